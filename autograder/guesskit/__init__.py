@@ -1,0 +1,19 @@
+"""guesskit: a first Python course in guessing games, with a grader that explains mistakes.
+
+In a notebook: `from guesskit import check, hint`.
+"""
+
+from importlib import import_module
+
+__all__ = ["check", "hint", "play_my", "ready", "replay"]  # noqa: F822 - see __getattr__
+
+
+def __getattr__(name: str) -> object:
+    # Late, so that the command line and the sandbox do not pay for what a notebook needs.
+    if name in __all__:
+        return getattr(import_module("guesskit.notebook"), name)
+    raise AttributeError(f"module 'guesskit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

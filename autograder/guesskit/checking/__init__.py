@@ -1,0 +1,1 @@
+"""Run the checks with pytest, and turn what happens into scores and explanations."""

@@ -1,0 +1,83 @@
+"""The records of a grading. Every report is a view of them. All of their text is plain text."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Status = Literal["passed", "failed", "missing", "error", "timeout"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of a game's transcript."""
+
+    text: str  # what the game printed
+    typed: str | None = None  # what the player typed at the end of that line
+    wrong: bool = False  # part of the first turn that goes wrong
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The smallest case that breaks a rule."""
+
+    call: str = ""  # such as: get_hint(3, 1, 2)
+    rows: list[tuple[str, str]] = field(default_factory=list)  # such as: ("expected", '"Warmer"')
+    transcript: list[Line] = field(default_factory=list)
+    reason: str = ""  # what is wrong, in a sentence or two
+    place: str = ""  # such as: cell 12, line 3
+    code: str = ""  # the student's own line at that place
+    replay: str = ""  # a call that plays the transcript again in a notebook
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    title: str
+    status: Status
+    score: float
+    max_score: float
+    hidden: bool = False
+    evidence: Evidence | None = None
+
+
+@dataclass(frozen=True)
+class ExerciseResult:
+    name: str
+    status: Status
+    score: float
+    max_score: float
+    mistake: str | None = None  # the name of the known mistake that it behaves like
+    explanation: str = ""  # that mistake's explanation
+    notes: list[str] = field(default_factory=list)  # such as which helper is the cause
+    evidence: Evidence | None = None  # the one case to show first
+    rules: list[RuleResult] = field(default_factory=list)
+    needs_review: bool = False  # the grader could not decide, so the score is not final
+
+
+@dataclass(frozen=True)
+class SubmissionResult:
+    student: str
+    stage: str | None  # None: nothing could be graded, and `notes` says why
+    file: str
+    exercises: list[ExerciseResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    review: list[str] = field(default_factory=list)  # why a person should look at it
+
+    @property
+    def score(self) -> float:
+        return round(sum(exercise.score for exercise in self.exercises), 2)
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(exercise.max_score for exercise in self.exercises), 2)
+
+
+def exercise_from_dict(data: dict[str, Any]) -> ExerciseResult:
+    """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+    rules = [RuleResult(**{**r, "evidence": _evidence(r["evidence"])}) for r in data["rules"]]
+    return ExerciseResult(**{**data, "evidence": _evidence(data["evidence"]), "rules": rules})
+
+
+def _evidence(data: dict[str, Any] | None) -> Evidence | None:
+    if data is None:
+        return None
+    rows = [(label, text) for label, text in data["rows"]]
+    return Evidence(**{**data, "rows": rows, "transcript": [Line(**t) for t in data["transcript"]]})

@@ -1,0 +1,172 @@
+"""Read course.yaml, and refuse a bad course with one message: the file, the line and the fix."""
+
+import ast
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from guesskit.course import source
+from guesskit.course.given import declared_rules, load_given
+from guesskit.course.locate import COURSE_FILE, course_folder
+from guesskit.course.model import COURSE_FORMAT, Course, Settings, Stage, unknown
+from guesskit.course.yaml_file import Place, YamlFile
+from guesskit.errors import GuesskitError, error_at
+
+_RULE_TYPES = {"int": int, "float": float, "str": str, "bool": bool, "list": list, "dict": dict}
+
+
+def load_course(folder: Path | None = None) -> Course:
+    """The course in `folder`, else the nearest one, else the default one."""
+    folder = course_folder(folder)
+    file = YamlFile(folder / COURSE_FILE)
+    course = Course(_read_settings(file), folder.resolve())
+    _refuse_repeated_names(file, course.settings)
+    for index, stage in enumerate(course.settings.stages):
+        _check_files(file, ("stages", index), course, stage)
+        _check_rules(file, ("stages", index, "rules"), course, stage)
+        _check_exercises(file, ("stages", index, "exercises"), course, stage)
+    return course
+
+
+def json_schema() -> dict[str, Any]:
+    return TypeAdapter(Settings).json_schema()
+
+
+def _read_settings(file: YamlFile) -> Settings:
+    if not isinstance(file.data, dict):
+        raise file.error((), "expected settings such as `format: 1`, `title:` and `stages:`.")
+    version = file.data.get("format")
+    if isinstance(version, int) and version != COURSE_FORMAT:
+        advice = "Upgrade guesskit." if version > COURSE_FORMAT else f"Write {COURSE_FORMAT}."
+        raise file.error(["format"], f"this guesskit cannot read format {version}. {advice}")
+    settings: Settings = _validate(file, (), Settings, file.data)
+    return settings
+
+
+def _validate(file: YamlFile, place: Place, kind: Any, data: object) -> Any:
+    try:
+        text = json.dumps(data, default=str, skipkeys=True)
+        return TypeAdapter(kind).validate_json(text, strict=True)
+    except ValidationError as error:
+        # A misspelt key is also a missing one; the spelling is the cause.
+        first = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
+        where = [*place, *first["loc"]]
+        raise file.error(where, _describe(first, where)) from None
+    except ValueError:
+        raise file.error(place, "an alias (*name) contains itself. Remove it.") from None
+
+
+def _describe(error: ErrorDetails, place: Place) -> str:
+    key = next((step for step in reversed(place) if isinstance(step, str)), "the file")
+    if error["type"] == "unexpected_keyword_argument":
+        return unknown("setting", key, _keys_at(place[:-1]))
+    if error["type"] == "missing":
+        return f"`{key}` is missing here. Add it."
+    wanted = {
+        "int_type": "should be a whole number",
+        "float_type": "should be a number",
+        "string_type": "should be text (put it in quotes)",
+        "list_type": "should be a list",
+        "dict_type": "should hold `key: value` lines",
+        "dataclass_type": "should hold `key: value` lines",
+        "too_short": "should not be empty",
+        "string_pattern_mismatch": "should be a file name that ends in .ipynb"
+        if key == "notebook"
+        else "should be a Python name: letters, digits and _",
+    }.get(error["type"]) or error["msg"].replace("Input ", "").replace("Value error, ", "")
+    return f"`{key}` {wanted}, not {json.dumps(error['input'], default=str)[:60]}."
+
+
+def _keys_at(place: Place) -> list[str]:
+    schema = node = json_schema()
+    for step in place:
+        node = (
+            node["items"] if isinstance(step, int) else node.get("properties", {}).get(step, node)
+        )
+        node = node.get("anyOf", [node])[0]
+        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+    return list(node.get("properties", ()))
+
+
+def _refuse_repeated_names(file: YamlFile, settings: Settings) -> None:
+    named: list[tuple[str, str, Place]] = []
+    for s, stage in enumerate(settings.stages):
+        named.append(("stage", stage.name, ("stages", s, "name")))
+        named.append(("notebook", stage.notebook, ("stages", s, "notebook")))
+        for e, exercise in enumerate(stage.exercises):
+            named.append(("exercise", exercise.name, ("stages", s, "exercises", e)))
+    seen = set()
+    for kind, name, place in named:
+        if (kind, name) in seen:
+            raise file.error(place, f"the {kind} `{name}` is listed twice. Rename or remove one.")
+        seen.add((kind, name))
+
+
+def _check_files(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
+    needed = [course.stage_file(stage, "lesson.md")]
+    if stage.exercises:
+        needed += [course.stage_file(stage, "checks.py"), course.reference_file(stage)]
+    for path in needed:
+        if not path.is_file():
+            name = path.relative_to(course.folder).as_posix()
+            raise file.error(place, f"the stage `{stage.name}` needs the file {name}. Add it.")
+
+
+def _check_rules(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
+    declared = declared_rules(course, stage)
+    for key in stage.rules:
+        if not key.isidentifier():
+            raise file.error([*place, key], f"`{key}` should be a Python name: letters, digits, _.")
+        if declared is not None and key not in declared:
+            raise file.error([*place, key], unknown("rule", key, list(declared)))
+    for key, annotation in (declared or {}).items():
+        if key not in stage.rules:
+            raise file.error(place, f"the stage `{stage.name}` needs the rule `{key}`. Add it.")
+        try:
+            kind = eval(annotation, {"__builtins__": _RULE_TYPES})
+        except NameError:
+            message = f"declare {key.upper()} with these types only: {', '.join(_RULE_TYPES)}."
+            raise error_at(course.stage_file(stage, "given.py"), None, message) from None
+        _validate(file, [*place, key], kind, stage.rules[key])
+    try:
+        load_given(course, stage)
+    except ValueError as error:
+        raise file.error(place, f"{error}.") from None
+    except GuesskitError:
+        raise
+    except Exception as error:
+        raise source.failure_in(course.stage_file(stage, "given.py"), error) from None
+
+
+def _check_exercises(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
+    if not stage.exercises:
+        return
+    solved = source.functions(source.parse(course.reference_file(stage)))
+    checked = _checked_exercises(course.stage_file(stage, "checks.py"))
+    for index, exercise in enumerate(stage.exercises):
+        name, here = exercise.name, [*place, index]
+        if name not in solved:
+            fix = f"Add `def {name}(...)` to reference_solution/{stage.name}.py."
+            raise file.error(here, f"the exercise `{name}` has no solution. {fix}")
+        if name not in checked:
+            fix = f'Add a test marked @exercise("{name}") to assignments/{stage.name}/checks.py.'
+            raise file.error(here, f"the exercise `{name}` has no public check. {fix}")
+        earlier = stage.exercise_names[:index]
+        for helper in exercise.uses:
+            if helper not in earlier:
+                raise file.error([*here, "uses"], unknown("earlier exercise", helper, earlier))
+        if len(exercise.or_globals) not in (0, len(solved[name].args.args)):
+            message = f"`or_globals` needs one entry for each argument of `{name}`."
+            raise file.error([*here, "or_globals"], message)
+
+
+def _checked_exercises(path: Path) -> set[object]:
+    checked: set[object] = set()
+    for function in source.functions(source.parse(path)).values():
+        mark = source.decorator(function, "exercise")
+        if isinstance(mark, ast.Call) and not source.decorator(function, "hidden"):
+            checked |= {arg.value for arg in mark.args if isinstance(arg, ast.Constant)}
+    return checked

@@ -1,0 +1,47 @@
+"""Find the course, or the student pack, that applies in a folder."""
+
+from pathlib import Path
+
+from guesskit.errors import GuesskitError
+
+COURSE_FILE = "course.yaml"
+NOTEBOOKS = "notebooks"
+PACK_FOLDER = "course_pack"
+PACK_FILE = "pack.json"
+
+
+def bundled_folder() -> Path:
+    """The default course: at the root of a source checkout, or inside the installed package."""
+    package = Path(__file__).resolve().parents[1]
+    checkout = package.parents[1]
+    if package.parent.name == "autograder" and (checkout / COURSE_FILE).is_file():
+        return checkout
+    return package / "default_course"
+
+
+def course_folder(chosen: Path | None = None) -> Path:
+    """The chosen folder, else the nearest that holds a course.yaml, else the default course."""
+    if chosen is not None:
+        folder = chosen.parent if chosen.name == COURSE_FILE else chosen
+        if not (folder / COURSE_FILE).is_file():
+            raise GuesskitError(f"{folder} holds no {COURSE_FILE}. Give the course's own folder.")
+        return folder
+    for folder in _upwards(Path.cwd()):
+        if (folder / COURSE_FILE).is_file():
+            return folder
+    return bundled_folder()
+
+
+def pack_folder(*starts: Path) -> Path:
+    """The student pack nearest to the first start that has one, else the default course's."""
+    for start in starts:
+        for folder in _upwards(start):
+            for pack in (folder / PACK_FOLDER, folder / NOTEBOOKS / PACK_FOLDER):
+                if (pack / PACK_FILE).is_file():
+                    return pack
+    return bundled_folder() / NOTEBOOKS / PACK_FOLDER
+
+
+def _upwards(start: Path) -> list[Path]:
+    start = start.resolve()
+    return [start, *start.parents]

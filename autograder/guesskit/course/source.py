@@ -1,0 +1,60 @@
+"""Read a course's own text and Python files."""
+
+import ast
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from guesskit.errors import GuesskitError, error_at
+from guesskit.text import decode
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise error_at(path, None, f"cannot be read ({error.strerror}).") from None
+
+
+def parse(path: Path) -> ast.Module:
+    try:
+        return ast.parse(read_text(path), str(path))
+    except SyntaxError as error:
+        raise error_at(path, error.lineno, f"syntax error: {error.msg}.") from None
+
+
+def run_into(module: ModuleType, path: Path, tree: ast.Module | None = None) -> ModuleType:
+    """Run a course file in a module, without touching sys.path or leaving bytecode behind."""
+    module.__file__ = str(path)
+    try:
+        exec(compile(tree or parse(path), str(path), "exec"), vars(module))
+    except GuesskitError:
+        raise
+    except Exception as error:
+        raise failure_in(path, error) from None
+    return module
+
+
+def failure_in(path: Path, error: BaseException) -> GuesskitError:
+    """An error in a course file, placed at the last of that file's lines that ran."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+    line = frames[-1].lineno if frames else None
+    return error_at(path, line, f"{type(error).__name__}: {error}")
+
+
+def functions(tree: ast.Module) -> dict[str, ast.FunctionDef]:
+    return {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+
+
+def first_line(node: ast.stmt) -> int:
+    """The line on which a statement starts, counting its decorators."""
+    return min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
+
+
+def decorator(node: ast.FunctionDef, name: str) -> ast.expr | None:
+    """The decorator written as `@name`, `@name(...)` or `@pytest.mark.name(...)`."""
+    for candidate in node.decorator_list:
+        target = candidate.func if isinstance(candidate, ast.Call) else candidate
+        if ast.unparse(target).rpartition(".")[2] == name:
+            return candidate
+    return None

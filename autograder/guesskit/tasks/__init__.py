@@ -1,0 +1,1 @@
+"""What the commands do, each a walk through the steps of grading."""
