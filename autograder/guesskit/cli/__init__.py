@@ -1,6 +1,7 @@
 """The `guesskit` command. Each command imports what it needs late, so that --help is instant."""
 
 import sys
+from importlib import import_module
 
 import typer
 
@@ -14,8 +15,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+# In the order of --help.
+_COMMAND_MODULES: list[str] = [
+    # students
+    # instructors
+]
+
 
 def main() -> None:
+    for name in _COMMAND_MODULES:
+        import_module(f"guesskit.cli.{name}").register(app)
     try:
         app(prog_name="guesskit")
     except GuesskitError as error:

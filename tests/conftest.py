@@ -1,0 +1,50 @@
+"""Fixtures that the whole suite shares."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from guesskit.course.load import load_course
+
+ROOT = Path(__file__).resolve().parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def course():
+    return load_course(ROOT)
+
+
+@pytest.fixture
+def course_copy(tmp_path):
+    """The folder of a copy of the course, for a test to edit."""
+    folder = tmp_path / "course"
+    for name in ("assignments", "reference_solution"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "course.yaml", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium: the one named by $CHROMIUM, else the one on PATH, else Playwright's own."""
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    yield context.new_page()
+    context.close()
