@@ -1,0 +1,136 @@
+"""Results as HTML fragments, for a notebook's output and for the feedback pages.
+
+They need only the standard library, so that they run in a browser. The markup reads well without
+its style sheet, which Jupyter strips from a notebook that it does not trust.
+"""
+
+import textwrap
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+from guesskit.checking.results import Evidence, ExerciseResult, Line, RuleResult
+from guesskit.reports import wording
+from guesskit.reports.markup import escape, inline, paragraphs
+
+# Two of these keep MathJax from reading a student's $...$ as a formula.
+ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
+
+
+def exercise_html(result: ExerciseResult, *, hints: bool = False) -> str:
+    return _styled(card(result, hints=hints))
+
+
+def stage_html(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
+    top = f'<div class="gk-top"><b>{escape(title)}</b> <span>{wording.total(results)}</span></div>'
+    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail") for r in results)
+    return _styled(f"{top}{score_bar(results)}{cards}<p>{inline(wording.outlook(results))}</p>")
+
+
+def hint_html(name: str, steps_shown: Sequence[str], total: int) -> str:
+    steps = "".join(
+        f'<div class="gk-card gk-hint"><b>Hint {number} of {total}</b> for '
+        f'<span class="gk-name">{escape(name)}</span>{paragraphs(step)}</div>'
+        for number, step in enumerate(steps_shown, start=1)
+    )
+    return _styled(f"{steps}<p>{inline(wording.after_hints(name, len(steps_shown), total))}</p>")
+
+
+@cache
+def style_sheet() -> str:
+    return (files("guesskit.reports") / "templates" / "results.css").read_text(encoding="utf-8")
+
+
+def score_bar(results: Sequence[ExerciseResult]) -> str:
+    """A segment for each exercise, as wide as its points and filled as far as they are earned."""
+    segments = "".join(
+        f'<span style="flex:{r.max_score:g};--earned:{r.score / r.max_score:.0%}"></span>'
+        for r in results
+        if r.max_score
+    )
+    return f'<div class="gk-bar" aria-hidden="true">{segments}</div>'
+
+
+def card(result: ExerciseResult, *, hints: bool = False, verdict: str = "") -> str:
+    """One exercise, without the style sheet. It is folded if there is nothing to act on."""
+    tone = wording.tone(result)
+    head = (
+        f'{_mark(tone)} <b class="gk-name">{escape(result.name)}</b> '
+        f'<span class="gk-verdict">{escape(verdict or wording.verdict(result))}</span>'
+    )
+    if not (body := _body(result, hints)):
+        return f'<div class="gk-card gk-{tone}"><div class="gk-head">{head}</div></div>'
+    unfolded = " open" if tone != "pass" or result.notes else ""
+    return (
+        f'<details class="gk-card gk-{tone}"{unfolded}><summary class="gk-head">{head}</summary>'
+        f'<div class="gk-body">{body}</div></details>'
+    )
+
+
+def evidence_html(evidence: Evidence) -> str:
+    parts = []
+    if evidence.call or evidence.rows:
+        parts.append(_case(evidence))
+    if evidence.transcript:
+        parts.append(_transcript(evidence.transcript))
+    if evidence.place:
+        parts.append(f"<p>In {escape(evidence.place)}{':' if evidence.code else '.'}</p>")
+    if evidence.code:
+        parts.append(f"<pre>{escape(textwrap.dedent(evidence.code))}</pre>")
+    parts.append(paragraphs(evidence.reason))
+    if evidence.replay:
+        parts.append(
+            f"<p>To play it again in your notebook:</p><pre>{escape(evidence.replay)}</pre>"
+        )
+    return "".join(parts)
+
+
+def _styled(body: str) -> str:
+    return f'<div class="{ROOT_CLASSES}"><style>{style_sheet()}</style>{body}</div>'
+
+
+def _mark(tone: wording.Tone) -> str:
+    name = wording.MARK_NAMES[tone]
+    return f'<span class="gk-mark" role="img" aria-label="{name}">{wording.MARKS[tone]}</span>'
+
+
+def _body(result: ExerciseResult, hints: bool) -> str:
+    tone = wording.tone(result)
+    parts = [evidence_html(result.evidence)] if result.evidence else []
+    if result.explanation:
+        parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
+    parts += map(paragraphs, result.notes)
+    if tone == "review":
+        parts.append(paragraphs(wording.UNDECIDED))
+    elif tone != "todo" and result.rules:
+        parts.append(f"<ul>{''.join(map(_rule, result.rules))}</ul>")
+    if hints and tone in ("fail", "todo"):
+        parts.append(f"<p>Next: <code>{escape(wording.hint_call(result.name))}</code></p>")
+    return "".join(parts)
+
+
+def _rule(rule: RuleResult) -> str:
+    tone = wording.tone(rule)
+    return f'<li class="gk-{tone}">{_mark(tone)} {inline(wording.rule_label(rule))}</li>'
+
+
+def _case(evidence: Evidence) -> str:
+    """The call and its rows as one preformatted block, which lines up with or without styles."""
+    lines = [f"<b>{escape(evidence.call)}</b>"] if evidence.call else []
+    width = max((len(label) for label, _ in evidence.rows), default=0)
+    for label, text in evidence.rows:
+        value = escape(text).replace("\n", "\n" + " " * (width + 4))
+        lines.append(f'<span class="gk-label">  {escape(label.ljust(width))}  </span>{value}')
+    return "<pre>" + "\n".join(lines) + "</pre>"
+
+
+def _transcript(transcript: list[Line]) -> str:
+    lines, marked = [], False
+    for line in wording.shortened(transcript):
+        text = escape(line.text)
+        if line.typed is not None:
+            text += f'<kbd title="typed by the player">{escape(line.typed) or " "}</kbd>'
+        if line.wrong and not marked:
+            text, marked = f"{text}   <b>← {wording.WRONG_TURN}</b>", True
+        lines.append(f"<mark>{text}\n</mark>" if line.wrong else f"{text}\n")
+    return f"<pre>{''.join(lines)}</pre>"

@@ -1,0 +1,126 @@
+"""Results as plain text. It needs only the standard library, so that it runs in a browser."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from guesskit.checking.results import Evidence, ExerciseResult, Line
+from guesskit.reports import wording
+from guesskit.reports.printable import printable
+
+WIDTH = 88
+
+# A line of a report, and the part that it plays: a tone, "title", "quiet" or "".
+Styled = tuple[str, str]
+
+_CODE = re.compile(r"`[^`\n]+`")
+
+
+def exercise_text(result: ExerciseResult, *, hints: bool = False) -> str:
+    return _joined([_heading(result), *_detail(result, hints)])
+
+
+def stage_text(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
+    return _joined(stage_lines(title, results, hints=hints))
+
+
+def hint_text(name: str, steps_shown: Sequence[str], total: int) -> str:
+    steps = [
+        f"Hint {number} of {total} for {name}\n{textwrap.indent(step, '  ')}"
+        for number, step in enumerate(steps_shown, start=1)
+    ]
+    return printable("\n\n".join([*steps, wording.after_hints(name, len(steps_shown), total)]))
+
+
+def stage_lines(
+    title: str, results: Sequence[ExerciseResult], *, hints: bool = False, width: int = WIDTH
+) -> Iterator[Styled]:
+    """The lines of `stage_text`, for a view that colours them. They are not yet `printable`."""
+    yield f"{title}: {wording.total(results)}", "title"
+    name_width = max((len(result.name) for result in results), default=0)
+    apart = True
+    for result in results:
+        brief = wording.tone(result) in ("pass", "todo")
+        detail = list(_notes(result, width) if brief else _detail(result, hints, width))
+        if apart or not brief:
+            yield "", ""
+        yield _heading(result, name_width)
+        yield from detail
+        apart = not brief
+    yield "", ""
+    yield wording.outlook(results), "title"
+
+
+def _joined(lines: Iterable[Styled]) -> str:
+    return printable("\n".join(text for text, _ in lines))
+
+
+def _heading(result: ExerciseResult, name_width: int = 0) -> Styled:
+    tone = wording.tone(result)
+    return f"{wording.MARKS[tone]} {result.name:{name_width}}   {wording.verdict(result)}", tone
+
+
+def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator[Styled]:
+    tone = wording.tone(result)
+    if result.evidence:
+        yield from _evidence(result.evidence, width)
+    yield from _prose(result.explanation, width)
+    yield from _notes(result, width)
+    if tone == "review":
+        yield from _prose(wording.UNDECIDED, width)
+    elif tone != "todo":
+        for rule in result.rules:
+            mark = wording.MARKS[wording.tone(rule)]
+            style = "quiet" if rule.status == "passed" else ""
+            yield from _prose(wording.rule_label(rule), width, f"    {mark} ", style)
+    if hints and tone in ("fail", "todo"):
+        yield f"  Next: {wording.hint_call(result.name)}", ""
+
+
+def _notes(result: ExerciseResult, width: int) -> Iterator[Styled]:
+    for note in result.notes:
+        yield from _prose(note, width)
+
+
+def _evidence(evidence: Evidence, width: int) -> Iterator[Styled]:
+    yield from _verbatim(evidence.call, "  ")
+    label_width = max((len(label) for label, _ in evidence.rows), default=0)
+    for label, text in evidence.rows:
+        yield from _verbatim(text or " ", f"      {label:{label_width}}  ")
+    yield from _transcript(evidence.transcript)
+    if evidence.place:
+        yield from _verbatim(f"In {evidence.place}{':' if evidence.code else '.'}", "  ")
+    yield from _verbatim(textwrap.dedent(evidence.code), "      ")
+    yield from _prose(evidence.reason, width)
+    if evidence.replay:
+        yield "  To play it again in your notebook:", ""
+        yield from _verbatim(evidence.replay, "      ")
+
+
+def _transcript(transcript: list[Line]) -> Iterator[Styled]:
+    marked = False
+    for line in wording.shortened(transcript):
+        text = line.text if line.typed is None else f"{line.text}«{line.typed}»"
+        if line.wrong and not marked:
+            text, marked = f"{text}   ← {wording.WRONG_TURN}", True
+        for part in text.split("\n"):
+            yield (f"    > | {part}", "fail") if line.wrong else (f"      | {part}".rstrip(), "")
+    if any(line.typed is not None for line in transcript):
+        yield "      (« » shows what was typed)", "quiet"
+
+
+def _verbatim(text: str, lead: str) -> Iterator[Styled]:
+    for index, line in enumerate(text.split("\n") if text else []):
+        yield f"{' ' * len(lead) if index else lead}{line}".rstrip(), ""
+
+
+def _prose(text: str, width: int, lead: str = "  ", style: str = "") -> Iterator[Styled]:
+    """Wrapped sentences. Code in backticks stays on one line."""
+    indent = " " * len(lead)
+    glued = _CODE.sub(lambda code: code[0].replace(" ", "\0"), printable(text))
+    for paragraph in glued.split("\n"):
+        for line in textwrap.wrap(
+            paragraph, max(width - len(lead), 20), break_long_words=False, break_on_hyphens=False
+        ):
+            yield lead + line.replace("\0", " "), style
+            lead = indent

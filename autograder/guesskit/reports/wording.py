@@ -1,0 +1,105 @@
+"""The words that the text and HTML views share, so that they never disagree."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from guesskit.checking.results import ExerciseResult, Line, RuleResult
+
+Tone = Literal["pass", "fail", "todo", "review"]
+
+MARKS: dict[Tone, str] = {"pass": "✓", "fail": "✗", "todo": "○", "review": "?"}
+MARK_NAMES: dict[Tone, str] = {
+    "pass": "passed",
+    "fail": "failed",
+    "todo": "to do",
+    "review": "needs review",
+}
+WRONG_TURN = "goes wrong here"
+UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
+
+_OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
+
+
+def tone(result: ExerciseResult | RuleResult) -> Tone:
+    if isinstance(result, ExerciseResult) and result.needs_review:
+        return "review"
+    return "pass" if result.status == "passed" else "todo" if result.status == "missing" else "fail"
+
+
+def number(value: float) -> str:
+    return f"{round(value, 2) + 0:g}"
+
+
+def count(amount: float, noun: str) -> str:
+    figure = f"{amount:,}" if isinstance(amount, int) else number(amount)
+    return f"{figure} {noun}{'' if amount == 1 else 's'}"
+
+
+def points(score: float, max_score: float) -> str:
+    return f"{number(score)} of {count(max_score, 'point')}"
+
+
+def verdict(result: ExerciseResult) -> str:
+    """What stands beside an exercise's name."""
+    earned = points(result.score, result.max_score)
+    if result.needs_review:
+        so_far = f"{earned} so far" if result.score else f"worth {count(result.max_score, 'point')}"
+        return f"needs review, {so_far}"
+    if result.status == "missing":
+        return f"not written yet, worth {count(result.max_score, 'point')}"
+    cause = {"error": ", stopped by an error", "timeout": ", ran out of time"}
+    return earned + cause.get(result.status, "")
+
+
+def total(results: Sequence[ExerciseResult]) -> str:
+    score, max_score = sum(r.score for r in results), sum(r.max_score for r in results)
+    if not any(result.needs_review for result in results):
+        return points(score, max_score)
+    if not score:
+        return f"needs review, worth {count(max_score, 'point')}"
+    return f"{points(score, max_score)} so far, part needs review"
+
+
+def outlook(results: Sequence[ExerciseResult]) -> str:
+    """What is left to do and which exercise is next, with names in backticks."""
+    tones = [tone(result) for result in results]
+    left = [result for result in results if tone(result) in ("fail", "todo")]
+    if not left:
+        if "review" in tones:
+            return "Nothing else is left to do."
+        return "Every check passes." if results else "There are no exercises here."
+    jobs = [(tones.count("fail"), "fix"), (tones.count("todo"), "write")]
+    summary = ", ".join(f"{amount} to {verb}" for amount, verb in jobs if amount)
+    verb = "Fix" if tone(left[0]) == "fail" else "Write"
+    return f"Left to do: {summary}. {verb} `{left[0].name}` next."
+
+
+def hint_call(name: str) -> str:
+    return f'hint("{name}")'
+
+
+def after_hints(name: str, shown: int, total_steps: int) -> str:
+    if not total_steps:
+        return f"There are no hints for `{name}`."
+    if shown < total_steps:
+        return f"Still stuck? Run `{hint_call(name)}` again for hint {shown + 1}."
+    return f'That was the last hint. `check("{name}")` shows how far you are.'
+
+
+def rule_label(rule: RuleResult) -> str:
+    return f"{rule.title} (hidden check)" if rule.hidden else rule.title
+
+
+def shortened(transcript: list[Line]) -> list[Line]:
+    """A long transcript cut to its opening and the lines around the wrong turn."""
+    wrong = next((i for i, line in enumerate(transcript) if line.wrong), len(transcript))
+    before, after = transcript[:wrong], transcript[wrong:]
+    if (cut := len(before) - _OPENING_LINES - _LINES_BEFORE) > 2:
+        before = [*before[:_OPENING_LINES], _gap(cut), *before[-_LINES_BEFORE:]]
+    if (cut := len(after) - 2 * _LINES_AFTER) > 2:
+        after = [*after[:_LINES_AFTER], _gap(cut), *after[-_LINES_AFTER:]]
+    return before + after
+
+
+def _gap(lines: int) -> Line:
+    return Line(f"[{count(lines, 'line')} left out]")
