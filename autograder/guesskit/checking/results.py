@@ -53,21 +53,42 @@ class ExerciseResult:
 
 
 @dataclass(frozen=True)
+class ManualChange:
+    """A score or a comment from the instructor."""
+
+    exercise: str | None  # None: about the whole submission
+    score: float | None = None  # None: only a comment
+    comment: str = ""
+    automatic: float | None = None  # the score that it replaces, if there was one
+
+
+@dataclass(frozen=True)
 class SubmissionResult:
-    student: str
+    student: str  # unique in the class: the LMS's id for the student, or a folder's name
     stage: str | None  # None: nothing could be graded, and `notes` says why
     file: str
-    exercises: list[ExerciseResult] = field(default_factory=list)
+    exercises: list[ExerciseResult] = field(default_factory=list)  # manual scores are in place
     notes: list[str] = field(default_factory=list)
     review: list[str] = field(default_factory=list)  # why a person should look at it
+    name: str = ""  # for display, where known; two students may share one
+    provisional: bool = False  # the score waits for a person, and is not exported
+    submitted: str | None = None  # the LMS's time of the attempt, in ISO 8601
+    late_days: int = 0
+    late_penalty: float = 0  # points, already taken off `score`
+    manual: list[ManualChange] = field(default_factory=list)
+    points: float = 0  # the stage's points, for a manual score of work that has no `exercises`
 
     @property
     def score(self) -> float:
-        return round(sum(exercise.score for exercise in self.exercises), 2)
+        """What counts. It means nothing where `stage` is None."""
+        for change in self.manual:
+            if change.exercise is None and change.score is not None:
+                return change.score
+        return round(sum(exercise.score for exercise in self.exercises) - self.late_penalty, 2)
 
     @property
     def max_score(self) -> float:
-        return round(sum(exercise.max_score for exercise in self.exercises), 2)
+        return round(sum(exercise.max_score for exercise in self.exercises), 2) or self.points
 
 
 def exercise_from_dict(data: dict[str, Any]) -> ExerciseResult:
