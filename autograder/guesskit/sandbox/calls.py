@@ -1,0 +1,138 @@
+"""Call a student's function on a batch of cases."""
+
+import inspect
+import marshal
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from guesskit.sandbox import wire
+from guesskit.sandbox.problems import Problem, problem_from
+from guesskit.sandbox.surroundings import Surroundings
+from guesskit.sandbox.watchdog import Watchdog
+
+# In this version of marshal, equal values have equal bytes, and no two cases share a list.
+FLAT = 2
+_MOST_PRINTED = 300
+_MOST_CHANGES = 20
+
+
+def call_batch(
+    function: Callable[..., object],
+    cases: bytes,
+    namespace: dict[str, Any],
+    watchdog: Watchdog,
+    around: Surroundings,
+    room: int,
+) -> dict[str, Any]:
+    """Each distinct outcome once, the index of each case's outcome, and changed arguments.
+
+    A call that had to be stopped is the last: `index` is then shorter than the cases.
+    """
+    arguments = marshal.loads(cases)
+    outcomes: list[dict[str, Any]] = []
+    known: dict[object, int] = {}
+    index = []
+    printed, errors, dumps = around.screen.pieces, around.errors.pieces, marshal.dumps
+    around.clear(room)
+    for case in arguments:
+        watchdog.calls += 1
+        try:
+            value = function(*case)
+            try:
+                key: object = dumps(value, FLAT)  # type: ignore[arg-type]
+            except ValueError:
+                key = len(index)
+            if value is None and printed:
+                key = text = around.screen.take()[-_MOST_PRINTED:]
+                outcome = {"value": None, "printed": text}
+            elif key not in known:
+                outcome = {"value": wire.encode(value)}
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            problem = watchdog.release() or problem_from(error, namespace)
+            key = problem["kind"], problem.get("message"), str(problem["stack"])
+            outcome = {"problem": problem}
+            if problem["kind"] != "error" or problem["type"] == "RecursionError":
+                return _reply([*outcomes, outcome], [*index, len(outcomes)], {})
+        if key not in known:
+            known[key] = len(outcomes)
+            outcomes.append(outcome)
+        index.append(known[key])
+        if printed or errors or around.screen.room != room:
+            around.clear(room)
+    return _reply(outcomes, index, _changes(arguments, cases))
+
+
+def _reply(outcomes: list[Any], index: list[int], changed: dict[str, Any]) -> dict[str, Any]:
+    return {"outcomes": outcomes, "index": index, "changed": changed}
+
+
+def _changes(arguments: Sequence[Any], cases: bytes) -> dict[str, Any]:
+    if flat(arguments) == cases:
+        return {}
+    pairs = enumerate(zip(arguments, marshal.loads(cases), strict=True))
+    changed = [i for i, (after, before) in pairs if flat(after) != flat(before)]
+    return {str(i): wire.encode(arguments[i]) for i in changed[:_MOST_CHANGES]}
+
+
+def flat(value: Any) -> bytes | None:
+    try:
+        return marshal.dumps(value, FLAT)
+    except ValueError:
+        return None
+
+
+def parameters(function: Callable[..., object]) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+def accepts(function: object, count: int) -> bool:
+    """Whether it can be called with this many arguments, as far as its signature shows."""
+    signature = parameters(function) if callable(function) else None
+    try:
+        return signature is None or bool(signature.bind(*range(count)))
+    except TypeError:
+        return False
+
+
+def wrong_signature(function: Callable[..., object], count: int) -> Problem:
+    signature = parameters(function)
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return {
+        "kind": "signature",
+        "stack": [[code.co_filename, code.co_firstlineno, code.co_name]] if code else [],
+        "takes": list(signature.parameters) if signature else [],
+        "given": count,
+    }
+
+
+def passed_positions(
+    function: Callable[..., object], or_globals: Sequence[str | None]
+) -> list[int] | None:
+    """Which arguments a function takes itself, when globals stand in for the others."""
+    signature = parameters(function)
+    if signature is None:
+        return None
+    names = list(signature.parameters)
+    positions = [or_globals.index(n) if n in or_globals else i for i, n in enumerate(names)]
+    required = {i for i, name in enumerate(or_globals) if name is None}
+    return positions if len(names) < len(or_globals) and required <= set(positions) else None
+
+
+def through_globals(
+    function: Callable[..., object],
+    namespace: dict[str, Any],
+    or_globals: Sequence[str | None],
+    positions: Sequence[int],
+) -> Callable[..., object]:
+    def call(*arguments: object) -> object:
+        for name, value in zip(or_globals, arguments, strict=True):
+            if name:
+                namespace[name] = value
+        return function(*[arguments[i] for i in positions])
+
+    return call

@@ -1,0 +1,30 @@
+"""Messages on a pipe, each behind its length. To the child: marshal. From the child: only JSON."""
+
+import os
+from collections.abc import Callable
+
+LONGEST_MESSAGE = 32_000_000
+
+
+def send(descriptor: int, payload: bytes) -> None:
+    rest = memoryview(len(payload).to_bytes(4, "big") + payload)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def receive(read: Callable[[int], bytes]) -> bytes:
+    """The next message. EOFError if the other side has gone, or sends what is no message."""
+    size = int.from_bytes(_exactly(read, 4), "big")
+    if size > LONGEST_MESSAGE:
+        raise EOFError
+    return _exactly(read, size)
+
+
+def _exactly(read: Callable[[int], bytes], size: int) -> bytes:
+    pieces = []
+    while size:
+        pieces.append(read(min(size, 1 << 18)))
+        if not pieces[-1]:
+            raise EOFError
+        size -= len(pieces[-1])
+    return b"".join(pieces)

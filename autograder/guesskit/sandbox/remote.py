@@ -1,0 +1,145 @@
+"""A line to student code in a child process, which is started again if it dies."""
+
+import json
+import marshal
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from types import CodeType
+
+from guesskit.sandbox.connection import Lost
+from guesskit.sandbox.processes import Child, Processes, Stalled
+from guesskit.sandbox.runner import Ask, Message
+from guesskit.submissions.program import Program, Slice
+from guesskit.submissions.statements import Statement
+
+_TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
+# Waiting is bounded far above the limits on processor time, so that a busy machine fails nobody.
+_BUSY_FACTOR = 5
+_IDLE_GRACE_SECONDS = 1
+
+
+@dataclass
+class Setup:
+    """What all of one submission's children share."""
+
+    program: Program
+    given_name: str
+    given_code: CodeType
+    # Statements that hung or killed a child. They are not run again for the next exercise.
+    fatal: dict[Statement, Message] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Lending:
+    forms: dict[str, Message]  # for each lent helper, how a student may call it
+    answer: Callable[[Message], bytes]
+
+
+class InChild:
+    def __init__(
+        self,
+        processes: Processes,
+        setup: Setup,
+        exercise: str,
+        needed: Slice,
+        limits: Message,
+        lending: Lending | None = None,
+    ) -> None:
+        self.load_problems: dict[Statement, Message] = {}
+        self._processes, self._setup, self._exercise = processes, setup, exercise
+        self._needed, self._limits, self._lending = needed, limits, lending
+        self._child: Child | None = None
+        self._scratch = ""
+        self._step: int | None = None
+
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        while self._child is None:
+            self._load()
+        return self._exchange(message, answer)
+
+    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
+        return self._setup.program.place(file, line)
+
+    def depends_on(self) -> Collection[str]:
+        return self._needed.names
+
+    def close(self) -> int:
+        if self._child is None:
+            return 0
+        status, self._child = self._child.end(), None
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        return status
+
+    def _load(self) -> None:
+        # With a right helper put in, a statement that hung before may work.
+        fatal = self.load_problems if self._lending else self._setup.fatal
+        statements = [s for s in self._needed.statements if s not in fatal]
+        self._scratch = tempfile.mkdtemp(prefix="guesskit-")
+        self._child, self._step = self._processes.start(), None
+        request = {
+            "op": "load",
+            "name": self._exercise,
+            "steps": [{"kind": s.kind, "code": s.code, "binds": list(s.binds)} for s in statements],
+            "lent": self._lending.forms if self._lending else {},
+            "given_name": self._setup.given_name,
+            "given_code": self._setup.given_code,
+            "limits": self._limits,
+            "scratch": self._scratch,
+        }
+        try:
+            reply = self._exchange(request, None)
+            problems = {statements[int(i)]: dict(p) for i, p in reply["problems"].items()}
+        except Lost as lost:
+            if self._step not in range(len(statements)):
+                raise
+            fatal[statements[self._step]] = lost.problem
+            return
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise self._lose("garbled") from None
+        fatal |= {s: p for s, p in problems.items() if p.get("kind") in ("time", "memory")}
+        self.load_problems |= problems | {
+            s: fatal[s] for s in self._needed.statements if s in fatal
+        }
+
+    def _exchange(self, message: Message, answer: Ask | None) -> Message:
+        assert self._child is not None
+        limits = message["limits"]
+        idle = limits["call_seconds"] + _IDLE_GRACE_SECONDS
+        deadline = time.monotonic() + _BUSY_FACTOR * (limits["rule_seconds"] + idle)
+        outgoing: bytes | None = marshal.dumps(message)
+        while True:
+            try:
+                if outgoing is not None:
+                    self._child.send(outgoing)
+                if time.monotonic() > deadline:
+                    raise Stalled
+                data = self._child.receive(idle, deadline - time.monotonic())
+                [(kind, content)] = json.loads(data).items()
+            except (Stalled, TimeoutError):
+                raise self._lose("time") from None
+            except (EOFError, OSError):
+                raise self._lose("crash") from None
+            except (ValueError, AttributeError, RecursionError):
+                raise self._lose("garbled") from None
+            outgoing = None
+            if kind == "step" and type(content) is int:
+                self._step = content
+            elif kind == "reply" and isinstance(content, dict):
+                return content
+            elif kind == "ask" and isinstance(content, dict):
+                outgoing = marshal.dumps(self._answer(content, answer))
+            else:
+                raise self._lose("garbled")
+
+    def _answer(self, question: Message, answer: Ask | None) -> bytes | str | None:
+        if "helper" in question:
+            return self._lending.answer(question) if self._lending else None
+        return answer(question) if answer else None
+
+    def _lose(self, kind: str) -> Lost:
+        status = self.close()
+        return Lost({"kind": "time" if status in _TIME_SIGNALS else kind, "stack": []})

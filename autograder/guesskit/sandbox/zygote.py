@@ -1,0 +1,77 @@
+"""A clean process that never sees checks, solutions or grades. Every child forks from it."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from guesskit.sandbox.child import serve
+
+# Imported once here, so that no child pays for them.
+_COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing")
+
+
+def serve_once() -> None:
+    """Where there is no fork: be the child, on standard input and output."""
+    incoming, outgoing = os.dup(0), os.dup(1)
+    if sys.platform == "win32":
+        import msvcrt
+
+        for descriptor in (incoming, outgoing):
+            msvcrt.setmode(descriptor, os.O_BINARY)
+    _silence()
+    serve(incoming, outgoing)
+    os._exit(0)
+
+
+def serve_forks() -> None:
+    """On b"F" with a socket, fork a child to serve it. On b"K", end that child and say how."""
+    control = socket.socket(fileno=os.dup(0))
+    _silence()
+    for name in _COMMON_MODULES:
+        import_module(name)
+    gc.freeze()
+    child = 0
+    with suppress(OSError):
+        while True:
+            command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+            if command == b"F":
+                child = _fork(control, descriptors[0])
+                control.sendall(child.to_bytes(4, "big", signed=True))
+            elif command == b"K":
+                status, child = _end(child), 0
+                control.sendall(status.to_bytes(4, "big", signed=True))
+            else:
+                break
+    if child:
+        _end(child)
+
+
+def _fork(control: socket.socket, descriptor: int) -> int:
+    child = os.fork()
+    if child == 0:
+        try:
+            control.close()
+            os.setsid()
+            serve(descriptor, descriptor)
+        finally:
+            os._exit(1)
+    os.close(descriptor)
+    return child
+
+
+def _end(child: int) -> int:
+    for kill in (os.killpg, os.kill):
+        with suppress(ProcessLookupError, PermissionError):
+            kill(child, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def _silence() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)
