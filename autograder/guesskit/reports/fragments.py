@@ -51,16 +51,19 @@ def score_bar(results: Sequence[ExerciseResult]) -> str:
     return f'<div class="gk-bar" aria-hidden="true">{segments}</div>'
 
 
-def card(result: ExerciseResult, *, hints: bool = False, verdict: str = "") -> str:
+def card(
+    result: ExerciseResult, *, hints: bool = False, verdict: str = "", remarks: Sequence[str] = ()
+) -> str:
     """One exercise, without the style sheet. It is folded if there is nothing to act on."""
     tone = wording.tone(result)
     head = (
         f'{_mark(tone)} <b class="gk-name">{escape(result.name)}</b> '
         f'<span class="gk-verdict">{escape(verdict or wording.verdict(result))}</span>'
     )
-    if not (body := _body(result, hints)):
+    said = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>' if remarks else ""
+    if not (body := said + _body(result, hints)):
         return f'<div class="gk-card gk-{tone}"><div class="gk-head">{head}</div></div>'
-    unfolded = " open" if tone != "pass" or result.notes else ""
+    unfolded = " open" if tone != "pass" or result.notes or remarks else ""
     return (
         f'<details class="gk-card gk-{tone}"{unfolded}><summary class="gk-head">{head}</summary>'
         f'<div class="gk-body">{body}</div></details>'

@@ -1,0 +1,105 @@
+"""Write the class page, and a feedback page for each student that can be sent to them alone."""
+
+import hashlib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from guesskit.checking.results import SubmissionResult
+from guesskit.errors import error_at
+from guesskit.reports.class_report import ClassReport, display_name, is_final, reasons_to_look
+from guesskit.reports.summary import summarise
+from guesskit.reports.templating import environment
+
+__all__ = ["ClassReport", "feedback_path", "write_pages"]
+
+_PLAIN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_]+(?:-[a-z0-9_]+)*")
+_LONGEST_NAME = 48
+_OUR_MARK = b'<meta name="generator" content="guesskit">'
+
+
+def write_pages(report: ClassReport, out: Path) -> None:
+    """Write `index.html` and `feedback/`, and remove our pages of students who are gone."""
+    order = {stage.name: place for place, stage in enumerate(report.stages)}
+    results = sorted(
+        report.results,
+        key=lambda r: (display_name(r).casefold(), r.student, order.get(r.stage or "", len(order))),
+    )
+    students: dict[str, list[SubmissionResult]] = defaultdict(list)
+    for result in results:
+        students[result.student].append(result)
+    paths = {student: feedback_path(student) for student in students}
+    feedback = environment().get_template("feedback.html")
+    try:
+        (out / "feedback").mkdir(parents=True, exist_ok=True)
+        _remove_stale(out / "feedback", {out / path for path in paths.values()})
+        for student, own in students.items():
+            _write(out / paths[student], [feedback.render(report=report, results=own)])
+        _write(out / "index.html", _class_page(report, results, paths))
+    except OSError as error:
+        message = f"the pages cannot be written ({error.strerror}). Fix that, and run again."
+        raise error_at(Path(error.filename or out), None, message) from None
+
+
+def feedback_path(student: str) -> str:
+    """Where a student's page is, from the output folder. No other student has a say in it.
+
+    An id that is not a safe file name everywhere, or that has capitals (which some file systems
+    do not tell apart), is simplified and gets a digest after "--".
+    """
+    if len(student) <= _LONGEST_NAME and _PLAIN_NAME.fullmatch(student):
+        return f"feedback/{student}.html"
+    letters = unicodedata.normalize("NFKD", student).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall(r"[a-z0-9_]+", letters))[:_LONGEST_NAME] or "student"
+    digest = hashlib.sha256(student.encode(errors="surrogatepass")).hexdigest()[:12]
+    return f"feedback/{slug}--{digest}.html"
+
+
+def _class_page(
+    report: ClassReport, results: list[SubmissionResult], paths: dict[str, str]
+) -> Iterable[str]:
+    summaries = [summarise(stage, results) for stage in report.stages]
+    context = {
+        "report": report,
+        "results": results,
+        "paths": paths,
+        "names": _distinct_names(results),
+        "to_look_at": sorted(filter(reasons_to_look, results), key=is_final),
+        "summaries": [summary for summary in summaries if summary.scores or summary.waiting],
+    }
+    return environment().get_template("class.html").generate(context)
+
+
+def _distinct_names(results: list[SubmissionResult]) -> dict[str, str]:
+    """Each student's name, with their id if another student has that name too."""
+    names = {r.student: r.student for r in results} | {r.student: r.name for r in results if r.name}
+    bearers = defaultdict(list)
+    for student, name in names.items():
+        bearers[name].append(student)
+    return {s: name if len(bearers[name]) == 1 else f"{name} ({s})" for s, name in names.items()}
+
+
+def _write(path: Path, parts: Iterable[str]) -> None:
+    """A page is replaced whole or not at all."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(parts)
+        draft.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def _remove_stale(folder: Path, current: set[Path]) -> None:
+    """An old page would show an old grade. Files that we did not write stay."""
+    for path in set(folder.glob("*.html")) - current:
+        if path.is_file():
+            with path.open("rb") as file:
+                ours = _OUR_MARK in file.read(400)
+            if ours:
+                path.unlink()

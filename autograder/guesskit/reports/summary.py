@@ -1,0 +1,99 @@
+"""The class's figures for one stage: the spread of scores, pass rates and common mistakes."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from guesskit.checking.results import ExerciseResult, SubmissionResult
+from guesskit.course.model import Stage
+from guesskit.reports import wording
+from guesskit.reports.class_report import is_final
+
+BANDS = 10
+
+
+@dataclass(frozen=True)
+class PassRate:
+    name: str
+    passed: int
+    failed: int
+    not_written: int
+    hardest_rule: tuple[str, int] | None  # the rule that most fail, and how many do
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.not_written
+
+
+@dataclass(frozen=True)
+class CommonMistake:
+    count: int
+    example: ExerciseResult
+    submission: SubmissionResult  # the example's
+
+
+@dataclass(frozen=True)
+class StageSummary:
+    stage: Stage
+    scores: list[float]  # the final ones
+    waiting: int  # submissions without one
+    bands: list[int]  # scores in each tenth of the points; full marks are in the last
+    pass_rates: list[PassRate]
+    mistakes: list[CommonMistake]  # the commonest first
+    unnamed_failures: int  # failed exercises that match no known mistake
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.scores)
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.scores)
+
+
+def summarise(stage: Stage, results: Sequence[SubmissionResult]) -> StageSummary:
+    """The figures of those results that are this stage's. What waits for a person is left out."""
+    own = [result for result in results if result.stage == stage.name]
+    final = [result for result in own if is_final(result)]
+    bands = Counter(_band(result) for result in final)
+    by_exercise = defaultdict(list)
+    by_mistake = defaultdict(list)
+    for result in final:
+        for exercise in result.exercises:
+            by_exercise[exercise.name].append(exercise)
+            if exercise.mistake:
+                by_mistake[exercise.name, exercise.mistake].append((exercise, result))
+    mistakes = [
+        CommonMistake(len(cases), *min(cases, key=lambda case: case[0].evidence is None))
+        for cases in by_mistake.values()
+    ]
+    return StageSummary(
+        stage=stage,
+        scores=[result.score for result in final],
+        waiting=len(own) - len(final),
+        bands=[bands[band] for band in range(BANDS)],
+        pass_rates=[_pass_rate(name, by_exercise[name]) for name in stage.exercise_names],
+        mistakes=sorted(mistakes, key=lambda mistake: -mistake.count),
+        unnamed_failures=sum(
+            wording.tone(e) == "fail" and not e.mistake for r in final for e in r.exercises
+        ),
+    )
+
+
+def _band(result: SubmissionResult) -> int:
+    tenths = round(BANDS * result.score / result.max_score, 6) if result.max_score else 0
+    return min(max(int(tenths), 0), BANDS - 1)
+
+
+def _pass_rate(name: str, exercises: list[ExerciseResult]) -> PassRate:
+    tones = Counter(wording.tone(exercise) for exercise in exercises)
+    broken = Counter(
+        rule.title
+        for exercise in exercises
+        if wording.tone(exercise) == "fail"
+        for rule in exercise.rules
+        if rule.status != "passed"
+    )
+    hardest = broken.most_common(1)[0] if broken else None
+    return PassRate(name, tones["pass"], tones["fail"], tones["todo"], hardest)

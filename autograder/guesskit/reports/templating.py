@@ -1,0 +1,87 @@
+"""The Jinja environment of the pages. Whatever a template prints is made printable and escaped."""
+
+import base64
+import hashlib
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from guesskit.checking.results import ExerciseResult, SubmissionResult
+from guesskit.reports import class_report, fragments, markup, wording
+from guesskit.reports.printable import printable
+
+
+@cache
+def environment() -> jinja2.Environment:
+    jinja = jinja2.Environment(
+        loader=jinja2.PackageLoader("guesskit.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.filters |= {
+        "asset": _asset,
+        "card": _card,
+        "commas": "{:,}".format,
+        "counted": wording.count,
+        "digest": _digest,
+        "display_name": class_report.display_name,
+        "evidence": lambda evidence: Markup(fragments.evidence_html(evidence)),
+        "inline": lambda text: Markup(markup.inline(text)),
+        "number": wording.number,
+        "paragraphs": lambda text: Markup(markup.paragraphs(text)),
+        "percent": _percent,
+        "reasons_to_look": class_report.reasons_to_look,
+        "score_bar": lambda results: Markup(fragments.score_bar(results)),
+        "time": _time,
+        "whole_score_change": class_report.whole_score_change,
+    }
+    jinja.tests["final"] = class_report.is_final
+    jinja.globals["wording"] = wording
+    return jinja
+
+
+@cache
+def _asset(name: str) -> Markup:
+    """A style sheet or script of our own."""
+    return Markup((files("guesskit.reports") / "templates" / name).read_text(encoding="utf-8"))
+
+
+def _digest(script: str) -> str:
+    """How a content security policy names the one script that it allows."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def _percent(part: float, whole: float = 1) -> str:
+    """Rounded, but never to 0% or 100% unless it is so."""
+    share = part / whole if whole else 0
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def _time(iso: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M %Z}".strip()
+    except ValueError:
+        return iso
+
+
+def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
+    """An exercise's card, where nothing is left "to do", with what the instructor changed."""
+    verdict, remarks = "", []
+    earned = wording.points(exercise.score, exercise.max_score)
+    if wording.tone(exercise) == "todo":
+        verdict = f"not written, {earned}" if class_report.is_final(submission) else "not found"
+    for change in submission.manual:
+        if change.exercise == exercise.name and change.score is not None:
+            verdict = f"{earned}, set by your instructor"
+            if change.automatic is not None:
+                remarks.append(f"The checks gave {wording.count(change.automatic, 'point')}.")
+        if change.exercise == exercise.name and change.comment:
+            remarks.append(f"Your instructor writes: {change.comment}")
+    return Markup(fragments.card(exercise, verdict=verdict, remarks=remarks))
