@@ -26,14 +26,15 @@ def fitting(guess, secret, candidates=CODES):
 
 
 def short_game():
-    """A seed, and guesses that win its game: three leave one code, and the fourth names it."""
+    """A seed, and guesses that win its game: three scores leave one code, and all differ."""
     for seed in range(len(CODES)):
         secret = random.Random(seed).choice(CODES)
         guesses, candidates = [OPENING], CODES
         for _ in range(3):
             candidates = fitting(guesses[-1], secret, candidates)
             guesses.append(candidates[len(candidates) // 2])
-        if candidates == [secret] and secret not in guesses[:-1]:
+        scores = {signs(guess, secret) for guess in guesses}
+        if candidates == [secret] and len(scores - {""}) == len(guesses):
             return seed, guesses
     raise ValueError("no seed gives a short sample game")
 
