@@ -6,8 +6,9 @@ from collections import defaultdict
 from html import escape
 from itertools import count, permutations
 
-from guesskit.arena.rules import shape_marks
 from guesskit.given.shapes import SHAPE_NAMES, SHAPES
+
+from guesskit.arena.rules import shape_marks
 
 _INK, _GREY = "#1f2937", "#64748b"
 _MARK_COLOURS = {"correct": "#047857", "adjacent": "#b45309", "wrong": "#b91c1c"}
@@ -23,6 +24,8 @@ NOT_A_SHAPE = next(letter for letter in "xzqyjkw" if letter not in SHAPES)
 
 # Guessed as SHAPES, this secret gives all three marks, and has the last shape in the first place.
 SECRET = [SHAPES[-1], SHAPES[0], SHAPES[2], SHAPES[1], *SHAPES[3:-1]]
+# Another guess at SECRET that gives all three marks.
+PRACTICE_GUESS = [SECRET[0], SECRET[3], SECRET[1], SECRET[2], *reversed(SECRET[4:])]
 
 
 def counted(number, noun):
@@ -51,11 +54,7 @@ def puzzle():
 
 def sample_seed(secret):
     """A seed after which the reference's game draws this secret."""
-    for seed in count():
-        order = list(SHAPES)
-        random.Random(seed).shuffle(order)
-        if order == secret:
-            return seed
+    return next(seed for seed in count() if _drawn(seed) == secret)
 
 
 def shapes_picture():
@@ -105,6 +104,12 @@ def sharing_picture():
         outcome = "one list with two names" if names[0][1] == names[1][1] else "two separate lists"
         parts.append(_text(left + 150, 160, outcome, _GREY))
     return _svg(180, [*parts, '<path d="M340 16V164" stroke="#cbd5e1"/>'])
+
+
+def _drawn(seed):
+    order = list(SHAPES)
+    random.Random(seed).shuffle(order)
+    return order
 
 
 def _shape(letter, x, y):
