@@ -77,6 +77,27 @@ def short_game():
     raise ValueError("no seed gives a short sample game")
 
 
+def counts_left(turns):
+    """How many candidates there are before each turn."""
+    candidates, counts = CODES, []
+    for guess, score in turns:
+        counts.append(len(candidates))
+        candidates = piles(guess, candidates)[score]
+    return counts
+
+
+def funnel_picture(turns):
+    """A bar for the candidates at the start, and after each score but the winning one."""
+    labels = ["at the start"] + [f"after {guess} {signs(score)}" for guess, score in turns[:-1]]
+    parts = []
+    for row, (label, count) in enumerate(zip(labels, counts_left(turns), strict=True)):
+        y, length = 18 + 36 * row, max(340 * count // len(CODES), 1)
+        parts.append(_text(18, y + 18, label, 15, 'text-anchor="start" font-family="monospace"'))
+        parts.append(f'<rect x="170" y="{y}" width="{length}" height="26" fill="#2f6fb3"/>')
+        parts.append(_text(178 + length, y + 18, f"{count:,}", 15, 'text-anchor="start"'))
+    return _svg(580, 26 + 36 * len(labels), parts)
+
+
 def piles_picture(guess, candidates):
     """The guess, with a line to each pile that it sorts the candidates into."""
     sorted_out = piles(guess, candidates)
@@ -97,11 +118,7 @@ def piles_picture(guess, candidates):
             )
             parts.append(_text(x, y + 19, code, 17, 'font-family="monospace"'))
         parts.append(_text(x, height - 20, f"pile of {len(pile)}", 15))
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        'font-family="sans-serif" text-anchor="middle" fill="#1f2933">'
-        f'<rect width="{width}" height="{height}" rx="10" fill="#f6f8fa"/>{"".join(parts)}</svg>'
-    )
+    return _svg(width, height, parts)
 
 
 def piles_description(guess, candidates):
@@ -110,6 +127,14 @@ def piles_description(guess, candidates):
         for score, pile in piles(guess, candidates).items()
     ]
     return f"The guess {guess} sorts the codes into piles: {'; '.join(described)}."
+
+
+def _svg(width, height, parts):
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        'font-family="sans-serif" text-anchor="middle" fill="#1f2933">'
+        f'<rect width="{width}" height="{height}" rx="10" fill="#f6f8fa"/>{"".join(parts)}</svg>'
+    )
 
 
 def _text(x, y, text, size, look=""):
