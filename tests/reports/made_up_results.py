@@ -12,6 +12,11 @@ from guesskit.checking.results import (
     SubmissionResult,
 )
 
+HOSTILE = (
+    "\"'></pre></title></style></script><img src=x onerror=alert(1)><script>alert(2)</script>"
+    '" onclick="alert(3) `<img src=y>` {{ 7 * 7 }} \u202e\x00\ud800'
+)
+
 WRONG_ANSWER = ExerciseResult(
     "check_guess",
     "failed",

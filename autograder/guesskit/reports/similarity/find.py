@@ -22,7 +22,7 @@ MOST_CODE = 100_000  # characters of a cell that are read
 MOST_TOKENS = 10_000  # of a submission, that are compared
 _MOST_LINES, _MOST_COLUMNS = 200, 300  # of a function, that are shown
 
-_FENCED = re.compile(r"^```(?:python|py)?(?: [^\n]*)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^ *```[^\n]*\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 
 CellsOf = Callable[[str, str], Sequence[Cell]]
 

@@ -31,7 +31,9 @@ def in_order(function: Function, course_names: Container[str]) -> Prints:
     codes, last_use = [], dict[str, int]()
     for place, token in enumerate(tokens):
         fixed = token in _FIXED or token in course_names or tokens[place - 1] == "."
-        if token.isidentifier() and not fixed:
+        if tokens[place - 1] in "(," and tokens[place + 1 : place + 2] == ["="]:
+            codes.append(0)  # a keyword argument, perhaps, and so no use of a variable
+        elif token.isidentifier() and not fixed:
             codes.append(min(place - last_use.get(token, -RUN), RUN))
             last_use[token] = place
         else:

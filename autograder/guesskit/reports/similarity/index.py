@@ -1,24 +1,31 @@
-"""Find the close pairs among many sets of fingerprints, in time that grows with their number."""
+"""Find the close pairs among many sets of fingerprints, in time that grows with their number.
 
+A fingerprint that k of n works hold weighs log(n / k): its surprise. Two works' evidence is the
+weight that they have in common, and their share is that over the weight of the lighter one.
+"""
+
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from guesskit.reports.similarity.fingerprints import Prints
 
-# A pair needs this much weight in common: as much as this many tokens that nobody else has.
-LEAST_EVIDENCE = 100
-# Its share must be above the class's usual closest share by SPREADS, but within these bounds.
-LEAST_SHARE, SURE_SHARE, SPREADS = 0.5, 0.85, 4
+# Fewer common fingerprints than this, about ten lines, are never reported.
+LEAST_LENGTH = 80
+# Alike as a whole: the share of `_telling_share`, with this much evidence.
+WHOLE_EVIDENCE = 200
+# Alike in one long passage: this much evidence, and this many times a usual closest pair's.
+PASSAGE_EVIDENCE, PASSAGE_TIMES = 400, 3
 # Holding this much of the reference is a copy of it, however many others hold it too.
 WHOLE_REFERENCE = 0.9
 
-# Each work looks up its rarest fingerprints, takes a few holders of each, and is compared in full
-# with those that turn up most. These three bound its cost, whatever the size of the class.
-_PROBES, _HOLDERS, _CANDIDATES = 96, 8, 4
+# Each work meets the other holders of its rarest fingerprints, and is compared in full with those
+# that it meets most. These bound its cost, whatever the size of the class.
+_MOST_MEETINGS, _MOST_HOLDERS, _CANDIDATES = 8192, 512, 4
+_SMALLEST_CLASS = 10  # in a smaller one, being held by all says little
 
 
 @dataclass(frozen=True)
@@ -27,25 +34,23 @@ class Match:
     other: int | None  # None: the reference
     share: float
     evidence: float
+    length: int
 
 
 def unusual_matches(works: Sequence[Prints], reference: Prints) -> list[Match]:
     """Copies of the reference, then pairs of works, each with the closest first."""
     index = _Index([*works, reference])
     closest = [index.closest(work) for work in range(len(works))]
-    bar = _bar([max(m.share for m in matches) for matches in closest if matches])
+    usual = statistics.median([max((m.evidence for m in ms), default=0) for ms in closest] or [0])
+    passage = max(PASSAGE_EVIDENCE, PASSAGE_TIMES * usual)
 
     def unusual(match: Match) -> bool:
-        return match.evidence >= LEAST_EVIDENCE and match.share >= bar
+        whole = match.share >= _telling_share(len(works)) and match.evidence >= WHOLE_EVIDENCE
+        return match.length >= LEAST_LENGTH and (whole or match.evidence >= passage)
 
-    copies = []
-    for work, prints in enumerate(works):
-        match = index.compare(work, None)
-        held = len(np.intersect1d(prints, reference, assume_unique=True))
-        if unusual(match):
-            copies.append(match)
-        elif held >= max(LEAST_EVIDENCE, WHOLE_REFERENCE * len(reference)):
-            copies.append(Match(work, None, held / len(reference), held))
+    whole_reference = max(LEAST_LENGTH, WHOLE_REFERENCE * len(reference))
+    against_reference = (index.compare(work, None) for work in range(len(works)))
+    copies = [m for m in against_reference if unusual(m) or m.length >= whole_reference]
     pairs = {match for matches in closest for match in matches if unusual(match)}
     return sorted(
         [*copies, *pairs],
@@ -53,13 +58,9 @@ def unusual_matches(works: Sequence[Prints], reference: Prints) -> list[Match]:
     )
 
 
-def _bar(closest_shares: list[float]) -> float:
-    """The share that stands out in this class. The bigger a class, the closer its chance pairs."""
-    if not closest_shares:
-        return LEAST_SHARE
-    usual = statistics.median(closest_shares)
-    spread = statistics.median(abs(share - usual) for share in closest_shares)
-    return min(max(usual + SPREADS * spread, LEAST_SHARE), SURE_SHARE)
+def _telling_share(works: int) -> float:
+    """The bigger a class, the closer its chance pairs: 64% among 30 works, 80% among 5,000."""
+    return min(0.53 + 0.032 * math.log(max(works, _SMALLEST_CLASS)), 0.9)
 
 
 class _Index:
@@ -73,28 +74,28 @@ class _Index:
         self.starts = np.cumsum(self.counts) - self.counts
         self.works = [np.searchsorted(known, work).astype(np.int32) for work in works]
         self.reference = len(works) - 1
-        self.weights = _weights(self.counts, len(works))
+        # One more than the class, so that nothing weighs zero; and to be shared takes two.
+        size = max(len(works), _SMALLEST_CLASS) + 1
+        self.weights = np.log(size / np.maximum(self.counts, 2))
         self.totals = [float(self.weights[work].sum()) for work in self.works]
 
     def closest(self, work: int) -> list[Match]:
         own = self.works[work]
         shared = own[self.counts[own] > 1]
-        probes = shared[np.argsort(self.counts[shared], kind="stable")[:_PROBES]]
-        places = self.starts[probes, None] + np.arange(_HOLDERS)
-        met = self.holders[places[np.arange(_HOLDERS) < self.counts[probes, None]]]
+        rarest = shared[np.argsort(self.counts[shared], kind="stable")]
+        sizes = np.minimum(self.counts[rarest], _MOST_HOLDERS)
+        affordable = np.cumsum(sizes) <= _MOST_MEETINGS
+        rarest, sizes = rarest[affordable], sizes[affordable]
+        # The first `size` holders of each fingerprint, one list after another.
+        shifts = np.repeat(self.starts[rarest] - (np.cumsum(sizes) - sizes), sizes)
+        met = self.holders[np.arange(len(shifts)) + shifts]
         others, votes = np.unique(met[(met != work) & (met != self.reference)], return_counts=True)
-        likeliest = others[np.argsort(-votes, kind="stable")[:_CANDIDATES]]
-        return [self.compare(*sorted((work, int(other)))) for other in likeliest]
+        likeliest = others[np.argsort(-votes, kind="stable")[:_CANDIDATES]].tolist()
+        return [self.compare(min(work, other), max(work, other)) for other in likeliest]
 
     def compare(self, work: int, other: int | None) -> Match:
         second = self.reference if other is None else other
         shared = np.intersect1d(self.works[work], self.works[second], assume_unique=True)
         evidence = float(self.weights[shared].sum())
-        shorter = min(self.totals[work], self.totals[second])
-        return Match(work, other, evidence / shorter if shorter else 0, evidence)
-
-
-def _weights(counts: NDArray[np.intp], works: int) -> NDArray[np.float64]:
-    """1 for a fingerprint that two works hold at most, falling to 0 for one that all hold."""
-    size = max(works, 10)  # in a tiny class, being held by all says little
-    return np.asarray(np.log(size / np.maximum(counts, 2)) / np.log(size / 2))
+        lighter = min(self.totals[work], self.totals[second])
+        return Match(work, other, evidence / lighter if lighter else 0, evidence, len(shared))

@@ -6,6 +6,7 @@ A pattern does this, not Python's parser: code with a syntax error or a `%magic`
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from keyword import iskeyword
 
 TEXT = '""'  # stands for any string literal
 
@@ -42,6 +43,23 @@ class _Statement:
     indent: int
     tokens: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
+    brackets: list[bool] = field(default_factory=list)  # for each open one, whether it was kept
+
+    def add(self, token: str, line: int) -> None:
+        """Leave out what a formatter may add: a trailing comma, or parentheses that only group."""
+        last, kept = self.tokens[-1] if self.tokens else "", True
+        if token in "([{":
+            kept = (
+                token != "(" or last in (")", "]") or (last.isidentifier() and not iskeyword(last))
+            )
+            self.brackets.append(kept)
+        elif token in ")]}" and self.brackets:
+            kept = self.brackets.pop()
+            if last == ",":
+                del self.tokens[-1], self.lines[-1]
+        if kept:
+            self.tokens.append(token)
+            self.lines.append(line)
 
 
 def functions(code: str) -> list[Function]:
@@ -73,21 +91,17 @@ def whole(code: str) -> Function:
 
 
 def _statements(code: str) -> Iterator[_Statement]:
-    statement, depth, line, line_start = None, 0, 0, 0
+    statement, line, line_start = None, 0, 0
     for match in _TOKEN.finditer(code):
         kind, token = match.lastgroup, match[0]
         # A definition ends the statement before it, even if that left a bracket open.
-        if statement and ((kind == "newline" and depth <= 0) or (depth and token in _OPENERS)):
-            yield statement
-            statement, depth = None, 0
+        if statement and (token in _OPENERS if statement.brackets else kind == "newline"):
+            yield from [statement] if statement.tokens else []
+            statement = None
         if kind in (None, "text"):
             statement = statement or _Statement(indent=match.start() - line_start)
-            if token in ")]}" and statement.tokens[-1:] == [","]:
-                del statement.tokens[-1], statement.lines[-1]  # a formatter's trailing comma
-            depth += (token in "([{") - (token in ")]}")
-            statement.tokens.append(TEXT if kind else token)
-            statement.lines.append(line)
+            statement.add(TEXT if kind else token, line)
         if kind and "\n" in token:
             line, line_start = line + token.count("\n"), match.end()
-    if statement:
+    if statement and statement.tokens:
         yield statement
