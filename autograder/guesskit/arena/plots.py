@@ -29,7 +29,7 @@ def show_histograms(series: Series, title: str = "") -> None:
         from IPython.core.getipython import get_ipython
         from IPython.display import display
 
-        figure = histogram_figure(series, title) if get_ipython() else None  # type: ignore[no-untyped-call]
+        figure = histogram_figure(series, title) if get_ipython() else None
     except ImportError:
         figure = None
     text = histogram_text(series, title)

@@ -18,7 +18,10 @@ app = typer.Typer(
 # In the order of --help.
 _COMMAND_MODULES: list[str] = [
     # students
+    "arena",
     # instructors
+    "grading",
+    "export",
 ]
 
 

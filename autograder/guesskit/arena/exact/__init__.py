@@ -1,0 +1,1 @@
+"""Exact best play for the two small games, in plain Python."""

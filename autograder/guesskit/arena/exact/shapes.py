@@ -1,0 +1,58 @@
+"""The strategy for shapes in a row that needs the fewest guesses in total, by branch and bound."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import permutations
+
+from guesskit.arena.rules import shape_marks
+
+Orders = tuple[str, ...]  # each order is a string of the shapes' letters
+
+
+def all_orders(letters: Sequence[str]) -> Orders:
+    return tuple("".join(order) for order in permutations(letters))
+
+
+def best_order(secrets: Orders) -> str:
+    """The guess that finds these secrets in the fewest guesses in total."""
+    return _best(secrets)[0]
+
+
+def total_guesses(guess: str, secrets: Orders) -> int:
+    """The guesses that finding every secret takes, with this guess first and then best play."""
+    return len(secrets) + sum(_best(part)[1] for part in _parts(guess, secrets))
+
+
+def guesses_needed(secrets: Orders) -> list[int]:
+    """How many guesses best play takes in each game, fewest first."""
+    guess = best_order(secrets)
+    later = [count + 1 for part in _parts(guess, secrets) for count in guesses_needed(part)]
+    return [1] * (guess in secrets) + sorted(later)
+
+
+@lru_cache(maxsize=4096)
+def _best(secrets: Orders) -> tuple[str, int]:
+    best, least = secrets[0], total_guesses(secrets[0], secrets)
+    orders = all_orders(sorted(best))
+    if len(secrets) == len(orders):
+        return best, least  # renaming the shapes turns any opening into any other
+    for guess in (*secrets, *orders):
+        # One secret at most is found at once, and none if the guess is not among them.
+        if least <= 2 * len(secrets) - (guess in secrets):
+            break
+        parts = _parts(guess, secrets)
+        if secrets not in parts and len(secrets) + sum(2 * len(p) - 1 for p in parts) < least:
+            best, least = min((best, least), (guess, total_guesses(guess, secrets)), key=_total)
+    return best, least
+
+
+def _total(choice: tuple[str, int]) -> int:
+    return choice[1]
+
+
+def _parts(guess: str, secrets: Orders) -> list[Orders]:
+    parts: dict[tuple[str, ...], list[str]] = {}
+    for secret in secrets:
+        if secret != guess:
+            parts.setdefault(tuple(shape_marks(guess, secret)), []).append(secret)
+    return [tuple(part) for part in parts.values()]

@@ -1,0 +1,61 @@
+"""The code games that have a name, and how large a code game may be."""
+
+from math import perm
+
+from guesskit.arena.rules import CodeGame
+from guesskit.errors import GuesskitError
+
+GAMES = {
+    "guess-it": CodeGame(),
+    "bulls-and-cows": CodeGame(leading_zero=True),
+    "mastermind": CodeGame(symbols="123456", repeats=True, leading_zero=True),
+}
+MOST_CODES = 60_000
+MOST_PLACES = 10
+_SYMBOLS = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+
+def code_count(game: CodeGame) -> int:
+    """How many codes there are, without listing them."""
+    symbols, others = len(game.symbols), game.length - 1
+    firsts = symbols - ("0" in game.symbols and not game.leading_zero)
+    return firsts * int(symbols**others if game.repeats else perm(symbols - 1, others))
+
+
+def checked(game: CodeGame) -> CodeGame:
+    """The game, if the solver can take it."""
+    if not 1 <= game.length <= MOST_PLACES:
+        raise GuesskitError(f"A code has 1 to {MOST_PLACES} places, not {game.length}.")
+    if not set(game.symbols) <= {"0", *_SYMBOLS} or not game.symbols:
+        raise GuesskitError(f"Symbols are digits and the letters A to Z, not {game.symbols!r}.")
+    if len(set(game.symbols)) < len(game.symbols):
+        raise GuesskitError(f"The symbols {game.symbols} hold one twice.")
+    count = code_count(game)
+    if count == 0:
+        raise GuesskitError(
+            f"There is no code of length {game.length} from the symbols {game.symbols}. "
+            "Give more symbols, or allow repeats or a leading zero."
+        )
+    if count > MOST_CODES:
+        raise GuesskitError(
+            f"This game has {count:,} codes, and the limit is {MOST_CODES:,}. "
+            "Use a shorter code or fewer symbols."
+        )
+    return game
+
+
+def symbols_from(text: str, like: CodeGame) -> str:
+    """The symbols meant by a count such as `8`, or by the symbols themselves, such as `RGBY`."""
+    if not (text.isascii() and text.isdecimal() and len(text) <= 2):
+        return text.upper()
+    alphabet = "0" + _SYMBOLS if "0" in like.symbols else _SYMBOLS
+    if not 1 <= int(text) <= len(alphabet):
+        raise GuesskitError(f"This game takes 1 to {len(alphabet)} symbols, not {text}.")
+    return alphabet[: int(text)]
+
+
+def game_name(game: CodeGame) -> str | None:
+    """The name of these rules, if they have one."""
+    if "0" not in game.symbols:
+        game = game._replace(leading_zero=True)
+    return next((name for name, named in GAMES.items() if named == game), None)

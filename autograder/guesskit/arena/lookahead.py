@@ -1,0 +1,146 @@
+"""One-step lookahead: try every code, and take the one that splits the secrets best.
+
+Ties go to a code that may still be the secret, and then to the lowest.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from guesskit.arena.rules import CodeGame
+from guesskit.arena.space import Bytes, CodeSpace, Numbers, code_space
+from guesskit.arena.symmetry import distinct_guesses, lowest_namings, unused_symbols
+from guesskit.arena.trees import Tree, Turn
+
+Counts = NDArray[Any]  # [score, guess] -> how many secrets give it
+
+_BLOCK_BYTES = 1 << 18  # scores are counted in blocks that stay in the processor's cache
+_WORTH_SYMMETRY = 100  # with fewer secrets, finding the places' symmetries costs more than it saves
+_TIE = 1e-7
+
+
+def _squares(counts: Counts, size: int) -> Counts:
+    wide: Counts = counts.astype(np.uint16 if size < 256 else np.uint32)
+    wide *= wide
+    total: Counts = wide.sum(axis=0, dtype=wide.dtype)
+    return total
+
+
+def _information_left(counts: Counts, size: int) -> Counts:
+    sizes = np.arange(size + 1)
+    total: Counts = (sizes * np.log2(np.maximum(sizes, 1))).take(counts).sum(axis=0)
+    return total
+
+
+# For each strategy, what it makes least.
+_COSTS: dict[str, Callable[[Counts, int], Counts]] = {
+    "minimax": lambda counts, size: counts.max(axis=0),
+    "expected": _squares,
+    "parts": lambda counts, size: (counts == 0).view(np.uint8).sum(axis=0, dtype=np.uint8),
+    "entropy": _information_left,
+}
+
+
+def lookahead_guess(game: CodeGame, strategy: str, turns: Sequence[Turn]) -> str:
+    """The strategy's guess after these turns, which at least one code must fit."""
+    space = code_space(game)
+    guesses = [space.number[guess] for guess, _ in turns]
+    secrets = space.everything
+    for guess, (_, score) in zip(guesses, turns, strict=True):
+        secrets = secrets[space.scores_of(guess, secrets) == space.pack(score)]
+    return space.codes[_choose(space, strategy, secrets, guesses)]
+
+
+def lookahead_tree(game: CodeGame, strategy: str) -> Tree:
+    """The whole strategy. It grows a level at a time, so that small positions share array calls."""
+    space = code_space(game)
+    top: dict[Any, Tree] = {}
+    level: list[tuple[list[int], list[int], dict[Any, Tree], Any]] = [
+        (space.everything.tolist(), [], top, None)
+    ]
+    scores = [space.unpack(packed) for packed in range(space.win)]
+    while level:
+        sets = [secrets for secrets, *_ in level]
+        chosen = [
+            _best_of_all(space, strategy, np.array(secrets), guesses) if guess < 0 else guess
+            for guess, (secrets, guesses, *_) in zip(
+                _plain_choices(space, sets), level, strict=True
+            )
+        ]
+        answers = iter(
+            space.scores_of(
+                np.repeat(chosen, [len(secrets) for secrets in sets]),
+                np.array([secret for secrets in sets for secret in secrets]),
+            ).tolist()
+        )
+        parents, level = level, []
+        for guess, (secrets, guesses, home, key) in zip(chosen, parents, strict=True):
+            home[key] = node = Tree(space.codes[guess], {})
+            parts: dict[int, list[int]] = {}
+            for secret, answer in zip(secrets, answers, strict=False):
+                if secret != guess:
+                    parts.setdefault(answer, []).append(secret)
+            for answer, part in parts.items():
+                if len(part) == 1:
+                    node.next[scores[answer]] = Tree(space.codes[part[0]], {})
+                else:
+                    level.append((part, [*guesses, guess], node.next, scores[answer]))
+    return top[None]
+
+
+def _choose(space: CodeSpace, strategy: str, secrets: Numbers, guesses: list[int]) -> int:
+    [guess] = _plain_choices(space, [secrets.tolist()])
+    return _best_of_all(space, strategy, secrets, guesses) if guess < 0 else guess
+
+
+def _plain_choices(space: CodeSpace, sets: list[list[int]]) -> list[int]:
+    """For each set, its lowest member that tells all the others apart, or -1. None does better."""
+    choices = [secrets[0] if len(secrets) <= 2 else -1 for secrets in sets]
+    by_size: dict[int, list[int]] = {}
+    for index, secrets in enumerate(sets):
+        if 2 < len(secrets) <= len(space.misses) + 1:
+            by_size.setdefault(len(secrets), []).append(index)
+    for indexes in by_size.values():
+        members = np.array([sets[index] for index in indexes])
+        scores = np.sort(space.scores_of(members[:, :, None], members[:, None, :]))
+        perfect = (scores[:, :, 1:] != scores[:, :, :-1]).all(axis=2)
+        lowest = members[np.arange(len(members)), perfect.argmax(axis=1)]
+        for index, guess in zip(indexes, np.where(perfect.any(axis=1), lowest, -1), strict=True):
+            choices[index] = int(guess)
+    return choices
+
+
+def _best_of_all(space: CodeSpace, strategy: str, secrets: Numbers, guesses: list[int]) -> int:
+    if len(secrets) >= _WORTH_SYMMETRY:
+        options = distinct_guesses(space, guesses)
+        terms = space.terms.take(options, axis=1)
+    else:
+        options, terms = _options_naming(space, unused_symbols(space, guesses))
+    counts = _count_scores(space, secrets, terms)
+    costs = _COSTS[strategy](counts, len(secrets))
+    least = costs.min()
+    tied = np.flatnonzero(costs <= least + _TIE if costs.dtype.kind == "f" else costs == least)
+    return int(options[tied[counts[-1].take(tied).argmax()]])
+
+
+@lru_cache(maxsize=64)
+def _options_naming(space: CodeSpace, unused: tuple[int, ...]) -> tuple[Numbers, Bytes]:
+    if len(unused) < 2:
+        return space.everything, space.terms
+    options = lowest_namings(space, unused)
+    return options, space.terms.take(options, axis=1)
+
+
+def _count_scores(space: CodeSpace, secrets: Numbers, terms: Bytes) -> Counts:
+    """How the guesses split the secrets. The last row is the win."""
+    wanted = np.array([*space.misses, space.win], np.uint8)[:, None]
+    step = min(255, max(4, _BLOCK_BYTES // terms.shape[1]))
+    counts = np.zeros((len(wanted), terms.shape[1]), np.uint8 if len(secrets) < 256 else np.uint16)
+    for start in range(0, len(secrets), step):
+        scores = space.scores(secrets[start : start + step], terms)
+        hits = scores.reshape(1, -1) == wanted
+        counts += hits.view(np.uint8).reshape(-1, *scores.shape).sum(axis=1, dtype=np.uint8)
+    return counts

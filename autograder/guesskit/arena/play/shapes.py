@@ -1,0 +1,72 @@
+"""Shapes in a row."""
+
+import random
+import re
+from collections.abc import Sequence
+
+from guesskit.arena.exact.shapes import all_orders, best_order, total_guesses
+from guesskit.arena.play.match import Hunt, RefusedError, Row, counted, squeezed
+from guesskit.arena.rules import shape_marks
+
+
+class Shapes(Hunt):
+    title = "Shapes in a row"
+    noun = "order"
+
+    def __init__(
+        self, shape_names: Sequence[str], max_guesses: int, max_warnings: int, rng: random.Random
+    ) -> None:
+        self.names = {name[0]: name for name in shape_names}
+        orders = all_orders(list(self.names))
+        super().__init__(orders, rng.choice(orders), max_guesses)
+        self.warnings = max_warnings
+
+    @property
+    def rules(self) -> str:
+        return (
+            f"Find my order of these shapes: {', '.join(self.names.values())}. Type their first "
+            f"letters, such as {self.secrets[0]}. Each gets a mark: correct (in its place), "
+            "adjacent (one place off) or wrong."
+        )
+
+    @property
+    def prompt(self) -> str:
+        return f"{super().prompt} ({counted(self.warnings, 'warning')} left)"
+
+    def read(self, text: str) -> str:
+        letter_of = {name: letter for letter, name in self.names.items()}
+        guess = squeezed(re.sub(r"\w+", lambda word: letter_of.get(word[0], word[0]), text.lower()))
+        if not set(guess) <= set(self.names):
+            raise RefusedError(f"The only shapes are {' '.join(self.names)}.")
+        if len(guess) != len(self.names):
+            raise RefusedError(f"A guess has {len(self.names)} shapes.")
+        if len(set(guess)) != len(guess):
+            raise RefusedError("Use each shape once.")
+        return guess
+
+    def answer(self, turn: int, guess: str, secret: str) -> str:
+        return " ".join(shape_marks(guess, secret))
+
+    def _tell(self, row: Row) -> str:
+        return f"Marks: {row.answer}"
+
+    def _play(self, text: str) -> list[str]:
+        try:
+            return super()._play(text)
+        except RefusedError as refusal:
+            if self.warnings:
+                self.warnings -= 1
+                return [f"{refusal} That costs a warning."]
+            self.used += 1
+            return [f"{refusal} With no warning left, that costs a guess.", *self._ending()]
+
+    def _compare(self, turn: int, secrets: list[str]) -> list[str]:
+        orders = tuple(secrets)
+        guesses = {"Your guess": self.rows[turn].guess, "The best": best_order(orders)}
+        totals = {label: total_guesses(guess, orders) for label, guess in guesses.items()}
+        yours, best = (
+            f"{self._split(label, turn, guess, secrets)} With best play after it, the game takes "
+            f"{totals[label] / len(orders):.2f} guesses from there on average."
+            for label, guess in guesses.items()
+        )
+        return [yours, best if len(set(totals.values())) > 1 else "No guess does better."]

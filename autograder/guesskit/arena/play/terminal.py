@@ -1,0 +1,29 @@
+"""Play a match with input() and print()."""
+
+import shutil
+import textwrap
+
+from guesskit.arena.play.match import Match
+
+_QUIT_WORDS = ("quit", "exit", "q")
+
+
+def play_by_typing(match: Match) -> None:
+    """Play until the game ends, or the player leaves by `quit`, Ctrl-C or the end of input."""
+    try:
+        _say([match.title, match.rules, "Type `coach` for advice, or `quit` to leave.", ""])
+        while not match.over:
+            text = input(f"{match.prompt}: ")
+            if text.strip().lower() in _QUIT_WORDS:
+                break
+            _say(match.enter(text))
+    except (KeyboardInterrupt, EOFError):
+        print()
+    if not match.over:
+        print("Bye.")
+
+
+def _say(lines: list[str]) -> None:
+    width = min(max(shutil.get_terminal_size().columns - 1, 20), 100)
+    for line in lines:
+        print(textwrap.fill(line, width, break_on_hyphens=False))

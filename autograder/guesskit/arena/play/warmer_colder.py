@@ -1,0 +1,61 @@
+"""Warmer or colder."""
+
+import random
+import re
+
+from guesskit.arena.exact.warmer_colder import planner
+from guesskit.arena.play.match import Hunt, RefusedError, Row
+from guesskit.arena.rules import warmth
+
+FOUND = "Found"
+NO_HINT = "Not that one"
+
+
+class WarmerColder(Hunt):
+    title = "Warmer or colder"
+    noun = "number"
+
+    def __init__(self, lowest: int, highest: int, max_attempts: int, rng: random.Random) -> None:
+        numbers = [str(number) for number in range(lowest, highest + 1)]
+        super().__init__(numbers, rng.choice(numbers), max_attempts)
+        self.lowest, self.highest = lowest, highest
+
+    @property
+    def rules(self) -> str:
+        return (
+            f"Find my number, from {self.lowest} to {self.highest}. From your second guess on, I "
+            "say whether you are warmer (closer) or colder than with the guess before."
+        )
+
+    def read(self, text: str) -> str:
+        if not re.fullmatch(r"[-+]?[0-9]{1,20}", text) or str(int(text)) not in self.secrets:
+            raise RefusedError(f"Type a whole number from {self.lowest} to {self.highest}.")
+        guess = str(int(text))
+        if any(row.guess == guess for row in self.rows):
+            raise RefusedError(f"You have tried {guess} already.")
+        return guess
+
+    def answer(self, turn: int, guess: str, secret: str) -> str:
+        if guess == secret:
+            return FOUND
+        return warmth(int(guess), int(self.rows[turn - 1].guess), int(secret)) if turn else NO_HINT
+
+    def _tell(self, row: Row) -> str:
+        return f"{NO_HINT}." if row.answer == NO_HINT else f"Hint: {row.answer}"
+
+    def _compare(self, turn: int, secrets: list[str]) -> list[str]:
+        *earlier, guess = [int(row.guess) for row in self.rows[: turn + 1]]
+        position = [int(secret) for secret in secrets], earlier, self.max_guesses - turn
+        plan = planner(self.lowest, self.highest)
+        best, yours = plan.outlook(*position), plan.outlook(*position, guess)
+        outlooks = {"Your guess": yours}
+        if best.wins > yours.wins:
+            outlooks["The best" if best.proved else "A better one"] = best
+        lines = [
+            f"{self._split(label, turn, str(outlook.guess), secrets)} Best play from there wins "
+            f"{'' if outlook.proved else 'at least '}{outlook.wins} of the {len(secrets)}."
+            for label, outlook in outlooks.items()
+        ]
+        if len(lines) == 1:
+            lines.append("No guess wins more." if best.proved else "I found none that wins more.")
+        return lines

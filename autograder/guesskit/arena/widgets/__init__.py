@@ -1,0 +1,1 @@
+"""The games as notebook widgets. Only `panel` needs ipywidgets."""

@@ -1,0 +1,193 @@
+"""`guesskit play` and `guesskit solve`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from guesskit.cli.options import CourseOption
+from guesskit.errors import GuesskitError
+
+if TYPE_CHECKING:
+    from guesskit.arena.play.match import Match
+    from guesskit.arena.summary import Summary
+    from guesskit.course.model import Course
+
+
+class PlayedGame(StrEnum):
+    WARMER_COLDER = "warmer-colder"
+    SHAPES = "shapes"
+    GUESS_IT = "guess-it"
+    MASTERMIND = "mastermind"
+
+
+class Level(StrEnum):
+    RANDOM = "random"
+    LOOKAHEAD = "lookahead"
+    BEST = "best"
+
+
+class SolvedGame(StrEnum):
+    GUESS_IT = "guess-it"
+    BULLS_AND_COWS = "bulls-and-cows"
+    MASTERMIND = "mastermind"
+
+
+class Strategy(StrEnum):
+    RANDOM = "random"
+    FIRST = "first"
+    MINIMAX = "minimax"
+    EXPECTED = "expected"
+    PARTS = "parts"
+    ENTROPY = "entropy"
+    BEST = "best"
+
+
+_PICTURE_KINDS = (".png", ".svg", ".pdf")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(play)
+    app.command()(solve)
+
+
+def play(
+    game: Annotated[PlayedGame, typer.Argument(help="Which game.")],
+    duel: Annotated[
+        bool, typer.Option("--duel", help="At guess-it: hold a code too, and guess in turn.")
+    ] = False,
+    level: Annotated[
+        Level | None, typer.Option(help="How well the computer plays the duel. Default: best.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Repeat a game.")] = None,
+    course: CourseOption = None,
+) -> None:
+    """Play a game in the terminal."""
+    from guesskit.arena.play.terminal import play_by_typing
+
+    if duel and level is None:
+        level = Level.BEST
+    if level and game != PlayedGame.GUESS_IT:
+        raise GuesskitError("The duel is played at guess-it: guesskit play guess-it --duel")
+    play_by_typing(_new_match(game, level, seed, course))
+
+
+def solve(
+    game: Annotated[SolvedGame, typer.Option(help="The rules to start from.")] = (
+        SolvedGame.GUESS_IT
+    ),
+    strategy: Annotated[Strategy, typer.Option(help="How to choose each guess.")] = (
+        Strategy.EXPECTED
+    ),
+    length: Annotated[int | None, typer.Option(metavar="N", help="Places in a code.")] = None,
+    symbols: Annotated[
+        str | None,
+        typer.Option(metavar="N|TEXT", help="How many symbols, or the symbols, such as RGBY."),
+    ] = None,
+    repeats: Annotated[bool | None, typer.Option(help="May a symbol repeat?")] = None,
+    leading_zero: Annotated[bool | None, typer.Option(help="May a code start with 0?")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the random strategy.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the histogram: .png, .svg or .pdf.")
+    ] = None,
+    tree: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the whole strategy as JSON.")
+    ] = None,
+) -> None:
+    """Play a strategy against every secret of a code game."""
+    from guesskit.arena.games import GAMES, checked, symbols_from
+    from guesskit.arena.strategies import whole_tree
+    from guesskit.arena.summary import Summary
+    from guesskit.arena.trees import guesses_needed, tree_json
+
+    if plot and plot.suffix.lower() not in _PICTURE_KINDS:
+        raise GuesskitError(f"The name {plot} should end in one of {', '.join(_PICTURE_KINDS)}.")
+    for path in (plot, tree):
+        if path and not path.parent.is_dir():
+            raise GuesskitError(f"Cannot write {path}: there is no folder {path.parent}.")
+    changes: dict[str, Any] = {
+        "length": length,
+        "symbols": None if symbols is None else symbols_from(symbols, GAMES[game]),
+        "repeats": repeats,
+        "leading_zero": leading_zero,
+    }
+    rules = checked(GAMES[game]._replace(**{k: v for k, v in changes.items() if v is not None}))
+
+    found = whole_tree(rules, strategy.value, seed)
+    summary = Summary(rules, strategy.value, guesses_needed(found, rules.codes()))
+    print(summary.json() if as_json else summary.text())
+    if tree:
+        _write(tree, tree_json(found).encode())
+    if plot:
+        _write(plot, _picture(summary, plot.suffix[1:].lower()))
+
+
+def _new_match(
+    game: PlayedGame, level: Level | None, seed: int | None, folder: Path | None
+) -> "Match":
+    from random import Random
+
+    from guesskit.arena.play.codes import CodeHunt, mastermind
+    from guesskit.arena.play.duel import Duel
+    from guesskit.arena.play.shapes import Shapes
+    from guesskit.arena.play.warmer_colder import WarmerColder
+    from guesskit.arena.rules import CodeGame
+
+    rng = Random(seed)
+    if game == PlayedGame.MASTERMIND:
+        return mastermind(rng)
+    stage = _course(folder).stage(game.replace("-", "_"))
+
+    def rule(name: str) -> Any:
+        if name not in stage.rules:
+            raise GuesskitError(
+                f"To play {game}, the stage `{stage.name}` needs the rule `{name}`."
+            )
+        return stage.rules[name]
+
+    if game == PlayedGame.WARMER_COLDER:
+        return WarmerColder(rule("lowest"), rule("highest"), rule("max_attempts"), rng)
+    if game == PlayedGame.SHAPES:
+        return Shapes(rule("shape_names"), rule("max_guesses"), rule("max_warnings"), rng)
+    codes, max_guesses = CodeGame(rule("code_length")), rule("max_guesses")
+    return Duel(codes, max_guesses, level, rng) if level else CodeHunt(codes, max_guesses, rng)
+
+
+def _course(chosen: Path | None) -> "Course":
+    """The chosen course, else the nearest, else the default: its source, or a student's pack."""
+    from guesskit.course import locate
+    from guesskit.course.pack import load_pack
+
+    start = (chosen or Path.cwd()).resolve()
+    for folder in [start] if chosen else [start, *start.parents]:
+        if (folder / locate.COURSE_FILE).is_file():
+            break  # its pack may be older than its rules
+        for pack in (folder, folder / locate.PACK_FOLDER):
+            if (pack / locate.PACK_FILE).is_file():
+                return load_pack(pack)
+    else:
+        if not chosen and (locate.pack_folder(start) / locate.PACK_FILE).is_file():
+            return load_pack(locate.pack_folder(start))
+    from guesskit.course.load import load_course
+
+    return load_course(chosen)
+
+
+def _picture(summary: "Summary", kind: str) -> bytes:
+    from io import BytesIO
+
+    from guesskit.arena.plots import histogram_figure
+
+    picture = BytesIO()
+    figure = histogram_figure({summary.strategy: summary.needed}, summary.heading)
+    figure.savefig(picture, format=kind, dpi=144)
+    return picture.getvalue()
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise GuesskitError(f"Cannot write {path}: {error.strerror}.") from None
