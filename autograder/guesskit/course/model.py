@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from guesskit.course.deadlines import Moment, ZoneName
 from guesskit.errors import GuesskitError
 
 COURSE_FORMAT = 1
@@ -67,6 +68,9 @@ class Stage(Strict):
     exercises: list[Exercise] = field(
         default_factory=list, metadata=about("In lesson order. A stage with none is ungraded.")
     )
+    due: Moment | None = field(
+        default=None, metadata=about("Its deadline: 2026-09-24 23:59, or a date for its very end.")
+    )
 
     @property
     def points(self) -> float:
@@ -78,12 +82,39 @@ class Stage(Strict):
 
 
 @dataclass(frozen=True)
+class LatePolicy(Strict):
+    percent_per_day: float = field(
+        metadata=about("Of the earned score, for each 24 hours begun.", ge=0, le=100)
+    )
+    grace_minutes: int = field(
+        default=0, metadata=about("Work this soon after the deadline is on time.", ge=0)
+    )
+    zero_after_days: int | None = field(
+        default=None, metadata=about("Work that is more days late than this scores 0.", ge=0)
+    )
+
+
+@dataclass(frozen=True)
+class Extension(Strict):
+    student: str = field(metadata=about("An id, username or email address; a number in quotes."))
+    stage: str = field(metadata=about("The stage whose deadline moves."))
+    due: Moment = field(metadata=about("This student's deadline."))
+
+
+@dataclass(frozen=True)
 class Settings(Strict):
     format: int = field(metadata=about("The version of this file's format."))
     title: str = field(metadata=about("The course's name."))
     stages: list[Stage] = field(metadata=about("One for each notebook.", min_length=1))
     seed: int = field(default=0, metadata=about("Draws the hidden checks' cases. Keep it secret."))
     limits: Limits = field(default_factory=Limits, metadata=about("Limits on student code."))
+    timezone: ZoneName | None = field(
+        default=None, metadata=about("Such as Europe/Paris. For every time that has no offset.")
+    )
+    late: LatePolicy | None = field(default=None, metadata=about("What lateness costs."))
+    extensions: list[Extension] = field(
+        default_factory=list, metadata=about("Later deadlines for single students.")
+    )
 
 
 @dataclass(frozen=True)

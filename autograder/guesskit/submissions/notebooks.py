@@ -73,7 +73,7 @@ def _salvage(text: str, error: json.JSONDecodeError | None) -> Work:
     cause = _damage(text, error)
     if not any(cell.source for cell in cells):
         raise Unreadable(f"{cause} No cell could be read from it.")
-    return Work(cells, [f"{cause} {len(cells)} cells could be read."], damaged=True)
+    return Work(cells, [f"{cause} It was read as far as cell {len(cells)}."], damaged=True)
 
 
 def _value_at(text: str, position: int) -> Any:

@@ -1,0 +1,74 @@
+"""`guesskit export`: hand grades, or the course, to another system."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guesskit.cli.grading import ResultsArgument
+
+export_app = typer.Typer(
+    help="Write files for another system.", no_args_is_help=True, rich_markup_mode=None
+)
+
+_LMS_FILES = {
+    "Canvas": "gradebook export",
+    "Moodle": "grading worksheet",
+    "Blackboard": "Grade Center download",
+    "D2L": "grades export",
+}
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(export_app, name="export")
+
+
+def _lms_command(system: str) -> Callable[..., None]:
+    def command(
+        results: ResultsArgument,
+        gradebook: Annotated[
+            Path, typer.Argument(metavar="GRADEBOOK", help="The file that the LMS exported.")
+        ],
+        column: Annotated[
+            str | None,
+            typer.Option(metavar="TITLE", help="The column to fill. Default: the only one."),
+        ] = None,
+        stage: Annotated[
+            list[str] | None,
+            typer.Option(metavar="NAME", help="Repeat it for a sum. Default: the only one."),
+        ] = None,
+        scale: Annotated[
+            bool | None,
+            typer.Option(
+                "--scale/--no-scale", help="Convert to the column's maximum, or write raw points."
+            ),
+        ] = None,
+        provisional: Annotated[
+            bool, typer.Option("--provisional", help="Also write scores that wait for a person.")
+        ] = False,
+        out: Annotated[
+            Path | None, typer.Option(metavar="FILE", help="Default: a new file in DIR.")
+        ] = None,
+    ) -> None:
+        from guesskit.reports.run_summary import export_lines, say
+        from guesskit.tasks.export_lms import export
+
+        path, filled = export(
+            system,
+            results,
+            gradebook,
+            out=out,
+            column=column,
+            stages=stage,
+            scale=scale,
+            provisional=provisional,
+        )
+        say(export_lines(filled, path, system))
+
+    return command
+
+
+for _system, _file in _LMS_FILES.items():
+    _help = f"Fill in a column of a {_system} {_file}, ready to upload."
+    export_app.command(_system.lower(), help=_help)(_lms_command(_system))

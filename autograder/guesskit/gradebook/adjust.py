@@ -1,0 +1,132 @@
+"""Record what an instructor decides by hand. It is kept apart, so that a regrade leaves it be."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from guesskit.course.model import Course, Stage
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.entries import UNREAD, WHOLE, Changes
+from guesskit.gradebook.scores import Scored, Scorer
+from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.students import Student
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    stage: str | None = None
+    exercise: str | None = None
+    score: float | None = None
+    comment: str | None = None
+    late_days: int | None = None
+    accept: bool = False  # the work has been looked at, and its score stands
+    undo: bool = False
+
+
+def apply(course: Course, book: Gradebook, student: Student, wish: Adjustment) -> None:
+    _refuse_nonsense(wish)
+    own = Scorer(course, book).everyone(only=student.key)
+    unread = [scored for scored in own if scored.result.stage is None]
+    only_accepts = wish == Adjustment(accept=True)
+    if wish == Adjustment(undo=True):
+        for key, stage_name in book.changes():
+            if key == student.key:
+                book.put_changes(key, stage_name, Changes())
+    elif unread == own != [] and wish == Adjustment(comment=wish.comment):
+        _update(book, student, UNREAD, comments=_set({}, WHOLE, wish.comment or None))
+    elif only_accepts and unread != own:
+        for name in (scored.result.stage for scored in own):
+            if name:
+                _settle(course, book, student, name, accept=True)
+        _set_aside(book, student, unread)
+    else:
+        stage = _stage(course, student, own, wish)
+        has_work = any(scored.code and scored.result.stage == stage.name for scored in own)
+        _change(course, book, student, stage, wish, has_work)
+        if len(unread) == 1 and (wish.accept or (wish.score is not None and not wish.exercise)):
+            _set_aside(book, student, unread)
+
+
+def _refuse_nonsense(wish: Adjustment) -> None:
+    decisions = replace(wish, stage=None, exercise=None)
+    if decisions == Adjustment():
+        raise GuesskitError("Give --score, --comment, --late-days, --accept or --undo.")
+    if wish.undo and decisions != Adjustment(undo=True):
+        raise GuesskitError("--undo goes with --stage or --exercise only.")
+
+
+def _stage(course: Course, student: Student, own: list[Scored], wish: Adjustment) -> Stage:
+    if wish.exercise:
+        stage, _ = course.exercise(wish.exercise)
+        if wish.stage not in (None, stage.name):
+            raise GuesskitError(f"`{wish.exercise}` belongs to `{stage.name}`, not `{wish.stage}`.")
+        return stage
+    stages = [scored.result.stage for scored in own]
+    if name := wish.stage or (stages[0] if len(stages) == 1 else None):
+        return course.stage(name)
+    if wish.accept and wish.score is None and not any(stages):
+        raise GuesskitError(f"{student.label} has no score to accept. Give --stage and --score.")
+    names = ", ".join(stage.name for stage in course.graded_stages)
+    raise GuesskitError(f"Say which stage of {student.label} this is about: --stage, of {names}.")
+
+
+def _change(
+    course: Course,
+    book: Gradebook,
+    student: Student,
+    stage: Stage,
+    wish: Adjustment,
+    has_work: bool,
+) -> None:
+    changes = book.changes().get((student.key, stage.name), Changes())
+    target = wish.exercise or WHOLE
+    scores, comments = changes.scores, changes.comments
+    if wish.undo:
+        scores, comments = _set(scores, target, None), _set(comments, target, None)
+        changes = replace(changes, scores=scores, comments=comments)
+        book.put_changes(student.key, stage.name, changes if wish.exercise else Changes())
+        return
+    if wish.score is not None:
+        most = course.exercise(target)[1].points if target else stage.points
+        if not (math.isfinite(wish.score) and 0 <= wish.score <= most):
+            raise GuesskitError(f"A score for `{target or stage.name}` is from 0 to {most:g}.")
+        if target and WHOLE in scores:
+            raise GuesskitError(f"All of `{stage.name}` has a manual score. Change it, or --undo.")
+        scores = _set(scores, target, round(wish.score, 2))
+    if not has_work and (wish.exercise or WHOLE not in scores):
+        raise GuesskitError(
+            f"{student.label} has no graded work for `{stage.name}`. Give the stage a --score."
+        )
+    if wish.comment is not None:
+        comments = _set(comments, target, wish.comment or None)
+    days = changes.late_days if wish.late_days is None else wish.late_days
+    _update(book, student, stage.name, scores=scores, comments=comments, late_days=days)
+    if wish.accept or wish.score is not None or wish.late_days is not None:
+        whole = wish.score is not None and not target
+        if wish.accept or whole or not changes.basis:
+            _settle(course, book, student, stage.name, accept=wish.accept or whole)
+
+
+def _settle(course: Course, book: Gradebook, student: Student, stage: str, accept: bool) -> None:
+    """Tie the decisions to the work as it is now, so that new work is put before a person again."""
+    own = Scorer(course, book).everyone(only=student.key)
+    scored = next(scored for scored in own if scored.result.stage == stage)
+    _update(book, student, stage, basis=scored.basis, accepted=scored.reasons if accept else [])
+
+
+def _set_aside(book: Gradebook, student: Student, unread: list[Scored]) -> None:
+    before = book.changes().get((student.key, UNREAD), Changes()).accepted
+    reasons = [reason for scored in unread for reason in scored.reasons]
+    _update(book, student, UNREAD, accepted=before + reasons)
+
+
+def _update(book: Gradebook, student: Student, stage: str, **fields: Any) -> None:
+    changes = book.changes().get((student.key, stage), Changes())
+    book.put_changes(student.key, stage, replace(changes, **fields))
+
+
+def _set(values: dict[str, Value], key: str, value: Value | None) -> dict[str, Value]:
+    others = {name: other for name, other in values.items() if name != key}
+    return others if value is None else others | {key: value}

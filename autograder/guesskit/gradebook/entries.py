@@ -1,0 +1,78 @@
+"""What the gradebook keeps of a submission. Scores are worked out from it afresh each time."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from guesskit.submissions.work import Cell
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A copy that may be the one that counts."""
+
+    file: str
+    code: str  # its code's digest
+    notes: list[str] = field(default_factory=list)
+    damaged: bool = False
+    blank: bool = False  # an untouched starter
+    submitted: str | None = None
+    marked_late: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    student: str
+    stage: str | None  # None: a file that could not be graded
+    file: str
+    source: str  # the download that it came from
+    system: str
+    candidates: list[Candidate] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # why its score cannot be final
+    review: list[str] = field(default_factory=list)  # why to look at it all the same
+    meant_for: str | None = None  # its stage; failing that, the one that its download is about
+
+    @property
+    def is_real_work(self) -> bool:
+        return any(not candidate.blank for candidate in self.candidates)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What the instructor has decided about one student's stage."""
+
+    scores: dict[str, float] = field(default_factory=dict)  # by exercise; WHOLE for the stage
+    comments: dict[str, str] = field(default_factory=dict)
+    late_days: int | None = None
+    accepted: list[str] = field(default_factory=list)  # reasons for review that are settled
+    basis: str = ""  # the work that all this was decided about
+
+
+WHOLE = ""  # in place of an exercise: the whole stage
+UNREAD = ""  # in place of a stage: the student's files that could not be graded
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A result as it was last reported, which is what gets exported."""
+
+    student: str
+    stage: str | None
+    score: float | None
+    max_score: float
+    waiting: str  # why it is not final; empty if it is
+    meant_for: str | None
+
+
+def entry_from_dict(data: dict[str, Any]) -> Entry:
+    return Entry(**{**data, "candidates": [Candidate(**c) for c in data["candidates"]]})
+
+
+def code_json(cells: list[Cell]) -> str:
+    return json.dumps([[cell.number, cell.source] for cell in cells])
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

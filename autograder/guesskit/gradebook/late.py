@@ -1,0 +1,81 @@
+"""Deadlines, extensions and the late policy."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from guesskit.course.deadlines import read_moment
+from guesskit.course.locate import COURSE_FILE
+from guesskit.course.model import Course, unknown
+from guesskit.course.yaml_file import Place, YamlFile
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.students import Student, students_called
+
+
+class Deadlines:
+    def __init__(self, course: Course, students: list[Student]) -> None:
+        self._course = course
+        self._policy = course.settings.late
+        self._due: dict[tuple[str | None, str], datetime] = {}  # by student and stage
+        self.notices: list[str] = []
+        for index, stage in enumerate(course.settings.stages):
+            if stage.due:
+                self._due[None, stage.name] = self._deadline(stage.due, ("stages", index, "due"))
+        names = [stage.name for stage in course.graded_stages]
+        for index, extension in enumerate(course.settings.extensions):
+            place = ("extensions", index)
+            if extension.stage not in names:
+                raise self._error(place, unknown("stage", extension.stage, names))
+            due = self._deadline(extension.due, place)
+            found = students_called(extension.student, students)
+            if len(found) > 1:
+                labels = ", ".join(student.label for student in found)
+                raise self._error(place, f"`{extension.student}` fits {labels}. Give the id.")
+            if not found:
+                self.notices.append(f"The extension for `{extension.student}` matches no student.")
+            for key in [(student.key, extension.stage) for student in found]:
+                self._due[key] = max(due, self._due.get(key, due))
+
+    @property
+    def lateness_costs(self) -> bool:
+        policy = self._policy
+        return bool(policy and (policy.percent_per_day or policy.zero_after_days is not None))
+
+    def due(self, student: str, stage: str) -> datetime | None:
+        return self._due.get((student, stage)) or self._due.get((None, stage))
+
+    def has_extension(self, student: str, stage: str) -> bool:
+        return (student, stage) in self._due
+
+    def days_late(self, submitted: datetime, due: datetime) -> int | None:
+        """Each 24 hours begun is a day. None if the LMS's time has no zone, nor has the course."""
+        if (moment := self._in_utc(submitted)) is None:
+            return None
+        if moment - due <= timedelta(minutes=self._policy.grace_minutes if self._policy else 0):
+            return 0
+        return math.ceil((moment - due) / timedelta(days=1))
+
+    def penalty(self, score: float, days: int) -> float:
+        if not self._policy:
+            return 0
+        if self._policy.zero_after_days is not None and days > self._policy.zero_after_days:
+            return round(score, 2)
+        return round(score * min(100, days * self._policy.percent_per_day) / 100, 2)
+
+    def _in_utc(self, moment: datetime) -> datetime | None:
+        """In UTC, so that a change of the clocks between two times is counted."""
+        if moment.tzinfo is None and (zone := self._course.settings.timezone):
+            moment = moment.replace(tzinfo=ZoneInfo(zone))
+        try:
+            return moment.astimezone(UTC) if moment.tzinfo else None
+        except OverflowError:  # the year 1 or 9999
+            return moment
+
+    def _deadline(self, text: str, place: Place) -> datetime:
+        if (moment := self._in_utc(read_moment(text))) is None:
+            fix = "Add a line such as `timezone: America/New_York` at the top."
+            raise self._error(place, f"the deadline `{text}` has no time zone. {fix}")
+        return moment
+
+    def _error(self, place: Place, message: str) -> GuesskitError:
+        return YamlFile(self._course.folder / COURSE_FILE).error(place, message)

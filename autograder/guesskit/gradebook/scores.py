@@ -1,0 +1,211 @@
+"""From entries, gradings, deadlines and manual changes to the scores that count."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from guesskit.checking.results import ExerciseResult, ManualChange, SubmissionResult
+from guesskit.course.model import Course
+from guesskit.gradebook.entries import UNREAD, WHOLE, Candidate, Changes, Entry, digest
+from guesskit.gradebook.late import Deadlines
+from guesskit.gradebook.store import Gradebook
+
+_CHANGED = "The work or its points have changed since it was adjusted by hand."
+_NO_TIME = "The time of hand-in is not known, so no late penalty was applied."
+
+
+@dataclass(frozen=True)
+class Scored:
+    result: SubmissionResult
+    code: str | None  # the digest of the copy that counts
+    meant_for: str | None
+    basis: str = ""  # what a manual change made now would be about
+    reasons: list[str] = field(default_factory=list)  # for review, the settled ones too
+
+
+class Scorer:
+    def __init__(self, course: Course, book: Gradebook) -> None:
+        self._book = book
+        self._stages = {stage.name: stage for stage in course.graded_stages}
+        self._students = book.students()
+        self._changes = book.changes()
+        self._entries = book.entries()
+        self._deadlines = Deadlines(course, list(self._students.values()))
+        self._gradings: dict[tuple[str, str], list[ExerciseResult]] = {}
+        self._timed = {e.source for e in self._entries if any(c.submitted for c in e.candidates)}
+        self.notices = self._deadlines.notices
+
+    def everyone(self, only: str | None = None) -> list[Scored]:
+        by_student = defaultdict(list)
+        for entry in self._entries:
+            by_student[entry.student].append(entry)
+        for (student, stage), changes in self._changes.items():
+            if stage == UNREAD or any(entry.stage == stage for entry in by_student[student]):
+                continue
+            if WHOLE in changes.scores:  # for work on paper, or a file that could not be read
+                by_student[student].append(Entry(student, stage, "", "", "", meant_for=stage))
+            elif changes.scores or changes.comments:
+                label = self._students[student].label
+                self._notice(f"Manual changes for {label} are kept, but have no `{stage}` work.")
+        students = sorted(student for student in by_student if only in (None, student))
+        return [scored for s in students for scored in self._for_student(s, by_student[s])]
+
+    def _for_student(self, student: str, entries: list[Entry]) -> list[Scored]:
+        order = {name: place for place, name in enumerate(self._stages)}
+        entries.sort(key=lambda entry: (order.get(entry.stage or "", len(order)), entry.file))
+        graded = [self._graded(entry, entry.stage) for entry in entries if entry.stage]
+        changes = self._changes.get((student, UNREAD), Changes())
+        remarks = [ManualChange(None, comment=text) for text in changes.comments.values()]
+        unread = []
+        for entry in (entry for entry in entries if not entry.stage):
+            reason = f"{entry.file} could not be graded. {' '.join(entry.notes)}"
+            if graded and reason in changes.accepted:
+                first = graded[0].result
+                first = replace(first, notes=[*first.notes, reason], manual=first.manual + remarks)
+                graded[0] = replace(graded[0], result=first)
+            else:
+                result = SubmissionResult(
+                    student,
+                    None,
+                    entry.file,
+                    notes=entry.notes,
+                    review=entry.notes + entry.review,
+                    name=self._students[student].name,
+                    provisional=True,
+                    manual=remarks,
+                )
+                unread.append(Scored(result, None, entry.meant_for, reasons=[reason]))
+            remarks = []
+        return graded + unread
+
+    def _graded(self, entry: Entry, stage: str) -> Scored:
+        changes = self._changes.get((entry.student, stage), Changes())
+        copy, automatic, doubts = self._best_copy(entry, stage)
+        notes, review = [*copy.notes, *entry.notes], list(entry.review)
+        if copy.damaged:
+            (review if _is_full(automatic) else doubts).extend(copy.notes)
+        exercises = [_with_score(result, changes.scores.get(result.name)) for result in automatic]
+        doubts += [
+            f"The checks could not decide `{e.name}`." for e in exercises if e.needs_review
+        ] + entry.doubts
+        days = changes.late_days
+        if days is None:
+            days, question = self._days_late(entry, stage, copy, notes)
+            (doubts if self._deadlines.lateness_costs else review).extend(question)
+        earned = _total(exercises)
+        penalty = self._deadlines.penalty(earned, days)
+
+        basis, reasons = self._basis(entry, stage), doubts + review
+        if changes.basis not in ("", basis):
+            doubts += [_CHANGED] if changes.scores or changes.late_days is not None else []
+        elif WHOLE in changes.scores:
+            doubts, review = (
+                [],
+                [reason for reason in entry.review if reason not in changes.accepted],
+            )
+        else:
+            doubts = [reason for reason in doubts if reason not in changes.accepted]
+            review = [reason for reason in review if reason not in changes.accepted]
+        if not doubts:
+            exercises = [replace(e, needs_review=False) if e.needs_review else e for e in exercises]
+        before = {result.name: result.score for result in automatic}
+        before |= {WHOLE: round(earned - penalty, 2)} if automatic else {}
+        result = SubmissionResult(
+            entry.student,
+            stage,
+            copy.file,
+            exercises,
+            notes,
+            doubts + review,
+            name=self._students[entry.student].name,
+            provisional=bool(doubts),
+            submitted=copy.submitted,
+            late_days=days,
+            late_penalty=0 if WHOLE in changes.scores else penalty,
+            manual=_manual(changes, before),
+            points=self._stages[stage].points if stage in self._stages else 0,
+        )
+        return Scored(result, copy.code or None, stage, basis, reasons)
+
+    def _best_copy(
+        self, entry: Entry, stage: str
+    ) -> tuple[Candidate, list[ExerciseResult], list[str]]:
+        """Of copies in no known order the best stands, until a person has chosen."""
+        if not entry.candidates:
+            return Candidate("", ""), [], []
+        graded = [(copy, self._grading(stage, copy.code)) for copy in entry.candidates]
+        best, results = max(graded, key=lambda pair: (_total(pair[1]), not pair[0].damaged))
+        # A PDF or a cut-off file that scores less than the notebook beside it is no rival.
+        rivals = [pair for pair in graded if best.damaged or not pair[0].damaged]
+        if len({tuple(result.score for result in results) for _, results in rivals}) == 1:
+            others = ", ".join(copy.file for copy, _ in graded if copy is not best)
+            note = [f"Also handed in, and no better: {others}."] if others else []
+            return replace(best, notes=best.notes + note), results, []
+        scores = ", ".join(f"{copy.file} scores {_total(results):g}" for copy, results in rivals)
+        return best, results, [f"Copies differ, and nothing shows which is the latest: {scores}."]
+
+    def _days_late(
+        self, entry: Entry, stage: str, copy: Candidate, notes: list[str]
+    ) -> tuple[int, list[str]]:
+        """The days, or 0 and what to ask a person."""
+        due = self._deadlines.due(entry.student, stage)
+        if extended := self._deadlines.has_extension(entry.student, stage):
+            notes.append("An extension applies.")
+        if copy.blank or not copy.code:
+            return 0, []
+        if due and copy.submitted:
+            days = self._deadlines.days_late(datetime.fromisoformat(copy.submitted), due)
+            zone = "Its time has no zone, so it may be late. Set `timezone` in course.yaml."
+            return (0, [zone]) if days is None else (days, [])
+        if copy.marked_late:
+            gap = "the course sets no deadline" if copy.submitted else "gives no time"
+            also = " The student has an extension." if extended else ""
+            return 0, [f"The LMS marks it as late, but {gap}.{also}"]
+        if not due or entry.system == "Canvas":  # which marks all that is late
+            return 0, []
+        if entry.source in self._timed:
+            return 0, ["It has no time of hand-in, so it may be late."]
+        notes.append(_NO_TIME)
+        self._notice(
+            f"`{stage}` has a deadline, but the download has no times, so nobody was marked "
+            "late. Give --roster a file with the times, such as Moodle's grading worksheet."
+        )
+        return 0, []
+
+    def _grading(self, stage: str, code: str) -> list[ExerciseResult]:
+        if (stage, code) not in self._gradings:
+            self._gradings[stage, code] = self._book.grading(stage, code)
+        return self._gradings[stage, code]
+
+    def _basis(self, entry: Entry, stage: str) -> str:
+        exercises = self._stages[stage].exercises if stage in self._stages else []
+        points = [(exercise.name, exercise.points) for exercise in exercises]
+        return digest(repr([sorted(copy.code for copy in entry.candidates), points]))
+
+    def _notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
+
+def _with_score(result: ExerciseResult, score: float | None) -> ExerciseResult:
+    return result if score is None else replace(result, score=score, needs_review=False)
+
+
+def _manual(changes: Changes, before: dict[str, float]) -> list[ManualChange]:
+    return [
+        ManualChange(
+            name or None,
+            changes.scores.get(name),
+            changes.comments.get(name, ""),
+            before.get(name) if name in changes.scores else None,
+        )
+        for name in sorted({*changes.scores, *changes.comments})
+    ]
+
+
+def _total(results: list[ExerciseResult]) -> float:
+    return round(sum(result.score for result in results), 2)
+
+
+def _is_full(results: list[ExerciseResult]) -> bool:
+    return all(result.status == "passed" for result in results)

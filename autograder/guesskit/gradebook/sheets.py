@@ -1,0 +1,126 @@
+"""A table as people save it: any separator and encoding, with titles and empty rows around it."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from guesskit.errors import error_at
+from guesskit.text import encoding_of
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 30  # how far down a header is looked for
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+    text: str  # as it stands in the file, with its line ending
+
+    def __getitem__(self, column: int | None) -> str:
+        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header: Row
+    rows: list[Row]  # without the empty ones
+    separator: str
+    encoding: str
+    mark: bytes  # the byte order mark, if it has one
+
+    def with_values(self, column: int, values: dict[int, str]) -> bytes:
+        """The file with new values in a column, by line. Other rows keep their very bytes."""
+        texts = [
+            self._rewritten(row, column, values[row.line]) if row.line in values else row.text
+            for row in [self.header, *self.rows]
+        ]
+        return self.mark + "".join(texts).encode(self.encoding, errors="surrogateescape")
+
+    def _rewritten(self, row: Row, column: int, value: str) -> str:
+        cells = row.cells + [""] * (column + 1 - len(row.cells))
+        cells[column] = value
+        all_quoted = self.header.text.count('"') >= 2 * len(self.header.cells)
+        out = io.StringIO()
+        csv.writer(
+            out,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_ALL if all_quoted else csv.QUOTE_MINIMAL,
+        ).writerow(cells)
+        return out.getvalue().removesuffix("\r\n") + row.text[len(row.text.rstrip("\r\n")) :]
+
+
+def read_sheet(path: Path, data: bytes, header_score: Callable[[list[Row]], int]) -> Sheet | None:
+    """`header_score` says how well rows fit a table whose header is the first. None: no header."""
+    text, encoding, mark = _decoded(path, data)
+    best: tuple[tuple[int, int], str, int] | None = None
+    for separator in _SEPARATORS:
+        rows = []
+        for row in _rows(path, text, separator, strict=False):
+            rows.append(row)
+            if len(rows) > _TITLE_LINES:
+                break
+        for index, row in enumerate(rows):
+            score = (header_score(rows[index:]), sum(map(bool, row.cells)))
+            if score[0] and (best is None or score > best[0]):
+                best = (score, separator, row.line)
+    if best is None:
+        return None
+    _, separator, line = best
+    header, *rows = [row for row in _rows(path, text, separator, strict=True) if row.line >= line]
+    return Sheet(path, header, rows, separator, encoding, mark)
+
+
+def _decoded(path: Path, data: bytes) -> tuple[str, str, bytes]:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise error_at(path, None, "this is a workbook or a zip. Save or export it as CSV.")
+    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+    encoding = _MARKS.get(mark) or encoding_of(data)
+    try:  # a byte that the encoding lacks is written back as it was
+        text = data[len(mark) :].decode(encoding, errors="surrogateescape")
+    except UnicodeDecodeError:
+        raise error_at(path, None, "this file is cut off or damaged. Export it again.") from None
+    return text.lstrip("\ufeff").rstrip("\x1a"), encoding, mark
+
+
+def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[Row]:
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in io.StringIO(text, newline=""):
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            raw = "".join(taken)
+            if strict and len(taken) > 1 and not _quotes_close(raw, separator):
+                raise csv.Error("a quotation mark is not closed")
+            if any(cell.strip() for cell in cells):
+                yield Row(number, cells, raw)
+            number += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        if strict:
+            raise error_at(path, number, f"this row cannot be read: {error}.") from None
+
+
+def _quotes_close(raw: str, separator: str) -> bool:
+    """A quote left open would swallow the students below it."""
+    end = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]|"")*+" *|[^"\r\n{end}][^\r\n{end}]*+|)'
+    return re.fullmatch(rf"{cell}(?:{end}{cell})*+[\r\n]*", raw) is not None

@@ -1,0 +1,144 @@
+"""results.json, for programs, and grades.csv, for spreadsheets."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from guesskit.checking.results import ExerciseResult, SubmissionResult
+from guesskit.errors import error_at
+from guesskit.gradebook.students import Student
+from guesskit.reports import plain
+from guesskit.reports.class_report import ClassReport, is_final
+from guesskit.reports.pages import feedback_path
+from guesskit.reports.printable import one_line
+
+RESULTS_FORMAT = 1
+RESULTS_FILE, GRADES_FILE = "results.json", "grades.csv"
+_COLUMNS = [
+    *("student", "name", "stage", "score", "max_score", "status", "provisional_score"),
+    *("late_days", "late_penalty", "file", "review"),
+]
+
+
+def write_files(report: ClassReport, missing: Sequence[Student], out: Path) -> None:
+    write_whole(out / RESULTS_FILE, (part.encode() for part in _results_json(report, missing)))
+    text = _grades_csv(report, missing)
+    # Excel needs the mark to read anything but ASCII.
+    write_whole(out / GRADES_FILE, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
+
+
+def write_whole(path: Path, parts: Iterable[bytes]) -> None:
+    """The file is replaced whole or not at all."""
+    draft = path.parent / f".{path.name}.part"
+    try:
+        with draft.open("wb") as file:
+            file.writelines(parts)
+        draft.replace(path)
+    except OSError as error:
+        advice = "Close it if a spreadsheet has it open, or make room, and run again."
+        raise error_at(path, None, f"cannot be written ({error.strerror}). {advice}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def known_score(result: SubmissionResult) -> float | None:
+    """None where a number would pass "could not be graded" off as an earned zero."""
+    return result.score if is_final(result) or (result.stage and result.score) else None
+
+
+def number(value: float) -> str:
+    return f"{value + 0:.2f}".rstrip("0").rstrip(".")
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from taking a name or a file's name for a formula."""
+    cell = one_line(cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def _status(result: SubmissionResult) -> str:
+    return "graded" if is_final(result) else "provisional" if result.stage else "not graded"
+
+
+def _results_json(report: ClassReport, missing: Sequence[Student]) -> Iterator[str]:
+    """A submission to a line, so that a class of any size is written in little memory."""
+    head = {
+        "format": RESULTS_FORMAT,
+        "course": report.title,
+        "notes": list(report.notes),
+        "missing_guards": list(report.missing_guards),
+        "missing": [{"student": student.key, "name": student.name} for student in missing],
+        "unmatched": list(report.unmatched),
+    }
+    yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "submissions": ['
+    for index, result in enumerate(report.results):
+        yield f"{',' if index else ''}\n  {json.dumps(_submission(result))}"
+    yield "\n ]\n}\n"
+
+
+def _submission(result: SubmissionResult) -> dict[str, object]:
+    return {
+        "student": result.student,
+        "name": result.name,
+        "stage": result.stage,
+        "file": result.file,
+        "score": known_score(result),
+        "max_score": result.max_score if result.stage else None,
+        "final": is_final(result),
+        "notes": result.notes,
+        "review": result.review,
+        "submitted": result.submitted,
+        "late_days": result.late_days,
+        "late_penalty": result.late_penalty,
+        "manual": [asdict(change) for change in result.manual],
+        "feedback": feedback_path(result.student),
+        "exercises": [_exercise(exercise) for exercise in result.exercises],
+    }
+
+
+def _exercise(result: ExerciseResult) -> dict[str, object]:
+    rule_fields = ("title", "status", "score", "max_score", "hidden")
+    return {
+        "name": result.name,
+        "status": result.status,
+        "score": result.score,
+        "max_score": result.max_score,
+        "mistake": result.mistake,
+        "message": plain.exercise_text(result),
+        "needs_review": result.needs_review,
+        "rules": [{name: getattr(rule, name) for name in rule_fields} for rule in result.rules],
+    }
+
+
+def _grades_csv(report: ClassReport, missing: Sequence[Student]) -> str:
+    graded = {exercise.name for result in report.results for exercise in result.exercises}
+    names = [name for stage in report.stages for name in stage.exercise_names if name in graded]
+    out = io.StringIO()
+    # All quoted, because where spreadsheets split at semicolons, one in a name would start a cell.
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow(_COLUMNS + names)
+    for result in report.results:
+        score, final = known_score(result), is_final(result)
+        row = {
+            "student": as_text(result.student),
+            "name": as_text(result.name),
+            "stage": result.stage or "",
+            "score" if final else "provisional_score": "" if score is None else number(score),
+            "max_score": number(result.max_score) if result.stage else "",
+            "status": _status(result),
+            "late_days": str(result.late_days or ""),
+            "late_penalty": number(result.late_penalty) if result.late_penalty else "",
+            "file": as_text(result.file),
+            "review": as_text(" ".join(result.review)),
+        }
+        scores = {e.name: number(e.score) for e in result.exercises if final or e.score}
+        writer.writerow([row.get(c, "") for c in _COLUMNS] + [scores.get(n, "") for n in names])
+    for student in missing:
+        row = {"student": as_text(student.key), "name": as_text(student.name), "status": "missing"}
+        writer.writerow([row.get(column, "") for column in _COLUMNS] + [""] * len(names))
+    return out.getvalue()

@@ -1,0 +1,132 @@
+"""Fill in one column of the instructor's own gradebook export. Only sure grades go in."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from guesskit.errors import GuesskitError, error_at
+from guesskit.gradebook.entries import Grade
+from guesskit.gradebook.matching import match
+from guesskit.gradebook.roster import Member, Roster, squashed
+from guesskit.gradebook.students import Student
+from guesskit.reports.files import number
+from guesskit.reports.lms_columns import decimal_mark, find_column, maximum
+
+_KEYS = {
+    "Canvas": ({"canvas", "id", "number", "username"}, "`Student` and `ID`"),
+    "Moodle": ({"moodle"}, "`Identifier`, as in an assignment's grading worksheet"),
+    "Blackboard": ({"username"}, "`Username`"),
+    "D2L": ({"number", "username"}, "`OrgDefinedId` or `Username`"),
+}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    system: str
+    stages: dict[str, float]  # the stages to add up, and their points
+    column: str | None = None
+    scale: bool | None = None  # to the column's maximum. None: refuse if that matters
+    provisional: bool = False  # also scores that wait for a person
+
+
+@dataclass
+class Filled:
+    """The file to upload, and a line for each student or row that needs a word."""
+
+    column: str
+    data: bytes = b""
+    written: int = 0
+    waiting: list[str] = field(default_factory=list)
+    no_work: list[str] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    partial: list[str] = field(default_factory=list)
+    locked: list[str] = field(default_factory=list)
+
+
+def fill(
+    roster: Roster, wanted: Wanted, students: dict[str, Student], reported: list[Grade]
+) -> Filled:
+    _refuse_other_file(roster, wanted.system)
+    column = find_column(roster, wanted.system, wanted.column)
+    factor, mark = _factor(roster, wanted, column), decimal_mark(roster)
+    grades = defaultdict(list)
+    for grade in reported:
+        if grade.meant_for is None or grade.meant_for in wanted.stages:
+            grades[grade.student].append(grade)
+    matches = match([students[key] for key in grades], roster)
+    filled, values = Filled(roster.sheet.header[column]), {}
+    filled.unmatched = [f"{students[key].label}: {why}" for key, why in matches.unmatched.items()]
+    for key, members in matches.members.items():
+        score, waiting = _total(grades[key], wanted)
+        absent = wanted.stages.keys() - {grade.stage for grade in grades[key]}
+        for member in members:
+            if score is None:
+                filled.waiting.append(f"{_label(member)}: {waiting}")
+            elif _is_locked(roster, member):
+                filled.locked.append(_label(member))
+            else:
+                values[member.row.line] = new = number(score * factor).replace(".", mark)
+                if (old := member.row[column]) and not _is_same(old, new):
+                    filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
+                if absent:
+                    filled.partial.append(f"{_label(member)}: {', '.join(sorted(absent))}")
+    accounted = matches.lines() | matches.in_doubt
+    filled.no_work = [_label(m) for m in roster.members if m.row.line not in accounted]
+    if not matches.members and not matches.in_doubt:
+        message = "none of the graded students is in this file. Is it this class's gradebook?"
+        raise error_at(roster.sheet.path, None, message)
+    filled.data, filled.written = roster.sheet.with_values(column, values), len(values)
+    return filled
+
+
+def _refuse_other_file(roster: Roster, system: str) -> None:
+    kinds, columns = _KEYS[system]
+    if roster.system not in (None, system):
+        message = f"this is a {roster.system} file. Use `guesskit export {roster.system.lower()}`."
+        raise error_at(roster.sheet.path, None, message)
+    if not kinds & roster.columns.keys():
+        message = f"{system} needs the column {columns}. Export the file from {system} again."
+        raise error_at(roster.sheet.path, roster.sheet.header.line, message)
+
+
+def _factor(roster: Roster, wanted: Wanted, column: int) -> float:
+    if wanted.scale is False:
+        return 1
+    points, most = sum(wanted.stages.values()), maximum(roster, wanted.system, column)
+    heading = roster.sheet.header[column]
+    if most is None and wanted.scale:
+        raise GuesskitError(f"The file does not say what `{heading}` is out of. Drop --scale.")
+    if most is not None and round(most - points, 2) and not wanted.scale:
+        raise GuesskitError(
+            f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
+            "convert the scores, or --no-scale to write the points as they are."
+        )
+    return most / points if most else 1
+
+
+def _total(grades: list[Grade], wanted: Wanted) -> tuple[float | None, str]:
+    """The sum of the stages, or None and what it waits for."""
+    scored = [grade for grade in grades if grade.stage]
+    total = sum(grade.score or 0 for grade in scored)
+    if round(total - sum(wanted.stages.values()), 2) >= 0:  # no unread file could add to it
+        grades = scored
+    waiting = " ".join(grade.waiting for grade in grades if grade.waiting)
+    return (total if not waiting or (wanted.provisional and total) else None), waiting
+
+
+def _is_locked(roster: Roster, member: Member) -> bool:
+    headings = [squashed(cell) for cell in roster.sheet.header.cells]
+    if "gradecanbechanged" not in headings:
+        return False
+    return member.row[headings.index("gradecanbechanged")].casefold() == "no"
+
+
+def _is_same(old: str, new: str) -> bool:
+    try:
+        return float(old.replace(",", ".")) == float(new.replace(",", "."))
+    except ValueError:
+        return old in ("-", "Needs Grading")
+
+
+def _label(member: Member) -> str:
+    return f"line {member.row.line}, {member.student.label}"

@@ -1,0 +1,96 @@
+"""Find the column to fill in an LMS's gradebook export, and what it is out of."""
+
+import re
+
+from guesskit.errors import GuesskitError, error_at
+from guesskit.gradebook.roster import Roster, squashed
+
+# What each LMS adds to an assignment's title, and without which it would not import the column.
+_DECORATION = {
+    "Canvas": re.compile(r"\s*\(\d+\)$"),
+    "Blackboard": re.compile(r"\s*(?:\[[^\[\]]*\])?\s*\|\s*\d+$"),
+    "D2L": re.compile(r"[\s_]*points[\s_]grade\s*(?:<.*>)?$", re.IGNORECASE),
+}
+_MAXIMUM = {
+    "Blackboard": re.compile(r"\[[^\[\]]*?(\d[\d.,]*)[^\[\]]*\][^\[\]]*$"),
+    "D2L": re.compile(r"MaxPoints:\s*(\d[\d.,]*)", re.IGNORECASE),
+}
+_MOODLE_GRADE = {"grade", "bewertung", "note", "calificación", "cijfer", "nota", "valutazione"}
+_NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
+
+
+def find_column(roster: Roster, system: str, wanted: str | None) -> int:
+    """The column with this heading or title. Without one, the only column that takes grades."""
+    header = [cell.strip() for cell in roster.sheet.header.cells]
+    free = [i for i, cell in enumerate(header) if cell and i not in roster.columns.values()]
+    if system == "Moodle":
+        titles = {i: header[i] for i in free if squashed(header[i]) in _MOODLE_GRADE}
+    else:
+        marked = [i for i in free if _DECORATION[system].search(header[i])]
+        titles = {i: _DECORATION[system].sub("", header[i]) for i in marked}
+    if wanted is None:
+        found = list(titles)
+    else:
+        found = (
+            [i for i in free if header[i] == wanted.strip()]
+            or [i for i in free if squashed(wanted) == squashed(titles.get(i, header[i]))]
+            or [i for i in titles if squashed(wanted) == squashed(header[i])]
+        )
+    if len(found) != 1:
+        raise _no_one_column(roster, wanted, found, list(titles) or free)
+    if system == "Blackboard" and found[0] not in titles:
+        message = (
+            f"`{header[found[0]]}` has no column id (|12345), so Blackboard would make a new text "
+            "column of it. Create the column in Blackboard, and download the gradebook again."
+        )
+        raise error_at(roster.sheet.path, roster.sheet.header.line, message)
+    return found[0]
+
+
+def _no_one_column(
+    roster: Roster, wanted: str | None, found: list[int], choices: list[int]
+) -> GuesskitError:
+    header = roster.sheet.header
+    listed = ", ".join(f"`{header[index]}`" for index in found or choices)
+    if not listed:
+        message = "there is no column for grades. Create the assignment, and export again."
+    elif wanted is None:
+        message = f"say which column to fill, with --column: {listed}."
+    elif found:
+        message = f"`{wanted}` fits {len(found)} columns. Give one in full: {listed}."
+    else:
+        message = f"there is no column `{wanted}`. Choose from: {listed}."
+    return error_at(roster.sheet.path, header.line, message)
+
+
+def maximum(roster: Roster, system: str, column: int) -> float | None:
+    """What the column is out of, if the file says."""
+    sheet = roster.sheet
+    if system == "Canvas":
+        rows = [row for row in sheet.rows if "pointspossible" in map(squashed, row.cells[:3])]
+        line, text = (rows[0].line, rows[0][column]) if rows else (0, "")
+    elif system == "Moodle":
+        headings = [squashed(cell) for cell in sheet.header.cells]
+        index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
+        line, text = roster.members[0].row.line, roster.members[0].row[index]
+    else:
+        match = _MAXIMUM[system].search(sheet.header[column])
+        line, text = sheet.header.line, match[1] if match else ""
+    if not re.fullmatch(r"\d[\d.,' \xa0\u202f]*", text):
+        return None
+    text = re.sub(r"[' \xa0\u202f]", "", text)
+    if re.fullmatch(r"[1-9]\d?\d?[.,]\d{3}", text):
+        message = f"the maximum `{text}` can be read in two ways. Write it without a separator."
+        raise error_at(sheet.path, line, message)
+    *whole, last = re.split(r"[.,]", text)
+    return float(f"{''.join(whole)}.{last}" if whole else last) or None
+
+
+def decimal_mark(roster: Roster) -> str:
+    """The mark in the file's own numbers; failing those, the one that goes with its separator."""
+    cells = [cell.strip() for row in roster.sheet.rows for cell in row.cells]
+    numbers = [m for cell in cells if (m := _NUMBER.fullmatch(cell)) and cell[-4:-3] != m[1]]
+    marks = [number[1] for number in numbers if number[1]]
+    if marks:
+        return max(".,", key=marks.count)
+    return "," if roster.sheet.separator == ";" else "."

@@ -1,0 +1,99 @@
+"""What `grade`, `adjust` and `export` say in the terminal."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from guesskit.checking.results import SubmissionResult
+from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
+from guesskit.reports.lms import Filled
+from guesskit.reports.terminal import encodable, one_line
+from guesskit.reports.wording import count, number, points
+
+_LISTED = 10  # lines of a list that the class page has in full
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(encodable(one_line(line), sys.stdout.encoding or "utf-8"), flush=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = [progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()]
+    bars = progress.Progress(
+        "{task.description}",
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    with bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def show(step: str, done: int, total: int) -> None:
+            if step not in tasks:
+                tasks[step] = bars.add_task(step, total=total)
+            bars.update(tasks[step], completed=done)
+
+        yield show
+
+
+def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
+    for stage in report.stages:
+        results = [result for result in report.results if result.stage == stage.name]
+        if scores := [result.score for result in results if is_final(result)]:
+            middle = points(median(scores), stage.points)
+            yield f"  {stage.title}: {len(scores):,} graded, median {middle}"
+    to_look_at = sorted(filter(reasons_to_look, report.results), key=is_final)
+    reasons = [f"{_label(result)}: {reasons_to_look(result)[0]}" for result in to_look_at]
+    yield from _section("For a person to look at", reasons, _LISTED)
+    yield from _section("On the roster, but handed nothing in", report.missing, _LISTED)
+    yield from _section("Files that match nobody on the roster", report.unmatched, _LISTED)
+    yield from _section("Notes", report.notes)
+    yield ""
+    if to_look_at:
+        yield f"To settle one: guesskit adjust {out} STUDENT --accept (or --score N)"
+    yield f"Class page: {out / 'index.html'}"
+
+
+def student_lines(results: Sequence[SubmissionResult]) -> Iterator[str]:
+    for result in results:
+        if is_final(result):
+            late = f", after {number(result.late_penalty)} off" if result.late_penalty else ""
+            yield f"{_label(result)}: {points(result.score, result.max_score)}{late}"
+        else:
+            yield f"{_label(result)}: no final score yet"
+        yield from (f"  {reason}" for reason in reasons_to_look(result))
+
+
+def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:
+    yield f"Filled in {count(filled.written, 'grade')} under `{filled.column}`."
+    yield from _section("Left as they were, until `guesskit adjust` settles them", filled.waiting)
+    yield from _section("Left as they were, with no work for them", filled.no_work)
+    yield from _section(f"Left as they were, because {system} has locked them", filled.locked)
+    yield from _section("Work that is unmatched, and so not exported", filled.unmatched)
+    yield from _section("Grades that replace another", filled.replaced)
+    yield from _section("Sums that count 0 for a stage that was not handed in", filled.partial)
+    yield ""
+    yield f"Upload to {system}: {path}"
+
+
+def _label(result: SubmissionResult) -> str:
+    who = f"{result.name} ({result.student})" if result.name else result.student
+    return f"{who}, {result.stage}" if result.stage else who
+
+
+def _section(title: str, lines: Sequence[str], most: int | None = None) -> Iterator[str]:
+    if lines:
+        yield ""
+        yield f"{title} ({len(lines):,}):"
+        yield from (f"  {line}" for line in lines[:most])
+    if most and len(lines) > most:
+        yield f"  and {len(lines) - most:,} more, on the class page"

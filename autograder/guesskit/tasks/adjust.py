@@ -1,0 +1,26 @@
+"""`guesskit adjust`: record a manual change, and write the reports again."""
+
+from pathlib import Path
+
+from guesskit.checking.results import SubmissionResult
+from guesskit.course.load import load_course
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.adjust import Adjustment, apply
+from guesskit.gradebook.store import open_gradebook
+from guesskit.gradebook.students import one_student
+from guesskit.tasks.publish import publish, refuse_unfinished
+
+
+def adjust(
+    out: Path, student: str, wish: Adjustment, course_folder: Path | None = None
+) -> list[SubmissionResult]:
+    """Returns the student's results as they are afterwards."""
+    with open_gradebook(out) as book:
+        refuse_unfinished(book, "graded", "reported")
+        folder = course_folder or Path(book.fact("course"))
+        if not course_folder and not folder.is_dir():
+            raise GuesskitError(f"The course is no longer in {folder}. Give --course.")
+        course = load_course(folder)
+        found = one_student(student, list(book.students().values()))
+        apply(course, book, found, wish)
+        return [result for result in publish(course, book).results if result.student == found.key]
