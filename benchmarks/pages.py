@@ -14,10 +14,9 @@ from playwright.sync_api import sync_playwright
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from reports.made_up_results import made_up_class  # noqa: E402
-
 from guesskit.course.load import load_course  # noqa: E402
 from guesskit.reports.pages import ClassReport, write_pages  # noqa: E402
+from reports.made_up_results import made_up_class  # noqa: E402
 
 SORT = """() => {
     const start = performance.now();
