@@ -3,45 +3,19 @@
 Ties go to a code that may still be the secret, and then to the lowest.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from guesskit.arena.rules import CodeGame
 from guesskit.arena.space import Bytes, CodeSpace, Numbers, code_space
+from guesskit.arena.splits import best_splits
 from guesskit.arena.symmetry import distinct_guesses, lowest_namings, unused_symbols
 from guesskit.arena.trees import Tree, Turn
 
-Counts = NDArray[Any]  # [score, guess] -> how many secrets give it
-
-_BLOCK_BYTES = 1 << 18  # scores are counted in blocks that stay in the processor's cache
 _WORTH_SYMMETRY = 100  # with fewer secrets, finding the places' symmetries costs more than it saves
-_TIE = 1e-7
-
-
-def _squares(counts: Counts, size: int) -> Counts:
-    wide: Counts = counts.astype(np.uint16 if size < 256 else np.uint32)
-    wide *= wide
-    total: Counts = wide.sum(axis=0, dtype=wide.dtype)
-    return total
-
-
-def _information_left(counts: Counts, size: int) -> Counts:
-    sizes = np.arange(size + 1)
-    total: Counts = (sizes * np.log2(np.maximum(sizes, 1))).take(counts).sum(axis=0)
-    return total
-
-
-# For each strategy, what it makes least.
-_COSTS: dict[str, Callable[[Counts, int], Counts]] = {
-    "minimax": lambda counts, size: counts.max(axis=0),
-    "expected": _squares,
-    "parts": lambda counts, size: (counts == 0).view(np.uint8).sum(axis=0, dtype=np.uint8),
-    "entropy": _information_left,
-}
 
 
 def lookahead_guess(game: CodeGame, strategy: str, turns: Sequence[Turn]) -> str:
@@ -119,11 +93,9 @@ def _best_of_all(space: CodeSpace, strategy: str, secrets: Numbers, guesses: lis
         terms = space.terms.take(options, axis=1)
     else:
         options, terms = _options_naming(space, unused_symbols(space, guesses))
-    counts = _count_scores(space, secrets, terms)
-    costs = _COSTS[strategy](counts, len(secrets))
-    least = costs.min()
-    tied = np.flatnonzero(costs <= least + _TIE if costs.dtype.kind == "f" else costs == least)
-    return int(options[tied[counts[-1].take(tied).argmax()]])
+    tied = options.take(best_splits(space, strategy, secrets, terms))
+    remaining = secrets.take(secrets.searchsorted(tied), mode="clip") == tied
+    return int(tied[remaining.argmax()])
 
 
 @lru_cache(maxsize=64)
@@ -132,15 +104,3 @@ def _options_naming(space: CodeSpace, unused: tuple[int, ...]) -> tuple[Numbers,
         return space.everything, space.terms
     options = lowest_namings(space, unused)
     return options, space.terms.take(options, axis=1)
-
-
-def _count_scores(space: CodeSpace, secrets: Numbers, terms: Bytes) -> Counts:
-    """How the guesses split the secrets. The last row is the win."""
-    wanted = np.array([*space.misses, space.win], np.uint8)[:, None]
-    step = min(255, max(4, _BLOCK_BYTES // terms.shape[1]))
-    counts = np.zeros((len(wanted), terms.shape[1]), np.uint8 if len(secrets) < 256 else np.uint16)
-    for start in range(0, len(secrets), step):
-        scores = space.scores(secrets[start : start + step], terms)
-        hits = scores.reshape(1, -1) == wanted
-        counts += hits.view(np.uint8).reshape(-1, *scores.shape).sum(axis=1, dtype=np.uint8)
-    return counts

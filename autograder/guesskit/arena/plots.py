@@ -50,7 +50,7 @@ def histogram_figure(series: Series, title: str = "") -> "Figure":
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    figure = Figure(figsize=(7.5, 3.8), layout="constrained", facecolor="white")
+    figure = Figure(figsize=(7.5, 4), layout="constrained", facecolor="white")
     axes = figure.subplots()
     width = 0.8 / max(len(series), 1)
     for index, (name, games) in enumerate(series.items()):
@@ -72,7 +72,7 @@ def histogram_figure(series: Series, title: str = "") -> "Figure":
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
     if series:
-        axes.legend(frameon=False)
+        figure.legend(frameon=False, loc="outside lower center", ncols=min(len(series), 2))
     return figure
 
 

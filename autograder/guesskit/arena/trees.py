@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,7 @@ def tree_json(tree: Tree) -> str:
     return json.dumps({"format": TREE_FORMAT, **_to_data(tree)}, separators=(",", ":")) + "\n"
 
 
+@lru_cache(maxsize=4)
 def shipped_tree(game: CodeGame) -> Tree | None:
     """The best strategy known, for the games that have a name."""
     name = game_name(game)

@@ -1,5 +1,7 @@
 """`guesskit play` and `guesskit solve`."""
 
+import io
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -70,6 +72,8 @@ def play(
         level = Level.BEST
     if level and game != PlayedGame.GUESS_IT:
         raise GuesskitError("The duel is played at guess-it: guesskit play guess-it --duel")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")  # a stray byte is only an invalid guess
     play_by_typing(_new_match(game, level, seed, course))
 
 
@@ -176,11 +180,9 @@ def _course(chosen: Path | None) -> "Course":
 
 
 def _picture(summary: "Summary", kind: str) -> bytes:
-    from io import BytesIO
-
     from guesskit.arena.plots import histogram_figure
 
-    picture = BytesIO()
+    picture = io.BytesIO()
     figure = histogram_figure({summary.strategy: summary.needed}, summary.heading)
     figure.savefig(picture, format=kind, dpi=144)
     return picture.getvalue()

@@ -9,7 +9,7 @@ from guesskit.arena.play.match import Hunt, RefusedError, Row, squeezed
 from guesskit.arena.rules import CodeGame, format_score, peg_score
 from guesskit.arena.strategies import next_guess
 
-SCORING = "A guess scores + for each digit in its place, and - for each that belongs elsewhere."
+SCORING = "A guess scores `+` for each digit in its place, and `-` for each that belongs elsewhere."
 _MASTERMIND_GUESSES = 10
 
 

@@ -39,8 +39,8 @@ class Duel(Match):
     def rules(self) -> str:
         rules = (
             f"We each think of a code: {describe(self.game)}. We guess in turn, and whoever "
-            f"needs fewer guesses wins. {SCORING} Score mine as +- or 1 1, and no match as 0. "
-            "`undo` takes a score back."
+            f"needs fewer guesses wins. {SCORING} Score mine as `+-` or `1 1`, and no match as "
+            "`0`. `undo` takes a score back."
         )
         if self.level == "best" and game_name(self.game) is None:
             rules += " I hold no best strategy for these rules, so I look one step ahead."

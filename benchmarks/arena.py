@@ -1,0 +1,169 @@
+"""The arena's speed, beside plain NumPy with a full score table: `python benchmarks/arena.py`.
+
+Prints a Markdown table, and exits with 1 if a target is missed. Targets are judged by the clock,
+so run it on a quiet machine; the processor time beside it shows how busy the machine was.
+Needs Linux or macOS, to read a child process's memory.
+"""
+
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from time import perf_counter, process_time
+from typing import NamedTuple
+
+import numpy as np
+
+from guesskit.arena.games import GAMES
+from guesskit.arena.rules import peg_score
+from guesskit.arena.space import code_space
+from guesskit.arena.strategies import LOOKAHEADS, next_guess, whole_tree
+from guesskit.arena.trees import guesses_needed
+
+ROOT = Path(__file__).resolve().parents[1]
+GUESS_IT = GAMES["guess-it"]
+BIG = GAMES["mastermind"]._replace(length=5, symbols="12345678")
+
+
+class Cost(NamedTuple):
+    clock: float
+    processor: float
+    megabytes: float = 0
+
+
+def timed(work, *arguments):
+    clock, processor = perf_counter(), process_time()
+    result = work(*arguments)
+    return Cost(perf_counter() - clock, process_time() - processor), result
+
+
+def middle(costs):
+    return Cost(*map(median, zip(*costs, strict=True)))
+
+
+def command(arguments, typed="", expected=""):
+    """The cost of a whole run of the command, from its start to its exit."""
+    start = perf_counter()
+    line = [sys.executable, "-m", "guesskit", *arguments.split()]
+    with subprocess.Popen(line, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdin.write(typed.encode())
+        child.stdin.close()
+        output = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0 and expected in output, output
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+
+
+def baseline_table():
+    """[guess, secret] -> 5 * plus + minus, for Guess-It."""
+    digits = np.array([[int(digit) for digit in code] for code in GUESS_IT.codes()], np.uint8)
+    table = np.zeros((len(digits), len(digits)), np.uint8)
+    for i in range(4):
+        for j in range(4):
+            table += (digits[:, i, None] == digits[:, j]) * np.uint8(5 if i == j else 1)
+    return table
+
+
+BASELINE_COSTS = {
+    "minimax": lambda counts: counts.max(axis=1),
+    "expected": lambda counts: (counts * counts).sum(axis=1),
+    "parts": lambda counts: (counts == 0).sum(axis=1),
+    "entropy": lambda counts: (counts * np.log2(np.maximum(counts, 1))).sum(axis=1).round(7),
+}
+
+
+def baseline_total(table, strategy, secrets):
+    """The total guesses of a strategy, with one bincount at each position."""
+    if len(secrets) <= 2:
+        return 2 * len(secrets) - 1
+    cells = table[:, secrets] + 21 * np.arange(len(table))[:, None]
+    counts = np.bincount(cells.ravel(), minlength=21 * len(table)).reshape(-1, 21)
+    costs = BASELINE_COSTS[strategy](counts)
+    tied = np.flatnonzero(costs == costs.min())
+    scores = table[tied[counts[tied, 20].argmax()], secrets]
+    parts = [secrets[scores == score] for score in np.unique(scores) if score != 20]
+    return len(secrets) + sum(baseline_total(table, strategy, part) for part in parts)
+
+
+def cold_tree(strategy):
+    code_space.cache_clear()
+    return whole_tree(GUESS_IT, strategy)
+
+
+def positions(game, strategy, depth, random_games):
+    """The strategy's own positions down to a depth, and those of games played at random."""
+
+    def below(tree, turns):
+        yield turns
+        for score, branch in tree.next.items() if len(turns) < depth else ():
+            yield from below(branch, [*turns, (tree.guess, score)])
+
+    yield from below(whole_tree(game, strategy), [])
+    rng, codes = random.Random(0), game.codes()
+    for _ in range(random_games):
+        secret, *guesses = rng.sample(codes, 4)
+        for played in (1, 2, 3):
+            yield [(guess, peg_score(guess, secret)) for guess in guesses[:played]]
+
+
+def slowest_move(game, strategies, depth, random_games):
+    """Time each move once, and the ten slowest five times more, to tell slow from interrupted."""
+    moves = [
+        (game, strategy, turns, random.Random(0))
+        for strategy in strategies
+        for turns in positions(game, strategy, depth, random_games)
+    ]
+    moves.sort(key=lambda move: timed(next_guess, *move)[0].processor)
+    return max(middle([timed(next_guess, *move)[0] for _ in range(5)]) for move in moves[-10:])
+
+
+def measurements():
+    """Rows of: what, its cost, its target in words, and whether that is met."""
+    # First, while this process is small: a child's peak memory starts from its parent's.
+    for strategy in ("expected", "entropy"):
+        cost = command(f"solve --game mastermind --length 5 --symbols 8 --strategy {strategy}")
+        what = f"Mastermind 5×8, `solve` with `{strategy}`: {cost.megabytes:.0f} MB"
+        yield what, cost, "under 60 s and 1 GB", cost.clock < 60 and cost.megabytes < 1000
+    cost = slowest_move(BIG, ["expected"], 2, 30)
+    yield "Mastermind 5×8, slowest move", cost, "under 1 s", cost.clock < 1
+
+    tables = [timed(baseline_table) for _ in range(3)]
+    yield "Guess-It baseline, score table", middle([cost for cost, _ in tables]), "", True
+    for strategy in LOOKAHEADS:
+        runs = [timed(baseline_total, tables[0][1], strategy, np.arange(4536)) for _ in range(3)]
+        assert runs[0][1] == sum(guesses_needed(cold_tree(strategy), GUESS_IT.codes()))
+        baseline = middle([cost for cost, _ in runs])
+        yield f"Baseline, whole `{strategy}` strategy, table given", baseline, "", True
+        cost = middle([timed(cold_tree, strategy)[0] for _ in range(7)])
+        speed = baseline.clock / cost.clock
+        what = f"guesskit, the same, set-up included: {speed:.0f} times the speed"
+        yield what, cost, "10 times", speed >= 10
+
+    cost = slowest_move(GUESS_IT, [*LOOKAHEADS, "best"], 9, 100)
+    yield "Guess-It, slowest move once warm", cost, "under 20 ms", cost.clock < 0.02
+    for level in ("lookahead", "best"):
+        duel = f"play guess-it --level {level}", "1023\n", "My guess 1 is"
+        cost = middle([command(*duel) for _ in range(5)])
+        yield (
+            f"Duel at `{level}`, from the command to its first move",
+            cost,
+            "under 1 s",
+            cost.clock < 1,
+        )
+
+
+def main():
+    print("| Measure | Clock | Processor | Target |\n|---|--:|--:|---|")
+    all_met = True
+    for what, cost, target, met in measurements():
+        times = f"{cost.clock * 1000:,.0f} ms | {cost.processor * 1000:,.0f} ms"
+        print(f"| {what} | {times} | {target}{'' if met else ': MISSED'} |", flush=True)
+        all_met &= met
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,166 @@
+"""The widgets, in a real JupyterLab in Chromium. One notebook holds them all."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from random import Random
+
+import pytest
+from playwright.sync_api import expect
+
+from guesskit.arena.exact.shapes import all_orders
+from guesskit.arena.rules import CodeGame
+
+CELLS = [
+    "from guesskit.arena.cells import *",
+    "play_warmer_colder(1, 50, 6, seed=1)",
+    "play_shapes(['circle', 'triangle', 'square', 'rectangle', 'pentagon'], 5, 3, seed=1)",
+    "play_guess_it(3, 10, seed=1)",
+    "play_duel(4, 10, seed=1)",
+    "show_best_shapes('ctsrp')",
+]
+# The least contrast between any text in a widget and the colours behind it, as WCAG defines it.
+LEAST_CONTRAST = """() => {
+  const parts = colour => [...colour.match(/[\\d.]+/g).map(Number), 1];
+  const over = (top, below) => below.map((value, i) => top[i] * top[3] + value * (1 - top[3]));
+  const behind = node => node
+    ? over(parts(getComputedStyle(node).backgroundColor), behind(node.parentElement))
+    : [255, 255, 255];
+  const light = colour => colour
+    .map(v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
+  const texts = [...document.querySelectorAll('.gk-arena :is(span, div, code, label)')]
+    .filter(node => [...node.childNodes].some(c => c.nodeType === 3 && c.data.trim()));
+  return Math.min(...texts.map(node => {
+    const back = behind(node), front = over(parts(getComputedStyle(node).color), back);
+    return Math.max(light(front) / light(back), light(back) / light(front));
+  }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook = {
+        "cells": [{**blank, "source": source} for source in CELLS],
+        "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    (folder / "arena.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
+    token, home = secrets.token_hex(), folder / ".jupyter"
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        "--expose-app-in-browser",
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+        f"--IdentityProvider.token={token}",
+    ]
+    folders = {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    with subprocess.Popen(command, cwd=folder, env=os.environ | folders) as server:
+        try:
+            while not list(home.glob("jpserver-*-open.html")):
+                assert server.poll() is None
+                time.sleep(0.1)
+            url = json.loads(next(home.glob("jpserver-*.json")).read_text("utf-8"))["url"]
+            page = browser.new_page(viewport={"width": 1200, "height": 3000})
+            page.goto(f"{url}lab/tree/arena.ipynb?token={token}")
+            page.get_by_text("| Idle").wait_for(timeout=90_000)
+            page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
+            expect(page.locator(".gk-arena input")).to_have_count(4, timeout=60_000)
+            yield page
+            page.close()
+        finally:
+            server.terminate()
+
+
+def board(lab, title):
+    return lab.locator(".gk-arena", has=lab.get_by_text(title, exact=True))
+
+
+def shows(locator, text):
+    expect(locator).to_contain_text(text, timeout=30_000)
+
+
+def enter(panel, line, answer):
+    """Type into whatever has the focus: a game must need no mouse after the first click."""
+    panel.page.keyboard.type(f"{line}\n")
+    shows(panel, answer)
+    expect(panel.get_by_role("textbox")).to_have_value("")
+
+
+def click(panel, name):
+    panel.get_by_role("button", name=name, exact=True).click()
+
+
+def test_run_all_goes_past_the_widgets_to_a_picture(lab):
+    expect(lab.locator(".jp-RenderedImage img")).to_be_visible(timeout=60_000)
+
+
+def test_warmer_colder_by_keyboard_with_the_coach(lab):
+    panel = board(lab, "Warmer or colder")
+    assert Random(1).choice(range(1, 51)) == 9
+    panel.get_by_role("textbox", name="Guess 1 of 6").click()
+    enter(panel, "25", "Guess 2 of 6")
+    enter(panel, "25", "You have tried 25 already.")
+    enter(panel, "40", "▼ Colder")
+    lab.keyboard.type("12")
+    click(panel, "Coach")
+    shows(panel, "31 numbers remain")
+    expect(panel.locator("li")).to_have_count(2)  # leaving the box did not play the 12
+    expect(panel.get_by_role("textbox")).to_be_focused()
+    enter(panel, "", "▲ Warmer")
+    enter(panel, "9", "You found it in 4 guesses")
+    expect(panel.get_by_role("textbox")).to_be_disabled()
+
+
+def test_shapes_are_drawn_marked_and_can_be_clicked(lab):
+    panel = board(lab, "Shapes in a row")
+    assert Random(1).choice(all_orders("ctsrp")) == "crpst"
+    for name in ("circle", "triangle", "square", "rectangle", "pentagon"):
+        click(panel, name)
+    click(panel, "Enter")
+    marks = ["✓ correct", "✗ wrong", "↔ adjacent", "✗ wrong", "✗ wrong"]
+    expect(panel.locator(".gk-arena-mark")).to_have_text(marks, timeout=30_000)
+    expect(panel.get_by_role("img", name="pentagon")).to_be_visible()
+    expect(panel.get_by_role("textbox")).to_be_focused()
+    enter(panel, "<b>", "2 warnings left")
+
+
+def test_guess_it_can_be_won_and_played_again(lab):
+    panel, secret = board(lab, "Guess-It"), Random(1).choice(CodeGame(3).codes())
+    panel.get_by_role("textbox").click()
+    enter(panel, secret, "You found it in 1 guess")
+    click(panel, "New game")
+    shows(panel, "None yet")
+    expect(panel.get_by_role("textbox")).to_be_focused()
+    enter(panel, "123", "Guess 2 of 10")
+
+
+def test_a_duel_score_can_be_undone(lab):
+    panel = board(lab, "The Guess-It duel")
+    panel.get_by_role("textbox").click()
+    enter(panel, "1023", "My guess 1 is 1234")
+    enter(panel, "+++-", "No code fits")
+    click(panel, "Undo")
+    shows(panel, "Taken back")
+    enter(panel, "1 2", "Your guess 2 of 10")
+    expect(panel.locator(".gk-arena-board").last).to_contain_text("1234+−−")
+
+
+@pytest.mark.parametrize("theme", ["JupyterLab Light", "JupyterLab Dark"])
+def test_text_is_readable_in_the_theme(lab, theme, tmp_path):
+    lab.evaluate("theme => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
+    expect(lab.locator("body")).to_have_attribute("data-jp-theme-name", theme, timeout=30_000)
+    expect(lab.locator("#jupyterlab-splash")).to_be_hidden(timeout=30_000)
+    lab.locator(".jp-Notebook").screenshot(path=tmp_path / "widgets.png")
+    assert 4.5 <= lab.evaluate(LEAST_CONTRAST) <= 21
