@@ -18,8 +18,10 @@ app = typer.Typer(
 # In the order of --help.
 _COMMAND_MODULES: list[str] = [
     # students
+    "student",
     "arena",
     # instructors
+    "authoring",
     "grading",
     "export",
 ]

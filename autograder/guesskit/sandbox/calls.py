@@ -31,7 +31,8 @@ def call_batch(
     arguments = marshal.loads(cases)
     outcomes: list[dict[str, Any]] = []
     known: dict[object, int] = {}
-    index = []
+    index: list[int] = []
+    outcome: dict[str, Any]
     printed, errors, dumps = around.screen.pieces, around.errors.pieces, marshal.dumps
     around.clear(room)
     for case in arguments:

@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+import time
 from typing import Any
 
 from guesskit.sandbox.watchdog import Watchdog
@@ -13,6 +14,7 @@ _SHARED: Any = random._inst  # the generator behind random.randint() and the res
 _seed = random.Random.seed
 _below = random.Random._randbelow  # type: ignore[attr-defined]
 _fraction = random.random
+_time_ns = time.time_ns
 # Only the first draws are steered, so that "draw again until it is valid" still ends.
 _STEERED_DRAWS = 12
 
@@ -52,6 +54,8 @@ class Chance:
             (random.Random, "seed", seed_any),
             (random, "_urandom", self._urandom),
             (os, "urandom", self._urandom),
+            (time, "time", lambda: self._now_ns() / 1e9),
+            (time, "time_ns", lambda: self._now_ns()),
         ]
         if "numpy.random" in sys.modules:
             swaps.append((sys.modules["numpy.random"], "seed", self._seed_numpy))
@@ -89,6 +93,13 @@ class Chance:
             seed in code.co_consts
             or any(name.isupper() and self._namespace.get(name) is seed for name in code.co_names)
         )
+
+    def _now_ns(self) -> int:
+        """For student code the clock follows the seed too, since a secret can be made from it."""
+        if sys._getframe(2).f_globals is not self._namespace:
+            return _time_ns()
+        self._children += 1
+        return 1_700_000_000 * 10**9 + self._start * 37_123_456_789 + self._children * 310_007_919
 
     def _next_seed(self) -> int:
         self._children += 1

@@ -25,7 +25,7 @@ class Connection(Protocol):
     def depends_on(self) -> Collection[str]:
         """The global names that the exercise may use."""
 
-    def close(self) -> None: ...
+    def close(self) -> object: ...
 
 
 class InProcess:

@@ -94,7 +94,7 @@ class InChild:
             reply = self._exchange(request, None)
             problems = {statements[int(i)]: dict(p) for i, p in reply["problems"].items()}
         except Lost as lost:
-            if self._step not in range(len(statements)):
+            if self._step is None or not 0 <= self._step < len(statements):
                 raise
             fatal[statements[self._step]] = lost.problem
             return

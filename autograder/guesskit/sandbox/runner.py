@@ -116,7 +116,7 @@ class Runner:
         self, function: Callable[[], object], script: Message, request: Message, names: set[str]
     ) -> Message:
         screen = self.around.screen
-        game: Message = {"printed": [], "prompts": [], "typed": [], "variables": {}}
+        game = _no_turns()
         waiting = list(script["entries"])
         asides = 0
 
@@ -129,6 +129,7 @@ class Runner:
                 if asides < _MOST_ASIDES and re.search(pattern, question):
                     asides += 1
                     screen.write(f"{answer}\n")
+                    game["keys"].append(answer)
                     return str(answer)
             game["printed"].append(screen.take())
             game["prompts"].append(prompt)
@@ -139,6 +140,7 @@ class Runner:
                 game["variables"] = state.peek(self.watchdog.student_frames(), names)
                 self.watchdog.stop("asking")
             game["typed"].append(entry)
+            game["keys"].append(entry)
             return str(entry)
 
         self.around.keyboard = keyboard
@@ -167,5 +169,9 @@ def _refusal(problem: Message) -> Message:
 
 
 def _unplayed(problem: Message) -> Message:
-    game = {"printed": [""], "prompts": [], "typed": [], "variables": {}, "draws": []}
-    return {**game, "ending": "stopped", "problem": problem}
+    return {**_no_turns(), "printed": [""], "draws": [], "ending": "stopped", "problem": problem}
+
+
+def _no_turns() -> Message:
+    """`keys` is all that was typed: the entries in `typed`, and the answers to asides."""
+    return {"printed": [], "prompts": [], "typed": [], "keys": [], "variables": {}}

@@ -1,0 +1,73 @@
+"""A batch of calls, and the answers to one."""
+
+import hashlib
+import marshal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from guesskit.checking.values import token
+from guesskit.sandbox import wire
+from guesskit.sandbox.calls import FLAT
+
+
+class Cases:
+    """The arguments of many calls, each a tuple, simplest first.
+
+    A check may pass a plain list. A `Cases` that it keeps is prepared once for the whole class.
+    """
+
+    def __init__(self, cases: Iterable[tuple[Any, ...]]) -> None:
+        self.items = list(cases)
+        if not self.items or not all(type(case) is tuple for case in self.items):
+            raise TypeError("cases must be a list of tuples of arguments, with at least one")
+
+    @classmethod
+    def of(cls, cases: Iterable[tuple[Any, ...]]) -> "Cases":
+        return cases if isinstance(cases, Cases) else cls(cases)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self.items)
+
+    @cached_property
+    def packed(self) -> bytes:
+        return marshal.dumps(self.items, FLAT)
+
+    @cached_property
+    def name(self) -> str:
+        """The same on every machine and version of Python, which `packed` need not be."""
+        text = repr(self.items)
+        return hashlib.sha256((token(self.items) if "{" in text else text).encode()).hexdigest()[
+            :16
+        ]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {token(case): position for position, case in enumerate(self.items)}
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Each distinct answer once, and for each case which of them it got."""
+
+    distinct: Sequence[Any]
+    index: Sequence[int]
+
+    def __getitem__(self, case: int) -> Any:
+        return self.distinct[self.index[case]]
+
+
+def answers_of(function: Callable[..., object], cases: Cases) -> Answers:
+    """Call a function of the course's own."""
+    distinct: list[Any] = []
+    known: dict[str, int] = {}
+    index = []
+    for case in marshal.loads(cases.packed):
+        value = function(*case)
+        key = repr(value)
+        if key not in known:
+            known[key] = len(distinct)
+            distinct.append(wire.decode(wire.encode(value)))
+        index.append(known[key])
+    return Answers(distinct, index)

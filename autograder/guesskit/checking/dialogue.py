@@ -1,0 +1,128 @@
+"""One game as it was played: what was printed, what was typed, and how it ended."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from guesskit.checking.failure import Failure
+from guesskit.checking.results import Evidence, Line
+from guesskit.checking.values import clean
+
+Aside = tuple[str, str]  # a pattern for a question that is no part of the game, and its answer
+
+_NO_ENTRY = (
+    r"(?!.*(?:\btype\b|score|\bor\b|\(\s*press|enter (?:a|your|the)\b|guess\W+(?:and|then)))"
+)
+ASIDES: list[Aside] = [
+    (rf"(?i)^{_NO_ENTRY}.*\b(?:press|hit|tap)\b.{{0,12}}\b(?:enter|return|any key)\b", ""),
+    (r"(?i)\bready\b.*\by(?:es)?\s*/\s*no?\b", "y"),
+    (r"(?i)play again|another (?:game|round)|\by(?:es)?\s*(?:/|or)\s*no?\b", "n"),
+]
+ASKS_NAME: Aside = (r"(?i)\bname\b", "Robin")
+
+_MOST_LINES_A_TURN = 14
+_LONGEST_LINE = 200
+
+
+@dataclass(frozen=True)
+class Script:
+    entries: Sequence[str]
+    seed: int = 0
+    steer: str | None = None  # "low" or "high": the extreme that chance takes
+    follows: bool = False  # keep the global variables as the game before left them
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """Turn 1 is the first entry after any opening ones, such as the player's name."""
+
+    game: str
+    script: Script
+    printed: list[str]  # before the first entry, then after each one; prompts included
+    prompts: list[str]
+    typed: list[str]
+    keys: list[str]  # `typed`, with the answers to asides
+    ending: str  # "finished", "asking" (for more than it was given), "error" or "stopped"
+    variables: dict[str, str]  # the game's own, if it was left asking
+    draws: list[int]
+    explain_problem: Callable[[Evidence], Failure]
+    opening: int = 0
+
+    @property
+    def turns(self) -> int:
+        """How many entries it took."""
+        return len(self.typed) - self.opening
+
+    @property
+    def is_over(self) -> bool:
+        return self.ending != "asking"
+
+    @property
+    def last(self) -> str:
+        return self.printed[-1]
+
+    def reply(self, turn: int) -> str:
+        """All that was printed between that entry and the next."""
+        return self.printed[self.opening + turn] if turn <= self.turns else ""
+
+    def fail(
+        self, turn: int, reason: str, symptom: object = None, rows: Sequence[tuple[str, str]] = ()
+    ) -> NoReturn:
+        """Fail at a turn. If the game had crashed by then, the crash is the reason."""
+        if turn >= self.turns:
+            self.must_not_crash()
+        shown = self.shown(turn)
+        evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
+        raise Failure(evidence, symptom)
+
+    def must_not_crash(self) -> None:
+        if self.ending in ("error", "stopped"):
+            raise self.explain_problem(self.shown(self.turns))
+
+    def must_end_after(self, turns: int, why: str) -> None:
+        """The game must take exactly this many entries. `why` says what makes it end there."""
+        if self.is_over and self.turns < turns:
+            reason = f"The game ended here, but it should have asked again: {why}"
+            self.fail(self.turns, reason, f"{turns - self.turns} early")
+        if self.turns > turns or not self.is_over:
+            late = f"{self.turns - turns} late" if self.is_over else "goes on"
+            self.fail(turns, f"The game should have ended here, but it asked again: {why}", late)
+
+    def shown(self, turn: int) -> Evidence:
+        """The transcript up to the reply at a turn, with that reply marked."""
+        end = min(max(turn + self.opening, 0), len(self.typed))
+        lines: list[Line] = []
+        for index, printed in enumerate(self.printed[: end + 1]):
+            *whole, prompt = [text[:_LONGEST_LINE] for text in printed.split("\n")]
+            whole = [text for text in whole if text.strip()]
+            if len(whole) > _MOST_LINES_A_TURN:
+                whole[5:-8] = ["..."]
+            lines += [Line(text, wrong=index == end) for text in whole]
+            if index < end:
+                lines.append(Line(prompt, self.typed[index], wrong=index == end - 1))
+            elif prompt.strip():
+                lines.append(Line(prompt, wrong=True))
+        return Evidence(f"{self.game}()", transcript=lines, replay=self._replay(end))
+
+    def _replay(self, end: int) -> str:
+        if self.script.follows:
+            return ""
+        keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
+        steer = f', steer="{self.script.steer}"' if self.script.steer else ""
+        return f'replay("{self.game}", {json.dumps(keys)}, seed={self.script.seed}{steer})'
+
+
+def dialogue_from(
+    game: str, script: Script, data: dict[str, Any], explain: Callable[[Evidence], Failure]
+) -> Dialogue:
+    printed, prompts, typed, keys = (
+        [clean(text).replace("\r", "") for text in data[name]]
+        for name in ("printed", "prompts", "typed", "keys")
+    )
+    if len(printed) != len(typed) + 1:
+        raise ValueError("turns do not add up")
+    variables = {str(name): clean(value) for name, value in data["variables"].items()}
+    draws = [int(outcomes) for outcomes in data["draws"]]
+    ending = str(data["ending"])
+    return Dialogue(game, script, printed, prompts, typed, keys, ending, variables, draws, explain)

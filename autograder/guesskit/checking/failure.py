@@ -1,0 +1,34 @@
+"""How a check says that a rule is broken."""
+
+from typing import NoReturn
+
+from guesskit.checking.results import Evidence, Status
+
+
+class Failure(AssertionError):
+    """A broken rule.
+
+    `symptom` says how it broke, free of the student's wording and of chance. Two solutions with the
+    same symptoms on every rule behave alike, and that is how a known mistake is recognised. A
+    failure without a symptom is never diagnosed.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        symptom: object = None,
+        *,
+        status: Status = "failed",
+        earned: float = 0,
+        undecided: bool = False,
+    ) -> None:
+        rows = [f"{label} {text}" for label, text in evidence.rows]
+        super().__init__("\n".join(filter(None, [evidence.call, *rows, evidence.reason])))
+        self.evidence, self.status, self.earned = evidence, status, earned
+        self.symptom = None if symptom is None else str(symptom)
+        self.undecided = undecided  # the check cannot tell, so a person should
+
+
+def fail(reason: str, symptom: object = None) -> NoReturn:
+    """Fail the rule with a sentence for the student."""
+    raise Failure(Evidence(reason=reason), symptom)

@@ -1,0 +1,58 @@
+"""Say why an exercise has no function to check, and what else in the file may be the cause."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from guesskit.checking.results import Evidence, ExerciseResult
+from guesskit.checking.values import clean
+from guesskit.course.model import Exercise
+from guesskit.submissions.program import Program, place_in
+from guesskit.submissions.stages import spelling
+
+_SYNTAX_ADVICE = {
+    "expected ':'": "A line that starts with `def`, `if`, `else`, `for` or `while` ends in a colon.",
+    "indent": "Lines of one block must start with the same number of spaces.",
+    "never closed": "Each opening bracket needs a closing one.",
+    "unterminated": "Text needs a quote mark at both ends.",
+    "'=='": "`=` stores a value, and `==` compares two.",
+    "invalid character": "Retype that character: it may have come from a word processor.",
+}
+
+
+def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
+    """`others` are the student's own functions, among which a misspelt name may be."""
+    by_spelling = {spelling(name): name for name in others}
+    close = get_close_matches(spelling(exercise.name), by_spelling, n=1, cutoff=0.85)
+    notes = []
+    if close:
+        found = by_spelling[close[0]]
+        notes = [f"Found `{found}`, but the function must be called exactly `{exercise.name}`."]
+    elif absent:
+        notes = [f"There is no function called `{exercise.name}`."]
+    return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)
+
+
+def broken(exercise: Exercise, evidence: Evidence) -> ExerciseResult:
+    return ExerciseResult(exercise.name, "error", 0, exercise.points, evidence=evidence)
+
+
+def syntax_errors(program: Program, names: Collection[str]) -> dict[str, Evidence]:
+    """The syntax error that hides, or cuts short, each of these functions that has one."""
+    found = {}
+    for cell, part in program.broken:
+        place, code = place_in(cell, part.line)
+        advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in part.message), "")
+        reason = f"Python cannot read this line: {clean(part.message).rstrip('.')}. {advice}"
+        above = [
+            s for s in program.statements
+            if program.cells[s.code.co_filename] is cell and s.line < part.line
+        ]  # fmt: skip
+        for name in part.names or (above[-1].functions if above else ()):
+            if name in names:
+                found[name] = Evidence(reason=reason.strip(), place=place, code=clean(code)[:200])
+    return found
+
+
+def as_note(opening: str, evidence: Evidence) -> str:
+    code = f" (`{evidence.code}`)" if evidence.code else ""
+    return f"{opening} {evidence.place}{code}. {evidence.reason}"

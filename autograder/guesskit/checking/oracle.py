@@ -1,0 +1,146 @@
+"""Where right answers and known mistakes come from: the course's source, or a pack's recording."""
+
+import contextlib
+import io
+import json
+import marshal
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Protocol
+
+from guesskit.checking.cases import Answers, Cases, answers_of
+from guesskit.course import source
+from guesskit.course.given import load_reference
+from guesskit.course.mistakes import Mistake, load_mistakes
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import RECORDED_FILE, read_json
+from guesskit.errors import error_at
+from guesskit.sandbox import wire
+
+Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
+_MOST_REMEMBERED = 2000
+_FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
+
+
+class Oracle(Protocol):
+    @property
+    def mistakes(self) -> list[Mistake]: ...
+
+    def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
+        """What the reference returns, or the wrong solution of a mistake."""
+
+
+class LiveOracle:
+    def __init__(self, course: Course, stage: Stage) -> None:
+        self._course, self._stage = course, stage
+        self._remembered: dict[tuple[str, str, bytes], tuple[Cases, Answers]] = {}
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        return load_mistakes(self._course, self._stage)
+
+    @cached_property
+    def _reference(self) -> ModuleType:
+        return load_reference(self._course, self._stage)
+
+    def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
+        key = (mistake.name if mistake else "", function, cases.packed)
+        if key not in self._remembered:
+            if len(self._remembered) > _MOST_REMEMBERED:
+                self._remembered.clear()
+            called = _wrong(mistake) if mistake else getattr(self._reference, function)
+            with contextlib.redirect_stdout(io.StringIO()):
+                try:
+                    self._remembered[key] = cases, answers_of(called, cases)
+                except Exception as error:
+                    path = self._course.reference_file(self._stage)
+                    raise source.failure_in(path, error) from None
+        return self._remembered[key][1]
+
+    def lend(self, question: dict[str, Any]) -> bytes:
+        """Answer a call that student code makes to a lent helper."""
+        try:
+            arguments, named = wire.decode(question["arguments"])
+            if not _is_modest([arguments, list(named.values())]):
+                raise OverflowError
+            random.seed(int(question["seed"]))
+            with contextlib.redirect_stdout(io.StringIO()):
+                value = getattr(self._reference, question["helper"])(*arguments, **named)
+            return marshal.dumps((True, value))
+        except Exception:  # the arguments are the student's, and may be anything
+            return marshal.dumps((False, None))
+
+    def recording(self, behaviours: dict[str, Behaviour]) -> str:
+        """What a pack keeps: every answer given so far, and how each mistake behaves."""
+        answers = {
+            _key(who, function, cases): {
+                "distinct": [wire.encode(value) for value in found.distinct],
+                "index": "".join(chr(_FIRST_LETTER + i) for i in found.index),
+            }
+            for (who, function, _), (cases, found) in self._remembered.items()
+        }
+        mistakes = [
+            {**asdict(mistake), "source": "", "behaviour": behaviours[mistake.name]}
+            for mistake in self.mistakes
+        ]
+        parts = [_lines("mistakes", "[]", map(_json, mistakes))]
+        entries = (f"{_json(key)}: {_json(answers[key])}" for key in sorted(answers))
+        return "{" + ",\n".join([*parts, _lines("answers", "{}", entries)]) + "}\n"
+
+
+class RecordedOracle:
+    def __init__(self, pack: Course, stage: Stage) -> None:
+        self._path = pack.stage_file(stage, RECORDED_FILE)
+        data = read_json(self._path)
+        self._answers = data["answers"]
+        self.behaviours: dict[str, Behaviour] = {
+            entry["name"]: entry.pop("behaviour") for entry in data["mistakes"]
+        }
+        self.mistakes = [Mistake(**entry) for entry in data["mistakes"]]
+
+    def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
+        found = self._answers.get(_key(mistake.name if mistake else "", function, cases))
+        if found is None:
+            message = (
+                f"a check needs an answer of `{function}` that was not recorded. The instructor"
+                " should make that check's cases independent of the student, and build again."
+            )
+            raise error_at(self._path, None, message)
+        index = [ord(letter) - _FIRST_LETTER for letter in found["index"]]
+        return Answers(wire.decode(found["distinct"]), index)
+
+
+def _wrong(mistake: Mistake) -> Callable[..., object]:
+    namespace: dict[str, Any] = {"__name__": "mistake"}
+    exec(compile(mistake.source, f"<mistake {mistake.name}>", "exec"), namespace)
+
+    def call(*arguments: object) -> object:
+        try:
+            return namespace[mistake.exercise](*arguments)
+        except Exception as error:
+            return {"raises": type(error).__name__}
+
+    return call
+
+
+def _is_modest(value: Any) -> bool:
+    """No number so large that a right helper, such as `"+" * n`, would exhaust the grader."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_modest, value))
+    return not isinstance(value, int) or abs(value) <= 10**7
+
+
+def _key(who: str, function: str, cases: Cases) -> str:
+    return f"{who or function} {cases.name}"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _lines(name: str, brackets: str, entries: Iterable[str]) -> str:
+    """A JSON member with a line for each entry, so that a change to the course diffs well."""
+    return f'"{name}": {brackets[0]}\n' + ",\n".join(entries) + f"\n{brackets[1]}"

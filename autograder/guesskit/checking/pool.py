@@ -1,0 +1,127 @@
+"""Graders in parallel: each worker process starts pytest and its zygote once."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from guesskit.checking.results import ExerciseResult
+from guesskit.course.model import Course
+from guesskit.errors import GuesskitError
+from guesskit.submissions.work import Cell
+
+if TYPE_CHECKING:
+    from guesskit.checking.grader import Grader
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str
+    stage: str
+    cells: list[Cell]
+
+
+def grade_jobs(
+    course: Course, jobs: Iterable[Job], workers: int | None = None
+) -> Iterator[tuple[Job, list[ExerciseResult]]]:
+    """Each job with its results, as they finish."""
+
+    def for_a_person(job: Job, cause: str) -> list[ExerciseResult]:
+        note = f"The grader itself failed on this file ({cause}), so this is not an earned score."
+        return [
+            ExerciseResult(e.name, "error", 0, e.points, notes=[note], needs_review=True)
+            for e in course.stage(job.stage).exercises
+        ]
+
+    return in_parallel(course, _grade, jobs, workers, for_a_person)
+
+
+def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
+    return grader.grade(grader.course.stage(job.stage), job.cells)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parallel(
+    course: Course,
+    task: Callable[["Grader", J], R],
+    jobs: Iterable[J],
+    workers: int | None,
+    on_crash: Callable[[J, str], R],
+) -> Iterator[tuple[J, R]]:
+    """Do `task`, a module-level function, for each job. Jobs are taken only as workers get free."""
+    context = multiprocessing.get_context("spawn")
+    processes: dict[Any, multiprocessing.process.BaseProcess] = {}
+    busy: dict[Any, J] = {}
+    idle: list[Any] = []
+
+    def start() -> Any:
+        ours, theirs = context.Pipe()
+        processes[ours] = context.Process(target=_work, args=(course, task, theirs), daemon=True)
+        processes[ours].start()
+        theirs.close()
+        return ours
+
+    def finished() -> tuple[J, R]:
+        pipe: Any = wait(list(busy))[0]
+        job = busy.pop(pipe)
+        try:
+            reply = pipe.recv()
+        except (EOFError, OSError):
+            return job, on_crash(job, "its process was killed")
+        if isinstance(reply, GuesskitError):
+            raise reply
+        idle.append(pipe)
+        succeeded, result = reply
+        return job, result if succeeded else on_crash(job, result)
+
+    most = min(workers or cores(), 60)  # Windows cannot wait on more
+    try:
+        for job in jobs:
+            done = finished() if len(busy) == most else None
+            pipe = idle.pop() if idle else start()
+            busy[pipe] = job
+            with suppress(OSError):  # a dead worker shows when its answer is awaited
+                pipe.send(job)
+            if done:
+                yield done
+        while busy:
+            yield finished()
+    finally:
+        for pipe, process in processes.items():
+            pipe.close()
+            if pipe in busy:
+                process.terminate()
+        for process in processes.values():
+            process.join()
+
+
+def _work(course: Course, task: Callable[["Grader", J], R], pipe: Any) -> None:
+    from guesskit.checking.grader import with_grader
+
+    def serve(grader: "Grader") -> None:
+        while True:
+            job = pipe.recv()
+            try:
+                reply: tuple[bool, object] = True, task(grader, job)
+            except GuesskitError:
+                raise
+            except Exception as error:  # one odd file must not cost the others their grades
+                reply = False, f"{type(error).__name__}: {error}"
+            pipe.send(reply)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides when to stop
+    with suppress(EOFError, ConnectionError):
+        try:
+            with_grader(course, serve)
+        except GuesskitError as error:
+            pipe.send(error)

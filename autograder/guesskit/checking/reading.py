@@ -1,0 +1,92 @@
+"""Find what a game told the player, in the student's own wording.
+
+There are many ways to lay a reply out, so many ways of reading are tried. A game passes when one
+and the same way reads every one of its replies right, which a wrong game cannot do by luck.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+Parser = Callable[[str], Any]  # a value found in a text, or None
+
+_NUMBER_WORDS = [
+    "zero", "one first", "two second twice", "three third", "four fourth", "five fifth",
+    "six sixth", "seven seventh", "eight eighth", "nine ninth", "ten tenth",
+]  # fmt: skip
+_WORD_VALUES = {word: n for n, words in enumerate(_NUMBER_WORDS) for word in words.split()}
+
+
+def words(text: str, *wanted: str) -> list[str]:
+    """Those of the wanted words that stand whole in the text, in any letter case, in order."""
+    pattern = "|".join(re.escape(word).replace(r"\ ", r"[\W_]+") for word in wanted)
+    spelt = {word.lower(): word for word in wanted}
+    found = re.findall(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", text, re.IGNORECASE)
+    return [spelt.get(re.sub(r"[\W_]+", " ", word.lower()), word) for word in found]
+
+
+def numbers(text: str, in_words: bool = False) -> list[int]:
+    """The whole numbers in a text. "3rd" is 3."""
+    found = [
+        int(n) for n in re.findall(r"(?<![\d.])[0-9]{1,9}(?!\d|\.\d)|(?<=\D\.)[0-9]{1,9}", text)
+    ]
+    if in_words:
+        found += [_WORD_VALUES[word] for word in words(text, *_WORD_VALUES)]
+    return found
+
+
+def shape(line: str) -> str:
+    """A line without what changes from turn to turn."""
+    return re.sub(r"\d+", "#", line.strip())
+
+
+def lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def read_replies(
+    replies: Sequence[str], expected: Sequence[Any], label: str, parsers: Sequence[Parser]
+) -> list[Any]:
+    """What each reply says, by the way of reading that comes closest to what is expected.
+
+    Where the replies have labelled lines, only those are read, so a tracing print changes nothing.
+    """
+    best: list[Any] = [None] * len(replies)
+
+    def merit(reading: list[Any]) -> tuple[int, int]:
+        right = sum(got == wanted for got, wanted in zip(reading, expected, strict=True))
+        return right, sum(got is not None for got in reading)
+
+    for views in (_labelled_views(replies, label), _plain_views(replies)):
+        for texts in views:
+            for parse in parsers:
+                reading = [None if text is None else parse(text) for text in texts]
+                best = max(best, reading, key=merit)
+                if best == list(expected):
+                    return best
+        if merit(best)[1] == len(replies):
+            break
+    return best
+
+
+def _labelled_views(replies: Sequence[str], label: str) -> Iterator[list[str | None]]:
+    pattern = re.compile(rf"\b{re.escape(label)}[*_]*[ \t]*:", re.IGNORECASE)
+    found = [[reply[match.end() :] for match in pattern.finditer(reply)] for reply in replies]
+    for which in (0, -1):
+        yield [rests[which].partition("\n")[0] if rests else None for rests in found]
+    for which in (0, -1):  # the label may stand above what it labels
+        if not any(rests[which].partition("\n")[0].strip() for rests in found if rests):
+            yield [rests[which] if rests else None for rests in found]
+    yield [" ".join(rest.partition("\n")[0] for rest in rests) or None for rests in found]
+
+
+def _plain_views(replies: Sequence[str]) -> Iterator[list[str | None]]:
+    counts = [Counter(map(shape, lines(reply))) for reply in replies]
+    legend = {line for line, n in counts[0].items() if all(other[line] == n for other in counts)}
+    varying = [[line for line in lines(reply) if shape(line) not in legend] for reply in replies]
+    yield ["\n".join(kept) for kept in varying]
+    yield list(replies)
+    every = [lines(reply) for reply in replies]
+    for position in (0, 1, 2, -1, -2, -3):
+        yield [kept[position] if -len(kept) <= position < len(kept) else None for kept in every]

@@ -1,0 +1,41 @@
+"""Play a failed check's dialogue again in the student's kernel, and show all that the game prints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from guesskit.checking.dialogue import Script
+from guesskit.checking.failure import Failure
+from guesskit.checking.oracle import RecordedOracle
+from guesskit.checking.student import Link, StudentFunction
+from guesskit.course.model import Course
+from guesskit.sandbox.connection import InProcess
+
+
+def replay_text(
+    pack: Course,
+    game: str,
+    namespace: dict[str, Any],
+    entries: Sequence[str],
+    seed: int,
+    steer: str | None,
+) -> str:
+    stage, exercise = pack.exercise(game)
+    link = Link(
+        InProcess(namespace, game), stage, pack.limits_for(exercise), RecordedOracle(pack, stage)
+    )
+    script = Script([str(entry) for entry in entries], seed, steer)
+    text = ""
+    try:
+        [dialogue] = StudentFunction(link, game).play_all([script], asides=[])
+        typed = [f"{entry}\n" for entry in dialogue.typed]
+        text = "".join(map(str.__add__, dialogue.printed, [*typed, ""])).rstrip()
+        dialogue.must_not_crash()
+    except Failure as failure:
+        evidence = failure.evidence
+        text = text or "\n".join(line.text + (line.typed or "") for line in evidence.transcript)
+        place = f"\n{evidence.place}: {evidence.code}" if evidence.place else ""
+        return f"{text}\n\n{evidence.reason}{place}".strip()
+    if dialogue.is_over:
+        return f"{text}\n\n(The game has ended.)"
+    variables = "".join(f"\n    {name} = {value}" for name, value in dialogue.variables.items())
+    return f"{text}\n\n(The game is waiting for another entry.){variables}"

@@ -1,0 +1,138 @@
+"""What a student calls in a notebook. All of it reads only the student pack."""
+
+import builtins
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from guesskit.checking.results import ExerciseResult
+from guesskit.course.locate import pack_folder
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import HINTS_FILE, load_pack, read_json
+from guesskit.errors import GuesskitError
+from guesskit.reports import fragments, plain
+
+Exercise = str | Callable[..., object]  # its name, or the student's function itself
+
+_HINTS_SHOWN = "_guesskit_hints_shown"
+
+
+def check(exercise: Exercise | None = None) -> None:
+    """Check one exercise, as in `check("get_hint")`. With no name, check the whole notebook."""
+    namespace, pack = _callers_namespace(), _pack()
+    if exercise is None:
+        stage = _stage_of(pack, namespace)
+        results = graded(pack, stage, namespace)
+        views = plain.stage_text, fragments.stage_html
+        _show(*(view(stage.title, results, hints=True) for view in views))
+    else:
+        name = _name_of(exercise)
+        [result] = graded(pack, pack.exercise(name)[0], namespace, [name])
+        _show(plain.exercise_text(result, hints=True), fragments.exercise_html(result, hints=True))
+    if not callable(namespace.get("hint", hint)):
+        print(
+            "A variable called hint has replaced hint(). To get it back: from guesskit import hint"
+        )
+
+
+def hint(exercise: Exercise) -> None:
+    """Show a hint for an exercise. Run it again for the next, stronger one."""
+    name, pack = _name_of(exercise), _pack()
+    steps = read_json(pack.stage_file(pack.exercise(name)[0], HINTS_FILE)).get(name)
+    if not steps:
+        raise GuesskitError(f"This course has no hints for `{name}`.")
+    shown = _callers_namespace().setdefault(_HINTS_SHOWN, {})
+    shown[name] = min(shown.get(name, 0) + 1, len(steps))
+    views = plain.hint_text, fragments.hint_html
+    _show(*(view(name, steps[: shown[name]], len(steps)) for view in views))
+
+
+def ready(*exercises: str) -> bool:
+    """Whether these exercises pass. If not, say which to finish before running this cell."""
+    namespace, pack = _callers_namespace(), _pack()
+    stages = {pack.exercise(name)[0].name for name in exercises}
+    results = [r for s in stages for r in graded(pack, pack.stage(s), namespace, exercises)]
+    waiting = [result.name for result in results if result.status != "passed"]
+    if waiting:
+        print(f"This cell needs {' and '.join(waiting)}. Come back when check() passes for that.")
+    return not waiting
+
+
+def play_my(game: Exercise) -> None:
+    """Play your own game. The stop button ends it."""
+    from guesskit.sandbox.runner import Runner
+
+    name, namespace = _name_of(game), _callers_namespace()
+    if Runner(namespace).handle({"op": "describe", "name": name})["state"] != "written":
+        print(f"{name} is not written yet. When it is, run its cell, and then this one to play.")
+        return
+    try:
+        namespace[name]()
+    except KeyboardInterrupt:
+        print("\nGame stopped.")
+    except (EOFError, NotImplementedError) as error:
+        if type(error) is NotImplementedError:  # a kernel without a keyboard raises a subclass
+            raise
+        print("\nNobody can type here, so the game has stopped.")
+
+
+def replay(game: str, entries: Sequence[str], *, seed: int = 0, steer: str | None = None) -> None:
+    """Play a check's dialogue again, with the same secret. Your own tracing prints show too."""
+    from guesskit.checking.replay import replay_text
+
+    pack = _pack()
+    print(replay_text(pack, game, _callers_namespace(), entries, seed, steer))
+
+
+def graded(
+    pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
+) -> list[ExerciseResult]:
+    from guesskit.checking.grader import Grader
+    from guesskit.checking.session import with_checks
+
+    return with_checks(
+        pack,
+        [stage],
+        lambda checks: Grader(pack, checks, None, True).grade_namespace(stage, namespace, only),
+    )
+
+
+def _pack() -> Course:
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    return load_pack(pack_folder(*([Path(script).parent] if script else []), Path.cwd()))
+
+
+def _callers_namespace() -> dict[str, Any]:
+    return sys._getframe(2).f_globals
+
+
+def _name_of(exercise: Exercise) -> str:
+    name = exercise if isinstance(exercise, str) else getattr(exercise, "__name__", None)
+    if not isinstance(name, str):
+        raise GuesskitError('Give the exercise\'s name in quotes, such as "get_hint".')
+    return name.strip().removesuffix("()")
+
+
+def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
+    def defined(stage: Stage) -> int:
+        functions = [namespace.get(name) for name in stage.exercise_names]
+        return sum(getattr(f, "__module__", None) == namespace.get("__name__") for f in functions)
+
+    stage = max(pack.graded_stages, key=defined)
+    if not defined(stage):
+        raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
+    return stage
+
+
+def _show(*views: str) -> None:
+    """Show a result in a notebook's cell, or else print its plain form."""
+    text, html = views
+    shell = getattr(builtins, "get_ipython", lambda: None)()
+    if hasattr(shell, "kernel") or (shell and sys.platform == "emscripten"):
+        from IPython.display import display
+
+        display({"text/plain": text, "text/html": html}, raw=True)  # type: ignore[no-untyped-call]
+    else:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        print(text.encode(encoding, errors="replace").decode(encoding))

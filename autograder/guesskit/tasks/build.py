@@ -1,0 +1,77 @@
+"""`guesskit build`: a course becomes its notebooks and the student pack."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.oracle import LiveOracle
+from guesskit.course import source
+from guesskit.course.lessons import load_hints, notebook_json
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, public_checks, settings_json
+from guesskit.errors import error_at
+from guesskit.reports.plain import exercise_text
+from guesskit.submissions.work import Cell
+
+Files = dict[str, str]  # text by relative path, with forward slashes
+
+
+def student_files(course: Course) -> Files:
+    """Everything that `notebooks/` holds."""
+    files = {stage.notebook: notebook_json(course, stage) for stage in course.settings.stages}
+    return files | {f"{PACK_FOLDER}/{name}": text for name, text in pack_files(course).items()}
+
+
+def pack_files(course: Course) -> Files:
+    files = {PACK_FILE: settings_json(course)}
+    for stage in course.settings.stages:
+        given = course.stage_file(stage, "given.py")
+        if given.exists():
+            files[f"{stage.name}/given.py"] = source.read_text(given)
+    for stage in course.graded_stages:
+        hints = json.dumps(load_hints(course, stage), indent=1, ensure_ascii=False)
+        files[f"{stage.name}/{HINTS_FILE}"] = hints + "\n"
+        files[f"{stage.name}/checks.py"] = public_checks(course.stage_file(stage, "checks.py"))
+    if course.graded_stages:
+        files |= with_grader(course, _recordings, public_only=True)
+    return files
+
+
+def _recordings(grader: Grader) -> Files:
+    stages = grader.course.graded_stages
+    return {f"{stage.name}/{RECORDED_FILE}": _recording(grader, stage) for stage in stages}
+
+
+def _recording(grader: Grader, stage: Stage) -> str:
+    """Run the public checks on the reference and on each mistake, and keep what they asked for."""
+    path = grader.course.reference_file(stage)
+    for result in grader.grade(stage, [Cell(0, source.read_text(path))]):
+        if result.status != "passed":
+            raise error_at(path, None, f"the reference fails its checks.\n{exercise_text(result)}")
+    oracle = grader.oracle(stage)
+    assert isinstance(oracle, LiveOracle)
+    return oracle.recording({m.name: grader.behaviour_of(stage, m) for m in oracle.mistakes})
+
+
+def outdated(files: Files, folder: Path) -> list[str]:
+    """The files in `folder` that are missing or differ, and those in its pack that are left over."""
+    changed = [name for name, text in files.items() if not _holds(folder / name, text)]
+    present = [p for p in (folder / PACK_FOLDER).rglob("*") if p.suffix in (".py", ".json")]
+    names = (path.relative_to(folder).as_posix() for path in present)
+    return changed + sorted(name for name in names if name not in files)
+
+
+def write(files: Files, folder: Path, names: Sequence[str]) -> None:
+    for name in names:
+        path = folder / name
+        if name in files:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(files[name], encoding="utf-8", newline="\n")
+        else:
+            path.unlink()
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and source.read_text(path) == text

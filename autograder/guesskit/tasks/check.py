@@ -1,0 +1,59 @@
+"""`guesskit check`: the public checks on one file, as check() runs them in a notebook."""
+
+from pathlib import Path
+
+from guesskit.checking.grader import with_grader
+from guesskit.checking.results import ExerciseResult
+from guesskit.course.locate import PACK_FILE, pack_folder
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import load_pack
+from guesskit.errors import error_at
+from guesskit.reports.terminal import print_stage, printable
+from guesskit.submissions.read import read_work
+from guesskit.submissions.stages import stages_in
+from guesskit.submissions.work import Unreadable, Work
+
+
+def students_course(chosen: Path | None, near: Path) -> Course:
+    """The chosen course or pack, else the pack that is nearest to a student's folder."""
+    if chosen is None:
+        return load_pack(pack_folder(near, Path.cwd()))
+    if (chosen / PACK_FILE).is_file():
+        return load_pack(chosen)
+    from guesskit.course.load import load_course
+
+    return load_course(chosen)
+
+
+def check_file(file: Path, chosen: Path | None) -> bool:
+    """Print the results. Returns whether everything passes."""
+    course, work = students_course(chosen, file.parent), read_file(file)
+    for note in work.notes:
+        print(f"Note: {printable(note)}")
+    stages = [found.stage for found in stages_in(course, work.cells)]
+    if not stages:
+        example = course.graded_stages[0].exercises[0].name
+        message = f"it defines none of the course's exercises, such as `{example}`."
+        raise error_at(file, None, message)
+    graded = check_work(course, stages, work)
+    for stage, results in zip(stages, graded, strict=True):
+        print_stage(stage.title, results)
+    return all(result.status == "passed" for results in graded for result in results)
+
+
+def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[ExerciseResult]]:
+    return with_grader(
+        course,
+        lambda grader: [grader.grade(stage, work.cells) for stage in stages],
+        stages=stages,
+        public_only=True,
+    )
+
+
+def read_file(file: Path) -> Work:
+    try:
+        return read_work(file.name, file.read_bytes())
+    except OSError as error:
+        raise error_at(file, None, f"cannot be read ({error.strerror}).") from None
+    except Unreadable as error:
+        raise error_at(file, None, printable(str(error))) from None
