@@ -61,7 +61,7 @@ class Intake:
                 choice.notes,
                 choice.doubts,
                 review,
-                choice.stage or only_stage,
+                choice.stage or only_stage or choice.named_for,
             )
             for choice in choices
         ]

@@ -73,6 +73,8 @@ def _by_id(
     for student in students:
         value = _plain_id(student.ids.get(ours, ""))
         fits = index.get(value, [])
+        if ours not in (theirs, "id"):  # a row with another id of this kind is another person's
+            fits = [member for member in fits if ours not in member.student.ids]
         if ours != theirs and value.isdigit():  # two numberings can share a number by chance
             fits = [member for member in fits if not _names_clash(student, member.student)]
             named = student.name and all(member.student.name for member in fits)

@@ -24,6 +24,7 @@ _HEADINGS = {
     "group": ("group", "gruppe", "groupe", "grupo", "team"),
     "submitted": ("lastmodifiedsubmission", "submitted", "submittedat"),
     "status": ("status",),
+    "section": ("section",),
 }
 _PARTICIPANT = re.compile(r"[^\W\d_][^\d,;\t|]{7,}?(\d+)")  # Participant 1001, Teilnehmer/in1001
 _NO_STUDENTS = {"pointspossible", "muted", "manualposting"}
@@ -94,7 +95,7 @@ def _columns(rows: list[Row]) -> dict[str, int]:
 
 
 def _header_score(rows: list[Row]) -> int:
-    return len(_columns(rows).keys() - {"group", "submitted", "status"})
+    return len(_columns(rows).keys() - {"group", "submitted", "status", "section"})
 
 
 def _system(sheet: Sheet, columns: dict[str, int]) -> str | None:
@@ -130,12 +131,16 @@ def _member(sheet: Sheet, row: Row, columns: dict[str, int], system: str | None)
         return None
     student = Student(next(iter(ids.values()), name), name, ids, cell("group"))
     late = system == "Moodle" and re.search(r"\blate\b", cell("status")) is not None
-    return Member(student, row, read_time(cell("submitted")), late)
+    time = read_time(cell("submitted"))
+    if not time and not system and re.search(r"\d\d", cell("submitted")):
+        message = f"the time `{cell('submitted')}` is unclear. Write it as 2026-09-24 21:26."
+        raise error_at(sheet.path, row.line, message)
+    return Member(student, row, time, late)
 
 
 def _id(sheet: Sheet, row: Row, kind: str, text: str) -> str:
-    if kind == "moodle" and (match := re.search(r"\d+$", text)):
-        return match[0]
+    if kind == "moodle":
+        return "".join(re.findall(r"\d+$", text))
     if re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE) and kind in ("canvas", "id"):
         raise error_at(
             sheet.path, row.line, f"a spreadsheet has rounded the id `{text}`. Export it again."

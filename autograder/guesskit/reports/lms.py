@@ -33,6 +33,7 @@ class Filled:
     """The file to upload, and a line for each student or row that needs a word."""
 
     column: str
+    out_of: float | None  # what its grades are out of; None: raw points
     data: bytes = b""
     written: int = 0
     waiting: list[str] = field(default_factory=list)
@@ -48,13 +49,14 @@ def fill(
 ) -> Filled:
     _refuse_other_file(roster, wanted.system)
     column = find_column(roster, wanted.system, wanted.column)
-    factor, mark = _factor(roster, wanted, column), decimal_mark(roster)
+    out_of, mark = _out_of(roster, wanted, column), decimal_mark(roster)
+    factor = out_of / sum(wanted.stages.values()) if out_of else 1
     grades = defaultdict(list)
     for grade in reported:
         if grade.meant_for is None or grade.meant_for in wanted.stages:
             grades[grade.student].append(grade)
     matches = match([students[key] for key in grades], roster)
-    filled, values = Filled(roster.sheet.header[column]), {}
+    filled, values = Filled(roster.sheet.header[column], out_of), {}
     filled.unmatched = [f"{students[key].label}: {why}" for key, why in matches.unmatched.items()]
     for key, members in matches.members.items():
         score, waiting = _total(grades[key], wanted)
@@ -89,9 +91,9 @@ def _refuse_other_file(roster: Roster, system: str) -> None:
         raise error_at(roster.sheet.path, roster.sheet.header.line, message)
 
 
-def _factor(roster: Roster, wanted: Wanted, column: int) -> float:
+def _out_of(roster: Roster, wanted: Wanted, column: int) -> float | None:
     if wanted.scale is False:
-        return 1
+        return None
     points, most = sum(wanted.stages.values()), maximum(roster, wanted.system, column)
     heading = roster.sheet.header[column]
     if most is None and wanted.scale:
@@ -101,7 +103,7 @@ def _factor(roster: Roster, wanted: Wanted, column: int) -> float:
             f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
             "convert the scores, or --no-scale to write the points as they are."
         )
-    return most / points if most else 1
+    return most
 
 
 def _total(grades: list[Grade], wanted: Wanted) -> tuple[float | None, str]:

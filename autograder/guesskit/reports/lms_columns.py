@@ -13,7 +13,7 @@ _DECORATION = {
 }
 _MAXIMUM = {
     "Blackboard": re.compile(r"\[[^\[\]]*?(\d[\d.,]*)[^\[\]]*\][^\[\]]*$"),
-    "D2L": re.compile(r"MaxPoints:\s*(\d[\d.,]*)", re.IGNORECASE),
+    "D2L": re.compile(r"Max.?Points:\s*(\d[\d.,]*)", re.IGNORECASE),
 }
 _MOODLE_GRADE = {"grade", "bewertung", "note", "calificación", "cijfer", "nota", "valutazione"}
 _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
@@ -67,12 +67,13 @@ def maximum(roster: Roster, system: str, column: int) -> float | None:
     """What the column is out of, if the file says."""
     sheet = roster.sheet
     if system == "Canvas":
-        rows = [row for row in sheet.rows if "pointspossible" in map(squashed, row.cells[:3])]
+        rows = [row for row in sheet.rows if "pointspossible" in map(squashed, row.cells)]
         line, text = (rows[0].line, rows[0][column]) if rows else (0, "")
     elif system == "Moodle":
         headings = [squashed(cell) for cell in sheet.header.cells]
         index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
-        line, text = roster.members[0].row.line, roster.members[0].row[index]
+        rows = [member.row for member in roster.members if member.row[index][:1].isdigit()]
+        line, text = (rows[0].line, rows[0][index]) if rows else (0, "")
     else:
         match = _MAXIMUM[system].search(sheet.header[column])
         line, text = sheet.header.line, match[1] if match else ""

@@ -74,7 +74,8 @@ def student_lines(results: Sequence[SubmissionResult]) -> Iterator[str]:
 
 
 def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:
-    yield f"Filled in {count(filled.written, 'grade')} under `{filled.column}`."
+    unit = f"out of {number(filled.out_of)}" if filled.out_of else "as raw points"
+    yield f"Filled in {count(filled.written, 'grade')} under `{filled.column}`, {unit}."
     yield from _section("Left as they were, until `guesskit adjust` settles them", filled.waiting)
     yield from _section("Left as they were, with no work for them", filled.no_work)
     yield from _section(f"Left as they were, because {system} has locked them", filled.locked)

@@ -16,13 +16,15 @@ class Choice:
     copies: list[Copy] = field(default_factory=list)  # several where no order is known
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # why the score cannot be final
+    named_for: str | None = None
 
 
 def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
     """A choice for each stage, and one for each file whose work may be lost. Never none."""
     copies = [copy for copy in handed_in.copies if only_stage in (None, copy.stage)]
     failures = [f for f in handed_in.failures if not _is_replaced(f, handed_in.copies)]
-    lost = [failure for failure in failures if failure.may_hold_work]
+    lost = [f for f in failures if f.may_hold_work]
+    lost = [f for f in lost if only_stage is None or f.named_for in (None, only_stage)]
     if not copies and not lost:
         return [_nothing(failures, handed_in.copies, only_stage)]
     others = [f for f in handed_in.failures if f not in lost]
@@ -33,7 +35,7 @@ def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
         _for_stage([copy for copy in copies if copy.stage == stage], failures, notes)
         for stage in dict.fromkeys(copy.stage for copy in copies)
     ]
-    return choices + [Choice(None, failure.path, notes=[failure.reason]) for failure in lost]
+    return choices + [Choice(None, f.path, notes=[f.reason], named_for=f.named_for) for f in lost]
 
 
 def is_later(one: Upload, other: Upload) -> bool:
@@ -65,7 +67,7 @@ def _for_stage(copies: list[Copy], failures: list[Failure], other_notes: list[st
     if real[0].written and len(rivals) > limits.COPIES:
         doubts.append(f"There are {len(rivals)} differing copies; {limits.COPIES} were graded.")
     for failure in failures:
-        later = [is_later(failure.upload, copy.upload) for copy in kept]
+        later = [is_later(failure.upload, c.upload) and _may_be_of(failure, c) for c in kept]
         sent_alone = not any(_same_attempt(failure.upload, copy.upload) for copy in copies)
         if all(later) and (failure.may_hold_work or sent_alone):
             path = _short(failure.path, failure.upload)
@@ -77,12 +79,16 @@ def _same_attempt(one: Upload, other: Upload) -> bool:
     return not is_later(one, other) and not is_later(other, one)
 
 
+def _may_be_of(failure: Failure, copy: Copy) -> bool:
+    """Whether a file that could not be read may be an attempt at this copy's stage."""
+    same_assignment = failure.upload.assignment == copy.upload.assignment
+    return same_assignment and failure.named_for in (None, copy.stage)
+
+
 def _is_replaced(failure: Failure, copies: list[Copy]) -> bool:
-    """Whether the student handed in that file again later, and it could be read then."""
+    """Whether the student made a later attempt at it, which could be read."""
     return any(
-        copy.written
-        and is_later(copy.upload, failure.upload)
-        and copy.upload.original == failure.upload.original
+        copy.written and is_later(copy.upload, failure.upload) and _may_be_of(failure, copy)
         for copy in copies
     )
 

@@ -33,6 +33,7 @@ class Failure:
     path: str
     reason: str
     may_hold_work: bool
+    named_for: str | None = None  # the stage that its name suggests, for want of its content
 
 
 @dataclass
@@ -52,17 +53,31 @@ class CopyFinder:
         uploads = sorted(uploads, key=lambda upload: upload.file.suffix != ".ipynb")
         for upload in uploads[: limits.FILES]:
             for file, data in contents(upload.file):
-                try:
-                    if isinstance(data, Unreadable):
-                        raise data
-                    self._add(found, upload, file, data)
-                except Unreadable as error:
-                    failure = Failure(upload, file.path, str(error), _may_hold_work(file, data))
-                    found.failures.append(failure)
+                if reason := self._try_adding(found, upload, file, data):
+                    clues = _may_hold_work(file, data), self._named_for(file)
+                    found.failures.append(Failure(upload, file.path, reason, *clues))
         for upload in uploads[limits.FILES : limits.FILES + 1]:
             reason = f"There are {len(uploads):,} files; only the first {limits.FILES:,} were read."
             found.failures.append(Failure(upload, upload.file.path, reason, may_hold_work=True))
         return found
+
+    def _named_for(self, file: File) -> str | None:
+        stages = [s.name for s in self._course.graded_stages if s.name in file.name.lower()]
+        return stages[0] if len(stages) == 1 else None
+
+    def _try_adding(
+        self, found: HandedIn, upload: Upload, file: File, data: bytes | Unreadable
+    ) -> str | None:
+        """Returns why the file cannot be read, if it cannot."""
+        if isinstance(data, Unreadable):
+            return str(data)
+        try:
+            self._add(found, upload, file, data)
+        except Unreadable as error:
+            return str(error)
+        except (RecursionError, MemoryError):  # one odd file must not cost the others their grades
+            return "The file is too large, or too deeply nested, for Python to read."
+        return None
 
     def _add(self, found: HandedIn, upload: Upload, file: File, data: bytes) -> None:
         work = self._text_answers.added_to(read_work(file.name, data))

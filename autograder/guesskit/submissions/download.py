@@ -73,9 +73,10 @@ def _open(path: Path, stack: ExitStack) -> list[File]:
 
 def _is_paperwork(file: File) -> bool:
     """A roster, a gradebook or a README at the top. An LMS would have put an id in its name."""
-    if "/" in file.path or _lms_uploads([file]):
+    is_readme = file.name.lower() in ("readme", "readme.md", "readme.txt")
+    if "/" in file.path or not (is_readme or file.suffix in _PAPERWORK):
         return False
-    return file.suffix in _PAPERWORK or file.name.lower() in ("readme", "readme.md", "readme.txt")
+    return not any(any(layout([file])) for layout in layouts.LMS_LAYOUTS.values())
 
 
 def _sort_out(course: Course, path: Path, files: list[File]) -> tuple[str, list[Upload]]:
@@ -122,6 +123,7 @@ def _strays(system: str, uploads: list[Upload], files: list[File]) -> list[Uploa
     return [
         replace(upload, file=file, stray=True)
         for file, upload in zip(rest, layouts.plain(inside), strict=True)
+        if not _is_paperwork(upload.file)
     ]
 
 

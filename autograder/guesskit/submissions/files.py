@@ -73,12 +73,13 @@ def in_zip(archive: zipfile.ZipFile) -> list[File]:
         path = clean_path(_name_of(entry))
         if path and not any(map(_is_clutter, path.split("/"))):
             if entry.filename.endswith(("/", "\\")):
-                folders.add(path)
+                folders.add(path + "/")
             else:
                 files.append(File(path, partial(read_entry, archive, entry)))
-    paths = [*folders, *(file.path for file in files)]
-    folders -= {str(parent) for path in paths for parent in PurePosixPath(path).parents}
-    files += [refused(folder + "/", "The folder is empty.") for folder in folders]
+    paths = sorted({*folders, *(file.path for file in files)})  # a folder, then what it holds
+    for path, following in zip(paths, [*paths[1:], ""], strict=False):
+        if path in folders and not following.startswith(path):
+            files.append(refused(path, "The folder is empty."))
     return sorted(files, key=lambda file: file.path)
 
 

@@ -23,6 +23,7 @@ class Upload:
     time: datetime | None = None  # by the LMS's clock; without a zone, in the course's
     serial: tuple[int, ...] = ()  # grows with each upload, where there are no times
     late: bool = False  # the LMS marks it as late
+    assignment: str = ""  # where one download holds several
     stray: bool = False  # it lies in an LMS's download, but is not named in that LMS's way
 
 
@@ -117,7 +118,7 @@ def nbgrader(files: list[File]) -> Iterator[Upload]:
             stamp = stamps.get("/".join([*parts[:2], "timestamp.txt"]))
             text = _text(stamp).strip() if stamp else ""
             time = read_time(f"{text} UTC") or read_time(text)  # nbgrader's default zone
-            yield Upload(file, parts[0], "", file.name, time)
+            yield Upload(file, parts[0], "", file.name, time, assignment=parts[1])
 
 
 def looks_like_nbgrader(files: list[File]) -> bool:

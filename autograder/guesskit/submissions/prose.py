@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Collection
 
+from guesskit.submissions.limits import CODE_CHARACTERS
 from guesskit.submissions.work import Cell
 
 _DEFINITION = re.compile(r"(?:def +(\w+) *\(|class +(\w+) *[(:])")
@@ -51,7 +52,7 @@ def only_code(text: str, without: Collection[str] = ()) -> str:
 
 def cells_in(text: str) -> list[Cell]:
     """A cell for each block of code; none if nothing is defined."""
-    blocks = list(code_blocks(text).values())
+    blocks = list(code_blocks(text[:CODE_CHARACTERS]).values()) if "def" in text else []
     if not any(map(defined_name, blocks)):
         return []
     return [Cell(number, block) for number, block in enumerate(blocks, start=1)]

@@ -14,7 +14,7 @@ _WORDED = re.compile(
 
 def read_time(text: str) -> datetime | None:
     """Such as `2026-12-01 10:00:00 UTC`, `Sep 24, 2026 926 PM`, `Friday, 4 May 2026, 9:26 PM`."""
-    text = " ".join(text.split())
+    text = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", " ".join(text.split()))
     try:
         if re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:", text):
             return datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "Z", text))

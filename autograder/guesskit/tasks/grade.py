@@ -53,9 +53,8 @@ def grade(
     ours = {p.resolve() for p in (out, roster) if p}
 
     def skip(inside: Path) -> bool:
-        return (inside.name in {p.name for p in ours} and inside.resolve() in ours) or all(
-            (inside / name).is_file() for name in (GRADEBOOK_FILE, RESULTS_FILE, GRADES_FILE)
-        )
+        is_ours = inside.name in {p.name for p in ours} and inside.resolve() in ours
+        return is_ours or _holds_results(inside)
 
     with open_download(course, path, skip) as download, open_gradebook(out, create=True) as book:
         students = intake.students_in(download)
@@ -88,6 +87,13 @@ def grade(
 
 def _source(path: Path) -> str:
     return str(path.resolve())
+
+
+def _holds_results(folder: Path) -> bool:
+    try:
+        return all((folder / name).is_file() for name in (GRADEBOOK_FILE, RESULTS_FILE))
+    except OSError:  # reported when the folder is listed
+        return False
 
 
 def _refuse_other_folder(path: Path, out: Path) -> None:

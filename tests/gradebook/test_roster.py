@@ -1,0 +1,144 @@
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grading.made_up import gradebook, people
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.matching import match
+from guesskit.gradebook.roster import read_roster
+from guesskit.gradebook.students import Student
+
+SYSTEMS = ["canvas", "moodle", "blackboard", "d2l"]
+EVERYONE = people(5)
+
+
+def roster(data):
+    return read_roster(Path("class.csv"), data if isinstance(data, bytes) else data.encode())
+
+
+def rows_of(system):
+    data = gradebook(system, EVERYONE)
+    text = data.decode("utf-16" if system == "blackboard" else "utf-8-sig")
+    return list(csv.reader(io.StringIO(text), delimiter="\t" if system == "blackboard" else ","))
+
+
+@given(
+    st.sampled_from(SYSTEMS),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([str, str.upper, str.lower, " {} ".format]),
+    st.sampled_from([[], [["Class list, autumn"], []], [["Name", "Python 101"]]]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_saved_any_way_it_is_the_same_class(system, separator, encoding, end, case, title, quoting):
+    header, *rows = rows_of(system)
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=separator, lineterminator=end, quoting=quoting)
+    writer.writerows([*title, map(case, header), *rows[:-1], [], [""] * len(header), rows[-1]])
+    found, clean = roster(out.getvalue().encode(encoding)), roster(gradebook(system, EVERYONE))
+    assert found.system.lower() == system and len(found.members) == len(EVERYONE)
+    assert [m.student for m in found.members] == [m.student for m in clean.members]
+
+
+@given(st.sampled_from([b"", b"ID,Name\n", b"\xff\xfe"]), st.text('a1,;"\n\r\0é', max_size=30))
+def test_any_text_is_read_or_refused_with_a_message(start, rest):
+    try:
+        assert all(member.student.key for member in roster(start + rest.encode()).members)
+    except GuesskitError as error:
+        assert str(error).startswith("class.csv")
+
+
+def test_a_translated_moodle_worksheet():
+    found = roster("ID;Vollständiger Name;E-Mail;Status;Bewertung\nTeilnehmer/in7;Ana S;a@x;;\n")
+    assert found.system == "Moodle"
+    assert found.members[0].student == Student("7", "Ana S", {"moodle": "7", "email": "a@x"})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Ana,1\nBo,2\n", "no header row"),
+        ("ID,Name\n", "line 1: there are no students"),
+        ("ID,Name\n1,Ana\n1,Bo\n", "line 3: `1` is also on line 2"),
+        ("ID,Name,id\n1,Ana,2\n", "two columns are headed `ID`"),
+        ('ID,Name\n1,"Ana\n2,Bo\n', "line 2: .* quotation mark is not closed"),
+        ("Name,ID\nSample, Ana,1\n", "line 2: this row has 3 cells"),
+        ("ID,Name\n1.23457E+11,Ana\n", "rounded the id"),
+        ("ID,Submitted\n1,01/02/2026 10:00\n", "line 2: the time `01/02/2026 10:00` is unclear"),
+        ("PK\x03\x04", "Save or export it as CSV"),
+    ],
+)
+def test_ambiguity_is_named(text, message):
+    with pytest.raises(GuesskitError, match=message):
+        roster(text)
+
+
+def lines(text, *students):
+    matches = match(list(students), roster(text))
+    return [[m.row.line for m in matches.members.get(s.key, [])] for s in students]
+
+
+def student(kind, key, name=""):
+    return Student(key, name, {kind: key})
+
+
+CANVAS = 'Student,ID,SIS User ID,Section\n"Sample, Ana",1,2,A\n"Sample, Ana",2,1,A\n'
+
+
+def test_namesakes_are_told_apart_by_id():
+    pair = student("canvas", "2", "sampleana"), student("canvas", "1", "sampleana")
+    assert lines(CANVAS, *pair) == [[3], [2]]
+
+
+def test_a_namesake_with_another_id_is_another_person():
+    text = 'Student,ID,Section\n"Sample, Ana",1,A\n'
+    assert lines(text, student("canvas", "9", "sampleana")) == [[]]
+
+
+def test_a_canvas_id_is_never_taken_for_a_namesakes_sis_id():
+    text = 'Student,ID,SIS User ID,Section\n"Sample, Ana",1,9,A\n'
+    assert lines(text, student("canvas", "9", "sampleana")) == [[]]
+
+
+def test_namesakes_with_no_id_in_common_go_unmatched():
+    two_rows = "Username,Name\na1,Ana Sample\na2,Ana Sample\n"
+    matches = match([student("d2l", "5", "Ana Sample")], roster(two_rows))
+    assert "Lines 2 and 3" in matches.unmatched["5"] and matches.in_doubt == {2, 3}
+    pair = student("d2l", "5", "Ana Sample"), student("d2l", "6", "Ana Sample")
+    assert lines("Username,Name\na1,Ana Sample\n", *pair) == [[], []]
+
+
+def test_a_number_shared_by_chance_is_no_match():
+    text = "OrgDefinedId,Last Name,First Name\n#5,Example,Bo\n#6,Sample,Ana\n"
+    assert lines(text, student("d2l", "5", "Ana Sample")) == [[3]]
+    others = [student("d2l", key, "Ana Sample") for key in ("5", "70", "80")]
+    assert lines("OrgDefinedId,Username\n#5,#bo\n#6,#ana\n", *others) == [[], [], []]
+
+
+@pytest.mark.parametrize(
+    "who",
+    [
+        student("canvas", "7", "vannobodychloé"),
+        student("canvas", "7", "vannobodychlo"),
+        student("d2l", "7", "Chloe van Nobody"),
+        student("d2l", "7", "van Nobody, Chloé"),
+        student("id", "chloe_van_nobody"),
+        student("id", "CVN"),
+        student("id", "42"),
+        student("username", "cvn"),
+    ],
+)
+def test_a_plain_roster_is_matched_by_what_there_is(who):
+    text = "Student ID,Name,Email\n001,Bo Example,bo@x.edu\n0042,Chloé van Nobody,cvn@x.edu\n"
+    assert lines(text, who) == [[3]]
+
+
+def test_a_moodle_team_reaches_each_member_and_no_participant_with_its_number():
+    rows = ["Participant 1,Ana,Red", "Participant 2,Bo,Blue", "Participant 3,Cy,Red"]
+    text = "\n".join(["Identifier,Full name,Group", *rows])
+    assert lines(text, student("moodle", "2", "Red")) == [[2, 4]]
