@@ -7,7 +7,7 @@ from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 
 def is_valid_code(code):
     """Return True if the string is CODE_LENGTH different digits and does not start with 0."""
-    if len(code) != CODE_LENGTH or not code.isdigit():
+    if len(code) != CODE_LENGTH or not code.isdecimal():
         return False
     return len(set(code)) == CODE_LENGTH and code[0] != "0"
 

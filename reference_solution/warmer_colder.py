@@ -23,6 +23,7 @@ def get_hint_examples():
         [LOWEST + 15, LOWEST + 11, LOWEST + 9, "Colder"],  # both above it
         [LOWEST + 11, LOWEST + 7, LOWEST + 9, "Same Distance"],  # a tie, one on each side
         [LOWEST + 10, LOWEST + 4, LOWEST + 9, "Warmer"],  # jumps over it, and lands closer
+        [LOWEST + 15, LOWEST + 7, LOWEST + 9, "Colder"],  # jumps over it, and lands further away
     ]
 
 

@@ -2,9 +2,8 @@
 
 import random
 
-from guesskit.given.guess_it import CODE_LENGTH
-
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
+from guesskit.given.guess_it import CODE_LENGTH
 
 CODES = CodeGame(length=CODE_LENGTH).codes()
 SECRET = "4271"[:CODE_LENGTH]

@@ -33,7 +33,7 @@ def is_arrangement(value):
     return isinstance(value, list | tuple) and sorted(map(repr, value)) == sorted(map(repr, SHAPES))
 
 
-@exercise("random_arrangement")
+@exercise("random_arrangement", weight=2)
 def test_each_shape_once(student):
     """It returns a list with each shape once, and not always the same list."""
     results = student.random_arrangement.answers([()] * 200)
@@ -49,10 +49,17 @@ def test_each_shape_once(student):
         student.random_arrangement.fail((), results[0], reason, "constant")
 
 
+@exercise("random_arrangement")
+def test_new_list(student):
+    """Each call returns a list of its own."""
+    test_each_shape_once(student)
+    student.random_arrangement.makes_new_lists()
+
+
 DRAWS = Cases([()] * (50 * ORDER_COUNT))
 
 
-@exercise("random_arrangement", weight=2)
+@exercise("random_arrangement", weight=3)
 def test_equally_likely(student):
     """All {ORDER_COUNT} orders are equally likely."""
     test_each_shape_once(student)
@@ -286,6 +293,9 @@ def test_win(student):
     """The right order ends the game, however it is typed, and a wrong one does not."""
     game = game_of(student)
     game.ends_on_a_win()
+    secret = game.round.secret
+    close = [secret[1::-1] + secret[2:], secret[2::-1] + secret[3:], secret]
+    game.round.play(close).must_end_after(3, f"only {secret} wins, however close a guess is.")
     for typed in (" ".join(game.round.secret), ",".join(game.round.secret.upper())):
         game.round.play([typed]).must_end_after(1, "this is the secret, typed in another way.")
 

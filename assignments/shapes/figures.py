@@ -6,9 +6,8 @@ from collections import defaultdict
 from html import escape
 from itertools import count, permutations
 
-from guesskit.given.shapes import SHAPE_NAMES, SHAPES
-
 from guesskit.arena.rules import shape_marks
+from guesskit.given.shapes import SHAPE_NAMES, SHAPES
 
 _INK, _GREY = "#1f2937", "#64748b"
 _MARK_COLOURS = {"correct": "#047857", "adjacent": "#b45309", "wrong": "#b91c1c"}

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, count, product
 
 from guesskit.checks import (
     Cases,
@@ -42,9 +42,9 @@ def classes(guess, candidates):
 
 
 def position(rng, most):
-    """The codes that remain in a real game, once there are at most `most` and at least 3."""
+    """Codes that fit the scores of a game so far: at most `most` of them, and at least 3."""
     while True:
-        secret, remaining = rng.choice(CODES), rng.sample(CODES, min(CODE_COUNT_TRIED, len(CODES)))
+        secret, remaining = rng.choice(CODES), rng.sample(CODES, 600)
         while len(remaining) > most:
             guess = rng.choice(remaining)
             remaining = classes(guess, remaining)[score_guess(guess, secret)]
@@ -52,7 +52,6 @@ def position(rng, most):
             return sorted(remaining)
 
 
-CODE_COUNT_TRIED = 600
 FILTERS = [(c, g, s) for c in LISTS for g in (FIRST, POOL[3]) for s in classes(g, c)]
 
 
@@ -79,7 +78,7 @@ def test_filters_many(student, rng):
 
 
 def without_zeros(table):
-    return {score: count for score, count in table.items() if count != 0}
+    return {score: size for score, size in table.items() if size != 0}
 
 
 TABLES = [(guess, candidates) for candidates in LISTS for guess in (FIRST, POOL[3], POOL[4])]
@@ -116,12 +115,12 @@ def drawn(student, candidates, calls):
 
 @exercise("random_guess")
 def test_a_candidate(student):
-    """It returns one of the candidates, not always the same one, and removes none."""
+    """It returns one of the candidates, not always the same one, and leaves the list alone."""
     drawn(student, POOL[:1], 30)
     results = drawn(student, POOL[:3], 30)
     if len(set(results)) == 1:
         student.random_guess.fail((POOL[:3],), results[0], "30 calls all gave this.", "constant")
-    student.random_guess.keeps([(POOL[:3],)] * 5, on=any_order)
+    student.random_guess.keeps([(POOL[:3],)] * 5)
 
 
 @exercise("random_guess")
@@ -242,7 +241,7 @@ def test_close_calls(student, reference, rng):
 def test_more_positions(student, reference, rng):
     """It is right in other positions, and with many candidates."""
     cases = [(position(rng, most), rng.sample(CODES, 25)) for most in (10, 20, 30, 40)]
-    looks_ahead(student, reference, [*cases, (CODES, [FIRST, "1023"[:CODE_LENGTH]])])
+    looks_ahead(student, reference, [*cases, (rng.sample(CODES, 600), [FIRST, POOL[4]])])
 
 
 def histories(secret, guesses, slips):
@@ -305,10 +304,20 @@ TYPINGS = [
     lambda plus, minus: [f"{plus} {minus}"],
     lambda plus, minus: [str(plus), str(minus)],
 ]
-MOST_TURNS = MAX_GUESSES + 5
+MOST_PROBES = max(MAX_GUESSES, 10)
 
 
-def score_the_solver(student, manner, scorer, seed, slip=None):
+def is_lost(turns):
+    """Too many guesses that could not be the secret. The others always make progress."""
+    probes = [
+        guess
+        for turn, (guess, _) in enumerate(turns)
+        if any(score_guess(earlier, guess) != score for earlier, score in turns[:turn])
+    ]
+    return len(probes) >= MOST_PROBES
+
+
+def score_the_solver(student, manner, scorer, seed, slips=(), after=None):
     """Play the person who holds the code. Returns the dialogue and its (guess, score) turns."""
     (pattern, which), typing = manner
     turns, waiting = [], []
@@ -316,17 +325,17 @@ def score_the_solver(student, manner, scorer, seed, slip=None):
     def respond(printed, prompt):
         if not waiting:
             found = [code for code in re.findall(pattern, printed) if code in IS_CODE]
-            if not found or len(turns) == MOST_TURNS or (turns and turns[-1][1] == WIN):
+            if not found or is_lost(turns) or (turns and turns[-1][1] == WIN):
                 return None
             score = scorer(found[which], turns)
             if score is None:
                 return None
             turns.append((found[which], score))
-            waiting.extend([slip] if slip and len(turns) == 1 else [])
+            waiting.extend(slips if len(turns) == 1 else [])
             waiting.extend(typing(*score))
         return waiting.pop(0)
 
-    return student.solver_game.play(seed=seed, respond=respond), turns
+    return student.solver_game.play(seed=seed, respond=respond, after=after), turns
 
 
 def honest(secret):
@@ -356,9 +365,9 @@ def manner_of(student):
     return max(tried, key=lambda entry: entry[0])[1] if not tried[0][0] else tried[0][1]
 
 
-def solve(student, secret, seed, slip=None):
+def solve(student, secret, seed):
     manner = student.once("manner", lambda: manner_of(student))
-    dialogue, turns = score_the_solver(student, manner, honest(secret), seed, slip)
+    dialogue, turns = score_the_solver(student, manner, honest(secret), seed)
     end, rows = dialogue.turns, [("my code", secret)]
     if not turns:
         reason = (
@@ -366,9 +375,9 @@ def solve(student, secret, seed, slip=None):
         )
         dialogue.fail(0, reason.replace("1234", FIRST), "no guess")
     if not has_found(dialogue, turns, secret):
-        if len(turns) == MOST_TURNS:
+        if is_lost(turns):
             repeats = len({guess for guess, _ in turns}) == 1
-            reason = f"Every score was right, but {MOST_TURNS} guesses did not find the code."
+            reason = f"Every score was right, but {len(turns)} guesses did not find the code."
             dialogue.fail(end, reason, "same guess" if repeats else "never finds", rows)
         if dialogue.is_over:
             symptom = "ends at once" if len(turns) == 1 else "gives up"
@@ -405,17 +414,32 @@ def test_ends_on_all_pluses(student):
 
 @exercise("solver_game")
 def test_asks_again(student):
-    """An entry that is no score is asked for again."""
+    """An entry that is no score is asked for again, about the same guess."""
     manner = student.once("manner", lambda: manner_of(student))
-    dialogue, turns = score_the_solver(student, manner, honest(SECRETS[0]), 1, slip="abc")
-    plain, plain_turns = score_the_solver(student, manner, honest(SECRETS[0]), 1)
+    slips = ["abc", "what?"]
+    dialogue, turns = score_the_solver(student, manner, honest(SECRETS[0]), 1, slips)
     if not turns:
         solve(student, FIRST, 1)
-    if dialogue.turns < 2 or (
-        has_found(plain, plain_turns, SECRETS[0]) and not has_found(dialogue, turns, SECRETS[0])
-    ):
-        reason = "`abc` is no score, so the game should ask again about the same guess."
-        dialogue.fail(1, reason, "ends" if dialogue.turns < 2 else "moves on")
+    for turn, slip in enumerate(slips, start=1):
+        reason = f"`{slip}` is no score, so the game should ask again about the same guess."
+        if dialogue.turns <= turn:
+            dialogue.fail(turn, reason, f"ends at slip {turn}")
+        if set(re.findall(GUESS_PLACES[0][0], dialogue.reply(turn))) - {turns[0][0]}:
+            dialogue.fail(turn, reason, "moves on")
+    _, plain_turns = score_the_solver(student, manner, honest(SECRETS[0]), 1)
+    if plain_turns[-1][1] == WIN and not has_found(dialogue, turns, SECRETS[0]):
+        dialogue.fail(len(slips), "After these entries the game no longer finds the code.", "lost")
+
+
+@exercise("solver_game")
+def test_second_game(student):
+    """Each game starts again from all the codes."""
+    manner = student.once("manner", lambda: manner_of(student))
+    first, _ = student.once(SECRETS[0], lambda: solve(student, SECRETS[0], 1))
+    second, turns = score_the_solver(student, manner, honest(SECRETS[1]), 2, after=first)
+    if not has_found(second, turns, SECRETS[1]):
+        reason = "This is a second game. It fails, so something is left over from the first."
+        second.fail(second.turns, reason, "left over", [("my code", SECRETS[1])])
 
 
 def fitting(turns):
@@ -465,21 +489,22 @@ def test_other_codes(student, rng):
 
 def solves(student, positions):
     """Call the strategy again and again on what remains, for every secret at once."""
-    for turn in range(MAX_GUESSES):
-        guesses = student.choose_guess.answers([(remaining,) for remaining in positions], seed=turn)
+    waiting = [(remaining, 0) for remaining in positions]
+    for turn in count():
+        guesses = student.choose_guess.answers([(rest,) for rest, _ in waiting], seed=turn)
         following = []
-        for remaining, guess in zip(positions, guesses, strict=True):
+        for (remaining, probes), guess in zip(waiting, guesses, strict=True):
             if not isinstance(guess, str) or guess not in IS_CODE:
                 reason = "It should return a valid code, as a string."
                 student.choose_guess.fail((remaining,), guess, reason, type(guess).__name__)
-            grouped = classes(guess, remaining)
-            following += [(rest, guess) for score, rest in grouped.items() if score != WIN]
+            if probes >= MOST_PROBES:
+                reason = f"After {turn} guesses it has still not guessed {remaining[0]}."
+                student.choose_guess.fail((remaining,), guess, reason, "never guesses")
+            grouped, probes = classes(guess, remaining), probes + (guess not in remaining)
+            following += [(rest, probes) for score, rest in grouped.items() if score != WIN]
         if not following:
             return
-        positions = [rest for rest, _ in following]
-    rest, guess = min(following, key=lambda entry: len(entry[0]))
-    reason = f"After {MAX_GUESSES} guesses it has still not guessed {rest[0]}."
-    student.choose_guess.fail((rest,), guess, reason, "never guesses")
+        waiting = sorted(following, key=lambda entry: len(entry[0]))
 
 
 @exercise("choose_guess")
@@ -491,7 +516,7 @@ def test_last_codes(student):
 
 @exercise("choose_guess")
 def test_small_positions(student, rng):
-    """Called again and again, it finds every secret of a small position in {MAX_GUESSES} guesses."""
+    """Called again and again, it finds every secret of a small position."""
     solves(student, [STUCK, position(rng, 12)])
 
 
@@ -499,4 +524,4 @@ def test_small_positions(student, rng):
 @exercise("choose_guess")
 def test_larger_position(student, rng):
     """It does so for a larger position too."""
-    solves(student, [position(rng, 60)])
+    solves(student, [sorted(rng.sample(CODES, 60))])

@@ -48,7 +48,11 @@ def test_across_the_secret(student):
 @exercise("get_hint")
 def test_tie(student):
     """A tie, and only a tie, is Same Distance."""
-    student.get_hint.agrees(SMALL, on=lambda hint: hint == "Same Distance")
+
+    def about_ties(hint, *case):
+        return hint if warmth(*case) == "Same Distance" else hint == "Same Distance"
+
+    student.get_hint.agrees(SMALL, by=about_ties)
 
 
 @hidden

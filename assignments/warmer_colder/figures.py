@@ -4,9 +4,8 @@ import random
 from html import escape
 from itertools import count
 
-from guesskit.given.warmer_colder import HIGHEST, LOWEST
-
 from guesskit.arena.rules import warmth
+from guesskit.given.warmer_colder import HIGHEST, LOWEST
 
 _INK, _GREY = "#1f2937", "#64748b"
 _COLOURS = {"Warmer": "#c2410c", "Colder": "#1d4ed8", "Same Distance": "#6d28d9"}

@@ -31,6 +31,7 @@ class Script:
     seed: int = 0
     steer: str | None = None  # "low" or "high": the extreme that chance takes
     follows: bool = False  # keep the global variables as the game before left them
+    interactive: bool = False  # after the entries, ask the check for more
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _STOPPED = {
     "memory": "It ran out of memory. Look for a loop that keeps adding to a list or a string.",
     "input": "It called `input()`. This function should work from its arguments alone; only the"
     " game asks the player.",
+    "greedy": "It wrote too much to disk, or started too many threads, so it was stopped.",
     "crash": "It made Python itself stop, so there is no answer.",
     "garbled": "It interfered with the grader, so there is no answer.",
 }

@@ -1,9 +1,11 @@
 """Grade an exercise: run its rules, charge a bug only where it is, and name the known mistake."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar
 
@@ -64,6 +66,12 @@ class Grader:
         return self._attempt(
             stage, exercise, self._file(stage, [Cell(0, mistake.source)])
         ).behaviour
+
+    def public(self) -> "Grader":
+        """This grader, without the hidden checks and without lending."""
+        public = copy.copy(self)
+        public._public_only = True
+        return public
 
     def rules(self, exercise: Exercise) -> list[Rule]:
         rules = self._checks.rules.get(exercise.name, [])
@@ -188,9 +196,10 @@ def with_grader(
     stages: Sequence[Stage] | None = None,
     public_only: bool = False,
     fork: bool | None = None,
+    private: Sequence[Path] = (),
 ) -> T:
     """Do `work` with a grader of files. Starting one takes a moment; each grading is then quick."""
-    with closing(Processes(fork)) as processes:
+    with closing(Processes(fork, [course.folder, *private])) as processes:
         return with_checks(
             course,
             stages or course.graded_stages,

@@ -93,6 +93,10 @@ class SecretGame:
             loss = self.loss(found)
             if not loss.is_over:
                 loss.must_end_after(self.puzzle.guesses, self._guesses_allowed())
+            if found.secret not in self.puzzle.mentions(loss.last) and loss.turns > 1:
+                alone = found.play(loss.typed[-1:])
+                if alone.ending == "finished":  # it was no loss: the game took it for a win
+                    alone.must_end_after(2, f"the secret is {found.secret}.")
             self.tells_the_secret(loss, found, "A loss")
 
     def tells_the_secret(self, dialogue: Dialogue, found: Round, ending: str) -> None:

@@ -106,6 +106,21 @@ class StudentFunction:
         cases = Cases.of(cases)
         self._must_keep(cases, self._run(cases, 0)[1], on)
 
+    def makes_new_lists(self, *arguments: Any) -> None:
+        """Two calls must not return one and the same list."""
+        self.answers([arguments])
+        with self.link.distrusting(Evidence()):
+            shared = self._request(Cases([arguments] * 2), 0).get("shared")
+        if shared:
+            reason = "Two calls returned the very same list, so the second changed the first's."
+            raise Failure(Evidence(show_call(self.name, arguments), reason=reason), "one list")
+
+    def _request(self, cases: Cases, seed: int) -> dict[str, Any]:
+        count = len(cases.items[0])
+        return self.link.request(
+            op="call", name=self.name, cases=cases.packed, arguments=count, seed=seed
+        )
+
     def _must_keep(self, cases: Cases, changed: dict[int, Any], on: Any = None) -> None:
         for position, after in sorted(changed.items()):
             before = cases.items[position]
@@ -173,10 +188,15 @@ class StudentFunction:
         *,
         seed: int = 0,
         respond: Respond | None = None,
-        asides: Sequence[Aside] = ASIDES,
+        after: Dialogue | None = None,
     ) -> Dialogue:
-        """Play one game: type the entries, then whatever `respond` returns. A crash fails it."""
-        [dialogue] = self.play_all([Script(entries, seed)], asides, respond)
+        """Play one game: type the entries, then whatever `respond` returns. A crash fails it.
+
+        With `after`, that game is played again first, and leaves its global variables behind.
+        """
+        scripts = [Script(after.typed, after.script.seed)] if after else []
+        scripts.append(Script(entries, seed, follows=bool(after), interactive=bool(respond)))
+        dialogue = self.play_all(scripts, ASIDES, respond)[-1]
         dialogue.must_not_crash()
         self.link.last_call = dialogue.shown(dialogue.turns)
         return dialogue
@@ -190,9 +210,7 @@ class StudentFunction:
             printed, prompt = (clean(str(question.get(key))) for key in ("printed", "prompt"))
             return respond(printed, prompt) if respond else None
 
-        packed = [
-            {**vars(s), "entries": list(s.entries), "interactive": bool(respond)} for s in scripts
-        ]
+        packed = [{**vars(script), "entries": list(script.entries)} for script in scripts]
         with self.link.distrusting(Evidence(f"{self.name}()")):
             reply = self.link.request(
                 answer,
@@ -212,12 +230,9 @@ class StudentFunction:
         return dialogues
 
     def _run(self, cases: Cases, seed: int) -> tuple[Answers, dict[int, Any]]:
-        count = len(cases.items[0])
         only = show_call(self.name, cases.items[0]) if len(cases.items) == 1 else ""
         with self.link.distrusting(Evidence(only)):
-            reply = self.link.request(
-                op="call", name=self.name, cases=cases.packed, arguments=count, seed=seed
-            )
+            reply = self._request(cases, seed)
             distinct = [
                 _Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
                 for o in reply["outcomes"]

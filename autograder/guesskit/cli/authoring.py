@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from guesskit.cli.options import CourseOption
+from guesskit.cli.options import CourseOption, WorkersOption
 
 
 def register(app: typer.Typer) -> None:
     app.command()(build)
+    app.command()(audit)
 
 
 def build(
@@ -30,3 +31,26 @@ def build(
         raise typer.Exit(1)
     write(files, folder, names)
     print(f"Updated in {folder}: {', '.join(names)}" if names else f"{folder} is up to date.")
+
+
+def audit(
+    course: CourseOption = None,
+    stage: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Audit this stage only.")
+    ] = None,
+    workers: WorkersOption = None,
+) -> None:
+    """Measure the checks on right, wrong and mutated solutions. Exits with 1 on a fault."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from guesskit.course.load import load_course
+    from guesskit.tasks.audit import run_audit, summary, trials_of
+
+    loaded = load_course(course)
+    trials = trials_of(loaded, [loaded.stage(stage)] if stage else loaded.graded_stages)
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("Auditing", total=len(trials))
+        result = run_audit(loaded, trials, workers, lambda: progress.advance(bar))
+    print(summary(result))
+    raise typer.Exit(1 if result.faults else 0)

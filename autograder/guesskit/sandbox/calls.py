@@ -35,10 +35,13 @@ def call_batch(
     outcome: dict[str, Any]
     printed, errors, dumps = around.screen.pieces, around.errors.pieces, marshal.dumps
     around.clear(room)
+    value, shared = None, False
     for case in arguments:
         watchdog.calls += 1
         try:
-            value = function(*case)
+            previous, value = value, function(*case)
+            if value is previous and type(value) is list:
+                shared = True
             try:
                 key: object = dumps(value, FLAT)  # type: ignore[arg-type]
             except ValueError:
@@ -62,7 +65,7 @@ def call_batch(
         index.append(known[key])
         if printed or errors or around.screen.room != room:
             around.clear(room)
-    return _reply(outcomes, index, _changes(arguments, cases))
+    return {**_reply(outcomes, index, _changes(arguments, cases)), "shared": shared}
 
 
 def _reply(outcomes: list[Any], index: list[int], changed: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,163 @@
+"""Machine-made wrong solutions: the reference with one small change each.
+
+The operators are the usual ones of mutation testing. Its libraries (mutmut, cosmic-ray) rewrite a
+project on disk and drive its test suite; here each mutant has to be a submission's text, and must
+keep its name when the lines around it change.
+"""
+
+import ast
+import copy
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from guesskit.course import source
+from guesskit.course.model import Course, Stage
+
+_COMPARISONS: dict[type[ast.cmpop], list[type[ast.cmpop]]] = {
+    ast.Lt: [ast.LtE, ast.Gt, ast.GtE, ast.Eq],
+    ast.LtE: [ast.Lt, ast.Gt, ast.GtE, ast.Eq],
+    ast.Gt: [ast.GtE, ast.Lt, ast.LtE, ast.Eq],
+    ast.GtE: [ast.Gt, ast.Lt, ast.LtE, ast.Eq],
+    ast.Eq: [ast.NotEq, ast.Lt, ast.Gt],
+    ast.NotEq: [ast.Eq, ast.Lt, ast.Gt],
+    ast.In: [ast.NotIn],
+    ast.NotIn: [ast.In],
+    ast.Is: [ast.IsNot],
+    ast.IsNot: [ast.Is],
+}
+_ARITHMETIC: dict[type[ast.operator], list[type[ast.operator]]] = {
+    ast.Add: [ast.Sub, ast.Mult],
+    ast.Sub: [ast.Add, ast.Mult],
+    ast.Mult: [ast.Add, ast.FloorDiv],
+    ast.Div: [ast.FloorDiv, ast.Mult],
+    ast.FloorDiv: [ast.Mod, ast.Mult],
+    ast.Mod: [ast.FloorDiv],
+    ast.Pow: [ast.Mult],
+}
+_OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any"}
+_WRAPPERS = {"abs", "set", "sorted", "list", "str", "int"}
+_TALK = {"print", "input"}  # wording is the student's own
+
+
+@dataclass(frozen=True)
+class Mutant:
+    exercise: str
+    name: str  # "function: the line before -> the line after"
+    source: str
+
+
+def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
+    """A helper's mutants belong to the exercise that follows it in the file."""
+    tree = source.parse(course.reference_file(stage))
+    waiting: list[ast.FunctionDef] = []
+    for function in source.functions(tree).values():
+        waiting.append(function)
+        if function.name not in stage.exercise_names:
+            continue
+        # A list of examples is data: most changes to it make other good examples.
+        for changed in waiting if not function.name.endswith("_examples") else []:
+            before = ast.unparse(changed)
+            seen: Counter[str] = Counter()
+            for after in dict.fromkeys(_variants(changed)):
+                name = f"{changed.name}: {_difference(before, after)}"
+                seen[name] += 1
+                body = [after if node is changed else ast.unparse(node) for node in tree.body]
+                yield Mutant(function.name, name + " again" * (seen[name] - 1), "\n".join(body))
+        waiting = []
+
+
+def _variants(function: ast.FunctionDef) -> Iterator[str]:
+    original = ast.unparse(function)
+    tree = ast.parse(original)
+    for parent, field, index, node in list(_places(tree.body[0])):
+        for replacement in _replacements(node):
+            _put(parent, field, index, replacement)
+            if (text := ast.unparse(ast.fix_missing_locations(tree))) != original:
+                yield text
+            _put(parent, field, index, node)
+
+
+def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST]]:
+    """Where each node stands, leaving out the signature, docstrings and what is only printed."""
+    for field, value in ast.iter_fields(parent):
+        if isinstance(parent, ast.FunctionDef) and field != "body":
+            continue
+        for index, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
+            if isinstance(node, ast.AST) and not _is_talk(node):
+                yield parent, field, index, node
+                yield from _places(node)
+
+
+def _is_talk(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Constant()):
+            return True
+        case ast.Expr(ast.Call(ast.Name(name))) | ast.Call(ast.Name(name)):
+            return name in _TALK
+    return False
+
+
+def _put(parent: ast.AST, field: str, index: int | None, node: ast.AST) -> None:
+    if index is None:
+        setattr(parent, field, node)
+    else:
+        getattr(parent, field)[index] = node
+
+
+def _changed(node: ast.AST, **fields: object) -> ast.AST:
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
+
+
+def _replacements(node: ast.AST) -> Iterator[ast.AST]:
+    match node:
+        case ast.cmpop():
+            yield from (kind() for kind in _COMPARISONS[type(node)])
+        case ast.operator():
+            yield from (kind() for kind in _ARITHMETIC.get(type(node), []))
+        case ast.BoolOp(operator, values):
+            yield ast.BoolOp(ast.And() if isinstance(operator, ast.Or) else ast.Or(), values)
+            yield from values
+        case ast.UnaryOp(ast.Not() | ast.USub(), operand):
+            yield operand
+        case ast.Constant(bool(value)):
+            yield ast.Constant(not value)
+        case ast.Constant(int(value)):
+            yield from (ast.Constant(value + step) for step in (1, -1))
+        case ast.Constant(str(value)):
+            yield ast.Constant(f"X{value}")
+        case ast.Name(name, ast.Load()) if name.isupper():
+            yield from (ast.BinOp(node, step, ast.Constant(1)) for step in (ast.Add(), ast.Sub()))
+        case ast.Name(name, ast.Load()) if name in _OPPOSITES:
+            yield ast.Name(_OPPOSITES[name], ast.Load())
+        case ast.Tuple([first, second]):
+            yield _changed(node, elts=[second, first])
+        case ast.Call():
+            yield from _call_replacements(node)
+        case ast.If(test) | ast.While(test):
+            yield _changed(node, test=ast.UnaryOp(ast.Not(), test))
+            yield from (_changed(node, test=ast.Constant(value)) for value in (True, False))
+        case ast.For(iter=items):
+            for cut in (ast.Slice(ast.Constant(1)), ast.Slice(None, ast.Constant(-1))):
+                as_list = ast.Call(ast.Name("list", ast.Load()), [items], [])
+                yield _changed(node, iter=ast.Subscript(as_list, cut, ast.Load()))
+        case ast.Return() | ast.Assign() | ast.AugAssign() | ast.Expr() | ast.Break():
+            yield ast.Pass()
+
+
+def _call_replacements(call: ast.Call) -> Iterator[ast.AST]:
+    match call:
+        case ast.Call(ast.Name(name), [only]) if name in _WRAPPERS:
+            yield only
+        case ast.Call(ast.Attribute(owner, "lower" | "upper" | "strip" | "replace")):
+            yield owner
+    if len(call.args) >= 2:
+        yield _changed(call, args=[call.args[1], call.args[0], *call.args[2:]])
+
+
+def _difference(before: str, after: str) -> str:
+    pairs = zip(before.split("\n"), after.split("\n"), strict=False)
+    old, new = next((old, new) for old, new in pairs if old != new)
+    return f"{old.strip()} -> {new.strip()}"

@@ -1,0 +1,246 @@
+"""Checks for Guess-It. Each test is one rule, and its docstring is what students read."""
+import re
+from collections import Counter
+from functools import cache
+from itertools import product
+from guesskit.arena.rules import CodeGame, distinct_score, format_score
+from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden
+from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
+GAME = CodeGame(CODE_LENGTH)
+CODES = GAME.codes()
+CODE_COUNT = len(CODES)
+FIRST = '123456'[:CODE_LENGTH]
+VALID = [FIRST, '9876'[:CODE_LENGTH], '5081'[:CODE_LENGTH], '7310'[-CODE_LENGTH:]]
+WRONG_LENGTH = [FIRST[:-1], FIRST + '9', FIRST + '1', '7', '']
+NOT_DIGITS = ['abcd'[:CODE_LENGTH], FIRST[:-1] + 'x', 'x' + FIRST[1:], '-' + FIRST[1:], '1 ' + FIRST[2:]]
+REPEATS = ['1' + FIRST[:-1], FIRST[:-1] + '1', FIRST[:-1] + FIRST[-2], '7' * CODE_LENGTH]
+LEADING_ZERO = ['0' + FIRST[:-1], '0987'[:CODE_LENGTH]]
+
+def texts(*typed):
+    return [(text,) for text in typed]
+
+@exercise('is_valid_code')
+def test_length(student):
+    """A code is {CODE_LENGTH} characters long."""
+    student.is_valid_code.agrees(texts(*VALID[:2], *WRONG_LENGTH))
+
+@exercise('is_valid_code')
+def test_digits(student):
+    """A code holds only digits."""
+    student.is_valid_code.agrees(texts(*VALID[:2], *NOT_DIGITS))
+
+@exercise('is_valid_code')
+def test_different(student):
+    """No digit stands twice in a code."""
+    student.is_valid_code.agrees(texts(*VALID[:2], *REPEATS))
+
+@exercise('is_valid_code')
+def test_zero(student):
+    """A code does not start with 0, but may hold a 0 elsewhere."""
+    student.is_valid_code.agrees(texts(*VALID, *LEADING_ZERO))
+
+def listed_codes(student):
+    codes = student.once('codes', student.all_codes)
+    if not isinstance(codes, list | tuple | frozenset) or len(codes) < 2:
+        student.all_codes.fail((), codes, 'It should return a list of codes.', f'only {codes!r}')
+    return codes
+
+@exercise('all_codes')
+def test_only_codes(student):
+    """Every item is a valid code, as a string, and none stands twice."""
+    codes = listed_codes(student)
+    if (strangers := [c for c in codes if not isinstance(c, str) or c not in PUZZLE.valid]):
+        stranger = min(strangers, key=repr)
+        reason = f'It holds `{stranger!r}`, which is no valid code in a string.'
+        student.all_codes.fail((), codes, reason, (stranger, len(strangers)))
+    if len(set(codes)) < len(codes):
+        code, times = Counter(codes).most_common(1)[0]
+        student.all_codes.fail((), codes, f'It holds `{code}` {times} times.', 'twice')
+
+@exercise('all_codes')
+def test_every_code(student):
+    """All {CODE_COUNT:,} codes are there."""
+    codes = listed_codes(student)
+    if (absent := sorted(PUZZLE.valid - set(map(str, codes)))):
+        reason = f'It lacks `{absent[0]}`. {len(absent):,} of the {CODE_COUNT:,} codes are missing.'
+        student.all_codes.fail((), codes, reason, (absent[0], len(absent)))
+
+def one_for_each_pattern(secret):
+    """A guess for each way in which its digits can lie against the secret's, simplest first."""
+    patterns = {tuple(map(secret.find, guess)): guess for guess in reversed(CODES)}
+    guesses = sorted(patterns.values(), key=lambda guess: (sum(distinct_score(guess, secret)), guess))
+    return [(guess, secret) for guess in guesses]
+
+@cache
+def patterns():
+    return Cases(one_for_each_pattern(FIRST))
+
+@exercise('score_guess')
+def test_plus(student):
+    """The first number counts the digits that are in their place."""
+    student.score_guess.agrees(patterns(), on=lambda score: score[0])
+
+@exercise('score_guess')
+def test_minus(student):
+    """The second number counts the digits that are in the secret at another place."""
+    student.score_guess.agrees(patterns(), on=lambda score: score[1])
+
+@exercise('score_guess')
+def test_pair(student):
+    """It returns the pair (plus, minus), for codes with a 0 too."""
+    secret = VALID[2]
+    student.score_guess.agrees([(g, secret) for g in (secret, *VALID, secret[::-1], *CODES[::97])])
+
+@exercise('format_score')
+def test_signs(student):
+    """It has a + for each plus, and then a - for each minus."""
+    student.format_score.agrees([(1, 1), (2, 1), (1, 2)])
+
+@exercise('format_score')
+def test_one_kind(student):
+    """With no plus or no minus that part is left out, so no match gives an empty string."""
+    student.format_score.agrees([(1, 0), (0, 1), (0, 0), (CODE_LENGTH, 0)])
+DIGIT_RUN = re.compile(f'(?<!\\d)(?=(\\d(?:\\W{{0,4}}\\d){{{CODE_LENGTH - 1}}})(?!\\d))')
+
+def codes_in(text):
+    """Codes, whether their digits stand together or apart, as in a list."""
+    return [re.sub('\\D', '', run) for run in DIGIT_RUN.findall(text)]
+PUZZLE = Puzzle(CODES, MAX_GUESSES, codes_in)
+SIGNS = ['(?<![\\w+-])[+-](?: ?[+-])*(?![\\w>+-])', '(?<![\\w+-])[+-]+(?![\\w>+-])']
+
+def signs_in(pattern, which):
+
+    def parse(text):
+        run = (re.findall(pattern, text.replace('−', '-')) or [''])[which]
+        return (run.count('+'), run.count('-'))
+    return parse
+
+def counts_in(part):
+
+    def parse(text):
+        digits = re.findall('(?<!\\d)\\d(?!\\d)', text)
+        return tuple(map(int, digits[part])) if len(digits) >= 2 else None
+    return parse
+SCORE_PARSERS = [signs_in(pattern, which) for pattern in SIGNS for which in (0, -1)]
+SCORE_PARSERS += [counts_in(slice(2)), counts_in(slice(-2, None))]
+
+def game_of(student):
+    return SecretGame(student.guess_it_game, PUZZLE)
+
+@exercise('guess_it_game', weight=2)
+def test_win(student):
+    """The right code ends the game, and a wrong one does not, however close it is."""
+    game = game_of(student)
+    game.ends_on_a_win()
+    secret = game.round.secret
+    close = [guess_scoring(secret, (CODE_LENGTH - 1, 0)), guess_scoring(secret, (0, CODE_LENGTH))]
+    game.round.play([*close, secret]).must_end_after(3, f'the secret is {secret}.')
+
+def guess_scoring(secret, score):
+    return next((guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score))
+
+@exercise('guess_it_game', weight=3)
+def test_game_scores(student):
+    """After a valid guess it prints the score."""
+    game = game_of(student)
+    wanted = [[(1, 0), (0, 2), (1, 2)], [(0, 0), (2, 0), (1, 1)], [(0, 1), (0, 3)]]
+    plans = [(found, [guess_scoring(found.secret, score) for score in scores], scores) for found, scores in zip(game.rounds(2) * 3, wanted, strict=False)]
+    game.replies(plans, 'Score', SCORE_PARSERS, lambda score: format_score(*score) or '(no signs)')
+
+@exercise('guess_it_game', weight=2)
+def test_guesses(student):
+    """The game ends after {MAX_GUESSES} wrong guesses, and a repeated guess counts."""
+    game = game_of(student)
+    game.ends_when_guesses_run_out()
+    repeats = game.round.misses(1) * (2 * MAX_GUESSES)
+    game.round.play(repeats).must_end_after(MAX_GUESSES, 'a repeated guess is valid, and counts.')
+
+@exercise('guess_it_game', weight=2)
+def test_refuses(student):
+    """An invalid code is refused, and costs no guess."""
+    invalid = [REPEATS[0], LEADING_ZERO[0], *WRONG_LENGTH[:2], NOT_DIGITS[0], '']
+    game_of(student).refuses(invalid, 'it is no valid code.')
+
+@exercise('guess_it_game')
+def test_win_count(student):
+    """A win prints how many guesses it took."""
+    game_of(student).win_tells_the_count()
+
+@exercise('guess_it_game')
+def test_loss(student):
+    """A loss prints the secret."""
+    game_of(student).loss_tells_the_secret()
+
+@exercise('guess_it_game')
+def test_last_guess(student):
+    """The right code on the last guess is a win."""
+    game_of(student).last_guess_can_win()
+
+@exercise('guess_it_game')
+def test_secret(student):
+    """The secret can be any valid code, and nothing else."""
+    game_of(student).draws_any_secret()
+
+@exercise('guess_it_game')
+def test_second_game(student):
+    """Each game draws a new secret, and starts with all of its guesses."""
+    game_of(student).starts_afresh()
+COLOURS = 'RGBYOPWK'
+
+@cache
+def peg_patterns(length):
+    """Every guess and secret of one length, apart from renaming the colours. Few colours first."""
+    rows = ['']
+    for _ in range(2 * length):
+        rows = [row + colour for row in rows for colour in COLOURS[:len(set(row)) + 1]]
+    return [(row[:length], row[length:]) for row in sorted(rows, key=lambda row: len(set(row)))]
+
+def has_repeat(row):
+    return len(set(row)) < len(row)
+
+@cache
+def pegs_where(guess_repeats, secret_repeats):
+    wanted = (guess_repeats, secret_repeats)
+    cases = [case for case in peg_patterns(4) if tuple(map(has_repeat, case)) == wanted]
+    return Cases(cases[::len(cases) // 400 + 1])
+
+@exercise('score_pegs')
+def test_no_repeats(student):
+    """Without repeats, it scores like Guess-It: (black, white)."""
+    student.score_pegs.agrees(pegs_where(False, False))
+
+@exercise('score_pegs')
+def test_guess_repeats(student):
+    """When the guess repeats a colour, each peg of the secret is still matched only once."""
+    student.score_pegs.agrees(pegs_where(True, False))
+
+@exercise('score_pegs')
+def test_secret_repeats(student):
+    """When the secret repeats a colour, each peg of the guess is still matched only once."""
+    student.score_pegs.agrees(pegs_where(False, True))
+
+@exercise('score_pegs')
+def test_both_repeat(student):
+    """It is right when both repeat colours."""
+    student.score_pegs.agrees(pegs_where(True, True))
+
+@exercise('score_pegs')
+def test_other_lengths(student):
+    """It works for strings of any one length, and for any symbols."""
+    student.score_pegs.agrees([('12', '21'), ('abc', 'acd'), ('12345', '12543'), ('ABCDEF', 'BCDXEF')])
+
+@cache
+def example_domain():
+    return Cases(peg_patterns(4))
+
+def recoloured(guess, secret):
+    order = list(dict.fromkeys(guess + secret))
+    table = str.maketrans(''.join(order), COLOURS[:len(order)])
+    return (guess.translate(table), secret.translate(table))
+
+@exercise('score_pegs_examples')
+def test_examples(student):
+    """Your examples are right, and catch every known mistake."""
+    allowed = 'the guess and the secret must each be a string of 4 pegs.'
+    examples = student.score_pegs_examples
+    grade_examples(examples, 'score_pegs', example_domain(), allowed=allowed, simplify=recoloured)

@@ -1,0 +1,36 @@
+"""What `guesskit.given.solver` holds: the rules, and the functions of the Guess-It stage."""
+
+from guesskit.arena import rules as _rules
+
+CODE_LENGTH: int
+MAX_GUESSES: int
+
+_GAME = _rules.CodeGame(length=CODE_LENGTH)
+
+
+def is_valid_code(code):
+    """Is this text a code?"""
+    return _GAME.is_code(code)
+
+
+def all_codes():
+    """A new list of every code, lowest first."""
+    return _GAME.codes()
+
+
+def score_guess(guess, secret):
+    """The pair (plus, minus) that the guess scores against the secret."""
+    return _rules.distinct_score(guess, secret)
+
+
+def format_score(plus, minus):
+    """The score as signs, such as "++-"."""
+    return _rules.format_score(plus, minus)
+
+
+def parse_score(text):
+    """The pair (plus, minus) for text such as "++-" or "2 1", or None if it is no score.
+
+    No match is an empty line, "0" or "0 0".
+    """
+    return _rules.parse_score(text, CODE_LENGTH)
