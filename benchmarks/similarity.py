@@ -45,7 +45,7 @@ def planted_class(course, stage, size, draw):
 def measure(course, stage, size):
     planted, found, false_pairs, seconds = Counter(), Counter(), 0, 0
     draws = CLASSES.get(size, 1)
-    for draw in range(1, draws + 1):  # the thresholds were chosen on draw 0
+    for draw in range(100, 100 + draws):  # the thresholds were chosen on earlier draws
         codes, sources = planted_class(course, stage, size, draw)
         start = time.process_time()
         pairs = made_up.similar_in(course, stage, codes)

@@ -23,7 +23,7 @@ def exercise_html(result: ExerciseResult, *, hints: bool = False) -> str:
 
 def stage_html(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
     top = f'<div class="gk-top"><b>{escape(title)}</b> <span>{wording.total(results)}</span></div>'
-    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail") for r in results)
+    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail", brief=True) for r in results)
     return _styled(f"{top}{score_bar(results)}{cards}<p>{inline(wording.outlook(results))}</p>")
 
 
@@ -52,16 +52,24 @@ def score_bar(results: Sequence[ExerciseResult]) -> str:
 
 
 def card(
-    result: ExerciseResult, *, hints: bool = False, verdict: str = "", remarks: Sequence[str] = ()
+    result: ExerciseResult,
+    *,
+    hints: bool = False,
+    brief: bool = False,
+    verdict: str = "",
+    remarks: Sequence[str] = (),
 ) -> str:
-    """One exercise, without the style sheet. It is folded if there is nothing to act on."""
+    """One exercise, without the style sheet. It is folded if there is nothing to act on.
+
+    `brief` folds the list of its rules too. `verdict` replaces the usual words beside its name.
+    """
     tone = wording.tone(result)
     head = (
         f'{_mark(tone)} <b class="gk-name">{escape(result.name)}</b> '
         f'<span class="gk-verdict">{escape(verdict or wording.verdict(result))}</span>'
     )
     said = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>' if remarks else ""
-    if not (body := said + _body(result, hints)):
+    if not (body := said + _body(result, hints, brief)):
         return f'<div class="gk-card gk-{tone}"><div class="gk-head">{head}</div></div>'
     unfolded = " open" if tone != "pass" or result.notes or remarks else ""
     return (
@@ -97,7 +105,7 @@ def _mark(tone: wording.Tone) -> str:
     return f'<span class="gk-mark" role="img" aria-label="{name}">{wording.MARKS[tone]}</span>'
 
 
-def _body(result: ExerciseResult, hints: bool) -> str:
+def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
     tone = wording.tone(result)
     parts = [evidence_html(result.evidence)] if result.evidence else []
     if result.explanation:
@@ -106,10 +114,18 @@ def _body(result: ExerciseResult, hints: bool) -> str:
     if tone == "review":
         parts.append(paragraphs(wording.UNDECIDED))
     elif tone != "todo" and result.rules:
-        parts.append(f"<ul>{''.join(map(_rule, result.rules))}</ul>")
+        parts.append(_rules(result.rules, folded=brief and tone == "fail"))
     if hints and tone in ("fail", "todo"):
         parts.append(f"<p>Next: <code>{escape(wording.hint_call(result.name))}</code></p>")
     return "".join(parts)
+
+
+def _rules(rules: list[RuleResult], folded: bool) -> str:
+    listing = f"<ul>{''.join(map(_rule, rules))}</ul>"
+    if not folded or len(rules) == 1:
+        return listing
+    met = f"Meets {sum(rule.status == 'passed' for rule in rules)} of {len(rules)} rules"
+    return f'<details class="gk-rules"><summary>{met}</summary>{listing}</details>'
 
 
 def _rule(rule: RuleResult) -> str:

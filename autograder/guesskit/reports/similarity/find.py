@@ -148,6 +148,10 @@ def _passages(
     return [passage for _, passage in sorted(found, key=lambda item: -item[0])]
 
 
+def _clipped(text: str) -> str:
+    return text if len(text) <= _MOST_COLUMNS else f"{text[:_MOST_COLUMNS]}…"
+
+
 def _marked(reader: _Reader, function: tokens.Function, shared: set[int]) -> list[CodeLine]:
     """The function's lines. One is marked if most of its tokens lie in a shared run."""
     covered = set[int]()
@@ -156,6 +160,6 @@ def _marked(reader: _Reader, function: tokens.Function, shared: set[int]) -> lis
             covered.update(range(start, start + RUN))
     in_all, in_runs = Counter(function.lines), Counter(function.lines[place] for place in covered)
     return [
-        CodeLine(text[:_MOST_COLUMNS], 2 * in_runs[line] > in_all[line])
+        CodeLine(_clipped(text), 2 * in_runs[line] > in_all[line])
         for line, text in enumerate(function.source[:_MOST_LINES])
     ]
