@@ -76,6 +76,10 @@ def test_another_download_or_one_stage_loses_nothing(course, notebooks, folders,
     write_folder(path, {"bo/shapes.py": SHAPES})
     report = grade(course, path, out, stage="shapes").report
     assert [r.stage for r in report.results if r.student == "bo"] == ["warmer_colder", "shapes"]
+    with pytest.raises(GuesskitError, match="Say which stage"):
+        adjust(out, "bo", Adjustment(score=1))
+    with pytest.raises(GuesskitError, match="several stages"):
+        export("Canvas", out, path / "book.csv")
 
 
 def test_manual_changes_survive_a_regrade_and_show(course, notebooks, folders, results, guesskit):
@@ -83,7 +87,7 @@ def test_manual_changes_survive_a_regrade_and_show(course, notebooks, folders, r
     said = guesskit("adjust", out, "ana", "--exercise", "narrow", "--score", 1, "--comment", "<Hm>")
     assert "5 of 20 points" in said
     adjust(out, "bo", Adjustment(accept=True))
-    adjust(out, "cy", Adjustment("warmer_colder", score=12.5, comment="Shown in the lab."))
+    adjust(out, "cy", Adjustment(score=12.5, comment="Shown in the lab."))
     before = results(out)
     grade(course, path, out)
     assert results(out) == before
@@ -112,7 +116,6 @@ def test_manual_changes_survive_a_regrade_and_show(course, notebooks, folders, r
         ("ana", Adjustment(score=float("nan")), "from 0 to 20"),
         ("ana", Adjustment(exercise="narow", score=1), "Did you mean `narrow`"),
         ("cy", Adjustment(accept=True), "no score to accept"),
-        ("cy", Adjustment(score=1), "Say which stage"),
         ("cy", Adjustment(exercise="narrow", score=1), "no graded work"),
     ],
 )

@@ -121,7 +121,7 @@ def test_a_notebook_printed_to_pdf(course, solved, page):
 
     page.route("**/*", lambda route: route.abort())
     page.set_content(HTMLExporter().from_notebook_node(solved)[0])
-    work = read_work("a.pdf", page.pdf(scale=0.7))
+    work = read_work("a.pdf", page.pdf())
     assert work.damaged and "PDF" in work.notes[0]
     (found,) = stages_in(course, work.cells)
     assert found.written == set(found.stage.exercise_names)
@@ -131,6 +131,11 @@ def test_a_notebook_printed_to_pdf(course, solved, page):
     exec(next(c.source for c in solved.cells if c.source.startswith("def get_hint(")), true)
     for case in [(50, 10, 40), (50, 40, 10), (50, 40, 60), (50, 40, 50)]:
         assert namespace["get_hint"](*case) == true["get_hint"](*case)
+
+
+def test_a_docstring_over_several_lines_is_not_taken_for_a_clipped_one():
+    code = 'def f():\n    """One.\n\n    Two.\n    """\n    return 1'
+    assert code_of(read_work("a.txt", f"My answer is:\n{code}\nThe end.".encode())) == [code]
 
 
 def test_code_in_a_word_document():

@@ -70,5 +70,5 @@ def _lms_command(system: str) -> Callable[..., None]:
 
 
 for _system, _file in _LMS_FILES.items():
-    _help = f"Fill in a column of a {_system} {_file}, ready to upload."
+    _help = f"Fill in a column of a {_system} {_file}."
     export_app.command(_system.lower(), help=_help)(_lms_command(_system))

@@ -57,7 +57,7 @@ def adjust(
         str, typer.Argument(metavar="STUDENT", help="An id, username, email address or name.")
     ],
     stage: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Needed unless the student has just one.")
+        str | None, typer.Option(metavar="NAME", help="Needed where there are several.")
     ] = None,
     exercise: Annotated[
         str | None, typer.Option(metavar="NAME", help="Change this exercise, not the whole stage.")

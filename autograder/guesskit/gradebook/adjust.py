@@ -42,7 +42,7 @@ def apply(course: Course, book: Gradebook, student: Student, wish: Adjustment) -
                 _settle(course, book, student, name, accept=True)
         _set_aside(book, student, unread)
     else:
-        stage = _stage(course, student, own, wish)
+        stage = _stage(course, book, student, own, wish)
         has_work = any(scored.code and scored.result.stage == stage.name for scored in own)
         _change(course, book, student, stage, wish, has_work)
         if len(unread) == 1 and (wish.accept or (wish.score is not None and not wish.exercise)):
@@ -57,17 +57,22 @@ def _refuse_nonsense(wish: Adjustment) -> None:
         raise GuesskitError("--undo goes with --stage or --exercise only.")
 
 
-def _stage(course: Course, student: Student, own: list[Scored], wish: Adjustment) -> Stage:
+def _stage(
+    course: Course, book: Gradebook, student: Student, own: list[Scored], wish: Adjustment
+) -> Stage:
     if wish.exercise:
         stage, _ = course.exercise(wish.exercise)
         if wish.stage not in (None, stage.name):
             raise GuesskitError(f"`{wish.exercise}` belongs to `{stage.name}`, not `{wish.stage}`.")
         return stage
     stages = [scored.result.stage for scored in own]
-    if name := wish.stage or (stages[0] if len(stages) == 1 else None):
-        return course.stage(name)
     if wish.accept and wish.score is None and not any(stages):
-        raise GuesskitError(f"{student.label} has no score to accept. Give --stage and --score.")
+        raise GuesskitError(f"{student.label} has no score to accept. Give a --score.")
+    if wish.stage:
+        return course.stage(wish.stage)
+    for choices in (stages, list({entry.stage for entry in book.entries()} - {None})):
+        if len(choices) == 1 and choices[0]:
+            return course.stage(choices[0])
     names = ", ".join(stage.name for stage in course.graded_stages)
     raise GuesskitError(f"Say which stage of {student.label} this is about: --stage, of {names}.")
 

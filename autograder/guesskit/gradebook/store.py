@@ -34,6 +34,7 @@ class Gradebook:
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self._db = connection
         self.folder = folder
+        self._alike: dict[str, ExerciseResult] = {}  # most of a class's results are the same
 
     def commit(self) -> None:
         self._db.commit()
@@ -79,7 +80,10 @@ class Gradebook:
     def grading(self, stage: str, code: str) -> list[ExerciseResult]:
         query = "SELECT data FROM gradings WHERE stage = ? AND code = ?"
         (data,) = self._db.execute(query, [stage, code]).fetchone()
-        return [exercise_from_dict(exercise) for exercise in json.loads(data)]
+        return [
+            self._alike.setdefault(digest(json.dumps(exercise)), exercise_from_dict(exercise))
+            for exercise in json.loads(data)
+        ]
 
     def put_grading(
         self, stage: str, code: str, course: str | None, exercises: list[ExerciseResult]

@@ -67,11 +67,25 @@ def _definition(lines: list[str], start: int) -> list[str]:
         continues = not line.strip() or _indent(line) > margin or line.lstrip()[0] in ")#"
         if _FENCE.match(line) or not (continues or in_string):
             break
+        if index == start + 1 and _is_clipped_docstring(lines, index):
+            line = line.rstrip('"\\ ') + ' """'
         in_string ^= line.count('"""') % 2 == 1
         block.append(line[min(margin, _indent(line)) :])
     while not block[-1].strip() or block[-1].startswith("#"):
         block.pop()
     return block
+
+
+def _is_clipped_docstring(lines: list[str], index: int) -> bool:
+    """Printing cuts a long line off at the page's edge. In a docstring, that loses no code."""
+    if not lines[index].lstrip().startswith('"""') or lines[index].count('"""') > 1:
+        return False
+    for line in lines[index + 1 : index + _LONGEST_STATEMENT]:
+        if line.strip() and _indent(line) <= _indent(lines[index - 1]):
+            return True
+        if '"""' in line:
+            return False
+    return True
 
 
 def _statement(lines: list[str], start: int) -> list[str]:
