@@ -21,6 +21,11 @@ _RULE_TYPES = {"int": int, "float": float, "str": str, "bool": bool, "list": lis
 def load_course(folder: Path | None = None) -> Course:
     """The course in `folder`, else the nearest one, else the default one."""
     folder = course_folder(folder)
+    if not (folder / COURSE_FILE).is_file():
+        raise GuesskitError(
+            "This command is for instructors, and this copy of guesskit was made for students: "
+            f"it holds no course source. Run it in a folder with a {COURSE_FILE}, or give --course."
+        )
     file = YamlFile(folder / COURSE_FILE)
     course = Course(_read_settings(file), folder.resolve())
     _refuse_repeated_names(file, course.settings)

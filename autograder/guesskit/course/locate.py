@@ -8,6 +8,7 @@ COURSE_FILE = "course.yaml"
 NOTEBOOKS = "notebooks"
 PACK_FOLDER = "course_pack"
 PACK_FILE = "pack.json"
+DEFAULT_COURSE = "default_course"
 
 
 def bundled_folder() -> Path:
@@ -16,7 +17,7 @@ def bundled_folder() -> Path:
     checkout = package.parents[1]
     if package.parent.name == "autograder" and (checkout / COURSE_FILE).is_file():
         return checkout
-    return package / "default_course"
+    return package / DEFAULT_COURSE
 
 
 def course_folder(chosen: Path | None = None) -> Path:

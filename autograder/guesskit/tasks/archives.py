@@ -1,0 +1,28 @@
+"""Write a zip file whole or not at all, with bytes that depend on its contents alone."""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from guesskit.errors import GuesskitError
+
+_PLAIN_FILE = 0o100644 << 16
+
+
+def write_zip(path: Path, files: Mapping[str, bytes]) -> Path:
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with zipfile.ZipFile(draft, "w") as archive:
+                for name, data in files.items():
+                    entry = zipfile.ZipInfo(name)
+                    entry.create_system, entry.external_attr = 3, _PLAIN_FILE
+                    archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        message = f"Cannot write {path} ({error.strerror}). Name another place."
+        raise GuesskitError(message) from None
+    return path
