@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from guesskit.arena.strategies import LOOKAHEADS, next_guess, whole_tree
 from guesskit.arena.trees import guesses_needed
 
 ROOT = Path(__file__).resolve().parents[1]
+BYTECODE = TemporaryDirectory()
 GUESS_IT = GAMES["guess-it"]
 BIG = GAMES["mastermind"]._replace(length=5, symbols="12345678")
 
@@ -47,7 +49,10 @@ def command(arguments, typed="", expected=""):
     """The cost of a whole run of the command, from its start to its exit."""
     start = perf_counter()
     line = [sys.executable, "-m", "guesskit", *arguments.split()]
-    with subprocess.Popen(line, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    # Python keeps its compiled modules, as it does for a user, whatever this shell has set.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": BYTECODE.name}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(line, cwd=ROOT, env=environment, **pipes) as child:
         child.stdin.write(typed.encode())
         child.stdin.close()
         output = child.stdout.read().decode()

@@ -1,6 +1,7 @@
 """`guesskit play` through a real terminal, and `guesskit solve`."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -22,7 +23,9 @@ def run(*arguments, typed="", folder=None):
 
 def in_terminal(*arguments):
     command = ["-m", "guesskit", "play", *arguments]
-    return pexpect.spawn(sys.executable, command, encoding="utf-8", dimensions=(40, 120))
+    return pexpect.spawn(
+        sys.executable, command, encoding="utf-8", codec_errors="replace", dimensions=(40, 120)
+    )
 
 
 def solved(*arguments):
@@ -131,3 +134,11 @@ def test_bad_usage_gets_one_line(arguments, reason, tmp_path):
     assert done.returncode == 2
     assert reason in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_bytes_that_are_no_text_are_only_an_invalid_guess():
+    terminal = in_terminal("mastermind")
+    terminal.expect("Guess 1 of 10: ")
+    os.write(terminal.child_fd, b"12\xe9\xff\n")
+    terminal.expect("A code is 4 digits")
+    terminal.close()

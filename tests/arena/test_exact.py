@@ -62,7 +62,7 @@ def test_following_the_planner_wins_what_it_promises_without_a_repeat():
 
 
 def test_a_search_that_is_cut_short_does_not_claim_a_proof(monkeypatch):
-    monkeypatch.setattr(warmer_colder, "_MOST_TRIES", 100)
+    monkeypatch.setattr(warmer_colder, "_MOST_WORK", 100)
     outlook = Planner(1, 100).outlook(range(1, 101), [], 7)
     assert not outlook.proved
     assert 50 < outlook.wins <= 80

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-_MOST_TRIES = 3_000_000  # guesses tried for one outlook: a few seconds of work
+_MOST_WORK = 7_000_000  # guesses looked at for one outlook: a few seconds
+_TRY_COST = 4  # to follow a guess up costs as much as to look at this many
 _NARROW = 2  # guesses tried on each side of the even split, once that is spent
 
 
@@ -26,7 +27,7 @@ class Planner:
         self._lowest = lowest
         self._size = highest - lowest + 1
         self._reach = self._size
-        self._tries = 0
+        self._work = 0
         self._memo: dict[tuple[int, int, int, int], tuple[int, bool]] = {}
 
     def outlook(
@@ -49,7 +50,7 @@ class Planner:
                 options = [g for g in options if remaining >> g & 1]
             elif not past and remaining.bit_count() == self._size:
                 options = [g for g in options if g <= even]  # the others are their mirror images
-        self._tries = 0
+        self._work = 0
         try:
             best, wins = self._best_of(options, remaining, past, attempts)
         except _TooLargeError:
@@ -97,23 +98,30 @@ class Planner:
             ceiling = self._wins(secrets, previous, attempts, 0, beat)
             if ceiling <= beat:
                 return ceiling
-        if self._tries > _MOST_TRIES and self._reach == self._size:
+        if self._work > _MOST_WORK and self._reach == self._size:
             raise _TooLargeError
 
         most = beat
         even = min(self._size - 1, max(0, _ends(secrets) - previous))
         for guesses in (range(even, self._size), range(even - 1, -1, -1)):
-            tried = 0
+            upwards, tried, guess = guesses.step > 0, 0, even
             for guess in guesses:
-                if guess == previous or barred >> guess & 1:
-                    continue
                 above = (secrets >> (guess + previous + 1 >> 1)).bit_count()
-                shrinking = above if guesses.step > 0 else count - above
-                if most >= ceiling or shrinking + side + 2 <= most or tried == self._reach:
+                shrinking = above if upwards else count - above
+                hope = (shrinking if shrinking < side else side) + side + 2
+                if most >= ceiling or hope <= most or tried == self._reach:
                     break
+                if not secrets >> guess & 1:
+                    hope -= 1
+                    further = secrets >> guess if upwards else secrets % (1 << guess)
+                    if hope <= most and not further:
+                        break  # only a hit would do, and no secret lies further on
+                hope -= (guess + previous) % 2  # then no number is as far from one as the other
+                if hope <= most or guess == previous or barred >> guess & 1:
+                    continue
                 tried += 1
                 most = max(most, self._after(guess, secrets, previous, attempts - 1, barred, most))
-            self._tries += tried
+            self._work += abs(guess - even) + _TRY_COST * tried
         self._memo[key] = most, most > beat
         return most
 
