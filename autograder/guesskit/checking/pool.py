@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from guesskit.checking.results import ExerciseResult
@@ -29,9 +30,9 @@ class Job:
 
 
 def grade_jobs(
-    course: Course, jobs: Iterable[Job], workers: int | None = None
+    course: Course, jobs: Iterable[Job], workers: int | None = None, private: Sequence[Path] = ()
 ) -> Iterator[tuple[Job, list[ExerciseResult]]]:
-    """Each job with its results, as they finish."""
+    """Each job with its results, as they finish. Student code can never read `private`."""
 
     def for_a_person(job: Job, cause: str) -> list[ExerciseResult]:
         note = f"The grader itself failed on this file ({cause}), so this is not an earned score."
@@ -40,7 +41,7 @@ def grade_jobs(
             for e in course.stage(job.stage).exercises
         ]
 
-    return in_parallel(course, _grade, jobs, workers, for_a_person)
+    return in_parallel(course, _grade, jobs, workers, for_a_person, private)
 
 
 def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
@@ -57,6 +58,7 @@ def in_parallel(
     jobs: Iterable[J],
     workers: int | None,
     on_crash: Callable[[J, str], R],
+    private: Sequence[Path] = (),
 ) -> Iterator[tuple[J, R]]:
     """Do `task`, a module-level function, for each job. Jobs are taken only as workers get free."""
     context = multiprocessing.get_context("spawn")
@@ -66,7 +68,8 @@ def in_parallel(
 
     def start() -> Any:
         ours, theirs = context.Pipe()
-        processes[ours] = context.Process(target=_work, args=(course, task, theirs), daemon=True)
+        arguments = (course, task, theirs, private)
+        processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
         processes[ours].start()
         theirs.close()
         return ours
@@ -105,7 +108,9 @@ def in_parallel(
             process.join()
 
 
-def _work(course: Course, task: Callable[["Grader", J], R], pipe: Any) -> None:
+def _work(
+    course: Course, task: Callable[["Grader", J], R], pipe: Any, private: Sequence[Path]
+) -> None:
     from guesskit.checking.grader import with_grader
 
     def serve(grader: "Grader") -> None:
@@ -122,6 +127,6 @@ def _work(course: Course, task: Callable[["Grader", J], R], pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides when to stop
     with suppress(EOFError, ConnectionError):
         try:
-            with_grader(course, serve)
+            with_grader(course, serve, private=private)
         except GuesskitError as error:
             pipe.send(error)

@@ -1,15 +1,14 @@
 """Messages on a pipe, each behind its length. To the child: marshal. From the child: only JSON."""
 
-import os
 from collections.abc import Callable
 
 LONGEST_MESSAGE = 32_000_000
 
 
-def send(descriptor: int, payload: bytes) -> None:
+def send(write: Callable[[memoryview], int], payload: bytes) -> None:
     rest = memoryview(len(payload).to_bytes(4, "big") + payload)
     while rest:
-        rest = rest[os.write(descriptor, rest) :]
+        rest = rest[write(rest) :]
 
 
 def receive(read: Callable[[int], bytes]) -> bytes:

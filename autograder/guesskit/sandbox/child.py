@@ -8,7 +8,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from guesskit.sandbox import channel, guards, loader, stand_ins
+from guesskit.sandbox import channel, loader, stand_ins
+from guesskit.sandbox.confinement import Confinement
 from guesskit.sandbox.runner import Message, Runner
 
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
@@ -16,14 +17,14 @@ _dumps = json.JSONEncoder(separators=(",", ":")).encode
 _GRACE_SECONDS = 1.0
 
 
-def serve(incoming: int, outgoing: int) -> None:
+def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
     """Answer requests until the checking process hangs up. The first must be "load"."""
 
     def receive() -> Any:
         return marshal.loads(channel.receive(lambda size: os.read(incoming, size)))
 
     def send(message: Message) -> None:
-        channel.send(outgoing, _dumps(message).encode())
+        channel.send(lambda data: os.write(outgoing, data), _dumps(message).encode())
 
     def ask(question: Message) -> Any:
         send({"ask": question})
@@ -34,7 +35,12 @@ def serve(incoming: int, outgoing: int) -> None:
     runner.ask = ask
     try:
         request = receive()
-        _prepare(request)
+        try:
+            _prepare(request, confinement)
+        except Exception as error:
+            send({"unready": f"{type(error).__name__}: {error}"})
+            return
+        send({"ready": True})  # after this, any message may be the student's
         _kill_when_stuck(runner, request["limits"])
         with runner.running(request["limits"]):
             runner.around.chance.start(0)
@@ -48,12 +54,11 @@ def serve(incoming: int, outgoing: int) -> None:
         return
 
 
-def _prepare(request: Message) -> None:
+def _prepare(request: Message, confinement: Confinement) -> None:
     given = ModuleType(request["given_name"])
     exec(request["given_code"], vars(given))
     stand_ins.install(given)
-    os.chdir(request["scratch"])
-    guards.confine(request["limits"], request["scratch"])
+    confinement.confine(request["limits"])
 
 
 def _kill_when_stuck(runner: Runner, limits: Message) -> None:

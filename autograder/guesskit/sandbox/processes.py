@@ -2,121 +2,159 @@
 
 import os
 import select
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import TypeVar
 
-from guesskit.sandbox import channel
+from guesskit.course.locate import bundled_folder
+from guesskit.sandbox import channel, scratch
+from guesskit.sandbox.meter import Meter, Stalled
+
+T = TypeVar("T")
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 _BOOT = (
     "import sys; sys.path.insert(0, sys.argv.pop()); from guesskit.sandbox import zygote;"
     "del sys.path[0]; zygote.{}()"
 )
-_POLL_SECONDS = 0.25
 
 
-class Stalled(Exception):
-    """The child neither answered nor ended in time."""
+class Child:
+    """A running child. No exchange with it can outlast the allowance of the current request."""
 
+    def __init__(
+        self, pid: int, folder: str, incoming: int, outgoing: int, end: Callable[[], int]
+    ) -> None:
+        self.end = end  # kills it if need be, and returns its exit status; a signal is negative
+        self._pid, self._folder, self._incoming, self._outgoing = pid, folder, incoming, outgoing
+        if sys.platform != "win32":
+            os.set_blocking(outgoing, False)
 
-class Child(Protocol):
-    def send(self, payload: bytes) -> None: ...
+    def allow(self, idle_seconds: float, busy_seconds: float) -> None:
+        """Begin a request: this long asleep, and this much processor time."""
+        self._meter = Meter(self._pid, self._folder, idle_seconds, busy_seconds)
 
-    def receive(self, idle_seconds: float, most_seconds: float) -> bytes:
-        """The next message. Time in which the child waits for a processor is not idle."""
+    def send(self, payload: bytes) -> None:
+        def write(data: memoryview) -> int:
+            return self._when_ready([], [self._outgoing], lambda: os.write(self._outgoing, data))
 
-    def end(self) -> int:
-        """Kill it if need be. Returns its exit status; a signal is negative."""
+        channel.send(write, payload)
+
+    def receive(self) -> bytes:
+        def read(size: int) -> bytes:
+            return self._when_ready([self._incoming], [], lambda: os.read(self._incoming, size))
+
+        return channel.receive(read)
+
+    def _when_ready(self, reading: list[int], writing: list[int], act: Callable[[], T]) -> T:
+        if sys.platform == "win32":  # where select() does not take pipes
+            return self._by_deadline(act)
+        while True:
+            pause = self._meter.until_next_look()
+            asleep = not pause and self._meter.look()
+            if any(select.select(reading, writing, [], pause)):
+                return act()
+            if asleep:
+                self._meter.charge_sleep()
+
+    def _by_deadline(self, act: Callable[[], T]) -> T:
+        self._meter.look()
+        left = self._meter.deadline - time.monotonic()
+        timer = threading.Timer(left, os.kill, (self._pid, signal.SIGTERM))
+        timer.start()
+        try:
+            return act()
+        finally:
+            timer.cancel()
+            if time.monotonic() >= self._meter.deadline:
+                raise Stalled
 
 
 class Processes:
     """The source of children for one checking process, one child at a time."""
 
-    def __init__(self, fork: bool | None = None) -> None:
+    def __init__(self, fork: bool | None = None, private: Iterable[Path] = ()) -> None:
+        """Student code must not read `private`, even if it lies among Python's libraries."""
         self._fork = hasattr(os, "fork") if fork is None else fork
-        self._zygote: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        if self._fork:
-            self._start_zygote()  # now, so that it warms up while the checks are collected
+        self._private = [str(path.resolve()) for path in (*private, bundled_folder())]
+        self._zygote: _Zygote | None = None
+        if self._fork:  # now, so that it warms up while the checks are collected
+            self._zygote = _Zygote(self._private)
 
     def start(self) -> Child:
         if not self._fork:
-            return _Spawned()
-        try:
-            return _Forked(self._zygote[1] if self._zygote else self._start_zygote())
-        except (OSError, EOFError):
-            self.close()
-            return _Forked(self._start_zygote())
+            return _spawn(self._private)
+        if self._zygote:
+            with suppress(OSError, EOFError):
+                return self._zygote.fork()
+        self.close()
+        self._zygote = _Zygote(self._private)
+        return self._zygote.fork()
 
     def close(self) -> None:
         if self._zygote:
-            (process, control), self._zygote = self._zygote, None
-            control.close()
-            process.wait()
-
-    def _start_zygote(self) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._zygote = _python("serve_forks", theirs.fileno(), subprocess.DEVNULL), ours
-        return ours
+            zygote, self._zygote = self._zygote, None
+            zygote.close()
 
 
-def _python(entry: str, stdin: int, stdout: int) -> subprocess.Popen[bytes]:
+def start_python(
+    entry: str, folder: str, private: Sequence[str], stdin: int
+) -> subprocess.Popen[bytes]:
+    """Run a function of the zygote module in a new, clean Python."""
     # Nothing of the instructor's environment, and one order for sets in every grading.
     environment = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     environment |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MPLBACKEND": "agg"}
+    environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
     environment |= {name: os.environ[name] for name in needed if name in os.environ}
-    command = [sys.executable, "-P", "-c", _BOOT.format(entry), _PACKAGE_ROOT]
     return subprocess.Popen(
-        command, stdin=stdin, stdout=stdout, env=environment, bufsize=0, start_new_session=True
+        [sys.executable, "-P", "-c", _BOOT.format(entry), folder, *private, _PACKAGE_ROOT],
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        env=environment,
+        bufsize=0,
+        start_new_session=True,
     )
 
 
-class _Forked:
-    def __init__(self, control: socket.socket) -> None:
-        self._control = control
-        self._socket, theirs = socket.socketpair()
+class _Zygote:
+    def __init__(self, private: Sequence[str]) -> None:
+        self._folder = scratch.create()
+        self._control, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(control, [b"F"], [theirs.fileno()])
-        self._pid = self._number()
+            self._process = start_python("serve_forks", self._folder, private, theirs.fileno())
 
-    def send(self, payload: bytes) -> None:
-        self._socket.settimeout(60)
-        self._socket.sendall(len(payload).to_bytes(4, "big") + payload)
-
-    def receive(self, idle_seconds: float, most_seconds: float) -> bytes:
-        deadline, idle = time.monotonic() + most_seconds, 0.0
-
-        def read(size: int) -> bytes:
-            nonlocal idle
-            while not select.select([self._socket], [], [], _POLL_SECONDS)[0]:
-                idle += _POLL_SECONDS * self._is_asleep()
-                if idle > idle_seconds or time.monotonic() > deadline:
-                    raise Stalled
-            return self._socket.recv(size)
-
-        return channel.receive(read)
-
-    def end(self) -> int:
+    def fork(self) -> Child:
+        if scratch.is_used(self._folder):  # only where the zygote could not mount a disk over it
+            scratch.empty(self._folder)
+        ours, theirs = socket.socketpair()
         try:
-            self._control.sendall(b"K")
-            return self._number()
-        except (OSError, EOFError):
+            with theirs:
+                socket.send_fds(self._control, [b"F"], [theirs.fileno()])
+            pid = self._number()
+        except BaseException:
+            ours.close()
+            raise
+
+        def end() -> int:
+            with ours, suppress(OSError, EOFError):
+                self._control.sendall(b"K")
+                return self._number()
             return 1
-        finally:
-            self._socket.close()
 
-    def _is_asleep(self) -> bool:
-        try:
-            status = Path(f"/proc/{self._pid}/stat").read_bytes()
-        except OSError:
-            return False
-        return status.rpartition(b")")[2].split()[0] in (b"S", b"T")
+        return Child(pid, self._folder, ours.fileno(), ours.fileno(), end)
+
+    def close(self) -> None:
+        self._control.close()
+        self._process.communicate()
+        scratch.remove(self._folder)
 
     def _number(self) -> int:
         data = self._control.recv(4, socket.MSG_WAITALL)
@@ -125,30 +163,18 @@ class _Forked:
         return int.from_bytes(data, "big", signed=True)
 
 
-class _Spawned:
-    def __init__(self) -> None:
-        self._process = _python("serve_once", subprocess.PIPE, subprocess.PIPE)
-        assert self._process.stdin and self._process.stdout
-        self._in, self._out = self._process.stdin, self._process.stdout
+def _spawn(private: Sequence[str]) -> Child:
+    folder = scratch.create()
+    process = start_python("serve_once", folder, private, subprocess.PIPE)
+    assert process.stdin and process.stdout
 
-    def send(self, payload: bytes) -> None:
-        channel.send(self._in.fileno(), payload)
+    def end() -> int:
+        with process:
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+        scratch.remove(folder)
+        return process.returncode
 
-    def receive(self, idle_seconds: float, most_seconds: float) -> bytes:
-        timer = threading.Timer(most_seconds, self._process.kill)
-        deadline = time.monotonic() + most_seconds
-        timer.start()
-        try:
-            return channel.receive(self._out.read)
-        except EOFError:
-            if time.monotonic() >= deadline:
-                raise Stalled from None
-            raise
-        finally:
-            timer.cancel()
-
-    def end(self) -> int:
-        self._process.kill()
-        self._in.close()
-        self._out.close()
-        return self._process.wait()
+    return Child(process.pid, folder, process.stdout.fileno(), process.stdin.fileno(), end)

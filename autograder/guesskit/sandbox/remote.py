@@ -2,24 +2,22 @@
 
 import json
 import marshal
-import shutil
 import signal
-import tempfile
-import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from types import CodeType
 
+from guesskit.errors import GuesskitError
 from guesskit.sandbox.connection import Lost
-from guesskit.sandbox.processes import Child, Processes, Stalled
+from guesskit.sandbox.meter import Greedy, Stalled
+from guesskit.sandbox.processes import Child, Processes
 from guesskit.sandbox.runner import Ask, Message
 from guesskit.submissions.program import Program, Slice
 from guesskit.submissions.statements import Statement
 
 _TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
-# Waiting is bounded far above the limits on processor time, so that a busy machine fails nobody.
-_BUSY_FACTOR = 5
-_IDLE_GRACE_SECONDS = 1
+# The child's own timers say where the code was, so they get the first chance to stop it.
+_GRACE_SECONDS = 1
 
 
 @dataclass
@@ -53,7 +51,7 @@ class InChild:
         self._processes, self._setup, self._exercise = processes, setup, exercise
         self._needed, self._limits, self._lending = needed, limits, lending
         self._child: Child | None = None
-        self._scratch = ""
+        self._is_ready = False  # whether the child is confined, and student code may have run
         self._step: int | None = None
 
     def request(self, message: Message, answer: Ask | None = None) -> Message:
@@ -71,15 +69,13 @@ class InChild:
         if self._child is None:
             return 0
         status, self._child = self._child.end(), None
-        shutil.rmtree(self._scratch, ignore_errors=True)
         return status
 
     def _load(self) -> None:
         # With a right helper put in, a statement that hung before may work.
         fatal = self.load_problems if self._lending else self._setup.fatal
         statements = [s for s in self._needed.statements if s not in fatal]
-        self._scratch = tempfile.mkdtemp(prefix="guesskit-")
-        self._child, self._step = self._processes.start(), None
+        self._child, self._step, self._is_ready = self._processes.start(), None, False
         request = {
             "op": "load",
             "name": self._exercise,
@@ -88,7 +84,6 @@ class InChild:
             "given_name": self._setup.given_name,
             "given_code": self._setup.given_code,
             "limits": self._limits,
-            "scratch": self._scratch,
         }
         try:
             reply = self._exchange(request, None)
@@ -108,25 +103,30 @@ class InChild:
     def _exchange(self, message: Message, answer: Ask | None) -> Message:
         assert self._child is not None
         limits = message["limits"]
-        idle = limits["call_seconds"] + _IDLE_GRACE_SECONDS
-        deadline = time.monotonic() + _BUSY_FACTOR * (limits["rule_seconds"] + idle)
+        idle = limits["call_seconds"] + _GRACE_SECONDS
+        self._child.allow(idle, limits["rule_seconds"] + idle)
         outgoing: bytes | None = marshal.dumps(message)
         while True:
             try:
                 if outgoing is not None:
                     self._child.send(outgoing)
-                if time.monotonic() > deadline:
-                    raise Stalled
-                data = self._child.receive(idle, deadline - time.monotonic())
-                [(kind, content)] = json.loads(data).items()
-            except (Stalled, TimeoutError):
+                [(kind, content)] = json.loads(self._child.receive()).items()
+            except Stalled:
                 raise self._lose("time") from None
+            except Greedy:
+                raise self._lose("greedy") from None
             except (EOFError, OSError):
                 raise self._lose("crash") from None
             except (ValueError, AttributeError, RecursionError):
                 raise self._lose("garbled") from None
             outgoing = None
-            if kind == "step" and type(content) is int:
+            if not self._is_ready:
+                if kind != "ready":  # no fault of the student's, so it must not become a grade
+                    self.close()
+                    name = self._setup.given_name
+                    raise GuesskitError(f"The sandbox with {name} could not be set up: {content}")
+                self._is_ready = True
+            elif kind == "step" and type(content) is int:
                 self._step = content
             elif kind == "reply" and isinstance(content, dict):
                 return content

@@ -7,8 +7,10 @@ import socket
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from guesskit.sandbox.child import serve
+from guesskit.sandbox.confinement import Confinement
 
 # Imported once here, so that no child pays for them.
 _COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing")
@@ -22,15 +24,24 @@ def serve_once() -> None:
 
         for descriptor in (incoming, outgoing):
             msvcrt.setmode(descriptor, os.O_BINARY)
-    _silence()
-    serve(incoming, outgoing)
+    confinement = _prepare()
+    serve(incoming, outgoing, confinement)
+    os._exit(0)
+
+
+def report() -> None:
+    """Print the names of the guards that a child lacks here."""
+    from guesskit.sandbox.probe import unguarded
+
+    outgoing, outside = os.dup(1), Path(sys.argv[2])
+    os.write(outgoing, " ".join(unguarded(_prepare(), outside)).encode())
     os._exit(0)
 
 
 def serve_forks() -> None:
     """On b"F" with a socket, fork a child to serve it. On b"K", end that child and say how."""
     control = socket.socket(fileno=os.dup(0))
-    _silence()
+    confinement = _prepare()
     for name in _COMMON_MODULES:
         import_module(name)
     gc.freeze()
@@ -39,24 +50,35 @@ def serve_forks() -> None:
         while True:
             command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
             if command == b"F":
-                child = _fork(control, descriptors[0])
+                child = _fork(control, descriptors[0], confinement)
                 control.sendall(child.to_bytes(4, "big", signed=True))
             elif command == b"K":
                 status, child = _end(child), 0
                 control.sendall(status.to_bytes(4, "big", signed=True))
+                confinement.renew()
             else:
                 break
     if child:
         _end(child)
+    confinement.close()  # here too, in case the checking process was killed
+    os._exit(0)
 
 
-def _fork(control: socket.socket, descriptor: int) -> int:
+def _prepare() -> Confinement:
+    folder, *private = sys.argv[1:]
+    del sys.argv[1:]
+    confinement = Confinement(folder, private)
+    _silence()
+    return confinement
+
+
+def _fork(control: socket.socket, descriptor: int, confinement: Confinement) -> int:
     child = os.fork()
     if child == 0:
         try:
             control.close()
             os.setsid()
-            serve(descriptor, descriptor)
+            serve(descriptor, descriptor, confinement)
         finally:
             os._exit(1)
     os.close(descriptor)

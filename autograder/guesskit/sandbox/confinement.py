@@ -1,0 +1,94 @@
+"""Put the guards together: prepared once in the zygote, and switched on in each child."""
+
+import math
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from guesskit.sandbox import scratch
+
+if sys.platform != "win32":
+    import resource
+if sys.platform == "linux":
+    from guesskit.sandbox import landlock, libc, namespaces, seccomp
+    from guesskit.sandbox.readable import readable
+
+MOST_THREADS = 64
+_MOST_OPEN_FILES = 128
+# The checking process limits each request. This ends a child that has somehow outlived it.
+_RULES_IN_A_LIFE = 100
+
+
+class Confinement:
+    def __init__(self, folder: str, private: Sequence[str]) -> None:
+        """`folder` is the scratch folder. This process must have no other thread."""
+        self.folder = folder
+        self.has_namespaces = False
+        self._grants: list[tuple[str, int]] = []
+        self._rules: int | None = None
+        self._filter = b""
+        for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
+            os.environ[name] = folder
+        if sys.platform == "linux":
+            if landlock.version():
+                found = readable(private)
+                self._grants = [(path, landlock.READ) for path in found.whole]
+                self._grants += [(path, landlock.LIST) for path in found.names_only]
+                self._grants += [(folder, landlock.WRITE), (os.devnull, landlock.WRITE)]
+            if seccomp.is_available():
+                self._filter = seccomp.for_student_code(os.uname().machine)
+            self.has_namespaces = namespaces.enter(folder)
+            self._make_rules()
+
+    def confine(self, limits: dict[str, Any]) -> None:
+        """In the child, before any student code. There is no way back."""
+        os.chdir(self.folder)
+        if sys.platform != "win32":
+            self._set_limits(limits)
+        if sys.platform == "linux":
+            libc.drop_privileges()
+            libc.die_with_parent()
+            if self._rules is not None:
+                landlock.enforce(self._rules)
+            if self._filter:
+                seccomp.enforce(self._filter)
+
+    def renew(self) -> None:
+        """In the zygote, after a child: a new scratch disk, if that child touched this one."""
+        if sys.platform == "linux" and self.has_namespaces and scratch.is_used(self.folder):
+            namespaces.unmount(self.folder)
+            namespaces.mount(self.folder)
+            self._make_rules()
+
+    def close(self) -> None:
+        if sys.platform == "linux" and self.has_namespaces:
+            namespaces.unmount(self.folder)
+        scratch.remove(self.folder)
+
+    def _make_rules(self) -> None:
+        if sys.platform == "linux" and self._grants:
+            if self._rules is not None:
+                os.close(self._rules)
+            self._rules = landlock.ruleset(landlock.version(), self._grants)
+
+    def _set_limits(self, limits: dict[str, Any]) -> None:
+        assert sys.platform != "win32"
+        seconds = _RULES_IN_A_LIFE * max(limits["rule_seconds"], limits["call_seconds"])
+        wanted = {
+            resource.RLIMIT_CORE: 0,
+            resource.RLIMIT_CPU: math.ceil(seconds),
+            resource.RLIMIT_FSIZE: scratch.MOST_BYTES,
+            resource.RLIMIT_NOFILE: _MOST_OPEN_FILES,
+            resource.RLIMIT_AS: limits["memory_mb"] * 2**20,
+        }
+        if self.has_namespaces:
+            wanted[resource.RLIMIT_NPROC] = MOST_THREADS + 1  # the zygote counts too
+        elif sys.platform == "darwin":
+            wanted[resource.RLIMIT_NPROC] = 1  # there, threads do not count
+        for kind, most in wanted.items():
+            hard = resource.getrlimit(kind)[1]
+            most = most if hard == resource.RLIM_INFINITY else min(most, hard)
+            with suppress(ValueError, OSError):  # macOS refuses some; the probe finds out which
+                resource.setrlimit(kind, (most, most))

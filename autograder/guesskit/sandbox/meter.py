@@ -1,0 +1,73 @@
+"""Watch a child from outside, where student code cannot switch the watching off."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from guesskit.sandbox import scratch
+from guesskit.sandbox.confinement import MOST_THREADS
+
+_LOOK_SECONDS = 0.05
+# The wall clock is the last resort, set far enough out that a busy machine fails nobody.
+_WALL_FACTOR, _WALL_FACTOR_WITHOUT_METER = 100, 5
+
+
+class Stalled(Exception):
+    """The child neither answered nor ended in time."""
+
+
+class Greedy(Exception):
+    """The child has more files or threads than it may."""
+
+
+def is_available() -> bool:
+    return _processor_seconds(os.getpid()) is not None and bool(_thread_states(os.getpid()))
+
+
+class Meter:
+    """One request's allowance. Time in which the child waits for a processor is free."""
+
+    def __init__(self, pid: int, folder: str, idle_seconds: float, busy_seconds: float) -> None:
+        self._pid, self._folder = pid, folder
+        self._idle_left, self._busy_seconds = idle_seconds, busy_seconds
+        self._started = _processor_seconds(pid)
+        factor = _WALL_FACTOR_WITHOUT_METER if self._started is None else _WALL_FACTOR
+        self.deadline = time.monotonic() + factor * busy_seconds
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+
+    def until_next_look(self) -> float:
+        return max(0.0, self._next_look - time.monotonic())
+
+    def look(self) -> bool:
+        """Raise if the child is over a limit. Returns whether it is asleep."""
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+        used = (_processor_seconds(self._pid) or 0) - (self._started or 0)
+        if used > self._busy_seconds or time.monotonic() > self.deadline:
+            raise Stalled
+        states = _thread_states(self._pid)
+        if len(states) > MOST_THREADS or scratch.is_overfull(self._folder):
+            raise Greedy
+        return bool(states) and not {b"R", b"D"} & set(states)
+
+    def charge_sleep(self) -> None:
+        self._idle_left -= _LOOK_SECONDS
+        if self._idle_left < 0:
+            raise Stalled
+
+
+def _processor_seconds(pid: int) -> float | None:
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(pid) gives
+    return None
+
+
+def _thread_states(pid: int) -> list[bytes]:
+    states = []
+    with suppress(OSError):
+        for thread in list(Path(f"/proc/{pid}/task").iterdir())[: MOST_THREADS + 1]:
+            with suppress(OSError, IndexError):  # it has just ended
+                states.append((thread / "stat").read_bytes().rpartition(b")")[2].split()[0])
+    return states

@@ -1,0 +1,74 @@
+"""What student code may read: Python and its packages, less guesskit and the private folders."""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_SYSTEM = (
+    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
+    *("/usr/share/zoneinfo", "/etc/localtime", "/etc/mime.types"),
+    *("/dev/zero", "/dev/random", "/dev/urandom"),
+    *("/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu"),
+)
+# Where, below a folder of libraries, any Python on this machine may keep a guesskit.
+_COPIES = ("guesskit", "*-packages/guesskit", "python3*/*-packages/guesskit")
+
+
+@dataclass
+class Readable:
+    whole: set[str] = field(default_factory=set)  # files, and folders with all that is in them
+    names_only: set[str] = field(default_factory=set)  # `import` has to list these folders
+
+
+def readable(private: Iterable[str]) -> Readable:
+    """A library inside a private folder, as in a course's own venv, is still readable."""
+    hidden = _real([*private, Path(__file__).parents[1]])
+    libraries = _real([*_SYSTEM, *_pythons_own()])
+    # An editable install may point anywhere, also into the course.
+    added = _real([*sys.path, *os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)])
+    roots = libraries | {path for path in added if not _is_within(path, hidden)}
+    folders = [Path(root) for root in roots if os.access(root, os.X_OK, effective_ids=True)]
+    hidden |= _real(copy for folder in folders for name in _COPIES for copy in folder.glob(name))
+    on_the_way = {str(parent) for path in hidden for parent in Path(path).parents}
+    found, seen = Readable(), set(hidden)
+
+    def add(path: str) -> None:
+        if path in seen:
+            return
+        seen.add(path)
+        if path not in on_the_way:
+            found.whole.add(path)
+            return
+        # Landlock has no exceptions, so a folder that holds something hidden is granted in parts.
+        if path in added:
+            found.names_only.add(path)
+        with suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                if not entry.is_symlink():
+                    add(entry.path)
+                elif not _is_within(target := os.path.realpath(entry), hidden) and path in added:
+                    add(target)  # a package that was installed as a link
+
+    for root in roots:
+        add(root)
+    return found
+
+
+def _pythons_own() -> list[str]:
+    prefixes = {sys.prefix, sys.base_prefix, sys.base_exec_prefix}
+    folders = [f"{prefix}/{name}" for prefix in prefixes for name in ("lib", "share/zoneinfo")]
+    packages = [*site.getsitepackages(), site.getusersitepackages()]
+    return [*folders, sysconfig.get_path("stdlib"), *(p for p in packages if p in sys.path)]
+
+
+def _real(paths: Iterable[str | Path]) -> set[str]:
+    return {os.path.realpath(path) for path in paths if Path(path).is_absolute()}
+
+
+def _is_within(path: str, folders: set[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)

@@ -1,0 +1,76 @@
+"""The one folder that student code may write in: its limits, and emptying it for the next child."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+MOST_BYTES = 32 * 2**20
+MOST_FILES = 1000
+
+
+def create() -> str:
+    folder = os.path.realpath(tempfile.mkdtemp(prefix="guesskit-"))
+    mark_unused(folder)
+    return folder
+
+
+def mark_unused(folder: str) -> None:
+    os.utime(folder, (0, 0))
+
+
+def is_used(folder: str) -> bool:
+    try:
+        return Path(folder).stat().st_mtime_ns != 0
+    except OSError:
+        return True
+
+
+def is_overfull(folder: str) -> bool:
+    """For where the kernel does not cap it. A folder that cannot be measured counts as full."""
+    files, size, waiting = 0, 0, [folder]
+    while waiting:
+        try:
+            with os.scandir(waiting.pop()) as entries:
+                for entry in entries:
+                    files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
+                    if files > MOST_FILES or size > MOST_BYTES:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+        except FileNotFoundError:
+            continue
+        except OSError:
+            return True
+    return False
+
+
+def empty(folder: str) -> None:
+    """Unlike shutil.rmtree, this copes with folders that are locked, or nested without end."""
+    top = Path(folder)
+    top.mkdir(mode=0o700, exist_ok=True)
+    waiting = list(top.iterdir())
+    while waiting:
+        path = waiting.pop()
+        if not _unlock_folder(path):
+            path.unlink()
+            continue
+        for inner in list(path.iterdir()):
+            _unlock_folder(inner)
+            waiting.append(inner.rename(top / os.urandom(12).hex()))
+        path.rmdir()
+    mark_unused(folder)
+
+
+def remove(folder: str) -> None:
+    with suppress(OSError):
+        empty(folder)
+        Path(folder).rmdir()
+
+
+def _unlock_folder(path: Path) -> bool:
+    """Returns whether it is a folder. A link or a junction to one is not."""
+    if not path.is_dir() or path.resolve() != path:
+        return False
+    path.chmod(0o700)
+    return True

@@ -1,0 +1,119 @@
+"""A seccomp filter: the system calls that student code may make. All others fail."""
+
+import ctypes
+import errno
+import os
+import struct
+import sys
+
+from guesskit.sandbox import libc
+from guesskit.sandbox.syscalls import HARMLESS, JUDGED, PROCESSORS
+
+Code = list[tuple[int, int, int, int]]  # classic BPF: operation, skip if true, if false, constant
+
+_LOAD, _AND, _SKIP, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x05, 0x15, 0x35, 0x06
+_NUMBER_AT, _PROCESSOR_AT, _ARGUMENTS_AT = 0, 4, 16
+_PR_SET_SECCOMP, _FILTER_MODE = 22, 2
+_OWN_PID = 0x7E57AB1E  # stands in for it until the filter is installed
+_ALL_BITS = 0xFFFFFFFF
+
+_CLONE_THREAD = 0x10000
+_AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_BITS = 1, 1, 0xF
+_O_ACCMODE, _O_TRUNC, _O_TMPFILE = 0o3, 0o1000, 0o20000000
+# F_DUPFD to F_SETLKW, and F_DUPFD_CLOEXEC. Not F_SETOWN, which sends signals.
+_FCNTLS = (*range(8), 1030)
+# TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX. Others change a file opened to read.
+_IOCTLS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+
+ALLOW: Code = [(_RETURN, 0, 0, 0x7FFF0000)]
+
+
+def fail(number: int) -> Code:
+    return [(_RETURN, 0, 0, 0x50000 | number)]
+
+
+def is_available() -> bool:
+    if os.uname().machine not in PROCESSORS or sys.maxsize < 2**32:
+        return False
+    try:
+        libc.call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, 0, 0, 0)
+    except OSError as error:
+        return error.errno == errno.EFAULT  # it got as far as looking for the filter
+    return False
+
+
+def for_student_code(machine: str) -> bytes:
+    refuse = fail(errno.EPERM)
+    stream = _when(1, (_SOCK_STREAM,), ALLOW, refuse, _SOCK_TYPE_BITS)
+    judged = {
+        "open": _opening(1),
+        "openat": _opening(2),
+        "clone": _when(0, (_CLONE_THREAD,), ALLOW, refuse, _CLONE_THREAD),
+        "prlimit64": _when(0, (0,), ALLOW, refuse),
+        "socketpair": _when(0, (_AF_UNIX,), stream, refuse),  # a datagram can go to any address
+        "fcntl": _when(1, _FCNTLS, ALLOW, refuse),
+        "ioctl": _when(1, _IOCTLS, ALLOW, fail(errno.ENOTTY)),
+        **dict.fromkeys(("kill", "tgkill"), _when(0, (_OWN_PID,), ALLOW, refuse)),
+        # Landlock does not judge these. Doing nothing, without an error, keeps shutil.copy working.
+        **dict.fromkeys(("chmod", "fchmod", "fchmodat"), fail(0)),
+        **dict.fromkeys(("socket", "fork", "vfork", "execve", "utimensat", "truncate"), refuse),
+    }
+    column, numbers = PROCESSORS[machine][0], HARMLESS | JUDGED
+    named = dict.fromkeys(HARMLESS, ALLOW) | judged
+    rules = {n: rule for name, rule in named.items() if (n := numbers[name][column]) is not None}
+    # "No such call" makes the C library try an older one, such as clone for clone3.
+    return assemble(machine, rules, fail(errno.ENOSYS))
+
+
+def assemble(machine: str, rules: dict[int, Code], otherwise: Code) -> bytes:
+    runs: list[tuple[int, Code]] = []  # from each number on, this rule
+    for number in range(max(rules) + 2):
+        rule = rules.get(number, otherwise)
+        if not runs or runs[-1][1] != rule:
+            runs.append((number, rule))
+    code = [
+        (_LOAD, 0, 0, _PROCESSOR_AT),
+        (_IF_EQUAL, 1, 0, PROCESSORS[machine][1]),
+        *fail(errno.ENOSYS),  # the 32-bit calls have other numbers
+        (_LOAD, 0, 0, _NUMBER_AT),
+        *_search(runs),
+    ]
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in code)
+
+
+def enforce(program: bytes) -> None:
+    program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
+    address = ctypes.cast(ctypes.c_char_p(program), ctypes.c_void_p).value
+    described = struct.pack("HP", len(program) // 8, address)
+    libc.call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, described, 0, 0)
+
+
+def _opening(flags: int) -> Code:
+    """Before version 3, Landlock lets a file be emptied as it is opened to read."""
+    emptying = (_O_TRUNC, _O_TRUNC | _O_ACCMODE)
+    named = _when(flags, emptying, fail(errno.EPERM), ALLOW, _O_TRUNC | _O_ACCMODE)
+    # A file with no name would leave no sign that the scratch folder has been used.
+    return _when(flags, (_O_TMPFILE,), fail(errno.EOPNOTSUPP), named, _O_TMPFILE)
+
+
+def _when(
+    argument: int, values: tuple[int, ...], then: Code, otherwise: Code, bits: int = _ALL_BITS
+) -> Code:
+    """Test an argument's low half, which is all that the kernel reads of the ones judged here."""
+    load = [(_LOAD, 0, 0, _ARGUMENTS_AT + 8 * argument), (_AND, 0, 0, bits)]
+    tests = [
+        (_IF_EQUAL, len(values) - 1 - index + len(otherwise), 0, value)
+        for index, value in enumerate(values)
+    ]
+    return load + tests + otherwise + then
+
+
+def _search(runs: list[tuple[int, Code]]) -> Code:
+    """By halves: the kernel tries the filter on every number as it installs it."""
+    if len(runs) == 1:
+        return runs[0][1]
+    middle = len(runs) // 2
+    lower, upper = _search(runs[:middle]), _search(runs[middle:])
+    if len(lower) < 256:
+        return [(_IF_AT_LEAST, len(lower), 0, runs[middle][0]), *lower, *upper]
+    return [(_IF_AT_LEAST, 0, 1, runs[middle][0]), (_SKIP, 0, 0, len(lower)), *lower, *upper]
