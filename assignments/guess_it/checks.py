@@ -167,12 +167,14 @@ def codes_in(text):
 
 
 PUZZLE = Puzzle(CODES, MAX_GUESSES, codes_in)
+LEGEND = re.compile(r"\([^()]*[a-z]{2}[^()]*\)")  # such as: (+ in its place)
 SIGNS = [r"(?<![\w+-])[+-](?: ?[+-])*(?![\w>+-])", r"(?<![\w+-])[+-]+(?![\w>+-])"]
 
 
 def signs_in(pattern, which):
     def parse(text):
-        run = (re.findall(pattern, text.replace("−", "-")) or [""])[which]
+        text = LEGEND.sub("", text.replace("−", "-"))
+        run = (re.findall(pattern, text) or [""])[which]
         return run.count("+"), run.count("-")
 
     return parse

@@ -1,6 +1,7 @@
 """Known mistakes at Guess-It. A submission that behaves like one gets its docstring."""
 
 import random
+from itertools import pairwise
 
 from guesskit.checks import mistake
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
@@ -37,7 +38,7 @@ def repeated_digit_accepted(code):
 @mistake("is_valid_code")
 def only_neighbours_compared(code):
     """A repeat is found only when the two digits stand side by side. They can be anywhere."""
-    return is_digits(code) and code[0] != "0" and all(a != b for a, b in zip(code, code[1:]))
+    return is_digits(code) and code[0] != "0" and all(a != b for a, b in pairwise(code))
 
 
 @mistake("is_valid_code")
@@ -66,7 +67,7 @@ def padded_codes():
 
 @mistake("all_codes")
 def codes_are_numbers():
-    """The list holds numbers. A code is a string, so that its digits can be indexed and compared."""
+    """The list holds numbers. A code is a string, so that its digits can be indexed."""
     return [int(code) for code in padded_codes() if code[0] != "0"]
 
 
@@ -143,7 +144,7 @@ def minuses_first(plus, minus):
 
 @mistake("format_score")
 def signs_exchanged(plus, minus):
-    """There is a + for each minus, and a - for each plus. Check which count goes with which sign."""
+    """There is a + for each minus, and a - for each plus. Check which count gets which sign."""
     return "+" * minus + "-" * plus
 
 

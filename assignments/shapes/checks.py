@@ -159,7 +159,8 @@ def test_any_text(student, rng):
     """It is right for any letters, typed in any of those ways."""
     rows = rng.sample(ORDERS, 20)
     rows += [rng.choices(ROW + STRANGER, k=COUNT + rng.randint(-1, 1)) for _ in range(20)]
-    rows += [[*order[:i], order[j], *order[i + 1 :]] for order in rows[:1] for i, j in permutations(range(COUNT), 2)]  # fmt: skip
+    order = rows[0]
+    rows += [[*order[:i], order[j], *order[i + 1 :]] for i, j in permutations(range(COUNT), 2)]
     typed = [separator.join(row) for row in rows for separator in ("", " ", ",")]
     student.parse_guess.agrees(texts(*typed, *map(str.upper, typed[::2])))
 
@@ -194,7 +195,7 @@ AT_THE_ENDS = Cases(case for case in AGAINST_ONE if joins_the_ends(*case))
 
 @exercise("check_guess", weight=2)
 def test_adjacent(student):
-    """A shape one place from its place, to the left or right, is adjacent; further away is wrong."""
+    """A shape one place off, to the left or right, is adjacent. Further away is wrong."""
     student.check_guess.agrees(AWAY_FROM_ENDS)
 
 

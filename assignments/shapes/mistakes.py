@@ -210,7 +210,7 @@ def prints_the_marks(player_guess, secret_arrangement):
 
 @mistake("apply_penalty")
 def counts_in_wrong_order(warnings_remaining, guesses_remaining):
-    """The two counts are right, but swapped. They go out as they came in: warnings, then guesses."""
+    """The two counts are right, but swapped. The order is warnings, then guesses."""
     return guesses_remaining - (warnings_remaining == 0), max(warnings_remaining - 1, 0)
 
 
@@ -274,7 +274,7 @@ def one_guess_too_many():
 
 @mistake("shape_game")
 def penalty_not_counted_as_attempt():
-    """A win counts only the valid guesses. An invalid guess that cost a guess was an attempt too."""
+    """A win counts only the valid guesses. An invalid one that cost a guess counts too."""
     play("valid only")
 
 

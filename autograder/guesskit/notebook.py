@@ -12,6 +12,7 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
 from guesskit.errors import GuesskitError
 from guesskit.reports import fragments, plain
+from guesskit.reports.terminal import encodable
 
 Exercise = str | Callable[..., object]  # its name, or the student's function itself
 
@@ -135,4 +136,4 @@ def _show(*views: str) -> None:
         display({"text/plain": text, "text/html": html}, raw=True)  # type: ignore[no-untyped-call]
     else:
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        print(text.encode(encoding, errors="replace").decode(encoding))
+        print(encodable(text, encoding))

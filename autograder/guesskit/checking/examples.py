@@ -24,7 +24,7 @@ def grade_examples(
     """Each example is a function's arguments and then its answer.
 
     A student pack holds no solution, only recorded answers, so the examples must lie in `domain`,
-    which `allowed` describes. `simplify` maps arguments to those in the domain that behave the same.
+    which `allowed` describes. `simplify` maps arguments to their equivalent in the domain.
     The mistakes that count are those of `function` that have an `exposed_by`.
     """
     oracle = examples_of.link.oracle

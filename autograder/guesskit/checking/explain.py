@@ -118,9 +118,9 @@ def _count(arguments: int) -> str:
 def about_mismatch(got: Any, expected: Any, printed: str) -> str:
     """What is plainly so about a wrong answer, whatever its cause. Often nothing."""
     if got is None and printed:
-        return "It prints, but returns nothing. Only `return` gives a value back to the caller."
+        return "It printed something and returned `None`. Only `return` hands a value back."
     if got is None:
-        return "It reached no `return` with a value for this call, so it gave back `None`."
+        return "`None` is also what a function gives back when it reaches no `return`."
     if isinstance(got, str) != isinstance(expected, str) and str(got) == str(expected):
         kinds = ("text in quotes", "a value without quotes")
         have, want = kinds if isinstance(got, str) else kinds[::-1]

@@ -117,19 +117,23 @@ class Grader:
     ) -> ExerciseResult:
         if not broken:
             return self._diagnosed(stage, exercise, attempt)
-        names = " and ".join(f"`{helper.name}`" for helper in broken)
+        *others, last = [f"`{helper.name}`" for helper in broken]
+        names = f"{', '.join(others)} and {last}" if others else last
+        does, that = ("do", "those") if others else ("does", "that")
         if self._public_only:
-            note = f"It uses {names}, which does not pass yet. Fix that first, then check again."
+            note = (
+                f"It uses {names}, which {does} not pass yet. Fix {that} first, then check again."
+            )
             return replace(attempt.result, notes=[note, *attempt.result.notes])
         helped = self._attempt(stage, exercise, subject, lent=broken)
         if helped.result.score < attempt.result.score:
-            note = f"It uses {names}, which does not pass. That may be the cause."
+            note = f"It uses {names}, which {does} not pass. That may be the cause."
             return replace(attempt.result, notes=[note, *attempt.result.notes])
         if helped.result.status == "passed":
-            note = f"It fails only because of {names}. With that put right it passes, so it keeps"
-            return replace(helped.result, notes=[f"{note} its points."])
+            note = f"It fails only because of {names}. With {that} put right it passes"
+            return replace(helped.result, notes=[f"{note}, so it keeps its points."])
         result = self._diagnosed(stage, exercise, helped)
-        note = f"This was graded with a right {names} in place of yours, which costs nothing here."
+        note = f"This was graded with {names} put right, so no bug there costs points here."
         return replace(result, notes=[*result.notes, note])
 
     @contextmanager
@@ -167,7 +171,11 @@ class Grader:
         alike = [mistake for mistake in known if self._behaves(stage, exercise, mistake, behaviour)]
         if len(alike) != 1:
             return attempt.result
-        return replace(attempt.result, mistake=alike[0].name, explanation=alike[0].explanation)
+        result = replace(attempt.result, mistake=alike[0].name, explanation=alike[0].explanation)
+        shown = result.evidence
+        if shown and not shown.transcript and "expected" in dict(shown.rows):
+            result = replace(result, evidence=replace(shown, reason=""))  # the explanation says it
+        return result
 
     def _behaves(self, stage: Stage, exercise: Exercise, mistake: Mistake, seen: Behaviour) -> bool:
         oracle, digests = self.oracle(stage), self._mistake_digests

@@ -10,7 +10,7 @@ from guesskit.submissions.program import Program, place_in
 from guesskit.submissions.stages import spelling
 
 _SYNTAX_ADVICE = {
-    "expected ':'": "A line that starts with `def`, `if`, `else`, `for` or `while` ends in a colon.",
+    "expected ':'": "A `def`, `if`, `else`, `for` or `while` line ends in a colon.",
     "indent": "Lines of one block must start with the same number of spaces.",
     "never closed": "Each opening bracket needs a closing one.",
     "unterminated": "Text needs a quote mark at both ends.",

@@ -1,4 +1,4 @@
-"""How far a fair count can stray, so that a check of randomness almost never fails a right answer."""
+"""How far a fair count can stray, so that checks of randomness spare right answers."""
 
 import math
 from functools import cache

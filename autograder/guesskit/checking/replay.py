@@ -1,4 +1,4 @@
-"""Play a failed check's dialogue again in the student's kernel, and show all that the game prints."""
+"""Play a failed check's dialogue again in the student's kernel, showing all that it prints."""
 
 from collections.abc import Sequence
 from typing import Any

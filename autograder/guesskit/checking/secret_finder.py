@@ -158,7 +158,7 @@ class SecretFinder:
         return winners[0] if all(game.is_over for game in again) else None
 
     def _suspected(self, seed: int) -> Round | None:
-        """For a game that cannot be won: the value that is named like a secret, or follows chance."""
+        """For a game that cannot be won: a value named like a secret, or drawn by chance."""
         mine, other = self.probe(seed).variables, self.probe(seed + 100).variables
         texts = [text for name, text in mine.items() if _SOUNDS_SECRET.search(name)]
         texts += [text for name, text in mine.items() if text != other.get(name)]

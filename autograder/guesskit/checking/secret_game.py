@@ -146,7 +146,7 @@ class SecretGame:
         parsers: Sequence[reading.Parser],
         spell: Callable[[Any], str] = str,
     ) -> None:
-        """For each (round, entries, expected), each reply must say what is expected; None is free."""
+        """For each (round, entries, expected), each reply must say what is expected."""
         turns = []
         for found, entries, expected in plans:
             dialogue = found.play(entries)
@@ -185,7 +185,7 @@ class SecretGame:
                 raise
 
     def starts_afresh(self, start: Sequence[str] = ()) -> None:
-        """A second game gets a secret of its own, and all of its guesses. Both begin with `start`."""
+        """A second game gets its own secret, and all its guesses. Both begin with `start`."""
         first = Script((*start, *self.round.misses(2 * self.puzzle.guesses + 2)), self.round.seed)
         rounds = islice(self.finder.rounds(), ROUNDS_TO_VARY)
         if all(found.secret == self.round.secret for found in rounds):
@@ -211,7 +211,7 @@ class SecretGame:
             second.fail(min(second.turns, before.turns), reason, "left over")
 
     def draws_any_secret(self) -> None:
-        """Every secret is possible, and nothing else is. A right game never fails this by chance."""
+        """Every secret is possible, and nothing else is. Chance is steered to its extremes."""
         if not self.round.winnable:
             self.ends_on_a_win()
         for seed, steer in ((1, "low"), (1, "high"), (1, None), (2, None)):

@@ -124,7 +124,8 @@ class StudentFunction:
     def _must_keep(self, cases: Cases, changed: dict[int, Any], on: Any = None) -> None:
         for position, after in sorted(changed.items()):
             before = cases.items[position]
-            if not same(*([_view(a, on, None, ()) for a in args] for args in (after, before))):
+            now, then = ([_view(a, on, None, ()) for a in args] for args in (after, before))
+            if not same(now, then):
                 rows = [("afterwards", ", ".join(map(show, after)))]
                 reason = "The call changed its argument, which the caller still needs."
                 call = show_call(self.name, before)

@@ -21,6 +21,7 @@ _COMMAND_MODULES: list[str] = [
     "student",
     "arena",
     # instructors
+    "demo",
     "authoring",
     "grading",
     "export",

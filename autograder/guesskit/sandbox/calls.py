@@ -35,7 +35,8 @@ def call_batch(
     outcome: dict[str, Any]
     printed, errors, dumps = around.screen.pieces, around.errors.pieces, marshal.dumps
     around.clear(room)
-    value, shared = None, False
+    value: object = None
+    shared = False
     for case in arguments:
         watchdog.calls += 1
         try:

@@ -121,7 +121,7 @@ def _excuses(course: Course, stage: Stage) -> dict[str, str]:
     if not path.exists():
         return {}
     file = YamlFile(path)
-    excuses = {}
+    excuses: dict[str, str] = {}
     for index, entry in enumerate(file.data if isinstance(file.data, list) else [None]):
         match entry:
             case {"reason": str(reason), "mutants": list(names)} if reason.strip():

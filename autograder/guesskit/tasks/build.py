@@ -56,7 +56,7 @@ def _recording(grader: Grader, stage: Stage) -> str:
 
 
 def outdated(files: Files, folder: Path) -> list[str]:
-    """The files in `folder` that are missing or differ, and those in its pack that are left over."""
+    """The files in `folder` that are missing or differ, or are left over in its pack."""
     changed = [name for name, text in files.items() if not _holds(folder / name, text)]
     present = [p for p in (folder / PACK_FOLDER).rglob("*") if p.suffix in (".py", ".json")]
     names = (path.relative_to(folder).as_posix() for path in present)

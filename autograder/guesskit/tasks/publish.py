@@ -1,5 +1,7 @@
 """Write every report from what the gradebook holds."""
 
+from dataclasses import replace
+
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.entries import Grade
@@ -30,11 +32,13 @@ def publish(course: Course, book: Gradebook) -> ClassReport:
         missing=[student.label for student in missing],
         unmatched=book.fact("unmatched", []),
         missing_guards=book.fact("missing_guards", []),
-        similar=find_similar(course, counted, lambda *key: book.cells(counted[key])),
         made_up=book.fact("made_up", False),
         notes=book.fact("notices", []) + scorer.notices + _out_of_date(course, book, counted),
     )
     write_files(report, missing, book.folder)
+    # Only now, so that nothing in the search for similar work can hold the grades back.
+    similar = find_similar(course, counted, lambda *key: book.cells(counted[key]))
+    report = replace(report, similar=similar)
     write_pages(report, book.folder)
     book.set_grades(map(_grade, everyone))
     book.set_fact("state", "reported")

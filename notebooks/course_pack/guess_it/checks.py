@@ -106,12 +106,14 @@ def codes_in(text):
     """Codes, whether their digits stand together or apart, as in a list."""
     return [re.sub('\\D', '', run) for run in DIGIT_RUN.findall(text)]
 PUZZLE = Puzzle(CODES, MAX_GUESSES, codes_in)
+LEGEND = re.compile('\\([^()]*[a-z]{2}[^()]*\\)')
 SIGNS = ['(?<![\\w+-])[+-](?: ?[+-])*(?![\\w>+-])', '(?<![\\w+-])[+-]+(?![\\w>+-])']
 
 def signs_in(pattern, which):
 
     def parse(text):
-        run = (re.findall(pattern, text.replace('−', '-')) or [''])[which]
+        text = LEGEND.sub('', text.replace('−', '-'))
+        run = (re.findall(pattern, text) or [''])[which]
         return (run.count('+'), run.count('-'))
     return parse
 

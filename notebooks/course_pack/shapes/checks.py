@@ -134,7 +134,7 @@ AT_THE_ENDS = Cases((case for case in AGAINST_ONE if joins_the_ends(*case)))
 
 @exercise('check_guess', weight=2)
 def test_adjacent(student):
-    """A shape one place from its place, to the left or right, is adjacent; further away is wrong."""
+    """A shape one place off, to the left or right, is adjacent. Further away is wrong."""
     student.check_guess.agrees(AWAY_FROM_ENDS)
 
 @exercise('check_guess', weight=2)

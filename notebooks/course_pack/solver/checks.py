@@ -268,11 +268,13 @@ def test_asks_again(student):
     dialogue, turns = score_the_solver(student, manner, honest(SECRETS[0]), 1, slips)
     if not turns:
         solve(student, FIRST, 1)
+    line = next((text for text in dialogue.printed[0].split('\n')[::-1] if turns[0][0] in text))
+    announcement = re.escape(line).replace(turns[0][0], f'({CODE})', 1)
     for turn, slip in enumerate(slips, start=1):
         reason = f'`{slip}` is no score, so the game should ask again about the same guess.'
         if dialogue.turns <= turn:
             dialogue.fail(turn, reason, f'ends at slip {turn}')
-        if set(re.findall(GUESS_PLACES[0][0], dialogue.reply(turn))) - {turns[0][0]}:
+        if any((new != turns[0][0] for new in re.findall(announcement, dialogue.reply(turn)))):
             dialogue.fail(turn, reason, 'moves on')
     _, plain_turns = score_the_solver(student, manner, honest(SECRETS[0]), 1)
     if plain_turns[-1][1] == WIN and (not has_found(dialogue, turns, SECRETS[0])):

@@ -1,0 +1,38 @@
+"""`guesskit demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guesskit.cli.options import CourseOption
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)
+
+
+def demo(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the class and its report.")
+    ] = Path("guesskit-demo"),
+    course: CourseOption = None,
+) -> None:
+    """Grade a made-up class, and say where its report is."""
+    from guesskit.course.load import load_course
+    from guesskit.errors import GuesskitError
+    from guesskit.reports.run_summary import class_lines, progress_bar, say
+    from guesskit.tasks.build import write
+    from guesskit.tasks.grade import grade
+    from guesskit.tasks.sample_class import sample_class
+
+    loaded, handed_in, report = load_course(course), out / "made-up-class", out / "report"
+    files = dict(sample_class(loaded))
+    try:
+        write(files, handed_in, list(files))
+    except OSError as error:
+        raise GuesskitError(f"Cannot write to {out} ({error.strerror}). Use --out.") from None
+    say([f"Grading a made-up class, whose notebooks are in {handed_in}"])
+    with progress_bar() as show:
+        run = grade(loaded, handed_in, report, made_up=True, progress=show)
+    say(class_lines(run.report, report))

@@ -1,0 +1,182 @@
+"""Games are graded by playing them, in the student's own wording."""
+
+import pytest
+from grader_kit import broken_rules, edited, grade_one, reference
+
+DRAW = "secret_number = random.randint(LOWEST, HIGHEST)"
+HINT = 'print("Hint:", get_hint(guess, guessed_numbers[-2], secret_number))'
+LOSS = 'print(f"No attempts left. My number was {secret_number}.")'
+WIN = 'print(f"You found it! Attempts: {len(guessed_numbers)}")'
+ASK = 'input("Your guess: ")'
+MARKS = 'print("Marks:", " ".join(check_guess(player_guess, secret_arrangement)))'
+SCORE = 'print("Score:", format_score(plus, minus))'
+
+
+def game(course, name, *edits):
+    stage = course.exercise(name)[0].name
+    imports = "import datetime, os, secrets, sys, time"
+    return grade_one(course, name, imports, edited(reference(course, stage), *edits))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (DRAW, f"random.seed(); {DRAW}"),
+        (DRAW, f"random.seed(int(time.time())); {DRAW}"),
+        (DRAW, f"random.seed(str(datetime.datetime.now())); {DRAW}"),
+        (DRAW, "secret_number = random.Random().randrange(100) + 1"),
+        (DRAW, "secret_number = secrets.randbelow(100) + 1"),
+        (DRAW, "secret_number = int(random.random() * 100) + 1"),
+        (DRAW, "secret_number = int(time.time() * 1000) % 100 + 1"),
+        (DRAW, "import numpy; secret_number = int(numpy.random.randint(1, 101))"),
+        (DRAW, "import numpy; secret_number = int(numpy.random.default_rng().integers(1, 101))"),
+        (DRAW, "random.choice(['Hi', 'Ho']); secret_number = random.getrandbits(30) % 100 + 1"),
+        (DRAW, f"input('What is your name? '); input('Press Enter to start'); {DRAW}"),
+        (HINT, f"print('debug', secret_number, 'Colder?'); {HINT}; print('warmer = closer')"),
+        (HINT, HINT.replace('"Hint:",', '"You are",').replace("number))", "number).lower())")),
+        (HINT, f"time.sleep(5); os.system('clear'); print('\\033[31m', end=''); {HINT}"),
+        (ASK, 'input("Type a number and press Enter (I say warmer or colder): ")'),
+        (ASK, "(print('Guess:'), sys.stdin.readline())[1]"),
+        (WIN, "print('Yes, on your', ['first', 'second', 'third', '4th', '5th', '6th', '7th']"
+         "[len(guessed_numbers) - 1], 'try.'); exit()"),
+        (LOSS, f"{LOSS}; input('Play again? (y/n) ')"),
+    ],
+)  # fmt: skip
+def test_right_number_games_in_other_styles(course, edit):
+    result = game(course, "number_guessing_game", edit)
+    assert result.status == "passed", result.evidence
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        "print(check_guess(player_guess, secret_arrangement))",
+        "print('correct = in place, adjacent = near, wrong = far')"
+        "; print(*check_guess(player_guess, secret_arrangement), sep='\\n')"
+        "; print('Wrong guess!' * (player_guess != secret_arrangement))",
+        "print('MARKS:'); [print(s, '-', m.upper()) for s, m in "
+        "zip(player_guess, check_guess(player_guess, secret_arrangement))]",
+        f"print('incorrect', check_guess(secret_arrangement, player_guess)); {MARKS}",
+    ],
+)
+def test_marks_in_other_layouts(course, marks):
+    result = game(course, "shape_game", (MARKS, marks))
+    assert result.status == "passed", result.evidence
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        "print('-' * 20); print(guess, '->', format_score(plus, minus) or 'nothing')",
+        "print(f'Guess {guesses_used} - {plus} plus and {minus} minus')",
+        "print('Score:', (plus, minus))",
+        "print('Score:', ' '.join(format_score(plus, minus)), '(+ in place, - elsewhere)')",
+    ],
+)
+def test_scores_in_other_layouts(course, score):
+    result = game(course, "guess_it_game", (SCORE, score))
+    assert result.status == "passed", result.evidence
+
+
+def test_a_right_trace_does_not_excuse_a_wrong_labelled_line(course):
+    trace = "print(get_hint(guess, guessed_numbers[-2], secret_number)); print('Hint: Warmer')"
+    assert len(broken_rules(game(course, "number_guessing_game", (HINT, trace)))) == 1
+
+
+def test_unreadable_hints_cost_once_and_say_what_was_looked_for(course):
+    result = game(course, "number_guessing_game", (HINT, "print('Hot or not')"))
+    assert len(broken_rules(result)) == 1
+    assert "looked for a line that starts with `Hint:`" in result.evidence.reason
+
+
+@pytest.mark.parametrize("loss", ["pass", "print('It was ' + secret_number)"])
+def test_a_bad_loss_message_costs_only_its_own_rule(course, loss):
+    assert broken_rules(game(course, "number_guessing_game", (LOSS, loss))) == [
+        "A loss prints the secret."
+    ]
+
+
+def test_the_secret_is_found_without_a_variable_or_a_loss_message(course):
+    code = edited(reference(course, "warmer_colder"), (LOSS, "pass"), (DRAW, DRAW + " + 0.0"))
+    assert broken_rules(grade_one(course, "number_guessing_game", code)) == [
+        "A loss prints the secret."
+    ]
+
+
+def test_the_transcript_stops_at_the_first_wrong_turn(course):
+    result = game(course, "number_guessing_game", ("not text.isdecimal()", "False"))
+    transcript = result.evidence.transcript
+    assert [line.typed for line in transcript if line.typed is not None][1:] == ["abc"]
+    assert [line.typed for line in transcript if line.wrong] == ["abc"]
+    assert result.evidence.replay.startswith('replay("number_guessing_game", [')
+    assert "int(text)" in result.evidence.code
+
+
+@pytest.mark.parametrize("fork", [True, False])
+def test_a_game_that_asks_for_ever_is_stopped_inside_nested_try(course, fork):
+    code = """
+    import random
+    def ask():
+        while True:
+            try:
+                return int(input())
+            except:
+                pass
+    def number_guessing_game():
+        secret = random.randint(1, 100)
+        while True:
+            try:
+                if ask() == secret:
+                    return
+            except BaseException:
+                continue
+    """
+    result = grade_one(course, "number_guessing_game", code, fork=fork)
+    assert result.status == "failed"
+    assert "The game ends after 7 wrong guesses." in broken_rules(result)
+    assert result.rules[0].status == "passed"
+
+
+def test_a_fixed_seed_costs_only_the_rule_about_new_secrets(course):
+    result = game(course, "number_guessing_game", (DRAW, f"random.seed(42); {DRAW}"))
+    assert broken_rules(result) == [
+        "Each game draws a new secret, and starts with all of its attempts."
+    ]
+
+
+def test_a_game_that_cannot_be_won_keeps_its_other_points(course):
+    result = game(
+        course, "number_guessing_game", ("guess == secret_number", "str(guess) == secret_number")
+    )
+    assert not result.needs_review
+    assert 0 < result.score < result.max_score
+    assert "A loss prints the secret." not in broken_rules(result)
+
+
+@pytest.mark.parametrize("clock", ["microsecond", "year"])
+def test_a_game_beyond_control_goes_to_a_person(course, clock):
+    draw = f"secret_number = datetime.datetime.now().{clock} % 100 + 1"
+    assert game(course, "number_guessing_game", (DRAW, draw)).needs_review
+
+
+@pytest.mark.parametrize(
+    "body", ["input()", "print('Warmer Colder Same Distance', *range(101))", "while True: input()"]
+)
+def test_an_empty_shell_of_a_game_earns_nothing(course, body):
+    for name in ("number_guessing_game", "shape_game", "guess_it_game", "solver_game"):
+        assert grade_one(course, name, f"def {name}():\n    {body}").score == 0
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [('print("Guess:", guess)', 'print(len(candidates), "left. Could it be", guess)')],
+        [('parse_score(input("Your score: "))', 'parse_score(input("+? ") + " " + input("-? "))')],
+        [("No code fits those scores.", "Impossible!")],
+        [("    while len(", "    input('Press Enter when you are ready')\n    while len(")],
+        [("guess = random_guess(candidates)", "guess = choose_guess(candidates)")],
+    ],
+)
+def test_right_solver_games_in_other_styles(course, edits):
+    result = game(course, "solver_game", *edits)
+    assert result.status == "passed", result.evidence

@@ -1,0 +1,74 @@
+"""One bug costs points once."""
+
+from grader_kit import edited, grade, reference
+
+from guesskit.course.lessons import starter_code
+from guesskit.course.locate import pack_folder
+from guesskit.course.pack import load_pack
+
+WRAPS = ("elif distance == 1:", "elif distance in (1, 4):")
+
+
+def lost(results):
+    return {name for name, result in results.items() if result.score < result.max_score}
+
+
+def test_a_wrong_helper_costs_only_its_own_points(course):
+    results = grade(course, "shapes", edited(reference(course, "shapes"), WRAPS))
+    assert lost(results) == {"check_guess"}
+    assert results["check_guess"].mistake == "ends-wrap-round"
+    assert "only because of `check_guess`" in results["shape_game"].notes[0]
+
+
+def test_a_helpers_helper_is_named_as_the_cause(course):
+    code = edited(reference(course, "shapes"), ("return position", "return position + 1"))
+    results = grade(course, "shapes", code)
+    assert lost(results) == {"find_position"}
+    assert "`find_position`" in results["shape_game"].notes[0]
+    assert "`check_guess`" not in results["shape_game"].notes[0]
+
+
+def test_a_games_own_bug_is_still_charged_and_named(course):
+    silent = ('The order was", " ".join(secret_arrangement))', '")')
+    results = grade(course, "shapes", edited(reference(course, "shapes"), WRAPS, silent))
+    assert lost(results) == {"check_guess", "shape_game"}
+    assert results["shape_game"].mistake == "loss-keeps-the-order"
+
+
+def test_a_lent_helper_can_draw_the_secret(course):
+    repeats = "def random_arrangement():\n    return random.choices(SHAPES, k=5)"
+    assert lost(grade(course, "shapes", reference(course, "shapes"), repeats)) == {
+        "random_arrangement"
+    }
+
+
+def test_a_helper_is_lent_in_the_globals_form(course):
+    path = course.stage_file(course.stage("shapes"), "alternatives") / "global_state.py"
+    wrong = "def check_guess():\n    return ['wrong'] * 5"
+    assert lost(grade(course, "shapes", path.read_text("utf-8"), wrong)) == {"check_guess"}
+
+
+def test_a_helper_is_lent_to_statements_outside_functions(course):
+    code = edited(
+        reference(course, "guess_it"), ("random.choice(all_codes())", "random.choice(CODES)")
+    )
+    wrong = "def all_codes():\n    return [1, 2]\nCODES = all_codes()"
+    assert lost(grade(course, "guess_it", code, wrong)) == {"all_codes"}
+
+
+def test_a_blank_function_earns_nothing_by_lending(course):
+    stage = course.stage("warmer_colder")
+    narrow = "def narrow(c, g, p, hint):\n    return [s for s in c if get_hint(g, p, s) == hint]"
+    starters = [starter_code(course, stage, name) for name in stage.exercise_names]
+    results = grade(course, "warmer_colder", *starters, narrow)
+    assert {name for name, result in results.items() if result.score} == {"narrow"}
+    assert results["get_hint"].status == "missing"
+
+
+def test_a_pack_lends_nothing_and_says_what_to_fix_first(course):
+    pack = load_pack(pack_folder(course.folder))
+    results = grade(pack, "shapes", edited(reference(course, "shapes"), WRAPS))
+    assert results["check_guess"].mistake == "ends-wrap-round"
+    assert (results["shape_game"].status, results["shape_game"].mistake) == ("failed", None)
+    assert "Fix that first" in results["shape_game"].notes[0]
+    assert not any(rule.hidden for result in results.values() for rule in result.rules)

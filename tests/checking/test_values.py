@@ -1,0 +1,73 @@
+import json
+import math
+from fractions import Fraction
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guesskit.checking.odds import FALSE_ALARM, fair_range
+from guesskit.checking.reading import numbers, words
+from guesskit.checking.values import same, show, token
+from guesskit.sandbox import wire
+from guesskit.submissions.statements import read_cell
+
+scalars = st.none() | st.booleans() | st.integers() | st.text() | st.floats(allow_nan=False)
+keys = scalars | st.tuples(scalars, scalars)
+values = st.recursive(
+    scalars,
+    lambda inner: (
+        st.lists(inner)
+        | st.tuples(inner, inner)
+        | st.dictionaries(keys, inner)
+        | st.frozensets(keys)
+    ),
+    max_leaves=12,
+)
+
+
+@given(values)
+def test_a_value_crosses_the_wire_unchanged(value):
+    crossed = wire.decode(json.loads(json.dumps(wire.encode(value))))
+    assert crossed == value
+    assert type(crossed) is type(value)
+    assert same(crossed, value)
+    assert token(crossed) == token(value)
+    assert show(crossed).encode()
+
+
+def test_a_list_that_holds_itself_is_opaque():
+    loop = []
+    loop.append(loop)
+    assert isinstance(wire.decode(wire.encode(loop)), wire.Opaque)
+
+
+def test_sameness():
+    assert same((1, [2.0]), [1, (2,)])
+    assert same(0.1 + 0.2, 0.3)
+    assert not same(10**17 + 1, 10**17)
+    assert not same("1", 1)
+    assert not same("ab", ["a", "b"])
+    assert not same(None, False)
+
+
+def test_words_are_whole_and_in_any_case():
+    assert words("Incorrect, CORRECT! _wrong_ wrongly", "correct", "wrong") == ["correct", "wrong"]
+    assert numbers("It was 42. Try no.3, not 4.5, on the 2nd go") == [42, 3, 2]
+
+
+def test_the_fair_range_keeps_its_bound_by_exact_arithmetic():
+    draws, counts = 1000, 5
+    inside = fair_range(draws, 1 / 5, counts)
+
+    def chance(hits):
+        return Fraction(math.comb(draws, hits) * 4 ** (draws - hits), 5**draws)
+
+    outside = 1 - sum(map(chance, inside))
+    assert counts * outside <= FALSE_ALARM
+    assert counts * (outside + chance(inside[0]) + chance(inside[-1])) > FALSE_ALARM / 2
+
+
+@given(st.lists(st.sampled_from([*"def f(x):\n\t ()[]'\"\\%!?=#@", "    return", "\0", "if x"])))
+def test_any_text_can_be_read_as_a_cell(pieces):
+    statements, _ = read_cell("".join(pieces) + "\n\n'''\n'''\ndef last():\n    return 1")
+    assert all(statement.line >= 1 for statement in statements)

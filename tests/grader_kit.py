@@ -1,0 +1,34 @@
+"""Ways for tests to grade a piece of code."""
+
+from textwrap import dedent
+
+from guesskit.checking.grader import with_grader
+from guesskit.submissions.work import Cell
+
+
+def reference(course, stage):
+    return course.reference_file(course.stage(stage)).read_text(encoding="utf-8")
+
+
+def edited(text, *replacements):
+    for old, new in replacements:
+        assert old in text, old
+        text = text.replace(old, new)
+    return text
+
+
+def grade(course, stage, *cells, only=None, **options):
+    """The results by exercise, for a notebook with these code cells."""
+    stage = course.stage(stage)
+    cells = [Cell(number, dedent(text).strip("\n")) for number, text in enumerate(cells, start=1)]
+    results = with_grader(course, lambda g: g.grade(stage, cells, only), stages=[stage], **options)
+    return {result.name: result for result in results}
+
+
+def grade_one(course, exercise, *cells, **options):
+    stage = course.exercise(exercise)[0]
+    return grade(course, stage.name, *cells, only=[exercise], **options)[exercise]
+
+
+def broken_rules(result):
+    return [rule.title for rule in result.rules if rule.status != "passed"]

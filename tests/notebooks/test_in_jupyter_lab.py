@@ -1,0 +1,37 @@
+"""A student's first hour, in JupyterLab in Chromium."""
+
+import re
+
+from grader_kit import edited
+from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
+from playwright.sync_api import expect
+
+from guesskit.course.lessons import solution
+from guesskit.tasks.start import copy_notebooks
+
+
+def shows(output, text):
+    expect(output).to_contain_text(text, timeout=PATIENCE_MS)
+
+
+def test_write_check_and_play(course, page, tmp_path):
+    stage, folder = course.stage("warmer_colder"), tmp_path / "work"
+    copy_notebooks(course.folder, folder)
+    right = {name: solution(course, stage, name) for name in stage.exercise_names}
+
+    with jupyter_lab(folder, tmp_path) as address:
+        notebook = Notebook(page, address, stage.notebook)
+        notebook.run("import random")
+        notebook.run("def get_hint(", edited(right["get_hint"], ('return "Same Distance"', "")))
+        shows(notebook.run('check("get_hint")'), "none of your cases applies")
+
+        notebook.run("def get_hint(", right["get_hint"])
+        shows(notebook.run('check("get_hint")'), "4 of 4 points")
+
+        notebook.run("def is_valid_guess(", right["is_valid_guess"])
+        game = edited(right["number_guessing_game"], ("random.randint(LOWEST, HIGHEST)", "42"))
+        notebook.run("def number_guessing_game(", game)
+        screen = notebook.run("play_my(")
+        for entry in ("10", "ten", "40", "42"):
+            notebook.answer(entry)
+        shows(screen, re.compile("whole number.*Hint: Warmer.*Attempts: 3", re.DOTALL))
