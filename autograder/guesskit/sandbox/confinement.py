@@ -25,7 +25,8 @@ class Confinement:
     def __init__(self, folder: str, private: Sequence[str]) -> None:
         """`folder` is the scratch folder. This process must have no other thread."""
         self.folder = folder
-        self.has_namespaces = False
+        self._has_namespaces = False
+        self._most_tasks = 1 if sys.platform == "darwin" else None  # there, threads do not count
         self._grants: list[tuple[str, int]] = []
         self._rules: int | None = None
         self._filter = b""
@@ -39,7 +40,9 @@ class Confinement:
                 self._grants += [(folder, landlock.WRITE), (os.devnull, landlock.WRITE)]
             if seccomp.is_available():
                 self._filter = seccomp.for_student_code(os.uname().machine)
-            self.has_namespaces = namespaces.enter(folder)
+            self._has_namespaces = namespaces.enter(folder)
+            if self._has_namespaces and namespaces.counts_threads_apart():
+                self._most_tasks = MOST_THREADS + 1  # the zygote counts too
             self._make_rules()
 
     def confine(self, limits: dict[str, Any]) -> None:
@@ -57,13 +60,13 @@ class Confinement:
 
     def renew(self) -> None:
         """In the zygote, after a child: a new scratch disk, if that child touched this one."""
-        if sys.platform == "linux" and self.has_namespaces and scratch.is_used(self.folder):
+        if sys.platform == "linux" and self._has_namespaces and scratch.is_used(self.folder):
             namespaces.unmount(self.folder)
             namespaces.mount(self.folder)
             self._make_rules()
 
     def close(self) -> None:
-        if sys.platform == "linux" and self.has_namespaces:
+        if sys.platform == "linux" and self._has_namespaces:
             namespaces.unmount(self.folder)
         scratch.remove(self.folder)
 
@@ -83,10 +86,8 @@ class Confinement:
             resource.RLIMIT_NOFILE: _MOST_OPEN_FILES,
             resource.RLIMIT_AS: limits["memory_mb"] * 2**20,
         }
-        if self.has_namespaces:
-            wanted[resource.RLIMIT_NPROC] = MOST_THREADS + 1  # the zygote counts too
-        elif sys.platform == "darwin":
-            wanted[resource.RLIMIT_NPROC] = 1  # there, threads do not count
+        if self._most_tasks:
+            wanted[resource.RLIMIT_NPROC] = self._most_tasks
         for kind, most in wanted.items():
             hard = resource.getrlimit(kind)[1]
             most = most if hard == resource.RLIM_INFINITY else min(most, hard)

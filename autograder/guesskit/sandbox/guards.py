@@ -9,7 +9,7 @@ from guesskit.sandbox.processes import start_python
 
 _LANDLOCK = "The guard needs Linux 5.13 or later, with Landlock."
 _SECCOMP = "The guard needs Linux with seccomp, on x86_64 or aarch64."
-_NAMESPACES = "A firm cap needs Linux with user namespaces."
+_NAMESPACES = "A firm cap needs Linux 5.14 or later, with user namespaces."
 _SENTENCES = {
     "read": "Student code can read your files, including the solutions and other students' work."
     f" {_LANDLOCK}",

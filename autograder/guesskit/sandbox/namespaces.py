@@ -1,6 +1,7 @@
 """A user and a mount namespace: a small scratch disk in memory, and a count of threads apart."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,11 @@ def enter(folder: str) -> bool:
         return False
     _enter(folder)
     return True
+
+
+def counts_threads_apart() -> bool:
+    """Before Linux 5.14, a limit on threads counts those of all the user's programs."""
+    return [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] >= [5, 14]
 
 
 def mount(folder: str) -> None:

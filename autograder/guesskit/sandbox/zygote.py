@@ -14,6 +14,8 @@ from guesskit.sandbox.confinement import Confinement
 
 # Imported once here, so that no child pays for them.
 _COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing")
+# These get stand-ins only if they are loaded before student code starts.
+_SWAPPED_MODULES = ("getpass", "subprocess")
 
 
 def serve_once() -> None:
@@ -67,6 +69,8 @@ def serve_forks() -> None:
 def _prepare() -> Confinement:
     folder, *private = sys.argv[1:]
     del sys.argv[1:]
+    for name in _SWAPPED_MODULES:
+        import_module(name)
     confinement = Confinement(folder, private)
     _silence()
     return confinement
