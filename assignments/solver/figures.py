@@ -2,10 +2,12 @@
 
 import random
 
+from guesskit.arena.games import game_name
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
 from guesskit.given.solver import CODE_LENGTH
 
 CODES = CodeGame(length=CODE_LENGTH).codes()
+HAS_BEST = game_name(CodeGame(CODE_LENGTH)) is not None
 OPENING = "1234"[:CODE_LENGTH]
 ZERO_OPENING = "1023"[:CODE_LENGTH]
 SECRET = "4271"[:CODE_LENGTH]
