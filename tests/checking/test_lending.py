@@ -72,3 +72,10 @@ def test_a_pack_lends_nothing_and_says_what_to_fix_first(course):
     assert (results["shape_game"].status, results["shape_game"].mistake) == ("failed", None)
     assert "Fix that first" in results["shape_game"].notes[0]
     assert not any(rule.hidden for result in results.values() for rule in result.rules)
+
+
+def test_a_lent_helper_cannot_keep_the_grader_busy(impatient):
+    greedy = "def best_guess(candidates, codes):\n    while True:\n"
+    greedy += "        codes = codes + ['1234']\n        expected_remaining('1234', codes * 9000)"
+    results = grade(impatient, "solver", greedy, only=["best_guess"])
+    assert results["best_guess"].score == 0

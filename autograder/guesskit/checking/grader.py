@@ -13,7 +13,7 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.oracle import Behaviour, LiveOracle, RecordedOracle
 from guesskit.checking.results import Evidence, ExerciseResult, RuleResult, Status
 from guesskit.checking.session import Checks, Rule, with_checks
-from guesskit.checking.student import Link
+from guesskit.checking.student import Link, Student
 from guesskit.checking.subjects import FileSubject, KernelSubject, Subject
 from guesskit.course.given import given_source
 from guesskit.course.mistakes import Mistake
@@ -66,6 +66,13 @@ class Grader:
         return self._attempt(
             stage, exercise, self._file(stage, [Cell(0, mistake.source)])
         ).behaviour
+
+    @contextmanager
+    def student(self, stage: Stage, name: str, cells: Sequence[Cell]) -> Iterator[Student | None]:
+        """The `student` fixture of one exercise, outside any rule. None if it is not written."""
+        exercise = self.course.exercise(name)[1]
+        with self._linked(stage, exercise, self._file(stage, cells)) as link:
+            yield Student(link) if _state(link, exercise) == "written" else None
 
     def public(self) -> "Grader":
         """This grader, without the hidden checks and without lending."""
@@ -147,11 +154,7 @@ class Grader:
         self, stage: Stage, exercise: Exercise, subject: Subject, lent: Sequence[Exercise] = ()
     ) -> _Attempt:
         with self._linked(stage, exercise, subject, lent) as link:
-            try:
-                with link.distrusting(Evidence()):
-                    state = str(link.request(op="describe", name=exercise.name)["state"])
-            except Failure:
-                state = "written"  # each rule will meet the same trouble, and report it
+            state = _state(link, exercise)
             if state != "written":
                 return _Attempt(subject.unwritten(exercise, state, link.connection), {})
             failures = [(rule, self._checks.run(rule, link)) for rule in self.rules(exercise)]
@@ -213,6 +216,14 @@ def with_grader(
             stages or course.graded_stages,
             lambda checks: work(Grader(course, checks, processes, public_only or course.is_pack)),
         )
+
+
+def _state(link: Link, exercise: Exercise) -> str:
+    try:
+        with link.distrusting(Evidence()):
+            return str(link.request(op="describe", name=exercise.name)["state"])
+    except Failure:
+        return "written"  # each rule will meet the same trouble, and report it
 
 
 def _helpers(stage: Stage, exercise: Exercise) -> list[Exercise]:

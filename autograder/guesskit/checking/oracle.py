@@ -19,6 +19,7 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
 from guesskit.errors import error_at
 from guesskit.sandbox import wire
+from guesskit.sandbox.watchdog import Stop, Watchdog
 
 Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
 _MOST_REMEMBERED = 2000
@@ -60,17 +61,18 @@ class LiveOracle:
                     raise source.failure_in(path, error) from None
         return self._remembered[key][1]
 
-    def lend(self, question: dict[str, Any]) -> bytes:
+    def lend(self, question: dict[str, Any], seconds: float) -> bytes:
         """Answer a call that student code makes to a lent helper."""
         try:
             arguments, named = wire.decode(question["arguments"])
             if not _is_modest([arguments, list(named.values())]):
                 raise OverflowError
             random.seed(int(question["seed"]))
-            with contextlib.redirect_stdout(io.StringIO()):
+            watchdog = Watchdog(vars(self._reference))
+            with contextlib.redirect_stdout(io.StringIO()), watchdog.watching(seconds, seconds):
                 value = getattr(self._reference, question["helper"])(*arguments, **named)
             return marshal.dumps((True, value))
-        except Exception:  # the arguments are the student's, and may be anything
+        except (Exception, Stop):  # the arguments are the student's, and may be anything
             return marshal.dumps((False, None))
 
     def recording(self, behaviours: dict[str, Behaviour]) -> str:

@@ -104,21 +104,21 @@ class StudentFunction:
     def keeps(self, cases: Iterable[Arguments], on: Callable[[Any], Any] | None = None) -> None:
         """The calls must leave their arguments, or what `on` picks from each, as they were."""
         cases = Cases.of(cases)
-        self._must_keep(cases, self._run(cases, 0)[1], on)
+        self._must_keep(cases, self._run(cases, 0, watch_arguments=True)[1], on)
 
     def makes_new_lists(self, *arguments: Any) -> None:
         """Two calls must not return one and the same list."""
         self.answers([arguments])
         with self.link.distrusting(Evidence()):
-            shared = self._request(Cases([arguments] * 2), 0).get("shared")
+            shared = self._request(Cases([arguments] * 2), seed=0).get("shared")
         if shared:
             reason = "Two calls returned the very same list, so the second changed the first's."
             raise Failure(Evidence(show_call(self.name, arguments), reason=reason), "one list")
 
-    def _request(self, cases: Cases, seed: int) -> dict[str, Any]:
+    def _request(self, cases: Cases, **options: object) -> dict[str, Any]:
         count = len(cases.items[0])
         return self.link.request(
-            op="call", name=self.name, cases=cases.packed, arguments=count, seed=seed
+            op="call", name=self.name, cases=cases.packed, arguments=count, **options
         )
 
     def _must_keep(self, cases: Cases, changed: dict[int, Any], on: Any = None) -> None:
@@ -156,7 +156,7 @@ class StudentFunction:
         """
         cases = Cases.of(cases)
         expected = self.link.oracle.answers(self.name, cases)
-        got, changed = self._run(cases, 0)
+        got, changed = self._run(cases, 0, watch_arguments=unchanged)
         if by:
             # Each case is then compared alone.
             got = Answers([got[i] for i in range(len(got.index))], range(len(got.index)))
@@ -230,10 +230,12 @@ class StudentFunction:
                 raise ValueError("games are missing")
         return dialogues
 
-    def _run(self, cases: Cases, seed: int) -> tuple[Answers, dict[int, Any]]:
+    def _run(
+        self, cases: Cases, seed: int, watch_arguments: bool = False
+    ) -> tuple[Answers, dict[int, Any]]:
         only = show_call(self.name, cases.items[0]) if len(cases.items) == 1 else ""
         with self.link.distrusting(Evidence(only)):
-            reply = self._request(cases, seed)
+            reply = self._request(cases, seed=seed, watch_arguments=watch_arguments)
             distinct = [
                 _Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
                 for o in reply["outcomes"]

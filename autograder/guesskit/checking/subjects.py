@@ -54,7 +54,7 @@ class FileSubject:
         def answer(question: dict[str, Any]) -> bytes:
             if self._lender is None or str(question["helper"]) not in forms:
                 return marshal.dumps((False, None))
-            return self._lender.lend(question)
+            return self._lender.lend(question, limits.call_seconds)
 
         needed, limits = self._slicer.slice(exercise.name), self._course.limits_for(exercise)
         lending = Lending(forms, answer) if lent else None

@@ -1,5 +1,6 @@
 """Call a student's function on a batch of cases."""
 
+import gc
 import inspect
 import marshal
 from collections.abc import Callable, Sequence
@@ -23,12 +24,13 @@ def call_batch(
     watchdog: Watchdog,
     around: Surroundings,
     room: int,
+    watch_arguments: bool,
 ) -> dict[str, Any]:
     """Each distinct outcome once, the index of each case's outcome, and changed arguments.
 
     A call that had to be stopped is the last: `index` is then shorter than the cases.
     """
-    arguments = marshal.loads(cases)
+    arguments = _unpacked(cases)
     outcomes: list[dict[str, Any]] = []
     known: dict[object, int] = {}
     index: list[int] = []
@@ -66,7 +68,19 @@ def call_batch(
         index.append(known[key])
         if printed or errors or around.screen.room != room:
             around.clear(room)
-    return {**_reply(outcomes, index, _changes(arguments, cases)), "shared": shared}
+    changed = _changes(arguments, cases) if watch_arguments else {}
+    return {**_reply(outcomes, index, changed), "shared": shared}
+
+
+def _unpacked(cases: bytes) -> list[Any]:
+    """The collector would otherwise walk through a large batch many times as it grows."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        return marshal.loads(cases)  # type: ignore[no-any-return]
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _reply(outcomes: list[Any], index: list[int], changed: dict[str, Any]) -> dict[str, Any]:

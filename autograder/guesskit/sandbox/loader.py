@@ -26,7 +26,7 @@ def load(runner: Runner, request: Message, announce: Callable[[int], None]) -> M
         step, before = steps[index], namespace.get(target)
         if step["kind"] != "definition":
             announce(index)  # if it kills this process, the next one leaves it out
-        problem = _run_step(runner, step["code"], request["limits"])
+        problem = _run_step(runner, step, request["limits"])
         problems.pop(index, None)
         if problem:
             problems[index] = problem
@@ -54,14 +54,16 @@ def _is_replaced(steps: list[Message], index: int, problems: dict[int, Message])
     return any(set(steps[index]["binds"]) & set(step["binds"]) for step in later)
 
 
-def _run_step(runner: Runner, code: Any, limits: Message) -> Message | None:
+def _run_step(runner: Runner, step: Message, limits: Message) -> Message | None:
     entries = [_STAND_IN_ENTRY] * _STAND_IN_ENTRIES
     watchdog = runner.watchdog
     runner.around.keyboard = lambda prompt: entries.pop() if entries else watchdog.stop("input")
     runner.around.clear(limits["output_kb"] * 1000)
     watchdog.calls += 1
+    # A large library can take longer to import than a call may take, and that is not the student.
+    watchdog.call_seconds = limits["rule_seconds" if step["kind"] == "import" else "call_seconds"]
     try:
-        exec(code, runner.namespace)
+        exec(step["code"], runner.namespace)
     except BaseException as error:
         return watchdog.release() or problem_from(error, runner.namespace)
     return watchdog.release()

@@ -3,6 +3,7 @@
 import json
 import marshal
 import signal
+import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from types import CodeType
@@ -106,6 +107,7 @@ class InChild:
         idle = limits["call_seconds"] + _GRACE_SECONDS
         self._child.allow(idle, limits["rule_seconds"] + idle)
         outgoing: bytes | None = marshal.dumps(message)
+        answering = 0.0  # what lent helpers compute here counts against the student too
         while True:
             try:
                 if outgoing is not None:
@@ -131,7 +133,11 @@ class InChild:
             elif kind == "reply" and isinstance(content, dict):
                 return content
             elif kind == "ask" and isinstance(content, dict):
+                started = time.process_time()
                 outgoing = marshal.dumps(self._answer(content, answer))
+                answering += time.process_time() - started
+                if answering > idle:
+                    raise self._lose("time")
             else:
                 raise self._lose("garbled")
 

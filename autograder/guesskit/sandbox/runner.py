@@ -87,6 +87,7 @@ class Runner:
                     self.watchdog,
                     self.around,
                     limits["output_kb"] * 1000,
+                    request.get("watch_arguments", False),
                 )
             finally:
                 before.restore()

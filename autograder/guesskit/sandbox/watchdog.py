@@ -43,7 +43,7 @@ class Watchdog:
 
     @contextmanager
     def watching(self, call_seconds: float, total_seconds: float) -> Iterator[None]:
-        self._call_seconds, self._deadline = call_seconds, _clock() + total_seconds
+        self.call_seconds, self._deadline = call_seconds, _clock() + total_seconds
         self._seen_call, self._call_started = -1, 0.0
         self._outside = set(_stack(sys._getframe()))  # in a kernel: the cell that calls check()
         with ticks.ticking(self._tick, self._namespace):
@@ -78,7 +78,7 @@ class Watchdog:
         now = _clock()
         if self._seen_call != self.calls:
             self._seen_call, self._call_started = self.calls, now
-        endless = now - self._call_started > self._call_seconds
+        endless = now - self._call_started > self.call_seconds
         if (endless or now > self._deadline) and not self.shielded and self.student_frames(frame):
             self.stop("time" if endless else "slow", frame)
 

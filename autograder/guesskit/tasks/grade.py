@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from guesskit.checking.leaderboard import boards_of
 from guesskit.checking.pool import Job, grade_jobs
 from guesskit.course.model import Course, unknown
 from guesskit.errors import GuesskitError
@@ -20,6 +21,7 @@ from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE
 from guesskit.sandbox.guards import missing_guards
 from guesskit.submissions.download import open_download
+from guesskit.tasks.leaderboard import measure_all
 from guesskit.tasks.publish import publish
 
 Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
@@ -42,11 +44,14 @@ def grade(
     roster: Path | None = None,
     workers: int | None = None,
     made_up: bool = False,
+    leaderboard: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Run:
     """Grade what is at `path`, and write the gradebook and the reports to `out`."""
     if stage and stage not in (names := [s.name for s in course.graded_stages]):
         raise GuesskitError(unknown("graded stage", stage, names))
+    chosen = [course.stage(stage)] if stage else course.graded_stages
+    boards = boards_of(course, chosen) if leaderboard else []
     _refuse_other_folder(path, out)
     Deadlines(course, [])  # a bad deadline stops the run before anything is written
     listed = read_roster(roster) if roster else None
@@ -78,7 +83,8 @@ def grade(
         book.set_fact("state", "read")
         book.commit()
         to_grade = [entry for entry in kept if stage in (None, entry.stage)]
-        graded, reused = _grade_new_code(course, book, to_grade, workers, progress)
+        graded, reused = _grade_new_code(course, book, to_grade, path, workers, progress)
+        measure_all(course, book, boards, workers, progress)
         progress("Writing reports", 0, 1)
         report = publish(course, book)
         progress("Writing reports", 1, 1)
@@ -141,7 +147,12 @@ def _note_roster(
 
 
 def _grade_new_code(
-    course: Course, book: Gradebook, entries: list[Entry], workers: int | None, progress: Progress
+    course: Course,
+    book: Gradebook,
+    entries: list[Entry],
+    download: Path,
+    workers: int | None,
+    progress: Progress,
 ) -> tuple[int, int]:
     """Each result is committed as it comes, so a killed run goes on from there."""
     prints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
@@ -152,7 +163,8 @@ def _grade_new_code(
         book.set_fact("missing_guards", missing_guards())
         progress("Grading", 0, len(new))
         jobs = (Job(code, stage, book.cells(code)) for stage, code in new)
-        for done, (job, results) in enumerate(grade_jobs(course, jobs, workers), start=1):
+        graded = grade_jobs(course, jobs, workers, private=[download, book.folder])
+        for done, (job, results) in enumerate(graded, start=1):
             undecided = any(result.needs_review for result in results)
             book.put_grading(job.stage, job.key, None if undecided else prints[job.stage], results)
             book.commit()
