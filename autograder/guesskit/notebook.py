@@ -1,6 +1,7 @@
 """What a student calls in a notebook. All of it reads only the student pack."""
 
 import builtins
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,27 +11,31 @@ from guesskit.checking.results import ExerciseResult
 from guesskit.course.locate import pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
+from guesskit.course.solutions import load_solution
 from guesskit.errors import GuesskitError
+from guesskit.learning import hints
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
 
 Exercise = str | Callable[..., object]  # its name, or the student's function itself
 
-_HINTS_SHOWN = "_guesskit_hints_shown"
-
 
 def check(exercise: Exercise | None = None) -> None:
     """Check one exercise, as in `check("get_hint")`. With no name, check the whole notebook."""
-    namespace, pack = _callers_namespace(), _pack()
+    if nbgrader_step():
+        return
+    namespace, pack = _callers_namespace(), nearest_pack()
     if exercise is None:
         stage = _stage_of(pack, namespace)
         results = graded(pack, stage, namespace)
         views = plain.stage_text, fragments.stage_html
-        _show(*(view(stage.title, results, hints=True) for view in views))
+        show(*(view(stage.title, results, hints=True) for view in views))
+        if _has_cells():
+            _warn_if_unsaved(stage, namespace)
     else:
         name = _name_of(exercise)
         [result] = graded(pack, pack.exercise(name)[0], namespace, [name])
-        _show(plain.exercise_text(result, hints=True), fragments.exercise_html(result, hints=True))
+        show(plain.exercise_text(result, hints=True), fragments.exercise_html(result, hints=True))
     if not callable(namespace.get("hint", hint)):
         print(
             "A variable called hint has replaced hint(). To get it back: from guesskit import hint"
@@ -39,19 +44,41 @@ def check(exercise: Exercise | None = None) -> None:
 
 def hint(exercise: Exercise) -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
-    name, pack = _name_of(exercise), _pack()
+    name, pack = _name_of(exercise), nearest_pack()
     steps = read_json(pack.stage_file(pack.exercise(name)[0], HINTS_FILE)).get(name)
     if not steps:
         raise GuesskitError(f"This course has no hints for `{name}`.")
-    shown = _callers_namespace().setdefault(_HINTS_SHOWN, {})
-    shown[name] = min(shown.get(name, 0) + 1, len(steps))
+    shown = hints.one_more(name, len(steps), _callers_namespace())
     views = plain.hint_text, fragments.hint_html
-    _show(*(view(name, steps[: shown[name]], len(steps)) for view in views))
+    show(*(view(name, steps[:shown], len(steps)) for view in views))
+    if shown == len(steps) and load_solution(pack, name):
+        print(f'To see a solution:\n    from guesskit import solution\n    solution("{name}")')
+
+
+def solution(exercise: Exercise, *, anyway: bool = False) -> None:
+    """Show a solution, and why it is written so, once yours passes or you say `anyway=True`."""
+    from guesskit.reports.solutions import solution_html, solution_text
+
+    name, pack = _name_of(exercise), nearest_pack()
+    if not (found := load_solution(pack, name)):
+        print(f'This course has no solutions to show. If you are stuck, try hint("{name}").')
+        return
+    [result] = graded(pack, pack.exercise(name)[0], _callers_namespace(), [name])
+    if (passed := result.status == "passed") or anyway:
+        show(solution_text(name, found, passed), solution_html(name, found, passed))
+    else:
+        print(
+            f"Your {name} does not pass yet, and you will learn more if you get there yourself.\n"
+            f'For a nudge:             hint("{name}")\n'
+            f'To see the solution now: solution("{name}", anyway=True)'
+        )
 
 
 def ready(*exercises: str) -> bool:
     """Whether these exercises pass. If not, say which to finish before running this cell."""
-    namespace, pack = _callers_namespace(), _pack()
+    if nbgrader_step():
+        return False
+    namespace, pack = _callers_namespace(), nearest_pack()
     stages = {pack.exercise(name)[0].name for name in exercises}
     results = [r for s in stages for r in graded(pack, pack.stage(s), namespace, exercises)]
     waiting = [result.name for result in results if result.status != "passed"]
@@ -64,6 +91,8 @@ def play_my(game: Exercise) -> None:
     """Play your own game. The stop button ends it."""
     from guesskit.sandbox.runner import Runner
 
+    if nbgrader_step():
+        return
     name, namespace = _name_of(game), _callers_namespace()
     if Runner(namespace).handle({"op": "describe", "name": name})["state"] != "written":
         print(f"{name} is not written yet. When it is, run its cell, and then this one to play.")
@@ -82,8 +111,13 @@ def replay(game: str, entries: Sequence[str], *, seed: int = 0, steer: str | Non
     """Play a check's dialogue again, with the same secret. Your own tracing prints show too."""
     from guesskit.checking.replay import replay_text
 
-    pack = _pack()
+    pack = nearest_pack()
     print(replay_text(pack, game, _callers_namespace(), entries, seed, steer))
+
+
+def nbgrader_step() -> str:
+    """`autograde` or `validate` while nbgrader runs the notebook. Only graded cells work then."""
+    return os.environ.get("NBGRADER_EXECUTION", "")
 
 
 def graded(
@@ -99,7 +133,7 @@ def graded(
     )
 
 
-def _pack() -> Course:
+def nearest_pack() -> Course:
     script = getattr(sys.modules.get("__main__"), "__file__", None)
     return load_pack(pack_folder(*([Path(script).parent] if script else []), Path.cwd()))
 
@@ -126,11 +160,24 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     return stage
 
 
-def _show(*views: str) -> None:
+def _warn_if_unsaved(stage: Stage, namespace: dict[str, Any]) -> None:
+    from guesskit.learning.saved import unsaved
+    from guesskit.reports.warning import warning_html, warning_text
+
+    if found := unsaved(stage, namespace):
+        title, advice = f"{found.file} is not saved as it ran", found.advice()
+        show(warning_text(title, advice), warning_html(title, advice))
+
+
+def _has_cells() -> bool:
+    shell = getattr(builtins, "get_ipython", lambda: None)()
+    return hasattr(shell, "kernel") or bool(shell and sys.platform == "emscripten")
+
+
+def show(*views: str) -> None:
     """Show a result in a notebook's cell, or else print its plain form."""
     text, html = views
-    shell = getattr(builtins, "get_ipython", lambda: None)()
-    if hasattr(shell, "kernel") or (shell and sys.platform == "emscripten"):
+    if _has_cells():
         from IPython.display import display
 
         display({"text/plain": text, "text/html": html}, raw=True)  # type: ignore[no-untyped-call]

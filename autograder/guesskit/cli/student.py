@@ -1,4 +1,4 @@
-"""Commands for students: `start` and `check`."""
+"""Commands for students: `start`, `check`, `status`, `reset` and `update`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,36 +7,105 @@ import typer
 
 from guesskit.cli.options import CourseOption
 
+FolderArgument = Annotated[
+    Path | None, typer.Argument(metavar="[DIR]", help="Your lessons' folder. Default: this one.")
+]
+PackOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--course", metavar="DIR", help="A course's folder. Default: the one your lessons are from."
+    ),
+]
+
 
 def register(app: typer.Typer) -> None:
-    app.command()(start)
-    app.command()(check)
+    for command in (start, check, status, reset, update):
+        app.command()(command)
 
 
 def start(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to work.")] = Path(
-        "guesskit-course"
-    ),
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Where to work. Default: guesskit-course."),
+    ] = None,
     open_lab: Annotated[bool, typer.Option("--open/--no-open", help="Open JupyterLab.")] = True,
+    scripts: Annotated[
+        bool, typer.Option("--scripts", help="Lessons as .py files, for your own editor.")
+    ] = False,
     course: CourseOption = None,
 ) -> None:
     """Put the notebooks in a folder, never over your work, and open JupyterLab."""
-    from guesskit.tasks.start import copy_notebooks, open_jupyter
+    from guesskit.learning.folder import DEFAULT_FOLDER
+    from guesskit.learning.output import say
+    from guesskit.learning.supply import has_pack
+    from guesskit.tasks.start import copy_notebooks, has_newer_lessons, open_jupyter
 
-    copied, kept = copy_notebooks(course, folder)
-    print(f"Your notebooks are in {folder.resolve()}")
+    folder = folder or (Path() if has_pack(Path()) else DEFAULT_FOLDER)
+    copied, kept = copy_notebooks(course, folder, scripts)
+    say(f"Your {'lessons' if scripts else 'notebooks'} are in {folder.resolve()}")
     for name in sorted(copied + kept):
-        print(f"  {name}" + "  (already there, left as it is)" * (name in kept))
-    if open_lab:
-        print("Opening JupyterLab. Keep this window open; press Ctrl-C twice here to stop.")
-        raise typer.Exit(open_jupyter(folder, None if kept else min(copied)))
+        say(f"  {name}" + "  (already there, left as it is)" * (name in kept))
+    if kept and has_newer_lessons(folder, scripts):
+        say("There are newer lessons. `guesskit update` takes them, and keeps your answers.")
+    if scripts:
+        say("Open them in your editor. In that folder, `guesskit check --watch` checks each save.")
+    elif open_lab:
+        say("Opening JupyterLab. Keep this window open; press Ctrl-C twice here to stop.")
+        raise typer.Exit(open_jupyter(folder, None if kept else min(copied, default=None)))
 
 
 def check(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A notebook or a .py file.")],
-    course: CourseOption = None,
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FILE]", help="A notebook or a .py file. Default: the lesson saved last."
+        ),
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Check again on every save, until Ctrl-C.")
+    ] = False,
+    course: PackOption = None,
 ) -> None:
     """Run the public checks on your file. Exits with 0 if all pass, and with 1 if not."""
-    from guesskit.tasks.check import check_file
+    from guesskit.learning.folder import working_folder
+    from guesskit.learning.output import say
+    from guesskit.tasks.check import check_file, file_to_check
+    from guesskit.tasks.watch import check_every_save
 
-    raise typer.Exit(0 if check_file(file, course) else 1)
+    place = file or working_folder(None)
+    if watch:
+        check_every_save(place, course)
+        return
+    if (found := file_to_check(place, course)) != file:
+        say(f"Checking {found}\n")
+    raise typer.Exit(0 if check_file(found, course) else 1)
+
+
+def status(folder: FolderArgument = None, course: PackOption = None) -> None:
+    """Show your progress through the course, and the next exercise."""
+    from guesskit.learning.folder import working_folder
+    from guesskit.tasks.status import show_status
+
+    show_status(working_folder(folder), course)
+
+
+def reset(
+    exercise: Annotated[str, typer.Argument(metavar="EXERCISE", help="Its function's name.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Its file or folder. Default: this folder."),
+    ] = None,
+    course: PackOption = None,
+) -> None:
+    """Put one exercise back to its starter, and keep a backup. Save the file first."""
+    from guesskit.tasks.reset import reset_exercise
+
+    reset_exercise(exercise, file, course)
+
+
+def update(folder: FolderArgument = None, course: PackOption = None) -> None:
+    """Take newer lessons, and keep your answers. Save your files first."""
+    from guesskit.learning.folder import working_folder
+    from guesskit.tasks.update import update_lessons
+
+    update_lessons(working_folder(folder), course)

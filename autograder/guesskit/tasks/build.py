@@ -7,10 +7,12 @@ from pathlib import Path
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.oracle import LiveOracle
 from guesskit.course import source
+from guesskit.course.handout import HANDOUT_FILE, handout_json
 from guesskit.course.lessons import load_hints, notebook_json
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, public_checks, settings_json
+from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
 from guesskit.errors import error_at
 from guesskit.reports.plain import exercise_text
 from guesskit.submissions.work import Cell
@@ -19,14 +21,28 @@ Files = dict[str, str]  # text by relative path, with forward slashes
 
 
 def student_files(course: Course) -> Files:
-    """Everything that `notebooks/` holds."""
-    files = {stage.notebook: notebook_json(course, stage) for stage in course.settings.stages}
-    return files | {f"{PACK_FOLDER}/{name}": text for name, text in pack_files(course).items()}
+    """Everything that `notebooks/` holds. It is for self-learners, so it has the solutions."""
+    notebooks = _notebooks(course)
+    pack = _pack_for(course, notebooks)
+    for stage in course.graded_stages:
+        pack[f"{stage.name}/{SOLUTIONS_FILE}"] = solutions_json(course, stage)
+    return notebooks | {f"{PACK_FOLDER}/{name}": text for name, text in pack.items()}
 
 
 def pack_files(course: Course) -> Files:
+    """The pack that a class may be given: it holds no solutions."""
+    return _pack_for(course, _notebooks(course))
+
+
+def _notebooks(course: Course) -> Files:
+    return {stage.notebook: notebook_json(course, stage) for stage in course.settings.stages}
+
+
+def _pack_for(course: Course, notebooks: Files) -> Files:
     files = {PACK_FILE: settings_json(course)}
     for stage in course.settings.stages:
+        handout = handout_json(course, stage, notebooks[stage.notebook])
+        files[f"{stage.name}/{HANDOUT_FILE}"] = handout
         given = course.stage_file(stage, "given.py")
         if given.exists():
             files[f"{stage.name}/given.py"] = source.read_text(given)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from guesskit.checking.grader import with_grader
 from guesskit.checking.results import ExerciseResult
-from guesskit.course.locate import PACK_FILE, pack_folder
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
 from guesskit.errors import error_at
+from guesskit.learning.folder import lesson_files, no_lessons, read_file
 from guesskit.reports.terminal import print_stage, printable
-from guesskit.submissions.read import read_work
 from guesskit.submissions.stages import stages_in
-from guesskit.submissions.work import Unreadable, Work
+from guesskit.submissions.work import Work
 
 
 def students_course(chosen: Path | None, near: Path) -> Course:
@@ -20,9 +20,25 @@ def students_course(chosen: Path | None, near: Path) -> Course:
         return load_pack(pack_folder(near, Path.cwd()))
     if (chosen / PACK_FILE).is_file():
         return load_pack(chosen)
+    if (chosen / PACK_FOLDER / PACK_FILE).is_file():
+        return load_pack(chosen / PACK_FOLDER)
     from guesskit.course.load import load_course
 
     return load_course(chosen)
+
+
+def file_to_check(place: Path, chosen: Path | None) -> Path:
+    """A file itself. Of a folder, the lesson with answers that was saved last, else the first."""
+    if not place.exists():
+        raise error_at(place, None, "cannot be read (No such file or directory).")
+    if not place.is_dir():
+        return place
+    course = students_course(chosen, place)
+    if not (files := lesson_files(course, place)):
+        raise no_lessons(place)
+    if begun := [file.path for file in files if file.written]:
+        return max(begun, key=lambda path: path.stat().st_mtime)
+    return min(files, key=lambda file: course.graded_stages.index(file.stage)).path
 
 
 def check_file(file: Path, chosen: Path | None) -> bool:
@@ -48,12 +64,3 @@ def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[Exe
         stages=stages,
         public_only=True,
     )
-
-
-def read_file(file: Path) -> Work:
-    try:
-        return read_work(file.name, file.read_bytes())
-    except OSError as error:
-        raise error_at(file, None, f"cannot be read ({error.strerror}).") from None
-    except Unreadable as error:
-        raise error_at(file, None, printable(str(error))) from None

@@ -1,35 +1,48 @@
-"""`guesskit start`: give a student their own copy of the notebooks."""
+"""`guesskit start`: give a student their own copy of the lessons."""
 
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER, course_folder
-from guesskit.course.pack import load_pack
-from guesskit.errors import GuesskitError
+from guesskit.learning import supply
+from guesskit.learning.merge import digests
+from guesskit.learning.scripts import script_name
 
 
-def copy_notebooks(course: Path | None, folder: Path) -> tuple[list[str], list[str]]:
-    """The notebooks that were copied, and those that were there already."""
-    built = course_folder(course) / NOTEBOOKS
-    if not (built / PACK_FOLDER).is_dir():
-        raise GuesskitError(f"{built} has not been built. Run `guesskit build` first.")
-    names = [stage.notebook for stage in load_pack(built / PACK_FOLDER).settings.stages]
-    kept = [name for name in names if os.path.lexists(folder / name)]
-    copied = [name for name in names if name not in kept]
-    pack = [path.relative_to(built) for path in (built / PACK_FOLDER).rglob("*") if path.is_file()]
-    try:
-        # The pack holds no work of the student's, so it is always brought up to date.
-        for name in [*map(Path, copied), *pack] if folder.resolve() != built.resolve() else []:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(built / name, folder / name)
-    except OSError as error:
-        reason = f"{error.strerror}: {error.filename}"
-        raise GuesskitError(f"Cannot write to {folder} ({reason}). Name another folder.") from None
+def copy_notebooks(
+    course: Path | None, folder: Path, scripts: bool = False
+) -> tuple[list[str], list[str]]:
+    """The lessons that were copied, and those that were there already."""
+    received = supply.received_in(folder)
+    pack = supply.supplier(course, folder, received)
+    is_own = supply.supplies_itself(pack, folder)
+    copied, kept = [], []
+    for stage in pack.settings.stages:
+        name = script_name(stage.notebook) if scripts else stage.notebook
+        if os.path.lexists(folder / name):
+            kept.append(name)
+        elif (pack.folder.parent / stage.notebook).exists():
+            lesson = supply.lesson_from(pack, stage, scripts)
+            supply.write_files(folder, {**lesson.pictures, name: lesson.data})
+            received.note(stage, lesson.blocks)
+            copied.append(name)
+    if not is_own:
+        supply.take_pack(pack, folder, received)
     return copied, kept
+
+
+def has_newer_lessons(folder: Path, scripts: bool) -> bool:
+    received = supply.received_in(folder)
+    pack = supply.supplier(None, folder, received)
+    if supply.supplies_itself(pack, folder):
+        return False
+    for stage in pack.settings.stages:
+        newest = digests(supply.lesson_from(pack, stage, scripts).blocks)
+        if newest not in received.versions.get(stage.name, [newest]):
+            return True
+    return False
 
 
 def open_jupyter(folder: Path, notebook: str | None) -> int:

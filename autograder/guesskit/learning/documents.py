@@ -1,0 +1,104 @@
+"""A lesson file as cells that can be changed and written back: a notebook, or a script."""
+
+import json
+import re
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from guesskit.errors import error_at
+from guesskit.submissions.notebooks import looks_like_notebook
+from guesskit.submissions.program import Program, read_program
+from guesskit.submissions.work import Cell
+from guesskit.text import decode, encoding_of
+
+MARK = "# %%"  # starts a cell in a script; VS Code, Spyder and PyCharm all know it
+TEXT_MARK = f"{MARK} [markdown]"
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A cell. In a script its source includes its mark, and even its text is code: comments."""
+
+    source: str
+    is_code: bool = True
+    stored: dict[str, Any] = field(default_factory=dict)  # a notebook's outputs, id and so on
+
+    @property
+    def is_text(self) -> bool:
+        return not self.is_code or self.source.startswith(TEXT_MARK)
+
+    @property
+    def program(self) -> Program:
+        return program_of([self])
+
+    def with_source(self, source: str) -> "Block":
+        return Block(source, self.is_code, {**self.stored, "outputs": [], "execution_count": None})
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    data: bytes  # as it was read
+    blocks: list[Block]
+    notebook: dict[str, Any] | None  # None for a script
+
+    def new_block(self, code: str) -> Block:
+        if self.notebook is None:
+            return Block(f"{MARK}\n{code}\n\n\n")
+        return Block(code, True, {"cell_type": "code", "metadata": {}}).with_source(code)
+
+    def holding(self, blocks: list[Block]) -> bytes:
+        """The file with these cells, and all else as it was."""
+        if self.notebook is not None:
+            notebook = {**self.notebook, "cells": _stored(blocks, self.notebook)}
+            text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+            return text.encode(errors="backslashreplace")
+        text = "".join(b.source if b.source.endswith("\n") else f"{b.source}\n" for b in blocks)
+        encoding = encoding_of(self.data)
+        if "\r\n" in self.data.decode(encoding, errors="replace"):
+            text = text.replace("\n", "\r\n")
+        return text.encode(encoding, errors="backslashreplace")
+
+
+def program_of(blocks: list[Block]) -> Program:
+    return read_program(Cell(n, block.source, block.is_code) for n, block in enumerate(blocks, 1))
+
+
+def read_document(path: Path) -> Document:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise error_at(path, None, f"cannot be read ({error.strerror}).") from None
+    text = decode(data)
+    if path.suffix.lower() == ".py" and not looks_like_notebook(text):
+        return Document(path, data, script_blocks(text), None)
+    try:
+        notebook = json.loads(text, strict=False)
+        blocks = [
+            Block("".join(cell["source"]).replace("\r\n", "\n"), cell["cell_type"] == "code", cell)
+            for cell in notebook["cells"]
+        ]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        message = "this is not a whole notebook, so it is left as it is. Open it and save it again."
+        raise error_at(path, None, message) from None
+    return Document(path, data, blocks, notebook)
+
+
+def script_blocks(text: str) -> list[Block]:
+    return [Block(part) for part in re.split(rf"(?m)^(?={MARK})", text) if part]
+
+
+def _stored(blocks: list[Block], notebook: dict[str, Any]) -> list[dict[str, Any]]:
+    has_ids = notebook.get("nbformat_minor") not in range(5)
+    cells, taken = [], set()
+    for block in blocks:
+        cell = {**block.stored, "source": block.source.splitlines(keepends=True)}
+        if not has_ids:
+            cell.pop("id", None)
+        elif not isinstance(cell.get("id"), str) or cell["id"] in taken:
+            cell["id"] = uuid.uuid4().hex[:8]
+        taken.add(cell.get("id"))
+        cells.append(cell)
+    return cells

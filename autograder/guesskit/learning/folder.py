@@ -1,0 +1,68 @@
+"""Find a learner's lesson files by what they hold, whatever they are called now."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from guesskit.course.locate import PACK_FOLDER
+from guesskit.course.model import Course, Stage
+from guesskit.errors import GuesskitError, error_at
+from guesskit.reports.printable import printable
+from guesskit.submissions.read import read_work
+from guesskit.submissions.stages import stages_in
+from guesskit.submissions.work import Unreadable, Work
+
+DEFAULT_FOLDER = Path("guesskit-course")
+
+
+@dataclass(frozen=True)
+class LessonFile:
+    path: Path
+    stage: Stage
+    work: Work
+    written: frozenset[str]
+
+
+def working_folder(chosen: Path | None) -> Path:
+    """The chosen folder, else this one, else the one that `start` makes in it."""
+    if chosen is None:
+        is_inside = Path(PACK_FOLDER).is_dir() or not DEFAULT_FOLDER.is_dir()
+        return Path() if is_inside else DEFAULT_FOLDER
+    if not chosen.is_dir():
+        raise error_at(chosen, None, "there is no such folder.")
+    return chosen
+
+
+def no_lessons(folder: Path) -> GuesskitError:
+    advice = "Go to the folder that holds them, or get them with `guesskit start`."
+    return GuesskitError(f"There are no lessons in {folder.resolve()}. {advice}")
+
+
+def code_files(folder: Path) -> list[Path]:
+    """Its notebooks and scripts, without editors' locks and drafts."""
+    paths = (p for p in folder.glob("*") if p.suffix.lower() in (".ipynb", ".py"))
+    return sorted(p for p in paths if not p.name.startswith((".", "~", "#")) and p.is_file())
+
+
+def lesson_files(course: Course, folder: Path) -> list[LessonFile]:
+    """An entry for each stage in each file. Of a stage's copies, the one in use comes first."""
+    found = []
+    for path in code_files(folder):
+        try:
+            work, saved = read_file(path), path.stat().st_mtime
+        except (GuesskitError, OSError):
+            continue
+        for index, held in enumerate(stages_in(course, work.cells)):
+            if index == 0 or held.written:
+                has_its_name = path.stem == Path(held.stage.notebook).stem
+                rank = len(held.written), has_its_name, saved
+                found.append((rank, LessonFile(path, held.stage, work, held.written)))
+    return [file for _, file in sorted(found, key=lambda pair: pair[0], reverse=True)]
+
+
+def read_file(file: Path) -> Work:
+    try:
+        return read_work(file.name, file.read_bytes())
+    except OSError as error:
+        raise error_at(file, None, f"cannot be read ({error.strerror}).") from None
+    except Unreadable as error:
+        raise error_at(file, None, printable(str(error))) from None

@@ -1,0 +1,9 @@
+"""Print a line that may hold a learner's own file names."""
+
+import sys
+
+from guesskit.reports.terminal import encodable, printable
+
+
+def say(text: str) -> None:
+    print(encodable(printable(text), sys.stdout.encoding or "utf-8"), flush=True)

@@ -1,0 +1,60 @@
+"""Write to a learner's folder without ever losing what is there."""
+
+import os
+import shutil
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from guesskit.course.locate import PACK_FOLDER
+from guesskit.errors import error_at
+from guesskit.learning.documents import Block, Document
+
+# Grading ignores the pack's folder, so a backup is never taken for the submission.
+BACKUPS = Path(PACK_FOLDER, "backups")
+RELOAD = (
+    "If a notebook is open in JupyterLab, choose File > Reload Notebook from Disk.\n"
+    "If JupyterLab says that the file has changed, choose Revert: Overwrite undoes this."
+)
+
+
+def rewrite(document: Document, blocks: list[Block]) -> Path:
+    """Give the file these cells. Returns the backup of what it held."""
+    path, data = document.path, document.holding(blocks)
+    try:
+        backup = _back_up(document)
+        if path.read_bytes() != document.data:
+            message = "it was saved just now, so it is left as it is. Run the command again."
+            raise error_at(path, None, message)
+        write_whole(path.resolve(), data)
+    except OSError as error:
+        reason = f"{error.strerror}: {error.filename}"
+        raise error_at(path, None, f"cannot be changed ({reason}). It is as it was.") from None
+    return backup
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Whoever reads the file, even after a power cut, finds all of the old or all of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".~{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(OSError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _back_up(document: Document) -> Path:
+    path = document.path
+    stem = f"{path.stem}_{datetime.now():%Y-%m-%d_%H%M%S}"
+    names = (f"{stem}{f'_{n}' if n > 1 else ''}{path.suffix}" for n in count(1))
+    backup = next(p for name in names if not os.path.lexists(p := path.parent / BACKUPS / name))
+    write_whole(backup, document.data)
+    return backup

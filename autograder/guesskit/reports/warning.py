@@ -1,0 +1,22 @@
+"""A warning under a notebook's results, as text and as HTML."""
+
+import textwrap
+from collections.abc import Sequence
+
+from guesskit.reports.fragments import ROOT_CLASSES, style_sheet
+from guesskit.reports.markup import inline
+from guesskit.reports.plain import WIDTH
+from guesskit.reports.printable import printable
+
+
+def warning_text(title: str, lines: Sequence[str]) -> str:
+    body = [textwrap.indent(textwrap.fill(line, WIDTH - 2), "  ") for line in lines]
+    return printable("\n".join([f"! {title}", *body]))
+
+
+def warning_html(title: str, lines: Sequence[str]) -> str:
+    body = "".join(f"<p>{inline(line)}</p>" for line in lines)
+    return (
+        f'<div class="{ROOT_CLASSES}"><style>{style_sheet()}</style>'
+        f'<div class="gk-card gk-review"><b>{inline(title)}</b>{body}</div></div>'
+    )

@@ -1,0 +1,43 @@
+"""`guesskit reset`: start one exercise again."""
+
+from pathlib import Path
+
+from guesskit.course.handout import starter_of
+from guesskit.course.model import Course
+from guesskit.errors import GuesskitError
+from guesskit.learning.documents import read_document
+from guesskit.learning.folder import lesson_files, working_folder
+from guesskit.learning.output import say
+from guesskit.learning.reset import with_starter
+from guesskit.learning.saving import RELOAD, rewrite
+from guesskit.tasks.check import students_course
+
+
+def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
+    place = place or working_folder(None)
+    course = students_course(chosen, place if place.is_dir() else place.parent)
+    starter = starter_of(course, name)
+    document = read_document(_file_with(name, course, place) if place.is_dir() else place)
+    blocks = with_starter(document, name, starter)
+    if blocks == document.blocks:
+        say(f"`{name}` is still its starter in {document.path}, as last saved. Nothing changed.")
+        return
+    backup = rewrite(document, blocks)
+    say(f"`{name}` is back to its starter in {document.path}. The rest is as it was.")
+    say(f"Your earlier version is in {backup}")
+    if document.notebook:
+        say(RELOAD)
+
+
+def _file_with(name: str, course: Course, folder: Path) -> Path:
+    stage, _ = course.exercise(name)
+    files = [file for file in lesson_files(course, folder) if file.stage is stage]
+    answered = [file.path for file in files if name in file.written]
+    if len(answered) > 1:
+        names = " and ".join(path.name for path in answered)
+        example = f'guesskit reset {name} "{answered[0]}"'
+        raise GuesskitError(f"`{name}` is written in {names}. Say which: {example}")
+    if not files:
+        advice = "Go to the folder that holds it, or name the file after the exercise."
+        raise GuesskitError(f"The lesson of `{name}` is not in {folder.resolve()}. {advice}")
+    return answered[0] if answered else files[0].path
