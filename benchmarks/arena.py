@@ -138,11 +138,13 @@ def measurements():
     tables = [timed(baseline_table) for _ in range(3)]
     yield "Guess-It baseline, score table", middle([cost for cost, _ in tables]), "", True
     for strategy in LOOKAHEADS:
-        runs = [timed(baseline_total, tables[0][1], strategy, np.arange(4536)) for _ in range(3)]
-        assert runs[0][1] == sum(guesses_needed(cold_tree(strategy), GUESS_IT.codes()))
-        baseline = middle([cost for cost, _ in runs])
+        theirs, ours = [], []
+        for _ in range(7):  # in turn, so that both meet the same load
+            theirs.append(timed(baseline_total, tables[0][1], strategy, np.arange(4536)))
+            ours.append(timed(cold_tree, strategy)[0])
+        assert theirs[0][1] == sum(guesses_needed(cold_tree(strategy), GUESS_IT.codes()))
+        baseline, cost = middle([cost for cost, _ in theirs]), middle(ours)
         yield f"Baseline, whole `{strategy}` strategy, table given", baseline, "", True
-        cost = middle([timed(cold_tree, strategy)[0] for _ in range(7)])
         speed = baseline.clock / cost.clock
         what = f"guesskit, the same, set-up included: {speed:.0f} times the speed"
         yield what, cost, "10 times", speed >= 10
