@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from guesskit.cli import autograders
 from guesskit.cli.grading import ResultsArgument
 
 export_app = typer.Typer(
@@ -21,6 +22,7 @@ _LMS_FILES = {
 
 
 def register(app: typer.Typer) -> None:
+    autograders.register(export_app)
     app.add_typer(export_app, name="export")
 
 

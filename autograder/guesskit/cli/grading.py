@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from guesskit.cli.options import CourseOption, WorkersOption
+from guesskit.cli.options import CourseOption, LeaderboardOption, WorkersOption
 
 ResultsArgument = Annotated[
     Path, typer.Argument(metavar="DIR", help="The --out folder of `guesskit grade`.")
@@ -31,6 +31,7 @@ def grade(
         Path | None,
         typer.Option(metavar="FILE", help="A gradebook export or a CSV: who should be there."),
     ] = None,
+    leaderboard: LeaderboardOption = False,
     workers: WorkersOption = None,
     course: CourseOption = None,
 ) -> None:
@@ -44,7 +45,16 @@ def grade(
     loaded = load_course(course)
     say(f"Warning: {sentence}" for sentence in missing_guards())
     with progress_bar() as show:
-        run = grade(loaded, path, out, stage=stage, roster=roster, workers=workers, progress=show)
+        run = grade(
+            loaded,
+            path,
+            out,
+            stage=stage,
+            roster=roster,
+            workers=workers,
+            leaderboard=leaderboard,
+            progress=show,
+        )
     students = count(len({result.student for result in run.report.results}), "student")
     reused = f", and kept the results of {run.reused:,}" if run.reused else ""
     say([f"{students} ({run.system} layout). Ran {count(run.graded, 'distinct file')}{reused}."])

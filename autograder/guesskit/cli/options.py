@@ -13,6 +13,9 @@ CourseOption = Annotated[
         help="The course's folder. Default: the nearest course.yaml, else the bundled course.",
     ),
 ]
+LeaderboardOption = Annotated[
+    bool, typer.Option("--leaderboard", help="Also rank the open challenge. It changes no grade.")
+]
 WorkersOption = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="How many to grade at once. Default: one for each core."),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from guesskit.checking.results import ManualChange, SubmissionResult
 from guesskit.course.model import Stage
+from guesskit.reports.leaderboard import Leaderboard
 from guesskit.reports.similarity.records import SimilarPair
 
 
@@ -19,6 +20,7 @@ class ClassReport:
     similar: Sequence[SimilarPair] | None = None  # from `find_similar`; None: not looked for
     made_up: bool = False  # a sample class, which every page then says
     notes: Sequence[str] = ()  # anything else about the run as a whole
+    leaderboards: Sequence[Leaderboard] = ()
 
     def stage_title(self, name: str | None) -> str:
         titles = (stage.title for stage in self.stages if stage.name == name)

@@ -53,10 +53,10 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
             yield f"  {stage.title}: {len(scores):,} graded, median {middle}"
     to_look_at = sorted(filter(reasons_to_look, report.results), key=is_final)
     reasons = [f"{_label(result)}: {reasons_to_look(result)[0]}" for result in to_look_at]
-    yield from _section("For a person to look at", reasons, _LISTED)
-    yield from _section("On the roster, but handed nothing in", report.missing, _LISTED)
-    yield from _section("Files that match nobody on the roster", report.unmatched, _LISTED)
-    yield from _section("Notes", report.notes)
+    yield from section("For a person to look at", reasons, _LISTED)
+    yield from section("On the roster, but handed nothing in", report.missing, _LISTED)
+    yield from section("Files that match nobody on the roster", report.unmatched, _LISTED)
+    yield from section("Notes", report.notes)
     yield ""
     if to_look_at:
         yield f"To settle one: guesskit adjust {out} STUDENT --accept (or --score N)"
@@ -76,12 +76,12 @@ def student_lines(results: Sequence[SubmissionResult]) -> Iterator[str]:
 def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:
     unit = f"out of {number(filled.out_of)}" if filled.out_of else "as raw points"
     yield f"Filled in {count(filled.written, 'grade')} under `{filled.column}`, {unit}."
-    yield from _section("Left as they were, until `guesskit adjust` settles them", filled.waiting)
-    yield from _section("Left as they were, with no work for them", filled.no_work)
-    yield from _section(f"Left as they were, because {system} has locked them", filled.locked)
-    yield from _section("Work that is unmatched, and so not exported", filled.unmatched)
-    yield from _section("Grades that replace another", filled.replaced)
-    yield from _section("Sums that count 0 for a stage that was not handed in", filled.partial)
+    yield from section("Left as they were, until `guesskit adjust` settles them", filled.waiting)
+    yield from section("Left as they were, with no work for them", filled.no_work)
+    yield from section(f"Left as they were, because {system} has locked them", filled.locked)
+    yield from section("Work that is unmatched, and so not exported", filled.unmatched)
+    yield from section("Grades that replace another", filled.replaced)
+    yield from section("Sums that count 0 for a stage that was not handed in", filled.partial)
     yield ""
     yield f"Upload to {system}: {path}"
 
@@ -91,7 +91,7 @@ def _label(result: SubmissionResult) -> str:
     return f"{who}, {result.stage}" if result.stage else who
 
 
-def _section(title: str, lines: Sequence[str], most: int | None = None) -> Iterator[str]:
+def section(title: str, lines: Sequence[str], most: int | None = None) -> Iterator[str]:
     if lines:
         yield ""
         yield f"{title} ({len(lines):,}):"

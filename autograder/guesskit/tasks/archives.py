@@ -1,15 +1,17 @@
 """Write a zip file whole or not at all, with bytes that depend on its contents alone."""
 
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from guesskit.errors import GuesskitError
 
 _PLAIN_FILE = 0o100644 << 16
+_PROGRAM = 0o100755 << 16
 
 
-def write_zip(path: Path, files: Mapping[str, bytes]) -> Path:
+def write_zip(path: Path, files: Mapping[str, bytes], programs: Collection[str] = ()) -> Path:
+    """`programs` names the files that are to be executable."""
     draft = path.with_name(f".{path.name}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -17,7 +19,8 @@ def write_zip(path: Path, files: Mapping[str, bytes]) -> Path:
             with zipfile.ZipFile(draft, "w") as archive:
                 for name, data in files.items():
                     entry = zipfile.ZipInfo(name)
-                    entry.create_system, entry.external_attr = 3, _PLAIN_FILE
+                    entry.create_system = 3
+                    entry.external_attr = _PROGRAM if name in programs else _PLAIN_FILE
                     archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
             draft.replace(path)
         finally:

@@ -13,6 +13,7 @@ from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
 from guesskit.reports.files import known_score, write_files
 from guesskit.reports.pages import write_pages
 from guesskit.reports.similarity.find import find_similar
+from guesskit.tasks.leaderboard import leaderboards
 
 
 def publish(course: Course, book: Gradebook) -> ClassReport:
@@ -34,6 +35,7 @@ def publish(course: Course, book: Gradebook) -> ClassReport:
         missing_guards=book.fact("missing_guards", []),
         made_up=book.fact("made_up", False),
         notes=book.fact("notices", []) + scorer.notices + _out_of_date(course, book, counted),
+        leaderboards=leaderboards(book, counted),
     )
     write_files(report, missing, book.folder)
     # Only now, so that nothing in the search for similar work can hold the grades back.

@@ -1,0 +1,70 @@
+"""A stage's optional leaderboard.py, which measures one exercise and changes no grade."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from guesskit.checking.pool import Job
+from guesskit.course import source
+from guesskit.course.given import given_modules
+from guesskit.course.model import Course, Stage, unknown
+from guesskit.errors import GuesskitError, error_at
+
+if TYPE_CHECKING:
+    from guesskit.checking.grader import Grader
+
+BOARD_FILE = "leaderboard.py"
+
+Measured = float | str  # a number, or why there is none
+
+
+@dataclass(frozen=True)
+class Board:
+    stage: str
+    title: str
+    exercise: str
+    lowest_wins: bool
+    measure: Callable[[Any], object]
+
+
+def boards_of(course: Course, stages: Sequence[Stage]) -> list[Board]:
+    """The leaderboards of these stages. Asking for them where there is none is an error."""
+    found = [_load(course, s) for s in stages if course.stage_file(s, BOARD_FILE).is_file()]
+    if not found:
+        names = ", ".join(stage.name for stage in stages)
+        raise GuesskitError(
+            f"--leaderboard needs a stage with a {BOARD_FILE}. None is in: {names}."
+        )
+    return found
+
+
+def _load(course: Course, stage: Stage) -> Board:
+    path = course.stage_file(stage, BOARD_FILE)
+    with given_modules(course):
+        names = vars(source.run_into(ModuleType("leaderboard"), path))
+    title, exercise, lowest = (names.get(name) for name in ("TITLE", "EXERCISE", "LOWEST_WINS"))
+    texts = isinstance(title, str) and isinstance(exercise, str)
+    if not (texts and isinstance(lowest, bool) and callable(names.get("measure"))):
+        needs = "TITLE and EXERCISE (text), LOWEST_WINS (True or False) and measure(student)"
+        raise error_at(path, None, f"it must define {needs}.")
+    if exercise not in stage.exercise_names:
+        raise error_at(path, None, unknown("exercise", str(exercise), stage.exercise_names))
+    return Board(stage.name, str(title), str(exercise), lowest, names["measure"])
+
+
+def measure(grader: "Grader", job: Job) -> Measured:
+    """A task for `in_parallel`. The student's own helpers are used: none is lent."""
+    stage = grader.course.stage(job.stage)
+    board = _load(grader.course, stage)
+    with grader.student(stage, board.exercise, job.cells) as student:
+        if student is None:
+            return f"`{board.exercise}` is not written, or cannot be run."
+        try:
+            value = board.measure(student)
+        except AssertionError as failure:  # from `fail`, or from a call that went wrong
+            return str(failure) or "It does not qualify."
+    if isinstance(value, int | float) and math.isfinite(value):
+        return float(value)
+    return f"{BOARD_FILE} gave {value!r:.60} for it, which is no number."

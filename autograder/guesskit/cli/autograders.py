@@ -1,0 +1,107 @@
+"""The `guesskit export` commands for nbgrader and Gradescope."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from guesskit.cli.grading import ResultsArgument
+from guesskit.cli.options import CourseOption, LeaderboardOption
+from guesskit.errors import GuesskitError
+
+if TYPE_CHECKING:
+    from guesskit.course.model import Stage
+
+StagesOption = Annotated[
+    list[str] | None,
+    typer.Option("--stage", metavar="NAME", help="Only this stage. Repeat it for several."),
+]
+
+
+class Visibility(StrEnum):
+    after_published = "after_published"
+    after_due_date = "after_due_date"
+    visible = "visible"
+    hidden = "hidden"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(nbgrader)
+    app.command()(nbgrader_grades)
+    app.command()(gradescope)
+
+
+def nbgrader(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The nbgrader course's folder.")],
+    stages: StagesOption = None,
+    course: CourseOption = None,
+) -> None:
+    """Write the course as nbgrader assignments."""
+    from guesskit.course.load import load_course
+    from guesskit.reports.run_summary import say
+    from guesskit.tasks.export_nbgrader import CONFIG_FILE, CONFIG_LINES, export
+
+    loaded = load_course(course)
+    chosen = _chosen(loaded.settings.stages, stages)
+    configured = export(loaded, folder, chosen)
+    say([f"Wrote {', '.join(stage.name for stage in chosen)} to {folder / 'source'}."])
+    if not configured:
+        say([f"{folder / CONFIG_FILE} is unchanged. Add these lines at its end:"])
+        say(f"    {line}" for line in CONFIG_LINES)
+    say([f"Next, in {folder}: nbgrader generate_assignment {chosen[0].name}"])
+
+
+def nbgrader_grades(
+    results: ResultsArgument,
+    folder: Annotated[
+        Path, typer.Argument(metavar="NBGRADER_DIR", help="The folder with gradebook.db.")
+    ],
+) -> None:
+    """Write scores and comments into nbgrader's gradebook."""
+    from guesskit.reports.run_summary import say, section
+    from guesskit.reports.wording import count
+    from guesskit.tasks.nbgrader_grades import DATABASE_FILE, export
+
+    written = export(results, folder)
+    say([f"Wrote {count(written.final, 'final grade')} to {folder / DATABASE_FILE}."])
+    say(section("Written, but marked as needing a manual grade", written.waiting))
+    say(section("Manual grades in nbgrader, which still count", written.overruled))
+    say(section("Not written", written.left_out))
+
+
+def gradescope(
+    out: Annotated[Path, typer.Argument(metavar="FILE", help="The zip to write.")] = Path(
+        "autograder.zip"
+    ),
+    stages: StagesOption = None,
+    hidden_checks: Annotated[
+        Visibility, typer.Option(help="When students see the results of hidden checks.")
+    ] = Visibility.after_published,
+    leaderboard: LeaderboardOption = False,
+    course: CourseOption = None,
+) -> None:
+    """Write an autograder zip for Gradescope."""
+    from guesskit.course.load import load_course
+    from guesskit.reports.run_summary import say
+    from guesskit.reports.wording import count
+    from guesskit.tasks.export_gradescope import export
+
+    loaded = load_course(course)
+    chosen = _chosen(loaded.graded_stages, stages)
+    export(loaded, out, chosen, hidden_checks.value, leaderboard)
+    names, points = ", ".join(s.name for s in chosen), sum(s.points for s in chosen)
+    say([f"Wrote {out}, which grades {names}. It holds the solutions: keep it from students."])
+    say([f"Upload it to a programming assignment of {count(points, 'point')}."])
+
+
+def _chosen(stages: "list[Stage]", names: list[str] | None) -> "list[Stage]":
+    from guesskit.course.model import unknown
+
+    known = [stage.name for stage in stages]
+    if not known:
+        raise GuesskitError("This course has no exercises, so there is nothing to grade.")
+    for name in names or []:
+        if name not in known:
+            raise GuesskitError(unknown("stage", name, known))
+    return [stage for stage in stages if not names or stage.name in names]

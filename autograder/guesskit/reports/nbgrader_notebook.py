@@ -1,0 +1,101 @@
+"""A lesson's notebook as the source of an nbgrader assignment."""
+
+import ast
+import json
+import re
+from pathlib import PurePath
+from typing import Any
+
+from guesskit.course.model import Exercise, Stage
+from guesskit.course.source import first_line
+from guesskit.errors import GuesskitError
+
+SCORE_TYPE = "application/vnd.guesskit.score+json"
+COURSE_FOLDER = "guesskit_course"  # beside source/, so nbgrader never releases it
+GRADED_PREFIX = "check-"
+
+_Cell = dict[str, Any]
+
+
+def notebook_id(stage: Stage) -> str:
+    return PurePath(stage.notebook).stem
+
+
+def graded_id(exercise: str) -> str:
+    """An exercise's graded cell. Its solution cell, which takes comments, has its plain name."""
+    return GRADED_PREFIX + exercise
+
+
+def cell_score(score: float, points: float) -> float:
+    """nbgrader gives full marks for less than 0, and fails a whole submission for a hair over."""
+    return float(min(max(score, 0), points))
+
+
+def source_notebook(stage: Stage, blank: str, code: dict[str, tuple[str, str]]) -> str:
+    """`blank` is the students' notebook; `code` holds each exercise's starter and solution."""
+    notebook = json.loads(blank)
+    cells: list[_Cell] = notebook["cells"]
+    for exercise in stage.exercises:
+        _add_exercise(cells, stage, exercise, *code[exercise.name])
+    # Other code stays open: autograde would undo a line that a student's work needs.
+    if cells[0]["cell_type"] == "markdown":
+        _mark(cells[0], "lesson-opening", locked=True)
+    if _text(cells[-1]) == "check()":
+        _mark(cells[-1], "lesson-ending", locked=True)
+    return json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
+
+
+def _add_exercise(
+    cells: list[_Cell], stage: Stage, exercise: Exercise, starter: str, solution: str
+) -> None:
+    name = exercise.name
+    at = next((i for i, cell in enumerate(cells) if starter in _text(cell)), None)
+    if at is None or "nbgrader" in cells[at]["metadata"]:
+        raise GuesskitError(
+            f"For nbgrader, the lesson of `{stage.name}` must give `{name}` a cell of its own."
+        )
+    _fill(cells[at], _text(cells[at]).replace(starter, _with_region(name, starter, solution)))
+    _mark(cells[at], name, solution=True)
+    calls = [c for c in cells[at:] if re.fullmatch(rf"check\([\"']?{name}[\"']?\)", _text(c))]
+    if not calls:
+        calls = [{**cells[at], "id": f"{cells[at]['id']}-check", "metadata": {}}]
+        cells.insert(at + 1, calls[0])
+    # It binds no name but `guesskit`, so it cannot replace one of the student's.
+    _fill(
+        calls[0],
+        "import guesskit.nbgrader\n"
+        "### BEGIN HIDDEN TESTS\n"
+        f'guesskit.nbgrader.grade_with("../../../{COURSE_FOLDER}", "{stage.notebook}")\n'
+        "### END HIDDEN TESTS\n"
+        f'guesskit.nbgrader.check("{name}")',
+    )
+    _mark(calls[0], graded_id(name), grade=True, locked=True, points=exercise.points)
+
+
+def _with_region(name: str, starter: str, solution: str) -> str:
+    """The starter with the solution in place of its last line. Helpers follow the function."""
+    function = ast.parse(solution).body[-1]
+    assert isinstance(function, ast.FunctionDef), name
+    lines, first = solution.split("\n"), function.body[0]
+    if first.lineno == function.lineno:
+        body = [f"    {line}" for node in function.body for line in ast.unparse(node).split("\n")]
+    else:
+        body = lines[first.end_lineno if ast.get_docstring(function) else first.lineno - 1 :]
+    start = first_line(function)
+    helpers = "\n".join(lines[: start - 1]).strip()
+    head = starter.rpartition("\n")[0]
+    after = ["", "", helpers] if helpers else []
+    return "\n".join([head, "    ### BEGIN SOLUTION", *body, *after, "    ### END SOLUTION"])
+
+
+def _text(cell: _Cell) -> str:
+    return "".join(cell["source"]).strip() if cell["cell_type"] == "code" else ""
+
+
+def _fill(cell: _Cell, text: str) -> None:
+    cell["source"] = text.splitlines(keepends=True)
+
+
+def _mark(cell: _Cell, grade_id: str, **facts: object) -> None:
+    plain = {"schema_version": 3, "grade": False, "locked": False, "solution": False, "task": False}
+    cell["metadata"]["nbgrader"] = {**plain, "grade_id": grade_id, **facts}

@@ -1,0 +1,96 @@
+"""The zip's two scripts, run in Gradescope's folder layout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from grader_kit import reference
+from guesskit.course.lessons import notebook_json
+
+STAGE = "warmer_colder"
+BOARD = """
+TITLE, EXERCISE, LOWEST_WINS = "Left", "narrow", True
+
+def measure(student):
+    return len(student.narrow([1, 2, 3, 4], 4, 1, "Warmer"))
+"""
+
+
+@pytest.fixture(scope="module")
+def autograder(course, tmp_path_factory):
+    """A function that runs a script, after setup.sh has run.
+
+    It installs guesskit from the zip, and finds the packages that guesskit needs on PYTHONPATH.
+    """
+    root, libraries, own = (tmp_path_factory.mktemp(name) for name in ("auto grader", "lib", "own"))
+    for path in Path(sysconfig.get_path("purelib")).iterdir():
+        if "guesskit" not in path.name and not path.name.startswith(("pip", "setuptools")):
+            (libraries / path.name).symlink_to(path)
+    for name in ("assignments", "reference_solution"):
+        shutil.copytree(course.folder / name, own / name)
+    shutil.copy(course.folder / "course.yaml", own)
+    (own / "assignments" / STAGE / "leaderboard.py").write_text(BOARD, encoding="utf-8")
+    export = [sys.executable, "-m", "guesskit", "export", "gradescope", "--stage", STAGE]
+    subprocess.run([*export, "--leaderboard"], cwd=own, check=True)
+    with zipfile.ZipFile(own / "autograder.zip") as archive:
+        for entry in archive.infolist():
+            Path(archive.extract(entry, root / "source")).chmod(entry.external_attr >> 16)
+    shutil.copy(root / "source" / "run_autograder", root)
+    environment = {
+        **os.environ,
+        "AUTOGRADER_ROOT": str(root),
+        "PYTHONPATH": str(libraries),
+        "PIP_NO_INDEX": "1",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    subprocess.run([root / "source" / "setup.sh"], cwd=root, env=environment, check=True)
+
+    def submit(files, **settings):
+        for name in ("submission", "results"):
+            shutil.rmtree(root / name, ignore_errors=True)
+            (root / name).mkdir()
+        for name, text in files.items():
+            (root / "submission" / name).write_text(text, encoding="utf-8")
+        subprocess.run([root / "run_autograder"], cwd=root, env=environment | settings, check=True)
+        results = json.loads((root / "results" / "results.json").read_bytes())
+        assert results["score"] == pytest.approx(sum(test["score"] for test in results["tests"]))
+        return results
+
+    return submit
+
+
+def test_a_solved_notebook_earns_everything(course, autograder):
+    results = autograder({"Copy of it.ipynb": notebook_json(course, course.stage(STAGE), True)})
+    assert (results["score"], results["extra_data"]["final"]) == (20, True)
+    assert sum(test["max_score"] for test in results["tests"]) == pytest.approx(20)
+    assert {test["visibility"] for test in results["tests"]} == {"visible", "after_published"}
+    assert results["leaderboard"] == [{"name": "Left", "value": 2, "order": "asc"}]
+
+
+def test_code_that_ends_its_process_costs_only_its_exercise(course, autograder):
+    code = reference(course, STAGE) + "\ndef narrow(*arguments):\n    import os\n    os._exit(0)\n"
+    results = autograder({"work.py": code})
+    assert (results["score"], results["leaderboard"]) == (17, [])
+    assert "No place on the leaderboard" in results["output"]
+
+
+@pytest.mark.parametrize("files", [{}, {"work.ipynb": "{"}, {"a.py": "def all_codes(): return 1"}])
+def test_no_work_on_this_stage_is_no_earned_zero(autograder, files):
+    results = autograder(files)
+    assert results["output"].startswith("NOT GRADED")
+    assert "01_warmer_colder.ipynb" in results["output"] or not files
+    assert results["extra_data"]["final"] is False
+
+
+@pytest.mark.parametrize("trouble", [{"AUTOGRADER_SECONDS": "0.05"}, {"PYTHONPATH": ""}])
+def test_results_are_written_when_the_grader_is_killed_or_broken(course, autograder, trouble):
+    results = autograder({"work.py": reference(course, STAGE)}, **trouble)
+    assert "The grader stopped" in results["output"]
+    assert results["tests"][0]["tags"] == ["needs-review"]
