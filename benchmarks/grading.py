@@ -1,0 +1,253 @@
+"""Grade the same made-up class with nbgrader and with `guesskit grade`, and time the start-ups.
+
+Usage: python benchmarks/grading.py [--stage NAME] [--count N] [--nbgrader both|one|skip]
+
+nbgrader has no workers, so for "all cores" the class is split among that many copies of the course.
+It runs the same checks as guesskit, and skips the lessons' experiments and games.
+"""
+
+import argparse
+import ast
+import json
+import os
+import platform
+import random
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from guesskit.checking.pool import cores
+from guesskit.course import source
+from guesskit.course.lessons import notebook_json, solution, starter_code
+from guesskit.course.load import load_course
+from guesskit.course.mistakes import load_mistakes
+from guesskit.reports.nbgrader_notebook import GRADED_PREFIX
+from guesskit.sandbox.guards import unguarded
+from guesskit.submissions.program import read_program
+from guesskit.submissions.work import Cell
+from guesskit.tasks.sample_class import by_exercise, with_answers, wrong_function
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAMS = Path(sys.executable).parent
+CHANCES = {"right": 0.75, "wrong": 0.17, "blank": 0.08}  # for each exercise of each student
+REPEATS = 5
+
+TIME_CHECKS = """
+import contextlib, io, json, sys, time
+__name__ = "solved"  # or the reference would start its game
+exec(open(sys.argv[1], encoding="utf-8").read())
+seconds = []
+for exercise in sys.argv[2:]:
+    start = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()) as shown:
+        __import__("guesskit").check(exercise)
+    seconds.append(time.perf_counter() - start)
+    assert shown.getvalue().startswith("✓"), shown.getvalue()
+print(json.dumps(seconds))
+"""
+
+
+@dataclass
+class Cost:
+    wall: float = 0
+    cpu: float = 0
+
+
+@contextmanager
+def timed():
+    """Processor time is that of every process that was started, and of theirs."""
+
+    def used():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    cost, wall, cpu = Cost(), time.perf_counter(), used()
+    yield cost
+    cost.wall, cost.cpu = time.perf_counter() - wall, used() - cpu
+
+
+def run(program, *arguments, cwd=ROOT):
+    path = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
+    command = [str(part) for part in (PROGRAMS / program, *arguments)]
+    options = {"cwd": cwd, "env": {**os.environ, "PATH": path}, "encoding": "utf-8"}
+    done = subprocess.run(command, capture_output=True, check=False, **options)
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr[-3000:]}")
+    return done.stdout
+
+
+def made_up_class(course, stage, released, count):
+    """Notebooks of which no two hold the same code: a style each, with slips and gaps."""
+    rng, names = random.Random(stage.name), stage.exercise_names
+    starters = {name: starter_code(course, stage, name) for name in names}
+    others = sorted(course.stage_file(stage, "alternatives").glob("*.py"))
+    styles = [{name: solution(course, stage, name) for name in names}]
+    styles += [by_exercise(source.read_text(path), names) for path in others]
+    mistakes = [(m.exercise, wrong_function(m, names)) for m in load_mistakes(course, stage)]
+    found = {}
+    for _ in range(100 * count):
+        answers = dict(rng.choice(styles))
+        taken = functions_in("\n".join(answers.values())) - set(names)
+        for name in answers:
+            [kind] = rng.choices(list(CHANCES), CHANCES.values())
+            wrong = [text for e, text in mistakes if e == name and not taken & functions_in(text)]
+            if kind == "blank":
+                answers[name] = replaced(answers[name], name, starters[name])
+            elif kind == "wrong" and wrong:
+                answers[name] = replaced(answers[name], name, rng.choice(wrong))
+        cells = {starters[name]: text for name, text in answers.items()}
+        found[ast.dump(ast.parse("\n".join(answers.values())))] = with_answers(released, cells)
+        if len(found) == count:
+            return list(found.values())
+    sys.exit(f"{stage.name} yields only {len(found)} distinct submissions.")
+
+
+def functions_in(text):
+    return read_program([Cell(0, text)]).functions
+
+
+def replaced(text, name, new):
+    function, lines = source.functions(ast.parse(text))[name], text.split("\n")
+    return "\n".join(
+        [*lines[: source.first_line(function) - 1], new, *lines[function.end_lineno :]]
+    )
+
+
+def hand_in(folder, stage, notebooks):
+    for student, text in notebooks:
+        path = folder / "submitted" / student / stage.name / stage.notebook
+        path.parent.mkdir(parents=True)
+        path.write_text(text, encoding="utf-8")
+
+
+def by_guesskit(folder, workers):
+    out = folder / f"out-{workers}"
+    with timed() as cost:
+        run("guesskit", "grade", folder / "submitted", "--out", out, "--workers", workers)
+    submissions = json.loads((out / "results.json").read_bytes())["submissions"]
+    assert len(list((out / "feedback").glob("*.html"))) == len(submissions)
+    return cost, {(s["student"], e["name"]): e for s in submissions for e in s["exercises"]}
+
+
+def by_nbgrader(folder, stage, notebooks, workers):
+    from nbgrader.api import Gradebook
+
+    def grade(copy):
+        run("nbgrader", "autograde", stage.name, cwd=copy)
+        run("nbgrader", "generate_feedback", stage.name, cwd=copy)
+
+    copies = [folder / f"nbgrader-{workers}-{n}" for n in range(min(workers, len(notebooks)))]
+    for number, copy in enumerate(copies):
+        shutil.copytree(folder / "course", copy)
+        hand_in(copy, stage, notebooks[number::workers])
+    with timed() as cost, ThreadPoolExecutor(workers) as pool:
+        list(pool.map(grade, copies))
+    scores = {}
+    for copy in copies:
+        with Gradebook(f"sqlite:///{copy / 'gradebook.db'}") as book:
+            for submission in book.assignment_submissions(stage.name):
+                for mark in submission.notebooks[0].grades:
+                    name = mark.name.removeprefix(GRADED_PREFIX)
+                    scores[submission.student.id, name] = mark.auto_score
+    return cost, scores
+
+
+def compare(course, stage, count, nbgrader, folder):
+    """Prints a table, and returns whether every run gave the same scores."""
+    run("guesskit", "export", "nbgrader", folder / "course", "--stage", stage.name)
+    run("nbgrader", "generate_assignment", stage.name, cwd=folder / "course")
+    released = source.read_text(folder / "course" / "release" / stage.name / stage.notebook)
+    texts = made_up_class(course, stage, released, count)
+    notebooks = [(f"made-up-{number:03}", text) for number, text in enumerate(texts)]
+    hand_in(folder, stage, notebooks)
+    costs, scores, counts = {}, [], sorted({1, cores()})
+    for workers in counts:
+        costs["guesskit", workers], results = by_guesskit(folder, workers)
+        scores.append({key: result["score"] for key, result in results.items()})
+    for workers in {"both": counts, "one": [1], "skip": []}[nbgrader]:
+        costs["nbgrader", workers], found = by_nbgrader(folder, stage, notebooks, workers)
+        scores.append(found)
+
+    mix = Counter(result["status"] for result in results.values()).most_common()
+    print(f"\n{stage.name}: {count} submissions. Exercises:", *(f"{n} {s};" for s, n in mix))
+    print(f"  {'':9} workers   wall s    CPU s  wall ms each")
+    for (grader, workers), cost in costs.items():
+        figures = f"{cost.wall:8.2f} {cost.cpu:8.2f} {cost.wall / count * 1000:13.0f}"
+        print(f"  {grader:9} {workers:7} {figures}")
+    for ours, theirs in sorted({(1, 1), (cores(), 1), (cores(), cores())}):
+        if ("nbgrader", theirs) in costs:
+            a, b = costs["guesskit", ours], costs["nbgrader", theirs]
+            ratios = f"{b.wall / a.wall:.1f} times the rate, 1/{b.cpu / a.cpu:.1f} of the CPU"
+            print(f"  guesskit with {ours} against nbgrader with {theirs}: {ratios}")
+    differing = [key for key in scores[0] if len({found.get(key) for found in scores}) > 1]
+    for key in differing:
+        print("  DIFFERENT:", *key, [found.get(key) for found in scores])
+    print(f"  {len(scores[0]) - len(differing)} of {len(scores[0])} scores agree in all runs")
+    return not differing
+
+
+def start_ups(course, stages, folder):
+    def median(*arguments):
+        seconds = []
+        for _ in range(REPEATS):
+            with timed() as cost:
+                run("guesskit", *arguments)
+            seconds.append(cost.wall)
+        return statistics.median(seconds)
+
+    print(f"\nStart-up, median of {REPEATS}\n  guesskit --help: {median('--help'):.2f} s")
+    for stage in stages:
+        solved = folder / stage.notebook
+        solved.write_text(notebook_json(course, stage, solved=True), encoding="utf-8")
+        names = [stage.exercise_names[0], *stage.exercise_names]
+        arguments = "-c", TIME_CHECKS, course.reference_file(stage), *names
+        runs = [json.loads(run(Path(sys.executable).name, *arguments)) for _ in range(REPEATS)]
+        first, *later = map(statistics.median, zip(*runs, strict=True))
+        print(
+            f"  {stage.name}: guesskit check {median('check', solved):.2f} s; "
+            f'check("name") {first:.2f} s at first, then {min(later):.2f} to {max(later):.2f} s'
+        )
+
+
+def main():
+    course = load_course(ROOT)
+    names = [stage.name for stage in course.graded_stages]
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--stage", action="append", choices=names, help="default: all")
+    parser.add_argument("--count", type=int, default=100, help="0: only the start-up times")
+    parser.add_argument(
+        "--nbgrader",
+        choices=["both", "one", "skip"],
+        default="both",
+        help="run it as one process and on all cores, only as one process, or not at all",
+    )
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for all the files")
+    options = parser.parse_args()
+    stages = [course.stage(name) for name in options.stage or names]
+    sys.stdout.reconfigure(line_buffering=True)
+    print(f"{cores()} cores, Python {platform.python_version()}, {platform.platform()}")
+    print(f"Missing guards: {', '.join(unguarded()) or 'none'}")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        agreed = [
+            compare(course, stage, options.count, options.nbgrader, folder / stage.name)
+            for stage in stages
+            if options.count > 0
+        ]
+        start_ups(course, stages, folder)
+    if not all(agreed):
+        sys.exit("The scores differ.")
+
+
+if __name__ == "__main__":
+    main()
