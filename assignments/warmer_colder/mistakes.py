@@ -153,6 +153,8 @@ def play(flaw, lowest=LOWEST, highest=HIGHEST, attempts=MAX_ATTEMPTS, guessed=No
                 raise
             used += flaw == "text costs"
             continue
+        if flaw == "highest refused" and guess == HIGHEST:
+            continue
         if not is_valid_guess(guess, [] if flaw == "repeat costs" else guessed):
             if flaw == "range ends" and guess not in guessed:
                 return
@@ -215,6 +217,13 @@ def secret_can_be_too_high():
     """The secret can be above {HIGHEST}, and then nobody can win. Unlike `range`, `randint`
     includes its upper end."""
     play("", highest=HIGHEST + 1)
+
+
+@mistake("number_guessing_game")
+def highest_guess_refused():
+    """The secret can be {HIGHEST}, but the game does not take {HIGHEST} as a guess. Both ends
+    belong to the range."""
+    play("highest refused")
 
 
 @mistake("number_guessing_game")

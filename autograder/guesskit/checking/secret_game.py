@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from guesskit.checking import reading
 from guesskit.checking.dialogue import Dialogue, Script
@@ -216,10 +216,7 @@ class SecretGame:
             self.ends_on_a_win()
         for seed, steer in ((1, "low"), (1, "high"), (1, None), (2, None)):
             if self.finder.find(seed, steer) is None:
-                held, loss = self.finder.held(seed, steer), self.finder.lose(seed, steer)
-                secret = f"its secret is {held}, which" if held else "its secret"
-                reason = f"Nobody can win this game: {secret} is no valid guess."
-                loss.fail(0, reason, f"invalid secret, {steer or 'by chance'}")
+                self._cannot_be_won(seed, steer)
         draws = self.finder.probe(self.round.seed).draws
         outcomes, wanted = math.prod(draws), len(self.puzzle.secrets)
         if draws and 0 < outcomes < wanted:
@@ -228,6 +225,18 @@ class SecretGame:
             if len({found and found.secret for found in steered}) == 1:
                 reason = f"Your game can draw only {outcomes:,} of the {wanted:,} possible secrets."
                 self.finder.probe(1).fail(0, reason, f"{outcomes} secrets")
+
+    def _cannot_be_won(self, seed: int, steer: str | None) -> NoReturn:
+        held, loss = self.finder.held(seed, steer), self.finder.lose(seed, steer)
+        where = steer or "by chance"
+        if held is None:  # the cause is unknown, so no symptom claims one
+            loss.fail(0, "Nobody can win this game: no valid guess is taken for its secret.")
+        for secret in self.puzzle.valid.intersection(self.puzzle.mentions(held)):
+            refused = self.finder.play([Script((secret,), seed, steer)])[0]
+            reason = f"The secret is {secret}, but this guess does not win."
+            refused.fail(1, reason, f"secret refused, {where}")
+        reason = f"Nobody can win this game: its secret is {held}, which is no valid guess."
+        loss.fail(0, reason, f"invalid secret, {where}")
 
     def _costs_nothing(self, entries: Sequence[str], why: str, after: int) -> None:
         misses = self.round.misses(2 * self.puzzle.guesses + 2)
