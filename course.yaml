@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=course.schema.json
 # The course's numbers stand here and nowhere else. After a change, run `guesskit build`.
 format: 1
 title: Guessing games in Python

@@ -74,6 +74,20 @@ class Grader:
         with self._linked(stage, exercise, self._file(stage, cells)) as link:
             yield Student(link) if _state(link, exercise) == "written" else None
 
+    @contextmanager
+    def linked(
+        self, stage: Stage, name: str, cells: Sequence[Cell]
+    ) -> Iterator[tuple[Link, Failure | None]]:
+        """One exercise, for rules that someone else runs, and why it cannot run, if it cannot."""
+        exercise, subject = self.course.exercise(name)[1], self._file(stage, cells)
+        with self._linked(stage, exercise, subject) as link:
+            failure = None
+            if (state := _state(link, exercise)) != "written":
+                result = subject.unwritten(exercise, state, link.connection)
+                reason = " ".join([f"`{name}` is not written.", *result.notes])
+                failure = Failure(result.evidence or Evidence(reason=reason))
+            yield link, failure
+
     def public(self) -> "Grader":
         """This grader, without the hidden checks and without lending."""
         public = copy.copy(self)

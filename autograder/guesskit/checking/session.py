@@ -80,6 +80,20 @@ def seeded(course: Course, rule: Rule) -> random.Random:
     return random.Random(f"{course.settings.seed if rule.hidden else 'public'} {rule.name}")
 
 
+def failure_of(raised: BaseException | None, link: Link) -> Failure | None:
+    """What it means for the student that a check raised this."""
+    if raised is None or isinstance(raised, Failure):
+        return raised
+    if isinstance(raised, GuesskitError | KeyboardInterrupt):
+        raise raised
+    reason = str(raised)
+    if isinstance(raised, AssertionError | pytest.fail.Exception):
+        return Failure(replace(link.last_call, reason=reason), _digest(link.last_call.rows))
+    # Most likely the check tripped over an answer of an unexpected kind. Or it has a bug.
+    reason = f"The check could not work with this answer ({type(raised).__name__}: {reason})."
+    return Failure(replace(link.last_call, reason=reason), status="error", undecided=True)
+
+
 class Checks:
     """The pytest plugin that holds a collected session open."""
 
@@ -92,17 +106,7 @@ class Checks:
     def run(self, rule: Rule, link: Link) -> Failure | None:
         self._rule, self._link, self._raised = rule, link, None
         rule.item.config.hook.pytest_runtest_protocol(item=rule.item, nextitem=None)
-        raised: BaseException | None = self._raised
-        if raised is None or isinstance(raised, Failure):
-            return raised
-        if isinstance(raised, GuesskitError | KeyboardInterrupt):
-            raise raised
-        reason = str(raised)
-        if isinstance(raised, AssertionError | pytest.fail.Exception):
-            return Failure(replace(link.last_call, reason=reason), _digest(link.last_call.rows))
-        # Most likely the check tripped over an answer of an unexpected kind. Or it has a bug.
-        reason = f"The check could not work with this answer ({type(raised).__name__}: {reason})."
-        return Failure(replace(link.last_call, reason=reason), status="error", undecided=True)
+        return failure_of(self._raised, link)
 
     @pytest.fixture
     def student(self) -> Student:

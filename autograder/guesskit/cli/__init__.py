@@ -23,6 +23,7 @@ _COMMAND_MODULES: list[str] = [
     # instructors
     "demo",
     "authoring",
+    "publishing",
     "grading",
     "export",
 ]

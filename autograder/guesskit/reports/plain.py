@@ -24,6 +24,10 @@ def stage_text(title: str, results: Sequence[ExerciseResult], *, hints: bool = F
     return _joined(stage_lines(title, results, hints=hints))
 
 
+def evidence_text(evidence: Evidence) -> str:
+    return _joined(_evidence(evidence, WIDTH))
+
+
 def hint_text(name: str, steps_shown: Sequence[str], total: int) -> str:
     steps = [
         f"Hint {number} of {total} for {name}\n{textwrap.indent(step, '  ')}"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from guesskit.checking.grader import Grader, with_grader
@@ -32,6 +33,14 @@ def student_files(course: Course) -> Files:
 def pack_files(course: Course) -> Files:
     """The pack that a class may be given: it holds no solutions."""
     return _pack_for(course, _notebooks(course))
+
+
+def released_files(course: Course, stages: list[Stage]) -> Files:
+    """These stages' notebooks, and a pack with no solutions and nothing of any other stage."""
+    # A lesson may name the stages around it, so it sees them all.
+    notebooks = {stage.notebook: notebook_json(course, stage) for stage in stages}
+    pack = _pack_for(replace(course, settings=replace(course.settings, stages=stages)), notebooks)
+    return notebooks | {f"{PACK_FOLDER}/{name}": text for name, text in pack.items()}
 
 
 def _notebooks(course: Course) -> Files:

@@ -26,13 +26,33 @@ def build_wheel(folder: Path, default_course_files: dict[str, str]) -> Path:
     files = dict(_package_files())
     for name, text in default_course_files.items():
         files[f"guesskit/{DEFAULT_COURSE}/{name}"] = text.encode("utf-8")
-    installed = _distribution()
+    installed = _distribution("guesskit")
     # The letter keeps a digest of digits alone from being read as a number and losing its zeros.
     version = f"{installed.version.partition('+')[0]}+c{_digest(files)}"
-    info = f"guesskit-{version}.dist-info"
+    return _write(folder, installed, version, files)
+
+
+def repack(name: str, folder: Path) -> Path:
+    """A wheel of another installed package, which must be pure Python."""
+    installed = _distribution(name)
+    files = {
+        path.as_posix(): path.read_binary()
+        for path in installed.files or ()
+        if path.parts[0] != ".." and path.suffix != ".pyc" and ".dist-info" not in path.parts[0]
+    }
+    if not files:
+        raise GuesskitError(f"{name} does not list its files here. Install it with pip.")
+    return _write(folder, installed, installed.version, files)
+
+
+def _write(
+    folder: Path, installed: metadata.Distribution, version: str, files: dict[str, bytes]
+) -> Path:
+    stem = f"{installed.name.replace('-', '_')}-{version}"
+    info = f"{stem}.dist-info"
     files |= {f"{info}/{name}": text.encode() for name, text in _info(installed, version).items()}
     files[f"{info}/RECORD"] = _record(files, f"{info}/RECORD")
-    return write_zip(folder / f"guesskit-{version}-{_TAG}.whl", files)
+    return write_zip(folder / f"{stem}-{_TAG}.whl", files)
 
 
 def _package_files() -> Iterator[tuple[str, bytes]]:
@@ -43,17 +63,19 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
             yield "/".join(("guesskit", *parts)), path.read_bytes()
 
 
-def _distribution() -> metadata.Distribution:
+def _distribution(name: str) -> metadata.Distribution:
     try:
-        return metadata.distribution("guesskit")
+        return metadata.distribution(name)
     except metadata.PackageNotFoundError:
-        message = "guesskit runs here without being installed. Install it with pip first."
+        message = f"{name} is not installed as a package here. Install it with pip first."
         raise GuesskitError(message) from None
 
 
 def _info(installed: metadata.Distribution, version: str) -> dict[str, str]:
     headers = (installed.read_text("METADATA") or "").partition("\n\n")[0].rstrip("\n")
-    copied = {name: installed.read_text(name) for name in ("entry_points.txt", "licenses/LICENSE")}
+    own = [path.parts for path in installed.files or () if ".dist-info" in path.parts[0]]
+    licences = ["/".join(parts[1:]) for parts in own if parts[-1].startswith("LICEN")]
+    copied = {name: installed.read_text(name) for name in ("entry_points.txt", *licences)}
     return {
         "METADATA": re.sub(r"(?m)^Version: .*$", f"Version: {version}", headers) + "\n",
         "WHEEL": f"Wheel-Version: 1.0\nGenerator: guesskit\nRoot-Is-Purelib: true\nTag: {_TAG}\n",

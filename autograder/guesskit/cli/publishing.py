@@ -1,0 +1,84 @@
+"""Commands for making a course one's own and handing it out: `init`, `release` and `site`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guesskit.cli.options import CourseOption
+from guesskit.errors import GuesskitError
+
+StagesOption = Annotated[
+    list[str] | None,
+    typer.Option("--stage", metavar="NAME", help="Only this stage. Repeat it for several."),
+]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+    app.command()(release)
+    app.command()(site)
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    course: CourseOption = None,
+) -> None:
+    """Copy the course into a folder, for you to edit. The copy gets a secret seed of its own."""
+    from guesskit.course.load import load_course
+    from guesskit.tasks.init import copy_course
+
+    copy_course(load_course(course), folder)
+    print(
+        f"Your course is in {folder.resolve()}. Keep it private: it holds the solutions.\n"
+        "Edit course.yaml, assignments/ and reference_solution/. Then, in that folder:\n"
+        "  guesskit build      rebuild notebooks/, to try them\n"
+        "  guesskit audit      measure the checks\n"
+        "  guesskit release    write the bundle for your students"
+    )
+
+
+def release(
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The zip to write. Default: named after the course."),
+    ] = None,
+    stages: StagesOption = None,
+    course: CourseOption = None,
+) -> None:
+    """Write the students' bundle: notebooks, public checks and guesskit, and nothing secret."""
+    from guesskit.course.load import load_course
+    from guesskit.tasks.release import release_of, write_bundle
+
+    if out and out.suffix.lower() != ".zip":
+        raise GuesskitError(f"--out takes the name of a zip file, such as course.zip, not {out}.")
+    chosen = release_of(load_course(course), stages or ())
+    path = write_bundle(chosen, out or Path(f"{chosen.name}.zip"))
+    print(f"Wrote {path}, with {', '.join(stage.notebook for stage in chosen.stages)}.")
+    print("Give it to your students. Its README.txt tells them how to begin.")
+
+
+def site(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or an older site.")],
+    stages: StagesOption = None,
+    pyodide: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="An unpacked Pyodide release to serve. Default: browsers load it from its CDN.",
+        ),
+    ] = None,
+    course: CourseOption = None,
+) -> None:
+    """Build a static web site on which students work with nothing to install."""
+    from guesskit.course.load import load_course
+    from guesskit.tasks.lite import require_tools
+    from guesskit.tasks.release import release_of
+    from guesskit.tasks.site import refuse_foreign, write_site
+
+    loaded = load_course(course)
+    require_tools(pyodide)
+    refuse_foreign(folder)
+    write_site(release_of(loaded, stages or ()), folder, pyodide)
+    print(f"The site is in {folder.resolve()}. Put that folder on any web host with HTTPS.")
+    print("To try it, run `python -m http.server -b 127.0.0.1` there; open http://localhost:8000")

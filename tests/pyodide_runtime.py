@@ -1,0 +1,56 @@
+"""Assemble a small Pyodide for the tests, with npm and pip alone.
+
+npm's package holds the interpreter but no wheels. The kernel's are all pure Python, so pip can
+fetch them. NumPy and matplotlib are compiled for the browser, and cannot be had this way.
+"""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from jupyterlite_pyodide_kernel.constants import PYODIDE_VERSION
+
+CORE = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
+
+
+def pyodide_in(cache):
+    """The folder of the runtime, which is fetched once."""
+    folder = cache / PYODIDE_VERSION
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=cache) as draft:
+            fetch(Path(draft)).rename(folder)
+    return folder
+
+
+def fetch(draft):
+    npm = [shutil.which("npm") or "npm", "pack", "--silent", f"pyodide@{PYODIDE_VERSION}"]
+    subprocess.run(npm, cwd=draft, check=True, timeout=300)
+    folder = draft / "pyodide"
+    folder.mkdir()
+    with tarfile.open(next(draft.glob("*.tgz"))) as archive:
+        for name in CORE:
+            (folder / name).write_bytes(archive.extractfile(f"package/{name}").read())
+        lock = json.load(archive.extractfile("package/pyodide-lock.json"))
+
+    needed = with_needs(lock["packages"], ["micropip", "ipython", "jedi"])
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    pip += ["--python-version", lock["info"]["python"], "--platform", "any", "--dest", folder]
+    pins = [f"{name}=={entry['version']}" for name, entry in needed.items()]
+    subprocess.run(pip + pins, check=True, timeout=300)
+    for entry in needed.values():  # Pyodide builds its own wheels, so their hashes differ
+        [wheel] = folder.glob(f"{entry['file_name'].split('-')[0]}-*.whl")
+        entry.update(file_name=wheel.name, sha256=hashlib.sha256(wheel.read_bytes()).hexdigest())
+    (folder / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
+    return folder
+
+
+def with_needs(packages, names):
+    found = {}
+    for name in (name.replace("_", "-") for name in names):
+        found |= {name: packages[name], **with_needs(packages, packages[name]["depends"])}
+    return found
