@@ -3,7 +3,8 @@
 Usage: python benchmarks/grading.py [--stage NAME] [--count N] [--nbgrader both|one|skip]
 
 nbgrader has no workers, so for "all cores" the class is split among that many copies of the course.
-It runs the same checks as guesskit, and skips the lessons' experiments and games.
+It runs the same checks as guesskit, starting them once for each notebook, and skips the lessons'
+experiments, boards and games.
 """
 
 import argparse

@@ -14,11 +14,16 @@ LOWEST_WINS = True
 
 def measure(student):
     seeds = count()  # one seed for all calls would repeat one random choice
+    failures = []
 
     def choose(candidates):
-        return student.choose_guess.answers([(candidates,)], seed=next(seeds))[0]
+        try:
+            return student.choose_guess.answers([(candidates,)], seed=next(seeds))[0]
+        except AssertionError as failure:  # an error or a timeout, already put into words
+            failures.append(str(failure))
+            raise
 
     verdict = referee(choose, CodeGame(CODE_LENGTH), MAX_GUESSES)
     if verdict.problem:
-        fail(verdict.problem)
+        fail(failures[0] if failures else verdict.problem)
     return verdict.mean

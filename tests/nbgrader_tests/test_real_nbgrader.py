@@ -172,8 +172,9 @@ def test_the_release_holds_nothing_secret(own_course, released):
     text = "\n".join(source.read_text(path) for path in files)
     assert "def test_" in text
     wrong = [mistake.source for mistake in load_mistakes(own_course, stage)]
+    right = [solution(own_course, stage, name) for name in stage.exercise_names]
     secrets = ["7654321", "@hidden", "BEGIN", "guesskit_course", str(own_course.settings.seed)]
-    for secret in secrets + wrong + [json.dumps(each)[1:-1] for each in wrong]:
+    for secret in secrets + wrong + right + [json.dumps(each)[1:-1] for each in wrong + right]:
         assert secret not in text
     assert not any("solver" in path.parts for path in files)  # what it is given solves Guess-It
 

@@ -30,6 +30,9 @@ def test_clearing_the_solutions_leaves_the_starters(course, name):
     marked = [(c.metadata.nbgrader, c.source) for c in notebook.cells if "nbgrader" in c.metadata]
     starters = {facts.grade_id: text for facts, text in marked if facts.solution}
     assert starters == {name: starter for name, (starter, _) in code.items()}
+    skipped = [c.source for c in notebook.cells if "skip-execution" in c.metadata.get("tags", [])]
+    assert any(" import play_" in text for text in skipped)
+    assert not any("def " in text for text in skipped)
     assert sum(facts.points for facts, _ in marked if facts.grade) == stage.points
 
 

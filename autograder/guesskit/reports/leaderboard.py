@@ -14,6 +14,9 @@ class Leaderboard:
     places: list[tuple[int, str, float]]  # the place, the student and the number, the best first
     unranked: list[tuple[str, str]]  # the student, and why
 
+    def shown(self, value: float) -> str:
+        return f"{value:,.{0 if value.is_integer() else _DECIMALS}f}"
+
 
 def ranked(
     stage: str, title: str, lowest_wins: bool, measured: Mapping[str, float | str]

@@ -14,6 +14,10 @@ SCORE_TYPE = "application/vnd.guesskit.score+json"
 COURSE_FOLDER = "guesskit_course"  # beside source/, so nbgrader never releases it
 GRADED_PREFIX = "check-"
 
+# A board or a chart of the kit's own. It may be slow, and nobody is there to see it.
+_EXHIBIT = re.compile(r"from guesskit\.arena\.cells import ")
+_SKIP_TAG = "skip-execution"  # nbclient's; Jupyter itself runs such a cell
+
 _Cell = dict[str, Any]
 
 
@@ -37,6 +41,9 @@ def source_notebook(stage: Stage, blank: str, code: dict[str, tuple[str, str]]) 
     cells: list[_Cell] = notebook["cells"]
     for exercise in stage.exercises:
         _add_exercise(cells, stage, exercise, *code[exercise.name])
+    for cell in cells:
+        if _EXHIBIT.match(_text(cell)) and "nbgrader" not in cell["metadata"]:
+            cell["metadata"].setdefault("tags", []).append(_SKIP_TAG)
     # Other code stays open: autograde would undo a line that a student's work needs.
     if cells[0]["cell_type"] == "markdown":
         _mark(cells[0], "lesson-opening", locked=True)

@@ -1,16 +1,15 @@
 """`guesskit export nbgrader`: the course as the source of an nbgrader course."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from guesskit.course.lessons import STARTER_BODY, notebook_json, solution, starter_code
+from guesskit.course.lessons import STARTER_BODY, solution, starter_code
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
 from guesskit.reports.files import write_whole
 from guesskit.reports.nbgrader_notebook import COURSE_FOLDER, source_notebook
-from guesskit.tasks.build import pack_files
+from guesskit.tasks.build import released_files
 from guesskit.tasks.course_copy import source_files
 
 CONFIG_FILE = "nbgrader_config.py"
@@ -64,11 +63,9 @@ def _assignment(course: Course, stage: Stage) -> dict[str, str]:
         name: (starter_code(course, stage, name), solution(course, stage, name))
         for name in stage.exercise_names
     }
-    notebook = source_notebook(stage, notebook_json(course, stage), code)
     # Only its own stage: what a later one is given may solve an earlier one.
-    alone = replace(course, settings=replace(course.settings, stages=[stage]))
-    pack = {f"{PACK_FOLDER}/{name}": text for name, text in pack_files(alone).items()}
-    return {**pack, stage.notebook: notebook}
+    files = released_files(course, [stage])
+    return {**files, stage.notebook: source_notebook(stage, files[stage.notebook], code)}
 
 
 def _refuse_others_files(course: Course, folder: Path, stages: Sequence[Stage]) -> None:
