@@ -165,7 +165,7 @@ def _warn_if_unsaved(stage: Stage, namespace: dict[str, Any]) -> None:
     from guesskit.reports.warning import warning_html, warning_text
 
     if found := unsaved(stage, namespace):
-        title, advice = f"{found.file} is not saved as it ran", found.advice()
+        title, advice = f"The saved {found.file} differs from what ran", found.advice()
         show(warning_text(title, advice), warning_html(title, advice))
 
 

@@ -5,6 +5,7 @@ Where the file or a function's source cannot be known, nothing is claimed.
 """
 
 import ast
+import builtins
 import inspect
 import linecache
 import os
@@ -51,8 +52,13 @@ class Unsaved:
 
 def unsaved(stage: Stage, namespace: Namespace) -> Unsaved | None:
     """How this notebook's file differs from the kernel, in what the stage's answers depend on."""
-    candidates = _this_notebook(stage, namespace)
-    found = [_compare(path.name, saved, stage, namespace) for path, saved in candidates]
+    if str(namespace.get("__file__", "")).endswith(".py"):  # an editor runs a script's cells
+        return None
+    try:
+        candidates = _this_notebook(stage, namespace)
+        found = [_compare(path.name, saved, stage, namespace) for path, saved in candidates]
+    except (ValueError, RecursionError):  # code too odd to compare
+        return None
     return found[0] if found and all(each.changed or each.absent for each in found) else None
 
 
@@ -115,9 +121,13 @@ def _compare(file: str, saved: Program, stage: Stage, namespace: Namespace) -> U
 def _needed(stage: Stage, namespace: Namespace) -> Iterator[tuple[str, ast.stmt | None]]:
     """The exercises and the global names that they reach, each with the definition that ran."""
     waiting, seen = stage.exercise_names, set()
+    shell = getattr(builtins, "get_ipython", lambda: None)()
+    provided = getattr(shell, "user_ns_hidden", {})  # IPython's own, such as exit and open
     while waiting:
         name = waiting.pop(0)
         if name in seen or name not in namespace or name.startswith("__"):
+            continue
+        if name in provided and provided[name] is namespace[name]:
             continue
         seen.add(name)
         node = _definition(name, namespace)

@@ -14,8 +14,8 @@ from guesskit.learning.documents import Block, Document
 # Grading ignores the pack's folder, so a backup is never taken for the submission.
 BACKUPS = Path(PACK_FOLDER, "backups")
 RELOAD = (
-    "If a notebook is open in JupyterLab, choose File > Reload Notebook from Disk.\n"
-    "If JupyterLab says that the file has changed, choose Revert: Overwrite undoes this."
+    "\nIs the notebook open in JupyterLab? Choose File > Reload Notebook from Disk, and restart\n"
+    "the kernel. But if it has unsaved work, save, choose Overwrite, and run this command again."
 )
 
 

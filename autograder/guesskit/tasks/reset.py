@@ -4,12 +4,13 @@ from pathlib import Path
 
 from guesskit.course.handout import starter_of
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
+from guesskit.errors import GuesskitError, error_at
 from guesskit.learning.documents import read_document
-from guesskit.learning.folder import lesson_files, working_folder
+from guesskit.learning.folder import lesson_files, read_file, working_folder
 from guesskit.learning.output import say
 from guesskit.learning.reset import with_starter
 from guesskit.learning.saving import RELOAD, rewrite
+from guesskit.submissions.stages import stages_in
 from guesskit.tasks.check import students_course
 
 
@@ -18,6 +19,10 @@ def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
     course = students_course(chosen, place if place.is_dir() else place.parent)
     starter = starter_of(course, name)
     document = read_document(_file_with(name, course, place) if place.is_dir() else place)
+    stage, _ = course.exercise(name)
+    held = [found.stage for found in stages_in(course, read_file(document.path).cells)]
+    if held and stage not in held:
+        raise error_at(document.path, None, f"this is not the lesson of `{name}`.")
     blocks = with_starter(document, name, starter)
     if blocks == document.blocks:
         say(f"`{name}` is still its starter in {document.path}, as last saved. Nothing changed.")
