@@ -1,5 +1,6 @@
 """`guesskit update` takes the new lesson and keeps all of the learner's work."""
 
+import json
 import shutil
 
 import nbformat
@@ -175,3 +176,27 @@ def test_a_damaged_notebook_stops_the_update_before_it_starts(folder, handout, c
     status, said = command(capsys, "update")
     assert status == 2 and "04_solver.ipynb: this is not a whole notebook" in said
     assert (folder / WARMER).read_bytes() == before
+
+
+def only(handout, stage, folder):
+    """A release of one stage."""
+    shutil.copytree(handout, folder)
+    settings = json.loads((folder / "course_pack/pack.json").read_bytes())
+    for other in settings["stages"]:
+        if other["name"] != stage:
+            (folder / other["notebook"]).unlink()
+            shutil.rmtree(folder / "course_pack" / other["name"])
+    settings["stages"] = [each for each in settings["stages"] if each["name"] == stage]
+    (folder / "course_pack/pack.json").write_text(json.dumps(settings), encoding="utf-8")
+    return folder
+
+
+def test_a_course_may_come_a_stage_at_a_time(handout, tmp_path, capsys):
+    work = only(handout, "warmer_colder", tmp_path / "week 1")
+    answer_get_hint(work / WARMER)
+    type_in(work / WARMER, "# Write ask_for_guess", "def parse_guess(text):\n    return int(text)")
+    before = (work / WARMER).read_bytes()
+    second = only(handout, "shapes", tmp_path / "week 2")
+    assert "02_shapes.ipynb: new" in command(capsys, "update", work, "--course", second)[1]
+    assert (work / WARMER).read_bytes() == before
+    assert "4 of 45 points" in command(capsys, "status", work)[1]

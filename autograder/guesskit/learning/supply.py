@@ -1,13 +1,13 @@
 """Where a folder's lessons come from, and which versions of them it has been given."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from guesskit.course.handout import HANDOUT_FILE, load_handout
 from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER, bundled_folder, course_folder
 from guesskit.course.model import Course, Stage
-from guesskit.course.pack import load_pack
+from guesskit.course.pack import load_pack, settings_json
 from guesskit.course.solutions import SOLUTIONS_FILE
 from guesskit.course.versioned import read_versioned
 from guesskit.errors import GuesskitError
@@ -77,7 +77,8 @@ def supplier(chosen: Path | None, folder: Path, received: Received) -> Course:
 
 
 def _refuse_another_course(new: Course, old: Course) -> None:
-    if not {s.name for s in old.settings.stages} & {s.name for s in new.settings.stages}:
+    shared = {s.name for s in old.settings.stages} & {s.name for s in new.settings.stages}
+    if not shared and old.settings.title != new.settings.title:
         raise GuesskitError(
             f"{old.folder.parent.resolve()} holds `{old.settings.title}`, so "
             f"`{new.settings.title}` needs a folder of its own: `guesskit start DIR --course ...`"
@@ -116,7 +117,18 @@ def take_pack(pack: Course, folder: Path, received: Received) -> None:
     received.origin = _BUNDLED if is_bundled else str(built.resolve())
     record = json.dumps({"format": _RECORD_FORMAT, **asdict(received)}) + "\n"
     files = {str(name): (built / name).read_bytes() for name in names}
+    if earlier := earlier_stages(pack, folder):
+        stages = sorted(earlier + pack.settings.stages, key=lambda stage: stage.notebook)
+        whole = replace(pack, settings=replace(pack.settings, stages=stages))
+        files[str(Path(PACK_FOLDER, PACK_FILE))] = settings_json(whole).encode()
     write_files(folder, {str(RECORD): record.encode(), **files})
-    for path in (folder / PACK_FOLDER).glob(f"*/{SOLUTIONS_FILE}"):
-        if path.relative_to(folder) not in names:  # it would not fit the new checks
-            path.unlink()
+    for stage in pack.graded_stages:
+        if (name := Path(PACK_FOLDER, stage.name, SOLUTIONS_FILE)) not in names:
+            (folder / name).unlink(missing_ok=True)  # it might not fit the new checks
+
+
+def earlier_stages(pack: Course, folder: Path) -> list[Stage]:
+    """A course may be released a stage at a time. These are the folder's that the pack lacks."""
+    stages = load_pack(folder / PACK_FOLDER).settings.stages if has_pack(folder) else []
+    arriving = {stage.name for stage in pack.settings.stages}
+    return [stage for stage in stages if stage.name not in arriving]

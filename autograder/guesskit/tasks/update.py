@@ -1,12 +1,13 @@
 """`guesskit update`: take newer lessons, and keep every answer."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError
 from guesskit.learning import supply
 from guesskit.learning.documents import Document, read_document
-from guesskit.learning.folder import code_files, lesson_files, no_lessons
+from guesskit.learning.folder import LessonFile, code_files, lesson_files, no_lessons
 from guesskit.learning.merge import merge, version_of
 from guesskit.learning.output import say
 from guesskit.learning.saving import BACKUPS, RELOAD, rewrite
@@ -22,10 +23,12 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
             "`guesskit update --course THAT_FOLDER` here."
         )
     # Everything is read before anything is written, so a damaged file stops it at the start.
-    documents = _documents(pack, folder)
-    if not documents:
+    files = lesson_files(_with_earlier_stages(pack, folder), folder)
+    documents = _documents(pack, folder, files)
+    kinds = {file.path.suffix.lower() == ".py" for file in files}
+    kinds |= {document.notebook is None for _, document in documents}
+    if not kinds:
         raise no_lessons(folder)
-    kinds = {document.notebook is None for _, document in documents}
     lessons = {
         (stage.name, script): supply.lesson_from(pack, stage, script)
         for stage in pack.settings.stages
@@ -60,12 +63,17 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         say(RELOAD)
 
 
-def _documents(pack: Course, folder: Path) -> list[tuple[Stage, Document]]:
+def _with_earlier_stages(pack: Course, folder: Path) -> Course:
+    """So that a lesson which this release leaves out is not taken for one that it has."""
+    earlier = supply.earlier_stages(pack, folder)
+    return replace(pack, settings=replace(pack.settings, stages=earlier + pack.settings.stages))
+
+
+def _documents(pack: Course, folder: Path, files: list[LessonFile]) -> list[tuple[Stage, Document]]:
     """Each file that has a lesson's name, and the copy in use of each lesson under any name."""
     stages = pack.settings.stages
     names = {name: s for s in stages for name in (s.notebook, script_name(s.notebook))}
     found = {path: names[path.name] for path in code_files(folder) if path.name in names}
-    files = lesson_files(pack, folder)
     for stage in stages:
         in_use = next((file for file in files if file.stage is stage), None)
         if in_use and sum(file.path == in_use.path for file in files) == 1:
