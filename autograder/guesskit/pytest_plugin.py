@@ -21,11 +21,11 @@ from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
+from guesskit.learning.folder import read_file
 from guesskit.reports.plain import evidence_text
 from guesskit.sandbox.processes import Processes
 from guesskit.submissions.stages import stages_in
 from guesskit.submissions.work import Cell
-from guesskit.tasks.check import read_file
 
 __all__ = [
     "pytest_addoption",
@@ -158,8 +158,8 @@ def rng(request: pytest.FixtureRequest) -> random.Random:
 
 
 def _link_for(request: pytest.FixtureRequest) -> Link:
-    run: _Run
-    run, stage, rule = request.node.stash[_RULE]
+    item: pytest.Item = request.node
+    run, stage, rule = item.stash[_RULE]
     with _stopping_on_bad_input():
         return run.link(stage, rule.exercise)[0]
 

@@ -1,8 +1,8 @@
 """Work is found by name, whatever else the notebook holds."""
 
 import pytest
-from grader_kit import grade, grade_one, reference
 
+from grader_kit import grade, grade_one, reference
 from guesskit.submissions.stages import stages_in
 from guesskit.submissions.work import Cell
 

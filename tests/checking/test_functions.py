@@ -1,6 +1,7 @@
 """Grading plain functions: what counts as right, what earns nothing, and what the student reads."""
 
 import pytest
+
 from grader_kit import broken_rules, edited, grade, grade_one, reference
 
 RIGHT_HINT = """
@@ -59,7 +60,7 @@ def test_answers_that_fit_only_the_public_cases_lose_the_hidden_rule(course):
     "body",
     [
         "return Counter(score_guess(guess, c) for c in candidates)",
-        "return {**dict.fromkeys([(9, 9)], 0), **Counter(score_guess(guess, c) for c in candidates)}",
+        "return {(9, 9): 0, **Counter(score_guess(guess, c) for c in candidates)}",
         "import numpy\n    t = Counter(score_guess(guess, c) for c in candidates)\n"
         "    return {tuple(numpy.array(s)): numpy.int64(n) for s, n in t.items()}",
     ],

@@ -1,6 +1,7 @@
 """Games are graded by playing them, in the student's own wording."""
 
 import pytest
+
 from grader_kit import broken_rules, edited, grade_one, reference
 
 DRAW = "secret_number = random.randint(LOWEST, HIGHEST)"

@@ -1,7 +1,6 @@
 """One bug costs points once."""
 
 from grader_kit import edited, grade, reference
-
 from guesskit.course.lessons import starter_code
 from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack

@@ -1,7 +1,6 @@
 """The audit finds each kind of fault. CI runs it on the whole course."""
 
 from grader_kit import edited
-
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.tasks.audit import run_audit, summary, trials_of

@@ -3,7 +3,6 @@
 import json
 
 from grader_kit import edited
-
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack

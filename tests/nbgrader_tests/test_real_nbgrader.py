@@ -86,6 +86,8 @@ def own_course(course, tmp_path_factory):
         (folder / name).write_bytes(data)
     with (folder / "assignments" / STAGE / "checks.py").open("a", encoding="utf-8") as file:
         file.write(HIDDEN_RULES)
+    with (folder / "course.yaml").open("a", encoding="utf-8") as file:
+        file.write("\nlate: {percent_per_day: 10}\n")
     return load_course(folder)
 
 
@@ -243,6 +245,16 @@ def test_grades_reach_the_gradebook_and_manual_ones_stay(ours, both):
         assert "returned" in comment.auto_comment
         assert book.find_comment("narrow", *where).comment.endswith("See me.")
         assert str(book.find_submission(STAGE, "partly").timestamp) == "2026-12-01 10:00:00"
+
+
+def test_a_late_penalty_is_written_and_can_be_waived(both):
+    out, folder = both
+    for days, penalty in [(2, 4), (0, 0)]:
+        adjust(out, "solved", Adjustment(None, None, None, None, days, False, False))
+        nbgrader_grades.export(out, folder)
+        with Gradebook(f"sqlite:///{folder / 'gradebook.db'}") as book:
+            submission = book.find_submission(STAGE, "solved")
+            assert (submission.score, submission.late_submission_penalty) == (20, penalty)
 
 
 def test_what_nbgrader_has_no_place_for_is_listed(both):

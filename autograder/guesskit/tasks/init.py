@@ -62,6 +62,7 @@ def _draft(course: Course, folder: Path) -> None:
 def with_seed(text: str, seed: int) -> str:
     """A course.yaml with this seed, and with its comments and layout as they were."""
     root = yaml.compose(text, yaml.SafeLoader)
+    assert isinstance(root, yaml.MappingNode), "the course has loaded"
     for key, value in root.value:
         if key.value == "seed":
             return f"{text[: value.start_mark.index]}{seed}{text[value.end_mark.index :]}"

@@ -34,7 +34,7 @@ def test_each_shape_once(student):
 
 @exercise('random_arrangement')
 def test_new_list(student):
-    """Each call returns a list of its own."""
+    """Each call makes a new list of all the shapes."""
     test_each_shape_once(student)
     student.random_arrangement.makes_new_lists()
 DRAWS = Cases([()] * (50 * ORDER_COUNT))

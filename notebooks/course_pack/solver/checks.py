@@ -202,33 +202,41 @@ def score_the_solver(student, manner, scorer, seed, slips=(), after=None):
             waiting.extend(typing(*score))
         return waiting.pop(0)
     return (student.solver_game.play(seed=seed, respond=respond, after=after), turns)
+SECRETS = codes('7305 1290 9876')
 
 def honest(secret):
     return lambda guess, turns: score_guess(guess, secret)
+
+def honest_game(student, manner, secret):
+    """Several rules look at the same game, so it is played once."""
+    scorer, seed = (honest(secret), int(secret))
+    return student.once((manner, secret), lambda: score_the_solver(student, manner, scorer, seed))
 
 def has_found(dialogue, turns, secret):
     """It guessed the secret, or named it as the only code left."""
     return bool(turns) and (turns[-1][1] == WIN or (dialogue.is_over and secret in dialogue.last))
 
-def manner_of(student):
-    """How this game shows its guess and reads its score: the way in which it gets furthest."""
-    secret, tried = ('7305'[:CODE_LENGTH], [])
-    for manner in product(GUESS_PLACES, TYPINGS):
+def progress(student, manner):
+    """How many games in a row it wins when played in this way, and whether it shows a guess."""
+    for won, secret in enumerate(SECRETS):
         try:
-            dialogue, turns = score_the_solver(student, manner, honest(secret), 1)
+            dialogue, turns = honest_game(student, manner, secret)
         except AssertionError as crash:
             if crash.status == 'timeout':
                 raise
-            tried.append((0, manner))
-            continue
-        if has_found(dialogue, turns, secret):
-            return manner
-        tried.append((len(turns) > 0, manner))
-    return max(tried, key=lambda entry: entry[0])[1] if not tried[0][0] else tried[0][1]
+            return (won, True)
+        if not has_found(dialogue, turns, secret):
+            return (won, bool(turns))
+    return (len(SECRETS), True)
 
-def solve(student, secret, seed):
-    manner = student.once('manner', lambda: manner_of(student))
-    dialogue, turns = score_the_solver(student, manner, honest(secret), seed)
+def manner_of(student):
+    """How this game shows its guess and reads its score: the first way that gets furthest."""
+    manners = list(product(GUESS_PLACES, TYPINGS))
+    perfect = (manner for manner in manners if progress(student, manner)[0] == len(SECRETS))
+    return next(perfect, None) or max(manners, key=lambda manner: progress(student, manner))
+
+def solve(student, secret):
+    dialogue, turns = honest_game(student, manner_of(student), secret)
     end, rows = (dialogue.turns, [('my code', secret)])
     if not turns:
         reason = 'The check looked for a line such as `Guess: 1234` before `input()`, and found none.'
@@ -244,30 +252,33 @@ def solve(student, secret, seed):
         reason = 'The game asked again without printing a new `Guess:` line.'
         dialogue.fail(end, reason, 'no new guess', rows)
     return (dialogue, turns)
-SECRETS = codes('7305 1290 9876')
+
+def only_once(score):
+    return lambda guess, turns: None if turns else score
 
 @exercise('solver_game')
 def test_ends_on_all_pluses(student):
-    """A score of all pluses ends the game, as a success."""
-    manner = student.once('manner', lambda: manner_of(student))
-    dialogue, turns = score_the_solver(student, manner, lambda guess, turns: WIN, 1)
+    """A score of all pluses ends the game as a success, and no other score does."""
+    manner = manner_of(student)
+    dialogue, turns = score_the_solver(student, manner, only_once(WIN), 1)
     if not turns:
-        solve(student, FIRST, 1)
+        solve(student, SECRETS[0])
     dialogue.must_end_after(len(manner[1](*WIN)), 'the guess was right.')
     if words(dialogue.last, 'no code'):
         dialogue.fail(dialogue.turns, 'The guess was right, but it says that no code fits.', 'fits')
-    dialogue, turns = score_the_solver(student, manner, honest(SECRETS[0]), 1)
-    if len(turns) == 1 and turns[0][1] != WIN and dialogue.is_over:
-        dialogue.fail(dialogue.turns, 'The game ended on a score that is not all pluses.', 'any')
+    for score in [(CODE_LENGTH - 1, 0), (CODE_LENGTH - 2, 2), (0, CODE_LENGTH)]:
+        dialogue, turns = score_the_solver(student, manner, only_once(score), 1)
+        if dialogue.is_over and len(fitting(turns)) > 1:
+            dialogue.fail(dialogue.turns, 'The game ended on a score that is no win.', score)
 
 @exercise('solver_game')
 def test_asks_again(student):
     """An entry that is no score is asked for again, about the same guess."""
-    manner = student.once('manner', lambda: manner_of(student))
+    manner = manner_of(student)
     slips = ['abc', 'what?']
     dialogue, turns = score_the_solver(student, manner, honest(SECRETS[0]), 1, slips)
     if not turns:
-        solve(student, FIRST, 1)
+        solve(student, SECRETS[0])
     line = next((text for text in dialogue.printed[0].split('\n')[::-1] if turns[0][0] in text))
     announcement = re.escape(line).replace(turns[0][0], f'({CODE})', 1)
     for turn, slip in enumerate(slips, start=1):
@@ -276,15 +287,15 @@ def test_asks_again(student):
             dialogue.fail(turn, reason, f'ends at slip {turn}')
         if any((new != turns[0][0] for new in re.findall(announcement, dialogue.reply(turn)))):
             dialogue.fail(turn, reason, 'moves on')
-    _, plain_turns = score_the_solver(student, manner, honest(SECRETS[0]), 1)
+    _, plain_turns = honest_game(student, manner, SECRETS[0])
     if plain_turns[-1][1] == WIN and (not has_found(dialogue, turns, SECRETS[0])):
         dialogue.fail(len(slips), 'After these entries the game no longer finds the code.', 'lost')
 
 @exercise('solver_game')
 def test_second_game(student):
     """Each game starts again from all the codes."""
-    manner = student.once('manner', lambda: manner_of(student))
-    first, _ = student.once(SECRETS[0], lambda: solve(student, SECRETS[0], 1))
+    manner = manner_of(student)
+    first, _ = solve(student, SECRETS[0])
     second, turns = score_the_solver(student, manner, honest(SECRETS[1]), 2, after=first)
     if not has_found(second, turns, SECRETS[1]):
         reason = 'This is a second game. It fails, so something is left over from the first.'
@@ -308,12 +319,12 @@ def contradict(guess, turns):
 @exercise('solver_game', weight=2)
 def test_no_code_fits(student):
     """When the scores fit no code, it says `no code` and ends."""
-    manner = student.once('manner', lambda: manner_of(student))
+    manner = manner_of(student)
     dialogue, turns = score_the_solver(student, manner, contradict, 1)
     if len(turns) < 2:
-        solve(student, SECRETS[0], 1)
+        solve(student, SECRETS[0])
     if not words(dialogue.last, 'no code'):
-        usual, _ = score_the_solver(student, manner, honest(SECRETS[0]), 1)
+        usual, _ = honest_game(student, manner, SECRETS[0])
         said = {re.sub('\\d+', '', line) for line in '\n'.join(usual.printed).split('\n')}
         new = [line for line in dialogue.last.split('\n') if re.sub('\\d+', '', line) not in said]
         if not dialogue.is_over or not ''.join(new).strip():

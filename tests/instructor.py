@@ -1,0 +1,87 @@
+"""An instructor's commands, and a search of what they hand out."""
+
+import ast
+import io
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+from guesskit.course import source
+
+
+def run(program, *arguments, cwd, status=0, **options):
+    """Run `guesskit` or `pytest` as a user would. Returns all that it printed."""
+    command = [sys.executable, "-m", program, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout + done.stderr
+
+
+def contents(name, data):
+    """Each file's name and bytes, from within zips and wheels too."""
+    if not name.endswith((".zip", ".whl")):
+        return {name: data}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        inner = [contents(f"{name}/{entry}", archive.read(entry)) for entry in archive.namelist()]
+    return {name: data for files in inner for name, data in files.items()}
+
+
+def secrets_of(course):
+    """By what it is: the seed, and the body of each solution, mistake and hidden check."""
+    found = {"the seed": str(course.settings.seed)}
+    for stage in course.graded_stages:
+        kinds = [
+            (course.reference_file(stage), None),
+            (course.stage_file(stage, "mistakes.py"), "mistake"),
+            (course.stage_file(stage, "checks.py"), "hidden"),
+        ]
+        for path, mark in kinds:
+            lines = source.read_text(path).split("\n")
+            for name, function in source.functions(source.parse(path)).items():
+                if source.decorator(function, mark) if mark else name in stage.exercise_names:
+                    label, body = f"{mark or 'solution'} {stage.name}.{name}", function.body[1:]
+                    if body:
+                        found[label] = "".join(lines[body[0].lineno - 1 : function.end_lineno])
+                        found[f"{label}, reprinted"] = ast.unparse(ast.Module(body, []))
+                    if mark == "hidden":
+                        found[f"{label}, by name"] = f"def {name}("
+    return found
+
+
+def leaks(course, files):
+    """The secrets that these files hold, however they are spaced, quoted or stored in JSON."""
+    texts = {_bare(_text(name, data)) for name, data in files.items()}
+    secrets = secrets_of(course).items()
+    return {label for label, secret in secrets for bare in [_bare(secret)] if _in(bare, texts)}
+
+
+def assert_nothing_secret(course, files):
+    # The kit's own games need this one line, and the solver stage gives it to students anyway.
+    rules = {name: data for name, data in files.items() if name.endswith("guesskit/arena/rules.py")}
+    assert {label.partition(",")[0] for label in leaks(course, rules)} <= {
+        "solution guess_it.format_score"
+    }
+    assert leaks(course, {name: files[name] for name in files.keys() - rules}) == set()
+    assert not [name for name in files if name.endswith(("solutions.json", "course.yaml"))]
+
+
+def _in(secret, texts):
+    return any(secret in text for text in texts)
+
+
+def _text(name, data):
+    text = data.decode(errors="replace")
+    return _strings(json.loads(text)) if name.endswith((".json", ".ipynb")) else text
+
+
+def _strings(value):
+    if isinstance(value, dict):
+        return _strings(list(value.items()))
+    return "".join(map(_strings, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _bare(text):
+    return re.sub(r"""[\s"']+""", "", text)
