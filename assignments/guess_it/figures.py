@@ -3,6 +3,7 @@
 import random
 
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
+from guesskit.drawing import canvas, caption
 from guesskit.given.guess_it import CODE_LENGTH
 
 CODES = CodeGame(length=CODE_LENGTH).codes()
@@ -55,7 +56,7 @@ def pegs_picture(guess, secret):
 
 
 def _pairing(guess, secret, partners, labels):
-    parts = [_text(52, 53, "secret", 15), _text(52, 173, "guess", 15)]
+    parts = [caption(52, 53, "secret"), caption(52, 173, "guess")]
     for place in range(len(guess)):
         partner = partners.get(place)
         label = labels[2 if partner is None else 0 if partner == place else 1]
@@ -66,13 +67,8 @@ def _pairing(guess, secret, partners, labels):
                 f'<path d="M{_x(place)} 142L{_x(partner)} 74" {look} stroke-width="3"{dashes}/>'
             )
         parts += [_tile(place, 48, secret[place]), _tile(place, 168, guess[place])]
-        parts.append(_text(_x(place), 219, label, 15))
-    width = _x(len(guess)) - 50
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="240" '
-        'font-family="sans-serif" text-anchor="middle" fill="#1f2933">'
-        f'<rect width="{width}" height="240" rx="10" fill="#f6f8fa"/>{"".join(parts)}</svg>'
-    )
+        parts.append(caption(_x(place), 219, label))
+    return canvas(240, parts, width=_x(len(guess)) - 50)
 
 
 def _x(place):
@@ -84,8 +80,4 @@ def _tile(place, y, symbol):
     return (
         f'<rect x="{_x(place) - 26}" y="{y - 26}" width="52" height="52" rx="{radius}" '
         f'fill="{_PEG_COLOURS.get(symbol, "#fff")}" stroke="#52606d" stroke-width="1.5"/>'
-    ) + _text(_x(place), y + 9, symbol, 26)
-
-
-def _text(x, y, text, size):
-    return f'<text x="{x}" y="{y}" font-size="{size}">{text}</text>'
+    ) + caption(_x(place), y + 9, symbol, size=26)

@@ -3,13 +3,13 @@
 import math
 import random
 from collections import defaultdict
-from html import escape
 from itertools import count, permutations
 
 from guesskit.arena.rules import shape_marks
+from guesskit.drawing import INK, canvas, caption
 from guesskit.given.shapes import SHAPE_NAMES, SHAPES
 
-_INK, _GREY = "#1f2937", "#64748b"
+_GREY = "#64748b"
 _MARK_COLOURS = {"correct": "#047857", "adjacent": "#b45309", "wrong": "#b91c1c"}
 _MARK_DASHES = {"correct": "none", "adjacent": "8 4", "wrong": "2 4"}
 _FILLS = ["#bfdbfe", "#fde68a", "#bbf7d0", "#fbcfe8", "#ddd6fe", "#fed7aa"]
@@ -61,26 +61,26 @@ def shapes_picture():
     parts = []
     for place, shape in enumerate(SHAPES):
         x = 340 + 104 * (place - (len(SHAPES) - 1) / 2)
-        parts.append(_shape(shape, x, 52) + _text(x, 106, NAME_OF[shape]))
-    return _svg(126, parts)
+        parts.append(_shape(shape, x, 52) + caption(x, 106, NAME_OF[shape]))
+    return canvas(126, parts)
 
 
 def marks_picture(guess, secret):
     """A guess under a secret, with each shape joined to its true place and marked."""
     xs = [384 + 94 * (place - (len(SHAPES) - 1) / 2) for place in range(len(SHAPES))]
     labels = {30: "index", 78: "secret", 218: "guess", 272: "mark", 294: "places off"}
-    parts = [_text(20, y, label, _GREY, "start") for y, label in labels.items()]
+    parts = [caption(20, y, label, _GREY, "start") for y, label in labels.items()]
     for place, mark in enumerate(shape_marks(guess, secret)):
         x, home, colour = xs[place], secret.index(guess[place]), _MARK_COLOURS[mark]
         parts.append(
             f'<path d="M{x} 180C{x} 140 {xs[home]} 146 {xs[home]} 104" fill="none" '
             f'stroke="{colour}" stroke-width="2.5" stroke-dasharray="{_MARK_DASHES[mark]}"/>'
         )
-        parts.append(_text(x, 30, place, _GREY))
+        parts.append(caption(x, 30, place, _GREY))
         parts.append(_shape(secret[place], x, 72) + _shape(guess[place], x, 214))
-        parts.append(_text(x, 272, mark, colour, weight="bold"))
-        parts.append(_text(x, 294, abs(place - home), colour))
-    return _svg(314, parts)
+        parts.append(caption(x, 272, mark, colour, weight="bold"))
+        parts.append(caption(x, 294, abs(place - home), colour))
+    return canvas(314, parts)
 
 
 def sharing_picture():
@@ -90,19 +90,19 @@ def sharing_picture():
         (20, "my_mix = album", [("album", 92), ("my_mix", 92)]),
         (360, "my_mix = list(album)", [("album", 70), ("my_mix", 114)]),
     ]:
-        parts.append(_text(left + 150, 32, title, weight="bold"))
+        parts.append(caption(left + 150, 32, title, weight="bold"))
         for row, (name, list_y) in enumerate(names):
             y = 70 + 44 * row
-            parts.append(_text(left + 62, y + 5, name, anchor="end"))
-            parts.append(f'<path d="M{left + 70} {y}L{left + 116} {list_y}" stroke="{_INK}"/>')
+            parts.append(caption(left + 62, y + 5, name, anchor="end"))
+            parts.append(f'<path d="M{left + 70} {y}L{left + 116} {list_y}" stroke="{INK}"/>')
             parts.append(
                 f'<rect x="{left + 116}" y="{list_y - 16}" width="180" height="32" rx="6" '
-                f'fill="#fff" stroke="{_INK}"/>'
+                f'fill="#fff" stroke="{INK}"/>'
             )
-            parts.append(_text(left + 206, list_y + 5, "jazz, folk, rock, soul"))
+            parts.append(caption(left + 206, list_y + 5, "jazz, folk, rock, soul"))
         outcome = "one list with two names" if names[0][1] == names[1][1] else "two separate lists"
-        parts.append(_text(left + 150, 160, outcome, _GREY))
-    return _svg(180, [*parts, '<path d="M340 16V164" stroke="#cbd5e1"/>'])
+        parts.append(caption(left + 150, 160, outcome, _GREY))
+    return canvas(180, [*parts, '<path d="M340 16V164" stroke="#cbd5e1"/>'])
 
 
 def _drawn(seed):
@@ -126,7 +126,7 @@ def _shape(letter, x, y):
         outline = f'rect x="{-w}" y="{-h}" width="{2 * w}" height="{2 * h}" rx="{rounding}"'
     return (
         f'<g transform="translate({x} {y})"><{outline} fill="{_FILLS[SHAPES.index(letter)]}" '
-        f'stroke="{_INK}" stroke-width="1.5"/>{_text(0, 5, letter, weight="bold")}</g>'
+        f'stroke="{INK}" stroke-width="1.5"/>{caption(0, 5, letter, weight="bold")}</g>'
     )
 
 
@@ -134,19 +134,3 @@ def _polygon(radii):
     step = math.tau / len(radii)
     corners = [(r * math.sin(i * step), -r * math.cos(i * step)) for i, r in enumerate(radii)]
     return 'polygon points="{}"'.format(" ".join(f"{round(x)},{round(y)}" for x, y in corners))
-
-
-def _text(x, y, words, colour=_INK, anchor="middle", weight="normal"):
-    return (
-        f'<text x="{x}" y="{y}" fill="{colour}" text-anchor="{anchor}" font-weight="{weight}">'
-        f"{escape(str(words))}</text>"
-    )
-
-
-def _svg(height, parts):
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{height}" '
-        f'viewBox="0 0 680 {height}" font-family="Helvetica, Arial, sans-serif" font-size="15">'
-        f'<rect x="1" y="1" width="678" height="{height - 2}" rx="10" fill="#f8fafc" '
-        f'stroke="#cbd5e1"/>{"".join(parts)}</svg>'
-    )

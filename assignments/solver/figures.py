@@ -4,6 +4,7 @@ import random
 
 from guesskit.arena.games import game_name
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
+from guesskit.drawing import canvas, caption
 from guesskit.given.solver import CODE_LENGTH
 
 CODES = CodeGame(length=CODE_LENGTH).codes()
@@ -93,10 +94,10 @@ def funnel_picture(turns):
     parts = []
     for row, (label, count) in enumerate(zip(labels, counts_left(turns), strict=True)):
         y, length = 18 + 36 * row, max(340 * count // len(CODES), 1)
-        parts.append(_text(18, y + 18, label, 15, 'text-anchor="start" font-family="monospace"'))
+        parts.append(caption(18, y + 18, label, anchor="start", family="monospace"))
         parts.append(f'<rect x="170" y="{y}" width="{length}" height="26" fill="#2f6fb3"/>')
-        parts.append(_text(178 + length, y + 18, f"{count:,}", 15, 'text-anchor="start"'))
-    return _svg(580, 26 + 36 * len(labels), parts)
+        parts.append(caption(178 + length, y + 18, f"{count:,}", anchor="start"))
+    return canvas(26 + 36 * len(labels), parts, width=580)
 
 
 def piles_picture(guess, candidates):
@@ -105,21 +106,21 @@ def piles_picture(guess, candidates):
     width = max(150 * len(sorted_out) + 20, 470)
     height = 160 + 32 * max(map(len, sorted_out.values()))
     middle = width // 2
-    parts = [_text(middle, 32, f"guess {guess}", 18, 'font-weight="bold"')]
+    parts = [caption(middle, 32, f"guess {guess}", size=18, weight="bold")]
     for number, (score, pile) in enumerate(sorted_out.items()):
         x = middle + 150 * number - 75 * (len(sorted_out) - 1)
         parts.append(f'<path d="M{middle} 44L{x} 80" stroke="#52606d" stroke-width="1.5"/>')
         label = signs(score).replace("-", "−") or "no match"
-        parts.append(_text(x, 100, f"{label}  {score}", 16, 'xml:space="preserve"'))
+        parts.append(caption(x, 100, f"{label}  {score}", size=16))
         for row, code in enumerate(pile):
             y = 112 + 32 * row
             parts.append(
                 f'<rect x="{x - 42}" y="{y}" width="84" height="27" rx="5" '
                 'fill="#dcebfb" stroke="#52606d"/>'
             )
-            parts.append(_text(x, y + 19, code, 17, 'font-family="monospace"'))
-        parts.append(_text(x, height - 20, f"pile of {len(pile)}", 15))
-    return _svg(width, height, parts)
+            parts.append(caption(x, y + 19, code, size=17, family="monospace"))
+        parts.append(caption(x, height - 20, f"pile of {len(pile)}"))
+    return canvas(height, parts, width)
 
 
 def piles_description(guess, candidates):
@@ -128,15 +129,3 @@ def piles_description(guess, candidates):
         for score, pile in piles(guess, candidates).items()
     ]
     return f"The guess {guess} sorts the codes into piles: {'; '.join(described)}."
-
-
-def _svg(width, height, parts):
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        'font-family="sans-serif" text-anchor="middle" fill="#1f2933">'
-        f'<rect width="{width}" height="{height}" rx="10" fill="#f6f8fa"/>{"".join(parts)}</svg>'
-    )
-
-
-def _text(x, y, text, size, look=""):
-    return f'<text x="{x}" y="{y}" font-size="{size}" {look}>{text}</text>'

@@ -2,7 +2,9 @@
 
 from html import escape
 
-_INK, _BLUE, _ORANGE, _GREEN = "#1f2937", "#1d4ed8", "#b45309", "#047857"
+from guesskit.drawing import INK, canvas, caption
+
+_BLUE, _ORANGE, _GREEN = "#1d4ed8", "#b45309", "#047857"
 _LETTER_WIDTH = 12
 
 
@@ -18,10 +20,10 @@ def function_picture():
     ]:
         x, width = left + column * _LETTER_WIDTH, letters * _LETTER_WIDTH
         parts.append(_box(x - 2, y + 1, width + 4, 27, colour, "none"))
-        parts.append(_text(x + width / 2, label_y + 6, label, colour))
-    parts.append(_arrow(left - 6, left + 40, 112, _INK))
-    parts.append(_text(82, 108, "the body is", _INK) + _text(82, 127, "indented", _INK))
-    return _svg(190, parts)
+        parts.append(caption(x + width / 2, label_y + 6, label, colour))
+    parts.append(_arrow(left - 6, left + 40, 112, INK))
+    parts.append(caption(82, 108, "the body is", INK) + caption(82, 127, "indented", INK))
+    return canvas(190, parts)
 
 
 def print_and_return_picture():
@@ -39,22 +41,15 @@ def print_and_return_picture():
     ]:
         parts.append(_box(24, y, 140, 56, colour, "#ffffff") + _code(40, y + 35, statement))
         parts.append(_arrow(172, 236, y + 28, colour))
-        parts.append(_text(250, y + 22, f"goes to {place}", colour, "start", "bold"))
-        parts.append(_text(250, y + 45, result, _INK, "start"))
-    return _svg(184, parts)
+        parts.append(caption(250, y + 22, f"goes to {place}", colour, "start", weight="bold"))
+        parts.append(caption(250, y + 45, result, INK, "start"))
+    return canvas(184, parts)
 
 
 def _code(x, y, code):
     return (
-        f'<text x="{x}" y="{y}" font-family="monospace" font-size="20" fill="{_INK}" '
+        f'<text x="{x}" y="{y}" font-family="monospace" font-size="20" fill="{INK}" '
         f'textLength="{len(code) * _LETTER_WIDTH}">{escape(code)}</text>'
-    )
-
-
-def _text(x, y, words, colour, anchor="middle", weight="normal"):
-    return (
-        f'<text x="{x}" y="{y}" fill="{colour}" text-anchor="{anchor}" font-weight="{weight}">'
-        f"{escape(words)}</text>"
     )
 
 
@@ -69,13 +64,4 @@ def _arrow(start, end, y, colour):
     return (
         f'<path d="M{start} {y}H{end}m-8 -6l8 6l-8 6" fill="none" stroke="{colour}" '
         'stroke-width="2"/>'
-    )
-
-
-def _svg(height, parts):
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="680" height="{height}" '
-        f'viewBox="0 0 680 {height}" font-family="Helvetica, Arial, sans-serif" font-size="15">'
-        f'<rect x="1" y="1" width="678" height="{height - 2}" rx="10" fill="#f8fafc" '
-        f'stroke="#cbd5e1"/>{"".join(parts)}</svg>'
     )

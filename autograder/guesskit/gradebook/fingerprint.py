@@ -10,7 +10,8 @@ from pathlib import Path
 
 from guesskit.course.model import Course, Stage
 
-_NOT_GRADING = {"lesson.md", "teaching.md", "hints.yaml", "figures.py", "alternatives"}
+_NOT_GRADING = {"lesson.md", "teaching.md", "figures.py", "hints.yaml", "notes.yaml"}
+_NOT_GRADING |= {"alternatives", "equivalent.yaml"}
 _GRADER_FOLDERS = ("arena", "checking", "course", "given", "sandbox", "submissions")
 
 
