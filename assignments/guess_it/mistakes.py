@@ -43,20 +43,22 @@ def only_neighbours_compared(code):
 
 @mistake("is_valid_code")
 def letters_accepted(code):
-    """Characters that are no digits are accepted. Test that the text holds only digits."""
+    """Characters that are no digits are accepted. Either nothing tests for digits, or the test lets
+    everything through: `.isdecimal` without its `()` is never called, and always counts as true."""
     return len(code) == CODE_LENGTH and all_different(code) and code[0] != "0"
 
 
 @mistake("is_valid_code")
 def only_different_digits_counted(code):
-    """A longer text passes if it has {CODE_LENGTH} different digits. A set drops repeats, so test
-    the length of the text too."""
+    """A longer text passes if it has {CODE_LENGTH} different digits. Counting the different ones,
+    as a set does, is not enough: test the length of the text too."""
     return code.isdecimal() and len(set(code)) == CODE_LENGTH and code[0] != "0"
 
 
 @mistake("is_valid_code")
 def empty_text_crashes(code):
-    """An empty string has no first character to look at. Test the length before you index."""
+    """The empty string stops it with an `IndexError`: it has no character to look at. Test the
+    length before you index."""
     return code[0] != "0" and is_digits(code) and all_different(code)
 
 
@@ -79,7 +81,8 @@ def codes_with_leading_zero():
 
 @mistake("all_codes")
 def last_code_missing():
-    """Only the highest code is missing. `range(a, b)` stops before b."""
+    """Only the highest code is missing. Look at where your loop stops: `range(a, b)` stops before
+    b."""
     return [code for code in padded_codes() if code[0] != "0"][:-1]
 
 
@@ -118,16 +121,25 @@ def every_miss_is_a_minus(guess, secret):
 
 @mistake("score_guess")
 def only_first_digit_scored(guess, secret):
-    """Only the first digit is scored. A `return` inside the loop ends the function in its first
-    round; it belongs after the loop."""
+    """Only the first digit is scored. A likely cause is a `return` inside the loop, which ends the
+    function in its first round; it belongs after the loop."""
     return int(guess[0] == secret[0]), int(guess[0] in secret[1:])
 
 
 @mistake("score_guess")
 def last_digit_not_scored(guess, secret):
-    """The guess's last digit is never scored. `range(n)` already stops at n - 1."""
+    """The guess's last digit is never scored. Look at where your loop stops: `range(n)` already
+    stops at n - 1."""
     plus = in_place(guess[:-1], secret)
     return plus, shared(guess[:-1], secret) - plus
+
+
+@mistake("score_guess")
+def counts_stop_at_one(guess, secret):
+    """Neither count ever gets above 1. Look for a line that sets a count where it should add to it:
+    Python reads `x =+ 1` as `x = 1`, and adding is `+=`."""
+    plus = in_place(guess, secret)
+    return min(plus, 1), min(shared(guess, secret) - plus, 1)
 
 
 @mistake("score_guess")
@@ -152,6 +164,13 @@ def signs_exchanged(plus, minus):
 def no_match_is_none(plus, minus):
     """No match gives `None`. It should give a string like every other score: the empty one."""
     return "+" * plus + "-" * minus or None
+
+
+@mistake("format_score")
+def signs_in_two_strings(plus, minus):
+    """The signs are right, but they come back as two strings, and one is needed. A comma between
+    two values makes a pair; `+` joins two strings."""
+    return "+" * plus, "-" * minus
 
 
 def play(flaw, guesses=MAX_GUESSES, secret=None):
@@ -182,8 +201,8 @@ CODES = all_codes()
 
 @mistake("guess_it_game")
 def invalid_code_costs_a_guess():
-    """An invalid code uses up a guess. Count a guess only once it is valid; a `for` loop counts
-    every round, whatever happens in it."""
+    """An invalid code uses up a guess. Count a guess only once it is valid. If you use a `for`
+    loop, it counts every round, whatever happens in it."""
     play("invalid costs")
 
 
@@ -268,24 +287,24 @@ def every_matching_pair_counted(guess, secret):
 
 @mistake("score_pegs", exposed_by="a colour that both codes have twice")
 def each_colour_counted_once(guess, secret):
-    """A colour that both codes have counts as one match, even when both have it twice. A set
-    forgets how often each colour occurs."""
+    """A colour that both codes have counts as one match, even when both have it twice. How often
+    each colour occurs matters, and a set or an `in` test does not tell you that."""
     black = in_place(guess, secret)
     return black, len(set(guess) & set(secret)) - black
 
 
 @mistake("score_pegs", exposed_by="a black on the second peg of a colour in the secret")
 def index_finds_only_the_first(guess, secret):
-    """A peg is compared only with the first peg of its colour in the secret. `.index()` never finds
-    the second one, so compare the two codes place by place."""
+    """A peg is compared only with the first peg of its colour in the secret. If you use `.index()`
+    or `.find()`, they never find the second one. Compare the two codes place by place."""
     places = [secret.index(g) == i for i, g in enumerate(guess) if g in secret]
     return sum(places), len(places) - sum(places)
 
 
 @mistake("score_pegs", exposed_by="a black that comes after another guessed peg of its colour")
 def white_takes_a_later_black(guess, secret):
-    """Blacks and whites are given in one pass, so an early white uses up a peg that belongs to a
-    later black. Find all the blacks first."""
+    """An early white uses up a peg that belongs to a later black. That happens when blacks and
+    whites are given in one pass. Find all the blacks first."""
     left, black, white = list(secret), 0, 0
     for place, colour in enumerate(guess):
         if left[place] == colour:
@@ -365,3 +384,12 @@ def guess_peg_gets_many_whites(guess, secret):
 def blacks_also_white(guess, secret):
     """The second number is all the matches, blacks included. The whites are only the others."""
     return in_place(guess, secret), sum(min(guess.count(c), secret.count(c)) for c in set(guess))
+
+
+@mistake("score_pegs")
+def colour_counted_for_each_peg(guess, secret):
+    """A colour's matches are counted again for every peg of that colour in the guess. Count them
+    once for each different colour: a loop over the guess itself visits a repeated colour more than
+    once."""
+    black = in_place(guess, secret)
+    return black, sum(min(guess.count(c), secret.count(c)) for c in guess) - black

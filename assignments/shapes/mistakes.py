@@ -9,14 +9,14 @@ from reference_solution.shapes import apply_penalty, check_guess, parse_guess, r
 
 @mistake("random_arrangement")
 def shapes_repeat():
-    """Each place is drawn by itself, so a shape can come twice and another not at all. A draw must
-    not be able to pick a shape that is already placed."""
+    """A shape can come twice, and another not at all. That happens when each place is drawn by
+    itself: a draw must not be able to pick a shape that is already placed."""
     return [SHAPES[random.randint(0, len(SHAPES) - 1)] for _ in SHAPES]
 
 
 @mistake("random_arrangement")
 def arrangement_not_returned():
-    """It gives back `None`. Either no `return` is reached, or it returns what `random.shuffle`
+    """It gives back `None`. Perhaps no `return` is reached, or it returns what `random.shuffle`
     returns: that changes its list in place, and gives back nothing."""
     return random.shuffle(list(SHAPES))
 
@@ -36,8 +36,8 @@ def arrangement_is_a_string():
 
 @mistake("random_arrangement")
 def shuffles_the_shared_list():
-    """It shuffles and returns one list that lives outside the function, such as `SHAPES`. `b = a`
-    makes no copy, so the next call changes the secret of the game before."""
+    """Every call returns one and the same list, such as `SHAPES`, so the next call changes the
+    secret of the game before. Make a new list in each call: `b = a` makes no copy."""
     random.shuffle(SHAPES)
     return SHAPES
 
@@ -61,8 +61,8 @@ def counts_from_one(shape, arrangement):
 
 @mistake("find_position")
 def gives_up_after_first_place(shape, arrangement):
-    """It finds a shape only in the first place. A `return` for "not here" inside the loop ends the
-    search before the other places are looked at."""
+    """It finds a shape only in the first place. A likely cause is a `return` for "not here" inside
+    the loop, which ends the search before the other places are looked at."""
     return 0 if arrangement[0] == shape else -1
 
 
@@ -75,7 +75,8 @@ def searches_the_wrong_list(shape, arrangement):
 
 @mistake("find_position")
 def last_place_not_searched(shape, arrangement):
-    """A shape in the last place is not found. `range(n)` already stops at n - 1."""
+    """A shape in the last place is not found. Look at where your loop stops: `range(n)` already
+    stops at n - 1."""
     for position in range(len(arrangement) - 1):
         if arrangement[position] == shape:
             return position
@@ -99,16 +100,16 @@ def repeated_shape_accepted(text):
 
 @mistake("parse_guess")
 def too_long_accepted(text):
-    """A guess with every shape and one of them again gets through. A set hides repeats, so test the
-    length too."""
+    """A guess with every shape and one of them again gets through. Finding every shape is not
+    enough, so test the length too."""
     letters = letters_of(text)
     return letters if set(letters) == set(SHAPES) else None
 
 
 @mistake("parse_guess")
 def capitals_refused(text):
-    """Capital letters are refused. Make the text lower case before you compare; `text.lower()`
-    returns a new string, so keep its result."""
+    """Capital letters are refused. Make the text lower case before you compare. If you do call
+    `text.lower()`, it returns a new string, so check that you use its result."""
     return if_complete(list(text.replace(",", "").replace(" ", "")))
 
 
@@ -119,9 +120,17 @@ def commas_refused(text):
 
 
 @mistake("parse_guess")
+def text_not_cleaned(text):
+    """Only bare lower-case letters get through: capitals, spaces and commas are all refused. If you
+    do call `lower()` and `replace()`, they return a new string and leave the old one as it was, so
+    check that you use their result."""
+    return if_complete(list(text))
+
+
+@mistake("parse_guess")
 def needs_separators(text):
-    """Letters typed with nothing between them are refused. `split()` cuts only at spaces, so they
-    stay one word."""
+    """Letters typed with nothing between them are refused. If you use `split()`, it cuts only at
+    spaces, so they stay one word."""
     return if_complete(text.lower().replace(",", " ").split())
 
 
@@ -134,10 +143,19 @@ def unknown_letters_dropped(text):
 
 @mistake("parse_guess")
 def letters_come_back_sorted(text):
-    """The letters come back in alphabetical order, so the player's order is lost. `sort()` changes
-    the list itself; `sorted()` gives a sorted copy."""
+    """The letters come back in alphabetical order, so the player's order is lost. Sort only a copy,
+    to compare it, and return the letters as typed. `sort()` changes the list itself; `sorted()`
+    gives a copy."""
     letters = if_complete(letters_of(text))
     return letters and sorted(letters)
+
+
+@mistake("parse_guess")
+def letters_in_one_string(text):
+    """The letters are right, but they come back as one string. The other functions need a list,
+    with an item for each letter."""
+    letters = if_complete(letters_of(text))
+    return letters and "".join(letters)
 
 
 def marks_by(player_guess, secret_arrangement, is_adjacent):
@@ -155,8 +173,8 @@ def ends_wrap_round(player_guess, secret_arrangement):
 
 @mistake("check_guess", exposed_by="the secret's last shape in the guess's first place")
 def index_minus_one_wraps(player_guess, secret_arrangement):
-    """The first place counts the last one as its left neighbour. Index -1 is no error in Python: it
-    means the last item."""
+    """The first place counts the last one as its left neighbour. Look for an index that can be -1:
+    that is no error in Python, but means the last item."""
     return marks_by(player_guess, secret_arrangement, lambda s: s in (1, -1, 1 - len(SHAPES)))
 
 
@@ -196,9 +214,20 @@ def marks_in_the_secrets_order(player_guess, secret_arrangement):
 
 @mistake("check_guess")
 def only_the_first_mark(player_guess, secret_arrangement):
-    """The list holds only the first mark. A `return` inside the loop ends the function in its first
-    round; it belongs after the loop."""
+    """The list holds only the first mark. A likely cause is a `return` inside the loop, which ends
+    the function in its first round; it belongs after the loop."""
     return marks_by(player_guess, secret_arrangement, lambda s: abs(s) == 1)[:1]
+
+
+@mistake("check_guess")
+def correct_also_marked_wrong(player_guess, secret_arrangement):
+    """A shape in its place gets two marks, "correct" and then "wrong". A likely cause is two
+    separate `if`s: an `else` belongs only to the `if` just above it. With `elif`, just one branch
+    runs."""
+    marks = []
+    for mark in marks_by(player_guess, secret_arrangement, lambda s: abs(s) == 1):
+        marks += [mark, "wrong"] if mark == "correct" else [mark]
+    return marks
 
 
 @mistake("check_guess")
@@ -225,6 +254,13 @@ def last_warning_costs_both(warnings_remaining, guesses_remaining):
 def warnings_go_negative(warnings_remaining, guesses_remaining):
     """With no warning left, the warnings go down to -1. They stay at 0, and the guess pays."""
     return warnings_remaining - 1, guesses_remaining - (warnings_remaining == 0)
+
+
+@mistake("apply_penalty")
+def count_set_to_minus_one(warnings_remaining, guesses_remaining):
+    """The count that should go down by 1 becomes -1, whatever it was. Look for `=-` where you meant
+    `-=`: Python reads `x =- 1` as `x = -1`."""
+    return (-1, guesses_remaining) if warnings_remaining > 0 else (warnings_remaining, -1)
 
 
 def play(flaw, guesses=MAX_GUESSES, warnings=MAX_WARNINGS, secret=None):
@@ -293,7 +329,8 @@ def name_not_asked():
 
 @mistake("shape_game")
 def name_not_used():
-    """The game asks for the name, but never prints it. An f-string needs its `f` to fill it in."""
+    """The game asks for the name, but never prints it. If you meant to, look for an f-string that
+    lacks its `f`."""
     play("name unused")
 
 
@@ -328,7 +365,8 @@ def candidate_used_as_the_guess(candidates, guess, marks):
 
 @mistake("possible_arrangements")
 def only_the_first_fit(candidates, guess, marks):
-    """It stops at the first candidate that fits, but several can. `return` after the loop."""
+    """It returns only the first candidate that fits, but several can. Look for a `return` or a
+    `break` that ends the loop early."""
     return [candidate for candidate in candidates if check_guess(guess, candidate) == marks][:1]
 
 

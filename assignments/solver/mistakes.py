@@ -22,8 +22,8 @@ def keeps_what_is_ruled_out(candidates, guess, score):
 
 @mistake("filter_candidates")
 def skips_while_removing(candidates, guess, score):
-    """Removing from a list while looping over it skips the item after each removed one. Build a
-    new list of what you keep."""
+    """The code after a ruled-out one stays, whether it fits or not. That happens when a loop
+    removes from the list that it is going through. Build a new list of what you keep."""
     for code in candidates:
         if score_guess(guess, code) != score:
             candidates.remove(code)
@@ -32,8 +32,8 @@ def skips_while_removing(candidates, guess, score):
 
 @mistake("filter_candidates")
 def filters_all_codes(candidates, guess, score):
-    """It goes through every code, so those that earlier scores ruled out come back. Go through
-    `candidates`."""
+    """It returns codes that are not in `candidates`, so those that earlier scores ruled out come
+    back. Go through `candidates`, not every code."""
     return [code for code in all_codes() if score_guess(guess, code) == score]
 
 
@@ -61,7 +61,8 @@ def lists_in_place_of_counts(guess, candidates):
 
 @mistake("partition")
 def new_score_crashes(guess, candidates):
-    """A score's count is read before the dictionary has that key. A new score starts from 0."""
+    """Every call stops with a `KeyError`: a key is read that the dictionary does not have. Most
+    often that is the count of a score that comes for the first time, which has to start from 0."""
     counts = {}
     for code in candidates:
         counts[score_guess(guess, code)] += 1
@@ -76,15 +77,15 @@ def always_the_same_candidate(candidates):
 
 @mistake("random_guess")
 def index_past_the_end(candidates):
-    """The random index can be one past the end. `randint(a, b)` includes b, and the last index is
-    the length minus 1."""
+    """It can stop with an `IndexError`, so an index can lie outside the list. If you use
+    `randint(a, b)`, it includes b, and the last index is the length minus 1."""
     return candidates[random.randint(0, len(candidates))]
 
 
 @mistake("random_guess")
 def guess_in_a_list(candidates):
-    """It returns a list. `random.sample` and `random.choices` give lists, even of one item, and the
-    caller needs the code itself."""
+    """It returns a list, and the caller needs one code by itself. If you use `random.sample` or
+    `random.choices`, they give a list even of one item."""
     return random.sample(candidates, 1)
 
 
@@ -132,9 +133,17 @@ def largest_class(guess, candidates):
 
 @mistake("expected_remaining", exposed_by="a class of two or more")
 def sizes_not_squared(guess, candidates):
-    """The answer is always 1: the sizes add up to the number of candidates. Each of a class's
-    secrets leaves the whole class, so its size counts size times."""
+    """The answer is always 1. That happens when the sizes are only added up, since together they
+    are the number of candidates. Each of a class's secrets leaves the whole class, so its size
+    counts size times."""
     return sum(sizes(guess, candidates).values()) / len(candidates)
+
+
+@mistake("expected_remaining")
+def caret_for_a_power(guess, candidates):
+    """The answers are those that `size ^ 2` gives. In Python `^` is no power, but another operation
+    altogether. A power is written `**`."""
+    return sum(size ^ 2 for size in sizes(guess, candidates).values()) / len(candidates)
 
 
 @mistake("expected_remaining")
@@ -158,16 +167,26 @@ def only_candidates_tried(candidates, codes):
 
 @mistake("best_guess")
 def always_the_first_code(candidates, codes):
-    """It returns the first code, whatever the others leave. Either `return` stands inside the loop,
-    or no later code can ever beat your starting value."""
+    """It returns the first code, whatever the others leave. Print the value that you work out for
+    each code. If all are equal, check the arguments of `expected_remaining`: the code, then the
+    candidates. If they differ, look at your comparison and its starting value. If there is only
+    one, the loop ends too early."""
     return codes[0]
 
 
 @mistake("best_guess")
 def best_so_far_not_updated(candidates, codes):
-    """It returns the last code, whatever the others leave. When a code is better, remember its
-    value as well, and return the code that you remembered."""
+    """It returns the last code, whatever the others leave. Check that a better code's value is
+    remembered along with it, and that you return the remembered code, not the loop's variable."""
     return codes[-1]
+
+
+@mistake("best_guess")
+def compared_with_the_first_only(candidates, codes):
+    """It returns the last code that beats the first one, which need not be the best. When a code is
+    better, remember its value too, so that later codes have to beat that."""
+    first = expected_remaining(codes[0], candidates)
+    return [codes[0], *(c for c in codes if expected_remaining(c, candidates) < first)][-1]
 
 
 @mistake("best_guess")
@@ -188,7 +207,8 @@ def turns_counted_from_one(history, secret):
 
 @mistake("find_mistakes")
 def only_first_wrong_turn(history, secret):
-    """It stops at the first wrong turn, but a person can slip twice. `return` after the loop."""
+    """It lists only the first wrong turn, but a person can slip twice. Look for a `return` or a
+    `break` that ends the loop early."""
     return wrong_turns(history, secret)[:1]
 
 
@@ -200,8 +220,8 @@ def lists_the_right_turns(history, secret):
 
 @mistake("find_mistakes")
 def index_of_an_equal_turn(history, secret):
-    """When two turns are equal, both get the first one's index. `.index()` finds only the first, so
-    count the turns as you go."""
+    """When two turns are equal, both get the first one's index. If you use `.index()`, it finds
+    only the first, so count the turns as you go."""
     return [history.index(history[index]) for index in wrong_turns(history, secret)]
 
 
@@ -225,8 +245,8 @@ def play(flaw):
 
 @mistake("solver_game")
 def guesses_from_an_empty_list():
-    """When no code fits, the game still tries to choose from the empty list. Test for that after
-    filtering, say `no code`, and end."""
+    """When no code fits, the game stops with an `IndexError`, as it does on choosing from an empty
+    list. Test for that after filtering, say `no code`, and end."""
     play("empty")
 
 
@@ -240,7 +260,8 @@ def ends_without_a_word():
 @mistake("solver_game")
 def scores_rule_nothing_out():
     """The guesses do not close in on the code. Each score has to shrink the list that the next
-    guess comes from: `filter_candidates` returns a new list, so keep it."""
+    guess comes from. Check that you keep the new list that `filter_candidates` returns, and that
+    you guess from it."""
     play("not kept")
 
 
@@ -252,6 +273,7 @@ def slip_taken_as_a_score():
 
 @mistake("choose_guess")
 def never_guesses_the_last_code(candidates):
-    """It keeps making a guess that rules nothing out and cannot win. With one code left, every
-    guess leaves one, so a tie must go to a code that can be the secret."""
+    """It keeps making a guess that rules nothing out and cannot win. Look at what it does when few
+    codes are left. With just one, every guess leaves one, so a tie must go to a code that can be
+    the secret."""
     return candidates[0] if len(candidates) > 1 else "9870"[:CODE_LENGTH]

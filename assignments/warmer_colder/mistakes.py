@@ -34,7 +34,8 @@ def tie_is_warmer(guess, previous_guess, secret_number):
 
 @mistake("get_hint")
 def tie_has_no_hint(guess, previous_guess, secret_number):
-    """When the two guesses are equally far from the secret, none of your cases applies."""
+    """When the two guesses are equally far from the secret, no hint comes back. A tie needs a case
+    of its own, with its own `return`."""
     if abs(guess - secret_number) != abs(previous_guess - secret_number):
         return compare(abs(guess - secret_number), abs(previous_guess - secret_number))
 
@@ -47,15 +48,17 @@ def comparison_reversed(guess, previous_guess, secret_number):
 
 @mistake("get_hint", exposed_by="both guesses below the secret")
 def lower_is_warmer(guess, previous_guess, secret_number):
-    """The lower guess always counts as closer. That happens when a difference such as
-    `guess - secret_number` keeps its minus sign: a distance is never negative."""
+    """In the cases tried, the lower guess always counts as closer, wherever the secret is. Look for
+    a difference that keeps its minus sign, as `guess - secret_number` does, or for a distance that
+    is not measured from the `secret_number` passed in."""
     return compare(guess - secret_number, previous_guess - secret_number)
 
 
 @mistake("get_hint", exposed_by="both guesses above the secret")
 def higher_is_warmer(guess, previous_guess, secret_number):
-    """The higher guess always counts as closer. That happens when a difference such as
-    `secret_number - guess` keeps its minus sign: a distance is never negative."""
+    """In the cases tried, the higher guess always counts as closer, wherever the secret is. Look
+    for a difference that keeps its minus sign, as `secret_number - guess` does, or for a distance
+    that is not measured from the `secret_number` passed in."""
     return compare(secret_number - guess, secret_number - previous_guess)
 
 
@@ -79,8 +82,8 @@ def crossing_is_colder(guess, previous_guess, secret_number):
 
 @mistake("get_hint")
 def prints_the_hint(guess, previous_guess, secret_number):
-    """`print` shows a value to a person, but the code that called your function gets `None`. The
-    game needs the hint handed back with `return`."""
+    """It prints, and the code that called it gets `None`. `print` only shows a value to a person:
+    the game needs the hint handed back with `return`."""
     print(compare(abs(guess - secret_number), abs(previous_guess - secret_number)))
 
 
@@ -111,8 +114,8 @@ def one_below_allowed(guess, guessed_numbers):
 
 @mistake("is_valid_guess")
 def range_never_refuses(guess, guessed_numbers):
-    """No number is refused for being out of range. Both limits must hold at once: every number is
-    at least {LOWEST} `or` at most {HIGHEST}."""
+    """No number is refused for being out of range. If you do test the range, look at how the two
+    limits are joined: every number is at least {LOWEST} `or` at most {HIGHEST}."""
     return (guess >= LOWEST or guess <= HIGHEST) and guess not in guessed_numbers
 
 
@@ -124,8 +127,9 @@ def repeats_allowed(guess, guessed_numbers):
 
 @mistake("is_valid_guess")
 def only_first_guess_compared(guess, guessed_numbers):
-    """Only the first item of `guessed_numbers` is compared. A `return` inside a loop ends the
-    function in the first round: you know that a guess is new only after the whole loop."""
+    """A repeat is noticed only if it is the first item of `guessed_numbers`. A likely cause is a
+    `return` in the first round of a loop: you know that a guess is new only after the whole
+    loop."""
     return LOWEST <= guess <= HIGHEST and guess not in guessed_numbers[:1]
 
 
@@ -171,7 +175,7 @@ def play(flaw, lowest=LOWEST, highest=HIGHEST, attempts=MAX_ATTEMPTS, guessed=No
                 return
         elif previous is not None:
             pair = (previous, guess) if flaw == "swapped" else (guess, previous)
-            print("Hint:", get_hint(*pair, secret))
+            print("Hint:", get_hint(*((guess, guess) if flaw == "itself" else pair), secret))
         if flaw != "first kept" or previous is None:
             previous = guess
     print("You lose." if flaw == "no secret" else f"You lose. It was {secret}.")
@@ -192,6 +196,14 @@ def always_compares_with_first_guess():
 
 
 @mistake("number_guessing_game")
+def guess_compared_with_itself():
+    """Every hint is Same Distance, as if each guess were compared with itself. Look at what you use
+    as the previous guess: once the new guess is appended, index `-1` is that new guess, and a
+    variable that is updated before the hint holds it too."""
+    play("itself")
+
+
+@mistake("number_guessing_game")
 def game_hints_reversed():
     """The game prints Warmer for Colder and the other way round. Look at the order of the two
     guesses: the new one comes first, then the previous one."""
@@ -200,8 +212,8 @@ def game_hints_reversed():
 
 @mistake("number_guessing_game")
 def hint_on_first_guess():
-    """The first guess gets a hint, so it is compared with a starting value that the player never
-    guessed. Hints begin with the second valid guess."""
+    """The first guess gets a hint, but there is no previous guess to compare it with. Hints begin
+    with the second valid guess."""
     play("first hint")
 
 
@@ -235,8 +247,8 @@ def one_secret_never_drawn():
 
 @mistake("number_guessing_game")
 def out_of_range_ends_the_game():
-    """A number out of range ends the game. It should only be refused: `return` and `break` leave
-    the loop, where you want to go round again."""
+    """A number out of range ends the game. It should only be refused. Look for a `return` or a
+    `break` that leaves the loop, where you want to go round again."""
     play("range ends")
 
 
@@ -254,15 +266,31 @@ def text_costs_an_attempt():
 
 @mistake("number_guessing_game")
 def text_crashes_the_game():
-    """The entry goes into `int()` before the game knows that it is a number. Test the text first,
-    and ask again if it is none."""
+    """An entry that is no number stops the game with a `ValueError`, as `int()` does with such
+    text. Either nothing tests the text first, or the test lets everything through: `.isdecimal`
+    without its `()` is never called, and always counts as true."""
     play("text crashes")
 
 
 @mistake("number_guessing_game")
+def guess_stays_text():
+    """The right guess does not win, and the game stops with a `TypeError`. A likely cause is a
+    guess that is still text: `"18"` never equals `18`. `int(text)` gives a number but leaves `text`
+    a string, so keep or return its result."""
+    secret, guessed = random.randint(LOWEST, HIGHEST), []
+    while len(guessed) < MAX_ATTEMPTS:
+        text = input("Your guess: ")
+        if text.isdecimal() and is_valid_guess(int(text), guessed):
+            guessed.append(text)
+            if len(guessed) > 1:
+                print("Hint:", get_hint(text, guessed[-2], secret))
+
+
+@mistake("number_guessing_game")
 def repeat_costs_an_attempt():
-    """A repeated guess uses up an attempt. Keep every valid guess in one list that is made before
-    the loop, and test each new guess against it."""
+    """A repeated guess uses up an attempt. It should be refused for free. Check that every valid
+    guess is kept in one list, made before the loop, and that an attempt is counted only after the
+    test against that list."""
     play("repeat costs")
 
 
@@ -324,16 +352,24 @@ def guesses_swapped(candidates, guess, previous_guess, hint):
 
 
 @mistake("narrow")
+def candidate_passed_first(candidates, guess, previous_guess, hint):
+    """It treats each candidate as the new guess, and `previous_guess` as the secret. Check the
+    order of the arguments: `get_hint` takes the secret last, and here the candidate plays the
+    secret."""
+    return [c for c in candidates if get_hint(c, guess, previous_guess) == hint]
+
+
+@mistake("narrow")
 def stops_after_first_candidate(candidates, guess, previous_guess, hint):
-    """Only the first candidate is looked at. A `return` inside the loop ends the function in its
-    first round; it belongs after the loop."""
+    """No candidate but the first is ever kept. A likely cause is a `return` inside the loop, which
+    ends the function in its first round; it belongs after the loop."""
     return [c for c in candidates[:1] if get_hint(guess, previous_guess, c) == hint]
 
 
 @mistake("narrow")
 def removes_while_looping(candidates, guess, previous_guess, hint):
-    """Removing from a list while looping over it skips the item after each removed one. Build a
-    new list of what you keep."""
+    """The candidate after a ruled-out one stays, whether it fits or not. That happens when a loop
+    removes from the list that it is going through. Build a new list of what you keep."""
     for candidate in candidates:
         if get_hint(guess, previous_guess, candidate) != hint:
             candidates.remove(candidate)
@@ -342,6 +378,6 @@ def removes_while_looping(candidates, guess, previous_guess, hint):
 
 @mistake("narrow")
 def starts_from_all_numbers(candidates, guess, previous_guess, hint):
-    """It goes through the whole range, so numbers that earlier hints ruled out come back. Go
-    through `candidates`."""
+    """It returns numbers that are not in `candidates`, so those that earlier hints ruled out come
+    back. Go through `candidates`, not the whole range."""
     return [c for c in range(LOWEST, HIGHEST + 1) if get_hint(guess, previous_guess, c) == hint]
