@@ -168,6 +168,7 @@ def codes_in(text):
 
 PUZZLE = Puzzle(CODES, MAX_GUESSES, codes_in)
 LEGEND = re.compile(r"\([^()]*[a-z]{2}[^()]*\)")  # such as: (+ in its place)
+SEPARATOR = re.compile(r" - (?=\w)")  # as in: +- - 9 guesses left
 SIGNS = [r"(?<![\w+-])[+-](?: ?[+-])*(?![\w>+-])", r"(?<![\w+-])[+-]+(?![\w>+-])"]
 
 
@@ -189,6 +190,7 @@ def counts_in(part):
 
 
 SCORE_PARSERS = [signs_in(pattern, which) for pattern in SIGNS for which in (0, -1)]
+SCORE_PARSERS += [lambda text: SCORE_PARSERS[0](SEPARATOR.sub(" ", text))]
 SCORE_PARSERS += [counts_in(slice(2)), counts_in(slice(-2, None))]
 
 

@@ -1,8 +1,13 @@
 """Work is found by name, whatever else the notebook holds."""
 
+import re
+
 import pytest
 
 from grader_kit import grade, grade_one, reference
+from guesskit.course.lessons import notebook_json
+from guesskit.submissions.program import Slicer, read_program
+from guesskit.submissions.read import read_work
 from guesskit.submissions.stages import stages_in
 from guesskit.submissions.work import Cell
 
@@ -60,3 +65,12 @@ def test_each_stage_of_one_file_keeps_its_own_constants(course):
 def test_a_solver_with_its_own_scorer_is_only_a_solver(course):
     cells = [Cell(1, "def score_guess(a, b): return a"), Cell(2, reference(course, "solver"))]
     assert [found.stage.name for found in stages_in(course, cells)] == ["solver"]
+
+
+def test_no_exercise_depends_on_a_lessons_boards_or_experiments(course):
+    for stage in course.graded_stages:
+        work = read_work(stage.notebook, notebook_json(course, stage, solved=True).encode())
+        program = read_program(work.cells)
+        needed = {s for n in stage.exercise_names for s in Slicer(program).slice(n).statements}
+        lines = [program.place(s.code.co_filename, s.line)[1] for s in needed]
+        assert [line for line in lines if re.search(r"arena|ready|play_|show_", line)] == []

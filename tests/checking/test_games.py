@@ -8,6 +8,7 @@ DRAW = "secret_number = random.randint(LOWEST, HIGHEST)"
 HINT = 'print("Hint:", get_hint(guess, guessed_numbers[-2], secret_number))'
 LOSS = 'print(f"No attempts left. My number was {secret_number}.")'
 WIN = 'print(f"You found it! Attempts: {len(guessed_numbers)}")'
+BREAKS = (f"{WIN}\n            return", f"{WIN}; break")
 ASK = 'input("Your guess: ")'
 MARKS = 'print("Marks:", " ".join(check_guess(player_guess, secret_arrangement)))'
 SCORE = 'print("Score:", format_score(plus, minus))'
@@ -181,3 +182,25 @@ def test_an_empty_shell_of_a_game_earns_nothing(course, body):
 def test_right_solver_games_in_other_styles(course, edits):
     result = game(course, "solver_game", *edits)
     assert result.status == "passed", result.evidence
+
+
+@pytest.mark.parametrize(
+    ("edits", "broken"),
+    [
+        ([(f"\n\n    {LOSS}", f"\n        {LOSS}")], ["A loss"]),
+        ([(HINT, f"{HINT}; print('trace', secret_number)"), (LOSS, "print('Lost.')")], ["A loss"]),
+        ([(HINT, f"{HINT}; print(secret_number)"), (LOSS, "print('Lost:\\n', secret_number)")], []),
+        ([BREAKS, ("No attempts left", "You lost")], ["last"]),
+        ([BREAKS, ("No attempts left", "Game over")], []),
+        ([BREAKS, ("No attempts left", "You lost 0 games before this one")], []),
+    ],
+)  # fmt: skip
+def test_a_loss_message_belongs_to_a_loss_alone(course, edits, broken):
+    titles = broken_rules(game(course, "number_guessing_game", *edits))
+    assert len(titles) == len(broken)
+    assert all(words in title for words, title in zip(broken, titles, strict=True))
+
+
+def test_a_dash_after_the_score_is_no_minus(course):
+    score = SCORE[:-1] + ', "-", MAX_GUESSES - guesses_used, "guesses left")'
+    assert game(course, "guess_it_game", (SCORE, score)).status == "passed"

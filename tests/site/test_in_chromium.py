@@ -62,7 +62,7 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
         shows(lesson.run('hint("get_hint")', asks), "no solutions to show")
 
         lesson.run("def is_valid_guess(", ENDLESS)
-        shows(lesson.run('check("is_valid_guess")'), "2 seconds")
+        shows(lesson.run('check("is_valid_guess")'), "still running after 2 s")
         page.screenshot(path=tmp_path / "endless.png")
 
         solved = reference(course, "warmer_colder") + "\nrandom.seed(1)  # the secret is 18"

@@ -1,9 +1,14 @@
 """Errors in student code, in plain words, at the student's own line."""
 
+import builtins
+import math
+import random
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 from guesskit.checking.failure import Failure
@@ -13,6 +18,14 @@ from guesskit.sandbox.problems import Problem
 
 Locate = Callable[[str, int, str], tuple[str, str]]
 
+_MODULES = {"random": random, "math": math, "time": time}
+_MOST_CALLERS = 2
+_LONGEST_CODE = 200
+_NOT_THE_CALLERS_FAULT = ("NameError", "UnboundLocalError", "SystemExit")
+_NONE_HERE = (
+    "A value here is `None`. That is what a function gives back when it reaches no `return`,"
+    " and what `shuffle`, `sort` and `append` give back."
+)
 _STOPPED = {
     "time": "It was still running after {call_seconds:g} s, so it was stopped. Look for a loop"
     " whose condition never becomes false.",
@@ -34,19 +47,20 @@ _ADVICE = [
         "This line mixes text and a number. `input()` always gives text, `int()` makes a number"
         " of it, and `str()` makes text of a number.",
     ),
+    ("TypeError", r"NoneType", _NONE_HERE),
+    ("AttributeError", r"NoneType", _NONE_HERE),
     (
         "TypeError",
-        r"NoneType",
-        "A value here is `None`. That is what a function gives back when it reaches no `return`,"
-        " and what `shuffle`, `sort` and `append` give back.",
+        r"indices must be integers.*str",
+        "The index in square brackets is text, but it must be a whole number. If it comes from a"
+        " loop: `for x in items` gives the items themselves, and `range` gives positions.",
     ),
-    ("AttributeError", r"NoneType", "A value here is `None`, and nothing can be done with that."),
     (
         "TypeError",
         r"positional argument",
         "This call gives a function another number of arguments than its `def` line lists.",
     ),
-    ("TypeError", r"not callable", "Round brackets call a function, but this value is none."),
+    ("TypeError", r"not callable", "Round brackets call a function, but this is no function."),
     (
         "TypeError",
         r"unhashable",
@@ -65,15 +79,33 @@ _ADVICE = [
 def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any) -> Failure:
     """The failure for a problem that came up in the call or the game that `shown` shows."""
     kind = problem["kind"]
-    evidence = replace(shown, reason=describe(problem, limits))
-    if problem["stack"]:
-        place, code = locate(*problem["stack"][0])
-        evidence = replace(evidence, place=place, code=clean(code)[:200])
+    place, code = locate(*problem["stack"][0]) if problem["stack"] else (shown.place, shown.code)
+    code = clean(code)[:_LONGEST_CODE]
+    reason = " ".join([describe(problem, limits, code), *_callers(problem, locate)])
+    evidence = replace(shown, reason=reason, place=place, code=code)
     status: Status = "timeout" if kind in ("time", "slow", "output") else "error"
     return Failure(evidence, problem["type"] if kind == "error" else None, status=status)
 
 
-def describe(problem: Problem, limits: Any) -> str:
+def _callers(problem: Problem, locate: Locate) -> list[str]:
+    """The lines that led into a helper. A right helper fails too, if it is given a wrong value."""
+    sentences: list[str] = []
+    stack = problem["stack"]
+    for (_, _, helper), caller in pairwise(stack):
+        if helper.startswith("<") or helper == caller[2]:  # a comprehension, or recursion
+            continue
+        place, code = locate(*caller)
+        if code:
+            name, code = clean(helper)[:_LONGEST_CODE], clean(code)[:_LONGEST_CODE]
+            sentences.append(f"`{name}` was called from {place}: `{code}`.")
+    sentences = list(dict.fromkeys(sentences))[:_MOST_CALLERS]
+    if sentences and problem["kind"] == "error" and problem["type"] not in _NOT_THE_CALLERS_FAULT:
+        sentences.append("The cause may be a value that is passed there.")
+    return sentences
+
+
+def describe(problem: Problem, limits: Any, code: str = "") -> str:
+    """`code` is the line at which it happened, if that is known."""
     kind = problem["kind"]
     if kind == "absent":
         return f"There is no function called `{problem['name']}`."
@@ -88,7 +120,33 @@ def describe(problem: Problem, limits: Any) -> str:
         return _STOPPED[kind].format_map(limits)
     message = clean(str(problem["message"]))
     headline = f"Python stopped with `{clean(problem['type'])}{': ' * bool(message)}{message}`."
-    return f"{headline} {_advice(problem, message)}".strip()
+    advice = _hidden_name(problem["type"], message, code) or _advice(problem, message)
+    return f"{headline} {advice}".strip()
+
+
+def _hidden_name(error: str, message: str, code: str) -> str:
+    """Advice for a line that needs a module or a function, whose name a variable has taken."""
+    if error == "UnboundLocalError" and (found := re.search(r"variable '(\w+)'", message)):
+        name = found[1]
+        is_module = name in _MODULES and re.search(rf"(?<![\w.]){name}\.", code)
+        if is_module or re.search(rf"(?<![\w.]){name}\(", code):
+            own = "Python's own" if hasattr(builtins, name) else "the function"
+            return (
+                f"This function gives the name `{name}` a value, as in `{name} = ...`, and that"
+                f" hides {'the module' if is_module else own} `{name}` in the whole function."
+                " Give your variable another name."
+            )
+    if error == "AttributeError" and (
+        found := re.search(r"object has no attribute '(\w+)'", message)
+    ):
+        for name, module in _MODULES.items():
+            if hasattr(module, found[1]) and re.search(rf"(?<![\w.]){name}\.{found[1]}\b", code):
+                return (
+                    f"Something else has taken the name of the module `{name}`. Look for a line"
+                    f" such as `{name} = ...`, and choose another name there. If that line is"
+                    " outside a function, restart the kernel afterwards."
+                )
+    return ""
 
 
 def _advice(problem: Problem, message: str) -> str:
@@ -120,7 +178,11 @@ def about_mismatch(got: Any, expected: Any, printed: str) -> str:
     if got is None and printed:
         return "It printed something and returned `None`. Only `return` hands a value back."
     if got is None:
-        return "`None` is also what a function gives back when it reaches no `return`."
+        methods = " `append`, `sort` and `shuffle` change their list, and their result is `None`."
+        return (
+            "Either the function ended without reaching a `return`, or the value that it returned"
+            " was `None`." + methods * isinstance(expected, list)
+        )
     if isinstance(got, str) != isinstance(expected, str) and str(got) == str(expected):
         kinds = ("text in quotes", "a value without quotes")
         have, want = kinds if isinstance(got, str) else kinds[::-1]

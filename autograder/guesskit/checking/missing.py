@@ -1,6 +1,7 @@
 """Say why an exercise has no function to check, and what else in the file may be the cause."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 
 from guesskit.checking.results import Evidence, ExerciseResult
@@ -30,6 +31,17 @@ def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> Exer
     elif absent:
         notes = [f"There is no function called `{exercise.name}`."]
     return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)
+
+
+def with_kernel_advice(result: ExerciseResult) -> ExerciseResult:
+    """A kernel keeps the starter if the answer's cell was not run, or had a syntax error."""
+    if result.status != "missing" or result.notes:
+        return result
+    note = (
+        "Python still has the starter. Once you have written your answer, run its cell, fix any"
+        " error that the cell shows, and check again."
+    )
+    return replace(result, notes=[note])
 
 
 def broken(exercise: Exercise, evidence: Evidence) -> ExerciseResult:

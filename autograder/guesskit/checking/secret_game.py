@@ -6,6 +6,7 @@ bug breaks one rule.
 
 import math
 import random
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NoReturn
@@ -19,6 +20,11 @@ from guesskit.checking.values import show
 
 # Right games whose secrets are all equal in this many rounds: at most 1 in 20**6.
 ROUNDS_TO_VARY = 7
+# A win may share any line with a loss, such as "Game over. It was 18.", but not these words.
+_SAYS_LOST = re.compile(
+    r"(?i)\byou(?:['’]ve| have)? los[et](?: the game)?\s*(?:[.!,:]|$)"
+    r"|\b(?:ran|run|are|['’]re) out of (?:guesses|attempts|tries|turns)\b|\bbetter luck next time\b"
+)
 
 
 class SecretGame:
@@ -98,6 +104,7 @@ class SecretGame:
                 if alone.ending == "finished":  # it was no loss: the game took it for a win
                     alone.must_end_after(2, f"the secret is {found.secret}.")
             self.tells_the_secret(loss, found, "A loss")
+            self._tells_it_as_a_loss(loss, found)
 
     def tells_the_secret(self, dialogue: Dialogue, found: Round, ending: str) -> None:
         dialogue.must_not_crash()
@@ -118,6 +125,11 @@ class SecretGame:
         usual = {reading.shape(line) for text in elsewhere for line in reading.lines(text)}
         losing = [line for line in reading.lines(loss.last) if reading.shape(line) not in usual]
         final = [line for line in losing if self.round.secret in self.puzzle.mentions(line)]
+        early = self.win(1)
+        both = set(reading.lines(early.last)) & set(reading.lines(loss.last))
+        if early.is_over and any(map(_SAYS_LOST.search, both - self._lines_in_play(loss))):
+            reason = "This guess was right, but the game printed its loss message too."
+            early.fail(1, reason, "always loses")
         if set(final or losing) & set(reading.lines(win.last)):
             reason = (
                 "The last guess was right, so this is a win. The game printed its loss message."
@@ -225,6 +237,32 @@ class SecretGame:
             if len({found and found.secret for found in steered}) == 1:
                 reason = f"Your game can draw only {outcomes:,} of the {wanted:,} possible secrets."
                 self.finder.probe(1).fail(0, reason, f"{outcomes} secrets")
+
+    def _tells_it_as_a_loss(self, loss: Dialogue, found: Round) -> None:
+        """A tracing print of the secret costs nothing, but it is no loss message either."""
+
+        def up_to_the_secret(text: str) -> list[str]:
+            lines = reading.lines(text)
+            while lines and found.secret not in self.puzzle.mentions(lines[-1]):
+                lines.pop()
+            return list(map(reading.shape, lines))
+
+        if loss.turns < 3 or not up_to_the_secret(loss.reply(loss.turns - 1)):
+            return
+        # The same last two guesses, one turn sooner.
+        sooner = found.play(loss.typed[loss.opening + 1 :])
+        told = up_to_the_secret(sooner.last)
+        if told and not sooner.is_over and told == up_to_the_secret(loss.last):
+            turn = next(t for t in range(1, loss.turns) if up_to_the_secret(loss.reply(t)))
+            reason = (
+                "The game prints the secret here, while guesses are left. When they run out, it"
+                " has no message of its own that tells the secret."
+            )
+            loss.fail(turn, reason, "secret every turn")
+
+    @staticmethod
+    def _lines_in_play(loss: Dialogue) -> set[str]:
+        return {line for text in loss.printed[:-1] for line in reading.lines(text)}
 
     def _cannot_be_won(self, seed: int, steer: str | None) -> NoReturn:
         held, loss = self.finder.held(seed, steer), self.finder.lose(seed, steer)

@@ -70,7 +70,10 @@ class Snapshot:
 
 
 def peek(frames: list[FrameType], global_names: Iterable[str]) -> dict[str, str]:
-    """The small plain values that running functions can see, as text, by name."""
+    """The small plain values that running functions can see, as text, by name.
+
+    A string stands in quotes, to tell "18" from 18. Nothing in it is escaped, as it is searched.
+    """
     if not frames:
         return {}
     scopes = [dict(frame.f_locals) for frame in frames[:5]]
@@ -83,7 +86,7 @@ def peek(frames: list[FrameType], global_names: Iterable[str]) -> dict[str, str]
     for scope in scopes:
         for name, value in scope.items():
             if len(seen) < _MOST_VARIABLES and type(name) is str and _is_small(value):
-                seen.setdefault(name, str(value))
+                seen.setdefault(name, f'"{value}"' if type(value) is str else str(value))
     return seen
 
 

@@ -73,6 +73,19 @@ def for_stage(program: Program, own: set[str], others: set[str]) -> Program:
     return Program(kept, program.broken, program.cells)
 
 
+def _notebook_only(statements: Sequence[Statement]) -> set[str]:
+    """Names from guesskit that mark a lesson's boards and experiments, which grading cannot run."""
+    ours, others = set[str](), set[str]()
+    for statement in statements:
+        module = statement.code.co_names[0].split(".") if statement.kind == "import" else [""]
+        is_tool = len(module) > 1 and module[1] != "given"
+        if module[0] == "guesskit" and (is_tool or statement.binds == {"ready"}):
+            ours |= statement.binds
+        else:
+            others |= statement.binds
+    return ours - others - {"guesskit"}
+
+
 class Slicer:
     """Picks the statements that a function may depend on, and leaves out the experiments."""
 
@@ -84,6 +97,7 @@ class Slicer:
                 for name in statement.binds:
                     self._definitions.setdefault(name, []).append(statement)
         self._modules = {n for s in program.statements if s.kind == "import" for n in s.binds}
+        self._notebook_only = _notebook_only(program.statements)
         self._affecting: dict[str, list[Statement]] = {}
         for statement in program.statements:
             for name in self._effects(statement):
@@ -112,6 +126,8 @@ class Slicer:
         if "setrecursionlimit" in statement.code.co_names:
             return {"*"}
         if statement.functions:
+            return set(statement.binds)
+        if statement.reads & self._notebook_only:
             return set(statement.binds)
         called = self._reached(statement.reads)
         if not statement.binds and any("input" in function.reads for function in called):

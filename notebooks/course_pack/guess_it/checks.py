@@ -107,6 +107,7 @@ def codes_in(text):
     return [re.sub('\\D', '', run) for run in DIGIT_RUN.findall(text)]
 PUZZLE = Puzzle(CODES, MAX_GUESSES, codes_in)
 LEGEND = re.compile('\\([^()]*[a-z]{2}[^()]*\\)')
+SEPARATOR = re.compile(' - (?=\\w)')
 SIGNS = ['(?<![\\w+-])[+-](?: ?[+-])*(?![\\w>+-])', '(?<![\\w+-])[+-]+(?![\\w>+-])']
 
 def signs_in(pattern, which):
@@ -124,6 +125,7 @@ def counts_in(part):
         return tuple(map(int, digits[part])) if len(digits) >= 2 else None
     return parse
 SCORE_PARSERS = [signs_in(pattern, which) for pattern in SIGNS for which in (0, -1)]
+SCORE_PARSERS += [lambda text: SCORE_PARSERS[0](SEPARATOR.sub(' ', text))]
 SCORE_PARSERS += [counts_in(slice(2)), counts_in(slice(-2, None))]
 
 def game_of(student):
