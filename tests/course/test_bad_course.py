@@ -72,6 +72,25 @@ def test_a_fault_in_a_stages_files(course_copy, file, old, new, words):
     assert words in str(error.value)
 
 
+@pytest.mark.parametrize(
+    ("name", "body", "words"),
+    [
+        ("test_new", "return student.narrow([], 1, 2, 'Warmer') == []", "write `assert`"),
+        ("test_new", "student.narrow([], 1, 2, 'Warmer') == []", "write `assert`"),
+        ("new_rule", "assert student", "Call it `test_new_rule`"),
+        ("test_twice", "assert student", "`test_twice` is defined twice"),
+        ("test_new", "student.narrow.agrees([1, 2])", "must be a tuple"),
+    ],
+)
+def test_a_check_that_could_never_fail_or_run(course_copy, name, body, words):
+    with (course_copy / "assignments/warmer_colder/checks.py").open("a", encoding="utf-8") as file:
+        for defined in ("test_twice", name):
+            code = body if defined == name else "assert student"
+            file.write(f'\n@exercise("narrow")\ndef {defined}(student):\n  "Rule."\n  {code}\n')
+    with pytest.raises(GuesskitError, match=words):
+        student_files(load_course(course_copy))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_course_yaml_saved_another_way(course, course_copy, encoding):
     path = course_copy / "course.yaml"

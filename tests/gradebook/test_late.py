@@ -73,9 +73,15 @@ def test_an_extension_is_for_one_student_and_stays_out_of_the_student_pack(cours
         ("2026-09-24", "timezone: Eastern", "`timezone` should be a time zone"),
         ("2026-09-24", ZONE + "late: {percent: 5}", "Did you mean `percent_per_day`"),
         ("2026-09-24", extension("ana1", "shape"), "Did you mean `shapes`"),
+        ("2026-09-24", extension("01005"), "Put it in quotes, so that it is not read"),
         ("2026-09-24", extension("Ana Sample"), r"fits Ana Sample \(1\), Ana Sample \(2\)"),
     ],
 )
 def test_bad_settings_name_their_line(course_copy, due, settings, message):
     with pytest.raises(GuesskitError, match=rf"course.yaml, line \d+: .*{message}"):
         Deadlines(course_with(course_copy, due, settings), STUDENTS)
+
+
+def test_a_share_written_for_a_percentage_gets_a_notice(course_copy):
+    course = course_with(course_copy, "2026-09-24", ZONE + "late: {percent_per_day: 0.1}")
+    assert Deadlines(course, []).notices[0].endswith("For 10%, write 10.")

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from guesskit.checking.values import token
+from guesskit.errors import GuesskitError
 from guesskit.sandbox import wire
 from guesskit.sandbox.calls import FLAT
 
@@ -20,8 +21,13 @@ class Cases:
 
     def __init__(self, cases: Iterable[tuple[Any, ...]]) -> None:
         self.items = list(cases)
-        if not self.items or not all(type(case) is tuple for case in self.items):
-            raise TypeError("cases must be a list of tuples of arguments, with at least one")
+        if not self.items:
+            raise TypeError("a check needs at least one case")
+        if not all(type(case) is tuple for case in self.items):
+            raise GuesskitError(
+                "Each of a check's cases must be a tuple of arguments. "
+                "For a function of one argument, write `[(3,), (4,)]`."
+            )
 
     @classmethod
     def of(cls, cases: Iterable[tuple[Any, ...]]) -> "Cases":

@@ -37,12 +37,14 @@ def grade(
 ) -> None:
     """Grade a class. A second run regrades only what changed."""
     from guesskit.course.load import load_course
-    from guesskit.reports.run_summary import class_lines, progress_bar, say
+    from guesskit.gradebook.their_course import course_for
+    from guesskit.reports.run_summary import class_lines, course_line, progress_bar, say
     from guesskit.reports.wording import count
     from guesskit.sandbox.guards import missing_guards
     from guesskit.tasks.grade import grade
 
-    loaded = load_course(course)
+    loaded = load_course(course_for(out, course))
+    say([course_line(loaded)])
     say(f"Warning: {sentence}" for sentence in missing_guards())
     with progress_bar() as show:
         run = grade(
@@ -58,7 +60,7 @@ def grade(
     students = count(len({result.student for result in run.report.results}), "student")
     reused = f", and kept the results of {run.reused:,}" if run.reused else ""
     say([f"{students} ({run.system} layout). Ran {count(run.graded, 'distinct file')}{reused}."])
-    say(class_lines(run.report, out))
+    say(class_lines(run.report, out, run.changed))
 
 
 def adjust(

@@ -1,6 +1,5 @@
 """Read course.yaml, and refuse a bad course with one message: the file, the line and the fix."""
 
-import ast
 import json
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from guesskit.course import source
+from guesskit.course.check_marks import publicly_checked
+from guesskit.course.deadlines import read_moment
 from guesskit.course.given import declared_rules, load_given
 from guesskit.course.locate import COURSE_FILE, course_folder
 from guesskit.course.model import COURSE_FORMAT, Course, Settings, Stage, unknown
@@ -33,6 +34,7 @@ def load_course(folder: Path | None = None) -> Course:
         _check_files(file, ("stages", index), course, stage)
         _check_rules(file, ("stages", index, "rules"), course, stage)
         _check_exercises(file, ("stages", index, "exercises"), course, stage)
+    _check_deadlines(file, course)
     return course
 
 
@@ -70,6 +72,9 @@ def _describe(error: ErrorDetails, place: Place) -> str:
         return unknown("setting", key, _keys_at(place[:-1]))
     if error["type"] == "missing":
         return f"`{key}` is missing here. Add it."
+    if error["type"] == "string_type" and isinstance(error["input"], int | float):
+        # YAML has already read 01005 as another number, so the value is not quoted back.
+        return f"`{key}` should be text. Put it in quotes, so that it is not read as a number."
     wanted = {
         "int_type": "should be a whole number",
         "float_type": "should be a number",
@@ -108,6 +113,21 @@ def _refuse_repeated_names(file: YamlFile, settings: Settings) -> None:
         if (kind, name) in seen:
             raise file.error(place, f"the {kind} `{name}` is listed twice. Rename or remove one.")
         seen.add((kind, name))
+
+
+def _check_deadlines(file: YamlFile, course: Course) -> None:
+    settings, names = course.settings, [stage.name for stage in course.graded_stages]
+    dues: list[tuple[Place, str | None]] = [
+        (("stages", index, "due"), stage.due) for index, stage in enumerate(settings.stages)
+    ]
+    for index, extension in enumerate(settings.extensions):
+        if extension.stage not in names:
+            raise file.error(("extensions", index), unknown("stage", extension.stage, names))
+        dues.append((("extensions", index), extension.due))
+    for place, due in dues:
+        if due and not settings.timezone and not read_moment(due).tzinfo:
+            fix = "Add a line such as `timezone: America/New_York` at the top."
+            raise file.error(place, f"the deadline `{due}` has no time zone. {fix}")
 
 
 def _check_files(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
@@ -150,7 +170,7 @@ def _check_exercises(file: YamlFile, place: Place, course: Course, stage: Stage)
     if not stage.exercises:
         return
     solved = source.functions(source.parse(course.reference_file(stage)))
-    checked = _checked_exercises(course.stage_file(stage, "checks.py"))
+    checked = publicly_checked(course.stage_file(stage, "checks.py"))
     for index, exercise in enumerate(stage.exercises):
         name, here = exercise.name, [*place, index]
         if name not in solved:
@@ -166,12 +186,3 @@ def _check_exercises(file: YamlFile, place: Place, course: Course, stage: Stage)
         if len(exercise.or_globals) not in (0, len(solved[name].args.args)):
             message = f"`or_globals` needs one entry for each argument of `{name}`."
             raise file.error([*here, "or_globals"], message)
-
-
-def _checked_exercises(path: Path) -> set[object]:
-    checked: set[object] = set()
-    for function in source.functions(source.parse(path)).values():
-        mark = source.decorator(function, "exercise")
-        if isinstance(mark, ast.Call) and not source.decorator(function, "hidden"):
-            checked |= {arg.value for arg in mark.args if isinstance(arg, ast.Constant)}
-    return checked

@@ -27,10 +27,11 @@ def course_folder(chosen: Path | None = None) -> Path:
         if not (folder / COURSE_FILE).is_file():
             raise GuesskitError(f"{folder} holds no {COURSE_FILE}. Give the course's own folder.")
         return folder
-    for folder in _upwards(Path.cwd()):
-        if (folder / COURSE_FILE).is_file():
-            return folder
-    return bundled_folder()
+    return nearest_course() or bundled_folder()
+
+
+def nearest_course() -> Path | None:
+    return next((f for f in _upwards(Path.cwd()) if (f / COURSE_FILE).is_file()), None)
 
 
 def pack_folder(*starts: Path) -> Path:

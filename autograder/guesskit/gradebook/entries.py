@@ -19,6 +19,8 @@ class Candidate:
     blank: bool = False  # an untouched starter
     submitted: str | None = None
     marked_late: bool = False
+    serial: list[int] = field(default_factory=list)  # grows with each upload to the LMS
+    other_rules: str = ""  # a sentence, if it sets the game's constants unlike the course
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Entry:
     doubts: list[str] = field(default_factory=list)  # why its score cannot be final
     review: list[str] = field(default_factory=list)  # why to look at it all the same
     meant_for: str | None = None  # its stage; failing that, the one that its download is about
+    came_with: str | None = None  # that stage, if it is another: this is another week's work
 
     @property
     def is_real_work(self) -> bool:
@@ -64,6 +67,7 @@ class Grade:
     max_score: float
     waiting: str  # why it is not final; empty if it is
     meant_for: str | None
+    remark: str = ""  # why a final score is still worth a look
 
 
 def entry_from_dict(data: dict[str, Any]) -> Entry:

@@ -24,9 +24,13 @@ def fingerprint(course: Course, stage: Stage) -> str:
         "stages": [[s.name, s.rules, [asdict(e) for e in s.exercises]] for s in stages],
         "files": _digest(course.folder, [p for s in stages for p in _files(course, s)]),
         "shared": _digest(course.folder, _shared_files(course)),
-        "grader": _grader(),
     }
-    return hashlib.sha256(json.dumps(facts, default=str).encode()).hexdigest()[:32]
+    return f"{hashlib.sha256(json.dumps(facts, default=str).encode()).hexdigest()[:32]} {_grader()}"
+
+
+def is_same_course(one: str, other: str) -> bool:
+    """Whether two fingerprints differ at most in the version of guesskit or of Python."""
+    return one.partition(" ")[0] == other.partition(" ")[0]
 
 
 def _with_imported(course: Course, stage: Stage) -> list[Stage]:
@@ -62,7 +66,7 @@ def _grader() -> str:
     """An upgrade of guesskit or of Python may change a grade too."""
     package = Path(__file__).resolve().parents[1]
     files = [path for folder in _GRADER_FOLDERS for path in (package / folder).rglob("*.py")]
-    return f"{sys.version_info[:2]} {_digest(package, files)}"
+    return f"{sys.version_info[:2]} {_digest(package, files)[:16]}"
 
 
 def _digest(root: Path, paths: list[Path]) -> str:

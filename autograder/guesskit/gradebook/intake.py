@@ -1,8 +1,4 @@
-"""Turn a download into entries, and put them in place of those that they supersede."""
-
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+"""Turn a download into entries."""
 
 from guesskit.course.model import Course
 from guesskit.gradebook.entries import Candidate, Entry
@@ -13,6 +9,7 @@ from guesskit.gradebook.students import KIND_OF_SYSTEM, Student
 from guesskit.submissions.attempts import choose
 from guesskit.submissions.copies import Copy, CopyFinder
 from guesskit.submissions.download import Download
+from guesskit.submissions.other_rules import other_rules
 
 
 def students_in(download: Download) -> list[Student]:
@@ -36,7 +33,7 @@ def with_roster(student: Student, members: list[Member]) -> Student:
 
 class Intake:
     def __init__(self, course: Course, book: Gradebook, download: Download, source: str) -> None:
-        self._finder = CopyFinder(course)
+        self._course, self._finder = course, CopyFinder(course)
         self._book, self._download, self._source = book, download, source
 
     def entries(self, student: str, matches: Matches, only_stage: str | None) -> list[Entry]:
@@ -76,43 +73,6 @@ class Intake:
             not copy.written,
             time.isoformat() if time else None,
             copy.upload.late or bool(member and member.marked_late),
+            list(copy.upload.serial),
+            other_rules(self._course, self._course.stage(copy.stage), copy.cells),
         )
-
-
-def with_likely_stage(entries: list[Entry]) -> list[Entry]:
-    """A file that cannot be read was probably meant for the stage that most others are."""
-    stages = Counter(entry.stage for entry in entries if entry.stage)
-    likely = max(stages, key=stages.__getitem__, default=None)
-    return [replace(entry, meant_for=entry.meant_for or likely) for entry in entries]
-
-
-def merged(old: Iterable[Entry], new: list[Entry], only_stage: str | None) -> list[Entry]:
-    """The same download replaces all that it brought before. Another replaces what it repeats."""
-    sources = {entry.source for entry in new}
-    repeats: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
-    for entry in new:
-        repeats[entry.student, entry.meant_for].append(entry)
-        repeats[entry.student, None].append(entry)
-    files = {(entry.student, entry.source, entry.file) for entry in new}
-    kept, beaten = [], set()
-    for entry in old:
-        newer = repeats.get((entry.student, entry.meant_for), [])
-        if entry.stage is None and (entry.student, entry.source, entry.file) in files:
-            continue
-        if entry.source in sources:
-            if only_stage and entry.meant_for not in (only_stage, None):
-                kept.append(entry)
-        elif not newer:
-            kept.append(entry)
-        elif entry.is_real_work and not any(other.is_real_work for other in newer):
-            kept.append(_kept_despite(entry, newer))
-            beaten.add((entry.student, entry.stage))
-    return kept + [entry for entry in new if (entry.student, entry.stage) not in beaten]
-
-
-def _kept_despite(entry: Entry, newer: list[Entry]) -> Entry:
-    """Real work outlasts a starter, or a file that cannot be read, from another download."""
-    doubt = "A file from a later download could not be graded."
-    if doubt in entry.doubts or all(other.stage for other in newer):
-        return entry
-    return replace(entry, doubts=[*entry.doubts, doubt])

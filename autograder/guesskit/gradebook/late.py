@@ -6,9 +6,8 @@ from zoneinfo import ZoneInfo
 
 from guesskit.course.deadlines import read_moment
 from guesskit.course.locate import COURSE_FILE
-from guesskit.course.model import Course, unknown
-from guesskit.course.yaml_file import Place, YamlFile
-from guesskit.errors import GuesskitError
+from guesskit.course.model import Course
+from guesskit.course.yaml_file import YamlFile
 from guesskit.gradebook.students import Student, students_called
 
 
@@ -18,19 +17,19 @@ class Deadlines:
         self._policy = course.settings.late
         self._due: dict[tuple[str | None, str], datetime] = {}  # by student and stage
         self.notices: list[str] = []
-        for index, stage in enumerate(course.settings.stages):
+        if self._policy and 0 < (percent := self._policy.percent_per_day) < 1:
+            meant = f"For {percent:.0%}, write {percent * 100:g}."
+            self.notices.append(f"`percent_per_day: {percent:g}` is under 1% a day. {meant}")
+        for stage in course.settings.stages:
             if stage.due:
-                self._due[None, stage.name] = self._deadline(stage.due, ("stages", index, "due"))
-        names = [stage.name for stage in course.graded_stages]
+                self._due[None, stage.name] = self._deadline(stage.due)
         for index, extension in enumerate(course.settings.extensions):
-            place = ("extensions", index)
-            if extension.stage not in names:
-                raise self._error(place, unknown("stage", extension.stage, names))
-            due = self._deadline(extension.due, place)
+            due = self._deadline(extension.due)
             found = students_called(extension.student, students)
             if len(found) > 1:
                 labels = ", ".join(student.label for student in found)
-                raise self._error(place, f"`{extension.student}` fits {labels}. Give the id.")
+                message = f"`{extension.student}` fits {labels}. Give the id."
+                raise YamlFile(course.folder / COURSE_FILE).error(("extensions", index), message)
             if not found:
                 self.notices.append(f"The extension for `{extension.student}` matches no student.")
             for key in [(student.key, extension.stage) for student in found]:
@@ -46,6 +45,10 @@ class Deadlines:
 
     def has_extension(self, student: str, stage: str) -> bool:
         return (student, stage) in self._due
+
+    def local(self, moment: datetime) -> str:
+        zone = self._course.settings.timezone
+        return f"{moment.astimezone(ZoneInfo(zone) if zone else UTC):%Y-%m-%d %H:%M %Z}"
 
     def days_late(self, submitted: datetime, due: datetime) -> int | None:
         """Each 24 hours begun is a day. None if the LMS's time has no zone, nor has the course."""
@@ -71,11 +74,7 @@ class Deadlines:
         except OverflowError:  # the year 1 or 9999
             return moment
 
-    def _deadline(self, text: str, place: Place) -> datetime:
-        if (moment := self._in_utc(read_moment(text))) is None:
-            fix = "Add a line such as `timezone: America/New_York` at the top."
-            raise self._error(place, f"the deadline `{text}` has no time zone. {fix}")
+    def _deadline(self, text: str) -> datetime:
+        moment = self._in_utc(read_moment(text))
+        assert moment, "a course whose deadline has no zone is refused when it is loaded"
         return moment
-
-    def _error(self, place: Place, message: str) -> GuesskitError:
-        return YamlFile(self._course.folder / COURSE_FILE).error(place, message)

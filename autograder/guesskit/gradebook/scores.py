@@ -6,12 +6,17 @@ from datetime import datetime
 
 from guesskit.checking.results import ExerciseResult, ManualChange, SubmissionResult
 from guesskit.course.model import Course
+from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.entries import UNREAD, WHOLE, Candidate, Changes, Entry, digest
 from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.store import Gradebook
 
 _CHANGED = "The work or its points have changed since it was adjusted by hand."
 _NO_TIME = "The time of hand-in is not known, so no late penalty was applied."
+_SETTLE_LATENESS = (
+    "Settle work that may be late with `guesskit adjust` and `--late-days N`. "
+    "`--accept` takes nothing off."
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Scorer:
         self._stages = {stage.name: stage for stage in course.graded_stages}
         self._students = book.students()
         self._changes = book.changes()
-        self._entries = book.entries()
+        self._entries = standing(book.entries())
         self._deadlines = Deadlines(course, list(self._students.values()))
         self._gradings: dict[tuple[str, str], list[ExerciseResult]] = {}
         self._timed = {e.source for e in self._entries if any(c.submitted for c in e.candidates)}
@@ -61,7 +66,8 @@ class Scorer:
             reason = f"{entry.file} could not be graded. {' '.join(entry.notes)}"
             if graded and reason in changes.accepted:
                 first = graded[0].result
-                first = replace(first, notes=[*first.notes, reason], manual=first.manual + remarks)
+                note = reason if first.file else f"Your instructor graded {entry.file} by hand."
+                first = replace(first, notes=[*first.notes, note], manual=first.manual + remarks)
                 graded[0] = replace(graded[0], result=first)
             else:
                 result = SubmissionResult(
@@ -84,6 +90,8 @@ class Scorer:
         notes, review = [*copy.notes, *entry.notes], list(entry.review)
         if copy.damaged:
             (review if _is_full(automatic) else doubts).extend(copy.notes)
+        if copy.other_rules and not copy.blank and not _is_full(automatic):
+            doubts.append(copy.other_rules)
         exercises = [_with_score(result, changes.scores.get(result.name)) for result in automatic]
         doubts += [
             f"The checks could not decide `{e.name}`." for e in exercises if e.needs_review
@@ -92,6 +100,8 @@ class Scorer:
         if days is None:
             days, question = self._days_late(entry, stage, copy, notes)
             (doubts if self._deadlines.lateness_costs else review).extend(question)
+            if question and self._deadlines.lateness_costs and not changes.basis:
+                self._notice(_SETTLE_LATENESS)
         earned = _total(exercises)
         penalty = self._deadlines.penalty(earned, days)
 
@@ -159,8 +169,8 @@ class Scorer:
             return (0, [zone]) if days is None else (days, [])
         if copy.marked_late:
             gap = "the course sets no deadline" if copy.submitted else "gives no time"
-            also = " The student has an extension." if extended else ""
-            return 0, [f"The LMS marks it as late, but {gap}.{also}"]
+            until = f" The student has until {self._deadlines.local(due)}." if due else ""
+            return 0, [f"The LMS marks it as late, but {gap}.{until if extended else ''}"]
         if not due or entry.system == "Canvas":  # which marks all that is late
             return 0, []
         if entry.source in self._timed:

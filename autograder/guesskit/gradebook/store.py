@@ -24,7 +24,8 @@ _TABLES = [
     "code (digest TEXT PRIMARY KEY, data TEXT NOT NULL)",
     "gradings (stage TEXT, code TEXT, course TEXT, data TEXT NOT NULL, PRIMARY KEY (stage, code))",
     "changes (student TEXT, stage TEXT, data TEXT NOT NULL, PRIMARY KEY (student, stage))",
-    "grades (student TEXT, stage TEXT, score REAL, max_score REAL, waiting TEXT, meant_for TEXT)",
+    "grades (student TEXT, stage TEXT, score REAL, max_score REAL, waiting TEXT, meant_for TEXT,"
+    " remark TEXT)",
 ]
 
 
@@ -104,7 +105,7 @@ class Gradebook:
     def set_grades(self, grades: Iterable[Grade]) -> None:
         self._db.execute("DELETE FROM grades")
         rows = (tuple(vars(grade).values()) for grade in grades)
-        self._db.executemany("INSERT INTO grades VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT INTO grades VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 @contextmanager

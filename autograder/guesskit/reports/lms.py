@@ -42,6 +42,7 @@ class Filled:
     replaced: list[str] = field(default_factory=list)
     partial: list[str] = field(default_factory=list)
     locked: list[str] = field(default_factory=list)
+    flagged: list[str] = field(default_factory=list)
 
 
 def fill(
@@ -70,6 +71,8 @@ def fill(
                 values[member.row.line] = new = number(score * factor).replace(".", mark)
                 if (old := member.row[column]) and not _is_same(old, new):
                     filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
+                if remarks := " ".join(g.remark or g.waiting for g in grades[key]).strip():
+                    filled.flagged.append(f"{_label(member)}: {new}. {remarks}")
                 if absent:
                     filled.partial.append(f"{_label(member)}: {', '.join(sorted(absent))}")
     accounted = matches.lines() | matches.in_doubt
@@ -101,7 +104,8 @@ def _out_of(roster: Roster, wanted: Wanted, column: int) -> float | None:
     if most is not None and round(most - points, 2) and not wanted.scale:
         raise GuesskitError(
             f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
-            "convert the scores, or --no-scale to write the points as they are."
+            "convert the scores, or --no-scale to write the points as they are. If the points "
+            "should agree, grade again with the right --course."
         )
     return most
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from guesskit.checking.results import SubmissionResult
+from guesskit.course.locate import bundled_folder
+from guesskit.course.model import Course
 from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
 from guesskit.reports.lms import Filled
 from guesskit.reports.terminal import encodable, one_line
@@ -45,7 +47,13 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
-def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
+def course_line(course: Course) -> str:
+    is_default = course.folder == bundled_folder().resolve()
+    where = "guesskit's default course" if is_default else course.folder
+    return f"Course: {course.settings.title} ({where})"
+
+
+def class_lines(report: ClassReport, out: Path, changed: Sequence[str] = ()) -> Iterator[str]:
     for stage in report.stages:
         results = [result for result in report.results if result.stage == stage.name]
         if scores := [result.score for result in results if is_final(result)]:
@@ -56,6 +64,7 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     yield from section("For a person to look at", reasons, _LISTED)
     yield from section("On the roster, but handed nothing in", report.missing, _LISTED)
     yield from section("Files that match nobody on the roster", report.unmatched, _LISTED)
+    yield from section("Final scores that this run has changed", changed)
     yield from section("Notes", report.notes)
     yield ""
     if to_look_at:
@@ -80,6 +89,7 @@ def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:
     yield from section("Left as they were, with no work for them", filled.no_work)
     yield from section(f"Left as they were, because {system} has locked them", filled.locked)
     yield from section("Work that is unmatched, and so not exported", filled.unmatched)
+    yield from section("Filled in, but worth a look before you upload", filled.flagged)
     yield from section("Grades that replace another", filled.replaced)
     yield from section("Sums that count 0 for a stage that was not handed in", filled.partial)
     yield ""

@@ -43,6 +43,7 @@ def environment() -> jinja2.Environment:
         "whole_score_change": class_report.whole_score_change,
     }
     jinja.tests["final"] = class_report.is_final
+    jinja.tests["about_lateness"] = lambda text: "may be late" in text or "it as late" in text
     jinja.globals["wording"] = wording
     return jinja
 

@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
@@ -34,6 +35,7 @@ class Statement:
     changes: frozenset[str]  # likewise: objects changed in place, and `global` assignments
     functions: frozenset[str]  # those of `binds` that are written as functions
     blank: bool = False  # an untouched starter
+    literal: str = ""  # of `NAME = 7`, the value as Python would write it
 
 
 def file_name(source: str) -> str:
@@ -102,7 +104,15 @@ def _statement(node: ast.stmt, name: str) -> Statement:
         case _:
             functions = binds & {inner.co_name for inner in _nested(code)}
     names = frozenset(binds), frozenset(reads), frozenset(changes), frozenset(functions)
-    return Statement(kind, code, node.lineno, *names, blank)
+    return Statement(kind, code, node.lineno, *names, blank, _literal(node))
+
+
+def _literal(node: ast.stmt) -> str:
+    match node:
+        case ast.Assign([ast.Name(name)], value) if name.isupper():
+            with suppress(ValueError, TypeError):
+                return repr(ast.literal_eval(value))
+    return ""
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -8,6 +8,7 @@ from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment, apply
 from guesskit.gradebook.store import open_gradebook
 from guesskit.gradebook.students import one_student
+from guesskit.gradebook.their_course import recorded_course, refuse_changed_course
 from guesskit.tasks.publish import publish, refuse_unfinished
 
 
@@ -17,10 +18,10 @@ def adjust(
     """Returns the student's results as they are afterwards."""
     with open_gradebook(out) as book:
         refuse_unfinished(book, "graded", "reported")
-        folder = course_folder or Path(book.fact("course"))
-        if not course_folder and not folder.is_dir():
-            raise GuesskitError(f"The course is no longer in {folder}. Give --course.")
+        if not (folder := course_folder or recorded_course(book)):
+            raise GuesskitError(f"The course is no longer in {book.fact('course')}. Give --course.")
         course = load_course(folder)
+        refuse_changed_course(course, book)
         found = one_student(student, list(book.students().values()))
         apply(course, book, found, wish)
         return [result for result in publish(course, book).results if result.student == found.key]

@@ -3,11 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
+from guesskit.course.load import load_course
 from guesskit.course.model import unknown
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.entries import Grade
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.store import GRADEBOOK_FILE, open_gradebook
+from guesskit.gradebook.their_course import recorded_course, refuse_changed_course
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, write_whole
 from guesskit.reports.lms import Filled, Wanted, fill
 from guesskit.tasks.publish import refuse_unfinished
@@ -30,6 +32,8 @@ def export(
         raise GuesskitError(f"{out} would be overwritten. Give --out another file.")
     with open_gradebook(results) as book:
         refuse_unfinished(book, "reported")
+        if folder := recorded_course(book):
+            refuse_changed_course(load_course(folder), book, stages)
         students, grades = book.students(), book.grades()
     wanted = Wanted(system, _points(grades, stages), column, scale, provisional)
     filled = fill(read_roster(gradebook), wanted, students, grades)

@@ -9,7 +9,7 @@ from guesskit.checking.leaderboard import boards_of
 from guesskit.checking.pool import Job, grade_jobs
 from guesskit.course.model import Course, unknown
 from guesskit.errors import GuesskitError
-from guesskit.gradebook import intake
+from guesskit.gradebook import downloads, intake
 from guesskit.gradebook.entries import Entry
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.late import Deadlines
@@ -17,6 +17,7 @@ from guesskit.gradebook.matching import Matches, match
 from guesskit.gradebook.roster import Roster, read_roster
 from guesskit.gradebook.store import GRADEBOOK_FILE, Gradebook, open_gradebook
 from guesskit.gradebook.students import Student
+from guesskit.reports.changes import changed_scores
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE
 from guesskit.sandbox.guards import missing_guards
@@ -33,6 +34,7 @@ class Run:
     system: str  # the layout that the download turned out to have
     graded: int  # distinct pieces of code that were run
     reused: int  # and those whose results were already there
+    changed: list[str]  # a line for each final score of the last run that no longer stands
 
 
 def grade(
@@ -53,7 +55,6 @@ def grade(
     chosen = [course.stage(stage)] if stage else course.graded_stages
     boards = boards_of(course, chosen) if leaderboard else []
     _refuse_other_folder(path, out)
-    Deadlines(course, [])  # a bad deadline stops the run before anything is written
     listed = read_roster(roster) if roster else None
     ours = {p.resolve() for p in (out, roster) if p}
 
@@ -69,26 +70,28 @@ def grade(
         for done, student in enumerate(students, start=1):
             entries += reader.entries(student.key, matches, stage)
             progress("Reading", done, len(students))
-        entries = intake.with_likely_stage(entries)
-        kept = intake.merged(book.entries(), entries, stage)
+        entries = downloads.with_main_stage(entries)
+        kept = downloads.merged(book.entries(), entries, stage)
         if earlier := sum(entry.source != _source(path) for entry in kept):
             notices.append(f"Results from other downloads are kept in this folder: {earlier:,}.")
         book.set_entries(kept)
         book.put_students(intake.with_roster(s, matches.members.get(s.key, [])) for s in students)
         _note_roster(book, listed, matches, entries, kept)
-        Deadlines(course, list(book.students().values()))
+        Deadlines(course, list(book.students().values()))  # refuses an unclear extension early
         book.set_fact("notices", notices)
         book.set_fact("course", str(course.folder))
         book.set_fact("made_up", made_up)
         book.set_fact("state", "read")
         book.commit()
-        to_grade = [entry for entry in kept if stage in (None, entry.stage)]
+        to_grade = [entry for entry in downloads.standing(kept) if stage in (None, entry.stage)]
         graded, reused = _grade_new_code(course, book, to_grade, path, workers, progress)
         measure_all(course, book, boards, workers, progress)
         progress("Writing reports", 0, 1)
+        before = book.grades()
         report = publish(course, book)
+        changed = changed_scores(before, book.grades(), book.students())
         progress("Writing reports", 1, 1)
-    return Run(report, download.system, graded, reused)
+    return Run(report, download.system, graded, reused, changed)
 
 
 def _source(path: Path) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from guesskit.checking.leaderboard import Board, measure
 from guesskit.checking.pool import Job, in_parallel
 from guesskit.course.model import Course
+from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.store import Gradebook
 from guesskit.reports.leaderboard import Leaderboard, ranked
@@ -23,7 +24,7 @@ def measure_all(
         fact, under = f"measured {board.stage}", fingerprint(course, course.stage(board.stage))
         before, measured = book.fact(fact, [under, {}])
         measured = measured if before == under else {}
-        entries = [entry for entry in book.entries() if entry.stage == board.stage]
+        entries = [entry for entry in standing(book.entries()) if entry.stage == board.stage]
         codes = {candidate.code for entry in entries for candidate in entry.candidates}
         # What got no number is tried again: a busy machine may have been the cause.
         new = sorted(code for code in codes if not isinstance(measured.get(code), float))

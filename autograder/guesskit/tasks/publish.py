@@ -9,6 +9,7 @@ from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.scores import Scored, Scorer
 from guesskit.gradebook.store import Gradebook
 from guesskit.gradebook.students import Student
+from guesskit.gradebook.their_course import deadlines_digest
 from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
 from guesskit.reports.files import known_score, write_files
 from guesskit.reports.pages import write_pages
@@ -43,6 +44,7 @@ def publish(course: Course, book: Gradebook) -> ClassReport:
     report = replace(report, similar=similar)
     write_pages(report, book.folder)
     book.set_grades(map(_grade, everyone))
+    book.set_fact("deadlines", deadlines_digest(course))
     book.set_fact("state", "reported")
     book.commit()
     return report
@@ -68,5 +70,6 @@ def _out_of_date(course: Course, book: Gradebook, counted: dict[tuple[str, str],
 def _grade(scored: Scored) -> Grade:
     result = scored.result
     waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
-    score = known_score(result)
-    return Grade(result.student, result.stage, score, result.max_score, waiting, scored.meant_for)
+    remark = "" if waiting else " ".join(result.review)
+    score, most = known_score(result), result.max_score
+    return Grade(result.student, result.stage, score, most, waiting, scored.meant_for, remark)

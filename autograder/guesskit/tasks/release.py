@@ -26,6 +26,13 @@ managed", first run `python3 -m venv .venv` and `. .venv/bin/activate`.)
 JupyterLab opens. Begin with {first}. Next time you need only the second command.
 
 Keep the folder {pack} beside your notebooks: check() and hint() read it.
+
+If you already have a folder from an earlier part of this course, you can work on there. Run the
+first command above, and then, in your own folder:
+
+    python -m guesskit update --course PATH-TO-THIS-FOLDER
+
+It adds the new notebooks and keeps your answers.
 """
 
 
