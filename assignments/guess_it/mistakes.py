@@ -191,9 +191,14 @@ def play(flaw, guesses=MAX_GUESSES, secret=None):
         )
         if guess == secret or (flaw == "any order" and plus + minus == CODE_LENGTH):
             print("You win! Guesses:", len(tried) - (flaw == "count"))
+            if flaw == "win breaks":
+                break
             if flaw != "last loses" or len(tried) < guesses:
                 return
-    print("You lose." if flaw == "no secret" else f"You lose. It was {secret}.")
+        if flaw == "loss in loop":
+            print(f"You lose. It was {secret}.")
+    if flaw != "loss in loop":
+        print("You lose." if flaw == "no secret" else f"You lose. It was {secret}.")
 
 
 CODES = all_codes()
@@ -248,6 +253,20 @@ def one_code_too_few():
 def winning_guess_not_counted():
     """The number in the win's message is one too low. The winning guess counts too."""
     play("count")
+
+
+@mistake("guess_it_game")
+def every_win_also_loses():
+    """After a win, the loss message is printed too. `break` leaves only the loop, and the lines
+    after it still run. `return` ends the whole function."""
+    play("win breaks")
+
+
+@mistake("guess_it_game")
+def loss_message_inside_the_loop():
+    """The secret is printed after every wrong guess. If that is your loss message, it is indented
+    too far: it belongs after the loop."""
+    play("loss in loop")
 
 
 @mistake("guess_it_game")

@@ -283,9 +283,14 @@ def play(flaw, guesses=MAX_GUESSES, warnings=MAX_WARNINGS, secret=None):
         if guess == secret:
             print("You win!", *secret)
             print("Attempts:", valid if flaw == "valid only" else guesses - left)
+            if flaw == "win breaks":
+                break
             if flaw != "last loses" or left > 0:
                 return
-    print("You lose.", *([] if flaw == "no secret" else secret))
+        if flaw == "loss in loop":
+            print("You lose.", *secret)
+    if flaw != "loss in loop":
+        print("You lose.", *([] if flaw == "no secret" else secret))
 
 
 @mistake("shape_game")
@@ -332,6 +337,20 @@ def name_not_used():
     """The game asks for the name, but never prints it. If you meant to, look for an f-string that
     lacks its `f`."""
     play("name unused")
+
+
+@mistake("shape_game")
+def every_win_also_loses():
+    """After a win, the loss message is printed too. `break` leaves only the loop, and the lines
+    after it still run. `return` ends the whole function."""
+    play("win breaks")
+
+
+@mistake("shape_game")
+def loss_message_inside_the_loop():
+    """The secret is printed after every wrong guess. If that is your loss message, it is indented
+    too far: it belongs after the loop."""
+    play("loss in loop")
 
 
 @mistake("shape_game")

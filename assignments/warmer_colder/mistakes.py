@@ -171,6 +171,8 @@ def play(flaw, lowest=LOWEST, highest=HIGHEST, attempts=MAX_ATTEMPTS, guessed=No
             print("You found it! Attempts:", used - (flaw == "count"))
             if flaw == "win goes on":
                 continue
+            if flaw == "win breaks":
+                break
             if flaw != "last loses" or used < attempts:
                 return
         elif previous is not None:
@@ -178,7 +180,10 @@ def play(flaw, lowest=LOWEST, highest=HIGHEST, attempts=MAX_ATTEMPTS, guessed=No
             print("Hint:", get_hint(*((guess, guess) if flaw == "itself" else pair), secret))
         if flaw != "first kept" or previous is None:
             previous = guess
-    print("You lose." if flaw == "no secret" else f"You lose. It was {secret}.")
+        if flaw == "loss in loop":
+            print(f"You lose. It was {secret}.")
+    if flaw != "loss in loop":
+        print("You lose." if flaw == "no secret" else f"You lose. It was {secret}.")
 
 
 @mistake("number_guessing_game")
@@ -312,6 +317,20 @@ def one_attempt_too_few():
 def winning_attempt_not_counted():
     """The number in the win's message is one too low. The winning guess is an attempt too."""
     play("count")
+
+
+@mistake("number_guessing_game")
+def every_win_also_loses():
+    """After a win, the loss message is printed too. `break` leaves only the loop, and the lines
+    after it still run. `return` ends the whole function."""
+    play("win breaks")
+
+
+@mistake("number_guessing_game")
+def loss_message_inside_the_loop():
+    """The secret is printed after every wrong guess. If that is your loss message, it is indented
+    too far: it belongs after the loop."""
+    play("loss in loop")
 
 
 @mistake("number_guessing_game")

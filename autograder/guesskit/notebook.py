@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from guesskit.checking.missing import close_name, with_kernel_advice
 from guesskit.checking.results import ExerciseResult
 from guesskit.course.locate import pack_folder
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import Course, Stage, unknown
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
 from guesskit.course.solutions import load_solution
 from guesskit.errors import GuesskitError
@@ -20,21 +21,21 @@ from guesskit.reports.terminal import encodable
 Exercise = str | Callable[..., object]  # its name, or the student's function itself
 
 
-def check(exercise: Exercise | None = None) -> None:
+def check(*exercises: Exercise) -> None:
     """Check one exercise, as in `check("get_hint")`. With no name, check the whole notebook."""
     if nbgrader_step():
         return
     namespace, pack = _callers_namespace(), nearest_pack()
-    if exercise is None:
+    if not exercises:
         stage = _stage_of(pack, namespace)
         results = graded(pack, stage, namespace)
         views = plain.stage_text, fragments.stage_html
         show(*(view(stage.title, results, hints=True) for view in views))
         if _has_cells():
             _warn_if_unsaved(stage, namespace)
-    else:
-        name = _name_of(exercise)
-        [result] = graded(pack, pack.exercise(name)[0], namespace, [name])
+    for name in map(_name_of, exercises):
+        [result] = graded(pack, _stage_with(pack, name, namespace), namespace, [name])
+        result = with_kernel_advice(result) if _has_cells() else result
         show(plain.exercise_text(result, hints=True), fragments.exercise_html(result, hints=True))
     if not callable(namespace.get("hint", hint)):
         print(
@@ -42,10 +43,11 @@ def check(exercise: Exercise | None = None) -> None:
         )
 
 
-def hint(exercise: Exercise) -> None:
+def hint(exercise: Exercise = "") -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
     name, pack = _name_of(exercise), nearest_pack()
-    steps = read_json(pack.stage_file(pack.exercise(name)[0], HINTS_FILE)).get(name)
+    stage = _stage_with(pack, name, _callers_namespace())
+    steps = read_json(pack.stage_file(stage, HINTS_FILE)).get(name)
     if not steps:
         raise GuesskitError(f"This course has no hints for `{name}`.")
     shown = hints.one_more(name, len(steps), _callers_namespace())
@@ -55,7 +57,7 @@ def hint(exercise: Exercise) -> None:
         print(f'To see a solution:\n    from guesskit import solution\n    solution("{name}")')
 
 
-def solution(exercise: Exercise, *, anyway: bool = False) -> None:
+def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
     """Show a solution, and why it is written so, once yours passes or you say `anyway=True`."""
     from guesskit.reports.solutions import solution_html, solution_text
 
@@ -87,7 +89,7 @@ def ready(*exercises: str) -> bool:
     return not waiting
 
 
-def play_my(game: Exercise) -> None:
+def play_my(game: Exercise = "") -> None:
     """Play your own game. The stop button ends it."""
     from guesskit.sandbox.runner import Runner
 
@@ -107,10 +109,14 @@ def play_my(game: Exercise) -> None:
         print("\nNobody can type here, so the game has stopped.")
 
 
-def replay(game: str, entries: Sequence[str], *, seed: int = 0, steer: str | None = None) -> None:
+def replay(
+    game: str = "", entries: Sequence[str] | None = None, *, seed: int = 0, steer: str | None = None
+) -> None:
     """Play a check's dialogue again, with the same secret. Your own tracing prints show too."""
     from guesskit.checking.replay import replay_text
 
+    if entries is None:
+        raise GuesskitError("Copy the whole replay(...) call that a game's failed check shows.")
     pack = nearest_pack()
     print(replay_text(pack, game, _callers_namespace(), entries, seed, steer))
 
@@ -144,9 +150,26 @@ def _callers_namespace() -> dict[str, Any]:
 
 def _name_of(exercise: Exercise) -> str:
     name = exercise if isinstance(exercise, str) else getattr(exercise, "__name__", None)
-    if not isinstance(name, str):
-        raise GuesskitError('Give the exercise\'s name in quotes, such as "get_hint".')
+    if not name or not isinstance(name, str):
+        example = nearest_pack().graded_stages[0].exercises[0].name
+        raise GuesskitError(f'Give just the exercise\'s name, in quotes, such as "{example}".')
     return name.strip().removesuffix("()")
+
+
+def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
+    """The exercise's stage. For any other name, only this lesson's exercises are suggested."""
+    if any(name in stage.exercise_names for stage in pack.graded_stages):
+        return pack.exercise(name)[0]
+    own = [s for s in pack.graded_stages if namespace.keys() & set(s.exercise_names)]
+    names = [exercise for stage in own or pack.graded_stages for exercise in stage.exercise_names]
+    if name.isidentifier() and callable(namespace.get(name)) and not close_name(name, names):
+        raise GuesskitError(
+            f"`{name}` is no exercise, so it has no check and no hints. Try it by calling it. "
+            f"The exercises are: {', '.join(names)}."
+        )
+    if own and not name.isidentifier():
+        raise GuesskitError(f"Give just the exercise's name, in quotes: {', '.join(names)}.")
+    raise GuesskitError(unknown("exercise", name, names))
 
 
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:

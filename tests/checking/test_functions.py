@@ -200,3 +200,18 @@ def test_the_same_submission_gets_the_same_result(course):
     first, second = (grade_one(course, "get_hint", "import random", flaky) for _ in range(2))
     assert first == second
     assert first.status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("return gap(str(a), c)", "`gap` was called from cell 2, line 2: `return gap(str(a), c)`"),
+        ("abs = abs(a - c)", "hides Python's own `abs`"),
+        ("return [a].sort() + b", "A value here is `None`"),
+        ("return [a, b]['0']", "The index in square brackets is text"),
+    ],
+)
+def test_an_error_is_put_in_plain_words(course, body, words):
+    helper = "def gap(one, other):\n    return abs(one - other)"
+    result = grade_one(course, "get_hint", helper, f"def get_hint(a, b, c):\n    {body}")
+    assert words in result.evidence.reason

@@ -123,3 +123,16 @@ def test_watch_survives_every_kind_of_save(scripts):
         terminal.expect(pexpect.EOF)
         assert "Stopped watching" in terminal.before and "Traceback" not in terminal.before
     assert terminal.exitstatus == 0
+
+
+def test_check_with_an_exercise_or_the_ungraded_lesson(folder, capsys):
+    status, said = command(capsys, "check", "get_hint")
+    assert status == 2 and f"this command takes a file. Give {WARMER}" in said
+    assert command(capsys, "check", "00_start.ipynb") == (
+        0,
+        "Start here has no graded exercises, so there is nothing to check.\n",
+    )
+
+
+def test_help_cuts_no_description_short(capsys):
+    assert "...\n" not in command(capsys, "--help")[1].partition("Commands:")[2]

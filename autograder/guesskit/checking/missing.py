@@ -22,15 +22,19 @@ _SYNTAX_ADVICE = {
 
 def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
     """`others` are the student's own functions, among which a misspelt name may be."""
-    by_spelling = {spelling(name): name for name in others}
-    close = get_close_matches(spelling(exercise.name), by_spelling, n=1, cutoff=0.85)
     notes = []
-    if close:
-        found = by_spelling[close[0]]
+    if found := close_name(exercise.name, others):
         notes = [f"Found `{found}`, but the function must be called exactly `{exercise.name}`."]
     elif absent:
         notes = [f"There is no function called `{exercise.name}`."]
     return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)
+
+
+def close_name(name: str, others: Iterable[str]) -> str | None:
+    """The one of `others` that is most likely the same name, spelt another way."""
+    by_spelling = {spelling(other): other for other in others}
+    close = get_close_matches(spelling(name), by_spelling, n=1, cutoff=0.85)
+    return by_spelling[close[0]] if close else None
 
 
 def with_kernel_advice(result: ExerciseResult) -> ExerciseResult:

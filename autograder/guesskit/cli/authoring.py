@@ -18,7 +18,7 @@ def build(
         bool, typer.Option("--check", help="Write nothing; exit with 1 if notebooks/ is stale.")
     ] = False,
 ) -> None:
-    """Build the students' notebooks and their pack, into the course's notebooks/ folder."""
+    """Build the students' notebooks. They and their pack go into the course's notebooks/."""
     from guesskit.course.load import load_course
     from guesskit.course.locate import NOTEBOOKS
     from guesskit.tasks.build import outdated, student_files, write

@@ -46,7 +46,7 @@ def release(
     stages: StagesOption = None,
     course: CourseOption = None,
 ) -> None:
-    """Write the students' bundle: notebooks, public checks and guesskit, and nothing secret."""
+    """Write the students' bundle. It has notebooks, public checks and guesskit; nothing secret."""
     from guesskit.course.load import load_course
     from guesskit.tasks.release import release_of, write_bundle
 
@@ -70,7 +70,7 @@ def site(
     ] = None,
     course: CourseOption = None,
 ) -> None:
-    """Build a static web site on which students work with nothing to install."""
+    """Build a static web site of the course. Students work there with nothing to install."""
     from guesskit.course.load import load_course
     from guesskit.tasks.lite import require_tools
     from guesskit.tasks.release import release_of

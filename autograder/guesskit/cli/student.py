@@ -34,7 +34,7 @@ def start(
     ] = False,
     course: CourseOption = None,
 ) -> None:
-    """Put the notebooks in a folder, never over your work, and open JupyterLab."""
+    """Open the lessons in JupyterLab. They are put in a folder, never over your work."""
     from guesskit.learning.folder import DEFAULT_FOLDER
     from guesskit.learning.output import say
     from guesskit.learning.supply import has_pack

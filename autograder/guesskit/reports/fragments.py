@@ -89,11 +89,13 @@ def evidence_html(evidence: Evidence) -> str:
     if evidence.code:
         parts.append(f"<pre>{escape(textwrap.dedent(evidence.code))}</pre>")
     parts.append(paragraphs(evidence.reason))
-    if evidence.replay:
-        parts.append(
-            f"<p>To play it again in your notebook:</p><pre>{escape(evidence.replay)}</pre>"
-        )
     return "".join(parts)
+
+
+def _replay(evidence: Evidence | None) -> str:
+    if not evidence or not evidence.replay:
+        return ""
+    return f"<p>To play it again in your notebook:</p><pre>{escape(evidence.replay)}</pre>"
 
 
 def _styled(body: str) -> str:
@@ -110,7 +112,7 @@ def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
     parts = [evidence_html(result.evidence)] if result.evidence else []
     if result.explanation:
         parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
-    parts += map(paragraphs, result.notes)
+    parts += [*map(paragraphs, result.notes), _replay(result.evidence)]
     if tone == "review":
         parts.append(paragraphs(wording.UNDECIDED))
     elif tone != "todo" and result.rules:

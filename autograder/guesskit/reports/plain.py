@@ -25,7 +25,7 @@ def stage_text(title: str, results: Sequence[ExerciseResult], *, hints: bool = F
 
 
 def evidence_text(evidence: Evidence) -> str:
-    return _joined(_evidence(evidence, WIDTH))
+    return _joined([*_evidence(evidence, WIDTH), *_replay(evidence)])
 
 
 def hint_text(name: str, steps_shown: Sequence[str], total: int) -> str:
@@ -70,6 +70,7 @@ def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator
         yield from _evidence(result.evidence, width)
     yield from _prose(result.explanation, width)
     yield from _notes(result, width)
+    yield from _replay(result.evidence)
     if tone == "review":
         yield from _prose(wording.UNDECIDED, width)
     elif tone != "todo":
@@ -96,7 +97,10 @@ def _evidence(evidence: Evidence, width: int) -> Iterator[Styled]:
         yield from _verbatim(f"In {evidence.place}{':' if evidence.code else '.'}", "  ")
     yield from _verbatim(textwrap.dedent(evidence.code), "      ")
     yield from _prose(evidence.reason, width)
-    if evidence.replay:
+
+
+def _replay(evidence: Evidence | None) -> Iterator[Styled]:
+    if evidence and evidence.replay:
         yield "  To play it again in your notebook:", ""
         yield from _verbatim(evidence.replay, "      ")
 

@@ -7,7 +7,7 @@ from guesskit.checking.results import ExerciseResult
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
-from guesskit.errors import error_at
+from guesskit.errors import GuesskitError, error_at
 from guesskit.learning.folder import lesson_files, no_lessons, read_file
 from guesskit.reports.terminal import print_stage, printable
 from guesskit.submissions.stages import stages_in
@@ -30,6 +30,12 @@ def students_course(chosen: Path | None, near: Path) -> Course:
 def file_to_check(place: Path, chosen: Path | None) -> Path:
     """A file itself. Of a folder, the lesson with answers that was saved last, else the first."""
     if not place.exists():
+        for stage in students_course(chosen, Path()).graded_stages:
+            if place.name in stage.exercise_names:
+                raise GuesskitError(
+                    f"`{place.name}` is an exercise, and this command takes a file. Give "
+                    f"{stage.notebook}, or nothing to check the lesson that you saved last."
+                )
         raise error_at(place, None, "cannot be read (No such file or directory).")
     if not place.is_dir():
         return place
@@ -48,6 +54,10 @@ def check_file(file: Path, chosen: Path | None) -> bool:
         print(f"Note: {printable(note)}")
     stages = [found.stage for found in stages_in(course, work.cells)]
     if not stages:
+        for stage in course.settings.stages:
+            if Path(stage.notebook).stem == file.stem and not stage.exercises:
+                print(f"{stage.title} has no graded exercises, so there is nothing to check.")
+                return True
         example = course.graded_stages[0].exercises[0].name
         message = f"it defines none of the course's exercises, such as `{example}`."
         raise error_at(file, None, message)
