@@ -23,7 +23,12 @@ def pyodide_in(cache):
     folder = cache / PYODIDE_VERSION
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=cache) as draft:
-            fetch(Path(draft)).rename(folder)
+            fetched = fetch(Path(draft))
+            try:
+                fetched.rename(folder)
+            except OSError:
+                if not folder.exists():  # else another worker was quicker
+                    raise
     return folder
 
 

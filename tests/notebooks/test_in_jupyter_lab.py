@@ -23,7 +23,7 @@ def test_write_check_and_play(course, page, tmp_path):
         notebook = Notebook(page, address, stage.notebook)
         notebook.run("import random")
         notebook.run("def get_hint(", edited(right["get_hint"], ('return "Same Distance"', "")))
-        shows(notebook.run('check("get_hint")'), "none of your cases applies")
+        shows(notebook.run('check("get_hint")'), "A tie needs a case of its own")
 
         notebook.run("def get_hint(", right["get_hint"])
         shows(notebook.run('check("get_hint")'), "4 of 4 points")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -65,8 +66,8 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
         shows(lesson.run('check("is_valid_guess")'), "still running after 2 s")
         page.screenshot(path=tmp_path / "endless.png")
 
-        solved = reference(course, "warmer_colder") + "\nrandom.seed(1)  # the secret is 18"
-        lesson.run("def narrow(", solved)
+        solved = reference(course, "warmer_colder").partition("if __name__")[0]
+        lesson.run("def narrow(", f"{solved}random.seed(1)  # the secret is 18")
         game = lesson.run('check("narrow")', 'play_my("number_guessing_game")\nprint("Over.")')
         for entry in ("50", "ten", "20", "18"):
             lesson.answer(entry)
@@ -86,7 +87,8 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
 
     assert "# my last word" in work.read_text(encoding="utf-8")
     assert "20 of 20 points" in run("guesskit", "check", work, cwd=tmp_path)
-    assert [url for url in asked if url.startswith("http") and not url.startswith(address)] == []
+    hosts = {urlsplit(url).netloc for url in asked if url.startswith("http")}
+    assert hosts == {urlsplit(address).netloc}
 
 
 def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, serving, page):
@@ -95,11 +97,11 @@ def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, 
         for stage in course.graded_stages:
             cells = json.loads(notebook_json(course, stage, solved=True))["cells"]
             code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-            # The last cell checks every exercise again.
-            code = [text for text in code if not re.match(r'check\(".*"\)$', text)]
-            shown = page.evaluate(RUN_CELLS, ["%reset -f\ndef input(*_): raise EOFError", *code])
+            # The last cell checks every exercise again, and nobody is here to play a game.
+            code = [text for text in code if not re.match(r'(check|play_my)\(".*"\)$', text)]
+            shown = page.evaluate(RUN_CELLS, ["%reset -f", *code])
             assert "The board needs ipywidgets" in shown
-            assert f"{stage.points:g} of {stage.points:g} points" in shown
+            assert f"{stage.points:g} of {stage.points:g} points" in shown, shown[-3000:]
         assert "NumPy is not installed" in shown
         assert "####" in shown
         lesson.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
