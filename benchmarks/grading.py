@@ -41,6 +41,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = Path(sys.executable).parent
 CHANCES = {"right": 0.75, "wrong": 0.17, "blank": 0.08}  # for each exercise of each student
 REPEATS = 5
+GUESSKIT_RUNS = 3
 
 TIME_CHECKS = """
 import contextlib, io, json, sys, time
@@ -131,9 +132,14 @@ def hand_in(folder, stage, notebooks):
 
 
 def by_guesskit(folder, workers):
-    out = folder / f"out-{workers}"
-    with timed() as cost:
-        run("guesskit", "grade", folder / "submitted", "--out", out, "--workers", workers)
+    """The median run. One is too short to even out a shared machine's swings."""
+    costs = []
+    for number in range(GUESSKIT_RUNS):
+        out = folder / f"out-{workers}-{number}"
+        with timed() as cost:
+            run("guesskit", "grade", folder / "submitted", "--out", out, "--workers", workers)
+        costs.append(cost)
+    cost = sorted(costs, key=lambda cost: cost.wall)[GUESSKIT_RUNS // 2]
     submissions = json.loads((out / "results.json").read_bytes())["submissions"]
     assert len(list((out / "feedback").glob("*.html"))) == len(submissions)
     return cost, {(s["student"], e["name"]): e for s in submissions for e in s["exercises"]}

@@ -10,7 +10,9 @@ from typing import Any
 from guesskit.checking.values import token
 from guesskit.errors import GuesskitError
 from guesskit.sandbox import wire
-from guesskit.sandbox.calls import FLAT
+from guesskit.sandbox.batches import FLAT, in_columns
+
+_MANY = 500
 
 
 class Cases:
@@ -39,6 +41,13 @@ class Cases:
     @cached_property
     def packed(self) -> bytes:
         return marshal.dumps(self.items, FLAT)
+
+    @cached_property
+    def compact(self) -> bytes:
+        """For calls after which nobody looks at the arguments."""
+        lengths = set(map(len, self.items))
+        fits = len(self.items) > _MANY and len(lengths) == 1 and 0 not in lengths
+        return in_columns(self.items) if fits else self.packed
 
     @cached_property
     def name(self) -> str:

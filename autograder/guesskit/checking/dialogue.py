@@ -9,18 +9,6 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.results import Evidence, Line
 from guesskit.checking.values import clean
 
-Aside = tuple[str, str]  # a pattern for a question that is no part of the game, and its answer
-
-_NO_ENTRY = (
-    r"(?!.*(?:\btype\b|score|\bor\b|\(\s*press|enter (?:a|your|the)\b|guess\W+(?:and|then)))"
-)
-ASIDES: list[Aside] = [
-    (rf"(?i)^{_NO_ENTRY}.*\b(?:press|hit|tap)\b.{{0,12}}\b(?:enter|return|any key)\b", ""),
-    (r"(?i)\bready\b.*\by(?:es)?\s*/\s*no?\b", "y"),
-    (r"(?i)play again|another (?:game|round)|\by(?:es)?\s*(?:/|or)\s*no?\b", "n"),
-]
-ASKS_NAME: Aside = (r"(?i)\bname\b", "Robin")
-
 _MOST_LINES_A_TURN = 14
 _LONGEST_LINE = 200
 

@@ -19,10 +19,12 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
 from guesskit.errors import error_at
 from guesskit.sandbox import wire
+from guesskit.sandbox.batches import FLAT
 from guesskit.sandbox.watchdog import Stop, Watchdog
 
 Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
 _MOST_REMEMBERED = 2000
+_MOST_LENT, _LONGEST_LENT = 20_000, 1000  # answers that are kept, and the bytes of one
 _FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
 
 
@@ -38,6 +40,7 @@ class LiveOracle:
     def __init__(self, course: Course, stage: Stage) -> None:
         self._course, self._stage = course, stage
         self._remembered: dict[tuple[str, str, bytes], tuple[Cases, Answers]] = {}
+        self._lent: dict[bytes, bytes] = {}
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -61,8 +64,19 @@ class LiveOracle:
                     raise source.failure_in(path, error) from None
         return self._remembered[key][1]
 
-    def lend(self, question: dict[str, Any], seconds: float) -> bytes:
-        """Answer a call that student code makes to a lent helper."""
+    def lend(self, question: dict[str, Any], seconds: float) -> bytes | None:
+        """Answer a call that student code makes to a lent helper. None if the helper cannot."""
+        key = marshal.dumps(question, FLAT)
+        if answer := self._lent.get(key):
+            return answer
+        answer = self._call_helper(question, seconds)
+        if answer and len(key) + len(answer) < _LONGEST_LENT:
+            if len(self._lent) > _MOST_LENT:
+                self._lent.clear()
+            self._lent[key] = answer
+        return answer
+
+    def _call_helper(self, question: dict[str, Any], seconds: float) -> bytes | None:
         try:
             arguments, named = wire.decode(question["arguments"])
             if not _is_modest([arguments, list(named.values())]):
@@ -71,9 +85,9 @@ class LiveOracle:
             watchdog = Watchdog(vars(self._reference))
             with contextlib.redirect_stdout(io.StringIO()), watchdog.watching(seconds, seconds):
                 value = getattr(self._reference, question["helper"])(*arguments, **named)
-            return marshal.dumps((True, value))
+            return marshal.dumps(value)
         except (Exception, Stop):  # the arguments are the student's, and may be anything
-            return marshal.dumps((False, None))
+            return None
 
     def recording(self, behaviours: dict[str, Behaviour]) -> str:
         """What a pack keeps: every answer given so far, and how each mistake behaves."""

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from guesskit.checking.dialogue import ASIDES, ASKS_NAME, Aside, Dialogue, Script
+from guesskit.checking.dialogue import Dialogue, Script
 from guesskit.checking.failure import Failure
 from guesskit.checking.student import StudentFunction
+from guesskit.sandbox.asides import ASIDES, ASKS_NAME, Aside
 
 _MOST_TO_TRY_ALL = 1000
 _MOST_SUSPECTS = 12

@@ -6,6 +6,7 @@ import os
 import random
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -40,6 +41,17 @@ class Rule:
     weight: float
     hidden: bool
     item: pytest.Item
+
+    @cached_property
+    def plain_fixtures(self) -> list[str] | None:
+        """Its fixtures, if it uses nothing else of pytest's: no other fixture, mark or class."""
+        item: Any = self.item
+        marks = {mark.name for mark in item.iter_markers()}
+        fixtures = list(inspect.signature(item.function).parameters)
+        is_plain = marks <= {"exercise", "hidden"} and item.cls is None
+        is_plain &= set(item.fixturenames) == set(fixtures) <= {"student", "reference", "rng"}
+        is_ours = not any(hasattr(item.module, name) for name in fixtures)
+        return fixtures if is_plain and is_ours else None
 
 
 class ChecksFile(pytest.Module):
@@ -105,20 +117,35 @@ class Checks:
 
     def run(self, rule: Rule, link: Link) -> Failure | None:
         self._rule, self._link, self._raised = rule, link, None
-        rule.item.config.hook.pytest_runtest_protocol(item=rule.item, nextitem=None)
+        if rule.plain_fixtures is None:
+            rule.item.config.hook.pytest_runtest_protocol(item=rule.item, nextitem=None)
+        else:
+            self._call(rule.item, rule.plain_fixtures)
         return failure_of(self._raised, link)
 
-    @pytest.fixture
-    def student(self) -> Student:
-        return Student(self._link)
+    def _call(self, item: Any, fixtures: Sequence[str]) -> None:
+        """All that pytest would do for a plain check, in a tenth of the time."""
+        try:
+            item.function(**{name: self._fixture(name) for name in fixtures})
+        except BaseException as error:
+            self._raised = error
+
+    def _fixture(self, name: str) -> Any:
+        if name == "rng":
+            return seeded(self._course, self._rule)
+        return Student(self._link) if name == "student" else Reference(self._link.oracle)
 
     @pytest.fixture
-    def reference(self) -> Reference:
-        return Reference(self._link.oracle)
+    def student(self) -> Any:
+        return self._fixture("student")
 
     @pytest.fixture
-    def rng(self) -> random.Random:
-        return seeded(self._course, self._rule)
+    def reference(self) -> Any:
+        return self._fixture("reference")
+
+    @pytest.fixture
+    def rng(self) -> Any:
+        return self._fixture("rng")
 
     def pytest_configure(self, config: pytest.Config) -> None:
         for marker in MARKERS:

@@ -11,13 +11,14 @@ from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking import explain
 from guesskit.checking.cases import Answers, Cases
-from guesskit.checking.dialogue import ASIDES, Aside, Dialogue, Script, dialogue_from
+from guesskit.checking.dialogue import Dialogue, Script, dialogue_from
 from guesskit.checking.failure import Failure
 from guesskit.checking.oracle import Oracle
 from guesskit.checking.results import Evidence
 from guesskit.checking.values import clean, differences, same, show, show_call, token
 from guesskit.course.model import Limits, Stage
 from guesskit.sandbox import wire
+from guesskit.sandbox.asides import ASIDES, Aside
 from guesskit.sandbox.connection import Connection, Lost
 from guesskit.sandbox.problems import Problem
 
@@ -117,9 +118,8 @@ class StudentFunction:
 
     def _request(self, cases: Cases, **options: object) -> dict[str, Any]:
         count = len(cases.items[0])
-        return self.link.request(
-            op="call", name=self.name, cases=cases.packed, arguments=count, **options
-        )
+        batch = cases.packed if options.get("watch_arguments") else cases.compact
+        return self.link.request(op="call", name=self.name, cases=batch, arguments=count, **options)
 
     def _must_keep(self, cases: Cases, changed: dict[int, Any], on: Any = None) -> None:
         for position, after in sorted(changed.items()):

@@ -1,7 +1,6 @@
 """What is being graded: a file, run in child processes, or the namespace of a running notebook."""
 
 import inspect
-import marshal
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from types import CodeType
@@ -51,9 +50,9 @@ class FileSubject:
     def connect(self, exercise: Exercise, lent: Sequence[Exercise] = ()) -> InChild:
         forms = {helper.name: {"or_globals": helper.or_globals} for helper in lent}
 
-        def answer(question: dict[str, Any]) -> bytes:
+        def answer(question: dict[str, Any]) -> bytes | None:
             if self._lender is None or str(question["helper"]) not in forms:
-                return marshal.dumps((False, None))
+                return None
             return self._lender.lend(question, limits.call_seconds)
 
         needed, limits = self._slicer.slice(exercise.name), self._course.limits_for(exercise)

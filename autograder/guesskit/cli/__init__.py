@@ -7,14 +7,6 @@ import typer
 
 from guesskit.errors import GuesskitError
 
-app = typer.Typer(
-    help="A first Python course in guessing games, with a grader that explains mistakes.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-
 # In the order of --help.
 _COMMAND_MODULES: list[str] = [
     # students
@@ -29,11 +21,22 @@ _COMMAND_MODULES: list[str] = [
 ]
 
 
-def main() -> None:
+def application() -> typer.Typer:
+    app = typer.Typer(
+        help="A first Python course in guessing games, with a grader that explains mistakes.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
     for name in _COMMAND_MODULES:
         import_module(f"guesskit.cli.{name}").register(app)
+    return app
+
+
+def main() -> None:
     try:
-        app(prog_name="guesskit")
+        application()(prog_name="guesskit")
     except GuesskitError as error:
         print(f"guesskit: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,18 +1,16 @@
 """Call a student's function on a batch of cases."""
 
-import gc
 import inspect
 import marshal
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from guesskit.sandbox import wire
-from guesskit.sandbox.problems import Problem, problem_from
+from guesskit.sandbox.batches import FLAT, unpacked
+from guesskit.sandbox.problems import Problem, problem_from, sameness
 from guesskit.sandbox.surroundings import Surroundings
 from guesskit.sandbox.watchdog import Watchdog
 
-# In this version of marshal, equal values have equal bytes, and no two cases share a list.
-FLAT = 2
 _MOST_PRINTED = 300
 _MOST_CHANGES = 20
 
@@ -30,12 +28,13 @@ def call_batch(
 
     A call that had to be stopped is the last: `index` is then shorter than the cases.
     """
-    arguments = _unpacked(cases)
+    arguments = list(unpacked(cases)) if watch_arguments else unpacked(cases)
     outcomes: list[dict[str, Any]] = []
     known: dict[object, int] = {}
     index: list[int] = []
     outcome: dict[str, Any]
-    printed, errors, dumps = around.screen.pieces, around.errors.pieces, marshal.dumps
+    screen, errors, dumps = around.screen, around.errors.pieces, marshal.dumps
+    printed = screen.pieces
     around.clear(room)
     value: object = None
     shared = False
@@ -50,37 +49,28 @@ def call_batch(
             except ValueError:
                 key = len(index)
             if value is None and printed:
-                key = text = around.screen.take()[-_MOST_PRINTED:]
+                key = text = screen.take()[-_MOST_PRINTED:]
                 outcome = {"value": None, "printed": text}
             elif key not in known:
                 outcome = {"value": wire.encode(value)}
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            problem = watchdog.release() or problem_from(error, namespace)
-            key = problem["kind"], problem.get("message"), str(problem["stack"])
-            outcome = {"problem": problem}
-            if problem["kind"] != "error" or problem["type"] == "RecursionError":
-                return _reply([*outcomes, outcome], [*index, len(outcomes)], {})
+            stopped = watchdog.release()
+            key = None if stopped else sameness(error, namespace)
+            if key not in known:
+                problem = stopped or problem_from(error, namespace)
+                outcome = {"problem": problem}
+                if problem["kind"] != "error" or problem["type"] == "RecursionError":
+                    return _reply([*outcomes, outcome], [*index, len(outcomes)], {})
         if key not in known:
             known[key] = len(outcomes)
             outcomes.append(outcome)
         index.append(known[key])
-        if printed or errors or around.screen.room != room:
+        if screen.room != room or errors:
             around.clear(room)
-    changed = _changes(arguments, cases) if watch_arguments else {}
+    changed = _changes(list(arguments), cases) if watch_arguments else {}
     return {**_reply(outcomes, index, changed), "shared": shared}
-
-
-def _unpacked(cases: bytes) -> list[Any]:
-    """The collector would otherwise walk through a large batch many times as it grows."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        return marshal.loads(cases)  # type: ignore[no-any-return]
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _reply(outcomes: list[Any], index: list[int], changed: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """In the child: run a submission's statements, survive each failure, and put lent helpers in."""
 
-import marshal
 import random
 from collections.abc import Callable
 from typing import Any
 
 from guesskit.sandbox import calls, wire
+from guesskit.sandbox.batches import maker_of
 from guesskit.sandbox.problems import problem_from
 from guesskit.sandbox.runner import Message, Runner
 
@@ -74,26 +74,29 @@ def _proxy(runner: Runner, name: str, form: Message, own: object) -> Callable[..
     signature = calls.parameters(own) if callable(own) else None
     or_globals: list[str | None] = form["or_globals"]
     positions = calls.passed_positions(own, or_globals) if callable(own) else None
-    answers: dict[bytes | None, bytes] = {}
+    answers: dict[bytes | None, Callable[[], object]] = {}
+    fewest = max(len(or_globals), 1)
 
     def helper(*arguments: Any, **named: Any) -> object:
+        seed = 0
         if named and signature:
             arguments, named = signature.bind(*arguments, **named).args, {}
-        if len(arguments) < len(or_globals) and not named:
-            passed = dict(zip(positions or range(len(arguments)), arguments, strict=False))
-            arguments = tuple(
-                passed[i] if i in passed else runner.namespace.get(global_name or "")
-                for i, global_name in enumerate(or_globals)
-            )
-        # Without arguments a helper may be drawing a secret, which must follow the seed.
-        seed = 0 if arguments else random.getrandbits(32)
-        key = calls.flat((arguments, named, seed))
+        if len(arguments) < fewest:
+            if or_globals and not named:
+                passed = dict(zip(positions or range(len(arguments)), arguments, strict=False))
+                arguments = tuple(
+                    passed[i] if i in passed else runner.namespace.get(global_name or "")
+                    for i, global_name in enumerate(or_globals)
+                )
+            # Without arguments a helper may be drawing a secret, which must follow the seed.
+            seed = 0 if arguments else random.getrandbits(32)
+        key = calls.flat([arguments, named, seed] if named or seed else arguments)
         if key is None or key not in answers:
             encoded = wire.encode([arguments, named])
-            answers[key] = runner.consult({"helper": name, "arguments": encoded, "seed": seed})
-        succeeded, value = marshal.loads(answers[key])
-        if not succeeded:
-            raise TypeError(f"{name} cannot work with these arguments")
-        return value
+            answer = runner.consult({"helper": name, "arguments": encoded, "seed": seed})
+            if answer is None:
+                raise TypeError(f"{name} cannot work with these arguments")
+            answers[key] = maker_of(answer)
+        return answers[key]()
 
     return helper

@@ -31,6 +31,16 @@ def problem_from(error: BaseException, namespace: dict[str, Any]) -> Problem:
     return problem
 
 
+def sameness(error: BaseException, namespace: dict[str, Any]) -> object:
+    """Equal for errors that are one problem. It is far quicker to make than the problem is."""
+    places, step = [], error.__traceback__
+    while step:
+        if step.tb_frame.f_globals is namespace:
+            places.append((step.tb_frame.f_code.co_filename, step.tb_lineno))
+        step = step.tb_next
+    return type(error).__name__, _message(error), *places
+
+
 def _message(error: BaseException) -> str:
     # Only a built-in error can be asked for its text without running more student code.
     if type(error).__str__.__class__.__name__ != "wrapper_descriptor":

@@ -20,6 +20,7 @@ from guesskit.sandbox.meter import Meter, Stalled
 T = TypeVar("T")
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
+_PLAIN, _WITH_NUMPY = "serve_forks", "serve_forks_with_numpy"
 _BOOT = (
     "import sys; sys.path.insert(0, sys.argv.pop()); from guesskit.sandbox import zygote;"
     "del sys.path[0]; zygote.{}()"
@@ -84,24 +85,25 @@ class Processes:
         """Student code must not read `private`, even if it lies among Python's libraries."""
         self._fork = hasattr(os, "fork") if fork is None else fork
         self._private = [str(path.resolve()) for path in (*private, bundled_folder())]
-        self._zygote: _Zygote | None = None
+        self._zygotes: dict[str, _Zygote] = {}  # by the function that it runs
         if self._fork:  # now, so that it warms up while the checks are collected
-            self._zygote = _Zygote(self._private)
+            self._zygotes[_PLAIN] = _Zygote(_PLAIN, self._private)
 
-    def start(self) -> Child:
+    def start(self, with_numpy: bool = False) -> Child:
+        """NumPy takes longer to import than a stage takes to grade, so it has its own zygote."""
         if not self._fork:
             return _spawn(self._private)
-        if self._zygote:
+        entry = _WITH_NUMPY if with_numpy else _PLAIN
+        if entry in self._zygotes:
             with suppress(OSError, EOFError):
-                return self._zygote.fork()
-        self.close()
-        self._zygote = _Zygote(self._private)
-        return self._zygote.fork()
+                return self._zygotes[entry].fork()
+            self._zygotes.pop(entry).close()
+        self._zygotes[entry] = _Zygote(entry, self._private)
+        return self._zygotes[entry].fork()
 
     def close(self) -> None:
-        if self._zygote:
-            zygote, self._zygote = self._zygote, None
-            zygote.close()
+        while self._zygotes:
+            self._zygotes.popitem()[1].close()
 
 
 def start_python(
@@ -125,11 +127,11 @@ def start_python(
 
 
 class _Zygote:
-    def __init__(self, private: Sequence[str]) -> None:
+    def __init__(self, entry: str, private: Sequence[str]) -> None:
         self._folder = scratch.create()
         self._control, theirs = socket.socketpair()
         with theirs:
-            self._process = start_python("serve_forks", self._folder, private, theirs.fileno())
+            self._process = start_python(entry, self._folder, private, theirs.fileno())
 
     def fork(self) -> Child:
         if scratch.is_used(self._folder):  # only where the zygote could not mount a disk over it

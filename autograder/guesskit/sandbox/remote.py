@@ -35,7 +35,7 @@ class Setup:
 @dataclass(frozen=True)
 class Lending:
     forms: dict[str, Message]  # for each lent helper, how a student may call it
-    answer: Callable[[Message], bytes]
+    answer: Callable[[Message], bytes | None]
 
 
 class InChild:
@@ -76,7 +76,8 @@ class InChild:
         # With a right helper put in, a statement that hung before may work.
         fatal = self.load_problems if self._lending else self._setup.fatal
         statements = [s for s in self._needed.statements if s not in fatal]
-        self._child, self._step, self._is_ready = self._processes.start(), None, False
+        self._child = self._processes.start(with_numpy=any(map(_imports_numpy, statements)))
+        self._step, self._is_ready = None, False
         request = {
             "op": "load",
             "name": self._exercise,
@@ -149,3 +150,7 @@ class InChild:
     def _lose(self, kind: str) -> Lost:
         status = self.close()
         return Lost({"kind": "time" if status in _TIME_SIGNALS else kind, "stack": []})
+
+
+def _imports_numpy(statement: Statement) -> bool:
+    return statement.kind == "import" and statement.code.co_names[0].partition(".")[0] == "numpy"

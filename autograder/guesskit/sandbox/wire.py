@@ -37,6 +37,9 @@ def encode(value: object) -> Any:
 
 
 def _encode(value: Any, depth: int, budget: list[int]) -> Any:
+    if type(value) is list and depth and len(value) <= budget[0] and _is_plain(value):
+        budget[0] -= len(value)
+        return value.copy()
     if value is None or value is True or value is False:
         return value
     if isinstance(value, str):
@@ -65,6 +68,17 @@ def _encode(value: Any, depth: int, budget: list[int]) -> Any:
     # A dictionary's keys() is a set that has an order, which the student may rely on.
     is_set = isinstance(value, AbstractSet) and not hasattr(value, "__reversed__")
     return {"set": encoded} if is_set else encoded
+
+
+def _is_plain(items: list[Any]) -> bool:
+    """Whether it holds only what JSON keeps as it is: the commonest case, and a quick one."""
+    for item in items:
+        if type(item) is str:
+            if len(item) > _LONGEST_TEXT:
+                return False
+        elif type(item) is not int or item.bit_length() > _BIGGEST_INT_BITS:
+            return False
+    return True
 
 
 def _describe(value: object) -> str:

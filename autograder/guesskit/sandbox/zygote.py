@@ -11,6 +11,7 @@ from pathlib import Path
 
 from guesskit.sandbox.child import serve
 from guesskit.sandbox.confinement import Confinement
+from guesskit.sandbox.warm_up import warm_up
 
 # Imported once here, so that no child pays for them.
 _COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing")
@@ -40,12 +41,20 @@ def report() -> None:
     os._exit(0)
 
 
-def serve_forks() -> None:
+def serve_forks_with_numpy() -> None:
+    serve_forks("numpy.random")
+
+
+def serve_forks(*libraries: str) -> None:
     """On b"F" with a socket, fork a child to serve it. On b"K", end that child and say how."""
     control = socket.socket(fileno=os.dup(0))
     confinement = _prepare()
     for name in _COMMON_MODULES:
         import_module(name)
+    for name in libraries:
+        with suppress(ImportError):  # the student's own import will say so
+            import_module(name)
+    warm_up()
     gc.freeze()
     child = 0
     with suppress(OSError):

@@ -6,6 +6,7 @@ A pattern does this, not Python's parser: code with a syntax error or a `%magic`
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from keyword import iskeyword
 
 TEXT = '""'  # stands for any string literal
@@ -62,6 +63,7 @@ class _Statement:
             self.lines.append(line)
 
 
+@lru_cache(maxsize=256)  # a class shares its lesson's cells
 def functions(code: str) -> list[Function]:
     if not _DEFINITION.search(code):
         return []

@@ -1,0 +1,63 @@
+"""Where one worker's time goes, for the made-up class of grading.py.
+
+Usage: python benchmarks/where_time_goes.py [STAGE]
+"""
+
+import sys
+import time
+from collections import Counter
+
+from grading import ROOT, made_up_class
+from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.session import Checks
+from guesskit.course.lessons import notebook_json
+from guesskit.course.load import load_course
+from guesskit.sandbox.remote import InChild
+from guesskit.submissions.read import read_work
+
+COUNT, SHOWN = 100, 8
+spent, running = Counter(), []
+
+
+def measure(owner, method, label):
+    """Time is charged to the outermost of the measured calls."""
+    original = getattr(owner, method)
+
+    def timed(*arguments):
+        start = time.perf_counter()
+        running.append(method)
+        try:
+            return original(*arguments)
+        finally:
+            running.pop()
+            if not running:
+                spent[label(*arguments)] += time.perf_counter() - start
+
+    setattr(owner, method, timed)
+
+
+def rule_label(_, rule, link):
+    if link.connection._lending:
+        return "grading again with a right helper"
+    return f"{rule.exercise}: {'all rules' if rule.exercise.endswith('game') else rule.name}"
+
+
+def main():
+    course = load_course(ROOT)
+    stage = course.stage(sys.argv[1] if sys.argv[1:] else "shapes")
+    texts = made_up_class(course, stage, notebook_json(course, stage), COUNT)
+    works = [read_work(stage.notebook, text.encode()).cells for text in texts]
+    measure(Checks, "run", rule_label)
+    measure(Grader, "_behaves", lambda *_: "running known mistakes, once for each worker")
+    for method in ("_load", "close"):
+        measure(InChild, method, lambda *_: "starting, confining and ending children")
+    start = time.perf_counter()
+    with_grader(course, lambda grader: [grader.grade(stage, w) for w in works], stages=[stage])
+    total = time.perf_counter() - start
+    rows = spent.most_common(SHOWN)
+    for label, seconds in [*rows, ("the rest", total - sum(seconds for _, seconds in rows))]:
+        print(f"{seconds / COUNT * 1000:5.0f} ms {seconds / total:4.0%}  {label}")
+
+
+if __name__ == "__main__":
+    main()
