@@ -16,7 +16,7 @@ def function_picture():
     for column, letters, y, colour, label, label_y in [
         (4, 12, 62, _BLUE, "name", 42),
         (17, 16, 62, _GREEN, "parameters: what goes in", 42),
-        (11, 25, 100, _ORANGE, "the value that comes out", 156),
+        (11, 25, 96, _ORANGE, "the value that comes out", 142),
     ]:
         x, width = left + column * _LETTER_WIDTH, letters * _LETTER_WIDTH
         parts.append(_box(x - 2, y + 1, width + 4, 27, colour, "none"))

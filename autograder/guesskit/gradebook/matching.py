@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from guesskit.gradebook.roster import Member, Roster
-from guesskit.gradebook.students import KINDS, Student
+from guesskit.gradebook.students import KINDS, Student, first_name_first
 
 _LMS_KINDS = ("canvas", "moodle", "d2l")
 
@@ -142,24 +142,19 @@ def _names_clash(one: Student, other: Student) -> bool:
 
 def _as_given(student: Student) -> set[str]:
     """A folder's name may be its owner's."""
-    return {_letters(_first_name_first(student.name or student.ids.get("id", "")))} - {""}
+    return {_letters(first_name_first(student.name or student.ids.get("id", "")))} - {""}
 
 
 def _as_written(name: str) -> set[str]:
-    return {_letters(_first_name_first(name))} - {""}
+    return {_letters(first_name_first(name))} - {""}
 
 
 def _in_any_order(name: str) -> set[str]:
     """Canvas writes `byronada`, and may drop a letter with an accent altogether."""
-    words = _first_name_first(name).split()
+    words = first_name_first(name).split()
     turns = {" ".join(words[index:] + words[:index]) for index in range(len(words))}
     bare = {turn.encode("ascii", errors="ignore").decode() for turn in turns}
     return {_letters(turn) for turn in turns | bare} - {""}
-
-
-def _first_name_first(name: str) -> str:
-    last, comma, first = name.partition(",")
-    return f"{first} {last}" if comma else name
 
 
 def _letters(text: str) -> str:

@@ -27,8 +27,17 @@ def students_called(text: str, students: list[Student]) -> list[Student]:
     return (
         [s for s in students if s.key == text]
         or [s for s in students if wanted in (value.casefold() for value in s.ids.values())]
-        or [s for s in students if wanted and s.name.casefold() == wanted]
+        or [s for s in students if wanted and wanted in _spellings(s.name.casefold())]
     )
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return name, first_name_first(name)
+
+
+def first_name_first(name: str) -> str:
+    last, comma, first = name.partition(",")
+    return f"{first.strip()} {last}" if comma else name
 
 
 def one_student(text: str, students: list[Student]) -> Student:
