@@ -1,6 +1,10 @@
 """One bug costs points once."""
 
+import marshal
+
 from grader_kit import edited, grade, reference
+from guesskit.checking.cases import Cases
+from guesskit.checking.oracle import LiveOracle
 from guesskit.course.lessons import starter_code
 from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack
@@ -78,3 +82,11 @@ def test_a_lent_helper_cannot_keep_the_grader_busy(impatient):
     greedy += "        codes = codes + ['1234']\n        expected_remaining('1234', codes * 9000)"
     results = grade(impatient, "solver", greedy, only=["best_guess"])
     assert results["best_guess"].score == 0
+
+
+def test_answers_sent_ahead_are_the_helpers_own_and_none_of_the_exercise(course):
+    lender = LiveOracle(course, course.stage("warmer_colder")).lender
+    loans = lender.foresee("narrow", Cases([([1, 9], 2, 8, "Warmer")]), ["get_hint"], 2)
+    assert loans.keys() == {"get_hint"}
+    sent = {marshal.loads(call): marshal.loads(value) for call, value in loans["get_hint"].items()}
+    assert sent == {(2, 8, 1): "Warmer", (2, 8, 9): "Colder"}

@@ -43,7 +43,7 @@ class Grader:
         self._public_only = public_only
         self._oracles: dict[str, LiveOracle | RecordedOracle] = {}
         self._given: dict[str, CodeType] = {}
-        self._mistake_digests: dict[tuple[Mistake, str], str] = {}
+        self.mistake_digests: dict[tuple[Mistake, str], str] = {}  # by mistake and rule
 
     def grade(
         self, stage: Stage, cells: Sequence[Cell], only: Sequence[str] | None = None
@@ -109,7 +109,7 @@ class Grader:
         if stage.name not in self._given:
             self._given[stage.name] = compile(given_source(self.course, stage), "<given>", "exec")
         oracle = self.oracle(stage)
-        lender = oracle if isinstance(oracle, LiveOracle) else None
+        lender = oracle.lender if isinstance(oracle, LiveOracle) else None
         given = self._given[stage.name]
         return FileSubject(self.course, stage, cells, given, self._processes, lender)
 
@@ -162,7 +162,8 @@ class Grader:
         self, stage: Stage, exercise: Exercise, subject: Subject, lent: Sequence[Exercise] = ()
     ) -> Iterator[Link]:
         with closing(subject.connect(exercise, lent)) as connection:
-            yield Link(connection, stage, self.course.limits_for(exercise), self.oracle(stage))
+            limits, names = self.course.limits_for(exercise), [helper.name for helper in lent]
+            yield Link(connection, stage, limits, self.oracle(stage), names)
 
     def _attempt(
         self, stage: Stage, exercise: Exercise, subject: Subject, lent: Sequence[Exercise] = ()
@@ -195,7 +196,7 @@ class Grader:
         return result
 
     def _behaves(self, stage: Stage, exercise: Exercise, mistake: Mistake, seen: Behaviour) -> bool:
-        oracle, digests = self.oracle(stage), self._mistake_digests
+        oracle, digests = self.oracle(stage), self.mistake_digests
         if isinstance(oracle, RecordedOracle):
             return oracle.behaviours[mistake.name] == seen
         # A mistake is run only on as many rules as it takes to tell it apart, and only once.

@@ -3,8 +3,6 @@
 import contextlib
 import io
 import json
-import marshal
-import random
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cached_property
@@ -12,6 +10,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from guesskit.checking.cases import Answers, Cases, answers_of
+from guesskit.checking.lender import Lender
 from guesskit.course import source
 from guesskit.course.given import load_reference
 from guesskit.course.mistakes import Mistake, load_mistakes
@@ -19,12 +18,9 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
 from guesskit.errors import error_at
 from guesskit.sandbox import wire
-from guesskit.sandbox.batches import FLAT
-from guesskit.sandbox.watchdog import Stop, Watchdog
 
 Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
 _MOST_REMEMBERED = 2000
-_MOST_LENT, _LONGEST_LENT = 20_000, 1000  # answers that are kept, and the bytes of one
 _FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
 
 
@@ -40,7 +36,6 @@ class LiveOracle:
     def __init__(self, course: Course, stage: Stage) -> None:
         self._course, self._stage = course, stage
         self._remembered: dict[tuple[str, str, bytes], tuple[Cases, Answers]] = {}
-        self._lent: dict[bytes, bytes] = {}
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -49,6 +44,10 @@ class LiveOracle:
     @cached_property
     def _reference(self) -> ModuleType:
         return load_reference(self._course, self._stage)
+
+    @cached_property
+    def lender(self) -> Lender:
+        return Lender(self._reference)
 
     def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
         key = (mistake.name if mistake else "", function, cases.packed)
@@ -63,31 +62,6 @@ class LiveOracle:
                     path = self._course.reference_file(self._stage)
                     raise source.failure_in(path, error) from None
         return self._remembered[key][1]
-
-    def lend(self, question: dict[str, Any], seconds: float) -> bytes | None:
-        """Answer a call that student code makes to a lent helper. None if the helper cannot."""
-        key = marshal.dumps(question, FLAT)
-        if answer := self._lent.get(key):
-            return answer
-        answer = self._call_helper(question, seconds)
-        if answer and len(key) + len(answer) < _LONGEST_LENT:
-            if len(self._lent) > _MOST_LENT:
-                self._lent.clear()
-            self._lent[key] = answer
-        return answer
-
-    def _call_helper(self, question: dict[str, Any], seconds: float) -> bytes | None:
-        try:
-            arguments, named = wire.decode(question["arguments"])
-            if not _is_modest([arguments, list(named.values())]):
-                raise OverflowError
-            random.seed(int(question["seed"]))
-            watchdog = Watchdog(vars(self._reference))
-            with contextlib.redirect_stdout(io.StringIO()), watchdog.watching(seconds, seconds):
-                value = getattr(self._reference, question["helper"])(*arguments, **named)
-            return marshal.dumps(value)
-        except (Exception, Stop):  # the arguments are the student's, and may be anything
-            return None
 
     def recording(self, behaviours: dict[str, Behaviour]) -> str:
         """What a pack keeps: every answer given so far, and how each mistake behaves."""
@@ -140,13 +114,6 @@ def _wrong(mistake: Mistake) -> Callable[..., object]:
             return {"raises": type(error).__name__}
 
     return call
-
-
-def _is_modest(value: Any) -> bool:
-    """No number so large that a right helper, such as `"+" * n`, would exhaust the grader."""
-    if isinstance(value, list | tuple):
-        return all(map(_is_modest, value))
-    return not isinstance(value, int) or abs(value) <= 10**7
 
 
 def _key(who: str, function: str, cases: Cases) -> str:

@@ -3,9 +3,11 @@
 import multiprocessing
 import os
 import signal
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -65,6 +67,7 @@ def in_parallel(
     processes: dict[Any, multiprocessing.process.BaseProcess] = {}
     busy: dict[Any, J] = {}
     idle: list[Any] = []
+    news: dict[Any, dict[Any, str]] = defaultdict(dict)  # what others have learnt of mistakes
 
     def start() -> Any:
         ours, theirs = context.Pipe()
@@ -84,7 +87,9 @@ def in_parallel(
         if isinstance(reply, GuesskitError):
             raise reply
         idle.append(pipe)
-        succeeded, result = reply
+        succeeded, result, learnt = reply
+        for other in processes.keys() - {pipe}:
+            news[other] |= learnt
         return job, result if succeeded else on_crash(job, result)
 
     most = min(workers or cores(), 60)  # Windows cannot wait on more
@@ -94,7 +99,7 @@ def in_parallel(
             pipe = idle.pop() if idle else start()
             busy[pipe] = job
             with suppress(OSError):  # a dead worker shows when its answer is awaited
-                pipe.send(job)
+                pipe.send((job, news.pop(pipe, {})))
             if done:
                 yield done
         while busy:
@@ -115,14 +120,16 @@ def _work(
 
     def serve(grader: "Grader") -> None:
         while True:
-            job = pipe.recv()
+            job, news = pipe.recv()
+            grader.mistake_digests |= news
+            known = len(grader.mistake_digests)
             try:
                 reply: tuple[bool, object] = True, task(grader, job)
             except GuesskitError:
                 raise
             except Exception as error:  # one odd file must not cost the others their grades
                 reply = False, f"{type(error).__name__}: {error}"
-            pipe.send(reply)
+            pipe.send((*reply, dict(islice(grader.mistake_digests.items(), known, None))))
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides when to stop
     with suppress(EOFError, ConnectionError):

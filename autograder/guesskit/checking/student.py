@@ -13,7 +13,8 @@ from guesskit.checking import explain
 from guesskit.checking.cases import Answers, Cases
 from guesskit.checking.dialogue import Dialogue, Script, dialogue_from
 from guesskit.checking.failure import Failure
-from guesskit.checking.oracle import Oracle
+from guesskit.checking.lender import Loans
+from guesskit.checking.oracle import LiveOracle, Oracle
 from guesskit.checking.results import Evidence
 from guesskit.checking.values import clean, differences, same, show, show_call, token
 from guesskit.course.model import Limits, Stage
@@ -35,9 +36,14 @@ class Link:
     """One exercise of one submission, as its checks see it."""
 
     def __init__(
-        self, connection: Connection, stage: Stage, limits: Limits, oracle: Oracle
+        self,
+        connection: Connection,
+        stage: Stage,
+        limits: Limits,
+        oracle: Oracle,
+        lent: Sequence[str] = (),
     ) -> None:
-        self.connection, self.oracle = connection, oracle
+        self.connection, self.oracle, self._lent = connection, oracle, lent
         self.last_call = Evidence()  # what to show when a plain `assert` fails
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._limits = self._stated_limits = asdict(limits)
@@ -46,6 +52,13 @@ class Link:
     def request(self, answer: Any = None, **message: Any) -> dict[str, Any]:
         message |= {"limits": self._limits, "or_globals": self._or_globals}
         return self.connection.request(message, answer)
+
+    def loans(self, function: str, cases: Cases) -> Loans:
+        """Answers that lent helpers will probably be asked for."""
+        if not self._lent or not isinstance(self.oracle, LiveOracle):
+            return {}
+        seconds = self._stated_limits["call_seconds"]
+        return self.oracle.lender.foresee(function, cases, self._lent, seconds)
 
     def failure(self, problem: Problem, shown: Evidence) -> Failure:
         with self.distrusting(shown):
@@ -156,7 +169,7 @@ class StudentFunction:
         """
         cases = Cases.of(cases)
         expected = self.link.oracle.answers(self.name, cases)
-        got, changed = self._run(cases, 0, watch_arguments=unchanged)
+        got, changed = self._run(cases, 0, unchanged, self.link.loans(self.name, cases))
         if by:
             # Each case is then compared alone.
             got = Answers([got[i] for i in range(len(got.index))], range(len(got.index)))
@@ -231,11 +244,11 @@ class StudentFunction:
         return dialogues
 
     def _run(
-        self, cases: Cases, seed: int, watch_arguments: bool = False
+        self, cases: Cases, seed: int, watch_arguments: bool = False, loans: Loans | None = None
     ) -> tuple[Answers, dict[int, Any]]:
         only = show_call(self.name, cases.items[0]) if len(cases.items) == 1 else ""
         with self.link.distrusting(Evidence(only)):
-            reply = self._request(cases, seed=seed, watch_arguments=watch_arguments)
+            reply = self._request(cases, seed=seed, watch_arguments=watch_arguments, loans=loans)
             distinct = [
                 _Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
                 for o in reply["outcomes"]

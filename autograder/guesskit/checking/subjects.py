@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Any, Protocol
 
 from guesskit.checking import explain, missing
-from guesskit.checking.oracle import LiveOracle
+from guesskit.checking.lender import Lender
 from guesskit.checking.results import Evidence, ExerciseResult
 from guesskit.course.given import module_name
 from guesskit.course.model import Course, Exercise, Stage
@@ -38,7 +38,7 @@ class FileSubject:
         cells: Sequence[Cell],
         given: CodeType,
         processes: Processes,
-        lender: LiveOracle | None,
+        lender: Lender | None,
     ) -> None:
         self._exercises = {name for s in course.graded_stages for name in s.exercise_names}
         own = set(stage.exercise_names)
@@ -53,7 +53,7 @@ class FileSubject:
         def answer(question: dict[str, Any]) -> bytes | None:
             if self._lender is None or str(question["helper"]) not in forms:
                 return None
-            return self._lender.lend(question, limits.call_seconds)
+            return self._lender.answer(question, limits.call_seconds)
 
         needed, limits = self._slicer.slice(exercise.name), self._course.limits_for(exercise)
         lending = Lending(forms, answer) if lent else None

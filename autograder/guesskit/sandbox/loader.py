@@ -92,8 +92,9 @@ def _proxy(runner: Runner, name: str, form: Message, own: object) -> Callable[..
             seed = 0 if arguments else random.getrandbits(32)
         key = calls.flat([arguments, named, seed] if named or seed else arguments)
         if key is None or key not in answers:
-            encoded = wire.encode([arguments, named])
-            answer = runner.consult({"helper": name, "arguments": encoded, "seed": seed})
+            if not (answer := runner.loans.get(name, {}).get(key)):
+                encoded = wire.encode([arguments, named])
+                answer = runner.consult({"helper": name, "arguments": encoded, "seed": seed})
             if answer is None:
                 raise TypeError(f"{name} cannot work with these arguments")
             answers[key] = maker_of(answer)

@@ -25,6 +25,7 @@ class Runner:
         self.watchdog = Watchdog(namespace)
         self.around = Surroundings(namespace, self.watchdog)
         self.ask: Ask = lambda question: None
+        self.loans: dict[str, dict[bytes | None, bytes]] = {}  # lent helpers' answers, sent ahead
 
     def handle(self, request: Message) -> Message:
         handlers = {"describe": self._describe, "call": self._call, "play": self._play}
@@ -57,6 +58,7 @@ class Runner:
 
     def _call(self, request: Message) -> Message:
         name, count = request["name"], request["arguments"]
+        self.loans = request.get("loans") or {}
         function = self.namespace.get(name)
         forms: dict[str, list[str | None]] = request["or_globals"]
         or_globals = forms.get(name, [])

@@ -1,0 +1,111 @@
+"""Lend right helpers to student code. Only their answers cross, never their source."""
+
+import contextlib
+import io
+import marshal
+import random
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
+from unittest.mock import patch
+
+from guesskit.checking.cases import Cases
+from guesskit.sandbox import wire
+from guesskit.sandbox.batches import FLAT, unpacked
+from guesskit.sandbox.watchdog import Stop, Watchdog
+
+Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and their answer
+
+_MOST_KEPT, _LONGEST_KEPT = 20_000, 1000  # answers, and the bytes of one
+_MOST_FORESEEN, _MOST_WATCHED = 600, 5000  # distinct calls of helpers, and all calls
+
+
+class _Enough(Exception):
+    pass
+
+
+class Lender:
+    def __init__(self, reference: ModuleType) -> None:
+        self._reference = reference
+        self._kept: dict[bytes, bytes] = {}
+        self._foreseen: dict[tuple[object, ...], Loans] = {}
+
+    def answer(self, question: dict[str, Any], seconds: float) -> bytes | None:
+        """Answer a call that student code makes to a lent helper. None if the helper cannot."""
+        key = marshal.dumps(question, FLAT)
+        if answer := self._kept.get(key):
+            return answer
+        answer = self._call(question, seconds)
+        if answer and len(key) + len(answer) < _LONGEST_KEPT:
+            if len(self._kept) > _MOST_KEPT:
+                self._kept.clear()
+            self._kept[key] = answer
+        return answer
+
+    def foresee(self, function: str, cases: Cases, helpers: Sequence[str], seconds: float) -> Loans:
+        """What the reference asks these helpers for these cases, as a student's code may too.
+
+        Sent along with the cases, each answer saves a round trip.
+        """
+        if (key := (function, cases.packed, *helpers)) not in self._foreseen:
+            if len(self._foreseen) > _MOST_FORESEEN:
+                self._foreseen.clear()
+            loans: Loans = {}
+            for helper, call in self._asked_by(function, cases, helpers):
+                arguments = wire.encode([marshal.loads(call), {}])
+                question = {"helper": helper, "arguments": arguments, "seed": 0}
+                if answer := self.answer(question, seconds):
+                    loans.setdefault(helper, {})[call] = answer
+            self._foreseen[key] = loans
+        return self._foreseen[key]
+
+    def _asked_by(
+        self, function: str, cases: Cases, helpers: Sequence[str]
+    ) -> list[tuple[str, bytes]]:
+        asked: dict[tuple[str, bytes], None] = {}
+        watched = depth = 0
+
+        def noting(name: str) -> Callable[..., object]:
+            helper = getattr(self._reference, name)
+
+            def note(*arguments: Any, **named: Any) -> object:
+                nonlocal watched, depth
+                if arguments and not named and not depth:  # a lent helper's own calls stay here
+                    asked[name, marshal.dumps(arguments, FLAT)] = None
+                watched, depth = watched + 1, depth + 1
+                if len(asked) == _MOST_FORESEEN or watched == _MOST_WATCHED:
+                    raise _Enough
+                value = helper(*arguments, **named)
+                depth -= 1
+                return value
+
+            return note
+
+        with (
+            patch.dict(vars(self._reference), {name: noting(name) for name in helpers}),
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.suppress(_Enough, ValueError),  # the latter: arguments that cannot cross
+        ):
+            for case in unpacked(cases.compact):
+                getattr(self._reference, function)(*case)
+        return [(name, call) for name, call in asked if len(call) < _LONGEST_KEPT]
+
+    def _call(self, question: dict[str, Any], seconds: float) -> bytes | None:
+        try:
+            arguments, named = wire.decode(question["arguments"])
+            if not _is_modest([arguments, list(named.values())]):
+                raise OverflowError
+            random.seed(int(question["seed"]))
+            watchdog = Watchdog(vars(self._reference))
+            with contextlib.redirect_stdout(io.StringIO()), watchdog.watching(seconds, seconds):
+                value = getattr(self._reference, question["helper"])(*arguments, **named)
+            return marshal.dumps(value)
+        except (Exception, Stop):  # the arguments are the student's, and may be anything
+            return None
+
+
+def _is_modest(value: Any) -> bool:
+    """No number so large that a right helper, such as `"+" * n`, would exhaust the grader."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_modest, value))
+    return not isinstance(value, int) or abs(value) <= 10**7
