@@ -1,4 +1,4 @@
-"""Where one worker's time goes, for the made-up class of grading.py.
+"""Where one worker's time goes, for the made-up class of against_nbgrader.py.
 
 Usage: python benchmarks/where_time_goes.py [STAGE]
 """
@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter
 
-from grading import ROOT, made_up_class
+from against_nbgrader import ROOT, made_up_class
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.session import Checks
 from guesskit.course.lessons import notebook_json

@@ -1,6 +1,6 @@
 """Grade the same made-up class with nbgrader and with `guesskit grade`, and time the start-ups.
 
-Usage: python benchmarks/grading.py [--stage NAME] [--count N] [--nbgrader both|one|skip]
+Usage: python benchmarks/against_nbgrader.py [--stage NAME] [--count N] [--nbgrader both|one|skip]
 
 nbgrader has no workers, so for "all cores" the class is split among that many copies of the course.
 It runs the same checks as guesskit, starting them once for each notebook, and skips the lessons'
