@@ -8,6 +8,7 @@ import time
 from collections import Counter
 
 from against_nbgrader import ROOT, made_up_class
+
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.session import Checks
 from guesskit.course.lessons import notebook_json
