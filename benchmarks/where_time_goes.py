@@ -49,7 +49,7 @@ def main():
     texts = made_up_class(course, stage, notebook_json(course, stage), COUNT)
     works = [read_work(stage.notebook, text.encode()).cells for text in texts]
     measure(Checks, "run", rule_label)
-    measure(Grader, "_behaves", lambda *_: "running known mistakes, once for each worker")
+    measure(Grader, "_behaves", lambda *_: "running known mistakes, once for the class")
     for method in ("_load", "close"):
         measure(InChild, method, lambda *_: "starting, confining and ending children")
     start = time.perf_counter()

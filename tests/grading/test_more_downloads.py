@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from grader_kit import edited
 from grading.made_up import (
     ON_TIME,
     Notebooks,
@@ -21,7 +22,7 @@ from guesskit.tasks.adjust import adjust
 from guesskit.tasks.export_lms import export
 from guesskit.tasks.grade import grade
 
-ANA, BO, CY = EVERYONE = people(3)
+ANA, BO, CY = people(3)
 
 
 def download(path, work, system="canvas", **attempt):
@@ -38,7 +39,7 @@ def scores(run, stage="warmer_colder"):
 
 def edit(folder, old, new):
     path = folder / "course.yaml"
-    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
+    path.write_text(edited(path.read_text(encoding="utf-8"), (old, new)), encoding="utf-8")
 
 
 @pytest.fixture(scope="module")

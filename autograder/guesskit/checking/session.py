@@ -124,7 +124,7 @@ class Checks:
         return failure_of(self._raised, link)
 
     def _call(self, item: Any, fixtures: Sequence[str]) -> None:
-        """All that pytest would do for a plain check, in a tenth of the time."""
+        """All that pytest would do for a plain check, without its hooks."""
         try:
             item.function(**{name: self._fixture(name) for name in fixtures})
         except BaseException as error:

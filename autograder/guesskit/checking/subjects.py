@@ -14,7 +14,7 @@ from guesskit.course.model import Course, Exercise, Stage
 from guesskit.sandbox.connection import Connection, InProcess
 from guesskit.sandbox.processes import Processes
 from guesskit.sandbox.remote import InChild, Lending, Setup
-from guesskit.submissions.program import Slicer, for_stage, read_program
+from guesskit.submissions.program import Slicer, for_stage
 from guesskit.submissions.work import Cell
 
 _MOST_NOTES = 3
@@ -41,8 +41,7 @@ class FileSubject:
         lender: Lender | None,
     ) -> None:
         self._exercises = {name for s in course.graded_stages for name in s.exercise_names}
-        own = set(stage.exercise_names)
-        self._program = for_stage(read_program(cells), own, self._exercises - own)
+        self._program = for_stage(course, stage, cells)
         self._slicer = Slicer(self._program)
         self._setup = Setup(self._program, module_name(stage), given)
         self._course, self._processes, self._lender = course, processes, lender

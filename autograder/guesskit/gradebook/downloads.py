@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import PurePath
 
 from guesskit.gradebook.entries import Candidate, Entry
+from guesskit.submissions.attempts import Stamp, comes_after
 from guesskit.submissions.layouts import LMS_LAYOUTS
 
 _REPLACED = " (as it was before)"  # after the path of a download that has since been overwritten
@@ -122,12 +123,11 @@ def _is_repeat(entry: Entry, other: Entry) -> bool:
 
 
 def _is_later(entry: Entry, other: Entry) -> bool:
-    one, two = entry.candidates[0], other.candidates[0]
-    if one.submitted and two.submitted:
-        first, second = map(datetime.fromisoformat, (one.submitted, two.submitted))
-        if bool(first.tzinfo) == bool(second.tzinfo):
-            return first > second
-    return bool(one.serial and two.serial and one.serial > two.serial)
+    return comes_after(_stamp(entry.candidates[0]), _stamp(other.candidates[0]))
+
+
+def _stamp(copy: Candidate) -> Stamp:
+    return datetime.fromisoformat(copy.submitted) if copy.submitted else None, tuple(copy.serial)
 
 
 def _named(copy: Candidate, entry: Entry) -> Candidate:

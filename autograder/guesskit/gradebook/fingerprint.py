@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from guesskit.course.model import Course, Stage
+from guesskit.gradebook.entries import digest
 
 _NOT_GRADING = {"lesson.md", "teaching.md", "figures.py", "hints.yaml", "notes.yaml"}
 _NOT_GRADING |= {"alternatives", "equivalent.yaml"}
@@ -25,7 +26,7 @@ def fingerprint(course: Course, stage: Stage) -> str:
         "files": _digest(course.folder, [p for s in stages for p in _files(course, s)]),
         "shared": _digest(course.folder, _shared_files(course)),
     }
-    return f"{hashlib.sha256(json.dumps(facts, default=str).encode()).hexdigest()[:32]} {_grader()}"
+    return f"{digest(json.dumps(facts, default=str))} {_grader()}"
 
 
 def is_same_course(one: str, other: str) -> bool:
@@ -66,7 +67,7 @@ def _grader() -> str:
     """An upgrade of guesskit or of Python may change a grade too."""
     package = Path(__file__).resolve().parents[1]
     files = [path for folder in _GRADER_FOLDERS for path in (package / folder).rglob("*.py")]
-    return f"{sys.version_info[:2]} {_digest(package, files)[:16]}"
+    return f"{sys.version_info[:2]} {_digest(package, files)}"
 
 
 def _digest(root: Path, paths: list[Path]) -> str:

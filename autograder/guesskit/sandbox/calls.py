@@ -2,7 +2,7 @@
 
 import inspect
 import marshal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from guesskit.sandbox import wire
@@ -28,7 +28,7 @@ def call_batch(
 
     A call that had to be stopped is the last: `index` is then shorter than the cases.
     """
-    arguments = list(unpacked(cases)) if watch_arguments else unpacked(cases)
+    arguments = unpacked(cases)
     outcomes: list[dict[str, Any]] = []
     known: dict[object, int] = {}
     index: list[int] = []
@@ -69,7 +69,7 @@ def call_batch(
         index.append(known[key])
         if screen.room != room or errors:
             around.clear(room)
-    changed = _changes(list(arguments), cases) if watch_arguments else {}
+    changed = _changes(arguments, cases) if watch_arguments else {}
     return {**_reply(outcomes, index, changed), "shared": shared}
 
 
@@ -77,7 +77,8 @@ def _reply(outcomes: list[Any], index: list[int], changed: dict[str, Any]) -> di
     return {"outcomes": outcomes, "index": index, "changed": changed}
 
 
-def _changes(arguments: Sequence[Any], cases: bytes) -> dict[str, Any]:
+def _changes(arguments: Iterable[Any], cases: bytes) -> dict[str, Any]:
+    assert isinstance(arguments, list), "watched cases are never sent in columns"
     if flat(arguments) == cases:
         return {}
     pairs = enumerate(zip(arguments, marshal.loads(cases), strict=True))

@@ -77,6 +77,9 @@ def _proxy(runner: Runner, name: str, form: Message, own: object) -> Callable[..
     answers: dict[bytes | None, Callable[[], object]] = {}
     fewest = max(len(or_globals), 1)
 
+    def refuse() -> object:
+        raise TypeError(f"{name} cannot work with these arguments")
+
     def helper(*arguments: Any, **named: Any) -> object:
         seed = 0
         if named and signature:
@@ -95,9 +98,7 @@ def _proxy(runner: Runner, name: str, form: Message, own: object) -> Callable[..
             if not (answer := runner.loans.get(name, {}).get(key)):
                 encoded = wire.encode([arguments, named])
                 answer = runner.consult({"helper": name, "arguments": encoded, "seed": seed})
-            if answer is None:
-                raise TypeError(f"{name} cannot work with these arguments")
-            answers[key] = maker_of(answer)
+            answers[key] = refuse if answer is None else maker_of(answer)
         return answers[key]()
 
     return helper

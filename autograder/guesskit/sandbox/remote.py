@@ -76,7 +76,9 @@ class InChild:
         # With a right helper put in, a statement that hung before may work.
         fatal = self.load_problems if self._lending else self._setup.fatal
         statements = [s for s in self._needed.statements if s not in fatal]
-        self._child = self._processes.start(with_numpy=any(map(_imports_numpy, statements)))
+        self._child = self._processes.start(
+            with_numpy=any(s.module[0] == "numpy" for s in statements)
+        )
         self._step, self._is_ready = None, False
         request = {
             "op": "load",
@@ -150,7 +152,3 @@ class InChild:
     def _lose(self, kind: str) -> Lost:
         status = self.close()
         return Lost({"kind": "time" if status in _TIME_SIGNALS else kind, "stack": []})
-
-
-def _imports_numpy(statement: Statement) -> bool:
-    return statement.kind == "import" and statement.code.co_names[0].partition(".")[0] == "numpy"

@@ -1,10 +1,13 @@
 """Decide which of a student's copies counts for each stage, or that a person must decide."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from guesskit.submissions import limits
 from guesskit.submissions.copies import Copy, Failure, HandedIn
 from guesskit.submissions.layouts import Upload
+
+Stamp = tuple[datetime | None, tuple[int, ...]]  # an upload's time and serial, from the LMS
 
 _NAMED = 5  # files in one note
 
@@ -40,11 +43,17 @@ def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
 
 def is_later(one: Upload, other: Upload) -> bool:
     """Whether the LMS shows that `one` is from a later attempt. A file's own time never counts."""
-    if one.time and other.time and bool(one.time.tzinfo) == bool(other.time.tzinfo):
-        return one.time > other.time
     # Files with two names may have been uploaded one after the other, in a single attempt.
-    same_name = one.original == other.original
-    return bool(same_name and one.serial and other.serial and one.serial > other.serial)
+    serial = one.serial if one.original == other.original else ()
+    return comes_after((one.time, serial), (other.time, other.serial))
+
+
+def comes_after(one: Stamp, other: Stamp) -> bool:
+    """By time where the two can be compared, else by serial where both have one."""
+    (time, serial), (other_time, other_serial) = one, other
+    if time and other_time and bool(time.tzinfo) == bool(other_time.tzinfo):
+        return time > other_time
+    return bool(serial and other_serial and serial > other_serial)
 
 
 def _for_stage(copies: list[Copy], failures: list[Failure], other_notes: list[str]) -> Choice:

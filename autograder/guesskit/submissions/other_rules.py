@@ -1,15 +1,13 @@
 """Notice a file that was written for other rules, such as last term's notebook."""
 
 from guesskit.course.model import Course, Stage
-from guesskit.submissions.program import for_stage, read_program
+from guesskit.submissions.program import for_stage
 from guesskit.submissions.work import Cell
 
 
 def other_rules(course: Course, stage: Stage, cells: list[Cell]) -> str:
     """A sentence on the constants that the file sets unlike the course. Empty if there are none."""
-    own = set(stage.exercise_names)
-    others = {name for s in course.graded_stages for name in s.exercise_names} - own
-    statements = for_stage(read_program(cells), own, others).statements
+    statements = for_stage(course, stage, cells).statements
     last = {name: statement.literal for statement in statements for name in statement.binds}
     differing = [
         f"`{name} = {literal[:80]}` where the course has `{value!r}`"

@@ -6,6 +6,7 @@ Work is found by name alone, never by a cell's metadata or position.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from guesskit.course.model import Course, Stage
 from guesskit.submissions.statements import Statement, file_name, read_cell
 from guesskit.submissions.syntax import Broken
 from guesskit.submissions.work import Cell
@@ -61,8 +62,10 @@ def place_in(cell: Cell, line: int) -> tuple[str, str]:
     return (f"cell {cell.number}, line {line}" if cell.number else f"line {line}"), text
 
 
-def for_stage(program: Program, own: set[str], others: set[str]) -> Program:
+def for_stage(course: Course, stage: Stage, cells: Iterable[Cell]) -> Program:
     """In a file of several stages, keep a later stage from redefining this one's names."""
+    program, own = read_program(cells), set(stage.exercise_names)
+    others = {name for s in course.graded_stages for name in s.exercise_names} - own
     statements = program.statements
     last = max((i for i, s in enumerate(statements) if s.functions & own), default=-1)
     before, after = statements[: last + 1], statements[last + 1 :]
@@ -77,7 +80,7 @@ def _notebook_only(statements: Sequence[Statement]) -> set[str]:
     """Names from guesskit that mark a lesson's boards and experiments, which grading cannot run."""
     ours, others = set[str](), set[str]()
     for statement in statements:
-        module = statement.code.co_names[0].split(".") if statement.kind == "import" else [""]
+        module = statement.module
         is_tool = len(module) > 1 and module[1] != "given"
         if module[0] == "guesskit" and (is_tool or statement.binds == {"ready"}):
             ours |= statement.binds

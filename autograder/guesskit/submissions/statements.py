@@ -37,6 +37,11 @@ class Statement:
     blank: bool = False  # an untouched starter
     literal: str = ""  # of `NAME = 7`, the value as Python would write it
 
+    @property
+    def module(self) -> list[str]:
+        """The parts of the dotted name that an import takes from. Else one empty part."""
+        return self.code.co_names[0].split(".") if self.kind == "import" else [""]
+
 
 def file_name(source: str) -> str:
     """What tracebacks call a cell. It depends on the text alone, so that a class shares cells."""
