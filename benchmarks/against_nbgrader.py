@@ -31,11 +31,11 @@ from guesskit.course import source
 from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
-from guesskit.reports.nbgrader_notebook import GRADED_PREFIX
+from guesskit.grading.sample_class import by_exercise, with_answers, wrong_function
+from guesskit.integrations.nbgrader.notebook import GRADED_PREFIX
+from guesskit.program.cells import Cell
+from guesskit.program.program import read_program
 from guesskit.sandbox.guards import unguarded
-from guesskit.submissions.program import read_program
-from guesskit.submissions.work import Cell
-from guesskit.tasks.sample_class import by_exercise, with_answers, wrong_function
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = Path(sys.executable).parent

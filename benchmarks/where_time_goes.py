@@ -10,11 +10,11 @@ from collections import Counter
 from against_nbgrader import ROOT, made_up_class
 
 from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.remote import InChild
 from guesskit.checking.session import Checks
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
-from guesskit.sandbox.remote import InChild
-from guesskit.submissions.read import read_work
+from guesskit.intake.read import read_work
 
 COUNT, SHOWN = 100, 8
 spent, running = Counter(), []

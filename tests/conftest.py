@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -56,3 +57,10 @@ def page(browser):
     context = browser.new_context(viewport={"width": 1280, "height": 900})
     yield context.new_page()
     context.close()
+
+
+@pytest.fixture(scope="session")
+def impatient(course):
+    """The course with short limits, for tests of code that never ends."""
+    limits = replace(course.settings.limits, call_seconds=0.3, memory_mb=300)
+    return replace(course, settings=replace(course.settings, limits=limits))

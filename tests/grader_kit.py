@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from guesskit.checking.grader import with_grader
-from guesskit.submissions.work import Cell
+from guesskit.program.cells import Cell
 
 
 def reference(course, stage):

@@ -9,10 +9,10 @@ from guesskit.checking.cases import Cases
 from guesskit.checking.examples import grade_examples
 from guesskit.checking.failure import fail
 from guesskit.checking.odds import fair_range
-from guesskit.checking.reading import numbers, words
-from guesskit.checking.secret_finder import Puzzle
-from guesskit.checking.secret_game import SecretGame
 from guesskit.checking.values import any_order
+from guesskit.games.reading import numbers, words
+from guesskit.games.secret_finder import Puzzle
+from guesskit.games.secret_game import SecretGame
 
 __all__ = [
     "Cases",

@@ -13,11 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from guesskit.checking.results import ExerciseResult, exercise_from_dict
 from guesskit.errors import GuesskitError
+from guesskit.integrations.nbgrader.notebook import SCORE_TYPE, cell_score
 from guesskit.notebook import graded, nbgrader_step, nearest_pack, show
 from guesskit.reports import fragments, plain
-from guesskit.reports.nbgrader_notebook import SCORE_TYPE, cell_score
+from guesskit.results.records import ExerciseResult, exercise_from_dict
 
 __all__ = ["check", "configure", "grade_with"]
 
@@ -40,7 +40,7 @@ class Score:
 
 def configure(config: Any) -> None:
     """Give graded cells time, and flag one that yields no score. Other cells are left alone."""
-    from guesskit.tasks.nbgrader_guard import install
+    from guesskit.integrations.nbgrader.guard import install
 
     install(config)
 
@@ -81,7 +81,7 @@ def _grade_notebook(course: str, notebook: str) -> subprocess.CompletedProcess[b
     """Once for all cells, in a new process, which neither the student's cells nor files change."""
     shell = getattr(builtins, "get_ipython", lambda: None)()
     return subprocess.run(
-        [sys.executable, "-P", "-m", "guesskit.tasks.nbgrader_grading", course, notebook],
+        [sys.executable, "-P", "-m", "guesskit.integrations.nbgrader.grading", course, notebook],
         cwd=getattr(shell, "starting_dir", Path.cwd()),  # a cell may have changed the folder
         stdin=subprocess.DEVNULL,
         capture_output=True,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.checking.missing import close_name, with_kernel_advice
-from guesskit.checking.results import ExerciseResult
 from guesskit.course.locate import pack_folder
 from guesskit.course.model import Course, Stage, unknown
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
@@ -17,6 +16,7 @@ from guesskit.errors import GuesskitError
 from guesskit.learning import hints
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
+from guesskit.results.records import ExerciseResult
 
 Exercise = str | Callable[..., object]  # its name, or the student's function itself
 
@@ -91,7 +91,7 @@ def ready(*exercises: str) -> bool:
 
 def play_my(game: Exercise = "") -> None:
     """Play your own game. The stop button ends it."""
-    from guesskit.sandbox.runner import Runner
+    from guesskit.runtime.runner import Runner
 
     if nbgrader_step():
         return

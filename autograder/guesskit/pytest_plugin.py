@@ -15,17 +15,17 @@ import pytest
 from guesskit.checking.failure import Failure
 from guesskit.checking.grader import Grader
 from guesskit.checking.session import MARKERS, Checks, ChecksFile, Rule, failure_of, rule_of, seeded
-from guesskit.checking.student import Link, Reference, Student
+from guesskit.checking.student import Link, Reference, StudentCode
 from guesskit.course import source
 from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
+from guesskit.intake.stages import stages_in
 from guesskit.learning.folder import read_file
+from guesskit.program.cells import Cell
 from guesskit.reports.plain import evidence_text
 from guesskit.sandbox.processes import Processes
-from guesskit.submissions.stages import stages_in
-from guesskit.submissions.work import Cell
 
 __all__ = [
     "pytest_addoption",
@@ -142,8 +142,8 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 
 
 @pytest.fixture
-def student(request: pytest.FixtureRequest) -> Student:
-    return Student(_link_for(request))
+def student(request: pytest.FixtureRequest) -> StudentCode:
+    return StudentCode(_link_for(request))
 
 
 @pytest.fixture

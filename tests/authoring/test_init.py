@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 import yaml
 
+from guesskit.authoring.init import SCHEMA_FILE, schema_text, with_seed
 from guesskit.course.load import load_course
-from guesskit.tasks.init import SCHEMA_FILE, schema_text, with_seed
 from instructor import run
 
 

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from grader_kit import edited
+from guesskit.authoring.wheel import build_wheel
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
-from guesskit.tasks.wheel import build_wheel
 from instructor import assert_nothing_secret, contents, leaks, run, secrets_of
 
 

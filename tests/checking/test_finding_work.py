@@ -6,10 +6,10 @@ import pytest
 
 from grader_kit import grade, grade_one, reference
 from guesskit.course.lessons import notebook_json
-from guesskit.submissions.program import Slicer, read_program
-from guesskit.submissions.read import read_work
-from guesskit.submissions.stages import stages_in
-from guesskit.submissions.work import Cell
+from guesskit.intake.read import read_work
+from guesskit.intake.stages import stages_in
+from guesskit.program.cells import Cell
+from guesskit.program.program import Slicer, read_program
 
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
 SIGN = "PLUS = '+'"

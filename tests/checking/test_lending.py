@@ -86,7 +86,7 @@ def test_a_lent_helper_cannot_keep_the_grader_busy(impatient):
 
 def test_answers_sent_ahead_are_the_helpers_own_and_none_of_the_exercise(course):
     lender = LiveOracle(course, course.stage("warmer_colder")).lender
-    loans = lender.foresee("narrow", Cases([([1, 9], 2, 8, "Warmer")]), ["get_hint"], 2)
+    loans = lender.prefetch("narrow", Cases([([1, 9], 2, 8, "Warmer")]), ["get_hint"], 2)
     assert loans.keys() == {"get_hint"}
     sent = {marshal.loads(call): marshal.loads(value) for call, value in loans["get_hint"].items()}
     assert sent == {(2, 8, 1): "Warmer", (2, 8, 9): "Colder"}

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guesskit.checking.odds import FALSE_ALARM, fair_range
-from guesskit.checking.reading import numbers, words
 from guesskit.checking.values import same, show, token
-from guesskit.sandbox import wire
-from guesskit.submissions.statements import read_cell
+from guesskit.games.reading import numbers, words
+from guesskit.program.statements import read_cell
+from guesskit.runtime import wire
 
 scalars = st.none() | st.booleans() | st.integers() | st.text() | st.floats(allow_nan=False)
 keys = scalars | st.tuples(scalars, scalars)

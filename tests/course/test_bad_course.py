@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from guesskit.authoring.build import student_files
 from guesskit.course.load import load_course
 from guesskit.errors import GuesskitError
-from guesskit.tasks.build import student_files
 
 
 def edit(path, old, new):

@@ -3,13 +3,13 @@
 import json
 
 from grader_kit import edited
+from guesskit.authoring.audit import run_audit, trials_of
+from guesskit.authoring.build import student_files, write
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
-from guesskit.submissions.read import read_work
-from guesskit.tasks.audit import run_audit, trials_of
-from guesskit.tasks.build import student_files, write
-from guesskit.tasks.check import check_work
+from guesskit.intake.read import read_work
+from guesskit.learning.check import check_work
 
 CHANGES = [
     ("highest: 100", "highest: 50"),

@@ -13,16 +13,16 @@ from guesskit.course.load import load_course
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
 from guesskit.gradebook.store import open_gradebook
-from guesskit.tasks.adjust import adjust
-from guesskit.tasks.export_lms import export
-from guesskit.tasks.grade import grade
+from guesskit.grading.adjust import adjust
+from guesskit.grading.export import export
+from guesskit.grading.grade import grade
 
 SHAPES = "def apply_penalty(a, b):\n    return None, a"
 KILLED_RUN = """
 import os, sys
 from pathlib import Path
 from guesskit.course.load import load_course
-from guesskit.tasks.grade import grade
+from guesskit.grading.grade import grade
 
 def progress(step, done, total):
     if f"{step} {done}" == sys.argv[1]:

@@ -18,9 +18,9 @@ from grading.made_up import (
 from guesskit.course.load import load_course
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.tasks.adjust import adjust
-from guesskit.tasks.export_lms import export
-from guesskit.tasks.grade import grade
+from guesskit.grading.adjust import adjust
+from guesskit.grading.export import export
+from guesskit.grading.grade import grade
 
 ANA, BO, CY = people(3)
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from guesskit.authoring.build import pack_files
 from guesskit.course.load import load_course
 from guesskit.course.solutions import solutions_json
 from guesskit.errors import GuesskitError
-from guesskit.tasks.build import pack_files
 from learner import HELPER, RIGHT_HINT
 
 REFERENCE_LINE = "previous_distance = abs(previous_guess - secret_number)"

@@ -6,7 +6,7 @@ from grader_kit import edited, reference
 from nbclient import NotebookClient
 
 from guesskit.course.lessons import notebook_json
-from guesskit.tasks.start import copy_notebooks
+from guesskit.learning.start import copy_notebooks
 
 STAGES = ["warmer_colder", "shapes", "guess_it", "solver"]
 

@@ -7,7 +7,7 @@ from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 from playwright.sync_api import expect
 
 from guesskit.course.lessons import solution
-from guesskit.tasks.start import copy_notebooks
+from guesskit.learning.start import copy_notebooks
 
 
 def shows(output, text):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import jinja2
 
-from guesskit.reports.similarity.find import find_similar
-from guesskit.submissions.work import Cell
+from guesskit.program.cells import Cell
+from guesskit.similarity.find import find_similar
 
 
 @cache

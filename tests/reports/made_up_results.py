@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from guesskit.checking.results import (
+from guesskit.results.records import (
     Evidence,
     ExerciseResult,
     Line,

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from guesskit.checking.results import ManualChange, SubmissionResult
 from guesskit.errors import GuesskitError
 from guesskit.reports.pages import ClassReport, feedback_path, write_pages
-from guesskit.reports.similarity.records import CodeLine, Passage, SimilarPair
 from guesskit.reports.summary import summarise
+from guesskit.results.records import ManualChange, SubmissionResult
+from guesskit.similarity.records import CodeLine, Passage, SimilarPair
 from reports.made_up_results import (
     BLANK,
     CRASH,

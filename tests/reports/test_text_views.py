@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import guesskit
-from guesskit.checking.results import Evidence, Line
 from guesskit.reports.plain import exercise_text, hint_text, stage_text
 from guesskit.reports.terminal import one_line, print_stage, printable
+from guesskit.results.records import Evidence, Line
 from reports.made_up_results import (
     BLANK,
     CRASH,

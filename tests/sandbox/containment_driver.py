@@ -11,13 +11,13 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from guesskit.checking.connection import Lost
+from guesskit.checking.remote import InChild, Setup
+from guesskit.program.cells import Cell
+from guesskit.program.program import Slice, read_program
 from guesskit.sandbox import libc, seccomp
-from guesskit.sandbox.connection import Lost
 from guesskit.sandbox.guards import unguarded
 from guesskit.sandbox.processes import Processes
-from guesskit.sandbox.remote import InChild, Setup
-from guesskit.submissions.program import Slice, read_program
-from guesskit.submissions.work import Cell
 
 LIMITS = {"call_seconds": 5, "rule_seconds": 10, "memory_mb": 1024, "output_kb": 100}
 # The system call that each feature begins with: on x86_64, and on aarch64.

@@ -194,7 +194,7 @@ def test_memory_is_capped_and_the_cap_stays(machine):
 )
 def test_disk_and_threads_are_capped(machine, filling, refusal):
     code = f"from threading import Event, Thread\n{filling}"
-    expected = "greedy" if "disk" in machine.unguarded() else refusal
+    expected = "quota" if "disk" in machine.unguarded() else refusal
     assert machine.guarded(f"{code}\nEvent().wait()") == expected
     assert machine.plain(f"import os; os.chdir('{machine.folder()}')\n{code}") == "ok"
 
@@ -220,7 +220,7 @@ assert not hasattr(builtins, 'left') and 'LEFT' not in os.environ
 assert os.listdir() == [] and os.stat('.').st_mtime == 0
 open('note', 'x').close()
 """
-    assert machine.guarded(leave) in ("ok", "greedy")
+    assert machine.guarded(leave) in ("ok", "quota")
     assert machine.guarded(find) == "ok"
     assert machine.guarded(find) == "ok"
 
@@ -285,7 +285,8 @@ def test_older_versions_of_landlock_guard_the_same(top, version):
         file = machine.folder() / "file"
         code = f"""
 import os
-from guesskit.sandbox import confinement, landlock
+from guesskit.sandbox import confinement
+from guesskit.sandbox import landlock
 real = landlock.version()
 landlock.version = lambda: min(real, {version})
 limits = dict(memory_mb=512, call_seconds=1, rule_seconds=1)

@@ -10,12 +10,12 @@ from contextlib import closing
 import pytest
 
 from guesskit.checking.grader import with_grader
+from guesskit.checking.remote import InChild, Setup
 from guesskit.errors import GuesskitError
+from guesskit.program.cells import Cell
+from guesskit.program.program import Slice, read_program
 from guesskit.sandbox.meter import Stalled
 from guesskit.sandbox.processes import Processes
-from guesskit.sandbox.remote import InChild, Setup
-from guesskit.submissions.program import Slice, read_program
-from guesskit.submissions.work import Cell
 from sandbox.containment_driver import LIMITS, guarded
 
 QUICK = {"call_seconds": 0.05, "rule_seconds": 0.05}
@@ -127,8 +127,9 @@ def files():
     found = gc.get_objects()
     return {f.__code__.co_filename for f in found if type(f) is types.FunctionType}
 ours = {name.rpartition('guesskit/')[2] for name in files() if 'guesskit/' in name}
-assert 'sandbox/runner.py' in ours
-assert {n for n in ours if not n.startswith('sandbox/')} <= {'__init__.py', 'submissions/blank.py'}
+assert 'runtime/runner.py' in ours
+others = {name for name in ours if not name.startswith(('sandbox/', 'runtime/'))}
+assert others <= {'__init__.py', 'program/blank.py'}
 assert not any('reference_solution' in name or 'assignments' in name for name in files())
 """
     assert guarded(processes, code, {}) == "ok"

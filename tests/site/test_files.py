@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from guesskit.authoring.release import Release
 from guesskit.course.model import Stage
 from guesskit.reports.templating import environment
-from guesskit.tasks.release import Release
 from instructor import assert_nothing_secret, contents, run
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from guesskit.checking.values import token
 from guesskit.errors import GuesskitError
-from guesskit.sandbox import wire
-from guesskit.sandbox.batches import FLAT, in_columns
+from guesskit.runtime import wire
+from guesskit.runtime.batches import FLAT, in_columns
 
 _MANY = 500
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from guesskit.checking.failure import Failure
-from guesskit.checking.results import Evidence, Line
 from guesskit.checking.values import clean
+from guesskit.results.records import Evidence, Line
 
 _MOST_LINES_A_TURN = 14
 _LONGEST_LINE = 200
 
 
 @dataclass(frozen=True)
-class Script:
+class Plan:
     entries: Sequence[str]
     seed: int = 0
     steer: str | None = None  # "low" or "high": the extreme that chance takes
@@ -27,11 +27,11 @@ class Dialogue:
     """Turn 1 is the first entry after any opening ones, such as the player's name."""
 
     game: str
-    script: Script
+    script: Plan
     printed: list[str]  # before the first entry, then after each one; prompts included
     prompts: list[str]
     typed: list[str]
-    keys: list[str]  # `typed`, with the answers to asides
+    keys: list[str]  # `typed`, with the answers to side_questions
     ending: str  # "finished", "asking" (for more than it was given), "error" or "stopped"
     variables: dict[str, str]  # the game's own, if it was left asking
     draws: list[int]
@@ -103,7 +103,7 @@ class Dialogue:
 
 
 def dialogue_from(
-    game: str, script: Script, data: dict[str, Any], explain: Callable[[Evidence], Failure]
+    game: str, script: Plan, data: dict[str, Any], explain: Callable[[Evidence], Failure]
 ) -> Dialogue:
     printed, prompts, typed, keys = (
         [clean(text).replace("\r", "") for text in data[name]]

@@ -5,9 +5,9 @@ from typing import Any, NoReturn
 
 from guesskit.checking.cases import Cases
 from guesskit.checking.failure import Failure
-from guesskit.checking.results import Evidence
 from guesskit.checking.student import StudentFunction
 from guesskit.checking.values import same, show, show_call, token
+from guesskit.results.records import Evidence
 
 MOST_EXAMPLES = 20
 

@@ -12,9 +12,9 @@ from itertools import pairwise
 from typing import Any
 
 from guesskit.checking.failure import Failure
-from guesskit.checking.results import Evidence, Status
 from guesskit.checking.values import clean, same, show
-from guesskit.sandbox.problems import Problem
+from guesskit.results.records import Evidence, Status
+from guesskit.runtime.problems import Problem
 
 Locate = Callable[[str, int, str], tuple[str, str]]
 
@@ -35,7 +35,7 @@ _STOPPED = {
     "memory": "It ran out of memory. Look for a loop that keeps adding to a list or a string.",
     "input": "It called `input()`. This function should work from its arguments alone; only the"
     " game asks the player.",
-    "greedy": "It wrote too much to disk, or started too many threads, so it was stopped.",
+    "quota": "It wrote too much to disk, or started too many threads, so it was stopped.",
     "crash": "It made Python itself stop, so there is no answer.",
     "garbled": "It interfered with the grader, so there is no answer.",
 }

@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from guesskit.checking.results import Evidence, Status
+from guesskit.results.records import Evidence, Status
 
 
 class Failure(AssertionError):

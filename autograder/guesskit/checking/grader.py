@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 
 from guesskit.checking.failure import Failure
 from guesskit.checking.oracle import Behaviour, LiveOracle, RecordedOracle
-from guesskit.checking.results import Evidence, ExerciseResult, RuleResult, Status
 from guesskit.checking.session import Checks, Rule, with_checks
-from guesskit.checking.student import Link, Student
+from guesskit.checking.student import Link, StudentCode
 from guesskit.checking.subjects import FileSubject, KernelSubject, Subject
 from guesskit.course.given import given_source
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Course, Exercise, Stage
+from guesskit.program.cells import Cell
+from guesskit.results.records import Evidence, ExerciseResult, RuleResult, Status
 from guesskit.sandbox.processes import Processes
-from guesskit.submissions.work import Cell
 
 T = TypeVar("T")
 
@@ -68,11 +68,13 @@ class Grader:
         ).behaviour
 
     @contextmanager
-    def student(self, stage: Stage, name: str, cells: Sequence[Cell]) -> Iterator[Student | None]:
+    def student(
+        self, stage: Stage, name: str, cells: Sequence[Cell]
+    ) -> Iterator[StudentCode | None]:
         """The `student` fixture of one exercise, outside any rule. None if it is not written."""
         exercise = self.course.exercise(name)[1]
         with self._linked(stage, exercise, self._file(stage, cells)) as link:
-            yield Student(link) if _state(link, exercise) == "written" else None
+            yield StudentCode(link) if _state(link, exercise) == "written" else None
 
     @contextmanager
     def linked(
@@ -235,7 +237,7 @@ def with_grader(
 
 def _state(link: Link, exercise: Exercise) -> str:
     try:
-        with link.distrusting(Evidence()):
+        with link.reading_reply(Evidence()):
             return str(link.request(op="describe", name=exercise.name)["state"])
     except Failure:
         return "written"  # each rule will meet the same trouble, and report it

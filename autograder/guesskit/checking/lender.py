@@ -10,14 +10,14 @@ from typing import Any
 from unittest.mock import patch
 
 from guesskit.checking.cases import Cases
-from guesskit.sandbox import wire
-from guesskit.sandbox.batches import FLAT, unpacked
-from guesskit.sandbox.watchdog import Stop, Watchdog
+from guesskit.runtime import wire
+from guesskit.runtime.batches import FLAT, unpacked
+from guesskit.runtime.watchdog import Stop, Watchdog
 
 Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and their answer
 
 _MOST_KEPT, _LONGEST_KEPT = 20_000, 1000  # answers, and the bytes of one
-_MOST_FORESEEN, _MOST_WATCHED = 600, 5000  # distinct calls of helpers, and all calls
+_MOST_PREFETCHED, _MOST_WATCHED = 600, 5000  # distinct calls of helpers, and all calls
 
 
 class _Enough(Exception):
@@ -28,7 +28,7 @@ class Lender:
     def __init__(self, reference: ModuleType) -> None:
         self._reference = reference
         self._kept: dict[bytes, bytes] = {}
-        self._foreseen: dict[tuple[object, ...], Loans] = {}
+        self._prefetched: dict[tuple[object, ...], Loans] = {}
 
     def answer(self, question: dict[str, Any], seconds: float) -> bytes | None:
         """Answer a call that student code makes to a lent helper. None if the helper cannot."""
@@ -42,22 +42,24 @@ class Lender:
             self._kept[key] = answer
         return answer
 
-    def foresee(self, function: str, cases: Cases, helpers: Sequence[str], seconds: float) -> Loans:
+    def prefetch(
+        self, function: str, cases: Cases, helpers: Sequence[str], seconds: float
+    ) -> Loans:
         """What the reference asks these helpers for these cases, as a student's code may too.
 
         Sent along with the cases, each answer saves a round trip.
         """
-        if (key := (function, cases.packed, *helpers)) not in self._foreseen:
-            if len(self._foreseen) > _MOST_FORESEEN:
-                self._foreseen.clear()
+        if (key := (function, cases.packed, *helpers)) not in self._prefetched:
+            if len(self._prefetched) > _MOST_PREFETCHED:
+                self._prefetched.clear()
             loans: Loans = {}
             for helper, call in self._asked_by(function, cases, helpers):
                 arguments = wire.encode([marshal.loads(call), {}])
                 question = {"helper": helper, "arguments": arguments, "seed": 0}
                 if answer := self.answer(question, seconds):
                     loans.setdefault(helper, {})[call] = answer
-            self._foreseen[key] = loans
-        return self._foreseen[key]
+            self._prefetched[key] = loans
+        return self._prefetched[key]
 
     def _asked_by(
         self, function: str, cases: Cases, helpers: Sequence[str]
@@ -73,7 +75,7 @@ class Lender:
                 if arguments and not named and not depth:  # a lent helper's own calls stay here
                     asked[name, marshal.dumps(arguments, FLAT)] = None
                 watched, depth = watched + 1, depth + 1
-                if len(asked) == _MOST_FORESEEN or watched == _MOST_WATCHED:
+                if len(asked) == _MOST_PREFETCHED or watched == _MOST_WATCHED:
                     raise _Enough
                 value = helper(*arguments, **named)
                 depth -= 1

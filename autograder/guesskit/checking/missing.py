@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
-from guesskit.checking.results import Evidence, ExerciseResult
 from guesskit.checking.values import clean
 from guesskit.course.model import Exercise
-from guesskit.submissions.program import Program, place_in
-from guesskit.submissions.stages import spelling
+from guesskit.program.names import spelling
+from guesskit.program.program import Program, place_in
+from guesskit.results.records import Evidence, ExerciseResult
 
 _SYNTAX_ADVICE = {
     "expected ':'": "A `def`, `if`, `else`, `for` or `while` line ends in a colon.",

@@ -17,7 +17,7 @@ from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
 from guesskit.errors import error_at
-from guesskit.sandbox import wire
+from guesskit.runtime import wire
 
 Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
 _MOST_REMEMBERED = 2000

@@ -12,10 +12,10 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from guesskit.checking.results import ExerciseResult
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
-from guesskit.submissions.work import Cell
+from guesskit.program.cells import Cell
+from guesskit.results.records import ExerciseResult
 
 if TYPE_CHECKING:
     from guesskit.checking.grader import Grader

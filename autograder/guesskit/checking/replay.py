@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from guesskit.checking.dialogue import Script
+from guesskit.checking.connection import InProcess
+from guesskit.checking.dialogue import Plan
 from guesskit.checking.failure import Failure
 from guesskit.checking.oracle import RecordedOracle
 from guesskit.checking.student import Link, StudentFunction
 from guesskit.course.model import Course
-from guesskit.sandbox.connection import InProcess
 
 
 def replay_text(
@@ -23,10 +23,10 @@ def replay_text(
     link = Link(
         InProcess(namespace, game), stage, pack.limits_for(exercise), RecordedOracle(pack, stage)
     )
-    script = Script([str(entry) for entry in entries], seed, steer)
+    script = Plan([str(entry) for entry in entries], seed, steer)
     text = ""
     try:
-        [dialogue] = StudentFunction(link, game).play_all([script], asides=[])
+        [dialogue] = StudentFunction(link, game).play_all([script], side_questions=[])
         typed = [f"{entry}\n" for entry in dialogue.typed]
         text = "".join(map(str.__add__, dialogue.printed, [*typed, ""])).rstrip()
         dialogue.must_not_crash()

@@ -15,7 +15,7 @@ from unittest.mock import patch
 import pytest
 
 from guesskit.checking.failure import Failure
-from guesskit.checking.student import Link, Reference, Student
+from guesskit.checking.student import Link, Reference, StudentCode
 from guesskit.course import source
 from guesskit.course.given import given_modules
 from guesskit.course.model import Course, Stage, unknown
@@ -133,7 +133,7 @@ class Checks:
     def _fixture(self, name: str) -> Any:
         if name == "rng":
             return seeded(self._course, self._rule)
-        return Student(self._link) if name == "student" else Reference(self._link.oracle)
+        return StudentCode(self._link) if name == "student" else Reference(self._link.oracle)
 
     @pytest.fixture
     def student(self) -> Any:

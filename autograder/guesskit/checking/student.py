@@ -11,17 +11,17 @@ from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking import explain
 from guesskit.checking.cases import Answers, Cases
-from guesskit.checking.dialogue import Dialogue, Script, dialogue_from
+from guesskit.checking.connection import Connection, Lost
+from guesskit.checking.dialogue import Dialogue, Plan, dialogue_from
 from guesskit.checking.failure import Failure
 from guesskit.checking.lender import Loans
 from guesskit.checking.oracle import LiveOracle, Oracle
-from guesskit.checking.results import Evidence
 from guesskit.checking.values import clean, differences, same, show, show_call, token
 from guesskit.course.model import Limits, Stage
-from guesskit.sandbox import wire
-from guesskit.sandbox.asides import ASIDES, Aside
-from guesskit.sandbox.connection import Connection, Lost
-from guesskit.sandbox.problems import Problem
+from guesskit.results.records import Evidence
+from guesskit.runtime import wire
+from guesskit.runtime.problems import Problem
+from guesskit.runtime.side_questions import SIDE_QUESTIONS, SideQuestion
 
 T = TypeVar("T")
 Arguments = tuple[Any, ...]
@@ -58,10 +58,10 @@ class Link:
         if not self._lent or not isinstance(self.oracle, LiveOracle):
             return {}
         seconds = self._stated_limits["call_seconds"]
-        return self.oracle.lender.foresee(function, cases, self._lent, seconds)
+        return self.oracle.lender.prefetch(function, cases, self._lent, seconds)
 
     def failure(self, problem: Problem, shown: Evidence) -> Failure:
-        with self.distrusting(shown):
+        with self.reading_reply(shown):
             locate, stated = self.connection.place, self._stated_limits
             failure = explain.failure_from(problem, shown, locate, stated)
         if failure.status == "timeout":
@@ -70,7 +70,7 @@ class Link:
         return failure
 
     @contextmanager
-    def distrusting(self, shown: Evidence) -> Iterator[None]:
+    def reading_reply(self, shown: Evidence) -> Iterator[None]:
         """Student code shares a process with what replies, so a reply may be anything, or none."""
         try:
             yield
@@ -123,7 +123,7 @@ class StudentFunction:
     def makes_new_lists(self, *arguments: Any) -> None:
         """Two calls must not return one and the same list."""
         self.answers([arguments])
-        with self.link.distrusting(Evidence()):
+        with self.link.reading_reply(Evidence()):
             shared = self._request(Cases([arguments] * 2), seed=0).get("shared")
         if shared:
             reason = "Two calls returned the very same list, so the second changed the first's."
@@ -208,15 +208,18 @@ class StudentFunction:
 
         With `after`, that game is played again first, and leaves its global variables behind.
         """
-        scripts = [Script(after.typed, after.script.seed)] if after else []
-        scripts.append(Script(entries, seed, follows=bool(after), interactive=bool(respond)))
-        dialogue = self.play_all(scripts, ASIDES, respond)[-1]
+        scripts = [Plan(after.typed, after.script.seed)] if after else []
+        scripts.append(Plan(entries, seed, follows=bool(after), interactive=bool(respond)))
+        dialogue = self.play_all(scripts, SIDE_QUESTIONS, respond)[-1]
         dialogue.must_not_crash()
         self.link.last_call = dialogue.shown(dialogue.turns)
         return dialogue
 
     def play_all(
-        self, scripts: Sequence[Script], asides: Sequence[Aside], respond: Respond | None = None
+        self,
+        scripts: Sequence[Plan],
+        side_questions: Sequence[SideQuestion],
+        respond: Respond | None = None,
     ) -> list[Dialogue]:
         """Play many games. A crash is left for the check to judge; a hang fails the rule."""
 
@@ -225,13 +228,13 @@ class StudentFunction:
             return respond(printed, prompt) if respond else None
 
         packed = [{**vars(script), "entries": list(script.entries)} for script in scripts]
-        with self.link.distrusting(Evidence(f"{self.name}()")):
+        with self.link.reading_reply(Evidence(f"{self.name}()")):
             reply = self.link.request(
                 answer,
                 op="play",
                 name=self.name,
                 scripts=marshal.dumps(packed),
-                asides=list(asides),
+                side_questions=list(side_questions),
             )
             dialogues = [
                 dialogue_from(self.name, script, data, partial(self.link.failure, data["problem"]))
@@ -247,7 +250,7 @@ class StudentFunction:
         self, cases: Cases, seed: int, watch_arguments: bool = False, loans: Loans | None = None
     ) -> tuple[Answers, dict[int, Any]]:
         only = show_call(self.name, cases.items[0]) if len(cases.items) == 1 else ""
-        with self.link.distrusting(Evidence(only)):
+        with self.link.reading_reply(Evidence(only)):
             reply = self._request(cases, seed=seed, watch_arguments=watch_arguments, loans=loans)
             distinct = [
                 _Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
@@ -299,7 +302,7 @@ def _symptom(outcome: _Outcome, view: Any) -> str:
     return f"unfit {token(outcome.value)}" if view is _UNFIT else token(view)
 
 
-class Student:
+class StudentCode:
     """`student.get_hint` is the student's function of that name."""
 
     def __init__(self, link: Link) -> None:

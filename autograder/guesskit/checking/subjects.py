@@ -7,15 +7,15 @@ from types import CodeType
 from typing import Any, Protocol
 
 from guesskit.checking import explain, missing
+from guesskit.checking.connection import Connection, InProcess
 from guesskit.checking.lender import Lender
-from guesskit.checking.results import Evidence, ExerciseResult
+from guesskit.checking.remote import InChild, Lending, Setup
 from guesskit.course.given import module_name
 from guesskit.course.model import Course, Exercise, Stage
-from guesskit.sandbox.connection import Connection, InProcess
+from guesskit.program.cells import Cell
+from guesskit.program.program import Slicer, for_stage
+from guesskit.results.records import Evidence, ExerciseResult
 from guesskit.sandbox.processes import Processes
-from guesskit.sandbox.remote import InChild, Lending, Setup
-from guesskit.submissions.program import Slicer, for_stage
-from guesskit.submissions.work import Cell
 
 _MOST_NOTES = 3
 

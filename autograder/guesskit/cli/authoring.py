@@ -19,9 +19,9 @@ def build(
     ] = False,
 ) -> None:
     """Build the students' notebooks. They and their pack go into the course's notebooks/."""
+    from guesskit.authoring.build import outdated, student_files, write
     from guesskit.course.load import load_course
     from guesskit.course.locate import NOTEBOOKS
-    from guesskit.tasks.build import outdated, student_files, write
 
     loaded = load_course(course)
     files, folder = student_files(loaded), loaded.folder / NOTEBOOKS
@@ -44,8 +44,8 @@ def audit(
     from rich.console import Console
     from rich.progress import Progress
 
+    from guesskit.authoring.audit import run_audit, summary, trials_of
     from guesskit.course.load import load_course
-    from guesskit.tasks.audit import run_audit, summary, trials_of
 
     loaded = load_course(course)
     trials = trials_of(loaded, [loaded.stage(stage)] if stage else loaded.graded_stages)

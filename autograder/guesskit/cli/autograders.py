@@ -39,8 +39,8 @@ def nbgrader(
 ) -> None:
     """Write the course as nbgrader assignments."""
     from guesskit.course.load import load_course
+    from guesskit.integrations.nbgrader.export import CONFIG_FILE, CONFIG_LINES, export
     from guesskit.reports.run_summary import say
-    from guesskit.tasks.export_nbgrader import CONFIG_FILE, CONFIG_LINES, export
 
     loaded = load_course(course)
     chosen = _chosen(loaded.settings.stages, stages)
@@ -59,9 +59,9 @@ def nbgrader_grades(
     ],
 ) -> None:
     """Write scores and comments into nbgrader's gradebook."""
+    from guesskit.integrations.nbgrader.grades import DATABASE_FILE, export
     from guesskit.reports.run_summary import say, section
     from guesskit.reports.wording import count
-    from guesskit.tasks.nbgrader_grades import DATABASE_FILE, export
 
     written = export(results, folder)
     say([f"Wrote {count(written.final, 'final grade')} to {folder / DATABASE_FILE}."])
@@ -83,9 +83,9 @@ def gradescope(
 ) -> None:
     """Write an autograder zip for Gradescope."""
     from guesskit.course.load import load_course
+    from guesskit.integrations.gradescope.export import export
     from guesskit.reports.run_summary import say
     from guesskit.reports.wording import count
-    from guesskit.tasks.export_gradescope import export
 
     loaded = load_course(course)
     chosen = _chosen(loaded.graded_stages, stages)

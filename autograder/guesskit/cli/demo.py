@@ -19,12 +19,12 @@ def demo(
     course: CourseOption = None,
 ) -> None:
     """Grade a made-up class, and say where its report is."""
+    from guesskit.authoring.build import write
     from guesskit.course.load import load_course
     from guesskit.errors import GuesskitError
+    from guesskit.grading.grade import grade
+    from guesskit.grading.sample_class import sample_class
     from guesskit.reports.run_summary import class_lines, progress_bar, say
-    from guesskit.tasks.build import write
-    from guesskit.tasks.grade import grade
-    from guesskit.tasks.sample_class import sample_class
 
     loaded, handed_in, report = load_course(course), out / "made-up-class", out / "report"
     files = dict(sample_class(loaded))

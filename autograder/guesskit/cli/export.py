@@ -53,8 +53,8 @@ def _lms_command(system: str) -> Callable[..., None]:
             Path | None, typer.Option(metavar="FILE", help="Default: a new file in DIR.")
         ] = None,
     ) -> None:
+        from guesskit.grading.export import export
         from guesskit.reports.run_summary import export_lines, say
-        from guesskit.tasks.export_lms import export
 
         path, filled = export(
             system,

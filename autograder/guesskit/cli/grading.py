@@ -37,11 +37,11 @@ def grade(
 ) -> None:
     """Grade a class. A second run regrades only what changed."""
     from guesskit.course.load import load_course
-    from guesskit.gradebook.their_course import course_for
+    from guesskit.gradebook.recorded_course import course_for
+    from guesskit.grading.grade import grade
     from guesskit.reports.run_summary import class_lines, course_line, progress_bar, say
     from guesskit.reports.wording import count
     from guesskit.sandbox.guards import missing_guards
-    from guesskit.tasks.grade import grade
 
     loaded = load_course(course_for(out, course))
     say([course_line(loaded)])
@@ -94,8 +94,8 @@ def adjust(
 ) -> None:
     """Change a score or add a comment. Both survive a regrade."""
     from guesskit.gradebook.adjust import Adjustment
+    from guesskit.grading.adjust import adjust
     from guesskit.reports.run_summary import say, student_lines
-    from guesskit.tasks.adjust import adjust
 
-    wish = Adjustment(stage, exercise, score, comment, late_days, accept, undo)
-    say(student_lines(adjust(results, student, wish, course)))
+    adjustment = Adjustment(stage, exercise, score, comment, late_days, accept, undo)
+    say(student_lines(adjust(results, student, adjustment, course)))

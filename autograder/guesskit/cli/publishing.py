@@ -25,8 +25,8 @@ def init(
     course: CourseOption = None,
 ) -> None:
     """Copy the course into a folder, for you to edit. The copy gets a secret seed of its own."""
+    from guesskit.authoring.init import copy_course
     from guesskit.course.load import load_course
-    from guesskit.tasks.init import copy_course
 
     copy_course(load_course(course), folder)
     print(
@@ -47,8 +47,8 @@ def release(
     course: CourseOption = None,
 ) -> None:
     """Write the students' bundle. It has notebooks, public checks and guesskit; nothing secret."""
+    from guesskit.authoring.release import release_of, write_bundle
     from guesskit.course.load import load_course
-    from guesskit.tasks.release import release_of, write_bundle
 
     if out and out.suffix.lower() != ".zip":
         raise GuesskitError(f"--out takes the name of a zip file, such as course.zip, not {out}.")
@@ -71,10 +71,10 @@ def site(
     course: CourseOption = None,
 ) -> None:
     """Build a static web site of the course. Students work there with nothing to install."""
+    from guesskit.authoring.lite import require_tools
+    from guesskit.authoring.release import release_of
+    from guesskit.authoring.site import refuse_foreign, write_site
     from guesskit.course.load import load_course
-    from guesskit.tasks.lite import require_tools
-    from guesskit.tasks.release import release_of
-    from guesskit.tasks.site import refuse_foreign, write_site
 
     loaded = load_course(course)
     require_tools(pyodide)

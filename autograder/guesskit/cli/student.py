@@ -37,8 +37,8 @@ def start(
     """Open the lessons in JupyterLab. They are put in a folder, never over your work."""
     from guesskit.learning.folder import DEFAULT_FOLDER
     from guesskit.learning.output import say
+    from guesskit.learning.start import copy_notebooks, has_newer_lessons, open_jupyter
     from guesskit.learning.supply import has_pack
-    from guesskit.tasks.start import copy_notebooks, has_newer_lessons, open_jupyter
 
     folder = folder or (Path() if has_pack(Path()) else DEFAULT_FOLDER)
     copied, kept = copy_notebooks(course, folder, scripts)
@@ -67,10 +67,10 @@ def check(
     course: PackOption = None,
 ) -> None:
     """Run the public checks on your file. Exits with 0 if all pass, and with 1 if not."""
+    from guesskit.learning.check import check_file, file_to_check
     from guesskit.learning.folder import working_folder
     from guesskit.learning.output import say
-    from guesskit.tasks.check import check_file, file_to_check
-    from guesskit.tasks.watch import check_every_save
+    from guesskit.learning.watch import check_every_save
 
     place = file or working_folder(None)
     if watch:
@@ -84,7 +84,7 @@ def check(
 def status(folder: FolderArgument = None, course: PackOption = None) -> None:
     """Show your progress through the course, and the next exercise."""
     from guesskit.learning.folder import working_folder
-    from guesskit.tasks.status import show_status
+    from guesskit.learning.status import show_status
 
     show_status(working_folder(folder), course)
 
@@ -98,7 +98,7 @@ def reset(
     course: PackOption = None,
 ) -> None:
     """Put one exercise back to its starter, and keep a backup. Save the file first."""
-    from guesskit.tasks.reset import reset_exercise
+    from guesskit.learning.reset import reset_exercise
 
     reset_exercise(exercise, file, course)
 
@@ -106,6 +106,6 @@ def reset(
 def update(folder: FolderArgument = None, course: PackOption = None) -> None:
     """Take newer lessons, and keep your answers. Save your files first."""
     from guesskit.learning.folder import working_folder
-    from guesskit.tasks.update import update_lessons
+    from guesskit.learning.update import update_lessons
 
     update_lessons(working_folder(folder), course)

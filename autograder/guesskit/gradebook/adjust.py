@@ -25,51 +25,55 @@ class Adjustment:
     undo: bool = False
 
 
-def apply(course: Course, book: Gradebook, student: Student, wish: Adjustment) -> None:
-    _refuse_nonsense(wish)
+def apply(course: Course, book: Gradebook, student: Student, adjustment: Adjustment) -> None:
+    _refuse_nonsense(adjustment)
     own = Scorer(course, book).everyone(only=student.key)
     unread = [scored for scored in own if scored.result.stage is None]
-    only_accepts = wish == Adjustment(accept=True)
-    if wish == Adjustment(undo=True):
+    only_accepts = adjustment == Adjustment(accept=True)
+    if adjustment == Adjustment(undo=True):
         for key, stage_name in book.changes():
             if key == student.key:
                 book.put_changes(key, stage_name, Changes())
-    elif unread == own != [] and wish == Adjustment(comment=wish.comment):
-        _update(book, student, UNREAD, comments=_set({}, WHOLE, wish.comment or None))
+    elif unread == own != [] and adjustment == Adjustment(comment=adjustment.comment):
+        _update(book, student, UNREAD, comments=_set({}, WHOLE, adjustment.comment or None))
     elif only_accepts and unread != own:
         for name in (scored.result.stage for scored in own):
             if name:
                 _settle(course, book, student, name, accept=True)
         _set_aside(book, student, unread)
     else:
-        stage = _stage(course, book, student, own, wish)
+        stage = _stage(course, book, student, own, adjustment)
         has_work = any(scored.code and scored.result.stage == stage.name for scored in own)
-        _change(course, book, student, stage, wish, has_work)
-        if len(unread) == 1 and (wish.accept or (wish.score is not None and not wish.exercise)):
+        _change(course, book, student, stage, adjustment, has_work)
+        if len(unread) == 1 and (
+            adjustment.accept or (adjustment.score is not None and not adjustment.exercise)
+        ):
             _set_aside(book, student, unread)
 
 
-def _refuse_nonsense(wish: Adjustment) -> None:
-    decisions = replace(wish, stage=None, exercise=None)
+def _refuse_nonsense(adjustment: Adjustment) -> None:
+    decisions = replace(adjustment, stage=None, exercise=None)
     if decisions == Adjustment():
         raise GuesskitError("Give --score, --comment, --late-days, --accept or --undo.")
-    if wish.undo and decisions != Adjustment(undo=True):
+    if adjustment.undo and decisions != Adjustment(undo=True):
         raise GuesskitError("--undo goes with --stage or --exercise only.")
 
 
 def _stage(
-    course: Course, book: Gradebook, student: Student, own: list[Scored], wish: Adjustment
+    course: Course, book: Gradebook, student: Student, own: list[Scored], adjustment: Adjustment
 ) -> Stage:
-    if wish.exercise:
-        stage, _ = course.exercise(wish.exercise)
-        if wish.stage not in (None, stage.name):
-            raise GuesskitError(f"`{wish.exercise}` belongs to `{stage.name}`, not `{wish.stage}`.")
+    if adjustment.exercise:
+        stage, _ = course.exercise(adjustment.exercise)
+        if adjustment.stage not in (None, stage.name):
+            raise GuesskitError(
+                f"`{adjustment.exercise}` belongs to `{stage.name}`, not `{adjustment.stage}`."
+            )
         return stage
     stages = [scored.result.stage for scored in own]
-    if wish.accept and wish.score is None and not any(stages):
+    if adjustment.accept and adjustment.score is None and not any(stages):
         raise GuesskitError(f"{student.label} has no score to accept. Give a --score.")
-    if wish.stage:
-        return course.stage(wish.stage)
+    if adjustment.stage:
+        return course.stage(adjustment.stage)
     for choices in (stages, list({entry.stage for entry in book.entries()} - {None})):
         if len(choices) == 1 and choices[0]:
             return course.stage(choices[0])
@@ -82,36 +86,36 @@ def _change(
     book: Gradebook,
     student: Student,
     stage: Stage,
-    wish: Adjustment,
+    adjustment: Adjustment,
     has_work: bool,
 ) -> None:
     changes = book.changes().get((student.key, stage.name), Changes())
-    target = wish.exercise or WHOLE
+    target = adjustment.exercise or WHOLE
     scores, comments = changes.scores, changes.comments
-    if wish.undo:
+    if adjustment.undo:
         scores, comments = _set(scores, target, None), _set(comments, target, None)
         changes = replace(changes, scores=scores, comments=comments)
-        book.put_changes(student.key, stage.name, changes if wish.exercise else Changes())
+        book.put_changes(student.key, stage.name, changes if adjustment.exercise else Changes())
         return
-    if wish.score is not None:
+    if adjustment.score is not None:
         most = course.exercise(target)[1].points if target else stage.points
-        if not (math.isfinite(wish.score) and 0 <= wish.score <= most):
+        if not (math.isfinite(adjustment.score) and 0 <= adjustment.score <= most):
             raise GuesskitError(f"A score for `{target or stage.name}` is from 0 to {most:g}.")
         if target and WHOLE in scores:
             raise GuesskitError(f"All of `{stage.name}` has a manual score. Change it, or --undo.")
-        scores = _set(scores, target, round(wish.score, 2))
-    if not has_work and (wish.exercise or WHOLE not in scores):
+        scores = _set(scores, target, round(adjustment.score, 2))
+    if not has_work and (adjustment.exercise or WHOLE not in scores):
         raise GuesskitError(
             f"{student.label} has no graded work for `{stage.name}`. Give the stage a --score."
         )
-    if wish.comment is not None:
-        comments = _set(comments, target, wish.comment or None)
-    days = changes.late_days if wish.late_days is None else wish.late_days
+    if adjustment.comment is not None:
+        comments = _set(comments, target, adjustment.comment or None)
+    days = changes.late_days if adjustment.late_days is None else adjustment.late_days
     _update(book, student, stage.name, scores=scores, comments=comments, late_days=days)
-    if wish.accept or wish.score is not None or wish.late_days is not None:
-        whole = wish.score is not None and not target
-        if wish.accept or whole or not changes.basis:
-            _settle(course, book, student, stage.name, accept=wish.accept or whole)
+    if adjustment.accept or adjustment.score is not None or adjustment.late_days is not None:
+        whole = adjustment.score is not None and not target
+        if adjustment.accept or whole or not changes.basis:
+            _settle(course, book, student, stage.name, accept=adjustment.accept or whole)
 
 
 def _settle(course: Course, book: Gradebook, student: Student, stage: str, accept: bool) -> None:

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import PurePath
 
 from guesskit.gradebook.entries import Candidate, Entry
-from guesskit.submissions.attempts import Stamp, comes_after
-from guesskit.submissions.layouts import LMS_LAYOUTS
+from guesskit.intake.attempts import Stamp, comes_after
+from guesskit.intake.layouts import LMS_LAYOUTS
 
 _REPLACED = " (as it was before)"  # after the path of a download that has since been overwritten
 

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from guesskit.submissions.work import Cell
+from guesskit.program.cells import Cell
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,16 @@ from guesskit.gradebook.entries import digest
 
 _NOT_GRADING = {"lesson.md", "teaching.md", "figures.py", "hints.yaml", "notes.yaml"}
 _NOT_GRADING |= {"alternatives", "equivalent.yaml"}
-_GRADER_FOLDERS = ("arena", "checking", "course", "given", "sandbox", "submissions")
+_GRADER_FOLDERS: tuple[str, ...] = (
+    "arena",
+    "checking",
+    "course",
+    "games",
+    "given",
+    "intake",
+    "program",
+)
+_GRADER_FOLDERS += ("results", "runtime", "sandbox")
 
 
 def fingerprint(course: Course, stage: Stage) -> str:

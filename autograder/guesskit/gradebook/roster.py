@@ -9,7 +9,7 @@ from pathlib import Path
 from guesskit.errors import error_at
 from guesskit.gradebook.sheets import Row, Sheet, read_sheet
 from guesskit.gradebook.students import KINDS, Student
-from guesskit.submissions.times import read_time
+from guesskit.intake.times import read_time
 
 # What each column may be headed, in lower case and without spaces or punctuation.
 _HEADINGS = {

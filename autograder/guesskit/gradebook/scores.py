@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from guesskit.checking.results import ExerciseResult, ManualChange, SubmissionResult
 from guesskit.course.model import Course
 from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.entries import UNREAD, WHOLE, Candidate, Changes, Entry, digest
 from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.store import Gradebook
+from guesskit.results.records import ExerciseResult, ManualChange, SubmissionResult
 
 _CHANGED = "The work or its points have changed since it was adjusted by hand."
 _NO_TIME = "The time of hand-in is not known, so no late penalty was applied."

@@ -8,11 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from guesskit.checking.results import ExerciseResult, exercise_from_dict
 from guesskit.errors import GuesskitError, error_at
 from guesskit.gradebook.entries import Changes, Entry, Grade, code_json, digest, entry_from_dict
 from guesskit.gradebook.students import Student
-from guesskit.submissions.work import Cell
+from guesskit.program.cells import Cell
+from guesskit.results.records import ExerciseResult, exercise_from_dict
 
 GRADEBOOK_FILE = "gradebook.sqlite"
 SCHEMA_VERSION = 1

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.errors import error_at
-from guesskit.submissions.notebooks import looks_like_notebook
-from guesskit.submissions.program import Program, read_program
-from guesskit.submissions.work import Cell
+from guesskit.intake.notebooks import looks_like_notebook
+from guesskit.program.cells import Cell
+from guesskit.program.program import Program, read_program
 from guesskit.text import decode, encoding_of
 
 MARK = "# %%"  # starts a cell in a script; VS Code, Spyder and PyCharm all know it

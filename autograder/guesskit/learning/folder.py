@@ -6,10 +6,10 @@ from pathlib import Path
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
+from guesskit.intake.read import read_work
+from guesskit.intake.stages import stages_in
+from guesskit.intake.work import Unreadable, Work
 from guesskit.reports.printable import printable
-from guesskit.submissions.read import read_work
-from guesskit.submissions.stages import stages_in
-from guesskit.submissions.work import Unreadable, Work
 
 DEFAULT_FOLDER = Path("guesskit-course")
 

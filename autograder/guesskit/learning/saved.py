@@ -18,11 +18,11 @@ from typing import Any
 
 from guesskit.course import source
 from guesskit.course.model import Stage
-from guesskit.submissions.notebooks import read_notebook
-from guesskit.submissions.program import Program, read_program
-from guesskit.submissions.statements import read_cell
-from guesskit.submissions.syntax import parse_cell
-from guesskit.submissions.work import Unreadable
+from guesskit.intake.notebooks import read_notebook
+from guesskit.intake.work import Unreadable
+from guesskit.program.program import Program, read_program
+from guesskit.program.statements import read_cell
+from guesskit.program.syntax import parse_cell
 from guesskit.text import decode
 
 Namespace = dict[str, Any]

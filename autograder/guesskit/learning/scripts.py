@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.learning.documents import MARK, TEXT_MARK, Block
-from guesskit.submissions.syntax import parse_cell
+from guesskit.program.syntax import parse_cell
 
 _WIDTH = 98
 _OPENING = """\

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from guesskit.checking.results import ManualChange, SubmissionResult
 from guesskit.course.model import Stage
 from guesskit.reports.leaderboard import Leaderboard
-from guesskit.reports.similarity.records import SimilarPair
+from guesskit.results.records import ManualChange, SubmissionResult
+from guesskit.similarity.records import SimilarPair
 
 
 @dataclass(frozen=True)

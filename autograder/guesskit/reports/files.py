@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from guesskit.checking.results import ExerciseResult, SubmissionResult
 from guesskit.errors import error_at
 from guesskit.gradebook.students import Student
 from guesskit.reports import plain
 from guesskit.reports.class_report import ClassReport, is_final
 from guesskit.reports.pages import feedback_path
 from guesskit.reports.printable import one_line
+from guesskit.results.records import ExerciseResult, SubmissionResult
 
 RESULTS_FORMAT = 1
 RESULTS_FILE, GRADES_FILE = "results.json", "grades.csv"

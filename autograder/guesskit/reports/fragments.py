@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from guesskit.checking.results import Evidence, ExerciseResult, Line, RuleResult
 from guesskit.reports import wording
 from guesskit.reports.markup import escape, inline, paragraphs
+from guesskit.results.records import Evidence, ExerciseResult, Line, RuleResult
 
 # Two of these keep MathJax from reading a student's $...$ as a formula.
 ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"

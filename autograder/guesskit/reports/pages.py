@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from guesskit.checking.results import SubmissionResult
 from guesskit.errors import error_at
 from guesskit.reports.class_report import ClassReport, display_name, is_final, reasons_to_look
 from guesskit.reports.summary import summarise
 from guesskit.reports.templating import environment
+from guesskit.results.records import SubmissionResult
 
 __all__ = ["ClassReport", "feedback_path", "write_pages"]
 

@@ -4,9 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from guesskit.checking.results import Evidence, ExerciseResult, Line
 from guesskit.reports import wording
 from guesskit.reports.printable import printable
+from guesskit.results.records import Evidence, ExerciseResult, Line
 
 WIDTH = 88
 

@@ -8,10 +8,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from guesskit.checking.results import ExerciseResult
 from guesskit.course.model import Stage
 from guesskit.reports import wording
 from guesskit.reports.terminal import encodable, one_line
+from guesskit.results.records import ExerciseResult
 
 _STYLES = {"pass": "green", "fail": "bold red", "review": "yellow", "todo": "dim"}
 

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from guesskit.checking.results import SubmissionResult
 from guesskit.course.locate import bundled_folder
 from guesskit.course.model import Course
 from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
 from guesskit.reports.lms import Filled
 from guesskit.reports.terminal import encodable, one_line
 from guesskit.reports.wording import count, number, points
+from guesskit.results.records import SubmissionResult
 
 _LISTED = 10  # lines of a list that the class page has in full
 

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from guesskit.checking.results import ExerciseResult, SubmissionResult
 from guesskit.course.model import Stage
 from guesskit.reports import wording
 from guesskit.reports.class_report import is_final
+from guesskit.results.records import ExerciseResult, SubmissionResult
 
 BANDS = 10
 

@@ -9,9 +9,9 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from guesskit.checking.results import ExerciseResult, SubmissionResult
 from guesskit.reports import class_report, fragments, markup, wording
 from guesskit.reports.printable import printable
+from guesskit.results.records import ExerciseResult, SubmissionResult
 
 
 @cache

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from guesskit.checking.results import ExerciseResult
 from guesskit.reports import plain
 from guesskit.reports.printable import one_line, printable
+from guesskit.results.records import ExerciseResult
 
 __all__ = ["encodable", "one_line", "print_stage", "printable"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from guesskit.checking.results import ExerciseResult, Line, RuleResult
+from guesskit.results.records import ExerciseResult, Line, RuleResult
 
 Tone = Literal["pass", "fail", "todo", "review"]
 

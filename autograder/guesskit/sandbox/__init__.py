@@ -1,1 +1,1 @@
-"""Run student code under limits: in a child process, or in the student's own kernel."""
+"""The operating system's guards, processes and limits."""

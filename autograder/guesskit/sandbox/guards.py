@@ -7,6 +7,7 @@ from guesskit.errors import GuesskitError
 from guesskit.sandbox import meter, scratch
 from guesskit.sandbox.processes import start_python
 
+_PROBE = "guesskit.sandbox.zygote.report"
 _LANDLOCK = "The guard needs Linux 5.13 or later, with Landlock."
 _SECCOMP = "The guard needs Linux with seccomp, on x86_64 or aarch64."
 _NAMESPACES = "A firm cap needs Linux 5.14 or later, with user namespaces."
@@ -37,7 +38,7 @@ def unguarded() -> tuple[str, ...]:
     """The short names of the missing guards."""
     folder, outside = scratch.create(), scratch.create()
     try:
-        with start_python("report", folder, [outside], subprocess.DEVNULL) as process:
+        with start_python(_PROBE, folder, [outside], subprocess.DEVNULL) as process:
             names = process.communicate()[0].decode().split()
     finally:
         scratch.remove(folder)

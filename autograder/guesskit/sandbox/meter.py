@@ -18,7 +18,7 @@ class Stalled(Exception):
     """The child neither answered nor ended in time."""
 
 
-class Greedy(Exception):
+class OverQuota(Exception):
     """The child has more files or threads than it may."""
 
 
@@ -48,7 +48,7 @@ class Meter:
             raise Stalled
         states = _thread_states(self._pid)
         if len(states) > MOST_THREADS or scratch.is_overfull(self._folder):
-            raise Greedy
+            raise OverQuota
         return bool(states) and not {b"R", b"D"} & set(states)
 
     def charge_sleep(self) -> None:

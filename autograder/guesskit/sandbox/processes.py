@@ -20,11 +20,9 @@ from guesskit.sandbox.meter import Meter, Stalled
 T = TypeVar("T")
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
-_PLAIN, _WITH_NUMPY = "serve_forks", "serve_forks_with_numpy"
-_BOOT = (
-    "import sys; sys.path.insert(0, sys.argv.pop()); from guesskit.sandbox import zygote;"
-    "del sys.path[0]; zygote.{}()"
-)
+_ENTRY = "guesskit.runtime.entry"
+_PLAIN, _WITH_NUMPY = f"{_ENTRY}.serve_forks", f"{_ENTRY}.serve_forks_with_numpy"
+_BOOT = "import sys; sys.path.insert(0, sys.argv.pop()); import {} as m; del sys.path[0]; m.{}()"
 
 
 class Child:
@@ -109,15 +107,16 @@ class Processes:
 def start_python(
     entry: str, folder: str, private: Sequence[str], stdin: int
 ) -> subprocess.Popen[bytes]:
-    """Run a function of the zygote module in a new, clean Python."""
+    """Run a function, given by its dotted name, in a new, clean Python."""
     # Nothing of the instructor's environment, and one order for sets in every grading.
     environment = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     environment |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MPLBACKEND": "agg"}
     environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
     environment |= {name: os.environ[name] for name in needed if name in os.environ}
+    boot = _BOOT.format(*entry.rsplit(".", 1))
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", _BOOT.format(entry), folder, *private, _PACKAGE_ROOT],
+        [sys.executable, "-P", "-c", boot, folder, *private, _PACKAGE_ROOT],
         stdin=stdin,
         stdout=subprocess.PIPE,
         env=environment,
@@ -167,7 +166,7 @@ class _Zygote:
 
 def _spawn(private: Sequence[str]) -> Child:
     folder = scratch.create()
-    process = start_python("serve_once", folder, private, subprocess.PIPE)
+    process = start_python(f"{_ENTRY}.serve_once", folder, private, subprocess.PIPE)
     assert process.stdin and process.stdout
 
     def end() -> int:

@@ -5,13 +5,15 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from guesskit.sandbox.child import serve
 from guesskit.sandbox.confinement import Confinement
-from guesskit.sandbox.warm_up import warm_up
+
+# What a child does with its two ends of the channel.
+Serve = Callable[[int, int, Confinement], None]
 
 # Imported once here, so that no child pays for them.
 _COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing")
@@ -19,7 +21,7 @@ _COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing
 _SWAPPED_MODULES = ("getpass", "subprocess")
 
 
-def serve_once() -> None:
+def serve_once(serve: Serve) -> None:
     """Where there is no fork: be the child, on standard input and output."""
     incoming, outgoing = os.dup(0), os.dup(1)
     if sys.platform == "win32":
@@ -41,11 +43,7 @@ def report() -> None:
     os._exit(0)
 
 
-def serve_forks_with_numpy() -> None:
-    serve_forks("numpy.random")
-
-
-def serve_forks(*libraries: str) -> None:
+def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> None:
     """On b"F" with a socket, fork a child to serve it. On b"K", end that child and say how."""
     control = socket.socket(fileno=os.dup(0))
     confinement = _prepare()
@@ -61,7 +59,7 @@ def serve_forks(*libraries: str) -> None:
         while True:
             command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
             if command == b"F":
-                child = _fork(control, descriptors[0], confinement)
+                child = _fork(control, descriptors[0], confinement, serve)
                 control.sendall(child.to_bytes(4, "big", signed=True))
             elif command == b"K":
                 status, child = _end(child), 0
@@ -85,7 +83,7 @@ def _prepare() -> Confinement:
     return confinement
 
 
-def _fork(control: socket.socket, descriptor: int, confinement: Confinement) -> int:
+def _fork(control: socket.socket, descriptor: int, confinement: Confinement, serve: Serve) -> int:
     child = os.fork()
     if child == 0:
         try:

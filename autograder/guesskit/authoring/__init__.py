@@ -1,0 +1,1 @@
+"""The steps joined for an author's course."""

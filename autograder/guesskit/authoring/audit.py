@@ -1,0 +1,160 @@
+"""`guesskit audit`: measure a course's checks on solutions whose right grade is known."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from textwrap import indent
+from typing import TYPE_CHECKING, Literal
+
+from guesskit.authoring.mutants import mutants_of
+from guesskit.checking.pool import in_parallel
+from guesskit.course import source
+from guesskit.course.lessons import starter_code
+from guesskit.course.mistakes import load_mistakes
+from guesskit.course.model import Course, Stage
+from guesskit.course.yaml_file import YamlFile
+from guesskit.program.cells import Cell
+from guesskit.program.program import read_program
+from guesskit.reports.plain import exercise_text
+from guesskit.results.records import ExerciseResult
+
+if TYPE_CHECKING:
+    from guesskit.checking.grader import Grader
+
+Kind = Literal["starter", "reference", "alternative", "mistake", "mutant"]
+_LABELS: dict[Kind, str] = {
+    "starter": "Starters score 0",
+    "reference": "The reference passes",
+    "alternative": "Other right solutions pass",
+    "mistake": "Known mistakes fail and are named",
+    "mutant": "Mutants are caught",
+}
+EQUIVALENT_FILE = "equivalent.yaml"
+
+
+@dataclass(frozen=True)
+class Trial:
+    kind: Kind
+    stage: str
+    name: str
+    exercise: str
+    source: str
+    excuse: str = ""  # why a mutant is no wrong solution
+
+
+@dataclass
+class Audit:
+    tried: dict[Kind, int] = field(default_factory=dict)  # counted by exercise
+    faults: list[tuple[Trial, str]] = field(default_factory=list)
+    equivalent: list[Trial] = field(default_factory=list)
+
+
+def trials_of(course: Course, stages: list[Stage]) -> list[Trial]:
+    return [trial for stage in stages for trial in _trials(course, stage)]
+
+
+def run_audit(
+    course: Course, trials: list[Trial], workers: int | None, advance: Callable[[], None]
+) -> Audit:
+    audit = Audit()
+    for trial, fault in in_parallel(course, _try, trials, workers, lambda _, cause: cause):
+        audit.tried[trial.kind] = audit.tried.get(trial.kind, 0) + 1
+        if fault == _SURVIVED and trial.excuse:
+            audit.equivalent.append(trial)
+        elif fault:
+            audit.faults.append((trial, fault))
+        advance()
+    order = {trial: position for position, trial in enumerate(trials)}
+    audit.faults.sort(key=lambda fault: order[fault[0]])
+    audit.equivalent.sort(key=order.__getitem__)
+    return audit
+
+
+def summary(audit: Audit) -> str:
+    lines = []
+    for trial in audit.equivalent:
+        lines += [f"Equivalent, in {trial.stage}: {trial.name}", f"    {trial.excuse}"]
+    for trial, fault in audit.faults:
+        lines += [
+            "",
+            f"FAULT: {trial.kind} of {trial.exercise}: {trial.name}",
+            indent(fault, "    "),
+        ]
+    lines += ["", f"{'tried':>40} {'faults':>7}"]
+    for kind, label in _LABELS.items():
+        faults = sum(trial.kind == kind for trial, _ in audit.faults)
+        lines.append(f"{label:34}{audit.tried.get(kind, 0):6} {faults:7}")
+    lines.append(f"{len(audit.equivalent)} of the mutants are recorded as equivalent.")
+    return "\n".join(lines).lstrip("\n")
+
+
+def _trials(course: Course, stage: Stage) -> Iterator[Trial]:
+    reference = source.read_text(course.reference_file(stage))
+    for name in stage.exercise_names:
+        # The other exercises are solved, so that a starter cannot earn points through them.
+        blank = f"{_without(reference, name)}\n{starter_code(course, stage, name)}"
+        yield Trial("starter", stage.name, name, name, blank)
+        yield Trial("reference", stage.name, name, name, reference)
+    for path in sorted(course.stage_file(stage, "alternatives").glob("*.py")):
+        source.parse(path)
+        text = source.read_text(path)
+        written = read_program([Cell(0, text)]).written
+        for name in stage.exercise_names:
+            if name in written:
+                yield Trial("alternative", stage.name, path.name, name, text)
+    for mistake in load_mistakes(course, stage):
+        yield Trial("mistake", stage.name, mistake.name, mistake.exercise, mistake.source)
+    excuses = _excuses(course, stage)
+    for mutant in mutants_of(course, stage):
+        excuse = excuses.get(mutant.name, "")
+        yield Trial("mutant", stage.name, mutant.name, mutant.exercise, mutant.source, excuse)
+
+
+def _without(reference: str, name: str) -> str:
+    tree = ast.parse(reference)
+    return ast.unparse(ast.Module([n for n in tree.body if getattr(n, "name", "") != name], []))
+
+
+def _excuses(course: Course, stage: Stage) -> dict[str, str]:
+    """equivalent.yaml holds reasons, each with the list of mutants that it applies to."""
+    path = course.stage_file(stage, EQUIVALENT_FILE)
+    if not path.exists():
+        return {}
+    file = YamlFile(path)
+    excuses: dict[str, str] = {}
+    for index, entry in enumerate(file.data if isinstance(file.data, list) else [None]):
+        match entry:
+            case {"reason": str(reason), "mutants": list(names)} if reason.strip():
+                excuses |= dict.fromkeys(map(str, names), " ".join(reason.split()))
+            case _:
+                raise file.error([index], "expected a list, each with `reason:` and `mutants:`.")
+    return excuses
+
+
+_SURVIVED = f"It passes every check. Add a check, or give the reason in {EQUIVALENT_FILE}."
+
+
+def _try(grader: "Grader", trial: Trial) -> str:
+    """What is wrong with how this trial is graded, if anything."""
+    stage, exercise = grader.course.exercise(trial.exercise)
+    cells = [Cell(0, trial.source)]
+    if trial.kind == "mutant":
+        return _SURVIVED * grader.passes(stage, exercise, cells)
+    [result] = grader.grade(stage, cells, [exercise.name])
+    if trial.kind == "starter":
+        return f"It scores {result.score:g}, not 0." * bool(result.score)
+    if trial.kind == "mistake":
+        [public] = grader.public().grade(stage, cells, [exercise.name])
+        return _misnamed(trial, result, "in grading") or _misnamed(trial, public, "by check()")
+    if result.status != "passed" or result.notes:
+        return f"It should get full marks by itself.\n{exercise_text(result)}"
+    return ""
+
+
+def _misnamed(trial: Trial, result: ExerciseResult, where: str) -> str:
+    if result.score == result.max_score:
+        return f"It loses no points {where}."
+    if result.mistake != trial.name:
+        found = result.mistake or "nothing: another mistake behaves alike, or it gives no symptom"
+        return f"It is diagnosed {where} as {found}.\n{exercise_text(result)}"
+    return ""

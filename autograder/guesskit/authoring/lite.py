@@ -1,0 +1,117 @@
+"""Build JupyterLite so that its kernel starts with guesskit, pytest and the student pack."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from guesskit.authoring.build import write
+from guesskit.authoring.release import Release
+from guesskit.authoring.wheel import repack
+from guesskit.course.pack import read_json
+from guesskit.errors import GuesskitError
+
+_KERNEL = "@jupyterlite/pyodide-kernel-extension"
+# Only these: others that are installed here, such as nbgrader's, would look for a server.
+_EXTENSIONS = (_KERNEL, "@jupyter-widgets/jupyterlab-manager")
+# Pure Python, and copied from this installation: the browser gets the versions that run here.
+_CARRIED = ("pytest", "pluggy", "iniconfig", "packaging", "comm", "ipywidgets")
+_KERNEL_NEEDS = ("micropip", "ipython", "jedi")
+_FOR_PICTURES = ("numpy", "matplotlib")
+_WHEELS = "wheels"
+# The kernel's worker resolves addresses, and its script is in extensions/<scope>/<name>/static/.
+_ROOT_FROM_WORKER = "../../../.."
+
+_DOWNLOAD_BUTTON = {
+    "name": "download",
+    "label": "Download",
+    "caption": "Save this notebook, and download a copy to hand in",
+    "command": "apputils:run-all-enabled",
+    "args": {"commands": ["docmanager:save", "docmanager:download"]},
+    "rank": 60,
+}
+_OVERRIDES = {
+    "@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2},
+    "@jupyterlab/notebook-extension:panel": {"toolbar": [_DOWNLOAD_BUTTON]},
+}
+
+
+def require_tools(pyodide: Path | None) -> None:
+    if not (find_spec("jupyterlite_core") and find_spec("jupyterlite_pyodide_kernel")):
+        raise GuesskitError('A site needs JupyterLite. Run: pip install "guesskit[site]"')
+    if pyodide and (missing := set(_KERNEL_NEEDS) - _packages_in(pyodide)):
+        raise GuesskitError(
+            f"{pyodide} lacks Pyodide's packages ({', '.join(sorted(missing))}). "
+            "Unpack its full release, not the core one."
+        )
+
+
+def build_lite(release: Release, output: Path, pyodide: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        wheels = [repack(package, folder / _WHEELS) for package in _CARRIED]
+        wheels.append(release.wheel(folder / _WHEELS))
+        build = {
+            "ignore_sys_prefix": ["federated_extensions"],
+            "federated_extensions": [str(_extension(extension)) for extension in _EXTENSIONS],
+            "apps": ["lab"],
+            "no_sourcemaps": True,
+            "no_unused_shared_packages": True,
+            "output_dir": str(output),
+        }
+        settings = {
+            "jupyter_lite_config.json": {"LiteBuildConfig": build},
+            "jupyter-lite.json": _page_settings(release.title, wheels, pyodide),
+            "overrides.json": _OVERRIDES,
+        }
+        files = {file: json.dumps(data) for file, data in settings.items()}
+        # The pack stays in the wheel, where no student's saved copy can hide a newer one.
+        files |= {f"files/{s.notebook}": release.files[s.notebook] for s in release.stages}
+        write(files, folder, list(files))
+        _run_jupyterlite(folder)
+        shutil.move(folder / _WHEELS, output)
+    if pyodide:
+        shutil.copytree(pyodide, output / "static" / "pyodide")
+
+
+def _page_settings(title: str, wheels: list[Path], pyodide: Path | None) -> dict[str, Any]:
+    packages = [f"{_ROOT_FROM_WORKER}/{_WHEELS}/{quote(wheel.name)}" for wheel in wheels]
+    packages += [name for name in _FOR_PICTURES if not pyodide or name in _packages_in(pyodide)]
+    kernel = {"disablePyPIFallback": True, "loadPyodideOptions": {"packages": packages}}
+    if pyodide:
+        kernel["pyodideUrl"] = "./static/pyodide/pyodide.mjs"
+    data = {"appName": title, "litePluginSettings": {f"{_KERNEL}:kernel": kernel}}
+    return {"jupyter-lite-schema-version": 0, "jupyter-config-data": data}
+
+
+def _packages_in(pyodide: Path) -> set[str]:
+    lock = pyodide / "pyodide-lock.json"
+    if not (lock.is_file() and (pyodide / "pyodide.mjs").is_file()):
+        message = f"{pyodide} is no unpacked Pyodide release. Give the folder with {lock.name}."
+        raise GuesskitError(message)
+    packages = read_json(lock).get("packages", {})
+    return {name for name, entry in packages.items() if (pyodide / entry["file_name"]).is_file()}
+
+
+def _extension(name: str) -> Path:
+    from jupyter_core.paths import jupyter_path
+
+    for folder in jupyter_path("labextensions"):
+        if (Path(folder) / name / "package.json").is_file():
+            return Path(folder) / name
+    raise GuesskitError(f'The extension {name} is missing. Run: pip install "guesskit[site]"')
+
+
+def _run_jupyterlite(folder: Path) -> None:
+    command = [sys.executable, "-m", "jupyterlite_core", "build"]
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
+    if done.returncode:
+        ending = "\n".join((done.stdout + done.stderr).splitlines()[-15:])
+        raise GuesskitError(f"JupyterLite could not build the site. It said:\n{ending}")

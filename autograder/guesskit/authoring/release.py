@@ -1,0 +1,72 @@
+"""`guesskit release`: the students' bundle, for all stages or some. It holds nothing secret."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from guesskit.authoring.archives import write_zip
+from guesskit.authoring.build import Files, released_files
+from guesskit.authoring.wheel import build_wheel
+from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
+from guesskit.course.model import Course, Stage
+
+_README = """\
+{title}
+
+You need Python 3.11 or later. Unzip this folder, open a terminal in it, and run:
+
+    python -m pip install {wheel}
+    python -m guesskit start .
+
+(On a Mac or Linux, write python3. If pip refuses because the environment is "externally
+managed", first run `python3 -m venv .venv` and `. .venv/bin/activate`.)
+
+JupyterLab opens. Begin with {first}. Next time you need only the second command.
+
+Keep the folder {pack} beside your notebooks: check() and hint() read it.
+
+If you already have a folder from an earlier part of this course, you can work on there. Run the
+first command above, and then, in your own folder:
+
+    python -m guesskit update --course PATH-TO-THIS-FOLDER
+
+It adds the new notebooks and keeps your answers.
+"""
+
+
+@dataclass(frozen=True)
+class Release:
+    """What students may have of a course."""
+
+    title: str
+    name: str  # for files and folders
+    stages: list[Stage]
+    files: Files  # the notebooks and their pack
+
+    def wheel(self, folder: Path) -> Path:
+        files = {f"{NOTEBOOKS}/{name}": text for name, text in self.files.items()}
+        return build_wheel(folder, files)
+
+
+def release_of(course: Course, stage_names: Sequence[str] = ()) -> Release:
+    """The named stages, or all. It is built afresh: notebooks/ may be stale, and has solutions."""
+    chosen = [course.stage(name) for name in stage_names]
+    stages = [stage for stage in course.settings.stages if stage in chosen or not chosen]
+    files = released_files(course, stages)
+    words = re.findall(r"\w+", course.settings.title.lower())[:6] or ["course"]
+    if stages != course.settings.stages:
+        words += [stage.name for stage in stages]
+    return Release(course.settings.title, "-".join(words)[:80], stages, files)
+
+
+def write_bundle(release: Release, path: Path) -> Path:
+    files = {name: text.encode("utf-8") for name, text in release.files.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        wheel = release.wheel(Path(folder))
+        files[wheel.name] = wheel.read_bytes()
+    first = release.stages[0].notebook
+    readme = _README.format(title=release.title, wheel=wheel.name, first=first, pack=PACK_FOLDER)
+    files["README.txt"] = readme.encode("utf-8")
+    return write_zip(path, {f"{release.name}/{name}": data for name, data in files.items()})

@@ -1,0 +1,1 @@
+"""Checks for dialogues in which the player guesses a secret."""

@@ -1,0 +1,1 @@
+"""The steps joined for an instructor's class."""

@@ -1,0 +1,1 @@
+"""From files to hand-ins: whose each is, what it holds, and which copy counts."""

@@ -1,0 +1,120 @@
+"""Decide which of a student's copies counts for each stage, or that a person must decide."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from guesskit.intake import limits
+from guesskit.intake.copies import Copy, HandedIn, UnreadFile
+from guesskit.intake.layouts import Upload
+
+Stamp = tuple[datetime | None, tuple[int, ...]]  # an upload's time and serial, from the LMS
+
+_NAMED = 5  # files in one note
+
+
+@dataclass(frozen=True)
+class Choice:
+    stage: str | None  # None: a file that could not be graded
+    path: str
+    copies: list[Copy] = field(default_factory=list)  # several where no order is known
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # why the score cannot be final
+    named_for: str | None = None
+
+
+def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
+    """A choice for each stage, and one for each file whose work may be lost. Never none."""
+    copies = [copy for copy in handed_in.copies if only_stage in (None, copy.stage)]
+    failures = [f for f in handed_in.failures if not _is_replaced(f, handed_in.copies)]
+    lost = [f for f in failures if f.may_hold_work]
+    lost = [f for f in lost if only_stage is None or f.named_for in (None, only_stage)]
+    if not copies and not lost:
+        return [_nothing(failures, handed_in.copies, only_stage)]
+    others = [f for f in handed_in.failures if f not in lost]
+    notes = [f"Not graded: {_short(f.path, f.upload)}. {f.reason}" for f in others[:_NAMED]]
+    if len(others) > _NAMED:
+        notes.append(f"{len(others) - _NAMED:,} more files were not graded.")
+    choices = [
+        _for_stage([copy for copy in copies if copy.stage == stage], failures, notes)
+        for stage in dict.fromkeys(copy.stage for copy in copies)
+    ]
+    return choices + [Choice(None, f.path, notes=[f.reason], named_for=f.named_for) for f in lost]
+
+
+def is_later(one: Upload, other: Upload) -> bool:
+    """Whether the LMS shows that `one` is from a later attempt. A file's own time never counts."""
+    # Files with two names may have been uploaded one after the other, in a single attempt.
+    serial = one.serial if one.original == other.original else ()
+    return comes_after((one.time, serial), (other.time, other.serial))
+
+
+def comes_after(one: Stamp, other: Stamp) -> bool:
+    """By time where the two can be compared, else by serial where both have one."""
+    (time, serial), (other_time, other_serial) = one, other
+    if time and other_time and bool(time.tzinfo) == bool(other_time.tzinfo):
+        return time > other_time
+    return bool(serial and other_serial and serial > other_serial)
+
+
+def _for_stage(copies: list[Copy], failures: list[UnreadFile], other_notes: list[str]) -> Choice:
+    real = [copy for copy in copies if copy.written] or copies
+    latest = [c for c in real if not any(is_later(other.upload, c.upload) for other in real)]
+    # A later stage's notebook may repeat a function of this one. That is no second copy.
+    covered = frozenset().union(*(copy.written for copy in latest if copy.is_main))
+    latest = [copy for copy in latest if copy.is_main or not copy.written <= covered]
+    latest.sort(key=lambda copy: copy.upload.serial, reverse=True)
+    rivals: dict[tuple[str, ...], Copy] = {}
+    for copy in sorted(latest, key=lambda copy: copy.damaged):
+        rivals.setdefault(tuple(cell.source for cell in copy.cells), copy)
+    kept = list(rivals.values())[: limits.COPIES if real[0].written else 1]
+
+    notes, doubts = [], []
+    if earlier := [c for c in real if any(is_later(k.upload, c.upload) for k in kept)]:
+        notes.append(f"The latest attempt counts. Earlier: {_names(earlier)}.")
+    if untouched := [copy for copy in copies if real[0].written and not copy.written]:
+        notes.append(f"An untouched starter was passed over: {_names(untouched)}.")
+    if real[0].written and len(rivals) > limits.COPIES:
+        doubts.append(f"There are {len(rivals)} differing copies; {limits.COPIES} were graded.")
+    for failure in failures:
+        later = [is_later(failure.upload, c.upload) and _may_be_of(failure, c) for c in kept]
+        sent_alone = not any(_same_attempt(failure.upload, copy.upload) for copy in copies)
+        if all(later) and (failure.may_hold_work or sent_alone):
+            path = _short(failure.path, failure.upload)
+            doubts.append(f"A later attempt, {path}, could not be graded. {failure.reason}")
+    return Choice(kept[0].stage, kept[0].path, kept, notes + other_notes, doubts[:_NAMED])
+
+
+def _same_attempt(one: Upload, other: Upload) -> bool:
+    return not is_later(one, other) and not is_later(other, one)
+
+
+def _may_be_of(failure: UnreadFile, copy: Copy) -> bool:
+    """Whether a file that could not be read may be an attempt at this copy's stage."""
+    same_assignment = failure.upload.assignment == copy.upload.assignment
+    return same_assignment and failure.named_for in (None, copy.stage)
+
+
+def _is_replaced(failure: UnreadFile, copies: list[Copy]) -> bool:
+    """Whether the student made a later attempt at it, which could be read."""
+    return any(
+        copy.written and is_later(copy.upload, failure.upload) and _may_be_of(failure, copy)
+        for copy in copies
+    )
+
+
+def _nothing(failures: list[UnreadFile], others: list[Copy], only_stage: str | None) -> Choice:
+    reasons = [f"{_short(f.path, f.upload)}: {f.reason}" for f in failures[:_NAMED]]
+    if others:
+        stages = ", ".join(f"`{name}`" for name in dict.fromkeys(copy.stage for copy in others))
+        note = f"There is no work for the stage `{only_stage}`, only for {stages}."
+        return Choice(None, others[0].path, notes=[note, *reasons])
+    return Choice(None, failures[0].path, notes=reasons if failures[1:] else [failures[0].reason])
+
+
+def _names(copies: list[Copy]) -> str:
+    more = f" and {len(copies) - _NAMED} more" if len(copies) > _NAMED else ""
+    return ", ".join(copy.path for copy in copies[:_NAMED]) + more
+
+
+def _short(path: str, upload: Upload) -> str:
+    return path.removeprefix(f"{upload.student}/")

@@ -1,0 +1,178 @@
+"""List the files in a folder or a zip. Zips are read in memory: no entry is ever written out."""
+
+import io
+import re
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from guesskit.intake import limits
+from guesskit.intake.work import Unreadable
+
+_CLUTTER = {
+    *("__MACOSX", "__pycache__", "site-packages", "node_modules", "course_pack"),
+    *("Thumbs.db", "desktop.ini", ".DS_Store", ".ipynb_checkpoints", ".virtual_documents"),
+    *(".git", ".gitkeep", ".gitignore", ".venv", "venv", ".idea", ".vscode", ".pytest_cache"),
+}
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # with forward slashes, and never `..`; a zip counts as a folder
+    read: Callable[[], bytes]  # raises Unreadable
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.path).suffix.lower()
+
+
+def refused(path: str, reason: str) -> File:
+    def read() -> bytes:
+        raise Unreadable(reason)
+
+    return File(path, read)
+
+
+def on_disk(path: Path, shown_as: str) -> File:
+    return File(clean_path(shown_as), partial(_read_file, path))
+
+
+def in_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
+    """Every file below a folder. An empty folder stands as a file, so that its owner is seen."""
+    try:
+        paths = [p for p in sorted(folder.iterdir()) if not _is_clutter(p.name) and not skip(p)]
+    except OSError as error:
+        yield refused(clean_path(prefix) + "/", f"The folder cannot be read ({error.strerror}).")
+        return
+    if not paths and prefix:
+        yield refused(clean_path(prefix) + "/", "The folder is empty.")
+    for path in paths:
+        name = prefix + path.name
+        if path.is_symlink():  # it could lead to the reference, or to another student's work
+            yield refused(clean_path(name), "The file is a link, and links are not followed.")
+        elif path.is_dir():
+            yield from in_folder(path, skip, name + "/")
+        else:
+            yield on_disk(path, name)
+
+
+def in_zip(archive: zipfile.ZipFile) -> list[File]:
+    files, folders = [], set()
+    for entry in archive.infolist():
+        path = clean_path(_name_of(entry))
+        if path and not any(map(_is_clutter, path.split("/"))):
+            if entry.filename.endswith(("/", "\\")):
+                folders.add(path + "/")
+            else:
+                files.append(File(path, partial(read_entry, archive, entry)))
+    paths = sorted({*folders, *(file.path for file in files)})  # a folder, then what it holds
+    for path, following in zip(paths, [*paths[1:], ""], strict=False):
+        if path in folders and not following.startswith(path):
+            files.append(refused(path, "The folder is empty."))
+    return sorted(files, key=lambda file: file.path)
+
+
+def contents(file: File) -> Iterator[tuple[File, bytes | Unreadable]]:
+    """The file's bytes or, if it is a zip, those of each file inside it, one at a time."""
+    unpacked = count = 0
+
+    def visit(file: File, depth: int) -> Iterator[tuple[File, bytes | Unreadable]]:
+        nonlocal unpacked, count
+        try:
+            data = file.read()
+            unpacked += len(data)
+            inside = _inside(file, data, depth)
+        except Unreadable as error:
+            yield file, error
+            return
+        if inside is None:
+            yield file, data
+        count += len(inside or [])
+        for inner in inside or []:
+            if count > limits.FILES:
+                raise Unreadable(f"The zip holds over {limits.FILES:,} files, which is the limit.")
+            if unpacked > limits.UNPACKED_BYTES:
+                limit = limits.UNPACKED_BYTES // limits.MB
+                raise Unreadable(f"The zip unpacks to over {limit} MB, which is the limit.")
+            yield from visit(inner, depth + 1)
+
+    try:
+        yield from visit(file, 0)
+    except Unreadable as error:
+        yield file, error
+
+
+def _inside(file: File, data: bytes, depth: int) -> list[File] | None:
+    """What a zip holds. None for any other file, and for an Office document, which is a zip too."""
+    if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return None
+    archive = open_zip(data)
+    if "word/document.xml" in archive.namelist():
+        return None
+    if depth >= limits.NESTING:
+        raise Unreadable(f"Zips are nested over {limits.NESTING} deep here, which is the limit.")
+    if not (files := in_zip(archive)):
+        raise Unreadable("The zip is empty.")
+    return [File(f"{file.path}/{inner.path}", inner.read) for inner in files]
+
+
+def open_zip(data: bytes) -> zipfile.ZipFile:
+    if data.count(b"PK\x01\x02") > limits.ZIP_ENTRIES:  # before its index fills the memory
+        raise Unreadable(f"The zip holds over {limits.ZIP_ENTRIES:,} entries, which is the limit.")
+    try:
+        return zipfile.ZipFile(io.BytesIO(data))
+    except _BROKEN_ZIP:
+        raise Unreadable("The zip is damaged or cut off.") from None
+
+
+def read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    limits.refuse_if_large(entry.file_size)
+    if entry.flag_bits & 1:
+        raise Unreadable("The zip is locked with a password.")
+    # Only with these two does zipfile stop unpacking at the size that it is asked for.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Unreadable("The zip uses an unusual compression. Zip it again, with Deflate.")
+    try:
+        with archive.open(entry) as stream:
+            return stream.read(entry.file_size + 1)
+    except _BROKEN_ZIP:
+        raise Unreadable("The file is damaged inside its zip.") from None
+
+
+def clean_path(name: str) -> str:
+    name = name.encode("utf-8", errors="replace").decode()  # a name that was not valid text
+    parts = re.split(r"[/\\]", unicodedata.normalize("NFC", name))
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    if not entry.flag_bits & 0x800:  # macOS and others write UTF-8 without saying so
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode("utf-8")
+    return entry.filename
+
+
+def _is_clutter(name: str) -> bool:
+    return name in _CLUTTER or name.startswith(("._", "~$", ".~"))
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable("This is not an ordinary file.")
+        limits.refuse_if_large(status.st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise Unreadable(f"The file cannot be read ({error.strerror}).") from None

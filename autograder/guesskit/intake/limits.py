@@ -1,0 +1,23 @@
+"""Limits on what is handed in. Past one, that file is refused and the rest are graded."""
+
+from guesskit.intake.work import Unreadable
+
+MB = 1024 * 1024
+
+FILE_BYTES = 100 * MB  # one file, saved output included
+CODE_CHARACTERS = 1_000_000  # the code in one file
+CELLS = 10_000  # in one notebook
+UNPACKED_BYTES = 500 * MB  # what is read out of one handed-in zip, and the zips inside it
+NESTING = 3  # zips inside each other, not counting the class's download
+ZIP_ENTRIES = 100_000  # in one handed-in zip, whatever they are
+FILES = 1_000  # in one handed-in zip or one student's folder, not counting clutter
+COPIES = 20  # differing copies of one stage that are graded for one student
+PDF_SECONDS = 60
+
+
+def refuse_if_large(size: int) -> None:
+    if size > FILE_BYTES:
+        raise Unreadable(
+            f"The file is {size / MB:,.0f} MB, over the limit of {FILE_BYTES // MB} MB. "
+            "Clearing a notebook's outputs makes it smaller."
+        )

@@ -1,0 +1,53 @@
+"""Count an answer that was typed in a Markdown or raw cell, where no code cell has one."""
+
+import re
+from dataclasses import replace
+
+from guesskit.course.model import Course
+from guesskit.intake.prose import code_blocks, defined_name, only_code
+from guesskit.intake.stages import stages_in
+from guesskit.intake.work import Work
+from guesskit.program.cells import Cell
+
+
+class TextAnswers:
+    """Keeps the lessons' own examples at hand, because they are nobody's answer."""
+
+    def __init__(self, course: Course) -> None:
+        self._course = course
+        self._names = {name for stage in course.graded_stages for name in stage.exercise_names}
+        self._definition = re.compile(rf"def\s+(?:{'|'.join(sorted(self._names))})\s*\(")
+        self._lessons: dict[str, str] = {}
+
+    def added_to(self, work: Work) -> Work:
+        suspects = [c for c in work.cells if not c.is_code and self._definition.search(c.source)]
+        if not suspects:
+            return work
+        in_code = self._written(work.cells)
+        cells, notes = list(work.cells), list(work.notes)
+        for cell in suspects:
+            blocks = {defined_name(block): block for block in code_blocks(cell.source).values()}
+            wanted = {name for name in self._names - in_code if name in blocks}
+            answers = {name for name in wanted if not self._is_example(name, blocks[name])}
+            as_code = Cell(cell.number, only_code(cell.source, without=self._names - answers))
+            if answers and (answers := answers & self._written([as_code])):
+                cells[cells.index(cell)] = as_code
+                names = ", ".join(f"`{name}`" for name in sorted(answers))
+                notes.append(
+                    f"Cell {cell.number} holds {names}, but is a text cell, which Jupyter does "
+                    "not run. It was graded as code."
+                )
+        return replace(work, cells=cells, notes=notes)
+
+    def _written(self, cells: list[Cell]) -> set[str]:
+        return {name for found in stages_in(self._course, cells) for name in found.written}
+
+    def _is_example(self, name: str, block: str) -> bool:
+        if self._course.is_pack:  # a pack holds no lessons
+            return False
+        from guesskit.course.lessons import lesson_text
+
+        stage, _ = self._course.exercise(name)
+        if stage.name not in self._lessons:
+            self._lessons[stage.name] = "".join(lesson_text(self._course, stage).split())
+        return "".join(block.split()) in self._lessons[stage.name]

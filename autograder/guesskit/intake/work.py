@@ -1,0 +1,16 @@
+"""What is read out of one handed-in file."""
+
+from dataclasses import dataclass, field
+
+from guesskit.program.cells import Cell
+
+
+@dataclass(frozen=True)
+class Work:
+    cells: list[Cell]
+    notes: list[str] = field(default_factory=list)  # what had to be repaired, in plain words
+    damaged: bool = False  # part of the work may be lost, so a person should look
+
+
+class Unreadable(Exception):
+    """No work can be read from this file. The text says why, for student and instructor."""

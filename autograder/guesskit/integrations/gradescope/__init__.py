@@ -1,0 +1,1 @@
+"""Gradescope: the autograder zip, what runs inside it, and its results."""

@@ -1,0 +1,76 @@
+"""What runs inside Gradescope. Whatever it prints, only the instructor sees."""
+
+import json
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from guesskit.course.load import load_course
+from guesskit.course.model import Course
+from guesskit.grading.grade import grade
+from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
+from guesskit.reports.class_report import ClassReport
+from guesskit.reports.files import write_whole
+
+COURSE_FOLDER = "course"
+SETTINGS_FILE = "settings.json"
+_STUDENT = "submission"
+
+
+def run(root: Path) -> None:
+    start = time.monotonic()
+    course, settings = _installed(root)
+    results = _results(course, settings, root / "submission")
+    results["execution_time"] = round(time.monotonic() - start)
+    write_whole(root / "results" / "results.json", [json.dumps(results, indent=1).encode()])
+
+
+def trial(root: Path) -> None:
+    """The reference must earn every point here."""
+    course, settings = _installed(root)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in settings["stages"]:
+            shutil.copy(course.reference_file(course.stage(name)), folder)
+        results = _results(course, {**settings, "leaderboard": False}, Path(folder))
+    failed = [test["output"] for test in results["tests"] if test["status"] != "passed"]
+    if failed:
+        sys.exit("\n".join(["The reference solution fails on this machine.", *failed]))
+
+
+def _installed(root: Path) -> tuple[Course, dict[str, Any]]:
+    settings = json.loads((root / "source" / SETTINGS_FILE).read_bytes())
+    course = load_course(root / "source" / COURSE_FOLDER)
+    # Deadlines are Gradescope's business.
+    stages = [replace(stage, due=None) for stage in course.settings.stages]
+    timeless = replace(course.settings, stages=stages, late=None, extensions=[])
+    return replace(course, settings=timeless), settings
+
+
+def _results(course: Course, settings: dict[str, Any], submission: Path) -> dict[str, Any]:
+    stages = [course.stage(name) for name in settings["stages"]]
+    if not any(path.is_file() for path in submission.rglob("*")):
+        return not_graded("The submission holds no file.")
+    only = stages[0].name if len(stages) == 1 else None
+    report = _graded(course, submission, only, settings["leaderboard"])
+    for sentence in report.missing_guards:
+        print(f"Warning: {sentence}")
+    results = [replace(r, file=r.file.removeprefix(f"{_STUDENT}/")) for r in report.results]
+    page = results_json(stages, results, settings["hidden"])
+    boards = [board for board in report.leaderboards if board.stage in settings["stages"]]
+    return leaderboard_json(page, boards) if settings["leaderboard"] else page
+
+
+def _graded(course: Course, submission: Path, stage: str | None, leaderboard: bool) -> ClassReport:
+    """As `guesskit grade` grades a class of one, so files are found and repaired the same way."""
+    with tempfile.TemporaryDirectory() as name:
+        work, out = Path(name) / "class", Path(name) / "out"
+        shutil.copytree(submission, work / _STUDENT, symlinks=True)
+        return grade(course, work, out, stage=stage, workers=1, leaderboard=leaderboard).report
+
+
+if __name__ == "__main__":
+    (trial if "--trial" in sys.argv[2:] else run)(Path(sys.argv[1]))

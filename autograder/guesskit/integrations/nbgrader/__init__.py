@@ -1,0 +1,1 @@
+"""nbgrader: an exported course, its graded cells, and its gradebook."""

@@ -1,0 +1,121 @@
+"""`guesskit export nbgrader-grades`: the reported grades, in nbgrader's own gradebook."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from guesskit.errors import GuesskitError, error_at
+from guesskit.gradebook.store import open_gradebook
+from guesskit.grading.publish import refuse_unfinished
+from guesskit.integrations.nbgrader.notebook import cell_score, graded_id
+from guesskit.reports.files import RESULTS_FILE
+
+DATABASE_FILE = "gradebook.db"
+
+_Submission = dict[str, Any]  # as results.json has it
+
+
+@dataclass
+class Written:
+    final: int = 0
+    waiting: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    overruled: list[str] = field(default_factory=list)
+
+
+def export(results: Path, folder: Path) -> Written:
+    """Write scores, comments, times and late penalties. No manual field of nbgrader's changes."""
+    with open_gradebook(results) as book:
+        refuse_unfinished(book, "reported")
+        submissions = _submissions(results / RESULTS_FILE)
+    path = folder / DATABASE_FILE
+    if not path.is_file():
+        raise GuesskitError(f"{path} does not exist. Run `nbgrader generate_assignment` there.")
+    try:
+        from nbgrader.api import Gradebook
+        from sqlalchemy.exc import DatabaseError, SAWarning
+    except ImportError:
+        raise GuesskitError("This needs nbgrader. Install it: pip install nbgrader") from None
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=SAWarning),  # about nbgrader's code
+            Gradebook(f"sqlite:///{path.resolve().as_posix()}") as theirs,
+        ):
+            return _write_all(theirs, folder, submissions)
+    except DatabaseError as error:
+        raise error_at(path, None, f"nbgrader cannot use this file ({error.orig}).") from None
+
+
+def _submissions(path: Path) -> list[_Submission]:
+    try:
+        return list(json.loads(path.read_bytes())["submissions"])
+    except (OSError, ValueError, LookupError):
+        raise error_at(path, None, "cannot be read. Run `guesskit grade` again.") from None
+
+
+def _write_all(theirs: Any, folder: Path, submissions: list[_Submission]) -> Written:
+    written, assignments = Written(), {each.name: each for each in theirs.assignments}
+    students = {student.id for student in theirs.students}
+    students |= {path.name for path in (folder / "submitted").glob("*")}
+    wanted = []
+    for submission in submissions:
+        student, stage = submission["student"], submission["stage"]
+        if stage is None:
+            written.left_out.append(f"{student}: {submission['file']} could not be graded.")
+        elif stage not in assignments:
+            written.left_out.append(f"{student}, {stage}: nbgrader has no such assignment.")
+        elif student not in students:
+            written.left_out.append(f"{student}, {stage}: nbgrader knows no such student.")
+        elif any(c["exercise"] is None and c["score"] is not None for c in submission["manual"]):
+            reason = f"its score of {submission['score']:g} was set by hand, for the whole stage."
+            written.left_out.append(f"{student}, {stage}: {reason} Enter it in nbgrader.")
+        else:  # all are matched before the first is written
+            wanted.append((submission, _notebook_for(assignments[stage], submission)))
+    for submission, notebook in wanted:
+        label = f"{submission['student']}, {submission['stage']}"
+        written.overruled += [f"{label}: {name}" for name in _write(theirs, submission, notebook)]
+        if submission["final"]:
+            written.final += 1
+        else:
+            written.waiting.append(f"{label}: {' '.join(submission['review'])}")
+    return written
+
+
+def _notebook_for(assignment: Any, submission: _Submission) -> str:
+    points = {graded_id(e["name"]): e["max_score"] for e in submission["exercises"]}
+    for notebook in assignment.notebooks:
+        if points.items() <= {cell.name: cell.max_score for cell in notebook.grade_cells}.items():
+            return str(notebook.name)
+    raise GuesskitError(
+        f"nbgrader's `{assignment.name}` has other exercises or points than were graded. Export "
+        "the course again, and run `nbgrader generate_assignment --force`. Nothing was written."
+    )
+
+
+def _write(theirs: Any, submission: _Submission, notebook: str) -> Iterator[str]:
+    """Yields the exercises in which a manual grade of nbgrader's counts instead."""
+    from nbgrader.utils import parse_utc
+
+    student, stage, final = submission["student"], submission["stage"], submission["final"]
+    time = {"timestamp": parse_utc(submission["submitted"])} if submission["submitted"] else {}
+    theirs.update_or_create_student(student)
+    theirs.update_or_create_submission(stage, student, **time)
+    for place, exercise in enumerate(submission["exercises"]):
+        name = exercise["name"]
+        grade = theirs.find_grade(graded_id(name), notebook, stage, student)
+        score = cell_score(exercise["score"], exercise["max_score"])
+        grade.auto_score = score if final or score else None  # None is not an earned zero
+        if grade.manual_score is None:
+            grade.needs_manual_grade = not final
+        else:
+            yield name
+        about = (name, None) if place == 0 else (name,)
+        remarks = [c["comment"] for c in submission["manual"] if c["exercise"] in about]
+        text = "\n\n".join(filter(None, [exercise["message"], *remarks]))
+        theirs.find_comment(name, notebook, stage, student).auto_comment = text
+    whole = theirs.find_submission_notebook(notebook, stage, student)
+    whole.late_submission_penalty = submission["late_penalty"] or None
+    theirs.db.commit()

@@ -1,0 +1,28 @@
+"""The process that a graded cell starts: it prints one notebook's results as JSON."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+
+from guesskit.checking.grader import with_grader
+from guesskit.course.load import load_course
+from guesskit.errors import error_at
+from guesskit.intake.read import read_work
+from guesskit.results.records import ExerciseResult
+
+
+def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
+    course = load_course(folder)
+    stages = [stage for stage in course.graded_stages if stage.notebook == notebook.name]
+    if not stages:
+        raise error_at(notebook, None, "no stage has this notebook. Export the course again.")
+    cells = read_work(notebook.name, notebook.read_bytes()).cells
+    return with_grader(course, lambda grader: grader.grade(stages[0], cells), stages=stages)
+
+
+if __name__ == "__main__":
+    with redirect_stdout(sys.stderr):  # a course's own files may print
+        results = grade_notebook(*map(Path, sys.argv[1:]))
+    print(json.dumps({result.name: asdict(result) for result in results}))

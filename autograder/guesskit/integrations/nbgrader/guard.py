@@ -1,0 +1,54 @@
+"""The step of `nbgrader autograde` that saves grades, as nbgrader_config.py names it.
+
+It keeps nbgrader from guessing at the score of a graded cell, and flags what a person must decide.
+"""
+
+from typing import Any
+
+from nbgrader.converters import Autograde
+from nbgrader.preprocessors import Execute, SaveAutoGrades
+
+from guesskit.integrations.nbgrader.notebook import GRADED_PREFIX, SCORE_TYPE
+
+_GRADING_SECONDS = 600  # the first graded cell waits for all exercises, each under its own limits
+
+
+def install(config: Any) -> None:
+    steps = config.Autograde.get("autograde_preprocessors")
+    steps = steps or Autograde.autograde_preprocessors.default()
+    config.Autograde.autograde_preprocessors = [
+        SaveGrades if step in (SaveAutoGrades, "nbgrader.preprocessors.SaveAutoGrades") else step
+        for step in steps
+    ]
+    usual = config.ExecutePreprocessor.get("timeout", Execute.timeout.default())
+    usual = config.Execute.get("timeout", usual)
+    config.Execute.timeout_func = lambda cell: _GRADING_SECONDS if _is_ours(cell) else usual
+
+
+def _is_ours(cell: Any) -> bool:
+    graded = cell.metadata.get("nbgrader", {}).get("grade", False)
+    return bool(graded and "guesskit.nbgrader.check" in cell.source)
+
+
+class SaveGrades(SaveAutoGrades):  # type: ignore[misc]
+    """Stands in for nbgrader's own step, so that its late penalties see the corrected scores."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
+        super().preprocess_cell(cell, resources, cell_index)
+        if _is_ours(cell):
+            self._correct(cell.metadata.nbgrader.grade_id, cell.get("outputs", []))
+        return cell, resources
+
+    def _correct(self, grade_id: str, outputs: list[Any]) -> None:
+        where = self.notebook_id, self.assignment_id, self.student_id
+        grade = self.gradebook.find_grade(grade_id, *where)
+        verdicts = [o.data[SCORE_TYPE] for o in outputs if SCORE_TYPE in o.get("data", {})]
+        grade.auto_score = verdicts[-1]["score"] if verdicts else None
+        if not (verdicts and verdicts[-1]["final"]):
+            grade.needs_manual_grade = True
+            self.log.warning(
+                "%s: `%s` has no final score. Grade it by hand, or with `guesskit grade`.",
+                self.student_id,
+                grade_id.removeprefix(GRADED_PREFIX),
+            )
+        self.gradebook.db.commit()

@@ -1,0 +1,76 @@
+"""`guesskit check`: the public checks on one file, as check() runs them in a notebook."""
+
+from pathlib import Path
+
+from guesskit.checking.grader import with_grader
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import load_pack
+from guesskit.errors import GuesskitError, error_at
+from guesskit.intake.stages import stages_in
+from guesskit.intake.work import Work
+from guesskit.learning.folder import lesson_files, no_lessons, read_file
+from guesskit.reports.terminal import print_stage, printable
+from guesskit.results.records import ExerciseResult
+
+
+def students_course(chosen: Path | None, near: Path) -> Course:
+    """The chosen course or pack, else the pack that is nearest to a student's folder."""
+    if chosen is None:
+        return load_pack(pack_folder(near, Path.cwd()))
+    if (chosen / PACK_FILE).is_file():
+        return load_pack(chosen)
+    if (chosen / PACK_FOLDER / PACK_FILE).is_file():
+        return load_pack(chosen / PACK_FOLDER)
+    from guesskit.course.load import load_course
+
+    return load_course(chosen)
+
+
+def file_to_check(place: Path, chosen: Path | None) -> Path:
+    """A file itself. Of a folder, the lesson with answers that was saved last, else the first."""
+    if not place.exists():
+        for stage in students_course(chosen, Path()).graded_stages:
+            if place.name in stage.exercise_names:
+                raise GuesskitError(
+                    f"`{place.name}` is an exercise, and this command takes a file. Give "
+                    f"{stage.notebook}, or nothing to check the lesson that you saved last."
+                )
+        raise error_at(place, None, "cannot be read (No such file or directory).")
+    if not place.is_dir():
+        return place
+    course = students_course(chosen, place)
+    if not (files := lesson_files(course, place)):
+        raise no_lessons(place)
+    if begun := [file.path for file in files if file.written]:
+        return max(begun, key=lambda path: path.stat().st_mtime)
+    return min(files, key=lambda file: course.graded_stages.index(file.stage)).path
+
+
+def check_file(file: Path, chosen: Path | None) -> bool:
+    """Print the results. Returns whether everything passes."""
+    course, work = students_course(chosen, file.parent), read_file(file)
+    for note in work.notes:
+        print(f"Note: {printable(note)}")
+    stages = [found.stage for found in stages_in(course, work.cells)]
+    if not stages:
+        for stage in course.settings.stages:
+            if Path(stage.notebook).stem == file.stem and not stage.exercises:
+                print(f"{stage.title} has no graded exercises, so there is nothing to check.")
+                return True
+        example = course.graded_stages[0].exercises[0].name
+        message = f"it defines none of the course's exercises, such as `{example}`."
+        raise error_at(file, None, message)
+    graded = check_work(course, stages, work)
+    for stage, results in zip(stages, graded, strict=True):
+        print_stage(stage.title, results)
+    return all(result.status == "passed" for results in graded for result in results)
+
+
+def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[ExerciseResult]]:
+    return with_grader(
+        course,
+        lambda grader: [grader.grade(stage, work.cells) for stage in stages],
+        stages=stages,
+        public_only=True,
+    )

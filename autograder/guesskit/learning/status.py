@@ -1,0 +1,52 @@
+"""`guesskit status`: progress through the course, from the saved files."""
+
+from pathlib import Path
+
+from guesskit.checking.grader import Grader, with_grader
+from guesskit.course.model import Stage
+from guesskit.errors import GuesskitError
+from guesskit.learning.check import students_course
+from guesskit.learning.folder import LessonFile, code_files, lesson_files, no_lessons, read_file
+from guesskit.reports.progress import Progress, print_progress
+
+
+def show_status(folder: Path, chosen: Path | None) -> None:
+    course = students_course(chosen, folder)
+    files = lesson_files(course, folder)
+    named = [path for stage in course.settings.stages for path in _named_for(stage, folder)]
+    if not files and not named:
+        raise no_lessons(folder)
+
+    def work(grader: Grader) -> list[Progress]:
+        return [_progress(grader, stage, files, folder) for stage in course.settings.stages]
+
+    print_progress(course.settings.title, with_grader(course, work, public_only=True))
+
+
+def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Path) -> Progress:
+    copies = [file for file in files if file.stage is stage]
+    if not copies:
+        return _without_answers(stage, folder)
+    # As in grading, the best of several copies counts.
+    rivals = [file for file in copies if file.written] or copies[:1]
+    graded = [(grader.grade(stage, file.work.cells), file) for file in rivals]
+    results, best = max(graded, key=lambda pair: sum(result.score for result in pair[0]))
+    notes = [f"{best.path.name}: {note}" for note in best.work.notes]
+    if others := [file.path.name for file in rivals if file is not best]:
+        notes.append(f"{best.path.name} counts here. Answers are also in {', '.join(others)}.")
+    return Progress(stage, best.path.name, results, notes)
+
+
+def _without_answers(stage: Stage, folder: Path) -> Progress:
+    for path in _named_for(stage, folder):
+        try:
+            read_file(path)
+        except GuesskitError as error:
+            return Progress(stage, path.name, notes=[str(error)])
+        empty = f"{path.name} defines none of its exercises. `guesskit reset NAME FILE` adds one."
+        return Progress(stage, path.name, notes=[empty] if stage.exercises else [])
+    return Progress(stage, None)
+
+
+def _named_for(stage: Stage, folder: Path) -> list[Path]:
+    return [path for path in code_files(folder) if path.stem == Path(stage.notebook).stem]

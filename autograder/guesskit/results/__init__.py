@@ -1,0 +1,1 @@
+"""The records of a grading, which every view shows."""

@@ -1,0 +1,1 @@
+"""What runs beside student code: loading, calls, the keyboard and chance."""

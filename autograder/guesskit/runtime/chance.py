@@ -1,0 +1,110 @@
+"""Make chance repeatable, however the student uses `random`, reseeding included."""
+
+import os
+import random
+import sys
+import time
+from typing import Any
+
+from guesskit.runtime.watchdog import Watchdog
+
+Swap = tuple[object, str, object]  # owner, attribute, stand-in
+
+_SHARED: Any = random._inst  # the generator behind random.randint() and the rest
+_seed = random.Random.seed
+_below = random.Random._randbelow  # type: ignore[attr-defined]
+_fraction = random.random
+_time_ns = time.time_ns
+# Only the first draws are steered, so that "draw again until it is valid" still ends.
+_STEERED_DRAWS = 12
+
+
+class Chance:
+    def __init__(self, namespace: dict[str, Any], watchdog: Watchdog) -> None:
+        self.draws: list[int] = []  # how many outcomes each of the first draws had; 0: very many
+        self._namespace, self._watchdog = namespace, watchdog
+        self._steer: str | None = None
+        self._entropy = random.Random(0)
+        self._start = self._children = 0
+
+    def start(self, seed: int, steer: str | None = None) -> None:
+        """Begin a repeatable run. `steer` makes the first draws the "low"est or "high"est."""
+        _seed(_SHARED, seed)
+        self._start, self._children, self._steer, self.draws = seed, 0, steer, []
+        for value in list(self._namespace.values()):
+            if type(value) is random.Random:
+                _seed(value, self._next_seed())
+            elif type(value).__module__ == "numpy.random._generator":
+                bits = value.bit_generator
+                bits.state = type(bits)(self._next_seed()).state
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].mtrand._rand.seed(seed % 2**32)
+
+    def swaps(self, steerable: bool) -> list[Swap]:
+        def seed_any(generator: random.Random, a: Any = None, version: int = 2) -> None:
+            _seed(generator, a if self._is_fixed(a) else self._next_seed())
+
+        def below(generator: random.Random, outcomes: int) -> int:
+            if self._is_steered(outcomes):
+                return 0 if self._steer == "low" else outcomes - 1
+            return int(_below(generator, outcomes))
+
+        swaps: list[Swap] = [
+            (random, "seed", self._seed_shared),
+            (random.Random, "seed", seed_any),
+            (random, "_urandom", self._urandom),
+            (os, "urandom", self._urandom),
+            (time, "time", lambda: self._now_ns() / 1e9),
+            (time, "time_ns", lambda: self._now_ns()),
+        ]
+        if "numpy.random" in sys.modules:
+            swaps.append((sys.modules["numpy.random"], "seed", self._seed_numpy))
+        if steerable:
+            swaps.append((random.Random, "_randbelow", below))
+            swaps += [(random, "random", self._fraction), (_SHARED, "random", self._fraction)]
+        return swaps
+
+    def _is_steered(self, outcomes: int) -> bool:
+        if len(self.draws) == _STEERED_DRAWS:
+            return False
+        self.draws.append(outcomes)
+        return self._steer is not None
+
+    def _fraction(self) -> float:
+        if self._is_steered(0):
+            return 0.0 if self._steer == "low" else 1 - 1e-9
+        return _fraction()
+
+    def _seed_shared(self, a: Any = None, version: int = 2) -> None:
+        if self._is_fixed(a):
+            _seed(_SHARED, a)
+            self._steer = None
+
+    def _seed_numpy(self, seed: Any = None) -> None:
+        if self._is_fixed(seed):
+            sys.modules["numpy.random"].mtrand._rand.seed(seed)
+
+    def _is_fixed(self, seed: object) -> bool:
+        """Whether a seed is written in the code. That one stays: it makes every game the same."""
+        if type(seed) not in (int, str):
+            return False
+        code = next((frame.f_code for frame in self._watchdog.student_frames()), None)
+        return code is not None and (
+            seed in code.co_consts
+            or any(name.isupper() and self._namespace.get(name) is seed for name in code.co_names)
+        )
+
+    def _now_ns(self) -> int:
+        """For student code the clock follows the seed too, since a secret can be made from it."""
+        if sys._getframe(2).f_globals is not self._namespace:
+            return _time_ns()
+        self._children += 1
+        return 1_700_000_000 * 10**9 + self._start * 37_123_456_789 + self._children * 310_007_919
+
+    def _next_seed(self) -> int:
+        self._children += 1
+        return self._start * 1_000_003 + self._children
+
+    def _urandom(self, size: int) -> bytes:
+        _seed(self._entropy, self._next_seed())
+        return self._entropy.randbytes(size)

@@ -1,0 +1,55 @@
+"""In the child: what `import guesskit` and IPython are to student code."""
+
+import builtins
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType, SimpleNamespace
+
+from guesskit.runtime.surroundings import display, do_nothing
+
+_NOT_FOR_GRADING = ("guesskit", "reference_solution", "assignments")
+
+
+class _Refuser:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name.partition(".")[0] in _NOT_FOR_GRADING:
+            raise ModuleNotFoundError(f"{name} cannot be imported in grading", name=name)
+        return None
+
+
+def install(given: ModuleType) -> None:
+    """Leave of guesskit only this stage's given module, and a check() that does nothing."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "guesskit"]:
+        del sys.modules[name]
+    sys.meta_path.insert(0, _Refuser())
+    notebook = ("check", "hint", "play_my", "ready", "replay", "solution")
+    _package("guesskit", **dict.fromkeys(notebook, do_nothing))
+    _package("guesskit.given")
+    _register(given)
+
+    # The real IPython takes half a second to import, and has no screen to clear here.
+    shell = SimpleNamespace(system=do_nothing, run_line_magic=do_nothing, run_cell_magic=do_nothing)
+    vars(builtins)["get_ipython"] = lambda: shell
+    _package("IPython", get_ipython=do_nothing, version_info=(9, 0))
+    shown = dict.fromkeys(("HTML", "Markdown", "Latex", "Image", "Audio", "SVG"), _shown)
+    _package("IPython.display", clear_output=do_nothing, display=display, **shown)
+
+
+def _shown(data: object = "", **options: object) -> SimpleNamespace:
+    return SimpleNamespace(data=data)
+
+
+def _package(name: str, **members: object) -> None:
+    module = ModuleType(name)
+    vars(module).update(members, __path__=[])
+    _register(module)
+
+
+def _register(module: ModuleType) -> None:
+    sys.modules[module.__name__] = module
+    parent, _, child = module.__name__.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], child, module)

@@ -1,0 +1,137 @@
+"""What student code finds around it in a check: a screen, a keyboard, and no pauses."""
+
+import builtins
+import io
+import os
+import random
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+from guesskit.runtime.chance import Chance, Swap
+from guesskit.runtime.watchdog import Watchdog
+
+_ABSENT = object()
+
+
+class Screen(io.TextIOBase):
+    """Collects what one call prints, and stops a call that prints without end."""
+
+    encoding = "utf-8"
+
+    def __init__(self, watchdog: Watchdog) -> None:
+        self.pieces: list[str] = []
+        self.room = 0
+        self._watchdog = watchdog
+        self.buffer = SimpleNamespace(
+            write=lambda data: self.write(bytes(data).decode(errors="replace")), flush=self.flush
+        )
+
+    def write(self, text: str) -> int:
+        self.room -= len(text) or 1
+        if self.room < 0:
+            self._watchdog.stop("output")
+        self.pieces.append(text)
+        return len(text)
+
+    def take(self) -> str:
+        text = "".join(self.pieces)
+        self.pieces.clear()
+        return text
+
+    def reconfigure(self, **settings: object) -> None:
+        """There is nothing to configure."""
+
+    def close(self) -> None:
+        """It stays open for the next call."""
+
+
+class Surroundings:
+    def __init__(self, namespace: dict[str, Any], watchdog: Watchdog) -> None:
+        self.screen = Screen(watchdog)
+        self.errors = Screen(watchdog)
+        self.chance = Chance(namespace, watchdog)
+        self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input", prompt=prompt)
+        self._namespace = namespace
+
+    def clear(self, room: int) -> None:
+        for screen in (self.screen, self.errors):
+            screen.pieces.clear()
+            screen.room = room
+
+    @contextmanager
+    def installed(self, steerable: bool = False) -> Iterator[None]:
+        swaps = self._swaps() + self.chance.swaps(steerable)
+        owned = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in swaps]
+        # `from time import sleep` has made a second name for the original.
+        stand_ins = {id(old): swap[2] for (*_, old), swap in zip(owned, swaps, strict=True)}
+        renamed = {n: v for n, v in self._namespace.items() if id(v) in stand_ins}
+        # In a kernel, exit() shuts the kernel down.
+        exits = {n: v for n in ("exit", "quit") if _is_ipythons(v := self._namespace.get(n))}
+        state = random.getstate()
+        try:
+            for owner, name, stand_in in swaps:
+                setattr(owner, name, stand_in)
+            self._namespace.update({n: stand_ins[id(v)] for n, v in renamed.items()})
+            self._namespace.update(dict.fromkeys(exits, sys.exit))
+            yield
+        finally:
+            for owner, name, original in owned:
+                if original is _ABSENT:
+                    delattr(owner, name)
+                else:
+                    setattr(owner, name, original)
+            self._namespace.update(renamed | exits)
+            random.setstate(state)
+
+    def _swaps(self) -> list[Swap]:
+        stdin = SimpleNamespace(readline=lambda: self._input() + "\n", isatty=lambda: False)
+        swaps: list[Swap] = [
+            (sys, "stdout", self.screen),
+            (sys, "stderr", self.errors),
+            (sys, "stdin", stdin),
+            (builtins, "input", self._input),
+            (builtins, "display", display),
+            (builtins, "exit", sys.exit),
+            (builtins, "quit", sys.exit),
+            (builtins, "breakpoint", do_nothing),
+            (time, "sleep", do_nothing),
+            (os, "system", lambda command: 0),
+        ]
+        if module := sys.modules.get("IPython.display"):
+            swaps += [(module, "clear_output", do_nothing), (module, "display", display)]
+        if module := sys.modules.get("getpass"):
+            swaps.append((module, "getpass", self._input))
+        if module := sys.modules.get("subprocess"):
+            swaps += [(module, n, _unless_clearing(getattr(module, n))) for n in ("run", "call")]
+        return swaps
+
+    def _input(self, prompt: object = "") -> str:
+        return self.keyboard(str(prompt))
+
+
+def do_nothing(*args: object, **kwargs: object) -> None:
+    """Stands in for a pause, or for clearing the screen."""
+
+
+def display(*shown: object, **options: object) -> None:
+    """IPython's display(), as text. HTML and Markdown objects keep theirs in `data`."""
+    for item in shown:
+        data = getattr(item, "data", None)
+        print(re.sub(r"<[^<>]*>", " ", data) if isinstance(data, str) else item)
+
+
+def _unless_clearing(run: Callable[..., object]) -> Callable[..., object]:
+    def stand_in(command: object, *args: object, **kwargs: object) -> object:
+        clears = re.fullmatch(r"\W*(clear|cls)\W*", str(command))
+        return 0 if clears else run(command, *args, **kwargs)
+
+    return stand_in
+
+
+def _is_ipythons(value: object) -> bool:
+    return type(value).__module__.startswith(("IPython", "ipykernel", "pyodide_kernel"))

@@ -1,0 +1,32 @@
+"""Run the runner once in the zygote, so that no child has to fill Python's caches for it."""
+
+import json
+import marshal
+from typing import Any
+
+from guesskit.runtime.runner import Message, Runner
+from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
+
+_CODE = """
+import random
+def game():
+    while int(input("Number: ")) != random.randint(1, 9):
+        print("No.")
+def function(items):
+    return random.sample(items, 2), {}
+"""
+_LIMITS = {"call_seconds": 60, "rule_seconds": 60, "output_kb": 1}
+_ROUNDS = 20  # enough for Python to specialise the bytecode
+
+
+def warm_up() -> None:
+    namespace: dict[str, Any] = {"__name__": "warm_up"}
+    exec(_CODE, namespace)
+    runner = Runner(namespace)
+    script = {"entries": ["0"], "seed": 0, "steer": None, "follows": False, "interactive": False}
+    play = {"op": "play", "name": "game", "scripts": marshal.dumps([script])}
+    call = {"op": "call", "name": "function", "cases": marshal.dumps([([1, 2],)] * 3)}
+    common = {"limits": _LIMITS, "side_questions": [*SIDE_QUESTIONS, ASKS_NAME], "or_globals": {}}
+    requests: list[Message] = [play, call, {"op": "describe", "name": "game"}]
+    for request in requests * _ROUNDS:
+        json.dumps(runner.handle({**request, **common, "arguments": 1, "seed": 0}))

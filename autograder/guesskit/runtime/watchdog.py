@@ -1,0 +1,112 @@
+"""Stop student code that runs too long, even inside `while True: try: ... except: pass`."""
+
+import functools
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, NoReturn
+
+from guesskit.runtime import ticks
+
+# A browser has no processor clock; nothing else runs on its thread anyway.
+_clock = time.monotonic if sys.platform == "emscripten" else time.process_time
+
+
+class Stop(BaseException):
+    """Unwinds student code. `Watchdog.stopped` says why."""
+
+
+class _Tripwire(functools.partial[None]):
+    """A frame's trace function that sets itself up again when it is thrown away.
+
+    Python switches tracing off when a trace function raises, and then drops the function. Without
+    this, the second of two nested `try` statements could still swallow a `Stop`.
+    """
+
+    when_dropped: Callable[[], None]
+
+    def __del__(self) -> None:
+        self.when_dropped()
+
+
+class Watchdog:
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.calls = 0  # the runner counts each call here; the time limit is for one call
+        self.stopped: dict[str, Any] | None = None
+        self.shielded = False  # while our own code is talking to the checks
+        self.on_tick: Callable[[], None] = lambda: None
+        self._namespace = namespace
+        self._outside: set[FrameType] = set()
+        self._tripped = False
+
+    @contextmanager
+    def watching(self, call_seconds: float, total_seconds: float) -> Iterator[None]:
+        self.call_seconds, self._deadline = call_seconds, _clock() + total_seconds
+        self._seen_call, self._call_started = -1, 0.0
+        self._outside = set(_stack(sys._getframe()))  # in a kernel: the cell that calls check()
+        with ticks.ticking(self._tick, self._namespace):
+            self._usual_trace = sys.gettrace()
+            try:
+                yield
+            finally:
+                self.release()
+                self._outside = set()
+
+    def student_frames(self, frame: FrameType | None = None) -> list[FrameType]:
+        """The student's frames that are running now, innermost first."""
+        frames = _stack(frame or sys._getframe())
+        return [f for f in frames if f.f_globals is self._namespace and f not in self._outside]
+
+    def stop(self, kind: str, frame: FrameType | None = None, **details: object) -> NoReturn:
+        if self.stopped is None:
+            frames = self.student_frames(frame)
+            stack = [[f.f_code.co_filename, f.f_lineno or 0, f.f_code.co_name] for f in frames[:20]]
+            self.stopped = {"kind": kind, "stack": stack, **details}
+        self._trip()
+
+    def release(self) -> dict[str, Any] | None:
+        """Let student code run again. Returns why it was stopped, if it was."""
+        stopped, self.stopped, self._tripped = self.stopped, None, False
+        if stopped:
+            sys.settrace(self._usual_trace)
+        return stopped
+
+    def _tick(self, frame: FrameType | None) -> None:
+        self.on_tick()
+        now = _clock()
+        if self._seen_call != self.calls:
+            self._seen_call, self._call_started = self.calls, now
+        endless = now - self._call_started > self.call_seconds
+        if (endless or now > self._deadline) and not self.shielded and self.student_frames(frame):
+            self.stop("time" if endless else "slow", frame)
+
+    def _trip(self) -> NoReturn:
+        self._arm()
+        self._tripped = True
+        raise Stop
+
+    def _arm(self) -> None:
+        """Make every further line of the student's running functions raise `Stop`."""
+        self._tripped = False
+        for frame in self.student_frames():
+            wire = _Tripwire(self._on_event)
+            wire.when_dropped = self._arm_again
+            frame.f_trace = wire
+        sys.settrace(lambda *_: None)
+
+    def _arm_again(self) -> None:
+        if self._tripped and sys.gettrace() is None:
+            self._arm()
+            self._tripped = True
+
+    def _on_event(self, frame: FrameType, event: str, argument: object) -> None:
+        if event == "line" and self.stopped:
+            raise Stop
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back

@@ -1,1 +1,0 @@
-"""Find what students handed in, read it, and pick out the code that an exercise needs."""

@@ -1,1 +1,0 @@
-"""What the commands do, each a walk through the steps of grading."""
