@@ -11,7 +11,7 @@ from guesskit.gradebook.recorded_course import recorded_course, refuse_changed_c
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.store import GRADEBOOK_FILE, open_gradebook
 from guesskit.grading.publish import refuse_unfinished
-from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, write_whole
+from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, write_report
 from guesskit.reports.lms import Filled, Wanted, fill
 
 
@@ -37,7 +37,7 @@ def export(
         students, grades = book.students(), book.grades()
     wanted = Wanted(system, _points(grades, stages), column, scale, provisional)
     filled = fill(read_roster(gradebook), wanted, students, grades)
-    write_whole(out, [filled.data])
+    write_report(out, [filled.data])
     return out, filled
 
 

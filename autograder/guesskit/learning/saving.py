@@ -1,12 +1,11 @@
 """Write to a learner's folder without ever losing what is there."""
 
 import os
-import shutil
-from contextlib import suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from guesskit.atomic import write_whole
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.errors import error_at
 from guesskit.learning.documents import Block, Document
@@ -27,28 +26,16 @@ def rewrite(document: Document, blocks: list[Block]) -> Path:
         if path.read_bytes() != document.data:
             message = "it was saved just now, so it is left as it is. Run the command again."
             raise error_at(path, None, message)
-        write_whole(path.resolve(), data)
+        save(path.resolve(), data)
     except OSError as error:
         reason = f"{error.strerror}: {error.filename}"
         raise error_at(path, None, f"cannot be changed ({reason}). It is as it was.") from None
     return backup
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Whoever reads the file, even after a power cut, finds all of the old or all of the new."""
+def save(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".~{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    write_whole(path, [data], precious=True)
 
 
 def _back_up(document: Document) -> Path:
@@ -56,5 +43,5 @@ def _back_up(document: Document) -> Path:
     stem = f"{path.stem}_{datetime.now():%Y-%m-%d_%H%M%S}"
     names = (f"{stem}{f'_{n}' if n > 1 else ''}{path.suffix}" for n in count(1))
     backup = next(p for name in names if not os.path.lexists(p := path.parent / BACKUPS / name))
-    write_whole(backup, document.data)
+    save(backup, document.data)
     return backup

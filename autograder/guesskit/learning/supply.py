@@ -13,7 +13,7 @@ from guesskit.course.versioned import read_versioned
 from guesskit.errors import GuesskitError
 from guesskit.learning.documents import Block, read_document, script_blocks
 from guesskit.learning.merge import digests
-from guesskit.learning.saving import BACKUPS, write_whole
+from guesskit.learning.saving import BACKUPS, save
 from guesskit.learning.scripts import as_script, script_name
 
 _RECORD_FORMAT = 1
@@ -102,7 +102,7 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
     try:
         for name, data in files.items():
             if not (folder / name).is_file() or (folder / name).read_bytes() != data:
-                write_whole(folder / name, data)
+                save(folder / name, data)
     except OSError as error:
         reason = f"{error.strerror}: {error.filename}"
         raise GuesskitError(f"Cannot write to {folder} ({reason}). Name another folder.") from None

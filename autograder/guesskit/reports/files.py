@@ -4,10 +4,10 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from guesskit.atomic import write_whole
 from guesskit.errors import error_at
 from guesskit.gradebook.students import Student
 from guesskit.reports import plain
@@ -25,25 +25,19 @@ _COLUMNS = [
 
 
 def write_files(report: ClassReport, missing: Sequence[Student], out: Path) -> None:
-    write_whole(out / RESULTS_FILE, (part.encode() for part in _results_json(report, missing)))
+    write_report(out / RESULTS_FILE, (part.encode() for part in _results_json(report, missing)))
     text = _grades_csv(report, missing)
     # Excel needs the mark to read anything but ASCII.
-    write_whole(out / GRADES_FILE, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
+    write_report(out / GRADES_FILE, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
 
 
-def write_whole(path: Path, parts: Iterable[bytes]) -> None:
-    """The file is replaced whole or not at all."""
-    draft = path.parent / f".{path.name}.part"
+def write_report(path: Path, parts: Iterable[bytes]) -> None:
+    """A file that the instructor may have open in a spreadsheet."""
     try:
-        with draft.open("wb") as file:
-            file.writelines(parts)
-        draft.replace(path)
+        write_whole(path, parts)
     except OSError as error:
         advice = "Close it if a spreadsheet has it open, or make room, and run again."
         raise error_at(path, None, f"cannot be written ({error.strerror}). {advice}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def known_score(result: SubmissionResult) -> float | None:

@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
+from guesskit.atomic import write_whole
 from guesskit.errors import error_at
 from guesskit.reports.class_report import ClassReport, display_name, is_final, reasons_to_look
 from guesskit.reports.summary import summarise
@@ -37,8 +37,10 @@ def write_pages(report: ClassReport, out: Path) -> None:
         (out / "feedback").mkdir(parents=True, exist_ok=True)
         _remove_stale(out / "feedback", {out / path for path in paths.values()})
         for student, own in students.items():
-            _write(out / paths[student], [feedback.render(report=report, results=own)])
-        _write(out / "index.html", _class_page(report, results, paths))
+            write_whole(
+                out / paths[student], [feedback.render(report=report, results=own).encode()]
+            )
+        write_whole(out / "index.html", map(str.encode, _class_page(report, results, paths)))
     except OSError as error:
         message = f"the pages cannot be written ({error.strerror}). Fix that, and run again."
         raise error_at(Path(error.filename or out), None, message) from None
@@ -80,19 +82,6 @@ def _distinct_names(results: list[SubmissionResult]) -> dict[str, str]:
     for student, name in names.items():
         bearers[name].append(student)
     return {s: name if len(bearers[name]) == 1 else f"{name} ({s})" for s, name in names.items()}
-
-
-def _write(path: Path, parts: Iterable[str]) -> None:
-    """A page is replaced whole or not at all."""
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(parts)
-        draft.replace(path)
-    except BaseException:
-        with suppress(OSError):
-            draft.unlink()
-        raise
 
 
 def _remove_stale(folder: Path, current: set[Path]) -> None:

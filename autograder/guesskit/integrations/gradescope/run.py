@@ -14,7 +14,7 @@ from guesskit.course.model import Course
 from guesskit.grading.grade import grade
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.files import write_whole
+from guesskit.reports.files import write_report
 
 COURSE_FOLDER = "course"
 SETTINGS_FILE = "settings.json"
@@ -26,7 +26,7 @@ def run(root: Path) -> None:
     course, settings = _installed(root)
     results = _results(course, settings, root / "submission")
     results["execution_time"] = round(time.monotonic() - start)
-    write_whole(root / "results" / "results.json", [json.dumps(results, indent=1).encode()])
+    write_report(root / "results" / "results.json", [json.dumps(results, indent=1).encode()])
 
 
 def trial(root: Path) -> None:

@@ -10,7 +10,7 @@ from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
 from guesskit.integrations.nbgrader.notebook import COURSE_FOLDER, source_notebook
-from guesskit.reports.files import write_whole
+from guesskit.reports.files import write_report
 
 CONFIG_FILE = "nbgrader_config.py"
 CONFIG_LINES = ["from guesskit.nbgrader import configure", "configure(c)"]
@@ -48,7 +48,7 @@ def export(course: Course, folder: Path, stages: Sequence[Stage]) -> bool:
     try:
         for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_whole(folder / name, [data])
+            write_report(folder / name, [data])
         for path in [path for name in ours for path in (folder / name).rglob("*")]:
             if path.is_file() and path.relative_to(folder).as_posix() not in files:
                 path.unlink()
