@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
-from datetime import datetime
 from pathlib import PurePath
 
 from guesskit.gradebook.entries import Candidate, Entry
-from guesskit.intake.attempts import Stamp, comes_after
+from guesskit.intake.counting import by_content, is_later, latest, real_work, without_repeats
 from guesskit.intake.layouts import LMS_LAYOUTS
 
 _REPLACED = " (as it was before)"  # after the path of a download that has since been overwritten
@@ -73,8 +72,8 @@ def _overwritten(before: list[Entry], now: list[Entry]) -> set[str | None]:
 
 def _is_moved(old: Entry, new: Entry) -> bool:
     """Whether this is the same hand-in, found at another path."""
-    is_same = (old.stage, _codes(old)) == (new.stage, _codes(new))
-    return is_same and not new.came_with and not _is_later(new, old)
+    is_same = (old.stage, old.content) == (new.stage, new.content)
+    return is_same and not new.came_with and not is_later(new.stamp, old.stamp)
 
 
 def _with_doubt_if_unread(entry: Entry, newer: list[Entry]) -> Entry:
@@ -97,37 +96,18 @@ def standing(entries: list[Entry]) -> list[Entry]:
 
 def _of_downloads(rivals: list[Entry], has_own_download: bool) -> Entry:
     rivals = sorted(rivals, key=lambda entry: entry.source)  # whatever order they were graded in
-    real = [entry for entry in rivals if entry.is_real_work] or rivals[-1:]
+    real = real_work(rivals) or rivals[-1:]
     proper = [entry for entry in real if not entry.came_with] or real
-    # Handing the same code in again makes it no later.
-    firsts = [e for e in proper if not any(_is_repeat(e, other) for other in proper)]
-    latest = [e for e in firsts if not any(_is_later(other, e) for other in firsts)] or firsts
-    entry, *unordered = {_codes(entry): entry for entry in latest}.values()
+    entry, *unordered = (alike[-1] for alike in by_content(latest(without_repeats(proper))))
     if unordered:
         copies = [_named(copy, e) for e in (entry, *unordered) for copy in e.candidates]
         entry = replace(entry, candidates=copies)
-    strays = [e for e in real if e not in proper and _codes(e) != _codes(entry)]
+    strays = [e for e in real if e not in proper and e.content != entry.content]
     review = [f"Another copy came with `{e.came_with}`, and does not count." for e in strays]
     doubts = []
     if entry.came_with and entry.is_real_work and has_own_download:
         doubts = [f"It came with `{entry.came_with}`. It may be late, or the wrong file."]
     return replace(entry, review=entry.review + review, doubts=entry.doubts + doubts)
-
-
-def _codes(entry: Entry) -> frozenset[str]:
-    return frozenset(copy.code for copy in entry.candidates)
-
-
-def _is_repeat(entry: Entry, other: Entry) -> bool:
-    return _codes(entry) == _codes(other) and _is_later(entry, other)
-
-
-def _is_later(entry: Entry, other: Entry) -> bool:
-    return comes_after(_stamp(entry.candidates[0]), _stamp(other.candidates[0]))
-
-
-def _stamp(copy: Candidate) -> Stamp:
-    return datetime.fromisoformat(copy.submitted) if copy.submitted else None, tuple(copy.serial)
 
 
 def _named(copy: Candidate, entry: Entry) -> Candidate:

@@ -3,8 +3,10 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
+from guesskit.intake.counting import Stamp
 from guesskit.program.cells import Cell
 
 
@@ -40,6 +42,15 @@ class Entry:
     @property
     def is_real_work(self) -> bool:
         return any(not candidate.blank for candidate in self.candidates)
+
+    @property
+    def stamp(self) -> Stamp:
+        time, serial = self.candidates[0].submitted, self.candidates[0].serial
+        return Stamp(datetime.fromisoformat(time) if time else None, tuple(serial))
+
+    @property
+    def content(self) -> frozenset[str]:
+        return frozenset(candidate.code for candidate in self.candidates)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.entries import UNREAD, WHOLE, Candidate, Changes, Entry, digest
 from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.store import Gradebook
+from guesskit.intake.counting import Graded, best, disputed
 from guesskit.results.records import ExerciseResult, ManualChange, SubmissionResult
 
 _CHANGED = "The work or its points have changed since it was adjusted by hand."
@@ -140,19 +141,21 @@ class Scorer:
     def _best_copy(
         self, entry: Entry, stage: str
     ) -> tuple[Candidate, list[ExerciseResult], list[str]]:
-        """Of copies in no known order the best stands, until a person has chosen."""
+        """The copy that stands until a person has chosen, its results, and what to ask."""
         if not entry.candidates:
             return Candidate("", ""), [], []
-        graded = [(copy, self._grading(stage, copy.code)) for copy in entry.candidates]
-        best, results = max(graded, key=lambda pair: (_total(pair[1]), not pair[0].damaged))
-        # A PDF or a cut-off file that scores less than the notebook beside it is no rival.
-        rivals = [pair for pair in graded if best.damaged or not pair[0].damaged]
-        if len({tuple(result.score for result in results) for _, results in rivals}) == 1:
-            others = ", ".join(copy.file for copy, _ in graded if copy is not best)
-            note = [f"Also handed in, and no better: {others}."] if others else []
-            return replace(best, notes=best.notes + note), results, []
-        scores = ", ".join(f"{copy.file} scores {_total(results):g}" for copy, results in rivals)
-        return best, results, [f"Copies differ, and nothing shows which is the latest: {scores}."]
+        graded = [
+            Graded(copy, tuple(r.score for r in self._grading(stage, copy.code)), copy.damaged)
+            for copy in entry.candidates
+        ]
+        copy = best(graded).copy
+        results = self._grading(stage, copy.code)
+        if scores := ", ".join(f"{g.copy.file} scores {g.total:g}" for g in disputed(graded)):
+            doubt = f"Copies differ, and nothing shows which is the latest: {scores}."
+            return copy, results, [doubt]
+        others = ", ".join(other.file for other in entry.candidates if other is not copy)
+        note = [f"Also handed in, and no better: {others}."] if others else []
+        return replace(copy, notes=copy.notes + note), results, []
 
     def _days_late(
         self, entry: Entry, stage: str, copy: Candidate, notes: list[str]

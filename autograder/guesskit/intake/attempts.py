@@ -1,13 +1,11 @@
-"""Decide which of a student's copies counts for each stage, or that a person must decide."""
+"""Within one download: the copies that may count for each stage, and what to say of the rest."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from guesskit.intake import limits
 from guesskit.intake.copies import Copy, HandedIn, UnreadFile
+from guesskit.intake.counting import by_content, is_later, latest, real_work
 from guesskit.intake.layouts import Upload
-
-Stamp = tuple[datetime | None, tuple[int, ...]]  # an upload's time and serial, from the LMS
 
 _NAMED = 5  # files in one note
 
@@ -41,42 +39,25 @@ def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
     return choices + [Choice(None, f.path, notes=[f.reason], named_for=f.named_for) for f in lost]
 
 
-def is_later(one: Upload, other: Upload) -> bool:
-    """Whether the LMS shows that `one` is from a later attempt. A file's own time never counts."""
-    # Files with two names may have been uploaded one after the other, in a single attempt.
-    serial = one.serial if one.original == other.original else ()
-    return comes_after((one.time, serial), (other.time, other.serial))
-
-
-def comes_after(one: Stamp, other: Stamp) -> bool:
-    """By time where the two can be compared, else by serial where both have one."""
-    (time, serial), (other_time, other_serial) = one, other
-    if time and other_time and bool(time.tzinfo) == bool(other_time.tzinfo):
-        return time > other_time
-    return bool(serial and other_serial and serial > other_serial)
-
-
 def _for_stage(copies: list[Copy], failures: list[UnreadFile], other_notes: list[str]) -> Choice:
-    real = [copy for copy in copies if copy.written] or copies
-    latest = [c for c in real if not any(is_later(other.upload, c.upload) for other in real)]
+    real = real_work(copies) or copies
+    last = latest(real)
     # A later stage's notebook may repeat a function of this one. That is no second copy.
-    covered = frozenset().union(*(copy.written for copy in latest if copy.is_main))
-    latest = [copy for copy in latest if copy.is_main or not copy.written <= covered]
-    latest.sort(key=lambda copy: copy.upload.serial, reverse=True)
-    rivals: dict[tuple[str, ...], Copy] = {}
-    for copy in sorted(latest, key=lambda copy: copy.damaged):
-        rivals.setdefault(tuple(cell.source for cell in copy.cells), copy)
-    kept = list(rivals.values())[: limits.COPIES if real[0].written else 1]
+    covered = frozenset().union(*(copy.written for copy in last if copy.is_main))
+    last = [copy for copy in last if copy.is_main or not copy.written <= covered]
+    last.sort(key=lambda copy: (not copy.damaged, copy.upload.serial), reverse=True)
+    rivals = [alike[0] for alike in by_content(last)]
+    kept = rivals[: limits.COPIES if real[0].written else 1]
 
     notes, doubts = [], []
-    if earlier := [c for c in real if any(is_later(k.upload, c.upload) for k in kept)]:
+    if earlier := [c for c in real if any(is_later(k.stamp, c.stamp) for k in kept)]:
         notes.append(f"The latest attempt counts. Earlier: {_names(earlier)}.")
     if untouched := [copy for copy in copies if real[0].written and not copy.written]:
         notes.append(f"An untouched starter was passed over: {_names(untouched)}.")
     if real[0].written and len(rivals) > limits.COPIES:
         doubts.append(f"There are {len(rivals)} differing copies; {limits.COPIES} were graded.")
     for failure in failures:
-        later = [is_later(failure.upload, c.upload) and _may_be_of(failure, c) for c in kept]
+        later = [is_later(failure.upload.stamp, c.stamp) and _may_be_of(failure, c) for c in kept]
         sent_alone = not any(_same_attempt(failure.upload, copy.upload) for copy in copies)
         if all(later) and (failure.may_hold_work or sent_alone):
             path = _short(failure.path, failure.upload)
@@ -85,7 +66,7 @@ def _for_stage(copies: list[Copy], failures: list[UnreadFile], other_notes: list
 
 
 def _same_attempt(one: Upload, other: Upload) -> bool:
-    return not is_later(one, other) and not is_later(other, one)
+    return not is_later(one.stamp, other.stamp) and not is_later(other.stamp, one.stamp)
 
 
 def _may_be_of(failure: UnreadFile, copy: Copy) -> bool:
@@ -97,7 +78,7 @@ def _may_be_of(failure: UnreadFile, copy: Copy) -> bool:
 def _is_replaced(failure: UnreadFile, copies: list[Copy]) -> bool:
     """Whether the student made a later attempt at it, which could be read."""
     return any(
-        copy.written and is_later(copy.upload, failure.upload) and _may_be_of(failure, copy)
+        copy.written and is_later(copy.stamp, failure.upload.stamp) and _may_be_of(failure, copy)
         for copy in copies
     )
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from guesskit.course.model import Course
 from guesskit.intake import limits
+from guesskit.intake.counting import Stamp
 from guesskit.intake.files import File, contents
 from guesskit.intake.layouts import Upload
 from guesskit.intake.read import read_work
@@ -26,6 +27,18 @@ class Copy:
     is_main: bool  # the file is this stage's, and does not just hold some of its functions
     damaged: bool
     notes: list[str]
+
+    @property
+    def is_real_work(self) -> bool:
+        return bool(self.written)
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.upload.stamp
+
+    @property
+    def content(self) -> tuple[str, ...]:
+        return tuple(cell.source for cell in self.cells)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from guesskit.intake.counting import Stamp
 from guesskit.intake.files import File, refused
 from guesskit.intake.times import read_time
 from guesskit.intake.work import Unreadable
@@ -25,6 +26,10 @@ class Upload:
     late: bool = False  # the LMS marks it as late
     assignment: str = ""  # where one download holds several
     stray: bool = False  # it lies in an LMS's download, but is not named in that LMS's way
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.time, self.serial, self.original)
 
 
 Layout = Callable[[list[File]], Iterator[Upload]]

@@ -6,6 +6,7 @@ from pathlib import Path
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
+from guesskit.intake.counting import in_use_first
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.intake.work import Unreadable, Work
@@ -20,6 +21,15 @@ class LessonFile:
     stage: Stage
     work: Work
     written: frozenset[str]
+    saved: float
+
+    @property
+    def is_real_work(self) -> bool:
+        return bool(self.written)
+
+    @property
+    def has_its_name(self) -> bool:
+        return self.path.stem == Path(self.stage.notebook).stem
 
 
 def working_folder(chosen: Path | None) -> Path:
@@ -53,10 +63,8 @@ def lesson_files(course: Course, folder: Path) -> list[LessonFile]:
             continue
         for index, held in enumerate(stages_in(course, work.cells)):
             if index == 0 or held.written:
-                has_its_name = path.stem == Path(held.stage.notebook).stem
-                rank = len(held.written), has_its_name, saved
-                found.append((rank, LessonFile(path, held.stage, work, held.written)))
-    return [file for _, file in sorted(found, key=lambda pair: pair[0], reverse=True)]
+                found.append(LessonFile(path, held.stage, work, held.written, saved))
+    return in_use_first(found)
 
 
 def read_file(file: Path) -> Work:

@@ -5,6 +5,7 @@ from pathlib import Path
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.course.model import Stage
 from guesskit.errors import GuesskitError
+from guesskit.intake.counting import Graded, best, real_work
 from guesskit.learning.check import students_course
 from guesskit.learning.folder import LessonFile, code_files, lesson_files, no_lessons, read_file
 from guesskit.reports.progress import Progress, print_progress
@@ -27,14 +28,14 @@ def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Pat
     copies = [file for file in files if file.stage is stage]
     if not copies:
         return _without_answers(stage, folder)
-    # As in grading, the best of several copies counts.
-    rivals = [file for file in copies if file.written] or copies[:1]
-    graded = [(grader.grade(stage, file.work.cells), file) for file in rivals]
-    results, best = max(graded, key=lambda pair: sum(result.score for result in pair[0]))
-    notes = [f"{best.path.name}: {note}" for note in best.work.notes]
-    if others := [file.path.name for file in rivals if file is not best]:
-        notes.append(f"{best.path.name} counts here. Answers are also in {', '.join(others)}.")
-    return Progress(stage, best.path.name, results, notes)
+    rivals = real_work(copies) or copies[:1]
+    results = {file.path: grader.grade(stage, file.work.cells) for file in rivals}
+    counts = best([Graded(f, tuple(r.score for r in results[f.path])) for f in rivals]).copy
+    name = counts.path.name
+    notes = [f"{name}: {note}" for note in counts.work.notes]
+    if others := [file.path.name for file in rivals if file is not counts]:
+        notes.append(f"{name} counts here. Answers are also in {', '.join(others)}.")
+    return Progress(stage, name, results[counts.path], notes)
 
 
 def _without_answers(stage: Stage, folder: Path) -> Progress:
