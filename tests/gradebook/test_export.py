@@ -7,6 +7,7 @@ from guesskit.errors import GuesskitError
 from guesskit.gradebook.entries import Grade
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.students import Student
+from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.lms import Wanted, fill
 
 ANA, BO, CY = EVERYONE = people(3)
@@ -20,8 +21,8 @@ def grade(person, score, stage="game", waiting=""):
 
 def export(system, data, *grades, stages=("game",), **options):
     options.setdefault("column", None if system == "moodle" else "games")
-    wanted = Wanted(NAMES[system], dict.fromkeys(stages, 20), **options)
-    return fill(read_roster(Path("book.csv"), data), wanted, STUDENTS, list(grades))
+    wanted = Wanted(lms_named(NAMES[system]), dict.fromkeys(stages, 20), **options)
+    return fill(read_roster(Path("book.csv"), LMSS, data), wanted, STUDENTS, list(grades))
 
 
 @pytest.mark.parametrize("system", NAMES)

@@ -11,13 +11,14 @@ from guesskit.errors import GuesskitError
 from guesskit.gradebook.matching import match
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.students import Student
+from guesskit.integrations.systems import LMSS
 
 SYSTEMS = ["canvas", "moodle", "blackboard", "d2l"]
 EVERYONE = people(5)
 
 
 def roster(data):
-    return read_roster(Path("class.csv"), data if isinstance(data, bytes) else data.encode())
+    return read_roster(Path("class.csv"), LMSS, data if isinstance(data, bytes) else data.encode())
 
 
 def rows_of(system):
@@ -41,7 +42,7 @@ def test_saved_any_way_it_is_the_same_class(system, separator, encoding, end, ca
     writer = csv.writer(out, delimiter=separator, lineterminator=end, quoting=quoting)
     writer.writerows([*title, map(case, header), *rows[:-1], [], [""] * len(header), rows[-1]])
     found, clean = roster(out.getvalue().encode(encoding)), roster(gradebook(system, EVERYONE))
-    assert found.system.lower() == system and len(found.members) == len(EVERYONE)
+    assert found.system.name.lower() == system and len(found.members) == len(EVERYONE)
     assert [m.student for m in found.members] == [m.student for m in clean.members]
 
 
@@ -55,7 +56,7 @@ def test_any_text_is_read_or_refused_with_a_message(start, rest):
 
 def test_a_translated_moodle_worksheet():
     found = roster("ID;Vollständiger Name;E-Mail;Status;Bewertung\nTeilnehmer/in7;Ana S;a@x;;\n")
-    assert found.system == "Moodle"
+    assert found.system.name == "Moodle"
     assert found.members[0].student == Student("7", "Ana S", {"moodle": "7", "email": "a@x"})
 
 

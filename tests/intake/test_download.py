@@ -13,12 +13,13 @@ from guesskit.intake import limits
 from guesskit.intake.download import open_download
 from guesskit.intake.files import File, clean_path, contents
 from guesskit.intake.times import read_time
+from guesskit.integrations.systems import LAYOUTS
 
 SYSTEMS = ["canvas", "moodle", "blackboard", "d2l", "nbgrader", "plain"]
 
 
 def sort_out(course, path):
-    with open_download(course, path) as download:
+    with open_download(course, path, LAYOUTS) as download:
         return download.system.lower(), download.uploads
 
 
@@ -132,7 +133,7 @@ def test_plain_layouts(course, tmp_path, files, students):
 
 def test_a_folder_of_several_bulk_zips(course, tmp_path):
     parts = {f"{p.number}.zip": zipped({entry_name("d2l", p, "a.py"): "x"}) for p in people(2)}
-    with open_download(course, write_folder(tmp_path, parts)) as download:
+    with open_download(course, write_folder(tmp_path, parts), LAYOUTS) as download:
         assert download.system == "D2L"
         assert [own[0].file.read() for own in download.uploads.values()] == [b"x", b"x"]
 

@@ -13,6 +13,7 @@ export_app = typer.Typer(
     help="Write files for another system.", no_args_is_help=True, rich_markup_mode=None
 )
 
+# For --help, which would be slow if it imported `integrations.systems`.
 _LMS_FILES = {
     "Canvas": "gradebook export",
     "Moodle": "grading worksheet",

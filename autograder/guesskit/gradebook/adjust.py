@@ -1,12 +1,14 @@
 """Record what an instructor decides by hand. It is kept apart, so that a regrade leaves it be."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.entries import UNREAD, WHOLE, Changes
+from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.scores import Scored, Scorer
 from guesskit.gradebook.store import Gradebook
 from guesskit.gradebook.students import Student
@@ -25,9 +27,23 @@ class Adjustment:
     undo: bool = False
 
 
-def apply(course: Course, book: Gradebook, student: Student, adjustment: Adjustment) -> None:
+def apply(
+    course: Course,
+    book: Gradebook,
+    systems: Sequence[Lms],
+    student: Student,
+    adjustment: Adjustment,
+) -> None:
+    def scores() -> list[Scored]:
+        return Scorer(course, book, systems).everyone(only=student.key)
+
+    def settle(stage: str, accept: bool) -> None:
+        """Tie the decisions to the work as it is now, so that new work goes before a person."""
+        now = next(scored for scored in scores() if scored.result.stage == stage)
+        _update(book, student, stage, basis=now.basis, accepted=now.reasons if accept else [])
+
     _refuse_nonsense(adjustment)
-    own = Scorer(course, book).everyone(only=student.key)
+    own = scores()
     unread = [scored for scored in own if scored.result.stage is None]
     only_accepts = adjustment == Adjustment(accept=True)
     if adjustment == Adjustment(undo=True):
@@ -39,12 +55,12 @@ def apply(course: Course, book: Gradebook, student: Student, adjustment: Adjustm
     elif only_accepts and unread != own:
         for name in (scored.result.stage for scored in own):
             if name:
-                _settle(course, book, student, name, accept=True)
+                settle(name, accept=True)
         _set_aside(book, student, unread)
     else:
         stage = _stage(course, book, student, own, adjustment)
         has_work = any(scored.code and scored.result.stage == stage.name for scored in own)
-        _change(course, book, student, stage, adjustment, has_work)
+        _change(course, book, student, stage, adjustment, has_work, settle)
         if len(unread) == 1 and (
             adjustment.accept or (adjustment.score is not None and not adjustment.exercise)
         ):
@@ -88,6 +104,7 @@ def _change(
     stage: Stage,
     adjustment: Adjustment,
     has_work: bool,
+    settle: Callable[[str, bool], None],
 ) -> None:
     changes = book.changes().get((student.key, stage.name), Changes())
     target = adjustment.exercise or WHOLE
@@ -115,14 +132,7 @@ def _change(
     if adjustment.accept or adjustment.score is not None or adjustment.late_days is not None:
         whole = adjustment.score is not None and not target
         if adjustment.accept or whole or not changes.basis:
-            _settle(course, book, student, stage.name, accept=adjustment.accept or whole)
-
-
-def _settle(course: Course, book: Gradebook, student: Student, stage: str, accept: bool) -> None:
-    """Tie the decisions to the work as it is now, so that new work is put before a person again."""
-    own = Scorer(course, book).everyone(only=student.key)
-    scored = next(scored for scored in own if scored.result.stage == stage)
-    _update(book, student, stage, basis=scored.basis, accepted=scored.reasons if accept else [])
+            settle(stage.name, adjustment.accept or whole)
 
 
 def _set_aside(book: Gradebook, student: Student, unread: list[Scored]) -> None:

@@ -6,12 +6,11 @@ from pathlib import PurePath
 
 from guesskit.gradebook.entries import Candidate, Entry
 from guesskit.intake.counting import by_content, is_later, latest, real_work, without_repeats
-from guesskit.intake.layouts import LMS_LAYOUTS
 
 _REPLACED = " (as it was before)"  # after the path of a download that has since been overwritten
 
 
-def with_main_stage(entries: list[Entry]) -> list[Entry]:
+def with_main_stage(entries: list[Entry], from_lms: bool) -> list[Entry]:
     """Mark one download's entries by the stage that it is about.
 
     A file that cannot be read was probably meant for that stage. An LMS's download is of one
@@ -24,7 +23,7 @@ def with_main_stage(entries: list[Entry]) -> list[Entry]:
         replace(
             entry,
             meant_for=entry.meant_for or main,
-            came_with=main if entry.stage in rare and entry.system in LMS_LAYOUTS else None,
+            came_with=main if entry.stage in rare and from_lms else None,
         )
         for entry in entries
     ]

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from guesskit.gradebook.roster import Member, Roster
 from guesskit.gradebook.students import KINDS, Student, first_name_first
 
-_LMS_KINDS = ("canvas", "moodle", "d2l")
-
 
 @dataclass
 class Matches:
@@ -23,14 +21,16 @@ class Matches:
 
 
 def match(students: list[Student], roster: Roster) -> Matches:
-    found = _teams(students, roster.members)
-    pairs = [(kind, kind) for kind in KINDS] + [(a, b) for a in KINDS for b in KINDS if a != b]
+    found = _teams(students, roster)
+    own = sorted({lms.id_kind for lms in roster.systems} - set(KINDS))
+    kinds = [*own, *KINDS]
+    pairs = [(kind, kind) for kind in kinds] + [(a, b) for a in kinds for b in kinds if a != b]
     shared = set()  # the pairs of kinds that prove to be one numbering
     for ours, theirs in pairs:
         rest = [student for student in students if student.key not in found]
         by_id = _by_id(rest, ours, roster.members, theirs)
         found |= by_id
-        if ours in _LMS_KINDS or ours == "username":
+        if ours in own or ours == "username":
             shared |= {(ours, theirs)} if by_id or ours == theirs else set()
 
     def may_be(student: Student, member: Member) -> bool:
@@ -48,25 +48,25 @@ def match(students: list[Student], roster: Roster) -> Matches:
     return _only_the_sure(students, roster, found)
 
 
-def _teams(students: list[Student], members: list[Member]) -> dict[str, list[Member]]:
-    """Moodle names a team's folder after its group, with an id that is no participant's."""
-    groups = _index(members, lambda m: {_letters(m.student.group)} - {""})
+def _teams(students: list[Student], roster: Roster) -> dict[str, list[Member]]:
+    groups = _index(roster.members, lambda m: {_letters(m.student.group)} - {""})
     return {
         student.key: groups[_letters(student.name)]
         for student in students
-        if _is_team(student, groups.get(_letters(student.name), []))
+        if _is_team(student, groups.get(_letters(student.name), []), roster)
     }
 
 
-def _is_team(student: Student, members: list[Member]) -> bool:
+def _is_team(student: Student, members: list[Member], roster: Roster) -> bool:
     groups = {_letters(member.student.group) for member in members}
-    return "moodle" in student.ids and groups == {_letters(student.name)} != {""}
+    may_be_one = any(lms.names_teams and lms.id_kind in student.ids for lms in roster.systems)
+    return may_be_one and groups == {_letters(student.name)} != {""}
 
 
 def _by_id(
     students: list[Student], ours: str, members: list[Member], theirs: str
 ) -> dict[str, list[Member]]:
-    if ours != theirs and {ours, theirs} <= set(_LMS_KINDS):
+    if ours != theirs and {ours, theirs}.isdisjoint(KINDS):  # two LMSs' own numberings
         return {}
     index = _index(members, lambda m: _spellings(m.student.ids.get(theirs, ""), theirs))
     found, unconfirmed = {}, set()
@@ -99,7 +99,7 @@ def _only_the_sure(
     for student in students:
         members = found.get(student.key, [])
         rivals = {s.label for m in members for s in claims[m.row.line] if s is not student}
-        if members and not rivals and (len(members) == 1 or _is_team(student, members)):
+        if members and not rivals and (len(members) == 1 or _is_team(student, members, roster)):
             matches.members[student.key] = members
             continue
         lines = [member.row.line for member in members]
@@ -150,7 +150,7 @@ def _as_written(name: str) -> set[str]:
 
 
 def _in_any_order(name: str) -> set[str]:
-    """Canvas writes `byronada`, and may drop a letter with an accent altogether."""
+    """An LMS may write `byronada`, and may drop a letter with an accent altogether."""
     words = first_name_first(name).split()
     turns = {" ".join(words[index:] + words[:index]) for index in range(len(words))}
     bare = {turn.encode("ascii", errors="ignore").decode() for turn in turns}

@@ -2,33 +2,33 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from guesskit.errors import error_at
-from guesskit.gradebook.sheets import Row, Sheet, read_sheet
+from guesskit.gradebook.lms import Columns, Lms
+from guesskit.gradebook.sheets import Row, Sheet, read_sheet, squashed
 from guesskit.gradebook.students import KINDS, Student
 from guesskit.intake.times import read_time
 
 # What each column may be headed, in lower case and without spaces or punctuation.
+# The headings that an LMS writes are tried before these.
 _HEADINGS = {
-    "id": ("id", "userid", "canvasid", "canvasuserid", "lmsid"),
-    "moodle": ("identifier",),
-    "username": ("username", "sisloginid", "loginid", "login", "netid", "user"),
+    "id": ("id", "userid", "lmsid"),
+    "username": ("username", "loginid", "login", "netid", "user"),
     "email": ("emailaddress", "email", "mail"),
-    "number": ("sisuserid", "orgdefinedid", "studentid", "studentnumber", "idnumber", "sid"),
+    "number": ("studentid", "studentnumber", "idnumber", "sid"),
     "name": ("fullname", "name", "studentname", "student"),
     "first": ("firstname", "givenname", "first", "forename"),
     "last": ("lastname", "surname", "familyname", "last"),
     "group": ("group", "gruppe", "groupe", "grupo", "team"),
-    "submitted": ("lastmodifiedsubmission", "submitted", "submittedat"),
+    "submitted": ("submitted", "submittedat"),
     "status": ("status",),
     "section": ("section",),
 }
-_PARTICIPANT = re.compile(r"[^\W\d_][^\d,;\t|]{7,}?(\d+)")  # Participant 1001, Teilnehmer/in1001
-_NO_STUDENTS = {"pointspossible", "muted", "manualposting"}
-_TEST_STUDENT = {"Student, Test", "Test Student"}  # Canvas's "student view"
+_NO_HEADER = {"group", "submitted", "status", "section"}  # these alone do not make a row one
 
 
 @dataclass(frozen=True)
@@ -43,75 +43,54 @@ class Member:
 class Roster:
     data: bytes
     sheet: Sheet
-    system: str | None  # the LMS whose export it is
-    columns: dict[str, int]
+    system: Lms | None  # the one whose export it is
+    columns: Columns
     members: list[Member]
+    systems: Sequence[Lms]  # all those whose students may be looked for in it
 
 
-def read_roster(path: Path, data: bytes | None = None) -> Roster:
+def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -> Roster:
     """The roster in a file, or in `data`, which was once read from it."""
     try:
         data = path.read_bytes() if data is None else data
     except OSError as error:
         raise error_at(path, None, f"cannot be read ({error.strerror}).") from None
-    sheet = read_sheet(path, data, _header_score)
+    sheet = read_sheet(path, data, lambda rows: len(_columns(rows, systems)[1].keys() - _NO_HEADER))
     if sheet is None:
         raise error_at(
             path,
             None,
             "no header row was found. It needs a column headed ID, Username, Email or Name.",
         )
-    columns = _columns([sheet.header, *sheet.rows])
-    _refuse_repeated_headings(sheet, columns)
-    system = _system(sheet, columns)
-    if system == "Canvas":
-        columns["canvas"] = columns.pop("id")
-    members = [m for row in sheet.rows if (m := _member(sheet, row, columns, system))]
+    system, columns = _columns([sheet.header, *sheet.rows], systems)
+    _refuse_repeated_headings(sheet, columns, system)
+    others = {name for lms in systems for name in lms.roster.not_students}
+    members = [m for row in sheet.rows if (m := _member(sheet, row, columns, system, others))]
     if not members:
         raise error_at(path, sheet.header.line, "there are no students below this header.")
     _refuse_repeated_students(sheet, members)
-    return Roster(data, sheet, system, columns, members)
+    return Roster(data, sheet, system, columns, members, systems)
 
 
-def squashed(heading: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
+def _columns(rows: list[Row], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:
+    header, columns = rows[0].headings, Columns()
+    for table in [*(lms.roster.headings for lms in systems), _HEADINGS]:
+        for kind, headings in table.items():
+            if found := [header.index(heading) for heading in headings if heading in header]:
+                columns.setdefault(kind, found[0])
+    for lms in systems:
+        if own := lms.roster.recognise(rows, columns):
+            return lms, own
+    return None, columns
 
 
-def _columns(rows: list[Row]) -> dict[str, int]:
-    header = [squashed(cell) for cell in rows[0].cells]
-    columns = {}
-    for kind, headings in _HEADINGS.items():
-        if found := [header.index(heading) for heading in headings if heading in header]:
-            columns[kind] = found[0]
-    # Moodle translates its headings, but its participants stay recognisable.
-    below = [row[0] for row in rows[1:4]]
-    worksheet = len(header) > 4 and not _PARTICIPANT.fullmatch(rows[0][0])
-    unnamed = 0 not in columns.values() or (header[0] == "id" and "name" not in columns)
-    if worksheet and unnamed and below and all(map(_PARTICIPANT.fullmatch, below)):
-        columns = {kind: index for kind, index in columns.items() if index} | {"moodle": 0}
-        if 1 not in columns.values():
-            columns.setdefault("name", 1)
-    return columns
+def _kinds(system: Lms | None) -> tuple[str, ...]:
+    return (system.id_kind, *KINDS) if system else KINDS
 
 
-def _header_score(rows: list[Row]) -> int:
-    return len(_columns(rows).keys() - {"group", "submitted", "status", "section"})
-
-
-def _system(sheet: Sheet, columns: dict[str, int]) -> str | None:
-    header = [squashed(cell) for cell in sheet.header.cells]
-    if "moodle" in columns:
-        return "Moodle"
-    if "endoflineindicator" in header or "orgdefinedid" in header:
-        return "D2L"
-    if {"student", "id"} <= set(header) and {"section", "sisuserid", "sisloginid"} & set(header):
-        return "Canvas"
-    if "username" in columns and any(re.search(r"\|\s*\d+\s*$", c) for c in sheet.header.cells):
-        return "Blackboard"
-    return None
-
-
-def _member(sheet: Sheet, row: Row, columns: dict[str, int], system: str | None) -> Member | None:
+def _member(
+    sheet: Sheet, row: Row, columns: Columns, system: Lms | None, not_students: set[str]
+) -> Member | None:
     def cell(kind: str) -> str:
         text = row[columns.get(kind)].encode("utf-8", errors="replace").decode()
         return " ".join(unicodedata.normalize("NFC", text).split())
@@ -120,17 +99,21 @@ def _member(sheet: Sheet, row: Row, columns: dict[str, int], system: str | None)
         message = f"this row has {len(row.cells)} cells, but the header has"
         advice = f"Put quotes round a value that holds a `{sheet.separator}`."
         raise error_at(sheet.path, row.line, f"{message} {len(sheet.header.cells)}. {advice}")
-    ids = {kind: value for kind in KINDS if (value := _id(sheet, row, kind, cell(kind)))}
+    ids = {
+        kind: value
+        for kind in _kinds(system)
+        if (value := _id(sheet, row, kind, cell(kind), system))
+    }
     name = " ".join(filter(None, [cell("first"), cell("last")]))
     name = name if cell("first") and cell("last") else cell("name") or name
-    if squashed(name) in _NO_STUDENTS or row.cells == sheet.header.cells:
+    if squashed(name) in not_students or row.cells == sheet.header.cells:
         return None
     if not ids and (system or not name):
         return None
-    if system == "Canvas" and name in _TEST_STUDENT and "number" not in ids:
-        return None
     student = Student(next(iter(ids.values()), name), name, ids, cell("group"))
-    late = system == "Moodle" and re.search(r"\blate\b", cell("status")) is not None
+    if system and system.roster.is_test_student(student):
+        return None
+    late = bool(system and system.roster.is_late(cell("status")))
     time = read_time(cell("submitted"))
     if not time and not system and re.search(r"\d\d", cell("submitted")):
         message = f"the time `{cell('submitted')}` is unclear. Write it as 2026-09-24 21:26."
@@ -138,10 +121,11 @@ def _member(sheet: Sheet, row: Row, columns: dict[str, int], system: str | None)
     return Member(student, row, time, late)
 
 
-def _id(sheet: Sheet, row: Row, kind: str, text: str) -> str:
-    if kind == "moodle":
-        return "".join(re.findall(r"\d+$", text))
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE) and kind in ("canvas", "id"):
+def _id(sheet: Sheet, row: Row, kind: str, text: str, system: Lms | None) -> str:
+    if system and system.roster.read_id and kind == system.id_kind:
+        return system.roster.read_id(text)
+    is_key = kind == "id" or kind not in KINDS
+    if is_key and re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
         raise error_at(
             sheet.path, row.line, f"a spreadsheet has rounded the id `{text}`. Export it again."
         )
@@ -149,10 +133,10 @@ def _id(sheet: Sheet, row: Row, kind: str, text: str) -> str:
     return "" if text == "-" else re.sub(r"^(\d+)[.,]0$", r"\1", text)
 
 
-def _refuse_repeated_headings(sheet: Sheet, columns: dict[str, int]) -> None:
-    header = [squashed(cell) for cell in sheet.header.cells]
+def _refuse_repeated_headings(sheet: Sheet, columns: Columns, system: Lms | None) -> None:
+    header = sheet.header.headings
     for kind, index in columns.items():
-        if kind in (*KINDS, "name") and header.count(header[index]) > 1:
+        if kind in (*_kinds(system), "name") and header.count(header[index]) > 1:
             message = f"two columns are headed `{sheet.header[index]}`. Remove or rename one."
             raise error_at(sheet.path, sheet.header.line, message)
 

@@ -1,6 +1,7 @@
 """From entries, gradings, deadlines and manual changes to the scores that count."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -8,6 +9,7 @@ from guesskit.course.model import Course
 from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.entries import UNREAD, WHOLE, Candidate, Changes, Entry, digest
 from guesskit.gradebook.late import Deadlines
+from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.store import Gradebook
 from guesskit.intake.counting import Graded, best, disputed
 from guesskit.results.records import ExerciseResult, ManualChange, SubmissionResult
@@ -30,7 +32,8 @@ class Scored:
 
 
 class Scorer:
-    def __init__(self, course: Course, book: Gradebook) -> None:
+    def __init__(self, course: Course, book: Gradebook, systems: Sequence[Lms]) -> None:
+        self._marking_late = {lms.name for lms in systems if lms.marks_all_late}
         self._book = book
         self._stages = {stage.name: stage for stage in course.graded_stages}
         self._students = book.students()
@@ -174,7 +177,7 @@ class Scorer:
             gap = "the course sets no deadline" if copy.submitted else "gives no time"
             until = f" The student has until {self._deadlines.local(due)}." if due else ""
             return 0, [f"The LMS marks it as late, but {gap}.{until if extended else ''}"]
-        if not due or entry.system == "Canvas":  # which marks all that is late
+        if not due or entry.system in self._marking_late:
             return 0, []
         if entry.source in self._timed:
             return 0, ["It has no time of hand-in, so it may be late."]

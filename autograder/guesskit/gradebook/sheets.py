@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,10 @@ class Row:
 
     def __getitem__(self, column: int | None) -> str:
         return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+    @property
+    def headings(self) -> list[str]:
+        return [squashed(cell) for cell in self.cells]
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,10 @@ class Sheet:
             quoting=csv.QUOTE_ALL if all_quoted else csv.QUOTE_MINIMAL,
         ).writerow(cells)
         return out.getvalue().removesuffix("\r\n") + row.text[len(row.text.rstrip("\r\n")) :]
+
+
+def squashed(heading: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def read_sheet(path: Path, data: bytes, header_score: Callable[[list[Row]], int]) -> Sheet | None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from guesskit.errors import GuesskitError
 
-# The kinds of id, surest first. `id` is one of no known kind, such as a folder's name.
-KINDS = ("canvas", "moodle", "d2l", "username", "email", "number", "id")
-KIND_OF_SYSTEM = {"Canvas": "canvas", "Moodle": "moodle", "D2L": "d2l", "Blackboard": "username"}
+# The kinds of id, surest first. An LMS's own kind is surer than any of these.
+# `id` is one of no known kind, such as a folder's name.
+KINDS = ("username", "email", "number", "id")
 
 
 @dataclass(frozen=True)

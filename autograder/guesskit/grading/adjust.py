@@ -9,6 +9,7 @@ from guesskit.gradebook.recorded_course import recorded_course, refuse_changed_c
 from guesskit.gradebook.store import open_gradebook
 from guesskit.gradebook.students import one_student
 from guesskit.grading.publish import publish, refuse_unfinished
+from guesskit.integrations.systems import LMSS
 from guesskit.results.records import SubmissionResult
 
 
@@ -23,5 +24,5 @@ def adjust(
         course = load_course(folder)
         refuse_changed_course(course, book)
         found = one_student(student, list(book.students().values()))
-        apply(course, book, found, adjustment)
+        apply(course, book, LMSS, found, adjustment)
         return [result for result in publish(course, book).results if result.student == found.key]

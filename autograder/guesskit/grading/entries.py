@@ -5,18 +5,19 @@ from guesskit.gradebook.entries import Candidate, Entry
 from guesskit.gradebook.matching import Matches
 from guesskit.gradebook.roster import Member
 from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import KIND_OF_SYSTEM, Student
+from guesskit.gradebook.students import Student
 from guesskit.intake.attempts import choose
 from guesskit.intake.copies import Copy, CopyFinder
 from guesskit.intake.download import Download
 from guesskit.intake.other_settings import other_rules
+from guesskit.integrations.systems import lms_named
 
 
 def students_in(download: Download) -> list[Student]:
-    students = []
+    students, lms = [], lms_named(download.system)
     for key, uploads in download.uploads.items():
         stray = all(upload.stray for upload in uploads)
-        kind = "id" if stray else KIND_OF_SYSTEM.get(download.system, "id")
+        kind = lms.id_kind if lms and not stray else "id"
         name = next((upload.name for upload in uploads if upload.name), "")
         students.append(Student(key, name, {kind: key}))
     return students

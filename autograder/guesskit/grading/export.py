@@ -11,6 +11,7 @@ from guesskit.gradebook.recorded_course import recorded_course, refuse_changed_c
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.store import GRADEBOOK_FILE, open_gradebook
 from guesskit.grading.publish import refuse_unfinished
+from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, write_report
 from guesskit.reports.lms import Filled, Wanted, fill
 
@@ -35,8 +36,10 @@ def export(
         if folder := recorded_course(book):
             refuse_changed_course(load_course(folder), book, stages)
         students, grades = book.students(), book.grades()
-    wanted = Wanted(system, _points(grades, stages), column, scale, provisional)
-    filled = fill(read_roster(gradebook), wanted, students, grades)
+    lms = lms_named(system)
+    assert lms, "there is a command only for each LMS that is listed"
+    wanted = Wanted(lms, _points(grades, stages), column, scale, provisional)
+    filled = fill(read_roster(gradebook, LMSS), wanted, students, grades)
     write_report(out, [filled.data])
     return out, filled
 

@@ -21,6 +21,7 @@ from guesskit.grading import entries as intake
 from guesskit.grading.leaderboard import measure_all
 from guesskit.grading.publish import publish
 from guesskit.intake.download import open_download
+from guesskit.integrations.systems import LAYOUTS, LMSS, lms_named
 from guesskit.reports.changes import changed_scores
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE
@@ -56,14 +57,17 @@ def grade(
     chosen = [course.stage(stage)] if stage else course.graded_stages
     boards = boards_of(course, chosen) if leaderboard else []
     _refuse_other_folder(path, out)
-    listed = read_roster(roster) if roster else None
+    listed = read_roster(roster, LMSS) if roster else None
     ours = {p.resolve() for p in (out, roster) if p}
 
     def skip(inside: Path) -> bool:
         is_ours = inside.name in {p.name for p in ours} and inside.resolve() in ours
         return is_ours or _holds_results(inside)
 
-    with open_download(course, path, skip) as download, open_gradebook(out, create=True) as book:
+    with (
+        open_download(course, path, LAYOUTS, skip) as download,
+        open_gradebook(out, create=True) as book,
+    ):
         students = intake.students_in(download)
         listed, notices = _roster_to_use(book, listed, students)
         matches = match(students, listed) if listed else Matches()
@@ -71,7 +75,7 @@ def grade(
         for done, student in enumerate(students, start=1):
             entries += reader.entries(student.key, matches, stage)
             progress("Reading", done, len(students))
-        entries = downloads.with_main_stage(entries)
+        entries = downloads.with_main_stage(entries, from_lms=bool(lms_named(download.system)))
         kept = downloads.merged(book.entries(), entries, stage)
         if earlier := sum(entry.source != _source(path) for entry in kept):
             notices.append(f"Results from other downloads are kept in this folder: {earlier:,}.")
@@ -125,7 +129,7 @@ def _roster_to_use(
         book.set_fact("roster", [given.sheet.path.name, base64.b64encode(given.data).decode()])
         return given, []
     if stored := book.fact("roster"):
-        roster = read_roster(Path(stored[0]), base64.b64decode(stored[1]))
+        roster = read_roster(Path(stored[0]), LMSS, base64.b64decode(stored[1]))
         if match(students, roster).members:
             return roster, [f"The roster is {stored[0]}, as it was given to an earlier run."]
     return None, []

@@ -11,6 +11,7 @@ from guesskit.gradebook.scores import Scored, Scorer
 from guesskit.gradebook.store import Gradebook
 from guesskit.gradebook.students import Student
 from guesskit.grading.leaderboard import leaderboards
+from guesskit.integrations.systems import LMSS
 from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
 from guesskit.reports.files import known_score, write_files
 from guesskit.reports.pages import write_pages
@@ -19,7 +20,7 @@ from guesskit.similarity.find import find_similar
 
 def publish(course: Course, book: Gradebook) -> ClassReport:
     """A run's state goes from `read` to `graded` to `reported`."""
-    scorer = Scorer(course, book)
+    scorer = Scorer(course, book, LMSS)
     everyone = scorer.everyone()
     book.set_fact("state", "graded")
     book.commit()

@@ -3,16 +3,15 @@
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
-from guesskit.intake import layouts
 from guesskit.intake.files import File, clean_path, in_folder, in_zip, on_disk
-from guesskit.intake.layouts import Upload
+from guesskit.intake.layouts import Layout, Upload, plain
 
 PLAIN = "plain"
 # What an instructor keeps beside the submissions.
@@ -21,17 +20,20 @@ _PAPERWORK = {".csv", ".tsv", ".xls", ".xlsx"}
 
 @dataclass(frozen=True)
 class Download:
-    system: str  # Canvas, Moodle, Blackboard, D2L, nbgrader or plain
+    system: str  # its layout's name, or PLAIN
     uploads: dict[str, list[Upload]]  # by student
 
 
 @contextmanager
 def open_download(
-    course: Course, path: Path, skip: Callable[[Path], bool] = lambda _: False
+    course: Course,
+    path: Path,
+    layouts: Sequence[Layout],
+    skip: Callable[[Path], bool] = lambda _: False,
 ) -> Iterator[Download]:
     """The files in a folder, a zip or one file. They can be read while this is open."""
     with ExitStack() as stack:
-        system, uploads = _sort_out(course, path, _list(path, skip, stack))
+        system, uploads = _sort_out(course, path, _list(path, layouts, skip, stack), layouts)
         by_student: dict[str, list[Upload]] = {}
         for upload in sorted(uploads, key=lambda upload: (upload.student, upload.file.path)):
             by_student.setdefault(upload.student, []).append(upload)
@@ -40,95 +42,94 @@ def open_download(
         yield Download(system, by_student)
 
 
-def _list(path: Path, skip: Callable[[Path], bool], stack: ExitStack) -> list[File]:
+def _list(
+    path: Path, layouts: Sequence[Layout], skip: Callable[[Path], bool], stack: ExitStack
+) -> list[File]:
     if not path.exists():
         raise GuesskitError(f"{path} does not exist. Give a file, a folder or a zip.")
     if not path.is_dir():
         if path.suffix.lower() == ".zip" or (not path.suffix and zipfile.is_zipfile(path)):
-            return _open(path, stack)
+            return _open(path, layouts, stack)
         return [on_disk(path, path.name)]
-    files = [file for file in in_folder(path, skip) if not _is_paperwork(file)]
+    files = [file for file in in_folder(path, skip) if not _is_paperwork(file, layouts)]
     # A big class comes as several zips, which may be put in one folder.
     if files and all(file.suffix == ".zip" and "/" not in file.path for file in files):
         with suppress(GuesskitError), ExitStack() as trial:
             parts = []
             for file in files:
-                parts.append(_open(path / file.path, trial))
-                if _lms_uploads(files) or not _lms_uploads(parts[-1]):
+                parts.append(_open(path / file.path, layouts, trial))
+                if _by_names(files, layouts) or not _by_names(parts[-1], layouts):
                     return files
             stack.push(trial.pop_all())
             return [file for part in parts for file in part]
     return files
 
 
-def _open(path: Path, stack: ExitStack) -> list[File]:
+def _open(path: Path, layouts: Sequence[Layout], stack: ExitStack) -> list[File]:
     try:
         archive = stack.enter_context(zipfile.ZipFile(path))
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         raise GuesskitError(f"{path} is damaged or cut off. Download it again.") from None
     except OSError as error:
         raise GuesskitError(f"{path} cannot be read ({error.strerror}).") from None
-    return [file for file in in_zip(archive) if not _is_paperwork(file)]
+    return [file for file in in_zip(archive) if not _is_paperwork(file, layouts)]
 
 
-def _is_paperwork(file: File) -> bool:
+def _is_paperwork(file: File, layouts: Sequence[Layout]) -> bool:
     """A roster, a gradebook or a README at the top. An LMS would have put an id in its name."""
     is_readme = file.name.lower() in ("readme", "readme.md", "readme.txt")
     if "/" in file.path or not (is_readme or file.suffix in _PAPERWORK):
         return False
-    return not any(any(layout([file])) for layout in layouts.LMS_LAYOUTS.values())
+    return not any(any(layout.uploads([file])) for layout in layouts if not layout.folder)
 
 
-def _sort_out(course: Course, path: Path, files: list[File]) -> tuple[str, list[Upload]]:
-    if found := _lms_uploads(files):
-        return found[0], _with_strays(*found, files)
-    if submitted := _below("submitted", files):
-        files = submitted
-    elif not path.is_dir():
-        files = _unwrapped(course, files)
-    if submitted or path.resolve().name == "submitted" or layouts.looks_like_nbgrader(files):
-        return "nbgrader", _with_strays("nbgrader", list(layouts.nbgrader(files)), files)
+def _sort_out(
+    course: Course, path: Path, files: list[File], layouts: Sequence[Layout]
+) -> tuple[str, list[Upload]]:
+    def read_as(layout: Layout, files: list[File]) -> tuple[str, list[Upload]]:
+        uploads = list(layout.uploads(files))
+        return layout.name, uploads + _strays(layout, uploads, files, layouts)
+
+    if named := _by_names(files, layouts):
+        return read_as(named, files)
+    for layout in layouts:
+        if layout.folder and (inside := _below(layout.folder, files)):
+            return read_as(layout, inside)
+    if not path.is_dir():
+        files = _unwrapped(course, files, layouts)
+    for layout in layouts:
+        if layout.folder and (path.resolve().name == layout.folder or layout.looks_like(files)):
+            return read_as(layout, files)
     if files and all("/" not in f.path and _names_stage(course, f.path) for f in files):
         # One student's own folder, zip or notebook.
         owner = clean_path(path.resolve().name if path.is_dir() else path.stem)
         return PLAIN, [Upload(file, owner, "", file.name) for file in files]
-    return PLAIN, list(layouts.plain(files))
+    return PLAIN, list(plain(files))
 
 
-def _lms_uploads(files: list[File]) -> tuple[str, list[Upload]] | None:
+def _by_names(files: list[File], layouts: Sequence[Layout]) -> Layout | None:
     """The LMS that named these files. A few that students named like an LMS's decide nothing."""
-    for system, layout in layouts.LMS_LAYOUTS.items():
-        uploads = list(layout(files))
-        strays = _strays(system, uploads, files)
-        students = {upload.student for upload in uploads}
-        if not uploads or len({upload.student for upload in strays}) > len(students):
-            continue
-        # An LMS's names start at one level. In ada/hw_1_2_a.py and bob/hw_1_2_a.py they do not.
-        homes = {_home(upload) for upload in uploads}
-        if system != "Canvas" or len(homes) <= max(1, len(students) // 2):
-            return system, uploads
+    for layout in layouts:
+        if not layout.folder and (uploads := list(layout.uploads(files))):
+            strays = {upload.student for upload in _strays(layout, uploads, files, layouts)}
+            if len(strays) <= len({upload.student for upload in uploads}):
+                return layout
     return None
 
 
-def _home(upload: Upload) -> str:
-    return upload.file.path.partition(f"_{upload.student}_")[0].rpartition("/")[0]
-
-
-def _strays(system: str, uploads: list[Upload], files: list[File]) -> list[Upload]:
+def _strays(
+    layout: Layout, uploads: list[Upload], files: list[File], layouts: Sequence[Layout]
+) -> list[Upload]:
     claimed = {upload.file.path for upload in uploads}
-    rest = [f for f in files if f.path not in claimed and not layouts.is_lms_extra(system, f)]
+    rest = [f for f in files if f.path not in claimed and not layout.is_extra(f)]
     tops = Counter(path.rpartition("/")[0] and path.partition("/")[0] for path in claimed)
     wrapper = f"{next(iter(tops))}/" if len(tops) == 1 else "/"
     inside = [replace(file, path=file.path.removeprefix(wrapper)) for file in rest]
     return [
         replace(upload, file=file, stray=True)
-        for file, upload in zip(rest, layouts.plain(inside), strict=True)
-        if not _is_paperwork(upload.file)
+        for file, upload in zip(rest, plain(inside), strict=True)
+        if not _is_paperwork(upload.file, layouts)
     ]
-
-
-def _with_strays(system: str, uploads: list[Upload], files: list[File]) -> list[Upload]:
-    return uploads + _strays(system, uploads, files)
 
 
 def _below(folder: str, files: list[File]) -> list[File]:
@@ -141,11 +142,11 @@ def _below(folder: str, files: list[File]) -> list[File]:
     return []
 
 
-def _unwrapped(course: Course, files: list[File]) -> list[File]:
+def _unwrapped(course: Course, files: list[File], layouts: Sequence[Layout]) -> list[File]:
     """A zip's files without the folder round the whole class. One student's folder stays."""
     while files and len({file.path.partition("/")[:2] for file in files}) == 1:
         inside = [replace(file, path=file.path.partition("/")[2]) for file in files]
-        inside = [file for file in inside if file.path and not _is_paperwork(file)]
+        inside = [file for file in inside if file.path and not _is_paperwork(file, layouts)]
         names = {file.path.partition("/")[0] for file in inside}
         one_file = len(names) == 1 and "/" not in inside[0].path
         if not names or one_file or all(_names_stage(course, name) for name in names):

@@ -5,23 +5,17 @@ from dataclasses import dataclass, field
 
 from guesskit.errors import GuesskitError, error_at
 from guesskit.gradebook.entries import Grade
+from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.matching import match
-from guesskit.gradebook.roster import Member, Roster, squashed
+from guesskit.gradebook.roster import Member, Roster
 from guesskit.gradebook.students import Student
 from guesskit.reports.files import number
 from guesskit.reports.lms_columns import decimal_mark, find_column, maximum
 
-_KEYS = {
-    "Canvas": ({"canvas", "id", "number", "username"}, "`Student` and `ID`"),
-    "Moodle": ({"moodle"}, "`Identifier`, as in an assignment's grading worksheet"),
-    "Blackboard": ({"username"}, "`Username`"),
-    "D2L": ({"number", "username"}, "`OrgDefinedId` or `Username`"),
-}
-
 
 @dataclass(frozen=True)
 class Wanted:
-    system: str
+    system: Lms
     stages: dict[str, float]  # the stages to add up, and their points
     column: str | None = None
     scale: bool | None = None  # to the column's maximum. None: refuse if that matters
@@ -49,7 +43,7 @@ def fill(
     roster: Roster, wanted: Wanted, students: dict[str, Student], reported: list[Grade]
 ) -> Filled:
     _refuse_other_file(roster, wanted.system)
-    column = find_column(roster, wanted.system, wanted.column)
+    column = find_column(roster, wanted.system.upload, wanted.column)
     out_of, mark = _out_of(roster, wanted, column), decimal_mark(roster)
     factor = out_of / sum(wanted.stages.values()) if out_of else 1
     grades = defaultdict(list)
@@ -65,7 +59,7 @@ def fill(
         for member in members:
             if score is None:
                 filled.waiting.append(f"{_label(member)}: {waiting}")
-            elif _is_locked(roster, member):
+            elif wanted.system.upload.is_locked(roster.sheet, member.row):
                 filled.locked.append(_label(member))
             else:
                 values[member.row.line] = new = number(score * factor).replace(".", mark)
@@ -84,20 +78,21 @@ def fill(
     return filled
 
 
-def _refuse_other_file(roster: Roster, system: str) -> None:
-    kinds, columns = _KEYS[system]
-    if roster.system not in (None, system):
-        message = f"this is a {roster.system} file. Use `guesskit export {roster.system.lower()}`."
+def _refuse_other_file(roster: Roster, system: Lms) -> None:
+    if roster.system and roster.system is not system:
+        name = roster.system.name
+        message = f"this is a {name} file. Use `guesskit export {name.lower()}`."
         raise error_at(roster.sheet.path, None, message)
-    if not kinds & roster.columns.keys():
-        message = f"{system} needs the column {columns}. Export the file from {system} again."
+    if not system.upload.id_kinds & roster.columns.keys():
+        name, columns = system.name, system.upload.id_columns
+        message = f"{name} needs the column {columns}. Export the file from {name} again."
         raise error_at(roster.sheet.path, roster.sheet.header.line, message)
 
 
 def _out_of(roster: Roster, wanted: Wanted, column: int) -> float | None:
     if wanted.scale is False:
         return None
-    points, most = sum(wanted.stages.values()), maximum(roster, wanted.system, column)
+    points, most = sum(wanted.stages.values()), maximum(roster, wanted.system.upload, column)
     heading = roster.sheet.header[column]
     if most is None and wanted.scale:
         raise GuesskitError(f"The file does not say what `{heading}` is out of. Drop --scale.")
@@ -118,13 +113,6 @@ def _total(grades: list[Grade], wanted: Wanted) -> tuple[float | None, str]:
         grades = scored
     waiting = " ".join(grade.waiting for grade in grades if grade.waiting)
     return (total if not waiting or (wanted.provisional and total) else None), waiting
-
-
-def _is_locked(roster: Roster, member: Member) -> bool:
-    headings = [squashed(cell) for cell in roster.sheet.header.cells]
-    if "gradecanbechanged" not in headings:
-        return False
-    return member.row[headings.index("gradecanbechanged")].casefold() == "no"
 
 
 def _is_same(old: str, new: str) -> bool:

@@ -3,31 +3,18 @@
 import re
 
 from guesskit.errors import GuesskitError, error_at
-from guesskit.gradebook.roster import Roster, squashed
+from guesskit.gradebook.lms import UploadFormat
+from guesskit.gradebook.roster import Roster
+from guesskit.gradebook.sheets import squashed
 
-# What each LMS adds to an assignment's title, and without which it would not import the column.
-_DECORATION = {
-    "Canvas": re.compile(r"\s*\(\d+\)$"),
-    "Blackboard": re.compile(r"\s*(?:\[[^\[\]]*\])?\s*\|\s*\d+$"),
-    "D2L": re.compile(r"[\s_]*points[\s_]grade\s*(?:<.*>)?$", re.IGNORECASE),
-}
-_MAXIMUM = {
-    "Blackboard": re.compile(r"\[[^\[\]]*?(\d[\d.,]*)[^\[\]]*\][^\[\]]*$"),
-    "D2L": re.compile(r"Max.?Points:\s*(\d[\d.,]*)", re.IGNORECASE),
-}
-_MOODLE_GRADE = {"grade", "bewertung", "note", "calificación", "cijfer", "nota", "valutazione"}
 _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 
 
-def find_column(roster: Roster, system: str, wanted: str | None) -> int:
+def find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> int:
     """The column with this heading or title. Without one, the only column that takes grades."""
     header = [cell.strip() for cell in roster.sheet.header.cells]
     free = [i for i, cell in enumerate(header) if cell and i not in roster.columns.values()]
-    if system == "Moodle":
-        titles = {i: header[i] for i in free if squashed(header[i]) in _MOODLE_GRADE}
-    else:
-        marked = [i for i in free if _DECORATION[system].search(header[i])]
-        titles = {i: _DECORATION[system].sub("", header[i]) for i in marked}
+    titles = {i: title for i in free if (title := upload.title(header[i])) is not None}
     if wanted is None:
         found = list(titles)
     else:
@@ -38,11 +25,8 @@ def find_column(roster: Roster, system: str, wanted: str | None) -> int:
         )
     if len(found) != 1:
         raise _no_one_column(roster, wanted, found, list(titles) or free)
-    if system == "Blackboard" and found[0] not in titles:
-        message = (
-            f"`{header[found[0]]}` has no column id (|12345), so Blackboard would make a new text "
-            "column of it. Create the column in Blackboard, and download the gradebook again."
-        )
+    if upload.untitled and found[0] not in titles:
+        message = f"`{header[found[0]]}` {upload.untitled}"
         raise error_at(roster.sheet.path, roster.sheet.header.line, message)
     return found[0]
 
@@ -63,20 +47,10 @@ def _no_one_column(
     return error_at(roster.sheet.path, header.line, message)
 
 
-def maximum(roster: Roster, system: str, column: int) -> float | None:
+def maximum(roster: Roster, upload: UploadFormat, column: int) -> float | None:
     """What the column is out of, if the file says."""
     sheet = roster.sheet
-    if system == "Canvas":
-        rows = [row for row in sheet.rows if "pointspossible" in map(squashed, row.cells)]
-        line, text = (rows[0].line, rows[0][column]) if rows else (0, "")
-    elif system == "Moodle":
-        headings = [squashed(cell) for cell in sheet.header.cells]
-        index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
-        rows = [member.row for member in roster.members if member.row[index][:1].isdigit()]
-        line, text = (rows[0].line, rows[0][index]) if rows else (0, "")
-    else:
-        match = _MAXIMUM[system].search(sheet.header[column])
-        line, text = sheet.header.line, match[1] if match else ""
+    line, text = upload.maximum(sheet, [member.row for member in roster.members], column)
     if not re.fullmatch(r"\d[\d.,' \xa0\u202f]*", text):
         return None
     text = re.sub(r"[' \xa0\u202f]", "", text)

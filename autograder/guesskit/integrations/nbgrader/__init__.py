@@ -1,1 +1,1 @@
-"""nbgrader: an exported course, its graded cells, and its gradebook."""
+"""nbgrader: an exported course, its graded cells, its submitted folder, and its gradebook."""

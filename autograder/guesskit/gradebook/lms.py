@@ -1,0 +1,65 @@
+"""What the gradebook and the exports need to know of an LMS. `integrations` has one for each."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from guesskit.gradebook.sheets import Row, Sheet
+from guesskit.gradebook.students import Student
+from guesskit.intake.layouts import Layout
+
+Columns = dict[str, int]  # by what each holds: a kind of id, `name`, `submitted`, ...
+Found = tuple[int, str]  # a line, and some text on it
+
+
+@dataclass(frozen=True)
+class RosterFormat:
+    """Its gradebook export. Headings and names are given as `squashed` leaves them."""
+
+    # From the rows, header first, and the columns that their headings show: the columns as they
+    # really are. None if the file is not this LMS's.
+    recognise: Callable[[list[Row], Columns], Columns | None]
+    headings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # likeliest first
+    not_students: tuple[str, ...] = ()  # the names in rows of other things
+    is_test_student: Callable[[Student], bool] = lambda _: False
+    is_late: Callable[[str], bool] = lambda _: False  # from the `status` column
+    read_id: Callable[[str], str] | None = None  # where the cell holds more than its own id
+
+
+@dataclass(frozen=True)
+class UploadFormat:
+    """What it asks of that file when it takes it back with grades."""
+
+    id_kinds: set[str]  # it finds a student by any of these
+    id_columns: str  # the same, in a message
+    title: Callable[[str], str | None]  # the assignment's, if this heading takes grades
+    maximum: Callable[[Sheet, list[Row], int], Found]  # of a column, given the students' rows
+    untitled: str = ""  # why a column with no title must not be filled, if it must not
+    is_locked: Callable[[Sheet, Row], bool] = lambda *_: False
+
+
+@dataclass(frozen=True)
+class Lms:
+    layout: Layout
+    id_kind: str  # of the ids in its download's names
+    roster: RosterFormat
+    upload: UploadFormat
+    marks_all_late: bool = False  # so work without the mark is on time
+    names_teams: bool = False  # a team's folder has its group's name, and an id that is nobody's
+
+    @property
+    def name(self) -> str:
+        return self.layout.name
+
+
+def title_before(ending: str) -> Callable[[str], str | None]:
+    """Where an LMS adds a pattern to each title, and imports no column without it."""
+    return lambda heading: re.sub(ending, "", heading) if re.search(ending, heading) else None
+
+
+def maximum_in_heading(pattern: str) -> Callable[[Sheet, list[Row], int], Found]:
+    def maximum(sheet: Sheet, _: list[Row], column: int) -> Found:
+        match = re.search(pattern, sheet.header[column])
+        return sheet.header.line, match[1] if match else ""
+
+    return maximum

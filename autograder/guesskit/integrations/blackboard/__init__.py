@@ -1,0 +1,1 @@
+"""Blackboard: its assignment download and its Grade Center file."""

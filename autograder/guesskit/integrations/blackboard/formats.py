@@ -1,0 +1,79 @@
+"""The names in Blackboard's download, its roster, and what it takes back."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import takewhile
+
+from guesskit.gradebook.lms import (
+    Columns,
+    Lms,
+    RosterFormat,
+    UploadFormat,
+    maximum_in_heading,
+    title_before,
+)
+from guesskit.gradebook.sheets import Row
+from guesskit.intake.files import File, refused
+from guesskit.intake.layouts import Layout, Upload, first_lines, matching
+
+_NAME = re.compile(
+    r"(?:^|/)(?P<head>[^/]+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)$"
+)
+
+
+def _uploads(files: list[File]) -> Iterator[Upload]:
+    matches = matching(_NAME, files)
+    # Both halves of `{assignment}_{username}` may hold underscores. A receipt settles it.
+    owners = {m["head"]: owner for f, m in matches if not m["file"] and (owner := _owner(f, m))}
+    titles = {head.removesuffix(username) for head, (username, _) in owners.items()}
+    titles = titles or {_shared_start([match["head"] for _, match in matches])}
+    with_files = {(match["head"], match["time"]) for _, match in matches if match["file"]}
+    for file, match in matches:
+        head, time = match["head"], None
+        title = max((t for t in titles if head.startswith(t)), key=len, default=None)
+        username = head.removeprefix(title) if title else head.rpartition("_")[2]
+        username, name = owners.get(head, (username, ""))
+        with suppress(ValueError):
+            time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
+        if match["file"]:
+            yield Upload(file, username, name, match["file"], time)
+        elif (head, match["time"]) not in with_files:
+            empty = refused(file.path, "This attempt has a receipt, but no file.")
+            yield Upload(empty, username, name, "", time)
+
+
+def _shared_start(heads: list[str]) -> str:
+    columns = zip(*(head.split("_")[:-1] for head in heads), strict=False)
+    return "".join(f"{words[0]}_" for words in takewhile(lambda w: len(set(w)) == 1, columns))
+
+
+def _owner(receipt: File, match: re.Match[str]) -> tuple[str, str] | None:
+    """The username and name in a receipt's `Name: Ada Byron (abyron)`, in any language."""
+    for name, username in re.findall(
+        r"[:\uff1a] *(.*?) *\(([^()]+)\) *$", first_lines(receipt), re.M
+    ):
+        if match["head"].endswith(f"_{username}"):
+            return username, name
+    return None
+
+
+def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+    has_column_id = any(re.search(r"\|\s*\d+\s*$", cell) for cell in rows[0].cells)
+    return columns if "username" in columns and has_column_id else None
+
+
+BLACKBOARD = Lms(
+    Layout("Blackboard", _uploads, is_extra=lambda file: bool(_NAME.search(file.path))),  # receipts
+    id_kind="username",
+    roster=RosterFormat(_recognise),
+    upload=UploadFormat(
+        id_kinds={"username"},
+        id_columns="`Username`",
+        title=title_before(r"\s*(?:\[[^\[\]]*\])?\s*\|\s*\d+$"),
+        maximum=maximum_in_heading(r"\[[^\[\]]*?(\d[\d.,]*)[^\[\]]*\][^\[\]]*$"),
+        untitled="has no column id (|12345), so Blackboard would make a new text column of it. "
+        "Create the column in Blackboard, and download the gradebook again.",
+    ),
+)

@@ -1,0 +1,1 @@
+"""Canvas: its submissions download and its gradebook export."""

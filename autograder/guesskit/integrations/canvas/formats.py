@@ -1,0 +1,88 @@
+"""The names in Canvas's download, its roster, and what it takes back."""
+
+import re
+from collections.abc import Iterator
+
+from guesskit.gradebook.lms import (
+    Columns,
+    Found,
+    Lms,
+    RosterFormat,
+    UploadFormat,
+    title_before,
+)
+from guesskit.gradebook.sheets import Row, Sheet
+from guesskit.gradebook.students import Student
+from guesskit.intake.files import File
+from guesskit.intake.layouts import Layout, Upload, matching
+
+_NAME = re.compile(
+    r"(?:^|/)(?:(?P<anon_late>LATE_)?anon_(?P<anon>[A-Za-z0-9]+)"
+    r"|(?P<name>[^/\s]*?)_(?P<late>LATE_|late_)?(?P<id>\d+))"
+    r"_(?:(?P<serial>\d+)_(?P<file>.+)|(?P<typed>text\.html|link\.html))$"
+)
+
+
+def _named(files: list[File]) -> Iterator[Upload]:
+    matches = matching(_NAME, files)
+    ids, names = ({match[part] for _, match in matches} for part in ("id", "name"))
+    if len(ids) < 0.9 * len(names):
+        return  # people share a number, so it is no id: ada_2026_09_shapes.ipynb
+    for file, match in matches:
+        original = match["file"] or match["typed"]
+        repeat = re.search(r"-(\d{1,3})(?=\.\w+$)", original)
+        yield Upload(
+            file,
+            match["id"] or f"anon_{match['anon']}",
+            match["name"] or "",
+            original.replace(f"{repeat[0]}.", ".") if repeat else original,
+            serial=(int(match["serial"]), int(repeat[1]) if repeat else 0) if match["file"] else (),
+            late=bool(match["late"] or match["anon_late"]),
+        )
+
+
+def _uploads(files: list[File]) -> Iterator[Upload]:
+    uploads = list(_named(files))
+    # Canvas's names start at one level. In ada/hw_1_2_a.py and bob/hw_1_2_a.py they do not.
+    homes = {u.file.path.partition(f"_{u.student}_")[0].rpartition("/")[0] for u in uploads}
+    if len(homes) <= max(1, len({upload.student for upload in uploads}) // 2):
+        yield from uploads
+
+
+def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+    header = set(rows[0].headings)
+    if {"student", "id"} <= header and {"section", "sisuserid", "sisloginid"} & header:
+        return {"canvas" if kind == "id" else kind: index for kind, index in columns.items()}
+    return None
+
+
+def _is_student_view(student: Student) -> bool:
+    return student.name in ("Student, Test", "Test Student") and "number" not in student.ids
+
+
+def _maximum(sheet: Sheet, _: list[Row], column: int) -> Found:
+    rows = [row for row in sheet.rows if "pointspossible" in row.headings]
+    return (rows[0].line, rows[0][column]) if rows else (0, "")
+
+
+CANVAS = Lms(
+    Layout("Canvas", _uploads),
+    id_kind="canvas",
+    marks_all_late=True,
+    roster=RosterFormat(
+        _recognise,
+        headings={
+            "id": ("id", "userid", "canvasid", "canvasuserid"),
+            "username": ("username", "sisloginid"),
+            "number": ("sisuserid",),
+        },
+        not_students=("pointspossible", "muted", "manualposting"),
+        is_test_student=_is_student_view,
+    ),
+    upload=UploadFormat(
+        id_kinds={"canvas", "id", "number", "username"},
+        id_columns="`Student` and `ID`",
+        title=title_before(r"\s*\(\d+\)$"),
+        maximum=_maximum,
+    ),
+)

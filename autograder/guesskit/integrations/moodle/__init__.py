@@ -1,0 +1,1 @@
+"""Moodle: its submissions download and its grading worksheet."""

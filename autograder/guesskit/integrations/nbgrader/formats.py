@@ -1,0 +1,38 @@
+"""The folder that `nbgrader collect` fills."""
+
+from collections.abc import Iterator
+
+from guesskit.intake.files import File
+from guesskit.intake.layouts import Layout, Upload, first_lines
+from guesskit.intake.times import read_time
+
+
+def _uploads(files: list[File]) -> Iterator[Upload]:
+    """Paths are `{student}/{assignment}/...`, with a timestamp.txt in each assignment."""
+    stamps = {file.path: file for file in files if _is_timestamp(file.path)}
+    for file in files:
+        parts = file.path.split("/")
+        if len(parts) > 1 and file.path not in stamps:
+            stamp = stamps.get("/".join([*parts[:2], "timestamp.txt"]))
+            text = first_lines(stamp).strip() if stamp else ""
+            time = read_time(f"{text} UTC") or read_time(text)  # nbgrader's default zone
+            yield Upload(file, parts[0], "", file.name, time, assignment=parts[1])
+
+
+def _mostly_stamped(files: list[File]) -> bool:
+    students = {file.path.partition("/")[0] for file in files}
+    stamped = {file.path.partition("/")[0] for file in files if _is_timestamp(file.path)}
+    return len(stamped) > len(students) / 2
+
+
+def _is_timestamp(path: str) -> bool:
+    return path.split("/")[2:] == ["timestamp.txt"]
+
+
+SUBMITTED = Layout(
+    "nbgrader",
+    _uploads,
+    is_extra=lambda file: _is_timestamp(file.path),
+    folder="submitted",
+    looks_like=_mostly_stamped,
+)

@@ -1,0 +1,16 @@
+"""The systems whose files can be graded. `grading` passes these down to the layers below it."""
+
+from guesskit.gradebook.lms import Lms
+from guesskit.integrations.blackboard.formats import BLACKBOARD
+from guesskit.integrations.canvas.formats import CANVAS
+from guesskit.integrations.d2l.formats import D2L
+from guesskit.integrations.moodle.formats import MOODLE
+from guesskit.integrations.nbgrader.formats import SUBMITTED
+
+# In the order in which they are tried. Canvas's file names are the easiest to fit by chance.
+LMSS = (MOODLE, BLACKBOARD, D2L, CANVAS)
+LAYOUTS = (*(lms.layout for lms in LMSS), SUBMITTED)
+
+
+def lms_named(name: str) -> Lms | None:
+    return next((lms for lms in LMSS if lms.name == name), None)
