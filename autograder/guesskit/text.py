@@ -1,31 +1,20 @@
 """Text as people save it."""
 
-import codecs
+import chardet
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# Each further candidate is one more way to misread a short Windows-1252 file.
+_CANDIDATES = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "cp1251", "cp932"),
 ]
 
 
 def encoding_of(data: bytes) -> str:
-    """The encoding that a text file is most likely in."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:200]
-    for zeros, encoding in ((head[1::2], "utf-16-le"), (head[0::2], "utf-16-be")):
-        if zeros.count(0) > len(head) // 4:
-            return encoding
-    try:
-        # Not final: a file that was cut off in the middle of a character is still UTF-8.
-        codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    """The encoding that a text file is most likely in. ASCII, or no text at all, is UTF-8."""
+    found = chardet.detect(
+        data, include_encodings=_CANDIDATES, max_bytes=len(data) + 1, compat_names=False
+    )
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
 
 def decode(data: bytes) -> str:

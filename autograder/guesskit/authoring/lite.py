@@ -20,7 +20,7 @@ _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 # Only these: others that are installed here, such as nbgrader's, would look for a server.
 _EXTENSIONS = (_KERNEL, "@jupyter-widgets/jupyterlab-manager")
 # Pure Python, and copied from this installation: the browser gets the versions that run here.
-_CARRIED = ("pytest", "pluggy", "iniconfig", "packaging", "comm", "ipywidgets")
+_CARRIED = ("pytest", "pluggy", "iniconfig", "packaging", "comm", "ipywidgets", "chardet")
 _KERNEL_NEEDS = ("micropip", "ipython", "jedi")
 _FOR_PICTURES = ("numpy", "matplotlib")
 _WHEELS = "wheels"

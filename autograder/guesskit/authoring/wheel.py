@@ -15,6 +15,7 @@ from guesskit.errors import GuesskitError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _TAG = "py3-none-any"
+_COMPILED = (".pyc", ".so", ".pyd")
 
 
 def build_wheel(folder: Path, default_course_files: dict[str, str]) -> Path:
@@ -33,12 +34,14 @@ def build_wheel(folder: Path, default_course_files: dict[str, str]) -> Path:
 
 
 def repack(name: str, folder: Path) -> Path:
-    """A wheel of another installed package, which must be pure Python."""
+    """A wheel of another installed package, which must work without its compiled modules."""
     installed = _distribution(name)
     files = {
         path.as_posix(): path.read_binary()
         for path in installed.files or ()
-        if path.parts[0] != ".." and path.suffix != ".pyc" and ".dist-info" not in path.parts[0]
+        if path.parts[0] != ".."
+        and path.suffix not in _COMPILED
+        and ".dist-info" not in path.parts[0]
     }
     if not files:
         raise GuesskitError(f"{name} does not list its files here. Install it with pip.")

@@ -14,6 +14,7 @@ from guesskit.text import encoding_of
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30  # how far down a header is looked for
+# A file is written back with the mark and the byte order that it came with.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
