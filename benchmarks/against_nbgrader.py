@@ -31,7 +31,7 @@ from guesskit.course import source
 from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
-from guesskit.grading.sample_class import by_exercise, with_answers, wrong_function
+from guesskit.grading.sample_class import by_exercise, replaced, with_answers, wrong_function
 from guesskit.integrations.nbgrader.notebook import GRADED_PREFIX
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
@@ -115,13 +115,6 @@ def made_up_class(course, stage, released, count):
 
 def functions_in(text):
     return read_program([Cell(0, text)]).functions
-
-
-def replaced(text, name, new):
-    function, lines = source.functions(ast.parse(text))[name], text.split("\n")
-    return "\n".join(
-        [*lines[: source.first_line(function) - 1], new, *lines[function.end_lineno :]]
-    )
 
 
 def hand_in(folder, stage, notebooks):

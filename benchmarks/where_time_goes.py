@@ -10,6 +10,7 @@ from collections import Counter
 from against_nbgrader import ROOT, made_up_class
 
 from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.host import Host
 from guesskit.checking.remote import InChild
 from guesskit.checking.session import Checks
 from guesskit.course.lessons import notebook_json
@@ -38,7 +39,7 @@ def measure(owner, method, label):
 
 
 def rule_label(_, rule, link):
-    if link.connection._lending:
+    if link._lent:
         return "grading again with a right helper"
     return f"{rule.exercise}: {'all rules' if rule.exercise.endswith('game') else rule.name}"
 
@@ -50,8 +51,8 @@ def main():
     works = [read_work(stage.notebook, text.encode()).cells for text in texts]
     measure(Checks, "run", rule_label)
     measure(Grader, "_behaves", lambda *_: "running known mistakes, once for the class")
-    for method in ("_load", "close"):
-        measure(InChild, method, lambda *_: "starting, confining and ending children")
+    for owner, method in ((Host, "_load"), (InChild, "close")):
+        measure(owner, method, lambda *_: "starting, confining and ending children")
     start = time.perf_counter()
     with_grader(course, lambda grader: [grader.grade(stage, w) for w in works], stages=[stage])
     total = time.perf_counter() - start

@@ -11,9 +11,11 @@ from guesskit.checking.missing import close_name, with_kernel_advice
 from guesskit.course.locate import pack_folder
 from guesskit.course.model import Course, Stage, unknown
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
+from guesskit.course.played import game_of
 from guesskit.course.solutions import load_solution
 from guesskit.errors import GuesskitError
 from guesskit.learning import hints
+from guesskit.program.program import Program
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
 from guesskit.results.records import ExerciseResult
@@ -130,13 +132,17 @@ def graded(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
     from guesskit.checking.grader import Grader
-    from guesskit.checking.session import with_checks
+    from guesskit.checking.session import Checks, with_checks
 
-    return with_checks(
-        pack,
-        [stage],
-        lambda checks: Grader(pack, checks, None, True).grade_namespace(stage, namespace, only),
-    )
+    def saved() -> Program | None:
+        from guesskit.learning.saved import saved_program
+
+        return saved_program(stage, namespace) if _has_cells() else None
+
+    def work(checks: Checks) -> list[ExerciseResult]:
+        return Grader(pack, checks, None, True).grade_namespace(stage, namespace, only, saved)
+
+    return with_checks(pack, [stage], work)
 
 
 def nearest_pack() -> Course:
@@ -173,11 +179,23 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
 
 
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
+    from guesskit.checking.kernel import history
+    from guesskit.intake.stages import stages_in
+
     def defined(stage: Stage) -> int:
         functions = [namespace.get(name) for name in stage.exercise_names]
-        return sum(getattr(f, "__module__", None) == namespace.get("__name__") for f in functions)
+        modules = [str(getattr(f, "__module__", "guesskit")) for f in functions if callable(f)]
+        return sum(not module.startswith("guesskit") for module in modules)
+
+    def play(stages: Sequence[Stage]) -> list[float]:
+        games = [graded(pack, s, namespace, [game_of(pack, s) or ""])[0] for s in stages]
+        return [game.score / game.max_score for game in games]
 
     stage = max(pack.graded_stages, key=defined)
+    if not (defined(stage) > 1 and game_of(pack, stage) in namespace):
+        for found in stages_in(pack, history(namespace).cells, play=play)[:1]:
+            if game_of(pack, found.stage) in found.written:
+                return found.stage
     if not defined(stage):
         raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
     return stage

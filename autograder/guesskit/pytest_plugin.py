@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from guesskit.checking.failure import Failure
-from guesskit.checking.grader import Grader
+from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.session import MARKERS, Checks, ChecksFile, Rule, failure_of, rule_of, seeded
 from guesskit.checking.student import Link, Reference, StudentCode
 from guesskit.course import source
@@ -21,9 +21,11 @@ from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
-from guesskit.intake.stages import stages_in
+from guesskit.intake.work import Work
+from guesskit.learning.check import stages_of
 from guesskit.learning.folder import read_file
 from guesskit.program.cells import Cell
+from guesskit.program.readings import Reading
 from guesskit.reports.plain import evidence_text
 from guesskit.sandbox.processes import Processes
 
@@ -46,9 +48,10 @@ class _Run:
 
     def __init__(self, course: Course, submission: Path | None) -> None:
         self.course, self.stages = course, course.graded_stages
-        self._submitted = read_file(submission).cells if submission else None
-        if submission:
-            self.stages = [found.stage for found in stages_in(course, self._submitted or [])]
+        self._work = read_file(course, submission) if submission else None
+        self._readings: dict[str, Reading] = {}  # by exercise
+        if submission and self._work:
+            self.stages = stages_of(course, self._work)
             if not self.stages:
                 raise error_at(submission, None, "it defines none of the course's exercises.")
         self._processes, self._exercise = ExitStack(), ExitStack()
@@ -63,10 +66,15 @@ class _Run:
         if exercise not in self._links:
             self._exercise.close()
             self._links = {}
-            cells = self._submitted or [
-                Cell(0, source.read_text(self.course.reference_file(stage)))
-            ]
-            linked = self._grader.linked(stage, exercise, cells)
+            work = self._work or Work(
+                [Cell(0, source.read_text(self.course.reference_file(stage)))]
+            )
+            if self._work and exercise not in self._readings:
+                self._readings |= with_grader(
+                    self.course, lambda g: g.readings(stage, work.cells, work.files), stages=[stage]
+                )
+            reading = self._readings.get(exercise)
+            linked = self._grader.linked(stage, exercise, work.cells, work.files, reading)
             self._links = {exercise: self._exercise.enter_context(linked)}
         return self._links[exercise]
 

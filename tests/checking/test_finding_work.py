@@ -5,11 +5,13 @@ import re
 import pytest
 
 from grader_kit import grade, grade_one, reference
+from guesskit.course.handout import lesson_digests
 from guesskit.course.lessons import notebook_json
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell
-from guesskit.program.program import Slicer, read_program
+from guesskit.program.experiments import students_own, without_experiments
+from guesskit.program.program import read_program
 
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
 SIGN = "PLUS = '+'"
@@ -71,6 +73,7 @@ def test_no_exercise_depends_on_a_lessons_boards_or_experiments(course):
     for stage in course.graded_stages:
         work = read_work(stage.notebook, notebook_json(course, stage, solved=True).encode())
         program = read_program(work.cells)
-        needed = {s for n in stage.exercise_names for s in Slicer(program).slice(n).statements}
-        lines = [program.place(s.code.co_filename, s.line)[1] for s in needed]
-        assert [line for line in lines if re.search(r"arena|ready|play_|show_", line)] == []
+        own = students_own(program, lesson_digests(course, stage))
+        run = without_experiments(program, own, stage.exercise_names)
+        lines = [program.place_of(s)[1] for s in run.statements]
+        assert [line for line in lines if re.search(r"arena|ready|play_|show_|check\(", line)] == []

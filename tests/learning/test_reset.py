@@ -70,7 +70,8 @@ def test_the_backup_is_whole_and_is_not_graded(course, folder, capsys, tmp_path)
     command(capsys, "grade", tmp_path / "class", "--out", out, "--course", course.folder)
     graded = json.loads((out / "results.json").read_bytes())["submissions"]
     [warmer] = [entry for entry in graded if entry["stage"] == "warmer_colder"]
-    assert (warmer["file"], warmer["score"]) == ("made-up/my lesson.ipynb", 0)
+    assert warmer["file"] == "made-up/my lesson.ipynb"
+    assert {exercise["status"] for exercise in warmer["exercises"]} == {"missing"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -61,6 +61,10 @@ SAME = {
     "exit and open": (["def get_hint(a, b, c):\n    return a or exit() or open(b)"],) * 2,
     "a script's cells": (["__file__ = 'lesson.py'", HELPER, RIGHT_HINT], [RIGHT_HINT]),
     "import *": (["from math import *", "def get_hint(a, b, c):\n    return fabs(a)"],) * 2,
+    "cells run twice": (
+        ["MOST = {}", "MOST[1] = 2", LIMITED] * 2 + ["MOST[1] = 2"],
+        ["MOST = {}", "MOST[1] = 2", LIMITED],
+    ),
     "a counter": (["n = 0", "def get_hint(a, b, c):\n    global n\n    n += 1", "n = n + 1"],) * 2,
 }
 
@@ -84,6 +88,12 @@ DIFFERENT = [
         [CLASS, "def get_hint(a, b, c):\n    return Ruler().gap(a, c)"],
         [CLASS.replace("-", "+"), "def get_hint(a, b, c):\n    return Ruler().gap(a, c)"],
         "saved `Ruler`",
+    ),
+    (["MOST = [9]", "MOST.append(1)", LIMITED], ["MOST = [9]", LIMITED], "saved `MOST`"),
+    (
+        ["n = 1", "n = 2", "MOST = n", LIMITED],
+        ["n = 1", "MOST = n", "n = 2", LIMITED],
+        "saved `MOST`",
     ),
 ]
 

@@ -2,9 +2,9 @@
 
 import nbformat
 import pytest
-from grader_kit import edited, reference
 from nbclient import NotebookClient
 
+from grader_kit import edited, reference
 from guesskit.course.lessons import notebook_json
 from guesskit.learning.start import copy_notebooks
 

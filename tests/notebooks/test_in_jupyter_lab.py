@@ -2,12 +2,12 @@
 
 import re
 
-from grader_kit import edited
-from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 from playwright.sync_api import expect
 
+from grader_kit import edited
 from guesskit.course.lessons import solution
 from guesskit.learning.start import copy_notebooks
+from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 
 
 def shows(output, text):

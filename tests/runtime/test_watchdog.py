@@ -31,8 +31,8 @@ def stubborn():
             continue
 """
 WAYS = {
-    "timer": lambda tick, namespace: ticks.by_timer(tick),
-    "thread": lambda tick, namespace: ticks.by_thread(tick),
+    "timer": lambda tick, home: ticks.by_timer(tick),
+    "thread": lambda tick, home: ticks.by_thread(tick),
     "tracing": ticks.by_tracing,
 }
 
@@ -50,7 +50,14 @@ def test_an_endless_loop_is_stopped_and_nothing_is_left_changed(monkeypatch, way
         sys.gettrace(),
         random.getstate(),
     )
-    request = {"op": "call", "name": "stubborn", "arguments": 0, "seed": 0, "or_globals": {}}
+    request = {
+        "op": "call",
+        "name": "stubborn",
+        "arguments": 0,
+        "seed": 0,
+        "or_globals": {},
+        "names": ["calls"],
+    }
 
     reply = Runner(namespace).handle({**request, "cases": marshal.dumps([()]), "limits": LIMITS})
 

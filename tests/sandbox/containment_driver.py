@@ -5,6 +5,8 @@ It runs as a script in a Python of its own, as any user, on a kernel that may la
 
 import errno
 import json
+import marshal
+import math
 import os
 import subprocess
 import sys
@@ -12,9 +14,9 @@ from contextlib import closing
 from pathlib import Path
 
 from guesskit.checking.connection import Lost
-from guesskit.checking.remote import InChild, Setup
+from guesskit.checking.host import Host, Setup
 from guesskit.program.cells import Cell
-from guesskit.program.program import Slice, read_program
+from guesskit.program.program import read_program
 from guesskit.sandbox import libc, seccomp
 from guesskit.sandbox.guards import unguarded
 from guesskit.sandbox.processes import Processes
@@ -32,18 +34,31 @@ def take_away(features):
     seccomp.enforce(seccomp.assemble(machine, rules, seccomp.ALLOW))
 
 
-def guarded(processes, code, limits):
+def host_of(processes, code, limits, given=""):
+    module = "guesskit.given.stage", compile(given, "<given>", "exec")
+    setup = Setup(processes, *module, LIMITS | limits, [], math.inf)
+    return Host(setup, read_program([Cell(0, code)]), forks=True)
+
+
+def call(host, child, name="f"):
+    """The outcome of calling a function without arguments."""
+    request = {"op": "call", "name": name, "arguments": 0, "cases": marshal.dumps([()]), "seed": 0}
+    request |= {"or_globals": {}, "names": [], "limits": host.setup.limits}
+    return host.exchange(child, request)["outcomes"][0]
+
+
+def guarded(processes, code, limits, in_a_call=False):
     """How the code ends in a child: "ok", the name of its error, or the kind of stop."""
-    program = read_program([Cell(0, f"exec({code!r})")])
-    setup = Setup(program, "guesskit.given.stage", compile("", "<given>", "exec"))
-    limits = LIMITS | limits
-    needed = Slice(program.statements, frozenset())
-    with closing(InChild(processes, setup, "f", needed, limits)) as line:
-        try:
-            line.request({"op": "describe", "name": "f", "limits": limits})
-        except Lost as lost:
-            return lost.problem["kind"]
-        return next((p.get("type", p["kind"]) for p in line.load_problems.values()), "ok")
+    host = host_of(processes, f"{'f = lambda: ' * in_a_call}exec({code!r}, globals())", limits)
+    child = host.lease()
+    try:
+        problems = (
+            [call(host, child).get("problem")] if in_a_call else host.loaded().problems.values()
+        )
+    except Lost as lost:
+        problems = [lost.problem]
+    child.end()
+    return next((p.get("type", p["kind"]) for p in problems if p), "ok")
 
 
 def plain(code):
@@ -51,14 +66,14 @@ def plain(code):
     return run.stderr or ("ok" if run.returncode == 0 else f"status {run.returncode}")
 
 
-def main(fork, lacks, private):
+def main(fork, lacks, private, in_a_call):
     if lacks:
         take_away(lacks)
     with closing(Processes(fork, map(Path, private))) as processes:
         for line in sys.stdin:
             how, code, limits = json.loads(line)
             if how == "guarded":
-                answer = guarded(processes, code, limits)
+                answer = guarded(processes, code, limits, in_a_call)
             else:
                 answer = plain(code) if how == "plain" else unguarded()
             print(json.dumps(answer), flush=True)

@@ -8,6 +8,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import chardet
+
 import guesskit
 
 NOBODY = 65534
@@ -26,17 +28,21 @@ def install_python(prefix):
             shutil.copy(shared, prefix / sys.platlibdir)
     (prefix / "pyvenv.cfg").write_text(f"home = {prefix}/bin\n", encoding="utf-8")
     packages = prefix / "lib" / VERSION / "site-packages"
-    shutil.copytree(Path(guesskit.__file__).parent, packages / "guesskit")
+    for package in (guesskit, chardet):
+        compiled = shutil.ignore_patterns("*.so")  # chardet's are optional
+        shutil.copytree(Path(package.__file__).parent, packages / package.__name__, ignore=compiled)
     shutil.copy(Path(__file__).with_name("containment_driver.py"), prefix)
     return packages
 
 
 class Machine:
-    def __init__(self, top, user=None, fork=True, lacks=()):
+    def __init__(self, top, user=None, fork=True, lacks=(), in_a_call=False):
         self.top, self.user, prefix = top, user, top / "course/venv"
         self.packages = prefix / "lib" / VERSION / "site-packages"
         private = [str(top / "course"), str(self.packages / "results")]
-        settings = json.dumps({"fork": fork, "lacks": lacks, "private": private})
+        settings = json.dumps(
+            {"fork": fork, "lacks": lacks, "private": private, "in_a_call": in_a_call}
+        )
         self.temporary = self.folder()
         self.process = self.start(
             [prefix / "bin/python", "-B", prefix / "containment_driver.py", settings],

@@ -17,6 +17,7 @@ ORDINARY_USER = NOBODY if os.geteuid() == 0 else None
 SETTINGS = {
     "this user": {},
     "ordinary user": {"user": ORDINARY_USER},
+    "in an exercise's fork": {"user": ORDINARY_USER, "in_a_call": True},
     "spawned": {"fork": False},
     "no namespaces": {"user": ORDINARY_USER, "lacks": ["namespaces"]},
     "this user, no namespaces": {"lacks": ["namespaces"]},

@@ -10,13 +10,11 @@ from contextlib import closing
 import pytest
 
 from guesskit.checking.grader import with_grader
-from guesskit.checking.remote import InChild, Setup
 from guesskit.errors import GuesskitError
 from guesskit.program.cells import Cell
-from guesskit.program.program import Slice, read_program
 from guesskit.sandbox.meter import Stalled
 from guesskit.sandbox.processes import Processes
-from sandbox.containment_driver import LIMITS, guarded
+from sandbox.containment_driver import guarded, host_of
 
 QUICK = {"call_seconds": 0.05, "rule_seconds": 0.05}
 NO_TIMERS = """
@@ -136,10 +134,8 @@ assert not any('reference_solution' in name or 'assignments' in name for name in
 
 
 def test_a_sandbox_that_cannot_be_set_up_is_no_grade(processes):
-    setup = Setup(read_program([]), "guesskit.given.stage", compile("1 / 0", "<given>", "exec"))
-    line = InChild(processes, setup, "f", Slice([], frozenset()), LIMITS)
     with pytest.raises(GuesskitError, match="could not be set up: ZeroDivisionError"):
-        line.request({"op": "describe", "name": "f", "limits": LIMITS})
+        host_of(processes, "", {}, given="1 / 0").loaded()
 
 
 def test_borrowed_solutions_earn_nothing(course):

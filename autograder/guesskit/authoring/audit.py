@@ -137,14 +137,13 @@ _SURVIVED = f"It passes every check. Add a check, or give the reason in {EQUIVAL
 def _try(grader: "Grader", trial: Trial) -> str:
     """What is wrong with how this trial is graded, if anything."""
     stage, exercise = grader.course.exercise(trial.exercise)
-    cells = [Cell(0, trial.source)]
     if trial.kind == "mutant":
-        return _SURVIVED * grader.passes(stage, exercise, cells)
-    [result] = grader.grade(stage, cells, [exercise.name])
+        return _SURVIVED * grader.passes(stage, exercise, trial.source)
+    result = grader.grade_source(stage, exercise, trial.source)
     if trial.kind == "starter":
         return f"It scores {result.score:g}, not 0." * bool(result.score)
     if trial.kind == "mistake":
-        [public] = grader.public().grade(stage, cells, [exercise.name])
+        public = grader.public().grade_source(stage, exercise, trial.source)
         return _misnamed(trial, result, "in grading") or _misnamed(trial, public, "by check()")
     if result.status != "passed" or result.notes:
         return f"It should get full marks by itself.\n{exercise_text(result)}"

@@ -1,11 +1,11 @@
-"""The checks' end of a line to student code. This kind runs it in the student's own kernel."""
+"""The checks' end of a line to student code."""
 
-import linecache
-from collections.abc import Collection
-from typing import Any, Protocol
+from collections.abc import Collection, Sequence
+from typing import Protocol
 
-from guesskit.runtime.runner import Ask, Message, Runner
-from guesskit.runtime.state import reachable_names
+from guesskit.program.readings import Reading
+from guesskit.program.statements import Statement
+from guesskit.runtime.runner import Ask, Message
 
 
 class Lost(Exception):
@@ -28,20 +28,18 @@ class Connection(Protocol):
     def close(self) -> object: ...
 
 
-class InProcess:
-    def __init__(self, namespace: dict[str, Any], exercise: str) -> None:
-        self._runner, self._exercise = Runner(namespace), exercise
-
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        self._runner.ask = answer or (lambda question: None)
-        return self._runner.handle(message)
-
-    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        owner = "your cell" if function.startswith("<") else f"the cell that defines {function}"
-        return f"line {line} of {owner}", linecache.getline(file, line).strip()
-
-    def depends_on(self) -> Collection[str]:
-        return reachable_names(self._runner.namespace, self._exercise)
-
-    def close(self) -> None:
-        """There is no process to end."""
+def as_run(
+    message: Message,
+    reading: Reading,
+    statements: Sequence[Statement],
+    steps: Sequence[Message],
+    afresh: bool,
+) -> Message:
+    """A request to play a function, turned into one to run these statements as the game."""
+    if message["op"] != "play":
+        return message
+    marked = [
+        {**step, "asks": reading.program.graph.asks(s), "in_game": s in reading.game}
+        for s, step in zip(statements, steps, strict=True)
+    ]
+    return {**message, "op": "run", "steps": marked, "afresh": afresh}

@@ -27,7 +27,7 @@ class Dialogue:
     """Turn 1 is the first entry after any opening ones, such as the player's name."""
 
     game: str
-    script: Plan
+    plan: Plan
     printed: list[str]  # before the first entry, then after each one; prompts included
     prompts: list[str]
     typed: list[str]
@@ -56,14 +56,19 @@ class Dialogue:
         return self.printed[self.opening + turn] if turn <= self.turns else ""
 
     def fail(
-        self, turn: int, reason: str, symptom: object = None, rows: Sequence[tuple[str, str]] = ()
+        self,
+        turn: int,
+        reason: str,
+        symptom: object = None,
+        rows: Sequence[tuple[str, str]] = (),
+        by_wording: bool = False,
     ) -> NoReturn:
         """Fail at a turn. If the game had crashed by then, the crash is the reason."""
         if turn >= self.turns:
             self.must_not_crash()
         shown = self.shown(turn)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
-        raise Failure(evidence, symptom)
+        raise Failure(evidence, symptom, by_wording=by_wording)
 
     def must_not_crash(self) -> None:
         if self.ending in ("error", "stopped"):
@@ -95,15 +100,15 @@ class Dialogue:
         return Evidence(f"{self.game}()", transcript=lines, replay=self._replay(end))
 
     def _replay(self, end: int) -> str:
-        if self.script.follows:
+        if self.plan.follows:
             return ""
         keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
-        steer = f', steer="{self.script.steer}"' if self.script.steer else ""
-        return f'replay("{self.game}", {json.dumps(keys)}, seed={self.script.seed}{steer})'
+        steer = f', steer="{self.plan.steer}"' if self.plan.steer else ""
+        return f'replay("{self.game}", {json.dumps(keys)}, seed={self.plan.seed}{steer})'
 
 
 def dialogue_from(
-    game: str, script: Plan, data: dict[str, Any], explain: Callable[[Evidence], Failure]
+    game: str, plan: Plan, data: dict[str, Any], explain: Callable[[Evidence], Failure]
 ) -> Dialogue:
     printed, prompts, typed, keys = (
         [clean(text).replace("\r", "") for text in data[name]]
@@ -114,4 +119,4 @@ def dialogue_from(
     variables = {str(name): clean(value) for name, value in data["variables"].items()}
     draws = [int(outcomes) for outcomes in data["draws"]]
     ending = str(data["ending"])
-    return Dialogue(game, script, printed, prompts, typed, keys, ending, variables, draws, explain)
+    return Dialogue(game, plan, printed, prompts, typed, keys, ending, variables, draws, explain)

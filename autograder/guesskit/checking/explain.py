@@ -13,7 +13,7 @@ from typing import Any
 
 from guesskit.checking.failure import Failure
 from guesskit.checking.values import clean, same, show
-from guesskit.results.records import Evidence, Status
+from guesskit.results.records import Doubt, Evidence, Status
 from guesskit.runtime.problems import Problem
 
 Locate = Callable[[str, int, str], tuple[str, str]]
@@ -37,6 +37,7 @@ _STOPPED = {
     " game asks the player.",
     "quota": "It wrote too much to disk, or started too many threads, so it was stopped.",
     "crash": "It made Python itself stop, so there is no answer.",
+    "budget": "It was not run to its end, because the file as a whole has used up its time.",
     "garbled": "It interfered with the grader, so there is no answer.",
 }
 _ADVICE = [
@@ -83,8 +84,28 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any)
     code = clean(code)[:_LONGEST_CODE]
     reason = " ".join([describe(problem, limits, code), *_callers(problem, locate)])
     evidence = replace(shown, reason=reason, place=place, code=code)
-    status: Status = "timeout" if kind in ("time", "slow", "output") else "error"
-    return Failure(evidence, problem["type"] if kind == "error" else None, status=status)
+    status: Status = "timeout" if kind in ("time", "slow", "output", "budget") else "error"
+    symptom = problem["type"] if kind == "error" else None
+    return Failure(evidence, symptom, status=status, doubt=_doubt(problem, place, code))
+
+
+def _doubt(problem: Problem, place: str, line: str) -> Doubt | None:
+    """Where the same call may work on the student's own computer."""
+    if problem["kind"] == "budget":
+        return Doubt("over_budget", {"seconds": float(problem["seconds"])})
+    if what := problem.get("lacks"):
+        return Doubt("call_lacks", {"what": clean(str(what))[:120]}, place, line)
+    is_guard = problem["kind"] == "error" and problem.get("guard")
+    return Doubt("call_met_a_guard", {}, place, line) if is_guard else None
+
+
+def about_statement(problem: Problem, limits: Any) -> str:
+    """Why a statement outside any function did not finish."""
+    if problem["kind"] == "input":
+        return "It asks for input, and nobody types when a file is graded."
+    if problem["kind"] == "time":
+        return "It did not finish in time, so it was stopped."
+    return describe(problem, limits)
 
 
 def _callers(problem: Problem, locate: Locate) -> list[str]:

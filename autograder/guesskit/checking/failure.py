@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from guesskit.results.records import Evidence, Status
+from guesskit.results.records import Doubt, Evidence, Status
 
 
 class Failure(AssertionError):
@@ -21,12 +21,16 @@ class Failure(AssertionError):
         status: Status = "failed",
         earned: float = 0,
         undecided: bool = False,
+        doubt: Doubt | None = None,
+        by_wording: bool = False,
     ) -> None:
         rows = [f"{label} {text}" for label, text in evidence.rows]
         super().__init__("\n".join(filter(None, [evidence.call, *rows, evidence.reason])))
         self.evidence, self.status, self.earned = evidence, status, earned
         self.symptom = None if symptom is None else str(symptom)
-        self.undecided = undecided  # the check cannot tell, so a person should
+        # The check cannot tell, so a person should.
+        self.doubt = doubt or (Doubt("undecided") if undecided else None)
+        self.by_wording = by_wording  # it looked for words in a game's output, and found none
 
 
 def fail(reason: str, symptom: object = None) -> NoReturn:

@@ -1,36 +1,41 @@
-"""Grade an exercise: run its rules, charge a bug only where it is, and name the known mistake."""
+"""A course's checks, ready to run on any file or namespace, and to name its known mistakes."""
 
 import copy
-import hashlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar
 
+from guesskit.checking.attempts import NOT_COMPARABLE, Attempt, held, scored, symptom_digest
+from guesskit.checking.doubts import nothing_graded
 from guesskit.checking.failure import Failure
+from guesskit.checking.host import Setup
+from guesskit.checking.kernel import KernelSubject
+from guesskit.checking.marking import Marking
 from guesskit.checking.oracle import Behaviour, LiveOracle, RecordedOracle
 from guesskit.checking.session import Checks, Rule, with_checks
 from guesskit.checking.student import Link, StudentCode
-from guesskit.checking.subjects import FileSubject, KernelSubject, Subject
-from guesskit.course.given import given_source
+from guesskit.checking.subjects import FileSubject, Subject
+from guesskit.course.given import given_source, module_name
+from guesskit.course.handout import lesson_digests
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Course, Exercise, Stage
-from guesskit.program.cells import Cell
-from guesskit.results.records import Evidence, ExerciseResult, RuleResult, Status
+from guesskit.course.played import game_of
+from guesskit.program.cells import NO_FILES, Cell, Files
+from guesskit.program.program import Program, for_stage
+from guesskit.program.readings import Reading
+from guesskit.results.doubts import sentence
+from guesskit.results.records import Evidence, ExerciseResult
 from guesskit.sandbox.processes import Processes
 
 T = TypeVar("T")
 
-_NOT_COMPARABLE = "?"
-
-
-@dataclass(frozen=True)
-class _Attempt:
-    result: ExerciseResult
-    behaviour: Behaviour
-    depends_on: frozenset[str] = frozenset()
+# One hand-in's processor time, for one stage: this many seconds, or twice `rule_seconds`.
+BUDGET_SECONDS = 60
 
 
 class Grader:
@@ -43,48 +48,80 @@ class Grader:
         self._public_only = public_only
         self._oracles: dict[str, LiveOracle | RecordedOracle] = {}
         self._given: dict[str, CodeType] = {}
+        self._lessons: dict[str, frozenset[str]] = {}
         self.mistake_digests: dict[tuple[Mistake, str], str] = {}  # by mistake and rule
 
     def grade(
-        self, stage: Stage, cells: Sequence[Cell], only: Sequence[str] | None = None
+        self,
+        stage: Stage,
+        cells: Sequence[Cell],
+        only: Sequence[str] | None = None,
+        files: Files = NO_FILES,
     ) -> list[ExerciseResult]:
-        """Grade a file's cells: all of the stage's exercises, or `only` these."""
-        return self._grade(stage, self._file(stage, cells), only)
+        """Grade a hand-in: all of the stage's exercises, or `only` these."""
+        exercises = _chosen(stage, only)
+        subject = self._file(stage, cells, files, forks=len(exercises) > 1)
+        marking = self._marking(stage, subject)
+        results = list(map(marking.looked_at_again, exercises, marking.results(exercises)))
+        if self._public_only:
+            return list(map(_for_the_student, results))
+        doubts = [] if only else nothing_graded(subject.reading.program, subject.own, results)
+        return [held(result, doubts) for result in results]
+
+    def grade_source(self, stage: Stage, exercise: Exercise, text: str) -> ExerciseResult:
+        """Grade one of the course's own solutions, which has only one reading."""
+        return self._marking(stage, self._source(stage, text)).results([exercise])[0]
 
     def grade_namespace(
-        self, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
+        self,
+        stage: Stage,
+        namespace: dict[str, Any],
+        only: Sequence[str] | None = None,
+        saved: Callable[[], Program | None] = lambda: None,
     ) -> list[ExerciseResult]:
-        return self._grade(stage, KernelSubject(self.course, namespace), only)
+        """Grade a running notebook. `saved` reads its file."""
+        subject = KernelSubject(self.course, stage, namespace, saved)
+        results = self._marking(stage, subject).results(_chosen(stage, only))
+        return list(map(_for_the_student, results))
 
-    def passes(self, stage: Stage, exercise: Exercise, cells: Sequence[Cell]) -> bool:
+    def passes(self, stage: Stage, exercise: Exercise, text: str) -> bool:
         """Whether every rule holds. Quicker than grading: it stops at the first that does not."""
-        with self._linked(stage, exercise, self._file(stage, cells)) as link:
+        with self._linked(stage, self._source(stage, text), exercise) as link:
             return not any(self._checks.run(rule, link) for rule in self.rules(exercise))
 
     def behaviour_of(self, stage: Stage, mistake: Mistake) -> Behaviour:
         exercise = self.course.exercise(mistake.exercise)[1]
-        return self._attempt(
-            stage, exercise, self._file(stage, [Cell(0, mistake.source)])
-        ).behaviour
+        subject = self._source(stage, mistake.source)
+        return self._attempt(stage, subject, exercise, subject.reading).behaviour
+
+    def game_share(self, stage: Stage, cells: Sequence[Cell], files: Files) -> float:
+        """The share of its game's points that the hand-in earns."""
+        [result] = self.grade(stage, cells, [game_of(self.course, stage) or ""], files)
+        return result.score / result.max_score
+
+    def readings(self, stage: Stage, cells: Sequence[Cell], files: Files) -> dict[str, Reading]:
+        """For each exercise, the way of taking the hand-in that its grade would come from."""
+        marking = self._marking(stage, self._file(stage, cells, files, forks=True))
+        return {e.name: marking.own_attempt(e).reading for e in stage.exercises}
 
     @contextmanager
     def student(
-        self, stage: Stage, name: str, cells: Sequence[Cell]
+        self, stage: Stage, name: str, cells: Sequence[Cell], files: Files = NO_FILES
     ) -> Iterator[StudentCode | None]:
-        """The `student` fixture of one exercise, outside any rule. None if it is not written."""
+        """The `student` fixture, outside any rule and any budget. None if it is not written."""
         exercise = self.course.exercise(name)[1]
-        with self._linked(stage, exercise, self._file(stage, cells)) as link:
-            yield StudentCode(link) if _state(link, exercise) == "written" else None
+        with self._linked(stage, self._file(stage, cells, files, budget=False), exercise) as link:
+            yield StudentCode(link) if _described(link, exercise)["state"] == "written" else None
 
     @contextmanager
     def linked(
-        self, stage: Stage, name: str, cells: Sequence[Cell]
+        self, stage: Stage, name: str, cells: Sequence[Cell], files: Files, reading: Reading | None
     ) -> Iterator[tuple[Link, Failure | None]]:
         """One exercise, for rules that someone else runs, and why it cannot run, if it cannot."""
-        exercise, subject = self.course.exercise(name)[1], self._file(stage, cells)
-        with self._linked(stage, exercise, subject) as link:
+        exercise, subject = self.course.exercise(name)[1], self._file(stage, cells, files)
+        with self._linked(stage, subject, exercise, reading) as link:
             failure = None
-            if (state := _state(link, exercise)) != "written":
+            if (state := _described(link, exercise)["state"]) != "written":
                 result = subject.unwritten(exercise, state, link.connection)
                 reason = " ".join([f"`{name}` is not written.", *result.notes])
                 failure = Failure(result.evidence or Evidence(reason=reason))
@@ -106,86 +143,92 @@ class Grader:
             self._oracles[stage.name] = kind(self.course, stage)
         return self._oracles[stage.name]
 
-    def _file(self, stage: Stage, cells: Sequence[Cell]) -> FileSubject:
-        assert self._processes, "this grader was started without processes"
-        if stage.name not in self._given:
-            self._given[stage.name] = compile(given_source(self.course, stage), "<given>", "exec")
-        oracle = self.oracle(stage)
-        lender = oracle.lender if isinstance(oracle, LiveOracle) else None
-        given = self._given[stage.name]
-        return FileSubject(self.course, stage, cells, given, self._processes, lender)
+    def _source(self, stage: Stage, text: str) -> FileSubject:
+        return self._file(stage, [Cell(0, text)], has_lesson=False)
 
-    def _grade(
-        self, stage: Stage, subject: Subject, only: Sequence[str] | None
-    ) -> list[ExerciseResult]:
-        results: dict[str, ExerciseResult] = {}
-
-        def result_of(exercise: Exercise) -> ExerciseResult:
-            if exercise.name not in results:
-                attempt = self._attempt(stage, exercise, subject)
-                used = [h for h in _helpers(stage, exercise) if h.name in attempt.depends_on]
-                broken = [helper for helper in used if result_of(helper).status != "passed"]
-                results[exercise.name] = self._conclude(stage, exercise, subject, attempt, broken)
-            return results[exercise.name]
-
-        return [result_of(e) for e in stage.exercises if only is None or e.name in only]
-
-    def _conclude(
+    def _file(
         self,
         stage: Stage,
-        exercise: Exercise,
-        subject: Subject,
-        attempt: _Attempt,
-        broken: list[Exercise],
-    ) -> ExerciseResult:
-        if not broken:
-            return self._diagnosed(stage, exercise, attempt)
-        *others, last = [f"`{helper.name}`" for helper in broken]
-        names = f"{', '.join(others)} and {last}" if others else last
-        does, that = ("do", "those") if others else ("does", "that")
-        if self._public_only:
-            note = (
-                f"It uses {names}, which {does} not pass yet. Fix {that} first, then check again."
-            )
-            return replace(attempt.result, notes=[note, *attempt.result.notes])
-        helped = self._attempt(stage, exercise, subject, lent=broken)
-        if helped.result.score < attempt.result.score:
-            note = f"It uses {names}, which {does} not pass. That may be the cause."
-            return replace(attempt.result, notes=[note, *attempt.result.notes])
-        if helped.result.status == "passed":
-            note = f"It fails only because of {names}. With {that} put right it passes"
-            return replace(helped.result, notes=[f"{note}, so it keeps its points."])
-        result = self._diagnosed(stage, exercise, helped)
-        note = f"This was graded with {names} put right, so no bug there costs points here."
-        return replace(result, notes=[*result.notes, note])
+        cells: Sequence[Cell],
+        files: Files = NO_FILES,
+        *,
+        forks: bool = False,
+        budget: bool = True,
+        has_lesson: bool = True,
+    ) -> FileSubject:
+        assert self._processes, "this grader was started without processes"
+        course, name, limits = self.course, stage.name, self.course.settings.limits
+        if name not in self._given:
+            self._given[name] = compile(given_source(course, stage), "<given>", "exec")
+        if has_lesson and name not in self._lessons:
+            self._lessons[name] = lesson_digests(course, stage)
+        seconds = max(BUDGET_SECONDS, 2 * limits.rule_seconds) if budget else math.inf
+        given = module_name(stage), self._given[name]
+        setup = Setup(self._processes, *given, asdict(limits), stage.exercise_names, seconds)
+        oracle, lesson = self.oracle(stage), self._lessons[name] if has_lesson else ()
+        lender = oracle.lender if isinstance(oracle, LiveOracle) else None
+        program = for_stage(course, stage, cells, files)
+        return FileSubject(course, stage, program, lesson, setup, lender, forks)
+
+    def _marking(self, stage: Stage, subject: Subject) -> Marking:
+        run, diagnosed = partial(self._attempt, stage, subject), partial(self._diagnosed, stage)
+        game = game_of(self.course, stage)
+        return Marking(stage, subject, run, diagnosed, game, lends=not self._public_only)
 
     @contextmanager
     def _linked(
-        self, stage: Stage, exercise: Exercise, subject: Subject, lent: Sequence[Exercise] = ()
+        self,
+        stage: Stage,
+        subject: Subject,
+        exercise: Exercise,
+        reading: Reading | None = None,
+        lent: Sequence[Exercise] = (),
     ) -> Iterator[Link]:
-        with closing(subject.connect(exercise, lent)) as connection:
+        with closing(subject.connect(exercise, reading or subject.reading, lent)) as connection:
             limits, names = self.course.limits_for(exercise), [helper.name for helper in lent]
             yield Link(connection, stage, limits, self.oracle(stage), names)
 
     def _attempt(
-        self, stage: Stage, exercise: Exercise, subject: Subject, lent: Sequence[Exercise] = ()
-    ) -> _Attempt:
-        with self._linked(stage, exercise, subject, lent) as link:
-            state = _state(link, exercise)
-            if state != "written":
-                return _Attempt(subject.unwritten(exercise, state, link.connection), {})
+        self,
+        stage: Stage,
+        subject: Subject,
+        exercise: Exercise,
+        reading: Reading,
+        lent: Sequence[Exercise] = (),
+        rival: ExerciseResult | None = None,
+    ) -> Attempt:
+        with self._linked(stage, subject, exercise, reading, lent) as link:
+            found, line = _described(link, exercise), link.connection
+            if found["state"] != "written":
+                result = subject.unwritten(exercise, found["state"], line)
+                return Attempt(
+                    held(result, subject.doubts(exercise, line)), reading, can_be_called=False
+                )
+            if rival and rival.rules and not self._may_beat(rival, exercise, link):
+                return Attempt(rival, reading)
             failures = [(rule, self._checks.run(rule, link)) for rule in self.rules(exercise)]
-            result = _scored(exercise, failures)
+            result = scored(exercise, failures)
             if result.status == "passed":
-                return _Attempt(result, {})
-            behaviour = {rule.name: _digest(failure) for rule, failure in failures if failure}
-            result = replace(result, notes=subject.notes(exercise, link.connection))
-            return _Attempt(result, behaviour, frozenset(link.connection.depends_on()))
+                return Attempt(result, reading)
+            result = replace(result, notes=subject.notes(exercise, line))
+            return Attempt(
+                held(result, subject.doubts(exercise, line)),
+                reading,
+                {rule.name: symptom_digest(failure) for rule, failure in failures if failure},
+                frozenset(line.depends_on()),
+                not found.get("needs_arguments"),
+                any(failure.by_wording for _, failure in failures if failure),
+            )
 
-    def _diagnosed(self, stage: Stage, exercise: Exercise, attempt: _Attempt) -> ExerciseResult:
+    def _may_beat(self, rival: ExerciseResult, exercise: Exercise, link: Link) -> bool:
+        pairs = zip(self.rules(exercise), rival.rules, strict=True)
+        failures = (self._checks.run(rule, link) for rule, was in pairs if was.status != "passed")
+        return any(not failure or failure.earned or failure.doubt for failure in failures)
+
+    def _diagnosed(self, stage: Stage, exercise: Exercise, attempt: Attempt) -> ExerciseResult:
         """Name the mistake that behaves the same on every rule. If two do, claim nothing."""
         behaviour = attempt.behaviour
-        if not behaviour or _NOT_COMPARABLE in behaviour.values():
+        if not behaviour or NOT_COMPARABLE in behaviour.values():
             return attempt.result
         known = [m for m in self.oracle(stage).mistakes if m.exercise == exercise.name]
         alike = [mistake for mistake in known if self._behaves(stage, exercise, mistake, behaviour)]
@@ -207,11 +250,9 @@ class Grader:
         if any(digests[mistake, rule.name] != seen.get(rule.name, "") for rule in known):
             return False
         if unknown := [rule for rule in rules if rule not in known]:
-            with self._linked(
-                stage, exercise, self._file(stage, [Cell(0, mistake.source)])
-            ) as link:
+            with self._linked(stage, self._source(stage, mistake.source), exercise) as link:
                 for rule in unknown:
-                    digests[mistake, rule.name] = _digest(self._checks.run(rule, link))
+                    digests[mistake, rule.name] = symptom_digest(self._checks.run(rule, link))
                     if digests[mistake, rule.name] != seen.get(rule.name, ""):
                         return False
         return True
@@ -235,55 +276,23 @@ def with_grader(
         )
 
 
-def _state(link: Link, exercise: Exercise) -> str:
+def _chosen(stage: Stage, only: Sequence[str] | None) -> list[Exercise]:
+    return [exercise for exercise in stage.exercises if only is None or exercise.name in only]
+
+
+def _described(link: Link, exercise: Exercise) -> dict[str, Any]:
     try:
         with link.reading_reply(Evidence()):
-            return str(link.request(op="describe", name=exercise.name)["state"])
+            found = link.request(op="describe", name=exercise.name)
+            return {**found, "state": str(found["state"])}
     except Failure:
-        return "written"  # each rule will meet the same trouble, and report it
+        return {"state": "written"}  # each rule will meet the same trouble, and report it
 
 
-def _helpers(stage: Stage, exercise: Exercise) -> list[Exercise]:
-    """The exercises that it may use, directly or through each other."""
-    names = set(exercise.uses)
-    for other in reversed(stage.exercises):
-        if other.name in names:
-            names.update(other.uses)
-    return [other for other in stage.exercises if other.name in names]
-
-
-def _scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
-    unit = exercise.points / sum(rule.weight for rule, _ in failures)
-    rules, earned = [], 0.0
-    for rule, failure in failures:
-        most = unit * rule.weight
-        score = most * failure.earned if failure else most
-        status: Status = failure.status if failure else "passed"
-        evidence = failure.evidence if failure else None
-        rules.append(
-            RuleResult(rule.title, status, round(score, 2), round(most, 2), rule.hidden, evidence)
-        )
-        earned += score
-    failed = [failure for _, failure in failures if failure]
-    if not failed:
-        return ExerciseResult(
-            exercise.name, "passed", exercise.points, exercise.points, rules=rules
-        )
-    first = next((failure for failure in failed if failure.status == "timeout"), failed[0])
-    return ExerciseResult(
-        exercise.name,
-        first.status,
-        round(earned, 2),
-        exercise.points,
-        evidence=first.evidence,
-        rules=rules,
-        needs_review=any(failure.undecided for failure in failed),
+def _for_the_student(result: ExerciseResult) -> ExerciseResult:
+    """Before a file is handed in, a doubt is something to put right, and waits for nobody."""
+    undecided = [doubt for doubt in result.doubts if doubt.code == "undecided"]
+    notes = [sentence(d, result.name) for d in result.doubts if d not in undecided]
+    return replace(
+        result, notes=result.notes + notes, needs_review=bool(undecided), doubts=undecided
     )
-
-
-def _digest(failure: Failure | None) -> str:
-    if failure is None:
-        return ""
-    if failure.symptom is None:
-        return _NOT_COMPARABLE
-    return hashlib.sha256(failure.symptom.encode(errors="replace")).hexdigest()[:10]

@@ -58,7 +58,7 @@ def measure(grader: "Grader", job: Job) -> Measured:
     """A task for `in_parallel`. The student's own helpers are used: none is lent."""
     stage = grader.course.stage(job.stage)
     board = _load(grader.course, stage)
-    with grader.student(stage, board.exercise, job.cells) as student:
+    with grader.student(stage, board.exercise, job.cells, job.files) as student:
         if student is None:
             return f"`{board.exercise}` is not written, or cannot be run."
         try:

@@ -12,6 +12,7 @@ from unittest.mock import patch
 from guesskit.checking.cases import Cases
 from guesskit.runtime import wire
 from guesskit.runtime.batches import FLAT, unpacked
+from guesskit.runtime.home import Home
 from guesskit.runtime.watchdog import Stop, Watchdog
 
 Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and their answer
@@ -98,7 +99,7 @@ class Lender:
             if not _is_modest([arguments, list(named.values())]):
                 raise OverflowError
             random.seed(int(question["seed"]))
-            watchdog = Watchdog(vars(self._reference))
+            watchdog = Watchdog(Home(vars(self._reference)))
             with contextlib.redirect_stdout(io.StringIO()), watchdog.watching(seconds, seconds):
                 value = getattr(self._reference, question["helper"])(*arguments, **named)
             return marshal.dumps(value)

@@ -8,6 +8,7 @@ from guesskit.checking.values import clean
 from guesskit.course.model import Exercise
 from guesskit.program.names import spelling
 from guesskit.program.program import Program, place_in
+from guesskit.program.statements import read_cell
 from guesskit.results.records import Evidence, ExerciseResult
 
 _SYNTAX_ADVICE = {
@@ -59,10 +60,7 @@ def syntax_errors(program: Program, names: Collection[str]) -> dict[str, Evidenc
         place, code = place_in(cell, part.line)
         advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in part.message), "")
         reason = f"Python cannot read this line: {clean(part.message).rstrip('.')}. {advice}"
-        above = [
-            s for s in program.statements
-            if program.cells[s.code.co_filename] is cell and s.line < part.line
-        ]  # fmt: skip
+        above = [s for s in read_cell(cell.source)[0] if s.line < part.line]
         for name in part.names or (above[-1].functions if above else ()):
             if name in names:
                 found[name] = Evidence(reason=reason.strip(), place=place, code=clean(code)[:200])

@@ -6,7 +6,7 @@ import signal
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
-from guesskit.program.cells import Cell
+from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class Job:
     key: str
     stage: str
     cells: list[Cell]
+    files: Files = field(default_factory=dict)
 
 
 def grade_jobs(
@@ -47,7 +48,7 @@ def grade_jobs(
 
 
 def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
-    return grader.grade(grader.course.stage(job.stage), job.cells)
+    return grader.grade(grader.course.stage(job.stage), job.cells, files=job.files)
 
 
 def cores() -> int:

@@ -1,154 +1,81 @@
-"""A line to student code in a child process, which is started again if it dies."""
+"""A line to one exercise's own process, which is replaced if it dies."""
 
-import json
 import marshal
-import signal
-import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from types import CodeType
+from collections.abc import Collection
+from dataclasses import replace
 
-from guesskit.checking.connection import Lost
-from guesskit.errors import GuesskitError
-from guesskit.program.program import Program, Slice
-from guesskit.program.statements import Statement
+from guesskit.checking.connection import as_run
+from guesskit.checking.host import Host, Lending, Loaded, Setup, step_of
+from guesskit.program.readings import Reading
 from guesskit.runtime.runner import Ask, Message
-from guesskit.sandbox.meter import OverQuota, Stalled
-from guesskit.sandbox.processes import Child, Processes
+from guesskit.sandbox.children import Child
 
-_TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
-# The child's own timers say where the code was, so they get the first chance to stop it.
-_GRACE_SECONDS = 1
-
-
-@dataclass
-class Setup:
-    """What all of one submission's children share."""
-
-    program: Program
-    given_name: str
-    given_code: CodeType
-    # Statements that hung or killed a child. They are not run again for the next exercise.
-    fatal: dict[Statement, Message] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Lending:
-    forms: dict[str, Message]  # for each lent helper, how a student may call it
-    answer: Callable[[Message], bytes | None]
+# What comes before a game's first draw is shared between its dialogues, if it takes this long.
+_WORTH_A_FORK = 0.02
 
 
 class InChild:
-    def __init__(
-        self,
-        processes: Processes,
-        setup: Setup,
-        exercise: str,
-        needed: Slice,
-        limits: Message,
-        lending: Lending | None = None,
-    ) -> None:
-        self.load_problems: dict[Statement, Message] = {}
-        self._processes, self._setup, self._exercise = processes, setup, exercise
-        self._needed, self._limits, self._lending = needed, limits, lending
+    def __init__(self, host: Host, reading: Reading, exercise: str) -> None:
+        self.host, self.reading = host, reading
+        self._names = sorted(reading.involved(exercise))
         self._child: Child | None = None
-        self._is_ready = False  # whether the child is confined, and student code may have run
-        self._step: int | None = None
 
     def request(self, message: Message, answer: Ask | None = None) -> Message:
-        while self._child is None:
-            self._load()
-        return self._exchange(message, answer)
+        if message["op"] == "describe":
+            return self.host.loaded().states[message["name"]]
+        if self._child is None or self._child.status is not None:
+            self._child = self.host.lease()
+        return self.host.exchange(self._child, {**message, "names": self._names}, answer)
+
+    def loaded(self) -> Loaded | None:
+        return self.host.last_load
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        return self._setup.program.place(file, line)
+        return self.reading.program.place(file, line)
 
     def depends_on(self) -> Collection[str]:
-        return self._needed.names
+        return self._names
 
-    def close(self) -> int:
-        if self._child is None:
-            return 0
-        status, self._child = self._child.end(), None
-        return status
+    def close(self) -> None:
+        if self._child:
+            self._child.end()
 
-    def _load(self) -> None:
-        # With a right helper put in, a statement that hung before may work.
-        fatal = self.load_problems if self._lending else self._setup.fatal
-        statements = [s for s in self._needed.statements if s not in fatal]
-        self._child = self._processes.start(
-            with_numpy=any(s.module[0] == "numpy" for s in statements)
+
+class WholeGameInChild(InChild):
+    """The program is the game, so it is run again for each dialogue."""
+
+    def __init__(
+        self, setup: Setup, reading: Reading, exercise: str, lending: Lending | None, first: Loaded
+    ) -> None:
+        """`first` came of running the whole hand-in from the top."""
+        program, graph = reading.program, reading.program.graph
+        hopeless = {s for s in (*setup.stopped, *setup.fatal) if not graph.asks(s)}
+        statements = [s for s in program.statements if lending or s not in hopeless]
+        settled = set(first.settled) if first.settled_seconds >= _WORTH_A_FORK else set()
+        shared = next((i for i, s in enumerate(statements) if s not in settled), len(statements))
+        before = program.only(statements[:shared])
+        host = Host(setup, before, lending, forks=bool(shared), whole=program)
+        super().__init__(host, reading, exercise)
+        self._steps = [step_of(program, s, setup.limits) for s in statements[shared:]]
+        self._statements, self._afresh = statements[shared:], not shared
+        problems = {s: p for s, p in first.problems.items() if p["kind"] != "input"}
+        self._first = replace(
+            first, problems={s: p for s, p in problems.items() if s in program.statements}
         )
-        self._step, self._is_ready = None, False
-        request = {
-            "op": "load",
-            "name": self._exercise,
-            "steps": [{"kind": s.kind, "code": s.code, "binds": list(s.binds)} for s in statements],
-            "lent": self._lending.forms if self._lending else {},
-            "given_name": self._setup.given_name,
-            "given_code": self._setup.given_code,
-            "limits": self._limits,
-        }
-        try:
-            reply = self._exchange(request, None)
-            problems = {statements[int(i)]: dict(p) for i, p in reply["problems"].items()}
-        except Lost as lost:
-            if self._step is None or not 0 <= self._step < len(statements):
-                raise
-            fatal[statements[self._step]] = lost.problem
-            return
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise self._lose("garbled") from None
-        fatal |= {s: p for s, p in problems.items() if p.get("kind") in ("time", "memory")}
-        self.load_problems |= problems | {
-            s: fatal[s] for s in self._needed.statements if s in fatal
-        }
 
-    def _exchange(self, message: Message, answer: Ask | None) -> Message:
-        assert self._child is not None
-        limits = message["limits"]
-        idle = limits["call_seconds"] + _GRACE_SECONDS
-        self._child.allow(idle, limits["rule_seconds"] + idle)
-        outgoing: bytes | None = marshal.dumps(message)
-        answering = 0.0  # what lent helpers compute here counts against the student too
-        while True:
-            try:
-                if outgoing is not None:
-                    self._child.send(outgoing)
-                [(kind, content)] = json.loads(self._child.receive()).items()
-            except Stalled:
-                raise self._lose("time") from None
-            except OverQuota:
-                raise self._lose("quota") from None
-            except (EOFError, OSError):
-                raise self._lose("crash") from None
-            except (ValueError, AttributeError, RecursionError):
-                raise self._lose("garbled") from None
-            outgoing = None
-            if not self._is_ready:
-                if kind != "ready":  # no fault of the student's, so it must not become a grade
-                    self.close()
-                    name = self._setup.given_name
-                    raise GuesskitError(f"The sandbox with {name} could not be set up: {content}")
-                self._is_ready = True
-            elif kind == "step" and type(content) is int:
-                self._step = content
-            elif kind == "reply" and isinstance(content, dict):
-                return content
-            elif kind == "ask" and isinstance(content, dict):
-                started = time.process_time()
-                outgoing = marshal.dumps(self._answer(content, answer))
-                answering += time.process_time() - started
-                if answering > idle:
-                    raise self._lose("time")
-            else:
-                raise self._lose("garbled")
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        if message["op"] == "describe":
+            return {"state": "written"}
+        run = as_run(message, self.reading, self._statements, self._steps, self._afresh)
+        if self._afresh or message["op"] != "play":
+            return super().request(run, answer)
+        games: list[Message] = []
+        for plan in marshal.loads(message["plans"]):
+            games += super().request({**run, "plans": marshal.dumps([plan])}, answer)["games"]
+            self.close()
+            if games[-1]["ending"] == "stopped":
+                break
+        return {"games": games}
 
-    def _answer(self, question: Message, answer: Ask | None) -> bytes | str | None:
-        if "helper" in question:
-            return self._lending.answer(question) if self._lending else None
-        return answer(question) if answer else None
-
-    def _lose(self, kind: str) -> Lost:
-        status = self.close()
-        return Lost({"kind": "time" if status in _TIME_SIGNALS else kind, "stack": []})
+    def loaded(self) -> Loaded:
+        return self._first

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from guesskit.checking.connection import InProcess
 from guesskit.checking.dialogue import Plan
 from guesskit.checking.failure import Failure
+from guesskit.checking.kernel import InProcess, history
 from guesskit.checking.oracle import RecordedOracle
 from guesskit.checking.student import Link, StudentFunction
 from guesskit.course.model import Course
@@ -21,12 +21,17 @@ def replay_text(
 ) -> str:
     stage, exercise = pack.exercise(game)
     link = Link(
-        InProcess(namespace, game), stage, pack.limits_for(exercise), RecordedOracle(pack, stage)
+        InProcess(
+            namespace, history(namespace).graph.involved(game) if "_ih" in namespace else None
+        ),
+        stage,
+        pack.limits_for(exercise),
+        RecordedOracle(pack, stage),
     )
-    script = Plan([str(entry) for entry in entries], seed, steer)
+    plan = Plan([str(entry) for entry in entries], seed, steer)
     text = ""
     try:
-        [dialogue] = StudentFunction(link, game).play_all([script], side_questions=[])
+        [dialogue] = StudentFunction(link, game).play_all([plan], side_questions=[])
         typed = [f"{entry}\n" for entry in dialogue.typed]
         text = "".join(map(str.__add__, dialogue.printed, [*typed, ""])).rstrip()
         dialogue.must_not_crash()

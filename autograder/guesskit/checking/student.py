@@ -208,16 +208,16 @@ class StudentFunction:
 
         With `after`, that game is played again first, and leaves its global variables behind.
         """
-        scripts = [Plan(after.typed, after.script.seed)] if after else []
-        scripts.append(Plan(entries, seed, follows=bool(after), interactive=bool(respond)))
-        dialogue = self.play_all(scripts, SIDE_QUESTIONS, respond)[-1]
+        plans = [Plan(after.typed, after.plan.seed)] if after else []
+        plans.append(Plan(entries, seed, follows=bool(after), interactive=bool(respond)))
+        dialogue = self.play_all(plans, SIDE_QUESTIONS, respond)[-1]
         dialogue.must_not_crash()
         self.link.last_call = dialogue.shown(dialogue.turns)
         return dialogue
 
     def play_all(
         self,
-        scripts: Sequence[Plan],
+        plans: Sequence[Plan],
         side_questions: Sequence[SideQuestion],
         respond: Respond | None = None,
     ) -> list[Dialogue]:
@@ -227,22 +227,22 @@ class StudentFunction:
             printed, prompt = (clean(str(question.get(key))) for key in ("printed", "prompt"))
             return respond(printed, prompt) if respond else None
 
-        packed = [{**vars(script), "entries": list(script.entries)} for script in scripts]
+        packed = [{**vars(plan), "entries": list(plan.entries)} for plan in plans]
         with self.link.reading_reply(Evidence(f"{self.name}()")):
             reply = self.link.request(
                 answer,
                 op="play",
                 name=self.name,
-                scripts=marshal.dumps(packed),
+                plans=marshal.dumps(packed),
                 side_questions=list(side_questions),
             )
             dialogues = [
-                dialogue_from(self.name, script, data, partial(self.link.failure, data["problem"]))
-                for script, data in zip(scripts, reply["games"], strict=False)
+                dialogue_from(self.name, plan, data, partial(self.link.failure, data["problem"]))
+                for plan, data in zip(plans, reply["games"], strict=False)
             ]
             if dialogues[-1].ending == "stopped":
                 dialogues[-1].must_not_crash()
-            if len(dialogues) != len(scripts):
+            if len(dialogues) != len(plans):
                 raise ValueError("games are missing")
         return dialogues
 

@@ -7,6 +7,7 @@ and the same way reads every one of its replies right, which a wrong game cannot
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 Parser = Callable[[str], Any]  # a value found in a text, or None
@@ -20,10 +21,15 @@ _WORD_VALUES = {word: n for n, words in enumerate(_NUMBER_WORDS) for word in wor
 
 def words(text: str, *wanted: str) -> list[str]:
     """Those of the wanted words that stand whole in the text, in any letter case, in order."""
-    pattern = "|".join(re.escape(word).replace(r"\ ", r"[\W_]+") for word in wanted)
-    spelt = {word.lower(): word for word in wanted}
-    found = re.findall(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", text, re.IGNORECASE)
-    return [spelt.get(re.sub(r"[\W_]+", " ", word.lower()), word) for word in found]
+    pattern, spelt = _any_of(wanted)
+    return [spelt.get(re.sub(r"[\W_]+", " ", word.lower()), word) for word in pattern.findall(text)]
+
+
+@lru_cache(maxsize=256)
+def _any_of(wanted: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, str]]:
+    choices = "|".join(re.escape(word).replace(r"\ ", r"[\W_]+") for word in wanted)
+    pattern = re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)
+    return pattern, {word.lower(): word for word in wanted}
 
 
 def numbers(text: str, in_words: bool = False) -> list[int]:

@@ -69,19 +69,23 @@ class SecretFinder:
         self._side_questions: Sequence[SideQuestion] = (
             SIDE_QUESTIONS if puzzle.opening else [*SIDE_QUESTIONS, ASKS_NAME]
         )
-        self._played: dict[Plan, Dialogue] = {}
+        self._played: dict[tuple[tuple[str, ...], Plan], Dialogue] = {}
         self._found: dict[tuple[int, str | None], Round | None] = {}
         self._holder = ""  # the variable in which the secret was last seen
         self._settle()
 
-    def play(self, scripts: Sequence[Plan], remember: bool = True) -> list[Dialogue]:
-        whole = [replace(s, entries=(*self.opening, *s.entries)) for s in scripts]
-        new = [s for s in whole if s not in self._played] if remember else whole
-        played = self.game.play_all(new, self._side_questions) if new else []
-        if remember:
-            self._played.update(zip(new, played, strict=True))
-            played = [self._played[script] for script in whole]
-        return [replace(dialogue, opening=len(self.opening)) for dialogue in played]
+    def play(self, plans: Sequence[Plan], remember: bool = True) -> list[Dialogue]:
+        keys = [(self.opening, plan) for plan in plans]
+        new = [key for key in keys if not (remember and key in self._played)]
+        whole = [replace(plan, entries=(*opening, *plan.entries)) for opening, plan in new]
+        played = self.game.play_all(whole, self._side_questions) if new else []
+        played = (
+            [replace(one, opening=len(self.opening)) for one in played] if self.opening else played
+        )
+        if not remember:
+            return played
+        self._played.update(zip(new, played, strict=True))
+        return [self._played[key] for key in keys]
 
     def rounds(self) -> Iterator[Round]:
         """Rounds with different seeds; at least one. A seed whose secret is invalid is skipped."""
@@ -178,8 +182,8 @@ class SecretFinder:
             self._cannot_control()
 
     def _must_repeat_itself(self) -> None:
-        script = Plan(self.spread[:2], 1)
-        games = self.play([script] * 6, remember=False)
+        plan = Plan(self.spread[:2], 1)
+        games = self.play([plan] * 6, remember=False)
         told = [self._secrets_in(" ".join([*g.variables.values(), *g.printed])) for g in games]
         if any(other != told[0] for other in told):
             self._cannot_control()

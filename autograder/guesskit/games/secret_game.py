@@ -91,7 +91,7 @@ class SecretGame:
     def win_counts(self, entries: Sequence[str], count: int, why: str) -> None:
         """If wins tell their count at all, the win after these entries must tell this one."""
         win = self.round.play([*entries, self.round.secret])
-        if self.holds(self.win_tells_the_count) and count not in self._counts_told(win):
+        if self._tells_counts() and count not in self._counts_told(win):
             win.fail(win.turns, f"This win should print the number {count}: {why}", "counted")
 
     def loss_tells_the_secret(self) -> None:
@@ -135,7 +135,7 @@ class SecretGame:
                 "The last guess was right, so this is a win. The game printed its loss message."
             )
             win.fail(turn, reason, "also loses")
-        if self.holds(self.win_tells_the_count) and turn not in self._counts_told(win):
+        if self._tells_counts() and turn not in self._counts_told(win):
             win.fail(turn, f"This win took {turn} guesses, and should say so.", "no count")
 
     def refuses(self, entries: Sequence[str], why: str, after: int = 1) -> None:
@@ -178,7 +178,7 @@ class SecretGame:
                 if reading.words(dialogue.reply(turn), label) or got is not None:
                     rows.insert(1, ("read", "nothing" if got is None else f"{label}: {spell(got)}"))
                     reason = "The marked reply is not the right one."
-                dialogue.fail(turn, reason, read, rows)
+                dialogue.fail(turn, reason, read, rows, by_wording=got is None)
 
     def survives_whole_games(
         self, rng: random.Random, refusable: Callable[[list[str]], list[str]]
@@ -283,7 +283,7 @@ class SecretGame:
         if short.is_over:
             short.must_not_crash()
             short.fail(short.turns, f"The game ended, but it should ask again: {why}", "ends")
-        counts = self.holds(self.win_tells_the_count)
+        counts = self._tells_counts()
         if counts:
             self.win_counts(start, after + 1, f"a refused entry is not counted, and {why}")
         if not counts or self.holds(self.limit):
@@ -291,6 +291,10 @@ class SecretGame:
             typed = show(entries[0]) if len(entries) == 1 else "a refused entry"
             why = f"{typed} should cost nothing, because {why}"
             self.round.play(start + misses[after:]).must_end_after(turns, why)
+
+    def _tells_counts(self) -> bool:
+        game = self.finder.game
+        return game.link.once((game.name, "counts"), lambda: self.holds(self.win_tells_the_count))
 
     def _counts_told(self, win: Dialogue) -> list[int]:
         """The numbers in a win's message, leaving out lines that every win has."""

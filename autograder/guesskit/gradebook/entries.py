@@ -1,13 +1,11 @@
 """What the gradebook keeps of a submission. Scores are worked out from it afresh each time."""
 
 import hashlib
-import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from guesskit.intake.counting import Stamp
-from guesskit.program.cells import Cell
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,19 @@ class Candidate:
     marked_late: bool = False
     serial: list[int] = field(default_factory=list)  # grows with each upload to the LMS
     other_rules: str = ""  # a sentence, if it sets the game's constants unlike the course
+    files: str = ""  # a digest of the files beside it, if there are any
+    program: str = ""  # a digest of all that bears on its grade; none from version 1
+    other_stages: list[str] = field(default_factory=list)  # it may be meant for one of these
+
+    @property
+    def key(self) -> str:
+        """What it is stored and graded under."""
+        return self.program or self.code
+
+    @property
+    def content(self) -> str:
+        """Running the cells again makes no other work of it."""
+        return self.code + self.files
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ class Entry:
 
     @property
     def content(self) -> frozenset[str]:
-        return frozenset(candidate.code for candidate in self.candidates)
+        return frozenset(candidate.content for candidate in self.candidates)
 
 
 @dataclass(frozen=True)
@@ -83,10 +94,6 @@ class Grade:
 
 def entry_from_dict(data: dict[str, Any]) -> Entry:
     return Entry(**{**data, "candidates": [Candidate(**c) for c in data["candidates"]]})
-
-
-def code_json(cells: list[Cell]) -> str:
-    return json.dumps([[cell.number, cell.source] for cell in cells])
 
 
 def digest(text: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from guesskit.course.handout import code_cells
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook.entries import digest
 
@@ -35,11 +36,12 @@ def fingerprint(course: Course, stage: Stage) -> str:
         "files": _digest(course.folder, [p for s in stages for p in _files(course, s)]),
         "shared": _digest(course.folder, _shared_files(course)),
     }
-    return f"{digest(json.dumps(facts, default=str))} {_grader()}"
+    lesson = digest(repr(code_cells(course, stage)))  # its unchanged experiments are not run
+    return f"{digest(json.dumps(facts, default=str))} {_grader()} {lesson}"
 
 
 def is_same_course(one: str, other: str) -> bool:
-    """Whether two fingerprints differ at most in the version of guesskit or of Python."""
+    """Whether two fingerprints differ at most in guesskit, in Python, or in the lesson."""
     return one.partition(" ")[0] == other.partition(" ")[0]
 
 

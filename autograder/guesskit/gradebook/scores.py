@@ -12,7 +12,8 @@ from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.store import Gradebook
 from guesskit.intake.counting import Graded, best, disputed
-from guesskit.results.records import ExerciseResult, ManualChange, SubmissionResult
+from guesskit.results.doubts import sentence, sentences
+from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
 
 _CHANGED = "The work or its points have changed since it was adjusted by hand."
 _NO_TIME = "The time of hand-in is not known, so no late penalty was applied."
@@ -25,7 +26,7 @@ _SETTLE_LATENESS = (
 @dataclass(frozen=True)
 class Scored:
     result: SubmissionResult
-    code: str | None  # the digest of the copy that counts
+    code: str | None  # the key of the copy that counts
     meant_for: str | None
     basis: str = ""  # what a manual change made now would be about
     reasons: list[str] = field(default_factory=list)  # for review, the settled ones too
@@ -97,9 +98,8 @@ class Scorer:
         if copy.other_rules and not copy.blank and not _is_full(automatic):
             doubts.append(copy.other_rules)
         exercises = [_with_score(result, changes.scores.get(result.name)) for result in automatic]
-        doubts += [
-            f"The checks could not decide `{e.name}`." for e in exercises if e.needs_review
-        ] + entry.doubts
+        other = [Doubt("two_stages", {"stages": copy.other_stages})] if copy.other_stages else []
+        doubts += [*sentences(*exercises), *map(sentence, other), *entry.doubts]
         days = changes.late_days
         if days is None:
             days, question = self._days_late(entry, stage, copy, notes)
@@ -110,7 +110,7 @@ class Scorer:
         penalty = self._deadlines.penalty(earned, days)
 
         basis, reasons = self._basis(entry, stage), doubts + review
-        if changes.basis not in ("", basis):
+        if changes.basis not in ("", basis, self._basis(entry, stage, version=1)):
             doubts += [_CHANGED] if changes.scores or changes.late_days is not None else []
         elif WHOLE in changes.scores:
             doubts, review = (
@@ -138,8 +138,9 @@ class Scorer:
             late_penalty=0 if WHOLE in changes.scores else penalty,
             manual=_manual(changes, before),
             points=self._stages[stage].points if stage in self._stages else 0,
+            doubts=[doubt for doubt in other if sentence(doubt) in doubts],
         )
-        return Scored(result, copy.code or None, stage, basis, reasons)
+        return Scored(result, copy.key or None, stage, basis, reasons)
 
     def _best_copy(
         self, entry: Entry, stage: str
@@ -148,11 +149,11 @@ class Scorer:
         if not entry.candidates:
             return Candidate("", ""), [], []
         graded = [
-            Graded(copy, tuple(r.score for r in self._grading(stage, copy.code)), copy.damaged)
+            Graded(copy, tuple(r.score for r in self._grading(stage, copy.key)), copy.damaged)
             for copy in entry.candidates
         ]
         copy = best(graded).copy
-        results = self._grading(stage, copy.code)
+        results = self._grading(stage, copy.key)
         if scores := ", ".join(f"{g.copy.file} scores {g.total:g}" for g in disputed(graded)):
             doubt = f"Copies differ, and nothing shows which is the latest: {scores}."
             return copy, results, [doubt]
@@ -193,10 +194,13 @@ class Scorer:
             self._gradings[stage, code] = self._book.grading(stage, code)
         return self._gradings[stage, code]
 
-    def _basis(self, entry: Entry, stage: str) -> str:
+    def _basis(self, entry: Entry, stage: str, version: int = 2) -> str:
+        """A decision in a gradebook of version 1 was about the code alone."""
         exercises = self._stages[stage].exercises if stage in self._stages else []
         points = [(exercise.name, exercise.points) for exercise in exercises]
-        return digest(repr([sorted(copy.code for copy in entry.candidates), points]))
+        if version == 1:
+            return digest(repr([sorted(copy.code for copy in entry.candidates), points]))
+        return digest(repr([version, sorted(entry.content), points]))
 
     def _notice(self, text: str) -> None:
         if text not in self.notices:

@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.errors import GuesskitError, error_at
-from guesskit.gradebook.entries import Changes, Entry, Grade, code_json, digest, entry_from_dict
+from guesskit.gradebook import programs
+from guesskit.gradebook.entries import Changes, Entry, Grade, digest, entry_from_dict
 from guesskit.gradebook.students import Student
-from guesskit.program.cells import Cell
+from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult, exercise_from_dict
 
 GRADEBOOK_FILE = "gradebook.sqlite"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 _APPLICATION_ID = 0x474B4954  # "GKIT"
+_FILES = "files (digest TEXT PRIMARY KEY, data BLOB NOT NULL)"  # since version 2
 _TABLES = [
+    _FILES,
     "facts (name TEXT PRIMARY KEY, data TEXT NOT NULL)",
     "students (student TEXT PRIMARY KEY, data TEXT NOT NULL)",
     "entries (student TEXT NOT NULL, data TEXT NOT NULL)",
@@ -64,14 +67,27 @@ class Gradebook:
         rows = ((entry.student, _json(entry)) for entry in entries)
         self._db.executemany("INSERT INTO entries VALUES (?, ?)", rows)
 
-    def put_code(self, cells: list[Cell]) -> str:
-        text = code_json(cells)
-        self._db.execute("INSERT OR IGNORE INTO code VALUES (?, ?)", [code := digest(text), text])
-        return code
+    def put_program(self, cells: list[Cell], files: Files) -> str:
+        """Returns the key that it is stored and graded under."""
+        text = programs.program_json(cells, files)
+        self._db.execute("INSERT OR IGNORE INTO code VALUES (?, ?)", [key := digest(text), text])
+        rows = ((name, files[path]) for path, name in programs.file_digests(files).items())
+        self._db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", rows)
+        return key
 
-    def cells(self, code: str) -> list[Cell]:
-        (data,) = self._db.execute("SELECT data FROM code WHERE digest = ?", [code]).fetchone()
-        return [Cell(number, source) for number, source in json.loads(data)]
+    def cells(self, key: str) -> list[Cell]:
+        return self._stored(key)[0]
+
+    def program(self, key: str) -> tuple[list[Cell], Files]:
+        cells, names = self._stored(key)
+        query = "SELECT data FROM files WHERE digest = ?"
+        return cells, {
+            path: self._db.execute(query, [n]).fetchone()[0] for path, n in names.items()
+        }
+
+    def _stored(self, key: str) -> tuple[list[Cell], dict[str, str]]:
+        (data,) = self._db.execute("SELECT data FROM code WHERE digest = ?", [key]).fetchone()
+        return programs.from_json(data)
 
     def graded_under(self) -> dict[tuple[str, str], str | None]:
         """The course's fingerprint at each grading, by stage and code. None: to be tried again."""
@@ -140,6 +156,9 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     elif application != _APPLICATION_ID:
         raise error_at(path, None, "this is not guesskit's gradebook. Choose another folder.")
+    elif version == 1:
+        connection.execute(f"CREATE TABLE {_FILES}")
+        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
     elif version != SCHEMA_VERSION:
         message = f"this gradebook has format {version}, from a newer guesskit. Upgrade guesskit."
         raise error_at(path, None, message)

@@ -1,13 +1,14 @@
 """Turn a download into entries."""
 
 from guesskit.course.model import Course
-from guesskit.gradebook.entries import Candidate, Entry
+from guesskit.gradebook.entries import Candidate, Entry, digest
 from guesskit.gradebook.matching import Matches
+from guesskit.gradebook.programs import code_json, files_digest
 from guesskit.gradebook.roster import Member
 from guesskit.gradebook.store import Gradebook
 from guesskit.gradebook.students import Student
 from guesskit.intake.attempts import choose
-from guesskit.intake.copies import Copy, CopyFinder
+from guesskit.intake.copies import Copy, CopyFinder, PlayWork
 from guesskit.intake.download import Download
 from guesskit.intake.other_settings import other_rules
 from guesskit.integrations.systems import lms_named
@@ -33,8 +34,10 @@ def with_roster(student: Student, members: list[Member]) -> Student:
 
 
 class Intake:
-    def __init__(self, course: Course, book: Gradebook, download: Download, source: str) -> None:
-        self._course, self._finder = course, CopyFinder(course)
+    def __init__(
+        self, course: Course, book: Gradebook, download: Download, source: str, play: PlayWork
+    ) -> None:
+        self._course, self._finder = course, CopyFinder(course, play)
         self._book, self._download, self._source = book, download, source
 
     def entries(self, student: str, matches: Matches, only_stage: str | None) -> list[Entry]:
@@ -68,7 +71,7 @@ class Intake:
         time = copy.upload.time or (member.submitted if member else None)
         return Candidate(
             copy.path,
-            self._book.put_code(copy.cells),
+            digest(code_json(copy.cells)),
             copy.notes,
             copy.damaged,
             not copy.written,
@@ -76,4 +79,7 @@ class Intake:
             copy.upload.late or bool(member and member.marked_late),
             list(copy.upload.serial),
             other_rules(self._course, self._course.stage(copy.stage), copy.cells),
+            files_digest(copy.files),
+            self._book.put_program(copy.cells, copy.files),
+            list(copy.rivals),
         )

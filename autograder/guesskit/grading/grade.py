@@ -1,23 +1,21 @@
 """`guesskit grade`: from a download to the reports, by way of the gradebook."""
 
 import base64
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit.checking.leaderboard import boards_of
-from guesskit.checking.pool import Job, grade_jobs
 from guesskit.course.model import Course, unknown
 from guesskit.errors import GuesskitError
 from guesskit.gradebook import downloads
 from guesskit.gradebook.entries import Entry
-from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.matching import Matches, match
 from guesskit.gradebook.roster import Roster, read_roster
 from guesskit.gradebook.store import GRADEBOOK_FILE, Gradebook, open_gradebook
 from guesskit.gradebook.students import Student
 from guesskit.grading import entries as intake
+from guesskit.grading.gradings import Gradings, Progress
 from guesskit.grading.leaderboard import measure_all
 from guesskit.grading.publish import publish
 from guesskit.intake.download import open_download
@@ -25,9 +23,6 @@ from guesskit.integrations.systems import LAYOUTS, LMSS, lms_named
 from guesskit.reports.changes import changed_scores
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE
-from guesskit.sandbox.guards import missing_guards
-
-Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
 
 
 @dataclass(frozen=True)
@@ -71,10 +66,9 @@ def grade(
         students = intake.students_in(download)
         listed, notices = _roster_to_use(book, listed, students)
         matches = match(students, listed) if listed else Matches()
-        reader, entries = intake.Intake(course, book, download, _source(path)), []
-        for done, student in enumerate(students, start=1):
-            entries += reader.entries(student.key, matches, stage)
-            progress("Reading", done, len(students))
+        gradings = Gradings(course, book, path, workers, progress)
+        reader = intake.Intake(course, book, download, _source(path), gradings.play)
+        entries = _read_all(reader, gradings, students, matches, stage, progress)
         entries = downloads.with_main_stage(entries, from_lms=bool(lms_named(download.system)))
         kept = downloads.merged(book.entries(), entries, stage)
         if earlier := sum(entry.source != _source(path) for entry in kept):
@@ -88,8 +82,10 @@ def grade(
         book.set_fact("made_up", made_up)
         book.set_fact("state", "read")
         book.commit()
-        to_grade = [entry for entry in downloads.standing(kept) if stage in (None, entry.stage)]
-        graded, reused = _grade_new_code(course, book, to_grade, path, workers, progress)
+        standing = [e for e in downloads.standing(kept) if e.stage in {s.name for s in chosen}]
+        wanted = {(e.stage, c.key) for e in standing for c in e.candidates if e.stage}
+        gradings.grade(wanted)
+        graded, reused = len(wanted & gradings.new), len(wanted - gradings.new)
         measure_all(course, book, boards, workers, progress)
         progress("Writing reports", 0, 1)
         before = book.grades()
@@ -154,27 +150,23 @@ def _note_roster(
     book.set_fact("unmatched", list(dict.fromkeys(lines)))
 
 
-def _grade_new_code(
-    course: Course,
-    book: Gradebook,
-    entries: list[Entry],
-    download: Path,
-    workers: int | None,
+def _read_all(
+    reader: intake.Intake,
+    gradings: Gradings,
+    students: list[Student],
+    matches: Matches,
+    stage: str | None,
     progress: Progress,
-) -> tuple[int, int]:
-    """Each result is committed as it comes, so a killed run goes on from there."""
-    prints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
-    before = book.graded_under()
-    wanted = {(e.stage, c.code) for e in entries for c in e.candidates if e.stage in prints}
-    new = sorted((s, code) for s, code in wanted if s and before.get((s, code)) != prints[s])
-    if new:
-        book.set_fact("missing_guards", missing_guards())
-        progress("Grading", 0, len(new))
-        jobs = (Job(code, stage, book.cells(code)) for stage, code in new)
-        graded = grade_jobs(course, jobs, workers, private=[download, book.folder])
-        for done, (job, results) in enumerate(graded, start=1):
-            undecided = any(result.needs_review for result in results)
-            book.put_grading(job.stage, job.key, None if undecided else prints[job.stage], results)
-            book.commit()
-            progress("Grading", done, len(new))
-    return len(new), len(wanted) - len(new)
+) -> list[Entry]:
+    """A file whose stage shows only when it is played is read again once it has been."""
+    found: dict[str, list[Entry]] = {}
+    while waiting := [student.key for student in students if student.key not in found]:
+        gradings.unplayed.clear()
+        for done, student in enumerate(waiting, start=1):
+            asked = len(gradings.unplayed)
+            entries = reader.entries(student, matches, stage)
+            if len(gradings.unplayed) == asked:
+                found[student] = entries
+            progress("Reading", done, len(waiting))
+        gradings.grade(gradings.unplayed)
+    return [entry for student in students for entry in found[student.key]]

@@ -25,10 +25,10 @@ def measure_all(
         before, measured = book.fact(fact, [under, {}])
         measured = measured if before == under else {}
         entries = [entry for entry in standing(book.entries()) if entry.stage == board.stage]
-        codes = {candidate.code for entry in entries for candidate in entry.candidates}
+        codes = {candidate.key for entry in entries for candidate in entry.candidates}
         # What got no number is tried again: a busy machine may have been the cause.
         new = sorted(code for code in codes if not isinstance(measured.get(code), float))
-        jobs = (Job(code, board.stage, book.cells(code)) for code in new)
+        jobs = (Job(code, board.stage, *book.program(code)) for code in new)
         finished = in_parallel(course, measure, jobs, workers, _crashed)
         for done, (job, value) in enumerate(finished, start=1):
             measured[job.key] = value

@@ -10,7 +10,8 @@ from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.program.cells import Cell
-from guesskit.program.program import Slicer, read_program
+from guesskit.program.names import names_of
+from guesskit.program.program import read_program
 
 _SLIP_CHANCE = 0.3
 
@@ -43,7 +44,7 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
             if likely and rng.random() < _SLIP_CHANCE:
                 wrong = wrong_function(rng.choice(likely), names)
                 if not taken & read_program([Cell(0, wrong)]).functions:
-                    answers[name] += f"\n\n\n{wrong}"
+                    answers[name] = replaced(answers[name], name, wrong)
         yield notebook(answers)
     first = names[0]
     yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
@@ -71,8 +72,14 @@ def by_exercise(text: str, names: list[str]) -> dict[str, str]:
 
 def wrong_function(mistake: Mistake, exercises: list[str]) -> str:
     """A mistake's function with the helpers that it needs, but without the other exercises."""
-    needed = Slicer(read_program([Cell(0, mistake.source)])).slice(mistake.exercise)
-    lines = {statement.line for statement in needed.statements}
+    needed = read_program([Cell(0, mistake.source)]).graph.involved(mistake.exercise)
     *others, wrong = ast.parse(mistake.source).body
-    helpers = [n for n in others if n.lineno in lines and getattr(n, "name", "") not in exercises]
+    helpers = [n for n in others if names_of(n).binds & (needed - set(exercises))]
     return "\n\n".join(map(ast.unparse, [*helpers, wrong]))
+
+
+def replaced(text: str, name: str, new: str) -> str:
+    """The text with `new` in place of this function."""
+    function, lines = source.functions(ast.parse(text))[name], text.split("\n")
+    above, below = lines[: source.first_line(function) - 1], lines[function.end_lineno :]
+    return "\n".join([*above, new, *below])

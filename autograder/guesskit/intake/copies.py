@@ -1,17 +1,22 @@
 """Read all that one student handed in, and find the copies of each stage in it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from guesskit.course.model import Course
+from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
 from guesskit.intake.counting import Stamp
 from guesskit.intake.files import File, contents
 from guesskit.intake.layouts import Upload
+from guesskit.intake.parts import ReadFile, joined
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.intake.text_answers import TextAnswers
-from guesskit.intake.work import Unreadable
-from guesskit.program.cells import Cell
+from guesskit.intake.work import Unreadable, Work
+from guesskit.program.cells import Cell, Files
+
+PlayWork = Callable[[Work, Sequence[Stage]], list[float]]  # as `stages.Play`, for any work
 
 # If a file like this cannot be read, work may be lost. A screenshot or a report loses none.
 _WORK_SUFFIXES = (".ipynb", ".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
@@ -27,6 +32,8 @@ class Copy:
     is_main: bool  # the file is this stage's, and does not just hold some of its functions
     damaged: bool
     notes: list[str]
+    files: Files = field(default_factory=dict)
+    rivals: tuple[str, ...] = ()  # other stages that it may be meant for
 
     @property
     def is_real_work(self) -> bool:
@@ -37,8 +44,8 @@ class Copy:
         return self.upload.stamp
 
     @property
-    def content(self) -> tuple[str, ...]:
-        return tuple(cell.source for cell in self.cells)
+    def content(self) -> tuple[object, ...]:
+        return *(cell.source for cell in self.cells), *sorted(self.files.items())
 
 
 @dataclass(frozen=True)
@@ -57,19 +64,25 @@ class HandedIn:
 
 
 class CopyFinder:
-    def __init__(self, course: Course) -> None:
-        self._course = course
+    def __init__(self, course: Course, play: PlayWork | None = None) -> None:
+        self._course, self._play = course, play
         self._text_answers = TextAnswers(course)
 
     def read(self, uploads: list[Upload]) -> HandedIn:
         found = HandedIn()
         # Past the limit, notebooks are the files to keep.
         uploads = sorted(uploads, key=lambda upload: upload.file.suffix != ".ipynb")
-        for upload in uploads[: limits.FILES]:
-            for file, data in contents(upload.file):
-                if reason := self._try_adding(found, upload, file, data):
-                    clues = _may_hold_work(file, data), self._named_for(file)
-                    found.failures.append(UnreadFile(upload, file.path, reason, *clues))
+        files = [
+            ReadFile(upload, file, self._work_in(file, data), _may_hold_work(file, data))
+            for upload in uploads[: limits.FILES]
+            for file, data in contents(upload.file)
+        ]
+        for read in joined(files):
+            if isinstance(read.work, str):
+                clues = read.may_hold_work, self._named_for(read.file)
+                found.failures.append(UnreadFile(read.upload, read.file.path, read.work, *clues))
+            else:
+                self._add(found, read, read.work)
         for upload in uploads[limits.FILES : limits.FILES + 1]:
             reason = f"There are {len(uploads):,} files; only the first {limits.FILES:,} were read."
             found.failures.append(UnreadFile(upload, upload.file.path, reason, may_hold_work=True))
@@ -79,33 +92,43 @@ class CopyFinder:
         stages = [s.name for s in self._course.graded_stages if s.name in file.name.lower()]
         return stages[0] if len(stages) == 1 else None
 
-    def _try_adding(
-        self, found: HandedIn, upload: Upload, file: File, data: bytes | Unreadable
-    ) -> str | None:
-        """Returns why the file cannot be read, if it cannot."""
+    def _work_in(self, file: File, data: bytes | Unreadable) -> Work | str:
         if isinstance(data, Unreadable):
             return str(data)
         try:
-            self._add(found, upload, file, data)
+            work = self._text_answers.added_to(read_work(file.name, data))
+            is_lost = work.damaged and not any(
+                f.written for f in stages_in(self._course, work.cells)
+            )
         except Unreadable as error:
             return str(error)
         except (RecursionError, MemoryError):  # one odd file must not cost the others their grades
             return "The file is too large, or too deeply nested, for Python to read."
-        return None
+        if is_lost:
+            return f"{work.notes[0]} No answer was found in what could be read."
+        return replace(work, cells=[c for c in work.cells if c.is_code and c.source.strip()])
 
-    def _add(self, found: HandedIn, upload: Upload, file: File, data: bytes) -> None:
-        work = self._text_answers.added_to(read_work(file.name, data))
-        cells = [cell for cell in work.cells if cell.is_code and cell.source.strip()]
-        stages = stages_in(self._course, cells)
-        if work.damaged and not any(stage.written for stage in stages):
-            raise Unreadable(f"{work.notes[0]} No answer was found in what could be read.")
+    def _add(self, found: HandedIn, read: ReadFile, work: Work) -> None:
+        place = read.upload, read.file.path
+        stages = stages_in(
+            self._course, work.cells, work.files, self._play and partial(self._play, work)
+        )
         if not stages:
             reason = "The file defines none of the course's exercises. It may be the wrong file."
-            found.failures.append(UnreadFile(upload, file.path, reason, may_hold_work=False))
-        for index, stage in enumerate(stages):
-            if index == 0 or stage.written:
-                place = (upload, file.path, stage.stage.name)
-                copy = Copy(*place, cells, stage.written, index == 0, work.damaged, work.notes)
+            found.failures.append(UnreadFile(*place, reason, may_hold_work=False))
+        for index, held in enumerate(stages):
+            if index == 0 or held.written:
+                copy = Copy(
+                    *place,
+                    held.stage.name,
+                    work.cells,
+                    held.written,
+                    index == 0,
+                    work.damaged,
+                    work.notes,
+                    work.files,
+                    held.rivals,
+                )
                 found.copies.append(copy)
 
 

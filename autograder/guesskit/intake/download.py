@@ -12,6 +12,8 @@ from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
 from guesskit.intake.files import File, clean_path, in_folder, in_zip, on_disk
 from guesskit.intake.layouts import Layout, Upload, plain
+from guesskit.intake.read import read_work
+from guesskit.intake.work import Unreadable
 
 PLAIN = "plain"
 # What an instructor keeps beside the submissions.
@@ -100,11 +102,30 @@ def _sort_out(
     for layout in layouts:
         if layout.folder and (path.resolve().name == layout.folder or layout.looks_like(files)):
             return read_as(layout, files)
-    if files and all("/" not in f.path and _names_stage(course, f.path) for f in files):
+    if _is_one_students(course, files):
         # One student's own folder, zip or notebook.
         owner = clean_path(path.resolve().name if path.is_dir() else path.stem)
         return PLAIN, [Upload(file, owner, "", file.name) for file in files]
     return PLAIN, list(plain(files))
+
+
+def _is_one_students(course: Course, files: list[File]) -> bool:
+    """Whether there are only lessons, and the modules and data that they speak of."""
+    lessons = [f for f in files if "/" not in f.path and _names_stage(course, f.path)]
+    tops = {PurePosixPath(f.path.partition("/")[0]) for f in files if f not in lessons}
+    if not lessons or not tops:
+        return bool(lessons)
+    try:
+        code = "\n".join(
+            c.source for f in lessons for c in read_work(f.name, f.read()).cells if c.is_code
+        )
+    except Unreadable:
+        return False
+    uses = r"""(?:import |from |%run |["'])"""
+    return all(
+        top.suffix != ".ipynb" and re.search(rf"{uses}{re.escape(top.stem)}\b", code)
+        for top in tops
+    )
 
 
 def _by_names(files: list[File], layouts: Sequence[Layout]) -> Layout | None:

@@ -51,7 +51,7 @@ def on_disk(path: Path, shown_as: str) -> File:
 def in_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
     """Every file below a folder. An empty folder stands as a file, so that its owner is seen."""
     try:
-        paths = [p for p in sorted(folder.iterdir()) if not _is_clutter(p.name) and not skip(p)]
+        paths = [p for p in sorted(folder.iterdir()) if not is_clutter(p.name) and not skip(p)]
     except OSError as error:
         yield refused(clean_path(prefix) + "/", f"The folder cannot be read ({error.strerror}).")
         return
@@ -71,7 +71,7 @@ def in_zip(archive: zipfile.ZipFile) -> list[File]:
     files, folders = [], set()
     for entry in archive.infolist():
         path = clean_path(_name_of(entry))
-        if path and not any(map(_is_clutter, path.split("/"))):
+        if path and not any(map(is_clutter, path.split("/"))):
             if entry.filename.endswith(("/", "\\")):
                 folders.add(path + "/")
             else:
@@ -163,7 +163,7 @@ def _name_of(entry: zipfile.ZipInfo) -> str:
     return entry.filename
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name in _CLUTTER or name.startswith(("._", "~$", ".~"))
 
 

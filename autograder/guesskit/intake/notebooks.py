@@ -11,6 +11,7 @@ _DECODER = json.JSONDecoder(strict=False)  # an editor may leave a raw tab insid
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _FIELD = re.compile(r'(?<!\\)"(cell_type|source|input)"\s*:\s*')
 _WHOLE_LINE = re.compile(rf"\s*[\[,]\s*({_STRING})")
+_PASS = re.compile(r"^✓ (\w{1,100}) +[\d.]+ of [\d.]+ point", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -47,7 +48,21 @@ def _cell(number: int, cell: Any) -> Cell:
     if not isinstance(cell, dict):
         return Cell(number, "", is_code=False)
     source = _joined(cell.get("source", cell.get("input")))
-    return Cell(number, source, is_code=cell.get("cell_type", "code") == "code")
+    count = cell.get("execution_count", cell.get("prompt_number"))
+    is_code, passes = cell.get("cell_type", "code") == "code", _passes(cell.get("outputs"))
+    return Cell(number, source, is_code, count if type(count) is int else None, passes)
+
+
+def _passes(outputs: Any) -> tuple[str, ...]:
+    """The exercises that the saved output of `check()` shows as passed."""
+    texts = []
+    for output in outputs if isinstance(outputs, list) else ():
+        if isinstance(output, dict):
+            data = output.get("data")
+            texts.append(data.get("text/plain") if isinstance(data, dict) else output.get("text"))
+    lines = (line for text in texts for line in (text if isinstance(text, list) else [text]))
+    found = (_PASS.findall(line) for line in lines if isinstance(line, str) and "✓" in line)
+    return tuple(sorted({name for names in found for name in names}))
 
 
 def _joined(source: Any) -> str:

@@ -1,30 +1,58 @@
-"""Tell from a file's content which stages it holds."""
+"""Tell which stages a file holds: by its functions, by its words, and by playing it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from guesskit.course import source
 from guesskit.course.model import Course, Stage
-from guesskit.program.cells import Cell
+from guesskit.course.played import FITS, checks_text, game_of
+from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.names import spelling
-from guesskit.program.program import read_program
+from guesskit.program.program import Program, read_program, unhidden
+
+Play = Callable[[Sequence[Stage]], list[float]]  # the share of each stage's game that it earns
+
+_NAME_WEIGHT, _GAME_WEIGHT = 1, 2  # beside a word that only one stage has, which weighs 1
+_CLEAR_LEAD = 2
 
 
 @dataclass(frozen=True)
 class FoundStage:
     stage: Stage
     written: frozenset[str]  # its exercises that hold real work; none in an untouched starter
+    rivals: tuple[str, ...] = ()  # other stages that the file may be meant for
 
 
-def stages_in(course: Course, cells: Sequence[Cell]) -> list[FoundStage]:
-    """The stages whose exercises the cells define, the one with the most of them first."""
-    program = read_program(cells)
+def stages_in(
+    course: Course, cells: Sequence[Cell], files: Files = NO_FILES, play: Play | None = None
+) -> list[FoundStage]:
+    """The file's own stage first. Without `play`, only the names of its functions count."""
+    program = read_program(map(unhidden, cells), files)
     defined = {spelling(name) for name in program.functions}
-    written = {spelling(name) for name in program.written}
     present = {
         stage.name: {name for name in stage.exercise_names if spelling(name) in defined}
         for stage in course.graded_stages
     }
+    named = _by_names(course, program, present)
+    games = {s.name: game for s in course.graded_stages if play and (game := game_of(course, s))}
+    follows_a_lesson = any(game in present[s] and len(present[s]) > 1 for s, game in games.items())
+    if not (play and games) or (follows_a_lesson and named[0].written) or not program.may_ask:
+        return named
+    if follows_a_lesson:  # a starter, or one whose only work is a game outside any function
+        first, *others = named
+        is_played = first.stage.name in games and play([first.stage])[0]
+        return (
+            [replace(first, written=frozenset([games[first.stage.name]])), *others]
+            if is_played
+            else named
+        )
+    return _by_playing(course, program, named, games, play)
+
+
+def _by_names(course: Course, program: Program, present: dict[str, set[str]]) -> list[FoundStage]:
+    written = {spelling(name) for name in program.written}
     stages = [stage for stage in course.graded_stages if present[stage.name]]
     if len(stages) > 1:
         # A solver with its own copy of the functions that it was given is still only a solver.
@@ -35,6 +63,84 @@ def stages_in(course: Course, cells: Sequence[Cell]) -> list[FoundStage]:
         FoundStage(stage, frozenset(n for n in stage.exercise_names if spelling(n) in written))
         for stage in stages
     ]
+
+
+def _by_playing(
+    course: Course, program: Program, named: list[FoundStage], games: dict[str, str], play: Play
+) -> list[FoundStage]:
+    """For a program that asks for input, and whose names may be a coincidence."""
+    written = {found.stage.name: found.written for found in named}
+    words = _word_evidence(course, program)
+
+    def evidence(stage: Stage) -> float:
+        names = written.get(stage.name, frozenset())
+        is_game = games.get(stage.name) in names
+        return words[stage.name] + _NAME_WEIGHT * len(names) + _GAME_WEIGHT * is_game
+
+    ranked = sorted((course.stage(name) for name in games), key=evidence, reverse=True)
+    shares = play(ranked[:1])
+    close = [stage for stage in ranked[1:] if words[stage.name] > _CLEAR_LEAD]
+    tried = ranked[:1] + (close if shares[0] >= FITS else ranked[1:])
+    shares += play(tried[1:]) if tried[1:] else []
+    fitting = sorted(zip(shares, tried, strict=True), key=lambda pair: -pair[0])
+    if fits := [stage for share, stage in fitting if share >= FITS]:
+        stage, *rivals = fits
+    else:
+        stage = max(course.graded_stages, key=evidence)
+        if not evidence(stage) or (stage.name not in games and stage.name in written):
+            return named
+        by_name = [f.stage for f in named[:1] if f.written and f.stage is not stage]
+        by_words = [s for s in ranked if words[s.name] >= words[stage.name] + _CLEAR_LEAD]
+        rivals = by_name + by_words
+        if not written.get(stage.name) and evidence(stage) < _CLEAR_LEAD:
+            return named
+    own = written.get(stage.name, frozenset())
+    own |= {games[stage.name]} if stage.name in games and (fits or not own) else set()
+    others = _apart_from_the_game(course, program, stage, named)
+    rivals += [found.stage for found in others if len(found.written) == 1]
+    names = tuple(dict.fromkeys(rival.name for rival in rivals))
+    return [FoundStage(stage, own, names), *(f for f in others if len(f.written) > 1)]
+
+
+def _apart_from_the_game(
+    course: Course, program: Program, stage: Stage, named: list[FoundStage]
+) -> list[FoundStage]:
+    """The other stages that have work which is no mere helper of this stage's game."""
+    graph = program.graph
+    asking = [name for name in program.functions if graph.function_asks(name)]
+    at_the_top = [
+        graph.reads(s)
+        for s in graph.statements
+        if s.kind != "import" and (s.kind == "action" or "input" in s.reads)
+    ]
+    helpers = graph.reached(set(asking).union(*at_the_top)) | _given_functions(course, stage)
+    apart = {spelling(name) for name in program.written - helpers}
+    return [f for f in named if f.stage is not stage and apart & set(map(spelling, f.written))]
+
+
+def _word_evidence(course: Course, program: Program) -> dict[str, float]:
+    """How many of each stage's own words the program has. A word of two stages counts half."""
+    vocabularies = {
+        stage.name: _words(stage.title, repr([*stage.rules.values()]), *_docstrings(course, stage))
+        for stage in course.graded_stages
+    }
+    stages_with = Counter(word for words in vocabularies.values() for word in words)
+    sources = (cell.source for cell in (*program.cells, *program.modules.values()))
+    used = _words(*(text for code in sources for text in re.findall(r"""["'].*["']""", code)))
+    return {
+        name: sum(1 / stages_with[word] for word in words & used if stages_with[word] <= 2)
+        for name, words in vocabularies.items()
+    }
+
+
+def _docstrings(course: Course, stage: Stage) -> list[str]:
+    """The rules of its game, as students read them."""
+    rule = rf'@exercise\("{game_of(course, stage)}".*\n(?:@.*\n)*def .*\n +"""(.*)'
+    return re.findall(rule, checks_text(course, stage))
+
+
+def _words(*texts: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"[a-z]{4,}", " ".join(texts).lower())}
 
 
 def _given_functions(course: Course, stage: Stage) -> set[str]:

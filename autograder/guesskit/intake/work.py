@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from guesskit.program.cells import Cell
+from guesskit.program.cells import Cell, Files
 
 
 @dataclass(frozen=True)
@@ -10,6 +10,7 @@ class Work:
     cells: list[Cell]
     notes: list[str] = field(default_factory=list)  # what had to be repaired, in plain words
     damaged: bool = False  # part of the work may be lost, so a person should look
+    files: Files = field(default_factory=dict)  # those beside it that it may use
 
 
 class Unreadable(Exception):

@@ -1,5 +1,7 @@
 """`guesskit check`: the public checks on one file, as check() runs them in a notebook."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from guesskit.checking.grader import with_grader
@@ -40,7 +42,7 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
     if not place.is_dir():
         return place
     course = students_course(chosen, place)
-    if not (files := lesson_files(course, place)):
+    if not (files := lesson_files(course, place, partial(play, course))):
         raise no_lessons(place)
     if begun := [file.path for file in files if file.written]:
         return max(begun, key=lambda path: path.stat().st_mtime)
@@ -49,10 +51,11 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
 
 def check_file(file: Path, chosen: Path | None) -> bool:
     """Print the results. Returns whether everything passes."""
-    course, work = students_course(chosen, file.parent), read_file(file)
+    course = students_course(chosen, file.parent)
+    work = read_file(course, file)
     for note in work.notes:
         print(f"Note: {printable(note)}")
-    stages = [found.stage for found in stages_in(course, work.cells)]
+    stages = stages_of(course, work)
     if not stages:
         for stage in course.settings.stages:
             if Path(stage.notebook).stem == file.stem and not stage.exercises:
@@ -67,10 +70,25 @@ def check_file(file: Path, chosen: Path | None) -> bool:
     return all(result.status == "passed" for results in graded for result in results)
 
 
+def stages_of(course: Course, work: Work) -> list[Stage]:
+    found = stages_in(course, work.cells, work.files, partial(play, course, work))
+    return [held.stage for held in found]
+
+
+def play(course: Course, work: Work, stages: Sequence[Stage]) -> list[float]:
+    """The share of each stage's game that the work earns."""
+    return with_grader(
+        course,
+        lambda grader: [grader.game_share(stage, work.cells, work.files) for stage in stages],
+        stages=stages,
+        public_only=True,
+    )
+
+
 def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[ExerciseResult]]:
     return with_grader(
         course,
-        lambda grader: [grader.grade(stage, work.cells) for stage in stages],
+        lambda grader: [grader.grade(stage, work.cells, files=work.files) for stage in stages],
         stages=stages,
         public_only=True,
     )

@@ -1,15 +1,21 @@
 """Find a learner's lesson files by what they hold, whatever they are called now."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError, error_at
+from guesskit.intake.beside import files_beside, neighbours
+from guesskit.intake.copies import PlayWork
 from guesskit.intake.counting import in_use_first
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
+from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable, Work
+from guesskit.program.program import read_program
 from guesskit.reports.printable import printable
 
 DEFAULT_FOLDER = Path("guesskit-course")
@@ -53,24 +59,28 @@ def code_files(folder: Path) -> list[Path]:
     return sorted(p for p in paths if not p.name.startswith((".", "~", "#")) and p.is_file())
 
 
-def lesson_files(course: Course, folder: Path) -> list[LessonFile]:
+def lesson_files(course: Course, folder: Path, play: PlayWork | None = None) -> list[LessonFile]:
     """An entry for each stage in each file. Of a stage's copies, the one in use comes first."""
-    found = []
+    found, works = [], {}
     for path in code_files(folder):
-        try:
-            work, saved = read_file(path), path.stat().st_mtime
-        except (GuesskitError, OSError):
-            continue
-        for index, held in enumerate(stages_in(course, work.cells)):
-            if index == 0 or held.written:
-                found.append(LessonFile(path, held.stage, work, held.written, saved))
+        with suppress(GuesskitError, OSError):
+            works[path] = read_file(course, path), path.stat().st_mtime
+    notebooks = [work for path, (work, _) in works.items() if path.suffix != ".py"]
+    modules = {name for work in notebooks for name in read_program(work.cells, work.files).modules}
+    for path, (work, saved) in works.items():
+        held = stages_in(course, work.cells, work.files, play and partial(play, work))
+        for index, one in enumerate(held if path.name not in modules else []):
+            if index == 0 or one.written:
+                found.append(LessonFile(path, one.stage, work, one.written, saved))
     return in_use_first(found)
 
 
-def read_file(file: Path) -> Work:
+def read_file(course: Course, file: Path) -> Work:
+    """As `guesskit grade` reads it, with the files that it uses."""
     try:
-        return read_work(file.name, file.read_bytes())
+        work = TextAnswers(course).added_to(read_work(file.name, file.read_bytes()))
     except OSError as error:
         raise error_at(file, None, f"cannot be read ({error.strerror}).") from None
     except Unreadable as error:
         raise error_at(file, None, printable(str(error))) from None
+    return replace(work, files=files_beside(work.cells, neighbours(file))[0])

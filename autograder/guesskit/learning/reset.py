@@ -20,7 +20,7 @@ def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
     starter = starter_of(course, name)
     document = read_document(_file_with(name, course, place) if place.is_dir() else place)
     stage, _ = course.exercise(name)
-    held = [found.stage for found in stages_in(course, read_file(document.path).cells)]
+    held = [found.stage for found in stages_in(course, read_file(course, document.path).cells)]
     if held and stage not in held:
         raise error_at(document.path, None, f"this is not the lesson of `{name}`.")
     blocks = with_starter(document, name, starter)

@@ -1,28 +1,21 @@
 """Tell whether a notebook's saved file holds the code that its kernel ran.
 
-Source is compared as syntax trees, because bytecode also depends on layout and on the lines around.
-Where the file or a function's source cannot be known, nothing is claimed.
+Where the file cannot be known, nothing is claimed.
 """
 
-import ast
-import builtins
-import inspect
-import linecache
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
-from guesskit.course import source
+from guesskit.checking.kernel import history
 from guesskit.course.model import Stage
+from guesskit.intake.beside import files_beside, neighbours
 from guesskit.intake.notebooks import read_notebook
 from guesskit.intake.work import Unreadable
+from guesskit.program.origins import Origins
 from guesskit.program.program import Program, read_program
-from guesskit.program.statements import read_cell
-from guesskit.program.syntax import parse_cell
 from guesskit.text import decode
 
 Namespace = dict[str, Any]
@@ -39,7 +32,8 @@ class Unsaved:
         if self.changed:
             lines.append(
                 f"The saved {_listed(self.changed)} {_is(self.changed)} not what ran. Save the "
-                "notebook. If you changed a cell after you last ran it, run it again."
+                "notebook. If you changed a cell after you last ran it, or ran cells out of order, "
+                "choose Kernel → Restart Kernel and Run All Cells."
             )
         if self.absent:
             lines.append(
@@ -60,6 +54,13 @@ def unsaved(stage: Stage, namespace: Namespace) -> Unsaved | None:
     except (ValueError, RecursionError):  # code too odd to compare
         return None
     return found[0] if found and all(each.changed or each.absent for each in found) else None
+
+
+def saved_program(stage: Stage, namespace: Namespace) -> Program | None:
+    """What this notebook's file holds, with its modules."""
+    for path, saved in _this_notebook(stage, namespace)[-1:]:
+        return read_program(saved.cells, files_beside(saved.cells, neighbours(path))[0])
+    return None
 
 
 def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Program]]:
@@ -92,94 +93,25 @@ def _read(path: Path) -> Program | None:
 def _ran_here(saved: Program, stage: Stage, namespace: Namespace) -> bool:
     """Whether it is this stage's, and the kernel ran one of its cells other than a bare call."""
     ran = {cell.strip() for cell in namespace.get("_ih", ())}  # IPython's history
-    sources = (saved.cells[s.code.co_filename].source for s in saved.statements if s.binds)
+    sources = (saved.cell_of(s).source for s in saved.statements if s.binds)
     return bool(saved.functions & set(stage.exercise_names)) and any(
         text.strip() in ran for text in sources
     )
 
 
 def _compare(file: str, saved: Program, stage: Stage, namespace: Namespace) -> Unsaved:
-    found = Unsaved(file, [], [])
+    found, ran = Unsaved(file, [], []), history(namespace)
+    in_file, in_kernel = Origins(saved), Origins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}
-    varying = {name for statement in saved.statements for name in statement.changes}
-    known = unreadable.union(varying, *(statement.binds for statement in saved.statements))
-    for name, ran in _needed(stage, namespace):
-        versions = _versions(saved, name)
-        if name not in known:
-            if ran or "*" not in known:
-                found.absent.append(name)
-        elif ran and not versions and name in unreadable:
+    involved = ran.graph.reached(stage.exercise_names) & ran.graph.bound & namespace.keys()
+    for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:
+        if name not in involved or in_file.of(name) == in_kernel.of(name):
+            continue
+        if name in saved.graph.bound | unreadable:
             found.changed.append(name)
-        elif ran and versions and isinstance(versions[-1], ast.FunctionDef | ast.ClassDef):
-            if _meaning(ran) != _meaning(versions[-1]):
-                found.changed.append(name)
-        elif name not in varying and _is_other_constant(versions, namespace[name]):
-            found.changed.append(name)
+        elif not saved.graph.affecting({"*", name}):
+            found.absent.append(name)
     return found
-
-
-def _needed(stage: Stage, namespace: Namespace) -> Iterator[tuple[str, ast.stmt | None]]:
-    """The exercises and the global names that they reach, each with the definition that ran."""
-    waiting, seen = stage.exercise_names, set()
-    shell = getattr(builtins, "get_ipython", lambda: None)()
-    provided = getattr(shell, "user_ns_hidden", {})  # IPython's own, such as exit and open
-    while waiting:
-        name = waiting.pop(0)
-        if name in seen or name not in namespace or name.startswith("__"):
-            continue
-        if name in provided and provided[name] is namespace[name]:
-            continue
-        seen.add(name)
-        node = _definition(name, namespace)
-        yield name, node
-        for statement in read_cell(ast.unparse(node))[0] if node else ():
-            waiting += sorted(statement.reads)
-
-
-def _definition(name: str, namespace: Namespace) -> ast.stmt | None:
-    """The `def` or `class` that gave a name its value, from the kernel's memory of its cells."""
-    value = namespace[name]
-    for part in vars(value).values() if isinstance(value, type) else [value]:
-        function = inspect.unwrap(part) if callable(part) else None
-        if isinstance(function, FunctionType) and function.__globals__ is namespace:
-            code = function.__code__
-            for node in parse_cell("".join(linecache.getlines(code.co_filename)))[0]:
-                lines = range(source.first_line(node), (node.end_lineno or 0) + 1)
-                if getattr(node, "name", None) == name and code.co_firstlineno in lines:
-                    return node
-    return None
-
-
-def _versions(saved: Program, name: str) -> list[ast.stmt | None]:
-    """The file's statements that give a name its value. None for one inside another."""
-    versions = []
-    for statement in saved.statements:
-        if name in statement.binds:
-            nodes = parse_cell(saved.cells[statement.code.co_filename].source)[0]
-            here = [node for node in nodes if node.lineno == statement.line]
-            versions.append(here[0] if len(here) == 1 else None)
-    return versions
-
-
-def _meaning(definition: ast.stmt) -> str:
-    """The definition without its comments, docstrings and layout."""
-    tree = ast.parse(ast.unparse(definition))  # a copy
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.For | ast.While | ast.If):
-            node.body = [line for line in node.body if not _does_nothing(line)]
-    return ast.dump(tree)
-
-
-def _does_nothing(node: ast.stmt) -> bool:
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_constant or isinstance(node, ast.Pass)
-
-
-def _is_other_constant(versions: list[ast.stmt | None], value: object) -> bool:
-    match versions:
-        case [ast.Assign([ast.Name()], ast.Constant(saved))]:
-            return type(saved) is not type(value) or saved != value
-    return False
 
 
 def _listed(names: list[str]) -> str:

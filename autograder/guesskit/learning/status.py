@@ -1,19 +1,20 @@
 """`guesskit status`: progress through the course, from the saved files."""
 
+from functools import partial
 from pathlib import Path
 
 from guesskit.checking.grader import Grader, with_grader
-from guesskit.course.model import Stage
+from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError
 from guesskit.intake.counting import Graded, best, real_work
-from guesskit.learning.check import students_course
+from guesskit.learning.check import play, students_course
 from guesskit.learning.folder import LessonFile, code_files, lesson_files, no_lessons, read_file
 from guesskit.reports.progress import Progress, print_progress
 
 
 def show_status(folder: Path, chosen: Path | None) -> None:
     course = students_course(chosen, folder)
-    files = lesson_files(course, folder)
+    files = lesson_files(course, folder, partial(play, course))
     named = [path for stage in course.settings.stages for path in _named_for(stage, folder)]
     if not files and not named:
         raise no_lessons(folder)
@@ -27,9 +28,9 @@ def show_status(folder: Path, chosen: Path | None) -> None:
 def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Path) -> Progress:
     copies = [file for file in files if file.stage is stage]
     if not copies:
-        return _without_answers(stage, folder)
+        return _without_answers(grader.course, stage, folder)
     rivals = real_work(copies) or copies[:1]
-    results = {file.path: grader.grade(stage, file.work.cells) for file in rivals}
+    results = {f.path: grader.grade(stage, f.work.cells, files=f.work.files) for f in rivals}
     counts = best([Graded(f, tuple(r.score for r in results[f.path])) for f in rivals]).copy
     name = counts.path.name
     notes = [f"{name}: {note}" for note in counts.work.notes]
@@ -38,10 +39,10 @@ def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Pat
     return Progress(stage, name, results[counts.path], notes)
 
 
-def _without_answers(stage: Stage, folder: Path) -> Progress:
+def _without_answers(course: Course, stage: Stage, folder: Path) -> Progress:
     for path in _named_for(stage, folder):
         try:
-            read_file(path)
+            read_file(course, path)
         except GuesskitError as error:
             return Progress(stage, path.name, notes=[str(error)])
         empty = f"{path.name} defines none of its exercises. `guesskit reset NAME FILE` adds one."

@@ -4,6 +4,7 @@ import dis
 from types import CodeType
 
 _DOES_NOTHING = {"RESUME", "NOP", "POP_TOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE"}
+_ONLY_RAISES = _DOES_NOTHING | {"LOAD_GLOBAL", "PUSH_NULL", "PRECALL", "CALL", "RAISE_VARARGS"}
 _LONGEST_BLANK = 64  # bytes of bytecode
 
 
@@ -11,9 +12,9 @@ def is_blank(code: CodeType) -> bool:
     """Whether a function holds only a docstring, `...`, `pass` or `raise NotImplementedError`."""
     if len(code.co_code) > _LONGEST_BLANK:
         return False
-    if code.co_names == ("NotImplementedError",):
-        return True
-    return all(
-        step.opname in _DOES_NOTHING and (step.argval in (None, ...) or "CONST" not in step.opname)
-        for step in dis.get_instructions(code)
-    )
+    steps = list(dis.get_instructions(code))
+    done = {step.opname for step in steps}
+    if "RAISE_VARARGS" in done:
+        return code.co_names == ("NotImplementedError",) and done <= _ONLY_RAISES
+    constants = [step.argval for step in steps if "CONST" in step.opname]
+    return done <= _DOES_NOTHING and all(value in (None, ...) for value in constants)

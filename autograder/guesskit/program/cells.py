@@ -1,6 +1,11 @@
-"""What a student's program is made of."""
+"""What a student's program is made of: cells, and the files beside them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
+
+Files = Mapping[str, bytes]  # by path from the program's own folder, with forward slashes
+NO_FILES: Files = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -8,3 +13,6 @@ class Cell:
     number: int  # its place among all of the notebook's cells, from 1; 0 for a whole script
     source: str
     is_code: bool = True
+    count: int | None = None  # Jupyter's execution count
+    passes: tuple[str, ...] = ()  # the exercises that its saved output shows as passed
+    file: str = ""  # its path, if it is a module beside the program

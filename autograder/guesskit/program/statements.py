@@ -1,46 +1,98 @@
-"""Split a cell into compiled statements, each with the global names that it reads and changes."""
+"""Split a cell into compiled statements, each of which can fail alone."""
 
 import __future__
 
 import ast
-import dis
 import hashlib
-import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Literal
 
 from guesskit.program.blank import is_blank
+from guesskit.program.names import Names, names_of
 from guesskit.program.syntax import Broken, broken_by, parse_cell
 
-_MUTATORS = {"append", "extend", "insert", "pop", "popitem", "remove", "add", "discard"}
-_MUTATORS |= {"update", "setdefault", "sort", "reverse", "clear"}
-_KEEP_ARGUMENTS = _MUTATORS | {"print", "display", "help", "check", "hint", "ready", "play_my"}
-_READS = {dis.opmap["LOAD_GLOBAL"], dis.opmap["LOAD_NAME"]}
-_WRITES = {dis.opmap["STORE_GLOBAL"], dis.opmap["STORE_NAME"]}
-_LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
+# Annotations are never evaluated: a wrong one is no reason to lose a function.
+_FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    kind: Literal["import", "definition", "action"]
+    node: ast.stmt
     code: CodeType
-    line: int
-    binds: frozenset[str]  # the names that it gives a value; "*" for `import *`
-    reads: frozenset[str]  # now, or when a function in it is called
-    changes: frozenset[str]  # likewise: objects changed in place, and `global` assignments
-    functions: frozenset[str]  # those of `binds` that are written as functions
-    blank: bool = False  # an untouched starter
-    literal: str = ""  # of `NAME = 7`, the value as Python would write it
+    text: str  # its lines
+    is_main_only: bool = False  # it stood under `if __name__ == "__main__":`
 
     @property
-    def module(self) -> list[str]:
-        """The parts of the dotted name that an import takes from. Else one empty part."""
-        return self.code.co_names[0].split(".") if self.kind == "import" else [""]
+    def line(self) -> int:
+        return self.node.lineno
+
+    @cached_property
+    def names(self) -> Names:
+        try:
+            return names_of(self.node)
+        except RecursionError:
+            return Names(binds={"*"}, reads={"globals"})
+
+    @cached_property
+    def kind(self) -> Literal["import", "definition", "action"]:
+        match self.node:
+            case ast.Import() | ast.ImportFrom():
+                return "import"
+            case ast.Assign(value=ast.Lambda()):
+                return "definition"
+        return "definition" if isinstance(self.node, _DEFINITIONS) else "action"
+
+    @cached_property
+    def binds(self) -> set[str]:
+        return {self.node.name} if isinstance(self.node, _DEFINITIONS) else self.names.binds
+
+    @cached_property
+    def reads(self) -> set[str]:
+        """Now, or when a function in it is called."""
+        return self.names.reads.union(*(f.names.reads for f in self.names.functions))
+
+    @cached_property
+    def functions(self) -> set[str]:
+        """Those of `binds` that are written as functions."""
+        match self.node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                return self.binds
+            case ast.Assign(value=ast.Lambda() | ast.Name() | ast.Attribute()):
+                return self.binds
+        if not any(isinstance(constant, CodeType) for constant in self.code.co_consts):
+            return set()
+        return self.binds & {function.name for function in self.names.functions}
+
+    @cached_property
+    def blank(self) -> bool:
+        """Whether it is an untouched starter."""
+        name = self.node.name if isinstance(self.node, ast.FunctionDef) else None
+        inner = (c for c in self.code.co_consts if isinstance(c, CodeType) and c.co_name == name)
+        return any(map(is_blank, inner))
+
+    @cached_property
+    def literal(self) -> str:
+        """Of `name = 7`, the value as Python would write it."""
+        match self.node:
+            case ast.Assign([ast.Name()], value):
+                with suppress(ValueError, TypeError):
+                    return repr(ast.literal_eval(value))
+        return ""
+
+    @cached_property
+    def meaning(self) -> str:
+        """The same whatever its comments, docstrings and layout."""
+        tree = ast.parse(ast.unparse(self.node))  # a copy
+        for node in ast.walk(tree):
+            if isinstance(node, (*_DEFINITIONS, ast.For, ast.While, ast.If)):
+                node.body = [line for line in node.body if not _does_nothing(line)]
+        return ast.dump(tree)
 
 
 def file_name(source: str) -> str:
@@ -52,111 +104,33 @@ def file_name(source: str) -> str:
 @lru_cache(maxsize=1024)
 def read_cell(source: str) -> tuple[list[Statement], list[Broken]]:
     nodes, broken = parse_cell(source)
-    name = file_name(source)
+    name, lines = file_name(source), source.split("\n")
     statements = []
-    for node in (part for whole in nodes for part in _split(whole)):
+    for node, is_main_only in (part for whole in nodes for part in _split(whole)):
+        text = "\n".join(lines[node.lineno - 1 : node.end_lineno])
         try:
-            statements.append(_statement(node, name))
+            with warnings.catch_warnings(action="ignore"):
+                code = compile(ast.Module([node], []), name, "exec", _FLAGS, dont_inherit=True)
+            statements.append(Statement(node, code, text, is_main_only))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            broken.append(broken_by(error, source.split("\n")[node.lineno - 1], node.lineno))
+            broken.append(broken_by(error, text.partition("\n")[0], node.lineno))
     return statements, broken
 
 
-def _split(node: ast.stmt) -> Iterator[ast.stmt]:
-    """Parts that can each fail, or be left out, alone."""
+def _split(node: ast.stmt, is_main_only: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
     match node:
         case ast.Import(names):
-            yield from (ast.copy_location(ast.Import([alias]), node) for alias in names)
+            for alias in names:
+                yield ast.copy_location(ast.Import([alias]), node), is_main_only
         case ast.ImportFrom(module, names, level):
             for alias in names:
-                yield ast.copy_location(ast.ImportFrom(module, [alias], level), node)
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), body):
-            yield from (part for inner in body for part in _split(inner))
+                yield ast.copy_location(ast.ImportFrom(module, [alias], level), node), is_main_only
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            yield from (part for inner in node.body for part in _split(inner, True))
         case _:
-            yield node
+            yield node, is_main_only
 
 
-def _statement(node: ast.stmt, name: str) -> Statement:
-    # Annotations are never evaluated: a wrong one is no reason to lose a function.
-    flags = __future__.annotations.compiler_flag
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        code = compile(ast.Module([node], []), name, "exec", flags, dont_inherit=True)
-    reads, binds = _global_names(code)
-    changes: set[str] = set()
-    for inner in _nested(code):
-        inner_reads, inner_writes = _global_names(inner)
-        reads |= inner_reads
-        if inner.co_flags & inspect.CO_OPTIMIZED:  # a function, not a class body
-            changes |= inner_writes
-    changes |= _changed_in_place(node) & reads
-
-    kind: Literal["import", "definition", "action"] = "action"
-    functions, blank = set(), False
-    match node:
-        case ast.Import() | ast.ImportFrom():
-            kind = "import"
-            binds = binds or {"*"}
-        case ast.FunctionDef(defined):
-            kind, functions = "definition", {defined}
-            blank = any(c.co_name == defined and is_blank(c) for c in _nested(code))
-        case ast.ClassDef() | ast.AsyncFunctionDef():
-            kind = "definition"
-        case ast.Assign(value=ast.Lambda()):
-            kind, functions = "definition", binds
-        case ast.Assign(value=ast.Name() | ast.Attribute()):
-            functions = binds
-        case _:
-            functions = binds & {inner.co_name for inner in _nested(code)}
-    names = frozenset(binds), frozenset(reads), frozenset(changes), frozenset(functions)
-    return Statement(kind, code, node.lineno, *names, blank, _literal(node))
-
-
-def _literal(node: ast.stmt) -> str:
-    match node:
-        case ast.Assign([ast.Name(name)], value) if name.isupper():
-            with suppress(ValueError, TypeError):
-                return repr(ast.literal_eval(value))
-    return ""
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _nested(constant)
-
-
-def _global_names(code: CodeType) -> tuple[set[str], set[str]]:
-    """The global names that one code object reads, and writes. `dis` is 20 times slower."""
-    reads, writes, high = set(), set(), 0
-    for operation, low in zip(code.co_code[::2], code.co_code[1::2], strict=True):
-        if operation in _READS:
-            reads.add(code.co_names[(high | low) >> (operation == _LOAD_GLOBAL)])
-        elif operation in _WRITES:
-            writes.add(code.co_names[high | low])
-        high = (high | low) << 8 if operation == dis.EXTENDED_ARG else 0
-    return reads, writes
-
-
-def _changed_in_place(statement: ast.stmt) -> set[str]:
-    """Names whose object may change: `a[0] = 1`, `a.append(1)`, `a.setup()`, `shuffle(a)`."""
-    changed: list[ast.expr] = []
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Subscript | ast.Attribute):
-            if not isinstance(node.ctx, ast.Load) or getattr(node, "attr", "") in _MUTATORS:
-                changed.append(node)
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            call = node.value
-            if isinstance(call.func, ast.Attribute):
-                changed.append(call.func)
-            called = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
-            if called not in _KEEP_ARGUMENTS:
-                changed += call.args
-    names = set()
-    for target in changed:
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            names.add(target.id)
-    return names
+def _does_nothing(node: ast.stmt) -> bool:
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, ast.Pass)

@@ -10,9 +10,11 @@ _PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 _DEFINITION = re.compile(r"^[ \t]*(?:def|Def|DEF|class)[ \t]+(\w+)", re.MULTILINE)
 _STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _IPYTHON_SYNTAX = re.compile(r"^\s*(?:[%!?]|>>> |In \[)|=\s*[%!]|\?\s*$", re.MULTILINE)
-# These magics only wrap ordinary Python, which therefore counts.
-_WRAPPERS = "time|timeit|capture|prun|debug|writefile"
+# These magics only wrap ordinary Python.
+_WRAPPERS = "time|capture|prun|debug"
 _WRAPPING_MAGIC = re.compile(rf"^%%(?:{_WRAPPERS})\b.*|(?<![^\n])%time[ \t]+", re.MULTILINE)
+_TIMEIT_OPTIONS = re.compile(r"^(?:\s*-[nrp] ?\d+|\s*-[tcqo]\b)*\s*")
+_WITHOUT_PERCENT = re.compile(r"\s*((?:run|cd|time|timeit|reset) +[^\n=]+)\s*")
 _LONGEST_STATEMENT = 200  # in unindented lines, such as those of a long string
 
 
@@ -52,21 +54,36 @@ def _parse(text: str, first_line: int = 1) -> list[ast.stmt]:
     return [inner for node in body for inner in _unwrap(node)]
 
 
-def _unwrap(node: ast.stmt) -> list[ast.stmt]:
-    """The code inside `get_ipython().run_cell_magic("time", ...)`, as a .py export writes it."""
+def magic_of(node: ast.stmt) -> tuple[str, str, str]:
+    """The name, line and cell of the magic that IPython has made this statement from, if any."""
     match node:
-        case ast.Expr(
-            ast.Call(
-                ast.Attribute(attr="run_cell_magic" | "run_line_magic"),
-                [ast.Constant(str(magic)), *_, ast.Constant(str(body))],
-            )
-        ) if re.fullmatch(_WRAPPERS, magic):
-            return parse_cell("\n" * (node.lineno - 1) + body)[0]
-    return [node]
+        case ast.Expr(ast.Call(ast.Attribute(attr="run_cell_magic" | "run_line_magic"), args)):
+            texts = [a.value for a in args if isinstance(a, ast.Constant) and type(a.value) is str]
+            name, line, cell = [*texts, "", "", ""][:3]
+            return name, line, cell
+        case ast.Expr(ast.Call(ast.Attribute(attr="magic"), [ast.Constant(str(text))])):
+            return text.partition(" ")[0], text.partition(" ")[2], ""
+    return "", "", ""
+
+
+def _unwrap(node: ast.stmt) -> list[ast.stmt]:
+    """The Python inside a magic that runs it. `timeit` does so in a function, binding nothing."""
+    name, line, cell = magic_of(node)
+    above = "\n" * (node.lineno - 1)
+    if re.fullmatch(_WRAPPERS, name):
+        return parse_cell(above + (cell or line))[0]
+    if name != "timeit":
+        return [node]
+    timed = ast.parse(above + "if True:\n    def _timeit(): pass\n    _timeit()").body[0]
+    body = parse_cell(f"{above}{_TIMEIT_OPTIONS.sub('', line)}\n{cell}")[0]
+    timed.body[0].body += body  # type: ignore[attr-defined]
+    return [timed]
 
 
 def _as_python(text: str) -> str:
     """IPython's syntax as plain Python, each line still at its own number."""
+    if bare := _WITHOUT_PERCENT.fullmatch(text):
+        text = f"%{bare[1]}"
     # Copying from a web page brings no-break spaces, and a shared indent, which Jupyter ignores.
     text = textwrap.dedent(_WRAPPING_MAGIC.sub("", text.replace("\xa0", " ").replace("\0", "")))
     if not _IPYTHON_SYNTAX.search(text):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from guesskit.course.model import Stage
 from guesskit.reports.leaderboard import Leaderboard
+from guesskit.results.doubts import sentences
 from guesskit.results.records import ManualChange, SubmissionResult
 from guesskit.similarity.records import SimilarPair
 
@@ -47,7 +48,4 @@ def reasons_to_look(result: SubmissionResult) -> list[str]:
     """Why a person should look at a submission. Never empty if its score is not final."""
     if result.review or is_final(result):
         return result.review
-    undecided = [
-        f"The checks could not decide `{e.name}`." for e in result.exercises if e.needs_review
-    ]
-    return undecided or result.notes or ["It has no final score."]
+    return sentences(*result.exercises) or result.notes or ["It has no final score."]

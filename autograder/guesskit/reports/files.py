@@ -14,6 +14,7 @@ from guesskit.reports import plain
 from guesskit.reports.class_report import ClassReport, is_final
 from guesskit.reports.pages import feedback_path
 from guesskit.reports.printable import one_line
+from guesskit.results.doubts import doubts_of
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
 RESULTS_FORMAT = 1
@@ -86,6 +87,7 @@ def _submission(result: SubmissionResult) -> dict[str, object]:
         "final": is_final(result),
         "notes": result.notes,
         "review": result.review,
+        "doubts": [asdict(doubt) for doubt in result.doubts],
         "submitted": result.submitted,
         "late_days": result.late_days,
         "late_penalty": result.late_penalty,
@@ -105,6 +107,7 @@ def _exercise(result: ExerciseResult) -> dict[str, object]:
         "mistake": result.mistake,
         "message": plain.exercise_text(result),
         "needs_review": result.needs_review,
+        "doubts": [asdict(doubt) for doubt in doubts_of(result)],
         "rules": [{name: getattr(rule, name) for name in rule_fields} for rule in result.rules],
     }
 

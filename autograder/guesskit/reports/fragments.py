@@ -114,7 +114,7 @@ def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
         parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
     parts += [*map(paragraphs, result.notes), _replay(result.evidence)]
     if tone == "review":
-        parts.append(paragraphs(wording.UNDECIDED))
+        parts.append(paragraphs(" ".join(wording.why_held(result))))
     elif tone != "todo" and result.rules:
         parts.append(_rules(result.rules, folded=brief and tone == "fail"))
     if hints and tone in ("fail", "todo"):

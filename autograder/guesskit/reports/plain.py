@@ -72,7 +72,7 @@ def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator
     yield from _notes(result, width)
     yield from _replay(result.evidence)
     if tone == "review":
-        yield from _prose(wording.UNDECIDED, width)
+        yield from _prose(" ".join(wording.why_held(result)), width)
     elif tone != "todo":
         for rule in result.rules:
             mark = wording.MARKS[wording.tone(rule)]

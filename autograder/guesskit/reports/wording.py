@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from guesskit.results.doubts import doubts_of, sentence
 from guesskit.results.records import ExerciseResult, Line, RuleResult
 
 Tone = Literal["pass", "fail", "todo", "review"]
@@ -15,7 +16,7 @@ MARK_NAMES: dict[Tone, str] = {
     "review": "needs review",
 }
 WRONG_TURN = "goes wrong here"
-UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
+_UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
 
 _OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
 
@@ -49,6 +50,11 @@ def verdict(result: ExerciseResult) -> str:
         return f"not written yet, worth {count(result.max_score, 'point')}"
     cause = {"error": ", stopped by an error", "timeout": ", ran out of time"}
     return earned + cause.get(result.status, "")
+
+
+def why_held(result: ExerciseResult) -> list[str]:
+    found = [sentence(d, result.name) for d in doubts_of(result) if d.code != "undecided"]
+    return [*found, "A person decides this score."] if found else [_UNDECIDED]
 
 
 def total(results: Sequence[ExerciseResult]) -> str:

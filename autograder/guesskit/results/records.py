@@ -39,6 +39,16 @@ class RuleResult:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Why a score is not final. `doubts.py` lists the codes, and makes the words."""
+
+    code: str
+    facts: dict[str, Any] = field(default_factory=dict)
+    place: str = ""  # such as: cell 12, line 3
+    line: str = ""  # the student's own line at that place
+
+
+@dataclass(frozen=True)
 class ExerciseResult:
     name: str
     status: Status
@@ -50,6 +60,7 @@ class ExerciseResult:
     evidence: Evidence | None = None  # the one case to show first
     rules: list[RuleResult] = field(default_factory=list)
     needs_review: bool = False  # the grader could not decide, so the score is not final
+    doubts: list[Doubt] = field(default_factory=list)  # why not
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,7 @@ class SubmissionResult:
     late_penalty: float = 0  # points, already taken off `score`
     manual: list[ManualChange] = field(default_factory=list)
     points: float = 0  # the stage's points, for a manual score of work that has no `exercises`
+    doubts: list[Doubt] = field(default_factory=list)  # those that are about no one exercise
 
     @property
     def score(self) -> float:
@@ -94,7 +106,13 @@ class SubmissionResult:
 def exercise_from_dict(data: dict[str, Any]) -> ExerciseResult:
     """The inverse of `dataclasses.asdict`, after a trip through JSON."""
     rules = [RuleResult(**{**r, "evidence": _evidence(r["evidence"])}) for r in data["rules"]]
-    return ExerciseResult(**{**data, "evidence": _evidence(data["evidence"]), "rules": rules})
+    doubts = [Doubt(**doubt) for doubt in data.get("doubts", [])]
+    parts: dict[str, Any] = {
+        "evidence": _evidence(data["evidence"]),
+        "rules": rules,
+        "doubts": doubts,
+    }
+    return ExerciseResult(**(data | parts))
 
 
 def _evidence(data: dict[str, Any] | None) -> Evidence | None:

@@ -18,7 +18,6 @@ _MOST_CHANGES = 20
 def call_batch(
     function: Callable[..., object],
     cases: bytes,
-    namespace: dict[str, Any],
     watchdog: Watchdog,
     around: Surroundings,
     room: int,
@@ -57,9 +56,9 @@ def call_batch(
             raise
         except BaseException as error:
             stopped = watchdog.release()
-            key = None if stopped else sameness(error, namespace)
+            key = None if stopped else sameness(error, watchdog.home)
             if key not in known:
-                problem = stopped or problem_from(error, namespace)
+                problem = stopped or problem_from(error, watchdog.home)
                 outcome = {"problem": problem}
                 if problem["kind"] != "error" or problem["type"] == "RecursionError":
                     return _reply([*outcomes, outcome], [*index, len(outcomes)], {})

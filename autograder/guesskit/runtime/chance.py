@@ -20,9 +20,9 @@ _STEERED_DRAWS = 12
 
 
 class Chance:
-    def __init__(self, namespace: dict[str, Any], watchdog: Watchdog) -> None:
+    def __init__(self, watchdog: Watchdog) -> None:
         self.draws: list[int] = []  # how many outcomes each of the first draws had; 0: very many
-        self._namespace, self._watchdog = namespace, watchdog
+        self._home, self._watchdog = watchdog.home, watchdog
         self._steer: str | None = None
         self._entropy = random.Random(0)
         self._start = self._children = 0
@@ -31,7 +31,7 @@ class Chance:
         """Begin a repeatable run. `steer` makes the first draws the "low"est or "high"est."""
         _seed(_SHARED, seed)
         self._start, self._children, self._steer, self.draws = seed, 0, steer, []
-        for value in list(self._namespace.values()):
+        for value in [value for names in self._home.namespaces() for value in names.values()]:
             if type(value) is random.Random:
                 _seed(value, self._next_seed())
             elif type(value).__module__ == "numpy.random._generator":
@@ -39,6 +39,11 @@ class Chance:
                 bits.state = type(bits)(self._next_seed()).state
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].mtrand._rand.seed(seed % 2**32)
+
+    def state(self) -> object:
+        """It changes with each draw, and with each new seed."""
+        numpy = sys.modules.get("numpy.random")
+        return _SHARED.getstate(), self._children, numpy and numpy.mtrand._rand.get_state()[2]
 
     def swaps(self, steerable: bool) -> list[Swap]:
         def seed_any(generator: random.Random, a: Any = None, version: int = 2) -> None:
@@ -88,15 +93,14 @@ class Chance:
         """Whether a seed is written in the code. That one stays: it makes every game the same."""
         if type(seed) not in (int, str):
             return False
-        code = next((frame.f_code for frame in self._watchdog.student_frames()), None)
-        return code is not None and (
-            seed in code.co_consts
-            or any(name.isupper() and self._namespace.get(name) is seed for name in code.co_names)
-        )
+        for frame in self._watchdog.student_frames()[:1]:
+            constants = (frame.f_globals.get(n) for n in frame.f_code.co_names if n.isupper())
+            return seed in frame.f_code.co_consts or any(value is seed for value in constants)
+        return False
 
     def _now_ns(self) -> int:
         """For student code the clock follows the seed too, since a secret can be made from it."""
-        if sys._getframe(2).f_globals is not self._namespace:
+        if not self._home.owns(sys._getframe(2).f_globals):
             return _time_ns()
         self._children += 1
         return 1_700_000_000 * 10**9 + self._start * 37_123_456_789 + self._children * 310_007_919

@@ -1,16 +1,23 @@
-"""The process that student code runs in: it loads one exercise, and answers requests about it."""
+"""The process that student code runs in: it loads a program, and answers requests about it."""
 
+import gc
 import json
 import marshal
 import os
 import signal
+import socket
 import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from guesskit.runtime import loader, stand_ins
+from guesskit.runtime.folder import FolderState, write_files
+from guesskit.runtime.magics import Shell
 from guesskit.runtime.runner import Message, Runner
-from guesskit.sandbox import channel
+from guesskit.sandbox import channel, libc
 from guesskit.sandbox.confinement import Confinement
 
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
@@ -18,57 +25,100 @@ _dumps = json.JSONEncoder(separators=(",", ":")).encode
 _GRACE_SECONDS = 1.0
 
 
+class _Line:
+    def __init__(self, incoming: int, outgoing: int) -> None:
+        self.incoming, self.outgoing = incoming, outgoing
+
+    def receive(self) -> Any:
+        return marshal.loads(channel.receive(lambda size: os.read(self.incoming, size)))
+
+    def send(self, message: object) -> None:
+        channel.send(lambda data: os.write(self.outgoing, data), _dumps(message).encode())
+
+    def ask(self, question: Message) -> Any:
+        self.send({"ask": question})
+        return self.receive()
+
+
 def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
-    """Answer requests until the checking process hangs up. The first must be "load"."""
-
-    def receive() -> Any:
-        return marshal.loads(channel.receive(lambda size: os.read(incoming, size)))
-
-    def send(message: Message) -> None:
-        channel.send(lambda data: os.write(outgoing, data), _dumps(message).encode())
-
-    def ask(question: Message) -> Any:
-        send({"ask": question})
-        return receive()
-
+    """Answer requests until the checking process hangs up. The first is the program to load."""
+    line = _Line(incoming, outgoing)
     main = sys.modules["__main__"] = ModuleType("__main__")
-    runner = Runner(vars(main))
-    runner.ask = ask
-    try:
-        request = receive()
+    runner = Runner(vars(main), confinement.folder)
+    runner.ask = line.ask
+
+    def announce(index: int, seconds: float) -> None:
+        line.send({"step": index})
+        _kill_when_stuck(runner, seconds)
+
+    with suppress(EOFError, BrokenPipeError):
+        request = line.receive()
         try:
-            _prepare(request, confinement)
+            _prepare(runner, request, confinement, outgoing)
         except Exception as error:
-            send({"unready": f"{type(error).__name__}: {error}"})
+            line.send({"unready": f"{type(error).__name__}: {error}"})
             return
-        send({"ready": True})  # after this, any message may be the student's
-        _kill_when_stuck(runner, request["limits"])
-        with runner.running(request["limits"]):
+        line.send({"ready": True})  # after this, any message may be the student's
+        with runner.running({**request["limits"], "rule_seconds": float("inf")}):
             runner.around.chance.start(0)
-            reply = loader.load(runner, request, lambda index: send({"step": index}))
+            reply = loader.load(runner, request, announce)
+        folder = FolderState(confinement.folder)
+        runner.restore_folder = folder.restore
         while True:
-            send({"reply": reply})
-            request = receive()
-            _kill_when_stuck(runner, request["limits"])
+            line.send({"reply": reply})
+            if request.get("gate") and (descriptor := _serve_forks(line, folder)):
+                line.incoming = line.outgoing = descriptor
+            request = line.receive()
+            longest = [step["seconds"] for step in request.get("steps", ())]
+            _kill_when_stuck(runner, max([request["limits"]["call_seconds"], *longest]))
             reply = runner.handle(request)
-    except (EOFError, BrokenPipeError):
-        return
 
 
-def _prepare(request: Message, confinement: Confinement) -> None:
+def _prepare(runner: Runner, request: Message, confinement: Confinement, line: int) -> None:
     given = ModuleType(request["given_name"])
     exec(request["given_code"], vars(given))
-    stand_ins.install(given)
-    confinement.confine(request["limits"])
+    for name in request["libraries"]:  # they get stand-ins only if they are loaded by now
+        with suppress(ImportError):
+            import_module(name)
+    stand_ins.install(given, Shell(runner.home))
+    confinement.confine(request["limits"], line if request["gate"] else None)
+    write_files(confinement.folder, request["files"])
+    runner.loans.forms = request["lent"]
+    if request["is_script"]:
+        sys.argv = [str(Path(confinement.folder, "program.py"))]
+        runner.home.namespace["__file__"] = sys.argv[0]
+    # Where Python and IPython put it. The grader's own modules are loaded already.
+    libraries = [i for i, path in enumerate(sys.path) if path.endswith("-packages")]
+    place = 0 if request["is_script"] else min(libraries, default=len(sys.path))
+    sys.path.insert(place, confinement.folder)
 
 
-def _kill_when_stuck(runner: Runner, limits: Message) -> None:
+def _serve_forks(line: _Line, folder: FolderState) -> int | None:
+    """Fork at each command. In the copy, returns its line. Here, None once a request comes."""
+    control, copy = socket.socket(fileno=line.incoming), 0
+    gc.freeze()  # or the copy's collector would write to every page
+    while control.recv(1, socket.MSG_PEEK) in (channel.FORK, channel.REAP):
+        command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+        if command == channel.REAP:
+            line.send(os.waitstatus_to_exitcode(os.waitpid(copy, 0)[1]))
+            continue
+        folder.restore()
+        if (copy := os.fork()) == 0:
+            control.close()
+            libc.die_with_parent()
+            os.write(descriptors[0], b".")
+            return descriptors[0]
+        os.close(descriptors[0])
+    control.detach()
+    return None
+
+
+def _kill_when_stuck(runner: Runner, seconds: float) -> None:
     """Set a timer whose signal ends this process. Each tick of the watchdog puts it off again."""
     if hasattr(signal, "setitimer"):
-        seconds = limits["call_seconds"] + _GRACE_SECONDS
 
         def put_off() -> None:
-            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds + _GRACE_SECONDS)
 
         runner.watchdog.on_tick = put_off
         put_off()

@@ -1,104 +1,120 @@
-"""In the child: run a submission's statements, survive each failure, and put lent helpers in."""
+"""In the child: run a program from the top, each statement failing alone."""
 
-import random
-from collections.abc import Callable
+import builtins
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
-from guesskit.runtime import calls, wire
-from guesskit.runtime.batches import maker_of
-from guesskit.runtime.problems import problem_from
+from guesskit.runtime.problems import lacking_file, problem_from
 from guesskit.runtime.runner import Message, Runner
+from guesskit.runtime.watchdog import clock
 
-# A cell such as `name = input(...)` gets this, a few times, so that the name exists.
-_STAND_IN_ENTRY = "1"
-_STAND_IN_ENTRIES = 3
+# A statement may print far more than a call, such as a table of all codes.
+_MORE_OUTPUT = 10
+_MOST_OPENING = 20_000  # characters
+_PATH_MODULES = ("pathlib", "genericpath")
 
 
-def load(runner: Runner, request: Message, announce: Callable[[int], None]) -> Message:
-    """Run the steps in order. Returns the problem of each one that failed, by its index."""
-    namespace, target = runner.namespace, request["name"]
+def load(runner: Runner, request: Message, announce: Callable[[int, float], None]) -> Message:
+    """Run the steps. Returns each one's problem, and what became of the exercises.
+
+    `settled` counts the first steps, which neither drew by chance nor asked for input.
+    """
     steps: list[Message] = request["steps"]
-    lent = {name: _proxy(runner, name, form, None) for name, form in request["lent"].items()}
-    namespace.update(lent)
+    watchdog, around, limits = runner.watchdog, runner.around, request["limits"]
     problems: dict[int, Message] = {}
+    missed: dict[int, str] = {}
+    started, printed = clock(), list[str]()
+    around.keyboard = lambda prompt: watchdog.stop("input")
 
     def run(index: int) -> None:
-        step, before = steps[index], namespace.get(target)
-        if step["kind"] != "definition":
-            announce(index)  # if it kills this process, the next one leaves it out
-        problem = _run_step(runner, step, request["limits"])
+        step = steps[index]
+        left = request["setup_seconds"] - (clock() - started)
+        watchdog.begin(min(step["seconds"], max(left, limits["call_seconds"] / 4)))
+        announce(index, watchdog.call_seconds)  # if it kills this process, the next leaves it out
+        around.clear(limits["output_kb"] * 1000 * _MORE_OUTPUT)
+        misses.clear()
+        problem = None
+        try:
+            runner.run_step(step)
+        except BaseException as error:
+            problem = watchdog.release() or problem_from(error, runner.home)
         problems.pop(index, None)
-        if problem:
+        if problem := watchdog.release() or problem:
             problems[index] = problem
-        if callable(before) and not callable(namespace.get(target)):
-            namespace[target] = before  # `all_codes = all_codes()` in a scratch cell
-        for name, form in request["lent"].items():
-            if namespace.get(name) is not lent[name]:
-                lent[name] = namespace[name] = _proxy(runner, name, form, namespace.get(name))
+        elif misses:
+            missed[index] = misses[0]
+        printed.append(around.screen.take()[-_MOST_OPENING:])
+        runner.remember(request["exercises"])
 
-    for index in range(len(steps)):
-        run(index)
-    # A statement may stand above what it needs, because the student ran the cells in another order.
-    for _ in range(len(problems)):
-        ready = [i for i, problem in problems.items() if problem.get("name") in namespace]
-        ready = [i for i in ready if not _is_replaced(steps, i, problems)]
-        if not ready:
-            break
-        for index in ready:
+    with _noting_misses(runner) as misses:
+        runner.loans.put_in_place()
+        settled, settled_seconds, chance = 0, 0.0, around.chance.state()
+        for index in range(len(steps)):
             run(index)
-    return {"problems": {str(index): problem for index, problem in problems.items()}}
+            asked = problems.get(index, {}).get("kind") == "input"
+            is_measured = request["measure"] and settled == index
+            if is_measured and not asked and around.chance.state() == chance:
+                settled, settled_seconds = index + 1, clock() - started
+        # A statement may stand above what it needs, if the student ran the cells in another order.
+        for _ in range(len(problems)):
+            if not (ready := _ready(steps, problems, runner.home.namespace)):
+                break
+            for index in ready:
+                run(index)
+    runner.opening = "".join(printed)[-_MOST_OPENING:]
+    return {
+        "problems": problems,
+        "missed": missed,
+        "settled": [settled, settled_seconds],
+        "states": {name: runner.describe(name) for name in request["exercises"]},
+    }
 
 
-def _is_replaced(steps: list[Message], index: int, problems: dict[int, Message]) -> bool:
-    later = [step for i, step in enumerate(steps) if i > index and i not in problems]
-    return any(set(steps[index]["binds"]) & set(step["binds"]) for step in later)
+def _ready(steps: list[Message], problems: dict[int, Message], defined: Message) -> list[int]:
+    """The steps that failed for want of a name that exists now, and that nothing has replaced."""
+
+    def is_replaced(index: int) -> bool:
+        later = [step for i, step in enumerate(steps) if i > index and i not in problems]
+        return any(set(steps[index]["binds"]) & set(step["binds"]) for step in later)
+
+    return [i for i, p in problems.items() if p.get("name") in defined and not is_replaced(i)]
 
 
-def _run_step(runner: Runner, step: Message, limits: Message) -> Message | None:
-    entries = [_STAND_IN_ENTRY] * _STAND_IN_ENTRIES
-    watchdog = runner.watchdog
-    runner.around.keyboard = lambda prompt: entries.pop() if entries else watchdog.stop("input")
-    runner.around.clear(limits["output_kb"] * 1000)
-    watchdog.calls += 1
-    # A large library can take longer to import than a call may take, and that is not the student.
-    watchdog.call_seconds = limits["rule_seconds" if step["kind"] == "import" else "call_seconds"]
+@contextmanager
+def _noting_misses(runner: Runner) -> Iterator[list[str]]:
+    """The files and packages that student code looks for in vain, even if it goes on without."""
+    misses: list[str] = []
+    home = runner.home
+
+    def watched(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **named: Any) -> Any:
+            try:
+                return function(*arguments, **named)
+            except ModuleNotFoundError as error:
+                if home.owns(sys._getframe(1).f_globals):
+                    misses.append(f"the package `{error.name}`")
+                raise
+            except OSError as error:
+                frame: FrameType | None = sys._getframe(1)
+                while frame and frame.f_globals.get("__name__", "").startswith(_PATH_MODULES):
+                    frame = frame.f_back
+                if frame and home.owns(frame.f_globals):
+                    misses.append(lacking_file(error.filename, home))
+                raise
+
+        return call
+
+    places = [(builtins, "open"), (io, "open"), (builtins, "__import__"), (os, "stat")]
+    originals = [(owner, name, getattr(owner, name)) for owner, name in places]
+    for owner, name, original in originals:
+        setattr(owner, name, watched(original))
     try:
-        exec(step["code"], runner.namespace)
-    except BaseException as error:
-        return watchdog.release() or problem_from(error, runner.namespace)
-    return watchdog.release()
-
-
-def _proxy(runner: Runner, name: str, form: Message, own: object) -> Callable[..., object]:
-    """Stands in for a helper. The checking process answers, so that no solution is ever here."""
-    signature = calls.parameters(own) if callable(own) else None
-    or_globals: list[str | None] = form["or_globals"]
-    positions = calls.passed_positions(own, or_globals) if callable(own) else None
-    answers: dict[bytes | None, Callable[[], object]] = {}
-    fewest = max(len(or_globals), 1)
-
-    def refuse() -> object:
-        raise TypeError(f"{name} cannot work with these arguments")
-
-    def helper(*arguments: Any, **named: Any) -> object:
-        seed = 0
-        if named and signature:
-            arguments, named = signature.bind(*arguments, **named).args, {}
-        if len(arguments) < fewest:
-            if or_globals and not named:
-                passed = dict(zip(positions or range(len(arguments)), arguments, strict=False))
-                arguments = tuple(
-                    passed[i] if i in passed else runner.namespace.get(global_name or "")
-                    for i, global_name in enumerate(or_globals)
-                )
-            # Without arguments a helper may be drawing a secret, which must follow the seed.
-            seed = 0 if arguments else random.getrandbits(32)
-        key = calls.flat([arguments, named, seed] if named or seed else arguments)
-        if key is None or key not in answers:
-            if not (answer := runner.loans.get(name, {}).get(key)):
-                encoded = wire.encode([arguments, named])
-                answer = runner.consult({"helper": name, "arguments": encoded, "seed": seed})
-            answers[key] = refuse if answer is None else maker_of(answer)
-        return answers[key]()
-
-    return helper
+        yield misses
+    finally:
+        for owner, name, original in originals:
+            setattr(owner, name, original)

@@ -4,11 +4,13 @@ import builtins
 import traceback
 from typing import Any
 
+from guesskit.runtime.home import Home
+
 Problem = dict[str, Any]  # "kind", "stack" of [file, line, function] innermost first, and details
 
 
-def problem_from(error: BaseException, namespace: dict[str, Any]) -> Problem:
-    steps = [s for s in traceback.walk_tb(error.__traceback__) if s[0].f_globals is namespace]
+def problem_from(error: BaseException, home: Home) -> Problem:
+    steps = [s for s in traceback.walk_tb(error.__traceback__) if home.owns(s[0].f_globals)]
     steps = steps[:-21:-1]
     problem: Problem = {
         "kind": "memory" if isinstance(error, MemoryError) else "error",
@@ -16,8 +18,15 @@ def problem_from(error: BaseException, namespace: dict[str, Any]) -> Problem:
         "message": _message(error),
         "stack": [[f.f_code.co_filename, line or 0, f.f_code.co_name] for f, line in steps],
     }
+    if isinstance(error, ModuleNotFoundError):
+        problem["lacks"] = f"the package `{error.name}`"
+    elif isinstance(error, FileNotFoundError):
+        problem["lacks"] = lacking_file(error.filename, home)
+    elif isinstance(error, OSError | MemoryError) or "start new thread" in problem["message"]:
+        problem["guard"] = True
     if steps:
         frame = steps[0][0]
+        namespace = frame.f_globals
         visible = {**namespace, **frame.f_locals}
         problem["overwritten"] = [
             name
@@ -31,11 +40,15 @@ def problem_from(error: BaseException, namespace: dict[str, Any]) -> Problem:
     return problem
 
 
-def sameness(error: BaseException, namespace: dict[str, Any]) -> object:
+def lacking_file(path: object, home: Home) -> str:
+    return f"the file `{str(path).removeprefix(home.folder + '/')[:100]}`"
+
+
+def sameness(error: BaseException, home: Home) -> object:
     """Equal for errors that are one problem. It is far quicker to make than the problem is."""
     places, step = [], error.__traceback__
     while step:
-        if step.tb_frame.f_globals is namespace:
+        if home.owns(step.tb_frame.f_globals):
             places.append((step.tb_frame.f_code.co_filename, step.tb_lineno))
         step = step.tb_next
     return type(error).__name__, _message(error), *places

@@ -2,34 +2,39 @@
 
 import inspect
 import marshal
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from guesskit.program.blank import is_blank
 from guesskit.runtime import calls, state
-from guesskit.runtime.problems import problem_from
-from guesskit.runtime.surroundings import Surroundings
+from guesskit.runtime.home import Home, Namespace
+from guesskit.runtime.loans import Loans
+from guesskit.runtime.play import play_once, unplayed
+from guesskit.runtime.surroundings import Surroundings, finish
 from guesskit.runtime.watchdog import Watchdog
 
 Message = dict[str, Any]
 Ask = Callable[[Message], Any]  # a question to the checks, in the middle of a request
 
-_MOST_SIDE_QUESTIONS = 40
-
 
 class Runner:
-    def __init__(self, namespace: dict[str, Any]) -> None:
-        self.namespace = namespace
-        self.watchdog = Watchdog(namespace)
-        self.around = Surroundings(namespace, self.watchdog)
+    def __init__(self, namespace: Namespace, folder: str = "") -> None:
+        self.home = Home(namespace, folder)
+        self.watchdog = Watchdog(self.home)
+        self.around = Surroundings(self.watchdog)
         self.ask: Ask = lambda question: None
-        self.loans: dict[str, dict[bytes | None, bytes]] = {}  # lent helpers' answers, sent ahead
+        self.loans = Loans(self.home, self.consult)
+        self.opening = ""  # what the program printed as it was loaded
+        self.restore_folder: Callable[[], None] = lambda: None
+        self._remembered: dict[str, object] = {}
+        self._at_the_start: Namespace | None = None
 
     def handle(self, request: Message) -> Message:
-        handlers = {"describe": self._describe, "call": self._call, "play": self._play}
-        return handlers[request["op"]](request)
+        if request["op"] == "describe":
+            return self.describe(request["name"])
+        return {"call": self._call, "play": self._play, "run": self._run}[request["op"]](request)
 
     @contextmanager
     def running(self, limits: Message, steerable: bool = False) -> Iterator[None]:
@@ -47,23 +52,39 @@ class Runner:
         finally:
             self.watchdog.shielded = False
 
-    def _describe(self, request: Message) -> Message:
-        if request["name"] not in self.namespace:
-            return {"state": "absent"}
-        value = self.namespace[request["name"]]
-        if not callable(value):
-            return {"state": "overwritten", "type": type(value).__name__}
-        code = getattr(inspect.unwrap(value), "__code__", None)
-        return {"state": "blank" if code and is_blank(code) else "written"}
+    def run_step(self, step: Message) -> None:
+        try:
+            finish(eval(step["code"], self.home.namespace))
+        finally:
+            self.loans.put_in_place()
+
+    def remember(self, exercises: Iterable[str]) -> None:
+        """A function is still there to be graded after `all_codes = all_codes()`, or `del`."""
+        for name in exercises:
+            if callable(value := self.home.namespace.get(name)):
+                self._remembered[name] = value
+
+    def describe(self, name: str) -> Message:
+        function = self._find(name)
+        if function is None:
+            return {"state": "overwritten" if name in self.home.namespace else "absent"}
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        is_written = not (code and is_blank(code))
+        needs = is_written and not calls.accepts(function, 0)
+        return {"state": "written" if is_written else "blank", "needs_arguments": needs}
+
+    def _find(self, name: str) -> Callable[..., object] | None:
+        main, *modules = self.home.namespaces()
+        found = [main.get(name), self._remembered.get(name), *(m.get(name) for m in modules)]
+        return next((value for value in found if callable(value)), None)
 
     def _call(self, request: Message) -> Message:
         name, count = request["name"], request["arguments"]
-        self.loans = request.get("loans") or {}
-        function = self.namespace.get(name)
+        self.loans.ahead = request.get("loans") or {}
         forms: dict[str, list[str | None]] = request["or_globals"]
         or_globals = forms.get(name, [])
         positions: list[int] | None = list(range(count))
-        if not callable(function):
+        if (function := self._find(name)) is None:
             return _refusal({"kind": "absent", "stack": [], "name": name})
         if not calls.accepts(function, count):
             positions = calls.passed_positions(function, or_globals)
@@ -71,12 +92,13 @@ class Runner:
             return _refusal(calls.wrong_signature(function, count))
         # A helper in the globals form needs the globals, even if this function has arguments.
         if or_globals and not all(
-            calls.accepts(self.namespace.get(other), len(names)) for other, names in forms.items()
+            calls.accepts(self._find(other), len(names)) for other, names in forms.items()
         ):
-            function = calls.through_globals(function, self.namespace, or_globals, positions)
+            own = getattr(function, "__globals__", {})
+            namespace = own if self.home.owns(own) else self.home.namespace
+            function = calls.through_globals(function, namespace, or_globals, positions)
 
-        names = state.reachable_names(self.namespace, name) | set(filter(None, or_globals))
-        before = state.Snapshot(self.namespace, names)
+        before = state.Snapshot(self.home, {*request["names"], *filter(None, or_globals)})
         self.around.keyboard = lambda prompt: self.watchdog.stop("input", prompt=prompt[:200])
         limits = request["limits"]
         with self.running(limits):
@@ -85,7 +107,6 @@ class Runner:
                 return calls.call_batch(
                     function,
                     request["cases"],
-                    self.namespace,
                     self.watchdog,
                     self.around,
                     limits["output_kb"] * 1000,
@@ -95,86 +116,71 @@ class Runner:
                 before.restore()
 
     def _play(self, request: Message) -> Message:
-        function = self.namespace.get(request["name"])
-        if not callable(function):
-            return {"games": [_unplayed({"kind": "absent", "stack": [], "name": request["name"]})]}
+        """Play a game that is a function."""
+        if (function := self._find(request["name"])) is None:
+            return {"games": [unplayed({"kind": "absent", "stack": [], "name": request["name"]})]}
         if not calls.accepts(function, 0):
-            return {"games": [_unplayed(calls.wrong_signature(function, 0))]}
-        names = state.reachable_names(self.namespace, request["name"])
-        before = state.Snapshot(self.namespace, names)
+            return {"games": [unplayed(calls.wrong_signature(function, 0))]}
+        before = state.Snapshot(self.home, request["names"])
+
+        def prepare(plan: Message) -> None:
+            if not plan["follows"]:
+                before.restore()
+
+        try:
+            return self._play_all(lambda game: function(), prepare, request)
+        finally:
+            before.restore()
+
+    def _run(self, request: Message) -> Message:
+        """Play a game that is a program. It is run `afresh`, or goes on from what was loaded."""
+        namespace = self.home.namespace
+        self._at_the_start = start = self._at_the_start or dict(namespace)
+
+        def prepare(plan: Message) -> None:
+            if request["afresh"]:
+                namespace.clear()
+                namespace.update(start)
+                self.home.forget_modules()
+                self.restore_folder()
+                self.loans.put_in_place()
+
+        return self._play_all(partial(self._run_steps, request), prepare, request)
+
+    def _run_steps(self, request: Message, game: Message) -> None:
+        """An error ends the game if it is in the game's own part. Elsewhere it fails alone."""
+        self.around.screen.write(self.opening)
+        first: Exception | None = None
+        for step in request["steps"]:
+            seconds = request["limits"]["call_seconds"] if step["asks"] else step["seconds"]
+            self.watchdog.begin(seconds)
+            try:
+                self.run_step(step)
+            except SystemExit:
+                if step["asks"] or game["keys"]:
+                    raise
+            except Exception as error:
+                if step["asks"] or (step["in_game"] and game["keys"]):
+                    raise first if first and isinstance(error, NameError) else error from None
+                first = first or (error if step["in_game"] else None)
+
+    def _play_all(
+        self,
+        start: Callable[[Message], object],
+        prepare: Callable[[Message], None],
+        request: Message,
+    ) -> Message:
         games = []
         with self.running(request["limits"], steerable=True):
-            try:
-                for script in marshal.loads(request["scripts"]):
-                    if not script["follows"]:
-                        before.restore()
-                    games.append(self._play_once(function, script, request, names))
-                    if games[-1]["ending"] == "stopped":
-                        break
-            finally:
-                before.restore()
+            for plan in marshal.loads(request["plans"]):
+                prepare(plan)
+                games.append(
+                    play_once(start, plan, request, self.around, self.watchdog, self.consult)
+                )
+                if games[-1]["ending"] == "stopped":
+                    break
         return {"games": games}
-
-    def _play_once(
-        self, function: Callable[[], object], script: Message, request: Message, names: set[str]
-    ) -> Message:
-        screen = self.around.screen
-        game = _no_turns()
-        waiting = list(script["entries"])
-        side_questions = 0
-
-        def keyboard(prompt: str) -> str:
-            nonlocal side_questions
-            question = prompt if prompt.strip(" >:") else "".join(screen.pieces[-4:])
-            question = question.rstrip().rpartition("\n")[2][-300:]
-            screen.write(prompt)
-            for pattern, answer in request["side_questions"]:
-                if side_questions < _MOST_SIDE_QUESTIONS and re.search(pattern, question):
-                    side_questions += 1
-                    screen.write(f"{answer}\n")
-                    game["keys"].append(answer)
-                    return str(answer)
-            game["printed"].append(screen.take())
-            game["prompts"].append(prompt)
-            entry = waiting.pop(0) if waiting else None
-            if entry is None and script["interactive"]:
-                entry = self.consult({"printed": game["printed"][-1], "prompt": prompt})
-            if entry is None:
-                game["variables"] = state.peek(self.watchdog.student_frames(), names)
-                self.watchdog.stop("asking")
-            game["typed"].append(entry)
-            game["keys"].append(entry)
-            return str(entry)
-
-        self.around.keyboard = keyboard
-        self.around.clear(request["limits"]["output_kb"] * 1000)
-        self.around.chance.start(script["seed"], script["steer"])
-        self.watchdog.calls += 1
-        problem = None
-        try:
-            function()
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            problem = self.watchdog.release()
-            if problem is None and not isinstance(error, SystemExit):
-                problem = problem_from(error, self.namespace)
-        problem = self.watchdog.release() or problem
-        if len(game["printed"]) == len(game["typed"]):
-            game["printed"].append(screen.take())
-        kind = problem["kind"] if problem else "finished"
-        ending = kind if kind in ("finished", "asking", "error") else "stopped"
-        return {**game, "ending": ending, "problem": problem, "draws": self.around.chance.draws}
 
 
 def _refusal(problem: Message) -> Message:
     return {"outcomes": [{"problem": problem}], "index": [0], "changed": {}}
-
-
-def _unplayed(problem: Message) -> Message:
-    return {**_no_turns(), "printed": [""], "draws": [], "ending": "stopped", "problem": problem}
-
-
-def _no_turns() -> Message:
-    """`keys` is all that was typed: the entries in `typed`, and the answers to side_questions."""
-    return {"printed": [], "prompts": [], "typed": [], "keys": [], "variables": {}}

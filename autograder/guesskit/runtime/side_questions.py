@@ -10,4 +10,4 @@ SIDE_QUESTIONS: list[SideQuestion] = [
     (r"(?i)\bready\b.*\by(?:es)?\s*/\s*no?\b", "y"),
     (r"(?i)play again|another (?:game|round)|\by(?:es)?\s*(?:/|or)\s*no?\b", "n"),
 ]
-ASKS_NAME: SideQuestion = (r"(?i)\bname\b", "Robin")
+ASKS_NAME: SideQuestion = (r"(?i)\b(?:nick|user|sur)?name\b", "Robin")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 
+from guesskit.runtime.magics import Shell
 from guesskit.runtime.surroundings import display, do_nothing
 
 _NOT_FOR_GRADING = ("guesskit", "reference_solution", "assignments")
@@ -20,18 +21,16 @@ class _Refuser:
         return None
 
 
-def install(given: ModuleType) -> None:
+def install(given: ModuleType, shell: Shell) -> None:
     """Leave of guesskit only this stage's given module, and a check() that does nothing."""
     for name in [name for name in sys.modules if name.partition(".")[0] == "guesskit"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _Refuser())
-    notebook = ("check", "hint", "play_my", "ready", "replay", "solution")
-    _package("guesskit", **dict.fromkeys(notebook, do_nothing))
+    notebook = ("check", "hint", "play_my", "replay", "solution")
+    _package("guesskit", **dict.fromkeys(notebook, do_nothing), ready=lambda *names: True)
     _package("guesskit.given")
     _register(given)
 
-    # The real IPython takes half a second to import, and has no screen to clear here.
-    shell = SimpleNamespace(system=do_nothing, run_line_magic=do_nothing, run_cell_magic=do_nothing)
     vars(builtins)["get_ipython"] = lambda: shell
     _package("IPython", get_ipython=do_nothing, version_info=(9, 0))
     shown = dict.fromkeys(("HTML", "Markdown", "Latex", "Image", "Audio", "SVG"), _shown)

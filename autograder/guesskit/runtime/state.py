@@ -1,57 +1,31 @@
 """Look at a student's variables, and put the global ones back as they were."""
 
-from collections.abc import Iterable, Iterator
-from types import CodeType, FrameType, FunctionType
+from collections.abc import Collection
+from types import FrameType
 from typing import Any
+
+from guesskit.runtime.home import Home
 
 _ABSENT = object()
 _MOST_VARIABLES = 60
 
 
-def reachable_names(namespace: dict[str, Any], name: str) -> set[str]:
-    """The names that a function mentions, and those that the functions among them mention."""
-    names: set[str] = set()
-    waiting = [name]
-    while waiting:
-        current = waiting.pop()
-        if current not in names:
-            names.add(current)
-            for function in _functions_of(namespace.get(current), namespace):
-                waiting += _mentioned(function.__code__)
-    return names
-
-
-def _functions_of(value: object, namespace: dict[str, Any]) -> list[FunctionType]:
-    members = [value]
-    if isinstance(value, type) or _is_students_object(value):
-        members += vars(value if isinstance(value, type) else type(value)).values()
-    members += [getattr(m, "__wrapped__", None) for m in members if callable(m)]
-    return [m for m in members if isinstance(m, FunctionType) and m.__globals__ is namespace]
-
-
-def _mentioned(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _mentioned(constant)
-
-
-def _is_students_object(value: object) -> bool:
-    return type(value).__module__ == "__main__" and type(getattr(value, "__dict__", 0)) is dict
-
-
 class Snapshot:
     """The values of some global names, and the contents of those that are containers."""
 
-    def __init__(self, namespace: dict[str, Any], names: Iterable[str]) -> None:
-        self._namespace = namespace
-        self._values = {name: namespace.get(name, _ABSENT) for name in names}
+    def __init__(self, home: Home, names: Collection[str]) -> None:
+        self._home = home
+        self._values = [
+            (namespace, name, namespace.get(name, _ABSENT))
+            for namespace in home.namespaces()
+            for name in names
+        ]
         self._contents: list[tuple[Any, Any]] = []
-        for value in self._values.values():
+        for _, _, value in self._values:
             self._keep(value, depth=2)
 
     def _keep(self, value: object, depth: int) -> None:
-        held = vars(value) if _is_students_object(value) else value
+        held = vars(value) if self._home.owns_type_of(value) else value
         if isinstance(held, list | dict | set):
             self._contents.append((held, held.copy()))
             if depth and isinstance(held, dict) and len(held) < _MOST_VARIABLES:
@@ -59,27 +33,26 @@ class Snapshot:
                     self._keep(inner, depth - 1)
 
     def restore(self) -> None:
-        for name, value in self._values.items():
+        for namespace, name, value in self._values:
             if value is _ABSENT:
-                self._namespace.pop(name, None)
+                namespace.pop(name, None)
             else:
-                self._namespace[name] = value
+                namespace[name] = value
         for held, content in self._contents:
             held.clear()
             (held.extend if isinstance(held, list) else held.update)(content)
 
 
-def peek(frames: list[FrameType], global_names: Iterable[str]) -> dict[str, str]:
+def peek(home: Home, frames: list[FrameType], global_names: Collection[str]) -> dict[str, str]:
     """The small plain values that running functions can see, as text, by name.
 
     A string stands in quotes, to tell "18" from 18. Nothing in it is escaped, as it is searched.
     """
-    if not frames:
-        return {}
-    scopes = [dict(frame.f_locals) for frame in frames[:5]]
-    scopes.append({name: frames[0].f_globals.get(name) for name in sorted(global_names)})
+    scopes = [dict(f.f_locals) for f in frames[:5] if f.f_locals is not f.f_globals]
+    for namespace in home.namespaces():
+        scopes.append({name: namespace.get(name) for name in global_names})
     for value in [value for scope in scopes for value in scope.values()]:
-        held = vars(value) if _is_students_object(value) else value
+        held = vars(value) if home.owns_type_of(value) else value
         if type(held) is dict and len(held) < _MOST_VARIABLES:
             scopes.append(held)
     seen: dict[str, str] = {}

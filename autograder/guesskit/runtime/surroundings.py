@@ -1,16 +1,16 @@
 """What student code finds around it in a check: a screen, a keyboard, and no pauses."""
 
 import builtins
+import inspect
 import io
 import os
 import random
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
 
 from guesskit.runtime.chance import Chance, Swap
 from guesskit.runtime.watchdog import Watchdog
@@ -51,12 +51,12 @@ class Screen(io.TextIOBase):
 
 
 class Surroundings:
-    def __init__(self, namespace: dict[str, Any], watchdog: Watchdog) -> None:
+    def __init__(self, watchdog: Watchdog) -> None:
         self.screen = Screen(watchdog)
         self.errors = Screen(watchdog)
-        self.chance = Chance(namespace, watchdog)
+        self.chance = Chance(watchdog)
         self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input", prompt=prompt)
-        self._namespace = namespace
+        self._watchdog = watchdog
 
     def clear(self, room: int) -> None:
         for screen in (self.screen, self.errors):
@@ -69,15 +69,17 @@ class Surroundings:
         owned = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in swaps]
         # `from time import sleep` has made a second name for the original.
         stand_ins = {id(old): swap[2] for (*_, old), swap in zip(owned, swaps, strict=True)}
-        renamed = {n: v for n, v in self._namespace.items() if id(v) in stand_ins}
-        # In a kernel, exit() shuts the kernel down.
-        exits = {n: v for n in ("exit", "quit") if _is_ipythons(v := self._namespace.get(n))}
+        namespaces = self._watchdog.home.namespaces()
+        renamed = [(d, n, v) for d in namespaces for n, v in d.items() if id(v) in stand_ins]
+        for name in ("exit", "quit"):  # in a kernel, these shut the kernel down
+            if _is_ipythons(value := namespaces[0].get(name)):
+                renamed.append((namespaces[0], name, value))
         state = random.getstate()
         try:
             for owner, name, stand_in in swaps:
                 setattr(owner, name, stand_in)
-            self._namespace.update({n: stand_ins[id(v)] for n, v in renamed.items()})
-            self._namespace.update(dict.fromkeys(exits, sys.exit))
+            for namespace, name, value in renamed:
+                namespace[name] = stand_ins.get(id(value), sys.exit)
             yield
         finally:
             for owner, name, original in owned:
@@ -85,7 +87,8 @@ class Surroundings:
                     delattr(owner, name)
                 else:
                     setattr(owner, name, original)
-            self._namespace.update(renamed | exits)
+            for namespace, name, value in renamed:
+                namespace[name] = value
             random.setstate(state)
 
     def _swaps(self) -> list[Swap]:
@@ -104,6 +107,8 @@ class Surroundings:
         ]
         if module := sys.modules.get("IPython.display"):
             swaps += [(module, "clear_output", do_nothing), (module, "display", display)]
+        if module := sys.modules.get("asyncio"):
+            swaps.append((module, "sleep", _without_pause(module.sleep)))
         if module := sys.modules.get("getpass"):
             swaps.append((module, "getpass", self._input))
         if module := sys.modules.get("subprocess"):
@@ -111,7 +116,34 @@ class Surroundings:
         return swaps
 
     def _input(self, prompt: object = "") -> str:
-        return self.keyboard(str(prompt))
+        entry = self.keyboard(str(prompt))
+        flags = (frame.f_code.co_flags for frame in self._watchdog.student_frames())
+        return _Awaitable(entry) if any(flag & inspect.CO_COROUTINE for flag in flags) else entry
+
+
+class _Awaitable(str):
+    """An entry for `await input()`, as browser kernels have needed, and for plain `input()`."""
+
+    def __await__(self) -> Generator[None, None, str]:
+        yield from ()
+        return str(self)
+
+
+def finish(value: object) -> object:
+    """Run a coroutine to its end. Any other value is finished already."""
+    if not inspect.iscoroutine(value):
+        return value
+    if (asyncio := sys.modules.get("asyncio")) and not asyncio._get_running_loop():
+        return asyncio.run(value)
+    try:
+        while True:
+            value.send(None)
+    except StopIteration as end:
+        return end.value
+
+
+def _without_pause(sleep: Callable[..., object]) -> Callable[..., object]:
+    return lambda delay, result=None: sleep(0, result)
 
 
 def do_nothing(*args: object, **kwargs: object) -> None:

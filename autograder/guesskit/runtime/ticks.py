@@ -9,15 +9,17 @@ from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any
 
+from guesskit.runtime.home import Home
+
 Tick = Callable[[FrameType | None], None]
 TICK_SECONDS = 0.02
 _LINES_PER_TICK = 2000
 
 
-def ticking(tick: Tick, namespace: dict[str, Any]) -> AbstractContextManager[None]:
+def ticking(tick: Tick, home: Home) -> AbstractContextManager[None]:
     """Call `tick` with the running frame, in the cheapest way that works here."""
     if sys.platform == "emscripten" or threading.current_thread() is not threading.main_thread():
-        return by_tracing(tick, namespace)
+        return by_tracing(tick, home)
     return by_timer(tick) if hasattr(signal, "setitimer") else by_thread(tick)
 
 
@@ -53,7 +55,7 @@ def by_thread(tick: Tick) -> Iterator[None]:
 
 
 @contextmanager
-def by_tracing(tick: Tick, namespace: dict[str, Any]) -> Iterator[None]:
+def by_tracing(tick: Tick, home: Home) -> Iterator[None]:
     """For a browser, which has no signals and no threads. It slows the student's lines down."""
     lines = 0
 
@@ -64,7 +66,7 @@ def by_tracing(tick: Tick, namespace: dict[str, Any]) -> Iterator[None]:
             tick(frame)
 
     def on_call(frame: FrameType, event: str, argument: object) -> Any:
-        return on_line if frame.f_globals is namespace else None
+        return on_line if home.owns(frame.f_globals) else None
 
     previous = sys.gettrace()
     sys.settrace(on_call)

@@ -4,6 +4,7 @@ import json
 import marshal
 from typing import Any
 
+from guesskit.runtime.loader import load
 from guesskit.runtime.runner import Message, Runner
 from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
 
@@ -23,10 +24,17 @@ def warm_up() -> None:
     namespace: dict[str, Any] = {"__name__": "warm_up"}
     exec(_CODE, namespace)
     runner = Runner(namespace)
-    script = {"entries": ["0"], "seed": 0, "steer": None, "follows": False, "interactive": False}
-    play = {"op": "play", "name": "game", "scripts": marshal.dumps([script])}
+    plan = {"entries": ["0"], "seed": 0, "steer": None, "follows": False, "interactive": False}
+    play = {"op": "play", "name": "game", "plans": marshal.dumps([plan])}
     call = {"op": "call", "name": "function", "cases": marshal.dumps([([1, 2],)] * 3)}
     common = {"limits": _LIMITS, "side_questions": [*SIDE_QUESTIONS, ASKS_NAME], "or_globals": {}}
     requests: list[Message] = [play, call, {"op": "describe", "name": "game"}]
+    step = {"code": compile(_CODE, "", "exec"), "binds": [], "seconds": 60}
+    program = {"steps": [step], "exercises": ["game"], "setup_seconds": 60, "measure": False}
+    for _ in range(_ROUNDS):
+        with runner.running(_LIMITS):
+            load(runner, {**program, "limits": _LIMITS}, lambda index, seconds: None)
     for request in requests * _ROUNDS:
-        json.dumps(runner.handle({**request, **common, "arguments": 1, "seed": 0}))
+        json.dumps(
+            runner.handle({**request, **common, "arguments": 1, "seed": 0, "names": ["game"]})
+        )

@@ -9,9 +9,10 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from guesskit.runtime import ticks
+from guesskit.runtime.home import Home
 
 # A browser has no processor clock; nothing else runs on its thread anyway.
-_clock = time.monotonic if sys.platform == "emscripten" else time.process_time
+clock = time.monotonic if sys.platform == "emscripten" else time.process_time
 
 
 class Stop(BaseException):
@@ -32,21 +33,21 @@ class _Tripwire(functools.partial[None]):
 
 
 class Watchdog:
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, home: Home) -> None:
         self.calls = 0  # the runner counts each call here; the time limit is for one call
         self.stopped: dict[str, Any] | None = None
         self.shielded = False  # while our own code is talking to the checks
         self.on_tick: Callable[[], None] = lambda: None
-        self._namespace = namespace
+        self.home = home
         self._outside: set[FrameType] = set()
         self._tripped = False
 
     @contextmanager
     def watching(self, call_seconds: float, total_seconds: float) -> Iterator[None]:
-        self.call_seconds, self._deadline = call_seconds, _clock() + total_seconds
+        self.call_seconds, self._deadline = call_seconds, clock() + total_seconds
         self._seen_call, self._call_started = -1, 0.0
         self._outside = set(_stack(sys._getframe()))  # in a kernel: the cell that calls check()
-        with ticks.ticking(self._tick, self._namespace):
+        with ticks.ticking(self._tick, self.home):
             self._usual_trace = sys.gettrace()
             try:
                 yield
@@ -54,10 +55,15 @@ class Watchdog:
                 self.release()
                 self._outside = set()
 
+    def begin(self, seconds: float) -> None:
+        """A new call, which may take this long."""
+        self.calls += 1
+        self.call_seconds = seconds
+
     def student_frames(self, frame: FrameType | None = None) -> list[FrameType]:
         """The student's frames that are running now, innermost first."""
         frames = _stack(frame or sys._getframe())
-        return [f for f in frames if f.f_globals is self._namespace and f not in self._outside]
+        return [f for f in frames if self.home.owns(f.f_globals) and f not in self._outside]
 
     def stop(self, kind: str, frame: FrameType | None = None, **details: object) -> NoReturn:
         if self.stopped is None:
@@ -75,7 +81,7 @@ class Watchdog:
 
     def _tick(self, frame: FrameType | None) -> None:
         self.on_tick()
-        now = _clock()
+        now = clock()
         if self._seen_call != self.calls:
             self._seen_call, self._call_started = self.calls, now
         endless = now - self._call_started > self.call_seconds

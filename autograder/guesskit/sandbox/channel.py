@@ -3,6 +3,9 @@
 from collections.abc import Callable
 
 LONGEST_MESSAGE = 32_000_000
+# No message's length begins with one of these.
+FORK, REAP = b"F", b"R"  # commands to a child
+GATE = b"G"  # from a child, with its gate
 
 
 def send(write: Callable[[memoryview], int], payload: bytes) -> None:

@@ -12,11 +12,11 @@ from guesskit.sandbox import scratch
 if sys.platform != "win32":
     import resource
 if sys.platform == "linux":
-    from guesskit.sandbox import landlock, libc, namespaces, seccomp
+    from guesskit.sandbox import gate, landlock, libc, namespaces, seccomp
     from guesskit.sandbox.readable import readable
 
 MOST_THREADS = 64
-_MOST_OPEN_FILES = 128
+MOST_OPEN_FILES = 128
 # The checking process limits each request. This ends a child that has somehow outlived it.
 _RULES_IN_A_LIFE = 100
 
@@ -29,7 +29,7 @@ class Confinement:
         self._most_tasks = 1 if sys.platform == "darwin" else None  # there, threads do not count
         self._grants: list[tuple[str, int]] = []
         self._rules: int | None = None
-        self._filter = b""
+        self._filter = self._gated_filter = b""
         for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
             os.environ[name] = folder
         if sys.platform == "linux":
@@ -39,14 +39,19 @@ class Confinement:
                 self._grants += [(path, landlock.LIST) for path in found.names_only]
                 self._grants += [(folder, landlock.WRITE), (os.devnull, landlock.WRITE)]
             if seccomp.is_available():
-                self._filter = seccomp.for_student_code(os.uname().machine)
+                self._filter = seccomp.for_student_code(machine := os.uname().machine)
+                self._gated_filter = seccomp.for_student_code(machine, gated=True)
+                seccomp.for_gate(machine)  # assembled once, here
             self._has_namespaces = namespaces.enter(folder)
             if self._has_namespaces and namespaces.counts_threads_apart():
                 self._most_tasks = MOST_THREADS + 1  # the zygote counts too
             self._make_rules()
 
-    def confine(self, limits: dict[str, Any]) -> None:
-        """In the child, before any student code. There is no way back."""
+    def confine(self, limits: dict[str, Any], gate_line: int | None = None) -> None:
+        """In the child, before any student code. There is no way back.
+
+        With `gate_line`, a socket, the checking process can later make this process fork.
+        """
         os.chdir(self.folder)
         if sys.platform != "win32":
             self._set_limits(limits)
@@ -55,8 +60,9 @@ class Confinement:
             libc.die_with_parent()
             if self._rules is not None:
                 landlock.enforce(self._rules)
+            is_gated = gate_line is not None and gate.install(gate_line, bool(self._filter))
             if self._filter:
-                seccomp.enforce(self._filter)
+                seccomp.enforce(self._gated_filter if is_gated else self._filter)
 
     def renew(self) -> None:
         """In the zygote, after a child: a new scratch disk, if that child touched this one."""
@@ -83,7 +89,7 @@ class Confinement:
             resource.RLIMIT_CORE: 0,
             resource.RLIMIT_CPU: math.ceil(seconds),
             resource.RLIMIT_FSIZE: scratch.MOST_BYTES,
-            resource.RLIMIT_NOFILE: _MOST_OPEN_FILES,
+            resource.RLIMIT_NOFILE: MOST_OPEN_FILES,
             resource.RLIMIT_AS: limits["memory_mb"] * 2**20,
         }
         if self._most_tasks:

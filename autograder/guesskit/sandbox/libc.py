@@ -3,9 +3,10 @@
 import ctypes
 import functools
 import os
+import re
 import struct
 
-_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 _SIGKILL = 9
 _CAPABILITY_VERSION = 0x20080522
 _CAP_DAC_READ_SEARCH = 1 << 2
@@ -24,6 +25,14 @@ def call(function: str, *arguments: object) -> int:
         number = ctypes.get_errno()
         raise OSError(number, f"{function}: {os.strerror(number)}")
     return result
+
+
+def kernel_version() -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]]
+
+
+def adopt_orphans() -> None:
+    call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def die_with_parent() -> None:

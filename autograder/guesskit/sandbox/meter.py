@@ -23,7 +23,7 @@ class OverQuota(Exception):
 
 
 def is_available() -> bool:
-    return _processor_seconds(os.getpid()) is not None and bool(_thread_states(os.getpid()))
+    return processor_seconds(os.getpid()) is not None and bool(_thread_states(os.getpid()))
 
 
 class Meter:
@@ -32,10 +32,17 @@ class Meter:
     def __init__(self, pid: int, folder: str, idle_seconds: float, busy_seconds: float) -> None:
         self._pid, self._folder = pid, folder
         self._idle_left, self._busy_seconds = idle_seconds, busy_seconds
-        self._started = _processor_seconds(pid)
+        self._started = processor_seconds(pid)
         factor = _WALL_FACTOR_WITHOUT_METER if self._started is None else _WALL_FACTOR
         self.deadline = time.monotonic() + factor * busy_seconds
-        self._next_look = time.monotonic() + _LOOK_SECONDS
+        self._began = time.monotonic()
+        self._next_look = self._began + _LOOK_SECONDS
+
+    def used(self) -> float:
+        """Its processor time so far; where that cannot be read, the time that has passed."""
+        if self._started is None:
+            return time.monotonic() - self._began
+        return (processor_seconds(self._pid) or self._started) - self._started
 
     def until_next_look(self) -> float:
         return max(0.0, self._next_look - time.monotonic())
@@ -43,7 +50,7 @@ class Meter:
     def look(self) -> bool:
         """Raise if the child is over a limit. Returns whether it is asleep."""
         self._next_look = time.monotonic() + _LOOK_SECONDS
-        used = (_processor_seconds(self._pid) or 0) - (self._started or 0)
+        used = (processor_seconds(self._pid) or 0) - (self._started or 0)
         if used > self._busy_seconds or time.monotonic() > self.deadline:
             raise Stalled
         states = _thread_states(self._pid)
@@ -57,11 +64,16 @@ class Meter:
             raise Stalled
 
 
-def _processor_seconds(pid: int) -> float | None:
+def processor_seconds(pid: int) -> float | None:
     if sys.platform == "linux":
         with suppress(OSError):
             return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(pid) gives
     return None
+
+
+def thread_count(pid: int) -> int:
+    """0 where that cannot be known."""
+    return len(_thread_states(pid))
 
 
 def _thread_states(pid: int) -> list[bytes]:

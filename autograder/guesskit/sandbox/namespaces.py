@@ -1,7 +1,6 @@
 """A user and a mount namespace: a small scratch disk in memory, and a count of threads apart."""
 
 import os
-import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +32,7 @@ def enter(folder: str) -> bool:
 
 def counts_threads_apart() -> bool:
     """Before Linux 5.14, a limit on threads counts those of all the user's programs."""
-    return [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] >= [5, 14]
+    return libc.kernel_version() >= [5, 14]
 
 
 def mount(folder: str) -> None:

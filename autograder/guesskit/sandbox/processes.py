@@ -1,79 +1,22 @@
 """Start and end child processes: forked from the zygote, or spawned where there is no fork."""
 
 import os
-import select
 import signal
 import socket
 import subprocess
 import sys
-import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from guesskit.course.locate import bundled_folder
-from guesskit.sandbox import channel, scratch
-from guesskit.sandbox.meter import Meter, Stalled
-
-T = TypeVar("T")
+from guesskit.sandbox import scratch
+from guesskit.sandbox.children import Child
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 _ENTRY = "guesskit.runtime.entry"
 _PLAIN, _WITH_NUMPY = f"{_ENTRY}.serve_forks", f"{_ENTRY}.serve_forks_with_numpy"
 _BOOT = "import sys; sys.path.insert(0, sys.argv.pop()); import {} as m; del sys.path[0]; m.{}()"
-
-
-class Child:
-    """A running child. No exchange with it can outlast the allowance of the current request."""
-
-    def __init__(
-        self, pid: int, folder: str, incoming: int, outgoing: int, end: Callable[[], int]
-    ) -> None:
-        self.end = end  # kills it if need be, and returns its exit status; a signal is negative
-        self._pid, self._folder, self._incoming, self._outgoing = pid, folder, incoming, outgoing
-        if sys.platform != "win32":
-            os.set_blocking(outgoing, False)
-
-    def allow(self, idle_seconds: float, busy_seconds: float) -> None:
-        """Begin a request: this long asleep, and this much processor time."""
-        self._meter = Meter(self._pid, self._folder, idle_seconds, busy_seconds)
-
-    def send(self, payload: bytes) -> None:
-        def write(data: memoryview) -> int:
-            return self._when_ready([], [self._outgoing], lambda: os.write(self._outgoing, data))
-
-        channel.send(write, payload)
-
-    def receive(self) -> bytes:
-        def read(size: int) -> bytes:
-            return self._when_ready([self._incoming], [], lambda: os.read(self._incoming, size))
-
-        return channel.receive(read)
-
-    def _when_ready(self, reading: list[int], writing: list[int], act: Callable[[], T]) -> T:
-        if sys.platform == "win32":  # where select() does not take pipes
-            return self._by_deadline(act)
-        while True:
-            pause = self._meter.until_next_look()
-            asleep = not pause and self._meter.look()
-            if any(select.select(reading, writing, [], pause)):
-                return act()
-            if asleep:
-                self._meter.charge_sleep()
-
-    def _by_deadline(self, act: Callable[[], T]) -> T:
-        self._meter.look()
-        left = self._meter.deadline - time.monotonic()
-        timer = threading.Timer(left, os.kill, (self._pid, signal.SIGTERM))
-        timer.start()
-        try:
-            return act()
-        finally:
-            timer.cancel()
-            if time.monotonic() >= self._meter.deadline:
-                raise Stalled
 
 
 class Processes:
@@ -84,10 +27,18 @@ class Processes:
         self._fork = hasattr(os, "fork") if fork is None else fork
         self._private = [str(path.resolve()) for path in (*private, bundled_folder())]
         self._zygotes: dict[str, _Zygote] = {}  # by the function that it runs
+        self._child: Child | None = None
         if self._fork:  # now, so that it warms up while the checks are collected
             self._zygotes[_PLAIN] = _Zygote(_PLAIN, self._private)
 
     def start(self, with_numpy: bool = False) -> Child:
+        """A new child. The one before it is ended."""
+        if self._child:
+            self._child.end()
+        self._child = self._start(with_numpy)
+        return self._child
+
+    def _start(self, with_numpy: bool) -> Child:
         """NumPy takes longer to import than a stage takes to grade, so it has its own zygote."""
         if not self._fork:
             return _spawn(self._private)
@@ -100,6 +51,8 @@ class Processes:
         return self._zygotes[entry].fork()
 
     def close(self) -> None:
+        if self._child:
+            self._child.end()
         while self._zygotes:
             self._zygotes.popitem()[1].close()
 
@@ -148,9 +101,11 @@ class _Zygote:
             with ours, suppress(OSError, EOFError):
                 self._control.sendall(b"K")
                 return self._number()
+            with suppress(OSError):  # the zygote has gone, and a fork of the child may not have
+                os.killpg(pid, signal.SIGKILL)
             return 1
 
-        return Child(pid, self._folder, ours.fileno(), ours.fileno(), end)
+        return Child(pid, self._folder, ours, end)
 
     def close(self) -> None:
         self._control.close()
@@ -178,4 +133,4 @@ def _spawn(private: Sequence[str]) -> Child:
         scratch.remove(folder)
         return process.returncode
 
-    return Child(process.pid, folder, process.stdout.fileno(), process.stdin.fileno(), end)
+    return Child(process.pid, folder, (process.stdout.fileno(), process.stdin.fileno()), end)

@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import functools
 import os
 import struct
 import sys
@@ -17,7 +18,8 @@ _PR_SET_SECCOMP, _FILTER_MODE = 22, 2
 _OWN_PID = 0x7E57AB1E  # stands in for it until the filter is installed
 _ALL_BITS = 0xFFFFFFFF
 
-_CLONE_THREAD = 0x10000
+_CLONE_THREAD, _PLAIN_FORK = 0x10000, 0x01200011
+_PR_SET_PDEATHSIG, _SIGKILL = 1, 9
 _AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_BITS = 1, 1, 0xF
 _O_ACCMODE, _O_TRUNC, _O_TMPFILE = 0o3, 0o1000, 0o20000000
 # F_DUPFD to F_SETLKW, and F_DUPFD_CLOEXEC. Not F_SETOWN, which sends signals.
@@ -26,6 +28,7 @@ _FCNTLS = (*range(8), 1030)
 _IOCTLS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
 
 ALLOW: Code = [(_RETURN, 0, 0, 0x7FFF0000)]
+_ASK_THE_GATE: Code = [(_RETURN, 0, 0, 0x7FC00000)]
 
 
 def fail(number: int) -> Code:
@@ -42,18 +45,30 @@ def is_available() -> bool:
     return False
 
 
-def for_student_code(machine: str) -> bytes:
+@functools.cache
+def for_gate(machine: str) -> bytes:
+    column = PROCESSORS[machine][0]
+    gated = dict.fromkeys(("kill", "tgkill"), _ASK_THE_GATE)
+    gated["clone"] = _when(0, (_CLONE_THREAD,), ALLOW, _ASK_THE_GATE, _CLONE_THREAD)
+    return assemble(machine, {JUDGED[n][column] or 0: rule for n, rule in gated.items()}, ALLOW)
+
+
+def for_student_code(machine: str, gated: bool = False) -> bytes:
+    """If it is `gated`, forks and signals are left for the gate's filter to stop."""
     refuse = fail(errno.EPERM)
+    fork = _when(0, (_PLAIN_FORK,), ALLOW, refuse) if gated else refuse
+    signal = ALLOW if gated else _when(0, (_OWN_PID,), ALLOW, refuse)
     stream = _when(1, (_SOCK_STREAM,), ALLOW, refuse, _SOCK_TYPE_BITS)
     judged = {
         "open": _opening(1),
         "openat": _opening(2),
-        "clone": _when(0, (_CLONE_THREAD,), ALLOW, refuse, _CLONE_THREAD),
+        "clone": _when(0, (_CLONE_THREAD,), ALLOW, fork, _CLONE_THREAD),
+        "prctl": _when(0, (_PR_SET_PDEATHSIG,), _when(1, (_SIGKILL,), ALLOW, refuse), refuse),
         "prlimit64": _when(0, (0,), ALLOW, refuse),
         "socketpair": _when(0, (_AF_UNIX,), stream, refuse),  # a datagram can go to any address
         "fcntl": _when(1, _FCNTLS, ALLOW, refuse),
         "ioctl": _when(1, _IOCTLS, ALLOW, fail(errno.ENOTTY)),
-        **dict.fromkeys(("kill", "tgkill"), _when(0, (_OWN_PID,), ALLOW, refuse)),
+        **dict.fromkeys(("kill", "tgkill"), signal),
         # Landlock does not judge these. Doing nothing, without an error, keeps shutil.copy working.
         **dict.fromkeys(("chmod", "fchmod", "fchmodat"), fail(0)),
         **dict.fromkeys(("socket", "fork", "vfork", "execve", "utimensat", "truncate"), refuse),
@@ -83,9 +98,13 @@ def assemble(machine: str, rules: dict[int, Code], otherwise: Code) -> bytes:
 
 def enforce(program: bytes) -> None:
     program = program.replace(struct.pack("I", _OWN_PID), struct.pack("I", os.getpid()))
+    libc.call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, described(program), 0, 0)
+
+
+def described(program: bytes) -> bytes:
+    """What the kernel takes in place of a program, which the caller must keep alive meanwhile."""
     address = ctypes.cast(ctypes.c_char_p(program), ctypes.c_void_p).value
-    described = struct.pack("HP", len(program) // 8, address)
-    libc.call("prctl", _PR_SET_SECCOMP, _FILTER_MODE, described, 0, 0)
+    return struct.pack("HP", len(program) // 8, address)
 
 
 def _opening(flags: int) -> Code:

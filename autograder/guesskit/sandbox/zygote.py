@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from guesskit.sandbox import libc
 from guesskit.sandbox.confinement import Confinement
 
 # What a child does with its two ends of the channel.
@@ -53,6 +54,8 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
         with suppress(ImportError):  # the student's own import will say so
             import_module(name)
     warm_up()
+    if sys.platform == "linux":
+        libc.adopt_orphans()
     gc.freeze()
     child = 0
     with suppress(OSError):
@@ -100,7 +103,11 @@ def _end(child: int) -> int:
     for kill in (os.killpg, os.kill):
         with suppress(ProcessLookupError, PermissionError):
             kill(child, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    status = os.waitpid(child, 0)[1]
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-child, 0)  # its fork, if it had one
+    return os.waitstatus_to_exitcode(status)
 
 
 def _silence() -> None:

@@ -263,7 +263,7 @@ def test_ends_on_all_pluses(student):
     dialogue, turns = score_the_solver(student, manner, only_once(WIN), 1)
     if not turns:
         solve(student, SECRETS[0])
-    dialogue.must_end_after(len(manner[1](*WIN)), 'the guess was right.')
+    dialogue.must_end_after(min(dialogue.turns, len(manner[1](*WIN))), 'the guess was right.')
     if words(dialogue.last, 'no code'):
         dialogue.fail(dialogue.turns, 'The guess was right, but it says that no code fits.', 'fits')
     for score in [(CODE_LENGTH - 1, 0), (CODE_LENGTH - 2, 2), (0, CODE_LENGTH)]:

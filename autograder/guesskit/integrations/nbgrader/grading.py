@@ -9,7 +9,7 @@ from pathlib import Path
 from guesskit.checking.grader import with_grader
 from guesskit.course.load import load_course
 from guesskit.errors import error_at
-from guesskit.intake.read import read_work
+from guesskit.learning.folder import read_file
 from guesskit.results.records import ExerciseResult
 
 
@@ -18,8 +18,10 @@ def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
     stages = [stage for stage in course.graded_stages if stage.notebook == notebook.name]
     if not stages:
         raise error_at(notebook, None, "no stage has this notebook. Export the course again.")
-    cells = read_work(notebook.name, notebook.read_bytes()).cells
-    return with_grader(course, lambda grader: grader.grade(stages[0], cells), stages=stages)
+    work = read_file(course, notebook)
+    return with_grader(
+        course, lambda grader: grader.grade(stages[0], work.cells, files=work.files), stages=stages
+    )
 
 
 if __name__ == "__main__":

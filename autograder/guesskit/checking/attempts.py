@@ -1,0 +1,74 @@
+"""One run of an exercise's rules, and the score that it comes to."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+from guesskit.checking.failure import Failure
+from guesskit.checking.oracle import Behaviour
+from guesskit.checking.session import Rule
+from guesskit.course.model import Exercise
+from guesskit.program.readings import Reading
+from guesskit.results.records import Doubt, ExerciseResult, RuleResult, Status
+
+NOT_COMPARABLE = "?"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    result: ExerciseResult
+    reading: Reading
+    behaviour: Behaviour = field(default_factory=dict)
+    depends_on: frozenset[str] = frozenset()
+    can_be_called: bool = True  # a function of its name is written, and needs no arguments
+    by_wording: bool = False  # a rule failed for words that were not found
+
+    @property
+    def share(self) -> float:
+        return self.result.score / self.result.max_score
+
+
+def scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
+    unit = exercise.points / sum(rule.weight for rule, _ in failures)
+    rules, earned = [], 0.0
+    for rule, failure in failures:
+        most = unit * rule.weight
+        score = most * failure.earned if failure else most
+        status: Status = failure.status if failure else "passed"
+        evidence = failure.evidence if failure else None
+        rules.append(
+            RuleResult(rule.title, status, round(score, 2), round(most, 2), rule.hidden, evidence)
+        )
+        earned += score
+    failed = [failure for _, failure in failures if failure]
+    if not failed:
+        return ExerciseResult(
+            exercise.name, "passed", exercise.points, exercise.points, rules=rules
+        )
+    first = next((failure for failure in failed if failure.status == "timeout"), failed[0])
+    result = ExerciseResult(
+        exercise.name,
+        first.status,
+        round(earned, 2),
+        exercise.points,
+        evidence=first.evidence,
+        rules=rules,
+    )
+    return held(result, list({f.doubt.code: f.doubt for f in failed if f.doubt}.values()))
+
+
+def held(result: ExerciseResult, doubts: list[Doubt]) -> ExerciseResult:
+    if not (new := [doubt for doubt in doubts if doubt not in result.doubts]):
+        return result
+    return replace(result, needs_review=True, doubts=result.doubts + new)
+
+
+def noted(result: ExerciseResult, note: str) -> ExerciseResult:
+    return replace(result, notes=[note, *result.notes])
+
+
+def symptom_digest(failure: Failure | None) -> str:
+    if failure is None:
+        return ""
+    if failure.symptom is None:
+        return NOT_COMPARABLE
+    return hashlib.sha256(failure.symptom.encode(errors="replace")).hexdigest()[:10]

@@ -1,0 +1,75 @@
+"""Find the reasons why a lost point may not be the student's fault."""
+
+from collections.abc import Collection, Sequence
+
+from guesskit.checking.host import Loaded
+from guesskit.checking.values import clean
+from guesskit.program.names import BUILT_IN
+from guesskit.program.program import Program, place_in
+from guesskit.program.readings import Reading, is_bare_call
+from guesskit.program.statements import Statement
+from guesskit.program.syntax import magic_of
+from guesskit.results.records import Doubt, ExerciseResult
+from guesskit.runtime.runner import Message
+
+_MOST_DOUBTS = _MOST_NAMES = 3
+_FEWEST_LINES = 3  # of the student's own, to count as real code
+
+
+def doubt_at(code: str, place: tuple[str, str], **facts: object) -> Doubt:
+    return Doubt(code, facts, place[0], clean(place[1])[:120])
+
+
+def unset_names(
+    reading: Reading, loaded: Loaded, exercise: str, passed_in: Collection[str]
+) -> list[Doubt]:
+    """The statements that grading cut short, and that would have set something that it uses."""
+    program, graph = reading.program, reading.program.graph
+    involved = reading.involved(exercise).difference(passed_in)
+    unknown = involved - graph.bound - BUILT_IN - {"*"}
+    if loaded.states[exercise].get("state") != "written" and not reading.game:
+        unknown |= {exercise}
+    causes = {s: ("lacks", what) for s, what in loaded.missed.items()}
+    causes |= {s: cause for s, problem in loaded.problems.items() if (cause := _cause(problem))}
+    found = []
+    for statement in program.statements:
+        if statement not in causes:
+            continue
+        if is_bare_call(statement) and exercise in graph.called_by(statement):
+            continue  # a leftover call: the checks make their own
+        effects, (code, what) = graph.effects(statement), causes[statement]
+        names = (effects & involved) - {"*"} | (unknown if "*" in effects else set())
+        if names:
+            facts = {"names": sorted(names)[:_MOST_NAMES]} | ({"what": what} if what else {})
+            found.append(doubt_at(code, program.place_of(statement), **facts))
+    return found[:_MOST_DOUBTS]
+
+
+def _cause(problem: Message) -> tuple[str, str] | None:
+    """None for an error of the student's own, which Python gives anywhere."""
+    if problem["kind"] != "error":
+        return "asked_for_input" if problem["kind"] == "input" else "was_stopped", ""
+    if what := problem.get("lacks"):
+        return "lacks", clean(str(what))[:120]
+    return ("met_a_guard", "") if problem.get("guard") else None
+
+
+def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:
+    """Saved output is a witness. It calls a person, and never earns points."""
+    if result.rules and all(rule.status == "passed" for rule in result.rules if not rule.hidden):
+        return []
+    cells = [cell for cell in program.cells if result.name in cell.passes]
+    return [Doubt("passed_when_saved", place=f"cell {cell.number}") for cell in cells[-1:]]
+
+
+def nothing_graded(
+    program: Program, own: Sequence[Statement], results: Sequence[ExerciseResult]
+) -> list[Doubt]:
+    if any(result.status != "missing" for result in results):
+        return []
+    real = [s for s in own if s.kind != "import" and not s.blank and not s.literal]
+    lines = sum((s.text + magic_of(s.node)[2]).count("\n") + 1 for s in real)
+    if real and (lines >= _FEWEST_LINES or any(s.functions for s in real)):
+        longest = max(real, key=lambda statement: len(statement.text))
+        return [doubt_at("nothing_graded", program.place_of(longest))]
+    return [doubt_at("nothing_graded", place_in(c, part.line)) for c, part in program.broken[:1]]

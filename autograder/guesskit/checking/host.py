@@ -1,0 +1,222 @@
+"""A child process that has run a hand-in from the top, and gives each exercise a copy of itself."""
+
+import json
+import marshal
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import CodeType
+
+from guesskit.checking.connection import Lost
+from guesskit.errors import GuesskitError
+from guesskit.program.program import Program
+from guesskit.program.statements import Statement
+from guesskit.runtime.runner import Ask, Message
+from guesskit.sandbox.children import Child
+from guesskit.sandbox.meter import OverQuota, Stalled
+from guesskit.sandbox.processes import Processes
+
+_TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
+# The child's own timers say where the code was, so they get the first chance to stop it.
+_GRACE_SECONDS = 1
+# In multiples of `call_seconds`: a statement that sets something up, and all statements together.
+_SETUP_STATEMENT, _WHOLE_SETUP = 5, 15
+
+
+@dataclass
+class Setup:
+    """What all of one hand-in's processes share."""
+
+    processes: Processes
+    given_name: str
+    given_code: CodeType
+    limits: Message
+    exercises: list[str]
+    budget: float  # seconds of processor time
+    spent: float = 0
+    stopped: set[Statement] = field(default_factory=set)  # they get little time when run again
+    fatal: dict[Statement, Message] = field(default_factory=dict)  # they ended a process
+
+
+@dataclass(frozen=True)
+class Lending:
+    forms: dict[str, Message]  # for each lent helper, how a student may call it
+    answer: Callable[[Message], bytes | None]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """What came of running the program."""
+
+    problems: dict[Statement, Message]
+    missed: dict[Statement, str]  # a file or a package that it looked for, and went on without
+    states: dict[str, Message]  # by exercise
+    settled: list[Statement]  # its first statements, before any draw or `input()`
+    settled_seconds: float
+
+
+def step_of(program: Program, statement: Statement, limits: Message) -> Message:
+    seconds = limits["call_seconds"] * (_SETUP_STATEMENT if program.graph.effects(statement) else 1)
+    seconds = limits["rule_seconds"] if statement.kind == "import" else seconds
+    return {"code": statement.code, "binds": sorted(statement.binds), "seconds": seconds}
+
+
+class Host:
+    def __init__(
+        self,
+        setup: Setup,
+        program: Program,
+        lending: Lending | None = None,
+        *,
+        forks: bool = False,
+        measure: bool = False,
+        whole: Program | None = None,
+    ) -> None:
+        """`measure` finds what is settled. `whole` is all that will run, if `program` is not."""
+        self.setup, self.program, self._lending = setup, program, lending
+        self._forks, self._measure, self._whole = forks, measure, whole or program
+        # With a right helper put in, a statement that was fatal may work.
+        self._fatal = {} if lending else setup.fatal
+        self._child: Child | None = None  # it has loaded the program, and done nothing else
+        self._step: int | None = None
+        self.last_load: Loaded | None = None
+
+    def loaded(self) -> Loaded:
+        while self.last_load is None:
+            self._load()
+        return self.last_load
+
+    def lease(self) -> Child:
+        """A process in the state that the program left. It is the caller's to end."""
+        while True:
+            while self._child is None or self._child.status is not None:
+                self._load()
+            if not (self._forks and self._child.can_fork):
+                child, self._child = self._child, None
+                return child
+            if copy := self._child.fork():
+                return copy
+            self._forks = False
+
+    def exchange(self, child: Child, message: Message, answer: Ask | None = None) -> Message:
+        """Send a request, and answer the child's questions until it replies."""
+        setup, limits = self.setup, message["limits"]
+        if setup.spent >= setup.budget:
+            raise self._lose(child, "budget")
+        idle = limits["call_seconds"] + _GRACE_SECONDS
+        busy = limits["rule_seconds"] + idle + message.get("setup_seconds", 0)
+        child.allow(idle, min(busy, setup.budget - setup.spent))
+        try:
+            try:
+                return self._converse(child, message, answer, idle)
+            finally:
+                setup.spent += child.meter.used()
+        except Stalled:
+            raise self._lose(child, "budget" if setup.spent >= setup.budget else "time") from None
+        except OverQuota:
+            raise self._lose(child, "quota") from None
+        except (EOFError, OSError):
+            raise self._lose(child, "crash") from None
+        except _Garbled:
+            raise self._lose(child, "garbled") from None
+
+    def _load(self) -> None:
+        setup, self._child, self._step = self.setup, None, None
+        statements = [s for s in self.program.statements if s not in self._fatal]
+        libraries = self._whole.libraries
+        child = setup.processes.start(with_numpy="numpy" in libraries)
+        request = {
+            "op": "load",
+            "steps": list(map(self._step_of, statements)),
+            "files": dict(self.program.files),
+            "is_script": self.program.is_script,
+            "libraries": sorted(libraries & {"asyncio"}),
+            "exercises": setup.exercises,
+            "lent": self._lending.forms if self._lending else {},
+            "given_name": setup.given_name,
+            "given_code": setup.given_code,
+            "limits": setup.limits,
+            "setup_seconds": setup.limits["call_seconds"] * _WHOLE_SETUP,
+            "measure": self._measure,
+            "gate": self._forks and child.sends_gate,
+        }
+        try:
+            loaded = _read_reply(self.exchange(child, request), statements, setup.exercises)
+        except Lost as lost:
+            if lost.problem["kind"] == "budget" or self._step not in range(len(statements)):
+                raise
+            self._fatal[statements[self._step or 0]] = lost.problem
+            return
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise self._lose(child, "garbled") from None
+        if not self._lending:
+            setup.stopped |= {s for s, p in loaded.problems.items() if p["kind"] == "time"}
+        loaded.problems.update(
+            {s: self._fatal[s] for s in self.program.statements if s in self._fatal}
+        )
+        self._child, self.last_load = child, loaded
+
+    def _step_of(self, statement: Statement) -> Message:
+        step = step_of(self.program, statement, self.setup.limits)
+        if statement in self.setup.stopped:
+            step["seconds"] = self.setup.limits["call_seconds"] / (1 if self._lending else 4)
+        return step
+
+    def _converse(self, child: Child, message: Message, answer: Ask | None, most: float) -> Message:
+        child.send(marshal.dumps(message))
+        if message.get("gate"):
+            child.receive_gate()
+        if message["op"] == "load" and (first := _receive(child))[0] != "ready":
+            child.end()  # no fault of the student's, so it must not become a grade
+            name = self.setup.given_name
+            raise GuesskitError(f"The sandbox with {name} could not be set up: {first[1]}")
+        answering = 0.0  # what lent helpers compute here counts against the student too
+        while True:
+            match _receive(child):
+                case "step", int(index):
+                    self._step = index
+                case "reply", dict(reply):
+                    return reply
+                case "ask", dict(question):
+                    started = time.process_time()
+                    outgoing = marshal.dumps(self._answer(question, answer))
+                    answering += (seconds := time.process_time() - started)
+                    self.setup.spent += seconds
+                    if answering > most:
+                        raise Stalled
+                    child.send(outgoing)
+                case _:
+                    raise _Garbled
+
+    def _answer(self, question: Message, answer: Ask | None) -> bytes | str | None:
+        if "helper" in question:
+            return self._lending.answer(question) if self._lending else None
+        return answer(question) if answer else None
+
+    def _lose(self, child: Child, kind: str) -> Lost:
+        kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
+        return Lost({"kind": kind, "stack": [], "seconds": self.setup.budget})
+
+
+class _Garbled(Exception):
+    """The child sent what is no message of ours."""
+
+
+def _receive(child: Child) -> tuple[str, object]:
+    try:
+        [(kind, content)] = json.loads(child.receive()).items()
+    except (ValueError, AttributeError, RecursionError):
+        raise _Garbled from None
+    return kind, content
+
+
+def _read_reply(reply: Message, statements: list[Statement], exercises: list[str]) -> Loaded:
+    """Student code may have written the reply, so each part is made to be of its kind."""
+    problems = {
+        statements[int(i)]: {**p, "kind": str(p["kind"])} for i, p in reply["problems"].items()
+    }
+    missed = {statements[int(i)]: str(what) for i, what in reply["missed"].items()}
+    states = {name: dict(reply["states"][name]) for name in exercises}
+    count, seconds = reply["settled"]
+    return Loaded(problems, missed, states, statements[: int(count)], float(seconds))

@@ -1,0 +1,123 @@
+"""The main path: run each exercise's rules, charge a bug only where it is, and look for doubts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from guesskit.checking.attempts import Attempt, held, noted
+from guesskit.checking.doubts import doubt_at, saved_pass
+from guesskit.checking.subjects import Subject
+from guesskit.checking.taken_games import as_taken, best_game
+from guesskit.course.model import Exercise, Stage
+from guesskit.program.readings import Reading, other_readings, without_leftover_calls
+from guesskit.results.records import ExerciseResult
+
+
+class Run(Protocol):
+    def __call__(
+        self,
+        exercise: Exercise,
+        reading: Reading,
+        lent: Sequence[Exercise] = (),
+        rival: ExerciseResult | None = None,
+    ) -> Attempt:
+        """With a `rival`, it gives up if it does no better on the rules that the rival lost."""
+
+
+class Marking:
+    """One hand-in's exercises of one stage."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        subject: Subject,
+        run: Run,
+        diagnosed: Callable[[Exercise, Attempt], ExerciseResult],
+        game: str | None,
+        lends: bool,
+    ) -> None:
+        self._stage, self._subject, self._run = stage, subject, run
+        self._diagnosed, self._game, self._lends = diagnosed, game, lends
+        self._first: dict[str, Attempt] = {}
+        self._own: dict[str, Attempt] = {}
+        self._results: dict[str, ExerciseResult] = {}
+
+    def results(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
+        for exercise in exercises:  # while the program is loaded, which any other run ends
+            self._first[exercise.name] = self._run(exercise, self._subject.reading)
+        return [self._result(exercise) for exercise in exercises]
+
+    def own_attempt(self, exercise: Exercise) -> Attempt:
+        """The attempt that stands for the student's own code, with nothing lent."""
+        if exercise.name not in self._own:
+            first = self._first.get(exercise.name) or self._run(exercise, self._subject.reading)
+            self._own[exercise.name] = self._as_meant(exercise, first)
+        return self._own[exercise.name]
+
+    def looked_at_again(self, exercise: Exercise, result: ExerciseResult) -> ExerciseResult:
+        """Held, if its saved output or another reading of the file says that it earns more."""
+        if result.status == "passed":
+            return result
+        own = self.own_attempt(exercise)
+        result = held(result, saved_pass(own.reading.program, own.result))
+        for reading in other_readings(own.reading, exercise.name):
+            other = self._run(exercise, reading, rival=result).result
+            if other.score > result.score:
+                facts = {"score": other.score, "most": other.max_score}
+                named = {"name": reading.name} if reading.kind == "defined_twice" else {}
+                return held(result, [doubt_at(reading.kind, reading.place, **facts, **named)])
+            if cut_short := [doubt for doubt in other.doubts if doubt.code == "over_budget"]:
+                return held(result, cut_short)
+        return result
+
+    def _as_meant(self, exercise: Exercise, first: Attempt) -> Attempt:
+        if first.result.status == "passed":
+            return first
+        if exercise.name == self._game and not first.can_be_called:
+            games = self._subject.whole_games()
+            return best_game(games, lambda reading: self._run(exercise, reading)) or first
+        if reading := without_leftover_calls(first.reading, exercise.name):
+            return max(first, self._run(exercise, reading), key=lambda attempt: attempt.share)
+        return first
+
+    def _result(self, exercise: Exercise) -> ExerciseResult:
+        if exercise.name not in self._results:
+            own = self.own_attempt(exercise)
+            used = [h for h in _helpers(self._stage, exercise) if h.name in own.depends_on]
+            broken = [helper for helper in used if self._result(helper).status != "passed"]
+            counted, result = self._with_helpers(exercise, own, broken)
+            self._results[exercise.name] = as_taken(result, counted) if own.reading.game else result
+        return self._results[exercise.name]
+
+    def _with_helpers(
+        self, exercise: Exercise, own: Attempt, broken: list[Exercise]
+    ) -> tuple[Attempt, ExerciseResult]:
+        """The attempt that counts, and what to say of it."""
+        if not broken:
+            return own, self._diagnosed(exercise, own)
+        *others, last = [f"`{helper.name}`" for helper in broken]
+        names = f"{', '.join(others)} and {last}" if others else last
+        does, that = ("do", "those") if others else ("does", "that")
+        if not self._lends:
+            advice = f"Fix {that} first, then check again."
+            return own, noted(own.result, f"It uses {names}, which {does} not pass yet. {advice}")
+        helped = self._run(exercise, own.reading, broken)
+        if helped.result.score < own.result.score:
+            note = f"It uses {names}, which {does} not pass. That may be the cause."
+            cut_short = [doubt for doubt in helped.result.doubts if doubt.code == "over_budget"]
+            return own, held(noted(own.result, note), cut_short)
+        if helped.result.status == "passed":
+            note = f"It fails only because of {names}. With {that} put right it passes"
+            return helped, replace(helped.result, notes=[f"{note}, so it keeps its points."])
+        result = self._diagnosed(exercise, helped)
+        note = f"This was graded with {names} put right, so no bug there costs points here."
+        return helped, replace(result, notes=[*result.notes, note])
+
+
+def _helpers(stage: Stage, exercise: Exercise) -> list[Exercise]:
+    """The exercises that it may use, directly or through each other."""
+    names = set(exercise.uses)
+    for other in reversed(stage.exercises):
+        if other.name in names:
+            names.update(other.uses)
+    return [other for other in stage.exercises if other.name in names]

@@ -1,0 +1,33 @@
+"""Which of a stage's exercises is its game: the one that its checks play."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from guesskit.course import source
+from guesskit.course.model import Course, Stage
+
+# Code that earns this share of a game's points is that game, whatever it is called.
+FITS = 0.5
+_PLAYS = re.compile(r"\bSecretGame\(\s*student\.(\w+)|\bstudent\.(\w+)\.play\(")
+
+
+def game_of(course: Course, stage: Stage) -> str | None:
+    """None if there is none, or if there are several: a whole program could then be either."""
+    names = _played(checks_text(course, stage)).intersection(stage.exercise_names)
+    return min(names) if len(names) == 1 else None
+
+
+def checks_text(course: Course, stage: Stage) -> str:
+    path = course.stage_file(stage, "checks.py")
+    return _text(path, path.stat().st_mtime_ns) if path.is_file() else ""
+
+
+@lru_cache(maxsize=64)
+def _played(checks: str) -> frozenset[str]:
+    return frozenset(name for pair in _PLAYS.findall(checks) for name in pair)
+
+
+@lru_cache(maxsize=64)
+def _text(path: Path, changed: int) -> str:
+    return source.read_text(path)

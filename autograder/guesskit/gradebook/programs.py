@@ -1,0 +1,40 @@
+"""A hand-in's program as the gradebook stores it: all that bears on its grade, and nothing else."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from guesskit.gradebook.entries import digest
+from guesskit.program.cells import Cell, Files
+
+
+def code_json(cells: Sequence[Cell]) -> str:
+    return json.dumps([[cell.number, cell.source] for cell in cells])
+
+
+def file_digests(files: Files) -> dict[str, str]:
+    return {path: hashlib.sha256(files[path]).hexdigest()[:32] for path in sorted(files)}
+
+
+def files_digest(files: Files) -> str:
+    return digest(json.dumps(file_digests(files))) if files else ""
+
+
+def program_json(cells: Sequence[Cell], files: Files) -> str:
+    """Of execution counts only their order matters, and only if it is not the file's."""
+    counts = [cell.count or 0 for cell in cells]
+    ranks = {count: rank for rank, count in enumerate(sorted({0, *counts}))}
+    order = [None if counts == sorted(counts) else ranks[count] for count in counts]
+    if not (files or any(order) or any(cell.passes for cell in cells)):
+        return code_json(cells)
+    rows = [[c.number, c.source, n, c.passes] for c, n in zip(cells, order, strict=True)]
+    return json.dumps({"cells": rows, "files": file_digests(files)})
+
+
+def from_json(text: str) -> tuple[list[Cell], dict[str, str]]:
+    """The cells, and the digest of each file."""
+    data = json.loads(text)
+    if isinstance(data, list):
+        return [Cell(number, source) for number, source in data], {}
+    cells = [Cell(n, source, True, count, tuple(p)) for n, source, count, p in data["cells"]]
+    return cells, data["files"]

@@ -1,0 +1,137 @@
+"""How a program's statements bear on each other, through names."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from guesskit.program.modules import run_by, started_by
+from guesskit.program.names import BUILT_IN, Function, Names, with_aliases
+from guesskit.program.statements import Statement
+from guesskit.program.syntax import magic_of
+
+_LOOKS_UP_BY_TEXT = {"globals", "eval", "exec", "vars", "locals"}
+ASKS = {"input", "getpass", "stdin"}
+_BINDING_MAGICS = {"run", "reset", "reset_selective", "xdel", "store", "pylab"}
+
+
+class Graph:
+    """The names of the student's own modules count as the program's."""
+
+    def __init__(self, statements: list[Statement], modules: dict[str, list[Statement]]) -> None:
+        self._modules = modules
+        self._in_modules = {name for part in modules.values() for s in part for name in s.binds}
+        self.statements = statements + [s for part in modules.values() for s in part]
+        self._functions: dict[str, list[Function]] = defaultdict(list)  # by what calls them
+        self._aliases = {pair for s in self.statements for pair in s.names.aliases}
+        binding: dict[str, list[Statement]] = defaultdict(list)
+        for statement in self.statements:
+            for name in statement.binds:
+                binding[name].append(statement)
+            for function in statement.names.functions:
+                callers = {function.name} if function.name else statement.binds
+                for name in {function.owner} if function.name == "__init__" else callers:
+                    self._functions[name].append(function)
+        self.bound = set(binding)
+        self._fixed = {name for name, found in binding.items() if all(map(_is_fixed, found))}
+        self.effects, self.asks = cache(self._effects), cache(self._asks)
+        self.involved = cache(self._involved)
+        self._affecting: dict[str, list[Statement]] = defaultdict(list)
+        for statement in self.statements:
+            for name in self.effects(statement):
+                self._affecting[name].append(statement)
+
+    def affecting(self, names: Iterable[str]) -> set[Statement]:
+        return {statement for name in names for statement in self._affecting.get(name, ())}
+
+    def reads(self, statement: Statement) -> set[str]:
+        """Now or later. `tools.distance` reads `distance`, if a module of the student's has it."""
+        if not self._in_modules:
+            return statement.reads
+        scopes = [statement.names, *(function.names for function in statement.names.functions)]
+        return statement.reads.union(*(scope.attributes & self._in_modules for scope in scopes))
+
+    def reached(self, names: Iterable[str]) -> set[str]:
+        """These names, and all that what they stand for may depend on."""
+
+        def needed_for(name: str) -> Iterable[str]:
+            if name in _LOOKS_UP_BY_TEXT:
+                return self._affecting
+            # A game touches many names, and makes none of them depend on the others.
+            sources = [s for s in self._affecting.get(name, ()) if not self._is_play(s)]
+            return (read for statement in sources for read in self.reads(statement))
+
+        return _closure([*names, "*"], needed_for)
+
+    def called_by(self, statement: Statement) -> set[str]:
+        """The names that running it may call, directly or not."""
+        names = statement.names
+        handed_on = {name for called, name in names.passes if called not in self._functions}
+        handed_on |= {name for _, name in names.passes} & self._functions.keys()
+        return self.called_from(names.calls | handed_on | (names.attributes & ASKS))
+
+    def called_from(self, names: Iterable[str]) -> set[str]:
+        def mentioned_in(name: str) -> Iterable[str]:
+            scopes = [function.names for function in self._functions.get(name, ())]
+            same = {other for alias, other in self._aliases if alias == name}
+            return same.union(*(s.reads | s.calls | (s.attributes & ASKS) for s in scopes))
+
+        return _closure(names, mentioned_in)
+
+    def function_asks(self, name: str) -> bool:
+        return bool(self.called_from([name]) & ASKS)
+
+    def direct_effects(self, statement: Statement) -> set[str]:
+        """What it binds and changes by itself, apart from what it calls."""
+        return statement.binds | self._shared(statement.names.changes)
+
+    def _involved(self, name: str) -> frozenset[str]:
+        return frozenset(self.reached([name]))
+
+    def _effects(self, statement: Statement) -> set[str]:
+        """The names that running it may bind or change. "*" stands for unknown ones."""
+        if magic_of(statement.node)[0] in _BINDING_MAGICS:
+            return {"*"}
+        called = self.called_by(statement)
+        scopes = [statement.names, *(f.names for n in called for f in self._functions.get(n, ()))]
+        changed = set[str]().union(*map(self._changed, scopes))
+        # What reads a file may depend on whatever else has opened one.
+        return self._shared(changed).union(called & {"open"}, *(scope.binds for scope in scopes))
+
+    def _changed(self, scope: Names) -> set[str]:
+        def may_change(called: str) -> bool:
+            return any(function.changes_arguments for function in self._functions.get(called, ()))
+
+        return scope.changes | {name for called, name in scope.passes if may_change(called)}
+
+    def _shared(self, changed: set[str]) -> set[str]:
+        if not (changed := changed - self._fixed):
+            return changed
+        unshared = self._fixed | (BUILT_IN - self.bound)
+        return with_aliases(changed, (pair for pair in self._aliases if unshared.isdisjoint(pair)))
+
+    def _asks(self, statement: Statement) -> bool:
+        """Whether running it may ask for input."""
+        started = [s for p in started_by(statement, self._modules) for s in self._modules[p]]
+        started = [s for s in started if run_by(statement) or not s.is_main_only]
+        return any(self.called_by(s) & ASKS for s in (statement, *started))
+
+    def _is_play(self, statement: Statement) -> bool:
+        return not isinstance(statement.node, ast.Assign) and self.asks(statement)
+
+
+def _is_fixed(statement: Statement) -> bool:
+    """Whether what it binds cannot be changed in place: a number, a text, a function, a module."""
+    match statement.node:
+        case ast.Assign(value=ast.Constant()) | ast.FunctionDef() | ast.Import():
+            return True
+    return False
+
+
+def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+    found, waiting = set[str](), list(start)
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += step(name)
+    return found

@@ -1,0 +1,47 @@
+"""The code of each doubt, and its words."""
+
+from guesskit.results.records import Doubt, ExerciseResult
+
+_NEEDS = "`{exercise}` fails, and depends on {names}, which {at} would have set"
+_EARNS = "`{exercise}` would earn {score:g} of {most:g} points"
+SENTENCES = {
+    "undecided": "The checks could not decide `{exercise}`.",
+    "asked_for_input": _NEEDS + ". That line asks for input, and nobody types in grading.",
+    "was_stopped": _NEEDS + ". That line had to be stopped.",
+    "met_a_guard": _NEEDS + ". That line does something that grading does not allow.",
+    "lacks": _NEEDS + ". That line needs {what}, which is not there.",
+    "call_met_a_guard": "`{exercise}` does something that grading does not allow, at {at}.",
+    "call_lacks": "`{exercise}` needs {what}, which is not there, at {at}.",
+    "run_order": _EARNS + " with the cells in the order in which they were run, with {at} last.",
+    "defined_twice": _EARNS + " with the other definition of `{name}`, at {at}.",
+    "side_effect": _EARNS + " without {at}, which changes something that it uses.",
+    "under_a_magic": _EARNS + " if the code under {at} were part of the notebook.",
+    "passed_when_saved": "Output saved in {at} shows that `{exercise}` passed. It does not now.",
+    "nothing_graded": "The file has code of its own, from {at}, but no exercise was found in it.",
+    "over_budget": "`{exercise}` was cut short: the hand-in had used its {seconds:g} s.",
+    "unsure_game": "The code from {at} was taken as `{exercise}`, but the checks could not play it"
+    " through. It may ask or answer in a way that they do not know.",
+    "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"
+    " that the checks did not find. It may say the same in others.",
+    "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
+    "two_stages": "The file may be meant for {stages} instead.",
+}
+
+
+def sentence(doubt: Doubt, exercise: str = "") -> str:
+    at = f"{doubt.place} (`{doubt.line}`)" if doubt.line else doubt.place or "an unknown line"
+    facts = {k: _listed(v) if isinstance(v, list) else v for k, v in doubt.facts.items()}
+    return SENTENCES[doubt.code].format(exercise=exercise, at=at, **facts)
+
+
+def doubts_of(result: ExerciseResult) -> list[Doubt]:
+    """Those that still hold the score."""
+    return (result.doubts or [Doubt("undecided")]) if result.needs_review else []
+
+
+def sentences(*results: ExerciseResult) -> list[str]:
+    return list(dict.fromkeys(sentence(d, r.name) for r in results for d in doubts_of(r)))
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(f"`{name}`" for name in names)

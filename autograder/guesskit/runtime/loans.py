@@ -1,0 +1,61 @@
+"""Put lent helpers in place. The checking process answers them, so no solution is ever here."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+from guesskit.runtime import calls, wire
+from guesskit.runtime.batches import maker_of
+from guesskit.runtime.home import Home, Namespace
+
+Message = dict[str, Any]
+
+
+class Loans:
+    def __init__(self, home: Home, consult: Callable[[Message], Any]) -> None:
+        self.forms: dict[str, Message] = {}  # for each lent helper, how a student may call it
+        self.ahead: dict[str, dict[bytes | None, bytes]] = {}  # answers that came with the cases
+        self._home, self._consult = home, consult
+        self._proxies: dict[tuple[int, str], object] = {}
+
+    def put_in_place(self) -> None:
+        for name, form in self.forms.items():
+            for names in self._home.namespaces():
+                own, key = names.get(name), (id(names), name)
+                is_open = callable(own) or (name not in names and names is self._home.namespace)
+                if is_open and (own is None or own is not self._proxies.get(key)):
+                    self._proxies[key] = names[name] = self._proxy(name, form, names)
+
+    def _proxy(self, name: str, form: Message, namespace: Namespace) -> Callable[..., object]:
+        own = namespace.get(name)
+        signature = calls.parameters(own) if callable(own) else None
+        or_globals: list[str | None] = form["or_globals"]
+        positions = calls.passed_positions(own, or_globals) if callable(own) else None
+        answers: dict[bytes | None, Callable[[], object]] = {}
+        fewest = max(len(or_globals), 1)
+
+        def refuse() -> object:
+            raise TypeError(f"{name} cannot work with these arguments")
+
+        def helper(*arguments: Any, **named: Any) -> object:
+            seed = 0
+            if named and signature:
+                arguments, named = signature.bind(*arguments, **named).args, {}
+            if len(arguments) < fewest:
+                if or_globals and not named:
+                    passed = dict(zip(positions or range(len(arguments)), arguments, strict=False))
+                    arguments = tuple(
+                        passed[i] if i in passed else namespace.get(global_name or "")
+                        for i, global_name in enumerate(or_globals)
+                    )
+                # Without arguments a helper may be drawing a secret, which must follow the seed.
+                seed = 0 if arguments else random.getrandbits(32)
+            key = calls.flat([arguments, named, seed] if named or seed else arguments)
+            if key is None or key not in answers:
+                if not (answer := self.ahead.get(name, {}).get(key)):
+                    encoded = wire.encode([arguments, named])
+                    answer = self._consult({"helper": name, "arguments": encoded, "seed": seed})
+                answers[key] = refuse if answer is None else maker_of(answer)
+            return answers[key]()
+
+        return helper

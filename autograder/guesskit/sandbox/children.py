@@ -1,0 +1,160 @@
+"""The checking process's end of a running child, and of the forks that it asks that child for."""
+
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+from guesskit.sandbox import channel
+from guesskit.sandbox.meter import Meter, OverQuota, Stalled, thread_count
+
+if TYPE_CHECKING:
+    from guesskit.sandbox.gate import Gate
+
+T = TypeVar("T")
+
+_FORK_SECONDS = 2.0
+_CREDENTIALS = struct.Struct("iII")  # the sender's process, user and group
+
+
+class Child:
+    """A running child. No exchange with it can outlast the allowance of the current request."""
+
+    def __init__(
+        self,
+        pid: int,
+        folder: str,
+        line: socket.socket | tuple[int, int],
+        end: Callable[[], int],
+        gate: "Gate | None" = None,
+    ) -> None:
+        """`line` is a socket, or the pipes from it and to it."""
+        self._pid, self._folder, self._end, self._gate = pid, folder, end, gate
+        self._socket = line if isinstance(line, socket.socket) else None
+        pipes = line if isinstance(line, tuple) else (line.fileno(), line.fileno())
+        self._incoming, self._outgoing = pipes
+        self.status: int | None = None  # once it has ended; a signal is negative
+        self.sends_gate = sys.platform == "linux" and self._socket is not None
+        self._fork: Child | None = None
+        self._owns_gate = False
+        if sys.platform != "win32":
+            os.set_blocking(self._outgoing, False)
+
+    def allow(self, idle_seconds: float, busy_seconds: float) -> None:
+        """Begin a request: this long asleep, and this much processor time."""
+        self.meter = Meter(self._pid, self._folder, idle_seconds, busy_seconds)
+
+    def send(self, payload: bytes) -> None:
+        def write(data: memoryview) -> int:
+            return self._when_ready(self._outgoing, lambda: os.write(self._outgoing, data), True)
+
+        channel.send(write, payload)
+
+    def receive(self) -> bytes:
+        def read(size: int) -> bytes:
+            return self._when_ready(self._incoming, lambda: os.read(self._incoming, size))
+
+        return channel.receive(read)
+
+    def receive_gate(self) -> None:
+        from guesskit.sandbox.gate import Gate
+
+        line = self._socket
+        assert line
+        if self._when_ready(self._incoming, lambda: line.recv(1, socket.MSG_PEEK)) == channel.GATE:
+            for descriptor in socket.recv_fds(line, 1, 1)[1]:
+                self._gate, self._owns_gate = Gate(descriptor), True
+
+    @property
+    def can_fork(self) -> bool:
+        """A fork would lose every thread but one."""
+        return self._owns_gate and thread_count(self._pid) == 1
+
+    def fork(self) -> "Child | None":
+        """A copy of it, on a line of its own. None if it makes none; it has then been ended."""
+        assert self._gate and self._socket and sys.platform == "linux"
+        if self._fork:
+            self._fork.end()
+        ours, theirs = socket.socketpair()
+        with theirs, suppress(OSError, Stalled, OverQuota):
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+            self.allow(_FORK_SECONDS, _FORK_SECONDS)
+            self._gate.may_fork = True
+            socket.send_fds(self._socket, [channel.FORK], [theirs.fileno()])
+            theirs.close()
+            room = socket.CMSG_SPACE(_CREDENTIALS.size)
+            greeting, extra, _, _ = self._when_ready(ours.fileno(), lambda: ours.recvmsg(1, room))
+            self._gate.may_fork = False
+            # The kernel says who wrote, so the copy cannot have another process metered for it.
+            pid = _CREDENTIALS.unpack(extra[0][2])[0] if greeting and extra else self._pid
+            if pid != self._pid and os.getpgid(pid) == self._pid:
+                self._fork = Child(
+                    pid, self._folder, ours, lambda: self._end_fork(pid, ours), self._gate
+                )
+                return self._fork
+        ours.close()
+        self.end()
+        return None
+
+    def end(self) -> int:
+        """Kill it if need be, and return its exit status."""
+        if self.status is None:
+            self.status = -1
+            if self._fork:
+                self._fork.end()
+            self.status = self._end()
+            if self._gate and self._owns_gate:
+                os.close(self._gate.descriptor)
+                self._owns_gate = False
+        return self.status
+
+    def _end_fork(self, pid: int, line: socket.socket) -> int:
+        assert sys.platform != "win32"
+        line.close()
+        self._fork = None
+        with suppress(OSError, EOFError, ValueError, Stalled, OverQuota):
+            if os.getpgid(pid) == self._pid:
+                os.kill(pid, signal.SIGKILL)
+            if self.status is None:
+                self.allow(_FORK_SECONDS, _FORK_SECONDS)
+                os.write(self._outgoing, channel.REAP)
+                return int(self.receive())
+        self.end()
+        return 1
+
+    def _when_ready(self, descriptor: int, act: Callable[[], T], writing: bool = False) -> T:
+        if sys.platform == "win32":  # where pipes cannot be polled
+            return self._by_deadline(act)
+        watched = select.poll()
+        watched.register(descriptor, select.POLLOUT if writing else select.POLLIN)
+        if self._gate:
+            watched.register(self._gate.descriptor, select.POLLIN)
+        while True:
+            pause = self.meter.until_next_look()
+            asleep = not pause and self.meter.look()
+            events = dict(watched.poll(pause * 1000))
+            if descriptor in events:
+                return act()
+            if self._gate and events.get(self._gate.descriptor, 0) & select.POLLIN:
+                self._gate.rule(self._pid)
+            if asleep:
+                self.meter.charge_sleep()
+
+    def _by_deadline(self, act: Callable[[], T]) -> T:
+        self.meter.look()
+        left = self.meter.deadline - time.monotonic()
+        timer = threading.Timer(left, os.kill, (self._pid, signal.SIGTERM))
+        timer.start()
+        try:
+            return act()
+        finally:
+            timer.cancel()
+            if time.monotonic() >= self.meter.deadline:
+                raise Stalled
