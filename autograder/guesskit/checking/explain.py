@@ -198,6 +198,12 @@ def about_mismatch(got: Any, expected: Any, printed: str) -> str:
     """What is plainly so about a wrong answer, whatever its cause. Often nothing."""
     if got is None and printed:
         return "It printed something and returned `None`. Only `return` hands a value back."
+    if (
+        _kind(got) != _kind(expected)
+        and str(got) != str(expected)
+        and _spells_out(printed, expected)
+    ):
+        return "It prints the answer, but returns something else. Only `return` hands a value back."
     if got is None:
         methods = " `append`, `sort` and `shuffle` change their list, and their result is `None`."
         return (
@@ -212,3 +218,13 @@ def about_mismatch(got: Any, expected: Any, printed: str) -> str:
         return "Only the capital letters differ, and they count."
     is_pair = isinstance(got, list | tuple) and isinstance(expected, tuple) and len(got) == 2
     return "The two values are in the other order." * (is_pair and same(got[::-1], expected))
+
+
+def _spells_out(printed: str, value: Any) -> bool:
+    """Whether the text has the value's words and numbers, in their order."""
+    wanted, said = re.findall(r"\w+", str(value)), iter(re.findall(r"\w+", printed))
+    return bool(wanted) and all(word in said for word in wanted)
+
+
+def _kind(value: Any) -> type:
+    return list if isinstance(value, tuple) else type(value)

@@ -269,7 +269,8 @@ class StudentFunction:
         return self.link.failure(problem, Evidence(show_call(self.name, arguments)))
 
     def _evidence(self, arguments: Arguments, got: _Outcome) -> Evidence:
-        rows = [("printed", got.printed.strip().rpartition("\n")[2])] if got.printed.strip() else []
+        printed = got.printed.strip() if got.value is None else ""
+        rows = [("printed", printed.rpartition("\n")[2])] if printed else []
         return Evidence(show_call(self.name, arguments), [*rows, ("returned", show(got.value))])
 
     def _mismatch(

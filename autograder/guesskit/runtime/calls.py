@@ -52,6 +52,8 @@ def call_batch(
                 outcome = {"value": None, "printed": text}
             elif key not in known:
                 outcome = {"value": wire.encode(value)}
+                if printed:  # by the first call that gave this answer
+                    outcome["printed"] = screen.take()[-_MOST_PRINTED:]
         except KeyboardInterrupt:
             raise
         except BaseException as error:

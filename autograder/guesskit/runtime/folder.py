@@ -20,13 +20,17 @@ class FolderState:
 
     def __init__(self, folder: str) -> None:
         self._folder = Path(folder)
-        self._contents = {p: None if p.is_dir() else p.read_bytes() for p in self._paths()}
+        self._contents: dict[Path, bytes | None] | None = None  # if it cannot be read
+        with suppress(OSError, RecursionError):
+            self._contents = {p: None if p.is_dir() else p.read_bytes() for p in self._paths()}
         self._positions = {}
         for descriptor in range(3, MOST_OPEN_FILES) if self._contents else ():
             with suppress(OSError):
                 self._positions[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
 
     def restore(self) -> None:
+        if self._contents is None:
+            raise OSError("the folder cannot be put back, so the program must be run again")
         for path in reversed(self._paths()):
             if path not in self._contents or path.is_dir() != (self._contents[path] is None):
                 (path.rmdir if path.is_dir() else path.unlink)()
