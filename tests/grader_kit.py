@@ -3,7 +3,9 @@
 from textwrap import dedent
 
 from guesskit.checking.grader import with_grader
-from guesskit.program.cells import Cell
+from guesskit.program.cells import NO_FILES, Cell
+
+_MISTAKE_DIGESTS = {}
 
 
 def reference(course, stage):
@@ -17,11 +19,20 @@ def edited(text, *replacements):
     return text
 
 
+def graded(course, stage, cells, only=None, files=NO_FILES, **options):
+    def work(grader):
+        # As the workers of one run do, tests of one course run each known mistake only once.
+        grader.mistake_digests = _MISTAKE_DIGESTS.setdefault(repr(course), {})
+        return grader.grade(stage, cells, only, files)
+
+    return with_grader(course, work, stages=[stage], **options)
+
+
 def grade(course, stage, *cells, only=None, **options):
     """The results by exercise, for a notebook with these code cells."""
     stage = course.stage(stage)
     cells = [Cell(number, dedent(text).strip("\n")) for number, text in enumerate(cells, start=1)]
-    results = with_grader(course, lambda g: g.grade(stage, cells, only), stages=[stage], **options)
+    results = graded(course, stage, cells, only, **options)
     return {result.name: result for result in results}
 
 

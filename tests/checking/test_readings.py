@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+import grader_kit
 from grader_kit import grade, grade_one, reference
 from guesskit.checking import grader
-from guesskit.checking.grader import with_grader
 from guesskit.program.cells import Cell
 from guesskit.results.doubts import SENTENCES, sentences
 
@@ -21,7 +21,7 @@ def graded(course, *cells, files=None, only=("format_score",), stage="guess_it")
         Cell(n, c) if isinstance(c, str) else replace(c, number=n) for n, c in enumerate(cells, 1)
     ]
     stage, files = course.stage(stage), {p: t.encode() for p, t in (files or {}).items()}
-    return with_grader(course, lambda g: g.grade(stage, cells, only, files), stages=[stage])
+    return grader_kit.graded(course, stage, cells, only, files)
 
 
 PASSING = {
@@ -89,6 +89,16 @@ HELD = [
         [Cell(0, SIGNS, count=1), Cell(0, RIGHT, count=9), Cell(0, WRONG, count=2)],
     ),
     ("side_effect", "cell 3, line 1", [SIGNS, RIGHT, "SIGNS.reverse()"]),
+    ("side_effect", "cell 3, line 1", [SIGNS, RIGHT.replace("* plus", "* abs(plus)"), "abs = 5"]),
+    (
+        "side_effect",
+        "cell 3, line 2",
+        [
+            SIGNS,
+            "import math\n" + RIGHT.replace("* plus", "* math.ceil(plus)"),
+            "import sys\nvars(sys.modules['math']).pop('ceil')",
+        ],
+    ),
     ("under_a_magic", "cell 2, line 1", [SIGNS, f"%%writefile answer.py\n{RIGHT}"]),
     ("passed_when_saved", "cell 3", [SIGNS, WRONG, Cell(0, "pass", passes=("format_score",))]),
 ]

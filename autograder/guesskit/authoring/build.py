@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from guesskit.authoring.public_checks import public_checks
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.oracle import LiveOracle
 from guesskit.course import source
@@ -12,7 +13,7 @@ from guesskit.course.handout import HANDOUT_FILE, handout_json
 from guesskit.course.lessons import load_hints, notebook_json
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
-from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, public_checks, settings_json
+from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, settings_json
 from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
 from guesskit.errors import error_at
 from guesskit.program.cells import Cell

@@ -9,6 +9,7 @@ from guesskit.checking.doubts import doubt_at, saved_pass
 from guesskit.checking.subjects import Subject
 from guesskit.checking.taken_games import as_taken, best_game
 from guesskit.course.model import Exercise, Stage
+from guesskit.course.played import FITS
 from guesskit.program.readings import Reading, other_readings, without_leftover_calls
 from guesskit.results.records import ExerciseResult
 
@@ -89,12 +90,17 @@ class Marking:
             self._results[exercise.name] = as_taken(result, counted) if own.reading.game else result
         return self._results[exercise.name]
 
+    def _explained(self, exercise: Exercise, attempt: Attempt) -> ExerciseResult:
+        """Code that may not be this game at all is charged with none of its mistakes."""
+        is_unsure = attempt.reading.game and attempt.share < FITS
+        return attempt.result if is_unsure else self._diagnosed(exercise, attempt)
+
     def _with_helpers(
         self, exercise: Exercise, own: Attempt, broken: list[Exercise]
     ) -> tuple[Attempt, ExerciseResult]:
         """The attempt that counts, and what to say of it."""
         if not broken:
-            return own, self._diagnosed(exercise, own)
+            return own, self._explained(exercise, own)
         *others, last = [f"`{helper.name}`" for helper in broken]
         names = f"{', '.join(others)} and {last}" if others else last
         does, that = ("do", "those") if others else ("does", "that")
@@ -109,7 +115,7 @@ class Marking:
         if helped.result.status == "passed":
             note = f"It fails only because of {names}. With {that} put right it passes"
             return helped, replace(helped.result, notes=[f"{note}, so it keeps its points."])
-        result = self._diagnosed(exercise, helped)
+        result = self._explained(exercise, helped)
         note = f"This was graded with {names} put right, so no bug there costs points here."
         return helped, replace(result, notes=[*result.notes, note])
 

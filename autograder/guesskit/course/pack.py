@@ -1,6 +1,5 @@
 """The student pack: settings, hints, public checks and recorded answers, and nothing secret."""
 
-import ast
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -50,40 +49,3 @@ def settings_json(course: Course) -> str:
         "stages": [{name: stage[name] for name in stage_fields} for stage in stages],
     }
     return json.dumps(data, indent=1) + "\n"
-
-
-def public_checks(path: Path) -> str:
-    """A checks.py without its hidden checks, its comments, and what only hidden checks use."""
-    tree = source.parse(path)
-    checks = [f for name, f in source.functions(tree).items() if name.startswith("test")]
-    hidden: list[ast.stmt] = [check for check in checks if source.decorator(check, "hidden")]
-    kept = [node for node in tree.body if node not in hidden]
-    while unused := _only_used_by(hidden, kept):
-        hidden += unused
-        kept = [node for node in kept if node not in unused]
-    return ast.unparse(ast.Module(kept, [])) + "\n"
-
-
-def _only_used_by(removed: list[ast.stmt], kept: list[ast.stmt]) -> list[ast.stmt]:
-    unused = []
-    for node in kept:
-        names = _defined_by(node)
-        others = [other for other in kept if other is not node]
-        if names & _used_by(removed) and not names & _used_by(others):
-            unused.append(node)
-    return unused
-
-
-def _defined_by(node: ast.stmt) -> set[str]:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return {node.name}
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        stored = [n for n in ast.walk(node) if isinstance(n, ast.Name)]
-        return {n.id for n in stored if isinstance(n.ctx, ast.Store)}
-    return set()
-
-
-def _used_by(nodes: list[ast.stmt]) -> set[str]:
-    found = [n for node in nodes for n in ast.walk(node)]
-    loaded = {n.id for n in found if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-    return loaded | {n.arg for n in found if isinstance(n, ast.arg)}  # a fixture is an argument

@@ -11,11 +11,14 @@ from guesskit.course.played import FITS, checks_text, game_of
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.names import spelling
 from guesskit.program.program import Program, read_program, unhidden
+from guesskit.program.whole_games import may_hold_two_games
 
 Play = Callable[[Sequence[Stage]], list[float]]  # the share of each stage's game that it earns
 
-_NAME_WEIGHT, _GAME_WEIGHT = 1, 2  # beside a word that only one stage has, which weighs 1
+# An exercise's name weighs 1 as evidence, and so does a word that only one stage has.
+_GAME_WEIGHT = 2  # more, for the game's own name
 _CLEAR_LEAD = 2
+_LONG_SHOT = 1 / 3  # of the likeliest stage's evidence
 
 
 @dataclass(frozen=True)
@@ -69,37 +72,46 @@ def _by_playing(
     course: Course, program: Program, named: list[FoundStage], games: dict[str, str], play: Play
 ) -> list[FoundStage]:
     """For a program that asks for input, and whose names may be a coincidence."""
-    written = {found.stage.name: found.written for found in named}
+    written = {stage.name: frozenset[str]() for stage in course.graded_stages}
+    written |= {found.stage.name: found.written for found in named}
     words = _word_evidence(course, program)
-
-    def evidence(stage: Stage) -> float:
-        names = written.get(stage.name, frozenset())
-        is_game = games.get(stage.name) in names
-        return words[stage.name] + _NAME_WEIGHT * len(names) + _GAME_WEIGHT * is_game
-
-    ranked = sorted((course.stage(name) for name in games), key=evidence, reverse=True)
-    shares = play(ranked[:1])
-    close = [stage for stage in ranked[1:] if words[stage.name] > _CLEAR_LEAD]
-    tried = ranked[:1] + (close if shares[0] >= FITS else ranked[1:])
-    shares += play(tried[1:]) if tried[1:] else []
-    fitting = sorted(zip(shares, tried, strict=True), key=lambda pair: -pair[0])
-    if fits := [stage for share, stage in fitting if share >= FITS]:
+    evidence = {
+        name: words[name] + len(names) + _GAME_WEIGHT * (games.get(name) in names)
+        for name, names in written.items()
+    }
+    ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
+    likeliest = ranked[0]
+    # Where no game has its name, one that fits no stage is held, so the long shots can be spared.
+    has_a_name = any(game in written[name] for name, game in games.items())
+    least = (
+        0 if has_a_name or evidence[likeliest] < _CLEAR_LEAD else evidence[likeliest] * _LONG_SHOT
+    )
+    playable = [course.stage(name) for name in ranked if name in games and evidence[name] >= least]
+    if fits := _fitting(program, playable, words, play):
         stage, *rivals = fits
+    elif not written[likeliest] and (likeliest not in games or evidence[likeliest] < _CLEAR_LEAD):
+        return named
     else:
-        stage = max(course.graded_stages, key=evidence)
-        if not evidence(stage) or (stage.name not in games and stage.name in written):
-            return named
-        by_name = [f.stage for f in named[:1] if f.written and f.stage is not stage]
-        by_words = [s for s in ranked if words[s.name] >= words[stage.name] + _CLEAR_LEAD]
-        rivals = by_name + by_words
-        if not written.get(stage.name) and evidence(stage) < _CLEAR_LEAD:
-            return named
-    own = written.get(stage.name, frozenset())
-    own |= {games[stage.name]} if stage.name in games and (fits or not own) else set()
+        stage = course.stage(likeliest)
+        rivals = [found.stage for found in named[:1] if found.written and found.stage is not stage]
+        rivals += [s for s in playable if words[s.name] >= words[likeliest] + _CLEAR_LEAD]
+    own = written[stage.name] | ({games[stage.name]} if fits or not written[stage.name] else set())
     others = _apart_from_the_game(course, program, stage, named)
     rivals += [found.stage for found in others if len(found.written) == 1]
     names = tuple(dict.fromkeys(rival.name for rival in rivals))
     return [FoundStage(stage, own, names), *(f for f in others if len(f.written) > 1)]
+
+
+def _fitting(
+    program: Program, stages: list[Stage], words: dict[str, float], play: Play
+) -> list[Stage]:
+    """The first whose game it is, and any that another part of the program is."""
+    for place, stage in enumerate(stages):
+        if play([stage])[0] >= FITS:
+            others = [other for other in stages[place + 1 :] if words[other.name] > _CLEAR_LEAD]
+            shares = play(others) if others and may_hold_two_games(program) else []
+            return [stage, *(s for s, share in zip(others, shares, strict=False) if share >= FITS)]
+    return []
 
 
 def _apart_from_the_game(

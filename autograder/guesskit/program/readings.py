@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from guesskit.program.names import BUILT_IN
 from guesskit.program.program import Program, place_in, read_program, unhidden
 from guesskit.program.statements import Statement
 from guesskit.program.syntax import magic_of
@@ -51,13 +52,25 @@ def other_readings(reading: Reading, exercise: str) -> Iterator[Reading]:
     # A game's own variables change as it is played. That is no second definition.
     rivals = [s for s in bearing if not (s in reading.game and s.kind == "action")]
     yield from list(_with_other_definitions(reading, rivals, involved))[:_MOST_DEFINITIONS]
-    actions = [s for s in rivals if s.kind == "action" and not s.binds & involved]
-    if actions:
-        kept = program.only(s for s in program.statements if s not in actions)
-        yield replace(
-            reading, program=kept, kind="side_effect", place=program.place_of(actions[-1])
-        )
+    yield from _without_side_effects(reading, rivals, involved)
     yield from _unhidden(reading, involved)
+
+
+def _without_side_effects(
+    reading: Reading, bearing: list[Statement], involved: Collection[str]
+) -> Iterator[Reading]:
+    """Without what hides a built-in name, what changes a value, and what seems to do neither."""
+    program = reading.program
+    actions = [s for s in program.statements if s.kind == "action" and s not in reading.game]
+    hiding = [s for s in actions if s.binds & BUILT_IN.intersection(involved)]
+    changing = [s for s in actions if s in bearing and s.binds.isdisjoint(involved)]
+    apart = [s for s in actions if s not in bearing and (s.names.calls or s.names.changes)]
+    for suspects in (apart, hiding, changing):
+        if suspects:
+            left_out = {*suspects, *apart}
+            kept = program.only(s for s in program.statements if s not in left_out)
+            place = program.place_of(suspects[-1])
+            yield replace(reading, program=kept, kind="side_effect", place=place)
 
 
 def _in_run_order(reading: Reading, bearing: list[Statement]) -> Iterator[Reading]:

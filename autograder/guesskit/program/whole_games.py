@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby, islice
+from itertools import combinations, groupby, islice
 
 from guesskit.program.cells import Cell
 from guesskit.program.names import Function
@@ -49,6 +49,11 @@ def are_unrelated(one: Reading, other: Reading) -> bool:
         return {*functions, *(s for s in reading.game if "input" in s.names.calls)}
 
     return bool(asking(one) - asking(other) and asking(other) - asking(one))
+
+
+def may_hold_two_games(program: Program) -> bool:
+    games = [g for g in whole_games(program, set(program.statements)) if not is_experiment(g)]
+    return any(are_unrelated(*pair) for pair in combinations(games, 2))
 
 
 def _with_what_it_needs(

@@ -14,7 +14,7 @@ SENTENCES = {
     "call_lacks": "`{exercise}` needs {what}, which is not there, at {at}.",
     "run_order": _EARNS + " with the cells in the order in which they were run, with {at} last.",
     "defined_twice": _EARNS + " with the other definition of `{name}`, at {at}.",
-    "side_effect": _EARNS + " without {at}, which changes something that it uses.",
+    "side_effect": _EARNS + " without the lines outside it, such as {at}.",
     "under_a_magic": _EARNS + " if the code under {at} were part of the notebook.",
     "passed_when_saved": "Output saved in {at} shows that `{exercise}` passed. It does not now.",
     "nothing_graded": "The file has code of its own, from {at}, but no exercise was found in it.",
