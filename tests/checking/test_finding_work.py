@@ -12,6 +12,7 @@ from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell
 from guesskit.program.experiments import students_own, without_experiments
 from guesskit.program.program import read_program
+from guesskit.reports.plain import exercise_text
 
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
 SIGN = "PLUS = '+'"
@@ -51,8 +52,10 @@ def test_the_right_function_is_found(impatient, cells):
 
 def test_a_failed_line_that_the_function_needs_is_named(course):
     result = grade_one(course, "format_score", "from signs import PLUS", RIGHT)
-    assert "cell 1, line 1" in result.notes[0]
-    assert "No module named 'signs'" in result.notes[0]
+    assert "cell 1, line 1" in exercise_text(result)
+    assert "the package `signs`" in exercise_text(result)
+    result = grade_one(course, "format_score", "PLUS = '+'[1]", RIGHT)
+    assert "cell 1, line 1" in result.notes[0] and "IndexError" in result.notes[0]
 
 
 def test_each_stage_of_one_file_keeps_its_own_constants(course):

@@ -99,6 +99,15 @@ HELD = [
             "import sys\nvars(sys.modules['math']).pop('ceil')",
         ],
     ),
+    (
+        "side_effect",
+        "cell 3, line 1",
+        [
+            SIGNS,
+            "import math\n" + RIGHT.replace("* plus", "* math.ceil(plus)"),
+            "math.ceil = lambda x: 0",
+        ],
+    ),
     ("under_a_magic", "cell 2, line 1", [SIGNS, f"%%writefile answer.py\n{RIGHT}"]),
     ("passed_when_saved", "cell 3", [SIGNS, WRONG, Cell(0, "pass", passes=("format_score",))]),
 ]

@@ -105,6 +105,8 @@ class FileSubject:
             missing.as_note(f"`{name}` has a syntax error in", e) for name, e in errors.items()
         ]
         problems = self._load_problems(exercise, line, line.depends_on())
+        told = {doubt.place for doubt in self.doubts(exercise, line)}
+        problems = [evidence for evidence in problems if evidence.place not in told]
         notes += [missing.as_note("A line that it may need failed:", e) for e in problems]
         return notes[:_MOST_NOTES]
 

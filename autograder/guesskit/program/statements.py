@@ -44,7 +44,7 @@ class Statement:
         match self.node:
             case ast.Import() | ast.ImportFrom():
                 return "import"
-            case ast.Assign(value=ast.Lambda()):
+            case ast.Assign([ast.Name()], ast.Lambda()):
                 return "definition"
         return "definition" if isinstance(self.node, _DEFINITIONS) else "action"
 
