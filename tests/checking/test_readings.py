@@ -153,6 +153,12 @@ def test_a_lent_helper_is_seen_by_the_set_up(course):
     assert result.status == "passed" and "only because of `is_valid_code`" in result.notes[0]
 
 
+def test_another_definition_is_tried_with_a_right_helper(course):
+    right = "def all_codes(): return [c for c in map(str, range(10000)) if is_valid_code(c)]"
+    cells = ["def is_valid_code(code): return False", right, "def all_codes(): return []"]
+    assert [d.code for d in grade_one(course, "all_codes", *cells).doubts] == ["defined_twice"]
+
+
 def test_real_code_in_which_nothing_was_graded_is_held(course):
     starter = 'def format_score(plus, minus):\n    """Doc."""\n    ...'
     mine = "def signs(p, m):\n    return '+' * p + '-' * m"

@@ -35,9 +35,10 @@ def unset_names(
     for statement in program.statements:
         if statement not in causes:
             continue
-        if is_bare_call(statement) and exercise in graph.called_by(statement):
-            continue  # a leftover call: the checks make their own
         effects, (code, what) = graph.effects(statement), causes[statement]
+        called = graph.called_by(statement) if code == "asked_for_input" else statement.names.calls
+        if is_bare_call(statement) and exercise in called:
+            continue  # a leftover call: the checks make their own
         names = (effects & involved) - {"*"} | (unknown if "*" in effects else set())
         if names:
             facts = {"names": sorted(names)[:_MOST_NAMES]} | ({"what": what} if what else {})

@@ -1,6 +1,6 @@
 """The main path: run each exercise's rules, charge a bug only where it is, and look for doubts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -62,7 +62,10 @@ class Marking:
         own = self.own_attempt(exercise)
         result = held(result, saved_pass(own.reading.program, own.result))
         for reading in other_readings(own.reading, exercise.name):
+            broken = self._broken(exercise, reading.involved(exercise.name)) if self._lends else []
             other = self._run(exercise, reading, rival=result).result
+            if broken and other.score <= result.score:
+                other = self._run(exercise, reading, broken, result).result
             if other.score > result.score:
                 facts = {"score": other.score, "most": other.max_score}
                 named = {"name": reading.name} if reading.kind == "defined_twice" else {}
@@ -84,11 +87,14 @@ class Marking:
     def _result(self, exercise: Exercise) -> ExerciseResult:
         if exercise.name not in self._results:
             own = self.own_attempt(exercise)
-            used = [h for h in _helpers(self._stage, exercise) if h.name in own.depends_on]
-            broken = [helper for helper in used if self._result(helper).status != "passed"]
+            broken = self._broken(exercise, own.depends_on)
             counted, result = self._with_helpers(exercise, own, broken)
             self._results[exercise.name] = as_taken(result, counted) if own.reading.game else result
         return self._results[exercise.name]
+
+    def _broken(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
+        used = [helper for helper in _helpers(self._stage, exercise) if helper.name in names]
+        return [helper for helper in used if self._result(helper).status != "passed"]
 
     def _explained(self, exercise: Exercise, attempt: Attempt) -> ExerciseResult:
         """Code that may not be this game at all is charged with none of its mistakes."""

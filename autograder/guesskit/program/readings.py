@@ -114,9 +114,8 @@ def _unhidden(reading: Reading, involved: Collection[str]) -> Iterator[Reading]:
     """With the code under `%%writefile` and `%%timeit` as part of the notebook."""
     program = reading.program
     for cell in program.cells if not reading.game else ():
-        if (shown := unhidden(cell)) is not cell and read_program([shown]).graph.bound & {
-            *involved
-        }:
+        shown = unhidden(cell)
+        if shown is not cell and read_program([shown]).graph.bound.intersection(involved):
             whole = read_program(map(unhidden, program.cells), program.files)
             left_out = {*read_program(program.cells).statements} - {*program.statements}
             kept = whole.only(s for s in whole.statements if s not in left_out)
