@@ -21,7 +21,14 @@ def pytest_xdist_make_scheduler(config, log):
     """A file's tests go to one worker, so that its costly fixtures are made once."""
     from xdist.scheduler import LoadFileScheduling
 
+    config.option.loadscopereorder = False
     return LoadFileScheduling(config, log)
+
+
+def pytest_collection_modifyitems(items):
+    """Files of a few long tests go first, so that none is left to run alone at the end."""
+    long = ("site", "course", "notebooks", "docs", "promises", "authoring", "grading")
+    items.sort(key=lambda item: item.path.parent.name not in long)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,10 @@
 """Grade each distinct program once, and keep its results in the gradebook."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from guesskit.checking.pool import Job, grade_jobs
+from guesskit.checking.pool import Job, cores, grade_jobs
 from guesskit.course.model import Course, Stage
 from guesskit.course.played import game_of
 from guesskit.gradebook.fingerprint import fingerprint
@@ -15,6 +16,7 @@ from guesskit.sandbox.guards import missing_guards
 Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
 Wanted = tuple[str, str]  # a stage's name, and a program's key
 
+_WORTH_A_WORKER = 6  # programs: a worker takes about as long to start as these take to grade
 # A busy machine may be the cause of these, so the next run tries again.
 _PASSING_DOUBTS = {"undecided", "over_budget"}
 
@@ -53,10 +55,12 @@ class Gradings:
         if not new:
             return
         book.set_fact("state", "read")
-        book.set_fact("missing_guards", missing_guards())
+        if not self.new:
+            book.set_fact("missing_guards", missing_guards())
+        workers = self._workers or min(cores(), math.ceil(len(new) / _WORTH_A_WORKER))
         self._progress("Grading", 0, len(new))
         jobs = (Job(key, stage, *book.program(key)) for stage, key in new)
-        graded = grade_jobs(self._course, jobs, self._workers, [self._download, book.folder])
+        graded = grade_jobs(self._course, jobs, workers, [self._download, book.folder])
         for done, (job, results) in enumerate(graded, start=1):
             may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in doubts_of(r))
             book.put_grading(
