@@ -18,7 +18,8 @@ from guesskit.runtime.watchdog import Stop, Watchdog
 Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and their answer
 
 _MOST_KEPT, _LONGEST_KEPT = 20_000, 1000  # answers, and the bytes of one
-_MOST_PREFETCHED, _MOST_WATCHED = 600, 5000  # distinct calls of helpers, and all calls
+_MOST_BATCHES = 200
+_MOST_PREFETCHED, _MOST_WATCHED = 3000, 10_000  # distinct calls of helpers, and all calls
 
 
 class _Enough(Exception):
@@ -51,7 +52,7 @@ class Lender:
         Sent along with the cases, each answer saves a round trip.
         """
         if (key := (function, cases.packed, *helpers)) not in self._prefetched:
-            if len(self._prefetched) > _MOST_PREFETCHED:
+            if len(self._prefetched) > _MOST_BATCHES:
                 self._prefetched.clear()
             loans: Loans = {}
             for helper, call in self._asked_by(function, cases, helpers):
