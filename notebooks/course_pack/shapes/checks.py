@@ -74,7 +74,6 @@ def test_position_in_any_order(student):
     """It looks in the arrangement that it is given, and leaves that as it is."""
     cases = [(shape, order) for order in ORDERS[::-17] for shape in SHAPES]
     student.find_position.agrees(cases, unchanged=True)
-EVERY_POSITION = Cases(((shape, order) for order in ORDERS for shape in SHAPES))
 
 def texts(*typed):
     return [(text,) for text in typed]
