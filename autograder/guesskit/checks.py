@@ -1,24 +1,37 @@
 """What a course's checks.py and mistakes.py import."""
 
+import copy
+import warnings
 from collections.abc import Callable
 from typing import TypeVar
 
 import pytest
 
-from guesskit.checking.cases import Cases
-from guesskit.checking.examples import grade_examples
-from guesskit.checking.failure import fail
+from guesskit.checking.cases import Cases, call
+from guesskit.checking.failure import Failure, fail
 from guesskit.checking.odds import fair_range
-from guesskit.checking.values import any_order
+from guesskit.checking.student.dialogue import Dialogue, Plan
+from guesskit.checking.student.examples import grade_examples
+from guesskit.checking.student.functions import StudentFunction
+from guesskit.checking.student.plots import plots_in
+from guesskit.checking.values import any_order, show
 from guesskit.games.reading import numbers, words
 from guesskit.games.secret_finder import Puzzle
 from guesskit.games.secret_game import SecretGame
+from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
 
 __all__ = [
+    "ASKS_NAME",
+    "SIDE_QUESTIONS",
     "Cases",
+    "Dialogue",
+    "Failure",
+    "Plan",
     "Puzzle",
     "SecretGame",
+    "StudentFunction",
     "any_order",
+    "call",
     "exercise",
     "fail",
     "fair_range",
@@ -26,6 +39,8 @@ __all__ = [
     "hidden",
     "mistake",
     "numbers",
+    "plots_in",
+    "show",
     "words",
 ]
 
@@ -37,9 +52,16 @@ def exercise(name: str, weight: float = 1) -> pytest.MarkDecorator:
     return pytest.mark.exercise(name, weight=weight)
 
 
-def hidden(test: Callable[..., None]) -> object:
-    """Keep a rule out of the student pack."""
-    return pytest.mark.hidden(test)
+class _Hidden(pytest.MarkDecorator):
+    """Keep a rule, a class of rules or a `pytest.param` out of the student pack."""
+
+    def __call__(self, test: F) -> F:  # type: ignore[override]
+        return super().__call__(test)  # type: ignore[return-value]
+
+
+with warnings.catch_warnings(action="ignore"):  # outside a run of checks, no mark is registered
+    hidden = copy.copy(pytest.mark.hidden)
+hidden.__class__ = _Hidden
 
 
 def mistake(exercise: str, *, exposed_by: str = "") -> Callable[[F], F]:

@@ -57,7 +57,7 @@ def check(exercise: str) -> Score | None:
     pack = nearest_pack()
     [result] = graded(pack, pack.exercise(exercise)[0], sys._getframe(1).f_globals, [exercise])
     text = plain.exercise_text(result, hints=True)
-    if nbgrader_step() and result.status != "passed":
+    if nbgrader_step() and not result.is_done:
         raise GuesskitError(text)  # an error is the only output that `validate` passes on
     show(text, fragments.exercise_html(result, hints=True))
     return None

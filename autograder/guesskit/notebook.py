@@ -9,13 +9,12 @@ from typing import Any
 
 from guesskit.checking.missing import close_name, with_kernel_advice
 from guesskit.course.locate import pack_folder
-from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.model import QUESTIONS, Course, Stage, unknown
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
-from guesskit.course.played import game_of
+from guesskit.course.played import game_of, main_exercise
 from guesskit.course.solutions import load_solution
 from guesskit.errors import GuesskitError
 from guesskit.learning import hints
-from guesskit.program.program import Program
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
 from guesskit.results.records import ExerciseResult
@@ -32,13 +31,21 @@ def check(*exercises: Exercise) -> None:
         stage = _stage_of(pack, namespace)
         results = graded(pack, stage, namespace)
         views = plain.stage_text, fragments.stage_html
-        show(*(view(stage.title, results, hints=True) for view in views))
+        has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
+        show(*(view(stage.title, results, hints=has_hints) for view in views))
         if _has_cells():
             _warn_if_unsaved(stage, namespace)
     for name in map(_name_of, exercises):
-        [result] = graded(pack, _stage_with(pack, name, namespace), namespace, [name])
-        result = with_kernel_advice(result) if _has_cells() else result
-        show(plain.exercise_text(result, hints=True), fragments.exercise_html(result, hints=True))
+        stage = _stage_with(pack, name, namespace)
+        [result] = graded(pack, stage, namespace, [name])
+        result = with_kernel_advice(result, stage) if _has_cells() else result
+        has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
+        show(
+            *(
+                view(result, hints=has_hints)
+                for view in (plain.exercise_text, fragments.exercise_html)
+            )
+        )
     if not callable(namespace.get("hint", hint)):
         print(
             "A variable called hint has replaced hint(). To get it back: from guesskit import hint"
@@ -85,7 +92,7 @@ def ready(*exercises: str) -> bool:
     namespace, pack = _callers_namespace(), nearest_pack()
     stages = {pack.exercise(name)[0].name for name in exercises}
     results = [r for s in stages for r in graded(pack, pack.stage(s), namespace, exercises)]
-    waiting = [result.name for result in results if result.status != "passed"]
+    waiting = [result.name for result in results if not result.is_done]
     if waiting:
         print(f"This cell needs {' and '.join(waiting)}. Come back when check() passes for that.")
     return not waiting
@@ -132,12 +139,13 @@ def graded(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
     from guesskit.checking.grader import Grader
+    from guesskit.checking.kernel import Saved
     from guesskit.checking.session import Checks, with_checks
 
-    def saved() -> Program | None:
-        from guesskit.learning.saved import saved_program
+    def saved() -> Saved | None:
+        from guesskit.learning.saved import saved_work
 
-        return saved_program(stage, namespace) if _has_cells() else None
+        return saved_work(stage, namespace) if _has_cells() else None
 
     def work(checks: Checks) -> list[ExerciseResult]:
         return Grader(pack, checks, None, True).grade_namespace(stage, namespace, only, saved)
@@ -181,17 +189,21 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     from guesskit.checking.kernel import history
     from guesskit.intake.stages import stages_in
+    from guesskit.learning.saved import own_stage
 
     def defined(stage: Stage) -> int:
         functions = [namespace.get(name) for name in stage.exercise_names]
         modules = [str(getattr(f, "__module__", "guesskit")) for f in functions if callable(f)]
-        return sum(not module.startswith("guesskit") for module in modules)
+        variables = [e for e in stage.of_kind("variable", *QUESTIONS) if e.name in namespace]
+        return sum(not module.startswith("guesskit") for module in modules) + len(variables)
 
     def play(stages: Sequence[Stage]) -> list[float]:
-        games = [graded(pack, s, namespace, [game_of(pack, s) or ""])[0] for s in stages]
-        return [game.score / game.max_score for game in games]
+        games = [graded(pack, s, namespace, [main_exercise(pack, s) or ""])[0] for s in stages]
+        return [game.share for game in games]
 
     stage = max(pack.graded_stages, key=defined)
+    if _has_cells() and (own := own_stage(pack, namespace)):
+        return own
     if not (defined(stage) > 1 and game_of(pack, stage) in namespace):
         for found in stages_in(pack, history(namespace).cells, play=play)[:1]:
             if game_of(pack, found.stage) in found.written:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Literal
 from guesskit.authoring.mutants import mutants_of
 from guesskit.checking.pool import in_parallel
 from guesskit.course import source
-from guesskit.course.lessons import starter_code
+from guesskit.course.handout import layout_of
 from guesskit.course.mistakes import load_mistakes
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import BY_HAND, NAMED, Course, Stage
+from guesskit.course.reference import bound_by, reference_text
+from guesskit.course.starters import starter_code
 from guesskit.course.yaml_file import YamlFile
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
@@ -50,14 +52,16 @@ class Audit:
 
 
 def trials_of(course: Course, stages: list[Stage]) -> list[Trial]:
-    return [trial for stage in stages for trial in _trials(course, stage)]
+    trials = (trial for stage in stages for trial in _trials(course, stage))
+    return [trial for trial in trials if not course.exercise(trial.exercise)[1].dropped]
 
 
 def run_audit(
     course: Course, trials: list[Trial], workers: int | None, advance: Callable[[], None]
 ) -> Audit:
     audit = Audit()
-    for trial, fault in in_parallel(course, _try, trials, workers, lambda _, cause: cause):
+    stages = [s for s in course.graded_stages if any(trial.stage == s.name for trial in trials)]
+    for trial, fault in in_parallel(course, _try, trials, workers, lambda _, c: c, stages=stages):
         audit.tried[trial.kind] = audit.tried.get(trial.kind, 0) + 1
         if fault == _SURVIVED and trial.excuse:
             audit.equivalent.append(trial)
@@ -89,19 +93,22 @@ def summary(audit: Audit) -> str:
 
 
 def _trials(course: Course, stage: Stage) -> Iterator[Trial]:
-    reference = source.read_text(course.reference_file(stage))
-    for name in stage.exercise_names:
+    reference = reference_text(course, stage)
+    graded = [e for e in stage.exercises if e.kind not in BY_HAND and not e.dropped]
+    for exercise in graded:
         # The other exercises are solved, so that a starter cannot earn points through them.
-        blank = f"{_without(reference, name)}\n{starter_code(course, stage, name)}"
-        yield Trial("starter", stage.name, name, name, blank)
+        name, others = exercise.name, _without(reference, exercise.name) * (exercise.kind in NAMED)
+        yield Trial(
+            "starter", stage.name, name, name, f"{others}\n{starter_code(course, stage, name)}"
+        )
         yield Trial("reference", stage.name, name, name, reference)
     for path in sorted(course.stage_file(stage, "alternatives").glob("*.py")):
         source.parse(path)
         text = source.read_text(path)
-        written = read_program([Cell(0, text)]).written
-        for name in stage.exercise_names:
-            if name in written:
-                yield Trial("alternative", stage.name, path.name, name, text)
+        written = read_program([Cell(0, text)]).answered
+        for exercise in graded:
+            if exercise.name in written or exercise.kind == "program":
+                yield Trial("alternative", stage.name, path.name, exercise.name, text)
     for mistake in load_mistakes(course, stage):
         yield Trial("mistake", stage.name, mistake.name, mistake.exercise, mistake.source)
     excuses = _excuses(course, stage)
@@ -112,7 +119,7 @@ def _trials(course: Course, stage: Stage) -> Iterator[Trial]:
 
 def _without(reference: str, name: str) -> str:
     tree = ast.parse(reference)
-    return ast.unparse(ast.Module([n for n in tree.body if getattr(n, "name", "") != name], []))
+    return ast.unparse(ast.Module([n for n in tree.body if name not in bound_by(n)], []))
 
 
 def _excuses(course: Course, stage: Stage) -> dict[str, str]:
@@ -136,22 +143,31 @@ _SURVIVED = f"It passes every check. Add a check, or give the reason in {EQUIVAL
 
 def _try(grader: "Grader", trial: Trial) -> str:
     """What is wrong with how this trial is graded, if anything."""
+    from guesskit.checking.grader import reference_cells
+
     stage, exercise = grader.course.exercise(trial.exercise)
     if trial.kind == "mutant":
         return _SURVIVED * grader.passes(stage, exercise, trial.source)
-    result = grader.grade_source(stage, exercise, trial.source)
+    if exercise.kind == "cell":
+        lesson = [
+            Cell(n, c.text, c.is_code) for n, c in enumerate(layout_of(grader.course, stage), 1)
+        ]
+        cells = lesson if trial.kind == "starter" else reference_cells(grader.course, stage)
+        [result] = grader.grade(stage, cells, [exercise.name])
+    else:
+        result = grader.grade_source(stage, exercise, trial.source)
     if trial.kind == "starter":
         return f"It scores {result.score:g}, not 0." * bool(result.score)
     if trial.kind == "mistake":
         public = grader.public().grade_source(stage, exercise, trial.source)
         return _misnamed(trial, result, "in grading") or _misnamed(trial, public, "by check()")
-    if result.status != "passed" or result.notes:
+    if not result.is_done or result.notes:
         return f"It should get full marks by itself.\n{exercise_text(result)}"
     return ""
 
 
 def _misnamed(trial: Trial, result: ExerciseResult, where: str) -> str:
-    if result.score == result.max_score:
+    if result.is_done:
         return f"It loses no points {where}."
     if result.mistake != trial.name:
         found = result.mistake or "nothing: another mistake behaves alike, or it gives no symptom"

@@ -1,103 +1,152 @@
 """`guesskit build`: a course becomes its notebooks and the student pack."""
 
 import json
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from guesskit.authoring.public_checks import public_checks
+from guesskit.authoring.public_checks import public_files, refuse_leaks
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.oracle import LiveOracle
+from guesskit.checking.verification import verify
 from guesskit.course import source
+from guesskit.course.data_files import FILES, data_files
 from guesskit.course.handout import HANDOUT_FILE, handout_json
-from guesskit.course.lessons import load_hints, notebook_json
-from guesskit.course.locate import PACK_FILE, PACK_FOLDER
+from guesskit.course.lessons import lesson_cells, lesson_text, load_hints, notebook_of
+from guesskit.course.locate import COURSE_FILE, PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
-from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, settings_json
+from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, load_pack, settings_json
+from guesskit.course.packages import require_packages
 from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
+from guesskit.course.starters import starter_file
 from guesskit.errors import error_at
-from guesskit.program.cells import Cell
-from guesskit.reports.plain import exercise_text
+from guesskit.results.doubts import skipped_notice
 
-Files = dict[str, str]  # text by relative path, with forward slashes
+Files = dict[str, str | bytes]  # by relative path, with forward slashes
 
 
 def student_files(course: Course) -> Files:
     """Everything that `notebooks/` holds. It is for self-learners, so it has the solutions."""
-    notebooks = _notebooks(course)
-    pack = _pack_for(course, notebooks)
+    files = released_files(course, course.settings.stages)
     for stage in course.graded_stages:
-        pack[f"{stage.name}/{SOLUTIONS_FILE}"] = solutions_json(course, stage)
-    return notebooks | {f"{PACK_FOLDER}/{name}": text for name, text in pack.items()}
+        files[f"{PACK_FOLDER}/{stage.name}/{SOLUTIONS_FILE}"] = solutions_json(course, stage)
+    return files
 
 
 def pack_files(course: Course) -> Files:
     """The pack that a class may be given: it holds no solutions."""
-    return _pack_for(course, _notebooks(course))
+    files, start = released_files(course, course.settings.stages), f"{PACK_FOLDER}/"
+    return {
+        name.removeprefix(start): data for name, data in files.items() if name.startswith(start)
+    }
 
 
 def released_files(course: Course, stages: list[Stage]) -> Files:
-    """These stages' notebooks, and a pack with no solutions and nothing of any other stage."""
-    # A lesson may name the stages around it, so it sees them all.
-    notebooks = {stage.notebook: notebook_json(course, stage) for stage in stages}
-    pack = _pack_for(replace(course, settings=replace(course.settings, stages=stages)), notebooks)
-    return notebooks | {f"{PACK_FOLDER}/{name}": text for name, text in pack.items()}
+    """What students get of these stages, and a pack with no solutions and nothing of any other."""
+    require_packages(course)
+    chosen = replace(course, settings=replace(course.settings, stages=stages))
+    pack: Files = {PACK_FILE: settings_json(chosen)}
+    if chosen.graded_stages:
+        pack |= with_grader(chosen, _checks_and_answers, public_only=True)
+    handed: Files = {}
+    for stage in stages:
+        cells, beside = lesson_cells(course, stage), _beside(course, stage)  # it sees every stage
+        _refuse_clashes(course, stage, beside, handed)
+        handed |= beside | ({stage.notebook: notebook_of(stage, cells)} if stage.notebook else {})
+        public = "".join(str(pack.get(f"{stage.name}/{n}.py", "")) for n in ("checks", "conftest"))
+        pack[f"{stage.name}/{HANDOUT_FILE}"] = handout_json(course, stage, cells, [*beside], public)
+        pack |= {f"{stage.name}/{FILES}/{name}": d for name, d in data_files(course, stage).items()}
+        if (given := course.stage_file(stage, "given.py")).exists():
+            pack[f"{stage.name}/given.py"] = source.read_text(given)
+        if stage.exercises:
+            hints = json.dumps(load_hints(course, stage), indent=1, ensure_ascii=False)
+            pack[f"{stage.name}/{HINTS_FILE}"] = hints + "\n"
+    with tempfile.TemporaryDirectory() as folder:
+        write(pack, Path(folder), list(pack))
+        refuse_leaks(chosen, load_pack(Path(folder)))
+    return handed | {f"{PACK_FOLDER}/{name}": content for name, content in pack.items()}
 
 
-def _notebooks(course: Course) -> Files:
-    return {stage.notebook: notebook_json(course, stage) for stage in course.settings.stages}
+def lesson_page(stage: Stage) -> str:
+    """Where the lesson of a stage without a notebook goes."""
+    return f"{stage.file.removesuffix('.py')}.md"
 
 
-def _pack_for(course: Course, notebooks: Files) -> Files:
-    files = {PACK_FILE: settings_json(course)}
-    for stage in course.settings.stages:
-        handout = handout_json(course, stage, notebooks[stage.notebook])
-        files[f"{stage.name}/{HANDOUT_FILE}"] = handout
-        given = course.stage_file(stage, "given.py")
-        if given.exists():
-            files[f"{stage.name}/given.py"] = source.read_text(given)
-    for stage in course.graded_stages:
-        hints = json.dumps(load_hints(course, stage), indent=1, ensure_ascii=False)
-        files[f"{stage.name}/{HINTS_FILE}"] = hints + "\n"
-        files[f"{stage.name}/checks.py"] = public_checks(course.stage_file(stage, "checks.py"))
-    if course.graded_stages:
-        files |= with_grader(course, _recordings, public_only=True)
+def skip_notices(course: Course, files: Files) -> list[str]:
+    paths = (f"{PACK_FOLDER}/{stage.name}/{RECORDED_FILE}" for stage in course.graded_stages)
+    keys = [key for path in paths for key in json.loads(files[path]).get("skipped", [])]
+    return [skipped_notice(*key.split(" ", 1)) for key in keys]
+
+
+def _beside(course: Course, stage: Stage) -> Files:
+    files: Files = {stage.beside(name): data for name, data in data_files(course, stage).items()}
+    if stage.file:
+        files[stage.file] = starter = starter_file(course, stage)
+        if (path := course.reference_file(stage)).exists() and starter == source.read_text(path):
+            own = course.stage_file(stage, FILES) / stage.module
+            raise error_at(own, None, "students get this file, and it is the solution. Remove it.")
+    return files | ({} if stage.notebook else {lesson_page(stage): lesson_text(course, stage)})
+
+
+def _refuse_clashes(course: Course, stage: Stage, beside: Files, handed: Files) -> None:
+    for name in sorted(name for name in beside if handed.get(name, beside[name]) != beside[name]):
+        fix = f"Rename one, or give the stage a folder: `{stage.name}/{Path(stage.hand_in).name}`."
+        message = f"`{stage.name}` and an earlier stage each give students another {name}. {fix}"
+        raise error_at(course.folder / COURSE_FILE, None, message)
+
+
+def _checks_and_answers(grader: Grader) -> Files:
+    files: Files = {}
+    for stage in grader.course.graded_stages:
+        public = public_files(grader.course, stage, grader.checks)
+        files |= {f"{stage.name}/{name}": text for name, text in public.items()}
+        files[f"{stage.name}/{RECORDED_FILE}"] = _recording(grader, stage)
     return files
-
-
-def _recordings(grader: Grader) -> Files:
-    stages = grader.course.graded_stages
-    return {f"{stage.name}/{RECORDED_FILE}": _recording(grader, stage) for stage in stages}
 
 
 def _recording(grader: Grader, stage: Stage) -> str:
     """Run the public checks on the reference and on each mistake, and keep what they asked for."""
-    path = grader.course.reference_file(stage)
-    for result in grader.grade(stage, [Cell(0, source.read_text(path))]):
-        if result.status != "passed":
-            raise error_at(path, None, f"the reference fails its checks.\n{exercise_text(result)}")
     oracle = grader.oracle(stage)
     assert isinstance(oracle, LiveOracle)
-    return oracle.recording({m.name: grader.behaviour_of(stage, m) for m in oracle.mistakes})
+    oracle.replies = {}
+    verify(grader, stage)
+    tests = [test for name in stage.exercise_names for test in grader.checks.tests.get(name, [])]
+    skipped = [test.key for test in tests if test.key in grader.checks.skipped and not test.hidden]
+    behaviour_of = partial(grader.behaviour_of, stage)
+    return oracle.recording({m.name: behaviour_of(m) for m in oracle.mistakes}, skipped)
 
 
 def outdated(files: Files, folder: Path) -> list[str]:
     """The files in `folder` that are missing or differ, or are left over in its pack."""
-    changed = [name for name, text in files.items() if not _holds(folder / name, text)]
-    present = [p for p in (folder / PACK_FOLDER).rglob("*") if p.suffix in (".py", ".json")]
+    changed = [name for name, content in files.items() if not _holds(folder / name, content)]
+    present = [
+        path
+        for path in (folder / PACK_FOLDER).rglob("*")
+        if path.suffix in (".py", ".json")
+        or (path.is_file() and FILES in path.relative_to(folder).parts and path.suffix != ".pyc")
+    ]
     names = (path.relative_to(folder).as_posix() for path in present)
     return changed + sorted(name for name in names if name not in files)
 
 
-def write(files: Files, folder: Path, names: Sequence[str]) -> None:
+def write(files: Mapping[str, str | bytes], folder: Path, names: Sequence[str]) -> None:
     for name in names:
         path = folder / name
         if name in files:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(files[name], encoding="utf-8", newline="\n")
+            path.write_bytes(as_bytes(files[name]))
         else:
             path.unlink()
 
 
-def _holds(path: Path, text: str) -> bool:
-    return path.is_file() and source.read_text(path) == text
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+def _holds(path: Path, content: str | bytes) -> bool:
+    return (
+        path.is_file()
+        and (source.read_text(path) if isinstance(content, str) else path.read_bytes()) == content
+    )

@@ -7,7 +7,7 @@ from guesskit.errors import error_at
 
 def source_files(course: Course) -> dict[str, bytes]:
     """Contents by relative path. These are secret: solutions, hidden checks and the seed."""
-    paths = [course.folder / COURSE_FILE]
+    paths = [course.folder / COURSE_FILE, course.folder / "conftest.py"]
     for folder in ("assignments", "reference_solution"):
         paths += sorted((course.folder / folder).rglob("*"))
     files = {}

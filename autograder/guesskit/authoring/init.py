@@ -1,14 +1,16 @@
-"""`guesskit init`: a copy of a course, for an instructor to edit."""
+"""`guesskit init`: a new course for an instructor to edit: a copy of one, or a small example."""
 
 import json
 import secrets
 import shutil
 import tempfile
+from importlib import resources
 from pathlib import Path
 
 import yaml
 
-from guesskit.authoring.build import student_files, write
+from guesskit.authoring.build import Files, student_files, write
+from guesskit.authoring.course_copy import source_files
 from guesskit.course import source
 from guesskit.course.load import json_schema, load_course
 from guesskit.course.locate import COURSE_FILE, NOTEBOOKS
@@ -17,8 +19,13 @@ from guesskit.errors import GuesskitError
 
 SCHEMA_FILE = "course.schema.json"
 _SCHEMA_COMMENT = "# yaml-language-server: $schema="
-_SOURCE_FOLDERS = ("assignments", "reference_solution")
-_LITTER = shutil.ignore_patterns("__pycache__", ".*")
+_EMPTY = resources.files("guesskit.authoring") / "empty_course"
+_EMPTY_FILES = (
+    COURSE_FILE,
+    "assignments/first/lesson.md",
+    "assignments/first/checks.py",
+    "reference_solution/first.py",
+)
 
 
 def schema_text() -> str:
@@ -28,35 +35,41 @@ def schema_text() -> str:
 
 
 def copy_course(course: Course, folder: Path) -> None:
-    """Copy the source, give it a seed of its own, and build its notebooks."""
+    files: Files = {
+        **source_files(course),
+        COURSE_FILE: source.read_text(course.folder / COURSE_FILE),
+    }
+    new_course(folder, files)
+
+
+def empty_course(folder: Path) -> None:
+    """The least that a course needs, as one small example."""
+    new_course(
+        folder,
+        {name: (_EMPTY / f"{Path(name).name}.txt").read_text("utf-8") for name in _EMPTY_FILES},
+    )
+
+
+def new_course(folder: Path, files: Files, build: bool = True) -> None:
+    """Write a course's source, give it a seed of its own, and build its notebooks."""
+    text = with_seed(str(files[COURSE_FILE]), secrets.randbelow(10**15))
+    text = text if _SCHEMA_COMMENT in text else f"{_SCHEMA_COMMENT}{SCHEMA_FILE}\n{text}"
+    files = files | {COURSE_FILE: text, SCHEMA_FILE: schema_text()}
     try:
         if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
             raise GuesskitError(f"{folder} is not empty. Name a new folder.")
         # A course that does not build leaves nothing half made.
-        with tempfile.TemporaryDirectory() as draft:
-            _draft(course, Path(draft))
+        with tempfile.TemporaryDirectory() as name:
+            write(files, draft := Path(name), list(files))
+            course = load_course(draft)
+            built = student_files(course) if build else {}
+            write(built, draft / NOTEBOOKS, list(built))
             folder.mkdir(parents=True, exist_ok=True)
-            for path in Path(draft).iterdir():
+            for path in draft.iterdir():
                 shutil.move(path, folder)
     except OSError as error:
         message = f"Cannot write to {folder} ({error.strerror or error}). Name another folder."
         raise GuesskitError(message) from None
-
-
-def _draft(course: Course, folder: Path) -> None:
-    for name in _SOURCE_FOLDERS:
-        if (course.folder / name).is_dir():
-            # Contents only: the files of an installed package may be read-only.
-            copy = shutil.copyfile
-            shutil.copytree(course.folder / name, folder / name, ignore=_LITTER, copy_function=copy)
-    text = with_seed(source.read_text(course.folder / COURSE_FILE), secrets.randbelow(10**15))
-    if _SCHEMA_COMMENT not in text:
-        text = f"{_SCHEMA_COMMENT}{SCHEMA_FILE}\n{text}"
-    settings = {COURSE_FILE: text, SCHEMA_FILE: schema_text()}
-    write(settings, folder, list(settings))
-    built = student_files(course)  # the seed has no part in these
-    write(built, folder / NOTEBOOKS, list(built))
-    load_course(folder)
 
 
 def with_seed(text: str, seed: int) -> str:

@@ -10,10 +10,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from guesskit.authoring.build import write
+from guesskit.authoring.build import Files, lesson_page, write
 from guesskit.authoring.release import Release
 from guesskit.authoring.wheel import repack
+from guesskit.course.lesson_cells import LessonCell, notebook_text
+from guesskit.course.locate import PACK_FOLDER
+from guesskit.course.model import Stage
 from guesskit.course.pack import read_json
+from guesskit.course.packages import name_of
 from guesskit.errors import GuesskitError
 
 _KERNEL = "@jupyterlite/pyodide-kernel-extension"
@@ -66,12 +70,19 @@ def build_lite(release: Release, output: Path, pyodide: Path | None) -> None:
         }
         settings = {
             "jupyter_lite_config.json": {"LiteBuildConfig": build},
-            "jupyter-lite.json": _page_settings(release.title, wheels, pyodide),
+            "jupyter-lite.json": _page_settings(release, wheels, pyodide),
             "overrides.json": _OVERRIDES,
         }
-        files = {file: json.dumps(data) for file, data in settings.items()}
+        files: Files = {file: json.dumps(data) for file, data in settings.items()}
         # The pack stays in the wheel, where no student's saved copy can hide a newer one.
-        files |= {f"files/{s.notebook}": release.files[s.notebook] for s in release.stages}
+        files |= {
+            f"files/{n}": d for n, d in release.files.items() if not n.startswith(f"{PACK_FOLDER}/")
+        }
+        files |= {
+            f"files/{site_notebook(s)}": _checking_notebook(release, s)
+            for s in release.stages
+            if not s.notebook
+        }
         write(files, folder, list(files))
         _run_jupyterlite(folder)
         shutil.move(folder / _WHEELS, output)
@@ -79,13 +90,30 @@ def build_lite(release: Release, output: Path, pyodide: Path | None) -> None:
         shutil.copytree(pyodide, output / "static" / "pyodide")
 
 
-def _page_settings(title: str, wheels: list[Path], pyodide: Path | None) -> dict[str, Any]:
+def site_notebook(stage: Stage) -> str:
+    return stage.notebook or f"{stage.file.removesuffix('.py')}.ipynb"
+
+
+def _checking_notebook(release: Release, stage: Stage) -> str:
+    """A browser has no terminal, so a stage that is only a .py file gets a place to check it."""
+    advice = (
+        f"Write your work in [{stage.module}]({quote(stage.module)}). Save it, and run this cell."
+    )
+    cells = [LessonCell(False, str(release.files[lesson_page(stage)])), LessonCell(False, advice)]
+    calls = ", ".join(f'"{exercise.name}"' for exercise in stage.exercises if not exercise.dropped)
+    return notebook_text(
+        [*cells, LessonCell(True, f"from guesskit import check\n\ncheck({calls})")], {}
+    )
+
+
+def _page_settings(release: Release, wheels: list[Path], pyodide: Path | None) -> dict[str, Any]:
     packages = [f"{_ROOT_FROM_WORKER}/{_WHEELS}/{quote(wheel.name)}" for wheel in wheels]
-    packages += [name for name in _FOR_PICTURES if not pyodide or name in _packages_in(pyodide)]
+    wanted = dict.fromkeys([*_FOR_PICTURES, *map(name_of, release.packages)])
+    packages += [name for name in wanted if not pyodide or name in _packages_in(pyodide)]
     kernel = {"disablePyPIFallback": True, "loadPyodideOptions": {"packages": packages}}
     if pyodide:
         kernel["pyodideUrl"] = "./static/pyodide/pyodide.mjs"
-    data = {"appName": title, "litePluginSettings": {f"{_KERNEL}:kernel": kernel}}
+    data = {"appName": release.title, "litePluginSettings": {f"{_KERNEL}:kernel": kernel}}
     return {"jupyter-lite-schema-version": 0, "jupyter-config-data": data}
 
 

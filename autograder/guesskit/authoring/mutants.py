@@ -11,8 +11,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from guesskit.course import source
 from guesskit.course.model import Course, Stage
+from guesskit.course.reference import reference_tree
+
+Definition = ast.FunctionDef | ast.ClassDef
 
 _COMPARISONS: dict[type[ast.cmpop], list[type[ast.cmpop]]] = {
     ast.Lt: [ast.LtE, ast.Gt, ast.GtE, ast.Eq],
@@ -49,9 +51,11 @@ class Mutant:
 
 def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
     """A helper's mutants belong to the exercise that follows it in the file."""
-    tree = source.parse(course.reference_file(stage))
-    waiting: list[ast.FunctionDef] = []
-    for function in source.functions(tree).values():
+    if stage.of_kind("cell"):
+        return
+    tree = reference_tree(course, stage)
+    waiting: list[Definition] = []
+    for function in (node for node in tree.body if isinstance(node, Definition)):
         waiting.append(function)
         if function.name not in stage.exercise_names:
             continue
@@ -67,7 +71,7 @@ def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
         waiting = []
 
 
-def _variants(function: ast.FunctionDef) -> Iterator[str]:
+def _variants(function: Definition) -> Iterator[str]:
     original = ast.unparse(function)
     tree = ast.parse(original)
     for parent, field, index, node in list(_places(tree.body[0])):
@@ -81,7 +85,7 @@ def _variants(function: ast.FunctionDef) -> Iterator[str]:
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST]]:
     """Where each node stands, leaving out the signature, docstrings and what is only printed."""
     for field, value in ast.iter_fields(parent):
-        if isinstance(parent, ast.FunctionDef) and field != "body":
+        if isinstance(parent, Definition) and field != "body":
             continue
         for index, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
             if isinstance(node, ast.AST) and not _is_talk(node):

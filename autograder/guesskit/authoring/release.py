@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit.authoring.archives import write_zip
-from guesskit.authoring.build import Files, released_files
+from guesskit.authoring.build import Files, as_bytes, lesson_page, released_files
 from guesskit.authoring.wheel import build_wheel
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.model import Course, Stage
@@ -17,13 +17,14 @@ _README = """\
 
 You need Python 3.11 or later. Unzip this folder, open a terminal in it, and run:
 
-    python -m pip install {wheel}
+    python -m pip install {wheel}{packages}
     python -m guesskit start .
 
 (On a Mac or Linux, write python3. If pip refuses because the environment is "externally
 managed", first run `python3 -m venv .venv` and `. .venv/bin/activate`.)
 
 JupyterLab opens. Begin with {first}. Next time you need only the second command.
+In a terminal, `python -m guesskit check FILE` checks your work.
 
 Keep the folder {pack} beside your notebooks: check() and hint() read it.
 
@@ -44,9 +45,10 @@ class Release:
     name: str  # for files and folders
     stages: list[Stage]
     files: Files  # the notebooks and their pack
+    packages: list[str]
 
     def wheel(self, folder: Path) -> Path:
-        files = {f"{NOTEBOOKS}/{name}": text for name, text in self.files.items()}
+        files = {f"{NOTEBOOKS}/{name}": as_bytes(content) for name, content in self.files.items()}
         return build_wheel(folder, files)
 
 
@@ -58,15 +60,20 @@ def release_of(course: Course, stage_names: Sequence[str] = ()) -> Release:
     words = re.findall(r"\w+", course.settings.title.lower())[:6] or ["course"]
     if stages != course.settings.stages:
         words += [stage.name for stage in stages]
-    return Release(course.settings.title, "-".join(words)[:80], stages, files)
+    return Release(
+        course.settings.title, "-".join(words)[:80], stages, files, course.settings.packages
+    )
 
 
 def write_bundle(release: Release, path: Path) -> Path:
-    files = {name: text.encode("utf-8") for name, text in release.files.items()}
+    files = {name: as_bytes(content) for name, content in release.files.items()}
     with tempfile.TemporaryDirectory() as folder:
         wheel = release.wheel(Path(folder))
         files[wheel.name] = wheel.read_bytes()
-    first = release.stages[0].notebook
-    readme = _README.format(title=release.title, wheel=wheel.name, first=first, pack=PACK_FOLDER)
+    first = release.stages[0].notebook or lesson_page(release.stages[0])
+    packages = "".join(f' "{package}"' for package in release.packages)
+    readme = _README.format(
+        title=release.title, wheel=wheel.name, first=first, pack=PACK_FOLDER, packages=packages
+    )
     files["README.txt"] = readme.encode("utf-8")
     return write_zip(path, {f"{release.name}/{name}": data for name, data in files.items()})

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from guesskit.authoring.lite import build_lite
+from guesskit.authoring.lite import build_lite, site_notebook
 from guesskit.authoring.release import Release, write_bundle
 from guesskit.errors import GuesskitError
 from guesskit.reports.templating import environment
@@ -34,7 +34,9 @@ def write_site(release: Release, folder: Path, pyodide: Path | None) -> None:
             bundle = write_bundle(release, draft / _LITE / f"{release.name}.zip")
             (draft / _MARKER).write_text(json.dumps({"format": SITE_FORMAT}), encoding="utf-8")
             template = environment().get_template("site.html")
-            page = template.render(release=release, lite=_LITE, bundle=bundle.name)
+            page = template.render(
+                release=release, lite=_LITE, bundle=bundle.name, site_notebook=site_notebook
+            )
             if (folder / _LITE).exists():
                 (folder / _LITE).rename(draft / "earlier")
             shutil.move(draft / _LITE, folder)

@@ -18,15 +18,14 @@ _TAG = "py3-none-any"
 _COMPILED = (".pyc", ".so", ".pyd")
 
 
-def build_wheel(folder: Path, default_course_files: dict[str, str]) -> Path:
-    """A wheel in `folder` whose default course is exactly these files (text by relative path).
+def build_wheel(folder: Path, default_course_files: dict[str, bytes]) -> Path:
+    """A wheel in `folder` whose default course is exactly these files (by relative path).
 
     Its version ends in a digest of its contents, as in 0.1.0+1a2b3c4d, because pip does not
     replace a package with another of the same version. The same contents give the same bytes.
     """
     files = dict(_package_files())
-    for name, text in default_course_files.items():
-        files[f"guesskit/{DEFAULT_COURSE}/{name}"] = text.encode("utf-8")
+    files |= {f"guesskit/{DEFAULT_COURSE}/{n}": data for n, data in default_course_files.items()}
     installed = _distribution("guesskit")
     # The letter keeps a digest of digits alone from being read as a number and losing its zeros.
     version = f"{installed.version.partition('+')[0]}+c{_digest(files)}"

@@ -24,22 +24,28 @@ class Attempt:
 
     @property
     def share(self) -> float:
-        return self.result.score / self.result.max_score
+        return self.result.share
 
 
 def scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
-    unit = exercise.points / sum(rule.weight for rule, _ in failures)
+    if not failures:  # the reference skips them all
+        return ExerciseResult(exercise.name, "answered", 0, 0)
+    weight = sum(rule.weight for rule, _ in failures)
+    unit = exercise.points / weight if weight else 0
     rules, earned = [], 0.0
     for rule, failure in failures:
         most = unit * rule.weight
         score = most * failure.earned if failure else most
         status: Status = failure.status if failure else "passed"
         evidence = failure.evidence if failure else None
+        hidden = rule.hidden or bool(failure and failure.is_hidden)
         rules.append(
-            RuleResult(rule.title, status, round(score, 2), round(most, 2), rule.hidden, evidence)
+            RuleResult(rule.title, status, round(score, 2), round(most, 2), hidden, evidence)
         )
         earned += score
     failed = [failure for _, failure in failures if failure]
+    if not failed and not weight:
+        return ExerciseResult(exercise.name, "answered", 0, exercise.points, rules=rules)
     if not failed:
         return ExerciseResult(
             exercise.name, "passed", exercise.points, exercise.points, rules=rules

@@ -2,6 +2,7 @@
 
 import hashlib
 import marshal
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,24 @@ from typing import Any
 from guesskit.checking.values import token
 from guesskit.errors import GuesskitError
 from guesskit.runtime import wire
-from guesskit.runtime.batches import FLAT, in_columns
+from guesskit.runtime.batches import ATOMS, FLAT, in_columns
 
 _MANY = 500
+
+
+class call(tuple[Any, ...]):
+    """A case with keyword arguments: `call("a b", sep="-")`."""
+
+    named: dict[str, Any]
+
+    def __new__(cls, /, *arguments: Any, **named: Any) -> "call":
+        case = super().__new__(cls, arguments)
+        case.named = named
+        return case
+
+
+def named_in(case: tuple[Any, ...]) -> dict[str, Any]:
+    return case.named if isinstance(case, call) else {}
 
 
 class Cases:
@@ -25,7 +41,7 @@ class Cases:
         self.items = list(cases)
         if not self.items:
             raise TypeError("a check needs at least one case")
-        if not all(type(case) is tuple for case in self.items):
+        if not {tuple, call}.issuperset(map(type, self.items)):
             raise GuesskitError(
                 "Each of a check's cases must be a tuple of arguments. "
                 "For a function of one argument, write `[(3,), (4,)]`."
@@ -37,6 +53,15 @@ class Cases:
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter(self.items)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether they are built-in data, which marshal keeps. It takes an array for its bytes."""
+        try:
+            _ = self.packed
+        except ValueError:
+            return False
+        return "numpy" not in sys.modules or not _holds_arrays(self.items)
 
     @cached_property
     def packed(self) -> bytes:
@@ -86,3 +111,19 @@ def answers_of(function: Callable[..., object], cases: Cases) -> Answers:
             distinct.append(wire.decode(wire.encode(value)))
         index.append(known[key])
     return Answers(distinct, index)
+
+
+def _holds_arrays(items: Iterable[Any]) -> bool:
+    for item in items:
+        if (kind := type(item)) in ATOMS:
+            continue
+        inner = (
+            item.items()
+            if kind is dict
+            else item
+            if kind in (list, tuple, set, frozenset)
+            else None
+        )
+        if kind.__module__ == "numpy" or (inner and _holds_arrays(inner)):
+            return True
+    return False

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from guesskit.program.program import Program
 from guesskit.program.readings import Reading
 from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
@@ -21,6 +22,9 @@ class Connection(Protocol):
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
         """Where a line of a traceback is for the student, and its text."""
+
+    def program(self) -> Program:
+        """The code that is being tried."""
 
     def depends_on(self) -> Collection[str]:
         """The global names that the exercise may use."""
@@ -43,3 +47,10 @@ def as_run(
         for s, step in zip(statements, steps, strict=True)
     ]
     return {**message, "op": "run", "steps": marked, "afresh": afresh}
+
+
+def with_steps(message: Message, line: Connection) -> Message:
+    """A request to run the whole program needs its code."""
+    if message["op"] != "program":
+        return message
+    return {**message, "steps": [statement.code for statement in line.program().statements]}

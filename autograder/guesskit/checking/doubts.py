@@ -27,10 +27,10 @@ def unset_names(
     program, graph = reading.program, reading.program.graph
     involved = reading.involved(exercise).difference(passed_in)
     unknown = involved - graph.bound - BUILT_IN - {"*"}
-    if loaded.states[exercise].get("state") != "written" and not reading.game:
+    if loaded.states.get(exercise, {}).get("state") != "written" and not reading.game:
         unknown |= {exercise}
     causes = {s: ("lacks", what) for s, what in loaded.missed.items()}
-    causes |= {s: cause for s, problem in loaded.problems.items() if (cause := _cause(problem))}
+    causes |= {s: cause for s, problem in loaded.problems.items() if (cause := cause_of(problem))}
     found = []
     for statement in program.statements:
         if statement not in causes:
@@ -46,7 +46,7 @@ def unset_names(
     return found[:_MOST_DOUBTS]
 
 
-def _cause(problem: Message) -> tuple[str, str] | None:
+def cause_of(problem: Message) -> tuple[str, str] | None:
     """None for an error of the student's own, which Python gives anywhere."""
     if problem["kind"] != "error":
         return "asked_for_input" if problem["kind"] == "input" else "was_stopped", ""

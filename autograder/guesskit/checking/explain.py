@@ -35,6 +35,7 @@ _STOPPED = {
     "memory": "It ran out of memory. Look for a loop that keeps adding to a list or a string.",
     "input": "It called `input()`. This function should work from its arguments alone; only the"
     " game asks the player.",
+    "more_input": "It called `input()` again, after all that the check had to type.",
     "quota": "It wrote too much to disk, or started too many threads, so it was stopped.",
     "crash": "It made Python itself stop, so there is no answer.",
     "budget": "It was not run to its end, because the file as a whole has used up its time.",
@@ -86,14 +87,18 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any)
     evidence = replace(shown, reason=reason, place=place, code=code)
     status: Status = "timeout" if kind in ("time", "slow", "output", "budget") else "error"
     symptom = problem["type"] if kind == "error" else None
-    return Failure(evidence, symptom, status=status, doubt=_doubt(problem, place, code))
+    return Failure(evidence, symptom, status=status, doubt=_doubt(problem, shown.call, place, code))
 
 
-def _doubt(problem: Problem, place: str, line: str) -> Doubt | None:
+def _doubt(problem: Problem, call: str, place: str, line: str) -> Doubt | None:
     """Where the same call may work on the student's own computer."""
     if problem["kind"] == "budget":
         return Doubt("over_budget", {"seconds": float(problem["seconds"])})
     if what := problem.get("lacks"):
+        if what.startswith("the file") and re.search(
+            rf"(?<![\w./]){re.escape(what.split('`')[1])}", call
+        ):
+            return None  # the check named a file that is not there, to see what the code does
         return Doubt("call_lacks", {"what": clean(str(what))[:120]}, place, line)
     is_guard = problem["kind"] == "error" and problem.get("guard")
     return Doubt("call_met_a_guard", {}, place, line) if is_guard else None
@@ -129,13 +134,16 @@ def describe(problem: Problem, limits: Any, code: str = "") -> str:
     """`code` is the line at which it happened, if that is known."""
     kind = problem["kind"]
     if kind == "absent":
-        return f"There is no function called `{problem['name']}`."
+        return f"Nothing in the file is called `{clean(problem['name'])}`."
+    if kind == "starter":
+        return f"`{clean(problem['name'])}` is not written yet."
     if kind == "signature":
         takes, given = problem["takes"], problem["given"]
         listed = f" (`{clean(', '.join(takes))}`)" if takes else ""
+        named = "".join(f" and `{clean(name)}=`" for name in problem.get("named", ()))
         return (
-            f"It is called with {_count(given)}, but your `def` line lists {len(takes) or 'none'}"
-            f"{listed}. Keep the `def` line that the lesson gave you."
+            f"It is called with {_count(given)}{named}, but your `def` line lists"
+            f" {len(takes) or 'none'}{listed}. Keep the `def` line that the lesson gave you."
         )
     if kind != "error":
         return _STOPPED[kind].format_map(limits)
@@ -218,6 +226,45 @@ def about_mismatch(got: Any, expected: Any, printed: str) -> str:
         return "Only the capital letters differ, and they count."
     is_pair = isinstance(got, list | tuple) and isinstance(expected, tuple) and len(got) == 2
     return "The two values are in the other order." * (is_pair and same(got[::-1], expected))
+
+
+def about_text(got: str, expected: str) -> str:
+    """Where two texts of several lines, or two long ones, part."""
+    if got != expected and got.lower() == expected.lower():
+        return "Only the capital letters differ, and they count."
+    if got != expected and "".join(got.split()) == "".join(expected.split()):
+        return "Only the spaces or the ends of lines differ, and they count."
+    own, right = got.split("\n"), expected.split("\n")
+    for number, (line, wanted) in enumerate(zip(own, right, strict=False), start=1):
+        if line.rstrip() != wanted.rstrip() and len(right) > 1:
+            return f"Line {number} is the first that differs: it should be {show(wanted)}."
+    return f"It has {len(own)} lines, and should have {len(right)}." * (
+        len(own) != len(right) > 1 and bool(got)
+    )
+
+
+def about_parts(got: Any, expected: Any) -> str:
+    """Where two collections part."""
+    if isinstance(got, str) and isinstance(expected, str):
+        return about_text(got, expected)
+    if isinstance(got, dict) and isinstance(expected, dict):
+        for key in expected:
+            if key not in got:
+                return f"The key {show(key)} is missing."
+            if not same(got[key], expected[key]):
+                return f"At the key {show(key)} it has {show(got[key])}, not {show(expected[key])}."
+        return next(
+            (f"The key {show(key)} should not be there." for key in got if key not in expected), ""
+        )
+    if not (isinstance(got, list | tuple) and isinstance(expected, list | tuple)):
+        return ""
+    if len(got) != len(expected):
+        return f"Its length is {len(got)}, and should be {len(expected)}."
+    for index, (item, wanted) in enumerate(zip(got, expected, strict=True)):
+        if not same(item, wanted):
+            return f"At index {index} it has {show(item)}, not {show(wanted)}."
+    kinds = type(got).__name__, type(expected).__name__
+    return f"It is a {kinds[0]}, and should be a {kinds[1]}." * (kinds[0] != kinds[1])
 
 
 def _spells_out(printed: str, value: Any) -> bool:

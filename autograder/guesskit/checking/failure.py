@@ -31,6 +31,9 @@ class Failure(AssertionError):
         # The check cannot tell, so a person should.
         self.doubt = doubt or (Doubt("undecided") if undecided else None)
         self.by_wording = by_wording  # it looked for words in a game's output, and found none
+        self.advice = ""  # for the author, if the reference fails so
+        self.is_skip = False
+        self.is_hidden = False  # its case is a hidden one, though its rule may not be
 
 
 def fail(reason: str, symptom: object = None) -> NoReturn:

@@ -5,10 +5,12 @@ import marshal
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from types import CodeType
+from typing import Any
 
 from guesskit.checking.connection import Lost
+from guesskit.course.reference import Outline
 from guesskit.errors import GuesskitError
 from guesskit.program.program import Program
 from guesskit.program.statements import Statement
@@ -20,6 +22,7 @@ from guesskit.sandbox.processes import Processes
 _TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
 # The child's own timers say where the code was, so they get the first chance to stop it.
 _GRACE_SECONDS = 1
+_SWAPPED = {"asyncio": "asyncio", "matplotlib": "matplotlib.pyplot"}  # they get stand-ins
 # In multiples of `call_seconds`: a statement that sets something up, and all statements together.
 _SETUP_STATEMENT, _WHOLE_SETUP = 5, 15
 
@@ -32,8 +35,10 @@ class Setup:
     given_name: str
     given_code: CodeType
     limits: Message
-    exercises: list[str]
+    exercises: dict[str, str]  # those that are names, each with its kind
     budget: float  # seconds of processor time
+    outline: Message = field(default_factory=lambda: asdict(Outline()))
+    given_files: dict[str, bytes] = field(default_factory=dict)
     spent: float = 0
     stopped: set[Statement] = field(default_factory=set)  # they get little time when run again
     fatal: dict[Statement, Message] = field(default_factory=dict)  # they ended a process
@@ -124,15 +129,17 @@ class Host:
     def _load(self) -> None:
         setup, self._child, self._step = self.setup, None, None
         statements = [s for s in self.program.statements if s not in self._fatal]
-        libraries = self._whole.libraries
-        child = setup.processes.start(with_numpy="numpy" in libraries)
+        libraries = self._whole.libraries.union(setup.outline["libraries"])
+        child = setup.processes.start(libraries)
         request = {
             "op": "load",
             "steps": list(map(self._step_of, statements)),
-            "files": dict(self.program.files),
+            "files": {n: d for n, d in self.program.files.items() if n not in setup.given_files},
+            "given_files": setup.given_files,
+            "outline": setup.outline,
             "is_script": self.program.is_script,
-            "libraries": sorted(libraries & {"asyncio"}),
-            "exercises": setup.exercises,
+            "libraries": [_SWAPPED[name] for name in sorted(libraries & _SWAPPED.keys())],
+            "exercises": dict(setup.exercises),
             "lent": self._lending.forms if self._lending else {},
             "given_name": setup.given_name,
             "given_code": setup.given_code,
@@ -189,10 +196,13 @@ class Host:
                 case _:
                     raise _Garbled
 
-    def _answer(self, question: Message, answer: Ask | None) -> bytes | str | None:
+    def _answer(self, question: Message, answer: Ask | None) -> Any:
         if "helper" in question:
             return self._lending.answer(question) if self._lending else None
-        return answer(question) if answer else None
+        try:
+            return answer(question) if answer else None
+        except (LookupError, TypeError, ValueError):
+            raise _Garbled from None
 
     def _lose(self, child: Child, kind: str) -> Lost:
         kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
@@ -211,7 +221,7 @@ def _receive(child: Child) -> tuple[str, object]:
     return kind, content
 
 
-def _read_reply(reply: Message, statements: list[Statement], exercises: list[str]) -> Loaded:
+def _read_reply(reply: Message, statements: list[Statement], exercises: dict[str, str]) -> Loaded:
     """Student code may have written the reply, so each part is made to be of its kind."""
     problems = {
         statements[int(i)]: {**p, "kind": str(p["kind"])} for i, p in reply["problems"].items()

@@ -2,18 +2,24 @@
 
 import inspect
 import linecache
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from guesskit.checking import missing
 from guesskit.checking.connection import Connection, as_run
-from guesskit.course.handout import lesson_digests
+from guesskit.checking.in_order import InOrder
+from guesskit.checking.in_process import InProcess
+from guesskit.checking.oracle import Oracle
+from guesskit.course import source
+from guesskit.course.handout import layout_of, lesson_digests
 from guesskit.course.model import Course, Exercise, Stage
-from guesskit.program.cells import Cell
+from guesskit.errors import GuesskitError
+from guesskit.program.cells import Cell, Files
 from guesskit.program.experiments import students_own, without_experiments
+from guesskit.program.places import Places
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
 from guesskit.program.statements import read_cell
@@ -21,9 +27,10 @@ from guesskit.program.syntax import magic_of
 from guesskit.program.whole_games import whole_games
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 from guesskit.runtime.magics import Shell
-from guesskit.runtime.runner import Ask, Message, Runner
+from guesskit.runtime.runner import Ask, Message
 
 Namespace = dict[str, Any]
+Saved = tuple[list[Cell], Files]  # a notebook's cells, and the files that it uses
 
 
 def history(namespace: Namespace) -> Program:
@@ -41,38 +48,46 @@ def _standing(program: Program) -> Program:
     return program.only(s for s in program.statements if s.kind != "definition" or s in kept)
 
 
-class InProcess:
-    def __init__(self, namespace: Namespace, names: Collection[str] | None = None) -> None:
-        """`names` are those that the exercise depends on. Without them, all may be."""
-        self._runner = Runner(namespace, str(Path.cwd()))
-        self._names = sorted(names or (name for name in namespace if not name.startswith("_")))
-
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        self._runner.ask = answer or (lambda question: None)
-        return self._runner.handle({**message, "names": self._names})
-
-    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        owner = "your cell" if function.startswith("<") else f"the cell that defines {function}"
-        if Path(file).is_relative_to(Path.cwd()) and Path(file).is_file():
-            owner = Path(file).name
-        return f"line {line} of {owner}", linecache.getline(file, line).strip()
-
-    def depends_on(self) -> Collection[str]:
-        return self._names
-
-    def close(self) -> None:
-        """There is no process to end."""
-
-
-class WholeGameInProcess(InProcess):
+class Afresh(InProcess):
     """It runs in a namespace of its own, so the notebook's variables stay as they are."""
 
-    def __init__(self, reading: Reading, exercise: str) -> None:
-        super().__init__({"__name__": "__main__"}, reading.involved(exercise))
+    def __init__(self, reading: Reading, exercise: str, oracle: Oracle) -> None:
+        namespace, program, names = (
+            {"__name__": "__main__"},
+            reading.program,
+            reading.involved(exercise),
+        )
+        super().__init__(
+            namespace, lambda: program, oracle.outline, oracle.given, names, Path.cwd()
+        )
         shell = Shell(self._runner.home)
         shell.user_ns["get_ipython"] = lambda: shell
         self._reading = reading
 
+    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
+        return self._reading.program.place(file, line)
+
+
+class WholeProgram(Afresh):
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        if message["op"] == "describe":
+            return {"state": missing.program_state(self.program())}
+        return super().request(message, answer)
+
+
+class Module(Afresh):
+    """The stage's `file` as it is saved, whatever the kernel has imported of it before."""
+
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        if message["op"] == "describe":
+            for statement in self.program().statements:
+                step = {"op": "cell", "steps": [statement.code], "source": ["<none>", ""]}
+                super().request({**message, **step})
+            self._runner.around.chance.own_clock = False
+        return super().request(message, answer)
+
+
+class WholeGameInProcess(Afresh):
     def request(self, message: Message, answer: Ask | None = None) -> Message:
         if message["op"] == "describe":
             return {"state": "written"}
@@ -83,9 +98,6 @@ class WholeGameInProcess(InProcess):
         steps = [{"code": s.code, "seconds": message["limits"]["rule_seconds"]} for s in statements]
         return super().request(as_run(message, self._reading, statements, steps, True), answer)
 
-    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        return self._reading.program.place(file, line)
-
 
 class KernelSubject:
     def __init__(
@@ -93,29 +105,69 @@ class KernelSubject:
         course: Course,
         stage: Stage,
         namespace: Namespace,
-        saved: Callable[[], Program | None],
+        oracle: Oracle,
+        saved: Callable[[], Saved | None],
     ) -> None:
         """`saved` reads the notebook's file, if it can be found."""
-        self._course, self._stage, self._namespace, self._saved = course, stage, namespace, saved
+        self._course, self._stage, self._namespace = course, stage, namespace
+        self._oracle, self._saved = oracle, cache(saved)
+        self._is_a_file = bool(stage.file) and not str(namespace.get("__file__")).endswith(".py")
 
     @cached_property
     def reading(self) -> Reading:
+        if self._is_a_file and (path := Path(self._stage.module)).is_file():
+            files = {p.name: p.read_bytes() for p in Path().glob("*.py")}
+            return Reading(read_program([Cell(0, source.read_text(path), file=path.name)], files))
         return Reading(_standing(history(self._namespace)))
 
-    def connect(self, exercise: Exercise, reading: Reading, lent: Sequence[Exercise]) -> InProcess:
+    def places(self) -> Places | None:
+        layout = layout_of(self._course, self._stage)
+        return Places(layout, saved[0]) if layout and (saved := self._saved()) else None
+
+    @cached_property
+    def _in_order(self) -> InOrder:
+        if not (places := self.places()):
+            raise GuesskitError(
+                "check() reads this notebook's file, and found none. Save it first."
+            )
+        return InOrder(Afresh(self._whole(), "", self._oracle), places.steps())
+
+    def connect(self, exercise: Exercise, reading: Reading, lent: Sequence[Exercise]) -> Connection:
+        name, oracle = exercise.name, self._oracle
+        if exercise.kind == "cell":
+            return self._in_order
+        if exercise.kind == "program":
+            return WholeProgram(self._whole(), name, oracle)
         if reading.game:
-            return WholeGameInProcess(reading, exercise.name)
-        is_known = exercise.name in reading.program.graph.bound
-        return InProcess(self._namespace, reading.involved(exercise.name) if is_known else None)
+            return WholeGameInProcess(reading, name, oracle)
+        if self._is_a_file and name in reading.program.graph.bound and reading.program.is_script:
+            return Module(reading, name, oracle)
+        names = reading.involved(name) if name in reading.program.graph.bound else None
+        folder, program = Path.cwd(), reading.program
+        return InProcess(
+            self._namespace, lambda: program, oracle.outline, oracle.given, names, folder
+        )
 
     def whole_games(self) -> list[Reading]:
+        program = self._whole().program
+        return whole_games(program, students_own(program, self._lesson))
+
+    @cached_property
+    def _lesson(self) -> frozenset[str]:
+        return lesson_digests(self._course, self._stage)
+
+    def _whole(self) -> Reading:
         """From the saved file: a kernel's history holds every draft, and has lost the cells."""
-        program = self._saved() or self.reading.program
-        own = students_own(program, lesson_digests(self._course, self._stage))
-        return whole_games(without_experiments(program, own, []), own)
+        saved = None if self._is_a_file else self._saved()
+        program = read_program(*saved) if saved else self.reading.program
+        return Reading(without_experiments(program, students_own(program, self._lesson), []))
 
     def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
         name = exercise.name
+        if exercise.kind == "program":
+            return missing.no_program(exercise, line.program())
+        if self._is_a_file and (found := missing.syntax_errors(self.reading.program, [name])):
+            return missing.broken(exercise, found[name])
         if state == "overwritten":
             reason = (
                 f"A line `{name} = ...` has replaced your function with a value. Give that variable"
@@ -126,11 +178,13 @@ class KernelSubject:
         others -= {name for s in self._course.graded_stages for name in s.exercise_names}
         result = missing.not_written(exercise, others, absent=False)
         if state == "absent" and not result.notes:
-            return replace(result, notes=[f"Run the cell that defines `{name}`, then check again."])
+            place = f"Define `{name}` in {self._stage.module}, save that file"
+            place = place if self._is_a_file else f"Run the cell that defines `{name}`"
+            return replace(result, notes=[f"{place}, then check again."])
         return result
 
     def notes(self, exercise: Exercise, line: Connection) -> list[str]:
-        return []
+        return line.notes if isinstance(line, InOrder) else []
 
     def doubts(self, exercise: Exercise, line: Connection) -> list[Doubt]:
         return []

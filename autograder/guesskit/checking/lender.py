@@ -4,7 +4,9 @@ import contextlib
 import io
 import marshal
 import random
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
@@ -20,6 +22,7 @@ Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and th
 _MOST_KEPT, _LONGEST_KEPT = 20_000, 1000  # answers, and the bytes of one
 _MOST_BATCHES = 200
 _MOST_PREFETCHED, _MOST_WATCHED = 3000, 10_000  # distinct calls of helpers, and all calls
+_LEADS_OUTSIDE = re.compile(r"^(?:[/\\~].|[A-Za-z]:[/\\]|\w+://)|(?:^|[/\\])\.\.(?:[/\\]|$)")
 
 
 class _Enough(Exception):
@@ -27,8 +30,9 @@ class _Enough(Exception):
 
 
 class Lender:
-    def __init__(self, reference: ModuleType) -> None:
-        self._reference = reference
+    def __init__(self, reference: ModuleType, folder: Path, is_plain: bool) -> None:
+        """`folder` has the stage's files. Unless `is_plain`, answers may be arrays and the like."""
+        self._reference, self._folder, self._is_plain = reference, folder, is_plain
         self._kept: dict[bytes, bytes] = {}
         self._prefetched: dict[tuple[object, ...], Loans] = {}
 
@@ -43,6 +47,9 @@ class Lender:
                 self._kept.clear()
             self._kept[key] = answer
         return answer
+
+    def value(self, variable: str) -> Any:
+        return wire.encode(getattr(self._reference, variable), wire.EXACT)
 
     def prefetch(
         self, function: str, cases: Cases, helpers: Sequence[str], seconds: float
@@ -88,6 +95,7 @@ class Lender:
         with (
             patch.dict(vars(self._reference), {name: noting(name) for name in helpers}),
             contextlib.redirect_stdout(io.StringIO()),
+            contextlib.chdir(self._folder),
             contextlib.suppress(_Enough, ValueError),  # the latter: arguments that cannot cross
         ):
             for case in unpacked(cases.compact):
@@ -101,15 +109,22 @@ class Lender:
                 raise OverflowError
             random.seed(int(question["seed"]))
             watchdog = Watchdog(Home(vars(self._reference)))
-            with contextlib.redirect_stdout(io.StringIO()), watchdog.watching(seconds, seconds):
+            with (
+                contextlib.redirect_stdout(io.StringIO()),
+                contextlib.chdir(self._folder),
+                watchdog.watching(seconds, seconds),
+            ):
                 value = getattr(self._reference, question["helper"])(*arguments, **named)
-            return marshal.dumps(value)
+                return marshal.dumps(value if self._is_plain else wire.encode(value, wire.EXACT))
         except (Exception, Stop):  # the arguments are the student's, and may be anything
             return None
 
 
 def _is_modest(value: Any) -> bool:
-    """No number so large that a right helper, such as `"+" * n`, would exhaust the grader."""
+    """No number so large that a right helper, such as `"+" * n`, would exhaust the grader,
+    and no path that leads out of its folder."""
     if isinstance(value, list | tuple):
         return all(map(_is_modest, value))
+    if isinstance(value, str | Path):  # a helper that opens a file runs here, outside the sandbox
+        return not _LEADS_OUTSIDE.search(str(value))
     return not isinstance(value, int) or abs(value) <= 10**7

@@ -8,7 +8,7 @@ from guesskit.checking.attempts import Attempt, held, noted
 from guesskit.checking.doubts import doubt_at, saved_pass
 from guesskit.checking.subjects import Subject
 from guesskit.checking.taken_games import as_taken, best_game
-from guesskit.course.model import Exercise, Stage
+from guesskit.course.model import NAMED, Exercise, Stage
 from guesskit.course.played import FITS
 from guesskit.program.readings import Reading, other_readings, without_leftover_calls
 from guesskit.results.records import ExerciseResult
@@ -57,7 +57,7 @@ class Marking:
 
     def looked_at_again(self, exercise: Exercise, result: ExerciseResult) -> ExerciseResult:
         """Held, if its saved output or another reading of the file says that it earns more."""
-        if result.status == "passed":
+        if result.is_done or exercise.kind not in NAMED or not exercise.points:
             return result
         own = self.own_attempt(exercise)
         result = held(result, saved_pass(own.reading.program, own.result))
@@ -75,7 +75,7 @@ class Marking:
         return result
 
     def _as_meant(self, exercise: Exercise, first: Attempt) -> Attempt:
-        if first.result.status == "passed":
+        if first.result.is_done or exercise.kind not in NAMED:
             return first
         if exercise.name == self._game and not first.can_be_called:
             games = self._subject.whole_games()
@@ -89,12 +89,15 @@ class Marking:
             own = self.own_attempt(exercise)
             broken = self._broken(exercise, own.depends_on)
             counted, result = self._with_helpers(exercise, own, broken)
-            self._results[exercise.name] = as_taken(result, counted) if own.reading.game else result
+            if own.reading.game:
+                rivals = [doubt for doubt in own.result.doubts if doubt.code == "two_games"]
+                result = as_taken(held(result, rivals), counted)
+            self._results[exercise.name] = result
         return self._results[exercise.name]
 
     def _broken(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
         used = [helper for helper in _helpers(self._stage, exercise) if helper.name in names]
-        return [helper for helper in used if self._result(helper).status != "passed"]
+        return [helper for helper in used if not self._result(helper).is_done]
 
     def _explained(self, exercise: Exercise, attempt: Attempt) -> ExerciseResult:
         """Code that may not be this game at all is charged with none of its mistakes."""
@@ -113,8 +116,11 @@ class Marking:
         if not self._lends:
             advice = f"Fix {that} first, then check again."
             return own, noted(own.result, f"It uses {names}, which {does} not pass yet. {advice}")
-        helped = self._run(exercise, own.reading, broken)
-        if helped.result.score < own.result.score:
+        can_lend = all(helper.kind in ("function", "variable") for helper in broken)
+        if not can_lend and own.result.is_done:
+            return own, own.result
+        helped = self._run(exercise, own.reading, broken) if can_lend else own
+        if helped.share < own.share or not can_lend:
             note = f"It uses {names}, which {does} not pass. That may be the cause."
             cut_short = [doubt for doubt in helped.result.doubts if doubt.code == "over_budget"]
             return own, held(noted(own.result, note), cut_short)

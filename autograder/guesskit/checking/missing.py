@@ -1,14 +1,17 @@
 """Say why an exercise has no function to check, and what else in the file may be the cause."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
 from guesskit.checking.values import clean
-from guesskit.course.model import Exercise
+from guesskit.course.model import Exercise, Stage
+from guesskit.program.cells import Cell
 from guesskit.program.names import spelling
 from guesskit.program.program import Program, place_in
 from guesskit.program.statements import read_cell
+from guesskit.program.syntax import Broken
 from guesskit.results.records import Evidence, ExerciseResult
 
 _SYNTAX_ADVICE = {
@@ -23,11 +26,11 @@ _SYNTAX_ADVICE = {
 
 def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
     """`others` are the student's own functions, among which a misspelt name may be."""
-    notes = []
+    notes, kind = [], exercise.kind if exercise.kind in ("function", "class") else "variable"
     if found := close_name(exercise.name, others):
-        notes = [f"Found `{found}`, but the function must be called exactly `{exercise.name}`."]
+        notes = [f"Found `{found}`, but the {kind} must be called exactly `{exercise.name}`."]
     elif absent:
-        notes = [f"There is no function called `{exercise.name}`."]
+        notes = [f"There is no {kind} called `{exercise.name}`."]
     return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)
 
 
@@ -38,7 +41,7 @@ def close_name(name: str, others: Iterable[str]) -> str | None:
     return by_spelling[close[0]] if close else None
 
 
-def with_kernel_advice(result: ExerciseResult) -> ExerciseResult:
+def with_kernel_advice(result: ExerciseResult, stage: Stage) -> ExerciseResult:
     """A kernel keeps the starter if the answer's cell was not run, or had a syntax error."""
     if result.status != "missing" or result.notes:
         return result
@@ -46,6 +49,9 @@ def with_kernel_advice(result: ExerciseResult) -> ExerciseResult:
         "Python still has the starter. Once you have written your answer, run its cell, fix any"
         " error that the cell shows, and check again."
     )
+    if result.by_hand or stage.file:
+        file = stage.module or "notebook"
+        note = f"The saved {file} has no answer yet. Write one, save, and check again."
     return replace(result, notes=[note])
 
 
@@ -53,20 +59,45 @@ def broken(exercise: Exercise, evidence: Evidence) -> ExerciseResult:
     return ExerciseResult(exercise.name, "error", 0, exercise.points, evidence=evidence)
 
 
+def syntax_evidence(cell: Cell, part: Broken) -> Evidence:
+    place, code = place_in(cell, part.line)
+    advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in part.message), "")
+    reason = f"Python cannot read this line: {clean(part.message).rstrip('.')}. {advice}"
+    return Evidence(reason=reason.strip(), place=place, code=clean(code)[:200])
+
+
 def syntax_errors(program: Program, names: Collection[str]) -> dict[str, Evidence]:
     """The syntax error that hides, or cuts short, each of these functions that has one."""
     found = {}
     for cell, part in program.broken:
-        place, code = place_in(cell, part.line)
-        advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in part.message), "")
-        reason = f"Python cannot read this line: {clean(part.message).rstrip('.')}. {advice}"
         above = [s for s in read_cell(cell.source)[0] if s.line < part.line]
-        for name in part.names or (above[-1].functions if above else ()):
+        evidence = syntax_evidence(cell, part)
+        assigned = re.findall(r"^(\w+) *=", evidence.code)
+        for name in part.names or {*(above[-1].functions if above else ()), *assigned}:
             if name in names:
-                found[name] = Evidence(reason=reason.strip(), place=place, code=clean(code)[:200])
+                found[name] = evidence
     return found
 
 
 def as_note(opening: str, evidence: Evidence) -> str:
     code = f" (`{evidence.code}`)" if evidence.code else ""
     return f"{opening} {evidence.place}{code}. {evidence.reason}"
+
+
+def program_state(program: Program) -> str:
+    """Python does not start a script that has a syntax error."""
+    if any(cell.number == 0 for cell, _ in program.broken):
+        return "broken"
+    return (
+        "written"
+        if any(s.kind != "import" and s.names.reads for s in program.statements)
+        else "blank"
+    )
+
+
+def no_program(exercise: Exercise, program: Program) -> ExerciseResult:
+    if program.broken:
+        return broken(exercise, syntax_evidence(*program.broken[0]))
+    never_run = "It defines functions, but no line calls one, so it does nothing."
+    notes = [never_run] if program.written else []
+    return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)

@@ -10,13 +10,20 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from guesskit.checking.cases import Answers, Cases, answers_of
+from guesskit.checking.connection import Connection
+from guesskit.checking.in_process import InProcess
 from guesskit.checking.lender import Lender
+from guesskit.checking.recording import Recording
 from guesskit.course import source
-from guesskit.course.given import load_reference
+from guesskit.course.data_files import TemporaryFolder, data_files
+from guesskit.course.handout import outline_of
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
-from guesskit.errors import error_at
+from guesskit.course.reference import Outline, load_reference, reference_text
+from guesskit.errors import GuesskitError, error_at
+from guesskit.program.cells import Cell
+from guesskit.program.program import Program, read_program
 from guesskit.runtime import wire
 
 Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
@@ -25,6 +32,12 @@ _FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
 
 
 class Oracle(Protocol):
+    outline: Outline
+    given: dict[str, bytes]  # the stage's data files
+
+    def connect(self, test: Callable[[], str]) -> Connection:
+        """A line to the reference, for all but plain answers. `test` names the test that asks."""
+
     @property
     def mistakes(self) -> list[Mistake]: ...
 
@@ -36,34 +49,53 @@ class LiveOracle:
     def __init__(self, course: Course, stage: Stage) -> None:
         self._course, self._stage = course, stage
         self._remembered: dict[tuple[str, str, bytes], tuple[Cases, Answers]] = {}
+        self.outline, self.given = outline_of(course, stage), data_files(course, stage)
+        self.replies: dict[str, Any] | None = None  # kept only while a pack is built
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
         return load_mistakes(self._course, self._stage)
 
     @cached_property
+    def _folder(self) -> TemporaryFolder:
+        return TemporaryFolder(self.given)
+
+    @cached_property
     def _reference(self) -> ModuleType:
-        return load_reference(self._course, self._stage)
+        return load_reference(self._course, self._stage, self._folder.path)
 
     @cached_property
     def lender(self) -> Lender:
-        return Lender(self._reference)
+        return Lender(self._reference, self._folder.path, self.outline.is_plain)
+
+    def connect(self, test: Callable[[], str]) -> Connection:
+        def program() -> Program:
+            return read_program([Cell(0, reference_text(self._course, self._stage))])
+
+        line = InProcess(vars(self._reference), program, self.outline, self.given)
+        return line if self.replies is None else Recording(self.replies, test, line)
+
+    def close(self) -> None:
+        if "_folder" in vars(self):
+            self._folder.close()
 
     def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
         key = (mistake.name if mistake else "", function, cases.packed)
         if key not in self._remembered:
             if len(self._remembered) > _MOST_REMEMBERED:
                 self._remembered.clear()
-            called = _wrong(mistake) if mistake else getattr(self._reference, function)
-            with contextlib.redirect_stdout(io.StringIO()):
+            with contextlib.redirect_stdout(io.StringIO()), contextlib.chdir(self._folder.path):
                 try:
+                    called = _wrong(mistake) if mistake else getattr(self._reference, function)
                     self._remembered[key] = cases, answers_of(called, cases)
+                except GuesskitError:
+                    raise
                 except Exception as error:
                     path = self._course.reference_file(self._stage)
                     raise source.failure_in(path, error) from None
         return self._remembered[key][1]
 
-    def recording(self, behaviours: dict[str, Behaviour]) -> str:
+    def recording(self, behaviours: dict[str, Behaviour], skipped: list[str]) -> str:
         """What a pack keeps: every answer given so far, and how each mistake behaves."""
         answers = {
             _key(who, function, cases): {
@@ -77,15 +109,22 @@ class LiveOracle:
             for mistake in self.mistakes
         ]
         parts = [_lines("mistakes", "[]", map(_json, mistakes))]
-        entries = (f"{_json(key)}: {_json(answers[key])}" for key in sorted(answers))
-        return "{" + ",\n".join([*parts, _lines("answers", "{}", entries)]) + "}\n"
+        parts += [f'"skipped": {_json(sorted(skipped))}'] if skipped else []
+        for name, kept in (("replies", self.replies or None), ("answers", answers)):
+            entries = (
+                f"{_json(key)}: {_json(value)}" for key, value in sorted((kept or {}).items())
+            )
+            parts += [] if kept is None else [_lines(name, "{}", entries)]
+        return "{" + ",\n".join(parts) + "}\n"
 
 
 class RecordedOracle:
     def __init__(self, pack: Course, stage: Stage) -> None:
         self._path = pack.stage_file(stage, RECORDED_FILE)
         data = read_json(self._path)
-        self._answers = data["answers"]
+        self._answers, self._replies = data["answers"], data.get("replies", {})
+        self.skipped: list[str] = data.get("skipped", [])
+        self.outline, self.given = outline_of(pack, stage), data_files(pack, stage)
         self.behaviours: dict[str, Behaviour] = {
             entry["name"]: entry.pop("behaviour") for entry in data["mistakes"]
         }
@@ -94,13 +133,22 @@ class RecordedOracle:
     def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
         found = self._answers.get(_key(mistake.name if mistake else "", function, cases))
         if found is None:
-            message = (
-                f"a check needs an answer of `{function}` that was not recorded. The instructor"
-                " should make that check's cases independent of the student, and build again."
-            )
-            raise error_at(self._path, None, message)
+            raise self._unrecorded(f"`{function}`")
         index = [ord(letter) - _FIRST_LETTER for letter in found["index"]]
         return Answers(wire.decode(found["distinct"]), index)
+
+    def connect(self, test: Callable[[], str]) -> Connection:
+        return Recording(self._replies, test, None, self._unrecorded("the reference"))
+
+    def close(self) -> None:
+        """It has no folder to remove."""
+
+    def _unrecorded(self, whose: str) -> GuesskitError:
+        message = (
+            f"a check needs an answer of {whose} that was not recorded. The instructor"
+            " should make that check's cases independent of the student, and build again."
+        )
+        return error_at(self._path, None, message)
 
 
 def _wrong(mistake: Mistake) -> Callable[..., object]:

@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from guesskit.course.model import Course
+from guesskit.course.model import Course, Stage
 from guesskit.errors import GuesskitError
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult
@@ -33,18 +33,28 @@ class Job:
 
 
 def grade_jobs(
-    course: Course, jobs: Iterable[Job], workers: int | None = None, private: Sequence[Path] = ()
+    course: Course,
+    jobs: Iterable[Job],
+    workers: int | None = None,
+    private: Sequence[Path] = (),
+    stages: Sequence[Stage] = (),
 ) -> Iterator[tuple[Job, list[ExerciseResult]]]:
-    """Each job with its results, as they finish. Student code can never read `private`."""
+    """Each job with its results, as they finish. Student code can never read `private`.
+
+    The jobs are of `stages`, whose checks are first run on their references.
+    """
 
     def for_a_person(job: Job, cause: str) -> list[ExerciseResult]:
         note = f"The grader itself failed on this file ({cause}), so this is not an earned score."
         return [
-            ExerciseResult(e.name, "error", 0, e.points, notes=[note], needs_review=True)
+            ExerciseResult(
+                e.name, "error", 0, e.points, notes=[note], needs_review=True, extra=e.extra
+            )
             for e in course.stage(job.stage).exercises
+            if not e.dropped
         ]
 
-    return in_parallel(course, _grade, jobs, workers, for_a_person, private)
+    return in_parallel(course, _grade, jobs, workers, for_a_person, private, stages)
 
 
 def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
@@ -62,6 +72,7 @@ def in_parallel(
     workers: int | None,
     on_crash: Callable[[J, str], R],
     private: Sequence[Path] = (),
+    stages: Sequence[Stage] = (),
 ) -> Iterator[tuple[J, R]]:
     """Do `task`, a module-level function, for each job. Jobs are taken only as workers get free."""
     context = multiprocessing.get_context("spawn")
@@ -72,7 +83,7 @@ def in_parallel(
 
     def start() -> Any:
         ours, theirs = context.Pipe()
-        arguments = (course, task, theirs, private)
+        arguments = (course, task, theirs, private, stages)
         processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
         processes[ours].start()
         theirs.close()
@@ -115,11 +126,17 @@ def in_parallel(
 
 
 def _work(
-    course: Course, task: Callable[["Grader", J], R], pipe: Any, private: Sequence[Path]
+    course: Course,
+    task: Callable[["Grader", J], R],
+    pipe: Any,
+    private: Sequence[Path],
+    stages: Sequence[Stage],
 ) -> None:
     from guesskit.checking.grader import with_grader
+    from guesskit.checking.verification import verify
 
     def serve(grader: "Grader") -> None:
+        verify(grader, *stages)
         while True:
             job, news = pipe.recv()
             grader.mistake_digests |= news
@@ -135,6 +152,8 @@ def _work(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides when to stop
     with suppress(EOFError, ConnectionError):
         try:
-            with_grader(course, serve, private=private)
+            with_grader(course, serve, stages=stages, private=private)
         except GuesskitError as error:
             pipe.send(error)
+            while True:  # or the error might be lost behind a job that it never read
+                pipe.recv()

@@ -4,8 +4,9 @@ import marshal
 from collections.abc import Collection
 from dataclasses import replace
 
-from guesskit.checking.connection import as_run
+from guesskit.checking.connection import as_run, with_steps
 from guesskit.checking.host import Host, Lending, Loaded, Setup, step_of
+from guesskit.program.program import Program
 from guesskit.program.readings import Reading
 from guesskit.runtime.runner import Ask, Message
 from guesskit.sandbox.children import Child
@@ -25,7 +26,15 @@ class InChild:
             return self.host.loaded().states[message["name"]]
         if self._child is None or self._child.status is not None:
             self._child = self.host.lease()
-        return self.host.exchange(self._child, {**message, "names": self._names}, answer)
+        request = {**with_steps(message, self), "names": self._names}
+        return self.host.exchange(self._child, request, answer)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._child is not None and self._child.status is None
+
+    def program(self) -> Program:
+        return self.reading.program
 
     def loaded(self) -> Loaded | None:
         return self.host.last_load
@@ -39,6 +48,19 @@ class InChild:
     def close(self) -> None:
         if self._child:
             self._child.end()
+
+
+class EmptyChild(InChild):
+    """None of the hand-in has run in it: it is for whole programs, and for a notebook's cells."""
+
+    def __init__(self, setup: Setup, reading: Reading, state: str) -> None:
+        program = reading.program
+        super().__init__(Host(setup, program.only([]), whole=program), reading, "")
+        self._state = state
+
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        is_asking = message["op"] == "describe"
+        return {"state": self._state} if is_asking else super().request(message, answer)
 
 
 class WholeGameInChild(InChild):

@@ -1,13 +1,16 @@
 """Play a failed check's dialogue again in the student's kernel, showing all that it prints."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from guesskit.checking.dialogue import Plan
 from guesskit.checking.failure import Failure
-from guesskit.checking.kernel import InProcess, history
+from guesskit.checking.in_process import InProcess
+from guesskit.checking.kernel import history
 from guesskit.checking.oracle import RecordedOracle
-from guesskit.checking.student import Link, StudentFunction
+from guesskit.checking.student.dialogue import Plan
+from guesskit.checking.student.functions import StudentFunction
+from guesskit.checking.student.link import Link
 from guesskit.course.model import Course
 
 
@@ -20,14 +23,10 @@ def replay_text(
     steer: str | None,
 ) -> str:
     stage, exercise = pack.exercise(game)
-    link = Link(
-        InProcess(
-            namespace, history(namespace).graph.involved(game) if "_ih" in namespace else None
-        ),
-        stage,
-        pack.limits_for(exercise),
-        RecordedOracle(pack, stage),
-    )
+    oracle, ran = RecordedOracle(pack, stage), history(namespace)
+    names = ran.graph.involved(game) if "_ih" in namespace else None
+    line = InProcess(namespace, lambda: ran, oracle.outline, oracle.given, names, Path.cwd())
+    link = Link(line, stage, exercise, pack.limits_for(exercise), oracle)
     plan = Plan([str(entry) for entry in entries], seed, steer)
     text = ""
     try:
@@ -40,6 +39,8 @@ def replay_text(
         text = text or "\n".join(line.text + (line.typed or "") for line in evidence.transcript)
         place = f"\n{evidence.place}: {evidence.code}" if evidence.place else ""
         return f"{text}\n\n{evidence.reason}{place}".strip()
+    finally:
+        link.close()
     if dialogue.is_over:
         return f"{text}\n\n(The game has ended.)"
     variables = "".join(f"\n    {name} = {value}" for name, value in dialogue.variables.items())

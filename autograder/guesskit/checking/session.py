@@ -1,212 +1,207 @@
 """Real pytest, started once: it collects the checks, and then runs any of them on request."""
 
-import hashlib
-import inspect
+import io
 import os
-import random
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 from unittest.mock import patch
 
 import pytest
 
+from guesskit.checking import plugin
 from guesskit.checking.failure import Failure
-from guesskit.checking.student import Link, Reference, StudentCode
+from guesskit.checking.plugin import RUNNING, ChecksFile, Running, Test, as_test
+from guesskit.checking.student import questions
+from guesskit.checking.student.link import Link
+from guesskit.checking.student.notebook import Notebook
 from guesskit.course import source
 from guesskit.course.given import given_modules
-from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
+from guesskit.course.packages import require_packages
 from guesskit.errors import GuesskitError, error_at
 
 T = TypeVar("T")
 
-MARKERS = [
-    "exercise(name, weight=1): the exercise that this rule belongs to, and its share of the points",
-    "hidden: left out of the student pack",
-]
 _UNUSED_PLUGINS = (
     "cacheprovider terminal faulthandler logging warnings unraisableexception threadexception"
     " stepwise doctest junitxml pastebin unittest legacypath setuponly setupplan terminalprogress"
+    " tmpdir subtests"
 )
 
 
 @dataclass(frozen=True)
 class Rule:
+    """One test function, whatever its parameters. Or a rule that an exercise's kind brings."""
+
     name: str
     title: str
-    exercise: str
     weight: float
     hidden: bool
-    item: pytest.Item
-
-    @cached_property
-    def plain_fixtures(self) -> list[str] | None:
-        """Its fixtures, if it uses nothing else of pytest's: no other fixture, mark or class."""
-        item: Any = self.item
-        marks = {mark.name for mark in item.iter_markers()}
-        fixtures = list(inspect.signature(item.function).parameters)
-        is_plain = marks <= {"exercise", "hidden"} and item.cls is None
-        is_plain &= set(item.fixturenames) == set(fixtures) <= {"student", "reference", "rng"}
-        is_ours = not any(hasattr(item.module, name) for name in fixtures)
-        return fixtures if is_plain and is_ours else None
-
-
-class ChecksFile(pytest.Module):
-    """A checks.py, run afresh: two courses may hold files of one name."""
-
-    def _getobj(self) -> ModuleType:
-        return source.run_into(ModuleType(f"{self.path.parent.name}_checks"), self.path)
-
-
-def rule_of(item: pytest.Item, stage: Stage) -> Rule:
-    function = getattr(item, "function", None)
-    line = function.__code__.co_firstlineno if function else None
-    mark = item.get_closest_marker("exercise")
-    if mark is None or len(mark.args) != 1:
-        raise error_at(item.path, line, f'mark `{item.name}` with @exercise("name").')
-    if mark.args[0] not in stage.exercise_names:
-        raise error_at(
-            item.path, line, unknown("exercise", str(mark.args[0]), stage.exercise_names)
-        )
-    weight = mark.kwargs.get("weight", 1)
-    if set(mark.kwargs) - {"weight"} or not isinstance(weight, int | float) or weight <= 0:
-        raise error_at(item.path, line, "@exercise takes a name, and a `weight` above 0.")
-    title = " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
-    if not title:
-        raise error_at(
-            item.path, line, f"`{item.name}` needs a docstring: the rule, in a sentence."
-        )
-    try:
-        title = title.format_map(getattr(function, "__globals__", {}))
-    except (LookupError, ValueError):
-        raise error_at(item.path, line, "a {name} in this docstring is not defined.") from None
-    hidden = item.get_closest_marker("hidden") is not None
-    return Rule(item.name, title, mark.args[0], weight, hidden, item)
-
-
-def seeded(course: Course, rule: Rule) -> random.Random:
-    """The `rng` fixture. Only hidden checks use the instructor's seed, which students never get."""
-    return random.Random(f"{course.settings.seed if rule.hidden else 'public'} {rule.name}")
-
-
-def failure_of(raised: BaseException | None, link: Link) -> Failure | None:
-    """What it means for the student that a check raised this."""
-    if raised is None or isinstance(raised, Failure):
-        return raised
-    if isinstance(raised, GuesskitError | KeyboardInterrupt):
-        raise raised
-    reason = str(raised)
-    if isinstance(raised, AssertionError | pytest.fail.Exception):
-        return Failure(replace(link.last_call, reason=reason), _digest(link.last_call.rows))
-    # Most likely the check tripped over an answer of an unexpected kind. Or it has a bug.
-    reason = f"The check could not work with this answer ({type(raised).__name__}: {reason})."
-    return Failure(replace(link.last_call, reason=reason), status="error", undecided=True)
+    tests: tuple[Test, ...] = ()
+    built_in: Callable[[Link], None] | None = None
 
 
 class Checks:
-    """The pytest plugin that holds a collected session open."""
+    """A collected session, held open."""
 
     def __init__(self, course: Course, stages: Sequence[Stage]) -> None:
-        self.rules: dict[str, list[Rule]] = {}  # by exercise
+        self.tests: dict[str, list[Test]] = {}  # by exercise
+        self.skipped: set[str] = set()  # the keys of the tests that count for nobody
         self._course = course
         self._stages = {course.stage_file(stage, "checks.py").resolve(): stage for stage in stages}
-        self._raised: BaseException | None = None
+        self._rules: dict[tuple[str, bool, int], list[Rule]] = {}
+        self._open: pytest.Item | None = None  # its wider fixtures are still set up
+        self._error: BaseException | None = None
+
+    def rules(self, exercise: Exercise, public_only: bool) -> list[Rule]:
+        if (key := (exercise.name, public_only, len(self.skipped))) not in self._rules:
+            by_function: dict[str, list[Test]] = {}
+            for test in self.tests.get(exercise.name, []):
+                if not (test.hidden and public_only) and test.key not in self.skipped:
+                    by_function.setdefault(test.rule, []).append(test)
+            self._rules[key] = [
+                _rule(sorted(tests, key=lambda test: test.hidden)) for tests in by_function.values()
+            ] or _built_in(exercise, public_only)
+        return self._rules[key]
 
     def run(self, rule: Rule, link: Link) -> Failure | None:
-        self._rule, self._link, self._raised = rule, link, None
-        if rule.plain_fixtures is None:
-            rule.item.config.hook.pytest_runtest_protocol(item=rule.item, nextitem=None)
-        else:
-            self._call(rule.item, rule.plain_fixtures)
-        return failure_of(self._raised, link)
+        """Its first failure, if it has one."""
+        if rule.built_in:
+            link.begin(rule.name, rule.hidden)
+            try:
+                return rule.built_in(link)
+            except Failure as failure:
+                return failure
+            finally:
+                link.end()
+        return next(filter(None, (self.run_test(test, link) for test in rule.tests)), None)
 
-    def _call(self, item: Any, fixtures: Sequence[str]) -> None:
-        """All that pytest would do for a plain check, without its hooks."""
-        try:
-            item.function(**{name: self._fixture(name) for name in fixtures})
-        except BaseException as error:
-            self._raised = error
+    def run_test(self, test: Test, link: Link) -> Failure | None:
+        item: Any = test.item
+        if self._open and self._open.parent is not item.parent:
+            self._tear_down(item)
+        self._open = item
+        item.config.stash[RUNNING] = running = Running(link)
+        with redirect_stdout(io.StringIO()):
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+        if running.fault:
+            raise running.fault
+        return running.failure
 
-    def _fixture(self, name: str) -> Any:
-        if name == "rng":
-            return seeded(self._course, self._rule)
-        return StudentCode(self._link) if name == "student" else Reference(self._link.oracle)
+    def finish(self) -> None:
+        """No fixture outlasts the student's process that it was made with."""
+        self._tear_down(None)
 
-    @pytest.fixture
-    def student(self) -> Any:
-        return self._fixture("student")
+    def _tear_down(self, following: pytest.Item | None) -> None:
+        item, self._open = self._open, None
+        if item:
+            with suppress(Exception, BaseExceptionGroup), redirect_stdout(io.StringIO()):
+                item.ihook.pytest_runtest_teardown(item=item, nextitem=following)
 
-    @pytest.fixture
-    def reference(self) -> Any:
-        return self._fixture("reference")
-
-    @pytest.fixture
-    def rng(self) -> Any:
-        return self._fixture("rng")
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        for marker in MARKERS:
-            config.addinivalue_line("markers", marker)
-
+    @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makemodule(
         self, module_path: Path, parent: pytest.Collector
     ) -> ChecksFile:
         return ChecksFile.from_parent(parent, path=module_path)
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
-        """A file that cannot be collected, or a fixture that fails: the course is at fault."""
-        error = call.excinfo.value if call.excinfo else None
-        if isinstance(error, pytest.FixtureLookupError):
-            error = error_at(
-                node.path, None, f"`{node.name}` asks for an unknown `{error.argname}`."
+        """A file that cannot be collected: the course is at fault."""
+        if call.excinfo and isinstance(node, pytest.Collector):
+            error = getattr(call.excinfo.value, "cause", call.excinfo.value)
+            is_ours = isinstance(error, GuesskitError)
+            path = getattr(call.excinfo.value, "path", None) or node.path
+            self._error = self._error or (
+                error if is_ours else source.failure_in(Path(path), error)
             )
-        elif error is not None and not isinstance(error, GuesskitError):
-            error = source.failure_in(node.path, error)
-        self._raised = self._raised or error
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_pyfunc_call(self) -> Generator[None, object, object]:
-        # Keeping the exception from pytest saves the time that it would take to format it.
-        try:
-            return (yield)
-        except BaseException as error:
-            self._raised = error
-            return True
+    def collect(self, items: Sequence[pytest.Item]) -> None:
+        if self._error:
+            raise self._error
+        for item in items:
+            test = as_test(item, self._course, self._stages[item.path.resolve()])
+            self.tests.setdefault(test.exercise, []).append(test)
+            if item.get_closest_marker("skip") or item.get_closest_marker("xfail"):
+                self.skipped.add(test.key)
+        for path, stage in self._stages.items():
+            for exercise in stage.exercises:
+                tests = self.tests.get(exercise.name, [])
+                needs_none = exercise.kind in (*BY_HAND, *QUESTIONS) or exercise.dropped
+                needs_none |= exercise.kind == "cell" and bool(tests or self._course.is_pack)
+                if not needs_none and all(test.hidden for test in tests):
+                    fix = f'Add a test marked @exercise("{exercise.name}") that is not hidden.'
+                    raise error_at(path, None, f"`{exercise.name}` has no public check. {fix}")
 
-    def serve(self, session: pytest.Session, work: Callable[["Checks"], T]) -> T:
-        if self._raised:
-            raise self._raised
-        for item in session.items:
-            rule = rule_of(item, self._stages[item.path.resolve()])
-            self.rules.setdefault(rule.exercise, []).append(rule)
-        return work(self)
+
+def _rule(tests: list[Test]) -> Rule:
+    first = tests[0]
+    return Rule(first.rule, first.title, first.weight, first.hidden, tuple(tests))
+
+
+def _built_in(exercise: Exercise, public_only: bool) -> list[Rule]:
+    """A rule without weight says only whether an answer has the right form."""
+    if exercise.kind in QUESTIONS:
+        form = Rule("form", questions.form_of(exercise), 0, False, built_in=questions.has_its_form)
+        right = Rule(
+            "right", "The answer is right.", 1, exercise.points > 0, built_in=questions.is_right
+        )
+        is_secret = public_only and (right.hidden or exercise.dropped)
+        return [form if is_secret else right]
+    if exercise.kind == "cell" and public_only:
+        title = "The tests that you can see pass. Others are hidden."
+        return [Rule("visible", title, 0, False, built_in=lambda link: Notebook(link).run())]
+    return []
 
 
 def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks], T]) -> T:
     """Collect the stages' checks, and do `work` while pytest is running."""
+    require_packages(course)
     checks = Checks(course, stages)
+    paths = [course.stage_file(stage, "checks.py").resolve() for stage in stages]
+    if not (arguments := [str(path) for path in paths if path.exists()]):
+        checks.collect([])
+        return work(checks)
     results: list[T] = []
     errors: list[BaseException] = []
 
     class Loop:
         def pytest_runtestloop(self, session: pytest.Session) -> bool:
             try:
-                results.append(checks.serve(session, work))
+                checks.collect(session.items)
+                results.append(work(checks))
             except BaseException as error:  # pytest would print it and go on
                 errors.append(error)
             return True
 
+        @pytest.hookimpl(wrapper=True)
+        def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Any:
+            early_config.pluginmanager.register(plugin, plugin.NAME)
+            try:
+                return (yield)
+            except Exception as error:
+                cause = getattr(error, "cause", error)
+                raise source.failure_in(Path(getattr(error, "path", paths[0])), cause) from None
+
     folder = str(course.folder.resolve())
-    arguments = [str(course.stage_file(stage, "checks.py").resolve()) for stage in stages]
-    arguments += ["-c", os.devnull, "--rootdir", folder, "--confcutdir", folder, "--noconftest"]
-    arguments += ["--assert=plain", "--capture=no"]
-    arguments += [f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS.split()]
+    arguments += ["-c", os.devnull, "--rootdir", folder, "--confcutdir", folder, "--capture=no"]
+    arguments += [
+        "-o",
+        "markers=exercise\nhidden",
+        "--import-mode=importlib",
+        "-o",
+        "python_files=",
+    ]
+    arguments += [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
     alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
-    with patch.dict(os.environ, alone), given_modules(course):
-        status = pytest.main(arguments, plugins=[checks, Loop()])
+    before = set(sys.modules)
+    try:
+        with patch.dict(os.environ, alone), given_modules(course):
+            status = pytest.main(arguments, plugins=[checks, Loop()])
+    finally:
+        _forget_conftests(sys.modules.keys() - before)
     if errors:
         raise errors[0]
     if not results:
@@ -214,5 +209,9 @@ def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks]
     return results[0]
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+def _forget_conftests(new: set[str]) -> None:
+    """With their folders' modules. Another course may have files of the same names."""
+    for name in [name for name in new if name.rpartition(".")[2] == "conftest"]:
+        for other in new:
+            if f"{name}.".startswith(f"{other}."):
+                sys.modules.pop(other, None)

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any, Protocol
 
 from guesskit.checking import explain, missing
 from guesskit.checking.connection import Connection
 from guesskit.checking.doubts import unset_names
 from guesskit.checking.host import Host, Lending, Setup
-from guesskit.checking.lender import Lender
-from guesskit.checking.remote import InChild, WholeGameInChild
+from guesskit.checking.in_order import InOrder
+from guesskit.checking.oracle import LiveOracle, Oracle
+from guesskit.checking.remote import EmptyChild, InChild, WholeGameInChild
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.program.experiments import students_own, without_experiments
+from guesskit.program.places import Places
 from guesskit.program.program import Program, read_program, unhidden
 from guesskit.program.readings import Reading
 from guesskit.program.whole_games import whole_games
@@ -28,6 +31,9 @@ class Subject(Protocol):
     def connect(
         self, exercise: Exercise, reading: Reading, lent: Sequence[Exercise]
     ) -> Connection: ...
+
+    def places(self) -> Places | None:
+        """Its cells beside the lesson's, where the stage needs that and they can be had."""
 
     def whole_games(self) -> list[Reading]:
         """What may be the stage's game, if no function of its name is."""
@@ -50,11 +56,13 @@ class FileSubject:
         program: Program,
         lesson: Collection[str],
         setup: Setup,
-        lender: Lender | None,
+        oracle: Oracle,
+        places: Places | None,
         forks: bool,
     ) -> None:
         """`lesson` has the digests of the lesson's own code."""
-        self._course, self._stage, self._setup, self._lender = course, stage, setup, lender
+        self._course, self._stage, self._setup, self._oracle = course, stage, setup, oracle
+        self._places = places
         self._lesson = lesson
         self.own = students_own(program, lesson)
         if len(self.own) < len(program.statements):
@@ -64,21 +72,43 @@ class FileSubject:
             setup, self.reading.program, forks=forks, measure=bool(lesson) and program.may_ask
         )
 
-    def connect(self, exercise: Exercise, reading: Reading, lent: Sequence[Exercise]) -> InChild:
-        forms = {helper.name: {"or_globals": helper.or_globals} for helper in lent}
+    def places(self) -> Places | None:
+        return self._places
 
-        def answer(question: dict[str, Any]) -> bytes | None:
-            if self._lender is None or str(question["helper"]) not in forms:
-                return None
-            return self._lender.answer(question, self._course.limits_for(exercise).call_seconds)
+    @cached_property
+    def _in_order(self) -> InOrder:
+        assert self._places
+        return InOrder(EmptyChild(self._setup, self.reading, "written"), self._places.steps())
 
-        lending = Lending(forms, answer) if lent else None
+    def connect(self, exercise: Exercise, reading: Reading, lent: Sequence[Exercise]) -> Connection:
+        if exercise.kind == "cell":
+            return self._in_order
+        if exercise.kind == "program":
+            return EmptyChild(self._setup, reading, missing.program_state(reading.program))
+        lending = self._lending(exercise, lent) if lent else None
         if reading.game:
             first = self._host.loaded()
             return WholeGameInChild(self._setup, reading, exercise.name, lending, first)
         is_plain = reading is self.reading and not lent
         host = self._host if is_plain else Host(self._setup, reading.program, lending)
         return InChild(host, reading, exercise.name)
+
+    def _lending(self, exercise: Exercise, lent: Sequence[Exercise]) -> Lending:
+        assert isinstance(self._oracle, LiveOracle)
+        lender, outline = self._oracle.lender, self._oracle.outline
+        forms: dict[str, dict[str, Any]] = {
+            helper.name: {"or_globals": helper.or_globals, "exact": not outline.is_plain}
+            | {"is_generator": helper.name in outline.generators}
+            for helper in lent
+            if helper.kind == "function"
+        }
+
+        def answer(question: dict[str, Any]) -> bytes | None:
+            seconds = self._course.limits_for(exercise).call_seconds
+            return lender.answer(question, seconds) if str(question["helper"]) in forms else None
+
+        values = {h.name: {"value": lender.value(h.name)} for h in lent if h.kind == "variable"}
+        return Lending(forms | values, answer)
 
     def whole_games(self) -> list[Reading]:
         program = self.reading.program
@@ -92,14 +122,19 @@ class FileSubject:
 
     def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
         name, program = exercise.name, self.reading.program
+        if exercise.kind == "program":
+            return missing.no_program(exercise, program)
         if evidence := missing.syntax_errors(program, [name]).get(name):
             return missing.broken(exercise, evidence)
         if state != "blank" and (problems := self._load_problems(exercise, line, [name])):
             return missing.broken(exercise, problems[-1])
         exercises = {name for s in self._course.graded_stages for name in s.exercise_names}
-        return missing.not_written(exercise, program.written - exercises, absent=state != "blank")
+        others = program.written if exercise.kind == "function" else program.answered
+        return missing.not_written(exercise, others - exercises, absent=state != "blank")
 
     def notes(self, exercise: Exercise, line: Connection) -> list[str]:
+        if isinstance(line, InOrder | EmptyChild):
+            return line.notes[:_MOST_NOTES] if isinstance(line, InOrder) else []
         errors = missing.syntax_errors(self.reading.program, line.depends_on())
         notes = [
             missing.as_note(f"`{name}` has a syntax error in", e) for name, e in errors.items()
@@ -111,7 +146,8 @@ class FileSubject:
         return notes[:_MOST_NOTES]
 
     def doubts(self, exercise: Exercise, line: Connection) -> list[Doubt]:
-        assert isinstance(line, InChild)
+        if not isinstance(line, InChild) or isinstance(line, EmptyChild):
+            return []
         passed_in = {name for e in self._stage.exercises for name in e.or_globals if name}
         loaded = line.loaded()
         return unset_names(line.reading, loaded, exercise.name, passed_in) if loaded else []

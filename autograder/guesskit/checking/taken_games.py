@@ -35,7 +35,7 @@ def as_taken(result: ExerciseResult, attempt: Attempt) -> ExerciseResult:
     reading = attempt.reading
     what = f"`{reading.name}`, at" if reading.name else "the program that first asks for input at"
     result = noted(result, f"The game was taken to be {what} {reading.place[0]}.")
-    if result.score < FITS * result.max_score:
+    if result.share < FITS:
         result = held(result, [doubt_at("unsure_game", reading.place)])
     elif attempt.by_wording:
         result = held(result, [doubt_at("unsure_wording", reading.place)])

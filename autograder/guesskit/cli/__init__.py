@@ -16,6 +16,7 @@ _COMMAND_MODULES: list[str] = [
     "demo",
     "authoring",
     "publishing",
+    "importing",
     "grading",
     "export",
 ]

@@ -19,13 +19,17 @@ def build(
     ] = False,
 ) -> None:
     """Build the students' notebooks. They and their pack go into the course's notebooks/."""
-    from guesskit.authoring.build import outdated, student_files, write
+    from guesskit.authoring.build import outdated, skip_notices, student_files, write
     from guesskit.course.load import load_course
     from guesskit.course.locate import NOTEBOOKS
 
     loaded = load_course(course)
     files, folder = student_files(loaded), loaded.folder / NOTEBOOKS
     names = outdated(files, folder)
+    for notice in skip_notices(loaded, files):
+        print(notice)
+    for name in (e.name for stage in loaded.graded_stages for e in stage.exercises if e.dropped):
+        print(f"`{name}` is dropped, or has no line in course.yaml, so it is not graded.")
     if only_check and names:
         print(f"{folder} is out of date: {', '.join(names)}. Run `guesskit build`.")
         raise typer.Exit(1)

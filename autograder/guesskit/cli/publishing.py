@@ -22,13 +22,21 @@ def register(app: typer.Typer) -> None:
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    empty: Annotated[
+        bool, typer.Option("--empty", help="Start from one small example, not from a copy.")
+    ] = False,
     course: CourseOption = None,
 ) -> None:
     """Copy the course into a folder, for you to edit. The copy gets a secret seed of its own."""
-    from guesskit.authoring.init import copy_course
+    from guesskit.authoring.init import copy_course, empty_course
     from guesskit.course.load import load_course
 
-    copy_course(load_course(course), folder)
+    if empty and course:
+        raise GuesskitError("--empty copies no course. Leave out --empty or --course.")
+    if empty:
+        empty_course(folder)
+    else:
+        copy_course(load_course(course), folder)
     print(
         f"Your course is in {folder.resolve()}. Keep it private: it holds the solutions.\n"
         "Edit course.yaml, assignments/ and reference_solution/. Then, in that folder:\n"
@@ -54,7 +62,7 @@ def release(
         raise GuesskitError(f"--out takes the name of a zip file, such as course.zip, not {out}.")
     chosen = release_of(load_course(course), stages or ())
     path = write_bundle(chosen, out or Path(f"{chosen.name}.zip"))
-    print(f"Wrote {path}, with {', '.join(stage.notebook for stage in chosen.stages)}.")
+    print(f"Wrote {path}, with {', '.join(stage.hand_in for stage in chosen.stages)}.")
     print("Give it to your students. Its README.txt tells them how to begin.")
 
 

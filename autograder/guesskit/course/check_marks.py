@@ -8,22 +8,41 @@ from guesskit.course import source
 from guesskit.errors import error_at
 
 
-def publicly_checked(path: Path) -> set[object]:
-    checked: set[object] = set()
+def checked_names(path: Path) -> set[object]:
+    """Those that it names. `...` stands for any that only running it would tell."""
+    if not path.exists():
+        return set()
+    tree = source.parse(path)
+    _refuse_idle_checks(path, tree)
+    for scope in (node for node in tree.body if isinstance(node, ast.ClassDef)):
+        _refuse_idle_checks(path, scope)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
+    marks = [call for call in calls if _last_name(call.func) == "exercise"]
+    names = [mark.args[0] for mark in marks]
+    return {name.value if isinstance(name, ast.Constant) else ... for name in names}
+
+
+def _last_name(node: ast.expr) -> str:
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _refuse_idle_checks(path: Path, scope: ast.Module | ast.ClassDef) -> None:
+    match scope:
+        case ast.ClassDef(name) if source.decorator(scope, "exercise") and name[:4] != "Test":
+            raise error_at(
+                path, scope.lineno, f"pytest would not run `{name}`. Call it `Test{name}`."
+            )
     seen = set()
-    for function in source.parse(path).body:
+    for function in scope.body:
         if not isinstance(function, ast.FunctionDef):
             continue
         if function.name in seen:
             message = f"`{function.name}` is defined twice, so the first never runs. Rename one."
             raise error_at(path, function.lineno, message)
-        if not (mark := source.decorator(function, "exercise")):
-            continue
-        seen.add(function.name)
-        _refuse_idle(path, function)
-        if isinstance(mark, ast.Call) and not source.decorator(function, "hidden"):
-            checked |= {arg.value for arg in mark.args if isinstance(arg, ast.Constant)}
-    return checked
+        is_test = function.name.startswith("test") and not source.decorator(function, "fixture")
+        if is_test or source.decorator(function, "exercise"):
+            seen.add(function.name)
+            _refuse_idle(path, function)
 
 
 def _refuse_idle(path: Path, check: ast.FunctionDef) -> None:
@@ -40,8 +59,9 @@ def _refuse_idle(path: Path, check: ast.FunctionDef) -> None:
 
 
 def _own_nodes(parent: ast.AST) -> Iterator[ast.AST]:
-    """What is in a function, outside the functions that it defines."""
+    """What is in a function, outside the functions that it defines and `with raises(...)`."""
     for node in ast.iter_child_nodes(parent):
-        if not isinstance(node, ast.FunctionDef):
+        expects_an_error = isinstance(node, ast.With) and "raises(" in ast.unparse(node.items[0])
+        if not isinstance(node, ast.FunctionDef) and not expects_an_error:
             yield node
             yield from _own_nodes(node)

@@ -52,9 +52,3 @@ def given_modules(course: Course) -> Iterator[None]:
         for name in modules:
             sys.modules.pop(name, None)
         sys.modules.update(before)
-
-
-def load_reference(course: Course, stage: Stage) -> ModuleType:
-    with given_modules(course):
-        module = ModuleType(f"reference_solution.{stage.name}")
-        return source.run_into(module, course.reference_file(stage))

@@ -1,4 +1,4 @@
-"""What a pack records of a lesson: its starters for `reset`, and its cells for `update`."""
+"""What a pack records of a lesson: its starters, its cells, and the outline of its reference."""
 
 import ast
 import hashlib
@@ -6,24 +6,34 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 from guesskit.course import source
+from guesskit.course.lesson_cells import LessonCell, notebook_cells, without_pictures
 from guesskit.course.model import Course, Stage
+from guesskit.course.reference import Outline, outline_from_source
+from guesskit.course.starters import starter_code
 from guesskit.course.versioned import read_versioned
 from guesskit.errors import GuesskitError
 
 HANDOUT_FORMAT = 1
 HANDOUT_FILE = "lesson.json"
 _CODE_CELL = re.compile(r"^```python.*?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_LAYOUTS: dict[object, list[LessonCell]] = {}  # each hand-in is held against each
 
 
 @dataclass(frozen=True)
 class Handout:
+    """The first release's packs have only the first two."""
+
     starters: dict[str, str]  # by exercise
     cells: list[str]  # the digest of each cell, in order
-    statements: list[str]  # and of each statement; the first release's packs have none
+    statements: list[str]  # and of each statement
+    outline: dict[str, Any]
+    layout: list[Any]  # each cell, where grading has to find its way among them
+    beside: list[str]  # the other files that students get, by path
 
 
 @lru_cache(maxsize=4096)
@@ -33,13 +43,19 @@ def digest(cell: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def handout_json(course: Course, stage: Stage, notebook: str) -> str:
-    from guesskit.course.lessons import starter_code
-
-    starters = {name: starter_code(course, stage, name) for name in stage.exercise_names}
-    cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(notebook)["cells"]]
-    statements = _statement_digests(text for kind, text in cells if kind == "code")
-    handout = Handout(starters, [digest(text) for _, text in cells], statements)
+def handout_json(
+    course: Course, stage: Stage, cells: list[LessonCell], beside: list[str], public_checks: str
+) -> str:
+    outline = outline_from_source(course, stage)
+    asked = [name for name in outline.values if re.search(rf"\b{name}\b", public_checks)]
+    handout = Handout(
+        {name: starter_code(course, stage, name) for name in stage.exercise_names},
+        [digest(cell.text) for cell in cells],
+        _statement_digests(cell.text for cell in cells if cell.is_code),
+        asdict(replace(outline, values=asked)),
+        [[c.is_code, without_pictures(c.text), c.tags] for c in cells if needs_layout(stage)],
+        beside,
+    )
     data = {"format": HANDOUT_FORMAT, **asdict(handout)}
     return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
 
@@ -48,7 +64,34 @@ def load_handout(pack: Course, stage: Stage) -> Handout:
     data = read_versioned(
         pack.stage_file(stage, HANDOUT_FILE), HANDOUT_FORMAT, starters=dict, cells=list
     )
-    return Handout(data["starters"], data["cells"], data.get("statements", []))
+    lists = {name: data.get(name, []) for name in ("cells", "statements", "layout", "beside")}
+    return Handout(data["starters"], outline=data.get("outline", {}), **lists)
+
+
+def outline_of(course: Course, stage: Stage) -> Outline:
+    if not course.is_pack:
+        return outline_from_source(course, stage)
+    is_there = course.stage_file(stage, HANDOUT_FILE).is_file()
+    return Outline(**load_handout(course, stage).outline) if is_there else Outline()
+
+
+def needs_layout(stage: Stage) -> bool:
+    """Whether some of its work is found by its place in the notebook, and not by a name."""
+    return bool(stage.notebook and stage.of_kind("written", "cell", "manual"))
+
+
+def layout_of(course: Course, stage: Stage) -> list[LessonCell]:
+    if not needs_layout(stage):
+        return []
+    if course.is_pack:
+        return [LessonCell(*cell) for cell in load_handout(course, stage).layout]
+    from guesskit.course.lessons import lesson_cells
+
+    path = course.lesson_file(stage)
+    if (key := (path, path.stat().st_mtime_ns, repr(stage))) not in _LAYOUTS:
+        cells = lesson_cells(course, stage)
+        _LAYOUTS[key] = [LessonCell(c.is_code, without_pictures(c.text), c.tags) for c in cells]
+    return _LAYOUTS[key]
 
 
 def starter_of(course: Course, name: str) -> str:
@@ -56,19 +99,21 @@ def starter_of(course: Course, name: str) -> str:
     stage, _ = course.exercise(name)
     if course.is_pack:
         return load_handout(course, stage).starters[name]
-    from guesskit.course.lessons import starter_code
-
     return starter_code(course, stage, name)
 
 
 def code_cells(course: Course, stage: Stage) -> list[str]:
     """The code in a lesson's source, before its numbers are filled in."""
-    path = course.stage_file(stage, "lesson.md")
+    path = course.lesson_file(stage)
+    if path.suffix == ".ipynb":
+        return [cell.text for cell in notebook_cells(path) if cell.is_code]
     return _CODE_CELL.findall(source.read_text(path)) if path.is_file() else []
 
 
 def lesson_digests(course: Course, stage: Stage) -> frozenset[str]:
     """The digests of the lesson's cells, and of each statement in them."""
+    if not stage.notebook:  # its examples are only read, so a line like them is the student's own
+        return frozenset()
     with suppress(GuesskitError):  # without them, its experiments are run like any other code
         if course.is_pack:
             handout = load_handout(course, stage)

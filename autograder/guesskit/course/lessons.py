@@ -1,4 +1,4 @@
-"""Turn a lesson (Markdown with Jinja) into a notebook, blank or solved."""
+"""Turn a lesson, which is Markdown with Jinja or a notebook, into what students get."""
 
 import ast
 import base64
@@ -6,7 +6,9 @@ import contextlib
 import io
 import json
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,55 +16,127 @@ from typing import Any
 import jinja2
 
 from guesskit.course import source
-from guesskit.course.given import given_modules, load_given, load_reference
-from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.data_files import TemporaryFolder, data_files, working_in
+from guesskit.course.given import given_modules, load_given
+from guesskit.course.lesson_cells import LessonCell, lesson_cell, notebook_cells, notebook_text
+from guesskit.course.model import NAMED, Course, Exercise, Stage, unknown
+from guesskit.course.reference import bound_by, is_stub, load_reference, reference_tree
+from guesskit.course.starters import solution, starter_code
 from guesskit.course.yaml_file import YamlFile
 from guesskit.errors import GuesskitError, error_at
 
 NOTEBOOK_FORMAT = 1
-STARTER_BODY = "    ...  # Replace the three dots with your code."
+# In a notebook, other braces are LaTeX's or Python's.
+_FIELD = re.compile(
+    r"\{\{\s*(?:(?:starter|points|picture|sample_game)\(|(?:reference|stage|course)\.).*?\}\}"
+)
+_ANSWER = "**Your answer** (`{}`): *double-click here, and write it in place of these words.*"
+_ANSWER_NAME = re.compile(re.escape(_ANSWER).replace(r"\{\}", r"(\w+)"))
 
 
 def notebook_json(course: Course, stage: Stage, solved: bool = False) -> str:
     """The stage's notebook file. With `solved`, the reference stands in place of each starter."""
-    import jupytext
+    return notebook_of(stage, lesson_cells(course, stage, solved))
 
-    cells: list[dict[str, Any]] = []
-    text = lesson_text(course, stage, solved)
-    for number, cell in enumerate(jupytext.reads(text, fmt="md").cells, start=1):
-        made = {"cell_type": cell.cell_type, "id": f"cell-{number}", "metadata": {}}
-        if cell.cell_type == "code":
-            made |= {"execution_count": None, "outputs": []}
-        if "tags" in cell.metadata:
-            made["metadata"] = {"tags": cell.metadata["tags"]}
-        cells.append({**made, "source": cell.source.splitlines(keepends=True)})
-    metadata = {
-        "guesskit": {"format": NOTEBOOK_FORMAT, "stage": stage.name},
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-        "language_info": {"name": "python"},
-    }
-    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    return json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
+
+def notebook_of(stage: Stage, cells: list[LessonCell]) -> str:
+    return notebook_text(cells, {"guesskit": {"format": NOTEBOOK_FORMAT, "stage": stage.name}})
+
+
+def lesson_cells(course: Course, stage: Stage, solved: bool = False) -> list[LessonCell]:
+    path, started = course.lesson_file(stage), set[str]()
+    if path.suffix == ".ipynb":
+        cells = notebook_cells(path)
+        if any(_FIELD.search(cell.text) for cell in cells):
+            with _template_names(course, stage, solved, started) as names:
+                cells = [_filled(cell, path, number, names) for number, cell in enumerate(cells, 1)]
+    else:
+        import jupytext
+
+        with _template_names(course, stage, solved, started) as names:
+            text = _render(source.read_text(path), path, names)
+        cells = list(map(lesson_cell, jupytext.reads(text, fmt="md").cells))
+    cells = [part for cell in cells for part in _with_answers_apart(cell)]
+    for exercise in stage.exercises:
+        if exercise.name not in started and not exercise.dropped:
+            _require_a_cell(course, stage, exercise, cells)
+    return cells
 
 
 def lesson_text(course: Course, stage: Stage, solved: bool = False) -> str:
-    path = course.stage_file(stage, "lesson.md")
-    started = []
+    """As Markdown."""
+    path = course.lesson_file(stage)
+    if path.suffix == ".md":
+        with _template_names(course, stage, solved, set()) as names:
+            return _render(source.read_text(path), path, names)
+    cells = lesson_cells(course, stage, solved)
+    return "\n\n".join(f"```python\n{c.text}\n```" if c.is_code else c.text for c in cells) + "\n"
 
-    def starter(name: str) -> str:
+
+@contextlib.contextmanager
+def _template_names(
+    course: Course, stage: Stage, solved: bool, started: set[str]
+) -> Iterator[dict[str, Any]]:
+    def starter(name: str, docstring: bool = True) -> str:
         if name not in stage.exercise_names:
             raise ValueError(unknown("exercise", name, stage.exercise_names))
-        started.append(name)
-        return solution(course, stage, name) if solved else starter_code(course, stage, name)
+        started.add(name)
+        if course.exercise(name)[1].kind == "written":
+            return _ANSWER.format(name)
+        return (
+            solution(course, stage, name)
+            if solved
+            else starter_code(course, stage, name, docstring)
+        )
 
-    with given_modules(course):
-        context = {**_context(course, stage), "starter": starter}
-        text = _render(source.read_text(path), path, context)
-    for name in stage.exercise_names:
-        if name not in started:
-            fix = f'Add a python cell that holds {{{{ starter("{name}") }}}}.'
-            raise error_at(path, None, f"the exercise `{name}` has no cell. {fix}")
-    return text
+    folder = TemporaryFolder(data_files(course, stage))
+    with given_modules(course), contextlib.closing(folder), working_in(folder.path):
+        yield {**_context(course, stage, folder.path), "starter": starter}
+
+
+def _filled(cell: LessonCell, path: Path, number: int, names: dict[str, Any]) -> LessonCell:
+    try:
+        return replace(
+            cell, text=_FIELD.sub(lambda field: _render(field[0], path, names), cell.text)
+        )
+    except GuesskitError as error:
+        cause = re.sub(rf"^{re.escape(str(path))}(, line \d+)?: ", "", str(error))
+        raise GuesskitError(f"{path}, cell {number}: {cause}") from None
+
+
+def _with_answers_apart(cell: LessonCell) -> Iterator[LessonCell]:
+    """The place for a written answer is a text cell of its own."""
+    parts = _ANSWER_NAME.split(cell.text)
+    for index, part in enumerate(parts):
+        if index % 2:
+            yield LessonCell(False, _ANSWER.format(part), [f"answer:{part}"])
+        elif part.strip() or len(parts) == 1:
+            yield replace(cell, text=part.strip("\n")) if parts[1:] else cell
+
+
+def _require_a_cell(
+    course: Course, stage: Stage, exercise: Exercise, cells: list[LessonCell]
+) -> None:
+    """A starter may be written by hand, but it must not be the solution."""
+    name, path = exercise.name, course.lesson_file(stage)
+    field = f'{{{{ starter("{name}") }}}}'
+    if exercise.kind in ("written", "cell") and all(cell.role[1] != name for cell in cells):
+        fix = f"Tag its cell `test:{name}`." if exercise.kind == "cell" else f"Add a line {field}."
+        raise error_at(path, None, f"the exercise `{name}` has no cell. {fix}")
+    if exercise.kind not in NAMED:
+        return
+    solved = [node for node in reference_tree(course, stage).body if name in bound_by(node)]
+    is_there = bool(stage.file)
+    for number, cell in enumerate(cells, start=1):
+        with contextlib.suppress(SyntaxError):
+            for node in ast.parse(cell.text if cell.is_code else "").body:
+                is_there |= name in bound_by(node)
+                if ast.dump(node) == ast.dump(solved[-1]) and not is_stub(node):
+                    message = f"this is the solution of `{name}`. Write {field} in its place."
+                    raise GuesskitError(f"{path}, cell {number}: {message}")
+    if not is_there:
+        fix = f"Add a python cell that holds {field}."
+        raise error_at(path, None, f"the exercise `{name}` has no cell. {fix}")
 
 
 def load_hints(course: Course, stage: Stage) -> dict[str, list[str]]:
@@ -84,38 +158,14 @@ def load_hints(course: Course, stage: Stage) -> dict[str, list[str]]:
     return hints
 
 
-def starter_code(course: Course, stage: Stage, name: str) -> str:
-    """The reference's `def` line and docstring, with a body to replace."""
-    path = course.reference_file(stage)
-    function = source.functions(source.parse(path))[name]
-    first = function.body[0]
-    end = first.end_lineno if ast.get_docstring(function) else first.lineno - 1
-    head = source.read_text(path).split("\n")[function.lineno - 1 : end]
-    head = [line for line in head if not line.lstrip().startswith("#")]
-    return "\n".join([*(head or [f"def {name}({ast.unparse(function.args)}):"]), STARTER_BODY])
-
-
-def solution(course: Course, stage: Stage, name: str) -> str:
-    """The reference's function, after the definitions since the exercise before it."""
-    path = course.reference_file(stage)
-    lines = source.read_text(path).split("\n")
-    pieces: list[str] = []
-    for node in source.parse(path).body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
-            pieces.append("\n".join(lines[source.first_line(node) - 1 : node.end_lineno]))
-            if getattr(node, "name", None) == name:
-                break
-            if getattr(node, "name", None) in stage.exercise_names:
-                pieces = []
-    return "\n\n\n".join(pieces)
-
-
-def _context(course: Course, stage: Stage) -> dict[str, Any]:
+def _context(course: Course, stage: Stage, folder: Path) -> dict[str, Any]:
     context: dict[str, Any] = {"stage": stage, "course": course.settings, "picture": _picture}
     context |= _public(load_given(course, stage))
     context["points"] = lambda name: f"{course.exercise(name)[1].points:g}"
-    reference = load_reference(course, stage) if stage.exercises else None
-    if reference:
+    if stage.exercises and re.search(
+        "reference|sample_game", source.read_text(course.lesson_file(stage))
+    ):
+        reference = load_reference(course, stage, folder)
         context["reference"] = reference
         context["sample_game"] = lambda *args, **kwargs: _sample_game(reference, *args, **kwargs)
     figures = course.stage_file(stage, "figures.py")

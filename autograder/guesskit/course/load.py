@@ -1,15 +1,17 @@
 """Read course.yaml, and refuse a bad course with one message: the file, the line and the fix."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from guesskit.course import source
-from guesskit.course.check_marks import publicly_checked
 from guesskit.course.deadlines import read_moment
+from guesskit.course.exercises import with_kinds
 from guesskit.course.given import declared_rules, load_given
 from guesskit.course.locate import COURSE_FILE, course_folder
 from guesskit.course.model import COURSE_FORMAT, Course, Settings, Stage, unknown
@@ -17,6 +19,7 @@ from guesskit.course.yaml_file import Place, YamlFile
 from guesskit.errors import GuesskitError, error_at
 
 _RULE_TYPES = {"int": int, "float": float, "str": str, "bool": bool, "list": list, "dict": dict}
+_SUFFIXES = {"notebook": ".ipynb", "file": ".py"}
 
 
 def load_course(folder: Path | None = None) -> Course:
@@ -30,12 +33,14 @@ def load_course(folder: Path | None = None) -> Course:
     file = YamlFile(folder / COURSE_FILE)
     course = Course(_read_settings(file), folder.resolve())
     _refuse_repeated_names(file, course.settings)
+    stages = []
     for index, stage in enumerate(course.settings.stages):
         _check_files(file, ("stages", index), course, stage)
         _check_rules(file, ("stages", index, "rules"), course, stage)
-        _check_exercises(file, ("stages", index, "exercises"), course, stage)
+        stages.append(with_kinds(file, ("stages", index, "exercises"), course, stage))
     _check_deadlines(file, course)
-    return course
+    _check_packages(file, course.settings)
+    return replace(course, settings=replace(course.settings, stages=stages))
 
 
 def json_schema() -> dict[str, Any]:
@@ -83,8 +88,9 @@ def _describe(error: ErrorDetails, place: Place) -> str:
         "dict_type": "should hold `key: value` lines",
         "dataclass_type": "should hold `key: value` lines",
         "too_short": "should not be empty",
-        "string_pattern_mismatch": "should be a file name that ends in .ipynb"
-        if key == "notebook"
+        "bool_type": "should be true or false",
+        "string_pattern_mismatch": f"should be a file name that ends in {_SUFFIXES[key]}"
+        if key in _SUFFIXES
         else "should be a Python name: letters, digits and _",
     }.get(error["type"]) or error["msg"].replace("Input ", "").replace("Value error, ", "")
     return f"`{key}` {wanted}, not {json.dumps(error['input'], default=str)[:60]}."
@@ -105,7 +111,8 @@ def _refuse_repeated_names(file: YamlFile, settings: Settings) -> None:
     named: list[tuple[str, str, Place]] = []
     for s, stage in enumerate(settings.stages):
         named.append(("stage", stage.name, ("stages", s, "name")))
-        named.append(("notebook", stage.notebook, ("stages", s, "notebook")))
+        for key, name in (("notebook", stage.notebook), ("file", stage.file)):
+            named += [(key, name, ("stages", s, key))] if name else []
         for e, exercise in enumerate(stage.exercises):
             named.append(("exercise", exercise.name, ("stages", s, "exercises", e)))
     seen = set()
@@ -131,13 +138,26 @@ def _check_deadlines(file: YamlFile, course: Course) -> None:
 
 
 def _check_files(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
-    needed = [course.stage_file(stage, "lesson.md")]
-    if stage.exercises:
-        needed += [course.stage_file(stage, "checks.py"), course.reference_file(stage)]
-    for path in needed:
-        if not path.is_file():
-            name = path.relative_to(course.folder).as_posix()
-            raise file.error(place, f"the stage `{stage.name}` needs the file {name}. Add it.")
+    if not stage.hand_in:
+        fix = f"Add `notebook: {stage.name}.ipynb`, or `file: {stage.name}.py`."
+        raise file.error(place, f"the stage `{stage.name}` does not say what students write. {fix}")
+    if not course.lesson_file(stage).is_file():
+        name = f"assignments/{stage.name}/lesson.md"
+        message = f"the stage `{stage.name}` needs the file {name}, or lesson.ipynb. Add it."
+        raise file.error(place, message)
+    if all(course.stage_file(stage, name).is_file() for name in ("lesson.md", "lesson.ipynb")):
+        raise file.error(place, f"`{stage.name}` has a lesson.md and a lesson.ipynb. Remove one.")
+
+
+def _check_packages(file: YamlFile, settings: Settings) -> None:
+    for index, package in enumerate(settings.packages):
+        try:
+            is_plain = not Requirement(package).url
+        except InvalidRequirement:
+            is_plain = False
+        if not is_plain:
+            message = f"`{package}` should be a package's name, such as pandas or pandas>=2."
+            raise file.error(("packages", index), message)
 
 
 def _check_rules(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
@@ -164,25 +184,3 @@ def _check_rules(file: YamlFile, place: Place, course: Course, stage: Stage) -> 
         raise
     except Exception as error:
         raise source.failure_in(course.stage_file(stage, "given.py"), error) from None
-
-
-def _check_exercises(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
-    if not stage.exercises:
-        return
-    solved = source.functions(source.parse(course.reference_file(stage)))
-    checked = publicly_checked(course.stage_file(stage, "checks.py"))
-    for index, exercise in enumerate(stage.exercises):
-        name, here = exercise.name, [*place, index]
-        if name not in solved:
-            fix = f"Add `def {name}(...)` to reference_solution/{stage.name}.py."
-            raise file.error(here, f"the exercise `{name}` has no solution. {fix}")
-        if name not in checked:
-            fix = f'Add a test marked @exercise("{name}") to assignments/{stage.name}/checks.py.'
-            raise file.error(here, f"the exercise `{name}` has no public check. {fix}")
-        earlier = stage.exercise_names[:index]
-        for helper in exercise.uses:
-            if helper not in earlier:
-                raise file.error([*here, "uses"], unknown("earlier exercise", helper, earlier))
-        if len(exercise.or_globals) not in (0, len(solved[name].args.args)):
-            message = f"`or_globals` needs one entry for each argument of `{name}`."
-            raise file.error([*here, "or_globals"], message)

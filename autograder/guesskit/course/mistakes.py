@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from guesskit.course import source
 from guesskit.course.given import load_given
 from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.reference import reference_text
 from guesskit.errors import error_at
 
 
@@ -27,10 +28,11 @@ def load_mistakes(course: Course, stage: Stage) -> list[Mistake]:
     marks = {
         function: mark
         for function in tree.body
-        if isinstance(function, ast.FunctionDef) and (mark := source.decorator(function, "mistake"))
+        if isinstance(function, ast.FunctionDef | ast.ClassDef)
+        and (mark := source.decorator(function, "mistake"))
     }
     shared = [node for node in tree.body if node not in marks and not _is_course_import(node)]
-    preamble = source.read_text(course.reference_file(stage)) + "\n"
+    preamble = reference_text(course, stage) + "\n"
     preamble += ast.unparse(ast.Module(shared, [])) + "\n"
     rules = vars(load_given(course, stage))
 

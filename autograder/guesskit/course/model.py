@@ -4,16 +4,24 @@ They are plain dataclasses, so that a notebook can use them where pydantic canno
 `course.load` has pydantic check a file against them; the field metadata is for pydantic.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
 
 from guesskit.course.deadlines import Moment, ZoneName
 from guesskit.errors import GuesskitError
 
 COURSE_FORMAT = 1
 IDENTIFIER = r"^[A-Za-z_][A-Za-z0-9_]*$"
+_IN_A_FOLDER = r"^(\w[\w .-]*/)?\w[\w .-]*"
+
+Kind = Literal[
+    "function", "class", "variable", "program", "choice", "number", "written", "manual", "cell"
+]
+BY_HAND = ("written", "manual")
+QUESTIONS = ("choice", "number")
+NAMED = ("function", "class", "variable", *QUESTIONS)  # the student binds the exercise's name
 
 
 def about(description: str, **constraints: object) -> dict[str, object]:
@@ -40,8 +48,8 @@ class Limits(Strict):
 
 @dataclass(frozen=True)
 class Exercise(Strict):
-    name: str = field(metadata=about("The function that students write.", pattern=IDENTIFIER))
-    points: float = field(metadata=about("Shared among its rules by their weights.", gt=0))
+    name: str = field(metadata=about("The name that students define.", pattern=IDENTIFIER))
+    points: float = field(metadata=about("Shared among its rules by weight. 0: practice.", ge=0))
     uses: list[str] = field(
         default_factory=list,
         metadata=about("Earlier exercises that it may call. A bug in one costs points only there."),
@@ -53,6 +61,18 @@ class Exercise(Strict):
     call_seconds: float | None = field(
         default=None, metadata=about("Replaces limits.call_seconds for this exercise.", gt=0)
     )
+    kind: Kind = field(
+        default="function",
+        metadata=about("Of a function, a class or a variable, the reference solution says it."),
+    )
+    choices: list[str] = field(
+        default_factory=list, metadata=about("For multiple choice. The reference has the key.")
+    )
+    tolerance: float = field(
+        default=0, metadata=about("How far a numeric answer may be from the reference's.", ge=0)
+    )
+    extra: bool = field(default=False, metadata=about("Its points count, but not in the maximum."))
+    dropped: bool = field(default=False, metadata=about("It stays in the lesson, ungraded."))
 
 
 @dataclass(frozen=True)
@@ -60,7 +80,8 @@ class Stage(Strict):
     name: str = field(metadata=about("Its folder in assignments/.", pattern=IDENTIFIER))
     title: str = field(metadata=about("Its name in reports."))
     notebook: str = field(
-        metadata=about("The file that `build` writes.", pattern=r"^\w[\w .-]*\.ipynb$")
+        default="",
+        metadata=about("The notebook that students get.", pattern=rf"{_IN_A_FOLDER}\.ipynb$"),
     )
     rules: dict[str, Any] = field(
         default_factory=dict, metadata=about("The values that its given.py declares.")
@@ -71,10 +92,30 @@ class Stage(Strict):
     due: Moment | None = field(
         default=None, metadata=about("Its deadline: 2026-09-24 23:59, or a date for its very end.")
     )
+    file: str = field(
+        default="",
+        metadata=about("A module or program that students write.", pattern=rf"{_IN_A_FOLDER}\.py$"),
+    )
 
     @property
     def points(self) -> float:
-        return sum(exercise.points for exercise in self.exercises)
+        return sum(exercise.points for exercise in self.exercises if not exercise.extra)
+
+    @property
+    def hand_in(self) -> str:
+        return self.notebook or self.file
+
+    @property
+    def module(self) -> str:
+        """The name of its `file`, without a folder."""
+        return PurePosixPath(self.file).name
+
+    def beside(self, name: str) -> str:
+        """The path, in a student's folder, of a file that lies beside its lesson."""
+        return PurePosixPath(self.hand_in).parent.joinpath(name).as_posix()
+
+    def of_kind(self, *kinds: str) -> list[Exercise]:
+        return [exercise for exercise in self.exercises if exercise.kind in kinds]
 
     @property
     def exercise_names(self) -> list[str]:
@@ -115,6 +156,9 @@ class Settings(Strict):
     extensions: list[Extension] = field(
         default_factory=list, metadata=about("Later deadlines for single students.")
     )
+    packages: list[str] = field(
+        default_factory=list, metadata=about("What the course imports, by pip's names for them.")
+    )
 
 
 @dataclass(frozen=True)
@@ -133,7 +177,13 @@ class Course:
         return self.folder / ("" if self.is_pack else "assignments") / stage.name / name
 
     def reference_file(self, stage: Stage) -> Path:
-        return self.folder / "reference_solution" / f"{stage.name}.py"
+        """A stage with test cells has a solved notebook."""
+        path = self.folder / "reference_solution" / f"{stage.name}.py"
+        return path.with_suffix(".ipynb") if stage.of_kind("cell") else path
+
+    def lesson_file(self, stage: Stage) -> Path:
+        notebook = self.stage_file(stage, "lesson.ipynb")
+        return notebook if notebook.is_file() else self.stage_file(stage, "lesson.md")
 
     def stage(self, name: str) -> Stage:
         for stage in self.settings.stages:
@@ -150,6 +200,13 @@ class Course:
     def limits_for(self, exercise: Exercise) -> Limits:
         limits = self.settings.limits
         return replace(limits, call_seconds=exercise.call_seconds or limits.call_seconds)
+
+
+def exercise_data(exercise: Exercise) -> dict[str, Any]:
+    """Without the newer fields that it does not use, so that an older course's data stays equal."""
+    newer = fields(exercise)[5:]
+    unused: dict[str, Any] = {f.name: [] if f.default is MISSING else f.default for f in newer}
+    return {key: value for key, value in asdict(exercise).items() if unused.get(key, ...) != value}
 
 
 def unknown(kind: str, name: str, known: list[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from guesskit.course import source
 from guesskit.course.locate import PACK_FILE
-from guesskit.course.model import Course, Exercise, Limits, Settings, Stage
+from guesskit.course.model import Course, Exercise, Limits, Settings, Stage, exercise_data
 from guesskit.errors import error_at
 
 PACK_FORMAT = 1
@@ -24,8 +24,14 @@ def load_pack(folder: Path) -> Course:
         Stage(**{**stage, "exercises": [Exercise(**e) for e in stage["exercises"]]})
         for stage in data["stages"]
     ]
-    settings = Settings(PACK_FORMAT, data["title"], stages, limits=Limits(**data["limits"]))
-    return Course(settings, folder, is_pack=True)
+    settings = Settings(
+        PACK_FORMAT,
+        data["title"],
+        stages,
+        limits=Limits(**data["limits"]),
+        packages=data.get("packages", []),
+    )
+    return Course(settings, folder.absolute(), is_pack=True)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -40,12 +46,17 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def settings_json(course: Course) -> str:
     """What pack.json holds. It names each field that students may see, and so omits the seed."""
-    stage_fields = ("name", "title", "notebook", "rules", "exercises")
-    stages = [asdict(stage) for stage in course.settings.stages]
+    stages = [
+        {name: getattr(stage, name) for name in ("name", "title", "notebook", "rules")}
+        | {"exercises": list(map(exercise_data, stage.exercises))}
+        | ({"file": stage.file} if stage.file else {})
+        for stage in course.settings.stages
+    ]
     data = {
         "format": PACK_FORMAT,
         "title": course.settings.title,
         "limits": asdict(course.settings.limits),
-        "stages": [{name: stage[name] for name in stage_fields} for stage in stages],
+        "stages": stages,
     }
-    return json.dumps(data, indent=1) + "\n"
+    packages = {"packages": course.settings.packages} if course.settings.packages else {}
+    return json.dumps(data | packages, indent=1) + "\n"

@@ -18,6 +18,12 @@ def game_of(course: Course, stage: Stage) -> str | None:
     return min(names) if len(names) == 1 else None
 
 
+def main_exercise(course: Course, stage: Stage) -> str | None:
+    """The one that a file with none of the stage's names may still be: its game, or its program."""
+    programs = [exercise.name for exercise in stage.of_kind("program") if not exercise.dropped]
+    return programs[0] if programs else game_of(course, stage)
+
+
 def checks_text(course: Course, stage: Stage) -> str:
     path = course.stage_file(stage, "checks.py")
     return _text(path, path.stat().st_mtime_ns) if path.is_file() else ""

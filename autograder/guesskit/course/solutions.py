@@ -17,12 +17,13 @@ class Solution:
 
 
 def solutions_json(course: Course, stage: Stage) -> str:
-    from guesskit.course.lessons import solution
+    from guesskit.course.starters import solution
 
     notes = _notes(course, stage)
     solutions = {
         name: asdict(Solution(solution(course, stage, name), notes.get(name, "")))
         for name in stage.exercise_names
+        if solution(course, stage, name)
     }
     data = {"format": SOLUTIONS_FORMAT, "solutions": solutions}
     return json.dumps(data, indent=1, ensure_ascii=False) + "\n"

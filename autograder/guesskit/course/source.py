@@ -3,7 +3,7 @@
 import ast
 import traceback
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from guesskit.errors import GuesskitError, error_at
 from guesskit.text import decode
@@ -23,11 +23,16 @@ def parse(path: Path) -> ast.Module:
         raise error_at(path, error.lineno, f"syntax error: {error.msg}.") from None
 
 
-def run_into(module: ModuleType, path: Path, tree: ast.Module | None = None) -> ModuleType:
+def run_into(
+    module: ModuleType, path: Path, tree: ast.Module | CodeType | None = None
+) -> ModuleType:
     """Run a course file in a module, without touching sys.path or leaving bytecode behind."""
     module.__file__ = str(path)
     try:
-        exec(compile(tree or parse(path), str(path), "exec"), vars(module))
+        code = (
+            tree if isinstance(tree, CodeType) else compile(tree or parse(path), str(path), "exec")
+        )
+        exec(code, vars(module))
     except GuesskitError:
         raise
     except Exception as error:
@@ -51,7 +56,7 @@ def first_line(node: ast.stmt) -> int:
     return min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
 
 
-def decorator(node: ast.FunctionDef, name: str) -> ast.expr | None:
+def decorator(node: ast.FunctionDef | ast.ClassDef, name: str) -> ast.expr | None:
     """The decorator written as `@name`, `@name(...)` or `@pytest.mark.name(...)`."""
     for candidate in node.decorator_list:
         target = candidate.func if isinstance(candidate, ast.Call) else candidate

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from guesskit.checking.dialogue import Dialogue, Plan
 from guesskit.checking.failure import Failure
-from guesskit.checking.student import StudentFunction
-from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS, SideQuestion
+from guesskit.checking.student.dialogue import Dialogue, Plan
+from guesskit.checking.student.functions import StudentFunction
+from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
 
 _MOST_TO_TRY_ALL = 1000
 _MOST_SUSPECTS = 12
@@ -66,7 +66,7 @@ class SecretFinder:
         self.game, self.puzzle = game, puzzle
         self.opening = tuple(puzzle.opening)
         self.spread = puzzle.spread
-        self._side_questions: Sequence[SideQuestion] = (
+        self._side_questions: Sequence[tuple[str, str]] = (
             SIDE_QUESTIONS if puzzle.opening else [*SIDE_QUESTIONS, ASKS_NAME]
         )
         self._played: dict[tuple[tuple[str, ...], Plan], Dialogue] = {}
@@ -119,7 +119,7 @@ class SecretFinder:
             probe = self.probe(1)
         if probe.is_over and not probe.typed:
             probe.fail(0, "The game ended without asking for a guess with `input()`.", "never asks")
-        if not probe.draws and _BEYOND_CONTROL & set(self.game.link.connection.depends_on()):
+        if not probe.draws and _BEYOND_CONTROL & self.game.depends_on():
             self._must_follow_the_seed()
         first = next(filter(None, map(self.find, _SEEDS[:_PATIENCE])), None)
         self._winnable = first is not None

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NoReturn
 
-from guesskit.checking.dialogue import Dialogue, Plan
 from guesskit.checking.failure import Failure
-from guesskit.checking.student import StudentFunction
+from guesskit.checking.student.dialogue import Dialogue, Plan
+from guesskit.checking.student.functions import StudentFunction
 from guesskit.checking.values import show
 from guesskit.games import reading
 from guesskit.games.secret_finder import Puzzle, Round, SecretFinder
@@ -30,7 +30,7 @@ _SAYS_LOST = re.compile(
 class SecretGame:
     def __init__(self, game: StudentFunction, puzzle: Puzzle) -> None:
         self.puzzle = puzzle
-        self.finder = game.link.once((game.name, "finder"), lambda: SecretFinder(game, puzzle))
+        self.finder = game.once("finder", lambda: SecretFinder(game, puzzle))
         self.round = next(self.finder.rounds())
 
     def rounds(self, count: int, suits: Callable[[str], bool] = bool) -> list[Round]:
@@ -293,8 +293,7 @@ class SecretGame:
             self.round.play(start + misses[after:]).must_end_after(turns, why)
 
     def _tells_counts(self) -> bool:
-        game = self.finder.game
-        return game.link.once((game.name, "counts"), lambda: self.holds(self.win_tells_the_count))
+        return self.finder.game.once("counts", lambda: self.holds(self.win_tells_the_count))
 
     def _counts_told(self, win: Dialogue) -> list[int]:
         """The numbers in a win's message, leaving out lines that every win has."""

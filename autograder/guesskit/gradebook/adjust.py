@@ -115,7 +115,7 @@ def _change(
         book.put_changes(student.key, stage.name, changes if adjustment.exercise else Changes())
         return
     if adjustment.score is not None:
-        most = course.exercise(target)[1].points if target else stage.points
+        most = sum(e.points for e in stage.exercises if target in (e.name, WHOLE))
         if not (math.isfinite(adjustment.score) and 0 <= adjustment.score <= most):
             raise GuesskitError(f"A score for `{target or stage.name}` is from 0 to {most:g}.")
         if target and WHOLE in scores:

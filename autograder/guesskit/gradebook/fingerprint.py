@@ -8,11 +8,18 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from guesskit.course.handout import code_cells
-from guesskit.course.model import Course, Stage
+from guesskit.course.handout import code_cells, layout_of, needs_layout
+from guesskit.course.model import Course, Stage, exercise_data
 from guesskit.gradebook.entries import digest
 
-_NOT_GRADING = {"lesson.md", "teaching.md", "figures.py", "hints.yaml", "notes.yaml"}
+_NOT_GRADING = {
+    "lesson.md",
+    "lesson.ipynb",
+    "teaching.md",
+    "figures.py",
+    "hints.yaml",
+    "notes.yaml",
+}
 _NOT_GRADING |= {"alternatives", "equivalent.yaml"}
 _GRADER_FOLDERS: tuple[str, ...] = (
     "arena",
@@ -32,10 +39,12 @@ def fingerprint(course: Course, stage: Stage) -> str:
     facts = {
         "seed": settings.seed,
         "limits": asdict(settings.limits),
-        "stages": [[s.name, s.rules, [asdict(e) for e in s.exercises]] for s in stages],
+        "stages": [[s.name, s.rules, list(map(exercise_data, s.exercises))] for s in stages],
         "files": _digest(course.folder, [p for s in stages for p in _files(course, s)]),
         "shared": _digest(course.folder, _shared_files(course)),
     }
+    if needs_layout(stage):  # the lesson holds its visible tests, and says where answers are
+        facts["layout"] = repr(layout_of(course, stage))
     lesson = digest(repr(code_cells(course, stage)))  # its unchanged experiments are not run
     return f"{digest(json.dumps(facts, default=str))} {_grader()} {lesson}"
 

@@ -9,7 +9,7 @@ from guesskit.program.cells import Cell, Files
 
 
 def code_json(cells: Sequence[Cell]) -> str:
-    return json.dumps([[cell.number, cell.source] for cell in cells])
+    return json.dumps([[c.number, c.source, *([] if c.is_code else [False])] for c in cells])
 
 
 def file_digests(files: Files) -> dict[str, str]:
@@ -24,17 +24,24 @@ def program_json(cells: Sequence[Cell], files: Files) -> str:
     """Of execution counts only their order matters, and only if it is not the file's."""
     counts = [cell.count or 0 for cell in cells]
     ranks = {count: rank for rank, count in enumerate(sorted({0, *counts}))}
-    order = [None if counts == sorted(counts) else ranks[count] for count in counts]
+    ran = [count for cell, count in zip(cells, counts, strict=True) if cell.is_code]
+    order = [None if ran == sorted(ran) else ranks[count] for count in counts]
     if not (files or any(order) or any(cell.passes for cell in cells)):
         return code_json(cells)
     rows = [[c.number, c.source, n, c.passes] for c, n in zip(cells, order, strict=True)]
-    return json.dumps({"cells": rows, "files": file_digests(files)})
+    text = [cell.number for cell in cells if not cell.is_code]
+    return json.dumps(
+        {"cells": rows, "files": file_digests(files)} | ({"text": text} if text else {})
+    )
 
 
 def from_json(text: str) -> tuple[list[Cell], dict[str, str]]:
     """The cells, and the digest of each file."""
     data = json.loads(text)
     if isinstance(data, list):
-        return [Cell(number, source) for number, source in data], {}
-    cells = [Cell(n, source, True, count, tuple(p)) for n, source, count, p in data["cells"]]
+        return [Cell(*row) for row in data], {}
+    prose = set(data.get("text", ()))
+    cells = [
+        Cell(n, source, n not in prose, count, tuple(p)) for n, source, count, p in data["cells"]
+    ]
     return cells, data["files"]

@@ -12,7 +12,7 @@ from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.store import Gradebook
 from guesskit.intake.counting import Graded, best, disputed
-from guesskit.results.doubts import sentence, sentences
+from guesskit.results.doubts import sentence, sentences, skipped_notice
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
 
 _CHANGED = "The work or its points have changed since it was adjusted by hand."
@@ -118,7 +118,9 @@ class Scorer:
                 [reason for reason in entry.review if reason not in changes.accepted],
             )
         else:
-            doubts = [reason for reason in doubts if reason not in changes.accepted]
+            unmarked = sentences(*(e for e in exercises if e.by_hand and e.status == "answered"))
+            accepted = set(changes.accepted).difference(unmarked)  # accepting is not marking
+            doubts = [reason for reason in doubts if reason not in accepted]
             review = [reason for reason in review if reason not in changes.accepted]
         if not doubts:
             exercises = [replace(e, needs_review=False) if e.needs_review else e for e in exercises]
@@ -192,6 +194,9 @@ class Scorer:
     def _grading(self, stage: str, code: str) -> list[ExerciseResult]:
         if (stage, code) not in self._gradings:
             self._gradings[stage, code] = self._book.grading(stage, code)
+            for result in self._gradings[stage, code]:
+                for test in result.skipped:
+                    self._notice(skipped_notice(result.name, test))
         return self._gradings[stage, code]
 
     def _basis(self, entry: Entry, stage: str, version: int = 2) -> str:
@@ -208,7 +213,11 @@ class Scorer:
 
 
 def _with_score(result: ExerciseResult, score: float | None) -> ExerciseResult:
-    return result if score is None else replace(result, score=score, needs_review=False)
+    if score is None:
+        return result
+    if result.by_hand:
+        result = replace(result, status="passed" if score >= result.max_score else "failed")
+    return replace(result, score=score, needs_review=False)
 
 
 def _manual(changes: Changes, before: dict[str, float]) -> list[ManualChange]:
@@ -228,4 +237,4 @@ def _total(results: list[ExerciseResult]) -> float:
 
 
 def _is_full(results: list[ExerciseResult]) -> bool:
-    return all(result.status == "passed" for result in results)
+    return all(result.status == "passed" or result.by_hand for result in results)

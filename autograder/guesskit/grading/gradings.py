@@ -6,7 +6,7 @@ from pathlib import Path
 
 from guesskit.checking.pool import Job, cores, grade_jobs
 from guesskit.course.model import Course, Stage
-from guesskit.course.played import game_of
+from guesskit.course.played import main_exercise
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.store import Gradebook
 from guesskit.intake.work import Work
@@ -42,8 +42,11 @@ class Gradings:
         key, shares = self._book.put_program(work.cells, work.files), []
         for stage in stages:
             if self._is_known((stage.name, key)):
-                results, game = self._book.grading(stage.name, key), game_of(self._course, stage)
-                shares += [r.score / r.max_score for r in results if r.name == game]
+                results, game = (
+                    self._book.grading(stage.name, key),
+                    main_exercise(self._course, stage),
+                )
+                shares += [r.share for r in results if r.name == game]
             else:
                 self.unplayed.append((stage.name, key))
                 shares.append(1)
@@ -60,7 +63,8 @@ class Gradings:
         workers = self._workers or min(cores(), math.ceil(len(new) / _WORTH_A_WORKER))
         self._progress("Grading", 0, len(new))
         jobs = (Job(key, stage, *book.program(key)) for stage, key in new)
-        graded = grade_jobs(self._course, jobs, workers, [self._download, book.folder])
+        stages = [s for s in self._course.graded_stages if s.name in {name for name, _ in new}]
+        graded = grade_jobs(self._course, jobs, workers, [self._download, book.folder], stages)
         for done, (job, results) in enumerate(graded, start=1):
             may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in doubts_of(r))
             book.put_grading(

@@ -3,12 +3,14 @@
 import ast
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from guesskit.course import source
-from guesskit.course.lessons import notebook_json, solution, starter_code
+from guesskit.course.lessons import notebook_json
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
+from guesskit.course.reference import reference_text
+from guesskit.course.starters import solution, starter_code, starter_file
 from guesskit.program.cells import Cell
 from guesskit.program.names import names_of
 from guesskit.program.program import read_program
@@ -19,9 +21,20 @@ _SLIP_CHANCE = 0.3
 def sample_class(course: Course) -> Iterator[tuple[str, str]]:
     """Each file's path and text. Every student is called made-up-NN."""
     for stage in course.graded_stages:
-        for number, text in enumerate(_notebooks(course, stage), start=1):
-            yield f"made-up-{number:02}/{stage.notebook}", text
+        for number, text in enumerate(_hand_ins(course, stage), start=1):
+            yield f"made-up-{number:02}/{stage.file or stage.notebook}", text
     yield "made-up-99/screenshot.png", "\x89PNG\r\n\x1a\n\0"
+
+
+def _hand_ins(course: Course, stage: Stage) -> Iterable[str]:
+    """Of a stage that is more than functions in a notebook: one solved, and one untouched."""
+    if stage.file:
+        return reference_text(course, stage), starter_file(course, stage)
+    if stage.of_kind("cell"):
+        return source.read_text(course.reference_file(stage)), notebook_json(course, stage)
+    if len(stage.of_kind("function")) < len(stage.exercises):
+        return notebook_json(course, stage, solved=True), notebook_json(course, stage)
+    return _notebooks(course, stage)
 
 
 def _notebooks(course: Course, stage: Stage) -> Iterator[str]:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from guesskit.course.data_files import data_files
+from guesskit.course.handout import needs_layout
+from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
 from guesskit.intake.counting import Stamp
@@ -27,7 +30,7 @@ class Copy:
     upload: Upload
     path: str
     stage: str
-    cells: list[Cell]  # the code cells only
+    cells: list[Cell]  # text cells too, only where its stage has answers in them
     written: frozenset[str]
     is_main: bool  # the file is this stage's, and does not just hold some of its functions
     damaged: bool
@@ -67,6 +70,9 @@ class CopyFinder:
     def __init__(self, course: Course, play: PlayWork | None = None) -> None:
         self._course, self._play = course, play
         self._text_answers = TextAnswers(course)
+        self._modules = {stage.module for stage in course.graded_stages}
+        given = (name for stage in course.graded_stages for name in data_files(course, stage))
+        self._given = {name.rpartition("/")[2] for name in given} - self._modules
 
     def read(self, uploads: list[Upload]) -> HandedIn:
         found = HandedIn()
@@ -77,12 +83,17 @@ class CopyFinder:
             for upload in uploads[: limits.FILES]
             for file, data in contents(upload.file)
         ]
-        for read in joined(files):
+        for read in joined(files, self._modules):
+            if read.own_path.rpartition("/")[2] in self._given:  # the course's own is put back
+                continue
             if isinstance(read.work, str):
                 clues = read.may_hold_work, self._named_for(read.file)
                 found.failures.append(UnreadFile(read.upload, read.file.path, read.work, *clues))
             else:
                 self._add(found, read, read.work)
+        if not (found.copies or found.failures):
+            reason = "Only files that the course gave were handed in."
+            found.failures.append(UnreadFile(uploads[0], uploads[0].file.path, reason, False))
         for upload in uploads[limits.FILES : limits.FILES + 1]:
             reason = f"There are {len(uploads):,} files; only the first {limits.FILES:,} were read."
             found.failures.append(UnreadFile(upload, upload.file.path, reason, may_hold_work=True))
@@ -106,13 +117,13 @@ class CopyFinder:
             return "The file is too large, or too deeply nested, for Python to read."
         if is_lost:
             return f"{work.notes[0]} No answer was found in what could be read."
-        return replace(work, cells=[c for c in work.cells if c.is_code and c.source.strip()])
+        return replace(work, cells=[cell for cell in work.cells if cell.source.strip()])
 
     def _add(self, found: HandedIn, read: ReadFile, work: Work) -> None:
         place = read.upload, read.file.path
-        stages = stages_in(
-            self._course, work.cells, work.files, self._play and partial(self._play, work)
-        )
+        code = replace(work, cells=[cell for cell in work.cells if cell.is_code])
+        play = self._play and partial(self._play, code)
+        stages = stages_in(self._course, work.cells, work.files, play, read.own_path)
         if not stages:
             reason = "The file defines none of the course's exercises. It may be the wrong file."
             found.failures.append(UnreadFile(*place, reason, may_hold_work=False))
@@ -121,7 +132,7 @@ class CopyFinder:
                 copy = Copy(
                     *place,
                     held.stage.name,
-                    work.cells,
+                    _with_text(work.cells) if needs_layout(held.stage) else code.cells,
                     held.written,
                     index == 0,
                     work.damaged,
@@ -130,6 +141,10 @@ class CopyFinder:
                     held.rivals,
                 )
                 found.copies.append(copy)
+
+
+def _with_text(cells: list[Cell]) -> list[Cell]:
+    return [c if c.is_code else replace(c, source=without_pictures(c.source)) for c in cells]
 
 
 def _may_hold_work(file: File, data: bytes | Unreadable) -> bool:

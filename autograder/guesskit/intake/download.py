@@ -178,4 +178,4 @@ def _unwrapped(course: Course, files: list[File], layouts: Sequence[Layout]) -> 
 
 def _names_stage(course: Course, name: str) -> bool:
     stem = re.sub(r"( ?\(\d+\)|-Copy\d+)$", "", PurePosixPath(name).stem)
-    return any(stem in (s.name, PurePosixPath(s.notebook).stem) for s in course.settings.stages)
+    return any(stem in (s.name, PurePosixPath(s.hand_in).stem) for s in course.settings.stages)

@@ -1,6 +1,7 @@
 """Join one student's files into programs. A module or a data file is a part, and no rival copy."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from guesskit.intake.beside import files_beside
@@ -34,8 +35,11 @@ class ReadFile:
         return folder + slash + (self.upload.original.rpartition("/")[2] or name) + inside
 
 
-def joined(files: list[ReadFile]) -> list[ReadFile]:
-    """Each program with the files that it uses, which are then no copies of their own."""
+def joined(files: list[ReadFile], modules: Collection[str] = ()) -> list[ReadFile]:
+    """Each program with the files that it uses, which are then no copies of their own.
+
+    `modules` are the files that students were asked to write. A script that tries one is its part.
+    """
     programs: dict[str, ReadFile] = {}
     parts: dict[str, set[str]] = {}
     for read in files:
@@ -44,7 +48,11 @@ def joined(files: list[ReadFile]) -> list[ReadFile]:
             beside, used = files_beside(read.work.cells, others)
             programs[read.file.path] = replace(read, work=replace(read.work, files=beside))
             parts[read.file.path] = {others[path].path for path in used}
+    asked_for = {p for p, read in programs.items() if read.own_path.rpartition("/")[2] in modules}
     for path, read in programs.items():
+        for module in parts[path] & asked_for if path not in asked_for else ():
+            if not _is_notebook(read):
+                parts[path], parts[module] = set(), parts[module] | {path}
         if not _is_notebook(read) and not _starts(read):  # such as a file of tests
             parts[path] -= {
                 part for part in parts[path] if part in programs and _starts(programs[part])

@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from guesskit.course import source
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import NAMED, Course, Stage
 from guesskit.course.played import FITS, checks_text, game_of
+from guesskit.intake import unnamed
+from guesskit.intake.unnamed import Play
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.names import spelling
 from guesskit.program.program import Program, read_program, unhidden
 from guesskit.program.whole_games import may_hold_two_games
 
-Play = Callable[[Sequence[Stage]], list[float]]  # the share of each stage's game that it earns
-
+_DEFINED = ("function", "class")
 # An exercise's name weighs 1 as evidence, and so does a word that only one stage has.
 _GAME_WEIGHT = 2  # more, for the game's own name
 _CLEAR_LEAD = 2
@@ -29,16 +30,25 @@ class FoundStage:
 
 
 def stages_in(
-    course: Course, cells: Sequence[Cell], files: Files = NO_FILES, play: Play | None = None
+    course: Course,
+    cells: Sequence[Cell],
+    files: Files = NO_FILES,
+    play: Play | None = None,
+    name: str = "",
 ) -> list[FoundStage]:
-    """The file's own stage first. Without `play`, only the names of its functions count."""
+    """The file's own stage first. Without `play`, none of its code is run. `name` is its path."""
     program = read_program(map(unhidden, cells), files)
-    defined = {spelling(name) for name in program.functions}
-    present = {
-        stage.name: {name for name in stage.exercise_names if spelling(name) in defined}
-        for stage in course.graded_stages
-    }
+    present = _present(course, program)
     named = _by_names(course, program, present)
+    if stages := unnamed.by_lesson(course, cells, name):
+        others = [found for found in named if found.stage not in stages and len(found.written) > 1]
+        return [_whole(stages, unnamed.has_answers(course, stages[0], cells)), *others]
+    is_written = bool(program.statements or program.broken)
+    if stage := unnamed.by_file_name(course, name):
+        return [_whole([stage], is_written)]
+    is_unsure = play and is_written and not (named and len(present[named[0].stage.name]) > 1)
+    if play and is_unsure and (stages := unnamed.by_running(course, play)):
+        return [_whole(stages, is_written)]
     games = {s.name: game for s in course.graded_stages if play and (game := game_of(course, s))}
     follows_a_lesson = any(game in present[s] and len(present[s]) > 1 for s, game in games.items())
     if not (play and games) or (follows_a_lesson and named[0].written) or not program.may_ask:
@@ -54,8 +64,36 @@ def stages_in(
     return _by_playing(course, program, named, games, play)
 
 
+def _whole(stages: list[Stage], is_written: bool) -> FoundStage:
+    first, *rivals = stages
+    written = frozenset(first.exercise_names if is_written else ())
+    return FoundStage(first, written, tuple(rival.name for rival in rivals))
+
+
+def _present(course: Course, program: Program) -> dict[str, set[str]]:
+    """By stage, the exercises that it defines. Any program may have a variable called `total`."""
+    defined = {spelling(name) for name in program.functions | program.classes}
+    present = {
+        stage.name: {e.name for e in stage.of_kind(*_DEFINED) if spelling(e.name) in defined}
+        for stage in course.graded_stages
+    }
+    is_known = any(present.values())
+    for stage in course.graded_stages:
+        variables = {
+            exercise.name for exercise in stage.of_kind(*NAMED) if exercise.kind not in _DEFINED
+        }
+        bound = variables & program.graph.bound if variables else set()
+        if present[stage.name] or len(bound) > 1 or (bound == variables and not is_known):
+            present[stage.name] |= bound
+    return present
+
+
 def _by_names(course: Course, program: Program, present: dict[str, set[str]]) -> list[FoundStage]:
     written = {spelling(name) for name in program.written}
+    others = {
+        e.name for s in course.graded_stages for e in s.of_kind(*NAMED) if e.kind != "function"
+    }
+    written |= {spelling(name) for name in others & program.answered} if others else set()
     stages = [stage for stage in course.graded_stages if present[stage.name]]
     if len(stages) > 1:
         # A solver with its own copy of the functions that it was given is still only a solver.

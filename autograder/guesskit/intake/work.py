@@ -11,6 +11,7 @@ class Work:
     notes: list[str] = field(default_factory=list)  # what had to be repaired, in plain words
     damaged: bool = False  # part of the work may be lost, so a person should look
     files: Files = field(default_factory=dict)  # those beside it that it may use
+    name: str = ""  # its path, with the name that the student gave it
 
 
 class Unreadable(Exception):

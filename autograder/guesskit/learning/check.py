@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.verification import verify
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
@@ -36,7 +37,7 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
             if place.name in stage.exercise_names:
                 raise GuesskitError(
                     f"`{place.name}` is an exercise, and this command takes a file. Give "
-                    f"{stage.notebook}, or nothing to check the lesson that you saved last."
+                    f"{stage.hand_in}, or nothing to check the lesson that you saved last."
                 )
         raise error_at(place, None, "cannot be read (No such file or directory).")
     if not place.is_dir():
@@ -58,7 +59,7 @@ def check_file(file: Path, chosen: Path | None) -> bool:
     stages = stages_of(course, work)
     if not stages:
         for stage in course.settings.stages:
-            if Path(stage.notebook).stem == file.stem and not stage.exercises:
+            if Path(stage.hand_in).stem == file.stem and not stage.exercises:
                 print(f"{stage.title} has no graded exercises, so there is nothing to check.")
                 return True
         example = course.graded_stages[0].exercises[0].name
@@ -67,11 +68,11 @@ def check_file(file: Path, chosen: Path | None) -> bool:
     graded = check_work(course, stages, work)
     for stage, results in zip(stages, graded, strict=True):
         print_stage(stage.title, results)
-    return all(result.status == "passed" for results in graded for result in results)
+    return all(result.is_done for results in graded for result in results)
 
 
 def stages_of(course: Course, work: Work) -> list[Stage]:
-    found = stages_in(course, work.cells, work.files, partial(play, course, work))
+    found = stages_in(course, work.cells, work.files, partial(play, course, work), work.name)
     return [held.stage for held in found]
 
 
@@ -86,9 +87,9 @@ def play(course: Course, work: Work, stages: Sequence[Stage]) -> list[float]:
 
 
 def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[ExerciseResult]]:
-    return with_grader(
-        course,
-        lambda grader: [grader.grade(stage, work.cells, files=work.files) for stage in stages],
-        stages=stages,
-        public_only=True,
-    )
+    def check(grader: Grader) -> list[list[ExerciseResult]]:
+        if not course.is_pack:
+            verify(grader, *stages)
+        return [grader.grade(stage, work.cells, files=work.files) for stage in stages]
+
+    return with_grader(course, check, stages=stages, public_only=True)

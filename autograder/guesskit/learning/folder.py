@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from guesskit.course.locate import PACK_FOLDER
+from guesskit.course.data_files import data_files
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
+from guesskit.course.pack import load_pack
 from guesskit.errors import GuesskitError, error_at
 from guesskit.intake.beside import files_beside, neighbours
 from guesskit.intake.copies import PlayWork
@@ -35,7 +37,7 @@ class LessonFile:
 
     @property
     def has_its_name(self) -> bool:
-        return self.path.stem == Path(self.stage.notebook).stem
+        return self.path.stem == Path(self.stage.hand_in).stem
 
 
 def working_folder(chosen: Path | None) -> Path:
@@ -55,20 +57,29 @@ def no_lessons(folder: Path) -> GuesskitError:
 
 def code_files(folder: Path) -> list[Path]:
     """Its notebooks and scripts, without editors' locks and drafts."""
-    paths = (p for p in folder.glob("*") if p.suffix.lower() in (".ipynb", ".py"))
+    stages = (
+        load_pack(pack).settings.stages
+        if ((pack := folder / PACK_FOLDER) / PACK_FILE).is_file()
+        else []
+    )
+    folders = {folder, *((folder / stage.hand_in).parent for stage in stages)}
+    paths = (p for f in folders for p in f.glob("*") if p.suffix.lower() in (".ipynb", ".py"))
     return sorted(p for p in paths if not p.name.startswith((".", "~", "#")) and p.is_file())
 
 
 def lesson_files(course: Course, folder: Path, play: PlayWork | None = None) -> list[LessonFile]:
     """An entry for each stage in each file. Of a stage's copies, the one in use comes first."""
     found, works = [], {}
-    for path in code_files(folder):
+    given = {
+        folder / s.beside(name) for s in course.graded_stages for name in data_files(course, s)
+    }
+    for path in (path for path in code_files(folder) if path not in given):
         with suppress(GuesskitError, OSError):
             works[path] = read_file(course, path), path.stat().st_mtime
     notebooks = [work for path, (work, _) in works.items() if path.suffix != ".py"]
     modules = {name for work in notebooks for name in read_program(work.cells, work.files).modules}
     for path, (work, saved) in works.items():
-        held = stages_in(course, work.cells, work.files, play and partial(play, work))
+        held = stages_in(course, work.cells, work.files, play and partial(play, work), work.name)
         for index, one in enumerate(held if path.name not in modules else []):
             if index == 0 or one.written:
                 found.append(LessonFile(path, one.stage, work, one.written, saved))
@@ -83,4 +94,6 @@ def read_file(course: Course, file: Path) -> Work:
         raise error_at(file, None, f"cannot be read ({error.strerror}).") from None
     except Unreadable as error:
         raise error_at(file, None, printable(str(error))) from None
-    return replace(work, files=files_beside(work.cells, neighbours(file))[0])
+    return replace(
+        work, files=files_beside(work.cells, neighbours(file))[0], name=file.resolve().as_posix()
+    )

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from guesskit.course.handout import starter_of
-from guesskit.course.model import Course
+from guesskit.course.model import NAMED, Course
 from guesskit.errors import GuesskitError, error_at
 from guesskit.intake.stages import stages_in
 from guesskit.learning.check import students_course
@@ -18,6 +18,8 @@ def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
     place = place or working_folder(None)
     course = students_course(chosen, place if place.is_dir() else place.parent)
     starter = starter_of(course, name)
+    if course.exercise(name)[1].kind not in NAMED:
+        raise GuesskitError(f"`{name}` has no starter of its own to put back.")
     document = read_document(_file_with(name, course, place) if place.is_dir() else place)
     stage, _ = course.exercise(name)
     held = [found.stage for found in stages_in(course, read_file(course, document.path).cells)]

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from guesskit.checking.kernel import history
-from guesskit.course.model import Stage
+from guesskit.checking.kernel import Saved, history
+from guesskit.course.handout import digest, load_handout
+from guesskit.course.model import Course, Stage
 from guesskit.intake.beside import files_beside, neighbours
 from guesskit.intake.notebooks import read_notebook
 from guesskit.intake.work import Unreadable
@@ -56,11 +57,38 @@ def unsaved(stage: Stage, namespace: Namespace) -> Unsaved | None:
     return found[0] if found and all(each.changed or each.absent for each in found) else None
 
 
-def saved_program(stage: Stage, namespace: Namespace) -> Program | None:
-    """What this notebook's file holds, with its modules."""
-    for path, saved in _this_notebook(stage, namespace)[-1:]:
-        return read_program(saved.cells, files_beside(saved.cells, neighbours(path))[0])
+def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
+    """What this notebook's file holds, with its modules. Failing that, the lesson's own file."""
+    paths = [path for path, _ in _this_notebook(stage, namespace)[-1:]]
+    for path in paths or [Path(Path(stage.notebook).name)]:
+        with suppress(OSError, Unreadable, RecursionError):
+            cells = read_notebook(decode(path.read_bytes())).cells
+            return cells, files_beside(cells, neighbours(path))[0]
     return None
+
+
+def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
+    """For a stage that its names may not tell: the one whose lesson the kernel has run most of."""
+    ran = {digest(cell) for cell in namespace.get("_ih", ())}
+    name = Path(str(namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME"))).name
+    stages = [
+        s for s in pack.graded_stages if len(s.of_kind("function")) < len(s.exercises) or s.file
+    ]
+
+    def evidence(stage: Stage) -> tuple[bool, int]:
+        is_here = Path(stage.hand_in).parent.name in ("", Path.cwd().name)
+        return is_here and Path(stage.notebook).name == name, len(
+            ran & {*load_handout(pack, stage).cells}
+        )
+
+    best = max(pack.graded_stages, key=evidence) if stages else None
+    return (
+        best
+        if best in stages
+        and evidence(best) > (False, 0)
+        and sum(evidence(s) == evidence(best) for s in pack.graded_stages) == 1
+        else None
+    )
 
 
 def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Program]]:
@@ -94,7 +122,7 @@ def _ran_here(saved: Program, stage: Stage, namespace: Namespace) -> bool:
     """Whether it is this stage's, and the kernel ran one of its cells other than a bare call."""
     ran = {cell.strip() for cell in namespace.get("_ih", ())}  # IPython's history
     sources = (saved.cell_of(s).source for s in saved.statements if s.binds)
-    return bool(saved.functions & set(stage.exercise_names)) and any(
+    return bool(saved.graph.bound & set(stage.exercise_names)) and any(
         text.strip() in ran for text in sources
     )
 

@@ -18,8 +18,13 @@ def copy_notebooks(
     received = supply.received_in(folder)
     pack = supply.supplier(course, folder, received)
     is_own = supply.supplies_itself(pack, folder)
-    copied, kept = [], []
+    copied, kept = list[str](), list[str]()
     for stage in pack.settings.stages:
+        new = supply.take_files(pack, stage, folder)
+        if stage.file:
+            (copied if stage.file in new else kept).append(stage.file)
+        if not stage.notebook:
+            continue
         name = script_name(stage.notebook) if scripts else stage.notebook
         if os.path.lexists(folder / name):
             kept.append(name)
@@ -38,7 +43,7 @@ def has_newer_lessons(folder: Path, scripts: bool) -> bool:
     pack = supply.supplier(None, folder, received)
     if supply.supplies_itself(pack, folder):
         return False
-    for stage in pack.settings.stages:
+    for stage in (stage for stage in pack.settings.stages if stage.notebook):
         newest = digests(supply.lesson_from(pack, stage, scripts).blocks)
         if newest not in received.versions.get(stage.name, [newest]):
             return True

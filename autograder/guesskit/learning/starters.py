@@ -45,7 +45,7 @@ def _definitions(text: str, name: str) -> list[slice]:
     nodes, broken = parse_cell(text)
     ends = {}  # by the index of the first line
     if any(name in part.names for part in broken):
-        heading = re.compile(rf"(?i:def)\s+{name}\b")
+        heading = re.compile(rf"(?i:def|class)\s+{name}\b")
         ends = {i: _end_of_broken(lines, i) for i, line in enumerate(lines) if heading.match(line)}
     for node in nodes:
         alone = sum(other.lineno == node.lineno for other in nodes) == 1
@@ -57,7 +57,7 @@ def _definitions(text: str, name: str) -> list[slice]:
 
 def _defines(node: ast.stmt, name: str) -> bool:
     match node:
-        case ast.FunctionDef(defined) | ast.Assign([ast.Name(defined)]):
+        case ast.FunctionDef(defined) | ast.ClassDef(defined) | ast.Assign([ast.Name(defined)]):
             return defined == name
     return False
 

@@ -51,4 +51,4 @@ def _without_answers(course: Course, stage: Stage, folder: Path) -> Progress:
 
 
 def _named_for(stage: Stage, folder: Path) -> list[Path]:
-    return [path for path in code_files(folder) if path.stem == Path(stage.notebook).stem]
+    return [path for path in code_files(folder) if path.stem == Path(stage.hand_in).stem]

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from guesskit.course.data_files import data_files
 from guesskit.course.handout import HANDOUT_FILE, load_handout
 from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER, bundled_folder, course_folder
 from guesskit.course.model import Course, Stage
@@ -108,17 +109,37 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
         raise GuesskitError(f"Cannot write to {folder} ({reason}). Name another folder.") from None
 
 
+def take_files(pack: Course, stage: Stage, folder: Path) -> list[str]:
+    """Bring what lies beside a lesson. A data file is replaced only if nobody changed it."""
+    built, new = pack.folder.parent, []
+    is_listed = pack.stage_file(stage, HANDOUT_FILE).is_file()
+    earlier = data_files(replace(pack, folder=folder / PACK_FOLDER), stage)
+    untouched = {stage.beside(name): data for name, data in earlier.items()}
+    for name in load_handout(pack, stage).beside if is_listed else []:
+        path = folder / name
+        if (built / name).is_file() and (
+            not path.exists() or path.read_bytes() == untouched.get(name)
+        ):
+            new += [] if path.exists() else [name]
+            write_files(folder, {name: (built / name).read_bytes()})
+    return new
+
+
 def take_pack(pack: Course, folder: Path, received: Received) -> None:
     """Bring the folder's pack up to date, which holds none of the learner's work."""
     built = pack.folder.parent
     names = [path.relative_to(built) for path in pack.folder.rglob("*") if path.is_file()]
-    names = [name for name in names if name != RECORD and BACKUPS not in name.parents]
+    names = [
+        name
+        for name in names
+        if name != RECORD and BACKUPS not in name.parents and name.suffix != ".pyc"
+    ]
     is_bundled = built.resolve() == (bundled_folder() / NOTEBOOKS).resolve()
     received.origin = _BUNDLED if is_bundled else str(built.resolve())
     record = json.dumps({"format": _RECORD_FORMAT, **asdict(received)}) + "\n"
     files = {str(name): (built / name).read_bytes() for name in names}
     if earlier := earlier_stages(pack, folder):
-        stages = sorted(earlier + pack.settings.stages, key=lambda stage: stage.notebook)
+        stages = sorted(earlier + pack.settings.stages, key=lambda stage: stage.hand_in)
         whole = replace(pack, settings=replace(pack.settings, stages=stages))
         files[str(Path(PACK_FOLDER, PACK_FILE))] = settings_json(whole).encode()
     write_files(folder, {str(RECORD): record.encode(), **files})

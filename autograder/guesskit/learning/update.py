@@ -23,15 +23,18 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
             "`guesskit update --course THAT_FOLDER` here."
         )
     # Everything is read before anything is written, so a damaged file stops it at the start.
-    files = lesson_files(_with_earlier_stages(pack, folder), folder)
+    every = lesson_files(_with_earlier_stages(pack, folder), folder)
+    files = [file for file in every if file.stage.notebook and file.path.name != file.stage.module]
+    stages = [stage for stage in pack.settings.stages if stage.notebook]
     documents = _documents(pack, folder, files)
     kinds = {file.path.suffix.lower() == ".py" for file in files}
     kinds |= {document.notebook is None for _, document in documents}
-    if not kinds:
+    if not (kinds or every):
         raise no_lessons(folder)
+    kinds = kinds or {False}
     lessons = {
         (stage.name, script): supply.lesson_from(pack, stage, script)
-        for stage in pack.settings.stages
+        for stage in stages
         for script in kinds
     }
     rewritten = []
@@ -48,7 +51,9 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         for name in merged.new_starters:
             say(f"  The starter of `{name}` has changed. Read that exercise again.")
     for stage in pack.settings.stages:
-        for script in kinds:
+        for name in supply.take_files(pack, stage, folder):
+            say(f"{name}: new")
+        for script in kinds if stage.notebook else ():
             lesson = lessons[stage.name, script]
             supply.write_files(folder, lesson.pictures)
             received.note(stage, lesson.blocks)
@@ -71,9 +76,11 @@ def _with_earlier_stages(pack: Course, folder: Path) -> Course:
 
 def _documents(pack: Course, folder: Path, files: list[LessonFile]) -> list[tuple[Stage, Document]]:
     """Each file that has a lesson's name, and the copy in use of each lesson under any name."""
-    stages = pack.settings.stages
-    names = {name: s for s in stages for name in (s.notebook, script_name(s.notebook))}
-    found = {path: names[path.name] for path in code_files(folder) if path.name in names}
+    stages = [stage for stage in pack.settings.stages if stage.notebook]
+    names = {
+        folder / n: s for s in stages for n in (s.notebook, script_name(s.notebook)) if n != s.file
+    }
+    found = {path: names[path] for path in code_files(folder) if path in names}
     for stage in stages:
         in_use = next((file for file in files if file.stage is stage), None)
         if in_use and sum(file.path == in_use.path for file in files) == 1:

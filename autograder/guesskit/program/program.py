@@ -1,5 +1,6 @@
 """A hand-in as a list of statements. Work is found by name, never by a cell's metadata."""
 
+import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -42,6 +43,16 @@ class Program:
         """Those of its functions that are more than a starter."""
         real = [s.functions for s in self._everywhere if not s.blank]
         return set[str]().union(*real, *(broken.names for _, broken in self.broken))
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {s.node.name for s in self._everywhere if isinstance(s.node, ast.ClassDef)}
+
+    @cached_property
+    def answered(self) -> set[str]:
+        """All that it binds to more than a starter: functions, classes and variables."""
+        real = [s.binds for s in self._everywhere if not s.blank and s.kind != "import"]
+        return self.written.union(*real)
 
     @property
     def may_ask(self) -> bool:
@@ -91,7 +102,11 @@ def read_program(cells: Iterable[Cell], files: Files = NO_FILES) -> Program:
     modules = own_modules(statements, files)
     broken = [(c, part) for c in (*code, *modules.values()) for part in read_cell(c.source)[1]]
     whole = Program(statements, broken, code, files, modules)
-    return whole.only(s for s in statements if not (s.blank and s.binds & whole.written))
+
+    def is_replaced(starter: Statement) -> bool:
+        return bool(starter.binds & (whole.written if starter.functions else whole.answered))
+
+    return whole.only(s for s in statements if not (s.blank and is_replaced(s)))
 
 
 def unhidden(cell: Cell) -> Cell:

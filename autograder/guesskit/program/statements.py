@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Literal
 
+from guesskit.course.reference import is_stub
 from guesskit.program.blank import is_blank
 from guesskit.program.names import Names, names_of
 from guesskit.program.syntax import Broken, broken_by, parse_cell
@@ -72,6 +73,11 @@ class Statement:
     @cached_property
     def blank(self) -> bool:
         """Whether it is an untouched starter."""
+        match self.node:
+            case ast.Assign([ast.Name()], ast.Constant(value)):
+                return value is ...
+            case ast.ClassDef(body=body):
+                return is_stub(self.node) and not isinstance(body[-1], ast.Pass)
         name = self.node.name if isinstance(self.node, ast.FunctionDef) else None
         inner = (c for c in self.code.co_consts if isinstance(c, CodeType) and c.co_name == name)
         return any(map(is_blank, inner))

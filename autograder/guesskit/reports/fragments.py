@@ -110,6 +110,8 @@ def _mark(tone: wording.Tone) -> str:
 def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
     tone = wording.tone(result)
     parts = [evidence_html(result.evidence)] if result.evidence else []
+    if result.answer:
+        parts.append(f'<pre title="the answer">{escape(result.answer)}</pre>')
     if result.explanation:
         parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
     parts += [*map(paragraphs, result.notes), _replay(result.evidence)]
@@ -117,7 +119,7 @@ def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
         parts.append(paragraphs(" ".join(wording.why_held(result))))
     elif tone != "todo" and result.rules:
         parts.append(_rules(result.rules, folded=brief and tone == "fail"))
-    if hints and tone in ("fail", "todo"):
+    if hints and tone in ("fail", "todo") and not result.by_hand:
         parts.append(f"<p>Next: <code>{escape(wording.hint_call(result.name))}</code></p>")
     return "".join(parts)
 

@@ -45,7 +45,7 @@ def fill(
     _refuse_other_file(roster, wanted.system)
     column = find_column(roster, wanted.system.upload, wanted.column)
     out_of, mark = _out_of(roster, wanted, column), decimal_mark(roster)
-    factor = out_of / sum(wanted.stages.values()) if out_of else 1
+    factor = out_of / points if out_of and (points := sum(wanted.stages.values())) else 1
     grades = defaultdict(list)
     for grade in reported:
         if grade.meant_for is None or grade.meant_for in wanted.stages:

@@ -44,7 +44,7 @@ def stage_lines(
     name_width = max((len(result.name) for result in results), default=0)
     apart = True
     for result in results:
-        brief = wording.tone(result) in ("pass", "todo")
+        brief = wording.tone(result) in ("pass", "todo", "done")
         detail = list(_notes(result, width) if brief else _detail(result, hints, width))
         if apart or not brief:
             yield "", ""
@@ -68,6 +68,7 @@ def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator
     tone = wording.tone(result)
     if result.evidence:
         yield from _evidence(result.evidence, width)
+    yield from _verbatim(result.answer, "      ")
     yield from _prose(result.explanation, width)
     yield from _notes(result, width)
     yield from _replay(result.evidence)
@@ -78,7 +79,7 @@ def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator
             mark = wording.MARKS[wording.tone(rule)]
             style = "quiet" if rule.status == "passed" else ""
             yield from _prose(wording.rule_label(rule), width, f"    {mark} ", style)
-    if hints and tone in ("fail", "todo"):
+    if hints and tone in ("fail", "todo") and not result.by_hand:
         yield f"  Next: {wording.hint_call(result.name)}", ""
 
 

@@ -42,7 +42,7 @@ def print_progress(title: str, stages: Sequence[Progress]) -> None:
     scores = max(len(_points(s)) for s in stages) + 2
     for progress in stages:
         tones = [wording.tone(result) for result in progress.results]
-        marks = [text(wording.MARKS[tone], _STYLES[tone]) for tone in tones]
+        marks = [text(wording.MARKS[tone], _STYLES.get(tone, "")) for tone in tones]
         row = [text(progress.stage.title, "", titles), *marks, text("", "", most - len(marks))]
         file = text(progress.file or "(no file)", "dim")
         console.print(Text.assemble(*row, text(_points(progress), "", scores), file))
@@ -81,4 +81,6 @@ def _next(stages: Sequence[Progress]) -> list[str]:
             return [f"Next: {progress.stage.title}. {how}"]
     if any(result.needs_review for progress in stages for result in progress.results):
         return ["Nothing is left to do, but the checks could not decide those marked ?."]
+    if any(result.status == "answered" for progress in stages for result in progress.results):
+        return ["Nothing is left to do. Those marked • get their points after you hand in."]
     return ["Every check passes. You have finished the course!"]

@@ -67,6 +67,8 @@ def class_lines(report: ClassReport, out: Path, changed: Sequence[str] = ()) -> 
     yield from section("Final scores that this run has changed", changed)
     yield from section("Notes", report.notes)
     yield ""
+    if any(e.by_hand and e.needs_review for result in to_look_at for e in result.exercises):
+        yield f"To mark an answer: guesskit adjust {out} STUDENT --exercise NAME --score N"
     if to_look_at:
         yield f"To settle one: guesskit adjust {out} STUDENT --accept (or --score N)"
     yield f"Class page: {out / 'index.html'}"

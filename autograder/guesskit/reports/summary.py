@@ -73,10 +73,14 @@ def summarise(stage: Stage, results: Sequence[SubmissionResult]) -> StageSummary
         scores=[result.score for result in final],
         waiting=len(own) - len(final),
         bands=[bands[band] for band in range(BANDS)],
-        pass_rates=[_pass_rate(name, by_exercise[name]) for name in stage.exercise_names],
+        pass_rates=[
+            _pass_rate(e.name, by_exercise[e.name]) for e in stage.exercises if not e.dropped
+        ],
         mistakes=sorted(mistakes, key=lambda mistake: -mistake.count),
         unnamed_failures=sum(
-            wording.tone(e) == "fail" and not e.mistake for r in final for e in r.exercises
+            wording.tone(e) == "fail" and not (e.mistake or e.by_hand)
+            for r in final
+            for e in r.exercises
         ),
     )
 

@@ -76,12 +76,14 @@ def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
     """An exercise's card, where nothing is left "to do", with what the instructor changed."""
     verdict, remarks = "", []
     earned = wording.points(exercise.score, exercise.max_score)
+    if wording.tone(exercise) == "done":  # the whole stage has a manual score
+        verdict = "counted in the total" if exercise.max_score else ""
     if wording.tone(exercise) == "todo":
         verdict = f"not written, {earned}" if class_report.is_final(submission) else "not found"
     for change in submission.manual:
         if change.exercise == exercise.name and change.score is not None:
-            verdict = f"{earned}, set by your instructor"
-            if change.automatic is not None:
+            verdict = f"{earned}, {'marked' if exercise.by_hand else 'set'} by your instructor"
+            if change.automatic is not None and not exercise.by_hand:
                 remarks.append(f"The checks gave {wording.count(change.automatic, 'point')}.")
         if change.exercise == exercise.name and change.comment:
             remarks.append(f"Your instructor writes: {change.comment}")

@@ -10,7 +10,17 @@ from guesskit.results.records import ExerciseResult
 __all__ = ["encodable", "one_line", "print_stage", "printable"]
 
 _STYLES = {"title": "bold", "pass": "green", "fail": "bold red", "review": "yellow", "quiet": "dim"}
-_IN_ASCII = {"✓": "+", "✗": "x", "○": "-", "←": "<-", "«": "<<", "»": ">>", "…": "...", "−": "-"}
+_IN_ASCII = {
+    "✓": "+",
+    "✗": "x",
+    "○": "-",
+    "•": "*",
+    "←": "<-",
+    "«": "<<",
+    "»": ">>",
+    "…": "...",
+    "−": "-",
+}
 
 
 def print_stage(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> None:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from typing import Literal
 
 from guesskit.results.doubts import doubts_of, sentence
-from guesskit.results.records import ExerciseResult, Line, RuleResult
+from guesskit.results.records import ExerciseResult, Line, RuleResult, maximum
 
-Tone = Literal["pass", "fail", "todo", "review"]
+Tone = Literal["pass", "fail", "todo", "review", "done"]
 
-MARKS: dict[Tone, str] = {"pass": "✓", "fail": "✗", "todo": "○", "review": "?"}
+MARKS: dict[Tone, str] = {"pass": "✓", "fail": "✗", "todo": "○", "review": "?", "done": "•"}
 MARK_NAMES: dict[Tone, str] = {
     "pass": "passed",
     "fail": "failed",
     "todo": "to do",
     "review": "needs review",
+    "done": "answered",
 }
+_TONES: dict[str, Tone] = {"passed": "pass", "missing": "todo", "answered": "done"}
 WRONG_TURN = "goes wrong here"
 _UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
 
@@ -24,7 +26,7 @@ _OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
 def tone(result: ExerciseResult | RuleResult) -> Tone:
     if isinstance(result, ExerciseResult) and result.needs_review:
         return "review"
-    return "pass" if result.status == "passed" else "todo" if result.status == "missing" else "fail"
+    return _TONES.get(result.status, "fail")
 
 
 def number(value: float) -> str:
@@ -42,23 +44,38 @@ def points(score: float, max_score: float) -> str:
 
 def verdict(result: ExerciseResult) -> str:
     """What stands beside an exercise's name."""
-    earned = points(result.score, result.max_score)
+    earned, worth = (
+        points(result.score, result.max_score),
+        f"worth {count(result.max_score, 'point')}",
+    )
+    if result.extra:
+        earned, worth = f"{earned} of extra credit", f"{worth} of extra credit"
+    if not result.max_score:
+        earned = worth = "not counted" if result.skipped and not result.rules else "practice"
+    if result.needs_review and result.by_hand:
+        return f"{'not marked yet' if result.is_done else 'no answer found'}, {worth}"
     if result.needs_review:
-        so_far = f"{earned} so far" if result.score else f"worth {count(result.max_score, 'point')}"
-        return f"needs review, {so_far}"
+        return f"needs review, {f'{earned} so far' if result.score else worth}"
+    if result.status == "answered":
+        return f"marked after you hand in, {worth}" if result.max_score else worth
     if result.status == "missing":
-        return f"not written yet, worth {count(result.max_score, 'point')}"
+        return f"not written yet, {worth}"
     cause = {"error": ", stopped by an error", "timeout": ", ran out of time"}
     return earned + cause.get(result.status, "")
 
 
 def why_held(result: ExerciseResult) -> list[str]:
+    if result.by_hand:
+        return []
     found = [sentence(d, result.name) for d in doubts_of(result) if d.code != "undecided"]
     return [*found, "A person decides this score."] if found else [_UNDECIDED]
 
 
 def total(results: Sequence[ExerciseResult]) -> str:
-    score, max_score = sum(r.score for r in results), sum(r.max_score for r in results)
+    score, max_score = sum(r.score for r in results), maximum(results)
+    if later := maximum(result for result in results if tone(result) == "done"):
+        now = f"{points(score, max_score - later)}, and " if max_score > later else ""
+        return f"{now}{count(later, 'point')} to be marked after you hand in"
     if not any(result.needs_review for result in results):
         return points(score, max_score)
     if not score:
@@ -71,7 +88,7 @@ def outlook(results: Sequence[ExerciseResult]) -> str:
     tones = [tone(result) for result in results]
     left = [result for result in results if tone(result) in ("fail", "todo")]
     if not left:
-        if "review" in tones:
+        if "review" in tones or "done" in tones:
             return "Nothing else is left to do."
         return "Every check passes." if results else "There are no exercises here."
     jobs = [(tones.count("fail"), "fix"), (tones.count("todo"), "write")]

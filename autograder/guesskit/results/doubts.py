@@ -25,6 +25,11 @@ SENTENCES = {
     " that the checks did not find. It may say the same in others.",
     "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
     "two_stages": "The file may be meant for {stages} instead.",
+    "unmarked": "`{exercise}` waits to be marked by hand.",
+    "no_answer": "`{exercise}` is marked by hand, and no answer to it was found.",
+    "unclear_answer": "`{exercise}` is {what}, which the checks cannot read as an answer.",
+    "unsure_place": "`{exercise}` fails, and its place in the notebook had to be guessed.",
+    "odd_test_cell": "The test cell `{exercise}` {what}. It has the score that nbgrader gives.",
 }
 
 
@@ -41,6 +46,10 @@ def doubts_of(result: ExerciseResult) -> list[Doubt]:
 
 def sentences(*results: ExerciseResult) -> list[str]:
     return list(dict.fromkeys(sentence(d, r.name) for r in results for d in doubts_of(r)))
+
+
+def skipped_notice(exercise: str, test: str) -> str:
+    return f"The reference skips `{test}`, so it is left out of the total of `{exercise}`."
 
 
 def _listed(names: list[str]) -> str:

@@ -1,9 +1,11 @@
 """The records of a grading. Every report is a view of them. All of their text is plain text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Status = Literal["passed", "failed", "missing", "error", "timeout"]
+# "answered": there is an answer of the right form, and its worth is not known here.
+Status = Literal["passed", "failed", "missing", "error", "timeout", "answered"]
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,22 @@ class ExerciseResult:
     rules: list[RuleResult] = field(default_factory=list)
     needs_review: bool = False  # the grader could not decide, so the score is not final
     doubts: list[Doubt] = field(default_factory=list)  # why not
+    extra: bool = False  # its points are no part of the maximum
+    by_hand: bool = False  # a person marks it
+    answer: str = ""  # what that person reads
+    skipped: list[str] = field(default_factory=list)  # checks that count for nobody
+
+    @property
+    def share(self) -> float:
+        """Of its points. For practice, of its rules."""
+        if self.max_score:
+            return self.score / self.max_score
+        return sum(rule.status == "passed" for rule in self.rules) / max(len(self.rules), 1)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether nothing is left for the student to do."""
+        return self.status in ("passed", "answered")
 
 
 @dataclass(frozen=True)
@@ -100,7 +118,11 @@ class SubmissionResult:
 
     @property
     def max_score(self) -> float:
-        return round(sum(exercise.max_score for exercise in self.exercises), 2) or self.points
+        return maximum(self.exercises) or self.points
+
+
+def maximum(results: Iterable[ExerciseResult]) -> float:
+    return round(sum(result.max_score for result in results if not result.extra), 2)
 
 
 def exercise_from_dict(data: dict[str, Any]) -> ExerciseResult:

@@ -26,12 +26,15 @@ class Chance:
         self._steer: str | None = None
         self._entropy = random.Random(0)
         self._start = self._children = 0
+        self.own_seeds = False  # outside games, a seed that the code sets always counts
+        self.own_clock = False
 
     def start(self, seed: int, steer: str | None = None) -> None:
         """Begin a repeatable run. `steer` makes the first draws the "low"est or "high"est."""
         _seed(_SHARED, seed)
         self._start, self._children, self._steer, self.draws = seed, 0, steer, []
-        for value in [value for names in self._home.namespaces() for value in names.values()]:
+        namespaces = [] if self.own_seeds else self._home.namespaces()
+        for value in [value for names in namespaces for value in names.values()]:
             if type(value) is random.Random:
                 _seed(value, self._next_seed())
             elif type(value).__module__ == "numpy.random._generator":
@@ -92,7 +95,9 @@ class Chance:
     def _is_fixed(self, seed: object) -> bool:
         """Whether a seed is written in the code. That one stays: it makes every game the same."""
         if type(seed) not in (int, str):
-            return False
+            return self.own_seeds and type(seed).__module__ == "numpy"
+        if self.own_seeds:
+            return True
         for frame in self._watchdog.student_frames()[:1]:
             constants = (frame.f_globals.get(n) for n in frame.f_code.co_names if n.isupper())
             return seed in frame.f_code.co_consts or any(value is seed for value in constants)
@@ -100,7 +105,7 @@ class Chance:
 
     def _now_ns(self) -> int:
         """For student code the clock follows the seed too, since a secret can be made from it."""
-        if not self._home.owns(sys._getframe(2).f_globals):
+        if self.own_clock or not self._home.owns(sys._getframe(2).f_globals):
             return _time_ns()
         self._children += 1
         return 1_700_000_000 * 10**9 + self._start * 37_123_456_789 + self._children * 310_007_919

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -35,9 +36,12 @@ class _Line:
     def send(self, message: object) -> None:
         channel.send(lambda data: os.write(self.outgoing, data), _dumps(message).encode())
 
-    def ask(self, question: Message) -> Any:
+    def ask(self, runner: Runner, question: Message) -> Any:
+        """Before it answers, a callback of the check's may make requests of its own."""
         self.send({"ask": question})
-        return self.receive()
+        while type(answer := self.receive()) is dict and "op" in answer:
+            self.send({"reply": runner.handle(answer)})
+        return answer
 
 
 def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
@@ -45,7 +49,7 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
     line = _Line(incoming, outgoing)
     main = sys.modules["__main__"] = ModuleType("__main__")
     runner = Runner(vars(main), confinement.folder)
-    runner.ask = line.ask
+    runner.ask = partial(line.ask, runner)
 
     def announce(index: int, seconds: float) -> None:
         line.send({"step": index})
@@ -69,7 +73,9 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
             if request.get("gate") and (descriptor := _serve_forks(line, folder)):
                 line.incoming = line.outgoing = descriptor
             request = line.receive()
-            longest = [step["seconds"] for step in request.get("steps", ())]
+            longest = (
+                [step["seconds"] for step in request["steps"]] if request["op"] == "run" else []
+            )
             _kill_when_stuck(runner, max([request["limits"]["call_seconds"], *longest]))
             reply = runner.handle(request)
 
@@ -82,7 +88,9 @@ def _prepare(runner: Runner, request: Message, confinement: Confinement, line: i
             import_module(name)
     stand_ins.install(given, Shell(runner.home))
     confinement.confine(request["limits"], line if request["gate"] else None)
-    write_files(confinement.folder, request["files"])
+    runner.given = request["given_files"]
+    write_files(confinement.folder, {**request["files"], **runner.given})
+    runner.follow(request["outline"])
     runner.loans.forms = request["lent"]
     if request["is_script"]:
         sys.argv = [str(Path(confinement.folder, "program.py"))]

@@ -9,9 +9,5 @@ def serve_once() -> None:
     zygote.serve_once(serve)
 
 
-def serve_forks() -> None:
-    zygote.serve_forks(serve, warm_up)
-
-
-def serve_forks_with_numpy() -> None:
-    zygote.serve_forks(serve, warm_up, "numpy.random")
+def serve_forks(*libraries: str) -> None:
+    zygote.serve_forks(serve, warm_up, *libraries)

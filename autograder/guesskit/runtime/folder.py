@@ -1,11 +1,11 @@
-"""In the child: the student's folder, which each exercise finds as the program left it."""
+"""The student's folder: each exercise finds it as the program left it, or as a check lays it."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from guesskit.sandbox.confinement import MOST_OPEN_FILES
+from guesskit.sandbox.scratch import MOST_OPEN_FILES
 
 
 def write_files(folder: str, files: Mapping[str, bytes]) -> None:
@@ -45,3 +45,30 @@ class FolderState:
 
     def _paths(self) -> list[Path]:
         return sorted(self._folder.rglob("*")) if any(self._folder.iterdir()) else []
+
+
+def lay_out(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Make these the only files, besides Python modules."""
+    for name in _data_files(folder).keys() - files.keys():
+        (folder / name).unlink()
+    present = _data_files(folder)
+    changed = {
+        n: data for n, data in files.items() if n not in present or present[n].read_bytes() != data
+    }
+    write_files(str(folder), changed)
+
+
+def changes(folder: Path, files: Mapping[str, bytes]) -> dict[str, str | None]:
+    """How its files differ from these: each one's bytes as Latin-1 text, or None if it is gone."""
+    now = {name: path.read_bytes() for name, path in _data_files(folder).items()}
+    gone = dict.fromkeys(name for name in files if name not in now and not name.endswith(".py"))
+    return gone | {n: data.decode("latin-1") for n, data in now.items() if files.get(n) != data}
+
+
+def _data_files(folder: Path) -> dict[str, Path]:
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    return {
+        name: path
+        for name, path in paths.items()
+        if path.is_file() and path.suffix not in (".py", ".pyc") and not name.startswith(".")
+    }

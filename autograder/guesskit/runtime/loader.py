@@ -71,7 +71,7 @@ def load(runner: Runner, request: Message, announce: Callable[[int, float], None
         "problems": problems,
         "missed": missed,
         "settled": [settled, settled_seconds],
-        "states": {name: runner.describe(name) for name in request["exercises"]},
+        "states": {n: runner.describe(n, kind) for n, kind in request["exercises"].items()},
     }
 
 

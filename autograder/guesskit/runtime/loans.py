@@ -1,5 +1,6 @@
 """Put lent helpers in place. The checking process answers them, so no solution is ever here."""
 
+import marshal
 import random
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,9 @@ class Loans:
 
     def put_in_place(self) -> None:
         for name, form in self.forms.items():
+            if "value" in form:  # a variable, which the next statement may change again
+                self._home.namespace[name] = wire.decode(form["value"])
+                continue
             for names in self._home.namespaces():
                 own, key = names.get(name), (id(names), name)
                 is_open = callable(own) or (name not in names and names is self._home.namespace)
@@ -51,6 +55,11 @@ class Loans:
                 # Without arguments a helper may be drawing a secret, which must follow the seed.
                 seed = 0 if arguments else random.getrandbits(32)
             key = calls.flat([arguments, named, seed] if named or seed else arguments)
+            if form["exact"]:  # marshal would take an array for its bytes
+                encoded = wire.encode([arguments, named], wire.EXACT)
+                found = self._consult({"helper": name, "arguments": encoded, "seed": seed})
+                value: Any = refuse() if found is None else wire.decode(marshal.loads(found))
+                return iter(value) if form["is_generator"] else value
             if key is None or key not in answers:
                 if not (answer := self.ahead.get(name, {}).get(key)):
                     encoded = wire.encode([arguments, named])

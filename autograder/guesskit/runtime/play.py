@@ -32,12 +32,14 @@ def play_once(
         question = prompt if prompt.strip(" >:") else "".join(screen.pieces[-4:])
         question = question.rstrip().rpartition("\n")[2][-300:]
         screen.write(prompt)
-        for pattern, answer in request["side_questions"]:
+        for pattern, answer in () if waiting and plan["literal"] else request["side_questions"]:
             if side_questions < _MOST_SIDE_QUESTIONS and re.search(pattern, question):
                 side_questions += 1
                 screen.write(f"{answer}\n")
                 game["keys"].append(answer)
                 return str(answer)
+        if plan["ends_input"] and not waiting:
+            raise EOFError("EOF when reading a line")
         game["printed"].append(screen.take())
         game["prompts"].append(prompt)
         entry = waiting.pop(0) if waiting else None

@@ -2,17 +2,21 @@
 
 import inspect
 import marshal
-from collections.abc import Callable, Iterable, Iterator
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from guesskit.program.blank import is_blank
-from guesskit.runtime import calls, state
+from guesskit.program.blank import is_blank, is_blank_class
+from guesskit.runtime import calls, folder, state, whole_runs
 from guesskit.runtime.home import Home, Namespace
 from guesskit.runtime.loans import Loans
+from guesskit.runtime.objects import Objects
 from guesskit.runtime.play import play_once, unplayed
 from guesskit.runtime.surroundings import Surroundings, finish
+from guesskit.runtime.uses import Refused, use
 from guesskit.runtime.watchdog import Watchdog
 
 Message = dict[str, Any]
@@ -20,21 +24,46 @@ Ask = Callable[[Message], Any]  # a question to the checks, in the middle of a r
 
 
 class Runner:
-    def __init__(self, namespace: Namespace, folder: str = "") -> None:
-        self.home = Home(namespace, folder)
+    def __init__(self, namespace: Namespace, own_folder: str = "") -> None:
+        self.home = Home(namespace, own_folder)
         self.watchdog = Watchdog(self.home)
         self.around = Surroundings(self.watchdog)
         self.ask: Ask = lambda question: None
         self.loans = Loans(self.home, self.consult)
+        self.objects = Objects(self.consult, self._look_up)
         self.opening = ""  # what the program printed as it was loaded
         self.restore_folder: Callable[[], None] = lambda: None
+        self.given: Mapping[str, bytes] = {}  # the stage's data files
+        self.working_folder = own_folder
         self._remembered: dict[str, object] = {}
         self._at_the_start: Namespace | None = None
+        self._before_the_rule: list[state.Snapshot] = []
+        self._replaced: dict[str, Any] = {}  # the functions that a check has put others in place of
+        self._is_running = False
+        self._chance: Any = None  # as the last cell left it
+
+    def follow(self, outline: Message) -> None:
+        """`outline` says what the stage's reference is made of."""
+        self.objects.outline, self.around.chance.own_seeds = outline, outline["own_seeds"]
 
     def handle(self, request: Message) -> Message:
         if request["op"] == "describe":
-            return self.describe(request["name"])
-        return {"call": self._call, "play": self._play, "run": self._run}[request["op"]](request)
+            return self.describe(request["name"], request.get("kind", "function"))
+        if request.get("reset"):
+            self.reset()
+        act = getattr(self, f"_{request['op']}")
+        if (laid := request.get("files")) is None or self._is_running:
+            return act(request)  # type: ignore[no-any-return]
+        files, place = {**self.given, **laid}, Path(self.working_folder)
+        folder.lay_out(place, files)
+        return {**act(request), "files": folder.changes(place, files)}
+
+    def reset(self) -> None:
+        """Undo what a rule's calls have done to global variables and to files."""
+        while self._before_the_rule:
+            self._before_the_rule.pop().restore()
+        self._replaced.clear()
+        self.restore_folder()
 
     @contextmanager
     def running(self, limits: Message, steerable: bool = False) -> Iterator[None]:
@@ -43,7 +72,11 @@ class Runner:
             self.around.installed(steerable),
             self.watchdog.watching(limits["call_seconds"], limits["rule_seconds"]),
         ):
-            yield
+            self._is_running = True
+            try:
+                yield
+            finally:
+                self._is_running = False
 
     def consult(self, question: Message) -> Any:
         self.watchdog.shielded = True
@@ -64,10 +97,16 @@ class Runner:
             if callable(value := self.home.namespace.get(name)):
                 self._remembered[name] = value
 
-    def describe(self, name: str) -> Message:
+    def describe(self, name: str, kind: str = "function") -> Message:
+        if kind not in ("function", "class"):
+            values = [names[name] for names in self.home.namespaces() if name in names]
+            return {"state": "absent" if not values else "blank" if values[0] is ... else "written"}
         function = self._find(name)
         if function is None:
             return {"state": "overwritten" if name in self.home.namespace else "absent"}
+        if kind == "class":
+            is_starter = name in self.objects.outline["written"] and is_blank_class(function)
+            return {"state": "blank" if is_starter else "written"}
         code = getattr(inspect.unwrap(function), "__code__", None)
         is_written = not (code and is_blank(code))
         needs = is_written and not calls.accepts(function, 0)
@@ -78,26 +117,109 @@ class Runner:
         found = [main.get(name), self._remembered.get(name), *(m.get(name) for m in modules)]
         return next((value for value in found if callable(value)), None)
 
-    def _call(self, request: Message) -> Message:
-        name, count = request["name"], request["arguments"]
-        self.loans.ahead = request.get("loans") or {}
+    def _look_up(self, name: str, must_be_callable: bool = True) -> object:
+        values = [names[name] for names in self.home.namespaces() if name in names]
+        if not must_be_callable and values:
+            if values[0] is ...:
+                raise Refused({"kind": "starter", "stack": [], "name": name})
+            return values[0]
+        if (function := self._replaced.get(name) or self._find(name)) is None:
+            raise Refused({"kind": "absent", "stack": [], "name": name})
+        return function
+
+    def _adapted(self, name: str, function: Any, count: int, request: Message) -> Any:
+        """The function, or a wrapper that passes some of its arguments in global variables."""
         forms: dict[str, list[str | None]] = request["or_globals"]
         or_globals = forms.get(name, [])
         positions: list[int] | None = list(range(count))
-        if (function := self._find(name)) is None:
-            return _refusal({"kind": "absent", "stack": [], "name": name})
         if not calls.accepts(function, count):
             positions = calls.passed_positions(function, or_globals)
         if positions is None:
-            return _refusal(calls.wrong_signature(function, count))
+            raise Refused(calls.wrong_signature(function, count))
         # A helper in the globals form needs the globals, even if this function has arguments.
         if or_globals and not all(
             calls.accepts(self._find(other), len(names)) for other, names in forms.items()
         ):
             own = getattr(function, "__globals__", {})
             namespace = own if self.home.owns(own) else self.home.namespace
-            function = calls.through_globals(function, namespace, or_globals, positions)
+            return calls.through_globals(function, namespace, or_globals, positions)
+        return function
 
+    def _use(self, request: Message) -> Message:
+        """What it does lasts until the rule ends."""
+        target, forms = request["arguments"][0], request["or_globals"]
+        name = target.get("name", "") if isinstance(target, dict) else ""
+
+        def adapt(function: Any, count: int, named: Message) -> Any:
+            is_plain = named or name not in forms
+            return function if is_plain else self._adapted(name, function, count, request)
+
+        def bind(name: str, value: object) -> None:
+            self._before_the_rule.append(state.Snapshot(self.home, [name]))
+            self._replaced.setdefault(name, self._find(name))
+            for names in [n for n in self.home.namespaces() if name in n] or [self.home.namespace]:
+                names[name] = value
+
+        def look_up(name: str, must_be_callable: bool) -> object:
+            value = self._look_up(name, must_be_callable)
+            return [] if callable(value) and not isinstance(value, type) else [value]
+
+        def has(name: str) -> bool:
+            return any(name in names for names in self.home.namespaces())
+
+        act = partial(use, request, self.objects, self.watchdog)
+        act = partial(act, adapt=adapt, bind=bind, look_up=look_up, has=has)
+        if self._is_running:  # a callback of the check's is using a handle
+            self.watchdog.shielded = False
+            try:
+                return act()
+            finally:
+                self.watchdog.shielded = True
+        if not self._before_the_rule:
+            passed = (other for names in forms.values() for other in names if other)
+            self._before_the_rule.append(state.Snapshot(self.home, {*request["names"], *passed}))
+        with self._one_call(request):
+            self.around.chance.start(request["seed"])
+            return {**act(), "printed": self.around.screen.take()}
+
+    @contextmanager
+    def _one_call(self, request: Message) -> Iterator[None]:
+        def keyboard(prompt: str) -> str:
+            if not request.get("types"):
+                self.watchdog.stop("input", prompt=prompt[:200])
+            if (entry := self.consult({"input": prompt})) is None:
+                self.watchdog.stop("more_input", prompt=prompt[:200])
+            return str(entry)
+
+        self.around.keyboard = keyboard
+        self.around.clear(request["limits"]["output_kb"] * 1000)
+        with self.running(request["limits"]):
+            yield
+
+    def _cell(self, request: Message) -> Message:
+        self.around.chance.own_clock = True
+        with self._one_call(request):
+            if self._chance:
+                random.setstate(self._chance)
+            else:
+                self.around.chance.start(0)
+            reply = whole_runs.run_cell(request, self.around, self.watchdog)
+            self._chance = random.getstate()
+        return reply
+
+    def _program(self, request: Message) -> Message:
+        with whole_runs.as_main(self.home, request["argv"]):
+            start = partial(whole_runs.run_program, request["steps"], self.home)
+            return self._play_all(start, lambda plan: None, request)
+
+    def _call(self, request: Message) -> Message:
+        name = request["name"]
+        self.loans.ahead = request.get("loans") or {}
+        or_globals = request["or_globals"].get(name, [])
+        try:
+            function = self._adapted(name, self._look_up(name), request["arguments"], request)
+        except Refused as refused:
+            return {"outcomes": [{"problem": refused.problem}], "index": [0], "changed": {}}
         before = state.Snapshot(self.home, {*request["names"], *filter(None, or_globals)})
         self.around.keyboard = lambda prompt: self.watchdog.stop("input", prompt=prompt[:200])
         limits = request["limits"]
@@ -180,7 +302,3 @@ class Runner:
                 if games[-1]["ending"] == "stopped":
                     break
         return {"games": games}
-
-
-def _refusal(problem: Message) -> Message:
-    return {"outcomes": [{"problem": problem}], "index": [0], "changed": {}}

@@ -10,6 +10,7 @@ from guesskit.runtime.magics import Shell
 from guesskit.runtime.surroundings import display, do_nothing
 
 _NOT_FOR_GRADING = ("guesskit", "reference_solution", "assignments")
+_SHOWN = "HTML Markdown Latex Math Image Audio Video YouTubeVideo IFrame SVG Javascript JSON Code"
 
 
 class _Refuser:
@@ -33,11 +34,11 @@ def install(given: ModuleType, shell: Shell) -> None:
 
     vars(builtins)["get_ipython"] = lambda: shell
     _package("IPython", get_ipython=do_nothing, version_info=(9, 0))
-    shown = dict.fromkeys(("HTML", "Markdown", "Latex", "Image", "Audio", "SVG"), _shown)
+    shown = dict.fromkeys(_SHOWN.split(), _shown)
     _package("IPython.display", clear_output=do_nothing, display=display, **shown)
 
 
-def _shown(data: object = "", **options: object) -> SimpleNamespace:
+def _shown(data: object = "", *more: object, **options: object) -> SimpleNamespace:
     return SimpleNamespace(data=data)
 
 

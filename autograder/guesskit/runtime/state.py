@@ -21,10 +21,17 @@ class Snapshot:
             for name in names
         ]
         self._contents: list[tuple[Any, Any]] = []
+        self._attributes: list[tuple[type, str, object]] = []
         for _, _, value in self._values:
-            self._keep(value, depth=2)
+            if value is not _ABSENT:
+                self._keep(value, depth=2)
 
     def _keep(self, value: object, depth: int) -> None:
+        if isinstance(value, type) and value.__module__ in ("__main__", *self._home.modules()):
+            for name, inner in vars(value).items():
+                if type(inner) in (int, float, str, list, dict, set) and name[0] + name[-1] != "__":
+                    self._attributes.append((value, name, inner))
+                    self._keep(inner, 0)
         held = vars(value) if self._home.owns_type_of(value) else value
         if isinstance(held, list | dict | set):
             self._contents.append((held, held.copy()))
@@ -38,6 +45,9 @@ class Snapshot:
                 namespace.pop(name, None)
             else:
                 namespace[name] = value
+        for owner, name, value in self._attributes:
+            if vars(owner).get(name) is not value:
+                setattr(owner, name, value)
         for held, content in self._contents:
             held.clear()
             (held.extend if isinstance(held, list) else held.update)(content)

@@ -50,6 +50,24 @@ class Screen(io.TextIOBase):
         """It stays open for the next call."""
 
 
+class Stdin(io.TextIOBase):
+    """Standard input, whose lines are typed at the keyboard."""
+
+    encoding = "utf-8"
+
+    def __init__(self, keyboard: Callable[[], str]) -> None:
+        self._keyboard = keyboard
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        try:
+            return self._keyboard() + "\n"
+        except EOFError:
+            return ""
+
+    def read(self, size: int | None = -1, /) -> str:
+        return "".join(iter(self.readline, ""))
+
+
 class Surroundings:
     def __init__(self, watchdog: Watchdog) -> None:
         self.screen = Screen(watchdog)
@@ -92,11 +110,10 @@ class Surroundings:
             random.setstate(state)
 
     def _swaps(self) -> list[Swap]:
-        stdin = SimpleNamespace(readline=lambda: self._input() + "\n", isatty=lambda: False)
         swaps: list[Swap] = [
             (sys, "stdout", self.screen),
             (sys, "stderr", self.errors),
-            (sys, "stdin", stdin),
+            (sys, "stdin", Stdin(self._input)),
             (builtins, "input", self._input),
             (builtins, "display", display),
             (builtins, "exit", sys.exit),
@@ -109,6 +126,8 @@ class Surroundings:
             swaps += [(module, "clear_output", do_nothing), (module, "display", display)]
         if module := sys.modules.get("asyncio"):
             swaps.append((module, "sleep", _without_pause(module.sleep)))
+        if module := sys.modules.get("matplotlib.pyplot"):
+            swaps += [(module, "show", _show_figures), (module, "pause", do_nothing)]
         if module := sys.modules.get("getpass"):
             swaps.append((module, "getpass", self._input))
         if module := sys.modules.get("subprocess"):
@@ -148,6 +167,11 @@ def _without_pause(sleep: Callable[..., object]) -> Callable[..., object]:
 
 def do_nothing(*args: object, **kwargs: object) -> None:
     """Stands in for a pause, or for clearing the screen."""
+
+
+def _show_figures(*args: object, **kwargs: object) -> None:
+    """As in a notebook, what is drawn next goes into a new figure."""
+    sys.modules["matplotlib.pyplot"].close("all")
 
 
 def display(*shown: object, **options: object) -> None:

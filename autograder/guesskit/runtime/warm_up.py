@@ -25,16 +25,22 @@ def warm_up() -> None:
     exec(_CODE, namespace)
     runner = Runner(namespace)
     plan = {"entries": ["0"], "seed": 0, "steer": None, "follows": False, "interactive": False}
+    plan |= {"literal": False, "ends_input": False}
     play = {"op": "play", "name": "game", "plans": marshal.dumps([plan])}
     call = {"op": "call", "name": "function", "cases": marshal.dumps([([1, 2],)] * 3)}
     common = {"limits": _LIMITS, "side_questions": [*SIDE_QUESTIONS, ASKS_NAME], "or_globals": {}}
-    requests: list[Message] = [play, call, {"op": "describe", "name": "game"}]
+    arguments = {"arguments": [{"name": "function"}, [1, 2]], "named": {"dict": []}}
+    use = {"op": "use", "action": "call", "lazily": False, "reset": True, **arguments}
+    requests: list[Message] = [play, {**call, "arguments": 1}, use]
     step = {"code": compile(_CODE, "", "exec"), "binds": [], "seconds": 60}
-    program = {"steps": [step], "exercises": ["game"], "setup_seconds": 60, "measure": False}
+    program = {
+        "steps": [step],
+        "exercises": {"game": "function"},
+        "setup_seconds": 60,
+        "measure": False,
+    }
     for _ in range(_ROUNDS):
         with runner.running(_LIMITS):
             load(runner, {**program, "limits": _LIMITS}, lambda index, seconds: None)
     for request in requests * _ROUNDS:
-        json.dumps(
-            runner.handle({**request, **common, "arguments": 1, "seed": 0, "names": ["game"]})
-        )
+        json.dumps(runner.handle({**request, **common, "seed": 0, "names": ["game"]}))

@@ -16,7 +16,6 @@ if sys.platform == "linux":
     from guesskit.sandbox.readable import readable
 
 MOST_THREADS = 64
-MOST_OPEN_FILES = 128
 # The checking process limits each request. This ends a child that has somehow outlived it.
 _RULES_IN_A_LIFE = 100
 
@@ -30,8 +29,9 @@ class Confinement:
         self._grants: list[tuple[str, int]] = []
         self._rules: int | None = None
         self._filter = self._gated_filter = b""
-        for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
+        for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP"):
             os.environ[name] = folder
+        os.environ["MPLCONFIGDIR"] = f"{folder}/.matplotlib"
         if sys.platform == "linux":
             if landlock.version():
                 found = readable(private)
@@ -89,7 +89,7 @@ class Confinement:
             resource.RLIMIT_CORE: 0,
             resource.RLIMIT_CPU: math.ceil(seconds),
             resource.RLIMIT_FSIZE: scratch.MOST_BYTES,
-            resource.RLIMIT_NOFILE: MOST_OPEN_FILES,
+            resource.RLIMIT_NOFILE: scratch.MOST_OPEN_FILES,
             resource.RLIMIT_AS: limits["memory_mb"] * 2**20,
         }
         if self._most_tasks:

@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from guesskit.sandbox.children import Child
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 _ENTRY = "guesskit.runtime.entry"
-_PLAIN, _WITH_NUMPY = f"{_ENTRY}.serve_forks", f"{_ENTRY}.serve_forks_with_numpy"
-_BOOT = "import sys; sys.path.insert(0, sys.argv.pop()); import {} as m; del sys.path[0]; m.{}()"
+# These take longer to import than a stage takes to grade, so each set of them has its own zygote.
+HEAVY = {"numpy": "numpy.random", "pandas": "pandas", "matplotlib": "matplotlib.pyplot"}
+_BOOT = "import sys; sys.path.insert(0, sys.argv.pop()); import {} as m; del sys.path[0]; m.{}{}"
 
 
 class Processes:
@@ -26,29 +27,29 @@ class Processes:
         """Student code must not read `private`, even if it lies among Python's libraries."""
         self._fork = hasattr(os, "fork") if fork is None else fork
         self._private = [str(path.resolve()) for path in (*private, bundled_folder())]
-        self._zygotes: dict[str, _Zygote] = {}  # by the function that it runs
+        self._zygotes: dict[tuple[str, ...], _Zygote] = {}  # by what it has imported
         self._child: Child | None = None
         if self._fork:  # now, so that it warms up while the checks are collected
-            self._zygotes[_PLAIN] = _Zygote(_PLAIN, self._private)
+            self._zygotes[()] = _Zygote((), self._private)
 
-    def start(self, with_numpy: bool = False) -> Child:
-        """A new child. The one before it is ended."""
+    def start(self, libraries: Collection[str] = ()) -> Child:
+        """A new child, for code that imports these. The one before it is ended."""
         if self._child:
             self._child.end()
-        self._child = self._start(with_numpy)
+        self._child = self._start(libraries)
         return self._child
 
-    def _start(self, with_numpy: bool) -> Child:
-        """NumPy takes longer to import than a stage takes to grade, so it has its own zygote."""
+    def _start(self, libraries: Collection[str]) -> Child:
         if not self._fork:
             return _spawn(self._private)
-        entry = _WITH_NUMPY if with_numpy else _PLAIN
-        if entry in self._zygotes:
+        heavy = [module for name, module in HEAVY.items() if name in libraries]
+        modules = tuple(dict.fromkeys([HEAVY["numpy"], *heavy] if heavy else []))
+        if modules in self._zygotes:
             with suppress(OSError, EOFError):
-                return self._zygotes[entry].fork()
-            self._zygotes.pop(entry).close()
-        self._zygotes[entry] = _Zygote(entry, self._private)
-        return self._zygotes[entry].fork()
+                return self._zygotes[modules].fork()
+            self._zygotes.pop(modules).close()
+        self._zygotes[modules] = _Zygote(modules, self._private)
+        return self._zygotes[modules].fork()
 
     def close(self) -> None:
         if self._child:
@@ -58,7 +59,7 @@ class Processes:
 
 
 def start_python(
-    entry: str, folder: str, private: Sequence[str], stdin: int
+    entry: str, folder: str, private: Sequence[str], stdin: int, arguments: tuple[str, ...] = ()
 ) -> subprocess.Popen[bytes]:
     """Run a function, given by its dotted name, in a new, clean Python."""
     # Nothing of the instructor's environment, and one order for sets in every grading.
@@ -67,7 +68,7 @@ def start_python(
     environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
     environment |= {name: os.environ[name] for name in needed if name in os.environ}
-    boot = _BOOT.format(*entry.rsplit(".", 1))
+    boot = _BOOT.format(*entry.rsplit(".", 1), arguments)
     return subprocess.Popen(
         [sys.executable, "-P", "-c", boot, folder, *private, _PACKAGE_ROOT],
         stdin=stdin,
@@ -79,11 +80,12 @@ def start_python(
 
 
 class _Zygote:
-    def __init__(self, entry: str, private: Sequence[str]) -> None:
+    def __init__(self, modules: tuple[str, ...], private: Sequence[str]) -> None:
         self._folder = scratch.create()
         self._control, theirs = socket.socketpair()
         with theirs:
-            self._process = start_python(entry, self._folder, private, theirs.fileno())
+            entry = f"{_ENTRY}.serve_forks"
+            self._process = start_python(entry, self._folder, private, theirs.fileno(), modules)
 
     def fork(self) -> Child:
         if scratch.is_used(self._folder):  # only where the zygote could not mount a disk over it

@@ -7,6 +7,7 @@ from pathlib import Path
 
 MOST_BYTES = 32 * 2**20
 MOST_FILES = 1000
+MOST_OPEN_FILES = 128
 
 
 def create() -> str:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -53,6 +54,7 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
     for name in libraries:
         with suppress(ImportError):  # the student's own import will say so
             import_module(name)
+    shutil.rmtree(os.environ["MPLCONFIGDIR"], ignore_errors=True)  # its list of fonts
     warm_up()
     if sys.platform == "linux":
         libc.adopt_orphans()

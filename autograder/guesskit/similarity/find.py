@@ -10,6 +10,7 @@ import numpy as np
 from guesskit.course import source
 from guesskit.course.lessons import lesson_text
 from guesskit.course.model import Course, Stage
+from guesskit.course.reference import reference_text
 from guesskit.intake.read import read_work
 from guesskit.program.cells import Cell
 from guesskit.similarity import fingerprints, tokens
@@ -67,7 +68,7 @@ class _Reader:
         return found
 
     def reference(self, stage: Stage) -> list[tokens.Function]:
-        return self.functions(stage, [Cell(0, source.read_text(self.course.reference_file(stage)))])
+        return self.functions(stage, [Cell(0, reference_text(self.course, stage))])
 
     def prints(self, functions: list[tokens.Function]) -> Prints:
         found = fingerprints.of_all(functions, self.names)
@@ -79,7 +80,7 @@ def _given_code(course: Course, stage: Stage) -> Iterator[str]:
     if (given := course.stage_file(stage, "given.py")).exists():
         yield source.read_text(given)
     notebook = course.folder / "notebooks" / stage.notebook
-    if not notebook.exists():
+    if not notebook.is_file():
         yield from _FENCED.findall(lesson_text(course, stage))
         return
     for cell in read_work(notebook.name, notebook.read_bytes()).cells:

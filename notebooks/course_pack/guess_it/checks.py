@@ -1,8 +1,6 @@
-"""Checks for Guess-It. Each test is one rule, and its docstring is what students read."""
 import re
 from collections import Counter
 from functools import cache
-from itertools import product
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
 from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES

@@ -1,8 +1,6 @@
-"""Checks for shapes in a row. Each test is one rule, and its docstring is what students read."""
 import math
 import re
 from collections import Counter
-from functools import cache
 from itertools import permutations, product
 from guesskit.arena.rules import shape_marks
 from guesskit.checks import Cases, Puzzle, SecretGame, any_order, exercise, fail, fair_range, grade_examples, hidden, words

@@ -1,4 +1,3 @@
-"""Checks for the solver. Each test is one rule, and its docstring is what students read."""
 import re
 from collections import defaultdict
 from functools import cache
@@ -252,6 +251,12 @@ def solve(student, secret):
         reason = 'The game asked again without printing a new `Guess:` line.'
         dialogue.fail(end, reason, 'no new guess', rows)
     return (dialogue, turns)
+
+@exercise('solver_game', weight=3)
+def test_finds_the_code(student):
+    """It prints a guess, reads its score, and goes on until it has found the code."""
+    for secret in SECRETS:
+        solve(student, secret)
 
 def only_once(score):
     return lambda guess, turns: None if turns else score

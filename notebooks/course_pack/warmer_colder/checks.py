@@ -1,4 +1,3 @@
-"""Checks for warmer or colder. Each test is one rule, and its docstring is what students read."""
 from functools import cache
 from guesskit.arena.rules import warmth
 from guesskit.checks import Cases, Puzzle, SecretGame, any_order, exercise, grade_examples, hidden, numbers, words

@@ -9,7 +9,8 @@ from nbgrader.preprocessors import ClearSolutions
 from nbgrader.utils import get_partial_grade
 from traitlets.config import Config
 
-from guesskit.course.lessons import STARTER_BODY, notebook_json, solution, starter_code
+from guesskit.course.lessons import notebook_json
+from guesskit.course.starters import STARTER_BODY, solution, starter_code
 from guesskit.errors import GuesskitError
 from guesskit.integrations.nbgrader.export import export
 from guesskit.integrations.nbgrader.notebook import source_notebook

@@ -32,6 +32,7 @@ def export(
     # Read as text, because a checkout on Windows may have line ends that bash refuses.
     contents = {name: (scripts / name).read_text(encoding="utf-8").encode() for name in _SCRIPTS}
     contents[SETTINGS_FILE] = json.dumps(settings, indent=1).encode()
+    contents["requirements.txt"] = "".join(f"{p}\n" for p in course.settings.packages).encode()
     contents["not_graded.json"] = json.dumps(not_graded(_GRADER_STOPPED), indent=1).encode()
     contents |= {f"{COURSE_FOLDER}/{name}": data for name, data in source_files(course).items()}
     with tempfile.TemporaryDirectory() as folder:

@@ -29,7 +29,7 @@ def results_json(stages: Sequence[Stage], results: Sequence[SubmissionResult], h
     unread = [f"{r.file}: {' '.join(r.notes)}" for r in results if r.stage is None]
     best = {r.stage: r for r in sorted(results, key=lambda r: r.score) if r.stage}
     if not any(stage.name in best for stage in stages):
-        wanted = ", ".join(stage.notebook for stage in stages)
+        wanted = ", ".join(stage.hand_in for stage in stages)
         return not_graded("\n".join([*unread, f"Hand in your work on {wanted}."]))
     tests: list[Json] = []
     lines, doubts = [], []
@@ -38,7 +38,11 @@ def results_json(stages: Sequence[Stage], results: Sequence[SubmissionResult], h
         if result is None:
             lines.append(f"{stage.title}: nothing was handed in.")
             doubts += unread
-            exercises = [ExerciseResult(e.name, "missing", 0, e.points) for e in stage.exercises]
+            exercises = [
+                ExerciseResult(e.name, "missing", 0, e.points)
+                for e in stage.exercises
+                if not e.dropped
+            ]
         else:
             lines += [f"{stage.title}: graded {result.file}.", *result.notes]
             doubts += [] if is_final(result) else reasons_to_look(result)
@@ -93,7 +97,7 @@ def _part(
     """What these rules alone show. It gives away nothing of the others' cases."""
     first = next((rule for rule in rules if rule.status != "passed"), None)
     if first is None:
-        return ExerciseResult(whole.name, "passed", score, most, rules=rules)
+        return ExerciseResult(whole.name, "passed", score, most, rules=rules, extra=whole.extra)
     shown = replace(whole, status=first.status, evidence=first.evidence, rules=rules)
     return replace(shown, score=score, max_score=most)
 
@@ -103,8 +107,8 @@ def _test(result: ExerciseResult, name: str, visibility: str) -> Json:
     return {
         "name": f"{name} (needs review, not final)" if undecided else name,
         "score": result.score,
-        "max_score": result.max_score,
-        "status": "passed" if result.status == "passed" else "failed",
+        "max_score": 0 if result.extra else result.max_score,
+        "status": "passed" if result.is_done else "failed",
         "output": plain.exercise_text(result),
         "tags": [REVIEW_TAG] if undecided else [],
         "visibility": visibility,

@@ -9,8 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from guesskit.checking.grader import with_grader
+from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
+from guesskit.errors import GuesskitError
 from guesskit.grading.grade import grade
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.class_report import ClassReport
@@ -30,15 +33,13 @@ def run(root: Path) -> None:
 
 
 def trial(root: Path) -> None:
-    """The reference must earn every point here."""
+    """The reference must pass every check here."""
     course, settings = _installed(root)
-    with tempfile.TemporaryDirectory() as folder:
-        for name in settings["stages"]:
-            shutil.copy(course.reference_file(course.stage(name)), folder)
-        results = _results(course, {**settings, "leaderboard": False}, Path(folder))
-    failed = [test["output"] for test in results["tests"] if test["status"] != "passed"]
-    if failed:
-        sys.exit("\n".join(["The reference solution fails on this machine.", *failed]))
+    stages = [course.stage(name) for name in settings["stages"]]
+    try:
+        with_grader(course, lambda grader: verify(grader, *stages), stages=stages)
+    except GuesskitError as error:
+        sys.exit(f"The reference solution fails on this machine.\n{error}")
 
 
 def _installed(root: Path) -> tuple[Course, dict[str, Any]]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from guesskit.authoring.build import released_files
+from guesskit.authoring.build import Files, as_bytes, released_files
 from guesskit.authoring.course_copy import source_files
-from guesskit.course.lessons import STARTER_BODY, solution, starter_code
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
+from guesskit.course.starters import STARTER_BODY, solution, starter_code
 from guesskit.errors import GuesskitError, error_at
 from guesskit.integrations.nbgrader.notebook import COURSE_FOLDER, source_notebook
 from guesskit.reports.files import write_report
@@ -41,7 +41,7 @@ def export(course: Course, folder: Path, stages: Sequence[Stage]) -> bool:
     files |= {f"{COURSE_FOLDER}/{name}": data for name, data in source_files(course).items()}
     for stage in stages:
         made = _assignment(course, stage)
-        files |= {f"source/{stage.name}/{name}": text.encode() for name, text in made.items()}
+        files |= {f"source/{stage.name}/{name}": as_bytes(data) for name, data in made.items()}
     if not (folder / CONFIG_FILE).exists():
         files[CONFIG_FILE] = _CONFIG.encode()
     ours = [COURSE_FOLDER, *(f"source/{stage.name}/{PACK_FOLDER}" for stage in stages)]
@@ -58,14 +58,20 @@ def export(course: Course, folder: Path, stages: Sequence[Stage]) -> bool:
         raise error_at(where, None, f"cannot be written ({error.strerror}).") from None
 
 
-def _assignment(course: Course, stage: Stage) -> dict[str, str]:
+def _assignment(course: Course, stage: Stage) -> Files:
+    if stage.file or stage.of_kind("cell"):
+        what = f"its work is {stage.file}" if stage.file else "it came from nbgrader"
+        raise GuesskitError(
+            f"`{stage.name}` is not for nbgrader: {what}. Choose others with --stage."
+        )
     code = {
         name: (starter_code(course, stage, name), solution(course, stage, name))
         for name in stage.exercise_names
     }
     # Only its own stage: what a later one is given may solve an earlier one.
     files = released_files(course, [stage])
-    return {**files, stage.notebook: source_notebook(stage, files[stage.notebook], code)}
+    files[stage.notebook] = source_notebook(stage, str(files[stage.notebook]), code)
+    return {name.removeprefix(stage.beside("_")[:-1]): data for name, data in files.items()}
 
 
 def _refuse_others_files(course: Course, folder: Path, stages: Sequence[Stage]) -> None:
@@ -74,7 +80,7 @@ def _refuse_others_files(course: Course, folder: Path, stages: Sequence[Stage]) 
         raise GuesskitError(f"{copy} is the exported copy. Export from the course itself.")
     taken = [copy] if copy.exists() and not (copy / _MARK_FILE).is_file() else []
     for stage in stages:
-        notebook = folder / "source" / stage.name / stage.notebook
+        notebook = folder / "source" / stage.name / Path(stage.notebook).name
         if notebook.is_file() and b'"guesskit"' not in notebook.read_bytes():
             taken.append(notebook)
     if taken:

@@ -87,7 +87,12 @@ def _write_all(theirs: Any, folder: Path, submissions: list[_Submission]) -> Wri
 def _notebook_for(assignment: Any, submission: _Submission) -> str:
     points = {graded_id(e["name"]): e["max_score"] for e in submission["exercises"]}
     for notebook in assignment.notebooks:
-        if points.items() <= {cell.name: cell.max_score for cell in notebook.grade_cells}.items():
+        if (
+            points.items()
+            <= {
+                cell.name: cell.max_score for cell in (*notebook.grade_cells, *notebook.task_cells)
+            }.items()
+        ):
             return str(notebook.name)
     raise GuesskitError(
         f"nbgrader's `{assignment.name}` has other exercises or points than were graded. Export "
@@ -115,7 +120,9 @@ def _write(theirs: Any, submission: _Submission, notebook: str) -> Iterator[str]
         about = (name, None) if place == 0 else (name,)
         remarks = [c["comment"] for c in submission["manual"] if c["exercise"] in about]
         text = "\n\n".join(filter(None, [exercise["message"], *remarks]))
-        theirs.find_comment(name, notebook, stage, student).auto_comment = text
+        theirs.find_comment(
+            graded_id(name) if exercise.get("by_hand") else name, notebook, stage, student
+        ).auto_comment = text
     whole = theirs.find_submission_notebook(notebook, stage, student)
     whole.late_submission_penalty = submission["late_penalty"] or None
     theirs.db.commit()

@@ -6,7 +6,8 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.errors import error_at
 from guesskit.learning.folder import read_file
@@ -15,13 +16,17 @@ from guesskit.results.records import ExerciseResult
 
 def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
     course = load_course(folder)
-    stages = [stage for stage in course.graded_stages if stage.notebook == notebook.name]
+    stages = [stage for stage in course.graded_stages if Path(stage.notebook).name == notebook.name]
+    stages.sort(key=lambda stage: stage.name != notebook.resolve().parent.name)
     if not stages:
         raise error_at(notebook, None, "no stage has this notebook. Export the course again.")
     work = read_file(course, notebook)
-    return with_grader(
-        course, lambda grader: grader.grade(stages[0], work.cells, files=work.files), stages=stages
-    )
+
+    def grade(grader: Grader) -> list[ExerciseResult]:
+        verify(grader, stages[0])
+        return grader.grade(stages[0], work.cells, files=work.files)
+
+    return with_grader(course, grade, stages=stages[:1])
 
 
 if __name__ == "__main__":

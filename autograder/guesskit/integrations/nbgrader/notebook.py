@@ -6,7 +6,7 @@ import re
 from pathlib import PurePath
 from typing import Any
 
-from guesskit.course.model import Exercise, Stage
+from guesskit.course.model import BY_HAND, Exercise, Stage
 from guesskit.course.source import first_line
 from guesskit.errors import GuesskitError
 
@@ -40,26 +40,41 @@ def source_notebook(stage: Stage, blank: str, code: dict[str, tuple[str, str]]) 
     notebook = json.loads(blank)
     cells: list[_Cell] = notebook["cells"]
     for exercise in stage.exercises:
-        _add_exercise(cells, stage, exercise, *code[exercise.name])
+        if exercise.kind in BY_HAND:
+            _add_by_hand(cells, exercise)
+        elif not exercise.dropped:
+            _add_exercise(cells, stage, exercise, *code[exercise.name])
     for cell in cells:
         if _EXHIBIT.match(_text(cell)) and "nbgrader" not in cell["metadata"]:
             cell["metadata"].setdefault("tags", []).append(_SKIP_TAG)
     # Other code stays open: autograde would undo a line that a student's work needs.
-    if cells[0]["cell_type"] == "markdown":
+    if cells[0]["cell_type"] == "markdown" and "nbgrader" not in cells[0]["metadata"]:
         _mark(cells[0], "lesson-opening", locked=True)
     if _text(cells[-1]) == "check()":
         _mark(cells[-1], "lesson-ending", locked=True)
     return json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
 
 
+def _add_by_hand(cells: list[_Cell], exercise: Exercise) -> None:
+    """An answer's cell is graded by hand. Any other part is a task, at the end."""
+    name, about = exercise.name, {"points": exercise.points}
+    for cell in cells:
+        if f"answer:{name}" in cell["metadata"].get("tags", ()):
+            return _mark(cell, graded_id(name), grade=True, solution=True, **about)
+    cells.append({"cell_type": "markdown", "id": f"task-{name}"[:64], "metadata": {}})
+    _fill(cells[-1], f"`{name}` is marked by hand.")
+    return _mark(cells[-1], graded_id(name), task=True, locked=True, **about)
+
+
 def _add_exercise(
     cells: list[_Cell], stage: Stage, exercise: Exercise, starter: str, solution: str
 ) -> None:
-    name = exercise.name
+    name, file = exercise.name, PurePath(stage.notebook).name
     at = next((i for i, cell in enumerate(cells) if starter in _text(cell)), None)
     if at is None or "nbgrader" in cells[at]["metadata"]:
         raise GuesskitError(
-            f"For nbgrader, the lesson of `{stage.name}` must give `{name}` a cell of its own."
+            f"For nbgrader, the lesson of `{stage.name}` must give `{name}` a cell of its own,"
+            f' with {{{{ starter("{name}") }}}}.'
         )
     _fill(cells[at], _text(cells[at]).replace(starter, _with_region(name, starter, solution)))
     _mark(cells[at], name, solution=True)
@@ -72,7 +87,7 @@ def _add_exercise(
         calls[0],
         "import guesskit.nbgrader\n"
         "### BEGIN HIDDEN TESTS\n"
-        f'guesskit.nbgrader.grade_with("../../../{COURSE_FOLDER}", "{stage.notebook}")\n'
+        f'guesskit.nbgrader.grade_with("../../../{COURSE_FOLDER}", "{file}")\n'
         "### END HIDDEN TESTS\n"
         f'guesskit.nbgrader.check("{name}")',
     )
@@ -82,7 +97,8 @@ def _add_exercise(
 def _with_region(name: str, starter: str, solution: str) -> str:
     """The starter with the solution in place of its last line. Helpers follow the function."""
     function = ast.parse(solution).body[-1]
-    assert isinstance(function, ast.FunctionDef), name
+    if not isinstance(function, ast.FunctionDef) or function.name != name:
+        return f"{starter}\n### BEGIN SOLUTION\n{solution}\n### END SOLUTION"
     lines, first = solution.split("\n"), function.body[0]
     if first.lineno == function.lineno:
         body = [f"    {line}" for node in function.body for line in ast.unparse(node).split("\n")]

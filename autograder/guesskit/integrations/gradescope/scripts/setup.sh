@@ -26,6 +26,7 @@ if ! python="$(find_python)"; then
 fi
 
 "$python" -m venv "$root/venv"
-"$root/venv/bin/python" -m pip install --no-cache-dir "$root"/source/guesskit-*.whl
+"$root/venv/bin/python" -m pip install --no-cache-dir "$root"/source/guesskit-*.whl \
+    --requirement "$root/source/requirements.txt"
 # A fault should stop the build, and not show first in a student's result.
 "$root/venv/bin/python" -P -m guesskit.integrations.gradescope.run "$root" --trial

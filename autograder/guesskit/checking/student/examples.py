@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from guesskit.checking.cases import Cases
 from guesskit.checking.failure import Failure
-from guesskit.checking.student import StudentFunction
+from guesskit.checking.student.functions import StudentFunction
 from guesskit.checking.values import same, show, show_call, token
 from guesskit.results.records import Evidence
 

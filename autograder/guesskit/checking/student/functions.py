@@ -1,23 +1,24 @@
-"""The `student` and `reference` fixtures: functions that a check can call, wherever they run."""
+"""A student's function, as a check calls it: once, on many cases, or as a game."""
 
 import hashlib
 import marshal
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking import explain
-from guesskit.checking.cases import Answers, Cases
-from guesskit.checking.connection import Connection, Lost
-from guesskit.checking.dialogue import Dialogue, Plan, dialogue_from
+from guesskit.checking.cases import Answers, Cases, named_in
 from guesskit.checking.failure import Failure
 from guesskit.checking.lender import Loans
-from guesskit.checking.oracle import LiveOracle, Oracle
-from guesskit.checking.values import clean, differences, same, show, show_call, token
-from guesskit.course.model import Limits, Stage
+from guesskit.checking.student.dialogue import Dialogue, Plan, dialogue_from
+from guesskit.checking.student.link import NOTHING, Link
+from guesskit.checking.student.objects import as_data, attributes_like, holds_objects
+from guesskit.checking.student.plots import Plot, plots_from
+from guesskit.checking.student.uses import Named, Outcome, uses_of
+from guesskit.checking.values import clean, differences, same, show, token
+from guesskit.errors import GuesskitError
 from guesskit.results.records import Evidence
 from guesskit.runtime import wire
 from guesskit.runtime.problems import Problem
@@ -27,83 +28,37 @@ T = TypeVar("T")
 Arguments = tuple[Any, ...]
 Respond = Callable[[str, str], str | None]  # (what was printed, its prompt) -> the next entry
 
-# Once a call has hung, the exercise's other rules wait only this share of the limit for theirs.
-_PATIENCE_AFTER_TIMEOUT = 1 / 8
 _UNFIT = object()
 
 
-class Link:
-    """One exercise of one submission, as its checks see it."""
+class StudentFunction(Named):
+    link: Link
 
-    def __init__(
-        self,
-        connection: Connection,
-        stage: Stage,
-        limits: Limits,
-        oracle: Oracle,
-        lent: Sequence[str] = (),
-    ) -> None:
-        self.connection, self.oracle, self._lent = connection, oracle, lent
-        self.last_call = Evidence()  # what to show when a plain `assert` fails
-        self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
-        self._limits = self._stated_limits = asdict(limits)
-        self._remembered: dict[object, Any] = {}
+    def __init__(self, link: Link, name: str) -> None:
+        vars(self).update(link=link, name=name)
 
-    def request(self, answer: Any = None, **message: Any) -> dict[str, Any]:
-        message |= {"limits": self._limits, "or_globals": self._or_globals}
-        return self.connection.request(message, answer)
+    def __repr__(self) -> str:
+        return self.name
 
-    def loans(self, function: str, cases: Cases) -> Loans:
-        """Answers that lent helpers will probably be asked for."""
-        if not self._lent or not isinstance(self.oracle, LiveOracle):
-            return {}
-        seconds = self._stated_limits["call_seconds"]
-        return self.oracle.lender.prefetch(function, cases, self._lent, seconds)
-
-    def failure(self, problem: Problem, shown: Evidence) -> Failure:
-        with self.reading_reply(shown):
-            locate, stated = self.connection.place, self._stated_limits
-            failure = explain.failure_from(problem, shown, locate, stated)
-        if failure.status == "timeout":
-            seconds = stated["call_seconds"] * _PATIENCE_AFTER_TIMEOUT
-            self._limits = {**stated, "call_seconds": seconds}
-        return failure
-
-    @contextmanager
-    def reading_reply(self, shown: Evidence) -> Iterator[None]:
-        """Student code shares a process with what replies, so a reply may be anything, or none."""
-        try:
-            yield
-        except Lost as lost:
-            raise self.failure(lost.problem, shown) from None
-        except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
-            raise self.failure({"kind": "garbled", "stack": []}, shown) from None
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        return uses_of(self.link).call(self, self.name, arguments, named)
 
     def once(self, key: object, make: Callable[[], T]) -> T:
-        """Work that several rules share. A failure in it is shared too."""
-        if key not in self._remembered:
-            try:
-                self._remembered[key] = make()
-            except Failure as failure:
-                self._remembered[key] = failure
-        if isinstance(self._remembered[key], Failure):
-            raise self._remembered[key].with_traceback(None)
-        return self._remembered[key]  # type: ignore[no-any-return]
+        """Do work on this function that several rules need only once for each hand-in."""
+        return self.link.once((self.name, key), make)
 
+    def depends_on(self) -> set[str]:
+        """The global names that the exercise's code may use."""
+        return set(self.link.connection.depends_on())
 
-@dataclass(frozen=True)
-class _Outcome:
-    value: Any
-    printed: str
-    problem: Problem | None
-
-
-class StudentFunction:
-    def __init__(self, link: Link, name: str) -> None:
-        self.link, self.name = link, name
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self.answers([arguments])[0]
+    def plots(self, /, *arguments: Any, **named: Any) -> list[Plot]:
+        """What the call draws with matplotlib: one for each set of axes, and at least one."""
+        uses = uses_of(self.link)
+        text = uses.spell(self.name, arguments, named)
+        found = uses.outcome("draw", text, (self, *arguments), named)
+        if found.problem:
+            raise self.link.failure(found.problem, Evidence(text))
+        return plots_from(self.link, found.value, text)
 
     def answers(self, cases: Iterable[Arguments], seed: int = 0) -> list[Any]:
         """What each call returns. An error in one fails the rule."""
@@ -127,7 +82,7 @@ class StudentFunction:
             shared = self._request(Cases([arguments] * 2), seed=0).get("shared")
         if shared:
             reason = "Two calls returned the very same list, so the second changed the first's."
-            raise Failure(Evidence(show_call(self.name, arguments), reason=reason), "one list")
+            raise Failure(Evidence(self._spell(arguments), reason=reason), "one list")
 
     def _request(self, cases: Cases, **options: object) -> dict[str, Any]:
         count = len(cases.items[0])
@@ -137,11 +92,13 @@ class StudentFunction:
     def _must_keep(self, cases: Cases, changed: dict[int, Any], on: Any = None) -> None:
         for position, after in sorted(changed.items()):
             before = cases.items[position]
-            now, then = ([_view(a, on, None, ()) for a in args] for args in (after, before))
+            now, then = (
+                [_view(a, on, None, ()) for a in args] for args in (after, _values_of(before))
+            )
             if not same(now, then):
                 rows = [("afterwards", ", ".join(map(show, after)))]
                 reason = "The call changed its argument, which the caller still needs."
-                call = show_call(self.name, before)
+                call = self._spell(before)
                 raise Failure(Evidence(call, rows, reason=reason), "changes an argument")
 
     def _values(self, cases: Cases, seed: int) -> Answers:
@@ -149,7 +106,8 @@ class StudentFunction:
         for position, found in enumerate(outcomes.distinct):
             if found.problem:
                 raise self._problem(found.problem, cases.items[outcomes.index.index(position)])
-        self.link.last_call = self._evidence(cases.items[-1], outcomes[-1])
+        self.link.turn.last_call = self._evidence(cases.items[-1], outcomes[-1])
+        self.link.turn.last_value = NOTHING
         return Answers([found.value for found in outcomes.distinct], outcomes.index)
 
     def agrees(
@@ -160,14 +118,18 @@ class StudentFunction:
         by: Callable[..., Any] | None = None,
         unchanged: bool = False,
         note: str = "",
+        printed: bool | Callable[[str], Any] = False,
     ) -> None:
         """Each call must return what the reference returns.
 
         `on(answer)` picks the part of an answer that counts; `by(answer, *arguments)` does so where
         that depends on the call. With `unchanged`, the arguments must stay as they were. `note`
-        follows the expected answer in the message.
+        follows the expected answer in the message. With `printed`, each call must also print the
+        same lines, or the same `printed(text)`.
         """
         cases = Cases.of(cases)
+        if printed or not self._is_plain(cases):
+            return self._agrees_one_by_one(cases, on, by, unchanged, note, printed)
         expected = self.link.oracle.answers(self.name, cases)
         got, changed = self._run(cases, 0, unchanged, self.link.loans(self.name, cases))
         if by:
@@ -188,12 +150,67 @@ class StudentFunction:
             raise self._mismatch(cases.items[first], got[first], expected[first], note, symptom)
         if unchanged:
             self._must_keep(cases, changed)
+        return None
+
+    def _agrees_one_by_one(
+        self, cases: Cases, on: Any, by: Any, unchanged: bool, note: str, printed: Any
+    ) -> None:
+        right = StudentFunction(self.link.reference, self.name)
+        shown = _lines if printed is True else printed
+        for number, case in enumerate(cases):
+            expected, got = right.must_answer(case, number), self._one(case, number)
+            symptom = f"{number} {_symptom(got, as_data(got.value))}"
+            if got.problem:
+                raise self._mismatch(case, got, expected.value, note, symptom)
+            is_object = holds_objects(as_data(expected.value, keep=True))
+            answer, wanted = (as_data(value, is_object) for value in (got.value, expected.value))
+            if is_object and not (on or by):
+                answer, wanted = attributes_like(answer, wanted)
+            view, wanted_view = (_view(value, on, by, case) for value in (answer, wanted))
+            if wanted_view is _UNFIT:
+                raise GuesskitError(
+                    f"`on` or `by` cannot work with the reference's {show(wanted)}."
+                )
+            if view is _UNFIT or not same(view, wanted_view):
+                if is_object and view is not _UNFIT:
+                    answer, wanted = view, wanted_view
+                raise self._mismatch(case, replace(got, value=answer), wanted, note, symptom)
+            if shown and not same(_view(got.printed, shown, None, ()), shown(expected.printed)):
+                rows = [("printed", got.printed.rstrip()[:600] or "nothing")]
+                rows.append(("expected", f"{expected.printed.rstrip()[:600]} {note}".rstrip()))
+                reason = explain.about_text(got.printed.rstrip(), expected.printed.rstrip())
+                evidence = Evidence(self._spell(case), rows, reason=reason * (printed is True))
+                raise Failure(evidence, f"{number} prints {got.printed}")
+            if unchanged and got.changed:
+                self._must_keep(cases, {number: _afterwards(case, got)})
+
+    def must_answer(self, case: Arguments, seed: int = 0) -> Outcome:
+        """For the reference, whose error in a case is the course's fault."""
+        found = self._one(case, seed)
+        if found.problem:
+            raise GuesskitError(
+                f"The reference fails on a check's case.\n{self._problem(found.problem, case)}"
+            )
+        return found
+
+    def _one(self, case: Arguments, seed: int) -> Outcome:
+        """As in a batch, it finds global variables and files as the program left them."""
+        self.link.forget_changes()
+        self.link.turn.calls = seed
+        return uses_of(self.link).outcome("call", self._spell(case), (self, *case), named_in(case))
+
+    def _is_plain(self, cases: Cases) -> bool:
+        """Whether these can go in one batch, and only built-in data comes back."""
+        return cases.is_plain and self.link.outline.is_plain and not self.link.mirror
+
+    def _spell(self, case: Arguments) -> str:
+        return uses_of(self.link).spell(self.name, case, named_in(case))
 
     def fail(
         self, arguments: Arguments, answer: Any, reason: str, symptom: object = None
     ) -> NoReturn:
         """Fail the rule on a call whose answer the check has judged by itself."""
-        evidence = self._evidence(arguments, _Outcome(answer, "", None))
+        evidence = self._evidence(arguments, Outcome(answer, ""))
         raise Failure(replace(evidence, reason=reason), symptom)
 
     def play(
@@ -203,16 +220,22 @@ class StudentFunction:
         seed: int = 0,
         respond: Respond | None = None,
         after: Dialogue | None = None,
+        side_questions: Sequence[SideQuestion] = SIDE_QUESTIONS,
     ) -> Dialogue:
         """Play one game: type the entries, then whatever `respond` returns. A crash fails it.
 
-        With `after`, that game is played again first, and leaves its global variables behind.
+        With `after`, that game is played again first, and leaves its global variables behind. Once
+        the entries are typed, a prompt that matches one of `side_questions` gets that one's answer.
         """
-        plans = [Plan(after.typed, after.plan.seed)] if after else []
-        plans.append(Plan(entries, seed, follows=bool(after), interactive=bool(respond)))
-        dialogue = self.play_all(plans, SIDE_QUESTIONS, respond)[-1]
+        plans = [Plan(after.keys, after.plan.seed, literal=True)] if after else []
+        typed = [str(entry) for entry in entries]
+        plans.append(Plan(typed, seed, None, bool(after), bool(respond), literal=True))
+        dialogue = self.play_all(plans, side_questions, respond)[-1]
         dialogue.must_not_crash()
-        self.link.last_call = dialogue.shown(dialogue.turns)
+        self.link.turn.last_call, self.link.turn.last_value = (
+            dialogue.shown(dialogue.turns),
+            NOTHING,
+        )
         return dialogue
 
     def play_all(
@@ -249,32 +272,41 @@ class StudentFunction:
     def _run(
         self, cases: Cases, seed: int, watch_arguments: bool = False, loans: Loans | None = None
     ) -> tuple[Answers, dict[int, Any]]:
-        only = show_call(self.name, cases.items[0]) if len(cases.items) == 1 else ""
-        with self.link.reading_reply(Evidence(only)):
+        if not self._is_plain(cases):
+            found = [self._one(case, seed * len(cases.items) + n) for n, case in enumerate(cases)]
+            pairs = enumerate(zip(cases, found, strict=True))
+            changed = {n: _afterwards(case, got) for n, (case, got) in pairs if got.changed}
+            found = [replace(got, value=as_data(got.value, keep=True)) for got in found]
+            return Answers(found, range(len(found))), changed
+        only = self._spell(cases.items[0]) if len(cases.items) == 1 else ""
+        with self.link.reading_reply(Evidence(only), fatal=True):
             reply = self._request(cases, seed=seed, watch_arguments=watch_arguments, loans=loans)
             distinct = [
-                _Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
+                Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
                 for o in reply["outcomes"]
             ]
             outcomes = Answers(distinct, reply["index"])
             problem = outcomes[-1].problem
             if problem and (len(outcomes.index) < len(cases.items) or problem["kind"] != "error"):
-                raise self._problem(problem, cases.items[len(outcomes.index) - 1])
+                failure = self._problem(problem, cases.items[len(outcomes.index) - 1])
+                if problem["kind"] == "error":
+                    raise failure
+                self.link.stop(failure)
             in_range = set(outcomes.index) == set(range(len(distinct)))
             if len(outcomes.index) != len(cases.items) or not in_range:
                 raise ValueError("answers are missing")
             return outcomes, {int(i): list(wire.decode(v)) for i, v in reply["changed"].items()}
 
     def _problem(self, problem: Problem, arguments: Arguments) -> Failure:
-        return self.link.failure(problem, Evidence(show_call(self.name, arguments)))
+        return self.link.failure(problem, Evidence(self._spell(arguments)))
 
-    def _evidence(self, arguments: Arguments, got: _Outcome) -> Evidence:
+    def _evidence(self, arguments: Arguments, got: Outcome) -> Evidence:
         printed = got.printed.strip() if got.value is None else ""
         rows = [("printed", printed.rpartition("\n")[2])] if printed else []
-        return Evidence(show_call(self.name, arguments), [*rows, ("returned", show(got.value))])
+        return Evidence(self._spell(arguments), [*rows, ("returned", show(got.value))])
 
     def _mismatch(
-        self, arguments: Arguments, got: _Outcome, expected: Any, note: str, symptom: str
+        self, arguments: Arguments, got: Outcome, expected: Any, note: str, symptom: str
     ) -> Failure:
         if got.problem:
             failure = self._problem(got.problem, arguments)
@@ -295,7 +327,7 @@ def _view(value: Any, on: Any, by: Any, arguments: Arguments) -> Any:
         return _UNFIT
 
 
-def _symptom(outcome: _Outcome, view: Any) -> str:
+def _symptom(outcome: Outcome, view: Any) -> str:
     if outcome.problem:
         return f"raises {outcome.problem.get('type')}"
     if outcome.value is None and outcome.printed.strip():
@@ -303,42 +335,15 @@ def _symptom(outcome: _Outcome, view: Any) -> str:
     return f"unfit {token(outcome.value)}" if view is _UNFIT else token(view)
 
 
-class StudentCode:
-    """`student.get_hint` is the student's function of that name."""
-
-    def __init__(self, link: Link) -> None:
-        self._link = link
-
-    def once(self, key: object, make: Callable[[], T]) -> T:
-        """Do work that several of an exercise's rules need only once for each submission."""
-        return self._link.once(key, make)
-
-    def __getattr__(self, name: str) -> StudentFunction:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return StudentFunction(self._link, name)
+def _values_of(case: Arguments) -> list[Any]:
+    return [*case, *named_in(case).values()]
 
 
-@dataclass(frozen=True)
-class ReferenceFunction:
-    oracle: Oracle
-    name: str
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self.answers([arguments])[0]
-
-    def answers(self, cases: Iterable[Arguments]) -> list[Any]:
-        found = self.oracle.answers(self.name, Cases.of(cases))
-        return [found.distinct[position] for position in found.index]
+def _afterwards(case: Arguments, found: Outcome) -> list[Any]:
+    """The arguments after the call. The function itself had the first place among them."""
+    changed = found.changed or {}
+    return [changed.get(place, value) for place, value in enumerate(_values_of(case), start=1)]
 
 
-class Reference:
-    """`reference.get_hint` is the right solution. Students get only its recorded answers."""
-
-    def __init__(self, oracle: Oracle) -> None:
-        self._oracle = oracle
-
-    def __getattr__(self, name: str) -> ReferenceFunction:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return ReferenceFunction(self._oracle, name)
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.rstrip().split("\n")]

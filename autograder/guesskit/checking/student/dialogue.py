@@ -20,6 +20,8 @@ class Plan:
     steer: str | None = None  # "low" or "high": the extreme that chance takes
     follows: bool = False  # keep the global variables as the game before left them
     interactive: bool = False  # after the entries, ask the check for more
+    literal: bool = False  # its entries are typed at any prompt, a side question's too
+    ends_input: bool = False  # after the entries, `input()` raises EOFError
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,86 @@
+"""A line to code that is in this process: a notebook's own, or the reference."""
+
+import linecache
+from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from guesskit.checking.connection import with_steps
+from guesskit.course.data_files import TemporaryFolder, working_in
+from guesskit.course.reference import Outline
+from guesskit.program.program import Program
+from guesskit.runtime.folder import lay_out
+from guesskit.runtime.runner import Ask, Message, Runner
+
+Namespace = dict[str, Any]
+
+_MOST_COPIED, _LARGEST_COPIED = 200, 2**21
+
+
+class InProcess:
+    """Where files matter, the code works in a copy, so that a check changes none of a student's."""
+
+    is_alive = True
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        program: Callable[[], Program],
+        outline: Outline,
+        given: Mapping[str, bytes],
+        names: Collection[str] | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        """`names` are those that the exercise depends on. Without them, all may be.
+
+        `folder` is the student's. The reference has none, and always works in a copy.
+        """
+        self.program, self._folder = program, folder
+        self._runner = Runner(namespace, str(folder or ""))
+        self._runner.follow(asdict(outline))
+        self._runner.given = given
+        self._names = sorted(names or (name for name in namespace if not name.startswith("_")))
+        self._copy: TemporaryFolder | None = None
+
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        runner, outer = self._runner, self._runner.ask
+        if not self._copy and (runner.given or "files" in message or not self._folder):
+            self._work_in_a_copy()
+        runner.ask = answer or (lambda question: None)
+        try:
+            with working_in(self._copy.path) if self._copy else nullcontext():
+                return runner.handle({**with_steps(message, self), "names": self._names})
+        finally:
+            runner.ask = outer
+
+    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
+        if file.startswith("<cell ") and (found := self.program().place(file, line))[0]:
+            return found
+        owner = "your cell" if function.startswith("<") else f"the cell that defines {function}"
+        if Path(file).is_file() and (not self._folder or Path(file).is_relative_to(self._folder)):
+            owner = Path(file).name
+        return f"line {line} of {owner}", linecache.getline(file, line).strip()
+
+    def depends_on(self) -> Collection[str]:
+        return self._names
+
+    def close(self) -> None:
+        self._runner.reset()
+        if self._copy:
+            self._copy.close()
+            self._copy, self._runner.restore_folder = None, lambda: None
+
+    def _work_in_a_copy(self) -> None:
+        paths = sorted(self._folder.glob("*")) if self._folder else []
+        paths = [p for p in paths if p.suffix != ".ipynb" and p.is_file() and p.name[0] != "."]
+        own = {
+            p.name: p.read_bytes()
+            for p in paths[:_MOST_COPIED]
+            if p.stat().st_size < _LARGEST_COPIED
+        }
+        files = {**own, **self._runner.given}
+        self._copy = copy = TemporaryFolder(files)
+        self._runner.working_folder = str(copy.path)
+        self._runner.restore_folder = lambda: lay_out(copy.path, files)

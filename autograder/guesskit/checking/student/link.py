@@ -1,0 +1,158 @@
+"""One exercise of one hand-in, as its checks reach it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, NoReturn, TypeVar
+
+from guesskit.checking import explain
+from guesskit.checking.cases import Cases
+from guesskit.checking.connection import Connection, Lost
+from guesskit.checking.failure import Failure
+from guesskit.checking.lender import Loans
+from guesskit.checking.oracle import LiveOracle, Oracle
+from guesskit.checking.student.mirror import Mirror
+from guesskit.course.model import Exercise, Limits, Stage
+from guesskit.results.records import Evidence
+from guesskit.runtime.problems import Problem
+
+T = TypeVar("T")
+
+# Once a call has hung, the exercise's other rules wait only this share of the limit for theirs.
+_PATIENCE_AFTER_TIMEOUT = 1 / 8
+NOTHING = object()
+
+
+@dataclass
+class Turn:
+    """What belongs to one run of one test."""
+
+    name: str = ""
+    hidden: bool = False
+    last_call: Evidence = field(default_factory=Evidence)  # to show when a plain `assert` fails
+    last_value: object = NOTHING  # what that call gave, if it was a single one
+    story: list[str] = field(default_factory=list)  # the calls so far that made or used an object
+    calls: int = 0
+    fatal: Failure | None = None  # the rule is lost, whatever the check catches
+    undo: list[Callable[[], object]] = field(default_factory=list)
+    mirror: Mirror | None = None
+
+
+class Link:
+    def __init__(
+        self,
+        connection: Connection,
+        stage: Stage,
+        exercise: Exercise,
+        limits: Limits,
+        oracle: Oracle,
+        lent: Sequence[str] = (),
+    ) -> None:
+        self.connection, self.oracle, self._lent = connection, oracle, lent
+        self.stage, self.exercise, self.outline = stage, exercise, oracle.outline
+        self.turn = Turn()
+        self.shows_hidden = False  # to the author, of the reference
+        self.processes = 0  # how many have been lost, each with its objects
+        self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
+        self._course_limits = limits
+        self._limits = self._stated_limits = asdict(limits)
+        self._remembered: dict[object, Any] = {}
+        self._has_changed = self._must_reset = False
+        self._student: Link | None = None  # if this one leads to the reference
+
+    @cached_property
+    def reference(self) -> "Link":
+        """The same, for the reference solution."""
+        connection = self.oracle.connect(lambda: f"{self.exercise.name} {self.turn.name}")
+        link = Link(connection, self.stage, self.exercise, self._course_limits, self.oracle)
+        link.begin(self.turn.name, self.turn.hidden)
+        link._student = self
+        return link
+
+    @property
+    def mirror(self) -> Mirror | None:
+        """The check's `tmp_path`. The reference reads it too, but its files never come there."""
+        return (self._student or self).turn.mirror
+
+    def begin(self, name: str, hidden: bool) -> None:
+        self.turn = Turn(name, hidden)
+        if "reference" in vars(self):
+            self.reference.begin(name, hidden)
+
+    def end(self) -> None:
+        """Nothing that a test's calls have changed outlasts it."""
+        while self.turn.undo:
+            self.turn.undo.pop()()
+        self.forget_changes()
+        if "reference" in vars(self):
+            self.reference.end()
+
+    def forget_changes(self) -> None:
+        self._must_reset = self._has_changed
+
+    def close(self) -> None:
+        self.connection.close()
+        if "reference" in vars(self):
+            self.reference.close()
+
+    def request(self, answer: Any = None, **message: Any) -> dict[str, Any]:
+        if self.turn.fatal:
+            raise self.turn.fatal
+        message |= {"limits": self._limits, "or_globals": self._or_globals}
+        if self._must_reset:
+            message["reset"], self._must_reset, self._has_changed = True, False, False
+        if mirror := self.mirror:
+            message.setdefault("files", mirror.files())
+        self._has_changed |= message["op"] == "use" or "files" in message
+        reply = self.connection.request(message, answer)
+        if mirror and "files" in reply and not self._student:
+            mirror.take(message["files"], reply["files"])
+        return reply
+
+    def loans(self, function: str, cases: Cases) -> Loans:
+        """Answers that lent helpers will probably be asked for."""
+        if not self._lent or not isinstance(self.oracle, LiveOracle):
+            return {}
+        seconds = self._stated_limits["call_seconds"]
+        return self.oracle.lender.prefetch(function, cases, self._lent, seconds)
+
+    def failure(self, problem: Problem, shown: Evidence) -> Failure:
+        with self.reading_reply(shown):
+            locate, stated = self.connection.place, self._stated_limits
+            failure = explain.failure_from(problem, shown, locate, stated)
+        if failure.status == "timeout":
+            seconds = stated["call_seconds"] * _PATIENCE_AFTER_TIMEOUT
+            self._limits = {**stated, "call_seconds": seconds}
+        return failure
+
+    def stop(self, failure: Failure) -> NoReturn:
+        """Fail the rule in a way that its check cannot catch."""
+        self.turn.fatal = self.turn.fatal or failure
+        raise failure
+
+    @contextmanager
+    def reading_reply(self, shown: Evidence, fatal: bool = False) -> Iterator[None]:
+        """Student code shares a process with what replies, so a reply may be anything, or none."""
+        try:
+            yield
+            return
+        except Lost as lost:
+            self.processes += 1
+            failure = self.failure(lost.problem, shown)
+        except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            failure = self.failure({"kind": "garbled", "stack": []}, shown)
+        if fatal:
+            self.stop(failure)
+        raise failure
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Work that several rules share. A failure in it is shared too."""
+        if key not in self._remembered:
+            try:
+                self._remembered[key] = make()
+            except Failure as failure:
+                self._remembered[key] = failure
+        if isinstance(self._remembered[key], Failure):
+            raise self._remembered[key].with_traceback(None)
+        return self._remembered[key]  # type: ignore[no-any-return]

@@ -1,0 +1,105 @@
+"""The `student` and `reference` fixtures: whatever each has bound to a name."""
+
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from guesskit.checking.cases import Cases, call
+from guesskit.checking.student.functions import StudentFunction
+from guesskit.checking.student.handles import held, is_handle
+from guesskit.checking.student.link import Link
+from guesskit.checking.student.programs import StudentProgram
+from guesskit.checking.student.uses import uses_of
+from guesskit.checking.values import show
+from guesskit.results.records import Evidence
+
+T = TypeVar("T")
+
+
+class StudentCode:
+    """`student.get_hint` is the student's function, class or variable of that name."""
+
+    _link: Link
+
+    def __init__(self, link: Link) -> None:
+        vars(self)["_link"] = link
+        uses_of(link)  # now, before a check can stand in for `input`
+
+    def __repr__(self) -> str:
+        return "student"
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Do work that several of an exercise's rules need only once for each submission."""
+        return self._link.once(key, make)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(uses_of(self._link).use("has", name, name))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("__", "_pytest")):
+            raise AttributeError(name)
+        return _look_up(self._link, name, StudentFunction)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """It lasts until the rule ends."""
+        uses_of(self._link).use("bind", name, name, value)
+
+
+class ReferenceFunction(StudentFunction):
+    """Plain answers are worked out once for a whole class, and a pack records them compactly."""
+
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        if self._is_plain(cases := Cases([call(*arguments, **named) if named else arguments])):
+            return self.answers(cases)[0]
+        return super().__call__(*arguments, **named)
+
+    def answers(self, cases: Iterable[tuple[Any, ...]], seed: int = 0) -> list[Any]:
+        if not self._is_plain(cases := Cases.of(cases)):
+            return super().answers(cases, seed)
+        found = self.link.oracle.answers(self.name, cases)
+        return [found.distinct[position] for position in found.index]
+
+
+class Reference:
+    """`reference.get_hint` is the right solution. Students get only its recorded answers."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def __repr__(self) -> str:
+        return "reference"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("__", "_pytest")):
+            raise AttributeError(name)
+        link = self._link.reference
+        if name in (*link.outline.values, *_programs(link)):
+            return _look_up(link, name, ReferenceFunction)
+        return ReferenceFunction(link, name)
+
+
+def _programs(link: Link) -> list[str]:
+    """The names that stand for the whole program: its exercises', and its file's."""
+    named = [exercise.name for exercise in link.stage.of_kind("program")]
+    stem = PurePosixPath(link.stage.file).stem
+    return named + [stem] * (stem not in link.stage.exercise_names)
+
+
+def _look_up(link: Link, name: str, function: type[StudentFunction]) -> Any:
+    kind = next((e.kind for e in link.stage.exercises if e.name == name), None)
+    if kind == "function":
+        return function(link, name)
+    if name in _programs(link):
+        return StudentProgram(link, name)
+    found = uses_of(link).use("look_up", name, name, kind == "class")
+    if isinstance(found, list) and not found:
+        return function(link, name)
+    with link.reading_reply(Evidence(name), fatal=True):
+        [value] = found
+    if is_handle(value):
+        held(value).label = name
+    if not isinstance(value, type) and not (is_handle(value) and held(value).kind == "class"):
+        story = "\n".join([*link.turn.story, name])
+        link.turn.last_call = Evidence(story, [("is", show(value))])
+        link.turn.last_value = value
+    return value

@@ -1,0 +1,79 @@
+"""The `notebook` fixture: a test cell from nbgrader, which runs beside the student's code."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from guesskit.checking.failure import Failure
+from guesskit.checking.student.link import Link
+from guesskit.checking.values import clean
+from guesskit.results.records import Doubt, Evidence
+
+HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
+
+
+class Notebook:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def run(self, code: str | None = None) -> None:
+        """Run the exercise's cell of the lesson, or this code in its place.
+
+        As in nbgrader, an error or text on stderr earns nothing, and a number as its value scores.
+        """
+        link, hidden = self._link, self._link.turn.hidden and not self._link.shows_hidden
+        with link.reading_reply(Evidence()):
+            reply = link.request(op="cell", exercise=link.exercise.name, code=code, hidden=hidden)
+            failure = self._judged(reply)
+        if (
+            failure and reply["after_hidden"]
+        ):  # student code may have read that cell, and pass it on
+            failure.evidence, failure.symptom = Evidence(reason=HIDDEN_CELL), None
+            if failure.doubt and failure.doubt.code not in ("odd_test_cell", "over_budget"):
+                failure.doubt = Doubt("undecided")
+        if failure:
+            failure.doubt = failure.doubt or reply["doubt"]
+            raise failure
+
+    def _judged(self, reply: dict[str, Any]) -> Failure | None:
+        points = self._link.exercise.points
+        if problem := reply.get("problem"):
+            failure = self._link.failure(problem, Evidence())
+            if problem.get("type") == "AssertionError":
+                said = f" It says: {clean(str(problem['message']))}" if problem["message"] else ""
+                failure.evidence = replace(
+                    failure.evidence, reason=f"This line of the test fails.{said}"
+                )
+                failure.status = "failed"
+            return failure
+        if errors := clean(reply["errors"]).strip():
+            evidence = Evidence(
+                rows=[("warned", errors[-600:])], reason="The test cell wrote to stderr."
+            )
+            return Failure(evidence, doubt=_odd("ends without an error, but writes to stderr"))
+        result = clean(reply.get("result", ""))
+        try:
+            score = float(result)
+        except ValueError:
+            is_odd = result in ("False", "np.False_") or _is_a_number(result, points)
+            return _all_the_same("ends in a value that may mean a fail") if is_odd else None
+        if not 0 <= score <= points:
+            return _all_the_same("ends in a number that is no score") if points else None
+        if score == points:
+            return None
+        reason = f"The test cell gives {score:g} of its {points:g} points."
+        return Failure(Evidence(reason=reason), earned=score / points)
+
+
+def _odd(what: str) -> Doubt:
+    return Doubt("odd_test_cell", {"what": what})
+
+
+def _all_the_same(what: str) -> Failure:
+    return Failure(Evidence(reason=f"The test cell {what}."), earned=1, doubt=_odd(what))
+
+
+def _is_a_number(result: str, points: float) -> bool:
+    """Whether it is a NumPy number below the points, which nbgrader cannot read."""
+    found = re.fullmatch(r"np\.\w+\((-?[\d.]+)\)", result)
+    return bool(found and float(found[1]) < points)

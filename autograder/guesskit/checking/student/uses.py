@@ -1,0 +1,263 @@
+"""One thing at a time asked of student code: a name, a call, an attribute, an operator."""
+
+import builtins
+import copy
+import io
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NoReturn
+
+from guesskit.checking.failure import Failure
+from guesskit.checking.student.handles import Handle, Held, IteratorHandle, held, is_handle, spelt
+from guesskit.checking.student.link import Link
+from guesskit.checking.student.raised import ErrorClasses, raised_again
+from guesskit.checking.values import clean, show
+from guesskit.errors import GuesskitError
+from guesskit.results.records import Evidence
+from guesskit.runtime import wire
+from guesskit.runtime.problems import Problem
+
+_LONGEST_STORY = 10
+_CHANGING = ("call", "setattr", "delattr", "setitem", "delitem")
+_UNTOLD = ("look_up", "has", "bind", "iter")
+
+
+@dataclass(frozen=True)
+class Named:
+    """Stands for whatever student code has bound to a name."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any
+    printed: str
+    problem: Problem | None = None
+    changed: dict[int, Any] | None = None  # by the argument's place, as it is afterwards
+
+
+class Uses:
+    """The check's end of one link's handles and callbacks."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self._handles: dict[tuple[int, int], Handle] = {}
+        self._callbacks: list[Callable[..., Any]] = []
+        self._errors = ErrorClasses()
+        self._usual_input = builtins.input
+        self._crossing = wire.Crossing(wire.LIBRARIES, _is_no_data, self._refer)
+
+    def use(self, action: str, text: str, *arguments: Any) -> Any:
+        return self._taken(action, text, arguments, {})
+
+    def call(self, target: Any, text: str, arguments: tuple[Any, ...], named: Any) -> Any:
+        return self._taken("call", self.spell(text, arguments, named), (target, *arguments), named)
+
+    def refuse(self, text: str, reason: str, advice: str = "") -> NoReturn:
+        failure = Failure(replace(self._evidence(text), reason=reason), "no plain value")
+        failure.advice = advice
+        self.link.stop(failure)
+
+    def is_data(self, value: object) -> bool:
+        return "opaque" not in repr(wire.encode(value, wire.EXACT))
+
+    def spell(self, name: str, arguments: tuple[Any, ...], named: Any) -> str:
+        parts = [spelt(self._local(argument)) for argument in arguments]
+        parts += [f"{key}={spelt(self._local(value))}" for key, value in named.items()]
+        return f"{name}({', '.join(parts)})"
+
+    def outcome(self, action: str, text: str, arguments: tuple[Any, ...], named: Any) -> Outcome:
+        """What came of it. Only an exception of student code's is left for the caller to judge."""
+        link, shown = self.link, self._evidence(text)
+        given = [*arguments, *named.values()]
+        request = {
+            "arguments": [self._encode(argument) for argument in arguments],
+            "named": {"dict": [{"tuple": [key, self._encode(v)]} for key, v in named.items()]},
+            "lazily": not isinstance(arguments[0], Named)
+            or arguments[0].name in link.outline.generators,
+            "seed": link.turn.calls,
+        }
+        link.turn.calls += action == "call"
+        keyboard = self._patched_input()
+        with link.reading_reply(shown, fatal=True):
+            answer = partial(self._answer, keyboard)
+            reply = link.request(answer, op="use", action=action, types=bool(keyboard), **request)
+            problem, printed = reply.get("problem"), clean(reply.get("printed", ""))
+            if problem and "class" not in problem:
+                link.stop(link.failure(problem, shown))
+            changed = {int(i): self._decode(now) for i, now in reply.get("changed", {}).items()}
+            value = (
+                given[reply["is_argument"]]
+                if "is_argument" in reply
+                else self._decode(reply.get("value"))
+            )
+            changed = {i: now for i, now in changed.items() if _can_become(given[i], now)}
+            return Outcome(value, printed, problem, changed)
+
+    def _taken(self, action: str, text: str, arguments: tuple[Any, ...], named: Any) -> Any:
+        """As if the code had run here: it prints, changes its arguments, and returns or raises."""
+        turn, shown = self.link.turn, self._evidence(text)
+        found = self.outcome(action, text, arguments, named)
+        given = [*arguments, *named.values()]
+        sys.stdout.write(found.printed)
+        for place, now in (found.changed or {}).items():
+            turn.undo.append(partial(_overwrite, given[place], copy.copy(given[place])))
+            _overwrite(given[place], now)
+        if found.problem:
+            error = self._raised(found.problem, shown)
+            if not isinstance(error, StopIteration) or action != "next":
+                raised = f"{type(error).__name__}: {error}".removesuffix(": ")
+                turn.last_call = replace(shown, rows=[("raised", raised[:300])])
+                turn.story += [text] if turn.story and action in _CHANGING else []
+            raise error
+        self._tell(action, text, arguments, found)
+        return found.value
+
+    def _tell(self, action: str, text: str, arguments: tuple[Any, ...], found: Outcome) -> None:
+        turn, value = self.link.turn, found.value
+        is_new = is_handle(value) and not held(value).label
+        if (
+            is_new
+            and action == "call"
+            and is_handle(arguments[0])
+            and held(arguments[0]).kind == "class"
+        ):
+            held(value).is_made, held(value).label = True, self._variable_for(spelt(arguments[0]))
+            turn.story.append(text := f"{held(value).label} = {text}")
+            turn.last_call = Evidence("\n".join(turn.story[-_LONGEST_STORY:]))
+            return
+        if is_new:
+            held(value).label = spelt(arguments[0]) if action == "iter" else text
+        is_method = is_handle(value) and action == "getattr"
+        if action in _UNTOLD or is_method:
+            return
+        label = "is" if action == "getattr" else "returned" if action == "call" else "gave"
+        printed = found.printed.strip() if value is None else ""
+        rows = [("printed", printed[-300:])] if printed else []
+        turn.last_call = replace(self._evidence(text), rows=[*rows, (label, show(value))])
+        turn.last_value = value
+        if action in _CHANGING and (turn.story or any(map(is_handle, arguments))):
+            turn.story.append(text)
+
+    def _variable_for(self, class_name: str) -> str:
+        taken = {line.partition(" = ")[0] for line in self.link.turn.story}
+        names = (
+            f"{class_name.lower()}{number if number > 1 else ''}" for number in range(1, 10**6)
+        )
+        return next(name for name in names if name not in taken)
+
+    def _evidence(self, text: str) -> Evidence:
+        story = self.link.turn.story
+        if len(story) > _LONGEST_STORY:
+            story = [*story[:3], "...", *story[4 - _LONGEST_STORY :]]
+        return Evidence("\n".join([*story, text]))
+
+    def _raised(self, problem: Problem, shown: Evidence) -> BaseException:
+        link = self.link
+        with link.reading_reply(shown, fatal=True):
+            kind, original = self._errors.mirror(problem["class"]), self._decode(problem["object"])
+            if not issubclass(kind, Exception):
+                raise TypeError(kind)
+            text, values = clean(str(problem["text"])), self._decode(problem["values"])
+            return raised_again(
+                kind, text, values, link.failure(problem, shown), partial(getattr, original)
+            )
+
+    def _local(self, value: Any) -> Any:
+        return mirror.local(value) if (mirror := self.link.mirror) else value
+
+    def _encode(self, value: Any) -> Any:
+        return wire.encode(self._local(value), self._crossing)
+
+    def _decode(self, data: Any) -> Any:
+        return wire.decode(data, self._resolve)
+
+    def _refer(self, value: Any) -> Any:
+        if is_handle(value):
+            if held(value).asker is not self:
+                raise GuesskitError(
+                    "A check passes the reference's object to student code, or back."
+                )
+            if held(value).process != self.link.processes:
+                self.refuse(spelt(value), "It is gone, because an earlier call had to be stopped.")
+            return {"handle": held(value).number}
+        if isinstance(value, Named):
+            return {"name": value.name}
+        if isinstance(value, Iterator):
+            return {"iterator": self._encode(list(value))}
+        if (number := self._errors.number_of(value)) is not None:
+            return {"handle": number}
+        name = str(getattr(value, "__name__", "function"))
+        if getattr(builtins, name, None) is value:
+            return {"built_in": name}
+        if not callable(value):
+            raise GuesskitError(
+                f"A check passes {wire.describe(value)} to student code. Only data, functions and"
+                " student code's own objects can be passed."
+            )
+        if not any(value is known for known in self._callbacks):
+            self._callbacks.append(value)
+        return {"callback": [next(i for i, f in enumerate(self._callbacks) if f is value), name]}
+
+    def _resolve(self, kind: str, content: Any) -> Any:
+        if kind == "callback":
+            return self._callbacks[content]
+        if kind == "error_class":
+            return self._errors.mirror(content)
+        if kind == "built_in":
+            return value if isinstance(value := getattr(builtins, content), type) else None
+        number, what, description = content
+        if (key := (self.link.processes, int(number))) not in self._handles:
+            about = Held(self, key[1], str(what), clean(description)[:200], key[0])
+            self._handles[key] = (IteratorHandle if what == "iterator" else Handle)(about)
+        return self._handles[key]
+
+    def _patched_input(self) -> Callable[[str], str] | None:
+        """A check may stand in for the keyboard as any pytest test does."""
+        if builtins.input is not self._usual_input:
+            return builtins.input
+        if isinstance(stdin := sys.stdin, io.StringIO):
+            return lambda prompt: next(stdin).removesuffix("\n")
+        return None
+
+    def _answer(self, keyboard: Callable[[str], str] | None, question: dict[str, Any]) -> Any:
+        if "input" in question:
+            try:
+                return str(keyboard(str(question["input"]))) if keyboard else None
+            except (StopIteration, IndexError):
+                return None
+        function = self._callbacks[question["callback"]]
+        arguments, named = self._decode(question["arguments"])
+        try:
+            return {"value": self._encode(function(*arguments, **named))}
+        except GuesskitError:
+            raise
+        except Exception as error:
+            kind = next(base for base in type(error).__mro__ if base.__module__ == "builtins")
+            return {"raises": kind.__name__, "message": str(error)}
+
+
+def uses_of(link: Link) -> Uses:
+    return link.once(Uses, lambda: Uses(link))
+
+
+def _is_no_data(value: object) -> bool:
+    return is_handle(value) or callable(value) or isinstance(value, Named | Iterator)
+
+
+def _overwrite(original: Any, now: Any) -> None:
+    if hasattr(original, "iloc"):
+        type(original).__init__(original, now)
+    elif hasattr(original, "shape"):
+        original[...] = now if now.shape == original.shape else original
+    else:
+        original.clear()
+        (getattr(original, "extend", None) or original.update)(now)
+
+
+def _can_become(original: object, now: object) -> bool:
+    can_change = hasattr(now, "clear") or hasattr(now, "shape") if not is_handle(now) else False
+    return can_change and not is_handle(original) and isinstance(original, type(now))

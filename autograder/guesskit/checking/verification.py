@@ -1,0 +1,61 @@
+"""Run a stage's checks on its reference. A check that it fails can give no right grade."""
+
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+from guesskit.checking.failure import Failure
+from guesskit.checking.grader import Grader, reference_cells
+from guesskit.checking.in_order import in_notebook_order
+from guesskit.checking.plugin import line_of
+from guesskit.course.model import BY_HAND, Stage
+from guesskit.errors import GuesskitError, error_at
+
+
+def verify(grader: Grader, *stages: Stage) -> None:
+    """Afterwards, a test that the reference skips counts for nobody."""
+    for stage in stages:
+        with closing(faults(grader, stage)) as found:
+            for fault in found:
+                raise fault
+
+
+def faults(grader: Grader, stage: Stage) -> Generator[GuesskitError]:
+    course, checks = grader.course, grader.checks
+    subject = grader.subject(
+        stage, reference_cells(course, stage), forks=True, budget=False, has_lesson=False
+    )
+    exercises = [e for e in stage.exercises if e.kind not in (*BY_HAND, "cell")]
+    for exercise in [*exercises, *in_notebook_order(stage, subject.places())]:
+        is_graded, path = not exercise.dropped, course.reference_file(stage)
+        if not (is_graded or grader.public_only):
+            continue
+        with grader.linked(stage, subject, exercise) as (link, unwritten):
+            link.shows_hidden = True
+            if unwritten and is_graded:
+                yield _fault(path, None, f"`{exercise.name}`", unwritten, [])
+            for rule in [] if unwritten else grader.rules(exercise):
+                if rule.built_in and (failure := checks.run(rule, link)) and is_graded:
+                    yield _fault(path, None, f"`{exercise.name}`", failure, [])
+                for test in rule.tests:
+                    failure = checks.run_test(test, link)
+                    if failure and (failure.is_skip or not is_graded):
+                        checks.skipped.add(test.key)
+                    elif failure:
+                        name, notes = (
+                            f"`{test.key.partition(' ')[2]}`",
+                            subject.notes(exercise, link.connection),
+                        )
+                        yield _fault(test.item.path, line_of(test.item), name, failure, notes)
+
+
+def _fault(
+    path: Path, line: int | None, name: str, failure: Failure, notes: list[str]
+) -> GuesskitError:
+    evidence = failure.evidence
+    said = [f"| {part.text}{part.typed or ''}" for part in evidence.transcript[-8:]]
+    place = f"In the reference, {evidence.place}: {evidence.code}" * bool(evidence.place)
+    lines = [*str(failure).split("\n"), *said, place, *notes, failure.advice]
+    details = "".join(f"\n    {line}" for line in lines if line)
+    fix = "Mend the check or the reference. Nothing is graded until they agree."
+    return error_at(path, line, f"the reference fails {name}. {fix}{details}")

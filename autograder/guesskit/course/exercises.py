@@ -1,0 +1,81 @@
+"""Settle what kind each of a stage's exercises is, and refuse one that cannot be graded."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from guesskit.course import source
+from guesskit.course.check_marks import checked_names
+from guesskit.course.model import BY_HAND, NAMED, QUESTIONS, Course, Exercise, Kind, Stage, unknown
+from guesskit.course.reference import kinds_in, reference_tree
+from guesskit.course.yaml_file import Place, YamlFile
+
+
+def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> Stage:
+    """An exercise that has a solution and checks, but no line in course.yaml, is dropped."""
+    if not stage.exercises:
+        return stage
+    tree, checks = reference_tree(course, stage), course.stage_file(stage, "checks.py")
+    solved, checked = kinds_in(tree), checked_names(checks)
+    exercises = [
+        replace(e, kind=_kind(stage, e, solved), points=0 if e.dropped else e.points)
+        for e in stage.exercises
+    ]
+    listed = {name for other in course.settings.stages for name in other.exercise_names}
+    unlisted = [name for name in solved if name in checked and name not in listed]
+    for index, exercise in enumerate(exercises):
+        earlier = [*stage.exercise_names[:index], *unlisted]
+        if fault := _fault(course, stage, exercise, solved, checked):
+            raise file.error([*place, index], fault)
+        for helper in exercise.uses:
+            if helper not in earlier:
+                raise file.error(
+                    [*place, index, "uses"], unknown("earlier exercise", helper, earlier)
+                )
+        function = source.functions(tree).get(exercise.name)
+        if len(exercise.or_globals) not in (0, len(function.args.args) if function else 0):
+            message = f"`or_globals` needs one entry for each argument of `{exercise.name}`."
+            raise file.error([*place, index, "or_globals"], message)
+    order = list(solved)
+    for name in unlisted:
+        later = order[order.index(name) :]
+        after = (i for i, e in enumerate(exercises) if e.name in later or name in e.uses)
+        exercises.insert(
+            next(after, len(exercises)), Exercise(name, 0, kind=solved[name], dropped=True)
+        )
+    return replace(stage, exercises=exercises)
+
+
+def _kind(stage: Stage, exercise: Exercise, solved: dict[str, Kind]) -> Kind:
+    if exercise.kind != "function":
+        return exercise.kind
+    if exercise.choices or exercise.tolerance:
+        return "choice" if exercise.choices else "number"
+    kind = solved.get(exercise.name)
+    if exercise.name == PurePosixPath(stage.file).stem and kind in (None, "variable"):
+        return "program"
+    return kind or "function"
+
+
+def _fault(
+    course: Course, stage: Stage, exercise: Exercise, solved: dict[str, Kind], checked: set[object]
+) -> str:
+    name, kind = exercise.name, exercise.kind
+    reference = course.reference_file(stage).relative_to(course.folder).as_posix()
+    if kind in ("written", "cell") and not stage.notebook:
+        return f"`{name}` needs a cell, so the stage needs a `notebook`. Or write `kind: manual`."
+    if kind == "choice" and len(exercise.choices) < 2:
+        return f"`{name}` needs its `choices`, such as [a, b, c]."
+    if kind not in BY_HAND and not course.reference_file(stage).is_file():
+        return f"the stage `{stage.name}` needs the file {reference}. Add it."
+    if kind in NAMED and name not in solved:
+        what = (
+            f"`{name} = ...`"
+            if kind in QUESTIONS
+            else f"`def {name}(...)`, or a class or variable,"
+        )
+        other = "" if kind in QUESTIONS else " If a person marks it, write `kind: written`."
+        return f"the exercise `{name}` has no solution. Add {what} to {reference}.{other}"
+    if kind not in (*BY_HAND, *QUESTIONS) and not exercise.dropped and not checked & {name, ...}:
+        fix = f'Add a test marked @exercise("{name}") to assignments/{stage.name}/checks.py.'
+        return f"the exercise `{name}` has no public check. {fix}"
+    return ""

@@ -1,0 +1,70 @@
+"""A lesson's cells, and the part that each plays in finding a student's work."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from guesskit.course import source
+from guesskit.errors import error_at
+
+# A tag such as `answer:why` gives a cell its role, and names the exercise.
+_ROLE = re.compile(r"(answer|task|test):(\w+)|locked")
+_PICTURE = re.compile(r"data:[\w/+]+;base64,[\w+/=]+")
+
+
+@dataclass(frozen=True)
+class LessonCell:
+    is_code: bool
+    text: str
+    tags: list[str] = field(default_factory=list)
+    stored: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def role(self) -> tuple[str, str]:
+        """And its exercise. Students write in an `answer`, and below a `task`.
+
+        The instructor's `test` or `locked` cell runs in place of a student's copy.
+        """
+        found = next(filter(None, map(_ROLE.fullmatch, self.tags)), None)
+        return (found[1] or found[0], found[2] or "") if found else ("", "")
+
+
+def without_pictures(text: str) -> str:
+    return _PICTURE.sub("", text)
+
+
+def notebook_cells(path: Path) -> list[LessonCell]:
+    try:
+        return list(map(lesson_cell, json.loads(source.read_text(path))["cells"]))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        message = "this is not a whole notebook. Open it in Jupyter, and save it again."
+        raise error_at(path, getattr(error, "lineno", None), message) from None
+
+
+def lesson_cell(cell: dict[str, Any]) -> LessonCell:
+    text = "".join(cell["source"]).replace("\r\n", "\n")
+    tags = [str(tag) for tag in cell.get("metadata", {}).get("tags", [])]
+    return LessonCell(cell["cell_type"] == "code", text, tags, cell)
+
+
+def notebook_text(cells: list[LessonCell], metadata: dict[str, Any]) -> str:
+    """A notebook file, without outputs."""
+    stored = []
+    for number, cell in enumerate(cells, start=1):
+        kind = "code" if cell.is_code else cell.stored.get("cell_type", "markdown")
+        made: dict[str, Any] = {"cell_type": kind, "id": f"cell-{number}"}
+        made["metadata"] = {"tags": cell.tags} if cell.tags else {}
+        if cell.is_code:
+            made |= {"execution_count": None, "outputs": []}
+        elif "attachments" in cell.stored:
+            made["attachments"] = cell.stored["attachments"]
+        stored.append({**made, "source": cell.text.splitlines(keepends=True)})
+    metadata = {
+        **metadata,
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+    }
+    notebook = {"cells": stored, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"

@@ -1,0 +1,80 @@
+"""What students get of an exercise in the reference, and what stands in its place once solved."""
+
+import ast
+
+from guesskit.course import source
+from guesskit.course.data_files import FILES
+from guesskit.course.model import BY_HAND, NAMED, Course, Stage
+from guesskit.course.reference import FUNCTIONS, bound_by, reference_text, reference_tree
+
+STARTER_BODY = "    ...  # Replace the three dots with your code."
+_PROGRAM_STARTER = "# Write your program here."
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def starter_code(course: Course, stage: Stage, name: str, docstring: bool = True) -> str:
+    """The reference's `def` or `class` lines and docstrings, with bodies to replace."""
+    exercise = stage.exercises[stage.exercise_names.index(name)]
+    if exercise.kind not in NAMED:
+        return _PROGRAM_STARTER if exercise.kind == "program" else ""
+    lines = reference_text(course, stage).split("\n")
+    node = [node for node in reference_tree(course, stage).body if name in bound_by(node)][-1]
+    if isinstance(node, FUNCTIONS):
+        return "\n".join([*_head(node, lines, node.lineno, docstring), STARTER_BODY])
+    if not isinstance(node, ast.ClassDef):
+        choices = ", ".join(f'"{choice}"' for choice in exercise.choices)
+        what = f"your choice, from {choices}" if choices else "your answer"
+        return f"{name} = ...  # Replace the three dots with {what}."
+    parts = ["\n".join(_head(node, lines, source.first_line(node), docstring))]
+    for method in node.body:
+        if isinstance(method, FUNCTIONS) and (method.name[0] != "_" or method.name[-2:] == "__"):
+            head = _head(method, lines, source.first_line(method), docstring)
+            parts.append("\n".join([*head, " " * method.col_offset + STARTER_BODY]))
+    return "\n\n".join(parts) if parts[1:] else f"{parts[0]}\n{STARTER_BODY}"
+
+
+def starter_file(course: Course, stage: Stage) -> str:
+    """The stage's `file` as students get it: the one in files/, else made of the starters."""
+    if (own := course.stage_file(stage, FILES) / stage.module).is_file():
+        return source.read_text(own)
+    tree = reference_tree(course, stage)
+    opening = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    opening = [] if stage.of_kind("program") else opening
+    top = [f'"""{text}"""'] if (text := ast.get_docstring(tree)) else []
+    top += ["\n".join(map(ast.unparse, opening))] if opening else []
+    starters = dict.fromkeys(starter_code(course, stage, name) for name in stage.exercise_names)
+    return "\n\n\n".join(filter(None, ["\n\n".join(top), *starters])) + "\n"
+
+
+def solution(course: Course, stage: Stage, name: str) -> str:
+    """The reference's definition, after all that it sets up since the exercise before it."""
+    kind, text = (
+        stage.exercises[stage.exercise_names.index(name)].kind,
+        reference_text(course, stage),
+    )
+    if kind not in NAMED:
+        return "" if kind in (*BY_HAND, "cell") else text.strip()
+    lines, body = text.split("\n"), reference_tree(course, stage).body
+    last = {bound: node for node in body for bound in bound_by(node)}
+    pieces: list[str] = []
+    for node in body:
+        is_setup = bool(bound_by(node)) or (kind == "variable" and not isinstance(node, ast.Expr))
+        if is_setup:
+            pieces.append("\n".join(lines[source.first_line(node) - 1 : node.end_lineno]))
+        if node is last[name]:
+            break
+        if any(last.get(other) is node for other in stage.exercise_names):
+            pieces = []
+    return ("\n" if kind == "variable" else "\n\n\n").join(pieces)
+
+
+def _head(node: Definition, lines: list[str], start: int, docstring: bool) -> list[str]:
+    first = node.body[0]
+    end = source.first_line(first) - 1
+    end = first.end_lineno or end if docstring and ast.get_docstring(node) else end
+    head = [line for line in lines[start - 1 : end] if not line.lstrip().startswith("#")]
+    if first.lineno == node.lineno:  # all on one line
+        header = lines[node.lineno - 1].encode()[: first.col_offset].decode().rstrip()
+        head = [*lines[start - 1 : node.lineno - 1], header]
+    return "\n".join(head).rstrip().split("\n")

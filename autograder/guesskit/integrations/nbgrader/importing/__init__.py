@@ -1,0 +1,1 @@
+"""`guesskit import nbgrader`: an nbgrader course's source/ as a guesskit course."""

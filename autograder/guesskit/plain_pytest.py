@@ -1,0 +1,153 @@
+"""Give plain pytest's run of a course's checks the code to try, one exercise after another.
+
+That code runs in the sandbox, as in grading, but no right helper is lent to it.
+"""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from guesskit.checking import plugin
+from guesskit.checking.failure import Failure
+from guesskit.checking.grader import Grader, reference_cells, with_grader
+from guesskit.checking.plugin import RUNNING, TEST, ChecksFile, Running, Test, as_test
+from guesskit.checking.session import Checks
+from guesskit.checking.subjects import FileSubject
+from guesskit.course.given import given_modules
+from guesskit.course.load import load_course
+from guesskit.course.model import Course, Stage
+from guesskit.course.packages import require_packages
+from guesskit.errors import GuesskitError, error_at
+from guesskit.intake.work import Work
+from guesskit.learning.check import stages_of
+from guesskit.learning.folder import read_file
+from guesskit.program.readings import Reading
+from guesskit.reports.plain import evidence_text
+from guesskit.sandbox.processes import Processes
+
+
+class _Run:
+    """One course and one hand-in. An exercise's rules share a process, as they do in grading."""
+
+    def __init__(self, course: Course, submission: Path | None) -> None:
+        require_packages(course)
+        self.course, self.stages = course, course.graded_stages
+        self._work = read_file(course, submission) if submission else None
+        self._readings: dict[str, Reading] = {}  # by exercise
+        self._subjects: dict[str, FileSubject] = {}  # by stage
+        if submission and self._work:
+            self.stages = stages_of(course, self._work)
+            if not self.stages:
+                raise error_at(submission, None, "it defines none of the course's exercises.")
+        self._processes, self._exercise = ExitStack(), ExitStack()
+        self._running: Running | None = None
+
+    @cached_property
+    def _grader(self) -> Grader:
+        processes = self._processes.enter_context(closing(Processes(None, [self.course.folder])))
+        grader = Grader(self.course, Checks(self.course, []), processes, public_only=False)
+        return self._processes.enter_context(closing(grader))
+
+    def running(self, name: str) -> Running:
+        if self._running is None:
+            stage, exercise = self.course.exercise(name)
+            linked = self._grader.linked(
+                stage, self._subject(stage), exercise, self._readings.get(name)
+            )
+            self._running = Running(*self._exercise.enter_context(linked), describe=_described)
+        return self._running
+
+    def _subject(self, stage: Stage) -> FileSubject:
+        if stage.name not in self._subjects:
+            work = self._work or Work(reference_cells(self.course, stage))
+            if self._work:
+                self._readings |= with_grader(
+                    self.course, lambda g: g.readings(stage, work.cells, work.files), stages=[stage]
+                )
+            self._subjects[stage.name] = self._grader.subject(
+                stage, work.cells, work.files, budget=False
+            )
+        return self._subjects[stage.name]
+
+    def finish_exercise(self) -> None:
+        self._running = None
+        self._exercise.close()
+
+    def close(self) -> None:
+        with self._processes:
+            self.finish_exercise()
+
+
+_RUNS, _RUN = pytest.StashKey[dict[Path, _Run]](), pytest.StashKey[_Run]()
+
+
+class StageChecks(ChecksFile):
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        with _stopping_on_bad_input():
+            run = self._run(self.path.parents[2])
+            stage = next((s for s in run.stages if s.name == self.path.parent.name), None)
+            if stage is None:
+                return []
+            with given_modules(run.course):
+                items = [item for node in super().collect() for item in self.session.genitems(node)]
+            for item in items:
+                test, item.stash[_RUN] = as_test(item, run.course, stage), run
+                item.extra_keyword_matches.add(test.exercise)
+                item.user_properties += [("exercise", test.exercise), ("rule", test.title)]
+            return [
+                item
+                for item in items
+                if not run.course.exercise(item.stash[TEST].exercise)[1].dropped
+            ]
+
+    def _run(self, folder: Path) -> _Run:
+        runs = self.config.stash.setdefault(_RUNS, {})
+        if folder not in runs:
+            runs[folder] = _Run(load_course(folder), self.config.getoption("submission", None))
+            self.config.add_cleanup(runs[folder].close)
+        return runs[folder]
+
+
+class _Driver:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, object, object]:
+        if _RUN not in item.stash:
+            return (yield)
+        run, exercise = item.stash[_RUN], item.stash[TEST].exercise
+        with _stopping_on_bad_input(), given_modules(run.course):
+            item.config.stash[RUNNING] = running = run.running(exercise)
+            running.failure = None
+            result = yield
+            if running.fault:
+                raise running.fault
+        following = nextitem and nextitem.stash.get(TEST, None)
+        if not following or following.exercise != exercise:
+            item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
+            run.finish_exercise()
+        return result
+
+
+def stage_checks(path: Path, parent: pytest.Collector) -> StageChecks:
+    manager = parent.config.pluginmanager
+    if not manager.has_plugin(plugin.NAME):
+        manager.register(plugin, plugin.NAME)
+        manager.register(_Driver())
+    return StageChecks.from_parent(parent, path=path)
+
+
+def _described(test: Test, failure: Failure) -> str:
+    lines = [f"{test.exercise}: {test.title}", evidence_text(failure.evidence), failure.advice]
+    return "\n".join(filter(None, lines))
+
+
+@contextmanager
+def _stopping_on_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except GuesskitError as error:
+        pytest.exit(str(error), returncode=2)

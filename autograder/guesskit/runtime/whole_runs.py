@@ -1,0 +1,71 @@
+"""Run code whole, as Python does: a program from its command line, or one cell of a notebook."""
+
+import linecache
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from guesskit.runtime.home import Home
+from guesskit.runtime.problems import problem_from
+from guesskit.runtime.surroundings import Surroundings, finish
+from guesskit.runtime.watchdog import Watchdog
+
+Message = dict[str, Any]
+
+_MOST_SHOWN = 2000
+
+
+@contextmanager
+def as_main(home: Home, argv: list[str]) -> Iterator[None]:
+    """A new `__main__`, with none of the student's modules loaded. Afterwards, all is as it was."""
+    main, loaded = ModuleType("__main__"), {name: sys.modules[name] for name in home.modules()}
+    main.__file__ = str(Path(argv[0]).absolute())
+    usual = home.namespace, sys.modules["__main__"], sys.argv
+    if "get_ipython" in home.namespace:
+        vars(main)["get_ipython"] = home.namespace["get_ipython"]
+    home.forget_modules()
+    home.namespace, sys.modules["__main__"], sys.argv = vars(main), main, argv
+    try:
+        yield
+    finally:
+        vars(main).clear()  # a file that it left open is closed now, as it would be on exit
+        home.forget_modules()
+        home.namespace, sys.modules["__main__"], sys.argv = usual
+        sys.modules.update(loaded)
+
+
+def run_program(steps: list[Any], home: Home, game: Message) -> None:
+    """Its exit status goes into `game`. As in a terminal, errors show among the output."""
+    with redirect_stderr(sys.stdout):
+        try:
+            for code in steps:
+                finish(eval(code, home.namespace))
+            game["status"] = 0
+        except SystemExit as end:
+            is_number = end.code is None or isinstance(end.code, int)
+            game["status"] = int(end.code or 0) % 256 if is_number else 1
+            if not is_number:
+                print(end.code)
+
+
+def run_cell(request: Message, around: Surroundings, watchdog: Watchdog) -> Message:
+    """The first error ends it. If it has a value, that is its last step's."""
+    home, (file, text) = watchdog.home, request["source"]
+    linecache.cache[file] = len(text), None, f"{text}\n".splitlines(keepends=True), file
+    home.namespace.setdefault("In", [""]).append(text)
+    reply: Message = {}
+    try:
+        values = [finish(eval(code, home.namespace)) for code in request["steps"]]
+        if values and values[-1] is not None:
+            home.namespace["_"] = values[-1]
+            reply["result"] = repr(values[-1])[:_MOST_SHOWN]
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        reply["problem"] = watchdog.release() or problem_from(error, home)
+    if stopped := watchdog.release():
+        reply["problem"] = stopped
+    return {**reply, "errors": around.errors.take()[-_MOST_SHOWN:]}

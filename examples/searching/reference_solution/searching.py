@@ -1,0 +1,2 @@
+needs = "b"
+most_looks = 10
