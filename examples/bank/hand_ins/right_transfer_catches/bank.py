@@ -1,0 +1,36 @@
+"""Bank accounts."""
+
+
+class InsufficientFunds(Exception):
+    pass
+
+
+class Account:
+    def __init__(self, owner, balance=0):
+        self.owner = owner
+        self.balance = balance
+        self.history = []
+
+    def deposit(self, amount):
+        if amount <= 0:
+            raise ValueError("amount must be above 0")
+        self.balance += amount
+        self.history.append(amount)
+
+    def withdraw(self, amount):
+        if amount > self.balance:
+            raise InsufficientFunds()
+        self.balance -= amount
+        self.history.append(-amount)
+
+    def __str__(self):
+        return f"{self.owner}: {self.balance}"
+
+
+def transfer(giver, taker, amount):
+    try:
+        giver.withdraw(amount)
+    except InsufficientFunds:
+        print("Not enough money")
+    else:
+        taker.deposit(amount)

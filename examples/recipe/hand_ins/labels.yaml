@@ -1,0 +1,8 @@
+# Made-up hand-ins, model-labelled from the release alone, before grading.
+# Each folder maps to the exercises that should lose points.
+right_typed_out: []
+right_loops: []
+right_helper: []
+wrong_alias: [scaled]
+wrong_floor_division: [factor, scaled, shopping_list]
+wrong_sorted_by_amount: [shopping_list]
