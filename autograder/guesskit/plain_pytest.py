@@ -3,7 +3,7 @@
 That code runs in the sandbox, as in grading, but no right helper is lent to it.
 """
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -82,6 +82,7 @@ class _Run:
 
 
 _RUNS, _RUN = pytest.StashKey[dict[Path, _Run]](), pytest.StashKey[_Run]()
+_HAS_BEGUN = pytest.StashKey[bool]()
 
 
 class StageChecks(ChecksFile):
@@ -112,24 +113,26 @@ class StageChecks(ChecksFile):
 
 
 class _Driver:
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
         self, item: pytest.Item, nextitem: pytest.Item | None
-    ) -> Generator[None, object, object]:
-        if _RUN not in item.stash:
-            return (yield)
+    ) -> bool | None:
+        if _RUN not in item.stash or item.stash.get(_HAS_BEGUN, False):
+            return None
         run, exercise = item.stash[_RUN], item.stash[TEST].exercise
+        following = nextitem.stash.get(TEST, None) if nextitem else None
+        is_last = not following or following.exercise != exercise
+        item.stash[_HAS_BEGUN] = True
         with _stopping_on_bad_input(), given_modules(run.course):
             item.config.stash[RUNNING] = running = run.running(exercise)
-            running.failure = None
-            result = yield
+            # With no next item, pytest ends every fixture: each may hold this exercise's objects.
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last else nextitem)
             if running.fault:
                 raise running.fault
-        following = nextitem and nextitem.stash.get(TEST, None)
-        if not following or following.exercise != exercise:
-            item.ihook.pytest_runtest_teardown(item=item, nextitem=None)
+        if is_last:
             run.finish_exercise()
-        return result
+        item.stash[_HAS_BEGUN] = False
+        return True
 
 
 def stage_checks(path: Path, parent: pytest.Collector) -> StageChecks:

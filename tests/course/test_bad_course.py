@@ -27,7 +27,7 @@ def edit(path, old, new):
             "get_hint, points: four",
             '`points` should be a number, not "four"',
         ),
-        ("get_hint, points: 4", "get_hint, points: -4", "greater than 0"),
+        ("get_hint, points: 4", "get_hint, points: -4", "greater than or equal to 0"),
         ("get_hint, points: 4", "get_hint", "`points` is missing"),
         ("max_attempts: 7", "max_attempts: seven", "`max_attempts` should be a whole number"),
         ("max_attempts: 7", "attempts: 7", "Did you mean `max_attempts`?"),

@@ -37,4 +37,5 @@ def test_new(student, secret, hint):
     assert student.get_hint(6, 1, secret) == hint
 """)
     result = grade_one(load_course(course_copy), "get_hint", "def get_hint(*_): return 'Warmer'")
-    assert [rule.status for rule in result.rules[-2:]] == ["passed", "failed"]
+    [rule] = [rule for rule in result.rules if rule.title == "A new rule."]
+    assert rule.evidence.rows == [("returned", '"Warmer"'), ("expected", '"Colder"')]

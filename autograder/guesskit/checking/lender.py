@@ -12,6 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 from guesskit.checking.cases import Cases
+from guesskit.course.data_files import TemporaryFolder
 from guesskit.runtime import wire
 from guesskit.runtime.batches import FLAT, unpacked
 from guesskit.runtime.home import Home
@@ -30,7 +31,7 @@ class _Enough(Exception):
 
 
 class Lender:
-    def __init__(self, reference: ModuleType, folder: Path, is_plain: bool) -> None:
+    def __init__(self, reference: ModuleType, folder: TemporaryFolder, is_plain: bool) -> None:
         """`folder` has the stage's files. Unless `is_plain`, answers may be arrays and the like."""
         self._reference, self._folder, self._is_plain = reference, folder, is_plain
         self._kept: dict[bytes, bytes] = {}
@@ -95,7 +96,7 @@ class Lender:
         with (
             patch.dict(vars(self._reference), {name: noting(name) for name in helpers}),
             contextlib.redirect_stdout(io.StringIO()),
-            contextlib.chdir(self._folder),
+            contextlib.chdir(self._folder.path),
             contextlib.suppress(_Enough, ValueError),  # the latter: arguments that cannot cross
         ):
             for case in unpacked(cases.compact):
@@ -111,7 +112,7 @@ class Lender:
             watchdog = Watchdog(Home(vars(self._reference)))
             with (
                 contextlib.redirect_stdout(io.StringIO()),
-                contextlib.chdir(self._folder),
+                contextlib.chdir(self._folder.path),
                 watchdog.watching(seconds, seconds),
             ):
                 value = getattr(self._reference, question["helper"])(*arguments, **named)

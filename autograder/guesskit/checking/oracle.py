@@ -66,7 +66,7 @@ class LiveOracle:
 
     @cached_property
     def lender(self) -> Lender:
-        return Lender(self._reference, self._folder.path, self.outline.is_plain)
+        return Lender(self._reference, self._folder, self.outline.is_plain)
 
     def connect(self, test: Callable[[], str]) -> Connection:
         def program() -> Program:

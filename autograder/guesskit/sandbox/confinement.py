@@ -21,7 +21,7 @@ _RULES_IN_A_LIFE = 100
 
 
 class Confinement:
-    def __init__(self, folder: str, private: Sequence[str]) -> None:
+    def __init__(self, folder: str, private: Sequence[str], is_zygote: bool = False) -> None:
         """`folder` is the scratch folder. This process must have no other thread."""
         self.folder = folder
         self._has_namespaces = False
@@ -44,7 +44,7 @@ class Confinement:
                 seccomp.for_gate(machine)  # assembled once, here
             self._has_namespaces = namespaces.enter(folder)
             if self._has_namespaces and namespaces.counts_threads_apart():
-                self._most_tasks = MOST_THREADS + 1  # the zygote counts too
+                self._most_tasks = MOST_THREADS + is_zygote  # it counts too
             self._make_rules()
 
     def confine(self, limits: dict[str, Any], gate_line: int | None = None) -> None:

@@ -48,7 +48,7 @@ def report() -> None:
 def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> None:
     """On b"F" with a socket, fork a child to serve it. On b"K", end that child and say how."""
     control = socket.socket(fileno=os.dup(0))
-    confinement = _prepare()
+    confinement = _prepare(is_zygote=True)
     for name in _COMMON_MODULES:
         import_module(name)
     for name in libraries:
@@ -78,12 +78,12 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
     os._exit(0)
 
 
-def _prepare() -> Confinement:
+def _prepare(is_zygote: bool = False) -> Confinement:
     folder, *private = sys.argv[1:]
     del sys.argv[1:]
     for name in _SWAPPED_MODULES:
         import_module(name)
-    confinement = Confinement(folder, private)
+    confinement = Confinement(folder, private, is_zygote)
     _silence()
     return confinement
 

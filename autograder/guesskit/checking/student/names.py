@@ -44,6 +44,9 @@ class StudentCode:
         """It lasts until the rule ends."""
         uses_of(self._link).use("bind", name, name, value)
 
+    def __delattr__(self, name: str) -> None:
+        """`monkeypatch` undoes its work so. The rule's end puts the student's own back."""
+
 
 class ReferenceFunction(StudentFunction):
     """Plain answers are worked out once for a whole class, and a pack records them compactly."""
