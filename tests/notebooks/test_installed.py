@@ -18,12 +18,15 @@ def run(*command, cwd, status=0, **options):
     return done.stdout
 
 
-def test_demo_start_check_and_grade(course, tmp_path):
+def test_demo_start_check_and_grade(course, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # uv installs no bytecode
     uv, scripts = [sys.executable, "-m", "uv"], "Scripts" if os.name == "nt" else "bin"
     run(*uv, "build", "--out-dir", tmp_path / "dist", cwd=course.folder)  # by way of the sdist
     run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
     wheel = next((tmp_path / "dist").glob("*.whl"))
     run(*uv, "pip", "install", "--python", tmp_path / "env", wheel, cwd=tmp_path)
+    [package] = tmp_path.glob("env/**/site-packages/guesskit")
+    run(sys.executable, "-m", "compileall", "-q", package, cwd=tmp_path)  # for the sandbox
     guesskit = tmp_path / "env" / scripts / "guesskit"
 
     assert "index.html" in run(guesskit, "demo", cwd=tmp_path)
