@@ -1,5 +1,6 @@
 """Fixtures that the whole suite shares."""
 
+import gc
 import os
 import shutil
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import reuse
 from guesskit.course.load import load_course
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,6 +31,20 @@ def pytest_collection_modifyitems(items):
     """Files of a few long tests go first, so that none is left to run alone at the end."""
     long = ("site", "course", "notebooks", "docs", "promises", "authoring", "grading")
     items.sort(key=lambda item: item.path.parent.name not in long)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that the test files import
+
+
+@pytest.fixture(scope="session", autouse=True)
+def made_once(tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp()
+    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    with pytest.MonkeyPatch.context() as patch:
+        reuse.remember_lessons(patch, ROOT)
+        reuse.remember_packs(patch, ROOT, shared)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,9 @@ import re
 import subprocess
 import sys
 import zipfile
+from contextlib import chdir
 
+from guesskit.cli import application
 from guesskit.course import source
 
 
@@ -18,6 +20,12 @@ def run(program, *arguments, cwd, status=0, **options):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr
+
+
+def run_here(*arguments, cwd):
+    """Run a `guesskit` command in this process, which builds the repository's course only once."""
+    with chdir(cwd):
+        assert not application()(list(map(str, arguments)), standalone_mode=False)
 
 
 def contents(name, data):

@@ -2,14 +2,14 @@ import shutil
 
 import pytest
 
-from instructor import run
+from instructor import run_here
 
 
 @pytest.fixture(scope="session")
 def initialised(tmp_path_factory):
     """What `guesskit init` wrote. Tests leave it as it is."""
     parent = tmp_path_factory.mktemp("instructor")
-    run("guesskit", "init", "my course", cwd=parent)
+    run_here("init", "my course", cwd=parent)
     return parent / "my course"
 
 

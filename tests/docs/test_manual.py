@@ -12,6 +12,7 @@ from typer.main import get_command
 
 from grading.made_up import Notebooks, Person, entry_name, filled_in, gradebook, people, zipped
 from guesskit import cli
+from instructor import run_here
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,7 +54,10 @@ def test_the_students_page(tmp_path):
 
 def test_the_instructors_page_from_init_to_the_upload(course, tmp_path):
     lines = commands(text_of("instructor.md").partition("## A site")[0], "sh")
-    folder, (ana, bo) = follow(lines[:2], tmp_path), people(2)
+    program, *init = shlex.split(lines[0], comments=True)
+    assert program == "guesskit"
+    run_here(*init, cwd=tmp_path)
+    folder, (ana, bo) = follow(lines[1:2], tmp_path), people(2)
     notebooks = Notebooks(course)
     work = {
         (ana, "a.ipynb"): notebooks.file(["get_hint"]),

@@ -5,6 +5,12 @@ import sys
 import pytest
 
 from grading.made_up import Notebooks
+from reuse import preload_workers
+
+
+@pytest.fixture(autouse=True)
+def preloaded_workers(monkeypatch):
+    preload_workers(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from instructor import run
+from instructor import run_here
 from pyodide_runtime import pyodide_in
 
 
@@ -20,7 +20,7 @@ def site(course, pytestconfig, tmp_path_factory):
     earlier = {"lite/guesskit-site.json": "{}", "lite/withdrawn.ipynb": "{}", "CNAME": "mine"}
     for name, text in earlier.items():
         (folder / name).write_text(text, encoding="utf-8")
-    run("guesskit", "site", folder, "--pyodide", pyodide, cwd=course.folder)
+    run_here("site", folder, "--pyodide", pyodide, cwd=course.folder)
 
     settings = folder / "lite" / "jupyter-lite.json"
     data = json.loads(settings.read_text(encoding="utf-8"))

@@ -1,0 +1,54 @@
+"""What many tests need alike is made once a run, by the real code.
+
+Only the repository's own course is remembered: no test edits it. A copy is always built afresh.
+"""
+
+import hashlib
+import json
+import multiprocessing
+import os
+from types import SimpleNamespace
+
+from guesskit.authoring import build
+from guesskit.checking import pool
+from guesskit.course import lessons
+
+
+def remember_lessons(patch, root):
+    """Every grader renders its stage's lesson, which takes longer than most gradings."""
+    render, texts = lessons.lesson_text, {}
+
+    def lesson_text(course, stage, solved=False):
+        if course.folder != root:
+            return render(course, stage, solved)
+        key = repr((course, stage, solved))
+        if key not in texts:
+            texts[key] = render(course, stage, solved)
+        return texts[key]
+
+    patch.setattr(lessons, "lesson_text", lesson_text)
+
+
+def remember_packs(patch, root, folder):
+    """Packs are kept in `folder`, where the run's other workers find them."""
+    make = build._pack_for
+
+    def pack_for(course, notebooks):
+        if course.folder != root:
+            return make(course, notebooks)
+        path = folder / f"pack-{hashlib.sha256(repr((course, notebooks)).encode()).hexdigest()}"
+        if not path.exists():
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_text(json.dumps(make(course, notebooks)), encoding="utf-8")
+            draft.replace(path)
+        return json.loads(path.read_bytes())
+
+    patch.setattr(build, "_pack_for", pack_for)
+
+
+def preload_workers(patch):
+    """Workers fork from a process that has done their imports. The real command spawns them."""
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["guesskit.checking.grader", "guesskit.grading.grade"])
+        patch.setattr(pool, "multiprocessing", SimpleNamespace(get_context=lambda _: context))
