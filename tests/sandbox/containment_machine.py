@@ -31,6 +31,7 @@ def install_python(prefix):
     for package in (guesskit, chardet):
         compiled = shutil.ignore_patterns("*.so")  # chardet's are optional
         shutil.copytree(Path(package.__file__).parent, packages / package.__name__, ignore=compiled)
+    packages.with_name("dist-packages").symlink_to(packages.name)  # where Debian's Python looks
     shutil.copy(Path(__file__).with_name("containment_driver.py"), prefix)
     return packages
 
