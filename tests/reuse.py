@@ -31,19 +31,19 @@ def remember_lessons(patch, root):
 
 def remember_packs(patch, root, folder):
     """Packs are kept in `folder`, where the run's other workers find them."""
-    make = build._pack_for
+    make = build.checks_and_answers
 
-    def pack_for(course, notebooks):
+    def pack_for(course):
         if course.folder != root:
-            return make(course, notebooks)
-        path = folder / f"pack-{hashlib.sha256(repr((course, notebooks)).encode()).hexdigest()}"
+            return make(course)
+        path = folder / f"pack-{hashlib.sha256(repr(course).encode()).hexdigest()}"
         if not path.exists():
             draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_text(json.dumps(make(course, notebooks)), encoding="utf-8")
+            draft.write_text(json.dumps(make(course)), encoding="utf-8")
             draft.replace(path)
         return json.loads(path.read_bytes())
 
-    patch.setattr(build, "_pack_for", pack_for)
+    patch.setattr(build, "checks_and_answers", pack_for)
 
 
 def preload_workers(patch):

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pytest
 
@@ -49,14 +49,16 @@ F = TypeVar("F")
 
 def exercise(name: str, weight: float = 1) -> pytest.MarkDecorator:
     """Mark a test as one rule of an exercise. Its docstring is what the student reads."""
+    if not isinstance(name, str):
+        raise TypeError('write @exercise("name"), with the name in quotes.')
     return pytest.mark.exercise(name, weight=weight)
 
 
 class _Hidden(pytest.MarkDecorator):
     """Keep a rule, a class of rules or a `pytest.param` out of the student pack."""
 
-    def __call__(self, test: F) -> F:  # type: ignore[override]
-        return super().__call__(test)  # type: ignore[return-value]
+    def __call__(self, test: Any = None) -> Any:  # type: ignore[override]
+        return self if test is None else super().__call__(test)
 
 
 with warnings.catch_warnings(action="ignore"):  # outside a run of checks, no mark is registered

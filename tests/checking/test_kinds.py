@@ -61,7 +61,9 @@ REFERENCE = dedent("""
     def roll(seed):
         random.seed(seed)
         return random.randint(1, 10**6)
-    def data(): return [Counter("aab"), namedtuple("P", "x")(1), range(2), Fraction(1, 3), {1}, b"a", date(2020, 1, 2)]
+    def data():
+        first = [Counter("aab"), namedtuple("P", "x")(1), range(2), Fraction(1, 3)]
+        return first + [{1}, b"a", date(2020, 1, 2)]
     visits = []
     def visit(place): visits.append(place)
     def helper(): return 1
@@ -74,11 +76,15 @@ REFERENCE = dedent("""
     def maybe(path):
         try: return open(path).read()
         except FileNotFoundError: return None
+    def ordered(items): return sorted(items)
+    def take(items, count): return [next(items) for _ in range(count)]
+    def read(path): return open(path).read().split()
+    def longest(): return max(read("words.txt"), key=len)
     limit = 6 * 7
     half = limit / 2
 """)
 CHECKS = """
-    import io, itertools, random
+    import io, itertools, json, random
     from datetime import date
     from fractions import Fraction
 
@@ -95,8 +101,8 @@ CHECKS = """
         assert student.best(["bb", "a"], len) == "bb"
         vectors = [student.Vector(1, 9), student.Vector(2, 0)]
         assert student.best(vectors, lambda vector: vector.x) is vectors[1]
-        with pytest.raises(ZeroDivisionError):
-            student.best([0], lambda n: 1 / n)
+        with pytest.raises(json.JSONDecodeError):
+            student.best(["{"], json.loads)
 
     @exercise("adder")
     def test_closure(student):
@@ -198,6 +204,32 @@ CHECKS = """
         "no file"
         assert student.maybe("nowhere.txt") is None
 
+    @exercise("ordered")
+    def test_ordered(student):
+        "ordered"
+        student.ordered.agrees([([2, 1],), call([4, 3])])
+
+    @exercise("take")
+    def test_lazy(student):
+        "lazy"
+        assert student.take(itertools.count(), 2) == [0, 1]
+
+    @exercise("read")
+    def test_private(student):
+        "private"
+        student.read.agrees([(__file__.replace("checks.py", "files/words.txt"),)])
+
+    @exercise("longest")
+    def test_other_words(student, tmp_path):
+        "other words"
+        (tmp_path / "words.txt").write_text("a banana")
+        assert student.longest() == "banana"
+
+    @exercise("longest")
+    def test_words_again(student):
+        "words again"
+        assert student.longest() == "apple"
+
     @exercise("limit")
     def test_limit(student, reference):
         "limit"
@@ -251,7 +283,16 @@ CHECKS = """
 """
 NAMES = "join best adder naturals evens double greet ask unit roll data visit twice total"
 EXERCISES = dict.fromkeys([*NAMES.split(), "first_word", "maybe", "limit", "Vector", "Stack"], 2)
-EXERCISES["half"] = {"points": 2, "uses": ["limit"]}
+EXERCISES |= dict.fromkeys(["ordered", "take", "read"], 2)
+EXERCISES |= {"half": {"points": 2, "uses": ["limit"]}, "longest": {"points": 2, "uses": ["read"]}}
+OTHERWISE = edited(
+    REFERENCE,
+    ("return sorted(items)", "items.sort(); return items"),
+    (
+        'def longest(): return max(read("words.txt")',
+        'WORDS = read("words.txt")\ndef longest(): return max(WORDS',
+    ),
+)
 
 # What is changed, the rules that it loses, and words of the message.
 BUGS = [
@@ -278,6 +319,8 @@ BUGS = [
     ("reversed(self.items)", "iter(self.items)", "container", "list(stack)"),
     ("Stack.made += 1", "self.made += 1", "class attribute", ""),
 ]
+# Each hand-in has several of them, in exercises that have nothing to do with each other.
+ROUNDS = [BUGS[start::4] for start in range(4)]
 GIVEN = {"files/words.txt": "apple pear"}
 
 
@@ -288,8 +331,9 @@ def kinds(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def graded(kinds):
-    hand_ins = {new: edited(REFERENCE, (old, new)) for old, new, *_ in BUGS}
-    hand_ins["changed the given file"] = REFERENCE, {"words.txt": b"mine"}
+    hand_ins = {n: edited(REFERENCE, *(bug[:2] for bug in bugs)) for n, bugs in enumerate(ROUNDS)}
+    hand_ins["changed the given file"] = OTHERWISE, {"words.txt": b"mine"}
+    hand_ins["helpers"] = edited(OTHERWISE, ("6 * 7", "None"), (".read().split()\n", ".read()\n"))
     stale = edited(
         REFERENCE, ("out.write(str(sum(map(int, file))))", "pass"), ('target, "w"', "source")
     )
@@ -302,13 +346,17 @@ def test_right_work_passes(graded, name):
     assert {result.status for result in graded[name].values()} == {"passed"}
 
 
-@pytest.mark.parametrize(("old", "new", "rule", "words"), BUGS)
+@pytest.mark.parametrize(("old", "new", "rule", "words"), BUGS, ids=[bug[2] for bug in BUGS])
 def test_a_bug_loses_its_rule_for_good(graded, old, new, rule, words):
-    results = graded[new]
-    assert lost(results) == {rule}
-    [failed] = [result for result in results.values() if not result.is_done]
+    [(number, bugs)] = [(n, r) for n, r in enumerate(ROUNDS) if (old, new, rule, words) in r]
+    assert lost(graded[number]) == {bug[2] for bug in bugs}
+    [failed] = [r for name, r in graded[number].items() if rule in lost({name: r})]
     assert words in exercise_text(failed)
     assert not failed.needs_review
+
+
+def test_a_right_variable_is_lent_and_a_lent_function_reads_the_checks_file(graded):
+    assert lost(graded["helpers"]) == {"limit", "private"}
 
 
 def test_a_file_that_was_handed_in_is_not_one_that_the_code_wrote(graded):
@@ -318,10 +366,10 @@ def test_a_file_that_was_handed_in_is_not_one_that_the_code_wrote(graded):
 def test_check_agrees_and_touches_no_file_of_the_students(kinds, tmp_path, monkeypatch):
     pack = release(kinds, tmp_path)
     monkeypatch.chdir(tmp_path)
+    assert lost(check_in_memory(pack, OTHERWISE)) == set()
     own = {"words.txt": "mine", "in.txt": "50", "out.txt": "keep"}
     for name, text in own.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    assert lost(check_in_memory(pack, REFERENCE)) == set()
     chosen = [bug for bug in BUGS if bug[2] in ("callback", "files", "objects", "printed")]
     wrong = edited(REFERENCE, *(bug[:2] for bug in chosen))
     assert lost(check_in_memory(pack, wrong)) == {bug[2] for bug in chosen}

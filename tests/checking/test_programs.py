@@ -41,7 +41,7 @@ CHECKS = """
         assert (tmp_path / "log.txt").read_text() == "3\\n"
 """
 BUGS = {
-    ('"Total:", total', '"Total:", total + 0.5'): ({"sum"}, "does not have what is expected"),
+    ('"Total:", total', '"Total:", total + 0.5'): ({"sum"}, "prints here does not have"),
     ('"Total:", total', '"Total:", -total'): ({"sum"}, "«3»"),
     ("sys.exit(total < 0)", ""): ({"status"}, "exit status 1, not 0"),
     ("sys.exit(total < 0)", "sys.exit(1 / 0)"): ({"sum", "status", "file"}, "ZeroDivisionError"),
@@ -69,7 +69,7 @@ RIGHT = 'def f(xs):\n    "Add."\n    return xs[0] + f(xs[1:]) if xs else 0\n'
 SOURCES = {
     RIGHT + "for n in range(3): print(sorted([f([n])]))": set(),
     'def go(xs): return xs and go(xs[1:])\ndef f(xs):\n    "sorted, for"\n    return go(xs)': set(),
-    'def f(xs):\n    "."\n    def go(n): return n and go(n - 1)\n    sorted = go(1)\n    return sorted': set(),
+    'def f(xs):\n "."\n def go(n): return n and go(n - 1)\n sorted = go(1)\n return sorted': set(),
     "def f(xs):\n    # Add.\n    return xs and f(xs[1:])": {"docstring"},
     'def f(xs):\n    "."\n    return sum(xs)  # f(xs)': {"recursion"},
     'def f(xs):\n    "."\n    return [f(x) for x in xs]': {"no loop"},

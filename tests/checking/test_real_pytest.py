@@ -206,3 +206,19 @@ def test_a_missing_package_stops_grading(tmp_path):
     )
     with pytest.raises(GuesskitError, match=r'pip install "no-such-thing>=2"$'):
         grade_all(course, {})
+
+
+@pytest.mark.parametrize(
+    ("mark", "line", "words"),
+    [
+        ("@exercise", "assert student.f()", 'line 3: TypeError: write @exercise\\("name"\\)'),
+        ('@exercise("f")', "assert open(__file__[:-9] + 'key.txt')", "only for students"),
+        ('@exercise("f")', "assert student.f() == one", "NameError(.|\\n)*line 6 of checks.py"),
+    ],
+)
+def test_a_slip_in_a_check_stops_the_release(tmp_path, mark, line, words):
+    checks = f'{mark}\ndef test_f(student):\n    "f"\n    {line}\n'
+    checks += '@exercise("f")\ndef test_other(student):\n    "f"\n    assert student.f()'
+    course = make_course(tmp_path, {"f": 1}, "def f(): return 1", checks, {"key.txt": "1"})
+    with pytest.raises(GuesskitError, match=words):
+        release(course, tmp_path / "out")

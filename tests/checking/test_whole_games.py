@@ -13,6 +13,7 @@ TOP = (CASES / "game-at-the-top-level.py").read_text(encoding="utf-8")
 BODY = TOP.removeprefix("import random").strip()
 DRAW, _, LOOP = BODY.partition("\n")
 IMPORT, STARTER = "import random", f"def {GAME}():\n    ..."
+LENT = edited(BODY, ('print("Hint: Warmer")', 'print("Hint:", get_hint(guess, tried[-2], secret))'))
 SLOW = "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: TABLE = 1"
 
 
@@ -86,6 +87,10 @@ def test_a_first_try_of_input_is_no_game(course):
             [IMPORT, edited(BODY, ("Hint: Warmer", "Hot!"), ("Hint: Colder", "Ice"))],
         ),
         ("two_games", [IMPORT, BODY, edited(BODY, ("< 7", "< 6"))]),
+        (
+            "two_games",
+            [IMPORT, "def get_hint(*_):\n    return 'Colder'", LENT, edited(BODY, ("< 7", "< 6"))],
+        ),
         ("lacks", [IMPORT, "from only_mine import RED", BODY.replace('"It was"', "RED")]),
     ],
 )

@@ -1,8 +1,12 @@
 """Games are graded by playing them, in the student's own wording."""
 
+import ast
+from pathlib import Path
+
 import pytest
 
 from grader_kit import broken_rules, edited, grade_one, reference
+from guesskit import checks, games
 
 DRAW = "secret_number = random.randint(LOWEST, HIGHEST)"
 HINT = 'print("Hint:", get_hint(guess, guessed_numbers[-2], secret_number))'
@@ -204,3 +208,13 @@ def test_a_loss_message_belongs_to_a_loss_alone(course, edits, broken):
 def test_a_dash_after_the_score_is_no_minus(course):
     score = SCORE[:-1] + ', "-", MAX_GUESSES - guesses_used, "guesses left")'
     assert game(course, "guess_it_game", (SCORE, score)).status == "passed"
+
+
+def test_the_games_use_only_what_any_author_has():
+    folder = Path(games.__file__).parent
+    trees = [ast.parse(path.read_bytes()) for path in folder.glob("*.py")]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    ours = [n for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("guesskit.")]
+    names = {a.name for n in ours if not n.module.startswith("guesskit.games") for a in n.names}
+    assert names and names <= set(checks.__all__)
+    assert not [node for node in nodes if getattr(node, "attr", "") in ("link", "connection")]

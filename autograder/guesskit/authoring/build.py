@@ -10,7 +10,7 @@ from pathlib import Path
 from guesskit.authoring.public_checks import public_files, refuse_leaks
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.oracle import LiveOracle
-from guesskit.checking.verification import verify
+from guesskit.checking.verification import faults, verify
 from guesskit.course import source
 from guesskit.course.data_files import FILES, data_files
 from guesskit.course.handout import HANDOUT_FILE, handout_json
@@ -21,10 +21,14 @@ from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, load_pack, settings_
 from guesskit.course.packages import require_packages
 from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
 from guesskit.course.starters import starter_file
-from guesskit.errors import error_at
+from guesskit.errors import GuesskitError, error_at
 from guesskit.results.doubts import skipped_notice
 
 Files = dict[str, str | bytes]  # by relative path, with forward slashes
+
+_KNOWN_FILES = {FILES, "lesson.md", "lesson.ipynb", "checks.py", "conftest.py", "given.py"}
+_KNOWN_FILES |= {"mistakes.py", "figures.py", "leaderboard.py", "alternatives", "teaching.md"}
+_KNOWN_FILES |= {"hints.yaml", "notes.yaml", "equivalent.yaml"}
 
 
 def student_files(course: Course) -> Files:
@@ -48,8 +52,7 @@ def released_files(course: Course, stages: list[Stage]) -> Files:
     require_packages(course)
     chosen = replace(course, settings=replace(course.settings, stages=stages))
     pack: Files = {PACK_FILE: settings_json(chosen)}
-    if chosen.graded_stages:
-        pack |= with_grader(chosen, _checks_and_answers, public_only=True)
+    pack |= checks_and_answers(chosen) if chosen.graded_stages else {}
     handed: Files = {}
     for stage in stages:
         cells, beside = lesson_cells(course, stage), _beside(course, stage)  # it sees every stage
@@ -66,6 +69,7 @@ def released_files(course: Course, stages: list[Stage]) -> Files:
     with tempfile.TemporaryDirectory() as folder:
         write(pack, Path(folder), list(pack))
         refuse_leaks(chosen, load_pack(Path(folder)))
+        _refuse_private_needs(chosen, load_pack(Path(folder)))
     return handed | {f"{PACK_FOLDER}/{name}": content for name, content in pack.items()}
 
 
@@ -78,6 +82,26 @@ def skip_notices(course: Course, files: Files) -> list[str]:
     paths = (f"{PACK_FOLDER}/{stage.name}/{RECORDED_FILE}" for stage in course.graded_stages)
     keys = [key for path in paths for key in json.loads(files[path]).get("skipped", [])]
     return [skipped_notice(*key.split(" ", 1)) for key in keys]
+
+
+def _refuse_private_needs(course: Course, pack: Course) -> None:
+    """The public checks must pass without the stage's files that students do not get."""
+
+    def try_it(grader: Grader) -> None:
+        for stage in stages:
+            for fault in faults(grader, stage, course):
+                said = str(fault).replace(str(pack.folder), str(course.folder / "assignments"))
+                raise GuesskitError(f"{said}\nIt fails only for students, who get just {FILES}/.")
+
+    stages = [
+        stage
+        for stage in course.graded_stages
+        if any(
+            path.name not in _KNOWN_FILES for path in course.stage_file(stage, "").glob("[!._]*")
+        )
+    ]
+    if stages:
+        with_grader(pack, try_it, stages=stages)
 
 
 def _beside(course: Course, stage: Stage) -> Files:
@@ -97,13 +121,16 @@ def _refuse_clashes(course: Course, stage: Stage, beside: Files, handed: Files) 
         raise error_at(course.folder / COURSE_FILE, None, message)
 
 
-def _checks_and_answers(grader: Grader) -> Files:
-    files: Files = {}
-    for stage in grader.course.graded_stages:
-        public = public_files(grader.course, stage, grader.checks)
-        files |= {f"{stage.name}/{name}": text for name, text in public.items()}
-        files[f"{stage.name}/{RECORDED_FILE}"] = _recording(grader, stage)
-    return files
+def checks_and_answers(course: Course) -> Files:
+    def make(grader: Grader) -> Files:
+        files: Files = {}
+        for stage in course.graded_stages:
+            public = public_files(course, stage, grader.checks)
+            files |= {f"{stage.name}/{name}": text for name, text in public.items()}
+            files[f"{stage.name}/{RECORDED_FILE}"] = _recording(grader, stage)
+        return files
+
+    return with_grader(course, make, public_only=True)
 
 
 def _recording(grader: Grader, stage: Stage) -> str:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from guesskit.program.program import Program
 from guesskit.program.readings import Reading
+from guesskit.program.rereading import rereading
 from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
 
@@ -50,7 +51,12 @@ def as_run(
 
 
 def with_steps(message: Message, line: Connection) -> Message:
-    """A request to run the whole program needs its code."""
+    """With the code that it needs: the whole program, or what must read a file again."""
+    if files := message.get("reread"):
+        program = line.program()
+        statements = rereading(program, files, line.depends_on())
+        names = set[str]().union(*map(program.graph.effects, statements))
+        return {**message, "reread": [[statement.code for statement in statements], sorted(names)]}
     if message["op"] != "program":
         return message
     return {**message, "steps": [statement.code for statement in line.program().statements]}

@@ -65,7 +65,7 @@ _ADVICE = [
     ("TypeError", r"not callable", "Round brackets call a function, but this is no function."),
     (
         "TypeError",
-        r"unhashable",
+        r"unhashable type: 'list",
         "A list cannot be a dictionary's key or a set's item. A tuple can.",
     ),
     ("ValueError", r"invalid literal for int", "`int()` was given text that is no whole number."),

@@ -265,9 +265,11 @@ class Grader:
             found, line = _described(link, exercise), link.connection
             if found["state"] != "written":
                 result = subject.unwritten(exercise, found["state"], line)
-                return Attempt(
-                    held(result, subject.doubts(exercise, line)), reading, can_be_called=False
-                )
+                # A variable's own line may have failed for want of a right helper.
+                is_tried = exercise.kind == "variable" and result.status == "error"
+                used = frozenset(line.depends_on() if is_tried else ())
+                result = held(result, subject.doubts(exercise, line))
+                return Attempt(result, reading, depends_on=used, can_be_called=False)
             if rival and rival.rules and not self._may_beat(rival, exercise, link):
                 return Attempt(rival, reading)
             failures = [(rule, self.checks.run(rule, link)) for rule in self.rules(exercise)]
@@ -279,7 +281,7 @@ class Grader:
                 held(result, subject.doubts(exercise, line)),
                 reading,
                 {rule.name: symptom_digest(failure) for rule, failure in failures if failure},
-                frozenset(line.depends_on()),
+                frozenset([*line.depends_on(), *link.asked_for]),
                 not found.get("needs_arguments"),
                 any(failure.by_wording for _, failure in failures if failure),
             )

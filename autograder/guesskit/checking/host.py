@@ -12,6 +12,7 @@ from typing import Any
 from guesskit.checking.connection import Lost
 from guesskit.course.reference import Outline
 from guesskit.errors import GuesskitError
+from guesskit.program.cells import Files
 from guesskit.program.program import Program
 from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
@@ -47,7 +48,7 @@ class Setup:
 @dataclass(frozen=True)
 class Lending:
     forms: dict[str, Message]  # for each lent helper, how a student may call it
-    answer: Callable[[Message], bytes | None]
+    answer: Callable[[Message, Files], bytes | None]  # among the check's own files
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ class Host:
                     return reply
                 case "ask", dict(question):
                     started = time.process_time()
-                    outgoing = marshal.dumps(self._answer(question, answer))
+                    outgoing = marshal.dumps(self._answer(question, answer, message))
                     answering += (seconds := time.process_time() - started)
                     self.setup.spent += seconds
                     if answering > most:
@@ -196,9 +197,10 @@ class Host:
                 case _:
                     raise _Garbled
 
-    def _answer(self, question: Message, answer: Ask | None) -> Any:
+    def _answer(self, question: Message, answer: Ask | None, request: Message) -> Any:
         if "helper" in question:
-            return self._lending.answer(question) if self._lending else None
+            files = request.get("files", {}) if request["op"] != "load" else {}
+            return self._lending.answer(question, files) if self._lending else None
         try:
             return answer(question) if answer else None
         except (LookupError, TypeError, ValueError):

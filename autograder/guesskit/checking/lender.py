@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 from guesskit.checking.cases import Cases
 from guesskit.course.data_files import TemporaryFolder
+from guesskit.program.cells import Files
 from guesskit.runtime import wire
 from guesskit.runtime.batches import FLAT, unpacked
 from guesskit.runtime.home import Home
@@ -42,12 +43,16 @@ class Lender:
         key = marshal.dumps(question, FLAT)
         if answer := self._kept.get(key):
             return answer
-        answer = self._call(question, seconds)
+        answer = self._call(question, seconds, self._folder)
         if answer and len(key) + len(answer) < _LONGEST_KEPT:
             if len(self._kept) > _MOST_KEPT:
                 self._kept.clear()
             self._kept[key] = answer
         return answer
+
+    def answer_among(self, files: Files, question: dict[str, Any], seconds: float) -> bytes | None:
+        with contextlib.closing(TemporaryFolder(files)) as folder:
+            return self._call(question, seconds, folder)
 
     def value(self, variable: str) -> Any:
         return wire.encode(getattr(self._reference, variable), wire.EXACT)
@@ -103,7 +108,9 @@ class Lender:
                 getattr(self._reference, function)(*case)
         return [(name, call) for name, call in asked if len(call) < _LONGEST_KEPT]
 
-    def _call(self, question: dict[str, Any], seconds: float) -> bytes | None:
+    def _call(
+        self, question: dict[str, Any], seconds: float, folder: TemporaryFolder
+    ) -> bytes | None:
         try:
             arguments, named = wire.decode(question["arguments"])
             if not _is_modest([arguments, list(named.values())]):
@@ -112,7 +119,7 @@ class Lender:
             watchdog = Watchdog(Home(vars(self._reference)))
             with (
                 contextlib.redirect_stdout(io.StringIO()),
-                contextlib.chdir(self._folder.path),
+                contextlib.chdir(folder.path),
                 watchdog.watching(seconds, seconds),
             ):
                 value = getattr(self._reference, question["helper"])(*arguments, **named)
@@ -124,8 +131,8 @@ class Lender:
 def _is_modest(value: Any) -> bool:
     """No number so large that a right helper, such as `"+" * n`, would exhaust the grader,
     and no path that leads out of its folder."""
-    if isinstance(value, list | tuple):
-        return all(map(_is_modest, value))
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return all(map(_is_modest, value.items() if isinstance(value, dict) else value))
     if isinstance(value, str | Path):  # a helper that opens a file runs here, outside the sandbox
         return not _LEADS_OUTSIDE.search(str(value))
     return not isinstance(value, int) or abs(value) <= 10**7

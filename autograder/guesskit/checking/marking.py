@@ -11,7 +11,7 @@ from guesskit.checking.taken_games import as_taken, best_game
 from guesskit.course.model import NAMED, Exercise, Stage
 from guesskit.course.played import FITS
 from guesskit.program.readings import Reading, other_readings, without_leftover_calls
-from guesskit.results.records import ExerciseResult
+from guesskit.results.records import Doubt, ExerciseResult
 
 
 class Run(Protocol):
@@ -123,7 +123,8 @@ class Marking:
         if helped.share < own.share or not can_lend:
             note = f"It uses {names}, which {does} not pass. That may be the cause."
             cut_short = [doubt for doubt in helped.result.doubts if doubt.code == "over_budget"]
-            return own, held(noted(own.result, note), cut_short)
+            unlent = [Doubt("unlent_helper", {"names": [h.name for h in broken]})] * (not can_lend)
+            return own, held(noted(own.result, note), cut_short + unlent)
         if helped.result.status == "passed":
             note = f"It fails only because of {names}. With {that} put right it passes"
             return helped, replace(helped.result, notes=[f"{note}, so it keeps its points."])

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -34,6 +35,7 @@ _FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
 class Oracle(Protocol):
     outline: Outline
     given: dict[str, bytes]  # the stage's data files
+    stage_folder: Path
 
     def connect(self, test: Callable[[], str]) -> Connection:
         """A line to the reference, for all but plain answers. `test` names the test that asks."""
@@ -50,6 +52,7 @@ class LiveOracle:
         self._course, self._stage = course, stage
         self._remembered: dict[tuple[str, str, bytes], tuple[Cases, Answers]] = {}
         self.outline, self.given = outline_of(course, stage), data_files(course, stage)
+        self.stage_folder = course.stage_file(stage, "").resolve()
         self.replies: dict[str, Any] | None = None  # kept only while a pack is built
 
     @cached_property
@@ -125,6 +128,7 @@ class RecordedOracle:
         self._answers, self._replies = data["answers"], data.get("replies", {})
         self.skipped: list[str] = data.get("skipped", [])
         self.outline, self.given = outline_of(pack, stage), data_files(pack, stage)
+        self.stage_folder = pack.stage_file(stage, "").resolve()
         self.behaviours: dict[str, Behaviour] = {
             entry["name"]: entry.pop("behaviour") for entry in data["mistakes"]
         }

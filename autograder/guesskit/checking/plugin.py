@@ -5,7 +5,7 @@ import os
 import random
 import sys
 from collections.abc import Callable, Generator, Iterator
-from contextlib import chdir, closing, nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from guesskit.checking.student.notebook import Notebook
 from guesskit.checking.student.sources import Source
 from guesskit.checking.verdicts import Comparison, failure_of
 from guesskit.course import source as course_source
-from guesskit.course.data_files import FILES
+from guesskit.course.data_files import FILES, working_in
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown
 from guesskit.errors import GuesskitError, error_at
 
@@ -73,7 +73,7 @@ class ChecksFile(pytest.Module):
         code = rewritten(course_source.read_text(self.path), str(self.path))
         sys.modules[module.__name__] = module  # a dataclass looks for it there
         try:
-            with chdir(files) if files.is_dir() else nullcontext():
+            with working_in(files) if files.is_dir() else nullcontext():
                 return course_source.run_into(module, self.path, code)
         finally:
             del sys.modules[module.__name__]

@@ -1,7 +1,7 @@
 """What is being graded. This kind is a file, run in child processes; `kernel.py` has the other."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -13,6 +13,8 @@ from guesskit.checking.in_order import InOrder
 from guesskit.checking.oracle import LiveOracle, Oracle
 from guesskit.checking.remote import EmptyChild, InChild, WholeGameInChild
 from guesskit.course.model import Course, Exercise, Stage
+from guesskit.course.played import names_asked_for
+from guesskit.program.cells import Files
 from guesskit.program.experiments import students_own, without_experiments
 from guesskit.program.places import Places
 from guesskit.program.program import Program, read_program, unhidden
@@ -66,7 +68,11 @@ class FileSubject:
         self._lesson = lesson
         self.own = students_own(program, lesson)
         if len(self.own) < len(program.statements):
-            program = without_experiments(program, self.own, stage.exercise_names)
+            # A game's lesson plays and draws much. Any other's names are all there for the checks.
+            asked = (
+                program.graph.bound if oracle.outline.own_seeds else names_asked_for(course, stage)
+            )
+            program = without_experiments(program, self.own, [*stage.exercise_names, *asked])
         self.reading = Reading(program)
         self._host = Host(
             setup, self.reading.program, forks=forks, measure=bool(lesson) and program.may_ask
@@ -103,9 +109,13 @@ class FileSubject:
             if helper.kind == "function"
         }
 
-        def answer(question: dict[str, Any]) -> bytes | None:
+        def answer(question: dict[str, Any], files: Files) -> bytes | None:
             seconds = self._course.limits_for(exercise).call_seconds
-            return lender.answer(question, seconds) if str(question["helper"]) in forms else None
+            if str(question["helper"]) not in forms:
+                return None
+            if files:
+                return lender.answer_among({**self._oracle.given, **files}, question, seconds)
+            return lender.answer(question, seconds)
 
         values = {h.name: {"value": lender.value(h.name)} for h in lent if h.kind == "variable"}
         return Lending(forms | values, answer)
@@ -127,7 +137,10 @@ class FileSubject:
         if evidence := missing.syntax_errors(program, [name]).get(name):
             return missing.broken(exercise, evidence)
         if state != "blank" and (problems := self._load_problems(exercise, line, [name])):
-            return missing.broken(exercise, problems[-1])
+            quotes = " Put your choice in quotes." * (exercise.kind == "choice")
+            return missing.broken(
+                exercise, replace(problems[-1], reason=problems[-1].reason + quotes)
+            )
         exercises = {name for s in self._course.graded_stages for name in s.exercise_names}
         others = program.written if exercise.kind == "function" else program.answered
         return missing.not_written(exercise, others - exercises, absent=state != "blank")

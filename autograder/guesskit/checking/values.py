@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -125,8 +125,11 @@ def show(value: Any) -> str:
         return f"<{value._guesskit_description()}>"
     if isinstance(value, PurePath):
         return f"Path({show(value.as_posix())})"
-    if callable(value) and hasattr(value, "__name__"):
-        return "<a function>" if value.__name__ == "<lambda>" else str(value.__name__)
+    if isinstance(value, Iterator):
+        return "<an iterator>"
+    if callable(value):
+        name = str(getattr(value, "__name__", ""))
+        return name if name.isidentifier() else "<a function>"
     if type(value).__name__ == "ndarray":
         return f"array({show(value.tolist())})"
     if type(value).__name__ in ("DataFrame", "Series"):

@@ -13,9 +13,11 @@ import pytest
 
 from guesskit.checking import explain
 from guesskit.checking.failure import Failure
+from guesskit.checking.student.handles import is_handle
 from guesskit.checking.student.link import NOTHING, Turn
+from guesskit.checking.student.mirror import Mirror
 from guesskit.checking.student.raised import failure_behind
-from guesskit.checking.values import differences, same, show
+from guesskit.checking.values import clean, differences, same, show
 from guesskit.course import source
 from guesskit.results.records import Evidence
 
@@ -51,8 +53,26 @@ def failure_of(raised: BaseException, turn: Turn, compared: Comparison | None) -
         shown = replace(shown, reason=_about_kind(raised, turn))
     else:  # the check may have a bug that the reference does not meet
         reason = f"The check could not work with this answer ({type(raised).__name__}: {text})."
-        return Failure(replace(shown, reason=reason), status="error", undecided=True)
+        failure = Failure(replace(shown, reason=reason), status="error", undecided=True)
+        frame = traceback.extract_tb(raised.__traceback__)[-1]
+        failure.advice = f"That is at line {frame.lineno} of {Path(frame.filename).name}."
+        return failure
+    if turn.mirror:
+        shown = replace(shown, rows=[*_written(turn.mirror), *shown.rows])
     return Failure(shown, hashlib.sha256(repr(turn.last_call.rows).encode()).hexdigest()[:12])
+
+
+def _written(mirror: Mirror) -> list[tuple[str, str]]:
+    texts = {name: data[:300].decode(errors="replace") for name, data in mirror.written.items()}
+    return [(f"wrote {n}", show(text)) for n, text in texts.items() if "\0" not in text][:2]
+
+
+def _shown(value: Any) -> str:
+    """An object as its own `repr` has it, if it has one."""
+    with suppress(Exception):
+        if is_handle(value) and " at 0x" not in (text := clean(repr(value))):
+            return text[:200]
+    return show(value)
 
 
 def _about_kind(raised: BaseException, turn: Turn) -> str:
@@ -103,17 +123,15 @@ def _about_comparison(test: ast.Compare, turn: Turn, sign: str, left: Any, right
         sign, left, right = _TURNED[sign], right, left
         node = test.comparators[0] if node else None
     elif sign in ("in", "not in") and (is_turned or is_constant or isinstance(right, str)):
-        rows = (
-            shown.rows
-            if is_turned or shown.transcript
-            else [*shown.rows, ("looked in", show(right))]
-        )
+        rows = shown.rows if is_turned else [*shown.rows, ("looked in", show(right))]
         should = "should" if sign == "in" else "should not"
         return replace(shown, rows=rows, reason=f"It {should} contain {show(left)}.")
     wanted = getattr(right, "expected", right) if type(right).__name__[:6] == "Approx" else right
-    expected = "about " * (wanted is not right) + _SHOULD[sign] + show(wanted)
+    expected = "about " * (wanted is not right) + _SHOULD[sign] + _shown(wanted)
     rows, is_answer = list(shown.rows), _is_answer(left, turn)
-    if not is_answer:
+    if is_handle(left):
+        rows = [("gave", _shown(left))]
+    elif not is_answer:
         is_told = node is not None and not turn.hidden and len(_spelt(node)) <= 30
         rows = [row for row in rows if row != ("returned", "None")]
         rows.append((_spelt(node) if node and is_told else "found", show(left)))

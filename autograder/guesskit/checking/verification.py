@@ -8,7 +8,7 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.grader import Grader, reference_cells
 from guesskit.checking.in_order import in_notebook_order
 from guesskit.checking.plugin import line_of
-from guesskit.course.model import BY_HAND, Stage
+from guesskit.course.model import BY_HAND, Course, Stage
 from guesskit.errors import GuesskitError, error_at
 
 
@@ -20,8 +20,9 @@ def verify(grader: Grader, *stages: Stage) -> None:
                 raise fault
 
 
-def faults(grader: Grader, stage: Stage) -> Generator[GuesskitError]:
-    course, checks = grader.course, grader.checks
+def faults(grader: Grader, stage: Stage, source: Course | None = None) -> Generator[GuesskitError]:
+    """`source` has the reference, if the grader's course is a pack."""
+    course, checks = source or grader.course, grader.checks
     subject = grader.subject(
         stage, reference_cells(course, stage), forks=True, budget=False, has_lesson=False
     )
@@ -42,10 +43,8 @@ def faults(grader: Grader, stage: Stage) -> Generator[GuesskitError]:
                     if failure and (failure.is_skip or not is_graded):
                         checks.skipped.add(test.key)
                     elif failure:
-                        name, notes = (
-                            f"`{test.key.partition(' ')[2]}`",
-                            subject.notes(exercise, link.connection),
-                        )
+                        name = f"`{test.key.partition(' ')[2]}`"
+                        notes = subject.notes(exercise, link.connection)
                         yield _fault(test.item.path, line_of(test.item), name, failure, notes)
 
 

@@ -1,6 +1,8 @@
 """Settle what kind each of a stage's exercises is, and refuse one that cannot be graded."""
 
+import re
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 from guesskit.course import source
@@ -11,7 +13,7 @@ from guesskit.course.yaml_file import Place, YamlFile
 
 
 def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> Stage:
-    """An exercise that has a solution and checks, but no line in course.yaml, is dropped."""
+    """An exercise that has checks or a starter, but no line in course.yaml, is dropped."""
     if not stage.exercises:
         return stage
     tree, checks = reference_tree(course, stage), course.stage_file(stage, "checks.py")
@@ -21,7 +23,8 @@ def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> St
         for e in stage.exercises
     ]
     listed = {name for other in course.settings.stages for name in other.exercise_names}
-    unlisted = [name for name in solved if name in checked and name not in listed]
+    started = _started(course, stage)
+    unlisted = [n for n in solved if (n in checked or n in started) and n not in listed]
     for index, exercise in enumerate(exercises):
         earlier = [*stage.exercise_names[:index], *unlisted]
         if fault := _fault(course, stage, exercise, solved, checked):
@@ -42,7 +45,17 @@ def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> St
         exercises.insert(
             next(after, len(exercises)), Exercise(name, 0, kind=solved[name], dropped=True)
         )
+    # A name like that of an exercise which has no starter is more likely misspelt.
+    wanting = [name for name in stage.exercise_names if name not in started]
+    for name in started:
+        if name not in (*listed, *unlisted) and not get_close_matches(name, wanting):
+            exercises.append(Exercise(name, 0, kind="written", dropped=True))
     return replace(stage, exercises=exercises)
+
+
+def _started(course: Course, stage: Stage) -> list[str]:
+    text = source.read_text(course.lesson_file(stage))
+    return list(dict.fromkeys(re.findall(r"""\bstarter\(\s*\\?["'](\w+)""", text)))
 
 
 def _kind(stage: Stage, exercise: Exercise, solved: dict[str, Kind]) -> Kind:

@@ -30,6 +30,7 @@ NOTEBOOK_FORMAT = 1
 _FIELD = re.compile(
     r"\{\{\s*(?:(?:starter|points|picture|sample_game)\(|(?:reference|stage|course)\.).*?\}\}"
 )
+_STARTER = re.compile(r"\.\.\.  # Replace the three dots with your")
 _ANSWER = "**Your answer** (`{}`): *double-click here, and write it in place of these words.*"
 _ANSWER_NAME = re.compile(re.escape(_ANSWER).replace(r"\{\}", r"(\w+)"))
 
@@ -60,6 +61,8 @@ def lesson_cells(course: Course, stage: Stage, solved: bool = False) -> list[Les
     for exercise in stage.exercises:
         if exercise.name not in started and not exercise.dropped:
             _require_a_cell(course, stage, exercise, cells)
+    if stage.notebook:
+        _refuse_slips(course, path, cells)
     return cells
 
 
@@ -112,6 +115,28 @@ def _with_answers_apart(cell: LessonCell) -> Iterator[LessonCell]:
             yield LessonCell(False, _ANSWER.format(part), [f"answer:{part}"])
         elif part.strip() or len(parts) == 1:
             yield replace(cell, text=part.strip("\n")) if parts[1:] else cell
+
+
+def _refuse_slips(course: Course, path: Path, cells: list[LessonCell]) -> None:
+    names = [name for stage in course.settings.stages for name in stage.exercise_names]
+    for cell in cells:
+        if (
+            not cell.is_code
+            and _STARTER.search(cell.text)
+            and not any(_STARTER.search(c.text) for c in cells if c.is_code)
+        ):
+            message = (
+                "a starter must stand in a code cell, which in Markdown begins with ```python."
+            )
+            raise error_at(path, _line_with(path, "starter("), message)
+        called = re.findall(r"""^check\(["'](\w+)["']\)""", cell.text * cell.is_code, re.MULTILINE)
+        for name in (name for name in called if name not in names):
+            raise error_at(path, _line_with(path, name + '"'), unknown("exercise", name, names))
+
+
+def _line_with(path: Path, text: str) -> int | None:
+    before, found, _ = source.read_text(path).partition(text)
+    return before.count("\n") + 1 if found and path.suffix == ".md" else None
 
 
 def _require_a_cell(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from guesskit.course import source
 from guesskit.course.given import load_given
 from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.played import checks_text
 from guesskit.course.reference import reference_text
 from guesskit.errors import error_at
 
@@ -57,6 +58,8 @@ def load_mistakes(course: Course, stage: Stage) -> list[Mistake]:
             )
         wrong = copy.copy(function)
         wrong.name, wrong.body = exercise, function.body[1:] or [ast.Pass()]
+        if "must_have_docstring" in checks_text(course, stage):  # its own is the explanation
+            wrong.body = function.body
         wrong.decorator_list = [d for d in function.decorator_list if d is not mark]
         text = preamble + ast.unparse(wrong) + "\n"
         mistakes.append(Mistake(name, exercise, explanation, exposed_by, text))

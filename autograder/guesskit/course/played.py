@@ -24,6 +24,15 @@ def main_exercise(course: Course, stage: Stage) -> str | None:
     return programs[0] if programs else game_of(course, stage)
 
 
+def names_asked_for(course: Course, stage: Stage) -> frozenset[str]:
+    return _asked_for(checks_text(course, stage))
+
+
+@lru_cache(maxsize=64)
+def _asked_for(checks: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\bstudent\.(\w+)", checks))
+
+
 def checks_text(course: Course, stage: Stage) -> str:
     path = course.stage_file(stage, "checks.py")
     return _text(path, path.stat().st_mtime_ns) if path.is_file() else ""

@@ -44,7 +44,12 @@ def failure_in(path: Path, error: BaseException) -> GuesskitError:
     """An error in a course file, placed at the last of that file's lines that ran."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
     line = frames[-1].lineno if frames else None
-    return error_at(path, line, f"{type(error).__name__}: {error}")
+    message = f"{type(error).__name__}: {error}"
+    if isinstance(error, ModuleNotFoundError):
+        is_own = (path.parent / f"{error.name}.py").exists()
+        own_fix = "Students do not get that file. Move its code here, or into conftest.py."
+        message += f". {own_fix if is_own else 'Install it, and list it under `packages`.'}"
+    return error_at(path, line, message)
 
 
 def functions(tree: ast.Module) -> dict[str, ast.FunctionDef]:

@@ -136,7 +136,11 @@ def _grades_csv(report: ClassReport, missing: Sequence[Student]) -> str:
             "file": as_text(result.file),
             "review": as_text(" ".join(result.review)),
         }
-        scores = {e.name: number(e.score) for e in result.exercises if final or e.score}
+        has_marking = any(e.by_hand for e in result.exercises)
+        known = (
+            e for e in result.exercises if final or e.score or (has_marking and not e.needs_review)
+        )
+        scores = {e.name: number(e.score) for e in known}
         writer.writerow([row.get(c, "") for c in _COLUMNS] + [scores.get(n, "") for n in names])
     for student in missing:
         row = {"student": as_text(student.key), "name": as_text(student.name), "status": "missing"}

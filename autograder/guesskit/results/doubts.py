@@ -25,6 +25,7 @@ SENTENCES = {
     " that the checks did not find. It may say the same in others.",
     "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
     "two_stages": "The file may be meant for {stages} instead.",
+    "unlent_helper": "`{exercise}` fails, and so does {names}, which it uses. It may be one bug.",
     "unmarked": "`{exercise}` waits to be marked by hand.",
     "no_answer": "`{exercise}` is marked by hand, and no answer to it was found.",
     "unclear_answer": "`{exercise}` is {what}, which the checks cannot read as an answer.",

@@ -45,6 +45,7 @@ def _plot(axes: Any) -> dict[str, Any]:
             *(
                 _series(_kind(line), line, line.get_xdata(), line.get_ydata())
                 for line in axes.lines
+                if line.get_transform() == axes.transData  # not a rule drawn right across
             ),
             *(_series("points", dots, *dots.get_offsets().T) for dots in scatters),
             *map(_bars, bars),

@@ -18,6 +18,12 @@ class Loans:
         self.ahead: dict[str, dict[bytes | None, bytes]] = {}  # answers that came with the cases
         self._home, self._consult = home, consult
         self._proxies: dict[tuple[int, str], object] = {}
+        self._answers: list[dict[bytes | None, Callable[[], object]]] = []
+
+    def forget_answers(self) -> None:
+        """A helper that reads a file answers otherwise when the file changes."""
+        for answers in self._answers:
+            answers.clear()
 
     def put_in_place(self) -> None:
         for name, form in self.forms.items():
@@ -36,6 +42,7 @@ class Loans:
         or_globals: list[str | None] = form["or_globals"]
         positions = calls.passed_positions(own, or_globals) if callable(own) else None
         answers: dict[bytes | None, Callable[[], object]] = {}
+        self._answers.append(answers)
         fewest = max(len(or_globals), 1)
 
         def refuse() -> object:

@@ -91,7 +91,7 @@ class Objects:
         if kind == "name":
             return self._find(content)
         if kind == "iterator":
-            return iter(self.decode(content))
+            return iter(self.decode(content), object())
         return getattr(builtins, content) if kind == "built_in" else self._callback(*content)
 
     def _callback(self, number: int, name: str) -> Callable[..., object]:
@@ -99,7 +99,9 @@ class Objects:
             encoded = [[self.encode(value, True) for value in arguments], self.encode(named)]
             answer = self._consult({"callback": number, "arguments": encoded})
             if "raises" in answer:
-                raise getattr(builtins, answer["raises"])(answer["message"])
+                error = getattr(builtins, answer["raises"])(answer["message"])
+                error._from_callback = answer["number"]
+                raise error
             return self.decode(answer["value"])
 
         callback.__name__ = callback.__qualname__ = name

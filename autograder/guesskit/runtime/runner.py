@@ -4,7 +4,7 @@ import inspect
 import marshal
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from guesskit.runtime.objects import Objects
 from guesskit.runtime.play import play_once, unplayed
 from guesskit.runtime.surroundings import Surroundings, finish
 from guesskit.runtime.uses import Refused, use
-from guesskit.runtime.watchdog import Watchdog
+from guesskit.runtime.watchdog import Stop, Watchdog
 
 Message = dict[str, Any]
 Ask = Callable[[Message], Any]  # a question to the checks, in the middle of a request
@@ -56,7 +56,23 @@ class Runner:
             return act(request)  # type: ignore[no-any-return]
         files, place = {**self.given, **laid}, Path(self.working_folder)
         folder.lay_out(place, files)
-        return {**act(request), "files": folder.changes(place, files)}
+        self.loans.forget_answers()
+        if request.get("reread") and request["reread"][0]:
+            self._reread(request)
+            folder.lay_out(place, files)
+        reply = act(request)
+        self.loans.forget_answers()
+        return {**reply, "files": folder.changes(place, files)}
+
+    def _reread(self, request: Message) -> None:
+        steps, names = request["reread"]
+        self._before_the_rule.append(state.Snapshot(self.home, {*request["names"], *names}))
+        with self._one_call({**request, "types": False}):
+            self.around.chance.start(0)
+            for code in steps:
+                with suppress(Exception, SystemExit, Stop):
+                    self.run_step({"code": code})
+                self.watchdog.release()
 
     def reset(self) -> None:
         """Undo what a rule's calls have done to global variables and to files."""

@@ -94,7 +94,8 @@ def _refuse_to_call(
 
 def _raised(error: BaseException, objects: Objects, watchdog: Watchdog) -> Problem:
     problem = problem_from(error, watchdog.home)
-    if isinstance(error, Exception):
+    if isinstance(error, Exception) and problem["kind"] == "error":
+        problem["from_callback"] = vars(error).get("_from_callback")
         problem |= {"class": objects.error_class(type(error)), "text": "", "values": []}
         problem["object"] = objects.refer(error)
         with suppress(BaseException):  # this runs student code, which may fail or be stopped

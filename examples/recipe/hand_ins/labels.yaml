@@ -4,5 +4,5 @@ right_typed_out: []
 right_loops: []
 right_helper: []
 wrong_alias: [scaled]
-wrong_floor_division: [factor, scaled, shopping_list]
+wrong_floor_division: [factor]  # changed after grading: the others are lent a right `factor`
 wrong_sorted_by_amount: [shopping_list]

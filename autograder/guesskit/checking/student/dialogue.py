@@ -39,6 +39,7 @@ class Dialogue:
     draws: list[int]
     explain_problem: Callable[[Evidence], Failure]
     opening: int = 0
+    can_replay: bool = True
 
     @property
     def turns(self) -> int:
@@ -102,7 +103,7 @@ class Dialogue:
         return Evidence(f"{self.game}()", transcript=lines, replay=self._replay(end))
 
     def _replay(self, end: int) -> str:
-        if self.plan.follows:
+        if self.plan.follows or not self.can_replay:
             return ""
         keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
         steer = f', steer="{self.plan.steer}"' if self.plan.steer else ""

@@ -2,6 +2,7 @@
 
 import hashlib
 import marshal
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ class StudentFunction(Named):
     link: Link
 
     def __init__(self, link: Link, name: str) -> None:
-        vars(self).update(link=link, name=name)
+        vars(self).update(link=link, name=name, __name__=name)
 
     def __repr__(self) -> str:
         return self.name
@@ -174,7 +175,12 @@ class StudentFunction(Named):
             if view is _UNFIT or not same(view, wanted_view):
                 if is_object and view is not _UNFIT:
                     answer, wanted = view, wanted_view
-                raise self._mismatch(case, replace(got, value=answer), wanted, note, symptom)
+                failure = self._mismatch(case, replace(got, value=answer), wanted, note, symptom)
+                if is_object and not (on or by or failure.evidence.reason):
+                    reason = "Objects are shown by their attributes."
+                    reason = f"{reason} {explain.about_parts(answer, wanted)}".strip()
+                    failure.evidence = replace(failure.evidence, reason=reason)
+                raise failure
             if shown and not same(_view(got.printed, shown, None, ()), shown(expected.printed)):
                 rows = [("printed", got.printed.rstrip()[:600] or "nothing")]
                 rows.append(("expected", f"{expected.printed.rstrip()[:600]} {note}".rstrip()))
@@ -201,7 +207,8 @@ class StudentFunction(Named):
 
     def _is_plain(self, cases: Cases) -> bool:
         """Whether these can go in one batch, and only built-in data comes back."""
-        return cases.is_plain and self.link.outline.is_plain and not self.link.mirror
+        has_paths = cases.is_plain and os.fsencode(self.link.oracle.stage_folder) in cases.compact
+        return cases.is_plain and self.link.outline.is_plain and not (self.link.mirror or has_paths)
 
     def _spell(self, case: Arguments) -> str:
         return uses_of(self.link).spell(self.name, case, named_in(case))
@@ -232,8 +239,10 @@ class StudentFunction(Named):
         plans.append(Plan(typed, seed, None, bool(after), bool(respond), literal=True))
         dialogue = self.play_all(plans, side_questions, respond)[-1]
         dialogue.must_not_crash()
+        shown = dialogue.shown(dialogue.turns)  # an `assert` may be about any of its turns
+        lines = [replace(line, wrong=False) for line in shown.transcript]
         self.link.turn.last_call, self.link.turn.last_value = (
-            dialogue.shown(dialogue.turns),
+            replace(shown, transcript=lines),
             NOTHING,
         )
         return dialogue
@@ -263,6 +272,8 @@ class StudentFunction(Named):
                 dialogue_from(self.name, plan, data, partial(self.link.failure, data["problem"]))
                 for plan, data in zip(plans, reply["games"], strict=False)
             ]
+            if self.link.mirror:  # `replay` would not have the check's files
+                dialogues = [replace(dialogue, can_replay=False) for dialogue in dialogues]
             if dialogues[-1].ending == "stopped":
                 dialogues[-1].must_not_crash()
             if len(dialogues) != len(plans):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol
 
 from guesskit.checking.values import Described, show
+from guesskit.errors import GuesskitError
 from guesskit.runtime import wire
 
 _MOST_TAKEN = 20_000  # items of one iterator, one at a time
@@ -80,7 +81,10 @@ class Handle(Described):
     def __getattribute__(self, name: str) -> Any:
         if name == "__class__" or name.startswith("_guesskit"):
             return object.__getattribute__(self, name)
-        if name.startswith(("__array", "_pytest", "__wrapped__")) or _is_describing():
+        if (
+            name.startswith(("__array", "_pytest", "__wrapped__", "__mro_entries__"))
+            or _is_describing()
+        ):
             raise AttributeError(name)
         return held(self).asker.use("getattr", f"{spelt(self)}.{name}", self, name)
 
@@ -136,6 +140,13 @@ class Handle(Described):
             else None
         )
         return self.__exit__(built_in, None, None)
+
+    def __new__(cls, *about: Any) -> "Handle":
+        if len(about) != 1:  # Python is making a class with a handle for its base
+            raise GuesskitError(
+                "A check cannot subclass student code. Ask students for the subclass."
+            )
+        return super().__new__(cls)
 
     def __instancecheck__(self, value: object) -> bool:
         return is_handle(value) and bool(_ask(value, "isinstance", "isinstance({}, {})", self))

@@ -1,9 +1,11 @@
 """One exercise of one hand-in, as its checks reach it."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path, PurePath
 from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking import explain
@@ -53,12 +55,13 @@ class Link:
         self.stage, self.exercise, self.outline = stage, exercise, oracle.outline
         self.turn = Turn()
         self.shows_hidden = False  # to the author, of the reference
+        self.asked_for: set[str] = set()  # the names that its checks have looked up
         self.processes = 0  # how many have been lost, each with its objects
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._course_limits = limits
         self._limits = self._stated_limits = asdict(limits)
         self._remembered: dict[object, Any] = {}
-        self._has_changed = self._must_reset = False
+        self._has_changed = self._must_reset = self._has_reread = False
         self._student: Link | None = None  # if this one leads to the reference
 
     @cached_property
@@ -75,6 +78,19 @@ class Link:
         """The check's `tmp_path`. The reference reads it too, but its files never come there."""
         return (self._student or self).turn.mirror
 
+    def local(self, value: Any) -> Any:
+        """An argument as student code needs it. A file of the course's is put in its folder."""
+        if not isinstance(value, str | PurePath):
+            return value
+        own = self._student or self
+        if str(value).startswith(str(self.oracle.stage_folder)) and Path(value).is_file():
+            if not own.turn.mirror:
+                own.turn.mirror = Mirror()
+                own.turn.undo.append(own.turn.mirror.close)
+            copy = shutil.copyfile(value, own.turn.mirror.path / Path(value).name)
+            value = str(copy) if isinstance(value, str) else copy
+        return own.turn.mirror.local(value) if own.turn.mirror else value
+
     def begin(self, name: str, hidden: bool) -> None:
         self.turn = Turn(name, hidden)
         if "reference" in vars(self):
@@ -89,7 +105,7 @@ class Link:
             self.reference.end()
 
     def forget_changes(self) -> None:
-        self._must_reset = self._has_changed
+        self._must_reset, self._has_reread = self._has_changed, False
 
     def close(self) -> None:
         self.connection.close()
@@ -104,6 +120,8 @@ class Link:
             message["reset"], self._must_reset, self._has_changed = True, False, False
         if mirror := self.mirror:
             message.setdefault("files", mirror.files())
+            if message["op"] != "program" and not self._has_reread:
+                message["reread"], self._has_reread = sorted(message["files"]), True
         self._has_changed |= message["op"] == "use" or "files" in message
         reply = self.connection.request(message, answer)
         if mirror and "files" in reply and not self._student:

@@ -9,8 +9,9 @@ from guesskit.runtime.folder import write_files
 
 
 class Mirror(TemporaryFolder):
-    def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
-        super().__init__(files or {})
+    def __init__(self) -> None:
+        super().__init__({})
+        self.written: dict[str, bytes] = {}  # by student code
 
     def files(self) -> dict[str, bytes]:
         paths = (path for path in sorted(self.path.rglob("*")) if path.is_file())
@@ -25,7 +26,7 @@ class Mirror(TemporaryFolder):
             n: data for n, data in {**sent, **written}.items() if n in written or n not in changes
         }
         wanted = {name: data for name, data in wanted.items() if _stays_inside(name)}
-        present = self.files()
+        present, self.written = self.files(), self.written | written
         for name in present.keys() - wanted.keys():
             (self.path / name).unlink()
         write_files(str(self.path), {n: d for n, d in wanted.items() if present.get(n) != d})

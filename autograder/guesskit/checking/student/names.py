@@ -89,6 +89,7 @@ def _programs(link: Link) -> list[str]:
 
 
 def _look_up(link: Link, name: str, function: type[StudentFunction]) -> Any:
+    link.asked_for.add(name)
     kind = next((e.kind for e in link.stage.exercises if e.name == name), None)
     if kind == "function":
         return function(link, name)

@@ -20,8 +20,7 @@ class StudentProgram:
         self._link, self._file = link, link.stage.module or f"{name}.py"
 
     def run(self, *arguments: object, seed: int = 0) -> "Run":
-        mirror = self._link.mirror
-        words = [str(mirror.local(argument) if mirror else argument) for argument in arguments]
+        words = [str(self._link.local(argument)) for argument in arguments]
         return Run(self._link, [self._file, *words], seed)
 
 
@@ -54,11 +53,8 @@ class Run:
         wanted = [*plan.entries, *map(str, entries)]
         self._read = 0
         self._play(replace(plan, entries=wanted))
-        if left := wanted[len(self._dialogue.typed) :]:
-            self._fail(
-                f"It ended here, but it should ask for input: {show(left[0])} comes next.",
-                "ends",
-            )
+        if len(self._dialogue.typed) < len(wanted):
+            self._fail("It ended here, but it should have asked for input.", "ends")
         return self
 
     def ends_input(self) -> "Run":
@@ -92,7 +88,7 @@ class Run:
 
     def asks(self) -> "Run":
         if self._dialogue.is_over:
-            self._fail("It ended here, but it should ask for input.", "ends")
+            self._fail("It ended here, but it should have asked for input.", "ends")
         return self
 
     def exits(self, status: int = 0) -> "Run":
@@ -112,7 +108,7 @@ class Run:
             return "Only the capital letters differ, and they count."
         if not self.reply.strip():
             return "It prints nothing here."
-        return "The marked output does not have what is expected."
+        return "What it prints here does not have what is expected."
 
     def _play(self, plan: Plan) -> None:
         link, shown = self._link, Evidence(self._command)

@@ -54,6 +54,12 @@ def raised_again(
     return error
 
 
+def marked(error: Exception, failure: Failure) -> Exception:
+    """A callback's own error, which student code has let through."""
+    vars(error)[_FAILURE] = failure
+    return error
+
+
 def failure_behind(error: BaseException | None) -> Failure | None:
     """None if the exception is not one of student code's."""
     return vars(error).get(_FAILURE) if error is not None else None

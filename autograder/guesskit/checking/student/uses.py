@@ -3,6 +3,7 @@
 import builtins
 import copy
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from typing import Any, NoReturn
 from guesskit.checking.failure import Failure
 from guesskit.checking.student.handles import Handle, Held, IteratorHandle, held, is_handle, spelt
 from guesskit.checking.student.link import Link
-from guesskit.checking.student.raised import ErrorClasses, raised_again
+from guesskit.checking.student.raised import ErrorClasses, marked, raised_again
 from guesskit.checking.values import clean, show
 from guesskit.errors import GuesskitError
 from guesskit.results.records import Evidence
@@ -37,6 +38,7 @@ class Outcome:
     printed: str
     problem: Problem | None = None
     changed: dict[int, Any] | None = None  # by the argument's place, as it is afterwards
+    is_argument: int | None = None  # the place of the argument that it returned
 
 
 class Uses:
@@ -47,6 +49,7 @@ class Uses:
         self._handles: dict[tuple[int, int], Handle] = {}
         self._callbacks: list[Callable[..., Any]] = []
         self._errors = ErrorClasses()
+        self._callback_errors: list[Exception] = []
         self._usual_input = builtins.input
         self._crossing = wire.Crossing(wire.LIBRARIES, _is_no_data, self._refer)
 
@@ -89,13 +92,10 @@ class Uses:
             if problem and "class" not in problem:
                 link.stop(link.failure(problem, shown))
             changed = {int(i): self._decode(now) for i, now in reply.get("changed", {}).items()}
-            value = (
-                given[reply["is_argument"]]
-                if "is_argument" in reply
-                else self._decode(reply.get("value"))
-            )
             changed = {i: now for i, now in changed.items() if _can_become(given[i], now)}
-            return Outcome(value, printed, problem, changed)
+            if (place := reply.get("is_argument")) is not None:
+                return Outcome(changed.get(place, given[place]), printed, None, changed, place)
+            return Outcome(self._decode(reply.get("value")), printed, problem, changed)
 
     def _taken(self, action: str, text: str, arguments: tuple[Any, ...], named: Any) -> Any:
         """As if the code had run here: it prints, changes its arguments, and returns or raises."""
@@ -113,21 +113,23 @@ class Uses:
                 turn.last_call = replace(shown, rows=[("raised", raised[:300])])
                 turn.story += [text] if turn.story and action in _CHANGING else []
             raise error
+        if found.is_argument is not None:
+            found = replace(found, value=given[found.is_argument])
         self._tell(action, text, arguments, found)
         return found.value
 
     def _tell(self, action: str, text: str, arguments: tuple[Any, ...], found: Outcome) -> None:
         turn, value = self.link.turn, found.value
         is_new = is_handle(value) and not held(value).label
-        if (
-            is_new
-            and action == "call"
-            and is_handle(arguments[0])
-            and held(arguments[0]).kind == "class"
-        ):
-            held(value).is_made, held(value).label = True, self._variable_for(spelt(arguments[0]))
-            turn.story.append(text := f"{held(value).label} = {text}")
-            turn.last_call = Evidence("\n".join(turn.story[-_LONGEST_STORY:]))
+        kind = re.fullmatch(r"an object of type (\w+)", held(value).description) if is_new else None
+        if kind and action == "call" and held(value).kind == "object":
+            held(value).is_made = is_handle(arguments[0]) and held(arguments[0]).kind == "class"
+            held(value).label = self._variable_for(kind[1])
+            turn.story.append(f"{held(value).label} = {text}")
+            turn.last_call, turn.last_value = (
+                Evidence("\n".join(turn.story[-_LONGEST_STORY:])),
+                value,
+            )
             return
         if is_new:
             held(value).label = spelt(arguments[0]) if action == "iter" else text
@@ -161,13 +163,15 @@ class Uses:
             kind, original = self._errors.mirror(problem["class"]), self._decode(problem["object"])
             if not issubclass(kind, Exception):
                 raise TypeError(kind)
+            if (number := problem.get("from_callback")) is not None:
+                return marked(self._callback_errors[number], link.failure(problem, shown))
             text, values = clean(str(problem["text"])), self._decode(problem["values"])
             return raised_again(
                 kind, text, values, link.failure(problem, shown), partial(getattr, original)
             )
 
     def _local(self, value: Any) -> Any:
-        return mirror.local(value) if (mirror := self.link.mirror) else value
+        return self.link.local(value)
 
     def _encode(self, value: Any) -> Any:
         return wire.encode(self._local(value), self._crossing)
@@ -187,7 +191,7 @@ class Uses:
         if isinstance(value, Named):
             return {"name": value.name}
         if isinstance(value, Iterator):
-            return {"iterator": self._encode(list(value))}
+            return {"iterator": self._refer(partial(next, value))}
         if (number := self._errors.number_of(value)) is not None:
             return {"handle": number}
         name = str(getattr(value, "__name__", "function"))
@@ -237,7 +241,9 @@ class Uses:
             raise
         except Exception as error:
             kind = next(base for base in type(error).__mro__ if base.__module__ == "builtins")
-            return {"raises": kind.__name__, "message": str(error)}
+            self._callback_errors.append(error)
+            number = len(self._callback_errors) - 1
+            return {"raises": kind.__name__, "message": str(error), "number": number}
 
 
 def uses_of(link: Link) -> Uses:

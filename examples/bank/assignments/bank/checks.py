@@ -18,7 +18,7 @@ class TestAccount:
         assert student.Account(owner="Bo").balance == 0
 
     def test_changes(self, student, account):
-        """Each account keeps its own balance and history."""
+        """Money can be put in and taken out, down to 0. Each account has its own history."""
         account.deposit(5)
         account.withdraw(15)
         assert account.balance == 0

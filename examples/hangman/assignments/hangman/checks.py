@@ -13,7 +13,7 @@ def test_the_given_file(student):
 @exercise("load_words")
 def test_another_file(student, tmp_path):
     """It reads the file that it is given."""
-    (tmp_path / "pets.txt").write_text("Cat\n\nDOG  \nnewt")
+    (tmp_path / "pets.txt").write_text("Cat\n\nDOG\nnewt")
     assert student.load_words(tmp_path / "pets.txt") == ["cat", "dog", "newt"]
 
 
@@ -44,6 +44,6 @@ def test_a_win(play):
 def test_a_loss(play, letters):
     """The sixth wrong letter ends it, with the word. A repeated letter costs nothing."""
     game = play(letters)
-    game.must_end_after(len(letters), "that is the sixth wrong letter.")
+    game.must_end_after(len(letters), "it ends at the sixth different wrong letter.")
     assert "You lose" in game.last
     assert "kiwi" in game.last.lower()

@@ -22,7 +22,7 @@ def test_docstring(source):
 
 @exercise("merge")
 def test_merges(student, source):
-    """It merges by itself, without `sorted` or `sort`."""
+    """It merges without `sorted` or `sort`, and leaves its lists as they are."""
     source("merge").must_not_use("sorted", "sort")
     student.merge.agrees([([], []), ([1], []), ([2], [1]), ([1, 3, 3], [2, 3, 9])], unchanged=True)
 
