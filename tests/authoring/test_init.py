@@ -54,5 +54,5 @@ def test_the_schema_accepts_the_course_and_finds_slips(course):
     validator = jsonschema.Draft202012Validator(json.loads(schema_text()))
     text = (course.folder / "course.yaml").read_text(encoding="utf-8")
     validator.validate(yaml.safe_load(text))
-    for slip in [("uses:", "use:"), ("points: 4", "points: 0"), (".ipynb", ".py")]:
+    for slip in [("uses:", "use:"), ("points: 4", "points: -1"), (".ipynb", ".txt")]:
         assert not validator.is_valid(yaml.safe_load(text.replace(*slip)))

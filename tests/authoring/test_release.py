@@ -40,7 +40,7 @@ def test_the_search_finds_secrets_that_are_there(initialised, tmp_path):
     course = load_course(initialised)
     names = ["course.yaml", "reference_solution/*.py", "assignments/*/*.py"]
     paths = [path for name in names for path in initialised.glob(name)]
-    wheel = build_wheel(tmp_path, {f"{i}.py": p.read_text("utf-8") for i, p in enumerate(paths)})
+    wheel = build_wheel(tmp_path, {f"{i}.py": p.read_bytes() for i, p in enumerate(paths)})
     found = leaks(course, contents(wheel.name, wheel.read_bytes()))
     assert found >= {label for label in secrets_of(course) if "reprinted" not in label}
     solved = notebook_json(course, course.stage("shapes"), solved=True).encode()
@@ -79,7 +79,7 @@ def test_the_wheel_serves_students_with_that_course(course, changed, bundle, tmp
 
 
 def test_a_wheel_changes_its_version_with_its_contents(tmp_path):
-    one, same, other = (build_wheel(tmp_path / d, {"a": t}) for d, t in ["1x", "2x", "3y"])
+    one, same, other = (build_wheel(tmp_path / d, {"a": t.encode()}) for d, t in ["1x", "2x", "3y"])
     assert one.read_bytes() == same.read_bytes()
     assert one.name == same.name != other.name
     files = contents(one.name, one.read_bytes())

@@ -380,3 +380,12 @@ def test_check_agrees_and_touches_no_file_of_the_students(kinds, tmp_path, monke
 def test_without_fork_it_passes_too(kinds):
     results = grade_one(kinds, "best", REFERENCE, fork=False)
     assert results.status == "passed"
+
+
+def test_recursion_goes_as_deep_as_in_a_kernel(tmp_path):
+    checks = '@exercise("f")\ndef test_f(student):\n  "Deep."\n  assert student.f(2900) == 2900'
+    course = make_course(tmp_path, {"f": 1}, "def f(n):\n    return n", checks)
+    ends, endless = "def f(n): return n and 1 + f(n - 1)", "def f(n): return 1 + f(n - 1)"
+    graded = grade_all(course, {"ends": ends, "endless": endless})
+    assert graded["ends"]["f"].score == 1
+    assert "never stops" in exercise_text(graded["endless"]["f"])

@@ -31,7 +31,7 @@ def test_only_extensions_that_need_no_server_are_taken(site):
 
 
 def test_titles_stay_text():
-    release = Release("<b>A</b>", "a", [Stage("a", "<i>B</i>", "é b.ipynb")], {})
+    release = Release("<b>A</b>", "a", [Stage("a", "<i>B</i>", "é b.ipynb")], {}, [])
     page = environment().get_template("site.html").render(release=release, lite="l", bundle="a.zip")
     assert "<b>" not in page
     assert "&lt;i&gt;B" in page

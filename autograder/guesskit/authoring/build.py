@@ -81,7 +81,8 @@ def lesson_page(stage: Stage) -> str:
 def skip_notices(course: Course, files: Files) -> list[str]:
     paths = (f"{PACK_FOLDER}/{stage.name}/{RECORDED_FILE}" for stage in course.graded_stages)
     keys = [key for path in paths for key in json.loads(files[path]).get("skipped", [])]
-    return [skipped_notice(*key.split(" ", 1)) for key in keys]
+    pairs = (key.split(" ", 1) for key in keys)
+    return [skipped_notice(*pair) for pair in pairs if course.exercise(pair[0])[1].kind != "cell"]
 
 
 def _refuse_private_needs(course: Course, pack: Course) -> None:
@@ -89,7 +90,7 @@ def _refuse_private_needs(course: Course, pack: Course) -> None:
 
     def try_it(grader: Grader) -> None:
         for stage in stages:
-            for fault in faults(grader, stage, course):
+            for _, fault in faults(grader, stage, course):
                 said = str(fault).replace(str(pack.folder), str(course.folder / "assignments"))
                 raise GuesskitError(f"{said}\nIt fails only for students, who get just {FILES}/.")
 
@@ -140,7 +141,10 @@ def _recording(grader: Grader, stage: Stage) -> str:
     oracle.replies = {}
     verify(grader, stage)
     tests = [test for name in stage.exercise_names for test in grader.checks.tests.get(name, [])]
-    skipped = [test.key for test in tests if test.key in grader.checks.skipped and not test.hidden]
+    keys = [test.key for test in tests if not test.hidden] + [
+        f"{n} visible" for n in stage.exercise_names
+    ]
+    skipped = [key for key in keys if key in grader.checks.skipped]
     behaviour_of = partial(grader.behaviour_of, stage)
     return oracle.recording({m.name: behaviour_of(m) for m in oracle.mistakes}, skipped)
 

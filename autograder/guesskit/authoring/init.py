@@ -56,8 +56,7 @@ def new_course(folder: Path, files: Files, build: bool = True) -> None:
     text = text if _SCHEMA_COMMENT in text else f"{_SCHEMA_COMMENT}{SCHEMA_FILE}\n{text}"
     files = files | {COURSE_FILE: text, SCHEMA_FILE: schema_text()}
     try:
-        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise GuesskitError(f"{folder} is not empty. Name a new folder.")
+        refuse_unless_empty(folder)
         # A course that does not build leaves nothing half made.
         with tempfile.TemporaryDirectory() as name:
             write(files, draft := Path(name), list(files))
@@ -70,6 +69,11 @@ def new_course(folder: Path, files: Files, build: bool = True) -> None:
     except OSError as error:
         message = f"Cannot write to {folder} ({error.strerror or error}). Name another folder."
         raise GuesskitError(message) from None
+
+
+def refuse_unless_empty(folder: Path) -> None:
+    if any(not path.name.startswith(".") for path in folder.glob("*")):
+        raise GuesskitError(f"{folder} is not empty. Name a new folder.")
 
 
 def with_seed(text: str, seed: int) -> str:

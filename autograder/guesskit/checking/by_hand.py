@@ -12,7 +12,9 @@ _LONGEST_ANSWER = 20_000
 def to_be_marked(exercise: Exercise, places: Places | None) -> ExerciseResult:
     cells = places.answer(exercise.name) if places and exercise.kind == "written" else []
     answer = "\n\n".join(without_pictures(cell.source).strip() for cell in cells)
-    is_there = bool(cells) or exercise.kind == "manual"
+    is_there = (
+        bool(cells) or exercise.kind == "manual" or bool(places and places.is_task(exercise.name))
+    )
     where = f"cell {cells[0].number}" if cells and cells[0].number else ""
     return ExerciseResult(
         exercise.name,

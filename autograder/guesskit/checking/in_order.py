@@ -1,6 +1,7 @@
 """Run a notebook cell by cell, with the instructor's test cells at their places in it."""
 
 import ast
+import re
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
@@ -23,6 +24,7 @@ from guesskit.results.records import Doubt, Evidence, ExerciseResult
 from guesskit.runtime.runner import Ask, Message
 
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+_CAPTURE = re.compile(r"\s*%%capture(?: +--[\w-]+)* *(\w*)")
 
 
 class InOrder:
@@ -77,6 +79,8 @@ class InOrder:
             return {"problem": self._problems[index]}
         try:
             request = {"op": "cell", "source": [file_name(text), text], "limits": message["limits"]}
+            found = _CAPTURE.match(text)
+            request["capture"] = found and [found[1], "no-stderr" not in found[0]]
             is_broken = isinstance(steps, dict)
             reply = self._line.request({**request, "steps": [] if is_broken else steps})
             reply = {"problem": steps} if is_broken else reply
@@ -88,12 +92,17 @@ class InOrder:
         self._problems[index] = reply.get("problem") or {}
         return reply
 
+    def _has_stopped(self, index: int) -> bool:
+        """Not a test, nor an instructor's line that grading cannot run for the reference either."""
+        step, problem = self._steps[index], self._problems[index]
+        if not problem or step.exercise:
+            return False
+        return not (step.is_given and problem.get("guard") and len(problem["stack"]) == 1)
+
     def _look_back(self, at: int, limits: Message) -> Doubt | None:
         """Note the cells above that stopped before they had set something that the test needs."""
         self.notes, doubt = [], None
-        if not (
-            earlier := [i for i in range(at) if self._problems[i] and not self._steps[i].exercise]
-        ):
+        if not (earlier := list(filter(self._has_stopped, range(at)))):
             return Doubt("unsure_place") if self._steps[at].is_guessed else None
         graph = self.program().graph
         needed = graph.reached(
@@ -102,6 +111,8 @@ class InOrder:
         for index in earlier:
             cell, problem = self._cells[index], self._problems[index]
             statements, broken = read_cell(cell.source)
+            stopped = problem["stack"][-1][1] if problem["stack"] and not broken else 0
+            statements = [s for s in statements if (s.node.end_lineno or 0) >= stopped]
             names = set[str]().union(*map(graph.effects, statements), *(b.names for b in broken))
             if names := (names & needed) - {"*"} or names & {"*"}:
                 place = self.place(*problem["stack"][-1]) if problem["stack"] else place_in(cell, 1)

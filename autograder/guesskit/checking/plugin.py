@@ -124,18 +124,22 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         if test.folder:
             running.link.turn.undo.append(partial(os.chdir, Path.cwd()))
             os.chdir(test.folder)
-        if running.unwritten:
-            raise running.unwritten
+        running.link.turn.fatal = running.unwritten
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
     """A missing name, a starter, a limit or an exit fails the rule, though the check catches it."""
+    if TEST not in pyfuncitem.stash:
+        return (yield)
+    link = pyfuncitem.config.stash[RUNNING].link
+    if link.turn.fatal:
+        raise link.turn.fatal
     try:
         return (yield)
     finally:
-        if TEST in pyfuncitem.stash and (fatal := pyfuncitem.config.stash[RUNNING].link.turn.fatal):
-            raise fatal
+        if link.turn.fatal:
+            raise link.turn.fatal
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -65,7 +65,7 @@ class Checks:
                     by_function.setdefault(test.rule, []).append(test)
             self._rules[key] = [
                 _rule(sorted(tests, key=lambda test: test.hidden)) for tests in by_function.values()
-            ] or _built_in(exercise, public_only)
+            ] or _built_in(exercise, public_only, f"{exercise.name} visible" in self.skipped)
         return self._rules[key]
 
     def run(self, rule: Rule, link: Link) -> Failure | None:
@@ -141,7 +141,7 @@ def _rule(tests: list[Test]) -> Rule:
     return Rule(first.rule, first.title, first.weight, first.hidden, tuple(tests))
 
 
-def _built_in(exercise: Exercise, public_only: bool) -> list[Rule]:
+def _built_in(exercise: Exercise, public_only: bool, needs_hidden: bool) -> list[Rule]:
     """A rule without weight says only whether an answer has the right form."""
     if exercise.kind in QUESTIONS:
         form = Rule("form", questions.form_of(exercise), 0, False, built_in=questions.has_its_form)
@@ -151,8 +151,10 @@ def _built_in(exercise: Exercise, public_only: bool) -> list[Rule]:
         is_secret = public_only and (right.hidden or exercise.dropped)
         return [form if is_secret else right]
     if exercise.kind == "cell" and public_only:
-        title = "The tests that you can see pass. Others are hidden."
-        return [Rule("visible", title, 0, False, built_in=lambda link: Notebook(link).run())]
+        if needs_hidden:  # its visible part fails on the reference without the hidden cells above
+            return [Rule("visible", "Its tests are hidden.", 0, False, built_in=lambda link: None)]
+        title = "It passes the tests that you can see. Others are hidden."
+        return [Rule("visible", title, 0, False, built_in=lambda link: Notebook(link, False).run())]
     return []
 
 

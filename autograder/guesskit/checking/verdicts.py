@@ -54,8 +54,8 @@ def failure_of(raised: BaseException, turn: Turn, compared: Comparison | None) -
     else:  # the check may have a bug that the reference does not meet
         reason = f"The check could not work with this answer ({type(raised).__name__}: {text})."
         failure = Failure(replace(shown, reason=reason), status="error", undecided=True)
-        frame = traceback.extract_tb(raised.__traceback__)[-1]
-        failure.advice = f"That is at line {frame.lineno} of {Path(frame.filename).name}."
+        for frame in traceback.extract_tb(raised.__traceback__)[-1:]:
+            failure.advice = f"That is at line {frame.lineno} of {Path(frame.filename).name}."
         return failure
     if turn.mirror:
         shown = replace(shown, rows=[*_written(turn.mirror), *shown.rows])

@@ -16,16 +16,19 @@ def verify(grader: Grader, *stages: Stage) -> None:
     """Afterwards, a test that the reference skips counts for nobody."""
     for stage in stages:
         with closing(faults(grader, stage)) as found:
-            for fault in found:
+            for _, fault in found:
                 raise fault
 
 
-def faults(grader: Grader, stage: Stage, source: Course | None = None) -> Generator[GuesskitError]:
-    """`source` has the reference, if the grader's course is a pack."""
+def faults(
+    grader: Grader, stage: Stage, source: Course | None = None
+) -> Generator[tuple[str, GuesskitError]]:
+    """Each with its exercise. `source` has the reference, if the grader's course is a pack."""
     course, checks = source or grader.course, grader.checks
     subject = grader.subject(
         stage, reference_cells(course, stage), forks=True, budget=False, has_lesson=False
     )
+    has_hidden = any(t.hidden for name in stage.exercise_names for t in checks.tests.get(name, []))
     exercises = [e for e in stage.exercises if e.kind not in (*BY_HAND, "cell")]
     for exercise in [*exercises, *in_notebook_order(stage, subject.places())]:
         is_graded, path = not exercise.dropped, course.reference_file(stage)
@@ -34,18 +37,26 @@ def faults(grader: Grader, stage: Stage, source: Course | None = None) -> Genera
         with grader.linked(stage, subject, exercise) as (link, unwritten):
             link.shows_hidden = True
             if unwritten and is_graded:
-                yield _fault(path, None, f"`{exercise.name}`", unwritten, [])
+                yield exercise.name, _fault(path, None, f"`{exercise.name}`", unwritten, [])
             for rule in [] if unwritten else grader.rules(exercise):
                 if rule.built_in and (failure := checks.run(rule, link)) and is_graded:
-                    yield _fault(path, None, f"`{exercise.name}`", failure, [])
+                    if exercise.kind == "cell":
+                        checks.skipped.add(f"{exercise.name} {rule.name}")
+                    else:
+                        yield exercise.name, _fault(path, None, f"`{exercise.name}`", failure, [])
                 for test in rule.tests:
                     failure = checks.run_test(test, link)
-                    if failure and (failure.is_skip or not is_graded):
+                    # A visible test cell may build on a hidden one, which students do not have.
+                    is_alone = exercise.kind == "cell" and grader.public_only and has_hidden
+                    if failure and (failure.is_skip or is_alone or not is_graded):
                         checks.skipped.add(test.key)
                     elif failure:
                         name = f"`{test.key.partition(' ')[2]}`"
                         notes = subject.notes(exercise, link.connection)
-                        yield _fault(test.item.path, line_of(test.item), name, failure, notes)
+                        yield (
+                            exercise.name,
+                            _fault(test.item.path, line_of(test.item), name, failure, notes),
+                        )
 
 
 def _fault(

@@ -117,11 +117,11 @@ class CopyFinder:
             return "The file is too large, or too deeply nested, for Python to read."
         if is_lost:
             return f"{work.notes[0]} No answer was found in what could be read."
-        return replace(work, cells=[cell for cell in work.cells if cell.source.strip()])
+        return work
 
     def _add(self, found: HandedIn, read: ReadFile, work: Work) -> None:
         place = read.upload, read.file.path
-        code = replace(work, cells=[cell for cell in work.cells if cell.is_code])
+        code = replace(work, cells=[c for c in work.cells if c.is_code and c.source.strip()])
         play = self._play and partial(self._play, code)
         stages = stages_in(self._course, work.cells, work.files, play, read.own_path)
         if not stages:

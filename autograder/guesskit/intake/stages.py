@@ -43,6 +43,8 @@ def stages_in(
     if stages := unnamed.by_lesson(course, cells, name):
         others = [found for found in named if found.stage not in stages and len(found.written) > 1]
         return [_whole(stages, unnamed.has_answers(course, stages[0], cells)), *others]
+    if not named and (stages := unnamed.by_lesson(course, cells, name, loosely=True)):
+        return [_whole(stages, unnamed.has_answers(course, stages[0], cells))]
     is_written = bool(program.statements or program.broken)
     if stage := unnamed.by_file_name(course, name):
         return [_whole([stage], is_written)]

@@ -14,14 +14,18 @@ from guesskit.program.places import lesson_share
 Play = Callable[[Sequence[Stage]], list[float]]  # the share of each stage's game that it earns
 
 _OF_THE_LESSON = 0.4  # of its wording: a notebook that keeps this much is that lesson's
+_LOOSELY = 0.6  # or this much with changes, if nothing else tells its stage
 _NEARLY, _EQUALLY = 0.7, 0.95  # as much of another lesson
 
 
-def by_lesson(course: Course, cells: Sequence[Cell], name: str) -> list[Stage]:
+def by_lesson(
+    course: Course, cells: Sequence[Cell], name: str, loosely: bool = False
+) -> list[Stage]:
     """The stage whose lesson it is, then any that it may as well be. Its path only breaks ties."""
     layouts = [(stage, layout_of(course, stage)) for stage in course.graded_stages]
-    shares = [(*lesson_share(layout, cells), stage) for stage, layout in layouts if layout]
-    found = [(share * size, stage) for share, size, stage in shares if share >= _OF_THE_LESSON]
+    shares = [(*lesson_share(layout, cells, loosely), s) for s, layout in layouts if layout]
+    least = _LOOSELY if loosely else _OF_THE_LESSON
+    found = [(share * size, stage) for share, size, stage in shares if share >= least]
     found.sort(key=lambda pair: -pair[0])
     near = [stage for fit, stage in found if fit >= _NEARLY * found[0][0]]
     named = [stage for stage in near if f"/{name}".endswith(f"/{stage.notebook}")]

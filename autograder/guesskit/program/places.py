@@ -1,8 +1,15 @@
-"""Line a notebook up with its lesson, by the cells' text and order alone."""
+"""Line a notebook up with its lesson, by the cells' text and order alone.
+
+A cell that is unchanged, and like no other, is a landmark, wherever it has been moved. The cells
+that follow a landmark in the notebook are paired with those that follow it in the lesson.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
 
 from guesskit.course.handout import digest
 from guesskit.course.lesson_cells import LessonCell, without_pictures
@@ -20,97 +27,181 @@ class Step:
 
     cell: Cell
     exercise: str = ""  # if it is a test
-    is_given: bool = False
     is_guessed: bool = False  # it may belong before or after another of the student's cells
+    is_given: bool = False  # the instructor's
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """What follows one landmark, up to the next."""
+
+    landmark: int  # the student's cell; -1 at the top
+    given: list[int]  # the lesson's cells
+    own: list[int]  # the student's
+    pairs: dict[int, int]
+    is_intact: bool  # they are as many, and of the same kinds
 
 
 class Places:
     def __init__(self, lesson: Sequence[LessonCell], cells: Sequence[Cell]) -> None:
         self._lesson, self._cells = lesson, cells
-        self._digests = [digest(without_pictures(cell.source)) for cell in cells]
-        self._own_words = [_words(without_pictures(cell.source)) for cell in cells]
-        self._likeness = [self._row(given) for given in lesson]
-        self._pairs = _in_order(self._likeness)  # a lesson's cell, and the student's copy of it
-        self._of_the_lesson = {digest(given.text) for given in lesson}
+        self._texts = [without_pictures(cell.source) for cell in cells]
+        self._digests = list(map(digest, self._texts))
+        self._given = [digest(given.text) for given in lesson]
+        times = Counter(self._digests), Counter(self._given)
+        self._landmarks = {
+            index: self._digests.index(text)
+            for index, text in enumerate(self._given)
+            if times[0][text] == times[1][text] == 1 and lesson[index].text.strip()
+        }
+        self._stretches = [self._stretch(index) for index in (-1, *self._landmarks)]
 
     def answer(self, exercise: str) -> list[Cell]:
         """What the student wrote where the lesson left room for it."""
         index = next(i for i, given in enumerate(self._lesson) if given.role[1] == exercise)
-        is_task = self._lesson[index].role[0] == "task"
-        before = max((i for i in self._pairs if i < index + is_task), default=-1)
-        after = min((i for i in self._pairs if i > index), default=len(self._lesson))
-        start, end = self._pairs.get(before, -1) + 1, self._pairs.get(after, len(self._cells))
-        follows_an_answer = before >= 0 and self._lesson[before].role[0] == "answer"
-        start = self._pairs.get(index, start) if follows_an_answer else start
-        has_code = any(self._lesson[i].is_code for i in range(before + 1, after) if i != index)
-        is_for_text = has_code and not self._lesson[index].is_code  # that code is another's answer
-        found = [j for j in range(start, end) if not (is_for_text and self._cells[j].is_code)]
-        if before >= 0 and not (follows_an_answer or self._lesson[before].is_code):
-            found = list(filter(self._is_new, found)) or [start - 1]  # typed under the question
+        if index in self._landmarks:  # what is written may stand below it
+            stretch = next(s for s in self._stretches if s.landmark == self._landmarks[index])
+        else:
+            stretch = next(s for s in self._stretches if index in s.given)
+        if stretch.is_intact and index in stretch.pairs and not self.is_task(exercise):
+            found = [stretch.pairs[index]]
+        else:
+            found = self._round(index, stretch)
+        if not any(map(self._is_new, found)):  # it may be typed under the question
+            found = self._copy_of(index - 1) if index and self._is_question(index - 1) else []
         return [self._cells[j] for j in found if self._is_new(j)]
+
+    def is_task(self, exercise: str) -> bool:
+        """Its work may be anywhere in the notebook."""
+        return any(given.role == ("task", exercise) for given in self._lesson)
 
     def steps(self) -> list[Step]:
         """The student's code cells, with the instructor's where the lesson has them."""
-        given = [
-            i for i, c in enumerate(self._lesson) if c.is_code and c.role[0] in _THE_INSTRUCTORS
-        ]
-        texts = {digest(self._lesson[i].text) for i in given if self._lesson[i].text.strip()}
+        given = [i for i, c in enumerate(self._lesson) if self._is_instructors(i)]
+        texts = {self._given[index] for index in given}
         copies = {j for j, text in enumerate(self._digests) if text in texts}
-        spare = sorted(copies - set(self._pairs.values()))
         placed: list[tuple[float, int, Step]] = []
         for index in given:
-            moved = [j for j in spare if self._likeness[index][j] == _SAME]
-            at, is_guessed = self._place_of(index, moved, copies)
-            spare = [j for j in spare if j != at]
-            number = self._cells[int(at)].number if at == int(at) else 0
-            lesson = self._lesson[index]
-            placed.append(
-                (at, index, Step(Cell(number, lesson.text), lesson.role[1], True, is_guessed))
+            at, is_guessed = self._place_of(index, copies)
+            cell = Cell(
+                self._cells[int(at)].number if at == int(at) else 0, self._lesson[index].text
             )
-        own = [(j, -1, Step(c)) for j, c in enumerate(self._cells) if c.is_code and j not in copies]
+            placed.append((at, index, Step(cell, self._lesson[index].role[1], is_guessed, True)))
+        own = [(j, -1, Step(c)) for j, c in enumerate(self._cells) if self._is_own(j, copies)]
         return [step for *_, step in sorted([*own, *placed], key=lambda entry: entry[:2])]
 
-    def _place_of(self, index: int, moved: list[int], copies: set[int]) -> tuple[float, bool]:
+    def _stretch(self, index: int) -> _Stretch:
+        landmark, taken = self._landmarks.get(index, -1), set(self._landmarks.values())
+        given = [
+            *takewhile(lambda i: i not in self._landmarks, range(index + 1, len(self._lesson)))
+        ]
+        own = [*takewhile(lambda j: j not in taken, range(landmark + 1, len(self._cells)))]
+        kinds = [self._lesson[i].is_code for i in given]
+        likeness = [[self._likeness(i, j) for j in own] for i in given]
+        pairs = {given[i]: own[j] for i, j in _in_order(likeness).items()}
+        has_empty = not all(self._lesson[i].text.strip() for i in given)
+        for kept in (own, [j for j in own if has_empty or self._texts[j].strip()]):
+            by_place = dict(zip(given, kept, strict=False))
+            agrees = all(by_place.get(i) == j for i, j in pairs.items() if self._texts[j].strip())
+            if kinds == [self._cells[j].is_code for j in kept] and agrees:
+                return _Stretch(landmark, given, own, by_place, True)
+        return _Stretch(landmark, given, own, pairs, False)
+
+    def _round(self, index: int, stretch: _Stretch) -> list[int]:
+        """The student's cells between the pairs on both sides, but for others' answers."""
+        start = max((j + 1 for i, j in stretch.pairs.items() if i < index), default=0)
+        end = min((j for i, j in stretch.pairs.items() if i > index), default=len(self._cells))
+        others = [self._lesson[i] for i in stretch.given if i != index and i not in stretch.pairs]
+        theirs = {other.is_code for other in others} - {self._lesson[index].is_code}
+        return [j for j in stretch.own if start <= j < end and self._cells[j].is_code not in theirs]
+
+    def _place_of(self, index: int, copies: set[int]) -> tuple[float, bool]:
         """Where an instructor's cell goes, and whether that is a guess. Notes its copy."""
-        if index in self._pairs:
-            at = self._pairs[index]
-            more = _bound(self._cells[at].source) - _bound(self._lesson[index].text)
-            if more and self._likeness[index][at] < _SURELY_A_COPY:  # it may be an answer
+        text = self._lesson[index].text
+        above = max(i for i in (-1, *self._landmarks) if i < index)
+        stretch = next(s for s in self._stretches if s.landmark == self._landmarks.get(above, -1))
+        wanted = sum(self._is_to_write(i) for i in stretch.given if i < index)
+
+        def written(end: float) -> int:
+            return sum(self._is_own(j, copies) for j in stretch.own if j < end)
+
+        same = [j for j, own in enumerate(self._digests) if own == self._given[index]]
+        if same and text.strip() and self._given.count(self._given[index]) == 1:
+            at = next((j for j in same if j > stretch.landmark and written(j) >= wanted), same[-1])
+            return at, len(same) > 1 or written(at) < wanted
+        if (at := stretch.pairs.get(index, -1)) >= 0:
+            if self._may_be_an_answer(index, at) and self._likeness(index, at) < _SURELY_A_COPY:
                 return at, True
             copies.add(at)
-            return at, False
-        if moved:
-            return moved[0], False
-        after = min((i for i in self._pairs if i > index), default=len(self._lesson))
-        later = self._lesson[index + 1 : after]
-        is_guessed = any(c.is_code and c.role[0] not in _THE_INSTRUCTORS for c in later)
-        return self._pairs.get(after, len(self._cells)) - 0.5, is_guessed or not self._pairs
+            return at, written(at) < wanted
+        last = (stretch.own or [stretch.landmark])[-1]
+        end = min((j for i, j in stretch.pairs.items() if i > index), default=last + 1)
+        empty = [j for j in stretch.own if self._cells[j].is_code and not self._texts[j].strip()]
+        # If all of its tests are hidden, its copy is an empty cell.
+        empty = [j for j in empty if not text.strip() and j < end and written(j) >= wanted]
+        if empty:
+            return empty[0], written(empty[0]) != written(empty[-1])
+        later = (i for i in stretch.given if i > index and stretch.pairs.get(i, -1) < end)
+        return end - 0.5, written(end) != wanted or any(map(self._is_to_write, later))
 
-    def _is_new(self, place: int) -> bool:
+    def _copy_of(self, index: int) -> list[int]:
+        return [s.pairs[index] for s in self._stretches if index in s.pairs]
+
+    def _is_question(self, index: int) -> bool:
+        return not self._lesson[index].is_code and self._lesson[index].role[0] != "answer"
+
+    def _is_instructors(self, index: int) -> bool:
+        return self._lesson[index].is_code and self._lesson[index].role[0] in _THE_INSTRUCTORS
+
+    def _is_to_write(self, index: int) -> bool:
+        given = self._lesson[index]
+        return given.is_code and bool(given.text.strip()) and not self._is_instructors(index)
+
+    def _is_own(self, place: int, copies: set[int]) -> bool:
         return (
-            bool(self._cells[place].source.strip())
-            and self._digests[place] not in self._of_the_lesson
+            self._cells[place].is_code and bool(self._texts[place].strip()) and place not in copies
         )
 
-    def _row(self, given: LessonCell) -> list[float]:
-        words, text, row = _words(given.text), digest(given.text), []
-        for cell, own, own_text in zip(self._cells, self._own_words, self._digests, strict=True):
-            # An answer, or a starter, keeps some of the lesson's words and adds many.
-            is_open = given.role[0] not in _THE_INSTRUCTORS and len(words) > 3
-            shared = len(words & own) / max(len(words | own), 1)
-            shared = max(shared, 0.9 * len(words & own) / len(words)) if is_open else shared
-            is_alike = cell.is_code == given.is_code and shared >= _ALIKE
-            row.append(_SAME if own_text == text and words else shared * is_alike)
-        return row
+    def _is_new(self, place: int) -> bool:
+        return bool(self._texts[place].strip()) and self._digests[place] not in self._given
+
+    def _likeness(self, index: int, place: int) -> float:
+        given = self._lesson[index]
+        if self._digests[place] == self._given[index] and given.text.strip():
+            return _SAME
+        likeness = _likeness(given, self._cells[place].is_code, self._texts[place])
+        is_doubtful = 0 < likeness < _SURELY_A_COPY and self._is_instructors(index)
+        return 0 if is_doubtful and self._may_be_an_answer(index, place) else likeness
+
+    def _may_be_an_answer(self, index: int, place: int) -> bool:
+        return bool(_affected(self._texts[place]) - _affected(self._lesson[index].text))
 
 
-def lesson_share(lesson: Sequence[LessonCell], cells: Sequence[Cell]) -> tuple[float, int]:
-    """The share of the lesson's wording that a file holds unchanged, and how much that is."""
-    held = {digest(without_pictures(cell.source)) for cell in cells}
-    kept = [c for c in lesson if c.role[0] != "answer" and (c.role[0] or not c.is_code)]
-    sizes = {digest(c.text): min(len(_words(c.text)), 20) for c in kept}
-    found = [size for text, size in sizes.items() if text in held]
-    return sum(found) / max(sum(sizes.values()), 1), sum(found)
+def lesson_share(
+    lesson: Sequence[LessonCell], cells: Sequence[Cell], loosely: bool = False
+) -> tuple[float, int]:
+    """The share of the lesson's wording that a file holds, and how much that is.
+
+    A cell must be unchanged. Or `loosely`, it may be changed, and starters count too.
+    """
+    texts = [(cell.is_code, without_pictures(cell.source)) for cell in cells]
+    held = {digest(text) for _, text in texts}
+    kept = [c for c in lesson if c.role[0] != "answer" and (loosely or c.role[0] or not c.is_code)]
+    sizes = {digest(cell.text): (cell, min(len(_words(cell.text)), 20)) for cell in kept}
+    found = [
+        size
+        for text, (given, size) in sizes.items()
+        if text in held or (loosely and any(_likeness(given, *own) for own in texts))
+    ]
+    return sum(found) / max(sum(size for _, size in sizes.values()), 1), sum(found)
+
+
+def _likeness(given: LessonCell, is_code: bool, text: str) -> float:
+    words, own = _words(given.text), _words(text)
+    shared = len(words & own) / max(len(words | own), 1)
+    if given.role[0] not in _THE_INSTRUCTORS and len(words) > 3:  # a student may add much to it
+        shared = max(shared, 0.9 * len(words & own) / len(words))
+    return shared if is_code == given.is_code and shared >= _ALIKE else 0
 
 
 def _in_order(likeness: list[list[float]]) -> dict[int, int]:
@@ -131,9 +222,10 @@ def _in_order(likeness: list[list[float]]) -> dict[int, int]:
     return pairs
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.lower()))
 
 
-def _bound(code: str) -> set[str]:
-    return {name for statement in read_cell(code)[0] for name in statement.binds}
+def _affected(code: str) -> set[str]:
+    return {name for s in read_cell(code)[0] for name in s.binds | s.names.changes}

@@ -24,6 +24,8 @@ from guesskit.sandbox.confinement import Confinement
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
 # Python cannot interrupt one long built-in call, such as sum(range(10**12)). The kernel can.
 _GRACE_SECONDS = 1.0
+# A kernel allows 3,000 once it has completed a word. The rest is for the grader's own calls.
+_DEEPEST_RECURSION = 3200
 
 
 class _Line:
@@ -88,6 +90,7 @@ def _prepare(runner: Runner, request: Message, confinement: Confinement, line: i
             import_module(name)
     stand_ins.install(given, Shell(runner.home))
     confinement.confine(request["limits"], line if request["gate"] else None)
+    sys.setrecursionlimit(_DEEPEST_RECURSION)
     runner.given = request["given_files"]
     write_files(confinement.folder, {**request["files"], **runner.given})
     runner.follow(request["outline"])

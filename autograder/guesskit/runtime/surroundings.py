@@ -119,7 +119,7 @@ class Surroundings:
             (builtins, "exit", sys.exit),
             (builtins, "quit", sys.exit),
             (builtins, "breakpoint", do_nothing),
-            (time, "sleep", do_nothing),
+            (time, "sleep", time.sleep if self.chance.own_clock else do_nothing),
             (os, "system", lambda command: 0),
         ]
         if module := sys.modules.get("IPython.display"):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from guesskit.runtime.home import Home
@@ -55,12 +55,15 @@ def run_cell(request: Message, around: Surroundings, watchdog: Watchdog) -> Mess
     """The first error ends it. If it has a value, that is its last step's."""
     home, (file, text) = watchdog.home, request["source"]
     linecache.cache[file] = len(text), None, f"{text}\n".splitlines(keepends=True), file
-    home.namespace.setdefault("In", [""]).append(text)
+    names = home.namespace
+    history = names["_ih"] if isinstance(names.get("_ih"), list) else names.setdefault("In", [""])
+    names["_i"], names["_ih"] = history[-1], history
+    history.append(text)
     reply: Message = {}
     try:
-        values = [finish(eval(code, home.namespace)) for code in request["steps"]]
+        values = [finish(eval(code, names)) for code in request["steps"]]
         if values and values[-1] is not None:
-            home.namespace["_"] = values[-1]
+            names["_"] = values[-1]
             reply["result"] = repr(values[-1])[:_MOST_SHOWN]
     except KeyboardInterrupt:
         raise
@@ -68,4 +71,13 @@ def run_cell(request: Message, around: Surroundings, watchdog: Watchdog) -> Mess
         reply["problem"] = watchdog.release() or problem_from(error, home)
     if stopped := watchdog.release():
         reply["problem"] = stopped
-    return {**reply, "errors": around.errors.take()[-_MOST_SHOWN:]}
+    errors = around.errors.take()
+    if capture := request.get("capture"):
+        variable, takes_errors = capture
+        names[variable or "_"] = SimpleNamespace(stdout=around.screen.take(), stderr=errors)
+        errors = "" if takes_errors else errors
+    # As in a kernel, the next cell warns afresh, and draws in a figure of its own.
+    names.pop("__warningregistry__", None)
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+    return {**reply, "errors": errors[-_MOST_SHOWN:]}

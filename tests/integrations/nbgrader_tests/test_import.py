@@ -102,6 +102,8 @@ SOURCE = [
     graded("partial", 2, "(total([]) == 0) + (total([1, 2]) == 3)"),
     graded("hidden", 2, f"assert total([1]) == 1\n{HIDDEN}"),
     graded("after", 1, "assert total([2]) == 2"),
+    graded("shell", 1, "!test -f tests.py"),
+    graded("unfit", 1, "assert open('lab.ipynb')"),
 ]
 SPY = """
 import linecache
@@ -154,8 +156,8 @@ def imported(tmp_path_factory):
 @pytest.mark.parametrize("student", STUDENTS)
 def test_the_instructors_cells_run_at_their_places(imported, student):
     result = imported[2][student]
-    assert [exercise.score for exercise in result.exercises] == STUDENTS[student][1]
-    assert result.provisional == (student == "crashes")
+    assert [e.score for e in result.exercises if not e.by_hand] == STUDENTS[student][1]
+    assert any(e.needs_review for e in result.exercises if not e.by_hand) == (student == "crashes")
 
 
 def test_nothing_of_a_hidden_cell_reaches_a_student(imported):
@@ -166,7 +168,8 @@ def test_nothing_of_a_hidden_cell_reaches_a_student(imported):
 
 
 def test_what_is_left_out_is_listed(imported):
-    assert imported[1].left == [
-        "nbgrader_config.py, line 1: the setting `Exchange.root`.",
-        "week 1/other.ipynb, all of it: it is written in R, and guesskit grades Python.",
-    ]
+    setting, shell, unfit, other = imported[1].left
+    assert setting == "nbgrader_config.py, line 1: the setting `Exchange.root`."
+    assert "cell 15: its tests, so a person marks `shell`. It runs a command" in shell
+    assert "a person marks `unfit`. Your own solution fails it here" in unfit
+    assert other == "week 1/other.ipynb, all of it: it is written in R, and guesskit grades Python."

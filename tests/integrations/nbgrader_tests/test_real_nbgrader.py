@@ -41,7 +41,7 @@ def test_kept_from_students(student):
 @exercise("narrow")
 def test_trips_over_an_odd_answer(student):
     """It copes with a candidate in the millions."""
-    student.narrow([7654321], 2, 1, "Warmer")[0]
+    assert 1 / len(student.narrow([7654321], 2, 1, "Warmer")) == 1
 '''
 WRONG_HELPER = 'def get_hint(guess, previous_guess, secret_number):\n    return "Warmer"'
 ODD_SETTINGS = """

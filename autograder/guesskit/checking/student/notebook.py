@@ -13,8 +13,9 @@ HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
 
 
 class Notebook:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, link: Link, scores: bool = True) -> None:
+        """The visible part of a cell is only passed or failed: its value is not the whole's."""
+        self._link, self._scores = link, scores
 
     def run(self, code: str | None = None) -> None:
         """Run the exercise's cell of the lesson, or this code in its place.
@@ -51,7 +52,7 @@ class Notebook:
                 rows=[("warned", errors[-600:])], reason="The test cell wrote to stderr."
             )
             return Failure(evidence, doubt=_odd("ends without an error, but writes to stderr"))
-        result = clean(reply.get("result", ""))
+        result = clean(reply.get("result", "")) if self._scores else ""
         try:
             score = float(result)
         except ValueError:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ _EXPAND = "Run `nbgrader generate_assignment --source_with_tests NAME`, and impo
 
 @dataclass
 class Converted:
+    unfit: Mapping[str, str]
     lesson: list[LessonCell] = field(default_factory=list)
     reference: list[LessonCell] = field(default_factory=list)
     exercises: list[dict[str, Any]] = field(default_factory=list)
@@ -50,10 +51,16 @@ def read_cells(path: Path) -> list[LessonCell]:
 
 
 def convert(
-    cells: list[LessonCell], settings: dict[str, Any], name_for: Callable[[str], str]
+    cells: list[LessonCell],
+    settings: dict[str, Any],
+    name_for: Callable[[str], str],
+    unfit: Mapping[str, str],
 ) -> Converted:
-    """`name_for` gives a cell's `grade_id` its name in the course."""
-    made = Converted()
+    """`name_for` gives a cell's `grade_id` its name in the course.
+
+    `unfit` has the test cells that cannot run here, each with why.
+    """
+    made = Converted(unfit)
     for number, cell in enumerate(cells, start=1):
         try:
             _add(made, cell, f"cell {number}", settings, name_for)
@@ -95,10 +102,21 @@ def _add(
             exercise["kind"] = "manual"
             blank = solved = "# This part is marked by hand."
             made.autotests.append(place.removeprefix("cell "))
+        elif why := _needs_a_shell(cell.text) or made.unfit.get(name):
+            exercise["kind"] = "manual"
+            tags.append("locked")
+            made.left.append(f"{place}: its tests, so a person marks `{name}`. {why}")
         else:
             exercise["kind"] = "cell"
             tags.append(f"test:{name}")
-            made.tests.append(_test(name, blank, None if solved == cell.text else cell.text))
+            made.tests.append(
+                _test(
+                    name,
+                    str(meta.get("grade_id") or name),
+                    blank,
+                    None if solved == cell.text else cell.text,
+                )
+            )
     elif solved != cell.text:
         made.left.append(
             f"{place}: its hidden tests, because it is no test cell and has no points."
@@ -143,9 +161,20 @@ def _asks_for_autotests(text: str, settings: dict[str, Any]) -> bool:
     return bool(re.search(rf"^\s*#.*\b{word}\b", text, re.MULTILINE))
 
 
-def _test(name: str, visible: str, whole: str | None) -> str:
+def _needs_a_shell(text: str) -> str:
+    """Such a line would do nothing here, and so pass."""
+    code = "\n".join(map(ast.unparse, parse_cell(text)[0]))
+    found = re.search(
+        r"get_ipython\(\)\.(?:system|getoutput|run_cell_magic\('(?!writefile|file))|\bos\.system\(",
+        code,
+    )
+    return "It runs a command, or a magic, that grading does not run." if found else ""
+
+
+def _test(name: str, grade_id: str, visible: str, whole: str | None) -> str:
     title = (
-        ast.get_docstring(ast.Module(parse_cell(visible)[0], [])) or f"The tests of {name} pass."
+        ast.get_docstring(ast.Module(parse_cell(visible)[0], []))
+        or f"It passes the test cell `{grade_id}`."
     )
     title = " ".join(title.split()).replace("{", "{{").replace("}", "}}")
     docstring = f'"""{title}"""' if not set(title) & set('"\\') else repr(title)

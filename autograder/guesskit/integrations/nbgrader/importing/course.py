@@ -3,6 +3,7 @@
 import keyword
 import re
 import sys
+import tempfile
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import partial
@@ -12,15 +13,15 @@ from typing import Any
 
 import yaml
 
-from guesskit.authoring.build import Files, student_files, write
-from guesskit.authoring.init import new_course
+from guesskit.authoring.build import Files
+from guesskit.authoring.init import new_course, refuse_unless_empty
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.verification import faults
 from guesskit.course.data_files import FILES, MOST_BYTES
 from guesskit.course.handout import layout_of
 from guesskit.course.lesson_cells import notebook_text
 from guesskit.course.load import load_course
-from guesskit.course.locate import COURSE_FILE, NOTEBOOKS
+from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import COURSE_FORMAT, Course
 from guesskit.errors import GuesskitError
 from guesskit.integrations.nbgrader.importing.cells import Converted, convert, read_cells
@@ -34,6 +35,7 @@ _COMES_WITH_JUPYTER = {"IPython", "guesskit", "google", "__future__"}
 
 @dataclass
 class Imported:
+    unfit: dict[str, str]  # the test cells that cannot run here, each with why
     stages: list[dict[str, Any]] = field(default_factory=list)
     files: Files = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)
@@ -54,11 +56,29 @@ class Imported:
 
 
 def import_course(origin: Path, folder: Path) -> Imported:
-    root = next(
-        (p for p in (origin, *origin.resolve().parents[:2]) if (p / CONFIG_FILE).is_file()), None
+    """A test cell that the reference fails here is left to a person, so that the rest can run."""
+    refuse_unless_empty(folder)
+    unfit: dict[str, str] = {}
+    while True:
+        found = _converted(origin, unfit)
+        with tempfile.TemporaryDirectory() as name:
+            new_course(draft := Path(name), found.files, build=False)
+            failing = _try_it(load_course(draft), found)
+        if failing.keys() <= unfit.keys():
+            break
+        unfit |= failing
+    report: Files = (
+        {REPORT_FILE: "\n".join(found.report()).lstrip() + "\n"} if found.report() else {}
     )
+    new_course(folder, found.files | report, build=not found.to_mend)
+    return found
+
+
+def _converted(origin: Path, unfit: dict[str, str]) -> Imported:
+    above = (origin, *origin.resolve().parents[:2])
+    root = next((path for path in above if (path / CONFIG_FILE).is_file()), None)
     root = root or (origin.resolve().parent if origin.resolve().name == "source" else origin)
-    found = Imported()
+    found = Imported(unfit)
     settings = read_config(root, found.left)
     dues, names = deadlines(root, found.left), _Names()
     for assignment in _assignments(origin, root, settings, found.left):
@@ -66,15 +86,7 @@ def import_course(origin: Path, folder: Path) -> Imported:
     if not found.stages:
         raise GuesskitError(" ".join([f"No notebook in {origin} can be imported.", *found.left]))
     title = settings["CourseDirectory.course_id"] or root.resolve().name
-    new_course(
-        folder, found.files | {COURSE_FILE: _course_yaml(title, found, settings)}, build=False
-    )
-    _try_it(load_course(folder), found)
-    write(
-        {REPORT_FILE: "\n".join(found.report()).lstrip() + "\n"},
-        folder,
-        [REPORT_FILE] * bool(found.report()),
-    )
+    found.files[COURSE_FILE] = _course_yaml(title, found, settings)
     return found
 
 
@@ -131,7 +143,8 @@ def _add_assignment(
         label = f"{folder.name}/{path.name}"
         stage = names.new("stage", f"{folder.name}_{path.stem}" if notebooks[1:] else folder.name)
         try:
-            made = convert(read_cells(path), settings, partial(names.new, "part", prefix=stage))
+            name_for = partial(names.new, "part", prefix=stage)
+            made = convert(read_cells(path), settings, name_for, found.unfit)
         except GuesskitError as error:
             found.left.append(f"{label}, all of it: {str(error).removeprefix(f'{path}: ')}")
             continue
@@ -149,7 +162,9 @@ def _add_assignment(
             found.files[f"reference_solution/{stage}.ipynb"] = reference
         if made.tests:
             found.files[f"assignments/{stage}/checks.py"] = made.checks
-            own = {Path(name).parts[0].removesuffix(".py") for name in data}
+            code = "\n".join(cell.text for cell in made.reference)
+            written = re.findall(r"^%%(?:writefile|file) .*?([\w/]+\.py)", code, re.MULTILINE)
+            own = {Path(name).parts[0].removesuffix(".py") for name in (*data, *written)}
             found.imports |= _imports(made) - own
 
 
@@ -200,23 +215,25 @@ def _course_yaml(title: str, found: Imported, settings: dict[str, Any]) -> str:
     )
 
 
-def _try_it(course: Course, found: Imported) -> None:
-    """Grade each reference and each untouched notebook, and build if nothing stands in the way."""
+def _try_it(course: Course, found: Imported) -> dict[str, str]:
+    """Grade each reference and each untouched notebook. Returns what a reference fails, and why."""
+    failing: dict[str, str] = {}
 
     def try_stages(grader: Grader) -> None:
         for stage in course.graded_stages:
-            found.to_mend += map(str, faults(grader, stage))
+            for name, fault in faults(grader, stage):
+                failing[name] = "Your own solution fails it here:" + "".join(
+                    f"\n  {line[:160]}" for line in str(fault).split("\n")[1:7]
+                )
             blank = [Cell(n, c.text, c.is_code) for n, c in enumerate(layout_of(course, stage), 1)]
             found.to_know += [
                 f"An untouched {stage.notebook} earns {result.score:g} for `{result.name}`."
-                for result in grader.grade(stage, blank)
+                for result in ([] if failing else grader.grade(stage, blank))
                 if result.score
             ]
 
     try:
         with_grader(course, try_stages)
-        if not found.to_mend:
-            built = student_files(course)
-            write(built, course.folder / NOTEBOOKS, list(built))
-    except GuesskitError as error:
+    except GuesskitError as error:  # such as a missing package
         found.to_mend.append(str(error))
+    return failing
