@@ -389,3 +389,17 @@ def test_recursion_goes_as_deep_as_in_a_kernel(tmp_path):
     graded = grade_all(course, {"ends": ends, "endless": endless})
     assert graded["ends"]["f"].score == 1
     assert "never stops" in exercise_text(graded["endless"]["f"])
+
+
+@pytest.mark.parametrize("kind", ["set", "frozenset"])
+def test_a_set_comes_back_as_the_kind_that_the_checks_look_for(tmp_path, kind):
+    """The first release gave a frozenset for any set, and checks rely on that."""
+    checks = f"""
+        @exercise("f")
+        def test_f(student):
+            "Sets."
+            assert type(student.f()[0]) is type(student.f.answers([()])[0][0]) is {kind}
+    """
+    course = make_course(tmp_path, {"f": 1}, "def f():\n    return [{1}]", checks)
+    graded = grade_all(course, {"sets": "def f(): return [{2}]", "lists": "def f(): return [[2]]"})
+    assert [graded[name]["f"].score for name in graded] == [1, 0]

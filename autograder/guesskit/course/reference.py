@@ -32,6 +32,7 @@ class Outline:
     written: list[str] = field(default_factory=list)  # a blank one of these is a starter
     own_seeds: bool = False  # it has no game, so nothing overrules `random.seed`
     values: list[str] = field(default_factory=list)  # its classes and variables
+    open_sets: bool = False  # a returned set stays one: the checks do not look for a `frozenset`
 
     @property
     def is_plain(self) -> bool:
@@ -116,6 +117,7 @@ def outline_from_source(course: Course, stage: Stage) -> Outline:
         written + [node.name for node in exercises if not is_stub(node)],
         game_of(course, stage) is None,
         [n for n, kind in kinds_in(ast.Module(own, [])).items() if kind != "function"],
+        "frozenset" not in checks_text(course, stage),
     )
 
 

@@ -6,6 +6,7 @@ from collections import Counter, deque, namedtuple
 from collections.abc import Callable, Collection, Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from itertools import islice
 from pathlib import Path, PurePath
@@ -154,9 +155,14 @@ def _is_plain(items: list[Any]) -> bool:
 def _named_tuple(content: list[Any]) -> tuple[Any, ...]:
     name, fields, items = content
     try:
-        return namedtuple(name, fields[:255], rename=True)(*items)
+        return _named_tuple_class(name, *fields[:255])._make(items)  # type: ignore[no-any-return]
     except (TypeError, ValueError):
         return tuple(items)
+
+
+@lru_cache(maxsize=64)
+def _named_tuple_class(name: str, *fields: str) -> Any:
+    return namedtuple(name, fields, rename=True)
 
 
 def _exact_number(library: str, kind: str) -> Callable[[str], Any]:
@@ -187,9 +193,10 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def decode(data: Any, resolve: Resolve | None = None) -> Any:
+def decode(data: Any, resolve: Resolve | None = None, open_sets: bool = True) -> Any:
+    """Without `open_sets`, every set is a frozenset."""
     if isinstance(data, list):
-        return [decode(item, resolve) if isinstance(item, list | dict) else item for item in data]
+        return [decode(i, resolve, open_sets) if type(i) in (list, dict) else i for i in data]
     if not isinstance(data, dict):
         return data
     [(kind, content)] = data.items()
@@ -197,7 +204,8 @@ def decode(data: Any, resolve: Resolve | None = None) -> Any:
         return Opaque(str(content)[:200])
     if resolve and kind not in _MAKERS:
         return resolve(kind, content)
-    make, content = _MAKERS[kind], decode(content, resolve)
+    make = _MAKERS["set" if kind == "open_set" and not open_sets else kind]
+    content = decode(content, resolve, open_sets)
     try:
         return make(content)
     except (TypeError, ArithmeticError):  # such as a key that only its own type could hash

@@ -292,8 +292,9 @@ class StudentFunction(Named):
         only = self._spell(cases.items[0]) if len(cases.items) == 1 else ""
         with self.link.reading_reply(Evidence(only), fatal=True):
             reply = self._request(cases, seed=seed, watch_arguments=watch_arguments, loans=loans)
+            decode = partial(wire.decode, open_sets=self.link.outline.open_sets)
             distinct = [
-                Outcome(wire.decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
+                Outcome(decode(o.get("value")), clean(o.get("printed", "")), o.get("problem"))
                 for o in reply["outcomes"]
             ]
             outcomes = Answers(distinct, reply["index"])

@@ -95,7 +95,8 @@ class Uses:
             changed = {i: now for i, now in changed.items() if _can_become(given[i], now)}
             if (place := reply.get("is_argument")) is not None:
                 return Outcome(changed.get(place, given[place]), printed, None, changed, place)
-            return Outcome(self._decode(reply.get("value")), printed, problem, changed)
+            value = wire.decode(reply.get("value"), self._resolve, link.outline.open_sets)
+            return Outcome(value, printed, problem, changed)
 
     def _taken(self, action: str, text: str, arguments: tuple[Any, ...], named: Any) -> Any:
         """As if the code had run here: it prints, changes its arguments, and returns or raises."""
