@@ -1,5 +1,6 @@
 """Graders in parallel: each worker process starts pytest and its zygote once."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -132,6 +133,7 @@ def _work(
     private: Sequence[Path],
     stages: Sequence[Stage],
 ) -> None:
+    gc.set_threshold(20_000)  # by default it would go through pytest's objects again and again
     from guesskit.checking.grader import with_grader
     from guesskit.checking.verification import verify
 
