@@ -202,7 +202,8 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
         return [game.share for game in games]
 
     stage = max(pack.graded_stages, key=defined)
-    if _has_cells() and (own := own_stage(pack, namespace)):
+    # Lessons share cells, such as an import, so one that ran counts for less than an answer.
+    if _has_cells() and (own := own_stage(pack, namespace)) and defined(own) >= defined(stage):
         return own
     if not (defined(stage) > 1 and game_of(pack, stage) in namespace):
         for found in stages_in(pack, history(namespace).cells, play=play)[:1]:

@@ -4,8 +4,9 @@ import json
 import shutil
 
 import nbformat
+import yaml
 
-from course_kit import release
+from course_kit import make_course, release
 from guesskit.course.load import load_course
 from learner import type_in
 from notebooks.test_in_a_kernel import run, run_cells
@@ -39,3 +40,15 @@ def test_a_module_and_a_program_are_read_as_they_are_saved(course, tmp_path):
         before, _, after = run_cells(tmp_path / name, *cells)
         assert f"The saved {name}.py has no answer yet" in before
         assert "6 of 6 points" in after
+
+
+def test_answers_tell_the_stage_before_a_cell_that_any_lesson_may_have(course, tmp_path):
+    folder = shutil.copytree(course.folder / "examples" / "searching", tmp_path / "course")
+    settings = yaml.safe_load((folder / "course.yaml").read_text("utf-8"))
+    checks = '@exercise("f")\ndef test_f(student):\n  "One."\n  assert student.f() == 1'
+    make_course(folder, {"f": 1}, "def f():\n    return 1", checks)
+    settings["stages"] += yaml.safe_load((folder / "course.yaml").read_text("utf-8"))["stages"]
+    (folder / "course.yaml").write_text(yaml.safe_dump(settings), "utf-8")
+    release(load_course(folder), tmp_path / "work")
+    cells = "from guesskit import check", "def f():\n    return 1", "check()"
+    assert "One: 1 of 1 point" in run_cells(tmp_path / "work", *cells)[-1]
