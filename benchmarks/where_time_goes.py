@@ -9,7 +9,8 @@ from collections import Counter
 
 from against_nbgrader import ROOT, made_up_class
 
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking import diagnosis
+from guesskit.checking.grader import with_grader
 from guesskit.checking.host import Host
 from guesskit.checking.remote import InChild
 from guesskit.checking.session import Checks
@@ -41,7 +42,8 @@ def measure(owner, method, label):
 def rule_label(_, rule, link):
     if link._lent:
         return "grading again with a right helper"
-    return f"{rule.exercise}: {'all rules' if rule.exercise.endswith('game') else rule.name}"
+    exercise = rule.tests[0].exercise
+    return f"{exercise}: {'all rules' if exercise.endswith('game') else rule.name}"
 
 
 def main():
@@ -50,7 +52,7 @@ def main():
     texts = made_up_class(course, stage, notebook_json(course, stage), COUNT)
     works = [read_work(stage.notebook, text.encode()).cells for text in texts]
     measure(Checks, "run", rule_label)
-    measure(Grader, "_behaves", lambda *_: "running known mistakes, once for the class")
+    measure(diagnosis, "_behaves", lambda *_: "running known mistakes, once for the class")
     for owner, method in ((Host, "_load"), (InChild, "close")):
         measure(owner, method, lambda *_: "starting, confining and ending children")
     start = time.perf_counter()
