@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from guesskit.authoring.lite import site_notebook
 from guesskit.authoring.release import Release
 from guesskit.course.model import Stage
 from guesskit.reports.templating import environment
@@ -32,7 +33,8 @@ def test_only_extensions_that_need_no_server_are_taken(site):
 
 def test_titles_stay_text():
     release = Release("<b>A</b>", "a", [Stage("a", "<i>B</i>", "é b.ipynb")], {}, [])
-    page = environment().get_template("site.html").render(release=release, lite="l", bundle="a.zip")
+    template = environment().get_template("site.html")
+    page = template.render(release=release, lite="l", bundle="a.zip", site_notebook=site_notebook)
     assert "<b>" not in page
     assert "&lt;i&gt;B" in page
     assert "?path=%C3%A9%20b.ipynb" in page
