@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -24,6 +24,7 @@ Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and th
 _MOST_KEPT, _LONGEST_KEPT = 20_000, 1000  # answers, and the bytes of one
 _MOST_BATCHES = 200
 _MOST_PREFETCHED, _MOST_WATCHED = 3000, 10_000  # distinct calls of helpers, and all calls
+_NO_ARGUMENTS = Cases([()])
 _LEADS_OUTSIDE = re.compile(r"^(?:[/\\~].|[A-Za-z]:[/\\]|\w+://)|(?:^|[/\\])\.\.(?:[/\\]|$)")
 
 
@@ -57,8 +58,27 @@ class Lender:
     def value(self, variable: str) -> Any:
         return wire.encode(getattr(self._reference, variable), wire.EXACT)
 
+    def for_a_listing(self, function: str, helpers: Sequence[str], seconds: float) -> Loans:
+        """A function without arguments, such as `all_codes`, asks the same whoever calls it."""
+        code = getattr(getattr(self._reference, function, None), "__code__", None)
+        # One that names other globals may ask for input, or change them.
+        others = (vars(self._reference).keys() | {"input", "open", "sys"}) - set(helpers)
+        if not code or code.co_argcount or code.co_kwonlyargcount:
+            return {}
+        if any(type(vars(self._reference).get(n)) is not int for n in others & _names(code)):
+            return {}
+        try:
+            return self.prefetch(function, _NO_ARGUMENTS, helpers, seconds, _MOST_WATCHED)
+        except Exception:  # it may be meant to raise
+            return {}
+
     def prefetch(
-        self, function: str, cases: Cases, helpers: Sequence[str], seconds: float
+        self,
+        function: str,
+        cases: Cases,
+        helpers: Sequence[str],
+        seconds: float,
+        most: int = _MOST_PREFETCHED,
     ) -> Loans:
         """What the reference asks these helpers for these cases, as a student's code may too.
 
@@ -68,7 +88,7 @@ class Lender:
             if len(self._prefetched) > _MOST_BATCHES:
                 self._prefetched.clear()
             loans: Loans = {}
-            for helper, call in self._asked_by(function, cases, helpers):
+            for helper, call in self._asked_by(function, cases, helpers, most):
                 arguments = wire.encode([marshal.loads(call), {}])
                 question = {"helper": helper, "arguments": arguments, "seed": 0}
                 if answer := self.answer(question, seconds):
@@ -77,7 +97,7 @@ class Lender:
         return self._prefetched[key]
 
     def _asked_by(
-        self, function: str, cases: Cases, helpers: Sequence[str]
+        self, function: str, cases: Cases, helpers: Sequence[str], most: int
     ) -> list[tuple[str, bytes]]:
         asked: dict[tuple[str, bytes], None] = {}
         watched = depth = 0
@@ -90,7 +110,7 @@ class Lender:
                 if arguments and not named and not depth:  # a lent helper's own calls stay here
                     asked[name, marshal.dumps(arguments, FLAT)] = None
                 watched, depth = watched + 1, depth + 1
-                if len(asked) == _MOST_PREFETCHED or watched == _MOST_WATCHED:
+                if len(asked) == most or watched == _MOST_WATCHED:
                     raise _Enough
                 value = helper(*arguments, **named)
                 depth -= 1
@@ -126,6 +146,10 @@ class Lender:
                 return marshal.dumps(value if self._is_plain else wire.encode(value, wire.EXACT))
         except (Exception, Stop):  # the arguments are the student's, and may be anything
             return None
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(c) for c in code.co_consts if type(c) is CodeType))
 
 
 def _is_modest(value: Any) -> bool:

@@ -108,9 +108,13 @@ class FileSubject:
             for helper in lent
             if helper.kind == "function"
         }
+        seconds = self._course.limits_for(exercise).call_seconds
+        if outline.is_plain and not self._oracle.given:
+            for name in sorted({exercise.name, *exercise.uses} - forms.keys()):
+                for helper, answers in lender.for_a_listing(name, [*forms], seconds).items():
+                    forms[helper]["ahead"] = answers
 
         def answer(question: dict[str, Any], files: Files) -> bytes | None:
-            seconds = self._course.limits_for(exercise).call_seconds
             if str(question["helper"]) not in forms:
                 return None
             if files:

@@ -43,6 +43,7 @@ class Loans:
         positions = calls.passed_positions(own, or_globals) if callable(own) else None
         answers: dict[bytes | None, Callable[[], object]] = {}
         self._answers.append(answers)
+        ahead = form.get("ahead", {})  # answers that came with the program
         fewest = max(len(or_globals), 1)
 
         def refuse() -> object:
@@ -68,7 +69,7 @@ class Loans:
                 value: Any = refuse() if found is None else wire.decode(marshal.loads(found))
                 return iter(value) if form["is_generator"] else value
             if key is None or key not in answers:
-                if not (answer := self.ahead.get(name, {}).get(key)):
+                if not (answer := self.ahead.get(name, {}).get(key) or ahead.get(key)):
                     encoded = wire.encode([arguments, named])
                     answer = self._consult({"helper": name, "arguments": encoded, "seed": seed})
                 answers[key] = refuse if answer is None else maker_of(answer)

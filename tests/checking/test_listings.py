@@ -1,0 +1,29 @@
+"""What a function without arguments will ask a lent helper is worked out ahead, if that is safe."""
+
+import marshal
+from contextlib import closing
+from types import ModuleType
+
+from guesskit.checking import lender
+
+REFERENCE = """
+MOST, log = 4, []
+def is_even(n): return n % 2 == 0
+def evens(): return [n for n in range(MOST) if is_even(n)]
+def logs(): return [log.append(is_even(n)) for n in range(MOST)]
+def asks(): return is_even(1), (lambda: input())()
+def raises(): raise KeyError(is_even(1))
+"""
+
+
+def test_only_a_function_that_changes_nothing_is_run_ahead():
+    reference = ModuleType("reference")
+    exec(REFERENCE, vars(reference))
+    with closing(lender.TemporaryFolder({})) as folder:
+        lending = lender.Lender(reference, folder, is_plain=True)
+        names = ("evens", "logs", "asks", "raises", "is_even", "absent")
+        evens, *others = (lending.for_a_listing(name, ["is_even"], 5) for name in names)
+    answers = {marshal.loads(call): marshal.loads(got) for call, got in evens["is_even"].items()}
+    assert answers == {(0,): True, (1,): False, (2,): True, (3,): False}
+    assert not any(others)
+    assert reference.log == []
