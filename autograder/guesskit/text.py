@@ -7,14 +7,19 @@ _CANDIDATES = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "cp1251", "cp932"),
 ]
+_OF_NAMES = ["ascii", "utf-8", "cp850", "cp866", "cp932", "gb18030"]  # Windows's, for zips
 
 
-def encoding_of(data: bytes) -> str:
+def encoding_of(data: bytes, candidates: list[str] = _CANDIDATES) -> str:
     """The encoding that a text file is most likely in. ASCII, or no text at all, is UTF-8."""
     found = chardet.detect(
-        data, include_encodings=_CANDIDATES, max_bytes=len(data) + 1, compat_names=False
+        data, include_encodings=candidates, max_bytes=len(data) + 1, compat_names=False
     )
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+
+
+def encoding_of_names(names: bytes) -> str:
+    return encoding_of(names, _OF_NAMES) if names else "utf-8"
 
 
 def decode(data: bytes) -> str:

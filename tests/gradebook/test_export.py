@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from gradebook.listings import linked
 from grading.made_up import filled_in, gradebook, people
 from guesskit.errors import GuesskitError
-from guesskit.gradebook.entries import Grade
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.students import Student
+from guesskit.gradebook.term import Grade, Rule
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.lms import Wanted, fill
 
@@ -16,22 +17,25 @@ NAMES = {"canvas": "Canvas", "moodle": "Moodle", "blackboard": "Blackboard", "d2
 
 
 def grade(person, score, stage="game", waiting=""):
-    return Grade(person.username, stage, score, 20, waiting, stage or "game")
+    return person.username, Grade(stage or "game", score, 20 if stage else None, waiting)
 
 
 def export(system, data, *grades, stages=("game",), **options):
     options.setdefault("column", None if system == "moodle" else "games")
-    wanted = Wanted(lms_named(NAMES[system]), dict.fromkeys(stages, 20), **options)
-    return fill(read_roster(Path("book.csv"), LMSS, data), wanted, STUDENTS, list(grades))
+    wanted = Wanted(lms_named(NAMES[system]), Rule(dict.fromkeys(stages, 20)), **options)
+    roster = read_roster(Path("book.csv"), LMSS, data)
+    by_key = {key: [grade for owner, grade in grades if owner == key] for key, _ in grades}
+    return fill(roster, wanted, linked(roster, [STUDENTS[key] for key in by_key]), by_key)
 
 
 @pytest.mark.parametrize("system", NAMES)
-def test_only_the_grade_changes(system):
+def test_only_the_grade_changes_and_other_grades_are_left_out(system):
     data = gradebook(system, EVERYONE)
     filled = export(system, data, grade(ANA, 17.25), grade(BO, None, None, "It is empty."))
     assert filled_in(system, filled.data, EVERYONE) == {ANA: "17.25", BO: "", CY: ""}
     grade_bytes = "17.25".encode("utf-16-le" if system == "blackboard" else "ascii")
-    assert filled.data.replace(grade_bytes, b"") == data
+    expected = gradebook(system, EVERYONE, quiz=False).replace(b"    Points", b"Points")
+    assert filled.data.replace(grade_bytes, b"") == expected
     assert (filled.written, len(filled.waiting), len(filled.no_work)) == (1, 1, 1)
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gradebook.listings import linked
 from grading.made_up import gradebook, people
 from guesskit.errors import GuesskitError
-from guesskit.gradebook.matching import match
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.students import Student
 from guesskit.integrations.systems import LMSS
@@ -80,8 +80,11 @@ def test_ambiguity_is_named(text, message):
 
 
 def lines(text, *students):
-    matches = match(list(students), roster(text))
-    return [[m.row.line for m in matches.members.get(s.key, [])] for s in students]
+    people = linked(roster(text), students)
+    return [
+        sorted(-row for p in people if number in p.all_rows for row in p.rows if row < 0)
+        for number in range(1, len(students) + 1)
+    ]
 
 
 def student(kind, key, name=""):
@@ -108,8 +111,8 @@ def test_a_canvas_id_is_never_taken_for_a_namesakes_sis_id():
 
 def test_namesakes_with_no_id_in_common_go_unmatched():
     two_rows = "Username,Name\na1,Ana Sample\na2,Ana Sample\n"
-    matches = match([student("d2l", "5", "Ana Sample")], roster(two_rows))
-    assert "Lines 2 and 3" in matches.unmatched["5"] and matches.in_doubt == {2, 3}
+    sender, *_ = linked(roster(two_rows), [student("d2l", "5", "Ana Sample")])
+    assert (sender.rows, sender.may_be, sender.doubt.code) == ([1], ["a1", "a2"], "whose")
     pair = student("d2l", "5", "Ana Sample"), student("d2l", "6", "Ana Sample")
     assert lines("Username,Name\na1,Ana Sample\n", *pair) == [[], []]
 

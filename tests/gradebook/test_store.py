@@ -5,40 +5,40 @@ import pytest
 
 from guesskit.course.load import load_course
 from guesskit.errors import GuesskitError
+from guesskit.gradebook.database import GRADEBOOK_FILE
 from guesskit.gradebook.fingerprint import fingerprint
-from guesskit.gradebook.store import GRADEBOOK_FILE, open_gradebook
+from guesskit.grading.folder import open_folder
 
 
 def test_a_full_disk_loses_only_what_was_not_committed(tmp_path):
-    with pytest.raises(GuesskitError, match="disk is full"), open_gradebook(tmp_path, True) as book:
+    with pytest.raises(GuesskitError, match="disk is full"), open_folder(tmp_path, True) as book:
         book.set_fact("kept", 1)
-        book.commit()
         book._db.execute("PRAGMA max_page_count = 1")  # SQLite's own way to run out of room
         book.set_fact("kept", "x" * 100_000)
-    with open_gradebook(tmp_path) as book:
+    with open_folder(tmp_path) as book:
         assert book.fact("kept") == 1
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("user_version = 3", "Upgrade guesskit"), ("application_id = 0", "not guesskit's")],
+    [("user_version = 4", "Upgrade guesskit"), ("application_id = 0", "not guesskit's")],
 )
 def test_a_file_of_another_kind_or_version_is_left_alone(tmp_path, change, message):
-    with open_gradebook(tmp_path, create=True):
+    with open_folder(tmp_path, create=True):
         pass
     with closing(sqlite3.connect(tmp_path / GRADEBOOK_FILE)) as connection:
         connection.execute(f"PRAGMA {change}")
     before = (tmp_path / GRADEBOOK_FILE).read_bytes()
-    with pytest.raises(GuesskitError, match=message), open_gradebook(tmp_path):
+    with pytest.raises(GuesskitError, match=message), open_folder(tmp_path):
         pass
     assert (tmp_path / GRADEBOOK_FILE).read_bytes() == before
 
 
 def test_a_damaged_or_missing_gradebook(tmp_path):
-    with pytest.raises(GuesskitError, match="holds no grades"), open_gradebook(tmp_path):
+    with pytest.raises(GuesskitError, match="holds no grades"), open_folder(tmp_path):
         pass
     (tmp_path / GRADEBOOK_FILE).write_bytes(b"not a database" * 100)
-    with pytest.raises(GuesskitError, match="damaged"), open_gradebook(tmp_path):
+    with pytest.raises(GuesskitError, match="damaged"), open_folder(tmp_path):
         pass
 
 

@@ -103,14 +103,16 @@ def entry_name(system, person, file, time=ON_TIME, serial=1, late=False):
     }[system]
 
 
-def gradebook(system, everyone, maximum=20):
+def gradebook(system, everyone, maximum=20, quiz=True):
     """A system's gradebook export, with an empty column for the grades."""
     out = io.StringIO()
     if system == "blackboard":
         writer = csv.writer(out, delimiter="\t", quoting=csv.QUOTE_ALL)
     else:
         writer = csv.writer(out)
-    writer.writerows(_ROWS[system](everyone, maximum))
+    rows = list(_ROWS[system](everyone, maximum))
+    kept = [i for i, title in enumerate(rows[0]) if quiz or not title.startswith("Quiz")]
+    writer.writerows([row[i] for i in kept] for row in rows)
     if system == "blackboard":
         return ("\ufeff" + out.getvalue()).encode("utf-16-le")
     return out.getvalue().encode("utf-8-sig" if system == "moodle" else "utf-8")

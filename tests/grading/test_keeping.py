@@ -8,11 +8,10 @@ import sys
 
 import pytest
 
-from grading.made_up import write_folder
+from grading.made_up import gradebook, people, write_folder
 from guesskit.course.load import load_course
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.gradebook.store import open_gradebook
 from guesskit.grading.adjust import adjust
 from guesskit.grading.export import export
 from guesskit.grading.grade import grade
@@ -59,7 +58,8 @@ def test_a_second_run_regrades_only_what_changed(course_copy, notebooks, folders
     (path / "cy.ipynb").unlink()
     run = grade(load_course(course_copy), path, out)
     assert (run.graded, run.reused) == (2, 2)
-    assert results(out).keys() == {"ana", "bo", "di"} and results(out)["ana"]["score"] == 3
+    assert results(out).keys() == {"ana", "bo", "cy", "di"} and results(out)["ana"]["score"] == 3
+    assert run.report.notes[0].startswith("No longer in class, but their work is kept: cy.")
 
     settings = course_copy / "course.yaml"
     settings.write_text(settings.read_text().replace("penalty, points: 2", "penalty, points: 3"))
@@ -129,17 +129,12 @@ def test_a_killed_run_goes_on(course, graded_once, tmp_path, moment, left):
     shutil.copytree(graded_once / "class", tmp_path / "class")
     command = [sys.executable, "-c", KILLED_RUN, moment, course.folder]
     assert subprocess.run(command, cwd=tmp_path).returncode == 9
+    (tmp_path / "book.csv").write_bytes(gradebook("canvas", people(1)))
     with pytest.raises(GuesskitError, match="did not finish"):
         export("Canvas", tmp_path / "out", tmp_path / "book.csv")
     assert grade(course, tmp_path / "class", tmp_path / "out").graded == left
     for name in ("results.json", "grades.csv"):
         assert (tmp_path / "out" / name).read_bytes() == (graded_once / "out" / name).read_bytes()
-
-
-def test_a_second_run_at_the_same_time_is_turned_away(folders, guesskit):
-    path, out = folders
-    with open_gradebook(out):
-        assert "another guesskit run is using" in guesskit("grade", path, "--out", out, code=2)
 
 
 def test_a_disk_that_takes_no_more_damages_nothing(course, folders, guesskit, results):

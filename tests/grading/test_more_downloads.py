@@ -79,7 +79,9 @@ def test_the_later_attempt_counts_whichever_is_graded_last(course, works, tmp_pa
     new = download(tmp_path / "new.zip", {ANA: works[3]}, system, **later)
     runs = [grade(course, path, tmp_path / "out") for path in (old, new)[::order]]
     assert scores(runs[-1]) == [3]
-    assert [line.rpartition(": ")[2] for line in runs[-1].changed] == ["4 becomes 3"][: order + 1]
+    assert [line.rpartition(": ")[2] for line in runs[-1].changed] == ["4 becomes 3 (-1)"][
+        : order + 1
+    ]
 
 
 def test_handing_the_same_code_in_again_makes_it_no_later(course, works, tmp_path):
@@ -104,11 +106,13 @@ def test_a_path_that_now_holds_only_the_late_work_drops_nobody(course, works, tm
     assert scores(grade(course, download(path, {CY: works[3]}), out)) == [4, 4, 3]
 
 
-def test_a_student_who_is_taken_out_of_the_class_is_named(course, works, tmp_path):
+def test_a_student_who_is_no_longer_in_the_download_stays_until_withdrawn(course, works, tmp_path):
     path, out = tmp_path / "submissions.zip", tmp_path / "out"
     grade(course, download(path, {ANA: works[4], BO: works[3]}), out)
     run = grade(course, download(path, {ANA: works[4]}), out)
-    assert scores(run) == [4] and "(1002), warmer_colder: 3 is removed" in run.changed[0]
+    assert scores(run) == [4, 3] and "(1002). To take it out" in run.report.notes[0]
+    assert adjust(out, "1002", Adjustment(withdraw=True)) == []
+    assert scores(grade(course, path, out)) == [4]
 
 
 def test_a_folder_keeps_its_course(course, course_copy, works, guesskit, results, tmp_path):

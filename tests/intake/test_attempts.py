@@ -64,7 +64,7 @@ def test_canvas_orders_only_files_of_one_name(chosen):
 
 def test_a_later_attempt_that_cannot_be_read_puts_the_earlier_in_doubt(chosen):
     graded, lost = chosen(upload("a.py", work(1), day=1), upload("b.ipynb", CUT_OFF, day=2))
-    assert "A later attempt, b.ipynb" in graded.doubts[0]
+    assert (graded.doubts[0].code, graded.doubts[0].facts["file"]) == ("later_attempt", "b.ipynb")
     assert lost.stage is None and "cut off" in lost.notes[0]
 
 
@@ -76,7 +76,7 @@ def test_a_broken_file_that_was_handed_in_again_is_only_noted(chosen):
 @pytest.mark.parametrize("day", [1, 3])
 def test_a_broken_file_named_for_another_stage_is_neither_replaced_nor_a_rival(chosen, day):
     graded, lost = chosen(upload("02_shapes.ipynb", CUT_OFF, day), upload("b.py", work(1), day=2))
-    assert not graded.doubts and (lost.stage, lost.named_for) == (None, "shapes")
+    assert not graded.doubts and (lost.stage, lost.unread.named_for) == (None, "shapes")
 
 
 def test_files_beside_the_work_cost_nothing(chosen):

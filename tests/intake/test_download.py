@@ -12,7 +12,7 @@ from guesskit.errors import GuesskitError
 from guesskit.intake import limits
 from guesskit.intake.download import open_download
 from guesskit.intake.files import File, clean_path, contents
-from guesskit.intake.times import read_time
+from guesskit.intake.times import read_time, read_times
 from guesskit.integrations.systems import LAYOUTS
 
 SYSTEMS = ["canvas", "moodle", "blackboard", "d2l", "nbgrader", "plain"]
@@ -215,16 +215,74 @@ def test_what_classes_really_bring_is_within_the_limits():
 @pytest.mark.parametrize(
     ("text", "time"),
     [
-        ("Sep 24, 2026 926 PM", datetime(2026, 9, 24, 21, 26)),
-        ("Sep 4, 2026 1205 AM", datetime(2026, 9, 4, 0, 5)),
-        ("Sep 4, 2026 1205\u202fPM", datetime(2026, 9, 4, 12, 5)),
+        ("giovedì, 24 settembre 2026, 21:26", datetime(2026, 9, 24, 21, 26)),
+        ("2026年 09月 4日(金曜日) 21:26", datetime(2026, 9, 4, 21, 26)),
+        ("9/24/26 9:26 PM", datetime(2026, 9, 24, 21, 26)),
+        ("01.10.2026 21:26", datetime(2026, 10, 1, 21, 26)),
+        ("2026-09-24 21:00:00.000000 PDT", datetime(2026, 9, 25, 4, tzinfo=UTC)),
+        ("2026-09-24 21:00:00.123456000 -07:00", datetime(2026, 9, 25, 4, 0, 0, 123456, UTC)),
+        ("2026-09-24 21:00 IST", None),  # India, Israel or Ireland
         ("Thursday, 24 September 2026, 9:26 PM", datetime(2026, 9, 24, 21, 26)),
         ("Thursday, September 24, 2026, 21:26", datetime(2026, 9, 24, 21, 26)),
         ("2026-09-24T21:26:00Z", datetime(2026, 9, 24, 21, 26, tzinfo=UTC)),
         ("01/02/2026 10:00", None),
         ("2026-09-24", None),
-        ("Feb 30, 2026 926 PM", None),
+        ("2026-02-30 21:26", None),
     ],
 )
 def test_times(text, time):
     assert read_time(text) == time
+
+
+def test_the_courses_zone_settles_a_name_and_a_column_settles_its_order():
+    assert read_time("2026-09-24 21:00 IST", "Asia/Kolkata") == datetime(
+        2026, 9, 24, 15, 30, tzinfo=UTC
+    )
+    for other, month in [("9/24/2026 10:00", 10), ("24/9/2026 10:00", 1)]:
+        assert read_times(["10/1/2026 10:00", other])["10/1/2026 10:00"].month == month
+
+
+@pytest.mark.parametrize(
+    ("middle", "time"),
+    [
+        ("Ana Sample - Sep 24, 2026 926 PM", datetime(2026, 9, 24, 21, 26)),
+        ("Ana Sample - Sep 4, 2026 1205 AM", datetime(2026, 9, 4, 0, 5)),
+        ("asample - Ana Sample - Sep 4, 2026 1205\u202fPM", datetime(2026, 9, 4, 12, 5)),
+        ("20261234 - Ana Sample - 24 September 2026 2126", datetime(2026, 9, 24, 21, 26)),
+    ],
+)
+@pytest.mark.parametrize("end", ["/a - b.py", " - a - b.py"])
+def test_d2l_names(course, tmp_path, middle, time, end):
+    [upload] = from_zip(course, tmp_path, [f"5-77 - {middle}{end}"])[1]["5"]
+    assert (upload.name, upload.time, upload.original) == ("Ana Sample", time, "a - b.py")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("José Muñoz", "cp850"),
+        ("Jürgen Müller", "cp437"),
+        ("Иван Петров", "cp866"),
+        ("山田太郎", "cp932"),
+        ("Chloé", "utf-8"),
+    ],
+)
+def test_names_in_an_old_zip(course, tmp_path, name, encoding):
+    raw = name.encode(encoding)
+    data = zipped({f"{'?' * len(raw)}/a.py": "x", "bo/a.py": "x"}).replace(b"?" * len(raw), raw)
+    (tmp_path / "a.zip").write_bytes(data)
+    assert sort_out(course, tmp_path / "a.zip")[1].keys() == {name, "bo"}
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_class_zip_beside_one_late_file(course, tmp_path, system):
+    files = {entry_name(system, person, "a.ipynb"): "x" for person in people(3)}
+    write_folder(tmp_path, {"submissions.zip": zipped(files), "zoe.ipynb": "x"})
+    found, uploads = sort_out(course, tmp_path)
+    assert (found, set(uploads)) == (system, {"zoe", *(key(system, p) for p in people(3))})
+
+
+def test_students_own_zips_are_no_class(course, tmp_path):
+    own = zipped(dict.fromkeys(["a.ipynb", "b.ipynb", "c.ipynb"], "x"))
+    write_folder(tmp_path, {"ana.zip": own, "bo.zip": own, "cy.ipynb": "x"})
+    assert sort_out(course, tmp_path)[1].keys() == {"ana", "bo", "cy"}

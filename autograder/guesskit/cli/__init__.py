@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -18,8 +19,25 @@ _COMMAND_MODULES: list[str] = [
     "publishing",
     "importing",
     "grading",
+    "decisions",
     "export",
 ]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"guesskit {version('guesskit')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def application() -> typer.Typer:
@@ -30,6 +48,7 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_options)
     for name in _COMMAND_MODULES:
         import_module(f"guesskit.cli.{name}").register(app)
     return app

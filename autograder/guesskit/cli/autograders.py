@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from guesskit.cli.grading import ResultsArgument
-from guesskit.cli.options import CourseOption, LeaderboardOption
+from guesskit.cli.options import (
+    CourseOption,
+    GradedWithOption,
+    LeaderboardOption,
+    ProvisionalOption,
+    ResultsArgument,
+)
 from guesskit.errors import GuesskitError
 
 if TYPE_CHECKING:
@@ -40,7 +45,7 @@ def nbgrader(
     """Write the course as nbgrader assignments."""
     from guesskit.course.load import load_course
     from guesskit.integrations.nbgrader.export import CONFIG_FILE, CONFIG_LINES, export
-    from guesskit.reports.run_summary import say
+    from guesskit.reports.terminal import say
 
     loaded = load_course(course)
     chosen = _chosen(loaded.settings.stages, stages)
@@ -57,15 +62,23 @@ def nbgrader_grades(
     folder: Annotated[
         Path, typer.Argument(metavar="NBGRADER_DIR", help="The folder with gradebook.db.")
     ],
+    provisional: ProvisionalOption = False,
+    course: GradedWithOption = None,
 ) -> None:
     """Write scores and comments into nbgrader's gradebook."""
     from guesskit.integrations.nbgrader.grades import DATABASE_FILE, export
-    from guesskit.reports.run_summary import say, section
+    from guesskit.reports.run_summary import section
+    from guesskit.reports.terminal import say
     from guesskit.reports.wording import count
 
-    written = export(results, folder)
+    written = export(results, folder, provisional, course)
     say([f"Wrote {count(written.final, 'final grade')} to {folder / DATABASE_FILE}."])
-    say(section("Written, but marked as needing a manual grade", written.waiting))
+    held = (
+        "Written, but marked as needing a manual grade"
+        if provisional
+        else "Left as they were, until `guesskit adjust` settles them"
+    )
+    say(section(held, written.waiting))
     say(section("Manual grades in nbgrader, which still count", written.overruled))
     say(section("Not written", written.left_out))
 
@@ -84,7 +97,7 @@ def gradescope(
     """Write an autograder zip for Gradescope."""
     from guesskit.course.load import load_course
     from guesskit.integrations.gradescope.export import export
-    from guesskit.reports.run_summary import say
+    from guesskit.reports.terminal import say
     from guesskit.reports.wording import count
 
     loaded = load_course(course)

@@ -24,7 +24,8 @@ def demo(
     from guesskit.errors import GuesskitError
     from guesskit.grading.grade import grade
     from guesskit.grading.sample_class import sample_class
-    from guesskit.reports.run_summary import class_lines, progress_bar, say
+    from guesskit.reports.run_summary import class_lines, progress_bar
+    from guesskit.reports.terminal import say
 
     loaded, handed_in, report = load_course(course), out / "made-up-class", out / "report"
     files = dict(sample_class(loaded))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from guesskit.cli import autograders
-from guesskit.cli.grading import ResultsArgument
+from guesskit.cli.options import GradedWithOption, ProvisionalOption, ResultsArgument
 
 export_app = typer.Typer(
     help="Write files for another system.", no_args_is_help=True, rich_markup_mode=None
@@ -47,15 +47,18 @@ def _lms_command(system: str) -> Callable[..., None]:
                 "--scale/--no-scale", help="Convert to the column's maximum, or write raw points."
             ),
         ] = None,
-        provisional: Annotated[
-            bool, typer.Option("--provisional", help="Also write scores that wait for a person.")
+        total: Annotated[
+            bool, typer.Option("--total", help="The term's total, by the weights in course.yaml.")
         ] = False,
+        provisional: ProvisionalOption = False,
         out: Annotated[
             Path | None, typer.Option(metavar="FILE", help="Default: a new file in DIR.")
         ] = None,
+        course: GradedWithOption = None,
     ) -> None:
         from guesskit.grading.export import export
-        from guesskit.reports.run_summary import export_lines, say
+        from guesskit.reports.run_summary import export_lines
+        from guesskit.reports.terminal import say
 
         path, filled = export(
             system,
@@ -66,6 +69,8 @@ def _lms_command(system: str) -> Callable[..., None]:
             stages=stage,
             scale=scale,
             provisional=provisional,
+            total=total,
+            course_folder=course,
         )
         say(export_lines(filled, path, system))
 

@@ -23,7 +23,7 @@ def nbgrader(
 ) -> None:
     """Turn an nbgrader course into a guesskit course. It lists what it could not carry over."""
     from guesskit.integrations.nbgrader.importing.course import REPORT_FILE, import_course
-    from guesskit.reports.run_summary import say
+    from guesskit.reports.terminal import say
     from guesskit.reports.wording import count
 
     found = import_course(source, folder)

@@ -13,6 +13,16 @@ CourseOption = Annotated[
         help="The course's folder. Default: the nearest course.yaml, else the bundled course.",
     ),
 ]
+GradedWithOption = Annotated[
+    Path | None,
+    typer.Option("--course", metavar="DIR", help="Default: the course that it was graded with."),
+]
+ResultsArgument = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The --out folder of `guesskit grade`.")
+]
+ProvisionalOption = Annotated[
+    bool, typer.Option("--provisional", help="Also write scores that wait for a person.")
+]
 LeaderboardOption = Annotated[
     bool, typer.Option("--leaderboard", help="Also rank the open challenge. It changes no grade.")
 ]

@@ -96,6 +96,9 @@ class Stage(Strict):
         default="",
         metadata=about("A module or program that students write.", pattern=rf"{_IN_A_FOLDER}\.py$"),
     )
+    weight: float | None = field(
+        default=None, metadata=about("In the term's total. Default: its points.", ge=0)
+    )
 
     @property
     def points(self) -> float:
@@ -133,6 +136,18 @@ class LatePolicy(Strict):
     zero_after_days: int | None = field(
         default=None, metadata=about("Work that is more days late than this scores 0.", ge=0)
     )
+    free_days: int = field(
+        default=0,
+        repr=False,  # a gradebook keeps a digest of the other fields' repr
+        metadata=about("Late days that cost nothing, for each student over the term.", ge=0),
+    )
+
+
+@dataclass(frozen=True)
+class Term(Strict):
+    drop_lowest: int = field(
+        default=0, metadata=about("How many of a student's lowest stages leave the total.", ge=0)
+    )
 
 
 @dataclass(frozen=True)
@@ -159,6 +174,7 @@ class Settings(Strict):
     packages: list[str] = field(
         default_factory=list, metadata=about("What the course imports, by pip's names for them.")
     )
+    term: Term = field(default_factory=Term, metadata=about("How the stages add up."))
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,18 @@
-"""Record what an instructor decides by hand. It is kept apart, so that a regrade leaves it be."""
+"""Turn what an instructor asks for into decisions. A regrade leaves them be."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
 
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
-from guesskit.gradebook.entries import UNREAD, WHOLE, Changes
-from guesskit.gradebook.lms import Lms
-from guesskit.gradebook.scores import Scored, Scorer
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Student
-
-Value = TypeVar("Value")
+from guesskit.gradebook.arrivals import Arrival
+from guesskit.gradebook.attempts import Attempt, attempts
+from guesskit.gradebook.decisions import by_stage
+from guesskit.gradebook.records import NO_STAGE, WHOLE, Decision
+from guesskit.gradebook.scores import Scorer
+from guesskit.gradebook.store import Records
+from guesskit.gradebook.students import Person
+from guesskit.results.records import SubmissionResult
 
 
 @dataclass(frozen=True)
@@ -25,127 +24,205 @@ class Adjustment:
     late_days: int | None = None
     accept: bool = False  # the work has been looked at, and its score stands
     undo: bool = False
+    attempt: int | None = None  # the one to count, or else to withdraw or give away
+    withdraw: bool = False
+    give_to: tuple[str, ...] = ()
+    excuse: bool = False
+
+    @property
+    def moves(self) -> bool:
+        return self.withdraw or bool(self.give_to)
 
 
-def apply(
-    course: Course,
-    book: Gradebook,
-    systems: Sequence[Lms],
-    student: Student,
-    adjustment: Adjustment,
-) -> None:
-    def scores() -> list[Scored]:
-        return Scorer(course, book, systems).everyone(only=student.key)
-
-    def settle(stage: str, accept: bool) -> None:
-        """Tie the decisions to the work as it is now, so that new work goes before a person."""
-        now = next(scored for scored in scores() if scored.result.stage == stage)
-        _update(book, student, stage, basis=now.basis, accepted=now.reasons if accept else [])
-
-    _refuse_nonsense(adjustment)
-    own = scores()
-    unread = [scored for scored in own if scored.result.stage is None]
-    only_accepts = adjustment == Adjustment(accept=True)
-    if adjustment == Adjustment(undo=True):
-        for key, stage_name in book.changes():
-            if key == student.key:
-                book.put_changes(key, stage_name, Changes())
-    elif unread == own != [] and adjustment == Adjustment(comment=adjustment.comment):
-        _update(book, student, UNREAD, comments=_set({}, WHOLE, adjustment.comment or None))
-    elif only_accepts and unread != own:
-        for name in (scored.result.stage for scored in own):
-            if name:
-                settle(name, accept=True)
-        _set_aside(book, student, unread)
-    else:
-        stage = _stage(course, book, student, own, adjustment)
-        has_work = any(scored.code and scored.result.stage == stage.name for scored in own)
-        _change(course, book, student, stage, adjustment, has_work, settle)
-        if len(unread) == 1 and (
-            adjustment.accept or (adjustment.score is not None and not adjustment.exercise)
-        ):
-            _set_aside(book, student, unread)
+@dataclass(frozen=True)
+class Stored:
+    number: int | None  # in the history; None if there was nothing to store
+    results: list[SubmissionResult]  # of those whom it is about, as they are now
+    replaced: list[Decision]
 
 
-def _refuse_nonsense(adjustment: Adjustment) -> None:
-    decisions = replace(adjustment, stage=None, exercise=None)
-    if decisions == Adjustment():
-        raise GuesskitError("Give --score, --comment, --late-days, --accept or --undo.")
-    if adjustment.undo and decisions != Adjustment(undo=True):
-        raise GuesskitError("--undo goes with --stage or --exercise only.")
-
-
-def _stage(
-    course: Course, book: Gradebook, student: Student, own: list[Scored], adjustment: Adjustment
-) -> Stage:
-    if adjustment.exercise:
-        stage, _ = course.exercise(adjustment.exercise)
-        if adjustment.stage not in (None, stage.name):
-            raise GuesskitError(
-                f"`{adjustment.exercise}` belongs to `{stage.name}`, not `{adjustment.stage}`."
-            )
-        return stage
-    stages = [scored.result.stage for scored in own]
-    if adjustment.accept and adjustment.score is None and not any(stages):
-        raise GuesskitError(f"{student.label} has no score to accept. Give a --score.")
-    if adjustment.stage:
-        return course.stage(adjustment.stage)
-    for choices in (stages, list({entry.stage for entry in book.entries()} - {None})):
-        if len(choices) == 1 and choices[0]:
-            return course.stage(choices[0])
-    names = ", ".join(stage.name for stage in course.graded_stages)
-    raise GuesskitError(f"Say which stage of {student.label} this is about: --stage, of {names}.")
-
-
-def _change(
-    course: Course,
-    book: Gradebook,
-    student: Student,
-    stage: Stage,
-    adjustment: Adjustment,
-    has_work: bool,
-    settle: Callable[[str, bool], None],
-) -> None:
-    changes = book.changes().get((student.key, stage.name), Changes())
-    target = adjustment.exercise or WHOLE
-    scores, comments = changes.scores, changes.comments
-    if adjustment.undo:
-        scores, comments = _set(scores, target, None), _set(comments, target, None)
-        changes = replace(changes, scores=scores, comments=comments)
-        book.put_changes(student.key, stage.name, changes if adjustment.exercise else Changes())
-        return
-    if adjustment.score is not None:
-        most = sum(e.points for e in stage.exercises if target in (e.name, WHOLE))
-        if not (math.isfinite(adjustment.score) and 0 <= adjustment.score <= most):
-            raise GuesskitError(f"A score for `{target or stage.name}` is from 0 to {most:g}.")
-        if target and WHOLE in scores:
-            raise GuesskitError(f"All of `{stage.name}` has a manual score. Change it, or --undo.")
-        scores = _set(scores, target, round(adjustment.score, 2))
-    if not has_work and (adjustment.exercise or WHOLE not in scores):
+def refuse_nonsense(adjustment: Adjustment) -> None:
+    asked = replace(adjustment, stage=None, exercise=None)
+    if asked == Adjustment():
         raise GuesskitError(
-            f"{student.label} has no graded work for `{stage.name}`. Give the stage a --score."
+            "Give --score, --comment, --late-days, --accept, --attempt, --excuse, --give-to, "
+            "--withdraw or --undo."
         )
-    if adjustment.comment is not None:
-        comments = _set(comments, target, adjustment.comment or None)
-    days = changes.late_days if adjustment.late_days is None else adjustment.late_days
-    _update(book, student, stage.name, scores=scores, comments=comments, late_days=days)
-    if adjustment.accept or adjustment.score is not None or adjustment.late_days is not None:
-        whole = adjustment.score is not None and not target
-        if adjustment.accept or whole or not changes.basis:
-            settle(stage.name, adjustment.accept or whole)
+    if adjustment.undo and asked != Adjustment(undo=True):
+        raise GuesskitError("--undo goes with --stage or --exercise only.")
+    rest = replace(adjustment, stage=None, attempt=None)
+    alone = [Adjustment(), Adjustment(withdraw=True), Adjustment(give_to=adjustment.give_to)]
+    if (adjustment.moves or adjustment.attempt is not None) and rest not in alone:
+        raise GuesskitError(
+            "--attempt, --give-to and --withdraw change which work counts. Give one of them with "
+            "--stage only, and see the result before you mark it."
+        )
 
 
-def _set_aside(book: Gradebook, student: Student, unread: list[Scored]) -> None:
-    before = book.changes().get((student.key, UNREAD), Changes()).accepted
-    reasons = [reason for scored in unread for reason in scored.reasons]
-    _update(book, student, UNREAD, accepted=before + reasons)
+class Adjuster:
+    """For one person, as the gradebook stands."""
+
+    def __init__(self, course: Course, records: Records, scorer: Scorer, person: Person) -> None:
+        self._course, self._records, self._person = course, records, person
+        self._scored = scorer.card(person).scored
+        self._arrivals = scorer.arrivals.of(person)
+        self._earlier = scorer.arrivals.decisions(person)
+        self._scorer = scorer
+
+    def decisions(self, adjustment: Adjustment, receivers: list[Person]) -> list[Decision]:
+        if adjustment == Adjustment(undo=True):
+            return self._undone(list(self._earlier))
+        stage = self._stage(adjustment)
+        own = {key: d for key, d in self._earlier.items() if d.stage == stage}
+        if adjustment.undo:
+            name = adjustment.exercise
+            return self._undone(
+                [k for k, d in own.items() if name in (None, d.facts.get("exercise"))]
+            )
+        if adjustment.moves:
+            return self._moved(stage, adjustment.attempt, receivers, own)
+        if adjustment.attempt is not None:
+            return self._chosen(stage, self._attempt(stage, adjustment.attempt))
+        return self._marks(stage, adjustment, list(own.values()))
+
+    def _stage(self, adjustment: Adjustment) -> str:
+        if adjustment.exercise:
+            stage, _ = self._course.exercise(adjustment.exercise)
+            if adjustment.stage not in (None, stage.name):
+                raise GuesskitError(
+                    f"`{adjustment.exercise}` belongs to `{stage.name}`, not `{adjustment.stage}`."
+                )
+            return stage.name
+        if adjustment.stage:
+            return self._course.stage(adjustment.stage).name
+        own = {scored.stage for scored in self._scored}
+        everyones = {
+            stage for download in self._records.downloads.values() for stage in download.own
+        }
+        choices = [own, set() if own - {NO_STAGE} else everyones]
+        if adjustment == Adjustment(accept=True):
+            held = {scored.stage for scored in self._scored if scored.result.provisional}
+            choices.append(held or {s.stage for s in self._scored if s.result.review})
+            choices.append(own - {NO_STAGE})
+        takes_any = adjustment.moves or adjustment == Adjustment(comment=adjustment.comment)
+        if NO_STAGE in own and (adjustment.moves or (takes_any and len(own) == 1)):
+            return NO_STAGE
+        for stages in choices:
+            if len(stages) == 1 and NO_STAGE not in stages:
+                return min(stages)
+        if adjustment.accept and adjustment.score is None and own <= {NO_STAGE}:
+            raise GuesskitError(f"{self._person.label} has no score to accept. Give a --score.")
+        stages = own if len(own - {NO_STAGE}) > 1 else {s.name for s in self._course.graded_stages}
+        names = ", ".join(s.name for s in self._course.graded_stages if s.name in stages)
+        label = self._person.label
+        raise GuesskitError(f"Say which stage of {label} this is about: --stage, of {names}.")
+
+    def _marks(self, stage: str, adjustment: Adjustment, earlier: list[Decision]) -> list[Decision]:
+        label, target = self._person.label, adjustment.exercise or WHOLE
+        graded = next((s for s in self._scored if s.result.stage == stage), None)
+        unread = [s for s in self._scored if not s.result.stage and s.stage in (stage, NO_STAGE)]
+        basis = graded.basis if graded else self._scorer.bases(stage, [])[0]
+        about = Decision(self._row(stage), stage, "accept", basis=basis)
+        if (
+            not graded
+            and unread
+            and adjustment == Adjustment(adjustment.stage, comment=adjustment.comment)
+        ):
+            return [
+                replace(about, stage=NO_STAGE, kind="comment", facts={"text": adjustment.comment})
+            ]
+        is_whole = adjustment.score is not None and not target
+        if adjustment.accept and not (graded or is_whole):
+            raise GuesskitError(f"{label} has no score to accept for `{stage}`. Give a --score.")
+        only_excuses = adjustment == Adjustment(adjustment.stage, excuse=True)
+        if not (graded and graded.code) and (target or not (graded or is_whole or only_excuses)):
+            raise GuesskitError(
+                f"{label} has no graded work for `{stage}`. Give the stage a --score."
+            )
+        made, name = [], {"exercise": target} if target else {}
+        if adjustment.score is not None:
+            score = self._checked(stage, target, adjustment.score, earlier)
+            made.append(replace(about, kind="score", facts=name | {"score": score}))
+        if adjustment.comment is not None:
+            made.append(replace(about, kind="comment", facts=name | {"text": adjustment.comment}))
+        if adjustment.late_days is not None:
+            made.append(replace(about, kind="late_days", facts={"days": adjustment.late_days}))
+        made += [replace(about, kind="excuse")] if adjustment.excuse else []
+        others = {scored.stage for scored in self._scored} - {stage, NO_STAGE}
+        files = [s.content for s in unread if s.stage == stage or not (graded and others)]
+        if adjustment.accept or (is_whole and files):
+            reasons = graded.reasons if graded and adjustment.accept else []
+            made.append(replace(about, facts={"reasons": reasons, "files": files}))
+        return made
+
+    def _checked(self, stage: str, target: str, score: float, earlier: list[Decision]) -> float:
+        most = sum(
+            e.points for e in self._course.stage(stage).exercises if target in (e.name, WHOLE)
+        )
+        if not (math.isfinite(score) and 0 <= score <= most):
+            raise GuesskitError(f"A score for `{target or stage}` is from 0 to {most:g}.")
+        if target and any(WHOLE in changes.scores for changes in by_stage(earlier).values()):
+            raise GuesskitError(f"All of `{stage}` has a manual score. Change it, or --undo.")
+        return round(score, 2)
+
+    def _attempt(self, stage: str, number: int) -> Attempt:
+        found = attempts(self._of(stage))
+        if not 1 <= number <= len(found):
+            raise GuesskitError(
+                f"{self._person.label} has no attempt {number} at `{stage}`. "
+                "`guesskit history` lists them."
+            )
+        return found[number - 1]
+
+    def _chosen(self, stage: str, attempt: Attempt) -> list[Decision]:
+        if not attempt.arrival.entry.stage:
+            raise GuesskitError(f"{attempt.copy.file} could not be graded. Give a --score for it.")
+        among = sorted({other.copy.content for other in attempts(self._of(stage))})
+        facts = {"content": attempt.copy.content, "file": attempt.copy.file, "among": among}
+        return [Decision(self._row(stage), stage, "attempt", facts)]
+
+    def _moved(
+        self, stage: str, number: int | None, receivers: list[Person], own: dict[int, Decision]
+    ) -> list[Decision]:
+        """Marks go with the work, if all of it goes."""
+        chosen = attempts(self._of(stage)) if number is None else [self._attempt(stage, number)]
+        if not chosen:
+            raise GuesskitError(f"{self._person.label} has no work for `{stage}`.")
+        contents = sorted(attempt.copy.content for attempt in chosen)
+        hand_ins = {a.number for a in self._of(stage) for c in a.copies if c.content in contents}
+        files = [attempt.copy.file for attempt in chosen]
+        facts = {"contents": contents, "hand_ins": sorted(hand_ins), "files": files}
+        move = Decision(self._row(stage), stage, "move", facts)
+        others = [person for person in receivers if person.key != self._person.key]
+        marks = {key: d for key, d in own.items() if d.kind not in ("move", "excuse")}
+        marks = marks if len(chosen) == len(attempts(self._of(stage))) else {}
+        made = []
+        for row in (person.rows[0] for person in others):
+            made += [replace(move, to=row), *(replace(d, row=row) for d in marks.values())]
+        if len(others) < len(receivers):  # the sender is one of the team
+            return [*made, replace(move, to=move.row)]
+        return (made or [move]) + self._undone(list(marks))
+
+    def _undone(self, keys: list[int]) -> list[Decision]:
+        return undoing({key: self._earlier[key] for key in keys})
+
+    def _of(self, stage: str) -> list[Arrival]:
+        return [arrival for arrival in self._arrivals if arrival.stage == stage]
+
+    def _row(self, stage: str) -> int:
+        """The row that a decision is tied to. It is the person's alone, and near to the work."""
+        records, person = self._records, self._person
+        shared = person.team_names.keys() & {a.listing.assignment for a in self._of(stage)}
+        sent = [a.row for a in self._of(stage) if a.row in person.rows and not shared]
+        listings = {row: records.listings[records.listed[row].listing] for row in person.rows}
+        listed = sorted(
+            person.rows, key=lambda r: (not listings[r].is_roster, listings[r].assignment != stage)
+        )
+        return (sent or listed)[0]
 
 
-def _update(book: Gradebook, student: Student, stage: str, **fields: Any) -> None:
-    changes = book.changes().get((student.key, stage), Changes())
-    book.put_changes(student.key, stage, replace(changes, **fields))
-
-
-def _set(values: dict[str, Value], key: str, value: Value | None) -> dict[str, Value]:
-    others = {name: other for name, other in values.items() if name != key}
-    return others if value is None else others | {key: value}
+def undoing(decisions: dict[int, Decision]) -> list[Decision]:
+    return [
+        Decision(d.row, d.stage, "undo", {"of": key, "number": d.number}, d.to)
+        for key, d in decisions.items()
+    ]

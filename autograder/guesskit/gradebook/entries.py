@@ -1,11 +1,10 @@
-"""What the gradebook keeps of a submission. Scores are worked out from it afresh each time."""
+"""What was found in a hand-in's files. It is made again from them when the course changes."""
 
 import hashlib
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
-from guesskit.intake.counting import Stamp
+from guesskit.results.records import Doubt
 
 
 @dataclass(frozen=True)
@@ -14,16 +13,17 @@ class Candidate:
 
     file: str
     code: str  # its code's digest
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what the reader had to repair
     damaged: bool = False
     blank: bool = False  # an untouched starter
     submitted: str | None = None
     marked_late: bool = False
     serial: list[int] = field(default_factory=list)  # grows with each upload to the LMS
-    other_rules: str = ""  # a sentence, if it sets the game's constants unlike the course
+    other_rules: list[list[str]] = field(default_factory=list)  # name, its value, the course's
     files: str = ""  # a digest of the files beside it, if there are any
     program: str = ""  # a digest of all that bears on its grade; none from version 1
     other_stages: list[str] = field(default_factory=list)  # it may be meant for one of these
+    unclear_time: str = ""
 
     @property
     def key(self) -> str:
@@ -38,63 +38,33 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Entry:
-    student: str
-    stage: str | None  # None: a file that could not be graded
-    file: str
-    source: str  # the download that it came from
-    system: str
-    candidates: list[Candidate] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # why its score cannot be final
-    review: list[str] = field(default_factory=list)  # why to look at it all the same
-    meant_for: str | None = None  # its stage; failing that, the one that its download is about
-    came_with: str | None = None  # that stage, if it is another: this is another week's work
+    """One stage's work in a hand-in, or one file that could not be graded."""
+
+    stage: str | None
+    candidates: list[Candidate]  # several where no order is known; without a stage, the file
+    earlier: list[Candidate] = field(default_factory=list)  # the hand-in's other attempts
+    notes: list[str] = field(default_factory=list)  # the reader's, on files that it passed over
+    doubts: list[Doubt] = field(default_factory=list)
+    named_for: str | None = None  # the stage that an unread file seems to be for
+    is_main: bool = True  # the file is this stage's, and does not just repeat some of it
 
     @property
     def is_real_work(self) -> bool:
-        return any(not candidate.blank for candidate in self.candidates)
-
-    @property
-    def stamp(self) -> Stamp:
-        time, serial = self.candidates[0].submitted, self.candidates[0].serial
-        return Stamp(datetime.fromisoformat(time) if time else None, tuple(serial))
-
-    @property
-    def content(self) -> frozenset[str]:
-        return frozenset(candidate.content for candidate in self.candidates)
-
-
-@dataclass(frozen=True)
-class Changes:
-    """What the instructor has decided about one student's stage."""
-
-    scores: dict[str, float] = field(default_factory=dict)  # by exercise; WHOLE for the stage
-    comments: dict[str, str] = field(default_factory=dict)
-    late_days: int | None = None
-    accepted: list[str] = field(default_factory=list)  # reasons for review that are settled
-    basis: str = ""  # the work that all this was decided about
-
-
-WHOLE = ""  # in place of an exercise: the whole stage
-UNREAD = ""  # in place of a stage: the student's files that could not be graded
-
-
-@dataclass(frozen=True)
-class Grade:
-    """A result as it was last reported, which is what gets exported."""
-
-    student: str
-    stage: str | None
-    score: float | None
-    max_score: float
-    waiting: str  # why it is not final; empty if it is
-    meant_for: str | None
-    remark: str = ""  # why a final score is still worth a look
+        return bool(self.stage) and not all(candidate.blank for candidate in self.candidates)
 
 
 def entry_from_dict(data: dict[str, Any]) -> Entry:
-    return Entry(**{**data, "candidates": [Candidate(**c) for c in data["candidates"]]})
+    parts: dict[str, Any] = {
+        "candidates": [Candidate(**c) for c in data["candidates"]],
+        "earlier": [Candidate(**c) for c in data.get("earlier", ())],
+        "doubts": [Doubt(**doubt) for doubt in data.get("doubts", ())],
+    }
+    return Entry(**(data | parts))
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+    return digest_of(text.encode(errors="surrogatepass"))
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]

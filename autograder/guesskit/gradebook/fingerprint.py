@@ -34,6 +34,12 @@ _GRADER_FOLDERS += ("results", "runtime", "sandbox")
 
 
 def fingerprint(course: Course, stage: Stage) -> str:
+    lesson = digest(repr(code_cells(course, stage)))  # its unchanged experiments are not run
+    return f"{course_print(course, stage)} {_grader()} {lesson}"
+
+
+def course_print(course: Course, stage: Stage) -> str:
+    """A fingerprint's first word. The others are of guesskit, of Python and of the lesson."""
     settings = course.settings
     stages = _with_imported(course, stage)
     facts = {
@@ -45,13 +51,7 @@ def fingerprint(course: Course, stage: Stage) -> str:
     }
     if needs_layout(stage):  # the lesson holds its visible tests, and says where answers are
         facts["layout"] = repr(layout_of(course, stage))
-    lesson = digest(repr(code_cells(course, stage)))  # its unchanged experiments are not run
-    return f"{digest(json.dumps(facts, default=str))} {_grader()} {lesson}"
-
-
-def is_same_course(one: str, other: str) -> bool:
-    """Whether two fingerprints differ at most in guesskit, in Python, or in the lesson."""
-    return one.partition(" ")[0] == other.partition(" ")[0]
+    return digest(json.dumps(facts, default=str))
 
 
 def _with_imported(course: Course, stage: Stage) -> list[Stage]:

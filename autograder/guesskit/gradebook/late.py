@@ -1,6 +1,7 @@
 """Deadlines, extensions and the late policy."""
 
 import math
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -9,10 +10,11 @@ from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course
 from guesskit.course.yaml_file import YamlFile
 from guesskit.gradebook.students import Student, students_called
+from guesskit.intake.times import read_time
 
 
 class Deadlines:
-    def __init__(self, course: Course, students: list[Student]) -> None:
+    def __init__(self, course: Course, students: Sequence[Student]) -> None:
         self._course = course
         self._policy = course.settings.late
         self._due: dict[tuple[str | None, str], datetime] = {}  # by student and stage
@@ -23,9 +25,12 @@ class Deadlines:
         for stage in course.settings.stages:
             if stage.due:
                 self._due[None, stage.name] = self._deadline(stage.due)
+        last = datetime.max.replace(tzinfo=UTC)
+        names = (stage.name for stage in course.settings.stages)
+        self._order = sorted(names, key=lambda name: self._due.get((None, name), last))
         for index, extension in enumerate(course.settings.extensions):
             due = self._deadline(extension.due)
-            found = students_called(extension.student, students)
+            found = students_called(extension.student, students, extension.stage)
             if len(found) > 1:
                 labels = ", ".join(student.label for student in found)
                 message = f"`{extension.student}` fits {labels}. Give the id."
@@ -40,7 +45,23 @@ class Deadlines:
         policy = self._policy
         return bool(policy and (policy.percent_per_day or policy.zero_after_days is not None))
 
-    def due(self, student: str, stage: str) -> datetime | None:
+    @property
+    def free_days(self) -> int:
+        return self._policy.free_days if self._policy else 0
+
+    def in_order(self, stages: Collection[str]) -> list[str]:
+        """By their deadlines, which is how free days are spent."""
+        return [stage for stage in self._order if stage in stages] + sorted(
+            {*stages} - {*self._order}
+        )
+
+    def read(self, text: str) -> datetime | None:
+        return read_time(text, self._course.settings.timezone)
+
+    def read_deadline(self, text: str) -> datetime | None:
+        return (moment := self.read(text)) and self._in_utc(moment)
+
+    def due(self, student: str | None, stage: str) -> datetime | None:
         return self._due.get((student, stage)) or self._due.get((None, stage))
 
     def has_extension(self, student: str, stage: str) -> bool:

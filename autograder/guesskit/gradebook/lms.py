@@ -4,12 +4,22 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from guesskit.gradebook.records import Status
 from guesskit.gradebook.sheets import Row, Sheet
 from guesskit.gradebook.students import Student
 from guesskit.intake.layouts import Layout
 
 Columns = dict[str, int]  # by what each holds: a kind of id, `name`, `submitted`, ...
-Found = tuple[int, str]  # a line, and some text on it
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a file says of a column of grades."""
+
+    line: int = 0  # where it says so
+    maximum: str = ""
+    percent: bool = False  # its cells are shares of the maximum
+    unfit: str = ""  # why it cannot take a number, if it cannot
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class RosterFormat:
     headings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # likeliest first
     not_students: tuple[str, ...] = ()  # the names in rows of other things
     is_test_student: Callable[[Student], bool] = lambda _: False
-    is_late: Callable[[str], bool] = lambda _: False  # from the `status` column
+    read_status: Callable[[str], Status] = lambda _: Status()  # from the `status` column
     read_id: Callable[[str], str] | None = None  # where the cell holds more than its own id
 
 
@@ -33,9 +43,10 @@ class UploadFormat:
     id_kinds: set[str]  # it finds a student by any of these
     id_columns: str  # the same, in a message
     title: Callable[[str], str | None]  # the assignment's, if this heading takes grades
-    maximum: Callable[[Sheet, list[Row], int], Found]  # of a column, given the students' rows
+    column: Callable[[Sheet, list[Row], int], Column]  # given the students' rows
     untitled: str = ""  # why a column with no title must not be filled, if it must not
-    is_locked: Callable[[Sheet, Row], bool] = lambda *_: False
+    is_locked: Callable[[str], bool] = lambda _: False  # from the `changeable` column
+    keeps: Callable[[str], bool] = lambda _: False  # other headings that its import needs
 
 
 @dataclass(frozen=True)
@@ -43,9 +54,10 @@ class Lms:
     layout: Layout
     id_kind: str  # of the ids in its download's names
     roster: RosterFormat
-    upload: UploadFormat
+    upload: UploadFormat | None = None
     marks_all_late: bool = False  # so work without the mark is on time
-    names_teams: bool = False  # a team's folder has its group's name, and an id that is nobody's
+    ids_are_per_assignment: bool = False
+    teams_under_member: bool = False  # a team's work stands under one member's id
 
     @property
     def name(self) -> str:
@@ -57,9 +69,9 @@ def title_before(ending: str) -> Callable[[str], str | None]:
     return lambda heading: re.sub(ending, "", heading) if re.search(ending, heading) else None
 
 
-def maximum_in_heading(pattern: str) -> Callable[[Sheet, list[Row], int], Found]:
-    def maximum(sheet: Sheet, _: list[Row], column: int) -> Found:
+def maximum_in_heading(pattern: str) -> Callable[[Sheet, list[Row], int], Column]:
+    def maximum(sheet: Sheet, _: list[Row], column: int) -> Column:
         match = re.search(pattern, sheet.header[column])
-        return sheet.header.line, match[1] if match else ""
+        return Column(sheet.header.line, match[1] if match else "")
 
     return maximum

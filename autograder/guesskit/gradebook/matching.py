@@ -1,162 +1,247 @@
-"""Find each student's row in a roster: by id where there is one, by name only where it is sure."""
+"""Find the people in one listing among those who are known: surely, or not at all.
 
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+What a kind of id means is settled for the whole listing. A name counts only where it is unique.
+"""
 
-from guesskit.gradebook.roster import Member, Roster
-from guesskit.gradebook.students import KINDS, Student, first_name_first
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 
+from guesskit.gradebook.known import LOGIN, Index, Kind, Known, names_of
+from guesskit.gradebook.names import as_written, in_any_order, is_alike, is_same, plain_id
+from guesskit.gradebook.students import KINDS, OWNERLESS, Student
 
-@dataclass
-class Matches:
-    members: dict[str, list[Member]] = field(default_factory=dict)  # by key; several for a team
-    unmatched: dict[str, str] = field(default_factory=dict)  # why, by key
-    in_doubt: set[int] = field(default_factory=set)  # lines that unmatched work may belong to
+_UNKNOWN: Kind = ("id", 0)
+_CHANGEABLE = ("username", "email")
+_RULED_OUT = 0.1  # a kind of id that fails for this share of the rows is not the one in use
 
-    def lines(self) -> set[int]:
-        return {member.row.line for members in self.members.values() for member in members}
+Hits = dict[int, list[Known]]  # by row
 
 
-def match(students: list[Student], roster: Roster) -> Matches:
-    found = _teams(students, roster)
-    own = sorted({lms.id_kind for lms in roster.systems} - set(KINDS))
-    kinds = [*own, *KINDS]
-    pairs = [(kind, kind) for kind in kinds] + [(a, b) for a in kinds for b in kinds if a != b]
-    shared = set()  # the pairs of kinds that prove to be one numbering
-    for ours, theirs in pairs:
-        rest = [student for student in students if student.key not in found]
-        by_id = _by_id(rest, ours, roster.members, theirs)
-        found |= by_id
-        if ours in own or ours == "username":
-            shared |= {(ours, theirs)} if by_id or ours == theirs else set()
-
-    def may_be(student: Student, member: Member) -> bool:
-        """A namesake with another id is another person."""
-        return not any(a in student.ids and b in member.student.ids for a, b in shared)
-
-    taken = {member.row.line for members in found.values() for member in members}
-    for spellings in (_as_written, _in_any_order):
-        index = _index(roster.members, lambda m: spellings(m.student.name))  # noqa: B023
-        for student in students:
-            if student.key not in found:
-                fits = {m.row.line: m for s in _as_given(student) for m in index.get(s, [])}
-                if members := [m for m in fits.values() if may_be(student, m)]:
-                    found[student.key] = [m for m in members if m.row.line not in taken] or members
-    return _only_the_sure(students, roster, found)
+@dataclass(frozen=True)
+class Match:
+    people: list[Known]
+    sure: bool  # it is the one person; otherwise it may be any of them
 
 
-def _teams(students: list[Student], roster: Roster) -> dict[str, list[Member]]:
-    groups = _index(roster.members, lambda m: {_letters(m.student.group)} - {""})
-    return {
-        student.key: groups[_letters(student.name)]
-        for student in students
-        if _is_team(student, groups.get(_letters(student.name), []), roster)
-    }
+def match(
+    index: Index, listing: int, rows: dict[int, Student], namesakes: set[str], id_kind: str = ""
+) -> dict[int, Match]:
+    """`namesakes` are names that two people have. Rows that fit nobody are left out."""
+    return _Matching(index, listing, rows, namesakes, id_kind).run()
 
 
-def _is_team(student: Student, members: list[Member], roster: Roster) -> bool:
-    groups = {_letters(member.student.group) for member in members}
-    may_be_one = any(lms.names_teams and lms.id_kind in student.ids for lms in roster.systems)
-    return may_be_one and groups == {_letters(student.name)} != {""}
+class _Matching:
+    def __init__(
+        self,
+        index: Index,
+        listing: int,
+        rows: dict[int, Student],
+        namesakes: set[str],
+        id_kind: str,
+    ) -> None:
+        self._index, self._listing, self._rows = index, index.listings[listing], rows
+        self._namesakes, self._id_kind = namesakes, id_kind
+        self._open = dict(rows)
+        self._found: dict[int, Match] = {}
+        self._taken: dict[Known, str] = {}  # by which key
+        self._numberings: list[Kind] = []  # other listings' that prove to be this one's
 
+    def run(self) -> dict[int, Match]:
+        kinds = {kind for student in self._rows.values() for kind in student.ids}
+        own = sorted(kinds - {*KINDS, self._listing.scoped})
+        self._by_lasting_id([*own, *KINDS[:-1]])
+        if self._listing.scoped in kinds:
+            self._by_scoped_id()
+        for kind in (*own, self._listing.scoped, *KINDS):
+            if kind in kinds - {OWNERLESS} and self._open:
+                self._by_another_kind(kind)
+        for spellings in (as_written, in_any_order):
+            found = {}
+            for row, student in self._open.items():
+                people = (p for n in names_of(student) for p in self._index.with_name(n, spellings))
+                if fits := [p for p in dict.fromkeys(people) if not self._is_another(student, p)]:
+                    fits = [person for person in fits if person not in self._taken] or fits
+                    found[row] = Match(fits, self._name_is_enough(student, fits[0]))
+            self._settle(found)
+        return self._found
 
-def _by_id(
-    students: list[Student], ours: str, members: list[Member], theirs: str
-) -> dict[str, list[Member]]:
-    if ours != theirs and {ours, theirs}.isdisjoint(KINDS):  # two LMSs' own numberings
-        return {}
-    index = _index(members, lambda m: _spellings(m.student.ids.get(theirs, ""), theirs))
-    found, unconfirmed = {}, set()
-    for student in students:
-        value = _plain_id(student.ids.get(ours, ""))
-        fits = index.get(value, [])
-        if ours not in (theirs, "id"):  # a row with another id of this kind is another person's
-            fits = [member for member in fits if ours not in member.student.ids]
-        if ours != theirs and value.isdigit():  # two numberings can share a number by chance
-            fits = [member for member in fits if not _names_clash(student, member.student)]
-            named = student.name and all(member.student.name for member in fits)
-            unconfirmed |= {student.key} if fits and not named and ours != "id" else set()
-        if fits:
-            found[student.key] = fits
-    if len(found) <= sum(ours in student.ids for student in students) / 2 or (
-        len(found) == 1 < len(members) / 2
-    ):
-        return {key: fits for key, fits in found.items() if key not in unconfirmed}
-    return found
+    def _settle(self, found: dict[int, Match]) -> None:
+        """Two rows of one listing are two people."""
+        claims = defaultdict(set)
+        for row, one in found.items():
+            for person in one.people:
+                claims[person].add(self._rows[row].key)
+        for row, one in found.items():
+            person, key = one.people[0], self._open.pop(row).key
+            is_only = len(one.people) == len(claims[person]) == 1
+            sure = one.sure and is_only and self._taken.setdefault(person, key) == key
+            self._found[row] = Match(one.people, sure)
 
+    def _by_lasting_id(self, kinds: list[str]) -> None:
+        seen = {(k, v, s.key) for s in self._rows.values() for k, v in s.ids.items()}
+        uses, found = Counter((kind, value) for kind, value, _ in seen), {}
+        for row, student in self._open.items():
+            people = [
+                person
+                for kind in kinds
+                if (value := student.ids.get(kind)) and uses[kind, value] == 1
+                for person in self._index.with_id((kind, 0), value)
+                if not any(_differs(student, person, k) for k in kinds if k not in KINDS)
+            ]
+            if people:
+                first = people[0]
+                rivals = [p for p in people if p is first or p.listings & first.listings]
+                found[row] = self._unless_named_otherwise(student, list(dict.fromkeys(rivals)))
+        self._settle(found)
 
-def _only_the_sure(
-    students: list[Student], roster: Roster, found: dict[str, list[Member]]
-) -> Matches:
-    claims = defaultdict(list)
-    for student in students:
-        for member in found.get(student.key, []):
-            claims[member.row.line].append(student)
-    matches, file = Matches(), roster.sheet.path.name
-    for student in students:
-        members = found.get(student.key, [])
-        rivals = {s.label for m in members for s in claims[m.row.line] if s is not student}
-        if members and not rivals and (len(members) == 1 or _is_team(student, members, roster)):
-            matches.members[student.key] = members
-            continue
-        lines = [member.row.line for member in members]
-        matches.in_doubt |= set(lines)
-        if len(members) > 1:
-            why = f"Lines {' and '.join(map(str, lines))} of {file} fit this student equally."
-        elif members:
-            why = f"Line {lines[0]} of {file} fits both this student and {min(rivals)}."
+    def _by_scoped_id(self) -> None:
+        name, assignment = self._listing.scoped, self._listing.assignment
+        values = {row: s.ids[name] for row, s in self._rows.items() if name in s.ids}
+        for kind in [kind for kind in self._index.by_id if kind[0] == name and kind[1]]:
+            other = self._index.listings[kind[1]].assignment
+            if None not in (assignment, other) and other != assignment:
+                continue
+            hits = self._hits(values, kind)
+            agree, clash = self._names_agree(hits)
+            if other == assignment and not (agree or clash):
+                holds = 2 * len(hits) > min(len(values), len(self._index.by_id[kind]))
+            else:
+                holds = agree > clash if other == assignment else agree > clash * 10
+            if holds:
+                self._numberings.append(kind)
+                open_hits = ((row, people) for row, people in hits.items() if row in self._open)
+                self._settle(
+                    {r: self._unless_named_otherwise(self._rows[r], p) for r, p in open_hits}
+                )
+
+    def _by_another_kind(self, ours: str) -> None:
+        """A folder's name may be any id, and one system's number may be another's."""
+        values = {row: s.ids[ours] for row, s in self._open.items() if ours in s.ids}
+        options = {
+            kind: hits for kind in self._others(ours) if (hits := self._cross(ours, values, kind))
+        }
+        if not options:
+            return
+        best = max(options, key=lambda kind: len(options[kind]))
+        most = options[best].keys()
+        rows = len(self._rows) if ours != "id" else len(values)
+        is_used = 2 * len(most) > min(
+            rows, len(self._index.by_id[best]) if best == _UNKNOWN else rows
+        )
+        is_used &= len(most) > 1 or "id" in (ours, best[0])
+        is_used |= ours == "id" and bool(self._id_kind)
+        tenable = [
+            hits
+            for hits in options.values()
+            if not is_used
+            or hits.keys() - most
+            or len(most - hits.keys()) < max(1, _RULED_OUT * len(most))
+        ]
+        found = {}
+        for row, value in values.items():
+            student, where = self._rows[row], [kind for kind in options if row in options[kind]]
+            people = list(dict.fromkeys(p for hits in tenable for p in hits.get(row, ())))
+            named = [
+                p for p in people if student.name and any(is_same(student.name, n) for n in p.names)
+            ]
+            is_chance = value.isdigit() and not (is_used and best in where)
+            is_chance &= not (ours == "id" and where == [_UNKNOWN])
+            if named:
+                found[row] = Match(named, True)
+            elif people and not is_chance:
+                found[row] = self._unless_named_otherwise(student, people)
+            elif people and ours == "id" and not student.name:
+                found[row] = Match(people, False)
+        self._settle(found)
+
+    def _others(self, ours: str) -> list[Kind]:
+        """The kinds that an id of ours may turn out to be."""
+        return [
+            kind
+            for kind in self._index.by_id
+            if kind[0] != OWNERLESS
+            and (kind[0] != ours or ours == "id")
+            and (
+                ours in KINDS
+                or kind[0] in KINDS
+                or (kind == LOGIN and ours != self._listing.scoped)
+            )
+            and (not kind[1] or (ours == "id" and self._is_of_this_assignment(kind[1])))
+            and (ours != self._listing.scoped or kind == _UNKNOWN)
+            and (
+                ours != "id"
+                or self._id_kind in ("", kind[0])
+                or (kind, self._id_kind) == (LOGIN, "username")
+            )
+        ]
+
+    def _cross(self, ours: str, values: dict[int, str], kind: Kind) -> Hits:
+        if kind[0] in ("username", "id"):
+            logins = {row: value.partition("@")[0] for row, value in values.items() if "@" in value}
+            hits = self._hits(logins, kind) | self._hits(values, kind)
         else:
-            why = f"Nobody in {file} matches this student."
-        fix = f" Give `grade --roster` a file whose ID column has {student.key} in the right row."
-        matches.unmatched[student.key] = why + (fix if members else "")
-    return matches
+            hits = self._hits(values, kind)
+
+        def may_be(person: Known) -> bool:
+            if ours == self._listing.scoped:
+                return any(map(self._is_of_this_assignment, person.listings))
+            return ours == "id" or ((ours, 0) not in person.ids and person not in self._taken)
+
+        hits = {row: fits for row, people in hits.items() if (fits := list(filter(may_be, people)))}
+        numbers = {row: people for row, people in hits.items() if values[row].isdigit()}
+        agree, clash = self._names_agree(numbers)
+        if clash and clash >= agree:  # two numberings share some numbers by chance
+            return {
+                r: p for r, p in hits.items() if r not in numbers or self._names_agree({r: p})[0]
+            }
+        return hits
+
+    def _hits(self, values: dict[int, str], kind: Kind) -> Hits:
+        return {row: found for row, v in values.items() if (found := self._index.with_id(kind, v))}
+
+    def _is_of_this_assignment(self, listing: int) -> bool:
+        return self._index.listings[listing].assignment == self._listing.assignment
+
+    def _names_agree(self, hits: Hits) -> tuple[int, int]:
+        """For how many they do, and for how many they do not."""
+        verdicts = [
+            any(is_alike(name, other) for other in people[0].names)
+            and not self._bearers(name, people)
+            for row, people in hits.items()
+            if (name := self._rows[row].name) and people[0].names
+        ]
+        return sum(verdicts), len(verdicts) - sum(verdicts)
+
+    def _bearers(self, name: str, people: list[Known]) -> list[Known]:
+        """The others who have this name, if none of these people has."""
+        if not name or any(is_same(name, other) for person in people for other in person.names):
+            return []
+        return [p for p in self._index.with_name(name, in_any_order) if p not in people]
+
+    def _unless_named_otherwise(self, student: Student, people: list[Known]) -> Match:
+        """An id holds though the name is spelt otherwise, but not if it is somebody else's."""
+        others = self._bearers(student.name, people) if people[0].names else []
+        return Match(people + [p for p in others if p.listings & people[0].listings], True)
+
+    def _is_another(self, student: Student, person: Known) -> bool:
+        """A namesake with another id is another person."""
+        if self._listing.scoped in student.ids and any(k in person.ids for k in self._numberings):
+            return True
+        kinds = student.ids.keys() - {"id", self._listing.scoped}
+        if person not in self._taken and self._listing.is_roster:
+            kinds -= set(_CHANGEABLE)
+        return any(_differs(student, person, kind) for kind in kinds)
+
+    def _name_is_enough(self, student: Student, person: Known) -> bool:
+        if any(_differs(student, person, kind) for kind in _CHANGEABLE):
+            return False
+        return person.on_roster or not any(
+            as_written(n) & self._namesakes for n in names_of(student)
+        )
 
 
-def _index(
-    members: list[Member], keys: Callable[[Member], Iterable[str]]
-) -> dict[str, list[Member]]:
-    index = defaultdict(list)
-    for member in members:
-        for key in keys(member):
-            index[key].append(member)
-    return dict(index)
-
-
-def _plain_id(value: str) -> str:
-    """A spreadsheet drops a number's leading zeros."""
-    return value.lstrip("0") or value if value.isdigit() else value.casefold()
-
-
-def _spellings(value: str, kind: str) -> set[str]:
-    """An id, and for an email address also the login before its @."""
-    forms = {value, value.partition("@")[0]} if kind in ("email", "username") else {value}
-    return {_plain_id(form) for form in forms} - {""}
-
-
-def _names_clash(one: Student, other: Student) -> bool:
-    return bool(one.name and other.name) and not _as_given(one) & _in_any_order(other.name)
-
-
-def _as_given(student: Student) -> set[str]:
-    """A folder's name may be its owner's."""
-    return {_letters(first_name_first(student.name or student.ids.get("id", "")))} - {""}
-
-
-def _as_written(name: str) -> set[str]:
-    return {_letters(first_name_first(name))} - {""}
-
-
-def _in_any_order(name: str) -> set[str]:
-    """An LMS may write `byronada`, and may drop a letter with an accent altogether."""
-    words = first_name_first(name).split()
-    turns = {" ".join(words[index:] + words[:index]) for index in range(len(words))}
-    bare = {turn.encode("ascii", errors="ignore").decode() for turn in turns}
-    return {_letters(turn) for turn in turns | bare} - {""}
-
-
-def _letters(text: str) -> str:
-    """Without case, accents, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
+def _differs(student: Student, person: Known, kind: str) -> bool:
+    theirs = person.ids.get((kind, 0))
+    if not theirs or kind not in student.ids or student.ids[kind] in theirs:
+        return False
+    return plain_id(student.ids[kind]) not in map(plain_id, theirs)

@@ -1,14 +1,15 @@
 """Keep an output folder to the course that it was graded with, and notice when that changes."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from guesskit.course.locate import COURSE_FILE, DEFAULT_COURSE, bundled_folder, nearest_course
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
-from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.entries import digest
-from guesskit.gradebook.fingerprint import fingerprint, is_same_course
-from guesskit.gradebook.store import GRADEBOOK_FILE, Gradebook, open_gradebook
+from guesskit.gradebook.fingerprint import course_print
+from guesskit.gradebook.scores import Card
+from guesskit.gradebook.store import Gradebook
 
 
 def recorded_course(book: Gradebook) -> Path | None:
@@ -20,16 +21,13 @@ def recorded_course(book: Gradebook) -> Path | None:
     return bundled_folder() if Path(recorded).name == DEFAULT_COURSE else None
 
 
-def course_for(out: Path, chosen: Path | None) -> Path | None:
-    """The course to grade with. A change of directory must not regrade a class by other rules."""
-    if chosen or not (out / GRADEBOOK_FILE).is_file():
-        return chosen
-    with open_gradebook(out) as book:
-        path, recorded, nearest = book.fact("course"), recorded_course(book), nearest_course()
+def course_to_grade_with(book: Gradebook) -> Path | None:
+    """A change of directory must not regrade a class by other rules."""
+    path, recorded, nearest = book.fact("course"), recorded_course(book), nearest_course()
     if recorded and nearest and recorded.resolve() != nearest.resolve():
         raise GuesskitError(
-            f"{out} was graded with the course in {recorded}, but the nearest one is in {nearest}. "
-            "Say which to use with --course."
+            f"{book.folder} was graded with the course in {recorded}, but the nearest one is in "
+            f"{nearest}. Say which to use with --course."
         )
     if path and not recorded and not nearest:
         raise GuesskitError(f"The course is no longer in {path}. Give --course.")
@@ -39,23 +37,40 @@ def course_for(out: Path, chosen: Path | None) -> Path | None:
 def deadlines_digest(course: Course) -> str:
     settings = course.settings
     dues = [(stage.name, stage.due) for stage in settings.stages if stage.due]
-    return digest(repr([dues, settings.timezone, settings.late, settings.extensions]))
+    free = [settings.late.free_days] if settings.late and settings.late.free_days else []
+    return digest(repr([dues, settings.timezone, settings.late, settings.extensions, *free]))
 
 
-def refuse_changed_course(course: Course, book: Gradebook, stages: list[str] | None = None) -> None:
-    """Scores must be those of the course as it is now: of `stages`, or else of all."""
-    prints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
-    under = book.graded_under()
-    for entry in standing(book.entries()):
-        if entry.stage in prints and entry.stage in (stages or prints):
-            graded = filter(None, (under.get((entry.stage, c.code)) for c in entry.candidates))
-            if not all(is_same_course(old, prints[entry.stage]) for old in graded):
-                raise GuesskitError(
-                    f"The checks, rules or points of `{entry.stage}` have changed since it was "
-                    "graded. Run `guesskit grade` again."
-                )
+def changed_stages(course: Course, cards: Iterable[Card], stages: Collection[str]) -> list[str]:
+    """Those with a score that is not of the course as it is now."""
+    under = {(s.stage, p) for card in cards for s in card.scored for p in s.graded_under if p}
+    graded = [stage for stage in course.graded_stages if stage.name in stages]
+    return [
+        stage.name
+        for stage in graded
+        if (old := {p.partition(" ")[0] for name, p in under if name == stage.name})
+        and old != {course_print(course, stage)}
+    ]
+
+
+def refuse_outdated(
+    course: Course, book: Gradebook, cards: Collection[Card], stages: Collection[str]
+) -> None:
+    again = f"Run `guesskit regrade {book.folder}`."
+    for stage in changed_stages(course, cards, stages):
+        raise GuesskitError(
+            f"The checks, rules or points of `{stage}` have changed since it was graded. {again}"
+        )
+    for scored in (scored for card in cards for scored in card.scored if scored.stage in stages):
+        if any(doubt.code == "not_run" for doubt in scored.result.doubts):
+            raise GuesskitError(f"The grading of `{scored.stage}` did not finish. {again}")
     if book.fact("deadlines") not in (None, deadlines_digest(course)):
         raise GuesskitError(
-            "The deadlines, extensions or late policy have changed since the last run. "
-            "Run `guesskit grade` again."
+            f"The deadlines, extensions or late policy have changed since the last run. {again}"
         )
+
+
+def refuse_unfinished(book: Gradebook) -> None:
+    for path in book.fact("unfinished", []):
+        advice = f"Grade {path} again" if path else f"Run `guesskit regrade {book.folder}`"
+        raise GuesskitError(f"A run in {book.folder} did not finish, or is going on. {advice}.")

@@ -1,17 +1,17 @@
-"""The students in an LMS's gradebook export, or in a plain CSV file."""
+"""The students in an LMS's gradebook export, or in a plain table."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit.errors import error_at
 from guesskit.gradebook.lms import Columns, Lms
+from guesskit.gradebook.records import Status
 from guesskit.gradebook.sheets import Row, Sheet, read_sheet, squashed
 from guesskit.gradebook.students import KINDS, Student
-from guesskit.intake.times import read_time
+from guesskit.intake.times import read_times
 
 # What each column may be headed, in lower case and without spaces or punctuation.
 # The headings that an LMS writes are tried before these.
@@ -23,30 +23,34 @@ _HEADINGS = {
     "name": ("fullname", "name", "studentname", "student"),
     "first": ("firstname", "givenname", "first", "forename"),
     "last": ("lastname", "surname", "familyname", "last"),
-    "group": ("group", "gruppe", "groupe", "grupo", "team"),
+    "group": ("group", "gruppe", "groupe", "grupo", "gruppo", "groupname", "team"),
     "submitted": ("submitted", "submittedat"),
     "status": ("status",),
     "section": ("section",),
 }
-_NO_HEADER = {"group", "submitted", "status", "section"}  # these alone do not make a row one
+_NO_HEADER = {
+    "group",
+    "submitted",
+    "status",
+    "section",
+    "grade",
+    "changeable",
+}  # these alone do not make a row one
 
 
 @dataclass(frozen=True)
 class Member:
     student: Student
     row: Row
-    submitted: datetime | None = None
-    marked_late: bool = False
+    status: Status | None = None
 
 
 @dataclass(frozen=True)
 class Roster:
-    data: bytes
     sheet: Sheet
     system: Lms | None  # the one whose export it is
     columns: Columns
     members: list[Member]
-    systems: Sequence[Lms]  # all those whose students may be looked for in it
 
 
 def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -> Roster:
@@ -69,7 +73,7 @@ def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -
     if not members:
         raise error_at(path, sheet.header.line, "there are no students below this header.")
     _refuse_repeated_students(sheet, members)
-    return Roster(data, sheet, system, columns, members, systems)
+    return Roster(sheet, system, columns, _with_times(sheet, members, columns, system))
 
 
 def _columns(rows: list[Row], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:
@@ -104,21 +108,35 @@ def _member(
         for kind in _kinds(system)
         if (value := _id(sheet, row, kind, cell(kind), system))
     }
+    if "@" in ids.get("id", "") and "email" not in columns:
+        ids = {"email" if kind == "id" else kind: value for kind, value in ids.items()}
     name = " ".join(filter(None, [cell("first"), cell("last")]))
     name = name if cell("first") and cell("last") else cell("name") or name
-    if squashed(name) in not_students or row.cells == sheet.header.cells:
+    if {squashed(name), squashed(cell("last"))} & not_students or row.cells == sheet.header.cells:
         return None
     if not ids and (system or not name):
         return None
     student = Student(next(iter(ids.values()), name), name, ids, cell("group"))
     if system and system.roster.is_test_student(student):
         return None
-    late = bool(system and system.roster.is_late(cell("status")))
-    time = read_time(cell("submitted"))
-    if not time and not system and re.search(r"\d\d", cell("submitted")):
-        message = f"the time `{cell('submitted')}` is unclear. Write it as 2026-09-24 21:26."
-        raise error_at(sheet.path, row.line, message)
-    return Member(student, row, time, late)
+    return Member(student, row, system.roster.read_status(cell("status")) if system else Status())
+
+
+def _with_times(
+    sheet: Sheet, members: list[Member], columns: Columns, system: Lms | None
+) -> list[Member]:
+    cells = [member.row[columns.get("submitted")] for member in members]
+    times, found = read_times(cells), []
+    for member, cell in zip(members, cells, strict=True):
+        time = times[cell]
+        unclear = cell if not time and re.search(r"\d\d", cell) else ""
+        if unclear and not system:
+            message = f"the time `{cell}` is unclear. Write it as 2026-09-24 21:26."
+            raise error_at(sheet.path, member.row.line, message)
+        submitted = time.isoformat() if time else None
+        status = replace(member.status or Status(), submitted=submitted, unclear_time=unclear)
+        found.append(replace(member, status=None if status == Status() else status))
+    return found
 
 
 def _id(sheet: Sheet, row: Row, kind: str, text: str, system: Lms | None) -> str:

@@ -1,239 +1,320 @@
-"""From entries, gradings, deadlines and manual changes to the scores that count."""
+"""From hand-ins, gradings, deadlines and decisions to the scores that count."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from pathlib import PurePath
 
 from guesskit.course.model import Course
-from guesskit.gradebook.downloads import standing
-from guesskit.gradebook.entries import UNREAD, WHOLE, Candidate, Changes, Entry, digest
+from guesskit.gradebook import attempts
+from guesskit.gradebook.arrivals import Arrival, Arrivals
+from guesskit.gradebook.attempts import Attempt, Standing
+from guesskit.gradebook.contents import Contents
+from guesskit.gradebook.decisions import Changes, by_stage
+from guesskit.gradebook.entries import Candidate, digest
 from guesskit.gradebook.late import Deadlines
-from guesskit.gradebook.lms import Lms
-from guesskit.gradebook.store import Gradebook
-from guesskit.intake.counting import Graded, best, disputed
-from guesskit.results.doubts import sentence, sentences, skipped_notice
+from guesskit.gradebook.records import NO_STAGE, WHOLE
+from guesskit.gradebook.settling import Reasons, as_decided, manual_changes, with_score
+from guesskit.gradebook.store import Records
+from guesskit.gradebook.students import Person
+from guesskit.gradebook.timing import Clock, Timing
+from guesskit.intake.counting import Graded, best, disputed, is_later
+from guesskit.results.doubts import skipped_notice
+from guesskit.results.reasons import note, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
-
-_CHANGED = "The work or its points have changed since it was adjusted by hand."
-_NO_TIME = "The time of hand-in is not known, so no late penalty was applied."
-_SETTLE_LATENESS = (
-    "Settle work that may be late with `guesskit adjust` and `--late-days N`. "
-    "`--accept` takes nothing off."
-)
 
 
 @dataclass(frozen=True)
 class Scored:
     result: SubmissionResult
-    code: str | None  # the key of the copy that counts
-    meant_for: str | None
-    basis: str = ""  # what a manual change made now would be about
-    reasons: list[str] = field(default_factory=list)  # for review, the settled ones too
+    stage: str  # for a file that could not be graded, the one that it is meant for
+    code: str | None = None  # the key of the copy that counts
+    content: str = ""  # of that copy, or of the file
+    basis: str = ""  # what a decision made now would be about
+    reasons: list[str] = field(default_factory=list)  # the keys of all, the settled ones too
+    graded_under: tuple[str | None, ...] = ()  # the course's fingerprint, for each copy weighed
+
+
+@dataclass(frozen=True)
+class Card:
+    """One person's results."""
+
+    person: Person
+    scored: list[Scored]
+    excused: list[str]  # stages
+    rows: dict[str, int]  # of the person's own, one that has work for each stage
+
+    def row(self, stage: str) -> int:
+        return self.rows.get(stage, self.person.rows[0])
+
+
+@dataclass
+class _FreeDays:
+    left: int
+    unsure: bool = False  # an earlier stage may yet use some
 
 
 class Scorer:
-    def __init__(self, course: Course, book: Gradebook, systems: Sequence[Lms]) -> None:
-        self._marking_late = {lms.name for lms in systems if lms.marks_all_late}
-        self._book = book
+    def __init__(
+        self, course: Course, records: Records, people: Sequence[Person], contents: Contents
+    ) -> None:
+        self._contents, self.arrivals = contents, Arrivals(records)
         self._stages = {stage.name: stage for stage in course.graded_stages}
-        self._students = book.students()
-        self._changes = book.changes()
-        self._entries = standing(book.entries())
-        self._deadlines = Deadlines(course, list(self._students.values()))
-        self._gradings: dict[tuple[str, str], list[ExerciseResult]] = {}
-        self._timed = {e.source for e in self._entries if any(c.submitted for c in e.candidates)}
+        self._points = {
+            n: [(e.name, e.points) for e in s.exercises] for n, s in self._stages.items()
+        }
+        self._deadlines = Deadlines(course, people)
+        self._clock = Clock(self._deadlines, records.downloads.values(), records.listings)
+        self._own: Counter[str] = Counter()  # how many have each stage in a download of its own
+        for download in records.downloads.values():
+            self._own |= {stage: download.stages.get(stage, 0) for stage in download.own}
         self.notices = self._deadlines.notices
 
-    def everyone(self, only: str | None = None) -> list[Scored]:
-        by_student = defaultdict(list)
-        for entry in self._entries:
-            by_student[entry.student].append(entry)
-        for (student, stage), changes in self._changes.items():
-            if stage == UNREAD or any(entry.stage == stage for entry in by_student[student]):
-                continue
-            if WHOLE in changes.scores:  # for work on paper, or a file that could not be read
-                by_student[student].append(Entry(student, stage, "", "", "", meant_for=stage))
-            elif changes.scores or changes.comments:
-                label = self._students[student].label
-                self._notice(f"Manual changes for {label} are kept, but have no `{stage}` work.")
-        students = sorted(student for student in by_student if only in (None, student))
-        return [scored for s in students for scored in self._for_student(s, by_student[s])]
+    def standings(self, person: Person) -> dict[str, Standing]:
+        changes = by_stage(list(self.arrivals.decisions(person).values()))
+        return _standings(person, self.arrivals.of(person), changes)
 
-    def _for_student(self, student: str, entries: list[Entry]) -> list[Scored]:
-        order = {name: place for place, name in enumerate(self._stages)}
-        entries.sort(key=lambda entry: (order.get(entry.stage or "", len(order)), entry.file))
-        graded = [self._graded(entry, entry.stage) for entry in entries if entry.stage]
-        changes = self._changes.get((student, UNREAD), Changes())
-        remarks = [ManualChange(None, comment=text) for text in changes.comments.values()]
-        unread = []
-        for entry in (entry for entry in entries if not entry.stage):
-            reason = f"{entry.file} could not be graded. {' '.join(entry.notes)}"
-            if graded and reason in changes.accepted:
-                first = graded[0].result
-                note = reason if first.file else f"Your instructor graded {entry.file} by hand."
-                first = replace(first, notes=[*first.notes, note], manual=first.manual + remarks)
-                graded[0] = replace(graded[0], result=first)
-            else:
-                result = SubmissionResult(
-                    student,
-                    None,
-                    entry.file,
-                    notes=entry.notes,
-                    review=entry.notes + entry.review,
-                    name=self._students[student].name,
-                    provisional=True,
-                    manual=remarks,
+    def card(self, person: Person) -> Card:
+        arrivals = self.arrivals.of(person)
+        changes = defaultdict(Changes, by_stage(list(self.arrivals.decisions(person).values())))
+        standings, files = _standings(person, arrivals, changes), attempts.unread(arrivals)
+        by_hand = {stage for stage, decided in changes.items() if WHOLE in decided.scores}
+        for stage in changes.keys() - standings.keys() - by_hand - {NO_STAGE}:
+            if changes[stage].scores or changes[stage].comments:
+                self._notice(note("no_work_for_changes", who=person.label, stage=stage))
+        excused = [stage for stage, decided in changes.items() if decided.excused]
+        aside = [f for f in files if _is_set_aside(f, changes) and (standings or by_hand)]
+        waiting = [file for file in files if file not in aside and file.stage not in excused]
+        graded, free = {}, _FreeDays(self._deadlines.free_days)
+        for stage in self._deadlines.in_order({*standings, *by_hand, *(f.stage for f in waiting)}):
+            own = [file for file in waiting if file.stage == stage]
+            if stage in standings or stage in by_hand:
+                graded[stage] = self._graded(
+                    person, stage, standings.get(stage), changes[stage], own, free
                 )
-                unread.append(Scored(result, None, entry.meant_for, reasons=[reason]))
-            remarks = []
-        return graded + unread
+            elif not all(self._is_on_time(person, file) for file in own):
+                free.unsure = True
+        for file in aside:
+            stage = file.stage if file.stage in graded else next(iter(graded))
+            graded[stage] = _with_note_on(file, graded[stage])
+        order = [*self._stages, *graded]
+        scored = sorted(graded.values(), key=lambda one: order.index(one.stage))
+        scored += [_unread(person, file) for file in waiting]
+        if scored and (comment := changes[NO_STAGE].comment(WHOLE)):
+            manual = [*scored[-1].result.manual, ManualChange(None, comment=comment)]
+            scored[-1] = replace(scored[-1], result=replace(scored[-1].result, manual=manual))
+        return Card(
+            person, scored, excused, {a.stage: a.row for a in arrivals if a.row in person.rows}
+        )
 
-    def _graded(self, entry: Entry, stage: str) -> Scored:
-        changes = self._changes.get((entry.student, stage), Changes())
-        copy, automatic, doubts = self._best_copy(entry, stage)
-        notes, review = [*copy.notes, *entry.notes], list(entry.review)
-        if copy.damaged:
-            (review if _is_full(automatic) else doubts).extend(copy.notes)
-        if copy.other_rules and not copy.blank and not _is_full(automatic):
-            doubts.append(copy.other_rules)
-        exercises = [_with_score(result, changes.scores.get(result.name)) for result in automatic]
-        other = [Doubt("two_stages", {"stages": copy.other_stages})] if copy.other_stages else []
-        doubts += [*sentences(*exercises), *map(sentence, other), *entry.doubts]
-        days = changes.late_days
-        if days is None:
-            days, question = self._days_late(entry, stage, copy, notes)
-            (doubts if self._deadlines.lateness_costs else review).extend(question)
-            if question and self._deadlines.lateness_costs and not changes.basis:
-                self._notice(_SETTLE_LATENESS)
-        earned = _total(exercises)
-        penalty = self._deadlines.penalty(earned, days)
-
-        basis, reasons = self._basis(entry, stage), doubts + review
-        if changes.basis not in ("", basis, self._basis(entry, stage, version=1)):
-            doubts += [_CHANGED] if changes.scores or changes.late_days is not None else []
-        elif WHOLE in changes.scores:
-            doubts, review = (
-                [],
-                [reason for reason in entry.review if reason not in changes.accepted],
-            )
-        else:
-            unmarked = sentences(*(e for e in exercises if e.by_hand and e.status == "answered"))
-            accepted = set(changes.accepted).difference(unmarked)  # accepting is not marking
-            doubts = [reason for reason in doubts if reason not in accepted]
-            review = [reason for reason in review if reason not in changes.accepted]
-        if not doubts:
-            exercises = [replace(e, needs_review=False) if e.needs_review else e for e in exercises]
+    def _graded(
+        self,
+        person: Person,
+        stage: str,
+        standing: Standing | None,
+        changes: Changes,
+        unread: list[Arrival],
+        free: _FreeDays,
+    ) -> Scored:
+        reasons, notes, timing = Reasons(), list[str](), Timing()
+        copy, automatic, under = Candidate("", ""), list[ExerciseResult](), list[str | None]()
+        if standing:
+            attempt, automatic, under = self._best(stage, standing, reasons, notes)
+            copy, timing = attempt.copy, self._clock.timing(person.key, attempt, standing.arrivals)
+            notes += _notes(attempt, changes)
+            if changes.attempt and standing.contents - {*changes.attempt.facts["among"]}:
+                reasons.holding.append(Doubt("newer_attempt", {"among": sorted(standing.contents)}))
+            self._weigh(person, attempt, standing, _is_full(automatic), unread, reasons)
+        exercises = [with_score(result, changes.score(result.name)) for result in automatic]
+        days = self._days(stage, timing, changes, reasons, notes)
+        spent = 0
+        if WHOLE not in changes.scores and not changes.excused and self._deadlines.lateness_costs:
+            spent = min(days, free.left)
+            reasons.holding += [Doubt("free_days")] if spent and free.unsure else []
+        earned = round(sum(result.score for result in exercises), 2)
+        penalty = self._deadlines.penalty(earned, days - spent)
+        bases = self.bases(stage, [rival.copy for rival in standing.rivals] if standing else [])
+        settled = as_decided(reasons, exercises, changes, set(bases))
+        free.left -= spent
+        free.unsure |= timing.question in settled.doubts and self._deadlines.lateness_costs
         before = {result.name: result.score for result in automatic}
         before |= {WHOLE: round(earned - penalty, 2)} if automatic else {}
         result = SubmissionResult(
-            entry.student,
+            person.key,
             stage,
             copy.file,
-            exercises,
+            settled.exercises,
             notes,
-            doubts + review,
-            name=self._students[entry.student].name,
-            provisional=bool(doubts),
-            submitted=copy.submitted,
+            settled.sentences,
+            name=person.name,
+            provisional=settled.is_held,
+            submitted=timing.submitted,
             late_days=days,
             late_penalty=0 if WHOLE in changes.scores else penalty,
-            manual=_manual(changes, before),
+            manual=manual_changes(changes, before),
             points=self._stages[stage].points if stage in self._stages else 0,
-            doubts=[doubt for doubt in other if sentence(doubt) in doubts],
+            doubts=settled.doubts,
+            remarks=settled.remarks,
+            free_days=spent,
+            excused=changes.excused,
         )
-        return Scored(result, copy.key or None, stage, basis, reasons)
+        return Scored(
+            result, stage, copy.key or None, copy.content, bases[0], settled.keys, (*under,)
+        )
 
-    def _best_copy(
-        self, entry: Entry, stage: str
-    ) -> tuple[Candidate, list[ExerciseResult], list[str]]:
-        """The copy that stands until a person has chosen, its results, and what to ask."""
-        if not entry.candidates:
-            return Candidate("", ""), [], []
+    def _best(
+        self, stage: str, standing: Standing, reasons: Reasons, notes: list[str]
+    ) -> tuple[Attempt, list[ExerciseResult], list[str | None]]:
+        """The attempt that stands until a person has chosen, its results, and the fingerprints."""
+        found = {r.number: self._contents.grading(stage, r.copy.key) for r in standing.rivals}
+        results = {number: grading[1] for number, grading in found.items() if grading}
+        if len(results) < len(found):
+            reasons.holding.append(Doubt("not_run"))
+            return standing.rivals[0], [], []
         graded = [
-            Graded(copy, tuple(r.score for r in self._grading(stage, copy.key)), copy.damaged)
-            for copy in entry.candidates
+            Graded(rival, tuple(r.score for r in results[rival.number]), rival.copy.damaged)
+            for rival in standing.rivals
         ]
-        copy = best(graded).copy
-        results = self._grading(stage, copy.key)
-        if scores := ", ".join(f"{g.copy.file} scores {g.total:g}" for g in disputed(graded)):
-            doubt = f"Copies differ, and nothing shows which is the latest: {scores}."
-            return copy, results, [doubt]
-        others = ", ".join(other.file for other in entry.candidates if other is not copy)
-        note = [f"Also handed in, and no better: {others}."] if others else []
-        return replace(copy, notes=copy.notes + note), results, []
+        attempt = best(graded).copy if graded[1:] else graded[0].copy
+        if graded[1:] and (rivals := disputed(graded)):
+            apart = len({rival.arrival.number for rival in standing.rivals}) > 1
+            copies = [[g.copy.number, _file(g.copy, apart), g.total] for g in rivals]
+            facts = {"copies": copies, "scores": sorted(g.total for g in rivals)}
+            reasons.holding.append(Doubt("copies_differ", facts))
+        elif others := [rival.copy.file for rival in standing.rivals if rival is not attempt]:
+            notes.append(note("no_better", files=others))
+        for result in results[attempt.number]:
+            for test in result.skipped:
+                self._notice(skipped_notice(result.name, test))
+        return attempt, results[attempt.number], [g[0] for g in found.values() if g]
 
-    def _days_late(
-        self, entry: Entry, stage: str, copy: Candidate, notes: list[str]
-    ) -> tuple[int, list[str]]:
-        """The days, or 0 and what to ask a person."""
-        due = self._deadlines.due(entry.student, stage)
-        if extended := self._deadlines.has_extension(entry.student, stage):
-            notes.append("An extension applies.")
-        if copy.blank or not copy.code:
-            return 0, []
-        if due and copy.submitted:
-            days = self._deadlines.days_late(datetime.fromisoformat(copy.submitted), due)
-            zone = "Its time has no zone, so it may be late. Set `timezone` in course.yaml."
-            return (0, [zone]) if days is None else (days, [])
-        if copy.marked_late:
-            gap = "the course sets no deadline" if copy.submitted else "gives no time"
-            until = f" The student has until {self._deadlines.local(due)}." if due else ""
-            return 0, [f"The LMS marks it as late, but {gap}.{until if extended else ''}"]
-        if not due or entry.system in self._marking_late:
-            return 0, []
-        if entry.source in self._timed:
-            return 0, ["It has no time of hand-in, so it may be late."]
-        notes.append(_NO_TIME)
-        self._notice(
-            f"`{stage}` has a deadline, but the download has no times, so nobody was marked "
-            "late. Give --roster a file with the times, such as Moodle's grading worksheet."
-        )
-        return 0, []
+    def _weigh(
+        self,
+        person: Person,
+        attempt: Attempt,
+        standing: Standing,
+        is_full: bool,
+        unread: list[Arrival],
+        reasons: Reasons,
+    ) -> None:
+        """What, besides the checks and the clock, a person should know or decide."""
+        copy, arrival, holding = attempt.copy, attempt.arrival, reasons.holding
+        if copy.damaged:
+            damage = Doubt("damaged", {"cause": " ".join(copy.notes)})
+            (reasons.remarks if is_full else holding).append(damage)
+        if copy.other_rules and not copy.blank and not is_full:
+            holding.append(Doubt("other_rules", {"settings": copy.other_rules}))
+        holding += [Doubt("two_stages", {"stages": copy.other_stages})] if copy.other_stages else []
+        holding += arrival.entry.doubts
+        later = (f for f in unread if f.number != arrival.number)
+        if any(not is_later(arrival.stamp, file.stamp) for file in later):
+            holding.append(Doubt("later_unread"))
+        # Where most of the class has it only there, one assignment has two stages.
+        is_apart = 2 * self._own[arrival.stage] >= arrival.download.stages.get(arrival.stage, 0)
+        if arrival.came_with and not copy.blank and is_apart and self._own[arrival.stage]:
+            holding.append(Doubt("came_with", {"stage": arrival.came_with}))
+        if arrival.row in person.guessed:
+            holding.append(
+                Doubt(
+                    "team_guess",
+                    {"team": person.team_names.get(arrival.listing.assignment or "", "")},
+                )
+            )
+        for stage in dict.fromkeys(stray.came_with for stray in standing.strays):
+            reasons.remarks.append(Doubt("stray_copy", {"stage": stage}))
+        reasons.remarks += [Doubt("blank")] if copy.blank and not arrival.came_with else []
+        reasons.about_the_sender(person, arrival)
 
-    def _grading(self, stage: str, code: str) -> list[ExerciseResult]:
-        if (stage, code) not in self._gradings:
-            self._gradings[stage, code] = self._book.grading(stage, code)
-            for result in self._gradings[stage, code]:
-                for test in result.skipped:
-                    self._notice(skipped_notice(result.name, test))
-        return self._gradings[stage, code]
+    def _days(
+        self, stage: str, timing: Timing, changes: Changes, reasons: Reasons, notes: list[str]
+    ) -> int:
+        reasons.holding += [Doubt("draft")] if timing.draft else []
+        if changes.late_days:
+            return int(changes.late_days.facts["days"])
+        notes += map(note, timing.notes)
+        if "untimed" in timing.notes:
+            self._notice(note("stage_untimed", stage=stage))
+        if timing.question and self._deadlines.lateness_costs:
+            reasons.holding.append(timing.question)
+            if not (changes.accepts or WHOLE in changes.scores):
+                self._notice(note("settle_lateness"))
+        elif timing.question:
+            reasons.remarks.append(timing.question)
+        return timing.days
 
-    def _basis(self, entry: Entry, stage: str, version: int = 2) -> str:
+    def _is_on_time(self, person: Person, file: Arrival) -> bool:
+        timing = self._clock.timing(person.key, Attempt(1, file.copies[0], file), [file])
+        return not (timing.days or timing.question)
+
+    def bases(self, stage: str, copies: list[Candidate]) -> list[str]:
         """A decision in a gradebook of version 1 was about the code alone."""
-        exercises = self._stages[stage].exercises if stage in self._stages else []
-        points = [(exercise.name, exercise.points) for exercise in exercises]
-        if version == 1:
-            return digest(repr([sorted(copy.code for copy in entry.candidates), points]))
-        return digest(repr([version, sorted(entry.content), points]))
+        points = self._points.get(stage, [])
+        return [
+            digest(repr([2, sorted(copy.content for copy in copies), points])),
+            digest(repr([sorted(copy.code for copy in copies), points])),
+        ]
 
     def _notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
 
 
-def _with_score(result: ExerciseResult, score: float | None) -> ExerciseResult:
-    if score is None:
-        return result
-    if result.by_hand:
-        result = replace(result, status="passed" if score >= result.max_score else "failed")
-    return replace(result, score=score, needs_review=False)
+def _standings(
+    person: Person, arrivals: list[Arrival], changes: dict[str, Changes]
+) -> dict[str, Standing]:
+    stages = defaultdict(list)
+    for arrival in arrivals:
+        stages[arrival.stage].append(arrival)
+    found = {}
+    for stage, own in stages.items():
+        choice = changes[stage].attempt if stage in changes else None
+        content = choice.facts["content"] if choice else None
+        if standing := attempts.standing(own, person.guessed, content):
+            found[stage] = standing
+    return found
 
 
-def _manual(changes: Changes, before: dict[str, float]) -> list[ManualChange]:
-    return [
-        ManualChange(
-            name or None,
-            changes.scores.get(name),
-            changes.comments.get(name, ""),
-            before.get(name) if name in changes.scores else None,
-        )
-        for name in sorted({*changes.scores, *changes.comments})
-    ]
+def _notes(attempt: Attempt, changes: Changes) -> list[str]:
+    notes, earlier = [], [copy.file for copy in attempt.arrival.entry.earlier]
+    if changes.attempt and changes.attempt.facts["content"] == attempt.copy.content:
+        notes.append(note("chosen"))
+    elif earlier:
+        notes.append(note("earlier", files=earlier))
+    return [*attempt.copy.notes, *notes, *attempt.arrival.entry.notes]
 
 
-def _total(results: list[ExerciseResult]) -> float:
-    return round(sum(result.score for result in results), 2)
+def _file(attempt: Attempt, with_place: bool) -> str:
+    place = PurePath(attempt.arrival.listing.place).name
+    return f"{attempt.copy.file} in {place}" if with_place else attempt.copy.file
+
+
+def _is_set_aside(file: Arrival, changes: dict[str, Changes]) -> bool:
+    copy = file.copies[0]
+    return any({copy.content, copy.file} & changes[s].set_aside() for s in (file.stage, NO_STAGE))
+
+
+def _with_note_on(file: Arrival, scored: Scored) -> Scored:
+    facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
+    text = note("set_aside" if scored.result.file else "graded_by_hand", **facts)
+    return replace(scored, result=replace(scored.result, notes=[*scored.result.notes, text]))
+
+
+def _unread(person: Person, file: Arrival) -> Scored:
+    copy, reasons = file.copies[0], Reasons()
+    reasons.about_the_sender(person, file)
+    doubt = Doubt("unread", {"file": copy.file, "cause": " ".join(file.entry.notes)})
+    result = SubmissionResult(
+        person.key,
+        None,
+        copy.file,
+        notes=file.entry.notes,
+        review=[*file.entry.notes, *map(reason, reasons.holding + reasons.remarks)],
+        name=person.name,
+        provisional=True,
+        doubts=[doubt, *reasons.holding],
+        meant_for=file.stage or None,
+    )
+    return Scored(result, file.stage, content=copy.content)
 
 
 def _is_full(results: list[ExerciseResult]) -> bool:

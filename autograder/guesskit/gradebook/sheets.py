@@ -7,9 +7,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice, product
 from pathlib import Path
 
 from guesskit.errors import error_at
+from guesskit.gradebook.workbooks import sheets_as_csv
 from guesskit.text import encoding_of
 
 _SEPARATORS = ",;\t|"
@@ -46,18 +48,24 @@ class Sheet:
     separator: str
     encoding: str
     mark: bytes  # the byte order mark, if it has one
+    is_workbook: bool  # it is written back as CSV
 
-    def with_values(self, column: int, values: dict[int, str]) -> bytes:
-        """The file with new values in a column, by line. Other rows keep their very bytes."""
+    def with_values(self, column: int, values: dict[int, str], kept: list[int]) -> bytes:
+        """The `kept` columns, with new values in one, by line. Other cells keep their text."""
+        is_whole = len(kept) == len(self.header.cells)
         texts = [
-            self._rewritten(row, column, values[row.line]) if row.line in values else row.text
+            row.text
+            if is_whole and row.line not in values
+            else self._rewritten(
+                row, {column: values[row.line]} if row.line in values else {}, kept
+            )
             for row in [self.header, *self.rows]
         ]
         return self.mark + "".join(texts).encode(self.encoding, errors="surrogateescape")
 
-    def _rewritten(self, row: Row, column: int, value: str) -> str:
-        cells = row.cells + [""] * (column + 1 - len(row.cells))
-        cells[column] = value
+    def _rewritten(self, row: Row, values: dict[int, str], kept: list[int]) -> str:
+        old = row.cells + [""] * len(self.header.cells)
+        cells = [values.get(index, old[index]) for index in kept]
         all_quoted = self.header.text.count('"') >= 2 * len(self.header.cells)
         out = io.StringIO()
         csv.writer(
@@ -74,28 +82,28 @@ def squashed(heading: str) -> str:
 
 def read_sheet(path: Path, data: bytes, header_score: Callable[[list[Row]], int]) -> Sheet | None:
     """`header_score` says how well rows fit a table whose header is the first. None: no header."""
-    text, encoding, mark = _decoded(path, data)
-    best: tuple[tuple[int, int], str, int] | None = None
-    for separator in _SEPARATORS:
-        rows = []
-        for row in _rows(path, text, separator, strict=False):
-            rows.append(row)
-            if len(rows) > _TITLE_LINES:
-                break
+    is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    text, encoding, mark = ("", "utf-8", b"") if is_workbook else _decoded(path, data)
+    texts = sheets_as_csv(path, data) if is_workbook else {"": text}
+    found = {}
+    for title, separator in product(texts, "," if is_workbook else _SEPARATORS):
+        rows = list(islice(_rows(path, texts[title], separator, strict=False), _TITLE_LINES + 1))
         for index, row in enumerate(rows):
-            score = (header_score(rows[index:]), sum(map(bool, row.cells)))
-            if score[0] and (best is None or score > best[0]):
-                best = (score, separator, row.line)
-    if best is None:
+            if score := header_score(rows[index:]):
+                found[title, separator, row.line] = score, sum(map(bool, row.cells))
+    if not found:
         return None
-    _, separator, line = best
-    header, *rows = [row for row in _rows(path, text, separator, strict=True) if row.line >= line]
-    return Sheet(path, header, rows, separator, encoding, mark)
+    title, separator, line = best = max(found, key=found.__getitem__)
+    if others := {key[0] for key in found if found[key][0] == found[best][0]} - {title}:
+        message = (
+            f"the sheets `{title}` and `{min(others)}` both list students. Hide or remove one."
+        )
+        raise error_at(path, None, message)
+    header, *rows = [r for r in _rows(path, texts[title], separator, strict=True) if r.line >= line]
+    return Sheet(path, header, rows, separator, encoding, mark, is_workbook)
 
 
 def _decoded(path: Path, data: bytes) -> tuple[str, str, bytes]:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise error_at(path, None, "this is a workbook or a zip. Save or export it as CSV.")
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
     encoding = _MARKS.get(mark) or encoding_of(data)
     try:  # a byte that the encoding lacks is written back as it was
@@ -113,6 +121,7 @@ def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[Row]:
             taken.append(line)
             yield line
 
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))  # a cell may hold an essay
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     number = 1
     try:

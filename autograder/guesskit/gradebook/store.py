@@ -1,184 +1,177 @@
-"""The SQLite file in the output folder. While it is open, no other run can use that folder."""
+"""Append the gradebook's records, and read them back."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import astuple, dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from guesskit.errors import GuesskitError, error_at
-from guesskit.gradebook import programs
-from guesskit.gradebook.entries import Changes, Entry, Grade, digest, entry_from_dict
-from guesskit.gradebook.students import Student
-from guesskit.program.cells import Cell, Files
-from guesskit.results.records import ExerciseResult, exercise_from_dict
+from guesskit.gradebook.contents import Contents
+from guesskit.gradebook.database import as_json, transaction
+from guesskit.gradebook.entries import Entry, entry_from_dict
+from guesskit.gradebook.records import (
+    Decision,
+    Download,
+    HandIn,
+    Listed,
+    Listing,
+    Reported,
+    Status,
+)
+from guesskit.gradebook.students import Person, Student
+from guesskit.results.records import Doubt
 
-GRADEBOOK_FILE = "gradebook.sqlite"
-SCHEMA_VERSION = 2
-_APPLICATION_ID = 0x474B4954  # "GKIT"
-_FILES = "files (digest TEXT PRIMARY KEY, data BLOB NOT NULL)"  # since version 2
-_TABLES = [
-    _FILES,
-    "facts (name TEXT PRIMARY KEY, data TEXT NOT NULL)",
-    "students (student TEXT PRIMARY KEY, data TEXT NOT NULL)",
-    "entries (student TEXT NOT NULL, data TEXT NOT NULL)",
-    "code (digest TEXT PRIMARY KEY, data TEXT NOT NULL)",
-    "gradings (stage TEXT, code TEXT, course TEXT, data TEXT NOT NULL, PRIMARY KEY (stage, code))",
-    "changes (student TEXT, stage TEXT, data TEXT NOT NULL, PRIMARY KEY (student, stage))",
-    "grades (student TEXT, stage TEXT, score REAL, max_score REAL, waiting TEXT, meant_for TEXT,"
-    " remark TEXT)",
-]
+Rows = Collection[int] | None  # of listings; None for all
+
+
+@dataclass(frozen=True)
+class Records:
+    """The gradebook at one moment: all of it, or what bears on some rows. Each by its number."""
+
+    listings: dict[int, Listing]
+    downloads: dict[int, Download]
+    listed: dict[int, Listed]
+    hand_ins: dict[int, HandIn]
+    readings: dict[str, list[Entry]]  # by work
+    decisions: dict[int, Decision]
 
 
 class Gradebook:
-    """Nothing is kept until `commit`, so a killed run leaves its last commit, whole."""
-
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self._db = connection
         self.folder = folder
-        self._alike: dict[str, ExerciseResult] = {}  # most of a class's results are the same
+        self.contents = Contents(connection)
 
-    def commit(self) -> None:
-        self._db.commit()
+    def writing(self) -> AbstractContextManager[None]:
+        """Other writers wait until this ends, so what is read in it still holds."""
+        return transaction(self._db, "BEGIN IMMEDIATE")
 
     def fact(self, name: str, default: Any = None) -> Any:
-        row = self._db.execute("SELECT data FROM facts WHERE name = ?", [name]).fetchone()
-        return json.loads(row[0]) if row else default
+        rows = self._db.execute("SELECT data FROM facts WHERE name = ?", [name]).fetchall()
+        return json.loads(rows[0][0]) if rows else default
 
     def set_fact(self, name: str, value: object) -> None:
-        self._db.execute("REPLACE INTO facts VALUES (?, ?)", [name, json.dumps(value)])
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
 
-    def students(self) -> dict[str, Student]:
-        rows = self._db.execute("SELECT student, data FROM students ORDER BY student")
-        return {key: Student(**json.loads(data)) for key, data in rows}
+    def put_listing(self, listing: Listing) -> int:
+        """Its number, which is that of an equal one if there is one."""
+        known = {other: number for number, other in self.listings().items()}
+        return known.get(listing) or self._append("listings (data)", as_json(listing))
 
-    def put_students(self, students: Iterable[Student]) -> None:
-        rows = ((student.key, _json(student)) for student in students)
-        self._db.executemany("REPLACE INTO students VALUES (?, ?)", rows)
+    def put_listed(self, listing: int, rows: Iterable[tuple[Student, Status | None]]) -> list[int]:
+        query = "SELECT data, id FROM listed WHERE listing = ?"
+        known, numbers = dict(self._db.execute(query, [listing]).fetchall()), []
+        for text in (as_json(Listed(listing, *row)) for row in rows):
+            if text not in known:
+                known[text] = self._append("listed (data, listing)", text, listing)
+            numbers.append(known[text])
+        return numbers
 
-    def entries(self) -> list[Entry]:
-        rows = self._db.execute("SELECT data FROM entries ORDER BY student, rowid")
-        return [entry_from_dict(json.loads(data)) for (data,) in rows]
+    def put_download(self, download: Download) -> int:
+        return self._append("downloads (data)", as_json(download))
 
-    def set_entries(self, entries: Iterable[Entry]) -> None:
-        self._db.execute("DELETE FROM entries")
-        rows = ((entry.student, _json(entry)) for entry in entries)
-        self._db.executemany("INSERT INTO entries VALUES (?, ?)", rows)
+    def put_hand_in(self, hand_in: HandIn) -> int:
+        return self._append("hand_ins (download, row, work)", *vars(hand_in).values())
 
-    def put_program(self, cells: list[Cell], files: Files) -> str:
-        """Returns the key that it is stored and graded under."""
-        text = programs.program_json(cells, files)
-        self._db.execute("INSERT OR IGNORE INTO code VALUES (?, ?)", [key := digest(text), text])
-        rows = ((name, files[path]) for path, name in programs.file_digests(files).items())
-        self._db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", rows)
-        return key
+    def put_decisions(self, decisions: Iterable[Decision], by: str, why: str, at: str) -> int:
+        """As one entry in the history, whose number is returned."""
+        (last,) = self._db.execute("SELECT max(number) FROM decisions").fetchall()[0]
+        number: int = (last or 0) + 1
+        for decision in decisions:
+            text = as_json(replace(decision, by=by, at=at, why=why, number=number))
+            columns = "decisions (data, number, row, receiver)"
+            self._append(columns, text, number, decision.row, decision.to)
+        return number
 
-    def cells(self, key: str) -> list[Cell]:
-        return self._stored(key)[0]
+    def put_reported(self, scores: Iterable[Reported]) -> None:
+        statement = "INSERT INTO reported VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        self._db.executemany(statement, map(astuple, scores))
 
-    def program(self, key: str) -> tuple[list[Cell], Files]:
-        cells, names = self._stored(key)
-        query = "SELECT data FROM files WHERE digest = ?"
-        return cells, {
-            path: self._db.execute(query, [n]).fetchone()[0] for path, n in names.items()
+    def set_people(self, people: Iterable[Person]) -> None:
+        self._db.execute("DELETE FROM people")
+        rows = ((person.key, as_json(person)) for person in people)
+        self._db.executemany("INSERT INTO people VALUES (?, ?)", rows)
+
+    def people(self) -> list[Person]:
+        rows = self._db.execute("SELECT data FROM people ORDER BY key").fetchall()
+        return [_person(json.loads(data)) for (data,) in rows]
+
+    def listings(self) -> dict[int, Listing]:
+        return {n: Listing(**json.loads(data)) for n, data in self._select("listings")}
+
+    def downloads(self) -> dict[int, Download]:
+        return {n: Download(**json.loads(data)) for n, data in self._select("downloads")}
+
+    def listed(self, rows: Rows = None) -> dict[int, Listed]:
+        return {n: _listed(json.loads(data)) for n, data in self._select("listed", id=rows)}
+
+    def hand_ins(
+        self, rows: Rows = None, numbers: Rows = None, downloads: Rows = None
+    ) -> dict[int, HandIn]:
+        found = self._select(
+            "hand_ins", "download, row, work", row=rows, id=numbers, download=downloads
+        )
+        return {number: HandIn(*values) for number, *values in found}
+
+    def readings(self, works: Collection[str]) -> dict[str, list[Entry]]:
+        found = self._select("readings", "work, data", work=works)
+        return {work: list(map(entry_from_dict, json.loads(data))) for _, work, data in found}
+
+    def decisions(self, rows: Rows = None, numbers: Rows = None) -> dict[int, Decision]:
+        found = self._select("decisions", row=rows, receiver=rows, number=numbers)
+        return {n: Decision(**json.loads(data)) for n, data in found}
+
+    def rows_decided_since(self, decisions: Collection[int]) -> set[int]:
+        query = "SELECT row, receiver FROM decisions WHERE id > ?"
+        found = self._db.execute(query, [max(decisions, default=0)]).fetchall()
+        return {row for pair in found for row in pair}
+
+    def reported(self, rows: Rows = None) -> dict[int, list[tuple[int, Reported]]]:
+        """By row, oldest first, each with its number."""
+        found = defaultdict(list)
+        for n, *values in self._select(
+            "reported", "row, stage, state, score, max_score, at", row=rows
+        ):
+            found[values[0]].append((n, Reported(*values)))
+        return found
+
+    def records(self, rows: Rows = None) -> Records:
+        """Hand-ins are read first: nothing that they refer to can be newer, or go away."""
+        decisions = self.decisions(rows)
+        given = [n for d in decisions.values() for n in d.facts.get("hand_ins", ())]
+        hand_ins = self.hand_ins(rows, None if rows is None else given)
+        named = None if rows is None else {*rows, *(hand_in.row for hand_in in hand_ins.values())}
+        listed, downloads = self.listed(named), self.downloads()
+        readings = self.readings({hand_in.work for hand_in in hand_ins.values()})
+        return Records(self.listings(), downloads, listed, hand_ins, readings, decisions)
+
+    def _append(self, table: str, *values: object) -> int:
+        marks = ", ".join("?" * len(values))
+        return self._db.execute(f"INSERT INTO {table} VALUES ({marks})", values).lastrowid or 0
+
+    def _select(
+        self, table: str, columns: str = "data", **any_of: Collection[object] | None
+    ) -> Sequence[Any]:
+        wanted = {
+            name: json.dumps([*values]) for name, values in any_of.items() if values is not None
         }
-
-    def _stored(self, key: str) -> tuple[list[Cell], dict[str, str]]:
-        (data,) = self._db.execute("SELECT data FROM code WHERE digest = ?", [key]).fetchone()
-        return programs.from_json(data)
-
-    def graded_under(self) -> dict[tuple[str, str], str | None]:
-        """The course's fingerprint at each grading, by stage and code. None: to be tried again."""
-        rows = self._db.execute("SELECT stage, code, course FROM gradings")
-        return {(stage, code): course for stage, code, course in rows}
-
-    def grading(self, stage: str, code: str) -> list[ExerciseResult]:
-        query = "SELECT data FROM gradings WHERE stage = ? AND code = ?"
-        (data,) = self._db.execute(query, [stage, code]).fetchone()
-        return [
-            self._alike.setdefault(digest(json.dumps(exercise)), exercise_from_dict(exercise))
-            for exercise in json.loads(data)
-        ]
-
-    def put_grading(
-        self, stage: str, code: str, course: str | None, exercises: list[ExerciseResult]
-    ) -> None:
-        data = json.dumps([asdict(exercise) for exercise in exercises])
-        self._db.execute("REPLACE INTO gradings VALUES (?, ?, ?, ?)", [stage, code, course, data])
-
-    def changes(self) -> dict[tuple[str, str], Changes]:
-        rows = self._db.execute("SELECT student, stage, data FROM changes ORDER BY student, stage")
-        return {(student, stage): Changes(**json.loads(data)) for student, stage, data in rows}
-
-    def put_changes(self, student: str, stage: str, changes: Changes) -> None:
-        self._db.execute("REPLACE INTO changes VALUES (?, ?, ?)", [student, stage, _json(changes)])
-
-    def grades(self) -> list[Grade]:
-        return [Grade(*row) for row in self._db.execute("SELECT * FROM grades ORDER BY rowid")]
-
-    def set_grades(self, grades: Iterable[Grade]) -> None:
-        self._db.execute("DELETE FROM grades")
-        rows = (tuple(vars(grade).values()) for grade in grades)
-        self._db.executemany("INSERT INTO grades VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        tests = " OR ".join(f"{name} IN (SELECT value FROM json_each(:{name}))" for name in wanted)
+        query = f"SELECT rowid, {columns} FROM {table} WHERE {tests or 1} ORDER BY rowid"
+        return self._db.execute(query, wanted).fetchall()
 
 
-@contextmanager
-def open_gradebook(folder: Path, create: bool = False) -> Iterator[Gradebook]:
-    path = folder / GRADEBOOK_FILE
-    if not create and not path.is_file():
-        raise GuesskitError(f"{folder} holds no grades. Give the --out folder of `guesskit grade`.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise error_at(folder, None, f"this folder cannot be made ({error.strerror}).") from None
-    try:
-        with closing(sqlite3.connect(path, timeout=0.5)) as connection:
-            _prepare(connection, path)
-            yield Gradebook(connection, folder)
-    except sqlite3.DatabaseError as error:
-        if not (message := _explain(error)):
-            raise
-        raise error_at(path, None, message) from None
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def _prepare(connection: sqlite3.Connection, path: Path) -> None:
-    # The lock lasts until the connection closes, and the system lifts it if we are killed.
-    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-    connection.execute("BEGIN EXCLUSIVE")
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    (application,) = connection.execute("PRAGMA application_id").fetchone()
-    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        for table in _TABLES:
-            connection.execute(f"CREATE TABLE {table}")
-        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-    elif application != _APPLICATION_ID:
-        raise error_at(path, None, "this is not guesskit's gradebook. Choose another folder.")
-    elif version == 1:
-        connection.execute(f"CREATE TABLE {_FILES}")
-        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-    elif version != SCHEMA_VERSION:
-        message = f"this gradebook has format {version}, from a newer guesskit. Upgrade guesskit."
-        raise error_at(path, None, message)
-    connection.commit()
+def _listed(data: dict[str, Any]) -> Listed:
+    status = Status(**data["status"]) if "status" in data else None
+    return Listed(data["listing"], Student(**data["student"]), status)
 
 
-def _explain(error: sqlite3.DatabaseError) -> str | None:
-    kept = "What was saved before is kept. Fix that, and run the same command again."
-    damaged = "this gradebook is damaged. Restore it from a backup, or grade into a new folder."
-    messages = {
-        sqlite3.SQLITE_BUSY: "another guesskit run is using this folder. Wait until it ends.",
-        sqlite3.SQLITE_FULL: f"the disk is full. {kept}",
-        sqlite3.SQLITE_IOERR: f"writing failed; the disk may be full, or over its quota. {kept}",
-        sqlite3.SQLITE_READONLY: f"you may not write here. {kept}",
-        sqlite3.SQLITE_CANTOPEN: f"it cannot be opened; you may not be able to write here. {kept}",
-        sqlite3.SQLITE_CORRUPT: damaged,
-        sqlite3.SQLITE_NOTADB: damaged,
-    }
-    return messages.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-
-
-def _json(record: Student | Entry | Changes) -> str:
-    return json.dumps(asdict(record))
+def _person(data: dict[str, Any]) -> Person:
+    return Person(**(data | {"doubt": Doubt(**data["doubt"])} if "doubt" in data else data))

@@ -1,17 +1,22 @@
-"""A student, as a download or a row of a roster knows them."""
+"""A student as one row of a download or a roster knows them, and a person as all of them do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from guesskit.errors import GuesskitError
+from guesskit.gradebook.names import first_name_first
+from guesskit.results.records import Doubt
 
-# The kinds of id, surest first. An LMS's own kind is surer than any of these.
+# The kinds of id that any system may use, surest first. A system's own kind is surer than these.
 # `id` is one of no known kind, such as a folder's name.
 KINDS = ("username", "email", "number", "id")
+OWNERLESS = "file"  # in place of a kind: a file whose name says nothing of whose it is
 
 
 @dataclass(frozen=True)
 class Student:
-    key: str  # unique in the class
+    key: str
     name: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # by kind
     group: str = ""
@@ -21,12 +26,41 @@ class Student:
         return f"{self.name} ({self.key})" if self.name and self.name != self.key else self.key
 
 
-def students_called(text: str, students: list[Student]) -> list[Student]:
-    """Those with this key; else with this id; else with this name."""
+@dataclass(frozen=True)
+class Person(Student):
+    """Its key is unique in the class. Its `ids` hold in every assignment."""
+
+    rows: list[int] = field(default_factory=list)  # of listings, that name this person
+    teams: list[int] = field(default_factory=list)  # rows that name a team of theirs
+    guessed: list[int] = field(default_factory=list)  # those of `teams` that may be no team
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # other ids, by assignment
+    team_names: dict[str, str] = field(default_factory=dict)  # by assignment
+    rosters: list[int] = field(default_factory=list)
+    renamed: list[int] = field(default_factory=list)  # rows that have the id, but another name
+    may_be: list[str] = field(default_factory=list)  # the keys of others who may be this person
+    doubt: Doubt | None = None  # about who it is
+
+    @property
+    def all_rows(self) -> list[int]:
+        return self.rows + self.teams
+
+
+S = TypeVar("S", bound=Student)
+
+
+def students_called(text: str, students: Sequence[S], stage: str | None = None) -> list[S]:
+    """Those with this key or this stage's id; else with any such id; else with this name."""
     wanted = text.strip().casefold()
+
+    def aliases(student: S, only: str | None) -> list[str]:
+        found = student.aliases if isinstance(student, Person) else {}
+        return found.get(only, []) if only else [a for some in found.values() for a in some]
+
     return (
-        [s for s in students if s.key == text]
-        or [s for s in students if wanted in (value.casefold() for value in s.ids.values())]
+        [s for s in students if s.key == text or (stage and text in aliases(s, stage))]
+        or [
+            s for s in students if wanted in map(str.casefold, [*s.ids.values(), *aliases(s, None)])
+        ]
         or [s for s in students if wanted and wanted in _spellings(s.name.casefold())]
     )
 
@@ -35,16 +69,23 @@ def _spellings(name: str) -> tuple[str, str]:
     return name, first_name_first(name)
 
 
-def first_name_first(name: str) -> str:
-    last, comma, first = name.partition(",")
-    return f"{first.strip()} {last}" if comma else name
-
-
-def one_student(text: str, students: list[Student]) -> Student:
-    found = students_called(text, students)
-    if not found:
-        raise GuesskitError(f"There is no student `{text}`. Use the first column of grades.csv.")
+def people_called(text: str, people: Sequence[Person], stage: str | None = None) -> list[Person]:
+    """One person, or the members of a team."""
+    found = students_called(text, people, stage)
     if len(found) > 1:
-        labels = ", ".join(student.label for student in found)
-        raise GuesskitError(f"`{text}` fits {len(found)} students: {labels}. Give the id.")
-    return found[0]
+        labels = ", ".join(person.label for person in found)
+        raise GuesskitError(
+            f"`{text}` fits {len(found)} students: {labels}. Give another id, or the name."
+        )
+    teams = {
+        (person.key, assignment)
+        for person in ([] if found else people)
+        for assignment, name in person.team_names.items()
+        if name.casefold() == text.strip().casefold() and stage in (None, assignment)
+    }
+    if len({assignment for _, assignment in teams}) > 1:
+        raise GuesskitError(f"Several stages have a team `{text}`. Say which, with --stage.")
+    members = {key for key, _ in teams}
+    if not (found := found or [person for person in people if person.key in members]):
+        raise GuesskitError(f"There is no student `{text}`. Use the first column of grades.csv.")
+    return found

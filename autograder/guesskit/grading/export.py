@@ -1,19 +1,28 @@
-"""`guesskit export canvas|moodle|blackboard|d2l`: the reported grades, in the LMS's own file."""
+"""`guesskit export canvas|moodle|blackboard|d2l`: the grades, in the LMS's own file."""
 
 from collections import Counter
 from pathlib import Path
 
-from guesskit.course.load import load_course
-from guesskit.course.model import unknown
+from guesskit.course.model import Course, unknown
 from guesskit.errors import GuesskitError
-from guesskit.gradebook.entries import Grade
-from guesskit.gradebook.recorded_course import recorded_course, refuse_changed_course
-from guesskit.gradebook.roster import read_roster
-from guesskit.gradebook.store import GRADEBOOK_FILE, open_gradebook
-from guesskit.grading.publish import refuse_unfinished
+from guesskit.gradebook.database import GRADEBOOK_FILE
+from guesskit.gradebook.people import UPLOAD, link
+from guesskit.gradebook.recorded_course import recorded_course, refuse_outdated, refuse_unfinished
+from guesskit.gradebook.recording import roster_listing
+from guesskit.gradebook.records import Listed
+from guesskit.gradebook.reported import story
+from guesskit.gradebook.roster import Roster, read_roster
+from guesskit.gradebook.scores import Scorer
+from guesskit.gradebook.store import Gradebook, Records
+from guesskit.gradebook.students import Person
+from guesskit.gradebook.term import Grade, Grades, Rule, assigned, term_rule
+from guesskit.grading.folder import course_of, open_folder
 from guesskit.integrations.systems import LMSS, lms_named
-from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, write_report
-from guesskit.reports.lms import Filled, Wanted, fill
+from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
+from guesskit.reports.lms import Filled, Wanted, fill, upload_format
+from guesskit.reports.term import grades_of, rule_line
+
+_UNCHECKED = "The course was not found, so these scores are not checked against it. Give --course."
 
 
 def export(
@@ -26,36 +35,116 @@ def export(
     stages: list[str] | None = None,
     scale: bool | None = None,
     provisional: bool = False,
+    total: bool = False,
+    course_folder: Path | None = None,
 ) -> tuple[Path, Filled]:
-    out = out or results / f"{system.lower()}-upload{gradebook.suffix or '.csv'}"
-    inputs = [gradebook, *(results / name for name in (GRADEBOOK_FILE, RESULTS_FILE, GRADES_FILE))]
-    if out.resolve() in [path.resolve() for path in inputs]:
-        raise GuesskitError(f"{out} would be overwritten. Give --out another file.")
-    with open_gradebook(results) as book:
-        refuse_unfinished(book, "reported")
-        if folder := recorded_course(book):
-            refuse_changed_course(load_course(folder), book, stages)
-        students, grades = book.students(), book.grades()
     lms = lms_named(system)
     assert lms, "there is a command only for each LMS that is listed"
-    wanted = Wanted(lms, _points(grades, stages), column, scale, provisional)
-    filled = fill(read_roster(gradebook, LMSS), wanted, students, grades)
+    with open_folder(results) as book:
+        refuse_unfinished(book)
+        has_course = total or course_folder or recorded_course(book)
+        course, records = course_of(book, course_folder) if has_course else None, book.records()
+        stages = _stages(course, records, stages, total)
+        roster = read_roster(gradebook, LMSS)
+        upload_format(roster, lms)
+        people = _with_members(records, roster, stages)
+        grades = (
+            _scored(course, book, records, people, stages) if course else _reported(book, people)
+        )
+    if course:
+        points = {name: course.stage(name).points for name in stages}
+        points |= {
+            g.stage: g.max_score
+            for own in grades.values()
+            for g in own
+            if g.stage in points and g.max_score
+        }
+    else:
+        points = {
+            g.stage: g.max_score
+            for own in grades.values()
+            for g in own
+            if g.stage in stages and g.max_score
+        }
+    rule = term_rule(course, points) if course and total else Rule(points)
+    filled = fill(roster, Wanted(lms, rule, column, scale, provisional), people, grades)
+    filled.notes += [rule_line(course, rule)] if course and total else []
+    filled.notes += [] if course else [_UNCHECKED]
+    suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
+    out = out or results / f"{system.lower()}-upload{suffix}"
+    ours = (results / name for name in (GRADEBOOK_FILE, RESULTS_FILE, GRADES_FILE, TERM_FILE))
+    if out.resolve() in [path.resolve() for path in (gradebook, *ours)]:
+        raise GuesskitError(f"{out} would be overwritten. Give --out another file.")
     write_report(out, [filled.data])
     return out, filled
 
 
-def _points(grades: list[Grade], stages: list[str] | None) -> dict[str, float]:
-    points = {grade.stage: grade.max_score for grade in grades if grade.stage}
-    if not points:
+def _stages(
+    course: Course | None, records: Records, chosen: list[str] | None, total: bool
+) -> list[str]:
+    works = {(h.row, e.stage) for h in records.hand_ins.values() for e in records.readings[h.work]}
+    counts = Counter(stage for _, stage in works if stage)
+    counts.update({d.stage: 0 for d in records.decisions.values() if d.kind == "score"})
+    graded = [s.name for s in course.graded_stages if s.name in counts] if course else [*counts]
+    if not graded:
         raise GuesskitError("Nothing could be graded, so there is nothing to export.")
-    if not stages and len(points) > 1:
-        counts = Counter(grade.stage for grade in grades)
-        listed = ", ".join(f"{name} ({counts[name]})" for name in points)
+    for name in chosen or []:
+        if name not in graded:
+            raise GuesskitError(unknown("graded stage", name, graded))
+    if course and total and not chosen:
+        return assigned(course, records.downloads.values()) or graded
+    if not chosen and len(graded) > 1:
+        listed = ", ".join(f"{name} ({counts[name]})" for name in graded)
         raise GuesskitError(
-            f"The results hold several stages: {listed}. Choose with --stage; "
-            "repeat it to export their sum."
+            f"The results hold several stages: {listed}. Choose with --stage; repeat it to export "
+            "their sum, or give --total for the term's."
         )
-    for name in stages or []:
-        if name not in points:
-            raise GuesskitError(unknown("graded stage", name, list(points)))
-    return {name: points[name] for name in stages or points}
+    return list(dict.fromkeys(chosen or graded))
+
+
+def _with_members(records: Records, roster: Roster, stages: list[str]) -> list[Person]:
+    """Who is who, with the file as one more roster. It is not stored."""
+    weeks = {
+        records.listings[d.listing].assignment
+        for d in records.downloads.values()
+        if d.stages.keys() & stages
+    }
+    week = (
+        stages[0]
+        if len(stages) == 1 and stages[0] in weeks
+        else min(weeks, key=str)
+        if len(weeks) == 1
+        else None
+    )
+    members = {-m.row.line: Listed(UPLOAD, m.student) for m in roster.members}
+    listings = records.listings | {UPLOAD: roster_listing(roster, week)}
+    records.listed.update(members)
+    records.listings.update(listings)
+    return link(listings, records.listed, records.downloads.values())
+
+
+def _scored(
+    course: Course, book: Gradebook, records: Records, people: list[Person], stages: list[str]
+) -> Grades:
+    scorer = Scorer(course, records, people, book.contents)
+    cards = [scorer.card(person) for person in people]
+    refuse_outdated(course, book, cards, stages)
+    return grades_of(cards)
+
+
+def _reported(book: Gradebook, people: list[Person]) -> Grades:
+    reported = book.reported()
+    return {
+        person.key: [
+            Grade(
+                stage,
+                last.score,
+                last.max_score or None,
+                "It waits for a person." * (last.state == "held"),
+                excused=last.state == "excused",
+            )
+            for stage, last in {score.stage: score for score in story(person, reported)}.items()
+            if last.state != "gone"
+        ]
+        for person in people
+    }

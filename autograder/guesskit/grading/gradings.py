@@ -26,26 +26,23 @@ class Gradings:
         self,
         course: Course,
         book: Gradebook,
-        download: Path,
+        downloads: Sequence[Path],
         workers: int | None,
         progress: Progress,
     ) -> None:
-        self._course, self._book, self._download = course, book, download
+        self._course, self._book, self._downloads = course, book, downloads
         self._workers, self._progress = workers, progress
-        self._prints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
-        self._before = book.graded_under()
+        self.prints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
         self.new: set[Wanted] = set()  # graded in this run
         self.unplayed: list[Wanted] = []  # what `play` was asked, and could not yet say
 
     def play(self, work: Work, stages: Sequence[Stage]) -> list[float]:
         """The share of each stage's game that the work earns. Until it is graded, all of it."""
-        key, shares = self._book.put_program(work.cells, work.files), []
+        key, shares = self._book.contents.put_program(work.cells, work.files), []
         for stage in stages:
             if self._is_known((stage.name, key)):
-                results, game = (
-                    self._book.grading(stage.name, key),
-                    main_exercise(self._course, stage),
-                )
+                _, results = self._book.contents.grading(stage.name, key) or (None, [])
+                game = main_exercise(self._course, stage)
                 shares += [r.share for r in results if r.name == game]
             else:
                 self.unplayed.append((stage.name, key))
@@ -57,22 +54,25 @@ class Gradings:
         book, new = self._book, sorted({w for w in wanted if not self._is_known(w)})
         if not new:
             return
-        book.set_fact("state", "read")
+        book.contents.flush()
         if not self.new:
             book.set_fact("missing_guards", missing_guards())
         workers = self._workers or min(cores(), math.ceil(len(new) / _WORTH_A_WORKER))
         self._progress("Grading", 0, len(new))
-        jobs = (Job(key, stage, *book.program(key)) for stage, key in new)
+        jobs = (Job(key, stage, *book.contents.program(key)) for stage, key in new)
         stages = [s for s in self._course.graded_stages if s.name in {name for name, _ in new}]
-        graded = grade_jobs(self._course, jobs, workers, [self._download, book.folder], stages)
+        graded = grade_jobs(self._course, jobs, workers, [*self._downloads, book.folder], stages)
         for done, (job, results) in enumerate(graded, start=1):
             may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in doubts_of(r))
-            book.put_grading(
-                job.stage, job.key, None if may_pass else self._prints[job.stage], results
+            book.contents.put_grading(
+                job.stage, job.key, None if may_pass else self.prints[job.stage], results
             )
-            book.commit()
+            book.contents.flush()
             self._progress("Grading", done, len(new))
         self.new.update(new)
 
     def _is_known(self, wanted: Wanted) -> bool:
-        return wanted in self.new or self._before.get(wanted) == self._prints[wanted[0]]
+        return (
+            wanted in self.new
+            or self._book.contents.graded_under(*wanted) == self.prints[wanted[0]]
+        )

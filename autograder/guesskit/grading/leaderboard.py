@@ -1,11 +1,10 @@
 """`guesskit grade --leaderboard`: measure each distinct piece of work once, and keep the number."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from guesskit.checking.leaderboard import Board, measure
 from guesskit.checking.pool import Job, in_parallel
 from guesskit.course.model import Course
-from guesskit.gradebook.downloads import standing
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.store import Gradebook
 from guesskit.reports.leaderboard import Leaderboard, ranked
@@ -15,6 +14,7 @@ def measure_all(
     course: Course,
     book: Gradebook,
     boards: Sequence[Board],
+    wanted: Collection[tuple[str, str]],
     workers: int | None,
     progress: Callable[[str, int, int], None],
 ) -> None:
@@ -24,16 +24,14 @@ def measure_all(
         fact, under = f"measured {board.stage}", fingerprint(course, course.stage(board.stage))
         before, measured = book.fact(fact, [under, {}])
         measured = measured if before == under else {}
-        entries = [entry for entry in standing(book.entries()) if entry.stage == board.stage]
-        codes = {candidate.key for entry in entries for candidate in entry.candidates}
+        codes = {code for stage, code in wanted if stage == board.stage}
         # What got no number is tried again: a busy machine may have been the cause.
         new = sorted(code for code in codes if not isinstance(measured.get(code), float))
-        jobs = (Job(code, board.stage, *book.program(code)) for code in new)
+        jobs = (Job(code, board.stage, *book.contents.program(code)) for code in new)
         finished = in_parallel(course, measure, jobs, workers, _crashed)
         for done, (job, value) in enumerate(finished, start=1):
             measured[job.key] = value
             book.set_fact(fact, [under, measured])
-            book.commit()
             progress("Leaderboard", done, len(new))
 
 

@@ -1,76 +1,132 @@
 """Write every report from what the gradebook holds."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from filelock import FileLock
 
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
-from guesskit.gradebook.entries import Grade
+from guesskit.errors import error_at
+from guesskit.gradebook import term
+from guesskit.gradebook.entries import digest
 from guesskit.gradebook.fingerprint import fingerprint
-from guesskit.gradebook.recorded_course import deadlines_digest
-from guesskit.gradebook.scores import Scored, Scorer
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.recorded_course import refuse_outdated
+from guesskit.gradebook.reported import record_scores
+from guesskit.gradebook.scores import Card, Scorer
+from guesskit.gradebook.store import Gradebook, Records
+from guesskit.grading.folder import course_of, open_folder
 from guesskit.grading.leaderboard import leaderboards
-from guesskit.integrations.systems import LMSS
-from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
-from guesskit.reports.files import known_score, write_files
+from guesskit.reports.changes import move_line
+from guesskit.reports.class_report import ClassReport
+from guesskit.reports.files import write_files
 from guesskit.reports.pages import write_pages
+from guesskit.reports.term import grades_of, term_view
+from guesskit.results.reasons import reason
 from guesskit.similarity.find import find_similar
+from guesskit.similarity.records import SimilarPair, pair_from_dict
+
+_LOCK_FILE = ".reports.lock"
 
 
-def publish(course: Course, book: Gradebook) -> ClassReport:
-    """A run's state goes from `read` to `graded` to `reported`."""
-    scorer = Scorer(course, book, LMSS)
-    everyone = scorer.everyone()
-    book.set_fact("state", "graded")
-    book.commit()
-    code = {(s.result.student, s.result.stage): s.code for s in everyone}
-    counted = {(student, stage): c for (student, stage), c in code.items() if stage and c}
-    by_hand = {scored.result.student for scored in everyone if not scored.result.file}
-    missing = [Student(key, name) for key, name in book.fact("missing", []) if key not in by_hand]
-    report = ClassReport(
+def report(out: Path, course_folder: Path | None = None) -> ClassReport:
+    with open_folder(out) as book:
+        course = course_of(book, course_folder)
+        refuse_outdated(course, book, [], ())
+        return publish(course, book)
+
+
+def publish(
+    course: Course, book: Gradebook, after_grading: bool = False, strict: bool = False
+) -> ClassReport:
+    """One writer at a time, who reads the gradebook then: so the last reports are the newest.
+
+    `strict` refuses outdated scores, which otherwise get a note.
+    """
+    try:
+        lock = FileLock(book.folder / _LOCK_FILE).acquire()
+    except OSError as error:
+        message = f"the reports cannot be written ({error.strerror}). Fix that, and run again."
+        raise error_at(book.folder, None, message) from None
+    with lock:
+        people, records = book.people(), book.records()
+        scorer = Scorer(course, records, people, book.contents)
+        cards = [scorer.card(person) for person in people]
+        if strict:
+            refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
+        if after_grading:
+            with book.writing():  # whom a marker has just decided about is already recorded
+                rows = book.rows_decided_since(records.decisions)
+                unchanged = (card for card in cards if rows.isdisjoint(card.person.all_rows))
+                book.set_fact("moves", [*map(move_line, record_scores(book, unchanged))])
+        found = _class_report(course, book, records, cards, scorer.notices)
+        write_files(found, book.folder)
+        # Only now, so that nothing in the search for similar work can hold the grades back.
+        found = replace(found, similar=_similar(course, book, cards))
+        write_pages(found, book.folder)
+    return found
+
+
+def _class_report(
+    course: Course, book: Gradebook, records: Records, cards: list[Card], notices: list[str]
+) -> ClassReport:
+    stages = term.assigned(course, records.downloads.values())
+    people, grades = [card.person for card in cards], grades_of(cards)
+    lacking = term.missing(people, grades, stages, records.listings)
+    unmatched = [
+        f"{scored.result.file}: {reason(card.person.doubt)}"
+        for card in cards
+        if card.person.doubt and card.person.doubt.code != "stray"
+        for scored in card.scored
+        if scored.result.file
+    ]
+    return ClassReport(
         course.settings.title,
         course.graded_stages,
-        [scored.result for scored in everyone],
-        missing=[student.label for student in missing],
-        unmatched=book.fact("unmatched", []),
+        [scored.result for card in cards for scored in card.scored],
+        missing=[f"{p.label}: {', '.join(lacking[p.key])}" for p in people if p.key in lacking],
+        unmatched=list(dict.fromkeys(unmatched)),
         missing_guards=book.fact("missing_guards", []),
         made_up=book.fact("made_up", False),
-        notes=book.fact("notices", []) + scorer.notices + _out_of_date(course, book, counted),
-        leaderboards=leaderboards(book, counted),
+        notes=book.fact("notices", []) + notices + _out_of_date(course, cards),
+        leaderboards=leaderboards(book, _counted(cards)),
+        moves=book.fact("moves", []),
+        term=term_view(course, stages, people, grades, lacking),
     )
-    write_files(report, missing, book.folder)
-    # Only now, so that nothing in the search for similar work can hold the grades back.
-    similar = find_similar(course, counted, lambda *key: book.cells(counted[key]))
-    report = replace(report, similar=similar)
-    write_pages(report, book.folder)
-    book.set_grades(map(_grade, everyone))
-    book.set_fact("deadlines", deadlines_digest(course))
-    book.set_fact("state", "reported")
-    book.commit()
-    return report
 
 
-def refuse_unfinished(book: Gradebook, *states: str) -> None:
-    if book.fact("state") not in states:
-        raise GuesskitError(
-            f"The last run in {book.folder} did not finish. Run `guesskit grade` again."
-        )
+def _counted(cards: list[Card]) -> dict[tuple[str, str], str]:
+    """The code that counts, by student and stage."""
+    return {(c.person.key, s.stage): s.code for c in cards for s in c.scored if s.code}
 
 
-def _out_of_date(course: Course, book: Gradebook, counted: dict[tuple[str, str], str]) -> list[str]:
-    prints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
-    under = book.graded_under()
-    old = {s for (_, s), code in counted.items() if under[s, code] not in (None, prints.get(s))}
+def _similar(course: Course, book: Gradebook, cards: list[Card]) -> list[SimilarPair]:
+    """A stage is searched again only if its work has changed. A team's work is there once."""
+    found: list[SimilarPair] = []
+    for stage in course.graded_stages:
+        sent = {
+            (s.result.file, s.code): (c.person.key, s.code)
+            for c in cards[::-1]
+            for s in c.scored
+            if s.code and s.stage == stage.name
+        }
+        if not (code := dict(sorted(sent.values()))):
+            continue
+        under = digest(repr([fingerprint(course, stage), code]))
+        before, pairs = book.fact(f"similar {stage.name}", ["", []])
+        if before != under:
+            works = [(student, stage.name) for student in code]
+            cells = book.contents.cells
+            pairs = map(asdict, find_similar(course, works, lambda who, _: cells(code[who])))  # noqa: B023
+            book.set_fact(f"similar {stage.name}", [under, pairs := list(pairs)])
+        found += map(pair_from_dict, pairs)
+    return found
+
+
+def _out_of_date(course: Course, cards: list[Card]) -> list[str]:
+    under = {(s.stage, p) for card in cards for s in card.scored for p in s.graded_under if p}
+    stages = {stage for stage, _ in under}
+    prints = {s.name: fingerprint(course, s) for s in course.graded_stages if s.name in stages}
     return [
-        f"The course or guesskit has changed since `{stage}` was graded. Grade it again."
-        for stage in sorted(old)
+        f"The course or guesskit has changed since `{stage}` was graded. Run `guesskit regrade`."
+        for stage in sorted({stage for stage, old in under if old != prints.get(stage)})
     ]
-
-
-def _grade(scored: Scored) -> Grade:
-    result = scored.result
-    waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
-    remark = "" if waiting else " ".join(result.review)
-    score, most = known_score(result), result.max_score
-    return Grade(result.student, result.stage, score, most, waiting, scored.meant_for, remark)

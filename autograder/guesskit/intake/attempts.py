@@ -6,6 +6,8 @@ from guesskit.intake import limits
 from guesskit.intake.copies import Copy, HandedIn, UnreadFile
 from guesskit.intake.counting import by_content, is_later, latest, real_work
 from guesskit.intake.layouts import Upload
+from guesskit.results.reasons import some
+from guesskit.results.records import Doubt
 
 _NAMED = 5  # files in one note
 
@@ -16,8 +18,9 @@ class Choice:
     path: str
     copies: list[Copy] = field(default_factory=list)  # several where no order is known
     notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # why the score cannot be final
-    named_for: str | None = None
+    doubts: list[Doubt] = field(default_factory=list)  # why the score cannot be final
+    earlier: list[Copy] = field(default_factory=list)  # real work that does not count
+    unread: UnreadFile | None = None  # where there is no stage
 
 
 def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
@@ -36,7 +39,7 @@ def choose(handed_in: HandedIn, only_stage: str | None = None) -> list[Choice]:
         _for_stage([copy for copy in copies if copy.stage == stage], failures, notes)
         for stage in dict.fromkeys(copy.stage for copy in copies)
     ]
-    return choices + [Choice(None, f.path, notes=[f.reason], named_for=f.named_for) for f in lost]
+    return choices + [Choice(None, f.path, notes=[f.reason], unread=f) for f in lost]
 
 
 def _for_stage(copies: list[Copy], failures: list[UnreadFile], other_notes: list[str]) -> Choice:
@@ -50,19 +53,18 @@ def _for_stage(copies: list[Copy], failures: list[UnreadFile], other_notes: list
     kept = rivals[: limits.COPIES if real[0].written else 1]
 
     notes, doubts = [], []
-    if earlier := [c for c in real if any(is_later(k.stamp, c.stamp) for k in kept)]:
-        notes.append(f"The latest attempt counts. Earlier: {_names(earlier)}.")
+    earlier = [c for c in real if c.written and any(is_later(k.stamp, c.stamp) for k in kept)]
     if untouched := [copy for copy in copies if real[0].written and not copy.written]:
-        notes.append(f"An untouched starter was passed over: {_names(untouched)}.")
+        notes.append(f"An untouched starter was passed over: {some([c.path for c in untouched])}.")
     if real[0].written and len(rivals) > limits.COPIES:
-        doubts.append(f"There are {len(rivals)} differing copies; {limits.COPIES} were graded.")
+        doubts.append(Doubt("too_many_copies", {"count": len(rivals), "graded": limits.COPIES}))
     for failure in failures:
         later = [is_later(failure.upload.stamp, c.stamp) and _may_be_of(failure, c) for c in kept]
         sent_alone = not any(_same_attempt(failure.upload, copy.upload) for copy in copies)
         if all(later) and (failure.may_hold_work or sent_alone):
             path = _short(failure.path, failure.upload)
-            doubts.append(f"A later attempt, {path}, could not be graded. {failure.reason}")
-    return Choice(kept[0].stage, kept[0].path, kept, notes + other_notes, doubts[:_NAMED])
+            doubts.append(Doubt("later_attempt", {"file": path, "cause": failure.reason}))
+    return Choice(kept[0].stage, kept[0].path, kept, notes + other_notes, doubts[:_NAMED], earlier)
 
 
 def _same_attempt(one: Upload, other: Upload) -> bool:
@@ -88,13 +90,10 @@ def _nothing(failures: list[UnreadFile], others: list[Copy], only_stage: str | N
     if others:
         stages = ", ".join(f"`{name}`" for name in dict.fromkeys(copy.stage for copy in others))
         note = f"There is no work for the stage `{only_stage}`, only for {stages}."
-        return Choice(None, others[0].path, notes=[note, *reasons])
-    return Choice(None, failures[0].path, notes=reasons if failures[1:] else [failures[0].reason])
-
-
-def _names(copies: list[Copy]) -> str:
-    more = f" and {len(copies) - _NAMED} more" if len(copies) > _NAMED else ""
-    return ", ".join(copy.path for copy in copies[:_NAMED]) + more
+        unread = UnreadFile(others[0].upload, others[0].path, note, may_hold_work=False)
+        return Choice(None, unread.path, notes=[note, *reasons], unread=unread)
+    notes = reasons if failures[1:] else [failures[0].reason]
+    return Choice(None, failures[0].path, notes=notes, unread=failures[0])
 
 
 def _short(path: str, upload: Upload) -> str:

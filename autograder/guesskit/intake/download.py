@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -18,6 +18,8 @@ from guesskit.intake.work import Unreadable
 PLAIN = "plain"
 # What an instructor keeps beside the submissions.
 _PAPERWORK = {".csv", ".tsv", ".xls", ".xlsx"}
+_WORK = {".ipynb", ".py", ".zip"}
+_SMALLEST_CLASS = 3  # in a zip that no LMS has named
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,12 @@ def open_download(
 ) -> Iterator[Download]:
     """The files in a folder, a zip or one file. They can be read while this is open."""
     with ExitStack() as stack:
-        system, uploads = _sort_out(course, path, _list(path, layouts, skip, stack), layouts)
+        files, zips = _list(course, path, layouts, skip, stack)
+        system, uploads = (
+            _beside(course, files, zips, layouts)
+            if zips
+            else _sort_out(course, path, files, layouts)
+        )
         by_student: dict[str, list[Upload]] = {}
         for upload in sorted(uploads, key=lambda upload: (upload.student, upload.file.path)):
             by_student.setdefault(upload.student, []).append(upload)
@@ -45,26 +52,67 @@ def open_download(
 
 
 def _list(
-    path: Path, layouts: Sequence[Layout], skip: Callable[[Path], bool], stack: ExitStack
-) -> list[File]:
+    course: Course,
+    path: Path,
+    layouts: Sequence[Layout],
+    skip: Callable[[Path], bool],
+    stack: ExitStack,
+) -> tuple[list[File], dict[Path, list[File]]]:
+    """The files, and apart from them what each zip of a whole class holds."""
     if not path.exists():
         raise GuesskitError(f"{path} does not exist. Give a file, a folder or a zip.")
     if not path.is_dir():
         if path.suffix.lower() == ".zip" or (not path.suffix and zipfile.is_zipfile(path)):
-            return _open(path, layouts, stack)
-        return [on_disk(path, path.name)]
+            return _open(path, layouts, stack), {}
+        return [on_disk(path, path.name)], {}
     files = [file for file in in_folder(path, skip) if not _is_paperwork(file, layouts)]
-    # A big class comes as several zips, which may be put in one folder.
-    if files and all(file.suffix == ".zip" and "/" not in file.path for file in files):
+    zips = [file for file in files if file.suffix == ".zip" and "/" not in file.path]
+    if _by_names(zips, layouts):  # students' own zips, in an unpacked download
+        return files, {}
+    classes = {}
+    for file in zips:
         with suppress(GuesskitError), ExitStack() as trial:
-            parts = []
-            for file in files:
-                parts.append(_open(path / file.path, layouts, trial))
-                if _by_names(files, layouts) or not _by_names(parts[-1], layouts):
-                    return files
-            stack.push(trial.pop_all())
-            return [file for part in parts for file in part]
-    return files
+            inside = (
+                [] if (path / file.path).is_symlink() else _open(path / file.path, layouts, trial)
+            )
+            if _is_a_class(course, path / file.path, inside, layouts, files):
+                stack.push(trial.pop_all())
+                classes[path / file.path] = inside
+    return [file for file in files if path / file.path not in classes], classes
+
+
+def _is_a_class(
+    course: Course, path: Path, files: list[File], layouts: Sequence[Layout], folder: list[File]
+) -> bool:
+    """Whether a zip in a folder is no one student's."""
+    around = len({file.path.partition("/")[0] for file in folder if file.suffix != ".zip"})
+    is_alone = sum(file.suffix == ".zip" for file in folder) == 1
+    system, uploads = _sort_out(course, path, files, layouts)
+    if system != PLAIN:  # a student's own files may fit an LMS's names by chance
+        return len({upload.student for upload in uploads}) > 1 or around < _SMALLEST_CLASS
+    owners = {u.student for u in uploads if u.file.suffix == ".ipynb"}
+    named = any(_names_stage(course, owner) for owner in owners)
+    return is_alone and not named and len(owners) >= max(_SMALLEST_CLASS, around + 1)
+
+
+def _beside(
+    course: Course, files: list[File], zips: dict[Path, list[File]], layouts: Sequence[Layout]
+) -> tuple[str, list[Upload]]:
+    """A class that came as one zip or several, and any late files that were put next to it."""
+    parts = {path: _sort_out(course, path, inside, layouts) for path, inside in zips.items()}
+    system, *others = {system for system, _ in parts.values()}
+    if others:
+        names = ", ".join(path.name for path in zips)
+        raise GuesskitError(f"{names} are from different systems. Grade one after the other.")
+    uploads = [
+        replace(upload, assignment=f"{path.name}/{upload.assignment}".rstrip("/"))
+        for path, (_, own) in parts.items()
+        for upload in own
+    ]
+    layout = next((each for each in layouts if each.name == system and not each.folder), None)
+    named = list(layout.uploads(files)) if layout else []
+    rest = _strays(layout, named, files, layouts) if layout else plain(files)
+    return system, [*uploads, *named, *(replace(u, stray=system != PLAIN) for u in rest)]
 
 
 def _open(path: Path, layouts: Sequence[Layout], stack: ExitStack) -> list[File]:
@@ -102,11 +150,25 @@ def _sort_out(
     for layout in layouts:
         if layout.folder and (path.resolve().name == layout.folder or layout.looks_like(files)):
             return read_as(layout, files)
+    if numbered := _numbered(files):
+        return PLAIN, [
+            replace(u, ownerless=u.file in numbered or _names_stage(course, u.file.path))
+            for u in plain(files)
+        ]
     if _is_one_students(course, files):
         # One student's own folder, zip or notebook.
         owner = clean_path(path.resolve().name if path.is_dir() else path.stem)
         return PLAIN, [Upload(file, owner, "", file.name) for file in files]
     return PLAIN, list(plain(files))
+
+
+def _numbered(files: list[File]) -> set[File]:
+    """Work at the top that had one name, as when many students' files land in one folder."""
+    alike = defaultdict(set)
+    for file in files:
+        if "/" not in file.path and file.suffix in _WORK:
+            alike[re.sub(r" ?\(\d+\)(?=(\.\w+)?$)", "", file.path)].add(file)
+    return {file for same in alike.values() if len(same) > 1 for file in same}
 
 
 def _is_one_students(course: Course, files: list[File]) -> bool:

@@ -7,13 +7,13 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from guesskit.intake import limits
 from guesskit.intake.work import Unreadable
+from guesskit.text import encoding_of_names
 
 _CLUTTER = {
     *("__MACOSX", "__pycache__", "site-packages", "node_modules", "course_pack"),
@@ -69,8 +69,8 @@ def in_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> I
 
 def in_zip(archive: zipfile.ZipFile) -> list[File]:
     files, folders = [], set()
-    for entry in archive.infolist():
-        path = clean_path(_name_of(entry))
+    for entry, name in zip(archive.infolist(), _names(archive), strict=True):
+        path = clean_path(name)
         if path and not any(map(is_clutter, path.split("/"))):
             if entry.filename.endswith(("/", "\\")):
                 folders.add(path + "/")
@@ -156,11 +156,12 @@ def clean_path(name: str) -> str:
     return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 
-def _name_of(entry: zipfile.ZipInfo) -> str:
-    if not entry.flag_bits & 0x800:  # macOS and others write UTF-8 without saying so
-        with suppress(UnicodeError):
-            return entry.filename.encode("cp437").decode("utf-8")
-    return entry.filename
+def _names(archive: zipfile.ZipFile) -> list[str]:
+    """Names without the UTF-8 flag are in the code page of the machine that made the zip."""
+    entries = archive.infolist()
+    raw = {e: e.filename.encode("cp437", "replace") for e in entries if not e.flag_bits & 0x800}
+    encoding = encoding_of_names(b"\n".join(name for name in raw.values() if not name.isascii()))
+    return [raw[e].decode(encoding, "replace") if e in raw else e.filename for e in entries]
 
 
 def is_clutter(name: str) -> bool:

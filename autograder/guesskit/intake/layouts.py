@@ -1,8 +1,8 @@
 """A layout tells whose each file in a download is, and from which attempt, by its name."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PurePosixPath
 
@@ -23,6 +23,10 @@ class Upload:
     late: bool = False  # the LMS marks it as late
     assignment: str = ""  # where one download holds several
     stray: bool = False  # it lies in an LMS's download, but is not named in that LMS's way
+    unclear_time: str = ""  # a time of hand-in that could not be read
+    ids: Mapping[str, str] = field(default_factory=dict)  # its owner's other ids, by kind
+    team: str = ""  # what the download calls the team that it may be from
+    ownerless: bool = False  # its name says nothing of whose it is
 
     @property
     def stamp(self) -> Stamp:

@@ -4,12 +4,14 @@ from guesskit.gradebook.lms import Lms
 from guesskit.integrations.blackboard.formats import BLACKBOARD
 from guesskit.integrations.canvas.formats import CANVAS
 from guesskit.integrations.d2l.formats import D2L
+from guesskit.integrations.github.formats import GITHUB
+from guesskit.integrations.gradescope.formats import EXPORT
 from guesskit.integrations.moodle.formats import MOODLE
 from guesskit.integrations.nbgrader.formats import SUBMITTED
 
 # In the order in which they are tried. Canvas's file names are the easiest to fit by chance.
-LMSS = (MOODLE, BLACKBOARD, D2L, CANVAS)
-LAYOUTS = (*(lms.layout for lms in LMSS), SUBMITTED)
+LMSS = (GITHUB, MOODLE, BLACKBOARD, D2L, CANVAS)
+LAYOUTS = (EXPORT, *(lms.layout for lms in LMSS), SUBMITTED)
 
 
 def lms_named(name: str) -> Lms | None:

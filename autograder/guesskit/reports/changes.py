@@ -1,26 +1,14 @@
-"""Say which final scores a run has changed or removed. They may already be in the LMS."""
+"""Say how a final score has moved. It may already be in the LMS."""
 
-from guesskit.gradebook.entries import Grade
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.reported import Move
 from guesskit.reports.wording import number
 
+_FATES = {"held": "now waits for a person", "excused": "is excused", "gone": "is no longer theirs"}
 
-def changed_scores(
-    before: list[Grade], after: list[Grade], students: dict[str, Student]
-) -> list[str]:
-    now = {(grade.student, grade.stage): grade for grade in after}
-    lines = []
-    for old in before:
-        if old.waiting or old.score is None:
-            continue
-        new = now.get((old.student, old.stage))
-        if new is None:
-            change = "is removed, because the work is no longer there"
-        elif new.waiting or new.score is None:
-            change = "now waits for a person"
-        elif new.score != old.score:
-            change = f"becomes {number(new.score)}"
-        else:
-            continue
-        lines.append(f"{students[old.student].label}, {old.stage}: {number(old.score)} {change}")
-    return lines
+
+def move_line(move: Move) -> str:
+    old, new = move.old.score or 0, move.new.score or 0
+    change = _FATES.get(move.new.state) or f"becomes {number(new)} ({round(new - old, 2) + 0:+g})"
+    if move.new.state == "final" and move.old.max_score != move.new.max_score:
+        change += f", out of {number(move.new.max_score)} in place of {number(move.old.max_score)}"
+    return f"{move.person.label}, {move.old.stage}: {number(old)} {change}"

@@ -9,27 +9,30 @@ from pathlib import Path
 
 from guesskit.atomic import write_whole
 from guesskit.errors import error_at
-from guesskit.gradebook.students import Student
 from guesskit.reports import plain
-from guesskit.reports.class_report import ClassReport, is_final
+from guesskit.reports.class_report import ClassReport
 from guesskit.reports.pages import feedback_path
 from guesskit.reports.printable import one_line
+from guesskit.reports.term import TermRow, TermView
+from guesskit.reports.verdicts import is_final, known_score
 from guesskit.results.doubts import doubts_of
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
 RESULTS_FORMAT = 1
-RESULTS_FILE, GRADES_FILE = "results.json", "grades.csv"
+RESULTS_FILE, GRADES_FILE, TERM_FILE = "results.json", "grades.csv", "term.csv"
 _COLUMNS = [
     *("student", "name", "stage", "score", "max_score", "status", "provisional_score"),
     *("late_days", "late_penalty", "file", "review"),
 ]
 
 
-def write_files(report: ClassReport, missing: Sequence[Student], out: Path) -> None:
-    write_report(out / RESULTS_FILE, (part.encode() for part in _results_json(report, missing)))
-    text = _grades_csv(report, missing)
-    # Excel needs the mark to read anything but ASCII.
-    write_report(out / GRADES_FILE, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
+def write_files(report: ClassReport, out: Path) -> None:
+    rows = report.term.rows if report.term else []
+    write_report(out / RESULTS_FILE, (part.encode() for part in _results_json(report, rows)))
+    tables = {GRADES_FILE: _grades_csv(report, rows)}
+    tables |= {TERM_FILE: _term_csv(report.term)} if report.term else {}
+    for name, text in tables.items():  # Excel needs the mark to read anything but ASCII
+        write_report(out / name, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
 
 
 def write_report(path: Path, parts: Iterable[bytes]) -> None:
@@ -39,11 +42,6 @@ def write_report(path: Path, parts: Iterable[bytes]) -> None:
     except OSError as error:
         advice = "Close it if a spreadsheet has it open, or make room, and run again."
         raise error_at(path, None, f"cannot be written ({error.strerror}). {advice}") from None
-
-
-def known_score(result: SubmissionResult) -> float | None:
-    """None where a number would pass "could not be graded" off as an earned zero."""
-    return result.score if is_final(result) or (result.stage and result.score) else None
 
 
 def number(value: float) -> str:
@@ -57,23 +55,44 @@ def as_text(cell: str) -> str:
 
 
 def _status(result: SubmissionResult) -> str:
+    if result.excused:
+        return "excused"
     return "graded" if is_final(result) else "provisional" if result.stage else "not graded"
 
 
-def _results_json(report: ClassReport, missing: Sequence[Student]) -> Iterator[str]:
+def _results_json(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[str]:
     """A submission to a line, so that a class of any size is written in little memory."""
     head = {
         "format": RESULTS_FORMAT,
         "course": report.title,
         "notes": list(report.notes),
         "missing_guards": list(report.missing_guards),
-        "missing": [{"student": student.key, "name": student.name} for student in missing],
+        "missing": [
+            {"student": r.person.key, "name": r.person.name, "stages": r.missing}
+            for r in rows
+            if r.missing
+        ],
         "unmatched": list(report.unmatched),
     }
     yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "submissions": ['
     for index, result in enumerate(report.results):
         yield f"{',' if index else ''}\n  {json.dumps(_submission(result))}"
+    yield '\n ],\n "term": ['
+    for index, row in enumerate(rows):
+        yield f"{',' if index else ''}\n  {json.dumps(_total(row))}"
     yield "\n ]\n}\n"
+
+
+def _total(row: TermRow) -> dict[str, object]:
+    return {
+        "student": row.person.key,
+        "name": row.person.name,
+        "ids": row.person.ids,
+        "total": row.total.score,
+        "final": not row.total.waiting,
+        "dropped": row.total.dropped,
+        "free_days": row.free_days,
+    }
 
 
 def _submission(result: SubmissionResult) -> dict[str, object]:
@@ -91,6 +110,10 @@ def _submission(result: SubmissionResult) -> dict[str, object]:
         "submitted": result.submitted,
         "late_days": result.late_days,
         "late_penalty": result.late_penalty,
+        "free_days": result.free_days,
+        "excused": result.excused,
+        "meant_for": result.meant_for,
+        "remarks": [asdict(doubt) for doubt in result.remarks],
         "manual": [asdict(change) for change in result.manual],
         "feedback": feedback_path(result.student),
         "exercises": [_exercise(exercise) for exercise in result.exercises],
@@ -115,7 +138,7 @@ def _exercise(result: ExerciseResult) -> dict[str, object]:
     }
 
 
-def _grades_csv(report: ClassReport, missing: Sequence[Student]) -> str:
+def _grades_csv(report: ClassReport, rows: Sequence[TermRow]) -> str:
     graded = {exercise.name for result in report.results for exercise in result.exercises}
     names = [name for stage in report.stages for name in stage.exercise_names if name in graded]
     out = io.StringIO()
@@ -142,7 +165,29 @@ def _grades_csv(report: ClassReport, missing: Sequence[Student]) -> str:
         )
         scores = {e.name: number(e.score) for e in known}
         writer.writerow([row.get(c, "") for c in _COLUMNS] + [scores.get(n, "") for n in names])
-    for student in missing:
-        row = {"student": as_text(student.key), "name": as_text(student.name), "status": "missing"}
+    for student, stage in ((own.person, stage) for own in rows for stage in own.missing):
+        row = {
+            "student": as_text(student.key),
+            "name": as_text(student.name),
+            "stage": stage,
+            "status": "missing",
+        }
         writer.writerow([row.get(column, "") for column in _COLUMNS] + [""] * len(names))
+    return out.getvalue()
+
+
+def _term_csv(term: TermView) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow(
+        ["student", "name", *term.rule.points, "total", "dropped", "free_days", "review"]
+    )
+    for row in term.rows:
+        cells = [cell if isinstance(cell, str) else number(cell) for cell in row.cells.values()]
+        is_known = not row.total.waiting and row.total.score is not None
+        total = (
+            [number(row.total.score or 0), " ".join(row.total.dropped)] if is_known else ["", ""]
+        )
+        who = as_text(row.person.key), as_text(row.person.name)
+        writer.writerow([*who, *cells, *total, row.free_days, as_text(row.total.waiting)])
     return out.getvalue()

@@ -1,22 +1,24 @@
 """Fill in one column of the instructor's own gradebook export. Only sure grades go in."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from guesskit.errors import GuesskitError, error_at
-from guesskit.gradebook.entries import Grade
-from guesskit.gradebook.lms import Lms
-from guesskit.gradebook.matching import match
+from guesskit.gradebook.lms import Lms, UploadFormat
 from guesskit.gradebook.roster import Member, Roster
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.students import Person
+from guesskit.gradebook.term import Grades, Rule, Total, total, unplaced
 from guesskit.reports.files import number
-from guesskit.reports.lms_columns import decimal_mark, find_column, maximum
+from guesskit.reports.lms_columns import decimal_mark, described, find_column, maximum
+from guesskit.results.reasons import note, some
+
+_EXCUSED = ("ex", "excused", "exempt")
 
 
 @dataclass(frozen=True)
 class Wanted:
     system: Lms
-    stages: dict[str, float]  # the stages to add up, and their points
+    rule: Rule
     column: str | None = None
     scale: bool | None = None  # to the column's maximum. None: refuse if that matters
     provisional: bool = False  # also scores that wait for a person
@@ -30,56 +32,21 @@ class Filled:
     out_of: float | None  # what its grades are out of; None: raw points
     data: bytes = b""
     written: int = 0
+    notes: list[str] = field(default_factory=list)
     waiting: list[str] = field(default_factory=list)
     no_work: list[str] = field(default_factory=list)
     unmatched: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     partial: list[str] = field(default_factory=list)
     locked: list[str] = field(default_factory=list)
+    excused: list[str] = field(default_factory=list)
     flagged: list[str] = field(default_factory=list)
 
 
-def fill(
-    roster: Roster, wanted: Wanted, students: dict[str, Student], reported: list[Grade]
-) -> Filled:
-    _refuse_other_file(roster, wanted.system)
-    column = find_column(roster, wanted.system.upload, wanted.column)
-    out_of, mark = _out_of(roster, wanted, column), decimal_mark(roster)
-    factor = out_of / points if out_of and (points := sum(wanted.stages.values())) else 1
-    grades = defaultdict(list)
-    for grade in reported:
-        if grade.meant_for is None or grade.meant_for in wanted.stages:
-            grades[grade.student].append(grade)
-    matches = match([students[key] for key in grades], roster)
-    filled, values = Filled(roster.sheet.header[column], out_of), {}
-    filled.unmatched = [f"{students[key].label}: {why}" for key, why in matches.unmatched.items()]
-    for key, members in matches.members.items():
-        score, waiting = _total(grades[key], wanted)
-        absent = wanted.stages.keys() - {grade.stage for grade in grades[key]}
-        for member in members:
-            if score is None:
-                filled.waiting.append(f"{_label(member)}: {waiting}")
-            elif wanted.system.upload.is_locked(roster.sheet, member.row):
-                filled.locked.append(_label(member))
-            else:
-                values[member.row.line] = new = number(score * factor).replace(".", mark)
-                if (old := member.row[column]) and not _is_same(old, new):
-                    filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
-                if remarks := " ".join(g.remark or g.waiting for g in grades[key]).strip():
-                    filled.flagged.append(f"{_label(member)}: {new}. {remarks}")
-                if absent:
-                    filled.partial.append(f"{_label(member)}: {', '.join(sorted(absent))}")
-    accounted = matches.lines() | matches.in_doubt
-    filled.no_work = [_label(m) for m in roster.members if m.row.line not in accounted]
-    if not matches.members and not matches.in_doubt:
-        message = "none of the graded students is in this file. Is it this class's gradebook?"
-        raise error_at(roster.sheet.path, None, message)
-    filled.data, filled.written = roster.sheet.with_values(column, values), len(values)
-    return filled
-
-
-def _refuse_other_file(roster: Roster, system: Lms) -> None:
-    if roster.system and roster.system is not system:
+def upload_format(roster: Roster, system: Lms) -> UploadFormat:
+    """Refuses a file that the system would not take back."""
+    assert system.upload, "there is a command only for each system that takes grades"
+    if roster.system and roster.system is not system and roster.system.upload:
         name = roster.system.name
         message = f"this is a {name} file. Use `guesskit export {name.lower()}`."
         raise error_at(roster.sheet.path, None, message)
@@ -87,16 +54,82 @@ def _refuse_other_file(roster: Roster, system: Lms) -> None:
         name, columns = system.name, system.upload.id_columns
         message = f"{name} needs the column {columns}. Export the file from {name} again."
         raise error_at(roster.sheet.path, roster.sheet.header.line, message)
+    return system.upload
 
 
-def _out_of(roster: Roster, wanted: Wanted, column: int) -> float | None:
+def fill(roster: Roster, wanted: Wanted, people: Sequence[Person], grades: Grades) -> Filled:
+    """Among the `people`, the file's members have their lines, made negative, as rows."""
+    upload, rule, sheet = upload_format(roster, wanted.system), wanted.rule, roster.sheet
+    column = find_column(roster, upload, wanted.column)
+    about, mark = described(roster, upload, column), decimal_mark(roster)
+    most = maximum(roster, about) if about.percent or wanted.scale is not False else None
+    out_of = _out_of(most, wanted, sheet.header[column])
+    factor = out_of / rule.out_of if out_of and rule.out_of else 1
+    unit = ""
+    if about.percent:
+        factor, out_of = factor * 100 / (most or rule.out_of or 100), 100
+        unit = "" if any(m.row[column][-1:].isdigit() for m in roster.members) else "%"
+    filled, values = Filled(sheet.header[column], out_of), {}
+    whose = {-row: person for person in people for row in person.rows if row < 0}
+    placed = {person.key for person in whose.values()}
+    rivals = unplaced(people, grades, rule.points, placed)
+    own = {k: [g for g in some_ if g.stage in (*rule.points, "")] for k, some_ in grades.items()}
+    for member in roster.members:
+        person, old = whose[member.row.line], member.row[column]
+        found = total(own.get(person.key, ()), rule)
+        if person.key in rivals:
+            others = [other.label for other in rivals[person.key]]
+            filled.waiting.append(f"{_label(member)}: {note('may_have_more', people=others)}")
+        elif not own.get(person.key):
+            filled.no_work.append(_label(member))
+        elif old.casefold() in _EXCUSED or found.score is None:
+            filled.excused.append(_label(member))
+        elif found.waiting and not (wanted.provisional and found.score):
+            filled.waiting.append(f"{_label(member)}: {found.waiting}")
+        elif upload.is_locked(member.row[roster.columns.get("changeable")]):
+            filled.locked.append(_label(member))
+        else:
+            values[member.row.line] = new = number(found.score * factor).replace(".", mark) + unit
+            remarks = " ".join(g.remark or g.waiting for g in own[person.key]).strip()
+            _note(filled, member, old, new, found, remarks)
+    lines = {person.key: line for line, person in whose.items()}
+    filled.unmatched = [
+        f"{person.label}: {_why_unmatched(person, lines, sheet.path.name)}"
+        for person in people
+        if own.get(person.key) and person.key not in placed
+    ]
+    if len(filled.no_work) == len(roster.members):
+        message = "none of the graded students is in this file. Is it this class's gradebook?"
+        raise error_at(sheet.path, None, message)
+    needed = {column, *(index for kind, index in roster.columns.items() if kind != "group")}
+    kept = [i for i, name in enumerate(sheet.header.headings) if i in needed or upload.keeps(name)]
+    filled.data, filled.written = sheet.with_values(column, values, kept), len(values)
+    return filled
+
+
+def _note(filled: Filled, member: Member, old: str, new: str, found: Total, remarks: str) -> None:
+    if old and not _is_same(old, new):
+        filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
+    if remarks:
+        filled.flagged.append(f"{_label(member)}: {new}. {remarks}")
+    if counted := [stage for stage in found.missing if stage not in found.dropped]:
+        filled.partial.append(f"{_label(member)}: {', '.join(counted)}")
+
+
+def _why_unmatched(person: Person, lines: dict[str, int], file: str) -> str:
+    if fits := [str(lines[key]) for key in person.may_be if key in lines]:
+        return note("which_line", lines=some(fits, " or "), file=file)
+    return f"Nobody in {file} matches this student."
+
+
+def _out_of(most: float | None, wanted: Wanted, heading: str) -> float | None:
+    """A term's total is a percentage, so it is converted without asking."""
+    points = wanted.rule.out_of
     if wanted.scale is False:
         return None
-    points, most = sum(wanted.stages.values()), maximum(roster, wanted.system.upload, column)
-    heading = roster.sheet.header[column]
     if most is None and wanted.scale:
         raise GuesskitError(f"The file does not say what `{heading}` is out of. Drop --scale.")
-    if most is not None and round(most - points, 2) and not wanted.scale:
+    if most and round(most - points, 2) and not wanted.scale and wanted.rule.weights is None:
         raise GuesskitError(
             f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
             "convert the scores, or --no-scale to write the points as they are. If the points "
@@ -105,19 +138,9 @@ def _out_of(roster: Roster, wanted: Wanted, column: int) -> float | None:
     return most
 
 
-def _total(grades: list[Grade], wanted: Wanted) -> tuple[float | None, str]:
-    """The sum of the stages, or None and what it waits for."""
-    scored = [grade for grade in grades if grade.stage]
-    total = sum(grade.score or 0 for grade in scored)
-    if round(total - sum(wanted.stages.values()), 2) >= 0:  # no unread file could add to it
-        grades = scored
-    waiting = " ".join(grade.waiting for grade in grades if grade.waiting)
-    return (total if not waiting or (wanted.provisional and total) else None), waiting
-
-
 def _is_same(old: str, new: str) -> bool:
     try:
-        return float(old.replace(",", ".")) == float(new.replace(",", "."))
+        return len({float(text.replace(",", ".").rstrip("% ")) for text in (old, new)}) == 1
     except ValueError:
         return old in ("-", "Needs Grading")
 

@@ -3,7 +3,7 @@
 import re
 
 from guesskit.errors import GuesskitError, error_at
-from guesskit.gradebook.lms import UploadFormat
+from guesskit.gradebook.lms import Column, UploadFormat
 from guesskit.gradebook.roster import Roster
 from guesskit.gradebook.sheets import squashed
 
@@ -13,8 +13,10 @@ _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 def find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> int:
     """The column with this heading or title. Without one, the only column that takes grades."""
     header = [cell.strip() for cell in roster.sheet.header.cells]
-    free = [i for i, cell in enumerate(header) if cell and i not in roster.columns.values()]
+    others = {index for kind, index in roster.columns.items() if kind != "grade"}
+    free = [i for i, cell in enumerate(header) if cell and i not in others]
     titles = {i: title for i in free if (title := upload.title(header[i])) is not None}
+    titles |= {i: header[i] for i in free if i == roster.columns.get("grade")}
     if wanted is None:
         found = list(titles)
     else:
@@ -47,10 +49,17 @@ def _no_one_column(
     return error_at(roster.sheet.path, header.line, message)
 
 
-def maximum(roster: Roster, upload: UploadFormat, column: int) -> float | None:
-    """What the column is out of, if the file says."""
+def described(roster: Roster, upload: UploadFormat, column: int) -> Column:
     sheet = roster.sheet
-    line, text = upload.maximum(sheet, [member.row for member in roster.members], column)
+    found = upload.column(sheet, [member.row for member in roster.members], column)
+    if found.unfit:
+        raise error_at(sheet.path, found.line, f"`{sheet.header[column]}` {found.unfit}")
+    return found
+
+
+def maximum(roster: Roster, column: Column) -> float | None:
+    """What the column is out of, if the file says."""
+    sheet, line, text = roster.sheet, column.line, column.maximum
     if not re.fullmatch(r"\d[\d.,' \xa0\u202f]*", text):
         return None
     text = re.sub(r"[' \xa0\u202f]", "", text)
@@ -63,7 +72,7 @@ def maximum(roster: Roster, upload: UploadFormat, column: int) -> float | None:
 
 def decimal_mark(roster: Roster) -> str:
     """The mark in the file's own numbers; failing those, the one that goes with its separator."""
-    cells = [cell.strip() for row in roster.sheet.rows for cell in row.cells]
+    cells = [cell.strip(" %") for row in roster.sheet.rows for cell in row.cells]
     numbers = [m for cell in cells if (m := _NUMBER.fullmatch(cell)) and cell[-4:-3] != m[1]]
     marks = [number[1] for number in numbers if number[1]]
     if marks:

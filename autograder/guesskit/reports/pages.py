@@ -9,9 +9,10 @@ from pathlib import Path
 
 from guesskit.atomic import write_whole
 from guesskit.errors import error_at
-from guesskit.reports.class_report import ClassReport, display_name, is_final, reasons_to_look
+from guesskit.reports.class_report import ClassReport, display_name
 from guesskit.reports.summary import summarise
 from guesskit.reports.templating import environment
+from guesskit.reports.verdicts import is_final, reasons_to_look
 from guesskit.results.records import SubmissionResult
 
 __all__ = ["ClassReport", "feedback_path", "write_pages"]

@@ -1,25 +1,19 @@
-"""What `grade`, `adjust` and `export` say in the terminal."""
+"""What `grade` and `export` say in the terminal."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 from guesskit.course.locate import bundled_folder
 from guesskit.course.model import Course
-from guesskit.reports.class_report import ClassReport, is_final, reasons_to_look
+from guesskit.reports.class_report import ClassReport
 from guesskit.reports.lms import Filled
-from guesskit.reports.terminal import encodable, one_line
+from guesskit.reports.verdicts import is_final, label, reasons_to_look
 from guesskit.reports.wording import count, number, points
-from guesskit.results.records import SubmissionResult
+from guesskit.sandbox.guards import missing_guards
 
 _LISTED = 10  # lines of a list that the class page has in full
-
-
-def say(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(encodable(one_line(line), sys.stdout.encoding or "utf-8"), flush=True)
 
 
 @contextmanager
@@ -47,24 +41,30 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
-def course_line(course: Course) -> str:
+def opening_lines(course: Course) -> Iterator[str]:
     is_default = course.folder == bundled_folder().resolve()
     where = "guesskit's default course" if is_default else course.folder
-    return f"Course: {course.settings.title} ({where})"
+    yield f"Course: {course.settings.title} ({where})"
+    yield from (f"Warning: {sentence}" for sentence in missing_guards())
 
 
-def class_lines(report: ClassReport, out: Path, changed: Sequence[str] = ()) -> Iterator[str]:
+def ran_line(graded: int, reused: int) -> str:
+    kept = f", and kept the results of {reused:,}" if reused else ""
+    return f"Ran {count(graded, 'distinct file')}{kept}."
+
+
+def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     for stage in report.stages:
         results = [result for result in report.results if result.stage == stage.name]
         if scores := [result.score for result in results if is_final(result)]:
             middle = points(median(scores), stage.points)
             yield f"  {stage.title}: {len(scores):,} graded, median {middle}"
     to_look_at = sorted(filter(reasons_to_look, report.results), key=is_final)
-    reasons = [f"{_label(result)}: {reasons_to_look(result)[0]}" for result in to_look_at]
+    reasons = [f"{label(result)}: {reasons_to_look(result)[0]}" for result in to_look_at]
     yield from section("For a person to look at", reasons, _LISTED)
-    yield from section("On the roster, but handed nothing in", report.missing, _LISTED)
-    yield from section("Files that match nobody on the roster", report.unmatched, _LISTED)
-    yield from section("Final scores that this run has changed", changed)
+    yield from section("Students with a stage missing", report.missing, _LISTED)
+    yield from section("Files that match nobody", report.unmatched, _LISTED)
+    yield from section("Final scores that this run has changed", report.moves)
     yield from section("Notes", report.notes)
     yield ""
     if any(e.by_hand and e.needs_review for result in to_look_at for e in result.exercises):
@@ -74,33 +74,20 @@ def class_lines(report: ClassReport, out: Path, changed: Sequence[str] = ()) -> 
     yield f"Class page: {out / 'index.html'}"
 
 
-def student_lines(results: Sequence[SubmissionResult]) -> Iterator[str]:
-    for result in results:
-        if is_final(result):
-            late = f", after {number(result.late_penalty)} off" if result.late_penalty else ""
-            yield f"{_label(result)}: {points(result.score, result.max_score)}{late}"
-        else:
-            yield f"{_label(result)}: no final score yet"
-        yield from (f"  {reason}" for reason in reasons_to_look(result))
-
-
 def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:
     unit = f"out of {number(filled.out_of)}" if filled.out_of else "as raw points"
     yield f"Filled in {count(filled.written, 'grade')} under `{filled.column}`, {unit}."
+    yield from filled.notes
     yield from section("Left as they were, until `guesskit adjust` settles them", filled.waiting)
     yield from section("Left as they were, with no work for them", filled.no_work)
     yield from section(f"Left as they were, because {system} has locked them", filled.locked)
+    yield from section("Left as they were, because they are excused", filled.excused)
     yield from section("Work that is unmatched, and so not exported", filled.unmatched)
     yield from section("Filled in, but worth a look before you upload", filled.flagged)
     yield from section("Grades that replace another", filled.replaced)
     yield from section("Sums that count 0 for a stage that was not handed in", filled.partial)
     yield ""
     yield f"Upload to {system}: {path}"
-
-
-def _label(result: SubmissionResult) -> str:
-    who = f"{result.name} ({result.student})" if result.name else result.student
-    return f"{who}, {result.stage}" if result.stage else who
 
 
 def section(title: str, lines: Sequence[str], most: int | None = None) -> Iterator[str]:

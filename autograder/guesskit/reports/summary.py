@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from guesskit.course.model import Stage
 from guesskit.reports import wording
-from guesskit.reports.class_report import is_final
+from guesskit.reports.verdicts import is_final
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
 BANDS = 10

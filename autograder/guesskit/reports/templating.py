@@ -9,8 +9,9 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from guesskit.reports import class_report, fragments, markup, wording
+from guesskit.reports import class_report, fragments, markup, verdicts, wording
 from guesskit.reports.printable import printable
+from guesskit.results.reasons import LATENESS
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
 
@@ -37,13 +38,13 @@ def environment() -> jinja2.Environment:
         "number": wording.number,
         "paragraphs": lambda text: Markup(markup.paragraphs(text)),
         "percent": _percent,
-        "reasons_to_look": class_report.reasons_to_look,
+        "reasons_to_look": verdicts.reasons_to_look,
         "score_bar": lambda results: Markup(fragments.score_bar(results)),
         "time": _time,
-        "whole_score_change": class_report.whole_score_change,
+        "whole_score_change": verdicts.whole_score_change,
     }
-    jinja.tests["final"] = class_report.is_final
-    jinja.tests["about_lateness"] = lambda text: "may be late" in text or "it as late" in text
+    jinja.tests["final"] = verdicts.is_final
+    jinja.tests["about_lateness"] = lambda doubt: doubt.code in LATENESS
     jinja.globals["wording"] = wording
     return jinja
 
@@ -79,7 +80,7 @@ def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
     if wording.tone(exercise) == "done":  # the whole stage has a manual score
         verdict = "counted in the total" if exercise.max_score else ""
     if wording.tone(exercise) == "todo":
-        verdict = f"not written, {earned}" if class_report.is_final(submission) else "not found"
+        verdict = f"not written, {earned}" if verdicts.is_final(submission) else "not found"
     for change in submission.manual:
         if change.exercise == exercise.name and change.score is not None:
             verdict = f"{earned}, {'marked' if exercise.by_hand else 'set'} by your instructor"

@@ -24,7 +24,6 @@ SENTENCES = {
     "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"
     " that the checks did not find. It may say the same in others.",
     "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
-    "two_stages": "The file may be meant for {stages} instead.",
     "unlent_helper": "`{exercise}` fails, and so does {names}, which it uses. It may be one bug.",
     "unmarked": "`{exercise}` waits to be marked by hand.",
     "no_answer": "`{exercise}` is marked by hand, and no answer to it was found.",

@@ -42,7 +42,7 @@ class RuleResult:
 
 @dataclass(frozen=True)
 class Doubt:
-    """Why a score is not final. `doubts.py` lists the codes, and makes the words."""
+    """Why a score is not final. `doubts.py` and `reasons.py` list the codes, and make the words."""
 
     code: str
     facts: dict[str, Any] = field(default_factory=dict)
@@ -107,6 +107,10 @@ class SubmissionResult:
     manual: list[ManualChange] = field(default_factory=list)
     points: float = 0  # the stage's points, for a manual score of work that has no `exercises`
     doubts: list[Doubt] = field(default_factory=list)  # those that are about no one exercise
+    remarks: list[Doubt] = field(default_factory=list)  # worth a look, but they hold nothing
+    free_days: int = 0  # of `late_days`, those that cost nothing
+    excused: bool = False  # it is no part of any total
+    meant_for: str | None = None  # where `stage` is None, the one that it is probably for
 
     @property
     def score(self) -> float:

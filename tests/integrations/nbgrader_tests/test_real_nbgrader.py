@@ -231,7 +231,11 @@ def test_grades_reach_the_gradebook_and_manual_ones_stay(ours, both):
         book.find_comment("get_hint", *where).manual_comment = "Nearly."
         book.db.commit()
     adjust(out, "partly", Adjustment(None, "narrow", 1, "See me.", None, False, False))
-    written = nbgrader_grades.export(out, folder)
+    assert [line.split(",")[0] for line in nbgrader_grades.export(out, folder).waiting] == [
+        "undecided"
+    ]
+    assert "undecided" not in grades(folder)
+    written = nbgrader_grades.export(out, folder, provisional=True)
 
     assert written.overruled == [f"partly, {STAGE}: get_hint"]
     assert [line.split(",")[0] for line in written.waiting] == ["undecided"]
@@ -264,7 +268,7 @@ def test_what_nbgrader_has_no_place_for_is_listed(both):
     adjust(out, "solved", Adjustment(None, None, 12, None, None, False, False))
     written = nbgrader_grades.export(out, folder)
     assert [line.split(",")[0] for line in written.left_out] == ["blank", "solved"]
-    assert set(grades(folder)) == {"partly", "silent", "undecided"}
+    assert set(grades(folder)) == {"partly", "silent"}
 
 
 def test_other_points_or_a_bad_gradebook_stop_the_export(both):

@@ -7,14 +7,14 @@ from datetime import datetime
 from itertools import takewhile
 
 from guesskit.gradebook.lms import (
+    Column,
     Columns,
     Lms,
     RosterFormat,
     UploadFormat,
-    maximum_in_heading,
     title_before,
 )
-from guesskit.gradebook.sheets import Row
+from guesskit.gradebook.sheets import Row, Sheet
 from guesskit.intake.files import File, refused
 from guesskit.intake.layouts import Layout, Upload, first_lines, matching
 
@@ -38,10 +38,10 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
         with suppress(ValueError):
             time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
         if match["file"]:
-            yield Upload(file, username, name, match["file"], time)
+            yield Upload(file, username, name, match["file"], time, assignment=title or "")
         elif (head, match["time"]) not in with_files:
             empty = refused(file.path, "This attempt has a receipt, but no file.")
-            yield Upload(empty, username, name, "", time)
+            yield Upload(empty, username, name, "", time, assignment=title or "")
 
 
 def _shared_start(heads: list[str]) -> str:
@@ -64,6 +64,18 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
     return columns if "username" in columns and has_column_id else None
 
 
+def _column(sheet: Sheet, _: list[Row], column: int) -> Column:
+    """As in `[Total Pts: 20 Percentage]`. An upload is read in the way that the column is shown."""
+    match = re.search(r"\[[^\[\]]*?(\d[\d.,]*)([^\[\]]*)\][^\[\]]*$", sheet.header[column])
+    maximum, shown = match.groups() if match else ("", "")
+    if re.search(r"(?i)letter|text|complete", shown):
+        unfit = "is not shown as a number. Set its display to Score, and download it again."
+        return Column(sheet.header.line, unfit=unfit)
+    return Column(
+        sheet.header.line, maximum, bool(re.search(r"(?i)p(?:er|our|or|ro)[cz]ent|%", shown))
+    )
+
+
 BLACKBOARD = Lms(
     Layout("Blackboard", _uploads, is_extra=lambda file: bool(_NAME.search(file.path))),  # receipts
     id_kind="username",
@@ -72,7 +84,7 @@ BLACKBOARD = Lms(
         id_kinds={"username"},
         id_columns="`Username`",
         title=title_before(r"\s*(?:\[[^\[\]]*\])?\s*\|\s*\d+$"),
-        maximum=maximum_in_heading(r"\[[^\[\]]*?(\d[\d.,]*)[^\[\]]*\][^\[\]]*$"),
+        column=_column,
         untitled="has no column id (|12345), so Blackboard would make a new text column of it. "
         "Create the column in Blackboard, and download the gradebook again.",
     ),

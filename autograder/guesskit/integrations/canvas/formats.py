@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from guesskit.gradebook.lms import (
+    Column,
     Columns,
-    Found,
     Lms,
     RosterFormat,
     UploadFormat,
@@ -51,7 +51,12 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
 
 def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
     header = set(rows[0].headings)
-    if {"student", "id"} <= header and {"section", "sisuserid", "sisloginid"} & header:
+    if {"canvasuserid", "userid"} <= header:  # the roster of a set of groups
+        own = {"canvas": "canvasuserid", "number": "userid"}
+        others = {kind: index for kind, index in columns.items() if kind != "id"}
+        return others | {kind: rows[0].headings.index(heading) for kind, heading in own.items()}
+    is_named = "student" in header or rows[0].headings[:3] == ["lastname", "firstname", "id"]
+    if is_named and "id" in header and {"section", "sisuserid", "sisloginid"} & header:
         return {"canvas" if kind == "id" else kind: index for kind, index in columns.items()}
     return None
 
@@ -60,15 +65,16 @@ def _is_student_view(student: Student) -> bool:
     return student.name in ("Student, Test", "Test Student") and "number" not in student.ids
 
 
-def _maximum(sheet: Sheet, _: list[Row], column: int) -> Found:
+def _maximum(sheet: Sheet, _: list[Row], column: int) -> Column:
     rows = [row for row in sheet.rows if "pointspossible" in row.headings]
-    return (rows[0].line, rows[0][column]) if rows else (0, "")
+    return Column(rows[0].line, rows[0][column]) if rows else Column()
 
 
 CANVAS = Lms(
     Layout("Canvas", _uploads),
     id_kind="canvas",
     marks_all_late=True,
+    teams_under_member=True,
     roster=RosterFormat(
         _recognise,
         headings={
@@ -83,6 +89,7 @@ CANVAS = Lms(
         id_kinds={"canvas", "id", "number", "username"},
         id_columns="`Student` and `ID`",
         title=title_before(r"\s*\(\d+\)$"),
-        maximum=_maximum,
+        column=_maximum,
+        keeps=lambda heading: heading in ("integrationid", "rootaccount"),
     ),
 )

@@ -16,15 +16,29 @@ from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 from guesskit.intake.times import read_time
 
+_PART = r"(?:(?! - )[^/])"  # a character of one part of a name
 _NAME = re.compile(
-    r"(?:^|/)(?P<id>\d+)-\d+ ?- (?P<name>[^/]+?) ?- "
-    r"(?P<time>[^/]*?\d{4}[^/]*?)(?:/| - )(?P<file>.*)$"
+    rf"(?:^|/)(?P<id>\d+)-(?P<folder>\d+) ?- (?P<who>[^/]+?) ?- "
+    rf"(?P<time>(?={_PART}*\b20\d\d\b{_PART}*\d\d){_PART}+)(?:/| - )(?P<file>.*)$"
 )
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
     for file, match in matching(_NAME, files):
-        yield Upload(file, match["id"], match["name"], match["file"], read_time(match["time"]))
+        # Before the name may stand a username, a student number or a group.
+        extra, _, name = match["who"].rpartition(" - ")
+        time = read_time(re.sub(r"(\s\d\d?)[_.]?(\d\d\s?[^\d,]*)$", r"\1:\2", match["time"]))
+        yield Upload(
+            file,
+            match["id"],
+            name,
+            match["file"],
+            time,
+            assignment=match["folder"],
+            unclear_time="" if time else match["time"],
+            ids={"id": extra} if extra else {},
+            team=extra,
+        )
 
 
 def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
@@ -39,6 +53,7 @@ D2L = Lms(
         id_kinds={"number", "username"},
         id_columns="`OrgDefinedId` or `Username`",
         title=title_before(r"(?i)[\s_]*points[\s_]grade\s*(?:<.*>)?$"),
-        maximum=maximum_in_heading(r"(?i)Max.?Points:\s*(\d[\d.,]*)"),
+        column=maximum_in_heading(r"(?i)Max.?Points:\s*(\d[\d.,]*)"),
+        keeps=lambda heading: heading == "endoflineindicator",
     ),
 )

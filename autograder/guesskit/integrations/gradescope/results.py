@@ -6,9 +6,9 @@ from typing import Any
 
 from guesskit.course.model import Stage
 from guesskit.reports import plain, wording
-from guesskit.reports.class_report import is_final, reasons_to_look
 from guesskit.reports.leaderboard import Leaderboard
 from guesskit.reports.printable import printable
+from guesskit.reports.verdicts import is_final, reasons_to_look
 from guesskit.results.records import ExerciseResult, RuleResult, SubmissionResult
 
 REVIEW_TAG = "needs-review"

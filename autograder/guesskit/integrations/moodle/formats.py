@@ -1,70 +1,121 @@
-"""The names in Moodle's download, its roster, and what it takes back."""
+"""The names in Moodle's download, its grading worksheet, and what it takes back.
+
+Moodle translates the worksheet, but its columns keep their order: identifier, name, other ids,
+status, [group], [marker], grade, maximum or scale, [workflow], whether the grade can be changed,
+time of the submission, [online text], time of the grade, [comments].
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from guesskit.gradebook.lms import (
-    Columns,
-    Found,
-    Lms,
-    RosterFormat,
-    UploadFormat,
-)
+from guesskit.gradebook.lms import Column, Columns, Lms, RosterFormat, UploadFormat
+from guesskit.gradebook.records import Status
 from guesskit.gradebook.sheets import Row, Sheet, squashed
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 
+# Students who are in no group share one folder, which has no number.
 _NAME = re.compile(
-    r"(?:^|/)(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.*)$"
+    r"(?:^|/)(?P<name>[^/]*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.*)$"
 )
-_PARTICIPANT = re.compile(r"[^\W\d_][^\d,;\t|]{7,}?(\d+)")  # Participant 1001, Teilnehmer/in1001
-_GRADE = {"grade", "bewertung", "note", "calificación", "cijfer", "nota", "valutazione"}
+_PARTICIPANT = re.compile(r"([^\W\d_][^\d,;\t|]*?)(\d+)")  # Participant 1001, Teilnehmer/in1001
+_HIDDEN = {"participant", "participante", "partecipante", "teilnehmerin", "deelnemer"}
+_GRADE = {"grade", "bewertung", "note", "calificación", "cijfer", "nota", "valutazione", "voto"}
+_STATUS = {"status", "stato", "estado", "statut", "estat", "stav", "статус", "ステータス", "状态"}
+_NO = {"no", "nein", "non", "nee", "não", "nie", "ne", "nej", "nei", "ei", "нет", "いいえ", "否"}
+_DRAFT = re.compile(r"(?i)[(\uff08]|draft|entwurf|bozza|borrador|brouillon|concept|rascunho")
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
-    for file, match in matching(_NAME, files):
-        yield Upload(file, match["id"], match["name"], match["file"])
+    matches = matching(_NAME, files)
+    names, ids = ({match[part] for _, match in matches} for part in ("name", "id"))
+    for file, match in matches:
+        is_hidden = squashed(match["name"]) in _HIDDEN or (len(names) == 1 and len(ids) > 2)
+        name = "" if is_hidden else match["name"]  # in anonymous marking
+        yield Upload(file, match["id"] or match["name"], name, match["file"])
 
 
 def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
-    # Moodle translates its headings, but its participants stay recognisable.
-    header, below = rows[0], [row[0] for row in rows[1:4]]
-    worksheet = len(header.cells) > 4 and not _PARTICIPANT.fullmatch(header[0])
-    unnamed = 0 not in columns.values() or (squashed(header[0]) == "id" and "name" not in columns)
-    if worksheet and unnamed and below and all(map(_PARTICIPANT.fullmatch, below)):
+    header, below = rows[0], rows[1:20]
+
+    def first(start: int, fits: Callable[[set[str]], bool]) -> int | None:
+        places = range(start, len(header.cells))
+        return next((i for i in places if fits({row[i] for row in below})), None)
+
+    def headed(words: set[str]) -> int | None:
+        return next((i for i, heading in enumerate(header.headings) if heading in words), None)
+
+    most = first(4, lambda v: len(v) == 1 and bool(re.fullmatch(r"\d+[.,]\d\d", min(v))))
+    grade = headed(_GRADE) or (most and most - 1)
+    if "moodle" not in columns:
+        starts = {match[1] if (match := _PARTICIPANT.fullmatch(row[0])) else "" for row in below}
+        is_word = len(starts) == 1 and (
+            len(min(starts)) > 7 or (grade and not min(starts).isascii())
+        )
+        unnamed = 0 not in columns.values() or (
+            squashed(header[0]) == "id" and "name" not in columns
+        )
+        if not (len(header.cells) > 4 and is_word and unnamed) or _PARTICIPANT.fullmatch(header[0]):
+            return None
         columns = {kind: index for kind, index in columns.items() if index} | {"moodle": 0}
-        if 1 not in columns.values():
-            columns.setdefault("name", 1)
-    return columns if "moodle" in columns else None
+    email = first(1, lambda values: any(re.fullmatch(r"\S+@\S+", value) for value in values))
+    status = headed(_STATUS) or (email + 1 if email and grade and email + 1 < grade else None)
+    time = grade and first(
+        grade + 2, lambda v: all(re.match(r"-?$|.*\d:\d\d|.*\d{4}", t) for t in v)
+    )
+    by_place = {
+        "name": 1 if "first" not in columns else None,
+        "email": email,
+        "status": status,
+        "group": status + 1 if status and grade and status + 1 < grade else None,
+        "grade": grade,
+        "submitted": time,
+        "changeable": time - 1 if time and grade and time > grade + 2 else None,
+    }
+    return {k: i for k, i in by_place.items() if i and i not in columns.values()} | columns
 
 
-def _maximum(sheet: Sheet, students: list[Row], column: int) -> Found:
+def _status(text: str) -> Status:
+    """Such as `Submitted for grading - 2 days late - Extension granted until: Friday, 2 ...`."""
+    state, *remarks = text.split(" - ")
+    dated = [remark for remark in remarks if re.search(r"\d{4}", remark)]
+    return Status(
+        marked_late=any(re.search(r"\d", remark) for remark in remarks if remark not in dated)
+        or bool(re.search(r"\blate\b", text)),
+        draft=bool(_DRAFT.search(state)),
+        extended=re.sub(r"^\D*(?:[:\uff1a]|until) *", "", dated[0]) if dated else "",
+    )
+
+
+def _column(sheet: Sheet, students: list[Row], column: int) -> Column:
     headings = sheet.header.headings
     index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
-    rows = [row for row in students if row[index][:1].isdigit()]
-    return (rows[0].line, rows[0][index]) if rows else (0, "")
-
-
-def _is_locked(sheet: Sheet, row: Row) -> bool:
-    headings, wanted = sheet.header.headings, "gradecanbechanged"
-    return wanted in headings and row[headings.index(wanted)].casefold() == "no"
+    rows = [row for row in students if row[index]]
+    if "scale" in headings or (rows and "\n" in rows[0][index]):  # its items, one to a line
+        return Column(sheet.header.line, unfit="takes a scale's words. Set it to points in Moodle.")
+    return Column(rows[0].line, rows[0][index]) if rows else Column()
 
 
 MOODLE = Lms(
     Layout("Moodle", _uploads),
     id_kind="moodle",
-    names_teams=True,
+    ids_are_per_assignment=True,
     roster=RosterFormat(
         _recognise,
-        headings={"moodle": ("identifier",), "submitted": ("lastmodifiedsubmission",)},
-        is_late=lambda status: bool(re.search(r"\blate\b", status)),
+        headings={
+            "moodle": ("identifier",),
+            "submitted": ("lastmodifiedsubmission",),
+            "changeable": ("gradecanbechanged",),
+        },
+        read_status=_status,
         read_id=lambda text: "".join(re.findall(r"\d+$", text)),
     ),
     upload=UploadFormat(
         id_kinds={"moodle"},
         id_columns="`Identifier`, as in an assignment's grading worksheet",
         title=lambda heading: heading if squashed(heading) in _GRADE else None,
-        maximum=_maximum,
-        is_locked=_is_locked,
+        column=_column,
+        is_locked=lambda cell: cell.casefold() in _NO,
+        keeps=lambda _: True,  # a worksheet has one assignment, and its import needs the times
     ),
 )

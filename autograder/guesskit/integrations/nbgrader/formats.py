@@ -1,6 +1,7 @@
 """The folder that `nbgrader collect` fills."""
 
 from collections.abc import Iterator
+from datetime import UTC
 
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, first_lines
@@ -15,8 +16,16 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
         if len(parts) > 1 and file.path not in stamps:
             stamp = stamps.get("/".join([*parts[:2], "timestamp.txt"]))
             text = first_lines(stamp).strip() if stamp else ""
-            time = read_time(f"{text} UTC") or read_time(text)  # nbgrader's default zone
-            yield Upload(file, parts[0], "", file.name, time, assignment=parts[1])
+            if (time := read_time(text)) and not time.tzinfo:
+                time = time.replace(tzinfo=UTC)  # nbgrader's default zone
+            yield Upload(
+                file,
+                parts[0],
+                original=file.name,
+                time=time,
+                assignment=parts[1] if parts[2:] else "",
+                unclear_time="" if time else text,
+            )
 
 
 def _mostly_stamped(files: list[File]) -> bool:

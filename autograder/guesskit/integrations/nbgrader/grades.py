@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.errors import GuesskitError, error_at
-from guesskit.gradebook.store import open_gradebook
-from guesskit.grading.publish import refuse_unfinished
+from guesskit.gradebook.recorded_course import recorded_course, refuse_unfinished
+from guesskit.gradebook.students import Person
+from guesskit.grading.folder import course_of, open_folder
+from guesskit.grading.publish import publish
 from guesskit.integrations.nbgrader.notebook import cell_score, graded_id
 from guesskit.reports.files import RESULTS_FILE
 
@@ -26,10 +28,15 @@ class Written:
     overruled: list[str] = field(default_factory=list)
 
 
-def export(results: Path, folder: Path) -> Written:
+def export(
+    results: Path, folder: Path, provisional: bool = False, course_folder: Path | None = None
+) -> Written:
     """Write scores, comments, times and late penalties. No manual field of nbgrader's changes."""
-    with open_gradebook(results) as book:
-        refuse_unfinished(book, "reported")
+    with open_folder(results) as book:
+        refuse_unfinished(book)
+        if course_folder or recorded_course(book):
+            publish(course_of(book, course_folder), book, strict=True)
+        people = {person.key: person for person in book.people()}
         submissions = _submissions(results / RESULTS_FILE)
     path = folder / DATABASE_FILE
     if not path.is_file():
@@ -44,7 +51,7 @@ def export(results: Path, folder: Path) -> Written:
             warnings.catch_warnings(action="ignore", category=SAWarning),  # about nbgrader's code
             Gradebook(f"sqlite:///{path.resolve().as_posix()}") as theirs,
         ):
-            return _write_all(theirs, folder, submissions)
+            return _write_all(theirs, folder, submissions, people, provisional)
     except DatabaseError as error:
         raise error_at(path, None, f"nbgrader cannot use this file ({error.orig}).") from None
 
@@ -56,19 +63,36 @@ def _submissions(path: Path) -> list[_Submission]:
         raise error_at(path, None, "cannot be read. Run `guesskit grade` again.") from None
 
 
-def _write_all(theirs: Any, folder: Path, submissions: list[_Submission]) -> Written:
+def _write_all(
+    theirs: Any,
+    folder: Path,
+    submissions: list[_Submission],
+    people: dict[str, Person],
+    provisional: bool,
+) -> Written:
     written, assignments = Written(), {each.name: each for each in theirs.assignments}
     students = {student.id for student in theirs.students}
     students |= {path.name for path in (folder / "submitted").glob("*")}
-    wanted = []
+    wanted, unread = (
+        [],
+        {(s["student"], s.get("meant_for")): s for s in submissions if not s["stage"]},
+    )
     for submission in submissions:
-        student, stage = submission["student"], submission["stage"]
+        stage = submission["stage"]
+        student = (
+            _their_id(people.get(submission["student"]), stage, students) or submission["student"]
+        )
+        held, submission = _why_held(submission, unread), submission | {"student": student}
         if stage is None:
             written.left_out.append(f"{student}: {submission['file']} could not be graded.")
         elif stage not in assignments:
             written.left_out.append(f"{student}, {stage}: nbgrader has no such assignment.")
         elif student not in students:
             written.left_out.append(f"{student}, {stage}: nbgrader knows no such student.")
+        elif submission.get("excused"):
+            written.left_out.append(f"{student}, {stage}: the student is excused.")
+        elif held and not provisional:
+            written.waiting.append(f"{student}, {stage}: {held}")
         elif any(c["exercise"] is None and c["score"] is not None for c in submission["manual"]):
             reason = f"its score of {submission['score']:g} was set by hand, for the whole stage."
             written.left_out.append(f"{student}, {stage}: {reason} Enter it in nbgrader.")
@@ -82,6 +106,27 @@ def _write_all(theirs: Any, folder: Path, submissions: list[_Submission]) -> Wri
         else:
             written.waiting.append(f"{label}: {' '.join(submission['review'])}")
     return written
+
+
+def _their_id(person: Person | None, stage: str | None, students: set[str]) -> str | None:
+    """The name of this stage's folder, if the work came in one; else any id that nbgrader has."""
+    if not person:
+        return None
+    logins = [person.ids.get("username", "")]
+    return next(
+        filter(students.__contains__, [*person.aliases.get(stage or "", ()), person.key, *logins]),
+        None,
+    )
+
+
+def _why_held(submission: _Submission, unread: dict[tuple[str, str | None], _Submission]) -> str:
+    """A file that could not be graded may hold what the graded one lacks."""
+    if not submission["final"]:
+        return " ".join(submission["review"])
+    student, stage = submission["student"], submission["stage"]
+    file = unread.get((student, stage)) or unread.get((student, None))
+    is_open = file and submission["score"] < submission["max_score"]
+    return f"{file['file']} could not be graded." if file and is_open else ""
 
 
 def _notebook_for(assignment: Any, submission: _Submission) -> str:

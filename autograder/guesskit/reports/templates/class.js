@@ -74,6 +74,5 @@ function studentTable(table) {
   update();
 }
 
-const review = document.getElementById("review");
-if (review) pager(review);
+document.querySelectorAll("#review, #totals").forEach(pager);
 studentTable(document.getElementById("roll"));

@@ -1,0 +1,115 @@
+"""What the gradebook keeps by digest: files as they were handed in, programs, and their results."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from guesskit.gradebook import programs
+from guesskit.gradebook.database import as_json, transaction
+from guesskit.gradebook.entries import Entry, digest, digest_of
+from guesskit.program.cells import Cell, Files
+from guesskit.results.records import ExerciseResult, exercise_from_dict
+
+_MOST_WAITING = 8_000_000  # bytes that are held before they are written
+
+
+class Contents:
+    """Equal things are kept once. What is put here is written by `flush`, or before."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._waiting: list[tuple[str, tuple[Any, ...]]] = []
+        self._size = 0
+        self._results: dict[str, ExerciseResult] = {}  # most of a class's results are the same
+
+    def flush(self) -> None:
+        if self._waiting:
+            with transaction(self._db, "BEGIN IMMEDIATE"):
+                for statement, values in self._waiting:
+                    self._db.execute(statement, values)
+            self._waiting, self._size = [], 0
+
+    def put_original(self, data: bytes) -> str:
+        key = digest_of(data)
+        if not self._db.execute("SELECT 1 FROM originals WHERE digest = ?", [key]).fetchall():
+            self._put("originals", key, zlib.compress(data, 3))
+        return key
+
+    def original(self, key: str) -> bytes:
+        return zlib.decompress(self._get("originals", key))
+
+    def put_work(self, work: object) -> str:
+        text = as_json(work)
+        self._put("works", key := digest(text), text)
+        return key
+
+    def work(self, key: str) -> Any:
+        """None for a hand-in from a gradebook that kept no files."""
+        rows = self._db.execute("SELECT data FROM works WHERE digest = ?", [key]).fetchall()
+        return json.loads(rows[0][0]) if rows else None
+
+    def put_reading(self, work: str, course: str | None, entries: list[Entry]) -> None:
+        self._hold("REPLACE INTO readings VALUES (?, ?, ?)", work, course, as_json(entries))
+
+    def read_under(self) -> dict[str, str | None]:
+        """The course's fingerprint when each work was read. None: it cannot be read again."""
+        return dict(self._db.execute("SELECT work, course FROM readings").fetchall())
+
+    def put_program(self, cells: list[Cell], files: Files) -> str:
+        """Returns the key that it is stored and graded under."""
+        for path, name in programs.file_digests(files).items():
+            self._put("files", name, files[path])
+        text = programs.program_json(cells, files)
+        self._put("code", key := digest(text), text)
+        return key
+
+    def cells(self, key: str) -> list[Cell]:
+        return programs.from_json(self._get("code", key))[0]
+
+    def program(self, key: str) -> tuple[list[Cell], Files]:
+        cells, names = programs.from_json(self._get("code", key))
+        return cells, {path: self._get("files", name) for path, name in names.items()}
+
+    def graded_under(self, stage: str, code: str) -> str | None:
+        """The course's fingerprint at the time. None: it is to be graded, or tried again."""
+        query = "SELECT course FROM gradings WHERE stage = ? AND code = ?"
+        return next(
+            (course for (course,) in self._db.execute(query, [stage, code]).fetchall()), None
+        )
+
+    def grading(self, stage: str, code: str) -> tuple[str | None, list[ExerciseResult]] | None:
+        """The course's fingerprint at the time, and the results."""
+        query = "SELECT course, data FROM gradings WHERE stage = ? AND code = ?"
+        for course, keys in self._db.execute(query, [stage, code]).fetchall():
+            return course, list(map(self._result, keys.split()))
+        return None
+
+    def put_grading(
+        self, stage: str, code: str, course: str | None, results: Iterable[ExerciseResult]
+    ) -> None:
+        keys = []
+        for text in (json.dumps(asdict(result)) for result in results):
+            keys.append(digest(text))
+            self._put("results", keys[-1], text)
+        self._hold("REPLACE INTO gradings VALUES (?, ?, ?, ?)", stage, code, course, " ".join(keys))
+
+    def _result(self, key: str) -> ExerciseResult:
+        if key not in self._results:
+            self._results[key] = exercise_from_dict(json.loads(self._get("results", key)))
+        return self._results[key]
+
+    def _get(self, table: str, key: str) -> Any:
+        query = f"SELECT data FROM {table} WHERE digest = ?"
+        return self._db.execute(query, [key]).fetchall()[0][0]
+
+    def _put(self, table: str, key: str, data: str | bytes) -> None:
+        self._hold(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", key, data)
+
+    def _hold(self, statement: str, *values: Any) -> None:
+        self._waiting.append((statement, values))
+        self._size += len(values[-1])
+        if self._size > _MOST_WAITING:
+            self.flush()

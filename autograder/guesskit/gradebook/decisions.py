@@ -1,0 +1,87 @@
+"""What stands of the decisions about one student. A later one supersedes an earlier one."""
+
+from dataclasses import dataclass, field
+
+from guesskit.gradebook.records import WHOLE, Decision
+
+
+@dataclass
+class Changes:
+    """Those about one stage."""
+
+    scores: dict[str, Decision] = field(default_factory=dict)  # by exercise; WHOLE for the stage
+    comments: dict[str, Decision] = field(default_factory=dict)
+    late_days: Decision | None = None
+    attempt: Decision | None = None
+    excused: bool = False
+    accepts: list[Decision] = field(default_factory=list)
+
+    def score(self, name: str) -> float | None:
+        return self.scores[name].facts["score"] if name in self.scores else None
+
+    def comment(self, name: str) -> str:
+        return self.comments[name].facts["text"] if name in self.comments else ""
+
+    def accepted(self, bases: set[str]) -> set[str]:
+        """The reasons that were settled for the work as it is now."""
+        return {r for d in self.accepts if d.basis in bases for r in d.facts.get("reasons", ())}
+
+    def set_aside(self) -> set[str]:
+        """The files that could not be graded, and need not be."""
+        return {file for decision in self.accepts for file in decision.facts.get("files", ())}
+
+    def is_outdated(self, bases: set[str]) -> bool:
+        """Whether a decision was about other work, and nobody has looked since."""
+        whole = self.scores.get(WHOLE)
+        looks = [d.number for d in (*self.accepts, whole) if d and d.basis in bases]
+        made = (*self.scores.values(), self.late_days)
+        return any(d and d.basis not in bases and d.number > max(looks, default=0) for d in made)
+
+
+def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dict[int, Decision]:
+    """Without those that are undone. An undoing can itself be undone."""
+    undone: set[int] = set()
+    for key in sorted(decisions, reverse=True):
+        if decisions[key].kind == "undo" and key not in undone:
+            undone.add(decisions[key].facts["of"])
+    return {
+        key: d
+        for key, d in sorted(decisions.items())
+        if key not in undone and (with_undoings or d.kind != "undo")
+    }
+
+
+def by_stage(decisions: list[Decision]) -> dict[str, Changes]:
+    found: dict[str, Changes] = {}
+    for decision in decisions:
+        changes = found.setdefault(decision.stage, Changes())
+        name = decision.facts.get("exercise", WHOLE)
+        match decision.kind:
+            case "score":
+                changes.scores[name] = decision
+            case "comment" if decision.facts["text"]:
+                changes.comments[name] = decision
+            case "comment":
+                changes.comments.pop(name, None)
+            case "late_days":
+                changes.late_days = decision
+            case "attempt":
+                changes.attempt = decision
+            case "excuse":
+                changes.excused = True
+            case "accept":
+                changes.accepts.append(decision)
+    return found
+
+
+def superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
+    """The decision that this one takes the place of."""
+    if new.kind not in ("score", "comment", "late_days", "attempt"):
+        return None
+    alike = (
+        old
+        for old in reversed(earlier)
+        if (old.stage, old.kind, old.facts.get("exercise"))
+        == (new.stage, new.kind, new.facts.get("exercise"))
+    )
+    return next(alike, None)

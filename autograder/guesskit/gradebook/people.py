@@ -1,0 +1,178 @@
+"""Work out who is who from all the listings, whatever order they came in."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from guesskit.gradebook.known import Index, Known
+from guesskit.gradebook.matching import match
+from guesskit.gradebook.names import as_written, in_any_order, is_same, letters
+from guesskit.gradebook.records import Download, Listed, Listing
+from guesskit.gradebook.students import KINDS, OWNERLESS, Person, Student
+from guesskit.gradebook.teams import Teams
+from guesskit.results.records import Doubt
+
+UPLOAD = -1  # the number of a listing that is not stored: the file that an export fills in
+
+
+def link(
+    listings: dict[int, Listing], listed: dict[int, Listed], downloads: Iterable[Download]
+) -> list[Person]:
+    rows: dict[int, dict[int, Student]] = defaultdict(dict)
+    for row, one in listed.items():
+        rows[one.listing][row] = one.student
+    said: dict[int, list[Download]] = defaultdict(list)
+    for download in downloads:
+        said[download.listing].append(download)
+    index, teams, namesakes = Index(listings), Teams(listings), _namesakes(rows.values())
+    spelt: dict[int, Student] = {}
+    for number in sorted(rows, key=lambda n: _precedence(n, listings[n], rows[n])):
+        listing, students = listings[number], rows[number]
+        id_kind = next((d.id_kind for d in reversed(said[number]) if d.id_kind), "")
+        in_teams = next((d.teams for d in reversed(said[number]) if d.teams is not None), None)
+        if not listing.is_roster:
+            students = _without_affix(students, index, teams.namer(listing))
+            students = teams.take_named(listing, students) if in_teams is not False else students
+        matches, whose = match(index, number, students, namesakes, id_kind), {}
+        fresh: dict[tuple[str, ...], Known] = {}
+        for row, student in students.items():
+            found = matches.get(row)
+            if found and found.sure:
+                whose[row] = found.people[0]
+            else:
+                same = _same_sender(student, listing) or (str(row),)
+                whose[row] = fresh[same] = fresh.get(same) or index.new(
+                    found.people if found else []
+                )
+        for row, person in whose.items():
+            index.add(person, number, row, students[row])
+        teams.note(number, whose, students, in_teams)
+        spelt |= students
+    return _described(index, teams, listed, spelt)
+
+
+def _precedence(number: int, listing: Listing, rows: dict[int, Student]) -> tuple[object, ...]:
+    """Those that say most about who is who come first."""
+    kinds = {kind for student in rows.values() for kind in student.ids} - {"id", listing.scoped}
+    has_names = any(student.name for student in rows.values())
+    return number != UPLOAD, not listing.is_roster, -len(kinds), not has_names, number
+
+
+def _same_sender(student: Student, listing: Listing) -> tuple[str, ...]:
+    """A name may change between two downloads. An id that lasts still shows one person."""
+    lasting = [f"{k} {v}" for k, v in student.ids.items() if k != listing.scoped]
+    return () if listing.is_roster else tuple(lasting[:1])
+
+
+def _namesakes(listings: Iterable[dict[int, Student]]) -> set[str]:
+    found = set()
+    for rows in listings:
+        names = {(name, s.key) for s in rows.values() for name in as_written(s.name)}
+        found |= {name for name, count in Counter(name for name, _ in names).items() if count > 1}
+    return found
+
+
+def _without_affix(
+    rows: dict[int, Student], index: Index, is_team: Callable[[str], bool]
+) -> dict[int, Student]:
+    """`week1-ana` and `Ana Sample - shapes` without the part that most of the names share."""
+    values = {row: s.key for row, s in rows.items() if s.ids.keys() == {"id"}}
+    # One name alone shows nothing shared, so only a login of some system's own will do.
+    kinds = [k for k in index.by_id if len(values) > 1 or k[0] not in (*KINDS, "login")]
+
+    def fits(value: str) -> bool:
+        if value.isdigit() and (len(value) < 3 or len(values) == 1):
+            return False
+        is_name = len(values) > 1 and index.with_name(value, in_any_order)
+        return bool(is_name or is_team(value)) or any(index.with_id(kind, value) for kind in kinds)
+
+    cores: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+    for row, value in values.items():
+        cuts = [(value[: m.end()], value[m.end() :], "") for m in re.finditer(r"[-_ ]+", value)]
+        cuts += [
+            ("", value[: m.start()], value[m.start() :]) for m in re.finditer(r"[-_ ]+", value)
+        ]
+        for start, core, end in [("", value, ""), *cuts]:
+            if core and (fits(core) or (core == value and index.with_id(("id", 0), core))):
+                cores[start, end][row] = core
+    start, end = max(cores, key=lambda ends: (len(cores[ends]), ends == ("", "")), default=("", ""))
+    if 2 * len(cores[start, end]) <= len(values):
+        return rows
+    bare = {
+        row: value.removeprefix(start).removesuffix(end)
+        for row, value in values.items()
+        if value.startswith(start) and value.endswith(end) and len(value) > len(start + end)
+    }
+    return rows | {row: replace(rows[row], key=v, ids={"id": v}) for row, v in bare.items()}
+
+
+def _described(
+    index: Index, teams: Teams, listed: dict[int, Listed], spelt: dict[int, Student]
+) -> list[Person]:
+    def listing(row: int) -> Listing:
+        return index.listings[listed[row].listing]
+
+    def first_row(known: Known) -> tuple[bool, bool, bool, int]:
+        """A key is the id in the first download, as that is what the instructor sees."""
+        return min((row < 0, listing(row).is_roster, listing(row).stray, row) for row in known.rows)
+
+    keys: dict[Known, str] = {}
+    used: set[str] = set()
+    for *_, row, known in sorted((*first_row(known), known) for known in index.people):
+        key = spelt[row].key
+        if key in used:
+            key = f"{key}@{listing(row).assignment or row}"
+        keys[known] = f"{key}-{abs(row)}" if key in used else key
+        used.add(keys[known])
+    names = {known: known.names[0] if known.names else "" for known in keys}
+    rosters = {n: one for n, one in index.listings.items() if one.is_roster}
+    enrolled = {n for known in keys if known.on_roster for n in known.listings}
+    people = []
+    for known, key in keys.items():
+        aliases, ids = defaultdict(list), dict[str, str]()
+        for row, student in known.rows.items():
+            for kind, value in student.ids.items():
+                if kind in (listing(row).scoped, "id"):
+                    aliases[listing(row).assignment or ""].append(value)
+                elif kind != OWNERLESS:
+                    ids.setdefault(kind, value)
+        others = [Student(keys[other], names[other]).label for other in known.may_be]
+        expected = [
+            roster.place
+            for number, roster in rosters.items()
+            for own in (known.listings if not known.on_roster and number != UPLOAD else ())
+            if own in enrolled or index.listings[own].assignment == roster.assignment
+        ]
+        person = Person(
+            key,
+            names[known],
+            ids,
+            rows=list(known.rows),
+            teams=[row for row, _ in teams.of(known)],
+            guessed=[row for row, is_sure in teams.of(known) if not is_sure],
+            aliases={stage: list(dict.fromkeys(some)) for stage, some in aliases.items()},
+            team_names=teams.names(known),
+            rosters=sorted(known.listings & rosters.keys()),
+            renamed=[
+                row
+                for row, student in known.rows.items()
+                if letters(student.name) and not is_same(student.name, names[known])
+            ],
+            may_be=[keys[other] for other in known.may_be],
+            doubt=_doubt(known, others, expected, listing(first_row(known)[-1])),
+        )
+        people.append(person)
+    return sorted(people, key=lambda person: person.key)
+
+
+def _doubt(known: Known, others: list[str], rosters: list[str], first: Listing) -> Doubt | None:
+    if known.on_roster:
+        return None
+    if (OWNERLESS, 0) in known.ids:
+        return Doubt("ownerless")
+    if others:
+        return Doubt("whose", {"people": others})
+    if rosters:
+        return Doubt("not_on_roster", {"file": rosters[-1]})
+    return Doubt("stray") if first.stray else None

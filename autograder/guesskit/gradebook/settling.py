@@ -1,0 +1,91 @@
+"""Which reasons to look at a score are left, after what people have decided."""
+
+import json
+from dataclasses import dataclass, field, replace
+
+from guesskit.gradebook.arrivals import Arrival
+from guesskit.gradebook.decisions import Changes
+from guesskit.gradebook.entries import digest
+from guesskit.gradebook.records import WHOLE
+from guesskit.gradebook.students import Person
+from guesskit.results.doubts import doubts_of, sentence
+from guesskit.results.reasons import reason
+from guesskit.results.records import Doubt, ExerciseResult, ManualChange
+
+_FOR_SHOW = {"cause", "file", "copies", "people"}  # facts that may change while the reason stays
+_WHOSE = ("whose", "ownerless")  # a score does not answer these
+_LASTING = ("stray_copy", "not_run", *_WHOSE)
+
+
+@dataclass
+class Reasons:
+    holding: list[Doubt] = field(default_factory=list)  # why the score cannot be final
+    remarks: list[Doubt] = field(default_factory=list)  # why to look at it all the same
+
+    def about_the_sender(self, person: Person, arrival: Arrival) -> None:
+        if person.doubt and not arrival.given:
+            (self.holding if person.doubt.code in _WHOSE else self.remarks).append(person.doubt)
+        if arrival.row in person.renamed:
+            self.remarks.append(Doubt("other_name", {"name": arrival.sender.name}))
+
+
+@dataclass(frozen=True)
+class Settled:
+    exercises: list[ExerciseResult]
+    doubts: list[Doubt]  # that still hold, and are about no one exercise
+    remarks: list[Doubt]
+    sentences: list[str]  # of all that is left
+    is_held: bool
+    keys: list[str]  # of every reason, for a person to accept
+
+
+def as_decided(
+    reasons: Reasons, exercises: list[ExerciseResult], changes: Changes, bases: set[str]
+) -> Settled:
+    accepted, whole = changes.accepted(bases), changes.scores.get(WHOLE)
+    is_outdated = changes.is_outdated(bases)
+    is_scored = bool(whole) and not is_outdated
+
+    def stays(doubt: Doubt, exercise: str = "") -> bool:
+        if is_scored and doubt.code not in _LASTING:
+            return False
+        if doubt.code in ("unmarked", "not_run"):  # accepting is not marking
+            return True
+        return not {_key(doubt, exercise), f"{doubt.code} {exercise}"} & accepted
+
+    own = [(doubt, result.name) for result in exercises for doubt in doubts_of(result)]
+    keys = [_key(*pair) for pair in own] + [_key(d) for d in reasons.holding + reasons.remarks]
+    own = [pair for pair in own if stays(*pair)]
+    doubts = list(filter(stays, reasons.holding)) + [Doubt("changed")] * is_outdated
+    said = [sentence(*pair) for pair in own]
+    remarks = list(filter(stays, reasons.remarks))
+    said += map(reason, doubts + remarks)
+    if not (own or doubts):
+        exercises = [replace(e, needs_review=False) if e.needs_review else e for e in exercises]
+    return Settled(exercises, doubts, remarks, list(dict.fromkeys(said)), bool(own or doubts), keys)
+
+
+def with_score(result: ExerciseResult, score: float | None) -> ExerciseResult:
+    if score is None:
+        return result
+    if result.by_hand:
+        result = replace(result, status="passed" if score >= result.max_score else "failed")
+    return replace(result, score=score, needs_review=False)
+
+
+def manual_changes(changes: Changes, before: dict[str, float]) -> list[ManualChange]:
+    return [
+        ManualChange(
+            name or None,
+            changes.score(name),
+            changes.comment(name),
+            before.get(name) if name in changes.scores else None,
+        )
+        for name in sorted({*changes.scores, *changes.comments})
+    ]
+
+
+def _key(doubt: Doubt, exercise: str = "") -> str:
+    """Without the digest it stands for any facts, as in a gradebook from version 1."""
+    facts = {name: value for name, value in doubt.facts.items() if name not in _FOR_SHOW}
+    return f"{doubt.code} {exercise} {digest(json.dumps(facts, sort_keys=True))[:12]}"

@@ -1,0 +1,138 @@
+"""Record a download in the gradebook: which assignment it is, who sent what, and its roster."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guesskit.course.model import Course
+from guesskit.gradebook.contents import Contents
+from guesskit.gradebook.entries import Entry
+from guesskit.gradebook.people import link
+from guesskit.gradebook.recording import download_listing, put_roster
+from guesskit.gradebook.records import Download, HandIn, Listing
+from guesskit.gradebook.roster import Roster
+from guesskit.gradebook.store import Gradebook, now
+from guesskit.gradebook.students import OWNERLESS, Student
+from guesskit.gradebook.term import common_stages
+from guesskit.grading.reading import keep
+from guesskit.intake import download as intake
+from guesskit.intake.layouts import Upload
+from guesskit.integrations.systems import lms_named
+from guesskit.results.reasons import note
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a download holds of one assignment, or the late files beside that."""
+
+    place: str
+    system: str
+    stray: bool
+    works: list[tuple[Student, str]]  # each sender, and the digest of their files
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the instructor said with the download."""
+
+    by: str
+    stage: str | None = None
+    roster: Roster | None = None
+    teams: bool | None = None
+    id_kind: str = ""
+
+
+def keep_files(
+    contents: Contents, download: intake.Download, path: Path, stage: str | None
+) -> list[Part]:
+    groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
+    for key, uploads in download.uploads.items():
+        for upload in uploads:
+            groups[upload.stray, upload.assignment][key].append(upload)
+    parts = []
+    for (stray, label), senders in sorted(groups.items()):
+        system = intake.PLAIN if stray else download.system
+        works = [(own, keep(contents, own, stage)) for own in senders.values()]
+        named = [(_sender(own, system, work), work) for own, work in works]
+        parts.append(Part(str(path.resolve() / label), system, stray, named))
+    return parts
+
+
+def store(course: Course, book: Gradebook, parts: list[Part], given: Given) -> list[str]:
+    """Within a transaction, once the files are read. Returns notes on the download."""
+    notes, stages = [], list[str]()
+    for part in parts:
+        readings = book.readings([work for _, work in part.works])
+        entries = [entry for _, work in part.works for entry in readings[work]]
+        counts = Counter(e.stage for e in entries if e.stage and e.is_real_work)
+        counts = counts or Counter(entry.stage for entry in entries if entry.stage)
+        own = [given.stage] if given.stage else _own_stages(course, part, entries, counts)
+        own = stages if part.stray and stages else own
+        stages, assignment = own, own[-1] if own else None
+        roster = put_roster(book, given.roster, assignment) if given.roster else None
+        is_timed = any(copy.submitted for entry in entries for copy in entry.candidates)
+        if given.roster and not part.stray:
+            is_timed |= any(m.status and m.status.submitted for m in given.roster.members)
+        listing = download_listing(part.place, assignment, part.system, lms_named(part.system))
+        listing = replace(listing, stray=part.stray)
+        number = book.put_listing(listing)
+        download = Download(
+            number, now(), given.by, dict(counts), own, roster, is_timed, given.teams, given.id_kind
+        )
+        notes += _append(book, part, listing, download)
+    book.set_people(link(book.listings(), book.listed(), book.downloads().values()))
+    return notes
+
+
+def _append(book: Gradebook, part: Part, listing: Listing, download: Download) -> list[str]:
+    """Only what is not, with its roster, the last that came from each sender at this path."""
+    rows = book.put_listed(download.listing, ((sender, None) for sender, _ in part.works))
+    downloads, listings = book.downloads(), book.listings()
+    here = {n for n, old in downloads.items() if listings[old.listing].place == listing.place}
+    before = book.hand_ins(downloads=here)
+    senders = {
+        row: one.student for row, one in book.listed({h.row for h in before.values()}).items()
+    }
+    last = {senders[hand_in.row].key: hand_in for hand_in in before.values()}
+    new = [
+        (row, work)
+        for row, (sender, work) in zip(rows, part.works, strict=True)
+        if not (old := last.get(sender.key))
+        or (old.row, old.work) != (row, work)
+        or download.roster not in (None, downloads[old.download].roster)
+    ]
+    if new or download.teams is not None or download.id_kind:
+        number = book.put_download(download)
+        for row, work in new:
+            book.put_hand_in(HandIn(number, row, work))
+    keys = {sender.key for sender, _ in part.works}
+    gone = [
+        senders[old.row].label
+        for key, old in last.items()
+        if key not in keys and downloads[old.download].listing == download.listing
+    ]
+    return [note("gone", files=gone, file=Path(part.place).name)] if gone else []
+
+
+def _own_stages(
+    course: Course, part: Part, entries: list[Entry], counts: Counter[str]
+) -> list[str]:
+    """In the course's order. The last is its assignment, since a week may repeat earlier ones.
+
+    A system's download is of one assignment. An instructor's own folder may hold several.
+    """
+    common = common_stages(counts) or [e.named_for for e in entries if e.named_for]
+    *others, last = [None, *(stage.name for stage in course.graded_stages if stage.name in common)]
+    whole = common_stages(Counter(e.stage for e in entries if e.stage and e.is_main))
+    own = [stage for stage in others if stage in whole and part.system == intake.PLAIN]
+    return [stage for stage in (*own, last) if stage]
+
+
+def _sender(uploads: list[Upload], system: str, work: str) -> Student:
+    first, lms = uploads[0], lms_named(system)
+    name = next((upload.name for upload in uploads if upload.name), "")
+    if first.ownerless:  # its name may be another file's in the next download
+        return Student(first.student, ids={OWNERLESS: work})
+    if lms and (first.student.isdigit() or not lms.ids_are_per_assignment):
+        return Student(first.student, name, {lms.id_kind: first.student, **first.ids}, first.team)
+    return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)

@@ -1,0 +1,62 @@
+"""The export of an assignment's submissions from Gradescope."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import yaml
+
+from guesskit.errors import GuesskitError
+from guesskit.intake.files import File
+from guesskit.intake.layouts import Layout, Upload, matching
+from guesskit.intake.times import read_time
+from guesskit.intake.work import Unreadable
+
+_METADATA = "submission_metadata.yml"
+_NAME = re.compile(r"(?:^|/)(?P<folder>submission_\d+)/(?P<file>.*)$")
+_EXPORT = re.compile(r"(?:^|/)assignment_\d+_export/")
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # all is text, so an id keeps its zeros
+
+
+def _uploads(files: list[File]) -> Iterator[Upload]:
+    described = [file for file in files if file.name == _METADATA and not _NAME.search(file.path)]
+    about = {folder: one for file in described for folder, one in _read(file).items()}
+    for file, match in matching(_NAME, files):
+        if not (described or _EXPORT.search(file.path)) or match["file"] == "metadata.yml":
+            continue
+        submission = about.get(match["folder"], {})
+        submitters, created = submission.get(":submitters") or [], submission.get(":created_at", "")
+        if not submitters:
+            yield Upload(file, match["folder"], original=match["file"], ownerless=True)
+        for one in submitters:
+            ids = {"number": one.get(":sid", ""), "email": one.get(":email", "")}
+            ids = {kind: value for kind, value in ids.items() if value not in ("", "~", "null")}
+            time = read_time(created)
+            yield Upload(
+                file,
+                next(iter(ids.values()), match["folder"]),
+                one.get(":name", ""),
+                match["file"],
+                time,
+                unclear_time="" if time else created,
+                ids=ids,
+                team=match["folder"] if submitters[1:] else "",
+            )
+
+
+@lru_cache(maxsize=1)
+def _read(file: File) -> dict[str, Any]:
+    try:
+        data = yaml.load(file.read(), _LOADER)
+        people = [one for entry in data.values() for one in entry.get(":submitters") or []]
+        texts = [one.get(key, "") for one in people for key in (":sid", ":email", ":name")]
+        "".join([*texts, *(entry.get(":created_at", "") for entry in data.values())])
+    except (Unreadable, yaml.YAMLError, AttributeError, TypeError):
+        raise GuesskitError(f"{file.path} cannot be read. Export the submissions again.") from None
+    return dict(data)
+
+
+EXPORT = Layout(
+    "Gradescope", _uploads, is_extra=lambda file: file.name in (_METADATA, "metadata.yml")
+)

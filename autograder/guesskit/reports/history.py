@@ -1,0 +1,163 @@
+"""Why a person has their grade: the work, the score, and all that was decided."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PurePath
+
+from guesskit.gradebook.attempts import Attempt
+from guesskit.gradebook.decisions import in_force
+from guesskit.gradebook.records import NO_STAGE, Decision, Reported
+from guesskit.gradebook.scores import Card, Scored
+from guesskit.gradebook.term import Total
+from guesskit.reports.verdicts import is_final, reasons_to_look, whole_score_change
+from guesskit.reports.wording import count, number, points
+from guesskit.results.reasons import some
+from guesskit.results.records import SubmissionResult
+
+
+@dataclass(frozen=True)
+class History:
+    card: Card
+    stages: list[str]
+    attempts: dict[str, list[Attempt]]
+    decisions: dict[int, Decision]  # the undone ones too
+    reported: list[Reported]
+    labels: dict[int, str]  # of the people in the decisions, by row
+    total: Total | None
+
+
+def history_lines(history: History) -> Iterator[str]:
+    person = history.card.person
+    yield person.label
+    ids = [f"{kind} {value}" for kind, value in person.ids.items()]
+    ids += [
+        f"{v} in {s}" for s, own in person.aliases.items() for v in own if s and v != person.key
+    ]
+    yield from [f"  Known as: {', '.join(ids)}"] if ids else []
+    for stage in history.stages:
+        scored = [one for one in history.card.scored if one.stage == stage]
+        yield ""
+        yield f"{stage or 'Files of no known stage'}: {_verdict(history, stage, scored)}"
+        yield from (f"  {line}" for one in scored for line in _why(one.result))
+        if team := person.team_names.get(stage):
+            yield f"  Team: {team}"
+        counting = {one.content for one in scored if one.result.stage}
+        for attempt in history.attempts.get(stage, []):
+            mark = " (counts)" if attempt.copy.content in counting else ""
+            yield f"  Attempt {attempt.number}{mark}: {_attempt(attempt)}"
+        yield from (f"  {line}" for line in _events(history, stage))
+    if (total := history.total) and total.score is not None:
+        dropped = f", without {', '.join(total.dropped)}" if total.dropped else ""
+        yield ""
+        yield f"Term: {number(total.score)}%{dropped}{', and not final' * bool(total.waiting)}"
+
+
+def signature(decision: Decision) -> str:
+    """Who decided it, when and why. A gradebook of version 1 did not record that."""
+    who = (
+        f"{decision.by or 'somebody'}, {_time(decision.at)}"
+        if decision.at
+        else "before the history"
+    )
+    return f"{who}: {decision.why}" if decision.why else who
+
+
+def said(decision: Decision, labels: dict[int, str]) -> str:
+    facts = decision.facts
+    of = f" for {facts['exercise']}" if "exercise" in facts else ""
+    match decision.kind:
+        case "score":
+            return f"score {number(facts['score'])}{of}"
+        case "comment":
+            return f'comment "{facts["text"]}"{of}' if facts["text"] else f"comment removed{of}"
+        case "late_days":
+            return f"{count(facts['days'], 'day')} late"
+        case "accept":
+            return (
+                "accepted"
+                if facts.get("reasons") or not facts.get("files")
+                else "unread file set aside"
+            )
+        case "attempt":
+            return f"chose {facts['file']}"
+        case "excuse":
+            return "excused"
+        case "move" if decision.to is None:
+            return f"withdrew {some(facts['files'])}"
+        case "move":
+            sender, receiver = (
+                labels.get(row or 0, "a team") for row in (decision.row, decision.to)
+            )
+            return f"gave {some(facts['files'])} from {sender} to {receiver}"
+    return f"undid change {facts['number']}"
+
+
+def _verdict(history: History, stage: str, scored: list[Scored]) -> str:
+    if stage in history.card.excused:
+        return "excused"
+    if not scored:
+        return "no work" if stage != NO_STAGE else "none"
+    result = scored[0].result
+    if is_final(result):
+        return points(result.score, result.max_score)
+    return (
+        f"{number(result.score)} so far, and waits for a person"
+        if result.stage
+        else "waits for a person"
+    )
+
+
+def _why(result: SubmissionResult) -> Iterator[str]:
+    by_hand = {change.exercise: change for change in result.manual if change.score is not None}
+    for exercise in result.exercises:
+        mistake = f", like the mistake {exercise.mistake}" if exercise.mistake else ""
+        cause = ", set by hand" if exercise.name in by_hand else mistake
+        cause = cause or ", not written" * (exercise.status == "missing")
+        yield f"{exercise.name}: {points(exercise.score, exercise.max_score)}{cause}"
+    if result.late_days:
+        free = f", {result.free_days} free" if result.free_days else ""
+        cost = count(result.late_penalty, "point")
+        yield f"{count(result.late_days, 'day')} late{free}: {cost} off"
+    if change := whole_score_change(result):
+        yield "Set by hand" + (
+            "" if change.automatic is None else f", in place of {number(change.automatic)}"
+        )
+    yield from dict.fromkeys([*result.notes, *reasons_to_look(result)])
+
+
+def _attempt(attempt: Attempt) -> str:
+    arrival, copy = attempt.arrival, attempt.copy
+    parts = [f"{copy.file}, from {PurePath(arrival.listing.place).name}"]
+    parts += [f"handed in {_time(time)}"] if (time := arrival.time_of(copy)) else []
+    parts += ["marked late"] * copy.marked_late + ["an untouched starter"] * copy.blank
+    parts += [f"with {arrival.came_with}"] if arrival.came_with else []
+    return ", ".join(parts + ["could not be graded"] * (not arrival.entry.stage))
+
+
+def _events(history: History, stage: str) -> list[str]:
+    live, changes = in_force(history.decisions, with_undoings=True), defaultdict(list)
+    for key, decision in history.decisions.items():
+        if decision.stage == stage:
+            changes[decision.number].append((decision, key in live))
+    events = []
+    for own in changes.values():
+        first = own[0][0]
+        what = dict.fromkeys(said(d, history.labels) + " (undone)" * (not on) for d, on in own)
+        events.append(
+            (
+                first.at,
+                first.number,
+                f"Change {first.number}, {'; '.join(what)} ({signature(first)})",
+            )
+        )
+    for score in (score for score in history.reported if score.stage == stage):
+        state = points(score.score or 0, score.max_score) if score.state == "final" else score.state
+        when = f" on {_time(score.at)}" if score.at else " before the history"
+        events.append((score.at, 10**9, f"Reported{when}: {state}"))
+    return [line for *_, line in sorted(events, key=lambda event: event[:2])]
+
+
+def _time(iso: str) -> str:
+    return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M %Z}".strip()

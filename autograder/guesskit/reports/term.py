@@ -1,0 +1,90 @@
+"""The term as a table: a row for each person, and a column for each stage."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from guesskit.course.model import Course
+from guesskit.gradebook.scores import Card
+from guesskit.gradebook.students import Person
+from guesskit.gradebook.term import Grade, Grades, Rule, Total, term_rule, total, unplaced
+from guesskit.reports.verdicts import is_final, known_score, reasons_to_look
+from guesskit.reports.wording import count, number
+from guesskit.results.reasons import note
+
+
+@dataclass(frozen=True)
+class TermRow:
+    person: Person
+    cells: dict[str, float | str]  # a final score, or `held`, `excused`, `missing` or nothing
+    total: Total
+    missing: list[str]  # the stages whose roster has this person, and no work
+    free_days: int  # that are used
+
+
+@dataclass(frozen=True)
+class TermView:
+    rule: Rule
+    explanation: str
+    rows: list[TermRow]
+    free_days: int  # that each student has
+
+
+def grades_of(cards: Iterable[Card]) -> Grades:
+    return {card.person.key: _grades(card) for card in cards}
+
+
+def _grades(card: Card) -> list[Grade]:
+    found = [Grade(stage, None, excused=True) for stage in card.excused]
+    for scored in (scored for scored in card.scored if scored.stage not in card.excused):
+        result = scored.result
+        waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
+        remark = "" if waiting else " ".join(result.review)
+        most = result.max_score if result.stage else None
+        found.append(
+            Grade(scored.stage, known_score(result), most, waiting, remark, result.free_days)
+        )
+    return found
+
+
+def term_view(
+    course: Course,
+    stages: Sequence[str],
+    people: Sequence[Person],
+    grades: Grades,
+    missing: dict[str, list[str]],
+) -> TermView:
+    rule = term_rule(course, {name: course.stage(name).points for name in stages})
+    has_roster = any(person.rosters for person in people)
+    placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
+    rivals, rows = unplaced(people, grades, stages, placed), []
+    for person in people:
+        own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
+        found = total(own, rule)
+        others = [other.label for other in rivals.get(person.key, ())] + person.may_be
+        if others and not found.waiting:
+            found = replace(found, waiting=note("may_have_more", people=others))
+        if own or lacking:
+            cells = {stage: _cell(own, stage, rule) for stage in stages}
+            used = sum(grade.free_days for grade in own)
+            rows.append(TermRow(person, cells, found, lacking, used))
+    free = course.settings.late.free_days if course.settings.late else 0
+    return TermView(rule, rule_line(course, rule), rows, free)
+
+
+def _cell(grades: Sequence[Grade], stage: str, rule: Rule) -> float | str:
+    found = total(grades, Rule({stage: rule.points[stage]}))
+    if found.score is None:
+        return "excused"
+    return "held" if found.waiting else "missing" if found.missing else found.score
+
+
+def rule_line(course: Course, rule: Rule) -> str:
+    weights = rule.weights or rule.points
+    parts = ", ".join(f"`{stage}` ({number(weight)})" for stage, weight in weights.items())
+    line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
+    if rule.drop and len(weights) > 1:
+        lowest = count(min(rule.drop, len(weights) - 1), "stage")
+        line += f" Left out for each student: the lowest {lowest}."
+    if others := [f"`{s.name}`" for s in course.graded_stages if s.name not in weights]:
+        line += f" Not in it: {', '.join(others)}."
+    return line

@@ -1,0 +1,96 @@
+"""The words for what the gradebook finds: reasons to look at a score, and notes on it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from guesskit.results.records import Doubt
+
+_NAMED = 5  # files or people in one sentence
+_GIVE = "Say whose it is with `adjust --give-to`"
+
+# Why a score is held, or worth a look.
+REASONS = {
+    "unread": "{file} could not be graded. {cause}",
+    "not_run": "It has not been run yet. Run `guesskit regrade`.",
+    "damaged": "{cause}",
+    "blank": "Only an untouched starter was handed in. It may be the wrong file.",
+    "other_rules": "The file sets {settings}. That may have cost points.",
+    "two_stages": "The file may be meant for {stages} instead.",
+    "copies_differ": "Copies differ, and nothing shows which is the latest: {copies}.",
+    "too_many_copies": "There are {count} differing copies; {graded} were graded.",
+    "later_attempt": "A later attempt, {file}, could not be graded. {cause}",
+    "later_unread": "A file from a later download could not be graded.",
+    "came_with": "It came with `{stage}`. It may be late, or the wrong file.",
+    "stray_copy": "Another copy came with `{stage}`, and does not count.",
+    "changed": "The work or its points have changed since it was adjusted by hand.",
+    "newer_attempt": "More work has come since an attempt was chosen by hand.",
+    "draft": "The LMS has it as a draft, which was not submitted.",
+    "whose": f"It may be the work of {{people}}. {_GIVE}, or `grade --ids`.",
+    "ownerless": f"The file's name does not tell its owner. {_GIVE}.",
+    "not_on_roster": "Nobody in {file} matches this student.",
+    "stray": "This file is not named as the LMS names them. Whose is it?",
+    "other_name": "The id matches, but the work came under the name `{name}`.",
+    "team_guess": "It is a teammate's work, if `{team}` is a team. "
+    "Say so with `grade --teams`, or `--no-teams`.",
+    "no_zone": "Its time has no zone, so it may be late. Set `timezone` in course.yaml.",
+    "no_time": "It has no time of hand-in, so it may be late.",
+    "unclear_time": "Its time, `{text}`, is unclear, so it may be late.",
+    "unclear_extension": "The LMS gives an extension, `{text}`, that is unclear. It may be late.",
+    "time_of_another": "The roster's time may be that of `{stage}`. By that time it is late.",
+    "marked_late": "The LMS marks it as late, but gives no time.",
+    "marked_late_extended": "The LMS marks it as late, but gives no time. "
+    "The student has until {due}.",
+    "late_without_deadline": "The LMS marks it as late, but the course sets no deadline.",
+    "free_days": "It uses free late days, which an earlier stage that waits may need.",
+}
+LATENESS = {"no_zone", "no_time", "unclear_time", "unclear_extension", "time_of_another"}
+LATENESS |= {"marked_late", "marked_late_extended", "late_without_deadline"}
+
+_NOTES = {
+    "earlier": "The latest attempt counts. Earlier: {files}.",
+    "chosen": "Your instructor chose this attempt.",
+    "no_better": "Also handed in, and no better: {files}.",
+    "set_aside": REASONS["unread"],
+    "graded_by_hand": "Your instructor graded {file} by hand.",
+    "extension": "An extension applies.",
+    "untimed": "The time of hand-in is not known, so no late penalty was applied.",
+    "stage_untimed": "`{stage}` has a deadline, but the download has no times, so nobody was "
+    "marked late. Give --roster a file with the times, such as Moodle's grading worksheet.",
+    "settle_lateness": "Settle work that may be late with `guesskit adjust` and `--late-days N`. "
+    "`--accept` takes nothing off.",
+    "gone": "No longer in {file}, but their work is kept: {files}. To take it out, run "
+    "`guesskit adjust` with `--withdraw`.",
+    "may_have_more": "The work of {people} may be this student's too. "
+    "Settle that with `adjust --give-to` or `--withdraw`.",
+    "which_line": "It may be the work of line {lines} of {file}. Give that file to `grade` as "
+    "--roster; then say what kind of id the files bear with --ids, or use `adjust --give-to`.",
+    "no_work_for_changes": "Manual changes for {who} are kept, but have no `{stage}` work.",
+}
+
+
+def reason(doubt: Doubt) -> str:
+    return REASONS[doubt.code].format(**_worded(doubt.facts))
+
+
+def note(code: str, **facts: Any) -> str:
+    return _NOTES[code].format(**_worded(facts))
+
+
+def some(names: list[str], joint: str = ", ") -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return joint.join(names[:_NAMED]) + more
+
+
+_LISTS: dict[str, Callable[[Any], str]] = {
+    "files": some,
+    "people": lambda people: some(people, " or "),
+    "stages": lambda stages: " and ".join(f"`{stage}`" for stage in stages),
+    "copies": lambda copies: ", ".join(f"{f} scores {s:g} (attempt {n})" for n, f, s in copies),
+    "settings": lambda settings: ", and ".join(
+        f"`{name} = {value}` where the course has `{ours}`" for name, value, ours in settings
+    ),
+}
+
+
+def _worded(facts: dict[str, Any]) -> dict[str, Any]:
+    return {name: _LISTS[name](v) if name in _LISTS else v for name, v in facts.items()}

@@ -1,0 +1,18 @@
+"""People from made-up listings, without a gradebook."""
+
+from guesskit.gradebook.people import UPLOAD, link
+from guesskit.gradebook.recording import download_listing, roster_listing
+from guesskit.gradebook.records import Listed
+from guesskit.integrations.systems import LMSS
+
+
+def linked(roster, students):
+    """The roster's members have their lines, made negative, as rows; the students count from 1."""
+    lms = next((lms for lms in LMSS if lms.id_kind in students[0].ids), None)
+    listings = {
+        UPLOAD: roster_listing(roster, "game"),
+        1: download_listing("a.zip", "game", lms.name if lms else "plain", lms),
+    }
+    listed = {-member.row.line: Listed(UPLOAD, member.student) for member in roster.members}
+    listed |= {row: Listed(1, student) for row, student in enumerate(students, start=1)}
+    return link(listings, listed, [])
