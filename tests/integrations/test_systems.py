@@ -4,4 +4,6 @@ from guesskit.integrations.systems import LMSS
 
 def test_each_lms_has_an_export_command_and_no_other_does():
     commands = [c for c in export_app.registered_commands if "Fill in a column" in (c.help or "")]
-    assert {command.name for command in commands} == {lms.name.lower() for lms in LMSS if lms.upload}
+    assert {command.name for command in commands} == {
+        lms.name.lower() for lms in LMSS if lms.upload
+    }
