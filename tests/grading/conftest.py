@@ -1,10 +1,16 @@
 import json
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
-from grading.made_up import Notebooks
+from grading import weeks
+from grading.made_up import Notebooks, write_folder
+from guesskit.checking import pool
+from guesskit.gradebook.fingerprint import course_print
+from guesskit.grading import gradings
+from guesskit.grading.grade import grade
 from reuse import preload_workers
 
 
@@ -42,3 +48,35 @@ def results():
         return by_student
 
     return read
+
+
+@pytest.fixture(scope="session")
+def known_results(tmp_path_factory):
+    """What the real grader gives each program of `weeks.work`, by the course's fingerprint."""
+    folder, known = tmp_path_factory.mktemp("weeks"), {}
+
+    def grade_jobs(course, jobs, *options):
+        jobs = list(jobs)
+        prints = {j.stage: course_print(course, course.stage(j.stage)) for j in jobs}
+        new = [job for job in jobs if (prints[job.stage], job.key) not in known]
+        for job, results in pool.grade_jobs(course, new, *options) if new else ():
+            known[prints[job.stage], job.key] = results
+        return ((job, known[prints[job.stage], job.key]) for job in jobs)
+
+    files = {
+        f"{week}-{level}-{repeats}.py": weeks.work(week, level, repeats)
+        for week, level, repeats in product((1, 2, 3, 4), range(1, 6), (False, True))
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        preload_workers(patch)
+        patch.setattr(gradings, "grade_jobs", grade_jobs)
+        for harder in ((), (1,)):
+            course = weeks.write_course(folder / "course", 4, harder=harder)
+            grade(course, write_folder(folder / "class", files), folder / "out")
+    return grade_jobs
+
+
+@pytest.fixture
+def graded_before(known_results, monkeypatch):
+    """A program is really graded once, for all the tests that play a term."""
+    monkeypatch.setattr(gradings, "grade_jobs", known_results)

@@ -1,9 +1,9 @@
 """Of all that arrived for one person's stage: what counts, and what still waits to be read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from guesskit.gradebook.arrivals import Arrival
-from guesskit.gradebook.entries import Candidate
+from guesskit.gradebook.entries import Candidate, Entry
 from guesskit.gradebook.records import NO_STAGE
 from guesskit.intake.counting import is_later
 
@@ -59,10 +59,11 @@ def standing(arrivals: list[Arrival], guessed: list[int], chosen: str | None) ->
 
 def first_brought(attempt: Attempt, arrivals: list[Arrival]) -> tuple[Candidate, Arrival]:
     """What tells its time. The same work again is no later, unless other work came between."""
+    arrivals = [one for arrival in arrivals for one in (*_earlier(arrival), arrival)]
     if len(arrivals) == 1:
         return attempt.copy, attempt.arrival
     content = attempt.copy.content
-    same = {a: c for a in arrivals for c in a.copies if c.content == content}
+    same = {a: c for a in arrivals for c in a.entry.candidates if c.content == content}
     others = [arrival for arrival in arrivals if arrival not in same]
     run = [a for a in same if not any(_supersedes(other, a, arrivals) for other in others)]
     run = run or list(same)
@@ -72,6 +73,12 @@ def first_brought(attempt: Attempt, arrivals: list[Arrival]) -> tuple[Candidate,
     if all(a.listing.system for a in run):  # a roster of the instructor's own may be corrected
         run = [a for a in run if not any(is_later(a.stamp, b.stamp) for b in run)] or run
     return same[run[-1]], run[-1]
+
+
+def _earlier(arrival: Arrival) -> list[Arrival]:
+    """Its earlier attempts, as if each had come in a download of its own."""
+    entry = arrival.entry
+    return [replace(arrival, entry=Entry(entry.stage, [copy])) for copy in entry.earlier]
 
 
 def unread(arrivals: list[Arrival]) -> list[Arrival]:

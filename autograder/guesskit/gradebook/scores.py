@@ -124,7 +124,7 @@ class Scorer:
             notes += _notes(attempt, changes)
             if changes.attempt and standing.contents - {*changes.attempt.facts["among"]}:
                 reasons.holding.append(Doubt("newer_attempt", {"among": sorted(standing.contents)}))
-            self._weigh(person, attempt, standing, _is_full(automatic), unread, reasons)
+            self._weigh(person, attempt, standing, automatic, unread, reasons)
         exercises = [with_score(result, changes.score(result.name)) for result in automatic]
         days = self._days(stage, timing, changes, reasons, notes)
         spent = 0
@@ -193,12 +193,13 @@ class Scorer:
         person: Person,
         attempt: Attempt,
         standing: Standing,
-        is_full: bool,
+        results: list[ExerciseResult],
         unread: list[Arrival],
         reasons: Reasons,
     ) -> None:
         """What, besides the checks and the clock, a person should know or decide."""
         copy, arrival, holding = attempt.copy, attempt.arrival, reasons.holding
+        is_full = all(result.status == "passed" or result.by_hand for result in results)
         if copy.damaged:
             damage = Doubt("damaged", {"cause": " ".join(copy.notes)})
             (reasons.remarks if is_full else holding).append(damage)
@@ -209,9 +210,7 @@ class Scorer:
         later = (f for f in unread if f.number != arrival.number)
         if any(not is_later(arrival.stamp, file.stamp) for file in later):
             holding.append(Doubt("later_unread"))
-        # Where most of the class has it only there, one assignment has two stages.
-        is_apart = 2 * self._own[arrival.stage] >= arrival.download.stages.get(arrival.stage, 0)
-        if arrival.came_with and not copy.blank and is_apart and self._own[arrival.stage]:
+        if arrival.came_with and not copy.blank and self._is_set_apart(arrival, results):
             holding.append(Doubt("came_with", {"stage": arrival.came_with}))
         if arrival.row in person.guessed:
             holding.append(
@@ -224,6 +223,14 @@ class Scorer:
             reasons.remarks.append(Doubt("stray_copy", {"stage": stage}))
         reasons.remarks += [Doubt("blank")] if copy.blank and not arrival.came_with else []
         reasons.about_the_sender(person, arrival)
+
+    def _is_set_apart(self, arrival: Arrival, results: list[ExerciseResult]) -> bool:
+        """Whether its stage is an assignment of its own, and not a part of the one it came with."""
+        stage, own, due = arrival.stage, self._own[arrival.stage], self._deadlines.due
+        if due(None, stage) != due(None, arrival.came_with or stage):
+            return True
+        is_partial = any(result.status == "missing" for result in results)
+        return own > 0 and (is_partial or 2 * own >= arrival.download.stages.get(stage, 0))
 
     def _days(
         self, stage: str, timing: Timing, changes: Changes, reasons: Reasons, notes: list[str]
@@ -315,7 +322,3 @@ def _unread(person: Person, file: Arrival) -> Scored:
         meant_for=file.stage or None,
     )
     return Scored(result, file.stage, content=copy.content)
-
-
-def _is_full(results: list[ExerciseResult]) -> bool:
-    return all(result.status == "passed" or result.by_hand for result in results)

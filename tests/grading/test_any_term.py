@@ -1,0 +1,283 @@
+"""Play terms at random, and compare each upload with a plain model of what it should hold.
+
+TERMS=300 plays more of them.
+"""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from grading import weeks
+from grading.weeks import cells, saved, table
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.adjust import Adjustment
+from guesskit.grading.adjust import adjust, undo
+from guesskit.grading.export import export
+from guesskit.grading.grade import grade, regrade
+
+NAMES = ["Ann Sample", "Bo Example", "Ann Sample", "Cy Fictief"]
+CLASS, WEEKS, TEAM_WEEK = range(4), (1, 2, 3), 3
+TEAMS = ["Red", "Blue", "Blue", "Red"]
+people, any_week = st.sampled_from(CLASS), st.sampled_from(WEEKS)
+
+
+@dataclass(frozen=True)
+class Upload:
+    serial: int
+    sender: int
+    code: str
+    level: int
+    days_late: int
+
+
+class Killed(BaseException):
+    pass
+
+
+def login(person):
+    return f"user{person}"
+
+
+def team_of(person, week):
+    return [p for p in CLASS if p == person or (week == TEAM_WEEK and TEAMS[p] == TEAMS[person])]
+
+
+def time_of(upload, week):
+    return weeks.handed_in(week, upload.days_late) + timedelta(minutes=upload.serial)
+
+
+class Moodle:
+    """Each week gives the same participant ids to other people, and its teams have them too."""
+
+    name, has_times = "Moodle", True
+
+    def number(self, person, week):
+        return 1 + (person + week) % 4
+
+    def files(self, week, uploads):
+        def folder(p):
+            is_team = week == TEAM_WEEK
+            return (TEAMS[p], len(TEAMS[p])) if is_team else (NAMES[p], self.number(p, week))
+
+        return {weeks.moodle_file(*folder(u.sender)): u.code for u in uploads}
+
+    def roster(self, week, uploads=()):
+        times = {p: time_of(u, week) for u in uploads for p in team_of(u.sender, week)}
+        rows = [
+            {"id": self.number(p, week), "name": NAMES[p], "email": f"{login(p)}@example.edu"}
+            | {"time": times.get(p)}
+            | ({"group": TEAMS[p]} if week == TEAM_WEEK else {})
+            for p in CLASS
+        ]
+        return weeks.worksheet(rows)
+
+    book = roster
+
+    def called(self, person):
+        return f"{login(person)}@example.edu"
+
+
+class Canvas:
+    """Each student's number is the next one's Canvas id."""
+
+    name, has_times, called = "Canvas", False, staticmethod(login)
+
+    def files(self, week, uploads):
+        def path(u):
+            name = TEAMS[u.sender] if week == TEAM_WEEK else "".join(NAMES[u.sender].split()[::-1])
+            return f"{name.lower()}_{'LATE_' * bool(u.days_late)}{610 + u.sender}_{u.serial}_a.py"
+
+        last = {team_of(upload.sender, week)[0]: upload for upload in uploads}
+        return {path(upload): upload.code for upload in last.values()}
+
+    def roster(self, week, uploads):
+        header = ["name", "canvas_user_id", "user_id", "login_id", "group_name"]
+        group = TEAMS if week == TEAM_WEEK else [""] * 4
+        return table(header, *([NAMES[p], 610 + p, 611 + p, login(p), group[p]] for p in CLASS))
+
+    def book(self, week):
+        return weeks.canvas_book([[NAMES[p], 610 + p, 611 + p] for p in CLASS])
+
+
+class Blackboard:
+    """A download has every attempt so far. A team's stands under the member who sent it."""
+
+    name, has_times, called = "Blackboard", True, staticmethod(login)
+
+    def files(self, week, uploads):
+        return {
+            f"Lab{week}_{login(u.sender)}_attempt_{time_of(u, week):%Y-%m-%d-%H-%M-%S}_a.py": u.code
+            for u in uploads
+        }
+
+    def roster(self, week, uploads):
+        return table(["Username", "Group"], *([login(p), TEAMS[p]] for p in CLASS))
+
+    def book(self, week):
+        header = ["Username", "Full name", "Lab [Total Pts: 10 Score] |7"]
+        return table(header, *([login(p), NAMES[p], ""] for p in CLASS))
+
+
+class Term(RuleBasedStateMachine):
+    def __init__(self, system):
+        super().__init__()
+        self.lms, self.folder = system(), Path(tempfile.mkdtemp())
+        self.out, self.harder, self.extended = self.folder / "out", (), set()
+        self.uploads = {week: [] for week in WEEKS}  # in the LMS
+        self.seen = {week: set() for week in WEEKS}  # in a download that was graded
+        self.decisions = []  # in force: a number, a person, a week, a score or None, and the work
+        self.write_course()
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    def write_course(self):
+        extensions = [
+            f"{{student: '{self.lms.called(p)}', stage: week{w}, due: '{weeks.due(w) + timedelta(days=1)}'}}"
+            for p, w in sorted(self.extended)
+        ]
+        settings = f"{weeks.LATE}extensions: [{', '.join(extensions)}]\n"
+        self.course = weeks.write_course(self.folder / "course", 3, settings, self.harder)
+
+    # The model
+
+    def work(self, person, week):
+        """Oldest first, without what is withdrawn."""
+        gone = [d[4] for d in self.decisions if d[1:4] == (person, week, None)]
+        own = (u for u in self.seen[week] if u.sender in team_of(person, week))
+        kept = (u for u in own if not any(u.code in codes for codes in gone))
+        return sorted(kept, key=lambda upload: upload.serial)
+
+    def expected(self, person, week):
+        own = self.work(person, week)
+        last = own[-1].code if own else None
+        for *_, score, about in [d for d in self.decisions if d[1:3] == (person, week)][-1:]:
+            if score is not None:
+                return str(score) if about == last else ""
+        if not own:
+            return ""
+        while own[1:] and own[-2].code == last:  # the same code again is no later
+            own.pop()
+        days = max(0, own[-1].days_late - ((person, week) in self.extended))
+        if own[-1].days_late and not self.lms.has_times:
+            return ""
+        return f"{2 * (own[-1].level - (week in self.harder)) * (1 - days / 10):g}"
+
+    # What students do
+
+    @initialize(data=st.data())
+    def first_uploads(self, data):
+        for week in WEEKS:
+            for person in data.draw(st.lists(people, min_size=2, max_size=5)):
+                self.hand_in(
+                    person,
+                    week,
+                    data.draw(st.integers(2, 5)),
+                    *data.draw(st.tuples(st.booleans(), st.booleans())),
+                )
+        self.download(1, 0, "submissions.zip", None)
+
+    def hand_in(self, person, week, level, later, repeats):
+        before = [u for u in self.uploads[week] if u.sender in team_of(person, week)]
+        days = min(3, max((u.days_late for u in before), default=0) + later)
+        code = weeks.work(week, level, repeats)
+        self.uploads[week].append(Upload(len(self.uploads[week]) + 1, person, code, level, days))
+
+    @rule(person=people, week=any_week, level=st.integers(2, 4), later=st.booleans())
+    def resubmit(self, person, week, level, later):
+        self.hand_in(person, week, level, later, repeats=False)
+        self.download(week, 0, "submissions.zip", None)
+
+    # What the instructor does
+
+    @rule(
+        week=any_week,
+        age=st.integers(0, 3),
+        name=st.sampled_from(["submissions.zip", "other/submissions.zip", "late.zip"]),
+        kill=st.sampled_from([None, "Reading", "Grading", "Writing reports"]),
+    )
+    def download(self, week, age, name, kill):
+        uploads = self.uploads[week][: max(1, len(self.uploads[week]) - age)]
+        path = saved(self.folder / name, self.lms.files(week, uploads))
+        roster = saved(self.folder / "roster.csv", self.lms.roster(week, uploads))
+        options = {
+            "roster": roster,
+            "teams": week == TEAM_WEEK if self.lms.name == "Blackboard" else None,
+        }
+
+        def progress(step, *_):
+            if step == kill:
+                raise Killed
+
+        try:
+            grade(self.course, path, self.out, progress=progress, **options)
+        except Killed:
+            grade(self.course, path, self.out, **options)
+        path.unlink()
+        last = {team_of(upload.sender, week)[0]: upload for upload in uploads}
+        self.seen[week] |= set(uploads if self.lms.name == "Blackboard" else last.values())
+
+    @rule(person=people, week=any_week, score=st.sampled_from([1, 7, None]))
+    def score_or_withdraw(self, person, week, score):
+        if own := self.work(person, week):
+            adjustment = Adjustment(f"week{week}", score=score, withdraw=score is None)
+            stored = []
+            adjust(self.out, self.lms.called(person), adjustment, on_stored=stored.append)
+            about = {upload.code for upload in own} if score is None else own[-1].code
+            self.decisions.append((stored[0].number, person, week, score, about))
+
+    @precondition(lambda self: self.decisions)
+    @rule()
+    def undo_the_last(self):
+        undo(self.out, self.decisions.pop()[0])
+
+    @rule(person=people, week=any_week)
+    def extend(self, person, week):
+        self.extended.add((person, week))
+        self.write_course()
+        regrade(self.course, self.out)
+
+    @rule()
+    def change_a_check(self):
+        self.harder = () if self.harder else (1,)
+        self.write_course()
+        if any(self.work(person, 1) for person in CLASS):
+            with pytest.raises(GuesskitError, match="have changed"):
+                self.exported(1)
+        regrade(self.course, self.out)
+
+    def exported(self, week):
+        book = saved(self.folder / "book.csv", self.lms.book(week))
+        return cells(export(self.lms.name, self.out, book, stages=[f"week{week}"])[1])
+
+    @invariant()
+    def each_upload_is_the_models(self):
+        for week in WEEKS:
+            if any(self.work(person, week) for person in CLASS):
+                assert self.exported(week) == [self.expected(p, week) for p in CLASS], week
+
+
+@pytest.mark.parametrize("system", [Moodle, Canvas, Blackboard])
+def test_no_grade_goes_astray(graded_before, system):
+    options = settings(
+        max_examples=int(os.environ.get("TERMS", 3)),
+        stateful_step_count=14,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Term(system), settings=options)

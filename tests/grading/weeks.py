@@ -1,0 +1,126 @@
+"""A small course of any number of weeks, and what an LMS makes of a made-up class's term."""
+
+import csv
+import io
+from datetime import datetime, timedelta
+
+from grading.made_up import write_folder, zipped
+from guesskit.course.load import load_course
+
+_RULE = '''
+
+@exercise("lab_{week}")
+def test_level_{level}(student):
+    """It reaches level {level}."""
+    assert student.lab_{week}() >= {needed}
+'''
+_WARM_UP = '''import pytest
+
+from guesskit.checks import exercise
+
+
+@exercise("warm_{week}")
+def test_warm(student):
+    """It is warm."""
+    assert student.warm_{week}() == pytest.approx(1)
+'''
+_STAGE = """
+  - name: week{week}
+    title: Week {week}
+    notebook: week{week}.ipynb
+    due: {due:%Y-%m-%d %H:%M}{weight}
+    exercises: [{{name: warm_{week}, points: 0}}, {{name: lab_{week}, points: 10}}]
+"""
+LATE = "late: {percent_per_day: 10}\n"
+
+
+def due(week):
+    return datetime(2026, 9, 10, 23, 59) + timedelta(weeks=week)
+
+
+def handed_in(week, days_late=0):
+    return due(week) + timedelta(days=days_late, hours=-2)
+
+
+def write_course(folder, weeks=3, settings="", harder=(), weights=None):
+    """Work of level n earns 2n of 10 points; in a week that is `harder`, 2 fewer."""
+    files, stages = {}, ""
+    for week in range(1, weeks + 1):
+        rules = (_RULE.format(week=week, level=n, needed=n + (week in harder)) for n in range(1, 6))
+        starters = (f'```python\n{{{{ starter("{n}_{week}") }}}}\n```\n' for n in ("warm", "lab"))
+        files |= {
+            f"assignments/week{week}/checks.py": _WARM_UP.format(week=week) + "".join(rules),
+            f"assignments/week{week}/lesson.md": "# A week\n\n" + "\n".join(starters),
+            f"reference_solution/week{week}.py": work(week, 9).replace(":\n", ':\n    """Do."""\n'),
+        }
+        weight = f"\n    weight: {weights[week]}" if week in (weights or {}) else ""
+        stages += _STAGE.format(week=week, due=due(week), weight=weight)
+    head = f"format: 1\ntitle: Weeks\ntimezone: UTC\n{settings}stages:"
+    return load_course(write_folder(folder, files | {"course.yaml": head + stages}))
+
+
+def work(week, level, repeats=False):
+    """With `repeats`, it also has a poor copy of the week before's function."""
+    code = f"def warm_{week}():\n    return 1\n\n\ndef lab_{week}():\n    return {level}\n"
+    return code + f"\n\ndef lab_{week - 1}():\n    return 0\n" * (repeats and week > 1)
+
+
+def table(*rows):
+    out = io.StringIO()
+    csv.writer(out).writerows(rows)
+    return out.getvalue()
+
+
+def saved(path, content):
+    """A text, or a zip of files."""
+    return (
+        write_folder(
+            path.parent, {path.name: zipped(content) if isinstance(content, dict) else content}
+        )
+        / path.name
+    )
+
+
+def worksheet(rows, maximum=10):
+    """Moodle's. Each row has an id and a name, and may have `email`, `status`, `group`, `time`."""
+    groups = any("group" in row for row in rows)
+    header = ["Identifier", "Full name", "Email address", "Status", *["Group"] * groups, "Grade"]
+    header += ["Maximum Grade", "Grade can be changed", "Last modified (submission)"]
+    lines = [
+        [
+            *(f"Participant {row['id']}", row["name"], row.get("email", "")),
+            row.get("status", "Submitted for grading"),
+            *[row.get("group", "")] * groups,
+            *(
+                "",
+                f"{maximum:.2f}",
+                "Yes",
+                moodle_time(row["time"]) if row.get("time") else "-",
+                "-",
+            ),
+        ]
+        for row in rows
+    ]
+    return table([*header, "Last modified (grade)"], *lines)
+
+
+def moodle_time(time):
+    return f"{time:%A}, {time.day} {time:%B %Y, %I:%M %p}"
+
+
+def moodle_file(name, number):
+    return f"{name}_{number}_assignsubmission_file/work.py"
+
+
+def canvas_book(rows, maximum=10):
+    """Each row is a name, a Canvas id and a student number."""
+    header = ["Student", "ID", "SIS User ID", "Section", "Lab (42)"]
+    return table(header, ["Points Possible", "", "", "", maximum], *([*r, "A", ""] for r in rows))
+
+
+def cells(filled):
+    """The filled column of an upload, from top to bottom, read without guesskit's own readers."""
+    text = filled.data.decode("utf-16" if filled.data[:2] == b"\xff\xfe" else "utf-8-sig")
+    header, *rows = csv.reader(io.StringIO(text), delimiter="\t" if "\t" in text else ",")
+    students = [row for row in rows if row[0].strip() not in ("", "Points Possible")]
+    return [row[header.index(filled.column)] for row in students]
