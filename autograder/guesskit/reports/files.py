@@ -13,6 +13,7 @@ from guesskit.reports import plain
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.pages import feedback_path
 from guesskit.reports.printable import one_line
+from guesskit.reports.shared import once_for_each
 from guesskit.reports.term import TermRow, TermView
 from guesskit.reports.verdicts import is_final, known_score
 from guesskit.results.doubts import doubts_of
@@ -76,7 +77,7 @@ def _results_json(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[str]
     }
     yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "submissions": ['
     for index, result in enumerate(report.results):
-        yield f"{',' if index else ''}\n  {json.dumps(_submission(result))}"
+        yield f"{',' if index else ''}\n  {_submission_json(result)}"
     yield '\n ],\n "term": ['
     for index, row in enumerate(rows):
         yield f"{',' if index else ''}\n  {json.dumps(_total(row))}"
@@ -95,8 +96,8 @@ def _total(row: TermRow) -> dict[str, object]:
     }
 
 
-def _submission(result: SubmissionResult) -> dict[str, object]:
-    return {
+def _submission_json(result: SubmissionResult) -> str:
+    about = {
         "student": result.student,
         "name": result.name,
         "stage": result.stage,
@@ -116,13 +117,15 @@ def _submission(result: SubmissionResult) -> dict[str, object]:
         "remarks": [asdict(doubt) for doubt in result.remarks],
         "manual": [asdict(change) for change in result.manual],
         "feedback": feedback_path(result.student),
-        "exercises": [_exercise(exercise) for exercise in result.exercises],
     }
+    exercises = ", ".join(map(_exercise_json, result.exercises))
+    return f'{json.dumps(about).removesuffix("}")}, "exercises": [{exercises}]}}'
 
 
-def _exercise(result: ExerciseResult) -> dict[str, object]:
+@once_for_each
+def _exercise_json(result: ExerciseResult) -> str:
     rule_fields = ("title", "status", "score", "max_score", "hidden")
-    return {
+    about = {
         "name": result.name,
         "status": result.status,
         "score": result.score,
@@ -136,6 +139,7 @@ def _exercise(result: ExerciseResult) -> dict[str, object]:
         "doubts": [asdict(doubt) for doubt in doubts_of(result)],
         "rules": [{name: getattr(rule, name) for name in rule_fields} for rule in result.rules],
     }
+    return json.dumps(about)
 
 
 def _grades_csv(report: ClassReport, rows: Sequence[TermRow]) -> str:

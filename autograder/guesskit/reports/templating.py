@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from guesskit.reports import class_report, fragments, markup, verdicts, wording
 from guesskit.reports.printable import printable
+from guesskit.reports.shared import once_for_each
 from guesskit.results.reasons import LATENESS
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
@@ -88,4 +89,11 @@ def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
                 remarks.append(f"The checks gave {wording.count(change.automatic, 'point')}.")
         if change.exercise == exercise.name and change.comment:
             remarks.append(f"Your instructor writes: {change.comment}")
-    return Markup(fragments.card(exercise, verdict=verdict, remarks=remarks))
+    if verdict or remarks:
+        return Markup(fragments.card(exercise, verdict=verdict, remarks=remarks))
+    return _plain_card(exercise)
+
+
+@once_for_each
+def _plain_card(exercise: ExerciseResult) -> Markup:
+    return Markup(fragments.card(exercise))
