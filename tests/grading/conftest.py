@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 
 from grading import weeks
+from grading.desk import Desk
 from grading.made_up import Notebooks, write_folder
 from guesskit.checking import pool
 from guesskit.gradebook.fingerprint import course_print
@@ -80,3 +81,8 @@ def known_results(tmp_path_factory):
 def graded_before(known_results, monkeypatch):
     """A program is really graded once, for all the tests that play a term."""
     monkeypatch.setattr(gradings, "grade_jobs", known_results)
+
+
+@pytest.fixture
+def desk(graded_before, tmp_path):
+    return Desk(tmp_path)

@@ -1,0 +1,60 @@
+"""An instructor's folder for the course of `weeks`, and what they do in it."""
+
+from grading import weeks
+from grading.weeks import cells, saved
+from guesskit.gradebook.adjust import Adjustment
+from guesskit.grading.adjust import adjust, undo
+from guesskit.grading.export import export
+from guesskit.grading.grade import grade, regrade
+from guesskit.grading.history import history
+from guesskit.grading.publish import report
+
+
+class Desk:
+    def __init__(self, folder):
+        self.folder, self.out = folder, folder / "out"
+        self.set_course()
+
+    def set_course(self, settings=weeks.LATE, **options):
+        self.course = weeks.write_course(self.folder / "course", 4, settings, **options)
+
+    def grade(self, files, roster=None, name="submissions.zip", roster_name="r.csv", **options):
+        """The download is deleted afterwards."""
+        path = saved(self.folder / name, files)
+        roster = roster and saved(self.folder / roster_name, roster)
+        run = grade(self.course, path, self.out, roster=roster, **options)
+        path.unlink()
+        return run
+
+    def regrade(self):
+        return regrade(self.course, self.out)
+
+    def adjust(self, student, by=None, why="", **wish):
+        stored = []
+        adjust(self.out, student, Adjustment(**wish), by=by, why=why, on_stored=stored.append)
+        return stored[0]
+
+    def undo(self, stored):
+        undo(self.out, stored.number)
+
+    def history(self, student, **options):
+        return "\n".join(history(self.out, student, **options))
+
+    def scores(self, week=1):
+        """By name, or else by id. A held score is the codes of its reasons."""
+        return {
+            r.name or r.student: " ".join(d.code for d in r.doubts) if r.provisional else r.score
+            for r in report(self.out).results
+            if (r.stage or r.meant_for) == f"week{week}"
+        }
+
+    def term(self):
+        return {row.person.name or row.person.key: row for row in report(self.out).term.rows}
+
+    def export(self, system, book, week=1, name="book.csv", **options):
+        stages = week and [f"week{week}"]
+        path = saved(self.folder / name, book)
+        return export(system, self.out, path, stages=stages, total=not week, **options)[1]
+
+    def uploaded(self, *arguments, **options):
+        return cells(self.export(*arguments, **options))

@@ -1,0 +1,103 @@
+"""What people decide is appended, can be undone, and touches nothing else."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from grading.weeks import handed_in, table, work
+from guesskit.errors import GuesskitError
+
+CUT_OFF = b"\x89PNG\r\n\x1a\n"
+
+
+def attempt(who, week, days_late=0):
+    return f"Lab{week}_{who}_attempt_{handed_in(week, days_late):%Y-%m-%d-%H-%M-%S}_a.py"
+
+
+@pytest.fixture
+def two_weeks(desk):
+    for week in (1, 2):
+        desk.grade({attempt("ann", week): work(week, 4), attempt("bo", week): work(week, 2)})
+    return desk
+
+
+def test_a_score_for_one_week_leaves_anothers_file_waiting(desk):
+    desk.grade({attempt("ann", 1): work(1, 4), attempt("bo", 1): work(1, 2)})
+    desk.grade({attempt("ann", 2): CUT_OFF, attempt("bo", 2): work(2, 2)})
+    desk.adjust("ann", stage="week1", score=7)
+    assert (desk.scores(1)["ann"], desk.scores(2)["ann"]) == (7, "unread")
+
+
+def test_accepting_asks_which_stage(desk):
+    for week in (1, 2):
+        desk.grade({f"sampleann_LATE_11_{week}_a.py": work(week, 4)})
+    with pytest.raises(GuesskitError, match="--stage, of week1, week2"):
+        desk.adjust("11", accept=True)
+    desk.adjust("11", stage="week2", accept=True)
+    assert [desk.scores(week)["sampleann"] for week in (1, 2)] == ["marked_late", 8]
+
+
+def test_the_second_marker_is_told_and_both_are_kept(two_weeks):
+    two_weeks.adjust("ann", stage="week1", score=3, by="First", why="Copied.")
+    second = two_weeks.adjust("ann", stage="week1", score=5, by="Second")
+    assert [(old.by, old.facts["score"]) for old in second.replaced] == [("First", 3)]
+    story = two_weeks.history("ann")
+    assert all(word in story for word in ("First", "Copied.", "Second", "5 of 10"))
+    two_weeks.undo(second)
+    assert two_weeks.scores() == {"ann": 3, "bo": 4}
+
+
+def test_markers_at_the_same_moment(two_weeks, results):
+    def mark(score):
+        return two_weeks.adjust("ann", stage="week1", score=score, by=f"Marker {score}")
+
+    with ThreadPoolExecutor(6) as markers:
+        stored = sorted(markers.map(mark, range(6)), key=lambda one: one.number)
+    assert [[old.number for old in one.replaced] for one in stored] == [[], [1], [2], [3], [4], [5]]
+    story, last = two_weeks.history("ann"), two_weeks.scores()["ann"]
+    assert all(f"Marker {score}" in story for score in range(6))
+    assert last not in [old.facts["score"] for one in stored for old in one.replaced]
+
+
+@pytest.mark.parametrize(
+    ("wish", "after"),
+    [
+        ({"attempt": 1}, {"ann": 8, "bo": 4}),
+        ({"withdraw": True}, {"bo": 4}),
+        ({"withdraw": True, "attempt": 2}, {"ann": 8, "bo": 4}),
+        ({"give_to": ("cy",)}, {"bo": 4, "cy": 9}),
+        ({"give_to": ("cy",), "attempt": 2}, {"ann": 8, "bo": 4, "cy": 9}),
+        ({"give_to": ("ann", "cy")}, {"ann": 9, "bo": 4, "cy": 9}),
+    ],
+)
+def test_work_is_moved_and_moved_back(two_weeks, wish, after):
+    again = {attempt("ann", 1, days_late=1): work(1, 5)}
+    roster = table(["Username"], ["ann"], ["bo"], ["cy"])
+    two_weeks.grade(again, roster)
+    change = two_weeks.adjust("ann", stage="week1", **wish)
+    assert two_weeks.scores() == after
+    two_weeks.grade(again, roster, name="elsewhere.zip")
+    assert (two_weeks.scores(1), two_weeks.scores(2)) == (after, {"ann": 8, "bo": 4})
+    two_weeks.undo(change)
+    assert two_weeks.scores() == {"ann": 9, "bo": 4}
+    with pytest.raises(GuesskitError, match="already undone"):
+        two_weeks.undo(change)
+
+
+def test_new_work_after_a_manual_score_waits(two_weeks):
+    two_weeks.adjust("ann", stage="week1", score=3)
+    two_weeks.grade({attempt("ann", 1, days_late=1): work(1, 5)})
+    assert two_weeks.scores()["ann"] == "changed"
+
+
+def test_the_files_and_a_regrade_need_no_download(two_weeks):
+    two_weeks.history("bo", files=two_weeks.folder / "bo")
+    files = sorted((two_weeks.folder / "bo").rglob("*.py"))
+    assert [file.read_text() for file in files] == [work(1, 2), work(2, 2)]
+    two_weeks.set_course(harder=(1,))
+    with pytest.raises(GuesskitError, match="regrade"):
+        two_weeks.adjust("ann", stage="week1", score=3)
+    assert two_weeks.regrade().changed == [
+        "ann, week1: 8 becomes 6 (-2)",
+        "bo, week1: 4 becomes 2 (-2)",
+    ]

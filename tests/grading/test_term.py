@@ -1,0 +1,91 @@
+"""Totals over a term of made-up students."""
+
+import pytest
+
+from grading import weeks
+from grading.weeks import canvas_book, handed_in, moodle_file, table, work, worksheet
+
+WEIGHTS = {1: 1, 2: 1, 3: 2, 4: 4}
+
+
+def play(desk, students):
+    """For each student and week, a level; a level and the days late; or None."""
+    for week in range(1, len(next(iter(students.values()))) + 1):
+        own = {name: found[week - 1] for name, found in students.items()}
+        own = {name: one if isinstance(one, tuple) else (one, 0) for name, one in own.items()}
+        times = ([n, handed_in(week, late) if level else ""] for n, (level, late) in own.items())
+        files = {f"{name}.py": work(week, level) for name, (level, _) in own.items() if level}
+        desk.grade(files, table(["ID", "Submitted"], *times))
+
+
+def totals(desk):
+    return {
+        name: (row.total.waiting and "held") or row.total.score for name, row in desk.term().items()
+    }
+
+
+def test_weights_the_lowest_and_who_is_missing_what(desk):
+    desk.set_course("term: {drop_lowest: 1}\n", weights=WEIGHTS)
+    play(desk, {"ann": [5, 1, 5, 4], "bo": [None, 5, None, 5], "cy": [3, 3, 3, 3]})
+    assert totals(desk) == {"ann": 88.57, "bo": 83.33, "cy": 60}
+    assert [row.missing for row in desk.term().values()] == [[], ["week1", "week3"], []]
+    desk.adjust("bo", stage="week1", excuse=True)
+    assert (totals(desk)["bo"], desk.term()["bo"].missing) == (100, ["week3"])
+
+
+def test_free_days_are_spent_in_the_order_of_the_deadlines(desk):
+    desk.set_course("late: {percent_per_day: 10, free_days: 3}\n")
+    play(desk, {"ann": [(5, 2), (5, 2), (5, 1)], "bo": [5, 5, (5, 1)]})
+    assert [list(row.cells.values()) for row in desk.term().values()] == [[10, 9, 9], [10] * 3]
+    desk.adjust("ann", stage="week1", late_days=0)
+    assert list(desk.term()["ann"].cells.values()) == [10] * 3
+
+
+def test_a_total_is_held_with_any_of_its_stages(desk):
+    book = canvas_book([["Ann Sample", 11, 1], ["Bo Example", 12, 2]], maximum=50)
+    desk.grade({"sampleann_LATE_11_1_a.py": work(1, 5), "examplebo_12_2_a.py": work(1, 5)})
+    desk.grade({"sampleann_11_3_a.py": work(2, 5), "examplebo_12_4_a.py": work(2, 3)})
+    filled = desk.export("Canvas", book, week=None)
+    assert weeks.cells(filled) == ["", "40"] and "Ann Sample" in filled.waiting[0]
+    assert desk.uploaded("Canvas", book, week=None, provisional=True) == ["50", "40"]
+
+
+def level(student, week):
+    """One in eleven hands nothing in."""
+    return 0 if (student + 3 * week) % 11 == 0 else 1 + (student * week + student // 7) % 5
+
+
+def name(student):
+    """Each has a namesake."""
+    return f"Made Up{student // 2}"
+
+
+def canvas_week(week):
+    files = {f"up{n // 2}made_{1000 + n}_{week}{n}_a.py": n for n in range(300) if level(n, week)}
+    return files, canvas_book([[name(n), 1000 + n, 1001 + n] for n in range(300)], maximum=100)
+
+
+def moodle_week(week):
+    numbers = {n: 1000 + (n + 50 * week) % 300 for n in range(300)}
+    files = {moodle_file(name(n), numbers[n]): n for n in numbers if level(n, week)}
+    rows = [
+        {"id": numbers[n], "name": name(n), "email": f"s{n}@example.edu", "time": handed_in(week)}
+        for n in numbers
+    ]
+    return files, worksheet(rows, maximum=100)
+
+
+@pytest.mark.parametrize(("system", "week_of"), [("Canvas", canvas_week), ("Moodle", moodle_week)])
+def test_four_stages_for_300_students_become_one_column(desk, system, week_of):
+    desk.set_course(weeks.LATE + "term: {drop_lowest: 1}\n", weights=WEIGHTS)
+    for week in (2, 1, 4, 3):
+        files, roster = week_of(week)
+        desk.grade({path: work(week, level(n, week)) for path, n in files.items()}, roster)
+
+    def expected(student):
+        kept = sorted(WEIGHTS, key=lambda week: (level(student, week), -WEIGHTS[week]))[1:]
+        earned = sum(20 * level(student, week) * WEIGHTS[week] for week in kept)
+        return earned / sum(WEIGHTS[week] for week in kept)
+
+    column = desk.uploaded(system, week_of(5)[1], week=None)
+    assert list(map(float, column)) == pytest.approx(list(map(expected, range(300))), abs=0.005)
