@@ -6,8 +6,10 @@ import pytest
 
 from grading.weeks import handed_in, table, work
 from guesskit.errors import GuesskitError
+from guesskit.integrations.nbgrader import grades as nbgrader_grades
+from guesskit.results.reasons import REASONS
 
-CUT_OFF = b"\x89PNG\r\n\x1a\n"
+PICTURE = b"\x89PNG\r\n\x1a\n"
 
 
 def attempt(who, week, days_late=0):
@@ -23,7 +25,7 @@ def two_weeks(desk):
 
 def test_a_score_for_one_week_leaves_anothers_file_waiting(desk):
     desk.grade({attempt("ann", 1): work(1, 4), attempt("bo", 1): work(1, 2)})
-    desk.grade({attempt("ann", 2): CUT_OFF, attempt("bo", 2): work(2, 2)})
+    desk.grade({attempt("ann", 2): PICTURE, attempt("bo", 2): work(2, 2)})
     desk.adjust("ann", stage="week1", score=7)
     assert (desk.scores(1)["ann"], desk.scores(2)["ann"]) == (7, "unread")
 
@@ -97,7 +99,14 @@ def test_the_files_and_a_regrade_need_no_download(two_weeks):
     two_weeks.set_course(harder=(1,))
     with pytest.raises(GuesskitError, match="regrade"):
         two_weeks.adjust("ann", stage="week1", score=3)
+    with pytest.raises(GuesskitError, match="regrade"):
+        nbgrader_grades.export(two_weeks.out, two_weeks.folder)
     assert two_weeks.regrade().changed == [
         "ann, week1: 8 becomes 6 (-2)",
         "bo, week1: 4 becomes 2 (-2)",
     ]
+
+
+def test_the_manual_lists_every_reason(course):
+    manual = (course.folder / "docs/downloads.md").read_text(encoding="utf-8")
+    assert [code for code in REASONS if f"`{code}`" not in manual] == []

@@ -209,6 +209,50 @@ def test_grading_it_again_keeps_every_score_and_decision(release, place, request
     assert written.items() <= uploaded_scores(upload(term)).items()
 
 
+KILLED_AT = """
+import os, sqlite3, sys
+from guesskit.cli import main
+
+connect, statement = sqlite3.connect, sys.argv.pop(1)
+
+def doomed(*arguments, **options):
+    db = connect(*arguments, **options)
+    db.execute("PRAGMA cache_size = 1")  # so that half of the change is in the file
+    db.set_trace_callback(lambda sql: sql.startswith(statement) and os._exit(9))
+    return db
+
+sqlite3.connect = doomed
+main()
+"""
+
+
+def contents(path):
+    with closing(sqlite3.connect(path)) as book:
+        return list(book.iterdump())
+
+
+def test_a_killed_upgrade_loses_nothing_and_a_finished_one_keeps_a_copy(term):
+    book = term / "results/gradebook.sqlite"
+    before, old_upload = contents(book), (term / "results/canvas-upload.csv").read_bytes()
+    for statement in ("CREATE INDEX", "INSERT INTO decisions", "DELETE FROM facts"):
+        python("-c", KILLED_AT, statement, "report", "results", cwd=term, status=9)
+        assert book.with_suffix(".sqlite-journal").exists() and contents(book) == before
+    assert upload(term) == old_upload
+    assert contents(book.with_suffix(".v1.sqlite")) == before
+
+
+def test_its_history_has_the_code_and_asks_for_the_download(term):
+    story = guesskit("history", "results", "1010", "--files", "work", cwd=term)
+    assert "For the files, grade" in story and "submissions.zip again" in story
+    assert "def get_hint" in (term / "work/warmer_colder-1/code.py").read_text("utf-8")
+
+
+def test_it_exports_without_its_course(moved_term):
+    old = (moved_term / "results/canvas-upload.csv").read_bytes()
+    shutil.rmtree(moved_term / "course")
+    assert upload(moved_term) == old
+
+
 # A course
 
 

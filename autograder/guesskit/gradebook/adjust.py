@@ -39,6 +39,7 @@ class Stored:
     number: int | None  # in the history; None if there was nothing to store
     results: list[SubmissionResult]  # of those whom it is about, as they are now
     replaced: list[Decision]
+    stages: set[str]  # that it is about, or whose scores it moved
 
 
 def refuse_nonsense(adjustment: Adjustment) -> None:

@@ -52,7 +52,8 @@ def adjust(
                 replaced += [old for new in own if (old := superseded(new, earlier))]
                 made += [decision for decision in own if decision not in made]
             number = book.put_decisions(made, marker(by), why, now()) if made else None
-        stored = Stored(number, _results(course, book, people, made, found), replaced)
+        results, stages = _results(course, book, people, made, found)
+        stored = Stored(number, results, replaced, stages)
         return _then_report(course, book, stored, reports, on_stored)
 
 
@@ -76,7 +77,8 @@ def undo(
             _refuse_to_undo(book, people, number, decisions)
             refuse_outdated(course, book, [], ())
             new = book.put_decisions(made, marker(by), why, now())
-        stored = Stored(new, _results(course, book, people, made, []), [])
+        results, stages = _results(course, book, people, made, [])
+        stored = Stored(new, results, [], stages)
         return _then_report(course, book, stored, reports, on_stored)
 
 
@@ -100,8 +102,8 @@ def _concerned(people: list[Person], decisions: list[Decision]) -> list[Person]:
 
 def _results(
     course: Course, book: Gradebook, people: list[Person], made: list[Decision], named: list[Person]
-) -> list[SubmissionResult]:
-    """An attempt that counts only now is graded first."""
+) -> tuple[list[SubmissionResult], set[str]]:
+    """With the stages that have changed. An attempt that counts only now is graded first."""
     concerned = named + [person for person in _concerned(people, made) if person not in named]
     rows = {row for person in concerned for row in person.all_rows}
     scorer = Scorer(course, book.records(rows), people, book.contents)
@@ -115,8 +117,9 @@ def _results(
     with book.writing():
         scorer = Scorer(course, book.records(rows), people, book.contents)
         cards = [scorer.card(person) for person in concerned]
-        record_scores(book, cards, rows)
-    return [scored.result for card in cards for scored in card.scored]
+        moved = {move.new.stage for move in record_scores(book, cards, rows)}
+    results = [scored.result for card in cards for scored in card.scored]
+    return results, moved | {decision.stage for decision in made}
 
 
 def _then_report(

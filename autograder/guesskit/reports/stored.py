@@ -16,6 +16,8 @@ def telling(out: Path, writes_reports: bool) -> Callable[[Stored], None]:
 
 def _lines(stored: Stored, out: Path, writes_reports: bool) -> Iterator[str]:
     for result in stored.results:
+        if result.stage not in stored.stages and is_final(result):
+            continue
         if result.excused:
             yield f"{label(result)}: excused"
         elif is_final(result):
