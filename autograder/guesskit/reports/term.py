@@ -8,7 +8,7 @@ from guesskit.gradebook.scores import Card
 from guesskit.gradebook.students import Person
 from guesskit.gradebook.term import Grade, Grades, Rule, Total, term_rule, total, unplaced
 from guesskit.reports.verdicts import is_final, known_score, reasons_to_look
-from guesskit.reports.wording import count, number
+from guesskit.reports.wording import number
 from guesskit.results.reasons import note
 
 
@@ -83,7 +83,8 @@ def rule_line(course: Course, rule: Rule) -> str:
     parts = ", ".join(f"`{stage}` ({number(weight)})" for stage, weight in weights.items())
     line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
     if rule.drop and len(weights) > 1:
-        lowest = count(min(rule.drop, len(weights) - 1), "stage")
+        dropped = min(rule.drop, len(weights) - 1)
+        lowest = f"{dropped} stages" if dropped > 1 else "stage"
         line += f" Left out for each student: the lowest {lowest}."
     if others := [f"`{s.name}`" for s in course.graded_stages if s.name not in weights]:
         line += f" Not in it: {', '.join(others)}."
