@@ -33,6 +33,7 @@ from guesskit.grading.grade import grade, regrade
 NAMES = ["Ann Sample", "Bo Example", "Ann Sample", "Cy Fictief"]
 CLASS, WEEKS, TEAM_WEEK = range(4), (1, 2, 3), 3
 TEAMS = ["Red", "Blue", "Blue", "Red"]
+DAY = timedelta(days=1)
 people, any_week = st.sampled_from(CLASS), st.sampled_from(WEEKS)
 
 
@@ -148,7 +149,7 @@ class Term(RuleBasedStateMachine):
 
     def write_course(self):
         extensions = [
-            f"{{student: '{self.lms.called(p)}', stage: week{w}, due: '{weeks.due(w) + timedelta(days=1)}'}}"
+            f"{{student: '{self.lms.called(p)}', stage: week{w}, due: '{weeks.due(w) + DAY}'}}"
             for p, w in sorted(self.extended)
         ]
         settings = f"{weeks.LATE}extensions: [{', '.join(extensions)}]\n"
@@ -160,7 +161,8 @@ class Term(RuleBasedStateMachine):
         """Oldest first, without what is withdrawn."""
         gone = [d[4] for d in self.decisions if d[1:4] == (person, week, None)]
         own = (u for u in self.seen[week] if u.sender in team_of(person, week))
-        kept = (u for u in own if not any(u.code in codes for codes in gone))
+        gone = [upload for uploads in gone for upload in uploads]
+        kept = (u for u in own if not any(g.code == u.code and g.serial >= u.serial for g in gone))
         return sorted(kept, key=lambda upload: upload.serial)
 
     def expected(self, person, week):
@@ -238,7 +240,7 @@ class Term(RuleBasedStateMachine):
             adjustment = Adjustment(f"week{week}", score=score, withdraw=score is None)
             stored = []
             adjust(self.out, self.lms.called(person), adjustment, on_stored=stored.append)
-            about = {upload.code for upload in own} if score is None else own[-1].code
+            about = own if score is None else own[-1].code
             self.decisions.append((stored[0].number, person, week, score, about))
 
     @precondition(lambda self: self.decisions)

@@ -1,10 +1,12 @@
 """What people decide is appended, can be undone, and touches nothing else."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from grading.weeks import handed_in, table, work
+from guesskit.course.load import load_course
 from guesskit.errors import GuesskitError
 from guesskit.integrations.nbgrader import grades as nbgrader_grades
 from guesskit.results.reasons import REASONS
@@ -110,3 +112,55 @@ def test_the_files_and_a_regrade_need_no_download(two_weeks):
 def test_the_manual_lists_every_reason(course):
     manual = (course.folder / "docs/downloads.md").read_text(encoding="utf-8")
     assert [code for code in REASONS if f"`{code}`" not in manual] == []
+
+
+def test_work_given_to_somebody_who_has_some_waits_and_a_swap_ends_well(two_weeks):
+    two_weeks.adjust("bo", stage="week1", comment="For the sender.")
+    two_weeks.adjust("bo", stage="week1", give_to=("ann",))
+    assert two_weeks.scores() == {"ann": "copies_differ"}
+    two_weeks.adjust("ann", stage="week1", give_to=("bo",))
+    assert two_weeks.scores() == {"ann": 4, "bo": 8}
+    assert "For the sender" not in two_weeks.history("ann")
+
+
+def test_more_work_from_one_who_shared_theirs_waits(two_weeks):
+    two_weeks.grade({attempt("ann", 3): work(3, 2)})
+    two_weeks.adjust("ann", stage="week3", give_to=("ann", "bo"))
+    two_weeks.grade({attempt("ann", 3, days_late=1): work(3, 5)})
+    assert two_weeks.scores(3) == {"ann": "given_before", "bo": 4}
+
+
+def test_withdrawn_work_keeps_its_number_and_counts_if_it_is_handed_in_again(two_weeks):
+    two_weeks.grade({attempt("bo", 1, days_late=1): work(1, 5)})
+    two_weeks.adjust("bo", stage="week1", attempt=1, withdraw=True)
+    assert "Attempt 1 (taken out)" in two_weeks.history("bo")
+    with pytest.raises(GuesskitError, match="no attempt 1"):
+        two_weeks.adjust("bo", stage="week1", attempt=1, withdraw=True)
+    two_weeks.grade({attempt("bo", 1, days_late=2): work(1, 2)})
+    assert two_weeks.scores()["bo"] == 3.2
+
+
+def edit_course(desk, old, new):
+    path = desk.course.folder / "course.yaml"
+    path.write_text(re.sub(old, new, path.read_text(), flags=re.DOTALL))
+    desk.course = load_course(path.parent)
+
+
+def test_a_score_above_the_new_maximum_cannot_be_accepted(two_weeks):
+    two_weeks.adjust("ann", stage="week1", score=9)
+    edit_course(two_weeks, "lab_1, points: 10", "lab_1, points: 5")
+    two_weeks.regrade()
+    two_weeks.adjust("ann", stage="week1", accept=True)
+    assert two_weeks.scores() == {"ann": "over_maximum", "bo": 2}
+
+
+def test_a_renamed_stage_is_refused_and_a_deleted_one_leaves_nothing_waiting(two_weeks):
+    two_weeks.adjust("ann", stage="week1", score=9)
+    for old in ("assignments/week1", "reference_solution/week1.py"):
+        path = two_weeks.course.folder / old
+        path.rename(path.with_stem("first"))
+    edit_course(two_weeks, "name: week1", "name: first")
+    with pytest.raises(GuesskitError, match="`first` as `week1`"):
+        two_weeks.regrade()
+    edit_course(two_weeks, "  - name: first.*?(?=  - name: week2)", "")
+    assert [result.score for result in two_weeks.regrade().report.results] == [8, 4]

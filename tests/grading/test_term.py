@@ -69,7 +69,8 @@ def moodle_week(week):
     numbers = {n: 1000 + (n + 50 * week) % 300 for n in range(300)}
     files = {moodle_file(name(n), numbers[n]): n for n in numbers if level(n, week)}
     rows = [
-        {"id": numbers[n], "name": name(n), "email": f"s{n}@example.edu", "time": handed_in(week)}
+        {"id": numbers[n], "name": name(n), "email": f"s{n}@example.edu"}
+        | ({"time": handed_in(week)} if level(n, week) else {"status": "No submission"})
         for n in numbers
     ]
     return files, worksheet(rows, maximum=100)
@@ -89,3 +90,12 @@ def test_four_stages_for_300_students_become_one_column(desk, system, week_of):
 
     column = desk.uploaded(system, week_of(5)[1], week=None)
     assert list(map(float, column)) == pytest.approx(list(map(expected, range(300))), abs=0.005)
+
+
+def test_one_student_who_is_ahead_adds_no_week_and_a_week_on_paper_does(desk):
+    play(desk, dict.fromkeys("abcde", (5,)))
+    desk.grade({"a.py": work(2, 1)})
+    assert set(totals(desk).values()) == {100}
+    for student in "abc":
+        desk.adjust(student, stage="week3", score=6)
+    assert list(totals(desk).values()) == [80, 80, 80, 50, 50]

@@ -1,5 +1,6 @@
 """Each system's files lead to the right person and the right time. All students are made up."""
 
+import csv
 import io
 import zipfile
 from datetime import timedelta
@@ -264,3 +265,94 @@ def test_workbooks(desk):
     header = ["Student", "ID", "SIS User ID", "Section", "Lab (42)"]
     book = workbook(header, ["Points Possible", *[None] * 3, 10], [BO, 1, 613], [ANN, 2, 612])
     assert desk.uploaded("Canvas", book, name="book.xlsx") == ["8", "10"]
+
+
+# Ids and names that are shared by chance
+
+
+def groups(*members):
+    """Each is a Canvas id, a group's name and the group's id."""
+    header = ["name", "canvas_user_id", "user_id", "group_name", "canvas_group_id"]
+    return table(header, *([f"Made Up{n}", n, n + 200, *group] for n, *group in members))
+
+
+@pytest.mark.parametrize(
+    ("names", "spelt", "sections"),
+    [
+        (("Team 1", "Team 1"), ("team1", "team1"), 2),
+        (("Team 1", "Team 1"), ("team1", "team1"), 1),
+        (("Team 1.1", "Team 11"), ("team11", "team11"), 1),
+        (("Team_1", "Team_2"), ("team_1", "team_2"), 1),
+    ],
+)
+def test_canvas_teams_of_like_names(desk, names, spelt, sections):
+    members = [(501 + n, names[n // 2], n // 2) for n in range(4)]
+    files = [(f"{spelt[0]}_501_9001_a.py", work(1, 5)), (f"{spelt[1]}_503_9002_a.py", work(1, 2))]
+    for part in range(sections):
+        own = members[2 * part :][: 4 // sections]
+        desk.grade(dict(files[part::sections]), groups(*own))
+    assert list(desk.scores().values()) == [10, 10, 4, 4]
+
+
+def test_each_moodle_section_keeps_its_teams(desk):
+    first = worksheet([row(31, ANN, group="C++"), row(32, BO, group="C#")])
+    desk.grade({moodle_file("C++", 5): work(1, 5), moodle_file("C#", 6): work(1, 2)}, first)
+    desk.grade({moodle_file("🐍", 7): work(1, 3)}, worksheet([row(41, CY, group="🐍")]))
+    assert desk.scores() == {ANN: 10, BO: 4, CY: 6}
+
+
+def test_a_github_login_is_not_a_schools_username(desk):
+    logins = {612: "jlee", 613: "octo", 614: "cat"}
+    roster = table(["identifier", "github_username"], *logins.items())
+    desk.grade({"lab-jlee/a.py": work(1, 5), "lab-cat/a.py": work(1, 2)}, roster)
+    header = ["Student", "ID", "SIS User ID", "SIS Login ID", "Lab (42)"]
+    book = table(header, [ANN, 1, 612, "a", ""], [BO, 2, 613, "jlee", ""], [CY, 3, 614, "c", ""])
+    assert desk.uploaded("Canvas", book) == ["10", "", "4"]
+
+
+def test_a_placeholder_in_gradescope_is_no_id(desk):
+    entry = 'submission_{0}: {{":submitters": [{{":sid": N/A, ":email": s{0}@example.edu}}]}}\n'
+    files = {f"submission_{n}/a.py": work(1, n) for n in (1, 2)}
+    desk.grade(files | {"submission_metadata.yml": entry.format(1) + entry.format(2)})
+    assert desk.scores() == {"s1@example.edu": 2, "s2@example.edu": 4}
+
+
+def test_d2l_users_of_one_name_and_one_of_two_names(desk):
+    for week, namesake, name in [(1, 104, ANN), (2, 105, "Ann Married")]:
+        time = f"Sep {10 + 7 * week}, 2026 100 PM"
+        senders = f"{namesake}-7{week} - {BO}", f"101-7{week} - {name}"
+        desk.grade({f"{sender} - {time}/a.py": work(week, 3) for sender in senders})
+    header = ["Username", "Name", "Lab Points Grade", "End-of-Line Indicator"]
+    book = table(header, ["#bo", BO, "", "#"], ["#ann", "Ann Married", "", "#"])
+    assert desk.uploaded("D2L", book) == ["", "6"]
+
+
+# Worksheets that know more than the download
+
+
+def test_a_deadline_that_moodle_overrides(desk):
+    late = [row(n, name, time=handed_in(1, 2)) for n, name in [(1, ANN), (2, BO)]]
+    header, *lines = csv.reader(io.StringIO(worksheet(late)))
+    header[4:4] = "Inizio consegne", "Termine consegne", "Data limite"
+    for line, days in zip(lines, (0, 3), strict=True):
+        line[4:4] = "-", moodle_time(weeks.due(1) + timedelta(days=days)), "-"
+    files = {moodle_file(ANN, 1): work(1, 5), moodle_file(BO, 2): work(1, 5)}
+    desk.grade(files, table(header, *lines))
+    assert desk.scores() == {ANN: 8, BO: 10}
+
+
+def test_a_worksheet_that_is_newer_than_the_download(desk):
+    files = {moodle_file(ANN, 1): work(1, 5), moodle_file(BO, 2): work(1, 2)}
+    desk.grade(files, worksheet([row(1, ANN), row(2, BO), row(3, CY, time=None)]))
+    newer = worksheet([row(1, ANN), row(2, BO, time=handed_in(1, 1)), row(3, CY)])
+    assert desk.uploaded("Moodle", newer) == ["10", "", ""]
+    run = desk.grade(files, newer)
+    assert [[d.code for d in result.remarks] for result in run.report.results] == [[], ["resent"]]
+    assert "in no download" in desk.term()[CY].total.waiting
+
+
+def test_another_weeks_worksheet_is_refused(desk):
+    for week in (1, 2):
+        desk.grade({moodle_file(ANN, 30 + week): work(week, 5)})
+    with pytest.raises(GuesskitError, match="of `week2`, not of `week1`"):
+        desk.export("Moodle", worksheet([row(32, ANN)]))

@@ -51,6 +51,8 @@ def refuse_nonsense(adjustment: Adjustment) -> None:
         )
     if adjustment.undo and asked != Adjustment(undo=True):
         raise GuesskitError("--undo goes with --stage or --exercise only.")
+    if adjustment.excuse and adjustment.exercise:
+        raise GuesskitError("--excuse is for a whole stage. Give the exercise a --score instead.")
     rest = replace(adjustment, stage=None, attempt=None)
     alone = [Adjustment(), Adjustment(withdraw=True), Adjustment(give_to=adjustment.give_to)]
     if (adjustment.moves or adjustment.attempt is not None) and rest not in alone:
@@ -65,7 +67,8 @@ class Adjuster:
 
     def __init__(self, course: Course, records: Records, scorer: Scorer, person: Person) -> None:
         self._course, self._records, self._person = course, records, person
-        self._scored = scorer.card(person).scored
+        self.card = scorer.card(person)
+        self._scored = self.card.scored
         self._arrivals = scorer.arrivals.of(person)
         self._earlier = scorer.arrivals.decisions(person)
         self._scorer = scorer
@@ -167,13 +170,19 @@ class Adjuster:
         return round(score, 2)
 
     def _attempt(self, stage: str, number: int) -> Attempt:
-        found = attempts(self._of(stage))
-        if not 1 <= number <= len(found):
+        found = {attempt.number: attempt for attempt in self.attempts(stage)}
+        if number not in found:
             raise GuesskitError(
                 f"{self._person.label} has no attempt {number} at `{stage}`. "
                 "`guesskit history` lists them."
             )
-        return found[number - 1]
+        return found[number]
+
+    def attempts(self, stage: str) -> list[Attempt]:
+        """Those that are theirs now, numbered as in the history."""
+        ever = attempts(self._scorer.arrivals.ever(self._person, stage))
+        numbers = {attempt.copy.content: attempt.number for attempt in ever}
+        return [replace(a, number=numbers[a.copy.content]) for a in attempts(self._of(stage))]
 
     def _chosen(self, stage: str, attempt: Attempt) -> list[Decision]:
         if not attempt.arrival.entry.stage:
@@ -185,8 +194,10 @@ class Adjuster:
     def _moved(
         self, stage: str, number: int | None, receivers: list[Person], own: dict[int, Decision]
     ) -> list[Decision]:
-        """Marks go with the work, if all of it goes."""
-        chosen = attempts(self._of(stage)) if number is None else [self._attempt(stage, number)]
+        """Marks go with the work, if all of it goes to somebody who has none."""
+        chosen = self.attempts(stage) if number is None else [self._attempt(stage, number)]
+        if receivers:  # two files may be swapped
+            chosen = [attempt for attempt in chosen if not attempt.arrival.given] or chosen
         if not chosen:
             raise GuesskitError(f"{self._person.label} has no work for `{stage}`.")
         contents = sorted(attempt.copy.content for attempt in chosen)
@@ -198,8 +209,10 @@ class Adjuster:
         marks = {key: d for key, d in own.items() if d.kind not in ("move", "excuse")}
         marks = marks if len(chosen) == len(attempts(self._of(stage))) else {}
         made = []
-        for row in (person.rows[0] for person in others):
-            made += [replace(move, to=row), *(replace(d, row=row) for d in marks.values())]
+        for person in others:
+            made.append(replace(move, to=person.rows[0]))
+            if all(arrival.stage != stage for arrival in self._scorer.arrivals.of(person)):
+                made += [replace(mark, row=person.rows[0]) for mark in marks.values()]
         if len(others) < len(receivers):  # the sender is one of the team
             return [*made, replace(move, to=move.row)]
         return (made or [move]) + self._undone(list(marks))

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from guesskit.gradebook.decisions import in_force
 from guesskit.gradebook.entries import Candidate, Entry
 from guesskit.gradebook.records import NO_STAGE, Decision, Download, Listing, Status
 from guesskit.gradebook.store import Records
 from guesskit.gradebook.students import Person, Student
-from guesskit.intake.counting import Stamp
+from guesskit.intake.counting import Stamp, is_later
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,11 @@ class Arrival:
 
     @cached_property
     def stamp(self) -> Stamp:
-        first = self.entry.candidates[0]
-        time = self.time_of(first)
-        return Stamp(datetime.fromisoformat(time) if time else None, tuple(first.serial))
+        return self.stamp_of(self.entry.candidates[0])
+
+    def stamp_of(self, copy: Candidate) -> Stamp:
+        time = self.time_of(copy)
+        return Stamp(datetime.fromisoformat(time) if time else None, tuple(copy.serial))
 
     def time_of(self, copy: Candidate) -> str | None:
         return copy.submitted or (self.status.submitted if self.status else None)
@@ -81,24 +83,45 @@ class Arrivals:
 
     def of(self, person: Person) -> list[Arrival]:
         """Oldest first, without what is withdrawn or given away."""
-        found, rows = self.sent(person), set(person.all_rows)
-        for move in (d for d in self.decisions(person).values() if d.kind == "move"):
-            contents = set(move.facts["contents"])
-            if move.to in rows:
-                given = (a for n in move.facts["hand_ins"] for a in self._in(n, person))
-                kept = _with_copies(
-                    [a for a in given if a.stage == move.stage], contents.__contains__
-                )
-                found += [replace(arrival, given=True) for arrival in kept]
+        found = self.sent(person)
+        for move in self._moves(person):
+            if move.to in person.all_rows:
+                own = {arrival.number for arrival in found if arrival.stage == move.stage}
+                found += [a for a in self._moved(move, person) if a.number not in own]
             else:
-                others = [arrival for arrival in found if arrival.stage != move.stage]
-                own = [arrival for arrival in found if arrival.stage == move.stage]
-                found = others + _with_copies(own, lambda c: c not in contents)  # noqa: B023
+                is_left = partial(_is_left, move.stage, self._moved(move, person))
+                found = _with_copies(found, is_left)
         return sorted(found, key=lambda arrival: arrival.number)
+
+    def ever(self, person: Person, stage: str) -> list[Arrival]:
+        """All that they sent for it, and then all that they were given."""
+        given = (a for move in self._moves(person) for a in self._moved(move, person))
+        own = [arrival for arrival in self.sent(person) if arrival.stage == stage]
+        numbers = {arrival.number for arrival in own}
+        return own + [a for a in given if a.stage == stage and a.number not in numbers]
+
+    def _moves(self, person: Person) -> list[Decision]:
+        return [decision for decision in self.decisions(person).values() if decision.kind == "move"]
+
+    def _moved(self, move: Decision, person: Person) -> list[Arrival]:
+        found = (a for number in move.facts["hand_ins"] for a in self._in(number, person))
+        own = [replace(arrival, given=True) for arrival in found if arrival.stage == move.stage]
+        return _with_copies(own, lambda _, copy: copy.content in move.facts["contents"])
 
     def sent(self, person: Person) -> list[Arrival]:
         numbers = sorted(n for row in person.all_rows for n in self._hand_ins.get(row, ()))
         return [arrival for number in numbers for arrival in self._in(number, person)]
+
+    def awaited(self, person: Person) -> set[str]:
+        """The assignments that an LMS's roster shows as handed in, where nothing was stored."""
+        records, found = self._records, set()
+        for one in (records.listed[row] for row in person.rows):
+            listing, status = records.listings[one.listing], one.status
+            if status and status.submitted and not status.draft and listing.system:
+                found.add(listing.assignment or NO_STAGE)
+        hand_ins = (records.hand_ins[n] for r in person.all_rows for n in self._hand_ins.get(r, ()))
+        sent = (records.listings[records.downloads[h.download].listing] for h in hand_ins)
+        return found - {NO_STAGE, *(listing.assignment for listing in sent)}
 
     def _in(self, number: int, person: Person) -> Iterator[Arrival]:
         records = self._records
@@ -116,11 +139,19 @@ class Arrivals:
             )
 
 
-def _with_copies(arrivals: list[Arrival], is_kept: Callable[[str], bool]) -> list[Arrival]:
+def _is_left(stage: str, moved: list[Arrival], arrival: Arrival, copy: Candidate) -> bool:
+    """The same code is other work only if it was handed in again."""
+    same = (a.stamp_of(c) for a in moved for c in a.copies if c.content == copy.content)
+    return arrival.stage != stage or all(is_later(arrival.stamp_of(copy), old) for old in same)
+
+
+def _with_copies(
+    arrivals: list[Arrival], is_kept: Callable[[Arrival, Candidate], bool]
+) -> list[Arrival]:
     found = []
     for arrival in arrivals:
         last, earlier = (
-            [copy for copy in copies if is_kept(copy.content)]
+            [copy for copy in copies if is_kept(arrival, copy)]
             for copies in (arrival.entry.candidates, arrival.entry.earlier)
         )
         if last or earlier:

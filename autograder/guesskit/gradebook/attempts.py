@@ -33,8 +33,13 @@ def attempts(arrivals: list[Arrival]) -> list[Attempt]:
     return [Attempt(number, *found) for number, found in enumerate(last.values(), start=1)]
 
 
-def standing(arrivals: list[Arrival], guessed: list[int], chosen: str | None) -> Standing | None:
-    """`guessed` are rows that may not be this person's, and `chosen` is an attempt's content."""
+def standing(
+    arrivals: list[Arrival], ever: list[Arrival], guessed: list[int], chosen: str | None
+) -> Standing | None:
+    """`ever` has the withdrawn ones too, which keep their numbers.
+
+    `guessed` are rows that may not be this person's, and `chosen` is an attempt's content.
+    """
     read = [arrival for arrival in arrivals if arrival.entry.stage]
     if not read:
         return None
@@ -42,7 +47,7 @@ def standing(arrivals: list[Arrival], guessed: list[int], chosen: str | None) ->
     real = real or [arrival for arrival in read if not arrival.came_with][-1:] or read[-1:]
     real = [arrival for arrival in real if arrival.row not in guessed] or real
     proper = [arrival for arrival in real if not arrival.came_with] or real
-    numbers = {attempt.copy.content: attempt.number for attempt in attempts(arrivals)}
+    numbers = {attempt.copy.content: attempt.number for attempt in attempts(ever)}
     for pool in (proper, read) if chosen else ():
         for attempt in attempts(pool):
             if attempt.copy.content == chosen:
@@ -101,6 +106,8 @@ def _replaces(new: Arrival, file: Arrival) -> bool:
 
 def _supersedes(new: Arrival, old: Arrival, everything: list[Arrival]) -> bool:
     """By the system's times or numbers. Without them, a path holds what was last found there."""
+    if new.given != old.given and new.sender.key != old.sender.key:
+        return False  # which of them is meant to count, no clock can tell
     if is_later(new.stamp, old.stamp) or is_later(old.stamp, new.stamp):
         return is_later(new.stamp, old.stamp)
     before = (a for a in everything if a.content == old.content and a.number < new.number)

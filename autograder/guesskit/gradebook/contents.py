@@ -87,6 +87,12 @@ class Contents:
             return course, list(map(self._result, keys.split()))
         return None
 
+    def exercises_of(self, stage: str) -> set[str]:
+        """Their names when it was last graded."""
+        query = "SELECT data FROM gradings WHERE stage = ? ORDER BY rowid DESC LIMIT 1"
+        rows = self._db.execute(query, [stage]).fetchall()
+        return {self._result(key).name for (keys,) in rows for key in keys.split()}
+
     def put_grading(
         self, stage: str, code: str, course: str | None, results: Iterable[ExerciseResult]
     ) -> None:

@@ -15,6 +15,7 @@ class Changes:
     attempt: Decision | None = None
     excused: bool = False
     accepts: list[Decision] = field(default_factory=list)
+    moves: list[Decision] = field(default_factory=list)
 
     def score(self, name: str) -> float | None:
         return self.scores[name].facts["score"] if name in self.scores else None
@@ -71,6 +72,8 @@ def by_stage(decisions: list[Decision]) -> dict[str, Changes]:
                 changes.excused = True
             case "accept":
                 changes.accepts.append(decision)
+            case "move":
+                changes.moves.append(decision)
     return found
 
 

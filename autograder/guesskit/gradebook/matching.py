@@ -5,6 +5,7 @@ What a kind of id means is settled for the whole listing. A name counts only whe
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import product
 
 from guesskit.gradebook.known import LOGIN, Index, Kind, Known, names_of
 from guesskit.gradebook.names import as_written, in_any_order, is_alike, is_same, plain_id
@@ -15,6 +16,8 @@ _CHANGEABLE = ("username", "email")
 _RULED_OUT = 0.1  # a kind of id that fails for this share of the rows is not the one in use
 
 Hits = dict[int, list[Known]]  # by row
+# Each name that two people have, with the kind of id that shows it; with "", one listing does.
+Namesakes = set[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,9 @@ class Match:
 
 
 def match(
-    index: Index, listing: int, rows: dict[int, Student], namesakes: set[str], id_kind: str = ""
+    index: Index, listing: int, rows: dict[int, Student], namesakes: Namesakes, id_kind: str = ""
 ) -> dict[int, Match]:
-    """`namesakes` are names that two people have. Rows that fit nobody are left out."""
+    """Rows that fit nobody are left out."""
     return _Matching(index, listing, rows, namesakes, id_kind).run()
 
 
@@ -36,7 +39,7 @@ class _Matching:
         index: Index,
         listing: int,
         rows: dict[int, Student],
-        namesakes: set[str],
+        namesakes: Namesakes,
         id_kind: str,
     ) -> None:
         self._index, self._listing, self._rows = index, index.listings[listing], rows
@@ -144,7 +147,8 @@ class _Matching:
             named = [
                 p for p in people if student.name and any(is_same(student.name, n) for n in p.names)
             ]
-            is_chance = value.isdigit() and not (is_used and best in where)
+            is_chance = value.isdigit() or (ours != "id" and not _may_be_one_name(ours, where))
+            is_chance &= not (is_used and best in where)
             is_chance &= not (ours == "id" and where == [_UNKNOWN])
             if named:
                 found[row] = Match(named, True)
@@ -227,17 +231,24 @@ class _Matching:
         """A namesake with another id is another person."""
         if self._listing.scoped in student.ids and any(k in person.ids for k in self._numberings):
             return True
-        kinds = student.ids.keys() - {"id", self._listing.scoped}
-        if person not in self._taken and self._listing.is_roster:
+        kinds, scoped = student.ids.keys() - {"id", self._listing.scoped}, self._listing.scoped
+        takes_part = any(k == scoped and self._is_of_this_assignment(n) for k, n in person.ids)
+        if person not in self._taken and self._listing.is_roster and not takes_part:
             kinds -= set(_CHANGEABLE)
         return any(_differs(student, person, kind) for kind in kinds)
 
     def _name_is_enough(self, student: Student, person: Known) -> bool:
         if any(_differs(student, person, kind) for kind in _CHANGEABLE):
             return False
-        return person.on_roster or not any(
-            as_written(n) & self._namesakes for n in names_of(student)
-        )
+        kinds = [*student.ids, *([] if person.on_roster else [""])]
+        names = (spelling for name in names_of(student) for spelling in as_written(name))
+        return self._namesakes.isdisjoint(product(kinds, names))
+
+
+def _may_be_one_name(ours: str, theirs: list[Kind]) -> bool:
+    """A school's username may begin its addresses. A login at another system is anybody's."""
+    schools = (*KINDS, LOGIN[0])
+    return any(kind == "id" or (kind in schools and ours in schools) for kind, _ in theirs)
 
 
 def _differs(student: Student, person: Known, kind: str) -> bool:

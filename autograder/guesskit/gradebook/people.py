@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from guesskit.gradebook.known import Index, Known
-from guesskit.gradebook.matching import match
+from guesskit.gradebook.matching import Namesakes, match
 from guesskit.gradebook.names import as_written, in_any_order, is_same, letters
 from guesskit.gradebook.records import Download, Listed, Listing
 from guesskit.gradebook.students import KINDS, OWNERLESS, Person, Student
@@ -14,6 +14,7 @@ from guesskit.gradebook.teams import Teams
 from guesskit.results.records import Doubt
 
 UPLOAD = -1  # the number of a listing that is not stored: the file that an export fills in
+Borne = dict[tuple[str, str], set[str]]  # the names of each id that a system gives for good
 
 
 def link(
@@ -25,7 +26,8 @@ def link(
     said: dict[int, list[Download]] = defaultdict(list)
     for download in downloads:
         said[download.listing].append(download)
-    index, teams, namesakes = Index(listings), Teams(listings), _namesakes(rows.values())
+    index, borne = Index(listings), _names_by_id(listings, rows)
+    teams, namesakes = Teams(index), _namesakes(rows.values(), borne)
     spelt: dict[int, Student] = {}
     for number in sorted(rows, key=lambda n: _precedence(n, listings[n], rows[n])):
         listing, students = listings[number], rows[number]
@@ -33,8 +35,10 @@ def link(
         in_teams = next((d.teams for d in reversed(said[number]) if d.teams is not None), None)
         if not listing.is_roster:
             students = _without_affix(students, index, teams.namer(listing))
-            students = teams.take_named(listing, students) if in_teams is not False else students
-        matches, whose = match(index, number, students, namesakes, id_kind), {}
+            if in_teams is not False:
+                students = teams.take_named(listing, students, [d.roster for d in said[number]])
+        known_as = {row: _as_known(student, index, borne) for row, student in students.items()}
+        matches, whose = match(index, number, known_as, namesakes, id_kind), {}
         fresh: dict[tuple[str, ...], Known] = {}
         for row, student in students.items():
             found = matches.get(row)
@@ -65,12 +69,35 @@ def _same_sender(student: Student, listing: Listing) -> tuple[str, ...]:
     return () if listing.is_roster else tuple(lasting[:1])
 
 
-def _namesakes(listings: Iterable[dict[int, Student]]) -> set[str]:
-    found = set()
+def _names_by_id(listings: dict[int, Listing], rows: dict[int, dict[int, Student]]) -> Borne:
+    found: Borne = defaultdict(set)
+    for number, students in rows.items():
+        for student in students.values():
+            for kind in student.ids.keys() - {*KINDS, listings[number].scoped}:
+                found[kind, student.ids[kind]].add(student.name)
+    return found
+
+
+def _namesakes(listings: Iterable[dict[int, Student]], borne: Borne) -> Namesakes:
+    ids = {(kind, n, id_) for (kind, id_), own in borne.items() for n in _spellings(own)}
+    kinds = [[(kind, name) for kind, name, _ in ids]]
     for rows in listings:
         names = {(name, s.key) for s in rows.values() for name in as_written(s.name)}
-        found |= {name for name, count in Counter(name for name, _ in names).items() if count > 1}
-    return found
+        kinds.append([("", name) for name, _ in names])
+    return {pair for pairs in kinds for pair, count in Counter(pairs).items() if count > 1}
+
+
+def _spellings(names: set[str]) -> set[str]:
+    return {spelling for name in names for spelling in as_written(name)}
+
+
+def _as_known(student: Student, index: Index, borne: Borne) -> Student:
+    """Of the names that its id has had, one that somebody has."""
+    names = {name for pair in student.ids.items() for name in borne.get(pair, ())}
+    if len(names) < 2 or index.with_name(student.name, in_any_order):
+        return student
+    known = sorted(name for name in names if index.with_name(name, in_any_order))
+    return replace(student, name=known[0]) if known else student
 
 
 def _without_affix(
@@ -117,10 +144,13 @@ def _described(
         """A key is the id in the first download, as that is what the instructor sees."""
         return min((row < 0, listing(row).is_roster, listing(row).stray, row) for row in known.rows)
 
+    def first_work(known: Known) -> tuple[bool, bool, bool, int]:
+        return min([first_row(known), *((False, False, False, row) for row, _ in teams.of(known))])
+
     keys: dict[Known, str] = {}
     used: set[str] = set()
-    for *_, row, known in sorted((*first_row(known), known) for known in index.people):
-        key = spelt[row].key
+    for known in sorted(index.people, key=first_work):
+        key = spelt[row := first_row(known)[-1]].key
         if key in used:
             key = f"{key}@{listing(row).assignment or row}"
         keys[known] = f"{key}-{abs(row)}" if key in used else key

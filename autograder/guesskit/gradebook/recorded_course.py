@@ -57,6 +57,7 @@ def refuse_outdated(
     course: Course, book: Gradebook, cards: Collection[Card], stages: Collection[str]
 ) -> None:
     again = f"Run `guesskit regrade {book.folder}`."
+    refuse_renamed(course, book)
     for stage in changed_stages(course, cards, stages):
         raise GuesskitError(
             f"The checks, rules or points of `{stage}` have changed since it was graded. {again}"
@@ -68,6 +69,18 @@ def refuse_outdated(
         raise GuesskitError(
             f"The deadlines, extensions or late policy have changed since the last run. {again}"
         )
+
+
+def refuse_renamed(course: Course, book: Gradebook) -> None:
+    """Its work would be another assignment's, and its manual changes nobody's."""
+    downloaded = {stage for download in book.downloads().values() for stage in download.own}
+    for old in sorted(downloaded - {stage.name for stage in course.settings.stages}):
+        for new in (stage for stage in course.graded_stages if stage.name not in downloaded):
+            if book.contents.exercises_of(old).intersection(new.exercise_names):
+                raise GuesskitError(
+                    f"{book.folder} knows the stage `{new.name}` as `{old}`. Put that name back, "
+                    "and change its `title` instead; or grade into a new folder."
+                )
 
 
 def refuse_unfinished(book: Gradebook) -> None:

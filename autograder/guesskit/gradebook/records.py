@@ -1,6 +1,7 @@
 """What the gradebook is told. Each record is appended, and never changed."""
 
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, Literal
 
 from guesskit.gradebook.students import Student
@@ -20,6 +21,12 @@ class Listing:
     teams_under_member: bool = False  # a team's work stands under one member's id
     digest: str = ""  # of a roster's rows
 
+    @property
+    def name(self) -> str:
+        """That of the zip, where the place is one of its assignments."""
+        path = PurePath(self.place)
+        return path.parent.name if path.parent.suffix == ".zip" else path.name
+
 
 @dataclass(frozen=True)
 class Status:
@@ -30,6 +37,7 @@ class Status:
     marked_late: bool = False
     draft: bool = False
     extended: str = ""  # the student's own deadline, as far as it could be read
+    due: str = ""  # the LMS's deadline for this student, which may be everybody's
 
 
 @dataclass(frozen=True)

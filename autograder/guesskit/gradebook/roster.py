@@ -33,6 +33,8 @@ _NO_HEADER = {
     "submitted",
     "status",
     "section",
+    "due",
+    "group_id",
     "grade",
     "changeable",
 }  # these alone do not make a row one
@@ -116,10 +118,11 @@ def _member(
         return None
     if not ids and (system or not name):
         return None
-    student = Student(next(iter(ids.values()), name), name, ids, cell("group"))
+    student = Student(next(iter(ids.values()), name), name, ids, cell("group"), cell("group_id"))
     if system and system.roster.is_test_student(student):
         return None
-    return Member(student, row, system.roster.read_status(cell("status")) if system else Status())
+    status = system.roster.read_status(cell("status")) if system else Status()
+    return Member(student, row, replace(status, due=cell("due").strip("-")))
 
 
 def _with_times(
@@ -131,7 +134,7 @@ def _with_times(
         time = times[cell]
         unclear = cell if not time and re.search(r"\d\d", cell) else ""
         if unclear and not system:
-            message = f"the time `{cell}` is unclear. Write it as 2026-09-24 21:26."
+            message = f"the time `{cell}` is unclear. Write it with its hour, as 2026-09-24 21:26."
             raise error_at(sheet.path, member.row.line, message)
         submitted = time.isoformat() if time else None
         status = replace(member.status or Status(), submitted=submitted, unclear_time=unclear)

@@ -1,9 +1,9 @@
 """From hand-ins, gradings, deadlines and decisions to the scores that count."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
 
 from guesskit.course.model import Course
 from guesskit.gradebook import attempts
@@ -43,6 +43,7 @@ class Card:
     scored: list[Scored]
     excused: list[str]  # stages
     rows: dict[str, int]  # of the person's own, one that has work for each stage
+    awaited: list[str]  # stages that the LMS has work for, which no download had
 
     def row(self, stage: str) -> int:
         return self.rows.get(stage, self.person.rows[0])
@@ -72,13 +73,14 @@ class Scorer:
 
     def standings(self, person: Person) -> dict[str, Standing]:
         changes = by_stage(list(self.arrivals.decisions(person).values()))
-        return _standings(person, self.arrivals.of(person), changes)
+        return self._standings(person, self.arrivals.of(person), changes)
 
     def card(self, person: Person) -> Card:
         arrivals = self.arrivals.of(person)
         changes = defaultdict(Changes, by_stage(list(self.arrivals.decisions(person).values())))
-        standings, files = _standings(person, arrivals, changes), attempts.unread(arrivals)
-        by_hand = {stage for stage, decided in changes.items() if WHOLE in decided.scores}
+        standings = self._standings(person, arrivals, changes)
+        files = [f for f in attempts.unread(arrivals) if f.stage in self._stages or not f.stage]
+        by_hand = {s for s in changes.keys() & self._stages if WHOLE in changes[s].scores}
         for stage in changes.keys() - standings.keys() - by_hand - {NO_STAGE}:
             if changes[stage].scores or changes[stage].comments:
                 self._notice(note("no_work_for_changes", who=person.label, stage=stage))
@@ -103,9 +105,23 @@ class Scorer:
         if scored and (comment := changes[NO_STAGE].comment(WHOLE)):
             manual = [*scored[-1].result.manual, ManualChange(None, comment=comment)]
             scored[-1] = replace(scored[-1], result=replace(scored[-1].result, manual=manual))
-        return Card(
-            person, scored, excused, {a.stage: a.row for a in arrivals if a.row in person.rows}
-        )
+        rows = {a.stage: a.row for a in arrivals if a.row in person.rows}
+        awaited = self.arrivals.awaited(person) - {*excused, *(one.stage for one in scored)}
+        return Card(person, scored, excused, rows, sorted(awaited))
+
+    def _standings(
+        self, person: Person, arrivals: list[Arrival], changes: dict[str, Changes]
+    ) -> dict[str, Standing]:
+        stages, found = defaultdict(list), {}
+        for arrival in arrivals:
+            stages[arrival.stage].append(arrival)
+        for stage, own in stages.items():
+            decided = changes.get(stage) or Changes()
+            content = decided.attempt.facts["content"] if decided.attempt else None
+            ever = self.arrivals.ever(person, stage) if decided.moves else own
+            if standing := attempts.standing(own, ever, person.guessed, content):
+                found[stage] = standing
+        return found
 
     def _graded(
         self,
@@ -124,8 +140,13 @@ class Scorer:
             notes += _notes(attempt, changes)
             if changes.attempt and standing.contents - {*changes.attempt.facts["among"]}:
                 reasons.holding.append(Doubt("newer_attempt", {"among": sorted(standing.contents)}))
+            if _has_sent_more(person, attempt, changes):
+                reasons.holding.append(Doubt("given_before"))
             self._weigh(person, attempt, standing, automatic, unread, reasons)
         exercises = [with_score(result, changes.score(result.name)) for result in automatic]
+        most = {e.name: e.max_score for e in automatic} | {WHOLE: self._most(stage)}
+        if any((changes.score(name) or 0) > points for name, points in most.items()):
+            reasons.holding.append(Doubt("over_maximum"))
         days = self._days(stage, timing, changes, reasons, notes)
         spent = 0
         if WHOLE not in changes.scores and not changes.excused and self._deadlines.lateness_costs:
@@ -236,6 +257,8 @@ class Scorer:
         self, stage: str, timing: Timing, changes: Changes, reasons: Reasons, notes: list[str]
     ) -> int:
         reasons.holding += [Doubt("draft")] if timing.draft else []
+        if timing.resent:
+            reasons.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
         if changes.late_days:
             return int(changes.late_days.facts["days"])
         notes += map(note, timing.notes)
@@ -261,24 +284,21 @@ class Scorer:
             digest(repr([sorted(copy.code for copy in copies), points])),
         ]
 
+    def _most(self, stage: str) -> float:
+        return sum(points for _, points in self._points.get(stage, [("", math.inf)]))
+
     def _notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
 
 
-def _standings(
-    person: Person, arrivals: list[Arrival], changes: dict[str, Changes]
-) -> dict[str, Standing]:
-    stages = defaultdict(list)
-    for arrival in arrivals:
-        stages[arrival.stage].append(arrival)
-    found = {}
-    for stage, own in stages.items():
-        choice = changes[stage].attempt if stage in changes else None
-        content = choice.facts["content"] if choice else None
-        if standing := attempts.standing(own, person.guessed, content):
-            found[stage] = standing
-    return found
+def _has_sent_more(person: Person, attempt: Attempt, changes: Changes) -> bool:
+    """Whether this came after their work was given to another, whose it may be as well."""
+    gifts = [d.facts for d in changes.moves if d.to and d.to not in person.all_rows]
+    is_given = attempt.arrival.given or any(
+        attempt.copy.content in gift["contents"] for gift in gifts
+    )
+    return not is_given and any(attempt.arrival.number > max(g["hand_ins"]) for g in gifts)
 
 
 def _notes(attempt: Attempt, changes: Changes) -> list[str]:
@@ -291,7 +311,7 @@ def _notes(attempt: Attempt, changes: Changes) -> list[str]:
 
 
 def _file(attempt: Attempt, with_place: bool) -> str:
-    place = PurePath(attempt.arrival.listing.place).name
+    place = attempt.arrival.listing.name
     return f"{attempt.copy.file} in {place}" if with_place else attempt.copy.file
 
 

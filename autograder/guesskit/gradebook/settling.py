@@ -14,7 +14,7 @@ from guesskit.results.records import Doubt, ExerciseResult, ManualChange
 
 _FOR_SHOW = {"cause", "file", "copies", "people"}  # facts that may change while the reason stays
 _WHOSE = ("whose", "ownerless")  # a score does not answer these
-_LASTING = ("stray_copy", "not_run", *_WHOSE)
+_LASTING = ("stray_copy", "not_run", "over_maximum", *_WHOSE)
 
 
 @dataclass
@@ -49,7 +49,7 @@ def as_decided(
     def stays(doubt: Doubt, exercise: str = "") -> bool:
         if is_scored and doubt.code not in _LASTING:
             return False
-        if doubt.code in ("unmarked", "not_run"):  # accepting is not marking
+        if doubt.code in ("unmarked", "not_run", "over_maximum"):  # accepting is not marking
             return True
         return not {_key(doubt, exercise), f"{doubt.code} {exercise}"} & accepted
 

@@ -20,6 +20,7 @@ class Student:
     name: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # by kind
     group: str = ""
+    group_id: str = ""  # two groups may have one name
 
     @property
     def label(self) -> str:

@@ -1,12 +1,14 @@
 """The term so far: who is missing which stage, and each person's total."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from guesskit.course.model import Course
 from guesskit.gradebook.records import NO_STAGE, Download, Listing
 from guesskit.gradebook.students import Person
+
+_A_CLASS = 10  # students
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Grade:
     remark: str = ""  # why a final score is still worth a look
     free_days: int = 0
     excused: bool = False
+    awaited: bool = False  # the LMS has work for it, which no download had
 
 
 Grades = Mapping[str, Sequence[Grade]]  # by person
@@ -46,10 +49,12 @@ class Total:
     dropped: list[str] = field(default_factory=list)
 
 
-def assigned(course: Course, downloads: Collection[Download]) -> list[str]:
-    """The stages that a class has handed in, and not just a student or two ahead of the rest."""
-    common = {stage for download in downloads for stage in common_stages(download.stages)}
-    common.update(stage for download in downloads for stage in download.own)
+def assigned(course: Course, downloads: Collection[Download], grades: Grades) -> list[str]:
+    """The stages that a class has done, and not just a student or two ahead of the rest."""
+    counts = Counter(s for own in grades.values() for s in {g.stage for g in own} if s != NO_STAGE)
+    enough = min(max(counts.values(), default=1) / 4, _A_CLASS)
+    common = {stage for d in downloads for stage in d.own if counts[stage] >= enough}
+    common.update(common_stages(counts))
     return [stage.name for stage in course.graded_stages if stage.name in common]
 
 
@@ -125,7 +130,7 @@ def missing(
         stage: {n for n, one in rosters.items() if one.assignment == stage} or {*[*rosters][-1:]}
         for stage in stages
     }
-    found = {person.key: {g.stage for g in grades.get(person.key, ())} for person in people}
+    found = {p.key: {g.stage for g in grades.get(p.key, ()) if not g.awaited} for p in people}
     maybe: dict[str, set[str]] = defaultdict(set)
     for person in people:
         for other in person.may_be:

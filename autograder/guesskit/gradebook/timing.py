@@ -18,6 +18,8 @@ class Timing:
     question: Doubt | None = None  # for a person; the days are then 0
     notes: list[str] = field(default_factory=list)  # codes
     draft: bool = False
+    due: str | None = None
+    resent: str = ""  # a later time on a roster, for which no other work has come
 
 
 class Clock:
@@ -42,14 +44,20 @@ class Clock:
         if not copy.submitted and _is_of_earlier_work(arrival, arrivals):
             submitted = None
         granted = {a.status.extended for a in arrivals if a.status and a.status.extended}
+        extended = bool(granted) or deadlines.has_extension(student, stage)
+        granted |= {a.status.due for a in arrivals if a.status and a.status.due}
         dues = [due for due in map(deadlines.read_deadline, granted) if due]
         due = deadlines.due(student, stage)
-        due = due and max([due, *dues])
-        extended = bool(granted) or deadlines.has_extension(student, stage)
+        if due and dues and max(dues) > due:
+            due, extended = max(dues), True
+        times = (a.time_of(c) for a in arrivals for c in a.entry.candidates if not c.submitted)
+        last = max(filter(None, times), default="") if arrival.listing.system else ""
+        resent = last if submitted and not copy.submitted and last > submitted else ""
 
         def found(days: int = 0, question: Doubt | None = None, note: str = "") -> Timing:
             notes = ["extension"] * extended + [note] * bool(note)
-            return Timing(submitted, days, question, notes, bool(status and status.draft))
+            is_draft, local = bool(status and status.draft), deadlines.local(due) if due else None
+            return Timing(submitted, days, question, notes, is_draft, local, resent)
 
         if copy.blank:
             return found()

@@ -1,26 +1,27 @@
 """`guesskit export canvas|moodle|blackboard|d2l`: the grades, in the LMS's own file."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from guesskit.course.model import Course, unknown
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.database import GRADEBOOK_FILE
-from guesskit.gradebook.people import UPLOAD, link
+from guesskit.gradebook.people import UPLOAD
 from guesskit.gradebook.recorded_course import recorded_course, refuse_outdated, refuse_unfinished
-from guesskit.gradebook.recording import roster_listing
-from guesskit.gradebook.records import Listed
 from guesskit.gradebook.reported import story
-from guesskit.gradebook.roster import Roster, read_roster
+from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.scores import Scorer
 from guesskit.gradebook.store import Gradebook, Records
 from guesskit.gradebook.students import Person
 from guesskit.gradebook.term import Grade, Grades, Rule, assigned, term_rule
 from guesskit.grading.folder import course_of, open_folder
+from guesskit.grading.upload_file import has_news, with_members
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
 from guesskit.reports.lms import Filled, Wanted, fill, upload_format
 from guesskit.reports.term import grades_of, rule_line
+from guesskit.results.reasons import note
 
 _UNCHECKED = "The course was not found, so these scores are not checked against it. Give --course."
 
@@ -44,28 +45,22 @@ def export(
         refuse_unfinished(book)
         has_course = total or course_folder or recorded_course(book)
         course, records = course_of(book, course_folder) if has_course else None, book.records()
-        stages = _stages(course, records, stages, total)
+        is_term, stages = total and not stages, _stages(course, records, stages, total)
         roster = read_roster(gradebook, LMSS)
         upload_format(roster, lms)
-        people = _with_members(records, roster, stages)
+        people = with_members(records, roster, stages)
         grades = (
             _scored(course, book, records, people, stages) if course else _reported(book, people)
         )
-    if course:
-        points = {name: course.stage(name).points for name in stages}
-        points |= {
-            g.stage: g.max_score
-            for own in grades.values()
-            for g in own
-            if g.stage in points and g.max_score
-        }
-    else:
-        points = {
-            g.stage: g.max_score
-            for own in grades.values()
-            for g in own
-            if g.stage in stages and g.max_score
-        }
+    if course and is_term:
+        stages = assigned(course, records.downloads.values(), grades) or stages
+    points = {name: course.stage(name).points for name in stages} if course else {}
+    points |= {
+        g.stage: g.max_score
+        for own in grades.values()
+        for g in own
+        if g.stage in stages and g.max_score
+    }
     rule = term_rule(course, points) if course and total else Rule(points)
     filled = fill(roster, Wanted(lms, rule, column, scale, provisional), people, grades)
     filled.notes += [rule_line(course, rule)] if course and total else []
@@ -91,9 +86,7 @@ def _stages(
     for name in chosen or []:
         if name not in graded:
             raise GuesskitError(unknown("graded stage", name, graded))
-    if course and total and not chosen:
-        return assigned(course, records.downloads.values()) or graded
-    if not chosen and len(graded) > 1:
+    if not (chosen or total) and len(graded) > 1:
         listed = ", ".join(f"{name} ({counts[name]})" for name in graded)
         raise GuesskitError(
             f"The results hold several stages: {listed}. Choose with --stage; repeat it to export "
@@ -102,34 +95,19 @@ def _stages(
     return list(dict.fromkeys(chosen or graded))
 
 
-def _with_members(records: Records, roster: Roster, stages: list[str]) -> list[Person]:
-    """Who is who, with the file as one more roster. It is not stored."""
-    weeks = {
-        records.listings[d.listing].assignment
-        for d in records.downloads.values()
-        if d.stages.keys() & stages
-    }
-    week = (
-        stages[0]
-        if len(stages) == 1 and stages[0] in weeks
-        else min(weeks, key=str)
-        if len(weeks) == 1
-        else None
-    )
-    members = {-m.row.line: Listed(UPLOAD, m.student) for m in roster.members}
-    listings = records.listings | {UPLOAD: roster_listing(roster, week)}
-    records.listed.update(members)
-    records.listings.update(listings)
-    return link(listings, records.listed, records.downloads.values())
-
-
 def _scored(
     course: Course, book: Gradebook, records: Records, people: list[Person], stages: list[str]
 ) -> Grades:
     scorer = Scorer(course, records, people, book.contents)
     cards = [scorer.card(person) for person in people]
     refuse_outdated(course, book, cards, stages)
-    return grades_of(cards)
+    grades = dict(grades_of(cards))
+    for key in (card.person.key for card in cards if has_news(records, card, stages)):
+        week = records.listings[UPLOAD].assignment
+        grades[key] = [
+            replace(g, waiting=note("news")) if g.stage == week else g for g in grades[key]
+        ]
+    return grades
 
 
 def _reported(book: Gradebook, people: list[Person]) -> Grades:

@@ -9,7 +9,7 @@ from guesskit.checking.leaderboard import Board, boards_of
 from guesskit.course.model import Course, unknown
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.database import GRADEBOOK_FILE
-from guesskit.gradebook.recorded_course import deadlines_digest
+from guesskit.gradebook.recorded_course import deadlines_digest, refuse_renamed
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.scores import Scorer
 from guesskit.gradebook.store import Gradebook
@@ -77,6 +77,7 @@ def grade(
         open_download(course, path, LAYOUTS, skip) as download,
         open_folder(out, create=True) as book,
     ):
+        refuse_renamed(course, book)
         _note_unfinished(book, path, True)
         gradings = Gradings(course, book, [path], workers, progress)
         parts = keep_files(book.contents, download, path, stage)
@@ -100,6 +101,7 @@ def regrade(
 ) -> Run:
     """Grade the stored work by the course as it is now."""
     with open_folder(out) as book:
+        refuse_renamed(course, book)
         job = _job(course, stage, bool(book.fact("leaderboards")), workers, progress)
         gradings = Gradings(course, book, [], workers, progress)
         records = book.records()

@@ -12,7 +12,7 @@ from guesskit.gradebook.records import NO_STAGE
 from guesskit.gradebook.reported import story
 from guesskit.gradebook.scores import Scorer
 from guesskit.gradebook.students import people_called
-from guesskit.gradebook.term import assigned, term_rule, total
+from guesskit.gradebook.term import term_rule, total
 from guesskit.grading.folder import course_of, open_folder
 from guesskit.reports.history import History, history_lines
 from guesskit.reports.term import grades_of
@@ -33,11 +33,12 @@ def history(
             scorer = Scorer(course, records, people, book.contents)
             card, arrivals = scorer.card(person), scorer.arrivals.of(person)
             decisions = {k: d for k, d in records.decisions.items() if d.row not in person.guessed}
-            so_far = assigned(course, records.downloads.values())
+            so_far = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
             seen = {*so_far, *(a.stage for a in arrivals), *(d.stage for d in decisions.values())}
             order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
             stages = [name for name in order if name in seen and stage in (None, name)]
-            tries = {name: attempts([a for a in arrivals if a.stage == name]) for name in stages}
+            tries = {name: attempts(scorer.arrivals.ever(person, name)) for name in stages}
+            kept = {(a.stage, copy.content) for a in arrivals for copy in a.copies}
             rows = {row for decision in decisions.values() for row in (decision.row, decision.to)}
             labels = {row: other.label for other in people for row in other.rows if row in rows}
             rule = term_rule(course, {name: course.stage(name).points for name in so_far})
@@ -45,7 +46,7 @@ def history(
             reported = story(person, book.reported(person.rows))
             yield from [""] * bool(place)
             yield from history_lines(
-                History(card, stages, tries, decisions, reported, labels, term)
+                History(card, stages, tries, kept, decisions, reported, labels, term)
             )
             for name in changed_stages(course, [card], stages):
                 yield f"`{name}` has changed since it was graded. Run `guesskit regrade {out}`."

@@ -69,8 +69,8 @@ def publish(
 def _class_report(
     course: Course, book: Gradebook, records: Records, cards: list[Card], notices: list[str]
 ) -> ClassReport:
-    stages = term.assigned(course, records.downloads.values())
     people, grades = [card.person for card in cards], grades_of(cards)
+    book.set_fact("assigned", stages := term.assigned(course, records.downloads.values(), grades))
     lacking = term.missing(people, grades, stages, records.listings)
     unmatched = [
         f"{scored.result.file}: {reason(card.person.doubt)}"
@@ -78,6 +78,13 @@ def _class_report(
         if card.person.doubt and card.person.doubt.code != "stray"
         for scored in card.scored
         if scored.result.file
+    ]
+    view = term_view(course, stages, people, grades, lacking)
+    unsure = [
+        f"{row.person.label}: {row.total.waiting}"
+        for row in view.rows
+        if row.total.waiting and not row.person.doubt
+        if all(g.awaited or not g.waiting for g in grades[row.person.key])
     ]
     return ClassReport(
         course.settings.title,
@@ -90,7 +97,8 @@ def _class_report(
         notes=book.fact("notices", []) + notices + _out_of_date(course, cards),
         leaderboards=leaderboards(book, _counted(cards)),
         moves=book.fact("moves", []),
-        term=term_view(course, stages, people, grades, lacking),
+        term=view,
+        unsure_totals=unsure,
     )
 
 

@@ -80,8 +80,17 @@ def store(course: Course, book: Gradebook, parts: list[Part], given: Given) -> l
             number, now(), given.by, dict(counts), own, roster, is_timed, given.teams, given.id_kind
         )
         notes += _append(book, part, listing, download)
+        if given.roster and _is_of_others(given.roster, part, listing.scoped):
+            notes.append(note("other_roster", file=given.roster.sheet.path.name))
     book.set_people(link(book.listings(), book.listed(), book.downloads().values()))
     return notes
+
+
+def _is_of_others(roster: Roster, part: Part, kind: str) -> bool:
+    listed = {member.student.ids.get(kind) for member in roster.members} - {None}
+    has_teams = any(member.student.group for member in roster.members)
+    sent = {sender.ids.get(kind) for sender, _ in part.works}
+    return bool(listed) and not has_teams and listed.isdisjoint(sent)
 
 
 def _append(book: Gradebook, part: Part, listing: Listing, download: Download) -> list[str]:
@@ -111,7 +120,7 @@ def _append(book: Gradebook, part: Part, listing: Listing, download: Download) -
         for key, old in last.items()
         if key not in keys and downloads[old.download].listing == download.listing
     ]
-    return [note("gone", files=gone, file=Path(part.place).name)] if gone else []
+    return [note("gone", files=gone, file=listing.name)] if gone else []
 
 
 def _own_stages(

@@ -24,6 +24,7 @@ class ClassReport:
     leaderboards: Sequence[Leaderboard] = ()
     moves: Sequence[str] = ()  # a line for each final score that the last grading changed
     term: TermView | None = None
+    unsure_totals: Sequence[str] = ()  # a line for each that is held, though its scores are not
 
     def stage_title(self, name: str | None) -> str:
         titles = (stage.title for stage in self.stages if stage.name == name)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import PurePath
 
 from guesskit.gradebook.attempts import Attempt
 from guesskit.gradebook.decisions import in_force
@@ -22,6 +21,7 @@ class History:
     card: Card
     stages: list[str]
     attempts: dict[str, list[Attempt]]
+    kept: set[tuple[str, str]]  # the stage and content of those that were not moved away
     decisions: dict[int, Decision]  # the undone ones too
     reported: list[Reported]
     labels: dict[int, str]  # of the people in the decisions, by row
@@ -46,6 +46,7 @@ def history_lines(history: History) -> Iterator[str]:
         counting = {one.content for one in scored if one.result.stage}
         for attempt in history.attempts.get(stage, []):
             mark = " (counts)" if attempt.copy.content in counting else ""
+            mark = mark if (stage, attempt.copy.content) in history.kept else " (taken out)"
             yield f"  Attempt {attempt.number}{mark}: {_attempt(attempt)}"
         yield from (f"  {line}" for line in _events(history, stage))
     if (total := history.total) and total.score is not None:
@@ -129,7 +130,7 @@ def _why(result: SubmissionResult) -> Iterator[str]:
 
 def _attempt(attempt: Attempt) -> str:
     arrival, copy = attempt.arrival, attempt.copy
-    parts = [f"{copy.file}, from {PurePath(arrival.listing.place).name}"]
+    parts = [f"{copy.file}, from {arrival.listing.name}"]
     parts += [f"handed in {_time(time)}"] if (time := arrival.time_of(copy)) else []
     parts += ["marked late"] * copy.marked_late + ["an untouched starter"] * copy.blank
     parts += [f"with {arrival.came_with}"] if arrival.came_with else []

@@ -81,7 +81,9 @@ def fill(roster: Roster, wanted: Wanted, people: Sequence[Person], grades: Grade
             others = [other.label for other in rivals[person.key]]
             filled.waiting.append(f"{_label(member)}: {note('may_have_more', people=others)}")
         elif not own.get(person.key):
-            filled.no_work.append(_label(member))
+            filled.no_work.append(
+                _label(member) + f": its cell holds {old}" * (old not in ("", "-"))
+            )
         elif old.casefold() in _EXCUSED or found.score is None:
             filled.excused.append(_label(member))
         elif found.waiting and not (wanted.provisional and found.score):

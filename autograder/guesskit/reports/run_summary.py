@@ -64,7 +64,8 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     yield from section("For a person to look at", reasons, _LISTED)
     yield from section("Students with a stage missing", report.missing, _LISTED)
     yield from section("Files that match nobody", report.unmatched, _LISTED)
-    yield from section("Final scores that this run has changed", report.moves)
+    yield from section("Totals that may lack some work", report.unsure_totals, _LISTED)
+    yield from section("Final scores that the last grading changed", report.moves)
     yield from section("Notes", report.notes)
     yield ""
     if any(e.by_hand and e.needs_review for result in to_look_at for e in result.exercises):

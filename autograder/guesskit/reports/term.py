@@ -35,6 +35,10 @@ def grades_of(cards: Iterable[Card]) -> Grades:
 
 def _grades(card: Card) -> list[Grade]:
     found = [Grade(stage, None, excused=True) for stage in card.excused]
+    found += [
+        Grade(stage, None, waiting=note("awaited", stage=stage), awaited=True)
+        for stage in card.awaited
+    ]
     for scored in (scored for scored in card.scored if scored.stage not in card.excused):
         result = scored.result
         waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
@@ -57,10 +61,12 @@ def term_view(
     has_roster = any(person.rosters for person in people)
     placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
     rivals, rows = unplaced(people, grades, stages, placed), []
+    labels = {person.key: person.label for person in people}
     for person in people:
         own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
         found = total(own, rule)
-        others = [other.label for other in rivals.get(person.key, ())] + person.may_be
+        others = [other.label for other in rivals.get(person.key, ())]
+        others += [labels[key] for key in person.may_be]
         if others and not found.waiting:
             found = replace(found, waiting=note("may_have_more", people=others))
         if own or lacking:

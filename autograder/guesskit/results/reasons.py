@@ -22,6 +22,10 @@ REASONS = {
     "later_unread": "A file from a later download could not be graded.",
     "came_with": "It came with `{stage}`. It may be late, or the wrong file.",
     "stray_copy": "Another copy came with `{stage}`, and does not count.",
+    "resent": "The LMS has a later hand-in, at {time}. It has the same code, or it is not in "
+    "the download.",
+    "given_before": "Their earlier work was given to another student, whose this may be too.",
+    "over_maximum": "A manual score is above the points that there are now. Give a new --score.",
     "changed": "The work or its points have changed since it was adjusted by hand.",
     "newer_attempt": "More work has come since an attempt was chosen by hand.",
     "draft": "The LMS has it as a draft, which was not submitted.",
@@ -58,6 +62,10 @@ _NOTES = {
     "marked late. Give --roster a file with the times, such as Moodle's grading worksheet.",
     "settle_lateness": "Settle work that may be late with `guesskit adjust` and `--late-days N`. "
     "`--accept` takes nothing off.",
+    "awaited": "The LMS has work for `{stage}` that was in no download. Download it again.",
+    "news": "This file shows a later hand-in, or a later deadline. Download the work again, and "
+    "grade it with this file as --roster.",
+    "other_roster": "No id in {file} is in this download. Is it another assignment's?",
     "gone": "No longer in {file}, but their work is kept: {files}. To take it out, run "
     "`guesskit adjust` with `--withdraw`.",
     "may_have_more": "The work of {people} may be this student's too. "

@@ -16,15 +16,21 @@ from guesskit.gradebook.students import Student
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 
-_NAME = re.compile(
-    r"(?:^|/)(?:(?P<anon_late>LATE_)?anon_(?P<anon>[A-Za-z0-9]+)"
-    r"|(?P<name>[^/\s]*?)_(?P<late>LATE_|late_)?(?P<id>\d+))"
-    r"_(?:(?P<serial>\d+)_(?P<file>.+)|(?P<typed>text\.html|link\.html))$"
+_NAME, _NUMBERED_TEAM = (
+    re.compile(
+        r"(?:^|/)(?:(?P<anon_late>LATE_)?anon_(?P<anon>[A-Za-z0-9]+)"
+        rf"|(?P<name>[^/\s]*?{number})_(?P<late>LATE_|late_)?(?P<id>\d+))"
+        r"_(?:(?P<serial>\d+)_(?P<file>.+)|(?P<typed>text\.html|link\.html))$"
+    )
+    for number in ("", r"_\d\d?")
 )
 
 
 def _named(files: list[File]) -> Iterator[Upload]:
-    matches = matching(_NAME, files)
+    matches, of_teams = matching(_NAME, files), matching(_NUMBERED_TEAM, files)
+    stems = {match["name"].rpartition("_")[0] for _, match in of_teams if match["name"]}
+    if len(stems) == 1 and 1 < len(matches) == len({match["serial"] for _, match in of_teams}):
+        matches = of_teams  # team_1_501_9001_a.py, beside team_2_503_9002_a.py
     ids, names = ({match[part] for _, match in matches} for part in ("id", "name"))
     if len(ids) < 0.9 * len(names):
         return  # people share a number, so it is no id: ada_2026_09_shapes.ipynb
@@ -53,6 +59,7 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
     header = set(rows[0].headings)
     if {"canvasuserid", "userid"} <= header:  # the roster of a set of groups
         own = {"canvas": "canvasuserid", "number": "userid"}
+        own |= {"group_id": "canvasgroupid"} if "canvasgroupid" in header else {}
         others = {kind: index for kind, index in columns.items() if kind != "id"}
         return others | {kind: rows[0].headings.index(heading) for kind, heading in own.items()}
     is_named = "student" in header or rows[0].headings[:3] == ["lastname", "firstname", "id"]

@@ -1,6 +1,7 @@
 """The export of an assignment's submissions from Gradescope."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -22,6 +23,9 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # all is text, so an id
 def _uploads(files: list[File]) -> Iterator[Upload]:
     described = [file for file in files if file.name == _METADATA and not _NAME.search(file.path)]
     about = {folder: one for file in described for folder, one in _read(file).items()}
+    people = (one for entry in about.values() for one in entry.get(":submitters") or [])
+    bearers = Counter(sid for sid, _ in {(one.get(":sid"), one.get(":email")) for one in people})
+    no_ids = {"", "~", "null", *(sid for sid, count in bearers.items() if count > 1)}  # as `N/A`
     for file, match in matching(_NAME, files):
         if not (described or _EXPORT.search(file.path)) or match["file"] == "metadata.yml":
             continue
@@ -31,7 +35,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
             yield Upload(file, match["folder"], original=match["file"], ownerless=True)
         for one in submitters:
             ids = {"number": one.get(":sid", ""), "email": one.get(":email", "")}
-            ids = {kind: value for kind, value in ids.items() if value not in ("", "~", "null")}
+            ids = {kind: value for kind, value in ids.items() if value not in no_ids}
             time = read_time(created)
             yield Upload(
                 file,

@@ -1,8 +1,9 @@
 """The names in Moodle's download, its grading worksheet, and what it takes back.
 
 Moodle translates the worksheet, but its columns keep their order: identifier, name, other ids,
-status, [group], [marker], grade, maximum or scale, [workflow], whether the grade can be changed,
-time of the submission, [online text], time of the grade, [comments].
+status, [with overrides: opening, deadline, cut-off], [group], [marker], grade, maximum or scale,
+[workflow], whether the grade can be changed, time of the submission, [online text], time of the
+grade, [comments].
 """
 
 import re
@@ -60,19 +61,24 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
         columns = {kind: index for kind, index in columns.items() if index} | {"moodle": 0}
     email = first(1, lambda values: any(re.fullmatch(r"\S+@\S+", value) for value in values))
     status = headed(_STATUS) or (email + 1 if email and grade and email + 1 < grade else None)
-    time = grade and first(
-        grade + 2, lambda v: all(re.match(r"-?$|.*\d:\d\d|.*\d{4}", t) for t in v)
-    )
+    time = grade and first(grade + 2, _are_times)
+    between = range(status + 1, grade) if status and grade else range(0)
+    has_overrides = len(between) > 2 and first(between[1], _are_times) == between[1]
     by_place = {
         "name": 1 if "first" not in columns else None,
         "email": email,
         "status": status,
-        "group": status + 1 if status and grade and status + 1 < grade else None,
+        "due": between[1] if has_overrides else None,
+        "group": next(iter(between[3 * has_overrides :]), None),
         "grade": grade,
         "submitted": time,
         "changeable": time - 1 if time and grade and time > grade + 2 else None,
     }
     return {k: i for k, i in by_place.items() if i and i not in columns.values()} | columns
+
+
+def _are_times(cells: set[str]) -> bool:
+    return all(re.match(r"-?$|.*\d:\d\d|.*\d{4}", cell) for cell in cells)
 
 
 def _status(text: str) -> Status:
