@@ -1,6 +1,7 @@
 """From each system's download to its upload."""
 
 import csv
+import re
 from datetime import timedelta
 
 import pytest
@@ -65,6 +66,7 @@ def test_a_small_class_with_a_deadline(course_copy, notebooks, tmp_path, system)
     rows = gradebook(target, everyone).split(b"\n")
     if system == "moodle":  # whose times are in its worksheet
         rows[2:4] = [row.replace(b"Thursday, 24", b"Saturday, 26") for row in rows[2:4]]
+        rows[5] = re.sub(b'Submitted for grading(.*)"Thursday.*"', rb"No submission\1-", rows[5])
     book, out = tmp_path / "book.csv", tmp_path / "out"
     book.write_bytes(b"\n".join(rows))
     (tmp_path / "class.zip").write_bytes(zipped(files))

@@ -28,7 +28,7 @@ Files = dict[str, str | bytes]  # by relative path, with forward slashes
 
 _KNOWN_FILES = {FILES, "lesson.md", "lesson.ipynb", "checks.py", "conftest.py", "given.py"}
 _KNOWN_FILES |= {"mistakes.py", "figures.py", "leaderboard.py", "alternatives", "teaching.md"}
-_KNOWN_FILES |= {"hints.yaml", "notes.yaml", "equivalent.yaml"}
+_KNOWN_FILES |= {"hints.yaml", "notes.yaml", "equivalent.yaml", "rubric.yaml"}
 
 
 def student_files(course: Course) -> Files:

@@ -27,6 +27,22 @@ def register(app: typer.Typer) -> None:
     app.add_typer(export_app, name="export")
 
 
+@export_app.command()
+def feedback(
+    results: ResultsArgument,
+    stage: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the only one.")
+    ] = None,
+    course: GradedWithOption = None,
+) -> None:
+    """Write a stage's feedback as a zip that the download's system takes back."""
+    from guesskit.grading.feedback import export_feedback
+    from guesskit.reports.terminal import say
+
+    returned = export_feedback(results, stage, course)
+    say([*returned.lines(), "", f"{returned.path}: {returned.how}"])
+
+
 def _lms_command(system: str) -> Callable[..., None]:
     def command(
         results: ResultsArgument,

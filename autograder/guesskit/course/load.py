@@ -54,11 +54,11 @@ def _read_settings(file: YamlFile) -> Settings:
     if isinstance(version, int) and version != COURSE_FORMAT:
         advice = "Upgrade guesskit." if version > COURSE_FORMAT else f"Write {COURSE_FORMAT}."
         raise file.error(["format"], f"this guesskit cannot read format {version}. {advice}")
-    settings: Settings = _validate(file, (), Settings, file.data)
+    settings: Settings = validate(file, (), Settings, file.data)
     return settings
 
 
-def _validate(file: YamlFile, place: Place, kind: Any, data: object) -> Any:
+def validate(file: YamlFile, place: Place, kind: Any, data: object) -> Any:
     try:
         text = json.dumps(data, default=str, skipkeys=True)
         return TypeAdapter(kind).validate_json(text, strict=True)
@@ -66,15 +66,15 @@ def _validate(file: YamlFile, place: Place, kind: Any, data: object) -> Any:
         # A misspelt key is also a missing one; the spelling is the cause.
         first = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
         where = [*place, *first["loc"]]
-        raise file.error(where, _describe(first, where)) from None
+        raise file.error(where, _describe(first, where, kind is Settings)) from None
     except ValueError:
         raise file.error(place, "an alias (*name) contains itself. Remove it.") from None
 
 
-def _describe(error: ErrorDetails, place: Place) -> str:
+def _describe(error: ErrorDetails, place: Place, is_setting: bool) -> str:
     key = next((step for step in reversed(place) if isinstance(step, str)), "the file")
     if error["type"] == "unexpected_keyword_argument":
-        return unknown("setting", key, _keys_at(place[:-1]))
+        return unknown("setting", key, _keys_at(place[:-1])) if is_setting else f"Remove `{key}`."
     if error["type"] == "missing":
         return f"`{key}` is missing here. Add it."
     if error["type"] == "string_type" and isinstance(error["input"], int | float):
@@ -175,7 +175,7 @@ def _check_rules(file: YamlFile, place: Place, course: Course, stage: Stage) -> 
         except NameError:
             message = f"declare {key.upper()} with these types only: {', '.join(_RULE_TYPES)}."
             raise error_at(course.stage_file(stage, "given.py"), None, message) from None
-        _validate(file, [*place, key], kind, stage.rules[key])
+        validate(file, [*place, key], kind, stage.rules[key])
     try:
         load_given(course, stage)
     except ValueError as error:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.arrivals import Arrival
 from guesskit.gradebook.attempts import Attempt, attempts
 from guesskit.gradebook.decisions import by_stage
-from guesskit.gradebook.records import NO_STAGE, WHOLE, Decision
+from guesskit.gradebook.records import NO_STAGE, WHOLE, Decision, Kind
 from guesskit.gradebook.scores import Scorer
 from guesskit.gradebook.store import Records
 from guesskit.gradebook.students import Person
@@ -70,14 +71,15 @@ class Adjuster:
         self.card = scorer.card(person)
         self._scored = self.card.scored
         self._arrivals = scorer.arrivals.of(person)
-        self._earlier = scorer.arrivals.decisions(person)
+        self.earlier = scorer.arrivals.decisions(person)
+        self.rubrics = scorer.arrivals.rubrics
         self._scorer = scorer
 
     def decisions(self, adjustment: Adjustment, receivers: list[Person]) -> list[Decision]:
         if adjustment == Adjustment(undo=True):
-            return self._undone(list(self._earlier))
+            return self._undone(list(self.earlier))
         stage = self._stage(adjustment)
-        own = {key: d for key, d in self._earlier.items() if d.stage == stage}
+        own = {key: d for key, d in self.earlier.items() if d.stage == stage}
         if adjustment.undo:
             name = adjustment.exercise
             return self._undone(
@@ -88,6 +90,12 @@ class Adjuster:
         if adjustment.attempt is not None:
             return self._chosen(stage, self._attempt(stage, adjustment.attempt))
         return self._marks(stage, adjustment, list(own.values()))
+
+    def about(self, stage: str, kind: Kind, facts: dict[str, Any]) -> Decision:
+        """Tied to this person, and to their work as it is now."""
+        graded = next((s for s in self._scored if s.result.stage == stage), None)
+        basis = graded.basis if graded else self._scorer.bases(stage, [])[0]
+        return Decision(self._row(stage), stage, kind, facts, basis=basis)
 
     def _stage(self, adjustment: Adjustment) -> str:
         if adjustment.exercise:
@@ -125,8 +133,7 @@ class Adjuster:
         label, target = self._person.label, adjustment.exercise or WHOLE
         graded = next((s for s in self._scored if s.result.stage == stage), None)
         unread = [s for s in self._scored if not s.result.stage and s.stage in (stage, NO_STAGE)]
-        basis = graded.basis if graded else self._scorer.bases(stage, [])[0]
-        about = Decision(self._row(stage), stage, "accept", basis=basis)
+        about = self.about(stage, "accept", {})
         if (
             not graded
             and unread
@@ -218,7 +225,7 @@ class Adjuster:
         return (made or [move]) + self._undone(list(marks))
 
     def _undone(self, keys: list[int]) -> list[Decision]:
-        return undoing({key: self._earlier[key] for key in keys})
+        return undoing({key: self.earlier[key] for key in keys})
 
     def _of(self, stage: str) -> list[Arrival]:
         return [arrival for arrival in self._arrivals if arrival.stage == stage]

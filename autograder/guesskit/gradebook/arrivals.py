@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from guesskit.gradebook.decisions import in_force
 from guesskit.gradebook.entries import Candidate, Entry
 from guesskit.gradebook.records import NO_STAGE, Decision, Download, Listing, Status
+from guesskit.gradebook.rubrics import rubrics
 from guesskit.gradebook.store import Records
 from guesskit.gradebook.students import Person, Student
 from guesskit.intake.counting import Stamp, is_later
@@ -71,6 +72,7 @@ class Arrivals:
             self._hand_ins[hand_in.row].append(number)
         self._decisions: dict[int | None, list[int]] = defaultdict(list)
         self._in_force = in_force(records.decisions)
+        self.rubrics = rubrics(self._in_force.values())
         for key, decision in self._in_force.items():
             for row in {decision.row, decision.to}:
                 self._decisions[row].append(key)

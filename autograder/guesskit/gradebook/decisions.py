@@ -16,6 +16,8 @@ class Changes:
     excused: bool = False
     accepts: list[Decision] = field(default_factory=list)
     moves: list[Decision] = field(default_factory=list)
+    items: dict[str, Decision] = field(default_factory=dict)  # those applied, by their ids
+    lines: list[Decision] = field(default_factory=list)
 
     def score(self, name: str) -> float | None:
         return self.scores[name].facts["score"] if name in self.scores else None
@@ -35,7 +37,7 @@ class Changes:
         """Whether a decision was about other work, and nobody has looked since."""
         whole = self.scores.get(WHOLE)
         looks = [d.number for d in (*self.accepts, whole) if d and d.basis in bases]
-        made = (*self.scores.values(), self.late_days)
+        made = (*self.scores.values(), *self.items.values(), self.late_days)
         return any(d and d.basis not in bases and d.number > max(looks, default=0) for d in made)
 
 
@@ -58,8 +60,17 @@ def by_stage(decisions: list[Decision]) -> dict[str, Changes]:
         changes = found.setdefault(decision.stage, Changes())
         name = decision.facts.get("exercise", WHOLE)
         match decision.kind:
-            case "score":
+            case "score":  # what is typed is what counts, until another item is applied
                 changes.scores[name] = decision
+                changes.items = {
+                    i: d for i, d in changes.items.items() if d.facts["exercise"] != name
+                }
+            case "rubric" if decision.facts["on"]:
+                changes.items[decision.facts["item"]] = decision
+            case "rubric":
+                changes.items.pop(decision.facts["item"], None)
+            case "line":
+                changes.lines.append(decision)
             case "comment" if decision.facts["text"]:
                 changes.comments[name] = decision
             case "comment":
@@ -79,12 +90,10 @@ def by_stage(decisions: list[Decision]) -> dict[str, Changes]:
 
 def superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """The decision that this one takes the place of."""
-    if new.kind not in ("score", "comment", "late_days", "attempt"):
+    if new.kind not in ("score", "comment", "late_days", "attempt", "item", "likeness"):
         return None
-    alike = (
-        old
-        for old in reversed(earlier)
-        if (old.stage, old.kind, old.facts.get("exercise"))
-        == (new.stage, new.kind, new.facts.get("exercise"))
-    )
-    return next(alike, None)
+    return next((old for old in reversed(earlier) if _subject(old) == _subject(new)), None)
+
+
+def _subject(decision: Decision) -> tuple[object, ...]:
+    return decision.stage, decision.kind, *map(decision.facts.get, ("exercise", "item", "other"))

@@ -20,7 +20,7 @@ _NOT_GRADING = {
     "hints.yaml",
     "notes.yaml",
 }
-_NOT_GRADING |= {"alternatives", "equivalent.yaml"}
+_NOT_GRADING |= {"alternatives", "equivalent.yaml", "rubric.yaml"}
 _GRADER_FOLDERS: tuple[str, ...] = (
     "arena",
     "checking",

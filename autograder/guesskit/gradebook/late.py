@@ -67,9 +67,12 @@ class Deadlines:
     def has_extension(self, student: str, stage: str) -> bool:
         return (student, stage) in self._due
 
-    def local(self, moment: datetime) -> str:
+    def in_zone(self, moment: datetime) -> datetime:
         zone = self._course.settings.timezone
-        return f"{moment.astimezone(ZoneInfo(zone) if zone else UTC):%Y-%m-%d %H:%M %Z}"
+        return moment.astimezone(ZoneInfo(zone) if zone else UTC)
+
+    def local(self, moment: datetime) -> str:
+        return f"{self.in_zone(moment):%Y-%m-%d %H:%M %Z}"
 
     def days_late(self, submitted: datetime, due: datetime) -> int | None:
         """Each 24 hours begun is a day. None if the LMS's time has no zone, nor has the course."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from guesskit.course.model import Stage
 from guesskit.gradebook.records import Status
 from guesskit.gradebook.sheets import Row, Sheet
 from guesskit.gradebook.students import Student
@@ -50,11 +51,22 @@ class UploadFormat:
 
 
 @dataclass(frozen=True)
+class FeedbackFormat:
+    """The zip of feedback that it takes back. Without an `entry`, a folder for each student."""
+
+    how: str = "It has a folder for each student."
+    entry: Callable[[str, Stage], str | None] | None = None  # from a file's path in the download
+    entry_for_id: Callable[[str, str], str] | None = None  # for a name and an id, with no file
+    in_their_file: bool = False  # it comes back under the name of the student's own file
+
+
+@dataclass(frozen=True)
 class Lms:
     layout: Layout
     id_kind: str  # of the ids in its download's names
     roster: RosterFormat
     upload: UploadFormat | None = None
+    feedback: FeedbackFormat = FeedbackFormat()
     marks_all_late: bool = False  # so work without the mark is on time
     ids_are_per_assignment: bool = False
     teams_under_member: bool = False  # a team's work stands under one member's id

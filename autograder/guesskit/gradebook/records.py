@@ -69,7 +69,11 @@ class HandIn:
     work: str  # the digest of its files
 
 
-Kind = Literal["score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo"]
+Kind = Literal[
+    "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
+    "item", "rubric", "line", "likeness",  # a rubric's item is set, or applied; a pair is judged
+]  # fmt: skip
+THE_CLASS = 0  # in place of a row
 
 
 @dataclass(frozen=True)

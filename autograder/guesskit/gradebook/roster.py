@@ -34,6 +34,7 @@ _NO_HEADER = {
     "status",
     "section",
     "due",
+    "comments",
     "group_id",
     "grade",
     "changeable",

@@ -1,7 +1,7 @@
 """From hand-ins, gradings, deadlines and decisions to the scores that count."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -14,14 +14,21 @@ from guesskit.gradebook.decisions import Changes, by_stage
 from guesskit.gradebook.entries import Candidate, digest
 from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.records import NO_STAGE, WHOLE
-from guesskit.gradebook.settling import Reasons, as_decided, manual_changes, with_score
+from guesskit.gradebook.settling import Reasons, as_decided, as_marked, manual_changes
 from guesskit.gradebook.store import Records
 from guesskit.gradebook.students import Person
 from guesskit.gradebook.timing import Clock, Timing
-from guesskit.intake.counting import Graded, best, disputed, is_later
+from guesskit.gradebook.weighing import Weigher
+from guesskit.intake.counting import Graded, best, disputed
 from guesskit.results.doubts import skipped_notice
 from guesskit.results.reasons import note, reason
-from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
+from guesskit.results.records import (
+    Doubt,
+    ExerciseResult,
+    LineComment,
+    ManualChange,
+    SubmissionResult,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,16 @@ class Scored:
     basis: str = ""  # what a decision made now would be about
     reasons: list[str] = field(default_factory=list)  # the keys of all, the settled ones too
     graded_under: tuple[str | None, ...] = ()  # the course's fingerprint, for each copy weighed
+    attempt: Attempt | None = None  # the one that counts, or the file
+    foreign: tuple[str, ...] = ()  # the paths of files that came under another's name
+
+    def for_student(self) -> SubmissionResult:
+        """Without another's name."""
+        if not self.foreign:
+            return self.result
+        notes = [text for text in self.result.notes if not any(f in text for f in self.foreign)]
+        file = "" if self.result.file in self.foreign else self.result.file
+        return replace(self.result, file=file, notes=notes)
 
 
 @dataclass(frozen=True)
@@ -66,9 +83,7 @@ class Scorer:
         }
         self._deadlines = Deadlines(course, people)
         self._clock = Clock(self._deadlines, records.downloads.values(), records.listings)
-        self._own: Counter[str] = Counter()  # how many have each stage in a download of its own
-        for download in records.downloads.values():
-            self._own |= {stage: download.stages.get(stage, 0) for stage in download.own}
+        self._weigher = Weigher(self._deadlines, records.downloads.values())
         self.notices = self._deadlines.notices
 
     def standings(self, person: Person) -> dict[str, Standing]:
@@ -105,6 +120,8 @@ class Scorer:
         if scored and (comment := changes[NO_STAGE].comment(WHOLE)):
             manual = [*scored[-1].result.manual, ManualChange(None, comment=comment)]
             scored[-1] = replace(scored[-1], result=replace(scored[-1].result, manual=manual))
+        if foreign := tuple(c.file for a in arrivals if a.row not in person.rows for c in a.copies):
+            scored = [replace(one, foreign=foreign) for one in scored]
         rows = {a.stage: a.row for a in arrivals if a.row in person.rows}
         awaited = self.arrivals.awaited(person) - {*excused, *(one.stage for one in scored)}
         return Card(person, scored, excused, rows, sorted(awaited))
@@ -134,16 +151,13 @@ class Scorer:
     ) -> Scored:
         reasons, notes, timing = Reasons(), list[str](), Timing()
         copy, automatic, under = Candidate("", ""), list[ExerciseResult](), list[str | None]()
+        attempt = None
         if standing:
             attempt, automatic, under = self._best(stage, standing, reasons, notes)
             copy, timing = attempt.copy, self._clock.timing(person.key, attempt, standing.arrivals)
             notes += _notes(attempt, changes)
-            if changes.attempt and standing.contents - {*changes.attempt.facts["among"]}:
-                reasons.holding.append(Doubt("newer_attempt", {"among": sorted(standing.contents)}))
-            if _has_sent_more(person, attempt, changes):
-                reasons.holding.append(Doubt("given_before"))
-            self._weigh(person, attempt, standing, automatic, unread, reasons)
-        exercises = [with_score(result, changes.score(result.name)) for result in automatic]
+            self._weigher.weigh(person, attempt, standing, changes, automatic, unread, reasons)
+        exercises = [as_marked(result, changes, self.arrivals.rubrics) for result in automatic]
         most = {e.name: e.max_score for e in automatic} | {WHOLE: self._most(stage)}
         if any((changes.score(name) or 0) > points for name, points in most.items()):
             reasons.holding.append(Doubt("over_maximum"))
@@ -172,16 +186,17 @@ class Scorer:
             submitted=timing.submitted,
             late_days=days,
             late_penalty=0 if WHOLE in changes.scores else penalty,
-            manual=manual_changes(changes, before),
+            manual=manual_changes(changes, self.arrivals.rubrics, before, exercises),
             points=self._stages[stage].points if stage in self._stages else 0,
             doubts=settled.doubts,
             remarks=settled.remarks,
             free_days=spent,
             excused=changes.excused,
+            due=timing.due,
+            lines=[LineComment(**decision.facts) for decision in changes.lines],
         )
-        return Scored(
-            result, stage, copy.key or None, copy.content, bases[0], settled.keys, (*under,)
-        )
+        about = copy.key or None, copy.content, bases[0], settled.keys, (*under,)
+        return Scored(result, stage, *about, attempt)
 
     def _best(
         self, stage: str, standing: Standing, reasons: Reasons, notes: list[str]
@@ -208,50 +223,6 @@ class Scorer:
             for test in result.skipped:
                 self._notice(skipped_notice(result.name, test))
         return attempt, results[attempt.number], [g[0] for g in found.values() if g]
-
-    def _weigh(
-        self,
-        person: Person,
-        attempt: Attempt,
-        standing: Standing,
-        results: list[ExerciseResult],
-        unread: list[Arrival],
-        reasons: Reasons,
-    ) -> None:
-        """What, besides the checks and the clock, a person should know or decide."""
-        copy, arrival, holding = attempt.copy, attempt.arrival, reasons.holding
-        is_full = all(result.status == "passed" or result.by_hand for result in results)
-        if copy.damaged:
-            damage = Doubt("damaged", {"cause": " ".join(copy.notes)})
-            (reasons.remarks if is_full else holding).append(damage)
-        if copy.other_rules and not copy.blank and not is_full:
-            holding.append(Doubt("other_rules", {"settings": copy.other_rules}))
-        holding += [Doubt("two_stages", {"stages": copy.other_stages})] if copy.other_stages else []
-        holding += arrival.entry.doubts
-        later = (f for f in unread if f.number != arrival.number)
-        if any(not is_later(arrival.stamp, file.stamp) for file in later):
-            holding.append(Doubt("later_unread"))
-        if arrival.came_with and not copy.blank and self._is_set_apart(arrival, results):
-            holding.append(Doubt("came_with", {"stage": arrival.came_with}))
-        if arrival.row in person.guessed:
-            holding.append(
-                Doubt(
-                    "team_guess",
-                    {"team": person.team_names.get(arrival.listing.assignment or "", "")},
-                )
-            )
-        for stage in dict.fromkeys(stray.came_with for stray in standing.strays):
-            reasons.remarks.append(Doubt("stray_copy", {"stage": stage}))
-        reasons.remarks += [Doubt("blank")] if copy.blank and not arrival.came_with else []
-        reasons.about_the_sender(person, arrival)
-
-    def _is_set_apart(self, arrival: Arrival, results: list[ExerciseResult]) -> bool:
-        """Whether its stage is an assignment of its own, and not a part of the one it came with."""
-        stage, own, due = arrival.stage, self._own[arrival.stage], self._deadlines.due
-        if due(None, stage) != due(None, arrival.came_with or stage):
-            return True
-        is_partial = any(result.status == "missing" for result in results)
-        return own > 0 and (is_partial or 2 * own >= arrival.download.stages.get(stage, 0))
 
     def _days(
         self, stage: str, timing: Timing, changes: Changes, reasons: Reasons, notes: list[str]
@@ -290,15 +261,6 @@ class Scorer:
     def _notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
-
-
-def _has_sent_more(person: Person, attempt: Attempt, changes: Changes) -> bool:
-    """Whether this came after their work was given to another, whose it may be as well."""
-    gifts = [d.facts for d in changes.moves if d.to and d.to not in person.all_rows]
-    is_given = attempt.arrival.given or any(
-        attempt.copy.content in gift["contents"] for gift in gifts
-    )
-    return not is_given and any(attempt.arrival.number > max(g["hand_ins"]) for g in gifts)
 
 
 def _notes(attempt: Attempt, changes: Changes) -> list[str]:
@@ -341,4 +303,4 @@ def _unread(person: Person, file: Arrival) -> Scored:
         doubts=[doubt, *reasons.holding],
         meant_for=file.stage or None,
     )
-    return Scored(result, file.stage, content=copy.content)
+    return Scored(result, file.stage, content=copy.content, attempt=Attempt(0, copy, file))

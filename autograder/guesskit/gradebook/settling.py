@@ -7,6 +7,7 @@ from guesskit.gradebook.arrivals import Arrival
 from guesskit.gradebook.decisions import Changes
 from guesskit.gradebook.entries import digest
 from guesskit.gradebook.records import WHOLE
+from guesskit.gradebook.rubrics import Item, Rubrics
 from guesskit.gradebook.students import Person
 from guesskit.results.doubts import doubts_of, sentence
 from guesskit.results.reasons import reason
@@ -65,24 +66,36 @@ def as_decided(
     return Settled(exercises, doubts, remarks, list(dict.fromkeys(said)), bool(own or doubts), keys)
 
 
-def with_score(result: ExerciseResult, score: float | None) -> ExerciseResult:
-    if score is None:
+def as_marked(result: ExerciseResult, changes: Changes, rubrics: Rubrics) -> ExerciseResult:
+    """A rubric marks an answer. On checked code it moves the score, and settles no doubt."""
+    typed, items = changes.score(result.name), _applied(changes, rubrics, result.name)
+    if typed is None and not items:
         return result
+    score = result.score if typed is None else typed
+    if items:
+        score = round(min(max(score + sum(i.points for i in items), 0), result.max_score), 2)
     if result.by_hand:
         result = replace(result, status="passed" if score >= result.max_score else "failed")
-    return replace(result, score=score, needs_review=False)
+    is_open = result.needs_review and typed is None and not result.by_hand
+    return replace(result, score=score, needs_review=is_open)
 
 
-def manual_changes(changes: Changes, before: dict[str, float]) -> list[ManualChange]:
-    return [
-        ManualChange(
-            name or None,
-            changes.score(name),
-            changes.comment(name),
-            before.get(name) if name in changes.scores else None,
-        )
-        for name in sorted({*changes.scores, *changes.comments})
-    ]
+def manual_changes(
+    changes: Changes, rubrics: Rubrics, before: dict[str, float], after: list[ExerciseResult]
+) -> list[ManualChange]:
+    found, scores = [], {result.name: result.score for result in after}
+    itemised = {rubrics[item].exercise for item in changes.items.keys() & rubrics} & scores.keys()
+    for name in sorted({*changes.scores, *changes.comments, *itemised}):
+        items = [(item.text, item.points) for item in _applied(changes, rubrics, name)]
+        score = scores[name] if name in itemised else changes.score(name)
+        automatic = None if score is None else before.get(name)
+        found.append(ManualChange(name or None, score, changes.comment(name), automatic, items))
+    return found
+
+
+def _applied(changes: Changes, rubrics: Rubrics, exercise: str) -> list[Item]:
+    own = rubrics.values() if changes.items else ()
+    return [item for item in own if item.exercise == exercise and item.item in changes.items]
 
 
 def _key(doubt: Doubt, exercise: str = "") -> str:

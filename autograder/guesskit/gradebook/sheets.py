@@ -50,15 +50,13 @@ class Sheet:
     mark: bytes  # the byte order mark, if it has one
     is_workbook: bool  # it is written back as CSV
 
-    def with_values(self, column: int, values: dict[int, str], kept: list[int]) -> bytes:
-        """The `kept` columns, with new values in one, by line. Other cells keep their text."""
+    def with_values(self, values: dict[int, dict[int, str]], kept: list[int]) -> bytes:
+        """The `kept` columns, with new values by line and column. Other cells keep their text."""
         is_whole = len(kept) == len(self.header.cells)
         texts = [
             row.text
             if is_whole and row.line not in values
-            else self._rewritten(
-                row, {column: values[row.line]} if row.line in values else {}, kept
-            )
+            else self._rewritten(row, values.get(row.line, {}), kept)
             for row in [self.header, *self.rows]
         ]
         return self.mark + "".join(texts).encode(self.encoding, errors="surrogateescape")

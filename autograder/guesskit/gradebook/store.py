@@ -14,6 +14,7 @@ from guesskit.gradebook.contents import Contents
 from guesskit.gradebook.database import as_json, transaction
 from guesskit.gradebook.entries import Entry, entry_from_dict
 from guesskit.gradebook.records import (
+    THE_CLASS,
     Decision,
     Download,
     HandIn,
@@ -122,13 +123,14 @@ class Gradebook:
         return {work: list(map(entry_from_dict, json.loads(data))) for _, work, data in found}
 
     def decisions(self, rows: Rows = None, numbers: Rows = None) -> dict[int, Decision]:
+        rows = None if rows is None else [*rows, THE_CLASS]
         found = self._select("decisions", row=rows, receiver=rows, number=numbers)
         return {n: Decision(**json.loads(data)) for n, data in found}
 
-    def rows_decided_since(self, decisions: Collection[int]) -> set[int]:
-        query = "SELECT row, receiver FROM decisions WHERE id > ?"
-        found = self._db.execute(query, [max(decisions, default=0)]).fetchall()
-        return {row for pair in found for row in pair}
+    def decisions_after(self, known: Collection[int]) -> dict[int, Decision]:
+        query = "SELECT id, data FROM decisions WHERE id > ?"
+        found = self._db.execute(query, [max(known, default=0)]).fetchall()
+        return {n: Decision(**json.loads(data)) for n, data in found}
 
     def reported(self, rows: Rows = None) -> dict[int, list[tuple[int, Reported]]]:
         """By row, oldest first, each with its number."""

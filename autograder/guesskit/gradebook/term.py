@@ -23,6 +23,7 @@ class Grade:
     free_days: int = 0
     excused: bool = False
     awaited: bool = False  # the LMS has work for it, which no download had
+    feedback: tuple[str, ...] = ()  # lines for the student; the first begins with the stage's title
 
 
 Grades = Mapping[str, Sequence[Grade]]  # by person

@@ -56,7 +56,8 @@ class Clock:
 
         def found(days: int = 0, question: Doubt | None = None, note: str = "") -> Timing:
             notes = ["extension"] * extended + [note] * bool(note)
-            is_draft, local = bool(status and status.draft), deadlines.local(due) if due else None
+            is_draft = bool(status and status.draft)
+            local = deadlines.in_zone(due).isoformat() if due else None
             return Timing(submitted, days, question, notes, is_draft, local, resent)
 
         if copy.blank:

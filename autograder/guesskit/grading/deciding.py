@@ -1,6 +1,6 @@
 """Store what one marker decides, as one entry of the history, and work out what follows from it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from guesskit.course.model import Course
@@ -8,8 +8,9 @@ from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjuster, Stored, undoing
 from guesskit.gradebook.decisions import in_force, superseded
 from guesskit.gradebook.recorded_course import refuse_outdated
-from guesskit.gradebook.records import Decision
+from guesskit.gradebook.records import THE_CLASS, Decision
 from guesskit.gradebook.reported import record_scores
+from guesskit.gradebook.rubrics import Rubrics, rubrics
 from guesskit.gradebook.scores import Scorer
 from guesskit.gradebook.store import Gradebook, now
 from guesskit.gradebook.students import Person
@@ -45,6 +46,13 @@ class Decider:
             number = self._put([*made.values()])
         return self._stored(number, [*made.values()], about, replaced)
 
+    def decide_for_the_class(self, make: Callable[[Rubrics], list[Decision]]) -> Stored:
+        with self.book.writing():
+            earlier = in_force(self.book.decisions([])).values()
+            number = self._put(made := make(rubrics(earlier)))
+        replaced = [old for new in made if (old := superseded(new, [*earlier]))]
+        return self._stored(number, made, [], replaced)
+
     def undo(self, number: int) -> Stored:
         with self.book.writing():
             if not (decisions := self.book.decisions(numbers=[number])):
@@ -58,7 +66,7 @@ class Decider:
         return self.book.put_decisions(made, self.by, self.why, now()) if made else None
 
     def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
-        later = self.book.decisions(_rows(concerned(self.people, decisions.values())))
+        later = self.book.decisions(_rows(concerned(self.book, self.people, decisions.values())))
         moved = {c for d in decisions.values() if d.to for c in d.facts.get("contents", ())}
         for other in in_force(later, with_undoings=True).values():
             if other.facts.get("of") in decisions:
@@ -74,7 +82,7 @@ class Decider:
         replaced: list[Decision],
     ) -> Stored:
         book, stages = self.book, {decision.stage for decision in made}
-        people = [*{p.key: p for p in (*named, *concerned(self.people, made))}.values()]
+        people = [*{p.key: p for p in (*named, *concerned(book, self.people, made))}.values()]
         if any(decision.kind in ("attempt", "move", "undo") for decision in made):
             self._grade(people, stages)
         with book.writing():
@@ -102,8 +110,15 @@ class Decider:
             Gradings(self.course, book, [], None, lambda *_: None).grade(wanted)
 
 
-def concerned(people: Sequence[Person], decisions: Iterable[Decision]) -> list[Person]:
-    rows = {row for decision in decisions for row in (decision.row, decision.to)}
+def concerned(
+    book: Gradebook, people: Sequence[Person], made: Collection[Decision]
+) -> list[Person]:
+    """A change to a rubric concerns all to whom one was applied in that stage."""
+    rows = {row for decision in made for row in (decision.row, decision.to)}
+    if stages := {decision.stage for decision in made if decision.row == THE_CLASS}:
+        rows |= {
+            d.row for d in book.decisions().values() if d.kind == "rubric" and d.stage in stages
+        }
     return [person for person in people if not rows.isdisjoint(person.all_rows)]
 
 

@@ -10,7 +10,7 @@ from guesskit.gradebook.database import GRADEBOOK_FILE
 from guesskit.gradebook.people import UPLOAD
 from guesskit.gradebook.recorded_course import recorded_course, refuse_outdated, refuse_unfinished
 from guesskit.gradebook.reported import story
-from guesskit.gradebook.roster import read_roster
+from guesskit.gradebook.roster import Roster, read_roster
 from guesskit.gradebook.scores import Scorer
 from guesskit.gradebook.store import Gradebook, Records
 from guesskit.gradebook.students import Person
@@ -18,11 +18,13 @@ from guesskit.gradebook.term import Grade, Grades, Rule, assigned, term_rule
 from guesskit.grading.folder import course_of, open_folder
 from guesskit.grading.upload_file import has_news, with_members
 from guesskit.integrations.systems import LMSS, lms_named
+from guesskit.reports.feedback_text import summary_lines
 from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
 from guesskit.reports.lms import Filled, Wanted, fill, upload_format
 from guesskit.reports.term import grades_of, rule_line
 from guesskit.results.reasons import note
 
+_OR_A_SUM = "; repeat it to export their sum, or give --total for the term's"
 _UNCHECKED = "The course was not found, so these scores are not checked against it. Give --course."
 
 
@@ -45,12 +47,17 @@ def export(
         refuse_unfinished(book)
         has_course = total or course_folder or recorded_course(book)
         course, records = course_of(book, course_folder) if has_course else None, book.records()
-        is_term, stages = total and not stages, _stages(course, records, stages, total)
+        is_term, stages = (
+            total and not stages,
+            chosen_stages(course, records, stages, None if total else _OR_A_SUM),
+        )
         roster = read_roster(gradebook, LMSS)
         upload_format(roster, lms)
         people = with_members(records, roster, stages)
         grades = (
-            _scored(course, book, records, people, stages) if course else _reported(book, people)
+            _scored(course, book, records, roster, people, stages)
+            if course
+            else _reported(book, people)
         )
     if course and is_term:
         stages = assigned(course, records.downloads.values(), grades) or stages
@@ -74,9 +81,10 @@ def export(
     return out, filled
 
 
-def _stages(
-    course: Course | None, records: Records, chosen: list[str] | None, total: bool
+def chosen_stages(
+    course: Course | None, records: Records, chosen: list[str] | None, advice: str | None
 ) -> list[str]:
+    """Without a choice, the only one. With no `advice` on how to choose, all of them."""
     works = {(h.row, e.stage) for h in records.hand_ins.values() for e in records.readings[h.work]}
     counts = Counter(stage for _, stage in works if stage)
     counts.update({d.stage: 0 for d in records.decisions.values() if d.kind == "score"})
@@ -86,22 +94,31 @@ def _stages(
     for name in chosen or []:
         if name not in graded:
             raise GuesskitError(unknown("graded stage", name, graded))
-    if not (chosen or total) and len(graded) > 1:
+    if not chosen and advice is not None and len(graded) > 1:
         listed = ", ".join(f"{name} ({counts[name]})" for name in graded)
         raise GuesskitError(
-            f"The results hold several stages: {listed}. Choose with --stage; repeat it to export "
-            "their sum, or give --total for the term's."
+            f"The results hold several stages: {listed}. Choose with --stage{advice}."
         )
     return list(dict.fromkeys(chosen or graded))
 
 
 def _scored(
-    course: Course, book: Gradebook, records: Records, people: list[Person], stages: list[str]
+    course: Course,
+    book: Gradebook,
+    records: Records,
+    roster: Roster,
+    people: list[Person],
+    stages: list[str],
 ) -> Grades:
     scorer = Scorer(course, records, people, book.contents)
     cards = [scorer.card(person) for person in people]
     refuse_outdated(course, book, cards, stages)
     grades = dict(grades_of(cards))
+    for card in cards if "comments" in roster.columns and len(stages) == 1 else ():
+        title = course.stage(stages[0]).title
+        for result in (s.for_student() for s in card.scored if s.result.stage == stages[0]):
+            lines = tuple(summary_lines(title, result))
+            grades[card.person.key] = [replace(g, feedback=lines) for g in grades[card.person.key]]
     for key in (card.person.key for card in cards if has_news(records, card, stages)):
         week = records.listings[UPLOAD].assignment
         grades[key] = [

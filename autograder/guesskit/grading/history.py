@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from guesskit.course.model import Course
 from guesskit.errors import GuesskitError, error_at
 from guesskit.gradebook.attempts import Attempt, attempts
 from guesskit.gradebook.contents import Contents
 from guesskit.gradebook.recorded_course import changed_stages
-from guesskit.gradebook.records import NO_STAGE
+from guesskit.gradebook.records import NO_STAGE, THE_CLASS, Decision
 from guesskit.gradebook.reported import story
 from guesskit.gradebook.scores import Scorer
-from guesskit.gradebook.students import people_called
+from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.students import Person, people_called
 from guesskit.gradebook.term import term_rule, total
 from guesskit.grading.folder import course_of, open_folder
 from guesskit.reports.history import History, history_lines
@@ -29,33 +31,49 @@ def history(
         course, people = course_of(book, course_folder), book.people()
         stage = stage and course.stage(stage).name
         for place, person in enumerate(people_called(student, people, stage)):
-            records = book.records(person.all_rows)
-            scorer = Scorer(course, records, people, book.contents)
-            card, arrivals = scorer.card(person), scorer.arrivals.of(person)
-            decisions = {k: d for k, d in records.decisions.items() if d.row not in person.guessed}
-            so_far = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
-            seen = {*so_far, *(a.stage for a in arrivals), *(d.stage for d in decisions.values())}
-            order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
-            stages = [name for name in order if name in seen and stage in (None, name)]
-            tries = {name: attempts(scorer.arrivals.ever(person, name)) for name in stages}
-            kept = {(a.stage, copy.content) for a in arrivals for copy in a.copies}
-            rows = {row for decision in decisions.values() for row in (decision.row, decision.to)}
-            labels = {row: other.label for other in people for row in other.rows if row in rows}
-            rule = term_rule(course, {name: course.stage(name).points for name in so_far})
-            term = total(grades_of([card])[person.key], rule) if so_far[1:] and not stage else None
-            reported = story(person, book.reported(person.rows))
+            found = history_of(course, book, people, person, stage)
             yield from [""] * bool(place)
-            yield from history_lines(
-                History(card, stages, tries, kept, decisions, reported, labels, term)
-            )
-            for name in changed_stages(course, [card], stages):
+            yield from history_lines(found)
+            for name in changed_stages(course, [found.card], found.stages):
                 yield f"`{name}` has changed since it was graded. Run `guesskit regrade {out}`."
             if files and not place:
                 yield ""
-                for name, own in tries.items():
+                for name, own in found.attempts.items():
                     for one in own:
                         folder = files / f"{name if name != NO_STAGE else 'unknown'}-{one.number}"
                         yield _write(book.contents, one, folder)
+
+
+def history_of(
+    course: Course, book: Gradebook, people: list[Person], person: Person, stage: str | None
+) -> History:
+    records = book.records(person.all_rows)
+    scorer = Scorer(course, records, people, book.contents)
+    card, arrivals = scorer.card(person), scorer.arrivals.of(person)
+    decisions = _own_decisions(person, records.decisions)
+    so_far = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
+    seen = {*so_far, *(a.stage for a in arrivals), *(d.stage for d in decisions.values())}
+    order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
+    stages = [name for name in order if name in seen and stage in (None, name)]
+    tries = {name: attempts(scorer.arrivals.ever(person, name)) for name in stages}
+    kept = {(arrival.stage, copy.content) for arrival in arrivals for copy in arrival.copies}
+    named = (d for d in decisions.values() if d.kind in ("move", "likeness"))
+    rows = {row for d in named for row in (d.row, d.to, d.facts.get("other"))}
+    labels = {row: p.label for p in (people if rows else ()) for row in p.rows if row in rows}
+    rule = term_rule(course, {name: course.stage(name).points for name in so_far})
+    term = total(grades_of([card])[person.key], rule) if so_far[1:] and not stage else None
+    reported = story(person, book.reported(person.rows))
+    return History(card, stages, tries, kept, decisions, reported, labels, term)
+
+
+def _own_decisions(person: Person, decisions: dict[int, Decision]) -> dict[int, Decision]:
+    """With the changes to the rubric's items that they have had."""
+    own = {k: d for k, d in decisions.items() if d.row not in (THE_CLASS, *person.guessed)}
+    items = {d.facts["item"] for d in own.values() if d.kind == "rubric"}
+    for key, decision in decisions.items():
+        is_theirs = decision.facts.get("item") in items or decision.facts.get("of") in own
+        own |= {key: decision} if decision.row == THE_CLASS and is_theirs else {}
+    return dict(sorted(own.items()))
 
 
 def _write(contents: Contents, attempt: Attempt, folder: Path) -> str:

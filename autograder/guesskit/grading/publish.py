@@ -14,8 +14,10 @@ from guesskit.gradebook.recorded_course import refuse_outdated
 from guesskit.gradebook.reported import record_scores
 from guesskit.gradebook.scores import Card, Scorer
 from guesskit.gradebook.store import Gradebook, Records
+from guesskit.grading.deciding import concerned
 from guesskit.grading.folder import course_of, open_folder
 from guesskit.grading.leaderboard import leaderboards
+from guesskit.grading.own_work import code_reader
 from guesskit.reports.changes import move_line
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import write_files
@@ -55,14 +57,20 @@ def publish(
             refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
         if after_grading:
             with book.writing():  # whom a marker has just decided about is already recorded
-                rows = book.rows_decided_since(records.decisions)
-                unchanged = (card for card in cards if rows.isdisjoint(card.person.all_rows))
+                newer = concerned(book, people, [*book.decisions_after(records.decisions).values()])
+                keys = {person.key for person in newer}
+                unchanged = (card for card in cards if card.person.key not in keys)
                 book.set_fact("moves", [*map(move_line, record_scores(book, unchanged))])
         found = _class_report(course, book, records, cards, scorer.notices)
         write_files(found, book.folder)
         # Only now, so that nothing in the search for similar work can hold the grades back.
         found = replace(found, similar=_similar(course, book, cards))
-        write_pages(found, book.folder)
+        scored = {id(s.result): s for card in cards for s in card.scored}
+        code_of = code_reader(course, book.contents)
+        write_pages(
+            found, book.folder, lambda r: (scored[id(r)].for_student(), code_of(scored[id(r)]))
+        )
+        book.set_fact("reported_until", max(records.decisions, default=0))
     return found
 
 

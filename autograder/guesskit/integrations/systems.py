@@ -1,13 +1,13 @@
 """The systems whose files can be graded. `grading` passes these down to the layers below it."""
 
-from guesskit.gradebook.lms import Lms
+from guesskit.gradebook.lms import FeedbackFormat, Lms
 from guesskit.integrations.blackboard.formats import BLACKBOARD
 from guesskit.integrations.canvas.formats import CANVAS
 from guesskit.integrations.d2l.formats import D2L
 from guesskit.integrations.github.formats import GITHUB
 from guesskit.integrations.gradescope.formats import EXPORT
 from guesskit.integrations.moodle.formats import MOODLE
-from guesskit.integrations.nbgrader.formats import SUBMITTED
+from guesskit.integrations.nbgrader.formats import FEEDBACK, SUBMITTED
 
 # In the order in which they are tried. Canvas's file names are the easiest to fit by chance.
 LMSS = (GITHUB, MOODLE, BLACKBOARD, D2L, CANVAS)
@@ -16,3 +16,8 @@ LAYOUTS = (EXPORT, *(lms.layout for lms in LMSS), SUBMITTED)
 
 def lms_named(name: str) -> Lms | None:
     return next((lms for lms in LMSS if lms.name == name), None)
+
+
+def feedback_format(system: str) -> FeedbackFormat:
+    formats = {SUBMITTED.name: FEEDBACK} | {lms.name: lms.feedback for lms in LMSS}
+    return formats.get(system) or FeedbackFormat()

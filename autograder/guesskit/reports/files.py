@@ -116,6 +116,8 @@ def _submission_json(result: SubmissionResult) -> str:
         "meant_for": result.meant_for,
         "remarks": [asdict(doubt) for doubt in result.remarks],
         "manual": [asdict(change) for change in result.manual],
+        "due": result.due,
+        "lines": [asdict(comment) for comment in result.lines],
         "feedback": feedback_path(result.student),
     }
     exercises = ", ".join(map(_exercise_json, result.exercises))

@@ -58,10 +58,12 @@ def card(
     brief: bool = False,
     verdict: str = "",
     remarks: Sequence[str] = (),
+    graded: bool = False,
 ) -> str:
     """One exercise, without the style sheet. It is folded if there is nothing to act on.
 
     `brief` folds the list of its rules too. `verdict` replaces the usual words beside its name.
+    `graded` adds each rule's points, and the failing call of each hidden one.
     """
     tone = wording.tone(result)
     head = (
@@ -69,7 +71,7 @@ def card(
         f'<span class="gk-verdict">{escape(verdict or wording.verdict(result))}</span>'
     )
     said = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>' if remarks else ""
-    if not (body := said + _body(result, hints, brief)):
+    if not (body := said + _body(result, hints, brief, graded)):
         return f'<div class="gk-card gk-{tone}"><div class="gk-head">{head}</div></div>'
     unfolded = " open" if tone != "pass" or result.notes or remarks else ""
     return (
@@ -107,7 +109,7 @@ def _mark(tone: wording.Tone) -> str:
     return f'<span class="gk-mark" role="img" aria-label="{name}">{wording.MARKS[tone]}</span>'
 
 
-def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
+def _body(result: ExerciseResult, hints: bool, brief: bool, graded: bool) -> str:
     tone = wording.tone(result)
     parts = [evidence_html(result.evidence)] if result.evidence else []
     if result.answer:
@@ -117,7 +119,9 @@ def _body(result: ExerciseResult, hints: bool, brief: bool) -> str:
     parts += [*map(paragraphs, result.notes), _replay(result.evidence)]
     if tone == "review":
         parts.append(paragraphs(" ".join(wording.why_held(result))))
-    elif tone != "todo" and result.rules:
+    if graded and tone != "todo" and result.rules:
+        parts.append(_graded_rules(result))
+    elif tone not in ("todo", "review") and result.rules:
         parts.append(_rules(result.rules, folded=brief and tone == "fail"))
     if hints and tone in ("fail", "todo") and not result.by_hand:
         parts.append(f"<p>Next: <code>{escape(wording.hint_call(result.name))}</code></p>")
@@ -132,9 +136,18 @@ def _rules(rules: list[RuleResult], folded: bool) -> str:
     return f'<details class="gk-rules"><summary>{met}</summary>{listing}</details>'
 
 
-def _rule(rule: RuleResult) -> str:
+def _graded_rules(result: ExerciseResult) -> str:
+    cases, items = wording.hidden_cases(result), []
+    for place, rule in enumerate(result.rules):
+        earned = f"{wording.number(rule.score)}&nbsp;of&nbsp;{wording.number(rule.max_score)}"
+        more = f' <span class="gk-label">{earned}</span>' if rule.max_score else ""
+        items.append(_rule(rule, more + (evidence_html(cases[place]) if place in cases else "")))
+    return f"<ul>{''.join(items)}</ul>"
+
+
+def _rule(rule: RuleResult, more: str = "") -> str:
     tone = wording.tone(rule)
-    return f'<li class="gk-{tone}">{_mark(tone)} {inline(wording.rule_label(rule))}</li>'
+    return f'<li class="gk-{tone}">{_mark(tone)} {inline(wording.rule_label(rule))}{more}</li>'
 
 
 def _case(evidence: Evidence) -> str:

@@ -11,9 +11,11 @@ from guesskit.gradebook.records import NO_STAGE, Decision, Reported
 from guesskit.gradebook.scores import Card, Scored
 from guesskit.gradebook.term import Total
 from guesskit.reports.verdicts import is_final, reasons_to_look, whole_score_change
-from guesskit.reports.wording import count, number, points
+from guesskit.reports.wording import count, number, points, rubric_item
 from guesskit.results.reasons import some
 from guesskit.results.records import SubmissionResult
+
+VERDICTS = {"innocent": "No concern", "follow_up": "To follow up", "copied": "Copied"}  # on a pair
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def history_lines(history: History) -> Iterator[str]:
             mark = " (counts)" if attempt.copy.content in counting else ""
             mark = mark if (stage, attempt.copy.content) in history.kept else " (taken out)"
             yield f"  Attempt {attempt.number}{mark}: {_attempt(attempt)}"
-        yield from (f"  {line}" for line in _events(history, stage))
+        yield from (f"  {line}" for line in events(history, stage))
     if (total := history.total) and total.score is not None:
         dropped = f", without {', '.join(total.dropped)}" if total.dropped else ""
         yield ""
@@ -83,6 +85,16 @@ def said(decision: Decision, labels: dict[int, str]) -> str:
             )
         case "attempt":
             return f"chose {facts['file']}"
+        case "item":
+            what = "removed" if facts.get("removed") else "set to"
+            return f"rubric item {what} {rubric_item(facts['text'], facts['points'])}{of}"
+        case "rubric":
+            return f'{"applied" if facts["on"] else "took back"} "{facts["text"]}"{of}'
+        case "line":
+            return f'comment "{facts["text"]}" on {facts["place"]}'
+        case "likeness":
+            other = labels.get(facts["other"], "a student") if facts["other"] else "the reference"
+            return f"likeness to {other}: {VERDICTS[facts['verdict']].lower()}"
         case "excuse":
             return "excused"
         case "move" if decision.to is None:
@@ -137,16 +149,16 @@ def _attempt(attempt: Attempt) -> str:
     return ", ".join(parts + ["could not be graded"] * (not arrival.entry.stage))
 
 
-def _events(history: History, stage: str) -> list[str]:
+def events(history: History, stage: str) -> list[str]:
     live, changes = in_force(history.decisions, with_undoings=True), defaultdict(list)
     for key, decision in history.decisions.items():
         if decision.stage == stage:
             changes[decision.number].append((decision, key in live))
-    events = []
+    found = []
     for own in changes.values():
         first = own[0][0]
         what = dict.fromkeys(said(d, history.labels) + " (undone)" * (not on) for d, on in own)
-        events.append(
+        found.append(
             (
                 first.at,
                 first.number,
@@ -156,8 +168,8 @@ def _events(history: History, stage: str) -> list[str]:
     for score in (score for score in history.reported if score.stage == stage):
         state = points(score.score or 0, score.max_score) if score.state == "final" else score.state
         when = f" on {_time(score.at)}" if score.at else " before the history"
-        events.append((score.at, 10**9, f"Reported{when}: {state}"))
-    return [line for *_, line in sorted(events, key=lambda event: event[:2])]
+        found.append((score.at, 10**9, f"Reported{when}: {state}"))
+    return [line for *_, line in sorted(found, key=lambda event: event[:2])]
 
 
 def _time(iso: str) -> str:

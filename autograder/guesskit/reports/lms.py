@@ -1,5 +1,6 @@
 """Fill in one column of the instructor's own gradebook export. Only sure grades go in."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,9 +11,11 @@ from guesskit.gradebook.students import Person
 from guesskit.gradebook.term import Grades, Rule, Total, total, unplaced
 from guesskit.reports.files import number
 from guesskit.reports.lms_columns import decimal_mark, described, find_column, maximum
+from guesskit.reports.markup import escape
 from guesskit.results.reasons import note, some
 
 _EXCUSED = ("ex", "excused", "exempt")
+_OURS = "Your result for"  # how a comment of ours begins, so that the next replaces it
 
 
 @dataclass(frozen=True)
@@ -91,12 +94,16 @@ def fill(roster: Roster, wanted: Wanted, people: Sequence[Person], grades: Grade
         elif upload.is_locked(member.row[roster.columns.get("changeable")]):
             filled.locked.append(_label(member))
         else:
-            values[member.row.line] = new = number(found.score * factor).replace(".", mark) + unit
+            new = number(found.score * factor).replace(".", mark) + unit
+            values[member.row.line] = {column: new}
+            if (lines := own[person.key][0].feedback) and not found.waiting:
+                place = roster.columns["comments"]
+                values[member.row.line][place] = _with_feedback(member.row[place], lines)
             remarks = " ".join(g.remark or g.waiting for g in own[person.key]).strip()
             _note(filled, member, old, new, found, remarks)
-    lines = {person.key: line for line, person in whose.items()}
+    line_of = {person.key: line for line, person in whose.items()}
     filled.unmatched = [
-        f"{person.label}: {_why_unmatched(person, lines, sheet.path.name)}"
+        f"{person.label}: {_why_unmatched(person, line_of, sheet.path.name)}"
         for person in people
         if own.get(person.key) and person.key not in placed
     ]
@@ -105,8 +112,18 @@ def fill(roster: Roster, wanted: Wanted, people: Sequence[Person], grades: Grade
         raise error_at(sheet.path, None, message)
     needed = {column, *(index for kind, index in roster.columns.items() if kind != "group")}
     kept = [i for i, name in enumerate(sheet.header.headings) if i in needed or upload.keeps(name)]
-    filled.data, filled.written = sheet.with_values(column, values, kept), len(values)
+    filled.data, filled.written = sheet.with_values(values, kept), len(values)
     return filled
+
+
+def _with_feedback(old: str, lines: Sequence[str]) -> str:
+    """HTML, in ASCII to suit any encoding. What was written in the LMS stays, above ours."""
+    first, *others = (escape(line).replace("\n", "<br>") for line in lines)
+    ours = f"<p>{'<br>'.join([f'{_OURS} {first}', *others])}</p>"
+    return (
+        re.sub(rf"(?s)<p>{_OURS}.*?</p>", "", old)
+        + ours.encode("ascii", "xmlcharrefreplace").decode()
+    )
 
 
 def _note(filled: Filled, member: Member, old: str, new: str, found: Total, remarks: str) -> None:

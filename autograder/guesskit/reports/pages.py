@@ -4,12 +4,13 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from guesskit.atomic import write_whole
 from guesskit.errors import error_at
 from guesskit.reports.class_report import ClassReport, display_name
+from guesskit.reports.own_code import Listing
 from guesskit.reports.summary import summarise
 from guesskit.reports.templating import environment
 from guesskit.reports.verdicts import is_final, reasons_to_look
@@ -22,7 +23,12 @@ _LONGEST_NAME = 48
 _OUR_MARK = b'<meta name="generator" content="guesskit">'
 
 
-def write_pages(report: ClassReport, out: Path) -> None:
+Shown = tuple[SubmissionResult, list[Listing]]  # what a student sees of one stage
+
+
+def write_pages(
+    report: ClassReport, out: Path, shown: Callable[[SubmissionResult], Shown] = lambda r: (r, [])
+) -> None:
     """Write `index.html` and `feedback/`, and remove our pages of students who are gone."""
     order = {stage.name: place for place, stage in enumerate(report.stages)}
     results = sorted(
@@ -33,18 +39,19 @@ def write_pages(report: ClassReport, out: Path) -> None:
     for result in results:
         students[result.student].append(result)
     paths = {student: feedback_path(student) for student in students}
-    feedback = environment().get_template("feedback.html")
     try:
         (out / "feedback").mkdir(parents=True, exist_ok=True)
         _remove_stale(out / "feedback", {out / path for path in paths.values()})
         for student, own in students.items():
-            write_whole(
-                out / paths[student], [feedback.render(report=report, results=own).encode()]
-            )
+            write_whole(out / paths[student], [feedback_page(report, [*map(shown, own)])])
         write_whole(out / "index.html", map(str.encode, _class_page(report, results, paths)))
     except OSError as error:
         message = f"the pages cannot be written ({error.strerror}). Fix that, and run again."
         raise error_at(Path(error.filename or out), None, message) from None
+
+
+def feedback_page(report: ClassReport, stages: list[Shown]) -> bytes:
+    return environment().get_template("feedback.html").render(report=report, stages=stages).encode()
 
 
 def feedback_path(student: str) -> str:

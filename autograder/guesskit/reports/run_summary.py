@@ -72,6 +72,8 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
         yield f"To mark an answer: guesskit adjust {out} STUDENT --exercise NAME --score N"
     if to_look_at:
         yield f"To settle one: guesskit adjust {out} STUDENT --accept (or --score N)"
+    if to_look_at:
+        yield f"To see and mark them in the browser: guesskit review {out}"
     yield f"Class page: {out / 'index.html'}"
 
 

@@ -28,9 +28,13 @@ class PassRate:
 
 @dataclass(frozen=True)
 class CommonMistake:
-    count: int
     example: ExerciseResult
     submission: SubmissionResult  # the example's
+    students: list[str]
+
+    @property
+    def count(self) -> int:
+        return len(self.students)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,9 @@ def summarise(stage: Stage, results: Sequence[SubmissionResult]) -> StageSummary
             if exercise.mistake:
                 by_mistake[exercise.name, exercise.mistake].append((exercise, result))
     mistakes = [
-        CommonMistake(len(cases), *min(cases, key=lambda case: case[0].evidence is None))
+        CommonMistake(
+            *min(cases, key=lambda case: case[0].evidence is None), [r.student for _, r in cases]
+        )
         for cases in by_mistake.values()
     ]
     return StageSummary(

@@ -9,7 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from guesskit.reports import class_report, fragments, markup, verdicts, wording
+from guesskit.reports import class_report, fragments, markup, own_code, verdicts, wording
 from guesskit.reports.printable import printable
 from guesskit.reports.shared import once_for_each
 from guesskit.results.reasons import LATENESS
@@ -41,12 +41,12 @@ def environment() -> jinja2.Environment:
         "percent": _percent,
         "reasons_to_look": verdicts.reasons_to_look,
         "score_bar": lambda results: Markup(fragments.score_bar(results)),
-        "time": _time,
+        "time": readable_time,
         "whole_score_change": verdicts.whole_score_change,
     }
     jinja.tests["final"] = verdicts.is_final
     jinja.tests["about_lateness"] = lambda doubt: doubt.code in LATENESS
-    jinja.globals["wording"] = wording
+    jinja.globals |= {"wording": wording, "unplaced": own_code.unplaced}
     return jinja
 
 
@@ -67,7 +67,7 @@ def _percent(part: float, whole: float = 1) -> str:
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
-def _time(iso: str) -> str:
+def readable_time(iso: str) -> str:
     try:
         return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M %Z}".strip()
     except ValueError:
@@ -87,13 +87,14 @@ def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
             verdict = f"{earned}, {'marked' if exercise.by_hand else 'set'} by your instructor"
             if change.automatic is not None and not exercise.by_hand:
                 remarks.append(f"The checks gave {wording.count(change.automatic, 'point')}.")
+            remarks += [wording.rubric_item(*item) for item in change.items]
         if change.exercise == exercise.name and change.comment:
             remarks.append(f"Your instructor writes: {change.comment}")
     if verdict or remarks:
-        return Markup(fragments.card(exercise, verdict=verdict, remarks=remarks))
+        return Markup(fragments.card(exercise, verdict=verdict, remarks=remarks, graded=True))
     return _plain_card(exercise)
 
 
 @once_for_each
 def _plain_card(exercise: ExerciseResult) -> Markup:
-    return Markup(fragments.card(exercise))
+    return Markup(fragments.card(exercise, graded=True))

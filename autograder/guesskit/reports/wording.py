@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 from guesskit.results.doubts import doubts_of, sentence
-from guesskit.results.records import ExerciseResult, Line, RuleResult, maximum
+from guesskit.results.records import (
+    Evidence,
+    ExerciseResult,
+    Line,
+    LineComment,
+    RuleResult,
+    maximum,
+)
 
 Tone = Literal["pass", "fail", "todo", "review", "done"]
 
@@ -111,6 +118,35 @@ def after_hints(name: str, shown: int, total_steps: int) -> str:
 
 def rule_label(rule: RuleResult) -> str:
     return f"{rule.title} (hidden check)" if rule.hidden else rule.title
+
+
+def with_points(rule: RuleResult) -> str:
+    return f"{rule.title} [{number(rule.score)} of {number(rule.max_score)}]"
+
+
+def rubric_item(text: str, worth: float) -> str:
+    return f"{signed(worth)}: {text}"
+
+
+def line_comment(comment: LineComment) -> str:
+    return f"On {comment.place} (`{comment.code}`): {comment.text}"
+
+
+def signed(worth: float) -> str:
+    return f"{worth:+g}".replace("-", "−") if worth else "0"
+
+
+def hidden_cases(result: ExerciseResult) -> dict[int, Evidence]:
+    """The first failing call of each hidden rule, by its place, unless it is shown already."""
+    found: dict[int, Evidence] = {}
+    for place, rule in enumerate(result.rules):
+        if (
+            rule.hidden
+            and rule.evidence
+            and rule.evidence not in (result.evidence, *found.values())
+        ):
+            found[place] = rule.evidence
+    return found
 
 
 def shortened(transcript: list[Line]) -> list[Line]:

@@ -66,6 +66,9 @@ _NOTES = {
     "news": "This file shows a later hand-in, or a later deadline. Download the work again, and "
     "grade it with this file as --roster.",
     "other_roster": "No id in {file} is in this download. Is it another assignment's?",
+    "no_place": "They have no file in this assignment to answer. Their page is {file}.",
+    "no_type": "Their type of file cannot hold feedback. Their page is {file}.",
+    "team_differs": "Their team shares one file, but not its feedback. Their page is {file}.",
     "gone": "No longer in {file}, but their work is kept: {files}. To take it out, run "
     "`guesskit adjust` with `--withdraw`.",
     "may_have_more": "The work of {people} may be this student's too. "

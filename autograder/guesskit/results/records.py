@@ -89,6 +89,14 @@ class ManualChange:
     score: float | None = None  # None: only a comment
     comment: str = ""
     automatic: float | None = None  # the score that it replaces, if there was one
+    items: list[tuple[str, float]] = field(default_factory=list)  # a rubric's, with their points
+
+
+@dataclass(frozen=True)
+class LineComment:
+    place: str  # such as: cell 12, line 3
+    code: str  # what stood there
+    text: str
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,8 @@ class SubmissionResult:
     free_days: int = 0  # of `late_days`, those that cost nothing
     excused: bool = False  # it is no part of any total
     meant_for: str | None = None  # where `stage` is None, the one that it is probably for
+    due: str | None = None  # this student's deadline, in ISO 8601
+    lines: list[LineComment] = field(default_factory=list)
 
     @property
     def score(self) -> float:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from guesskit.course.model import Stage
 from guesskit.gradebook.lms import (
     Column,
     Columns,
+    FeedbackFormat,
     Lms,
     RosterFormat,
     UploadFormat,
@@ -77,9 +79,19 @@ def _maximum(sheet: Sheet, _: list[Row], column: int) -> Column:
     return Column(rows[0].line, rows[0][column]) if rows else Column()
 
 
+def _entry(path: str, _: Stage) -> str | None:
+    """Canvas takes the first two parts that are numbers for the user and the attachment."""
+    name = next((part for part in path.split("/") if _NAME.search(part)), "")
+    match = _NAME.search(name)
+    return name if match and match["serial"] and match["id"] else None
+
+
 CANVAS = Lms(
     Layout("Canvas", _uploads),
     id_kind="canvas",
+    feedback=FeedbackFormat(
+        "Give it to Canvas's `Re-Upload Submissions`.", _entry, in_their_file=True
+    ),
     marks_all_late=True,
     teams_under_member=True,
     roster=RosterFormat(

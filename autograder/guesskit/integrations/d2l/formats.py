@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from guesskit.course.model import Stage
 from guesskit.gradebook.lms import (
     Columns,
+    FeedbackFormat,
     Lms,
     RosterFormat,
     UploadFormat,
@@ -45,9 +47,15 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
     return columns if {"endoflineindicator", "orgdefinedid"} & set(rows[0].headings) else None
 
 
+def _entry(path: str, _: Stage) -> str | None:
+    match = _NAME.search(path)
+    return f"{path[match.start('id') : match.end('time')]}/feedback.html" if match else None
+
+
 D2L = Lms(
     Layout("D2L", _uploads, is_extra=lambda file: file.name == "index.html"),
     id_kind="d2l",
+    feedback=FeedbackFormat("Give it to D2L's `Add Feedback Files`.", _entry),
     roster=RosterFormat(_recognise, headings={"number": ("orgdefinedid",)}),
     upload=UploadFormat(
         id_kinds={"number", "username"},

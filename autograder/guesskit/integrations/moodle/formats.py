@@ -9,7 +9,8 @@ grade, [comments].
 import re
 from collections.abc import Callable, Iterator
 
-from guesskit.gradebook.lms import Column, Columns, Lms, RosterFormat, UploadFormat
+from guesskit.course.model import Stage
+from guesskit.gradebook.lms import Column, Columns, FeedbackFormat, Lms, RosterFormat, UploadFormat
 from guesskit.gradebook.records import Status
 from guesskit.gradebook.sheets import Row, Sheet, squashed
 from guesskit.intake.files import File
@@ -64,6 +65,10 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
     time = grade and first(grade + 2, _are_times)
     between = range(status + 1, grade) if status and grade else range(0)
     has_overrides = len(between) > 2 and first(between[1], _are_times) == between[1]
+    last = len(header.cells) - 1  # comments follow the time of the grade, and online text does not
+    is_translated = "submitted" not in columns
+    has_comments = is_translated and time and time < last - 1
+    has_comments = has_comments and all(_is_time(row[last - 1]) for row in below)
     by_place = {
         "name": 1 if "first" not in columns else None,
         "email": email,
@@ -72,13 +77,18 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
         "group": next(iter(between[3 * has_overrides :]), None),
         "grade": grade,
         "submitted": time,
+        "comments": last if has_comments else None,
         "changeable": time - 1 if time and grade and time > grade + 2 else None,
     }
     return {k: i for k, i in by_place.items() if i and i not in columns.values()} | columns
 
 
 def _are_times(cells: set[str]) -> bool:
-    return all(re.match(r"-?$|.*\d:\d\d|.*\d{4}", cell) for cell in cells)
+    return all(map(_is_time, cells - {""}))
+
+
+def _is_time(cell: str) -> bool:
+    return bool(re.match(r"-$|.*\d:\d\d|.*\d{4}", cell))
 
 
 def _status(text: str) -> Status:
@@ -102,16 +112,31 @@ def _column(sheet: Sheet, students: list[Row], column: int) -> Column:
     return Column(rows[0].line, rows[0][index]) if rows else Column()
 
 
+def _entry(path: str, _: Stage) -> str | None:
+    match = _NAME.search(path)
+    return _entry_for(match["name"], match["id"]) if match and match["id"] else None
+
+
+def _entry_for(name: str, number: str) -> str:
+    """The number must be what follows the first underscore."""
+    plain = re.sub(r'[\x00-\x1f_/\\:*?"<>|]', " ", name).strip(" .~") or "Participant"
+    return f"{plain}_{number}_assignsubmission_file/feedback.html"
+
+
 MOODLE = Lms(
     Layout("Moodle", _uploads),
     id_kind="moodle",
     ids_are_per_assignment=True,
+    feedback=FeedbackFormat(
+        "Give it to Moodle's `Upload multiple feedback files in a zip`.", _entry, _entry_for
+    ),
     roster=RosterFormat(
         _recognise,
         headings={
             "moodle": ("identifier",),
             "submitted": ("lastmodifiedsubmission",),
             "changeable": ("gradecanbechanged",),
+            "comments": ("feedbackcomments",),
         },
         read_status=_status,
         read_id=lambda text: "".join(re.findall(r"\d+$", text)),

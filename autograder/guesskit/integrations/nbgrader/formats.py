@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import UTC
+from pathlib import PurePosixPath
 
+from guesskit.course.model import Stage
+from guesskit.gradebook.lms import FeedbackFormat
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, first_lines
 from guesskit.intake.times import read_time
@@ -38,6 +41,14 @@ def _is_timestamp(path: str) -> bool:
     return path.split("/")[2:] == ["timestamp.txt"]
 
 
+def _entry(path: str, stage: Stage) -> str:
+    """Where `nbgrader generate_feedback` would have put it: it is named after the notebook."""
+    folders = path.split("/")
+    student, assignment = folders[0], folders[1] if folders[2:] else stage.name
+    return f"feedback/{student}/{assignment}/{PurePosixPath(path).stem}.html"
+
+
+FEEDBACK = FeedbackFormat("Unpack it in nbgrader's course, and run `release_feedback`.", _entry)
 SUBMITTED = Layout(
     "nbgrader",
     _uploads,

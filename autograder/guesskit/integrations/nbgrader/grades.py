@@ -14,6 +14,8 @@ from guesskit.grading.folder import course_of, open_folder
 from guesskit.grading.publish import publish
 from guesskit.integrations.nbgrader.notebook import cell_score, graded_id
 from guesskit.reports.files import RESULTS_FILE
+from guesskit.reports.wording import line_comment, rubric_item
+from guesskit.results.records import LineComment
 
 DATABASE_FILE = "gradebook.db"
 
@@ -163,7 +165,11 @@ def _write(theirs: Any, submission: _Submission, notebook: str) -> Iterator[str]
         else:
             yield name
         about = (name, None) if place == 0 else (name,)
-        remarks = [c["comment"] for c in submission["manual"] if c["exercise"] in about]
+        changes = [change for change in submission["manual"] if change["exercise"] in about]
+        remarks = [rubric_item(*item) for change in changes for item in change.get("items", ())]
+        remarks += [change["comment"] for change in changes]
+        if place == 0:
+            remarks += [line_comment(LineComment(**c)) for c in submission.get("lines", ())]
         text = "\n\n".join(filter(None, [exercise["message"], *remarks]))
         theirs.find_comment(
             graded_id(name) if exercise.get("by_hand") else name, notebook, stage, student

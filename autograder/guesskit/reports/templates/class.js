@@ -54,6 +54,7 @@ function studentTable(table) {
   let ordered = sorted(all, 0, false, 1);
 
   function update() {
+    history.replaceState({ search: search.value, stage: stage.value }, ""); // for Back
     const wanted = plain(search.value).split(/\s+/);
     const inStage = (row) => !stage.value || row.dataset.stage === stage.value;
     show(ordered.filter((row) => inStage(row) && wanted.every((word) => texts.get(row).includes(word))));
@@ -70,6 +71,8 @@ function studentTable(table) {
     };
   });
   search.oninput = stage.onchange = update;
+  search.value = history.state?.search ?? "";
+  stage.value = history.state?.stage ?? "";
   document.getElementById("filters").hidden = false;
   update();
 }

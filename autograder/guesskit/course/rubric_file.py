@@ -1,0 +1,45 @@
+"""A stage's rubric.yaml: the rubrics and comments that marking begins with."""
+
+from dataclasses import asdict, dataclass, field
+
+import yaml
+
+from guesskit.atomic import write_whole
+from guesskit.course.load import validate
+from guesskit.course.model import Course, Stage, Strict, unknown
+from guesskit.course.yaml_file import YamlFile
+from guesskit.errors import error_at
+
+RUBRIC_FILE = "rubric.yaml"
+
+
+@dataclass(frozen=True)
+class SavedItem(Strict):
+    text: str
+    points: float
+
+
+@dataclass(frozen=True)
+class SavedRubric(Strict):
+    items: dict[str, list[SavedItem]] = field(default_factory=dict)  # by exercise
+    comments: list[str] = field(default_factory=list)
+
+
+def load_rubric(course: Course, stage: Stage) -> SavedRubric:
+    path = course.stage_file(stage, RUBRIC_FILE)
+    if not path.is_file():
+        return SavedRubric()
+    file = YamlFile(path)
+    saved: SavedRubric = validate(file, (), SavedRubric, file.data or {})
+    for name in saved.items.keys() - stage.exercise_names:
+        raise file.error(["items", name], unknown("exercise", name, stage.exercise_names))
+    return saved
+
+
+def save_rubric(course: Course, stage: Stage, rubric: SavedRubric) -> None:
+    path = course.stage_file(stage, RUBRIC_FILE)
+    text = yaml.safe_dump(asdict(rubric), allow_unicode=True, sort_keys=False, width=100)
+    try:
+        write_whole(path, [text.encode()], precious=True)
+    except OSError as error:
+        raise error_at(path, None, f"cannot be written ({error.strerror}).") from None

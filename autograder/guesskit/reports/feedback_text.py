@@ -1,0 +1,84 @@
+"""A student's feedback where there can be no page: in their own file, or in a gradebook's cell."""
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from guesskit.reports import plain, wording
+from guesskit.reports.printable import printable
+from guesskit.reports.templating import readable_time
+from guesskit.results.records import SubmissionResult
+from guesskit.text import decode
+
+PAGE_NAME = "feedback.html"
+
+
+def summary_lines(title: str, result: SubmissionResult) -> Iterator[str]:
+    """The score, how it came about, and all that a marker wrote."""
+    changes = {change.exercise: change for change in result.manual}
+    yield f"{title}: {wording.points(result.score, result.max_score)}"
+    if result.late_days:
+        times = [("due", result.due), ("handed in", result.submitted)]
+        known = ", ".join(f"{what} {readable_time(time)}" for what, time in times if time)
+        cost = wording.count(result.late_penalty, "point")
+        yield f"{wording.count(result.late_days, 'day')} late, which costs {cost}" + (
+            f" ({known})." if known else "."
+        )
+    if whole := changes.get(None):
+        yield from ["Your instructor set this score."] * (whole.score is not None)
+        yield from [f"Your instructor writes: {whole.comment}"] * bool(whole.comment)
+    for exercise in result.exercises:
+        change = changes.get(exercise.name)
+        if exercise.max_score or change:
+            yield f"{exercise.name}: {wording.points(exercise.score, exercise.max_score)}"
+        if change:
+            yield from (f"  {wording.rubric_item(*item)}" for item in change.items)
+            yield from [f"  Your instructor writes: {change.comment}"] * bool(change.comment)
+    yield from map(wording.line_comment, result.lines)
+
+
+def whole_text(title: str, result: SubmissionResult) -> str:
+    parts = ["\n".join([*summary_lines(title, result), *result.notes])]
+    for exercise in result.exercises:
+        if wording.tone(exercise) == "fail" and not exercise.by_hand:
+            rules = [replace(rule, title=wording.with_points(rule)) for rule in exercise.rules]
+            cases = [plain.evidence_text(e) for e in wording.hidden_cases(exercise).values()]
+            parts += [plain.exercise_text(replace(exercise, rules=rules)), *cases]
+    return printable("\n\n".join(parts))
+
+
+def put_into(name: str, data: bytes, text: str, page: bytes) -> bytes | None:
+    """A file of the same type as theirs, with the feedback first. None if that cannot be."""
+    match PurePosixPath(name).suffix.lower():
+        case ".ipynb":
+            return _in_notebook(data, text)
+        case ".py" | ".txt":
+            # The first two lines may name an encoding, and nothing that a marker wrote must.
+            head = "# -*- coding: utf-8 -*-\n" + "".join(f"# {t}\n" for t in text.splitlines())
+            return f"{head}\n{decode(data).lstrip(chr(0xFEFF))}".encode(errors="replace")
+        case ".html" | ".htm":
+            return page
+        case ".zip":
+            with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(PAGE_NAME, page)
+            return packed.getvalue()
+    return None
+
+
+def _in_notebook(data: bytes, text: str) -> bytes:
+    """One that is damaged, or of an old format, comes back as the feedback alone."""
+    notebook: dict[str, Any] = {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if isinstance((theirs := json.loads(decode(data)))["cells"], list):
+            notebook |= theirs
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    source = f"# Feedback\n\n{fence}text\n{text}\n{fence}"
+    cell = {"cell_type": "markdown", "metadata": {}, "source": source.splitlines(keepends=True)}
+    cell |= {"id": "guesskit-feedback"} if notebook["nbformat_minor"] not in range(5) else {}
+    return json.dumps(notebook | {"cells": [cell, *notebook["cells"]]}, indent=1).encode()

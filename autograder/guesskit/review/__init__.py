@@ -1,0 +1,1 @@
+"""`guesskit review`: marking in the browser."""
