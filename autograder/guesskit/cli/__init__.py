@@ -19,6 +19,7 @@ _COMMAND_MODULES: list[str] = [
     "publishing",
     "importing",
     "grading",
+    "review",
     "decisions",
     "export",
 ]

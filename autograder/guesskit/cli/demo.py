@@ -24,7 +24,7 @@ def demo(
     from guesskit.errors import GuesskitError
     from guesskit.grading.grade import grade
     from guesskit.grading.sample_class import sample_class
-    from guesskit.reports.run_summary import class_lines, progress_bar
+    from guesskit.reports.run_summary import class_lines, progress_bar, review_line
     from guesskit.reports.terminal import say
 
     loaded, handed_in, report = load_course(course), out / "made-up-class", out / "report"
@@ -36,4 +36,5 @@ def demo(
     say([f"Grading a made-up class, whose notebooks are in {handed_in}"])
     with progress_bar() as show:
         run = grade(loaded, handed_in, report, made_up=True, progress=show)
-    say(class_lines(run.report, report))
+    lines = (line for line in class_lines(run.report, report) if line != review_line(report))
+    say([*lines, review_line(report)])

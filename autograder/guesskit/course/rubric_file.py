@@ -6,7 +6,7 @@ import yaml
 
 from guesskit.atomic import write_whole
 from guesskit.course.load import validate
-from guesskit.course.model import Course, Stage, Strict, unknown
+from guesskit.course.model import BY_HAND, Course, Stage, Strict, unknown
 from guesskit.course.yaml_file import YamlFile
 from guesskit.errors import error_at
 
@@ -22,6 +22,7 @@ class SavedItem(Strict):
 @dataclass(frozen=True)
 class SavedRubric(Strict):
     items: dict[str, list[SavedItem]] = field(default_factory=dict)  # by exercise
+    from_full: list[str] = field(default_factory=list)  # answers whose items count down
     comments: list[str] = field(default_factory=list)
 
 
@@ -33,6 +34,9 @@ def load_rubric(course: Course, stage: Stage) -> SavedRubric:
     saved: SavedRubric = validate(file, (), SavedRubric, file.data or {})
     for name in saved.items.keys() - stage.exercise_names:
         raise file.error(["items", name], unknown("exercise", name, stage.exercise_names))
+    by_hand = [exercise.name for exercise in stage.of_kind(*BY_HAND)]
+    for name in set(saved.from_full).difference(by_hand):
+        raise file.error(["from_full"], unknown("exercise that a person marks", name, by_hand))
     return saved
 
 

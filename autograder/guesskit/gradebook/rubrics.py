@@ -28,5 +28,10 @@ def rubrics(in_force: Iterable[Decision]) -> Rubrics:
     return found
 
 
+def full_marks(exercise: str, points: float) -> Item:
+    """Where a rubric has this, its other items count from there, and not from 0."""
+    return Item(f"from full {exercise}", exercise, "Full marks to begin with", points)
+
+
 def setting(stage: str, item: Item, removed: bool = False) -> Decision:
     return Decision(THE_CLASS, stage, "item", asdict(item) | ({"removed": True} if removed else {}))

@@ -7,7 +7,7 @@ from guesskit.gradebook.arrivals import Arrival
 from guesskit.gradebook.decisions import Changes
 from guesskit.gradebook.entries import digest
 from guesskit.gradebook.records import WHOLE
-from guesskit.gradebook.rubrics import Item, Rubrics
+from guesskit.gradebook.rubrics import Item, Rubrics, full_marks
 from guesskit.gradebook.students import Person
 from guesskit.results.doubts import doubts_of, sentence
 from guesskit.results.reasons import reason
@@ -68,7 +68,7 @@ def as_decided(
 
 def as_marked(result: ExerciseResult, changes: Changes, rubrics: Rubrics) -> ExerciseResult:
     """A rubric marks an answer. On checked code it moves the score, and settles no doubt."""
-    typed, items = changes.score(result.name), _applied(changes, rubrics, result.name)
+    typed, items = changes.score(result.name), _applied(changes, rubrics, result)
     if typed is None and not items:
         return result
     score = result.score if typed is None else typed
@@ -83,19 +83,23 @@ def as_marked(result: ExerciseResult, changes: Changes, rubrics: Rubrics) -> Exe
 def manual_changes(
     changes: Changes, rubrics: Rubrics, before: dict[str, float], after: list[ExerciseResult]
 ) -> list[ManualChange]:
-    found, scores = [], {result.name: result.score for result in after}
-    itemised = {rubrics[item].exercise for item in changes.items.keys() & rubrics} & scores.keys()
+    found = []
+    itemised = {r.name: (r.score, own) for r in after if (own := _applied(changes, rubrics, r))}
     for name in sorted({*changes.scores, *changes.comments, *itemised}):
-        items = [(item.text, item.points) for item in _applied(changes, rubrics, name)]
-        score = scores[name] if name in itemised else changes.score(name)
+        score, applied = itemised.get(name, (changes.score(name), []))
+        items = [(item.text, item.points) for item in applied]
         automatic = None if score is None else before.get(name)
         found.append(ManualChange(name or None, score, changes.comment(name), automatic, items))
     return found
 
 
-def _applied(changes: Changes, rubrics: Rubrics, exercise: str) -> list[Item]:
-    own = rubrics.values() if changes.items else ()
-    return [item for item in own if item.exercise == exercise and item.item in changes.items]
+def _applied(changes: Changes, rubrics: Rubrics, result: ExerciseResult) -> list[Item]:
+    if not changes.items:
+        return []
+    own = [i for i in rubrics.values() if i.exercise == result.name and i.item in changes.items]
+    start = full_marks(result.name, result.max_score)
+    is_from_full = own and start.item in rubrics and result.name not in changes.scores
+    return [start, *own] if is_from_full else own
 
 
 def _key(doubt: Doubt, exercise: str = "") -> str:

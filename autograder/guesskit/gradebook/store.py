@@ -58,6 +58,11 @@ class Gradebook:
     def set_fact(self, name: str, value: object) -> None:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
 
+    def generation(self) -> tuple[object, ...]:
+        """It changes with every run of the grader, and with no decision."""
+        query = "SELECT (SELECT max(id) FROM downloads), (SELECT max(id) FROM listed)"
+        return *self._db.execute(query).fetchall()[0], self.fact("runs")
+
     def put_listing(self, listing: Listing) -> int:
         """Its number, which is that of an equal one if there is one."""
         known = {other: number for number, other in self.listings().items()}
@@ -127,9 +132,9 @@ class Gradebook:
         found = self._select("decisions", row=rows, receiver=rows, number=numbers)
         return {n: Decision(**json.loads(data)) for n, data in found}
 
-    def decisions_after(self, known: Collection[int]) -> dict[int, Decision]:
+    def decisions_after(self, key: int) -> dict[int, Decision]:
         query = "SELECT id, data FROM decisions WHERE id > ?"
-        found = self._db.execute(query, [max(known, default=0)]).fetchall()
+        found = self._db.execute(query, [key]).fetchall()
         return {n: Decision(**json.loads(data)) for n, data in found}
 
     def reported(self, rows: Rows = None) -> dict[int, list[tuple[int, Reported]]]:

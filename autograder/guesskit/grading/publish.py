@@ -51,15 +51,17 @@ def publish(
         raise error_at(book.folder, None, message) from None
     with lock:
         people, records = book.people(), book.records()
+        last = max(records.decisions, default=0)
         scorer = Scorer(course, records, people, book.contents)
         cards = [scorer.card(person) for person in people]
         if strict:
             refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
         if after_grading:
             with book.writing():  # whom a marker has just decided about is already recorded
-                newer = concerned(book, people, [*book.decisions_after(records.decisions).values()])
+                newer = concerned(book, people, [*book.decisions_after(last).values()])
                 keys = {person.key for person in newer}
                 unchanged = (card for card in cards if card.person.key not in keys)
+                book.set_fact("runs", book.fact("runs", 0) + 1)
                 book.set_fact("moves", [*map(move_line, record_scores(book, unchanged))])
         found = _class_report(course, book, records, cards, scorer.notices)
         write_files(found, book.folder)
@@ -70,7 +72,7 @@ def publish(
         write_pages(
             found, book.folder, lambda r: (scored[id(r)].for_student(), code_of(scored[id(r)]))
         )
-        book.set_fact("reported_until", max(records.decisions, default=0))
+        book.set_fact("reported_until", last)
     return found
 
 
@@ -136,6 +138,11 @@ def _similar(course: Course, book: Gradebook, cards: list[Card]) -> list[Similar
             book.set_fact(f"similar {stage.name}", [under, pairs := list(pairs)])
         found += map(pair_from_dict, pairs)
     return found
+
+
+def stored_pairs(book: Gradebook, stage: str) -> list[SimilarPair]:
+    """As the last reports had them."""
+    return list(map(pair_from_dict, book.fact(f"similar {stage}", ["", []])[1]))
 
 
 def _out_of_date(course: Course, cards: list[Card]) -> list[str]:

@@ -49,7 +49,7 @@ def history_lines(history: History) -> Iterator[str]:
         for attempt in history.attempts.get(stage, []):
             mark = " (counts)" if attempt.copy.content in counting else ""
             mark = mark if (stage, attempt.copy.content) in history.kept else " (taken out)"
-            yield f"  Attempt {attempt.number}{mark}: {_attempt(attempt)}"
+            yield f"  Attempt {attempt.number}{mark}: {attempt_line(attempt)}"
         yield from (f"  {line}" for line in events(history, stage))
     if (total := history.total) and total.score is not None:
         dropped = f", without {', '.join(total.dropped)}" if total.dropped else ""
@@ -140,7 +140,7 @@ def _why(result: SubmissionResult) -> Iterator[str]:
     yield from dict.fromkeys([*result.notes, *reasons_to_look(result)])
 
 
-def _attempt(attempt: Attempt) -> str:
+def attempt_line(attempt: Attempt) -> str:
     arrival, copy = attempt.arrival, attempt.copy
     parts = [f"{copy.file}, from {arrival.listing.name}"]
     parts += [f"handed in {_time(time)}"] if (time := arrival.time_of(copy)) else []

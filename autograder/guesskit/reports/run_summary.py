@@ -73,8 +73,12 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     if to_look_at:
         yield f"To settle one: guesskit adjust {out} STUDENT --accept (or --score N)"
     if to_look_at:
-        yield f"To see and mark them in the browser: guesskit review {out}"
+        yield review_line(out)
     yield f"Class page: {out / 'index.html'}"
+
+
+def review_line(out: Path) -> str:
+    return f"To read and mark their work in the browser: guesskit review {out}"
 
 
 def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:

@@ -1,0 +1,62 @@
+"""The web application: its routes behind the guard, and what it says when something fails."""
+
+import sqlite3
+from collections.abc import Collection
+from importlib.resources import files
+
+from flask import Flask, Response, g, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.database import explain
+from guesskit.reports.markup import inline
+from guesskit.review import class_pages, finish, marking_pages, pairs, saving
+from guesskit.review.guard import guard
+from guesskit.review.marks import Outdated
+from guesskit.review.visit import Site
+
+_MOST_BYTES = 100_000_000  # of a gradebook that is sent to be filled in
+_SHEETS = ("page.css", "results.css", "code.css")
+
+
+def application(site: Site, port: int, hosts: Collection[str] = (), public_url: str = "") -> Flask:
+    app = Flask(__name__)
+    app.config.update(SITE=site, MAX_CONTENT_LENGTH=_MOST_BYTES)
+    guard(app, site.team, port, hosts, public_url)
+    app.before_request(_refuse_anothers_page)
+    for module in (class_pages, marking_pages, pairs, saving, finish):
+        app.register_blueprint(module.routes)
+    app.get("/reports.css")(_reports_style)
+    for kind in (GuesskitError, sqlite3.DatabaseError, HTTPException):
+        app.register_error_handler(kind, _failure)
+    app.teardown_request(lambda _: g.open.close() if "open" in g else None)
+    return app
+
+
+def _refuse_anothers_page() -> None:
+    """A browser has one cookie, so a second marker's link takes over the first one's tabs."""
+    if request.method == "POST" and request.form["marker"] != g.marker.name:
+        raise GuesskitError(f"This browser is now {g.marker.name}’s. Open your own link again.")
+
+
+def _reports_style() -> Response:
+    sheets = (files("guesskit.reports") / "templates" / name for name in _SHEETS)
+    return Response("".join(s.read_text(encoding="utf-8") for s in sheets), mimetype="text/css")
+
+
+def _failure(error: Exception) -> ResponseReturnValue:
+    text, status = str(error), 409 if isinstance(error, Outdated) else 400
+    if isinstance(error, sqlite3.DatabaseError):
+        text, status = f"The gradebook: {explain(error) or error}", 503
+    elif isinstance(error, HTTPException):
+        text, status = f"{error.name}. {error.description}", error.code or 500
+    if request.method != "POST":
+        return Response(text, status, mimetype="text/plain")
+    if "visit" not in g or "seen" not in request.form or status != 409:
+        return {"error": inline(text)}, status
+    here, ids = g.visit, request.form.get("seats", "").split()
+    here.refresh()
+    seats = [here.room.seats[one] for one in ids if one in here.room.seats]
+    warn = saving.others_changes(here, seats, request.form.get("stage", ""))
+    return {"error": inline(text), "warn": warn}, status

@@ -1,0 +1,142 @@
+"""The class as the gradebook has it now. Only those whom a new decision concerns are read again."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from guesskit.course.model import Course
+from guesskit.gradebook.decisions import in_force
+from guesskit.gradebook.entries import digest
+from guesskit.gradebook.records import NO_STAGE, THE_CLASS, Decision
+from guesskit.gradebook.rubrics import Rubrics, rubrics
+from guesskit.gradebook.scores import Card, Scored, Scorer
+from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.students import Person
+from guesskit.grading.deciding import concerned
+from guesskit.grading.folder import course_of
+from guesskit.review.answers import Answer, answer_of
+from guesskit.review.steps import Step, graded_of, steps_of
+
+
+def seat_id(key: str) -> str:
+    """What stands for a student in an address, and where names are hidden."""
+    return digest(key)[:12]
+
+
+class Seat:
+    """One student. What is worked out from their card is kept for as long as the card is."""
+
+    def __init__(self, card: Card) -> None:
+        self.card, self.person, self.id = card, card.person, seat_id(card.person.key)
+        stages = dict.fromkeys(scored.stage for scored in card.scored if scored.result.review)
+        self.steps: dict[str, list[Step]] = {s: own for s in stages if (own := steps_of(card, s))}
+        self.is_unrun = any(d.code == "not_run" for s in card.scored for d in s.result.doubts)
+        self._answers: dict[str, Answer | None] = {}
+
+    def graded(self, stage: str) -> Scored | None:
+        return graded_of(self.card, stage)
+
+    def answer(self, stage: str, exercise: str) -> Answer | None:
+        if exercise not in self._answers:
+            self._answers[exercise] = answer_of(self.graded(stage), exercise)
+        return self._answers[exercise]
+
+
+@dataclass(frozen=True)
+class Classroom:
+    course: Course
+    people: list[Person]
+    seats: dict[str, Seat]  # by id
+    by_row: dict[int, str]  # a seat's id, for each row that names one person
+    decisions: dict[int, Decision]
+    stages: list[str]  # that have work, in the course's order
+    generation: object
+
+    @property
+    def last(self) -> int:
+        """The key of the newest decision."""
+        return next(reversed(self.decisions), 0)
+
+    @cached_property
+    def in_force(self) -> dict[int, Decision]:
+        return in_force(self.decisions)
+
+    @cached_property
+    def rubrics(self) -> Rubrics:
+        return rubrics(d for d in self.in_force.values() if d.row == THE_CLASS)
+
+    def title(self, stage: str) -> str:
+        titles = (s.title for s in self.course.graded_stages if s.name == stage)
+        return next(titles, stage or "Files of no known stage")
+
+    def seat(self, key: str) -> Seat:
+        return self.seats[seat_id(key)]
+
+    def since(self, key: int) -> Iterator[Decision]:
+        """Newest first."""
+        for number, decision in reversed(self.decisions.items()):
+            if number <= key:
+                return
+            yield decision
+
+    def with_teammates(self, seat: Seat, stage: str) -> list[Seat]:
+        """Those who are known to have handed in this work together."""
+        if not (seat.person.teams or seat.person.team_names) or not (mine := _shared(seat, stage)):
+            return [seat]
+        others = (other for other in self.seats.values() if other is not seat)
+        return [seat, *(other for other in others if _shared(other, stage) == mine)]
+
+
+def _shared(seat: Seat, stage: str) -> tuple[int, str] | None:
+    scored = seat.graded(stage)
+    if not (scored and scored.attempt) or scored.attempt.arrival.row in seat.person.guessed:
+        return None
+    return scored.attempt.arrival.number, scored.basis
+
+
+class Follower:
+    """Keeps up with every writer: this app, `adjust`, and a run of the grader."""
+
+    def __init__(self, course_folder: Path | None) -> None:
+        self._course_folder, self._lock = course_folder, threading.Lock()
+        self._room: Classroom | None = None
+
+    def current(self, book: Gradebook) -> Classroom:
+        with self._lock:
+            room, generation = self._room, book.generation()
+            if room is None or room.generation != generation:
+                self._room = _read(book, course_of(book, self._course_folder), generation)
+            else:
+                self._room = _updated(book, room)
+            return self._room
+
+
+def _read(book: Gradebook, course: Course, generation: object) -> Classroom:
+    people, records = book.people(), book.records()
+    seats = _seats(Scorer(course, records, people, book.contents), people)
+    by_row = {row: seat.id for seat in seats.values() for row in seat.person.rows}
+    stages = _stages(course, seats.values(), [])
+    return Classroom(course, people, seats, by_row, records.decisions, stages, generation)
+
+
+def _updated(book: Gradebook, room: Classroom) -> Classroom:
+    new = book.decisions_after(room.last)
+    people = [seat.person for seat in room.seats.values() if seat.is_unrun]
+    people += concerned(book, room.people, new.values()) if new else []
+    if not (new or people):
+        return room
+    records = book.records({row for person in people for row in person.all_rows})
+    seats = _seats(Scorer(room.course, records, room.people, book.contents), people)
+    stages = _stages(room.course, seats.values(), room.stages)
+    return replace(room, seats=room.seats | seats, decisions=room.decisions | new, stages=stages)
+
+
+def _seats(scorer: Scorer, people: list[Person]) -> dict[str, Seat]:
+    return {seat.id: seat for seat in (Seat(scorer.card(person)) for person in people)}
+
+
+def _stages(course: Course, seats: Iterable[Seat], known: list[str]) -> list[str]:
+    found = {*known, *(scored.stage for seat in seats for scored in seat.card.scored)}
+    return [s for s in (*(s.name for s in course.graded_stages), NO_STAGE) if s in found]

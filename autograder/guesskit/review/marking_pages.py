@@ -1,0 +1,204 @@
+"""The pages on which marks are given: one hand-in, and one question across the class."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from flask import Blueprint, Response, abort, redirect, request, send_file
+from flask.typing import ResponseReturnValue
+
+from guesskit.gradebook.attempts import Attempt
+from guesskit.grading.history import history_of
+from guesskit.reports.history import History, attempt_line, events
+from guesskit.results.records import ExerciseResult
+from guesskit.review import addresses, left, rubric
+from guesskit.review.classroom import Seat
+from guesskit.review.guard import INERT
+from guesskit.review.originals import files_of, picture_type, saved_cells
+from guesskit.review.steps import Step, readings_of, work_id
+from guesskit.review.visit import Visit, visit
+from guesskit.review.work_view import WorkView, view_of
+
+routes = Blueprint("marking", __name__)
+_MOST_LISTED = 30  # of a group's members
+
+
+@dataclass(frozen=True)
+class Tried:
+    """One of a student's attempts."""
+
+    attempt: Attempt
+    words: str
+    counts: bool
+    is_kept: bool  # it was not withdrawn, or given away
+
+
+@routes.get("/work/<seat_id>/<part>")
+def work(seat_id: str, part: str) -> str:
+    here, stage = visit(), addresses.stage_from(part)
+    room, seat = here.room, here.seat(seat_id)
+    stages = {s.name: s for s in room.course.graded_stages}
+    if stage and stage not in stages:
+        abort(404)
+    story, graded = _history(here, seat, stage), seat.graded(stage)
+    steps, tried = seat.steps.get(stage, []), _tried(story, seat, stage)
+    step = steps[0] if steps else None
+    places = [doubt.place for doubt in step.doubts] if step else []
+    places += _places(step.exercise) if step and step.exercise else []
+    task, waiting = (
+        left.task_of(room, here.site.team, seat, stage),
+        left.tasks(room, here.site.team),
+    )
+    team = [seat] if "alone" in request.args else room.with_teammates(seat, stage)
+    return here.page(
+        "work.html",
+        [*team, *map(room.seat, seat.person.may_be)],
+        seat=seat,
+        team=team,
+        stage=stage,
+        graded=graded,
+        steps=steps,
+        readings=readings_of(step, seat.card, stage) if step else [],
+        work_id=work_id(seat.card, stage),
+        tried=tried,
+        views=[(t, view(here, seat, stage, t, places)) for t in _to_show(tried, seat, stage, step)],
+        places=places,
+        events=events(story, stage),
+        task=task,
+        waiting=waiting,
+        following=left.after(task, waiting),
+        previous=left.before(task, waiting),
+        bank=rubric.bank(room, stages[stage]) if stage else [],
+    )
+
+
+@routes.get("/question/<name>")
+def first_group(name: str) -> ResponseReturnValue:
+    here = visit()
+    stage, _ = here.room.course.exercise(name)
+    groups = left.groups(here.room, here.site.team, stage.name, name) or abort(404)
+    whose = request.args.get("share", here.marker.name)
+    first = min(groups, key=lambda group: (group.answer.is_marked, group.owner != whose))
+    return redirect(addresses.question(name, first.seats[0]))
+
+
+@routes.get("/question/<name>/<seat_id>")
+def question(name: str, seat_id: str) -> ResponseReturnValue:
+    here = visit()
+    room, seat = here.room, here.seat(seat_id)
+    stage, exercise = room.course.exercise(name)
+    if not (answer := seat.answer(stage.name, name)):
+        return redirect(addresses.work(seat, stage.name))
+    groups = left.groups(room, here.site.team, stage.name, name)
+    twins = [group for group in groups if group.answer.kind == answer.kind]
+    group = next(group for group in twins if group.answer.marks == answer.marks)
+    others = [] if "alone" in request.args else [s for s in group.seats if s is not seat]
+    unmarked = [group for group in groups if not group.answer.is_marked]
+    places = _places(answer.result)
+    tried = [t for t in _tried(_history(here, seat, stage.name), seat, stage.name) if t.counts]
+    only = "" if answer.result.by_hand else name
+    return here.page(
+        "question.html",
+        [seat, *others[:_MOST_LISTED], *room.with_teammates(seat, stage.name)],
+        seat=seat,
+        others=others,
+        listed=others[:_MOST_LISTED],
+        stage=stage.name,
+        exercise=exercise,
+        answer=answer,
+        group=group,
+        twins=[twin for twin in twins if twin is not group],
+        groups=groups,
+        unmarked=unmarked,
+        following=left.after(group, unmarked),
+        onward=left.after(group, groups),
+        previous=left.before(group, groups),
+        items=rubric.items_of(room.rubrics, exercise),
+        counts_down=rubric.counts_down(room.rubrics, exercise),
+        views=[(t, view(here, seat, stage.name, t, places, only)) for t in tried],
+        places=places,
+        bank=rubric.bank(room, stage),
+    )
+
+
+@routes.get("/work/<seat_id>/<part>/<int:attempt>/file/<int:place>")
+def own_file(seat_id: str, part: str, attempt: int, place: int) -> Response:
+    files = files_of(visit().book.contents, _attempt(seat_id, part, attempt))
+    path = dict(enumerate(files)).get(place) or abort(404)
+    name = f"{seat_id}-{attempt}{PurePosixPath(path).suffix}"
+    kind = picture_type(path) if "show" in request.args else None
+    return _inert(files[path], kind or "application/octet-stream", None if kind else name)
+
+
+@routes.get("/work/<seat_id>/<part>/<int:attempt>/cell/<int:cell>/<int:place>")
+def picture(seat_id: str, part: str, attempt: int, cell: int, place: int) -> Response:
+    found = _attempt(seat_id, part, attempt)
+    data = files_of(visit().book.contents, found).get(found.copy.file, b"")
+    saved = saved_cells(data).get(cell) or abort(404)
+    kind, data = dict(enumerate(saved.pictures)).get(place) or abort(404)
+    return _inert(data, kind, None)
+
+
+def _inert(data: bytes, kind: str, name: str | None) -> Response:
+    name = name and "".join(filter(str.isprintable, name))
+    response = send_file(io.BytesIO(data), kind, bool(name), name)
+    response.headers["Content-Security-Policy"] = INERT
+    return response
+
+
+def view(
+    here: Visit, seat: Seat, stage: str, tried: Tried, places: Sequence[str] = (), only: str = ""
+) -> WorkView:
+    graded, lesson = seat.graded(stage), here.site.lesson(here.room.course, stage)
+    comments = graded.result.lines if graded and tried.counts else []
+    return view_of(here.book.contents, tried.attempt, lesson, comments, places, only)
+
+
+def counting(here: Visit, seat: Seat, stage: str) -> list[tuple[Tried, WorkView]]:
+    tried = _tried(_history(here, seat, stage), seat, stage)
+    return [(replace(t, counts=False), view(here, seat, stage, t)) for t in tried if t.counts]
+
+
+def _history(here: Visit, seat: Seat, stage: str) -> History:
+    return history_of(here.room.course, here.book, here.room.people, seat.person, stage)
+
+
+def _tried(story: History, seat: Seat, stage: str) -> list[Tried]:
+    graded = seat.graded(stage)
+    return [
+        Tried(
+            graded.attempt if graded and graded.attempt and counts else attempt,
+            attempt_line(attempt),
+            counts,
+            (stage, attempt.copy.content) in story.kept,
+        )
+        for attempt in story.attempts.get(stage, ())
+        for counts in [bool(graded and graded.content == attempt.copy.content)]
+    ]
+
+
+def _attempt(seat_id: str, part: str, number: int) -> Attempt:
+    here, stage = visit(), addresses.stage_from(part)
+    seat = here.seat(seat_id)
+    found = (t.attempt for t in _tried(_history(here, seat, stage), seat, stage))
+    return next((attempt for attempt in found if attempt.number == number), None) or abort(404)
+
+
+def _to_show(tried: list[Tried], seat: Seat, stage: str, step: Step | None) -> list[Tried]:
+    """The copies that are weighed; or files that could not be graded, and the work that counts."""
+    wanted = [request.args.get("attempt", type=int)]
+    if not wanted[0] and step:
+        wanted = [copy[0] for doubt in step.doubts for copy in doubt.facts.get("copies", ())]
+    unread = {s.content for s in seat.card.scored if s.stage == stage and not s.result.stage}
+    return [t for t in tried if t.attempt.number in wanted] or [
+        *(t for t in tried if t.attempt.copy.content in unread),
+        *(t for t in tried if t.counts),
+    ]
+
+
+def _places(result: ExerciseResult) -> list[str]:
+    return [
+        *(d.place for d in result.doubts),
+        *([result.evidence.place] if result.evidence else []),
+    ]

@@ -1,0 +1,170 @@
+"""From a marker's form to decisions about one student. Each sees the gradebook as it stands."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.adjust import Adjuster, Adjustment, undoing
+from guesskit.gradebook.contents import Contents
+from guesskit.gradebook.records import Decision
+from guesskit.gradebook.students import Person
+from guesskit.reports.own_code import listing, with_modules
+from guesskit.review.answers import answer_of
+from guesskit.review.steps import Reading, Step, graded_of, readings_of, steps_of, work_id
+
+
+class Outdated(GuesskitError):
+    """The page no longer shows what is there."""
+
+
+@dataclass(frozen=True)
+class Form:
+    fields: Mapping[str, str]
+    marker: str
+    stage: str
+    first: Person  # whose work the page shows
+    receivers: list[Person]
+    contents: Contents
+
+    @property
+    def exercise(self) -> str | None:
+        return self.fields.get("exercise") or None
+
+    @property
+    def attempt(self) -> int | None:
+        return whole(self.fields["attempt"]) if self.fields.get("attempt") else None
+
+
+def decisions(adjuster: Adjuster, form: Form) -> list[Decision]:
+    if "answer" in form.fields:
+        answer = answer_of(graded_of(adjuster.card, form.stage), form.exercise or "")
+        is_as_seen = answer and answer.kind == form.fields["answer"]
+    else:
+        is_first = adjuster.card.person.key == form.first.key
+        is_as_seen = not is_first or work_id(adjuster.card, form.stage) == form.fields["work"]
+    if not is_as_seen:
+        raise Outdated("This work has changed since you opened it. Here it is as it is now.")
+    return ACTIONS[form.fields["action"]](adjuster, form)
+
+
+def number(text: str) -> float:
+    try:
+        value = float(text.strip().replace(",", ".").replace("−", "-"))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise GuesskitError(f"`{text}` is not a number.")
+    return value
+
+
+def whole(text: str) -> int:
+    if (value := number(text)) < 0 or value != int(value):
+        raise GuesskitError(f"`{text}` is not a whole number, from 0.")
+    return int(value)
+
+
+def plain_text(text: str) -> str:
+    return text.replace("\r\n", "\n").strip()
+
+
+def _reading(adjuster: Adjuster, form: Form) -> list[Decision]:
+    card, stage = adjuster.card, form.stage
+    step = next((s for s in steps_of(card, stage) if s.id == form.fields["step"]), None)
+    if not step and card.person.key != form.first.key:
+        return []
+    if not step:
+        raise Outdated("That was settled while you had it open. Here it is as it is now.")
+    reading = readings_of(step, card, stage)[whole(form.fields["reading"])]
+    if reading.owner:
+        return adjuster.decisions(Adjustment(stage or None, give_to=("",)), form.receivers)
+    if reading.attempt is not None:
+        return adjuster.decisions(Adjustment(stage, attempt=reading.attempt), [])
+    if reading.is_on_time:
+        return adjuster.decisions(Adjustment(stage, late_days=0), [])
+    if step.exercise and reading.exercise_score is not None:
+        return adjuster.decisions(Adjustment(stage, step.exercise.name, reading.exercise_score), [])
+    return [_acceptance(adjuster, stage, step, reading)]
+
+
+def _acceptance(adjuster: Adjuster, stage: str, step: Step, reading: Reading) -> Decision:
+    """Of this step alone: what else holds the score is still to be asked."""
+    graded, name = graded_of(adjuster.card, stage), step.exercise.name if step.exercise else ""
+    starts = tuple(f"{code} {name} " for code in reading.about)
+    reasons = [key for key in graded.reasons if key.startswith(starts)] if graded else []
+    unread = (s for s in adjuster.card.scored if s.stage == stage and not s.result.stage)
+    files = [scored.content for scored in unread if step.topic == "unread"]
+    return adjuster.about(stage, "accept", {"reasons": reasons, "files": files})
+
+
+def _score(adjuster: Adjuster, form: Form) -> list[Decision]:
+    stage = form.stage or form.fields["for_stage"]
+    return adjuster.decisions(Adjustment(stage, form.exercise, number(form.fields["score"])), [])
+
+
+def _comment(adjuster: Adjuster, form: Form) -> list[Decision]:
+    """One that another marker has written meanwhile stays, above this one."""
+    text = plain_text(form.fields["text"])
+    comments = [
+        (key, d)
+        for key, d in adjuster.earlier.items()
+        if (d.kind, d.stage, d.facts.get("exercise")) == ("comment", form.stage, form.exercise)
+    ]
+    for key, last in comments[-1:]:
+        is_unseen = key > whole(form.fields["seen"]) and last.by != form.marker
+        if is_unseen and last.facts["text"] not in text:
+            text = f"{last.facts['text']}\n\n{text}".strip()
+    return adjuster.decisions(Adjustment(form.stage or None, form.exercise, comment=text), [])
+
+
+def _line(adjuster: Adjuster, form: Form) -> list[Decision]:
+    graded, place = graded_of(adjuster.card, form.stage), form.fields["place"]
+    cells = with_modules(*form.contents.program(graded.code)) if graded and graded.code else []
+    lines = (line for cell in cells if cell.is_code for line in listing(cell, ()).lines)
+    if not (line := next((line for line in lines if line.place == place), None)):
+        raise GuesskitError("Choose a line of the work that counts.")
+    if not (text := plain_text(form.fields["text"])):
+        raise GuesskitError("The comment is empty.")
+    facts = {"place": place, "code": line.text.strip(), "text": text}
+    is_there = any(d.kind == "line" and d.facts == facts for d in adjuster.earlier.values())
+    return [] if is_there else [adjuster.about(form.stage, "line", facts)]
+
+
+def _unline(adjuster: Adjuster, form: Form) -> list[Decision]:
+    wanted = "line", form.stage, form.fields["place"], plain_text(form.fields["text"])
+    return undoing(
+        {
+            key: d
+            for key, d in adjuster.earlier.items()
+            if (d.kind, d.stage, d.facts.get("place"), d.facts.get("text")) == wanted
+        }
+    )
+
+
+def _rubric(adjuster: Adjuster, form: Form) -> list[Decision]:
+    name, _, state = form.fields["item"].rpartition(" ")
+    if not (item := adjuster.rubrics.get(name)) or item.exercise != form.exercise:
+        raise Outdated("That item was taken out of the rubric while you had this open.")
+    facts = {"item": name, "exercise": item.exercise, "text": item.text, "on": state == "on"}
+    return [adjuster.about(form.stage, "rubric", facts)]
+
+
+def _adjusting(make: Callable[[Form], Adjustment]) -> Callable[[Adjuster, Form], list[Decision]]:
+    return lambda adjuster, form: adjuster.decisions(make(form), form.receivers)
+
+
+ACTIONS: dict[str, Callable[[Adjuster, Form], list[Decision]]] = {
+    "reading": _reading,
+    "score": _score,
+    "comment": _comment,
+    "line": _line,
+    "unline": _unline,
+    "rubric": _rubric,
+    "clear": _adjusting(lambda f: Adjustment(f.stage, f.fields["exercise"], undo=True)),
+    "late": _adjusting(lambda f: Adjustment(f.stage, late_days=whole(f.fields["days"]))),
+    "attempt": _adjusting(lambda f: Adjustment(f.stage, attempt=whole(f.fields["attempt"]))),
+    "give": _adjusting(lambda f: Adjustment(f.stage or None, attempt=f.attempt, give_to=("",))),
+    "withdraw": _adjusting(lambda f: Adjustment(f.stage or None, attempt=f.attempt, withdraw=True)),
+    "excuse": _adjusting(lambda f: Adjustment(f.stage, excuse=True)),
+}
+FOR_ONE_STUDENT = {"give", "withdraw", "excuse", "attempt"}  # and not for their team

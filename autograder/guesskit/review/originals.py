@@ -1,0 +1,80 @@
+"""What a hand-in's own files hold besides code: its text, saved output and pictures."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from guesskit.gradebook.attempts import Attempt
+from guesskit.gradebook.contents import Contents
+from guesskit.grading.reading import kept_uploads
+from guesskit.intake import files
+from guesskit.text import decode
+
+PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
+PICTURES |= {".gif": "image/gif", ".svg": "image/svg+xml", ".webp": "image/webp"}
+_INLINE = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,([\w+/=]+)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_LONGEST_OUTPUT = 3000
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+@dataclass
+class SavedCell:
+    text: str = ""  # if it is not code
+    output: str = ""  # as plain text, whatever it was
+    pictures: list[tuple[str, bytes]] = field(default_factory=list)  # each with its type
+
+
+def files_of(contents: Contents, attempt: Attempt) -> dict[str, bytes]:
+    """By path, with zips opened."""
+    uploads = kept_uploads(contents, contents.work(attempt.arrival.work) or {"files": []})
+    found = (pair for upload in uploads for pair in files.contents(upload.file))
+    return {file.path: data for file, data in found if isinstance(data, bytes)}
+
+
+def picture_type(path: str) -> str | None:
+    return PICTURES.get(PurePosixPath(path).suffix.lower())
+
+
+def saved_cells(data: bytes) -> dict[int, SavedCell]:
+    """By number. Of a file that is no notebook, none."""
+    found: dict[int, SavedCell] = {}
+    with suppress(*_MALFORMED):
+        for number, cell in enumerate(json.loads(decode(data))["cells"], start=1):
+            with suppress(*_MALFORMED):
+                found[number] = _saved(cell)
+    return found
+
+
+def _saved(cell: Any) -> SavedCell:
+    if cell.get("cell_type", "code") != "code":
+        text = "".join(cell["source"])
+        pasted = [(kind, base64.b64decode(data)) for kind, data in _INLINE.findall(text)]
+        attached = (p for one in cell.get("attachments", {}).values() for p in _pictures(one))
+        return SavedCell(text, pictures=[*pasted, *attached])
+    saved = SavedCell()
+    for output in cell.get("outputs", ()):
+        bundle = output.get("data", {})
+        saved.pictures += (pictures := list(_pictures(bundle))[:1])
+        if "ename" in output:
+            saved.output += f"{output['ename']}: {output.get('evalue', '')}\n"
+        elif not pictures:
+            texts = (bundle.get(f"text/{kind}") for kind in ("plain", "markdown", "html"))
+            saved.output += (
+                "".join(output.get("text") or next(filter(None, texts), "")).rstrip() + "\n"
+            )
+    text = _COLOUR.sub("", saved.output).strip()
+    saved.output = text[:_LONGEST_OUTPUT] + "…" * (len(text) > _LONGEST_OUTPUT)
+    return saved
+
+
+def _pictures(bundle: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
+    for kind in dict.fromkeys(PICTURES.values()):
+        if text := "".join(bundle.get(kind, "")):
+            is_svg = text.lstrip().startswith("<")
+            yield kind, text.encode(errors="replace") if is_svg else base64.b64decode(text)

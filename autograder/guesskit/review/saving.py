@@ -1,0 +1,162 @@
+"""The routes that change something. Each answers with what to say, and where to go next."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from flask import Blueprint, abort, request
+
+from guesskit.course.rubric_file import RUBRIC_FILE
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.adjust import Stored
+from guesskit.gradebook.records import THE_CLASS, Decision
+from guesskit.gradebook.students import Person, people_called
+from guesskit.reports.markup import inline
+from guesskit.reports.verdicts import is_final
+from guesskit.reports.wording import count, points
+from guesskit.review import addresses, left, marks, rubric
+from guesskit.review.classroom import Seat
+from guesskit.review.steps import readings_of
+from guesskit.review.visit import Visit, visit
+
+routes = Blueprint("saving", __name__)
+Reply = dict[str, Any]
+_MOST_TOLD = 5
+
+
+def reply(here: Visit, lines: Sequence[str], seats: Sequence[Seat] = (), **more: object) -> Reply:
+    return {"say": [here.hidden(inline(line), seats[:_MOST_TOLD]) for line in lines], **more}
+
+
+@routes.post("/mark")
+def mark() -> Reply:
+    here, fields = visit(), request.form
+    stage, action = fields["stage"], fields["action"]
+    seats = [here.seat(one) for one in fields["seats"].split()]
+    if action not in marks.ACTIONS or not seats:
+        abort(400)
+    first, receivers = seats[0], _receivers(here, seats[0], stage)
+    if action in ("line", "unline"):
+        seats = here.room.with_teammates(first, stage)
+    seats = seats[:1] if action in marks.FOR_ONE_STUDENT or receivers else seats
+    task = left.task_of(here.room, here.site.team, first, stage)
+    form = marks.Form(fields, here.marker.name, stage, first.person, receivers, here.book.contents)
+    stored = here.decider().decide(
+        [seat.person for seat in seats], lambda one: marks.decisions(one, form), receivers
+    )
+    here.refresh()
+    lines = [_saved(here, stored, here.seat(first.id), stage, len(seats))]
+    go = None
+    if "work" in fields and task.topic and stage not in here.seat(first.id).steps:
+        following = left.after(task, left.tasks(here.room, here.site.team))
+        go = addresses.work(following.seat, following.stage) if following else "/"
+    elif action in ("attempt", "give", "withdraw"):
+        go = addresses.work(first, stage)
+    return reply(here, lines, seats, go=go, warn=others_changes(here, seats, stage))
+
+
+def _receivers(here: Visit, seat: Seat, stage: str) -> list[Person]:
+    fields = request.form
+    if fields["action"] == "give":
+        names = filter(str.strip, fields["to"].split(";"))
+        found = [p for name in names for p in _called(here, name.strip(), stage)]
+        if not found:
+            raise GuesskitError("Say whose work it is.")
+        return found
+    steps = (step for step in seat.steps.get(stage, ()) if step.id == fields.get("step"))
+    for step in steps if fields["action"] == "reading" else ():
+        readings = dict(enumerate(readings_of(step, seat.card, stage)))
+        if owner := (readings.get(marks.whole(fields["reading"])) or abort(400)).owner:
+            return [here.room.seat(owner).person]
+    return []
+
+
+def _called(here: Visit, text: str, stage: str) -> list[Person]:
+    people = here.room.people
+    return [p for p in people if p.label == text] or people_called(text, people, stage or None)
+
+
+def _saved(here: Visit, stored: Stored, seat: Seat, stage: str, students: int) -> str:
+    if stored.number is None:
+        return "That was so already."
+    who = count(students, "student") if students > 1 else here.name(seat)
+    exercise, graded = request.form.get("exercise", ""), seat.graded(stage)
+    if "answer" in request.form and (answer := seat.answer(stage, exercise)):
+        result = answer.result
+        now = "not marked" if result.needs_review else points(result.score, result.max_score)
+    elif graded and not graded.result.excused:
+        now = points(graded.result.score, graded.result.max_score)
+        now += "" if is_final(graded.result) else " so far"
+    else:
+        now = "excused" if stage in seat.card.excused else "no score"
+    return f"Saved for {who}: {now}."
+
+
+def others_changes(here: Visit, seats: Sequence[Seat], stage: str) -> list[str]:
+    """What other markers have done to these, or to this rubric, since the page was made."""
+    rows, exercise = {row for s in seats for row in s.person.all_rows}, request.form.get("exercise")
+
+    def is_about_this(decision: Decision) -> bool:
+        if decision.row == THE_CLASS:
+            return decision.facts.get("exercise") == exercise
+        return decision.stage == stage and not rows.isdisjoint((decision.row, decision.to))
+
+    since = here.room.since(marks.whole(request.form["seen"]))
+    theirs = [d for d in since if d.by != here.marker.name and is_about_this(d)][::-1]
+    told = dict.fromkeys(f"{d.by} meanwhile: {here.said(d)} (change {d.number})." for d in theirs)
+    lines: list[str] = reply(here, [*told][-_MOST_TOLD:], seats)["say"]
+    return lines
+
+
+@routes.post("/here")
+def still_here() -> Reply:
+    here, fields = visit(), request.form
+    ids, stage = fields["seats"].split(), fields["stage"]
+    subjects = [f"{one} {stage}" for one in ids]
+    others = here.site.presence.enter(here.marker.name, fields["tab"], subjects)
+    seats = [here.room.seats[one] for one in ids if one in here.room.seats]
+    return {"others": others, "warn": others_changes(here, seats, stage) if seats else []}
+
+
+@routes.post("/rubric")
+def change_rubric() -> Reply:
+    here, fields = visit(), request.form
+    stage, exercise = here.room.course.exercise(fields["exercise"])
+    if "save" in fields:
+        rubric.save(here.room, stage)
+        return reply(here, [f"Saved in {here.room.course.stage_file(stage, RUBRIC_FILE)}."])
+    before = {id_: seat.answer(stage.name, exercise.name) for id_, seat in here.room.seats.items()}
+    here.decider().decide_for_the_class(lambda r: rubric.changed(r, stage.name, exercise, fields))
+    here.refresh()
+    moved = sum(
+        old.result.score != new.result.score
+        for id_, seat in here.room.seats.items()
+        if (old := before.get(id_)) and (new := seat.answer(stage.name, exercise.name))
+    )
+    lines = [f"The rubric is saved. That changed {count(moved, 'score')}."]
+    return reply(here, lines, warn=others_changes(here, [], stage.name))
+
+
+@routes.post("/undo")
+def undo() -> Reply:
+    here, number = visit(), marks.whole(request.form["number"])
+    decisions = list(here.book.decisions(numbers=[number]).values())
+    here.decider().undo(number)
+    here.refresh()
+    seats = list(_seats_in(here, decisions))
+    said = f"Undid change {number}: {here.said(decisions[-1])}."
+    return reply(here, [said], seats, go=_page_of(here, decisions[-1], seats))
+
+
+def _seats_in(here: Visit, decisions: list[Decision]) -> Iterator[Seat]:
+    rows = dict.fromkeys(d.row for d in decisions if d.row in here.room.by_row)
+    return (here.seat(here.room.by_row[row]) for row in rows)
+
+
+def _page_of(here: Visit, decision: Decision, seats: list[Seat]) -> str | None:
+    if not seats or decision.kind in ("likeness", "line"):
+        return None
+    exercise = decision.facts.get("exercise")
+    answer = exercise and seats[0].answer(decision.stage, exercise)
+    if answer and (answer.result.by_hand or decision.kind == "rubric" or seats[1:]):
+        return addresses.question(answer.result.name, seats[0])
+    return addresses.work(seats[0], decision.stage)

@@ -1,0 +1,244 @@
+"use strict";
+// Pages come whole from the server. This gives them keys, sends their forms, and swaps them in.
+
+const $ = (selector, root = document) => root.querySelector(selector);
+const TAB = String(Math.random());
+const HERE_SECONDS = 3;
+const NO_ANSWER = "The server does not answer. Start <code>guesskit review</code> again.";
+let busy = false;
+let typedAhead = [];
+
+// The server escapes what it says.
+function tell(box, lines) {
+  const html = lines.map((line) => `<p>${line}</p>`).join("");
+  if (box.dataset.html !== html) box.innerHTML = box.dataset.html = html;
+}
+
+function escaped(text) {
+  return Object.assign(document.createElement("p"), { textContent: text }).innerHTML;
+}
+
+function fail(lines, retry) {
+  tell($("#failure"), []);
+  tell($("#failure"), lines);
+  if (retry) {
+    const button = Object.assign(document.createElement("button"), { textContent: "Try again" });
+    button.onclick = retry;
+    $("#failure").append(button);
+  }
+  typedAhead = [];
+}
+
+// One thing at a time. A key that comes meanwhile waits, but never marks work that was not shown.
+async function inTurn(act) {
+  if (busy) return;
+  const subject = $("main").dataset.subject;
+  document.body.setAttribute("aria-busy", (busy = true));
+  try {
+    await act();
+  } finally {
+    document.body.setAttribute("aria-busy", (busy = false));
+  }
+  if ($("main").dataset.subject !== subject) typedAhead = typedAhead.filter((k) => "npu".includes(k));
+  while (typedAhead.length && !busy) replay(typedAhead.shift());
+}
+
+function replay(key) {
+  const field = $("dialog[open] :is(input, textarea):focus");
+  if (!field) press(key);
+  else if (key === "Enter") field.form.requestSubmit();
+  else field.setRangeText(key, field.selectionStart, field.selectionEnd, "end");
+}
+
+async function load(address, how) {
+  let response, text;
+  try {
+    response = await fetch(address);
+    text = await response.text();
+  } catch {
+    return fail([NO_ANSWER]);
+  }
+  if (!response.ok) return fail([escaped(text)]);
+  const fresh = new DOMParser().parseFromString(text, "text/html");
+  const before = $("main").dataset;
+  const isSame = response.url === location.href && how !== "back";
+  const focused = [...$("#page").querySelectorAll("a, button")].indexOf(document.activeElement);
+  const unfolded = [...document.querySelectorAll("details")].map((one) => one.open);
+  const line = $("[data-place]:focus")?.dataset.place ?? $("#line[open] [name=place]")?.value;
+  if (!isSame && how !== "back") history.pushState({ from: before.kind }, "", response.url);
+  document.title = fresh.title;
+  $("#page").replaceWith($("#page", fresh));
+  tell($("#company"), []);
+  if (isSame && before.subject === $("main").dataset.subject) {
+    document.querySelectorAll(".sheet details").forEach((one) => {
+      one.open ||= unfolded[[...document.querySelectorAll("details")].indexOf(one)] ?? false;
+    });
+    const again = lines().find((one) => one.dataset.place === line);
+    (again ?? $("#page").querySelectorAll("a, button")[focused])?.focus({ preventScroll: true });
+    sayHere();
+  } else {
+    arrive();
+  }
+}
+
+function arrive() {
+  scrollTo(0, 0);
+  $("main").tabIndex = -1;
+  ($("main > section [autofocus]") ?? $("main")).focus({ preventScroll: true });
+  const pointed = [...document.querySelectorAll(".pointed")].find((one) => one.checkVisibility());
+  if (pointed?.getBoundingClientRect().bottom > innerHeight - 80) pointed.scrollIntoView({ block: "center" });
+  sayHere();
+}
+
+function withWho(data) {
+  data.set("marker", $("#page").dataset.marker);
+  data.set("seen", $("#page").dataset.seen);
+  return data;
+}
+
+async function post(address, body) {
+  const response = await fetch(address, { method: "POST", body });
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  return [response.status, isJson ? await response.json() : { error: escaped(await response.text()) }];
+}
+
+async function send(form, data) {
+  const [status, reply] = await post(form.getAttribute("action"), data).catch(() => [0, { error: NO_ANSWER }]);
+  const place = $("output", form) ?? (form.closest("dialog[open]") && $(".problem", form));
+  if (status !== 200) {
+    const lines = [`<b>${$("output", form) ? "No file was made" : "Not saved"}.</b> ${reply.error}`];
+    if (status === 409) await load(location.href);
+    if (place?.isConnected) return (typedAhead = []), tell(place, lines);
+    const retry = status === 0 || status >= 500 ? () => inTurn(() => send(form, data)) : null;
+    tell($("#said"), []);
+    return fail([...lines, ...(reply.warn ?? [])], retry);
+  }
+  tell($("#failure"), []);
+  if (reply.download) {
+    tell(place, reply.say);
+    return Object.assign(document.createElement("a"), { href: reply.download, download: "" }).click();
+  }
+  localStorage.removeItem(draftName(form));
+  await load(reply.go ?? location.href);
+  $("#said").classList.toggle("warned", reply.warn?.length > 0);
+  tell($("#said"), [...reply.say, ...(reply.warn ?? [])]);
+}
+
+async function sayHere() {
+  const page = $("#page");
+  const data = withWho(new FormData());
+  for (const name of ["seats", "stage", "exercise"]) data.set(name, $("main").dataset[name] ?? "");
+  data.set("tab", TAB);
+  const [, reply] = await post("/here", data).catch(() => [0, { error: NO_ANSWER }]);
+  if (page !== $("#page")) return;
+  if (reply.error) return tell($("#company"), [reply.error]);
+  const others = reply.others.map((name) => `<b>${escaped(name)}</b> has this open too.`);
+  const again = reply.warn.length ? ["Press <kbd>r</kbd> to see it as it is now."] : [];
+  tell($("#company"), [...others, ...reply.warn, ...again]);
+}
+
+// A comment that is typed and not yet saved outlasts the tab.
+function draftName(form) {
+  const about = ["action", "exercise", "stage", "place"].map((name) => $(`[name=${name}]`, form)?.value);
+  return ["draft", $("#page").dataset.marker, location.pathname, ...about].join(" ");
+}
+
+function open(dialog) {
+  const box = $("textarea", dialog);
+  if (box) box.value = localStorage.getItem(draftName(box.form)) ?? box.dataset.value;
+  dialog.showModal();
+  $("input[autofocus]", dialog)?.select();
+  const list = $("datalist:empty", dialog);
+  if (list) fetch("/labels").then((r) => r.json()).then((all) => list.append(...all.map((l) => new Option(l))));
+}
+
+function lines() {
+  return [...document.querySelectorAll("[data-place]")].filter((one) => one.checkVisibility());
+}
+
+function currentLine() {
+  const all = lines();
+  return all.find((one) => one === document.activeElement) ?? all.find((one) => one.closest(".pointed")) ?? all[0];
+}
+
+function press(key) {
+  const line = "jkm".includes(key) && currentLine();
+  if (line && key === "m") line.click();
+  else if (line) {
+    const step = line !== document.activeElement ? 0 : key === "j" ? 1 : -1;
+    (lines()[lines().indexOf(line) + step] ?? line).focus();
+  } else if (key === "r") inTurn(() => load(location.href));
+  else {
+    const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
+    target?.click();
+    return Boolean(target);
+  }
+  return true;
+}
+
+addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (busy && (key.length === 1 || key === "Enter")) {
+    if (!event.repeat) typedAhead.push(key);
+  } else if (key === "Enter" && target.matches("dialog :is(textarea, select)") && !event.shiftKey) {
+    target.form.requestSubmit();
+  } else if (key === "Enter" && target.matches("[data-no-enter] input")) target.blur();
+  else if (key === "Escape" && target.matches("main > section input")) target.blur();
+  else if ($("dialog[open]") || target.matches("input, select, textarea") || key.length > 1) return;
+  else if (!(event.repeat && !"jk".includes(key)) && !press(key)) return;
+  event.preventDefault();
+});
+
+addEventListener("click", (event) => {
+  const target = event.target.closest("a, button");
+  if (!target) return;
+  const data = target.dataset;
+  if (data.opens) open(document.getElementById(data.opens));
+  else if ("closes" in data) target.closest("dialog").close();
+  else if (data.place) {
+    $("#line [name=place]").value = data.place;
+    $("#line .quoted").textContent = target.nextElementSibling.textContent.trim();
+    open($("#line"));
+  } else if (data.text) {
+    const box = $("textarea", target.form);
+    box.value = `${box.value} ${data.text}`.trim();
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+    box.focus();
+  } else if (data.names) {
+    document.cookie = `guesskit-names=${data.names}; path=/; samesite=lax; max-age=2592000`;
+    tell($("#said"), []);
+    inTurn(() => load(location.href));
+  } else if (target.href && !target.hasAttribute("download") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    if (busy) return;
+    tell($("#said"), []);
+    const from = history.state?.from;
+    if ("back" in data && from && from === $("main").dataset.kind) history.back();
+    else inTurn(() => load(target.href));
+  }
+});
+
+addEventListener("submit", (event) => {
+  const form = event.target;
+  const data = new FormData(form, event.submitter);
+  event.preventDefault();
+  if (form.method === "post") inTurn(() => send(form, withWho(data)));
+  else inTurn(() => load(`${form.action}?${new URLSearchParams(data)}`));
+});
+
+addEventListener("input", ({ target }) => {
+  if (target.matches("textarea")) localStorage.setItem(draftName(target.form), target.value);
+});
+addEventListener("popstate", () => (busy ? location.reload() : inTurn(() => load(location.href, "back"))));
+addEventListener("pagehide", () => {
+  const data = withWho(new FormData());
+  for (const [name, value] of Object.entries({ seats: "", stage: "", tab: TAB })) data.set(name, value);
+  navigator.sendBeacon("/here", data);
+});
+
+const address = new URL(location.href);
+address.searchParams.delete("token");
+history.replaceState(history.state, "", address);
+setInterval(sayHere, HERE_SECONDS * 1000);
+arrive();

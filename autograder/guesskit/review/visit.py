@@ -1,0 +1,124 @@
+"""What one request has to work with, and how it answers."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from flask import abort, current_app, g, request
+from markupsafe import Markup
+
+from guesskit.course.lesson_cells import without_pictures
+from guesskit.course.model import Course
+from guesskit.gradebook.records import Decision
+from guesskit.gradebook.store import Gradebook
+from guesskit.grading.deciding import Decider
+from guesskit.grading.folder import open_folder
+from guesskit.reports import fragments, history, wording
+from guesskit.reports.templating import environment
+from guesskit.results.records import ExerciseResult, ManualChange
+from guesskit.review import addresses
+from guesskit.review.classroom import Classroom, Follower, Seat
+from guesskit.review.presence import Presence
+from guesskit.review.steps import TOPICS
+from guesskit.review.team import Marker
+from guesskit.review.veil import veiled
+from guesskit.review.work_view import lesson_of
+
+
+@dataclass
+class Site:
+    """What lasts while the server runs."""
+
+    folder: Path
+    course_folder: Path | None
+    team: list[Marker]
+    follower: Follower
+    hides_names: bool = False  # until a marker says otherwise
+    presence: Presence = field(default_factory=Presence)
+    downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)  # by marker and name
+    _lessons: dict[str, tuple[Course, frozenset[str]]] = field(default_factory=dict)
+
+    def lesson(self, course: Course, stage: str) -> frozenset[str]:
+        if stage not in self._lessons or self._lessons[stage][0] is not course:
+            self._lessons[stage] = course, lesson_of(course, stage)
+        return self._lessons[stage][1]
+
+
+@dataclass
+class Visit:
+    site: Site
+    book: Gradebook
+    room: Classroom
+    marker: Marker
+    hides_names: bool
+
+    def seat(self, seat_id: str) -> Seat:
+        return self.room.seats.get(seat_id) or abort(404)
+
+    def name(self, seat: Seat) -> str:
+        return f"Student {seat.id[:6]}" if self.hides_names else seat.person.label
+
+    def decider(self, why: str = "") -> Decider:
+        return Decider(self.room.course, self.book, self.room.people, self.marker.name, why)
+
+    def refresh(self) -> None:
+        self.room = self.site.follower.current(self.book)
+
+    def said(self, decision: Decision) -> str:
+        rows = decision.row, decision.to, decision.facts.get("other")
+        seats = {row: self.room.by_row[row] for row in rows if row in self.room.by_row}
+        return history.said(decision, {r: self.name(self.seat(s)) for r, s in seats.items()})
+
+    def last_change(self) -> Decision | None:
+        """This marker's newest, that is not undone."""
+        mine = (d for d in reversed(self.room.in_force.values()) if d.by == self.marker.name)
+        return next(mine, None)
+
+    def hidden(self, html: str, seats: Iterable[Seat]) -> str:
+        if not self.hides_names:
+            return html
+        seats = list(seats)
+        arrivals = (s.attempt.arrival for one in seats for s in one.card.scored if s.attempt)
+        paths = [copy.file for arrival in arrivals for copy in arrival.copies]
+        return veiled(html, [seat.person for seat in seats], paths)
+
+    def page(self, template: str, shown: Iterable[Seat] = (), **context: Any) -> str:
+        """`shown` are the students whose names may stand in its text."""
+        html = _templates().get_template(template).render(visit=self, room=self.room, **context)
+        return self.hidden(html, shown)
+
+
+def visit() -> Visit:
+    if "visit" not in g:
+        site: Site = current_app.config["SITE"]
+        g.open = ExitStack()
+        book = g.open.enter_context(open_folder(site.folder))
+        choice = request.cookies.get("guesskit-names")
+        hides = choice == "hidden" if choice else site.hides_names
+        g.visit = Visit(site, book, site.follower.current(book), g.marker, hides)
+    found: Visit = g.visit
+    return found
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    jinja = environment().overlay(loader=jinja2.PackageLoader("guesskit.review"))
+    jinja.globals = {**jinja.globals, "to": addresses, "card": _card, "TOPICS": TOPICS}
+    jinja.filters = {**jinja.filters, "merged": dict, "without_pictures": without_pictures}
+    return jinja
+
+
+def _card(result: ExerciseResult, change: ManualChange | None) -> Markup:
+    remarks, verdict = [], wording.points(result.score, result.max_score)
+    if change:
+        remarks = [*(wording.rubric_item(*item) for item in change.items), change.comment]
+        verdict += ", by hand" * (change.score is not None)
+    verdict, remarks = (
+        "not marked" if result.by_hand and result.needs_review else verdict,
+        [*filter(None, remarks)],
+    )
+    return Markup(fragments.card(result, verdict=verdict, remarks=remarks, graded=True))

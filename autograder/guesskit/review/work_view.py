@@ -1,0 +1,112 @@
+"""A hand-in as a marker reads it: their own cells highlighted, and the lesson's folded away."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from markupsafe import Markup
+from pygments.lexers.python import PythonLexer
+from pygments.token import Comment, Keyword, Name, Number, Operator, String
+
+from guesskit.course.handout import digest, lesson_digests
+from guesskit.course.lesson_cells import without_pictures
+from guesskit.course.lessons import lesson_cells
+from guesskit.course.model import Course
+from guesskit.errors import GuesskitError
+from guesskit.gradebook.attempts import Attempt
+from guesskit.gradebook.contents import Contents
+from guesskit.program.cells import Cell
+from guesskit.reports.markup import escape
+from guesskit.reports.own_code import Listing, listing, with_modules
+from guesskit.results.records import LineComment
+from guesskit.review.originals import SavedCell, files_of, picture_type, saved_cells
+from guesskit.text import decode
+
+_CLASSES = {Comment: "c", Keyword: "k", Operator.Word: "k", String: "s", Number: "m"}
+_CLASSES |= {Name.Function: "f", Name.Class: "f", Name.Builtin: "b"}
+_LINE = re.compile(r"(, )?line \d+$")
+_LEXER = PythonLexer(stripnl=False)
+_MOST_COLOURED = 20_000  # characters of one cell
+_MOST_TEXT = 100_000  # bytes that are shown of a file that could not be graded
+
+
+@dataclass(frozen=True)
+class Part:
+    number: int
+    listing: Listing | None  # None for text
+    coloured: list[Markup]  # its lines
+    saved: SavedCell
+    is_folded: bool
+
+
+@dataclass(frozen=True)
+class WorkView:
+    attempt: Attempt
+    runs: list[tuple[bool, list[Part]]]  # each is folded away, or not
+    files: list[tuple[str, bool]] = field(default_factory=list)  # path, and whether a picture
+    text: str = ""  # of a file that could not be graded
+
+    @property
+    def listings(self) -> list[Listing]:
+        return [part.listing for _, parts in self.runs for part in parts if part.listing]
+
+
+def lesson_of(course: Course, stage: str) -> frozenset[str]:
+    """The digests of its cells, of text too."""
+    found: set[str] = set()
+    with suppress(GuesskitError):  # then nothing is folded
+        if (one := course.stage(stage)).notebook:
+            found |= lesson_digests(course, one)
+            found |= {digest(without_pictures(cell.text)) for cell in lesson_cells(course, one)}
+    return frozenset(found)
+
+
+def view_of(
+    contents: Contents,
+    attempt: Attempt,
+    lesson: Collection[str],
+    comments: Sequence[LineComment] = (),
+    places: Collection[str] = (),
+    only: str = "",
+) -> WorkView:
+    """Cells with one of the `places` are unfolded. With `only`, so is just what defines that."""
+    files = files_of(contents, attempt)
+    own, listed = files.get(attempt.copy.file, b""), [(p, bool(picture_type(p))) for p in files]
+    if not attempt.arrival.entry.stage:
+        is_text = b"\0" not in own[:_MOST_TEXT] and not picture_type(attempt.copy.file)
+        return WorkView(attempt, [], listed, decode(own[:_MOST_TEXT]) if is_text else "")
+    saved = saved_cells(own)
+    code = [cell for cell in with_modules(*contents.program(attempt.copy.key)) if cell.is_code]
+    texts = [Cell(number, cell.text, False) for number, cell in saved.items() if cell.text.strip()]
+    cells = sorted([*code, *texts], key=lambda cell: (bool(cell.file), cell.number))
+    definition = re.compile(rf"(?m)^(?:(?:def|class)\s+{only}\b|{only}\s*[=:])")
+    wanted = [cell for cell in code if only and definition.search(cell.source)]
+    marked = {_LINE.sub("", place) for place in [*places, *(c.place for c in comments)] if place}
+    parts = []
+    for cell in cells:
+        shown = listing(cell, comments) if cell.is_code else None
+        kept = SavedCell() if cell.file else saved.get(cell.number, SavedCell())
+        is_given = digest(without_pictures(cell.source)) in lesson
+        is_folded = cell not in wanted if wanted else is_given and not (shown and kept.pictures)
+        is_folded &= not (shown and shown.label in marked)
+        lines = [line.text for line in shown.lines] if shown else []
+        parts.append(Part(cell.number, shown, _coloured(lines, is_folded), kept, is_folded))
+    runs = [(is_folded, [*run]) for is_folded, run in groupby(parts, lambda part: part.is_folded)]
+    return WorkView(attempt, runs, listed)
+
+
+def _coloured(lines: list[str], is_plain: bool) -> list[Markup]:
+    text = "\n".join(lines)
+    if not (is_plain or len(text) > _MOST_COLOURED or "\r" in text):
+        lines_of_html = "".join(_spans(text)).split("\n")
+        return list(map(Markup, lines_of_html[: len(lines)]))
+    return [Markup(escape(line)) for line in lines]
+
+
+def _spans(text: str) -> Iterator[str]:
+    for token, value in _LEXER.get_tokens(text):
+        name = next((name for kind, name in _CLASSES.items() if token in kind), "")
+        parts = map(escape, value.split("\n"))
+        yield "\n".join(f'<span class="{name}">{p}</span>' if name and p else p for p in parts)
