@@ -97,6 +97,16 @@ def test_sorting_is_by_number_and_puts_no_score_last(show):
     expect(page.locator("[aria-sort=descending]")).to_have_text("Score")
 
 
+def test_a_mistake_lists_its_students_and_back_keeps_the_search(show):
+    page = show(CLASS)
+    page.click("text=Who made it")
+    assert page.locator(".who a").all_inner_texts() == ["Zoë", "s3"]
+    page.fill("#search", "zoe")
+    page.click("#roll a")
+    page.go_back()
+    assert page.input_value("#search") == "zoe" and students(page) == ["Zoë"]
+
+
 def test_search_finds_names_ids_and_mistakes(show):
     page = show(CLASS)
     searches = {"zoe": ["Zoë"], "S2": ["Zoë"], "wrap round": ["s3", "Zoë"], "nobody": []}

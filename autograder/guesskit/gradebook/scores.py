@@ -208,8 +208,10 @@ class Scorer:
             reasons.holding.append(Doubt("not_run"))
             return standing.rivals[0], [], []
         graded = [
-            Graded(rival, tuple(r.score for r in results[rival.number]), rival.copy.damaged)
-            for rival in standing.rivals
+            Graded(
+                rival, tuple(r.score for r in own), rival.copy.damaged, tuple(r.answer for r in own)
+            )
+            for rival, own in zip(standing.rivals, results.values(), strict=True)
         ]
         attempt = best(graded).copy if graded[1:] else graded[0].copy
         if graded[1:] and (rivals := disputed(graded)):

@@ -57,6 +57,7 @@ class Graded(Generic[T]):
     copy: T
     scores: tuple[float, ...]  # by exercise
     damaged: bool = False
+    answers: tuple[str, ...] = ()  # that a person is yet to mark
 
     @property
     def total(self) -> float:
@@ -108,7 +109,7 @@ def disputed(graded: Sequence[Graded[T]]) -> list[Graded[T]]:
     """The copies that a person must choose between. Empty if the choice changes no score."""
     # A PDF or a cut-off file that scores less than the notebook beside it is no rival.
     rivals = [one for one in graded if best(graded).damaged or not one.damaged]
-    return rivals if len({one.scores for one in rivals}) > 1 else []
+    return rivals if len({(one.scores, one.answers) for one in rivals}) > 1 else []
 
 
 def in_use_first(files: Iterable[SavedT]) -> list[SavedT]:

@@ -107,6 +107,7 @@ def question(name: str, seat_id: str) -> ResponseReturnValue:
         stage=stage.name,
         exercise=exercise,
         answer=answer,
+        asked=here.site.lesson(room.course, stage.name).questions.get(name),
         group=group,
         twins=[twin for twin in twins if twin is not group],
         groups=groups,
@@ -152,7 +153,7 @@ def view(
 ) -> WorkView:
     graded, lesson = seat.graded(stage), here.site.lesson(here.room.course, stage)
     comments = graded.result.lines if graded and tried.counts else []
-    return view_of(here.book.contents, tried.attempt, lesson, comments, places, only)
+    return view_of(here.book.contents, tried.attempt, lesson.digests, comments, places, only)
 
 
 def counting(here: Visit, seat: Seat, stage: str) -> list[tuple[Tried, WorkView]]:

@@ -26,7 +26,7 @@ from guesskit.review.presence import Presence
 from guesskit.review.steps import TOPICS
 from guesskit.review.team import Marker
 from guesskit.review.veil import veiled
-from guesskit.review.work_view import lesson_of
+from guesskit.review.work_view import Lesson, lesson_of
 
 
 @dataclass
@@ -40,9 +40,9 @@ class Site:
     hides_names: bool = False  # until a marker says otherwise
     presence: Presence = field(default_factory=Presence)
     downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)  # by marker and name
-    _lessons: dict[str, tuple[Course, frozenset[str]]] = field(default_factory=dict)
+    _lessons: dict[str, tuple[Course, Lesson]] = field(default_factory=dict)
 
-    def lesson(self, course: Course, stage: str) -> frozenset[str]:
+    def lesson(self, course: Course, stage: str) -> Lesson:
         if stage not in self._lessons or self._lessons[stage][0] is not course:
             self._lessons[stage] = course, lesson_of(course, stage)
         return self._lessons[stage][1]

@@ -53,14 +53,24 @@ class WorkView:
         return [part.listing for _, parts in self.runs for part in parts if part.listing]
 
 
-def lesson_of(course: Course, stage: str) -> frozenset[str]:
-    """The digests of its cells, of text too."""
-    found: set[str] = set()
+@dataclass
+class Lesson:
+    digests: set[str] = field(default_factory=set)  # of its cells, of text too
+    questions: dict[str, str] = field(default_factory=dict)  # the text above each answer
+
+
+def lesson_of(course: Course, stage: str) -> Lesson:
+    lesson = Lesson()
     with suppress(GuesskitError):  # then nothing is folded
         if (one := course.stage(stage)).notebook:
-            found |= lesson_digests(course, one)
-            found |= {digest(without_pictures(cell.text)) for cell in lesson_cells(course, one)}
-    return frozenset(found)
+            lesson.digests |= lesson_digests(course, one)
+            above = ""
+            for cell in lesson_cells(course, one):
+                lesson.digests.add(digest(text := without_pictures(cell.text)))
+                role, exercise = cell.role
+                lesson.questions[exercise] = text if role == "task" else above
+                above = above if cell.is_code else text
+    return lesson
 
 
 def view_of(

@@ -1,0 +1,106 @@
+"""Markers who read the app's pages and send its forms, without a browser."""
+
+from bs4 import BeautifulSoup
+
+from guesskit.grading.history import history
+from guesskit.grading.publish import report
+from guesskit.review.app import application
+from guesskit.review.classroom import seat_id
+from guesskit.review.server import open_site
+
+ORIGIN = {"Origin": "http://localhost"}
+
+
+class Office:
+    def __init__(self, folder, markers=("A", "B")):
+        self.folder, self.out, self.course = folder, folder / "out", folder / "course"
+        self.start(markers)
+
+    def start(self, markers=(), **options):
+        self.site = open_site(self.out, self.course, markers, **options)
+        self.app = application(self.site, 80, (), "https://marks.example.edu")
+        self.markers = [Marker(self.app, one.token) for one in self.site.team]
+        self.a, self.b = self.markers[0], self.markers[-1]
+
+    def results(self):
+        """As the reports have them."""
+        return {result.student: result for result in report(self.out, self.course).results}
+
+    def held(self, student):
+        result = self.results()[str(student)]
+        return [doubt.code for doubt in result.doubts]
+
+    def score(self, student):
+        return self.results()[str(student)].score
+
+    def history(self, student):
+        return "\n".join(history(self.out, str(student), course_folder=self.course))
+
+
+class Marker:
+    def __init__(self, app, token):
+        self.client = app.test_client()
+        self.open(f"/?token={token}")
+
+    def open(self, address):
+        response = self.client.get(address, follow_redirects=True)
+        assert response.status_code == 200, response.text
+        self.address, self.page = (
+            response.request.full_path,
+            BeautifulSoup(response.text, "html.parser"),
+        )
+        return self
+
+    def work(self, student, stage="sums", query=""):
+        return self.open(f"/work/{seat_id(str(student))}/{stage}{query}")
+
+    def question(self, exercise, student, alone=False):
+        return self.open(f"/question/{exercise}/{seat_id(str(student))}" + "?alone=1" * alone)
+
+    def follow(self, words):
+        return self.open(next(a for a in self.page("a") if words in a.text)["href"])
+
+    def text(self, selector="main"):
+        return " ".join(" ".join(one.text for one in self.page.select(selector)).split())
+
+    def press(self, key, status=200, **typed):
+        """A button by its key, or else its words. If it opens a form, that is filled in."""
+        found = self.page.select_one(f'[data-key="{key}"]') or next(
+            one for one in self.page("button") if key in (one.text.strip(), one.get("aria-label"))
+        )
+        if found.name == "a":
+            return self.open(found["href"])
+        if found.has_attr("data-place"):
+            return self.send(
+                self.page.select_one("#line form"), typed | {"place": found["data-place"]}
+            )
+        if found.has_attr("data-opens"):
+            return self.send(self.page.find(id=found["data-opens"]).form, typed, status)
+        form = (
+            self.page.find(id=found["form"])
+            if found.has_attr("form")
+            else found.find_parent("form")
+        )
+        typed |= {found["name"]: found["value"]} if found.has_attr("name") else {}
+        return self.send(form, typed, status)
+
+    def send(self, form, typed, status=200):
+        fields = {
+            i["name"]: i.get("value", "") for i in form("input") if i.get("type") != "checkbox"
+        }
+        for select in form("select"):
+            chosen = select.find(selected=True) or select.option
+            fields[select["name"]] = chosen.get("value", chosen.text)
+        who = {name: self.page.find(id="page")[f"data-{name}"] for name in ("marker", "seen")}
+        response = self.client.post(form["action"], data=fields | who | typed, headers=ORIGIN)
+        assert response.status_code == status, response.text
+        self.reply = reply = response.json
+        self.told = " ".join(
+            [reply.get("error", ""), *reply.get("say", ()), *reply.get("warn", ())]
+        )
+        return self.open(reply.get("go") or self.address)
+
+    def add_items(self, *items):
+        for points, text in items:
+            self.press("i", points=points, text=text)
+        return self

@@ -1,0 +1,181 @@
+"""One hand-in at a time: each reason is shown with what settles it."""
+
+from grading import weeks
+from guesskit.course.lessons import notebook_json
+from guesskit.course.load import load_course
+from guesskit.gradebook.adjust import Adjustment
+from guesskit.grading.adjust import adjust
+from guesskit.grading.grade import grade
+from review import essay_class
+from review.essay_class import HALF, RIGHT, name, notebook
+from review.marker import Office
+
+
+def hand_in(
+    office,
+    files,
+    roster=None,
+):
+    """`files` has, for each path, the arguments of its notebook."""
+    course = load_course(office.course)
+    blank = notebook_json(course, course.stage("sums"))
+    files = {path: notebook(blank, *arguments) for path, arguments in files.items()}
+    roster = roster and weeks.saved(office.folder / "later.csv", roster)
+    grade(course, weeks.saved(office.folder / "later.zip", files), office.out, roster=roster)
+
+
+def moodle(number, file="sums.ipynb"):
+    return f"{name(number)}_{number}_assignsubmission_file/{file}"
+
+
+def test_a_doubt_about_code_shows_its_line_the_failing_call_and_each_reading(office):
+    page = office.a.work(50)
+    assert page.text(".pointed code") == "def total(numbers):"
+    assert "total([]) returned None expected 0" in page.text(".panel")
+    assert page.text(".choices b") == "3 of 6 points 6 of 6 points"
+    assert "The lesson's own words" in page.text("details.lesson:not([open])")
+    assert page.text(".code .k").startswith("def for in return")
+    page.press("2")
+    assert office.score(50) == 6 and "score 6 for total (A," in office.history(50)
+    assert "3 of 10" in page.press("u").text("#total") and office.score(50) == 3
+    assert office.results()["50"].review[0].startswith("`total` would earn")
+    page.press("1")
+    assert office.results()["50"].review == ["`why` waits to be marked by hand."]
+
+
+def test_each_kind_of_trouble_has_a_key_that_settles_it(office):
+    assert [office.held(n) for n in (10, 20, 30, 40)] == [
+        ["copies_differ"],
+        ["unread"],
+        ["draft"],
+        ["no_time"],
+    ]
+    a = office.a
+    assert len(a.work(10).page.select(".sheet > section")) == 2
+    a.press("1")
+    assert a.client.get(a.work(20).page.img["src"]).data == essay_class.PNG
+    a.press("s", score="2,5")
+    a.work(30).press("1")
+    a.work(40).press("l", days="1")
+    results = office.results()
+    assert [results[n].score for n in ("10", "20", "30", "40")] == [3, 2.5, 3, 5.4]
+    assert not any(results[n].doubts for n in ("10", "20", "30", "40"))
+    a.work(10).press("t", attempt="2")
+    a.work(40).press("g", to=name(20))
+    a.work(30).press("w")
+    a.work(5).press("x")
+    results = office.results()
+    assert results["10"].score == 6 and results["5"].excused and not {"30", "40"} & results.keys()
+    assert "Sample40" in results["20"].file
+
+
+def test_accepting_one_reason_leaves_the_others(office):
+    sheet = weeks.worksheet(
+        [
+            {
+                "id": 77,
+                "name": name(77),
+                "email": "s77@example.edu",
+                "status": "Draft (not submitted)",
+            }
+        ]
+    )
+    hand_in(office, {moodle(77): (RIGHT, "New.", [HALF])}, sheet)
+    asked = []
+    while office.a.work(77).page.select(".choices button"):
+        asked.append(office.a.text(".panel h2").removesuffix(" Exercises History"))
+        office.a.press("1")
+    assert asked == ["Something about the file", "How to read the code", "It may be late"]
+    assert office.results()["77"].review == ["`why` waits to be marked by hand."]
+
+
+def test_the_shares_cover_the_queue_once_and_a_settled_one_leads_to_the_next(office):
+    seen = []
+    for marker in office.markers:
+        marker.open("/").press("n")
+        while marker.page.main.get("data-kind") == "work":
+            seen.append(marker.text("h1"))
+            marker.press("1") if marker.page.select(".choices button") else marker.press(
+                "s", score=0
+            )
+    assert sorted(seen) == [f"{name(n)} ({n})" for n in (10, 20, 30, 40, 50)]
+    assert office.a.open("/").text("tbody th") == "Mark why"
+
+
+def test_two_markers_of_one_hand_in_are_told_and_lose_nothing(office):
+    a, b = office.a.work(5), office.b.work(5)
+    a.press("s", score=7).press("c", text="From A.")
+    assert "A meanwhile: score 7" in b.press("c", text="From B.").told
+    assert office.results()["5"].manual[0].comment == "From A.\n\nFrom B."
+    assert "B meanwhile" in a.press("s", score=8).told
+    assert all(f"score {n} (A," in office.history(5) for n in (7, 8))
+    a.work(50), b.work(50).press("2")
+    assert "B meanwhile: score 6" in a.press("1", status=409).told and office.score(50) == 6
+
+
+def test_the_app_follows_other_commands_and_marks_no_work_unseen(office):
+    adjust(office.out, "6", Adjustment(score=9), office.course, reports=False)
+    assert office.a.work(6).text("#total") == "9 of 10 points"
+    office.a.work(5), office.b.question("why", 5)
+    row = {"id": 5, "name": name(5), "email": "s5@example.edu", "time": weeks.handed_in(1, 1)}
+    hand_in(office, {moodle(5): (HALF, "Another answer.")}, weeks.worksheet([row]))
+    for marker in office.markers:
+        assert "has changed" in marker.press("s", status=409, score=1).told
+        assert "Another answer." in marker.text()
+    assert not any(result.manual for key, result in office.results().items() if key != "6")
+
+
+def test_bad_input_is_refused_with_its_cause(office):
+    for key, typed, cause in [
+        ("s", {"score": "ten"}, "not a number"),
+        ("s", {"score": "nan"}, "not a number"),
+        ("s", {"score": "11"}, "from 0 to 10"),
+        ("l", {"days": "-1"}, "not a whole number"),
+        ("g", {"to": "Nobody"}, "no student"),
+    ]:
+        assert cause in office.a.work(5).press(key, status=400, **typed).told
+    assert "Change" not in office.history(5)
+
+
+def test_hidden_names_are_in_no_text_of_a_page(office):
+    office.start(hide_names=True)
+    for page in (office.a.work(1), office.b.question("total", 1)):
+        assert "# By ▒▒▒, ▒▒▒" in page.text()
+    pages = [office.a.work(10).text("body"), office.a.press("1").told]
+    pages += [office.a.open(a).text("body") for a in ("/students", "/question/why", "/similar")]
+    pages += [office.a.open("/teach").follow("forgets").text("body"), office.a.work(1).text("body")]
+    assert not [text for text in pages if "Madeup" in text or "s1@" in text]
+
+
+def test_a_mistake_leads_to_its_students_and_each_to_their_code(office):
+    page = office.a.open("/teach")
+    assert "It gives 0 for no numbers.24" in page.text("tr")
+    assert len(page.follow("forgets the empty list").page.select("main li a")) == 24
+    assert "if xs:" in page.follow(name(7)).text(".code")
+
+
+def test_a_teams_marks_go_to_all_its_members_unless_one_is_chosen(tmp_path):
+    essay_class.write_course(tmp_path / "course")
+    desk = Office.__new__(Office)
+    desk.folder, desk.out, desk.course = tmp_path, tmp_path / "out", tmp_path / "course"
+    rows = [{"id": n, "name": name(n), "group": "Blu" if n < 3 else "Red"} for n in (1, 2, 3)]
+    files = {
+        f"{team}_{n}_assignsubmission_file/sums.ipynb": () for team, n in (("Blu", 7), ("Red", 8))
+    }
+    hand_in(desk, files, weeks.worksheet(rows))
+    desk.start(["A"])
+    desk.a.work(1).press("s", score=9)
+    desk.a.follow("this student alone").press("c", text="Yours.")
+    assert [(r.score, r.manual and r.manual[0].comment) for r in desk.results().values()] == [
+        (9, "Yours."),
+        (9, ""),
+        (6, []),
+    ]
+
+
+def test_copies_that_differ_only_in_an_answer_are_for_a_person_to_choose(office):
+    copies = {moodle(77, "a.ipynb"): (RIGHT, "Draft."), moodle(77, "b.ipynb"): (RIGHT, "Final.")}
+    hand_in(office, copies)
+    assert "copies_differ" in office.held(77)
+    office.a.work(77).press("2")
+    assert office.a.question("why", 77).text(".answer") == "Final."
