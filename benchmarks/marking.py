@@ -1,7 +1,7 @@
 """Time `guesskit review` in Chromium, from a key to the next hand-in, in a made-up class.
 
-    python benchmarks/review.py         # 5,000 students, a tenth of them troubled
-    python benchmarks/review.py 500
+    python benchmarks/marking.py         # 5,000 students, a tenth of them troubled
+    python benchmarks/marking.py 500
 
 Every written answer is distinct, which is the worst case. One program of each kind is run, and
 the others are stored with its results. Exits with 1 if a median misses the target.
