@@ -33,7 +33,8 @@ def honest():
 
 
 def prints(code):
-    return fingerprints.of_all(tokens.functions(code), {"check_guess"}).tolist()
+    each = (fingerprints.with_edges(f, {"check_guess"}) for f in tokens.functions(code))
+    return fingerprints.distinct(each).tolist()
 
 
 def who(pairs):
@@ -52,6 +53,7 @@ def test_a_disguised_copy_is_shown_beside_its_source(course, honest):
     [pair] = similar_in(course, "shapes", honest | {"copier": disguised(honest["s7"])})
     assert (pair.stage, pair.student, pair.other, pair.group_size) == ("shapes", "copier", "s7", 2)
     assert pair.share > 0.9
+    assert pair.function is None
     game = pair.passages[0]
     for side in (game.left, game.right):
         assert side[0].text.startswith("def shape_game():")
@@ -159,7 +161,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=60).map("".join))
 def test_any_text_is_read_and_each_token_has_its_line(code):
-    for function in tokens.functions("def f():\n  " + code):
-        fingerprints.in_order(function, ())
+    for function in tokens.functions("def f():\n  " + code) + tokens.functions(code):
+        fingerprints.with_edges(function, ())
         for token, line in zip(function.tokens, function.lines, strict=True):
             assert token == tokens.TEXT or token in function.source[line]

@@ -12,22 +12,45 @@ from guesskit.similarity.tokens import Function
 
 RUN = 12  # tokens in a fingerprint: a line or two
 
-Prints = NDArray[np.uint32]
+# A fingerprint's low bits stand for the run's last token, and the rest for the tokens before it.
+Prints = NDArray[np.uint64]
+_LAST_BITS = np.uint64(20)
 
 _FIXED = frozenset([*keyword.kwlist, *dir(builtins)])
+_EDGE = [RUN + 1] * (RUN - 1)  # the codes of what lies before and after a function
 _OFFSETS = np.arange(RUN)
-_MULTIPLIERS = np.cumprod(np.full(RUN, 0x9E3779B97F4A7C15, dtype=np.uint64))
+_MULTIPLIERS = np.cumprod(np.full(RUN - 1, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
 
-def in_order(function: Function, course_names: Container[str]) -> Prints:
-    """The fingerprint of the run that starts at each token.
+def with_edges(function: Function, course_names: Container[str]) -> Prints:
+    """The fingerprint of each run in order, from those that overhang the function's two ends."""
+    codes = np.array(_EDGE + _codes(function.tokens, course_names) + _EDGE)
+    runs = codes[np.arange(len(codes) - RUN + 1)[:, None] + _OFFSETS].astype(np.uint64)
+    runs[(runs <= RUN) & (runs > _OFFSETS)] = 0
+    before, last = runs[:, :-1] @ _MULTIPLIERS, runs[:, -1] % (1 << _LAST_BITS)
+    return np.asarray(before >> _LAST_BITS << _LAST_BITS | last, dtype=np.uint64)
 
-    A name that the student chose counts only as the distance back to its last use within the run.
+
+def inner(prints: Prints) -> Prints:
+    """Of `with_edges`, the runs that lie within the function: one starts at each token."""
+    return prints[len(_EDGE) : -len(_EDGE)]
+
+
+def lead_ins(prints: Prints) -> Prints:
+    """A hash of each run without its last token. Sorted fingerprints give sorted hashes."""
+    return prints >> _LAST_BITS
+
+
+def distinct(each: Iterable[Prints]) -> Prints:
+    """All of these fingerprints, sorted and once each."""
+    return np.unique(np.concatenate([np.empty(0, np.uint64), *each]))
+
+
+def _codes(tokens: list[str], course_names: Container[str]) -> list[int]:
+    """A name that the student chose counts only as the distance back to its last use in a run.
+
     So `a = a + b` matches `x = x + y`, and not `x = y + z`.
     """
-    tokens = function.tokens
-    if len(tokens) < RUN:
-        return np.empty(0, np.uint32)
     codes, last_use = [], dict[str, int]()
     for place, token in enumerate(tokens):
         fixed = token in _FIXED or token in course_names or tokens[place - 1] == "."
@@ -37,14 +60,5 @@ def in_order(function: Function, course_names: Container[str]) -> Prints:
             codes.append(min(place - last_use.get(token, -RUN), RUN))
             last_use[token] = place
         else:
-            codes.append(RUN + 1 + zlib.crc32(token.encode(errors="replace")))
-    runs = np.array(codes)[np.arange(len(codes) - RUN + 1)[:, None] + _OFFSETS]
-    runs[(runs <= RUN) & (runs > _OFFSETS)] = 0
-    hashes = runs.astype(np.uint64) @ _MULTIPLIERS
-    return np.asarray(hashes >> np.uint64(32), dtype=np.uint32)
-
-
-def of_all(functions: Iterable[Function], course_names: Container[str]) -> Prints:
-    """The functions' distinct fingerprints, sorted. The order of the functions plays no part."""
-    each = [in_order(function, course_names) for function in functions]
-    return np.unique(np.concatenate([np.empty(0, np.uint32), *each]))
+            codes.append(RUN + 2 + zlib.crc32(token.encode(errors="replace")))
+    return codes

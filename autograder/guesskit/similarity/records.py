@@ -5,6 +5,18 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class Match:
+    """Two works, by their places in the class, before they become a `SimilarPair`."""
+
+    work: int
+    other: int | None  # None: the reference
+    share: float  # of the whole, or of the part
+    evidence: float
+    length: int
+    part: int | None = None  # the place of `work`'s one function that matches; None: the whole
+
+
+@dataclass(frozen=True)
 class CodeLine:
     text: str
     shared: bool
@@ -12,7 +24,7 @@ class CodeLine:
 
 @dataclass(frozen=True)
 class Passage:
-    """A function from each side of a pair."""
+    """A function, or a cell's top-level code, from each side of a pair."""
 
     left: list[CodeLine]
     right: list[CodeLine]
@@ -26,6 +38,10 @@ class SimilarPair:
     share: float  # how much of the shorter one's distinctive code the other has too, from 0 to 1
     group_size: int = 2  # the students whom pairs link with these, themselves included
     passages: list[Passage] = field(default_factory=list)  # only the first pairs have them
+    # If the pair is reported for one function: its name in `student`'s work, or "" for top-level
+    # code, and how much of it the other has too. `passages` then begins with it.
+    function: str | None = None
+    function_share: float | None = None
 
 
 def pair_from_dict(data: dict[str, Any]) -> SimilarPair:

@@ -4,12 +4,13 @@ A pattern does this, not Python's parser: code with a syntax error or a `%magic`
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from keyword import iskeyword
 
 TEXT = '""'  # stands for any string literal
+TOP_LEVEL = ""  # the name of a cell's code that is in no function
 
 _TOKEN = re.compile(
     r"""
@@ -25,13 +26,16 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _OPENERS = ("def", "class")
-_DEFINITION = re.compile(r"\b(?:def|class)\s")
+_IMPORTS = ("import", "from")
 _SAYS_NOTHING = ([TEXT], ["pass"], ["."] * 3, ["print", "(", ")"], ["print", "(", TEXT, ")"])
 
 
 @dataclass
 class Function:
-    """A function or class that stands inside no other. Its first line gives no tokens."""
+    """A function or class that stands inside no other, or a cell's code outside all of them.
+
+    The first line of a definition gives no tokens.
+    """
 
     name: str
     source: list[str] = field(default_factory=list)
@@ -48,7 +52,7 @@ class _Statement:
 
     def add(self, token: str, line: int) -> None:
         """Leave out what a formatter may add: a trailing comma, or parentheses that only group."""
-        last, kept = self.tokens[-1] if self.tokens else "", True
+        last, kept = self.tokens[-1] if self.tokens else "", token != "async"
         if token in "([{":
             kept = (
                 token != "(" or last in (")", "]") or (last.isidentifier() and not iskeyword(last))
@@ -65,31 +69,48 @@ class _Statement:
 
 @lru_cache(maxsize=256)  # a class shares its lesson's cells
 def functions(code: str) -> list[Function]:
-    if not _DEFINITION.search(code):
-        return []
+    """The definitions, and then the top-level code if there is any besides imports."""
     source = code.split("\n")
-    found: list[Function] = []
-    head = None
+    definitions: list[list[_Statement]] = []
+    top_level, head = [], None
     for statement in _statements(code):
         if head and statement.indent > head.indent:
-            function, top = found[-1], head.lines[0]
-            function.source += source[top + len(function.source) : statement.lines[-1] + 1]
-            if statement.tokens not in _SAYS_NOTHING:
-                function.tokens += statement.tokens
-                function.lines += [line - top for line in statement.lines]
+            definitions[-1].append(statement)
         elif statement.tokens[0] in _OPENERS and len(statement.tokens) > 1:
-            head = statement
-            found.append(Function(head.tokens[1], source[head.lines[0] : head.lines[-1] + 1]))
+            definitions.append([head := statement])
         else:
             head = None
-    return found
+            top_level += [statement] if statement.tokens[0] not in _IMPORTS else []
+    found = [_definition(source, *statements) for statements in definitions]
+    return [*found, _top_level(source, top_level)] if top_level else found
+
+
+def _definition(source: list[str], head: _Statement, *body: _Statement) -> Function:
+    shown = range(head.lines[0], (head, *body)[-1].lines[-1] + 1)
+    return _function(head.tokens[1], source, shown, body)
+
+
+def _top_level(source: list[str], body: list[_Statement]) -> Function:
+    shown = {line for s in body for line in range(s.lines[0], s.lines[-1] + 1)}
+    return _function(TOP_LEVEL, source, sorted(shown), body)
+
+
+def _function(
+    name: str, source: list[str], shown: Sequence[int], body: Iterable[_Statement]
+) -> Function:
+    places = {line: place for place, line in enumerate(shown)}
+    function = Function(name, [source[line] for line in shown])
+    for statement in body:
+        if statement.tokens not in _SAYS_NOTHING:
+            function.tokens += statement.tokens
+            function.lines += [places[line] for line in statement.lines]
+    return function
 
 
 def whole(code: str) -> Function:
     """All of the code as if it were one function's body."""
-    kept = [s for s in _statements(code) if s.tokens not in _SAYS_NOTHING]
-    tokens = [token for statement in kept for token in statement.tokens]
-    return Function("", code.split("\n"), tokens, [line for s in kept for line in s.lines])
+    source = code.split("\n")
+    return _function(TOP_LEVEL, source, range(len(source)), _statements(code))
 
 
 def _statements(code: str) -> Iterator[_Statement]:
