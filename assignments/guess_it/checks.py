@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden
+from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden, words
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 
 GAME = CodeGame(CODE_LENGTH)
@@ -205,7 +205,9 @@ def test_win(student):
     game.ends_on_a_win()
     secret = game.round.secret
     close = [guess_scoring(secret, (CODE_LENGTH - 1, 0)), guess_scoring(secret, (0, CODE_LENGTH))]
-    game.round.play([*close, secret]).must_end_after(3, f"the secret is {secret}.")
+    game.round.play([*close, secret]).must_end_after(
+        3, f"the secret is {secret}.", "takes a close guess for a win"
+    )
 
 
 def guess_scoring(secret, score):
@@ -222,6 +224,12 @@ def test_game_scores(student):
         for found, scores in zip(game.rounds(2) * 3, wanted, strict=False)
     ]
     game.replies(plans, "Score", SCORE_PARSERS, lambda score: format_score(*score) or "(no signs)")
+    found, guesses, _ = plans[1]
+    dialogue = found.play(guesses)
+    nothing, something = (len(dialogue.reply(turn).strip().split("\n")) for turn in (1, 2))
+    if dialogue.turns > 2 and nothing < something and not words(dialogue.reply(1), "score"):
+        reason = "Nothing matches here, and that is a score too: the line is just `Score:`."
+        dialogue.fail(1, reason, "no line", trait="prints no score when nothing matches")
 
 
 @exercise("guess_it_game", weight=2)
@@ -230,7 +238,11 @@ def test_guesses(student):
     game = game_of(student)
     game.ends_when_guesses_run_out()
     repeats = game.round.misses(1) * (2 * MAX_GUESSES)
-    game.round.play(repeats).must_end_after(MAX_GUESSES, "a repeated guess is valid, and counts.")
+    game.round.play(repeats).must_end_after(
+        MAX_GUESSES,
+        "a repeated guess is valid, and counts.",
+        late="does not count a repeated guess",
+    )
 
 
 @exercise("guess_it_game", weight=2)
@@ -246,13 +258,13 @@ def test_win_count(student):
     game_of(student).win_tells_the_count()
 
 
-@exercise("guess_it_game")
+@exercise("guess_it_game", after="test_guesses")
 def test_loss(student):
     """A loss prints the secret."""
     game_of(student).loss_tells_the_secret()
 
 
-@exercise("guess_it_game")
+@exercise("guess_it_game", after="test_guesses")
 def test_last_guess(student):
     """The right code on the last guess is a win."""
     game_of(student).last_guess_can_win()
@@ -271,11 +283,13 @@ def test_second_game(student):
 
 
 @hidden
-@exercise("guess_it_game")
+@exercise("guess_it_game", after="test_guesses")
 def test_whole_games(student, rng):
     """In whole games with invalid codes at any turn, only valid guesses count."""
     invalid = WRONG_LENGTH + NOT_DIGITS + REPEATS + LEADING_ZERO
-    game_of(student).survives_whole_games(rng, lambda typed: invalid)
+    game_of(student).survives_whole_games(
+        rng, lambda typed: invalid, [lambda: test_refuses(student)]
+    )
 
 
 COLOURS = "RGBYOPWK"

@@ -238,6 +238,13 @@ def secret_may_be_no_code():
 
 
 @mistake("guess_it_game")
+def codes_never_run_out():
+    """The game goes on asking, however many guesses are wrong. It has to count the valid guesses,
+    and stop after {MAX_GUESSES}."""
+    play("", guesses=10**6)
+
+
+@mistake("guess_it_game")
 def one_code_too_many():
     """The game allows one guess more than {MAX_GUESSES}. Does the loop's test need `<` or `<=`?"""
     play("", guesses=MAX_GUESSES + 1)

@@ -51,9 +51,16 @@ def test_each_shape_once(student):
 
 @exercise("random_arrangement")
 def test_new_list(student):
-    """Each call makes a new list of all the shapes."""
+    """Each call makes a new list of all the shapes, and leaves `SHAPES` as it is."""
     test_each_shape_once(student)
     student.random_arrangement.makes_new_lists()
+    if "SHAPES" in student:
+        before = list(student.SHAPES)
+        for _ in range(6):
+            result = student.random_arrangement()
+            if list(student.SHAPES) != before:
+                reason = "The call changed `SHAPES` itself, which must stay as it is."
+                student.random_arrangement.fail((), result, reason, "changes SHAPES")
 
 
 DRAWS = Cases([()] * (50 * ORDER_COUNT))
@@ -296,9 +303,15 @@ def test_win(student):
     game.ends_on_a_win()
     secret = game.round.secret
     close = [secret[1::-1] + secret[2:], secret[2::-1] + secret[3:], secret]
-    game.round.play(close).must_end_after(3, f"only {secret} wins, however close a guess is.")
+    game.round.play(close).must_end_after(
+        3, f"only {secret} wins, however close a guess is.", "takes a close guess for a win"
+    )
     for typed in (" ".join(game.round.secret), ",".join(game.round.secret.upper())):
-        game.round.play([typed]).must_end_after(1, "this is the secret, typed in another way.")
+        game.round.play([typed]).must_end_after(
+            1,
+            "this is the secret, typed in another way.",
+            late="does not know the secret when it is typed in another way",
+        )
 
 
 @exercise("shape_game")
@@ -307,9 +320,19 @@ def test_name(student):
     game = game_of(student)
     win = game.win(2)
     if not win.opening:
-        win.fail(0, "The first `input()` should ask for the player's name.", "does not ask")
+        win.fail(
+            0,
+            "The first `input()` should ask for the player's name.",
+            "does not ask",
+            trait="does not ask for a name",
+        )
     if not any(words("\n".join(played.printed), NAME) for played in (win, game.loss())):
-        win.fail(2, f"The player is called {NAME}, but the game never prints that.", "not used")
+        win.fail(
+            2,
+            f"The player is called {NAME}, but the game never prints that.",
+            "not used",
+            trait="never uses the name",
+        )
 
 
 def marks_in(text, part):
@@ -344,7 +367,11 @@ def test_guesses(student):
     game = game_of(student)
     game.ends_when_guesses_run_out()
     repeats = game.round.misses(1) * (2 * MAX_GUESSES + MAX_WARNINGS)
-    game.round.play(repeats).must_end_after(MAX_GUESSES, "a repeated guess is valid, and counts.")
+    game.round.play(repeats).must_end_after(
+        MAX_GUESSES,
+        "a repeated guess is valid, and counts.",
+        late="does not count a repeated guess",
+    )
 
 
 @exercise("shape_game", weight=2)
@@ -356,17 +383,20 @@ def test_warnings(student):
         game.refuses(entries, f"the player has {MAX_WARNINGS} warnings.")
 
 
-@exercise("shape_game", weight=2)
+@exercise("shape_game", weight=2, after=["test_guesses", "test_warnings"])
 def test_warnings_run_out(student):
     """After that, an invalid guess costs a guess: it counts as an attempt, and can end the game."""
     game = game_of(student)
+    test_warnings(student)
     limit, misses = game.limit(), game.round.misses(2 * MAX_GUESSES + 2)
     why = f"after {MAX_WARNINGS} warnings, each invalid guess costs one of the {limit} guesses."
     entries = invalid_guesses(MAX_WARNINGS + 1)
-    game.round.play(entries + misses).must_end_after(MAX_WARNINGS + limit, why)
-    game.win_counts(entries, 2, "the invalid guess that cost a guess was an attempt too.")
+    traits = "charges too much for invalid guesses", "charges too little for invalid guesses"
+    game.round.play(entries + misses).must_end_after(MAX_WARNINGS + limit, why, *traits)
+    also = "the invalid guess that cost a guess was an attempt too."
+    game.win_counts(entries, 2, also, "leaves a charged invalid guess out of its count")
     loss = game.round.play(invalid_guesses(MAX_WARNINGS + 2 * limit))
-    loss.must_end_after(MAX_WARNINGS + limit, why)
+    loss.must_end_after(MAX_WARNINGS + limit, why, *traits)
     if game.holds(game.loss_tells_the_secret):
         game.tells_the_secret(loss, game.round, "A loss by an invalid guess")
 
@@ -380,13 +410,13 @@ def test_win_message(student):
         game.tells_the_secret(game.win(2, found), found, "A win")
 
 
-@exercise("shape_game")
+@exercise("shape_game", after="test_guesses")
 def test_loss(student):
     """A loss prints the arrangement."""
     game_of(student).loss_tells_the_secret()
 
 
-@exercise("shape_game")
+@exercise("shape_game", after="test_guesses")
 def test_last_guess(student):
     """The right order on the last guess is a win."""
     game_of(student).last_guess_can_win()
@@ -402,17 +432,20 @@ def test_second_game(student):
 
 
 @hidden
-@exercise("shape_game")
+@exercise("shape_game", after=["test_guesses", "test_warnings", "test_warnings_run_out"])
 def test_whole_games(student, rng):
     """In whole games with invalid guesses at any turn, the game ends when it should."""
     game = game_of(student)
+    test_warnings_run_out(student)
     for found in game.rounds(2) * 2:
         entries = found.misses(2 * MAX_GUESSES + 2)
         invalid = rng.choices(UNKNOWN + WRONG_LENGTH + REPEATED, k=MAX_WARNINGS + 1)
         for entry in invalid:
             entries.insert(rng.randrange(game.limit() - 1), entry)
         why = f"only the first {MAX_WARNINGS} invalid guesses cost nothing."
-        found.play(entries).must_end_after(game.limit() + MAX_WARNINGS, why)
+        found.play(entries).must_end_after(
+            game.limit() + MAX_WARNINGS, why, late="lets too many invalid guesses go free"
+        )
 
 
 def positions(candidate_lists, guesses, every=1):

@@ -293,6 +293,14 @@ def play(flaw, guesses=MAX_GUESSES, warnings=MAX_WARNINGS, secret=None):
         print("You lose.", *([] if flaw == "no secret" else secret))
 
 
+@mistake("random_arrangement")
+def shapes_itself_shuffled():
+    """The result is a new list, but `SHAPES` itself has changed too. A second name for a list is no
+    copy of it: make the copy before you shuffle."""
+    random.shuffle(SHAPES)
+    return list(SHAPES)
+
+
 @mistake("shape_game")
 def invalid_guesses_are_free():
     """Invalid guesses never cost a guess, however many there are. If you call `apply_penalty`, keep
@@ -305,6 +313,13 @@ def one_warning_too_few():
     """An invalid guess starts to cost a guess one turn too early. {MAX_WARNINGS} invalid guesses
     are free; only the next one costs."""
     play("", warnings=MAX_WARNINGS - 1)
+
+
+@mistake("shape_game")
+def guesses_never_run_out():
+    """The game goes on asking, however many guesses are wrong. It has to count them, and stop
+    after {MAX_GUESSES}."""
+    play("", guesses=10**6)
 
 
 @mistake("shape_game")

@@ -239,6 +239,9 @@ def play(flaw):
             return
         remaining = filter_candidates(candidates, guess, score)
         candidates = candidates if flaw == "not kept" else remaining
+        if flaw == "stops at one" and len(candidates) == 1:
+            print("It must be", candidates[0])
+            return
     if flaw != "silent":
         print("No code fits.")
 
@@ -248,6 +251,13 @@ def guesses_from_an_empty_list():
     """When no code fits, the game stops with an `IndexError`, as it does on choosing from an empty
     list. Test for that after filtering, say `no code`, and end."""
     play("empty")
+
+
+@mistake("solver_game")
+def stops_at_one_candidate():
+    """The game ends when one candidate is left. That is no win yet: the player may have slipped,
+    so it must still be guessed and scored."""
+    play("stops at one")
 
 
 @mistake("solver_game")

@@ -1,6 +1,6 @@
 """Checks for warmer or colder. Each test is one rule, and its docstring is what students read."""
 
-from functools import cache
+from functools import cache, partial
 
 from guesskit.arena.rules import warmth
 from guesskit.checks import (
@@ -160,7 +160,7 @@ def test_game_hints(student):
         is_legend = all(line in dialogue.reply(turn) for turn in range(2, dialogue.turns + 1))
         if len(words(line, *HINTS)) == 1 and line in later and not is_legend:
             reason = "The first guess has no previous guess to compare with, so it gets no hint."
-            dialogue.fail(1, reason, "hint on the first guess")
+            dialogue.fail(1, reason, "hint on the first guess", trait="hints after the first guess")
     if game.holds(lambda: test_refuses_out_of_range(student)):
         hints_after(game, OUT_OF_RANGE[:1])
     if game.holds(lambda: test_refuses_repeats(student)):
@@ -179,13 +179,13 @@ def test_win_count(student):
     game_of(student).win_tells_the_count()
 
 
-@exercise("number_guessing_game")
+@exercise("number_guessing_game", after="test_attempts")
 def test_loss(student):
     """A loss prints the secret."""
     game_of(student).loss_tells_the_secret()
 
 
-@exercise("number_guessing_game")
+@exercise("number_guessing_game", after="test_attempts")
 def test_last_attempt(student):
     """The right guess on the last attempt is a win."""
     game_of(student).last_guess_can_win()
@@ -226,12 +226,15 @@ def test_second_game(student):
 
 
 @hidden
-@exercise("number_guessing_game")
+@exercise("number_guessing_game", after="test_attempts")
 def test_whole_games(student, rng):
     """In whole games with refused entries at any turn, only valid guesses count."""
     game = game_of(student)
     refused = [*NOT_NUMBERS, *OUT_OF_RANGE, str(HIGHEST + rng.randint(2, 50)), "ten", "1 2"]
-    game.survives_whole_games(rng, lambda typed: refused + typed)
+    parts = (test_refuses_text, test_refuses_out_of_range, test_refuses_repeats)
+    game.survives_whole_games(
+        rng, lambda typed: refused + typed, [partial(p, student) for p in parts]
+    )
 
 
 def narrowing(candidate_lists, pool):

@@ -300,6 +300,13 @@ def repeat_costs_an_attempt():
 
 
 @mistake("number_guessing_game")
+def attempts_never_run_out():
+    """The game goes on asking, however many guesses are wrong. It has to count the valid guesses,
+    and stop after {MAX_ATTEMPTS}."""
+    play("", attempts=10**6)
+
+
+@mistake("number_guessing_game")
 def one_attempt_too_many():
     """The game allows one attempt more than {MAX_ATTEMPTS}. Trace your counter: where does it
     start, and does the loop's test need `<` or `<=`?"""

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import pytest
@@ -18,6 +18,7 @@ from guesskit.checking.values import any_order, show
 from guesskit.games.reading import numbers, words
 from guesskit.games.secret_finder import Puzzle
 from guesskit.games.secret_game import SecretGame
+from guesskit.games.side_questions import side_questions_of
 from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
 
 __all__ = [
@@ -41,17 +42,23 @@ __all__ = [
     "numbers",
     "plots_in",
     "show",
+    "side_questions_of",
     "words",
 ]
 
 F = TypeVar("F")
 
 
-def exercise(name: str, weight: float = 1) -> pytest.MarkDecorator:
-    """Mark a test as one rule of an exercise. Its docstring is what the student reads."""
+def exercise(name: str, weight: float = 1, after: str | Sequence[str] = ()) -> pytest.MarkDecorator:
+    """Mark a test as one rule of an exercise. Its docstring is what the student reads.
+
+    `after` names tests that it builds on. If it fails just as one of them does, it costs nothing.
+    """
     if not isinstance(name, str):
         raise TypeError('write @exercise("name"), with the name in quotes.')
-    return pytest.mark.exercise(name, weight=weight)
+    return pytest.mark.exercise(
+        name, weight=weight, after=[after] if isinstance(after, str) else after
+    )
 
 
 class _Hidden(pytest.MarkDecorator):

@@ -46,6 +46,10 @@ def game(course, name, *edits):
         (WIN, "print('Yes, on your', ['first', 'second', 'third', '4th', '5th', '6th', '7th']"
          "[len(guessed_numbers) - 1], 'try.'); exit()"),
         (LOSS, f"{LOSS}; input('Play again? (y/n) ')"),
+        (DRAW, f"input('What shall I call you? '); int(input('And your age? ')); {DRAW}"),
+        (DRAW, f"assert input('Shall we play? (y/n) ') == 'y'; {DRAW}"),
+        (WIN, f"{WIN}; input('How did you like it? ')"),
+        (LOSS, f"{LOSS}; input('Any last words? ')"),
     ],
 )  # fmt: skip
 def test_right_number_games_in_other_styles(course, edit):
@@ -84,6 +88,64 @@ def test_scores_in_other_layouts(course, score):
     assert result.status == "passed", result.evidence
 
 
+def test_an_answered_pause_is_not_taken_for_the_next_bare_prompt(course):
+    start = "secret_arrangement = random_arrangement()"
+    edits = (start, f"input('Hit Enter to begin'); {start}"), (ASK, 'input("> ")')
+    assert game(course, "shape_game", *edits).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "mistake"),
+    [
+        ("asks-a-name-first", "number_guessing_game", None),
+        ("no-limit", "number_guessing_game", "attempts-never-run-out"),
+        ("repeats-allowed", "number_guessing_game", "repeat-costs-an-attempt"),
+        ("range-not-checked", "number_guessing_game", "out-of-range-costs-an-attempt"),
+        ("solver-stops-at-one-candidate", "solver_game", "stops-at-one-candidate"),
+    ],
+)
+def test_one_bug_costs_one_rule_and_is_named(course, file, name, mistake):
+    code = (Path(__file__).parents[1] / f"hand_ins/cases/games/{file}.py").read_text("utf-8")
+    result = grade_one(course, name, code)
+    assert (len(broken_rules(result)), result.mistake) == (bool(mistake), mistake)
+    assert not result.needs_review
+
+
+def test_a_rule_that_could_be_tried_is_not_excused_by_another(course):
+    edits = ("< MAX_ATTEMPTS", "<= MAX_ATTEMPTS"), (LOSS, "pass")
+    result = game(course, "number_guessing_game", *edits)
+    assert len(broken_rules(result)) == 2 and not any(rule.excused_by for rule in result.rules)
+
+
+def test_a_first_guess_that_cannot_win_is_no_opening_question(course):
+    result = game(course, "number_guessing_game", (DRAW, f"{DRAW}; int(input('First guess: '))"))
+    assert result.score < result.max_score
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "int(random.random() * 50) + 1",
+        "int(random.random() * 99) + 1",
+        "random.randint(1, 100) // 2 + 1",
+        "random.randint(1, 100) | 1",
+        "__import__('numpy').random.randint(1, 11)",
+    ],
+)
+def test_a_secret_from_a_part_of_the_range_is_caught(course, draw):
+    result = game(course, "number_guessing_game", (DRAW, f"secret_number = {draw}"))
+    assert broken_rules(result) == ["The secret can be any number from 1 to 100, and no other."]
+
+
+def test_replies_in_words_of_their_own_go_to_a_person(course):
+    own = HINT.replace("print(", "print({'W': 'Hot', 'C': 'Icy', 'S': 'Level'}[").replace(
+        '"Hint:", ', ""
+    )
+    result = game(course, "number_guessing_game", (HINT, own[:-1] + "[0]])"))
+    assert [doubt.code for doubt in result.doubts] == ["other_words"]
+    assert "looked for a line that starts with `Hint:`" in result.evidence.reason
+
+
 def test_a_right_trace_does_not_excuse_a_wrong_labelled_line(course):
     trace = "print(get_hint(guess, guessed_numbers[-2], secret_number)); print('Hint: Warmer')"
     assert len(broken_rules(game(course, "number_guessing_game", (HINT, trace)))) == 1
@@ -91,6 +153,7 @@ def test_a_right_trace_does_not_excuse_a_wrong_labelled_line(course):
 
 def test_unreadable_hints_cost_once_and_say_what_was_looked_for(course):
     result = game(course, "number_guessing_game", (HINT, "print('Hot or not')"))
+    assert not result.needs_review
     assert len(broken_rules(result)) == 1
     assert "looked for a line that starts with `Hint:`" in result.evidence.reason
 
@@ -179,6 +242,7 @@ def test_an_empty_shell_of_a_game_earns_nothing(course, body):
         [('print("Guess:", guess)', 'print(len(candidates), "left. Could it be", guess)')],
         [('parse_score(input("Your score: "))', 'parse_score(input("+? ") + " " + input("-? "))')],
         [("No code fits those scores.", "Impossible!")],
+        [("    while len(", "    input('Who is playing? ')\n    while len(")],
         [("    while len(", "    input('Press Enter when you are ready')\n    while len(")],
         [("guess = random_guess(candidates)", "guess = choose_guess(candidates)")],
     ],

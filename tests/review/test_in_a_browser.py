@@ -103,7 +103,8 @@ def by_mouse(tab):
         tab.page.get_by_label("Points").fill("1")
         tab.click("Save")
     else:
-        tab.page.locator(".choices button").last.click()
+        is_second = re.search("copy|code", tab.page.inner_text(".panel h2"))
+        tab.page.locator(".choices button").nth(1 if is_second else 0).click()
         tab.rest()
 
 
@@ -140,6 +141,8 @@ def test_two_markers_settle_a_class_of_200_by_keys_and_by_mouse(open_class):
     a.keys(str(item_for(a)))
     expect(a.page.locator("#failure")).to_contain_text("Not saved")
     expect(a.page.locator("#total")).to_contain_text("Not marked")
+    a.keys("n")
+    expect(a.page.locator("#failure")).to_contain_text("Not saved")
     server.start()
     a.tab_to("Try again")
     expect(a.page.locator("#failure")).to_be_empty()
@@ -198,6 +201,7 @@ def test_markers_see_each_other_and_nothing_typed_is_lost_or_misplaced(open_clas
     held[0].continue_()
     a.rest()
     assert len(held) == 1 and seat_id("30") not in a.page.url
+    expect(a.page.locator("#said")).to_contain_text("Not done: 1")
     a.page.unroute("**/mark")
     a.keys("u")
     expect(a.page.locator("h1")).to_contain_text(name(30))

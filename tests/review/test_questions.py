@@ -106,3 +106,10 @@ def test_a_bad_rubric_file_is_refused_with_its_line(office, text, cause):
     (office.course / "assignments/sums/rubric.yaml").write_text(text)
     with pytest.raises(GuesskitError, match=cause):
         office.start()
+
+
+def test_an_undo_does_not_take_away_an_item_that_another_marker_has_applied(office):
+    office.a.question("why", 7).add_items((2, "Right"))
+    office.b.question("why", 7).press("1")
+    assert "B has applied" in office.a.press("u", status=400).told
+    assert set(why(office).values()) == {2}

@@ -4,8 +4,10 @@ from grading import weeks
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.students import Person
 from guesskit.grading.adjust import adjust
 from guesskit.grading.grade import grade
+from guesskit.review.veil import name_words, veiled
 from review import essay_class
 from review.essay_class import HALF, RIGHT, name, notebook
 from review.marker import Office
@@ -171,6 +173,36 @@ def test_a_teams_marks_go_to_all_its_members_unless_one_is_chosen(tmp_path):
         (9, ""),
         (6, []),
     ]
+
+
+def test_a_teams_unread_file_is_scored_or_withdrawn_for_all(tmp_path):
+    course = essay_class.write_course(tmp_path / "course")
+    rows = [{"id": n, "name": name(n), "group": "Blu"} for n in (1, 2)]
+    files = {"Blu_7_assignsubmission_file/scan.png": essay_class.PNG}
+    roster = weeks.saved(tmp_path / "sheet.csv", weeks.worksheet(rows))
+    grade(
+        course,
+        weeks.saved(tmp_path / "class.zip", files),
+        tmp_path / "out",
+        roster=roster,
+        stage="sums",
+    )
+    office = Office(tmp_path)
+    office.a.work(1).press("s", score=4)
+    assert [result.score for result in office.results().values()] == [4, 4]
+    office.a.press("u").press("w")
+    assert office.results() == {}
+
+
+def test_a_name_is_hidden_however_it_is_spelt_and_whoever_it_is():
+    own, other = Person("7", "José O'Brien"), Person("8", "Tanaka, Max")
+    page = veiled(
+        "<p title='José'>JOSE O’Brien with Max Tanaka: max(x)</p>",
+        name_words([own, other]),
+        [own],
+        [],
+    )
+    assert page == "<p title='José'>▒▒▒ O’▒▒▒ with ▒▒▒ ▒▒▒: max(x)</p>"
 
 
 def test_copies_that_differ_only_in_an_answer_are_for_a_person_to_choose(office):

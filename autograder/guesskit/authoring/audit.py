@@ -1,7 +1,7 @@
 """`guesskit audit`: measure a course's checks on solutions whose right grade is known."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from textwrap import indent
 from typing import TYPE_CHECKING, Literal
@@ -31,6 +31,7 @@ _LABELS: dict[Kind, str] = {
     "mistake": "Known mistakes fail and are named",
     "mutant": "Mutants are caught",
 }
+Excuse = tuple[str, str, str]  # an exercise, a rule, and the rule that it builds on
 EQUIVALENT_FILE = "equivalent.yaml"
 
 
@@ -49,6 +50,14 @@ class Audit:
     tried: dict[Kind, int] = field(default_factory=dict)  # counted by exercise
     faults: list[tuple[Trial, str]] = field(default_factory=list)
     equivalent: list[Trial] = field(default_factory=list)
+    excuses: dict[Excuse, str] = field(default_factory=dict)  # each with a mistake that shows it
+
+
+@dataclass(frozen=True)
+class Finding:
+    fault: str
+    shown: Sequence[Excuse] = ()
+    declared: Sequence[Excuse] = ()
 
 
 def trials_of(course: Course, stages: list[Stage]) -> list[Trial]:
@@ -61,13 +70,22 @@ def run_audit(
 ) -> Audit:
     audit = Audit()
     stages = [s for s in course.graded_stages if any(trial.stage == s.name for trial in trials)]
-    for trial, fault in in_parallel(course, _try, trials, workers, lambda _, c: c, stages=stages):
+    declared: list[tuple[Trial, Excuse]] = []
+    tried = in_parallel(course, _find, trials, workers, lambda _, why: Finding(why), stages=stages)
+    for trial, found in tried:
+        fault, declared = found.fault, declared + [(trial, one) for one in found.declared]
+        audit.excuses |= {one: min(trial.name, audit.excuses.get(one, "~")) for one in found.shown}
         audit.tried[trial.kind] = audit.tried.get(trial.kind, 0) + 1
         if fault == _SURVIVED and trial.excuse:
             audit.equivalent.append(trial)
         elif fault:
             audit.faults.append((trial, fault))
         advance()
+    with_mistakes = {trial.exercise for trial in trials if trial.kind == "mistake"}
+    for trial, (exercise, rule, cause) in declared:
+        if (exercise, rule, cause) not in audit.excuses and exercise in with_mistakes:
+            fault = f"No known mistake shows that “{rule}” builds on “{cause}” Add one."
+            audit.faults.append((trial, fault))
     order = {trial: position for position, trial in enumerate(trials)}
     audit.faults.sort(key=lambda fault: order[fault[0]])
     audit.equivalent.sort(key=order.__getitem__)
@@ -78,6 +96,8 @@ def summary(audit: Audit) -> str:
     lines = []
     for trial in audit.equivalent:
         lines += [f"Equivalent, in {trial.stage}: {trial.name}", f"    {trial.excuse}"]
+    for (exercise, rule, cause), mistake in sorted(audit.excuses.items()):
+        lines += [f"Excused, in {exercise}: {rule}", f"    by {mistake}, which loses: {cause}"]
     for trial, fault in audit.faults:
         lines += [
             "",
@@ -141,6 +161,26 @@ def _excuses(course: Course, stage: Stage) -> dict[str, str]:
 _SURVIVED = f"It passes every check. Add a check, or give the reason in {EQUIVALENT_FILE}."
 
 
+def _find(grader: "Grader", trial: Trial) -> Finding:
+    """Where a rule builds on another, a known mistake must also cost just one rule."""
+    stage, exercise = grader.course.exercise(trial.exercise)
+    rules = grader.rules(exercise)
+    titles = {rule.name: rule.title for rule in rules}
+    declared = [(exercise.name, r.title, titles[c]) for r in rules for c in r.after if c in titles]
+    if trial.kind != "mistake":
+        return Finding(_try(grader, trial), (), declared * (trial.kind == "reference"))
+    result = grader.grade_source(stage, exercise, trial.source)
+    public = grader.public().grade_source(stage, exercise, trial.source)
+    fault = _misnamed(trial, result, "in grading") or _misnamed(trial, public, "by check()")
+    lost = [rule for rule in result.rules if rule.status != "passed"]
+    is_playable = all(rule.status == "failed" for rule in lost) and result.rules[:1] != lost[:1]
+    if declared and is_playable and lost[1:]:
+        fault = fault or f"One bug costs it {len(lost)} rules.\n{exercise_text(result)}"
+    return Finding(
+        fault, [(exercise.name, r.title, r.excused_by) for r in result.rules if r.excused_by]
+    )
+
+
 def _try(grader: "Grader", trial: Trial) -> str:
     """What is wrong with how this trial is graded, if anything."""
     from guesskit.checking.grader import reference_cells
@@ -158,9 +198,6 @@ def _try(grader: "Grader", trial: Trial) -> str:
         result = grader.grade_source(stage, exercise, trial.source)
     if trial.kind == "starter":
         return f"It scores {result.score:g}, not 0." * bool(result.score)
-    if trial.kind == "mistake":
-        public = grader.public().grade_source(stage, exercise, trial.source)
-        return _misnamed(trial, result, "in grading") or _misnamed(trial, public, "by check()")
     if not result.is_done or result.notes:
         return f"It should get full marks by itself.\n{exercise_text(result)}"
     return ""

@@ -1,9 +1,11 @@
 """One run of an exercise's rules, and the score that it comes to."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from guesskit.checking.failure import Failure
+from guesskit.checking.observations import Batch
 from guesskit.checking.oracle import Behaviour
 from guesskit.checking.session import Rule
 from guesskit.course.model import Exercise
@@ -21,10 +23,31 @@ class Attempt:
     depends_on: frozenset[str] = frozenset()
     can_be_called: bool = True  # a function of its name is written, and needs no arguments
     by_wording: bool = False  # a rule failed for words that were not found
+    failures: Sequence[Failure] = ()  # those that cost points
+    batches: Sequence[Batch] = ()
 
     @property
     def share(self) -> float:
         return self.result.share
+
+
+def excuses(failures: list[tuple[Rule, Failure | None]]) -> dict[str, str]:
+    """For each rule that met nothing but the fault of one that it builds on, that one's title.
+
+    A crash or a hang excuses nothing, nor does anything if the exercise's first rule is lost.
+    """
+    faults = {
+        rule.name: (failure.symptom, failure.evidence.reason)
+        for rule, failure in failures
+        if failure and failure.status == "failed"
+    }
+    titles = {rule.name: rule.title for rule, _ in failures}
+    return {
+        rule.name: titles[cause]
+        for rule, _ in failures
+        for cause in reversed(rule.after)
+        if not failures[0][1] and rule.name in faults and faults[rule.name] == faults.get(cause)
+    }
 
 
 def scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
@@ -32,15 +55,17 @@ def scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> E
         return ExerciseResult(exercise.name, "answered", 0, 0)
     weight = sum(rule.weight for rule, _ in failures)
     unit = exercise.points / weight if weight else 0
-    rules, earned = [], 0.0
+    rules, earned, excused = [], 0.0, excuses(failures)
+    failures = [(rule, None if rule.name in excused else failure) for rule, failure in failures]
     for rule, failure in failures:
         most = unit * rule.weight
         score = most * failure.earned if failure else most
         status: Status = failure.status if failure else "passed"
         evidence = failure.evidence if failure else None
         hidden = rule.hidden or bool(failure and failure.is_hidden)
+        points = round(score, 2), round(most, 2)
         rules.append(
-            RuleResult(rule.title, status, round(score, 2), round(most, 2), hidden, evidence)
+            RuleResult(rule.title, status, *points, hidden, evidence, excused.get(rule.name, ""))
         )
         earned += score
     failed = [failure for _, failure in failures if failure]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from guesskit.checking.attempts import NOT_COMPARABLE, Attempt, symptom_digest
 from guesskit.checking.oracle import Behaviour, RecordedOracle
 from guesskit.checking.session import Rule
+from guesskit.checking.traits import characterised
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Exercise, Stage
 from guesskit.results.records import ExerciseResult
@@ -19,11 +20,11 @@ def diagnosed(
 ) -> ExerciseResult:
     behaviour = attempt.behaviour
     if not behaviour or NOT_COMPARABLE in behaviour.values():
-        return attempt.result
+        return characterised(attempt)
     known = [m for m in grader.oracle(stage).mistakes if m.exercise == exercise.name]
     alike = [mistake for mistake in known if _behaves(grader, stage, exercise, mistake, behaviour)]
     if len(alike) != 1:
-        return attempt.result
+        return characterised(attempt)
     result = replace(attempt.result, mistake=alike[0].name, explanation=alike[0].explanation)
     shown = result.evidence
     if shown and not shown.transcript and "expected" in dict(shown.rows):

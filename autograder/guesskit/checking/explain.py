@@ -19,7 +19,7 @@ from guesskit.runtime.problems import Problem
 Locate = Callable[[str, int, str], tuple[str, str]]
 
 _MODULES = {"random": random, "math": math, "time": time}
-_MOST_CALLERS = 2
+_MOST_CALLERS, _MOST_VALUES = 2, 3
 _LONGEST_CODE = 200
 _NOT_THE_CALLERS_FAULT = ("NameError", "UnboundLocalError", "SystemExit")
 _NONE_HERE = (
@@ -83,11 +83,26 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any)
     kind = problem["kind"]
     place, code = locate(*problem["stack"][0]) if problem["stack"] else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
-    reason = " ".join([describe(problem, limits, code), *_callers(problem, locate)])
+    parts = [describe(problem, limits, code), *_values(problem, code), *_callers(problem, locate)]
+    reason = " ".join(parts)
     evidence = replace(shown, reason=reason, place=place, code=code)
     status: Status = "timeout" if kind in ("time", "slow", "output", "budget") else "error"
     symptom = problem["type"] if kind == "error" else None
-    return Failure(evidence, symptom, status=status, doubt=_doubt(problem, shown.call, place, code))
+    failure = Failure(
+        evidence, symptom, status=status, doubt=_doubt(problem, shown.call, place, code)
+    )
+    failure.error = clean(str(symptom or ""))[:60]
+    return failure
+
+
+def _values(problem: Problem, code: str) -> list[str]:
+    """Of the variables that the line reads."""
+    read = re.sub(r"""#.*|(?<![f\w])(["']).*?\1|^\s*\w+\s*=(?!=)""", "", code)
+    values = problem.get("values", {})
+    names = [name for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", read)) if name in values]
+    told = [f"`{name}` is `{clean(str(values[name]))[:140]}`" for name in names]
+    told = [words for words in told if "is `<a " not in words][:_MOST_VALUES]
+    return [f"At that moment, {' and '.join(told)}."] if told else []
 
 
 def _doubt(problem: Problem, call: str, place: str, line: str) -> Doubt | None:

@@ -33,6 +33,9 @@ class Failure(AssertionError):
         self.by_wording = by_wording  # it looked for words in a game's output, and found none
         self.advice = ""  # for the author, if the reference fails so
         self.is_skip = False
+        self.is_observed = False  # it is among the calls that were compared with the reference
+        self.error = ""  # the type of the student's error that it comes of
+        self.trait: tuple[str, str] | None = None  # a name, and a sentence on how the code behaves
         self.is_hidden = False  # its case is a hidden one, though its rule may not be
 
 

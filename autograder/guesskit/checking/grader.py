@@ -10,7 +10,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar
 
-from guesskit.checking.attempts import Attempt, held, scored, symptom_digest
+from guesskit.checking.attempts import Attempt, excuses, held, scored, symptom_digest
 from guesskit.checking.by_hand import to_be_marked
 from guesskit.checking.diagnosis import diagnosed
 from guesskit.checking.doubts import nothing_graded
@@ -21,9 +21,11 @@ from guesskit.checking.kernel import KernelSubject, Saved
 from guesskit.checking.marking import Marking
 from guesskit.checking.oracle import Behaviour, LiveOracle, RecordedOracle
 from guesskit.checking.session import Checks, Rule, with_checks
+from guesskit.checking.stepping import with_steps
 from guesskit.checking.student.link import Link
 from guesskit.checking.student.names import StudentCode
 from guesskit.checking.student.notebook import HIDDEN_CELL
+from guesskit.checking.style import style_remarks
 from guesskit.checking.subjects import FileSubject, Subject
 from guesskit.course.given import given_source, module_name
 from guesskit.course.handout import layout_of, lesson_digests
@@ -37,7 +39,7 @@ from guesskit.program.places import Places
 from guesskit.program.program import for_stage
 from guesskit.program.readings import Reading
 from guesskit.results.doubts import sentence
-from guesskit.results.records import Evidence, ExerciseResult
+from guesskit.results.records import Doubt, Evidence, ExerciseResult
 from guesskit.sandbox.processes import Processes
 
 T = TypeVar("T")
@@ -90,7 +92,7 @@ class Grader:
 
     def grade_source(self, stage: Stage, exercise: Exercise, text: str) -> ExerciseResult:
         """Grade one of the course's own solutions, which has only one reading."""
-        return self._results(stage, self.source(stage, text), [exercise])[0]
+        return self._results(stage, self.source(stage, text), [exercise], is_students=False)[0]
 
     def grade_namespace(
         self,
@@ -225,9 +227,14 @@ class Grader:
         return [exercise for exercise in stage.exercises if not exercise.dropped]
 
     def _results(
-        self, stage: Stage, subject: Subject, exercises: list[Exercise], looks_again: bool = False
+        self,
+        stage: Stage,
+        subject: Subject,
+        exercises: list[Exercise],
+        looks_again: bool = False,
+        is_students: bool = True,
     ) -> list[ExerciseResult]:
-        marking = self._marking(stage, subject)
+        marking = self._marking(stage, subject, steps=is_students)
         coded = [exercise for exercise in exercises if exercise.kind not in (*BY_HAND, "cell")]
         results = marking.results(coded)
         results = list(map(marking.looked_at_again, coded, results)) if looks_again else results
@@ -237,6 +244,9 @@ class Grader:
             places = subject.places()
             results += [to_be_marked(exercise, places) for exercise in by_hand]
         found = {result.name: result for result in results}
+        for name in (e.name for e in coded if is_students and found[e.name].rules):
+            if remarks := style_remarks(subject.reading.program, name):
+                found[name] = replace(found[name], style=remarks)
         return [self._labelled(found[exercise.name], exercise) for exercise in exercises]
 
     def _labelled(self, result: ExerciseResult, exercise: Exercise) -> ExerciseResult:
@@ -247,8 +257,9 @@ class Grader:
         most = result.max_score if not skipped or self.rules(exercise) else 0
         return replace(result, max_score=most, extra=exercise.extra, skipped=skipped)
 
-    def _marking(self, stage: Stage, subject: Subject) -> Marking:
-        run, explained = partial(self._attempt, stage, subject), partial(diagnosed, self, stage)
+    def _marking(self, stage: Stage, subject: Subject, steps: bool = False) -> Marking:
+        run = partial(self._attempt, stage, subject, steps=steps)
+        explained = partial(diagnosed, self, stage)
         game = game_of(self.course, stage)
         return Marking(stage, subject, run, explained, game, lends=not self.public_only)
 
@@ -260,6 +271,7 @@ class Grader:
         reading: Reading,
         lent: Sequence[Exercise] = (),
         rival: ExerciseResult | None = None,
+        steps: bool = False,
     ) -> Attempt:
         with self.link(stage, subject, exercise, reading, lent) as link:
             found, line = _described(link, exercise), link.connection
@@ -277,13 +289,21 @@ class Grader:
             if result.is_done:
                 return Attempt(result, reading)
             result = replace(result, notes=subject.notes(exercise, line))
+            excused = excuses(failures)
+            lost = [failure for rule, failure in failures if failure and rule.name not in excused]
+            by_wording = any(failure.by_wording for failure in lost)
+            result = held(result, [Doubt("other_words")] * (by_wording and not reading.game))
+            result = held(result, [Doubt(code) for code in link.guesses])
+            result = with_steps(result, link) if steps and not rival else result
             return Attempt(
                 held(result, subject.doubts(exercise, line)),
                 reading,
                 {rule.name: symptom_digest(failure) for rule, failure in failures if failure},
                 frozenset([*line.depends_on(), *link.asked_for]),
                 not found.get("needs_arguments"),
-                any(failure.by_wording for _, failure in failures if failure),
+                by_wording,
+                lost,
+                link.batches,
             )
 
     def _may_beat(self, rival: ExerciseResult, exercise: Exercise, link: Link) -> bool:

@@ -42,6 +42,7 @@ class Test:
     hidden: bool
     seed: str  # only a hidden test's has the instructor's seed, which students never get
     folder: Path | None  # the stage's files/, in which it runs
+    after: tuple[str, ...] = ()  # the rules without which it cannot be tried
 
     @cached_property
     def key(self) -> str:
@@ -93,7 +94,8 @@ def as_test(item: pytest.Item, course: Course, stage: Stage) -> Test:
         fix = "Remove this test, or the exercise's `kind`, `choices` or `tolerance`."
         raise error_at(item.path, line, f"`{exercise}` takes no checks. {fix}")
     weight = mark.kwargs.get("weight", 1)
-    if set(mark.kwargs) - {"weight"} or not isinstance(weight, int | float) or weight <= 0:
+    after = mark.kwargs.get("after", ())
+    if set(mark.kwargs) - {"weight", "after"} or not isinstance(weight, int | float) or weight <= 0:
         raise error_at(item.path, line, "@exercise takes a name, and a `weight` above 0.")
     title = " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
     if not title:
@@ -108,7 +110,15 @@ def as_test(item: pytest.Item, course: Course, stage: Stage) -> Test:
     seed = f"{course.settings.seed if hidden else 'public'} {item.name}"
     folder = files if files.is_dir() else None
     item.stash[TEST] = Test(
-        item, exercise, "::".join([*classes, name]), title, weight, hidden, seed, folder
+        item,
+        exercise,
+        "::".join([*classes, name]),
+        title,
+        weight,
+        hidden,
+        seed,
+        folder,
+        tuple(after),
     )
     return item.stash[TEST]
 

@@ -15,6 +15,7 @@ from guesskit.runtime.runner import Ask, Message
 
 # They tell of the reference's own lines and variables.
 _NOT_KEPT: dict[str, Any] = {"stack": [], "known": [], "overwritten": [], "variables": {}}
+_NOT_KEPT["values"] = {}
 
 
 class Recording:

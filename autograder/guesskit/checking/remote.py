@@ -92,12 +92,14 @@ class WholeGameInChild(InChild):
         if self._afresh or message["op"] != "play":
             return super().request(run, answer)
         games: list[Message] = []
+        reply: Message = {}
         for plan in marshal.loads(message["plans"]):
-            games += super().request({**run, "plans": marshal.dumps([plan])}, answer)["games"]
+            reply = super().request({**run, "plans": marshal.dumps([plan])}, answer)
+            games += reply["games"]
             self.close()
             if games[-1]["ending"] == "stopped":
                 break
-        return {"games": games}
+        return {**reply, "games": games}
 
     def loaded(self) -> Loaded:
         return self._first

@@ -43,6 +43,7 @@ class Rule:
     hidden: bool
     tests: tuple[Test, ...] = ()
     built_in: Callable[[Link], None] | None = None
+    after: tuple[str, ...] = ()
 
 
 class Checks:
@@ -123,6 +124,10 @@ class Checks:
             raise self._error
         for item in items:
             test = as_test(item, self._course, self._stages[item.path.resolve()])
+            earlier = [other.rule for other in self.tests.get(test.exercise, [])]
+            for name in set(test.after).difference(earlier):
+                message = f"`after` names `{name}`, which is no earlier test of `{test.exercise}`."
+                raise error_at(item.path, plugin.line_of(item), message)
             self.tests.setdefault(test.exercise, []).append(test)
             if item.get_closest_marker("skip") or item.get_closest_marker("xfail"):
                 self.skipped.add(test.key)
@@ -138,7 +143,9 @@ class Checks:
 
 def _rule(tests: list[Test]) -> Rule:
     first = tests[0]
-    return Rule(first.rule, first.title, first.weight, first.hidden, tuple(tests))
+    return Rule(
+        first.rule, first.title, first.weight, first.hidden, tuple(tests), after=first.after
+    )
 
 
 def _built_in(exercise: Exercise, public_only: bool, needs_hidden: bool) -> list[Rule]:

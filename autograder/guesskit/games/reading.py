@@ -76,6 +76,15 @@ def read_replies(
     return best
 
 
+def has_own_words(replies: Sequence[str], expected: Sequence[Any], wanted: Any) -> bool:
+    """Whether some line is in every reply that should say this, and in no other."""
+    said = [
+        (set(map(shape, lines(r))), e == wanted) for r, e in zip(replies, expected, strict=True)
+    ]
+    own = set.intersection(*(found for found, is_it in said if is_it))
+    return bool(own.difference(*(found for found, is_it in said if not is_it)))
+
+
 def _labelled_views(replies: Sequence[str], label: str) -> Iterator[list[str | None]]:
     pattern = re.compile(rf"\b{re.escape(label)}[*_]*[ \t]*:", re.IGNORECASE)
     found = [[reply[match.end() :] for match in pattern.finditer(reply)] for reply in replies]

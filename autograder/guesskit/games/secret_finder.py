@@ -6,13 +6,22 @@ Suspects come from the game's variables, then from what it prints on a loss, the
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from guesskit.checking.failure import Failure
 from guesskit.checking.student.dialogue import Dialogue, Plan
 from guesskit.checking.student.functions import StudentFunction
+from guesskit.games.side_questions import (
+    MOST_OPENING,
+    Questions,
+    may_change_the_game,
+    questions_in,
+    with_closing,
+    with_opening,
+)
 from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
 
 _MOST_TO_TRY_ALL = 1000
@@ -21,6 +30,7 @@ _GOLDEN_RATIO = 0.6180339887
 _SEEDS = range(1, 25)
 _PATIENCE = 4  # seeds without a secret, before giving up
 _SOUNDS_SECRET = re.compile("secret|target|answer|hidden|solution", re.IGNORECASE)
+_ABOUT_A_NAME = r"(?i)name|call|who"
 _BEYOND_CONTROL = {"datetime", "uuid"}
 
 
@@ -111,6 +121,12 @@ class SecretFinder:
         """What the variable that usually holds the secret holds in this game."""
         return self.probe(seed, steer).variables.get(self._holder)
 
+    def drawn(self, seeds: Sequence[int]) -> list[str | None]:
+        """The secret of each of these games, as far as its variable shows it."""
+        games = self.play([Plan((), seed) for seed in seeds], remember=False)
+        held = (self._secrets_in(game.variables.get(self._holder, "")) for game in games)
+        return [secrets[0] if len(secrets) == 1 else None for secrets in held]
+
     def _settle(self) -> None:
         """Find a first round, or fail with the reason why there is none."""
         probe = self.probe(1)
@@ -121,6 +137,9 @@ class SecretFinder:
             probe.fail(0, "The game ended without asking for a guess with `input()`.", "never asks")
         if not probe.draws and _BEYOND_CONTROL & self.game.depends_on():
             self._must_follow_the_seed()
+        usual = self._side_questions
+        if self._learn_questions(MOST_OPENING) and may_change_the_game(self._side_questions, usual):
+            self.game.answer_was_chosen()
         first = next(filter(None, map(self.find, _SEEDS[:_PATIENCE])), None)
         self._winnable = first is not None
         if first and self.opening:
@@ -131,6 +150,44 @@ class SecretFinder:
             self._give_up()
         if not first:
             self._must_repeat_itself()
+
+    def _learn_questions(self, depth: int) -> bool:
+        """Whether it can be won, with answers to up to so many more opening questions."""
+        known = self._side_questions
+        if not self._can_be_won():
+            held = (s for text in self.probe(1).variables.values() for s in self._secrets_in(text))
+            for secret in islice(held, _MOST_SUSPECTS):
+                self._learn_closing((secret,))
+        self._learn_closing(self.spread[: 2 * self.puzzle.guesses + 2])
+        if self._can_be_won():
+            return True
+        asked = questions_in(self._play_with((), known))
+        place = len(self.opening) if re.search(_ABOUT_A_NAME, "".join(asked[:1])) else 0
+        openings = with_opening(partial(self._play_with, ()), known, place) if depth else ()
+        for more in islice(openings, 2):
+            self._use(more)
+            if self._learn_questions(depth - 1):
+                return True
+        self._use(known)
+        return False
+
+    def _can_be_won(self) -> bool:
+        return any(map(self.find, _SEEDS[:2]))
+
+    def _learn_closing(self, entries: Sequence[str]) -> None:
+        with suppress(Failure):  # a game that hangs there is for its rules to find
+            played = self.play([Plan(tuple(entries), 1)])[0]
+            if not played.is_over or played.turns > self.puzzle.guesses:
+                usual = questions_in(played)[: len(self.opening) + min(len(entries), 2)]
+                play = partial(self._play_with, entries)
+                self._use(with_closing(play, self._side_questions, usual) or self._side_questions)
+
+    def _play_with(self, entries: Sequence[str], questions: Questions) -> Dialogue:
+        return self.game.play_all([Plan((*self.opening, *entries), 1)], questions)[0]
+
+    def _use(self, questions: Questions) -> None:
+        if questions != self._side_questions:
+            self._side_questions, self._played, self._found = questions, {}, {}
 
     def _search(self, seed: int, steer: str | None) -> str | None:
         variables = self.probe(seed, steer).variables
@@ -192,12 +249,16 @@ class SecretFinder:
         loss = self.lose(1)
         loss.must_not_crash()
         if loss.turns <= 1:
-            loss.fail(
-                1, "The game ended here, but it should go on until a win or a loss.", "one turn"
-            )
+            reason = "The game ended here, but it should go on until a win or a loss."
+            loss.fail(1, reason, "one turn", trait="ends after one guess")
         self._must_repeat_itself()
         if len(self.spread) <= _MOST_TO_TRY_ALL:
-            loss.fail(1, "The check tried every possible guess, and none of them wins.", "no win")
+            loss.fail(
+                1,
+                "The check tried every possible guess, and none of them wins.",
+                "no win",
+                trait="cannot be won",
+            )
         self._cannot_control()
 
     def _cannot_control(self) -> None:

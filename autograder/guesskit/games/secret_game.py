@@ -16,10 +16,13 @@ from guesskit.checking.student.dialogue import Dialogue, Plan
 from guesskit.checking.student.functions import StudentFunction
 from guesskit.checking.values import show
 from guesskit.games import reading
+from guesskit.games.coverage import MOST_DRAWS, large_parts, parts_of
 from guesskit.games.secret_finder import Puzzle, Round, SecretFinder
 
 # Right games whose secrets are all equal in this many rounds: at most 1 in 20**6.
 ROUNDS_TO_VARY = 7
+_BATCH = 40
+_PART_ONLY = "draws its secret from only a part of the range"
 # A win may share any line with a loss, such as "Game over. It was 18.", but not these words.
 _SAYS_LOST = re.compile(
     r"(?i)\byou(?:['’]ve| have)? los[et](?: the game)?\s*(?:[.!,:]|$)"
@@ -50,7 +53,7 @@ class SecretGame:
         """How many guesses the game allows, rightly or not. Fails if that cannot be measured."""
         loss = self.loss()
         if not loss.is_over or loss.turns < 3:
-            loss.must_end_after(self.puzzle.guesses, self._guesses_allowed())
+            self.ends_when_guesses_run_out()
         return loss.turns
 
     def holds(self, rule: Callable[[], object]) -> bool:
@@ -67,11 +70,11 @@ class SecretGame:
         for turn in (1, 2, 3):
             win = self.win(turn)
             why = f"the secret is {self.round.secret}, and the right guess ends the game."
-            win.must_end_after(turn, why)
+            win.must_end_after(turn, why, "ends before the right guess", "goes on after a win")
             win.must_not_crash()
 
     def ends_when_guesses_run_out(self) -> None:
-        self.loss().must_end_after(self.puzzle.guesses, self._guesses_allowed())
+        self._must_run_out(self.loss())
 
     def win_tells_the_count(self) -> None:
         turns = (2, 3, 1)
@@ -86,19 +89,28 @@ class SecretGame:
                 reason = (
                     f"This win took {turn} guesses, but the number {turn} is not printed after it."
                 )
-                wins[turn].fail(turn, reason, f"off by {offsets}" if offsets else "no count")
+                symptom, trait = "no count", "does not tell the right number of guesses after a win"
+                if offsets:
+                    symptom = f"off by {offsets}"
+                    trait = f"tells a count that is one too {'low' if offsets[0] < 0 else 'high'}"
+                wins[turn].fail(turn, reason, symptom, trait=trait)
 
-    def win_counts(self, entries: Sequence[str], count: int, why: str) -> None:
+    def win_counts(self, entries: Sequence[str], count: int, why: str, trait: str = "") -> None:
         """If wins tell their count at all, the win after these entries must tell this one."""
         win = self.round.play([*entries, self.round.secret])
         if self._tells_counts() and count not in self._counts_told(win):
-            win.fail(win.turns, f"This win should print the number {count}: {why}", "counted")
+            win.fail(
+                win.turns,
+                f"This win should print the number {count}: {why}",
+                "counted",
+                trait=trait,
+            )
 
     def loss_tells_the_secret(self) -> None:
         for found in self.rounds(3):
             loss = self.loss(found)
             if not loss.is_over:
-                loss.must_end_after(self.puzzle.guesses, self._guesses_allowed())
+                self._must_run_out(loss)
             if found.secret not in self.puzzle.mentions(loss.last) and loss.turns > 1:
                 alone = found.play(loss.typed[-1:])
                 if alone.ending == "finished":  # it was no loss: the game took it for a win
@@ -110,12 +122,18 @@ class SecretGame:
         dialogue.must_not_crash()
         if found.secret not in self.puzzle.mentions(dialogue.last):
             reason = f"{ending} should print the secret, which was {found.secret}."
-            dialogue.fail(dialogue.turns, reason, "no secret")
+            dialogue.fail(
+                dialogue.turns,
+                reason,
+                "no secret",
+                trait=f"keeps the secret after {ending.lower()}",
+            )
 
     def last_guess_can_win(self) -> None:
         turn = self.limit()
         win, loss = self.win(turn), self.loss()
-        win.must_end_after(turn, "the last guess was right.")
+        trait = "does not take a right last guess for a win"
+        win.must_end_after(turn, "the last guess was right.", trait, trait)
         if not self.round.winnable:
             self.ends_on_a_win()
         if self.holds(self.ends_on_a_win):
@@ -129,14 +147,16 @@ class SecretGame:
         both = set(reading.lines(early.last)) & set(reading.lines(loss.last))
         if early.is_over and any(map(_SAYS_LOST.search, both - self._lines_in_play(loss))):
             reason = "This guess was right, but the game printed its loss message too."
-            early.fail(1, reason, "always loses")
+            early.fail(1, reason, "always loses", trait="prints its loss message after a win")
         if set(final or losing) & set(reading.lines(win.last)):
             reason = (
                 "The last guess was right, so this is a win. The game printed its loss message."
             )
-            win.fail(turn, reason, "also loses")
+            win.fail(turn, reason, "also loses", trait=trait)
         if self._tells_counts() and turn not in self._counts_told(win):
-            win.fail(turn, f"This win took {turn} guesses, and should say so.", "no count")
+            win.fail(
+                turn, f"This win took {turn} guesses, and should say so.", "no count", trait=trait
+            )
 
     def refuses(self, entries: Sequence[str], why: str, after: int = 1) -> None:
         """Each entry must be asked for again, at no cost. They follow `round.misses(after)`."""
@@ -148,8 +168,13 @@ class SecretGame:
             except Failure as failure:
                 failure.symptom = failure.symptom and f"entry {number}: {failure.symptom}"
                 raise
-        self._costs_nothing(entries[:2], why, after)
-        self._costs_nothing(entries, why, after)
+        try:
+            self._costs_nothing(entries[:2], why, after)
+            self._costs_nothing(entries, why, after)
+        except Failure as failure:
+            words = "It refuses one such entry, but goes wrong when several come in a row."
+            failure.trait = "several refused entries in a row", words
+            raise
 
     def replies(
         self,
@@ -160,17 +185,18 @@ class SecretGame:
     ) -> None:
         """For each (round, entries, expected), each reply must say what is expected."""
         turns = []
-        for found, entries, expected in plans:
+        for found, entries, replies in plans:
             dialogue = found.play(entries)
             if dialogue.turns < 2 or (dialogue.ending == "error" and dialogue.turns < len(entries)):
                 dialogue.fail(dialogue.turns, "The game ended before it had replied.", "ends")
             # What the game prints as it ends is for other rules to judge.
             asked = range(1, dialogue.turns + (not dialogue.is_over))
-            turns += [(found, dialogue, t, expected[t - 1]) for t in asked if expected[t - 1]]
+            turns += [(found, dialogue, t, replies[t - 1]) for t in asked if replies[t - 1]]
         if len(turns) < 2:
             self.ends_when_guesses_run_out()
         texts = [dialogue.reply(turn) for _, dialogue, turn, _ in turns]
-        read = reading.read_replies(texts, [turn[3] for turn in turns], label, parsers)
+        expected = [turn[3] for turn in turns]
+        read = reading.read_replies(texts, expected, label, parsers)
         for (found, dialogue, turn, wanted), got in zip(turns, read, strict=True):
             if got != wanted:
                 rows = [("secret", found.secret), ("expected", f"{label}: {spell(wanted)}")]
@@ -178,17 +204,37 @@ class SecretGame:
                 if reading.words(dialogue.reply(turn), label) or got is not None:
                     rows.insert(1, ("read", "nothing" if got is None else f"{label}: {spell(got)}"))
                     reason = "The marked reply is not the right one."
-                dialogue.fail(turn, reason, read, rows, by_wording=got is None)
+                wrong = [pair for pair in zip(read, expected, strict=True) if pair[0] != pair[1]]
+                dialogue.fail(
+                    turn,
+                    reason,
+                    read,
+                    rows,
+                    by_wording=got is None and reading.has_own_words(texts, expected, wanted),
+                    trait=_silence(wrong, len(read), label, spell),
+                    compared=wrong,
+                )
 
     def survives_whole_games(
-        self, rng: random.Random, refusable: Callable[[list[str]], list[str]]
+        self,
+        rng: random.Random,
+        refusable: Callable[[list[str]], list[str]],
+        parts: Sequence[Callable[[], object]] = (),
     ) -> None:
-        """Mix misses with entries from `refusable(misses so far)`, which must cost nothing."""
+        """Mix misses with entries from `refusable(misses so far)`, which must cost nothing.
+
+        `parts` are the rules that it combines. If a game that can be won has lost one of them, it
+        is tried with one such entry at a time, and none that it gets wrong alone.
+        """
         limit = self.limit()
+        charged = not all(map(self.holds, parts)) and self.holds(self.ends_on_a_win)
         for found in self.rounds(2):
             misses, entries = found.misses(limit), []
             for turn, miss in enumerate(misses):
-                entries += [*rng.choices(refusable(misses[:turn]), k=1 + turn % 2), miss]
+                chosen = rng.choices(refusable(misses[:turn]), k=1 + turn % 2)
+                if charged:
+                    chosen = [entry for entry in chosen[:1] if self._is_free(entry, misses)]
+                entries += [*chosen, miss]
             why = f"it allows {limit} guesses, and refused entries do not count."
             try:
                 found.play(entries).must_end_after(len(entries), why)
@@ -207,7 +253,7 @@ class SecretGame:
                 reason = (
                     f"Every game has the same secret, {self.round.secret}. Draw it in the game."
                 )
-                self.win(1).fail(0, reason, "same secret")
+                self.win(1).fail(0, reason, "same secret", trait="has the same secret every time")
         before = self.round.play(first.entries)
         if before.turns < 2:
             self.ends_when_guesses_run_out()
@@ -220,7 +266,12 @@ class SecretGame:
                 f"This is a second game, after a lost one. It should take {before.turns} entries"
                 " like the first, but something is left over."
             )
-            second.fail(min(second.turns, before.turns), reason, "left over")
+            second.fail(
+                min(second.turns, before.turns),
+                reason,
+                "left over",
+                trait="is right in the first game, and wrong in the second",
+            )
 
     def draws_any_secret(self) -> None:
         """Every secret is possible, and nothing else is. Chance is steered to its extremes."""
@@ -236,7 +287,42 @@ class SecretGame:
             steered = [self.finder.find(seed, "high") for seed in range(1, ROUNDS_TO_VARY + 1)]
             if len({found and found.secret for found in steered}) == 1:
                 reason = f"Your game can draw only {outcomes:,} of the {wanted:,} possible secrets."
-                self.finder.probe(1).fail(0, reason, f"{outcomes} secrets")
+                self.finder.probe(1).fail(0, reason, f"{outcomes} secrets", trait=_PART_ONLY)
+        self._draws_from_everywhere(draws)
+
+    def _draws_from_everywhere(self, draws: list[int]) -> None:
+        secrets = tuple(self.puzzle.secrets)
+        ends = {
+            found and found.secret for found in (self.finder.find(1, s) for s in ("low", "high"))
+        }
+        spans = ends == {secrets[0], secrets[-1]}
+        if math.prod(draws) == len(secrets) and (spans or draws[1:]):
+            return
+        # One draw of a fraction is steered to the two ends of what it can give.
+        places = sorted(secrets.index(end) for end in ends if end) if draws == [0] else []
+        inner = set(secrets[places[0] : places[-1] + 1]) if places[1:] and not spans else set()
+        unseen, seen = list(large_parts(secrets)), set[str]()
+        for start in range(1000, 1000 + MOST_DRAWS, _BATCH):
+            drawn = self.finder.drawn(range(start, start + _BATCH))
+            for seed, secret in enumerate(drawn, start):
+                if secret is None and self.finder.find(seed):  # no variable shows it
+                    return
+                if secret is None:
+                    self._cannot_be_won(seed, None)
+                seen.add(secret)
+            parts = {part for secret in seen for part in parts_of(secret, secrets)}
+            unseen = [part for part in unseen if part not in parts]
+            if len(seen) == 1 or not (unseen or seen <= inner):  # another rule is about one secret
+                return
+        where = f"never one {unseen[0]}" if unseen else ""
+        where = where or f"always from {secrets[places[0]]} to {secrets[places[-1]]}"
+        reason = f"In {MOST_DRAWS} games the secret was {where}. Any secret must be possible."
+        self.finder.probe(1).fail(0, reason, where, trait=_PART_ONLY)
+
+    def _is_free(self, entry: str, misses: Sequence[str]) -> bool:
+        """Whether this entry, or a repeat, costs nothing when it comes alone."""
+        alone = self.round.misses(1) if entry in misses else [entry]
+        return self.holds(lambda: self._costs_nothing(alone, "", 1))
 
     def _tells_it_as_a_loss(self, loss: Dialogue, found: Round) -> None:
         """A tracing print of the secret costs nothing, but it is no loss message either."""
@@ -258,7 +344,9 @@ class SecretGame:
                 "The game prints the secret here, while guesses are left. When they run out, it"
                 " has no message of its own that tells the secret."
             )
-            loss.fail(turn, reason, "secret every turn")
+            loss.fail(
+                turn, reason, "secret every turn", trait="tells the secret while guesses are left"
+            )
 
     @staticmethod
     def _lines_in_play(loss: Dialogue) -> set[str]:
@@ -272,25 +360,36 @@ class SecretGame:
         for secret in self.puzzle.valid.intersection(self.puzzle.mentions(held)):
             refused = self.finder.play([Plan((secret,), seed, steer)])[0]
             reason = f"The secret is {secret}, but this guess does not win."
-            refused.fail(1, reason, f"secret refused, {where}")
+            refused.fail(
+                1,
+                reason,
+                f"secret refused, {where}",
+                trait="can draw a secret that it does not take as a guess",
+            )
         reason = f"Nobody can win this game: its secret is {held}, which is no valid guess."
-        loss.fail(0, reason, f"invalid secret, {where}")
+        loss.fail(
+            0, reason, f"invalid secret, {where}", trait="can draw a secret that is not valid"
+        )
 
     def _costs_nothing(self, entries: Sequence[str], why: str, after: int) -> None:
         misses = self.round.misses(2 * self.puzzle.guesses + 2)
         start = [*misses[:after], *entries]
         short = self.round.play(start)
+        what = f"an entry where {why.removesuffix('.')}"
         if short.is_over:
             short.must_not_crash()
-            short.fail(short.turns, f"The game ended, but it should ask again: {why}", "ends")
+            reason = f"The game ended, but it should ask again: {why}"
+            short.fail(short.turns, reason, "ends", trait=f"ends on {what}")
         counts = self._tells_counts()
         if counts:
-            self.win_counts(start, after + 1, f"a refused entry is not counted, and {why}")
+            self.win_counts(
+                start, after + 1, f"a refused entry is not counted, and {why}", f"counts {what}"
+            )
         if not counts or self.holds(self.limit):
             turns = self.limit() + len(entries)
             typed = show(entries[0]) if len(entries) == 1 else "a refused entry"
             why = f"{typed} should cost nothing, because {why}"
-            self.round.play(start + misses[after:]).must_end_after(turns, why)
+            self.round.play(start + misses[after:]).must_end_after(turns, why, f"counts {what}")
 
     def _tells_counts(self) -> bool:
         return self.finder.game.once("counts", lambda: self.holds(self.win_tells_the_count))
@@ -305,5 +404,19 @@ class SecretGame:
         following = Plan(second.entries, second.seed, follows=True)
         return self.finder.play([first, following], remember=False)[1]
 
-    def _guesses_allowed(self) -> str:
-        return f"the player has {self.puzzle.guesses} guesses."
+    def _must_run_out(self, loss: Dialogue) -> None:
+        most = self.puzzle.guesses
+        trait = f"ends after {loss.turns} wrong guesses, not {most}"
+        trait = trait if loss.is_over else f"is still asking after {loss.turns} wrong guesses"
+        loss.must_end_after(most, f"the player has {most} guesses.", trait, trait)
+
+
+def _silence(
+    wrong: list[tuple[Any, Any]], turns: int, label: str, spell: Callable[[Any], str]
+) -> str:
+    """The trait of a game whose wrong replies are all missing."""
+    if any(got is not None for got, _ in wrong):
+        return ""
+    wanted = {spell(expected) for _, expected in wrong}
+    when = f" where it should be {min(wanted)}" if len(wanted) == 1 else " after some guesses"
+    return f"prints no `{label}:` line" + when * (len(wrong) < turns)

@@ -27,6 +27,7 @@ from guesskit.reports.run_summary import section
 from guesskit.reports.term import grades_of
 from guesskit.reports.wording import count
 from guesskit.results.reasons import note
+from guesskit.results.records import SubmissionResult
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Returned:
     written: int = 0  # students
     held: list[str] = field(default_factory=list)
     by_hand: list[str] = field(default_factory=list)  # their system has no place for it
+    pages: dict[str, bytes] = field(default_factory=dict)  # those students', by file name
 
     def lines(self) -> Iterator[str]:
         yield f"Feedback for {count(self.written, 'student')}."
@@ -107,8 +109,9 @@ class _Packer:
                 yield entry, data
                 continue
             why = "team_differs" if is_team and data else "no_place" if not entry else "no_type"
-            for card, _ in (pair for pair in members if pair[0].person.key in files):
+            for card, scored in (pair for pair in members if pair[0].person.key in files):
                 page = feedback_path(card.person.key)
+                returned.pages[PurePosixPath(page).name] = self._page(scored.for_student(), scored)
                 returned.by_hand.append(f"{card.person.label}: {note(why, file=page)}")
 
     def _entry(self, card: Card, scored: Scored) -> str | None:
@@ -126,11 +129,14 @@ class _Packer:
             return self.format.entry_for_id(person.name, ids[0])
         return named(files[-1], self._stage) if files else None
 
+    def _page(self, result: SubmissionResult, scored: Scored) -> bytes:
+        return feedback_page(self._report, [(result, self._code_of(scored))])
+
     def _file(self, entry: str, scored: Scored, is_team: bool) -> bytes | None:
         result = scored.for_student()
         if is_team:
             result = replace(result, name="your team", file="")
-        page = feedback_page(self._report, [(result, self._code_of(scored))])
+        page = self._page(result, scored)
         if not (self.format.in_their_file and scored.attempt):
             return page
         theirs = uploaded_file(self._contents, scored.attempt)

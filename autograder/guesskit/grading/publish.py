@@ -28,6 +28,7 @@ from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair, pair_from_dict
 
 _LOCK_FILE = ".reports.lock"
+_SEARCH = 2  # stored pairs of another way of searching are found again
 
 
 def report(out: Path, course_folder: Path | None = None) -> ClassReport:
@@ -129,7 +130,7 @@ def _similar(course: Course, book: Gradebook, cards: list[Card]) -> list[Similar
         }
         if not (code := dict(sorted(sent.values()))):
             continue
-        under = digest(repr([fingerprint(course, stage), code]))
+        under = digest(repr([_SEARCH, fingerprint(course, stage), code]))
         before, pairs = book.fact(f"similar {stage.name}", ["", []])
         if before != under:
             works = [(student, stage.name) for student in code]

@@ -82,11 +82,14 @@ class Program:
 
     def place(self, file: str, line: int) -> tuple[str, str]:
         """Where a traceback's line is for the student, and its text."""
+        cell = self.cell_named(file)
+        return place_in(cell, line) if cell else ("", "")
+
+    def cell_named(self, file: str) -> Cell | None:
         paths = [
             path for path in self.modules if f"/{file}".replace("\\", "/").endswith(f"/{path}")
         ]
-        cell = self.modules[max(paths, key=len)] if paths else self._cells.get(file)
-        return place_in(cell, line) if cell else ("", "")
+        return self.modules[max(paths, key=len)] if paths else self._cells.get(file)
 
     def place_of(self, statement: Statement) -> tuple[str, str]:
         return self.place(statement.code.co_filename, statement.line)

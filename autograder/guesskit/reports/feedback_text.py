@@ -38,6 +38,9 @@ def summary_lines(title: str, result: SubmissionResult) -> Iterator[str]:
         if exercise.max_score or change:
             yield f"{exercise.name}: {wording.points(exercise.score, exercise.max_score)}"
         if change:
+            if change.score is not None and change.automatic is not None and not exercise.by_hand:
+                before = wording.count(change.automatic, "point")
+                yield f"  Set by your instructor. The checks gave {before}."
             yield from (f"  {wording.rubric_item(*item)}" for item in change.items)
             yield from [f"  Your instructor writes: {change.comment}"] * bool(change.comment)
     yield from map(wording.line_comment, result.lines)

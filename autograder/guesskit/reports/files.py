@@ -126,7 +126,7 @@ def _submission_json(result: SubmissionResult) -> str:
 
 @once_for_each
 def _exercise_json(result: ExerciseResult) -> str:
-    rule_fields = ("title", "status", "score", "max_score", "hidden")
+    rule_fields = ("title", "status", "score", "max_score", "hidden", "excused_by")
     about = {
         "name": result.name,
         "status": result.status,

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from guesskit.reports import wording
+from guesskit.reports import stepper, wording
 from guesskit.reports.markup import escape, inline, paragraphs
 from guesskit.results.records import Evidence, ExerciseResult, Line, RuleResult
+from guesskit.results.traces import Trace
 
 # Two of these keep MathJax from reading a student's $...$ as a formula.
 ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
@@ -66,6 +67,8 @@ def card(
     `graded` adds each rule's points, and the failing call of each hidden one.
     """
     tone = wording.tone(result)
+    if graded and tone == "fail" and (result.by_hand or result.score >= result.max_score > 0):
+        tone = "done" if result.by_hand and result.score < result.max_score else "pass"  # marked so
     head = (
         f'{_mark(tone)} <b class="gk-name">{escape(result.name)}</b> '
         f'<span class="gk-verdict">{escape(verdict or wording.verdict(result))}</span>'
@@ -73,7 +76,7 @@ def card(
     said = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>' if remarks else ""
     if not (body := said + _body(result, hints, brief, graded)):
         return f'<div class="gk-card gk-{tone}"><div class="gk-head">{head}</div></div>'
-    unfolded = " open" if tone != "pass" or result.notes or remarks else ""
+    unfolded = " open" if tone != "pass" or result.notes or result.style or remarks else ""
     return (
         f'<details class="gk-card gk-{tone}"{unfolded}><summary class="gk-head">{head}</summary>'
         f'<div class="gk-body">{body}</div></details>'
@@ -100,7 +103,16 @@ def _replay(evidence: Evidence | None) -> str:
     return f"<p>To play it again in your notebook:</p><pre>{escape(evidence.replay)}</pre>"
 
 
+def trace_html(call: str, trace: Trace) -> str:
+    return _styled(f"<pre><b>{escape(call)}</b></pre>{stepper.steps_html(trace, unfolded=True)}")
+
+
+def _steps(evidence: Evidence | None) -> str:
+    return stepper.steps_html(evidence.trace) if evidence and evidence.trace else ""
+
+
 def _styled(body: str) -> str:
+    body += f"<script>{stepper.script()}</script>" * ('<details class="gk-steps"' in body)
     return f'<div class="{ROOT_CLASSES}"><style>{style_sheet()}</style>{body}</div>'
 
 
@@ -116,7 +128,8 @@ def _body(result: ExerciseResult, hints: bool, brief: bool, graded: bool) -> str
         parts.append(f'<pre title="the answer">{escape(result.answer)}</pre>')
     if result.explanation:
         parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
-    parts += [*map(paragraphs, result.notes), _replay(result.evidence)]
+    parts += [*map(paragraphs, result.notes), _steps(result.evidence), _replay(result.evidence)]
+    parts += [f'<p class="gk-label">{inline(text)}</p>' for text in wording.style_notes(result)]
     if tone == "review":
         parts.append(paragraphs(" ".join(wording.why_held(result))))
     if graded and tone != "todo" and result.rules:
@@ -141,7 +154,13 @@ def _graded_rules(result: ExerciseResult) -> str:
     for place, rule in enumerate(result.rules):
         earned = f"{wording.number(rule.score)}&nbsp;of&nbsp;{wording.number(rule.max_score)}"
         more = f' <span class="gk-label">{earned}</span>' if rule.max_score else ""
-        items.append(_rule(rule, more + (evidence_html(cases[place]) if place in cases else "")))
+        items.append(
+            _rule(
+                rule,
+                more
+                + (evidence_html(cases[place]) + _steps(cases[place]) if place in cases else ""),
+            )
+        )
     return f"<ul>{''.join(items)}</ul>"
 
 

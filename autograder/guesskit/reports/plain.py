@@ -84,7 +84,7 @@ def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator
 
 
 def _notes(result: ExerciseResult, width: int) -> Iterator[Styled]:
-    for note in result.notes:
+    for note in (*result.notes, *wording.style_notes(result)):
         yield from _prose(note, width)
 
 

@@ -33,6 +33,8 @@ _OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
 def tone(result: ExerciseResult | RuleResult) -> Tone:
     if isinstance(result, ExerciseResult) and result.needs_review:
         return "review"
+    if isinstance(result, RuleResult) and result.excused_by:
+        return "done"
     return _TONES.get(result.status, "fail")
 
 
@@ -116,7 +118,13 @@ def after_hints(name: str, shown: int, total_steps: int) -> str:
     return f'That was the last hint. `check("{name}")` shows how far you are.'
 
 
+def style_notes(result: ExerciseResult) -> list[str]:
+    return [f"Style, which costs nothing: {remark}" for remark in result.style]
+
+
 def rule_label(rule: RuleResult) -> str:
+    if rule.excused_by:
+        return f"{rule.title} (not tried, because of a rule above; this costs nothing)"
     return f"{rule.title} (hidden check)" if rule.hidden else rule.title
 
 

@@ -23,6 +23,10 @@ SENTENCES = {
     " through. It may ask or answer in a way that they do not know.",
     "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"
     " that the checks did not find. It may say the same in others.",
+    "other_words": "`{exercise}` loses points for words that the checks did not find. It may say"
+    " the same in others.",
+    "chosen_answer": "`{exercise}` opens with a question that may change the game, and the checks"
+    " had to choose an answer.",
     "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
     "unlent_helper": "`{exercise}` fails, and so does {names}, which it uses. It may be one bug.",
     "unmarked": "`{exercise}` waits to be marked by hand.",

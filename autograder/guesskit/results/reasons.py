@@ -66,7 +66,7 @@ _NOTES = {
     "news": "This file shows a later hand-in, or a later deadline. Download the work again, and "
     "grade it with this file as --roster.",
     "other_roster": "No id in {file} is in this download. Is it another assignment's?",
-    "no_place": "They have no file in this assignment to answer. Their page is {file}.",
+    "no_place": "The download has no graded file of theirs to attach it to. Their page is {file}.",
     "no_type": "Their type of file cannot hold feedback. Their page is {file}.",
     "team_differs": "Their team shares one file, but not its feedback. Their page is {file}.",
     "gone": "No longer in {file}, but their work is kept: {files}. To take it out, run "

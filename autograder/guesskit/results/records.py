@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from guesskit.results.traces import Trace, trace_from_dict
+
 # "answered": there is an answer of the right form, and its worth is not known here.
 Status = Literal["passed", "failed", "missing", "error", "timeout", "answered"]
 
@@ -28,6 +30,7 @@ class Evidence:
     place: str = ""  # such as: cell 12, line 3
     code: str = ""  # the student's own line at that place
     replay: str = ""  # a call that plays the transcript again in a notebook
+    trace: Trace | None = field(default=None, compare=False, repr=False)  # its run, step by step
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class RuleResult:
     max_score: float
     hidden: bool = False
     evidence: Evidence | None = None
+    excused_by: str = ""  # the rule whose fault kept it from being tried. It counts as passed.
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class ExerciseResult:
     status: Status
     score: float
     max_score: float
-    mistake: str | None = None  # the name of the known mistake that it behaves like
+    mistake: str | None = None  # the name of the known mistake that it behaves like, or a pattern
     explanation: str = ""  # that mistake's explanation
     notes: list[str] = field(default_factory=list)  # such as which helper is the cause
     evidence: Evidence | None = None  # the one case to show first
@@ -67,6 +71,7 @@ class ExerciseResult:
     by_hand: bool = False  # a person marks it
     answer: str = ""  # what that person reads
     skipped: list[str] = field(default_factory=list)  # checks that count for nobody
+    style: list[str] = field(default_factory=list)  # remarks, which never cost points
 
     @property
     def share(self) -> float:
@@ -155,4 +160,6 @@ def _evidence(data: dict[str, Any] | None) -> Evidence | None:
     if data is None:
         return None
     rows = [(label, text) for label, text in data["rows"]]
-    return Evidence(**{**data, "rows": rows, "transcript": [Line(**t) for t in data["transcript"]]})
+    trace = trace_from_dict(data["trace"]) if data.get("trace") else None
+    transcript = [Line(**line) for line in data["transcript"]]
+    return Evidence(**{**data, "rows": rows, "transcript": transcript, "trace": trace})

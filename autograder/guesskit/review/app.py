@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.database import explain
 from guesskit.reports.markup import inline
+from guesskit.reports.stepper import script
 from guesskit.review import class_pages, finish, marking_pages, pairs, saving
 from guesskit.review.guard import guard
 from guesskit.review.marks import Outdated
@@ -28,6 +29,7 @@ def application(site: Site, port: int, hosts: Collection[str] = (), public_url: 
     for module in (class_pages, marking_pages, pairs, saving, finish):
         app.register_blueprint(module.routes)
     app.get("/reports.css")(_reports_style)
+    app.add_url_rule("/steps.js", "steps", lambda: Response(script(), mimetype="text/javascript"))
     for kind in (GuesskitError, sqlite3.DatabaseError, HTTPException):
         app.register_error_handler(kind, _failure)
     app.teardown_request(lambda _: g.open.close() if "open" in g else None)

@@ -90,10 +90,10 @@ class Classroom:
 
 
 def _shared(seat: Seat, stage: str) -> tuple[int, str] | None:
-    scored = seat.graded(stage)
+    scored = next((one for one in seat.card.scored if one.stage == stage), None)
     if not (scored and scored.attempt) or scored.attempt.arrival.row in seat.person.guessed:
         return None
-    return scored.attempt.arrival.number, scored.basis
+    return scored.attempt.arrival.number, scored.basis or scored.content
 
 
 class Follower:

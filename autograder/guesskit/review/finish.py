@@ -62,7 +62,10 @@ def _system(gradebook: Path) -> str:
 def feedback() -> Reply:
     here = visit()
     returned = export_feedback(here.site.folder, request.form["stage"], here.site.course_folder)
-    return _offer(here, returned.path, [*returned.lines(), f"{returned.path.name}: {returned.how}"])
+    here.site.downloads |= {(here.marker.name, n): page for n, page in returned.pages.items()}
+    links = [(f"Download {name}, to send", f"/finish/files/{name}") for name in returned.pages]
+    lines = [*returned.lines(), f"{returned.path.name}: {returned.how}"]
+    return _offer(here, returned.path, lines) | {"links": links}
 
 
 @routes.post("/finish/grades")

@@ -53,7 +53,7 @@ def work(seat_id: str, part: str) -> str:
     team = [seat] if "alone" in request.args else room.with_teammates(seat, stage)
     return here.page(
         "work.html",
-        [*team, *map(room.seat, seat.person.may_be)],
+        [*room.with_teammates(seat, stage), *map(room.seat, seat.person.may_be)],
         seat=seat,
         team=team,
         stage=stage,
@@ -64,7 +64,7 @@ def work(seat_id: str, part: str) -> str:
         tried=tried,
         views=[(t, view(here, seat, stage, t, places)) for t in _to_show(tried, seat, stage, step)],
         places=places,
-        events=events(story, stage),
+        events=events(replace(story, labels=_labels(here, story)), stage),
         task=task,
         waiting=waiting,
         following=left.after(task, waiting),
@@ -107,6 +107,7 @@ def question(name: str, seat_id: str) -> ResponseReturnValue:
         stage=stage.name,
         exercise=exercise,
         answer=answer,
+        is_changed=any(step.topic == "changed" for step in seat.steps.get(stage.name, ())),
         asked=here.site.lesson(room.course, stage.name).questions.get(name),
         group=group,
         twins=[twin for twin in twins if twin is not group],
@@ -159,6 +160,10 @@ def view(
 def counting(here: Visit, seat: Seat, stage: str) -> list[tuple[Tried, WorkView]]:
     tried = _tried(_history(here, seat, stage), seat, stage)
     return [(replace(t, counts=False), view(here, seat, stage, t)) for t in tried if t.counts]
+
+
+def _labels(here: Visit, story: History) -> dict[int, str]:
+    return {row: here.name(here.seat(here.room.by_row[row])) for row in story.labels}
 
 
 def _history(here: Visit, seat: Seat, stage: str) -> History:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjuster, Adjustment, undoing
@@ -26,6 +26,7 @@ class Form:
     first: Person  # whose work the page shows
     receivers: list[Person]
     contents: Contents
+    chosen: list[str] = field(default_factory=list)  # the content of the first one's attempt
 
     @property
     def exercise(self) -> str | None:
@@ -80,8 +81,8 @@ def _reading(adjuster: Adjuster, form: Form) -> list[Decision]:
         return adjuster.decisions(Adjustment(stage or None, give_to=("",)), form.receivers)
     if reading.attempt is not None:
         return adjuster.decisions(Adjustment(stage, attempt=reading.attempt), [])
-    if reading.is_on_time:
-        return adjuster.decisions(Adjustment(stage, late_days=0), [])
+    if reading.late_days is not None:
+        return adjuster.decisions(Adjustment(stage, late_days=reading.late_days), [])
     if step.exercise and reading.exercise_score is not None:
         return adjuster.decisions(Adjustment(stage, step.exercise.name, reading.exercise_score), [])
     return [_acceptance(adjuster, stage, step, reading)]
@@ -149,6 +150,20 @@ def _rubric(adjuster: Adjuster, form: Form) -> list[Decision]:
     return [adjuster.about(form.stage, "rubric", facts)]
 
 
+def _attempt(adjuster: Adjuster, form: Form) -> list[Decision]:
+    """Count it, or withdraw it. A teammate may know it by another number."""
+    numbers = {attempt.copy.content: attempt.number for attempt in adjuster.attempts(form.stage)}
+    if form.attempt is not None and adjuster.card.person.key == form.first.key:
+        form.chosen.extend(c for c, number in numbers.items() if number == form.attempt)
+        number: int | None = form.attempt
+    elif not (number := numbers.get("".join(form.chosen))) and form.attempt is not None:
+        return []
+    withdraws = form.fields["action"] == "withdraw"
+    return adjuster.decisions(
+        Adjustment(form.stage or None, attempt=number, withdraw=withdraws), []
+    )
+
+
 def _adjusting(make: Callable[[Form], Adjustment]) -> Callable[[Adjuster, Form], list[Decision]]:
     return lambda adjuster, form: adjuster.decisions(make(form), form.receivers)
 
@@ -162,9 +177,9 @@ ACTIONS: dict[str, Callable[[Adjuster, Form], list[Decision]]] = {
     "rubric": _rubric,
     "clear": _adjusting(lambda f: Adjustment(f.stage, f.fields["exercise"], undo=True)),
     "late": _adjusting(lambda f: Adjustment(f.stage, late_days=whole(f.fields["days"]))),
-    "attempt": _adjusting(lambda f: Adjustment(f.stage, attempt=whole(f.fields["attempt"]))),
+    "attempt": _attempt,
     "give": _adjusting(lambda f: Adjustment(f.stage or None, attempt=f.attempt, give_to=("",))),
-    "withdraw": _adjusting(lambda f: Adjustment(f.stage or None, attempt=f.attempt, withdraw=True)),
+    "withdraw": _attempt,
     "excuse": _adjusting(lambda f: Adjustment(f.stage, excuse=True)),
 }
-FOR_ONE_STUDENT = {"give", "withdraw", "excuse", "attempt"}  # and not for their team
+FOR_ONE_STUDENT = {"give", "excuse"}  # and not for their team

@@ -13,8 +13,9 @@ from guesskit.gradebook.students import Person, people_called
 from guesskit.reports.markup import inline
 from guesskit.reports.verdicts import is_final
 from guesskit.reports.wording import count, points
+from guesskit.results.reasons import some
 from guesskit.review import addresses, left, marks, rubric
-from guesskit.review.classroom import Seat
+from guesskit.review.classroom import Classroom, Seat
 from guesskit.review.steps import readings_of
 from guesskit.review.visit import Visit, visit
 
@@ -44,7 +45,7 @@ def mark() -> Reply:
         [seat.person for seat in seats], lambda one: marks.decisions(one, form), receivers
     )
     here.refresh()
-    lines = [_saved(here, stored, here.seat(first.id), stage, len(seats))]
+    lines = [_saved(here, stored, [here.seat(seat.id) for seat in seats], stage)]
     go = None
     if "work" in fields and task.topic and stage not in here.seat(first.id).steps:
         following = left.after(task, left.tasks(here.room, here.site.team))
@@ -75,10 +76,14 @@ def _called(here: Visit, text: str, stage: str) -> list[Person]:
     return [p for p in people if p.label == text] or people_called(text, people, stage or None)
 
 
-def _saved(here: Visit, stored: Stored, seat: Seat, stage: str, students: int) -> str:
+def _saved(here: Visit, stored: Stored, seats: list[Seat], stage: str) -> str:
     if stored.number is None:
         return "That was so already."
-    who = count(students, "student") if students > 1 else here.name(seat)
+    who = count(len(seats), "student") if seats[1:] else here.name(seats[0])
+    return f"Saved for {who}: {some([*dict.fromkeys(_standing(s, stage) for s in seats)], '; ')}."
+
+
+def _standing(seat: Seat, stage: str) -> str:
     exercise, graded = request.form.get("exercise", ""), seat.graded(stage)
     if "answer" in request.form and (answer := seat.answer(stage, exercise)):
         result = answer.result
@@ -88,7 +93,7 @@ def _saved(here: Visit, stored: Stored, seat: Seat, stage: str, students: int) -
         now += "" if is_final(graded.result) else " so far"
     else:
         now = "excused" if stage in seat.card.excused else "no score"
-    return f"Saved for {who}: {now}."
+    return now
 
 
 def others_changes(here: Visit, seats: Sequence[Seat], stage: str) -> list[str]:
@@ -124,27 +129,49 @@ def change_rubric() -> Reply:
     if "save" in fields:
         rubric.save(here.room, stage)
         return reply(here, [f"Saved in {here.room.course.stage_file(stage, RUBRIC_FILE)}."])
-    before = {id_: seat.answer(stage.name, exercise.name) for id_, seat in here.room.seats.items()}
+    before = here.room
     here.decider().decide_for_the_class(lambda r: rubric.changed(r, stage.name, exercise, fields))
     here.refresh()
-    moved = sum(
-        old.result.score != new.result.score
-        for id_, seat in here.room.seats.items()
-        if (old := before.get(id_)) and (new := seat.answer(stage.name, exercise.name))
-    )
-    lines = [f"The rubric is saved. That changed {count(moved, 'score')}."]
+    lines = [f"The rubric is saved. {_moved(before, here.room, stage.name)}"]
     return reply(here, lines, warn=others_changes(here, [], stage.name))
+
+
+def _moved(before: Classroom, after: Classroom, stage: str) -> str:
+    def score(room: Classroom, seat_id: str) -> float | None:
+        graded = room.seats[seat_id].graded(stage) if seat_id in room.seats else None
+        return graded.result.score if graded else None
+
+    others = (one for one, seat in after.seats.items() if seat is not before.seats.get(one))
+    moved = sum(score(before, one) != score(after, one) for one in others)
+    return f"That changed {count(moved, 'score')}."
 
 
 @routes.post("/undo")
 def undo() -> Reply:
     here, number = visit(), marks.whole(request.form["number"])
     decisions = list(here.book.decisions(numbers=[number]).values())
+    before = here.room
+    _keep_others_marks(here, decisions)
     here.decider().undo(number)
     here.refresh()
     seats = list(_seats_in(here, decisions))
-    said = f"Undid change {number}: {here.said(decisions[-1])}."
+    main = next((d for d in reversed(decisions) if d.kind != "undo"), None)
+    said = f"Undid change {number}: {here.said(main)}." if main else "That is back again."
+    said += f" {_moved(before, here.room, decisions[-1].stage)}"
     return reply(here, [said], seats, go=_page_of(here, decisions[-1], seats))
+
+
+def _keep_others_marks(here: Visit, decisions: list[Decision]) -> None:
+    """An item that has been applied is taken out only on purpose."""
+    made = [d for d in here.room.in_force.values() if d.kind in ("item", "rubric")]
+    for new in (decision for decision in decisions if decision.kind == "item"):
+        others = [
+            d for d in made if d.facts["item"] == new.facts["item"] and d.number != new.number
+        ]
+        if others and all(other.kind == "rubric" for other in others):
+            raise GuesskitError(
+                f"{others[0].by} has applied “{new.facts['text']}”. To take it out, edit the item."
+            )
 
 
 def _seats_in(here: Visit, decisions: list[Decision]) -> Iterator[Seat]:

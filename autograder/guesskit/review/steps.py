@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from guesskit.gradebook.entries import digest
 from guesskit.gradebook.scores import Card, Scored
-from guesskit.reports.wording import points
+from guesskit.reports.wording import count, points
 from guesskit.results.doubts import doubts_of, sentence
 from guesskit.results.reasons import LATENESS, reason
 from guesskit.results.records import Doubt, ExerciseResult, SubmissionResult
@@ -55,7 +55,7 @@ class Reading:
     about: list[str] = field(default_factory=list)  # codes of the doubts that it answers
     exercise_score: float | None = None
     attempt: int | None = None
-    is_on_time: bool = False
+    late_days: int | None = None
     owner: str | None = None  # the key of the person whose work it is
 
 
@@ -102,7 +102,8 @@ def readings_of(step: Step, card: Card, stage: str) -> list[Reading]:
             Reading(f"Attempt {n}: {f}", points(s, most), codes, attempt=n) for n, f, s in copies
         ]
     if LATENESS.intersection(codes) and step.topic == "late":
-        return [Reading("It was on time", now, codes, is_on_time=True)]
+        late = [Reading(f"{count(days, 'day')} late", "", codes, late_days=days) for days in (1, 2)]
+        return [Reading("It was on time", now, codes, late_days=0), *late]
     words = {
         "changed": "The marks stand for the work as it is now",
         "whose": "It is this student’s",

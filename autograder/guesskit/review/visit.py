@@ -1,6 +1,6 @@
 """What one request has to work with, and how it answers."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,6 +15,7 @@ from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.model import Course
 from guesskit.gradebook.records import Decision
 from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.students import Person
 from guesskit.grading.deciding import Decider
 from guesskit.grading.folder import open_folder
 from guesskit.reports import fragments, history, wording
@@ -25,7 +26,7 @@ from guesskit.review.classroom import Classroom, Follower, Seat
 from guesskit.review.presence import Presence
 from guesskit.review.steps import TOPICS
 from guesskit.review.team import Marker
-from guesskit.review.veil import veiled
+from guesskit.review.veil import name_words, veiled
 from guesskit.review.work_view import Lesson, lesson_of
 
 
@@ -41,6 +42,12 @@ class Site:
     presence: Presence = field(default_factory=Presence)
     downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)  # by marker and name
     _lessons: dict[str, tuple[Course, Lesson]] = field(default_factory=dict)
+    _names: tuple[object, frozenset[str]] = None, frozenset()
+
+    def names(self, people: list[Person]) -> frozenset[str]:
+        if self._names[0] is not people:
+            self._names = people, name_words(people)
+        return self._names[1]
 
     def lesson(self, course: Course, stage: str) -> Lesson:
         if stage not in self._lessons or self._lessons[stage][0] is not course:
@@ -78,18 +85,23 @@ class Visit:
         mine = (d for d in reversed(self.room.in_force.values()) if d.by == self.marker.name)
         return next(mine, None)
 
-    def hidden(self, html: str, seats: Iterable[Seat]) -> str:
+    def hidden(self, html: str, seats: Sequence[Seat]) -> str:
         if not self.hides_names:
             return html
-        seats = list(seats)
-        arrivals = (s.attempt.arrival for one in seats for s in one.card.scored if s.attempt)
-        paths = [copy.file for arrival in arrivals for copy in arrival.copies]
-        return veiled(html, [seat.person for seat in seats], paths)
+        people = [seat.person for seat in seats]
+        works = {
+            h.work for h in self.book.hand_ins([r for p in people for r in p.all_rows]).values()
+        }
+        entries = (entry for own in self.book.readings(works).values() for entry in own)
+        paths = [copy.file for entry in entries for copy in (*entry.earlier, *entry.candidates)]
+        arrivals = (s.attempt.arrival for seat in seats for s in seat.card.scored if s.attempt)
+        paths += [copy.file for arrival in arrivals for copy in arrival.copies]
+        return veiled(html, self.site.names(self.room.people), people, paths)
 
-    def page(self, template: str, shown: Iterable[Seat] = (), **context: Any) -> str:
+    def page(self, template: str, shown: Sequence[Seat] = (), **context: Any) -> str:
         """`shown` are the students whose names may stand in its text."""
         html = _templates().get_template(template).render(visit=self, room=self.room, **context)
-        return self.hidden(html, shown)
+        return self.hidden(html, shown) if shown else html
 
 
 def visit() -> Visit:

@@ -25,23 +25,25 @@ def play_once(
     """`start` runs the game, and is given the record of it, which grows as it is played."""
     screen, game = around.screen, _no_turns()
     waiting = list(plan["entries"])
-    side_questions = 0
+    side_questions = answered = 0  # `answered`: the pieces on the screen that are dealt with
 
     def keyboard(prompt: str) -> str:
-        nonlocal side_questions
-        question = prompt if prompt.strip(" >:") else "".join(screen.pieces[-4:])
+        nonlocal side_questions, answered
+        question = prompt if prompt.strip(" >:") else "".join(screen.pieces[answered:][-4:])
         question = question.rstrip().rpartition("\n")[2][-300:]
         screen.write(prompt)
         for pattern, answer in () if waiting and plan["literal"] else request["side_questions"]:
             if side_questions < _MOST_SIDE_QUESTIONS and re.search(pattern, question):
                 side_questions += 1
                 screen.write(f"{answer}\n")
+                answered = len(screen.pieces)
                 game["keys"].append(answer)
                 return str(answer)
         if plan["ends_input"] and not waiting:
             raise EOFError("EOF when reading a line")
         game["printed"].append(screen.take())
         game["prompts"].append(prompt)
+        answered = 0
         entry = waiting.pop(0) if waiting else None
         if entry is None and plan["interactive"]:
             entry = consult({"printed": game["printed"][-1], "prompt": prompt})

@@ -2,9 +2,11 @@
 
 import builtins
 import traceback
+from itertools import islice
 from typing import Any
 
 from guesskit.runtime.home import Home
+from guesskit.runtime.state import shown
 
 Problem = dict[str, Any]  # "kind", "stack" of [file, line, function] innermost first, and details
 
@@ -28,6 +30,11 @@ def problem_from(error: BaseException, home: Home) -> Problem:
         frame = steps[0][0]
         namespace = frame.f_globals
         visible = {**namespace, **frame.f_locals}
+        names = [
+            name for name in (*frame.f_code.co_varnames, *frame.f_code.co_names) if name in visible
+        ]
+        plain = (name for name in names if not callable(visible[name]))
+        problem["values"] = {name: shown(visible[name], home) for name in islice(plain, 40)}
         problem["overwritten"] = [
             name
             for name in (*frame.f_code.co_names, *frame.f_code.co_varnames)

@@ -4,7 +4,7 @@ import inspect
 import marshal
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from guesskit.runtime.loans import Loans
 from guesskit.runtime.objects import Objects
 from guesskit.runtime.play import play_once, unplayed
 from guesskit.runtime.surroundings import Surroundings, finish
+from guesskit.runtime.tracing import Tracer
 from guesskit.runtime.uses import Refused, use
 from guesskit.runtime.watchdog import Stop, Watchdog
 
@@ -40,6 +41,7 @@ class Runner:
         self._before_the_rule: list[state.Snapshot] = []
         self._replaced: dict[str, Any] = {}  # the functions that a check has put others in place of
         self._is_running = False
+        self._tracer: Tracer | None = None
         self._chance: Any = None  # as the last cell left it
 
     def follow(self, outline: Message) -> None:
@@ -51,6 +53,12 @@ class Runner:
             return self.describe(request["name"], request.get("kind", "function"))
         if request.get("reset"):
             self.reset()
+        if request.get("trace"):
+            self._tracer = tracer = Tracer(self.home, self.around)
+            try:
+                return {**self.handle({**request, "trace": False}), "trace": tracer.record()}
+            finally:
+                self._tracer = None
         act = getattr(self, f"_{request['op']}")
         if (laid := request.get("files")) is None or self._is_running:
             return act(request)  # type: ignore[no-any-return]
@@ -87,6 +95,7 @@ class Runner:
         with (
             self.around.installed(steerable),
             self.watchdog.watching(limits["call_seconds"], limits["rule_seconds"]),
+            self._tracer.recording() if self._tracer else nullcontext(),
         ):
             self._is_running = True
             try:
@@ -312,6 +321,8 @@ class Runner:
         with self.running(request["limits"], steerable=True):
             for plan in marshal.loads(request["plans"]):
                 prepare(plan)
+                if self._tracer:
+                    self._tracer.restart()
                 games.append(
                     play_once(start, plan, request, self.around, self.watchdog, self.consult)
                 )

@@ -1,6 +1,9 @@
 """Look at a student's variables, and put the global ones back as they were."""
 
+import json
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from itertools import islice
 from types import FrameType
 from typing import Any
 
@@ -8,6 +11,7 @@ from guesskit.runtime.home import Home
 
 _ABSENT = object()
 _MOST_VARIABLES = 60
+_MOST_ITEMS, _LONGEST = 10, 100
 
 
 class Snapshot:
@@ -71,6 +75,31 @@ def peek(home: Home, frames: list[FrameType], global_names: Collection[str]) -> 
             if len(seen) < _MOST_VARIABLES and type(name) is str and _is_small(value):
                 seen.setdefault(name, f'"{value}"' if type(value) is str else str(value))
     return seen
+
+
+def shown(value: Any, home: Home, depth: int = 2) -> str:
+    """A value as short Python source. No code of the student's is run for it."""
+    kind = type(value)
+    if kind is str:
+        return json.dumps(value[:60] + "..." * (len(value) > 60), ensure_ascii=False)
+    if kind in (bool, float, range, type(None)) or (kind is int and abs(value) < 10**30):
+        return repr(value)
+    if kind in (list, tuple, set, frozenset, dict, Counter, defaultdict):
+        is_mapping, most = isinstance(value, dict), _MOST_ITEMS if depth else 0
+        items = [
+            ": ".join(shown(part, home, depth - 1) for part in (item if is_mapping else [item]))
+            for item in islice(value.items() if is_mapping else value, most)
+        ]
+        while len(items) > 1 and sum(map(len, items)) > _LONGEST:
+            items.pop()
+        items += [f"... {len(value):,} in all"] * (len(value) > len(items))
+        ends = "[]" if kind is list else "()" if kind is tuple else "{}"
+        text = ends[0] + ", ".join(items) + "," * (kind is tuple and len(value) == 1) + ends[1]
+        return "set()" if kind is set and not value else text
+    if depth and home.owns_type_of(value):
+        parts = (f"{k}={shown(v, home, depth - 1)}" for k, v in islice(vars(value).items(), 6))
+        return f"{kind.__name__}({', '.join(parts)})"
+    return f"<a {kind.__name__}>"
 
 
 def _is_small(value: Any) -> bool:

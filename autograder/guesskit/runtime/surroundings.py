@@ -74,6 +74,7 @@ class Surroundings:
         self.errors = Screen(watchdog)
         self.chance = Chance(watchdog)
         self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input", prompt=prompt)
+        self.on_entry: Callable[[str], None] | None = None  # told of what is typed
         self._watchdog = watchdog
 
     def clear(self, room: int) -> None:
@@ -136,6 +137,8 @@ class Surroundings:
 
     def _input(self, prompt: object = "") -> str:
         entry = self.keyboard(str(prompt))
+        if self.on_entry:
+            self.on_entry(entry)
         flags = (frame.f_code.co_flags for frame in self._watchdog.student_frames())
         return _Awaitable(entry) if any(flag & inspect.CO_COROUTINE for flag in flags) else entry
 

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 from guesskit.checking.failure import Failure
+from guesskit.checking.patterns import ways_of
 from guesskit.checking.values import clean
 from guesskit.results.records import Evidence, Line
 
@@ -40,6 +41,7 @@ class Dialogue:
     explain_problem: Callable[[Evidence], Failure]
     opening: int = 0
     can_replay: bool = True
+    on_shown: Callable[[Evidence, Plan], None] | None = None  # told how to play that much again
 
     @property
     def turns(self) -> int:
@@ -65,26 +67,39 @@ class Dialogue:
         symptom: object = None,
         rows: Sequence[tuple[str, str]] = (),
         by_wording: bool = False,
+        trait: str = "",
+        compared: Sequence[tuple[Any, Any]] = (),
     ) -> NoReturn:
-        """Fail at a turn. If the game had crashed by then, the crash is the reason."""
+        """Fail at a turn. If the game had crashed by then, the crash is the reason.
+
+        `trait` says how the game behaves, in words that follow "it". Or it is found from what
+        the wrong replies share: `compared` has what each said, and what it should have.
+        """
         if turn >= self.turns:
             self.must_not_crash()
         shown = self.shown(turn)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
-        raise Failure(evidence, symptom, by_wording=by_wording)
+        failure = Failure(evidence, symptom, by_wording=by_wording)
+        trait = trait or next((f"has a reply that {how}" for _, how in ways_of(compared)), "")
+        failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None
+        raise failure
 
     def must_not_crash(self) -> None:
         if self.ending in ("error", "stopped"):
             raise self.explain_problem(self.shown(self.turns))
 
-    def must_end_after(self, turns: int, why: str) -> None:
-        """The game must take exactly this many entries. `why` says what makes it end there."""
+    def must_end_after(self, turns: int, why: str, early: str = "", late: str = "") -> None:
+        """The game must take exactly this many entries. `why` says what makes it end there.
+
+        `early` and `late` are the traits of a game that does not.
+        """
         if self.is_over and self.turns < turns:
             reason = f"The game ended here, but it should have asked again: {why}"
-            self.fail(self.turns, reason, f"{turns - self.turns} early")
+            self.fail(self.turns, reason, f"{turns - self.turns} early", trait=early)
         if self.turns > turns or not self.is_over:
-            late = f"{self.turns - turns} late" if self.is_over else "goes on"
-            self.fail(turns, f"The game should have ended here, but it asked again: {why}", late)
+            symptom = f"{self.turns - turns} late" if self.is_over else "goes on"
+            reason = f"The game should have ended here, but it asked again: {why}"
+            self.fail(turns, reason, symptom, trait=late)
 
     def shown(self, turn: int) -> Evidence:
         """The transcript up to the reply at a turn, with that reply marked."""
@@ -100,18 +115,25 @@ class Dialogue:
                 lines.append(Line(prompt, self.typed[index], wrong=index == end - 1))
             elif prompt.strip():
                 lines.append(Line(prompt, wrong=True))
-        return Evidence(f"{self.game}()", transcript=lines, replay=self._replay(end))
+        keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
+        shown = Evidence(f"{self.game}()", transcript=lines, replay=self._replay(keys))
+        if self.on_shown:
+            self.on_shown(shown, replace(self.plan, entries=keys, interactive=False))
+        return shown
 
-    def _replay(self, end: int) -> str:
+    def _replay(self, keys: list[str]) -> str:
         if self.plan.follows or not self.can_replay:
             return ""
-        keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
         steer = f', steer="{self.plan.steer}"' if self.plan.steer else ""
         return f'replay("{self.game}", {json.dumps(keys)}, seed={self.plan.seed}{steer})'
 
 
 def dialogue_from(
-    game: str, plan: Plan, data: dict[str, Any], explain: Callable[[Evidence], Failure]
+    game: str,
+    plan: Plan,
+    data: dict[str, Any],
+    explain: Callable[[Evidence], Failure],
+    on_shown: Callable[[Evidence, Plan], None] | None = None,
 ) -> Dialogue:
     printed, prompts, typed, keys = (
         [clean(text).replace("\r", "") for text in data[name]]
@@ -122,4 +144,16 @@ def dialogue_from(
     variables = {str(name): clean(value) for name, value in data["variables"].items()}
     draws = [int(outcomes) for outcomes in data["draws"]]
     ending = str(data["ending"])
-    return Dialogue(game, plan, printed, prompts, typed, keys, ending, variables, draws, explain)
+    return Dialogue(
+        game,
+        plan,
+        printed,
+        prompts,
+        typed,
+        keys,
+        ending,
+        variables,
+        draws,
+        explain,
+        on_shown=on_shown,
+    )

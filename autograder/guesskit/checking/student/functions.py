@@ -13,8 +13,9 @@ from guesskit.checking import explain
 from guesskit.checking.cases import Answers, Cases, named_in
 from guesskit.checking.failure import Failure
 from guesskit.checking.lender import Loans
+from guesskit.checking.observations import Batch
 from guesskit.checking.student.dialogue import Dialogue, Plan, dialogue_from
-from guesskit.checking.student.link import NOTHING, Link
+from guesskit.checking.student.link import NOTHING, Link, rerun_key
 from guesskit.checking.student.objects import as_data, attributes_like, holds_objects
 from guesskit.checking.student.plots import Plot, plots_from
 from guesskit.checking.student.uses import Named, Outcome, uses_of
@@ -47,6 +48,10 @@ class StudentFunction(Named):
     def once(self, key: object, make: Callable[[], T]) -> T:
         """Do work on this function that several rules need only once for each hand-in."""
         return self.link.once((self.name, key), make)
+
+    def answer_was_chosen(self) -> None:
+        """An answer that may change the game was made up, so a person looks if points are lost."""
+        self.link.guesses[:] = ["chosen_answer"]
 
     def depends_on(self) -> set[str]:
         """The global names that the exercise's code may use."""
@@ -100,7 +105,12 @@ class StudentFunction(Named):
                 rows = [("afterwards", ", ".join(map(show, after)))]
                 reason = "The call changed its argument, which the caller still needs."
                 call = self._spell(before)
-                raise Failure(Evidence(call, rows, reason=reason), "changes an argument")
+                failure = Failure(Evidence(call, rows, reason=reason), "changes an argument")
+                failure.trait = (
+                    "changes an argument",
+                    "Its answers are right, but it changes what it is given.",
+                )
+                raise failure
 
     def _values(self, cases: Cases, seed: int) -> Answers:
         outcomes, _ = self._run(cases, seed)
@@ -144,11 +154,15 @@ class StudentFunction(Named):
         wanted = [_view(v, on, by, cases.items[i]) for i, v in enumerate(expected.distinct)]
         pairs = set(zip(got.index, expected.index, strict=False))
         wrong = {(g, e) for g, e in pairs if views[g] is _UNFIT or not same(views[g], wanted[e])}
+        is_own = self.name == self.link.exercise.name
+        self.link.batches += [Batch(cases, got, expected, wrong, on or by)] * is_own
         if wrong:
             first = next(i for i, g in enumerate(got.index) if (g, expected.index[i]) in wrong)
             tokens = list(map(_symptom, got.distinct, views))
             symptom = hashlib.sha256("\n".join([tokens[g] for g in got.index]).encode()).hexdigest()
-            raise self._mismatch(cases.items[first], got[first], expected[first], note, symptom)
+            failure = self._mismatch(cases.items[first], got[first], expected[first], note, symptom)
+            failure.is_observed = is_own
+            raise failure
         if unchanged:
             self._must_keep(cases, changed)
         return None
@@ -211,7 +225,10 @@ class StudentFunction(Named):
         return cases.is_plain and self.link.outline.is_plain and not (self.link.mirror or has_paths)
 
     def _spell(self, case: Arguments) -> str:
-        return uses_of(self.link).spell(self.name, case, named_in(case))
+        text = uses_of(self.link).spell(self.name, case, named_in(case))
+        if not self.link.mirror and Cases([case]).is_plain:
+            self.link.reruns[rerun_key(Evidence(text))] = partial(self._one, case, 0)
+        return text
 
     def fail(
         self, arguments: Arguments, answer: Any, reason: str, symptom: object = None
@@ -269,8 +286,14 @@ class StudentFunction(Named):
                 side_questions=list(side_questions),
             )
             dialogues = [
-                dialogue_from(self.name, plan, data, partial(self.link.failure, data["problem"]))
-                for plan, data in zip(plans, reply["games"], strict=False)
+                dialogue_from(
+                    self.name,
+                    plan,
+                    data,
+                    partial(self.link.failure, data["problem"]),
+                    partial(self._can_replay, plans[:place] if plan.follows else ()),
+                )
+                for place, (plan, data) in enumerate(zip(plans, reply["games"], strict=False))
             ]
             if self.link.mirror:  # `replay` would not have the check's files
                 dialogues = [replace(dialogue, can_replay=False) for dialogue in dialogues]
@@ -279,6 +302,10 @@ class StudentFunction(Named):
             if len(dialogues) != len(plans):
                 raise ValueError("games are missing")
         return dialogues
+
+    def _can_replay(self, before: Sequence[Plan], shown: Evidence, plan: Plan) -> None:
+        if not self.link.mirror:
+            self.link.reruns[rerun_key(shown)] = partial(self.play_all, [*before, plan], [])
 
     def _run(
         self, cases: Cases, seed: int, watch_arguments: bool = False, loans: Loans | None = None

@@ -13,6 +13,7 @@ from guesskit.checking.cases import Cases
 from guesskit.checking.connection import Connection, Lost
 from guesskit.checking.failure import Failure
 from guesskit.checking.lender import Loans
+from guesskit.checking.observations import Batch
 from guesskit.checking.oracle import LiveOracle, Oracle
 from guesskit.checking.student.mirror import Mirror
 from guesskit.course.model import Exercise, Limits, Stage
@@ -41,6 +42,10 @@ class Turn:
     mirror: Mirror | None = None
 
 
+def rerun_key(evidence: Evidence) -> object:
+    return evidence.call, *((line.text, line.typed) for line in evidence.transcript)
+
+
 class Link:
     def __init__(
         self,
@@ -57,6 +62,10 @@ class Link:
         self.shows_hidden = False  # to the author, of the reference
         self.asked_for: set[str] = set()  # the names that its checks have looked up
         self.processes = 0  # how many have been lost, each with its objects
+        self.guesses: list[str] = []  # codes of doubts that hold the score if any point is lost
+        self.batches: list[Batch] = []  # of the exercise's own calls
+        self.reruns: dict[object, Callable[[], object]] = {}  # how to make a shown case again
+        self.traces: list[Any] | None = None  # while steps are recorded
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._course_limits = limits
         self._limits = self._stated_limits = asdict(limits)
@@ -123,7 +132,11 @@ class Link:
             if message["op"] != "program" and not self._has_reread:
                 message["reread"], self._has_reread = sorted(message["files"]), True
         self._has_changed |= message["op"] == "use" or "files" in message
+        if self.traces is not None:
+            message["trace"] = True
         reply = self.connection.request(message, answer)
+        if self.traces is not None:
+            self.traces.append(reply.get("trace"))
         if mirror and "files" in reply and not self._student:
             mirror.take(message["files"], reply["files"])
         return reply

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from guesskit.checking.failure import Failure
 from guesskit.checking.student.handles import Handle, Held, IteratorHandle, held, is_handle, spelt
-from guesskit.checking.student.link import Link
+from guesskit.checking.student.link import Link, rerun_key
 from guesskit.checking.student.raised import ErrorClasses, marked, raised_again
 from guesskit.checking.values import clean, show
 from guesskit.errors import GuesskitError
@@ -85,6 +85,9 @@ class Uses:
         }
         link.turn.calls += action == "call"
         keyboard = self._patched_input()
+        is_alone = action == "call" and isinstance(arguments[0], Named) and not link.turn.story
+        if is_alone and not (keyboard or link.mirror or any(map(_is_live, given[1:]))):
+            link.reruns[rerun_key(shown)] = partial(self.outcome, action, text, arguments, named)
         with link.reading_reply(shown, fatal=True):
             answer = partial(self._answer, keyboard)
             reply = link.request(answer, op="use", action=action, types=bool(keyboard), **request)
@@ -268,3 +271,8 @@ def _overwrite(original: Any, now: Any) -> None:
 def _can_become(original: object, now: object) -> bool:
     can_change = hasattr(now, "clear") or hasattr(now, "shape") if not is_handle(now) else False
     return can_change and not is_handle(original) and isinstance(original, type(now))
+
+
+def _is_live(argument: Any) -> bool:
+    """Whether it will not be the same once its test has ended."""
+    return is_handle(argument) or callable(argument) or hasattr(argument, "__next__")

@@ -18,15 +18,17 @@ function escaped(text) {
   return Object.assign(document.createElement("p"), { textContent: text }).innerHTML;
 }
 
+// A change that was not saved stays on the screen until it is, or is given up.
 function fail(lines, retry) {
+  typedAhead = [];
+  if (!retry && $("#failure button")) return tell($("#said"), lines);
   tell($("#failure"), []);
   tell($("#failure"), lines);
   if (retry) {
-    const button = Object.assign(document.createElement("button"), { textContent: "Try again" });
-    button.onclick = retry;
-    $("#failure").append(button);
+    const button = (textContent, onclick) => Object.assign(document.createElement("button"), { textContent, onclick });
+    const clear = () => tell($("#failure"), []);
+    $("#failure").append(button("Try again", () => busy || (clear(), retry())), " ", button("Give it up", clear));
   }
-  typedAhead = [];
 }
 
 // One thing at a time. A key that comes meanwhile waits, but never marks work that was not shown.
@@ -39,7 +41,11 @@ async function inTurn(act) {
   } finally {
     document.body.setAttribute("aria-busy", (busy = false));
   }
-  if ($("main").dataset.subject !== subject) typedAhead = typedAhead.filter((k) => "npu".includes(k));
+  if ($("main").dataset.subject !== subject && typedAhead.some((key) => !"npu.".includes(key))) {
+    const keys = escaped(typedAhead.splice(0).join(" "));
+    $("#said").classList.add("warned");
+    tell($("#said"), [`<b>Not done:</b> ${keys}. Those keys came before this page was shown.`]);
+  }
   while (typedAhead.length && !busy) replay(typedAhead.shift());
 }
 
@@ -84,7 +90,7 @@ async function load(address, how) {
 function arrive() {
   scrollTo(0, 0);
   $("main").tabIndex = -1;
-  ($("main > section [autofocus]") ?? $("main")).focus({ preventScroll: true });
+  $("main").focus({ preventScroll: true });
   const pointed = [...document.querySelectorAll(".pointed")].find((one) => one.checkVisibility());
   if (pointed?.getBoundingClientRect().bottom > innerHeight - 80) pointed.scrollIntoView({ block: "center" });
   sayHere();
@@ -102,20 +108,26 @@ async function post(address, body) {
   return [response.status, isJson ? await response.json() : { error: escaped(await response.text()) }];
 }
 
-async function send(form, data) {
+async function send(form, data, title = $("h1").textContent) {
   const [status, reply] = await post(form.getAttribute("action"), data).catch(() => [0, { error: NO_ANSWER }]);
   const place = $("output", form) ?? (form.closest("dialog[open]") && $(".problem", form));
   if (status !== 200) {
     const lines = [`<b>${$("output", form) ? "No file was made" : "Not saved"}.</b> ${reply.error}`];
+    if (!place) lines.push(`It was about ${escaped(title)}.`);
     if (status === 409) await load(location.href);
     if (place?.isConnected) return (typedAhead = []), tell(place, lines);
-    const retry = status === 0 || status >= 500 ? () => inTurn(() => send(form, data)) : null;
+    const retry = status === 0 || status >= 500 ? () => inTurn(() => send(form, data, title)) : null;
     tell($("#said"), []);
     return fail([...lines, ...(reply.warn ?? [])], retry);
   }
   tell($("#failure"), []);
   if (reply.download) {
+    tell(place, []);
     tell(place, reply.say);
+    for (const [words, href] of reply.links ?? []) {
+      const link = Object.assign(document.createElement("a"), { href, download: "", textContent: words });
+      place.appendChild(document.createElement("p")).append(link);
+    }
     return Object.assign(document.createElement("a"), { href: reply.download, download: "" }).click();
   }
   localStorage.removeItem(draftName(form));
@@ -223,7 +235,10 @@ addEventListener("submit", (event) => {
   const form = event.target;
   const data = new FormData(form, event.submitter);
   event.preventDefault();
-  if (form.method === "post") inTurn(() => send(form, withWho(data)));
+  if (form.method === "post" && $("#failure button")) {
+    const lines = ["<b>Not saved.</b> First try the change that failed again, or give it up."];
+    tell($(".problem", form) ?? $("#said"), lines);
+  } else if (form.method === "post") inTurn(() => send(form, withWho(data)));
   else inTurn(() => load(`${form.action}?${new URLSearchParams(data)}`));
 });
 

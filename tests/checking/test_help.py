@@ -1,0 +1,153 @@
+"""Help for a bug that no known mistake describes: what the failures share, steps, and style."""
+
+import json
+from dataclasses import asdict
+
+import pytest
+from playwright.sync_api import expect
+
+from grader_kit import edited, grade_one, reference
+from guesskit.reports.class_report import ClassReport
+from guesskit.reports.pages import feedback_page
+from guesskit.reports.plain import exercise_text
+from guesskit.reports.stepper import steps_text
+from guesskit.results.records import SubmissionResult, exercise_from_dict
+
+NOT_WHEN_EMPTY = """
+def is_valid_guess(guess, guessed_numbers):
+    for earlier in guessed_numbers:
+        if earlier == guess:
+            return False
+    if guess != 7:
+        return 1 <= guess <= 100
+"""
+SCORE = """
+def score_guess(guess, secret):
+    plus = sum(a == b for a, b in zip(guess, secret))
+    minus = len(set(guess) & set(secret)) - plus
+    return {}
+"""
+REMEMBERS = """
+kept = []
+def filter_candidates(candidates, guess, score):
+    from guesskit.given.solver import score_guess
+    kept[1:] = [code for code in candidates if score_guess(guess, code) == score]
+    return list(kept)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "mistake", "words"),
+    [
+        (
+            "is_valid_guess",
+            NOT_WHEN_EMPTY,
+            "seen-returns-nothing",
+            "right except when `guess` is `7`. Then it returns nothing",
+        ),
+        (
+            "score_guess",
+            SCORE.format("plus, minus - (minus == 4)"),
+            "seen-second-value-one-too-low",
+            "only its second value wrong: that is one too low",
+        ),
+        (
+            "score_guess",
+            SCORE.format("plus // (4 - plus) * 0 + plus, minus"),
+            "seen-stops-with-zerodivisionerror",
+            "except when `guess` equals `secret`",
+        ),
+        (
+            "filter_candidates",
+            REMEMBERS,
+            "seen-depends-on-earlier-calls",
+            "right when it was made alone",
+        ),
+    ],
+)
+def test_what_the_failures_share_is_said(course, name, code, mistake, words):
+    result = grade_one(course, name, code)
+    assert result.mistake == mistake and words in result.explanation
+
+
+def test_nothing_is_claimed_of_failures_that_share_nothing(course):
+    result = grade_one(course, "score_guess", SCORE.format("int(guess) % 3, int(secret) % 2"))
+    assert (result.mistake, result.explanation) == (None, "")
+
+
+def test_a_call_that_meets_no_return_is_shown_where_it_ends(course):
+    result = grade_one(course, "is_valid_guess", NOT_WHEN_EMPTY)
+    assert "ends at line 5 (`if guess != 7:`), and meets no `return`" in result.explanation
+    text = steps_text(result.evidence.trace)
+    assert text.startswith("In is_valid_guess:\n          guess = 7\n")
+    assert text.endswith("   5  if guess != 7:\n      returns None")
+    stored = exercise_from_dict(json.loads(json.dumps(asdict(result))))
+    assert stored.evidence.trace == result.evidence.trace
+
+
+def test_an_error_comes_with_the_values_on_its_line(course):
+    code = """
+    def format_score(plus, minus):
+        unused, sign = 0, "+"
+        return sign + plus + "minus"
+    """
+    evidence = grade_one(course, "format_score", code).evidence
+    assert 'At that moment, `sign` is `"+"` and `plus` is `' in evidence.reason
+    assert "`minus` is" not in evidence.reason and "unused" not in evidence.reason
+    assert evidence.trace.steps[evidence.trace.start].raises == "TypeError"
+
+
+@pytest.mark.parametrize("fork", [True, False])
+def test_a_run_without_end_is_cut_and_runs_no_code_of_the_students_to_show_it(impatient, fork):
+    code = """
+    class Loud:
+        def __repr__(self):
+            raise SystemExit
+    def get_hint(guess, previous_guess, secret_number):
+        loud, n, many = Loud(), 0, list(range(10**4))
+        while True:
+            n += 1
+    """
+    result = grade_one(impatient, "get_hint", code, fork=fork)
+    text = steps_text(result.evidence.trace)
+    assert result.status == "timeout" and len(text) < 2000
+    assert "loud = Loud()" in text and "9, ... 10,000 in all]" in text and "n = 7" in text
+
+
+def test_remarks_on_style_cost_nothing(course):
+    code = """
+    def format_score(plus, minus):
+        spare = 1
+        str = "+" * plus + "-" * minus
+        return str
+        print("done")
+    """
+    result = grade_one(course, "format_score", code)
+    assert result.score == result.max_score and len(result.style) == 3
+    text = " ".join(exercise_text(result).split())
+    assert all(w in text for w in ("`spare` is given", "hides Python's own `str()`", "never runs"))
+    assert grade_one(course, "guess_it_game", reference(course, "guess_it")).style == []
+
+
+def test_a_game_is_stepped_through_by_keyboard_from_its_wrong_turn(course, page, tmp_path):
+    edits = ("not text.isdecimal()", "False"), ("Your guess: ", "<img src=x>: ")
+    code = edited(reference(course, "warmer_colder"), *edits)
+    result = grade_one(course, "number_guessing_game", code)
+    whole = SubmissionResult("s1", "warmer_colder", "a.py", [result])
+    report = ClassReport("Course", course.graded_stages, [])
+    (tmp_path / "page.html").write_bytes(feedback_page(report, [(whole, [])]))
+    trouble = []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.goto((tmp_path / "page.html").as_uri())
+    view = page.locator(".gk-steps").first
+    view.locator("summary").press("Enter")
+    expect(view.get_by_role("status")).to_contain_text("raises ValueError")
+    expect(view.locator(".gk-code mark")).to_contain_text("int(text)")
+    expect(view.locator("kbd").last).to_have_text("abc")
+    slider = view.get_by_role("slider")
+    for _ in range(2):
+        slider.press("ArrowLeft")
+    expect(view.locator("mark").last).to_have_text('text = "abc"   (new)')
+    slider.press("Home")
+    expect(view.get_by_role("status")).to_contain_text("Step 1 of")
+    assert not view.locator("kbd, img").count() and trouble == []
