@@ -1,5 +1,6 @@
 """The rules of play, which the terminal and the widgets share."""
 
+import re
 from random import Random
 
 import pytest
@@ -57,6 +58,19 @@ def test_invalid_shapes_cost_warnings_and_then_guesses():
     ]
     assert said[3] == "Marks: adjacent adjacent adjacent adjacent wrong"
     assert said[4].endswith("costs a guess.\nNo guesses left. The order was ctsrp.")
+
+
+def test_an_invalid_guess_has_a_row_and_a_number_only_if_it_used_a_guess():
+    match = holding("ctsrp", Shapes(NAMES, 5, 1, Random()))
+    say(match, "free", "coach", "tcsrp", "costly", "tcspr")
+    assert [row[0] for row in match.boards()["Your guesses"]] == [
+        "free",
+        "tcsrp",
+        "costly",
+        "tcspr",
+    ]
+    assert re.findall(r'turn">(\d*)<', boards_html(match)) == ["", "1", "2", "3"]
+    assert match.prompt.startswith("Guess 4 of 5")
 
 
 def test_the_coach_counts_and_compares_at_guess_it_for_free():
@@ -132,6 +146,24 @@ def test_undo_asks_the_same_guess_again_and_gives_nobody_an_extra_turn():
     assert match.prompt.startswith("My guess 2")
     say(match, honest(match, "1234"))
     assert (len(match.scored), match.hunt.used) == (2, 2)
+
+
+@pytest.mark.parametrize("repair", [["undo", "+"], ["fix 1 +"]])
+def test_a_win_given_by_mistake_is_repaired_and_the_code_that_it_told_is_replaced(repair):
+    match = duel()
+    said = say(match, "5612", "++++", "5678", *repair)
+    assert said[1:3] == ["I win, in 1 guess. My code was 5678.", "This game is over."]
+    assert "I now hold another" in said[3]
+    assert (match.scored, match.prompt) == ([("1234", (1, 0))], "Your guess 2 of 10")
+    assert match.hunt.secret != "5678"
+    assert peg_score("5612", match.hunt.secret) == (2, 0)
+
+
+@pytest.mark.parametrize(("guess", "result"), [("5678", "You win"), ("5612", "A draw: neither")])
+def test_a_repair_keeps_the_code_once_the_player_has_finished(guess, result):
+    match = duel(max_guesses=1)
+    assert say(match, guess, "++++", "undo", "0")[3].startswith(result)
+    assert match.hunt.secret == "5678"
 
 
 def test_a_win_that_contradicts_earlier_scores_is_not_accepted():

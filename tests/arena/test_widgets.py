@@ -40,6 +40,27 @@ LEAST_CONTRAST = """() => {
   }));
 }"""
 
+# The text of whatever sticks out of its board, or has to be scrolled to.
+CUT_OFF = """() => [...document.querySelectorAll('.gk-arena, .gk-arena div, .gk-arena-shape')]
+  .filter(node => node.scrollWidth > node.clientWidth + 1
+    || node.getBoundingClientRect().right > node.closest('.jp-Cell').getBoundingClientRect().right)
+  .map(node => node.innerText)"""
+RUN_IN_A_NEW_CELL = """source => {
+  const notebook = jupyterapp.shell.currentWidget.content, end = notebook.widgets.length;
+  const cell = {cell_type: 'code', source, metadata: {trusted: true}};
+  notebook.model.sharedModel.insertCell(end, cell);
+  notebook.activeCellIndex = end;
+  notebook.deselectAll();
+  jupyterapp.commands.execute('notebook:run-cell');
+}"""
+SAVE_CLOSE_AND_REOPEN = """async () => {
+  const notebook = jupyterapp.shell.currentWidget;
+  await notebook.context.save();
+  notebook.dispose();
+  await jupyterapp.commands.execute('docmanager:open', {path: 'arena.ipynb'});
+}"""
+WIDE = {"width": 1200, "height": 3000}
+
 
 @pytest.fixture(scope="module")
 def lab(browser, tmp_path_factory):
@@ -72,7 +93,7 @@ def lab(browser, tmp_path_factory):
                 assert server.poll() is None
                 time.sleep(0.1)
             url = json.loads(next(home.glob("jpserver-*.json")).read_text("utf-8"))["url"]
-            page = browser.new_page(viewport={"width": 1200, "height": 3000})
+            page = browser.new_page(viewport=WIDE)
             page.goto(f"{url}lab/tree/arena.ipynb?token={token}")
             page.get_by_text("| Idle").wait_for(timeout=90_000)
             page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
@@ -96,6 +117,7 @@ def enter(panel, line, answer):
     panel.page.keyboard.type(f"{line}\n")
     shows(panel, answer)
     expect(panel.get_by_role("textbox")).to_have_value("")
+    expect(panel.get_by_role("textbox")).to_be_focused()
 
 
 def click(panel, name):
@@ -116,11 +138,13 @@ def test_warmer_colder_by_keyboard_with_the_coach(lab):
     lab.keyboard.type("12")
     click(panel, "Coach")
     shows(panel, "31 numbers remain")
-    expect(panel.locator("li")).to_have_count(2)  # leaving the box did not play the 12
+    rows = ["125 Not that one", "25 ! invalid You have tried 25 already.", "240▼ Colder"]
+    expect(panel.locator("li")).to_have_text(rows)  # leaving the box did not play the 12
     expect(panel.get_by_role("textbox")).to_be_focused()
     enter(panel, "", "▲ Warmer")
     enter(panel, "9", "You found it in 4 guesses")
-    expect(panel.get_by_role("textbox")).to_be_disabled()
+    enter(panel, "10", "This game is over.")
+    expect(panel.locator("li")).to_have_count(5)
 
 
 def test_shapes_are_drawn_marked_and_can_be_clicked(lab):
@@ -134,6 +158,7 @@ def test_shapes_are_drawn_marked_and_can_be_clicked(lab):
     expect(panel.get_by_role("img", name="pentagon")).to_be_visible()
     expect(panel.get_by_role("textbox")).to_be_focused()
     enter(panel, "<b>", "2 warnings left")
+    shows(panel.locator("li").last, "<b> ! invalid The only shapes are")
 
 
 def test_guess_it_can_be_won_and_played_again(lab):
@@ -146,6 +171,21 @@ def test_guess_it_can_be_won_and_played_again(lab):
     enter(panel, "123", "Guess 2 of 10")
 
 
+def test_the_keyboard_reaches_the_buttons_and_starts_another_game(lab):
+    panel = board(lab, "The Guess-It duel")
+    panel.get_by_role("textbox").click()
+    for key in [*["Tab"] * 5, "Enter"]:
+        lab.keyboard.press(key)
+    shows(panel, "Level: random")
+    expect(panel.get_by_role("textbox")).to_be_focused()
+    enter(panel, "1023", "My guess 1 is")
+    enter(panel, "++++", "Type new for another game")
+    enter(panel, "new", "Your guess 1 of 10")
+    for before, after in [("random", "lookahead"), ("lookahead", "best")]:
+        click(panel, f"Level: {before}")
+        shows(panel, f"Level: {after}")
+
+
 def test_a_duel_score_can_be_undone(lab):
     panel = board(lab, "The Guess-It duel")
     panel.get_by_role("textbox").click()
@@ -153,8 +193,28 @@ def test_a_duel_score_can_be_undone(lab):
     enter(panel, "+++-", "No code fits")
     click(panel, "Undo")
     shows(panel, "Taken back")
+    enter(panel, "++++", "I win, in 1 guess")
+    click(panel, "Undo")
+    shows(panel, "Taken back: ++++")
     enter(panel, "1 2", "Your guess 2 of 10")
     expect(panel.locator(".gk-arena-board").last).to_contain_text("1234+−−")
+
+
+def test_a_small_window_shows_every_board_whole_and_follows_the_box(lab, tmp_path):
+    panel = board(lab, "Shapes in a row")
+    lab.set_viewport_size({"width": 700, "height": 500})
+    try:
+        box = panel.get_by_role("textbox")
+        box.click()
+        box.evaluate("box => box.scrollIntoView({block: 'end'})")
+        enter(panel, "tcsrp", "Marks: wrong adjacent")
+        expect(box).to_be_in_viewport(ratio=0.9)
+        enter(panel, "w" * 60, "www…")
+        lab.screenshot(path=tmp_path / "small.png")
+        lab.set_viewport_size({**WIDE, "width": 700})
+        assert lab.evaluate(CUT_OFF) == []
+    finally:
+        lab.set_viewport_size(WIDE)
 
 
 @pytest.mark.parametrize("theme", ["JupyterLab Light", "JupyterLab Dark"])
@@ -164,3 +224,30 @@ def test_text_is_readable_in_the_theme(lab, theme, tmp_path):
     expect(lab.locator("#jupyterlab-splash")).to_be_hidden(timeout=30_000)
     lab.locator(".jp-Notebook").screenshot(path=tmp_path / "widgets.png")
     assert 4.5 <= lab.evaluate(LEAST_CONTRAST) <= 21
+
+
+def test_a_stopped_game_takes_its_prompt_away_and_no_other(lab):
+    lab.evaluate(RUN_IN_A_NEW_CELL, "play_guess_it(3, 10, typed=True)\ninput('Again? ')")
+    prompts = lab.locator(".jp-Stdin:visible")
+    shows(prompts, "Guess 1 of 10")
+    lab.evaluate("() => jupyterapp.commands.execute('notebook:interrupt-kernel')")
+    shows(lab.locator(".jp-OutputArea", has_text="Type `coach` for advice"), "Bye.")
+    expect(prompts).to_have_text(["Again?"], timeout=30_000)
+    prompts.get_by_role("textbox").press("Enter")
+    expect(prompts).to_have_count(0)
+
+
+def test_a_board_without_its_kernel_says_to_run_the_cell(lab, tmp_path):
+    """This one ends the games, so it comes last."""
+    notes = lab.get_by_text("run this cell to play").locator("visible=true")
+    expect(notes).to_have_count(0)
+    lab.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(notes).to_have_text(["This board has stopped. Run this cell to play."] * 4)
+    expect(lab.locator(".gk-arena input:visible")).to_have_count(0)
+
+    lab.evaluate(SAVE_CLOSE_AND_REOPEN)
+    errors = lab.get_by_text("Error displaying widget")
+    expect(errors).to_have_count(4, timeout=60_000)
+    expect(errors.locator("visible=true")).to_have_count(0)
+    expect(notes).to_contain_text(["Warmer or colder", "Shapes", "Guess-It", "duel"])
+    lab.screenshot(path=tmp_path / "reopened.png")

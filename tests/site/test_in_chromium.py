@@ -54,6 +54,10 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
         board.get_by_role("textbox").fill("50")
         board.get_by_role("button", name="Enter").click()
         shows(board, re.compile("Guess 2 of 7|1 (attempt|guess)"))
+        expect(board.get_by_role("textbox")).to_be_focused()
+        page.keyboard.type("ten\n")
+        shows(board, re.compile("ten ! invalid|This game is over"))
+        expect(board.get_by_text("If no board appears")).to_be_hidden()
 
         lesson.run("def get_hint(", TIE_IS_COLDER)
         shows(lesson.run('check("get_hint")'), "A tie comes out as Colder")
@@ -77,6 +81,9 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
         lesson.wait_for("context.model.dirty === false")  # by itself: nobody has pressed Save
         page.reload()
         lesson.wait_for("context?.isReady")
+        board = lesson.go_to("from guesskit.arena.cells import play_warmer_colder")
+        expect(board.get_by_text("If no board appears")).to_be_visible()
+        expect(board.get_by_text(re.compile("(Loading|displaying) widget"))).to_be_hidden()
         shows(lesson.go_to("def get_hint("), 'return "Colder"')
         page.keyboard.press("ControlOrMeta+a")
         page.keyboard.insert_text("# my last word")

@@ -122,5 +122,6 @@ def _play(new_match: "Callable[[random.Random], Match]", seed: int | None, typed
         print(plain(new_match(rng)))
         return
     panel = Panel(lambda: new_match(rng))
-    forms = {**panel.widget._repr_mimebundle_(), "text/plain": plain(panel.match)}
-    display(forms, raw=True)  # type: ignore[no-untyped-call]
+    note = {"text/html": panel.note, "text/plain": plain(panel.match)}
+    board = {**panel.widget._repr_mimebundle_(), "text/plain": ""}
+    display(note, board, raw=True)  # type: ignore[no-untyped-call]

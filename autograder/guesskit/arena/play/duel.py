@@ -2,10 +2,11 @@
 
 import random
 import re
+from collections.abc import Sequence
 
 from guesskit.arena.games import game_name
 from guesskit.arena.play.codes import SCORING, CodeHunt, describe, read_code
-from guesskit.arena.play.match import Match, RefusedError, Row, counted
+from guesskit.arena.play.match import GAME_OVER, InvalidGuess, Match, RefusedError, Row, counted
 from guesskit.arena.rules import CodeGame, Score, format_score, parse_score, peg_score
 from guesskit.arena.strategies import fitting, next_guess
 from guesskit.arena.trees import Turn
@@ -60,10 +61,14 @@ class Duel(Match):
         return not self.stuck and (self._found or (self.hunt.over and had_its_turn))
 
     @property
+    def repairable(self) -> bool:
+        return bool(self.scored)
+
+    @property
     def _found(self) -> bool:
         return any(plus == self.game.length for _, (plus, _) in self.scored)
 
-    def boards(self) -> dict[str, list[Row]]:
+    def boards(self) -> dict[str, Sequence[Row | InvalidGuess]]:
         mine = [Row(guess, format_score(*score)) for guess, score in self.scored]
         return {**self.hunt.boards(), "My guesses": mine}
 
@@ -75,10 +80,12 @@ class Duel(Match):
         word, rest = (*re.split(r"\s+", text.lower(), maxsplit=1), "")[:2]
         if word == "secret":
             return self._slips(read_code(self.game, rest))
-        if word == "undo":
-            return self._undo()
-        if word == "fix":
-            return [self._fix(rest), *self._move_on()]
+        if word in ("undo", "fix"):
+            was_over = self.over
+            lines = self._undo() if word == "undo" else [self._fix(rest), *self._move_on()]
+            return [*lines, *self._change_code()] if was_over and not self.over else lines
+        if self.over:
+            raise RefusedError(GAME_OVER)
         if self.stuck:
             raise RefusedError(_REPAIRS)
         if self.asked:
@@ -136,6 +143,15 @@ class Duel(Match):
         if score[0] == self.game.length:
             del self.scored[number:]  # the game ended there
         return f"Turn {number}: {guess} now scores {_spoken(score)}."
+
+    def _change_code(self) -> list[str]:
+        """The result gave the code away, so a game that goes on needs another one."""
+        hunt = self.hunt
+        others = [code for code in hunt.remaining(len(hunt.rows)) if code != hunt.secret]
+        if hunt.over or not others:
+            return []
+        hunt.secret = self._rng.choice(others)
+        return ["You have seen my code, so I now hold another. It fits every score I gave you."]
 
     def _slips(self, secret: str) -> list[str]:
         """The turns that were scored wrongly. The computer's guesses make no use of the secret."""

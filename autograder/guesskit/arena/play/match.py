@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 COACH_WORDS = ("coach", "?")
+GAME_OVER = "This game is over."
 
 
 class Row(NamedTuple):
@@ -13,6 +14,14 @@ class Row(NamedTuple):
 
     guess: str
     answer: str
+
+
+class InvalidGuess(NamedTuple):
+    """A line of a board for a guess that could not be played."""
+
+    typed: str
+    reason: str
+    used_a_guess: bool = False
 
 
 class RefusedError(Exception):
@@ -38,8 +47,13 @@ class Match(ABC):
     @abstractmethod
     def over(self) -> bool: ...
 
+    @property
+    def repairable(self) -> bool:
+        """Whether the player has given a score, which can be corrected even after the end."""
+        return False
+
     @abstractmethod
-    def boards(self) -> dict[str, list[Row]]:
+    def boards(self) -> dict[str, Sequence[Row | InvalidGuess]]:
         """The turns so far, under a heading for each player."""
 
     @abstractmethod
@@ -52,8 +66,8 @@ class Match(ABC):
         text = text.strip()
         if text.lower() in COACH_WORDS:
             return self.coach()
-        if self.over:
-            return ["This game is over."]
+        if self.over and not self.repairable:
+            return [GAME_OVER]
         try:
             return self._play(text)
         except RefusedError as refusal:
@@ -71,6 +85,7 @@ class Hunt(Match):
         self.max_guesses = max_guesses
         self.used = 0
         self.rows: list[Row] = []
+        self.history: list[Row | InvalidGuess] = []  # the rows, with the invalid guesses between
 
     @abstractmethod
     def read(self, text: str) -> str:
@@ -99,13 +114,18 @@ class Hunt(Match):
     def prompt(self) -> str:
         return f"Guess {self.used + 1} of {self.max_guesses}"
 
-    def boards(self) -> dict[str, list[Row]]:
-        return {"Your guesses": self.rows}
+    def boards(self) -> dict[str, Sequence[Row | InvalidGuess]]:
+        return {"Your guesses": self.history}
 
     def take_turn(self, text: str) -> str:
         """Play a guess, and tell its answer."""
-        guess = self.read(text)
+        try:
+            guess = self.read(text)
+        except RefusedError as refusal:
+            self.history.append(InvalidGuess(text, str(refusal)))
+            raise
         self.rows.append(Row(guess, self.answer(len(self.rows), guess, self.secret)))
+        self.history.append(self.rows[-1])
         self.used += 1
         return self._tell(self.rows[-1])
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from guesskit.arena.exact.shapes import all_orders, best_order, total_guesses
-from guesskit.arena.play.match import Hunt, RefusedError, Row, counted, squeezed
+from guesskit.arena.play.match import Hunt, InvalidGuess, RefusedError, Row, counted, squeezed
 from guesskit.arena.rules import shape_marks
 
 
@@ -58,6 +58,7 @@ class Shapes(Hunt):
                 self.warnings -= 1
                 return [f"{refusal} That costs a warning."]
             self.used += 1
+            self.history[-1] = InvalidGuess(text, str(refusal), used_a_guess=True)
             return [f"{refusal} With no warning left, that costs a guess.", *self._ending()]
 
     def _compare(self, turn: int, secrets: list[str]) -> list[str]:

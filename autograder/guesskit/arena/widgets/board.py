@@ -1,9 +1,10 @@
 """A match as HTML. Every mark is a sign or a word as well as a colour."""
 
+from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
 
-from guesskit.arena.play.match import Match, Row
+from guesskit.arena.play.match import InvalidGuess, Match, Row
 from guesskit.arena.play.shapes import Shapes
 from guesskit.arena.play.warmer_colder import FOUND, WarmerColder
 from guesskit.arena.widgets.outlines import outline
@@ -14,16 +15,43 @@ _MARKS = {
     "correct": ("✓", "good"),
     "adjacent": ("↔", "near"),
     "wrong": ("✗", "bad"),
+    "invalid": ("!", "bad"),
     "Warmer": ("▲", "near"),
     "Colder": ("▼", "cold"),
     "Same Distance": ("=", "plain"),
     FOUND: ("✓", "good"),
 }
+_MOST_TYPED = 30  # characters of an invalid guess that its row shows
+# The notebook saves the note, but not the widget after it, whose place then holds an error.
+_HIDE_LOST_WIDGET = (
+    ".jp-OutputArea-child:has(.gk-arena-note) + .jp-OutputArea-child:not(:has(.gk-arena))"
+    "{display:none}"
+)
+
+
+def note_html(match: Match, name: str) -> str:
+    """The line that stands for a board in a reopened notebook. `name` is unique to the board."""
+    return (
+        f'<style>{_HIDE_LOST_WIDGET}</style><div class="gk-arena-note {name}">'
+        f"<b>{escape(match.title)}</b>: run this cell to play. "
+        "If no board appears, add <code>typed=True</code> to the call.</div>"
+    )
+
+
+def cover_html(name: str) -> str:
+    """What a widget holds to hide its note, and to stand in for it once the kernel has gone."""
+    return (
+        f"<style>.{name}{{display:none}} .jp-OutputArea-child:has(.{name}){{display:none}}</style>"
+        '<div class="gk-arena-stopped">This board has stopped. Run this cell to play.</div>'
+    )
 
 
 def heading_html(match: Match) -> str:
     style = (files("guesskit.arena.widgets") / "style.css").read_text(encoding="utf-8")
+    legend = ""
     if isinstance(match, Shapes):
+        signs = [f"{_MARKS[word][0]}&nbsp;{word}" for word in ("correct", "adjacent", "wrong")]
+        legend = f"<div>{' · '.join(signs)}</div>"
         for index, name in enumerate(match.names.values()):
             corners = ",".join(f"{x:.1f}% {y:.1f}%" for x, y in outline(name))
             style += (
@@ -32,7 +60,7 @@ def heading_html(match: Match) -> str:
             )
     return (
         f'<style>{style}</style><div class="gk-arena-title">{escape(match.title)}</div>'
-        f'<div class="gk-arena-rules">{_marked_up(match.rules)}</div>'
+        f'<div class="gk-arena-rules">{_marked_up(match.rules)}{legend}</div>'
     )
 
 
@@ -44,10 +72,7 @@ def shape_class(index: int, name: str) -> str:
 def boards_html(match: Match) -> str:
     boards = []
     for heading, rows in match.boards().items():
-        lines = "".join(
-            f'<li><span class="gk-arena-turn">{number}</span>{_row(match, row)}</li>'
-            for number, row in enumerate(rows, 1)
-        )
+        lines = "".join(_lines(match, rows))
         boards.append(
             f'<div class="gk-arena-board"><div class="gk-arena-heading">{escape(heading)}</div>'
             f"""<ol>{lines or '<li class="gk-arena-none">None yet</li>'}</ol></div>"""
@@ -58,6 +83,24 @@ def boards_html(match: Match) -> str:
 def message_html(lines: list[str]) -> str:
     text = "".join(f"<div>{_marked_up(line)}</div>" for line in lines)
     return f'<div class="gk-arena-message" role="status">{text}</div>'
+
+
+def _lines(match: Match, rows: Sequence[Row | InvalidGuess]) -> Iterator[str]:
+    """Only a row that used a guess has a number, so the numbers agree with the prompt."""
+    turn = 0
+    for row in rows:
+        counts = isinstance(row, Row) or row.used_a_guess
+        turn += counts
+        content = _row(match, row) if isinstance(row, Row) else _invalid_row(row)
+        yield f'<li><span class="gk-arena-turn">{turn if counts else ""}</span>{content}</li>'
+
+
+def _invalid_row(row: InvalidGuess) -> str:
+    typed = row.typed if len(row.typed) <= _MOST_TYPED else f"{row.typed[:_MOST_TYPED]}…"
+    return (
+        f'<span class="gk-arena-invalid"><code>{escape(typed)}</code> '
+        f"{_mark('invalid')} {escape(row.reason)}</span>"
+    )
 
 
 def _row(match: Match, row: Row) -> str:
@@ -98,7 +141,10 @@ def _fill(index: int) -> str:
 
 def _mark(words: str) -> str:
     sign, look = _MARKS.get(words, ("", "plain"))
-    return f'<span class="gk-arena-mark gk-arena-{look}">{sign} {escape(words)}</span>'
+    return (
+        f'<span class="gk-arena-mark gk-arena-{look}">{sign} '
+        f'<span class="gk-arena-word">{escape(words)}</span></span>'
+    )
 
 
 def _marked_up(text: str) -> str:

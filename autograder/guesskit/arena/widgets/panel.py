@@ -3,14 +3,24 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import ipywidgets
 
 from guesskit.arena.play.duel import LEVELS, Duel
 from guesskit.arena.play.match import Match
 from guesskit.arena.play.shapes import Shapes
-from guesskit.arena.widgets.board import boards_html, heading_html, message_html, shape_class
+from guesskit.arena.widgets.board import (
+    boards_html,
+    cover_html,
+    heading_html,
+    message_html,
+    note_html,
+    shape_class,
+)
 from guesskit.arena.widgets.entry import Entry
+
+_NEW_GAME = "new"
 
 
 class Panel:
@@ -23,23 +33,23 @@ class Panel:
         enter = self._button("Enter", self._entry.submit, button_style="primary")
         moves = [self._entry.box, enter]
         others = [self._button("Coach", self._coach), self._button("New game", self._restart)]
-        keys = []
+        self._keys = []
         if isinstance(self.match, Shapes):
-            keys = [self._key(index, name) for index, name in enumerate(self.match.names.values())]
+            self._keys = [self._key(*shape) for shape in enumerate(self.match.names.values())]
         if isinstance(self.match, Duel):
             moves.append(self._button("Undo", partial(self._enter, "undo")))
-            self._level = ipywidgets.Dropdown(
-                options=list(LEVELS), value=self.match.level, description="Level"
-            )
-            self._level.observe(lambda change: self._set_level(), names="value")
+            # Not a dropdown, because the notebook takes the arrow keys for itself.
+            self._level = self._button("Level", self._next_level, tooltip="Change the level")
             others.append(self._level)
-        self._moves = moves + keys
         rows = [
             ipywidgets.HBox(row).add_class("gk-arena-controls")
-            for row in (keys, moves, others)
+            for row in (self._keys, moves, others)
             if row
         ]
-        self.widget = ipywidgets.VBox([self._heading, self._boards, self._message, *rows])
+        name = f"gk-arena-{uuid4().hex}"
+        self.note = note_html(self.match, name)
+        cover = ipywidgets.HTML(cover_html(name))
+        self.widget = ipywidgets.VBox([self._heading, self._boards, self._message, *rows, cover])
         self.widget.add_class("gk-arena")
         self._show([])
 
@@ -62,26 +72,46 @@ class Panel:
         return key.add_class("gk-arena-key").add_class(shape_class(index, name))
 
     def _enter(self, line: str) -> None:
-        self._show(self.match.enter(line))
+        if self.match.over and line.strip().lower() == _NEW_GAME:
+            self._restart()
+            return
+        lines = self.match.enter(line)
+        # A new row can push the box out of the window. It scrolls back on gaining the focus.
+        self._entry.box.blur()
+        self._show(lines)
+        self._entry.box.focus()
 
     def _coach(self) -> None:
         self._show(["The coach is thinking…"])
         self._show(self.match.coach())
 
     def _restart(self) -> None:
-        self.match = self._new_match()
+        before, self.match = self.match, self._new_match()
+        if isinstance(before, Duel) and isinstance(self.match, Duel):
+            self.match.level = before.level
         self._entry.box.value = ""
-        self._set_level()
+        self._show([])
 
-    def _set_level(self) -> None:
+    def _next_level(self) -> None:
         if isinstance(self.match, Duel):
-            self.match.level = self._level.value
+            levels = list(LEVELS)
+            self.match.level = levels[(levels.index(self.match.level) + 1) % len(levels)]
         self._show([])
 
     def _show(self, lines: list[str]) -> None:
+        """The box stays open after the end. Without the focus, keys would edit the notebook."""
+        if self.match.over:
+            lines = [*lines, _after_the_end(self.match)]
         self._heading.value = heading_html(self.match)
         self._boards.value = boards_html(self.match)
         self._message.value = message_html(lines)
         self._entry.box.description = "Game over" if self.match.over else self.match.prompt
-        for control in self._moves:
-            control.disabled = self.match.over
+        for key in self._keys:
+            key.disabled = self.match.over
+        if isinstance(self.match, Duel):
+            self._level.description = f"Level: {self.match.level}"
+
+
+def _after_the_end(match: Match) -> str:
+    undo = ", or `undo` if your last score was a slip" if match.repairable else ""
+    return f"Type `{_NEW_GAME}` for another game{undo}."
