@@ -15,6 +15,7 @@ from guesskit.course.played import game_of, main_exercise
 from guesskit.course.solutions import load_solution
 from guesskit.errors import GuesskitError
 from guesskit.learning import hints
+from guesskit.prompts import hide_abandoned_prompt
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
 from guesskit.results.records import ExerciseResult
@@ -110,8 +111,9 @@ def play_my(game: Exercise = "") -> None:
         return
     try:
         namespace[name]()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nGame stopped.")
+        hide_abandoned_prompt(stop)
     except (EOFError, NotImplementedError) as error:
         if type(error) is NotImplementedError:  # a kernel without a keyboard raises a subclass
             raise

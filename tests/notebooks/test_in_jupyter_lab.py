@@ -35,3 +35,10 @@ def test_write_check_and_play(course, page, tmp_path):
         for entry in ("10", "ten", "40", "42"):
             notebook.answer(entry)
         shows(screen, re.compile("whole number.*Hint: Warmer.*Attempts: 3", re.DOTALL))
+
+        screen = notebook.run("play_my(")
+        prompt = screen.locator(".jp-Stdin")
+        expect(prompt).to_be_visible(timeout=PATIENCE_MS)
+        page.get_by_role("button", name="Interrupt the kernel").click()
+        shows(screen, "Game stopped.")
+        expect(prompt).to_be_hidden()
