@@ -11,6 +11,7 @@ Exits with 1 if a total is wrong, or a target is missed.
 import argparse
 import csv
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -57,24 +58,30 @@ def one_of_each_score(course, jobs, *options):
         yield from ((other, results) for other in firsts[job.key])
 
 
-def timed(*arguments: object) -> tuple[float, float]:
-    """Seconds from the start of a command to its first line of output, and to its end."""
+def processor_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def timed(*arguments: object) -> tuple[float, float, float]:
+    """Seconds to a command's first line of output, and to its end; and of processor time."""
+    used = processor_seconds()
     command, start = [sys.executable, "-m", "guesskit", *map(str, arguments)], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as running:
         running.stdout.readline()
         first = time.perf_counter() - start
         running.communicate()
     assert running.returncode == 0, command
-    return first, time.perf_counter() - start
+    return first, time.perf_counter() - start, processor_seconds() - used
 
 
 def measure(folder: Path, size: int, stored: int) -> dict[str, float]:
     course, out = weeks.write_course(folder / "course", stored + 1, weeks.LATE), folder / "out"
 
-    def timed_week(week: int) -> float:
+    def timed_week(week: int) -> tuple[float, float]:
         download, roster = write_week(folder, size, week)
         options = "--out", out, "--roster", roster, "--course", course.folder
-        return timed("grade", download, *options)[1]
+        return timed("grade", download, *options)[1:]
 
     first = timed_week(1)
     with patch.object(gradings, "grade_jobs", one_of_each_score):
@@ -88,10 +95,12 @@ def measure(folder: Path, size: int, stored: int) -> dict[str, float]:
         totals = {row["name"]: float(row["total"]) for row in csv.DictReader(file)}
     means = (statistics.mean(20 * level(n, w) for w in range(1, stored + 2)) for n in range(size))
     return {
-        "first_week_seconds": first,
-        "one_more_week_seconds": last,
-        "adjustment_stored_seconds": statistics.median(a for a, _ in adjustments),
-        "adjustment_with_reports_seconds": statistics.median(b for _, b in adjustments),
+        "first_week_seconds": first[0],
+        "first_week_processor_seconds": first[1],
+        "one_more_week_seconds": last[0],
+        "one_more_week_processor_seconds": last[1],
+        "adjustment_stored_seconds": statistics.median(a for a, *_ in adjustments),
+        "adjustment_with_reports_seconds": statistics.median(b for _, b, _ in adjustments),
         "gradebook_mb": (out / "gradebook.sqlite").stat().st_size / 1e6,
         "wrong_totals": sum(
             totals[f"Sample{n} Student{n}"] != round(mean, 2) for n, mean in enumerate(means)

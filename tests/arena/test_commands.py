@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pexpect
+from terminals import hear_ctrl_c
 import pytest
 
 from guesskit.arena.play.duel import LEVELS
@@ -24,7 +25,7 @@ def run(*arguments, typed="", folder=None):
 def in_terminal(*arguments):
     command = ["-m", "guesskit", "play", *arguments]
     return pexpect.spawn(
-        sys.executable, command, encoding="utf-8", codec_errors="replace", dimensions=(40, 120)
+        sys.executable, command, encoding="utf-8", codec_errors="replace", dimensions=(40, 120), preexec_fn=hear_ctrl_c
     )
 
 
