@@ -87,6 +87,10 @@ def test_only_codes(student):
     if len(set(codes)) < len(codes):
         code, times = Counter(codes).most_common(1)[0]
         student.all_codes.fail((), codes, f"It holds `{code}` {times} times.", "twice")
+    *_, again = student.all_codes.answers([(), ()])
+    if len(again) != len(codes):
+        reason = "A second call gives another list: something is left over from the first."
+        student.all_codes.fail((), again, reason, "left over")
 
 
 @exercise("all_codes")
@@ -176,7 +180,7 @@ def signs_in(pattern, which):
     def parse(text):
         text = LEGEND.sub("", text.replace("−", "-"))
         run = (re.findall(pattern, text) or [""])[which]
-        return run.count("+"), run.count("-")
+        return run if "-+" in run.replace(" ", "") else (run.count("+"), run.count("-"))
 
     return parse
 
@@ -211,7 +215,14 @@ def test_win(student):
 
 
 def guess_scoring(secret, score):
-    return next(guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score)
+    """If it earns a minus, its first digit does: signs in the digits' order then show."""
+    fits = (guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score)
+    first = next(fits)
+    return first if not all(score) else next((g for g in fits if g[0] in secret[1:]), first)
+
+
+def spelt(score):
+    return score if isinstance(score, str) else format_score(*score) or "(no signs)"
 
 
 @exercise("guess_it_game", weight=3)
@@ -223,7 +234,7 @@ def test_game_scores(student):
         (found, [guess_scoring(found.secret, score) for score in scores], scores)
         for found, scores in zip(game.rounds(2) * 3, wanted, strict=False)
     ]
-    game.replies(plans, "Score", SCORE_PARSERS, lambda score: format_score(*score) or "(no signs)")
+    game.replies(plans, "Score", SCORE_PARSERS, spelt)
     found, guesses, _ = plans[1]
     dialogue = found.play(guesses)
     nothing, something = (len(dialogue.reply(turn).strip().split("\n")) for turn in (1, 2))
@@ -249,7 +260,9 @@ def test_guesses(student):
 def test_refuses(student):
     """An invalid code is refused, and costs no guess."""
     invalid = [REPEATS[0], LEADING_ZERO[0], *WRONG_LENGTH[:2], NOT_DIGITS[0], ""]
-    game_of(student).refuses(invalid, "it is no valid code.")
+    game = game_of(student)
+    game.refuses(invalid, "it is no valid code.")
+    game.does_not_reply_to(game.round.secret[0] * CODE_LENGTH, r"(?i)\bscore:\s*\+", "score")
 
 
 @exercise("guess_it_game")

@@ -204,6 +204,17 @@ def play(flaw, guesses=MAX_GUESSES, secret=None):
 CODES = all_codes()
 
 
+FOUND = []
+
+
+@mistake("all_codes")
+def second_call_has_more():
+    """The first call is right, and each later one returns more. Something from one call is still
+    there in the next: make the list inside the function."""
+    FOUND.extend(CODES)
+    return FOUND
+
+
 @mistake("guess_it_game")
 def invalid_code_costs_a_guess():
     """An invalid code uses up a guess. Count a guess only once it is valid. If you use a `for`

@@ -381,6 +381,7 @@ def test_warnings(student):
     for start in range(0, len(INVALID), MAX_WARNINGS):
         entries = (INVALID * MAX_WARNINGS)[start : start + MAX_WARNINGS]
         game.refuses(entries, f"the player has {MAX_WARNINGS} warnings.")
+    game.does_not_reply_to(REPEATED[0], rf"(?i)\bmarks:\W*(?:{'|'.join(MARKS)})\b", "marks")
 
 
 @exercise("shape_game", weight=2, after=["test_guesses", "test_warnings"])

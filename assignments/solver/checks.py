@@ -435,6 +435,17 @@ def narrowest(guess, turns):
     return min(sorted(piles), key=lambda score: (score == WIN, len(piles[score])), default=None)
 
 
+def takes_scores(student, manner):
+    """Whether it goes on to another guess after a score that is typed in this way."""
+    try:
+        _, turns = score_the_solver(
+            student, manner, lambda _, turns: None if turns[1:] else (1, 1), 1
+        )
+    except AssertionError:
+        return False
+    return len({guess for guess, _ in turns}) == 2
+
+
 def only_once(score):
     return lambda guess, turns: None if turns else score
 
@@ -468,6 +479,11 @@ def test_ends_on_all_pluses(student):
                 score,
                 trait="ends on a score that is no win",
             )
+    in_numbers = manner[0], TYPINGS[1]
+    if manner[1] is TYPINGS[0] and takes_scores(student, in_numbers):
+        dialogue, _ = score_the_solver(student, in_numbers, only_once(WIN), 1)
+        trait = "does not know a win that is typed as numbers"
+        dialogue.must_end_after(1, "this is a score of all pluses too.", late=trait)
     dialogue, turns = score_the_solver(student, manner, narrowest, 1)
     is_short = dialogue.is_over and turns and turns[-1][1] != WIN and len(fitting(turns)) == 1
     if is_short and progress(student, manner)[0] == len(SECRETS):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pexpect
-from terminals import hear_ctrl_c
 import pytest
 
 from guesskit.arena.play.duel import LEVELS
@@ -15,6 +14,7 @@ from guesskit.arena.strategies import STRATEGIES
 from guesskit.cli.arena import Level, Strategy
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
+from terminals import hear_ctrl_c
 
 
 def run(*arguments, typed="", folder=None):
@@ -25,7 +25,12 @@ def run(*arguments, typed="", folder=None):
 def in_terminal(*arguments):
     command = ["-m", "guesskit", "play", *arguments]
     return pexpect.spawn(
-        sys.executable, command, encoding="utf-8", codec_errors="replace", dimensions=(40, 120), preexec_fn=hear_ctrl_c
+        sys.executable,
+        command,
+        encoding="utf-8",
+        codec_errors="replace",
+        dimensions=(40, 120),
+        preexec_fn=hear_ctrl_c,
     )
 
 

@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pexpect
-from terminals import hear_ctrl_c
 
 from guesskit.course.lessons import notebook_json
 from guesskit.learning.start import copy_notebooks
 from learner import WARMER, answer_get_hint, command, type_in
+from terminals import hear_ctrl_c
 
 SCRIPT = "01_warmer_colder.py"
 
@@ -95,7 +95,9 @@ def test_each_run_of_a_script_gives_the_next_hint(scripts):
 def test_watch_survives_every_kind_of_save(scripts):
     path, draft = scripts / SCRIPT, scripts / ".draft.py"
     arguments = ["-X", "utf8", "-m", "guesskit", "check", "--watch"]
-    with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120, preexec_fn=hear_ctrl_c) as terminal:
+    with pexpect.spawn(
+        sys.executable, arguments, encoding="utf-8", timeout=120, preexec_fn=hear_ctrl_c
+    ) as terminal:
 
         def shows(text):
             terminal.expect_exact(text)

@@ -15,6 +15,7 @@ from guesskit.checking.observations import Observation
 from guesskit.checking.values import same, show, token
 
 _FEW = 3  # calls, below which anything is shared by chance
+_RIGHT = "In the calls that were tried, it is right except"
 _PLACES = ("first", "second", "third")
 
 
@@ -36,11 +37,11 @@ def pattern_of(seen: Sequence[Observation], parameters: Sequence[str]) -> Patter
         return None
     how, when = next(_ways(wrong), None), _condition(wrong, right, parameters)
     if how and when:
-        return Pattern(named(how[0]), f"It is right except when {when}. Then it {how[1]}.")
+        return Pattern(named(how[0]), f"{_RIGHT} when {when}. Then it {how[1]}.")
     if when:
-        return Pattern(named("only when", when), f"It is right except when {when}.")
+        return Pattern(named("only when", when), f"{_RIGHT} when {when}.")
     if how and right:
-        return Pattern(named(how[0]), f"Wherever it is wrong, it {how[1]}.")
+        return Pattern(named(how[0]), f"In each call that it got wrong, it {how[1]}.")
     return how and Pattern(named(how[0]), f"In every call that was tried, it {how[1]}.")
 
 
@@ -180,7 +181,8 @@ def _condition(
     if len(right) < _FEW:
         return ""
     best, fewest = "", len(right) / 2
-    for words, holds in _conditions(wrong[0], parameters):
+    is_a_verdict = len({token(one.expected) for one in right[:200]}) <= _FEW
+    for words, holds in _conditions(wrong[0], parameters, is_a_verdict):
         if all(_is_so(holds, one) for one in wrong):
             others = sum(_is_so(holds, one) for one in right)
             # One or two wrong calls share much by chance, unless it is theirs alone.
@@ -190,10 +192,10 @@ def _condition(
 
 
 def _conditions(
-    sample: Observation, parameters: Sequence[str]
+    sample: Observation, parameters: Sequence[str], is_a_verdict: bool
 ) -> Iterator[tuple[str, Callable[[Observation], bool]]]:
     names = [f"`{name}`" for name in parameters[: len(sample.arguments)]]
-    if type(sample.expected) in (str, bool, type(None)) or not sample.expected:
+    if is_a_verdict or not sample.expected:
         wanted = sample.expected
         yield f"the answer should be `{show(wanted)}`", lambda o: same(o.expected, wanted)
     for i, name in enumerate(names):
@@ -216,7 +218,7 @@ def _of_one(sample: Any) -> Iterator[tuple[str, Callable[[Any], bool]]]:
         yield "has a space", lambda text: " " in text
         yield "has a comma", lambda text: "," in text
         yield "has something that is no digit", lambda text: not text.isdecimal()
-        yield f"begins with `{sample[:1]}`", lambda text: text[0] == sample[:1]
+        yield "begins with `0`", lambda text: text[0] == "0"
         yield "has a `0`", lambda text: "0" in text
     if isinstance(sample, str | list):
         yield "has more than one item", lambda value: len(value) > 1

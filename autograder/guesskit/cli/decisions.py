@@ -67,7 +67,7 @@ def adjust(
     reports: ReportsOption = True,
     course: GradedWithOption = None,
 ) -> None:
-    """Change a score, add a comment, or say which work counts. All survive a regrade."""
+    """Change a score, add a comment, or say which work counts."""
     from guesskit.gradebook.adjust import Adjustment
     from guesskit.grading.adjust import adjust
     from guesskit.reports.stored import telling

@@ -82,7 +82,7 @@ def regrade(
     workers: WorkersOption = None,
     course: GradedWithOption = None,
 ) -> None:
-    """Grade the stored work by the course as it is now, and list who moves."""
+    """Grade the stored work again, and list who moves."""
     from guesskit.grading.folder import course_for
     from guesskit.grading.grade import regrade
     from guesskit.reports.run_summary import class_lines, opening_lines, progress_bar, ran_line
@@ -97,7 +97,7 @@ def regrade(
 
 
 def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
-    """Write the reports again from the gradebook, and say what waits for a person."""
+    """Write the reports again, and say what waits for a person."""
     from guesskit.grading.publish import report
     from guesskit.reports.run_summary import class_lines
     from guesskit.reports.terminal import say

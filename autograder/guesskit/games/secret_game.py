@@ -8,6 +8,7 @@ import math
 import random
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -176,6 +177,15 @@ class SecretGame:
             failure.trait = "several refused entries in a row", words
             raise
 
+    def does_not_reply_to(self, entry: str, reply: str, what: str) -> None:
+        """An entry that is refused gets no line that fits the pattern `reply`."""
+        played = self.round.play([entry])
+        usual = set(map(reading.shape, reading.lines(played.printed[played.opening])))
+        new = (line for line in reading.lines(played.reply(1)) if reading.shape(line) not in usual)
+        if any(re.search(reply, line) for line in new):
+            reason = f"This entry is not valid, so it should get no {what}."
+            played.fail(1, reason, "replies", trait=f"prints {what} for an entry that it refuses")
+
     def replies(
         self,
         plans: Iterable[tuple[Round, Sequence[str], Sequence[Any]]],
@@ -212,7 +222,7 @@ class SecretGame:
                     rows,
                     by_wording=got is None and reading.has_own_words(texts, expected, wanted),
                     trait=_silence(wrong, len(read), label, spell),
-                    compared=wrong,
+                    compared=_comparable(wrong, spell),
                 )
 
     def survives_whole_games(
@@ -321,8 +331,10 @@ class SecretGame:
 
     def _is_free(self, entry: str, misses: Sequence[str]) -> bool:
         """Whether this entry, or a repeat, costs nothing when it comes alone."""
-        alone = self.round.misses(1) if entry in misses else [entry]
-        return self.holds(lambda: self._costs_nothing(alone, "", 1))
+        tries = (
+            [(misses[0], 1), (misses[0], 2), (misses[1], 2)] if entry in misses else [(entry, 1)]
+        )
+        return all(self.holds(partial(self._costs_nothing, [e], "", after)) for e, after in tries)
 
     def _tells_it_as_a_loss(self, loss: Dialogue, found: Round) -> None:
         """A tracing print of the secret costs nothing, but it is no loss message either."""
@@ -409,6 +421,15 @@ class SecretGame:
         trait = f"ends after {loss.turns} wrong guesses, not {most}"
         trait = trait if loss.is_over else f"is still asking after {loss.turns} wrong guesses"
         loss.must_end_after(most, f"the player has {most} guesses.", trait, trait)
+
+
+def _comparable(wrong: list[tuple[Any, Any]], spell: Callable[[Any], str]) -> list[tuple[Any, Any]]:
+    """How a parser holds a reply is nothing that the student did."""
+    if any(got is None for got, _ in wrong):
+        return []
+    if all(isinstance(got, str) == isinstance(wanted, str) for got, wanted in wrong):
+        return wrong
+    return [(spell(got), spell(wanted)) for got, wanted in wrong]
 
 
 def _silence(

@@ -80,7 +80,9 @@ class Dialogue:
         shown = self.shown(turn)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
-        trait = trait or next((f"has a reply that {how}" for _, how in ways_of(compared)), "")
+        trait = trait or next(
+            (f"prints wrong replies, each of which {how}" for _, how in ways_of(compared)), ""
+        )
         failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None
         raise failure
 
