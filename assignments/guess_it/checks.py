@@ -358,6 +358,10 @@ def test_other_lengths(student):
     student.score_pegs.agrees(
         [("12", "21"), ("abc", "acd"), ("12345", "12543"), ("ABCDEF", "BCDXEF")]
     )
+    # A letter that marks a peg as used may be a colour too.
+    student.score_pegs.agrees(
+        [(f"R{c}GB", f"RY{d}G") for x in "XZx" for c, d in (x + "Y", "O" + x)]
+    )
 
 
 @cache
@@ -387,3 +391,25 @@ def test_examples(student):
     allowed = "the guess and the secret must each be a string of 4 pegs."
     examples = student.score_pegs_examples
     grade_examples(examples, "score_pegs", example_domain(), allowed=allowed, simplify=recoloured)
+
+
+# These are no rules. In check(), a known mistake is named only if it agrees on them too.
+
+
+@exercise("is_valid_code", further=True)
+def test_more_of_is_valid_code(student, rng):
+    """Further cases."""
+    student.is_valid_code.agrees([(str(rng.randrange(2 * 10**CODE_LENGTH)),) for _ in range(60)])
+
+
+@exercise("score_guess", further=True)
+def test_more_of_score_guess(student, rng):
+    """Further cases."""
+    student.score_guess.agrees([tuple(rng.sample(CODES, 2)) for _ in range(60)])
+
+
+@exercise("score_pegs", further=True)
+def test_more_of_score_pegs(student, rng):
+    """Further cases."""
+    rows = ["".join(rng.choices("RGB", k=5)) for _ in range(120)]
+    student.score_pegs.agrees(list(zip(rows[::2], rows[1::2], strict=True)))

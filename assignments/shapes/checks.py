@@ -488,3 +488,27 @@ def test_from_all_orders(student, rng):
     cases = positions([ORDERS], rng.sample(ORDERS, 3), every=ORDER_COUNT // 3 + 1)
     cases.append((ORDERS[1:], SHAPES, ["correct"] * COUNT))
     student.possible_arrangements.agrees(cases, on=any_order)
+
+
+# These are no rules. In check(), a known mistake is named only if it agrees on them too.
+
+
+@exercise("parse_guess", further=True)
+def test_more_of_parse_guess(student, rng):
+    """Further cases."""
+    orders = rng.sample(ORDERS, 8)
+    rows = [row for order in orders for row in (order, order[1:], [*order, order[0]])]
+    student.parse_guess.agrees([(joint.join(row),) for row in rows for joint in ("", ", ")])
+
+
+@exercise("check_guess", further=True)
+def test_more_of_check_guess(student, rng):
+    """Further cases."""
+    student.check_guess.agrees([tuple(rng.sample(ORDERS, 2)) for _ in range(60)])
+
+
+@exercise("possible_arrangements", further=True)
+def test_more_of_possible_arrangements(student, rng):
+    """Further cases."""
+    cases = positions([rng.sample(ORDERS, 12)], rng.sample(ORDERS, 2), every=3)
+    student.possible_arrangements.agrees(cases, on=any_order)

@@ -624,3 +624,33 @@ def test_small_positions(student, rng):
 def test_larger_position(student, rng):
     """It does so for a larger position too."""
     solves(student, [sorted(rng.sample(CODES, 60))])
+
+
+# These are no rules. In check(), a known mistake is named only if it agrees on them too.
+
+
+@exercise("filter_candidates", further=True)
+def test_more_of_filter_candidates(student, rng):
+    """Further cases."""
+    candidates, guess = rng.sample(CODES, 25), rng.choice(CODES)
+    student.filter_candidates.agrees([(candidates, guess, s) for s in SCORES], on=any_order)
+
+
+@exercise("partition", further=True)
+def test_more_of_partition(student, rng):
+    """Further cases."""
+    student.partition.agrees([(rng.choice(CODES), rng.sample(CODES, n)) for n in range(3, 15)])
+
+
+@exercise("expected_remaining", further=True)
+def test_more_of_expected_remaining(student, rng):
+    """Further cases."""
+    cases = [(rng.choice(CODES), rng.sample(CODES, size)) for size in range(3, 15)]
+    student.expected_remaining.agrees(cases)
+
+
+@exercise("find_mistakes", further=True)
+def test_more_of_find_mistakes(student, rng):
+    """Further cases."""
+    cases = histories(rng.choice(CODES), rng.sample(CODES, 3), [other_plus, other_minus])
+    student.find_mistakes.agrees(cases, on=any_order)

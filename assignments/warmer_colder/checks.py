@@ -266,3 +266,25 @@ def test_narrows_anywhere(student, rng):
     lists = [rng.sample(NUMBERS, 12), list(NUMBERS)]
     cases = narrowing(lists, [*rng.sample(NUMBERS[1:-2], 2), LOWEST, HIGHEST - 1])
     student.narrow.agrees(cases, on=any_order)
+
+
+# These are no rules. In check(), a known mistake is named only if it agrees on them too.
+
+
+@exercise("get_hint", further=True)
+def test_more_of_get_hint(student, rng):
+    """Further cases."""
+    student.get_hint.agrees([tuple(rng.sample(NUMBERS, 3)) for _ in range(60)])
+
+
+@exercise("is_valid_guess", further=True)
+def test_more_of_is_valid_guess(student, rng):
+    """Further cases."""
+    earlier = [rng.sample(NUMBERS, 5) for _ in range(10)]
+    student.is_valid_guess.agrees([(n, e) for e in earlier for n in (*e[::2], e[0] * 2, -e[1])])
+
+
+@exercise("narrow", further=True)
+def test_more_of_narrow(student, rng):
+    """Further cases."""
+    student.narrow.agrees(narrowing([rng.sample(NUMBERS, 9)], rng.sample(NUMBERS, 3)), on=any_order)

@@ -49,15 +49,18 @@ __all__ = [
 F = TypeVar("F")
 
 
-def exercise(name: str, weight: float = 1, after: str | Sequence[str] = ()) -> pytest.MarkDecorator:
+def exercise(
+    name: str, weight: float = 1, after: str | Sequence[str] = (), further: bool = False
+) -> pytest.MarkDecorator:
     """Mark a test as one rule of an exercise. Its docstring is what the student reads.
 
     `after` names tests that it builds on. If it fails just as one of them does, it costs nothing.
+    A `further` test is no rule: it has more cases on which a known mistake must agree, to be named.
     """
     if not isinstance(name, str):
         raise TypeError('write @exercise("name"), with the name in quotes.')
     return pytest.mark.exercise(
-        name, weight=weight, after=[after] if isinstance(after, str) else after
+        name, weight=weight, after=[after] if isinstance(after, str) else after, further=further
     )
 
 

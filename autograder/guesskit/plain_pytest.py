@@ -102,6 +102,7 @@ class StageChecks(ChecksFile):
                 item
                 for item in items
                 if not run.course.exercise(item.stash[TEST].exercise)[1].dropped
+                and not item.stash[TEST].further
             ]
 
     def _run(self, folder: Path) -> _Run:

@@ -43,7 +43,7 @@ def filter_candidates(candidates, guess, score):
             "is_valid_guess",
             NOT_WHEN_EMPTY,
             "seen-returns-nothing",
-            "right except when `guess` is `7`. Then it returns nothing",
+            "except when `guess` is `7`. Then it returns nothing",
         ),
         (
             "score_guess",
@@ -151,3 +151,16 @@ def test_a_game_is_stepped_through_by_keyboard_from_its_wrong_turn(course, page,
     slider.press("Home")
     expect(view.get_by_role("status")).to_contain_text("Step 1 of")
     assert not view.locator("kbd, img").count() and trouble == []
+
+
+def test_check_names_a_mistake_only_if_it_agrees_on_further_cases(course):
+    code = """
+    def get_hint(guess, previous_guess, secret_number):
+        is_closer = abs(guess - secret_number) < abs(previous_guess - secret_number)
+        return "Warmer" if is_closer and guess < {} else "Colder"
+    """
+    names = [
+        grade_one(course, "get_hint", code.format(high), public_only=True).mistake
+        for high in (999, 50)
+    ]
+    assert names[0] == "tie-is-colder" != names[1]

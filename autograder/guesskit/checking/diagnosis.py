@@ -39,7 +39,9 @@ def _behaves(
     if isinstance(oracle, RecordedOracle):
         return oracle.behaviours[mistake.name] == seen
     # A mistake is run only on as many rules as it takes to tell it apart, and only once.
-    rules = sorted(grader.rules(exercise), key=lambda rule: rule.name not in seen)
+    rules = sorted(
+        [*grader.rules(exercise), *grader.further(exercise)], key=lambda rule: rule.name not in seen
+    )
     known = [rule for rule in rules if (mistake, _key(rule)) in digests]
     if any(digests[mistake, _key(rule)] != seen.get(rule.name, "") for rule in known):
         return False

@@ -175,6 +175,10 @@ class Grader:
     def rules(self, exercise: Exercise) -> list[Rule]:
         return self.checks.rules(exercise, self.public_only)
 
+    def further(self, exercise: Exercise) -> list[Rule]:
+        """More cases for a diagnosis. In grading, the hidden rules are that."""
+        return self.checks.further(exercise) if self.public_only else []
+
     def oracle(self, stage: Stage) -> LiveOracle | RecordedOracle:
         if stage.name not in self._oracles:
             kind = RecordedOracle if self.course.is_pack else LiveOracle
@@ -289,6 +293,9 @@ class Grader:
             if result.is_done:
                 return Attempt(result, reading)
             result = replace(result, notes=subject.notes(exercise, line))
+            is_slow = any(failure.status == "timeout" for _, failure in failures if failure)
+            further = [] if is_slow else self.further(exercise)
+            symptoms = [*failures, *((rule, self.checks.run(rule, link)) for rule in further)]
             excused = excuses(failures)
             lost = [failure for rule, failure in failures if failure and rule.name not in excused]
             by_wording = any(failure.by_wording for failure in lost)
@@ -298,7 +305,7 @@ class Grader:
             return Attempt(
                 held(result, subject.doubts(exercise, line)),
                 reading,
-                {rule.name: symptom_digest(failure) for rule, failure in failures if failure},
+                {rule.name: symptom_digest(failure) for rule, failure in symptoms if failure},
                 frozenset([*line.depends_on(), *link.asked_for]),
                 not found.get("needs_arguments"),
                 by_wording,

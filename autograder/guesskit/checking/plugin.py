@@ -43,6 +43,7 @@ class Test:
     seed: str  # only a hidden test's has the instructor's seed, which students never get
     folder: Path | None  # the stage's files/, in which it runs
     after: tuple[str, ...] = ()  # the rules without which it cannot be tried
+    further: bool = False  # it only tells known mistakes apart
 
     @cached_property
     def key(self) -> str:
@@ -95,7 +96,11 @@ def as_test(item: pytest.Item, course: Course, stage: Stage) -> Test:
         raise error_at(item.path, line, f"`{exercise}` takes no checks. {fix}")
     weight = mark.kwargs.get("weight", 1)
     after = mark.kwargs.get("after", ())
-    if set(mark.kwargs) - {"weight", "after"} or not isinstance(weight, int | float) or weight <= 0:
+    if (
+        set(mark.kwargs) - {"weight", "after", "further"}
+        or not isinstance(weight, int | float)
+        or weight <= 0
+    ):
         raise error_at(item.path, line, "@exercise takes a name, and a `weight` above 0.")
     title = " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
     if not title:
@@ -119,6 +124,7 @@ def as_test(item: pytest.Item, course: Course, stage: Stage) -> Test:
         seed,
         folder,
         tuple(after),
+        bool(mark.kwargs.get("further")),
     )
     return item.stash[TEST]
 

@@ -62,12 +62,16 @@ class Checks:
         if (key := (exercise.name, public_only, len(self.skipped))) not in self._rules:
             by_function: dict[str, list[Test]] = {}
             for test in self.tests.get(exercise.name, []):
-                if not (test.hidden and public_only) and test.key not in self.skipped:
+                if not (test.further or (test.hidden and public_only) or test.key in self.skipped):
                     by_function.setdefault(test.rule, []).append(test)
             self._rules[key] = [
                 _rule(sorted(tests, key=lambda test: test.hidden)) for tests in by_function.values()
             ] or _built_in(exercise, public_only, f"{exercise.name} visible" in self.skipped)
         return self._rules[key]
+
+    def further(self, exercise: Exercise) -> list[Rule]:
+        tests = self.tests.get(exercise.name, [])
+        return [_rule([test]) for test in tests if test.further and not test.hidden]
 
     def run(self, rule: Rule, link: Link) -> Failure | None:
         """Its first failure, if it has one."""
@@ -136,7 +140,7 @@ class Checks:
                 tests = self.tests.get(exercise.name, [])
                 needs_none = exercise.kind in (*BY_HAND, *QUESTIONS) or exercise.dropped
                 needs_none |= exercise.kind == "cell" and bool(tests or self._course.is_pack)
-                if not needs_none and all(test.hidden for test in tests):
+                if not needs_none and all(test.hidden or test.further for test in tests):
                     fix = f'Add a test marked @exercise("{exercise.name}") that is not hidden.'
                     raise error_at(path, None, f"`{exercise.name}` has no public check. {fix}")
 

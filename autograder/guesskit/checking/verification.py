@@ -38,7 +38,7 @@ def faults(
             link.shows_hidden = True
             if unwritten and is_graded:
                 yield exercise.name, _fault(path, None, f"`{exercise.name}`", unwritten, [])
-            for rule in [] if unwritten else grader.rules(exercise):
+            for rule in [] if unwritten else [*grader.rules(exercise), *grader.further(exercise)]:
                 if rule.built_in and (failure := checks.run(rule, link)) and is_graded:
                     if exercise.kind == "cell":
                         checks.skipped.add(f"{exercise.name} {rule.name}")

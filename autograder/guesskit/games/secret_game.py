@@ -4,26 +4,22 @@ Each method measures what it builds on, such as how many guesses the game really
 bug breaks one rule.
 """
 
-import math
 import random
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any
 
 from guesskit.checking.failure import Failure
 from guesskit.checking.student.dialogue import Dialogue, Plan
 from guesskit.checking.student.functions import StudentFunction
 from guesskit.checking.values import show
 from guesskit.games import reading
-from guesskit.games.coverage import MOST_DRAWS, large_parts, parts_of
+from guesskit.games.draws import ROUNDS_TO_VARY, must_draw_any_secret
+from guesskit.games.replies import Turn, must_say
 from guesskit.games.secret_finder import Puzzle, Round, SecretFinder
 
-# Right games whose secrets are all equal in this many rounds: at most 1 in 20**6.
-ROUNDS_TO_VARY = 7
-_BATCH = 40
-_PART_ONLY = "draws its secret from only a part of the range"
 # A win may share any line with a loss, such as "Game over. It was 18.", but not these words.
 _SAYS_LOST = re.compile(
     r"(?i)\byou(?:['’]ve| have)? los[et](?: the game)?\s*(?:[.!,:]|$)"
@@ -194,7 +190,7 @@ class SecretGame:
         spell: Callable[[Any], str] = str,
     ) -> None:
         """For each (round, entries, expected), each reply must say what is expected."""
-        turns = []
+        turns: list[Turn] = []
         for found, entries, replies in plans:
             dialogue = found.play(entries)
             if dialogue.turns < 2 or (dialogue.ending == "error" and dialogue.turns < len(entries)):
@@ -204,26 +200,7 @@ class SecretGame:
             turns += [(found, dialogue, t, replies[t - 1]) for t in asked if replies[t - 1]]
         if len(turns) < 2:
             self.ends_when_guesses_run_out()
-        texts = [dialogue.reply(turn) for _, dialogue, turn, _ in turns]
-        expected = [turn[3] for turn in turns]
-        read = reading.read_replies(texts, expected, label, parsers)
-        for (found, dialogue, turn, wanted), got in zip(turns, read, strict=True):
-            if got != wanted:
-                rows = [("secret", found.secret), ("expected", f"{label}: {spell(wanted)}")]
-                reason = f"The check looked for a line that starts with `{label}:`, and found none."
-                if reading.words(dialogue.reply(turn), label) or got is not None:
-                    rows.insert(1, ("read", "nothing" if got is None else f"{label}: {spell(got)}"))
-                    reason = "The marked reply is not the right one."
-                wrong = [pair for pair in zip(read, expected, strict=True) if pair[0] != pair[1]]
-                dialogue.fail(
-                    turn,
-                    reason,
-                    read,
-                    rows,
-                    by_wording=got is None and reading.has_own_words(texts, expected, wanted),
-                    trait=_silence(wrong, len(read), label, spell),
-                    compared=_comparable(wrong, spell),
-                )
+        must_say(turns, label, parsers, spell)
 
     def survives_whole_games(
         self,
@@ -287,47 +264,7 @@ class SecretGame:
         """Every secret is possible, and nothing else is. Chance is steered to its extremes."""
         if not self.round.winnable:
             self.ends_on_a_win()
-        for seed, steer in ((1, "low"), (1, "high"), (1, None), (2, None)):
-            if self.finder.find(seed, steer) is None:
-                self._cannot_be_won(seed, steer)
-        draws = self.finder.probe(self.round.seed).draws
-        outcomes, wanted = math.prod(draws), len(self.puzzle.secrets)
-        if draws and 0 < outcomes < wanted:
-            # Only if these draws decide the secret, and not, say, a greeting.
-            steered = [self.finder.find(seed, "high") for seed in range(1, ROUNDS_TO_VARY + 1)]
-            if len({found and found.secret for found in steered}) == 1:
-                reason = f"Your game can draw only {outcomes:,} of the {wanted:,} possible secrets."
-                self.finder.probe(1).fail(0, reason, f"{outcomes} secrets", trait=_PART_ONLY)
-        self._draws_from_everywhere(draws)
-
-    def _draws_from_everywhere(self, draws: list[int]) -> None:
-        secrets = tuple(self.puzzle.secrets)
-        ends = {
-            found and found.secret for found in (self.finder.find(1, s) for s in ("low", "high"))
-        }
-        spans = ends == {secrets[0], secrets[-1]}
-        if math.prod(draws) == len(secrets) and (spans or draws[1:]):
-            return
-        # One draw of a fraction is steered to the two ends of what it can give.
-        places = sorted(secrets.index(end) for end in ends if end) if draws == [0] else []
-        inner = set(secrets[places[0] : places[-1] + 1]) if places[1:] and not spans else set()
-        unseen, seen = list(large_parts(secrets)), set[str]()
-        for start in range(1000, 1000 + MOST_DRAWS, _BATCH):
-            drawn = self.finder.drawn(range(start, start + _BATCH))
-            for seed, secret in enumerate(drawn, start):
-                if secret is None and self.finder.find(seed):  # no variable shows it
-                    return
-                if secret is None:
-                    self._cannot_be_won(seed, None)
-                seen.add(secret)
-            parts = {part for secret in seen for part in parts_of(secret, secrets)}
-            unseen = [part for part in unseen if part not in parts]
-            if len(seen) == 1 or not (unseen or seen <= inner):  # another rule is about one secret
-                return
-        where = f"never one {unseen[0]}" if unseen else ""
-        where = where or f"always from {secrets[places[0]]} to {secrets[places[-1]]}"
-        reason = f"In {MOST_DRAWS} games the secret was {where}. Any secret must be possible."
-        self.finder.probe(1).fail(0, reason, where, trait=_PART_ONLY)
+        must_draw_any_secret(self.finder, self.round.seed)
 
     def _is_free(self, entry: str, misses: Sequence[str]) -> bool:
         """Whether this entry, or a repeat, costs nothing when it comes alone."""
@@ -363,25 +300,6 @@ class SecretGame:
     @staticmethod
     def _lines_in_play(loss: Dialogue) -> set[str]:
         return {line for text in loss.printed[:-1] for line in reading.lines(text)}
-
-    def _cannot_be_won(self, seed: int, steer: str | None) -> NoReturn:
-        held, loss = self.finder.held(seed, steer), self.finder.lose(seed, steer)
-        where = steer or "by chance"
-        if held is None:  # the cause is unknown, so no symptom claims one
-            loss.fail(0, "Nobody can win this game: no valid guess is taken for its secret.")
-        for secret in self.puzzle.valid.intersection(self.puzzle.mentions(held)):
-            refused = self.finder.play([Plan((secret,), seed, steer)])[0]
-            reason = f"The secret is {secret}, but this guess does not win."
-            refused.fail(
-                1,
-                reason,
-                f"secret refused, {where}",
-                trait="can draw a secret that it does not take as a guess",
-            )
-        reason = f"Nobody can win this game: its secret is {held}, which is no valid guess."
-        loss.fail(
-            0, reason, f"invalid secret, {where}", trait="can draw a secret that is not valid"
-        )
 
     def _costs_nothing(self, entries: Sequence[str], why: str, after: int) -> None:
         misses = self.round.misses(2 * self.puzzle.guesses + 2)
@@ -421,23 +339,3 @@ class SecretGame:
         trait = f"ends after {loss.turns} wrong guesses, not {most}"
         trait = trait if loss.is_over else f"is still asking after {loss.turns} wrong guesses"
         loss.must_end_after(most, f"the player has {most} guesses.", trait, trait)
-
-
-def _comparable(wrong: list[tuple[Any, Any]], spell: Callable[[Any], str]) -> list[tuple[Any, Any]]:
-    """How a parser holds a reply is nothing that the student did."""
-    if any(got is None for got, _ in wrong):
-        return []
-    if all(isinstance(got, str) == isinstance(wanted, str) for got, wanted in wrong):
-        return wrong
-    return [(spell(got), spell(wanted)) for got, wanted in wrong]
-
-
-def _silence(
-    wrong: list[tuple[Any, Any]], turns: int, label: str, spell: Callable[[Any], str]
-) -> str:
-    """The trait of a game whose wrong replies are all missing."""
-    if any(got is not None for got, _ in wrong):
-        return ""
-    wanted = {spell(expected) for _, expected in wrong}
-    when = f" where it should be {min(wanted)}" if len(wanted) == 1 else " after some guesses"
-    return f"prints no `{label}:` line" + when * (len(wrong) < turns)

@@ -61,6 +61,9 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
         yield notebook(answers)
     first = names[0]
     yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
+    for mistake in [m for m in mistakes if m.exercise == first][: stage == course.graded_stages[0]]:
+        # An older attempt is left below the right one, which is for a person to weigh.
+        yield notebook(solved | {first: f"{solved[first]}\n\n\n{wrong_function(mistake, names)}"})
     yield notebook({first: starters[first].replace("    ...", "    while True:\n        pass")})
 
 
