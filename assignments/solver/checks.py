@@ -342,9 +342,9 @@ def score_the_solver(student, manner, scorer, seed, slips=(), after=None):
             waiting.extend(typing(*score))
         return waiting.pop(0)
 
-    game = student.solver_game
-    questions = side_questions_of(game, shows_a_guess, typing(*WIN))
-    return game.play(seed=seed, respond=respond, after=after, side_questions=questions), turns
+    questions = side_questions_of(student.solver_game, shows_a_guess, typing(*WIN))
+    options = {"seed": seed, "after": after, "side_questions": questions}
+    return student.solver_game.play(respond=respond, **options), turns
 
 
 SECRETS = codes("7305 1290 9876")
