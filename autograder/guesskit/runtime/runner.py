@@ -5,7 +5,7 @@ import marshal
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -260,10 +260,13 @@ class Runner:
         if not calls.accepts(function, 0):
             return {"games": [unplayed(calls.wrong_signature(function, 0))]}
         before = state.Snapshot(self.home, request["names"])
+        # Taken among the stand-ins, or it would bring back the `sleep` of `from time import sleep`.
+        at_the_start = cache(lambda: state.Snapshot(self.home, request["names"]))
 
         def prepare(plan: Message) -> None:
+            snapshot = at_the_start()
             if not plan["follows"]:
-                before.restore()
+                snapshot.restore()
 
         try:
             return self._play_all(lambda game: function(), prepare, request)
