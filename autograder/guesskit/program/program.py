@@ -96,11 +96,16 @@ class Program:
 
 
 def read_program(cells: Iterable[Cell], files: Files = NO_FILES) -> Program:
-    """A starter never replaces real work, so one that would is left out."""
+    """A starter never replaces real work, so one that would is left out.
+
+    A slip in typing a lesson's prediction is no fault in the program.
+    """
     code = [cell for cell in cells if cell.is_code]
     statements = [statement for cell in code for statement in read_cell(cell.source)[0]]
     modules = own_modules(statements, files)
     broken = [(c, part) for c in (*code, *modules.values()) for part in read_cell(c.source)[1]]
+    if any("guesskit.predict" in statement.names.imports for statement in statements):
+        broken = [(c, p) for c, p in broken if not place_in(c, p.line)[1].startswith("predict(")]
     whole = Program(statements, broken, code, files, modules)
 
     def is_replaced(starter: Statement) -> bool:

@@ -27,7 +27,7 @@ def install(given: ModuleType, shell: Shell) -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == "guesskit"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _Refuser())
-    notebook = ("check", "hint", "play_my", "replay", "solution")
+    notebook = ("check", "hint", "play_my", "predict", "puzzle", "replay", "solution")
     _package("guesskit", **dict.fromkeys(notebook, do_nothing), ready=lambda *names: True)
     _package("guesskit.given")
     _register(given)
