@@ -4,6 +4,7 @@ import builtins
 import os
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,13 @@ from guesskit.course.locate import pack_folder
 from guesskit.course.model import QUESTIONS, Course, Stage, unknown
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
 from guesskit.course.played import game_of, main_exercise
+from guesskit.course.predictions import load_prediction
 from guesskit.course.solutions import load_solution
+from guesskit.course.steps import step_counts
 from guesskit.errors import GuesskitError
 from guesskit.learning import hints
+from guesskit.learning.predictions import as_quotation, as_text, reply_to
+from guesskit.learning.puzzles import puzzle_from
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
 from guesskit.results.records import ExerciseResult
@@ -22,11 +27,16 @@ from guesskit.results.records import ExerciseResult
 Exercise = str | Callable[..., object]  # its name, or the student's function itself
 
 
-def check(*exercises: Exercise) -> None:
-    """Check one exercise, as in `check("get_hint")`. With no name, check the whole notebook."""
+def check(*exercises: Exercise, step: int | None = None) -> None:
+    """Check one exercise, as in `check("get_hint")`. With no name, check the whole notebook.
+
+    With `step`, check a game that is built only as far as that step.
+    """
     if nbgrader_step():
         return
     namespace, pack = _callers_namespace(), nearest_pack()
+    if step is not None and not exercises:
+        raise GuesskitError("Give the game's name first, in quotes, and then its step.")
     if not exercises:
         stage = _stage_of(pack, namespace)
         results = graded(pack, stage, namespace)
@@ -36,6 +46,9 @@ def check(*exercises: Exercise) -> None:
         if _has_cells():
             _warn_if_unsaved(stage, namespace)
     for name in map(_name_of, exercises):
+        if step is not None or _is_a_helper(pack, name):
+            _check_steps(pack, name, step, namespace)
+            continue
         stage = _stage_with(pack, name, namespace)
         [result] = graded(pack, stage, namespace, [name])
         result = with_kernel_advice(result, stage) if _has_cells() else result
@@ -55,15 +68,42 @@ def check(*exercises: Exercise) -> None:
 def hint(exercise: Exercise = "") -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
     name, pack = _name_of(exercise), nearest_pack()
-    stage = _stage_with(pack, name, _callers_namespace())
-    steps = read_json(pack.stage_file(stage, HINTS_FILE)).get(name)
-    if not steps:
-        raise GuesskitError(f"This course has no hints for `{name}`.")
+    if not _is_a_helper(pack, name):
+        _stage_with(pack, name, _callers_namespace())
+    steps = hints.hints_for(pack, name)
     shown = hints.one_more(name, len(steps), _callers_namespace())
     views = plain.hint_text, fragments.hint_html
     show(*(view(name, steps[:shown], len(steps)) for view in views))
-    if shown == len(steps) and load_solution(pack, name):
-        print(f'To see a solution:\n    from guesskit import solution\n    solution("{name}")')
+    if shown == len(steps) and (more := hints.after_the_last(pack, name)):
+        print(more)
+
+
+def predict(name: str = "", *answer: object) -> None:
+    """Say what you expect, as in `predict("third_run", "5")`, and then see the answer."""
+    if nbgrader_step():
+        return
+    typed = " ".join(str(part) for part in answer if part is not ...)
+    reply = reply_to(load_prediction(nearest_pack(), str(name)), typed)
+    _display(as_text(reply), {"text/markdown": as_quotation(reply)})
+
+
+def puzzle(exercise: Exercise = "", *order: object) -> None:
+    """Show a solution's lines, shuffled. Give their numbers, as in "3 1 2", to try an order."""
+    from guesskit.learning.puzzle_replies import view_of
+    from guesskit.reports.puzzles import puzzle_html, puzzle_text
+
+    if nbgrader_step():
+        return
+    name, pack = _name_of(exercise), nearest_pack()
+    stage = _stage_with(pack, name, _callers_namespace())
+    if not (found := load_solution(pack, name)):
+        print(f'This course has no puzzles to show. If you are stuck, try hint("{name}").')
+    elif not (lines := puzzle_from(found.code)):
+        print(f'This solution is too short for a puzzle. If you are stuck, try hint("{name}").')
+    else:
+        numbers = lines.read_order(" ".join(map(str, order)))
+        view = view_of(pack, name, lines, numbers, lambda own: graded(pack, stage, own, [name])[0])
+        show(puzzle_text(view), puzzle_html(view))
 
 
 def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
@@ -78,9 +118,11 @@ def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
     if (passed := result.status == "passed") or anyway:
         show(solution_text(name, found, passed), solution_html(name, found, passed))
     else:
+        shuffled = f'For its lines, shuffled: from guesskit import puzzle; puzzle("{name}")\n'
         print(
             f"Your {name} does not pass yet, and you will learn more if you get there yourself.\n"
             f'For a nudge:             hint("{name}")\n'
+            f"{shuffled if puzzle_from(found.code) else ''}"
             f'To see the solution now: solution("{name}", anyway=True)'
         )
 
@@ -100,12 +142,10 @@ def ready(*exercises: str) -> bool:
 
 def play_my(game: Exercise = "") -> None:
     """Play your own game. The stop button ends it."""
-    from guesskit.runtime.runner import Runner
-
     if nbgrader_step():
         return
     name, namespace = _name_of(game), _callers_namespace()
-    if Runner(namespace).handle({"op": "describe", "name": name})["state"] != "written":
+    if not _is_written(name, namespace):
         print(f"{name} is not written yet. When it is, run its cell, and then this one to play.")
         return
     try:
@@ -186,6 +226,40 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
     raise GuesskitError(unknown("exercise", name, names))
 
 
+def _is_a_helper(pack: Course, name: str) -> bool:
+    """Whether it has steps to check, and is no exercise."""
+    stages = pack.graded_stages
+    is_exercise = any(name in stage.exercise_names for stage in stages)
+    return not is_exercise and any(name in step_counts(pack, stage) for stage in stages)
+
+
+def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
+    from guesskit.learning.steps import exercises_used, try_steps
+    from guesskit.reports.steps import steps_html, steps_text
+
+    stage = next((s for s in pack.graded_stages if name in step_counts(pack, s)), None)
+    if stage is None:
+        _stage_with(pack, name, namespace)
+        raise GuesskitError(f'`{name}` has no steps. Check it whole: check("{name}")')
+    count = step_counts(pack, stage)[name]
+    if step is not None and str(step) not in map(str, range(1, count + 1)):
+        raise GuesskitError(f"`{name}` has steps 1 to {count}. Give one of them, as in step=1.")
+    if not _is_written(name, namespace):
+        print(f"{name} is not written yet. When you have begun it, run its cell, then this one.")
+        return
+    report = try_steps(pack, stage, name, int(step or count), namespace)
+    if report.failure and (used := exercises_used(stage, name, namespace)):
+        results = graded(pack, stage, namespace, used)
+        report = replace(report, unfinished=[r.name for r in results if not r.is_done])
+    show(steps_text(report), steps_html(report))
+
+
+def _is_written(name: str, namespace: dict[str, Any]) -> bool:
+    from guesskit.runtime.runner import Runner
+
+    return bool(Runner(namespace).handle({"op": "describe", "name": name})["state"] == "written")
+
+
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     from guesskit.checking.kernel import history
     from guesskit.intake.stages import stages_in
@@ -231,10 +305,14 @@ def _has_cells() -> bool:
 def show(*views: str) -> None:
     """Show a result in a notebook's cell, or else print its plain form."""
     text, html = views
+    _display(text, {"text/html": html})
+
+
+def _display(text: str, rich: dict[str, str]) -> None:
     if _has_cells():
         from IPython.display import display
 
-        display({"text/plain": text, "text/html": html}, raw=True)  # type: ignore[no-untyped-call]
+        display({"text/plain": text, **rich}, raw=True)  # type: ignore[no-untyped-call]
     else:
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         print(encodable(text, encoding))

@@ -19,8 +19,10 @@ from guesskit.course.locate import COURSE_FILE, PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, load_pack, settings_json
 from guesskit.course.packages import require_packages
+from guesskit.course.predictions import PREDICTIONS_FILE, Prediction, predictions_json
 from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
 from guesskit.course.starters import starter_file
+from guesskit.course.steps import STEPS_FILE, public_steps
 from guesskit.errors import GuesskitError, error_at
 from guesskit.results.doubts import skipped_notice
 
@@ -28,15 +30,22 @@ Files = dict[str, str | bytes]  # by relative path, with forward slashes
 
 _KNOWN_FILES = {FILES, "lesson.md", "lesson.ipynb", "checks.py", "conftest.py", "given.py"}
 _KNOWN_FILES |= {"mistakes.py", "figures.py", "leaderboard.py", "alternatives", "teaching.md"}
-_KNOWN_FILES |= {"hints.yaml", "notes.yaml", "equivalent.yaml", "rubric.yaml"}
+_KNOWN_FILES |= {"hints.yaml", "notes.yaml", "equivalent.yaml", "rubric.yaml", STEPS_FILE}
 
 
 def student_files(course: Course) -> Files:
     """Everything that `notebooks/` holds. It is for self-learners, so it has the solutions."""
-    files = released_files(course, course.settings.stages)
-    for stage in course.graded_stages:
-        files[f"{PACK_FOLDER}/{stage.name}/{SOLUTIONS_FILE}"] = solutions_json(course, stage)
-    return files
+    stages = course.settings.stages
+    return released_files(course, stages) | solution_files(course, stages)
+
+
+def solution_files(course: Course, stages: list[Stage]) -> Files:
+    """What solution() and puzzle() read."""
+    return {
+        f"{PACK_FOLDER}/{stage.name}/{SOLUTIONS_FILE}": solutions_json(course, stage)
+        for stage in stages
+        if stage.exercises
+    }
 
 
 def pack_files(course: Course) -> Files:
@@ -54,8 +63,13 @@ def released_files(course: Course, stages: list[Stage]) -> Files:
     pack: Files = {PACK_FILE: settings_json(chosen)}
     pack |= checks_and_answers(chosen) if chosen.graded_stages else {}
     handed: Files = {}
+    asked: dict[str, Prediction] = {}  # no two stages may give a prediction the same name
     for stage in stages:
-        cells, beside = lesson_cells(course, stage), _beside(course, stage)  # it sees every stage
+        earlier = set(asked)
+        cells = lesson_cells(course, stage, predictions=asked)  # it sees every stage
+        beside = _beside(course, stage)
+        if own := {name: found for name, found in asked.items() if name not in earlier}:
+            pack[f"{stage.name}/{PREDICTIONS_FILE}"] = predictions_json(own)
         _refuse_clashes(course, stage, beside, handed)
         handed |= beside | ({stage.notebook: notebook_of(stage, cells)} if stage.notebook else {})
         public = "".join(str(pack.get(f"{stage.name}/{n}.py", "")) for n in ("checks", "conftest"))
@@ -63,6 +77,9 @@ def released_files(course: Course, stages: list[Stage]) -> Files:
         pack |= {f"{stage.name}/{FILES}/{name}": d for name, d in data_files(course, stage).items()}
         if (given := course.stage_file(stage, "given.py")).exists():
             pack[f"{stage.name}/given.py"] = source.read_text(given)
+        if course.stage_file(stage, STEPS_FILE).exists():
+            checks = str(pack.get(f"{stage.name}/checks.py", ""))
+            pack[f"{stage.name}/{STEPS_FILE}"] = public_steps(course, stage, checks)
         if stage.exercises:
             hints = json.dumps(load_hints(course, stage), indent=1, ensure_ascii=False)
             pack[f"{stage.name}/{HINTS_FILE}"] = hints + "\n"

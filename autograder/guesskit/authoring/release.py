@@ -1,4 +1,4 @@
-"""`guesskit release`: the students' bundle, for all stages or some. It holds nothing secret."""
+"""`guesskit release`: the students' bundle, for all stages or some. Solutions only on request."""
 
 import re
 import tempfile
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit.authoring.archives import write_zip
-from guesskit.authoring.build import Files, as_bytes, lesson_page, released_files
+from guesskit.authoring.build import Files, as_bytes, lesson_page, released_files, solution_files
 from guesskit.authoring.wheel import build_wheel
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.model import Course, Stage
@@ -52,11 +52,11 @@ class Release:
         return build_wheel(folder, files)
 
 
-def release_of(course: Course, stage_names: Sequence[str] = ()) -> Release:
+def release_of(course: Course, stage_names: Sequence[str] = (), solutions: bool = False) -> Release:
     """The named stages, or all. It is built afresh: notebooks/ may be stale, and has solutions."""
     chosen = [course.stage(name) for name in stage_names]
     stages = [stage for stage in course.settings.stages if stage in chosen or not chosen]
-    files = released_files(course, stages)
+    files = released_files(course, stages) | (solution_files(course, stages) if solutions else {})
     words = re.findall(r"\w+", course.settings.title.lower())[:6] or ["course"]
     if stages != course.settings.stages:
         words += [stage.name for stage in stages]

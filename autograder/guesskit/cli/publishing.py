@@ -12,6 +12,10 @@ StagesOption = Annotated[
     list[str] | None,
     typer.Option("--stage", metavar="NAME", help="Only this stage. Repeat it for several."),
 ]
+SolutionsOption = Annotated[
+    bool,
+    typer.Option("--solutions", help="Include the solutions, for puzzle() and solution() to show."),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -52,6 +56,7 @@ def release(
         typer.Option(metavar="FILE", help="The zip to write. Default: named after the course."),
     ] = None,
     stages: StagesOption = None,
+    solutions: SolutionsOption = False,
     course: CourseOption = None,
 ) -> None:
     """Write the students' bundle. It has notebooks, public checks and guesskit; nothing secret."""
@@ -60,9 +65,11 @@ def release(
 
     if out and out.suffix.lower() != ".zip":
         raise GuesskitError(f"--out takes the name of a zip file, such as course.zip, not {out}.")
-    chosen = release_of(load_course(course), stages or ())
+    chosen = release_of(load_course(course), stages or (), solutions)
     path = write_bundle(chosen, out or Path(f"{chosen.name}.zip"))
     print(f"Wrote {path}, with {', '.join(stage.hand_in for stage in chosen.stages)}.")
+    if solutions:
+        print("It holds the solutions, which any student can read.")
     print("Give it to your students. Its README.txt tells them how to begin.")
 
 
@@ -76,6 +83,7 @@ def site(
             help="An unpacked Pyodide release to serve. Default: browsers load it from its CDN.",
         ),
     ] = None,
+    solutions: SolutionsOption = False,
     course: CourseOption = None,
 ) -> None:
     """Build a static web site of the course. Students work there with nothing to install."""
@@ -87,6 +95,8 @@ def site(
     loaded = load_course(course)
     require_tools(pyodide)
     refuse_foreign(folder)
-    write_site(release_of(loaded, stages or ()), folder, pyodide)
+    write_site(release_of(loaded, stages or (), solutions), folder, pyodide)
     print(f"The site is in {folder.resolve()}. Put that folder on any web host with HTTPS.")
+    if solutions:
+        print("It holds the solutions, which any visitor can read.")
     print("To try it, run `python -m http.server -b 127.0.0.1` there; open http://localhost:8000")

@@ -1,4 +1,4 @@
-"""Commands for students: `start`, `check`, `status`, `reset` and `update`."""
+"""Commands for students: `start`, `check`, `hint`, `status`, `reset` and `update`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +19,7 @@ PackOption = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    for command in (start, check, status, reset, update):
+    for command in (start, check, hint, status, reset, update):
         app.command()(command)
 
 
@@ -79,6 +79,19 @@ def check(
     if (found := file_to_check(place, course)) != file:
         say(f"Checking {found}\n")
     raise typer.Exit(0 if check_file(found, course) else 1)
+
+
+def hint(
+    exercise: Annotated[str, typer.Argument(metavar="NAME", help="The exercise's name.")],
+    course: PackOption = None,
+) -> None:
+    """Show a hint for an exercise. Run it again for the next, stronger one."""
+    from guesskit.learning.check import students_course
+    from guesskit.learning.folder import working_folder
+    from guesskit.learning.hints import print_next_hint
+
+    folder = working_folder(None)
+    print_next_hint(students_course(course, folder), exercise, folder)
 
 
 def status(folder: FolderArgument = None, course: PackOption = None) -> None:

@@ -20,8 +20,10 @@ from guesskit.course.data_files import TemporaryFolder, data_files, working_in
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lesson_cells import LessonCell, lesson_cell, notebook_cells, notebook_text
 from guesskit.course.model import NAMED, Course, Exercise, Stage, unknown
+from guesskit.course.predictions import Prediction, prediction_field
 from guesskit.course.reference import bound_by, is_stub, load_reference, reference_tree
 from guesskit.course.starters import solution, starter_code
+from guesskit.course.steps import step_counts
 from guesskit.course.yaml_file import YamlFile
 from guesskit.errors import GuesskitError, error_at
 
@@ -44,7 +46,13 @@ def notebook_of(stage: Stage, cells: list[LessonCell]) -> str:
     return notebook_text(cells, {"guesskit": {"format": NOTEBOOK_FORMAT, "stage": stage.name}})
 
 
-def lesson_cells(course: Course, stage: Stage, solved: bool = False) -> list[LessonCell]:
+def lesson_cells(
+    course: Course,
+    stage: Stage,
+    solved: bool = False,
+    predictions: dict[str, Prediction] | None = None,
+) -> list[LessonCell]:
+    """The lesson's predictions are added to `predictions`."""
     path, started = course.lesson_file(stage), set[str]()
     if path.suffix == ".ipynb":
         cells = notebook_cells(path)
@@ -54,7 +62,7 @@ def lesson_cells(course: Course, stage: Stage, solved: bool = False) -> list[Les
     else:
         import jupytext
 
-        with _template_names(course, stage, solved, started) as names:
+        with _template_names(course, stage, solved, started, predictions) as names:
             text = _render(source.read_text(path), path, names)
         cells = list(map(lesson_cell, jupytext.reads(text, fmt="md").cells))
     cells = [part for cell in cells for part in _with_answers_apart(cell)]
@@ -78,7 +86,11 @@ def lesson_text(course: Course, stage: Stage, solved: bool = False) -> str:
 
 @contextlib.contextmanager
 def _template_names(
-    course: Course, stage: Stage, solved: bool, started: set[str]
+    course: Course,
+    stage: Stage,
+    solved: bool,
+    started: set[str],
+    predictions: dict[str, Prediction] | None = None,
 ) -> Iterator[dict[str, Any]]:
     def starter(name: str, docstring: bool = True) -> str:
         if name not in stage.exercise_names:
@@ -94,7 +106,8 @@ def _template_names(
 
     folder = TemporaryFolder(data_files(course, stage))
     with given_modules(course), contextlib.closing(folder), working_in(folder.path):
-        yield {**_context(course, stage, folder.path), "starter": starter}
+        asking = {"prediction": prediction_field({} if predictions is None else predictions)}
+        yield {**asking, **_context(course, stage, folder.path), "starter": starter}
 
 
 def _filled(cell: LessonCell, path: Path, number: int, names: dict[str, Any]) -> LessonCell:
@@ -119,6 +132,7 @@ def _with_answers_apart(cell: LessonCell) -> Iterator[LessonCell]:
 
 def _refuse_slips(course: Course, path: Path, cells: list[LessonCell]) -> None:
     names = [name for stage in course.settings.stages for name in stage.exercise_names]
+    names += [name for stage in course.settings.stages for name in step_counts(course, stage)]
     for cell in cells:
         if (
             not cell.is_code

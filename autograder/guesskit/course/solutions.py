@@ -1,7 +1,8 @@
 """The reference solutions as a self-learner's pack holds them. A release has none."""
 
+import ast
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from guesskit.course.model import Course, Stage, unknown
 from guesskit.course.versioned import read_versioned
@@ -14,6 +15,7 @@ SOLUTIONS_FILE = "solutions.json"
 class Solution:
     code: str
     why: str  # empty where the course has no note on it
+    imports: str = ""  # the reference's, which the code needs in order to run
 
 
 def solutions_json(course: Course, stage: Stage) -> str:
@@ -21,11 +23,12 @@ def solutions_json(course: Course, stage: Stage) -> str:
 
     notes = _notes(course, stage)
     solutions = {
-        name: asdict(Solution(solution(course, stage, name), notes.get(name, "")))
+        name: {"code": solution(course, stage, name), "why": notes.get(name, "")}
         for name in stage.exercise_names
         if solution(course, stage, name)
     }
     data = {"format": SOLUTIONS_FORMAT, "solutions": solutions}
+    data["imports"] = _imports(course, stage) if solutions else ""
     return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
 
 
@@ -33,8 +36,17 @@ def load_solution(pack: Course, name: str) -> Solution | None:
     path = pack.stage_file(pack.exercise(name)[0], SOLUTIONS_FILE)
     if not path.is_file():
         return None
-    found = read_versioned(path, SOLUTIONS_FORMAT, solutions=dict)["solutions"].get(name)
-    return Solution(found["code"], found["why"]) if found else None
+    data = read_versioned(path, SOLUTIONS_FORMAT, solutions=dict)
+    found = data["solutions"].get(name)
+    imports = data.get("imports", "import random")  # all that the first release's solutions need
+    return Solution(found["code"], found["why"], imports) if found else None
+
+
+def _imports(course: Course, stage: Stage) -> str:
+    from guesskit.course.reference import reference_tree
+
+    body = reference_tree(course, stage).body
+    return "\n".join(ast.unparse(n) for n in body if isinstance(n, ast.Import | ast.ImportFrom))
 
 
 def _notes(course: Course, stage: Stage) -> dict[str, str]:

@@ -20,7 +20,8 @@ This lesson was written as a notebook. In a script, it works like this:
 - In any other editor, "run the cell" means: save, and run `python {name}`
 - There is no kernel to restart, and there are no buttons. Ctrl-C stops a game or an endless loop.
 - To see the checks each time you save, keep this running: `guesskit check --watch`
-- For a hint, put a line such as `hint("name")` at the end of the file, and run the file.
+- Type each prediction into its `predict` line before you run the code that it asks about.
+- For a hint, run `guesskit hint NAME` in a terminal, with the exercise's name.
 - If you hand in your work, hand in this file."""
 _TO_PLAY = "# To play, delete the # and its space below. Put them back afterwards."
 _PICTURE = re.compile(r"!\[([^\n]*?)\]\(data:image/(\w+)[\w+]*;base64,([\w+/=]+)\)")
