@@ -26,10 +26,10 @@ stages:
       max_attempts: 7
     exercises:
       - {name: get_hint, points: 4}
-      - {name: get_hint_examples, points: 2}
       - {name: is_valid_guess, points: 3}
       - {name: number_guessing_game, points: 8, uses: [get_hint, is_valid_guess]}
       - {name: narrow, points: 3, uses: [get_hint]}
+      - {name: get_hint_examples, points: 2}
 
   - name: shapes
     title: Shapes in a row

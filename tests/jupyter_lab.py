@@ -92,6 +92,21 @@ class Notebook:
         self.page.keyboard.press("ControlOrMeta+Enter")
         return cell.locator(".jp-OutputArea")
 
+    def fill_in(self, start, text):
+        """By keyboard alone, type between the last quotes of that cell's last line, and run it."""
+        cell, keys = self.go_to(start), self.page.keyboard
+        keys.press("Escape")
+        expect(self.page.locator(".jp-Notebook.jp-mod-commandMode")).to_be_visible()
+        keys.press("Enter")
+        expect(cell.locator(".cm-content")).to_be_focused()
+        line = cell.locator(".cm-line").last.inner_text()
+        keys.press("ControlOrMeta+End")
+        for _ in line[line.rindex('"') :]:
+            keys.press("ArrowLeft")
+        keys.type(text)
+        keys.press("ControlOrMeta+Enter")
+        return cell.locator(".jp-OutputArea")
+
     def answer(self, text):
         box = self.page.locator("input.jp-Stdin-input").element_handle()
         box.fill(text)

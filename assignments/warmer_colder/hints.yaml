@@ -37,7 +37,7 @@ is_valid_guess:
 
 number_guessing_game:
   - >-
-    Take the lesson's steps one at a time, and play after each. What must the game remember from
+    Take the lesson's steps one at a time, and check after each. What must the game remember from
     one turn to the next? One list can tell you the repeats, the previous guess and the attempts used.
   - >-
     Use two loops, in two functions. The helper's loop asks until an entry is made of digits and

@@ -20,6 +20,22 @@ def folder(handout, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def lesson(folder, monkeypatch, capsys):
+    """Runs code as a cell of one notebook in that folder, and returns what it shows."""
+    monkeypatch.delattr("__main__.__file__", raising=False)  # or pytest's nearest pack is used
+    namespace = {"__name__": "__main__"}
+
+    def run(code, afresh=False):
+        if afresh:
+            namespace.clear()
+            namespace["__name__"] = "__main__"
+        exec(f"from guesskit import *\n{code}", namespace)
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
 def scripts(handout, tmp_path, monkeypatch):
     copy_notebooks(handout, tmp_path / "scripts", scripts=True)
     monkeypatch.chdir(tmp_path / "scripts")

@@ -31,14 +31,14 @@ def test_status_follows_the_work(course, folder, capsys):
     assert "Next: work through 00_start.ipynb. Then write" in command(capsys, "status")[1]
 
     answer_get_hint(folder / WARMER)
-    type_in(folder / WARMER, "def get_hint_examples(", "def get_hint_examples(:")
+    type_in(folder / WARMER, "def is_valid_guess(", "def is_valid_guess(:")
     (folder / "02_shapes.ipynb").write_bytes(b"")
     (folder / "04_solver.ipynb").unlink()
     status, said = command(capsys, "status")
     assert status == 0 and ": 4 of 100 points" in said
     assert re.search(rf"Warmer or colder +✓✗○○○ +4 of 20 +{WARMER}", said)
     assert "02_shapes.ipynb: The file is empty" in said and "(no file)" in said
-    assert f"Next: fix `get_hint_examples` in {WARMER}" in said
+    assert f"Next: fix `is_valid_guess` in {WARMER}" in said
 
     solved = notebook_json(course, course.stage("warmer_colder"), solved=True)
     (folder / "my copy.ipynb").write_text(solved, encoding="utf-8")
@@ -49,7 +49,7 @@ def test_status_follows_the_work(course, folder, capsys):
 
 def test_an_empty_folder_says_how_to_begin(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for arguments in (["status"], ["check"], ["check", "--watch"], ["update"]):
+    for arguments in (["status"], ["check"], ["check", "--watch"], ["update"], ["hint", "narrow"]):
         status, said = command(capsys, *arguments)
         assert status == 2 and "guesskit start" in said
     assert not list(tmp_path.iterdir())
@@ -88,7 +88,17 @@ def test_each_run_of_a_script_gives_the_next_hint(scripts):
     (scripts / "stuck.py").write_text('from guesskit import hint\nhint("narrow")', encoding="utf-8")
     shown = [python("stuck.py") for _ in range(3)]
     assert [len(re.findall(r"Hint \d of", text)) for text in shown] == [1, 2, 3]
-    assert ['solution("narrow")' in text for text in shown] == [False, False, True]
+    assert ['puzzle("narrow")' in text for text in shown] == [False, False, True]
+
+
+def test_the_hint_command_gives_one_more_each_time(scripts, capsys):
+    shown = [command(capsys, "hint", "narrow") for _ in range(4)]
+    assert [len(re.findall(r"Hint \d of", text)) for _, text in shown] == [1, 2, 3, 3]
+    assert "Run `guesskit hint narrow` again" in shown[0][1] and shown[0][0] == 0
+    assert ['puzzle("narrow")' in text for _, text in shown] == [False, False, True, True]
+    for name, advice in [("narow", "Did you mean `narrow`"), ("ask_for_guess", "is a helper")]:
+        status, said = command(capsys, "hint", name)
+        assert status == 2 and advice in said
 
 
 def test_watch_survives_every_kind_of_save(scripts):

@@ -117,10 +117,12 @@ def test_a_beginners_slips_with_the_tools_get_plain_answers(folder):
         "hint()": "name, in quotes",
         "replay()": "Copy the whole replay(...) call",
         "check(get_hint(1, 2, 3))": "name, in quotes",
-        "check('ask_for_guess')": "`ask_for_guess` is no exercise",
+        "check('my_helper')": "`my_helper` is no exercise",
+        "check('ask_for_guess')": "ask_for_guess is not written yet",
         "check('score_gues')": "Choose from: get_hint,",
         "check('get_hint', 'narrow')": "Python still has the starter",
     }
-    setup = "from guesskit import *\ndef ask_for_guess(): pass\ndef get_hint(a, b, c): ..."
+    setup = "from guesskit import *\ndef my_helper(): pass\n"
+    setup += "def ask_for_guess(): ...\ndef get_hint(a, b, c): ..."
     shown = run_cells(folder, setup, *slips, allow_errors=True)[1:]
     assert [slip for slip, text in zip(slips, shown, strict=True) if slips[slip] not in text] == []

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from grader_kit import edited
 from guesskit.course.lessons import solution
+from guesskit.learning.puzzles import puzzle_from
 from guesskit.learning.start import copy_notebooks
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 
@@ -22,15 +23,30 @@ def test_write_check_and_play(course, page, tmp_path):
     with jupyter_lab(folder, tmp_path) as address:
         notebook = Notebook(page, address, stage.notebook)
         notebook.run("import random")
+        shows(notebook.run('predict("match_bug"'), "No prediction yet")
+        shows(notebook.fill_in('predict("match_bug"', "a"), re.compile("Not quite.*three", re.S))
+        shows(notebook.fill_in('predict("medals"', "gold silver nothing"), "Right")
+        page.screenshot(path=tmp_path / "prediction.png")
+
         notebook.run("def get_hint(", edited(right["get_hint"], ('return "Same Distance"', "")))
         shows(notebook.run('check("get_hint")'), "A tie needs a case of its own")
 
         notebook.run("def get_hint(", right["get_hint"])
         shows(notebook.run('check("get_hint")'), "4 of 4 points")
 
+        asks = 'from guesskit import puzzle\npuzzle("narrow", "")'
+        shows(notebook.run('check("narrow")', asks), "Lines to place")
+        first, *rest = puzzle_from(right["narrow"]).order
+        shows(notebook.fill_in("from guesskit import puzzle", f"{first} "), "Right so far")
+        page.screenshot(path=tmp_path / "puzzle.png")
+        shows(notebook.fill_in("from guesskit import puzzle", " ".join(map(str, rest))), "Solved")
+
         notebook.run("def is_valid_guess(", right["is_valid_guess"])
         game = edited(right["number_guessing_game"], ("random.randint(LOWEST, HIGHEST)", "42"))
         notebook.run("def number_guessing_game(", game)
+        shows(notebook.run('check("ask_for_guess")'), "3 of 3 steps")
+        shows(notebook.run('check("number_guessing_game", step'), "Every game has the same secret")
+        page.screenshot(path=tmp_path / "step.png")
         screen = notebook.run("play_my(")
         for entry in ("10", "ten", "40", "42"):
             notebook.answer(entry)

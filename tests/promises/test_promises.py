@@ -298,7 +298,8 @@ def test_update_keeps_the_answers(term, lesson):
     guesskit("update", cwd=lesson.parent)
     assert RIGHT in code_of(lesson)
     assert WRONG in code_of(lesson)
-    assert marks(lesson.parent) == "✓○✗○○"
+    # The notebooks follow the bundled course, in which `is_valid_guess` is the second exercise.
+    assert marks(lesson.parent) == ("✓✗○○○" if lesson.suffix == ".ipynb" else "✓○✗○○")
 
 
 def test_check_and_hint_read_the_old_pack(term):

@@ -55,12 +55,13 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
         board.get_by_role("button", name="Enter").click()
         shows(board, re.compile("Guess 2 of 7|1 (attempt|guess)"))
 
+        shows(lesson.fill_in('predict("match_bug"', "c"), re.compile("Right.*three", re.S))
         lesson.run("def get_hint(", TIE_IS_COLDER)
         shows(lesson.run('check("get_hint")'), "A tie comes out as Colder")
         page.screenshot(path=tmp_path / "check.png")
         shows(lesson.run('check("get_hint")', 'hint("get_hint")'), "Hint 1 of 3")
-        asks = 'from guesskit import solution\nsolution("get_hint", anyway=True)'
-        shows(lesson.run('hint("get_hint")', asks), "no solutions to show")
+        asks = 'from guesskit import *\nsolution("get_hint", anyway=True)\npuzzle("get_hint")'
+        shows(lesson.run('hint("get_hint")', asks), re.compile("no solutions.*no puzzles", re.S))
 
         lesson.run("def is_valid_guess(", ENDLESS)
         shows(lesson.run('check("is_valid_guess")'), "still running after 2 s")
@@ -101,6 +102,7 @@ def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, 
             code = [text for text in code if not re.match(r'(check|play_my)\(".*"\)$', text)]
             shown = page.evaluate(RUN_CELLS, ["%reset -f", *code])
             assert "The board needs ipywidgets" in shown
+            assert re.search(r"✓ \w+_game +1 of \d steps", shown)
             assert f"{stage.points:g} of {stage.points:g} points" in shown, shown[-3000:]
         assert "NumPy is not installed" in shown
         assert "####" in shown
