@@ -8,6 +8,9 @@ from playwright.sync_api import expect
 
 from grader_kit import reference
 from guesskit.course.lessons import notebook_json
+from guesskit.course.solutions import solutions_json
+from guesskit.course.starters import solution
+from guesskit.learning.puzzles import puzzle_from
 from instructor import run
 from jupyter_lab import PATIENCE_MS, Notebook
 
@@ -106,9 +109,24 @@ def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, 
             assert f"{stage.points:g} of {stage.points:g} points" in shown, shown[-3000:]
         assert "NumPy is not installed" in shown
         assert "####" in shown
+
+        stage = course.stage("warmer_colder")
+        first, second, *rest = puzzle_from(solution(course, stage, "get_hint")).order
+        cells = [
+            WITH_SOLUTIONS.format(solutions_json(course, stage)),
+            reference(course, stage.name).partition("if __name__")[0],
+            f'puzzle("get_hint", {[second, first, *rest]})\ncheck("ask_for_guess")',
+        ]
+        shown = page.evaluate(RUN_CELLS, cells)
+        assert "✓ Solved" in shown and "3 of 3 steps" in shown
         lesson.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
 
 
+WITH_SOLUTIONS = """\
+from guesskit import puzzle
+from guesskit.notebook import nearest_pack
+(nearest_pack().folder / "warmer_colder/solutions.json").write_text({!r})
+"""
 RUN_CELLS = """async cells => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     let shown = "";
