@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden
+from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden, words
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 
 GAME = CodeGame(CODE_LENGTH)
@@ -87,6 +87,10 @@ def test_only_codes(student):
     if len(set(codes)) < len(codes):
         code, times = Counter(codes).most_common(1)[0]
         student.all_codes.fail((), codes, f"It holds `{code}` {times} times.", "twice")
+    *_, again = student.all_codes.answers([(), ()])
+    if len(again) != len(codes):
+        reason = "A second call gives another list: something is left over from the first."
+        student.all_codes.fail((), again, reason, "left over")
 
 
 @exercise("all_codes")
@@ -176,7 +180,7 @@ def signs_in(pattern, which):
     def parse(text):
         text = LEGEND.sub("", text.replace("−", "-"))
         run = (re.findall(pattern, text) or [""])[which]
-        return run.count("+"), run.count("-")
+        return run if "-+" in run.replace(" ", "") else (run.count("+"), run.count("-"))
 
     return parse
 
@@ -205,11 +209,20 @@ def test_win(student):
     game.ends_on_a_win()
     secret = game.round.secret
     close = [guess_scoring(secret, (CODE_LENGTH - 1, 0)), guess_scoring(secret, (0, CODE_LENGTH))]
-    game.round.play([*close, secret]).must_end_after(3, f"the secret is {secret}.")
+    game.round.play([*close, secret]).must_end_after(
+        3, f"the secret is {secret}.", "takes a close guess for a win"
+    )
 
 
 def guess_scoring(secret, score):
-    return next(guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score)
+    """If it earns a minus, its first digit does: signs in the digits' order then show."""
+    fits = (guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score)
+    first = next(fits)
+    return first if not all(score) else next((g for g in fits if g[0] in secret[1:]), first)
+
+
+def spelt(score):
+    return score if isinstance(score, str) else format_score(*score) or "(no signs)"
 
 
 @exercise("guess_it_game", weight=3)
@@ -221,7 +234,13 @@ def test_game_scores(student):
         (found, [guess_scoring(found.secret, score) for score in scores], scores)
         for found, scores in zip(game.rounds(2) * 3, wanted, strict=False)
     ]
-    game.replies(plans, "Score", SCORE_PARSERS, lambda score: format_score(*score) or "(no signs)")
+    game.replies(plans, "Score", SCORE_PARSERS, spelt)
+    found, guesses, _ = plans[1]
+    dialogue = found.play(guesses)
+    nothing, something = (len(dialogue.reply(turn).strip().split("\n")) for turn in (1, 2))
+    if dialogue.turns > 2 and nothing < something and not words(dialogue.reply(1), "score"):
+        reason = "Nothing matches here, and that is a score too: the line is just `Score:`."
+        dialogue.fail(1, reason, "no line", trait="prints no score when nothing matches")
 
 
 @exercise("guess_it_game", weight=2)
@@ -230,14 +249,20 @@ def test_guesses(student):
     game = game_of(student)
     game.ends_when_guesses_run_out()
     repeats = game.round.misses(1) * (2 * MAX_GUESSES)
-    game.round.play(repeats).must_end_after(MAX_GUESSES, "a repeated guess is valid, and counts.")
+    game.round.play(repeats).must_end_after(
+        MAX_GUESSES,
+        "a repeated guess is valid, and counts.",
+        late="does not count a repeated guess",
+    )
 
 
 @exercise("guess_it_game", weight=2)
 def test_refuses(student):
     """An invalid code is refused, and costs no guess."""
     invalid = [REPEATS[0], LEADING_ZERO[0], *WRONG_LENGTH[:2], NOT_DIGITS[0], ""]
-    game_of(student).refuses(invalid, "it is no valid code.")
+    game = game_of(student)
+    game.refuses(invalid, "it is no valid code.")
+    game.does_not_reply_to(game.round.secret[0] * CODE_LENGTH, r"(?i)\bscore:\s*\+", "score")
 
 
 @exercise("guess_it_game")
@@ -246,13 +271,13 @@ def test_win_count(student):
     game_of(student).win_tells_the_count()
 
 
-@exercise("guess_it_game")
+@exercise("guess_it_game", after="test_guesses")
 def test_loss(student):
     """A loss prints the secret."""
     game_of(student).loss_tells_the_secret()
 
 
-@exercise("guess_it_game")
+@exercise("guess_it_game", after="test_guesses")
 def test_last_guess(student):
     """The right code on the last guess is a win."""
     game_of(student).last_guess_can_win()
@@ -271,11 +296,13 @@ def test_second_game(student):
 
 
 @hidden
-@exercise("guess_it_game")
+@exercise("guess_it_game", after="test_guesses")
 def test_whole_games(student, rng):
     """In whole games with invalid codes at any turn, only valid guesses count."""
     invalid = WRONG_LENGTH + NOT_DIGITS + REPEATS + LEADING_ZERO
-    game_of(student).survives_whole_games(rng, lambda typed: invalid)
+    game_of(student).survives_whole_games(
+        rng, lambda typed: invalid, [lambda: test_refuses(student)]
+    )
 
 
 COLOURS = "RGBYOPWK"

@@ -204,6 +204,17 @@ def play(flaw, guesses=MAX_GUESSES, secret=None):
 CODES = all_codes()
 
 
+FOUND = []
+
+
+@mistake("all_codes")
+def second_call_has_more():
+    """The first call is right, and each later one returns more. Something from one call is still
+    there in the next: make the list inside the function."""
+    FOUND.extend(CODES)
+    return FOUND
+
+
 @mistake("guess_it_game")
 def invalid_code_costs_a_guess():
     """An invalid code uses up a guess. Count a guess only once it is valid. If you use a `for`
@@ -235,6 +246,13 @@ def secret_may_be_no_code():
     """The secret can be something that is no valid code, such as one with a repeated digit or a
     leading 0. Then nobody can win. Draw it from the valid codes only."""
     play("", secret=str(random.randint(10 ** (CODE_LENGTH - 1), 10**CODE_LENGTH - 1)))
+
+
+@mistake("guess_it_game")
+def codes_never_run_out():
+    """The game goes on asking, however many guesses are wrong. It has to count the valid guesses,
+    and stop after {MAX_GUESSES}."""
+    play("", guesses=10**6)
 
 
 @mistake("guess_it_game")

@@ -20,6 +20,7 @@ from guesskit.errors import GuesskitError
 from guesskit.learning import hints
 from guesskit.learning.predictions import as_quotation, as_text, reply_to
 from guesskit.learning.puzzles import puzzle_from
+from guesskit.prompts import hide_abandoned_prompt
 from guesskit.reports import fragments, plain
 from guesskit.reports.terminal import encodable
 from guesskit.results.records import ExerciseResult
@@ -150,8 +151,9 @@ def play_my(game: Exercise = "") -> None:
         return
     try:
         namespace[name]()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nGame stopped.")
+        hide_abandoned_prompt(stop)
     except (EOFError, NotImplementedError) as error:
         if type(error) is NotImplementedError:  # a kernel without a keyboard raises a subclass
             raise

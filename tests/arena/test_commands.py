@@ -14,6 +14,7 @@ from guesskit.arena.strategies import STRATEGIES
 from guesskit.cli.arena import Level, Strategy
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
+from terminals import hear_ctrl_c
 
 
 def run(*arguments, typed="", folder=None):
@@ -24,7 +25,12 @@ def run(*arguments, typed="", folder=None):
 def in_terminal(*arguments):
     command = ["-m", "guesskit", "play", *arguments]
     return pexpect.spawn(
-        sys.executable, command, encoding="utf-8", codec_errors="replace", dimensions=(40, 120)
+        sys.executable,
+        command,
+        encoding="utf-8",
+        codec_errors="replace",
+        dimensions=(40, 120),
+        preexec_fn=hear_ctrl_c,
     )
 
 
@@ -48,6 +54,12 @@ def test_a_duel_with_one_wrong_score_is_repaired_and_finished():
             terminal.sendline(f"secret {secret}")
             terminal.expect_exact("Turn 1: 1234 scores -, and you gave ++-. Type `fix 1 -`.")
             terminal.sendline("fix 1 -")
+    terminal.expect("Press Enter to finish, or type undo")
+    terminal.sendline("undo")
+    terminal.expect(f"is {secret}. Its score: ")
+    terminal.sendline("++++")
+    terminal.expect("Press Enter to finish")
+    terminal.sendline("")
     terminal.expect(pexpect.EOF)
     terminal.close()
     assert (slips, guess, terminal.exitstatus) == (1, secret, 0)

@@ -61,9 +61,9 @@ def test_it_is_offered_after_the_last_hint_and_only_with_solutions(folder, lesso
 
 
 def test_an_instructor_can_put_the_solutions_in_a_release(course, tmp_path, capsys):
-    options = "--stage", "warmer_colder", "--course", course.folder, "--out", tmp_path / "a.zip"
+    options = "--course", course.folder / "examples/recursion", "--out", tmp_path / "a.zip"
     status, said = command(capsys, "release", "--solutions", *options)
     assert status == 0 and "any student can read" in said
     with zipfile.ZipFile(tmp_path / "a.zip") as bundle:
         found = [name.partition("/")[2] for name in bundle.namelist() if "solutions" in name]
-    assert found == ["course_pack/warmer_colder/solutions.json"]
+    assert found == ["course_pack/recursion/solutions.json"]

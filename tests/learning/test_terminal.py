@@ -10,6 +10,7 @@ import pexpect
 from guesskit.course.lessons import notebook_json
 from guesskit.learning.start import copy_notebooks
 from learner import WARMER, answer_get_hint, command, type_in
+from terminals import hear_ctrl_c
 
 SCRIPT = "01_warmer_colder.py"
 
@@ -104,7 +105,9 @@ def test_the_hint_command_gives_one_more_each_time(scripts, capsys):
 def test_watch_survives_every_kind_of_save(scripts):
     path, draft = scripts / SCRIPT, scripts / ".draft.py"
     arguments = ["-X", "utf8", "-m", "guesskit", "check", "--watch"]
-    with pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=120) as terminal:
+    with pexpect.spawn(
+        sys.executable, arguments, encoding="utf-8", timeout=120, preexec_fn=hear_ctrl_c
+    ) as terminal:
 
         def shows(text):
             terminal.expect_exact(text)

@@ -10,6 +10,7 @@ from guesskit.runtime.magics import Shell
 from guesskit.runtime.surroundings import display, do_nothing
 
 _NOT_FOR_GRADING = ("guesskit", "reference_solution", "assignments")
+_TOOLS = "check hint play_my predict puzzle replay solution step_through"
 _SHOWN = "HTML Markdown Latex Math Image Audio Video YouTubeVideo IFrame SVG Javascript JSON Code"
 
 
@@ -27,8 +28,7 @@ def install(given: ModuleType, shell: Shell) -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == "guesskit"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _Refuser())
-    notebook = ("check", "hint", "play_my", "predict", "puzzle", "replay", "solution")
-    _package("guesskit", **dict.fromkeys(notebook, do_nothing), ready=lambda *names: True)
+    _package("guesskit", **dict.fromkeys(_TOOLS.split(), do_nothing), ready=lambda *names: True)
     _package("guesskit.given")
     _register(given)
 
