@@ -8,6 +8,9 @@ from playwright.sync_api import expect
 
 from grader_kit import reference
 from guesskit.course.lessons import notebook_json
+from guesskit.course.solutions import solutions_json
+from guesskit.course.starters import solution
+from guesskit.learning.puzzles import puzzle_from
 from instructor import run
 from jupyter_lab import PATIENCE_MS, Notebook
 
@@ -59,12 +62,13 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
         shows(board, re.compile("ten ! invalid|This game is over"))
         expect(board.get_by_text("If no board appears")).to_be_hidden()
 
+        shows(lesson.fill_in('predict("match_bug"', "c"), re.compile("Right.*three", re.S))
         lesson.run("def get_hint(", TIE_IS_COLDER)
         shows(lesson.run('check("get_hint")'), "A tie comes out as Colder")
         page.screenshot(path=tmp_path / "check.png")
         shows(lesson.run('check("get_hint")', 'hint("get_hint")'), "Hint 1 of 3")
-        asks = 'from guesskit import solution\nsolution("get_hint", anyway=True)'
-        shows(lesson.run('hint("get_hint")', asks), "no solutions to show")
+        asks = 'from guesskit import *\nsolution("get_hint", anyway=True)\npuzzle("get_hint")'
+        shows(lesson.run('hint("get_hint")', asks), re.compile("no solutions.*no puzzles", re.S))
 
         lesson.run("def is_valid_guess(", ENDLESS)
         shows(lesson.run('check("is_valid_guess")'), "still running after 2 s")
@@ -108,12 +112,28 @@ def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, 
             code = [text for text in code if not re.match(r'(check|play_my)\(".*"\)$', text)]
             shown = page.evaluate(RUN_CELLS, ["%reset -f", *code])
             assert "The board needs ipywidgets" in shown
+            assert re.search(r"✓ \w+_game +1 of \d steps", shown)
             assert f"{stage.points:g} of {stage.points:g} points" in shown, shown[-3000:]
         assert "NumPy is not installed" in shown
         assert "####" in shown
+
+        stage = course.stage("warmer_colder")
+        first, second, *rest = puzzle_from(solution(course, stage, "get_hint")).order
+        cells = [
+            WITH_SOLUTIONS.format(solutions_json(course, stage)),
+            reference(course, stage.name).partition("if __name__")[0],
+            f'puzzle("get_hint", {[second, first, *rest]})\ncheck("ask_for_guess")',
+        ]
+        shown = page.evaluate(RUN_CELLS, cells)
+        assert "✓ Solved" in shown and "3 of 3 steps" in shown
         lesson.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
 
 
+WITH_SOLUTIONS = """\
+from guesskit import puzzle
+from guesskit.notebook import nearest_pack
+(nearest_pack().folder / "warmer_colder/solutions.json").write_text({!r})
+"""
 RUN_CELLS = """async cells => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     let shown = "";
