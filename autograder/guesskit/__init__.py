@@ -5,7 +5,17 @@ In a notebook: `from guesskit import check, hint`.
 
 from importlib import import_module
 
-__all__ = ["check", "hint", "play_my", "predict", "puzzle", "ready", "replay", "solution"]
+__all__ = [
+    "check",
+    "hint",
+    "play_my",
+    "predict",
+    "puzzle",
+    "ready",
+    "replay",
+    "solution",
+    "step_through",
+]
 
 
 def __getattr__(name: str) -> object:

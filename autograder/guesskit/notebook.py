@@ -1,6 +1,7 @@
 """What a student calls in a notebook. All of it reads only the student pack."""
 
 import builtins
+import inspect
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -170,6 +171,30 @@ def replay(
         raise GuesskitError("Copy the whole replay(...) call that a game's failed check shows.")
     pack = nearest_pack()
     print(replay_text(pack, game, _callers_namespace(), entries, seed, steer))
+
+
+def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> None:
+    """Go through a call line by line, as in `step_through(get_hint, 40, 10, 50)`.
+
+    A game is played first. The stop button ends it, and shows the steps so far.
+    """
+    from guesskit.checking.values import show_call
+    from guesskit.learning.step_through import record
+    from guesskit.reports.stepper import steps_text
+
+    if nbgrader_step():
+        return
+    found = _callers_namespace().get(function) if isinstance(function, str) else function
+    if not inspect.isfunction(found):
+        raise GuesskitError(
+            "Give your function without calling it, and then its arguments, as in "
+            "step_through(get_hint, 40, 10, 50)."
+        )
+    call, (trace, ending) = show_call(found.__name__, arguments), record(found, arguments, named)
+    if trace:
+        show(f"{call}\n{steps_text(trace)}", fragments.trace_html(call, trace))
+    if ending:
+        print(ending)
 
 
 def nbgrader_step() -> str:

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from grader_kit import edited, grade_one, reference
+from guesskit.learning.check import check_file
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.pages import feedback_page
 from guesskit.reports.plain import exercise_text
@@ -164,3 +165,10 @@ def test_check_names_a_mistake_only_if_it_agrees_on_further_cases(course):
         for high in (999, 50)
     ]
     assert names[0] == "tie-is-colder" != names[1]
+
+
+def test_the_terminal_shows_the_steps_on_request(course, tmp_path, capsys):
+    (file := tmp_path / "work.py").write_text(NOT_WHEN_EMPTY.replace("7", "100"))
+    for steps in (False, True):
+        check_file(file, course.folder / "notebooks", steps)
+        assert ("   6  if guess != 100:\n      returns None" in capsys.readouterr().out) == steps

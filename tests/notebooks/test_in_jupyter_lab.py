@@ -29,7 +29,11 @@ def test_write_check_and_play(course, page, tmp_path):
         page.screenshot(path=tmp_path / "prediction.png")
 
         notebook.run("def get_hint(", edited(right["get_hint"], ('return "Same Distance"', "")))
-        shows(notebook.run('check("get_hint")'), "A tie needs a case of its own")
+        shows(checked := notebook.run('check("get_hint")'), "A tie needs a case of its own")
+        checked.get_by_text("Step through it").press("Enter")
+        checked.get_by_role("slider").press("ArrowRight")
+        shows(checked, re.compile(r"Step 2 of \d.*distance = 1 +\(new\)", re.S))
+        page.screenshot(path=tmp_path / "steps.png")
 
         notebook.run("def get_hint(", right["get_hint"])
         shows(notebook.run('check("get_hint")'), "4 of 4 points")
@@ -51,6 +55,14 @@ def test_write_check_and_play(course, page, tmp_path):
         for entry in ("10", "ten", "40", "42"):
             notebook.answer(entry)
         shows(screen, re.compile("whole number.*Hint: Warmer.*Attempts: 3", re.DOTALL))
+
+        asks = "from guesskit import step_through\nstep_through(number_guessing_game)"
+        screen = notebook.run("from guesskit import puzzle", asks)
+        for entry in ("10", "42"):
+            notebook.answer(entry)
+        screen.get_by_role("slider").press("End")
+        shows(screen, re.compile("number_guessing_game returns None.*42.*Attempts: 2", re.S))
+        page.screenshot(path=tmp_path / "game_steps.png")
 
         screen = notebook.run("play_my(")
         prompt = screen.locator(".jp-Stdin")

@@ -211,3 +211,22 @@ def test_copies_that_differ_only_in_an_answer_are_for_a_person_to_choose(office)
     assert "copies_differ" in office.held(77)
     office.a.work(77).press("2")
     assert office.a.question("why", 77).text(".answer") == "Final."
+
+
+def test_a_similar_pair_is_shown_side_by_side_and_its_decision_reaches_no_student(office):
+    steps = "".join(
+        f"    found = (found * {n} + len(numbers) % {n + 1}) - numbers[{n}:].count(found)\n"
+        for n in range(14)
+    )
+    copied = f"{RIGHT}\n\n\ndef spare(numbers, found):\n{steps}    return found"
+    hand_in(
+        office, {moodle(77): (copied, "A."), moodle(78): (copied.replace("found", "acc"), "B.")}
+    )
+    page = office.a.open("/similar").follow("Sample77")
+    assert "found * 3" in page.text(".passage mark") and "acc * 3" in page.text(".passage mark")
+    page.press("3", why="Asked both.")
+    assert "Copied" in office.b.open("/similar").text("tbody")
+    assert "likeness to Sample77 Madeup77 (77): copied" in office.history(78)
+    assert office.score(78) == 6 and "Asked" not in (office.out / "feedback/78.html").read_text(
+        "utf-8"
+    )

@@ -64,7 +64,10 @@ def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
 
         shows(lesson.fill_in('predict("match_bug"', "c"), re.compile("Right.*three", re.S))
         lesson.run("def get_hint(", TIE_IS_COLDER)
-        shows(lesson.run('check("get_hint")'), "A tie comes out as Colder")
+        shows(checked := lesson.run('check("get_hint")'), "A tie comes out as Colder")
+        checked.get_by_text("Step through it").press("Enter")
+        checked.get_by_role("slider").press("End")
+        shows(checked, 'get_hint returns "Colder".')
         page.screenshot(path=tmp_path / "check.png")
         shows(lesson.run('check("get_hint")', 'hint("get_hint")'), "Hint 1 of 3")
         asks = 'from guesskit import *\nsolution("get_hint", anyway=True)\npuzzle("get_hint")'

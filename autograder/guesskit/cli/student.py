@@ -64,6 +64,9 @@ def check(
     watch: Annotated[
         bool, typer.Option("--watch", help="Check again on every save, until Ctrl-C.")
     ] = False,
+    steps: Annotated[
+        bool, typer.Option("--steps", help="Show each failing case line by line.")
+    ] = False,
     course: PackOption = None,
 ) -> None:
     """Run the public checks on your file. Exits with 0 if all pass, and with 1 if not."""
@@ -78,7 +81,7 @@ def check(
         return
     if (found := file_to_check(place, course)) != file:
         say(f"Checking {found}\n")
-    raise typer.Exit(0 if check_file(found, course) else 1)
+    raise typer.Exit(0 if check_file(found, course, steps) else 1)
 
 
 def hint(

@@ -13,6 +13,8 @@ from guesskit.errors import GuesskitError, error_at
 from guesskit.intake.stages import stages_in
 from guesskit.intake.work import Work
 from guesskit.learning.folder import lesson_files, no_lessons, read_file
+from guesskit.learning.output import say
+from guesskit.reports.stepper import steps_text
 from guesskit.reports.terminal import print_stage, printable
 from guesskit.results.records import ExerciseResult
 
@@ -50,7 +52,7 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
     return min(files, key=lambda file: course.graded_stages.index(file.stage)).path
 
 
-def check_file(file: Path, chosen: Path | None) -> bool:
+def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
     """Print the results. Returns whether everything passes."""
     course = students_course(chosen, file.parent)
     work = read_file(course, file)
@@ -68,6 +70,9 @@ def check_file(file: Path, chosen: Path | None) -> bool:
     graded = check_work(course, stages, work)
     for stage, results in zip(stages, graded, strict=True):
         print_stage(stage.title, results)
+        for case in (result.evidence for result in results if steps):
+            if case and case.trace:
+                say(f"\n{case.call}, step by step\n{steps_text(case.trace)}")
     return all(result.is_done for results in graded for result in results)
 
 

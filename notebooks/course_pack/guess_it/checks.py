@@ -2,7 +2,7 @@ import re
 from collections import Counter
 from functools import cache
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden
+from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden, words
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 GAME = CodeGame(CODE_LENGTH)
 CODES = GAME.codes()
@@ -54,6 +54,10 @@ def test_only_codes(student):
     if len(set(codes)) < len(codes):
         code, times = Counter(codes).most_common(1)[0]
         student.all_codes.fail((), codes, f'It holds `{code}` {times} times.', 'twice')
+    *_, again = student.all_codes.answers([(), ()])
+    if len(again) != len(codes):
+        reason = 'A second call gives another list: something is left over from the first.'
+        student.all_codes.fail((), again, reason, 'left over')
 
 @exercise('all_codes')
 def test_every_code(student):
@@ -113,7 +117,7 @@ def signs_in(pattern, which):
     def parse(text):
         text = LEGEND.sub('', text.replace('−', '-'))
         run = (re.findall(pattern, text) or [''])[which]
-        return (run.count('+'), run.count('-'))
+        return run if '-+' in run.replace(' ', '') else (run.count('+'), run.count('-'))
     return parse
 
 def counts_in(part):
@@ -136,10 +140,16 @@ def test_win(student):
     game.ends_on_a_win()
     secret = game.round.secret
     close = [guess_scoring(secret, (CODE_LENGTH - 1, 0)), guess_scoring(secret, (0, CODE_LENGTH))]
-    game.round.play([*close, secret]).must_end_after(3, f'the secret is {secret}.')
+    game.round.play([*close, secret]).must_end_after(3, f'the secret is {secret}.', 'takes a close guess for a win')
 
 def guess_scoring(secret, score):
-    return next((guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score))
+    """If it earns a minus, its first digit does: signs in the digits' order then show."""
+    fits = (guess for guess in PUZZLE.spread if distinct_score(guess, secret) == score)
+    first = next(fits)
+    return first if not all(score) else next((g for g in fits if g[0] in secret[1:]), first)
+
+def spelt(score):
+    return score if isinstance(score, str) else format_score(*score) or '(no signs)'
 
 @exercise('guess_it_game', weight=3)
 def test_game_scores(student):
@@ -147,7 +157,13 @@ def test_game_scores(student):
     game = game_of(student)
     wanted = [[(1, 0), (0, 2), (1, 2)], [(0, 0), (2, 0), (1, 1)], [(0, 1), (0, 3)]]
     plans = [(found, [guess_scoring(found.secret, score) for score in scores], scores) for found, scores in zip(game.rounds(2) * 3, wanted, strict=False)]
-    game.replies(plans, 'Score', SCORE_PARSERS, lambda score: format_score(*score) or '(no signs)')
+    game.replies(plans, 'Score', SCORE_PARSERS, spelt)
+    found, guesses, _ = plans[1]
+    dialogue = found.play(guesses)
+    nothing, something = (len(dialogue.reply(turn).strip().split('\n')) for turn in (1, 2))
+    if dialogue.turns > 2 and nothing < something and (not words(dialogue.reply(1), 'score')):
+        reason = 'Nothing matches here, and that is a score too: the line is just `Score:`.'
+        dialogue.fail(1, reason, 'no line', trait='prints no score when nothing matches')
 
 @exercise('guess_it_game', weight=2)
 def test_guesses(student):
@@ -155,25 +171,27 @@ def test_guesses(student):
     game = game_of(student)
     game.ends_when_guesses_run_out()
     repeats = game.round.misses(1) * (2 * MAX_GUESSES)
-    game.round.play(repeats).must_end_after(MAX_GUESSES, 'a repeated guess is valid, and counts.')
+    game.round.play(repeats).must_end_after(MAX_GUESSES, 'a repeated guess is valid, and counts.', late='does not count a repeated guess')
 
 @exercise('guess_it_game', weight=2)
 def test_refuses(student):
     """An invalid code is refused, and costs no guess."""
     invalid = [REPEATS[0], LEADING_ZERO[0], *WRONG_LENGTH[:2], NOT_DIGITS[0], '']
-    game_of(student).refuses(invalid, 'it is no valid code.')
+    game = game_of(student)
+    game.refuses(invalid, 'it is no valid code.')
+    game.does_not_reply_to(game.round.secret[0] * CODE_LENGTH, '(?i)\\bscore:\\s*\\+', 'score')
 
 @exercise('guess_it_game')
 def test_win_count(student):
     """A win prints how many guesses it took."""
     game_of(student).win_tells_the_count()
 
-@exercise('guess_it_game')
+@exercise('guess_it_game', after='test_guesses')
 def test_loss(student):
     """A loss prints the secret."""
     game_of(student).loss_tells_the_secret()
 
-@exercise('guess_it_game')
+@exercise('guess_it_game', after='test_guesses')
 def test_last_guess(student):
     """The right code on the last guess is a win."""
     game_of(student).last_guess_can_win()
@@ -230,6 +248,7 @@ def test_both_repeat(student):
 def test_other_lengths(student):
     """It works for strings of any one length, and for any symbols."""
     student.score_pegs.agrees([('12', '21'), ('abc', 'acd'), ('12345', '12543'), ('ABCDEF', 'BCDXEF')])
+    student.score_pegs.agrees([(f'R{c}GB', f'RY{d}G') for x in 'XZx' for c, d in (x + 'Y', 'O' + x)])
 
 @cache
 def example_domain():
@@ -246,3 +265,19 @@ def test_examples(student):
     allowed = 'the guess and the secret must each be a string of 4 pegs.'
     examples = student.score_pegs_examples
     grade_examples(examples, 'score_pegs', example_domain(), allowed=allowed, simplify=recoloured)
+
+@exercise('is_valid_code', further=True)
+def test_more_of_is_valid_code(student, rng):
+    """Further cases."""
+    student.is_valid_code.agrees([(str(rng.randrange(2 * 10 ** CODE_LENGTH)),) for _ in range(60)])
+
+@exercise('score_guess', further=True)
+def test_more_of_score_guess(student, rng):
+    """Further cases."""
+    student.score_guess.agrees([tuple(rng.sample(CODES, 2)) for _ in range(60)])
+
+@exercise('score_pegs', further=True)
+def test_more_of_score_pegs(student, rng):
+    """Further cases."""
+    rows = [''.join(rng.choices('RGB', k=5)) for _ in range(120)]
+    student.score_pegs.agrees(list(zip(rows[::2], rows[1::2], strict=True)))

@@ -32,9 +32,16 @@ def test_each_shape_once(student):
 
 @exercise('random_arrangement')
 def test_new_list(student):
-    """Each call makes a new list of all the shapes."""
+    """Each call makes a new list of all the shapes, and leaves `SHAPES` as it is."""
     test_each_shape_once(student)
     student.random_arrangement.makes_new_lists()
+    if 'SHAPES' in student:
+        before = list(student.SHAPES)
+        for _ in range(6):
+            result = student.random_arrangement()
+            if list(student.SHAPES) != before:
+                reason = 'The call changed `SHAPES` itself, which must stay as it is.'
+                student.random_arrangement.fail((), result, reason, 'changes SHAPES')
 DRAWS = Cases([()] * (50 * ORDER_COUNT))
 
 @exercise('random_arrangement', weight=3)
@@ -193,9 +200,9 @@ def test_win(student):
     game.ends_on_a_win()
     secret = game.round.secret
     close = [secret[1::-1] + secret[2:], secret[2::-1] + secret[3:], secret]
-    game.round.play(close).must_end_after(3, f'only {secret} wins, however close a guess is.')
+    game.round.play(close).must_end_after(3, f'only {secret} wins, however close a guess is.', 'takes a close guess for a win')
     for typed in (' '.join(game.round.secret), ','.join(game.round.secret.upper())):
-        game.round.play([typed]).must_end_after(1, 'this is the secret, typed in another way.')
+        game.round.play([typed]).must_end_after(1, 'this is the secret, typed in another way.', late='does not know the secret when it is typed in another way')
 
 @exercise('shape_game')
 def test_name(student):
@@ -203,9 +210,9 @@ def test_name(student):
     game = game_of(student)
     win = game.win(2)
     if not win.opening:
-        win.fail(0, "The first `input()` should ask for the player's name.", 'does not ask')
+        win.fail(0, "The first `input()` should ask for the player's name.", 'does not ask', trait='does not ask for a name')
     if not any((words('\n'.join(played.printed), NAME) for played in (win, game.loss()))):
-        win.fail(2, f'The player is called {NAME}, but the game never prints that.', 'not used')
+        win.fail(2, f'The player is called {NAME}, but the game never prints that.', 'not used', trait='never uses the name')
 
 def marks_in(text, part):
     found = words(text, *MARKS)
@@ -230,7 +237,7 @@ def test_guesses(student):
     game = game_of(student)
     game.ends_when_guesses_run_out()
     repeats = game.round.misses(1) * (2 * MAX_GUESSES + MAX_WARNINGS)
-    game.round.play(repeats).must_end_after(MAX_GUESSES, 'a repeated guess is valid, and counts.')
+    game.round.play(repeats).must_end_after(MAX_GUESSES, 'a repeated guess is valid, and counts.', late='does not count a repeated guess')
 
 @exercise('shape_game', weight=2)
 def test_warnings(student):
@@ -239,18 +246,22 @@ def test_warnings(student):
     for start in range(0, len(INVALID), MAX_WARNINGS):
         entries = (INVALID * MAX_WARNINGS)[start:start + MAX_WARNINGS]
         game.refuses(entries, f'the player has {MAX_WARNINGS} warnings.')
+    game.does_not_reply_to(REPEATED[0], f"(?i)\\bmarks:\\W*(?:{'|'.join(MARKS)})\\b", 'marks')
 
-@exercise('shape_game', weight=2)
+@exercise('shape_game', weight=2, after=['test_guesses', 'test_warnings'])
 def test_warnings_run_out(student):
     """After that, an invalid guess costs a guess: it counts as an attempt, and can end the game."""
     game = game_of(student)
+    test_warnings(student)
     limit, misses = (game.limit(), game.round.misses(2 * MAX_GUESSES + 2))
     why = f'after {MAX_WARNINGS} warnings, each invalid guess costs one of the {limit} guesses.'
     entries = invalid_guesses(MAX_WARNINGS + 1)
-    game.round.play(entries + misses).must_end_after(MAX_WARNINGS + limit, why)
-    game.win_counts(entries, 2, 'the invalid guess that cost a guess was an attempt too.')
+    traits = ('charges too much for invalid guesses', 'charges too little for invalid guesses')
+    game.round.play(entries + misses).must_end_after(MAX_WARNINGS + limit, why, *traits)
+    also = 'the invalid guess that cost a guess was an attempt too.'
+    game.win_counts(entries, 2, also, 'leaves a charged invalid guess out of its count')
     loss = game.round.play(invalid_guesses(MAX_WARNINGS + 2 * limit))
-    loss.must_end_after(MAX_WARNINGS + limit, why)
+    loss.must_end_after(MAX_WARNINGS + limit, why, *traits)
     if game.holds(game.loss_tells_the_secret):
         game.tells_the_secret(loss, game.round, 'A loss by an invalid guess')
 
@@ -262,12 +273,12 @@ def test_win_message(student):
     for found in game.rounds(2):
         game.tells_the_secret(game.win(2, found), found, 'A win')
 
-@exercise('shape_game')
+@exercise('shape_game', after='test_guesses')
 def test_loss(student):
     """A loss prints the arrangement."""
     game_of(student).loss_tells_the_secret()
 
-@exercise('shape_game')
+@exercise('shape_game', after='test_guesses')
 def test_last_guess(student):
     """The right order on the last guess is a win."""
     game_of(student).last_guess_can_win()
@@ -300,3 +311,21 @@ def test_keeps_what_fits(student):
 def test_leaves_the_list(student):
     """It works for a longer list too, and leaves that list as it is."""
     student.possible_arrangements.agrees(MANY, on=any_order, unchanged=True)
+
+@exercise('parse_guess', further=True)
+def test_more_of_parse_guess(student, rng):
+    """Further cases."""
+    orders = rng.sample(ORDERS, 8)
+    rows = [row for order in orders for row in (order, order[1:], [*order, order[0]])]
+    student.parse_guess.agrees([(joint.join(row),) for row in rows for joint in ('', ', ')])
+
+@exercise('check_guess', further=True)
+def test_more_of_check_guess(student, rng):
+    """Further cases."""
+    student.check_guess.agrees([tuple(rng.sample(ORDERS, 2)) for _ in range(60)])
+
+@exercise('possible_arrangements', further=True)
+def test_more_of_possible_arrangements(student, rng):
+    """Further cases."""
+    cases = positions([rng.sample(ORDERS, 12)], rng.sample(ORDERS, 2), every=3)
+    student.possible_arrangements.agrees(cases, on=any_order)

@@ -2,7 +2,7 @@ import re
 from collections import defaultdict
 from functools import cache
 from itertools import combinations, count, product
-from guesskit.checks import Cases, any_order, exercise, fail, fair_range, grade_examples, hidden, words
+from guesskit.checks import Cases, any_order, exercise, fail, fair_range, grade_examples, hidden, side_questions_of, words
 from guesskit.given.solver import CODE_LENGTH, MAX_GUESSES, all_codes, format_score, score_guess
 CODES = all_codes()
 IS_CODE = frozenset(CODES)
@@ -52,7 +52,7 @@ TABLES = [(guess, candidates) for candidates in LISTS for guess in (FIRST, POOL[
 @exercise('partition')
 def test_scores_are_keys(student):
     """It returns a dictionary whose keys are the scores that occur."""
-    student.partition.agrees(TABLES, on=lambda table: any_order(list(without_zeros(table))))
+    student.partition.agrees(TABLES, on=lambda table: any_order(list(table.keys())))
 
 @exercise('partition', weight=2)
 def test_counts(student):
@@ -183,6 +183,11 @@ def is_lost(turns):
     probes = [guess for turn, (guess, _) in enumerate(turns) if any((score_guess(earlier, guess) != score for earlier, score in turns[:turn]))]
     return len(probes) >= MOST_PROBES
 
+def shows_a_guess(printed):
+    """A code in the game's rules, as an example, may stand above an opening question."""
+    near = '\n'.join(printed.strip().split('\n')[-3:])
+    return re.search(GUESS_PLACES[0][0], printed) or re.search(CODE, near)
+
 def score_the_solver(student, manner, scorer, seed, slips=(), after=None):
     """Play the person who holds the code. Returns the dialogue and its (guess, score) turns."""
     (pattern, which), typing = manner
@@ -200,7 +205,9 @@ def score_the_solver(student, manner, scorer, seed, slips=(), after=None):
             waiting.extend(slips if len(turns) == 1 else [])
             waiting.extend(typing(*score))
         return waiting.pop(0)
-    return (student.solver_game.play(seed=seed, respond=respond, after=after), turns)
+    questions = side_questions_of(student.solver_game, shows_a_guess, typing(*WIN))
+    options = {'seed': seed, 'after': after, 'side_questions': questions}
+    return (student.solver_game.play(respond=respond, **options), turns)
 SECRETS = codes('7305 1290 9876')
 
 def honest(secret):
@@ -239,17 +246,18 @@ def solve(student, secret):
     end, rows = (dialogue.turns, [('my code', secret)])
     if not turns:
         reason = 'The check looked for a line such as `Guess: 1234` before `input()`, and found none.'
-        dialogue.fail(0, reason.replace('1234', FIRST), 'no guess')
+        has_digits = len(re.findall('\\d', dialogue.printed[0])) >= CODE_LENGTH
+        dialogue.fail(0, reason.replace('1234', FIRST), 'no guess', by_wording=has_digits)
     if not has_found(dialogue, turns, secret):
         if is_lost(turns):
             repeats = len({guess for guess, _ in turns}) == 1
             reason = f'Every score was right, but {len(turns)} guesses did not find the code.'
-            dialogue.fail(end, reason, 'same guess' if repeats else 'never finds', rows)
+            dialogue.fail(end, reason, 'same guess' if repeats else 'never finds', rows, trait='does not close in on the code')
         if dialogue.is_over:
             symptom = 'ends at once' if len(turns) == 1 else 'gives up'
-            dialogue.fail(end, 'Every score was right, but the game ended early.', symptom, rows)
+            dialogue.fail(end, 'Every score was right, but the game ended early.', symptom, rows, trait='ends before it has found the code')
         reason = 'The game asked again without printing a new `Guess:` line.'
-        dialogue.fail(end, reason, 'no new guess', rows)
+        dialogue.fail(end, reason, 'no new guess', rows, trait='asks for a score without a new guess')
     return (dialogue, turns)
 
 @exercise('solver_game', weight=3)
@@ -257,6 +265,19 @@ def test_finds_the_code(student):
     """It prints a guess, reads its score, and goes on until it has found the code."""
     for secret in SECRETS:
         solve(student, secret)
+
+def narrowest(guess, turns):
+    """Score so that as few codes as possible still fit. It is a win only if it has to be."""
+    piles = {score: pile for score, pile in classes(guess, fitting(turns)).items() if pile}
+    return min(sorted(piles), key=lambda score: (score == WIN, len(piles[score])), default=None)
+
+def takes_scores(student, manner):
+    """Whether it goes on to another guess after a score that is typed in this way."""
+    try:
+        _, turns = score_the_solver(student, manner, lambda _, turns: None if turns[1:] else (1, 1), 1)
+    except AssertionError:
+        return False
+    return len({guess for guess, _ in turns}) == 2
 
 def only_once(score):
     return lambda guess, turns: None if turns else score
@@ -268,13 +289,24 @@ def test_ends_on_all_pluses(student):
     dialogue, turns = score_the_solver(student, manner, only_once(WIN), 1)
     if not turns:
         solve(student, SECRETS[0])
-    dialogue.must_end_after(min(dialogue.turns, len(manner[1](*WIN))), 'the guess was right.')
+    dialogue.must_end_after(min(dialogue.turns, len(manner[1](*WIN))), 'the guess was right.', late='goes on after a score of all pluses')
     if words(dialogue.last, 'no code'):
-        dialogue.fail(dialogue.turns, 'The guess was right, but it says that no code fits.', 'fits')
+        dialogue.fail(dialogue.turns, 'The guess was right, but it says that no code fits.', 'fits', trait='says `no code` after a win')
     for score in [(CODE_LENGTH - 1, 0), (CODE_LENGTH - 2, 2), (0, CODE_LENGTH)]:
         dialogue, turns = score_the_solver(student, manner, only_once(score), 1)
         if dialogue.is_over and len(fitting(turns)) > 1:
-            dialogue.fail(dialogue.turns, 'The game ended on a score that is no win.', score)
+            dialogue.fail(dialogue.turns, 'The game ended on a score that is no win.', score, trait='ends on a score that is no win')
+    in_numbers = (manner[0], TYPINGS[1])
+    if manner[1] is TYPINGS[0] and takes_scores(student, in_numbers):
+        dialogue, _ = score_the_solver(student, in_numbers, only_once(WIN), 1)
+        trait = 'does not know a win that is typed as numbers'
+        dialogue.must_end_after(1, 'this is a score of all pluses too.', late=trait)
+    dialogue, turns = score_the_solver(student, manner, narrowest, 1)
+    is_short = dialogue.is_over and turns and (turns[-1][1] != WIN) and (len(fitting(turns)) == 1)
+    if is_short and progress(student, manner)[0] == len(SECRETS):
+        reason = 'One code is left, but that is no win yet: the game must still guess it.'
+        trait = 'does not guess its last candidate'
+        dialogue.fail(dialogue.turns, reason, 'stops at one', trait=trait)
 
 @exercise('solver_game')
 def test_asks_again(student):
@@ -289,9 +321,9 @@ def test_asks_again(student):
     for turn, slip in enumerate(slips, start=1):
         reason = f'`{slip}` is no score, so the game should ask again about the same guess.'
         if dialogue.turns <= turn:
-            dialogue.fail(turn, reason, f'ends at slip {turn}')
+            dialogue.fail(turn, reason, f'ends at slip {turn}', trait='ends on an entry that is no score')
         if any((new != turns[0][0] for new in re.findall(announcement, dialogue.reply(turn)))):
-            dialogue.fail(turn, reason, 'moves on')
+            dialogue.fail(turn, reason, 'moves on', trait='makes a new guess after an entry that is no score')
     _, plain_turns = honest_game(student, manner, SECRETS[0])
     if plain_turns[-1][1] == WIN and (not has_found(dialogue, turns, SECRETS[0])):
         dialogue.fail(len(slips), 'After these entries the game no longer finds the code.', 'lost')
@@ -304,7 +336,7 @@ def test_second_game(student):
     second, turns = score_the_solver(student, manner, honest(SECRETS[1]), 2, after=first)
     if not has_found(second, turns, SECRETS[1]):
         reason = 'This is a second game. It fails, so something is left over from the first.'
-        second.fail(second.turns, reason, 'left over', [('my code', SECRETS[1])])
+        second.fail(second.turns, reason, 'left over', [('my code', SECRETS[1])], trait='is right in the first game, and wrong in the second')
 
 def fitting(turns):
     remaining = CODES
@@ -334,9 +366,11 @@ def test_no_code_fits(student):
         new = [line for line in dialogue.last.split('\n') if re.sub('\\d+', '', line) not in said]
         if not dialogue.is_over or not ''.join(new).strip():
             reason = 'No code fits these scores. The check looked for the words `no code`.'
-            dialogue.fail(dialogue.turns, reason, 'silent' if dialogue.is_over else 'goes on')
+            symptom = 'silent' if dialogue.is_over else 'goes on'
+            trait = f"{('ends without a word' if dialogue.is_over else 'goes on')} when no code fits"
+            dialogue.fail(dialogue.turns, reason, symptom, trait=trait)
     elif not dialogue.is_over and re.search(manner[0][0], dialogue.last.rpartition('no code')[2]):
-        dialogue.fail(dialogue.turns, 'No code fits, so the game should stop guessing.', 'guesses')
+        dialogue.fail(dialogue.turns, 'No code fits, so the game should stop guessing.', 'guesses', trait='goes on when no code fits')
 
 def solves(student, positions):
     """Call the strategy again and again on what remains, for every secret at once."""
@@ -367,3 +401,26 @@ def test_last_codes(student):
 def test_small_positions(student, rng):
     """Called again and again, it finds every secret of a small position."""
     solves(student, [STUCK, position(rng, 12)])
+
+@exercise('filter_candidates', further=True)
+def test_more_of_filter_candidates(student, rng):
+    """Further cases."""
+    candidates, guess = (rng.sample(CODES, 25), rng.choice(CODES))
+    student.filter_candidates.agrees([(candidates, guess, s) for s in SCORES], on=any_order)
+
+@exercise('partition', further=True)
+def test_more_of_partition(student, rng):
+    """Further cases."""
+    student.partition.agrees([(rng.choice(CODES), rng.sample(CODES, n)) for n in range(3, 15)])
+
+@exercise('expected_remaining', further=True)
+def test_more_of_expected_remaining(student, rng):
+    """Further cases."""
+    cases = [(rng.choice(CODES), rng.sample(CODES, size)) for size in range(3, 15)]
+    student.expected_remaining.agrees(cases)
+
+@exercise('find_mistakes', further=True)
+def test_more_of_find_mistakes(student, rng):
+    """Further cases."""
+    cases = histories(rng.choice(CODES), rng.sample(CODES, 3), [other_plus, other_minus])
+    student.find_mistakes.agrees(cases, on=any_order)

@@ -1,4 +1,4 @@
-from functools import cache
+from functools import cache, partial
 from guesskit.arena.rules import warmth
 from guesskit.checks import Cases, Puzzle, SecretGame, any_order, exercise, grade_examples, hidden, numbers, words
 from guesskit.given.warmer_colder import HIGHEST, LOWEST, MAX_ATTEMPTS
@@ -99,7 +99,7 @@ def test_game_hints(student):
         is_legend = all((line in dialogue.reply(turn) for turn in range(2, dialogue.turns + 1)))
         if len(words(line, *HINTS)) == 1 and line in later and (not is_legend):
             reason = 'The first guess has no previous guess to compare with, so it gets no hint.'
-            dialogue.fail(1, reason, 'hint on the first guess')
+            dialogue.fail(1, reason, 'hint on the first guess', trait='hints after the first guess')
     if game.holds(lambda: test_refuses_out_of_range(student)):
         hints_after(game, OUT_OF_RANGE[:1])
     if game.holds(lambda: test_refuses_repeats(student)):
@@ -115,12 +115,12 @@ def test_win_count(student):
     """A win prints how many attempts it took."""
     game_of(student).win_tells_the_count()
 
-@exercise('number_guessing_game')
+@exercise('number_guessing_game', after='test_attempts')
 def test_loss(student):
     """A loss prints the secret."""
     game_of(student).loss_tells_the_secret()
 
-@exercise('number_guessing_game')
+@exercise('number_guessing_game', after='test_attempts')
 def test_last_attempt(student):
     """The right guess on the last attempt is a win."""
     game_of(student).last_guess_can_win()
@@ -170,3 +170,19 @@ def test_narrows_again(student):
     """It works from the candidates that it is given, and leaves that list as it is."""
     cases = narrowing([[B, E], [F, A, D], [HIGHEST, C]], [A, C, F])
     student.narrow.agrees(cases, on=any_order, unchanged=True)
+
+@exercise('get_hint', further=True)
+def test_more_of_get_hint(student, rng):
+    """Further cases."""
+    student.get_hint.agrees([tuple(rng.sample(NUMBERS, 3)) for _ in range(60)])
+
+@exercise('is_valid_guess', further=True)
+def test_more_of_is_valid_guess(student, rng):
+    """Further cases."""
+    earlier = [rng.sample(NUMBERS, 5) for _ in range(10)]
+    student.is_valid_guess.agrees([(n, e) for e in earlier for n in (*e[::2], e[0] * 2, -e[1])])
+
+@exercise('narrow', further=True)
+def test_more_of_narrow(student, rng):
+    """Further cases."""
+    student.narrow.agrees(narrowing([rng.sample(NUMBERS, 9)], rng.sample(NUMBERS, 3)), on=any_order)
