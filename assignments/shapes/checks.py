@@ -490,7 +490,7 @@ def test_from_all_orders(student, rng):
     student.possible_arrangements.agrees(cases, on=any_order)
 
 
-# These are no rules. In check(), a known mistake is named only if it agrees on them too.
+# These are no rules. A known mistake is named only if it agrees on them too.
 
 
 @exercise("parse_guess", further=True)
@@ -512,3 +512,11 @@ def test_more_of_possible_arrangements(student, rng):
     """Further cases."""
     cases = positions([rng.sample(ORDERS, 12)], rng.sample(ORDERS, 2), every=3)
     student.possible_arrangements.agrees(cases, on=any_order)
+
+
+@exercise("shape_game", further=True)
+def test_more_of_shape_game(student):
+    """Further cases."""
+    counts = (0, MAX_WARNINGS + 2, MAX_WARNINGS + 2 * MAX_GUESSES)
+    plays = [(invalid_guesses(n), MAX_GUESSES + min(n, MAX_WARNINGS)) for n in counts]
+    game_of(student).takes_as_long(*plays)

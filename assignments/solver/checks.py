@@ -626,7 +626,7 @@ def test_larger_position(student, rng):
     solves(student, [sorted(rng.sample(CODES, 60))])
 
 
-# These are no rules. In check(), a known mistake is named only if it agrees on them too.
+# These are no rules. A known mistake is named only if it agrees on them too.
 
 
 @exercise("filter_candidates", further=True)

@@ -117,6 +117,11 @@ def test_a_rule_that_could_be_tried_is_not_excused_by_another(course):
     assert len(broken_rules(result)) == 2 and not any(rule.excused_by for rule in result.rules)
 
 
+def test_one_warning_too_many_is_not_called_warnings_without_end(course):
+    result = game(course, "shape_game", ("= MAX_WARNINGS", "= MAX_WARNINGS + 1"))
+    assert result.mistake == "seen-charges-too-little-for-invalid-guesses"
+
+
 def test_a_first_guess_that_cannot_win_is_no_opening_question(course):
     result = game(course, "number_guessing_game", (DRAW, f"{DRAW}; int(input('First guess: '))"))
     assert result.score < result.max_score

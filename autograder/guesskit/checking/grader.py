@@ -176,8 +176,7 @@ class Grader:
         return self.checks.rules(exercise, self.public_only)
 
     def further(self, exercise: Exercise) -> list[Rule]:
-        """More cases for a diagnosis. In grading, the hidden rules are that."""
-        return self.checks.further(exercise) if self.public_only else []
+        return self.checks.further(exercise)
 
     def oracle(self, stage: Stage) -> LiveOracle | RecordedOracle:
         if stage.name not in self._oracles:

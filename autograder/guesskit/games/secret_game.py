@@ -229,6 +229,17 @@ class SecretGame:
                 failure.symptom = "whole game"  # how far it gets depends on the student's secret
                 raise
 
+    def takes_as_long(self, *plays: tuple[Sequence[str], int]) -> None:
+        """For a `further` test. After each play's entries come misses, to so many turns in all.
+
+        A rule stops at its first fault, so two bugs can look alike there. This goes to the end.
+        """
+        misses = self.round.misses(2 * self.puzzle.guesses + 2)
+        games = [self.round.play([*entries, *misses]) for entries, _ in plays]
+        found = [(game.turns, game.ending) for game in games]
+        if found != [(turns, "finished") for _, turns in plays]:
+            raise Failure(games[0].shown(0), found)
+
     def starts_afresh(self, start: Sequence[str] = ()) -> None:
         """A second game gets its own secret, and all its guesses. Both begin with `start`."""
         first = Plan((*start, *self.round.misses(2 * self.puzzle.guesses + 2)), self.round.seed)
