@@ -1,6 +1,7 @@
 """Checks for warmer or colder. Each test is one rule, and its docstring is what students read."""
 
 from functools import cache, partial
+from itertools import permutations
 
 from guesskit.arena.rules import warmth
 from guesskit.checks import (
@@ -231,10 +232,12 @@ def test_whole_games(student, rng):
     """In whole games with refused entries at any turn, only valid guesses count."""
     game = game_of(student)
     refused = [*NOT_NUMBERS, *OUT_OF_RANGE, str(HIGHEST + rng.randint(2, 50)), "ten", "1 2"]
-    parts = (test_refuses_text, test_refuses_out_of_range, test_refuses_repeats)
-    game.survives_whole_games(
-        rng, lambda typed: refused + typed, [partial(p, student) for p in parts]
-    )
+    kinds = (test_refuses_text, test_refuses_out_of_range, test_refuses_repeats)
+    parts = [partial(kind, student) for kind in kinds]
+    game.survives_whole_games(rng, lambda typed: refused + typed, parts)
+    if all(map(game.holds, parts)):
+        for pair in permutations([NOT_NUMBERS[0], OUT_OF_RANGE[0], *game.round.misses(1)], 2):
+            game.refuses(pair, "neither is a valid guess.")
 
 
 def narrowing(candidate_lists, pool):
