@@ -48,6 +48,7 @@ def game(course, name, *edits):
         (LOSS, f"{LOSS}; input('Play again? (y/n) ')"),
         (DRAW, f"input('What shall I call you? '); int(input('And your age? ')); {DRAW}"),
         (DRAW, f"assert input('Shall we play? (y/n) ') == 'y'; {DRAW}"),
+        (DRAW, f"input('Who is guessing? '); input('Press Enter to start'); {DRAW}"),
         (WIN, f"{WIN}; input('How did you like it? ')"),
         (LOSS, f"{LOSS}; input('Any last words? ')"),
     ],

@@ -46,7 +46,7 @@ def with_opening(play: Play, known: Questions, place: int = 0) -> Iterator[Quest
     for answer in _answers(before.printed[place]):
         if not (may_be_a_guess and answer.isdecimal()):
             after = play(more := [(question, answer), *known])
-            if _side_answers(after, before) == 1 and len(after.prompts) > place:
+            if 1 <= _side_answers(after, before) <= MOST_OPENING and len(after.prompts) > place:
                 yield more
 
 
