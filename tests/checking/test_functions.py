@@ -45,9 +45,9 @@ def test_each_right_rule_earns_its_share(course):
     assert [rule.hidden for rule in result.rules] == [False, False, False, True]
 
 
-def test_an_unknown_bug_gets_its_case_and_no_diagnosis(course):
+def test_an_unknown_bug_gets_its_case_and_what_its_failures_share(course):
     result = grade_one(course, "get_hint", edited(RIGHT_HINT, ("gain > 0", "gain > 1")))
-    assert (result.mistake, result.explanation) == (None, "")
+    assert result.mistake == "seen-same-distance-for-warmer"
     assert result.evidence.call == "get_hint(2, 1, 3)"
 
 
@@ -60,7 +60,6 @@ def test_answers_that_fit_only_the_public_cases_lose_the_hidden_rule(course):
     "body",
     [
         "return Counter(score_guess(guess, c) for c in candidates)",
-        "return {(9, 9): 0, **Counter(score_guess(guess, c) for c in candidates)}",
         "import numpy\n    t = Counter(score_guess(guess, c) for c in candidates)\n"
         "    return {tuple(numpy.array(s)): numpy.int64(n) for s, n in t.items()}",
     ],
@@ -71,6 +70,15 @@ def test_other_types_for_the_same_answer_pass(course, body):
         course, "partition", imports, f"def partition(guess, candidates):\n    {body}"
     )
     assert result.status == "passed"
+
+
+def test_a_score_that_no_candidate_gives_is_left_out_as_the_lesson_says(course):
+    imports = "from collections import Counter\nfrom guesskit.given.solver import *"
+    body = "return {(9, 9): 0, **Counter(score_guess(guess, c) for c in candidates)}"
+    result = grade_one(
+        course, "partition", imports, f"def partition(guess, candidates):\n    {body}"
+    )
+    assert broken_rules(result) == ["It returns a dictionary whose keys are the scores that occur."]
 
 
 def test_the_given_functions_belong_to_their_own_stage(course):

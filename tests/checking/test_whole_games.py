@@ -81,7 +81,7 @@ def test_a_first_try_of_input_is_no_game(course):
 @pytest.mark.parametrize(
     ("code", "cells"),
     [
-        ("unsure_game", [IMPORT, "level = {'easy': 1}[input('Level? ')]\n" + BODY]),
+        ("unsure_game", [IMPORT, "level = {'sesame': 1}[input('Password? ')]\n" + BODY]),
         (
             "unsure_wording",
             [IMPORT, edited(BODY, ("Hint: Warmer", "Hot!"), ("Hint: Colder", "Ice"))],

@@ -33,7 +33,7 @@ def steps_html(trace: Trace, unfolded: bool = False) -> str:
     }
     packed = escape(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
     return (
-        f'<details class="gk-steps" data-trace="{packed}" data-lm-suppress-shortcuts="true"'
+        f'<details class="gk-steps" data-trace="{packed}"'
         f"{' open' * unfolded}><summary>Step through it</summary>"
         f"<pre>{escape(steps_text(trace, _AROUND))}</pre></details>"
     )

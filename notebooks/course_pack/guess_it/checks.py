@@ -281,3 +281,9 @@ def test_more_of_score_pegs(student, rng):
     """Further cases."""
     rows = [''.join(rng.choices('RGB', k=5)) for _ in range(120)]
     student.score_pegs.agrees(list(zip(rows[::2], rows[1::2], strict=True)))
+
+@exercise('guess_it_game', further=True)
+def test_more_of_guess_it_game(student):
+    """Further cases."""
+    plays = [([text] * 3, MAX_GUESSES + 3) for text in (REPEATS[0], LEADING_ZERO[0], NOT_DIGITS[0])]
+    game_of(student).takes_as_long(([], MAX_GUESSES), *plays)

@@ -329,3 +329,10 @@ def test_more_of_possible_arrangements(student, rng):
     """Further cases."""
     cases = positions([rng.sample(ORDERS, 12)], rng.sample(ORDERS, 2), every=3)
     student.possible_arrangements.agrees(cases, on=any_order)
+
+@exercise('shape_game', further=True)
+def test_more_of_shape_game(student):
+    """Further cases."""
+    counts = (0, MAX_WARNINGS + 2, MAX_WARNINGS + 2 * MAX_GUESSES)
+    plays = [(invalid_guesses(n), MAX_GUESSES + min(n, MAX_WARNINGS)) for n in counts]
+    game_of(student).takes_as_long(*plays)

@@ -186,3 +186,11 @@ def test_more_of_is_valid_guess(student, rng):
 def test_more_of_narrow(student, rng):
     """Further cases."""
     student.narrow.agrees(narrowing([rng.sample(NUMBERS, 9)], rng.sample(NUMBERS, 3)), on=any_order)
+
+@exercise('number_guessing_game', further=True)
+def test_more_of_number_guessing_game(student):
+    """Further cases."""
+    game = game_of(student)
+    kinds = [NOT_NUMBERS[:1], OUT_OF_RANGE[:1], OUT_OF_RANGE[1:2], game.round.misses(1)]
+    plays = [([*game.round.misses(1), *kind * 3], MAX_ATTEMPTS + 4) for kind in kinds]
+    game.takes_as_long(([], MAX_ATTEMPTS), *plays)

@@ -18,6 +18,8 @@
     const beside = make("div", "", make("b", "", "Variables"), variables);
     if (output.length) beside.append(make("b", "", "Output so far"), printed);
     view.lastChild.replaceWith(make("div", "gk-slider", move("Back", -1), slider, move("Next", 1)), now, make("div", "gk-panes", code, beside));
+    // Or JupyterLab takes the arrow keys, to move between cells.
+    for (const one of view.querySelectorAll("summary, input, button, pre")) one.dataset.lmSuppressShortcuts = "true";
     slider.oninput = () => show(slider.valueAsNumber - 1);
 
     function show(wanted) {
