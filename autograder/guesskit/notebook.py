@@ -40,6 +40,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
     if step is not None and not exercises:
         raise GuesskitError("Give the game's name first, in quotes, and then its step.")
     if not exercises:
+        _require_exercises(pack)
         stage = _stage_of(pack, namespace)
         results = graded(pack, stage, namespace)
         views = plain.stage_text, fragments.stage_html
@@ -47,6 +48,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
         show(*(view(stage.title, results, hints=has_hints) for view in views))
         if _has_cells():
             _warn_if_unsaved(stage, namespace)
+            _say_how_to_hand_in()
     for name in map(_name_of, exercises):
         if step is not None or _is_a_helper(pack, name):
             _check_steps(pack, name, step, namespace)
@@ -232,13 +234,20 @@ def _callers_namespace() -> dict[str, Any]:
 def _name_of(exercise: Exercise) -> str:
     name = exercise if isinstance(exercise, str) else getattr(exercise, "__name__", None)
     if not name or not isinstance(name, str):
-        example = nearest_pack().graded_stages[0].exercises[0].name
+        _require_exercises(pack := nearest_pack())
+        example = pack.graded_stages[0].exercises[0].name
         raise GuesskitError(f'Give just the exercise\'s name, in quotes, such as "{example}".')
     return name.strip().removesuffix("()")
 
 
+def _require_exercises(pack: Course) -> None:
+    if not pack.graded_stages:
+        raise GuesskitError("This lesson has no exercises, so it has no checks and no hints.")
+
+
 def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
     """The exercise's stage. For any other name, only this lesson's exercises are suggested."""
+    _require_exercises(pack)
     if any(name in stage.exercise_names for stage in pack.graded_stages):
         return pack.exercise(name)[0]
     own = [s for s in pack.graded_stages if namespace.keys() & set(s.exercise_names)]
@@ -322,6 +331,14 @@ def _warn_if_unsaved(stage: Stage, namespace: dict[str, Any]) -> None:
     if found := unsaved(stage, namespace):
         title, advice = f"The saved {found.file} differs from what ran", found.advice()
         show(warning_text(title, advice), warning_html(title, advice))
+
+
+def _say_how_to_hand_in() -> None:
+    from guesskit.learning.colab_page import in_colab
+    from guesskit.reports.colab_menus import DOWNLOAD
+
+    if in_colab():
+        print(f"To hand in, choose {DOWNLOAD}, and give in that file.")
 
 
 def _has_cells() -> bool:

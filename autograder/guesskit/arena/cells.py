@@ -123,5 +123,4 @@ def _play(new_match: "Callable[[random.Random], Match]", seed: int | None, typed
         return
     panel = Panel(lambda: new_match(rng))
     note = {"text/html": panel.note, "text/plain": plain(panel.match)}
-    board = {**panel.widget._repr_mimebundle_(), "text/plain": ""}
-    display(note, board, raw=True)  # type: ignore[no-untyped-call]
+    display(note, panel.view(), raw=True)  # type: ignore[no-untyped-call]

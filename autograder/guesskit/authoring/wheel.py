@@ -5,7 +5,7 @@ import csv
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
@@ -18,18 +18,21 @@ _TAG = "py3-none-any"
 _COMPILED = (".pyc", ".so", ".pyd")
 
 
-def build_wheel(folder: Path, default_course_files: dict[str, bytes]) -> Path:
+def build_wheel(
+    folder: Path, default_course_files: dict[str, bytes], only: Mapping[str, bytes] | None = None
+) -> Path:
     """A wheel in `folder` whose default course is exactly these files (by relative path).
 
     Its version ends in a digest of its contents, as in 0.1.0+1a2b3c4d, because pip does not
     replace a package with another of the same version. The same contents give the same bytes.
+    With `only` some of the package's files, it is slim: it has no command and requires nothing.
     """
-    files = dict(_package_files())
+    files = dict(only or package_files())
     files |= {f"guesskit/{DEFAULT_COURSE}/{n}": data for n, data in default_course_files.items()}
     installed = _distribution("guesskit")
     # The letter keeps a digest of digits alone from being read as a number and losing its zeros.
     version = f"{installed.version.partition('+')[0]}+c{_digest(files)}"
-    return _write(folder, installed, version, files)
+    return _write(folder, installed, version, files, is_slim=bool(only))
 
 
 def repack(name: str, folder: Path) -> Path:
@@ -48,16 +51,26 @@ def repack(name: str, folder: Path) -> Path:
 
 
 def _write(
-    folder: Path, installed: metadata.Distribution, version: str, files: dict[str, bytes]
+    folder: Path,
+    installed: metadata.Distribution,
+    version: str,
+    files: dict[str, bytes],
+    is_slim: bool = False,
 ) -> Path:
     stem = f"{installed.name.replace('-', '_')}-{version}"
     info = f"{stem}.dist-info"
-    files |= {f"{info}/{name}": text.encode() for name, text in _info(installed, version).items()}
+    texts = _info(installed, version)
+    if is_slim:
+        texts.pop("entry_points.txt", None)
+        texts["METADATA"] = re.sub(
+            r"(?m)^(Requires-Dist|Provides-Extra):.*\n", "", texts["METADATA"]
+        )
+    files |= {f"{info}/{name}": text.encode() for name, text in texts.items()}
     files[f"{info}/RECORD"] = _record(files, f"{info}/RECORD")
     return write_zip(folder / f"{stem}-{_TAG}.whl", files)
 
 
-def _package_files() -> Iterator[tuple[str, bytes]]:
+def package_files() -> Iterator[tuple[str, bytes]]:
     for path in sorted(_PACKAGE.rglob("*")):
         parts = path.relative_to(_PACKAGE).parts
         litter = any(part == "__pycache__" or part.startswith(".") for part in parts)

@@ -57,20 +57,42 @@ def release(
     ] = None,
     stages: StagesOption = None,
     solutions: SolutionsOption = False,
+    colab: Annotated[
+        bool,
+        typer.Option(
+            "--colab",
+            help="Write lessons for Google Colab, which need nothing beside them. "
+            "For one stage, --out may name a notebook.",
+        ),
+    ] = False,
     course: CourseOption = None,
 ) -> None:
     """Write the students' bundle. It has notebooks, public checks and guesskit; nothing secret."""
     from guesskit.authoring.release import release_of, write_bundle
     from guesskit.course.load import load_course
 
-    if out and out.suffix.lower() != ".zip":
+    is_one_notebook = bool(colab and out and out.suffix.lower() == ".ipynb")
+    if out and out.suffix.lower() != ".zip" and not is_one_notebook:
         raise GuesskitError(f"--out takes the name of a zip file, such as course.zip, not {out}.")
-    chosen = release_of(load_course(course), stages or (), solutions)
-    path = write_bundle(chosen, out or Path(f"{chosen.name}.zip"))
-    print(f"Wrote {path}, with {', '.join(stage.hand_in for stage in chosen.stages)}.")
+    loaded = load_course(course)
+    if is_one_notebook and len(set(stages or ()) or loaded.settings.stages) > 1:
+        raise GuesskitError(f"{out} can hold one lesson. Give one --stage, or name a zip file.")
+    chosen = release_of(loaded, stages or (), solutions)
+    if colab:
+        from guesskit.authoring.colab import colab_notebooks, write_notebooks
+
+        notebooks, name = colab_notebooks(loaded, chosen), f"{chosen.name}-colab"
+        path = write_notebooks(notebooks, out or Path(f"{name}.zip"), name)
+        held = [f"{lesson} ({len(data) / 1000:,.0f} kB)" for lesson, data in notebooks.items()]
+        advice = "Students open a lesson with Colab's File > Upload notebook, and run its top cell."
+    else:
+        path = write_bundle(chosen, out or Path(f"{chosen.name}.zip"))
+        held = [stage.hand_in for stage in chosen.stages]
+        advice = "Give it to your students. Its README.txt tells them how to begin."
+    print(f"Wrote {path}, with {', '.join(held)}.")
     if solutions:
         print("It holds the solutions, which any student can read.")
-    print("Give it to your students. Its README.txt tells them how to begin.")
+    print(advice)
 
 
 def site(

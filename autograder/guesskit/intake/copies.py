@@ -17,6 +17,7 @@ from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable, Work
+from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.cells import Cell, Files
 
 PlayWork = Callable[[Work, Sequence[Stage]], list[float]]  # as `stages.Play`, for any work
@@ -108,6 +109,7 @@ class CopyFinder:
             return str(data)
         try:
             work = self._text_answers.added_to(read_work(file.name, data))
+            work = as_the_file_it_writes(self._course, work)
             is_lost = work.damaged and not any(
                 f.written for f in stages_in(self._course, work.cells)
             )
@@ -123,7 +125,7 @@ class CopyFinder:
         place = read.upload, read.file.path
         code = replace(work, cells=[c for c in work.cells if c.is_code and c.source.strip()])
         play = self._play and partial(self._play, code)
-        stages = stages_in(self._course, work.cells, work.files, play, read.own_path)
+        stages = stages_in(self._course, work.cells, work.files, play, work.name or read.own_path)
         if not stages:
             reason = "The file defines none of the course's exercises. It may be the wrong file."
             found.failures.append(UnreadFile(*place, reason, may_hold_work=False))

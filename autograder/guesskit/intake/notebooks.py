@@ -6,6 +6,7 @@ from typing import Any
 
 from guesskit.intake.work import Unreadable, Work
 from guesskit.program.cells import Cell
+from guesskit.program.colab_setup import cells_without_setup
 
 _DECODER = json.JSONDecoder(strict=False)  # an editor may leave a raw tab inside a string
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -31,7 +32,7 @@ def read_notebook(text: str) -> Work:
     cells = _cells_of(notebook)
     if cells is None:
         raise Unreadable("The file is JSON, but it holds no notebook cells.")
-    return Work([_cell(number, cell) for number, cell in enumerate(cells, start=1)])
+    return Work(cells_without_setup(_cell(n, cell) for n, cell in enumerate(cells, start=1)))
 
 
 def _cells_of(notebook: Any) -> list[Any] | None:
@@ -89,7 +90,8 @@ def _salvage(text: str, error: json.JSONDecodeError | None) -> Work:
     cause = _damage(text, error)
     if not any(cell.source for cell in cells):
         raise Unreadable(f"{cause} No cell could be read from it.")
-    return Work(cells, [f"{cause} It was read as far as cell {len(cells)}."], damaged=True)
+    note = f"{cause} It was read as far as cell {len(cells)}."
+    return Work(cells_without_setup(cells), [note], damaged=True)
 
 
 def _value_at(text: str, position: int) -> Any:

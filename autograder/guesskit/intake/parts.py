@@ -46,7 +46,8 @@ def joined(files: list[ReadFile], modules: Collection[str] = ()) -> list[ReadFil
         if isinstance(read.work, Work) and len(files) > 1:
             others = _same_folder(read, files)
             beside, used = files_beside(read.work.cells, others)
-            programs[read.file.path] = replace(read, work=replace(read.work, files=beside))
+            work = replace(read.work, files={**beside, **read.work.files})
+            programs[read.file.path] = replace(read, work=work)
             parts[read.file.path] = {others[path].path for path in used}
     asked_for = {p for p, read in programs.items() if read.own_path.rpartition("/")[2] in modules}
     for path, read in programs.items():

@@ -9,6 +9,7 @@ from guesskit.intake.prose import cells_in, parses
 from guesskit.intake.web_pages import Page, looks_like_page
 from guesskit.intake.work import Unreadable, Work
 from guesskit.program.cells import Cell
+from guesskit.program.colab_setup import cells_without_setup, without_setup
 from guesskit.text import decode
 
 _OTHER_FORMATS = {
@@ -53,6 +54,7 @@ def _read(suffix: str, data: bytes) -> Work:
     if looks_like_page(text):
         return _read_page(text)
     if "\0" not in text:
+        text = without_setup(text)
         if suffix == ".py" or _is_script(text):
             return Work([Cell(0, text)])
         if cells := cells_in(text):
@@ -67,7 +69,7 @@ def _read_page(html: str) -> Work:
         raise Unreadable(f"The file is a damaged web page. {_ADVICE}") from None
     if looks_like_notebook(page.text):  # the notebook's own JSON, shown in a browser
         return read_notebook(page.text)
-    return _recovered("a web page", page.cells())
+    return _recovered("a web page", cells_without_setup(page.cells()))
 
 
 def _is_script(text: str) -> bool:

@@ -17,6 +17,7 @@ from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable, Work
+from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.program import read_program
 from guesskit.reports.printable import printable
 
@@ -94,6 +95,6 @@ def read_file(course: Course, file: Path) -> Work:
         raise error_at(file, None, f"cannot be read ({error.strerror}).") from None
     except Unreadable as error:
         raise error_at(file, None, printable(str(error))) from None
-    return replace(
-        work, files=files_beside(work.cells, neighbours(file))[0], name=file.resolve().as_posix()
-    )
+    work = as_the_file_it_writes(course, work)
+    files = {**files_beside(work.cells, neighbours(file))[0], **work.files}
+    return replace(work, files=files, name=work.name or file.resolve().as_posix())

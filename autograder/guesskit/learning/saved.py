@@ -12,11 +12,16 @@ from typing import Any
 from guesskit.checking.kernel import Saved, history
 from guesskit.course.handout import digest, load_handout
 from guesskit.course.model import Course, Stage
+from guesskit.errors import GuesskitError
 from guesskit.intake.beside import files_beside, neighbours
+from guesskit.intake.files import on_disk
 from guesskit.intake.notebooks import read_notebook
 from guesskit.intake.work import Unreadable
+from guesskit.learning.colab_page import cells_on_the_page, in_colab
+from guesskit.program.colab_setup import without_setup
 from guesskit.program.origins import Origins
 from guesskit.program.program import Program, read_program
+from guesskit.reports.colab_menus import with_colabs_menus
 from guesskit.text import decode
 
 Namespace = dict[str, Any]
@@ -42,6 +47,8 @@ class Unsaved:
                 "the file. Save the notebook. If you deleted a cell that your answers need, put "
                 "it back with Edit → Undo Cell Operation, or write it again."
             )
+        if in_colab():  # its page is read, whether saved or not
+            lines = [with_colabs_menus(line).replace(" Save the notebook.", "") for line in lines]
         return [*lines, "Only the saved file is graded. Run `check()` again before you hand it in."]
 
 
@@ -50,7 +57,11 @@ def unsaved(stage: Stage, namespace: Namespace) -> Unsaved | None:
     if str(namespace.get("__file__", "")).endswith(".py"):  # an editor runs a script's cells
         return None
     try:
-        candidates = _this_notebook(stage, namespace)
+        if in_colab():
+            cells = cells_on_the_page()
+            candidates = [(Path("notebook"), read_program(cells))] if cells else []
+        else:
+            candidates = _this_notebook(stage, namespace)
         found = [_compare(path.name, saved, stage, namespace) for path, saved in candidates]
     except (ValueError, RecursionError):  # code too odd to compare
         return None
@@ -59,6 +70,8 @@ def unsaved(stage: Stage, namespace: Namespace) -> Unsaved | None:
 
 def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     """What this notebook's file holds, with its modules. Failing that, the lesson's own file."""
+    if in_colab():
+        return _on_the_page(stage)
     paths = [path for path, _ in _this_notebook(stage, namespace)[-1:]]
     for path in paths or [Path(Path(stage.notebook).name)]:
         with suppress(OSError, Unreadable, RecursionError):
@@ -67,9 +80,22 @@ def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     return None
 
 
+def _on_the_page(stage: Stage) -> Saved | None:
+    if cells := cells_on_the_page():
+        modules = {path.name: on_disk(path, path.name) for path in Path().glob("*.py")}
+        return cells, files_beside(cells, modules)[0]  # not a whole mounted Drive
+    if stage.of_kind("cell"):
+        raise GuesskitError(
+            "check() reads this notebook's cells, and Colab's page did not send them. "
+            "Keep its tab open, and run this cell again."
+        )
+    return None
+
+
 def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
     """For a stage that its names may not tell: the one whose lesson the kernel has run most of."""
-    ran = {digest(cell) for cell in namespace.get("_ih", ())}
+    cells = namespace.get("_ih", ())
+    ran = {digest(without_setup(cell)) for cell in cells}
     name = Path(str(namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME"))).name
     stages = [
         s for s in pack.graded_stages if len(s.of_kind("function")) < len(s.exercises) or s.file
@@ -77,9 +103,9 @@ def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
 
     def evidence(stage: Stage) -> tuple[bool, int]:
         is_here = Path(stage.hand_in).parent.name in ("", Path.cwd().name)
-        return is_here and Path(stage.notebook).name == name, len(
-            ran & {*load_handout(pack, stage).cells}
-        )
+        is_named = is_here and Path(stage.notebook).name == name
+        writes = stage.file and any(f"'writefile', '{stage.module}'" in cell for cell in cells)
+        return is_named or bool(writes), len(ran & {*load_handout(pack, stage).cells})
 
     best = max(pack.graded_stages, key=evidence) if stages else None
     return (

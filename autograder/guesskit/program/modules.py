@@ -13,7 +13,7 @@ from guesskit.text import decode
 
 def own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
     """Each module that these statements reach, directly or through another, by its path."""
-    texts = dict(_written(statements))
+    texts = dict(written_modules(statements))
     paths = {*texts, *(path for path in files if path.endswith(".py"))}
     found: dict[str, Cell] = {}
     waiting = list(statements) if paths else []
@@ -43,7 +43,8 @@ def run_by(statement: Statement) -> str:
     return path if not path or path.endswith((".py", ".ipynb")) else f"{path}.py"
 
 
-def _written(statements: list[Statement]) -> Iterator[tuple[str, str]]:
+def written_modules(statements: Iterable[Statement]) -> Iterator[tuple[str, str]]:
+    """The path and the last text of each module that a `%%writefile` cell makes."""
     texts: dict[str, str] = {}
     for statement in statements:
         name, line, cell = magic_of(statement.node)

@@ -18,6 +18,7 @@ from guesskit.errors import GuesskitError
 from guesskit.gradebook.attempts import Attempt
 from guesskit.gradebook.contents import Contents
 from guesskit.program.cells import Cell
+from guesskit.reports.colab_menus import with_colabs_menus
 from guesskit.reports.markup import escape
 from guesskit.reports.own_code import Listing, listing, with_modules
 from guesskit.results.records import LineComment
@@ -67,6 +68,7 @@ def lesson_of(course: Course, stage: str) -> Lesson:
             above = ""
             for cell in lesson_cells(course, one):
                 lesson.digests.add(digest(text := without_pictures(cell.text)))
+                lesson.digests.add(digest(with_colabs_menus(text)))
                 role, exercise = cell.role
                 lesson.questions[exercise] = text if role == "task" else above
                 above = above if cell.is_code else text

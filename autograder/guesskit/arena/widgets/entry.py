@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets
 
 _GRACE_SECONDS = 0.3
+_CAN_MOVE_THE_FOCUS = hasattr(ipywidgets.Text, "focus")  # since ipywidgets 8; Colab has 7
 
 
 class Entry:
@@ -22,6 +23,14 @@ class Entry:
         self._waiting: asyncio.TimerHandle | None = None
         self.box.on_msg(self._on_message)
         self.box.observe(self._on_text, names="value")
+
+    def focus(self) -> None:
+        if _CAN_MOVE_THE_FOCUS:
+            self.box.focus()
+
+    def blur(self) -> None:
+        if _CAN_MOVE_THE_FOCUS:
+            self.box.blur()
 
     def submit(self) -> None:
         if self._waiting:

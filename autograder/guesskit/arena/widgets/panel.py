@@ -53,10 +53,15 @@ class Panel:
         self.widget.add_class("gk-arena")
         self._show([])
 
+    def view(self) -> dict[str, Any]:
+        """What to display. ipywidgets 7, which Colab has, has no method that returns this."""
+        model = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
+        return {"application/vnd.jupyter.widget-view+json": model, "text/plain": ""}
+
     def _button(self, label: str, action: Callable[[], None], **looks: str) -> Any:
         def click(button: object) -> None:
             action()
-            self._entry.box.focus()
+            self._entry.focus()
 
         button = ipywidgets.Button(description=label, **looks)
         button.on_click(click)
@@ -77,9 +82,9 @@ class Panel:
             return
         lines = self.match.enter(line)
         # A new row can push the box out of the window. It scrolls back on gaining the focus.
-        self._entry.box.blur()
+        self._entry.blur()
         self._show(lines)
-        self._entry.box.focus()
+        self._entry.focus()
 
     def _coach(self) -> None:
         self._show(["The coach is thinking…"])

@@ -1,0 +1,138 @@
+"""`guesskit release --colab`: each lesson as one notebook that needs nothing beside it."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from guesskit.atomic import write_whole
+from guesskit.authoring.archives import write_zip
+from guesskit.authoring.build import as_bytes, lesson_page
+from guesskit.authoring.colab_cell import setup_cell
+from guesskit.authoring.colab_pictures import with_files_inside, without_svg
+from guesskit.authoring.colab_wheel import packed_wheel, slim_package
+from guesskit.authoring.release import Release
+from guesskit.course.data_files import data_files
+from guesskit.course.handout import needs_layout
+from guesskit.course.lesson_cells import LessonCell
+from guesskit.course.lessons import notebook_of
+from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import settings_json
+from guesskit.errors import GuesskitError
+from guesskit.program.colab_setup import REMINDER
+from guesskit.reports.colab_menus import with_colabs_menus
+
+_Cell = dict[str, Any]
+
+_IMPORT = re.compile(r"^from guesskit import [\w, ]+$", re.MULTILINE)
+_ABOUT_THE_FILE = (
+    "## Your `{name}`\n\n"
+    "In Colab, you write `{name}` in the next cell. Keep its first line, and run it after each "
+    "change: that saves the file. The cell after it checks your work, as `guesskit check` would. "
+    "You may hand in this notebook in place of the file."
+)
+
+
+def colab_notebooks(course: Course, release: Release) -> dict[str, bytes]:
+    """By path. A stage without a notebook gets one, in which its file is a cell."""
+    files = {name: as_bytes(content) for name, content in release.files.items()}
+    package = slim_package(_texts(files, ""))
+    notebooks = {}
+    for stage in release.stages:
+        wheel = packed_wheel(package, _pack_for(course, release.stages, stage, files))
+        notebook = _lesson(course, stage, files)
+        first = _code_cell("setup", setup_cell(stage.name, wheel), cellView="form")
+        notebook["cells"].insert(0, first)
+        notebook["metadata"]["colab"] = {"provenance": [], "toc_visible": True}
+        text = json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True)
+        notebooks[_path_of(stage)] = f"{text}\n".encode()
+    return notebooks
+
+
+def write_notebooks(notebooks: dict[str, bytes], path: Path, folder_name: str) -> Path:
+    """A zip of them all, or the only one by itself."""
+    if path.suffix.lower() == ".zip":
+        return write_zip(path, {f"{folder_name}/{name}": data for name, data in notebooks.items()})
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, list(notebooks.values()))
+    except OSError as error:
+        message = f"Cannot write {path} ({error.strerror}). Name another place."
+        raise GuesskitError(message) from None
+    return path
+
+
+def _path_of(stage: Stage) -> str:
+    return str(PurePosixPath(stage.hand_in).with_suffix(".ipynb"))
+
+
+def _texts(files: dict[str, bytes], *starts: str) -> list[str]:
+    """The code and the lessons among those files whose paths start like this."""
+    names = (n for n in files if n.startswith(starts) and n.endswith((".py", ".ipynb", ".md")))
+    return [files[name].decode(errors="replace").replace("\\n", "\n") for name in names]
+
+
+def _pack_for(
+    course: Course, released: list[Stage], stage: Stage, files: dict[str, bytes]
+) -> dict[str, bytes]:
+    """The stage's part of the pack, and that of each stage whose given code or checks it calls."""
+    stages = [stage]
+    for one in stages:
+        text = "\n".join(_texts(files, f"{PACK_FOLDER}/{one.name}/", one.hand_in))
+        stages += [s for s in released if s not in stages and _is_used(s, text)]
+    folders = tuple(f"{PACK_FOLDER}/{one.name}/" for one in stages)
+    pack = {name: data for name, data in files.items() if name.startswith(folders)}
+    chosen = replace(course, settings=replace(course.settings, stages=stages))
+    pack[f"{PACK_FOLDER}/{PACK_FILE}"] = settings_json(chosen).encode()
+    return {f"{NOTEBOOKS}/{name}": data for name, data in pack.items()}
+
+
+def _is_used(stage: Stage, text: str) -> bool:
+    given = rf"\bgiven(?:\.| import [\w, ]*?\b){stage.name}\b"
+    calls = [rf"(?<!`)\b(?:check|ready|hint)\([^)\n]*\b{name}\b" for name in stage.exercise_names]
+    return re.search("|".join([given, *calls]), text) is not None
+
+
+def _lesson(course: Course, stage: Stage, files: dict[str, bytes]) -> dict[str, Any]:
+    writing = f"%%writefile {stage.module}\n{files[stage.file].decode()}" if stage.file else ""
+    if stage.notebook:
+        notebook: dict[str, Any] = json.loads(files[stage.notebook])
+        if writing:  # Colab's disk is wiped, so the student's file has to live in the notebook
+            notebook["cells"].insert(0, _code_cell("file", writing))
+    else:
+        cells = [
+            LessonCell(False, files[lesson_page(stage)].decode().strip()),
+            LessonCell(False, _ABOUT_THE_FILE.format(name=stage.module)),
+            LessonCell(True, writing),
+            LessonCell(True, "from guesskit import check, hint\n\ncheck()"),
+        ]
+        notebook = json.loads(notebook_of(stage, cells))
+    for cell in notebook["cells"]:
+        text = "".join(cell["source"])
+        if cell["cell_type"] == "markdown":
+            text = without_svg(_as_colab_shows_it(course, stage, cell), course.lesson_file(stage))
+        elif cell["cell_type"] == "code" and not text.startswith("%%"):
+            text = _IMPORT.sub(lambda line: line[0] + REMINDER, text, count=1)
+        cell["source"] = text.splitlines(keepends=True)
+    return notebook
+
+
+def _as_colab_shows_it(course: Course, stage: Stage, cell: _Cell) -> str:
+    text = "".join(cell["source"])
+    if needs_layout(stage):  # grading finds the answers by the words round them
+        return text
+    text = with_files_inside(text, cell.pop("attachments", {}), data_files(course, stage))
+    return with_colabs_menus(text)
+
+
+def _code_cell(name: str, text: str, **metadata: str) -> _Cell:
+    return {
+        "cell_type": "code",
+        "id": f"guesskit-{name}",
+        "metadata": metadata,
+        "execution_count": None,
+        "outputs": [],
+        "source": text.splitlines(keepends=True),
+    }

@@ -1,0 +1,111 @@
+"""What a Colab lesson's first cell does, once it has unpacked its wheel and put that on the path.
+
+Each run has a copy of its own, so a lesson always gets the guesskit that it was released with.
+"""
+
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from guesskit.course.data_files import data_files
+from guesskit.course.locate import DEFAULT_COURSE, NOTEBOOKS, PACK_FILE, PACK_FOLDER
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import load_pack, settings_json
+from guesskit.errors import GuesskitError
+from guesskit.learning.colab_packages import add_packages
+from guesskit.program.colab_setup import without_setup
+
+PREFIX = "guesskit-colab-"  # of the folder that a first cell unpacks into
+
+_ROOT = Path(__file__).parents[2]
+_PACK = Path("guesskit", DEFAULT_COURSE, NOTEBOOKS, PACK_FOLDER)
+_CHECKS_NEED = ["pytest>=8.2,<10"]
+
+
+def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
+    """`earlier` has the modules of the guesskit that this kernel had before, if it had one."""
+    if history := namespace.get("_ih"):  # check() reads it as the student's program
+        history[:] = map(without_setup, history)
+    if earlier:
+        _take_over(namespace, earlier)
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # for `!python program.py`
+    others = [path for path in paths if path and not Path(path).name.startswith(PREFIX)]
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(_ROOT), *others])
+    pack = load_pack(_ROOT / _PACK)
+    stage = pack.stage(stage_name)
+    _lay_out_data(pack, stage)
+    add_packages([*_CHECKS_NEED, *pack.settings.packages])
+    print(f"Ready for “{stage.title}”. Go on with the cells below.")
+
+
+def _take_over(namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
+    sys.meta_path[:] = [
+        finder for finder in sys.meta_path if type(finder).__module__ not in earlier
+    ]
+    for old in {Path(path) for path in sys.path if Path(path).name.startswith(PREFIX)} - {_ROOT}:
+        sys.path.remove(str(old))
+        for name, module in list(sys.modules.items()):  # such as a stage's checks
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(old)):
+                del sys.modules[name]
+        with suppress(GuesskitError, OSError):
+            _keep_other_lessons(load_pack(old / _PACK), load_pack(_ROOT / _PACK))
+    for name in [name for name in earlier if name.startswith("guesskit.given.")]:
+        with suppress(ImportError):  # so that `guesskit.given.<stage>` stays an attribute
+            import_module(name)
+    for name, value in list(namespace.items()):
+        with suppress(ImportError, AttributeError):
+            namespace[name] = _successor(value, earlier)
+
+
+def _successor(value: object, earlier: Mapping[str, ModuleType]) -> object:
+    """For a module or a function of the earlier guesskit, this one's. Anything else stays."""
+    if isinstance(value, ModuleType) and value.__name__ in earlier:
+        return import_module(value.__name__)
+    if isinstance(value, FunctionType) and value.__module__ in earlier:
+        return getattr(import_module(value.__module__), value.__qualname__)
+    return value
+
+
+def _keep_other_lessons(old: Course, new: Course) -> None:
+    """Those of the same course, whose cells may still be run in this kernel."""
+    names = {stage.name for stage in new.settings.stages}
+    if old.settings.title == new.settings.title:
+        kept = [stage for stage in old.settings.stages if stage.name not in names]
+        for stage in kept:
+            shutil.copytree(old.folder / stage.name, new.folder / stage.name)
+        both = replace(new.settings, stages=[*new.settings.stages, *kept])
+        (new.folder / PACK_FILE).write_text(settings_json(replace(new, settings=both)), "utf-8")
+
+
+def _lay_out_data(pack: Course, stage: Stage) -> None:
+    """Into the working folder. A file there is replaced only if it is as a lesson left it."""
+    for name, data in data_files(pack, stage).items():
+        path = Path(name)
+        try:
+            present = path.read_bytes() if path.exists() else None
+            if present not in (None, data) and not _receipt(path, present or b"").exists():
+                print(f"Your {name} is kept. For the lesson's own, delete it and run this again.")
+            elif present != data:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+                with suppress(OSError):
+                    _receipt(path, data).touch()
+        except OSError as error:
+            raise GuesskitError(
+                f"The lesson's file {name} cannot be put in {Path.cwd()} ({error.strerror})."
+            ) from None
+
+
+def _receipt(path: Path, data: bytes) -> Path:
+    """An empty file which says that a lesson wrote this. It outlasts the kernel, as the data do."""
+    digest = hashlib.sha256(bytes(path.resolve()) + b"\0" + data).hexdigest()[:24]
+    return Path(tempfile.gettempdir(), f"guesskit-wrote-{digest}")

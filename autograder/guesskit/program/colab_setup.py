@@ -1,0 +1,44 @@
+"""What a release adds to a lesson for Colab, and how to take it out of a student's code again.
+
+Each added line carries a mark, so that a student may edit, copy, move or comment out the first cell
+and lose none of their own code. Notebooks that are out with students hold these three texts.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from guesskit.program.cells import Cell
+
+MARK = "guesskit:setup"
+TITLE = "Set up guesskit"
+REMINDER = "  # No module named 'guesskit'? Run the cell at the very top first."
+
+_OURS = re.compile(rf"(?:# |<!-- ){MARK}\b|^[# ]*@title {TITLE}")
+
+
+def cells_without_setup(cells: Iterable[Cell]) -> list[Cell]:
+    """A cell that held nothing else is left out. The others keep their numbers."""
+    kept = []
+    for cell in cells:
+        if (code := without_setup(cell.source)) == cell.source:
+            kept.append(cell)
+        elif code:
+            kept.append(replace(cell, source=code))
+    return kept
+
+
+def without_setup(code: str) -> str:
+    """Every other line keeps its number. If there is no other, nothing is left."""
+    code = code.replace(REMINDER, "")
+    if MARK not in code:
+        return code
+    lines, is_inside = [], False
+    for line in code.split("\n"):
+        if _OURS.search(line):
+            # A line that was typed or split inside the first cell's function is a part of that.
+            is_ours, is_inside = True, line.startswith(("def ", " "))
+        else:
+            is_ours = is_inside = is_inside and not line[:1].strip()
+        lines.append("" if is_ours else line)
+    return "\n".join(lines).rstrip()
