@@ -299,7 +299,7 @@ def _is_written(name: str, namespace: dict[str, Any]) -> bool:
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     from guesskit.checking.kernel import history
     from guesskit.intake.stages import stages_in
-    from guesskit.learning.saved import own_stage
+    from guesskit.learning.saved import own_stage, stage_on_the_page
 
     def defined(stage: Stage) -> int:
         functions = [namespace.get(name) for name in stage.exercise_names]
@@ -311,6 +311,8 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
         games = [graded(pack, s, namespace, [main_exercise(pack, s) or ""])[0] for s in stages]
         return [game.share for game in games]
 
+    if len(pack.graded_stages) > 1 and (shown := stage_on_the_page(pack)):
+        return shown
     stage = max(pack.graded_stages, key=defined)
     # Lessons share cells, such as an import, so one that ran counts for less than an answer.
     if _has_cells() and (own := own_stage(pack, namespace)) and defined(own) >= defined(stage):

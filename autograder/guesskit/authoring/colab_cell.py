@@ -31,7 +31,8 @@ def _guesskit_setup():
     sys.path.insert(0, folder)
     from guesskit.learning.colab import set_up
     set_up({stage!r}, globals(), earlier)
-_guesskit_setup()"""
+_guesskit_setup()
+del _guesskit_setup"""
 
 
 def setup_cell(stage_name: str, packed_wheel: bytes) -> str:

@@ -16,7 +16,9 @@ from guesskit.errors import GuesskitError
 from guesskit.intake.beside import files_beside, neighbours
 from guesskit.intake.files import on_disk
 from guesskit.intake.notebooks import read_notebook
-from guesskit.intake.work import Unreadable
+from guesskit.intake.stages import stages_in
+from guesskit.intake.work import Unreadable, Work
+from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.learning.colab_page import cells_on_the_page, in_colab
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.origins import Origins
@@ -90,6 +92,14 @@ def _on_the_page(stage: Stage) -> Saved | None:
             "Keep its tab open, and run this cell again."
         )
     return None
+
+
+def stage_on_the_page(pack: Course) -> Stage | None:
+    """In Colab, the lesson that is open, whichever others have run in its kernel."""
+    if not (in_colab() and (cells := cells_on_the_page())):
+        return None
+    work = as_the_file_it_writes(pack, Work(cells))
+    return next((found.stage for found in stages_in(pack, work.cells, name=work.name)), None)
 
 
 def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
