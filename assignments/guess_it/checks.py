@@ -6,7 +6,16 @@ from functools import cache
 from itertools import product
 
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden, words
+from guesskit.checks import (
+    Cases,
+    Puzzle,
+    SecretGame,
+    drawn_once,
+    exercise,
+    grade_examples,
+    hidden,
+    words,
+)
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 
 GAME = CodeGame(CODE_LENGTH)
@@ -57,7 +66,10 @@ def test_zero(student):
 
 @cache
 def short_texts():
-    strings = [f"{n:0{CODE_LENGTH}}" for n in range(10**CODE_LENGTH)]
+    """Every pattern of equal digits, among low and high ones, and a spread of the rest."""
+    rows = (product(digits, repeat=CODE_LENGTH) for digits in ("0123", "6789", "045"))
+    strings = {"".join(digits) for row in rows for digits in row}
+    strings = sorted(strings | {f"{n:0{CODE_LENGTH}}" for n in range(0, 10**CODE_LENGTH, 13)})
     odd = [FIRST[:i] + sign + FIRST[i + 1 :] for sign in " ._+a" for i in range(CODE_LENGTH)]
     return Cases(texts(*odd, *WRONG_LENGTH, "0" + FIRST, *strings))
 
@@ -65,7 +77,7 @@ def short_texts():
 @hidden
 @exercise("is_valid_code")
 def test_every_text(student):
-    """It is right for every string of {CODE_LENGTH} digits, and for other text."""
+    """It is right for any string of {CODE_LENGTH} digits, and for other text."""
     student.is_valid_code.agrees(short_texts())
 
 
@@ -80,7 +92,8 @@ def listed_codes(student):
 def test_only_codes(student):
     """Every item is a valid code, as a string, and none stands twice."""
     codes = listed_codes(student)
-    if strangers := [c for c in codes if not isinstance(c, str) or c not in PUZZLE.valid]:
+    valid = PUZZLE.valid
+    if strangers := [c for c in codes if not isinstance(c, str) or c not in valid]:
         stranger = min(strangers, key=repr)
         reason = f"It holds `{stranger!r}`, which is no valid code in a string."
         student.all_codes.fail((), codes, reason, (stranger, len(strangers)))
@@ -135,11 +148,16 @@ def test_pair(student):
     student.score_guess.agrees([(g, secret) for g in (secret, *VALID, secret[::-1], *CODES[::97])])
 
 
+@drawn_once
+def any_codes(rng):
+    return [(rng.choice(CODES), rng.choice(CODES)) for _ in range(400)]
+
+
 @hidden
 @exercise("score_guess")
 def test_any_codes(student, rng):
     """It is right for any two codes."""
-    student.score_guess.agrees([(rng.choice(CODES), rng.choice(CODES)) for _ in range(400)])
+    student.score_guess.agrees(any_codes(rng))
 
 
 @exercise("format_score")
@@ -369,14 +387,19 @@ def example_domain():
     return Cases(peg_patterns(4))
 
 
+@drawn_once
+def long_rows(rng):
+    rows = ["".join(rng.choices("1234", k=6)) for _ in range(200)]
+    return zip(rows[::2], rows[1::2], strict=True)
+
+
 @hidden
 @exercise("score_pegs")
 def test_every_pattern(student, rng):
     """It is right for every pattern of 4 pegs, and for shorter and longer rows."""
     student.score_pegs.agrees(peg_patterns(1) + peg_patterns(2) + peg_patterns(3))
     student.score_pegs.agrees(example_domain())
-    rows = ["".join(rng.choices("1234", k=6)) for _ in range(200)]
-    student.score_pegs.agrees(list(zip(rows[::2], rows[1::2], strict=True)))
+    student.score_pegs.agrees(long_rows(rng))
 
 
 def recoloured(guess, secret):

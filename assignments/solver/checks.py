@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, count, product
 
 from guesskit.checks import (
     Cases,
     any_order,
+    drawn_once,
     exercise,
     fail,
     fair_range,
@@ -162,13 +163,17 @@ def test_unequal_classes(student):
     student.expected_remaining.agrees(TABLES, unchanged=True)
 
 
+@drawn_once
+def real_positions(rng):
+    lists = [position(rng, 30), rng.sample(CODES, 301)]
+    return [(guess, c) for c in lists for guess in (*rng.sample(CODES, 3), c[0])]
+
+
 @hidden
 @exercise("expected_remaining")
 def test_real_positions(student, rng):
     """It is right for positions from real games."""
-    lists = [position(rng, 30), rng.sample(CODES, 301)]
-    cases = [(guess, c) for c in lists for guess in (*rng.sample(CODES, 3), c[0])]
-    student.expected_remaining.agrees(cases)
+    student.expected_remaining.agrees(real_positions(rng))
 
 
 @cache
@@ -193,10 +198,11 @@ def test_examples(student):
 def looks_ahead(student, reference, cases, unchanged=False):
     """Any of the codes will do that leaves as few as the reference's choice."""
     pairs = [(guess, candidates) for candidates, guesses in cases for guess in guesses]
-    leaves = dict(zip(map(repr, pairs), reference.expected_remaining.answers(pairs), strict=True))
+    keys = [(guess, *candidates) for guess, candidates in pairs]
+    leaves = dict(zip(keys, reference.expected_remaining.answers(pairs), strict=True))
 
     def left_by(guess, candidates, guesses):
-        return leaves[repr((guess, candidates))] if guess in guesses else f"{type(guess)} outside"
+        return leaves[guess, *candidates] if guess in guesses else f"{type(guess)} outside"
 
     student.best_guess.agrees(cases, by=left_by, unchanged=unchanged, note="or one as good")
 
@@ -230,19 +236,28 @@ def test_best_of_the_codes(student, reference):
     looks_ahead(student, reference, cases, unchanged=True)
 
 
+@drawn_once
+def close_calls(rng):
+    return [(position(rng, most), rng.sample(CODES, 12)) for most in [8] * 6 + [25] * 10]
+
+
 @exercise("best_guess", weight=2)
 def test_close_calls(student, reference, rng):
     """It is right in positions from real games, where several codes come close."""
-    cases = [(position(rng, most), rng.sample(CODES, 12)) for most in [8] * 6 + [25] * 10]
-    looks_ahead(student, reference, cases)
+    looks_ahead(student, reference, close_calls(rng))
+
+
+@drawn_once
+def more_positions(rng):
+    cases = [(position(rng, most), rng.sample(CODES, 25)) for most in (10, 20, 30, 40)]
+    return [*cases, (rng.sample(CODES, 600), [FIRST, POOL[4]])]
 
 
 @hidden
 @exercise("best_guess")
 def test_more_positions(student, reference, rng):
     """It is right in other positions, and with many candidates."""
-    cases = [(position(rng, most), rng.sample(CODES, 25)) for most in (10, 20, 30, 40)]
-    looks_ahead(student, reference, [*cases, (rng.sample(CODES, 600), [FIRST, POOL[4]])])
+    looks_ahead(student, reference, more_positions(rng))
 
 
 def histories(secret, guesses, slips):
@@ -431,7 +446,7 @@ def test_finds_the_code(student):
 
 def narrowest(guess, turns):
     """Score so that as few codes as possible still fit. It is a win only if it has to be."""
-    piles = {score: pile for score, pile in classes(guess, fitting(turns)).items() if pile}
+    piles = piles_after(tuple(turns), guess)
     return min(sorted(piles), key=lambda score: (score == WIN, len(piles[score])), default=None)
 
 
@@ -534,11 +549,17 @@ def test_second_game(student):
         )
 
 
+@lru_cache(maxsize=500)
+def piles_after(turns, guess):
+    """Most of a class begins with the same few guesses."""
+    return dict(classes(guess, fitting(turns)))
+
+
 def fitting(turns):
-    remaining = CODES
-    for guess, score in turns:
-        remaining = classes(guess, remaining)[score]
-    return remaining
+    if not turns:
+        return CODES
+    *earlier, (guess, score) = turns
+    return piles_after(tuple(earlier), guess).get(score, [])
 
 
 def contradict(guess, turns):
@@ -546,9 +567,9 @@ def contradict(guess, turns):
     remaining = fitting(turns)
     if not remaining:
         return None
-    grouped = classes(guess, remaining)
+    grouped = piles_after(tuple(turns), guess)
     harmless = [(0, 0), (CODE_LENGTH - 1, 0), (0, CODE_LENGTH), (CODE_LENGTH - 2, 2)]
-    return next((score for score in harmless if turns and not grouped[score]), (0, 0))
+    return next((score for score in harmless if turns and score not in grouped), (0, 0))
 
 
 @exercise("solver_game", weight=2)

@@ -1,11 +1,14 @@
 """What `guesskit.given.solver` holds: the rules, and the functions of the Guess-It stage."""
 
+from functools import cache as _cache
+
 from guesskit.arena import rules as _rules
 
 CODE_LENGTH: int
 MAX_GUESSES: int
 
 _GAME = _rules.CodeGame(length=CODE_LENGTH)
+_codes = _cache(_GAME.codes)
 
 
 def is_valid_code(code):
@@ -15,12 +18,21 @@ def is_valid_code(code):
 
 def all_codes():
     """A new list of every code, lowest first."""
-    return _GAME.codes()
+    return list(_codes())
 
 
 def score_guess(guess, secret):
     """The pair (plus, minus) that the guess scores against the secret."""
-    return _rules.distinct_score(guess, secret)
+    # Written out, and without enumerate(): the lesson calls this millions of times.
+    plus = minus = place = 0
+    for digit in guess:
+        if digit in secret:
+            if digit == secret[place]:
+                plus += 1
+            else:
+                minus += 1
+        place += 1  # noqa: SIM113
+    return plus, minus
 
 
 def format_score(plus, minus):

@@ -9,6 +9,7 @@ from guesskit.checks import (
     Puzzle,
     SecretGame,
     any_order,
+    drawn_once,
     exercise,
     grade_examples,
     hidden,
@@ -96,13 +97,17 @@ def test_repeats(student):
     student.is_valid_guess.agrees(cases, unchanged=True)
 
 
+@drawn_once
+def any_earlier(rng):
+    around = range(LOWEST - 3, HIGHEST + 4)
+    return [(n, rng.sample(NUMBERS, size)) for size in (0, 6, len(NUMBERS) // 2) for n in around]
+
+
 @hidden
 @exercise("is_valid_guess")
 def test_valid_anywhere(student, rng):
     """Both conditions hold together, for any number and any earlier guesses."""
-    around = range(LOWEST - 3, HIGHEST + 4)
-    cases = [(n, rng.sample(NUMBERS, size)) for size in (0, 6, len(NUMBERS) // 2) for n in around]
-    student.is_valid_guess.agrees(cases)
+    student.is_valid_guess.agrees(any_earlier(rng))
 
 
 PUZZLE = Puzzle(
@@ -297,6 +302,7 @@ def test_more_of_narrow(student, rng):
 def test_more_of_number_guessing_game(student):
     """Further cases."""
     game = game_of(student)
-    kinds = [NOT_NUMBERS[:1], OUT_OF_RANGE[:1], OUT_OF_RANGE[1:2], game.round.misses(1)]
-    plays = [([*game.round.misses(1), *kind * 3], MAX_ATTEMPTS + 4) for kind in kinds]
+    first, too_high = game.round.misses(1), [str(HIGHEST + step) for step in (1, 2, 3)]
+    kinds = [NOT_NUMBERS[:1] * 3, too_high, OUT_OF_RANGE[1:2], first * 3]
+    plays = [([*first, *kind], MAX_ATTEMPTS + 1 + len(kind)) for kind in kinds]
     game.takes_as_long(([], MAX_ATTEMPTS), *plays)

@@ -23,7 +23,8 @@ def test_only_a_function_that_changes_nothing_is_run_ahead():
         lending = lender.Lender(reference, folder, is_plain=True)
         names = ("evens", "logs", "asks", "raises", "is_even", "absent")
         evens, *others = (lending.for_a_listing(name, ["is_even"], 5) for name in names)
-    answers = {marshal.loads(call): marshal.loads(got) for call, got in evens["is_even"].items()}
+    ahead = evens["is_even"]["ahead"]
+    answers = {marshal.loads(call): marshal.loads(got) for call, got in ahead.items()}
     assert answers == {(0,): True, (1,): False, (2,): True, (3,): False}
     assert not any(others)
     assert reference.log == []

@@ -66,7 +66,7 @@ def distinct_score(guess: str, secret: str) -> Score:
                 placed += 1
             else:
                 elsewhere += 1
-        place += 1  # noqa: SIM113 - enumerate() is slower, and lessons call this millions of times
+        place += 1  # noqa: SIM113 - enumerate() is slower, and strategies call this very often
     return placed, elsewhere
 
 

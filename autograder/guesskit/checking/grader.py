@@ -2,10 +2,10 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar
@@ -264,7 +264,15 @@ class Grader:
         run = partial(self._attempt, stage, subject, steps=steps)
         explained = partial(diagnosed, self, stage)
         game = game_of(self.course, stage)
-        return Marking(stage, subject, run, explained, game, lends=not self.public_only)
+
+        def needs(exercise: Exercise) -> Collection[str]:
+            with self.link(stage, subject, exercise) as link:
+                found = _described(link, exercise)
+                is_a_stray = exercise.name == game and found.get("needs_arguments")
+                is_ready = found["state"] == "written" and not is_a_stray
+                return link.connection.depends_on() if is_ready else ()
+
+        return Marking(stage, subject, run, needs, explained, game, lends=not self.public_only)
 
     def _attempt(
         self,
@@ -313,9 +321,17 @@ class Grader:
             )
 
     def _may_beat(self, rival: ExerciseResult, exercise: Exercise, link: Link) -> bool:
-        pairs = zip(self.rules(exercise), rival.rules, strict=True)
-        failures = (self.checks.run(rule, link) for rule, was in pairs if was.status != "passed")
-        return any(not failure or failure.earned or failure.doubt for failure in failures)
+        """Whether it may earn anything on a rule that the rival lost, if only by an excuse."""
+        rules = self.rules(exercise)
+        failure_of = cache(lambda place: self.checks.run(rules[place], link))
+        for place in (n for n, was in enumerate(rival.rules) if was.status != "passed"):
+            if not (failure := failure_of(place)) or failure.earned or failure.doubt:
+                return True
+            causes = [n for n, rule in enumerate(rules) if rule.name in rules[place].after]
+            tried = [(rules[n], failure_of(n)) for n in (0, *causes, place)] if causes else []
+            if rules[place].name in excuses(tried):
+                return True
+        return False
 
 
 def reference_cells(course: Course, stage: Stage) -> list[Cell]:

@@ -15,7 +15,7 @@ from guesskit.checking.cases import Cases
 from guesskit.course.data_files import TemporaryFolder
 from guesskit.program.cells import Files
 from guesskit.runtime import wire
-from guesskit.runtime.batches import FLAT, unpacked
+from guesskit.runtime.batches import ATOMS, FLAT, unpacked
 from guesskit.runtime.home import Home
 from guesskit.runtime.watchdog import Stop, Watchdog
 
@@ -38,6 +38,7 @@ class Lender:
         self._reference, self._folder, self._is_plain = reference, folder, is_plain
         self._kept: dict[bytes, bytes] = {}
         self._prefetched: dict[tuple[object, ...], Loans] = {}
+        self._listed: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
 
     def answer(self, question: dict[str, Any], seconds: float) -> bytes | None:
         """Answer a call that student code makes to a lent helper. None if the helper cannot."""
@@ -58,8 +59,16 @@ class Lender:
     def value(self, variable: str) -> Any:
         return wire.encode(getattr(self._reference, variable), wire.EXACT)
 
-    def for_a_listing(self, function: str, helpers: Sequence[str], seconds: float) -> Loans:
+    def for_a_listing(
+        self, function: str, helpers: Sequence[str], seconds: float
+    ) -> dict[str, dict[str, Any]]:
         """A function without arguments, such as `all_codes`, asks the same whoever calls it."""
+        if (key := (function, *helpers)) not in self._listed:
+            loans = self._loans_to_list(function, helpers, seconds)
+            self._listed[key] = {helper: _ready(answers) for helper, answers in loans.items()}
+        return self._listed[key]
+
+    def _loans_to_list(self, function: str, helpers: Sequence[str], seconds: float) -> Loans:
         code = getattr(getattr(self._reference, function, None), "__code__", None)
         # One that names other globals may ask for input, or change them.
         others = (vars(self._reference).keys() | {"input", "open", "sys"}) - set(helpers)
@@ -146,6 +155,18 @@ class Lender:
                 return marshal.dumps(value if self._is_plain else wire.encode(value, wire.EXACT))
         except (Exception, Stop):  # the arguments are the student's, and may be anything
             return None
+
+
+def _ready(answers: dict[bytes, bytes]) -> dict[str, Any]:
+    """An unchangeable answer about one text is looked up by that text, which is far quicker."""
+    ahead, by_text = {}, {}
+    for call, answer in answers.items():
+        match marshal.loads(call), marshal.loads(answer):
+            case (str(text),), value if type(value) in ATOMS:
+                by_text[text] = value
+            case _:
+                ahead[call] = answer
+    return {"ahead": ahead, "by_text": by_text}
 
 
 def _names(code: CodeType) -> set[str]:

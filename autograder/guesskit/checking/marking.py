@@ -33,19 +33,26 @@ class Marking:
         stage: Stage,
         subject: Subject,
         run: Run,
+        needs: Callable[[Exercise], Collection[str]],
         diagnosed: Callable[[Exercise, Attempt], ExerciseResult],
         game: str | None,
         lends: bool,
     ) -> None:
-        self._stage, self._subject, self._run = stage, subject, run
+        """`needs` gives the global names that a written function may use, without running it."""
+        self._stage, self._subject, self._run, self._needs = stage, subject, run, needs
         self._diagnosed, self._game, self._lends = diagnosed, game, lends
         self._first: dict[str, Attempt] = {}
+        self._put_off: dict[str, Collection[str]] = {}  # each with what it needs
         self._own: dict[str, Attempt] = {}
+        self._helped: dict[tuple[str, ...], Attempt] = {}  # by the exercise and what was lent
         self._results: dict[str, ExerciseResult] = {}
 
     def results(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
         for exercise in exercises:  # while the program is loaded, which any other run ends
-            self._first[exercise.name] = self._run(exercise, self._subject.reading)
+            if needs := self._needs_if_put_off(exercise):
+                self._put_off[exercise.name] = needs
+            else:
+                self._first[exercise.name] = self._run(exercise, self._subject.reading)
         return [self._result(exercise) for exercise in exercises]
 
     def own_attempt(self, exercise: Exercise) -> Attempt:
@@ -59,9 +66,10 @@ class Marking:
         """Held, if its saved output or another reading of the file says that it earns more."""
         if result.is_done or exercise.kind not in NAMED or not exercise.points:
             return result
-        own = self.own_attempt(exercise)
-        result = held(result, saved_pass(own.reading.program, own.result))
-        for reading in other_readings(own.reading, exercise.name):
+        taken = (self._own.get(exercise.name) or self._subject).reading
+        if any(exercise.name in cell.passes for cell in taken.program.cells):
+            result = held(result, saved_pass(taken.program, self.own_attempt(exercise).result))
+        for reading in other_readings(taken, exercise.name):
             broken = self._broken(exercise, reading.involved(exercise.name)) if self._lends else []
             other = self._run(exercise, reading, rival=result).result
             if broken and other.score <= result.score:
@@ -84,8 +92,40 @@ class Marking:
             return max(first, self._run(exercise, reading), key=lambda attempt: attempt.share)
         return first
 
+    def _needs_if_put_off(self, exercise: Exercise) -> Collection[str]:
+        """A function with a failing helper is first tried with a right one. Most need no more."""
+        failing = {name for name, first in self._first.items() if not first.result.is_done}
+        helpers = {helper.name for helper in _helpers(self._stage, exercise)}
+        doubted = helpers & (failing | self._put_off.keys())
+        if not (self._lends and doubted and exercise.kind == "function"):
+            return ()
+        if without_leftover_calls(self._subject.reading, exercise.name):
+            return ()
+        return needs if doubted.intersection(needs := self._needs(exercise)) else ()
+
+    def _by_lending_alone(self, exercise: Exercise) -> ExerciseResult | None:
+        """None if its own helpers may earn it more."""
+        needs, reading = self._put_off[exercise.name], self._subject.reading
+        if not (broken := self._broken(exercise, needs)) or not _can_lend(broken):
+            return None
+        helped = self._with_lent(exercise, reading, broken)
+        stands = helped.result.status == "passed" or (
+            helped.result.rules
+            and self._broken(exercise, helped.depends_on) == broken
+            and self._run(exercise, reading, rival=helped.result).share <= helped.share
+        )
+        return self._as_helped(exercise, helped, broken) if stands else None
+
+    def _with_lent(self, exercise: Exercise, reading: Reading, lent: list[Exercise]) -> Attempt:
+        if (key := (exercise.name, *(helper.name for helper in lent))) not in self._helped:
+            self._helped[key] = self._run(exercise, reading, lent)
+        return self._helped[key]
+
     def _result(self, exercise: Exercise) -> ExerciseResult:
-        if exercise.name not in self._results:
+        is_new = exercise.name not in self._results
+        if is_new and exercise.name in self._put_off and (lent := self._by_lending_alone(exercise)):
+            self._results[exercise.name] = lent
+        elif is_new:
             own = self.own_attempt(exercise)
             broken = self._broken(exercise, own.depends_on)
             counted, result = self._with_helpers(exercise, own, broken)
@@ -110,27 +150,39 @@ class Marking:
         """The attempt that counts, and what to say of it."""
         if not broken:
             return own, self._explained(exercise, own)
-        *others, last = [f"`{helper.name}`" for helper in broken]
-        names = f"{', '.join(others)} and {last}" if others else last
-        does, that = ("do", "those") if others else ("does", "that")
+        names, can_lend = _listed(broken), _can_lend(broken)
+        does, that = ("do", "those") if broken[1:] else ("does", "that")
         if not self._lends:
             advice = f"Fix {that} first, then check again."
             return own, noted(own.result, f"It uses {names}, which {does} not pass yet. {advice}")
-        can_lend = all(helper.kind in ("function", "variable") for helper in broken)
         if not can_lend and own.result.is_done:
             return own, own.result
-        helped = self._run(exercise, own.reading, broken) if can_lend else own
+        helped = self._with_lent(exercise, own.reading, broken) if can_lend else own
         if helped.share < own.share or not can_lend:
             note = f"It uses {names}, which {does} not pass. That may be the cause."
             cut_short = [doubt for doubt in helped.result.doubts if doubt.code == "over_budget"]
             unlent = [Doubt("unlent_helper", {"names": [h.name for h in broken]})] * (not can_lend)
             return own, held(noted(own.result, note), cut_short + unlent)
+        return helped, self._as_helped(exercise, helped, broken)
+
+    def _as_helped(
+        self, exercise: Exercise, helped: Attempt, lent: list[Exercise]
+    ) -> ExerciseResult:
         if helped.result.status == "passed":
-            note = f"It fails only because of {names}. With {that} put right it passes"
-            return helped, replace(helped.result, notes=[f"{note}, so it keeps its points."])
+            note = f"It passes with {_listed(lent)} put right, so it keeps its points."
+            return replace(helped.result, notes=[note])
         result = self._explained(exercise, helped)
-        note = f"This was graded with {names} put right, so no bug there costs points here."
-        return helped, replace(result, notes=[*result.notes, note])
+        note = f"This was graded with {_listed(lent)} put right, so no bug there costs points here."
+        return replace(result, notes=[*result.notes, note])
+
+
+def _can_lend(helpers: list[Exercise]) -> bool:
+    return all(helper.kind in ("function", "variable") for helper in helpers)
+
+
+def _listed(helpers: list[Exercise]) -> str:
+    *others, last = [f"`{helper.name}`" for helper in helpers]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _helpers(stage: Stage, exercise: Exercise) -> list[Exercise]:

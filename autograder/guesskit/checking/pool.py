@@ -4,11 +4,12 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import cycle, islice, repeat
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -66,6 +67,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _places(workers: int) -> Iterator[int | None]:
+    """A worker and its children take turns, which is quickest on one core. So if every core gets a
+    worker, each keeps to its own."""
+    if sys.platform == "linux" and hasattr(os, "sched_setaffinity") and workers == cores():
+        return cycle(sorted(os.sched_getaffinity(0)))
+    return repeat(None)
+
+
 def in_parallel(
     course: Course,
     task: Callable[["Grader", J], R],
@@ -84,7 +93,7 @@ def in_parallel(
 
     def start() -> Any:
         ours, theirs = context.Pipe()
-        arguments = (course, task, theirs, private, stages)
+        arguments = (course, task, theirs, private, stages, next(places))
         processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
         processes[ours].start()
         theirs.close()
@@ -106,6 +115,7 @@ def in_parallel(
         return job, result if succeeded else on_crash(job, result)
 
     most = min(workers or cores(), 60)  # Windows cannot wait on more
+    places = _places(most)
     try:
         for job in jobs:
             done = finished() if len(busy) == most else None
@@ -132,7 +142,11 @@ def _work(
     pipe: Any,
     private: Sequence[Path],
     stages: Sequence[Stage],
+    core: int | None,
 ) -> None:
+    if sys.platform == "linux" and core is not None:
+        with suppress(OSError):
+            os.sched_setaffinity(0, {core})
     gc.set_threshold(20_000)  # by default it would go through pytest's objects again and again
     from guesskit.checking.grader import with_grader
     from guesskit.checking.verification import verify

@@ -112,7 +112,7 @@ class FileSubject:
         if outline.is_plain and not self._oracle.given:
             for name in sorted({exercise.name, *exercise.uses} - forms.keys()):
                 for helper, answers in lender.for_a_listing(name, [*forms], seconds).items():
-                    forms[helper]["ahead"] = answers
+                    forms[helper] |= answers
 
         def answer(question: dict[str, Any], files: Files) -> bytes | None:
             if str(question["helper"]) not in forms:

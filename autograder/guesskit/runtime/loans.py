@@ -44,12 +44,16 @@ class Loans:
         answers: dict[bytes | None, Callable[[], object]] = {}
         self._answers.append(answers)
         ahead = form.get("ahead", {})  # answers that came with the program
+        by_text = form.get("by_text", {})  # and those that need no unpacking
         fewest = max(len(or_globals), 1)
 
         def refuse() -> object:
             raise TypeError(f"{name} cannot work with these arguments")
 
         def helper(*arguments: Any, **named: Any) -> object:
+            text = arguments[0] if len(arguments) == 1 and not named else None
+            if type(text) is str and text in by_text:
+                return by_text[text]
             seed = 0
             if named and signature:
                 arguments, named = signature.bind(*arguments, **named).args, {}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from guesskit.runtime import state
@@ -24,7 +25,7 @@ def play_once(
 ) -> Message:
     """`start` runs the game, and is given the record of it, which grows as it is played."""
     screen, game = around.screen, _no_turns()
-    waiting = list(plan["entries"])
+    waiting, known = list(plan["entries"]), tuple(map(tuple, request["side_questions"]))
     side_questions = answered = 0  # `answered`: the pieces on the screen that are dealt with
 
     def keyboard(prompt: str) -> str:
@@ -32,13 +33,13 @@ def play_once(
         question = prompt if prompt.strip(" >:") else "".join(screen.pieces[answered:][-4:])
         question = question.rstrip().rpartition("\n")[2][-300:]
         screen.write(prompt)
-        for pattern, answer in () if waiting and plan["literal"] else request["side_questions"]:
-            if side_questions < _MOST_SIDE_QUESTIONS and re.search(pattern, question):
-                side_questions += 1
-                screen.write(f"{answer}\n")
-                answered = len(screen.pieces)
-                game["keys"].append(answer)
-                return str(answer)
+        may_be_aside = side_questions < _MOST_SIDE_QUESTIONS and not (waiting and plan["literal"])
+        if may_be_aside and (answer := _side_answer(question, known)) is not None:
+            side_questions += 1
+            screen.write(f"{answer}\n")
+            answered = len(screen.pieces)
+            game["keys"].append(answer)
+            return str(answer)
         if plan["ends_input"] and not waiting:
             raise EOFError("EOF when reading a line")
         game["printed"].append(screen.take())
@@ -75,6 +76,11 @@ def play_once(
     kind = problem["kind"] if problem else "finished"
     ending = kind if kind in ("finished", "asking", "error") else "stopped"
     return {**game, "ending": ending, "problem": problem, "draws": around.chance.draws}
+
+
+@lru_cache(maxsize=200)
+def _side_answer(question: str, known: tuple[tuple[str, str], ...]) -> str | None:
+    return next((answer for pattern, answer in known if re.search(pattern, question)), None)
 
 
 def unplayed(problem: Message) -> Message:

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 
 from guesskit.runtime.chance import Chance, Swap
 from guesskit.runtime.watchdog import Watchdog
@@ -139,8 +139,12 @@ class Surroundings:
         entry = self.keyboard(str(prompt))
         if self.on_entry:
             self.on_entry(entry)
-        flags = (frame.f_code.co_flags for frame in self._watchdog.student_frames())
-        return _Awaitable(entry) if any(flag & inspect.CO_COROUTINE for flag in flags) else entry
+        frame: FrameType | None = sys._getframe(1)
+        while frame and not frame.f_code.co_flags & inspect.CO_COROUTINE:
+            frame = frame.f_back
+        own = self._watchdog.student_frames(frame) if frame else ()
+        is_awaited = any(one.f_code.co_flags & inspect.CO_COROUTINE for one in own)
+        return _Awaitable(entry) if is_awaited else entry
 
 
 class _Awaitable(str):

@@ -2,7 +2,7 @@ import re
 from collections import Counter
 from functools import cache
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checks import Cases, Puzzle, SecretGame, exercise, grade_examples, hidden, words
+from guesskit.checks import Cases, Puzzle, SecretGame, drawn_once, exercise, grade_examples, hidden, words
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 GAME = CodeGame(CODE_LENGTH)
 CODES = GAME.codes()
@@ -47,7 +47,8 @@ def listed_codes(student):
 def test_only_codes(student):
     """Every item is a valid code, as a string, and none stands twice."""
     codes = listed_codes(student)
-    if (strangers := [c for c in codes if not isinstance(c, str) or c not in PUZZLE.valid]):
+    valid = PUZZLE.valid
+    if (strangers := [c for c in codes if not isinstance(c, str) or c not in valid]):
         stranger = min(strangers, key=repr)
         reason = f'It holds `{stranger!r}`, which is no valid code in a string.'
         student.all_codes.fail((), codes, reason, (stranger, len(strangers)))

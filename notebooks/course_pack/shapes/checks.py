@@ -11,9 +11,10 @@ ROW = ''.join(SHAPES)
 ORDER_COUNT = math.factorial(COUNT)
 STRANGER = next((letter for letter in 'xzqjkwy' if letter not in SHAPES))
 MARKS = ['correct', 'adjacent', 'wrong']
+SPELT = sorted(map(repr, SHAPES))
 
 def is_arrangement(value):
-    return isinstance(value, list | tuple) and sorted(map(repr, value)) == sorted(map(repr, SHAPES))
+    return isinstance(value, list | tuple) and sorted(map(repr, value)) == SPELT
 
 @exercise('random_arrangement', weight=2)
 def test_each_shape_once(student):
@@ -42,21 +43,35 @@ def test_new_list(student):
             if list(student.SHAPES) != before:
                 reason = 'The call changed `SHAPES` itself, which must stay as it is.'
                 student.random_arrangement.fail((), result, reason, 'changes SHAPES')
-DRAWS = Cases([()] * (50 * ORDER_COUNT))
+FIRST_DRAWS, DRAWS = (Cases([()] * (15 * ORDER_COUNT)), Cases([()] * (50 * ORDER_COUNT)))
+
+def counted(student, draws):
+    """How often each order came, and each shape in each place."""
+    orders, places = (Counter(), Counter())
+    for result, times in student.random_arrangement.tally(draws):
+        if not is_arrangement(result):
+            student.random_arrangement.fail((), result, 'This is no order of the shapes.')
+        orders[''.join(result)] += times
+        for place, shape in enumerate(result):
+            places[shape, place] += times
+    return (orders, places)
+
+def is_even(counts, freedom, scale=1):
+    """Whether their chi-squared is at most one standard deviation above a fair shuffle's mean."""
+    mean = counts.total() / len(counts)
+    found = scale * sum(((times - mean) ** 2 / mean for times in counts.values()))
+    return found <= freedom + math.sqrt(2 * freedom)
 
 @exercise('random_arrangement', weight=3)
 def test_equally_likely(student):
     """All {ORDER_COUNT} orders are equally likely."""
     test_each_shape_once(student)
-    tally = student.random_arrangement.tally(DRAWS)
-    for result, _ in tally:
-        if not is_arrangement(result):
-            student.random_arrangement.fail((), result, 'This is no order of the shapes.')
-    orders, places, calls = (Counter(), Counter(), len(DRAWS.items))
-    for result, times in tally:
-        orders[''.join(result)] += times
-        for place, shape in enumerate(result):
-            places[shape, place] += times
+    orders, places = counted(student, FIRST_DRAWS)
+    are_even = is_even(orders, ORDER_COUNT - 1) and is_even(places, (COUNT - 1) ** 2, 1 - 1 / COUNT)
+    if len(orders) == ORDER_COUNT and are_even:
+        return
+    orders, places = counted(student, DRAWS)
+    calls = len(DRAWS.items)
     if len(orders) < ORDER_COUNT:
         reason = f'In {calls:,} calls, only {len(orders)} of the {ORDER_COUNT} orders came up.'
         fail(reason, f'{len(orders)} orders')

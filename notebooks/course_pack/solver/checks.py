@@ -1,8 +1,8 @@
 import re
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, count, product
-from guesskit.checks import Cases, any_order, exercise, fail, fair_range, grade_examples, hidden, side_questions_of, words
+from guesskit.checks import Cases, any_order, drawn_once, exercise, fail, fair_range, grade_examples, hidden, side_questions_of, words
 from guesskit.given.solver import CODE_LENGTH, MAX_GUESSES, all_codes, format_score, score_guess
 CODES = all_codes()
 IS_CODE = frozenset(CODES)
@@ -112,10 +112,11 @@ def test_examples(student):
 def looks_ahead(student, reference, cases, unchanged=False):
     """Any of the codes will do that leaves as few as the reference's choice."""
     pairs = [(guess, candidates) for candidates, guesses in cases for guess in guesses]
-    leaves = dict(zip(map(repr, pairs), reference.expected_remaining.answers(pairs), strict=True))
+    keys = [(guess, *candidates) for guess, candidates in pairs]
+    leaves = dict(zip(keys, reference.expected_remaining.answers(pairs), strict=True))
 
     def left_by(guess, candidates, guesses):
-        return leaves[repr((guess, candidates))] if guess in guesses else f'{type(guess)} outside'
+        return leaves[guess, *candidates] if guess in guesses else f'{type(guess)} outside'
     student.best_guess.agrees(cases, by=left_by, unchanged=unchanged, note='or one as good')
 STUCK = [FIRST[:-1] + digit for digit in '5678']
 PROBE = '5690'[:CODE_LENGTH - 1] + '7'
@@ -136,11 +137,14 @@ def test_best_of_the_codes(student, reference):
     cases = [(STUCK, guesses) for guesses in options] + [(STUCK[:1], [FIRST, PROBE])]
     looks_ahead(student, reference, cases, unchanged=True)
 
+@drawn_once
+def close_calls(rng):
+    return [(position(rng, most), rng.sample(CODES, 12)) for most in [8] * 6 + [25] * 10]
+
 @exercise('best_guess', weight=2)
 def test_close_calls(student, reference, rng):
     """It is right in positions from real games, where several codes come close."""
-    cases = [(position(rng, most), rng.sample(CODES, 12)) for most in [8] * 6 + [25] * 10]
-    looks_ahead(student, reference, cases)
+    looks_ahead(student, reference, close_calls(rng))
 
 def histories(secret, guesses, slips):
     """One history for each choice of wrong turns. `slips` turn a right score into a wrong one."""
@@ -268,7 +272,7 @@ def test_finds_the_code(student):
 
 def narrowest(guess, turns):
     """Score so that as few codes as possible still fit. It is a win only if it has to be."""
-    piles = {score: pile for score, pile in classes(guess, fitting(turns)).items() if pile}
+    piles = piles_after(tuple(turns), guess)
     return min(sorted(piles), key=lambda score: (score == WIN, len(piles[score])), default=None)
 
 def takes_scores(student, manner):
@@ -338,20 +342,25 @@ def test_second_game(student):
         reason = 'This is a second game. It fails, so something is left over from the first.'
         second.fail(second.turns, reason, 'left over', [('my code', SECRETS[1])], trait='is right in the first game, and wrong in the second')
 
+@lru_cache(maxsize=500)
+def piles_after(turns, guess):
+    """Most of a class begins with the same few guesses."""
+    return dict(classes(guess, fitting(turns)))
+
 def fitting(turns):
-    remaining = CODES
-    for guess, score in turns:
-        remaining = classes(guess, remaining)[score]
-    return remaining
+    if not turns:
+        return CODES
+    *earlier, (guess, score) = turns
+    return piles_after(tuple(earlier), guess).get(score, [])
 
 def contradict(guess, turns):
     """Score so that as soon as possible no code fits, though each score alone looks fine."""
     remaining = fitting(turns)
     if not remaining:
         return None
-    grouped = classes(guess, remaining)
+    grouped = piles_after(tuple(turns), guess)
     harmless = [(0, 0), (CODE_LENGTH - 1, 0), (0, CODE_LENGTH), (CODE_LENGTH - 2, 2)]
-    return next((score for score in harmless if turns and (not grouped[score])), (0, 0))
+    return next((score for score in harmless if turns and score not in grouped), (0, 0))
 
 @exercise('solver_game', weight=2)
 def test_no_code_fits(student):

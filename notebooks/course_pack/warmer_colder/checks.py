@@ -1,6 +1,6 @@
 from functools import cache, partial
 from guesskit.arena.rules import warmth
-from guesskit.checks import Cases, Puzzle, SecretGame, any_order, exercise, grade_examples, hidden, numbers, words
+from guesskit.checks import Cases, Puzzle, SecretGame, any_order, drawn_once, exercise, grade_examples, hidden, numbers, words
 from guesskit.given.warmer_colder import HIGHEST, LOWEST, MAX_ATTEMPTS
 NUMBERS = range(LOWEST, HIGHEST + 1)
 HINTS = ['Warmer', 'Colder', 'Same Distance']
@@ -191,6 +191,7 @@ def test_more_of_narrow(student, rng):
 def test_more_of_number_guessing_game(student):
     """Further cases."""
     game = game_of(student)
-    kinds = [NOT_NUMBERS[:1], OUT_OF_RANGE[:1], OUT_OF_RANGE[1:2], game.round.misses(1)]
-    plays = [([*game.round.misses(1), *kind * 3], MAX_ATTEMPTS + 4) for kind in kinds]
+    first, too_high = (game.round.misses(1), [str(HIGHEST + step) for step in (1, 2, 3)])
+    kinds = [NOT_NUMBERS[:1] * 3, too_high, OUT_OF_RANGE[1:2], first * 3]
+    plays = [([*first, *kind], MAX_ATTEMPTS + 1 + len(kind)) for kind in kinds]
     game.takes_as_long(([], MAX_ATTEMPTS), *plays)

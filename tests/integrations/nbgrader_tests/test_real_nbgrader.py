@@ -206,7 +206,7 @@ def test_a_cell_without_a_result_waits_for_a_person_and_gets_no_full_marks(autog
 def test_feedback_and_export(collected, autograded):
     nbgrader(collected, "generate_feedback", STAGE, "--student", "partly")
     page = source.read_text(collected / "feedback" / "partly" / STAGE / f"{NOTEBOOK}.html")
-    assert "It fails only because of <code>get_hint</code>" in page
+    assert "It passes with <code>get_hint</code> put right" in page
     assert "test_kept_from_students" not in page
     nbgrader(collected, "export")
     rows = csv.DictReader(source.read_text(collected / "grades.csv").splitlines())

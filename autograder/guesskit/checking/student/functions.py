@@ -23,6 +23,7 @@ from guesskit.checking.values import clean, differences, same, show, token
 from guesskit.errors import GuesskitError
 from guesskit.results.records import Evidence
 from guesskit.runtime import wire
+from guesskit.runtime.calls import flat
 from guesskit.runtime.problems import Problem
 from guesskit.runtime.side_questions import SIDE_QUESTIONS, SideQuestion
 
@@ -143,6 +144,11 @@ class StudentFunction(Named):
             return self._agrees_one_by_one(cases, on, by, unchanged, note, printed)
         expected = self.link.oracle.answers(self.name, cases)
         got, changed = self._run(cases, 0, unchanged, self.link.loans(self.name, cases))
+        is_own = self.name == self.link.exercise.name
+        # On the reference the views are still tried, so that a faulty one shows.
+        if not self.link.shows_hidden and _are_identical(got, expected):
+            self.link.batches += [Batch(cases, got, expected, set(), on or by)] * is_own
+            return self._must_keep(cases, changed)
         if by:
             # Each case is then compared alone.
             got = Answers([got[i] for i in range(len(got.index))], range(len(got.index)))
@@ -154,7 +160,6 @@ class StudentFunction(Named):
         wanted = [_view(v, on, by, cases.items[i]) for i, v in enumerate(expected.distinct)]
         pairs = set(zip(got.index, expected.index, strict=False))
         wrong = {(g, e) for g, e in pairs if views[g] is _UNFIT or not same(views[g], wanted[e])}
-        is_own = self.name == self.link.exercise.name
         self.link.batches += [Batch(cases, got, expected, wrong, on or by)] * is_own
         if wrong:
             first = next(i for i, g in enumerate(got.index) if (g, expected.index[i]) in wrong)
@@ -357,6 +362,13 @@ class StudentFunction(Named):
         return Failure(
             Evidence(evidence.call, rows + differences(got.value, expected), reason=reason), symptom
         )
+
+
+def _are_identical(got: Answers, expected: Answers) -> bool:
+    if got.index != expected.index or any(found.problem for found in got.distinct):
+        return False
+    values = flat([found.value for found in got.distinct])
+    return values is not None and values == flat(expected.distinct)
 
 
 def _view(value: Any, on: Any, by: Any, arguments: Arguments) -> Any:
