@@ -298,6 +298,7 @@ def _is_written(name: str, namespace: dict[str, Any]) -> bool:
 
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     from guesskit.checking.kernel import history
+    from guesskit.course.handout import needs_layout
     from guesskit.intake.stages import stages_in
     from guesskit.learning.saved import own_stage, stage_on_the_page
 
@@ -311,7 +312,8 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
         games = [graded(pack, s, namespace, [main_exercise(pack, s) or ""])[0] for s in stages]
         return [game.share for game in games]
 
-    if len(pack.graded_stages) > 1 and (shown := stage_on_the_page(pack)):
+    is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
+    if is_unclear and (shown := stage_on_the_page(pack)):
         return shown
     stage = max(pack.graded_stages, key=defined)
     # Lessons share cells, such as an import, so one that ran counts for less than an answer.

@@ -25,8 +25,11 @@ from guesskit.errors import GuesskitError
 from guesskit.grading.grade import grade
 from guesskit.intake.read import read_work
 from guesskit.program.colab_setup import REMINDER
+from guesskit.review.app import application
+from guesskit.review.server import open_site
 from instructor import assert_nothing_secret, contents, run_here
 from learner import RIGHT_HINT, command
+from review.marker import Marker
 
 ROOT = Path(__file__).resolve().parents[2]
 HAND_IN = "To hand in, choose File → Download → Download .ipynb"
@@ -313,6 +316,11 @@ def test_nor_of_an_exported_script_or_a_notebook_that_is_cut_off(own):
     assert code_read(as_downloaded(lesson)[:-200])[0].startswith("import random")
 
 
+def review_of(out, course):
+    site = open_site(out, course.folder, ())
+    return application(site, 80, (), ""), site.team[0].token
+
+
 def test_the_download_is_graded_as_the_ordinary_lesson_is(own, tmp_path):
     course, notebooks = own
     program = (ROOT / "examples/coins/hand_ins/wrong_no_nickel/coins.py").read_text("utf-8")
@@ -349,5 +357,11 @@ def test_the_download_is_graded_as_the_ordinary_lesson_is(own, tmp_path):
     assert report.similar is not None
     assert not [pair for pair in report.similar if {"cy", "di"} & {pair.student, pair.other}]
     pages = [path.read_text(encoding="utf-8") for path in (tmp_path / "out").rglob("*.html")]
+    marker = Marker(*review_of(tmp_path / "out", course))
+    marker.open("/students")
+    for address in sorted({a["href"] for a in marker.page.select("a[href*=hangman]")}):
+        marker.open(address)
+        pages.append(marker.page.get_text())
+    assert "def masked(word, letters):" in pages[-1]
     assert any("return word" in page for page in pages)
     assert not any("guesskit:setup" in page or "/Td6WFo" in page for page in pages)

@@ -74,7 +74,12 @@ def _joined(source: Any) -> str:
         source = ("\n" if bare else "").join(lines)
     if not isinstance(source, str):
         return ""
-    return _SURROGATE.sub("\ufffd", source.replace("\r\n", "\n").replace("\r", "\n"))
+    text = source.replace("\r\n", "\n").replace("\r", "\n") if "\r" in source else source
+    try:
+        text.encode()  # far quicker than the search, in a cell that holds a picture or a wheel
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def _salvage(text: str, error: json.JSONDecodeError | None) -> Work:

@@ -14,7 +14,7 @@ MARK = "guesskit:setup"
 TITLE = "Set up guesskit"
 REMINDER = "  # No module named 'guesskit'? Run the cell at the very top first."
 
-_OURS = re.compile(rf"(?:# |<!-- ){MARK}\b|^[# ]*@title {TITLE}")
+_TITLE = re.compile(rf"[# ]*@title {TITLE}")
 
 
 def cells_without_setup(cells: Iterable[Cell]) -> list[Cell]:
@@ -35,7 +35,7 @@ def without_setup(code: str) -> str:
         return code
     lines, is_inside = [], False
     for line in code.split("\n"):
-        if _OURS.search(line):
+        if f"# {MARK}" in line or f"<!-- {MARK}" in line or _TITLE.match(line):
             # A line that was typed or split inside the first cell's function is a part of that.
             is_ours, is_inside = True, line.startswith(("def ", " "))
         else:
