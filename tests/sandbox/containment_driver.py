@@ -23,13 +23,16 @@ from guesskit.sandbox.processes import Processes
 
 LIMITS = {"call_seconds": 5, "rule_seconds": 10, "memory_mb": 1024, "output_kb": 100}
 # The system call that each feature begins with: on x86_64, and on aarch64.
-FEATURES = {"namespaces": (272, 97), "landlock": (444, 444)}
+FEATURES = {"namespaces": (272, 97), "landlock": (444, 444), "seccomp": (157, 167)}
 
 
 def take_away(features):
     """From here on, the kernel answers as one without these features does."""
     machine = os.uname().machine
     rules = {FEATURES[name][machine == "aarch64"]: seccomp.fail(errno.ENOSYS) for name in features}
+    if "seccomp" in features:  # one of the many uses of its system call
+        number = FEATURES["seccomp"][machine == "aarch64"]
+        rules[number] = seccomp._when(0, (22,), seccomp.fail(errno.EINVAL), seccomp.ALLOW)
     libc.call("prctl", 38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
     seccomp.enforce(seccomp.assemble(machine, rules, seccomp.ALLOW))
 

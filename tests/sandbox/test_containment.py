@@ -337,3 +337,36 @@ def test_no_child_outlives_a_killed_parent(top, victim):
         assert select.select([handle], [], [], 20)[0]
         os.close(handle)
     wait_for(lambda: not list(machine.temporary.glob("guesskit-*")))
+
+
+def test_a_python_that_was_built_without_some_features_is_guarded_all_the_same(top):
+    with closing(Machine(top)) as machine:
+        code = f"""
+import os
+del os.O_PATH, os.setresuid
+from guesskit.sandbox.confinement import Confinement
+Confinement('{machine.folder()}', []).confine(dict(memory_mb=512, call_seconds=1, rule_seconds=1))
+import decimal
+open('mine', 'w').close()
+open('{top}/submissions/ada.py')
+"""
+        assert machine.plain(code).endswith("Permission denied: " + f"'{top}/submissions/ada.py'\n")
+
+
+def test_without_seccomp_no_process_outlives_its_child(top):
+    with closing(Machine(top, lacks=["landlock", "namespaces", "seccomp"])) as machine:
+        (folder := machine.folder()).chmod(0o777)
+        code = f"""
+import os, select
+waiting, ready = os.pipe()
+if os.fork() == 0:
+    os.setsid()
+    with open('{folder}/pid', 'w') as file:
+        file.write(str(os.getpid()))
+    os.write(ready, b'.')
+    select.select([], [], [], 60)
+    os._exit(0)
+os.read(waiting, 1)
+"""
+        assert machine.guarded(code) == "ok"
+        assert not Path("/proc", (folder / "pid").read_text("ascii")).exists()

@@ -145,6 +145,11 @@ def _callers(problem: Problem, locate: Locate) -> list[str]:
     return sentences
 
 
+def may_lack_memory(said: str) -> bool:
+    """The kernel ends a process for want of memory without a word, which looks like a crash."""
+    return _STOPPED["memory"] in said or _STOPPED["crash"] in said
+
+
 def describe(problem: Problem, limits: Any, code: str = "") -> str:
     """`code` is the line at which it happened, if that is known."""
     kind = problem["kind"]

@@ -97,7 +97,10 @@ class Lender:
             if len(self._prefetched) > _MOST_BATCHES:
                 self._prefetched.clear()
             loans: Loans = {}
-            for helper, call in self._asked_by(function, cases, helpers, most):
+            for (helper, call), seen in self._asked_by(function, cases, helpers, most).items():
+                if seen:
+                    loans.setdefault(helper, {})[call] = seen
+                    continue
                 arguments = wire.encode([marshal.loads(call), {}])
                 question = {"helper": helper, "arguments": arguments, "seed": 0}
                 if answer := self.answer(question, seconds):
@@ -107,22 +110,26 @@ class Lender:
 
     def _asked_by(
         self, function: str, cases: Cases, helpers: Sequence[str], most: int
-    ) -> list[tuple[str, bytes]]:
-        asked: dict[tuple[str, bytes], None] = {}
-        watched = depth = 0
+    ) -> dict[tuple[str, bytes], bytes | None]:
+        """Each call, with the answer that it got if that can be sent as it is."""
+        asked: dict[tuple[str, bytes], bytes | None] = {}
+        watched, depth, chance = 0, 0, random.getstate()
 
         def noting(name: str) -> Callable[..., object]:
             helper = getattr(self._reference, name)
 
             def note(*arguments: Any, **named: Any) -> object:
                 nonlocal watched, depth
+                key = None
                 if arguments and not named and not depth:  # a lent helper's own calls stay here
-                    asked[name, marshal.dumps(arguments, FLAT)] = None
+                    asked.setdefault(key := (name, marshal.dumps(arguments, FLAT)))
                 watched, depth = watched + 1, depth + 1
                 if len(asked) == most or watched == _MOST_WATCHED:
                     raise _Enough
                 value = helper(*arguments, **named)
                 depth -= 1
+                if key and self._is_plain and type(value) in ATOMS:
+                    asked[key] = marshal.dumps(value)
                 return value
 
             return note
@@ -135,7 +142,9 @@ class Lender:
         ):
             for case in unpacked(cases.compact):
                 getattr(self._reference, function)(*case)
-        return [(name, call) for name, call in asked if len(call) < _LONGEST_KEPT]
+        if random.getstate() != chance:  # then each is asked again, under a known seed
+            asked = dict.fromkeys(asked)
+        return {key: answer for key, answer in asked.items() if len(key[1]) < _LONGEST_KEPT}
 
     def _call(
         self, question: dict[str, Any], seconds: float, folder: TemporaryFolder
@@ -176,6 +185,8 @@ def _names(code: CodeType) -> set[str]:
 def _is_modest(value: Any) -> bool:
     """No number so large that a right helper, such as `"+" * n`, would exhaust the grader,
     and no path that leads out of its folder."""
+    if type(value) is list and set(map(type, value)) == {str} and "".join(value).isalnum():
+        return True
     if isinstance(value, list | tuple | set | frozenset | dict):
         return all(map(_is_modest, value.items() if isinstance(value, dict) else value))
     if isinstance(value, str | Path):  # a helper that opens a file runs here, outside the sandbox

@@ -4,13 +4,14 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from guesskit.runtime.batches import ATOMS
 
 _BUILT_IN = ATOMS | {list, tuple, dict}
+_AS_THEY_ARE = frozenset({str, int})  # their `repr` is their token
 _MOST_SHOWN = 12
 _LONGEST_SHOWN = 200
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1bc")
@@ -85,12 +86,14 @@ def _as_built_in(value: Any) -> Any:
 
 def token(value: Any) -> str:
     """Text that is equal for values that are the `same`."""
+    if type(value) in _AS_THEY_ARE:
+        return repr(value)
     if type(value) not in _BUILT_IN:
         if _is_described(value):
             return show(value)
         value = _as_built_in(value)
     if isinstance(value, list | tuple):
-        return f"[{','.join([token(item) for item in value])}]"
+        return f"[{','.join(_tokens(value))}]"
     if isinstance(value, dict):
         return f"{{{','.join(sorted(map(token, value.items())))}}}"
     if isinstance(value, set | frozenset):
@@ -104,7 +107,11 @@ def any_order(items: Any) -> list[str]:
     """For `agrees(on=...)`: a collection whose order is not promised."""
     if not isinstance(items, list | tuple | set | frozenset):
         raise TypeError("not a collection")
-    return sorted(map(token, items))
+    return sorted(_tokens(items))
+
+
+def _tokens(items: Collection[Any]) -> Iterator[str]:
+    return map(repr if _AS_THEY_ARE.issuperset(map(type, items)) else token, items)
 
 
 def show(value: Any) -> str:

@@ -19,6 +19,8 @@ SENTENCES = {
     "passed_when_saved": "Output saved in {at} shows that `{exercise}` passed. It does not now.",
     "nothing_graded": "The file has code of its own, from {at}, but no exercise was found in it.",
     "over_budget": "`{exercise}` was cut short: the hand-in had used its {seconds:g} s.",
+    "less_memory": "`{exercise}` may have run out of memory. It had {given} MB here, and the course"
+    " allows {most}.",
     "unsure_game": "The code from {at} was taken as `{exercise}`, but the checks could not play it"
     " through. It may ask or answer in a way that they do not know.",
     "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"

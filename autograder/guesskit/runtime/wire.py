@@ -18,6 +18,7 @@ MOST_ITEMS = 200_000
 MOST_DEPTH = 40
 # Their values cross as themselves where a stage imports them, and else as lists and floats.
 LIBRARIES = frozenset({"numpy", "pandas", "fractions", "decimal", "deque"})
+_NESTED = frozenset({list, dict})
 _LONGEST_TEXT = 1_000_000
 _BIGGEST_INT_BITS = 14_000  # Python does not print many more
 _MOMENTS = (datetime.datetime, datetime.date, datetime.time)
@@ -72,6 +73,9 @@ def _encode(value: Any, depth: int, budget: list[int], crossing: Crossing) -> An
     if kind is list and depth and len(value) <= budget[0] and _is_plain(value):
         budget[0] -= len(value)
         return value.copy()
+    if kind is tuple and depth and len(value) <= budget[0] and _is_plain(value):
+        budget[0] -= len(value)
+        return {"tuple": list(value)}
     if value is None or value is True or value is False:
         return value
     if crossing.stays and crossing.stays(value):
@@ -141,7 +145,7 @@ def _tagged(kind: type, items: list[Any], crossing: Crossing) -> Any:
     return items
 
 
-def _is_plain(items: list[Any]) -> bool:
+def _is_plain(items: Iterable[Any]) -> bool:
     """Whether it holds only what JSON keeps as it is: the commonest case, and a quick one."""
     for item in items:
         if type(item) is str:
@@ -196,7 +200,9 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
 def decode(data: Any, resolve: Resolve | None = None, open_sets: bool = True) -> Any:
     """Without `open_sets`, every set is a frozenset."""
     if isinstance(data, list):
-        return [decode(i, resolve, open_sets) if type(i) in (list, dict) else i for i in data]
+        if _NESTED.isdisjoint(map(type, data)):
+            return data.copy()
+        return [decode(i, resolve, open_sets) if type(i) in _NESTED else i for i in data]
     if not isinstance(data, dict):
         return data
     [(kind, content)] = data.items()

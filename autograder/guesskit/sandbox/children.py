@@ -41,7 +41,9 @@ class Child:
         pipes = line if isinstance(line, tuple) else (line.fileno(), line.fileno())
         self._incoming, self._outgoing = pipes
         self.status: int | None = None  # once it has ended; a signal is negative
-        self.sends_gate = sys.platform == "linux" and self._socket is not None
+        self.sends_gate = bool(
+            sys.platform == "linux" and self._socket and hasattr(socket, "SO_PASSCRED")
+        )
         self._fork: Child | None = None
         self._owns_gate = False
         if sys.platform != "win32":

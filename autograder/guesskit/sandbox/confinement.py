@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from guesskit.sandbox import scratch
@@ -12,7 +13,7 @@ from guesskit.sandbox import scratch
 if sys.platform != "win32":
     import resource
 if sys.platform == "linux":
-    from guesskit.sandbox import gate, landlock, libc, namespaces, seccomp
+    from guesskit.sandbox import gate, landlock, libc, namespaces, other_user, seccomp
     from guesskit.sandbox.readable import readable
 
 MOST_THREADS = 64
@@ -28,6 +29,7 @@ class Confinement:
         self._most_tasks = 1 if sys.platform == "darwin" else None  # there, threads do not count
         self._grants: list[tuple[str, int]] = []
         self._rules: int | None = None
+        self._user: int | None = None  # whom student code runs as, if not the grader's own
         self._filter = self._gated_filter = b""
         for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP"):
             os.environ[name] = folder
@@ -38,11 +40,13 @@ class Confinement:
                 self._grants = [(path, landlock.READ) for path in found.whole]
                 self._grants += [(path, landlock.LIST) for path in found.names_only]
                 self._grants += [(folder, landlock.WRITE), (os.devnull, landlock.WRITE)]
+            elif user := other_user.chosen():
+                self._user, self._most_tasks = user, MOST_THREADS
             if seccomp.is_available():
                 self._filter = seccomp.for_student_code(machine := os.uname().machine)
                 self._gated_filter = seccomp.for_student_code(machine, gated=True)
                 seccomp.for_gate(machine)  # assembled once, here
-            self._has_namespaces = namespaces.enter(folder)
+            self._has_namespaces = not self._user and namespaces.enter(folder)
             if self._has_namespaces and namespaces.counts_threads_apart():
                 self._most_tasks = MOST_THREADS + is_zygote  # it counts too
             self._make_rules()
@@ -56,6 +60,11 @@ class Confinement:
         if sys.platform != "win32":
             self._set_limits(limits)
         if sys.platform == "linux":
+            with suppress(OSError):  # if the machine runs out of memory, the grader is spared
+                Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+            if self._user:
+                os.chown(self.folder, self._user, self._user)
+                other_user.become(self._user)
             libc.drop_privileges()
             libc.die_with_parent()
             if self._rules is not None:

@@ -50,7 +50,7 @@ def enforce(rules: int) -> None:
 
 
 def _grant(rules: int, path: str, rights: int) -> None:
-    descriptor = os.open(path, os.O_PATH)
+    descriptor = os.open(path, getattr(os, "O_PATH", os.O_RDONLY))  # some builds lack it
     try:
         if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
             rights &= _FOR_A_FILE

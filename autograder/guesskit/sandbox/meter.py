@@ -65,7 +65,7 @@ class Meter:
 
 
 def processor_seconds(pid: int) -> float | None:
-    if sys.platform == "linux":
+    if sys.platform == "linux" and hasattr(time, "clock_gettime"):
         with suppress(OSError):
             return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(pid) gives
     return None

@@ -48,7 +48,7 @@ def unmount(folder: str) -> None:
 
 def _enter(folder: str) -> None:
     user, group = os.geteuid(), os.getegid()
-    if user == 0:
+    if user == 0 and hasattr(os, "setresuid"):
         # The kernel counts threads by the real user, and never limits root's.
         with suppress(OSError):
             os.setresuid(_UNUSED_USER, 0, 0)

@@ -18,7 +18,7 @@ from guesskit.sandbox.confinement import Confinement
 Serve = Callable[[int, int, Confinement], None]
 
 # Imported once here, so that no child pays for them.
-_COMMON_MODULES = ("collections", "copy", "itertools", "math", "string", "typing")
+_COMMON_MODULES = ("collections", "copy", "itertools", "math", "statistics", "string", "typing")
 # These get stand-ins only if they are loaded before student code starts.
 _SWAPPED_MODULES = ("getpass", "subprocess")
 
@@ -109,7 +109,20 @@ def _end(child: int) -> int:
     with suppress(ChildProcessError):
         while True:
             os.waitpid(-child, 0)  # its fork, if it had one
+    _end_strays()
     return os.waitstatus_to_exitcode(status)
+
+
+def _end_strays() -> None:
+    """Without seccomp a child can start processes. Those that left its group were adopted here."""
+    with suppress(ChildProcessError):
+        while sys.platform == "linux":
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for record in Path("/proc").glob("[0-9]*/stat"):
+                with suppress(OSError, IndexError):  # it has just ended
+                    if int(record.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                        os.kill(int(record.parent.name), signal.SIGKILL)
 
 
 def _silence() -> None:

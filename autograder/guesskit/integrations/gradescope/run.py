@@ -1,6 +1,7 @@
 """What runs inside Gradescope. Whatever it prints, only the instructor sees."""
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -15,9 +16,11 @@ from guesskit.course.load import load_course
 from guesskit.course.model import Course
 from guesskit.errors import GuesskitError
 from guesskit.grading.grade import grade
+from guesskit.integrations.gradescope.container import fitted, held_if_cramped
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import write_report
+from guesskit.sandbox.guards import unguarded
 
 COURSE_FOLDER = "course"
 SETTINGS_FILE = "settings.json"
@@ -36,8 +39,13 @@ def trial(root: Path) -> None:
     """The reference must pass every check here."""
     course, settings = _installed(root)
     stages = [course.stage(name) for name in settings["stages"]]
+    if os.geteuid() == 0 and {"read", "write"}.intersection(unguarded()):
+        sys.exit(
+            "Student code could read the solutions here: there is no Landlock, and it cannot be run"
+            f" as another user. Use a Python that every user may read, unlike {sys.base_prefix}."
+        )
     try:
-        with_grader(course, lambda grader: verify(grader, *stages), stages=stages)
+        with_grader(fitted(course), lambda grader: verify(grader, *stages), stages=stages)
     except GuesskitError as error:
         sys.exit(f"The reference solution fails on this machine.\n{error}")
 
@@ -56,10 +64,19 @@ def _results(course: Course, settings: dict[str, Any], submission: Path) -> dict
     if not any(path.is_file() for path in submission.rglob("*")):
         return not_graded("The submission holds no file.")
     only = stages[0].name if len(stages) == 1 else None
-    report = _graded(course, submission, only, settings["leaderboard"])
+    limited = fitted(course)
+    report = _graded(limited, submission, only, settings["leaderboard"])
     for sentence in report.missing_guards:
         print(f"Warning: {sentence}")
-    results = [replace(r, file=r.file.removeprefix(f"{_STUDENT}/")) for r in report.results]
+    memory = limited.settings.limits.memory_mb, course.settings.limits.memory_mb
+    results = [
+        replace(
+            r,
+            file=r.file.removeprefix(f"{_STUDENT}/"),
+            exercises=[held_if_cramped(exercise, *memory) for exercise in r.exercises],
+        )
+        for r in report.results
+    ]
     page = results_json(stages, results, settings["hidden"])
     boards = [board for board in report.leaderboards if board.stage in settings["stages"]]
     return leaderboard_json(page, boards) if settings["leaderboard"] else page
