@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from guesskit.arena.exact import shapes, warmer_colder
+from guesskit.arena.exact.openings import opening
 from guesskit.arena.exact.warmer_colder import Planner, best_opening
 from guesskit.arena.rules import warmth
 
@@ -32,6 +33,9 @@ def test_warmer_colder_needs_eight_attempts_to_win_always():
     outlooks = [best_opening(1, 100, attempts) for attempts in (5, 6, 7, 8)]
     assert [outlook.wins for outlook in outlooks] == [22, 44, 80, 100]
     assert all(outlook.proved for outlook in outlooks)
+    assert [opening(1, 100, attempts) for attempts in (5, 6, 7, 8)] == outlooks
+    assert opening(0, 100, 5) == best_opening(0, 100, 5)
+    assert opening(11, 110, 7).guess == outlooks[2].guess + 10
 
 
 @pytest.mark.parametrize(

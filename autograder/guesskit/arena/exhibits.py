@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from statistics import fmean
 
 from guesskit.arena.exact import shapes
-from guesskit.arena.exact.warmer_colder import best_opening
+from guesskit.arena.exact.openings import opening
 from guesskit.arena.games import checked
 from guesskit.arena.plots import show_histograms
 from guesskit.arena.referee import Chooser, OutOfTime, referee
@@ -24,7 +24,7 @@ def warmer_colder_table(lowest: int, highest: int, max_attempts: int) -> str:
     size = highest - lowest + 1
     lines = [f"Attempts  Best play wins (of {size:,} secrets)"]
     for attempts in range(max(max_attempts - 2, 1), max_attempts + 2):
-        best = best_opening(lowest, highest, attempts)
+        best = opening(lowest, highest, attempts)
         wins = f"{best.wins:,}" if best.proved else f"at least {best.wins:,}"
         note = f"   <- this game, opening with {best.guess}" if attempts == max_attempts else ""
         lines.append(f"{attempts:>8}  {wins:>14}{note}")

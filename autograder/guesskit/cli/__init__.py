@@ -1,63 +1,44 @@
 """The `guesskit` command. Each command imports what it needs late, so that --help is instant."""
 
+import gc
 import sys
-from importlib import import_module
-from typing import Annotated
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guesskit.errors import GuesskitError
 
-# In the order of --help.
-_COMMAND_MODULES: list[str] = [
-    # students
-    "student",
-    "arena",
-    # instructors
-    "demo",
-    "authoring",
-    "publishing",
-    "importing",
-    "grading",
-    "review",
-    "decisions",
-    "export",
-]
+if TYPE_CHECKING:
+    import typer
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+def application() -> "typer.Typer":
+    from guesskit.cli.commands import parser
 
-        print(f"guesskit {version('guesskit')}")
-        raise typer.Exit
+    return parser()
 
 
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
+def _check_at_once(file: Path) -> None:
+    """Students run this after each edit, and the parser would take a quarter of its time."""
+    gc.disable()
+    from guesskit.learning.check import check_file
 
-
-def application() -> typer.Typer:
-    app = typer.Typer(
-        help="A first Python course in guessing games, with a grader that explains mistakes.",
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-    )
-    app.callback()(_options)
-    for name in _COMMAND_MODULES:
-        import_module(f"guesskit.cli.{name}").register(app)
-    return app
+    gc.freeze()
+    gc.enable()
+    try:
+        sys.exit(0 if check_file(file, None) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        sys.exit(1)
 
 
 def main() -> None:
     try:
-        application()(prog_name="guesskit")
+        match sys.argv[1:]:
+            case ["check", file] if not file.startswith("-") and Path(file).is_file():
+                _check_at_once(Path(file))
+            case _:
+                application()(prog_name="guesskit")
     except GuesskitError as error:
         print(f"guesskit: {error}", file=sys.stderr)
         sys.exit(2)
