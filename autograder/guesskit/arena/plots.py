@@ -25,16 +25,20 @@ _TEXT_BAR_WIDTH = 40
 
 def show_histograms(series: Series, title: str = "") -> None:
     """Show named lists of guesses needed, one number for each game, side by side."""
+    text = histogram_text(series, title)
     try:
         from IPython.core.getipython import get_ipython
         from IPython.display import display
-
-        figure = histogram_figure(series, title) if get_ipython() else None
     except ImportError:
-        figure = None
-    text = histogram_text(series, title)
-    if figure is None:
         print(text)
+        return
+    if not get_ipython():
+        print(text)
+        return
+    try:
+        figure = histogram_figure(series, title)
+    except ImportError:
+        print(f"This chart is drawn as text, because matplotlib is not installed.\n\n{text}")
         return
     picture = BytesIO()
     figure.savefig(picture, format="png", dpi=144)
