@@ -78,7 +78,7 @@ class Notebook:
             }""",
             start,
         )
-        cell = self.page.locator(".jp-Notebook .jp-Cell.jp-mod-active")
+        cell = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell.jp-mod-active")
         expect(cell).to_contain_text(start.split("\n")[0], timeout=PATIENCE_MS)
         cell.locator(".cm-line").first.click()
         return cell

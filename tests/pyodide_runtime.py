@@ -1,7 +1,8 @@
 """Assemble a small Pyodide for the tests, with npm and pip alone.
 
 npm's package holds the interpreter but no wheels. The kernel's are all pure Python, so pip can
-fetch them. NumPy and matplotlib are compiled for the browser, and cannot be had this way.
+fetch them. NumPy publishes a wheel for the browser, though of a later version than Pyodide's own
+build. matplotlib publishes none.
 """
 
 import hashlib
@@ -16,11 +17,12 @@ from pathlib import Path
 from jupyterlite_pyodide_kernel.constants import PYODIDE_VERSION
 
 CORE = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
+NUMPY = "2.6.0rc1"
 
 
 def pyodide_in(cache):
     """The folder of the runtime, which is fetched once."""
-    folder = cache / PYODIDE_VERSION
+    folder = cache / f"{PYODIDE_VERSION}-numpy-{NUMPY}"
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=cache) as draft:
             fetched = fetch(Path(draft))
@@ -42,9 +44,11 @@ def fetch(draft):
             (folder / name).write_bytes(archive.extractfile(f"package/{name}").read())
         lock = json.load(archive.extractfile("package/pyodide-lock.json"))
 
-    needed = with_needs(lock["packages"], ["micropip", "ipython", "jedi"])
+    needed = with_needs(lock["packages"], ["micropip", "ipython", "jedi", "numpy"])
+    needed["numpy"]["version"] = NUMPY
+    platform = f"pyemscripten_{lock['info']['abi_version']}_wasm32"
     pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-    pip += ["--python-version", lock["info"]["python"], "--platform", "any", "--dest", folder]
+    pip += ["--python-version", lock["info"]["python"], "--platform", platform, "--dest", folder]
     pins = [f"{name}=={entry['version']}" for name, entry in needed.items()]
     subprocess.run(pip + pins, check=True, timeout=300)
     for entry in needed.values():  # Pyodide builds its own wheels, so their hashes differ

@@ -1,8 +1,8 @@
 """One site for all tests, served on localhost below a sub-folder, as a web host might."""
 
+import io
 import json
 import threading
-from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +10,8 @@ import pytest
 
 from instructor import run_here
 from pyodide_runtime import pyodide_in
+
+KERNEL = "@jupyterlite/pyodide-kernel-extension:kernel"
 
 
 @pytest.fixture(scope="session")
@@ -24,32 +26,44 @@ def site(course, pytestconfig, tmp_path_factory):
 
     settings = folder / "lite" / "jupyter-lite.json"
     data = json.loads(settings.read_text(encoding="utf-8"))
-    data["jupyter-config-data"]["exposeAppInBrowser"] = True  # for the tests to find cells by
+    page = data["jupyter-config-data"]
+    page["exposeAppInBrowser"] = True  # for the tests to find cells by
+    # Python must start although one of Pyodide's packages and one of the site's do not arrive.
+    packages = page["litePluginSettings"][KERNEL]["loadPyodideOptions"]["packages"]
+    packages += ["matplotlib", packages[0].replace("/pytest-", "/lost-")]
     settings.write_text(json.dumps(data), encoding="utf-8")
     return folder
 
 
 class Host(SimpleHTTPRequestHandler):
     def send_head(self):
-        if any(name in self.path for name in self.server.lost):
-            return self.send_error(404)
-        return super().send_head()
+        text = self.server.replaced.get(self.path.rpartition("/")[2])
+        if text is None:
+            return super().send_head()
+        self.send_response(200)
+        self.end_headers()
+        return io.BytesIO(text.encode())
+
+    def end_headers(self):
+        # Lessons change during the tests. Scripts do not, and a browser keeps them compiled.
+        is_lesson = "/files/" in self.path
+        self.send_header("Cache-Control", "no-store" if is_lesson else "max-age=3600")
+        super().end_headers()
 
     def log_message(self, *_):
         pass
 
 
-@pytest.fixture(scope="session")
-def serving(site):
-    @contextmanager
-    def serve(lost=()):
-        """Yields the front page's address. Files with one of `lost` in their name do not load."""
-        with ThreadingHTTPServer(("127.0.0.1", 0), partial(Host, directory=site.parent)) as server:
-            server.lost = lost
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            try:
-                yield f"http://localhost:{server.server_port}/{site.name}/"
-            finally:
-                server.shutdown()
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128  # a page asks for many files at once
 
-    return serve
+
+@pytest.fixture(scope="session")
+def host(site):
+    """`address` is the front page's. `replaced` maps a file's name to a text to serve for it."""
+    with Server(("127.0.0.1", 0), partial(Host, directory=site.parent)) as server:
+        server.address = f"http://localhost:{server.server_port}/{site.name}/"
+        server.replaced = {}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

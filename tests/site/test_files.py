@@ -28,7 +28,11 @@ def test_an_earlier_site_is_replaced_and_other_files_stay(site):
 def test_only_extensions_that_need_no_server_are_taken(site):
     settings = json.loads((site / "lite" / "jupyter-lite.json").read_text(encoding="utf-8"))
     names = {entry["name"] for entry in settings["jupyter-config-data"]["federated_extensions"]}
-    assert names == {"@jupyterlite/pyodide-kernel-extension", "@jupyter-widgets/jupyterlab-manager"}
+    assert names == {
+        "@jupyterlite/pyodide-kernel-extension",
+        "@jupyter-widgets/jupyterlab-manager",
+        "guesskit-site",
+    }
 
 
 def test_titles_stay_text():

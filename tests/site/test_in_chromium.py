@@ -1,19 +1,23 @@
-"""A student's visit. Starting Python takes a while, so each test does much with one start."""
+"""A student's visit. Python and the page are slow to start, so the tests share their tabs."""
 
 import json
 import re
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from grader_kit import reference
+from guesskit.course.lesson_cells import LessonCell, notebook_text
 from guesskit.course.lessons import notebook_json
 from guesskit.course.solutions import solutions_json
 from guesskit.course.starters import solution
 from guesskit.learning.puzzles import puzzle_from
 from instructor import run
-from jupyter_lab import PATIENCE_MS, Notebook
+from jupyter_lab import PATIENCE_MS
+from jupyter_lite import Tab
 
+START, WARMER = "00_start.ipynb", "01_warmer_colder.ipynb"
 TIE_IS_COLDER = """\
 def get_hint(guess, previous_guess, secret_number):
     if abs(guess - secret_number) < abs(previous_guess - secret_number):
@@ -28,123 +32,304 @@ def is_valid_guess(guess, guessed_numbers):
         except:
             pass
 """
+WITH_SOLUTIONS = """\
+from guesskit import puzzle
+from guesskit.notebook import nearest_pack
+(nearest_pack().folder / "warmer_colder/solutions.json").write_text({!r})
+"""
+# guesskit is imported afresh too, so that none of its modules has the others at hand.
+HIDE_PACKAGES = """\
+import importlib.util, os, sys
+gone = ("ipywidgets", "numpy")
+sys.moved = [os.path.dirname(importlib.util.find_spec(name).origin) for name in gone]
+for folder in sys.moved:
+    os.rename(folder, f"{folder}-gone")
+names = [name for name in sys.modules if name.partition(".")[0] in (*gone, "guesskit")]
+sys.hidden = {name: sys.modules.pop(name) for name in names}
+importlib.invalidate_caches()
+"""
+RESTORE_PACKAGES = """\
+import importlib, os, sys
+for folder in sys.moved:
+    os.rename(f"{folder}-gone", folder)
+for name in [name for name in sys.modules if name.startswith("guesskit")]:
+    del sys.modules[name]
+sys.modules.update(sys.hidden)
+importlib.invalidate_caches()
+"""
+# What a site of the first release left in a student's browser.
+STORE_EARLIER_WORK = """([database, file]) => new Promise((resolve, reject) => {
+    const request = indexedDB.open(database, 2);
+    request.onupgradeneeded = () => request.result.createObjectStore("files").put(file, file.path);
+    request.onsuccess = () => resolve(request.result.close());
+    request.onerror = reject;
+})"""
+EARLIER_WORK = {
+    "name": "mine.ipynb",
+    "path": "mine.ipynb",
+    "created": "2020-01-01T10:00:00.000000Z",
+    "last_modified": "2020-01-02T10:00:00.000Z",
+    "type": "notebook",
+    "format": "json",
+    "mimetype": "application/json",
+    "size": 200,
+    "writable": True,
+    "content": {
+        "nbformat": 4,
+        "nbformat_minor": 5,
+        "metadata": {"kernelspec": {"name": "python", "display_name": "Python (Pyodide)"}},
+        "cells": [
+            {"id": "a", "cell_type": "code", "metadata": {}, "outputs": [], "source": "last_week"}
+        ],
+    },
+}
 
 
-class Lesson(Notebook):
-    def __init__(self, page, address, title):
-        self.page = page
-        page.set_default_timeout(PATIENCE_MS)
-        page.goto(address)
-        page.get_by_role("link", name=title).click()
-        self.wait_for("sessionContext?.kernelDisplayStatus == 'idle'")
+@pytest.fixture(scope="module")
+def profile(browser, host):
+    """One student's browser. It asks no other host for anything, and no script of ours fails."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+    asked, errors = [], []
+    context.on("request", lambda request: asked.append(request.url))
+    context.on("weberror", lambda error: errors.append(error.error.stack or ""))
+    page = context.new_page()
+    page.goto(host.address)
+    database = f"JupyterLite Storage - {urlsplit(host.address).path}lite/"
+    page.evaluate(STORE_EARLIER_WORK, [database, EARLIER_WORK])
+    page.close()
+    yield context
+    context.close()
+    hosts = {urlsplit(url).netloc for url in asked if url.startswith("http")}
+    assert hosts == {urlsplit(host.address).netloc}
+    assert not [error for error in errors if "guesskit-site" in error]
 
-    def wait_for(self, state):
-        self.page.wait_for_function(f"window.jupyterapp?.shell.currentWidget?.{state}")
+
+@pytest.fixture(scope="module")
+def lesson(profile, host):
+    """The one tab in which Python runs."""
+    tab = Tab(profile, python=True)
+    tab.visit(host.address, "Warmer or colder")
+    tab.wait_until_open(WARMER)
+    tab.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
+    return tab
+
+
+def start_lesson(profile, host):
+    tab = Tab(profile)
+    tab.visit(host.address, "Start here")
+    tab.wait_until_open(START)
+    return tab
+
+
+@pytest.fixture(scope="module")
+def tab(profile, host):
+    return start_lesson(profile, host)
+
+
+def short_lesson(code):
+    """For the host to serve in place of a long one, which is slow to draw."""
+    return notebook_text([LessonCell(True, code)], {})
 
 
 def shows(output, text):
     expect(output).to_contain_text(text, timeout=PATIENCE_MS)
 
 
-def test_from_the_front_page_to_handing_in(course, serving, page, tmp_path):
-    asked = []
-    page.context.on("request", lambda request: asked.append(request.url))
-    with serving() as address:
-        lesson = Lesson(page, address, "Warmer or colder")
-        lesson.run("import random")
-        board = lesson.run("from guesskit.arena.cells import play_warmer_colder")
-        shows(board, "Guess 1 of 7")
-        board.get_by_role("textbox").fill("50")
-        board.get_by_role("button", name="Enter").click()
-        shows(board, re.compile("Guess 2 of 7|1 (attempt|guess)"))
-        expect(board.get_by_role("textbox")).to_be_focused()
-        page.keyboard.type("ten\n")
-        shows(board, re.compile("ten ! invalid|This game is over"))
-        expect(board.get_by_text("If no board appears")).to_be_hidden()
+def sees(locator, visible=True):
+    expect(locator).to_be_visible(visible=visible, timeout=PATIENCE_MS)
 
-        shows(lesson.fill_in('predict("match_bug"', "c"), re.compile("Right.*three", re.S))
-        lesson.run("def get_hint(", TIE_IS_COLDER)
-        shows(checked := lesson.run('check("get_hint")'), "A tie comes out as Colder")
-        checked.get_by_text("Step through it").press("Enter")
-        checked.get_by_role("slider").press("End")
-        shows(checked, 'get_hint returns "Colder".')
-        page.screenshot(path=tmp_path / "check.png")
-        shows(lesson.run('check("get_hint")', 'hint("get_hint")'), "Hint 1 of 3")
-        asks = 'from guesskit import *\nsolution("get_hint", anyway=True)\npuzzle("get_hint")'
-        shows(lesson.run('hint("get_hint")', asks), re.compile("no solutions.*no puzzles", re.S))
 
-        lesson.run("def is_valid_guess(", ENDLESS)
-        shows(lesson.run('check("is_valid_guess")'), "still running after 2 s")
-        page.screenshot(path=tmp_path / "endless.png")
+def test_from_the_front_page_to_handing_in(course, lesson, request, tmp_path):
+    page = lesson.page
+    lesson.run("import random")
+    board = lesson.run("from guesskit.arena.cells import play_warmer_colder")
+    shows(board, "Guess 1 of 7")
+    board.get_by_role("textbox").fill("50")
+    board.get_by_role("button", name="Enter").click()
+    shows(board, re.compile("Guess 2 of 7|1 (attempt|guess)"))
+    expect(board.get_by_role("textbox")).to_be_focused(timeout=PATIENCE_MS)
+    page.keyboard.type("ten\n")
+    shows(board, re.compile("ten ! invalid|This game is over"))
+    sees(board.get_by_text("If no board appears"), False)
 
-        solved = reference(course, "warmer_colder").partition("if __name__")[0]
-        lesson.run("def narrow(", f"{solved}random.seed(1)  # the secret is 18")
-        game = lesson.run('check("narrow")', 'play_my("number_guessing_game")\nprint("Over.")')
-        for entry in ("50", "ten", "20", "18"):
-            lesson.answer(entry)
-        shows(game, re.compile(r"Warmer.*\b3\b.*Over\.", re.S))
-        page.screenshot(path=tmp_path / "game.png")
+    shows(lesson.fill_in('predict("match_bug"', "c"), re.compile("Right.*three", re.S))
+    lesson.run("def get_hint(", TIE_IS_COLDER)
+    shows(checked := lesson.run('check("get_hint")'), "A tie comes out as Colder")
+    checked.get_by_text("Step through it").press("Enter")
+    checked.get_by_role("slider").press("End")
+    shows(checked, 'get_hint returns "Colder".')
+    shows(lesson.run('check("get_hint")', 'hint("get_hint")'), "Hint 1 of 3")
+    asks = 'from guesskit import *\nsolution("get_hint", anyway=True)\npuzzle("get_hint")'
+    shows(lesson.run('hint("get_hint")', asks), re.compile("no solutions.*no puzzles", re.S))
 
-        lesson.wait_for("context.model.dirty === false")  # by itself: nobody has pressed Save
-        page.reload()
-        lesson.wait_for("context?.isReady")
-        board = lesson.go_to("from guesskit.arena.cells import play_warmer_colder")
-        expect(board.get_by_text("If no board appears")).to_be_visible()
-        expect(board.get_by_text(re.compile("(Loading|displaying) widget"))).to_be_hidden()
-        shows(lesson.go_to("def get_hint("), 'return "Colder"')
-        page.keyboard.press("ControlOrMeta+a")
-        page.keyboard.insert_text("# my last word")
-        with page.expect_download() as download:
-            page.get_by_role("button", name=re.compile("download", re.I)).click()
-        work = tmp_path / download.value.suggested_filename
-        download.value.save_as(work)
+    lesson.run("def is_valid_guess(", ENDLESS)
+    shows(lesson.run('check("is_valid_guess")'), "still running after 2 s")
+
+    solved = reference(course, "warmer_colder").partition("if __name__")[0]
+    lesson.run("def narrow(", f"{solved}random.seed(1)  # the secret is 18")
+    game = lesson.run('check("narrow")', 'play_my("number_guessing_game")\nprint("Over.")')
+    for entry in ("50", "ten", "20", "18"):
+        lesson.answer(entry)
+    shows(game, re.compile(r"Warmer.*\b3\b.*Over\.", re.S))
+
+    lesson.wait_until_saved()  # by itself: nobody has pressed Save
+    tab = request.getfixturevalue("tab")  # only now, so that it reads what was saved
+    tab.open(WARMER)
+    board = tab.go_to("from guesskit.arena.cells import play_warmer_colder")
+    sees(board.get_by_text("If no board appears"))
+    expect(board.get_by_text(re.compile("(Loading|displaying) widget"))).to_be_hidden()
+    shows(tab.go_to("def get_hint("), 'return "Colder"')
+    tab.page.keyboard.press("ControlOrMeta+a")
+    tab.page.keyboard.insert_text("# my last word")
+    with tab.page.expect_download() as download:
+        toolbar = tab.page.locator(".jp-NotebookPanel-toolbar:visible")
+        toolbar.get_by_role("button", name=re.compile("download", re.I)).click()
+    work = tmp_path / download.value.suggested_filename
+    download.value.save_as(work)
+    tab.command("application:close")
 
     assert "# my last word" in work.read_text(encoding="utf-8")
     assert "20 of 20 points" in run("guesskit", "check", work, cwd=tmp_path)
-    hosts = {urlsplit(url).netloc for url in asked if url.startswith("http")}
-    assert hosts == {urlsplit(address).netloc}
 
 
-def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, serving, page):
-    with serving(lost=["/wheels/ipywidgets"]) as address:
-        lesson = Lesson(page, address, "Start here")
-        for stage in course.graded_stages:
-            cells = json.loads(notebook_json(course, stage, solved=True))["cells"]
-            code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-            # The last cell checks every exercise again, and nobody is here to play a game.
-            code = [text for text in code if not re.match(r'(check|play_my)\(".*"\)$', text)]
-            shown = page.evaluate(RUN_CELLS, ["%reset -f", *code])
+def test_numpy_plays_the_strategies(lesson):
+    code = "from guesskit.arena.cells import show_strategies\nshow_strategies(3)"
+    shown = lesson.run_unseen([code])
+    assert re.search(r"^entropy +[\d,]+ +\d\.\d{3}", shown, re.M)
+    assert "NumPy" not in shown
+
+
+def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, lesson, request):
+    lesson.run_unseen([HIDE_PACKAGES])
+    request.addfinalizer(lambda: lesson.run_unseen([RESTORE_PACKAGES]))
+    for stage in course.settings.stages:
+        cells = json.loads(notebook_json(course, stage, solved=True))["cells"]
+        code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+        # The last cell checks every exercise again, and nobody is here to play a game.
+        code = [text for text in code if not re.match(r'(check|play_my)\(".*"\)$', text)]
+        shown = lesson.run_unseen(["%reset -f", *code])
+        assert "Traceback" not in shown
+        if stage in course.graded_stages:
             assert "The board needs ipywidgets" in shown
             assert re.search(r"✓ \w+_game +1 of \d steps", shown)
             assert f"{stage.points:g} of {stage.points:g} points" in shown, shown[-3000:]
-        assert "NumPy is not installed" in shown
-        assert "####" in shown
+    assert "NumPy is not installed" in shown
+    assert "####" in shown and "matplotlib is not installed" in shown
 
-        stage = course.stage("warmer_colder")
-        first, second, *rest = puzzle_from(solution(course, stage, "get_hint")).order
-        cells = [
-            WITH_SOLUTIONS.format(solutions_json(course, stage)),
-            reference(course, stage.name).partition("if __name__")[0],
-            f'puzzle("get_hint", {[second, first, *rest]})\ncheck("ask_for_guess")',
-        ]
-        shown = page.evaluate(RUN_CELLS, cells)
-        assert "✓ Solved" in shown and "3 of 3 steps" in shown
-        lesson.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
+    stage = course.stage("warmer_colder")
+    first, second, *rest = puzzle_from(solution(course, stage, "get_hint")).order
+    cells = [
+        WITH_SOLUTIONS.format(solutions_json(course, stage)),
+        reference(course, stage.name).partition("if __name__")[0],
+        f'puzzle("get_hint", {[second, first, *rest]})\ncheck("ask_for_guess")',
+    ]
+    shown = lesson.run_unseen(cells)
+    assert "✓ Solved" in shown and "3 of 3 steps" in shown
+    lesson.wait_for("sessionContext.kernelDisplayStatus == 'idle'")
 
 
-WITH_SOLUTIONS = """\
-from guesskit import puzzle
-from guesskit.notebook import nearest_pack
-(nearest_pack().folder / "warmer_colder/solutions.json").write_text({!r})
-"""
-RUN_CELLS = """async cells => {
-    const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
-    let shown = "";
-    for (const code of cells) {
-        const future = kernel.requestExecute({code, allow_stdin: false});
-        future.onIOPub = ({content}) => shown += content.text ?? content.data?.["text/plain"] ?? "";
-        const {content} = await future.done;
-        if (content.status != "ok") throw Error(`${code}\\n${content.ename}: ${content.evalue}`);
-    }
-    return shown;
-}"""
+def test_work_from_an_earlier_site_opens_and_is_saved(tab):
+    tab.open("mine.ipynb")
+    tab.type_in("last_week", " + today")
+    tab.wait_until_saved()
+    assert "last_week + today" in tab.stored("mine.ipynb")
+    tab.command("application:close")
+
+
+def test_a_save_during_a_slow_save_is_no_conflict(tab):
+    tab.open(START)
+    tab.hold_saves(written=True)
+    tab.type_in("apples = 3", " # one")
+    tab.wait_for_held_save()
+    tab.page.keyboard.insert_text(" two")
+    tab.page.keyboard.press("ControlOrMeta+s")
+    tab.stored(START)  # by now the second save has had its turn at the storage, if it takes one
+    tab.let_save()
+    tab.wait_until_saved()
+    assert "# one two" in tab.stored(START)
+    assert not tab.page.locator(".jp-Dialog, body > [role=alert]").count()
+
+
+def test_a_reload_keeps_the_last_key_also_on_a_rebuilt_site(tab, host):
+    only_read = "03_guess_it.ipynb"
+    host.replaced[only_read] = short_lesson("# Wrong")
+    tab.open(only_read)
+    tab.wait_for("context.model.metadata.kernelspec.name == 'python'")  # which is a change
+    tab.wait_until_saved()
+    tab.command("application:close")
+    tab.open(START)
+    tab.hold_saves(written=True)
+    tab.type_in("def ticket_price(", " # saved")
+    tab.wait_for_held_save()
+    host.replaced |= dict.fromkeys([START, only_read], short_lesson("# Corrected"))
+    with tab.slowed(4):
+        tab.page.keyboard.type("!?")
+    tab.page.reload()
+    tab.wait_until_open(START)
+    assert "# saved!?" in tab.text()
+    assert "# saved!?" in tab.stored(START)
+    assert "Corrected" not in tab.text()
+    assert "Corrected" in tab.stored(only_read)
+    assert not [name for name in tab.files() if "other version" in name]
+
+
+def test_two_tabs_lose_nothing(tab, profile, host):
+    tab.open(START)
+    other = start_lesson(profile, host)
+    tab.type_in("def area(", " # first")
+    other.wait_for_text("# first")
+
+    # Both type before either has saved: in one cell, and each in one of its own.
+    tab.hold_saves()
+    tab.page.keyboard.insert_text(" left")
+    tab.type_in("def show_double(", " # only left")
+    tab.wait_for_held_save()
+    other.type_in("def area(", " right")
+    other.type_in("def to_minutes(", " # only right")
+    tab.let_save()
+    copy = "00_start (other version).ipynb"
+    for each in (tab, other):
+        shows(each.page.locator("body > [role=alert]"), f"copy it from “{copy}”")
+        for text in ("# first right", "# only left", "# only right"):
+            each.wait_for_text(text)
+        assert not each.page.locator(".jp-Dialog").count()
+    tab.page.get_by_text("Show the other version").click()
+    tab.wait_until_open(copy)
+    assert "# first left" in tab.text()
+    sees(other.page.locator("body > [role=alert]"), False)
+    tab.command("application:close")
+
+    tab.open(START)
+    other.wait_until_saved()
+    other.hold_saves()
+    other.type_in("def area(", " and closed")
+    other.page.close()
+    tab.wait_for_text("# first right and closed")
+    assert "# first right and closed" in tab.stored(START)
+    assert [name for name in tab.files() if "other version" in name] == [copy]
+
+
+def test_an_open_file_outlives_its_stored_copy(tab, host):
+    """As when the browser's data is cleared, and the site's own file takes its place."""
+    path = "02_shapes.ipynb"
+    host.replaced[path] = short_lesson("import random")
+    tab.open(path)
+    tab.type_in("import random", " # mine")
+    tab.wait_until_saved()
+    tab.page.evaluate("path => jupyterapp.serviceManager.contents.delete(path)", path)
+    shows(notice := tab.page.locator("body > [role=alert]"), "02_shapes (other version).ipynb")
+    notice.get_by_text("OK", exact=True).click()
+    assert "# mine" in tab.stored("02_shapes (other version).ipynb")
+
+
+def test_a_python_file_is_kept_too(tab):
+    write = """text => jupyterapp.serviceManager.contents.save(
+        "work.py", {type: "file", format: "text", content: text})"""
+    tab.page.evaluate(write, "a = 1\r\n")
+    tab.open("work.py")
+    tab.page.evaluate(write, "a = 2\r\n")  # as an upload does, or Python
+    tab.wait_for_text("a = 2")
+    tab.page.locator(".jp-FileEditor .cm-line").last.click()
+    tab.page.keyboard.insert_text("b = 3")
+    tab.wait_until_saved()
+    assert tab.stored("work.py") == "a = 2\r\nb = 3"

@@ -23,6 +23,7 @@ from guesskit.errors import GuesskitError
 _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 # Only these: others that are installed here, such as nbgrader's, would look for a server.
 _EXTENSIONS = (_KERNEL, "@jupyter-widgets/jupyterlab-manager")
+_KEEPS_WORK = Path(__file__).with_name("lite_extension")
 # Pure Python, and copied from this installation: the browser gets the versions that run here.
 _CARRIED = ("pytest", "pluggy", "iniconfig", "packaging", "comm", "ipywidgets", "chardet")
 _KERNEL_NEEDS = ("micropip", "ipython", "jedi")
@@ -62,7 +63,7 @@ def build_lite(release: Release, output: Path, pyodide: Path | None) -> None:
         wheels.append(release.wheel(folder / _WHEELS))
         build = {
             "ignore_sys_prefix": ["federated_extensions"],
-            "federated_extensions": [str(_extension(extension)) for extension in _EXTENSIONS],
+            "federated_extensions": [str(p) for p in (*map(_extension, _EXTENSIONS), _KEEPS_WORK)],
             "apps": ["lab"],
             "no_sourcemaps": True,
             "no_unused_shared_packages": True,
