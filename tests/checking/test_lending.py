@@ -1,11 +1,13 @@
 """One bug costs points once."""
 
+import json
 import marshal
 
 from grader_kit import edited, grade, reference
 from guesskit.checking.cases import Cases
 from guesskit.checking.oracle import LiveOracle
 from guesskit.course.lessons import starter_code
+from guesskit.course.load import load_course
 from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack
 
@@ -20,7 +22,7 @@ def test_a_wrong_helper_costs_only_its_own_points(course):
     results = grade(course, "shapes", edited(reference(course, "shapes"), WRAPS))
     assert lost(results) == {"check_guess"}
     assert results["check_guess"].mistake == "ends-wrap-round"
-    assert "only because of `check_guess`" in results["shape_game"].notes[0]
+    assert "passes with `check_guess` put right" in results["shape_game"].notes[0]
 
 
 def test_a_helpers_helper_is_named_as_the_cause(course):
@@ -90,3 +92,38 @@ def test_answers_sent_ahead_are_the_helpers_own_and_none_of_the_exercise(course)
     assert loans.keys() == {"get_hint"}
     sent = {marshal.loads(call): marshal.loads(value) for call, value in loans["get_hint"].items()}
     assert sent == {(2, 8, 1): "Warmer", (2, 8, 9): "Colder"}
+
+
+def test_a_helper_is_lent_alike_without_fork(course):
+    code = edited(reference(course, "shapes"), WRAPS)
+    only = ["find_position", "check_guess", "possible_arrangements", "shape_game"]
+    spawned, forked = (grade(course, "shapes", code, only=only, fork=f) for f in (False, True))
+    assert spawned == forked
+    assert lost(spawned) == {"check_guess"}
+
+
+def test_code_that_suits_its_own_wrong_helper_keeps_its_points(course):
+    own = """
+        def get_hint(guess, previous_guess, secret_number):
+            gain = abs(previous_guess - secret_number) - abs(guess - secret_number)
+            return (gain > 0) - (gain < 0)
+        def narrow(candidates, guess, previous_guess, hint):
+            sign = {"Warmer": 1, "Colder": -1, "Same Distance": 0}[hint]
+            return [n for n in candidates if get_hint(guess, previous_guess, n) == sign]
+    """
+    results = grade(course, "warmer_colder", own, only=["get_hint", "narrow"])
+    assert lost(results) == {"get_hint"}
+    assert not results["narrow"].notes
+
+
+def test_an_outdated_pack_does_not_change_which_mistake_is_named(course, course_copy):
+    recorded = "notebooks/course_pack/shapes/recorded.json"
+    data = json.loads((course.folder / recorded).read_bytes())
+    behaviours = [mistake["behaviour"] for mistake in data["mistakes"]]
+    for mistake, other in zip(data["mistakes"], behaviours[1:], strict=False):
+        mistake["behaviour"] = other
+    (course_copy / recorded).parent.mkdir(parents=True)
+    (course_copy / recorded).write_text(json.dumps(data), encoding="utf-8")
+    code = edited(reference(course, "shapes"), WRAPS)
+    results = grade(load_course(course_copy), "shapes", code, only=["check_guess"])
+    assert results["check_guess"].mistake == "ends-wrap-round"

@@ -1,10 +1,12 @@
 """What a function without arguments will ask a lent helper is worked out ahead, if that is safe."""
 
 import marshal
+import random
 from contextlib import closing
 from types import ModuleType
 
 from guesskit.checking import lender
+from guesskit.checks import drawn_once
 
 REFERENCE = """
 MOST, log = 4, []
@@ -28,3 +30,13 @@ def test_only_a_function_that_changes_nothing_is_run_ahead():
     assert answers == {(0,): True, (1,): False, (2,): True, (3,): False}
     assert not any(others)
     assert reference.log == []
+
+
+def test_cases_that_are_drawn_once_follow_the_generator():
+    def draw(rng):
+        return [(rng.random(),)]
+
+    kept, plain, first, second = drawn_once(draw), *(random.Random(1) for _ in range(3))
+    made = [kept(first), kept(first)]
+    assert [cases.items for cases in made] == [draw(plain), draw(plain)]
+    assert [id(kept(second)), id(kept(second))] == list(map(id, made))

@@ -150,7 +150,7 @@ def test_a_lent_helper_is_seen_by_the_set_up(course):
         "def all_codes(): return list(CODES)",
     ]
     result = grade_one(course, "all_codes", *cells)
-    assert result.status == "passed" and "only because of `is_valid_code`" in result.notes[0]
+    assert result.status == "passed" and "passes with `is_valid_code` put right" in result.notes[0]
 
 
 def test_another_definition_is_tried_with_a_right_helper(course):

@@ -163,3 +163,18 @@ def test_names_cannot_drive_the_terminal(guesskit, tmp_path):
     write_folder(tmp_path / "class", {"\x1b[2J[bold]a\nb.ipynb": ""})
     said = guesskit("grade", tmp_path / "class", "--out", tmp_path / "out")
     assert "\\x1b[2J[bold]a\\nb: The file is empty." in said and "\x1b" not in said
+
+
+def test_a_page_is_written_again_only_if_it_would_differ(course, folders):
+    path, out = folders
+    pages = {name: out / f"feedback/{name}.html" for name in ("ana", "bo", "cy")}
+    original = pages["ana"].read_bytes()
+    pages["ana"].write_text("Edited by mistake.", encoding="utf-8")
+    pages["cy"].unlink()
+    untouched = pages["bo"].stat().st_ino
+    grade(course, path, out)
+    assert (pages["ana"].read_bytes(), pages["bo"].stat().st_ino) == (original, untouched)
+    assert pages["cy"].exists()
+    adjust(out, "ana", Adjustment(comment="See me after class."))
+    grade(course, path, out)
+    assert b"See me after class." in pages["ana"].read_bytes()

@@ -1,6 +1,7 @@
 """Name the known mistake that behaves as a hand-in does on every rule. If two do, claim nothing."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from guesskit.checking.attempts import NOT_COMPARABLE, Attempt, symptom_digest
@@ -22,7 +23,9 @@ def diagnosed(
     if not behaviour or NOT_COMPARABLE in behaviour.values():
         return characterised(attempt)
     known = [m for m in grader.oracle(stage).mistakes if m.exercise == exercise.name]
-    alike = [mistake for mistake in known if _behaves(grader, stage, exercise, mistake, behaviour)]
+    behaves = partial(_behaves, grader, stage, exercise, seen=behaviour)
+    likely = _likely(grader, stage, exercise, known, behaviour)
+    alike = [*filter(behaves, likely)] or [*filter(behaves, known)]
     if len(alike) != 1:
         return characterised(attempt)
     result = replace(attempt.result, mistake=alike[0].name, explanation=alike[0].explanation)
@@ -30,6 +33,18 @@ def diagnosed(
     if shown and not shown.transcript and "expected" in dict(shown.rows):
         result = replace(result, evidence=replace(shown, reason=""))  # the explanation says it
     return result
+
+
+def _likely(
+    grader: "Grader", stage: Stage, exercise: Exercise, known: list[Mistake], seen: Behaviour
+) -> list[Mistake]:
+    """Those that the pack does not rule out. If one of them fits, no other needs to be run."""
+    oracle = grader.oracle(stage)
+    if isinstance(oracle, RecordedOracle):
+        return known
+    public = {rule.name for rule in (*grader.public().rules(exercise), *grader.further(exercise))}
+    shown = {name: digest for name, digest in seen.items() if name in public}
+    return [mistake for mistake in known if oracle.as_last_built.get(mistake.name, shown) == shown]
 
 
 def _behaves(

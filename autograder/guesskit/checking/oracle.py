@@ -18,6 +18,7 @@ from guesskit.checking.recording import Recording
 from guesskit.course import source
 from guesskit.course.data_files import TemporaryFolder, data_files
 from guesskit.course.handout import outline_of
+from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
@@ -58,6 +59,14 @@ class LiveOracle:
     @cached_property
     def mistakes(self) -> list[Mistake]:
         return load_mistakes(self._course, self._stage)
+
+    @cached_property
+    def as_last_built(self) -> dict[str, Behaviour]:
+        """How each mistake fails the public rules, by the course's pack. That may be outdated."""
+        path = self._course.folder / NOTEBOOKS / PACK_FOLDER / self._stage.name / RECORDED_FILE
+        with contextlib.suppress(GuesskitError, LookupError, TypeError):
+            return {entry["name"]: entry["behaviour"] for entry in read_json(path)["mistakes"]}
+        return {}
 
     @cached_property
     def _folder(self) -> TemporaryFolder:

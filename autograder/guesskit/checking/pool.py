@@ -173,3 +173,4 @@ def _work(
             pipe.send(error)
             while True:  # or the error might be lost behind a job that it never read
                 pipe.recv()
+    gc.freeze()  # or Python would go through every object as it ends

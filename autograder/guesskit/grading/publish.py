@@ -1,6 +1,7 @@
 """Write every report from what the gradebook holds."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,9 +22,11 @@ from guesskit.grading.own_work import code_reader
 from guesskit.reports.changes import move_line
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import write_files
-from guesskit.reports.pages import write_pages
+from guesskit.reports.pages import OwnView, write_pages
+from guesskit.reports.stamps import Stamps
 from guesskit.reports.term import grades_of, term_view
 from guesskit.results.reasons import reason
+from guesskit.results.records import SubmissionResult
 from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair, pair_from_dict
 
@@ -68,13 +71,24 @@ def publish(
         write_files(found, book.folder)
         # Only now, so that nothing in the search for similar work can hold the grades back.
         found = replace(found, similar=_similar(course, book, cards))
-        scored = {id(s.result): s for card in cards for s in card.scored}
-        code_of = code_reader(course, book.contents)
-        write_pages(
-            found, book.folder, lambda r: (scored[id(r)].for_student(), code_of(scored[id(r)]))
-        )
+        _write_pages(course, book, found, cards)
         book.set_fact("reported_until", last)
     return found
+
+
+def _write_pages(course: Course, book: Gradebook, found: ClassReport, cards: list[Card]) -> None:
+    scored = {id(s.result): s for card in cards for s in card.scored}
+    code_of, stamps = code_reader(course, book.contents), Stamps(book.fact("pages", {}))
+    stages = {s.stage for s in scored.values()}
+    prints = {s.name: fingerprint(course, s) for s in course.graded_stages if s.name in stages}
+
+    def view_of(result: SubmissionResult) -> OwnView:
+        own = scored[id(result)]
+        key = f"{own.code} {prints.get(own.stage)}"  # the lesson's own code is left out of it
+        return OwnView(own.for_student(), key, partial(code_of, own))
+
+    write_pages(found, book.folder, view_of, stamps)
+    book.set_fact("pages", stamps.by_page)
 
 
 def _class_report(

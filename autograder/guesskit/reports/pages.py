@@ -5,12 +5,14 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit.atomic import write_whole
 from guesskit.errors import error_at
 from guesskit.reports.class_report import ClassReport, display_name
 from guesskit.reports.own_code import Listing
+from guesskit.reports.stamps import Stamps, made_from
 from guesskit.reports.summary import summarise
 from guesskit.reports.templating import environment
 from guesskit.reports.verdicts import is_final, reasons_to_look
@@ -26,10 +28,23 @@ _OUR_MARK = b'<meta name="generator" content="guesskit">'
 Shown = tuple[SubmissionResult, list[Listing]]  # what a student sees of one stage
 
 
+@dataclass(frozen=True)
+class OwnView:
+    """What a student's page is made from."""
+
+    result: SubmissionResult
+    code_key: str = ""  # it changes if the listings do
+    listings: Callable[[], list[Listing]] = list
+
+
 def write_pages(
-    report: ClassReport, out: Path, shown: Callable[[SubmissionResult], Shown] = lambda r: (r, [])
+    report: ClassReport,
+    out: Path,
+    view_of: Callable[[SubmissionResult], OwnView] = OwnView,
+    stamps: Stamps | None = None,
 ) -> None:
     """Write `index.html` and `feedback/`, and remove our pages of students who are gone."""
+    stamps = stamps or Stamps({})
     order = {stage.name: place for place, stage in enumerate(report.stages)}
     results = sorted(
         report.results,
@@ -43,7 +58,12 @@ def write_pages(
         (out / "feedback").mkdir(parents=True, exist_ok=True)
         _remove_stale(out / "feedback", {out / path for path in paths.values()})
         for student, own in students.items():
-            write_whole(out / paths[student], [feedback_page(report, [*map(shown, own)])])
+            path, views = out / paths[student], list(map(view_of, own))
+            source = made_from(report, [(view.result, view.code_key) for view in views])
+            if not stamps.is_current(path, source):
+                shown = [(view.result, view.listings()) for view in views]
+                write_whole(path, [feedback_page(report, shown)])
+                stamps.note(path, source)
         write_whole(out / "index.html", map(str.encode, _class_page(report, results, paths)))
     except OSError as error:
         message = f"the pages cannot be written ({error.strerror}). Fix that, and run again."
