@@ -1,7 +1,6 @@
 """Text as people save it."""
 
-import codecs
-from contextlib import suppress
+import chardet
 
 # Each further candidate is one more way to misread a short Windows-1252 file.
 _CANDIDATES = [
@@ -13,28 +12,10 @@ _OF_NAMES = ["ascii", "utf-8", "cp850", "cp866", "cp932", "gb18030"]  # Windows'
 
 def encoding_of(data: bytes, candidates: list[str] = _CANDIDATES) -> str:
     """The encoding that a text file is most likely in. ASCII, or no text at all, is UTF-8."""
-    if b"\0" not in data:  # or it may be UTF-16
-        with suppress(UnicodeDecodeError):
-            return "utf-8-sig" if data.decode().startswith("\ufeff") else "utf-8"
-    import chardet
-
-    if [*map(int, chardet.__version__.split(".")[:2])] < [7, 8]:  # Colab's takes no candidates
-        return _likeliest([guess["encoding"] for guess in chardet.detect_all(data)], candidates)
     found = chardet.detect(
         data, include_encodings=candidates, max_bytes=len(data) + 1, compat_names=False
     )
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
-
-
-def _likeliest(guesses: list[str | None], candidates: list[str]) -> str:
-    """The first guess that is a candidate. Failing that, the first candidate that is no Unicode."""
-    known = {codecs.lookup(name).name for name in candidates}
-    for guess in guesses:
-        with suppress(LookupError):
-            name = codecs.lookup(guess or "").name.replace("shift_jis", "cp932")
-            if name in known:
-                return "utf-8" if name == "ascii" else name
-    return next(name for name in candidates if name.startswith("cp"))
 
 
 def encoding_of_names(names: bytes) -> str:
