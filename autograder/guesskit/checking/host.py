@@ -2,10 +2,12 @@
 
 import json
 import marshal
+import math
 import signal
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from types import CodeType
 from typing import Any
 
@@ -16,6 +18,7 @@ from guesskit.program.cells import Files
 from guesskit.program.program import Program
 from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
+from guesskit.sandbox.channel import Stuck
 from guesskit.sandbox.children import Child
 from guesskit.sandbox.meter import OverQuota, Stalled
 from guesskit.sandbox.processes import Processes
@@ -112,12 +115,23 @@ class Host:
             raise self._lose(child, "budget")
         idle = limits["call_seconds"] + _GRACE_SECONDS
         busy = limits["rule_seconds"] + idle + message.get("setup_seconds", 0)
-        child.allow(idle, min(busy, setup.budget - setup.spent))
+        allow = partial(child.allow, idle, min(busy, setup.budget - setup.spent))
+        allow()
+        took = math.inf
         try:
             try:
-                return self._converse(child, message, answer, idle)
+                child.send(marshal.dumps(message))
+                if message["op"] == "load":
+                    self._await_start(child, message)
+                    allow()  # starting Python is no time of the student's
+                reply = self._converse(child, message, answer, idle)
+                took = said if type(said := reply.pop("took", None)) is float else took
+                return reply
+            except Stuck:
+                took = idle
+                raise Stalled from None
             finally:
-                setup.spent += child.meter.used()
+                setup.spent += child.meter.used(took)
         except Stalled:
             raise self._lose(child, "budget" if setup.spent >= setup.budget else "time") from None
         except OverQuota:
@@ -171,14 +185,15 @@ class Host:
             step["seconds"] = self.setup.limits["call_seconds"] / (1 if self._lending else 4)
         return step
 
-    def _converse(self, child: Child, message: Message, answer: Ask | None, most: float) -> Message:
-        child.send(marshal.dumps(message))
+    def _await_start(self, child: Child, message: Message) -> None:
         if message.get("gate"):
             child.receive_gate()
-        if message["op"] == "load" and (first := _receive(child))[0] != "ready":
+        if (first := _receive(child))[0] != "ready":
             child.end()  # no fault of the student's, so it must not become a grade
             name = self.setup.given_name
             raise GuesskitError(f"The sandbox with {name} could not be set up: {first[1]}")
+
+    def _converse(self, child: Child, message: Message, answer: Ask | None, most: float) -> Message:
         answering = 0.0  # what lent helpers compute here counts against the student too
         while True:
             match _receive(child):

@@ -4,9 +4,9 @@ import gc
 import json
 import marshal
 import os
-import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from guesskit.runtime import loader, stand_ins
+from guesskit.runtime import loader, stand_ins, stuck
 from guesskit.runtime.folder import FolderState, write_files
 from guesskit.runtime.magics import Shell
 from guesskit.runtime.runner import Message, Runner
@@ -22,8 +22,6 @@ from guesskit.sandbox import channel, libc
 from guesskit.sandbox.confinement import Confinement
 
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
-# Python cannot interrupt one long built-in call, such as sum(range(10**12)). The kernel can.
-_GRACE_SECONDS = 1.0
 # A kernel allows 3,000 once it has completed a word. The rest is for the grader's own calls.
 _DEEPEST_RECURSION = 3200
 
@@ -55,7 +53,7 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
 
     def announce(index: int, seconds: float) -> None:
         line.send({"step": index})
-        _kill_when_stuck(runner, seconds)
+        runner.watchdog.on_tick = stuck.timer(seconds, outgoing)
 
     with suppress(EOFError, BrokenPipeError):
         request = line.receive()
@@ -65,20 +63,23 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
             line.send({"unready": f"{type(error).__name__}: {error}"})
             return
         line.send({"ready": True})  # after this, any message may be the student's
+        began = time.process_time()
         with runner.running({**request["limits"], "rule_seconds": float("inf")}):
             runner.around.chance.start(0)
             reply = loader.load(runner, request, announce)
         folder = FolderState(confinement.folder)
         runner.restore_folder = folder.restore
         while True:
-            line.send({"reply": reply})
+            stuck.rest()
+            line.send({"reply": {**reply, "took": time.process_time() - began}})
             if request.get("gate") and (descriptor := _serve_forks(line, folder)):
                 line.incoming = line.outgoing = descriptor
-            request = line.receive()
+            request, began = line.receive(), time.process_time()
             longest = (
                 [step["seconds"] for step in request["steps"]] if request["op"] == "run" else []
             )
-            _kill_when_stuck(runner, max([request["limits"]["call_seconds"], *longest]))
+            seconds = max([request["limits"]["call_seconds"], *longest])
+            runner.watchdog.on_tick = stuck.timer(seconds, line.outgoing)
             reply = runner.handle(request)
 
 
@@ -122,14 +123,3 @@ def _serve_forks(line: _Line, folder: FolderState) -> int | None:
         os.close(descriptors[0])
     control.detach()
     return None
-
-
-def _kill_when_stuck(runner: Runner, seconds: float) -> None:
-    """Set a timer whose signal ends this process. Each tick of the watchdog puts it off again."""
-    if hasattr(signal, "setitimer"):
-
-        def put_off() -> None:
-            signal.setitimer(signal.ITIMER_VIRTUAL, seconds + _GRACE_SECONDS)
-
-        runner.watchdog.on_tick = put_off
-        put_off()

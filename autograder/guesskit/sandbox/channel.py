@@ -6,6 +6,11 @@ LONGEST_MESSAGE = 32_000_000
 # No message's length begins with one of these.
 FORK, REAP = b"F", b"R"  # commands to a child
 GATE = b"G"  # from a child, with its gate
+_STUCK = b"Time"  # from `faulthandler`, as it ends a child
+
+
+class Stuck(Exception):
+    """The child has ended itself, in a call that Python could not interrupt."""
 
 
 def send(write: Callable[[memoryview], int], payload: bytes) -> None:
@@ -16,8 +21,9 @@ def send(write: Callable[[memoryview], int], payload: bytes) -> None:
 
 def receive(read: Callable[[int], bytes]) -> bytes:
     """The next message. EOFError if the other side has gone, or sends what is no message."""
-    size = int.from_bytes(_exactly(read, 4), "big")
-    if size > LONGEST_MESSAGE:
+    if (head := _exactly(read, 4)) == _STUCK:
+        raise Stuck
+    if (size := int.from_bytes(head, "big")) > LONGEST_MESSAGE:
         raise EOFError
     return _exactly(read, size)
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_FORK_SECONDS = 2.0
+_FORK_SECONDS, _LATE_SECONDS = 2.0, 0.25
 _CREDENTIALS = struct.Struct("iII")  # the sender's process, user and group
 
 
@@ -46,7 +46,10 @@ class Child:
         )
         self._fork: Child | None = None
         self._owns_gate = False
-        if sys.platform != "win32":
+        self._is_awaited, self._has_ended = False, threading.Event()
+        if sys.platform == "win32":
+            threading.Thread(target=self._end_when_late, daemon=True).start()
+        else:
             os.set_blocking(self._outgoing, False)
 
     def allow(self, idle_seconds: float, busy_seconds: float) -> None:
@@ -109,6 +112,7 @@ class Child:
         """Kill it if need be, and return its exit status."""
         if self.status is None:
             self.status = -1
+            self._has_ended.set()
             if self._fork:
                 self._fork.end()
             self.status = self._end()
@@ -121,7 +125,7 @@ class Child:
         assert sys.platform != "win32"
         line.close()
         self._fork = None
-        with suppress(OSError, EOFError, ValueError, Stalled, OverQuota):
+        with suppress(OSError, EOFError, ValueError, channel.Stuck, Stalled, OverQuota):
             if os.getpgid(pid) == self._pid:
                 os.kill(pid, signal.SIGKILL)
             if self.status is None:
@@ -150,13 +154,20 @@ class Child:
                 self.meter.charge_sleep()
 
     def _by_deadline(self, act: Callable[[], T]) -> T:
-        self.meter.look()
-        left = self.meter.deadline - time.monotonic()
-        timer = threading.Timer(left, os.kill, (self._pid, signal.SIGTERM))
-        timer.start()
+        if not self.meter.until_next_look():
+            self.meter.look()
+        self._is_awaited = True
         try:
             return act()
         finally:
-            timer.cancel()
+            self._is_awaited = False
             if time.monotonic() >= self.meter.deadline:
                 raise Stalled
+
+    def _end_when_late(self) -> None:
+        """In a thread: only the child's end can wake a read from its pipe."""
+        while not self._has_ended.wait(_LATE_SECONDS):
+            if self._is_awaited and time.monotonic() >= self.meter.deadline:
+                with suppress(OSError):
+                    os.kill(self._pid, signal.SIGTERM)
+                return

@@ -1,5 +1,6 @@
 """Watch a child from outside, where student code cannot switch the watching off."""
 
+import math
 import os
 import sys
 import time
@@ -38,10 +39,10 @@ class Meter:
         self._began = time.monotonic()
         self._next_look = self._began + _LOOK_SECONDS
 
-    def used(self) -> float:
-        """Its processor time so far; where that cannot be read, the time that has passed."""
+    def used(self, by_its_word: float = math.inf) -> float:
+        """Its processor time so far. Where that cannot be read, what it says, or the clock's."""
         if self._started is None:
-            return time.monotonic() - self._began
+            return max(0.0, min(time.monotonic() - self._began, by_its_word))
         return (processor_seconds(self._pid) or self._started) - self._started
 
     def until_next_look(self) -> float:
@@ -77,7 +78,9 @@ def thread_count(pid: int) -> int:
 
 
 def _thread_states(pid: int) -> list[bytes]:
-    states = []
+    states: list[bytes] = []
+    if sys.platform != "linux":
+        return states
     with suppress(OSError):
         for thread in list(Path(f"/proc/{pid}/task").iterdir())[: MOST_THREADS + 1]:
             with suppress(OSError, IndexError):  # it has just ended
