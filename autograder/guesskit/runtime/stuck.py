@@ -1,7 +1,7 @@
 """End this process when it is stuck in one built-in call, such as sum(range(10**12)).
 
-Python cannot interrupt that. So a timer outside Python is set, and each tick of the watchdog puts it
-off again.
+Python cannot interrupt that. So a timer outside Python is set, and each tick of the watchdog puts
+it off again.
 """
 
 import faulthandler
