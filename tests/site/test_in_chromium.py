@@ -114,21 +114,18 @@ def lesson(profile, host):
     return tab
 
 
-def start_lesson(profile, host):
+@pytest.fixture(scope="module")
+def tab(profile, host):
+    host.replaced[START] = short_lesson("apples", "pears", "plums", "figs", "limes")
     tab = Tab(profile)
     tab.visit(host.address, "Start here")
     tab.wait_until_open(START)
     return tab
 
 
-@pytest.fixture(scope="module")
-def tab(profile, host):
-    return start_lesson(profile, host)
-
-
-def short_lesson(code):
+def short_lesson(*cells):
     """For the host to serve in place of a long one, which is slow to draw."""
-    return notebook_text([LessonCell(True, code)], {})
+    return notebook_text([LessonCell(True, code) for code in cells], {})
 
 
 def shows(output, text):
@@ -239,7 +236,7 @@ def test_work_from_an_earlier_site_opens_and_is_saved(tab):
 def test_a_save_during_a_slow_save_is_no_conflict(tab):
     tab.open(START)
     tab.hold_saves(written=True)
-    tab.type_in("apples = 3", " # one")
+    tab.type_in("apples", " # one")
     tab.wait_for_held_save()
     tab.page.keyboard.insert_text(" two")
     tab.page.keyboard.press("ControlOrMeta+s")
@@ -259,7 +256,7 @@ def test_a_reload_keeps_the_last_key_also_on_a_rebuilt_site(tab, host):
     tab.command("application:close")
     tab.open(START)
     tab.hold_saves(written=True)
-    tab.type_in("def ticket_price(", " # saved")
+    tab.type_in("pears", " # saved")
     tab.wait_for_held_save()
     host.replaced |= dict.fromkeys([START, only_read], short_lesson("# Corrected"))
     with tab.slowed(4):
@@ -275,17 +272,19 @@ def test_a_reload_keeps_the_last_key_also_on_a_rebuilt_site(tab, host):
 
 def test_two_tabs_lose_nothing(tab, profile, host):
     tab.open(START)
-    other = start_lesson(profile, host)
-    tab.type_in("def area(", " # first")
+    other = Tab(profile)
+    other.page.goto(f"{host.address}lite/lab/index.html?path={START}")
+    other.wait_until_open(START)
+    tab.type_in("plums", " # first")
     other.wait_for_text("# first")
 
     # Both type before either has saved: in one cell, and each in one of its own.
     tab.hold_saves()
     tab.page.keyboard.insert_text(" left")
-    tab.type_in("def show_double(", " # only left")
+    tab.type_in("figs", " # only left")
     tab.wait_for_held_save()
-    other.type_in("def area(", " right")
-    other.type_in("def to_minutes(", " # only right")
+    other.type_in("plums", " right")
+    other.type_in("limes", " # only right")
     tab.let_save()
     copy = "00_start (other version).ipynb"
     for each in (tab, other):
@@ -302,9 +301,12 @@ def test_two_tabs_lose_nothing(tab, profile, host):
     tab.open(START)
     other.wait_until_saved()
     other.hold_saves()
-    other.type_in("def area(", " and closed")
+    other.type_in("plums", " and closed")
+    other.command("notebook:insert-cell-below")
+    other.wait_for("context.model.cells.length == 6")
     other.page.close()
     tab.wait_for_text("# first right and closed")
+    tab.wait_for("context.model.cells.length == 6")
     assert "# first right and closed" in tab.stored(START)
     assert [name for name in tab.files() if "other version" in name] == [copy]
 

@@ -45,7 +45,7 @@ function show(app) {
   box.append(
     element("p", "Two versions of your work, and both are kept", { style: "font-weight: 600" }),
     element("p", `“${path}” was changed in two places at once, such as two browser tabs.`),
-    element("p", `Go on working in it. If you miss something, copy it from “${copy}”.`),
+    element("p", `Keep working there. If anything is missing, copy it from “${copy}”.`),
     element("button", "Show the other version", { onclick: open, style: BUTTON_LOOK }),
     element("button", "OK", { onclick: close, style: BUTTON_LOOK }),
   );
