@@ -273,7 +273,8 @@ def test_a_reload_keeps_the_last_key_also_on_a_rebuilt_site(tab, host):
 def test_two_tabs_lose_nothing(tab, profile, host):
     tab.open(START)
     other = Tab(profile)
-    other.page.goto(f"{host.address}lite/lab/index.html?path={START}")
+    # A workspace of its own, or it would first draw the long lesson of the tab with Python.
+    other.page.goto(f"{host.address}lite/lab/index.html?workspace=other&path={START}")
     other.wait_until_open(START)
     tab.type_in("plums", " # first")
     other.wait_for_text("# first")
