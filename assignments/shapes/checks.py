@@ -39,7 +39,7 @@ def is_arrangement(value):
 @exercise("random_arrangement", weight=2)
 def test_each_shape_once(student):
     """It returns a list with each shape once, and not always the same list."""
-    results = student.random_arrangement.answers([()] * 200)
+    results = student.once("orders", lambda: student.random_arrangement.answers([()] * 200))
     for result in results:
         if not is_arrangement(result):
             kind = type(result).__name__

@@ -70,13 +70,17 @@ def test_leaves_the_list(student):
     student.filter_candidates.agrees(cases, on=any_order, unchanged=True)
 
 
+@drawn_once
+def long_lists(rng):
+    candidates, guess = rng.sample(CODES, 150), rng.choice(CODES)
+    return [(candidates, guess, score) for score in SCORES] + [(CODES, guess, (1, 1))]
+
+
 @hidden
 @exercise("filter_candidates")
 def test_filters_many(student, rng):
     """It is right for long lists, any guess and every score."""
-    candidates, guess = rng.sample(CODES, 150), rng.choice(CODES)
-    cases = [(candidates, guess, score) for score in SCORES] + [(CODES, guess, (1, 1))]
-    student.filter_candidates.agrees(cases, on=any_order)
+    student.filter_candidates.agrees(long_lists(rng), on=any_order)
 
 
 def without_zeros(table):
@@ -106,8 +110,13 @@ def test_whole_table(student, rng):
     student.partition.agrees(cases, on=without_zeros)
 
 
+@cache
+def repeated(calls, *candidates):
+    return Cases([(list(candidates),)] * calls)
+
+
 def drawn(student, candidates, calls):
-    results = student.random_guess.answers([(candidates,)] * calls)
+    results = student.random_guess.answers(repeated(calls, *candidates))
     for result in results:
         if result not in candidates:
             reason = "It should return one of the candidates."
@@ -298,13 +307,17 @@ def test_every_wrong_turn(student):
     student.find_mistakes.agrees(cases, on=any_order, unchanged=True)
 
 
+@drawn_once
+def long_histories(rng):
+    slips = [other_plus, swapped, other_minus]
+    return [c for _ in range(2) for c in histories(rng.choice(CODES), rng.sample(CODES, 5), slips)]
+
+
 @hidden
 @exercise("find_mistakes")
 def test_long_histories(student, rng):
     """It is right for longer games, with any secret."""
-    slips = [other_plus, swapped, other_minus]
-    cases = [c for _ in range(2) for c in histories(rng.choice(CODES), rng.sample(CODES, 5), slips)]
-    student.find_mistakes.agrees(cases, on=any_order)
+    student.find_mistakes.agrees(long_histories(rng), on=any_order)
 
 
 CODE = rf"(?<![\d,.])[1-9]\d{{{CODE_LENGTH - 1}}}(?!\d)"

@@ -1,6 +1,6 @@
 """Text as people save it."""
 
-import chardet
+from contextlib import suppress
 
 # Each further candidate is one more way to misread a short Windows-1252 file.
 _CANDIDATES = [
@@ -12,6 +12,11 @@ _OF_NAMES = ["ascii", "utf-8", "cp850", "cp866", "cp932", "gb18030"]  # Windows'
 
 def encoding_of(data: bytes, candidates: list[str] = _CANDIDATES) -> str:
     """The encoding that a text file is most likely in. ASCII, or no text at all, is UTF-8."""
+    if b"\0" not in data:  # or it may be UTF-16
+        with suppress(UnicodeDecodeError):
+            return "utf-8-sig" if data.decode().startswith("\ufeff") else "utf-8"
+    import chardet  # late: a lesson in Colab has only a release that takes no candidates
+
     found = chardet.detect(
         data, include_encodings=candidates, max_bytes=len(data) + 1, compat_names=False
     )

@@ -21,7 +21,7 @@ TROUBLES = {
     "is-stuck": "return sum(range(10**12))",
     "waits": "__import__('threading').Event().wait()",
     "ends-python": "__import__('os')._exit(3)",
-    "recurses": "return narrow(*arguments)",
+    "recurses": "return narrow(1, 2, 3, 4)",
     "floods": "while True: print('é' * 1000)",
 }
 

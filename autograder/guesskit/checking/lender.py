@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
-from unittest.mock import patch
+
+import pytest
 
 from guesskit.checking.cases import Cases
 from guesskit.course.data_files import TemporaryFolder
@@ -135,11 +136,13 @@ class Lender:
             return note
 
         with (
-            patch.dict(vars(self._reference), {name: noting(name) for name in helpers}),
+            pytest.MonkeyPatch.context() as patch,
             contextlib.redirect_stdout(io.StringIO()),
             contextlib.chdir(self._folder.path),
             contextlib.suppress(_Enough, ValueError),  # the latter: arguments that cannot cross
         ):
+            for name in helpers:
+                patch.setattr(self._reference, name, noting(name))
             for case in unpacked(cases.compact):
                 getattr(self._reference, function)(*case)
         if random.getstate() != chance:  # then each is asked again, under a known seed

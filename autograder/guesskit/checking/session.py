@@ -8,7 +8,6 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
-from unittest.mock import patch
 
 import pytest
 
@@ -211,7 +210,9 @@ def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks]
     alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
     before = set(sys.modules)
     try:
-        with patch.dict(os.environ, alone), given_modules(course):
+        with pytest.MonkeyPatch.context() as patch, given_modules(course):
+            for name, value in alone.items():
+                patch.setenv(name, value)
             status = pytest.main(arguments, plugins=[checks, Loop()])
     finally:
         _forget_conftests(sys.modules.keys() - before)

@@ -4,7 +4,6 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
 from guesskit.gradebook import programs
@@ -97,7 +96,7 @@ class Contents:
         self, stage: str, code: str, course: str | None, results: Iterable[ExerciseResult]
     ) -> None:
         keys = []
-        for text in (json.dumps(asdict(result)) for result in results):
+        for text in (json.dumps(result, default=vars) for result in results):
             keys.append(digest(text))
             self._put("results", keys[-1], text)
         self._hold("REPLACE INTO gradings VALUES (?, ?, ?, ?)", stage, code, course, " ".join(keys))

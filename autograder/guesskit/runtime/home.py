@@ -21,6 +21,8 @@ class Home:
         name, file = names.get("__name__"), names.get("__file__")
         if not (self.folder and type(name) is str and type(file) is str):
             return False
+        if not (self.scripts or file.startswith(self.folder)):
+            return False
         # A library is no module of the student's, even if its environment lies in the folder.
         top = self.folder + os.sep + name.partition(".")[0]
         is_module = file.startswith((f"{top}.py", top + os.sep)) and not name.startswith("guesskit")

@@ -63,7 +63,7 @@ class Watchdog:
     def student_frames(self, frame: FrameType | None = None) -> list[FrameType]:
         """The student's frames that are running now, innermost first."""
         frames = _stack(frame or sys._getframe())
-        return [f for f in frames if self.home.owns(f.f_globals) and f not in self._outside]
+        return [f for f in frames if f not in self._outside and self.home.owns(f.f_globals)]
 
     def stop(self, kind: str, frame: FrameType | None = None, **details: object) -> NoReturn:
         if self.stopped is None:

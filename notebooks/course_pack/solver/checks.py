@@ -59,8 +59,12 @@ def test_counts(student):
     """Each value is how many candidates give that score, and the list stays as it is."""
     student.partition.agrees(TABLES, on=without_zeros, unchanged=True)
 
+@cache
+def repeated(calls, *candidates):
+    return Cases([(list(candidates),)] * calls)
+
 def drawn(student, candidates, calls):
-    results = student.random_guess.answers([(candidates,)] * calls)
+    results = student.random_guess.answers(repeated(calls, *candidates))
     for result in results:
         if result not in candidates:
             reason = 'It should return one of the candidates.'
