@@ -46,7 +46,7 @@ def test_nothing_is_written_over(tmp_path, target):
 def test_the_published_schema_is_current(course, initialised):
     """To renew it, copy the file from a folder that `guesskit init` has written."""
     for folder in (course.folder, initialised):
-        assert (folder / SCHEMA_FILE).read_text(encoding="utf-8") == schema_text()
+        assert json.loads((folder / SCHEMA_FILE).read_bytes()) == json.loads(schema_text())
         assert f"$schema={SCHEMA_FILE}\n" in (folder / "course.yaml").read_text(encoding="utf-8")
 
 

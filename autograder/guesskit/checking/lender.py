@@ -1,6 +1,7 @@
 """Lend right helpers to student code. Only their answers cross, never their source."""
 
 import contextlib
+import hashlib
 import io
 import marshal
 import random
@@ -22,7 +23,8 @@ from guesskit.runtime.watchdog import Stop, Watchdog
 
 Loans = dict[str, dict[bytes, bytes]]  # by helper: marshalled arguments, and their answer
 
-_MOST_KEPT, _LONGEST_KEPT = 20_000, 1000  # answers, and the bytes of one
+_MOST_KEPT, _BYTES_AN_ENTRY = 16_000_000, 200  # bytes of answers
+_LONGEST_SENT = 1000  # bytes of a call whose answer is sent ahead
 _MOST_BATCHES = 200
 _MOST_PREFETCHED, _MOST_WATCHED = 3000, 10_000  # distinct calls of helpers, and all calls
 _NO_ARGUMENTS = Cases([()])
@@ -38,19 +40,22 @@ class Lender:
         """`folder` has the stage's files. Unless `is_plain`, answers may be arrays and the like."""
         self._reference, self._folder, self._is_plain = reference, folder, is_plain
         self._kept: dict[bytes, bytes] = {}
+        self._room = _MOST_KEPT
         self._prefetched: dict[tuple[object, ...], Loans] = {}
         self._listed: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
 
     def answer(self, question: dict[str, Any], seconds: float) -> bytes | None:
         """Answer a call that student code makes to a lent helper. None if the helper cannot."""
-        key = marshal.dumps(question, FLAT)
+        key = hashlib.sha256(marshal.dumps(question, FLAT)).digest()
         if answer := self._kept.get(key):
             return answer
         answer = self._call(question, seconds, self._folder)
-        if answer and len(key) + len(answer) < _LONGEST_KEPT:
-            if len(self._kept) > _MOST_KEPT:
-                self._kept.clear()
-            self._kept[key] = answer
+        if answer:
+            self._room -= len(answer) + _BYTES_AN_ENTRY
+            if self._room < 0:
+                self._kept, self._room = {}, _MOST_KEPT
+            else:
+                self._kept[key] = answer
         return answer
 
     def answer_among(self, files: Files, question: dict[str, Any], seconds: float) -> bytes | None:
@@ -147,7 +152,7 @@ class Lender:
                 getattr(self._reference, function)(*case)
         if random.getstate() != chance:  # then each is asked again, under a known seed
             asked = dict.fromkeys(asked)
-        return {key: answer for key, answer in asked.items() if len(key[1]) < _LONGEST_KEPT}
+        return {key: answer for key, answer in asked.items() if len(key[1]) < _LONGEST_SENT}
 
     def _call(
         self, question: dict[str, Any], seconds: float, folder: TemporaryFolder

@@ -188,6 +188,9 @@ def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks]
                 errors.append(error)
             return True
 
+        def pytest_configure(self, config: pytest.Config) -> None:
+            config.option.verbose = 0  # pytest 8 reads it, though the terminal's plugin is off
+
         @pytest.hookimpl(wrapper=True)
         def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Any:
             early_config.pluginmanager.register(plugin, plugin.NAME)

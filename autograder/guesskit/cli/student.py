@@ -35,6 +35,8 @@ def start(
     course: CourseOption = None,
 ) -> None:
     """Open the lessons in JupyterLab. They are put in a folder, never over your work."""
+    from importlib.metadata import version
+
     from guesskit.learning.folder import DEFAULT_FOLDER
     from guesskit.learning.output import say
     from guesskit.learning.start import copy_notebooks, has_newer_lessons, open_jupyter
@@ -50,6 +52,8 @@ def start(
     if scripts:
         say("Open them in your editor. In that folder, `guesskit check --watch` checks each save.")
     elif open_lab:
+        if version("ipywidgets").startswith("7."):  # enough for Colab, but not for JupyterLab 4
+            say("The game boards need a newer ipywidgets: pip install --upgrade ipywidgets")
         say("Opening JupyterLab. Keep this window open; press Ctrl-C twice here to stop.")
         raise typer.Exit(open_jupyter(folder, None if kept else min(copied, default=None)))
 
