@@ -188,8 +188,15 @@ def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks]
                 errors.append(error)
             return True
 
+        # pytest 8 expects the terminal's plugin when it explains an `assert`. We use our own words.
         def pytest_configure(self, config: pytest.Config) -> None:
-            config.option.verbose = 0  # pytest 8 reads it, though the terminal's plugin is off
+            config.option.verbose = 0
+
+        @pytest.hookimpl(wrapper=True)
+        def pytest_assertrepr_compare(self) -> Any:
+            with suppress(AttributeError, AssertionError):
+                return (yield)
+            return []
 
         @pytest.hookimpl(wrapper=True)
         def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Any:
