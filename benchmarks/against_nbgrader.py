@@ -206,7 +206,8 @@ def start_ups(course, stages, folder):
 
     print(f"\nStart-up, median of {REPEATS}\n  guesskit --help: {median('--help'):.2f} s")
     for stage in stages:
-        solved = folder / stage.notebook
+        solved = folder / "student" / stage.notebook  # `check` looks through the folder beside it
+        solved.parent.mkdir(exist_ok=True)
         solved.write_text(notebook_json(course, stage, solved=True), encoding="utf-8")
         names = [stage.exercise_names[0], *stage.exercise_names]
         arguments = "-c", TIME_CHECKS, course.reference_file(stage), *names
