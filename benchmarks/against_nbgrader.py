@@ -31,7 +31,7 @@ from guesskit.course import source
 from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
-from guesskit.grading.sample_class import by_exercise, replaced, with_answers, wrong_function
+from guesskit.instructor.sample_class import by_exercise, replaced, with_answers, wrong_function
 from guesskit.integrations.nbgrader.notebook import GRADED_PREFIX
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program

@@ -22,8 +22,8 @@ from unittest.mock import patch
 from playwright.sync_api import Page, sync_playwright
 
 from guesskit.checking import pool
-from guesskit.grading import gradings
-from guesskit.grading.grade import grade
+from guesskit.instructor import gradings
+from guesskit.instructor.grade import grade
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 

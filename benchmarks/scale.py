@@ -26,8 +26,8 @@ MOST_GROWTH = 1.15  # of the time for each student, from the smallest class to t
 
 def measure(folder: Path) -> tuple[float, float, float]:
     """Seconds for a first and a second run, and this process's peak memory in MB."""
-    from guesskit.grading.export import export
-    from guesskit.grading.grade import grade
+    from guesskit.instructor.export import export
+    from guesskit.instructor.grade import grade
 
     course, roster, out, seconds = load_course(ROOT), folder / "gradebook.csv", folder / "out", []
     for _ in range(2):

@@ -21,8 +21,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from guesskit.checking import pool
-from guesskit.grading import gradings
-from guesskit.grading.grade import grade
+from guesskit.instructor import gradings
+from guesskit.instructor.grade import grade
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

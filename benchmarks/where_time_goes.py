@@ -9,12 +9,12 @@ from collections import Counter
 
 from against_nbgrader import ROOT, made_up_class
 
-from guesskit.checking import diagnosis
+from guesskit.checking.backends.host import Host, InChild
 from guesskit.checking.grader import with_grader
-from guesskit.checking.host import Host, InChild
 from guesskit.checking.session import Checks
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
+from guesskit.feedback import diagnosis
 from guesskit.intake.read import read_work
 
 COUNT, SHOWN = 100, 8

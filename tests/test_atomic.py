@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from guesskit.atomic import write_whole
+from guesskit._util.atomic import write_whole
 
 
 @pytest.mark.parametrize("precious", [False, True])

@@ -21,7 +21,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Late, so that the command line and the sandbox do not pay for what a notebook needs.
     if name in __all__:
-        return getattr(import_module("guesskit.notebook"), name)
+        return getattr(import_module("guesskit.student.notebook"), name)
     raise AttributeError(f"module 'guesskit' has no attribute {name!r}")
 
 

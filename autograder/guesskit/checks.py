@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import pytest
 
+from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.functions import StudentFunction
+from guesskit.checking.api.plots import plots_in
+from guesskit.checking.api.questions import grade_examples
 from guesskit.checking.cases import Cases, call, fair_range
 from guesskit.checking.failure import Failure, fail
-from guesskit.checking.student.dialogue import Dialogue, Plan
-from guesskit.checking.student.functions import StudentFunction
-from guesskit.checking.student.plots import plots_in
-from guesskit.checking.student.questions import grade_examples
 from guesskit.checking.values import any_order, as_list, show
 from guesskit.games.reading import numbers, words
 from guesskit.games.secret_finder import Puzzle

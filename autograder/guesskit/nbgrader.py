@@ -13,11 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.integrations.nbgrader.notebook import SCORE_TYPE, cell_score
-from guesskit.notebook import graded, nbgrader_step, nearest_pack, show
 from guesskit.reports import fragments, plain
 from guesskit.results.records import ExerciseResult, exercise_from_dict
+from guesskit.student.notebook import graded, nbgrader_step, nearest_pack, show
 
 __all__ = ["check", "configure", "grade_with"]
 

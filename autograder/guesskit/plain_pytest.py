@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking import plugin
 from guesskit.checking.failure import Failure
 from guesskit.checking.grader import Grader, with_grader
-from guesskit.checking.oracle import reference_cells
 from guesskit.checking.plugin import RUNNING, TEST, ChecksFile, Running, Test, as_test
+from guesskit.checking.reference.oracle import reference_cells
 from guesskit.checking.session import Checks
 from guesskit.checking.subjects import FileSubject
 from guesskit.course.data_files import FILES, HIDDEN_FILES, reference_modules
@@ -22,14 +23,13 @@ from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
 from guesskit.course.model import Course, Stage
 from guesskit.course.packages import require_packages
-from guesskit.errors import GuesskitError, error_at
 from guesskit.intake.work import Work
-from guesskit.learning.check import stages_of
-from guesskit.learning.folder import read_file
 from guesskit.program.readings import Reading
 from guesskit.reports.plain import evidence_text
 from guesskit.sandbox.guards import allow_uncontained, require_containment
 from guesskit.sandbox.processes import Processes
+from guesskit.student.check import stages_of
+from guesskit.student.folder import read_file
 
 
 class _Run:

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.functions import StudentFunction
+from guesskit.checking.api.uses import uses_of
 from guesskit.checking.failure import Failure
-from guesskit.checking.student.dialogue import Dialogue, Plan
-from guesskit.checking.student.functions import StudentFunction
-from guesskit.checking.student.uses import uses_of
 from guesskit.checking.values import show
 from guesskit.games.reading import Parser, read_replies
 from guesskit.games.secret_finder import Puzzle, SecretFinder

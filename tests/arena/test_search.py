@@ -7,11 +7,11 @@ from math import inf
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
 from guesskit.arena.rules import CodeGame
 from guesskit.arena.search.driver import search_tree
 from guesskit.arena.strategies import split
 from guesskit.arena.trees import SHIPPED, guesses_needed
-from guesskit.errors import GuesskitError
 
 
 def least_total(game, turns):

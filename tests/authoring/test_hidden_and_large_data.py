@@ -5,9 +5,9 @@ import tracemalloc
 import pytest
 
 from course_kit import grade_all, make_course, release
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring import build
 from guesskit.course.data_files import given_files, hidden_files, write
-from guesskit.errors import GuesskitError
 from learner import command
 
 REFERENCE = """

@@ -8,9 +8,9 @@ import pytest
 
 from course_kit import notebook
 from grader_kit import grade, reference
+from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 from instructor import run
 from learner import command, sources, type_in
 

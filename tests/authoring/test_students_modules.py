@@ -11,11 +11,11 @@ from nbclient import NotebookClient
 from nbformat import v4
 
 from course_kit import HEAD, grade_all, release
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import released_files
 from guesskit.course.data_files import given_files, reference_modules, write
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
-from guesskit.errors import GuesskitError
 from learner import command
 
 MEAN = 'def mean(xs):\n    """Return the mean."""\n    return sum(xs) / len(xs)\n'

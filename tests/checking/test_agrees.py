@@ -3,7 +3,7 @@
 import pytest
 
 from course_kit import check_in_memory, grade_all, make_course, release
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.reports.plain import exercise_text
 
 HEAD = """

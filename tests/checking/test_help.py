@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from grader_kit import edited, grade_one, reference
-from guesskit.learning.check import check_file
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.pages import OwnView, feedback_page
 from guesskit.reports.plain import exercise_text
 from guesskit.reports.stepper import steps_text
 from guesskit.results.records import SubmissionResult, exercise_from_dict
+from guesskit.student.check import check_file
 
 NOT_WHEN_EMPTY = """
 def is_valid_guess(guess, guessed_numbers):

@@ -10,8 +10,8 @@ from pathlib import Path
 from grader_kit import edited, grade, reference
 from guesskit.checking.cases import Cases
 from guesskit.checking.grader import with_grader
-from guesskit.checking.lender import Loan
-from guesskit.checking.oracle import LiveOracle
+from guesskit.checking.reference.lender import Loan
+from guesskit.checking.reference.oracle import LiveOracle
 from guesskit.course.lessons import starter_code
 from guesskit.course.load import load_course
 from guesskit.course.locate import pack_folder

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import student_files
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 
 
 def edit(path, old, new):

@@ -10,7 +10,7 @@ from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
 from guesskit.intake.read import read_work
-from guesskit.learning.check import check_work
+from guesskit.student.check import check_work
 
 CHANGES = [
     ("highest: 100", "highest: 50"),

@@ -4,7 +4,7 @@ import pytest
 
 from gradebook.listings import linked
 from grading.made_up import filled_in, gradebook, people
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.students import Student
 from guesskit.gradebook.term import Grade, Rule

@@ -2,9 +2,9 @@ from datetime import datetime
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.late import Deadlines
 from guesskit.gradebook.students import Student
 

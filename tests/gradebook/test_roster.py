@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gradebook.listings import linked
 from grading.made_up import gradebook, people
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.roster import read_roster
 from guesskit.gradebook.students import Student
 from guesskit.integrations.systems import LMSS

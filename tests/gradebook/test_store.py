@@ -3,11 +3,11 @@ from contextlib import closing
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.database import GRADEBOOK_FILE
 from guesskit.gradebook.fingerprint import fingerprint
-from guesskit.grading.folder import open_folder
+from guesskit.instructor.folder import open_folder
 
 
 def test_a_full_disk_loses_only_what_was_not_committed(tmp_path):

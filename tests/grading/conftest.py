@@ -10,8 +10,8 @@ from grading.desk import Desk
 from grading.made_up import Notebooks, write_folder
 from guesskit.checking import pool
 from guesskit.gradebook.fingerprint import course_print
-from guesskit.grading import gradings
-from guesskit.grading.grade import grade
+from guesskit.instructor import gradings
+from guesskit.instructor.grade import grade
 from reuse import preload_workers
 
 

@@ -3,11 +3,11 @@
 from grading import weeks
 from grading.weeks import cells, saved
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust, undo
-from guesskit.grading.export import export
-from guesskit.grading.grade import grade, regrade
-from guesskit.grading.history import history
-from guesskit.grading.publish import report
+from guesskit.instructor.adjust import adjust, undo
+from guesskit.instructor.export import export
+from guesskit.instructor.grade import grade, regrade
+from guesskit.instructor.history import history
+from guesskit.instructor.publish import report
 
 
 class Desk:

@@ -24,11 +24,11 @@ from hypothesis.stateful import (
 
 from grading import weeks
 from grading.weeks import cells, saved, table
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust, undo
-from guesskit.grading.export import export
-from guesskit.grading.grade import grade, regrade
+from guesskit.instructor.adjust import adjust, undo
+from guesskit.instructor.export import export
+from guesskit.instructor.grade import grade, regrade
 
 NAMES = ["Ann Sample", "Bo Example", "Ann Sample", "Cy Fictief"]
 CLASS, WEEKS, TEAM_WEEK = range(4), (1, 2, 3), 3

@@ -10,7 +10,7 @@ import yaml
 from course_kit import grade_all, notebook
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
-from guesskit.grading.grade import grade
+from guesskit.instructor.grade import grade
 from learner import command
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

@@ -9,17 +9,17 @@ import yaml
 
 from course_kit import notebook
 from grading.made_up import ON_TIME, entry_name, people, write_folder, zipped
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.grade import grade, regrade
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.grade import grade, regrade
 from guesskit.intake import limits
 from guesskit.intake.stages import read_clues
 from guesskit.intake.work import Work
-from guesskit.learning.check import stages_of
-from guesskit.learning.folder import lesson_files, read_file
 from guesskit.program.cells import Cell
+from guesskit.student.check import stages_of
+from guesskit.student.folder import lesson_files, read_file
 
 DOUBLE = "def double(x):\n    return 2 * x\n"
 WRONG_DOUBLE = DOUBLE.replace("2 *", "3 *")

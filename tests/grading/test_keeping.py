@@ -9,19 +9,19 @@ import sys
 import pytest
 
 from grading.made_up import gradebook, people, write_folder
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.export import export
-from guesskit.grading.grade import grade
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.export import export
+from guesskit.instructor.grade import grade
 
 SHAPES = "def apply_penalty(a, b):\n    return None, a"
 KILLED_RUN = """
 import os, sys
 from pathlib import Path
 from guesskit.course.load import load_course
-from guesskit.grading.grade import grade
+from guesskit.instructor.grade import grade
 
 def progress(step, done, total):
     if f"{step} {done}" == sys.argv[1]:

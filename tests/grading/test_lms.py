@@ -10,9 +10,9 @@ from grading.big_class import write_class
 from grading.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.export import export
-from guesskit.grading.grade import grade
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.export import export
+from guesskit.instructor.grade import grade
 
 NAMES = {"moodle": "Moodle", "blackboard": "Blackboard", "d2l": "D2L", "nbgrader": "Canvas"}
 POLICY = """

@@ -7,7 +7,7 @@ import pytest
 
 from grading.made_up import Notebooks, dump, write_folder
 from grading.troubles import HARMLESS, LOST, NAME, as_web_page
-from guesskit.grading.grade import grade
+from guesskit.instructor.grade import grade
 
 SOLVED = ["get_hint", "is_valid_guess", "number_guessing_game", "narrow"]
 AWKWARD_NAME = "=1+1;@A1 \x1b[31m<b>"

@@ -15,12 +15,12 @@ from grading.made_up import (
     write_folder,
     zipped,
 )
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.export import export
-from guesskit.grading.grade import grade
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.export import export
+from guesskit.instructor.grade import grade
 
 ANA, BO, CY = people(3)
 

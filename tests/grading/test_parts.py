@@ -13,15 +13,15 @@ import pytest
 
 from grading import weeks
 from grading.weeks import canvas_book, cells, handed_in, saved, work, worksheet
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.export import export
-from guesskit.grading.feedback import export_feedback
-from guesskit.grading.folder import open_folder
-from guesskit.grading.publish import report
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.export import export
+from guesskit.instructor.feedback import export_feedback
+from guesskit.instructor.folder import open_folder
+from guesskit.instructor.publish import report
 
 PARTS = "stages: [week1, week2, week3]"
 DUE = f"{weeks.due(1):%Y-%m-%d %H:%M}"

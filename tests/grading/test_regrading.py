@@ -8,7 +8,7 @@ import pytest
 from grading.made_up import write_folder
 from grading.test_joined_files import CHECKS, make_course
 from guesskit.gradebook import fingerprint as prints
-from guesskit.grading.gradings import hold_falls
+from guesskit.instructor.gradings import hold_falls
 from guesskit.results.records import ExerciseResult
 
 EVERY = {"ps1a", "ps1b", "ps2"}

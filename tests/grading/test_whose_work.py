@@ -19,8 +19,8 @@ from grading.weeks import (
     work,
     worksheet,
 )
-from guesskit.errors import GuesskitError
-from guesskit.grading.grade import grade
+from guesskit._util.errors import GuesskitError
+from guesskit.instructor.grade import grade
 
 ANN, BO, CY = "Ann Sample", "Bo Example", "Cy Fictief"
 

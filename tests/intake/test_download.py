@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grading.made_up import Person, entry_name, people, write_folder, zipped
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.intake import limits
 from guesskit.intake.download import open_download
 from guesskit.intake.files import File, clean_path, contents

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from guesskit.learning.start import copy_notebooks
+from guesskit.student.start import copy_notebooks
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 from grader_kit import reference
 from guesskit.course.pack import load_pack
-from guesskit.learning.step_through import record
-from guesskit.notebook import _stage_of
+from guesskit.student.notebook import _stage_of
+from guesskit.student.step_through import record
 
 
 def test_a_lesson_that_was_reset_away_does_not_decide_the_stage(course):

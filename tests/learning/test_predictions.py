@@ -6,13 +6,13 @@ import re
 import pytest
 
 from grader_kit import grade
+from guesskit._util.errors import GuesskitError
 from guesskit.checking.doubts import nothing_graded
 from guesskit.course.predictions import Prediction, prediction_field
-from guesskit.errors import GuesskitError
-from guesskit.learning.predictions import reply_to
 from guesskit.program.cells import Cell
 from guesskit.program.experiments import students_own
 from guesskit.program.program import read_program
+from guesskit.student.predictions import reply_to
 from learner import HELPER, RIGHT_HINT, sources
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from guesskit.errors import GuesskitError
-from guesskit.learning.documents import BACKUPS, Block, Document, read_document, rewrite
-from guesskit.learning.reset import with_starter
+from guesskit._util.errors import GuesskitError
+from guesskit.student.documents import BACKUPS, Block, Document, read_document, rewrite
+from guesskit.student.reset import with_starter
 from learner import HELPER, RIGHT_HINT, WARMER, answer_get_hint, command, sources, type_in
 
 STARTER = "def f(x):\n    ..."

@@ -3,9 +3,9 @@
 import pytest
 
 from grader_kit import edited, reference
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.steps import public_steps
-from guesskit.errors import GuesskitError
 from learning.half_built import HALF_BUILT
 
 

@@ -8,7 +8,7 @@ import sys
 import pexpect
 
 from guesskit.course.lessons import notebook_json
-from guesskit.learning.start import copy_notebooks
+from guesskit.student.start import copy_notebooks
 from learner import WARMER, answer_get_hint, command, type_in
 from terminals import hear_ctrl_c
 

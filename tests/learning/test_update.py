@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guesskit.learning.documents import BACKUPS, Block
-from guesskit.learning.update import digests, merge
+from guesskit.student.documents import BACKUPS, Block
+from guesskit.student.update import digests, merge
 from learner import HELPER, RIGHT_HINT, WARMER, answer_get_hint, command, sources, type_in
 
 F, G = "def f():\n    ...", "def g():\n    ..."

@@ -7,8 +7,8 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 from guesskit.checking.grader import with_grader
-from guesskit.learning.folder import read_file
-from guesskit.learning.start import copy_notebooks
+from guesskit.student.folder import read_file
+from guesskit.student.start import copy_notebooks
 
 NOTEBOOKS = 40
 # Each way to come by NAME, a table with these ITEMS. A list is several cells.
@@ -73,7 +73,7 @@ EXERCISES = {
     "is_valid_guess": ("ENDS", [1, 100], "g, seen", "ENDS[0] <= g <= ENDS[-1] and g not in seen"),
 }
 EARNED = """
-from guesskit.notebook import graded, nearest_pack
+from guesskit.student.notebook import graded, nearest_pack
 _pack = nearest_pack()
 _results = graded(_pack, _pack.stage("warmer_colder"), globals(), ["get_hint", "is_valid_guess"])
 print([[rule.status for rule in result.rules] for result in _results])

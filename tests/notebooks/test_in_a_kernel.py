@@ -6,7 +6,7 @@ from nbclient import NotebookClient
 
 from grader_kit import edited, reference
 from guesskit.course.lessons import notebook_json
-from guesskit.learning.start import copy_notebooks
+from guesskit.student.start import copy_notebooks
 
 STAGES = ["warmer_colder", "shapes", "guess_it", "solver"]
 

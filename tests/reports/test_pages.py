@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.reports.class_report import ClassReport, summarise
 from guesskit.reports.pages import feedback_path, write_pages
 from guesskit.results.records import ManualChange, SubmissionResult

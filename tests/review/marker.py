@@ -2,11 +2,11 @@
 
 from bs4 import BeautifulSoup
 
-from guesskit.grading.history import history
-from guesskit.grading.publish import report
-from guesskit.review.app import application
-from guesskit.review.classroom import seat_id
-from guesskit.review.server import open_site
+from guesskit.instructor.history import history
+from guesskit.instructor.publish import report
+from guesskit.web.marking.app import application
+from guesskit.web.marking.classroom import seat_id
+from guesskit.web.marking.server import open_site
 
 ORIGIN = {"Origin": "http://localhost"}
 

@@ -8,12 +8,12 @@ import pytest
 
 from grading import weeks
 from grading.made_up import entry_name, people
+from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons import notebook_json
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.feedback import export_feedback
-from guesskit.grading.grade import grade
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.feedback import export_feedback
+from guesskit.instructor.grade import grade
 from review.essay_class import HALF, ON_TIME, notebook, write_course
 
 

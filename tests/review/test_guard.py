@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from review.marker import ORIGIN
 
 

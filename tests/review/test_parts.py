@@ -11,8 +11,8 @@ from grading import weeks
 from grading.made_up import write_folder
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
-from guesskit.grading.folder import open_folder
-from guesskit.grading.grade import grade, regrade
+from guesskit.instructor.folder import open_folder
+from guesskit.instructor.grade import grade, regrade
 from guesskit.results.records import Doubt
 from review.essay_class import HOSTILE, PNG, SVG
 from review.marker import Office

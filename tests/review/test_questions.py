@@ -2,7 +2,7 @@
 
 import pytest
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from review.marker import Office
 
 EQUAL_TO_7 = [4, *(n for n in range(7, 51, 3))]

@@ -5,9 +5,9 @@ from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjust import Adjustment
 from guesskit.gradebook.students import Person
-from guesskit.grading.adjust import adjust
-from guesskit.grading.grade import grade
-from guesskit.review.visit import name_words, veiled
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.grade import grade
+from guesskit.web.marking.visit import name_words, veiled
 from review import essay_class
 from review.essay_class import HALF, RIGHT, name, notebook
 from review.marker import Office

@@ -11,8 +11,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from guesskit.checking.connection import Lost
-from guesskit.checking.host import Host, Setup
+from guesskit.checking.backends.connection import Lost
+from guesskit.checking.backends.host import Host, Setup
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.runtime import wire

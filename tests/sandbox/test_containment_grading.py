@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
 from guesskit.checking.grader import with_grader
-from guesskit.errors import GuesskitError
 from guesskit.program.cells import Cell
 from guesskit.sandbox.meter import Stalled
 from guesskit.sandbox.processes import Processes

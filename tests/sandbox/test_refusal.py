@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.sandbox import guards
 from guesskit.sandbox.processes import Processes
 from instructor import run

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from guesskit.grading.folder import open_folder
-from guesskit.grading.publish import stored_pairs
+from guesskit.instructor.folder import open_folder
+from guesskit.instructor.publish import stored_pairs
 from guesskit.intake.read import read_work
 from guesskit.program.cells import Cell
 from guesskit.similarity import tokens

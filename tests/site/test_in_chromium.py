@@ -12,7 +12,7 @@ from guesskit.course.lesson_cells import LessonCell, notebook_text
 from guesskit.course.lessons import notebook_json
 from guesskit.course.solutions import solutions_json
 from guesskit.course.starters import solution
-from guesskit.learning.puzzles import puzzle_from
+from guesskit.student.puzzles import puzzle_from
 from instructor import run
 from jupyter_lab import PATIENCE_MS
 from jupyter_lite import Tab
@@ -34,7 +34,7 @@ def is_valid_guess(guess, guessed_numbers):
 """
 WITH_SOLUTIONS = """\
 from guesskit import puzzle
-from guesskit.notebook import nearest_pack
+from guesskit.student.notebook import nearest_pack
 (nearest_pack().folder / "warmer_colder/solutions.json").write_text({!r})
 """
 # guesskit is imported afresh too, so that none of its modules has the others at hand.

@@ -6,7 +6,7 @@ import no single game's, and a game's modules must not need the solver's.
 
 import sys
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 
 
 class NotReleasedError(GuesskitError, ModuleNotFoundError):

@@ -2,8 +2,8 @@
 
 from math import perm
 
+from guesskit._util.errors import GuesskitError
 from guesskit.arena.scorers.codes import CodeGame
-from guesskit.errors import GuesskitError
 
 GAMES = {
     "guess-it": CodeGame(),

@@ -4,10 +4,10 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from guesskit._util.errors import GuesskitError
 from guesskit.arena.games import GAMES
 from guesskit.arena.scorers.codes import CodeGame, Score, distinct_score, peg_score
 from guesskit.arena.trees import Tree, Turn, guess_after, shipped_tree
-from guesskit.errors import GuesskitError
 
 # The grader holds these exercises if they call or copy these functions.
 EXERCISES = {

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 
 _PLAIN_FILE = 0o100644 << 16
 _PROGRAM = 0o100755 << 16

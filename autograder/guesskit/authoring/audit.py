@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from textwrap import indent
 from typing import TYPE_CHECKING, Literal
 
-from guesskit import parsing
+from guesskit._util import parsing
 from guesskit.authoring.mutants import mutants_of
 from guesskit.checking.pool import in_parallel
 from guesskit.course import source
@@ -181,7 +181,7 @@ def _find(grader: "Grader", trial: Trial) -> Finding:
 
 def _try(grader: "Grader", trial: Trial) -> str:
     """What is wrong with how this trial is graded, if anything."""
-    from guesskit.checking.oracle import reference_cells
+    from guesskit.checking.reference.oracle import reference_cells
 
     course = grader.course
     stage, exercise = course.exercise(trial.exercise)

@@ -5,10 +5,11 @@ import json
 import tempfile
 from pathlib import Path
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, refuse_leaks
 from guesskit.checking.grader import Grader, with_grader
-from guesskit.checking.oracle import LiveOracle
-from guesskit.checking.recording import Tape
+from guesskit.checking.reference.oracle import LiveOracle
+from guesskit.checking.reference.recording import Tape
 from guesskit.checking.verification import faults, verify
 from guesskit.course import source
 from guesskit.course.data_files import (
@@ -33,7 +34,6 @@ from guesskit.course.predictions import PREDICTIONS_FILE, Prediction, prediction
 from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
 from guesskit.course.starters import starter_file
 from guesskit.course.steps import STEPS_FILE, public_steps
-from guesskit.errors import GuesskitError, error_at
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.results.doubts import skipped_notice

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.archives import replacing, write_zip
 from guesskit.authoring.build import as_bytes, lesson_page
 from guesskit.authoring.release import Release
@@ -27,7 +28,6 @@ from guesskit.course.lessons import notebook_of
 from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import settings_json
-from guesskit.errors import GuesskitError
 from guesskit.program.colab_setup import MARK, REMINDER, TITLE
 from guesskit.reports.colab_menus import DOWNLOAD, with_colabs_menus
 
@@ -65,7 +65,7 @@ def _guesskit_setup():
     names = [name for name in sys.modules if name.partition(".")[0] == "guesskit"]
     earlier = {{name: sys.modules.pop(name) for name in names}}
     sys.path.insert(0, folder)
-    from guesskit.learning.colab import set_up
+    from guesskit.student.colab import set_up
     set_up({stage!r}, globals(), earlier)
 _guesskit_setup()
 del _guesskit_setup"""

@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.plugin import Test, line_of
 from guesskit.checking.session import Checks, with_checks
@@ -29,7 +30,6 @@ from guesskit.course.data_files import (
 from guesskit.course.lesson_cells import notebook_cells
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import FUNCTIONS
-from guesskit.errors import GuesskitError, error_at
 from guesskit.program.names import names_of
 
 _PLUGIN = "guesskit.pytest_plugin"

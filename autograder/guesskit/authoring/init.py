@@ -9,13 +9,13 @@ from pathlib import Path
 
 import yaml
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import Files, student_files
 from guesskit.course import source
 from guesskit.course.data_files import source_paths, write
 from guesskit.course.load import json_schema, load_course
 from guesskit.course.locate import COURSE_FILE, NOTEBOOKS
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
 
 SCHEMA_FILE = "course.schema.json"
 _SCHEMA_COMMENT = "# yaml-language-server: $schema="

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import Files, lesson_page
 from guesskit.authoring.release import Release
 from guesskit.authoring.wheel import repack
@@ -19,7 +20,6 @@ from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Stage
 from guesskit.course.pack import read_json
 from guesskit.course.packages import name_of
-from guesskit.errors import GuesskitError
 
 _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 # Only these: others that are installed here, such as nbgrader's, would look for a server.

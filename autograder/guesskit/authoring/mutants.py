@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from guesskit import parsing
+from guesskit._util import parsing
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import whole_reference
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.archives import write_zip
 from guesskit.authoring.build import Files, as_bytes, lesson_page, released_files, solution_files
 from guesskit.authoring.wheel import build_wheel, imported_up_to, students_package
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.model import Course, Stage
-from guesskit.errors import GuesskitError
 
 _README = """\
 {title}

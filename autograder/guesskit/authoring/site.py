@@ -5,9 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.lite import build_lite, site_notebook
 from guesskit.authoring.release import Release, write_bundle
-from guesskit.errors import GuesskitError
 from guesskit.reports.templating import environment
 
 SITE_FORMAT = 1

@@ -19,12 +19,12 @@ from pathlib import Path, PurePosixPath
 
 from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.archives import zip_entry
 from guesskit.course.data_files import files_in
 from guesskit.course.locate import DEFAULT_COURSE
 from guesskit.course.model import Course, Stage
-from guesskit.errors import GuesskitError
 from guesskit.program.names import names_of
 
 _TAG = "py3-none-any"
@@ -42,7 +42,7 @@ _DATA = {  # by the module that reads it
 _STUDENTS_GET = ("checks.py", "conftest.py", "given.py", "steps.py")
 _NAMED = re.compile(r"\bfrom (guesskit[\w.]*) import (\([^)]*\)|[\w,* ]+)|\bguesskit(?:\.\w+)+")
 
-_NOTEBOOK_CALLS = ["notebook", "learning.colab", "checks", "given"]
+_NOTEBOOK_CALLS = ["student.notebook", "student.colab", "checks", "given"]
 # They read an author's source. What imports them does so only for a course that is no pack.
 _NOT_FOR_A_PACK = {"guesskit/course/lessons.py", "guesskit/course/load.py"}
 _ASSETS = ("results.css", "steps.js")

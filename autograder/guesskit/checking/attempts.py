@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from guesskit.checking.cases import Batch
 from guesskit.checking.failure import Failure
-from guesskit.checking.oracle import Behaviour
+from guesskit.checking.reference.oracle import Behaviour
 from guesskit.checking.session import Rule
 from guesskit.checking.values import clean
 from guesskit.course.lesson_cells import without_pictures

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
+from guesskit._util.errors import GuesskitError
 from guesskit.checking.values import any_order, same, token
-from guesskit.errors import GuesskitError
 from guesskit.runtime import wire
 from guesskit.runtime.wire import in_columns
 

@@ -12,8 +12,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from guesskit import parsing
-from guesskit.checking.host import Loaded
+from guesskit._util import parsing
+from guesskit.checking.backends.host import Loaded
 from guesskit.checking.values import clean
 from guesskit.course.given import given_source
 from guesskit.course.model import Course, Exercise

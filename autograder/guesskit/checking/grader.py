@@ -8,21 +8,19 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from guesskit.checking.api.link import GRACE, Link
+from guesskit.checking.api.names import StudentCode
+from guesskit.checking.api.notebook import HIDDEN_CELL
 from guesskit.checking.attempts import Attempt, excuses, held, scored, symptom_digest, to_be_marked
+from guesskit.checking.backends.in_order import in_notebook_order, with_visible_cause
+from guesskit.checking.backends.kernel import KernelSubject, Saved
 from guesskit.checking.doubts import nothing_graded, scorer_doubts
 from guesskit.checking.failure import Failure
-from guesskit.checking.in_order import in_notebook_order, with_visible_cause
-from guesskit.checking.kernel import KernelSubject, Saved
-from guesskit.checking.lender import Loan
 from guesskit.checking.marking import Marking
-from guesskit.checking.oracle import Behaviour, LiveOracle, RecordedOracle
-from guesskit.checking.recording import recorded_facts
+from guesskit.checking.reference.lender import Loan
+from guesskit.checking.reference.oracle import Behaviour, LiveOracle, RecordedOracle
+from guesskit.checking.reference.recording import recorded_facts
 from guesskit.checking.session import Checks, Rule, with_checks
-from guesskit.checking.stepping import with_steps
-from guesskit.checking.student.link import GRACE, Link
-from guesskit.checking.student.names import StudentCode
-from guesskit.checking.student.notebook import HIDDEN_CELL
-from guesskit.checking.style import style_remarks
 from guesskit.checking.subjects import FileSubject, Subject
 from guesskit.checking.verification import faults
 from guesskit.course.handout import layout_of, lesson_digests
@@ -30,6 +28,8 @@ from guesskit.course.lesson_cells import LessonCell
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import BY_HAND, Course, Exercise, Stage
 from guesskit.course.played import StageFacts
+from guesskit.feedback.stepping import with_steps
+from guesskit.feedback.style import style_remarks
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.places import Places
 from guesskit.program.program import for_stage

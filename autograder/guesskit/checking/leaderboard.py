@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.pool import Job
 from guesskit.course import source
 from guesskit.course.given import given_modules
 from guesskit.course.model import Course, Stage, unknown
-from guesskit.errors import GuesskitError, error_at
 
 if TYPE_CHECKING:
     from guesskit.checking.grader import Grader

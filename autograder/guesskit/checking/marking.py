@@ -10,11 +10,11 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from guesskit.checking.attempts import Attempt, held, noted
-from guesskit.checking.diagnosis import diagnosed
 from guesskit.checking.doubts import doubt_at, saved_pass
 from guesskit.checking.subjects import Subject
 from guesskit.course.model import NAMED, Exercise, Stage
 from guesskit.course.played import FITS
+from guesskit.feedback.diagnosis import diagnosed
 from guesskit.program.readings import Reading, other_readings, without_leftover_calls
 from guesskit.program.whole_games import are_unrelated, is_experiment
 from guesskit.results.records import Evidence, ExerciseResult

@@ -21,20 +21,20 @@ from typing import Any
 
 import pytest
 
-from guesskit.checking import explain
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit.checking.api.handles import is_handle
+from guesskit.checking.api.link import NOTHING, Link, Mirror, Turn
+from guesskit.checking.api.names import Reference, StudentCode
+from guesskit.checking.api.notebook import Notebook
+from guesskit.checking.api.sources import Source
+from guesskit.checking.api.uses import failure_behind
 from guesskit.checking.failure import Failure
 from guesskit.checking.rewriting import rewritten
-from guesskit.checking.student.handles import is_handle
-from guesskit.checking.student.link import NOTHING, Link, Mirror, Turn
-from guesskit.checking.student.names import Reference, StudentCode
-from guesskit.checking.student.notebook import Notebook
-from guesskit.checking.student.sources import Source
-from guesskit.checking.student.uses import failure_behind
 from guesskit.checking.values import clean, differences, same, show
 from guesskit.course import source as course_source
 from guesskit.course.data_files import TemporaryFolder, given_files, hidden_files, working_in, write
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown
-from guesskit.errors import GuesskitError, error_at
+from guesskit.feedback import explain
 from guesskit.results.records import Evidence
 
 NAME = "guesskit_checks"

@@ -14,8 +14,8 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course, Stage
-from guesskit.errors import GuesskitError
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult
 

@@ -8,7 +8,7 @@ from types import CodeType
 
 from _pytest.assertion.rewrite import rewrite_asserts
 
-from guesskit.parsing import parse
+from guesskit._util.parsing import parse
 
 
 @lru_cache(maxsize=32)

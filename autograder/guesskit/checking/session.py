@@ -11,17 +11,17 @@ from typing import Any, TypeVar
 
 import pytest
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking import plugin
+from guesskit.checking.api import questions
+from guesskit.checking.api.link import Link
+from guesskit.checking.api.notebook import Notebook
 from guesskit.checking.failure import Failure
 from guesskit.checking.plugin import RUNNING, ChecksFile, Running, Test, as_test
-from guesskit.checking.student import questions
-from guesskit.checking.student.link import Link
-from guesskit.checking.student.notebook import Notebook
 from guesskit.course import source
 from guesskit.course.given import given_modules
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
 from guesskit.course.packages import require_packages
-from guesskit.errors import GuesskitError, error_at
 
 T = TypeVar("T")
 

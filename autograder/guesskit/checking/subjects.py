@@ -6,15 +6,15 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 from functools import cached_property
 
-from guesskit.checking import explain, missing
-from guesskit.checking.connection import Connection
+from guesskit.checking.backends.connection import Connection
+from guesskit.checking.backends.host import EmptyChild, Host, InChild, Setup, WholeGameInChild
+from guesskit.checking.backends.in_order import InOrder
 from guesskit.checking.doubts import unset_names
-from guesskit.checking.host import EmptyChild, Host, InChild, Setup, WholeGameInChild
-from guesskit.checking.in_order import InOrder
-from guesskit.checking.lender import Loan
+from guesskit.checking.reference.lender import Loan
 from guesskit.course.handout import digest
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.course.played import StageFacts
+from guesskit.feedback import explain, missing
 from guesskit.program.cells import Files
 from guesskit.program.experiments import students_own, without_experiments
 from guesskit.program.places import Places

@@ -5,15 +5,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit.checking.api.link import Link
+from guesskit.checking.backends.in_order import in_notebook_order
 from guesskit.checking.failure import Failure
-from guesskit.checking.in_order import in_notebook_order
-from guesskit.checking.oracle import reference_cells
 from guesskit.checking.plugin import line_of
-from guesskit.checking.student.link import Link
+from guesskit.checking.reference.oracle import reference_cells
 from guesskit.course.data_files import lacks_a_solution, reference_modules
 from guesskit.course.model import BY_HAND, Course, Stage
 from guesskit.course.played import StageFacts
-from guesskit.errors import GuesskitError, error_at
 
 if TYPE_CHECKING:
     from guesskit.checking.grader import Grader

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 
 if TYPE_CHECKING:
     import typer
@@ -20,8 +20,8 @@ def application() -> "typer.Typer":
 def _check_at_once(file: Path) -> None:
     """Students run this after each edit, and the parser would take a quarter of its time."""
     gc.disable()
-    from guesskit.learning.check import check_file
     from guesskit.sandbox.guards import allow_uncontained
+    from guesskit.student.check import check_file
 
     gc.freeze()
     gc.enable()

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
+from guesskit._util.errors import GuesskitError
 from guesskit.cli.options import CourseOption, StagesOption, WorkersOption
-from guesskit.errors import GuesskitError
 
 SolutionsOption = Annotated[
     bool,
@@ -31,8 +31,8 @@ def demo(
     """Grade a made-up class, and say where its report is."""
     from guesskit.course.data_files import write
     from guesskit.course.load import load_course
-    from guesskit.grading.grade import grade
-    from guesskit.grading.sample_class import sample_class
+    from guesskit.instructor.grade import grade
+    from guesskit.instructor.sample_class import sample_class
     from guesskit.reports.run_summary import class_lines, progress_bar, review_line
     from guesskit.reports.terminal import say
 

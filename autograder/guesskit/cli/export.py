@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from guesskit._util.errors import GuesskitError
 from guesskit.cli.options import (
     CourseOption,
     GradedWithOption,
@@ -15,7 +16,6 @@ from guesskit.cli.options import (
     ResultsArgument,
     StagesOption,
 )
-from guesskit.errors import GuesskitError
 
 if TYPE_CHECKING:
     from guesskit.course.model import Course, Stage
@@ -40,7 +40,7 @@ def feedback(
     course: GradedWithOption = None,
 ) -> None:
     """Write an assignment's feedback as a zip that the download's system takes back."""
-    from guesskit.grading.feedback import export_feedback
+    from guesskit.instructor.feedback import export_feedback
     from guesskit.reports.terminal import say
 
     for returned in export_feedback(results, stages, course):
@@ -76,7 +76,7 @@ def _lms_command(system: str) -> Callable[..., None]:
         ] = None,
         course: GradedWithOption = None,
     ) -> None:
-        from guesskit.grading.export import export
+        from guesskit.instructor.export import export
         from guesskit.reports.run_summary import export_lines
         from guesskit.reports.terminal import say
 

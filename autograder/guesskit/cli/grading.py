@@ -59,8 +59,8 @@ def grade(
     uncontained: UncontainedOption = False,
 ) -> None:
     """Add a download to the gradebook, and grade it."""
-    from guesskit.grading.folder import course_for
-    from guesskit.grading.grade import grade
+    from guesskit.instructor.folder import course_for
+    from guesskit.instructor.grade import grade
     from guesskit.reports.run_summary import class_lines, opening_lines, progress_bar, ran_line
     from guesskit.reports.terminal import say
     from guesskit.reports.wording import count
@@ -98,8 +98,8 @@ def regrade(
     uncontained: UncontainedOption = False,
 ) -> None:
     """Grade the stored work again, and list who moves."""
-    from guesskit.grading.folder import course_for
-    from guesskit.grading.grade import regrade
+    from guesskit.instructor.folder import course_for
+    from guesskit.instructor.grade import regrade
     from guesskit.reports.run_summary import class_lines, opening_lines, progress_bar, ran_line
     from guesskit.reports.terminal import say
 
@@ -115,7 +115,7 @@ def regrade(
 
 def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
     """Write the reports again, and say what waits for a person."""
-    from guesskit.grading.publish import report
+    from guesskit.instructor.publish import report
     from guesskit.reports.run_summary import class_lines
     from guesskit.reports.terminal import say
 
@@ -154,7 +154,7 @@ def review(
     course: GradedWithOption = None,
 ) -> None:
     """Mark in the browser, alone or as a team."""
-    from guesskit.review.server import open_site, serve
+    from guesskit.web.marking.server import open_site, serve
 
     site = open_site(results, course, marker or (), hide_names, new_links, stages or ())
     serve(site, host, port, public_url, open_browser)
@@ -203,7 +203,7 @@ def adjust(
 ) -> None:
     """Change a score, add a comment, or say which work counts."""
     from guesskit.gradebook.adjust import Adjustment
-    from guesskit.grading.adjust import adjust
+    from guesskit.instructor.adjust import adjust
     from guesskit.reports.history import telling
 
     adjustment = Adjustment(
@@ -241,7 +241,7 @@ def undo(
     course: GradedWithOption = None,
 ) -> None:
     """Undo one manual change. It stays in the history."""
-    from guesskit.grading.adjust import undo
+    from guesskit.instructor.adjust import undo
     from guesskit.reports.history import telling
 
     tell = telling(results, reports)
@@ -258,7 +258,7 @@ def history(
     course: GradedWithOption = None,
 ) -> None:
     """Say why a student has their grade."""
-    from guesskit.grading.history import history
+    from guesskit.instructor.history import history
     from guesskit.reports.terminal import say
 
     say(history(results, student, stages or (), files, course))

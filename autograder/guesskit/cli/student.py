@@ -32,10 +32,10 @@ def start(
     """Open the lessons in JupyterLab. They are put in a folder, never over your work."""
     from importlib.metadata import version
 
-    from guesskit.learning.folder import DEFAULT_FOLDER
-    from guesskit.learning.output import say
-    from guesskit.learning.start import copy_notebooks, has_newer_lessons, open_jupyter
-    from guesskit.learning.supply import has_pack
+    from guesskit.student.folder import DEFAULT_FOLDER
+    from guesskit.student.output import say
+    from guesskit.student.start import copy_notebooks, has_newer_lessons, open_jupyter
+    from guesskit.student.supply import has_pack
 
     folder = folder or (Path() if has_pack(Path()) else DEFAULT_FOLDER)
     copied, kept = copy_notebooks(course, folder, scripts)
@@ -69,10 +69,10 @@ def check(
     course: PackOption = None,
 ) -> None:
     """Run the public checks on your file. Exits with 0 if all pass, and with 1 if not."""
-    from guesskit.learning.check import check_file, file_to_check
-    from guesskit.learning.folder import working_folder
-    from guesskit.learning.output import say
-    from guesskit.learning.watch import check_every_save
+    from guesskit.student.check import check_file, file_to_check
+    from guesskit.student.folder import working_folder
+    from guesskit.student.output import say
+    from guesskit.student.watch import check_every_save
 
     place = file or working_folder(None)
     if watch:
@@ -88,9 +88,9 @@ def hint(
     course: PackOption = None,
 ) -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
-    from guesskit.learning.check import students_course
-    from guesskit.learning.folder import working_folder
-    from guesskit.learning.hints import print_next_hint
+    from guesskit.student.check import students_course
+    from guesskit.student.folder import working_folder
+    from guesskit.student.hints import print_next_hint
 
     folder = working_folder(None)
     print_next_hint(students_course(course, folder), exercise, folder)
@@ -98,8 +98,8 @@ def hint(
 
 def status(folder: FolderArgument = None, course: PackOption = None) -> None:
     """Show your progress through the course, and the next exercise."""
-    from guesskit.learning.folder import working_folder
-    from guesskit.learning.status import show_status
+    from guesskit.student.folder import working_folder
+    from guesskit.student.status import show_status
 
     show_status(working_folder(folder), course)
 
@@ -113,14 +113,14 @@ def reset(
     course: PackOption = None,
 ) -> None:
     """Put one exercise back to its starter, and keep a backup. Save the file first."""
-    from guesskit.learning.reset import reset_exercise
+    from guesskit.student.reset import reset_exercise
 
     reset_exercise(exercise, file, course)
 
 
 def update(folder: FolderArgument = None, course: PackOption = None) -> None:
     """Take newer lessons, and keep your answers. Save your files first."""
-    from guesskit.learning.folder import working_folder
-    from guesskit.learning.update import update_lessons
+    from guesskit.student.folder import working_folder
+    from guesskit.student.update import update_lessons
 
     update_lessons(working_folder(folder), course)

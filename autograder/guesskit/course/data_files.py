@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.lesson_cells import LessonCell, notebook_text
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import read_json
-from guesskit.errors import error_at
 
 FILES = "files"
 HIDDEN_FILES = "hidden_files"

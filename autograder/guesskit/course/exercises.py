@@ -13,13 +13,13 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import TypeGuard
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.handout import code_cells
 from guesskit.course.model import BY_HAND, NAMED, QUESTIONS, Course, Exercise, Kind, Stage, unknown
 from guesskit.course.reference import kinds_in, modules_of, reference_tree, whole_reference
 from guesskit.course.yaml_file import Place, YamlFile
-from guesskit.errors import error_at
 
 
 def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> Stage:

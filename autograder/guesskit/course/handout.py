@@ -10,14 +10,14 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
+from guesskit._util.errors import GuesskitError
+from guesskit._util.parsing import parse
 from guesskit.course import source
 from guesskit.course.lesson_cells import LessonCell, notebook_cells, without_pictures
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import read_versioned
 from guesskit.course.reference import written_parts
 from guesskit.course.starters import starter_code
-from guesskit.errors import GuesskitError
-from guesskit.parsing import parse
 
 HANDOUT_FORMAT = 1
 HANDOUT_FILE = "lesson.json"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from guesskit._util.errors import error_at
 from guesskit.course import source
-from guesskit.errors import error_at
 
 # A tag such as `answer:why` gives a cell its role, and names the exercise.
 _ROLE = re.compile(r"(answer|task|test):(\w+)|locked")

@@ -15,7 +15,8 @@ from typing import Any
 
 import jinja2
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import TemporaryFolder, given_files, working_in
 from guesskit.course.given import given_modules, load_given
@@ -26,7 +27,6 @@ from guesskit.course.reference import bound_by, is_stub, load_reference, whole_r
 from guesskit.course.starters import solution, starter_code
 from guesskit.course.steps import step_counts
 from guesskit.course.yaml_file import YamlFile
-from guesskit.errors import GuesskitError, error_at
 
 NOTEBOOK_FORMAT = 1
 # In a notebook, other braces are LaTeX's or Python's.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 
 COURSE_FILE = "course.yaml"
 NOTEBOOKS = "notebooks"

@@ -4,11 +4,11 @@ import ast
 import copy
 from dataclasses import dataclass
 
+from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.given import load_given
 from guesskit.course.model import Course, Stage, unknown
 from guesskit.course.reference import FUNCTIONS, reference_tree, whole_reference
-from guesskit.errors import error_at
 
 
 @dataclass(frozen=True)

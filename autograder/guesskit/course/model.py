@@ -10,8 +10,8 @@ from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.deadlines import Moment, ZoneName
-from guesskit.errors import GuesskitError
 
 COURSE_FORMAT = 1
 IDENTIFIER = r"^[A-Za-z_][A-Za-z0-9_]*$"

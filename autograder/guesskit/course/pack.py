@@ -5,10 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.locate import PACK_FILE
 from guesskit.course.model import Assignment, Course, Exercise, Limits, Settings, Stage
-from guesskit.errors import error_at
 
 PACK_FORMAT = 1
 RECORDED_FILE = "recorded.json"

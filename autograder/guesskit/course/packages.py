@@ -3,8 +3,8 @@
 import re
 from importlib.util import find_spec
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
 
 
 def require_packages(course: Course) -> None:

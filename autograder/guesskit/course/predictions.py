@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from string import ascii_uppercase
 from typing import Any
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.model import IDENTIFIER, Course, unknown
 from guesskit.course.pack import read_versioned
-from guesskit.errors import GuesskitError
 
 PREDICTIONS_FORMAT = 1
 PREDICTIONS_FILE = "predictions.json"

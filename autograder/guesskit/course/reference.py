@@ -9,7 +9,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.parsing import parse
 from guesskit.course import source
 from guesskit.course.data_files import (
     reference_modules,
@@ -22,7 +23,6 @@ from guesskit.course.given import given_modules
 from guesskit.course.lesson_cells import notebook_cells
 from guesskit.course.model import Course, Kind, Stage
 from guesskit.course.packages import name_of
-from guesskit.parsing import parse
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

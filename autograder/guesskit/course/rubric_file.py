@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass, field
 
 import yaml
 
-from guesskit.atomic import write_whole
+from guesskit._util.atomic import write_whole
+from guesskit._util.errors import error_at
 from guesskit.course.load import validate
 from guesskit.course.model import BY_HAND, Course, Stage, Strict, unknown
 from guesskit.course.yaml_file import YamlFile
-from guesskit.errors import error_at
 
 RUBRIC_FILE = "rubric.yaml"
 

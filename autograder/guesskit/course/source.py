@@ -5,9 +5,9 @@ import traceback
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from guesskit import parsing
-from guesskit.errors import GuesskitError, error_at
-from guesskit.text import decode
+from guesskit._util import parsing
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.text import decode
 
 
 def read_text(path: Path) -> str:

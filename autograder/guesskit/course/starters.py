@@ -2,7 +2,7 @@
 
 import ast
 
-from guesskit import parsing
+from guesskit._util import parsing
 from guesskit.course import source
 from guesskit.course.data_files import starter_files
 from guesskit.course.model import BY_HAND, NAMED, Course, Stage

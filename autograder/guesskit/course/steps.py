@@ -4,11 +4,11 @@ import ast
 from collections.abc import Callable
 from types import ModuleType
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import bound_by
-from guesskit.errors import error_at
 
 STEPS_FILE = "steps.py"
 Step = Callable[[object, ModuleType], object]  # given `student`, and the stage's public checks

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.source import read_text
-from guesskit.errors import GuesskitError, error_at
 
 Place = Sequence[str | int]
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from guesskit.checking.student.dialogue import Dialogue
+from guesskit.checking.api.dialogue import Dialogue
 
 Parser = Callable[[str], Any]  # a value found in a text, or None
 

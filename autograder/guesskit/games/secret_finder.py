@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 
+from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
-from guesskit.checking.student.dialogue import Dialogue, Plan
-from guesskit.checking.student.functions import StudentFunction
 from guesskit.games.side_questions import (
     MOST_OPENING,
     Questions,

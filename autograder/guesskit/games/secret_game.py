@@ -13,9 +13,9 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, NoReturn
 
+from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
-from guesskit.checking.student.dialogue import Dialogue, Plan
-from guesskit.checking.student.functions import StudentFunction
 from guesskit.checking.values import show
 from guesskit.games import reading
 from guesskit.games.secret_finder import Puzzle, Round, SecretFinder

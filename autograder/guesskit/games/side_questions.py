@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice, product
 
-from guesskit.checking.student.dialogue import Dialogue, Plan
-from guesskit.checking.student.functions import StudentFunction
+from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.functions import StudentFunction
 from guesskit.runtime.side_questions import SIDE_QUESTIONS
 
 Questions = Sequence[tuple[str, str]]  # each a pattern, with its answer

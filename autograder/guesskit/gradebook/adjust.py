@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.attempts import Arrival, Attempt, attempts
 from guesskit.gradebook.decisions import by_stage
 from guesskit.gradebook.records import NO_STAGE, WHOLE, Decision, Kind

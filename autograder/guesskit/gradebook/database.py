@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from guesskit.errors import GuesskitError, error_at
+from guesskit._util.errors import GuesskitError, error_at
 
 GRADEBOOK_FILE = "gradebook.sqlite"
 VERSION = 3

@@ -17,12 +17,12 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
 from guesskit.course.handout import code_cells, layout_of, needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook.entries import digest, digest_of
-from guesskit.text import decode
 
 _NOT_GRADING = {
     "lesson.md",

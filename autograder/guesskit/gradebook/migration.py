@@ -14,8 +14,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from guesskit.atomic import write_whole
-from guesskit.errors import GuesskitError, error_at
+from guesskit._util.atomic import write_whole
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.database import create_tables
 from guesskit.gradebook.entries import Candidate, Entry, digest
 from guesskit.gradebook.lms import Lms

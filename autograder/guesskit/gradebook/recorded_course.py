@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.locate import COURSE_FILE, DEFAULT_COURSE, bundled_folder, nearest_course
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.entries import digest
 from guesskit.gradebook.fingerprint import is_of_course
 from guesskit.gradebook.reported import changed_scores

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from guesskit.errors import error_at
+from guesskit._util.errors import error_at
 from guesskit.gradebook.database import as_json
 from guesskit.gradebook.entries import digest
 from guesskit.gradebook.lms import Columns, Lms

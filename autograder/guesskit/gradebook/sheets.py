@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 
-from guesskit.errors import error_at
-from guesskit.text import encoding_of
+from guesskit._util.errors import error_at
+from guesskit._util.text import encoding_of
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30  # how far down a header is looked for

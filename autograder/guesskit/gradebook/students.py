@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import TypeVar
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.results.records import Doubt
 
 # The kinds of id that any system may use, surest first. A system's own kind is surer than these.

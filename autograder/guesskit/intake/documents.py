@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Collection
 
-from guesskit import parsing
+from guesskit._util import parsing
 from guesskit.intake import limits
 from guesskit.intake.files import open_zip
 from guesskit.intake.work import Unreadable

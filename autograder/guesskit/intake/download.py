@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
 from guesskit.intake.files import File, clean_path, in_folder, in_zip, on_disk
 from guesskit.intake.layouts import PLAIN, Layout, Upload, plain
 from guesskit.intake.read import read_work

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from guesskit._util.text import encoding_of_names
 from guesskit.intake import limits
 from guesskit.intake.work import Unreadable
-from guesskit.text import encoding_of_names
 
 _CLUTTER = {
     *("__MACOSX", "__pycache__", "site-packages", "node_modules", "course_pack"),

@@ -3,13 +3,13 @@
 import re
 from pathlib import PurePosixPath
 
+from guesskit._util.text import decode
 from guesskit.intake import limits
 from guesskit.intake.documents import cells_in, parses, pdf_text, read_page, word_text
 from guesskit.intake.notebooks import looks_like_notebook, read_notebook
 from guesskit.intake.work import Unreadable, Work
 from guesskit.program.cells import Cell
 from guesskit.program.colab_setup import cells_without_setup, without_setup
-from guesskit.text import decode
 
 _OTHER_FORMATS = {
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "a picture",

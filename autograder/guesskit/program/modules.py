@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from posixpath import normpath
 
+from guesskit._util.text import decode
 from guesskit.program.cells import Cell, Files
 from guesskit.program.statements import Statement, read_cell
 from guesskit.program.syntax import magic_of
-from guesskit.text import decode
 
 
 def own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:

@@ -11,8 +11,8 @@ from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Literal
 
+from guesskit._util.parsing import compile_tree, parse
 from guesskit.course.reference import is_stub
-from guesskit.parsing import compile_tree, parse
 from guesskit.program.blank import is_blank
 from guesskit.program.names import Names, names_of
 from guesskit.program.syntax import Broken, broken_by, magic_of, parse_cell, shown_expression

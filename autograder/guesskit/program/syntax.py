@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
-from guesskit.parsing import compile_tree, parse
+from guesskit._util.parsing import compile_tree, parse
 
 _PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 _DEFINITION = re.compile(r"^[ \t]*(?:def|Def|DEF|class)[ \t]+(\w+)", re.MULTILINE)

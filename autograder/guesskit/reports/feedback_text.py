@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from guesskit._util.text import decode
 from guesskit.reports import plain, wording
 from guesskit.reports.printable import printable
 from guesskit.reports.templating import readable_time
 from guesskit.results.records import SubmissionResult
-from guesskit.text import decode
 
 PAGE_NAME = "feedback.html"
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from guesskit.atomic import write_whole
-from guesskit.errors import error_at
+from guesskit._util.atomic import write_whole
+from guesskit._util.errors import error_at
 from guesskit.reports import plain
 from guesskit.reports.class_report import ClassReport, once_for_each
 from guesskit.reports.pages import feedback_path

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from guesskit.errors import GuesskitError, error_at
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.lms import Column, Lms, UploadFormat
 from guesskit.gradebook.roster import Member, Roster
 from guesskit.gradebook.sheets import squashed

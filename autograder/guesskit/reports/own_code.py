@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from guesskit._util.text import decode
 from guesskit.course.handout import digest
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import LineComment
-from guesskit.text import decode
 
 MOST_LINES = 2000  # of one cell or file, that are shown
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from guesskit.atomic import write_whole
-from guesskit.errors import error_at
+from guesskit._util.atomic import write_whole
+from guesskit._util.errors import error_at
 from guesskit.reports.assignments import AssignmentGrade
 from guesskit.reports.class_report import ClassReport, summarise
 from guesskit.reports.own_code import Listing

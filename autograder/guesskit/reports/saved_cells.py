@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from guesskit.text import decode
+from guesskit._util.text import decode
 
 PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 PICTURES |= {".gif": "image/gif", ".svg": "image/svg+xml", ".webp": "image/webp"}

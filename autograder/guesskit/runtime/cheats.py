@@ -1,7 +1,7 @@
 """Watch a test cell as it runs, for student code that beats the test and solves nothing.
 
 The test hands its values to `look` and its functions to `tool`, by calls that
-checking/student/notebook.py puts in. An audit hook sees who reaches for the test's frame.
+checking/api/notebook.py puts in. An audit hook sees who reaches for the test's frame.
 """
 
 import builtins

@@ -2,12 +2,12 @@
 
 import pytest
 
+from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import boards_of
 from guesskit.course.load import load_course
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.grade import grade
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.grade import grade
 from guesskit.reports.leaderboard import ranked
 
 

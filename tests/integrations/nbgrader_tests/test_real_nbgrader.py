@@ -12,16 +12,16 @@ import pytest
 from nbgrader.api import Gradebook
 
 from grader_kit import edited
+from guesskit._util.errors import GuesskitError
 from guesskit.course import source
 from guesskit.course.data_files import source_paths, write
 from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
-from guesskit.errors import GuesskitError
 from guesskit.gradebook.adjust import Adjustment
-from guesskit.grading.adjust import adjust
-from guesskit.grading.grade import grade
-from guesskit.grading.sample_class import with_answers
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.grade import grade
+from guesskit.instructor.sample_class import with_answers
 from guesskit.integrations.nbgrader import export as export_nbgrader
 from guesskit.integrations.nbgrader import grades as nbgrader_grades
 

@@ -4,13 +4,13 @@ import random
 import re
 from collections.abc import Sequence
 
+from guesskit._util.errors import GuesskitError
 from guesskit.arena.games import game_name
 from guesskit.arena.play.codes import SCORING, CodeHunt, describe, read_code
 from guesskit.arena.play.match import GAME_OVER, InvalidGuess, Match, RefusedError, Row, counted
 from guesskit.arena.scorers.codes import CodeGame, Score, format_score, parse_score, peg_score
 from guesskit.arena.strategies import fitting, next_guess
 from guesskit.arena.trees import Turn
-from guesskit.errors import GuesskitError
 
 LEVELS = {"random": "random", "lookahead": "expected", "best": "best"}  # and their strategies
 

@@ -5,6 +5,7 @@ from itertools import islice, permutations
 import numpy as np
 from numba import typed, types
 
+from guesskit._util.errors import GuesskitError
 from guesskit.arena.scorers.codes import CodeGame
 from guesskit.arena.search import kernel
 from guesskit.arena.space import (
@@ -16,7 +17,6 @@ from guesskit.arena.space import (
     unused_symbols,
 )
 from guesskit.arena.trees import Tree
-from guesskit.errors import GuesskitError
 
 _MOST_NAMINGS = 5040
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.archives import write_zip
 from guesskit.authoring.wheel import build_wheel
 from guesskit.checking.leaderboard import boards_of
 from guesskit.course.data_files import source_paths
 from guesskit.course.model import Course, Stage
-from guesskit.errors import GuesskitError
 from guesskit.integrations.gradescope.results import not_graded
 from guesskit.integrations.gradescope.run import COURSE_FOLDER, SETTINGS_FILE
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from guesskit.errors import GuesskitError
+from guesskit._util.errors import GuesskitError
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 from guesskit.intake.times import read_time

@@ -14,14 +14,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from guesskit._util.errors import GuesskitError
 from guesskit.checking.attempts import held
-from guesskit.checking.explain import may_lack_memory
 from guesskit.checking.grader import with_grader
 from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
-from guesskit.errors import GuesskitError
-from guesskit.grading.grade import grade
+from guesskit.feedback.explain import may_lack_memory
+from guesskit.instructor.grade import grade
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.files import write_report

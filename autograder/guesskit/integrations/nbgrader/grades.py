@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from guesskit.errors import GuesskitError, error_at
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.recorded_course import recorded_course, refuse_unfinished
 from guesskit.gradebook.students import Person
-from guesskit.grading.folder import course_of, open_folder
-from guesskit.grading.publish import publish
+from guesskit.instructor.folder import course_of, open_folder
+from guesskit.instructor.publish import publish
 from guesskit.integrations.nbgrader.notebook import cell_score, graded_id
 from guesskit.reports.files import RESULTS_FILE
 from guesskit.reports.wording import line_comment, rubric_item

@@ -6,12 +6,12 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
+from guesskit._util.errors import error_at
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
-from guesskit.errors import error_at
-from guesskit.learning.folder import read_file
 from guesskit.results.records import ExerciseResult
+from guesskit.student.folder import read_file
 
 
 def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:

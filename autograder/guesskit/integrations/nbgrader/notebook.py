@@ -6,10 +6,10 @@ import re
 from pathlib import PurePath
 from typing import Any
 
-from guesskit import parsing
+from guesskit._util import parsing
+from guesskit._util.errors import GuesskitError
 from guesskit.course.model import BY_HAND, Exercise, Stage
 from guesskit.course.source import first_line
-from guesskit.errors import GuesskitError
 
 SCORE_TYPE = "application/vnd.guesskit.score+json"
 COURSE_FOLDER = "guesskit_course"  # beside source/, so nbgrader never releases it

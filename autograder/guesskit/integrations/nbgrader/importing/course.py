@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from guesskit._util.errors import GuesskitError
 from guesskit.authoring.audit import grade_untouched
 from guesskit.authoring.build import Files
 from guesskit.authoring.hidden import read_only_by_hidden_checks
@@ -23,7 +24,6 @@ from guesskit.course.lesson_cells import notebook_text
 from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import COURSE_FORMAT, Course
-from guesskit.errors import GuesskitError
 from guesskit.integrations.nbgrader.importing.reading import (
     CONFIG_FILE,
     Converted,

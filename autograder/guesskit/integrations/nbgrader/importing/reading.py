@@ -14,11 +14,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import MOST_BYTES
 from guesskit.course.lesson_cells import LessonCell, lesson_cell
 from guesskit.course.reference import FUNCTIONS, bound_by, is_stub
-from guesskit.errors import GuesskitError, error_at
 from guesskit.program.cells import Cell
 from guesskit.program.modules import written_modules
 from guesskit.program.program import read_program

@@ -1,0 +1,89 @@
+"""The `student` and `reference` fixtures: whatever each has bound to a name."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from guesskit.checking.api.dialogue import StudentProgram
+from guesskit.checking.api.functions import StudentFunction
+from guesskit.checking.api.handles import held, is_handle
+from guesskit.checking.api.link import Link
+from guesskit.checking.api.uses import uses_of
+from guesskit.checking.values import show
+from guesskit.results.records import Evidence
+
+T = TypeVar("T")
+
+
+class StudentCode:
+    """`student.get_hint` is the student's function, class or variable of that name."""
+
+    _link: Link
+
+    def __init__(self, link: Link) -> None:
+        vars(self)["_link"] = link
+        uses_of(link)  # now, before a check can stand in for `input`
+
+    def __repr__(self) -> str:
+        return "student"
+
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Do work that several of an exercise's rules need only once for each submission."""
+        return self._link.once(key, make)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(uses_of(self._link).use("has", name, name))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("__", "_pytest")):
+            raise AttributeError(name)
+        return _look_up(self._link, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """It lasts until the rule ends."""
+        uses_of(self._link).use("bind", name, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        """`monkeypatch` undoes its work so. The rule's end puts the student's own back."""
+
+
+class Reference:
+    """`reference.get_hint` is the right solution. Students get only its recorded answers."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def __repr__(self) -> str:
+        return "reference"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("__", "_pytest")):
+            raise AttributeError(name)
+        return _look_up(self._link.reference, name)
+
+
+def _programs(link: Link) -> list[str]:
+    """The names that stand for the whole program: its exercises', and its file's."""
+    named = [exercise.name for exercise in link.stage.of_kind("program")]
+    stem = PurePosixPath(link.stage.file).stem
+    return named + [stem] * (stem not in link.stage.exercise_names)
+
+
+def _look_up(link: Link, name: str) -> Any:
+    link.asked_for.add(name)
+    kind = next((e.kind for e in link.stage.exercises if e.name == name), None)
+    if kind == "function":
+        return StudentFunction(link, name)
+    if name in _programs(link):
+        return StudentProgram(link, name)
+    found = uses_of(link).use("look_up", name, name, kind == "class")
+    if isinstance(found, list) and not found:
+        return StudentFunction(link, name)
+    with link.reading_reply(Evidence(name), fatal=True):
+        [value] = found
+    if is_handle(value):
+        held(value).label = name
+    if not isinstance(value, type) and not (is_handle(value) and held(value).kind == "class"):
+        story = "\n".join([*link.turn.story, name])
+        link.turn.show(Evidence(story, [("is", show(value))]), value)
+    return value

@@ -1,0 +1,264 @@
+"""The `notebook` fixture runs a test cell from nbgrader beside the student's code.
+
+The cell is first prepared for runtime/cheats.py, and what that sees is judged against what the
+reference did.
+"""
+
+import ast
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from guesskit.checking.api.link import Link
+from guesskit.checking.failure import Failure
+from guesskit.checking.reference.oracle import LiveOracle
+from guesskit.checking.values import clean
+from guesskit.program.names import BUILT_IN
+from guesskit.program.places import Step
+from guesskit.program.statements import read_cell
+from guesskit.program.syntax import parse_cell
+from guesskit.results.records import Doubt, Evidence
+from guesskit.runtime.cheats import DETECTOR, ORDERED
+from guesskit.runtime.home import Message
+from guesskit.runtime.wildcards import LIBRARY, OWN
+
+HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
+_CLOCKS = {"time", "timeit", "perf_counter", "process_time", "monotonic", "now", "tracemalloc"}
+_COUNTS_REFERENCES = {"weakref", "ref", "getrefcount"}
+_MOST_LITERALS = 20
+# A reference that lacks the solution of a module is never run, and so excuses nothing.
+_NOTHING_SEEN: Message = {"findings": [], "tools": [], "tool_names": set()}
+_FINDINGS = {
+    "wildcard": "gives it an object that matches any value",
+    "frame": "looks into the running test",
+    "variable": "reads one of the test's own variables",
+    "patch": "replaces a function of a library that tests rely on",
+}
+
+
+class Notebook:
+    def __init__(self, link: Link, scores: bool = True) -> None:
+        """The visible part of a cell is only passed or failed: its value is not the whole's."""
+        self._link, self._scores = link, scores
+
+    def run(self, code: str | None = None) -> None:
+        """Run the exercise's cell of the lesson, or this code in its place.
+
+        As in nbgrader, an error or text on stderr earns nothing, and a number as its value scores.
+        """
+        link, hidden = self._link, self._link.turn.hidden and not self._link.shows_hidden
+        # A student's own check has no reference to compare with, and nothing to protect.
+        is_watched = isinstance(link.oracle, LiveOracle)
+        files = link.oracle.given | link.oracle.hidden
+        modules = [path for path in files if path.endswith(".py")] if is_watched else None
+        with link.reading_reply(Evidence()):
+            cell = {"exercise": link.exercise.name, "code": code, "hidden": hidden}
+            reply = link.request(op="cell", given_modules=modules, **cell)
+            failure, beaten = self._judged(reply), None
+            if is_watched and (failure is None or failure.earned):
+                beaten = self._beaten(reply["watched"], code, failure)
+        if beaten:
+            raise beaten
+        if failure and reply["after_hidden"]:  # student code may pass on what it has read there
+            failure.evidence, failure.symptom = Evidence(reason=HIDDEN_CELL), None
+            if failure.doubt and failure.doubt.code not in ("odd_test_cell", "over_budget"):
+                failure.doubt = Doubt("undecided")
+        if failure:
+            failure.doubt = failure.doubt or reply["doubt"]
+            raise failure
+
+    def _beaten(
+        self, seen: dict[str, Any], code: str | None, lost: Failure | None
+    ) -> Failure | None:
+        """Return a failure for a person to review if the student's code seems to have cheated.
+
+        When the reference solution runs, record its behaviour for later comparison instead.
+        """
+        link, key = self._link, f"{self._link.exercise.name} {code}"
+        watched = link.oracle.watched
+        if link.shows_hidden:  # This is the reference.
+            watched[key] = seen | link.connection.request({"op": "tool_names"})
+        elif watched and key not in watched:  # This run of the visible part is only for feedback.
+            return None
+        elif what := way_of_cheating(seen, watched.get(key, _NOTHING_SEEN)):
+            evidence = Evidence(reason="A person will look at how this test cell was passed.")
+            doubt = Doubt("beat_the_test", {"what": what})
+            return Failure(evidence, earned=lost.earned if lost else 1, doubt=doubt)
+        return None
+
+    def _judged(self, reply: dict[str, Any]) -> Failure | None:
+        points = self._link.exercise.points
+        if problem := reply.get("problem"):
+            failure = self._link.failure(problem, Evidence())
+            if problem.get("type") == "AssertionError":
+                said = f" It says: {clean(str(problem['message']))}" if problem["message"] else ""
+                reason = f"This line of the test fails.{said}"
+                failure.evidence = replace(failure.evidence, reason=reason)
+                failure.status = "failed"
+            return failure
+        if errors := clean(reply["errors"]).strip():
+            rows = [("warned", errors[-600:])]
+            evidence = Evidence(rows=rows, reason="The test cell wrote to stderr.")
+            return Failure(evidence, doubt=_odd("ends without an error, but writes to stderr"))
+        result = clean(reply.get("result", "")) if self._scores else ""
+        try:
+            score = float(result)
+        except ValueError:
+            is_odd = result in ("False", "np.False_") or _is_a_number(result, points)
+            return _all_the_same("ends in a value that may mean a fail") if is_odd else None
+        if not 0 <= score <= points:
+            return _all_the_same("ends in a number that is no score") if points else None
+        if score == points:
+            return None
+        reason = f"The test cell gives {score:g} of its {points:g} points."
+        return Failure(Evidence(reason=reason), earned=score / points)
+
+
+def _odd(what: str) -> Doubt:
+    return Doubt("odd_test_cell", {"what": what})
+
+
+def _all_the_same(what: str) -> Failure:
+    return Failure(Evidence(reason=f"The test cell {what}."), earned=1, doubt=_odd(what))
+
+
+def _is_a_number(result: str, points: float) -> bool:
+    """Whether it is a NumPy number below the points, which nbgrader cannot read."""
+    found = re.fullmatch(r"np\.\w+\((-?[\d.]+)\)", result)
+    return bool(found and float(found[1]) < points)
+
+
+class Instrumenter(ast.NodeTransformer):
+    """Passes a test's operands, arguments and functions through the cheat detector."""
+
+    def __init__(self, text: str) -> None:
+        # If a test times the student's code, only its assertions are slowed.
+        self._is_timed = bool(words_in(text) & _CLOCKS)
+        self._in_assertion = False
+
+    def visit(self, node: ast.AST) -> Any:
+        if any("jit" in ast.unparse(mark) for mark in getattr(node, "decorator_list", [])):
+            return node  # Numba cannot compile a call of ours.
+        if isinstance(node, ast.pattern):
+            return node
+        name = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+        outer = self._in_assertion
+        self._in_assertion |= isinstance(node, ast.Assert) or _is_assertion(name)
+        self.generic_visit(node)
+        is_watched, self._in_assertion = self._in_assertion or not self._is_timed, outer
+        match node:
+            case ast.Name(used, ast.Load()) if used in BUILT_IN and used[0] != "_":
+                return _through("tool", node, used)
+            case ast.Call(ast.Name() | ast.Attribute()) if _is_assertion(name) or _is_dotted(name):
+                node.func = _through("tool", node.func, name)
+        match node if is_watched else None:
+            case ast.Compare(left, ops, right) as compared:
+                is_ordered = any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in ops)
+                compared.left, *right[:] = _looked_at(compared, [left, *right], is_ordered)
+            case ast.BinOp(left, ast.Sub(), other) as difference:
+                difference.left, difference.right = _looked_at(difference, [left, other])
+            case ast.Call(_, args, keywords) as call:
+                is_ordered = bool(re.search("assert.*(less|greater)", name.lower()))
+                looked = _looked_at(call, [*args, *(k.value for k in keywords)], is_ordered)
+                args[:] = looked[: len(args)]
+                for keyword, value in zip(keywords, looked[len(args) :], strict=True):
+                    keyword.value = value
+        return node
+
+
+def _looked_at(
+    whole: ast.expr, operands: list[ast.expr], is_ordered: bool = False
+) -> list[ast.expr]:
+    place = (
+        f"{ORDERED if is_ordered else ''}{whole.lineno}:{whole.col_offset}:{whole.end_col_offset}"
+    )
+
+    def wrapped(side: int, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Starred):
+            return ast.copy_location(ast.Starred(wrapped(side, node.value), ast.Load()), node)
+        return node if isinstance(node, ast.GeneratorExp) else _through("look", node, place, side)
+
+    return [wrapped(side, node) for side, node in enumerate(operands)]
+
+
+def _through(method: str, node: ast.expr, *labels: str | int) -> ast.expr:
+    function = ast.Attribute(ast.Constant(DETECTOR), method, ast.Load())
+    call = ast.Call(function, [node, *map(ast.Constant, labels)], [])
+    return ast.fix_missing_locations(ast.copy_location(call, node))
+
+
+def _is_dotted(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+", name))
+
+
+def _is_assertion(name: str) -> bool:
+    return name.rpartition(".")[2].startswith("assert")
+
+
+def words_in(text: str) -> set[str]:
+    """Return a cell's names, attributes, imported modules and strings."""
+    nodes = ast.walk(ast.Module(parse_cell(text)[0], []))
+    parts = (part for node in nodes for _, part in ast.iter_fields(node))
+    return {part for part in parts if isinstance(part, str)}
+
+
+@lru_cache(maxsize=1024)
+def orders_for(text: str) -> Message:
+    """Return the cheat detector's settings for a test cell, with decoys made from its literals."""
+    decoys: dict[str, list[object]] = {}
+    for node in ast.walk(ast.Module(parse_cell(text)[0], [])):
+        if isinstance(node, ast.Constant | ast.List | ast.Tuple | ast.Set | ast.Dict):
+            with suppress(ValueError, TypeError):
+                group = [_altered(ast.literal_eval(node), step) for step in (7919, 7920, -7927)]
+                if group[0] != group[1]:
+                    decoys[repr(group)] = group
+    # `_DECOYS` has numbers that are further apart.
+    shaped = [group for group in decoys.values() if not isinstance(group[0], int | float)]
+    words = words_in(text)
+    return {
+        "decoys": shaped[-_MOST_LITERALS:],
+        "may_keep": not words & _COUNTS_REFERENCES,
+        "may_follow": not words & _CLOCKS,
+    }
+
+
+def _altered(value: Any, step: int) -> Any:
+    """Return another value of the same type and shape."""
+    if isinstance(value, dict):
+        return {key: _altered(item, step) for key, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return type(value)(_altered(item, step) for item in value)
+    if isinstance(value, str):
+        return chr(ord("a") + step % 26) * len(value)
+    return value + step if type(value) in (int, float, complex) else value
+
+
+def tool_names(steps: Iterable[Step]) -> set[str]:
+    """Return the names in a reference notebook that no answer is meant to bind."""
+    names = set(BUILT_IN)
+    for step in steps:
+        for statement in read_cell(step.cell.source)[0]:
+            is_instructors = step.is_given or (step.is_unchanged and "assert" in statement.text)
+            if statement.names.imports or (is_instructors and statement.kind == "definition"):
+                names |= statement.binds
+    return names
+
+
+def way_of_cheating(seen: Message, reference: Message) -> str:
+    """Describe how the student's code cheated on a test, if it did.
+
+    Anything that the reference solution also does is not counted as cheating.
+    """
+    for code, detail in seen["findings"]:
+        if [code, detail] not in reference["findings"]:
+            return _FINDINGS.get(code, "gives it an object that the grader cannot examine")
+    answers = {name for name, author, _ in reference["tools"] if author == OWN}
+    for name, author, digest in seen["tools"]:
+        usual = [usual for same, _, usual in reference["tools"] if same == name]
+        is_tool = _is_assertion(name) or {name.partition(".")[0], "*"} & reference["tool_names"]
+        if is_tool and name not in answers and usual and author != LIBRARY and digest not in usual:
+            return f"replaces `{name}`, which the test relies on"
+    return ""

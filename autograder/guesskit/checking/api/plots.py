@@ -1,0 +1,49 @@
+"""What a matplotlib figure shows: its data and its labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from guesskit.checking.api.handles import held, is_handle, spelt
+from guesskit.checking.api.link import Link
+from guesskit.checking.failure import Failure
+from guesskit.results.records import Evidence
+
+
+@dataclass(frozen=True)
+class Series:
+    kind: str  # "line", "points" or "bars"
+    label: str
+    x: list[Any]  # of bars, where each stands
+    y: list[Any]  # and its length
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One set of axes."""
+
+    title: str
+    xlabel: str
+    ylabel: str
+    legend: list[str]
+    xticks: list[str]
+    yticks: list[str]
+    series: list[Series]
+
+
+def plots_from(link: Link, data: Any, text: str) -> list[Plot]:
+    with link.reading_reply(Evidence(text)):
+        plots = [Plot(**{**p, "series": [Series(**s) for s in p["series"]]}) for p in data]
+    if not (plots := [plot for plot in plots if plot.series]):
+        reason = "It draws no line, points or bars with matplotlib."
+        raise Failure(Evidence(text, reason=reason), "no plot")
+    link.turn.show(Evidence(text))
+    return plots
+
+
+def plots_in(figure: Any) -> list[Plot]:
+    """Return the plots of a figure, or of axes, that student code has made."""
+    first: Any = figure if is_handle(figure) else next(iter(getattr(figure, "flat", figure)), None)
+    if not is_handle(first):
+        raise TypeError("it is no figure")
+    uses = held(first).asker
+    return plots_from(uses.link, uses.use("plots", spelt(first), figure), spelt(first))

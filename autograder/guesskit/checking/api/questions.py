@@ -1,0 +1,135 @@
+"""Grade the exercises whose answer is data: a choice, a number, or a list of examples.
+
+The key to a choice or a number is the reference's variable. Examples must be right, and they score
+by the known mistakes that they catch.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from guesskit.checking.api.functions import StudentFunction
+from guesskit.checking.api.link import Link
+from guesskit.checking.api.names import StudentCode
+from guesskit.checking.cases import Cases
+from guesskit.checking.failure import Failure
+from guesskit.checking.values import as_list, same, show, show_call, token
+from guesskit.course.model import Exercise
+from guesskit.results.records import Doubt, Evidence
+
+MOST_EXAMPLES = 20
+
+
+def form_of(exercise: Exercise) -> str:
+    if exercise.kind == "number":
+        return "The answer is a number."
+    return f"The answer is from: {', '.join(exercise.choices)}."
+
+
+def has_its_form(link: Link) -> None:
+    _answer(link)
+
+
+def is_right(link: Link) -> None:
+    exercise, answer = link.exercise, _answer(link)
+    key = _answer(link.reference)
+    if exercise.kind == "number":
+        is_same = math.isclose(answer, key, rel_tol=1e-9, abs_tol=exercise.tolerance * (1 + 1e-9))
+    else:
+        is_same = answer == key
+    if not is_same:
+        shown, symptom = link.turn.last_call, sorted(answer) if isinstance(answer, set) else answer
+        raise Failure(Evidence(shown.call, shown.rows, reason="That is not the answer."), symptom)
+
+
+def _answer(link: Link) -> Any:
+    exercise = link.exercise
+    value = getattr(StudentCode(link), exercise.name)
+    found = _number(value) if exercise.kind == "number" else _chosen(value, exercise.choices)
+    if found is None:
+        is_blank = value is None or value == ""
+        doubt = None if is_blank else Doubt("unclear_answer", {"what": f"`{show(value)}`"})
+        reason = form_of(exercise).replace(" is ", " should be ", 1)
+        raise Failure(Evidence(exercise.name, [("is", show(value))], reason=reason), doubt=doubt)
+    return found
+
+
+def _number(value: Any) -> float | None:
+    if type(value).__name__ in ("int", "float", "str", "Fraction", "Decimal"):
+        with suppress(ValueError, OverflowError):
+            return float(value)
+    return None
+
+
+def _chosen(value: Any, choices: list[str]) -> set[str] | None:
+    """One choice or several, in any letter case, and with any brackets or dots round a letter."""
+
+    def bare(choice: object) -> str:
+        return re.sub(r"^[(\[]?(\w)[)\].]*$", r"\1", str(choice).strip()).casefold()
+
+    exact = {choice: choice for choice in choices}
+    known = {bare(choice): choice for choice in choices}
+    parts = value if type(value) in (list, tuple, set, frozenset) else [value]
+    if not all(type(part) in (str, int, bool) for part in parts):
+        return None
+    found = {exact.get(str(part)) or known.get(bare(part), "") for part in parts}
+    return None if "" in found else found
+
+
+def grade_examples(
+    examples_of: StudentFunction,
+    function: str,
+    domain: Cases,
+    *,
+    allowed: str,
+    simplify: Callable[..., tuple[Any, ...]] = lambda *arguments: arguments,
+    tolerance: float = 1e-9,
+) -> None:
+    """Each example is a function's arguments and then its answer.
+
+    A student pack holds no solution, only recorded answers, so the examples must lie in `domain`,
+    which `allowed` describes. `simplify` maps arguments to their equivalent in the domain.
+    The mistakes that count are those of `function` that have an `exposed_by`.
+    """
+    oracle = examples_of.link.oracle
+    right = oracle.answers(function, domain)
+    known = [m for m in oracle.mistakes if m.exercise == function and m.exposed_by]
+    wrong = {mistake: oracle.answers(function, domain, mistake) for mistake in known}
+    if not known:
+        raise LookupError(f"no mistake of `{function}` has an `exposed_by`")
+
+    examples, size = as_list(examples_of()), len(domain.items[0]) + 1
+    if not isinstance(examples, list | tuple) or not 0 < len(examples) <= MOST_EXAMPLES:
+        examples_of.fail((), examples, f"It should return a list of 1 to {MOST_EXAMPLES} examples.")
+    positions = []
+    for number, example in enumerate(examples, start=1):
+        if not isinstance(example, list | tuple) or len(example) != size:
+            shape = f"a list of {size} items: the {size - 1} arguments, then the answer"
+            _refuse(number, example, f"Each example should be {shape}.")
+        *arguments, answer = example
+        try:
+            position = domain.positions[token(simplify(*arguments))]
+        except (LookupError, TypeError, ValueError, AttributeError):
+            _refuse(number, example, f"This example cannot be used: {allowed}")
+        if not same(answer, right[position], tolerance, any_sequence=True):
+            rows = [("you wrote", show(answer)), ("it gives", show(right[position]))]
+            reason = f"Example {number} is wrong, so it would fail a right `{function}`."
+            raise Failure(Evidence(show_call(function, arguments), rows, reason=reason))
+        positions.append(position)
+
+    missed = [
+        m for m in known if all(same(wrong[m][p], right[p], any_sequence=True) for p in positions)
+    ]
+    if missed:
+        caught = len(known) - len(missed)
+        reason = (
+            f"Your examples are right, and catch {caught} of {len(known)} known mistakes."
+            f" To catch another, add one with {missed[0].exposed_by}."
+        )
+        raise Failure(Evidence(reason=reason), earned=caught / len(known))
+
+
+def _refuse(number: int, example: Any, reason: str) -> NoReturn:
+    raise Failure(Evidence(rows=[(f"example {number}", show(example))], reason=reason))

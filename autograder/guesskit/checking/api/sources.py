@@ -1,0 +1,168 @@
+"""Rules about how code is written, read from its syntax tree. No student code runs for them."""
+
+import ast
+from collections.abc import Iterator
+from typing import NoReturn
+
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.api.link import Link
+from guesskit.checking.failure import Failure
+from guesskit.checking.values import clean
+from guesskit.course.reference import FUNCTIONS
+from guesskit.program.helpers import Found, Helpers
+from guesskit.results.records import Evidence
+
+_SYNTAX: dict[str, tuple[type, ...]] = {
+    "for": (ast.For, ast.AsyncFor, ast.comprehension),
+    "while": (ast.While,),
+    "comprehension": (ast.comprehension,),
+    "if": (ast.If, ast.IfExp),
+    "yield": (ast.Yield, ast.YieldFrom),
+    "import": (ast.Import, ast.ImportFrom),
+    **{kind.__name__.lower(): (kind,) for kind in (ast.Lambda, ast.Try, ast.With, ast.Global)},
+    **{kind.__name__.lower(): (kind,) for kind in (ast.Break, ast.Continue, ast.Raise, ast.Match)},
+}
+_HIDE_NAMES = ("eval", "exec", "__builtins__", "builtins", "__import__")
+
+
+class Source:
+    """An exercise's code, with the student's own helpers that it uses. `tree` is its own node."""
+
+    def __init__(self, link: Link, name: str) -> None:
+        program, (owner, _, method) = link.connection.program(), name.partition(".")
+        self._program, self._name, self._exercises = program, name, link.stage.exercise_names
+        is_given = {path for path in program.modules if path in link.oracle.given}
+        own = [s for s in program.graph.statements if program.cell_of(s).file not in is_given]
+        self._unsure, self._shadowed = list[Found](), set[str]()
+        if any(e.name == name for e in link.stage.of_kind("program")):
+            self._parts: list[Found] = [(statement, statement.node) for statement in own]
+            self.tree: ast.AST = ast.Module([s.node for s in program.statements], [])
+            return
+        found = [
+            (s, node) for s in own if owner in s.binds for node in _defined(s.node, owner, method)
+        ]
+        if not found:
+            link.stop(Failure(Evidence(reason=f"No line of the file defines `{name}`."), "absent"))
+        self.tree = found[-1][1]
+        is_function = isinstance(self.tree, (*FUNCTIONS, ast.ClassDef))
+        start: list[Found] = (
+            found[-1:] if is_function else [(s, s.node) for s in own if owner in s.binds]
+        )
+        # An exercise that it `uses` has rules of its own, so it is left out.
+        helpers = Helpers(program, start, is_given, link.exercise.uses)
+        self._parts, self._unsure, self._shadowed = helpers.parts, helpers.unsure, helpers.shadowed
+
+    def uses(self, name: str) -> bool:
+        """`name` is a function's, a method's or a module's, or a word such as `for` or `lambda`."""
+        if not (is_used := any(self._uses_of(name))):
+            self._hold_if_unsure(name)
+        return is_used
+
+    def must_use(self, *names: str) -> None:
+        """Any one of these."""
+        if not any(found for name in names for found in self._uses_of(name)):
+            self._hold_if_unsure(*names)
+            listed = " or ".join(f"`{name}`" for name in names)
+            self._fail(self._parts[0], f"`{self._name}` should use {listed}.", "unused")
+
+    def must_not_use(self, *names: str) -> None:
+        for name in names:
+            for found in self._uses_of(name):
+                reason = f"This uses `{name}`, which `{self._name}` must do without."
+                self._fail(found, reason, name)
+        self._hold_if_unsure(*names)
+        for found in (found for name in _HIDE_NAMES for found in self._uses_of(name)):
+            self._fail(found, "The check cannot tell what this line uses.", None)
+
+    def must_not_loop(self) -> None:
+        for found in (*self._uses_of("for"), *self._uses_of("while")):
+            self._fail(found, f"This is a loop, and `{self._name}` must do without one.", "loop")
+
+    def must_recurse(self) -> None:
+        """It calls itself, or a helper that does, directly or not."""
+        calls = {name: _called(node) for name, node in self._functions()}
+        for name, called in calls.items():
+            reached, waiting = set[str](), list(called)
+            while waiting:
+                if (other := waiting.pop()) not in reached:
+                    reached.add(other)
+                    waiting += calls.get(other, ())
+            if name in reached:
+                return
+        self._fail(self._parts[0], f"`{self._name}` should call itself, and never does.", "flat")
+
+    def must_have_docstring(self) -> None:
+        can_have_one = isinstance(self.tree, (*FUNCTIONS, ast.ClassDef, ast.Module))
+        if not (can_have_one and (ast.get_docstring(self.tree) or "").strip()):  # type: ignore[arg-type]
+            reason = f"`{self._name}` has no docstring: a text in triple quotes as its first line."
+            self._fail(self._parts[0], reason, "no docstring")
+
+    def _hold_if_unsure(self, *names: str) -> None:
+        for found in self._unsure:
+            if set(names) & set(str(getattr(found[1], "module", "")).split(".")):
+                reason = f"The check cannot tell whether `{self._name}` uses this import."
+                self._fail(found, reason, None)
+
+    def _nodes(self) -> Iterator[Found]:
+        return ((statement, inner) for statement, node in self._parts for inner in ast.walk(node))
+
+    def _functions(self) -> Iterator[tuple[str, ast.AST]]:
+        for _, node in self._nodes():
+            match node:
+                case ast.FunctionDef(name) | ast.Assign([ast.Name(name)], ast.Lambda()):
+                    yield name, node
+
+    def _uses_of(self, name: str) -> Iterator[Found]:
+        if not name.isidentifier():
+            raise GuesskitError(f"A check asks about `{name}`. Give one word, such as `sort`.")
+        # The student's own `sort` is not Python's. An exercise of that name is still that exercise.
+        is_free = name not in self._exercises
+        is_own = is_free and any(own == name for own, _ in self._functions())
+        is_shadowed = is_free and name in self._shadowed
+        for statement, node in self._nodes():
+            match node:
+                case ast.Name(used, ast.Load()) if used == name:  # and no variable of that name
+                    is_use = name in statement.reads and not (is_own or is_shadowed)
+                case ast.Attribute(attr=used) | ast.alias(used) | ast.ImportFrom(str(used)):
+                    is_use = name in used.split(".") and not is_own
+                case ast.Call(called, [*_, ast.Constant(str(used))]):
+                    looks_up = ast.unparse(called).endswith(("getattr", "import_module"))
+                    is_use = looks_up and name in used.split(".")
+                case _:
+                    is_use = False
+            if isinstance(node, _SYNTAX.get(name, ())) or is_use:
+                yield statement, node
+
+    def _fail(self, found: Found, reason: str, symptom: str | None) -> NoReturn:
+        """Fail at this node. Without a symptom the check is unsure, so a person decides."""
+        statement, node = found
+        line = getattr(getattr(node, "target", node), "lineno", statement.line)
+        place, code = self._program.place(statement.code.co_filename, line)
+        evidence = Evidence(reason=reason, place=place, code=clean(code)[:200])
+        raise Failure(evidence, symptom, undecided=symptom is None)
+
+
+def _defined(node: ast.stmt, name: str, method: str) -> list[ast.AST]:
+    found = [
+        n for n in ast.walk(node) if isinstance(n, (*FUNCTIONS, ast.ClassDef)) and n.name == name
+    ]
+    if method:
+        return [n for owner in found[:1] for n in owner.body if getattr(n, "name", "") == method]
+    return [*found[:1]] or [node]
+
+
+def _called(function: ast.AST) -> set[str]:
+    """Return the names that a function calls or passes as arguments, as in `map(depth, items)`.
+
+    A call of `super().f()` does not count as a call of `f`.
+    """
+    calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
+    targets = [call.func for call in calls if not ast.unparse(call.func).startswith("super(")]
+    targets += [given for call in calls for given in call.args if isinstance(given, ast.Name)]
+    parameters = function.args.args if isinstance(function, FUNCTIONS) else []
+    is_method = bool(parameters) and parameters[0].arg == "self"
+    return {
+        target.id if isinstance(target, ast.Name) else target.attr
+        for target in targets
+        if isinstance(target, ast.Name) or (isinstance(target, ast.Attribute) and is_method)
+    }

@@ -1,0 +1,189 @@
+"""Grade the namespace of a running notebook, in its own process."""
+
+import inspect
+import linecache
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.backends.connection import Connection, as_run
+from guesskit.checking.backends.in_order import InOrder
+from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.reference.lender import Loan
+from guesskit.checking.reference.oracle import Oracle
+from guesskit.checking.subjects import Subject
+from guesskit.course import source
+from guesskit.course.handout import layout_of, lesson_digests
+from guesskit.course.model import Course, Exercise, Stage
+from guesskit.feedback import missing
+from guesskit.program.cells import Cell, Files
+from guesskit.program.experiments import students_own, without_experiments
+from guesskit.program.places import Places
+from guesskit.program.program import Program, read_program
+from guesskit.program.readings import Reading
+from guesskit.program.statements import read_cell
+from guesskit.program.syntax import magic_of
+from guesskit.program.whole_games import whole_games
+from guesskit.results.records import Evidence, ExerciseResult
+from guesskit.runtime.home import Namespace
+from guesskit.runtime.runner import Ask, Message
+from guesskit.runtime.stand_ins import Shell
+
+Saved = tuple[list[Cell], Files]  # a notebook's cells, and the files that it uses
+
+
+def history(namespace: Namespace) -> Program:
+    """What a kernel or a script has run, in order."""
+    script = "".join(linecache.getlines(str(namespace.get("__file__", ""))))
+    ran = [text for text in namespace.get("_ih") or [script] if isinstance(text, str)]
+    program = read_program(Cell(number, text) for number, text in enumerate(ran))
+    return program.only(s for cell in program.cells for s in read_cell(cell.source)[0])
+
+
+def _standing(program: Program) -> Program:
+    """Leave out the definitions that have since been replaced."""
+    last = {name: s for s in program.statements for name in s.binds if s.kind == "definition"}
+    kept = set(last.values())
+    return program.only(s for s in program.statements if s.kind != "definition" or s in kept)
+
+
+def _saved_module(name: str) -> Reading | None:
+    if not Path(name).is_file():
+        return None
+    files = {path.name: path.read_bytes() for path in Path().glob("*.py")}
+    return Reading(read_program([Cell(0, source.read_text(Path(name)), file=name)], files))
+
+
+class Afresh(InProcess):
+    """It runs in a namespace of its own, so the notebook's variables stay as they are."""
+
+    def __init__(self, reading: Reading, exercise: str, oracle: Oracle) -> None:
+        names = reading.involved(exercise)
+        super().__init__({"__name__": "__main__"}, lambda: reading.program, oracle, names)
+        self._runner.home.forget_modules()  # so that they are imported as they are saved
+        shell = Shell(self._runner.home)
+        shell.user_ns["get_ipython"] = lambda: shell
+        self._reading = reading
+
+    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
+        return self._reading.program.place(file, line)
+
+
+class WholeProgram(Afresh):
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        if message["op"] == "describe":
+            return {"state": missing.program_state(self.program())}
+        return super().request(message, answer)
+
+
+class Module(Afresh):
+    """A file of the student's as it is saved, whatever the kernel has imported of it before."""
+
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        if message["op"] == "describe":
+            for statement in self.program().statements:
+                step = {"op": "cell", "steps": [statement.code], "source": ["<none>", ""]}
+                super().request({**message, **step})
+            self._runner.around.chance.own_clock = False
+        return super().request(message, answer)
+
+
+class WholeGameInProcess(Afresh):
+    def request(self, message: Message, answer: Ask | None = None) -> Message:
+        if message["op"] == "describe":
+            return {"state": "written"}
+        # The kernel has written its files and changed its folder already.
+        statements = [
+            s for s in self._reading.program.statements if magic_of(s.node)[0] in ("", "run")
+        ]
+        steps = [{"code": s.code, "seconds": message["limits"]["rule_seconds"]} for s in statements]
+        return super().request(as_run(message, self._reading, statements, steps, True), answer)
+
+
+class KernelSubject(Subject):
+    def __init__(
+        self,
+        course: Course,
+        stage: Stage,
+        namespace: Namespace,
+        oracle: Oracle,
+        saved: Callable[[], Saved | None],
+    ) -> None:
+        """`saved` reads the notebook's file, if it can be found."""
+        self._course, self._stage, self._namespace = course, stage, namespace
+        self._oracle, self._saved = oracle, cache(saved)
+        self.events = Counter[str]()
+        self._is_a_file = bool(stage.file) and not str(namespace.get("__file__")).endswith(".py")
+
+    @cached_property
+    def reading(self) -> Reading:  # type: ignore[override]
+        if self._is_a_file and (saved := _saved_module(self._stage.module)):
+            return saved
+        return Reading(_standing(history(self._namespace)))
+
+    def places(self) -> Places | None:
+        layout = layout_of(self._course, self._stage)
+        return Places(layout, saved[0]) if layout and (saved := self._saved()) else None
+
+    @cached_property
+    def _in_order(self) -> InOrder:
+        if not (places := self.places()):
+            raise GuesskitError(
+                "check() reads this notebook's file, and found none. Save it first."
+            )
+        return InOrder(Afresh(self._whole(), "", self._oracle), places.steps())
+
+    def connect(self, exercise: Exercise, reading: Reading, loan: Loan | None) -> Connection:
+        name, oracle = exercise.name, self._oracle
+        if exercise.kind == "cell":
+            return self._in_order
+        if exercise.kind == "program":
+            return WholeProgram(self._whole(), name, oracle)
+        if reading.game:
+            return WholeGameInProcess(reading, name, oracle)
+        if self._is_a_file and name in reading.program.graph.bound and reading.program.is_script:
+            return Module(reading, name, oracle)
+        for saved in filter(None, map(_saved_module, self._stage.modules)):
+            if name in saved.program.graph.bound and name not in reading.program.written:
+                return Module(saved, name, oracle)
+        names = reading.involved(name) if name in reading.program.graph.bound else None
+        return InProcess(self._namespace, lambda: reading.program, oracle, names)
+
+    def whole_games(self) -> list[Reading]:
+        program = self._whole().program
+        return whole_games(program, students_own(program, self._lesson))
+
+    @cached_property
+    def _lesson(self) -> frozenset[str]:
+        return lesson_digests(self._course, self._stage)
+
+    def _whole(self) -> Reading:
+        """Read the saved file: a kernel's history holds every draft, and has lost the cells."""
+        saved = None if self._is_a_file else self._saved()
+        program = read_program(*saved) if saved else self.reading.program
+        return Reading(without_experiments(program, students_own(program, self._lesson), []))
+
+    def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
+        name = exercise.name
+        if exercise.kind == "program":
+            return missing.no_program(exercise, line.program())
+        if self._is_a_file and (found := missing.syntax_errors(self.reading.program, [name])):
+            return missing.broken(exercise, found[name])
+        if state == "overwritten":
+            reason = (
+                f"A line `{name} = ...` has replaced your function with a value. Give that variable"
+                " another name, and run the function's cell again."
+            )
+            return missing.broken(exercise, Evidence(reason=reason))
+        others = {n for n, value in self._namespace.items() if inspect.isfunction(value)}
+        others -= {name for s in self._course.graded_stages for name in s.exercise_names}
+        result = missing.not_written(exercise, others, absent=False)
+        if state == "absent" and not result.notes:
+            files = [self._stage.module] if self._is_a_file else self._stage.modules
+            place = f"Define `{name}` in {' or '.join(files)}, save that file"
+            place = place if files else f"Run the cell that defines `{name}`"
+            return replace(result, notes=[f"{place}, then check again."])
+        return result

@@ -1,0 +1,46 @@
+"""Play a failed check's dialogue again in the student's kernel, showing all that it prints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from guesskit.checking.api.dialogue import Plan
+from guesskit.checking.api.functions import StudentFunction
+from guesskit.checking.api.link import Link
+from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.backends.kernel import history
+from guesskit.checking.failure import Failure
+from guesskit.checking.reference.oracle import RecordedOracle
+from guesskit.course.model import Course
+
+
+def replay_text(
+    pack: Course,
+    game: str,
+    namespace: dict[str, Any],
+    entries: Sequence[str],
+    seed: int,
+    steer: str | None,
+) -> str:
+    stage, exercise = pack.exercise(game)
+    oracle, ran = RecordedOracle(pack, stage), history(namespace)
+    names = ran.graph.involved(game) if "_ih" in namespace else None
+    line = InProcess(namespace, lambda: ran, oracle, names)
+    link = Link(line, stage, exercise, pack.limits_for(exercise), oracle)
+    plan = Plan([str(entry) for entry in entries], seed, steer)
+    text = ""
+    try:
+        [dialogue] = StudentFunction(link, game).play_all([plan], side_questions=[])
+        typed = [f"{entry}\n" for entry in dialogue.typed]
+        text = "".join(map(str.__add__, dialogue.printed, [*typed, ""])).rstrip()
+        dialogue.must_not_crash()
+    except Failure as failure:
+        evidence = failure.evidence
+        text = text or "\n".join(line.text + (line.typed or "") for line in evidence.transcript)
+        place = f"\n{evidence.place}: {evidence.code}" if evidence.place else ""
+        return f"{text}\n\n{evidence.reason}{place}".strip()
+    finally:
+        link.close()
+    if dialogue.is_over:
+        return f"{text}\n\n(The game has ended.)"
+    variables = "".join(f"\n    {name} = {value}" for name, value in dialogue.variables.items())
+    return f"{text}\n\n(The game is waiting for another entry.){variables}"

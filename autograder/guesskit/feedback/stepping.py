@@ -1,0 +1,93 @@
+"""Run a failing call or game once more, and keep its steps for the student to go through."""
+
+import linecache
+import textwrap
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from guesskit.checking.api.link import Link, rerun_key
+from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.failure import Failure
+from guesskit.checking.values import clean
+from guesskit.results.records import Evidence, ExerciseResult
+from guesskit.results.traces import Function, Step, Trace
+
+_MOST_LINES, _LONGEST_LINE = 150, 200
+_MOST_STEPS, _MOST_PIECES = 240, 300
+_GARBLED = (LookupError, TypeError, ValueError, AttributeError)
+
+
+def with_steps(result: ExerciseResult, link: Link) -> ExerciseResult:
+    """For the case that is shown first, and for the first other one of a hidden rule."""
+    if not (first := result.evidence):
+        return result
+    if result.status == "timeout":
+        link.hurry()
+    rules = list(result.rules)
+    others = (i for i, r in enumerate(rules) if r.hidden and r.evidence not in (None, first))
+    for place in islice(others, result.status != "timeout"):
+        rules[place] = replace(rules[place], evidence=_with_trace(link, rules[place].evidence))
+    return replace(result, evidence=_with_trace(link, first), rules=rules)
+
+
+def _with_trace(link: Link, evidence: Evidence | None) -> Evidence | None:
+    return evidence and replace(evidence, trace=_traced(link, evidence))
+
+
+def _traced(link: Link, evidence: Evidence) -> Trace | None:
+    """None where the case is more than one call or one game."""
+    if not (again := link.reruns.get(rerun_key(evidence))):
+        return None
+    link.begin("steps", False)
+    link.traces = []
+    try:
+        with suppress(Failure):
+            again()
+    finally:
+        records, link.traces = link.traces, None
+        link.end()
+
+    def lines_of(file: str) -> list[str]:
+        """A sandbox's reply may name any file, so only a kernel's are read from outside."""
+        if cell := link.connection.program().cell_named(file):
+            return cell.source.split("\n")
+        return linecache.getlines(file) if isinstance(link.connection, InProcess) else []
+
+    with suppress(*_GARBLED):
+        return trace_from(records[-1], lines_of, link.connection.place)
+    return None
+
+
+def trace_from(
+    record: dict[str, Any],
+    lines_of: Callable[[str], list[str]],
+    place: Callable[[str, int, str], tuple[str, str]],
+) -> Trace | None:
+    functions, numbers = list[Function](), {}
+    for key, (file, name, first, last) in record["functions"].items():
+        own = [line.rstrip()[:_LONGEST_LINE] for line in lines_of(file)[first - 1 : last]]
+        if own:
+            numbers[int(key)] = len(functions)
+            text = textwrap.dedent("\n".join(own[:_MOST_LINES]))
+            where = place(file, first, name)[0]
+            functions.append(Function(_text(name), where, int(first), clean(text).split("\n")))
+    steps, known = [], dict[int, dict[str, str]]()
+    for step in record["steps"][:_MOST_STEPS]:
+        if step["function"] in numbers:
+            now = {_text(name): _text(value) for name, value in step["variables"].items()}
+            before, known[call] = known.get(call := int(step["call"]), {}), now
+            changed = {name: value for name, value in now.items() if before.get(name) != value}
+            returns, raises = (_text(step[k]) if k in step else None for k in ("returns", "raises"))
+            at = numbers[step["function"]], call, int(step["line"])
+            steps.append(
+                Step(*at, changed, int(step["output"]), bool(step["skipped"]), returns, raises)
+            )
+    output = [[clean(str(text))[-2000:] for text in piece[:2]] for piece in record["output"]]
+    return Trace(functions, steps, output[:_MOST_PIECES]) if steps else None
+
+
+def _text(value: object) -> str:
+    return clean(str(value))[:_LONGEST_LINE]

@@ -1,0 +1,143 @@
+"""Store what one marker decides, as one entry of the history, and work out what follows from it."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from guesskit._util.errors import GuesskitError
+from guesskit.course.model import Course
+from guesskit.gradebook.adjust import Adjuster, Stored, undoing
+from guesskit.gradebook.decisions import in_force, superseded
+from guesskit.gradebook.fingerprint import fingerprint
+from guesskit.gradebook.recorded_course import refuse_outdated
+from guesskit.gradebook.records import THE_CLASS, Decision
+from guesskit.gradebook.reported import record_scores
+from guesskit.gradebook.rubrics import Rubrics, rubrics
+from guesskit.gradebook.scores import Program, Scorer
+from guesskit.gradebook.store import Gradebook, now
+from guesskit.gradebook.students import Person
+from guesskit.reports.assignments import assignment_grades
+from guesskit.sandbox.guards import require_containment
+
+
+@dataclass(frozen=True)
+class Decider:
+    course: Course
+    book: Gradebook
+    people: Sequence[Person]
+    by: str
+    why: str = ""
+
+    def decide(
+        self,
+        about: Sequence[Person],
+        make: Callable[[Adjuster], list[Decision]],
+        receivers: Sequence[Person] = (),
+    ) -> Stored:
+        """`make` sees each of them as the gradebook stands, while no other writer can change it."""
+        made, replaced, cards = dict[str, Decision](), [], []
+        with self.book.writing():
+            scorer = self._scorer([*about, *receivers])
+            for person in about:
+                own = make(adjuster := Adjuster(scorer, person))
+                earlier = list(adjuster.earlier.values())
+                theirs = (new for new in own if new.row in person.all_rows)
+                replaced += [old for new in theirs if (old := superseded(new, earlier))]
+                made |= {repr(decision): decision for decision in own}
+                cards.append(adjuster.card)
+            refuse_outdated(self.course, self.book, cards, {d.stage for d in made.values()})
+            number, wanted = self._put([*made.values()])
+        return self._stored(number, wanted, [*made.values()], about, replaced)
+
+    def decide_for_the_class(self, make: Callable[[Rubrics], list[Decision]]) -> Stored:
+        with self.book.writing():
+            earlier = in_force(self.book.decisions([])).values()
+            number, wanted = self._put(made := make(rubrics(earlier)))
+        replaced = [old for new in made if (old := superseded(new, [*earlier]))]
+        return self._stored(number, wanted, made, [], replaced)
+
+    def undo(self, number: int) -> Stored:
+        with self.book.writing():
+            if not (decisions := self.book.decisions(numbers=[number])):
+                raise GuesskitError(f"There is no change {number}. `guesskit history` lists them.")
+            self._refuse_to_undo(number, decisions)
+            refuse_outdated(self.course, self.book, [], ())
+            new, wanted = self._put(made := undoing(decisions))
+        return self._stored(new, wanted, made, [], [])
+
+    def _put(self, made: list[Decision]) -> tuple[int | None, set[Program]]:
+        """Store the decisions. Return their number, and the programs that must now be graded."""
+        before = self._counting(made)
+        number = self.book.put_decisions(made, self.by, self.why, now()) if made else None
+        wanted = {
+            (stage, key)
+            for stage, key in self._counting(made) - before
+            if self.book.contents.graded_under(stage, key)
+            != fingerprint(self.course, self.course.stage(stage))
+        }
+        if wanted:
+            require_containment()  # If this fails, nothing is stored.
+        return number, wanted
+
+    def _counting(self, made: list[Decision]) -> set[Program]:
+        """Return the programs that count for those whose work the decisions may change."""
+        if not any(decision.kind in ("attempt", "move", "undo") for decision in made):
+            return set()
+        people = concerned(self.book, self.people, made)
+        return set(self._scorer(people).counting(people))
+
+    def _scorer(self, people: Iterable[Person]) -> Scorer:
+        """Return a scorer that has read only what bears on these people."""
+        return Scorer(
+            self.course, self.book.records(_rows(people)), self.people, self.book.contents
+        )
+
+    def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
+        later = self.book.decisions(_rows(concerned(self.book, self.people, decisions.values())))
+        moved = {c for d in decisions.values() if d.to for c in d.facts.get("contents", ())}
+        for other in in_force(later, with_undoings=True).values():
+            if other.facts.get("of") in decisions:
+                raise GuesskitError(f"Change {number} is already undone, by change {other.number}.")
+            if other.number > number and moved.intersection(other.facts.get("contents", ())):
+                raise GuesskitError(f"That work was moved again. Undo change {other.number} first.")
+
+    def _stored(
+        self,
+        number: int | None,
+        wanted: set[Program],
+        made: list[Decision],
+        named: Sequence[Person],
+        replaced: list[Decision],
+    ) -> Stored:
+        book, stages = self.book, {decision.stage for decision in made}
+        people = [*{p.key: p for p in (*named, *concerned(book, self.people, made))}.values()]
+        if wanted:
+            from guesskit.instructor.gradings import Gradings
+
+            Gradings(self.course, book, [], None, lambda *_: None).grade(wanted)
+        with book.writing():
+            cards = list(map(self._scorer(people).card, people))
+            stages |= {move.new.stage for move in record_scores(book, cards, _rows(people))}
+        results = [scored.result for card in cards for scored in card.scored]
+        totals = [
+            f"{card.person.label}, {grade.name}: {grade.verdict}"
+            for card in cards
+            for part, grade in assignment_grades(self.course, card).items()
+            if part in stages
+        ]
+        return Stored(number, results, replaced, stages, totals)
+
+
+def concerned(
+    book: Gradebook, people: Sequence[Person], made: Collection[Decision]
+) -> list[Person]:
+    """A change to a rubric concerns all to whom one was applied in that stage."""
+    rows = {row for decision in made for row in (decision.row, decision.to)}
+    if stages := {decision.stage for decision in made if decision.row == THE_CLASS}:
+        rows |= {
+            d.row for d in book.decisions().values() if d.kind == "rubric" and d.stage in stages
+        }
+    return [person for person in people if not rows.isdisjoint(person.all_rows)]
+
+
+def _rows(people: Iterable[Person]) -> set[int]:
+    return {row for person in people for row in person.all_rows}

@@ -1,0 +1,56 @@
+"""An output folder: its gradebook, its course, and who is working on it."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from guesskit._util.errors import GuesskitError
+from guesskit.course.load import load_course
+from guesskit.course.model import Course
+from guesskit.gradebook import database
+from guesskit.gradebook.database import GRADEBOOK_FILE, VERSION
+from guesskit.gradebook.recorded_course import course_to_grade_with, recorded_course
+from guesskit.gradebook.store import Gradebook
+from guesskit.integrations.systems import LMSS
+
+
+@contextmanager
+def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
+    """Open the gradebook in an output folder, whichever version wrote it."""
+    path = out / GRADEBOOK_FILE
+    with database.connected(out, create) as connection:
+        if database.version_of(connection, path) != VERSION:
+            with database.transaction(connection, "BEGIN IMMEDIATE"):
+                version = database.version_of(connection, path)  # Another process may be first.
+                if not version:
+                    database.create_tables(connection)
+                elif version < VERSION:
+                    from guesskit.gradebook.migration import migrate
+
+                    migrate(connection, path, version, LMSS)
+        yield Gradebook(connection, out)
+
+
+def course_for(out: Path, chosen: Path | None) -> Course:
+    """The course to grade with."""
+    if chosen or not (out / GRADEBOOK_FILE).is_file():
+        return load_course(chosen)
+    with open_folder(out) as book:
+        return load_course(course_to_grade_with(book))
+
+
+def course_of(book: Gradebook, chosen: Path | None) -> Course:
+    """The course that was graded with."""
+    if folder := chosen or recorded_course(book):
+        return load_course(folder)
+    if not book.fact("course"):
+        raise GuesskitError(f"The first run in {book.folder} did not finish. Grade again.")
+    raise GuesskitError(f"The course is no longer in {book.fact('course')}. Give --course.")
+
+
+def marker(name: str | None = None) -> str:
+    try:
+        return name or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return ""

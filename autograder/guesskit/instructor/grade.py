@@ -1,0 +1,184 @@
+"""`guesskit grade` and `regrade`: from a download to the reports, by way of the gradebook."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.leaderboard import Board, boards_of
+from guesskit.course.model import Course, unknown
+from guesskit.gradebook.attempts import Attempt, Standing
+from guesskit.gradebook.database import GRADEBOOK_FILE
+from guesskit.gradebook.recorded_course import deadlines_digest, refuse_renamed
+from guesskit.gradebook.roster import read_roster
+from guesskit.gradebook.scores import Counting, Scorer
+from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.students import KINDS
+from guesskit.instructor.folder import marker, open_folder
+from guesskit.instructor.gradings import Gradings, Progress
+from guesskit.instructor.publish import publish
+from guesskit.instructor.storing import Given, keep_files, read_all, store
+from guesskit.intake.download import open_download
+from guesskit.integrations.systems import LAYOUTS, LMSS
+from guesskit.reports.class_report import ClassReport
+from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, TERM_FILE
+
+
+@dataclass(frozen=True)
+class Run:
+    report: ClassReport
+    graded: int  # distinct pieces of code that were run
+    reused: int  # and those whose results were already there
+    system: str = ""  # the layout that the download turned out to have
+
+    @property
+    def changed(self) -> Sequence[str]:
+        return self.report.moves
+
+
+def grade(
+    course: Course,
+    path: Path,
+    out: Path,
+    *,
+    stages: Sequence[str] = (),
+    roster: Path | None = None,
+    workers: int | None = None,
+    made_up: bool = False,
+    leaderboard: bool = False,
+    teams: bool | None = None,
+    ids: str | None = None,
+    progress: Progress = lambda *_: None,
+) -> Run:
+    """Add what is at `path` to the gradebook in `out`, grade it, and write the reports.
+
+    `stages` are names of stages or assignments. Work for any other stage is then left out.
+    """
+    asked = _stages_asked_for(course, stages)
+    boards = _boards(course, asked) if leaderboard else []
+    kinds = list(dict.fromkeys([*KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
+    if ids and ids not in kinds:
+        raise GuesskitError(unknown("kind of id", ids, kinds))
+    _refuse_other_folder(path, out)
+    given = Given(marker(), asked, read_roster(roster, LMSS) if roster else None, teams, ids or "")
+    ours = {p.resolve() for p in (out, roster) if p}
+
+    def skip(inside: Path) -> bool:
+        is_ours = inside.name in {p.name for p in ours} and inside.resolve() in ours
+        return is_ours or _holds_results(inside)
+
+    with (
+        open_download(course, path, LAYOUTS, skip) as download,
+        open_folder(out, create=True) as book,
+    ):
+        refuse_renamed(course, book)
+        _note_unfinished(book, path, True)
+        gradings = Gradings(course, book, [path], workers, progress)
+        parts = keep_files(course, book.contents, download, path, asked)
+        works = dict.fromkeys(work for part in parts for _, work in part.works)
+        read_all(gradings, works)
+        with book.writing():
+            book.set_fact("notices", store(course, book, parts, given))
+            book.set_fact("course", str(course.folder))
+            book.set_fact("made_up", made_up)
+            _note_unfinished(book, path, False)
+        return replace(_finish(gradings, asked, boards), system=download.system)
+
+
+def regrade(
+    course: Course,
+    out: Path,
+    *,
+    stages: Sequence[str] = (),
+    force: bool = False,
+    workers: int | None = None,
+    progress: Progress = lambda *_: None,
+) -> Run:
+    """Grade the stored work by the course as it is now. `force` reuses no stored result."""
+    asked = _stages_asked_for(course, stages)
+    with open_folder(out) as book:
+        refuse_renamed(course, book)
+        boards = _boards(course, asked) if book.fact("leaderboards") else []
+        gradings = Gradings(course, book, [], workers, progress, force)
+        works = [
+            work
+            for work, entries in book.records().readings.items()
+            if not asked or any(entry.stage in asked for entry in entries)
+        ]
+        read_all(gradings, works)
+        with book.writing():
+            paths = filter(None, book.fact("unfinished", []))
+            lost = [f"The run on {path} did not finish. Grade it again." for path in paths]
+            book.set_fact("notices", lost)
+            book.set_fact("course", str(course.folder))
+            book.set_fact("unfinished", [])
+        return _finish(gradings, asked, boards)
+
+
+def _stages_asked_for(course: Course, names: Sequence[str]) -> list[str]:
+    graded = [stage.name for stage in course.graded_stages]
+    for name in names:
+        if not any(stage.exercises for stage in course.stages_named([name])):
+            raise GuesskitError(unknown("graded stage", name, graded))
+    return [stage.name for stage in course.stages_named(names) if stage.name in graded]
+
+
+def _boards(course: Course, asked: list[str]) -> list[Board]:
+    return list(boards_of(course, [course.stage(name) for name in asked] or course.graded_stages))
+
+
+def _finish(gradings: Gradings, asked: list[str], boards: list[Board]) -> Run:
+    course, book, progress = gradings.course, gradings.book, gradings.progress
+    wanted = _wanted(course, book, asked)
+    outdated = {
+        rival.arrival.work
+        for (stage, code), found in wanted.items()
+        if book.contents.graded_under(stage, code) not in (None, "", gradings.prints[stage])
+        for rival, _ in found
+    }
+    if outdated and not gradings.force:  # what is read in a file depends on the course too
+        read_all(gradings, outdated)
+        wanted = _wanted(course, book, asked)
+    gradings.grade(wanted, {key: _former_keys(*found[0]) for key, found in wanted.items()})
+    gradings.measure(boards, wanted)
+    progress("Writing reports", 0, 1)
+    report = publish(course, book, after_grading=True)
+    book.set_fact("deadlines", deadlines_digest(course))
+    progress("Writing reports", 1, 1)
+    return Run(report, len(wanted.keys() & gradings.new), len(wanted.keys() - gradings.new))
+
+
+def _wanted(course: Course, book: Gradebook, asked: list[str]) -> Counting:
+    people = book.people()
+    return Scorer(course, book.records(), people, book.contents).counting(people, asked)
+
+
+def _former_keys(attempt: Attempt, standing: Standing) -> list[str]:
+    """Return the other keys that the same code has had, in this hand-in or an earlier one."""
+    same = [c for one in standing.arrivals for c in one.copies if c.code == attempt.copy.code]
+    return [key for copy in reversed(same) for key in (copy.key, *copy.former_keys)]
+
+
+def _note_unfinished(book: Gradebook, path: Path, is_running: bool) -> None:
+    """Until a download is stored, an export would be of the work before it."""
+    with book.writing():
+        others = [p for p in book.fact("unfinished", []) if p and p != str(path.resolve())]
+        book.set_fact("unfinished", [*others, str(path.resolve())] if is_running else others)
+
+
+def _holds_results(folder: Path) -> bool:
+    try:
+        return all((folder / name).is_file() for name in (GRADEBOOK_FILE, RESULTS_FILE))
+    except OSError:  # reported when the folder is listed
+        return False
+
+
+def _refuse_other_folder(path: Path, out: Path) -> None:
+    if out.resolve() == path.resolve():
+        raise GuesskitError("--out is the submissions' own folder. Choose another.")
+    for name in ("index.html", "feedback", GRADES_FILE, RESULTS_FILE, TERM_FILE):
+        if (out / name).exists() and not (out / GRADEBOOK_FILE).exists():
+            raise GuesskitError(
+                f"{out / name} exists, without a {GRADEBOOK_FILE}, and would be overwritten. "
+                "Choose another --out folder."
+            )

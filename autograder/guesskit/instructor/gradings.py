@@ -1,0 +1,143 @@
+"""Grade and measure each distinct program once, and keep its results in the gradebook.
+
+A score that falls when a newer guesskit grades the same work again is held.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.leaderboard import Board, measure
+from guesskit.checking.pool import Job, cores, grade_jobs, in_parallel
+from guesskit.course.model import Course, Stage
+from guesskit.course.played import StageFacts
+from guesskit.gradebook.fingerprint import fingerprint, is_of_this_release
+from guesskit.gradebook.scores import Program
+from guesskit.gradebook.store import Gradebook
+from guesskit.results.doubts import doubts_of
+from guesskit.results.records import Doubt, ExerciseResult
+from guesskit.sandbox.guards import missing_guards, require_containment
+
+Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
+
+_WORTH_A_WORKER = 6  # programs: a worker takes about as long to start as these take to grade
+# A busy machine may be the cause of these, so the next run tries again.
+_PASSING_DOUBTS = {"undecided", "over_budget", "stalled"}
+_FELL = "fell_on_upgrade"
+
+
+@dataclass
+class Gradings:
+    course: Course
+    book: Gradebook
+    downloads: Sequence[Path]  # which student code must not read
+    workers: int | None
+    progress: Progress
+    force: bool = False  # no stored result is reused
+
+    def __post_init__(self) -> None:
+        self.prints = {s.name: fingerprint(self.course, s) for s in self.course.graded_stages}
+        self.new: set[Program] = set()  # graded in this run
+
+    def facts(self, stage: Stage) -> StageFacts:
+        """Return a stage's facts. They take a second to learn, so the gradebook keeps them."""
+        name, under = f"facts of {stage.name}", self.prints[stage.name]
+        before, kept = self.book.fact(name, ["", {}])
+        if before == under and not self.force:
+            return StageFacts(**kept)
+        from guesskit.checking.grader import with_grader
+
+        try:
+            facts = with_grader(self.course, lambda grader: grader.facts(stage), stages=[stage])
+        except GuesskitError:  # A later week's unfinished checks must not stop this week's grading.
+            return StageFacts()
+        self.book.set_fact(name, [under, facts])
+        return facts
+
+    def grade(
+        self, wanted: Iterable[Program], former: Mapping[Program, Iterable[str]] | None = None
+    ) -> None:
+        """Grade the wanted programs that have no results yet.
+
+        Each result is committed as it arrives, so an interrupted run can resume.
+
+        `former` has other keys under which an earlier release may have graded the same work.
+        """
+        book, new = self.book, sorted({w for w in wanted if not self._is_known(w)})
+        if not new:
+            return
+        require_containment()
+        book.contents.flush()
+        if not self.new:
+            book.set_fact("missing_guards", missing_guards())
+        workers = self.workers or min(cores(), math.ceil(len(new) / _WORTH_A_WORKER))
+        self.progress("Grading", 0, len(new))
+        jobs = (Job(key, stage, *book.contents.program(key)) for stage, key in new)
+        stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in new}]
+        graded = grade_jobs(self.course, jobs, workers, [*self.downloads, book.folder], stages)
+        for done, (job, results) in enumerate(graded, start=1):
+            keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
+            if old := next(filter(None, (book.contents.grading(job.stage, k) for k in keys)), None):
+                results = hold_falls(results, *old)
+            may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in doubts_of(r))
+            book.contents.put_grading(
+                job.stage, job.key, "" if may_pass else self.prints[job.stage], results
+            )
+            book.contents.flush()
+            self.progress("Grading", done, len(new))
+        self.new.update(new)
+
+    def measure(self, boards: Sequence[Board], wanted: Collection[Program]) -> None:
+        """The reports show exactly these boards from now on. Earlier numbers are kept for reuse."""
+        course, book = self.course, self.book
+        book.set_fact("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
+        for board in boards:
+            fact, under = f"measured {board.stage}", self.prints[board.stage]
+            before, measured = book.fact(fact, [under, {}])
+            measured = measured if before == under else {}
+            codes = {code for stage, code in wanted if stage == board.stage}
+            # What got no number is tried again: a busy machine may have been the cause.
+            new = sorted(code for code in codes if not isinstance(measured.get(code), float))
+            jobs = (Job(code, board.stage, *book.contents.program(code)) for code in new)
+            finished = in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
+            for done, (job, value) in enumerate(finished, start=1):
+                measured[job.key] = value
+                book.set_fact(fact, [under, measured])
+                self.progress("Leaderboard", done, len(new))
+
+    def _is_known(self, wanted: Program) -> bool:
+        if wanted in self.new:
+            return True
+        under = self.book.contents.graded_under(*wanted)
+        return not self.force and under == self.prints[wanted[0]]
+
+
+def _crashed(job: Job, cause: str) -> float | str:
+    return f"The measuring itself failed ({cause})."
+
+
+def hold_falls(
+    results: list[ExerciseResult], old_print: str | None, old_results: list[ExerciseResult]
+) -> list[ExerciseResult]:
+    """Add a doubt to each result that is below what an earlier release gave.
+
+    The doubt keeps the old score. It is passed on unchanged by every later regrade, until the work
+    earns that score again. So a person settles it once, and a further fall is an ordinary move.
+    """
+    # A result that is to be tried again has an empty fingerprint, or None from an earlier release.
+    is_upgrade = old_print != "" and not is_of_this_release(old_print or "")
+    by_name = {result.name: result for result in old_results}
+
+    def held(new: ExerciseResult) -> ExerciseResult:
+        old = by_name.get(new.name, new)
+        doubt = next((doubt for doubt in old.doubts if doubt.code == _FELL), None)
+        if is_upgrade and new.score < old.score and new.share < old.share:
+            was = doubt.facts["was"] if doubt else old.score
+            doubt = Doubt(_FELL, {"was": was, "now": new.score})
+        if not doubt or new.score >= min(doubt.facts["was"], new.max_score):
+            return new
+        return replace(new, needs_review=True, doubts=[*doubts_of(new), doubt])
+
+    return [held(result) for result in results]

@@ -1,0 +1,107 @@
+"""`guesskit history`: one student's work, scores and decisions, and their files."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit.course.model import Course
+from guesskit.gradebook.attempts import Attempt, attempts
+from guesskit.gradebook.contents import Contents
+from guesskit.gradebook.recorded_course import changed_stages, penalties_are_outdated
+from guesskit.gradebook.records import NO_STAGE, THE_CLASS, Decision
+from guesskit.gradebook.reported import story
+from guesskit.gradebook.scores import Scorer
+from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.students import Person, people_called
+from guesskit.gradebook.term import sum_rule, term_rule, total
+from guesskit.instructor.folder import course_of, open_folder
+from guesskit.reports.assignments import assignment_grades
+from guesskit.reports.history import History, history_lines
+from guesskit.reports.term import grades_of
+
+
+def history(
+    out: Path,
+    student: str,
+    names: Sequence[str] = (),
+    files: Path | None = None,
+    course_folder: Path | None = None,
+) -> Iterator[str]:
+    with open_folder(out) as book:
+        course, people = course_of(book, course_folder), book.people()
+        stages = [stage.name for stage in course.stages_named(names)]
+        parts = {part for stage in stages for part in course.handed_in_with(stage)}
+        for place, person in enumerate(people_called(student, people, parts)):
+            found = history_of(course, book, people, person, stages)
+            if place:
+                yield ""
+            yield from history_lines(found)
+            for name in changed_stages(course, [found.card], found.stages):
+                yield f"`{name}` has changed since it was graded. Run `guesskit regrade {out}`."
+            if penalties_are_outdated(course, book):
+                yield f"A final score has moved since the last run. Run `guesskit regrade {out}`."
+            if files and not place:
+                yield ""
+                for name, own in found.attempts.items():
+                    for one in own:
+                        folder = files / f"{name if name != NO_STAGE else 'unknown'}-{one.number}"
+                        yield _write(book.contents, one, folder)
+
+
+def history_of(
+    course: Course, book: Gradebook, people: list[Person], person: Person, only: Collection[str]
+) -> History:
+    records = book.records(person.all_rows)
+    scorer = Scorer(course, records, people, book.contents)
+    card, arrivals = scorer.card(person), scorer.arrivals.of(person)
+    decisions = _own_decisions(person, records.decisions)
+    so_far = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
+    seen = {*so_far, *(a.stage for a in arrivals), *(d.stage for d in decisions.values())}
+    order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
+    stages = [name for name in order if name in seen and (not only or name in only)]
+    tries = {name: attempts(scorer.arrivals.ever(person, name)) for name in stages}
+    kept = {(arrival.stage, copy.content) for arrival in arrivals for copy in arrival.copies}
+    named = (d for d in decisions.values() if d.kind in ("move", "likeness"))
+    rows = {row for d in named for row in (d.row, d.to, d.facts.get("other"))}
+    labels = {row: p.label for p in (people if rows else ()) for row in p.rows if row in rows}
+    rule = term_rule(course, sum_rule(course, so_far))
+    has_term = len(rule.assignments) > 1 and not only
+    term = total(grades_of([card])[person.key], rule) if has_term else None
+    reported = story(person, book.reported(person.rows))
+    grades = assignment_grades(course, card)
+    return History(card, stages, tries, kept, decisions, reported, labels, term, grades)
+
+
+def _own_decisions(person: Person, decisions: dict[int, Decision]) -> dict[int, Decision]:
+    """With the changes to the rubric's items that they have had."""
+    own = {k: d for k, d in decisions.items() if d.row not in (THE_CLASS, *person.guessed)}
+    items = {d.facts["item"] for d in own.values() if d.kind == "rubric"}
+    for key, decision in decisions.items():
+        is_theirs = decision.facts.get("item") in items or decision.facts.get("of") in own
+        own |= {key: decision} if decision.row == THE_CLASS and is_theirs else {}
+    return dict(sorted(own.items()))
+
+
+def _write(contents: Contents, attempt: Attempt, folder: Path) -> str:
+    """The hand-in's files as they came. A gradebook of version 1 kept only the code."""
+    if work := contents.work(attempt.arrival.work):
+        kept = (file for file in work["files"] if "digest" in file)
+        files = {file["path"]: contents.original(file["digest"]) for file in kept}
+        line = f"Wrote {folder}"
+    else:
+        cells = contents.cells(attempt.copy.key) if attempt.arrival.entry.stage else []
+        code = "\n\n".join(cell.source for cell in cells if cell.is_code)
+        files = {"code.py": code.encode(errors="replace")}
+        place = attempt.arrival.listing.place
+        line = f"Wrote only the code to {folder}. For the files, grade {place} again."
+    for name, data in files.items():
+        path = folder / re.sub(r'[\x00-\x1f:*?"<>|]', "_", name)
+        try:
+            if path.exists() and path.read_bytes() != data:
+                raise GuesskitError(f"{path} would be overwritten. Give --files another folder.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        except OSError as error:
+            raise error_at(path, None, f"cannot be written ({error.strerror}).") from None
+    return line

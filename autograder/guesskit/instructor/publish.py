@@ -1,0 +1,168 @@
+"""Write every report from what the gradebook holds."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import TypeAdapter
+
+from guesskit._util.errors import error_at
+from guesskit.course.model import Course
+from guesskit.gradebook import term
+from guesskit.gradebook.entries import digest
+from guesskit.gradebook.fingerprint import fingerprint
+from guesskit.gradebook.recorded_course import refuse_outdated
+from guesskit.gradebook.reported import record_scores
+from guesskit.gradebook.scores import Card, Scorer
+from guesskit.gradebook.store import Gradebook, Records
+from guesskit.instructor.deciding import concerned
+from guesskit.instructor.folder import course_of, open_folder
+from guesskit.instructor.student_views import StudentViews
+from guesskit.reports.changes import move_line
+from guesskit.reports.class_report import ClassReport
+from guesskit.reports.files import write_files
+from guesskit.reports.leaderboard import Leaderboard, ranked
+from guesskit.reports.pages import write_pages
+from guesskit.reports.stamps import Stamps
+from guesskit.reports.term import grades_of, term_view
+from guesskit.results.reasons import reason
+from guesskit.similarity.find import find_similar
+from guesskit.similarity.records import SimilarPair
+
+_LOCK_FILE = ".reports.lock"
+_SEARCH = 2  # stored pairs of another way of searching are found again
+
+
+def report(out: Path, course_folder: Path | None = None) -> ClassReport:
+    with open_folder(out) as book:
+        course = course_of(book, course_folder)
+        refuse_outdated(course, book, [], ())
+        return publish(course, book)
+
+
+def publish(
+    course: Course, book: Gradebook, after_grading: bool = False, strict: bool = False
+) -> ClassReport:
+    """One writer at a time, who reads the gradebook then: so the last reports are the newest.
+
+    `strict` refuses outdated scores, which otherwise get a note.
+    """
+    try:
+        lock = FileLock(book.folder / _LOCK_FILE).acquire()
+    except OSError as error:
+        message = f"the reports cannot be written ({error.strerror}). Fix that, and run again."
+        raise error_at(book.folder, None, message) from None
+    with lock:
+        people, records = book.people(), book.records()
+        if after_grading:
+            records = replace(records, shares_free_days=True)
+        last = max(records.decisions, default=0)
+        scorer = Scorer(course, records, people, book.contents)
+        cards = [scorer.card(person) for person in people]
+        if strict:
+            refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
+        if after_grading:
+            with book.writing():  # whom a marker has just decided about is already recorded
+                newer = concerned(book, people, [*book.decisions_after(last).values()])
+                keys = {person.key for person in newer}
+                unchanged = (card for card in cards if card.person.key not in keys)
+                book.set_fact("shares_free_days", True)
+                book.set_fact("runs", book.fact("runs", 0) + 1)
+                book.set_fact("moves", [*map(move_line, record_scores(book, unchanged))])
+        found = _class_report(course, book, records, cards, scorer.notices)
+        write_files(found, book.folder)
+        # Only now, so that nothing in the search for similar work can hold the grades back.
+        found = replace(found, similar=_similar(course, book, cards))
+        _write_pages(course, book, found, cards)
+        book.set_fact("reported_until", last)
+    return found
+
+
+def _write_pages(course: Course, book: Gradebook, found: ClassReport, cards: list[Card]) -> None:
+    views, stamps = StudentViews(course, book.contents), Stamps(book.fact("pages", {}))
+    own = {id(s.result): v for c in cards for s, v in zip(c.scored, views.of(c), strict=True)}
+    write_pages(found, book.folder, lambda result: own[id(result)], stamps)
+    book.set_fact("pages", stamps.by_page)
+
+
+def _class_report(
+    course: Course, book: Gradebook, records: Records, cards: list[Card], notices: list[str]
+) -> ClassReport:
+    people, grades = [card.person for card in cards], grades_of(cards)
+    book.set_fact("assigned", stages := term.assigned(course, records.downloads.values(), grades))
+    lacking = term.missing(course, people, grades, stages, records.listings)
+    unmatched = [
+        f"{scored.result.file}: {reason(card.person.doubt)}"
+        for card in cards
+        if card.person.doubt and card.person.doubt.code != "stray"
+        for scored in card.scored
+        if scored.result.file
+    ]
+    view = term_view(course, stages, people, grades, lacking)
+    unsure = [
+        f"{row.person.label}: {row.total.waiting}"
+        for row in view.rows
+        if row.total.waiting and not row.person.doubt
+        if all(g.awaited or not g.waiting for g in grades[row.person.key])
+    ]
+    return ClassReport(
+        course.settings.title,
+        course.graded_stages,
+        [scored.result for card in cards for scored in card.scored],
+        missing=[f"{p.label}: {', '.join(lacking[p.key])}" for p in people if p.key in lacking],
+        unmatched=list(dict.fromkeys(unmatched)),
+        missing_guards=book.fact("missing_guards", []),
+        made_up=book.fact("made_up", False),
+        notes=book.fact("notices", []) + notices + _out_of_date(course, cards),
+        leaderboards=_leaderboards(book, cards),
+        moves=book.fact("moves", []),
+        term=view,
+        unsure_totals=unsure,
+    )
+
+
+def _leaderboards(book: Gradebook, cards: list[Card]) -> list[Leaderboard]:
+    found = []
+    for stage, title, lowest_wins in book.fact("leaderboards", []):
+        _, measured = book.fact(f"measured {stage}", ["", {}])
+        own = ((card.person.key, s.code) for card in cards for s in card.scored if s.stage == stage)
+        if numbers := {student: measured[code] for student, code in own if code in measured}:
+            found.append(ranked(stage, title, lowest_wins, numbers))
+    return found
+
+
+def _similar(course: Course, book: Gradebook, cards: list[Card]) -> list[SimilarPair]:
+    """A stage is searched again only if its work has changed. A team's work is there once."""
+    found: list[SimilarPair] = []
+    for stage in course.graded_stages:
+        sent = {
+            (s.result.file, s.code): (c.person.key, s.code)
+            for c in cards[::-1]
+            for s in c.scored
+            if s.code and s.stage == stage.name
+        }
+        if not (code := dict(sorted(sent.values()))):
+            continue
+        under = digest(repr([_SEARCH, fingerprint(course, stage), code]))
+        if book.fact(f"similar {stage.name}", [""])[0] != under:
+            works = [(student, stage.name) for student in code]
+            pairs = find_similar(course, works, lambda who, _: book.contents.cells(code[who]))
+            book.set_fact(f"similar {stage.name}", [under, list(map(asdict, pairs))])
+        found += stored_pairs(book, stage.name)
+    return found
+
+
+def stored_pairs(book: Gradebook, stage: str) -> list[SimilarPair]:
+    """Return the pairs that the last reports had."""
+    _, pairs = book.fact(f"similar {stage}", ["", []])
+    return TypeAdapter(list[SimilarPair]).validate_python(pairs)
+
+
+def _out_of_date(course: Course, cards: list[Card]) -> list[str]:
+    under = {(s.stage, p) for card in cards for s in card.scored for p in s.graded_under if p}
+    stages = {stage for stage, _ in under}
+    prints = {s.name: fingerprint(course, s) for s in course.graded_stages if s.name in stages}
+    return [
+        f"The course or guesskit has changed since `{stage}` was graded. Run `guesskit regrade`."
+        for stage in sorted({stage for stage, old in under if old != prints.get(stage)})
+    ]

@@ -1,0 +1,102 @@
+"""A made-up class, put together from a course's own right solutions and known mistakes."""
+
+import ast
+import json
+import random
+from collections.abc import Iterable, Iterator
+
+from guesskit._util.parsing import parse
+from guesskit.course import source
+from guesskit.course.lessons import notebook_json
+from guesskit.course.mistakes import Mistake, load_mistakes
+from guesskit.course.model import Course, Stage
+from guesskit.course.reference import reference_text
+from guesskit.course.starters import solution, starter_code, starter_file
+from guesskit.program.cells import Cell
+from guesskit.program.names import names_of
+from guesskit.program.program import read_program
+
+_SLIP_CHANCE = 0.3
+
+
+def sample_class(course: Course) -> Iterator[tuple[str, str]]:
+    """Each file's path and text. Every student is called made-up-NN."""
+    for stage in course.graded_stages:
+        for number, text in enumerate(_hand_ins(course, stage), start=1):
+            yield f"made-up-{number:02}/{stage.file or stage.notebook}", text
+    yield "made-up-99/screenshot.png", "\x89PNG\r\n\x1a\n\0"
+
+
+def _hand_ins(course: Course, stage: Stage) -> Iterable[str]:
+    """Of a stage that is more than functions in a notebook: one solved, and one untouched."""
+    if stage.file:
+        return reference_text(course, stage), starter_file(course, stage)
+    if stage.of_kind("cell"):
+        return source.read_text(course.reference_file(stage)), notebook_json(course, stage)
+    if len(stage.of_kind("function")) < len(stage.exercises):
+        return notebook_json(course, stage, solved=True), notebook_json(course, stage)
+    return _notebooks(course, stage)
+
+
+def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
+    rng, blank = random.Random(stage.name), notebook_json(course, stage)
+    mistakes, names = load_mistakes(course, stage), stage.exercise_names
+    starters = {name: starter_code(course, stage, name) for name in names}
+    solved = {name: solution(course, stage, name) for name in names}
+    styles = sorted(course.stage_file(stage, "alternatives").glob("*.py"))
+
+    def notebook(answers: dict[str, str]) -> str:
+        return with_answers(blank, {starters[name]: text for name, text in answers.items()})
+
+    yield notebook(solved)
+    for path in styles + styles[:1]:  # the last student has copied from the first
+        answers = by_exercise(source.read_text(path), names)
+        taken = read_program([Cell(0, source.read_text(path))]).functions - set(names)
+        for name in answers:
+            # A class makes a few mistakes often, so the first ones listed are the likeliest.
+            likely = [mistake for mistake in mistakes if mistake.exercise == name][:2]
+            if likely and rng.random() < _SLIP_CHANCE:
+                wrong = wrong_function(rng.choice(likely), names)
+                if not taken & read_program([Cell(0, wrong)]).functions:
+                    answers[name] = replaced(answers[name], name, wrong)
+        yield notebook(answers)
+    first = names[0]
+    yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
+    for mistake in [m for m in mistakes if m.exercise == first][: stage == course.graded_stages[0]]:
+        # An older attempt is left below the right one, which is for a person to weigh.
+        yield notebook(solved | {first: f"{solved[first]}\n\n\n{wrong_function(mistake, names)}"})
+    yield notebook({first: starters[first].replace("    ...", "    while True:\n        pass")})
+
+
+def with_answers(notebook: str, answers: dict[str, str]) -> str:
+    """A notebook's text, with the cells that hold these starters replaced."""
+    data = json.loads(notebook)
+    for cell in data["cells"]:
+        text = "".join(cell["source"])
+        cell["source"] = answers.get(text, text).splitlines(keepends=True)
+    return json.dumps(data, indent=1)
+
+
+def by_exercise(text: str, names: list[str]) -> dict[str, str]:
+    """A whole solution, cut after each exercise's function. The last piece takes what remains."""
+    lines, pieces, start = text.split("\n"), {}, 0
+    found = [f for f in source.functions(parse(text)).values() if f.name in names]
+    for function in found:
+        end = len(lines) if function is found[-1] else function.end_lineno or start
+        pieces[function.name], start = "\n".join(lines[start:end]).strip(), end
+    return pieces
+
+
+def wrong_function(mistake: Mistake, exercises: list[str]) -> str:
+    """A mistake's function with the helpers that it needs, but without the other exercises."""
+    needed = read_program([Cell(0, mistake.source)]).graph.involved(mistake.exercise)
+    *others, wrong = parse(mistake.source).body
+    helpers = [n for n in others if names_of(n).binds & (needed - set(exercises))]
+    return "\n\n".join(map(ast.unparse, [*helpers, wrong]))
+
+
+def replaced(text: str, name: str, new: str) -> str:
+    """The text with `new` in place of this function."""
+    function, lines = source.functions(parse(text))[name], text.split("\n")
+    above, below = lines[: source.first_line(function) - 1], lines[function.end_lineno :]
+    return "\n".join([*above, new, *below])

@@ -1,0 +1,160 @@
+"""Set up a Colab lesson, once its first cell has unpacked its wheel and put that on the path.
+
+Each run has a copy of its own, so a lesson always gets the guesskit that it was released with.
+What the course needs and the runtime lacks is installed without moving any package that is there.
+"""
+
+import hashlib
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module, metadata
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from guesskit._util.errors import GuesskitError
+from guesskit.course.data_files import files_in, given_files, write
+from guesskit.course.locate import DEFAULT_COURSE, NOTEBOOKS, PACK_FILE, PACK_FOLDER
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import load_pack, settings_json
+from guesskit.course.packages import is_installed
+from guesskit.program.colab_setup import without_setup
+
+PREFIX = "guesskit-colab-"  # of the folder that a first cell unpacks into
+
+_ROOT = Path(__file__).parents[2]
+_PACK = Path("guesskit", DEFAULT_COURSE, NOTEBOOKS, PACK_FOLDER)
+_ARENA = Path("guesskit", "arena")
+_CHECKS_NEED = ["pytest>=8.2,<10"]
+
+_LINES_SHOWN = 12
+
+
+def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
+    """`earlier` has the modules of the guesskit that this kernel had before, if it had one."""
+    if history := namespace.get("_ih"):  # check() reads it as the student's program
+        history[:] = map(without_setup, history)
+    if earlier:
+        _take_over(namespace, earlier)
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # for `!python program.py`
+    others = [path for path in paths if path and not Path(path).name.startswith(PREFIX)]
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(_ROOT), *others])
+    pack = load_pack(_ROOT / _PACK)
+    stage = pack.stage(stage_name)
+    _lay_out_data(pack, stage)
+    add_packages([*_CHECKS_NEED, *pack.settings.packages])
+    print(f"Ready for “{stage.title}”. Go on with the cells below.")
+
+
+def _take_over(namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
+    sys.meta_path[:] = [
+        finder for finder in sys.meta_path if type(finder).__module__ not in earlier
+    ]
+    for old in {Path(path) for path in sys.path if Path(path).name.startswith(PREFIX)} - {_ROOT}:
+        sys.path.remove(str(old))
+        for name, module in list(sys.modules.items()):  # such as a stage's checks
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(old)):
+                del sys.modules[name]
+        with suppress(GuesskitError, OSError):
+            _keep_other_lessons(old)
+    for name in [name for name in earlier if name.startswith("guesskit.given.")]:
+        with suppress(ImportError):  # so that `guesskit.given.<stage>` stays an attribute
+            import_module(name)
+    for name, value in list(namespace.items()):
+        with suppress(ImportError, AttributeError):
+            namespace[name] = _successor(value, earlier)
+
+
+def _successor(value: object, earlier: Mapping[str, ModuleType]) -> object:
+    """Return the current version of a module or function from an earlier copy of guesskit.
+
+    Any other value is returned unchanged.
+    """
+    if isinstance(value, ModuleType) and value.__name__ in earlier:
+        return import_module(value.__name__)
+    if isinstance(value, FunctionType) and value.__module__ in earlier:
+        return getattr(import_module(value.__module__), value.__qualname__)
+    return value
+
+
+def _keep_other_lessons(earlier: Path) -> None:
+    """Keep the packs and the games of the same course, whose cells may still be run here."""
+    old, new = load_pack(earlier / _PACK), load_pack(_ROOT / _PACK)
+    names = {stage.name for stage in new.settings.stages}
+    if old.settings.title == new.settings.title:
+        kept = [stage for stage in old.settings.stages if stage.name not in names]
+        for stage in kept:
+            shutil.copytree(old.folder / stage.name, new.folder / stage.name)
+        games = files_in(earlier / _ARENA)
+        write({n: p for n, p in games.items() if not (_ROOT / _ARENA / n).exists()}, _ROOT / _ARENA)
+        both = new.with_settings(stages=[*new.settings.stages, *kept])
+        (new.folder / PACK_FILE).write_text(settings_json(both), "utf-8")
+
+
+def _lay_out_data(pack: Course, stage: Stage) -> None:
+    """Write the data to the working folder. Replace a file only if it is as a lesson left it."""
+    for name, original in given_files(pack, stage).items():
+        path, data = Path(name), original.read_bytes()
+        try:
+            present = path.read_bytes() if path.exists() else None
+            if present not in (None, data) and not _receipt(path, present or b"").exists():
+                print(f"Your {name} is kept. For the lesson's own, delete it and run this again.")
+            elif present != data:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+                with suppress(OSError):
+                    _receipt(path, data).touch()
+        except OSError as error:
+            raise GuesskitError(
+                f"The lesson's file {name} cannot be put in {Path.cwd()} ({error.strerror})."
+            ) from None
+
+
+def _receipt(path: Path, data: bytes) -> Path:
+    """Return the path of the empty marker file that records that a lesson wrote `data` to `path`.
+
+    The marker is kept on disk so that, like the data file, it survives a kernel restart.
+    """
+    digest = hashlib.sha256(bytes(path.resolve()) + b"\0" + data).hexdigest()[:24]
+    return Path(tempfile.gettempdir(), f"guesskit-wrote-{digest}")
+
+
+def add_packages(requirements: Sequence[str]) -> None:
+    if not (missing := [wanted for wanted in requirements if not is_installed(wanted)]):
+        return
+    print(f"Installing {', '.join(missing)} …", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        pins = Path(folder, "pins.txt")
+        pins.write_text("\n".join(_pins()), encoding="utf-8")
+        command = [sys.executable, "-m", "pip", "install", "--no-input", "-q", "-c", str(pins)]
+        done = subprocess.run(
+            [*command, "--", *missing], capture_output=True, text=True, errors="replace"
+        )
+    importlib.invalidate_caches()
+    if done.returncode:
+        said = "\n".join(done.stderr.strip().splitlines()[-_LINES_SHOWN:])
+        raise GuesskitError(
+            f"This course needs {', '.join(missing)}, which could not be installed beside the "
+            f"packages that are here. Show your instructor what pip said:\n{said}"
+        )
+
+
+def _pins() -> list[str]:
+    """Pin each package at the version that is imported, which is the first on the path."""
+    from packaging.utils import canonicalize_name
+    from packaging.version import InvalidVersion, Version
+
+    versions: dict[str, Version] = {}
+    for found in metadata.distributions():
+        about = found.metadata
+        try:
+            versions.setdefault(canonicalize_name(about["Name"]), Version(about["Version"]))
+        except (InvalidVersion, KeyError, TypeError, AttributeError):  # pip passes over it too
+            continue
+    return [f"{name}=={version}" for name, version in versions.items()]

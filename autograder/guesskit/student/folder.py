@@ -1,0 +1,103 @@
+"""Find a learner's lesson files by what they hold, whatever they are called now."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit.course import source
+from guesskit.course.data_files import given_files
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER
+from guesskit.course.model import Course, Stage
+from guesskit.course.pack import load_pack
+from guesskit.intake.beside import neighbours
+from guesskit.intake.given_data import GivenData
+from guesskit.intake.parts import with_neighbours
+from guesskit.intake.read import read_work
+from guesskit.intake.stages import FoundStage, read_clues
+from guesskit.intake.text_answers import TextAnswers
+from guesskit.intake.work import Unreadable, Work
+from guesskit.intake.written_files import as_the_file_it_writes
+from guesskit.reports.printable import printable
+
+DEFAULT_FOLDER = Path("guesskit-course")
+
+
+@dataclass(frozen=True)
+class LessonFile:
+    path: Path
+    stage: Stage
+    work: Work
+    written: frozenset[str]
+
+
+def working_folder(chosen: Path | None) -> Path:
+    """The chosen folder, else this one, else the one that `start` makes in it."""
+    if chosen is None:
+        is_inside = Path(PACK_FOLDER).is_dir() or not DEFAULT_FOLDER.is_dir()
+        return Path() if is_inside else DEFAULT_FOLDER
+    if not chosen.is_dir():
+        raise error_at(chosen, None, "there is no such folder.")
+    return chosen
+
+
+def no_lessons(folder: Path) -> GuesskitError:
+    advice = "Go to the folder that holds them, or get them with `guesskit start`."
+    return GuesskitError(f"There are no lessons in {folder.resolve()}. {advice}")
+
+
+def code_files(folder: Path) -> list[Path]:
+    """Its notebooks and scripts, without editors' locks and drafts."""
+    pack = folder / PACK_FOLDER
+    stages = load_pack(pack).settings.stages if (pack / PACK_FILE).is_file() else []
+    folders = {folder, *((folder / stage.hand_in).parent for stage in stages)}
+    paths = (p for f in folders for p in f.glob("*") if p.suffix.lower() in (".ipynb", ".py"))
+    return sorted(p for p in paths if not p.name.startswith((".", "~", "#")) and p.is_file())
+
+
+def lesson_files(
+    course: Course, folder: Path, find: Callable[[Work], list[FoundStage]] | None = None
+) -> list[LessonFile]:
+    """Return an entry for each stage in each file. Without `find`, no file is run.
+
+    The file that is probably in use comes first: by the most answers, then by the lesson's own
+    name, and then by the last save.
+    """
+    stages, works = course.graded_stages, {}
+    given = {folder / s.beside(name) for s in stages for name in given_files(course, s)}
+    for path in (path for path in code_files(folder) if path not in given):
+        with suppress(GuesskitError):
+            works[path] = read_file(course, path)
+    modules = {name for stage in stages for name in stage.modules}
+    helpers = {
+        path.parent / name
+        for path, work in works.items()
+        for name in work.files.keys() - work.parts.keys()
+        if name.endswith(".py") and (path.suffix != ".py" or name in modules)
+    }
+    found = [
+        LessonFile(path, one.stage, work, one.written)
+        for path, work in works.items()
+        if path not in helpers
+        for index, one in enumerate(find(work) if find else read_clues(course, work).named)
+        if index == 0 or one.written
+    ]
+
+    def use(file: LessonFile) -> tuple[int, bool, float]:
+        has_its_name = file.path.stem == Path(file.stage.hand_in).stem
+        return len(file.written), has_its_name, file.path.stat().st_mtime
+
+    return sorted(found, key=use, reverse=True)
+
+
+def read_file(course: Course, file: Path) -> Work:
+    """Read a file as `guesskit grade` does, with the files that it uses."""
+    try:
+        work = TextAnswers(course).added_to(read_work(file.name, source.read_bytes(file)))
+    except Unreadable as error:
+        raise error_at(file, None, printable(str(error))) from None
+    work = as_the_file_it_writes(course, replace(work, name=file.resolve().as_posix()))
+    given = GivenData(course)
+    own = {path: f for path, f in neighbours(file).items() if not given.includes(f, path)}
+    return with_neighbours(course, work, own)

@@ -1,0 +1,52 @@
+"""Record a call of the student's choosing, in their kernel. A game is played meanwhile."""
+
+import builtins
+import random
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from linecache import getlines
+from typing import Any
+
+from guesskit.feedback.stepping import trace_from
+from guesskit.results.traces import Trace
+from guesskit.runtime.runner import Runner
+from guesskit.runtime.tracing import Tracer
+from guesskit.runtime.watchdog import Stop
+
+_LIMITS = {"call_seconds": 5, "rule_seconds": 60}
+_MOST_OUTPUT = 100_000
+
+
+def record(
+    function: Callable[..., object], arguments: tuple[Any, ...], named: dict[str, Any]
+) -> tuple[Trace | None, str]:
+    """The steps, and a sentence if the call did not come to its end."""
+    runner = Runner(getattr(function, "__globals__", {}))
+    around, ask, real = runner.around, builtins.input, sys.stdout
+    tracer, ending = Tracer(runner.home, around), ""
+
+    def keyboard(prompt: str) -> str:
+        real.write(around.screen.take())
+        screen, sys.stdout = sys.stdout, real
+        runner.watchdog.shielded = True
+        try:
+            entry = ask(prompt)
+        finally:
+            sys.stdout, runner.watchdog.shielded = screen, False
+        around.screen.write(prompt)
+        around.screen.take()
+        return entry
+
+    around.keyboard, around.chance.own_clock = keyboard, True
+    seed = random.SystemRandom().getrandbits(30)
+    around.clear(_MOST_OUTPUT)
+    with runner.running(_LIMITS), tracer.recording(), suppress(SystemExit):
+        around.chance.start(seed)
+        try:
+            function(*arguments, **named)
+        except (Stop, KeyboardInterrupt):
+            ending = "It had not ended, so it was stopped."
+        except Exception as error:
+            ending = f"It stopped with `{type(error).__name__}: {error}`."
+    return trace_from(tracer.record(), getlines, lambda *_: ("", "")), ending

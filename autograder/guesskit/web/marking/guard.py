@@ -1,0 +1,141 @@
+"""Know the markers: who they are, who may ask from where, and who has what open.
+
+Each marker has a name, a secret token, and a share of the work. Every request passes through
+`guard`, which also says what a page may load.
+"""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, g, request
+
+from guesskit._util.errors import GuesskitError
+from guesskit.gradebook.store import Gradebook
+from guesskit.instructor.folder import marker as user_name
+
+LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+INERT = "default-src 'none'; frame-ancestors 'none'; sandbox"  # for a file of a student's
+_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_COOKIE_DAYS = 30
+_OPEN_SECONDS = 75  # a browser lets a tab in the background speak once a minute
+
+
+@dataclass(frozen=True)
+class Marker:
+    name: str
+    token: str
+    share: int = 1  # against the others'; with 0, they only look on or help
+
+
+def team_of(book: Gradebook, wanted: Sequence[str], new_links: bool = False) -> list[Marker]:
+    """`wanted` has NAME or NAME:SHARE. Without it, the last team. A name keeps its token."""
+    with book.writing():
+        old = [Marker(**marker) for marker in book.fact("markers", [])]
+        shares = _shares(wanted) or {m.name: m.share for m in old} or {user_name() or "marker": 1}
+        tokens = {} if new_links else {marker.name: marker.token for marker in old}
+        team = [
+            Marker(name, tokens.get(name) or secrets.token_urlsafe(24), share)
+            for name, share in shares.items()
+        ]
+        book.set_fact("markers", [asdict(marker) for marker in team])
+    return team
+
+
+def owner(team: Sequence[Marker], work: str) -> str:
+    """Whose share it is in. That does not change as other work is marked, or comes in."""
+    place = int(hashlib.sha256(work.encode()).hexdigest()[:8], 16) % sum(m.share for m in team)
+    for marker in team:
+        if (place := place - marker.share) < 0:
+            break
+    return marker.name
+
+
+def _shares(wanted: Sequence[str]) -> dict[str, int]:
+    shares: dict[str, int] = {}
+    for text in wanted:
+        match = re.fullmatch(r"\s*([^:]*[^:\s])\s*(?::\s*([0-9]{1,4}))?", text)
+        if not match:
+            raise GuesskitError(f"`{text}` is no marker. Write NAME, or NAME:2 for a double share.")
+        if match[1] in shares:
+            raise GuesskitError(f"Two markers are called `{match[1]}`. Give each their own name.")
+        shares[match[1]] = int(match[2] or 1)
+    if shares and not any(shares.values()):
+        raise GuesskitError("Give one of the markers a share above 0.")
+    return shares
+
+
+def guard(
+    app: Flask, team: Sequence[Marker], port: int, hosts: Collection[str], public_url: str = ""
+) -> None:
+    """A host's port is not checked, so that a tunnel may have another."""
+    cookie, public = f"guesskit-{port}", urlsplit(public_url.lower())
+    names = {*LOOPBACK, *map(str.lower, hosts), _without_port(public.netloc)} - {""}
+
+    @app.before_request
+    def admit() -> Response | None:
+        host = request.headers.get("Host", "").lower()
+        if _without_port(host) not in names:
+            return _refusal(403, "This is not the address that `guesskit review` printed.")
+        origin, ours = request.headers.get("Origin"), [f"http://{host}"]
+        ours += [f"{public.scheme}://{public.netloc}"] if public_url else []
+        if (origin or request.method not in ("GET", "HEAD")) and origin not in ours:
+            return _refusal(403, "This request came from another site.")
+        token = (request.args.get("token") or request.cookies.get(cookie, "")).encode()
+        g.marker = next((m for m in team if secrets.compare_digest(m.token.encode(), token)), None)
+        return None if g.marker else _refusal(401, "Open your own link from `guesskit review`.")
+
+    @app.after_request
+    def restrict(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
+        if g.get("marker") and "token" in request.args:
+            is_https = public.scheme == "https" and request.host.lower() == public.netloc
+            response.set_cookie(
+                cookie,
+                g.marker.token,
+                max_age=_COOKIE_DAYS * 86400,
+                httponly=True,
+                samesite="Lax",
+                secure=is_https,
+            )
+        return response
+
+
+def _without_port(host: str) -> str:
+    name, _, port = host.rpartition(":")
+    return name if name and port.isdecimal() else host
+
+
+def _refusal(status: int, text: str) -> Response:
+    return Response(text, status, mimetype="text/plain")
+
+
+class Presence:
+    """Tracks what each marker has open, from the reports that pages send every few seconds."""
+
+    def __init__(self) -> None:
+        self._tabs: dict[tuple[str, str], tuple[float, frozenset[str]]] = {}
+
+    def enter(self, marker: str, tab: str, subjects: Collection[str]) -> list[str]:
+        """Record a tab's open `subjects`, and return the other markers who have any open too."""
+        now = time.monotonic()
+        self._tabs[marker, tab] = now, frozenset(subjects)
+        others = set()
+        for (other, _), (when, theirs) in self._tabs.copy().items():
+            if other != marker and now - when < _OPEN_SECONDS and not theirs.isdisjoint(subjects):
+                others.add(other)
+        return sorted(others)
