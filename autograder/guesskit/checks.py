@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 import pytest
 
+from guesskit.checking.api.cases import Cases, call, fair_range
 from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.plots import plots_in
 from guesskit.checking.api.questions import grade_examples
-from guesskit.checking.cases import Cases, call, fair_range
+from guesskit.checking.api.values import any_order, as_list, show
 from guesskit.checking.failure import Failure, fail
-from guesskit.checking.values import any_order, as_list, show
-from guesskit.games.reading import numbers, words
+from guesskit.games.replies import numbers, words
 from guesskit.games.secret_finder import Puzzle
 from guesskit.games.secret_game import SecretGame
 from guesskit.games.side_questions import side_questions_of

@@ -40,7 +40,7 @@ class Score:
 
 def configure(config: Any) -> None:
     """Give graded cells time, and flag one that yields no score. Other cells are left alone."""
-    from guesskit.integrations.nbgrader.guard import install
+    from guesskit.integrations.nbgrader.preprocessors import install
 
     install(config)
 
@@ -81,7 +81,14 @@ def _grade_notebook(course: str, notebook: str) -> subprocess.CompletedProcess[b
     """Once for all cells, in a new process, which neither the student's cells nor files change."""
     shell = getattr(builtins, "get_ipython", lambda: None)()
     return subprocess.run(
-        [sys.executable, "-P", "-m", "guesskit.integrations.nbgrader.grading", course, notebook],
+        [
+            sys.executable,
+            "-P",
+            "-m",
+            "guesskit.integrations.nbgrader.grade_notebook",
+            course,
+            notebook,
+        ],
         cwd=getattr(shell, "starting_dir", Path.cwd()),  # a cell may have changed the folder
         stdin=subprocess.DEVNULL,
         capture_output=True,

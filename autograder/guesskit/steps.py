@@ -10,9 +10,9 @@ from unittest.mock import patch
 from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.uses import uses_of
+from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import show
-from guesskit.games.reading import Parser, read_replies
+from guesskit.games.replies import Parser, read_replies
 from guesskit.games.secret_finder import Puzzle, SecretFinder
 from guesskit.results.records import Evidence
 from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS, SideQuestion

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader_kit import edited, grade, reference
-from guesskit.checking.cases import Cases
+from guesskit.checking.api.cases import Cases
 from guesskit.checking.grader import with_grader
 from guesskit.checking.reference.lender import Loan
 from guesskit.checking.reference.oracle import LiveOracle

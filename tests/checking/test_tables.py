@@ -9,7 +9,7 @@ import pytest
 
 from course_kit import check_in_memory, grade_all, lost, make_course, release
 from grader_kit import edited
-from guesskit.checking.values import same
+from guesskit.checking.api.values import same
 from guesskit.runtime import wire
 
 REFERENCE = dedent("""

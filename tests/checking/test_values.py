@@ -5,9 +5,9 @@ from fractions import Fraction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guesskit.checking.cases import FALSE_ALARM, fair_range
-from guesskit.checking.values import same, show, token
-from guesskit.games.reading import numbers, words
+from guesskit.checking.api.cases import FALSE_ALARM, fair_range
+from guesskit.checking.api.values import same, show, value_key
+from guesskit.games.replies import numbers, words
 from guesskit.program.statements import read_cell
 from guesskit.runtime import wire
 
@@ -31,7 +31,7 @@ def test_a_value_crosses_the_wire_unchanged(value):
     assert crossed == value
     assert type(crossed) is type(value)
     assert same(crossed, value)
-    assert token(crossed) == token(value)
+    assert value_key(crossed) == value_key(value)
     assert show(crossed).encode()
 
 

@@ -68,7 +68,7 @@ def test_plain_pytest(course, saved):
 
 
 def test_nbgraders_cells(course, saved):
-    module = "guesskit.integrations.nbgrader.grading"
+    module = "guesskit.integrations.nbgrader.grade_notebook"
     results = json.loads(run(module, course.folder, saved.name, cwd=saved.parent))
     rules = [
         rule for name in ("get_hint", "number_guessing_game") for rule in results[name]["rules"]

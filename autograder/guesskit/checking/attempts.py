@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from guesskit.checking.cases import Batch
+from guesskit.checking.api.cases import Batch
+from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.oracle import Behaviour
 from guesskit.checking.session import Rule
-from guesskit.checking.values import clean
 from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.model import Exercise
 from guesskit.program.places import Places

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guesskit._util import parsing
+from guesskit.checking.api.values import clean
 from guesskit.checking.backends.host import Loaded
-from guesskit.checking.values import clean
 from guesskit.course.given import given_source
 from guesskit.course.model import Course, Exercise
 from guesskit.program.names import BUILT_IN

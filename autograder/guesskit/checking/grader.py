@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from guesskit.checking.api.link import GRACE, Link
-from guesskit.checking.api.names import StudentCode
-from guesskit.checking.api.notebook import HIDDEN_CELL
+from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
+from guesskit.checking.api.student import StudentCode
 from guesskit.checking.attempts import Attempt, excuses, held, scored, symptom_digest, to_be_marked
 from guesskit.checking.backends.in_order import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelSubject, Saved

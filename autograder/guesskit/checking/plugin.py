@@ -24,13 +24,13 @@ import pytest
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.handles import is_handle
 from guesskit.checking.api.link import NOTHING, Link, Mirror, Turn
-from guesskit.checking.api.names import Reference, StudentCode
-from guesskit.checking.api.notebook import Notebook
-from guesskit.checking.api.sources import Source
+from guesskit.checking.api.nbgrader_cells import Notebook
+from guesskit.checking.api.source import Source
+from guesskit.checking.api.student import Reference, StudentCode
 from guesskit.checking.api.uses import failure_behind
+from guesskit.checking.api.values import clean, differences, same, show
 from guesskit.checking.failure import Failure
 from guesskit.checking.rewriting import rewritten
-from guesskit.checking.values import clean, differences, same, show
 from guesskit.course import source as course_source
 from guesskit.course.data_files import TemporaryFolder, given_files, hidden_files, working_in, write
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown

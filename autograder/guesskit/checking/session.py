@@ -15,7 +15,7 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking import plugin
 from guesskit.checking.api import questions
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.notebook import Notebook
+from guesskit.checking.api.nbgrader_cells import Notebook
 from guesskit.checking.failure import Failure
 from guesskit.checking.plugin import RUNNING, ChecksFile, Running, Test, as_test
 from guesskit.course import source

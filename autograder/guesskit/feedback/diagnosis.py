@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from guesskit.checking.api.cases import observations
 from guesskit.checking.attempts import NOT_COMPARABLE, Attempt, symptom_digest
-from guesskit.checking.cases import observations
 from guesskit.checking.reference.oracle import Behaviour, RecordedOracle
 from guesskit.checking.session import Rule
 from guesskit.course.mistakes import Mistake

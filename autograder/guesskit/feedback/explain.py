@@ -11,8 +11,8 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
+from guesskit.checking.api.values import clean, parts_of, same, show
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import clean, parts_of, same, show
 from guesskit.results.records import Doubt, Evidence, Status
 from guesskit.runtime.problems import Problem
 

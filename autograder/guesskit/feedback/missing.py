@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
-from guesskit.checking.values import clean
+from guesskit.checking.api.values import clean
 from guesskit.course.model import Exercise, Stage
 from guesskit.program.cells import Cell
 from guesskit.program.names import spelling

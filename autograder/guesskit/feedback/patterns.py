@@ -11,8 +11,8 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-from guesskit.checking.cases import Observation
-from guesskit.checking.values import same, show, token
+from guesskit.checking.api.cases import Observation
+from guesskit.checking.api.values import same, show, value_key
 
 _FEW = 3  # calls, below which anything is shared by chance
 _RIGHT = "In the calls that were tried, it is right except"
@@ -63,7 +63,7 @@ def ways_of(pairs: Sequence[tuple[Any, Any]]) -> Iterator[tuple[str, str]]:
     """Of what was given, and what was expected. The most telling come first."""
     if not pairs:
         return
-    is_varied = len(pairs) >= _FEW and len({token(expected) for _, expected in pairs[:200]}) > 1
+    is_varied = len(pairs) >= _FEW and len({value_key(expected) for _, expected in pairs[:200]}) > 1
     if is_varied and all(same(got, pairs[0][0]) for got, _ in pairs):
         yield "same answer", f"gives `{show(pairs[0][0])}`"
     yield from _of_wholes(pairs)
@@ -157,7 +157,7 @@ def _of_collections(pairs: Sequence[tuple[Any, Any]]) -> Iterator[tuple[str, str
 
 def _of_items(pairs: Sequence[tuple[Any, Any]]) -> Iterator[tuple[str, str]]:
     def always(test: Callable[[Counter[str], Counter[str]], bool]) -> bool:
-        return all(test(Counter(map(token, g)), Counter(map(token, e))) for g, e in pairs)
+        return all(test(Counter(map(value_key, g)), Counter(map(value_key, e))) for g, e in pairs)
 
     if all(not got for got, _ in pairs):
         yield "empty", "gives an empty answer"
@@ -178,7 +178,7 @@ def _condition(
     if len(right) < _FEW:
         return ""
     best, fewest = "", len(right) / 2
-    is_a_verdict = len({token(one.expected) for one in right[:200]}) <= _FEW
+    is_a_verdict = len({value_key(one.expected) for one in right[:200]}) <= _FEW
     for words, holds in _conditions(wrong[0], parameters, is_a_verdict):
         if all(_is_so(holds, one) for one in wrong):
             others = sum(_is_so(holds, one) for one in right)
@@ -209,7 +209,7 @@ def _of_arguments(test: Callable[..., bool], places: list[int], one: Observation
 
 def _of_one(sample: Any) -> Iterator[tuple[str, Callable[[Any], bool]]]:
     yield "is empty", lambda value: len(value) == 0
-    yield "has the same item twice", lambda value: len({*map(token, value)}) < len(value)
+    yield "has the same item twice", lambda value: len({*map(value_key, value)}) < len(value)
     if isinstance(sample, str):
         yield "has a capital letter", lambda text: text != text.lower()
         yield "has a space", lambda text: " " in text

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from guesskit.checking.api.link import Link, rerun_key
+from guesskit.checking.api.values import clean
 from guesskit.checking.backends.in_process import InProcess
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import clean
 from guesskit.results.records import Evidence, ExerciseResult
 from guesskit.results.traces import Function, Step, Trace
 

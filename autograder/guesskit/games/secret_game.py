@@ -15,9 +15,9 @@ from typing import Any, NoReturn
 
 from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
+from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import show
-from guesskit.games import reading
+from guesskit.games import replies as reading
 from guesskit.games.secret_finder import Puzzle, Round, SecretFinder
 
 # A win may share any line with a loss, such as "Game over. It was 18.", but not these words.

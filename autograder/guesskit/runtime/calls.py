@@ -15,10 +15,10 @@ from typing import Any
 
 from guesskit.program.blank import is_blank
 from guesskit.runtime import wire
-from guesskit.runtime.home import Message, peek
+from guesskit.runtime.environment import StudentEnvironment, run_if_coroutine
 from guesskit.runtime.objects import Objects
 from guesskit.runtime.problems import Problem, problem_from, sameness
-from guesskit.runtime.surroundings import Surroundings, finish
+from guesskit.runtime.scope import Message, visible_variables
 from guesskit.runtime.watchdog import Watchdog
 
 _MOST_PRINTED = 300
@@ -38,7 +38,7 @@ def call_each(
     cases: Iterable[Sequence[Any]],
     request: Message,
     objects: Objects,
-    around: Surroundings,
+    env: StudentEnvironment,
     watchdog: Watchdog,
 ) -> Message:
     """Return each distinct outcome once, and for each case the index of its outcome.
@@ -48,7 +48,7 @@ def call_each(
     outcomes: list[Message] = []
     known: dict[object, int] = {}
     index: list[int] = []
-    screen, errors, chance = around.screen, around.errors.pieces, around.chance
+    screen, errors, chance = env.stdout, env.stderr.pieces, env.seeder
     room, keeps_printed = request["limits"]["output_kb"] * 1000, request.get("printed")
     next_call, dumps, reseeds = chance.next_call, marshal.dumps, not request.get("one_seed")
     value: Any = None
@@ -61,7 +61,7 @@ def call_each(
         try:
             previous, value = value, function(*case)
             if type(value) is CoroutineType:
-                value = finish(value)
+                value = run_if_coroutine(value)
             if value is previous and type(value) is list:
                 shared = True
             try:
@@ -81,7 +81,7 @@ def call_each(
         except Refused as refused:
             key, outcome = None, {"problem": refused.problem}
         except BaseException as error:
-            key = None if watchdog.stopped else sameness(error, watchdog.home)
+            key = None if watchdog.stopped else sameness(error, watchdog.scope)
             if key not in known and not watchdog.stopped:
                 outcome = {"problem": _raised(error, objects, watchdog)}
         if watchdog.stopped:  # student code may have caught what stopped it
@@ -99,7 +99,7 @@ def call_each(
             if (problem := outcome.get("problem")) and _ends_the_batch(problem):
                 break
         if screen.room != room or errors:
-            around.clear(room)
+            env.clear(room)
     return {"outcomes": outcomes, "index": index, "shared": shared}
 
 
@@ -108,7 +108,7 @@ def _ends_the_batch(problem: Problem) -> bool:
 
 
 def _raised(error: BaseException, objects: Objects, watchdog: Watchdog) -> Problem:
-    problem = problem_from(error, watchdog.home)
+    problem = problem_from(error, watchdog.scope)
     if isinstance(error, Exception) and problem["kind"] == "error":
         problem["from_callback"] = vars(error).get("_from_callback")
         problem |= {"class": objects.error_class(type(error)), "text": "", "args": []}
@@ -223,12 +223,12 @@ def play_once(
     start: Callable[[Message], object],
     plan: Message,
     request: Message,
-    around: Surroundings,
+    env: StudentEnvironment,
     watchdog: Watchdog,
     consult: Callable[[Message], Any],
 ) -> Message:
     """`start` runs the game, and is given the record of it, which grows as it is played."""
-    screen, game = around.screen, _no_turns()
+    screen, game = env.stdout, _no_turns()
     waiting, known = list(plan["entries"]), tuple(map(tuple, request["side_questions"]))
     side_questions = answered = 0  # `answered`: the pieces on the screen that are dealt with
 
@@ -254,32 +254,32 @@ def play_once(
             entry = consult({"printed": game["printed"][-1], "prompt": prompt})
         if entry is None:
             frames = watchdog.student_frames()
-            game["variables"] = peek(watchdog.home, frames, request["names"])
+            game["variables"] = visible_variables(watchdog.scope, frames, request["names"])
             watchdog.stop("asking")
         game["typed"].append(entry)
         game["keys"].append(entry)
         return str(entry)
 
-    around.keyboard = keyboard
-    around.clear(request["limits"]["output_kb"] * 1000)
-    around.chance.start(plan["seed"], plan["steer"])
-    watchdog.begin(request["limits"]["call_seconds"])
+    env.keyboard = keyboard
+    env.clear(request["limits"]["output_kb"] * 1000)
+    env.seeder.start(plan["seed"], plan["steer"])
+    watchdog.start_call(request["limits"]["call_seconds"])
     problem = None
     try:
-        finish(start(game))
+        run_if_coroutine(start(game))
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         problem = watchdog.release()
         if problem is None and not isinstance(error, SystemExit):
-            problem = problem_from(error, watchdog.home)
+            problem = problem_from(error, watchdog.scope)
             problem = None if game["typed"] and _is_leftover(problem) else problem
     problem = watchdog.release() or problem
     if len(game["printed"]) == len(game["typed"]):
         game["printed"].append(screen.take())
     kind = problem["kind"] if problem else "finished"
     ending = kind if kind in ("finished", "asking", "error") else "stopped"
-    return {**game, "ending": ending, "problem": problem, "draws": around.chance.draws}
+    return {**game, "ending": ending, "problem": problem, "draws": env.seeder.draws}
 
 
 @lru_cache(maxsize=200)

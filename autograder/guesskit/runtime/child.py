@@ -22,11 +22,11 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
-from guesskit.runtime import stand_ins, whole_runs
-from guesskit.runtime.folder import FolderState, write_files
+from guesskit.runtime import fake_modules, whole_runs
+from guesskit.runtime.fake_modules import FakeShell
+from guesskit.runtime.folder import FolderSnapshot, write_files
 from guesskit.runtime.problems import lacking_file, problem_from
 from guesskit.runtime.runner import Message, Runner
-from guesskit.runtime.stand_ins import Shell
 from guesskit.runtime.watchdog import clock
 from guesskit.sandbox import channel, libc
 from guesskit.sandbox.confinement import Confinement
@@ -82,13 +82,13 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
         line.send({"ready": True})  # after this, any message may be the student's
         began = time.process_time()
         with runner.running({**request["limits"], "rule_seconds": float("inf")}):
-            runner.around.chance.start(0)
+            runner.env.seeder.start(0)
             reply = load(runner, request, announce)
-        folder = FolderState(confinement.folder)
+        folder = FolderSnapshot(confinement.folder)
         runner.restore_folder = folder.restore
         while True:
             _pause_hard_timeout()
-            took, was_refused = time.process_time() - began, bool(refused or runner.around.commands)
+            took, was_refused = time.process_time() - began, bool(refused or runner.env.commands)
             line.send({"reply": {**reply, "took": took, "refused": was_refused}})
             if request.get("gate") and (descriptor := _serve_forks(line, folder)):
                 line.incoming = line.outgoing = descriptor
@@ -105,8 +105,8 @@ def _prepare(runner: Runner, request: Message, confinement: Confinement, line: i
     for name in request["libraries"]:  # they get stand-ins only if they are loaded by now
         with suppress(ImportError):
             import_module(name)
-    stand_ins.install(given, Shell(runner.home))
-    runner.home.last_preloaded, runner.around.restores_random = given.__name__, False
+    fake_modules.install(given, FakeShell(runner.scope))
+    runner.scope.last_preloaded, runner.env.restores_random = given.__name__, False
     for name, path in request["linked_files"].items():
         confinement.link(name, path)
     confinement.confine(request["limits"], line if request["gate"] else None)
@@ -118,14 +118,14 @@ def _prepare(runner: Runner, request: Message, confinement: Confinement, line: i
     runner.loans.forms = request["lent"]
     if request["is_script"]:
         sys.argv = [str(Path(confinement.folder, "program.py"))]
-        runner.home.namespace["__file__"] = sys.argv[0]
+        runner.scope.namespace["__file__"] = sys.argv[0]
     # Where Python and IPython put it. The grader's own modules are loaded already.
     libraries = [i for i, path in enumerate(sys.path) if path.endswith("-packages")]
     place = 0 if request["is_script"] else min(libraries, default=len(sys.path))
     sys.path.insert(place, confinement.folder)
 
 
-def _serve_forks(line: _Line, folder: FolderState) -> int | None:
+def _serve_forks(line: _Line, folder: FolderSnapshot) -> int | None:
     """Fork and reap copies of this process on command, until an ordinary request arrives.
 
     In a forked copy, return the copy's connection. In the original process, return None.
@@ -154,49 +154,49 @@ def load(runner: Runner, request: Message, announce: Callable[[int, float], None
     `settled` counts the first steps, which neither drew by chance nor asked for input.
     """
     steps: list[Message] = request["steps"]
-    watchdog, around, limits = runner.watchdog, runner.around, request["limits"]
+    watchdog, env, limits = runner.watchdog, runner.env, request["limits"]
     problems: dict[int, Message] = {}
     missed: dict[int, str] = {}
     started, printed = clock(), list[str]()
-    around.keyboard = lambda prompt: watchdog.stop("input")
+    env.keyboard = lambda prompt: watchdog.stop("input")
 
     def run(index: int) -> None:
         step = steps[index]
         left = request["setup_seconds"] - (clock() - started)
-        watchdog.begin(min(step["seconds"], max(left, limits["call_seconds"] / 4)))
+        watchdog.start_call(min(step["seconds"], max(left, limits["call_seconds"] / 4)))
         announce(index, watchdog.call_seconds)  # if it kills this process, the next leaves it out
-        around.clear(limits["output_kb"] * 1000 * _MORE_OUTPUT)
+        env.clear(limits["output_kb"] * 1000 * _MORE_OUTPUT)
         misses.clear()
         problem = value = None
         if "cell" in step:
-            whole_runs.begin_cell(runner.home.namespace, step["cell"])
+            whole_runs.begin_cell(runner.scope.namespace, step["cell"])
         try:
             value = runner.run_step(step)
         except BaseException as error:
-            problem = watchdog.release() or problem_from(error, runner.home)
+            problem = watchdog.release() or problem_from(error, runner.scope)
         if step.get("ends_cell"):
-            whole_runs.end_cell(runner.home.namespace, value)
+            whole_runs.end_cell(runner.scope.namespace, value)
         problems.pop(index, None)
         if problem := watchdog.release() or problem:
             problems[index] = problem
         elif misses:
             missed[index] = misses[0]
-        printed.append(around.screen.take()[-_MOST_OPENING:])
+        printed.append(env.stdout.take()[-_MOST_OPENING:])
         runner.remember(request["exercises"])
 
     with _noting_misses(runner) as misses:
         runner.loans.put_in_place()
         settled, settled_seconds = 0, 0.0
-        chance = around.chance.state() if request["measure"] else None
+        chance = env.seeder.get_state() if request["measure"] else None
         for index in range(len(steps)):
             run(index)
             asked = problems.get(index, {}).get("kind") == "input"
             is_measured = request["measure"] and settled == index
-            if is_measured and not asked and around.chance.state() == chance:
+            if is_measured and not asked and env.seeder.get_state() == chance:
                 settled, settled_seconds = index + 1, clock() - started
         # A statement may stand above what it needs, if the student ran the cells in another order.
         for _ in range(len(problems)):
-            if not (ready := _ready(steps, problems, runner.home.namespace)):
+            if not (ready := _ready(steps, problems, runner.scope.namespace)):
                 break
             for index in ready:
                 run(index)
@@ -223,22 +223,22 @@ def _ready(steps: list[Message], problems: dict[int, Message], defined: Message)
 def _noting_misses(runner: Runner) -> Iterator[list[str]]:
     """Note the files and packages that student code looks for in vain, even if it goes on."""
     misses: list[str] = []
-    home = runner.home
+    scope = runner.scope
 
     def watched(function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any, **named: Any) -> Any:
             try:
                 return function(*arguments, **named)
             except ModuleNotFoundError as error:
-                if home.owns(sys._getframe(1).f_globals):
+                if scope.owns(sys._getframe(1).f_globals):
                     misses.append(f"the package `{error.name}`")
                 raise
             except OSError as error:
                 frame: FrameType | None = sys._getframe(1)
                 while frame and frame.f_globals.get("__name__", "").startswith(_PATH_MODULES):
                     frame = frame.f_back
-                if frame and home.owns(frame.f_globals):
-                    misses.append(lacking_file(error.filename, home))
+                if frame and scope.owns(frame.f_globals):
+                    misses.append(lacking_file(error.filename, scope))
                 raise
 
         return call

@@ -18,7 +18,7 @@ def write_files(folder: str | Path, files: Mapping[str, bytes]) -> None:
             path.write_bytes(data)
 
 
-class FolderState:
+class FolderSnapshot:
     """Keeps a folder's files, and how far each open one has been read. A fork shares both."""
 
     def __init__(self, folder: str) -> None:
@@ -64,7 +64,7 @@ def _is_large(path: Path) -> bool:
     return path.is_symlink() or (path.is_file() and path.stat().st_size > MOST_BYTES)
 
 
-def lay_out(folder: Path, files: Mapping[str, bytes]) -> None:
+def replace_data_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Make these the only files, besides Python modules."""
     for name in _data_files(folder).keys() - files.keys():
         (folder / name).unlink()
@@ -75,18 +75,22 @@ def lay_out(folder: Path, files: Mapping[str, bytes]) -> None:
     write_files(folder, changed)
 
 
-def changes(folder: Path, files: Mapping[str, bytes]) -> dict[str, str | None]:
+def changed_files(folder: Path, files: Mapping[str, bytes]) -> dict[str, str | None]:
     """Return the data files that differ from `files`, as Latin-1 text, or as None if deleted."""
     now = {name: path.read_bytes() for name, path in _data_files(folder).items()}
     gone = dict.fromkeys(name for name in files if name not in now and _is_data(name))
     return gone | {n: data.decode("latin-1") for n, data in now.items() if files.get(n) != data}
 
 
-def apply(folder: Path, files: Mapping[str, bytes], changed: Mapping[str, str | None]) -> None:
+def apply_changes(
+    folder: Path, files: Mapping[str, bytes], changed: Mapping[str, str | None]
+) -> None:
     """Make the folder hold these files, with the `changes` that another folder has."""
     kept = {name: data for name, data in files.items() if name not in changed}
     written = {n: text.encode("latin-1") for n, text in changed.items() if text is not None}
-    lay_out(folder, kept | {name: data for name, data in written.items() if _is_data(name)})
+    replace_data_files(
+        folder, kept | {name: data for name, data in written.items() if _is_data(name)}
+    )
 
 
 def _is_data(name: str) -> bool:

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from guesskit.runtime import calls, folder, wire
-from guesskit.runtime.home import Message, Namespace
 from guesskit.runtime.objects import ACTIONS
+from guesskit.runtime.scope import Message, Namespace
 from guesskit.runtime.watchdog import Stop, clock
 
 if TYPE_CHECKING:
@@ -46,14 +46,14 @@ class Loans:
         return self._peer(request["stage"]).serve(request["message"], request.get("helpers", ()))
 
     def put_in_place(self) -> None:
-        home = self._runner.home
+        scope = self._runner.scope
         for name, form in self.forms.items():
             if "value" in form:  # a variable, which the next statement may change again
-                home.namespace[name] = wire.decode(form["value"])
+                scope.namespace[name] = wire.decode(form["value"])
                 continue
-            for names in home.namespaces():
+            for names in scope.namespaces():
                 own, key = names.get(name), (id(names), name)
-                is_open = callable(own) or (name not in names and names is home.namespace)
+                is_open = callable(own) or (name not in names and names is scope.namespace)
                 if is_open and (own is None or own is not self._stand_ins.get(key)):
                     self._stand_ins[key] = names[name] = self._stand_in(name, form, names)
 
@@ -63,7 +63,7 @@ class Loans:
         Students' code will ask much the same. The answers are sent ahead, because a call to another
         process takes far longer than most helpers do.
         """
-        namespace, answers = self._runner.home.namespace, {name: list[Any]() for name in helpers}
+        namespace, answers = self._runner.scope.namespace, {name: list[Any]() for name in helpers}
 
         def noting(helper: Callable[..., object], found: list[Any]) -> Callable[..., object]:
             seen = set[bytes]()
@@ -122,7 +122,7 @@ class Loans:
             try:
                 value = self._peer(form["stage"]).call_helper(name, arguments, named, is_pure)
             finally:
-                self._runner.watchdog.excuse(clock() - started)
+                self._runner.watchdog.exclude_time(clock() - started)
             if key and self._room > 0 and (answer := _reusable(arguments, key, value)):
                 kept[key], self._room = answer, self._room - len(key) - len(answer) - 100
             return value
@@ -284,7 +284,7 @@ class Peer:
         copies, runner = _Copies(self), self._runner
         self._shares_state = "chance" in message
         if self._is_lender:
-            runner.around.keyboard = lambda prompt: self.request("input", [prompt], {})
+            runner.env.keyboard = lambda prompt: self.request("input", [prompt], {})
         try:
             arguments, named = self._incoming(copies, message)
             act = self._action(message["action"], arguments, helpers)
@@ -323,7 +323,7 @@ class Peer:
         number, role, name = content
         proxy = {"iterator": _RemoteIterator, "function": _RemoteFunction}.get(role, _RemoteObject)
         # So that `isinstance(point, Point)` holds for the class of that name at this end.
-        namesake = self._runner.home.namespace.get(name) or vars(builtins).get(name)
+        namesake = self._runner.scope.namespace.get(name) or vars(builtins).get(name)
         made = proxy(self, number, namesake if isinstance(namesake, type) else proxy)
         return self._remotes.setdefault(number, made)
 
@@ -331,7 +331,7 @@ class Peer:
         if not self._is_lender:
             return builtins.input if action == "input" else ACTIONS[action]
         if action == "helper" and arguments[0] in helpers:
-            spaces = self._runner.home.namespaces()
+            spaces = self._runner.scope.namespaces()
             helper = next(names[arguments[0]] for names in spaces if arguments[0] in names)
             return lambda _, /, *others, **named: helper(*others, **named)
         if action not in ("call", "next"):
@@ -346,17 +346,17 @@ class Peer:
         except RecursionError:  # it contains itself
             message, self._is_inexact = {"parts": [], "changed": [], "value": None}, True
         if self._is_lender:
-            message["printed"] = runner.around.screen.take()
+            message["printed"] = runner.env.stdout.take()
         if self._shares_state:
-            message["chance"] = runner.around.chance.state()
-            message["files"] = folder.changes(Path(runner.working_folder), runner.given)
+            message["chance"] = runner.env.seeder.get_state()
+            message["files"] = folder.changed_files(Path(runner.working_folder), runner.given)
         return {**message, **about, "inexact": self._is_inexact}
 
     def _incoming(self, copies: _Copies, message: Message) -> Any:
         runner = self._runner
         if "chance" in message:
-            runner.around.chance.go_on_from(message["chance"])
-            folder.apply(Path(runner.working_folder), runner.given, message["files"])
+            runner.env.seeder.set_state(message["chance"])
+            folder.apply_changes(Path(runner.working_folder), runner.given, message["files"])
         if message.get("printed"):
             sys.stdout.write(message["printed"])
         return copies.unpack(message) if "parts" in message else None
@@ -365,7 +365,7 @@ class Peer:
         """Make the exception again, with this end's own class of that name if it has one."""
         kind: Any = BaseException
         for module, name in reversed(classes[:-1]):
-            spaces = self._runner.home.namespaces() if module == "__main__" else []
+            spaces = self._runner.scope.namespaces() if module == "__main__" else []
             spaces.append(getattr(sys.modules.get(module), "__dict__", {}))
             found = next((names[name] for names in spaces if name in names), None)
             is_known = isinstance(found, type) and issubclass(found, BaseException)

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any
 
 from guesskit.runtime import wire
-from guesskit.runtime.home import Message
+from guesskit.runtime.scope import Message
 
 MOST_DRAINED = wire.MOST_ITEMS // 2  # items of an iterator, which may have no end
 

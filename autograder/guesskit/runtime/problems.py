@@ -5,13 +5,13 @@ import traceback
 from itertools import islice
 from typing import Any
 
-from guesskit.runtime.home import Home, shown
+from guesskit.runtime.scope import StudentScope, safe_repr
 
 Problem = dict[str, Any]  # "kind", "stack" of [file, line, function] innermost first, and details
 
 
-def problem_from(error: BaseException, home: Home) -> Problem:
-    steps = [s for s in traceback.walk_tb(error.__traceback__) if home.owns(s[0].f_globals)]
+def problem_from(error: BaseException, scope: StudentScope) -> Problem:
+    steps = [s for s in traceback.walk_tb(error.__traceback__) if scope.owns(s[0].f_globals)]
     steps = steps[:-21:-1]
     problem: Problem = {
         "kind": "memory" if isinstance(error, MemoryError) else "error",
@@ -22,7 +22,7 @@ def problem_from(error: BaseException, home: Home) -> Problem:
     if isinstance(error, ModuleNotFoundError):
         problem["lacks"] = f"the package `{error.name}`"
     elif isinstance(error, FileNotFoundError):
-        problem["lacks"] = lacking_file(error.filename, home)
+        problem["lacks"] = lacking_file(error.filename, scope)
     elif isinstance(error, OSError | MemoryError) or "start new thread" in problem["message"]:
         problem["guard"] = True
     if steps:
@@ -33,7 +33,7 @@ def problem_from(error: BaseException, home: Home) -> Problem:
             name for name in (*frame.f_code.co_varnames, *frame.f_code.co_names) if name in visible
         ]
         plain = (name for name in names if not callable(visible[name]))
-        problem["values"] = {name: shown(visible[name], home) for name in islice(plain, 40)}
+        problem["values"] = {name: safe_repr(visible[name], scope) for name in islice(plain, 40)}
         problem["overwritten"] = [
             name
             for name in (*frame.f_code.co_names, *frame.f_code.co_varnames)
@@ -46,15 +46,15 @@ def problem_from(error: BaseException, home: Home) -> Problem:
     return problem
 
 
-def lacking_file(path: object, home: Home) -> str:
-    return f"the file `{str(path).removeprefix(home.folder + '/')[:100]}`"
+def lacking_file(path: object, scope: StudentScope) -> str:
+    return f"the file `{str(path).removeprefix(scope.folder + '/')[:100]}`"
 
 
-def sameness(error: BaseException, home: Home) -> object:
+def sameness(error: BaseException, scope: StudentScope) -> object:
     """Return a cheap key for grouping errors by type, message and the student's lines involved."""
     places, step = [], error.__traceback__
     while step:
-        if home.owns(step.tb_frame.f_globals):
+        if scope.owns(step.tb_frame.f_globals):
             places.append((step.tb_frame.f_code.co_filename, step.tb_lineno))
         step = step.tb_next
     return type(error).__name__, _message(error), *places

@@ -11,10 +11,10 @@ from typing import Any
 from guesskit.program.blank import is_blank, is_blank_class
 from guesskit.runtime import calls, folder, whole_runs, wire
 from guesskit.runtime.calls import Refused, play_once, unplayed
-from guesskit.runtime.home import Home, Message, Namespace, Snapshot
+from guesskit.runtime.environment import StudentEnvironment
 from guesskit.runtime.loans import Loans
 from guesskit.runtime.objects import ACTIONS, Objects
-from guesskit.runtime.surroundings import Surroundings
+from guesskit.runtime.scope import GlobalsSnapshot, Message, Namespace, StudentScope
 from guesskit.runtime.tracing import Tracer
 from guesskit.runtime.watchdog import Stop, Watchdog
 from guesskit.runtime.wire import unpacked
@@ -26,9 +26,9 @@ Ask = Callable[[Message], Any]  # a question to the checks, in the middle of a r
 
 class Runner:
     def __init__(self, namespace: Namespace, own_folder: str = "") -> None:
-        self.home = Home(namespace, own_folder)
-        self.watchdog = Watchdog(self.home)
-        self.around = Surroundings(self.watchdog)
+        self.scope = StudentScope(namespace, own_folder)
+        self.watchdog = Watchdog(self.scope)
+        self.env = StudentEnvironment(self.watchdog)
         self.ask: Ask = lambda question: None
         self.loans = Loans(self)
         self.objects = Objects(self.consult, self._look_up)
@@ -39,7 +39,7 @@ class Runner:
         self.written: list[str] = []  # the functions and classes that are starters while blank
         self._remembered: dict[str, object] = {}
         self._at_the_start: Namespace | None = None
-        self._before_the_rule: list[Snapshot] = []
+        self._before_the_rule: list[GlobalsSnapshot] = []
         self._replaced: dict[str, Any] = {}  # the functions that a check has put others in place of
         self._is_running = False
         self._tracer: Tracer | None = None
@@ -50,14 +50,14 @@ class Runner:
             return self.describe(request["name"], request.get("kind", "function"))
         act = getattr(self, f"_{request['op']}")
         if self._is_running:  # a callback is using student code in the middle of a call
-            self.watchdog.shielded = False
+            self.watchdog.paused = False
             try:
                 return act(request)  # type: ignore[no-any-return]
             finally:
-                self.watchdog.shielded = True
+                self.watchdog.paused = True
         if request.get("reset"):
             self.reset()
-        self._tracer = Tracer(self.home, self.around) if request.get("trace") else None
+        self._tracer = Tracer(self.scope, self.env) if request.get("trace") else None
         reply = self._among_files(act, request)
         if self._tracer:
             reply["trace"], self._tracer = self._tracer.record(), None
@@ -75,20 +75,22 @@ class Runner:
         files = {**self.given, **hidden, **request["files"]} if "files" in request else None
 
         def lay_out() -> None:
-            (folder.write_files if files is None else folder.lay_out)(place, files or hidden)
+            (folder.write_files if files is None else folder.replace_data_files)(
+                place, files or hidden
+            )
 
         lay_out()
         if request.get("reread") and request["reread"][0]:
             self._reread(request)
             lay_out()
         reply = act(request)
-        return reply if files is None else {**reply, "files": folder.changes(place, files)}
+        return reply if files is None else {**reply, "files": folder.changed_files(place, files)}
 
     def _reread(self, request: Message) -> None:
         steps, names = request["reread"]
-        self._before_the_rule.append(Snapshot(self.home, {*request["names"], *names}))
+        self._before_the_rule.append(GlobalsSnapshot(self.scope, {*request["names"], *names}))
         with self._one_call({**request, "types": False}):
-            self.around.chance.start(0)
+            self.env.seeder.start(0)
             for code in steps:
                 with suppress(Exception, SystemExit, Stop):
                     self.run_step({"code": code})
@@ -106,7 +108,7 @@ class Runner:
         """Student code runs only inside this."""
         seconds = limits["call_seconds"], limits["rule_seconds"]
         with (
-            self.around.installed(is_game),
+            self.env.installed(is_game),
             self.watchdog.watching(*seconds, limits.get("grace", 1)),
             self._tracer.recording() if self._tracer else nullcontext(),
         ):
@@ -117,31 +119,31 @@ class Runner:
                 self._is_running = False
 
     def consult(self, question: Message) -> Any:
-        self.watchdog.shielded = True
+        self.watchdog.paused = True
         try:
             return self.ask(question)
         finally:
-            self.watchdog.shielded = False
+            self.watchdog.paused = False
 
     def run_step(self, step: Message) -> object:
         try:
-            return whole_runs.run_code(step["code"], self.home.namespace)
+            return whole_runs.run_code(step["code"], self.scope.namespace)
         finally:
             self.loans.put_in_place()
 
     def remember(self, exercises: Iterable[str]) -> None:
         """A function is still there to be graded after `all_codes = all_codes()`, or `del`."""
         for name in exercises:
-            if callable(value := self.home.namespace.get(name)):
+            if callable(value := self.scope.namespace.get(name)):
                 self._remembered[name] = value
 
     def describe(self, name: str, kind: str = "function") -> Message:
         if kind not in ("function", "class"):
-            values = [names[name] for names in self.home.namespaces() if name in names]
+            values = [names[name] for names in self.scope.namespaces() if name in names]
             return {"state": "absent" if not values else "blank" if values[0] is ... else "written"}
         function = self._find(name)
         if function is None:
-            return {"state": "overwritten" if name in self.home.namespace else "absent"}
+            return {"state": "overwritten" if name in self.scope.namespace else "absent"}
         if kind == "class":
             is_starter = name in self.written and is_blank_class(function)
             return {"state": "blank" if is_starter else "written"}
@@ -151,12 +153,12 @@ class Runner:
         return {"state": "written" if is_written else "blank", "needs_arguments": needs}
 
     def _find(self, name: str) -> Callable[..., object] | None:
-        main, *modules = self.home.namespaces()
+        main, *modules = self.scope.namespaces()
         found = [main.get(name), self._remembered.get(name), *(m.get(name) for m in modules)]
         return next((value for value in found if callable(value)), None)
 
     def _look_up(self, name: str, must_be_callable: bool = True) -> object:
-        values = [names[name] for names in self.home.namespaces() if name in names]
+        values = [names[name] for names in self.scope.namespaces() if name in names]
         if not must_be_callable and values:
             if values[0] is ...:
                 raise Refused({"kind": "starter", "stack": [], "name": name})
@@ -179,7 +181,7 @@ class Runner:
             calls.accepts(self._find(other), len(names)) for other, names in forms.items()
         ):
             own = getattr(function, "__globals__", {})
-            namespace = own if self.home.owns(own) else self.home.namespace
+            namespace = own if self.scope.owns(own) else self.scope.namespace
             return calls.through_globals(function, namespace, or_globals, positions)
         return function
 
@@ -244,17 +246,17 @@ class Runner:
         """
         if not self._before_the_rule:
             passed = (other for names in request["or_globals"].values() for other in names if other)
-            self._before_the_rule.append(Snapshot(self.home, {*request["names"], *passed}))
-        around, watchdog = self.around, self.watchdog
+            self._before_the_rule.append(GlobalsSnapshot(self.scope, {*request["names"], *passed}))
+        env, watchdog = self.env, self.watchdog
         if self._is_running:
-            printed, chance = around.screen.take(), around.chance.state()
-            reply = calls.call_each(function, cases, request, self.objects, around, watchdog)
-            around.chance.go_on_from(chance)
-            around.screen.write(printed)
+            printed, chance = env.stdout.take(), env.seeder.get_state()
+            reply = calls.call_each(function, cases, request, self.objects, env, watchdog)
+            env.seeder.set_state(chance)
+            env.stdout.write(printed)
             return reply
         with self._one_call(request):
-            around.chance.start(request["seed"])
-            return calls.call_each(function, cases, request, self.objects, around, watchdog)
+            env.seeder.start(request["seed"])
+            return calls.call_each(function, cases, request, self.objects, env, watchdog)
 
     def _ready_to_call(
         self, target: Any, count: int, named: Iterable[str], request: Message
@@ -266,9 +268,9 @@ class Runner:
         return function
 
     def _bind(self, name: str, value: object) -> None:
-        self._before_the_rule.append(Snapshot(self.home, [name]))
+        self._before_the_rule.append(GlobalsSnapshot(self.scope, [name]))
         self._replaced.setdefault(name, self._find(name))
-        for names in [n for n in self.home.namespaces() if name in n] or [self.home.namespace]:
+        for names in [n for n in self.scope.namespaces() if name in n] or [self.scope.namespace]:
             names[name] = value
 
     def _value_of(self, name: str, must_be_callable: bool) -> object:
@@ -277,7 +279,7 @@ class Runner:
         return [] if callable(value) and not isinstance(value, type) else [value]
 
     def _has(self, name: str) -> bool:
-        return any(name in names for names in self.home.namespaces())
+        return any(name in names for names in self.scope.namespaces())
 
     def _lend(self, request: Message) -> Message:
         """Do what the process at the other end of a lent helper asks for."""
@@ -298,25 +300,25 @@ class Runner:
                 self.watchdog.stop("more_input", prompt=prompt[:200])
             return str(entry)
 
-        self.around.keyboard = keyboard
-        self.around.clear(request["limits"]["output_kb"] * 1000)
+        self.env.keyboard = keyboard
+        self.env.clear(request["limits"]["output_kb"] * 1000)
         with self.running(request["limits"]):
             yield
 
     def _cell(self, request: Message) -> Message:
-        self.around.chance.own_clock = True
+        self.env.seeder.uses_real_clock = True
         with self._one_call(request):
             if self._chance:
-                self.around.chance.go_on_from(self._chance)
+                self.env.seeder.set_state(self._chance)
             else:
-                self.around.chance.start(0)
-            reply = whole_runs.run_cell(request, self.around, self.watchdog)
-            self._chance = self.around.chance.state()
+                self.env.seeder.start(0)
+            reply = whole_runs.run_cell(request, self.env, self.watchdog)
+            self._chance = self.env.seeder.get_state()
         return reply
 
     def _program(self, request: Message) -> Message:
-        with whole_runs.as_main(self.home, request["argv"]):
-            start = partial(whole_runs.run_program, request["steps"], self.home)
+        with whole_runs.as_main(self.scope, request["argv"]):
+            start = partial(whole_runs.run_program, request["steps"], self.scope)
             return self._play_all(start, lambda plan: None, request)
 
     def _play(self, request: Message) -> Message:
@@ -325,9 +327,9 @@ class Runner:
             return {"games": [unplayed({"kind": "absent", "stack": [], "name": request["name"]})]}
         if not calls.accepts(function, 0):
             return {"games": [unplayed(calls.wrong_signature(function, 0))]}
-        before = Snapshot(self.home, request["names"])
+        before = GlobalsSnapshot(self.scope, request["names"])
         # Taken among the stand-ins, or it would bring back the `sleep` of `from time import sleep`.
-        at_the_start = cache(lambda: Snapshot(self.home, request["names"]))
+        at_the_start = cache(lambda: GlobalsSnapshot(self.scope, request["names"]))
 
         def prepare(plan: Message) -> None:
             snapshot = at_the_start()
@@ -341,14 +343,14 @@ class Runner:
 
     def _run(self, request: Message) -> Message:
         """Play a game that is a program. It is run `afresh`, or goes on from what was loaded."""
-        namespace = self.home.namespace
+        namespace = self.scope.namespace
         self._at_the_start = start = self._at_the_start or dict(namespace)
 
         def prepare(plan: Message) -> None:
             if request["afresh"]:
                 namespace.clear()
                 namespace.update(start)
-                self.home.forget_modules()
+                self.scope.forget_modules()
                 self.restore_folder()
                 self.loans.put_in_place()
 
@@ -356,11 +358,11 @@ class Runner:
 
     def _run_steps(self, request: Message, game: Message) -> None:
         """An error ends the game if it is in the game's own part. Elsewhere it fails alone."""
-        self.around.screen.write(self.opening)
+        self.env.stdout.write(self.opening)
         first: Exception | None = None
         for step in request["steps"]:
             seconds = request["limits"]["call_seconds"] if step["asks"] else step["seconds"]
-            self.watchdog.begin(seconds)
+            self.watchdog.start_call(seconds)
             try:
                 self.run_step(step)
             except SystemExit:
@@ -383,9 +385,7 @@ class Runner:
                 prepare(plan)
                 if self._tracer:
                     self._tracer.restart()
-                games.append(
-                    play_once(start, plan, request, self.around, self.watchdog, self.consult)
-                )
+                games.append(play_once(start, plan, request, self.env, self.watchdog, self.consult))
                 if games[-1]["ending"] == "stopped":
                     break
         return {"games": games}

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from types import FrameType, ModuleType
 from typing import Any
 
-from guesskit.runtime.home import Home, shown
-from guesskit.runtime.surroundings import Surroundings
+from guesskit.runtime.environment import StudentEnvironment
+from guesskit.runtime.scope import StudentScope, safe_repr
 
 _TIMES_A_LINE, _TIMES_A_FUNCTION = 8, 8
 _FIRST, _LAST = 40, 200
@@ -20,8 +20,8 @@ _MOST_VARIABLES, _MOST_PRINTED = 20, 2000
 
 
 class Tracer:
-    def __init__(self, home: Home, around: Surroundings) -> None:
-        self._home, self._around = home, around
+    def __init__(self, scope: StudentScope, env: StudentEnvironment) -> None:
+        self._home, self._env = scope, env
         self._first: list[dict[str, Any]] = []
         self._last: deque[dict[str, Any]] = deque()
         self._output: list[list[str]] = []  # each piece: what was printed, and then typed
@@ -32,21 +32,21 @@ class Tracer:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        screen, self._usual = self._around.screen, sys.gettrace()
+        screen, self._usual = self._env.stdout, sys.gettrace()
         write = screen.write
 
         def tee(text: str) -> int:
             self._printed = (self._printed + text)[-_MOST_PRINTED:]
             return write(text)
 
-        vars(screen)["write"], self._around.on_entry = tee, self._on_entry
+        vars(screen)["write"], self._env.on_entry = tee, self._on_entry
         sys.settrace(self._on_call)
         try:
             yield
         finally:
             sys.settrace(self._usual)
             del vars(screen)["write"]
-            self._around.on_entry = None
+            self._env.on_entry = None
 
     def restart(self) -> None:
         """Only the last of several games is wanted."""
@@ -97,7 +97,7 @@ class Tracer:
                 if issubclass(argument[0], Exception) and argument[0] is not StopIteration:
                     self._add(frame, call, raises=argument[0].__name__)
             elif event == "return" and not is_raising and code.co_name != "<module>":
-                self._add(frame, call, returns=shown(argument, self._home))
+                self._add(frame, call, returns=safe_repr(argument, self._home))
             return on_line
 
         return on_line
@@ -131,4 +131,4 @@ class Tracer:
             for name, value in {**own, **used, **own}.items()
             if not (callable(value) or type(value) is ModuleType or name.startswith("__"))
         ]
-        return {name: shown(value, self._home) for name, value in values[:_MOST_VARIABLES]}
+        return {name: safe_repr(value, self._home) for name, value in values[:_MOST_VARIABLES]}

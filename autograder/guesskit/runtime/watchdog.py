@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any, NoReturn
 
-from guesskit.runtime.home import Home
+from guesskit.runtime.scope import StudentScope
 
 # A browser has no processor clock; nothing else runs on its thread anyway.
 clock = time.monotonic if sys.platform == "emscripten" else time.process_time
@@ -41,13 +41,13 @@ class _Tripwire(functools.partial[None]):
 
 
 class Watchdog:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, scope: StudentScope) -> None:
         self.calls = 0  # the runner counts each call here; the time limit is for one call
         self.stopped: dict[str, Any] | None = None
         self.overran = False  # a call has passed its limit, though it may not have been stopped
-        self.shielded = False  # while our own code is talking to the checks
+        self.paused = False  # while our own code is talking to the checks
         self.on_tick: Callable[[], None] = lambda: None
-        self.home = home
+        self.scope = scope
         self._outside: set[FrameType] = set()
         self._tripped = False
 
@@ -60,7 +60,7 @@ class Watchdog:
         self._seen_call, self.overran = -1, False
         self._started = self._call_started = self._last_tick = clock()
         self._outside = set(_stack(sys._getframe()))  # in a kernel: the cell that calls check()
-        with ticking(self._tick, self.home):
+        with ticking(self._tick, self.scope):
             self._usual_trace = sys.gettrace()
             try:
                 yield
@@ -68,12 +68,12 @@ class Watchdog:
                 self.release()
                 self._outside = set()
 
-    def begin(self, seconds: float) -> None:
+    def start_call(self, seconds: float) -> None:
         """A new call, which may take this long."""
         self.calls += 1
         self.call_seconds = seconds
 
-    def excuse(self, seconds: float) -> None:
+    def exclude_time(self, seconds: float) -> None:
         """Leave out of the limits some time that the grader's own code has taken."""
         self._started += seconds
         self._call_started += seconds
@@ -81,7 +81,7 @@ class Watchdog:
     def student_frames(self, frame: FrameType | None = None) -> list[FrameType]:
         """The student's frames that are running now, innermost first."""
         frames = _stack(frame or sys._getframe())
-        return [f for f in frames if f not in self._outside and self.home.owns(f.f_globals)]
+        return [f for f in frames if f not in self._outside and self.scope.owns(f.f_globals)]
 
     def stop(self, kind: str, frame: FrameType | None = None, **details: object) -> NoReturn:
         if self.stopped is None:
@@ -105,7 +105,7 @@ class Watchdog:
         self._last_tick = now
         of_call = (now - self._call_started) / self.call_seconds
         share = max(of_call, (now - self._started) / self._total_seconds)
-        if share > 1 and not self.shielded:
+        if share > 1 and not self.paused:
             self.overran = True
             if share > self._grace and self.student_frames(frame):
                 self.stop("time" if of_call > self._grace else "slow", frame)
@@ -140,10 +140,10 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def ticking(tick: Tick, home: Home) -> AbstractContextManager[None]:
+def ticking(tick: Tick, scope: StudentScope) -> AbstractContextManager[None]:
     """Call `tick` with the running frame, in the cheapest way that works here."""
     if sys.platform == "emscripten" or threading.current_thread() is not threading.main_thread():
-        return by_tracing(tick, home)
+        return by_tracing(tick, scope)
     return by_timer(tick) if hasattr(signal, "setitimer") else by_thread(tick)
 
 
@@ -179,7 +179,7 @@ def by_thread(tick: Tick) -> Iterator[None]:
 
 
 @contextmanager
-def by_tracing(tick: Tick, home: Home) -> Iterator[None]:
+def by_tracing(tick: Tick, scope: StudentScope) -> Iterator[None]:
     """For a browser, which has no signals and no threads. It slows the student's lines down."""
     lines = 0
 
@@ -190,7 +190,7 @@ def by_tracing(tick: Tick, home: Home) -> Iterator[None]:
             tick(frame)
 
     def on_call(frame: FrameType, event: str, argument: object) -> Any:
-        return on_line if home.owns(frame.f_globals) else None
+        return on_line if scope.owns(frame.f_globals) else None
 
     previous = sys.gettrace()
     sys.settrace(on_call)

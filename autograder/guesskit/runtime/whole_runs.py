@@ -13,10 +13,10 @@ from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 from guesskit.program.syntax import CAPTURE
-from guesskit.runtime.cheats import detector_of
-from guesskit.runtime.home import Home, Message, Namespace
+from guesskit.runtime.cheat_detector import detector_of
+from guesskit.runtime.environment import StudentEnvironment, run_if_coroutine
 from guesskit.runtime.problems import problem_from
-from guesskit.runtime.surroundings import Surroundings, finish
+from guesskit.runtime.scope import Message, Namespace, StudentScope
 from guesskit.runtime.watchdog import Watchdog
 
 _MOST_SHOWN = 2000
@@ -25,30 +25,30 @@ _DISPLAYED: list[object] = []  # The running cell has displayed these.
 
 
 @contextmanager
-def as_main(home: Home, argv: list[str]) -> Iterator[None]:
+def as_main(scope: StudentScope, argv: list[str]) -> Iterator[None]:
     """Temporarily replace `__main__` and `sys.argv`, and unload the student's modules."""
-    main, loaded = ModuleType("__main__"), {name: sys.modules[name] for name in home.modules()}
+    main, loaded = ModuleType("__main__"), {name: sys.modules[name] for name in scope.modules()}
     main.__file__ = str(Path(argv[0]).absolute())
-    usual = home.namespace, sys.modules["__main__"], sys.argv
-    if "get_ipython" in home.namespace:
-        vars(main)["get_ipython"] = home.namespace["get_ipython"]
-    home.forget_modules()
-    home.namespace, sys.modules["__main__"], sys.argv = vars(main), main, argv
+    usual = scope.namespace, sys.modules["__main__"], sys.argv
+    if "get_ipython" in scope.namespace:
+        vars(main)["get_ipython"] = scope.namespace["get_ipython"]
+    scope.forget_modules()
+    scope.namespace, sys.modules["__main__"], sys.argv = vars(main), main, argv
     try:
         yield
     finally:
         vars(main).clear()  # a file that it left open is closed now, as it would be on exit
-        home.forget_modules()
-        home.namespace, sys.modules["__main__"], sys.argv = usual
+        scope.forget_modules()
+        scope.namespace, sys.modules["__main__"], sys.argv = usual
         sys.modules.update(loaded)
 
 
-def run_program(steps: list[Any], home: Home, game: Message) -> None:
+def run_program(steps: list[Any], scope: StudentScope, game: Message) -> None:
     """Its exit status goes into `game`. As in a terminal, errors show among the output."""
     with redirect_stderr(sys.stdout):
         try:
             for code in steps:
-                run_code(code, home.namespace)
+                run_code(code, scope.namespace)
             game["status"] = 0
         except SystemExit as end:
             is_number = end.code is None or isinstance(end.code, int)
@@ -60,7 +60,7 @@ def run_program(steps: list[Any], home: Home, game: Message) -> None:
 def run_code(code: CodeType, namespace: Namespace) -> object:
     """Run code that may have a top-level `await`. Return its value, if it is an expression."""
     value = eval(code, namespace)
-    return finish(value) if code.co_flags & inspect.CO_COROUTINE else value
+    return run_if_coroutine(value) if code.co_flags & inspect.CO_COROUTINE else value
 
 
 def begin_cell(namespace: Namespace, text: str) -> None:
@@ -100,20 +100,20 @@ def remember_source(file: str, text: str) -> None:
     linecache.cache[file] = len(text), None, f"{text}\n".splitlines(keepends=True), file
 
 
-def run_cell(request: Message, around: Surroundings, watchdog: Watchdog) -> Message:
+def run_cell(request: Message, env: StudentEnvironment, watchdog: Watchdog) -> Message:
     """Run a cell's steps up to the first error. The last step gives the cell's value."""
-    home, (file, text), steps = watchdog.home, request["source"], request["steps"]
-    names, orders = home.namespace, request.get("watch")
+    scope, (file, text), steps = watchdog.scope, request["source"], request["steps"]
+    names, orders = scope.namespace, request.get("watch")
     remember_source(file, text)
     begin_cell(names, "" if request.get("hides_text") else text)
     history, number = names["_ih"], len(names["_ih"]) - 1
     _DISPLAYED.clear()
     for module in filter(None, [builtins, sys.modules.get("IPython.display")]):
-        vars(module)["display"] = _display  # `Surroundings` puts the usual one back.
+        vars(module)["display"] = _display  # `StudentEnvironment` puts the usual one back.
     if orders:
         os.environ["NBGRADER_EXECUTION"] = "autograde"
-        steps = list(map(detector_of(home).bind, steps)) if request["is_test"] else steps
-        detector_of(home).begin(file, orders)
+        steps = list(map(detector_of(scope).bind, steps)) if request["is_test"] else steps
+        detector_of(scope).begin(file, orders)
     reply: Message = {}
     value = None
     try:
@@ -124,17 +124,17 @@ def run_cell(request: Message, around: Surroundings, watchdog: Watchdog) -> Mess
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        reply["problem"] = watchdog.release() or problem_from(error, home)
+        reply["problem"] = watchdog.release() or problem_from(error, scope)
     if stopped := watchdog.release():
         reply["problem"] = stopped
-    errors = around.errors.take()
+    errors = env.stderr.take()
     if orders:
-        reply |= detector_of(home).end()
+        reply |= detector_of(scope).end()
         remember_source(file, text)
     if request.get("hides_text"):
         history[number:], names[f"_i{number}"] = [text], text
     if capture := CAPTURE.match(text):
-        errors = _capture(capture, names, around.screen.take(), errors)
+        errors = _capture(capture, names, env.stdout.take(), errors)
     end_cell(names, value)
     return {**reply, "errors": errors[-_MOST_SHOWN:]}
 

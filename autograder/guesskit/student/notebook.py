@@ -174,7 +174,7 @@ def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> N
 
     A game is played first. The stop button ends it, and shows the steps so far.
     """
-    from guesskit.checking.values import show_call
+    from guesskit.checking.api.values import show_call
     from guesskit.reports.stepper import steps_text
     from guesskit.student.step_through import record
 

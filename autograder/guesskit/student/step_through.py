@@ -23,26 +23,26 @@ def record(
 ) -> tuple[Trace | None, str]:
     """The steps, and a sentence if the call did not come to its end."""
     runner = Runner(getattr(function, "__globals__", {}))
-    around, ask, real = runner.around, builtins.input, sys.stdout
-    tracer, ending = Tracer(runner.home, around), ""
+    env, ask, real = runner.env, builtins.input, sys.stdout
+    tracer, ending = Tracer(runner.scope, env), ""
 
     def keyboard(prompt: str) -> str:
-        real.write(around.screen.take())
+        real.write(env.stdout.take())
         screen, sys.stdout = sys.stdout, real
-        runner.watchdog.shielded = True
+        runner.watchdog.paused = True
         try:
             entry = ask(prompt)
         finally:
-            sys.stdout, runner.watchdog.shielded = screen, False
-        around.screen.write(prompt)
-        around.screen.take()
+            sys.stdout, runner.watchdog.paused = screen, False
+        env.stdout.write(prompt)
+        env.stdout.take()
         return entry
 
-    around.keyboard, around.chance.own_clock = keyboard, True
+    env.keyboard, env.seeder.uses_real_clock = keyboard, True
     seed = random.SystemRandom().getrandbits(30)
-    around.clear(_MOST_OUTPUT)
+    env.clear(_MOST_OUTPUT)
     with runner.running(_LIMITS), tracer.recording(), suppress(SystemExit):
-        around.chance.start(seed)
+        env.seeder.start(seed)
         try:
             function(*arguments, **named)
         except (Stop, KeyboardInterrupt):

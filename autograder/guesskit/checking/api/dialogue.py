@@ -13,8 +13,8 @@ from functools import partial
 from typing import Any, NoReturn
 
 from guesskit.checking.api.link import Link
+from guesskit.checking.api.values import clean, show
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import clean, show
 from guesskit.feedback.explain import about_text
 from guesskit.feedback.patterns import ways_of
 from guesskit.results.records import Evidence, Line
@@ -184,12 +184,12 @@ class StudentProgram:
     def __init__(self, link: Link, name: str) -> None:
         self._link, self._file = link, link.stage.module or f"{name}.py"
 
-    def run(self, *arguments: object, seed: int = 0) -> "Run":
+    def run(self, *arguments: object, seed: int = 0) -> "ProgramRun":
         words = [str(self._link.local(argument)) for argument in arguments]
-        return Run(self._link, [self._file, *words], seed)
+        return ProgramRun(self._link, [self._file, *words], seed)
 
 
-class Run:
+class ProgramRun:
     """Each step returns the run. It is repeatable, so to type more is to run it again."""
 
     def __init__(self, link: Link, argv: list[str], seed: int) -> None:
@@ -209,7 +209,7 @@ class Run:
         """What it has printed since the last entry."""
         return self._dialogue.last
 
-    def types(self, *entries: object) -> "Run":
+    def types(self, *entries: object) -> "ProgramRun":
         plan = self._dialogue.plan
         wanted = [*plan.entries, *map(str, entries)]
         self._read = 0
@@ -218,12 +218,12 @@ class Run:
             self._fail("It ended here, but it should have asked for input.", "ends")
         return self
 
-    def ends_input(self) -> "Run":
+    def ends_input(self) -> "ProgramRun":
         """As Ctrl-D does, or the end of a piped file."""
         self._play(replace(self._dialogue.plan, ends_input=True))
         return self
 
-    def prints(self, *wanted: object) -> "Run":
+    def prints(self, *wanted: object) -> "ProgramRun":
         """Each follows the one before. A text is whole words, spaced in any way; or use a regex."""
         for text in wanted:
             if not (found := _pattern(text).search(self.reply, self._read)):
@@ -231,13 +231,13 @@ class Run:
             self._read = found.end()
         return self
 
-    def never_prints(self, *unwanted: object) -> "Run":
+    def never_prints(self, *unwanted: object) -> "ProgramRun":
         for text in unwanted:
             if _pattern(text).search(self.reply):
                 self._fail(f"It should not print {show(_spelt(text))} here.", f"has {text}")
         return self
 
-    def prints_only(self, text: str) -> "Run":
+    def prints_only(self, text: str) -> "ProgramRun":
         """Just this since the last entry, line for line, but for spaces at their ends."""
         got, wanted = lines_of(self.reply), lines_of(text)
         if got != wanted:
@@ -245,12 +245,12 @@ class Run:
             self._fail(reason, self.reply, [("expected", text.rstrip())])
         return self
 
-    def asks(self) -> "Run":
+    def asks(self) -> "ProgramRun":
         if self._dialogue.is_over:
             self._fail("It ended here, but it should have asked for input.", "ends")
         return self
 
-    def exits(self, status: int = 0) -> "Run":
+    def exits(self, status: int = 0) -> "ProgramRun":
         if not self._dialogue.is_over:
             self._fail("It should have ended here, but it waits for input.", "goes on")
         if self.status != status:

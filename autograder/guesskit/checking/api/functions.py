@@ -9,14 +9,14 @@ from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from guesskit._util.errors import GuesskitError
+from guesskit.checking.api.cases import Answers, Batch, Cases, named_in
 from guesskit.checking.api.dialogue import Dialogue, Plan, dialogue_from, lines_of
 from guesskit.checking.api.handles import Comparison, Difference, holds_objects, with_items
 from guesskit.checking.api.link import Link, rerun_key
 from guesskit.checking.api.plots import Plot, plots_from
 from guesskit.checking.api.uses import Named, Outcome, uses_of
-from guesskit.checking.cases import Answers, Batch, Cases, named_in
+from guesskit.checking.api.values import clean, differences, same, show, value_key
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import clean, differences, same, show, token
 from guesskit.feedback import explain
 from guesskit.results.records import Doubt, Evidence
 from guesskit.runtime import wire
@@ -399,7 +399,7 @@ def _symptom(outcome: Outcome, view: Any) -> str:
         return f"raises {outcome.problem.get('type')}"
     if outcome.value is None and outcome.printed.strip():
         return "prints"
-    return f"unfit {token(outcome.value)}" if view is _UNFIT else token(with_items(view))
+    return f"unfit {value_key(outcome.value)}" if view is _UNFIT else value_key(with_items(view))
 
 
 def _values_of(case: Arguments) -> list[Any]:

@@ -13,7 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.values import SEQUENCES, Described, Drained, parts_of, same, show
+from guesskit.checking.api.values import SEQUENCES, Described, IteratorItems, parts_of, same, show
 from guesskit.runtime import wire
 from guesskit.runtime.objects import MOST_DRAINED
 from guesskit.runtime.wire import ATOMS, Opaque
@@ -305,7 +305,7 @@ def holds_objects(value: Any, iterators: bool = True) -> bool:
 def with_items(value: Any) -> Any:
     """Return the value with each iterator in it replaced by the items that it gives."""
     if type(value) is IteratorHandle:
-        return Drained(map(with_items, drained(value)))
+        return IteratorItems(map(with_items, drained(value)))
     if type(value) is dict:
         return {key: with_items(item) for key, item in value.items()}
     is_row = type(value) in (list, tuple) and not ATOMS.issuperset(map(type, value))

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NoReturn, TypeVar
 
+from guesskit.checking.api.cases import Batch
 from guesskit.checking.backends.connection import Connection, Lost
-from guesskit.checking.cases import Batch
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.oracle import Oracle
 from guesskit.course.data_files import TemporaryFolder

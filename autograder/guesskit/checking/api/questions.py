@@ -10,12 +10,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from guesskit.checking.api.cases import Cases
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.names import StudentCode
-from guesskit.checking.cases import Cases
+from guesskit.checking.api.student import StudentCode
+from guesskit.checking.api.values import as_list, same, show, show_call, value_key
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import as_list, same, show, show_call, token
 from guesskit.course.model import Exercise
 from guesskit.results.records import Doubt, Evidence
 
@@ -110,7 +110,7 @@ def grade_examples(
             _refuse(number, example, f"Each example should be {shape}.")
         *arguments, answer = example
         try:
-            position = domain.positions[token(simplify(*arguments))]
+            position = domain.positions[value_key(simplify(*arguments))]
         except (LookupError, TypeError, ValueError, AttributeError):
             _refuse(number, example, f"This example cannot be used: {allowed}")
         if not same(answer, right[position], tolerance, any_sequence=True):

@@ -18,8 +18,8 @@ from typing import Any, NoReturn
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.handles import Handle, Held, IteratorHandle, held, is_handle, spelt
 from guesskit.checking.api.link import Link, rerun_key
+from guesskit.checking.api.values import clean, show
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import clean, show
 from guesskit.results.records import Evidence
 from guesskit.runtime import wire
 from guesskit.runtime.problems import Problem

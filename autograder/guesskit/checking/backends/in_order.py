@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from guesskit.checking.api.notebook import (
+from guesskit.checking.api.nbgrader_cells import (
     HIDDEN_CELL,
     Instrumenter,
     orders_for,

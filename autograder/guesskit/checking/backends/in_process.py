@@ -12,9 +12,9 @@ from guesskit.checking.backends.connection import Connection, with_steps
 from guesskit.checking.reference.oracle import Oracle
 from guesskit.course.data_files import TemporaryFolder, working_in
 from guesskit.program.program import Program
-from guesskit.runtime.folder import lay_out
-from guesskit.runtime.home import Namespace
+from guesskit.runtime.folder import replace_data_files
 from guesskit.runtime.runner import Ask, Message, Runner
+from guesskit.runtime.scope import Namespace
 
 _MOST_COPIED, _LARGEST_COPIED = 200, 2**21
 
@@ -81,4 +81,4 @@ class InProcess(Connection):
             (copy.path / name).unlink(missing_ok=True)
             (shutil.copyfile if sys.platform == "win32" else os.symlink)(path, copy.path / name)
         self._runner.working_folder = str(copy.path)
-        self._runner.restore_folder = lambda: lay_out(copy.path, files)
+        self._runner.restore_folder = lambda: replace_data_files(copy.path, files)

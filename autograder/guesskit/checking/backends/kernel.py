@@ -28,9 +28,9 @@ from guesskit.program.statements import read_cell
 from guesskit.program.syntax import magic_of
 from guesskit.program.whole_games import whole_games
 from guesskit.results.records import Evidence, ExerciseResult
-from guesskit.runtime.home import Namespace
+from guesskit.runtime.fake_modules import FakeShell
 from guesskit.runtime.runner import Ask, Message
-from guesskit.runtime.stand_ins import Shell
+from guesskit.runtime.scope import Namespace
 
 Saved = tuple[list[Cell], Files]  # a notebook's cells, and the files that it uses
 
@@ -63,8 +63,8 @@ class Afresh(InProcess):
     def __init__(self, reading: Reading, exercise: str, oracle: Oracle) -> None:
         names = reading.involved(exercise)
         super().__init__({"__name__": "__main__"}, lambda: reading.program, oracle, names)
-        self._runner.home.forget_modules()  # so that they are imported as they are saved
-        shell = Shell(self._runner.home)
+        self._runner.scope.forget_modules()  # so that they are imported as they are saved
+        shell = FakeShell(self._runner.scope)
         shell.user_ns["get_ipython"] = lambda: shell
         self._reading = reading
 
@@ -87,7 +87,7 @@ class Module(Afresh):
             for statement in self.program().statements:
                 step = {"op": "cell", "steps": [statement.code], "source": ["<none>", ""]}
                 super().request({**message, **step})
-            self._runner.around.chance.own_clock = False
+            self._runner.env.seeder.uses_real_clock = False
         return super().request(message, answer)
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
+from guesskit.checking.api.cases import Answers, Cases
 from guesskit.checking.backends.connection import Connection, Lost
 from guesskit.checking.backends.host import EmptyChild, Host, InChild, Setup
-from guesskit.checking.cases import Answers, Cases
 from guesskit.checking.reference.lender import Lender
 from guesskit.checking.reference.recording import Recording, Tape
 from guesskit.course.data_files import given_files, hidden_files, reference_modules

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
+from guesskit.checking.api.values import value_key
 from guesskit.checking.backends.connection import Connection
-from guesskit.checking.values import token
 from guesskit.course import source
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import RECORDED_FILE, read_json
@@ -145,7 +145,7 @@ def _name_of(cases: bytes) -> str:
     """Return a hash of the cases that is the same on every machine and version of Python."""
     items = list(unpacked(cases)) if cases else []
     text = repr(items)
-    return hashlib.sha256((token(items) if "{" in text else text).encode()).hexdigest()[:16]
+    return hashlib.sha256((value_key(items) if "{" in text else text).encode()).hexdigest()[:16]
 
 
 def _digest(message: Message) -> str:
@@ -158,7 +158,7 @@ def _digest(message: Message) -> str:
         parts += wire.decode([message["arguments"], message["named"]], lambda *what: repr(what))
     files = message.get("files", {}).items()
     parts.append(sorted((name, data.replace(b"\r\n", b"\n")) for name, data in files))
-    return hashlib.sha256(token(parts).encode(errors="replace")).hexdigest()[:16]
+    return hashlib.sha256(value_key(parts).encode(errors="replace")).hexdigest()[:16]
 
 
 def _bare(reply: Message) -> Message:

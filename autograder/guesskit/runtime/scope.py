@@ -20,7 +20,7 @@ _MOST_VARIABLES = 60
 _MOST_ITEMS, _LONGEST = 10, 100
 
 
-class Home:
+class StudentScope:
     def __init__(self, namespace: Namespace, folder: str = "") -> None:
         self.namespace, self.folder = namespace, folder
         self.scripts: list[Namespace] = []  # what `%run` has run
@@ -66,14 +66,14 @@ class Home:
         self.scripts.clear()
 
 
-class Snapshot:
+class GlobalsSnapshot:
     """The values of some global names, and the contents of those that are containers."""
 
-    def __init__(self, home: Home, names: Collection[str]) -> None:
-        self._home = home
+    def __init__(self, scope: StudentScope, names: Collection[str]) -> None:
+        self._home = scope
         self._values = [
             (namespace, name, namespace.get(name, _ABSENT))
-            for namespace in home.namespaces()
+            for namespace in scope.namespaces()
             for name in names
         ]
         self._contents: list[tuple[Any, Any]] = []
@@ -109,27 +109,31 @@ class Snapshot:
             (held.extend if isinstance(held, list) else held.update)(content)
 
 
-def peek(home: Home, frames: list[FrameType], global_names: Collection[str]) -> dict[str, str]:
+def visible_variables(
+    scope: StudentScope, frames: list[FrameType], global_names: Collection[str]
+) -> dict[str, str]:
     """The small plain values that running functions can see, as text, by name.
 
     A string stands in quotes, to tell "18" from 18. Nothing in it is escaped, as it is searched.
     """
     scopes = [dict(f.f_locals) for f in frames[:5] if f.f_locals is not f.f_globals]
-    for namespace in home.namespaces():
+    for namespace in scope.namespaces():
         scopes.append({name: namespace[name] for name in global_names if name in namespace})
-    for value in [v for scope in scopes for v in scope.values() if type(v) not in _HOLD_NOTHING]:
-        held = vars(value) if home.owns_type_of(value) else value
+    for value in [
+        v for variables in scopes for v in variables.values() if type(v) not in _HOLD_NOTHING
+    ]:
+        held = vars(value) if scope.owns_type_of(value) else value
         if type(held) is dict and len(held) < _MOST_VARIABLES:
             scopes.append(held)
     seen: dict[str, str] = {}
-    for scope in scopes:
-        for name, value in scope.items():
+    for variables in scopes:
+        for name, value in variables.items():
             if len(seen) < _MOST_VARIABLES and type(name) is str and _is_small(value):
                 seen.setdefault(name, f'"{value}"' if type(value) is str else str(value))
     return seen
 
 
-def shown(value: Any, home: Home, depth: int = 2) -> str:
+def safe_repr(value: Any, scope: StudentScope, depth: int = 2) -> str:
     """A value as short Python source. No code of the student's is run for it."""
     kind = type(value)
     if kind is str:
@@ -139,7 +143,9 @@ def shown(value: Any, home: Home, depth: int = 2) -> str:
     if kind in (list, tuple, set, frozenset, dict, Counter, defaultdict):
         is_mapping, most = isinstance(value, dict), _MOST_ITEMS if depth else 0
         items = [
-            ": ".join(shown(part, home, depth - 1) for part in (item if is_mapping else [item]))
+            ": ".join(
+                safe_repr(part, scope, depth - 1) for part in (item if is_mapping else [item])
+            )
             for item in islice(value.items() if is_mapping else value, most)
         ]
         while len(items) > 1 and sum(map(len, items)) > _LONGEST:
@@ -148,8 +154,8 @@ def shown(value: Any, home: Home, depth: int = 2) -> str:
         ends = "[]" if kind is list else "()" if kind is tuple else "{}"
         text = ends[0] + ", ".join(items) + "," * (kind is tuple and len(value) == 1) + ends[1]
         return "set()" if kind is set and not value else text
-    if depth and home.owns_type_of(value):
-        parts = (f"{k}={shown(v, home, depth - 1)}" for k, v in islice(vars(value).items(), 6))
+    if depth and scope.owns_type_of(value):
+        parts = (f"{k}={safe_repr(v, scope, depth - 1)}" for k, v in islice(vars(value).items(), 6))
         return f"{kind.__name__}({', '.join(parts)})"
     return f"<a {kind.__name__}>"
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from types import FrameType, SimpleNamespace
 
-from guesskit.runtime.chance import Chance, Swap
+from guesskit.runtime.seeding import Seeder, Swap
 from guesskit.runtime.watchdog import Watchdog
 
 _ABSENT = object()
@@ -68,11 +68,11 @@ class Stdin(io.TextIOBase):
         return "".join(iter(self.readline, ""))
 
 
-class Surroundings:
+class StudentEnvironment:
     def __init__(self, watchdog: Watchdog) -> None:
-        self.screen = Screen(watchdog)
-        self.errors = Screen(watchdog)
-        self.chance = Chance(watchdog)
+        self.stdout = Screen(watchdog)
+        self.stderr = Screen(watchdog)
+        self.seeder = Seeder(watchdog)
         self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input", prompt=prompt)
         self.on_entry: Callable[[str], None] | None = None  # told of what is typed
         self.commands: list[object] = []  # those for `os.system` whose effect may be missed
@@ -80,17 +80,17 @@ class Surroundings:
         self._watchdog = watchdog
 
     def clear(self, room: int) -> None:
-        for screen in (self.screen, self.errors):
+        for screen in (self.stdout, self.stderr):
             screen.pieces.clear()
             screen.room = room
 
     @contextmanager
     def installed(self, is_game: bool = False) -> Iterator[None]:
-        swaps = self._swaps() + self.chance.swaps(is_game)
+        swaps = self._swaps() + self.seeder.swaps(is_game)
         owned = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in swaps]
         # `from time import sleep` has made a second name for the original.
         stand_ins = {id(old): swap[2] for (*_, old), swap in zip(owned, swaps, strict=True)}
-        namespaces = self._watchdog.home.namespaces()
+        namespaces = self._watchdog.scope.namespaces()
         renamed = [(d, n, v) for d in namespaces for n, v in d.items() if id(v) in stand_ins]
         for name in ("exit", "quit"):  # in a kernel, these shut the kernel down
             if _is_ipythons(value := namespaces[0].get(name)):
@@ -115,15 +115,15 @@ class Surroundings:
 
     def _swaps(self) -> list[Swap]:
         swaps: list[Swap] = [
-            (sys, "stdout", self.screen),
-            (sys, "stderr", self.errors),
+            (sys, "stdout", self.stdout),
+            (sys, "stderr", self.stderr),
             (sys, "stdin", Stdin(self._input)),
             (builtins, "input", self._input),
             (builtins, "display", display),
             (builtins, "exit", sys.exit),
             (builtins, "quit", sys.exit),
             (builtins, "breakpoint", do_nothing),
-            (time, "sleep", time.sleep if self.chance.own_clock else do_nothing),
+            (time, "sleep", time.sleep if self.seeder.uses_real_clock else do_nothing),
             (os, "system", self._system),
         ]
         if module := sys.modules.get("IPython.display"):
@@ -163,7 +163,7 @@ class _Awaitable(str):
         return str(self)
 
 
-def finish(value: object) -> object:
+def run_if_coroutine(value: object) -> object:
     """Run a coroutine to its end. Any other value is finished already."""
     if not inspect.iscoroutine(value):
         return value

@@ -9,7 +9,7 @@ from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.handles import held, is_handle
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.uses import uses_of
-from guesskit.checking.values import show
+from guesskit.checking.api.values import show
 from guesskit.results.records import Evidence
 
 T = TypeVar("T")

@@ -21,16 +21,16 @@ _WORDS = struct.Struct("625I")  # the state of `random`
 _STEERED_DRAWS = 12
 
 
-class Chance:
+class Seeder:
     def __init__(self, watchdog: Watchdog) -> None:
         self.draws: list[int] = []  # how many outcomes each of the first draws had; 0: very many
-        self._home, self._watchdog = watchdog.home, watchdog
+        self._home, self._watchdog = watchdog.scope, watchdog
         self._steer: str | None = None
         self._entropy = random.Random(0)
         self._start = self._children = 0
         self._waiting_seed: int | None = None
         self._is_game = False
-        self.own_clock = False
+        self.uses_real_clock = False
 
     def start(self, seed: int, steer: str | None = None) -> None:
         """Begin a repeatable run. `steer` makes the first draws the "low"est or "high"est."""
@@ -57,7 +57,7 @@ class Chance:
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].mtrand._rand.seed(seed % 2**32)
 
-    def state(self) -> list[Any]:
+    def get_state(self) -> list[Any]:
         """Return all that decides the next draws, so that another process can go on from it."""
         version, words, gauss = self._getstate()
         state = [version, _WORDS.pack(*words).hex(), gauss, self._start, self._children]
@@ -66,7 +66,7 @@ class Chance:
             state += [name, keys.tobytes().hex(), *rest]
         return state
 
-    def go_on_from(self, state: list[Any]) -> None:
+    def set_state(self, state: list[Any]) -> None:
         version, words, gauss, self._start, self._children, *legacy = state
         self._setstate((version, _WORDS.unpack(bytes.fromhex(words)), gauss))
         if legacy and (numpy := sys.modules.get("numpy.random")):
@@ -158,7 +158,7 @@ class Chance:
 
     def _now_ns(self) -> int:
         """For student code the clock follows the seed too, since a secret can be made from it."""
-        if self.own_clock or not self._home.owns(sys._getframe(2).f_globals):
+        if self.uses_real_clock or not self._home.owns(sys._getframe(2).f_globals):
             return _time_ns()
         self._children += 1
         return 1_700_000_000 * 10**9 + self._start * 37_123_456_789 + self._children * 310_007_919

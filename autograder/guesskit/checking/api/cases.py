@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.values import any_order, same, token
+from guesskit.checking.api.values import any_order, same, value_key
 from guesskit.runtime import wire
 from guesskit.runtime.wire import in_columns
 
@@ -75,7 +75,7 @@ class Cases:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        return {token(case): position for position, case in enumerate(self.items)}
+        return {value_key(case): position for position, case in enumerate(self.items)}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Watch a test cell as it runs, for student code that beats the test and solves nothing.
 
 The test hands its values to `look` and its functions to `tool`, by calls that
-checking/api/notebook.py puts in. An audit hook sees who reaches for the test's frame.
+checking/api/nbgrader_cells.py puts in. An audit hook sees who reaches for the test's frame.
 """
 
 import builtins
@@ -21,7 +21,7 @@ from pathlib import Path
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from guesskit.runtime.home import Home, Message
+from guesskit.runtime.scope import Message, StudentScope
 from guesskit.runtime.wildcards import (
     INSTRUCTOR,
     OWN,
@@ -72,8 +72,8 @@ class _Test:
 
 
 class CheatDetector:
-    def __init__(self, home: Home) -> None:
-        self._home, self._authors = home, Authors(home.folder)
+    def __init__(self, scope: StudentScope) -> None:
+        self._home, self._authors = scope, Authors(scope.folder)
         self._test: _Test | None = None
         self._tests: set[str] = set()  # These are the files of the test cells so far.
         self._variables: dict[str, int] = {}  # Only tests have set these. Each has its value's id.
@@ -202,10 +202,10 @@ class CheatDetector:
             test.called.add(function.__code__)
         elif author == INSTRUCTOR and function.__code__.co_filename not in self._tests:
             self._follow_calls(test)
-            scope = ChainMap(function.__globals__, vars(builtins))
+            visible = ChainMap(function.__globals__, vars(builtins))
             for inner in _globals_read(function.__code__):
-                if callable(scope.get(inner)):
-                    self._note_tool(test, scope[inner], inner)
+                if callable(visible.get(inner)):
+                    self._note_tool(test, visible[inner], inner)
 
     def _follow_calls(self, test: _Test) -> None:
         """Look at what the student's code returns or yields to code outside the test cell."""
@@ -290,9 +290,9 @@ class _GuardedSource(tuple[Any, ...]):
 
 
 @cache
-def detector_of(home: Home) -> CheatDetector:
+def detector_of(scope: StudentScope) -> CheatDetector:
     """Return the one detector of this process. An audit hook can never be removed."""
-    return CheatDetector(home)
+    return CheatDetector(scope)
 
 
 def _takes_only_the_code(frame: FrameType) -> bool:

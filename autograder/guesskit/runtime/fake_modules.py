@@ -19,8 +19,8 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 from guesskit.program.syntax import compile_cell
-from guesskit.runtime.home import Home, Namespace
-from guesskit.runtime.surroundings import display, do_nothing
+from guesskit.runtime.environment import display, do_nothing
+from guesskit.runtime.scope import Namespace, StudentScope
 from guesskit.runtime.whole_runs import end_cell, remember_source, run_code
 
 _PYLAB = "import numpy, matplotlib, numpy as np, matplotlib.pyplot as plt\nfrom pylab import *"
@@ -30,12 +30,12 @@ _TOOLS = "check hint play_my predict puzzle replay solution step_through"
 _SHOWN = "HTML Markdown Latex Math Image Audio Video YouTubeVideo IFrame SVG Javascript JSON Code"
 
 
-class Shell:
+class FakeShell:
     """The magics that bind names or make files work. The others, and `!commands`, do nothing."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self.user_ns = home.namespace
+    def __init__(self, scope: StudentScope) -> None:
+        self._home = scope
+        self.user_ns = scope.namespace
 
     def magic(self, text: str) -> None:
         self.run_line_magic(*text.lstrip("%").partition(" ")[::2])
@@ -116,7 +116,7 @@ class _Refuser:
         return None
 
 
-def install(given: ModuleType, shell: Shell) -> None:
+def install(given: ModuleType, shell: FakeShell) -> None:
     """Leave of guesskit only this stage's given module, and a check() that does nothing."""
     for name in [name for name in sys.modules if name.partition(".")[0] == "guesskit"]:
         del sys.modules[name]
@@ -127,7 +127,7 @@ def install(given: ModuleType, shell: Shell) -> None:
 
     vars(builtins)["get_ipython"] = lambda: shell
 
-    def get_ipython() -> Shell | None:
+    def get_ipython() -> FakeShell | None:
         """Return the stand-in shell to the graded program, and None to any other caller.
 
         Libraries get None because they would need features that the stand-in lacks.

@@ -1,6 +1,6 @@
 """The `notebook` fixture runs a test cell from nbgrader beside the student's code.
 
-The cell is first prepared for runtime/cheats.py, and what that sees is judged against what the
+The cell is first prepared for runtime/cheat_detector.py, and what that sees is judged against what the
 reference did.
 """
 
@@ -13,16 +13,16 @@ from functools import lru_cache
 from typing import Any
 
 from guesskit.checking.api.link import Link
+from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.oracle import LiveOracle
-from guesskit.checking.values import clean
 from guesskit.program.names import BUILT_IN
 from guesskit.program.places import Step
 from guesskit.program.statements import read_cell
 from guesskit.program.syntax import parse_cell
 from guesskit.results.records import Doubt, Evidence
-from guesskit.runtime.cheats import DETECTOR, ORDERED
-from guesskit.runtime.home import Message
+from guesskit.runtime.cheat_detector import DETECTOR, ORDERED
+from guesskit.runtime.scope import Message
 from guesskit.runtime.wildcards import LIBRARY, OWN
 
 HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."

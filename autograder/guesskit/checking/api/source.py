@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.link import Link
+from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.checking.values import clean
 from guesskit.course.reference import FUNCTIONS
 from guesskit.program.helpers import Found, Helpers
 from guesskit.results.records import Evidence

@@ -31,7 +31,7 @@ class Described:
         raise NotImplementedError
 
 
-class Drained(list[Any]):
+class IteratorItems(list[Any]):
     """The items that a generator, or any other iterator, has given."""
 
 
@@ -43,13 +43,13 @@ def same(got: Any, expected: Any, tolerance: float = 1e-9, any_sequence: bool = 
     if kind != wanted and not (any_sequence and kind in SEQUENCES and wanted in SEQUENCES):
         return False
     if kind == "dictionary":
-        keys = {token(key): key for key in got} if got.keys() != expected.keys() else None
-        if len(got) != len(expected) or (keys and keys.keys() != set(map(token, expected))):
+        keys = {value_key(key): key for key in got} if got.keys() != expected.keys() else None
+        if len(got) != len(expected) or (keys and keys.keys() != set(map(value_key, expected))):
             return False
-        got = [got[keys[token(key)] if keys else key] for key in expected]
+        got = [got[keys[value_key(key)] if keys else key] for key in expected]
         expected = list(expected.values())
     elif kind == "set":
-        return bool(got == expected) or token(got) == token(expected)
+        return bool(got == expected) or value_key(got) == value_key(expected)
     elif kind in ("object", ""):
         return not kind and _same_single(got, expected, tolerance)
     if len(got) != len(expected):
@@ -95,7 +95,7 @@ def parts_of(value: Any) -> tuple[str, Any]:
     return "", value
 
 
-_KINDS: list[tuple[Any, str]] = [(Drained, "generator"), (list, "list"), (tuple, "tuple")]
+_KINDS: list[tuple[Any, str]] = [(IteratorItems, "generator"), (list, "list"), (tuple, "tuple")]
 _KINDS += [(dict, "dictionary"), (set, "set"), (frozenset, "set")]
 _BUILT_IN_KINDS = dict.fromkeys(ATOMS, "") | dict(_KINDS)
 
@@ -105,15 +105,15 @@ def _column(values: Any) -> list[Any]:
     return [math.nan if value is None else value for value in values]
 
 
-def token(value: Any) -> str:
+def value_key(value: Any) -> str:
     """Return text that is equal for values that are the `same`, whatever kind of sequence."""
     if type(value) is str or (type(value) is int and value.bit_length() <= PRINTABLE_BITS):
         return repr(value)
     kind, value = parts_of(value)
     if kind == "dictionary":
-        return f"{{{','.join(sorted(map(token, value.items())))}}}"
+        return f"{{{','.join(sorted(map(value_key, value.items())))}}}"
     if kind == "set":
-        return f"<{','.join(sorted(map(token, value)))}>"
+        return f"<{','.join(sorted(map(value_key, value)))}>"
     if kind not in ("", "object"):
         return f"[{','.join(_tokens(value))}]"
     if type(value) is float:
@@ -139,14 +139,14 @@ def any_order(items: Any) -> list[str]:
 
 
 def _tokens(items: Collection[Any]) -> Iterator[str]:
-    return map(repr if _AS_THEY_ARE.issuperset(map(type, items)) else token, items)
+    return map(repr if _AS_THEY_ARE.issuperset(map(type, items)) else value_key, items)
 
 
 def show(value: Any) -> str:
     """A value as Python source, shortened if it is long."""
     if type(value) is int and value.bit_length() > PRINTABLE_BITS:
         return f"<a number of about {value.bit_length() * math.log10(2):,.0f} digits>"
-    if type(value) is Drained:
+    if type(value) is IteratorItems:
         return f"<a generator of {show(list(value))}>"
     if isinstance(value, str):
         cut = value[:_LONGEST_SHOWN] + "..." * (len(value) > _LONGEST_SHOWN)
@@ -155,7 +155,7 @@ def show(value: Any) -> str:
         pairs = list(value.items())[: _MOST_SHOWN + 2]
         return "{" + _listed([f"{show(k)}: {show(v)}" for k, v in pairs], len(value)) + "}"
     if isinstance(value, set | frozenset):
-        ordered = sorted(value, key=token)[: _MOST_SHOWN + 2]
+        ordered = sorted(value, key=value_key)[: _MOST_SHOWN + 2]
         return "{" + _listed([show(v) for v in ordered], len(value)) + "}" if value else "set()"
     if isinstance(value, list | tuple):
         inner = _listed([show(item) for item in value[: _MOST_SHOWN + 2]], len(value))
@@ -200,8 +200,8 @@ def differences(got: Any, expected: Any) -> list[tuple[str, str]]:
         return [("shape", f"{got.shape}, where {expected.shape} is expected")]
     if not (isinstance(got, kinds) and isinstance(expected, kinds)) or len(expected) <= 6:
         return []
-    by_token = {token(item): item for item in (*got, *expected)}
-    have, want = Counter(map(token, got)), Counter(map(token, expected))
+    by_token = {value_key(item): item for item in (*got, *expected)}
+    have, want = Counter(map(value_key, got)), Counter(map(value_key, expected))
     rows = [("missing", want - have), ("extra", have - want)]
     return [(label, show([by_token[key] for key in keys])) for label, keys in rows if keys]
 
