@@ -1,8 +1,8 @@
 """People from made-up listings, without a gradebook."""
 
-from guesskit.gradebook.people import UPLOAD, link
-from guesskit.gradebook.records import Listed
-from guesskit.gradebook.roster import download_listing, roster_listing
+from guesskit.gradebook.people.linking import UPLOAD, link
+from guesskit.gradebook.people.roster import download_listing, roster_listing
+from guesskit.gradebook.storage.records import Listed
 from guesskit.integrations.systems import LMSS
 
 

@@ -5,9 +5,9 @@ import pytest
 from gradebook.listings import linked
 from grading.made_up import filled_in, gradebook, people
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.roster import read_roster
-from guesskit.gradebook.students import Student
-from guesskit.gradebook.term import Grade, Rule
+from guesskit.gradebook.people.roster import read_roster
+from guesskit.gradebook.scoring.term_total import Grade, Rule
+from guesskit.gradebook.storage.records import Student
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.lms import Wanted, fill
 

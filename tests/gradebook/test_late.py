@@ -5,8 +5,8 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
-from guesskit.gradebook.late import Deadlines
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.scoring.lateness import Deadlines
+from guesskit.gradebook.storage.records import Student
 
 ZONE = "timezone: America/New_York\n"
 STUDENTS = [Student("1", "Ana Sample", {"username": "ana1"}), Student("2", "Ana Sample")]

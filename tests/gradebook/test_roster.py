@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from gradebook.listings import linked
 from grading.made_up import gradebook, people
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.roster import read_roster
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.people.roster import read_roster
+from guesskit.gradebook.storage.records import Student
 from guesskit.integrations.systems import LMSS
 
 SYSTEMS = ["canvas", "moodle", "blackboard", "d2l"]

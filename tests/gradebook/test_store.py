@@ -5,8 +5,8 @@ import pytest
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.gradebook.database import GRADEBOOK_FILE
 from guesskit.gradebook.fingerprint import fingerprint
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.instructor.folder import open_folder
 
 

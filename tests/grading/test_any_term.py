@@ -25,7 +25,7 @@ from hypothesis.stateful import (
 from grading import weeks
 from grading.weeks import cells, saved, table
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export import export
 from guesskit.instructor.grade import grade, regrade

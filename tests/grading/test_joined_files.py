@@ -11,7 +11,7 @@ from course_kit import notebook
 from grading.made_up import ON_TIME, entry_name, people, write_folder, zipped
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade, regrade
 from guesskit.intake import limits

@@ -17,7 +17,7 @@ from grading.made_up import (
 )
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export import export
 from guesskit.instructor.grade import grade

@@ -16,7 +16,7 @@ from grading.weeks import canvas_book, cells, handed_in, saved, work, worksheet
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export import export
 from guesskit.instructor.feedback import export_feedback

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grading.made_up import code_cell, dump, zipped
-from guesskit.gradebook.attempts import entries_of
-from guesskit.gradebook.entries import Candidate
+from guesskit.gradebook.scoring.which_copy_counts import entries_of
+from guesskit.gradebook.storage.records import Candidate
 from guesskit.intake.copies import CopyFinder
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Upload

@@ -10,7 +10,7 @@ from grading import weeks
 from grading.made_up import entry_name, people
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons import notebook_json
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.feedback import export_feedback
 from guesskit.instructor.grade import grade

@@ -3,8 +3,8 @@
 from grading import weeks
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
-from guesskit.gradebook.adjust import Adjustment
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.adjustments import Adjustment
+from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade
 from guesskit.web.marking.visit import name_words, veiled

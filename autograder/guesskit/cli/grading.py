@@ -202,7 +202,7 @@ def adjust(
     course: GradedWithOption = None,
 ) -> None:
     """Change a score, add a comment, or say which work counts."""
-    from guesskit.gradebook.adjust import Adjustment
+    from guesskit.gradebook.adjustments import Adjustment
     from guesskit.instructor.adjust import adjust
     from guesskit.reports.history import telling
 

@@ -22,7 +22,7 @@ from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
 from guesskit.course.handout import code_cells, layout_of, needs_layout
 from guesskit.course.model import Course, Stage
-from guesskit.gradebook.entries import digest, digest_of
+from guesskit.gradebook.storage.records import digest, digest_of
 
 _NOT_GRADING = {
     "lesson.md",

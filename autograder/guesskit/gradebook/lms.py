@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from guesskit.course.model import Stage
-from guesskit.gradebook.records import Status
-from guesskit.gradebook.sheets import Row, Sheet
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.people.sheets import Row, Sheet
+from guesskit.gradebook.storage.records import Status, Student
 from guesskit.intake.layouts import Layout
 
 Columns = dict[str, int]  # by what each holds: a kind of id, `name`, `submitted`, ...

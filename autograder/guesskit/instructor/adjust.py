@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from guesskit.course.model import Course
-from guesskit.gradebook.adjust import Adjustment, Stored, refuse_nonsense
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import people_called
+from guesskit.gradebook.adjustments import Adjustment, Stored, refuse_nonsense
+from guesskit.gradebook.people.names import people_called
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
 from guesskit.instructor.folder import course_of, marker, open_folder
 from guesskit.results.records import SubmissionResult

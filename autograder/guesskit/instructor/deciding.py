@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.gradebook.adjust import Adjuster, Stored, undoing
-from guesskit.gradebook.decisions import in_force, superseded
+from guesskit.gradebook.adjustments import Adjuster, Stored, undoing
 from guesskit.gradebook.fingerprint import fingerprint
-from guesskit.gradebook.recorded_course import refuse_outdated
-from guesskit.gradebook.records import THE_CLASS, Decision
-from guesskit.gradebook.reported import record_scores
-from guesskit.gradebook.rubrics import Rubrics, rubrics
-from guesskit.gradebook.scores import Program, Scorer
-from guesskit.gradebook.store import Gradebook, now
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.outdated import refuse_outdated
+from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics, superseded
+from guesskit.gradebook.scoring.reported import record_scores
+from guesskit.gradebook.scoring.scores import Program, Scorer
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
+from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.reports.assignments import assignment_grades
 from guesskit.sandbox.guards import require_containment
 

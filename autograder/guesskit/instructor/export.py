@@ -10,16 +10,15 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.model import Course, unknown
-from guesskit.gradebook.database import GRADEBOOK_FILE
-from guesskit.gradebook.people import UPLOAD, link
-from guesskit.gradebook.recorded_course import recorded_course, refuse_outdated, refuse_unfinished
-from guesskit.gradebook.records import Listed, Status
-from guesskit.gradebook.reported import story
-from guesskit.gradebook.roster import Roster, read_roster, roster_listing
-from guesskit.gradebook.scores import Card, Scorer
-from guesskit.gradebook.store import Gradebook, Records
-from guesskit.gradebook.students import Person
-from guesskit.gradebook.term import Grade, Grades, Rule, assigned, sum_rule, term_rule
+from guesskit.gradebook.outdated import recorded_course, refuse_outdated, refuse_unfinished
+from guesskit.gradebook.people.linking import UPLOAD, link
+from guesskit.gradebook.people.roster import Roster, read_roster, roster_listing
+from guesskit.gradebook.scoring.reported import story
+from guesskit.gradebook.scoring.scores import Card, Scorer
+from guesskit.gradebook.scoring.term_total import Grade, Grades, Rule, assigned, sum_rule, term_rule
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.records import Listed, Person, Status
+from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.assignments import assignment_grades

@@ -11,12 +11,13 @@ from typing import NamedTuple, TypeVar
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.gradebook.attempts import Arrival, Attempt
-from guesskit.gradebook.recorded_course import refuse_outdated, refuse_unfinished
-from guesskit.gradebook.scores import Card, Scored, Scorer
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Person
-from guesskit.gradebook.term import sum_rule, total
+from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
+from guesskit.gradebook.scoring.scores import Card, Scored, Scorer
+from guesskit.gradebook.scoring.submissions import Arrival
+from guesskit.gradebook.scoring.term_total import sum_rule, total
+from guesskit.gradebook.scoring.which_copy_counts import Attempt
+from guesskit.gradebook.storage.records import Person
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.export import chosen_stages
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.instructor.student_views import StudentViews, uploaded_file

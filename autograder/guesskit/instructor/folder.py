@@ -8,10 +8,10 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
-from guesskit.gradebook import database
-from guesskit.gradebook.database import GRADEBOOK_FILE, VERSION
-from guesskit.gradebook.recorded_course import course_to_grade_with, recorded_course
-from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.outdated import course_to_grade_with, recorded_course
+from guesskit.gradebook.storage import database
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE, VERSION
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.integrations.systems import LMSS
 
 
@@ -26,7 +26,7 @@ def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
                 if not version:
                     database.create_tables(connection)
                 elif version < VERSION:
-                    from guesskit.gradebook.migration import migrate
+                    from guesskit.gradebook.storage.migrations.to_version_3 import migrate
 
                     migrate(connection, path, version, LMSS)
         yield Gradebook(connection, out)

@@ -7,13 +7,13 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import Board, boards_of
 from guesskit.course.model import Course, unknown
-from guesskit.gradebook.attempts import Attempt, Standing
-from guesskit.gradebook.database import GRADEBOOK_FILE
-from guesskit.gradebook.recorded_course import deadlines_digest, refuse_renamed
-from guesskit.gradebook.roster import read_roster
-from guesskit.gradebook.scores import Counting, Scorer
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import KINDS
+from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
+from guesskit.gradebook.people.roster import read_roster
+from guesskit.gradebook.scoring.scores import Counting, Scorer
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Standing
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.records import KINDS
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import marker, open_folder
 from guesskit.instructor.gradings import Gradings, Progress
 from guesskit.instructor.publish import publish

@@ -14,8 +14,8 @@ from guesskit.checking.pool import Job, cores, grade_jobs, in_parallel
 from guesskit.course.model import Course, Stage
 from guesskit.course.played import StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, is_of_this_release
-from guesskit.gradebook.scores import Program
-from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.scoring.scores import Program
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.doubts import doubts_of
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.sandbox.guards import missing_guards, require_containment

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.model import Course
-from guesskit.gradebook.attempts import Attempt, attempts
-from guesskit.gradebook.contents import Contents
-from guesskit.gradebook.recorded_course import changed_stages, penalties_are_outdated
-from guesskit.gradebook.records import NO_STAGE, THE_CLASS, Decision
-from guesskit.gradebook.reported import story
-from guesskit.gradebook.scores import Scorer
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Person, people_called
-from guesskit.gradebook.term import sum_rule, term_rule, total
+from guesskit.gradebook.outdated import changed_stages, penalties_are_outdated
+from guesskit.gradebook.people.names import people_called
+from guesskit.gradebook.scoring.reported import story
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.scoring.term_total import sum_rule, term_rule, total
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, attempts
+from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.reports.assignments import assignment_grades
 from guesskit.reports.history import History, history_lines

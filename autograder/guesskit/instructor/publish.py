@@ -8,13 +8,13 @@ from pydantic import TypeAdapter
 
 from guesskit._util.errors import error_at
 from guesskit.course.model import Course
-from guesskit.gradebook import term
-from guesskit.gradebook.entries import digest
 from guesskit.gradebook.fingerprint import fingerprint
-from guesskit.gradebook.recorded_course import refuse_outdated
-from guesskit.gradebook.reported import record_scores
-from guesskit.gradebook.scores import Card, Scorer
-from guesskit.gradebook.store import Gradebook, Records
+from guesskit.gradebook.outdated import refuse_outdated
+from guesskit.gradebook.scoring import term_total
+from guesskit.gradebook.scoring.reported import record_scores
+from guesskit.gradebook.scoring.scores import Card, Scorer
+from guesskit.gradebook.storage.records import digest
+from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.deciding import concerned
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.instructor.student_views import StudentViews
@@ -89,8 +89,10 @@ def _class_report(
     course: Course, book: Gradebook, records: Records, cards: list[Card], notices: list[str]
 ) -> ClassReport:
     people, grades = [card.person for card in cards], grades_of(cards)
-    book.set_fact("assigned", stages := term.assigned(course, records.downloads.values(), grades))
-    lacking = term.missing(course, people, grades, stages, records.listings)
+    book.set_fact(
+        "assigned", stages := term_total.assigned(course, records.downloads.values(), grades)
+    )
+    lacking = term_total.missing(course, people, grades, stages, records.listings)
     unmatched = [
         f"{scored.result.file}: {reason(card.person.doubt)}"
         for card in cards

@@ -13,15 +13,22 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.course.model import Course
-from guesskit.gradebook.attempts import entries_of
-from guesskit.gradebook.contents import Contents, code_json, files_digest
-from guesskit.gradebook.entries import Candidate, Entry, digest
-from guesskit.gradebook.people import link
-from guesskit.gradebook.records import Download, HandIn, Listing
-from guesskit.gradebook.roster import Roster, download_listing, put_roster
-from guesskit.gradebook.store import Gradebook, now
-from guesskit.gradebook.students import OWNERLESS, Student
-from guesskit.gradebook.term import common_stages
+from guesskit.gradebook.people.linking import link
+from guesskit.gradebook.people.roster import Roster, download_listing, put_roster
+from guesskit.gradebook.scoring.term_total import common_stages
+from guesskit.gradebook.scoring.which_copy_counts import entries_of
+from guesskit.gradebook.storage.blobs import Contents, code_json, files_digest
+from guesskit.gradebook.storage.records import (
+    OWNERLESS,
+    Candidate,
+    Download,
+    Entry,
+    HandIn,
+    Listing,
+    Student,
+    digest,
+)
+from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.instructor.gradings import Gradings
 from guesskit.intake import download as intake
 from guesskit.intake import limits

@@ -4,9 +4,9 @@ from functools import cache, partial
 
 from guesskit.course.handout import layout_of, lesson_digests
 from guesskit.course.model import Course
-from guesskit.gradebook.attempts import Attempt
-from guesskit.gradebook.contents import Contents
-from guesskit.gradebook.scores import Card, Scored
+from guesskit.gradebook.scoring.scores import Card, Scored
+from guesskit.gradebook.scoring.which_copy_counts import Attempt
+from guesskit.gradebook.storage.blobs import Contents
 from guesskit.instructor.storing import kept_uploads
 from guesskit.intake import files
 from guesskit.program.places import Places

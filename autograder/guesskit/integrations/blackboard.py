@@ -14,7 +14,7 @@ from guesskit.gradebook.lms import (
     UploadFormat,
     title_before,
 )
-from guesskit.gradebook.sheets import Row, Sheet
+from guesskit.gradebook.people.sheets import Row, Sheet
 from guesskit.intake.files import File, refused
 from guesskit.intake.layouts import Layout, Upload, first_lines, matching
 

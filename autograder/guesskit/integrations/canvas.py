@@ -13,8 +13,8 @@ from guesskit.gradebook.lms import (
     UploadFormat,
     title_before,
 )
-from guesskit.gradebook.sheets import Row, Sheet
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.people.sheets import Row, Sheet
+from guesskit.gradebook.storage.records import Student
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 

@@ -13,7 +13,7 @@ from guesskit.gradebook.lms import (
     maximum_in_heading,
     title_before,
 )
-from guesskit.gradebook.sheets import Row
+from guesskit.gradebook.people.sheets import Row
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 from guesskit.intake.times import read_time

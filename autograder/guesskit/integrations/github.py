@@ -1,7 +1,7 @@
 """Read GitHub Classroom's roster. Its clones are plain folders, named `{assignment}-{login}`."""
 
 from guesskit.gradebook.lms import Columns, Lms, RosterFormat
-from guesskit.gradebook.sheets import Row
+from guesskit.gradebook.people.sheets import Row
 from guesskit.intake.layouts import Layout
 
 

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 
 from guesskit.course.model import Stage
 from guesskit.gradebook.lms import Column, Columns, FeedbackFormat, Lms, RosterFormat, UploadFormat
-from guesskit.gradebook.records import Status
-from guesskit.gradebook.sheets import Row, Sheet, squashed
+from guesskit.gradebook.people.sheets import Row, Sheet, squashed
+from guesskit.gradebook.storage.records import Status
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from guesskit.course.model import Course
-from guesskit.gradebook.scores import Card
-from guesskit.gradebook.term import sum_rule, total
+from guesskit.gradebook.scoring.scores import Card
+from guesskit.gradebook.scoring.term_total import sum_rule, total
 from guesskit.reports.term import grades_of
 from guesskit.reports.wording import count, points
 

@@ -1,6 +1,6 @@
 """Say how a final score has moved. It may already be in the LMS."""
 
-from guesskit.gradebook.reported import Move
+from guesskit.gradebook.scoring.reported import Move
 from guesskit.reports.wording import number
 
 _FATES = {"held": "now waits for a person", "excused": "is excused", "gone": "is no longer theirs"}

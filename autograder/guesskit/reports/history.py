@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from guesskit.gradebook.adjust import Stored
-from guesskit.gradebook.attempts import Attempt
-from guesskit.gradebook.decisions import in_force
-from guesskit.gradebook.records import NO_STAGE, Decision, Reported
-from guesskit.gradebook.scores import Card, Scored
-from guesskit.gradebook.term import Total
+from guesskit.gradebook.adjustments import Stored
+from guesskit.gradebook.scoring.decisions import in_force
+from guesskit.gradebook.scoring.scores import Card, Scored
+from guesskit.gradebook.scoring.term_total import Total
+from guesskit.gradebook.scoring.which_copy_counts import Attempt
+from guesskit.gradebook.storage.records import NO_STAGE, Decision, Reported
 from guesskit.reports.assignments import AssignmentGrade
 from guesskit.reports.templating import readable_time
 from guesskit.reports.terminal import say

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.lms import Column, Lms, UploadFormat
-from guesskit.gradebook.roster import Member, Roster
-from guesskit.gradebook.sheets import squashed
-from guesskit.gradebook.students import Person
-from guesskit.gradebook.term import Grades, Rule, Total, total, unplaced
+from guesskit.gradebook.people.roster import Member, Roster
+from guesskit.gradebook.people.sheets import squashed
+from guesskit.gradebook.scoring.term_total import Grades, Rule, Total, total, unplaced
+from guesskit.gradebook.storage.records import Person
 from guesskit.reports.files import number
 from guesskit.reports.printable import escape
 from guesskit.results.reasons import note, some

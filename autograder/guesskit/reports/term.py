@@ -4,9 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from guesskit.course.model import Course
-from guesskit.gradebook.scores import Card
-from guesskit.gradebook.students import Person
-from guesskit.gradebook.term import Grade, Grades, Rule, Total, sum_rule, term_rule, total, unplaced
+from guesskit.gradebook.scoring.scores import Card
+from guesskit.gradebook.scoring.term_total import (
+    Grade,
+    Grades,
+    Rule,
+    Total,
+    sum_rule,
+    term_rule,
+    total,
+    unplaced,
+)
+from guesskit.gradebook.storage.records import Person
 from guesskit.reports.verdicts import is_final, known_score, reasons_to_look
 from guesskit.reports.wording import number
 from guesskit.results.reasons import note

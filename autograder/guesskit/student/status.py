@@ -6,7 +6,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.grader import Grader, with_grader
 from guesskit.course.model import Course, Stage
-from guesskit.gradebook.attempts import Graded, best
+from guesskit.gradebook.scoring.which_copy_counts import Graded, best
 from guesskit.reports.progress import Progress, print_progress
 from guesskit.student.check import find_stages, students_course
 from guesskit.student.folder import LessonFile, code_files, lesson_files, no_lessons, read_file

@@ -5,7 +5,7 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import boards_of
 from guesskit.course.load import load_course
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade
 from guesskit.reports.leaderboard import ranked

@@ -18,7 +18,7 @@ from guesskit.course.data_files import source_paths, write
 from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
-from guesskit.gradebook.adjust import Adjustment
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade
 from guesskit.instructor.sample_class import with_answers

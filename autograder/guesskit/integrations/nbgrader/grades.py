@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.gradebook.recorded_course import recorded_course, refuse_unfinished
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.outdated import recorded_course, refuse_unfinished
+from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.instructor.publish import publish
 from guesskit.integrations.nbgrader.notebook import cell_score, graded_id

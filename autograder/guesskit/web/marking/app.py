@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.database import explain
+from guesskit.gradebook.storage.database import explain
 from guesskit.reports.fragments import asset
 from guesskit.reports.printable import inline
 from guesskit.web.marking import class_pages, marking_pages, saving

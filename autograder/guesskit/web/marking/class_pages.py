@@ -16,7 +16,7 @@ from werkzeug.utils import secure_filename
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Exercise
-from guesskit.gradebook.roster import read_roster
+from guesskit.gradebook.people.roster import read_roster
 from guesskit.instructor.export import export
 from guesskit.instructor.feedback import export_feedback
 from guesskit.instructor.publish import report

@@ -13,13 +13,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from guesskit.course.model import BY_HAND, Course, Exercise
-from guesskit.gradebook.decisions import in_force
-from guesskit.gradebook.entries import digest
-from guesskit.gradebook.records import NO_STAGE, THE_CLASS, Decision
-from guesskit.gradebook.rubrics import Rubrics, rubrics
-from guesskit.gradebook.scores import Card, Scored, Scorer
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics
+from guesskit.gradebook.scoring.scores import Card, Scored, Scorer
+from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person, digest
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import concerned
 from guesskit.instructor.folder import course_of
 from guesskit.web.marking.guard import Marker, owner

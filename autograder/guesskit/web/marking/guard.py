@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, g, request
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import marker as user_name
 
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")

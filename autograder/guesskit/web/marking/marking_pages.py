@@ -12,9 +12,9 @@ from pathlib import PurePosixPath
 from flask import Blueprint, Response, abort, redirect, request, send_file
 from flask.typing import ResponseReturnValue
 
-from guesskit.gradebook.adjust import Adjuster
-from guesskit.gradebook.attempts import Attempt
-from guesskit.gradebook.records import Decision
+from guesskit.gradebook.adjustments import Adjuster
+from guesskit.gradebook.scoring.which_copy_counts import Attempt
+from guesskit.gradebook.storage.records import Decision
 from guesskit.instructor.history import history_of
 from guesskit.instructor.publish import stored_pairs
 from guesskit.instructor.student_views import files_of

@@ -19,12 +19,11 @@ from guesskit.course.rubric_file import (
     load_rubric,
     save_rubric,
 )
-from guesskit.gradebook.adjust import Adjuster, Adjustment, undoing
-from guesskit.gradebook.contents import Contents
-from guesskit.gradebook.records import Decision
-from guesskit.gradebook.rubrics import Item, Rubrics, full_marks, setting
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.adjustments import Adjuster, Adjustment, undoing
+from guesskit.gradebook.scoring.decisions import Item, Rubrics, full_marks, setting
+from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.records import Decision, Person
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
 from guesskit.reports.own_code import listing, with_modules
 from guesskit.web.marking.classroom import Classroom

@@ -7,9 +7,9 @@ from flask import Blueprint, abort, request
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.rubric_file import RUBRIC_FILE
-from guesskit.gradebook.adjust import Stored
-from guesskit.gradebook.records import THE_CLASS, Decision
-from guesskit.gradebook.students import Person, people_called
+from guesskit.gradebook.adjustments import Stored
+from guesskit.gradebook.people.names import people_called
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.reports.printable import inline
 from guesskit.reports.verdicts import is_final
 from guesskit.reports.wording import count, points

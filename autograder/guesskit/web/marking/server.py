@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from waitress.server import create_server
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.recorded_course import refuse_outdated, refuse_unfinished
+from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.reports.terminal import say
 from guesskit.web.marking.app import application

@@ -6,8 +6,8 @@ marked across the class, once for all the students whose answers are alike.
 
 from dataclasses import dataclass, field, replace
 
-from guesskit.gradebook.entries import digest
-from guesskit.gradebook.scores import Card, Scored
+from guesskit.gradebook.scoring.scores import Card, Scored
+from guesskit.gradebook.storage.records import digest
 from guesskit.reports.verdicts import whole_score_change
 from guesskit.reports.wording import count, points
 from guesskit.results.doubts import doubts_of, sentence

@@ -20,9 +20,8 @@ from markupsafe import Markup
 
 from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.model import Course
-from guesskit.gradebook.records import Decision
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.storage.records import Decision, Person
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
 from guesskit.instructor.folder import open_folder
 from guesskit.reports import fragments, history, wording

@@ -17,8 +17,8 @@ from guesskit.course.handout import digest, lesson_digests
 from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.lessons import lesson_cells
 from guesskit.course.model import Course
-from guesskit.gradebook.attempts import Attempt
-from guesskit.gradebook.contents import Contents
+from guesskit.gradebook.scoring.which_copy_counts import Attempt
+from guesskit.gradebook.storage.blobs import Contents
 from guesskit.instructor.student_views import files_of
 from guesskit.program.cells import Cell
 from guesskit.reports.colab_menus import with_colabs_menus

@@ -8,11 +8,11 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.course.locate import COURSE_FILE, DEFAULT_COURSE, bundled_folder, nearest_course
 from guesskit.course.model import Course
-from guesskit.gradebook.entries import digest
 from guesskit.gradebook.fingerprint import is_of_course
-from guesskit.gradebook.reported import changed_scores
-from guesskit.gradebook.scores import Card, Scorer
-from guesskit.gradebook.store import Gradebook
+from guesskit.gradebook.scoring.reported import changed_scores
+from guesskit.gradebook.scoring.scores import Card, Scorer
+from guesskit.gradebook.storage.records import digest
+from guesskit.gradebook.storage.store import Gradebook
 
 
 def recorded_course(book: Gradebook) -> Path | None:

@@ -6,16 +6,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from guesskit.course.model import Course
-from guesskit.gradebook import attempts
-from guesskit.gradebook.attempts import Arrival, Arrivals, Attempt, Graded, Standing, best, disputed
-from guesskit.gradebook.contents import Contents
-from guesskit.gradebook.decisions import Changes, by_stage
-from guesskit.gradebook.entries import Candidate, digest
-from guesskit.gradebook.late import Account, Clock, Deadlines, Lateness
-from guesskit.gradebook.records import NO_STAGE, WHOLE
-from guesskit.gradebook.settling import Draft, as_marked, manual_changes
-from guesskit.gradebook.store import Records
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.scoring import which_copy_counts
+from guesskit.gradebook.scoring.decisions import Changes, by_stage
+from guesskit.gradebook.scoring.holds import Draft, as_marked, manual_changes
+from guesskit.gradebook.scoring.lateness import Account, Clock, Deadlines, Lateness
+from guesskit.gradebook.scoring.submissions import Arrival, Arrivals
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Graded, Standing, best, disputed
+from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Candidate, Person, digest
+from guesskit.gradebook.storage.store import Records
 from guesskit.results.doubts import skipped_notice
 from guesskit.results.reasons import LATENESS, note, reason
 from guesskit.results.records import (
@@ -106,7 +105,9 @@ class Scorer:
         arrivals = self.arrivals.of(person)
         changes = defaultdict(Changes, self._changes(person))
         standings = self._standings(person, arrivals, changes)
-        files = [f for f in attempts.unread(arrivals) if f.stage in self._stages or not f.stage]
+        files = [
+            f for f in which_copy_counts.unread(arrivals) if f.stage in self._stages or not f.stage
+        ]
         by_hand = {s for s in changes.keys() & self._stages if WHOLE in changes[s].scores}
         for stage in changes.keys() - standings.keys() - by_hand - {NO_STAGE}:
             if changes[stage].scores or changes[stage].comments:
@@ -146,9 +147,9 @@ class Scorer:
             decided = changes.get(stage) or Changes()
             content = decided.attempt.facts["content"] if decided.attempt else None
             ever = self.arrivals.ever(person, stage) if decided.moves else own
-            if standing := attempts.standing(own, ever, person.guessed, content):
+            if standing := which_copy_counts.standing(own, ever, person.guessed, content):
                 found[stage] = standing
-        return attempts.with_imported_parts(found)
+        return which_copy_counts.with_imported_parts(found)
 
     def _fill(
         self, draft: Draft, standing: Standing | None, unread: list[Arrival], work: list[Arrival]

@@ -5,11 +5,11 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.attempts import Arrival, Attempt, attempts
-from guesskit.gradebook.decisions import by_stage
-from guesskit.gradebook.records import NO_STAGE, WHOLE, Decision, Kind
-from guesskit.gradebook.scores import Scorer
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.scoring.decisions import by_stage
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.scoring.submissions import Arrival
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, attempts
+from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, Kind, Person
 from guesskit.results.records import SubmissionResult
 
 

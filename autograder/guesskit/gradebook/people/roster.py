@@ -10,13 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import error_at
-from guesskit.gradebook.database import as_json
-from guesskit.gradebook.entries import digest
 from guesskit.gradebook.lms import Columns, Lms
-from guesskit.gradebook.records import Listing, Status
-from guesskit.gradebook.sheets import Row, Sheet, read_sheet, squashed
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import KINDS, Student
+from guesskit.gradebook.people.sheets import Row, Sheet, read_sheet, squashed
+from guesskit.gradebook.storage.database import as_json
+from guesskit.gradebook.storage.records import KINDS, Listing, Status, Student, digest
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.intake.layouts import PLAIN
 from guesskit.intake.times import read_times
 

@@ -17,9 +17,10 @@ from guesskit.course.deadlines import read_moment
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course
 from guesskit.course.yaml_file import YamlFile
-from guesskit.gradebook.attempts import Arrival, Attempt, first_brought
-from guesskit.gradebook.records import Download, Listing
-from guesskit.gradebook.students import Student, students_called
+from guesskit.gradebook.people.names import students_called
+from guesskit.gradebook.scoring.submissions import Arrival
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, first_brought
+from guesskit.gradebook.storage.records import Download, Listing, Student
 from guesskit.intake.times import read_time
 from guesskit.results.reasons import note
 from guesskit.results.records import Doubt

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from guesskit.course.model import Course
-from guesskit.gradebook.records import NO_STAGE, Download, Listing
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.storage.records import NO_STAGE, Download, Listing, Person
 
 _A_CLASS = 10  # students
 

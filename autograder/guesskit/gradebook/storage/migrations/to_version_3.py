@@ -16,14 +16,22 @@ from typing import Any
 
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.gradebook.database import create_tables
-from guesskit.gradebook.entries import Candidate, Entry, digest
 from guesskit.gradebook.lms import Lms
-from guesskit.gradebook.people import link
-from guesskit.gradebook.records import WHOLE, Decision, Download, HandIn, Reported
-from guesskit.gradebook.roster import download_listing, put_roster, read_roster
-from guesskit.gradebook.store import Gradebook
-from guesskit.gradebook.students import Student
+from guesskit.gradebook.people.linking import link
+from guesskit.gradebook.people.roster import download_listing, put_roster, read_roster
+from guesskit.gradebook.storage.database import create_tables
+from guesskit.gradebook.storage.records import (
+    WHOLE,
+    Candidate,
+    Decision,
+    Download,
+    Entry,
+    HandIn,
+    Reported,
+    Student,
+    digest,
+)
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.doubts import SENTENCES
 from guesskit.results.records import Doubt, exercise_from_dict
 

@@ -8,17 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
 
-from guesskit.gradebook.records import Listing
-from guesskit.gradebook.students import (
-    KINDS,
-    OWNERLESS,
-    Student,
-    as_written,
-    in_any_order,
-    is_alike,
-    is_same,
-    plain_id,
-)
+from guesskit.gradebook.people.names import as_written, in_any_order, is_alike, is_same, plain_id
+from guesskit.gradebook.storage.records import KINDS, OWNERLESS, Listing, Student
 
 Kind = tuple[str, int]  # a kind of id, and the one listing in which it holds, or else 0
 LOGIN: Kind = ("login", 0)  # what stands before the @ of an address

@@ -5,17 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from guesskit.gradebook.matching import Index, Known, Matching, Namesakes
-from guesskit.gradebook.records import Download, Listed, Listing
-from guesskit.gradebook.students import (
+from guesskit.gradebook.people.matching import Index, Known, Matching, Namesakes
+from guesskit.gradebook.people.names import as_written, in_any_order, is_same, letters
+from guesskit.gradebook.storage.records import (
     KINDS,
     OWNERLESS,
+    Download,
+    Listed,
+    Listing,
     Person,
     Student,
-    as_written,
-    in_any_order,
-    is_same,
-    letters,
 )
 from guesskit.results.records import Doubt
 

@@ -10,20 +10,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from guesskit.gradebook.contents import Contents
-from guesskit.gradebook.database import as_json, transaction
-from guesskit.gradebook.entries import Entry, entry_from_dict
-from guesskit.gradebook.records import (
+from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.database import as_json, transaction
+from guesskit.gradebook.storage.records import (
     THE_CLASS,
     Decision,
     Download,
+    Entry,
     HandIn,
     Listed,
     Listing,
+    Person,
     Reported,
     Status,
+    Student,
+    entry_from_dict,
 )
-from guesskit.gradebook.students import Person, Student
 from guesskit.results.records import Doubt
 
 Rows = Collection[int] | None  # of listings; None for all

@@ -4,13 +4,11 @@ import json
 import math
 from dataclasses import dataclass, field, replace
 
-from guesskit.gradebook.attempts import Arrival, Attempt, Standing
-from guesskit.gradebook.decisions import Changes
-from guesskit.gradebook.entries import digest
-from guesskit.gradebook.late import Lateness, Timing
-from guesskit.gradebook.records import WHOLE
-from guesskit.gradebook.rubrics import Item, Rubrics, full_marks
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.scoring.decisions import Changes, Item, Rubrics, full_marks
+from guesskit.gradebook.scoring.lateness import Lateness, Timing
+from guesskit.gradebook.scoring.submissions import Arrival
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Standing
+from guesskit.gradebook.storage.records import WHOLE, Person, digest
 from guesskit.intake.layouts import is_later
 from guesskit.results.doubts import doubts_of, sentence
 from guesskit.results.reasons import reason

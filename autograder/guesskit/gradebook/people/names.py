@@ -6,51 +6,14 @@ A `Student` is as one row of a download or a roster knows them, and a `Person` a
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import TypeVar
 
 from guesskit._util.errors import GuesskitError
-from guesskit.results.records import Doubt
+from guesskit.gradebook.storage.records import Person, Student
 
-# The kinds of id that any system may use, surest first. A system's own kind is surer than these.
-# `id` is one of no known kind, such as a folder's name.
-KINDS = ("username", "email", "number", "id")
-OWNERLESS = "file"  # in place of a kind: a file whose name says nothing of whose it is
 _remembered = lru_cache(maxsize=50_000)
-
-
-@dataclass(frozen=True)
-class Student:
-    key: str
-    name: str = ""
-    ids: dict[str, str] = field(default_factory=dict)  # by kind
-    group: str = ""
-    group_id: str = ""  # two groups may have one name
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} ({self.key})" if self.name and self.name != self.key else self.key
-
-
-@dataclass(frozen=True)
-class Person(Student):
-    """Its key is unique in the class. Its `ids` hold in every assignment."""
-
-    rows: list[int] = field(default_factory=list)  # of listings, that name this person
-    teams: list[int] = field(default_factory=list)  # rows that name a team of theirs
-    guessed: list[int] = field(default_factory=list)  # those of `teams` that may be no team
-    aliases: dict[str, list[str]] = field(default_factory=dict)  # other ids, by assignment
-    team_names: dict[str, str] = field(default_factory=dict)  # by assignment
-    rosters: list[int] = field(default_factory=list)
-    renamed: list[int] = field(default_factory=list)  # rows that have the id, but another name
-    may_be: list[str] = field(default_factory=list)  # the keys of others who may be this person
-    doubt: Doubt | None = None  # about who it is
-
-    @property
-    def all_rows(self) -> list[int]:
-        return self.rows + self.teams
 
 
 S = TypeVar("S", bound=Student)

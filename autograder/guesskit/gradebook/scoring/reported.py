@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from guesskit.gradebook.records import Reported
-from guesskit.gradebook.scores import Card
-from guesskit.gradebook.store import Gradebook, Rows, now
-from guesskit.gradebook.students import Person
+from guesskit.gradebook.scoring.scores import Card
+from guesskit.gradebook.storage.records import Person, Reported
+from guesskit.gradebook.storage.store import Gradebook, Rows, now
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from guesskit.course.lesson_cells import LessonCell, notebook_text
-from guesskit.gradebook.database import as_json, transaction
-from guesskit.gradebook.entries import Entry, digest, digest_of
+from guesskit.gradebook.storage.database import as_json, transaction
+from guesskit.gradebook.storage.records import Entry, digest, digest_of
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult, exercise_from_dict
 

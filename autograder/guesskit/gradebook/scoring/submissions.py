@@ -1,0 +1,169 @@
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property, partial
+
+from guesskit.gradebook.scoring.decisions import in_force, rubrics
+from guesskit.gradebook.storage.records import (
+    NO_STAGE,
+    Candidate,
+    Decision,
+    Download,
+    Entry,
+    Listing,
+    Person,
+    Status,
+    Student,
+)
+from guesskit.gradebook.storage.store import Records
+from guesskit.intake.layouts import Stamp, is_later
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    """An entry, with the hand-in that it came in."""
+
+    entry: Entry
+    number: int  # the hand-in's; it grows with each one that is stored
+    row: int
+    sender: Student
+    work: str
+    download: Download
+    listing: Listing
+    status: Status | None  # from the roster that was given with it
+    given: bool = False  # by the instructor, to this person
+
+    @cached_property
+    def stage(self) -> str:
+        """For a file that could not be graded, the one that it is probably meant for."""
+        entry, listing = self.entry, self.listing
+        if entry.stage:
+            return entry.stage
+        if entry.named_for and (entry.named_for in self.download.own or not listing.system):
+            return entry.named_for
+        return listing.assignment or entry.named_for or NO_STAGE
+
+    @property
+    def came_with(self) -> str | None:
+        """The assignment of its download, if this is another week's work."""
+        return None if self.stage in self.download.own else self.listing.assignment
+
+    @property
+    def copies(self) -> list[Candidate]:
+        return self.entry.earlier + self.entry.candidates
+
+    @cached_property
+    def content(self) -> frozenset[str]:
+        return frozenset(candidate.content for candidate in self.entry.candidates)
+
+    @cached_property
+    def stamp(self) -> Stamp:
+        return self.stamp_of(self.entry.candidates[0])
+
+    def stamp_of(self, copy: Candidate) -> Stamp:
+        time = self.time_of(copy)
+        return Stamp(datetime.fromisoformat(time) if time else None, tuple(copy.serial))
+
+    def time_of(self, copy: Candidate) -> str | None:
+        return copy.submitted or (self.status.submitted if self.status else None)
+
+
+class Arrivals:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._hand_ins: dict[int, list[int]] = defaultdict(list)  # by row
+        for number, hand_in in records.hand_ins.items():
+            self._hand_ins[hand_in.row].append(number)
+        self._decisions: dict[int | None, list[int]] = defaultdict(list)
+        self._in_force = in_force(records.decisions)
+        self.rubrics = rubrics(self._in_force.values())
+        for key, decision in self._in_force.items():
+            for row in {decision.row, decision.to}:
+                self._decisions[row].append(key)
+
+    def decisions(self, person: Person) -> dict[int, Decision]:
+        """Those in force, oldest first. One about a team's own row is about each member."""
+        rows = (row for row in person.all_rows if row not in person.guessed)
+        keys = {key for row in rows for key in self._decisions.get(row, ())}
+        return {key: self._in_force[key] for key in sorted(keys)}
+
+    def of(self, person: Person) -> list[Arrival]:
+        """Oldest first, without what is withdrawn or given away."""
+        found = self.sent(person)
+        for move in self._moves(person):
+            if move.to in person.all_rows:
+                own = {arrival.number for arrival in found if arrival.stage == move.stage}
+                found += [a for a in self._moved(move, person) if a.number not in own]
+            else:
+                is_left = partial(_is_left, move.stage, self._moved(move, person))
+                found = _with_copies(found, is_left)
+        return sorted(found, key=lambda arrival: arrival.number)
+
+    def ever(self, person: Person, stage: str) -> list[Arrival]:
+        """All that they sent for it, and then all that they were given."""
+        given = (a for move in self._moves(person) for a in self._moved(move, person))
+        own = [arrival for arrival in self.sent(person) if arrival.stage == stage]
+        numbers = {arrival.number for arrival in own}
+        return own + [a for a in given if a.stage == stage and a.number not in numbers]
+
+    def _moves(self, person: Person) -> list[Decision]:
+        return [decision for decision in self.decisions(person).values() if decision.kind == "move"]
+
+    def _moved(self, move: Decision, person: Person) -> list[Arrival]:
+        found = (a for number in move.facts["hand_ins"] for a in self._in(number, person))
+        own = [replace(arrival, given=True) for arrival in found if arrival.stage == move.stage]
+        return _with_copies(own, lambda _, copy: copy.content in move.facts["contents"])
+
+    def sent(self, person: Person) -> list[Arrival]:
+        numbers = sorted(n for row in person.all_rows for n in self._hand_ins.get(row, ()))
+        return [arrival for number in numbers for arrival in self._in(number, person)]
+
+    def awaited(self, person: Person) -> set[str]:
+        """The assignments that an LMS's roster shows as handed in, where nothing was stored."""
+        records, found = self._records, set()
+        for one in (records.listed[row] for row in person.rows):
+            listing, status = records.listings[one.listing], one.status
+            if status and status.submitted and not status.draft and listing.system:
+                found.add(listing.assignment or NO_STAGE)
+        hand_ins = (records.hand_ins[n] for r in person.all_rows for n in self._hand_ins.get(r, ()))
+        sent = (records.listings[records.downloads[h.download].listing] for h in hand_ins)
+        return found - {NO_STAGE, *(listing.assignment for listing in sent)}
+
+    def _in(self, number: int, person: Person) -> Iterator[Arrival]:
+        records = self._records
+        hand_in = records.hand_ins[number]
+        download, sender = records.downloads[hand_in.download], records.listed[hand_in.row].student
+        listing, status = records.listings[download.listing], None
+        for row in person.rows if download.roster and not listing.stray else ():
+            if (listed := records.listed[row]).listing == download.roster:
+                ids = {one.ids.get(listing.scoped) for one in (sender, listed.student)} - {None}
+                is_another_weeks = len(ids) > 1 and hand_in.row not in person.teams
+                status = None if is_another_weeks else listed.status
+        for entry in records.readings[hand_in.work]:
+            yield Arrival(
+                entry, number, hand_in.row, sender, hand_in.work, download, listing, status
+            )
+
+
+def _is_left(stage: str, moved: list[Arrival], arrival: Arrival, copy: Candidate) -> bool:
+    """The same code is other work only if it was handed in again."""
+    same = (a.stamp_of(c) for a in moved for c in a.copies if c.content == copy.content)
+    return arrival.stage != stage or all(is_later(arrival.stamp_of(copy), old) for old in same)
+
+
+def _with_copies(
+    arrivals: list[Arrival], is_kept: Callable[[Arrival, Candidate], bool]
+) -> list[Arrival]:
+    found = []
+    for arrival in arrivals:
+        last, earlier = (
+            [copy for copy in copies if is_kept(arrival, copy)]
+            for copies in (arrival.entry.candidates, arrival.entry.earlier)
+        )
+        if last or earlier:
+            entry = replace(
+                arrival.entry, candidates=last or earlier, earlier=earlier if last else []
+            )
+            found.append(replace(arrival, entry=entry))
+    return found
