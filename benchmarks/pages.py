@@ -16,7 +16,7 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 from guesskit.course.load import load_course  # noqa: E402
 from guesskit.reports.class_report import ClassReport  # noqa: E402
-from guesskit.reports.pages import write_pages  # noqa: E402
+from guesskit.reports.html.pages import write_pages  # noqa: E402
 from reports.made_up_results import made_up_class  # noqa: E402
 
 SORT = """() => {

@@ -15,7 +15,8 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit.integrations.nbgrader.notebook import SCORE_TYPE, cell_score
-from guesskit.reports import fragments, plain
+from guesskit.reports import plain_text
+from guesskit.reports.html import fragments
 from guesskit.results.records import ExerciseResult, exercise_from_dict
 from guesskit.student.notebook import graded, nbgrader_step, nearest_pack, show
 
@@ -56,7 +57,7 @@ def check(exercise: str) -> Score | None:
         return Score(_autograded(exercise))
     pack = nearest_pack()
     [result] = graded(pack, pack.exercise(exercise)[0], sys._getframe(1).f_globals, [exercise])
-    text = plain.exercise_text(result, hints=True)
+    text = plain_text.exercise_text(result, hints=True)
     if nbgrader_step() and not result.is_done:
         raise GuesskitError(text)  # an error is the only output that `validate` passes on
     show(text, fragments.exercise_html(result, hints=True))

@@ -25,7 +25,7 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.packages import require_packages
 from guesskit.intake.work import Work
 from guesskit.program.readings import Reading
-from guesskit.reports.plain import evidence_text
+from guesskit.reports.plain_text import evidence_text
 from guesskit.sandbox.guards import allow_uncontained, require_containment
 from guesskit.sandbox.processes import Processes
 from guesskit.student.check import stages_of

@@ -4,7 +4,7 @@ import pytest
 
 from course_kit import check_in_memory, grade_all, make_course, release
 from guesskit._util.errors import GuesskitError
-from guesskit.reports.plain import exercise_text
+from guesskit.reports.plain_text import exercise_text
 
 HEAD = """
 import collections, dataclasses, datetime, decimal, enum, fractions, random, re

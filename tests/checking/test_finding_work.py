@@ -12,7 +12,7 @@ from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell
 from guesskit.program.experiments import students_own, without_experiments
 from guesskit.program.program import read_program
-from guesskit.reports.plain import exercise_text
+from guesskit.reports.plain_text import exercise_text
 
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
 SIGN = "PLUS = '+'"

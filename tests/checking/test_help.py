@@ -8,9 +8,8 @@ from playwright.sync_api import expect
 
 from grader_kit import edited, grade_one, reference
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.pages import OwnView, feedback_page
-from guesskit.reports.plain import exercise_text
-from guesskit.reports.stepper import steps_text
+from guesskit.reports.html.pages import StageFeedback, feedback_page
+from guesskit.reports.plain_text import exercise_text, trace_text
 from guesskit.results.records import SubmissionResult, exercise_from_dict
 from guesskit.student.check import check_file
 
@@ -79,7 +78,7 @@ def test_nothing_is_claimed_of_failures_that_share_nothing(course):
 def test_a_call_that_meets_no_return_is_shown_where_it_ends(course):
     result = grade_one(course, "is_valid_guess", NOT_WHEN_EMPTY)
     assert "ends at line 5 (`if guess != 7:`), and meets no `return`" in result.explanation
-    text = steps_text(result.evidence.trace)
+    text = trace_text(result.evidence.trace)
     assert text.startswith("In is_valid_guess:\n          guess = 7\n")
     assert text.endswith("   5  if guess != 7:\n      returns None")
     stored = exercise_from_dict(json.loads(json.dumps(asdict(result))))
@@ -110,7 +109,7 @@ def test_a_run_without_end_is_cut_and_runs_no_code_of_the_students_to_show_it(im
             n += 1
     """
     result = grade_one(impatient, "get_hint", code, fork=fork)
-    text = steps_text(result.evidence.trace)
+    text = trace_text(result.evidence.trace)
     assert result.status == "timeout" and len(text) < 2000
     assert "loud = Loud()" in text and "9, ... 10,000 in all]" in text and "n = 7" in text
 
@@ -136,7 +135,7 @@ def test_a_game_is_stepped_through_by_keyboard_from_its_wrong_turn(course, page,
     result = grade_one(course, "number_guessing_game", code)
     whole = SubmissionResult("s1", "warmer_colder", "a.py", [result])
     report = ClassReport("Course", course.graded_stages, [])
-    (tmp_path / "page.html").write_bytes(feedback_page(report, [OwnView(whole)]))
+    (tmp_path / "page.html").write_bytes(feedback_page(report, [StageFeedback(whole)]))
     trouble = []
     page.on("console", lambda message: trouble.append(message.text))
     page.goto((tmp_path / "page.html").as_uri())

@@ -6,7 +6,7 @@ import pytest
 
 from course_kit import check_in_memory, grade_all, lost, make_course, release
 from grader_kit import edited, grade_one
-from guesskit.reports.plain import exercise_text
+from guesskit.reports.plain_text import exercise_text
 
 REFERENCE = dedent("""
     import random

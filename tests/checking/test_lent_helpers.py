@@ -6,7 +6,7 @@ from textwrap import dedent
 import pytest
 
 from course_kit import grade_all, make_course
-from guesskit.reports.plain import exercise_text
+from guesskit.reports.plain_text import exercise_text
 
 # For each case: the helper `h`, the function `f` that uses it, and a check of `f`.
 EXACT = {

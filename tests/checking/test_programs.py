@@ -6,7 +6,7 @@ import pytest
 
 from course_kit import grade_all, lost, make_course
 from grader_kit import edited
-from guesskit.reports.plain import exercise_text
+from guesskit.reports.plain_text import exercise_text
 
 PROGRAM = dedent("""
     import argparse, sys

@@ -9,7 +9,7 @@ from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.scoring.term_total import Grade, Rule
 from guesskit.gradebook.storage.records import Student
 from guesskit.integrations.systems import LMSS, lms_named
-from guesskit.reports.lms import Wanted, fill
+from guesskit.reports.exports.lms_upload import UploadOptions, fill_upload
 
 ANA, BO, CY = EVERYONE = people(3)
 STUDENTS = {p.username: Student(p.username, "", {"id": p.username}) for p in people(4)}
@@ -22,10 +22,10 @@ def grade(person, score, stage="game", waiting=""):
 
 def export(system, data, *grades, stages=("game",), **options):
     options.setdefault("column", None if system == "moodle" else "games")
-    wanted = Wanted(lms_named(NAMES[system]), Rule(dict.fromkeys(stages, 20)), **options)
+    wanted = UploadOptions(lms_named(NAMES[system]), Rule(dict.fromkeys(stages, 20)), **options)
     roster = read_roster(Path("book.csv"), LMSS, data)
     by_key = {key: [grade for owner, grade in grades if owner == key] for key, _ in grades}
-    return fill(roster, wanted, linked(roster, [STUDENTS[key] for key in by_key]), by_key)
+    return fill_upload(roster, wanted, linked(roster, [STUDENTS[key] for key in by_key]), by_key)
 
 
 @pytest.mark.parametrize("system", NAMES)

@@ -24,8 +24,7 @@ from guesskit.course.load import load_course
 from guesskit.instructor.grade import grade
 from guesskit.intake.read import read_work
 from guesskit.program.colab_setup import REMINDER
-from guesskit.web.marking.app import application
-from guesskit.web.marking.server import open_site
+from guesskit.web.marking.app import create_app, open_site
 from instructor import assert_nothing_secret, contents, run_here
 from learner import RIGHT_HINT, command
 from review.marker import Marker
@@ -304,7 +303,7 @@ def test_nor_of_an_exported_script_or_a_notebook_that_is_cut_off(own):
 
 def review_of(out, course):
     site = open_site(out, course.folder, ())
-    return application(site, 80, (), ""), site.team[0].token
+    return create_app(site, 80, (), ""), site.team[0].token
 
 
 def test_the_download_is_graded_as_the_ordinary_lesson_is(own, tmp_path):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from guesskit.reports.fragments import exercise_html, hint_html, stage_html
+from guesskit.reports.html.fragments import exercise_html, hint_html, stage_html
 from reports.made_up_results import (
     BLANK,
     HOSTILE,

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from guesskit._util.errors import GuesskitError
 from guesskit.reports.class_report import ClassReport, summarise
-from guesskit.reports.pages import feedback_path, write_pages
+from guesskit.reports.html.pages import feedback_path, write_pages
 from guesskit.results.records import ManualChange, SubmissionResult
 from guesskit.similarity.records import CodeLine, Passage, SimilarPair
 from reports.made_up_results import (

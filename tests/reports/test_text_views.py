@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import guesskit
-from guesskit.reports.plain import exercise_text, hint_text, stage_text
-from guesskit.reports.terminal import one_line, print_stage, printable
+from guesskit.reports.markup import one_line, printable
+from guesskit.reports.plain_text import exercise_text, hint_text, stage_text
+from guesskit.reports.terminal.console import print_stage
 from guesskit.results.records import Evidence, Line
 from reports.made_up_results import (
     BLANK,

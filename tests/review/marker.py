@@ -4,9 +4,8 @@ from bs4 import BeautifulSoup
 
 from guesskit.instructor.history import history
 from guesskit.instructor.publish import report
-from guesskit.web.marking.app import application
-from guesskit.web.marking.classroom import seat_id
-from guesskit.web.marking.server import open_site
+from guesskit.web.marking.app import create_app, open_site
+from guesskit.web.marking.snapshot import seat_id
 
 ORIGIN = {"Origin": "http://localhost"}
 
@@ -18,7 +17,7 @@ class Office:
 
     def start(self, markers=(), **options):
         self.site = open_site(self.out, self.course, markers, **options)
-        self.app = application(self.site, 80, (), "https://marks.example.edu")
+        self.app = create_app(self.site, 80, (), "https://marks.example.edu")
         self.markers = [Marker(self.app, one.token) for one in self.site.team]
         self.a, self.b = self.markers[0], self.markers[-1]
 

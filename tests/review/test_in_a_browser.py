@@ -12,7 +12,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from guesskit.web.marking.classroom import seat_id
+from guesskit.web.marking.snapshot import seat_id
 from review.essay_class import ANSWERS, name, trouble
 
 

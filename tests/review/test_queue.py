@@ -7,7 +7,7 @@ from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade
-from guesskit.web.marking.visit import name_words, veiled
+from guesskit.web.marking.context import anonymize, name_words
 from review import essay_class
 from review.essay_class import HALF, RIGHT, name, notebook
 from review.marker import Office
@@ -196,7 +196,7 @@ def test_a_teams_unread_file_is_scored_or_withdrawn_for_all(tmp_path):
 
 def test_a_name_is_hidden_however_it_is_spelt_and_whoever_it_is():
     own, other = Person("7", "José O'Brien"), Person("8", "Tanaka, Max")
-    page = veiled(
+    page = anonymize(
         "<p title='José'>JOSE O’Brien with Max Tanaka: max(x)</p>",
         name_words([own, other]),
         [own],

@@ -5,7 +5,7 @@ import pytest
 from guesskit.authoring.lite import site_notebook
 from guesskit.authoring.release import Release
 from guesskit.course.model import Stage
-from guesskit.reports.templating import environment
+from guesskit.reports.html.templating import environment
 from instructor import assert_nothing_secret, contents, run
 
 

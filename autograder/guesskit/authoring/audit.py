@@ -19,7 +19,7 @@ from guesskit.course.starters import starter_code
 from guesskit.course.yaml_file import YamlFile
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
-from guesskit.reports.plain import exercise_text
+from guesskit.reports.plain_text import exercise_text
 from guesskit.results.records import ExerciseResult
 
 if TYPE_CHECKING:

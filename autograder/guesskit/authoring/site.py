@@ -8,7 +8,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.lite import build_lite, site_notebook
 from guesskit.authoring.release import Release, write_bundle
-from guesskit.reports.templating import environment
+from guesskit.reports.html.templating import environment
 
 SITE_FORMAT = 1
 _LITE = "lite"

@@ -33,8 +33,8 @@ def demo(
     from guesskit.course.load import load_course
     from guesskit.instructor.grade import grade
     from guesskit.instructor.sample_class import sample_class
-    from guesskit.reports.run_summary import class_lines, progress_bar, review_line
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
+    from guesskit.reports.terminal.summaries import class_lines, progress_bar, review_line
 
     loaded, handed_in, report = load_course(course), out / "made-up-class", out / "report"
     files = dict(sample_class(loaded))
@@ -210,7 +210,7 @@ def nbgrader(
 ) -> None:
     """Turn an nbgrader course into a guesskit course. It lists what it could not carry over."""
     from guesskit.integrations.nbgrader.importing.course import REPORT_FILE, import_course
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
     from guesskit.reports.wording import count
 
     found = import_course(source, folder)

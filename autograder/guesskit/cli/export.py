@@ -41,7 +41,7 @@ def feedback(
 ) -> None:
     """Write an assignment's feedback as a zip that the download's system takes back."""
     from guesskit.instructor.feedback import export_feedback
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
 
     for returned in export_feedback(results, stages, course):
         say(returned.lines())
@@ -77,8 +77,8 @@ def _lms_command(system: str) -> Callable[..., None]:
         course: GradedWithOption = None,
     ) -> None:
         from guesskit.instructor.export import export
-        from guesskit.reports.run_summary import export_lines
-        from guesskit.reports.terminal import say
+        from guesskit.reports.terminal.console import say
+        from guesskit.reports.terminal.summaries import export_lines
 
         path, filled = export(
             system,
@@ -118,7 +118,7 @@ def nbgrader(
     """Write the course as nbgrader assignments."""
     from guesskit.course.load import load_course
     from guesskit.integrations.nbgrader.export import CONFIG_FILE, CONFIG_LINES, export
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
 
     loaded = load_course(course)
     chosen = _chosen(loaded, stages, loaded.settings.stages)
@@ -142,8 +142,8 @@ def nbgrader_grades(
 ) -> None:
     """Write scores and comments into nbgrader's gradebook."""
     from guesskit.integrations.nbgrader.grades import DATABASE_FILE, export
-    from guesskit.reports.run_summary import section
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
+    from guesskit.reports.terminal.summaries import section
     from guesskit.reports.wording import count
 
     written = export(results, folder, provisional, course)
@@ -173,7 +173,7 @@ def gradescope(
     """Write an autograder zip for Gradescope."""
     from guesskit.course.load import load_course
     from guesskit.integrations.gradescope.export import export
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
     from guesskit.reports.wording import count
 
     loaded = load_course(course)

@@ -61,8 +61,13 @@ def grade(
     """Add a download to the gradebook, and grade it."""
     from guesskit.instructor.folder import course_for
     from guesskit.instructor.grade import grade
-    from guesskit.reports.run_summary import class_lines, opening_lines, progress_bar, ran_line
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
+    from guesskit.reports.terminal.summaries import (
+        class_lines,
+        opening_lines,
+        progress_bar,
+        ran_line,
+    )
     from guesskit.reports.wording import count
     from guesskit.sandbox.guards import require_containment
 
@@ -100,8 +105,13 @@ def regrade(
     """Grade the stored work again, and list who moves."""
     from guesskit.instructor.folder import course_for
     from guesskit.instructor.grade import regrade
-    from guesskit.reports.run_summary import class_lines, opening_lines, progress_bar, ran_line
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
+    from guesskit.reports.terminal.summaries import (
+        class_lines,
+        opening_lines,
+        progress_bar,
+        ran_line,
+    )
 
     loaded = course_for(results, course)
     say(opening_lines(loaded))
@@ -116,8 +126,8 @@ def regrade(
 def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
     """Write the reports again, and say what waits for a person."""
     from guesskit.instructor.publish import report
-    from guesskit.reports.run_summary import class_lines
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
+    from guesskit.reports.terminal.summaries import class_lines
 
     say(class_lines(report(results, course), results))
 
@@ -154,7 +164,7 @@ def review(
     course: GradedWithOption = None,
 ) -> None:
     """Mark in the browser, alone or as a team."""
-    from guesskit.web.marking.server import open_site, serve
+    from guesskit.web.marking.app import open_site, serve
 
     site = open_site(results, course, marker or (), hide_names, new_links, stages or ())
     serve(site, host, port, public_url, open_browser)
@@ -204,7 +214,7 @@ def adjust(
     """Change a score, add a comment, or say which work counts."""
     from guesskit.gradebook.adjustments import Adjustment
     from guesskit.instructor.adjust import adjust
-    from guesskit.reports.history import telling
+    from guesskit.reports.terminal.history import telling
 
     adjustment = Adjustment(
         exercise=exercise,
@@ -242,7 +252,7 @@ def undo(
 ) -> None:
     """Undo one manual change. It stays in the history."""
     from guesskit.instructor.adjust import undo
-    from guesskit.reports.history import telling
+    from guesskit.reports.terminal.history import telling
 
     tell = telling(results, reports)
     undo(results, number, course, by=by, why=why, reports=reports, on_stored=tell)
@@ -259,6 +269,6 @@ def history(
 ) -> None:
     """Say why a student has their grade."""
     from guesskit.instructor.history import history
-    from guesskit.reports.terminal import say
+    from guesskit.reports.terminal.console import say
 
     say(history(results, student, stages or (), files, course))

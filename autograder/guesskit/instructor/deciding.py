@@ -13,7 +13,7 @@ from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import Program, Scorer
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook, now
-from guesskit.reports.assignments import assignment_grades
+from guesskit.reports.totals import assignment_grades
 from guesskit.sandbox.guards import require_containment
 
 

@@ -21,11 +21,15 @@ from guesskit.gradebook.storage.records import Listed, Person, Status
 from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.integrations.systems import LMSS, lms_named
-from guesskit.reports.assignments import assignment_grades
-from guesskit.reports.feedback_text import summary_lines
-from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
-from guesskit.reports.lms import Filled, Wanted, fill, upload_format
-from guesskit.reports.term import grades_of, rule_line
+from guesskit.reports.exports.feedback_files import summary_lines
+from guesskit.reports.exports.lms_upload import (
+    FilledUpload,
+    UploadOptions,
+    fill_upload,
+    upload_format,
+)
+from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
+from guesskit.reports.totals import assignment_grades, grades_of, rule_line
 from guesskit.results.reasons import note
 
 _OR_A_SUM = "; repeat it to export their sum, or give --total for the term's"
@@ -44,7 +48,7 @@ def export(
     provisional: bool = False,
     total: bool = False,
     course_folder: Path | None = None,
-) -> tuple[Path, Filled]:
+) -> tuple[Path, FilledUpload]:
     lms = lms_named(system)
     assert lms, "there is a command only for each LMS that is listed"
     with open_folder(results) as book:
@@ -69,7 +73,9 @@ def export(
     rule = replace(rule, points=rule.points | {g.stage: g.max_score for g in known if g.max_score})
     if course and total:
         rule = term_rule(course, rule)
-    filled = fill(roster, Wanted(lms, rule, column, scale, provisional), people, grades)
+    filled = fill_upload(
+        roster, UploadOptions(lms, rule, column, scale, provisional), people, grades
+    )
     filled.notes += [rule_line(course, rule)] if course and total else []
     filled.notes += [] if course else [_UNCHECKED]
     suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"

@@ -23,11 +23,16 @@ from guesskit.instructor.folder import course_of, open_folder
 from guesskit.instructor.student_views import StudentViews, uploaded_file
 from guesskit.integrations.systems import feedback_format
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.feedback_text import PAGE_NAME, can_hold_feedback, put_into, whole_text
-from guesskit.reports.files import write_report
-from guesskit.reports.pages import OwnView, feedback_page, feedback_path
-from guesskit.reports.run_summary import section
-from guesskit.reports.term import grades_of
+from guesskit.reports.exports.feedback_files import (
+    PAGE_NAME,
+    can_hold_feedback,
+    embed_feedback,
+    feedback_text,
+)
+from guesskit.reports.exports.score_files import write_report
+from guesskit.reports.html.pages import StageFeedback, feedback_page, feedback_path
+from guesskit.reports.terminal.summaries import section
+from guesskit.reports.totals import grades_of
 from guesskit.reports.wording import count
 from guesskit.results.reasons import note
 
@@ -54,7 +59,7 @@ class Returned:
 
 class _Work(NamedTuple):
     scored: Scored
-    view: OwnView
+    view: StageFeedback
 
 
 def export_feedback(
@@ -172,8 +177,8 @@ class _Packer:
         texts = dict.fromkeys("\n".join(v.assignment.lines()) for v in views if v.assignment)
         for view in views:
             title = self._report.stage_title(view.result.stage)
-            texts[whole_text(title, view.result, is_part=bool(view.assignment))] = None
-        return put_into(entry, theirs, "\n\n".join(texts), page)
+            texts[feedback_text(title, view.result, is_part=bool(view.assignment))] = None
+        return embed_feedback(entry, theirs, "\n\n".join(texts), page)
 
 
 def _usual_source(course: Course, cards: list[Card], stage: str) -> Source:

@@ -21,7 +21,7 @@ from guesskit.instructor.storing import Given, keep_files, read_all, store
 from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.files import GRADES_FILE, RESULTS_FILE, TERM_FILE
+from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM_FILE
 
 
 @dataclass(frozen=True)

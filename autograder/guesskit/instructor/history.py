@@ -16,9 +16,8 @@ from guesskit.gradebook.storage.blobs import Contents
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import course_of, open_folder
-from guesskit.reports.assignments import assignment_grades
-from guesskit.reports.history import History, history_lines
-from guesskit.reports.term import grades_of
+from guesskit.reports.terminal.history import History, history_lines
+from guesskit.reports.totals import assignment_grades, grades_of
 
 
 def history(

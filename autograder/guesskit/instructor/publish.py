@@ -18,13 +18,11 @@ from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.deciding import concerned
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.instructor.student_views import StudentViews
-from guesskit.reports.changes import move_line
-from guesskit.reports.class_report import ClassReport
-from guesskit.reports.files import write_files
-from guesskit.reports.leaderboard import Leaderboard, ranked
-from guesskit.reports.pages import write_pages
-from guesskit.reports.stamps import Stamps
-from guesskit.reports.term import grades_of, term_view
+from guesskit.reports.class_report import ClassReport, Leaderboard, rank_students
+from guesskit.reports.exports.score_files import write_files
+from guesskit.reports.html.pages import Stamps, write_pages
+from guesskit.reports.terminal.summaries import score_change_line
+from guesskit.reports.totals import grades_of, term_view
 from guesskit.results.reasons import reason
 from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair
@@ -68,7 +66,7 @@ def publish(
                 unchanged = (card for card in cards if card.person.key not in keys)
                 book.set_fact("shares_free_days", True)
                 book.set_fact("runs", book.fact("runs", 0) + 1)
-                book.set_fact("moves", [*map(move_line, record_scores(book, unchanged))])
+                book.set_fact("moves", [*map(score_change_line, record_scores(book, unchanged))])
         found = _class_report(course, book, records, cards, scorer.notices)
         write_files(found, book.folder)
         # Only now, so that nothing in the search for similar work can hold the grades back.
@@ -129,7 +127,7 @@ def _leaderboards(book: Gradebook, cards: list[Card]) -> list[Leaderboard]:
         _, measured = book.fact(f"measured {stage}", ["", {}])
         own = ((card.person.key, s.code) for card in cards for s in card.scored if s.stage == stage)
         if numbers := {student: measured[code] for student, code in own if code in measured}:
-            found.append(ranked(stage, title, lowest_wins, numbers))
+            found.append(rank_students(stage, title, lowest_wins, numbers))
     return found
 
 

@@ -10,10 +10,15 @@ from guesskit.gradebook.storage.blobs import Contents
 from guesskit.instructor.storing import kept_uploads
 from guesskit.intake import files
 from guesskit.program.places import Places
-from guesskit.reports.assignments import assignment_grades
-from guesskit.reports.own_code import Listing, own_listings, with_modules
-from guesskit.reports.pages import OwnView
-from guesskit.reports.saved_cells import SavedCell, saved_cells
+from guesskit.reports.html.pages import StageFeedback
+from guesskit.reports.student_work import (
+    CodeListing,
+    SavedCell,
+    own_listings,
+    saved_cells,
+    with_modules,
+)
+from guesskit.reports.totals import assignment_grades
 
 
 def files_of(contents: Contents, attempt: Attempt) -> dict[str, bytes]:
@@ -37,11 +42,11 @@ class StudentViews:
         self._stages = {stage.name: stage for stage in course.graded_stages}
         self._lesson = cache(lambda name: lesson_digests(course, self._stages[name]))
 
-    def of(self, card: Card) -> list[OwnView]:
+    def of(self, card: Card) -> list[StageFeedback]:
         """Return a view of each of the card's scores, in their order."""
         grades = assignment_grades(self._course, card)
         return [
-            OwnView(
+            StageFeedback(
                 scored.for_student(),
                 grades.get(scored.stage),
                 f"{scored.code} {scored.graded_under} {scored.work}",
@@ -51,7 +56,7 @@ class StudentViews:
             for scored in card.scored
         ]
 
-    def _code_of(self, scored: Scored) -> list[Listing]:
+    def _code_of(self, scored: Scored) -> list[CodeListing]:
         if not scored.code:
             return []
         cells = with_modules(*self._contents.program(scored.code))

@@ -5,17 +5,44 @@ The figures are the spread of scores, the pass rates and the common mistakes.
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from guesskit.course.model import Stage
 from guesskit.reports import wording
-from guesskit.reports.leaderboard import Leaderboard
-from guesskit.reports.term import TermView
-from guesskit.reports.verdicts import is_final
+from guesskit.reports.totals import TermView
+from guesskit.reports.wording import is_final
 from guesskit.results.records import ExerciseResult, SubmissionResult
 from guesskit.similarity.records import SimilarPair
+
+_DECIMALS = 4  # students who show the same number share a place
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    stage: str
+    title: str
+    lowest_wins: bool
+    places: list[tuple[int, str, float]]  # the place, the student and the number, the best first
+    unranked: list[tuple[str, str]]  # the student, and why
+
+    def shown(self, value: float) -> str:
+        return f"{value:,.{0 if value.is_integer() else _DECIMALS}f}"
+
+
+def rank_students(
+    stage: str, title: str, lowest_wins: bool, measured: Mapping[str, float | str]
+) -> Leaderboard:
+    """`measured` holds each student's number, or why there is none."""
+    students = sorted(measured.items())
+    numbers = [(s, round(n, _DECIMALS)) for s, n in students if not isinstance(n, str)]
+    numbers.sort(key=lambda pair: pair[1], reverse=not lowest_wins)
+    first_with: dict[float, int] = {}
+    places = [(first_with.setdefault(n, at), s, n) for at, (s, n) in enumerate(numbers, start=1)]
+    unranked = [(student, why) for student, why in students if isinstance(why, str)]
+    return Leaderboard(stage, title, lowest_wins, places, unranked)
+
 
 BANDS = 10
 _MOST_KEPT = 2000  # results, by `once_for_each`

@@ -11,8 +11,9 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
 from guesskit.intake.stages import FoundStage, read_clues, settle
 from guesskit.intake.work import Work
-from guesskit.reports.stepper import steps_text
-from guesskit.reports.terminal import print_stage, printable
+from guesskit.reports.markup import printable
+from guesskit.reports.plain_text import trace_text
+from guesskit.reports.terminal.console import print_stage
 from guesskit.results.records import ExerciseResult
 from guesskit.student.folder import lesson_files, no_lessons, read_file
 from guesskit.student.output import say
@@ -71,7 +72,7 @@ def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
         print_stage(stage.title, results)
         for case in (result.evidence for result in results if steps):
             if case and case.trace:
-                say(f"\n{case.call}, step by step\n{steps_text(case.trace)}")
+                say(f"\n{case.call}, step by step\n{trace_text(case.trace)}")
     return all(result.is_done for results in graded for result in results)
 
 

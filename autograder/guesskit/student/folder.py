@@ -19,7 +19,7 @@ from guesskit.intake.stages import FoundStage, read_clues
 from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable, Work
 from guesskit.intake.written_files import as_the_file_it_writes
-from guesskit.reports.printable import printable
+from guesskit.reports.markup import printable
 
 DEFAULT_FOLDER = Path("guesskit-course")
 

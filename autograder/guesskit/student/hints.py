@@ -11,7 +11,7 @@ from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, read_versioned
 from guesskit.course.solutions import load_solution
 from guesskit.course.steps import step_counts
-from guesskit.reports import plain, wording
+from guesskit.reports import plain_text, wording
 from guesskit.student.output import say
 from guesskit.student.puzzles import puzzle_from
 
@@ -66,7 +66,7 @@ def print_next_hint(course: Course, name: str, folder: Path) -> None:
     if not (pack := next(filter(Path.is_dir, packs), None)):
         raise GuesskitError("Run this in your lessons' folder. `guesskit start` makes one.")
     shown = _counted(name, len(steps), {}, pack / _FILE)
-    text = plain.hint_text(name, steps[:shown], len(steps))
+    text = plain_text.hint_text(name, steps[:shown], len(steps))
     text = text.replace(wording.hint_call(name), f"guesskit hint {name}")
     say(text.replace(f'`check("{name}")`', "`guesskit check`"))
     if shown == len(steps) and (more := after_the_last(course, name)):

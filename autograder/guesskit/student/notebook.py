@@ -18,8 +18,9 @@ from guesskit.course.solutions import load_solution
 from guesskit.course.steps import step_counts
 from guesskit.feedback.missing import close_name, with_kernel_advice
 from guesskit.prompts import hide_abandoned_prompt
-from guesskit.reports import fragments, plain
-from guesskit.reports.terminal import encodable
+from guesskit.reports import plain_text
+from guesskit.reports.html import fragments
+from guesskit.reports.terminal.console import encodable
 from guesskit.results.records import ExerciseResult
 from guesskit.student import hints
 from guesskit.student.predictions import as_quotation, as_text, reply_to
@@ -43,7 +44,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
         stage = _stage_of(pack, namespace)
         results = graded(pack, stage, namespace)
         has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
-        text = plain.stage_text(stage.title, results, hints=has_hints)
+        text = plain_text.stage_text(stage.title, results, hints=has_hints)
         show(text, fragments.stage_html(stage.title, results, hints=has_hints))
         if _has_cells():
             _advise_on_handing_in(stage, namespace)
@@ -55,7 +56,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
         [result] = graded(pack, stage, namespace, [name])
         result = with_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
-        text = plain.exercise_text(result, hints=has_hints)
+        text = plain_text.exercise_text(result, hints=has_hints)
         show(text, fragments.exercise_html(result, hints=has_hints))
     if not callable(namespace.get("hint", hint)):
         print(
@@ -70,7 +71,7 @@ def hint(exercise: Exercise = "") -> None:
         _stage_with(pack, name, _callers_namespace())
     steps = hints.hints_for(pack, name)
     shown = hints.one_more(name, len(steps), _callers_namespace())
-    text = plain.hint_text(name, steps[:shown], len(steps))
+    text = plain_text.hint_text(name, steps[:shown], len(steps))
     show(text, fragments.hint_html(name, steps[:shown], len(steps)))
     if shown == len(steps) and (more := hints.after_the_last(pack, name)):
         print(more)
@@ -87,7 +88,7 @@ def predict(name: str = "", *answer: object) -> None:
 
 def puzzle(exercise: Exercise = "", *order: object) -> None:
     """Show a solution's lines, shuffled. Give their numbers, as in "3 1 2", to try an order."""
-    from guesskit.reports.puzzles import puzzle_html, puzzle_text
+    from guesskit.reports.notebook.outputs import puzzle_html, puzzle_text
     from guesskit.student.puzzles import view_of
 
     if nbgrader_step():
@@ -106,7 +107,7 @@ def puzzle(exercise: Exercise = "", *order: object) -> None:
 
 def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
     """Show a solution, and why it is written so, once yours passes or you say `anyway=True`."""
-    from guesskit.reports.solutions import solution_html, solution_text
+    from guesskit.reports.notebook.outputs import solution_html, solution_text
 
     name, pack = _name_of(exercise), nearest_pack()
     if not (found := load_solution(pack, name)):
@@ -175,7 +176,7 @@ def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> N
     A game is played first. The stop button ends it, and shows the steps so far.
     """
     from guesskit.checking.api.values import show_call
-    from guesskit.reports.stepper import steps_text
+    from guesskit.reports.plain_text import trace_text
     from guesskit.student.step_through import record
 
     if nbgrader_step():
@@ -188,7 +189,7 @@ def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> N
         )
     call, (trace, ending) = show_call(found.__name__, arguments), record(found, arguments, named)
     if trace:
-        show(f"{call}\n{steps_text(trace)}", fragments.trace_html(call, trace))
+        show(f"{call}\n{trace_text(trace)}", fragments.trace_html(call, trace))
     if ending:
         print(ending)
 
@@ -264,7 +265,7 @@ def _is_a_helper(pack: Course, name: str) -> bool:
 
 
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
-    from guesskit.reports.steps import steps_html, steps_text
+    from guesskit.reports.notebook.outputs import step_check_html, step_check_text
     from guesskit.student.steps import exercises_used, try_steps
 
     stage = next((s for s in pack.graded_stages if name in step_counts(pack, s)), None)
@@ -281,7 +282,7 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
     if report.failure and (used := exercises_used(stage, name, namespace)):
         results = graded(pack, stage, namespace, used)
         report = replace(report, unfinished=[r.name for r in results if not r.is_done])
-    show(steps_text(report), steps_html(report))
+    show(step_check_text(report), step_check_html(report))
 
 
 def _is_written(name: str, namespace: dict[str, Any]) -> bool:
@@ -328,8 +329,8 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
 
 
 def _advise_on_handing_in(stage: Stage, namespace: dict[str, Any]) -> None:
-    from guesskit.reports.colab_menus import DOWNLOAD
-    from guesskit.reports.warning import warning_html, warning_text
+    from guesskit.reports.notebook.colab_menus import DOWNLOAD
+    from guesskit.reports.notebook.outputs import warning_html, warning_text
     from guesskit.student.colab_page import in_colab
     from guesskit.student.saved import unsaved
 

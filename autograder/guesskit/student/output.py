@@ -2,7 +2,8 @@
 
 import sys
 
-from guesskit.reports.terminal import encodable, printable
+from guesskit.reports.markup import printable
+from guesskit.reports.terminal.console import encodable
 
 
 def say(text: str) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from guesskit.course.predictions import Prediction, is_number, values_in
-from guesskit.reports.printable import printable
+from guesskit.reports.markup import printable
 
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*")

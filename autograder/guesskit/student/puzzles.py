@@ -16,7 +16,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.model import Course
 from guesskit.course.solutions import load_solution
-from guesskit.reports.puzzles import PuzzleView, Row
+from guesskit.reports.notebook.outputs import PuzzleLine, PuzzleView
 from guesskit.results.records import Evidence, ExerciseResult
 
 _FEWEST_LINES = 3
@@ -145,7 +145,7 @@ def view_of(
     return replace(view, failure=replace(failure, place="", code="", replay=""))
 
 
-def _rows(pieces: list[Piece]) -> list[Row]:
+def _rows(pieces: list[Piece]) -> list[PuzzleLine]:
     return [(piece.number, piece.text) for piece in pieces]
 
 

@@ -23,7 +23,7 @@ from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.origins import Origins
 from guesskit.program.program import Program, read_program
-from guesskit.reports.colab_menus import with_colabs_menus
+from guesskit.reports.notebook.colab_menus import with_colabs_menus
 from guesskit.student.colab_page import cells_on_the_page, in_colab
 
 Namespace = dict[str, Any]

@@ -16,7 +16,7 @@ from guesskit.course import source
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.course.steps import Step, load_steps
-from guesskit.reports.steps import StepReport
+from guesskit.reports.notebook.outputs import StepReport
 from guesskit.results.records import Evidence
 
 

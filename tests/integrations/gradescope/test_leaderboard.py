@@ -8,7 +8,7 @@ from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade
-from guesskit.reports.leaderboard import ranked
+from guesskit.reports.class_report import rank_students
 
 
 def test_the_open_challenge_is_ranked_on_request_and_changes_no_grade(course, tmp_path):
@@ -38,10 +38,10 @@ def test_the_open_challenge_is_ranked_on_request_and_changes_no_grade(course, tm
 
 def test_equal_numbers_share_a_place():
     measured = {"a": 5.2, "b": 5.1, "c": 5.20001, "d": 6.0, "e": "why"}
-    assert [p[:2] for p in ranked("s", "t", True, measured).places] == [
+    assert [p[:2] for p in rank_students("s", "t", True, measured).places] == [
         (1, "b"), (2, "a"), (2, "c"), (4, "d")
     ]  # fmt: skip
-    assert ranked("s", "t", False, measured).places[0] == (1, "d", 6)
+    assert rank_students("s", "t", False, measured).places[0] == (1, "d", 6)
 
 
 def test_a_missing_or_bad_leaderboard_is_named(course_copy):

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from guesskit.course.model import Stage
-from guesskit.reports import plain, wording
-from guesskit.reports.leaderboard import Leaderboard
-from guesskit.reports.printable import printable
-from guesskit.reports.verdicts import is_final, reasons_to_look
+from guesskit.reports import plain_text, wording
+from guesskit.reports.class_report import Leaderboard
+from guesskit.reports.markup import printable
+from guesskit.reports.wording import is_final, reasons_to_look
 from guesskit.results.records import ExerciseResult, RuleResult, SubmissionResult
 
 REVIEW_TAG = "needs-review"
@@ -109,7 +109,7 @@ def _test(result: ExerciseResult, name: str, visibility: str) -> Json:
         "score": result.score,
         "max_score": 0 if result.extra else result.max_score,
         "status": "passed" if result.is_done else "failed",
-        "output": plain.exercise_text(result),
+        "output": plain_text.exercise_text(result),
         "tags": [REVIEW_TAG] if undecided else [],
         "visibility": visibility,
     }

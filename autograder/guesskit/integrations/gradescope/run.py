@@ -24,7 +24,7 @@ from guesskit.feedback.explain import may_lack_memory
 from guesskit.instructor.grade import grade
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.files import write_report
+from guesskit.reports.exports.score_files import write_report
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.sandbox.guards import allow_uncontained, unguarded
 

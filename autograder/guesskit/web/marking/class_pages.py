@@ -21,12 +21,12 @@ from guesskit.instructor.export import export
 from guesskit.instructor.feedback import export_feedback
 from guesskit.instructor.publish import report
 from guesskit.integrations.systems import LMSS
-from guesskit.reports.files import GRADES_FILE
-from guesskit.reports.run_summary import export_lines
+from guesskit.reports.exports.score_files import GRADES_FILE
+from guesskit.reports.terminal.summaries import export_lines
 from guesskit.results.records import ExerciseResult
-from guesskit.web.marking.classroom import Seat, question_address, work_address
+from guesskit.web.marking.context import RequestContext, visit
 from guesskit.web.marking.saving import Reply, reply
-from guesskit.web.marking.visit import Visit, visit
+from guesskit.web.marking.snapshot import StudentView, question_address, work_address
 
 routes = Blueprint("class", __name__)
 _SYSTEMS = [lms.name for lms in LMSS if lms.upload]
@@ -43,7 +43,7 @@ class Left:
     first: dict[str, str]  # the address of each one's first
 
 
-def what_is_left(here: Visit) -> dict[str, list[Left]]:
+def what_is_left(here: RequestContext) -> dict[str, list[Left]]:
     room, team = here.room, here.site.team
     found: dict[str, list[Left]] = {stage: [] for stage in room.stages}
     topics = defaultdict(list)
@@ -95,14 +95,14 @@ class Trouble:
     kind: str  # mistake or rule
     name: str
     example: ExerciseResult
-    seats: list[Seat]
+    seats: list[StudentView]
 
     @property
     def words(self) -> str:
         return re.sub("[-_]", " ", self.name) if self.kind == "mistake" else self.name
 
 
-def _troubles(here: Visit, stage: str, exercise: Exercise) -> list[Trouble]:
+def _troubles(here: RequestContext, stage: str, exercise: Exercise) -> list[Trouble]:
     found: dict[tuple[str, str], Trouble] = {}
     for seat in here.room.seats.values():
         graded = seat.graded(stage)
@@ -185,7 +185,7 @@ def grades() -> Reply:
     return _offer(here, here.site.folder / GRADES_FILE, ["It has a row for each hand-in."])
 
 
-def _offer(here: Visit, path: Path, lines: Iterable[str]) -> Reply:
+def _offer(here: RequestContext, path: Path, lines: Iterable[str]) -> Reply:
     here.site.downloads[here.marker.name, path.name] = path.read_bytes()
     return reply(here, [line for line in lines if line], download=f"/finish/files/{path.name}")
 

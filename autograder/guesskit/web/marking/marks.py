@@ -25,9 +25,8 @@ from guesskit.gradebook.storage.blobs import Contents
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
-from guesskit.reports.own_code import listing, with_modules
-from guesskit.web.marking.classroom import Classroom
-from guesskit.web.marking.steps import (
+from guesskit.reports.student_work import list_cell, with_modules
+from guesskit.web.marking.issues import (
     Reading,
     Step,
     answer_of,
@@ -36,6 +35,7 @@ from guesskit.web.marking.steps import (
     steps_of,
     work_id,
 )
+from guesskit.web.marking.snapshot import ClassSnapshot
 
 _BANKED = 40
 
@@ -152,7 +152,7 @@ def _comment(adjuster: Adjuster, form: Form) -> list[Decision]:
 def _line(adjuster: Adjuster, form: Form) -> list[Decision]:
     graded, place = graded_of(adjuster.card, form.stage), form.fields["place"]
     cells = with_modules(*form.contents.program(graded.code)) if graded and graded.code else []
-    lines = (line for cell in cells if cell.is_code for line in listing(cell, ()).lines)
+    lines = (line for cell in cells if cell.is_code for line in list_cell(cell, ()).lines)
     if not (line := next((line for line in lines if line.place == place), None)):
         raise GuesskitError("Choose a line of the work that counts.")
     if not (text := plain_text(form.fields["text"])):
@@ -262,7 +262,7 @@ def begin_with_saved(course: Course, book: Gradebook) -> None:
         Decider(course, book, [], RUBRIC_FILE).decide_for_the_class(lambda _: made)
 
 
-def comment_bank(room: Classroom, stage: Stage, least: int = 1) -> list[str]:
+def comment_bank(room: ClassSnapshot, stage: Stage, least: int = 1) -> list[str]:
     """Those written at least so often, the commonest first; then the saved ones."""
     uses = defaultdict(set)
     for decision in reversed(room.in_force.values()):
@@ -273,7 +273,7 @@ def comment_bank(room: Classroom, stage: Stage, least: int = 1) -> list[str]:
     return list(dict.fromkeys([*used, *load_rubric(room.course, stage).comments]))
 
 
-def save_for_next_term(room: Classroom, stage: Stage) -> None:
+def save_for_next_term(room: ClassSnapshot, stage: Stage) -> None:
     """A comment that was written once is for one student, and may name them: it is left out."""
     items = {e.name: items_of(room.rubrics, e) for e in stage.exercises}
     rubric = SavedRubric(

@@ -10,27 +10,28 @@ from guesskit.course.rubric_file import RUBRIC_FILE
 from guesskit.gradebook.adjustments import Stored
 from guesskit.gradebook.people.names import people_called
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
-from guesskit.reports.printable import inline
-from guesskit.reports.verdicts import is_final
-from guesskit.reports.wording import count, points
+from guesskit.reports.markup import inline
+from guesskit.reports.wording import count, is_final, points
 from guesskit.results.reasons import some
 from guesskit.web.marking import marks
-from guesskit.web.marking.classroom import (
-    Classroom,
-    Seat,
+from guesskit.web.marking.context import RequestContext, visit
+from guesskit.web.marking.issues import readings_of
+from guesskit.web.marking.snapshot import (
+    ClassSnapshot,
+    StudentView,
     next_in_share,
     question_address,
     work_address,
 )
-from guesskit.web.marking.steps import readings_of
-from guesskit.web.marking.visit import Visit, visit
 
 routes = Blueprint("saving", __name__)
 Reply = dict[str, Any]
 _MOST_TOLD = 5
 
 
-def reply(here: Visit, lines: Sequence[str], seats: Sequence[Seat] = (), **more: object) -> Reply:
+def reply(
+    here: RequestContext, lines: Sequence[str], seats: Sequence[StudentView] = (), **more: object
+) -> Reply:
     return {"say": [here.hidden(inline(line), seats[:_MOST_TOLD]) for line in lines], **more}
 
 
@@ -61,7 +62,7 @@ def mark() -> Reply:
     return reply(here, lines, seats, go=go, warn=others_changes(here, seats, stage))
 
 
-def _receivers(here: Visit, seat: Seat, stage: str) -> list[Person]:
+def _receivers(here: RequestContext, seat: StudentView, stage: str) -> list[Person]:
     fields = request.form
     if fields["action"] == "give":
         names = filter(str.strip, fields["to"].split(";"))
@@ -77,20 +78,20 @@ def _receivers(here: Visit, seat: Seat, stage: str) -> list[Person]:
     return []
 
 
-def _called(here: Visit, text: str, stage: str) -> list[Person]:
+def _called(here: RequestContext, text: str, stage: str) -> list[Person]:
     people = here.room.people
     parts = here.room.course.handed_in_with(stage) if stage else []
     return [p for p in people if p.label == text] or people_called(text, people, parts)
 
 
-def _saved(here: Visit, stored: Stored, seats: list[Seat], stage: str) -> str:
+def _saved(here: RequestContext, stored: Stored, seats: list[StudentView], stage: str) -> str:
     if stored.number is None:
         return "That was so already."
     who = count(len(seats), "student") if seats[1:] else here.name(seats[0])
     return f"Saved for {who}: {some([*dict.fromkeys(_standing(s, stage) for s in seats)], '; ')}."
 
 
-def _standing(seat: Seat, stage: str) -> str:
+def _standing(seat: StudentView, stage: str) -> str:
     exercise, graded = request.form.get("exercise", ""), seat.graded(stage)
     if "answer" in request.form and (answer := seat.answer(stage, exercise)):
         result = answer.result
@@ -101,7 +102,7 @@ def _standing(seat: Seat, stage: str) -> str:
     return "excused" if stage in seat.card.excused else "no score"
 
 
-def others_changes(here: Visit, seats: Sequence[Seat], stage: str) -> list[str]:
+def others_changes(here: RequestContext, seats: Sequence[StudentView], stage: str) -> list[str]:
     """What other markers have done to these, or to this rubric, since the page was made."""
     rows, exercise = {row for s in seats for row in s.person.all_rows}, request.form.get("exercise")
 
@@ -142,8 +143,8 @@ def change_rubric() -> Reply:
     return reply(here, lines, warn=others_changes(here, [], stage.name))
 
 
-def _moved(before: Classroom, after: Classroom, stage: str) -> str:
-    def score(room: Classroom, seat_id: str) -> float | None:
+def _moved(before: ClassSnapshot, after: ClassSnapshot, stage: str) -> str:
+    def score(room: ClassSnapshot, seat_id: str) -> float | None:
         graded = room.seats[seat_id].graded(stage) if seat_id in room.seats else None
         return graded.result.score if graded else None
 
@@ -168,7 +169,7 @@ def undo() -> Reply:
     return reply(here, [said], seats, go=_page_of(here, decisions[-1], seats))
 
 
-def _keep_others_marks(here: Visit, decisions: list[Decision]) -> None:
+def _keep_others_marks(here: RequestContext, decisions: list[Decision]) -> None:
     """An item that has been applied is taken out only on purpose."""
     made = [d for d in here.room.in_force.values() if d.kind in ("item", "rubric")]
     for new in (decision for decision in decisions if decision.kind == "item"):
@@ -180,7 +181,7 @@ def _keep_others_marks(here: Visit, decisions: list[Decision]) -> None:
             )
 
 
-def _page_of(here: Visit, decision: Decision, seats: list[Seat]) -> str | None:
+def _page_of(here: RequestContext, decision: Decision, seats: list[StudentView]) -> str | None:
     if not seats or decision.kind in ("likeness", "line"):
         return None
     exercise = decision.facts.get("exercise")

@@ -21,10 +21,16 @@ from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.blobs import Contents
 from guesskit.instructor.student_views import files_of
 from guesskit.program.cells import Cell
-from guesskit.reports.colab_menus import with_colabs_menus
-from guesskit.reports.own_code import Listing, listing, with_modules
-from guesskit.reports.printable import escape, printable
-from guesskit.reports.saved_cells import SavedCell, picture_type, saved_cells
+from guesskit.reports.markup import escape, printable
+from guesskit.reports.notebook.colab_menus import with_colabs_menus
+from guesskit.reports.student_work import (
+    CodeListing,
+    SavedCell,
+    list_cell,
+    picture_type,
+    saved_cells,
+    with_modules,
+)
 from guesskit.results.records import LineComment
 
 _LINE = re.compile(r"(, )?line \d+$")
@@ -37,7 +43,7 @@ _MOST_TEXT = 100_000  # bytes that are shown of a file that could not be graded
 @dataclass(frozen=True)
 class Part:
     number: int
-    listing: Listing | None  # None for text
+    listing: CodeListing | None  # None for text
     coloured: list[Markup]  # its lines
     saved: SavedCell
     is_folded: bool
@@ -51,7 +57,7 @@ class WorkView:
     text: str = ""  # of a file that could not be graded
 
     @property
-    def listings(self) -> list[Listing]:
+    def listings(self) -> list[CodeListing]:
         return [part.listing for _, parts in self.runs for part in parts if part.listing]
 
 
@@ -99,7 +105,7 @@ def view_of(
     marked = {_LINE.sub("", place) for place in [*places, *(c.place for c in comments)] if place}
     parts = []
     for cell in cells:
-        shown = listing(cell, comments) if cell.is_code else None
+        shown = list_cell(cell, comments) if cell.is_code else None
         kept = SavedCell() if cell.file else saved.get(cell.number, SavedCell())
         is_given = digest(without_pictures(cell.source)) in lesson
         is_folded = cell not in wanted if wanted else is_given and not (shown and kept.pictures)

@@ -4,21 +4,67 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import error_at
-from guesskit.reports.assignments import AssignmentGrade
-from guesskit.reports.class_report import ClassReport, summarise
-from guesskit.reports.own_code import Listing
-from guesskit.reports.saved_cells import SavedCell
-from guesskit.reports.stamps import Stamps, made_from
-from guesskit.reports.templating import environment
-from guesskit.reports.verdicts import is_final, reasons_to_look
+from guesskit.reports.class_report import ClassReport, once_for_each, summarise
+from guesskit.reports.html.templating import environment
+from guesskit.reports.student_work import CodeListing, SavedCell
+from guesskit.reports.totals import AssignmentGrade
+from guesskit.reports.wording import is_final, reasons_to_look
 from guesskit.results.records import SubmissionResult
+
+
+@dataclass
+class Stamps:
+    by_page: dict[str, str]  # what it was made from, with its file's size and time
+
+    def is_current(self, path: Path, made_from: str) -> bool:
+        return path.name in self.by_page and self.by_page[path.name] == _stamp(path, made_from)
+
+    def note(self, path: Path, made_from: str) -> None:
+        self.by_page[path.name] = _stamp(path, made_from)
+
+
+def made_from(report: ClassReport, results: Sequence[tuple[SubmissionResult, object]]) -> str:
+    """Return a digest of the results and report details that a page is made from.
+
+    Each result is paired with a key that stands for everything else shown beside that result.
+    """
+    facts: list[object] = [_maker(), report.title, report.made_up]
+    for result, code in results:
+        exercises = list(map(_exercise_digest, result.exercises))
+        facts += [vars(result) | {"exercises": exercises}, code, report.stage_title(result.stage)]
+    return _digest(facts)
+
+
+def _stamp(path: Path, made_from: str) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{made_from} {status.st_size} {status.st_mtime_ns}"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+_exercise_digest = once_for_each(_digest)
+
+
+@cache
+def _maker() -> str:
+    """Another guesskit may write another page."""
+    folder = Path(__file__).parent
+    paths = sorted([*folder.glob("*.py"), *folder.glob("templates/*")])
+    return _digest([path.read_bytes() for path in paths])
+
 
 _PLAIN_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9_]+(?:-[a-z0-9_]+)*")
 _LONGEST_NAME = 48
@@ -26,20 +72,20 @@ _OUR_MARK = b'<meta name="generator" content="guesskit">'
 
 
 @dataclass(frozen=True)
-class OwnView:
+class StageFeedback:
     """What a student sees of one stage. The costly parts are read only if the page is written."""
 
     result: SubmissionResult
     assignment: AssignmentGrade | None = None  # if the stage is one of several parts
     work_key: str = ""  # It changes if the listings or the answers do.
-    listings: Callable[[], list[Listing]] = list
+    listings: Callable[[], list[CodeListing]] = list
     answers: Callable[[], dict[str, list[SavedCell]]] = dict  # their saved output, by exercise
 
 
 def write_pages(
     report: ClassReport,
     out: Path,
-    view_of: Callable[[SubmissionResult], OwnView] = OwnView,
+    view_of: Callable[[SubmissionResult], StageFeedback] = StageFeedback,
     stamps: Stamps | None = None,
 ) -> None:
     """Write `index.html` and `feedback/`, and remove our pages of students who are gone."""
@@ -68,12 +114,12 @@ def write_pages(
         raise error_at(Path(error.filename or out), None, message) from None
 
 
-def feedback_page(report: ClassReport, views: list[OwnView]) -> bytes:
+def feedback_page(report: ClassReport, views: list[StageFeedback]) -> bytes:
     """Render a student's feedback page as HTML.
 
     The parts of an assignment are shown together, at the position of the first part.
     """
-    groups: dict[object, list[OwnView]] = defaultdict(list)
+    groups: dict[object, list[StageFeedback]] = defaultdict(list)
     for place, view in enumerate(views):
         groups[view.assignment.name if view.assignment else place].append(view)
     page = environment().get_template("feedback.html")

@@ -13,8 +13,8 @@ from guesskit.gradebook.people.roster import Member, Roster
 from guesskit.gradebook.people.sheets import squashed
 from guesskit.gradebook.scoring.term_total import Grades, Rule, Total, total, unplaced
 from guesskit.gradebook.storage.records import Person
-from guesskit.reports.files import number
-from guesskit.reports.printable import escape
+from guesskit.reports.exports.score_files import number
+from guesskit.reports.markup import escape
 from guesskit.results.reasons import note, some
 
 _EXCUSED = ("ex", "excused", "exempt")
@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class UploadOptions:
     system: Lms
     rule: Rule
     column: str | None = None
@@ -32,7 +32,7 @@ class Wanted:
 
 
 @dataclass
-class Filled:
+class FilledUpload:
     """The file to upload, and a line for each student or row that needs a word."""
 
     column: str
@@ -64,7 +64,9 @@ def upload_format(roster: Roster, system: Lms) -> UploadFormat:
     return system.upload
 
 
-def fill(roster: Roster, wanted: Wanted, people: Sequence[Person], grades: Grades) -> Filled:
+def fill_upload(
+    roster: Roster, wanted: UploadOptions, people: Sequence[Person], grades: Grades
+) -> FilledUpload:
     """Among the `people`, the file's members have their lines, made negative, as rows."""
     upload, rule, sheet = upload_format(roster, wanted.system), wanted.rule, roster.sheet
     column = find_column(roster, upload, wanted.column)
@@ -76,7 +78,7 @@ def fill(roster: Roster, wanted: Wanted, people: Sequence[Person], grades: Grade
     if about.percent:
         factor, out_of = factor * 100 / (most or rule.out_of or 100), 100
         unit = "" if any(m.row[column][-1:].isdigit() for m in roster.members) else "%"
-    filled, values = Filled(sheet.header[column], out_of), {}
+    filled, values = FilledUpload(sheet.header[column], out_of), {}
     whose = {-row: person for person in people for row in person.rows if row < 0}
     placed = {person.key for person in whose.values()}
     rivals = unplaced(people, grades, rule.points, placed)
@@ -127,7 +129,9 @@ def _with_feedback(old: str, lines: Sequence[str]) -> str:
     return theirs + ours.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _note(filled: Filled, member: Member, old: str, new: str, found: Total, remarks: str) -> None:
+def _note(
+    filled: FilledUpload, member: Member, old: str, new: str, found: Total, remarks: str
+) -> None:
     if old and not _is_same(old, new):
         filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
     if remarks:
@@ -142,7 +146,7 @@ def _why_unmatched(person: Person, lines: dict[str, int], file: str) -> str:
     return f"Nobody in {file} matches this student."
 
 
-def _out_of(most: float | None, wanted: Wanted, heading: str) -> float | None:
+def _out_of(most: float | None, wanted: UploadOptions, heading: str) -> float | None:
     """A term's total is a percentage, so it is converted without asking."""
     points = wanted.rule.out_of
     if wanted.scale is False:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from guesskit.gradebook.scoring.scores import Card, Scored
 from guesskit.gradebook.storage.records import digest
-from guesskit.reports.verdicts import whole_score_change
-from guesskit.reports.wording import count, points
+from guesskit.reports.wording import count, points, whole_score_change
 from guesskit.results.doubts import doubts_of, sentence
 from guesskit.results.reasons import LATENESS, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult

@@ -24,12 +24,20 @@ from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
 from guesskit.instructor.folder import open_folder
-from guesskit.reports import fragments, history, wording
-from guesskit.reports.templating import environment
+from guesskit.reports import wording
+from guesskit.reports.html import fragments
+from guesskit.reports.html.templating import environment
+from guesskit.reports.terminal import history
 from guesskit.results.records import ExerciseResult, ManualChange
-from guesskit.web.marking.classroom import Classroom, Follower, Seat, question_address, work_address
-from guesskit.web.marking.guard import Marker, Presence
-from guesskit.web.marking.steps import TOPICS
+from guesskit.web.marking.access import Marker, Presence
+from guesskit.web.marking.issues import TOPICS
+from guesskit.web.marking.snapshot import (
+    ClassSnapshot,
+    Follower,
+    StudentView,
+    question_address,
+    work_address,
+)
 from guesskit.web.marking.work_view import Lesson, lesson_of
 
 _TAG = re.compile(r"(<[^>]*>)")
@@ -65,17 +73,17 @@ class Site:
 
 
 @dataclass
-class Visit:
+class RequestContext:
     site: Site
     book: Gradebook
-    room: Classroom
+    room: ClassSnapshot
     marker: Marker
     hides_names: bool
 
-    def seat(self, seat_id: str) -> Seat:
+    def seat(self, seat_id: str) -> StudentView:
         return self.room.seats.get(seat_id) or abort(404)
 
-    def name(self, seat: Seat) -> str:
+    def name(self, seat: StudentView) -> str:
         return f"Student {seat.id[:6]}" if self.hides_names else seat.person.label
 
     def decider(self, why: str = "") -> Decider:
@@ -87,14 +95,16 @@ class Visit:
     def said(self, decision: Decision) -> str:
         rows = decision.row, decision.to, decision.facts.get("other")
         seats = {row: self.room.by_row[row] for row in rows if row in self.room.by_row}
-        return history.said(decision, {r: self.name(self.seat(s)) for r, s in seats.items()})
+        return history.describe_decision(
+            decision, {r: self.name(self.seat(s)) for r, s in seats.items()}
+        )
 
     def last_change(self) -> Decision | None:
         """This marker's newest, that is not undone."""
         mine = (d for d in reversed(self.room.in_force.values()) if d.by == self.marker.name)
         return next(mine, None)
 
-    def hidden(self, page: str, seats: Sequence[Seat]) -> str:
+    def hidden(self, page: str, seats: Sequence[StudentView]) -> str:
         if not self.hides_names:
             return page
         people = [seat.person for seat in seats]
@@ -104,23 +114,23 @@ class Visit:
         paths = [copy.file for entry in entries for copy in (*entry.earlier, *entry.candidates)]
         arrivals = (s.attempt.arrival for seat in seats for s in seat.card.scored if s.attempt)
         paths += [copy.file for arrival in arrivals for copy in arrival.copies]
-        return veiled(page, self.site.names(self.room.people), people, paths)
+        return anonymize(page, self.site.names(self.room.people), people, paths)
 
-    def page(self, template: str, shown: Sequence[Seat] = (), **context: Any) -> str:
+    def page(self, template: str, shown: Sequence[StudentView] = (), **context: Any) -> str:
         """`shown` are the students whose names may stand in its text."""
         page = _templates().get_template(template).render(visit=self, room=self.room, **context)
         return self.hidden(page, shown) if shown else page
 
 
-def visit() -> Visit:
+def visit() -> RequestContext:
     if "visit" not in g:
         site: Site = current_app.config["SITE"]
         g.open = ExitStack()
         book = g.open.enter_context(open_folder(site.folder))
         choice = request.cookies.get("guesskit-names")
         hides = choice == "hidden" if choice else site.hides_names
-        g.visit = Visit(site, book, site.follower.current(book), g.marker, hides)
-    found: Visit = g.visit
+        g.visit = RequestContext(site, book, site.follower.current(book), g.marker, hides)
+    found: RequestContext = g.visit
     return found
 
 
@@ -149,7 +159,7 @@ def name_words(people: Iterable[Person], shortest: int = _SHORTEST_PART) -> froz
     return frozenset(word for word in words if len(word) >= shortest and not word.isdecimal())
 
 
-def veiled(page: str, everyones: frozenset[str], own: list[Person], paths: Iterable[str]) -> str:
+def anonymize(page: str, everyones: frozenset[str], own: list[Person], paths: Iterable[str]) -> str:
     """`page` is our own HTML, in which every < of a user's is escaped.
 
     A classmate's name is known by its capital letter. The `own` students' ids are hidden too.

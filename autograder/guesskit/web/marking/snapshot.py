@@ -19,8 +19,8 @@ from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Pe
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import concerned
 from guesskit.instructor.folder import course_of
-from guesskit.web.marking.guard import Marker, owner
-from guesskit.web.marking.steps import TOPICS, Answer, Step, answer_of, graded_of, steps_of
+from guesskit.web.marking.access import Marker, owner
+from guesskit.web.marking.issues import TOPICS, Answer, Step, answer_of, graded_of, steps_of
 
 Order = tuple[int | str, ...]
 _UNKNOWN = "-"  # stands for no stage in an address
@@ -31,7 +31,7 @@ def seat_id(key: str) -> str:
     return digest(key)[:12]
 
 
-class Seat:
+class StudentView:
     """One student. What is worked out from their card is kept for as long as the card is."""
 
     def __init__(self, card: Card) -> None:
@@ -53,7 +53,7 @@ class Seat:
 @dataclass(frozen=True)
 class Task:
     order: Order
-    seat: Seat
+    seat: StudentView
     stage: str
     topic: str
     owner: str
@@ -64,7 +64,7 @@ class Group:
     """Holds the students whose answers to a question are alike and have the same marks so far."""
 
     order: Order
-    seats: list[Seat]
+    seats: list[StudentView]
     answer: Answer
     owner: str
 
@@ -84,10 +84,10 @@ def previous_in_share(place: T, among: Sequence[T]) -> T | None:
 
 
 @dataclass(frozen=True)
-class Classroom:
+class ClassSnapshot:
     course: Course
     people: list[Person]
-    seats: dict[str, Seat]  # by id
+    seats: dict[str, StudentView]  # by id
     by_row: dict[int, str]  # a seat's id, for each row that names one person
     decisions: dict[int, Decision]
     stages: list[str]  # that have work, in the course's order
@@ -110,7 +110,7 @@ class Classroom:
         titles = (s.title for s in self.course.graded_stages if s.name == stage)
         return next(titles, stage or "Files of no known stage")
 
-    def seat(self, key: str) -> Seat:
+    def seat(self, key: str) -> StudentView:
         return self.seats[seat_id(key)]
 
     def since(self, key: int) -> Iterator[Decision]:
@@ -120,14 +120,14 @@ class Classroom:
                 return
             yield decision
 
-    def with_teammates(self, seat: Seat, stage: str) -> list[Seat]:
+    def with_teammates(self, seat: StudentView, stage: str) -> list[StudentView]:
         """Those who are known to have handed in this work together."""
         if not (seat.person.teams or seat.person.team_names) or not (mine := _shared(seat, stage)):
             return [seat]
         others = (other for other in self.seats.values() if other is not seat)
         return [seat, *(other for other in others if _shared(other, stage) == mine)]
 
-    def task_of(self, team: Sequence[Marker], seat: Seat, stage: str) -> Task:
+    def task_of(self, team: Sequence[Marker], seat: StudentView, stage: str) -> Task:
         topic = seat.steps[stage][0].topic if stage in seat.steps else ""
         place = self.stages.index(stage) if stage in self.stages else len(self.stages)
         order = place, [*TOPICS].index(topic) if topic else -1, seat.id
@@ -143,7 +143,7 @@ class Classroom:
 
     def groups(self, team: Sequence[Marker], stage: str, exercise: str) -> list[Group]:
         """Return the groups of answers to a question, the commonest first."""
-        kinds: dict[str, dict[str, list[tuple[Seat, Answer]]]] = defaultdict(dict)
+        kinds: dict[str, dict[str, list[tuple[StudentView, Answer]]]] = defaultdict(dict)
         for seat in self.seats.values():
             if answer := seat.answer(stage, exercise):
                 kinds[answer.kind].setdefault(answer.marks, []).append((seat, answer))
@@ -164,7 +164,7 @@ class Classroom:
         return [exercise for s in stages for exercise in s.exercises if not exercise.dropped]
 
 
-def _shared(seat: Seat, stage: str) -> tuple[int, str] | None:
+def _shared(seat: StudentView, stage: str) -> tuple[int, str] | None:
     scored = next((one for one in seat.card.scored if one.stage == stage), None)
     if not (scored and scored.attempt) or scored.attempt.arrival.row in seat.person.guessed:
         return None
@@ -178,9 +178,9 @@ class Follower:
         """With `only`, the class has just those stages to mark."""
         self._only = only
         self._course_folder, self._lock = course_folder, threading.Lock()
-        self._room: Classroom | None = None
+        self._room: ClassSnapshot | None = None
 
-    def current(self, book: Gradebook) -> Classroom:
+    def current(self, book: Gradebook) -> ClassSnapshot:
         with self._lock:
             room, generation = self._room, book.generation()
             if room is None or room.generation != generation:
@@ -193,15 +193,15 @@ class Follower:
             return room
 
 
-def _read(book: Gradebook, course: Course, generation: object) -> Classroom:
+def _read(book: Gradebook, course: Course, generation: object) -> ClassSnapshot:
     people, records = book.people(), book.records()
     seats = _seats(Scorer(course, records, people, book.contents), people)
     by_row = {row: seat.id for seat in seats.values() for row in seat.person.rows}
     stages = _stages(course, seats.values(), [])
-    return Classroom(course, people, seats, by_row, records.decisions, stages, generation)
+    return ClassSnapshot(course, people, seats, by_row, records.decisions, stages, generation)
 
 
-def _updated(book: Gradebook, room: Classroom) -> Classroom:
+def _updated(book: Gradebook, room: ClassSnapshot) -> ClassSnapshot:
     new = book.decisions_after(room.last)
     people = [seat.person for seat in room.seats.values() if seat.is_unrun]
     people += concerned(book, room.people, new.values()) if new else []
@@ -213,11 +213,11 @@ def _updated(book: Gradebook, room: Classroom) -> Classroom:
     return replace(room, seats=room.seats | seats, decisions=room.decisions | new, stages=stages)
 
 
-def _seats(scorer: Scorer, people: list[Person]) -> dict[str, Seat]:
-    return {seat.id: seat for seat in (Seat(scorer.card(person)) for person in people)}
+def _seats(scorer: Scorer, people: list[Person]) -> dict[str, StudentView]:
+    return {seat.id: seat for seat in (StudentView(scorer.card(person)) for person in people)}
 
 
-def _stages(course: Course, seats: Iterable[Seat], known: list[str]) -> list[str]:
+def _stages(course: Course, seats: Iterable[StudentView], known: list[str]) -> list[str]:
     found = {*known, *(scored.stage for seat in seats for scored in seat.card.scored)}
     return [s for s in (*(s.name for s in course.graded_stages), NO_STAGE) if s in found]
 
@@ -226,10 +226,10 @@ def stage_from(part: str) -> str:
     return NO_STAGE if part == _UNKNOWN else part
 
 
-def work_address(seat: Seat, stage: str) -> str:
+def work_address(seat: StudentView, stage: str) -> str:
     """Return the URL path of a student's work on a stage, without their name or student id."""
     return f"/work/{seat.id}/{stage or _UNKNOWN}"
 
 
-def question_address(exercise: str, seat: Seat | None = None, alone: bool = False) -> str:
+def question_address(exercise: str, seat: StudentView | None = None, alone: bool = False) -> str:
     return f"/question/{exercise}" + (f"/{seat.id}" if seat else "") + "?alone=1" * alone

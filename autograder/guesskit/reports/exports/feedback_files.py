@@ -11,9 +11,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from guesskit._util.text import decode
-from guesskit.reports import plain, wording
-from guesskit.reports.printable import printable
-from guesskit.reports.templating import readable_time
+from guesskit.reports import plain_text, wording
+from guesskit.reports.markup import printable
+from guesskit.reports.wording import readable_time
 from guesskit.results.records import SubmissionResult
 
 PAGE_NAME = "feedback.html"
@@ -50,21 +50,21 @@ def summary_lines(title: str, result: SubmissionResult, is_part: bool = False) -
     yield from map(wording.line_comment, result.lines)
 
 
-def whole_text(title: str, result: SubmissionResult, is_part: bool = False) -> str:
+def feedback_text(title: str, result: SubmissionResult, is_part: bool = False) -> str:
     parts = ["\n".join([*summary_lines(title, result, is_part), *result.notes])]
     for exercise in result.exercises:
         if wording.tone(exercise) == "fail" and not exercise.by_hand:
             rules = [replace(rule, title=wording.with_points(rule)) for rule in exercise.rules]
-            cases = [plain.evidence_text(e) for e in wording.hidden_cases(exercise).values()]
-            parts += [plain.exercise_text(replace(exercise, rules=rules)), *cases]
+            cases = [plain_text.evidence_text(e) for e in wording.hidden_cases(exercise).values()]
+            parts += [plain_text.exercise_text(replace(exercise, rules=rules)), *cases]
     return printable("\n\n".join(parts))
 
 
 def can_hold_feedback(name: str) -> bool:
-    return put_into(name, b"", "", b"") is not None
+    return embed_feedback(name, b"", "", b"") is not None
 
 
-def put_into(name: str, data: bytes, text: str, page: bytes) -> bytes | None:
+def embed_feedback(name: str, data: bytes, text: str, page: bytes) -> bytes | None:
     """A file of the same type as theirs, with the feedback first. None if that cannot be."""
     match PurePosixPath(name).suffix.lower():
         case ".ipynb":

@@ -18,13 +18,23 @@ from guesskit.gradebook.storage.records import Decision
 from guesskit.instructor.history import history_of
 from guesskit.instructor.publish import stored_pairs
 from guesskit.instructor.student_views import files_of
-from guesskit.reports.assignments import assignment_grades
-from guesskit.reports.history import VERDICTS, History, attempt_line, events
-from guesskit.reports.saved_cells import picture_type, saved_cells
+from guesskit.reports.student_work import picture_type, saved_cells
+from guesskit.reports.terminal.history import (
+    SIMILARITY_VERDICTS,
+    History,
+    attempt_line,
+    event_lines,
+)
+from guesskit.reports.totals import assignment_grades
 from guesskit.results.records import ExerciseResult
 from guesskit.similarity.records import SimilarPair
-from guesskit.web.marking.classroom import (
-    Seat,
+from guesskit.web.marking.access import INERT
+from guesskit.web.marking.context import RequestContext, visit
+from guesskit.web.marking.issues import Step, readings_of, work_id
+from guesskit.web.marking.marks import comment_bank, counts_down, items_of, plain_text
+from guesskit.web.marking.saving import Reply, others_changes, reply
+from guesskit.web.marking.snapshot import (
+    StudentView,
     next_in_share,
     previous_in_share,
     question_address,
@@ -32,11 +42,6 @@ from guesskit.web.marking.classroom import (
     stage_from,
     work_address,
 )
-from guesskit.web.marking.guard import INERT
-from guesskit.web.marking.marks import comment_bank, counts_down, items_of, plain_text
-from guesskit.web.marking.saving import Reply, others_changes, reply
-from guesskit.web.marking.steps import Step, readings_of, work_id
-from guesskit.web.marking.visit import Visit, visit
 from guesskit.web.marking.work_view import WorkView, view_of
 
 routes = Blueprint("marking", __name__)
@@ -83,7 +88,7 @@ def work(seat_id: str, part: str) -> str:
         tried=tried,
         views=[(t, view(here, seat, stage, t, places)) for t in _to_show(tried, seat, stage, step)],
         places=places,
-        events=events(replace(story, labels=labels), stage),
+        events=event_lines(replace(story, labels=labels), stage),
         task=task,
         waiting=waiting,
         following=next_in_share(task, waiting),
@@ -169,23 +174,28 @@ def _inert(data: bytes, kind: str, name: str | None) -> Response:
 
 
 def view(
-    here: Visit, seat: Seat, stage: str, tried: Tried, places: Sequence[str] = (), only: str = ""
+    here: RequestContext,
+    seat: StudentView,
+    stage: str,
+    tried: Tried,
+    places: Sequence[str] = (),
+    only: str = "",
 ) -> WorkView:
     graded, lesson = seat.graded(stage), here.site.lesson(here.room.course, stage)
     comments = graded.result.lines if graded and tried.counts else []
     return view_of(here.book.contents, tried.attempt, lesson.digests, comments, places, only)
 
 
-def counting(here: Visit, seat: Seat, stage: str) -> list[tuple[Tried, WorkView]]:
+def counting(here: RequestContext, seat: StudentView, stage: str) -> list[tuple[Tried, WorkView]]:
     tried = _tried(_history(here, seat, stage), seat, stage)
     return [(replace(t, counts=False), view(here, seat, stage, t)) for t in tried if t.counts]
 
 
-def _history(here: Visit, seat: Seat, stage: str) -> History:
+def _history(here: RequestContext, seat: StudentView, stage: str) -> History:
     return history_of(here.room.course, here.book, here.room.people, seat.person, [stage])
 
 
-def _tried(story: History, seat: Seat, stage: str) -> list[Tried]:
+def _tried(story: History, seat: StudentView, stage: str) -> list[Tried]:
     graded, found = seat.graded(stage), []
     for attempt in story.attempts.get(stage, ()):
         counts = bool(graded and graded.content == attempt.copy.content)
@@ -202,7 +212,7 @@ def _attempt(seat_id: str, part: str, number: int) -> Attempt:
     return next((attempt for attempt in found if attempt.number == number), None) or abort(404)
 
 
-def _to_show(tried: list[Tried], seat: Seat, stage: str, step: Step | None) -> list[Tried]:
+def _to_show(tried: list[Tried], seat: StudentView, stage: str, step: Step | None) -> list[Tried]:
     """The copies that are weighed; or files that could not be graded, and the work that counts."""
     wanted = [request.args.get("attempt", type=int)]
     if not wanted[0] and step:
@@ -222,7 +232,7 @@ def _places(result: ExerciseResult) -> list[str]:
 @dataclass(frozen=True)
 class Pair:
     found: SimilarPair
-    seats: list[Seat]  # one, if it is like the reference solution
+    seats: list[StudentView]  # one, if it is like the reference solution
     verdict: Decision | None
 
     @property
@@ -231,7 +241,7 @@ class Pair:
         return f"/similar/{self.found.stage}/{self.seats[0].id}/{other}"
 
 
-def pairs(here: Visit) -> list[Pair]:
+def pairs(here: RequestContext) -> list[Pair]:
     room, found = here.room, []
     verdicts = {
         (d.stage, room.by_row.get(d.row), room.by_row.get(d.facts["other"])): d
@@ -250,7 +260,7 @@ def pairs(here: Visit) -> list[Pair]:
 @routes.get("/similar")
 def similar() -> str:
     here = visit()
-    return here.page("pairs.html", pairs=pairs(here), verdicts=VERDICTS)
+    return here.page("pairs.html", pairs=pairs(here), verdicts=SIMILARITY_VERDICTS)
 
 
 @routes.get("/similar/<stage>/<one>/<other>")
@@ -265,7 +275,7 @@ def side_by_side(stage: str, **_: str) -> str:
         sides=[(seat, counting(here, seat, stage)) for seat in found[place].seats],
         following=next(iter(found[place + 1 :]), None),
         previous=found[place - 1] if place else None,
-        verdicts=VERDICTS,
+        verdicts=SIMILARITY_VERDICTS,
     )
 
 
@@ -274,7 +284,7 @@ def decide(stage: str, **_: str) -> Reply:
     here, verdict = visit(), request.form["verdict"]
     found, place = _this_pair(here)
     people = [seat.person for seat in found[place].seats]
-    if verdict not in VERDICTS:
+    if verdict not in SIMILARITY_VERDICTS:
         abort(400)
 
     def about(adjuster: Adjuster) -> list[Decision]:
@@ -285,10 +295,10 @@ def decide(stage: str, **_: str) -> Reply:
     here.decider(plain_text(request.form.get("why", ""))).decide(people, about)
     here.refresh()
     warn = others_changes(here, found[place].seats, stage)
-    return reply(here, [f"Saved: {VERDICTS[verdict].lower()}."], warn=warn)
+    return reply(here, [f"Saved: {SIMILARITY_VERDICTS[verdict].lower()}."], warn=warn)
 
 
-def _this_pair(here: Visit) -> tuple[list[Pair], int]:
+def _this_pair(here: RequestContext) -> tuple[list[Pair], int]:
     found = pairs(here)
     places = {pair.address: place for place, pair in enumerate(found)}
     return found, places[request.path] if request.path in places else abort(404)

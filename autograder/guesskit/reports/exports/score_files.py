@@ -9,12 +9,12 @@ from pathlib import Path
 
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import error_at
-from guesskit.reports import plain
+from guesskit.reports import plain_text
 from guesskit.reports.class_report import ClassReport, once_for_each
-from guesskit.reports.pages import feedback_path
-from guesskit.reports.printable import one_line
-from guesskit.reports.term import TermRow, TermView
-from guesskit.reports.verdicts import is_final, known_score
+from guesskit.reports.html.pages import feedback_path
+from guesskit.reports.markup import one_line
+from guesskit.reports.totals import TermRow, TermView
+from guesskit.reports.wording import is_final, known_score
 from guesskit.results.doubts import doubts_of
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
@@ -144,7 +144,7 @@ def _exercise_json(result: ExerciseResult) -> str:
         "by_hand": result.by_hand,
         "answer": result.answer,
         "mistake": result.mistake,
-        "message": plain.exercise_text(result),
+        "message": plain_text.exercise_text(result),
         "needs_review": result.needs_review,
         "doubts": [asdict(doubt) for doubt in doubts_of(result)],
         "rules": [{name: getattr(rule, name) for name in rule_fields} for rule in result.rules],

@@ -7,10 +7,17 @@ from statistics import median
 
 from guesskit.course.locate import bundled_folder
 from guesskit.course.model import Course
+from guesskit.gradebook.scoring.reported import Move
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.lms import Filled
-from guesskit.reports.verdicts import is_final, label, reasons_to_look
-from guesskit.reports.wording import count, number, points
+from guesskit.reports.exports.lms_upload import FilledUpload
+from guesskit.reports.wording import (
+    count,
+    is_final,
+    number,
+    points,
+    reasons_to_look,
+    submission_label,
+)
 from guesskit.sandbox.guards import missing_guards
 
 _LISTED = 10  # lines of a list that the class page has in full
@@ -59,7 +66,7 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
             middle = points(median(scores), stage.points)
             yield f"  {stage.title}: {len(scores):,} graded, median {middle}"
     to_look_at = sorted(filter(reasons_to_look, report.results), key=is_final)
-    reasons = [f"{label(result)}: {reasons_to_look(result)[0]}" for result in to_look_at]
+    reasons = [f"{submission_label(result)}: {reasons_to_look(result)[0]}" for result in to_look_at]
     yield from section("For a person to look at", reasons, _LISTED)
     yield from section("Students with a stage missing", report.missing, _LISTED)
     yield from section("Files that match nobody", report.unmatched, _LISTED)
@@ -79,7 +86,7 @@ def review_line(out: Path) -> str:
     return f"To read and mark their work in the browser: guesskit review {out}"
 
 
-def export_lines(filled: Filled, path: Path, system: str) -> Iterator[str]:
+def export_lines(filled: FilledUpload, path: Path, system: str) -> Iterator[str]:
     unit = f"out of {number(filled.out_of)}" if filled.out_of else "as raw points"
     yield f"Filled in {count(filled.written, 'grade')} under `{filled.column}`, {unit}."
     yield from filled.notes
@@ -102,3 +109,16 @@ def section(title: str, lines: Sequence[str], most: int | None = None) -> Iterat
         yield from (f"  {line}" for line in lines[:most])
     if most and len(lines) > most:
         yield f"  and {len(lines) - most:,} more, on the class page"
+
+
+_FATES = {"held": "now waits for a person", "excused": "is excused", "gone": "is no longer theirs"}
+
+
+def score_change_line(move: Move) -> str:
+    old, new = move.old.score or 0, move.new.score or 0
+    change = _FATES.get(move.new.state) or f"becomes {number(new)} ({round(new - old, 2) + 0:+g})"
+    if move.new.state == "final" and move.old.max_score != move.new.max_score:
+        change += f", out of {number(move.new.max_score)} in place of {number(move.old.max_score)}"
+    if move.new.state == "held" and move.new.score is not None and new < old:
+        change += f", and would fall to {number(new)}"
+    return f"{move.person.label}, {move.old.stage}: {number(old)} {change}"

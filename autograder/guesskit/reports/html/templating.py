@@ -2,15 +2,16 @@
 
 import base64
 import hashlib
-from datetime import datetime
 from functools import cache
 
 import jinja2
 from markupsafe import Markup
 
-from guesskit.reports import fragments, own_code, verdicts, wording
+from guesskit.reports import student_work, wording
 from guesskit.reports.class_report import once_for_each
-from guesskit.reports.printable import inline, paragraphs, printable
+from guesskit.reports.html import fragments
+from guesskit.reports.markup import inline, paragraphs, printable
+from guesskit.reports.wording import readable_time
 from guesskit.results.reasons import LATENESS
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
@@ -37,14 +38,14 @@ def environment() -> jinja2.Environment:
         "number": wording.number,
         "paragraphs": lambda text: Markup(paragraphs(text)),
         "percent": _percent,
-        "reasons_to_look": verdicts.reasons_to_look,
+        "reasons_to_look": wording.reasons_to_look,
         "score_bar": lambda results: Markup(fragments.score_bar(results)),
         "time": readable_time,
-        "whole_score_change": verdicts.whole_score_change,
+        "whole_score_change": wording.whole_score_change,
     }
-    jinja.tests["final"] = verdicts.is_final
+    jinja.tests["final"] = wording.is_final
     jinja.tests["about_lateness"] = lambda doubt: doubt.code in LATENESS
-    jinja.globals |= {"wording": wording, "unplaced": own_code.unplaced}
+    jinja.globals |= {"wording": wording, "unplaced": student_work.orphaned_comments}
     return jinja
 
 
@@ -59,13 +60,6 @@ def _percent(part: float, whole: float = 1) -> str:
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
-def readable_time(iso: str) -> str:
-    try:
-        return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M %Z}".strip()
-    except ValueError:
-        return iso
-
-
 def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
     """An exercise's card, where nothing is left "to do", with what the instructor changed."""
     verdict, remarks = "", []
@@ -73,7 +67,7 @@ def _card(exercise: ExerciseResult, submission: SubmissionResult) -> Markup:
     if wording.tone(exercise) == "done":  # the whole stage has a manual score
         verdict = "counted in the total" if exercise.max_score else ""
     if wording.tone(exercise) == "todo":
-        verdict = f"not written, {earned}" if verdicts.is_final(submission) else "not found"
+        verdict = f"not written, {earned}" if wording.is_final(submission) else "not found"
     for change in submission.manual:
         if change.exercise == exercise.name and change.score is not None:
             verdict = f"{earned}, {'marked' if exercise.by_hand else 'set'} by your instructor"

@@ -11,15 +11,27 @@ from guesskit.gradebook.scoring.scores import Card, Scored
 from guesskit.gradebook.scoring.term_total import Total
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import NO_STAGE, Decision, Reported
-from guesskit.reports.assignments import AssignmentGrade
-from guesskit.reports.templating import readable_time
-from guesskit.reports.terminal import say
-from guesskit.reports.verdicts import is_final, label, reasons_to_look, whole_score_change
-from guesskit.reports.wording import count, number, points, rubric_item
+from guesskit.reports.terminal.console import say
+from guesskit.reports.totals import AssignmentGrade
+from guesskit.reports.wording import (
+    count,
+    is_final,
+    number,
+    points,
+    readable_time,
+    reasons_to_look,
+    rubric_item,
+    submission_label,
+    whole_score_change,
+)
 from guesskit.results.reasons import some
 from guesskit.results.records import SubmissionResult
 
-VERDICTS = {"innocent": "No concern", "follow_up": "To follow up", "copied": "Copied"}  # on a pair
+SIMILARITY_VERDICTS = {
+    "innocent": "No concern",
+    "follow_up": "To follow up",
+    "copied": "Copied",
+}  # on a pair
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ def history_lines(history: History) -> Iterator[str]:
             mark = " (counts)" if attempt.copy.content in counting else ""
             mark = mark if (stage, attempt.copy.content) in history.kept else " (taken out)"
             yield f"  Attempt {attempt.number}{mark}: {attempt_line(attempt)}"
-        yield from (f"  {line}" for line in events(history, stage))
+        yield from (f"  {line}" for line in event_lines(history, stage))
     own = (history.assignments[stage] for stage in history.stages if stage in history.assignments)
     for grade in {grade.name: grade for grade in own}.values():
         yield from ["", f"{grade.name}, with all its parts: {grade.verdict}"]
@@ -73,7 +85,7 @@ def signature(decision: Decision) -> str:
     return f"{who}: {decision.why}" if decision.why else who
 
 
-def said(decision: Decision, labels: dict[int, str]) -> str:
+def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
     facts = decision.facts
     of = f" for {facts['exercise']}" if "exercise" in facts else ""
     match decision.kind:
@@ -97,7 +109,7 @@ def said(decision: Decision, labels: dict[int, str]) -> str:
             return f'comment "{facts["text"]}" on {facts["place"]}'
         case "likeness":
             other = labels.get(facts["other"], "a student") if facts["other"] else "the reference"
-            return f"likeness to {other}: {VERDICTS[facts['verdict']].lower()}"
+            return f"likeness to {other}: {SIMILARITY_VERDICTS[facts['verdict']].lower()}"
         case "excuse":
             return "excused"
         case "move" if decision.to is None:
@@ -148,7 +160,7 @@ def attempt_line(attempt: Attempt) -> str:
     return ", ".join(parts if arrival.entry.stage else [*parts, "could not be graded"])
 
 
-def events(history: History, stage: str) -> list[str]:
+def event_lines(history: History, stage: str) -> list[str]:
     live, changes = in_force(history.decisions, with_undoings=True), defaultdict(list)
     for key, decision in history.decisions.items():
         if decision.stage == stage:
@@ -156,7 +168,9 @@ def events(history: History, stage: str) -> list[str]:
     found = []
     for own in changes.values():
         first = own[0][0]
-        what = dict.fromkeys(said(d, history.labels) + " (undone)" * (not on) for d, on in own)
+        what = dict.fromkeys(
+            describe_decision(d, history.labels) + " (undone)" * (not on) for d, on in own
+        )
         line = f"Change {first.number}, {'; '.join(what)} ({signature(first)})"
         found.append((first.at, first.number, line))
     for score in (score for score in history.reported if score.stage == stage):
@@ -176,16 +190,16 @@ def _stored_lines(stored: Stored, out: Path, writes_reports: bool) -> Iterator[s
         if result.stage not in stored.stages and is_final(result):
             continue
         if result.excused:
-            yield f"{label(result)}: excused"
+            yield f"{submission_label(result)}: excused"
         elif is_final(result):
             late = f", after {number(result.late_penalty)} off" if result.late_penalty else ""
-            yield f"{label(result)}: {points(result.score, result.max_score)}{late}"
+            yield f"{submission_label(result)}: {points(result.score, result.max_score)}{late}"
         else:
-            yield f"{label(result)}: no final score yet"
+            yield f"{submission_label(result)}: no final score yet"
         yield from (f"  {reason}" for reason in reasons_to_look(result))
     yield from dict.fromkeys(stored.totals)
     for old in stored.replaced:
-        yield f"This replaces change {old.number}: {said(old, {})} ({signature(old)})."
+        yield f"This replaces change {old.number}: {describe_decision(old, {})} ({signature(old)})."
     if stored.number is None:
         yield "There was nothing to undo."
         return

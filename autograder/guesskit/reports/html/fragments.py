@@ -4,15 +4,36 @@ They need only the standard library, so that they run in a browser. The markup r
 its style sheet, which Jupyter strips from a notebook that it does not trust.
 """
 
+import json
 import textwrap
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import cache
 from importlib.resources import files
 
-from guesskit.reports import stepper, wording
-from guesskit.reports.printable import escape, inline, paragraphs
+from guesskit.reports import wording
+from guesskit.reports.markup import escape, inline, paragraphs
+from guesskit.reports.plain_text import trace_text
 from guesskit.results.records import Evidence, ExerciseResult, Line, RuleResult
 from guesskit.results.traces import Trace
+
+_AROUND = 24  # steps of the text, in a view
+
+
+def stepper_html(trace: Trace, unfolded: bool = False) -> str:
+    data = {
+        "functions": [(f.name, f.first, f.lines) for f in trace.functions],
+        "steps": list(map(astuple, trace.steps)),
+        "output": trace.output,
+        "start": trace.start,
+    }
+    packed = escape(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
+    return (
+        f'<details class="gk-steps" data-trace="{packed}"'
+        f"{' open' * unfolded}><summary>Step through it</summary>"
+        f"<pre>{escape(trace_text(trace, _AROUND))}</pre></details>"
+    )
+
 
 # Two of these keep MathJax from reading a student's $...$ as a formula.
 _ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
@@ -105,11 +126,11 @@ def _replay(evidence: Evidence | None) -> str:
 
 
 def trace_html(call: str, trace: Trace) -> str:
-    return styled(f"<pre><b>{escape(call)}</b></pre>{stepper.steps_html(trace, unfolded=True)}")
+    return styled(f"<pre><b>{escape(call)}</b></pre>{stepper_html(trace, unfolded=True)}")
 
 
 def _steps(evidence: Evidence | None) -> str:
-    return stepper.steps_html(evidence.trace) if evidence and evidence.trace else ""
+    return stepper_html(evidence.trace) if evidence and evidence.trace else ""
 
 
 def styled(body: str) -> str:

@@ -5,8 +5,9 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from guesskit.reports import wording
-from guesskit.reports.printable import printable
+from guesskit.reports.markup import printable
 from guesskit.results.records import Evidence, ExerciseResult, Line
+from guesskit.results.traces import Step, Trace
 
 WIDTH = 88
 
@@ -133,3 +134,39 @@ def _prose(text: str, width: int, lead: str = "  ", style: str = "") -> Iterator
         ):
             yield lead + line.replace("\0", " "), style
             lead = indent
+
+
+def trace_text(trace: Trace, most: int | None = None) -> str:
+    """With `most`, only so many steps, from just before the one to open at."""
+    first = max(min(trace.start - 4, len(trace.steps) - most), 0) if most else 0
+    last = min(first + (most or len(trace.steps)), len(trace.steps))
+    lines = ["..."] * bool(first)
+    for place in range(first, last):
+        lines += _step_lines(trace, place)
+    rest = trace.output[trace.steps[-1].output :] if last == len(trace.steps) else [["..."]]
+    return printable("\n".join([*lines, *_output(rest)]))
+
+
+def _step_lines(trace: Trace, place: int) -> Iterator[str]:
+    step, before = trace.steps[place], trace.steps[place - 1] if place else None
+    yield from _output(trace.output[before.output if before else 0 : step.output])
+    yield from ["      ... steps are left out"] * step.skipped
+    if not before or before.call != step.call:
+        name = trace.functions[step.function].name
+        is_new = all(other.call != step.call for other in trace.steps[:place])
+        yield f"{'In' if is_new else 'Back in'} {'your cell' if name == '<module>' else name}:"
+    yield from (f"          {name} = {value}" for name, value in step.changed.items())
+    yield _action(trace, step)
+
+
+def _action(trace: Trace, step: Step) -> str:
+    if step.raises:
+        return f"      raises {step.raises}"
+    if step.returns is not None:
+        return f"      returns {step.returns}"
+    return f"{step.line:4}  {trace.code(step)}"
+
+
+def _output(pieces: list[list[str]]) -> Iterator[str]:
+    text = "".join(printed + "".join(f"«{t}»\n" for t in typed) for printed, *typed in pieces)
+    return (f"        | {line}" for line in text.splitlines())

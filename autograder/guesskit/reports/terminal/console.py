@@ -1,7 +1,7 @@
-"""A learner's progress through the whole course, in a terminal."""
+"""Results in a terminal: the plain text, in colour where there is any."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rich.cells import cell_len
@@ -9,15 +9,52 @@ from rich.console import Console
 from rich.text import Text
 
 from guesskit.course.model import Stage
-from guesskit.reports import wording
-from guesskit.reports.terminal import encodable, one_line
+from guesskit.reports import plain_text, wording
+from guesskit.reports.markup import one_line, printable
 from guesskit.results.records import ExerciseResult
 
-_STYLES = {"pass": "green", "fail": "bold red", "review": "yellow", "todo": "dim"}
+_STYLES = {"title": "bold", "pass": "green", "fail": "bold red", "review": "yellow", "quiet": "dim"}
+_IN_ASCII = {
+    "✓": "+",
+    "✗": "x",
+    "○": "-",
+    "•": "*",
+    "←": "<-",
+    "«": "<<",
+    "»": ">>",
+    "…": "...",
+    "−": "-",
+}
+
+
+def print_stage(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=sys.stdout, soft_wrap=True, force_jupyter=False)
+    width = min(console.width, plain_text.WIDTH) if console.is_terminal else plain_text.WIDTH
+    for line, part in plain_text.stage_lines(title, results, hints=hints, width=width):
+        console.print(Text(encodable(printable(line), console.encoding), _STYLES.get(part, "")))
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(encodable(one_line(line), sys.stdout.encoding or "utf-8"), flush=True)
+
+
+def encodable(text: str, encoding: str) -> str:
+    """The text in characters that a console with this encoding has."""
+    for character, stand_in in _IN_ASCII.items():
+        if character in text and not character.encode(encoding, "ignore"):
+            text = text.replace(character, stand_in)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+_MARK_STYLES = {"pass": "green", "fail": "bold red", "review": "yellow", "todo": "dim"}
 
 
 @dataclass(frozen=True)
-class Progress:
+class StageProgress:
     stage: Stage
     file: str | None  # None: it is not in the folder
     results: list[ExerciseResult] = field(default_factory=list)
@@ -28,7 +65,7 @@ class Progress:
         return sum(result.score for result in self.results)
 
 
-def print_progress(title: str, stages: Sequence[Progress]) -> None:
+def print_progress(title: str, stages: Sequence[StageProgress]) -> None:
     console = Console(file=sys.stdout, soft_wrap=True, force_jupyter=False)
 
     def text(words: str, style: str = "", width: int = 0) -> Text:
@@ -42,7 +79,7 @@ def print_progress(title: str, stages: Sequence[Progress]) -> None:
     scores = max(len(_points(s)) for s in stages) + 2
     for progress in stages:
         tones = [wording.tone(result) for result in progress.results]
-        marks = [text(wording.MARKS[tone], _STYLES.get(tone, "")) for tone in tones]
+        marks = [text(wording.MARKS[tone], _MARK_STYLES.get(tone, "")) for tone in tones]
         row = [text(progress.stage.title, "", titles), *marks, text("", "", most - len(marks))]
         file = text(progress.file or "(no file)", "dim")
         console.print(Text.assemble(*row, text(_points(progress), "", scores), file))
@@ -55,13 +92,13 @@ def print_progress(title: str, stages: Sequence[Progress]) -> None:
         console.print(text(line))
 
 
-def _points(progress: Progress) -> str:
+def _points(progress: StageProgress) -> str:
     if not progress.stage.exercises:
         return "no exercises"
     return f"{wording.number(progress.score)} of {wording.number(progress.stage.points)}"
 
 
-def _next(stages: Sequence[Progress]) -> list[str]:
+def _next(stages: Sequence[StageProgress]) -> list[str]:
     """Go on from the furthest lesson that has been begun, and come back for the rest."""
     begun = [i for i, s in enumerate(stages) if any(r.status != "missing" for r in s.results)]
     if not begun and stages[0].file and not stages[0].stage.exercises:
