@@ -26,7 +26,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from guesskit.checking.pool import cores
+from guesskit.checking.workers import count_cores
 from guesskit.course import source
 from guesskit.course.lessons import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
@@ -169,7 +169,7 @@ def compare(course, stage, count, nbgrader, folder):
     texts = made_up_class(course, stage, released, count)
     notebooks = [(f"made-up-{number:03}", text) for number, text in enumerate(texts)]
     hand_in(folder, stage, notebooks)
-    costs, scores, counts = {}, [], sorted({1, cores()})
+    costs, scores, counts = {}, [], sorted({1, count_cores()})
     for workers in counts:
         costs["guesskit", workers], results = by_guesskit(folder, workers)
         scores.append({key: result["score"] for key, result in results.items()})
@@ -183,7 +183,7 @@ def compare(course, stage, count, nbgrader, folder):
     for (grader, workers), cost in costs.items():
         figures = f"{cost.wall:8.2f} {cost.cpu:8.2f} {cost.wall / count * 1000:13.0f}"
         print(f"  {grader:9} {workers:7} {figures}")
-    for ours, theirs in sorted({(1, 1), (cores(), 1), (cores(), cores())}):
+    for ours, theirs in sorted({(1, 1), (count_cores(), 1), (count_cores(), count_cores())}):
         if ("nbgrader", theirs) in costs:
             a, b = costs["guesskit", ours], costs["nbgrader", theirs]
             ratios = f"{b.wall / a.wall:.1f} times the rate, 1/{b.cpu / a.cpu:.1f} of the CPU"
@@ -235,7 +235,7 @@ def main():
     options = parser.parse_args()
     stages = [course.stage(name) for name in options.stage or names]
     sys.stdout.reconfigure(line_buffering=True)
-    print(f"{cores()} cores, Python {platform.python_version()}, {platform.platform()}")
+    print(f"{count_cores()} cores, Python {platform.python_version()}, {platform.platform()}")
     print(f"Missing guards: {', '.join(unguarded()) or 'none'}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()

@@ -21,7 +21,7 @@ from unittest.mock import patch
 
 from playwright.sync_api import Page, sync_playwright
 
-from guesskit.checking import pool
+from guesskit.checking import workers
 from guesskit.instructor import gradings
 from guesskit.instructor.grade import grade
 
@@ -48,7 +48,7 @@ def one_of_each_kind(course, jobs, *options):
         source = "".join(cell.source for cell in job.cells)
         alike.setdefault(_NUMBERED.sub("", source), []).append((job, _NUMBERED.findall(source)))
     firsts = {group[0][0].key: group for group in alike.values()}
-    for first, (total, why) in pool.grade_jobs(
+    for first, (total, why) in workers.grade_jobs(
         course, [g[0][0] for g in firsts.values()], *options
     ):
         for job, numbers in firsts[first.key]:

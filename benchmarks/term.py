@@ -20,7 +20,7 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from guesskit.checking import pool
+from guesskit.checking import workers
 from guesskit.instructor import gradings
 from guesskit.instructor.grade import grade
 
@@ -54,7 +54,7 @@ def one_of_each_score(course, jobs, *options):
         source = "".join(cell.source for cell in job.cells)
         alike.setdefault(source.partition("ME = ")[0], []).append(job)
     firsts = {group[0].key: group for group in alike.values()}
-    for job, results in pool.grade_jobs(course, [g[0] for g in firsts.values()], *options):
+    for job, results in workers.grade_jobs(course, [g[0] for g in firsts.values()], *options):
         yield from ((other, results) for other in firsts[job.key])
 
 

@@ -10,8 +10,8 @@ from collections import Counter
 from against_nbgrader import ROOT, made_up_class
 
 from guesskit.checking.backends.host import Host, InChild
-from guesskit.checking.grader import with_grader
-from guesskit.checking.session import Checks
+from guesskit.checking.grade import with_grader
+from guesskit.checking.session import CheckSession
 from guesskit.course.lessons import notebook_json
 from guesskit.course.load import load_course
 from guesskit.feedback import diagnosis
@@ -50,7 +50,7 @@ def main():
     stage = course.stage(sys.argv[1] if sys.argv[1:] else "shapes")
     texts = made_up_class(course, stage, notebook_json(course, stage), COUNT)
     works = [read_work(stage.notebook, text.encode()).cells for text in texts]
-    measure(Checks, "run", rule_label)
+    measure(CheckSession, "run", rule_label)
     measure(diagnosis, "_behaves", lambda *_: "running known mistakes, once for the class")
     for owner, method in ((Host, "_load"), (InChild, "close")):
         measure(owner, method, lambda *_: "starting, confining and ending children")

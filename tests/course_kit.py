@@ -6,7 +6,7 @@ from textwrap import dedent
 import yaml
 
 from guesskit.authoring.build import released_files
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.session import with_checks
 from guesskit.checking.verification import verify
 from guesskit.course.data_files import write

@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grade import with_grader
 from guesskit.program.cells import NO_FILES, Cell
 
 _MISTAKE_DIGESTS = {}

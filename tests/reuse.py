@@ -10,7 +10,7 @@ import os
 from types import SimpleNamespace
 
 from guesskit.authoring import build
-from guesskit.checking import pool
+from guesskit.checking import workers
 from guesskit.course import lessons
 
 
@@ -50,5 +50,5 @@ def preload_workers(patch):
     """Workers fork from a process that has done their imports. The real command spawns them."""
     if "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["guesskit.checking.grader", "guesskit.instructor.grade"])
-        patch.setattr(pool, "multiprocessing", SimpleNamespace(get_context=lambda _: context))
+        context.set_forkserver_preload(["guesskit.checking.grade", "guesskit.instructor.grade"])
+        patch.setattr(workers, "multiprocessing", SimpleNamespace(get_context=lambda _: context))

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking import plugin
+from guesskit.checking import hooks
+from guesskit.checking.code_under_test import SubmittedCode
 from guesskit.checking.failure import Failure
-from guesskit.checking.grader import Grader, with_grader
-from guesskit.checking.plugin import RUNNING, TEST, ChecksFile, Running, Test, as_test
+from guesskit.checking.grade import Grader, with_grader
+from guesskit.checking.hooks import RUNNING, TEST, ChecksFile, RuleTest, RunningExercise, as_test
 from guesskit.checking.reference.oracle import reference_cells
-from guesskit.checking.session import Checks
-from guesskit.checking.subjects import FileSubject
+from guesskit.checking.session import CheckSession
 from guesskit.course.data_files import FILES, HIDDEN_FILES, reference_modules
 from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
@@ -45,29 +45,31 @@ class _Run:
         self.course, self.stages = course, course.graded_stages
         self._work = read_file(course, submission) if submission else None
         self._readings: dict[str, Reading] = {}  # by exercise
-        self._subjects: dict[str, FileSubject] = {}  # by stage
+        self._subjects: dict[str, SubmittedCode] = {}  # by stage
         if submission and self._work:
             self.stages = stages_of(course, self._work)
             if not self.stages:
                 raise error_at(submission, None, "it defines none of the course's exercises.")
-        self._running: Running | None = None
+        self._running: RunningExercise | None = None
 
     @cached_property
     def _grader(self) -> Grader:
         processes = self._processes.enter_context(closing(Processes(None, [self.course.folder])))
-        grader = Grader(self.course, Checks(self.course, []), processes, public_only=False)
+        grader = Grader(self.course, CheckSession(self.course, []), processes, public_only=False)
         return self._processes.enter_context(closing(grader))
 
-    def running(self, name: str) -> Running:
+    def running(self, name: str) -> RunningExercise:
         if self._running is None:
             stage, exercise = self.course.exercise(name)
             linked = self._grader.linked(
                 stage, self._subject(stage), exercise, self._readings.get(name)
             )
-            self._running = Running(*self._exercise.enter_context(linked), describe=_described)
+            self._running = RunningExercise(
+                *self._exercise.enter_context(linked), describe=_described
+            )
         return self._running
 
-    def _subject(self, stage: Stage) -> FileSubject:
+    def _subject(self, stage: Stage) -> SubmittedCode:
         if stage.name not in self._subjects:
             if work := self._work:
                 with_grader(self.course, partial(self._learn, stage, work), stages=[stage])
@@ -109,7 +111,7 @@ class StageChecks(ChecksFile):
             stage = next((s for s in run.stages if s.name == self.path.parent.name), None)
             if stage is None:
                 return []
-            self.folder = plugin.data_folder(self.config, run.course, stage, hidden=False)
+            self.folder = hooks.data_folder(self.config, run.course, stage, hidden=False)
             with given_modules(run.course):
                 items = [item for node in super().collect() for item in self.session.genitems(node)]
             for item in items:
@@ -165,8 +167,8 @@ def pytest_pycollect_makemodule(
 ) -> pytest.Module | None:
     if module_path.name != "checks.py" or not _is_in_a_stage(module_path):
         return None
-    if not parent.config.pluginmanager.has_plugin(plugin.NAME):
-        parent.config.pluginmanager.register(plugin, plugin.NAME)
+    if not parent.config.pluginmanager.has_plugin(hooks.NAME):
+        parent.config.pluginmanager.register(hooks, hooks.NAME)
     return StageChecks.from_parent(parent, path=module_path)
 
 
@@ -198,6 +200,6 @@ def _is_in_a_stage(path: Path) -> bool:
     return assignments.name == "assignments" and assignments.with_name("course.yaml").is_file()
 
 
-def _described(test: Test, failure: Failure) -> str:
+def _described(test: RuleTest, failure: Failure) -> str:
     lines = [f"{test.exercise}: {test.title}", evidence_text(failure.evidence), failure.advice]
     return "\n".join(filter(None, lines))

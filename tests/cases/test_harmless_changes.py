@@ -9,7 +9,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from course_kit import make_course
-from guesskit.checking.pool import Job, grade_jobs
+from guesskit.checking.workers import Job, grade_jobs
 from guesskit.course.load import load_course
 from guesskit.program.cells import Cell
 

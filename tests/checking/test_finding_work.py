@@ -10,8 +10,8 @@ from guesskit.course.lessons import notebook_json
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell
-from guesskit.program.experiments import students_own, without_experiments
 from guesskit.program.program import read_program
+from guesskit.program.selection import student_statements, without_experiments
 from guesskit.reports.plain_text import exercise_text
 
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
@@ -76,7 +76,7 @@ def test_no_exercise_depends_on_a_lessons_boards_or_experiments(course):
     for stage in course.graded_stages:
         work = read_work(stage.notebook, notebook_json(course, stage, solved=True).encode())
         program = read_program(work.cells)
-        own = students_own(program, lesson_digests(course, stage))
+        own = student_statements(program, lesson_digests(course, stage))
         run = without_experiments(program, own, stage.exercise_names)
         lines = [program.place_of(s)[1] for s in run.statements]
         assert [line for line in lines if re.search(r"arena|ready|play_|show_|check\(", line)] == []

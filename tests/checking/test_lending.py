@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader_kit import edited, grade, reference
 from guesskit.checking.api.cases import Cases
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grade import with_grader
 from guesskit.checking.reference.lender import Loan
 from guesskit.checking.reference.oracle import LiveOracle
 from guesskit.course.lessons import starter_code

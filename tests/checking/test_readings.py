@@ -6,9 +6,9 @@ import pytest
 
 import grader_kit
 from grader_kit import grade, grade_one, reference
-from guesskit.checking import grader
+from guesskit.checking import grade as grader
 from guesskit.program.cells import Cell
-from guesskit.results.doubts import SENTENCES, sentences
+from guesskit.results.reasons import SENTENCES, describe_doubts
 
 RIGHT = "def format_score(plus, minus):\n    return SIGNS[0] * plus + SIGNS[1] * minus"
 WRONG = RIGHT.replace("* plus", "* minus")
@@ -118,7 +118,7 @@ def test_a_doubt_has_its_code_and_its_line_and_earns_nothing(impatient, code, pl
     [result] = graded(impatient, *cells)
     assert result.needs_review and result.score < result.max_score
     assert (result.doubts[0].code, result.doubts[0].place) == (code, place)
-    assert place in sentences(result)[0]
+    assert place in describe_doubts(result)[0]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 from course_kit import notebook
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grade import with_grader
 from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader.importing.course import import_course
 from guesskit.program.cells import Cell

@@ -8,7 +8,7 @@ import pytest
 from grading import weeks
 from grading.desk import Desk
 from grading.made_up import Notebooks, write_folder
-from guesskit.checking import pool
+from guesskit.checking import workers
 from guesskit.gradebook.fingerprint import course_print
 from guesskit.instructor import gradings
 from guesskit.instructor.grade import grade
@@ -60,7 +60,7 @@ def known_results(tmp_path_factory):
         jobs = list(jobs)
         prints = {j.stage: course_print(course, course.stage(j.stage)) for j in jobs}
         new = [job for job in jobs if (prints[job.stage], job.key) not in known]
-        for job, results in pool.grade_jobs(course, new, *options) if new else ():
+        for job, results in workers.grade_jobs(course, new, *options) if new else ():
             known[prints[job.stage], job.key] = results
         return ((job, known[prints[job.stage], job.key]) for job in jobs)
 

@@ -10,8 +10,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.checking.doubts import nothing_graded
 from guesskit.course.predictions import Prediction, prediction_field
 from guesskit.program.cells import Cell
-from guesskit.program.experiments import students_own
 from guesskit.program.program import read_program
+from guesskit.program.selection import student_statements
 from guesskit.student.predictions import reply_to
 from learner import HELPER, RIGHT_HINT, sources
 
@@ -82,5 +82,5 @@ def test_grading_takes_no_notice_of_what_was_typed(course):
     assert typed == plain and typed["get_hint"].status == "passed"
 
     program = read_program(Cell(number, text) for number, text in enumerate(TYPED, start=1))
-    assert students_own(program, ()) == []
+    assert student_statements(program, ()) == []
     assert nothing_graded(program, [], []) == []

@@ -6,7 +6,7 @@ import random
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grade import with_grader
 from guesskit.student.folder import read_file
 from guesskit.student.start import copy_notebooks
 

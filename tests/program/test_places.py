@@ -3,8 +3,8 @@
 import pytest
 
 from guesskit.course.lesson_cells import LessonCell
+from guesskit.program.alignment import LessonAlignment
 from guesskit.program.cells import Cell
-from guesskit.program.places import Places
 
 STUB, BLANK = "# YOUR CODE HERE\nraise NotImplementedError()", "md:YOUR ANSWER HERE"
 TAGS = {2: "test:one", 5: "test:two", 7: "answer:a", 8: "answer:b"}
@@ -28,7 +28,9 @@ def places(texts):
         LessonCell(not text.startswith("md:"), text, [TAGS[i]] if i in TAGS else [])
         for i, text in enumerate(LESSON)
     ]
-    return Places(lesson, [Cell(n, t, not t.startswith("md:")) for n, t in enumerate(texts, 1)])
+    return LessonAlignment(
+        lesson, [Cell(n, t, not t.startswith("md:")) for n, t in enumerate(texts, 1)]
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from dataclasses import replace
 from guesskit.results.records import (
     Evidence,
     ExerciseResult,
-    Line,
     ManualChange,
     RuleResult,
     SubmissionResult,
+    TranscriptLine,
 )
 
 HOSTILE = (
@@ -45,11 +45,11 @@ WRONG_TURN = ExerciseResult(
     7,
     evidence=Evidence(
         transcript=[
-            Line("What is your name? ", "Sam"),
-            Line("Guesses left: 5"),
-            Line("Your guess: ", "ccccc"),
-            Line("Not valid.", wrong=True),
-            Line("Guesses left: 4", wrong=True),
+            TranscriptLine("What is your name? ", "Sam"),
+            TranscriptLine("Guesses left: 5"),
+            TranscriptLine("Your guess: ", "ccccc"),
+            TranscriptLine("Not valid.", wrong=True),
+            TranscriptLine("Guesses left: 4", wrong=True),
         ],
         reason="The first invalid guess should cost a warning.",
         replay='replay(shape_game, ["Sam", "ccccc"])',
@@ -78,7 +78,9 @@ UNDECIDED = ExerciseResult("random_arrangement", "error", 0, 3, needs_review=Tru
 
 def saying_everywhere(text):
     """A submission with this text in every field that is shown."""
-    evidence = Evidence(text, [(text, text)], [Line(text, text, True)], text, text, text, text)
+    evidence = Evidence(
+        text, [(text, text)], [TranscriptLine(text, text, True)], text, text, text, text
+    )
     rules = [RuleResult(text, "failed", 0, 1)]
     exercise = ExerciseResult(text, "failed", 0, 1, text, text, [text], evidence, rules)
     manual = [ManualChange(None, None, text), ManualChange(text, 0, text, 1)]

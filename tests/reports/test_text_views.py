@@ -13,7 +13,7 @@ import guesskit
 from guesskit.reports.markup import one_line, printable
 from guesskit.reports.plain_text import exercise_text, hint_text, stage_text
 from guesskit.reports.terminal.console import print_stage
-from guesskit.results.records import Evidence, Line
+from guesskit.results.records import Evidence, TranscriptLine
 from reports.made_up_results import (
     BLANK,
     CRASH,
@@ -49,7 +49,7 @@ def test_a_transcript_marks_what_was_typed_and_the_wrong_turn():
 
 
 def test_a_long_transcript_keeps_its_wrong_turn():
-    lines = [Line(f"line {number}.", wrong=number == 500) for number in range(1000)]
+    lines = [TranscriptLine(f"line {number}.", wrong=number == 500) for number in range(1000)]
     text = exercise_text(replace(WRONG_TURN, evidence=Evidence(transcript=lines)))
     assert "line 500.   ← goes wrong here" in text
     left_out = sum(map(int, re.findall(r"\[(\d+) lines left out\]", text)))

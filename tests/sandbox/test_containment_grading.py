@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grade import with_grader
 from guesskit.program.cells import Cell
 from guesskit.sandbox.meter import Stalled
 from guesskit.sandbox.processes import Processes

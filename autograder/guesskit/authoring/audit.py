@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from guesskit._util import parsing
 from guesskit.authoring.mutants import mutants_of
-from guesskit.checking.pool import in_parallel
+from guesskit.checking.workers import run_in_parallel
 from guesskit.course import source
 from guesskit.course.data_files import reference_modules, starter_files
 from guesskit.course.handout import layout_of
@@ -23,7 +23,7 @@ from guesskit.reports.plain_text import exercise_text
 from guesskit.results.records import ExerciseResult
 
 if TYPE_CHECKING:
-    from guesskit.checking.grader import Grader
+    from guesskit.checking.grade import Grader
 
 Kind = Literal["starter", "reference", "alternative", "mistake", "mutant"]
 _LABELS: dict[Kind, str] = {
@@ -73,7 +73,9 @@ def run_audit(
     audit = Audit()
     stages = [s for s in course.graded_stages if any(trial.stage == s.name for trial in trials)]
     declared: list[tuple[Trial, Excuse]] = []
-    tried = in_parallel(course, _find, trials, workers, lambda _, why: Finding(why), stages=stages)
+    tried = run_in_parallel(
+        course, _find, trials, workers, lambda _, why: Finding(why), stages=stages
+    )
     for trial, found in tried:
         fault, declared = found.fault, declared + [(trial, one) for one in found.declared]
         audit.excuses |= {one: min(trial.name, audit.excuses.get(one, "~")) for one in found.shown}

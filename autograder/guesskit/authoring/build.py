@@ -7,7 +7,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, refuse_leaks
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.reference.oracle import LiveOracle
 from guesskit.checking.reference.recording import Tape
 from guesskit.checking.verification import faults, verify
@@ -36,7 +36,7 @@ from guesskit.course.starters import starter_file
 from guesskit.course.steps import STEPS_FILE, public_steps
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
-from guesskit.results.doubts import skipped_notice
+from guesskit.results.reasons import skipped_notice
 
 # Contents by relative path, with forward slashes. A `Path` is data too large to hold in memory.
 Files = dict[str, Content]

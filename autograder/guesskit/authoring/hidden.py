@@ -14,9 +14,9 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking.grader import Grader, with_grader
-from guesskit.checking.plugin import Test, line_of
-from guesskit.checking.session import Checks, with_checks
+from guesskit.checking.grade import Grader, with_grader
+from guesskit.checking.hooks import RuleTest, line_of
+from guesskit.checking.session import CheckSession, with_checks
 from guesskit.checking.verification import faults
 from guesskit.course import source
 from guesskit.course.data_files import (
@@ -39,7 +39,7 @@ _JUNK = b"\xff\xfe\x00"  # no reader of text, tables or arrays accepts this
 _STUDENTS_READ = ("lesson.md", "lesson.ipynb", "given.py", "steps.py", "hints.yaml")
 
 
-def public_files(course: Course, stage: Stage, checks: Checks) -> dict[str, str]:
+def public_files(course: Course, stage: Stage, checks: CheckSession) -> dict[str, str]:
     """Return the stage's checks.py and one conftest.py, without comments or hidden tests."""
     if not (path := course.stage_file(stage, "checks.py")).exists():
         return {}
@@ -63,7 +63,7 @@ def public_files(course: Course, stage: Stage, checks: Checks) -> dict[str, str]
 def refuse_leaks(course: Course, pack: Course) -> None:
     """Collect from the built pack, which must give just the public tests."""
 
-    def keys(checks: Checks) -> list[Test]:
+    def keys(checks: CheckSession) -> list[RuleTest]:
         return [test for tests in checks.tests.values() for test in tests]
 
     if not course.graded_stages:
@@ -89,7 +89,7 @@ def refuse_leaks(course: Course, pack: Course) -> None:
             raise error_at(test.item.path, line_of(test.item), message)
 
 
-def _function_of(test: Test) -> tuple[str, int | None]:
+def _function_of(test: RuleTest) -> tuple[str, int | None]:
     return test.rule.rpartition(":")[2], line_of(test.item)
 
 
@@ -199,7 +199,7 @@ def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
     return {name for group in read if group not in needed for name in groups[group]}
 
 
-def _public(course: Course, checks: Checks) -> dict[str, str]:
+def _public(course: Course, checks: CheckSession) -> dict[str, str]:
     """Return the public part of each checks file by its path, or nothing if no check is hidden."""
     if not any(test.hidden for tests in checks.tests.values() for test in tests):
         return {}

@@ -7,13 +7,13 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking.pool import Job
+from guesskit.checking.workers import Job
 from guesskit.course import source
 from guesskit.course.given import given_modules
 from guesskit.course.model import Course, Stage, unknown
 
 if TYPE_CHECKING:
-    from guesskit.checking.grader import Grader
+    from guesskit.checking.grade import Grader
 
 BOARD_FILE = "leaderboard.py"
 
@@ -21,7 +21,7 @@ Measured = float | str  # a number, or why there is none
 
 
 @dataclass(frozen=True)
-class Board:
+class Leaderboard:
     stage: str
     title: str
     exercise: str
@@ -29,7 +29,7 @@ class Board:
     measure: Callable[[Any], object]
 
 
-def boards_of(course: Course, stages: Sequence[Stage]) -> list[Board]:
+def load_leaderboards(course: Course, stages: Sequence[Stage]) -> list[Leaderboard]:
     """The leaderboards of these stages. Asking for them where there is none is an error."""
     found = [_load(course, s) for s in stages if course.stage_file(s, BOARD_FILE).is_file()]
     if not found:
@@ -40,7 +40,7 @@ def boards_of(course: Course, stages: Sequence[Stage]) -> list[Board]:
     return found
 
 
-def _load(course: Course, stage: Stage) -> Board:
+def _load(course: Course, stage: Stage) -> Leaderboard:
     path = course.stage_file(stage, BOARD_FILE)
     with given_modules(course):
         names = vars(source.run_into(ModuleType("leaderboard"), path))
@@ -51,7 +51,7 @@ def _load(course: Course, stage: Stage) -> Board:
         raise error_at(path, None, f"it must define {needs}.")
     if exercise not in stage.exercise_names:
         raise error_at(path, None, unknown("exercise", str(exercise), stage.exercise_names))
-    return Board(stage.name, str(title), str(exercise), lowest, names["measure"])
+    return Leaderboard(stage.name, str(title), str(exercise), lowest, names["measure"])
 
 
 def measure(grader: "Grader", job: Job) -> Measured:

@@ -9,18 +9,23 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from guesskit.checking.attempts import Attempt, held, noted
+from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.doubts import doubt_at, saved_pass
-from guesskit.checking.subjects import Subject
+from guesskit.checking.score import ExerciseRun, add_note, hold
 from guesskit.course.model import NAMED, Exercise, Stage
 from guesskit.course.played import FITS
 from guesskit.feedback.diagnosis import diagnosed
-from guesskit.program.readings import Reading, other_readings, without_leftover_calls
-from guesskit.program.whole_games import are_unrelated, is_experiment
+from guesskit.program.readings import (
+    Reading,
+    are_unrelated,
+    is_experiment,
+    other_readings,
+    without_leftover_calls,
+)
 from guesskit.results.records import Evidence, ExerciseResult
 
 if TYPE_CHECKING:
-    from guesskit.checking.grader import Grader
+    from guesskit.checking.grade import Grader
 
 # After one of these, a run with lent helpers may have earned less than the code deserves.
 _UNSURE_OF_LENDING = ("over_budget", "stalled", "unlent_helper")
@@ -29,14 +34,16 @@ _UNSURE_OF_LENDING = ("over_budget", "stalled", "unlent_helper")
 class Marking:
     """Marks one hand-in's exercises of one stage."""
 
-    def __init__(self, grader: "Grader", stage: Stage, subject: Subject, steps: bool) -> None:
+    def __init__(self, grader: "Grader", stage: Stage, subject: CodeUnderTest, steps: bool) -> None:
         """Prepare to mark a hand-in. With `steps`, record each failing case line by line."""
         self._grader, self._stage, self._subject = grader, stage, subject
         self._run = partial(grader.attempt, stage, subject, steps=steps)
         self._game, self._lends = grader.facts(stage).game, not grader.public_only
-        self._first: dict[str, Attempt] = {}  # each from the top, with the student's own helpers
-        self._own: dict[str, Attempt] = {}
-        self._lent: dict[tuple[object, ...], Attempt] = {}  # by exercise, reading and helpers
+        self._first: dict[
+            str, ExerciseRun
+        ] = {}  # each from the top, with the student's own helpers
+        self._own: dict[str, ExerciseRun] = {}
+        self._lent: dict[tuple[object, ...], ExerciseRun] = {}  # by exercise, reading and helpers
         self._results: dict[str, ExerciseResult] = {}
 
     def results(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
@@ -48,7 +55,7 @@ class Marking:
                 self._first[exercise.name] = self._run(exercise, self._subject.reading)
         return [self._result(exercise) for exercise in exercises]
 
-    def own_attempt(self, exercise: Exercise) -> Attempt:
+    def own_attempt(self, exercise: Exercise) -> ExerciseRun:
         """Return the attempt that stands for the student's own code, with nothing lent."""
         if exercise.name not in self._own:
             first = self._first.get(exercise.name) or self._run(exercise, self._subject.reading)
@@ -61,7 +68,7 @@ class Marking:
             return result
         taken = (self._own.get(exercise.name) or self._subject).reading
         if any(exercise.name in cell.passes for cell in taken.program.cells):
-            result = held(result, saved_pass(taken.program, self.own_attempt(exercise).result))
+            result = hold(result, saved_pass(taken.program, self.own_attempt(exercise).result))
         readings = self._subject.with_own_modules(taken)
         for reading in chain(readings, other_readings(taken, exercise.name)):
             broken = self._broken(exercise, reading.involved(exercise.name)) if self._lends else []
@@ -72,12 +79,12 @@ class Marking:
                 facts: dict[str, object] = {"score": other.score, "most": other.max_score}
                 if reading.kind in ("defined_twice", "own_module"):
                     facts["name"] = reading.name
-                return held(result, [doubt_at(reading.kind, reading.place, **facts)])
+                return hold(result, [doubt_at(reading.kind, reading.place, **facts)])
             if cut_short := [doubt for doubt in other.doubts if doubt.code == "over_budget"]:
-                return held(result, cut_short)
+                return hold(result, cut_short)
         return result
 
-    def _as_meant(self, exercise: Exercise, first: Attempt) -> Attempt:
+    def _as_meant(self, exercise: Exercise, first: ExerciseRun) -> ExerciseRun:
         if first.result.is_done or exercise.kind not in NAMED:
             return first
         if exercise.name == self._game and not first.can_be_called:
@@ -106,10 +113,10 @@ class Marking:
         counted, result = self._with_helpers(exercise, own, self._broken(exercise, own.depends_on))
         if own.reading.game:
             rivals = [doubt for doubt in own.result.doubts if doubt.code == "two_games"]
-            result = as_taken(held(result, rivals), counted)
+            result = as_taken(hold(result, rivals), counted)
         return result
 
-    def _is_best(self, exercise: Exercise, helped: Attempt, lent: list[Exercise]) -> bool:
+    def _is_best(self, exercise: Exercise, helped: ExerciseRun, lent: list[Exercise]) -> bool:
         """Tell whether no other run can earn more than this one with lent helpers."""
         if helped.is_perfect or helped.result.needs_review or not helped.result.rules:
             return helped.is_perfect
@@ -118,7 +125,7 @@ class Marking:
             return False
         return self._run(exercise, helped.reading, rival=helped.result).result is helped.result
 
-    def _with_lent(self, exercise: Exercise, reading: Reading, lent: list[Exercise]) -> Attempt:
+    def _with_lent(self, exercise: Exercise, reading: Reading, lent: list[Exercise]) -> ExerciseRun:
         if (key := (exercise.name, reading, *(helper.name for helper in lent))) not in self._lent:
             self._lent[key] = self._run(exercise, reading, lent)
         return self._lent[key]
@@ -144,15 +151,15 @@ class Marking:
 
         return [h for h in self._helpers(exercise) if h.name in names and may_fail(h)]
 
-    def _explained(self, exercise: Exercise, attempt: Attempt) -> ExerciseResult:
+    def _explained(self, exercise: Exercise, attempt: ExerciseRun) -> ExerciseResult:
         """Code that may not be this game at all is charged with none of its mistakes."""
         if attempt.reading.game and attempt.share < FITS:
             return attempt.result
         return diagnosed(self._grader, self._stage, exercise, attempt)
 
     def _with_helpers(
-        self, exercise: Exercise, own: Attempt, broken: list[Exercise]
-    ) -> tuple[Attempt, ExerciseResult]:
+        self, exercise: Exercise, own: ExerciseRun, broken: list[Exercise]
+    ) -> tuple[ExerciseRun, ExerciseResult]:
         """Return the attempt that counts, and the result that is reported for it."""
         if not broken or (
             own.is_perfect and not set(self._stage.exercise_names) & {h.name for h in broken}
@@ -162,7 +169,9 @@ class Marking:
         does, that = ("do", "those") if broken[1:] else ("does", "that")
         if not self._lends:
             advice = f"Fix {that} first, then check again."
-            return own, noted(own.result, f"It uses {names}, which {does} not pass yet. {advice}")
+            return own, add_note(
+                own.result, f"It uses {names}, which {does} not pass yet. {advice}"
+            )
         readings = [own.reading, *self._subject.where_checked(exercise)]
         if exercise.kind == "variable":
             readings.insert(1, self._subject.reading)
@@ -175,10 +184,10 @@ class Marking:
         unsure = [doubt for doubt in helped.result.doubts if doubt.code in _UNSURE_OF_LENDING]
         better = max(own, helped, key=lambda attempt: attempt.share)
         note = f"It uses {names}, which may be the cause."
-        return better, held(noted(better.result, note), unsure)
+        return better, hold(add_note(better.result, note), unsure)
 
     def _as_helped(
-        self, exercise: Exercise, helped: Attempt, lent: list[Exercise]
+        self, exercise: Exercise, helped: ExerciseRun, lent: list[Exercise]
     ) -> ExerciseResult:
         if helped.result.status == "passed":
             note = f"It passes with {_listed(lent)} put right, so it keeps its points."
@@ -193,12 +202,14 @@ def _listed(helpers: list[Exercise]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def best_game(readings: Iterable[Reading], play: Callable[[Reading], Attempt]) -> Attempt | None:
+def best_game(
+    readings: Iterable[Reading], play: Callable[[Reading], ExerciseRun]
+) -> ExerciseRun | None:
     """Play the readings that may be the student's game, and return the best attempt.
 
     Return None if all the readings are only experiments with `input()`.
     """
-    attempts: list[Attempt] = []
+    attempts: list[ExerciseRun] = []
     for reading in readings:
         passed = [a for a in attempts if a.result.status == "passed"]
         if all(are_unrelated(reading, a.reading) for a in passed):
@@ -212,18 +223,18 @@ def best_game(readings: Iterable[Reading], play: Callable[[Reading], Attempt]) -
         for other in attempts
         if FITS <= other.share < best.share and are_unrelated(other.reading, best.reading)
     ]
-    return replace(best, result=held(best.result, rivals[:1]))
+    return replace(best, result=hold(best.result, rivals[:1]))
 
 
-def as_taken(result: ExerciseResult, attempt: Attempt) -> ExerciseResult:
+def as_taken(result: ExerciseResult, attempt: ExerciseRun) -> ExerciseResult:
     """Say what was taken, and hold a score that may come of having taken or read it wrongly."""
     reading = attempt.reading
     what = f"`{reading.name}`, at" if reading.name else "the program that first asks for input at"
-    result = noted(result, f"The game was taken to be {what} {reading.place[0]}.")
+    result = add_note(result, f"The game was taken to be {what} {reading.place[0]}.")
     if result.share < FITS:
-        result = held(result, [doubt_at("unsure_game", reading.place)])
+        result = hold(result, [doubt_at("unsure_game", reading.place)])
     elif attempt.by_wording:
-        result = held(result, [doubt_at("unsure_wording", reading.place)])
+        result = hold(result, [doubt_at("unsure_wording", reading.place)])
 
     def shown(evidence: Evidence | None) -> Evidence | None:
         return evidence and replace(evidence, call=reading.name, replay="")

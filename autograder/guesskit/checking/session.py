@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import pytest
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking import plugin
+from guesskit.checking import hooks
 from guesskit.checking.api import questions
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.nbgrader_cells import Notebook
 from guesskit.checking.failure import Failure
-from guesskit.checking.plugin import RUNNING, ChecksFile, Running, Test, as_test
+from guesskit.checking.hooks import RUNNING, ChecksFile, RuleTest, RunningExercise, as_test
 from guesskit.course import source
 from guesskit.course.given import given_modules
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
@@ -40,16 +40,16 @@ class Rule:
     title: str
     weight: float
     hidden: bool
-    tests: tuple[Test, ...] = ()
+    tests: tuple[RuleTest, ...] = ()
     built_in: Callable[[Link], None] | None = None
     after: tuple[str, ...] = ()
 
 
-class Checks:
+class CheckSession:
     """A collected session, held open."""
 
     def __init__(self, course: Course, stages: Sequence[Stage]) -> None:
-        self.tests: dict[str, list[Test]] = {}  # by exercise
+        self.tests: dict[str, list[RuleTest]] = {}  # by exercise
         self.skipped: set[str] = set()  # the keys of the tests that count for nobody
         self._course = course
         self._stages = {course.stage_file(stage, "checks.py").resolve(): stage for stage in stages}
@@ -59,7 +59,7 @@ class Checks:
 
     def rules(self, exercise: Exercise, public_only: bool) -> list[Rule]:
         if (key := (exercise.name, public_only, len(self.skipped))) not in self._rules:
-            by_function: dict[str, list[Test]] = {}
+            by_function: dict[str, list[RuleTest]] = {}
             for test in self.tests.get(exercise.name, []):
                 if not (test.further or (test.hidden and public_only) or test.key in self.skipped):
                     by_function.setdefault(test.rule, []).append(test)
@@ -84,12 +84,12 @@ class Checks:
                 link.end()
         return next(filter(None, (self.run_test(test, link) for test in rule.tests)), None)
 
-    def run_test(self, test: Test, link: Link) -> Failure | None:
+    def run_test(self, test: RuleTest, link: Link) -> Failure | None:
         item: Any = test.item
         if self._open and self._open.parent is not item.parent:
             self._tear_down(item)
         self._open = item
-        item.config.stash[RUNNING] = running = Running(link)
+        item.config.stash[RUNNING] = running = RunningExercise(link)
         with redirect_stdout(io.StringIO()):
             item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
         if running.fault:
@@ -112,7 +112,7 @@ class Checks:
     ) -> ChecksFile:
         file = ChecksFile.from_parent(parent, path=module_path)
         stage = self._stages[module_path.resolve()]
-        file.folder = plugin.data_folder(parent.config, self._course, stage, hidden=False)
+        file.folder = hooks.data_folder(parent.config, self._course, stage, hidden=False)
         return file
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
@@ -133,7 +133,7 @@ class Checks:
             earlier = [other.rule for other in self.tests.get(test.exercise, [])]
             for name in set(test.after).difference(earlier):
                 message = f"`after` names `{name}`, which is no earlier test of `{test.exercise}`."
-                raise error_at(item.path, plugin.line_of(item), message)
+                raise error_at(item.path, hooks.line_of(item), message)
             self.tests.setdefault(test.exercise, []).append(test)
             if item.get_closest_marker("skip") or item.get_closest_marker("xfail"):
                 self.skipped.add(test.key)
@@ -147,7 +147,7 @@ class Checks:
                     raise error_at(path, None, f"`{exercise.name}` has no public check. {fix}")
 
 
-def _rule(tests: list[Test]) -> Rule:
+def _rule(tests: list[RuleTest]) -> Rule:
     first = tests[0]
     return Rule(
         first.rule, first.title, first.weight, first.hidden, tuple(tests), after=first.after
@@ -171,10 +171,10 @@ def _built_in(exercise: Exercise, public_only: bool, needs_hidden: bool) -> list
     return []
 
 
-def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks], T]) -> T:
+def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[CheckSession], T]) -> T:
     """Collect the stages' checks, and do `work` while pytest is running."""
     require_packages(course)
-    checks = Checks(course, stages)
+    checks = CheckSession(course, stages)
     paths = [course.stage_file(stage, "checks.py").resolve() for stage in stages]
     if not (arguments := [str(path) for path in paths if path.exists()]):
         checks.collect([])
@@ -203,7 +203,7 @@ def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[Checks]
 
         @pytest.hookimpl(wrapper=True)
         def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Any:
-            early_config.pluginmanager.register(plugin, plugin.NAME)
+            early_config.pluginmanager.register(hooks, hooks.NAME)
             try:
                 return (yield)
             except Exception as error:

@@ -9,14 +9,14 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.link import Link
 from guesskit.checking.backends.in_order import in_notebook_order
 from guesskit.checking.failure import Failure
-from guesskit.checking.plugin import line_of
+from guesskit.checking.hooks import line_of
 from guesskit.checking.reference.oracle import reference_cells
 from guesskit.course.data_files import lacks_a_solution, reference_modules
 from guesskit.course.model import BY_HAND, Course, Stage
 from guesskit.course.played import StageFacts
 
 if TYPE_CHECKING:
-    from guesskit.checking.grader import Grader
+    from guesskit.checking.grade import Grader
 
 
 def verify(grader: "Grader", *stages: Stage) -> None:

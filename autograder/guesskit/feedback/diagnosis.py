@@ -9,21 +9,20 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from guesskit.checking.api.cases import observations
-from guesskit.checking.attempts import NOT_COMPARABLE, Attempt, symptom_digest
 from guesskit.checking.reference.oracle import Behaviour, RecordedOracle
+from guesskit.checking.score import NOT_COMPARABLE, ExerciseRun, symptom_digest
 from guesskit.checking.session import Rule
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback.patterns import Pattern, named, pattern_of
-from guesskit.results.records import Evidence, ExerciseResult
-from guesskit.results.traces import Trace
+from guesskit.results.records import Evidence, ExerciseResult, Trace
 
 if TYPE_CHECKING:
-    from guesskit.checking.grader import Grader
+    from guesskit.checking.grade import Grader
 
 
 def diagnosed(
-    grader: "Grader", stage: Stage, exercise: Exercise, attempt: Attempt
+    grader: "Grader", stage: Stage, exercise: Exercise, attempt: ExerciseRun
 ) -> ExerciseResult:
     behaviour = attempt.behaviour
     if not behaviour or NOT_COMPARABLE in behaviour.values():
@@ -84,7 +83,7 @@ def _key(rule: Rule) -> str:
     return f"{rule.name} {len(rule.tests)}"
 
 
-def characterised(attempt: Attempt) -> ExerciseResult:
+def characterised(attempt: ExerciseRun) -> ExerciseResult:
     result = attempt.result
     if result.needs_review or result.status not in ("failed", "error"):
         return result
@@ -95,7 +94,7 @@ def characterised(attempt: Attempt) -> ExerciseResult:
     return replace(result, mistake=pattern.name, explanation=words)
 
 
-def _of_calls(attempt: Attempt) -> Pattern | None:
+def _of_calls(attempt: ExerciseRun) -> Pattern | None:
     """Find what the wrong calls share, if they account for every rule that is lost."""
     if not attempt.failures or not all(failure.is_observed for failure in attempt.failures):
         return None
@@ -107,7 +106,7 @@ def _of_calls(attempt: Attempt) -> Pattern | None:
     return pattern_of(seen, parameters if fits else [])
 
 
-def _of_rules(attempt: Attempt) -> Pattern | None:
+def _of_rules(attempt: ExerciseRun) -> Pattern | None:
     """Return a pattern if all failed rules share a trait, or the same error at the same line."""
     failures = attempt.failures
     if len(traits := {failure.trait for failure in failures}) == 1 and (trait := traits.pop()):

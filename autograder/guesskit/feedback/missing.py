@@ -8,10 +8,10 @@ from difflib import get_close_matches
 from guesskit.checking.api.values import clean
 from guesskit.course.model import Exercise, Stage
 from guesskit.program.cells import Cell
-from guesskit.program.names import spelling
+from guesskit.program.names import normalize_name
 from guesskit.program.program import Program, place_in
 from guesskit.program.statements import read_cell
-from guesskit.program.syntax import Broken
+from guesskit.program.syntax import BrokenCode
 from guesskit.results.records import Evidence, ExerciseResult
 
 _SYNTAX_ADVICE = {
@@ -36,8 +36,8 @@ def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> Exer
 
 def close_name(name: str, others: Iterable[str]) -> str | None:
     """The one of `others` that is most likely the same name, spelt another way."""
-    by_spelling = {spelling(other): other for other in others}
-    close = get_close_matches(spelling(name), by_spelling, n=1, cutoff=0.85)
+    by_spelling = {normalize_name(other): other for other in others}
+    close = get_close_matches(normalize_name(name), by_spelling, n=1, cutoff=0.85)
     return by_spelling[close[0]] if close else None
 
 
@@ -59,7 +59,7 @@ def broken(exercise: Exercise, evidence: Evidence) -> ExerciseResult:
     return ExerciseResult(exercise.name, "error", 0, exercise.points, evidence=evidence)
 
 
-def syntax_evidence(cell: Cell, part: Broken) -> Evidence:
+def syntax_evidence(cell: Cell, part: BrokenCode) -> Evidence:
     place, code = place_in(cell, part.line)
     advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in part.message), "")
     reason = f"Python cannot read this line: {clean(part.message).rstrip('.')}. {advice}"

@@ -12,8 +12,7 @@ from guesskit.checking.api.link import Link, rerun_key
 from guesskit.checking.api.values import clean
 from guesskit.checking.backends.in_process import InProcess
 from guesskit.checking.failure import Failure
-from guesskit.results.records import Evidence, ExerciseResult
-from guesskit.results.traces import Function, Step, Trace
+from guesskit.results.records import Evidence, ExerciseResult, Trace, TracedFunction, TraceStep
 
 _MOST_LINES, _LONGEST_LINE = 150, 200
 _MOST_STEPS, _MOST_PIECES = 240, 300
@@ -66,14 +65,16 @@ def trace_from(
     lines_of: Callable[[str], list[str]],
     place: Callable[[str, int, str], tuple[str, str]],
 ) -> Trace | None:
-    functions, numbers = list[Function](), {}
+    functions, numbers = list[TracedFunction](), {}
     for key, (file, name, first, last) in record["functions"].items():
         own = [line.rstrip()[:_LONGEST_LINE] for line in lines_of(file)[first - 1 : last]]
         if own:
             numbers[int(key)] = len(functions)
             text = textwrap.dedent("\n".join(own[:_MOST_LINES]))
             where = place(file, first, name)[0]
-            functions.append(Function(_text(name), where, int(first), clean(text).split("\n")))
+            functions.append(
+                TracedFunction(_text(name), where, int(first), clean(text).split("\n"))
+            )
     steps, known = [], dict[int, dict[str, str]]()
     for step in record["steps"][:_MOST_STEPS]:
         if step["function"] in numbers:
@@ -83,7 +84,7 @@ def trace_from(
             returns, raises = (_text(step[k]) if k in step else None for k in ("returns", "raises"))
             at = numbers[step["function"]], call, int(step["line"])
             steps.append(
-                Step(*at, changed, int(step["output"]), bool(step["skipped"]), returns, raises)
+                TraceStep(*at, changed, int(step["output"]), bool(step["skipped"]), returns, raises)
             )
     output = [[clean(str(text))[-2000:] for text in piece[:2]] for piece in record["output"]]
     return Trace(functions, steps, output[:_MOST_PIECES]) if steps else None

@@ -30,7 +30,7 @@ from guesskit.reports.exports.lms_upload import (
 )
 from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
 from guesskit.reports.totals import assignment_grades, grades_of, rule_line
-from guesskit.results.reasons import note
+from guesskit.results.reasons import format_note
 
 _OR_A_SUM = "; repeat it to export their sum, or give --total for the term's"
 _UNCHECKED = "The course was not found, so these scores are not checked against it. Give --course."
@@ -157,7 +157,7 @@ def _scored(
             lines = tuple(_comment(course, card, stages))
             own = [replace(grade, feedback=lines) for grade in own]
         if set(week) & set(stages) and _has_news(records, card, week):
-            own = [replace(g, waiting=note("news")) if g.stage in week else g for g in own]
+            own = [replace(g, waiting=format_note("news")) if g.stage in week else g for g in own]
         grades[card.person.key] = own
     return grades
 

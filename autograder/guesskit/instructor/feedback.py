@@ -34,7 +34,7 @@ from guesskit.reports.html.pages import StageFeedback, feedback_page, feedback_p
 from guesskit.reports.terminal.summaries import section
 from guesskit.reports.totals import grades_of
 from guesskit.reports.wording import count
-from guesskit.results.reasons import note
+from guesskit.results.reasons import format_note
 
 T = TypeVar("T")
 Source = tuple[str, str]  # a download's system, and the last part of its assignment
@@ -137,7 +137,7 @@ class _Packer:
                 page = feedback_path(person.key)
                 views = [work.view for work in works]
                 returned.pages[PurePosixPath(page).name] = feedback_page(self._report, views)
-                returned.by_hand.append(f"{person.label}: {note(why, file=page)}")
+                returned.by_hand.append(f"{person.label}: {format_note(why, file=page)}")
 
     def _entry(self, person: Person, works: list[_Work], has_teams: bool) -> str | None:
         """Return the name in the zip under which the system gives the feedback to this student."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.leaderboard import Board, boards_of
+from guesskit.checking.leaderboard import Leaderboard, load_leaderboards
 from guesskit.course.model import Course, unknown
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
@@ -123,11 +123,13 @@ def _stages_asked_for(course: Course, names: Sequence[str]) -> list[str]:
     return [stage.name for stage in course.stages_named(names) if stage.name in graded]
 
 
-def _boards(course: Course, asked: list[str]) -> list[Board]:
-    return list(boards_of(course, [course.stage(name) for name in asked] or course.graded_stages))
+def _boards(course: Course, asked: list[str]) -> list[Leaderboard]:
+    return list(
+        load_leaderboards(course, [course.stage(name) for name in asked] or course.graded_stages)
+    )
 
 
-def _finish(gradings: Gradings, asked: list[str], boards: list[Board]) -> Run:
+def _finish(gradings: Gradings, asked: list[str], boards: list[Leaderboard]) -> Run:
     course, book, progress = gradings.course, gradings.book, gradings.progress
     wanted = _wanted(course, book, asked)
     outdated = {

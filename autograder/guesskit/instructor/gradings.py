@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.leaderboard import Board, measure
-from guesskit.checking.pool import Job, cores, grade_jobs, in_parallel
+from guesskit.checking.leaderboard import Leaderboard, measure
+from guesskit.checking.workers import Job, count_cores, grade_jobs, run_in_parallel
 from guesskit.course.model import Course, Stage
 from guesskit.course.played import StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, is_of_this_release
 from guesskit.gradebook.scoring.scores import Program
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.results.doubts import doubts_of
+from guesskit.results.reasons import open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.sandbox.guards import missing_guards, require_containment
 
@@ -47,7 +47,7 @@ class Gradings:
         before, kept = self.book.fact(name, ["", {}])
         if before == under and not self.force:
             return StageFacts(**kept)
-        from guesskit.checking.grader import with_grader
+        from guesskit.checking.grade import with_grader
 
         try:
             facts = with_grader(self.course, lambda grader: grader.facts(stage), stages=[stage])
@@ -72,7 +72,7 @@ class Gradings:
         book.contents.flush()
         if not self.new:
             book.set_fact("missing_guards", missing_guards())
-        workers = self.workers or min(cores(), math.ceil(len(new) / _WORTH_A_WORKER))
+        workers = self.workers or min(count_cores(), math.ceil(len(new) / _WORTH_A_WORKER))
         self.progress("Grading", 0, len(new))
         jobs = (Job(key, stage, *book.contents.program(key)) for stage, key in new)
         stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in new}]
@@ -81,7 +81,7 @@ class Gradings:
             keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
             if old := next(filter(None, (book.contents.grading(job.stage, k) for k in keys)), None):
                 results = hold_falls(results, *old)
-            may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in doubts_of(r))
+            may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in open_doubts(r))
             book.contents.put_grading(
                 job.stage, job.key, "" if may_pass else self.prints[job.stage], results
             )
@@ -89,7 +89,7 @@ class Gradings:
             self.progress("Grading", done, len(new))
         self.new.update(new)
 
-    def measure(self, boards: Sequence[Board], wanted: Collection[Program]) -> None:
+    def measure(self, boards: Sequence[Leaderboard], wanted: Collection[Program]) -> None:
         """The reports show exactly these boards from now on. Earlier numbers are kept for reuse."""
         course, book = self.course, self.book
         book.set_fact("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
@@ -101,7 +101,7 @@ class Gradings:
             # What got no number is tried again: a busy machine may have been the cause.
             new = sorted(code for code in codes if not isinstance(measured.get(code), float))
             jobs = (Job(code, board.stage, *book.contents.program(code)) for code in new)
-            finished = in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
+            finished = run_in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
             for done, (job, value) in enumerate(finished, start=1):
                 measured[job.key] = value
                 book.set_fact(fact, [under, measured])
@@ -138,6 +138,6 @@ def hold_falls(
             doubt = Doubt(_FELL, {"was": was, "now": new.score})
         if not doubt or new.score >= min(doubt.facts["was"], new.max_score):
             return new
-        return replace(new, needs_review=True, doubts=[*doubts_of(new), doubt])
+        return replace(new, needs_review=True, doubts=[*open_doubts(new), doubt])
 
     return [held(result) for result in results]

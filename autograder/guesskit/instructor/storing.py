@@ -46,7 +46,7 @@ from guesskit.intake.layouts import PLAIN, Upload
 from guesskit.intake.stages import FoundStage, decide, untried
 from guesskit.intake.work import Unreadable
 from guesskit.integrations.systems import lms_named
-from guesskit.results.reasons import note
+from guesskit.results.reasons import format_note
 from guesskit.results.records import ExerciseResult
 from guesskit.sandbox.guards import require_containment
 
@@ -253,7 +253,7 @@ def store(course: Course, book: Gradebook, parts: list[Part], given: Given) -> l
         )
         notes += _append(book, part, listing, download)
         if given.roster and _is_of_others(given.roster, part, listing.scoped):
-            notes.append(note("other_roster", file=given.roster.sheet.path.name))
+            notes.append(format_note("other_roster", file=given.roster.sheet.path.name))
     book.set_people(link(book.listings(), book.listed(), book.downloads().values()))
     return notes
 
@@ -294,7 +294,7 @@ def _append(book: Gradebook, part: Part, listing: Listing, download: Download) -
         for key, old in last.items()
         if key not in keys and downloads[old.download].listing == download.listing
     ]
-    return [note("gone", files=gone, file=listing.name)] if gone else []
+    return [format_note("gone", files=gone, file=listing.name)] if gone else []
 
 
 def _own_stages(

@@ -9,7 +9,7 @@ from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.blobs import Contents
 from guesskit.instructor.storing import kept_uploads
 from guesskit.intake import files
-from guesskit.program.places import Places
+from guesskit.program.alignment import LessonAlignment
 from guesskit.reports.html.pages import StageFeedback
 from guesskit.reports.student_work import (
     CodeListing,
@@ -72,7 +72,7 @@ class StudentViews:
         saved = {n: cell for n, cell in saved_cells(data).items() if cell.output or cell.pictures}
         if not saved:
             return {}
-        places = Places(layout_of(self._course, stage), self._contents.cells(scored.code))
+        places = LessonAlignment(layout_of(self._course, stage), self._contents.cells(scored.code))
         return {
             exercise.name: [
                 saved[c.number] for c in places.answer(exercise.name) if c.number in saved

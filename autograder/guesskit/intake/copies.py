@@ -18,7 +18,7 @@ from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable, Work
 from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.cells import Cell
-from guesskit.program.program import for_stage
+from guesskit.program.selection import read_for_stage
 
 # If a file like this cannot be read, work may be lost. A screenshot or a report loses none.
 _WORK_SUFFIXES = (".ipynb", ".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
@@ -186,7 +186,7 @@ def other_rules(course: Course, stage: Stage, cells: list[Cell]) -> list[list[st
 
     Return each constant that it sets unlike the course: its name, its value and the course's.
     """
-    statements = for_stage(course, stage, cells).statements
+    statements = read_for_stage(course, stage, cells).statements
     last = {name: statement.literal for statement in statements for name in statement.binds}
     return [
         [name, literal[:80], repr(value)]

@@ -16,11 +16,11 @@ from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.model import NAMED, Course, Stage
 from guesskit.course.played import FITS, StageFacts
 from guesskit.intake.work import Work
+from guesskit.program.alignment import lesson_share
 from guesskit.program.cells import NO_FILES, Cell, Files
-from guesskit.program.names import spelling
-from guesskit.program.places import lesson_share
-from guesskit.program.program import Program, read_program, unhidden
-from guesskit.program.whole_games import may_hold_two_games
+from guesskit.program.names import normalize_name
+from guesskit.program.program import Program, read_program, without_hiding_magic
+from guesskit.program.readings import may_hold_two_games
 from guesskit.results.records import ExerciseResult
 
 Facts = Mapping[str, StageFacts]  # by stage
@@ -68,7 +68,7 @@ def read_clues(
     `expected` are stages that win a tie. `live` are names that its running kernel has bound.
     """
     own_files = {path: data for path, data in work.files.items() if path not in work.parts}
-    program = read_program(map(unhidden, work.cells), own_files)
+    program = read_program(map(without_hiding_magic, work.cells), own_files)
     present = _present(course, program)
     for stage in course.graded_stages:
         present[stage.name].update(name for name in stage.exercise_names if name in live)
@@ -201,9 +201,9 @@ def _present(course: Course, program: Program) -> dict[str, set[str]]:
 
     A variable alone is weak evidence, since any program may have one called `total`.
     """
-    defined = {spelling(name) for name in program.functions | program.classes}
+    defined = {normalize_name(name) for name in program.functions | program.classes}
     present = {
-        stage.name: {e.name for e in stage.of_kind(*_DEFINED) if spelling(e.name) in defined}
+        stage.name: {e.name for e in stage.of_kind(*_DEFINED) if normalize_name(e.name) in defined}
         for stage in course.graded_stages
     }
     is_known = any(present.values())
@@ -220,11 +220,11 @@ def _present(course: Course, program: Program) -> dict[str, set[str]]:
 def _by_names(
     course: Course, program: Program, present: dict[str, set[str]], called: list[Stage]
 ) -> list[FoundStage]:
-    written = {spelling(name) for name in program.written}
+    written = {normalize_name(name) for name in program.written}
     others = {
         e.name for s in course.graded_stages for e in s.of_kind(*NAMED) if e.kind != "function"
     }
-    written |= {spelling(name) for name in others & program.answered} if others else set()
+    written |= {normalize_name(name) for name in others & program.answered} if others else set()
     stages = [stage for stage in course.graded_stages if present[stage.name]]
     if len(stages) > 1:
         # A solver with its own copy of the functions that it was given is still only a solver.
@@ -232,7 +232,9 @@ def _by_names(
         stages = [stage for stage in stages if present[stage.name] - given] or stages
     stages.sort(key=lambda stage: (stage not in called, -len(present[stage.name])))
     return [
-        FoundStage(stage, frozenset(n for n in stage.exercise_names if spelling(n) in written))
+        FoundStage(
+            stage, frozenset(n for n in stage.exercise_names if normalize_name(n) in written)
+        )
         for stage in stages
     ]
 
@@ -346,9 +348,9 @@ def _apart_from_the_game(clues: Clues, stage: Stage) -> list[FoundStage]:
         if s.kind != "import" and (s.kind == "action" or "input" in s.reads)
     ]
     helpers = graph.reached(set(asking).union(*at_the_top)) | _given_functions(clues.course, stage)
-    apart = {spelling(name) for name in program.written - helpers}
+    apart = {normalize_name(name) for name in program.written - helpers}
     others = (found for found in clues.named if found.stage is not stage)
-    return [found for found in others if apart & set(map(spelling, found.written))]
+    return [found for found in others if apart & set(map(normalize_name, found.written))]
 
 
 def _words(*texts: str) -> set[str]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from guesskit.course.model import Course
 from guesskit.intake.work import Work
 from guesskit.program.cells import Cell
-from guesskit.program.modules import written_modules
 from guesskit.program.program import read_program
+from guesskit.program.statements import written_modules
 
 
 def as_the_file_it_writes(course: Course, work: Work) -> Work:

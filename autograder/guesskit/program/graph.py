@@ -5,23 +5,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 
-from guesskit.program.modules import run_by, started_by
-from guesskit.program.names import BUILT_IN, Function, Names, with_aliases
-from guesskit.program.statements import Statement
+from guesskit.program.names import BUILT_IN, FunctionInfo, NameUsage, with_aliases
+from guesskit.program.statements import Statement, modules_started_by, script_run_by
 
 _LOOKS_UP_BY_TEXT = {"globals", "eval", "exec", "vars", "locals"}
-ASKS = {"input", "getpass", "stdin"}
+INPUT_NAMES = {"input", "getpass", "stdin"}
 _BINDING_MAGICS = {"run", "reset", "reset_selective", "xdel", "store", "pylab"}
 
 
-class Graph:
+class NameGraph:
     """The names of the student's own modules count as the program's."""
 
     def __init__(self, statements: list[Statement], modules: dict[str, list[Statement]]) -> None:
         self._modules = modules
         self._in_modules = {name for part in modules.values() for s in part for name in s.binds}
         self.statements = statements + [s for part in modules.values() for s in part]
-        self._functions: dict[str, list[Function]] = defaultdict(list)  # by what calls them
+        self._functions: dict[str, list[FunctionInfo]] = defaultdict(list)  # by what calls them
         self._aliases = {pair for s in self.statements for pair in s.names.aliases}
         for statement in self.statements:
             for function in statement.names.functions:
@@ -71,18 +70,18 @@ class Graph:
         names = statement.names
         handed_on = {name for called, name in names.passes if called not in self._functions}
         handed_on |= {name for _, name in names.passes} & self._functions.keys()
-        return self.called_from(names.calls | handed_on | (names.attributes & ASKS))
+        return self.called_from(names.calls | handed_on | (names.attributes & INPUT_NAMES))
 
     def called_from(self, names: Iterable[str]) -> set[str]:
         def mentioned_in(name: str) -> Iterable[str]:
             scopes = [function.names for function in self._functions.get(name, ())]
             same = {other for alias, other in self._aliases if alias == name}
-            return same.union(*(s.reads | s.calls | (s.attributes & ASKS) for s in scopes))
+            return same.union(*(s.reads | s.calls | (s.attributes & INPUT_NAMES) for s in scopes))
 
         return _closure(names, mentioned_in)
 
     def function_asks(self, name: str) -> bool:
-        return bool(self.called_from([name]) & ASKS)
+        return bool(self.called_from([name]) & INPUT_NAMES)
 
     def direct_effects(self, statement: Statement) -> set[str]:
         """What it binds and changes by itself, apart from what it calls."""
@@ -104,7 +103,7 @@ class Graph:
         # What reads a file may depend on whatever else has opened one.
         return self._shared(changed).union(called & {"open"}, *(scope.binds for scope in scopes))
 
-    def _changed(self, scope: Names) -> set[str]:
+    def _changed(self, scope: NameUsage) -> set[str]:
         def may_change(called: str) -> bool:
             return any(function.changes_arguments for function in self._functions.get(called, ()))
 
@@ -118,10 +117,10 @@ class Graph:
 
     def _asks(self, statement: Statement) -> bool:
         """Whether running it may ask for input."""
-        paths = started_by(statement, self._modules) if self._modules else ()
+        paths = modules_started_by(statement, self._modules) if self._modules else ()
         started = [s for path in paths for s in self._modules[path]]
-        started = [s for s in started if run_by(statement) or not s.is_main_only]
-        return any(self.called_by(s) & ASKS for s in (statement, *started))
+        started = [s for s in started if script_run_by(statement) or not s.is_main_only]
+        return any(self.called_by(s) & INPUT_NAMES for s in (statement, *started))
 
     def _is_play(self, statement: Statement) -> bool:
         return not isinstance(statement.node, ast.Assign) and self.asks(statement)

@@ -9,12 +9,11 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from guesskit.course.reference import FUNCTIONS
-from guesskit.program.modules import run_by
 from guesskit.program.names import BUILT_IN, names_of
 from guesskit.program.program import Program
-from guesskit.program.statements import Statement, read_cell, single_imports
+from guesskit.program.statements import Statement, read_cell, script_run_by, single_imports
 
-Found = tuple[Statement, ast.AST]
+CodePart = tuple[Statement, ast.AST]
 Chain = tuple[str, ...]  # `np.linalg.norm` is ("np", "linalg", "norm").
 
 _BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
@@ -24,17 +23,21 @@ _WELL_KNOWN = BUILT_IN | sys.stdlib_module_names | _SAFE_PACKAGES
 _NOT_SAFE = re.compile(r"^(this|antigravity|idlelib|turtledemo)\b|(^|\.)_|test|setup|backends")
 
 
-class Helpers:
+class HelperSearch:
     """Collect the helpers, aliases and imports that the code in `start` depends on.
 
     `parts` holds `start` and the code it reaches. `unsure` holds star imports it may rely on.
     """
 
     def __init__(
-        self, program: Program, start: list[Found], given: Collection[str], skipped: Collection[str]
+        self,
+        program: Program,
+        start: list[CodePart],
+        given: Collection[str],
+        skipped: Collection[str],
     ) -> None:
         """Follow the names in `start`, except the instructor's `given` modules and `skipped`."""
-        self.parts, self.unsure = list(start), list[Found]()
+        self.parts, self.unsure = list(start), list[CodePart]()
         self.shadowed: set[str] = set()  # The student gives these well-known names other meanings.
         self._given, self._skipped = given, skipped
         self._files = {path: read_cell(cell.source)[0] for path, cell in program.modules.items()}
@@ -71,7 +74,7 @@ class Helpers:
         """Add what last binds a global name before `end`. Return whether anything does."""
         if (key := (file, chain, is_called, end)) in self._followed or chain[0] in self._skipped:
             return self._followed.get(key, True)
-        self._followed[key], stars = False, list[Found]()
+        self._followed[key], stars = False, list[CodePart]()
         statements = reversed(self._files[file][:end])
         self._followed[key] = any(self._binds(file, s, chain, is_called, stars) for s in statements)
         if len(stars) == 1 and not self._followed[key] and chain[0] not in BUILT_IN:
@@ -80,10 +83,10 @@ class Helpers:
         return self._followed[key]
 
     def _binds(
-        self, file: str, statement: Statement, chain: Chain, is_called: bool, stars: list[Found]
+        self, file: str, statement: Statement, chain: Chain, is_called: bool, stars: list[CodePart]
     ) -> bool:
         """Add the parts of a statement that bind a name. Put those that may do so in `stars`."""
-        name, script = chain[0], self._path_of(run_by(statement).removesuffix(".py"))
+        name, script = chain[0], self._path_of(script_run_by(statement).removesuffix(".py"))
         is_bound = bool(script) and self._follow(script, chain, is_called)
         for node in _at_top_level(statement) if statement.binds & {name, "*"} else ():
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":

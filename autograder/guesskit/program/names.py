@@ -17,7 +17,7 @@ BUILT_IN = frozenset(vars(builtins))
 
 
 @dataclass
-class Names:
+class NameUsage:
     binds: set[str] = field(default_factory=set)  # given a value, or deleted; "*": unknown ones
     reads: set[str] = field(default_factory=set)  # as it runs
     changes: set[str] = field(default_factory=set)  # whose objects it changes in place
@@ -27,26 +27,26 @@ class Names:
     aliases: set[tuple[str, str]] = field(default_factory=set)  # (name, whose object it shares)
     imports: set[str] = field(default_factory=set)  # dotted names
     declared: set[str] = field(default_factory=set)  # `global`
-    functions: list["Function"] = field(default_factory=list)  # defined in it, at any depth
+    functions: list["FunctionInfo"] = field(default_factory=list)  # defined in it, at any depth
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionInfo:
     name: str
     owner: str  # its class, if it is a method
     line: int
     needs_arguments: bool
     changes_arguments: bool
     is_async: bool
-    names: Names  # of its body, without its local ones
+    names: NameUsage  # of its body, without its local ones
     writes: set[str]  # the global names that it assigns, or changes under that very name
 
 
-def names_of(node: ast.stmt) -> Names:
+def names_of(node: ast.stmt) -> NameUsage:
     return _Scope([node]).found
 
 
-def spelling(name: str) -> str:
+def normalize_name(name: str) -> str:
     """The same for `check_guess`, `checkGuess` and `CheckGuess`."""
     return name.replace("_", "").lower()
 
@@ -61,7 +61,7 @@ def with_aliases(names: Iterable[str], aliases: Iterable[tuple[str, str]]) -> se
 
 class _Scope:
     def __init__(self, nodes: Iterable[ast.AST], owner: str = "") -> None:
-        self.found, self._owner = Names(), owner
+        self.found, self._owner = NameUsage(), owner
         for node in nodes:
             self.visit(node)
 
@@ -165,7 +165,7 @@ class _Scope:
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
 
-    def _absorb(self, inner: Names) -> None:
+    def _absorb(self, inner: NameUsage) -> None:
         """An inner scope that runs at once."""
         for part in ("reads", "changes", "calls", "attributes", "passes", "imports"):
             getattr(self.found, part).update(getattr(inner, part))
@@ -196,7 +196,7 @@ class _Scope:
             scope.reads -= local - scope.declared
         needs_arguments = len(positional) - len(args.defaults) > bool(self._owner)
         is_async = isinstance(node, ast.AsyncFunctionDef)
-        function = Function(
+        function = FunctionInfo(
             name,
             self._owner,
             node.lineno,

@@ -4,14 +4,35 @@ import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
-from guesskit.course.model import Course, Stage
+from guesskit._util.text import decode
 from guesskit.program.cells import NO_FILES, Cell, Files
-from guesskit.program.graph import ASKS, Graph
-from guesskit.program.modules import own_modules
-from guesskit.program.statements import Statement, file_name, read_cell
-from guesskit.program.syntax import Broken
+from guesskit.program.graph import INPUT_NAMES, NameGraph
+from guesskit.program.statements import (
+    Statement,
+    file_name,
+    modules_started_by,
+    read_cell,
+    written_modules,
+)
+from guesskit.program.syntax import BrokenCode
+
+
+def own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
+    """Each module that these statements reach, directly or through another, by its path."""
+    texts = dict(written_modules(statements))
+    paths = {*texts, *(path for path in files if path.endswith(".py"))}
+    found: dict[str, Cell] = {}
+    waiting = list(statements) if paths else []
+    while waiting:
+        for path in sorted(
+            modules_started_by(waiting.pop(), paths, in_functions=True) - found.keys()
+        ):
+            found[path] = Cell(0, texts[path] if path in texts else decode(files[path]), file=path)
+            waiting += read_cell(found[path].source)[0]
+    return found
+
 
 # What stands under these magics is Python, but binds nothing in the notebook.
 _HIDING_MAGIC = re.compile(r"\A(\s*)%%(?:writefile|file|timeit)\b.*")
@@ -20,14 +41,16 @@ _HIDING_MAGIC = re.compile(r"\A(\s*)%%(?:writefile|file|timeit)\b.*")
 @dataclass(frozen=True)
 class Program:
     statements: list[Statement]
-    broken: list[tuple[Cell, Broken]]
+    broken: list[tuple[Cell, BrokenCode]]
     cells: list[Cell]  # its code cells
     files: Files
     modules: dict[str, Cell]  # the student's own, by path
 
     @cached_property
-    def graph(self) -> Graph:
-        return Graph(self.statements, {p: read_cell(c.source)[0] for p, c in self.modules.items()})
+    def graph(self) -> NameGraph:
+        return NameGraph(
+            self.statements, {p: read_cell(c.source)[0] for p, c in self.modules.items()}
+        )
 
     @property
     def is_script(self) -> bool:
@@ -58,7 +81,7 @@ class Program:
     def may_ask(self) -> bool:
         """Whether any of its code, run or not, asks for input."""
         scopes = (scope for statement in self._everywhere for scope in statement.scopes)
-        return any(ASKS & (scope.reads | scope.attributes) for scope in scopes)
+        return any(INPUT_NAMES & (scope.reads | scope.attributes) for scope in scopes)
 
     @cached_property
     def libraries(self) -> set[str]:
@@ -114,7 +137,7 @@ def read_program(cells: Iterable[Cell], files: Files = NO_FILES) -> Program:
     return whole.only(s for s in statements if not (s.blank and is_replaced(s)))
 
 
-def unhidden(cell: Cell) -> Cell:
+def without_hiding_magic(cell: Cell) -> Cell:
     """The cell without a first line of `%%writefile` or `%%timeit`."""
     text, found = _HIDING_MAGIC.subn(r"\1", cell.source)
     return replace(cell, source=text) if found else cell
@@ -127,18 +150,27 @@ def place_in(cell: Cell, line: int) -> tuple[str, str]:
     return f"{where}, line {line}" if where else f"line {line}", text
 
 
-def for_stage(
-    course: Course, stage: Stage, cells: Iterable[Cell], files: Files = NO_FILES
-) -> Program:
-    """In a file of several stages, keep a later stage from redefining this one's names."""
-    program, own = read_program(cells, files), set(stage.exercise_names)
-    statements = program.statements
-    last = max((i for i, s in enumerate(statements) if s.functions & own), default=None)
-    if last is None:
-        return program
-    before, after = statements[: last + 1], statements[last + 1 :]
-    others = {name for s in course.graded_stages for name in s.exercise_names} - own
-    if not any(s.functions & others for s in after):
-        return program
-    taken = set[str]().union(*(s.binds for s in before)) - {"*"}
-    return program.only(before + [s for s in after if not s.binds & taken])
+class ValueOrigins:
+    def __init__(self, program: Program) -> None:
+        self._graph = program.graph
+        # A game that was played leaves its variables behind, and the checks start it afresh.
+        self._statements = [s for s in program.statements if s.binds or not self._graph.asks(s)]
+        self._before = cache(self._origin)
+
+    def of(self, name: str) -> int:
+        """A digest of the statements that made its value, and of the values that they read."""
+        return self._before(name, len(self._statements))
+
+    def _origin(self, name: str, end: int) -> int:
+        steps: list[object] = []
+        for position in reversed(range(end)):
+            statement = self._statements[position]
+            if name in self._graph.effects(statement):
+                inputs = [self._before(read, position) for read in self._inputs(statement, name)]
+                steps.append((statement.meaning, *inputs))
+                if name in statement.binds and name not in statement.names.reads:
+                    break
+        return hash(tuple(dict.fromkeys(steps)))  # to run a cell again is to change nothing
+
+    def _inputs(self, statement: Statement, name: str) -> list[str]:
+        return sorted((statement.names.reads | self._graph.called_by(statement)) - {name})

@@ -1,12 +1,15 @@
 """Other ways to take a hand-in than from the top. They are tried only where that way fails."""
 
 import ast
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations, groupby, islice
 
-from guesskit.program.names import BUILT_IN
-from guesskit.program.program import Program, place_in, read_program, unhidden
-from guesskit.program.statements import Statement
+from guesskit.program.cells import Cell
+from guesskit.program.names import BUILT_IN, FunctionInfo
+from guesskit.program.program import Program, place_in, read_program, without_hiding_magic
+from guesskit.program.statements import Statement, read_cell
 
 _MOST_DEFINITIONS = 8
 
@@ -38,7 +41,7 @@ def without_leftover_calls(reading: Reading, exercise: str) -> Reading | None:
     return replace(reading, program=program.only(s for s in program.statements if s not in calls))
 
 
-def checks(statement: Statement, name: str) -> bool:
+def calls_check(statement: Statement, name: str) -> bool:
     """Return whether the statement calls `check` for exercise `name`, or with no arguments."""
     match statement.node:
         case ast.Expr(ast.Call(ast.Name("check") | ast.Attribute(attr="check"), arguments)):
@@ -46,7 +49,9 @@ def checks(statement: Statement, name: str) -> bool:
     return False
 
 
-def up_to_check(reading: Reading, whole: Program, name: str, later: list[str]) -> list[Reading]:
+def readings_up_to_check(
+    reading: Reading, whole: Program, name: str, later: list[str]
+) -> list[Reading]:
     """Return the reading as far as the first and the last call that `checks` the exercise.
 
     If the student has deleted that call, its place is before the answer to a `later` exercise.
@@ -54,7 +59,7 @@ def up_to_check(reading: Reading, whole: Program, name: str, later: list[str]) -
     statements = whole.statements
     start = next((i for i, s in enumerate(statements) if name in s.binds), len(statements))
     after = list(enumerate(statements))[start:]
-    ends = [i for i, statement in after if checks(statement, name)]
+    ends = [i for i, statement in after if calls_check(statement, name)]
     if not ends:
         cells = [whole.cell_of(s) for _, s in after if s.binds.intersection(later)]
         ends = [i for i, s in after if cells and whole.cell_of(s) is cells[0]][:1]
@@ -142,11 +147,122 @@ def _unhidden(reading: Reading, involved: Collection[str]) -> Iterator[Reading]:
     """With the code under `%%writefile` and `%%timeit` as part of the notebook."""
     program = reading.program
     for cell in program.cells if not reading.game else ():
-        shown = unhidden(cell)
+        shown = without_hiding_magic(cell)
         if shown is not cell and read_program([shown]).graph.bound.intersection(involved):
-            whole = read_program(map(unhidden, program.cells), program.files)
+            whole = read_program(map(without_hiding_magic, program.cells), program.files)
             left_out = {*read_program(program.cells).statements} - {*program.statements}
             kept = whole.only(s for s in whole.statements if s not in left_out)
             first = cell.source[: cell.source.index("%%")].count("\n") + 1
             yield Reading(kept, "under_a_magic", place_in(cell, first))
             return
+
+
+_MOST_GAMES = 8
+_CHANCE = {"random", "secrets", "numpy"}
+_LONGEST_EXPERIMENT = 20  # lines
+
+
+def game_readings(program: Program, own: Collection[Statement]) -> list[Reading]:
+    """The likeliest first: all of it, each cell that asks for input, each function that does."""
+    graph = program.graph
+    asking = [s for s in program.statements if s in own and graph.asks(s)]
+    cells = [list(group) for _, group in groupby(asking, program.cell_of)]
+    parts = [asking, *(_with_what_it_needs(program, part, asking) for part in reversed(cells))]
+    calls = [s for s in asking if is_bare_call(s)]
+    parts += [[call] for call in reversed(calls)] if len(calls) > 1 else []
+    found = [_from_statements(program, part) for part in dict.fromkeys(map(tuple, parts)) if part]
+    return [*found, *islice(_from_functions(program, own), _MOST_GAMES)][:_MOST_GAMES]
+
+
+def is_experiment(reading: Reading) -> bool:
+    """Whether it is short and draws nothing by chance, like a first try of `input()`."""
+    graph, reached = reading.program.graph, reading.involved("")
+    parts = {s for s in graph.affecting(reached) if s.kind != "import"} | reading.game
+    imports = {
+        name for s in graph.affecting(reached) for name in s.names.imports if s.binds & reached
+    }
+    draws = any(name.partition(".")[0] in _CHANCE for name in imports | reached)
+    code = re.sub(r'(?s)""".*?"""|#[^\n]*', "", "\n".join(s.text for s in parts))
+    return not draws and sum(bool(line.strip()) for line in code.split("\n")) <= _LONGEST_EXPERIMENT
+
+
+def are_unrelated(one: Reading, other: Reading) -> bool:
+    """Whether each asks for input through code that the other never runs."""
+
+    def asking(reading: Reading) -> set[object]:
+        graph = reading.program.graph
+        called = set[str]().union(*map(graph.called_by, reading.game))
+        functions = filter(graph.function_asks, called & reading.program.functions)
+        return {*functions, *(s for s in reading.game if "input" in s.names.calls)}
+
+    return bool(asking(one) - asking(other) and asking(other) - asking(one))
+
+
+def may_hold_two_games(program: Program) -> bool:
+    games = [g for g in game_readings(program, set(program.statements)) if not is_experiment(g)]
+    return any(are_unrelated(*pair) for pair in combinations(games, 2))
+
+
+def _with_what_it_needs(
+    program: Program, part: list[Statement], asking: list[Statement]
+) -> list[Statement]:
+    """With the earlier questions whose answers it uses, such as the player's name."""
+    graph, cell = program.graph, program.cell_of(part[0])
+    here = [s for s in program.statements if program.cell_of(s) is cell]
+    quiet = [s for s in program.statements if s in here or s not in asking]
+    missing = graph.reached(set[str]().union(*map(graph.reads, here)))
+    missing -= set[str]().union(*map(graph.effects, quiet))
+    return [s for s in asking[: asking.index(part[0])] if graph.effects(s) & missing] + part
+
+
+def _from_statements(program: Program, asking: Collection[Statement]) -> Reading:
+    """Up to the cell of the last of these, and then what goes on from their results."""
+    graph, cells = program.graph, {program.cell_of(s) for s in asking}
+    statements = [s for s in program.statements if s in asking or not graph.asks(s)]
+    end = max(i for i, s in enumerate(statements) if program.cell_of(s) in cells) + 1
+    steps, later = statements[:end], statements[end:]
+    game = {s for s in steps if program.cell_of(s) in cells}
+    results = set[str]().union(*map(graph.effects, asking))
+    ending = [s for s in later if s.kind == "action" and s.names.reads & results]
+    # What only a later cell defines was run before the game, or the game would not have worked.
+    needed = graph.reached(set[str]().union(*map(graph.reads, game)))
+    needed -= set[str]().union(*map(graph.effects, steps))
+    early = [s for s in later if s not in ending and s.binds & needed]
+    first = next(s for s in steps if s in asking)
+    start = next(i for i, s in enumerate(steps) if program.cell_of(s) in cells)
+    ordered = program.only([*steps[:start], *early, *steps[start:], *ending])
+    call = first.text.strip() if len(asking) == 1 and is_bare_call(first) else ""
+    return Reading(ordered, "game", program.place_of(first), call[:80], frozenset(game))
+
+
+def _from_functions(program: Program, own: Collection[Statement]) -> Iterator[Reading]:
+    graph = program.graph
+    mine = [s for s in graph.statements if s in own or program.cell_of(s).file]
+    found = [(s, f) for s in reversed(mine) for f in _callable_alone(s)]
+    found = [(s, f) for s, f in found if graph.function_asks(f.name)]
+
+    def callers(function: FunctionInfo) -> int:
+        return sum(function.name in graph.called_from([other.name]) for _, other in found)
+
+    quiet = [s for s in program.statements if not graph.asks(s)]
+    for statement, function in sorted(found, key=lambda pair: callers(pair[1])):
+        call = f"{function.owner}().{function.name}()" if function.owner else f"{function.name}()"
+        steps = _starting(call, function, program.cell_of(statement))
+        place = program.place(statement.code.co_filename, function.line)
+        yield Reading(program.only(quiet + steps), "game", place, call, frozenset(steps))
+
+
+def _callable_alone(statement: Statement) -> Iterable[FunctionInfo]:
+    functions = statement.names.functions
+    needs_settings = {f.owner for f in functions if f.name == "__init__" and f.needs_arguments}
+    for function in functions:
+        is_reachable = (function.owner or function.name) in statement.binds - needs_settings
+        if is_reachable and not function.needs_arguments and not function.name.startswith("__"):
+            yield function
+
+
+def _starting(call: str, function: FunctionInfo, cell: Cell) -> list[Statement]:
+    """The statements of a call that the student did not write."""
+    module = cell.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    first = f"from {module} import {function.owner or function.name}\n" if module else ""
+    return read_cell(first + "await " * function.is_async + call)[0]

@@ -4,18 +4,20 @@ import __future__
 
 import ast
 import hashlib
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from posixpath import normpath
 from types import CodeType
 from typing import Literal
 
 from guesskit._util.parsing import compile_tree, parse
 from guesskit.course.reference import is_stub
 from guesskit.program.blank import is_blank
-from guesskit.program.names import Names, names_of
-from guesskit.program.syntax import Broken, broken_by, magic_of, parse_cell, shown_expression
+from guesskit.program.names import NameUsage, names_of
+from guesskit.program.syntax import BrokenCode, broken_by, magic_of, parse_cell, shown_expression
 
 # Annotations are never evaluated: a wrong one is no reason to lose a function.
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -36,14 +38,14 @@ class Statement:
         return self.node.lineno
 
     @cached_property
-    def names(self) -> Names:
+    def names(self) -> NameUsage:
         try:
             return names_of(self.node)
         except RecursionError:
-            return Names(binds={"*"}, reads={"globals"})
+            return NameUsage(binds={"*"}, reads={"globals"})
 
     @cached_property
-    def scopes(self) -> list[Names]:
+    def scopes(self) -> list[NameUsage]:
         """Return the statement's own names, then the names of each function in the statement."""
         return [self.names, *(function.names for function in self.names.functions)]
 
@@ -120,7 +122,7 @@ def file_name(source: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def read_cell(source: str) -> tuple[list[Statement], list[Broken]]:
+def read_cell(source: str) -> tuple[list[Statement], list[BrokenCode]]:
     nodes, broken = parse_cell(source)
     name, lines = file_name(source), source.split("\n")
     statements = []
@@ -161,3 +163,40 @@ def single_imports(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
 def _does_nothing(node: ast.stmt) -> bool:
     is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_constant or isinstance(node, ast.Pass)
+
+
+def modules_started_by(
+    statement: Statement, paths: Iterable[str], in_functions: bool = False
+) -> set[str]:
+    """Those of the paths that it imports or runs. Any folder may be on `sys.path`."""
+    scopes = statement.scopes if in_functions else [statement.names]
+    wanted = {script_run_by(statement)}
+    for dotted in (name for scope in scopes for name in scope.imports):
+        parts = dotted.split(".")
+        for stem in ("/".join(parts[:end]) for end in range(1, len(parts) + 1)):
+            wanted |= {f"{stem}.py", f"{stem}/__init__.py"}
+    return {path for path in paths if any(f"/{path}".endswith(f"/{end}") for end in wanted if end)}
+
+
+def script_run_by(statement: Statement) -> str:
+    """The file that it gives to `%run`, if it does."""
+    name, line, _ = magic_of(statement.node)
+    path = _file_in(line) if name == "run" else ""
+    return path if not path or path.endswith((".py", ".ipynb")) else f"{path}.py"
+
+
+def written_modules(statements: Iterable[Statement]) -> Iterator[tuple[str, str]]:
+    """The path and the last text of each module that a `%%writefile` cell makes."""
+    texts: dict[str, str] = {}
+    for statement in statements:
+        name, line, cell = magic_of(statement.node)
+        if name in ("writefile", "file") and (path := _file_in(line)).endswith(".py"):
+            appends = bool({"-a", "--append"} & set(line.split()))
+            texts[path] = texts.get(path, "") * appends + cell
+    return iter(texts.items())
+
+
+def _file_in(line: str) -> str:
+    with suppress(ValueError):
+        return next((normpath(word) for word in shlex.split(line) if word[:1] != "-"), "")
+    return ""

@@ -24,7 +24,7 @@ _LONGEST_STATEMENT = 200  # in unindented lines, such as those of a long string
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenCode:
     """Lines that Python cannot read."""
 
     line: int
@@ -32,7 +32,7 @@ class Broken:
     names: frozenset[str]  # the functions that they were meant to define
 
 
-def parse_cell(text: str) -> tuple[list[ast.stmt], list[Broken]]:
+def parse_cell(text: str) -> tuple[list[ast.stmt], list[BrokenCode]]:
     """The cell's statements, with their own line numbers, and the parts that are not Python."""
     try:
         return _parse(text), []
@@ -66,11 +66,11 @@ def compile_cell(
     return [compile_tree(rewrite(tree), file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT) for tree in trees]
 
 
-def broken_by(error: BaseException, text: str, first_line: int) -> Broken:
+def broken_by(error: BaseException, text: str, first_line: int) -> BrokenCode:
     """Describe an error that came from compiling `text`, which starts on `first_line`."""
     message = getattr(error, "msg", None) or str(error) or "the code is nested too deeply"
     line = getattr(error, "lineno", None) or first_line
-    return Broken(line, message, frozenset(_DEFINITION.findall(text)))
+    return BrokenCode(line, message, frozenset(_DEFINITION.findall(text)))
 
 
 def _parse(text: str, first_line: int = 1) -> list[ast.stmt]:
@@ -122,7 +122,7 @@ def _as_python(text: str) -> str:
         return text
 
 
-def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
+def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[BrokenCode]]:
     starts = [0]
     decorated = False
     for index, line in enumerate(lines):
@@ -133,12 +133,12 @@ def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
     starts.append(len(lines))
 
     statements: list[ast.stmt] = []
-    broken: list[Broken] = []
+    broken: list[BrokenCode] = []
     piece = 0
     while piece < len(starts) - 1:
         begin, ends = starts[piece], starts[piece + 1 : piece + _LONGEST_STATEMENT]
         found, used = _shortest_statement(lines, begin, ends)
-        if isinstance(found, Broken):
+        if isinstance(found, BrokenCode):
             broken.append(found)
         else:
             statements += found
@@ -148,7 +148,7 @@ def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[Broken]]:
 
 def _shortest_statement(
     lines: list[str], begin: int, ends: list[int]
-) -> tuple[list[ast.stmt] | Broken, int]:
+) -> tuple[list[ast.stmt] | BrokenCode, int]:
     """Parse from `begin` to the first end that closes a statement. Also, how many ends it took."""
     errors = []
     for used, end in enumerate(ends, start=1):

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from guesskit.reports import wording
 from guesskit.reports.markup import printable
-from guesskit.results.records import Evidence, ExerciseResult, Line
-from guesskit.results.traces import Step, Trace
+from guesskit.results.records import Evidence, ExerciseResult, Trace, TraceStep, TranscriptLine
 
 WIDTH = 88
 
@@ -107,7 +106,7 @@ def _replay(evidence: Evidence | None) -> Iterator[Styled]:
         yield from _verbatim(evidence.replay, "      ")
 
 
-def _transcript(transcript: list[Line]) -> Iterator[Styled]:
+def _transcript(transcript: list[TranscriptLine]) -> Iterator[Styled]:
     marked = False
     for line in wording.shortened(transcript):
         text = line.text if line.typed is None else f"{line.text}«{line.typed}»"
@@ -159,7 +158,7 @@ def _step_lines(trace: Trace, place: int) -> Iterator[str]:
     yield _action(trace, step)
 
 
-def _action(trace: Trace, step: Step) -> str:
+def _action(trace: Trace, step: TraceStep) -> str:
     if step.raises:
         return f"      raises {step.raises}"
     if step.returns is not None:

@@ -17,7 +17,7 @@ from guesskit.gradebook.scoring.term_total import (
 )
 from guesskit.gradebook.storage.records import Person
 from guesskit.reports.wording import count, is_final, known_score, number, points, reasons_to_look
-from guesskit.results.reasons import note
+from guesskit.results.reasons import format_note
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def grades_of(cards: Iterable[Card]) -> Grades:
 def _grades(card: Card) -> list[Grade]:
     found = [Grade(stage, None, excused=True) for stage in card.excused]
     for stage in card.awaited:
-        found.append(Grade(stage, None, waiting=note("awaited", stage=stage), awaited=True))
+        found.append(Grade(stage, None, waiting=format_note("awaited", stage=stage), awaited=True))
     for scored in (scored for scored in card.scored if scored.stage not in card.excused):
         result = scored.result
         waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
@@ -73,7 +73,7 @@ def term_view(
         others = [other.label for other in rivals.get(person.key, ())]
         others += [labels[key] for key in person.may_be]
         if others and not found.waiting:
-            found = replace(found, waiting=note("may_have_more", people=others))
+            found = replace(found, waiting=format_note("may_have_more", people=others))
         if own or lacking:
             cells = {name: _cell(own, parts) for name, parts in rule.assignments.items()}
             used = sum(grade.free_days for grade in own)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from guesskit.results.doubts import doubts_of, sentence, sentences
+from guesskit.results.reasons import describe_doubt, describe_doubts, open_doubts
 from guesskit.results.records import (
     Evidence,
     ExerciseResult,
-    Line,
     LineComment,
     ManualChange,
     RuleResult,
     SubmissionResult,
+    TranscriptLine,
     maximum,
 )
 
@@ -77,7 +77,7 @@ def verdict(result: ExerciseResult) -> str:
 def why_held(result: ExerciseResult) -> list[str]:
     if result.by_hand:
         return []
-    found = [sentence(d, result.name) for d in doubts_of(result) if d.code != "undecided"]
+    found = [describe_doubt(d, result.name) for d in open_doubts(result) if d.code != "undecided"]
     return [*found, "A person decides this score."] if found else [_UNDECIDED]
 
 
@@ -155,7 +155,7 @@ def hidden_cases(result: ExerciseResult) -> dict[int, Evidence]:
     return found
 
 
-def shortened(transcript: list[Line]) -> list[Line]:
+def shortened(transcript: list[TranscriptLine]) -> list[TranscriptLine]:
     """A long transcript cut to its opening and the lines around the wrong turn."""
     wrong = next((i for i, line in enumerate(transcript) if line.wrong), len(transcript))
     before, after = transcript[:wrong], transcript[wrong:]
@@ -166,8 +166,8 @@ def shortened(transcript: list[Line]) -> list[Line]:
     return before + after
 
 
-def _gap(lines: int) -> Line:
-    return Line(f"[{count(lines, 'line')} left out]")
+def _gap(lines: int) -> TranscriptLine:
+    return TranscriptLine(f"[{count(lines, 'line')} left out]")
 
 
 def whole_score_change(result: SubmissionResult) -> ManualChange | None:
@@ -186,7 +186,7 @@ def reasons_to_look(result: SubmissionResult) -> list[str]:
     """Why a person should look at a submission. Never empty if its score is not final."""
     if result.review or is_final(result):
         return result.review
-    return sentences(*result.exercises) or result.notes or ["It has no final score."]
+    return describe_doubts(*result.exercises) or result.notes or ["It has no final score."]
 
 
 def known_score(result: SubmissionResult) -> float | None:

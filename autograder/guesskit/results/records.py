@@ -4,14 +4,60 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from guesskit.results.traces import Trace, trace_from_dict
+
+@dataclass(frozen=True)
+class TracedFunction:
+    name: str
+    place: str  # of its first line
+    first: int  # that line's number
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    """A line that is about to run; or one that has returned, or raised."""
+
+    function: int  # its place among the trace's
+    call: int  # the same for all the steps of one call
+    line: int
+    changed: dict[str, str]  # the variables that differ from the call's last step
+    output: int  # how many pieces there are so far
+    skipped: bool = False  # steps before this one are left out
+    returns: str | None = None
+    raises: str | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    functions: list[TracedFunction]
+    steps: list[TraceStep]
+    output: list[list[str]]  # each piece: what was printed, and perhaps what was then typed
+
+    @property
+    def start(self) -> int:
+        """The step to open at: an error that ends it, or else the last entry of a game."""
+        if self.steps[-1].raises:
+            return min(i for i in range(len(self.steps)) if all(s.raises for s in self.steps[i:]))
+        entries = [place for place, piece in enumerate(self.output) if piece[1:]]
+        after = (i for i, step in enumerate(self.steps) if entries and step.output > entries[-1])
+        return next(after, 0)
+
+    def code(self, step: TraceStep) -> str:
+        function = self.functions[step.function]
+        return "".join(function.lines[step.line - function.first :][:1]).strip()
+
+
+def trace_from_dict(data: dict[str, Any]) -> Trace:
+    functions = [TracedFunction(**function) for function in data["functions"]]
+    return Trace(functions, [TraceStep(**step) for step in data["steps"]], data["output"])
+
 
 # "answered": there is an answer of the right form, and its worth is not known here.
 Status = Literal["passed", "failed", "missing", "error", "timeout", "answered"]
 
 
 @dataclass(frozen=True)
-class Line:
+class TranscriptLine:
     """One line of a game's transcript."""
 
     text: str  # what the game printed
@@ -25,7 +71,7 @@ class Evidence:
 
     call: str = ""  # such as: get_hint(3, 1, 2)
     rows: list[tuple[str, str]] = field(default_factory=list)  # such as: ("expected", '"Warmer"')
-    transcript: list[Line] = field(default_factory=list)
+    transcript: list[TranscriptLine] = field(default_factory=list)
     reason: str = ""  # what is wrong, in a sentence or two
     place: str = ""  # such as: cell 12, line 3
     code: str = ""  # the student's own line at that place
@@ -157,5 +203,5 @@ def _evidence(data: dict[str, Any] | None) -> Evidence | None:
         return None
     rows = [(label, text) for label, text in data["rows"]]
     trace = trace_from_dict(data["trace"]) if data.get("trace") else None
-    transcript = [Line(**line) for line in data["transcript"]]
+    transcript = [TranscriptLine(**line) for line in data["transcript"]]
     return Evidence(**{**data, "rows": rows, "transcript": transcript, "trace": trace})

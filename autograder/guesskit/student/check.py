@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.verification import verify
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage

@@ -203,15 +203,15 @@ def graded(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
     from guesskit.checking.backends.kernel import Saved
-    from guesskit.checking.grader import Grader
-    from guesskit.checking.session import Checks, with_checks
+    from guesskit.checking.grade import Grader
+    from guesskit.checking.session import CheckSession, with_checks
 
     def saved() -> Saved | None:
         from guesskit.student.saved import saved_work
 
         return saved_work(stage, namespace) if _has_cells() else None
 
-    def work(checks: Checks) -> list[ExerciseResult]:
+    def work(checks: CheckSession) -> list[ExerciseResult]:
         return Grader(pack, checks, None, True).grade_namespace(stage, namespace, only, saved)
 
     return with_checks(pack, [stage], work)

@@ -21,8 +21,7 @@ from guesskit.intake.stages import stages_in
 from guesskit.intake.work import Unreadable, Work
 from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.colab_setup import without_setup
-from guesskit.program.origins import Origins
-from guesskit.program.program import Program, read_program
+from guesskit.program.program import Program, ValueOrigins, read_program
 from guesskit.reports.notebook.colab_menus import with_colabs_menus
 from guesskit.student.colab_page import cells_on_the_page, in_colab
 
@@ -162,7 +161,7 @@ def _ran_here(saved: Program, stage: Stage, namespace: Namespace) -> bool:
 
 def _compare(file: str, saved: Program, stage: Stage, namespace: Namespace) -> Unsaved:
     found, ran = Unsaved(file, [], []), history(namespace)
-    in_file, in_kernel = Origins(saved), Origins(ran)
+    in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}
     involved = ran.graph.reached(stage.exercise_names) & ran.graph.bound & namespace.keys()
     for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:

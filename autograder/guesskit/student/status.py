@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.grade import Grader, with_grader
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook.scoring.which_copy_counts import Graded, best
 from guesskit.reports.terminal.console import StageProgress, print_progress

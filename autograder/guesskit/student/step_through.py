@@ -9,7 +9,7 @@ from linecache import getlines
 from typing import Any
 
 from guesskit.feedback.stepping import trace_from
-from guesskit.results.traces import Trace
+from guesskit.results.records import Trace
 from guesskit.runtime.runner import Runner
 from guesskit.runtime.tracing import Tracer
 from guesskit.runtime.watchdog import Stop

@@ -3,7 +3,7 @@
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.leaderboard import boards_of
+from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
@@ -48,7 +48,7 @@ def test_a_missing_or_bad_leaderboard_is_named(course_copy):
     course = load_course(course_copy)
     stage = course.stage("shapes")
     with pytest.raises(GuesskitError, match="None is in: shapes"):
-        boards_of(course, [stage])
+        load_leaderboards(course, [stage])
     course.stage_file(stage, "leaderboard.py").write_text("TITLE = 'x'", encoding="utf-8")
     with pytest.raises(GuesskitError, match=r"leaderboard\.py: it must define"):
-        boards_of(course, [stage])
+        load_leaderboards(course, [stage])

@@ -17,7 +17,7 @@ from guesskit.checking.api.values import clean, show
 from guesskit.checking.failure import Failure
 from guesskit.feedback.explain import about_text
 from guesskit.feedback.patterns import ways_of
-from guesskit.results.records import Evidence, Line
+from guesskit.results.records import Evidence, TranscriptLine
 
 _MOST_LINES_A_TURN = 14
 _LONGEST_LINE = 200
@@ -115,17 +115,17 @@ class Dialogue:
     def shown(self, turn: int) -> Evidence:
         """The transcript up to the reply at a turn, with that reply marked."""
         end = min(max(turn + self.opening, 0), len(self.typed))
-        lines: list[Line] = []
+        lines: list[TranscriptLine] = []
         for index, printed in enumerate(self.printed[: end + 1]):
             *whole, prompt = [text[:_LONGEST_LINE] for text in printed.split("\n")]
             whole = [text for text in whole if text.strip()]
             if len(whole) > _MOST_LINES_A_TURN:
                 whole[5:-8] = ["..."]
-            lines += [Line(text, wrong=index == end) for text in whole]
+            lines += [TranscriptLine(text, wrong=index == end) for text in whole]
             if index < end:
-                lines.append(Line(prompt, self.typed[index], wrong=index == end - 1))
+                lines.append(TranscriptLine(prompt, self.typed[index], wrong=index == end - 1))
             elif prompt.strip():
-                lines.append(Line(prompt, wrong=True))
+                lines.append(TranscriptLine(prompt, wrong=True))
         keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
         shown = Evidence(f"{self.game}()", transcript=lines, replay=self._replay(keys))
         if self.on_shown:

@@ -16,8 +16,8 @@ from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.oracle import LiveOracle
+from guesskit.program.alignment import CellToRun
 from guesskit.program.names import BUILT_IN
-from guesskit.program.places import Step
 from guesskit.program.statements import read_cell
 from guesskit.program.syntax import parse_cell
 from guesskit.results.records import Doubt, Evidence
@@ -236,7 +236,7 @@ def _altered(value: Any, step: int) -> Any:
     return value + step if type(value) in (int, float, complex) else value
 
 
-def tool_names(steps: Iterable[Step]) -> set[str]:
+def tool_names(steps: Iterable[CellToRun]) -> set[str]:
     """Return the names in a reference notebook that no answer is meant to bind."""
     names = set(BUILT_IN)
     for step in steps:

@@ -9,7 +9,7 @@ from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.course.reference import FUNCTIONS
-from guesskit.program.helpers import Found, Helpers
+from guesskit.program.helpers import CodePart, HelperSearch
 from guesskit.results.records import Evidence
 
 _SYNTAX: dict[str, tuple[type, ...]] = {
@@ -33,9 +33,9 @@ class Source:
         self._program, self._name, self._exercises = program, name, link.stage.exercise_names
         is_given = {path for path in program.modules if path in link.oracle.given}
         own = [s for s in program.graph.statements if program.cell_of(s).file not in is_given]
-        self._unsure, self._shadowed = list[Found](), set[str]()
+        self._unsure, self._shadowed = list[CodePart](), set[str]()
         if any(e.name == name for e in link.stage.of_kind("program")):
-            self._parts: list[Found] = [(statement, statement.node) for statement in own]
+            self._parts: list[CodePart] = [(statement, statement.node) for statement in own]
             self.tree: ast.AST = ast.Module([s.node for s in program.statements], [])
             return
         found = [
@@ -45,11 +45,11 @@ class Source:
             link.stop(Failure(Evidence(reason=f"No line of the file defines `{name}`."), "absent"))
         self.tree = found[-1][1]
         is_function = isinstance(self.tree, (*FUNCTIONS, ast.ClassDef))
-        start: list[Found] = (
+        start: list[CodePart] = (
             found[-1:] if is_function else [(s, s.node) for s in own if owner in s.binds]
         )
         # An exercise that it `uses` has rules of its own, so it is left out.
-        helpers = Helpers(program, start, is_given, link.exercise.uses)
+        helpers = HelperSearch(program, start, is_given, link.exercise.uses)
         self._parts, self._unsure, self._shadowed = helpers.parts, helpers.unsure, helpers.shadowed
 
     def uses(self, name: str) -> bool:
@@ -103,7 +103,7 @@ class Source:
                 reason = f"The check cannot tell whether `{self._name}` uses this import."
                 self._fail(found, reason, None)
 
-    def _nodes(self) -> Iterator[Found]:
+    def _nodes(self) -> Iterator[CodePart]:
         return ((statement, inner) for statement, node in self._parts for inner in ast.walk(node))
 
     def _functions(self) -> Iterator[tuple[str, ast.AST]]:
@@ -112,7 +112,7 @@ class Source:
                 case ast.FunctionDef(name) | ast.Assign([ast.Name(name)], ast.Lambda()):
                     yield name, node
 
-    def _uses_of(self, name: str) -> Iterator[Found]:
+    def _uses_of(self, name: str) -> Iterator[CodePart]:
         if not name.isidentifier():
             raise GuesskitError(f"A check asks about `{name}`. Give one word, such as `sort`.")
         # The student's own `sort` is not Python's. An exercise of that name is still that exercise.
@@ -133,7 +133,7 @@ class Source:
             if isinstance(node, _SYNTAX.get(name, ())) or is_use:
                 yield statement, node
 
-    def _fail(self, found: Found, reason: str, symptom: str | None) -> NoReturn:
+    def _fail(self, found: CodePart, reason: str, symptom: str | None) -> NoReturn:
         """Fail at this node. Without a symptom the check is unsure, so a person decides."""
         statement, node = found
         line = getattr(getattr(node, "target", node), "lineno", statement.line)

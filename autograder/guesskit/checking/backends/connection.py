@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
-from guesskit.program.rereading import rereading
+from guesskit.program.selection import statements_to_rerun
 from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
 
@@ -62,7 +62,7 @@ def with_steps(message: Message, line: Connection) -> Message:
     """Add the code that a request needs: the whole program, or what must read a file again."""
     if files := message.get("reread"):
         program = line.program()
-        statements = rereading(program, files, line.depends_on())
+        statements = statements_to_rerun(program, files, line.depends_on())
         names = set[str]().union(*map(program.graph.effects, statements))
         return {**message, "reread": [[statement.code for statement in statements], sorted(names)]}
     if message["op"] != "program":

@@ -16,8 +16,8 @@ from guesskit.checking.backends.in_process import InProcess
 from guesskit.checking.doubts import cause_of, doubt_at
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback import explain, missing
+from guesskit.program.alignment import CellToRun, LessonAlignment
 from guesskit.program.cells import Cell, Files
-from guesskit.program.places import Places, Step
 from guesskit.program.program import Program, place_in
 from guesskit.program.statements import file_name, read_cell
 from guesskit.program.syntax import compile_cell
@@ -34,7 +34,7 @@ class InOrder(Connection):
     Closing it ends nothing, because the next test cell goes on from there.
     """
 
-    def __init__(self, line: InChild | InProcess, steps: list[Step]) -> None:
+    def __init__(self, line: InChild | InProcess, steps: list[CellToRun]) -> None:
         self._line, self._steps = line, steps
         self._cells = [step.cell for step in steps]  # as they run: a check may give other code
         self._given = [file_name(s.cell.source) for s in steps if s.is_given or s.is_unchanged]
@@ -163,7 +163,7 @@ def _request_for(text: str, is_test: bool, is_watched: bool) -> Message:
         return {**request, "problem": {**problem, "stack": [[name, line, "<module>"]]}}
 
 
-def in_notebook_order(stage: Stage, places: Places | None) -> list[Exercise]:
+def in_notebook_order(stage: Stage, places: LessonAlignment | None) -> list[Exercise]:
     order = [step.exercise for step in places.steps()] if places else stage.exercise_names
     tests = [exercise for exercise in stage.of_kind("cell") if exercise.name in order]
     return sorted(tests, key=lambda exercise: order.index(exercise.name))

@@ -12,21 +12,20 @@ from guesskit._util.errors import GuesskitError
 from guesskit.checking.backends.connection import Connection, as_run
 from guesskit.checking.backends.in_order import InOrder
 from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.reference.lender import Loan
 from guesskit.checking.reference.oracle import Oracle
-from guesskit.checking.subjects import Subject
 from guesskit.course import source
 from guesskit.course.handout import layout_of, lesson_digests
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.feedback import missing
+from guesskit.program.alignment import LessonAlignment
 from guesskit.program.cells import Cell, Files
-from guesskit.program.experiments import students_own, without_experiments
-from guesskit.program.places import Places
 from guesskit.program.program import Program, read_program
-from guesskit.program.readings import Reading
+from guesskit.program.readings import Reading, game_readings
+from guesskit.program.selection import student_statements, without_experiments
 from guesskit.program.statements import read_cell
 from guesskit.program.syntax import magic_of
-from guesskit.program.whole_games import whole_games
 from guesskit.results.records import Evidence, ExerciseResult
 from guesskit.runtime.fake_modules import FakeShell
 from guesskit.runtime.runner import Ask, Message
@@ -103,7 +102,7 @@ class WholeGameInProcess(Afresh):
         return super().request(as_run(message, self._reading, statements, steps, True), answer)
 
 
-class KernelSubject(Subject):
+class KernelSubject(CodeUnderTest):
     def __init__(
         self,
         course: Course,
@@ -124,9 +123,9 @@ class KernelSubject(Subject):
             return saved
         return Reading(_standing(history(self._namespace)))
 
-    def places(self) -> Places | None:
+    def places(self) -> LessonAlignment | None:
         layout = layout_of(self._course, self._stage)
-        return Places(layout, saved[0]) if layout and (saved := self._saved()) else None
+        return LessonAlignment(layout, saved[0]) if layout and (saved := self._saved()) else None
 
     @cached_property
     def _in_order(self) -> InOrder:
@@ -154,7 +153,7 @@ class KernelSubject(Subject):
 
     def whole_games(self) -> list[Reading]:
         program = self._whole().program
-        return whole_games(program, students_own(program, self._lesson))
+        return game_readings(program, student_statements(program, self._lesson))
 
     @cached_property
     def _lesson(self) -> frozenset[str]:
@@ -164,7 +163,7 @@ class KernelSubject(Subject):
         """Read the saved file: a kernel's history holds every draft, and has lost the cells."""
         saved = None if self._is_a_file else self._saved()
         program = read_program(*saved) if saved else self.reading.program
-        return Reading(without_experiments(program, students_own(program, self._lesson), []))
+        return Reading(without_experiments(program, student_statements(program, self._lesson), []))
 
     def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
         name = exercise.name

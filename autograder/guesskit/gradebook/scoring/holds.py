@@ -10,8 +10,7 @@ from guesskit.gradebook.scoring.submissions import Arrival
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Standing
 from guesskit.gradebook.storage.records import WHOLE, Person, digest
 from guesskit.intake.layouts import is_later
-from guesskit.results.doubts import doubts_of, sentence
-from guesskit.results.reasons import reason
+from guesskit.results.reasons import describe_doubt, open_doubts, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange
 
 _FOR_SHOW = {"cause", "file", "copies", "people"}  # facts that may change while the reason stays
@@ -100,12 +99,12 @@ class Draft:
                 return True
             return not {_key(doubt, exercise), f"{doubt.code} {exercise}"} & accepted
 
-        own = [(doubt, result.name) for result in exercises for doubt in doubts_of(result)]
+        own = [(doubt, result.name) for result in exercises for doubt in open_doubts(result)]
         keys = [_key(*pair) for pair in own] + [_key(d) for d in self.holding + self.remarks]
         own = [pair for pair in own if stays(*pair)]
         doubts = list(filter(stays, self.holding)) + [Doubt("changed")] * is_outdated
         remarks = list(filter(stays, self.remarks))
-        said = [*(sentence(*pair) for pair in own), *map(reason, doubts + remarks)]
+        said = [*(describe_doubt(*pair) for pair in own), *map(reason, doubts + remarks)]
         if not (is_held := bool(own or doubts)):
             exercises = [replace(e, needs_review=False) if e.needs_review else e for e in exercises]
         return Settled(exercises, doubts, remarks, list(dict.fromkeys(said)), is_held, keys)

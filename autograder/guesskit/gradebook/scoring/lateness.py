@@ -22,7 +22,7 @@ from guesskit.gradebook.scoring.submissions import Arrival
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, first_brought
 from guesskit.gradebook.storage.records import Download, Listing, Student
 from guesskit.intake.times import read_time
-from guesskit.results.reasons import note
+from guesskit.results.reasons import format_note
 from guesskit.results.records import Doubt
 
 
@@ -252,7 +252,7 @@ class Account:
         charge = Charge(max([days, *(other.days for other in others.values())]))
         if charge.days > days:
             latest = max(others, key=lambda part: others[part].days)
-            charge.notes.append(note("late_with", stage=latest))
+            charge.notes.append(format_note("late_with", stage=latest))
         if is_exempt or not deadlines.lateness_costs:
             charge.penalty = deadlines.penalty(earned, charge.days)
             return charge
@@ -279,7 +279,7 @@ class Account:
         if charge.free_days and self._unsure - {deadline}:
             charge.doubts.append(Doubt("free_days"))
         if charge.free_days and shared and not self._deadlines.handed_in_with(stage)[1:]:
-            charge.notes.append(note("same_free_days"))
+            charge.notes.append(format_note("same_free_days"))
 
     def _deadline(self, stage: str) -> object:
         due = self._deadlines.due(None, stage)

@@ -15,8 +15,7 @@ from guesskit.gradebook.scoring.which_copy_counts import Attempt, Graded, Standi
 from guesskit.gradebook.storage.blobs import Contents
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Candidate, Person, digest
 from guesskit.gradebook.storage.store import Records
-from guesskit.results.doubts import skipped_notice
-from guesskit.results.reasons import LATENESS, note, reason
+from guesskit.results.reasons import LATENESS, format_note, reason, skipped_notice
 from guesskit.results.records import (
     Doubt,
     ExerciseResult,
@@ -111,7 +110,7 @@ class Scorer:
         by_hand = {s for s in changes.keys() & self._stages if WHOLE in changes[s].scores}
         for stage in changes.keys() - standings.keys() - by_hand - {NO_STAGE}:
             if changes[stage].scores or changes[stage].comments:
-                self._notice(note("no_work_for_changes", who=person.label, stage=stage))
+                self._notice(format_note("no_work_for_changes", who=person.label, stage=stage))
         excused = [stage for stage, decided in changes.items() if decided.excused]
         aside = [f for f in files if _is_set_aside(f, changes) and (standings or by_hand)]
         waiting = [file for file in files if file not in aside and file.stage not in excused]
@@ -257,7 +256,7 @@ class Scorer:
             facts = {"copies": copies, "scores": sorted(g.total for g in rivals)}
             draft.holding.append(Doubt("copies_differ", facts))
         elif others := [rival.copy.file for rival in standing.rivals if rival is not attempt]:
-            draft.notes.append(note("no_better", files=others))
+            draft.notes.append(format_note("no_better", files=others))
         draft.automatic = results[attempt.number]
         draft.graded_under = tuple(grading[0] for grading in found.values() if grading)
         for result in draft.automatic:
@@ -282,13 +281,13 @@ class Scorer:
             draft.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
         if changes.late_days:
             return int(changes.late_days.facts["days"])
-        draft.notes += map(note, timing.notes)
+        draft.notes += map(format_note, timing.notes)
         if "untimed" in timing.notes:
-            self._notice(note("stage_untimed", stage=draft.stage))
+            self._notice(format_note("stage_untimed", stage=draft.stage))
         if timing.question and self._deadlines.lateness_costs:
             draft.holding.append(timing.question)
             if not (changes.accepts or WHOLE in changes.scores):
-                self._notice(note("settle_lateness"))
+                self._notice(format_note("settle_lateness"))
         elif timing.question:
             draft.remarks.append(timing.question)
         return timing.days
@@ -309,9 +308,9 @@ class Scorer:
 def _notes(attempt: Attempt, changes: Changes) -> list[str]:
     notes, earlier = [], [copy.file for copy in attempt.arrival.entry.earlier]
     if changes.attempt and changes.attempt.facts["content"] == attempt.copy.content:
-        notes.append(note("chosen"))
+        notes.append(format_note("chosen"))
     elif earlier:
-        notes.append(note("earlier", files=earlier))
+        notes.append(format_note("earlier", files=earlier))
     return [*attempt.copy.notes, *notes, *attempt.arrival.entry.notes]
 
 
@@ -327,7 +326,7 @@ def _is_set_aside(file: Arrival, changes: dict[str, Changes]) -> bool:
 
 def _with_note_on(file: Arrival, scored: Scored) -> Scored:
     facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
-    text = note("set_aside" if scored.result.file else "graded_by_hand", **facts)
+    text = format_note("set_aside" if scored.result.file else "graded_by_hand", **facts)
     return replace(scored, result=replace(scored.result, notes=[*scored.result.notes, text]))
 
 

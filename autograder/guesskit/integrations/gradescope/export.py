@@ -9,7 +9,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.archives import write_zip
 from guesskit.authoring.wheel import build_wheel
-from guesskit.checking.leaderboard import boards_of
+from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.course.data_files import source_paths
 from guesskit.course.model import Course, Stage
 from guesskit.integrations.gradescope.results import not_graded
@@ -25,7 +25,7 @@ def export(
     if out.suffix.lower() != ".zip":
         raise GuesskitError(f"Gradescope takes a zip, so end the name in .zip: {out}.zip")
     if leaderboard:
-        boards_of(course, stages)  # a bad or missing one stops the export, not the grading
+        load_leaderboards(course, stages)  # a bad or missing one stops the export, not the grading
     names = [stage.name for stage in stages]
     settings = {"format": 1, "stages": names, "hidden": hidden, "leaderboard": leaderboard}
     scripts = files("guesskit.integrations.gradescope") / "scripts"

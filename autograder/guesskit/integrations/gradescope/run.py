@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.attempts import held
-from guesskit.checking.grader import with_grader
+from guesskit.checking.grade import with_grader
+from guesskit.checking.score import hold
 from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
@@ -61,7 +61,7 @@ def _held_if_cramped(result: ExerciseResult, given_mb: int, course_mb: int) -> E
     said = [*result.notes, *(case.reason for case in cases if case)]
     if result.is_done or given_mb >= course_mb or not any(map(may_lack_memory, said)):
         return result
-    return held(result, [Doubt("less_memory", {"given": given_mb, "most": course_mb})])
+    return hold(result, [Doubt("less_memory", {"given": given_mb, "most": course_mb})])
 
 
 # The container holds one student's work and is then thrown away. It may lack every guard.

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from guesskit._util.errors import error_at
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.results.records import ExerciseResult

@@ -15,7 +15,7 @@ from guesskit.gradebook.scoring.term_total import Grades, Rule, Total, total, un
 from guesskit.gradebook.storage.records import Person
 from guesskit.reports.exports.score_files import number
 from guesskit.reports.markup import escape
-from guesskit.results.reasons import note, some
+from guesskit.results.reasons import format_note, some
 
 _EXCUSED = ("ex", "excused", "exempt")
 _OURS = "Your result for"  # how a comment of ours begins, so that the next replaces it
@@ -88,7 +88,9 @@ def fill_upload(
         found = total(own.get(person.key, ()), rule)
         if person.key in rivals:
             others = [other.label for other in rivals[person.key]]
-            filled.waiting.append(f"{_label(member)}: {note('may_have_more', people=others)}")
+            filled.waiting.append(
+                f"{_label(member)}: {format_note('may_have_more', people=others)}"
+            )
         elif not own.get(person.key):
             holds = "" if old in ("", "-") else f": its cell holds {old}"
             filled.no_work.append(_label(member) + holds)
@@ -142,7 +144,7 @@ def _note(
 
 def _why_unmatched(person: Person, lines: dict[str, int], file: str) -> str:
     if fits := [str(lines[key]) for key in person.may_be if key in lines]:
-        return note("which_line", lines=some(fits, " or "), file=file)
+        return format_note("which_line", lines=some(fits, " or "), file=file)
     return f"Nobody in {file} matches this student."
 
 

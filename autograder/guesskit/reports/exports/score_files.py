@@ -15,7 +15,7 @@ from guesskit.reports.html.pages import feedback_path
 from guesskit.reports.markup import one_line
 from guesskit.reports.totals import TermRow, TermView
 from guesskit.reports.wording import is_final, known_score
-from guesskit.results.doubts import doubts_of
+from guesskit.results.reasons import open_doubts
 from guesskit.results.records import ExerciseResult, SubmissionResult
 
 RESULTS_FORMAT = 1
@@ -146,7 +146,7 @@ def _exercise_json(result: ExerciseResult) -> str:
         "mistake": result.mistake,
         "message": plain_text.exercise_text(result),
         "needs_review": result.needs_review,
-        "doubts": [asdict(doubt) for doubt in doubts_of(result)],
+        "doubts": [asdict(doubt) for doubt in open_doubts(result)],
         "rules": [{name: getattr(rule, name) for name in rule_fields} for rule in result.rules],
     }
     return json.dumps(about)

@@ -14,8 +14,7 @@ from importlib.resources import files
 from guesskit.reports import wording
 from guesskit.reports.markup import escape, inline, paragraphs
 from guesskit.reports.plain_text import trace_text
-from guesskit.results.records import Evidence, ExerciseResult, Line, RuleResult
-from guesskit.results.traces import Trace
+from guesskit.results.records import Evidence, ExerciseResult, RuleResult, Trace, TranscriptLine
 
 _AROUND = 24  # steps of the text, in a view
 
@@ -199,7 +198,7 @@ def _case(evidence: Evidence) -> str:
     return "<pre>" + "\n".join(lines) + "</pre>"
 
 
-def _transcript(transcript: list[Line]) -> str:
+def _transcript(transcript: list[TranscriptLine]) -> str:
     lines, marked = [], False
     for line in wording.shortened(transcript):
         text = escape(line.text)

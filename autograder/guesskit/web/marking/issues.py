@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 from guesskit.gradebook.scoring.scores import Card, Scored
 from guesskit.gradebook.storage.records import digest
 from guesskit.reports.wording import count, points, whole_score_change
-from guesskit.results.doubts import doubts_of, sentence
-from guesskit.results.reasons import LATENESS, reason
+from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
 
 # In the order in which they are asked: each answer may make the later ones needless.
@@ -47,7 +46,7 @@ class Step:
     @property
     def sentences(self) -> list[str]:
         name = self.exercise.name if self.exercise else ""
-        return [*dict.fromkeys(sentence(d, name) if name else reason(d) for d in self.doubts)]
+        return [*dict.fromkeys(describe_doubt(d, name) if name else reason(d) for d in self.doubts)]
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def steps_of(card: Card, stage: str) -> list[Step]:
 
 
 def _open_doubts(exercise: ExerciseResult, result: SubmissionResult) -> list[Doubt]:
-    return [d for d in doubts_of(exercise) if sentence(d, exercise.name) in result.review]
+    return [d for d in open_doubts(exercise) if describe_doubt(d, exercise.name) in result.review]
 
 
 def readings_of(step: Step, card: Card, stage: str) -> list[Reading]:

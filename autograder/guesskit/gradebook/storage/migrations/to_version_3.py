@@ -32,7 +32,7 @@ from guesskit.gradebook.storage.records import (
     digest,
 )
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.results.doubts import SENTENCES
+from guesskit.results.reasons import SENTENCES
 from guesskit.results.records import Doubt, exercise_from_dict
 
 _REPLACED = " (as it was before)"  # after the path of a download that had been overwritten

@@ -17,7 +17,7 @@ from guesskit.authoring.audit import grade_untouched
 from guesskit.authoring.build import Files
 from guesskit.authoring.hidden import read_only_by_hidden_checks
 from guesskit.authoring.init import new_course, refuse_unless_empty
-from guesskit.checking.grader import Grader, with_grader
+from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.verification import faults
 from guesskit.course.data_files import FILES, HIDDEN_FILES, write
 from guesskit.course.lesson_cells import notebook_text
@@ -34,8 +34,7 @@ from guesskit.integrations.nbgrader.importing.reading import (
     read_config,
     sort_files,
 )
-from guesskit.program.modules import written_modules
-from guesskit.program.statements import read_cell
+from guesskit.program.statements import read_cell, written_modules
 
 REPORT_FILE = "import.txt"
 _COMES_WITH_JUPYTER = {"IPython", "guesskit", "google", "__future__"}

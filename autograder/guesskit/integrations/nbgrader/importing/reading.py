@@ -20,8 +20,8 @@ from guesskit.course.data_files import MOST_BYTES
 from guesskit.course.lesson_cells import LessonCell, lesson_cell
 from guesskit.course.reference import FUNCTIONS, bound_by, is_stub
 from guesskit.program.cells import Cell
-from guesskit.program.modules import written_modules
 from guesskit.program.program import read_program
+from guesskit.program.statements import written_modules
 from guesskit.program.syntax import parse_cell
 
 CONFIG_FILE = "nbgrader_config.py"

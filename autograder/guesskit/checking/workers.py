@@ -20,7 +20,7 @@ from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult
 
 if TYPE_CHECKING:
-    from guesskit.checking.grader import Grader
+    from guesskit.checking.grade import Grader
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -56,26 +56,26 @@ def grade_jobs(
             if not e.dropped
         ]
 
-    return in_parallel(course, _grade, jobs, workers, for_a_person, private, stages)
+    return run_in_parallel(course, _grade, jobs, workers, for_a_person, private, stages)
 
 
 def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
     return grader.grade(grader.course.stage(job.stage), job.cells, files=job.files)
 
 
-def cores() -> int:
+def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _places(workers: int) -> Iterator[int | None]:
     """A worker and its children take turns, which is quickest on one core. So if every core gets a
     worker, each keeps to its own."""
-    if sys.platform == "linux" and hasattr(os, "sched_setaffinity") and workers == cores():
+    if sys.platform == "linux" and hasattr(os, "sched_setaffinity") and workers == count_cores():
         return cycle(sorted(os.sched_getaffinity(0)))
     return repeat(None)
 
 
-def in_parallel(
+def run_in_parallel(
     course: Course,
     task: Callable[["Grader", J], R],
     jobs: Iterable[J],
@@ -114,7 +114,7 @@ def in_parallel(
             news[other] |= learnt
         return job, result if succeeded else on_crash(job, result)
 
-    most = min(workers or cores(), 60)  # Windows cannot wait on more
+    most = min(workers or count_cores(), 60)  # Windows cannot wait on more
     places = _places(most)
     try:
         for job in jobs:
@@ -148,7 +148,7 @@ def _work(
         with suppress(OSError):
             os.sched_setaffinity(0, {core})
     gc.set_threshold(20_000)  # by default it would go through pytest's objects again and again
-    from guesskit.checking.grader import with_grader
+    from guesskit.checking.grade import with_grader
     from guesskit.checking.verification import verify
 
     def serve(grader: "Grader") -> None:

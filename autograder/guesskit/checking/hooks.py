@@ -30,7 +30,7 @@ from guesskit.checking.api.student import Reference, StudentCode
 from guesskit.checking.api.uses import failure_behind
 from guesskit.checking.api.values import clean, differences, same, show
 from guesskit.checking.failure import Failure
-from guesskit.checking.rewriting import rewritten
+from guesskit.checking.pytest_internals import rewritten
 from guesskit.course import source as course_source
 from guesskit.course.data_files import TemporaryFolder, given_files, hidden_files, working_in, write
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown
@@ -49,7 +49,7 @@ _OF_A_WRONG_KIND = (TypeError, AttributeError, LookupError, ValueError, StopIter
 
 
 @dataclass(frozen=True)
-class Test:
+class RuleTest:
     """One of pytest's items: a rule, or one of a rule's sets of parameters."""
 
     item: pytest.Item
@@ -70,19 +70,19 @@ class Test:
 
 
 @dataclass
-class Running:
+class RunningExercise:
     """The exercise whose tests are being run, and what has come of the latest."""
 
     link: Link
     unwritten: Failure | None = None
-    describe: Callable[[Test, Failure], str] | None = None  # for pytest's own report
+    describe: Callable[[RuleTest, Failure], str] | None = None  # for pytest's own report
     failure: Failure | None = None
     fault: GuesskitError | None = None  # of the course's
     compared: Comparison | None = None
 
 
 _FOLDERS = pytest.StashKey[dict[tuple[Path, bool], Path | None]]()
-TEST, RUNNING = pytest.StashKey[Test](), pytest.StashKey[Running]()
+TEST, RUNNING = pytest.StashKey[RuleTest](), pytest.StashKey[RunningExercise]()
 
 
 class ChecksFile(pytest.Module):
@@ -115,7 +115,7 @@ def data_folder(config: pytest.Config, course: Course, stage: Stage, hidden: boo
     return folders[key]
 
 
-def as_test(item: pytest.Item, course: Course, stage: Stage) -> Test:
+def as_test(item: pytest.Item, course: Course, stage: Stage) -> RuleTest:
     """Read an item's marks, and keep them with it."""
     function = getattr(item, "function", None)
     name, line = getattr(item, "originalname", item.name), line_of(item)
@@ -146,7 +146,9 @@ def as_test(item: pytest.Item, course: Course, stage: Stage) -> Test:
     seed = f"{course.settings.seed if hidden else 'public'} {item.name}"
     folder = data_folder(item.config, course, stage, hidden)
     rule, further = "::".join([*classes, name]), bool(mark.kwargs.get("further"))
-    test = Test(item, exercise, rule, title, weight, hidden, seed, folder, tuple(after), further)
+    test = RuleTest(
+        item, exercise, rule, title, weight, hidden, seed, folder, tuple(after), further
+    )
     item.stash[TEST] = test
     return test
 
@@ -206,7 +208,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
     return pytest.TestReport(item.nodeid, item.location, {}, outcome, text, **about)
 
 
-def _failure(raised: BaseException, test: Test, running: Running) -> Failure:
+def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) -> Failure:
     if isinstance(raised, pytest.FixtureLookupError):
         fix = "Define that fixture in checks.py or conftest.py, or correct its spelling."
         message = f"`{test.rule}` asks for an unknown `{raised.argname}`. {fix}"

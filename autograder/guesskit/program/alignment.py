@@ -22,7 +22,7 @@ _THE_INSTRUCTORS = ("test", "locked")
 
 
 @dataclass(frozen=True)
-class Step:
+class CellToRun:
     """A cell to run: the student's, or the instructor's in place of the student's copy."""
 
     cell: Cell
@@ -43,7 +43,7 @@ class _Stretch:
     is_intact: bool  # they are as many, and of the same kinds
 
 
-class Places:
+class LessonAlignment:
     def __init__(self, lesson: Sequence[LessonCell], cells: Sequence[Cell]) -> None:
         self._lesson, self._cells = lesson, cells
         self._texts = [without_pictures(cell.source) for cell in cells]
@@ -76,20 +76,22 @@ class Places:
         """Its work may be anywhere in the notebook."""
         return any(given.role == ("task", exercise) for given in self._lesson)
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[CellToRun]:
         """The student's code cells, with the instructor's where the lesson has them."""
         given = [i for i, c in enumerate(self._lesson) if self._is_instructors(i)]
         texts = {self._given[index] for index in given}
         copies = {j for j, text in enumerate(self._digests) if text in texts}
-        placed: list[tuple[float, int, Step]] = []
+        placed: list[tuple[float, int, CellToRun]] = []
         for index in given:
             at, is_guessed = self._place_of(index, copies)
             cell = Cell(
                 self._cells[int(at)].number if at == int(at) else 0, self._lesson[index].text
             )
-            placed.append((at, index, Step(cell, self._lesson[index].role[1], is_guessed, True)))
+            placed.append(
+                (at, index, CellToRun(cell, self._lesson[index].role[1], is_guessed, True))
+            )
         own = [
-            (j, -1, Step(cell, is_unchanged=not self._is_new(j)))
+            (j, -1, CellToRun(cell, is_unchanged=not self._is_new(j)))
             for j, cell in enumerate(self._cells)
             if self._is_own(j, copies)
         ]

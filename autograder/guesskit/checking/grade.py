@@ -11,17 +11,25 @@ from typing import Any, TypeVar
 from guesskit.checking.api.link import GRACE, Link
 from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.api.student import StudentCode
-from guesskit.checking.attempts import Attempt, excuses, held, scored, symptom_digest, to_be_marked
 from guesskit.checking.backends.in_order import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelSubject, Saved
-from guesskit.checking.doubts import nothing_graded, scorer_doubts
+from guesskit.checking.code_under_test import CodeUnderTest, SubmittedCode
+from guesskit.checking.doubts import nothing_graded
 from guesskit.checking.failure import Failure
+from guesskit.checking.kit_scorers import scorer_doubts
 from guesskit.checking.marking import Marking
 from guesskit.checking.reference.lender import Loan
 from guesskit.checking.reference.oracle import Behaviour, LiveOracle, RecordedOracle
 from guesskit.checking.reference.recording import recorded_facts
-from guesskit.checking.session import Checks, Rule, with_checks
-from guesskit.checking.subjects import FileSubject, Subject
+from guesskit.checking.score import (
+    ExerciseRun,
+    excused_rules,
+    hold,
+    hold_for_marking,
+    score_rules,
+    symptom_digest,
+)
+from guesskit.checking.session import CheckSession, Rule, with_checks
 from guesskit.checking.verification import faults
 from guesskit.course.handout import layout_of, lesson_digests
 from guesskit.course.lesson_cells import LessonCell
@@ -30,11 +38,11 @@ from guesskit.course.model import BY_HAND, Course, Exercise, Stage
 from guesskit.course.played import StageFacts
 from guesskit.feedback.stepping import with_steps
 from guesskit.feedback.style import style_remarks
+from guesskit.program.alignment import LessonAlignment
 from guesskit.program.cells import NO_FILES, Cell, Files
-from guesskit.program.places import Places
-from guesskit.program.program import for_stage
 from guesskit.program.readings import Reading
-from guesskit.results.doubts import sentence
+from guesskit.program.selection import read_for_stage
+from guesskit.results.reasons import describe_doubt
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 from guesskit.sandbox.processes import Processes
 
@@ -51,7 +59,7 @@ class Grader:
     def __init__(
         self,
         course: Course,
-        checks: Checks,
+        checks: CheckSession,
         processes: Processes | None,
         public_only: bool,
         grace: float = GRACE,
@@ -82,7 +90,7 @@ class Grader:
             visible = self.public().grade(stage, cells, [e.name for e in exercises], files)
             results = list(map(with_visible_cause, results, visible))
         doubts = [] if only else nothing_graded(subject.reading.program, subject.own, results)
-        results = [held(result, doubts) for result in results]
+        results = [hold(result, doubts) for result in results]
         return [r if r.max_score else replace(r, needs_review=False, doubts=[]) for r in results]
 
     def grade_source(self, stage: Stage, exercise: Exercise, text: str) -> ExerciseResult:
@@ -136,7 +144,11 @@ class Grader:
 
     @contextmanager
     def linked(
-        self, stage: Stage, subject: Subject, exercise: Exercise, reading: Reading | None = None
+        self,
+        stage: Stage,
+        subject: CodeUnderTest,
+        exercise: Exercise,
+        reading: Reading | None = None,
     ) -> Iterator[tuple[Link, Failure | None]]:
         """Yield a link to the exercise, and a failure if the student has not written it."""
         with self.link(stage, subject, exercise, reading) as link:
@@ -151,7 +163,7 @@ class Grader:
     def link(
         self,
         stage: Stage,
-        subject: Subject,
+        subject: CodeUnderTest,
         exercise: Exercise,
         reading: Reading | None = None,
         loan: Loan | None = None,
@@ -191,7 +203,7 @@ class Grader:
         for oracle in self._oracles.values():
             oracle.close()
 
-    def source(self, stage: Stage, text: str) -> FileSubject:
+    def source(self, stage: Stage, text: str) -> SubmittedCode:
         """Return one of the course's own solutions, with the solved files beside it."""
         files = getattr(self.oracle(stage), "modules", NO_FILES)
         return self.subject(stage, [Cell(0, text)], files, has_lesson=False)
@@ -205,7 +217,7 @@ class Grader:
         forks: bool = False,
         budget: bool = True,
         has_lesson: bool = True,
-    ) -> FileSubject:
+    ) -> SubmittedCode:
         assert self._processes, "this grader was started without processes"
         course, limits, oracle = self.course, self.course.settings.limits, self.oracle(stage)
         # Each stage's idle processes may hold pandas, so those of other assignments are ended.
@@ -223,10 +235,10 @@ class Grader:
             n: d for n, d in files.items() if n.endswith(".py") and oracle.given.get(n, d) != d
         }
         own = {name: data for name, data in files.items() if name not in setup.linked_files}
-        program = for_stage(course, stage, cells, {**own, **oracle.given})
-        places = Places(layout, cells) if layout else None
+        program = read_for_stage(course, stage, cells, {**own, **oracle.given})
+        places = LessonAlignment(layout, cells) if layout else None
         lesson = digests if has_lesson else ()
-        return FileSubject(
+        return SubmittedCode(
             course, stage, program, lesson, setup, changed, places, forks, facts, grace
         )
 
@@ -238,7 +250,7 @@ class Grader:
     def _results(
         self,
         stage: Stage,
-        subject: Subject,
+        subject: CodeUnderTest,
         exercises: list[Exercise],
         looks_again: bool = False,
         is_students: bool = True,
@@ -251,11 +263,11 @@ class Grader:
             results += marking.results(in_notebook_order(stage, subject.places()))
         if by_hand := [exercise for exercise in exercises if exercise.kind in BY_HAND]:
             places = subject.places()
-            results += [to_be_marked(exercise, places) for exercise in by_hand]
+            results += [hold_for_marking(exercise, places) for exercise in by_hand]
         found = {result.name: result for result in results}
         for exercise in coded if is_students else ():
             copied = scorer_doubts(self.course, exercise, subject.reading.program)
-            found[exercise.name] = held(found[exercise.name], copied)
+            found[exercise.name] = hold(found[exercise.name], copied)
         for name in (e.name for e in coded if is_students and found[e.name].rules):
             if remarks := style_remarks(subject.reading.program, name):
                 found[name] = replace(found[name], style=remarks)
@@ -280,13 +292,13 @@ class Grader:
     def attempt(
         self,
         stage: Stage,
-        subject: Subject,
+        subject: CodeUnderTest,
         exercise: Exercise,
         reading: Reading,
         lent: Sequence[Exercise] = (),
         rival: ExerciseResult | None = None,
         steps: bool = False,
-    ) -> Attempt:
+    ) -> ExerciseRun:
         """Run an exercise's rules. Give up if they go no better where a `rival` lost points."""
         loan = self._loan(stage, exercise, lent) if lent else None
         with self.link(stage, subject, exercise, reading, loan) as link:
@@ -294,16 +306,16 @@ class Grader:
         if not (loan and loan.is_inexact) or attempt.is_perfect:
             return attempt
         doubt = Doubt("unlent_helper", {"names": [helper.name for helper in lent]})
-        return replace(attempt, result=held(attempt.result, [doubt]), is_inexact=True)
+        return replace(attempt, result=hold(attempt.result, [doubt]), is_inexact=True)
 
     def _run_rules(
         self,
-        subject: Subject,
+        subject: CodeUnderTest,
         link: Link,
         reading: Reading,
         rival: ExerciseResult | None,
         steps: bool,
-    ) -> Attempt:
+    ) -> ExerciseRun:
         exercise, line = link.exercise, link.connection
         found = _described(link, exercise)
         if found["state"] != "written":
@@ -311,29 +323,29 @@ class Grader:
             # A variable's own line may have failed for want of a right helper.
             is_tried = exercise.kind == "variable" and result.status == "error"
             used = frozenset(line.depends_on() if is_tried else ())
-            result = held(result, subject.doubts(exercise, line))
-            return Attempt(result, reading, depends_on=used, can_be_called=False)
+            result = hold(result, subject.doubts(exercise, line))
+            return ExerciseRun(result, reading, depends_on=used, can_be_called=False)
         link.is_patient = link.is_patient and not (rival and reading is not subject.reading)
         if rival and rival.rules and not self._may_beat(rival, exercise, link):
-            return Attempt(rival, reading)
+            return ExerciseRun(rival, reading)
         refusals = subject.events["refused"]
         failures, result = self._score(subject, link, is_a_trial=bool(rival))
         if result.is_done:
-            return Attempt(result, reading)
+            return ExerciseRun(result, reading)
         result = replace(result, notes=subject.notes(exercise, line))
         is_slow = any(failure.status == "timeout" for _, failure in failures if failure)
         further = [] if is_slow else self.further(exercise)
         symptoms = [*failures, *((rule, self.checks.run(rule, link)) for rule in further)]
-        excused = excuses(failures)
+        excused = excused_rules(failures)
         lost = [failure for rule, failure in failures if failure and rule.name not in excused]
         by_wording = any(failure.by_wording for failure in lost)
-        result = held(result, [Doubt("other_words")] * (by_wording and not reading.game))
-        result = held(result, [Doubt(code) for code in link.guesses])
+        result = hold(result, [Doubt("other_words")] * (by_wording and not reading.game))
+        result = hold(result, [Doubt(code) for code in link.guesses])
         if subject.events["refused"] > refusals and not result.needs_review:
-            result = held(result, [Doubt("was_refused")])
+            result = hold(result, [Doubt("was_refused")])
         result = with_steps(result, link) if steps and not rival else result
-        return Attempt(
-            held(result, subject.doubts(exercise, line)),
+        return ExerciseRun(
+            hold(result, subject.doubts(exercise, line)),
             reading,
             {rule.name: symptom_digest(failure) for rule, failure in symptoms if failure},
             frozenset([*line.depends_on(), *link.asked_for]),
@@ -344,7 +356,7 @@ class Grader:
         )
 
     def _score(
-        self, subject: Subject, link: Link, is_a_trial: bool
+        self, subject: CodeUnderTest, link: Link, is_a_trial: bool
     ) -> tuple[list[tuple[Rule, Failure | None]], ExerciseResult]:
         """Run each rule. Points that were earned between a time limit and its grace are held."""
         exercise, failures, was_slow = link.exercise, [], False
@@ -356,9 +368,9 @@ class Grader:
                 was_slow |= subject.events["overran"] > overruns
             elif failure.status == "timeout" and not (failure.doubt or is_a_trial):
                 subject.excuse(seconds * subject.grace)  # or an endless loop could not be final
-        result = scored(exercise, failures)
+        result = score_rules(exercise, failures)
         if was_slow and result.score:
-            result = held(result, [Doubt("near_the_limit", {"seconds": seconds})])
+            result = hold(result, [Doubt("near_the_limit", {"seconds": seconds})])
         return failures, result
 
     def _may_beat(self, rival: ExerciseResult, exercise: Exercise, link: Link) -> bool:
@@ -370,7 +382,7 @@ class Grader:
                 return True
             causes = [n for n, rule in enumerate(rules) if rule.name in rules[place].after]
             tried = [(rules[n], failure_of(n)) for n in (0, *causes, place)] if causes else []
-            if rules[place].name in excuses(tried):
+            if rules[place].name in excused_rules(tried):
                 return True
         return False
 
@@ -389,7 +401,7 @@ def with_grader(
     is_public = public_only or course.is_pack
     new_processes = partial(Processes, fork, [course.folder, *private], lazy=True)
 
-    def with_its_checks(checks: Checks) -> T:
+    def with_its_checks(checks: CheckSession) -> T:
         with closing(Grader(course, checks, processes, is_public, grace, new_processes)) as grader:
             return work(grader)
 
@@ -410,7 +422,7 @@ def _for_the_student(result: ExerciseResult) -> ExerciseResult:
     """Before a file is handed in, a doubt is something to put right, and waits for nobody."""
     undecided = [doubt for doubt in result.doubts if doubt.code == "undecided"]
     told = [d for d in result.doubts if d not in undecided and d.code not in _NOT_FOR_STUDENTS]
-    notes = [sentence(doubt, result.name) for doubt in told]
+    notes = [describe_doubt(doubt, result.name) for doubt in told]
     return replace(
         result, notes=result.notes + notes, needs_review=bool(undecided), doubts=undecided
     )

@@ -12,7 +12,7 @@ from guesskit.checking.reference.oracle import Behaviour
 from guesskit.checking.session import Rule
 from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.model import Exercise
-from guesskit.program.places import Places
+from guesskit.program.alignment import LessonAlignment
 from guesskit.program.readings import Reading
 from guesskit.results.records import Doubt, ExerciseResult, RuleResult, Status
 
@@ -22,7 +22,7 @@ _PICTURE = re.compile(r"!\[|<img", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Attempt:
+class ExerciseRun:
     result: ExerciseResult
     reading: Reading
     behaviour: Behaviour = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Attempt:
         return self.result.status == "passed" and not self.result.needs_review
 
 
-def excuses(failures: list[tuple[Rule, Failure | None]]) -> dict[str, str]:
+def excused_rules(failures: list[tuple[Rule, Failure | None]]) -> dict[str, str]:
     """For each rule that met nothing but the fault of one that it builds on, that one's title.
 
     A crash or a hang excuses nothing, nor does anything if the exercise's first rule is lost.
@@ -61,12 +61,12 @@ def excuses(failures: list[tuple[Rule, Failure | None]]) -> dict[str, str]:
     }
 
 
-def scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
+def score_rules(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
     if not failures:  # the reference skips them all
         return ExerciseResult(exercise.name, "answered", 0, 0)
     weight = sum(rule.weight for rule, _ in failures)
     unit = exercise.points / weight if weight else 0
-    rules, earned, excused = [], 0.0, excuses(failures)
+    rules, earned, excused = [], 0.0, excused_rules(failures)
     failures = [(rule, None if rule.name in excused else failure) for rule, failure in failures]
     for rule, failure in failures:
         most = unit * rule.weight
@@ -86,16 +86,16 @@ def scored(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> E
     first = next((failure for failure in failed if failure.status == "timeout"), failed[0])
     result = ExerciseResult(exercise.name, first.status, round(earned, 2), exercise.points)
     result = replace(result, evidence=first.evidence, rules=rules)
-    return held(result, list({f.doubt.code: f.doubt for f in failed if f.doubt}.values()))
+    return hold(result, list({f.doubt.code: f.doubt for f in failed if f.doubt}.values()))
 
 
-def held(result: ExerciseResult, doubts: list[Doubt]) -> ExerciseResult:
+def hold(result: ExerciseResult, doubts: list[Doubt]) -> ExerciseResult:
     if not (new := [doubt for doubt in doubts if doubt not in result.doubts]):
         return result
     return replace(result, needs_review=True, doubts=result.doubts + new)
 
 
-def noted(result: ExerciseResult, note: str) -> ExerciseResult:
+def add_note(result: ExerciseResult, note: str) -> ExerciseResult:
     return replace(result, notes=[note, *result.notes])
 
 
@@ -107,7 +107,7 @@ def symptom_digest(failure: Failure | None) -> str:
     return hashlib.sha256(failure.symptom.encode(errors="replace")).hexdigest()[:10]
 
 
-def to_be_marked(exercise: Exercise, places: Places | None) -> ExerciseResult:
+def hold_for_marking(exercise: Exercise, places: LessonAlignment | None) -> ExerciseResult:
     """`has_more` says that equal words are not an equal answer: there is a picture, or output."""
     cells = places.answer(exercise.name) if places and exercise.kind == "written" else []
     answer = "\n\n".join(without_pictures(cell.source).strip() for cell in cells)

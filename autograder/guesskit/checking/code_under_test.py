@@ -15,18 +15,17 @@ from guesskit.course.handout import digest
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.course.played import StageFacts
 from guesskit.feedback import explain, missing
+from guesskit.program.alignment import LessonAlignment
 from guesskit.program.cells import Files
-from guesskit.program.experiments import students_own, without_experiments
-from guesskit.program.places import Places
-from guesskit.program.program import Program, read_program, unhidden
-from guesskit.program.readings import Reading, checks, up_to_check
-from guesskit.program.whole_games import whole_games
+from guesskit.program.program import Program, read_program, without_hiding_magic
+from guesskit.program.readings import Reading, calls_check, game_readings, readings_up_to_check
+from guesskit.program.selection import student_statements, without_experiments
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 
 _MOST_NOTES = 3
 
 
-class Subject(ABC):
+class CodeUnderTest(ABC):
     grace: float = 1  # A call is stopped at this many times its limit.
     events: Counter[str]  # They are counted as in `Setup`.
     reading: Reading  # This is the hand-in, run from the top.
@@ -35,7 +34,7 @@ class Subject(ABC):
     def connect(self, exercise: Exercise, reading: Reading, loan: Loan | None) -> Connection: ...
 
     @abstractmethod
-    def places(self) -> Places | None:
+    def places(self) -> LessonAlignment | None:
         """Match the hand-in's cells with the lesson's, if they are needed and can be read."""
 
     @abstractmethod
@@ -69,7 +68,7 @@ class Subject(ABC):
         return []
 
 
-class FileSubject(Subject):
+class SubmittedCode(CodeUnderTest):
     def __init__(
         self,
         course: Course,
@@ -78,7 +77,7 @@ class FileSubject(Subject):
         lesson: Collection[str],
         setup: Setup,
         own_modules: Files,
-        places: Places | None,
+        places: LessonAlignment | None,
         forks: bool,
         facts: StageFacts,
         grace: float,
@@ -87,7 +86,7 @@ class FileSubject(Subject):
         self._course, self._stage, self._setup, self.grace = course, stage, setup, grace
         self._places, self._lesson, self._own_modules = places, lesson, own_modules
         self._whole, self.events = program, setup.events
-        self.own = students_own(program, lesson)
+        self.own = student_statements(program, lesson)
         if len(self.own) < len(program.statements):
             # A game's lesson plays and draws much. Any other's names are all there for the checks.
             asked = facts.names if facts.game else program.graph.bound
@@ -98,7 +97,7 @@ class FileSubject(Subject):
     def excuse(self, seconds: float) -> None:
         self._setup.budget += seconds
 
-    def places(self) -> Places | None:
+    def places(self) -> LessonAlignment | None:
         return self._places
 
     @cached_property
@@ -122,11 +121,11 @@ class FileSubject(Subject):
         if exercise.kind != "variable":
             return []
         # A call that the student has retyped or deleted counts if the lesson has it too.
-        calls = [s for s in self._whole.statements if checks(s, name)]
+        calls = [s for s in self._whole.statements if calls_check(s, name)]
         texts = [f'check("{name}")', f"check('{name}')", *(call.text for call in calls)]
         if not any(digest(text) in self._lesson for text in texts):
             return []
-        return up_to_check(self.reading, self._whole, name, names[names.index(name) + 1 :])
+        return readings_up_to_check(self.reading, self._whole, name, names[names.index(name) + 1 :])
 
     def with_own_modules(self, reading: Reading) -> list[Reading]:
         program = reading.program
@@ -140,11 +139,13 @@ class FileSubject(Subject):
         program = self.reading.program
         if not self._host.last_load:
             return []
-        if found := whole_games(program, set(self.own)):
+        if found := game_readings(program, set(self.own)):
             return found
-        shown = read_program(map(unhidden, program.cells), program.files)  # for `!python game.py`
-        own = students_own(shown, self._lesson)
-        return whole_games(without_experiments(shown, own, []), set(own))
+        shown = read_program(
+            map(without_hiding_magic, program.cells), program.files
+        )  # for `!python game.py`
+        own = student_statements(shown, self._lesson)
+        return game_readings(without_experiments(shown, own, []), set(own))
 
     def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
         name, program = exercise.name, self.reading.program

@@ -1,0 +1,107 @@
+"""Leave out the only statements that are known to be safe to leave out.
+
+They are the lesson's own unchanged experiments, and calls of guesskit's notebook functions. Even
+these stay if the student's own code can see what they do.
+"""
+
+import ast
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+
+from guesskit.course.handout import digest
+from guesskit.course.model import Course, Stage
+from guesskit.program.cells import NO_FILES, Cell, Files
+from guesskit.program.program import Program, read_program
+from guesskit.program.statements import Statement
+
+_REACH_OUTSIDE = {"open", "Path", "get_ipython", "os", "sys"}
+
+
+def student_statements(program: Program, lesson: Collection[str]) -> list[Statement]:
+    """The statements that are neither the lesson's, by their digests, nor use guesskit's tools."""
+    tools = _tools(program.statements)
+    given = {cell for cell in program.cells if digest(cell.source) in lesson}
+    return [
+        statement
+        for statement in program.statements
+        if program.cell_of(statement) not in given
+        and digest(statement.text) not in lesson
+        and not (statement.names.reads | statement.binds) & tools
+        and not ("guesskit" in statement.names.reads and "given" not in statement.names.attributes)
+    ]
+
+
+def without_experiments(
+    program: Program, own: Collection[Statement], exercises: Iterable[str]
+) -> Program:
+    graph, kept = program.graph, set(own)
+    kept |= {s for s in program.statements if s.names.reads & _REACH_OUTSIDE}
+    others = [s for s in program.statements if s not in kept]
+    needed = {"*", *exercises}.union(*map(graph.reads, set(graph.statements) - set(others)))
+    while True:
+        if needed & {"globals", "eval", "exec"}:
+            needed |= graph.bound
+        more = [s for s in others if s not in kept and graph.direct_effects(s) & needed]
+        if not more:
+            return program.only(s for s in program.statements if s in kept)
+        kept.update(more)
+        needed.update(*map(graph.reads, more))
+
+
+def _tools(statements: Iterable[Statement]) -> set[str]:
+    """The names of `check`, the boards and the rest, unless the student gave them another use."""
+    ours, others = set[str](), set[str]()
+    for statement in statements:
+        imported = [name.split(".") for name in statement.names.imports]
+        is_tool = any(parts[0] == "guesskit" and parts[1:2] != ["given"] for parts in imported)
+        (ours if is_tool else others).update(statement.binds)
+    return ours - others - {"*", "guesskit"}
+
+
+def statements_to_rerun(
+    program: Program, files: Collection[str], needed: Collection[str]
+) -> list[Statement]:
+    """Those that set a `needed` name from one of the files, with all else that sets it."""
+    graph, names = program.graph, {PurePosixPath(file).name for file in files}
+    naming = {s for s in graph.statements if names & _file_names(s)}
+    spelt = set[str]().union(*(s.binds for s in naming))
+    runs = [s for s in program.statements if s.names.calls or s.kind == "action"]
+    runs = [s for s in runs if not graph.asks(s) and not s.magic]
+    stale: set[str] = set()
+    for statement in runs:
+        reads = statement.names.reads | graph.called_by(statement)
+        is_named = statement in naming and (
+            statement.kind == "action" or _runs_a_name(statement, names)
+        )
+        if (statement.names.calls and (is_named or reads & spelt)) or reads & stale:
+            stale |= graph.effects(statement) - {"open", "*"}
+    stale &= set(needed)
+    return [statement for statement in runs if graph.effects(statement) & stale]
+
+
+def _file_names(statement: Statement, node: ast.AST | None = None) -> set[str]:
+    constants = (n.value for n in ast.walk(node or statement.node) if isinstance(n, ast.Constant))
+    return {text.rpartition("/")[2] for text in constants if isinstance(text, str)}
+
+
+def _runs_a_name(definition: Statement, names: set[str]) -> bool:
+    """Whether a class's body or a default value names the file, and not just a function's body."""
+    node = definition.node
+    return bool(names & _file_names(definition, getattr(node, "args", node)))
+
+
+def read_for_stage(
+    course: Course, stage: Stage, cells: Iterable[Cell], files: Files = NO_FILES
+) -> Program:
+    """In a file of several stages, keep a later stage from redefining this one's names."""
+    program, own = read_program(cells, files), set(stage.exercise_names)
+    statements = program.statements
+    last = max((i for i, s in enumerate(statements) if s.functions & own), default=None)
+    if last is None:
+        return program
+    before, after = statements[: last + 1], statements[last + 1 :]
+    others = {name for s in course.graded_stages for name in s.exercise_names} - own
+    if not any(s.functions & others for s in after):
+        return program
+    taken = set[str]().union(*(s.binds for s in before)) - {"*"}
+    return program.only(before + [s for s in after if not s.binds & taken])
