@@ -1,8 +1,8 @@
 """People from made-up listings, without a gradebook."""
 
-from guesskit.gradebook.people.linking import UPLOAD, link
+from guesskit.gradebook.people.linking import UPLOAD, identify_people
 from guesskit.gradebook.people.roster import download_listing, roster_listing
-from guesskit.gradebook.storage.records import Listed
+from guesskit.gradebook.storage.records import ListingRow
 from guesskit.integrations.systems import LMSS
 
 
@@ -13,6 +13,6 @@ def linked(roster, students):
         UPLOAD: roster_listing(roster, "game"),
         1: download_listing("a.zip", "game", lms.name if lms else "plain", lms),
     }
-    listed = {-member.row.line: Listed(UPLOAD, member.student) for member in roster.members}
-    listed |= {row: Listed(1, student) for row, student in enumerate(students, start=1)}
-    return link(listings, listed, [])
+    listed = {-member.row.line: ListingRow(UPLOAD, member.student) for member in roster.members}
+    listed |= {row: ListingRow(1, student) for row, student in enumerate(students, start=1)}
+    return identify_people(listings, listed, [])

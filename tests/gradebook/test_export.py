@@ -6,7 +6,7 @@ from gradebook.listings import linked
 from grading.made_up import filled_in, gradebook, people
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.people.roster import read_roster
-from guesskit.gradebook.scoring.term_total import Grade, Rule
+from guesskit.gradebook.scoring.term_total import Grade, TotalFormula
 from guesskit.gradebook.storage.records import Student
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.exports.lms_upload import UploadOptions, fill_upload
@@ -22,7 +22,9 @@ def grade(person, score, stage="game", waiting=""):
 
 def export(system, data, *grades, stages=("game",), **options):
     options.setdefault("column", None if system == "moodle" else "games")
-    wanted = UploadOptions(lms_named(NAMES[system]), Rule(dict.fromkeys(stages, 20)), **options)
+    wanted = UploadOptions(
+        lms_named(NAMES[system]), TotalFormula(dict.fromkeys(stages, 20)), **options
+    )
     roster = read_roster(Path("book.csv"), LMSS, data)
     by_key = {key: [grade for owner, grade in grades if owner == key] for key, _ in grades}
     return fill_upload(roster, wanted, linked(roster, [STUDENTS[key] for key in by_key]), by_key)

@@ -9,7 +9,7 @@ from grading import weeks
 from grading.desk import Desk
 from grading.made_up import Notebooks, write_folder
 from guesskit.checking import workers
-from guesskit.gradebook.fingerprint import course_print
+from guesskit.gradebook.fingerprint import course_digest
 from guesskit.instructor import gradings
 from guesskit.instructor.grade import grade
 from reuse import preload_workers
@@ -58,7 +58,7 @@ def known_results(tmp_path_factory):
 
     def grade_jobs(course, jobs, *options):
         jobs = list(jobs)
-        prints = {j.stage: course_print(course, course.stage(j.stage)) for j in jobs}
+        prints = {j.stage: course_digest(course, course.stage(j.stage)) for j in jobs}
         new = [job for job in jobs if (prints[job.stage], job.key) not in known]
         for job, results in workers.grade_jobs(course, new, *options) if new else ():
             known[prints[job.stage], job.key] = results

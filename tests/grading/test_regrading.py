@@ -49,7 +49,9 @@ def test_a_change_to_a_file_outdates_the_stages_that_may_use_it(tmp_path, line, 
     after = fingerprints(course)
     assert {name for name in before if before[name] != after[name]} == changed
     stages = course.graded_stages
-    assert {s.name for s in stages if not prints.is_of_course(before[s.name], course, s)} == changed
+    assert {
+        s.name for s in stages if not prints.matches_course(before[s.name], course, s)
+    } == changed
 
 
 def test_another_version_of_a_package_is_noticed_but_outdates_nothing(tmp_path, monkeypatch):
@@ -59,8 +61,8 @@ def test_another_version_of_a_package_is_noticed_but_outdates_nothing(tmp_path, 
     before = fingerprints(course)["ps2"]
     installed.rename(installed.with_name("madeup-1.1.dist-info"))
     assert fingerprints(course)["ps2"] != before
-    assert prints.is_of_course(before, course, course.stage("ps2"))
-    assert prints.is_of_this_release(before)
+    assert prints.matches_course(before, course, course.stage("ps2"))
+    assert prints.matches_release(before)
 
 
 def test_data_is_read_once_while_it_stays_the_same(tmp_path, monkeypatch):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grading.made_up import code_cell, dump, zipped
-from guesskit.gradebook.scoring.which_copy_counts import entries_of
-from guesskit.gradebook.storage.records import Candidate
+from guesskit.gradebook.scoring.which_copy_counts import choose_within_hand_in
+from guesskit.gradebook.storage.records import StoredCopy
 from guesskit.intake.copies import CopyFinder
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Upload
@@ -33,7 +33,9 @@ def chosen(course):
         programs, failures = finder.read(list(uploads))
         copies, others = finder.copies([(file, file.clues.named) for file in programs])
         only = [stage] if stage else []
-        return entries_of(course, copies, failures + others, only, lambda c: Candidate(c.path, ""))
+        return choose_within_hand_in(
+            course, copies, failures + others, only, lambda c: StoredCopy(c.path, "")
+        )
 
     return choose
 

@@ -7,9 +7,9 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.scoring.decisions import by_stage
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.scoring.submissions import Arrival
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, attempts
-from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, Kind, Person
+from guesskit.gradebook.scoring.submissions import Submission
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
+from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, DecisionKind, Person
 from guesskit.results.records import SubmissionResult
 
 
@@ -33,7 +33,7 @@ class Adjustment:
 
 
 @dataclass(frozen=True)
-class Stored:
+class SavedChange:
     number: int | None  # in the history; None if there was nothing to store
     results: list[SubmissionResult]  # of those whom it is about, as they are now
     replaced: list[Decision]
@@ -41,7 +41,7 @@ class Stored:
     totals: list[str]  # lines with the grades of the assignments that those are parts of
 
 
-def refuse_nonsense(adjustment: Adjustment) -> None:
+def validate_adjustment(adjustment: Adjustment) -> None:
     asked = replace(adjustment, stage=None, exercise=None)
     if asked == Adjustment():
         raise GuesskitError(
@@ -67,11 +67,11 @@ class Adjuster:
     def __init__(self, scorer: Scorer, person: Person) -> None:
         self._scorer, self._person = scorer, person
         self._course, self._records = scorer.course, scorer.records
-        self.card = scorer.card(person)
-        self._scored = self.card.scored
-        self._arrivals = scorer.arrivals.of(person)
-        self.earlier = scorer.arrivals.decisions(person)
-        self.rubrics = scorer.arrivals.rubrics
+        self.scores = scorer.score(person)
+        self._scored = self.scores.stages
+        self._arrivals = scorer.submissions.of(person)
+        self.earlier = scorer.submissions.decisions(person)
+        self.rubrics = scorer.submissions.rubrics
 
     def decisions(self, adjustment: Adjustment, receivers: list[Person]) -> list[Decision]:
         if adjustment == Adjustment(undo=True):
@@ -149,7 +149,7 @@ class Adjuster:
             return self._chosen(stage, self._attempt(stage, adjustment.attempt))
         return self._marks(stage, adjustment, list(own.values()))
 
-    def about(self, stage: str, kind: Kind, facts: dict[str, Any]) -> Decision:
+    def about(self, stage: str, kind: DecisionKind, facts: dict[str, Any]) -> Decision:
         """Tied to this person, and to their work as it is now."""
         graded = next((s for s in self._scored if s.result.stage == stage), None)
         basis = graded.basis if graded else self._scorer.bases(stage, [])[0]
@@ -241,14 +241,14 @@ class Adjuster:
 
     def attempts(self, stage: str) -> list[Attempt]:
         """Those that are theirs now, numbered as in the history."""
-        ever = attempts(self._scorer.arrivals.ever(self._person, stage))
+        ever = list_attempts(self._scorer.submissions.ever(self._person, stage))
         numbers = {attempt.copy.content: attempt.number for attempt in ever}
-        return [replace(a, number=numbers[a.copy.content]) for a in attempts(self._of(stage))]
+        return [replace(a, number=numbers[a.copy.content]) for a in list_attempts(self._of(stage))]
 
     def _chosen(self, stage: str, attempt: Attempt) -> list[Decision]:
-        if not attempt.arrival.entry.stage:
+        if not attempt.submission.entry.stage:
             raise GuesskitError(f"{attempt.copy.file} could not be graded. Give a --score for it.")
-        among = sorted({other.copy.content for other in attempts(self._of(stage))})
+        among = sorted({other.copy.content for other in list_attempts(self._of(stage))})
         facts = {"content": attempt.copy.content, "file": attempt.copy.file, "among": among}
         return [Decision(self._row(stage), stage, "attempt", facts)]
 
@@ -258,7 +258,7 @@ class Adjuster:
         """Marks go with the work, if all of it goes to somebody who has none."""
         chosen = self.attempts(stage) if number is None else [self._attempt(stage, number)]
         if receivers:  # two files may be swapped
-            chosen = [attempt for attempt in chosen if not attempt.arrival.given] or chosen
+            chosen = [attempt for attempt in chosen if not attempt.submission.given] or chosen
         if not chosen:
             raise GuesskitError(f"{self._person.label} has no work for `{stage}`.")
         contents = sorted(attempt.copy.content for attempt in chosen)
@@ -268,21 +268,21 @@ class Adjuster:
         move = Decision(self._row(stage), stage, "move", facts)
         others = [person for person in receivers if person.key != self._person.key]
         marks = {key: d for key, d in own.items() if d.kind not in ("move", "excuse")}
-        marks = marks if len(chosen) == len(attempts(self._of(stage))) else {}
+        marks = marks if len(chosen) == len(list_attempts(self._of(stage))) else {}
         made = []
         for person in others:
             made.append(replace(move, to=person.rows[0]))
-            if all(arrival.stage != stage for arrival in self._scorer.arrivals.of(person)):
+            if all(submission.stage != stage for submission in self._scorer.submissions.of(person)):
                 made += [replace(mark, row=person.rows[0]) for mark in marks.values()]
         if len(others) < len(receivers):  # the sender is one of the team
             return [*made, replace(move, to=move.row)]
         return (made or [move]) + self._undone(list(marks))
 
     def _undone(self, keys: list[int]) -> list[Decision]:
-        return undoing({key: self.earlier[key] for key in keys})
+        return undo_decisions({key: self.earlier[key] for key in keys})
 
-    def _of(self, stage: str) -> list[Arrival]:
-        return [arrival for arrival in self._arrivals if arrival.stage == stage]
+    def _of(self, stage: str) -> list[Submission]:
+        return [submission for submission in self._arrivals if submission.stage == stage]
 
     def _row(self, stage: str) -> int:
         """The row that a decision is tied to. It is the person's alone, and near to the work."""
@@ -303,7 +303,7 @@ def _refuse_out_of_range(name: str, score: float, most: float) -> None:
         raise GuesskitError(f"A score for `{name}` is from 0 to {most:g}.")
 
 
-def undoing(decisions: dict[int, Decision]) -> list[Decision]:
+def undo_decisions(decisions: dict[int, Decision]) -> list[Decision]:
     return [
         Decision(d.row, d.stage, "undo", {"of": key, "number": d.number}, d.to)
         for key, d in decisions.items()

@@ -18,11 +18,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from guesskit._util import parsing
+from guesskit._util.digests import digest, digest_of
 from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
 from guesskit.course.handout import code_cells, layout_of, needs_layout
 from guesskit.course.model import Course, Stage
-from guesskit.gradebook.storage.records import digest, digest_of
 
 _NOT_GRADING = {
     "lesson.md",
@@ -40,10 +40,10 @@ _JUST_WRITTEN = 0.1  # seconds, within which a file may change again and keep it
 
 def fingerprint(course: Course, stage: Stage) -> str:
     rest = [sys.version, _packages(), code_cells(course, stage)]
-    return f"{course_print(course, stage)} {_release()} {digest(repr(rest))}"
+    return f"{course_digest(course, stage)} {_release()} {digest(repr(rest))}"
 
 
-def course_print(course: Course, stage: Stage) -> str:
+def course_digest(course: Course, stage: Stage) -> str:
     """Return the first word of a stage's fingerprint."""
     stages, files = _depended_on(course, stage)
     facts = [
@@ -57,13 +57,13 @@ def course_print(course: Course, stage: Stage) -> str:
     return digest(json.dumps(facts, default=str))
 
 
-def is_of_course(stored: str, course: Course, stage: Stage) -> bool:
+def matches_course(stored: str, course: Course, stage: Stage) -> bool:
     """Whether a stored fingerprint, of any release, was taken of the course as it is now."""
     first = stored.partition(" ")[0]
-    return first == (_first_format if " (3, " in stored else course_print)(course, stage)
+    return first == (_first_format if " (3, " in stored else course_digest)(course, stage)
 
 
-def is_of_this_release(stored: str) -> bool:
+def matches_release(stored: str) -> bool:
     return _release() in stored.split()
 
 

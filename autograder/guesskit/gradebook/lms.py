@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from guesskit.course.model import Stage
-from guesskit.gradebook.people.sheets import Row, Sheet
-from guesskit.gradebook.storage.records import Status, Student
+from guesskit.gradebook.people.sheets import Sheet, SheetRow
+from guesskit.gradebook.storage.records import RosterStatus, Student
 from guesskit.intake.layouts import Layout
 
 Columns = dict[str, int]  # by what each holds: a kind of id, `name`, `submitted`, ...
 
 
 @dataclass(frozen=True)
-class Column:
+class GradeColumn:
     """What a file says of a column of grades."""
 
     line: int = 0  # where it says so
@@ -28,11 +28,13 @@ class RosterFormat:
 
     # From the rows, header first, and the columns that their headings show: the columns as they
     # really are. None if the file is not this LMS's.
-    recognise: Callable[[list[Row], Columns], Columns | None]
+    recognise: Callable[[list[SheetRow], Columns], Columns | None]
     headings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # likeliest first
     not_students: tuple[str, ...] = ()  # the names in rows of other things
     is_test_student: Callable[[Student], bool] = lambda _: False
-    read_status: Callable[[str], Status] = lambda _: Status()  # from the `status` column
+    read_status: Callable[[str], RosterStatus] = lambda _: (
+        RosterStatus()
+    )  # from the `status` column
     read_id: Callable[[str], str] | None = None  # where the cell holds more than its own id
 
 
@@ -43,7 +45,7 @@ class UploadFormat:
     id_kinds: set[str]  # it finds a student by any of these
     id_columns: str  # the same, in a message
     title: Callable[[str], str | None]  # the assignment's, if this heading takes grades
-    column: Callable[[Sheet, list[Row], int], Column]  # given the students' rows
+    column: Callable[[Sheet, list[SheetRow], int], GradeColumn]  # given the students' rows
     untitled: str = ""  # why a column with no title must not be filled, if it must not
     is_locked: Callable[[str], bool] = lambda _: False  # from the `changeable` column
     keeps: Callable[[str], bool] = lambda _: False  # other headings that its import needs
@@ -81,9 +83,9 @@ def title_before(ending: str) -> Callable[[str], str | None]:
     return lambda heading: re.sub(ending, "", heading) if re.search(ending, heading) else None
 
 
-def maximum_in_heading(pattern: str) -> Callable[[Sheet, list[Row], int], Column]:
-    def maximum(sheet: Sheet, _: list[Row], column: int) -> Column:
+def maximum_in_heading(pattern: str) -> Callable[[Sheet, list[SheetRow], int], GradeColumn]:
+    def maximum(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
         match = re.search(pattern, sheet.header[column])
-        return Column(sheet.header.line, match[1] if match else "")
+        return GradeColumn(sheet.header.line, match[1] if match else "")
 
     return maximum

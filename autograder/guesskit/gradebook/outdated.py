@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.course.locate import COURSE_FILE, DEFAULT_COURSE, bundled_folder, nearest_course
 from guesskit.course.model import Course
-from guesskit.gradebook.fingerprint import is_of_course
+from guesskit.gradebook.fingerprint import matches_course
 from guesskit.gradebook.scoring.reported import changed_scores
-from guesskit.gradebook.scoring.scores import Card, Scorer
-from guesskit.gradebook.storage.records import digest
+from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.store import Gradebook
 
 
@@ -50,27 +50,29 @@ def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
     if book.fact("deadlines") in (None, current):
         return False
     people = book.people()
-    scorer = Scorer(course, book.records(), people, book.contents)
-    if changed_scores(book, map(scorer.card, people))[1]:
+    scorer = Scorer(course, book.records(), people, book.blobs)
+    if changed_scores(book, map(scorer.score, people))[1]:
         return True
     with suppress(sqlite3.OperationalError):  # This only saves time, and may be read-only.
         book.set_fact("deadlines", current)
     return False
 
 
-def changed_stages(course: Course, cards: Iterable[Card], stages: Collection[str]) -> list[str]:
+def changed_stages(
+    course: Course, cards: Iterable[StudentScores], stages: Collection[str]
+) -> list[str]:
     """Those with a score that is not of the course as it is now."""
-    under = {(s.stage, p) for card in cards for s in card.scored for p in s.graded_under if p}
+    under = {(s.stage, p) for card in cards for s in card.stages for p in s.graded_under if p}
     return [
         stage.name
         for stage in course.graded_stages
         if stage.name in stages
-        and not all(is_of_course(p, course, stage) for name, p in under if name == stage.name)
+        and not all(matches_course(p, course, stage) for name, p in under if name == stage.name)
     ]
 
 
 def refuse_outdated(
-    course: Course, book: Gradebook, cards: Collection[Card], stages: Collection[str]
+    course: Course, book: Gradebook, cards: Collection[StudentScores], stages: Collection[str]
 ) -> None:
     again = f"Run `guesskit regrade {book.folder}`."
     refuse_renamed(course, book)
@@ -78,7 +80,7 @@ def refuse_outdated(
         raise GuesskitError(
             f"The checks, rules or points of `{stage}` have changed since it was graded. {again}"
         )
-    for scored in (scored for card in cards for scored in card.scored if scored.stage in stages):
+    for scored in (scored for card in cards for scored in card.stages if scored.stage in stages):
         if any(doubt.code == "not_run" for doubt in scored.result.doubts):
             raise GuesskitError(f"The grading of `{scored.stage}` did not finish. {again}")
     if penalties_are_outdated(course, book):
@@ -93,7 +95,7 @@ def refuse_renamed(course: Course, book: Gradebook) -> None:
     downloaded = {stage for download in book.downloads().values() for stage in download.own}
     for old in sorted(downloaded - {stage.name for stage in course.settings.stages}):
         for new in (stage for stage in course.graded_stages if stage.name not in downloaded):
-            if book.contents.exercises_of(old).intersection(new.exercise_names):
+            if book.blobs.exercises_of(old).intersection(new.exercise_names):
                 raise GuesskitError(
                     f"{book.folder} knows the stage `{new.name}` as `{old}`. Put that name back, "
                     "and change its `title` instead; or grade into a new folder."

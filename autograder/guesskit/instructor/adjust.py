@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from guesskit.course.model import Course
-from guesskit.gradebook.adjustments import Adjustment, Stored, refuse_nonsense
-from guesskit.gradebook.people.names import people_called
+from guesskit.gradebook.adjustments import Adjustment, SavedChange, validate_adjustment
+from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
 from guesskit.instructor.folder import course_of, marker, open_folder
 from guesskit.results.records import SubmissionResult
 
-OnStored = Callable[[Stored], None]  # called before the class's reports are written
+OnStored = Callable[[SavedChange], None]  # called before the class's reports are written
 
 
 def adjust(
@@ -28,16 +28,16 @@ def adjust(
     on_stored: OnStored = lambda _: None,
 ) -> list[SubmissionResult]:
     """Make the adjustment, to each of the `stages` if any are given. Return the new results."""
-    refuse_nonsense(adjustment)
+    validate_adjustment(adjustment)
     with open_folder(out) as book:
         course, people = course_of(book, course_folder), book.people()
         wishes = [replace(adjustment, stage=name) for name in stages] or [adjustment]
         named = course.stages_named(wish.stage for wish in wishes if wish.stage)
         named += [course.exercise(adjustment.exercise)[0]] if adjustment.exercise else []
         parts = {part for stage in named for part in course.handed_in_with(stage.name)}
-        receivers = [p for text in adjustment.give_to for p in people_called(text, people, parts)]
+        receivers = [p for text in adjustment.give_to for p in find_people(text, people, parts)]
         stored = Decider(course, book, people, marker(by), why).decide(
-            people_called(student, people, parts),
+            find_people(student, people, parts),
             lambda adjuster: [d for wish in wishes for d in adjuster.decisions(wish, receivers)],
             receivers,
         )
@@ -62,7 +62,7 @@ def undo(
 
 
 def _then_report(
-    course: Course, book: Gradebook, stored: Stored, reports: bool, on_stored: OnStored
+    course: Course, book: Gradebook, stored: SavedChange, reports: bool, on_stored: OnStored
 ) -> list[SubmissionResult]:
     on_stored(stored)
     if reports:

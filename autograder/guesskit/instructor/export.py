@@ -11,13 +11,20 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.model import Course, unknown
 from guesskit.gradebook.outdated import recorded_course, refuse_outdated, refuse_unfinished
-from guesskit.gradebook.people.linking import UPLOAD, link
+from guesskit.gradebook.people.linking import UPLOAD, identify_people
 from guesskit.gradebook.people.roster import Roster, read_roster, roster_listing
-from guesskit.gradebook.scoring.reported import story
-from guesskit.gradebook.scoring.scores import Card, Scorer
-from guesskit.gradebook.scoring.term_total import Grade, Grades, Rule, assigned, sum_rule, term_rule
+from guesskit.gradebook.scoring.reported import reported_scores
+from guesskit.gradebook.scoring.scores import Scorer, StudentScores
+from guesskit.gradebook.scoring.term_total import (
+    Grade,
+    Grades,
+    TotalFormula,
+    assigned_stages,
+    sum_formula,
+    term_formula,
+)
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
-from guesskit.gradebook.storage.records import Listed, Person, Status
+from guesskit.gradebook.storage.records import ListingRow, Person, RosterStatus
 from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.integrations.systems import LMSS, lms_named
@@ -65,14 +72,14 @@ def export(
         else:
             grades = _reported(book, people)
     if course and is_term:
-        so_far = assigned(course, records.downloads.values(), grades)
+        so_far = assigned_stages(course, records.downloads.values(), grades)
         graded = {grade.stage for own in grades.values() for grade in own}
         stages = _with_work(course, so_far, graded) or stages
-    rule = sum_rule(course, stages) if course else Rule({})
+    rule = sum_formula(course, stages) if course else TotalFormula({})
     known = (g for own in grades.values() for g in own if g.stage in stages)
     rule = replace(rule, points=rule.points | {g.stage: g.max_score for g in known if g.max_score})
     if course and total:
-        rule = term_rule(course, rule)
+        rule = term_formula(course, rule)
     filled = fill_upload(
         roster, UploadOptions(lms, rule, column, scale, provisional), people, grades
     )
@@ -145,8 +152,8 @@ def _scored(
     people: list[Person],
     stages: list[str],
 ) -> Grades:
-    scorer = Scorer(course, records, people, book.contents)
-    cards = [scorer.card(person) for person in people]
+    scorer = Scorer(course, records, people, book.blobs)
+    cards = [scorer.score(person) for person in people]
     refuse_outdated(course, book, cards, stages)
     grades = dict(grades_of(cards))
     has_comments = "comments" in roster.columns and _one_assignment(course, stages)
@@ -162,11 +169,11 @@ def _scored(
     return grades
 
 
-def _comment(course: Course, card: Card, stages: list[str]) -> Iterator[str]:
+def _comment(course: Course, card: StudentScores, stages: list[str]) -> Iterator[str]:
     grade = assignment_grades(course, card).get(stages[0])
     if grade and set(stages) == set(course.handed_in_with(stages[0])):
         yield from grade.lines()
-    for scored in card.scored:
+    for scored in card.stages:
         if scored.result.stage in stages and not scored.result.excused:
             title = course.stage(scored.stage).title
             yield from summary_lines(title, scored.for_student(), is_part=bool(grade))
@@ -176,7 +183,9 @@ def _reported(book: Gradebook, people: list[Person]) -> Grades:
     reported = book.reported()
     grades: dict[str, list[Grade]] = {person.key: [] for person in people}
     for person in people:
-        for stage, last in {score.stage: score for score in story(person, reported)}.items():
+        for stage, last in {
+            score.stage: score for score in reported_scores(person, reported)
+        }.items():
             waiting = "It waits for a person." if last.state == "held" else ""
             grade = Grade(stage, last.score, last.max_score or None, waiting)
             if last.state != "gone":
@@ -194,9 +203,9 @@ def _with_members(
     listing = roster_listing(roster, _assignment(records, roster, stages, parts))
     records.listings[UPLOAD] = listing
     records.listed.update(
-        {-m.row.line: Listed(UPLOAD, m.student, m.status) for m in roster.members}
+        {-m.row.line: ListingRow(UPLOAD, m.student, m.status) for m in roster.members}
     )
-    return link(records.listings, records.listed, records.downloads.values())
+    return identify_people(records.listings, records.listed, records.downloads.values())
 
 
 def _assignment(
@@ -228,7 +237,7 @@ def _with_these_ids(records: Records, roster: Roster) -> set[str]:
     return {week for week, count in counts.items() if week and 2 * count > len(rows)}
 
 
-def _has_news(records: Records, card: Card, parts: Collection[str]) -> bool:
+def _has_news(records: Records, card: StudentScores, parts: Collection[str]) -> bool:
     """Whether it shows a later hand-in than any roster that was graded, or a later deadline."""
     kind = records.listings[UPLOAD].scoped
     rows = [records.listed[row] for row in card.person.rows if row in records.listed]
@@ -236,13 +245,13 @@ def _has_news(records: Records, card: Card, parts: Collection[str]) -> bool:
     if not (fresh and fresh.status and kind):
         return False
     known = [
-        one.status or Status()
+        one.status or RosterStatus()
         for one in rows
         if (listing := records.listings[one.listing]).is_roster and listing.assignment in parts
         if one is not fresh and one.student.ids.get(kind) == fresh.student.ids.get(kind)
     ]
     if known and (fresh.status.submitted or "") > max(old.submitted or "" for old in known):
         return True
-    is_late = any(scored.result.late_days for scored in card.scored if scored.stage in parts)
+    is_late = any(scored.result.late_days for scored in card.stages if scored.stage in parts)
     deadlines = {text for old in known for text in (old.extended, old.due)}
     return is_late and bool({fresh.status.extended, fresh.status.due} - deadlines - {""})

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
-from guesskit.gradebook.scoring.scores import Card, Scored, Scorer
-from guesskit.gradebook.scoring.submissions import Arrival
-from guesskit.gradebook.scoring.term_total import sum_rule, total
+from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
+from guesskit.gradebook.scoring.submissions import Submission
+from guesskit.gradebook.scoring.term_total import compute_total, sum_formula
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
@@ -58,7 +58,7 @@ class Returned:
 
 
 class _Work(NamedTuple):
-    scored: Scored
+    scored: StageScore
     view: StageFeedback
 
 
@@ -70,8 +70,8 @@ def export_feedback(
         refuse_unfinished(book)
         course, people, records = course_of(book, course_folder), book.people(), book.records()
         stages = chosen_stages(course, records, names, "")
-        scorer = Scorer(course, records, people, book.contents)
-        cards = [scorer.card(person) for person in people]
+        scorer = Scorer(course, records, people, book.blobs)
+        cards = [scorer.score(person) for person in people]
         refuse_outdated(course, book, cards, stages)
         sources: dict[Source, list[str]] = defaultdict(list)
         for stage in stages:
@@ -90,11 +90,11 @@ class _Packer:
         self._course, self._book, self._scorer = course, book, scorer
         self._source, self._stages = source, stages
         self._format = feedback_format(source[0])
-        self._views, self._rule = StudentViews(course, book.contents), sum_rule(course, stages)
+        self._views, self._rule = StudentViews(course, book.blobs), sum_formula(course, stages)
         made_up = book.fact("made_up", False)
         self._report = ClassReport(course.settings.title, course.graded_stages, [], made_up=made_up)
 
-    def write(self, cards: list[Card]) -> Returned:
+    def write(self, cards: list[StudentScores]) -> Returned:
         is_whole = all(set(self._course.handed_in_with(s)) <= {*self._stages} for s in self._stages)
         name = "-".join(self._rule.assignments if is_whole else self._stages)
         returned = Returned(self._book.folder / f"{name}-feedback.zip", self._format.how)
@@ -107,17 +107,21 @@ class _Packer:
             returned.path.unlink(missing_ok=True)
         return returned
 
-    def _entries(self, cards: list[Card], returned: Returned) -> Iterator[tuple[str, bytes]]:
+    def _entries(
+        self, cards: list[StudentScores], returned: Returned
+    ) -> Iterator[tuple[str, bytes]]:
         """A team has one file, so it gets one only if all of its members would get the same."""
         has_teams = any(self._of_source(card.person.team_names) for card in cards)
         sharing: dict[str | None, list[tuple[Person, list[_Work]]]] = defaultdict(list)
         held = set()
         for card in cards:
-            pairs = zip(card.scored, self._views.of(card), strict=True)
+            pairs = zip(card.stages, self._views.of(card), strict=True)
             own = [_Work(*p) for p in pairs if p[0].stage in self._stages]
             own = [work for work in own if work.scored.stage not in card.excused]
             own = [work for work in own if work.view.result.stage] or own
-            if own and (waiting := total(grades_of([card])[card.person.key], self._rule).waiting):
+            if own and (
+                waiting := compute_total(grades_of([card])[card.person.key], self._rule).waiting
+            ):
                 returned.held.append(f"{card.person.label}: {waiting}")
                 held.add(card.person.key)
             for works in [[work] for work in own] if self._format.for_each_part else [own]:
@@ -147,7 +151,7 @@ class _Packer:
         if self._format.in_their_file:
             names = (named(attempt.copy.file, stage) for attempt in self._own_attempts(works))
             return max(filter(None, names), key=can_hold_feedback, default=None)
-        sent = (a for a in self._scorer.arrivals.sent(person) if a.row not in person.guessed)
+        sent = (a for a in self._scorer.submissions.sent(person) if a.row not in person.guessed)
         files = [a.copies[-1].file for a in sent if _source(self._course, a) == self._source]
         if self._format.for_each_part:
             files += [attempt.copy.file for attempt in self._own_attempts(works)]
@@ -158,8 +162,8 @@ class _Packer:
 
     def _own_attempts(self, works: list[_Work]) -> list[Attempt]:
         attempts = (work.scored.attempt for work in works if work.scored.attempt)
-        own = (attempt for attempt in attempts if not attempt.arrival.given)
-        return [one for one in own if _source(self._course, one.arrival) == self._source]
+        own = (attempt for attempt in attempts if not attempt.submission.given)
+        return [one for one in own if _source(self._course, one.submission) == self._source]
 
     def _of_source(self, by_assignment: dict[str, T]) -> list[T]:
         parts = self._course.handed_in_with(self._source[1])
@@ -172,7 +176,7 @@ class _Packer:
         page = feedback_page(self._report, views)
         if not self._format.in_their_file:
             return page
-        uploads = (uploaded_file(self._book.contents, one) for one in self._own_attempts(works))
+        uploads = (uploaded_file(self._book.blobs, one) for one in self._own_attempts(works))
         theirs = next((file[1] for file in uploads if file and file[0].endswith(entry)), b"")
         texts = dict.fromkeys("\n".join(v.assignment.lines()) for v in views if v.assignment)
         for view in views:
@@ -181,12 +185,12 @@ class _Packer:
         return embed_feedback(entry, theirs, "\n\n".join(texts), page)
 
 
-def _usual_source(course: Course, cards: list[Card], stage: str) -> Source:
+def _usual_source(course: Course, cards: list[StudentScores], stage: str) -> Source:
     parts = course.handed_in_with(stage)
-    attempts = (s.attempt for card in cards for s in card.scored if s.attempt and s.stage in parts)
-    sources = Counter(_source(course, attempt.arrival) for attempt in attempts)
+    attempts = (s.attempt for card in cards for s in card.stages if s.attempt and s.stage in parts)
+    sources = Counter(_source(course, attempt.submission) for attempt in attempts)
     return max(sources, key=sources.__getitem__, default=("", parts[-1]))
 
 
-def _source(course: Course, arrival: Arrival) -> Source:
-    return arrival.listing.system, course.handed_in_with(arrival.listing.assignment or "")[-1]
+def _source(course: Course, submission: Submission) -> Source:
+    return submission.listing.system, course.handed_in_with(submission.listing.assignment or "")[-1]

@@ -19,7 +19,7 @@ from guesskit.integrations.systems import LMSS
 def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
     """Open the gradebook in an output folder, whichever version wrote it."""
     path = out / GRADEBOOK_FILE
-    with database.connected(out, create) as connection:
+    with database.connect(out, create) as connection:
         if database.version_of(connection, path) != VERSION:
             with database.transaction(connection, "BEGIN IMMEDIATE"):
                 version = database.version_of(connection, path)  # Another process may be first.

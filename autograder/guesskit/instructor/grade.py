@@ -9,10 +9,10 @@ from guesskit.checking.leaderboard import Leaderboard, load_leaderboards
 from guesskit.course.model import Course, unknown
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
-from guesskit.gradebook.scoring.scores import Counting, Scorer
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, Standing
+from guesskit.gradebook.scoring.scores import CountingPrograms, Scorer
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
-from guesskit.gradebook.storage.records import KINDS
+from guesskit.gradebook.storage.records import ID_KINDS
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import marker, open_folder
 from guesskit.instructor.gradings import Gradings, Progress
@@ -56,7 +56,7 @@ def grade(
     """
     asked = _stages_asked_for(course, stages)
     boards = _boards(course, asked) if leaderboard else []
-    kinds = list(dict.fromkeys([*KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
+    kinds = list(dict.fromkeys([*ID_KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
     if ids and ids not in kinds:
         raise GuesskitError(unknown("kind of id", ids, kinds))
     _refuse_other_folder(path, out)
@@ -74,7 +74,7 @@ def grade(
         refuse_renamed(course, book)
         _note_unfinished(book, path, True)
         gradings = Gradings(course, book, [path], workers, progress)
-        parts = keep_files(course, book.contents, download, path, asked)
+        parts = keep_files(course, book.blobs, download, path, asked)
         works = dict.fromkeys(work for part in parts for _, work in part.works)
         read_all(gradings, works)
         with book.writing():
@@ -133,9 +133,9 @@ def _finish(gradings: Gradings, asked: list[str], boards: list[Leaderboard]) -> 
     course, book, progress = gradings.course, gradings.book, gradings.progress
     wanted = _wanted(course, book, asked)
     outdated = {
-        rival.arrival.work
+        rival.submission.work
         for (stage, code), found in wanted.items()
-        if book.contents.graded_under(stage, code) not in (None, "", gradings.prints[stage])
+        if book.blobs.graded_under(stage, code) not in (None, "", gradings.prints[stage])
         for rival, _ in found
     }
     if outdated and not gradings.force:  # what is read in a file depends on the course too
@@ -150,14 +150,14 @@ def _finish(gradings: Gradings, asked: list[str], boards: list[Leaderboard]) -> 
     return Run(report, len(wanted.keys() & gradings.new), len(wanted.keys() - gradings.new))
 
 
-def _wanted(course: Course, book: Gradebook, asked: list[str]) -> Counting:
+def _wanted(course: Course, book: Gradebook, asked: list[str]) -> CountingPrograms:
     people = book.people()
-    return Scorer(course, book.records(), people, book.contents).counting(people, asked)
+    return Scorer(course, book.records(), people, book.blobs).counting(people, asked)
 
 
-def _former_keys(attempt: Attempt, standing: Standing) -> list[str]:
+def _former_keys(attempt: Attempt, standing: Contenders) -> list[str]:
     """Return the other keys that the same code has had, in this hand-in or an earlier one."""
-    same = [c for one in standing.arrivals for c in one.copies if c.code == attempt.copy.code]
+    same = [c for one in standing.submissions for c in one.copies if c.code == attempt.copy.code]
     return [key for copy in reversed(same) for key in (copy.key, *copy.former_keys)]
 
 

@@ -13,8 +13,8 @@ from guesskit.checking.leaderboard import Leaderboard, measure
 from guesskit.checking.workers import Job, count_cores, grade_jobs, run_in_parallel
 from guesskit.course.model import Course, Stage
 from guesskit.course.played import StageFacts
-from guesskit.gradebook.fingerprint import fingerprint, is_of_this_release
-from guesskit.gradebook.scoring.scores import Program
+from guesskit.gradebook.fingerprint import fingerprint, matches_release
+from guesskit.gradebook.scoring.scores import ProgramKey
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.reasons import open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
@@ -39,7 +39,7 @@ class Gradings:
 
     def __post_init__(self) -> None:
         self.prints = {s.name: fingerprint(self.course, s) for s in self.course.graded_stages}
-        self.new: set[Program] = set()  # graded in this run
+        self.new: set[ProgramKey] = set()  # graded in this run
 
     def facts(self, stage: Stage) -> StageFacts:
         """Return a stage's facts. They take a second to learn, so the gradebook keeps them."""
@@ -57,7 +57,7 @@ class Gradings:
         return facts
 
     def grade(
-        self, wanted: Iterable[Program], former: Mapping[Program, Iterable[str]] | None = None
+        self, wanted: Iterable[ProgramKey], former: Mapping[ProgramKey, Iterable[str]] | None = None
     ) -> None:
         """Grade the wanted programs that have no results yet.
 
@@ -69,27 +69,27 @@ class Gradings:
         if not new:
             return
         require_containment()
-        book.contents.flush()
+        book.blobs.flush()
         if not self.new:
             book.set_fact("missing_guards", missing_guards())
         workers = self.workers or min(count_cores(), math.ceil(len(new) / _WORTH_A_WORKER))
         self.progress("Grading", 0, len(new))
-        jobs = (Job(key, stage, *book.contents.program(key)) for stage, key in new)
+        jobs = (Job(key, stage, *book.blobs.program(key)) for stage, key in new)
         stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in new}]
         graded = grade_jobs(self.course, jobs, workers, [*self.downloads, book.folder], stages)
         for done, (job, results) in enumerate(graded, start=1):
             keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
-            if old := next(filter(None, (book.contents.grading(job.stage, k) for k in keys)), None):
+            if old := next(filter(None, (book.blobs.grading(job.stage, k) for k in keys)), None):
                 results = hold_falls(results, *old)
             may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in open_doubts(r))
-            book.contents.put_grading(
+            book.blobs.put_grading(
                 job.stage, job.key, "" if may_pass else self.prints[job.stage], results
             )
-            book.contents.flush()
+            book.blobs.flush()
             self.progress("Grading", done, len(new))
         self.new.update(new)
 
-    def measure(self, boards: Sequence[Leaderboard], wanted: Collection[Program]) -> None:
+    def measure(self, boards: Sequence[Leaderboard], wanted: Collection[ProgramKey]) -> None:
         """The reports show exactly these boards from now on. Earlier numbers are kept for reuse."""
         course, book = self.course, self.book
         book.set_fact("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
@@ -100,17 +100,17 @@ class Gradings:
             codes = {code for stage, code in wanted if stage == board.stage}
             # What got no number is tried again: a busy machine may have been the cause.
             new = sorted(code for code in codes if not isinstance(measured.get(code), float))
-            jobs = (Job(code, board.stage, *book.contents.program(code)) for code in new)
+            jobs = (Job(code, board.stage, *book.blobs.program(code)) for code in new)
             finished = run_in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
             for done, (job, value) in enumerate(finished, start=1):
                 measured[job.key] = value
                 book.set_fact(fact, [under, measured])
                 self.progress("Leaderboard", done, len(new))
 
-    def _is_known(self, wanted: Program) -> bool:
+    def _is_known(self, wanted: ProgramKey) -> bool:
         if wanted in self.new:
             return True
-        under = self.book.contents.graded_under(*wanted)
+        under = self.book.blobs.graded_under(*wanted)
         return not self.force and under == self.prints[wanted[0]]
 
 
@@ -127,7 +127,7 @@ def hold_falls(
     earns that score again. So a person settles it once, and a further fall is an ordinary move.
     """
     # A result that is to be tried again has an empty fingerprint, or None from an earlier release.
-    is_upgrade = old_print != "" and not is_of_this_release(old_print or "")
+    is_upgrade = old_print != "" and not matches_release(old_print or "")
     by_name = {result.name: result for result in old_results}
 
     def held(new: ExerciseResult) -> ExerciseResult:

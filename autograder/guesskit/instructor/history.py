@@ -7,12 +7,12 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import changed_stages, penalties_are_outdated
-from guesskit.gradebook.people.names import people_called
-from guesskit.gradebook.scoring.reported import story
+from guesskit.gradebook.people.names import find_people
+from guesskit.gradebook.scoring.reported import reported_scores
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.scoring.term_total import sum_rule, term_rule, total
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, attempts
-from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.scoring.term_total import compute_total, sum_formula, term_formula
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import course_of, open_folder
@@ -31,7 +31,7 @@ def history(
         course, people = course_of(book, course_folder), book.people()
         stages = [stage.name for stage in course.stages_named(names)]
         parts = {part for stage in stages for part in course.handed_in_with(stage)}
-        for place, person in enumerate(people_called(student, people, parts)):
+        for place, person in enumerate(find_people(student, people, parts)):
             found = history_of(course, book, people, person, stages)
             if place:
                 yield ""
@@ -45,29 +45,31 @@ def history(
                 for name, own in found.attempts.items():
                     for one in own:
                         folder = files / f"{name if name != NO_STAGE else 'unknown'}-{one.number}"
-                        yield _write(book.contents, one, folder)
+                        yield _write(book.blobs, one, folder)
 
 
 def history_of(
     course: Course, book: Gradebook, people: list[Person], person: Person, only: Collection[str]
 ) -> History:
     records = book.records(person.all_rows)
-    scorer = Scorer(course, records, people, book.contents)
-    card, arrivals = scorer.card(person), scorer.arrivals.of(person)
+    scorer = Scorer(course, records, people, book.blobs)
+    card, submissions = scorer.score(person), scorer.submissions.of(person)
     decisions = _own_decisions(person, records.decisions)
     so_far = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
-    seen = {*so_far, *(a.stage for a in arrivals), *(d.stage for d in decisions.values())}
+    seen = {*so_far, *(a.stage for a in submissions), *(d.stage for d in decisions.values())}
     order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
     stages = [name for name in order if name in seen and (not only or name in only)]
-    tries = {name: attempts(scorer.arrivals.ever(person, name)) for name in stages}
-    kept = {(arrival.stage, copy.content) for arrival in arrivals for copy in arrival.copies}
+    tries = {name: list_attempts(scorer.submissions.ever(person, name)) for name in stages}
+    kept = {
+        (submission.stage, copy.content) for submission in submissions for copy in submission.copies
+    }
     named = (d for d in decisions.values() if d.kind in ("move", "likeness"))
     rows = {row for d in named for row in (d.row, d.to, d.facts.get("other"))}
     labels = {row: p.label for p in (people if rows else ()) for row in p.rows if row in rows}
-    rule = term_rule(course, sum_rule(course, so_far))
+    rule = term_formula(course, sum_formula(course, so_far))
     has_term = len(rule.assignments) > 1 and not only
-    term = total(grades_of([card])[person.key], rule) if has_term else None
-    reported = story(person, book.reported(person.rows))
+    term = compute_total(grades_of([card])[person.key], rule) if has_term else None
+    reported = reported_scores(person, book.reported(person.rows))
     grades = assignment_grades(course, card)
     return History(card, stages, tries, kept, decisions, reported, labels, term, grades)
 
@@ -82,17 +84,17 @@ def _own_decisions(person: Person, decisions: dict[int, Decision]) -> dict[int, 
     return dict(sorted(own.items()))
 
 
-def _write(contents: Contents, attempt: Attempt, folder: Path) -> str:
+def _write(contents: BlobStore, attempt: Attempt, folder: Path) -> str:
     """The hand-in's files as they came. A gradebook of version 1 kept only the code."""
-    if work := contents.work(attempt.arrival.work):
+    if work := contents.work(attempt.submission.work):
         kept = (file for file in work["files"] if "digest" in file)
         files = {file["path"]: contents.original(file["digest"]) for file in kept}
         line = f"Wrote {folder}"
     else:
-        cells = contents.cells(attempt.copy.key) if attempt.arrival.entry.stage else []
+        cells = contents.cells(attempt.copy.key) if attempt.submission.entry.stage else []
         code = "\n\n".join(cell.source for cell in cells if cell.is_code)
         files = {"code.py": code.encode(errors="replace")}
-        place = attempt.arrival.listing.place
+        place = attempt.submission.listing.place
         line = f"Wrote only the code to {folder}. For the files, grade {place} again."
     for name, data in files.items():
         path = folder / re.sub(r'[\x00-\x1f:*?"<>|]', "_", name)

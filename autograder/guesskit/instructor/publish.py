@@ -6,14 +6,14 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import TypeAdapter
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit.course.model import Course
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
 from guesskit.gradebook.scoring import term_total
 from guesskit.gradebook.scoring.reported import record_scores
-from guesskit.gradebook.scoring.scores import Card, Scorer
-from guesskit.gradebook.storage.records import digest
+from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.deciding import concerned
 from guesskit.instructor.folder import course_of, open_folder
@@ -55,8 +55,8 @@ def publish(
         if after_grading:
             records = replace(records, shares_free_days=True)
         last = max(records.decisions, default=0)
-        scorer = Scorer(course, records, people, book.contents)
-        cards = [scorer.card(person) for person in people]
+        scorer = Scorer(course, records, people, book.blobs)
+        cards = [scorer.score(person) for person in people]
         if strict:
             refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
         if after_grading:
@@ -76,26 +76,32 @@ def publish(
     return found
 
 
-def _write_pages(course: Course, book: Gradebook, found: ClassReport, cards: list[Card]) -> None:
-    views, stamps = StudentViews(course, book.contents), Stamps(book.fact("pages", {}))
-    own = {id(s.result): v for c in cards for s, v in zip(c.scored, views.of(c), strict=True)}
+def _write_pages(
+    course: Course, book: Gradebook, found: ClassReport, cards: list[StudentScores]
+) -> None:
+    views, stamps = StudentViews(course, book.blobs), Stamps(book.fact("pages", {}))
+    own = {id(s.result): v for c in cards for s, v in zip(c.stages, views.of(c), strict=True)}
     write_pages(found, book.folder, lambda result: own[id(result)], stamps)
     book.set_fact("pages", stamps.by_page)
 
 
 def _class_report(
-    course: Course, book: Gradebook, records: Records, cards: list[Card], notices: list[str]
+    course: Course,
+    book: Gradebook,
+    records: Records,
+    cards: list[StudentScores],
+    notices: list[str],
 ) -> ClassReport:
     people, grades = [card.person for card in cards], grades_of(cards)
     book.set_fact(
-        "assigned", stages := term_total.assigned(course, records.downloads.values(), grades)
+        "assigned", stages := term_total.assigned_stages(course, records.downloads.values(), grades)
     )
-    lacking = term_total.missing(course, people, grades, stages, records.listings)
+    lacking = term_total.missing_stages(course, people, grades, stages, records.listings)
     unmatched = [
         f"{scored.result.file}: {reason(card.person.doubt)}"
         for card in cards
         if card.person.doubt and card.person.doubt.code != "stray"
-        for scored in card.scored
+        for scored in card.stages
         if scored.result.file
     ]
     view = term_view(course, stages, people, grades, lacking)
@@ -108,7 +114,7 @@ def _class_report(
     return ClassReport(
         course.settings.title,
         course.graded_stages,
-        [scored.result for card in cards for scored in card.scored],
+        [scored.result for card in cards for scored in card.stages],
         missing=[f"{p.label}: {', '.join(lacking[p.key])}" for p in people if p.key in lacking],
         unmatched=list(dict.fromkeys(unmatched)),
         missing_guards=book.fact("missing_guards", []),
@@ -121,24 +127,24 @@ def _class_report(
     )
 
 
-def _leaderboards(book: Gradebook, cards: list[Card]) -> list[Leaderboard]:
+def _leaderboards(book: Gradebook, cards: list[StudentScores]) -> list[Leaderboard]:
     found = []
     for stage, title, lowest_wins in book.fact("leaderboards", []):
         _, measured = book.fact(f"measured {stage}", ["", {}])
-        own = ((card.person.key, s.code) for card in cards for s in card.scored if s.stage == stage)
+        own = ((card.person.key, s.code) for card in cards for s in card.stages if s.stage == stage)
         if numbers := {student: measured[code] for student, code in own if code in measured}:
             found.append(rank_students(stage, title, lowest_wins, numbers))
     return found
 
 
-def _similar(course: Course, book: Gradebook, cards: list[Card]) -> list[SimilarPair]:
+def _similar(course: Course, book: Gradebook, cards: list[StudentScores]) -> list[SimilarPair]:
     """A stage is searched again only if its work has changed. A team's work is there once."""
     found: list[SimilarPair] = []
     for stage in course.graded_stages:
         sent = {
             (s.result.file, s.code): (c.person.key, s.code)
             for c in cards[::-1]
-            for s in c.scored
+            for s in c.stages
             if s.code and s.stage == stage.name
         }
         if not (code := dict(sorted(sent.values()))):
@@ -146,7 +152,7 @@ def _similar(course: Course, book: Gradebook, cards: list[Card]) -> list[Similar
         under = digest(repr([_SEARCH, fingerprint(course, stage), code]))
         if book.fact(f"similar {stage.name}", [""])[0] != under:
             works = [(student, stage.name) for student in code]
-            pairs = find_similar(course, works, lambda who, _: book.contents.cells(code[who]))
+            pairs = find_similar(course, works, lambda who, _: book.blobs.cells(code[who]))
             book.set_fact(f"similar {stage.name}", [under, list(map(asdict, pairs))])
         found += stored_pairs(book, stage.name)
     return found
@@ -158,8 +164,8 @@ def stored_pairs(book: Gradebook, stage: str) -> list[SimilarPair]:
     return TypeAdapter(list[SimilarPair]).validate_python(pairs)
 
 
-def _out_of_date(course: Course, cards: list[Card]) -> list[str]:
-    under = {(s.stage, p) for card in cards for s in card.scored for p in s.graded_under if p}
+def _out_of_date(course: Course, cards: list[StudentScores]) -> list[str]:
+    under = {(s.stage, p) for card in cards for s in card.stages for p in s.graded_under if p}
     stages = {stage for stage, _ in under}
     prints = {s.name: fingerprint(course, s) for s in course.graded_stages if s.name in stages}
     return [

@@ -12,21 +12,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from guesskit._util.digests import digest
 from guesskit.course.model import Course
-from guesskit.gradebook.people.linking import link
+from guesskit.gradebook.people.linking import identify_people
 from guesskit.gradebook.people.roster import Roster, download_listing, put_roster
 from guesskit.gradebook.scoring.term_total import common_stages
-from guesskit.gradebook.scoring.which_copy_counts import entries_of
-from guesskit.gradebook.storage.blobs import Contents, code_json, files_digest
+from guesskit.gradebook.scoring.which_copy_counts import choose_within_hand_in
+from guesskit.gradebook.storage.blobs import BlobStore, code_json, files_digest
 from guesskit.gradebook.storage.records import (
     OWNERLESS,
-    Candidate,
-    Download,
-    Entry,
     HandIn,
+    HandInEntry,
     Listing,
+    StoredCopy,
+    StoredDownload,
     Student,
-    digest,
 )
 from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.instructor.gradings import Gradings
@@ -59,7 +59,7 @@ class _HandIn:
     failures: list[UnreadFile]
 
 
-def _keep(contents: Contents, uploads: list[Upload], only: Collection[str]) -> str:
+def _keep(contents: BlobStore, uploads: list[Upload], only: Collection[str]) -> str:
     """Store a hand-in and return its digest. If there are too many files, keep notebooks first."""
     files = []
     for place, upload in enumerate(notebooks_first(uploads)):
@@ -75,7 +75,7 @@ def _keep(contents: Contents, uploads: list[Upload], only: Collection[str]) -> s
     return contents.put_work({"files": files, "stage": " ".join(only) or None})
 
 
-def kept_uploads(contents: Contents, work: Any) -> list[Upload]:
+def kept_uploads(contents: BlobStore, work: Any) -> list[Upload]:
     return [
         Upload(
             File(file["path"], partial(contents.original, file["digest"]))
@@ -97,7 +97,7 @@ def read_all(gradings: Gradings, works: Collection[str]) -> None:
 
     A hand-in with a file whose stage shows only when it is run waits until all are read.
     """
-    course, book, contents = gradings.course, gradings.book, gradings.book.contents
+    course, book, contents = gradings.course, gradings.book, gradings.book.blobs
     contents.flush()
     under, before = digest(repr(gradings.prints)), contents.read_under()
     current = (None,) if gradings.force else (None, under)
@@ -112,7 +112,7 @@ def read_all(gradings: Gradings, works: Collection[str]) -> None:
         old = book.readings([hand_in.key]).get(hand_in.key, [])
         record = partial(_candidate, course, contents, hand_in.work, old)
         failures = hand_in.failures + failures
-        entries = entries_of(course, copies, failures, _only(hand_in.work), record)
+        entries = choose_within_hand_in(course, copies, failures, _only(hand_in.work), record)
         contents.put_reading(hand_in.key, under, entries)
 
     for done, key in enumerate(waiting, start=1):
@@ -137,7 +137,7 @@ def _only(work: Any) -> list[str]:
 
 def _settle(files: list[ProgramFile], gradings: Gradings) -> list[list[FoundStage]]:
     """Grade the files as their candidate stages, a round at a time, and decide from the results."""
-    course, contents = gradings.course, gradings.book.contents
+    course, contents = gradings.course, gradings.book.blobs
     needs_facts = any(file.clues.needs_facts for file in files)
     facts = {stage.name: gradings.facts(stage) for stage in course.graded_stages if needs_facts}
     results: list[dict[str, list[ExerciseResult]]] = [{} for _ in files]
@@ -153,11 +153,11 @@ def _settle(files: list[ProgramFile], gradings: Gradings) -> list[list[FoundStag
 
 
 def _candidate(
-    course: Course, contents: Contents, kept: Any, old: list[Entry], copy: Copy | UnreadFile
-) -> Candidate:
+    course: Course, contents: BlobStore, kept: Any, old: list[HandInEntry], copy: Copy | UnreadFile
+) -> StoredCopy:
     """Store a copy's program, and describe it. `old` is the hand-in's last reading."""
     upload = copy.upload
-    timed = Candidate(
+    timed = StoredCopy(
         copy.path,
         "",
         submitted=upload.time.isoformat() if upload.time else None,
@@ -210,7 +210,7 @@ class Given:
 
 
 def keep_files(
-    course: Course, contents: Contents, download: intake.Download, path: Path, stages: list[str]
+    course: Course, contents: BlobStore, download: intake.Download, path: Path, stages: list[str]
 ) -> list[Part]:
     given_data = GivenData(course)
     groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
@@ -248,17 +248,17 @@ def store(course: Course, book: Gradebook, parts: list[Part], given: Given) -> l
         listing = download_listing(part.place, assignment, part.system, lms_named(part.system))
         listing = replace(listing, stray=part.stray)
         number = book.put_listing(listing)
-        download = Download(
+        download = StoredDownload(
             number, now(), given.by, dict(counts), own, roster, is_timed, given.teams, given.id_kind
         )
         notes += _append(book, part, listing, download)
         if given.roster and _is_of_others(given.roster, part, listing.scoped):
             notes.append(format_note("other_roster", file=given.roster.sheet.path.name))
-    book.set_people(link(book.listings(), book.listed(), book.downloads().values()))
+    book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
     return notes
 
 
-def _is_wanted(entries: list[Entry]) -> bool:
+def _is_wanted(entries: list[HandInEntry]) -> bool:
     return any(entry.stage for entry in entries) or all(entry.is_main for entry in entries)
 
 
@@ -269,7 +269,7 @@ def _is_of_others(roster: Roster, part: Part, kind: str) -> bool:
     return bool(listed) and not has_teams and listed.isdisjoint(sent)
 
 
-def _append(book: Gradebook, part: Part, listing: Listing, download: Download) -> list[str]:
+def _append(book: Gradebook, part: Part, listing: Listing, download: StoredDownload) -> list[str]:
     """Store each hand-in, unless the same files and roster were the last from this path."""
     rows = book.put_listed(download.listing, ((sender, None) for sender, _ in part.works))
     downloads, listings = book.downloads(), book.listings()
@@ -298,7 +298,7 @@ def _append(book: Gradebook, part: Part, listing: Listing, download: Download) -
 
 
 def _own_stages(
-    course: Course, part: Part, entries: list[Entry], counts: Counter[str], asked: list[str]
+    course: Course, part: Part, entries: list[HandInEntry], counts: Counter[str], asked: list[str]
 ) -> list[str]:
     """Return the stages that a download is for, in the course's order.
 

@@ -4,9 +4,9 @@ from functools import cache, partial
 
 from guesskit.course.handout import layout_of, lesson_digests
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring.scores import Card, Scored
+from guesskit.gradebook.scoring.scores import StageScore, StudentScores
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
-from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.instructor.storing import kept_uploads
 from guesskit.intake import files
 from guesskit.program.alignment import LessonAlignment
@@ -21,28 +21,28 @@ from guesskit.reports.student_work import (
 from guesskit.reports.totals import assignment_grades
 
 
-def files_of(contents: Contents, attempt: Attempt) -> dict[str, bytes]:
+def files_of(contents: BlobStore, attempt: Attempt) -> dict[str, bytes]:
     """Return the files that came with an attempt, by path, with zips opened."""
-    uploads = kept_uploads(contents, contents.work(attempt.arrival.work) or {"files": []})
+    uploads = kept_uploads(contents, contents.work(attempt.submission.work) or {"files": []})
     found = (pair for upload in uploads for pair in files.contents(upload.file))
     return {file.path: data for file, data in found if isinstance(data, bytes)}
 
 
-def uploaded_file(contents: Contents, attempt: Attempt) -> tuple[str, bytes] | None:
+def uploaded_file(contents: BlobStore, attempt: Attempt) -> tuple[str, bytes] | None:
     """Its path in the download, and its bytes: a zip, if it was in one. None if it was not kept."""
-    for file in (contents.work(attempt.arrival.work) or {"files": []})["files"]:
+    for file in (contents.work(attempt.submission.work) or {"files": []})["files"]:
         if "digest" in file and f"{attempt.copy.file}/".startswith(f"{file['path']}/"):
             return file["path"], contents.original(file["digest"])
     return None
 
 
 class StudentViews:
-    def __init__(self, course: Course, contents: Contents) -> None:
+    def __init__(self, course: Course, contents: BlobStore) -> None:
         self._course, self._contents = course, contents
         self._stages = {stage.name: stage for stage in course.graded_stages}
         self._lesson = cache(lambda name: lesson_digests(course, self._stages[name]))
 
-    def of(self, card: Card) -> list[StageFeedback]:
+    def of(self, card: StudentScores) -> list[StageFeedback]:
         """Return a view of each of the card's scores, in their order."""
         grades = assignment_grades(self._course, card)
         return [
@@ -53,17 +53,17 @@ class StudentViews:
                 partial(self._code_of, scored),
                 partial(self._saved_answers, scored),
             )
-            for scored in card.scored
+            for scored in card.stages
         ]
 
-    def _code_of(self, scored: Scored) -> list[CodeListing]:
+    def _code_of(self, scored: StageScore) -> list[CodeListing]:
         if not scored.code:
             return []
         cells = with_modules(*self._contents.program(scored.code))
         lesson = self._lesson(scored.stage) if scored.stage in self._stages else ()
         return list(own_listings(cells, lesson, scored.result.lines))
 
-    def _saved_answers(self, scored: Scored) -> dict[str, list[SavedCell]]:
+    def _saved_answers(self, scored: StageScore) -> dict[str, list[SavedCell]]:
         """Return what was saved in the cells of each answer that a person marks, and no others."""
         stage = self._stages.get(scored.stage)
         if not (stage and stage.of_kind("written") and scored.code and scored.attempt):

@@ -7,14 +7,14 @@ from datetime import datetime
 from itertools import takewhile
 
 from guesskit.gradebook.lms import (
-    Column,
     Columns,
+    GradeColumn,
     Lms,
     RosterFormat,
     UploadFormat,
     title_before,
 )
-from guesskit.gradebook.people.sheets import Row, Sheet
+from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.intake.files import File, refused
 from guesskit.intake.layouts import Layout, Upload, first_lines, matching
 
@@ -59,12 +59,12 @@ def _owner(receipt: File, match: re.Match[str]) -> tuple[str, str] | None:
     return None
 
 
-def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     has_column_id = any(re.search(r"\|\s*\d+\s*$", cell) for cell in rows[0].cells)
     return columns if "username" in columns and has_column_id else None
 
 
-def _column(sheet: Sheet, _: list[Row], column: int) -> Column:
+def _column(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
     """Read a column's maximum and display format from a heading's `[Total Pts: 20 Percentage]`.
 
     The format matters because Blackboard reads uploaded grades the way the column is shown.
@@ -73,8 +73,8 @@ def _column(sheet: Sheet, _: list[Row], column: int) -> Column:
     maximum, shown = match.groups() if match else ("", "")
     if re.search(r"(?i)letter|text|complete", shown):
         unfit = "is not shown as a number. Set its display to Score, and download it again."
-        return Column(sheet.header.line, unfit=unfit)
-    return Column(
+        return GradeColumn(sheet.header.line, unfit=unfit)
+    return GradeColumn(
         sheet.header.line, maximum, bool(re.search(r"(?i)p(?:er|our|or|ro)[cz]ent|%", shown))
     )
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from guesskit.course.model import Stage
 from guesskit.gradebook.lms import (
-    Column,
     Columns,
     FeedbackFormat,
+    GradeColumn,
     Lms,
     RosterFormat,
     UploadFormat,
     title_before,
 )
-from guesskit.gradebook.people.sheets import Row, Sheet
+from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.gradebook.storage.records import Student
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
@@ -57,7 +57,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
         yield from uploads
 
 
-def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     header = set(rows[0].headings)
     if {"canvasuserid", "userid"} <= header:  # the roster of a set of groups
         own = {"canvas": "canvasuserid", "number": "userid"}
@@ -74,9 +74,9 @@ def _is_student_view(student: Student) -> bool:
     return student.name in ("Student, Test", "Test Student") and "number" not in student.ids
 
 
-def _maximum(sheet: Sheet, _: list[Row], column: int) -> Column:
+def _maximum(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
     rows = [row for row in sheet.rows if "pointspossible" in row.headings]
-    return Column(rows[0].line, rows[0][column]) if rows else Column()
+    return GradeColumn(rows[0].line, rows[0][column]) if rows else GradeColumn()
 
 
 def _entry(path: str, _: Stage) -> str | None:

@@ -13,7 +13,7 @@ from guesskit.gradebook.lms import (
     maximum_in_heading,
     title_before,
 )
-from guesskit.gradebook.people.sheets import Row
+from guesskit.gradebook.people.sheets import SheetRow
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 from guesskit.intake.times import read_time
@@ -43,7 +43,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
         )
 
 
-def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     return columns if {"endoflineindicator", "orgdefinedid"} & set(rows[0].headings) else None
 
 

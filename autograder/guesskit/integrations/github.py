@@ -1,11 +1,11 @@
 """Read GitHub Classroom's roster. Its clones are plain folders, named `{assignment}-{login}`."""
 
 from guesskit.gradebook.lms import Columns, Lms, RosterFormat
-from guesskit.gradebook.people.sheets import Row
+from guesskit.gradebook.people.sheets import SheetRow
 from guesskit.intake.layouts import Layout
 
 
-def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     header = rows[0].headings
     if not {"identifier", "githubusername"} <= set(header):
         return None

@@ -10,9 +10,16 @@ import re
 from collections.abc import Callable, Iterator
 
 from guesskit.course.model import Stage
-from guesskit.gradebook.lms import Column, Columns, FeedbackFormat, Lms, RosterFormat, UploadFormat
-from guesskit.gradebook.people.sheets import Row, Sheet, squashed
-from guesskit.gradebook.storage.records import Status
+from guesskit.gradebook.lms import (
+    Columns,
+    FeedbackFormat,
+    GradeColumn,
+    Lms,
+    RosterFormat,
+    UploadFormat,
+)
+from guesskit.gradebook.people.sheets import Sheet, SheetRow, normalize_heading
+from guesskit.gradebook.storage.records import RosterStatus
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Layout, Upload, matching
 
@@ -32,12 +39,14 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
     matches = matching(_NAME, files)
     names, ids = ({match[part] for _, match in matches} for part in ("name", "id"))
     for file, match in matches:
-        is_hidden = squashed(match["name"]) in _HIDDEN or (len(names) == 1 and len(ids) > 2)
+        is_hidden = normalize_heading(match["name"]) in _HIDDEN or (
+            len(names) == 1 and len(ids) > 2
+        )
         name = "" if is_hidden else match["name"]  # in anonymous marking
         yield Upload(file, match["id"] or match["name"], name, match["file"])
 
 
-def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
+def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     header, below = rows[0], rows[1:20]
 
     def first(start: int, fits: Callable[[set[str]], bool]) -> int | None:
@@ -55,7 +64,7 @@ def _recognise(rows: list[Row], columns: Columns) -> Columns | None:
             len(min(starts)) > 7 or (grade and not min(starts).isascii())
         )
         unnamed = 0 not in columns.values() or (
-            squashed(header[0]) == "id" and "name" not in columns
+            normalize_heading(header[0]) == "id" and "name" not in columns
         )
         if not (len(header.cells) > 4 and is_word and unnamed) or _PARTICIPANT.fullmatch(header[0]):
             return None
@@ -91,11 +100,11 @@ def _is_time(cell: str) -> bool:
     return bool(re.match(r"-$|.*\d:\d\d|.*\d{4}", cell))
 
 
-def _status(text: str) -> Status:
+def _status(text: str) -> RosterStatus:
     """Read a status like `Submitted for grading - 2 days late - Extension granted until: ...`."""
     state, *remarks = text.split(" - ")
     dated = [remark for remark in remarks if re.search(r"\d{4}", remark)]
-    return Status(
+    return RosterStatus(
         marked_late=any(re.search(r"\d", remark) for remark in remarks if remark not in dated)
         or bool(re.search(r"\blate\b", text)),
         draft=bool(_DRAFT.search(state)),
@@ -103,13 +112,15 @@ def _status(text: str) -> Status:
     )
 
 
-def _column(sheet: Sheet, students: list[Row], column: int) -> Column:
+def _column(sheet: Sheet, students: list[SheetRow], column: int) -> GradeColumn:
     headings = sheet.header.headings
     index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
     rows = [row for row in students if row[index]]
     if "scale" in headings or (rows and "\n" in rows[0][index]):  # its items, one to a line
-        return Column(sheet.header.line, unfit="takes a scale's words. Set it to points in Moodle.")
-    return Column(rows[0].line, rows[0][index]) if rows else Column()
+        return GradeColumn(
+            sheet.header.line, unfit="takes a scale's words. Set it to points in Moodle."
+        )
+    return GradeColumn(rows[0].line, rows[0][index]) if rows else GradeColumn()
 
 
 def _entry(path: str, _: Stage) -> str | None:
@@ -144,7 +155,7 @@ MOODLE = Lms(
     upload=UploadFormat(
         id_kinds={"moodle"},
         id_columns="`Identifier`, as in an assignment's grading worksheet",
-        title=lambda heading: heading if squashed(heading) in _GRADE else None,
+        title=lambda heading: heading if normalize_heading(heading) in _GRADE else None,
         column=_column,
         is_locked=lambda cell: cell.casefold() in _NO,
         keeps=lambda _: True,  # a worksheet has one assignment, and its import needs the times

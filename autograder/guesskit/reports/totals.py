@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring.scores import Card
+from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.scoring.term_total import (
     Grade,
     Grades,
-    Rule,
     Total,
-    sum_rule,
-    term_rule,
-    total,
-    unplaced,
+    TotalFormula,
+    compute_total,
+    find_unplaced_work,
+    sum_formula,
+    term_formula,
 )
 from guesskit.gradebook.storage.records import Person
 from guesskit.reports.wording import count, is_final, known_score, number, points, reasons_to_look
@@ -31,22 +31,22 @@ class TermRow:
 
 @dataclass(frozen=True)
 class TermView:
-    rule: Rule
+    rule: TotalFormula
     explanation: str
     titles: list[str]  # of the assignments
     rows: list[TermRow]
     free_days: int  # that each student has
 
 
-def grades_of(cards: Iterable[Card]) -> Grades:
+def grades_of(cards: Iterable[StudentScores]) -> Grades:
     return {card.person.key: _grades(card) for card in cards}
 
 
-def _grades(card: Card) -> list[Grade]:
+def _grades(card: StudentScores) -> list[Grade]:
     found = [Grade(stage, None, excused=True) for stage in card.excused]
     for stage in card.awaited:
         found.append(Grade(stage, None, waiting=format_note("awaited", stage=stage), awaited=True))
-    for scored in (scored for scored in card.scored if scored.stage not in card.excused):
+    for scored in (scored for scored in card.stages if scored.stage not in card.excused):
         result = scored.result
         waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
         remark = "" if waiting else " ".join(result.review)
@@ -62,14 +62,14 @@ def term_view(
     grades: Grades,
     missing: dict[str, list[str]],
 ) -> TermView:
-    rule = term_rule(course, sum_rule(course, stages))
+    rule = term_formula(course, sum_formula(course, stages))
     has_roster = any(person.rosters for person in people)
     placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
-    rivals, rows = unplaced(people, grades, stages, placed), []
+    rivals, rows = find_unplaced_work(people, grades, stages, placed), []
     labels = {person.key: person.label for person in people}
     for person in people:
         own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
-        found = total(own, rule)
+        found = compute_total(own, rule)
         others = [other.label for other in rivals.get(person.key, ())]
         others += [labels[key] for key in person.may_be]
         if others and not found.waiting:
@@ -84,15 +84,15 @@ def term_view(
     return TermView(rule, rule_line(course, rule), headings, rows, free)
 
 
-def _cell(grades: Sequence[Grade], rule: Rule) -> float | str:
-    found = total(grades, rule)
+def _cell(grades: Sequence[Grade], rule: TotalFormula) -> float | str:
+    found = compute_total(grades, rule)
     if found.score is None:
         return "excused"
     has_work = any(grade.stage in rule.points and not grade.excused for grade in grades)
     return "held" if found.waiting else found.score if has_work else "missing"
 
 
-def rule_line(course: Course, rule: Rule) -> str:
+def rule_line(course: Course, rule: TotalFormula) -> str:
     weights = rule.weights or rule.points
     parts = ", ".join(f"`{stage}` ({number(weight)})" for stage, weight in weights.items())
     line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
@@ -116,17 +116,17 @@ class AssignmentGrade:
         return [f"{self.title}: {self.verdict}", *self.remarks]
 
 
-def assignment_grades(course: Course, card: Card) -> dict[str, AssignmentGrade]:
+def assignment_grades(course: Course, card: StudentScores) -> dict[str, AssignmentGrade]:
     """Return the grade of each multi-part assignment that the student has scored work for."""
     found: dict[str, AssignmentGrade] = {}
     for assignment in course.settings.assignments:
         parts = course.handed_in_with(assignment.stages[0])
-        results = [one.result for one in card.scored if one.stage in parts]
+        results = [one.result for one in card.stages if one.stage in parts]
         if not (results and parts[1:]):
             continue
-        rule, remarks = sum_rule(course, parts), []
+        rule, remarks = sum_formula(course, parts), []
         rule.points.update({r.stage: r.max_score for r in results if r.stage})
-        grade = total(grades_of([card])[card.person.key], rule)
+        grade = compute_total(grades_of([card])[card.person.key], rule)
         counted = [result for result in results if not result.excused]
         if days := max((result.late_days for result in counted), default=0):
             cost = count(round(sum(result.late_penalty for result in counted), 2), "point")

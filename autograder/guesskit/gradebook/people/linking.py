@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from guesskit.gradebook.people.matching import Index, Known, Matching, Namesakes
 from guesskit.gradebook.people.names import as_written, in_any_order, is_same, letters
 from guesskit.gradebook.storage.records import (
-    KINDS,
+    ID_KINDS,
     OWNERLESS,
-    Download,
-    Listed,
     Listing,
+    ListingRow,
     Person,
+    StoredDownload,
     Student,
 )
 from guesskit.results.records import Doubt
@@ -127,13 +127,13 @@ def _spelling(name: str) -> str:
     return letters(name) or name.strip()
 
 
-def link(
-    listings: dict[int, Listing], listed: dict[int, Listed], downloads: Iterable[Download]
+def identify_people(
+    listings: dict[int, Listing], listed: dict[int, ListingRow], downloads: Iterable[StoredDownload]
 ) -> list[Person]:
     rows: dict[int, dict[int, Student]] = defaultdict(dict)
     for row, one in listed.items():
         rows[one.listing][row] = one.student
-    said: dict[int, list[Download]] = defaultdict(list)
+    said: dict[int, list[StoredDownload]] = defaultdict(list)
     for download in downloads:
         said[download.listing].append(download)
     index, borne = Index(listings), _names_by_id(listings, rows)
@@ -182,7 +182,7 @@ def _names_by_id(listings: dict[int, Listing], rows: dict[int, dict[int, Student
     found: Borne = defaultdict(set)
     for number, students in rows.items():
         for student in students.values():
-            for kind in student.ids.keys() - {*KINDS, listings[number].scoped}:
+            for kind in student.ids.keys() - {*ID_KINDS, listings[number].scoped}:
                 found[kind, student.ids[kind]].add(student.name)
     return found
 
@@ -215,7 +215,7 @@ def _without_affix(
     """`week1-ana` and `Ana Sample - shapes` without the part that most of the names share."""
     values = {row: s.key for row, s in rows.items() if s.ids.keys() == {"id"}}
     # One name alone shows nothing shared, so only a login of some system's own will do.
-    kinds = [k for k in index.by_id if len(values) > 1 or k[0] not in (*KINDS, "login")]
+    kinds = [k for k in index.by_id if len(values) > 1 or k[0] not in (*ID_KINDS, "login")]
 
     def fits(value: str) -> bool:
         if value.isdigit() and (len(value) < 3 or len(values) == 1):
@@ -243,7 +243,7 @@ def _without_affix(
 
 
 def _described(
-    index: Index, teams: Teams, listed: dict[int, Listed], spelt: dict[int, Student]
+    index: Index, teams: Teams, listed: dict[int, ListingRow], spelt: dict[int, Student]
 ) -> list[Person]:
     def listing(row: int) -> Listing:
         return index.listings[listed[row].listing]

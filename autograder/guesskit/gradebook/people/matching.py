@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from guesskit.gradebook.people.names import as_written, in_any_order, is_alike, is_same, plain_id
-from guesskit.gradebook.storage.records import KINDS, OWNERLESS, Listing, Student
+from guesskit.gradebook.storage.records import ID_KINDS, OWNERLESS, Listing, Student
 
 Kind = tuple[str, int]  # a kind of id, and the one listing in which it holds, or else 0
 LOGIN: Kind = ("login", 0)  # what stands before the @ of an address
@@ -109,11 +109,11 @@ class Matching:
     def run(self) -> dict[int, Match]:
         """Return the match of each row that fits somebody."""
         kinds = {kind for student in self._rows.values() for kind in student.ids}
-        own = sorted(kinds - {*KINDS, self._listing.scoped})
-        self._by_lasting_id([*own, *KINDS[:-1]])
+        own = sorted(kinds - {*ID_KINDS, self._listing.scoped})
+        self._by_lasting_id([*own, *ID_KINDS[:-1]])
         if self._listing.scoped in kinds:
             self._by_scoped_id()
-        for kind in (*own, self._listing.scoped, *KINDS):
+        for kind in (*own, self._listing.scoped, *ID_KINDS):
             if kind in kinds - {OWNERLESS} and self._open:
                 self._by_another_kind(kind)
         for spellings in (as_written, in_any_order):
@@ -147,7 +147,7 @@ class Matching:
                 for kind in kinds
                 if (value := student.ids.get(kind)) and uses[kind, value] == 1
                 for person in self._index.with_id((kind, 0), value)
-                if not any(_differs(student, person, k) for k in kinds if k not in KINDS)
+                if not any(_differs(student, person, k) for k in kinds if k not in ID_KINDS)
             ]
             if people:
                 first = people[0]
@@ -223,8 +223,8 @@ class Matching:
             if kind[0] != OWNERLESS
             and (kind[0] != ours or ours == "id")
             and (
-                ours in KINDS
-                or kind[0] in KINDS
+                ours in ID_KINDS
+                or kind[0] in ID_KINDS
                 or (kind == LOGIN and ours != self._listing.scoped)
             )
             and (not kind[1] or (ours == "id" and self._is_of_this_assignment(kind[1])))
@@ -303,7 +303,7 @@ class Matching:
 
 def _may_be_one_name(ours: str, theirs: list[Kind]) -> bool:
     """A school's username may begin its addresses. A login at another system is anybody's."""
-    schools = (*KINDS, LOGIN[0])
+    schools = (*ID_KINDS, LOGIN[0])
     return any(kind == "id" or (kind in schools and ours in schools) for kind, _ in theirs)
 
 

@@ -19,7 +19,7 @@ _remembered = lru_cache(maxsize=50_000)
 S = TypeVar("S", bound=Student)
 
 
-def students_called(text: str, students: Sequence[S], stages: Collection[str] = ()) -> list[S]:
+def find_students(text: str, students: Sequence[S], stages: Collection[str] = ()) -> list[S]:
     """Find students by their key or their id for these stages; else by any id; else by name."""
     wanted = text.strip().casefold()
 
@@ -38,11 +38,9 @@ def _spellings(name: str) -> tuple[str, str]:
     return name, first_name_first(name)
 
 
-def people_called(
-    text: str, people: Sequence[Person], stages: Collection[str] = ()
-) -> list[Person]:
+def find_people(text: str, people: Sequence[Person], stages: Collection[str] = ()) -> list[Person]:
     """One person, or the members of a team."""
-    found = students_called(text, people, stages)
+    found = find_students(text, people, stages)
     if len(found) > 1:
         labels = ", ".join(person.label for person in found)
         raise GuesskitError(

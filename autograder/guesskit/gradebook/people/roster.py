@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit.gradebook.lms import Columns, Lms
-from guesskit.gradebook.people.sheets import Row, Sheet, read_sheet, squashed
+from guesskit.gradebook.people.sheets import Sheet, SheetRow, normalize_heading, read_sheet
 from guesskit.gradebook.storage.database import as_json
-from guesskit.gradebook.storage.records import KINDS, Listing, Status, Student, digest
+from guesskit.gradebook.storage.records import ID_KINDS, Listing, RosterStatus, Student
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.intake.layouts import PLAIN
 from guesskit.intake.times import read_times
@@ -47,10 +48,10 @@ _NO_HEADER = {
 
 
 @dataclass(frozen=True)
-class Member:
+class RosterMember:
     student: Student
-    row: Row
-    status: Status | None = None
+    row: SheetRow
+    status: RosterStatus | None = None
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,11 @@ class Roster:
     sheet: Sheet
     system: Lms | None  # the one whose export it is
     columns: Columns
-    members: list[Member]
+    members: list[RosterMember]
 
     @property
     def id_kinds(self) -> tuple[str, ...]:
-        return (self.system.id_kind, *KINDS) if self.system else KINDS
+        return (self.system.id_kind, *ID_KINDS) if self.system else ID_KINDS
 
 
 def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -> Roster:
@@ -85,7 +86,7 @@ def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -
     return replace(roster, members=_with_times(roster, members))
 
 
-def _columns(rows: list[Row], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:
+def _columns(rows: list[SheetRow], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:
     header, columns = rows[0].headings, Columns()
     for table in [*(lms.roster.headings for lms in systems), _HEADINGS]:
         for kind, headings in table.items():
@@ -97,7 +98,7 @@ def _columns(rows: list[Row], systems: Sequence[Lms]) -> tuple[Lms | None, Colum
     return None, columns
 
 
-def _member(roster: Roster, row: Row, not_students: set[str]) -> Member | None:
+def _member(roster: Roster, row: SheetRow, not_students: set[str]) -> RosterMember | None:
     sheet, system, columns = roster.sheet, roster.system, roster.columns
 
     def cell(kind: str) -> str:
@@ -113,18 +114,21 @@ def _member(roster: Roster, row: Row, not_students: set[str]) -> Member | None:
         ids = {"email" if kind == "id" else kind: value for kind, value in ids.items()}
     name = " ".join(filter(None, [cell("first"), cell("last")]))
     name = name if cell("first") and cell("last") else cell("name") or name
-    if {squashed(name), squashed(cell("last"))} & not_students or row.cells == sheet.header.cells:
+    if {
+        normalize_heading(name),
+        normalize_heading(cell("last")),
+    } & not_students or row.cells == sheet.header.cells:
         return None
     if not ids and (system or not name):
         return None
     student = Student(next(iter(ids.values()), name), name, ids, cell("group"), cell("group_id"))
     if system and system.roster.is_test_student(student):
         return None
-    status = system.roster.read_status(cell("status")) if system else Status()
-    return Member(student, row, replace(status, due=cell("due").strip("-")))
+    status = system.roster.read_status(cell("status")) if system else RosterStatus()
+    return RosterMember(student, row, replace(status, due=cell("due").strip("-")))
 
 
-def _with_times(roster: Roster, members: list[Member]) -> list[Member]:
+def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMember]:
     cells = [member.row[roster.columns.get("submitted")] for member in members]
     times, found = read_times(cells), []
     for member, cell in zip(members, cells, strict=True):
@@ -134,15 +138,15 @@ def _with_times(roster: Roster, members: list[Member]) -> list[Member]:
             message = f"the time `{cell}` is unclear. Write it with its hour, as 2026-09-24 21:26."
             raise error_at(roster.sheet.path, member.row.line, message)
         submitted = time.isoformat() if time else None
-        status = replace(member.status or Status(), submitted=submitted, unclear_time=unclear)
-        found.append(replace(member, status=None if status == Status() else status))
+        status = replace(member.status or RosterStatus(), submitted=submitted, unclear_time=unclear)
+        found.append(replace(member, status=None if status == RosterStatus() else status))
     return found
 
 
-def _id(roster: Roster, row: Row, kind: str, text: str) -> str:
+def _id(roster: Roster, row: SheetRow, kind: str, text: str) -> str:
     if (system := roster.system) and system.roster.read_id and kind == system.id_kind:
         return system.roster.read_id(text)
-    is_key = kind == "id" or kind not in KINDS
+    is_key = kind == "id" or kind not in ID_KINDS
     if is_key and re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
         message = f"a spreadsheet has rounded the id `{text}`. Export it again."
         raise error_at(roster.sheet.path, row.line, message)
@@ -158,7 +162,7 @@ def _refuse_repeated_headings(roster: Roster) -> None:
             raise error_at(sheet.path, sheet.header.line, message)
 
 
-def _refuse_repeated_students(sheet: Sheet, members: list[Member]) -> None:
+def _refuse_repeated_students(sheet: Sheet, members: list[RosterMember]) -> None:
     lines: dict[tuple[str, str], int] = {}
     for member in members:
         for first_id in list(member.student.ids.items())[:1]:

@@ -21,7 +21,7 @@ _TITLE_LINES = 30  # how far down a header is looked for
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     line: int
     cells: list[str]
     text: str  # as it stands in the file, with its line ending
@@ -31,14 +31,14 @@ class Row:
 
     @property
     def headings(self) -> list[str]:
-        return [squashed(cell) for cell in self.cells]
+        return [normalize_heading(cell) for cell in self.cells]
 
 
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    header: Row
-    rows: list[Row]  # without the empty ones
+    header: SheetRow
+    rows: list[SheetRow]  # without the empty ones
     separator: str
     encoding: str  # It writes a byte order mark if the file had one.
     is_workbook: bool  # it is written back as CSV
@@ -54,7 +54,7 @@ class Sheet:
         ]
         return "".join(texts).encode(self.encoding, errors="surrogateescape")
 
-    def _rewritten(self, row: Row, values: dict[int, str], kept: list[int]) -> str:
+    def _rewritten(self, row: SheetRow, values: dict[int, str], kept: list[int]) -> str:
         old = row.cells + [""] * len(self.header.cells)
         cells = [values.get(index, old[index]) for index in kept]
         all_quoted = self.header.text.count('"') >= 2 * len(self.header.cells)
@@ -67,11 +67,13 @@ class Sheet:
         return out.getvalue().removesuffix("\r\n") + row.text[len(row.text.rstrip("\r\n")) :]
 
 
-def squashed(heading: str) -> str:
+def normalize_heading(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
-def read_sheet(path: Path, data: bytes, header_score: Callable[[list[Row]], int]) -> Sheet | None:
+def read_sheet(
+    path: Path, data: bytes, header_score: Callable[[list[SheetRow]], int]
+) -> Sheet | None:
     """`header_score` says how well rows fit a table whose header is the first. None: no header."""
     is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
     encoding = "utf-8" if is_workbook else encoding_of(data)
@@ -102,7 +104,7 @@ def _decoded(path: Path, data: bytes, encoding: str) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a")
 
 
-def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[Row]:
+def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[SheetRow]:
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -119,7 +121,7 @@ def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[Row]:
             if strict and len(taken) > 1 and not _quotes_close(raw, separator):
                 raise csv.Error("a quotation mark is not closed")
             if any(cell.strip() for cell in cells):
-                yield Row(number, cells, raw)
+                yield SheetRow(number, cells, raw)
             number += len(taken)
             taken.clear()
     except csv.Error as error:

@@ -7,7 +7,7 @@ from guesskit.gradebook.storage.records import THE_CLASS, WHOLE, Decision
 
 
 @dataclass
-class Changes:
+class StageDecisions:
     """Those about one stage."""
 
     scores: dict[str, Decision] = field(default_factory=dict)  # by exercise; WHOLE for the stage
@@ -55,10 +55,10 @@ def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dic
     }
 
 
-def by_stage(decisions: Iterable[Decision]) -> dict[str, Changes]:
-    found: dict[str, Changes] = {}
+def by_stage(decisions: Iterable[Decision]) -> dict[str, StageDecisions]:
+    found: dict[str, StageDecisions] = {}
     for decision in decisions:
-        changes = found.setdefault(decision.stage, Changes())
+        changes = found.setdefault(decision.stage, StageDecisions())
         name = decision.facts.get("exercise", WHOLE)
         match decision.kind:
             case "score":  # what is typed is what counts, until another item is applied
@@ -89,7 +89,7 @@ def by_stage(decisions: Iterable[Decision]) -> dict[str, Changes]:
     return found
 
 
-def superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
+def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """The decision that this one takes the place of."""
     if new.kind not in ("score", "comment", "late_days", "attempt", "item", "likeness"):
         return None
@@ -101,14 +101,14 @@ def _subject(decision: Decision) -> tuple[object, ...]:
 
 
 @dataclass(frozen=True)
-class Item:
+class RubricItem:
     item: str  # its id, which outlasts a change of its words or points
     exercise: str
     text: str
     points: float  # added to the score that there is without it
 
 
-Rubrics = dict[str, Item]  # by id, in the order in which they were made
+Rubrics = dict[str, RubricItem]  # by id, in the order in which they were made
 
 
 def rubrics(in_force: Iterable[Decision]) -> Rubrics:
@@ -118,14 +118,14 @@ def rubrics(in_force: Iterable[Decision]) -> Rubrics:
         if facts.pop("removed", False):
             found.pop(facts["item"], None)
         else:
-            found[facts["item"]] = Item(**facts)
+            found[facts["item"]] = RubricItem(**facts)
     return found
 
 
-def full_marks(exercise: str, points: float) -> Item:
+def full_marks(exercise: str, points: float) -> RubricItem:
     """Where a rubric has this, its other items count from there, and not from 0."""
-    return Item(f"from full {exercise}", exercise, "Full marks to begin with", points)
+    return RubricItem(f"from full {exercise}", exercise, "Full marks to begin with", points)
 
 
-def setting(stage: str, item: Item, removed: bool = False) -> Decision:
+def rubric_decision(stage: str, item: RubricItem, removed: bool = False) -> Decision:
     return Decision(THE_CLASS, stage, "item", asdict(item) | ({"removed": True} if removed else {}))

@@ -4,11 +4,12 @@ import json
 import math
 from dataclasses import dataclass, field, replace
 
-from guesskit.gradebook.scoring.decisions import Changes, Item, Rubrics, full_marks
+from guesskit._util.digests import digest
+from guesskit.gradebook.scoring.decisions import RubricItem, Rubrics, StageDecisions, full_marks
 from guesskit.gradebook.scoring.lateness import Lateness, Timing
-from guesskit.gradebook.scoring.submissions import Arrival
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, Standing
-from guesskit.gradebook.storage.records import WHOLE, Person, digest
+from guesskit.gradebook.scoring.submissions import Submission
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
+from guesskit.gradebook.storage.records import WHOLE, Person
 from guesskit.intake.layouts import is_later
 from guesskit.results.reasons import describe_doubt, open_doubts, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange
@@ -34,7 +35,7 @@ class Draft:
 
     person: Person
     stage: str
-    changes: Changes
+    changes: StageDecisions
     bases: list[str]
     attempt: Attempt | None = None
     automatic: list[ExerciseResult] = field(default_factory=list)
@@ -47,11 +48,11 @@ class Draft:
     notes: list[str] = field(default_factory=list)
 
     def weigh(
-        self, attempt: Attempt, standing: Standing, unread: list[Arrival], is_set_apart: bool
+        self, attempt: Attempt, standing: Contenders, unread: list[Submission], is_set_apart: bool
     ) -> None:
         """Add doubts and remarks about an attempt, beyond its check results and its lateness."""
         person, changes, holding, remarks = self.person, self.changes, self.holding, self.remarks
-        copy, arrival = attempt.copy, attempt.arrival
+        copy, submission = attempt.copy, attempt.submission
         if changes.attempt and standing.contents - {*changes.attempt.facts["among"]}:
             holding.append(Doubt("newer_attempt", {"among": sorted(standing.contents)}))
         if _has_sent_more(person, attempt, changes):
@@ -66,25 +67,25 @@ class Draft:
             holding.append(Doubt("two_stages", {"stages": copy.other_stages}))
         if attempt.unclear_parts:
             holding.append(Doubt("unclear_import", {"files": list(attempt.unclear_parts)}))
-        holding += arrival.entry.doubts
-        later = (f for f in unread if f.stage == self.stage and f.number != arrival.number)
-        if any(not is_later(arrival.stamp, file.stamp) for file in later):
+        holding += submission.entry.doubts
+        later = (f for f in unread if f.stage == self.stage and f.number != submission.number)
+        if any(not is_later(submission.stamp, file.stamp) for file in later):
             holding.append(Doubt("later_unread"))
         if is_set_apart and not copy.blank:
-            holding.append(Doubt("came_with", {"stage": arrival.came_with}))
-        if arrival.row in person.guessed:
-            team = person.team_names.get(arrival.listing.assignment or "", "")
+            holding.append(Doubt("came_with", {"stage": submission.came_with}))
+        if submission.row in person.guessed:
+            team = person.team_names.get(submission.listing.assignment or "", "")
             holding.append(Doubt("team_guess", {"team": team}))
         for stage in dict.fromkeys(stray.came_with for stray in standing.strays):
             remarks.append(Doubt("stray_copy", {"stage": stage}))
-        remarks += [Doubt("blank")] if copy.blank and not arrival.came_with else []
-        self.weigh_sender(arrival)
+        remarks += [Doubt("blank")] if copy.blank and not submission.came_with else []
+        self.weigh_sender(submission)
 
-    def weigh_sender(self, arrival: Arrival) -> None:
-        if (doubt := self.person.doubt) and not arrival.given:
+    def weigh_sender(self, submission: Submission) -> None:
+        if (doubt := self.person.doubt) and not submission.given:
             (self.holding if doubt.code in _WHOSE else self.remarks).append(doubt)
-        if arrival.row in self.person.renamed:
-            self.remarks.append(Doubt("other_name", {"name": arrival.sender.name}))
+        if submission.row in self.person.renamed:
+            self.remarks.append(Doubt("other_name", {"name": submission.sender.name}))
 
     def settled(self) -> Settled:
         """Return the reasons that are left after what people have decided."""
@@ -119,16 +120,16 @@ class Draft:
         return Lateness(self.days, math.inf if doubt and doubt in self.settled().doubts else 0)
 
 
-def _has_sent_more(person: Person, attempt: Attempt, changes: Changes) -> bool:
+def _has_sent_more(person: Person, attempt: Attempt, changes: StageDecisions) -> bool:
     """Whether this came after their work was given to another, whose it may be as well."""
     gifts = [d.facts for d in changes.moves if d.to and d.to not in person.all_rows]
-    is_given = attempt.arrival.given or any(
+    is_given = attempt.submission.given or any(
         attempt.copy.content in gift["contents"] for gift in gifts
     )
-    return not is_given and any(attempt.arrival.number > max(g["hand_ins"]) for g in gifts)
+    return not is_given and any(attempt.submission.number > max(g["hand_ins"]) for g in gifts)
 
 
-def as_marked(result: ExerciseResult, changes: Changes, rubrics: Rubrics) -> ExerciseResult:
+def as_marked(result: ExerciseResult, changes: StageDecisions, rubrics: Rubrics) -> ExerciseResult:
     """A rubric marks an answer. On checked code it moves the score, and settles no doubt."""
     typed, items = changes.score(result.name), _applied(changes, rubrics, result)
     if typed is None and not items:
@@ -143,7 +144,7 @@ def as_marked(result: ExerciseResult, changes: Changes, rubrics: Rubrics) -> Exe
 
 
 def manual_changes(
-    changes: Changes, rubrics: Rubrics, before: dict[str, float], after: list[ExerciseResult]
+    changes: StageDecisions, rubrics: Rubrics, before: dict[str, float], after: list[ExerciseResult]
 ) -> list[ManualChange]:
     found = []
     itemised = {r.name: (r.score, own) for r in after if (own := _applied(changes, rubrics, r))}
@@ -155,7 +156,7 @@ def manual_changes(
     return found
 
 
-def _applied(changes: Changes, rubrics: Rubrics, result: ExerciseResult) -> list[Item]:
+def _applied(changes: StageDecisions, rubrics: Rubrics, result: ExerciseResult) -> list[RubricItem]:
     if not changes.items:
         return []
     own = [i for i in rubrics.values() if i.exercise == result.name and i.item in changes.items]

@@ -17,10 +17,10 @@ from guesskit.course.deadlines import read_moment
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course
 from guesskit.course.yaml_file import YamlFile
-from guesskit.gradebook.people.names import students_called
-from guesskit.gradebook.scoring.submissions import Arrival
+from guesskit.gradebook.people.names import find_students
+from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, first_brought
-from guesskit.gradebook.storage.records import Download, Listing, Student
+from guesskit.gradebook.storage.records import Listing, StoredDownload, Student
 from guesskit.intake.times import read_time
 from guesskit.results.reasons import format_note
 from guesskit.results.records import Doubt
@@ -45,7 +45,7 @@ class Deadlines:
         for index, extension in enumerate(course.settings.extensions):
             due = self._deadline(extension.due)
             parts = course.handed_in_with(course.stages_named([extension.stage])[0].name)
-            found = students_called(extension.student, students, parts)
+            found = find_students(extension.student, students, parts)
             if len(found) > 1:
                 labels = ", ".join(student.label for student in found)
                 message = f"`{extension.student}` fits {labels}. Give the id."
@@ -131,7 +131,10 @@ class Timing:
 
 class Clock:
     def __init__(
-        self, deadlines: Deadlines, downloads: Iterable[Download], listings: dict[int, Listing]
+        self,
+        deadlines: Deadlines,
+        downloads: Iterable[StoredDownload],
+        listings: dict[int, Listing],
     ) -> None:
         self._deadlines = deadlines
         self._timed = {
@@ -142,22 +145,26 @@ class Clock:
         }
 
     def timing(
-        self, student: str, attempt: Attempt, arrivals: list[Arrival], all_work: list[Arrival]
+        self,
+        student: str,
+        attempt: Attempt,
+        submissions: list[Submission],
+        all_work: list[Submission],
     ) -> Timing:
         """Work out how late an attempt is, or why its lateness cannot be told.
 
         An extension that came with another part in `all_work` applies to the attempt too.
         """
-        deadlines, stage = self._deadlines, attempt.arrival.stage
-        copy, arrival = first_brought(attempt, arrivals)
-        status, submitted = arrival.status, arrival.time_of(copy)
+        deadlines, stage = self._deadlines, attempt.submission.stage
+        copy, submission = first_brought(attempt, submissions)
+        status, submitted = submission.status, submission.time_of(copy)
         unclear = copy.unclear_time or (status.unclear_time if status else "")
         if not submitted and unclear and (time := deadlines.read(unclear)):
             submitted = time.isoformat()
-        if not copy.submitted and _is_of_earlier_work(arrival, arrivals):
+        if not copy.submitted and _is_of_earlier_work(submission, submissions):
             submitted = None
         others = set(deadlines.handed_in_with(stage)) - {stage}
-        related = [*arrivals, *(a for a in all_work if a.stage in others and not a.came_with)]
+        related = [*submissions, *(a for a in all_work if a.stage in others and not a.came_with)]
         granted = {a.status.extended for a in related if a.status and a.status.extended}
         extended = bool(granted) or deadlines.has_extension(student, stage)
         granted |= {a.status.due for a in related if a.status and a.status.due}
@@ -165,8 +172,8 @@ class Clock:
         due = deadlines.due(student, stage)
         if due and dues and max(dues) > due:
             due, extended = max(dues), True
-        times = (a.time_of(c) for a in arrivals for c in a.entry.candidates if not c.submitted)
-        last = max(filter(None, times), default="") if arrival.listing.system else ""
+        times = (a.time_of(c) for a in submissions for c in a.entry.candidates if not c.submitted)
+        last = max(filter(None, times), default="") if submission.listing.system else ""
         resent = last if submitted and not copy.submitted and last > submitted else ""
 
         def found(days: int = 0, question: Doubt | None = None, note: str = "") -> Timing:
@@ -183,7 +190,7 @@ class Clock:
                 return found(question=Doubt("no_zone"))
             if days and len(dues) < len(granted):
                 return found(question=Doubt("unclear_extension", {"text": max(granted)}))
-            week = arrival.listing.assignment or stage
+            week = submission.listing.assignment or stage
             is_other_week = deadlines.due(None, week) != deadlines.due(None, stage)
             if days and not copy.submitted and is_other_week:
                 return found(question=Doubt("time_of_another", {"stage": week}))
@@ -194,23 +201,23 @@ class Clock:
             if due and extended:
                 return found(question=Doubt("marked_late_extended", {"due": deadlines.local(due)}))
             return found(question=Doubt("marked_late"))
-        if not due or arrival.listing.marks_late:
+        if not due or submission.listing.marks_late:
             return found()
         if unclear:
             return found(question=Doubt("unclear_time", {"text": unclear}))
-        if stage in self._timed or arrival.download.timed:
+        if stage in self._timed or submission.download.timed:
             return found(question=Doubt("no_time"))
         return found(note="untimed")
 
 
-def _is_of_earlier_work(arrival: Arrival, arrivals: list[Arrival]) -> bool:
+def _is_of_earlier_work(submission: Submission, submissions: list[Submission]) -> bool:
     """Whether an LMS's roster is older than the download: it gave that time for other work."""
-    return bool(arrival.listing.system and arrival.stamp.time) and any(
-        other.stamp.time == arrival.stamp.time
-        and other.content != arrival.content
-        and other.number < arrival.number
-        and not any(a.content == other.content and a.stamp != other.stamp for a in arrivals)
-        for other in arrivals
+    return bool(submission.listing.system and submission.stamp.time) and any(
+        other.stamp.time == submission.stamp.time
+        and other.content != submission.content
+        and other.number < submission.number
+        and not any(a.content == other.content and a.stamp != other.stamp for a in submissions)
+        for other in submissions
     )
 
 

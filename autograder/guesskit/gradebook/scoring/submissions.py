@@ -7,13 +7,13 @@ from functools import cached_property, partial
 from guesskit.gradebook.scoring.decisions import in_force, rubrics
 from guesskit.gradebook.storage.records import (
     NO_STAGE,
-    Candidate,
     Decision,
-    Download,
-    Entry,
+    HandInEntry,
     Listing,
     Person,
-    Status,
+    RosterStatus,
+    StoredCopy,
+    StoredDownload,
     Student,
 )
 from guesskit.gradebook.storage.store import Records
@@ -21,17 +21,17 @@ from guesskit.intake.layouts import Stamp, is_later
 
 
 @dataclass(frozen=True, eq=False)
-class Arrival:
+class Submission:
     """An entry, with the hand-in that it came in."""
 
-    entry: Entry
+    entry: HandInEntry
     number: int  # the hand-in's; it grows with each one that is stored
     row: int
     sender: Student
     work: str
-    download: Download
+    download: StoredDownload
     listing: Listing
-    status: Status | None  # from the roster that was given with it
+    status: RosterStatus | None  # from the roster that was given with it
     given: bool = False  # by the instructor, to this person
 
     @cached_property
@@ -50,7 +50,7 @@ class Arrival:
         return None if self.stage in self.download.own else self.listing.assignment
 
     @property
-    def copies(self) -> list[Candidate]:
+    def copies(self) -> list[StoredCopy]:
         return self.entry.earlier + self.entry.candidates
 
     @cached_property
@@ -61,15 +61,15 @@ class Arrival:
     def stamp(self) -> Stamp:
         return self.stamp_of(self.entry.candidates[0])
 
-    def stamp_of(self, copy: Candidate) -> Stamp:
+    def stamp_of(self, copy: StoredCopy) -> Stamp:
         time = self.time_of(copy)
         return Stamp(datetime.fromisoformat(time) if time else None, tuple(copy.serial))
 
-    def time_of(self, copy: Candidate) -> str | None:
+    def time_of(self, copy: StoredCopy) -> str | None:
         return copy.submitted or (self.status.submitted if self.status else None)
 
 
-class Arrivals:
+class SubmissionIndex:
     def __init__(self, records: Records) -> None:
         self._records = records
         self._hand_ins: dict[int, list[int]] = defaultdict(list)  # by row
@@ -88,36 +88,40 @@ class Arrivals:
         keys = {key for row in rows for key in self._decisions.get(row, ())}
         return {key: self._in_force[key] for key in sorted(keys)}
 
-    def of(self, person: Person) -> list[Arrival]:
+    def of(self, person: Person) -> list[Submission]:
         """Oldest first, without what is withdrawn or given away."""
         found = self.sent(person)
         for move in self._moves(person):
             if move.to in person.all_rows:
-                own = {arrival.number for arrival in found if arrival.stage == move.stage}
+                own = {submission.number for submission in found if submission.stage == move.stage}
                 found += [a for a in self._moved(move, person) if a.number not in own]
             else:
                 is_left = partial(_is_left, move.stage, self._moved(move, person))
                 found = _with_copies(found, is_left)
-        return sorted(found, key=lambda arrival: arrival.number)
+        return sorted(found, key=lambda submission: submission.number)
 
-    def ever(self, person: Person, stage: str) -> list[Arrival]:
+    def ever(self, person: Person, stage: str) -> list[Submission]:
         """All that they sent for it, and then all that they were given."""
         given = (a for move in self._moves(person) for a in self._moved(move, person))
-        own = [arrival for arrival in self.sent(person) if arrival.stage == stage]
-        numbers = {arrival.number for arrival in own}
+        own = [submission for submission in self.sent(person) if submission.stage == stage]
+        numbers = {submission.number for submission in own}
         return own + [a for a in given if a.stage == stage and a.number not in numbers]
 
     def _moves(self, person: Person) -> list[Decision]:
         return [decision for decision in self.decisions(person).values() if decision.kind == "move"]
 
-    def _moved(self, move: Decision, person: Person) -> list[Arrival]:
+    def _moved(self, move: Decision, person: Person) -> list[Submission]:
         found = (a for number in move.facts["hand_ins"] for a in self._in(number, person))
-        own = [replace(arrival, given=True) for arrival in found if arrival.stage == move.stage]
+        own = [
+            replace(submission, given=True)
+            for submission in found
+            if submission.stage == move.stage
+        ]
         return _with_copies(own, lambda _, copy: copy.content in move.facts["contents"])
 
-    def sent(self, person: Person) -> list[Arrival]:
+    def sent(self, person: Person) -> list[Submission]:
         numbers = sorted(n for row in person.all_rows for n in self._hand_ins.get(row, ()))
-        return [arrival for number in numbers for arrival in self._in(number, person)]
+        return [submission for number in numbers for submission in self._in(number, person)]
 
     def awaited(self, person: Person) -> set[str]:
         """The assignments that an LMS's roster shows as handed in, where nothing was stored."""
@@ -130,7 +134,7 @@ class Arrivals:
         sent = (records.listings[records.downloads[h.download].listing] for h in hand_ins)
         return found - {NO_STAGE, *(listing.assignment for listing in sent)}
 
-    def _in(self, number: int, person: Person) -> Iterator[Arrival]:
+    def _in(self, number: int, person: Person) -> Iterator[Submission]:
         records = self._records
         hand_in = records.hand_ins[number]
         download, sender = records.downloads[hand_in.download], records.listed[hand_in.row].student
@@ -141,29 +145,31 @@ class Arrivals:
                 is_another_weeks = len(ids) > 1 and hand_in.row not in person.teams
                 status = None if is_another_weeks else listed.status
         for entry in records.readings[hand_in.work]:
-            yield Arrival(
+            yield Submission(
                 entry, number, hand_in.row, sender, hand_in.work, download, listing, status
             )
 
 
-def _is_left(stage: str, moved: list[Arrival], arrival: Arrival, copy: Candidate) -> bool:
+def _is_left(stage: str, moved: list[Submission], submission: Submission, copy: StoredCopy) -> bool:
     """The same code is other work only if it was handed in again."""
     same = (a.stamp_of(c) for a in moved for c in a.copies if c.content == copy.content)
-    return arrival.stage != stage or all(is_later(arrival.stamp_of(copy), old) for old in same)
+    return submission.stage != stage or all(
+        is_later(submission.stamp_of(copy), old) for old in same
+    )
 
 
 def _with_copies(
-    arrivals: list[Arrival], is_kept: Callable[[Arrival, Candidate], bool]
-) -> list[Arrival]:
+    submissions: list[Submission], is_kept: Callable[[Submission, StoredCopy], bool]
+) -> list[Submission]:
     found = []
-    for arrival in arrivals:
+    for submission in submissions:
         last, earlier = (
-            [copy for copy in copies if is_kept(arrival, copy)]
-            for copies in (arrival.entry.candidates, arrival.entry.earlier)
+            [copy for copy in copies if is_kept(submission, copy)]
+            for copies in (submission.entry.candidates, submission.entry.earlier)
         )
         if last or earlier:
             entry = replace(
-                arrival.entry, candidates=last or earlier, earlier=earlier if last else []
+                submission.entry, candidates=last or earlier, earlier=earlier if last else []
             )
-            found.append(replace(arrival, entry=entry))
+            found.append(replace(submission, entry=entry))
     return found

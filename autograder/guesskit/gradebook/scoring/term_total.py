@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from guesskit.course.model import Course
-from guesskit.gradebook.storage.records import NO_STAGE, Download, Listing, Person
+from guesskit.gradebook.storage.records import NO_STAGE, Listing, Person, StoredDownload
 
 _A_CLASS = 10  # students
 
@@ -30,7 +30,7 @@ Grades = Mapping[str, Sequence[Grade]]  # by person
 
 
 @dataclass(frozen=True)
-class Rule:
+class TotalFormula:
     """How stages add up: as points, or with weights as the mean of their assignments."""
 
     points: dict[str, float]  # by stage
@@ -43,12 +43,12 @@ class Rule:
         return 100 if self.weights is not None else sum(self.points.values())
 
     @cached_property
-    def assignments(self) -> dict[str, "Rule"]:
+    def assignments(self) -> dict[str, "TotalFormula"]:
         """Return, for each assignment, the rule that adds up the points of its parts."""
         points: dict[str, dict[str, float]] = defaultdict(dict)
         for stage, most in self.points.items():
             points[self.part_of.get(stage, stage)][stage] = most
-        return {name: Rule(own, part_of=self.part_of) for name, own in points.items()}
+        return {name: TotalFormula(own, part_of=self.part_of) for name, own in points.items()}
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ class Total:
     dropped: list[str] = field(default_factory=list)  # assignments
 
 
-def assigned(course: Course, downloads: Collection[Download], grades: Grades) -> list[str]:
+def assigned_stages(
+    course: Course, downloads: Collection[StoredDownload], grades: Grades
+) -> list[str]:
     """The stages that a class has done, and not just a student or two ahead of the rest."""
     counts = Counter(s for own in grades.values() for s in {g.stage for g in own} if s != NO_STAGE)
     enough = min(max(counts.values(), default=1) / 4, _A_CLASS)
@@ -73,19 +75,21 @@ def common_stages(counts: Mapping[str, int]) -> list[str]:
     return [stage for stage, count in counts.items() if 2 * count > max(counts.values())]
 
 
-def sum_rule(course: Course, stages: Iterable[str]) -> Rule:
+def sum_formula(course: Course, stages: Iterable[str]) -> TotalFormula:
     points = {name: course.stage(name).points for name in stages}
-    return Rule(points, part_of={s: one.name for one in course.assignments for s in one.stages})
+    return TotalFormula(
+        points, part_of={s: one.name for one in course.assignments for s in one.stages}
+    )
 
 
-def term_rule(course: Course, rule: Rule) -> Rule:
+def term_formula(course: Course, rule: TotalFormula) -> TotalFormula:
     """Return a copy of `rule` with the course's weights and its number of grades to drop."""
     given = {one.name: one.weight for one in course.assignments if one.weight is not None}
     weights = {name: given.get(name, own.out_of) for name, own in rule.assignments.items()}
     return replace(rule, weights=weights, drop=course.settings.term.drop_lowest)
 
 
-def total(grades: Sequence[Grade], rule: Rule) -> Total:
+def compute_total(grades: Sequence[Grade], rule: TotalFormula) -> Total:
     excused = {grade.stage for grade in grades if grade.excused}
     stages = [stage for stage in rule.points if stage not in excused]
     parts = {n: [s for s in own.points if s not in excused] for n, own in rule.assignments.items()}
@@ -124,7 +128,7 @@ def total(grades: Sequence[Grade], rule: Rule) -> Total:
     return Total(round(share * rule.out_of, 2), waiting, missing, dropped)
 
 
-def unplaced(
+def find_unplaced_work(
     people: Sequence[Person], grades: Grades, stages: Collection[str], placed: Collection[str]
 ) -> dict[str, list[Person]]:
     """For each person, the others whose work for these stages may really be theirs.
@@ -148,7 +152,7 @@ def unplaced(
     return {key: others for key, others in found.items() if others}
 
 
-def missing(
+def missing_stages(
     course: Course,
     people: Sequence[Person],
     grades: Grades,

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring.submissions import Arrival
+from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.storage.blobs import joined_key
-from guesskit.gradebook.storage.records import NO_STAGE, Candidate, Entry
+from guesskit.gradebook.storage.records import NO_STAGE, HandInEntry, StoredCopy
 from guesskit.intake import limits
 from guesskit.intake.copies import Copy, UnreadFile
 from guesskit.intake.layouts import is_later, latest
@@ -20,7 +20,7 @@ from guesskit.results.reasons import some
 from guesskit.results.records import Doubt
 
 T = TypeVar("T")
-Record = Callable[[Copy | UnreadFile], Candidate]
+Record = Callable[[Copy | UnreadFile], StoredCopy]
 _NAMED = 5  # files in one note
 
 
@@ -29,20 +29,20 @@ class Attempt:
     """One distinct piece of work, however often it was handed in."""
 
     number: int  # from 1, in the order in which they were stored
-    copy: Candidate
-    arrival: Arrival  # the last that brought it
+    copy: StoredCopy
+    submission: Submission  # the last that brought it
     unclear_parts: tuple[str, ...] = ()  # files that it imports, of which several copies may count
 
 
 @dataclass(frozen=True)
-class Standing:
+class Contenders:
     rivals: list[Attempt]  # one, unless nothing shows which is the latest
-    arrivals: list[Arrival]  # those that were weighed
-    strays: list[Arrival] = field(default_factory=list)  # other work, from other assignments
+    submissions: list[Submission]  # those that were weighed
+    strays: list[Submission] = field(default_factory=list)  # other work, from other assignments
 
     @property
     def contents(self) -> set[str]:
-        return {copy.content for arrival in self.arrivals for copy in arrival.copies}
+        return {copy.content for submission in self.submissions for copy in submission.copies}
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Graded(Generic[T]):
         return round(sum(self.scores), 2)
 
 
-def entries_of(
+def choose_within_hand_in(
     course: Course, copies: list[Copy], failures: list[UnreadFile], only: list[str], record: Record
-) -> list[Entry]:
+) -> list[HandInEntry]:
     """Return an entry for each stage in a hand-in, and for each file whose work may be lost.
 
     There is always at least one. `only` are the stages that were asked for, if any were.
@@ -82,7 +82,9 @@ def entries_of(
             notes = [unreplaced[0].reason]
         file = UnreadFile(copies[0].upload, copies[0].path, "", False) if copies else unreplaced[0]
         named_for = file.named_for if not only or file.named_for in only else meant
-        return [Entry(None, [record(file)], notes=notes, named_for=named_for, is_main=not copies)]
+        return [
+            HandInEntry(None, [record(file)], notes=notes, named_for=named_for, is_main=not copies)
+        ]
     rest = [failure for failure in failures if failure not in lost]
     notes = [f"Not graded: {_short(f)}. {f.reason}" for f in rest[:_NAMED]]
     if len(rest) > _NAMED:
@@ -92,13 +94,16 @@ def entries_of(
             _entry([c for c in wanted if c.stage == stage], unreplaced, notes, record)
             for stage in found
         ),
-        *(Entry(None, [record(f)], notes=[f.reason], named_for=f.named_for or meant) for f in lost),
+        *(
+            HandInEntry(None, [record(f)], notes=[f.reason], named_for=f.named_for or meant)
+            for f in lost
+        ),
     ]
 
 
 def _entry(
     copies: list[Copy], failures: list[UnreadFile], notes: list[str], record: Record
-) -> Entry:
+) -> HandInEntry:
     """Build a stage's entry from the latest copies in one hand-in.
 
     A copy with the student's own work is preferred to a starter, however late the starter is.
@@ -129,7 +134,7 @@ def _entry(
     earlier = [record(c) for c in real if any(is_later(k.stamp, c.stamp) for k in kept)]
     earlier.sort(key=lambda copy: (copy.submitted or "", copy.serial))
     is_main = any(copy.is_main for copy in kept)
-    return Entry(
+    return HandInEntry(
         kept[0].stage, [*map(record, kept)], earlier, notes, doubts[:_NAMED], is_main=is_main
     )
 
@@ -152,41 +157,45 @@ def _listed(stages: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in dict.fromkeys(stages))
 
 
-def attempts(arrivals: list[Arrival]) -> list[Attempt]:
-    last = {copy.content: (copy, arrival) for arrival in arrivals for copy in arrival.copies}
+def list_attempts(submissions: list[Submission]) -> list[Attempt]:
+    last = {
+        copy.content: (copy, submission) for submission in submissions for copy in submission.copies
+    }
     return [Attempt(number, *found) for number, found in enumerate(last.values(), start=1)]
 
 
 def standing(
-    arrivals: list[Arrival], ever: list[Arrival], guessed: list[int], chosen: str | None
-) -> Standing | None:
+    submissions: list[Submission], ever: list[Submission], guessed: list[int], chosen: str | None
+) -> Contenders | None:
     """`ever` has the withdrawn ones too, which keep their numbers.
 
     `guessed` are rows that may not be this person's, and `chosen` is an attempt's content.
     """
-    read = [arrival for arrival in arrivals if arrival.entry.stage]
+    read = [submission for submission in submissions if submission.entry.stage]
     if not read:
         return None
-    real = [arrival for arrival in read if arrival.entry.is_real_work]
-    real = real or [arrival for arrival in read if not arrival.came_with][-1:] or read[-1:]
-    real = [arrival for arrival in real if arrival.row not in guessed] or real
-    proper = [arrival for arrival in real if not arrival.came_with] or real
-    numbers = {attempt.copy.content: attempt.number for attempt in attempts(ever)}
+    real = [submission for submission in read if submission.entry.is_real_work]
+    real = real or [submission for submission in read if not submission.came_with][-1:] or read[-1:]
+    real = [submission for submission in real if submission.row not in guessed] or real
+    proper = [submission for submission in real if not submission.came_with] or real
+    numbers = {attempt.copy.content: attempt.number for attempt in list_attempts(ever)}
     for pool in (proper, read) if chosen else ():
-        for attempt in attempts(pool):
+        for attempt in list_attempts(pool):
             if attempt.copy.content == chosen:
-                return Standing([Attempt(numbers[chosen], attempt.copy, attempt.arrival)], pool)
+                return Contenders(
+                    [Attempt(numbers[chosen], attempt.copy, attempt.submission)], pool
+                )
     last = [a for a in proper if not any(_supersedes(b, a, proper) for b in proper if b is not a)]
     rivals = {
-        copy.content: Attempt(numbers[copy.content], copy, arrival)
-        for arrival in last or proper
-        for copy in arrival.entry.candidates
+        copy.content: Attempt(numbers[copy.content], copy, submission)
+        for submission in last or proper
+        for copy in submission.entry.candidates
     }
     strays = [a for a in real if a not in proper and a.entry.is_main and a.content - rivals.keys()]
-    return Standing(list(rivals.values()), proper, strays)
+    return Contenders(list(rivals.values()), proper, strays)
 
 
-def with_imported_parts(standings: dict[str, Standing]) -> dict[str, Standing]:
+def with_imported_parts(standings: dict[str, Contenders]) -> dict[str, Contenders]:
     """Give each program that imports another stage's file the copy of that file which counts.
 
     A file that lies beside the program stays if it is another assignment's, or if it has rivals.
@@ -196,10 +205,12 @@ def with_imported_parts(standings: dict[str, Standing]) -> dict[str, Standing]:
         keys, unclear, waiting = dict[str, str](), [], [attempt]
         for one in waiting:
             for path, stage in one.copy.parts.items():
-                if stage not in standings or stage == attempt.arrival.stage or path in keys:
+                if stage not in standings or stage == attempt.submission.stage or path in keys:
                     continue
                 part, *others = standings[stage].rivals
-                is_together = part.arrival.listing.assignment == one.arrival.listing.assignment
+                is_together = (
+                    part.submission.listing.assignment == one.submission.listing.assignment
+                )
                 is_needed = path in one.copy.absent or (is_together and not others)
                 if is_needed and part.copy.file != one.copy.file:
                     keys[path] = part.copy.key
@@ -225,18 +236,18 @@ def disputed(graded: Sequence[Graded[T]]) -> list[Graded[T]]:
     return rivals if len({(one.scores, one.answers) for one in rivals}) > 1 else []
 
 
-def first_brought(attempt: Attempt, arrivals: list[Arrival]) -> tuple[Candidate, Arrival]:
+def first_brought(attempt: Attempt, submissions: list[Submission]) -> tuple[StoredCopy, Submission]:
     """Return the upload that dates an attempt.
 
     Handing the same work in again makes it no later, unless other work came between.
     """
-    arrivals = [one for arrival in arrivals for one in (*_earlier(arrival), arrival)]
-    if len(arrivals) == 1:
-        return attempt.copy, attempt.arrival
+    submissions = [one for submission in submissions for one in (*_earlier(submission), submission)]
+    if len(submissions) == 1:
+        return attempt.copy, attempt.submission
     content = attempt.copy.content
-    same = {a: c for a in arrivals for c in a.entry.candidates if c.content == content}
-    others = [arrival for arrival in arrivals if arrival not in same]
-    run = [a for a in same if not any(_supersedes(other, a, arrivals) for other in others)]
+    same = {a: c for a in submissions for c in a.entry.candidates if c.content == content}
+    others = [submission for submission in submissions if submission not in same]
+    run = [a for a in same if not any(_supersedes(other, a, submissions) for other in others)]
     run = run or list(same)
     run = [a for a in run if a.listing.assignment == a.stage] or run
     run = [a for a in run if not (a.status and a.status.draft)] or run
@@ -246,19 +257,19 @@ def first_brought(attempt: Attempt, arrivals: list[Arrival]) -> tuple[Candidate,
     return same[run[-1]], run[-1]
 
 
-def _earlier(arrival: Arrival) -> list[Arrival]:
+def _earlier(submission: Submission) -> list[Submission]:
     """Its earlier attempts, as if each had come in a download of its own."""
-    entry = arrival.entry
-    return [replace(arrival, entry=Entry(entry.stage, [copy])) for copy in entry.earlier]
+    entry = submission.entry
+    return [replace(submission, entry=HandInEntry(entry.stage, [copy])) for copy in entry.earlier]
 
 
-def unread(arrivals: list[Arrival]) -> list[Arrival]:
+def unread(submissions: list[Submission]) -> list[Submission]:
     """Of all a person's arrivals, the files that could not be graded and were not sent again."""
-    files = [arrival for arrival in arrivals if not arrival.entry.stage]
-    return [file for file in files if not any(_replaces(other, file) for other in arrivals)]
+    files = [submission for submission in submissions if not submission.entry.stage]
+    return [file for file in files if not any(_replaces(other, file) for other in submissions)]
 
 
-def _replaces(new: Arrival, file: Arrival) -> bool:
+def _replaces(new: Submission, file: Submission) -> bool:
     if new.number == file.number or file.stage not in (new.stage, NO_STAGE):
         return False
     if is_later(file.stamp, new.stamp) and new.content != file.content:
@@ -270,7 +281,7 @@ def _replaces(new: Arrival, file: Arrival) -> bool:
     return is_again and new.number > file.number
 
 
-def _supersedes(new: Arrival, old: Arrival, everything: list[Arrival]) -> bool:
+def _supersedes(new: Submission, old: Submission, everything: list[Submission]) -> bool:
     """By the system's times or numbers. Without them, a path holds what was last found there."""
     if new.given != old.given and new.sender.key != old.sender.key:
         return False  # which of them is meant to count, no clock can tell
@@ -284,5 +295,5 @@ def _supersedes(new: Arrival, old: Arrival, everything: list[Arrival]) -> bool:
     return not (is_untimed and any(a.stamp.time and a.content == new.content for a in everything))
 
 
-def _is_at_one_place(one: Arrival, other: Arrival) -> bool:
+def _is_at_one_place(one: Submission, other: Submission) -> bool:
     return (one.listing.place, one.sender.key) == (other.listing.place, other.sender.key)

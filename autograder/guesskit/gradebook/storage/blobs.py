@@ -10,16 +10,17 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from guesskit._util.digests import digest, digest_of
 from guesskit.course.lesson_cells import LessonCell, notebook_text
 from guesskit.gradebook.storage.database import as_json, transaction
-from guesskit.gradebook.storage.records import Entry, digest, digest_of
+from guesskit.gradebook.storage.records import HandInEntry
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult, exercise_from_dict
 
 _MOST_WAITING = 8_000_000  # bytes that are held before they are written
 
 
-class Contents:
+class BlobStore:
     """Equal things are kept once. What is put here is written by `flush`, or before."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -54,7 +55,7 @@ class Contents:
         rows = self._db.execute("SELECT data FROM works WHERE digest = ?", [key]).fetchall()
         return json.loads(rows[0][0]) if rows else None
 
-    def put_reading(self, work: str, course: str | None, entries: list[Entry]) -> None:
+    def put_reading(self, work: str, course: str | None, entries: list[HandInEntry]) -> None:
         self._hold("REPLACE INTO readings VALUES (?, ?, ?)", work, course, as_json(entries))
 
     def read_under(self) -> dict[str, str | None]:

@@ -38,7 +38,7 @@ _INDEXES += ["decisions row", "decisions receiver", "decisions number"]
 
 
 @contextmanager
-def connected(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
+def connect(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
     """With a rollback journal, which unlike a write-ahead log is safe on a network's disk."""
     path = folder / GRADEBOOK_FILE
     if not create and not path.is_file():
@@ -51,7 +51,7 @@ def connected(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as connection:
             yield connection
     except sqlite3.DatabaseError as error:
-        if not (message := explain(error)):
+        if not (message := explain_database_error(error)):
             raise
         raise error_at(path, None, message) from None
 
@@ -109,7 +109,7 @@ def _defaults(kind: Any) -> dict[str, Any]:
     }
 
 
-def explain(error: sqlite3.DatabaseError) -> str | None:
+def explain_database_error(error: sqlite3.DatabaseError) -> str | None:
     kept = "What was saved before is kept. Fix that, and run the same command again."
     damaged = "this gradebook is damaged. Restore it from a backup, or grade into a new folder."
     messages = {

@@ -1,6 +1,5 @@
 """What the gradebook is told. Each record is appended, and never changed."""
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Literal
@@ -9,7 +8,7 @@ from guesskit.results.records import Doubt
 
 # The kinds of id that any system may use, surest first. A system's own kind is surer than these.
 # `id` is one of no known kind, such as a folder's name.
-KINDS = ("username", "email", "number", "id")
+ID_KINDS = ("username", "email", "number", "id")
 
 
 OWNERLESS = "file"  # in place of a kind: a file whose name says nothing of whose it is
@@ -69,7 +68,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Status:
+class RosterStatus:
     """What a roster says of a student's work for its assignment."""
 
     submitted: str | None = None
@@ -81,16 +80,16 @@ class Status:
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListingRow:
     """A row of a listing. Work and decisions belong to rows; a person is a set of rows."""
 
     listing: int
     student: Student
-    status: Status | None = None
+    status: RosterStatus | None = None
 
 
 @dataclass(frozen=True)
-class Download:
+class StoredDownload:
     listing: int
     at: str
     by: str
@@ -109,7 +108,7 @@ class HandIn:
     work: str  # the digest of its files
 
 
-Kind = Literal[
+DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
     "item", "rubric", "line", "likeness",  # a rubric's item is set, or applied; a pair is judged
 ]  # fmt: skip
@@ -120,7 +119,7 @@ THE_CLASS = 0  # in place of a row
 class Decision:
     row: int  # whom it is about
     stage: str
-    kind: Kind
+    kind: DecisionKind
     facts: dict[str, Any] = field(default_factory=dict)
     to: int | None = None  # the row that work is moved to; without one it is withdrawn
     basis: str = ""  # the work that it was decided about
@@ -135,7 +134,7 @@ NO_STAGE = ""  # in place of a stage: files of which not even that is known
 
 
 @dataclass(frozen=True)
-class Reported:
+class ReportedScore:
     """A score as the instructor was told it."""
 
     row: int
@@ -147,7 +146,7 @@ class Reported:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class StoredCopy:
     """A copy that may be the one that counts."""
 
     file: str
@@ -179,12 +178,12 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Entry:
+class HandInEntry:
     """One stage's work in a hand-in, or one file that could not be graded."""
 
     stage: str | None
-    candidates: list[Candidate]  # several where no order is known; without a stage, the file
-    earlier: list[Candidate] = field(default_factory=list)  # the hand-in's other attempts
+    candidates: list[StoredCopy]  # several where no order is known; without a stage, the file
+    earlier: list[StoredCopy] = field(default_factory=list)  # the hand-in's other attempts
     notes: list[str] = field(default_factory=list)  # the reader's, on files that it passed over
     doubts: list[Doubt] = field(default_factory=list)
     named_for: str | None = None  # the stage that an unread file seems to be for
@@ -195,18 +194,10 @@ class Entry:
         return bool(self.stage) and not all(candidate.blank for candidate in self.candidates)
 
 
-def entry_from_dict(data: dict[str, Any]) -> Entry:
+def entry_from_dict(data: dict[str, Any]) -> HandInEntry:
     parts: dict[str, Any] = {
-        "candidates": [Candidate(**c) for c in data["candidates"]],
-        "earlier": [Candidate(**c) for c in data.get("earlier", ())],
+        "candidates": [StoredCopy(**c) for c in data["candidates"]],
+        "earlier": [StoredCopy(**c) for c in data.get("earlier", ())],
         "doubts": [Doubt(**doubt) for doubt in data.get("doubts", ())],
     }
-    return Entry(**(data | parts))
-
-
-def digest(text: str) -> str:
-    return digest_of(text.encode(errors="surrogatepass"))
-
-
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    return HandInEntry(**(data | parts))

@@ -10,19 +10,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.database import as_json, transaction
 from guesskit.gradebook.storage.records import (
     THE_CLASS,
     Decision,
-    Download,
-    Entry,
     HandIn,
-    Listed,
+    HandInEntry,
     Listing,
+    ListingRow,
     Person,
-    Reported,
-    Status,
+    ReportedScore,
+    RosterStatus,
+    StoredDownload,
     Student,
     entry_from_dict,
 )
@@ -36,10 +36,10 @@ class Records:
     """The gradebook at one moment: all of it, or what bears on some rows. Each by its number."""
 
     listings: dict[int, Listing]
-    downloads: dict[int, Download]
-    listed: dict[int, Listed]
+    downloads: dict[int, StoredDownload]
+    listed: dict[int, ListingRow]
     hand_ins: dict[int, HandIn]
-    readings: dict[str, list[Entry]]  # by work
+    readings: dict[str, list[HandInEntry]]  # by work
     decisions: dict[int, Decision]
     # Whether stages with one deadline spend free days once. It is set by a run of the grader, so
     # that no reported score moves without being listed.
@@ -50,7 +50,7 @@ class Gradebook:
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self._db = connection
         self.folder = folder
-        self.contents = Contents(connection)
+        self.blobs = BlobStore(connection)
 
     def writing(self) -> AbstractContextManager[None]:
         """Other writers wait until this ends, so what is read in it still holds."""
@@ -73,16 +73,18 @@ class Gradebook:
         known = {other: number for number, other in self.listings().items()}
         return known.get(listing) or self._append("listings (data)", as_json(listing))
 
-    def put_listed(self, listing: int, rows: Iterable[tuple[Student, Status | None]]) -> list[int]:
+    def put_listed(
+        self, listing: int, rows: Iterable[tuple[Student, RosterStatus | None]]
+    ) -> list[int]:
         query = "SELECT data, id FROM listed WHERE listing = ?"
         known, numbers = dict(self._db.execute(query, [listing]).fetchall()), []
-        for text in (as_json(Listed(listing, *row)) for row in rows):
+        for text in (as_json(ListingRow(listing, *row)) for row in rows):
             if text not in known:
                 known[text] = self._append("listed (data, listing)", text, listing)
             numbers.append(known[text])
         return numbers
 
-    def put_download(self, download: Download) -> int:
+    def put_download(self, download: StoredDownload) -> int:
         return self._append("downloads (data)", as_json(download))
 
     def put_hand_in(self, hand_in: HandIn) -> int:
@@ -98,7 +100,7 @@ class Gradebook:
             self._append(columns, text, number, decision.row, decision.to)
         return number
 
-    def put_reported(self, scores: Iterable[Reported]) -> None:
+    def put_reported(self, scores: Iterable[ReportedScore]) -> None:
         statement = "INSERT INTO reported VALUES (NULL, ?, ?, ?, ?, ?, ?)"
         self._db.executemany(statement, map(astuple, scores))
 
@@ -114,10 +116,10 @@ class Gradebook:
     def listings(self) -> dict[int, Listing]:
         return {n: Listing(**json.loads(data)) for n, data in self._select("listings")}
 
-    def downloads(self) -> dict[int, Download]:
-        return {n: Download(**json.loads(data)) for n, data in self._select("downloads")}
+    def downloads(self) -> dict[int, StoredDownload]:
+        return {n: StoredDownload(**json.loads(data)) for n, data in self._select("downloads")}
 
-    def listed(self, rows: Rows = None) -> dict[int, Listed]:
+    def listed(self, rows: Rows = None) -> dict[int, ListingRow]:
         return {n: _listed(json.loads(data)) for n, data in self._select("listed", id=rows)}
 
     def hand_ins(
@@ -128,7 +130,7 @@ class Gradebook:
         )
         return {number: HandIn(*values) for number, *values in found}
 
-    def readings(self, works: Collection[str]) -> dict[str, list[Entry]]:
+    def readings(self, works: Collection[str]) -> dict[str, list[HandInEntry]]:
         found = self._select("readings", "work, data", work=works)
         return {work: list(map(entry_from_dict, json.loads(data))) for _, work, data in found}
 
@@ -142,12 +144,12 @@ class Gradebook:
         found = self._db.execute(query, [key]).fetchall()
         return {n: Decision(**json.loads(data)) for n, data in found}
 
-    def reported(self, rows: Rows = None) -> dict[int, list[tuple[int, Reported]]]:
+    def reported(self, rows: Rows = None) -> dict[int, list[tuple[int, ReportedScore]]]:
         """By row, oldest first, each with its number."""
         found = defaultdict(list)
         columns = "row, stage, state, score, max_score, at"
         for n, *values in self._select("reported", columns, row=rows):
-            found[values[0]].append((n, Reported(*values)))
+            found[values[0]].append((n, ReportedScore(*values)))
         return found
 
     def records(self, rows: Rows = None) -> Records:
@@ -180,9 +182,9 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def _listed(data: dict[str, Any]) -> Listed:
-    status = Status(**data["status"]) if "status" in data else None
-    return Listed(data["listing"], Student(**data["student"]), status)
+def _listed(data: dict[str, Any]) -> ListingRow:
+    status = RosterStatus(**data["status"]) if "status" in data else None
+    return ListingRow(data["listing"], Student(**data["student"]), status)
 
 
 def _person(data: dict[str, Any]) -> Person:

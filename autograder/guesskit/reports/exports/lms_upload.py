@@ -8,10 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.gradebook.lms import Column, Lms, UploadFormat
-from guesskit.gradebook.people.roster import Member, Roster
-from guesskit.gradebook.people.sheets import squashed
-from guesskit.gradebook.scoring.term_total import Grades, Rule, Total, total, unplaced
+from guesskit.gradebook.lms import GradeColumn, Lms, UploadFormat
+from guesskit.gradebook.people.roster import Roster, RosterMember
+from guesskit.gradebook.people.sheets import normalize_heading
+from guesskit.gradebook.scoring.term_total import (
+    Grades,
+    Total,
+    TotalFormula,
+    compute_total,
+    find_unplaced_work,
+)
 from guesskit.gradebook.storage.records import Person
 from guesskit.reports.exports.score_files import number
 from guesskit.reports.markup import escape
@@ -25,7 +31,7 @@ _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 @dataclass(frozen=True)
 class UploadOptions:
     system: Lms
-    rule: Rule
+    rule: TotalFormula
     column: str | None = None
     scale: bool | None = None  # to the column's maximum. None: refuse if that matters
     provisional: bool = False  # also scores that wait for a person
@@ -81,11 +87,11 @@ def fill_upload(
     filled, values = FilledUpload(sheet.header[column], out_of), {}
     whose = {-row: person for person in people for row in person.rows if row < 0}
     placed = {person.key for person in whose.values()}
-    rivals = unplaced(people, grades, rule.points, placed)
+    rivals = find_unplaced_work(people, grades, rule.points, placed)
     own = {k: [g for g in some_ if g.stage in (*rule.points, "")] for k, some_ in grades.items()}
     for member in roster.members:
         person, old = whose[member.row.line], member.row[column]
-        found = total(own.get(person.key, ()), rule)
+        found = compute_total(own.get(person.key, ()), rule)
         if person.key in rivals:
             others = [other.label for other in rivals[person.key]]
             filled.waiting.append(
@@ -132,7 +138,7 @@ def _with_feedback(old: str, lines: Sequence[str]) -> str:
 
 
 def _note(
-    filled: FilledUpload, member: Member, old: str, new: str, found: Total, remarks: str
+    filled: FilledUpload, member: RosterMember, old: str, new: str, found: Total, remarks: str
 ) -> None:
     if old and not _is_same(old, new):
         filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
@@ -171,7 +177,7 @@ def _is_same(old: str, new: str) -> bool:
         return old in ("-", "Needs Grading")
 
 
-def _label(member: Member) -> str:
+def _label(member: RosterMember) -> str:
     return f"line {member.row.line}, {member.student.label}"
 
 
@@ -187,8 +193,12 @@ def find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> int
     else:
         found = (
             [i for i in free if header[i] == wanted.strip()]
-            or [i for i in free if squashed(wanted) == squashed(titles.get(i, header[i]))]
-            or [i for i in titles if squashed(wanted) == squashed(header[i])]
+            or [
+                i
+                for i in free
+                if normalize_heading(wanted) == normalize_heading(titles.get(i, header[i]))
+            ]
+            or [i for i in titles if normalize_heading(wanted) == normalize_heading(header[i])]
         )
     if len(found) != 1:
         raise _no_one_column(roster, wanted, found, list(titles) or free)
@@ -214,7 +224,7 @@ def _no_one_column(
     return error_at(roster.sheet.path, header.line, message)
 
 
-def described(roster: Roster, upload: UploadFormat, column: int) -> Column:
+def described(roster: Roster, upload: UploadFormat, column: int) -> GradeColumn:
     sheet = roster.sheet
     found = upload.column(sheet, [member.row for member in roster.members], column)
     if found.unfit:
@@ -222,7 +232,7 @@ def described(roster: Roster, upload: UploadFormat, column: int) -> Column:
     return found
 
 
-def maximum(roster: Roster, column: Column) -> float | None:
+def maximum(roster: Roster, column: GradeColumn) -> float | None:
     """What the column is out of, if the file says."""
     sheet, line, text = roster.sheet, column.line, column.maximum
     if not re.fullmatch(r"\d[\d.,' \xa0\u202f]*", text):

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from guesskit.gradebook.adjustments import Stored
+from guesskit.gradebook.adjustments import SavedChange
 from guesskit.gradebook.scoring.decisions import in_force
-from guesskit.gradebook.scoring.scores import Card, Scored
+from guesskit.gradebook.scoring.scores import StageScore, StudentScores
 from guesskit.gradebook.scoring.term_total import Total
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
-from guesskit.gradebook.storage.records import NO_STAGE, Decision, Reported
+from guesskit.gradebook.storage.records import NO_STAGE, Decision, ReportedScore
 from guesskit.reports.terminal.console import say
 from guesskit.reports.totals import AssignmentGrade
 from guesskit.reports.wording import (
@@ -36,12 +36,12 @@ SIMILARITY_VERDICTS = {
 
 @dataclass(frozen=True)
 class History:
-    card: Card
+    card: StudentScores
     stages: list[str]
     attempts: dict[str, list[Attempt]]
     kept: set[tuple[str, str]]  # the stage and content of those that were not moved away
     decisions: dict[int, Decision]  # the undone ones too
-    reported: list[Reported]
+    reported: list[ReportedScore]
     labels: dict[int, str]  # of the people in the decisions, by row
     total: Total | None
     assignments: dict[str, AssignmentGrade]  # those with several parts, by each part
@@ -55,7 +55,7 @@ def history_lines(history: History) -> Iterator[str]:
         ids += [f"{alias} in {stage}" for alias in aliases if stage and alias != person.key]
     yield from [f"  Known as: {', '.join(ids)}"] if ids else []
     for stage in history.stages:
-        scored = [one for one in history.card.scored if one.stage == stage]
+        scored = [one for one in history.card.stages if one.stage == stage]
         yield ""
         yield f"{stage or 'Files of no known stage'}: {_verdict(history, stage, scored)}"
         yield from (f"  {line}" for one in scored for line in _why(one.result))
@@ -121,7 +121,7 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
     return f"undid change {facts['number']}"
 
 
-def _verdict(history: History, stage: str, scored: list[Scored]) -> str:
+def _verdict(history: History, stage: str, scored: list[StageScore]) -> str:
     if stage in history.card.excused:
         return "excused"
     if not scored:
@@ -151,13 +151,13 @@ def _why(result: SubmissionResult) -> Iterator[str]:
 
 
 def attempt_line(attempt: Attempt) -> str:
-    arrival, copy = attempt.arrival, attempt.copy
-    parts = [f"{copy.file}, from {arrival.listing.name}"]
-    parts += [f"handed in {readable_time(time)}"] if (time := arrival.time_of(copy)) else []
+    submission, copy = attempt.submission, attempt.copy
+    parts = [f"{copy.file}, from {submission.listing.name}"]
+    parts += [f"handed in {readable_time(time)}"] if (time := submission.time_of(copy)) else []
     parts += ["marked late"] if copy.marked_late else []
     parts += ["an untouched starter"] if copy.blank else []
-    parts += [f"with {arrival.came_with}"] if arrival.came_with else []
-    return ", ".join(parts if arrival.entry.stage else [*parts, "could not be graded"])
+    parts += [f"with {submission.came_with}"] if submission.came_with else []
+    return ", ".join(parts if submission.entry.stage else [*parts, "could not be graded"])
 
 
 def event_lines(history: History, stage: str) -> list[str]:
@@ -180,12 +180,12 @@ def event_lines(history: History, stage: str) -> list[str]:
     return [line for *_, line in sorted(found, key=lambda event: event[:2])]
 
 
-def telling(out: Path, writes_reports: bool) -> Callable[[Stored], None]:
+def telling(out: Path, writes_reports: bool) -> Callable[[SavedChange], None]:
     """Return the callback that `adjust` and `undo` use to report a change once it is stored."""
     return lambda stored: say(_stored_lines(stored, out, writes_reports))
 
 
-def _stored_lines(stored: Stored, out: Path, writes_reports: bool) -> Iterator[str]:
+def _stored_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Iterator[str]:
     for result in stored.results:
         if result.stage not in stored.stages and is_final(result):
             continue

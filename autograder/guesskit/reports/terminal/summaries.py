@@ -7,7 +7,7 @@ from statistics import median
 
 from guesskit.course.locate import bundled_folder
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring.reported import Move
+from guesskit.gradebook.scoring.reported import ScoreChange
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.lms_upload import FilledUpload
 from guesskit.reports.wording import (
@@ -114,7 +114,7 @@ def section(title: str, lines: Sequence[str], most: int | None = None) -> Iterat
 _FATES = {"held": "now waits for a person", "excused": "is excused", "gone": "is no longer theirs"}
 
 
-def score_change_line(move: Move) -> str:
+def score_change_line(move: ScoreChange) -> str:
     old, new = move.old.score or 0, move.new.score or 0
     change = _FATES.get(move.new.state) or f"becomes {number(new)} ({round(new - old, 2) + 0:+g})"
     if move.new.state == "final" and move.old.max_score != move.new.max_score:

@@ -21,7 +21,7 @@ from werkzeug.exceptions import HTTPException
 
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
-from guesskit.gradebook.storage.database import explain
+from guesskit.gradebook.storage.database import explain_database_error
 from guesskit.instructor.folder import course_of, open_folder
 from guesskit.reports.html.fragments import asset
 from guesskit.reports.markup import inline
@@ -61,7 +61,7 @@ def _refuse_anothers_page() -> None:
 def _failure(error: Exception) -> ResponseReturnValue:
     text, status = str(error), 409 if isinstance(error, Outdated) else 400
     if isinstance(error, sqlite3.DatabaseError):
-        text, status = f"The gradebook: {explain(error) or error}", 503
+        text, status = f"The gradebook: {explain_database_error(error) or error}", 503
     elif isinstance(error, HTTPException):
         text, status = f"{error.name}. {error.description}", error.code or 500
     if request.method != "POST":

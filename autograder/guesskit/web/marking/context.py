@@ -112,8 +112,10 @@ class RequestContext:
         works = {hand_in.work for hand_in in self.book.hand_ins(rows).values()}
         entries = (entry for own in self.book.readings(works).values() for entry in own)
         paths = [copy.file for entry in entries for copy in (*entry.earlier, *entry.candidates)]
-        arrivals = (s.attempt.arrival for seat in seats for s in seat.card.scored if s.attempt)
-        paths += [copy.file for arrival in arrivals for copy in arrival.copies]
+        submissions = (
+            s.attempt.submission for seat in seats for s in seat.card.stages if s.attempt
+        )
+        paths += [copy.file for submission in submissions for copy in submission.copies]
         return anonymize(page, self.site.names(self.room.people), people, paths)
 
     def page(self, template: str, shown: Sequence[StudentView] = (), **context: Any) -> str:

@@ -6,8 +6,8 @@ marked across the class, once for all the students whose answers are alike.
 
 from dataclasses import dataclass, field, replace
 
-from guesskit.gradebook.scoring.scores import Card, Scored
-from guesskit.gradebook.storage.records import digest
+from guesskit._util.digests import digest
+from guesskit.gradebook.scoring.scores import StageScore, StudentScores
 from guesskit.reports.wording import count, points, whole_score_change
 from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
@@ -62,20 +62,20 @@ class Reading:
     owner: str | None = None  # the key of the person whose work it is
 
 
-def graded_of(card: Card, stage: str) -> Scored | None:
-    return next((s for s in card.scored if s.result.stage == stage), None)
+def graded_of(card: StudentScores, stage: str) -> StageScore | None:
+    return next((s for s in card.stages if s.result.stage == stage), None)
 
 
-def work_id(card: Card, stage: str) -> str:
+def work_id(card: StudentScores, stage: str) -> str:
     """A form carries it, so that a mark is never stored for work that its marker did not see."""
-    return digest(repr([(s.basis, s.content) for s in card.scored if s.stage == stage]))[:12]
+    return digest(repr([(s.basis, s.content) for s in card.stages if s.stage == stage]))[:12]
 
 
-def steps_of(card: Card, stage: str) -> list[Step]:
+def steps_of(card: StudentScores, stage: str) -> list[Step]:
     """Answers that a person marks are not here: they are marked across the class."""
     found: dict[str, list[Doubt]] = {}
     code = []
-    for result in (s.result for s in card.scored if s.stage == stage and not s.result.excused):
+    for result in (s.result for s in card.stages if s.stage == stage and not s.result.excused):
         for doubt in result.doubts:
             found.setdefault(_TOPIC_OF.get(doubt.code, "file"), []).append(doubt)
         for doubt in result.remarks:
@@ -90,7 +90,7 @@ def _open_doubts(exercise: ExerciseResult, result: SubmissionResult) -> list[Dou
     return [d for d in open_doubts(exercise) if describe_doubt(d, exercise.name) in result.review]
 
 
-def readings_of(step: Step, card: Card, stage: str) -> list[Reading]:
+def readings_of(step: Step, card: StudentScores, stage: str) -> list[Reading]:
     graded, codes = graded_of(card, stage), [doubt.code for doubt in step.doubts]
     owners = card.person.may_be if step.topic == "whose" else []
     others = [Reading("It is the work of", about=codes, owner=key) for key in owners]
@@ -153,7 +153,7 @@ class Answer:
         return not self.result.needs_review if self.result.by_hand else self.marks != ""
 
 
-def answer_of(scored: Scored | None, exercise: str) -> Answer | None:
+def answer_of(scored: StageScore | None, exercise: str) -> Answer | None:
     """None where a mark for it would not count."""
     if not scored or scored.result.excused or whole_score_change(scored.result):
         return None
@@ -167,11 +167,11 @@ def answer_of(scored: Scored | None, exercise: str) -> Answer | None:
     return Answer(result, kind, change or ManualChange(exercise), marks, is_all_text)
 
 
-def _what_is_alike(scored: Scored, result: ExerciseResult, is_all_text: bool) -> object:
+def _what_is_alike(scored: StageScore, result: ExerciseResult, is_all_text: bool) -> object:
     if is_all_text:
         return result.answer.split()
     if result.by_hand or result.doubts:  # only a team has the same
-        return scored.attempt and scored.attempt.arrival.number, scored.content
+        return scored.attempt and scored.attempt.submission.number, scored.content
     if result.status == "passed":
         return scored.content
     case = result.evidence and replace(result.evidence, place="", code="")

@@ -19,9 +19,9 @@ from guesskit.course.rubric_file import (
     load_rubric,
     save_rubric,
 )
-from guesskit.gradebook.adjustments import Adjuster, Adjustment, undoing
-from guesskit.gradebook.scoring.decisions import Item, Rubrics, full_marks, setting
-from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
+from guesskit.gradebook.scoring.decisions import RubricItem, Rubrics, full_marks, rubric_decision
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import Decider
@@ -51,7 +51,7 @@ class Form:
     stage: str
     first: Person  # whose work the page shows
     receivers: list[Person]
-    contents: Contents
+    contents: BlobStore
     chosen: list[str] = field(default_factory=list)  # the content of the first one's attempt
 
     @property
@@ -70,11 +70,11 @@ class Form:
 
 def decisions(adjuster: Adjuster, form: Form) -> list[Decision]:
     if "answer" in form.fields:
-        answer = answer_of(graded_of(adjuster.card, form.stage), form.exercise or "")
+        answer = answer_of(graded_of(adjuster.scores, form.stage), form.exercise or "")
         is_as_seen = answer and answer.kind == form.fields["answer"]
     else:
-        is_first = adjuster.card.person.key == form.first.key
-        is_as_seen = not is_first or work_id(adjuster.card, form.stage) == form.fields["work"]
+        is_first = adjuster.scores.person.key == form.first.key
+        is_as_seen = not is_first or work_id(adjuster.scores, form.stage) == form.fields["work"]
     if not is_as_seen:
         raise Outdated("This work has changed since you opened it. Here it is as it is now.")
     return ACTIONS[form.fields["action"]](adjuster, form)
@@ -101,7 +101,7 @@ def plain_text(text: str) -> str:
 
 
 def _reading(adjuster: Adjuster, form: Form) -> list[Decision]:
-    card, stage = adjuster.card, form.stage
+    card, stage = adjuster.scores, form.stage
     step = next((s for s in steps_of(card, stage) if s.id == form.fields["step"]), None)
     if not step and card.person.key != form.first.key:
         return []
@@ -121,10 +121,10 @@ def _reading(adjuster: Adjuster, form: Form) -> list[Decision]:
 
 def _acceptance(adjuster: Adjuster, stage: str, step: Step, reading: Reading) -> Decision:
     """Of this step alone: what else holds the score is still to be asked."""
-    graded, name = graded_of(adjuster.card, stage), step.exercise.name if step.exercise else ""
+    graded, name = graded_of(adjuster.scores, stage), step.exercise.name if step.exercise else ""
     starts = tuple(f"{code} {name} " for code in reading.about)
     reasons = [key for key in graded.reasons if key.startswith(starts)] if graded else []
-    unread = (s for s in adjuster.card.scored if s.stage == stage and not s.result.stage)
+    unread = (s for s in adjuster.scores.stages if s.stage == stage and not s.result.stage)
     files = [scored.content for scored in unread if step.topic == "unread"]
     return adjuster.about(stage, "accept", {"reasons": reasons, "files": files})
 
@@ -150,7 +150,7 @@ def _comment(adjuster: Adjuster, form: Form) -> list[Decision]:
 
 
 def _line(adjuster: Adjuster, form: Form) -> list[Decision]:
-    graded, place = graded_of(adjuster.card, form.stage), form.fields["place"]
+    graded, place = graded_of(adjuster.scores, form.stage), form.fields["place"]
     cells = with_modules(*form.contents.program(graded.code)) if graded and graded.code else []
     lines = (line for cell in cells if cell.is_code for line in list_cell(cell, ()).lines)
     if not (line := next((line for line in lines if line.place == place), None)):
@@ -169,7 +169,7 @@ def _unline(adjuster: Adjuster, form: Form) -> list[Decision]:
         for key, d in adjuster.earlier.items()
         if (d.kind, d.stage, d.facts.get("place"), d.facts.get("text")) == wanted
     }
-    return undoing(comments)
+    return undo_decisions(comments)
 
 
 def _rubric(adjuster: Adjuster, form: Form) -> list[Decision]:
@@ -183,7 +183,7 @@ def _rubric(adjuster: Adjuster, form: Form) -> list[Decision]:
 def _attempt(adjuster: Adjuster, form: Form) -> list[Decision]:
     """Count it, or withdraw it. A teammate may know it by another number."""
     numbers = {attempt.copy.content: attempt.number for attempt in adjuster.attempts(form.stage)}
-    if form.attempt is not None and adjuster.card.person.key == form.first.key:
+    if form.attempt is not None and adjuster.scores.person.key == form.first.key:
         form.chosen.extend(c for c, number in numbers.items() if number == form.attempt)
         number: int | None = form.attempt
     elif not (number := numbers.get("".join(form.chosen))) and form.attempt is not None:
@@ -213,7 +213,7 @@ ACTIONS: dict[str, Callable[[Adjuster, Form], list[Decision]]] = {
 FOR_ONE_STUDENT = {"give", "excuse"}  # and not for their team
 
 
-def items_of(rubrics: Rubrics, exercise: Exercise) -> list[Item]:
+def items_of(rubrics: Rubrics, exercise: Exercise) -> list[RubricItem]:
     start = full_marks(exercise.name, exercise.points).item
     return [i for i in rubrics.values() if i.exercise == exercise.name and i.item != start]
 
@@ -228,11 +228,11 @@ def rubric_changes(
     """An answer's first item, if it takes points off, has the rubric count from full marks."""
     start = full_marks(exercise.name, exercise.points)
     if "from_full" in fields:
-        return [setting(stage, start, removed=fields["from_full"] != "yes")]
+        return [rubric_decision(stage, start, removed=fields["from_full"] != "yes")]
     if (name := fields.get("item")) and name not in rubrics:
         raise Outdated("That item was taken out of the rubric while you had this open.")
     if name and "remove" in fields:
-        return [setting(stage, rubrics[name], removed=True)]
+        return [rubric_decision(stage, rubrics[name], removed=True)]
     text, points = " ".join(fields["text"].split()), round(number(fields["points"]), 2)
     if not text:
         raise GuesskitError("Say what the item is for.")
@@ -241,9 +241,13 @@ def rubric_changes(
     others = items_of(rubrics, exercise)
     if any(item.text == text and item.item != name for item in others):
         raise GuesskitError("The rubric has that item already.")
-    made = [setting(stage, Item(name or secrets.token_hex(6), exercise.name, text, points))]
+    made = [
+        rubric_decision(
+            stage, RubricItem(name or secrets.token_hex(6), exercise.name, text, points)
+        )
+    ]
     is_first_off = not others and points < 0 and exercise.kind in BY_HAND
-    return [setting(stage, start), *made] if is_first_off else made
+    return [rubric_decision(stage, start), *made] if is_first_off else made
 
 
 def begin_with_saved(course: Course, book: Gradebook) -> None:
@@ -256,8 +260,8 @@ def begin_with_saved(course: Course, book: Gradebook) -> None:
             name = exercise.name
             items = [full_marks(name, exercise.points)] * (name in saved.from_full)
             for place, item in enumerate(saved.items.get(name, ())):
-                items.append(Item(f"{name}-{place}", name, item.text, item.points))
-            made += [setting(stage.name, item) for item in items]
+                items.append(RubricItem(f"{name}-{place}", name, item.text, item.points))
+            made += [rubric_decision(stage.name, item) for item in items]
     if made:
         Decider(course, book, [], RUBRIC_FILE).decide_for_the_class(lambda _: made)
 

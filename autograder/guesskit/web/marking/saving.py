@@ -7,8 +7,8 @@ from flask import Blueprint, abort, request
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.rubric_file import RUBRIC_FILE
-from guesskit.gradebook.adjustments import Stored
-from guesskit.gradebook.people.names import people_called
+from guesskit.gradebook.adjustments import SavedChange
+from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.reports.markup import inline
 from guesskit.reports.wording import count, is_final, points
@@ -47,7 +47,7 @@ def mark() -> Reply:
         seats = here.room.with_teammates(first, stage)
     seats = seats[:1] if action in marks.FOR_ONE_STUDENT or receivers else seats
     task = here.room.task_of(here.site.team, first, stage)
-    form = marks.Form(fields, here.marker.name, stage, first.person, receivers, here.book.contents)
+    form = marks.Form(fields, here.marker.name, stage, first.person, receivers, here.book.blobs)
     stored = here.decider().decide(
         [seat.person for seat in seats], lambda one: marks.decisions(one, form), receivers
     )
@@ -81,10 +81,10 @@ def _receivers(here: RequestContext, seat: StudentView, stage: str) -> list[Pers
 def _called(here: RequestContext, text: str, stage: str) -> list[Person]:
     people = here.room.people
     parts = here.room.course.handed_in_with(stage) if stage else []
-    return [p for p in people if p.label == text] or people_called(text, people, parts)
+    return [p for p in people if p.label == text] or find_people(text, people, parts)
 
 
-def _saved(here: RequestContext, stored: Stored, seats: list[StudentView], stage: str) -> str:
+def _saved(here: RequestContext, stored: SavedChange, seats: list[StudentView], stage: str) -> str:
     if stored.number is None:
         return "That was so already."
     who = count(len(seats), "student") if seats[1:] else here.name(seats[0])

@@ -12,10 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from guesskit._util.digests import digest
 from guesskit.course.model import BY_HAND, Course, Exercise
 from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics
-from guesskit.gradebook.scoring.scores import Card, Scored, Scorer
-from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person, digest
+from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
+from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.deciding import concerned
 from guesskit.instructor.folder import course_of
@@ -34,14 +35,14 @@ def seat_id(key: str) -> str:
 class StudentView:
     """One student. What is worked out from their card is kept for as long as the card is."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: StudentScores) -> None:
         self.card, self.person, self.id = card, card.person, seat_id(card.person.key)
-        stages = dict.fromkeys(scored.stage for scored in card.scored if scored.result.review)
+        stages = dict.fromkeys(scored.stage for scored in card.stages if scored.result.review)
         self.steps: dict[str, list[Step]] = {s: own for s in stages if (own := steps_of(card, s))}
-        self.is_unrun = any(d.code == "not_run" for s in card.scored for d in s.result.doubts)
+        self.is_unrun = any(d.code == "not_run" for s in card.stages for d in s.result.doubts)
         self._answers: dict[str, Answer | None] = {}
 
-    def graded(self, stage: str) -> Scored | None:
+    def graded(self, stage: str) -> StageScore | None:
         return graded_of(self.card, stage)
 
     def answer(self, stage: str, exercise: str) -> Answer | None:
@@ -131,8 +132,8 @@ class ClassSnapshot:
         topic = seat.steps[stage][0].topic if stage in seat.steps else ""
         place = self.stages.index(stage) if stage in self.stages else len(self.stages)
         order = place, [*TOPICS].index(topic) if topic else -1, seat.id
-        attempts = (s.attempt for s in seat.card.scored if s.stage == stage and s.attempt)
-        hand_in = next((str(a.arrival.number) for a in attempts), seat.id)  # a team's is one
+        attempts = (s.attempt for s in seat.card.stages if s.stage == stage and s.attempt)
+        hand_in = next((str(a.submission.number) for a in attempts), seat.id)  # a team's is one
         return Task(order, seat, stage, topic, owner(team, hand_in))
 
     def tasks(self, team: Sequence[Marker]) -> list[Task]:
@@ -165,10 +166,10 @@ class ClassSnapshot:
 
 
 def _shared(seat: StudentView, stage: str) -> tuple[int, str] | None:
-    scored = next((one for one in seat.card.scored if one.stage == stage), None)
-    if not (scored and scored.attempt) or scored.attempt.arrival.row in seat.person.guessed:
+    scored = next((one for one in seat.card.stages if one.stage == stage), None)
+    if not (scored and scored.attempt) or scored.attempt.submission.row in seat.person.guessed:
         return None
-    return scored.attempt.arrival.number, scored.basis or scored.content
+    return scored.attempt.submission.number, scored.basis or scored.content
 
 
 class Follower:
@@ -195,7 +196,7 @@ class Follower:
 
 def _read(book: Gradebook, course: Course, generation: object) -> ClassSnapshot:
     people, records = book.people(), book.records()
-    seats = _seats(Scorer(course, records, people, book.contents), people)
+    seats = _seats(Scorer(course, records, people, book.blobs), people)
     by_row = {row: seat.id for seat in seats.values() for row in seat.person.rows}
     stages = _stages(course, seats.values(), [])
     return ClassSnapshot(course, people, seats, by_row, records.decisions, stages, generation)
@@ -208,17 +209,17 @@ def _updated(book: Gradebook, room: ClassSnapshot) -> ClassSnapshot:
     if not (new or people):
         return room
     records = book.records({row for person in people for row in person.all_rows})
-    seats = _seats(Scorer(room.course, records, room.people, book.contents), people)
+    seats = _seats(Scorer(room.course, records, room.people, book.blobs), people)
     stages = _stages(room.course, seats.values(), room.stages)
     return replace(room, seats=room.seats | seats, decisions=room.decisions | new, stages=stages)
 
 
 def _seats(scorer: Scorer, people: list[Person]) -> dict[str, StudentView]:
-    return {seat.id: seat for seat in (StudentView(scorer.card(person)) for person in people)}
+    return {seat.id: seat for seat in (StudentView(scorer.score(person)) for person in people)}
 
 
 def _stages(course: Course, seats: Iterable[StudentView], known: list[str]) -> list[str]:
-    found = {*known, *(scored.stage for seat in seats for scored in seat.card.scored)}
+    found = {*known, *(scored.stage for seat in seats for scored in seat.card.stages)}
     return [s for s in (*(s.name for s in course.graded_stages), NO_STAGE) if s in found]
 
 

@@ -150,7 +150,7 @@ def question(name: str, seat_id: str) -> ResponseReturnValue:
 
 @routes.get("/work/<seat_id>/<part>/<int:attempt>/file/<int:place>")
 def own_file(seat_id: str, part: str, attempt: int, place: int) -> Response:
-    files = files_of(visit().book.contents, _attempt(seat_id, part, attempt))
+    files = files_of(visit().book.blobs, _attempt(seat_id, part, attempt))
     path = dict(enumerate(files)).get(place) or abort(404)
     name = f"{seat_id}-{attempt}{PurePosixPath(path).suffix}"
     kind = picture_type(path) if "show" in request.args else None
@@ -160,7 +160,7 @@ def own_file(seat_id: str, part: str, attempt: int, place: int) -> Response:
 @routes.get("/work/<seat_id>/<part>/<int:attempt>/cell/<int:cell>/<int:place>")
 def picture(seat_id: str, part: str, attempt: int, cell: int, place: int) -> Response:
     found = _attempt(seat_id, part, attempt)
-    data = files_of(visit().book.contents, found).get(found.copy.file, b"")
+    data = files_of(visit().book.blobs, found).get(found.copy.file, b"")
     saved = saved_cells(data).get(cell) or abort(404)
     kind, data = dict(enumerate(saved.pictures)).get(place) or abort(404)
     return _inert(data, kind, None)
@@ -183,7 +183,7 @@ def view(
 ) -> WorkView:
     graded, lesson = seat.graded(stage), here.site.lesson(here.room.course, stage)
     comments = graded.result.lines if graded and tried.counts else []
-    return view_of(here.book.contents, tried.attempt, lesson.digests, comments, places, only)
+    return view_of(here.book.blobs, tried.attempt, lesson.digests, comments, places, only)
 
 
 def counting(here: RequestContext, seat: StudentView, stage: str) -> list[tuple[Tried, WorkView]]:
@@ -217,7 +217,7 @@ def _to_show(tried: list[Tried], seat: StudentView, stage: str, step: Step | Non
     wanted = [request.args.get("attempt", type=int)]
     if not wanted[0] and step:
         wanted = [copy[0] for doubt in step.doubts for copy in doubt.facts.get("copies", ())]
-    unread = {s.content for s in seat.card.scored if s.stage == stage and not s.result.stage}
+    unread = {s.content for s in seat.card.stages if s.stage == stage and not s.result.stage}
     return [t for t in tried if t.attempt.number in wanted] or [
         *(t for t in tried if t.attempt.copy.content in unread),
         *(t for t in tried if t.counts),
@@ -288,7 +288,7 @@ def decide(stage: str, **_: str) -> Reply:
         abort(400)
 
     def about(adjuster: Adjuster) -> list[Decision]:
-        others = (person.rows[0] for person in people if person.key != adjuster.card.person.key)
+        others = (person.rows[0] for person in people if person.key != adjuster.scores.person.key)
         facts = {"other": next(others, None), "verdict": verdict}
         return [adjuster.about(stage, "likeness", facts)]
 

@@ -18,7 +18,7 @@ from guesskit.course.lesson_cells import without_pictures
 from guesskit.course.lessons import lesson_cells
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
-from guesskit.gradebook.storage.blobs import Contents
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.instructor.student_views import files_of
 from guesskit.program.cells import Cell
 from guesskit.reports.markup import escape, printable
@@ -83,7 +83,7 @@ def lesson_of(course: Course, stage: str) -> Lesson:
 
 
 def view_of(
-    contents: Contents,
+    contents: BlobStore,
     attempt: Attempt,
     lesson: Collection[str],
     comments: Sequence[LineComment] = (),
@@ -93,7 +93,7 @@ def view_of(
     """Cells with one of the `places` are unfolded. With `only`, so is just what defines that."""
     files = files_of(contents, attempt)
     own, listed = files.get(attempt.copy.file, b""), [(p, bool(picture_type(p))) for p in files]
-    if not attempt.arrival.entry.stage:
+    if not attempt.submission.entry.stage:
         is_text = b"\0" not in own[:_MOST_TEXT] and not picture_type(attempt.copy.file)
         return WorkView(attempt, [], listed, decode(own[:_MOST_TEXT]) if is_text else "")
     saved = saved_cells(own)

@@ -15,21 +15,21 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.atomic import write_whole
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.lms import Lms
-from guesskit.gradebook.people.linking import link
+from guesskit.gradebook.people.linking import identify_people
 from guesskit.gradebook.people.roster import download_listing, put_roster, read_roster
 from guesskit.gradebook.storage.database import create_tables
 from guesskit.gradebook.storage.records import (
     WHOLE,
-    Candidate,
     Decision,
-    Download,
-    Entry,
     HandIn,
-    Reported,
+    HandInEntry,
+    ReportedScore,
+    StoredCopy,
+    StoredDownload,
     Student,
-    digest,
 )
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.reasons import SENTENCES
@@ -73,7 +73,7 @@ def migrate(db: sqlite3.Connection, path: Path, version: int, systems: Sequence[
     create_tables(db)
     book = Gradebook(db, path.parent)
     for stage, code, course, data in old["gradings"]:
-        book.contents.put_grading(stage, code, course, map(exercise_from_dict, json.loads(data)))
+        book.blobs.put_grading(stage, code, course, map(exercise_from_dict, json.loads(data)))
     students = {key: Student(**json.loads(data)) for key, data in old["students"]}
     entries = [json.loads(data) for _, data in old["entries"]]
     rows = _hand_ins(book, entries, students, systems)
@@ -90,13 +90,13 @@ def migrate(db: sqlite3.Connection, path: Path, version: int, systems: Sequence[
         if decisions := list(_decisions(json.loads(data), Decision(0, stage, "accept"))):
             book.put_decisions([replace(d, row=row_of(key, stage)) for d in decisions], "", "", "")
     book.put_reported(
-        Reported(row_of(key, meant), meant or "", "held" if waiting else "final", score, most)
+        ReportedScore(row_of(key, meant), meant or "", "held" if waiting else "final", score, most)
         for key, _, score, most, waiting, meant, _ in old["grades"]
     )
-    book.set_people(link(book.listings(), book.listed(), book.downloads().values()))
+    book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
     book.set_fact("unfinished", [] if book.fact("state") == "reported" else [""])
     db.execute("DELETE FROM facts WHERE name IN ('state', 'missing', 'unmatched', 'notices')")
-    book.contents.flush()
+    book.blobs.flush()
 
 
 def _hand_ins(
@@ -114,7 +114,7 @@ def _hand_ins(
         stages = Counter(entry["stage"] for entry in found if entry["stage"])
         timed = any(c["submitted"] for entry in found for c in entry["candidates"])
         download = book.put_download(
-            Download(listing, "", "", stages, [week] if week else [], timed=timed)
+            StoredDownload(listing, "", "", stages, [week] if week else [], timed=timed)
         )
         by_student = defaultdict(list)
         for entry in found:
@@ -122,7 +122,7 @@ def _hand_ins(
         numbers = book.put_listed(listing, ((students[key], None) for key in by_student))
         for (key, own), row in zip(by_student.items(), numbers, strict=True):
             work = digest(json.dumps(own))
-            book.contents.put_reading(work, None, list(map(_entry, own)))
+            book.blobs.put_reading(work, None, list(map(_entry, own)))
             book.put_hand_in(HandIn(download, row, work))
             rows[key] |= {entry["meant_for"]: row for entry in own if not entry["came_with"]}
             rows[key].setdefault(own[0]["meant_for"], row)
@@ -138,17 +138,17 @@ def _roster(book: Gradebook, entries: list[Any], systems: Sequence[Lms]) -> None
             put_roster(book, roster, week)
 
 
-def _entry(old: Any) -> Entry:
+def _entry(old: Any) -> HandInEntry:
     setting = r"`(\w+) = (.*?)` where the course has `(.*?)`"
     copies = [
-        Candidate(**copy | {"other_rules": [*map(list, re.findall(setting, copy["other_rules"]))]})
+        StoredCopy(**copy | {"other_rules": [*map(list, re.findall(setting, copy["other_rules"]))]})
         for copy in old["candidates"]
     ]
     if not old["stage"]:  # its bytes were not kept, so its name stands for them
-        file = Candidate(old["file"], old["file"])
-        return Entry(None, [file], notes=old["notes"], named_for=old["meant_for"])
+        file = StoredCopy(old["file"], old["file"])
+        return HandInEntry(None, [file], notes=old["notes"], named_for=old["meant_for"])
     doubts = [doubt for text in old["doubts"] if (doubt := _doubt(text)).code != "later_unread"]
-    return Entry(old["stage"], copies, notes=old["notes"], doubts=doubts)
+    return HandInEntry(old["stage"], copies, notes=old["notes"], doubts=doubts)
 
 
 def _decisions(old: Any, about: Decision) -> Iterator[Decision]:
