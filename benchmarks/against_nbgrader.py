@@ -28,7 +28,7 @@ from pathlib import Path
 
 from guesskit.checking.workers import count_cores
 from guesskit.course import source
-from guesskit.course.lessons import notebook_json, solution, starter_code
+from guesskit.course.lessons.render import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.instructor.sample_class import by_exercise, replaced, with_answers, wrong_function

@@ -12,7 +12,7 @@ from against_nbgrader import ROOT, made_up_class
 from guesskit.checking.backends.host import Host, InChild
 from guesskit.checking.grade import with_grader
 from guesskit.checking.session import CheckSession
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.feedback import diagnosis
 from guesskit.intake.read import read_work

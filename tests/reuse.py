@@ -11,12 +11,12 @@ from types import SimpleNamespace
 
 from guesskit.authoring import build
 from guesskit.checking import workers
-from guesskit.course import lessons
+from guesskit.course.lessons import render as render_lessons
 
 
 def remember_lessons(patch, root):
     """Every grader renders its stage's lesson, which takes longer than most gradings."""
-    render, texts = lessons.lesson_text, {}
+    render, texts = render_lessons.lesson_text, {}
 
     def lesson_text(course, stage, solved=False):
         if course.folder != root:
@@ -26,7 +26,7 @@ def remember_lessons(patch, root):
             texts[key] = render(course, stage, solved)
         return texts[key]
 
-    patch.setattr(lessons, "lesson_text", lesson_text)
+    patch.setattr(render_lessons, "lesson_text", lesson_text)
 
 
 def remember_packs(patch, root, folder):

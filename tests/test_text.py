@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from guesskit._util.text import decode, encoding_of
-from guesskit.authoring.wheel import repack
-from guesskit.course.lessons import notebook_json
+from guesskit.authoring.publish.wheel import repack
+from guesskit.course.lessons.render import notebook_json
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 

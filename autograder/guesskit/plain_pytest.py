@@ -21,8 +21,8 @@ from guesskit.checking.session import CheckSession
 from guesskit.course.data_files import FILES, HIDDEN_FILES, reference_modules
 from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
+from guesskit.course.locate import require_packages
 from guesskit.course.model import Course, Stage
-from guesskit.course.packages import require_packages
 from guesskit.intake.work import Work
 from guesskit.program.readings import Reading
 from guesskit.reports.plain_text import evidence_text

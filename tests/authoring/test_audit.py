@@ -1,7 +1,7 @@
 """The audit finds each kind of fault. CI runs it on the whole course."""
 
 from grader_kit import edited
-from guesskit.authoring.audit import run_audit, summary, trials_of
+from guesskit.authoring.audit.trials import run_audit, summary, trials_of
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 

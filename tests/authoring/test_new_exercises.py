@@ -9,7 +9,7 @@ import pytest
 from course_kit import notebook
 from grader_kit import grade, reference
 from guesskit._util.errors import GuesskitError
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from instructor import run
 from learner import command, sources, type_in

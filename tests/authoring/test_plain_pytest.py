@@ -6,7 +6,7 @@ import pytest
 from course_kit import make_course
 from grader_kit import edited, grade, reference
 from guesskit.authoring.build import write
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from instructor import run
 
 

@@ -6,9 +6,9 @@ import tracemalloc
 import pytest
 
 from grader_kit import edited
-from guesskit.authoring.archives import write_zip
-from guesskit.authoring.wheel import build_wheel
-from guesskit.course.lessons import notebook_json
+from guesskit.authoring.publish.archives import write_zip
+from guesskit.authoring.publish.wheel import build_wheel
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from instructor import assert_nothing_secret, contents, leaks, run, run_here, secrets_of
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from guesskit.authoring.release import release_of
-from guesskit.authoring.wheel import imported_up_to, package_files, students_package
+from guesskit.authoring.publish.release import release_of
+from guesskit.authoring.publish.wheel import imported_up_to, package_files, students_package
 from guesskit.course.given import given_modules
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from instructor import run
 
 WEEKS = ["warmer_colder", "shapes", "guess_it", "solver"]

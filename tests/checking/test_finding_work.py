@@ -5,8 +5,8 @@ import re
 import pytest
 
 from grader_kit import grade, grade_one, reference
-from guesskit.course.handout import lesson_digests
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.summary import lesson_digests
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell

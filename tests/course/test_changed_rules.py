@@ -3,10 +3,10 @@
 import json
 
 from grader_kit import edited
-from guesskit.authoring.audit import run_audit, trials_of
+from guesskit.authoring.audit.trials import run_audit, trials_of
 from guesskit.authoring.build import student_files
 from guesskit.course.data_files import write
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
 from guesskit.intake.read import read_work

@@ -8,7 +8,7 @@ import zipfile
 from dataclasses import dataclass
 from datetime import datetime
 
-from guesskit.course.lessons import notebook_json, solution, starter_code
+from guesskit.course.lessons.render import notebook_json, solution, starter_code
 
 STAGE = "warmer_colder"
 ON_TIME = datetime(2026, 9, 24, 21, 26)

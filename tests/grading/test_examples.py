@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from course_kit import grade_all, notebook
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.instructor.grade import grade
 from learner import command

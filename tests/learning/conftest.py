@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from guesskit.student.start import copy_notebooks
+from guesskit.student.lesson_source import copy_notebooks
 
 
 @pytest.fixture

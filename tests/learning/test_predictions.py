@@ -8,7 +8,7 @@ import pytest
 from grader_kit import grade
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.doubts import nothing_graded
-from guesskit.course.predictions import Prediction, prediction_field
+from guesskit.course.lessons.predictions import Prediction, prediction_field
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.program.selection import student_statements

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from guesskit._util.errors import GuesskitError
+from guesskit.course.lessons.starters import load_solution
 from guesskit.course.pack import load_pack
-from guesskit.course.solutions import load_solution
 from guesskit.program.statements import read_cell
 from guesskit.student.puzzles import puzzle_from
 from learner import command

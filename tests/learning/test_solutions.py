@@ -4,8 +4,8 @@ import pytest
 
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import released_files
+from guesskit.course.lessons.starters import solutions_json
 from guesskit.course.load import load_course
-from guesskit.course.solutions import solutions_json
 from learner import HELPER, RIGHT_HINT
 
 REFERENCE_LINE = "previous_distance = abs(previous_guess - secret_number)"

@@ -4,8 +4,8 @@ import pytest
 
 from grader_kit import edited, reference
 from guesskit._util.errors import GuesskitError
+from guesskit.course.lessons.step_checks import public_steps
 from guesskit.course.load import load_course
-from guesskit.course.steps import public_steps
 from learning.half_built import HALF_BUILT
 
 

@@ -7,8 +7,8 @@ import sys
 
 import pexpect
 
-from guesskit.course.lessons import notebook_json
-from guesskit.student.start import copy_notebooks
+from guesskit.course.lessons.render import notebook_json
+from guesskit.student.lesson_source import copy_notebooks
 from learner import WARMER, answer_get_hint, command, type_in
 from terminals import hear_ctrl_c
 

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from guesskit.student.start import copy_notebooks
+from guesskit.student.lesson_source import copy_notebooks
 from instructor import run
 from learner import HELPER, RIGHT_HINT
 

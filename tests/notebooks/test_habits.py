@@ -8,7 +8,7 @@ from jupyter_client.manager import start_new_kernel
 
 from guesskit.checking.grade import with_grader
 from guesskit.student.folder import read_file
-from guesskit.student.start import copy_notebooks
+from guesskit.student.lesson_source import copy_notebooks
 
 NOTEBOOKS = 40
 # Each way to come by NAME, a table with these ITEMS. A list is several cells.

@@ -5,8 +5,8 @@ import pytest
 from nbclient import NotebookClient
 
 from grader_kit import edited, reference
-from guesskit.course.lessons import notebook_json
-from guesskit.student.start import copy_notebooks
+from guesskit.course.lessons.render import notebook_json
+from guesskit.student.lesson_source import copy_notebooks
 
 STAGES = ["warmer_colder", "shapes", "guess_it", "solver"]
 

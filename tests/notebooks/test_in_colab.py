@@ -17,9 +17,9 @@ from PIL import Image
 
 from colab_runtime import PINS, as_downloaded, code_of, python_with_pins, session, uv
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.colab import colab_notebooks, with_files_inside, without_svg
-from guesskit.authoring.release import release_of
-from guesskit.course.lessons import notebook_json
+from guesskit.authoring.publish.colab import colab_notebooks, with_files_inside, without_svg
+from guesskit.authoring.publish.release import release_of
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.instructor.grade import grade
 from guesskit.intake.read import read_work
@@ -234,7 +234,7 @@ def test_a_courses_packages_are_added_and_none_is_moved(own, python, tmp_path, m
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     before = uv("pip", "freeze", "--python", python).split()
-    code = "from guesskit.student.colab import add_packages as add\n"
+    code = "from guesskit.student.colab_startup import add_packages as add\n"
     code += "add(['numpy', 'modest'])\nadd(['demanding'])"
     done = in_the_slim_wheel(python, own[1]["coins"], tmp_path / "slim", code)
     assert "Installing modest …" in done.stdout
@@ -246,7 +246,7 @@ def test_a_newer_data_file_replaces_one_that_a_lesson_wrote(own, python, tmp_pat
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     code = """if True:
         from pathlib import Path
-        from guesskit.student.colab import set_up
+        from guesskit.student.colab_startup import set_up
         set_up("hangman", {}, {})
         next(Path("guesskit").rglob("words.txt")).write_text("newer")
         set_up("hangman", {}, {})

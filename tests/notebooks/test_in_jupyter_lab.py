@@ -5,9 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from grader_kit import edited
-from guesskit.course.lessons import solution
+from guesskit.course.lessons.render import solution
+from guesskit.student.lesson_source import copy_notebooks
 from guesskit.student.puzzles import puzzle_from
-from guesskit.student.start import copy_notebooks
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 
 

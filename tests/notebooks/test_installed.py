@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 
 
 def run(*command, cwd, status=0, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from guesskit.course.lesson_cells import LessonCell
+from guesskit.course.lessons.cells import LessonCell
 from guesskit.program.alignment import LessonAlignment
 from guesskit.program.cells import Cell
 

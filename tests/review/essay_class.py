@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from grading import weeks
 from grading.made_up import code_cell, dump, write_folder
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 
 COURSE = {

@@ -9,7 +9,7 @@ import pytest
 from grading import weeks
 from grading.made_up import entry_name, people
 from guesskit._util.errors import GuesskitError
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.feedback import export_feedback

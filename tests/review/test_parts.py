@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 from grading import weeks
 from grading.made_up import write_folder
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade import grade, regrade

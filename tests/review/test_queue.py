@@ -1,7 +1,7 @@
 """One hand-in at a time: each reason is shown with what settles it."""
 
 from grading import weeks
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.storage.records import Person

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from guesskit.authoring.lite import site_notebook
-from guesskit.authoring.release import Release
+from guesskit.authoring.publish.release import Release
+from guesskit.authoring.publish.site import site_notebook
 from guesskit.course.model import Stage
 from guesskit.reports.html.templating import environment
 from instructor import assert_nothing_secret, contents, run

@@ -8,10 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from grader_kit import reference
-from guesskit.course.lesson_cells import LessonCell, notebook_text
-from guesskit.course.lessons import notebook_json
-from guesskit.course.solutions import solutions_json
-from guesskit.course.starters import solution
+from guesskit.course.lessons.cells import LessonCell, notebook_text
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.starters import solution, solutions_json
 from guesskit.student.puzzles import puzzle_from
 from instructor import run
 from jupyter_lab import PATIENCE_MS

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 
 ROOT = Path(__file__).resolve().parents[2]

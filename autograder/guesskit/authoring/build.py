@@ -24,16 +24,14 @@ from guesskit.course.data_files import (
     write,
     written_files,
 )
-from guesskit.course.handout import HANDOUT_FILE, handout_json
-from guesskit.course.lessons import lesson_cells, lesson_text, load_hints, notebook_of
-from guesskit.course.locate import COURSE_FILE, PACK_FILE, PACK_FOLDER
+from guesskit.course.lessons.predictions import PREDICTIONS_FILE, Prediction, predictions_json
+from guesskit.course.lessons.render import lesson_cells, lesson_text, load_hints, notebook_of
+from guesskit.course.lessons.starters import SOLUTIONS_FILE, solutions_json, starter_file
+from guesskit.course.lessons.step_checks import STEPS_FILE, public_steps
+from guesskit.course.lessons.summary import HANDOUT_FILE, handout_json
+from guesskit.course.locate import COURSE_FILE, PACK_FILE, PACK_FOLDER, require_packages
 from guesskit.course.model import NAMED, Course, Stage
 from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, load_pack, settings_json
-from guesskit.course.packages import require_packages
-from guesskit.course.predictions import PREDICTIONS_FILE, Prediction, predictions_json
-from guesskit.course.solutions import SOLUTIONS_FILE, solutions_json
-from guesskit.course.starters import starter_file
-from guesskit.course.steps import STEPS_FILE, public_steps
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.results.reasons import skipped_notice

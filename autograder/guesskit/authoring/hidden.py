@@ -27,9 +27,9 @@ from guesskit.course.data_files import (
     source_paths,
     write,
 )
-from guesskit.course.lesson_cells import notebook_cells
+from guesskit.course.lessons.cells import notebook_cells
 from guesskit.course.model import Course, Stage
-from guesskit.course.reference import FUNCTIONS
+from guesskit.course.source import FUNCTIONS
 from guesskit.program.names import names_of
 
 _PLUGIN = "guesskit.pytest_plugin"

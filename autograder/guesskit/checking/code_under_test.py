@@ -11,9 +11,8 @@ from guesskit.checking.backends.host import EmptyChild, Host, InChild, Setup, Wh
 from guesskit.checking.backends.in_order import InOrder
 from guesskit.checking.doubts import unset_names
 from guesskit.checking.reference.lender import Loan
-from guesskit.course.handout import digest
-from guesskit.course.model import Course, Exercise, Stage
-from guesskit.course.played import StageFacts
+from guesskit.course.lessons.cells import digest
+from guesskit.course.model import Course, Exercise, Stage, StageFacts
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import LessonAlignment
 from guesskit.program.cells import Files

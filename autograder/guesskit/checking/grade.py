@@ -31,11 +31,10 @@ from guesskit.checking.score import (
 )
 from guesskit.checking.session import CheckSession, Rule, with_checks
 from guesskit.checking.verification import faults
-from guesskit.course.handout import layout_of, lesson_digests
-from guesskit.course.lesson_cells import LessonCell
+from guesskit.course.lessons.cells import LessonCell
+from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.mistakes import Mistake
-from guesskit.course.model import BY_HAND, Course, Exercise, Stage
-from guesskit.course.played import StageFacts
+from guesskit.course.model import BY_HAND, Course, Exercise, Stage, StageFacts
 from guesskit.feedback.stepping import with_steps
 from guesskit.feedback.style import style_remarks
 from guesskit.program.alignment import LessonAlignment

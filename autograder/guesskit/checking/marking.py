@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.doubts import doubt_at, saved_pass
 from guesskit.checking.score import ExerciseRun, add_note, hold
-from guesskit.course.model import NAMED, Exercise, Stage
-from guesskit.course.played import FITS
+from guesskit.course.model import FITS, NAMED, Exercise, Stage
 from guesskit.feedback.diagnosis import diagnosed
 from guesskit.program.readings import (
     Reading,

@@ -10,7 +10,7 @@ from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.oracle import Behaviour
 from guesskit.checking.session import Rule
-from guesskit.course.lesson_cells import without_pictures
+from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.model import Exercise
 from guesskit.program.alignment import LessonAlignment
 from guesskit.program.readings import Reading

@@ -20,8 +20,8 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.hooks import RUNNING, ChecksFile, RuleTest, RunningExercise, as_test
 from guesskit.course import source
 from guesskit.course.given import given_modules
+from guesskit.course.locate import require_packages
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
-from guesskit.course.packages import require_packages
 
 T = TypeVar("T")
 

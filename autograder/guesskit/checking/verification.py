@@ -12,8 +12,7 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.hooks import line_of
 from guesskit.checking.reference.oracle import reference_cells
 from guesskit.course.data_files import lacks_a_solution, reference_modules
-from guesskit.course.model import BY_HAND, Course, Stage
-from guesskit.course.played import StageFacts
+from guesskit.course.model import BY_HAND, Course, Stage, StageFacts
 
 if TYPE_CHECKING:
     from guesskit.checking.grade import Grader

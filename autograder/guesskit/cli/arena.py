@@ -148,7 +148,7 @@ def _require_arena() -> None:
 def _rules(game: PlayedGame, folder: Path | None) -> list[Any]:
     """Return a game's rules from the stage that has them all, whatever that stage is called."""
     from guesskit.course.locate import nearest_course
-    from guesskit.student.check import students_course
+    from guesskit.student.folder import students_course
 
     # A course's source comes before its pack, which may be older than its rules.
     course, names = students_course(folder or nearest_course(), Path.cwd()), _RULES[game]

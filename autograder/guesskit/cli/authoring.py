@@ -84,7 +84,7 @@ def audit(
     from rich.console import Console
     from rich.progress import Progress
 
-    from guesskit.authoring.audit import run_audit, summary, trials_of
+    from guesskit.authoring.audit.trials import run_audit, summary, trials_of
     from guesskit.course.load import load_course
 
     loaded = load_course(course)
@@ -141,7 +141,7 @@ def release(
 ) -> None:
     """Write the students' bundle. It has notebooks, public checks and guesskit; nothing secret."""
     from guesskit.authoring.build import notices
-    from guesskit.authoring.release import release_of, write_bundle
+    from guesskit.authoring.publish.release import release_of, write_bundle
     from guesskit.course.load import load_course
 
     is_one_notebook = bool(colab and out and out.suffix.lower() == ".ipynb")
@@ -152,7 +152,7 @@ def release(
         raise GuesskitError(f"{out} can hold one lesson. Give one --stage, or name a zip file.")
     chosen = release_of(loaded, stages or (), solutions)
     if colab:
-        from guesskit.authoring.colab import colab_notebooks, write_notebooks
+        from guesskit.authoring.publish.colab import colab_notebooks, write_notebooks
 
         notebooks, name = colab_notebooks(loaded, chosen), f"{chosen.name}-colab"
         path = write_notebooks(notebooks, out or Path(f"{name}.zip"), name)
@@ -183,9 +183,8 @@ def site(
 ) -> None:
     """Build a static web site of the course. Students work there with nothing to install."""
     from guesskit.authoring.build import notices
-    from guesskit.authoring.lite import require_tools
-    from guesskit.authoring.release import release_of
-    from guesskit.authoring.site import refuse_foreign, write_site
+    from guesskit.authoring.publish.release import release_of
+    from guesskit.authoring.publish.site import refuse_foreign, require_tools, write_site
     from guesskit.course.load import load_course
 
     loaded = load_course(course)

@@ -32,10 +32,13 @@ def start(
     """Open the lessons in JupyterLab. They are put in a folder, never over your work."""
     from importlib.metadata import version
 
-    from guesskit.student.folder import DEFAULT_FOLDER
-    from guesskit.student.output import say
-    from guesskit.student.start import copy_notebooks, has_newer_lessons, open_jupyter
-    from guesskit.student.supply import has_pack
+    from guesskit.student.folder import DEFAULT_FOLDER, say
+    from guesskit.student.lesson_source import (
+        copy_notebooks,
+        has_newer_lessons,
+        has_pack,
+        open_jupyter,
+    )
 
     folder = folder or (Path() if has_pack(Path()) else DEFAULT_FOLDER)
     copied, kept = copy_notebooks(course, folder, scripts)
@@ -69,10 +72,8 @@ def check(
     course: PackOption = None,
 ) -> None:
     """Run the public checks on your file. Exits with 0 if all pass, and with 1 if not."""
-    from guesskit.student.check import check_file, file_to_check
-    from guesskit.student.folder import working_folder
-    from guesskit.student.output import say
-    from guesskit.student.watch import check_every_save
+    from guesskit.student.check import check_every_save, check_file, file_to_check
+    from guesskit.student.folder import say, working_folder
 
     place = file or working_folder(None)
     if watch:
@@ -88,8 +89,7 @@ def hint(
     course: PackOption = None,
 ) -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
-    from guesskit.student.check import students_course
-    from guesskit.student.folder import working_folder
+    from guesskit.student.folder import students_course, working_folder
     from guesskit.student.hints import print_next_hint
 
     folder = working_folder(None)
@@ -98,8 +98,8 @@ def hint(
 
 def status(folder: FolderArgument = None, course: PackOption = None) -> None:
     """Show your progress through the course, and the next exercise."""
+    from guesskit.student.check import show_status
     from guesskit.student.folder import working_folder
-    from guesskit.student.status import show_status
 
     show_status(working_folder(folder), course)
 

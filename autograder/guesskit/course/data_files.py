@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import error_at
 from guesskit.course import source
-from guesskit.course.lesson_cells import LessonCell, notebook_text
+from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import read_json

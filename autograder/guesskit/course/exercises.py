@@ -16,7 +16,7 @@ from typing import TypeGuard
 from guesskit._util import parsing
 from guesskit._util.errors import error_at
 from guesskit.course import source
-from guesskit.course.handout import code_cells
+from guesskit.course.lessons.summary import code_cells
 from guesskit.course.model import BY_HAND, NAMED, QUESTIONS, Course, Exercise, Kind, Stage, unknown
 from guesskit.course.reference import kinds_in, modules_of, reference_tree, whole_reference
 from guesskit.course.yaml_file import Place, YamlFile

@@ -11,11 +11,18 @@ from pydantic_core import ErrorDetails
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
-from guesskit.course.deadlines import read_moment
 from guesskit.course.exercises import with_kinds
 from guesskit.course.given import declared_rules, load_given
 from guesskit.course.locate import COURSE_FILE, course_folder
-from guesskit.course.model import COURSE_FORMAT, Course, Extension, Settings, Stage, unknown
+from guesskit.course.model import (
+    COURSE_FORMAT,
+    Course,
+    Extension,
+    Settings,
+    Stage,
+    read_moment,
+    unknown,
+)
 from guesskit.course.yaml_file import Place, YamlFile
 
 _RULE_TYPES = {"int": int, "float": float, "str": str, "bool": bool, "list": list, "dict": dict}

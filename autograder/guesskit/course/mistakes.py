@@ -8,7 +8,8 @@ from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.given import load_given
 from guesskit.course.model import Course, Stage, unknown
-from guesskit.course.reference import FUNCTIONS, reference_tree, whole_reference
+from guesskit.course.reference import reference_tree, whole_reference
+from guesskit.course.source import FUNCTIONS
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,55 @@ They are plain dataclasses, so that a notebook can use them where pydantic canno
 `course.load` has pydantic check a file against them; the field metadata is for pydantic.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.deadlines import Moment, ZoneName
+
+
+def read_moment(text: str) -> datetime:
+    """A date and time, perhaps with an offset. A date alone means the end of that day."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        text += " 23:59:59.999999"
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("should be a time such as 2026-09-24 23:59") from None
+
+
+def _check_zone(name: str) -> None:
+    from zoneinfo import ZoneInfo
+
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("should be a time zone such as America/New_York") from None
+
+
+class _Passes:
+    """Marks a text that must pass a check, which raises ValueError."""
+
+    def __init__(self, check: Callable[[str], object]) -> None:
+        self._check = check
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(self._checked, handler(source))
+
+    def _checked(self, text: str) -> str:
+        self._check(text)
+        return text
+
+
+Moment = Annotated[str, _Passes(read_moment)]
+ZoneName = Annotated[str, _Passes(_check_zone)]
+
 
 COURSE_FORMAT = 1
 IDENTIFIER = r"^[A-Za-z_][A-Za-z0-9_]*$"
@@ -279,3 +320,29 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
     if close := get_close_matches(name, known, n=1):
         return f"There is no {kind} `{name}`. Did you mean `{close[0]}`?"
     return f"There is no {kind} `{name}`. Choose from: {', '.join(known) or '(none)'}."
+
+
+# Code that earns this share of a game's points is that game, whatever it is called.
+FITS = 0.5
+
+
+@dataclass(frozen=True)
+class StageFacts:
+    """Holds the facts learnt by running a stage's checks on its reference solution.
+
+    A student pack stores these facts, because a pack has no reference solution to run.
+    """
+
+    game: str | None = None  # the exercise that the checks play, if they play exactly one
+    game_rules: list[str] = field(default_factory=list)  # the titles of that exercise's rules
+    names: list[str] = field(default_factory=list)  # what the checks look up in student code
+    # The exercises in which the reference gives an iterator. Only there may one act as a list.
+    with_iterators: list[str] = field(default_factory=list)
+
+    def main_exercise(self, stage: Stage) -> str | None:
+        """Return the name of the stage's first program exercise that is not dropped, or its game.
+
+        A file that defines none of the stage's names may still be an answer to that exercise.
+        """
+        programs = [exercise.name for exercise in stage.of_kind("program") if not exercise.dropped]
+        return programs[0] if programs else self.game

@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 
 from guesskit._util import parsing
-from guesskit._util.parsing import parse
 from guesskit.course import source
 from guesskit.course.data_files import (
     reference_modules,
@@ -20,11 +19,10 @@ from guesskit.course.data_files import (
     write,
 )
 from guesskit.course.given import given_modules
-from guesskit.course.lesson_cells import notebook_cells
+from guesskit.course.lessons.cells import notebook_cells
+from guesskit.course.locate import name_of
 from guesskit.course.model import Course, Kind, Stage
-from guesskit.course.packages import name_of
-
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+from guesskit.course.source import FUNCTIONS, bound_by, is_stub
 
 
 def reference_text(course: Course, stage: Stage) -> str:
@@ -38,29 +36,19 @@ def reference_text(course: Course, stage: Stage) -> str:
     texts = []
     for cell in notebook_cells(path):
         with suppress(SyntaxError):
-            texts += [ast.unparse(parse(cell.text))] if cell.is_code else []
+            texts += [ast.unparse(parsing.parse(cell.text))] if cell.is_code else []
     return "\n".join(texts)
 
 
 def reference_tree(course: Course, stage: Stage) -> ast.Module:
     path = course.reference_file(stage)
     is_file = path.suffix == ".py" and path.exists()
-    return source.parse(path) if is_file else parse(reference_text(course, stage))
+    return source.parse(path) if is_file else parsing.parse(reference_text(course, stage))
 
 
 def imports_of(course: Course, stage: Stage) -> str:
     body = reference_tree(course, stage).body
     return "\n".join(ast.unparse(n) for n in body if isinstance(n, ast.Import | ast.ImportFrom))
-
-
-def bound_by(node: ast.stmt) -> set[str]:
-    """Return the global names that a statement defines or assigns."""
-    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-        return {node.name}
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-    targets = (inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension))
-    own = {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)} - own
 
 
 def kinds_in(tree: ast.Module) -> dict[str, Kind]:
@@ -89,18 +77,6 @@ def written_parts(course: Course, stage: Stage) -> list[str]:
             if isinstance(node, ast.ClassDef):
                 names += [f"{node.name}.{method.name}" for method in methods if not is_stub(method)]
     return names
-
-
-def is_stub(node: ast.stmt) -> bool:
-    """Tell whether a node holds only docstrings, `...`, `pass` or `raise NotImplementedError`."""
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            return all(map(is_stub, node.body))
-        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
-            return True
-        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
-            return True
-    return False
 
 
 def load_reference(course: Course, stage: Stage, folder: Path) -> ModuleType:

@@ -73,3 +73,28 @@ def decorator(node: ast.FunctionDef | ast.ClassDef, name: str) -> ast.expr | Non
         if ast.unparse(target).rpartition(".")[2] == name:
             return candidate
     return None
+
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def bound_by(node: ast.stmt) -> set[str]:
+    """Return the global names that a statement defines or assigns."""
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        return {node.name}
+    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    targets = (inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension))
+    own = {name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)}
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)} - own
+
+
+def is_stub(node: ast.stmt) -> bool:
+    """Tell whether a node holds only docstrings, `...`, `pass` or `raise NotImplementedError`."""
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return all(map(is_stub, node.body))
+        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
+            return True
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
+            return True
+    return False

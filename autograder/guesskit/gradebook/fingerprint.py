@@ -21,7 +21,7 @@ from guesskit._util import parsing
 from guesskit._util.digests import digest, digest_of
 from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
-from guesskit.course.handout import code_cells, layout_of, needs_layout
+from guesskit.course.lessons.summary import code_cells, layout_of, needs_layout
 from guesskit.course.model import Course, Stage
 
 _NOT_GRADING = {

@@ -11,8 +11,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import Leaderboard, measure
 from guesskit.checking.workers import Job, count_cores, grade_jobs, run_in_parallel
-from guesskit.course.model import Course, Stage
-from guesskit.course.played import StageFacts
+from guesskit.course.model import Course, Stage, StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, matches_release
 from guesskit.gradebook.scoring.scores import ProgramKey
 from guesskit.gradebook.storage.store import Gradebook

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from guesskit._util.parsing import parse
 from guesskit.course import source
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.starters import solution, starter_code, starter_file
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import reference_text
-from guesskit.course.starters import solution, starter_code, starter_file
 from guesskit.program.cells import Cell
 from guesskit.program.names import names_of
 from guesskit.program.program import read_program

@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from guesskit.course.handout import layout_of, lesson_digests
+from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.scores import StageScore, StudentScores
 from guesskit.gradebook.scoring.which_copy_counts import Attempt

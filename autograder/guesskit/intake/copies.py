@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from guesskit.course.data_files import given_files, written_files
-from guesskit.course.handout import needs_layout
-from guesskit.course.lesson_cells import without_pictures
+from guesskit.course.lessons.cells import without_pictures
+from guesskit.course.lessons.summary import needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
 from guesskit.intake.files import File, contents

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from guesskit.course import source
-from guesskit.course.handout import digest, layout_of
-from guesskit.course.lesson_cells import without_pictures
-from guesskit.course.model import NAMED, Course, Stage
-from guesskit.course.played import FITS, StageFacts
+from guesskit.course.lessons.cells import digest, without_pictures
+from guesskit.course.lessons.summary import layout_of
+from guesskit.course.model import FITS, NAMED, Course, Stage, StageFacts
 from guesskit.intake.work import Work
 from guesskit.program.alignment import lesson_share
 from guesskit.program.cells import NO_FILES, Cell, Files

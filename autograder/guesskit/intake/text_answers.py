@@ -45,7 +45,7 @@ class TextAnswers:
     def _is_example(self, name: str, block: str) -> bool:
         if self._course.is_pack:  # a pack holds no lessons
             return False
-        from guesskit.course.lessons import lesson_text
+        from guesskit.course.lessons.render import lesson_text
 
         stage, _ = self._course.exercise(name)
         if stage.name not in self._lessons:

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
-from guesskit.course.handout import digest
-from guesskit.course.lesson_cells import LessonCell, without_pictures
+from guesskit.course.lessons.cells import LessonCell, digest, without_pictures
 from guesskit.program.cells import Cell
 from guesskit.program.statements import read_cell
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from guesskit.course.reference import FUNCTIONS
+from guesskit.course.source import FUNCTIONS
 from guesskit.program.names import BUILT_IN, names_of
 from guesskit.program.program import Program
 from guesskit.program.statements import Statement, read_cell, script_run_by, single_imports

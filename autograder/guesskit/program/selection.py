@@ -8,7 +8,7 @@ import ast
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
-from guesskit.course.handout import digest
+from guesskit.course.lessons.cells import digest
 from guesskit.course.model import Course, Stage
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.program import Program, read_program

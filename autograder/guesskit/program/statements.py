@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Literal
 
 from guesskit._util.parsing import compile_tree, parse
-from guesskit.course.reference import is_stub
+from guesskit.course.source import is_stub
 from guesskit.program.blank import is_blank
 from guesskit.program.names import NameUsage, names_of
 from guesskit.program.syntax import BrokenCode, broken_by, magic_of, parse_cell, shown_expression

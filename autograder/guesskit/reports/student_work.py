@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from guesskit._util.text import decode
-from guesskit.course.handout import digest
+from guesskit.course.lessons.cells import digest
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import LineComment
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from guesskit.course import source
-from guesskit.course.lessons import lesson_text
+from guesskit.course.lessons.render import lesson_text
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import reference_text
 from guesskit.intake.read import read_work

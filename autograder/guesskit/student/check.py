@@ -1,35 +1,33 @@
 """`guesskit check`: the public checks on one file, as check() runs them in a notebook."""
 
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+
+from rich.console import Console
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.verification import verify
-from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
-from guesskit.course.pack import load_pack
+from guesskit.gradebook.scoring.which_copy_counts import Graded, best
 from guesskit.intake.stages import FoundStage, read_clues, settle
 from guesskit.intake.work import Work
 from guesskit.reports.markup import printable
 from guesskit.reports.plain_text import trace_text
-from guesskit.reports.terminal.console import print_stage
+from guesskit.reports.terminal.console import StageProgress, print_progress, print_stage
 from guesskit.results.records import ExerciseResult
-from guesskit.student.folder import lesson_files, no_lessons, read_file
-from guesskit.student.output import say
-
-
-def students_course(chosen: Path | None, near: Path) -> Course:
-    """The chosen course or pack, else the pack that is nearest to a student's folder."""
-    if chosen is None:
-        return load_pack(pack_folder(near, Path.cwd()))
-    if (chosen / PACK_FILE).is_file():
-        return load_pack(chosen)
-    if (chosen / PACK_FOLDER / PACK_FILE).is_file():
-        return load_pack(chosen / PACK_FOLDER)
-    from guesskit.course.load import load_course
-
-    return load_course(chosen)
+from guesskit.student.folder import (
+    LessonFile,
+    code_files,
+    lesson_files,
+    no_lessons,
+    read_file,
+    say,
+    students_course,
+)
 
 
 def file_to_check(place: Path, chosen: Path | None) -> Path:
@@ -102,3 +100,86 @@ def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[Exe
         return [grader.grade(stage, work.cells, files=work.files) for stage in stages]
 
     return with_grader(course, check, stages=stages, public_only=True)
+
+
+_POLL_SECONDS = 0.15
+
+Stamps = dict[Path, tuple[int, int, int]]
+
+
+def check_every_save(place: Path, chosen: Path | None) -> None:
+    """Watch a file, or whichever file of a folder is saved, until Ctrl-C."""
+    with suppress(KeyboardInterrupt):
+        for file in _saves(place, chosen):
+            Console(force_jupyter=False).clear()
+            say(f"{file}, at {time.strftime('%H:%M:%S')}\n")
+            try:
+                check_file(file, chosen)
+            except GuesskitError as error:  # the next save may mend it
+                say(str(error))
+            say("\nWatching. Save to check again; press Ctrl-C to stop.")
+    say("\nStopped watching.")
+
+
+def _saves(place: Path, chosen: Path | None) -> Iterator[Path]:
+    checked = previous = _stamps(place)
+    yield file_to_check(place, chosen)
+    while True:
+        time.sleep(_POLL_SECONDS)
+        now = _stamps(place)
+        # A file that is still growing, or is empty or gone, is in the middle of being saved.
+        saved = [p for p, stamp in now.items() if stamp == previous.get(p) != checked.get(p)]
+        previous = now
+        if saved:
+            checked = checked | {path: now[path] for path in saved}
+            yield max(saved, key=now.__getitem__)
+
+
+def _stamps(place: Path) -> Stamps:
+    stamps = {}
+    for path in code_files(place) if place.is_dir() else [place]:
+        with suppress(OSError):
+            if (status := path.stat()).st_size:
+                stamps[path] = status.st_mtime_ns, status.st_size, status.st_ino
+    return stamps
+
+
+def show_status(folder: Path, chosen: Path | None) -> None:
+    course = students_course(chosen, folder)
+
+    def work(grader: Grader) -> list[StageProgress]:
+        files = lesson_files(course, folder, partial(find_stages, course, grader=grader))
+        if not files and not any(_named_for(stage, folder) for stage in course.settings.stages):
+            raise no_lessons(folder)
+        return [_progress(grader, stage, files, folder) for stage in course.settings.stages]
+
+    print_progress(course.settings.title, with_grader(course, work, public_only=True))
+
+
+def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Path) -> StageProgress:
+    copies = [file for file in files if file.stage is stage]
+    if not copies:
+        return _without_answers(grader.course, stage, folder)
+    rivals = [file for file in copies if file.written] or copies[:1]
+    results = {f.path: grader.grade(stage, f.work.cells, files=f.work.files) for f in rivals}
+    counts = best([Graded(f, tuple(r.score for r in results[f.path])) for f in rivals]).copy
+    name = counts.path.name
+    notes = [f"{name}: {note}" for note in counts.work.notes]
+    if others := [file.path.name for file in rivals if file is not counts]:
+        notes.append(f"{name} counts here. Answers are also in {', '.join(others)}.")
+    return StageProgress(stage, name, results[counts.path], notes)
+
+
+def _without_answers(course: Course, stage: Stage, folder: Path) -> StageProgress:
+    for path in _named_for(stage, folder):
+        try:
+            read_file(course, path)
+        except GuesskitError as error:
+            return StageProgress(stage, path.name, notes=[str(error)])
+        empty = f"{path.name} defines none of its exercises. `guesskit reset NAME FILE` adds one."
+        return StageProgress(stage, path.name, notes=[empty] if stage.exercises else [])
+    return StageProgress(stage, None)
+
+
+def _named_for(stage: Stage, folder: Path) -> list[Path]:
+    return [path for path in code_files(folder) if path.stem == Path(stage.hand_in).stem]

@@ -13,7 +13,7 @@ from typing import Any
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import error_at
 from guesskit._util.text import decode, encoding_of
-from guesskit.course.handout import digest
+from guesskit.course.lessons.cells import digest
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
 from guesskit.intake.notebooks import looks_like_notebook

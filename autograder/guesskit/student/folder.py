@@ -1,5 +1,6 @@
 """Find a learner's lesson files by what they hold, whatever they are called now."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import given_files
-from guesskit.course.locate import PACK_FILE, PACK_FOLDER
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
 from guesskit.intake.beside import neighbours
@@ -20,6 +21,7 @@ from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable, Work
 from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.reports.markup import printable
+from guesskit.reports.terminal.console import encodable
 
 DEFAULT_FOLDER = Path("guesskit-course")
 
@@ -101,3 +103,20 @@ def read_file(course: Course, file: Path) -> Work:
     given = GivenData(course)
     own = {path: f for path, f in neighbours(file).items() if not given.includes(f, path)}
     return with_neighbours(course, work, own)
+
+
+def say(text: str) -> None:
+    print(encodable(printable(text), sys.stdout.encoding or "utf-8"), flush=True)
+
+
+def students_course(chosen: Path | None, near: Path) -> Course:
+    """The chosen course or pack, else the pack that is nearest to a student's folder."""
+    if chosen is None:
+        return load_pack(pack_folder(near, Path.cwd()))
+    if (chosen / PACK_FILE).is_file():
+        return load_pack(chosen)
+    if (chosen / PACK_FOLDER / PACK_FILE).is_file():
+        return load_pack(chosen / PACK_FOLDER)
+    from guesskit.course.load import load_course
+
+    return load_course(chosen)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
+from guesskit.course.lessons.starters import load_solution
+from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, read_versioned
-from guesskit.course.solutions import load_solution
-from guesskit.course.steps import step_counts
 from guesskit.reports import plain_text, wording
-from guesskit.student.output import say
+from guesskit.student.folder import say
 from guesskit.student.puzzles import puzzle_from
 
 _IN_MEMORY = "_guesskit_hints_shown"
@@ -30,7 +30,7 @@ def hints_for(course: Course, name: str) -> list[str]:
     if course.is_pack:
         found = read_json(course.stage_file(stage, HINTS_FILE))
     else:
-        from guesskit.course.lessons import load_hints
+        from guesskit.course.lessons.render import load_hints
 
         found = load_hints(course, stage)
     if not found.get(name):

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.prompts import hide_abandoned_prompt
+from guesskit.course.lessons.predictions import load_prediction
+from guesskit.course.lessons.starters import load_solution
+from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.locate import pack_folder
 from guesskit.course.model import NAMED, Course, Stage, unknown
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
-from guesskit.course.predictions import load_prediction
-from guesskit.course.solutions import load_solution
-from guesskit.course.steps import step_counts
 from guesskit.feedback.missing import close_name, with_kernel_advice
-from guesskit.prompts import hide_abandoned_prompt
 from guesskit.reports import plain_text
 from guesskit.reports.html import fragments
 from guesskit.reports.terminal.console import encodable
@@ -207,7 +207,7 @@ def graded(
     from guesskit.checking.session import CheckSession, with_checks
 
     def saved() -> Saved | None:
-        from guesskit.student.saved import saved_work
+        from guesskit.student.saved_notebook import saved_work
 
         return saved_work(stage, namespace) if _has_cells() else None
 
@@ -266,7 +266,7 @@ def _is_a_helper(pack: Course, name: str) -> bool:
 
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
     from guesskit.reports.notebook.outputs import step_check_html, step_check_text
-    from guesskit.student.steps import exercises_used, try_steps
+    from guesskit.student.notebook_checks import exercises_used, try_steps
 
     stage = next((s for s in pack.graded_stages if name in step_counts(pack, s)), None)
     if stage is None:
@@ -295,10 +295,10 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     """Return the notebook's stage. Its code decides as in grading, unless its lesson is known."""
     from guesskit.checking.backends.kernel import history
     from guesskit.checking.reference.recording import recorded_facts
-    from guesskit.course.handout import needs_layout
+    from guesskit.course.lessons.summary import needs_layout
     from guesskit.intake.stages import read_clues, settle
     from guesskit.intake.work import Work
-    from guesskit.student.saved import own_stage, stage_on_the_page
+    from guesskit.student.saved_notebook import own_stage, stage_on_the_page
 
     is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
     if is_unclear and (shown := stage_on_the_page(pack)):
@@ -331,8 +331,7 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
 def _advise_on_handing_in(stage: Stage, namespace: dict[str, Any]) -> None:
     from guesskit.reports.notebook.colab_menus import DOWNLOAD
     from guesskit.reports.notebook.outputs import warning_html, warning_text
-    from guesskit.student.colab_page import in_colab
-    from guesskit.student.saved import unsaved
+    from guesskit.student.saved_notebook import in_colab, unsaved
 
     if found := unsaved(stage, namespace):
         title, advice = f"The saved {found.file} differs from what ran", found.advice()

@@ -2,7 +2,7 @@
 
 import re
 
-from guesskit.course.predictions import Prediction, is_number, values_in
+from guesskit.course.lessons.predictions import Prediction, is_number, values_in
 from guesskit.reports.markup import printable
 
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")

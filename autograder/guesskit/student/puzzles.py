@@ -14,8 +14,8 @@ from typing import Any
 from guesskit._util import parsing
 from guesskit._util.errors import GuesskitError
 from guesskit.course.given import given_modules, load_given
+from guesskit.course.lessons.starters import load_solution
 from guesskit.course.model import Course
-from guesskit.course.solutions import load_solution
 from guesskit.reports.notebook.outputs import PuzzleLine, PuzzleView
 from guesskit.results.records import Evidence, ExerciseResult
 

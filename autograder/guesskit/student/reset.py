@@ -7,14 +7,12 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
-from guesskit.course.handout import starter_of
+from guesskit.course.lessons.summary import starter_of
 from guesskit.course.model import NAMED, Course
 from guesskit.intake.stages import stages_in
 from guesskit.program.syntax import parse_cell
-from guesskit.student.check import students_course
 from guesskit.student.documents import RELOAD, Block, Document, program_of, read_document, rewrite
-from guesskit.student.folder import lesson_files, read_file, working_folder
-from guesskit.student.output import say
+from guesskit.student.folder import lesson_files, read_file, say, students_course, working_folder
 
 
 def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:

@@ -11,9 +11,9 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.handout import digest
+from guesskit.course.lessons.cells import digest
 from guesskit.course.model import Course, Stage
-from guesskit.student import supply
+from guesskit.student import lesson_source
 from guesskit.student.documents import (
     BACKUPS,
     RELOAD,
@@ -24,23 +24,22 @@ from guesskit.student.documents import (
     read_document,
     rewrite,
 )
-from guesskit.student.folder import LessonFile, code_files, lesson_files, no_lessons
-from guesskit.student.output import say
+from guesskit.student.folder import LessonFile, code_files, lesson_files, no_lessons, say
 from guesskit.student.scripts import script_name
 
 _SWITCHED_OFF = "# This new cell is switched off, because it would replace your own {}.\n"
 
 
 def update_lessons(folder: Path, chosen: Path | None) -> None:
-    received = supply.received_in(folder)
-    pack = supply.supplier(chosen, folder, received)
-    if supply.supplies_itself(pack, folder):
+    received = lesson_source.received_in(folder)
+    pack = lesson_source.supplier(chosen, folder, received)
+    if lesson_source.supplies_itself(pack, folder):
         raise GuesskitError(
             "Say where the newer lessons are. Unpack them into a folder of their own, and run "
             "`guesskit update --course THAT_FOLDER` here."
         )
     # Everything is read before anything is written, so a damaged file stops it at the start.
-    every = lesson_files(supply.with_earlier_stages(pack, folder), folder)
+    every = lesson_files(lesson_source.with_earlier_stages(pack, folder), folder)
     own = {folder / s.beside(n) for s in pack.settings.stages for n in (s.module, *s.modules)}
     files = [file for file in every if file.stage.notebook and file.path not in own]
     stages = [stage for stage in pack.settings.stages if stage.notebook]
@@ -51,7 +50,7 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         raise no_lessons(folder)
     kinds = kinds or {False}
     lessons = {
-        (stage.name, script): supply.lesson_from(pack, stage, script)
+        (stage.name, script): lesson_source.lesson_from(pack, stage, script)
         for stage in stages
         for script in kinds
     }
@@ -69,16 +68,16 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         for name in merged.new_starters:
             say(f"  The starter of `{name}` has changed. Read that exercise again.")
     for stage in pack.settings.stages:
-        for name in supply.take_files(pack, stage, folder):
+        for name in lesson_source.take_files(pack, stage, folder):
             say(f"{name}: new")
         for script in kinds if stage.notebook else ():
             lesson = lessons[stage.name, script]
-            supply.write_files(folder, lesson.pictures)
+            lesson_source.write_files(folder, lesson.pictures)
             received.note(stage, lesson.blocks)
             if all(held is not stage for held, _ in documents):
-                supply.write_files(folder, {lesson.name: lesson.data})
+                lesson_source.write_files(folder, {lesson.name: lesson.data})
                 say(f"{lesson.name}: new")
-    supply.take_pack(pack, folder, received)
+    lesson_source.take_pack(pack, folder, received)
     say("The checks and hints are up to date.")
     if rewritten:
         say(f"\nEach file as it was before is in {folder / BACKUPS}")

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from grader_kit import reference
-from guesskit.course.lessons import notebook_json
+from guesskit.course.lessons.render import notebook_json
 from sandbox.containment_driver import take_away
 
 STAGE = "warmer_colder"

@@ -15,7 +15,7 @@ from grader_kit import edited
 from guesskit._util.errors import GuesskitError
 from guesskit.course import source
 from guesskit.course.data_files import source_paths, write
-from guesskit.course.lessons import notebook_json, solution, starter_code
+from guesskit.course.lessons.render import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.gradebook.adjustments import Adjustment

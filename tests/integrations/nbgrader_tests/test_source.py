@@ -10,8 +10,8 @@ from nbgrader.utils import get_partial_grade
 from traitlets.config import Config
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.lessons import notebook_json
-from guesskit.course.starters import STARTER_BODY, solution, starter_code
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.starters import STARTER_BODY, solution, starter_code
 from guesskit.integrations.nbgrader.export import export
 from guesskit.integrations.nbgrader.notebook import source_notebook
 from guesskit.nbgrader import Score, configure

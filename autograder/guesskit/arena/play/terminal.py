@@ -3,8 +3,8 @@
 import shutil
 import textwrap
 
+from guesskit._util.prompts import hide_abandoned_prompt
 from guesskit.arena.play.match import Match
-from guesskit.prompts import hide_abandoned_prompt
 
 _QUIT_WORDS = ("quit", "exit", "q")
 _LAST_CHANCE = "Press Enter to finish, or type undo if your last score was a slip"

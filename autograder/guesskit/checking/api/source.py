@@ -8,7 +8,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.course.reference import FUNCTIONS
+from guesskit.course.source import FUNCTIONS
 from guesskit.program.helpers import CodePart, HelperSearch
 from guesskit.results.records import Evidence
 

@@ -16,7 +16,7 @@ from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.reference.lender import Loan
 from guesskit.checking.reference.oracle import Oracle
 from guesskit.course import source
-from guesskit.course.handout import layout_of, lesson_digests
+from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.feedback import missing
 from guesskit.program.alignment import LessonAlignment

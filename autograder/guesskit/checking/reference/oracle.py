@@ -18,13 +18,12 @@ from guesskit.checking.reference.lender import Lender
 from guesskit.checking.reference.recording import Recording, Tape
 from guesskit.course.data_files import given_files, hidden_files, reference_modules
 from guesskit.course.given import given_source, module_name
-from guesskit.course.handout import written_in
-from guesskit.course.lesson_cells import notebook_cells
+from guesskit.course.lessons.cells import notebook_cells
+from guesskit.course.lessons.summary import written_in
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.mistakes import Mistake, load_mistakes
-from guesskit.course.model import NAMED, Course, Exercise, Stage
+from guesskit.course.model import NAMED, Course, Exercise, Stage, StageFacts
 from guesskit.course.pack import RECORDED_FILE, read_json
-from guesskit.course.played import StageFacts
 from guesskit.course.reference import reference_text
 from guesskit.program.cells import Cell, Files
 from guesskit.program.program import Program, read_program

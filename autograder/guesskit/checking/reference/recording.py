@@ -13,9 +13,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.values import value_key
 from guesskit.checking.backends.connection import Connection
 from guesskit.course import source
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import Course, Stage, StageFacts
 from guesskit.course.pack import RECORDED_FILE, read_json
-from guesskit.course.played import StageFacts
 from guesskit.runtime import wire
 from guesskit.runtime.runner import Ask, Message
 from guesskit.runtime.wire import unpacked

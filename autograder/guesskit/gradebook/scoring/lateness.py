@@ -13,9 +13,8 @@ from functools import cache
 from itertools import product
 from zoneinfo import ZoneInfo
 
-from guesskit.course.deadlines import read_moment
 from guesskit.course.locate import COURSE_FILE
-from guesskit.course.model import Course
+from guesskit.course.model import Course, read_moment
 from guesskit.course.yaml_file import YamlFile
 from guesskit.gradebook.people.names import find_students
 from guesskit.gradebook.scoring.submissions import Submission

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from guesskit._util.digests import digest, digest_of
-from guesskit.course.lesson_cells import LessonCell, notebook_text
+from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.gradebook.storage.database import as_json, transaction
 from guesskit.gradebook.storage.records import HandInEntry
 from guesskit.program.cells import Cell, Files

@@ -7,8 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.archives import write_zip
-from guesskit.authoring.wheel import build_wheel
+from guesskit.authoring.publish.archives import write_zip
+from guesskit.authoring.publish.wheel import build_wheel
 from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.course.data_files import source_paths
 from guesskit.course.model import Course, Stage

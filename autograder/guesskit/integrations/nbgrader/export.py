@@ -7,9 +7,9 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.authoring.build import Files, released_files
 from guesskit.course.data_files import source_paths, write
+from guesskit.course.lessons.starters import STARTER_BODY, solution, starter_code
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
-from guesskit.course.starters import STARTER_BODY, solution, starter_code
 from guesskit.integrations.nbgrader.notebook import COURSE_FOLDER, MODULES_FILE, source_notebook
 
 CONFIG_FILE = "nbgrader_config.py"

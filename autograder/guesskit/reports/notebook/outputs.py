@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from guesskit.course.solutions import Solution
+from guesskit.course.lessons.starters import Solution
 from guesskit.reports import wording
 from guesskit.reports.html.fragments import evidence_html, mark, styled
 from guesskit.reports.markup import escape, inline, paragraphs, printable

@@ -18,7 +18,7 @@ import jinja2
 from flask import abort, current_app, g, request
 from markupsafe import Markup
 
-from guesskit.course.lesson_cells import without_pictures
+from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.model import Course
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import BY_HAND, Course, Exercise, Stage
-from guesskit.course.rubric_file import (
+from guesskit.course.rubric import (
     RUBRIC_FILE,
     SavedItem,
     SavedRubric,

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.rubric_file import RUBRIC_FILE
+from guesskit.course.rubric import RUBRIC_FILE
 from guesskit.gradebook.adjustments import SavedChange
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person

@@ -13,9 +13,9 @@ from pygments.lexers.python import PythonLexer
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
-from guesskit.course.handout import digest, lesson_digests
-from guesskit.course.lesson_cells import without_pictures
-from guesskit.course.lessons import lesson_cells
+from guesskit.course.lessons.cells import digest, without_pictures
+from guesskit.course.lessons.render import lesson_cells
+from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.blobs import BlobStore

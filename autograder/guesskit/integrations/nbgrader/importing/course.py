@@ -13,14 +13,14 @@ from typing import Any
 import yaml
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.audit import grade_untouched
+from guesskit.authoring.audit.trials import grade_untouched
 from guesskit.authoring.build import Files
 from guesskit.authoring.hidden import read_only_by_hidden_checks
 from guesskit.authoring.init import new_course, refuse_unless_empty
 from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.verification import faults
 from guesskit.course.data_files import FILES, HIDDEN_FILES, write
-from guesskit.course.lesson_cells import notebook_text
+from guesskit.course.lessons.cells import notebook_text
 from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import COURSE_FORMAT, Course

@@ -17,8 +17,8 @@ from typing import Any
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import MOST_BYTES
-from guesskit.course.lesson_cells import LessonCell, lesson_cell
-from guesskit.course.reference import FUNCTIONS, bound_by, is_stub
+from guesskit.course.lessons.cells import LessonCell, lesson_cell
+from guesskit.course.source import FUNCTIONS, bound_by, is_stub
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.program.statements import written_modules

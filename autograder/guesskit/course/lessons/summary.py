@@ -1,23 +1,21 @@
 """What a pack records of a lesson: its starters and its cells."""
 
 import ast
-import hashlib
 import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.parsing import parse
 from guesskit.course import source
-from guesskit.course.lesson_cells import LessonCell, notebook_cells, without_pictures
+from guesskit.course.lessons.cells import LessonCell, digest, notebook_cells, without_pictures
+from guesskit.course.lessons.starters import starter_code
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import read_versioned
 from guesskit.course.reference import written_parts
-from guesskit.course.starters import starter_code
 
 HANDOUT_FORMAT = 1
 HANDOUT_FILE = "lesson.json"
@@ -35,13 +33,6 @@ class Handout:
     written: list[str]  # the functions and classes that are starters while they are blank
     layout: list[Any]  # each cell, where grading has to find its way among them
     beside: list[str]  # the other files that students get, by path
-
-
-@lru_cache(maxsize=4096)
-def digest(cell: str) -> str:
-    """The same for a cell's text however an editor treats the ends of its lines."""
-    text = "\n".join(line.rstrip() for line in cell.strip().splitlines())
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def handout_json(course: Course, stage: Stage, cells: list[LessonCell], beside: list[str]) -> str:
@@ -83,7 +74,7 @@ def layout_of(course: Course, stage: Stage) -> list[LessonCell]:
         return []
     if course.is_pack:
         return [LessonCell(*cell) for cell in load_handout(course, stage).layout]
-    from guesskit.course.lessons import lesson_cells
+    from guesskit.course.lessons.render import lesson_cells
 
     path = course.lesson_file(stage)
     if (key := (path, path.stat().st_mtime_ns, repr(stage))) not in _LAYOUTS:
@@ -116,7 +107,7 @@ def lesson_digests(course: Course, stage: Stage) -> frozenset[str]:
         if course.is_pack:
             handout = load_handout(course, stage)
             return frozenset(handout.cells + handout.statements)
-        from guesskit.course.lessons import lesson_text
+        from guesskit.course.lessons.render import lesson_text
 
         cells = _CODE_CELL.findall(lesson_text(course, stage))
         return frozenset([*map(digest, cells), *_statement_digests(cells)])

@@ -21,7 +21,7 @@ from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
 from guesskit._util import parsing
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.archives import zip_entry
+from guesskit.authoring.publish.archives import zip_entry
 from guesskit.course.data_files import files_in
 from guesskit.course.locate import DEFAULT_COURSE
 from guesskit.course.model import Course, Stage
@@ -30,7 +30,7 @@ from guesskit.program.names import names_of
 _TAG = "py3-none-any"
 _COMPILED = (".pyc", ".so", ".pyd")
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _ARENA = "guesskit/arena/"
 # These serve every game, so only the imports behind the names that a lesson uses are followed.
 _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")
@@ -42,9 +42,9 @@ _DATA = {  # by the module that reads it
 _STUDENTS_GET = ("checks.py", "conftest.py", "given.py", "steps.py")
 _NAMED = re.compile(r"\bfrom (guesskit[\w.]*) import (\([^)]*\)|[\w,* ]+)|\bguesskit(?:\.\w+)+")
 
-_NOTEBOOK_CALLS = ["student.notebook", "student.colab", "checks", "given"]
+_NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given"]
 # They read an author's source. What imports them does so only for a course that is no pack.
-_NOT_FOR_A_PACK = {"guesskit/course/lessons.py", "guesskit/course/load.py"}
+_NOT_FOR_A_PACK = {"guesskit/course/lessons/render.py", "guesskit/course/load.py"}
 _ASSETS = ("results.css", "steps.js")
 
 

@@ -3,16 +3,20 @@
 Where the file cannot be known, nothing is claimed.
 """
 
+import json
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
 from guesskit.checking.backends.kernel import Saved, history
-from guesskit.course.handout import digest, load_handout
+from guesskit.course.lessons.cells import digest
+from guesskit.course.lessons.summary import load_handout
 from guesskit.course.model import Course, Stage
 from guesskit.intake.beside import files_beside, neighbours
 from guesskit.intake.files import on_disk
@@ -20,10 +24,31 @@ from guesskit.intake.notebooks import read_notebook
 from guesskit.intake.stages import stages_in
 from guesskit.intake.work import Unreadable, Work
 from guesskit.intake.written_files import as_the_file_it_writes
+from guesskit.program.cells import Cell
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.program import Program, ValueOrigins, read_program
 from guesskit.reports.notebook.colab_menus import with_colabs_menus
-from guesskit.student.colab_page import cells_on_the_page, in_colab
+
+# A closed tab, or an editor on a Colab runtime, never answers. Only the first wait is long.
+_SECONDS, _SECONDS_AFTER_SILENCE = 15, 2
+_was_silent = False
+
+
+def in_colab() -> bool:
+    return "google.colab" in sys.modules  # its kernel is a class of that package
+
+
+def cells_on_the_page() -> list[Cell] | None:
+    """As they are now, whether saved or not. None if Colab does not tell."""
+    global _was_silent
+    seconds = _SECONDS_AFTER_SILENCE if _was_silent else _SECONDS
+    with suppress(Exception):  # a private interface may change in any way
+        message = import_module("google.colab._message")
+        reply = message.blocking_request("get_ipynb", request="", timeout_sec=seconds)
+        _was_silent = reply is None
+        return read_notebook(json.dumps(reply["ipynb"])).cells
+    return None
+
 
 Namespace = dict[str, Any]
 

@@ -14,8 +14,8 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.reference.oracle import RecordedOracle
 from guesskit.course import source
 from guesskit.course.given import given_modules, load_given
+from guesskit.course.lessons.step_checks import Step, load_steps
 from guesskit.course.model import Course, Exercise, Stage
-from guesskit.course.steps import Step, load_steps
 from guesskit.reports.notebook.outputs import StepReport
 from guesskit.results.records import Evidence
 

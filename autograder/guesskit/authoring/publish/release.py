@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.archives import write_zip
 from guesskit.authoring.build import Files, as_bytes, lesson_page, released_files, solution_files
-from guesskit.authoring.wheel import build_wheel, imported_up_to, students_package
+from guesskit.authoring.publish.archives import write_zip
+from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, students_package
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 

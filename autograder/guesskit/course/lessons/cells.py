@@ -1,8 +1,10 @@
 """A lesson's cells, and the part that each plays in finding a student's work."""
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,3 +70,10 @@ def notebook_text(cells: list[LessonCell], metadata: dict[str, Any]) -> str:
     }
     notebook = {"cells": stored, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
+
+
+@lru_cache(maxsize=4096)
+def digest(cell: str) -> str:
+    """The same for a cell's text however an editor treats the ends of its lines."""
+    text = "\n".join(line.rstrip() for line in cell.strip().splitlines())
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

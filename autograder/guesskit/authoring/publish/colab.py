@@ -17,14 +17,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.archives import replacing, write_zip
 from guesskit.authoring.build import as_bytes, lesson_page
-from guesskit.authoring.release import Release
-from guesskit.authoring.wheel import build_wheel, imported_up_to, slim_package
+from guesskit.authoring.publish.archives import replacing, write_zip
+from guesskit.authoring.publish.release import Release
+from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, slim_package
 from guesskit.course.data_files import given_files, written_files
-from guesskit.course.handout import needs_layout
-from guesskit.course.lesson_cells import LessonCell
-from guesskit.course.lessons import notebook_of
+from guesskit.course.lessons.cells import LessonCell
+from guesskit.course.lessons.render import notebook_of
+from guesskit.course.lessons.summary import needs_layout
 from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import settings_json
@@ -65,7 +65,7 @@ def _guesskit_setup():
     names = [name for name in sys.modules if name.partition(".")[0] == "guesskit"]
     earlier = {{name: sys.modules.pop(name) for name in names}}
     sys.path.insert(0, folder)
-    from guesskit.student.colab import set_up
+    from guesskit.student.colab_startup import set_up
     set_up({stage!r}, globals(), earlier)
 _guesskit_setup()
 del _guesskit_setup"""

@@ -7,15 +7,16 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Literal
 
 from guesskit._util import parsing
-from guesskit.authoring.mutants import mutants_of
+from guesskit.authoring.audit.mutants import mutants_of
 from guesskit.checking.workers import run_in_parallel
 from guesskit.course import source
 from guesskit.course.data_files import reference_modules, starter_files
-from guesskit.course.handout import layout_of
+from guesskit.course.lessons.starters import starter_code
+from guesskit.course.lessons.summary import layout_of
 from guesskit.course.mistakes import load_mistakes
 from guesskit.course.model import BY_HAND, NAMED, Course, Stage
-from guesskit.course.reference import bound_by, whole_reference
-from guesskit.course.starters import starter_code
+from guesskit.course.reference import whole_reference
+from guesskit.course.source import bound_by
 from guesskit.course.yaml_file import YamlFile
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program

@@ -20,10 +20,9 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import files_in, given_files, write
-from guesskit.course.locate import DEFAULT_COURSE, NOTEBOOKS, PACK_FILE, PACK_FOLDER
+from guesskit.course.locate import DEFAULT_COURSE, NOTEBOOKS, PACK_FILE, PACK_FOLDER, is_installed
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack, settings_json
-from guesskit.course.packages import is_installed
 from guesskit.program.colab_setup import without_setup
 
 PREFIX = "guesskit-colab-"  # of the folder that a first cell unpacks into

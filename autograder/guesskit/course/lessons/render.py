@@ -20,12 +20,13 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import TemporaryFolder, given_files, working_in
 from guesskit.course.given import given_modules, load_given
-from guesskit.course.lesson_cells import LessonCell, lesson_cell, notebook_cells, notebook_text
+from guesskit.course.lessons.cells import LessonCell, lesson_cell, notebook_cells, notebook_text
+from guesskit.course.lessons.predictions import Prediction, prediction_field
+from guesskit.course.lessons.starters import solution, starter_code
+from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.model import NAMED, Course, Exercise, Stage, unknown
-from guesskit.course.predictions import Prediction, prediction_field
-from guesskit.course.reference import bound_by, is_stub, load_reference, whole_reference
-from guesskit.course.starters import solution, starter_code
-from guesskit.course.steps import step_counts
+from guesskit.course.reference import load_reference, whole_reference
+from guesskit.course.source import bound_by, is_stub
 from guesskit.course.yaml_file import YamlFile
 
 NOTEBOOK_FORMAT = 1

@@ -8,7 +8,7 @@ from guesskit._util import parsing
 from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.model import Course, Stage
-from guesskit.course.reference import bound_by
+from guesskit.course.source import bound_by
 
 STEPS_FILE = "steps.py"
 Step = Callable[[object, ModuleType], object]  # given `student`, and the stage's public checks

@@ -1,7 +1,11 @@
 """Where a folder's lessons come from, and which versions of them it has been given."""
 
 import json
+import os
+import subprocess
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,13 +13,13 @@ from pathlib import Path
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import LARGE_FILES, file_digest, large_files, starter_files
-from guesskit.course.handout import load_handout
+from guesskit.course.lessons.starters import SOLUTIONS_FILE
+from guesskit.course.lessons.summary import load_handout
 from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER, bundled_folder, course_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack, read_versioned, settings_json
-from guesskit.course.solutions import SOLUTIONS_FILE
 from guesskit.student.documents import BACKUPS, Block, digests, read_document, save, script_blocks
-from guesskit.student.output import say
+from guesskit.student.folder import say
 from guesskit.student.scripts import as_script, script_name
 
 _RECORD_FORMAT = 1
@@ -173,3 +177,55 @@ def with_earlier_stages(pack: Course, folder: Path) -> Course:
         parts = dict.fromkeys(assignments.get(one.name, one).stages + one.stages)
         assignments[one.name] = replace(one, stages=list(parts))
     return pack.with_settings(stages=stages, assignments=list(assignments.values()))
+
+
+def copy_notebooks(
+    course: Path | None, folder: Path, scripts: bool = False
+) -> tuple[list[str], list[str]]:
+    """The lessons that were copied, and those that were there already."""
+    received = received_in(folder)
+    pack = supplier(course, folder, received)
+    is_own = supplies_itself(pack, folder)
+    copied, kept = list[str](), list[str]()
+    for stage in pack.settings.stages:
+        new = take_files(pack, stage, folder)
+        if stage.file:
+            (copied if stage.file in new else kept).append(stage.file)
+        if not stage.notebook:
+            continue
+        name = script_name(stage.notebook) if scripts else stage.notebook
+        if os.path.lexists(folder / name):
+            kept.append(name)
+        elif (pack.folder.parent / stage.notebook).exists():
+            lesson = lesson_from(pack, stage, scripts)
+            write_files(folder, {**lesson.pictures, name: lesson.data})
+            received.note(stage, lesson.blocks)
+            copied.append(name)
+    if not is_own:
+        take_pack(pack, folder, received)
+    return copied, kept
+
+
+def has_newer_lessons(folder: Path, scripts: bool) -> bool:
+    received = received_in(folder)
+    pack = supplier(None, folder, received)
+    if supplies_itself(pack, folder):
+        return False
+    for stage in (stage for stage in pack.settings.stages if stage.notebook):
+        newest = digests(lesson_from(pack, stage, scripts).blocks)
+        if newest not in received.versions.get(stage.name, [newest]):
+            return True
+    return False
+
+
+def open_jupyter(folder: Path, notebook: str | None) -> int:
+    """Run JupyterLab until it is stopped. Returns its exit status."""
+    # Its kernel is whichever `python` comes first, and that one must have guesskit.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    command = [sys.executable, "-m", "jupyterlab", *([notebook] if notebook else [])]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--allow-root")
+    lab = subprocess.Popen(command, cwd=folder, env={**os.environ, "PATH": path})
+    while True:
+        with suppress(KeyboardInterrupt):  # JupyterLab gets it too, and asks whether to stop
+            return lab.wait()
