@@ -18,7 +18,7 @@ from guesskit.integrations.nbgrader.notebook import SCORE_TYPE, cell_score
 from guesskit.reports import plain_text
 from guesskit.reports.html import fragments
 from guesskit.results.records import ExerciseResult, exercise_from_dict
-from guesskit.student.notebook import graded, nbgrader_step, nearest_pack, show
+from guesskit.student.notebook import nbgrader_step, nearest_pack, run_checks, show
 
 __all__ = ["check", "configure", "grade_with"]
 
@@ -56,7 +56,7 @@ def check(exercise: str) -> Score | None:
     if nbgrader_step() == "autograde":
         return Score(_autograded(exercise))
     pack = nearest_pack()
-    [result] = graded(pack, pack.exercise(exercise)[0], sys._getframe(1).f_globals, [exercise])
+    [result] = run_checks(pack, pack.exercise(exercise)[0], sys._getframe(1).f_globals, [exercise])
     text = plain_text.exercise_text(result, hints=True)
     if nbgrader_step() and not result.is_done:
         raise GuesskitError(text)  # an error is the only output that `validate` passes on

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.student.documents import BACKUPS, Block, Document, read_document, rewrite
+from guesskit.student.documents import BACKUPS, Document, DocumentCell, read_document, rewrite
 from guesskit.student.reset import with_starter
 from learner import HELPER, RIGHT_HINT, WARMER, answer_get_hint, command, sources, type_in
 
@@ -15,7 +15,7 @@ STARTER = "def f(x):\n    ..."
 
 
 def reset(*cells):
-    document = Document(Path("made-up.ipynb"), b"", [Block(cell) for cell in cells], {})
+    document = Document(Path("made-up.ipynb"), b"", [DocumentCell(cell) for cell in cells], {})
     return [block.source for block in with_starter(document, "f", STARTER)]
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guesskit.student.documents import BACKUPS, Block
+from guesskit.student.documents import BACKUPS, DocumentCell
 from guesskit.student.update import digests, merge
 from learner import HELPER, RIGHT_HINT, WARMER, answer_get_hint, command, sources, type_in
 
@@ -18,7 +18,7 @@ MY_HELPER = "def helper():\n    return 1"
 
 
 def blocks(cells):
-    return [Block(cell, is_code=not cell.startswith("Text")) for cell in cells]
+    return [DocumentCell(cell, is_code=not cell.startswith("Text")) for cell in cells]
 
 
 def merged(old, mine, new):

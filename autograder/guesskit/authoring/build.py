@@ -19,10 +19,10 @@ from guesskit.course.data_files import (
     Content,
     file_digest,
     given_files,
+    hand_in_files,
     reference_modules,
     starter_files,
     write,
-    written_files,
 )
 from guesskit.course.lessons.predictions import PREDICTIONS_FILE, Prediction, predictions_json
 from guesskit.course.lessons.render import lesson_cells, lesson_text, load_hints, notebook_of
@@ -37,7 +37,7 @@ from guesskit.program.program import read_program
 from guesskit.results.reasons import skipped_notice
 
 # Contents by relative path, with forward slashes. A `Path` is data too large to hold in memory.
-Files = dict[str, Content]
+BuiltFiles = dict[str, Content]
 
 PACKED_BYTES = 16 * 2**20  # of an assignment's data, a pack has a copy of this much
 
@@ -47,13 +47,13 @@ _KNOWN_FILES |= {"hints.yaml", "notes.yaml", "equivalent.yaml", "rubric.yaml"}
 _KNOWN_FILES |= {STEPS_FILE, "given.py"}
 
 
-def student_files(course: Course) -> Files:
+def student_files(course: Course) -> BuiltFiles:
     """Everything that `notebooks/` holds. It is for self-learners, so it has the solutions."""
     stages = course.settings.stages
     return released_files(course, stages) | solution_files(course, stages)
 
 
-def solution_files(course: Course, stages: list[Stage]) -> Files:
+def solution_files(course: Course, stages: list[Stage]) -> BuiltFiles:
     """What solution() and puzzle() read."""
     return {
         f"{PACK_FOLDER}/{stage.name}/{SOLUTIONS_FILE}": solutions_json(course, stage)
@@ -62,13 +62,13 @@ def solution_files(course: Course, stages: list[Stage]) -> Files:
     }
 
 
-def released_files(course: Course, stages: list[Stage]) -> Files:
+def released_files(course: Course, stages: list[Stage]) -> BuiltFiles:
     """What students get of these stages, and a pack with no solutions and nothing of any other."""
     require_packages(course)
     chosen = course.with_settings(stages=stages)
-    pack: Files = {PACK_FILE: settings_json(chosen)}
+    pack: BuiltFiles = {PACK_FILE: settings_json(chosen)}
     pack |= _checks_of(course, stages) if chosen.graded_stages else {}
-    handed: Files = {}
+    handed: BuiltFiles = {}
     data = _released_data(course, stages)
     asked: dict[str, Prediction] = {}  # no two stages may give a prediction the same name
     for stage in stages:
@@ -98,14 +98,14 @@ def released_files(course: Course, stages: list[Stage]) -> Files:
     return files
 
 
-def _released_data(course: Course, stages: list[Stage]) -> dict[str, Files]:
+def _released_data(course: Course, stages: list[Stage]) -> dict[str, BuiltFiles]:
     """Return each stage's given files, without those that only hidden checks read."""
-    released: dict[str, Files] = {}
+    released: dict[str, BuiltFiles] = {}
     for assignment in {a.name: a for a in map(course.assignment_of, stages)}.values():
         parts = course.parts_of(assignment)
         secret = read_only_by_hidden_checks(course, parts)
         for stage in parts:
-            files: Files = released.setdefault(stage.name, {})
+            files: BuiltFiles = released.setdefault(stage.name, {})
             room, given = PACKED_BYTES // len(parts), given_files(course, stage)
             for name in sorted(given.keys() - secret, key=lambda n: (given[n].stat().st_size, n)):
                 room -= given[name].stat().st_size
@@ -113,10 +113,10 @@ def _released_data(course: Course, stages: list[Stage]) -> dict[str, Files]:
     return released
 
 
-def _packed(stage: Stage, data: Files) -> Files:
+def _packed(stage: Stage, data: BuiltFiles) -> BuiltFiles:
     """Return a stage's data for the pack: a copy of each small file, a digest of each large one."""
     large = {name: file_digest(path) for name, path in data.items() if isinstance(path, Path)}
-    files: Files = {f"{stage.name}/{FILES}/{n}": d for n, d in data.items() if n not in large}
+    files: BuiltFiles = {f"{stage.name}/{FILES}/{n}": d for n, d in data.items() if n not in large}
     return files | ({f"{stage.name}/{LARGE_FILES}": json.dumps(large, indent=1)} if large else {})
 
 
@@ -125,7 +125,7 @@ def lesson_page(stage: Stage) -> str:
     return f"{stage.file.removesuffix('.py')}.md"
 
 
-def notices(course: Course, files: Files) -> list[str]:
+def notices(course: Course, files: BuiltFiles) -> list[str]:
     """Say which checks the reference skips, and which given files were held back."""
     lines = []
     for stage in course.graded_stages:
@@ -136,7 +136,7 @@ def notices(course: Course, files: Files) -> list[str]:
                 f"Only hidden checks read {path.relative_to(course.folder).as_posix()}, so students"
                 f" do not get it. Move it to {HIDDEN_FILES}/, or name it in the lesson."
                 for name, path in given_files(course, stage).items()
-                if stage.beside(name) not in files
+                if stage.student_path(name) not in files
             ]
     return list(dict.fromkeys(lines))
 
@@ -158,13 +158,15 @@ def _refuse_private_needs(course: Course, pack: Course) -> None:
         with_grader(pack, try_it, stages=stages)
 
 
-def _beside(course: Course, stage: Stage, data: Files) -> Files:
-    files: Files = {stage.beside(name): content for name, content in sorted(data.items())}
+def _beside(course: Course, stage: Stage, data: BuiltFiles) -> BuiltFiles:
+    files: BuiltFiles = {
+        stage.student_path(name): content for name, content in sorted(data.items())
+    }
     starters, solved = starter_files(course, stage), reference_modules(course, stage)
     if (reference := course.reference_file(stage)).is_file():
         solved[stage.module] = reference.read_bytes()
     for name in (name for name in (stage.module, *stage.modules) if name in starters):
-        files[stage.beside(name)] = starter = starters[name].read_bytes()
+        files[stage.student_path(name)] = starter = starters[name].read_bytes()
         if not name.endswith(".py"):
             continue
         is_same = starter.split() == solved.get(name, b"?").split()
@@ -188,9 +190,11 @@ def _solves(course: Course, stage: Stage, module: str) -> bool:
     )
 
 
-def _refuse_clashes(course: Course, stage: Stage, beside: Files, handed: Files) -> None:
-    theirs = {other.beside(name) for other in course.settings.stages for name in other.modules}
-    clashes = theirs.intersection(map(stage.beside, given_files(course, stage)))
+def _refuse_clashes(course: Course, stage: Stage, beside: BuiltFiles, handed: BuiltFiles) -> None:
+    theirs = {
+        other.student_path(name) for other in course.settings.stages for name in other.modules
+    }
+    clashes = theirs.intersection(map(stage.student_path, given_files(course, stage)))
     clashes |= {n for n in beside if n in handed and not _is_same(handed[n], beside[n])}
     for name in sorted(clashes):
         fix = f"Rename one, or give the stage a folder: `{stage.name}/{Path(stage.hand_in).name}`."
@@ -198,22 +202,22 @@ def _refuse_clashes(course: Course, stage: Stage, beside: Files, handed: Files) 
         raise error_at(course.folder / COURSE_FILE, None, message)
 
 
-def _checks_of(course: Course, stages: list[Stage]) -> Files:
+def _checks_of(course: Course, stages: list[Stage]) -> BuiltFiles:
     """Return the files of checks and answers for `stages`.
 
     A reference solution may import a module from a stage outside `stages`. That stage is run too,
     but its files are left out of the result.
     """
     imported = {name for stage in stages for name in reference_modules(course, stage)}
-    run = [s for s in course.settings.stages if s in stages or imported & {*written_files(s)}]
+    run = [s for s in course.settings.stages if s in stages or imported & {*hand_in_files(s)}]
     files = checks_and_answers(course.with_settings(stages=run))
     folders = tuple(f"{stage.name}/" for stage in stages)
     return {name: content for name, content in files.items() if name.startswith(folders)}
 
 
-def checks_and_answers(course: Course) -> Files:
-    def make(grader: Grader) -> Files:
-        files: Files = {}
+def checks_and_answers(course: Course) -> BuiltFiles:
+    def make(grader: Grader) -> BuiltFiles:
+        files: BuiltFiles = {}
         for stage in course.graded_stages:
             public = public_files(course, stage, grader.checks)
             files |= {f"{stage.name}/{name}": text for name, text in public.items()}
@@ -237,7 +241,7 @@ def _recording(grader: Grader, stage: Stage) -> str:
     return oracle.recording(behaviours, skipped, grader.facts(stage))
 
 
-def outdated(files: Files, folder: Path) -> list[str]:
+def outdated(files: BuiltFiles, folder: Path) -> list[str]:
     """The files in `folder` that are missing or differ, or are left over in its pack."""
     changed = [name for name, content in files.items() if not _is_same(content, folder / name)]
     present = [

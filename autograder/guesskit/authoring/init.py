@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.build import Files, student_files
+from guesskit.authoring.build import BuiltFiles, student_files
 from guesskit.course import source
 from guesskit.course.data_files import source_paths, write
 from guesskit.course.load import json_schema, load_course
@@ -45,7 +45,7 @@ def empty_course(folder: Path) -> None:
     new_course(folder, {name: file.read_text("utf-8") for name, file in templates.items()})
 
 
-def new_course(folder: Path, files: Files, build: bool = True) -> None:
+def new_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
     """Write a course's source, give it a seed of its own, and build its notebooks."""
     text = with_seed(str(files[COURSE_FILE]), secrets.randbelow(10**15))
     text = text if _SCHEMA_COMMENT in text else f"{_SCHEMA_COMMENT}{SCHEMA_FILE}\n{text}"

@@ -11,7 +11,7 @@ from guesskit.checking.backends.host import EmptyChild, Host, InChild, Setup, Wh
 from guesskit.checking.backends.in_order import InOrder
 from guesskit.checking.doubts import unset_names
 from guesskit.checking.reference.lender import Loan
-from guesskit.course.lessons.cells import digest
+from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.model import Course, Exercise, Stage, StageFacts
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import LessonAlignment
@@ -122,7 +122,7 @@ class SubmittedCode(CodeUnderTest):
         # A call that the student has retyped or deleted counts if the lesson has it too.
         calls = [s for s in self._whole.statements if calls_check(s, name)]
         texts = [f'check("{name}")', f"check('{name}')", *(call.text for call in calls)]
-        if not any(digest(text) in self._lesson for text in texts):
+        if not any(cell_digest(text) in self._lesson for text in texts):
             return []
         return readings_up_to_check(self.reading, self._whole, name, names[names.index(name) + 1 :])
 

@@ -33,7 +33,7 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.pytest_internals import rewritten
 from guesskit.course import source as course_source
 from guesskit.course.data_files import TemporaryFolder, given_files, hidden_files, working_in, write
-from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown
+from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown_name
 from guesskit.feedback import explain
 from guesskit.results.records import Evidence
 
@@ -124,7 +124,7 @@ def as_test(item: pytest.Item, course: Course, stage: Stage) -> RuleTest:
         raise error_at(item.path, line, f'mark `{name}` with @exercise("name").')
     exercise = str(mark.args[0])
     if exercise not in stage.exercise_names:
-        raise error_at(item.path, line, unknown("exercise", exercise, stage.exercise_names))
+        raise error_at(item.path, line, unknown_name("exercise", exercise, stage.exercise_names))
     if course.exercise(exercise)[1].kind in (*BY_HAND, *QUESTIONS):
         fix = "Remove this test, or the exercise's `kind`, `choices` or `tolerance`."
         raise error_at(item.path, line, f"`{exercise}` takes no checks. {fix}")

@@ -10,7 +10,7 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.workers import Job
 from guesskit.course import source
 from guesskit.course.given import given_modules
-from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.model import Course, Stage, unknown_name
 
 if TYPE_CHECKING:
     from guesskit.checking.grade import Grader
@@ -50,7 +50,7 @@ def _load(course: Course, stage: Stage) -> Leaderboard:
         needs = "TITLE and EXERCISE (text), LOWEST_WINS (True or False) and measure(student)"
         raise error_at(path, None, f"it must define {needs}.")
     if exercise not in stage.exercise_names:
-        raise error_at(path, None, unknown("exercise", str(exercise), stage.exercise_names))
+        raise error_at(path, None, unknown_name("exercise", str(exercise), stage.exercise_names))
     return Leaderboard(stage.name, str(title), str(exercise), lowest, names["measure"])
 
 

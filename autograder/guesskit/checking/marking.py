@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.doubts import doubt_at, saved_pass
 from guesskit.checking.score import ExerciseRun, add_note, hold
-from guesskit.course.model import FITS, NAMED, Exercise, Stage
+from guesskit.course.model import MIN_GAME_SHARE, NAMED, Exercise, Stage
 from guesskit.feedback.diagnosis import diagnosed
 from guesskit.program.readings import (
     Reading,
@@ -152,7 +152,7 @@ class Marking:
 
     def _explained(self, exercise: Exercise, attempt: ExerciseRun) -> ExerciseResult:
         """Code that may not be this game at all is charged with none of its mistakes."""
-        if attempt.reading.game and attempt.share < FITS:
+        if attempt.reading.game and attempt.share < MIN_GAME_SHARE:
             return attempt.result
         return diagnosed(self._grader, self._stage, exercise, attempt)
 
@@ -220,7 +220,7 @@ def best_game(
     rivals = [
         doubt_at("two_games", other.reading.place, score=other.result.score)
         for other in attempts
-        if FITS <= other.share < best.share and are_unrelated(other.reading, best.reading)
+        if MIN_GAME_SHARE <= other.share < best.share and are_unrelated(other.reading, best.reading)
     ]
     return replace(best, result=hold(best.result, rivals[:1]))
 
@@ -230,7 +230,7 @@ def as_taken(result: ExerciseResult, attempt: ExerciseRun) -> ExerciseResult:
     reading = attempt.reading
     what = f"`{reading.name}`, at" if reading.name else "the program that first asks for input at"
     result = add_note(result, f"The game was taken to be {what} {reading.place[0]}.")
-    if result.share < FITS:
+    if result.share < MIN_GAME_SHARE:
         result = hold(result, [doubt_at("unsure_game", reading.place)])
     elif attempt.by_wording:
         result = hold(result, [doubt_at("unsure_wording", reading.place)])

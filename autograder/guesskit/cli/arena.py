@@ -148,10 +148,10 @@ def _require_arena() -> None:
 def _rules(game: PlayedGame, folder: Path | None) -> list[Any]:
     """Return a game's rules from the stage that has them all, whatever that stage is called."""
     from guesskit.course.locate import nearest_course
-    from guesskit.student.folder import students_course
+    from guesskit.student.folder import load_student_course
 
     # A course's source comes before its pack, which may be older than its rules.
-    course, names = students_course(folder or nearest_course(), Path.cwd()), _RULES[game]
+    course, names = load_student_course(folder or nearest_course(), Path.cwd()), _RULES[game]
     for stage in sorted(course.settings.stages, key=lambda s: s.name != game.replace("-", "_")):
         if all(name in stage.rules for name in names):
             return [stage.rules[name] for name in names]

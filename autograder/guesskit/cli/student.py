@@ -89,11 +89,11 @@ def hint(
     course: PackOption = None,
 ) -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
-    from guesskit.student.folder import students_course, working_folder
+    from guesskit.student.folder import load_student_course, working_folder
     from guesskit.student.hints import print_next_hint
 
     folder = working_folder(None)
-    print_next_hint(students_course(course, folder), exercise, folder)
+    print_next_hint(load_student_course(course, folder), exercise, folder)
 
 
 def status(folder: FolderArgument = None, course: PackOption = None) -> None:

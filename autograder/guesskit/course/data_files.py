@@ -30,10 +30,13 @@ def given_files(course: Course, stage: Stage) -> dict[str, Path]:
     A file that students write in any part of the assignment is theirs, so it is not among them.
     """
     parts = [stage, *course.parts_of(course.assignment_of(stage))]
-    theirs = {name for part in parts for name in written_files(part)}
+    theirs = {name for part in parts for name in hand_in_files(part)}
     files = starter_files(course, stage)
     for name in large_files(course, stage):
-        for place in (name, stage.beside(name)):  # an export for nbgrader has no stage's folder
+        for place in (
+            name,
+            stage.student_path(name),
+        ):  # an export for nbgrader has no stage's folder
             if (path := course.folder.parent / place).is_file():
                 files[name] = path
     return {name: path for name, path in files.items() if name not in theirs}
@@ -66,7 +69,7 @@ def lacks_a_solution(course: Course, stage: Stage) -> bool:
     return bool(stage.of_kind("cell")) and not course.is_pack and not all(solved)
 
 
-def written_files(stage: Stage) -> list[str]:
+def hand_in_files(stage: Stage) -> list[str]:
     """Return the names of all the files that students hand in for a stage."""
     own = [PurePosixPath(name).name for name in (stage.notebook, stage.file) if name]
     return own + stage.modules
@@ -92,7 +95,7 @@ def reference_modules(course: Course, stage: Stage) -> dict[str, bytes]:
     for other in course.settings.stages:
         is_named = bool(other.file) and PurePosixPath(other.file).stem in text
         if other.name != stage.name and (other in parts or is_named):
-            files |= _solved_files(course, other, written_files(other))
+            files |= _solved_files(course, other, hand_in_files(other))
     files |= _solved_files(course, stage, stage.modules)
     return {name: data for name, data in files.items() if name not in given}
 

@@ -17,12 +17,21 @@ from guesskit._util import parsing
 from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.lessons.summary import code_cells
-from guesskit.course.model import BY_HAND, NAMED, QUESTIONS, Course, Exercise, Kind, Stage, unknown
+from guesskit.course.model import (
+    BY_HAND,
+    NAMED,
+    QUESTIONS,
+    Course,
+    Exercise,
+    Kind,
+    Stage,
+    unknown_name,
+)
 from guesskit.course.reference import kinds_in, modules_of, reference_tree, whole_reference
-from guesskit.course.yaml_file import Place, YamlFile
+from guesskit.course.yaml_file import KeyPath, YamlFile
 
 
-def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> Stage:
+def with_kinds(file: YamlFile, place: KeyPath, course: Course, stage: Stage) -> Stage:
     """An exercise that has checks or a starter, but no line in course.yaml, is dropped."""
     if not stage.exercises:
         return stage
@@ -47,7 +56,7 @@ def with_kinds(file: YamlFile, place: Place, course: Course, stage: Stage) -> St
         for helper in exercise.uses:
             if helper not in earlier:
                 raise file.error(
-                    [*place, index, "uses"], unknown("earlier exercise", helper, earlier)
+                    [*place, index, "uses"], unknown_name("earlier exercise", helper, earlier)
                 )
         function = source.functions(tree).get(exercise.name)
         if len(exercise.or_globals) not in (0, len(function.args.args) if function else 0):

@@ -21,9 +21,9 @@ from guesskit.course.model import (
     Settings,
     Stage,
     read_moment,
-    unknown,
+    unknown_name,
 )
-from guesskit.course.yaml_file import Place, YamlFile
+from guesskit.course.yaml_file import KeyPath, YamlFile
 
 _RULE_TYPES = {"int": int, "float": float, "str": str, "bool": bool, "list": list, "dict": dict}
 _SUFFIXES = {"notebook": ".ipynb", "file": ".py"}
@@ -64,7 +64,7 @@ def _read_settings(file: YamlFile) -> Settings:
     return settings
 
 
-def validate(file: YamlFile, place: Place, kind: Any, data: object) -> Any:
+def validate(file: YamlFile, place: KeyPath, kind: Any, data: object) -> Any:
     try:
         text = json.dumps(data, default=str, skipkeys=True)
         return TypeAdapter(kind).validate_json(text, strict=True)
@@ -77,10 +77,12 @@ def validate(file: YamlFile, place: Place, kind: Any, data: object) -> Any:
         raise file.error(place, "an alias (*name) contains itself. Remove it.") from None
 
 
-def _describe(error: ErrorDetails, place: Place, is_setting: bool) -> str:
+def _describe(error: ErrorDetails, place: KeyPath, is_setting: bool) -> str:
     key = next((step for step in reversed(place) if isinstance(step, str)), "the file")
     if error["type"] == "unexpected_keyword_argument":
-        return unknown("setting", key, _keys_at(place[:-1])) if is_setting else f"Remove `{key}`."
+        return (
+            unknown_name("setting", key, _keys_at(place[:-1])) if is_setting else f"Remove `{key}`."
+        )
     if error["type"] == "missing":
         return f"`{key}` is missing here. Add it."
     if error["type"] == "string_type" and isinstance(error["input"], int | float):
@@ -102,7 +104,7 @@ def _describe(error: ErrorDetails, place: Place, is_setting: bool) -> str:
     return f"`{key}` {wanted}, not {json.dumps(error['input'], default=str)[:60]}."
 
 
-def _keys_at(place: Place) -> list[str]:
+def _keys_at(place: KeyPath) -> list[str]:
     schema = node = json_schema()
     for step in place:
         inner = node.get("properties", {}).get(step, node)
@@ -113,7 +115,7 @@ def _keys_at(place: Place) -> list[str]:
 
 
 def _refuse_repeated_names(file: YamlFile, settings: Settings) -> None:
-    named: list[tuple[str, str, Place]] = []
+    named: list[tuple[str, str, KeyPath]] = []
     for s, stage in enumerate(settings.stages):
         named.append(("stage", stage.name, ("stages", s, "name")))
         for key, name in (("notebook", stage.notebook), ("file", stage.file)):
@@ -129,7 +131,7 @@ def _refuse_repeated_names(file: YamlFile, settings: Settings) -> None:
         seen.add((kind, name))
 
 
-def _check_files(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
+def _check_files(file: YamlFile, place: KeyPath, course: Course, stage: Stage) -> None:
     if not stage.hand_in:
         fix = f"Add `notebook: {stage.name}.ipynb`, or `file: {stage.name}.py`."
         raise file.error(place, f"the stage `{stage.name}` does not say what students write. {fix}")
@@ -152,13 +154,13 @@ def _check_packages(file: YamlFile, settings: Settings) -> None:
             raise file.error(("packages", index), message)
 
 
-def _check_rules(file: YamlFile, place: Place, course: Course, stage: Stage) -> None:
+def _check_rules(file: YamlFile, place: KeyPath, course: Course, stage: Stage) -> None:
     declared = declared_rules(course, stage)
     for key in stage.rules:
         if not key.isidentifier():
             raise file.error([*place, key], f"`{key}` should be a Python name: letters, digits, _.")
         if declared is not None and key not in declared:
-            raise file.error([*place, key], unknown("rule", key, list(declared)))
+            raise file.error([*place, key], unknown_name("rule", key, list(declared)))
     for key, annotation in (declared or {}).items():
         if key not in stage.rules:
             raise file.error(place, f"the stage `{stage.name}` needs the rule `{key}`. Add it.")
@@ -218,9 +220,9 @@ def _check_parts(file: YamlFile, settings: Settings) -> None:
             message = f"a stage is called `{assignment.name}` too. Rename the assignment."
             raise file.error(("assignments", index, "name"), message)
         for position, name in enumerate(assignment.stages):
-            place: Place = ("assignments", index, "stages", position)
+            place: KeyPath = ("assignments", index, "stages", position)
             if name not in names:
-                raise file.error(place, unknown("stage", name, names))
+                raise file.error(place, unknown_name("stage", name, names))
             if name in owners:
                 message = f"`{name}` is already a part of `{owners[name]}`. List it only once."
                 raise file.error(place, message)
@@ -228,7 +230,7 @@ def _check_parts(file: YamlFile, settings: Settings) -> None:
 
 
 def _checked_extension(
-    file: YamlFile, place: Place, course: Course, extension: Extension
+    file: YamlFile, place: KeyPath, course: Course, extension: Extension
 ) -> Extension:
     """Return the extension with the name under `stage`, whichever key the file used."""
     if bool(extension.stage) == bool(extension.assignment):
@@ -237,5 +239,7 @@ def _checked_extension(
     names = [stage.name for stage in course.graded_stages]
     names += [one.name for one in course.assignments if one.name not in names]
     if name not in names:
-        raise file.error(place, unknown("stage" if extension.stage else "assignment", name, names))
+        raise file.error(
+            place, unknown_name("stage" if extension.stage else "assignment", name, names)
+        )
     return replace(extension, stage=name, assignment="")

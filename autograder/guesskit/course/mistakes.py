@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.given import load_given
-from guesskit.course.model import Course, Stage, unknown
+from guesskit.course.model import Course, Stage, unknown_name
 from guesskit.course.reference import reference_tree, whole_reference
 from guesskit.course.source import FUNCTIONS
 
@@ -47,7 +47,7 @@ def load_mistakes(course: Course, stage: Stage) -> list[Mistake]:
         try:
             exercise, exposed_by = _arguments(mark)
             if exercise not in stage.exercise_names:
-                raise ValueError(unknown("exercise", exercise, stage.exercise_names))
+                raise ValueError(unknown_name("exercise", exercise, stage.exercise_names))
             explanation = " ".join((ast.get_docstring(function) or "").split()).format_map(rules)
             if not explanation:
                 raise ValueError("this mistake needs a docstring: it is what the student reads.")

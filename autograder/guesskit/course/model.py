@@ -159,7 +159,7 @@ class Stage(Strict):
         """The name of its `file`, without a folder."""
         return PurePosixPath(self.file).name
 
-    def beside(self, name: str) -> str:
+    def student_path(self, name: str) -> str:
         """The path, in a student's folder, of a file that lies beside its lesson."""
         return PurePosixPath(self.hand_in).parent.joinpath(name).as_posix()
 
@@ -282,7 +282,7 @@ class Course:
         wanted: set[str] = set()
         for name in names:
             if name not in meanings:
-                raise GuesskitError(unknown("stage or assignment", name, list(meanings)))
+                raise GuesskitError(unknown_name("stage or assignment", name, list(meanings)))
             wanted.update(meanings[name])
         return [stage for stage in self.settings.stages if stage.name in wanted]
 
@@ -302,12 +302,12 @@ class Course:
         for stage in self.settings.stages:
             if stage.name == name:
                 return stage
-        raise GuesskitError(unknown("stage", name, [s.name for s in self.graded_stages]))
+        raise GuesskitError(unknown_name("stage", name, [s.name for s in self.graded_stages]))
 
     def exercise(self, name: str) -> tuple[Stage, Exercise]:
         known = {e.name: (stage, e) for stage in self.graded_stages for e in stage.exercises}
         if name not in known:
-            raise GuesskitError(unknown("exercise", name, list(known)))
+            raise GuesskitError(unknown_name("exercise", name, list(known)))
         return known[name]
 
     def limits_for(self, exercise: Exercise) -> Limits:
@@ -315,7 +315,7 @@ class Course:
         return replace(limits, call_seconds=exercise.call_seconds or limits.call_seconds)
 
 
-def unknown(kind: str, name: str, known: list[str]) -> str:
+def unknown_name(kind: str, name: str, known: list[str]) -> str:
     """Say that a name is unknown, and what was probably meant."""
     if close := get_close_matches(name, known, n=1):
         return f"There is no {kind} `{name}`. Did you mean `{close[0]}`?"
@@ -323,7 +323,7 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
 
 
 # Code that earns this share of a game's points is that game, whatever it is called.
-FITS = 0.5
+MIN_GAME_SHARE = 0.5
 
 
 @dataclass(frozen=True)

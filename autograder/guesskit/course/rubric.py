@@ -7,7 +7,7 @@ import yaml
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import error_at
 from guesskit.course.load import validate
-from guesskit.course.model import BY_HAND, Course, Stage, Strict, unknown
+from guesskit.course.model import BY_HAND, Course, Stage, Strict, unknown_name
 from guesskit.course.yaml_file import YamlFile
 
 RUBRIC_FILE = "rubric.yaml"
@@ -33,10 +33,10 @@ def load_rubric(course: Course, stage: Stage) -> SavedRubric:
     file = YamlFile(path)
     saved: SavedRubric = validate(file, (), SavedRubric, file.data or {})
     for name in saved.items.keys() - stage.exercise_names:
-        raise file.error(["items", name], unknown("exercise", name, stage.exercise_names))
+        raise file.error(["items", name], unknown_name("exercise", name, stage.exercise_names))
     by_hand = [exercise.name for exercise in stage.of_kind(*BY_HAND)]
     for name in set(saved.from_full).difference(by_hand):
-        raise file.error(["from_full"], unknown("exercise that a person marks", name, by_hand))
+        raise file.error(["from_full"], unknown_name("exercise that a person marks", name, by_hand))
     return saved
 
 

@@ -9,7 +9,7 @@ import yaml
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.source import read_text
 
-Place = Sequence[str | int]
+KeyPath = Sequence[str | int]
 
 
 class YamlFile:
@@ -30,7 +30,7 @@ class YamlFile:
         except (yaml.YAMLError, ValueError) as error:
             raise error_at(path, None, f"this is not valid YAML: {error}") from None
 
-    def error(self, place: Place, message: str) -> GuesskitError:
+    def error(self, place: KeyPath, message: str) -> GuesskitError:
         """An error on the line of the value at `place`, or of the nearest one that exists."""
         node, line = self._root, 1
         for step in place:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.course.model import Course, unknown
+from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import recorded_course, refuse_outdated, refuse_unfinished
 from guesskit.gradebook.people.linking import UPLOAD, identify_people
 from guesskit.gradebook.people.roster import Roster, read_roster, roster_listing
@@ -121,7 +121,7 @@ def chosen_stages(
     meanings = {name: [name] for name in graded} | assignments
     for name in chosen or []:
         if name not in meanings:
-            raise GuesskitError(unknown("graded stage", name, list(meanings)))
+            raise GuesskitError(unknown_name("graded stage", name, list(meanings)))
     stages = [stage for name in chosen or assignments for stage in meanings[name]]
     return _with_work(course, list(dict.fromkeys(stages)), graded)
 

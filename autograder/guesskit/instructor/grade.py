@@ -6,7 +6,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import Leaderboard, load_leaderboards
-from guesskit.course.model import Course, unknown
+from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.scoring.scores import CountingPrograms, Scorer
@@ -58,7 +58,7 @@ def grade(
     boards = _boards(course, asked) if leaderboard else []
     kinds = list(dict.fromkeys([*ID_KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
     if ids and ids not in kinds:
-        raise GuesskitError(unknown("kind of id", ids, kinds))
+        raise GuesskitError(unknown_name("kind of id", ids, kinds))
     _refuse_other_folder(path, out)
     given = Given(marker(), asked, read_roster(roster, LMSS) if roster else None, teams, ids or "")
     ours = {p.resolve() for p in (out, roster) if p}
@@ -119,7 +119,7 @@ def _stages_asked_for(course: Course, names: Sequence[str]) -> list[str]:
     graded = [stage.name for stage in course.graded_stages]
     for name in names:
         if not any(stage.exercises for stage in course.stages_named([name])):
-            raise GuesskitError(unknown("graded stage", name, graded))
+            raise GuesskitError(unknown_name("graded stage", name, graded))
     return [stage.name for stage in course.stages_named(names) if stage.name in graded]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from guesskit._util.parsing import parse
 from guesskit.course import source
 from guesskit.course.lessons.render import notebook_json
-from guesskit.course.lessons.starters import solution, starter_code, starter_file
+from guesskit.course.lessons.starters import solution_code, starter_code, starter_file
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import reference_text
@@ -42,7 +42,7 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
     rng, blank = random.Random(stage.name), notebook_json(course, stage)
     mistakes, names = load_mistakes(course, stage), stage.exercise_names
     starters = {name: starter_code(course, stage, name) for name in names}
-    solved = {name: solution(course, stage, name) for name in names}
+    solved = {name: solution_code(course, stage, name) for name in names}
     styles = sorted(course.stage_file(stage, "alternatives").glob("*.py"))
 
     def notebook(answers: dict[str, str]) -> str:

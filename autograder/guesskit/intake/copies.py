@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from guesskit.course.data_files import given_files, written_files
+from guesskit.course.data_files import given_files, hand_in_files
 from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.lessons.summary import needs_layout
 from guesskit.course.model import Course, Stage
@@ -70,7 +70,7 @@ class CopyFinder:
         self._course, self._text_answers = course, TextAnswers(course)
         self._given = {stage.name: given_files(course, stage) for stage in course.graded_stages}
         self._given_names = {path.name for files in self._given.values() for path in files.values()}
-        names = (name for stage in course.graded_stages for name in written_files(stage))
+        names = (name for stage in course.graded_stages for name in hand_in_files(stage))
         self._asked_for = {name.rpartition("/")[2] for name in names}
 
     def read(

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from guesskit.course import source
-from guesskit.course.lessons.cells import digest, without_pictures
+from guesskit.course.lessons.cells import cell_digest, without_pictures
 from guesskit.course.lessons.summary import layout_of
-from guesskit.course.model import FITS, NAMED, Course, Stage, StageFacts
+from guesskit.course.model import MIN_GAME_SHARE, NAMED, Course, Stage, StageFacts
 from guesskit.intake.work import Work
 from guesskit.program.alignment import lesson_share
 from guesskit.program.cells import NO_FILES, Cell, Files
@@ -188,9 +188,9 @@ def _by_lesson(
 
 
 def _has_answers(course: Course, stage: Stage, work: Work) -> bool:
-    given = {digest(cell.text) for cell in layout_of(course, stage)}
+    given = {cell_digest(cell.text) for cell in layout_of(course, stage)}
     texts = (without_pictures(cell.source) for cell in work.cells if cell.source.strip())
-    return any(digest(text) not in given for text in texts) or any(
+    return any(cell_digest(text) not in given for text in texts) or any(
         name in work.files for name in stage.modules
     )
 
@@ -265,12 +265,12 @@ def _rounds(clues: Clues, facts: Facts) -> list[list[Stage]]:
 
 
 def _fitting(stages: list[Stage], facts: Facts, results: Results) -> dict[str, float]:
-    """Return the share earned on each stage's main exercise, where that is at least `FITS`."""
+    """Return the share earned on each stage's main exercise, where that is at least `MIN_GAME_SHARE`."""
     return {
         stage.name: result.share
         for stage in stages
         for result in results.get(stage.name, ())
-        if result.name == facts[stage.name].main_exercise(stage) and result.share >= FITS
+        if result.name == facts[stage.name].main_exercise(stage) and result.share >= MIN_GAME_SHARE
     }
 
 

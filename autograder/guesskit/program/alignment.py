@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
-from guesskit.course.lessons.cells import LessonCell, digest, without_pictures
+from guesskit.course.lessons.cells import LessonCell, cell_digest, without_pictures
 from guesskit.program.cells import Cell
 from guesskit.program.statements import read_cell
 
@@ -46,8 +46,8 @@ class LessonAlignment:
     def __init__(self, lesson: Sequence[LessonCell], cells: Sequence[Cell]) -> None:
         self._lesson, self._cells = lesson, cells
         self._texts = [without_pictures(cell.source) for cell in cells]
-        self._digests = list(map(digest, self._texts))
-        self._given = [digest(given.text) for given in lesson]
+        self._digests = list(map(cell_digest, self._texts))
+        self._given = [cell_digest(given.text) for given in lesson]
         times = Counter(self._digests), Counter(self._given)
         self._landmarks = {
             index: self._digests.index(text)
@@ -191,9 +191,9 @@ def lesson_share(
     A cell must be unchanged. Or `loosely`, it may be changed, and starters count too.
     """
     texts = [(cell.is_code, without_pictures(cell.source)) for cell in cells]
-    held = {digest(text) for _, text in texts}
+    held = {cell_digest(text) for _, text in texts}
     kept = [c for c in lesson if c.role[0] != "answer" and (loosely or c.role[0] or not c.is_code)]
-    sizes = {digest(cell.text): (cell, min(len(_words(cell.text)), 20)) for cell in kept}
+    sizes = {cell_digest(cell.text): (cell, min(len(_words(cell.text)), 20)) for cell in kept}
     found = [
         size
         for text, (given, size) in sizes.items()

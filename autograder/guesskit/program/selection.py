@@ -8,7 +8,7 @@ import ast
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
-from guesskit.course.lessons.cells import digest
+from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.model import Course, Stage
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.program import Program, read_program
@@ -20,12 +20,12 @@ _REACH_OUTSIDE = {"open", "Path", "get_ipython", "os", "sys"}
 def student_statements(program: Program, lesson: Collection[str]) -> list[Statement]:
     """The statements that are neither the lesson's, by their digests, nor use guesskit's tools."""
     tools = _tools(program.statements)
-    given = {cell for cell in program.cells if digest(cell.source) in lesson}
+    given = {cell for cell in program.cells if cell_digest(cell.source) in lesson}
     return [
         statement
         for statement in program.statements
         if program.cell_of(statement) not in given
-        and digest(statement.text) not in lesson
+        and cell_digest(statement.text) not in lesson
         and not (statement.names.reads | statement.binds) & tools
         and not ("guesskit" in statement.names.reads and "given" not in statement.names.attributes)
     ]

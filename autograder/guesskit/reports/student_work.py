@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from guesskit._util.text import decode
-from guesskit.course.lessons.cells import digest
+from guesskit.course.lessons.cells import cell_digest
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import LineComment
 
@@ -43,7 +43,7 @@ def own_listings(
     """`lesson` has the digests of the lesson's cells. One of them is shown if it has a comment."""
     remarked = {comment.place.rpartition(", ")[0] for comment in comments}
     for cell in cells:
-        if cell.is_code and (digest(cell.source) not in lesson or label_of(cell) in remarked):
+        if cell.is_code and (cell_digest(cell.source) not in lesson or label_of(cell) in remarked):
             yield list_cell(cell, comments)
 
 

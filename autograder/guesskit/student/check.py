@@ -23,17 +23,17 @@ from guesskit.student.folder import (
     LessonFile,
     code_files,
     lesson_files,
+    load_student_course,
     no_lessons,
     read_file,
     say,
-    students_course,
 )
 
 
 def file_to_check(place: Path, chosen: Path | None) -> Path:
     """A file itself. Of a folder, the lesson with answers that was saved last, else the first."""
     if not place.exists():
-        for stage in students_course(chosen, Path()).graded_stages:
+        for stage in load_student_course(chosen, Path()).graded_stages:
             if place.name in stage.exercise_names:
                 raise GuesskitError(
                     f"`{place.name}` is an exercise, and this command takes a file. Give "
@@ -42,7 +42,7 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
         raise error_at(place, None, "cannot be read (No such file or directory).")
     if not place.is_dir():
         return place
-    course = students_course(chosen, place)
+    course = load_student_course(chosen, place)
     if not (files := lesson_files(course, place, partial(find_stages, course))):
         raise no_lessons(place)
     if begun := [file.path for file in files if file.written]:
@@ -52,7 +52,7 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
 
 def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
     """Print the results. Returns whether everything passes."""
-    course = students_course(chosen, file.parent)
+    course = load_student_course(chosen, file.parent)
     work = read_file(course, file)
     for note in work.notes:
         print(f"Note: {printable(note)}")
@@ -145,7 +145,7 @@ def _stamps(place: Path) -> Stamps:
 
 
 def show_status(folder: Path, chosen: Path | None) -> None:
-    course = students_course(chosen, folder)
+    course = load_student_course(chosen, folder)
 
     def work(grader: Grader) -> list[StageProgress]:
         files = lesson_files(course, folder, partial(find_stages, course, grader=grader))

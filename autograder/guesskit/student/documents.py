@@ -13,7 +13,7 @@ from typing import Any
 from guesskit._util.atomic import write_whole
 from guesskit._util.errors import error_at
 from guesskit._util.text import decode, encoding_of
-from guesskit.course.lessons.cells import digest
+from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
 from guesskit.intake.notebooks import looks_like_notebook
@@ -32,7 +32,7 @@ RELOAD = (
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class DocumentCell:
     """A block is a cell. In a script its source includes its mark, and its text is comments."""
 
     source: str
@@ -47,23 +47,25 @@ class Block:
     def program(self) -> Program:
         return program_of([self])
 
-    def with_source(self, source: str) -> "Block":
-        return Block(source, self.is_code, {**self.stored, "outputs": [], "execution_count": None})
+    def with_source(self, source: str) -> "DocumentCell":
+        return DocumentCell(
+            source, self.is_code, {**self.stored, "outputs": [], "execution_count": None}
+        )
 
 
 @dataclass(frozen=True)
 class Document:
     path: Path
     data: bytes  # as it was read
-    blocks: list[Block]
+    blocks: list[DocumentCell]
     notebook: dict[str, Any] | None  # None for a script
 
-    def new_block(self, code: str) -> Block:
+    def new_block(self, code: str) -> DocumentCell:
         if self.notebook is None:
-            return Block(f"{MARK}\n{code}\n\n\n")
-        return Block(code, True, {"cell_type": "code", "metadata": {}}).with_source(code)
+            return DocumentCell(f"{MARK}\n{code}\n\n\n")
+        return DocumentCell(code, True, {"cell_type": "code", "metadata": {}}).with_source(code)
 
-    def holding(self, blocks: list[Block]) -> bytes:
+    def holding(self, blocks: list[DocumentCell]) -> bytes:
         """Return the file's bytes with these cells, and all else as it was."""
         if self.notebook is not None:
             notebook = {**self.notebook, "cells": _stored(blocks, self.notebook)}
@@ -76,11 +78,11 @@ class Document:
         return text.encode(encoding, errors="backslashreplace")
 
 
-def digests(blocks: list[Block]) -> list[str]:
-    return [digest(block.source) for block in blocks]
+def digests(blocks: list[DocumentCell]) -> list[str]:
+    return [cell_digest(block.source) for block in blocks]
 
 
-def program_of(blocks: list[Block]) -> Program:
+def program_of(blocks: list[DocumentCell]) -> Program:
     return read_program(Cell(n, block.source, block.is_code) for n, block in enumerate(blocks, 1))
 
 
@@ -92,7 +94,9 @@ def read_document(path: Path) -> Document:
     try:
         notebook = json.loads(text, strict=False)
         blocks = [
-            Block("".join(cell["source"]).replace("\r\n", "\n"), cell["cell_type"] == "code", cell)
+            DocumentCell(
+                "".join(cell["source"]).replace("\r\n", "\n"), cell["cell_type"] == "code", cell
+            )
             for cell in notebook["cells"]
         ]
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -101,11 +105,11 @@ def read_document(path: Path) -> Document:
     return Document(path, data, blocks, notebook)
 
 
-def script_blocks(text: str) -> list[Block]:
-    return [Block(part) for part in re.split(rf"(?m)^(?={MARK})", text) if part]
+def script_blocks(text: str) -> list[DocumentCell]:
+    return [DocumentCell(part) for part in re.split(rf"(?m)^(?={MARK})", text) if part]
 
 
-def _stored(blocks: list[Block], notebook: dict[str, Any]) -> list[dict[str, Any]]:
+def _stored(blocks: list[DocumentCell], notebook: dict[str, Any]) -> list[dict[str, Any]]:
     has_ids = notebook.get("nbformat_minor") not in range(5)
     cells, taken = [], set()
     for block in blocks:
@@ -119,7 +123,7 @@ def _stored(blocks: list[Block], notebook: dict[str, Any]) -> list[dict[str, Any
     return cells
 
 
-def rewrite(document: Document, blocks: list[Block]) -> Path:
+def rewrite(document: Document, blocks: list[DocumentCell]) -> Path:
     """Back up the document's file, replace its cells with `blocks`, and return the backup path."""
     path, data = document.path, document.holding(blocks)
     try:

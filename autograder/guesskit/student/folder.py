@@ -67,7 +67,7 @@ def lesson_files(
     name, and then by the last save.
     """
     stages, works = course.graded_stages, {}
-    given = {folder / s.beside(name) for s in stages for name in given_files(course, s)}
+    given = {folder / s.student_path(name) for s in stages for name in given_files(course, s)}
     for path in (path for path in code_files(folder) if path not in given):
         with suppress(GuesskitError):
             works[path] = read_file(course, path)
@@ -109,7 +109,7 @@ def say(text: str) -> None:
     print(encodable(printable(text), sys.stdout.encoding or "utf-8"), flush=True)
 
 
-def students_course(chosen: Path | None, near: Path) -> Course:
+def load_student_course(chosen: Path | None, near: Path) -> Course:
     """The chosen course or pack, else the pack that is nearest to a student's folder."""
     if chosen is None:
         return load_pack(pack_folder(near, Path.cwd()))

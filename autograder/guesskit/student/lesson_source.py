@@ -14,11 +14,18 @@ from guesskit._util.atomic import write_whole
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import LARGE_FILES, file_digest, large_files, starter_files
 from guesskit.course.lessons.starters import SOLUTIONS_FILE
-from guesskit.course.lessons.summary import load_handout
+from guesskit.course.lessons.summary import load_summary
 from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER, bundled_folder, course_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack, read_versioned, settings_json
-from guesskit.student.documents import BACKUPS, Block, digests, read_document, save, script_blocks
+from guesskit.student.documents import (
+    BACKUPS,
+    DocumentCell,
+    digests,
+    read_document,
+    save,
+    script_blocks,
+)
 from guesskit.student.folder import say
 from guesskit.student.scripts import as_script, script_name
 
@@ -32,7 +39,7 @@ class Received:
     origin: str = ""  # a folder of notebooks and their pack; empty if the lessons came by hand
     versions: dict[str, list[list[str]]] = field(default_factory=dict)  # by stage, oldest first
 
-    def note(self, stage: Stage, blocks: list[Block]) -> None:
+    def note(self, stage: Stage, blocks: list[DocumentCell]) -> None:
         others = [cells for cells in self.versions.get(stage.name, []) if cells != digests(blocks)]
         self.versions[stage.name] = [*others, digests(blocks)]
 
@@ -40,7 +47,7 @@ class Received:
 @dataclass(frozen=True)
 class Lesson:
     name: str
-    blocks: list[Block]
+    blocks: list[DocumentCell]
     data: bytes
     pictures: dict[str, bytes] = field(default_factory=dict)
 
@@ -56,7 +63,7 @@ def received_in(folder: Path) -> Received:
     if not has_pack(folder):
         return Received()
     pack = load_pack(folder / PACK_FOLDER)
-    return Received("", {s.name: [load_handout(pack, s).cells] for s in pack.settings.stages})
+    return Received("", {s.name: [load_summary(pack, s).cells] for s in pack.settings.stages})
 
 
 def supplier(chosen: Path | None, folder: Path, received: Received) -> Course:
@@ -123,7 +130,7 @@ def take_files(pack: Course, stage: Stage, folder: Path) -> list[str]:
     """
     before = _data_digests(replace(pack, folder=folder / PACK_FOLDER), stage)
     after, new = _data_digests(pack, stage), []
-    for name in load_handout(pack, stage).beside:
+    for name in load_summary(pack, stage).beside:
         path, supplied = folder / name, pack.folder.parent / name
         is_outdated = name in before and before[name] != after.get(name)
         if path.exists() and not (is_outdated and file_digest(path) == before[name]):
@@ -139,7 +146,9 @@ def take_files(pack: Course, stage: Stage, folder: Path) -> list[str]:
 def _data_digests(pack: Course, stage: Stage) -> dict[str, str]:
     """Return the digest of each data file as the pack gave it, by its path in the folder."""
     small = {name: file_digest(path) for name, path in starter_files(pack, stage).items()}
-    return {stage.beside(n): digest for n, digest in (small | large_files(pack, stage)).items()}
+    return {
+        stage.student_path(n): digest for n, digest in (small | large_files(pack, stage)).items()
+    }
 
 
 def take_pack(pack: Course, folder: Path, received: Received) -> None:

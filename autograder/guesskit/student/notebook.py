@@ -15,7 +15,7 @@ from guesskit.course.lessons.predictions import load_prediction
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.locate import pack_folder
-from guesskit.course.model import NAMED, Course, Stage, unknown
+from guesskit.course.model import NAMED, Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
 from guesskit.feedback.missing import close_name, with_kernel_advice
 from guesskit.reports import plain_text
@@ -42,7 +42,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
     if not exercises:
         _require_exercises(pack)
         stage = _stage_of(pack, namespace)
-        results = graded(pack, stage, namespace)
+        results = run_checks(pack, stage, namespace)
         has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
         text = plain_text.stage_text(stage.title, results, hints=has_hints)
         show(text, fragments.stage_html(stage.title, results, hints=has_hints))
@@ -53,7 +53,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
             _check_steps(pack, name, step, namespace)
             continue
         stage = _stage_with(pack, name, namespace)
-        [result] = graded(pack, stage, namespace, [name])
+        [result] = run_checks(pack, stage, namespace, [name])
         result = with_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
         text = plain_text.exercise_text(result, hints=has_hints)
@@ -101,7 +101,9 @@ def puzzle(exercise: Exercise = "", *order: object) -> None:
         print(f'This solution is too short for a puzzle. If you are stuck, try hint("{name}").')
     else:
         numbers = lines.read_order(" ".join(map(str, order)))
-        view = view_of(pack, name, lines, numbers, lambda own: graded(pack, stage, own, [name])[0])
+        view = view_of(
+            pack, name, lines, numbers, lambda own: run_checks(pack, stage, own, [name])[0]
+        )
         show(puzzle_text(view), puzzle_html(view))
 
 
@@ -113,7 +115,7 @@ def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
     if not (found := load_solution(pack, name)):
         print(f'This course has no solutions to show. If you are stuck, try hint("{name}").')
         return
-    [result] = graded(pack, pack.exercise(name)[0], _callers_namespace(), [name])
+    [result] = run_checks(pack, pack.exercise(name)[0], _callers_namespace(), [name])
     if (passed := result.status == "passed") or anyway:
         show(solution_text(name, found, passed), solution_html(name, found, passed))
     else:
@@ -132,7 +134,7 @@ def ready(*exercises: str) -> bool:
         return False
     namespace, pack = _callers_namespace(), nearest_pack()
     stages = {pack.exercise(name)[0].name for name in exercises}
-    results = [r for s in stages for r in graded(pack, pack.stage(s), namespace, exercises)]
+    results = [r for s in stages for r in run_checks(pack, pack.stage(s), namespace, exercises)]
     waiting = [result.name for result in results if not result.is_done]
     if waiting:
         print(f"This cell needs {' and '.join(waiting)}. Come back when check() passes for that.")
@@ -199,7 +201,7 @@ def nbgrader_step() -> str:
     return os.environ.get("NBGRADER_EXECUTION", "")
 
 
-def graded(
+def run_checks(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
     from guesskit.checking.backends.kernel import Saved
@@ -254,7 +256,7 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
         )
     if own and not name.isidentifier():
         raise GuesskitError(f"Give just the exercise's name, in quotes: {', '.join(names)}.")
-    raise GuesskitError(unknown("exercise", name, names))
+    raise GuesskitError(unknown_name("exercise", name, names))
 
 
 def _is_a_helper(pack: Course, name: str) -> bool:
@@ -280,7 +282,7 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
         return
     report = try_steps(pack, stage, name, int(step or count), namespace)
     if report.failure and (used := exercises_used(stage, name, namespace)):
-        results = graded(pack, stage, namespace, used)
+        results = run_checks(pack, stage, namespace, used)
         report = replace(report, unfinished=[r.name for r in results if not r.is_done])
     show(step_check_text(report), step_check_html(report))
 
@@ -323,7 +325,7 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     cells = [cell for cell in ran.cells if cell.number not in gone]
     clues = read_clues(pack, Work(cells), live=live)
     facts = {stage.name: recorded_facts(pack, stage) for stage in pack.graded_stages}
-    if found := settle(clues, facts, lambda stage: graded(pack, stage, namespace)):
+    if found := settle(clues, facts, lambda stage: run_checks(pack, stage, namespace)):
         return found[0].stage
     raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
 

@@ -11,13 +11,26 @@ from guesskit.course.lessons.summary import starter_of
 from guesskit.course.model import NAMED, Course
 from guesskit.intake.stages import stages_in
 from guesskit.program.syntax import parse_cell
-from guesskit.student.documents import RELOAD, Block, Document, program_of, read_document, rewrite
-from guesskit.student.folder import lesson_files, read_file, say, students_course, working_folder
+from guesskit.student.documents import (
+    RELOAD,
+    Document,
+    DocumentCell,
+    program_of,
+    read_document,
+    rewrite,
+)
+from guesskit.student.folder import (
+    lesson_files,
+    load_student_course,
+    read_file,
+    say,
+    working_folder,
+)
 
 
 def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
     place = place or working_folder(None)
-    course = students_course(chosen, place if place.is_dir() else place.parent)
+    course = load_student_course(chosen, place if place.is_dir() else place.parent)
     starter = starter_of(course, name)
     stage, exercise = course.exercise(name)
     if exercise.kind not in NAMED:
@@ -39,7 +52,7 @@ def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
 
 def _file_with(name: str, course: Course, folder: Path) -> Path:
     stage, _ = course.exercise(name)
-    for path in (folder / stage.beside(module) for module in stage.modules):
+    for path in (folder / stage.student_path(module) for module in stage.modules):
         if path.suffix == ".py" and path.is_file():
             program = program_of(read_document(path).blocks)
             if name in program.functions or name in program.graph.bound:
@@ -56,7 +69,7 @@ def _file_with(name: str, course: Course, folder: Path) -> Path:
     return answered[0] if answered else files[0].path
 
 
-def with_starter(document: Document, name: str, starter: str) -> list[Block]:
+def with_starter(document: Document, name: str, starter: str) -> list[DocumentCell]:
     """The starter stands in place of the first definition. The others go, or they would win."""
     blocks, placed = [], False
     for block in document.blocks:

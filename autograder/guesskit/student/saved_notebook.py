@@ -15,8 +15,8 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
 from guesskit.checking.backends.kernel import Saved, history
-from guesskit.course.lessons.cells import digest
-from guesskit.course.lessons.summary import load_handout
+from guesskit.course.lessons.cells import cell_digest
+from guesskit.course.lessons.summary import load_summary
 from guesskit.course.model import Course, Stage
 from guesskit.intake.beside import files_beside, neighbours
 from guesskit.intake.files import on_disk
@@ -129,7 +129,7 @@ def stage_on_the_page(pack: Course) -> Stage | None:
 def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
     """For a stage that its names may not tell: the one whose lesson the kernel has run most of."""
     cells = namespace.get("_ih", ())
-    ran = {digest(without_setup(cell)) for cell in cells}
+    ran = {cell_digest(without_setup(cell)) for cell in cells}
     name = Path(str(namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME"))).name
     stages = [
         s for s in pack.graded_stages if len(s.of_kind("function")) < len(s.exercises) or s.file
@@ -139,7 +139,7 @@ def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
         is_here = Path(stage.hand_in).parent.name in ("", Path.cwd().name)
         is_named = is_here and Path(stage.notebook).name == name
         writes = stage.file and any(f"'writefile', '{stage.module}'" in cell for cell in cells)
-        return is_named or bool(writes), len(ran & {*load_handout(pack, stage).cells})
+        return is_named or bool(writes), len(ran & {*load_summary(pack, stage).cells})
 
     if not stages:
         return None

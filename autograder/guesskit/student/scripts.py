@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from guesskit._util import parsing
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.program.syntax import parse_cell
-from guesskit.student.documents import MARK, TEXT_MARK, Block
+from guesskit.student.documents import MARK, TEXT_MARK, DocumentCell
 
 _WIDTH = 98
 _OPENING = """\
@@ -34,7 +34,7 @@ def script_name(notebook: str) -> str:
     return str(PurePosixPath(notebook).with_suffix(".py"))
 
 
-def as_script(notebook: str, blocks: list[Block]) -> tuple[str, dict[str, bytes]]:
+def as_script(notebook: str, blocks: list[DocumentCell]) -> tuple[str, dict[str, bytes]]:
     """Return the script's text, and its pictures by their paths from the script's folder."""
     name = script_name(notebook)
     pictures: dict[str, bytes] = {}

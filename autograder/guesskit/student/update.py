@@ -11,14 +11,14 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.lessons.cells import digest
+from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.model import Course, Stage
 from guesskit.student import lesson_source
 from guesskit.student.documents import (
     BACKUPS,
     RELOAD,
-    Block,
     Document,
+    DocumentCell,
     digests,
     program_of,
     read_document,
@@ -40,7 +40,7 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         )
     # Everything is read before anything is written, so a damaged file stops it at the start.
     every = lesson_files(lesson_source.with_earlier_stages(pack, folder), folder)
-    own = {folder / s.beside(n) for s in pack.settings.stages for n in (s.module, *s.modules)}
+    own = {folder / s.student_path(n) for s in pack.settings.stages for n in (s.module, *s.modules)}
     files = [file for file in every if file.stage.notebook and file.path not in own]
     stages = [stage for stage in pack.settings.stages if stage.notebook]
     documents = [(s, d) for s, d in _documents(pack, folder, files) if d.path not in own]
@@ -99,11 +99,11 @@ def _documents(pack: Course, folder: Path, files: list[LessonFile]) -> list[tupl
 
 @dataclass(frozen=True)
 class Merged:
-    blocks: list[Block]
+    blocks: list[DocumentCell]
     new_starters: list[str]  # exercises whose starter changed under an answer
 
 
-def version_of(blocks: list[Block], versions: Sequence[list[str]]) -> list[str]:
+def version_of(blocks: list[DocumentCell], versions: Sequence[list[str]]) -> list[str]:
     """Return the lesson version whose cells best match `blocks`. The latest version wins a tie."""
     present = set(digests(blocks))
 
@@ -114,7 +114,7 @@ def version_of(blocks: list[Block], versions: Sequence[list[str]]) -> list[str]:
 
 
 def merge(
-    mine: list[Block], base: list[str], new: list[Block], exercises: Collection[str]
+    mine: list[DocumentCell], base: list[str], new: list[DocumentCell], exercises: Collection[str]
 ) -> Merged:
     """`base` has the digests of the version that `mine` grew from, if that is known."""
     if base == digests(new):
@@ -127,14 +127,14 @@ def merge(
     unwanted = set(base) - set(digests(list(given)))
     still_needed = _still_needed(given, own, new)
 
-    def key(block: Block) -> str:
-        return " ".join(sorted(block.program.functions & answered)) or digest(block.source)
+    def key(block: DocumentCell) -> str:
+        return " ".join(sorted(block.program.functions & answered)) or cell_digest(block.source)
 
-    def wanted(block: Block) -> bool:
+    def wanted(block: DocumentCell) -> bool:
         is_starter = bool(block.program.functions & set(exercises) - answered)
-        return is_starter or block in starters or digest(block.source) not in unwanted
+        return is_starter or block in starters or cell_digest(block.source) not in unwanted
 
-    blocks: list[Block] = []
+    blocks: list[DocumentCell] = []
     matcher = SequenceMatcher(None, [*map(key, mine)], [*map(key, new)], autojunk=False)
     for tag, i, i_end, j, j_end in matcher.get_opcodes():
         if tag == "equal":
@@ -145,25 +145,27 @@ def merge(
     for starter, names in starters.items():
         if starter in blocks:
             _make_way(blocks, starter, names, own, set(exercises) - answered)
-    changed = [names for b, names in starters.items() if base and digest(b.source) not in base]
+    changed = [names for b, names in starters.items() if base and cell_digest(b.source) not in base]
     return Merged(list(_harmless(blocks, own, new)), sorted(set[str]().union(*changed)))
 
 
-def _as_given(mine: list[Block], base: list[str]) -> set[Block]:
+def _as_given(mine: list[DocumentCell], base: list[str]) -> set[DocumentCell]:
     """Return the cells that are still the lesson's. A second copy of one is the learner's."""
     matches = SequenceMatcher(None, digests(mine), base, autojunk=False).get_matching_blocks()
     given = {block for start, _, size in matches for block in mine[start : start + size]}
     moved = Counter(base) - Counter(digests(list(given)))
     for block in mine:
-        if block not in given and moved[digest(block.source)] > 0:
-            moved[digest(block.source)] -= 1
+        if block not in given and moved[cell_digest(block.source)] > 0:
+            moved[cell_digest(block.source)] -= 1
             given.add(block)
     return given
 
 
-def _still_needed(given: set[Block], own: list[Block], new: list[Block]) -> set[Block]:
+def _still_needed(
+    given: set[DocumentCell], own: list[DocumentCell], new: list[DocumentCell]
+) -> set[DocumentCell]:
     """Return the old lesson's cells that define what the learner uses and the new lesson lacks."""
-    needed: set[Block] = set()
+    needed: set[DocumentCell] = set()
     provided = _binds(own) | _binds(new)
     while True:
         lacking = _reads([*own, *needed]) - provided
@@ -172,7 +174,9 @@ def _still_needed(given: set[Block], own: list[Block], new: list[Block]) -> set[
         needed |= more
 
 
-def _interleaved(mine: list[Block], outdated: set[Block], arriving: list[Block]) -> Iterator[Block]:
+def _interleaved(
+    mine: list[DocumentCell], outdated: set[DocumentCell], arriving: list[DocumentCell]
+) -> Iterator[DocumentCell]:
     """A new cell takes an outdated one's place, so the learner's stay under the same text."""
     for block in mine:
         if block not in outdated:
@@ -184,11 +188,15 @@ def _interleaved(mine: list[Block], outdated: set[Block], arriving: list[Block])
 
 
 def _make_way(
-    blocks: list[Block], starter: Block, names: set[str], own: list[Block], unanswered: set[str]
+    blocks: list[DocumentCell],
+    starter: DocumentCell,
+    names: set[str],
+    own: list[DocumentCell],
+    unanswered: set[str],
 ) -> None:
     """An answer stands apart from its starter. Move it there, with the helpers just above it."""
 
-    def can_move(block: Block) -> bool:
+    def can_move(block: DocumentCell) -> bool:
         others = _binds([other for other in own if other is not block])
         only_defines = all(s.kind != "action" for s in block.program.statements)
         return block in own and only_defines and not _binds([block]) & others
@@ -203,7 +211,9 @@ def _make_way(
     blocks[place : place + 1] = [starter] * stays + moving
 
 
-def _harmless(blocks: list[Block], own: list[Block], new: list[Block]) -> Iterator[Block]:
+def _harmless(
+    blocks: list[DocumentCell], own: list[DocumentCell], new: list[DocumentCell]
+) -> Iterator[DocumentCell]:
     """Comment out a new cell that would take over a name of the learner's."""
     used = {n for s in program_of(own).statements if s.kind == "definition" for n in s.reads}
     theirs: set[str] = set()
@@ -221,9 +231,9 @@ def _harmless(blocks: list[Block], own: list[Block], new: list[Block]) -> Iterat
             yield block
 
 
-def _binds(blocks: list[Block]) -> set[str]:
+def _binds(blocks: list[DocumentCell]) -> set[str]:
     return {name for statement in program_of(blocks).statements for name in statement.binds}
 
 
-def _reads(blocks: list[Block]) -> set[str]:
+def _reads(blocks: list[DocumentCell]) -> set[str]:
     return {name for statement in program_of(blocks).statements for name in statement.reads}

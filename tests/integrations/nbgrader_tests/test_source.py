@@ -11,7 +11,7 @@ from traitlets.config import Config
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.render import notebook_json
-from guesskit.course.lessons.starters import STARTER_BODY, solution, starter_code
+from guesskit.course.lessons.starters import STARTER_BODY, solution_code, starter_code
 from guesskit.integrations.nbgrader.export import export
 from guesskit.integrations.nbgrader.notebook import source_notebook
 from guesskit.nbgrader import Score, configure
@@ -22,7 +22,7 @@ from guesskit.results.records import ExerciseResult
 def test_clearing_the_solutions_leaves_the_starters(course, name):
     stage = course.stage(name)
     code = {
-        name: (starter_code(course, stage, name), solution(course, stage, name))
+        name: (starter_code(course, stage, name), solution_code(course, stage, name))
         for name in stage.exercise_names
     }
     notebook = nbformat.reads(source_notebook(stage, notebook_json(course, stage), code), 4)

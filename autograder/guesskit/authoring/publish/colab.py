@@ -21,7 +21,7 @@ from guesskit.authoring.build import as_bytes, lesson_page
 from guesskit.authoring.publish.archives import replacing, write_zip
 from guesskit.authoring.publish.release import Release
 from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, slim_package
-from guesskit.course.data_files import given_files, written_files
+from guesskit.course.data_files import given_files, hand_in_files
 from guesskit.course.lessons.cells import LessonCell
 from guesskit.course.lessons.render import notebook_of
 from guesskit.course.lessons.summary import needs_layout
@@ -138,8 +138,8 @@ def _is_used(stage: Stage, text: str) -> bool:
 def _lesson(course: Course, stage: Stage, files: dict[str, bytes]) -> dict[str, Any]:
     # Colab's disk is wiped, so each module that students write has to live in the notebook.
     writing = [
-        f"%%writefile {name}\n{(files.get(stage.beside(name)) or b'# Your code').decode()}"
-        for name in written_files(stage)
+        f"%%writefile {name}\n{(files.get(stage.student_path(name)) or b'# Your code').decode()}"
+        for name in hand_in_files(stage)
         if name.endswith(".py")
     ]
     if stage.notebook:

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.build import Files, as_bytes, lesson_page, released_files, solution_files
+from guesskit.authoring.build import (
+    BuiltFiles,
+    as_bytes,
+    lesson_page,
+    released_files,
+    solution_files,
+)
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, students_package
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
@@ -46,7 +52,7 @@ class Release:
     title: str
     name: str  # for files and folders
     stages: list[Stage]
-    files: Files  # the notebooks and their pack
+    files: BuiltFiles  # the notebooks and their pack
     packages: list[str]
     imported: set[str]  # the names in guesskit that its lessons and the earlier ones import
 

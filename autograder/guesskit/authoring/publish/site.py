@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.build import Files, lesson_page
+from guesskit.authoring.build import BuiltFiles, lesson_page
 from guesskit.authoring.publish.release import Release, write_bundle
 from guesskit.authoring.publish.wheel import repack
 from guesskit.course.data_files import write
@@ -75,7 +75,7 @@ def build_lite(release: Release, output: Path, pyodide: Path | None) -> None:
             "jupyter-lite.json": _page_settings(release, wheels, pyodide),
             "overrides.json": _OVERRIDES,
         }
-        files: Files = {file: json.dumps(data) for file, data in settings.items()}
+        files: BuiltFiles = {file: json.dumps(data) for file, data in settings.items()}
         # The pack stays in the wheel, where no student's saved copy can hide a newer one.
         files |= {
             f"files/{n}": d for n, d in release.files.items() if not n.startswith(f"{PACK_FOLDER}/")

@@ -19,7 +19,7 @@ from guesskit.checking.reference.recording import Recording, Tape
 from guesskit.course.data_files import given_files, hidden_files, reference_modules
 from guesskit.course.given import given_source, module_name
 from guesskit.course.lessons.cells import notebook_cells
-from guesskit.course.lessons.summary import written_in
+from guesskit.course.lessons.summary import starter_definitions
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import NAMED, Course, Exercise, Stage, StageFacts
@@ -46,7 +46,7 @@ class Oracle(ABC):
     def __init__(self, course: Course, stage: Stage) -> None:
         self._course, self._stage = course, stage
         self.course_folder = course.stage_file(stage, "").resolve().parent  # with any shared data
-        self.written = written_in(course, stage)
+        self.written = starter_definitions(course, stage)
         self.classes = [exercise.name for exercise in stage.of_kind("class")]
         self.given, self.linked = _by_size(given_files(course, stage), _MOST_COPIED_BYTES)
         hidden = hidden_files(course, stage)

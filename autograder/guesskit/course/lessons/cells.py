@@ -73,7 +73,7 @@ def notebook_text(cells: list[LessonCell], metadata: dict[str, Any]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def digest(cell: str) -> str:
+def cell_digest(cell: str) -> str:
     """The same for a cell's text however an editor treats the ends of its lines."""
     text = "\n".join(line.rstrip() for line in cell.strip().splitlines())
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

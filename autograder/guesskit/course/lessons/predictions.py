@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.model import IDENTIFIER, Course, unknown
+from guesskit.course.model import IDENTIFIER, Course, unknown_name
 from guesskit.course.pack import read_versioned
 
 PREDICTIONS_FORMAT = 1
@@ -99,6 +99,6 @@ def load_prediction(pack: Course, name: str) -> Prediction:
             f"{pack.folder} has no predictions. Use the course_pack that came with this lesson."
         )
     if name not in known:
-        missing = unknown("prediction", name, list(known)).partition(" Choose from")[0]
+        missing = unknown_name("prediction", name, list(known)).partition(" Choose from")[0]
         raise GuesskitError(f"{missing} Keep its name, and type in the second pair of quotes.")
     return Prediction(**known[name])

@@ -22,9 +22,9 @@ from guesskit.course.data_files import TemporaryFolder, given_files, working_in
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.cells import LessonCell, lesson_cell, notebook_cells, notebook_text
 from guesskit.course.lessons.predictions import Prediction, prediction_field
-from guesskit.course.lessons.starters import solution, starter_code
+from guesskit.course.lessons.starters import solution_code, starter_code
 from guesskit.course.lessons.step_checks import step_counts
-from guesskit.course.model import NAMED, Course, Exercise, Stage, unknown
+from guesskit.course.model import NAMED, Course, Exercise, Stage, unknown_name
 from guesskit.course.reference import load_reference, whole_reference
 from guesskit.course.source import bound_by, is_stub
 from guesskit.course.yaml_file import YamlFile
@@ -96,12 +96,12 @@ def _template_names(
 ) -> Iterator[dict[str, Any]]:
     def starter(name: str, docstring: bool = True) -> str:
         if name not in stage.exercise_names:
-            raise ValueError(unknown("exercise", name, stage.exercise_names))
+            raise ValueError(unknown_name("exercise", name, stage.exercise_names))
         started.add(name)
         if course.exercise(name)[1].kind == "written":
             return _ANSWER.format(name)
         if solved:
-            return solution(course, stage, name)
+            return solution_code(course, stage, name)
         return starter_code(course, stage, name, docstring)
 
     runs_code = _uses_reference(course, stage) or course.stage_file(stage, "figures.py").exists()
@@ -142,7 +142,9 @@ def _refuse_slips(course: Course, path: Path, cells: list[LessonCell]) -> None:
             raise error_at(path, _line_with(path, "starter("), message)
         called = re.findall(r"""^check\(["'](\w+)["']\)""", cell.text * cell.is_code, re.MULTILINE)
         for name in (name for name in called if name not in names):
-            raise error_at(path, _line_with(path, name + '"'), unknown("exercise", name, names))
+            raise error_at(
+                path, _line_with(path, name + '"'), unknown_name("exercise", name, names)
+            )
 
 
 def _line_with(path: Path, text: str) -> int | None:
@@ -188,7 +190,7 @@ def load_hints(course: Course, stage: Stage) -> dict[str, list[str]]:
     hints = {}
     for name, steps in file.data.items():
         if name not in stage.exercise_names:
-            raise file.error([name], unknown("exercise", str(name), stage.exercise_names))
+            raise file.error([name], unknown_name("exercise", str(name), stage.exercise_names))
         if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
             raise file.error([name], "expected a list of hints. Put one with a colon in quotes.")
         hints[name] = [_render(step, path, rules).strip() for step in steps]

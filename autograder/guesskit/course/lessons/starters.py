@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from guesskit._util import parsing
 from guesskit.course import source
 from guesskit.course.data_files import starter_files
-from guesskit.course.model import BY_HAND, NAMED, Course, Stage, unknown
+from guesskit.course.model import BY_HAND, NAMED, Course, Stage, unknown_name
 from guesskit.course.pack import read_versioned
 from guesskit.course.reference import imports_of, reference_tree, whole_reference
 from guesskit.course.source import FUNCTIONS, bound_by
@@ -51,7 +51,7 @@ def starter_file(course: Course, stage: Stage) -> str:
     return "\n\n\n".join(filter(None, ["\n\n".join(top), *starters])) + "\n"
 
 
-def solution(course: Course, stage: Stage, name: str) -> str:
+def solution_code(course: Course, stage: Stage, name: str) -> str:
     """The reference's definition, after all that it sets up since the exercise before it."""
     kind = stage.exercises[stage.exercise_names.index(name)].kind
     text = whole_reference(course, stage)
@@ -98,7 +98,7 @@ def solutions_json(course: Course, stage: Stage) -> str:
     solutions = {
         name: {"code": code, "why": notes.get(name, "")}
         for name in stage.exercise_names
-        if (code := solution(course, stage, name))
+        if (code := solution_code(course, stage, name))
     }
     imports = imports_of(course, stage) if solutions else ""
     data = {"format": SOLUTIONS_FORMAT, "solutions": solutions, "imports": imports}
@@ -128,7 +128,7 @@ def _notes(course: Course, stage: Stage) -> dict[str, str]:
         raise file.error((), "expected an exercise's name, then a note on its solution.")
     for name, note in notes.items():
         if name not in stage.exercise_names:
-            raise file.error([name], unknown("exercise", str(name), stage.exercise_names))
+            raise file.error([name], unknown_name("exercise", str(name), stage.exercise_names))
         if not isinstance(note, str):
             raise file.error([name], "expected text. Start it with `>-`, on the line of the name.")
     return {name: note.strip() for name, note in notes.items()}

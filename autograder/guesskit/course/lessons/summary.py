@@ -11,7 +11,7 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit._util.parsing import parse
 from guesskit.course import source
-from guesskit.course.lessons.cells import LessonCell, digest, notebook_cells, without_pictures
+from guesskit.course.lessons.cells import LessonCell, cell_digest, notebook_cells, without_pictures
 from guesskit.course.lessons.starters import starter_code
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import read_versioned
@@ -24,7 +24,7 @@ _LAYOUTS: dict[object, list[LessonCell]] = {}  # each hand-in is held against ea
 
 
 @dataclass(frozen=True)
-class Handout:
+class LessonSummary:
     """The first release's packs have only the first two."""
 
     starters: dict[str, str]  # by exercise
@@ -36,9 +36,9 @@ class Handout:
 
 
 def handout_json(course: Course, stage: Stage, cells: list[LessonCell], beside: list[str]) -> str:
-    handout = Handout(
+    handout = LessonSummary(
         {name: starter_code(course, stage, name) for name in stage.exercise_names},
-        [digest(cell.text) for cell in cells],
+        [cell_digest(cell.text) for cell in cells],
         _statement_digests(cell.text for cell in cells if cell.is_code),
         written_parts(course, stage),
         [[c.is_code, without_pictures(c.text), c.tags] for c in cells if needs_layout(stage)],
@@ -48,20 +48,20 @@ def handout_json(course: Course, stage: Stage, cells: list[LessonCell], beside: 
     return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
 
 
-def load_handout(pack: Course, stage: Stage) -> Handout:
+def load_summary(pack: Course, stage: Stage) -> LessonSummary:
     data = read_versioned(
         pack.stage_file(stage, HANDOUT_FILE), HANDOUT_FORMAT, starters=dict, cells=list
     )
     lists = {name: data.get(name, []) for name in ("cells", "statements", "layout", "beside")}
     written = data.get("outline", data).get("written", [])  # guesskit 0.1 kept it in an "outline"
-    return Handout(data["starters"], written=written, **lists)
+    return LessonSummary(data["starters"], written=written, **lists)
 
 
-def written_in(course: Course, stage: Stage) -> list[str]:
+def starter_definitions(course: Course, stage: Stage) -> list[str]:
     if not course.is_pack:
         return written_parts(course, stage)
     is_there = course.stage_file(stage, HANDOUT_FILE).is_file()
-    return load_handout(course, stage).written if is_there else []
+    return load_summary(course, stage).written if is_there else []
 
 
 def needs_layout(stage: Stage) -> bool:
@@ -73,7 +73,7 @@ def layout_of(course: Course, stage: Stage) -> list[LessonCell]:
     if not needs_layout(stage):
         return []
     if course.is_pack:
-        return [LessonCell(*cell) for cell in load_handout(course, stage).layout]
+        return [LessonCell(*cell) for cell in load_summary(course, stage).layout]
     from guesskit.course.lessons.render import lesson_cells
 
     path = course.lesson_file(stage)
@@ -87,7 +87,7 @@ def starter_of(course: Course, name: str) -> str:
     """An exercise's starter, from a pack or from a course's source."""
     stage, _ = course.exercise(name)
     if course.is_pack:
-        return load_handout(course, stage).starters[name]
+        return load_summary(course, stage).starters[name]
     return starter_code(course, stage, name)
 
 
@@ -105,12 +105,12 @@ def lesson_digests(course: Course, stage: Stage) -> frozenset[str]:
         return frozenset()
     with suppress(GuesskitError):  # without them, its experiments are run like any other code
         if course.is_pack:
-            handout = load_handout(course, stage)
+            handout = load_summary(course, stage)
             return frozenset(handout.cells + handout.statements)
         from guesskit.course.lessons.render import lesson_text
 
         cells = _CODE_CELL.findall(lesson_text(course, stage))
-        return frozenset([*map(digest, cells), *_statement_digests(cells)])
+        return frozenset([*map(cell_digest, cells), *_statement_digests(cells)])
     return frozenset()
 
 
@@ -124,4 +124,4 @@ def _statement_digests(cells: Iterable[str]) -> list[str]:
                 if isinstance(node, ast.Expr):  # as the lesson's script shows a cell's value
                     value = ast.get_source_segment(cell, node) or ""
                     texts.append(f"print({value}){text.removeprefix(value)}")
-    return sorted(set(map(digest, texts)))
+    return sorted(set(map(cell_digest, texts)))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.authoring.build import Files, released_files
+from guesskit.authoring.build import BuiltFiles, released_files
 from guesskit.course.data_files import source_paths, write
-from guesskit.course.lessons.starters import STARTER_BODY, solution, starter_code
+from guesskit.course.lessons.starters import STARTER_BODY, solution_code, starter_code
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.integrations.nbgrader.notebook import COURSE_FOLDER, MODULES_FILE, source_notebook
@@ -45,8 +45,12 @@ def export(course: Course, folder: Path, stages: Sequence[Stage]) -> bool:
         assignment.name: [name for part in course.parts_of(assignment) for name in part.modules]
         for assignment in course.assignments
     }
-    copy: Files = {**source_paths(course), _MARK_FILE: _MARK, MODULES_FILE: json.dumps(modules)}
-    files: Files = {f"{COURSE_FOLDER}/{name}": data for name, data in copy.items()}
+    copy: BuiltFiles = {
+        **source_paths(course),
+        _MARK_FILE: _MARK,
+        MODULES_FILE: json.dumps(modules),
+    }
+    files: BuiltFiles = {f"{COURSE_FOLDER}/{name}": data for name, data in copy.items()}
     for assignment, parts in assignments.items():
         files |= {f"source/{assignment}/{n}": d for n, d in _assignment(course, parts).items()}
     if not (folder / CONFIG_FILE).exists():
@@ -63,7 +67,7 @@ def export(course: Course, folder: Path, stages: Sequence[Stage]) -> bool:
         raise error_at(where, None, f"cannot be written ({error.strerror}).") from None
 
 
-def _assignment(course: Course, parts: list[Stage]) -> Files:
+def _assignment(course: Course, parts: list[Stage]) -> BuiltFiles:
     for stage in (stage for stage in parts if stage.file or stage.of_kind("cell")):
         what = f"its work is {stage.file}" if stage.file else "it came from nbgrader"
         raise GuesskitError(
@@ -73,11 +77,11 @@ def _assignment(course: Course, parts: list[Stage]) -> Files:
     files = released_files(course, parts)
     for stage in parts:
         code = {
-            name: (starter_code(course, stage, name), solution(course, stage, name))
+            name: (starter_code(course, stage, name), solution_code(course, stage, name))
             for name in stage.exercise_names
         }
         files[stage.notebook] = source_notebook(stage, str(files[stage.notebook]), code)
-    if len(folders := {stage.beside("_")[:-1] for stage in parts}) > 1:
+    if len(folders := {stage.student_path("_")[:-1] for stage in parts}) > 1:
         name = course.assignment_of(parts[0]).name
         raise GuesskitError(f"For nbgrader, the notebooks of `{name}` must lie in one folder.")
     return {name.removeprefix(min(folders)): data for name, data in files.items()}

@@ -13,7 +13,7 @@ from pygments.lexers.python import PythonLexer
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
-from guesskit.course.lessons.cells import digest, without_pictures
+from guesskit.course.lessons.cells import cell_digest, without_pictures
 from guesskit.course.lessons.render import lesson_cells
 from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course
@@ -74,8 +74,8 @@ def lesson_of(course: Course, stage: str) -> Lesson:
             lesson.digests |= lesson_digests(course, one)
             above = ""
             for cell in lesson_cells(course, one):
-                lesson.digests.add(digest(text := without_pictures(cell.text)))
-                lesson.digests.add(digest(with_colabs_menus(text)))
+                lesson.digests.add(cell_digest(text := without_pictures(cell.text)))
+                lesson.digests.add(cell_digest(with_colabs_menus(text)))
                 role, exercise = cell.role
                 lesson.questions[exercise] = text if role == "task" else above
                 above = above if cell.is_code else text
@@ -107,7 +107,7 @@ def view_of(
     for cell in cells:
         shown = list_cell(cell, comments) if cell.is_code else None
         kept = SavedCell() if cell.file else saved.get(cell.number, SavedCell())
-        is_given = digest(without_pictures(cell.source)) in lesson
+        is_given = cell_digest(without_pictures(cell.source)) in lesson
         is_folded = cell not in wanted if wanted else is_given and not (shown and kept.pictures)
         is_folded &= not (shown and shown.label in marked)
         lines = [line.text for line in shown.lines] if shown else []

@@ -14,7 +14,7 @@ import yaml
 
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.audit.trials import grade_untouched
-from guesskit.authoring.build import Files
+from guesskit.authoring.build import BuiltFiles
 from guesskit.authoring.hidden import read_only_by_hidden_checks
 from guesskit.authoring.init import new_course, refuse_unless_empty
 from guesskit.checking.grade import Grader, with_grader
@@ -47,7 +47,7 @@ class Imported:
     stages: list[dict[str, Any]] = field(default_factory=list)
     assignments: list[dict[str, Any]] = field(default_factory=list)
     tests_of: dict[Path, set[str]] = field(default_factory=dict)  # of each presumed solution
-    files: Files = field(default_factory=dict)
+    files: BuiltFiles = field(default_factory=dict)
     names: set[tuple[str, str]] = field(default_factory=set)  # those taken, each with its kind
     imports: set[str] = field(default_factory=set)
     left: list[str] = field(default_factory=list)  # what is not carried over
