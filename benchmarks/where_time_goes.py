@@ -9,7 +9,7 @@ from collections import Counter
 
 from against_nbgrader import ROOT, made_up_class
 
-from guesskit.checking.backends.host import Host, InChild
+from guesskit.checking.backends.child_process import ChildConnection, LoadedProgram
 from guesskit.checking.grade import with_grader
 from guesskit.checking.session import CheckSession
 from guesskit.course.lessons.render import notebook_json
@@ -52,7 +52,7 @@ def main():
     works = [read_work(stage.notebook, text.encode()).cells for text in texts]
     measure(CheckSession, "run", rule_label)
     measure(diagnosis, "_behaves", lambda *_: "running known mistakes, once for the class")
-    for owner, method in ((Host, "_load"), (InChild, "close")):
+    for owner, method in ((LoadedProgram, "_load"), (ChildConnection, "close")):
         measure(owner, method, lambda *_: "starting, confining and ending children")
     start = time.perf_counter()
     with_grader(course, lambda grader: [grader.grade(stage, w) for w in works], stages=[stage])

@@ -16,7 +16,7 @@ from guesskit.checking.code_under_test import SubmittedCode
 from guesskit.checking.failure import Failure
 from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.hooks import RUNNING, TEST, ChecksFile, RuleTest, RunningExercise, as_test
-from guesskit.checking.reference.oracle import reference_cells
+from guesskit.checking.reference.answers import reference_cells
 from guesskit.checking.session import CheckSession
 from guesskit.course.data_files import FILES, HIDDEN_FILES, reference_modules
 from guesskit.course.given import given_modules
@@ -89,7 +89,7 @@ class _Run:
         """
         self._readings |= grader.readings(stage, work.cells, work.files)
         self._grader.learnt[stage.name] = grader.facts(stage)
-        self._grader.oracle(stage).watched = grader.oracle(stage).watched
+        self._grader.reference_answers(stage).watched = grader.reference_answers(stage).watched
 
     def finish_exercise(self) -> None:
         self._running = None

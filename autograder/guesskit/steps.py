@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
-from guesskit.checking.api.uses import uses_of
+from guesskit.checking.api.remote import uses_of
 from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
 from guesskit.games.replies import Parser, read_replies

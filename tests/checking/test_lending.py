@@ -10,8 +10,8 @@ from pathlib import Path
 from grader_kit import edited, grade, reference
 from guesskit.checking.api.cases import Cases
 from guesskit.checking.grade import with_grader
-from guesskit.checking.reference.lender import Loan
-from guesskit.checking.reference.oracle import LiveOracle
+from guesskit.checking.reference.answers import LiveReference
+from guesskit.checking.reference.lender import LentHelpers
 from guesskit.course.lessons.render import starter_code
 from guesskit.course.load import load_course
 from guesskit.course.locate import pack_folder
@@ -101,8 +101,10 @@ def test_answers_sent_ahead_are_the_helpers_own_and_none_of_the_exercise(course)
     batch |= {"count": 4, "keywords": None, "watch": False, "seed": 0}
     batch |= {"or_globals": {}, "limits": vars(course.settings.limits)}
     helper, exercise = (course.exercise(name)[1] for name in ("get_hint", "narrow"))
-    with closing(LiveOracle(course, stage, Processes)) as oracle:
-        answers = Loan(exercise, [(oracle.lender, helper)], [batch]).forms["get_hint"]["answers"]
+    with closing(LiveReference(course, stage, Processes)) as reference_answers:
+        answers = LentHelpers(exercise, [(reference_answers.lender, helper)], [batch]).forms[
+            "get_hint"
+        ]["answers"]
     sent = {marshal.loads(call): marshal.loads(value) for call, value in answers.items()}
     assert sent == {(2, 8, 1): "Warmer", (2, 8, 9): "Colder"}
 

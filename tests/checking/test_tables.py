@@ -10,7 +10,7 @@ import pytest
 from course_kit import check_in_memory, grade_all, lost, make_course, release
 from grader_kit import edited
 from guesskit.checking.api.values import same
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 
 REFERENCE = dedent("""
     import matplotlib.pyplot as plt
@@ -112,7 +112,7 @@ def test_right_and_wrong_work_in_grading_and_in_check(tmp_path, monkeypatch):
 
 
 def crossed(value):
-    return wire.decode(json.loads(json.dumps(wire.encode(value))))
+    return encoding.decode(json.loads(json.dumps(encoding.encode(value))))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from guesskit.checking.api.cases import FALSE_ALARM, fair_range
 from guesskit.checking.api.values import same, show, value_key
 from guesskit.games.replies import numbers, words
 from guesskit.program.statements import read_cell
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 
 scalars = st.none() | st.booleans() | st.integers() | st.text() | st.floats(allow_nan=False)
 keys = scalars | st.tuples(scalars, scalars)
@@ -27,7 +27,7 @@ values = st.recursive(
 
 @given(values)
 def test_a_value_crosses_the_wire_unchanged(value):
-    crossed = wire.decode(json.loads(json.dumps(wire.encode(value))))
+    crossed = encoding.decode(json.loads(json.dumps(encoding.encode(value))))
     assert crossed == value
     assert type(crossed) is type(value)
     assert same(crossed, value)
@@ -38,7 +38,7 @@ def test_a_value_crosses_the_wire_unchanged(value):
 def test_a_list_that_holds_itself_is_opaque():
     loop = []
     loop.append(loop)
-    assert isinstance(wire.decode(wire.encode(loop)), wire.Opaque)
+    assert isinstance(encoding.decode(encoding.encode(loop)), encoding.Opaque)
 
 
 def test_sameness():

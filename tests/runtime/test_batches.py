@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from grader_kit import grade_one
 from guesskit.course.load import load_course
-from guesskit.runtime.wire import in_columns, unpacked
+from guesskit.runtime.encoding import pack_in_columns, unpack_cases
 
 ATOM = st.sampled_from([0, 1, 1.0, True, None, "", "1"])
 VALUE = st.recursive(ATOM, lambda inner: st.lists(inner, max_size=2) | st.tuples(inner))
@@ -11,11 +11,11 @@ VALUE = st.recursive(ATOM, lambda inner: st.lists(inner, max_size=2) | st.tuples
 
 @given(st.lists(st.tuples(VALUE, VALUE), min_size=1))
 def test_columns_give_the_same_cases_with_the_same_types(cases):
-    assert repr(list(unpacked(in_columns(cases)))) == repr(cases)
+    assert repr(list(unpack_cases(pack_in_columns(cases)))) == repr(cases)
 
 
 def test_a_call_that_changes_its_arguments_spoils_no_other():
-    for flat, nested in unpacked(in_columns([([1], [[1]])] * 3)):
+    for flat, nested in unpack_cases(pack_in_columns([([1], [[1]])] * 3)):
         assert (flat, nested) == ([1], [[1]])
         flat.clear()
         nested[0].clear()

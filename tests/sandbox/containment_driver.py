@@ -11,11 +11,11 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from guesskit.checking.backends.connection import Lost
-from guesskit.checking.backends.host import Host, Setup
+from guesskit.checking.backends.child_process import LoadedProgram, ProcessSetup
+from guesskit.checking.backends.connection import ProcessLost
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.sandbox import libc, seccomp
 from guesskit.sandbox.guards import allow_uncontained, unguarded
 from guesskit.sandbox.processes import Processes
@@ -38,13 +38,19 @@ def take_away(features):
 
 def host_of(processes, code, limits, given=""):
     module = "guesskit.given.stage", compile(given, "<given>", "exec")
-    setup = Setup(processes, *module, LIMITS | limits, {}, [], set(), {}, {})
-    return Host(setup, read_program([Cell(0, code)]), forks=True)
+    setup = ProcessSetup(processes, *module, LIMITS | limits, {}, [], set(), {}, {})
+    return LoadedProgram(setup, read_program([Cell(0, code)]), forks=True)
 
 
 def call(host, child, name="f"):
     """The outcome of calling a function without arguments."""
-    request = {"op": "call", "name": name, "count": 0, "cases": wire.flat([[]]), "seed": 0}
+    request = {
+        "op": "call",
+        "name": name,
+        "count": 0,
+        "cases": encoding.marshalled([[]]),
+        "seed": 0,
+    }
     request |= {"keywords": None, "watch": False, "or_globals": {}, "names": []}
     request["limits"] = host.setup.limits
     return host.exchange(child, request)["outcomes"][0]
@@ -58,7 +64,7 @@ def guarded(processes, code, limits, in_a_call=False):
         problems = (
             [call(host, child).get("problem")] if in_a_call else host.loaded().problems.values()
         )
-    except Lost as lost:
+    except ProcessLost as lost:
         problems = [lost.problem]
     child.end()
     return next((p.get("type", p["kind"]) for p in problems if p), "ok")

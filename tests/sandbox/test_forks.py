@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.sandbox.processes import Processes
 from sandbox.containment_driver import call, host_of
 
@@ -21,7 +21,7 @@ def in_two_exercises(processes, code):
     for _ in range(2):
         child = host.lease()
         outcome = call(host, child)
-        answers.append(outcome.get("problem", {}).get("type") or wire.decode(outcome["value"]))
+        answers.append(outcome.get("problem", {}).get("type") or encoding.decode(outcome["value"]))
         child.end()
     return answers
 
@@ -82,7 +82,7 @@ def test_a_program_that_spoils_forking_is_run_again(processes):
 
 def test_a_fork_ends_with_the_next_student(processes):
     host = host_of(processes, "import os\ndef f(): return os.getpid()", {})
-    pid = wire.decode(call(host, host.lease())["value"])
+    pid = encoding.decode(call(host, host.lease())["value"])
     os.kill(pid, 0)
     processes.start().end()
     with pytest.raises(ProcessLookupError):

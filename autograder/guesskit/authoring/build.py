@@ -8,7 +8,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, refuse_leaks
 from guesskit.checking.grade import Grader, with_grader
-from guesskit.checking.reference.oracle import LiveOracle
+from guesskit.checking.reference.answers import LiveReference
 from guesskit.checking.reference.recording import Tape
 from guesskit.checking.verification import faults, verify
 from guesskit.course import source
@@ -229,16 +229,18 @@ def checks_and_answers(course: Course) -> BuiltFiles:
 
 def _recording(grader: Grader, stage: Stage) -> str:
     """Run the public checks on the reference and on each mistake, and keep what they asked for."""
-    oracle = grader.oracle(stage)
-    assert isinstance(oracle, LiveOracle)
-    oracle.tape = Tape({}, {})
+    reference_answers = grader.reference_answers(stage)
+    assert isinstance(reference_answers, LiveReference)
+    reference_answers.tape = Tape({}, {})
     verify(grader, stage)
     tests = [test for name in stage.exercise_names for test in grader.checks.tests.get(name, [])]
     keys = [test.key for test in tests if not test.hidden]
     keys += [f"{name} visible" for name in stage.exercise_names]
     skipped = [key for key in keys if key in grader.checks.skipped]
-    behaviours = {mistake.name: grader.behaviour_of(stage, mistake) for mistake in oracle.mistakes}
-    return oracle.recording(behaviours, skipped, grader.facts(stage))
+    behaviours = {
+        mistake.name: grader.behaviour_of(stage, mistake) for mistake in reference_answers.mistakes
+    }
+    return reference_answers.recording(behaviours, skipped, grader.facts(stage))
 
 
 def outdated(files: BuiltFiles, folder: Path) -> list[str]:

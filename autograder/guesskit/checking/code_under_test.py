@@ -6,11 +6,17 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 from functools import cached_property
 
+from guesskit.checking.backends.cell_by_cell import NotebookConnection
+from guesskit.checking.backends.child_process import (
+    ChildConnection,
+    EmptyChildConnection,
+    LoadedProgram,
+    ProcessSetup,
+    WholeGameConnection,
+)
 from guesskit.checking.backends.connection import Connection
-from guesskit.checking.backends.host import EmptyChild, Host, InChild, Setup, WholeGameInChild
-from guesskit.checking.backends.in_order import InOrder
 from guesskit.checking.doubts import unset_names
-from guesskit.checking.reference.lender import Loan
+from guesskit.checking.reference.lender import LentHelpers
 from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.model import Course, Exercise, Stage, StageFacts
 from guesskit.feedback import explain, missing
@@ -26,11 +32,13 @@ _MOST_NOTES = 3
 
 class CodeUnderTest(ABC):
     grace: float = 1  # A call is stopped at this many times its limit.
-    events: Counter[str]  # They are counted as in `Setup`.
+    events: Counter[str]  # They are counted as in `ProcessSetup`.
     reading: Reading  # This is the hand-in, run from the top.
 
     @abstractmethod
-    def connect(self, exercise: Exercise, reading: Reading, loan: Loan | None) -> Connection: ...
+    def connect(
+        self, exercise: Exercise, reading: Reading, loan: LentHelpers | None
+    ) -> Connection: ...
 
     @abstractmethod
     def places(self) -> LessonAlignment | None:
@@ -60,7 +68,7 @@ class CodeUnderTest(ABC):
 
     def notes(self, exercise: Exercise, line: Connection) -> list[str]:
         """Say what else went wrong in the code that a failed exercise depends on."""
-        return line.notes if isinstance(line, InOrder) else []
+        return line.notes if isinstance(line, NotebookConnection) else []
 
     def doubts(self, exercise: Exercise, line: Connection) -> list[Doubt]:
         """Say why a failure may be grading's doing, and not the student's."""
@@ -74,7 +82,7 @@ class SubmittedCode(CodeUnderTest):
         stage: Stage,
         program: Program,
         lesson: Collection[str],
-        setup: Setup,
+        setup: ProcessSetup,
         own_modules: Files,
         places: LessonAlignment | None,
         forks: bool,
@@ -91,7 +99,9 @@ class SubmittedCode(CodeUnderTest):
             asked = facts.names if facts.game else program.graph.bound
             program = without_experiments(program, self.own, [*stage.exercise_names, *asked])
         self.reading = Reading(program)
-        self._host = Host(setup, program, forks=forks, measure=bool(lesson) and program.may_ask)
+        self._host = LoadedProgram(
+            setup, program, forks=forks, measure=bool(lesson) and program.may_ask
+        )
 
     def excuse(self, seconds: float) -> None:
         self._setup.budget += seconds
@@ -100,20 +110,26 @@ class SubmittedCode(CodeUnderTest):
         return self._places
 
     @cached_property
-    def _in_order(self) -> InOrder:
+    def _in_order(self) -> NotebookConnection:
         assert self._places
-        return InOrder(EmptyChild(self._setup, self.reading, "written"), self._places.steps())
+        return NotebookConnection(
+            EmptyChildConnection(self._setup, self.reading, "written"), self._places.steps()
+        )
 
-    def connect(self, exercise: Exercise, reading: Reading, loan: Loan | None) -> Connection:
+    def connect(self, exercise: Exercise, reading: Reading, loan: LentHelpers | None) -> Connection:
         if exercise.kind == "cell":
             return self._in_order
         if exercise.kind == "program":
-            return EmptyChild(self._setup, reading, missing.program_state(reading.program))
+            return EmptyChildConnection(
+                self._setup, reading, missing.program_state(reading.program)
+            )
         if reading.game:
-            return WholeGameInChild(self._setup, reading, exercise.name, loan, self._host.loaded())
+            return WholeGameConnection(
+                self._setup, reading, exercise.name, loan, self._host.loaded()
+            )
         is_plain = reading is self.reading and not loan
-        host = self._host if is_plain else Host(self._setup, reading.program, loan)
-        return InChild(host, reading, reading.involved(exercise.name))
+        host = self._host if is_plain else LoadedProgram(self._setup, reading.program, loan)
+        return ChildConnection(host, reading, reading.involved(exercise.name))
 
     def where_checked(self, exercise: Exercise) -> list[Reading]:
         name, names = exercise.name, self._stage.exercise_names
@@ -161,7 +177,7 @@ class SubmittedCode(CodeUnderTest):
         return missing.not_written(exercise, others - exercises, absent=state != "blank")
 
     def notes(self, exercise: Exercise, line: Connection) -> list[str]:
-        if isinstance(line, InOrder | EmptyChild):
+        if isinstance(line, NotebookConnection | EmptyChildConnection):
             return super().notes(exercise, line)[:_MOST_NOTES]
         errors = missing.syntax_errors(self.reading.program, line.depends_on())
         notes = [
@@ -174,7 +190,7 @@ class SubmittedCode(CodeUnderTest):
         return notes[:_MOST_NOTES]
 
     def doubts(self, exercise: Exercise, line: Connection) -> list[Doubt]:
-        if not isinstance(line, InChild) or isinstance(line, EmptyChild):
+        if not isinstance(line, ChildConnection) or isinstance(line, EmptyChildConnection):
             return []
         passed_in = {name for e in self._stage.exercises for name in e.or_globals if name}
         loaded = line.loaded()
@@ -184,7 +200,7 @@ class SubmittedCode(CodeUnderTest):
         self, exercise: Exercise, line: Connection, names: Collection[str]
     ) -> list[Evidence]:
         """Describe the failed statements that would have set one of these names."""
-        assert isinstance(line, InChild)
+        assert isinstance(line, ChildConnection)
         limits, found = asdict(self._course.limits_for(exercise)), []
         program, loaded = line.reading.program, line.loaded()
         for statement, problem in loaded.problems.items() if loaded else ():

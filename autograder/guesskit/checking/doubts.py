@@ -8,7 +8,7 @@ modules that answers exercises lists them in `EXERCISES`.
 from collections.abc import Collection, Sequence
 
 from guesskit.checking.api.values import clean
-from guesskit.checking.backends.host import Loaded
+from guesskit.checking.backends.child_process import LoadResult
 from guesskit.program.names import BUILT_IN
 from guesskit.program.program import Program, place_in
 from guesskit.program.readings import Reading, is_bare_call
@@ -26,7 +26,7 @@ def doubt_at(code: str, place: tuple[str, str], **facts: object) -> Doubt:
 
 
 def unset_names(
-    reading: Reading, loaded: Loaded, exercise: str, passed_in: Collection[str]
+    reading: Reading, loaded: LoadResult, exercise: str, passed_in: Collection[str]
 ) -> list[Doubt]:
     """Return a doubt for each statement that grading cut short and that the exercise needs.
 

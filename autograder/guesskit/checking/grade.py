@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 from guesskit.checking.api.link import GRACE, Link
 from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.api.student import StudentCode
-from guesskit.checking.backends.in_order import in_notebook_order, with_visible_cause
+from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelSubject, Saved
 from guesskit.checking.code_under_test import CodeUnderTest, SubmittedCode
 from guesskit.checking.doubts import nothing_graded
 from guesskit.checking.failure import Failure
 from guesskit.checking.kit_scorers import scorer_doubts
 from guesskit.checking.marking import Marking
-from guesskit.checking.reference.lender import Loan
-from guesskit.checking.reference.oracle import Behaviour, LiveOracle, RecordedOracle
+from guesskit.checking.reference.answers import Behaviour, LiveReference, RecordedReference
+from guesskit.checking.reference.lender import LentHelpers
 from guesskit.checking.reference.recording import recorded_facts
 from guesskit.checking.score import (
     ExerciseRun,
@@ -66,7 +66,7 @@ class Grader:
     ) -> None:
         self.course, self.checks, self._processes = course, checks, processes
         self.public_only, self._grace = public_only, grace
-        self._oracles: dict[str, LiveOracle | RecordedOracle] = {}
+        self._references: dict[str, LiveReference | RecordedReference] = {}
         self._new_processes = new_processes or partial(Processes, None, [course.folder], lazy=True)
         self._lessons: dict[str, tuple[frozenset[str], list[LessonCell]]] = {}
         self.learnt: dict[str, StageFacts] = {}  # by stage, from the run on its reference
@@ -104,7 +104,7 @@ class Grader:
         saved: Callable[[], Saved | None] = lambda: None,
     ) -> list[ExerciseResult]:
         """Grade a running notebook. `saved` reads its file."""
-        subject = KernelSubject(self.course, stage, namespace, self.oracle(stage), saved)
+        subject = KernelSubject(self.course, stage, namespace, self.reference_answers(stage), saved)
         return list(map(_for_the_student, self._results(stage, subject, self._chosen(stage, only))))
 
     def passes(self, stage: Stage, exercise: Exercise, text: str) -> bool:
@@ -165,11 +165,13 @@ class Grader:
         subject: CodeUnderTest,
         exercise: Exercise,
         reading: Reading | None = None,
-        loan: Loan | None = None,
+        loan: LentHelpers | None = None,
     ) -> Iterator[Link]:
         connection = subject.connect(exercise, reading or subject.reading, loan)
         limits, facts = self.course.limits_for(exercise), self.learnt.get(stage.name)
-        link = Link(connection, stage, exercise, limits, self.oracle(stage), subject.grace)
+        link = Link(
+            connection, stage, exercise, limits, self.reference_answers(stage), subject.grace
+        )
         link.lists_iterators = not facts or exercise.name in facts.with_iterators
         with closing(link):
             try:
@@ -189,22 +191,24 @@ class Grader:
     def further(self, exercise: Exercise) -> list[Rule]:
         return self.checks.further(exercise)
 
-    def oracle(self, stage: Stage) -> LiveOracle | RecordedOracle:
-        if stage.name not in self._oracles:
+    def reference_answers(self, stage: Stage) -> LiveReference | RecordedReference:
+        if stage.name not in self._references:
             if self.course.is_pack:
-                self._oracles[stage.name] = recorded = RecordedOracle(self.course, stage)
+                self._references[stage.name] = recorded = RecordedReference(self.course, stage)
                 self.checks.skipped.update(recorded.skipped)
             else:
-                self._oracles[stage.name] = LiveOracle(self.course, stage, self._new_processes)
-        return self._oracles[stage.name]
+                self._references[stage.name] = LiveReference(
+                    self.course, stage, self._new_processes
+                )
+        return self._references[stage.name]
 
     def close(self) -> None:
-        for oracle in self._oracles.values():
-            oracle.close()
+        for reference_answers in self._references.values():
+            reference_answers.close()
 
     def source(self, stage: Stage, text: str) -> SubmittedCode:
         """Return one of the course's own solutions, with the solved files beside it."""
-        files = getattr(self.oracle(stage), "modules", NO_FILES)
+        files = getattr(self.reference_answers(stage), "modules", NO_FILES)
         return self.subject(stage, [Cell(0, text)], files, has_lesson=False)
 
     def subject(
@@ -218,23 +222,29 @@ class Grader:
         has_lesson: bool = True,
     ) -> SubmittedCode:
         assert self._processes, "this grader was started without processes"
-        course, limits, oracle = self.course, self.course.settings.limits, self.oracle(stage)
+        course, limits, reference_answers = (
+            self.course,
+            self.course.settings.limits,
+            self.reference_answers(stage),
+        )
         # Each stage's idle processes may hold pandas, so those of other assignments are ended.
-        for name in self._oracles.keys() - set(course.assignment_of(stage).stages):
-            self._oracles[name].close()
+        for name in self._references.keys() - set(course.assignment_of(stage).stages):
+            self._references[name].close()
         if stage.name not in self._lessons:
             self._lessons[stage.name] = lesson_digests(course, stage), layout_of(course, stage)
         digests, layout = self._lessons[stage.name]
         facts = self.facts(stage) if has_lesson else StageFacts()
         grace = self._grace if has_lesson else 1
-        setup = oracle.setup(self._processes, hidden=not self.public_only)
+        setup = reference_answers.setup(self._processes, hidden=not self.public_only)
         if budget:
             setup.budget = max(BUDGET_SECONDS, 2 * limits.rule_seconds)
         changed = {
-            n: d for n, d in files.items() if n.endswith(".py") and oracle.given.get(n, d) != d
+            n: d
+            for n, d in files.items()
+            if n.endswith(".py") and reference_answers.given.get(n, d) != d
         }
         own = {name: data for name, data in files.items() if name not in setup.linked_files}
-        program = read_for_stage(course, stage, cells, {**own, **oracle.given})
+        program = read_for_stage(course, stage, cells, {**own, **reference_answers.given})
         places = LessonAlignment(layout, cells) if layout else None
         lesson = digests if has_lesson else ()
         return SubmittedCode(
@@ -280,13 +290,15 @@ class Grader:
         most = result.max_score if not skipped or self.rules(exercise) else 0
         return replace(result, max_score=most, extra=exercise.extra, skipped=skipped)
 
-    def _loan(self, stage: Stage, exercise: Exercise, helpers: Sequence[Exercise]) -> Loan:
+    def _loan(self, stage: Stage, exercise: Exercise, helpers: Sequence[Exercise]) -> LentHelpers:
         lenders = []
         for helper in helpers:
-            oracle = self.oracle(self.course.exercise(helper.name)[0])
-            assert isinstance(oracle, LiveOracle), "a pack lends nothing"
-            lenders.append((oracle.lender, helper))
-        return Loan(exercise, lenders, self.oracle(stage).requests.get(exercise.name, []))
+            reference_answers = self.reference_answers(self.course.exercise(helper.name)[0])
+            assert isinstance(reference_answers, LiveReference), "a pack lends nothing"
+            lenders.append((reference_answers.lender, helper))
+        return LentHelpers(
+            exercise, lenders, self.reference_answers(stage).requests.get(exercise.name, [])
+        )
 
     def attempt(
         self,

@@ -23,11 +23,11 @@ import pytest
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.handles import is_handle
-from guesskit.checking.api.link import NOTHING, Link, Mirror, Turn
+from guesskit.checking.api.link import NOTHING, Link, SharedTmpDir, TestState
 from guesskit.checking.api.nbgrader_cells import Notebook
+from guesskit.checking.api.remote import failure_behind
 from guesskit.checking.api.source import Source
 from guesskit.checking.api.student import Reference, StudentCode
-from guesskit.checking.api.uses import failure_behind
 from guesskit.checking.api.values import clean, differences, same, show
 from guesskit.checking.failure import Failure
 from guesskit.checking.pytest_internals import rewritten
@@ -162,9 +162,9 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         running = item.config.stash[RUNNING]
         running.link.begin(test.key, test.hidden)
         if test.folder:
-            running.link.turn.undo.append(partial(os.chdir, Path.cwd()))
+            running.link.test.undo.append(partial(os.chdir, Path.cwd()))
             os.chdir(test.folder)
-        running.link.turn.fatal = running.unwritten
+        running.link.test.fatal = running.unwritten
 
 
 @pytest.hookimpl(wrapper=True)
@@ -173,13 +173,13 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
     if TEST not in pyfuncitem.stash:
         return (yield)
     link = pyfuncitem.config.stash[RUNNING].link
-    if link.turn.fatal:
-        raise link.turn.fatal
+    if link.test.fatal:
+        raise link.test.fatal
     try:
         return (yield)
     finally:
-        if link.turn.fatal:
-            raise link.turn.fatal
+        if link.test.fatal:
+            raise link.test.fatal
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -217,7 +217,7 @@ def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) ->
         raised = error_at(test.item.path, line_of(test.item), f"in `{test.rule}`: {raised}")
     if isinstance(raised, GuesskitError):
         running.fault = raised
-    failure = running.link.turn.fatal or failure_of(raised, running.link.turn, running.compared)
+    failure = running.link.test.fatal or failure_of(raised, running.link.test, running.compared)
     failure.is_hidden, running.compared = test.hidden, None
     return failure
 
@@ -258,13 +258,13 @@ def rng(request: pytest.FixtureRequest) -> random.Random:
 
 @pytest.fixture
 def tmp_path(request: pytest.FixtureRequest) -> Iterator[Path]:
-    with closing(Mirror()) as mirror:
+    with closing(SharedTmpDir()) as mirror:
         if TEST in request.node.stash:
-            request.config.stash[RUNNING].link.turn.mirror = mirror
+            request.config.stash[RUNNING].link.test.tmp_dir = mirror
         yield mirror.path
 
 
-def failure_of(raised: BaseException, turn: Turn, compared: Comparison | None) -> Failure:
+def failure_of(raised: BaseException, turn: TestState, compared: Comparison | None) -> Failure:
     if isinstance(raised, Failure):
         return raised
     if failure := failure_behind(raised):
@@ -290,12 +290,12 @@ def failure_of(raised: BaseException, turn: Turn, compared: Comparison | None) -
         for frame in traceback.extract_tb(raised.__traceback__)[-1:]:
             failure.advice = f"That is at line {frame.lineno} of {Path(frame.filename).name}."
         return failure
-    if turn.mirror:
-        shown = replace(shown, rows=[*_written(turn.mirror), *shown.rows])
+    if turn.tmp_dir:
+        shown = replace(shown, rows=[*_written(turn.tmp_dir), *shown.rows])
     return Failure(shown, hashlib.sha256(repr(turn.last_call.rows).encode()).hexdigest()[:12])
 
 
-def _written(mirror: Mirror) -> list[tuple[str, str]]:
+def _written(mirror: SharedTmpDir) -> list[tuple[str, str]]:
     texts = {name: data[:300].decode(errors="replace") for name, data in mirror.written.items()}
     return [(f"wrote {n}", show(text)) for n, text in texts.items() if "\0" not in text][:2]
 
@@ -308,7 +308,7 @@ def _shown(value: Any) -> str:
     return show(value)
 
 
-def _about_kind(raised: BaseException, turn: Turn) -> str:
+def _about_kind(raised: BaseException, turn: TestState) -> str:
     if turn.last_value is None and "NoneType" in str(raised):
         return explain.about_mismatch(None, "", dict(turn.last_call.rows).get("printed", ""))
     if isinstance(raised, KeyError):
@@ -319,13 +319,13 @@ def _about_kind(raised: BaseException, turn: Turn) -> str:
     return f"The answer is not of the kind that is asked for ({type(raised).__name__}: {raised})."
 
 
-def _in_tmp_path(raised: FileNotFoundError, turn: Turn) -> str:
+def _in_tmp_path(raised: FileNotFoundError, turn: TestState) -> str:
     path = Path(str(raised.filename))
-    is_inside = turn.mirror and path.is_relative_to(turn.mirror.path)
-    return path.relative_to(turn.mirror.path).as_posix() if turn.mirror and is_inside else ""
+    is_inside = turn.tmp_dir and path.is_relative_to(turn.tmp_dir.path)
+    return path.relative_to(turn.tmp_dir.path).as_posix() if turn.tmp_dir and is_inside else ""
 
 
-def _about_assert(raised: AssertionError, turn: Turn, compared: Comparison | None) -> Evidence:
+def _about_assert(raised: AssertionError, turn: TestState, compared: Comparison | None) -> Evidence:
     shown, text = turn.last_call, str(raised)
     if found := re.match(r"Regex pattern did not match.*?[Rr]egex: (.*?)\n", text, re.DOTALL):
         return replace(shown, reason=f"The error's message should match {found[1]}.")
@@ -347,7 +347,9 @@ def _about_assert(raised: AssertionError, turn: Turn, compared: Comparison | Non
     )
 
 
-def _about_comparison(test: ast.Compare, turn: Turn, sign: str, left: Any, right: Any) -> Evidence:
+def _about_comparison(
+    test: ast.Compare, turn: TestState, sign: str, left: Any, right: Any
+) -> Evidence:
     shown, node = turn.last_call, test.left if len(test.ops) == 1 else None
     is_constant = node is not None and not any(isinstance(n, ast.Name) for n in ast.walk(node))
     is_turned = _is_answer(right, turn) and not _is_answer(left, turn)
@@ -378,7 +380,7 @@ def _about_comparison(test: ast.Compare, turn: Turn, sign: str, left: Any, right
     return replace(shown, rows=rows, reason=reason)
 
 
-def _is_answer(value: Any, turn: Turn) -> bool:
+def _is_answer(value: Any, turn: TestState) -> bool:
     last = turn.last_value
     return value is last or (type(value) is type(last) in (int, float, str) and same(value, last))
 

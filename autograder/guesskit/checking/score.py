@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from guesskit.checking.api.cases import Batch
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.checking.reference.oracle import Behaviour
+from guesskit.checking.reference.answers import Behaviour
 from guesskit.checking.session import Rule
 from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.model import Exercise

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.link import Link
-from guesskit.checking.backends.in_order import in_notebook_order
+from guesskit.checking.backends.cell_by_cell import in_notebook_order
 from guesskit.checking.failure import Failure
 from guesskit.checking.hooks import line_of
-from guesskit.checking.reference.oracle import reference_cells
+from guesskit.checking.reference.answers import reference_cells
 from guesskit.course.data_files import lacks_a_solution, reference_modules
 from guesskit.course.model import BY_HAND, Course, Stage, StageFacts
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from guesskit.checking.api.cases import observations
-from guesskit.checking.reference.oracle import Behaviour, RecordedOracle
+from guesskit.checking.reference.answers import Behaviour, RecordedReference
 from guesskit.checking.score import NOT_COMPARABLE, ExerciseRun, symptom_digest
 from guesskit.checking.session import Rule
 from guesskit.course.mistakes import Mistake
@@ -27,7 +27,7 @@ def diagnosed(
     behaviour = attempt.behaviour
     if not behaviour or NOT_COMPARABLE in behaviour.values():
         return characterised(attempt)
-    known = [m for m in grader.oracle(stage).mistakes if m.exercise == exercise.name]
+    known = [m for m in grader.reference_answers(stage).mistakes if m.exercise == exercise.name]
     behaves = partial(_behaves, grader, stage, exercise, seen=behaviour)
     likely = _likely(grader, stage, exercise, known, behaviour)
     alike = [*filter(behaves, likely)] or [*filter(behaves, known)]
@@ -46,22 +46,26 @@ def _likely(
     """Return the known mistakes that could explain the behaviour in `seen`.
 
     A mistake is left out if its results from the last build differ from `seen` on the public
-    rules. With a `RecordedOracle`, every mistake is kept.
+    rules. With a `RecordedReference`, every mistake is kept.
     """
-    oracle = grader.oracle(stage)
-    if isinstance(oracle, RecordedOracle):
+    reference_answers = grader.reference_answers(stage)
+    if isinstance(reference_answers, RecordedReference):
         return known
     public = {rule.name for rule in (*grader.public().rules(exercise), *grader.further(exercise))}
     shown = {name: digest for name, digest in seen.items() if name in public}
-    return [mistake for mistake in known if oracle.as_last_built.get(mistake.name, shown) == shown]
+    return [
+        mistake
+        for mistake in known
+        if reference_answers.as_last_built.get(mistake.name, shown) == shown
+    ]
 
 
 def _behaves(
     grader: "Grader", stage: Stage, exercise: Exercise, mistake: Mistake, seen: Behaviour
 ) -> bool:
-    oracle, digests = grader.oracle(stage), grader.mistake_digests
-    if isinstance(oracle, RecordedOracle):
-        return oracle.behaviours[mistake.name] == seen
+    reference_answers, digests = grader.reference_answers(stage), grader.mistake_digests
+    if isinstance(reference_answers, RecordedReference):
+        return reference_answers.behaviours[mistake.name] == seen
     # A mistake is run only on as many rules as it takes to tell it apart, and only once.
     rules = sorted(
         [*grader.rules(exercise), *grader.further(exercise)], key=lambda rule: rule.name not in seen

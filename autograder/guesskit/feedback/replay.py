@@ -6,10 +6,10 @@ from typing import Any
 from guesskit.checking.api.dialogue import Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.link import Link
-from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.backends.kernel import history
 from guesskit.checking.failure import Failure
-from guesskit.checking.reference.oracle import RecordedOracle
+from guesskit.checking.reference.answers import RecordedReference
 from guesskit.course.model import Course
 
 
@@ -22,10 +22,10 @@ def replay_text(
     steer: str | None,
 ) -> str:
     stage, exercise = pack.exercise(game)
-    oracle, ran = RecordedOracle(pack, stage), history(namespace)
+    reference_answers, ran = RecordedReference(pack, stage), history(namespace)
     names = ran.graph.involved(game) if "_ih" in namespace else None
-    line = InProcess(namespace, lambda: ran, oracle, names)
-    link = Link(line, stage, exercise, pack.limits_for(exercise), oracle)
+    line = KernelConnection(namespace, lambda: ran, reference_answers, names)
+    link = Link(line, stage, exercise, pack.limits_for(exercise), reference_answers)
     plan = Plan([str(entry) for entry in entries], seed, steer)
     text = ""
     try:

@@ -10,7 +10,7 @@ from typing import Any
 
 from guesskit.checking.api.link import Link, rerun_key
 from guesskit.checking.api.values import clean
-from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.failure import Failure
 from guesskit.results.records import Evidence, ExerciseResult, Trace, TracedFunction, TraceStep
 
@@ -53,7 +53,7 @@ def _traced(link: Link, evidence: Evidence) -> Trace | None:
         """A sandbox's reply may name any file, so only a kernel's are read from outside."""
         if cell := link.connection.program().cell_named(file):
             return cell.source.split("\n")
-        return linecache.getlines(file) if isinstance(link.connection, InProcess) else []
+        return linecache.getlines(file) if isinstance(link.connection, KernelConnection) else []
 
     with suppress(*_GARBLED):
         return trace_from(records[-1], lines_of, link.connection.place)

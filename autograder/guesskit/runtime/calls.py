@@ -14,7 +14,7 @@ from types import CoroutineType, FunctionType
 from typing import Any
 
 from guesskit.program.blank import is_blank
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.runtime.environment import StudentEnvironment, run_if_coroutine
 from guesskit.runtime.objects import Objects
 from guesskit.runtime.problems import Problem, problem_from, sameness
@@ -75,7 +75,7 @@ def call_each(
                 continue
             if key not in known:
                 outcome = {"value": objects.encode(value)}
-                key = key if key and wire.is_plain(value) else None
+                key = key if key and encoding.is_plain(value) else None
         except KeyboardInterrupt:
             raise
         except Refused as refused:
@@ -123,7 +123,7 @@ def changed_arguments(before: Iterable[Any], after: Iterable[Any], objects: Obje
     """Return the arguments that the calls have changed, by case and then by place."""
     changed: Message = {}
     for number, (old, new) in enumerate(zip(before, after, strict=True)):
-        places = [place for place, argument in enumerate(new) if wire.can_change(argument)]
+        places = [place for place, argument in enumerate(new) if encoding.can_change(argument)]
         for place, now in ((place, objects.encode(new[place])) for place in places):
             if repr(now) != repr(objects.encode(old[place])):
                 changed.setdefault(str(number), {})[str(place)] = now

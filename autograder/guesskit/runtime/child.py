@@ -22,7 +22,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
-from guesskit.runtime import fake_modules, whole_runs
+from guesskit.runtime import execution, fake_modules
 from guesskit.runtime.fake_modules import FakeShell
 from guesskit.runtime.folder import FolderSnapshot, write_files
 from guesskit.runtime.problems import lacking_file, problem_from
@@ -169,13 +169,13 @@ def load(runner: Runner, request: Message, announce: Callable[[int, float], None
         misses.clear()
         problem = value = None
         if "cell" in step:
-            whole_runs.begin_cell(runner.scope.namespace, step["cell"])
+            execution.begin_cell(runner.scope.namespace, step["cell"])
         try:
             value = runner.run_step(step)
         except BaseException as error:
             problem = watchdog.release() or problem_from(error, runner.scope)
         if step.get("ends_cell"):
-            whole_runs.end_cell(runner.scope.namespace, value)
+            execution.end_cell(runner.scope.namespace, value)
         problems.pop(index, None)
         if problem := watchdog.release() or problem:
             problems[index] = problem

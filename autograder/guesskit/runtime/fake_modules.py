@@ -20,8 +20,8 @@ from types import ModuleType, SimpleNamespace
 
 from guesskit.program.syntax import compile_cell
 from guesskit.runtime.environment import display, do_nothing
+from guesskit.runtime.execution import end_cell, remember_source, run_code
 from guesskit.runtime.scope import Namespace, StudentScope
-from guesskit.runtime.whole_runs import end_cell, remember_source, run_code
 
 _PYLAB = "import numpy, matplotlib, numpy as np, matplotlib.pyplot as plt\nfrom pylab import *"
 _NOT_FOR_GRADING = ("guesskit", "reference_solution", "assignments")

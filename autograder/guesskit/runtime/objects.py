@@ -13,10 +13,10 @@ from importlib import import_module
 from itertools import islice
 from typing import Any
 
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.runtime.scope import Message
 
-MOST_DRAINED = wire.MOST_ITEMS // 2  # items of an iterator, which may have no end
+MOST_DRAINED = encoding.MOST_ITEMS // 2  # items of an iterator, which may have no end
 
 
 class Objects:
@@ -25,17 +25,17 @@ class Objects:
         self._held: list[object] = []
         self._references: dict[int, Message] = {}  # by the id of each of those
         self.classes: Collection[str] = ()  # the stage's exercises that are classes
-        self._crossing = wire.Crossing(self._stays, self.refer)
+        self._crossing = encoding.Crossing(self._stays, self.refer)
 
     @property
     def holds_any(self) -> bool:
         return bool(self._held)
 
     def encode(self, value: object) -> Any:
-        return wire.encode(value, self._crossing)
+        return encoding.encode(value, self._crossing)
 
     def decode(self, data: Any) -> Any:
-        return wire.decode(data, self._resolve)
+        return encoding.decode(data, self._resolve)
 
     def refer(self, value: object) -> Message:
         if issubclass(type(value), type) and issubclass(value, BaseException):  # type: ignore[arg-type]
@@ -57,7 +57,7 @@ class Objects:
         if id(value) not in self._references:
             kind = "class" if issubclass(type(value), type) else "object"
             kind = "iterator" if issubclass(type(value), Iterator) else kind
-            self._hold(value, {"handle": [len(self._held), kind, wire.describe(value)]})
+            self._hold(value, {"handle": [len(self._held), kind, encoding.describe(value)]})
         return self._references[id(value)]
 
     def _hold(self, value: object, reference: Message) -> None:
@@ -109,7 +109,7 @@ def _compared_by(value: object) -> list[str] | None:
     a library writes it.
     """
     kind = type(value)
-    if inspect.isroutine(value) or "too large" in wire.describe(value):
+    if inspect.isroutine(value) or "too large" in encoding.describe(value):
         return None
     if isinstance(value, type | Enum):
         return ["name", "value"] if isinstance(value, Enum) else ["__name__"]

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.program.blank import is_blank, is_blank_class
-from guesskit.runtime import calls, folder, whole_runs, wire
+from guesskit.runtime import calls, encoding, execution, folder
 from guesskit.runtime.calls import Refused, play_once, unplayed
+from guesskit.runtime.encoding import unpack_cases
 from guesskit.runtime.environment import StudentEnvironment
-from guesskit.runtime.loans import Loans
+from guesskit.runtime.lending import Loans
 from guesskit.runtime.objects import ACTIONS, Objects
 from guesskit.runtime.scope import GlobalsSnapshot, Message, Namespace, StudentScope
 from guesskit.runtime.tracing import Tracer
 from guesskit.runtime.watchdog import Stop, Watchdog
-from guesskit.runtime.wire import unpacked
 
 __all__ = ["Ask", "Message", "Runner"]
 
@@ -127,7 +127,7 @@ class Runner:
 
     def run_step(self, step: Message) -> object:
         try:
-            return whole_runs.run_code(step["code"], self.scope.namespace)
+            return execution.run_code(step["code"], self.scope.namespace)
         finally:
             self.loans.put_in_place()
 
@@ -202,11 +202,13 @@ class Runner:
                 target, count = request["arguments"][0], len(arguments) - 1
                 arguments[0] = self._ready_to_call(target, count, named, request)
             value = (own.get(action) or ACTIONS[action])(*arguments, **named)  # type: ignore[operator]
-            is_argument.extend(i for i, a in enumerate(given) if a is value and wire.can_change(a))
+            is_argument.extend(
+                i for i, a in enumerate(given) if a is value and encoding.can_change(a)
+            )
             return value
 
         [reply] = self._call_each(act, [()], {**request, "printed": True})["outcomes"]
-        if any(map(wire.can_change, given)):
+        if any(map(encoding.can_change, given)):
             arguments, named = arguments_of()
             changed = calls.changed_arguments([[*arguments, *named.values()]], [given], objects)
             reply["changed"] = changed.get("0", {})
@@ -217,7 +219,7 @@ class Runner:
         target, keywords = {"name": request["name"]}, request["keywords"]
 
         def cases_of() -> Iterable[Any]:
-            cases = unpacked(request["cases"])
+            cases = unpack_cases(request["cases"])
             return [*map(self.objects.decode, cases)] if keywords else cases
 
         ready = cache(lambda count, named: self._ready_to_call(target, count, named, request))
@@ -233,7 +235,7 @@ class Runner:
         with suppress(Refused):  # `call` then meets the same refusal, and reports it
             function = call if keywords else ready(request["count"], ())
         reply = self._call_each(function, cases, request)
-        if request["watch"] and (keywords or wire.flat(cases) != request["cases"]):
+        if request["watch"] and (keywords or encoding.marshalled(cases) != request["cases"]):
             reply["changed"] = calls.changed_arguments(cases_of(), cases, self.objects)
         return reply
 
@@ -312,13 +314,13 @@ class Runner:
                 self.env.seeder.set_state(self._chance)
             else:
                 self.env.seeder.start(0)
-            reply = whole_runs.run_cell(request, self.env, self.watchdog)
+            reply = execution.run_cell(request, self.env, self.watchdog)
             self._chance = self.env.seeder.get_state()
         return reply
 
     def _program(self, request: Message) -> Message:
-        with whole_runs.as_main(self.scope, request["argv"]):
-            start = partial(whole_runs.run_program, request["steps"], self.scope)
+        with execution.as_main(self.scope, request["argv"]):
+            start = partial(execution.run_program, request["steps"], self.scope)
             return self._play_all(start, lambda plan: None, request)
 
     def _play(self, request: Message) -> Message:

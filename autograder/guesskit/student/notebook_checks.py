@@ -8,10 +8,10 @@ from typing import Any
 
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.student import StudentCode
-from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.backends.kernel import history
 from guesskit.checking.failure import Failure
-from guesskit.checking.reference.oracle import RecordedOracle
+from guesskit.checking.reference.answers import RecordedReference
 from guesskit.course import source
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.step_checks import Step, load_steps
@@ -53,7 +53,7 @@ def _outcomes(steps: list[Step], link: Link, checks: ModuleType) -> Iterator[Evi
 
 def _link(pack: Course, stage: Stage, name: str, namespace: dict[str, Any]) -> Link:
     exercise = next((e for e in stage.exercises if e.name == name), Exercise(name, 0))
-    oracle, ran = RecordedOracle(pack, stage), history(namespace)
+    reference_answers, ran = RecordedReference(pack, stage), history(namespace)
     names = ran.graph.involved(name) if name in ran.graph.bound else None
-    line = InProcess(namespace, lambda: ran, oracle, names)
-    return Link(line, stage, exercise, pack.limits_for(exercise), oracle)
+    line = KernelConnection(namespace, lambda: ran, reference_answers, names)
+    return Link(line, stage, exercise, pack.limits_for(exercise), reference_answers)

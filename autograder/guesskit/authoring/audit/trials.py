@@ -184,7 +184,7 @@ def _find(grader: "Grader", trial: Trial) -> Finding:
 
 def _try(grader: "Grader", trial: Trial) -> str:
     """What is wrong with how this trial is graded, if anything."""
-    from guesskit.checking.reference.oracle import reference_cells
+    from guesskit.checking.reference.answers import reference_cells
 
     course = grader.course
     stage, exercise = course.exercise(trial.exercise)

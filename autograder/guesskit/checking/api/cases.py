@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.values import any_order, same, value_key
-from guesskit.runtime import wire
-from guesskit.runtime.wire import in_columns
+from guesskit.runtime import encoding
+from guesskit.runtime.encoding import pack_in_columns
 
 _MANY = 500
 # The most that one call of `fair_range` adds to the chance of failing a right solution.
@@ -59,11 +59,11 @@ class Cases:
     def is_plain(self) -> bool:
         """Tell whether `marshal`, which is far quicker than `wire.encode`, can pack the calls."""
         is_even = len(set(map(len, self.items))) == 1 and call not in set(map(type, self.items))
-        return is_even and wire.is_plain([*chain.from_iterable(self.items)])
+        return is_even and encoding.is_plain([*chain.from_iterable(self.items)])
 
     @cached_property
     def packed(self) -> bytes:
-        return wire.flat(self.items) or b""
+        return encoding.marshalled(self.items) or b""
 
     @cached_property
     def compact(self) -> bytes:
@@ -71,7 +71,11 @@ class Cases:
 
         Use this form only when the arguments are not inspected after the calls.
         """
-        return in_columns(self.items) if len(self.items) > _MANY and self.items[0] else self.packed
+        return (
+            pack_in_columns(self.items)
+            if len(self.items) > _MANY and self.items[0]
+            else self.packed
+        )
 
     @cached_property
     def positions(self) -> dict[str, int]:

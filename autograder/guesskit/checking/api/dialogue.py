@@ -194,7 +194,7 @@ class ProgramRun:
 
     def __init__(self, link: Link, argv: list[str], seed: int) -> None:
         self._link, self._argv = link, argv
-        self._files = link.mirror.files() if link.mirror else {}
+        self._files = link.tmp_dir.files() if link.tmp_dir else {}
         self.status: int | None = None  # This is its exit status, once it has ended.
         self._read = 0  # how much of the output since the last entry has been looked at
         self._play(Plan([], seed, literal=True))
@@ -279,7 +279,7 @@ class ProgramRun:
             self._dialogue: Dialogue = dialogue_from(self._command, plan, data, explain)
             self.status = int(data["status"]) if "status" in data else None
         self._dialogue.must_not_crash()
-        link.turn.show(self._shown())
+        link.test.show(self._shown())
 
     def _explained(self, problem: Any, shown: Evidence) -> Failure:
         self._link.stop(self._link.failure(problem, replace(shown, call=self._command, replay="")))

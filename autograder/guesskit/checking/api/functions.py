@@ -14,12 +14,12 @@ from guesskit.checking.api.dialogue import Dialogue, Plan, dialogue_from, lines_
 from guesskit.checking.api.handles import Comparison, Difference, holds_objects, with_items
 from guesskit.checking.api.link import Link, rerun_key
 from guesskit.checking.api.plots import Plot, plots_from
-from guesskit.checking.api.uses import Named, Outcome, uses_of
+from guesskit.checking.api.remote import Named, Outcome, uses_of
 from guesskit.checking.api.values import clean, differences, same, show, value_key
 from guesskit.checking.failure import Failure
 from guesskit.feedback import explain
 from guesskit.results.records import Doubt, Evidence
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.runtime.problems import Problem
 from guesskit.runtime.side_questions import SIDE_QUESTIONS, SideQuestion
 
@@ -114,7 +114,7 @@ class StudentFunction(Named):
         for position, found in enumerate(outcomes.distinct):
             if found.problem:
                 raise self._problem(found.problem, cases.items[outcomes.index.index(position)])
-        self.link.turn.show(self._evidence(cases.items[-1], outcomes[-1]))
+        self.link.test.show(self._evidence(cases.items[-1], outcomes[-1]))
         return Answers([found.value for found in outcomes.distinct], outcomes.index)
 
     def agrees(
@@ -138,7 +138,7 @@ class StudentFunction(Named):
         """
         cases, link = Cases.of(cases), self.link
         right = StudentFunction(link.reference, self.name)
-        link.reference.turn.calls = link.turn.calls  # so that both draw from the same seeds
+        link.reference.test.calls = link.test.calls  # so that both draw from the same seeds
         theirs = right._call_each(cases, printed=bool(printed))
         own = self._call_each(cases, watch=unchanged, printed=bool(printed))
         # On the reference the views are still tried, so that a faulty one shows.
@@ -148,7 +148,7 @@ class StudentFunction(Named):
                 link.batches.append(partial(self._batch, own, on or by))
             return self._must_keep(own)
         expected, got = right._values_or_fault(theirs), self._decoded(own)
-        comparison = Comparison(any_sequence or link.oracle.any_sequence)
+        comparison = Comparison(any_sequence or link.reference_answers.any_sequence)
         self._compare(cases, got, expected, comparison, on, by, note)
         if printed:
             self._compare_printed(cases, got, expected, printed, note)
@@ -232,7 +232,7 @@ class StudentFunction(Named):
 
     def _spell(self, case: Arguments) -> str:
         text = uses_of(self.link).spell(self.name, case, named_in(case))
-        if not self.link.mirror and Cases([case]).is_plain:
+        if not self.link.tmp_dir and Cases([case]).is_plain:
             self.link.reruns[rerun_key(Evidence(text))] = partial(self._call_each, Cases([case]))
         return text
 
@@ -264,7 +264,7 @@ class StudentFunction(Named):
         dialogue.must_not_crash()
         shown = dialogue.shown(dialogue.turns)  # an `assert` may be about any of its turns
         lines = [replace(line, wrong=False) for line in shown.transcript]
-        self.link.turn.show(replace(shown, transcript=lines))
+        self.link.test.show(replace(shown, transcript=lines))
         return dialogue
 
     def play_all(
@@ -299,7 +299,7 @@ class StudentFunction(Named):
                 )
                 for place, (plan, data) in enumerate(zip(plans, reply["games"], strict=False))
             ]
-            if self.link.mirror:  # `replay` would not have the check's files
+            if self.link.tmp_dir:  # `replay` would not have the check's files
                 dialogues = [replace(dialogue, can_replay=False) for dialogue in dialogues]
             if dialogues[-1].ending == "stopped":
                 dialogues[-1].must_not_crash()
@@ -308,7 +308,7 @@ class StudentFunction(Named):
         return dialogues
 
     def _can_replay(self, before: Sequence[Plan], shown: Evidence, plan: Plan) -> None:
-        if not self.link.mirror:
+        if not self.link.tmp_dir:
             self.link.reruns[rerun_key(shown)] = partial(self.play_all, [*before, plan], [])
 
     def _call_each(
@@ -322,14 +322,18 @@ class StudentFunction(Named):
         """Make the calls in one request. The effect is that of making them one after another."""
         link, uses = self.link, uses_of(self.link)
         batch: dict[str, Any] = {"count": len(cases.items[0]), "keywords": None}
-        if cases.is_plain and not (link.mirror or link.oracle.is_named_in(cases.compact)):
+        if cases.is_plain and not (
+            link.tmp_dir or link.reference_answers.is_named_in(cases.compact)
+        ):
             batch["cases"] = cases.packed if watch else cases.compact
         else:
-            batch["cases"] = wire.flat([[*map(uses.encode, _values_of(case))] for case in cases])
+            batch["cases"] = encoding.marshalled(
+                [[*map(uses.encode, _values_of(case))] for case in cases]
+            )
             batch["keywords"] = [list(named_in(case)) for case in cases]
-        batch |= {"seed": link.turn.calls + seed, "watch": watch, "printed": printed}
+        batch |= {"seed": link.test.calls + seed, "watch": watch, "printed": printed}
         batch["one_seed"] = one_seed
-        link.turn.calls += len(cases.items)
+        link.test.calls += len(cases.items)
         keyboard = uses.patched_input()
         only = self._spell(cases.items[0]) if len(cases.items) == 1 else ""
         with link.reading_reply(Evidence(only), fatal=True):

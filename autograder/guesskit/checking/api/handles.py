@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.values import SEQUENCES, Described, IteratorItems, parts_of, same, show
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
+from guesskit.runtime.encoding import ATOMS, Opaque
 from guesskit.runtime.objects import MOST_DRAINED
-from guesskit.runtime.wire import ATOMS, Opaque
 
 if TYPE_CHECKING:
-    from guesskit.checking.api.uses import Uses
+    from guesskit.checking.api.remote import RemoteCode
 
 _ENDLESS = "It gives too many items, or never ends."
 _MOST_TAKEN = 20_000  # items of one iterator, one at a time
@@ -39,8 +39,8 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {"__repr__": repr, "__iter__": iter}
 
 
 @dataclass
-class Held:
-    asker: "Uses"
+class HandleState:
+    asker: "RemoteCode"
     number: int
     kind: str  # "class", "iterator" or "object"
     description: str
@@ -53,7 +53,7 @@ class Held:
     error: Exception | None = None
 
 
-def held(handle: "Handle") -> Held:
+def state_of(handle: "Handle") -> HandleState:
     return object.__getattribute__(handle, "_guesskit_held")  # type: ignore[no-any-return]
 
 
@@ -61,34 +61,36 @@ def is_handle(value: object) -> bool:
     return issubclass(type(value), Handle)
 
 
-def spelt(value: object) -> str:
-    return (is_handle(value) and held(value).label) or show(value)  # type: ignore[arg-type]
+def source_of(value: object) -> str:
+    return (is_handle(value) and state_of(value).label) or show(value)  # type: ignore[arg-type]
 
 
 class Handle(Described):
     __slots__ = ("_guesskit_held",)
 
-    def __init__(self, about: Held) -> None:
+    def __init__(self, about: HandleState) -> None:
         object.__setattr__(self, "_guesskit_held", about)
 
     def _guesskit_description(self) -> str:
-        return held(self).description
+        return state_of(self).description
 
     def __getattribute__(self, name: str) -> Any:
         if name == "__class__" or name.startswith("_guesskit"):
             return object.__getattribute__(self, name)
         if name.startswith(_NOT_FORWARDED) or _is_describing():
             raise AttributeError(name)
-        return held(self).asker.use("getattr", f"{spelt(self)}.{name}", self, name)
+        return state_of(self).asker.use("getattr", f"{source_of(self)}.{name}", self, name)
 
     def __setattr__(self, name: str, value: object) -> None:
-        held(self).asker.use("setattr", f"{spelt(self)}.{name} = {spelt(value)}", self, name, value)
+        state_of(self).asker.use(
+            "setattr", f"{source_of(self)}.{name} = {source_of(value)}", self, name, value
+        )
 
     def __delattr__(self, name: str) -> None:
-        held(self).asker.use("delattr", f"del {spelt(self)}.{name}", self, name)
+        state_of(self).asker.use("delattr", f"del {source_of(self)}.{name}", self, name)
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        return held(self).asker.call(self, spelt(self), arguments, named)
+        return state_of(self).asker.call(self, source_of(self), arguments, named)
 
     def __repr__(self) -> str:
         return show(self) if _is_describing() else str(_ask(self, "repr", "repr({})"))
@@ -99,7 +101,9 @@ class Handle(Described):
     def __len__(self) -> int:
         if _is_describing():
             raise TypeError
-        return min(int(_ask(self, "len", "len({})")), 100 * wire.MOST_ITEMS)  # `list` makes room
+        return min(
+            int(_ask(self, "len", "len({})")), 100 * encoding.MOST_ITEMS
+        )  # `list` makes room
 
     def __iter__(self) -> Any:
         if _is_describing():
@@ -119,7 +123,7 @@ class Handle(Described):
         return int(_ask(self, "hash", "hash({})"))
 
     def __contains__(self, item: object) -> bool:
-        if held(self).is_made or is_handle(item):
+        if state_of(self).is_made or is_handle(item):
             return bool(_ask(self, "contains", "{1} in {0}", item))
         return any(own == item for own in self)
 
@@ -157,7 +161,7 @@ class IteratorHandle(Handle):
         return self
 
     def __next__(self) -> Any:
-        about = held(self)
+        about = state_of(self)
         if about.rest is not None:
             if about.rest:
                 return about.rest.popleft()
@@ -165,7 +169,7 @@ class IteratorHandle(Handle):
         about.taken += 1
         if about.taken > _MOST_TAKEN:
             reason = f"It has given {_MOST_TAKEN:,} items, and does not end."
-            about.asker.refuse(spelt(self), reason)
+            about.asker.refuse(source_of(self), reason)
         return _ask(self, "next", "next({})")
 
     def __length_hint__(self) -> int:
@@ -186,7 +190,7 @@ class IteratorHandle(Handle):
 
 def drained(iterator: Any) -> list[Any]:
     """Return all that an iterator has left, or the first very many items of an endless one."""
-    about = held(iterator)
+    about = state_of(iterator)
     if about.rest is None:
         about.rest = deque()
         try:
@@ -195,7 +199,7 @@ def drained(iterator: Any) -> list[Any]:
             about.error = error
         else:
             if type(items) is not list:
-                about.asker.refuse(spelt(iterator), _ENDLESS)
+                about.asker.refuse(source_of(iterator), _ENDLESS)
             about.drained, about.rest = items, deque(items)
     if about.error:
         raise about.error
@@ -204,12 +208,12 @@ def drained(iterator: Any) -> list[Any]:
 
 def _all_of(iterator: Any) -> list[Any]:
     if len(items := drained(iterator)) >= MOST_DRAINED:
-        held(iterator).asker.refuse(spelt(iterator), _ENDLESS)
+        state_of(iterator).asker.refuse(source_of(iterator), _ENDLESS)
     return items
 
 
 def _as_a_list(iterator: Any) -> list[Any]:
-    if not held(iterator).asker.link.lists_iterators:
+    if not state_of(iterator).asker.link.lists_iterators:
         raise TypeError("it is a generator, which has no length and no indexes")
     return _all_of(iterator)
 
@@ -219,32 +223,32 @@ def _is_describing() -> bool:
 
 
 def _ask(handle: Any, action: str, form: str, *others: Any) -> Any:
-    text = form.format(*map(spelt, (handle, *others)))
-    return held(handle).asker.use(action, text, handle, *others)
+    text = form.format(*map(source_of, (handle, *others)))
+    return state_of(handle).asker.use(action, text, handle, *others)
 
 
 def _equality(handle: Handle, action: str, other: object) -> Any:
-    about, form = held(handle), "{} == {}" if action == "eq" else "{} != {}"
+    about, form = state_of(handle), "{} == {}" if action == "eq" else "{} != {}"
     if _is_describing():
         return (handle is other) == (action == "eq")
-    if is_handle(other) and held(other).asker is about.asker:  # type: ignore[arg-type]
+    if is_handle(other) and state_of(other).asker is about.asker:  # type: ignore[arg-type]
         return _ask(handle, action, form, other)
     if about.kind == "iterator" and about.asker.link.lists_iterators:
         theirs = _all_of(other) if type(other) is IteratorHandle else other
         return (_all_of(handle) == theirs) == (action == "eq")
     is_asked = about.is_made and not is_handle(other) and _is_data(other)
     if is_asked and bool(_ask(handle, action, form, other)) == (action == "eq"):
-        _refuse_plain(handle, form.format(spelt(handle), show(other)), action)
+        _refuse_plain(handle, form.format(source_of(handle), show(other)), action)
     return action == "ne"
 
 
 def _is_data(value: object) -> bool:
-    return "opaque" not in repr(wire.encode(value))
+    return "opaque" not in repr(encoding.encode(value))
 
 
 def _refuse_plain(handle: Handle, text: str, method: str) -> NoReturn:
-    reason = f"It is {held(handle).description}, whose own word on a plain value is not taken."
-    held(handle).asker.refuse(text, reason, f"To test just that, call its `__{method}__`.")
+    reason = f"It is {state_of(handle).description}, whose own word on a plain value is not taken."
+    state_of(handle).asker.refuse(text, reason, f"To test just that, call its `__{method}__`.")
 
 
 def _operator(action: str, sign: str, method: str) -> Callable[[Handle, Any], Any]:
@@ -252,12 +256,12 @@ def _operator(action: str, sign: str, method: str) -> Callable[[Handle, Any], An
 
     def operate(handle: Handle, other: Any) -> Any:
         left, right = (other, handle) if is_reflected else (handle, other)
-        about, text = held(handle), f"{spelt(left)} {sign} {spelt(right)}"
+        about, text = state_of(handle), f"{source_of(left)} {sign} {source_of(right)}"
         if not is_handle(other) and (action in _ORDER or not about.is_made):
             _refuse_plain(handle, text, method)
         result = about.asker.use(action, text, left, right)
         if is_handle(result):
-            held(result).is_made |= about.is_made
+            state_of(result).is_made |= about.is_made
         elif not is_handle(other):
             _refuse_plain(handle, text, method)
         return result
@@ -366,7 +370,7 @@ class Comparison:
         self._objects |= {id(got): got, id(right): right}
         names = self._fields(id(right))
         if not names:
-            is_alike = is_handle(got) and held(got).description == held(right).description
+            is_alike = is_handle(got) and state_of(got).description == state_of(right).description
             return [] if is_alike else None
         if not is_handle(got) and not (isinstance(got, tuple) and hasattr(got, "_fields")):
             return None
@@ -376,9 +380,9 @@ class Comparison:
 
 
 def _fields_of(right: Any) -> list[str]:
-    if (names := held(right).asker.use("fields", "", right)) is None:
+    if (names := state_of(right).asker.use("fields", "", right)) is None:
         raise GuesskitError(
-            f"`agrees` has no way to compare the reference's answer, {held(right).description}."
+            f"`agrees` has no way to compare the reference's answer, {state_of(right).description}."
             " Say what to compare with `on=`, as in `on=lambda answer: answer(3)`."
         )
     return list(names)

@@ -9,9 +9,9 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking.api.cases import Batch
-from guesskit.checking.backends.connection import Connection, Lost
+from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.failure import Failure
-from guesskit.checking.reference.oracle import Oracle
+from guesskit.checking.reference.answers import ReferenceAnswers
 from guesskit.course.data_files import TemporaryFolder
 from guesskit.course.model import Exercise, Limits, Stage
 from guesskit.feedback import explain
@@ -29,7 +29,7 @@ _PATIENCE_AFTER_TIMEOUT = 1 / 8
 NOTHING = object()
 
 
-class Mirror(TemporaryFolder):
+class SharedTmpDir(TemporaryFolder):
     """Keeps a check's `tmp_path` in step with the folder in which student code runs."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ def _stays_inside(name: str) -> bool:
 
 
 @dataclass
-class Turn:
+class TestState:
     """What belongs to one run of one test."""
 
     name: str = ""
@@ -75,7 +75,7 @@ class Turn:
     calls: int = 0
     fatal: Failure | None = None  # the rule is lost, whatever the check catches
     undo: list[Callable[[], object]] = field(default_factory=list)
-    mirror: Mirror | None = None
+    tmp_dir: SharedTmpDir | None = None
 
     def show(self, call: Evidence, value: object = NOTHING) -> None:
         """Have a failing `assert` from now on show this call."""
@@ -93,15 +93,15 @@ class Link:
         stage: Stage,
         exercise: Exercise,
         limits: Limits,
-        oracle: Oracle,
+        reference_answers: ReferenceAnswers,
         grace: float = 1,
     ) -> None:
-        self.connection, self.oracle = connection, oracle
+        self.connection, self.reference_answers = connection, reference_answers
         self.stage, self.exercise = stage, exercise
         self.lists_iterators = True  # an iterator may act as a list, as in `evens(5) == [0, 2, 4]`
         self.saw_iterator = False
         self.is_patient = grace > 1  # after a hang, it still gives each call its whole time
-        self.turn = Turn()
+        self.test = TestState()
         self.shows_hidden = False  # to the author, of the reference
         self.asked_for: set[str] = set()  # the names that its checks have looked up
         self.played: set[str] = set()  # the functions that its checks have played as games
@@ -121,16 +121,25 @@ class Link:
     def reference(self) -> "Link":
         """Return a link to the same exercise of the reference solution."""
         name = self.exercise.name
-        connection = self.oracle.connect(self.exercise, lambda: f"{name} {self.turn.name}")
-        link = Link(connection, self.stage, self.exercise, self._course_limits, self.oracle, GRACE)
-        link.begin(self.turn.name, self.turn.hidden)
+        connection = self.reference_answers.connect(
+            self.exercise, lambda: f"{name} {self.test.name}"
+        )
+        link = Link(
+            connection,
+            self.stage,
+            self.exercise,
+            self._course_limits,
+            self.reference_answers,
+            GRACE,
+        )
+        link.begin(self.test.name, self.test.hidden)
         link._student = self
         return link
 
     @property
-    def mirror(self) -> Mirror | None:
+    def tmp_dir(self) -> SharedTmpDir | None:
         """The check's `tmp_path`. The reference reads it too, but its files never come there."""
-        return (self._student or self).turn.mirror
+        return (self._student or self).test.tmp_dir
 
     def local(self, value: Any) -> Any:
         """Convert a path argument to the path at which student code finds the file.
@@ -140,23 +149,26 @@ class Link:
         if not isinstance(value, str | PurePath):
             return value
         own = self._student or self
-        if str(value).startswith(str(self.oracle.course_folder)) and Path(value).is_file():
-            if not own.turn.mirror:
-                own.turn.mirror = Mirror()
-                own.turn.undo.append(own.turn.mirror.close)
-            copy = shutil.copyfile(value, own.turn.mirror.path / Path(value).name)
+        if (
+            str(value).startswith(str(self.reference_answers.course_folder))
+            and Path(value).is_file()
+        ):
+            if not own.test.tmp_dir:
+                own.test.tmp_dir = SharedTmpDir()
+                own.test.undo.append(own.test.tmp_dir.close)
+            copy = shutil.copyfile(value, own.test.tmp_dir.path / Path(value).name)
             value = str(copy) if isinstance(value, str) else copy
-        return own.turn.mirror.local(value) if own.turn.mirror else value
+        return own.test.tmp_dir.local(value) if own.test.tmp_dir else value
 
     def begin(self, name: str, hidden: bool) -> None:
-        self.turn = Turn(name, hidden)
+        self.test = TestState(name, hidden)
         if "reference" in vars(self):
             self.reference.begin(name, hidden)
 
     def end(self) -> None:
         """Nothing that a test's calls have changed outlasts it."""
-        while self.turn.undo:
-            self.turn.undo.pop()()
+        while self.test.undo:
+            self.test.undo.pop()()
         self.forget_changes()
         if "reference" in vars(self):
             self.reference.end()
@@ -170,15 +182,15 @@ class Link:
             self.reference.close()
 
     def request(self, answer: Any = None, **message: Any) -> dict[str, Any]:
-        if self.turn.fatal:
-            raise self.turn.fatal
+        if self.test.fatal:
+            raise self.test.fatal
         message |= {"limits": self._limits, "or_globals": self._or_globals}
         if self._must_reset:
             message["reset"], self._must_reset, self._has_changed = True, False, False
-        if mirror := self.mirror:
-            message.setdefault("files", mirror.files())
-        if self.turn.hidden and self.oracle.hidden and (mirror or not self._has_reread):
-            message["hidden_files"] = self.oracle.hidden
+        if tmp_dir := self.tmp_dir:
+            message.setdefault("files", tmp_dir.files())
+        if self.test.hidden and self.reference_answers.hidden and (tmp_dir or not self._has_reread):
+            message["hidden_files"] = self.reference_answers.hidden
         laid = [*message.get("files", ()), *message.get("hidden_files", ())]
         if laid and message["op"] != "program" and not self._has_reread:
             message["reread"], self._has_reread = sorted(laid), True
@@ -186,12 +198,12 @@ class Link:
         if self.traces is not None:
             message["trace"] = True
         if self.shows_hidden and self.exercise.uses and message["op"] in ("use", "call", "play"):
-            self.oracle.requests.setdefault(self.exercise.name, []).append(message)
+            self.reference_answers.requests.setdefault(self.exercise.name, []).append(message)
         reply = self.connection.request(message, answer)
         if self.traces is not None:
             self.traces.append(reply.get("trace"))
-        if mirror and "files" in reply and not self._student:
-            mirror.take(message["files"], reply["files"])
+        if tmp_dir and "files" in reply and not self._student:
+            tmp_dir.take(message["files"], reply["files"])
         return reply
 
     def hurry(self) -> None:
@@ -209,7 +221,7 @@ class Link:
 
     def stop(self, failure: Failure) -> NoReturn:
         """Fail the rule in a way that its check cannot catch."""
-        self.turn.fatal = self.turn.fatal or failure
+        self.test.fatal = self.test.fatal or failure
         raise failure
 
     @contextmanager
@@ -218,7 +230,7 @@ class Link:
         try:
             yield
             return
-        except Lost as lost:
+        except ProcessLost as lost:
             self.processes += 1
             failure = self.failure(lost.problem, shown)
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError):

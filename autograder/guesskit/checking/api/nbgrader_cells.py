@@ -15,7 +15,7 @@ from typing import Any
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.checking.reference.oracle import LiveOracle
+from guesskit.checking.reference.answers import LiveReference
 from guesskit.program.alignment import CellToRun
 from guesskit.program.names import BUILT_IN
 from guesskit.program.statements import read_cell
@@ -51,8 +51,8 @@ class Notebook:
         """
         link, hidden = self._link, self._link.turn.hidden and not self._link.shows_hidden
         # A student's own check has no reference to compare with, and nothing to protect.
-        is_watched = isinstance(link.oracle, LiveOracle)
-        files = link.oracle.given | link.oracle.hidden
+        is_watched = isinstance(link.reference_answers, LiveReference)
+        files = link.reference_answers.given | link.reference_answers.hidden
         modules = [path for path in files if path.endswith(".py")] if is_watched else None
         with link.reading_reply(Evidence()):
             cell = {"exercise": link.exercise.name, "code": code, "hidden": hidden}
@@ -78,7 +78,7 @@ class Notebook:
         When the reference solution runs, record its behaviour for later comparison instead.
         """
         link, key = self._link, f"{self._link.exercise.name} {code}"
-        watched = link.oracle.watched
+        watched = link.reference_answers.watched
         if link.shows_hidden:  # This is the reference.
             watched[key] = seen | link.connection.request({"op": "tool_names"})
         elif watched and key not in watched:  # This run of the visible part is only for feedback.

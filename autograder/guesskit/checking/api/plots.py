@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from guesskit.checking.api.handles import held, is_handle, spelt
+from guesskit.checking.api.handles import is_handle, source_of, state_of
 from guesskit.checking.api.link import Link
 from guesskit.checking.failure import Failure
 from guesskit.results.records import Evidence
@@ -36,7 +36,7 @@ def plots_from(link: Link, data: Any, text: str) -> list[Plot]:
     if not (plots := [plot for plot in plots if plot.series]):
         reason = "It draws no line, points or bars with matplotlib."
         raise Failure(Evidence(text, reason=reason), "no plot")
-    link.turn.show(Evidence(text))
+    link.test.show(Evidence(text))
     return plots
 
 
@@ -45,5 +45,5 @@ def plots_in(figure: Any) -> list[Plot]:
     first: Any = figure if is_handle(figure) else next(iter(getattr(figure, "flat", figure)), None)
     if not is_handle(first):
         raise TypeError("it is no figure")
-    uses = held(first).asker
-    return plots_from(uses.link, uses.use("plots", spelt(first), figure), spelt(first))
+    uses = state_of(first).asker
+    return plots_from(uses.link, uses.use("plots", source_of(first), figure), source_of(first))

@@ -40,7 +40,7 @@ def is_right(link: Link) -> None:
     else:
         is_same = answer == key
     if not is_same:
-        shown, symptom = link.turn.last_call, sorted(answer) if isinstance(answer, set) else answer
+        shown, symptom = link.test.last_call, sorted(answer) if isinstance(answer, set) else answer
         raise Failure(Evidence(shown.call, shown.rows, reason="That is not the answer."), symptom)
 
 
@@ -93,10 +93,10 @@ def grade_examples(
     which `allowed` describes. `simplify` maps arguments to their equivalent in the domain.
     The mistakes that count are those of `function` that have an `exposed_by`.
     """
-    oracle = examples_of.link.oracle
-    right = oracle.answers(function, domain)
-    known = [m for m in oracle.mistakes if m.exercise == function and m.exposed_by]
-    wrong = {mistake: oracle.answers(function, domain, mistake) for mistake in known}
+    reference_answers = examples_of.link.reference_answers
+    right = reference_answers.answers(function, domain)
+    known = [m for m in reference_answers.mistakes if m.exercise == function and m.exposed_by]
+    wrong = {mistake: reference_answers.answers(function, domain, mistake) for mistake in known}
     if not known:
         raise LookupError(f"no mistake of `{function}` has an `exposed_by`")
 

@@ -31,7 +31,7 @@ class Source:
     def __init__(self, link: Link, name: str) -> None:
         program, (owner, _, method) = link.connection.program(), name.partition(".")
         self._program, self._name, self._exercises = program, name, link.stage.exercise_names
-        is_given = {path for path in program.modules if path in link.oracle.given}
+        is_given = {path for path in program.modules if path in link.reference_answers.given}
         own = [s for s in program.graph.statements if program.cell_of(s).file not in is_given]
         self._unsure, self._shadowed = list[CodePart](), set[str]()
         if any(e.name == name for e in link.stage.of_kind("program")):

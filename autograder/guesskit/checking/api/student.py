@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from guesskit.checking.api.dialogue import StudentProgram
 from guesskit.checking.api.functions import StudentFunction
-from guesskit.checking.api.handles import held, is_handle
+from guesskit.checking.api.handles import is_handle, state_of
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.uses import uses_of
+from guesskit.checking.api.remote import uses_of
 from guesskit.checking.api.values import show
 from guesskit.results.records import Evidence
 
@@ -82,8 +82,8 @@ def _look_up(link: Link, name: str) -> Any:
     with link.reading_reply(Evidence(name), fatal=True):
         [value] = found
     if is_handle(value):
-        held(value).label = name
-    if not isinstance(value, type) and not (is_handle(value) and held(value).kind == "class"):
-        story = "\n".join([*link.turn.story, name])
-        link.turn.show(Evidence(story, [("is", show(value))]), value)
+        state_of(value).label = name
+    if not isinstance(value, type) and not (is_handle(value) and state_of(value).kind == "class"):
+        story = "\n".join([*link.test.story, name])
+        link.test.show(Evidence(story, [("is", show(value))]), value)
     return value

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
-from guesskit.runtime.tables import generator_state
-from guesskit.runtime.wire import ATOMS, PRINTABLE_BITS
+from guesskit.runtime.array_encoding import generator_state
+from guesskit.runtime.encoding import ATOMS, PRINTABLE_BITS
 
 # The kinds of value whose items stand in a row. An author may let one stand for another.
 SEQUENCES = ("list", "tuple", "array", "generator", "range", "deque", "view of a dictionary")

@@ -10,7 +10,7 @@ from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
 
 
-class Lost(Exception):
+class ProcessLost(Exception):
     """The process that ran student code is gone. `problem` says how."""
 
     def __init__(self, problem: Message) -> None:

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from guesskit.checking.backends.connection import Connection, with_steps
-from guesskit.checking.reference.oracle import Oracle
+from guesskit.checking.reference.answers import ReferenceAnswers
 from guesskit.course.data_files import TemporaryFolder, working_in
 from guesskit.program.program import Program
 from guesskit.runtime.folder import replace_data_files
@@ -19,7 +19,7 @@ from guesskit.runtime.scope import Namespace
 _MOST_COPIED, _LARGEST_COPIED = 200, 2**21
 
 
-class InProcess(Connection):
+class KernelConnection(Connection):
     """Where files matter, the code works in a copy, so that a check changes none of a student's."""
 
     is_alive = True
@@ -28,14 +28,14 @@ class InProcess(Connection):
         self,
         namespace: Namespace,
         program: Callable[[], Program],
-        oracle: Oracle,
+        reference_answers: ReferenceAnswers,
         names: Collection[str] | None = None,
     ) -> None:
         """`names` are those that the exercise depends on. Without them, all may be."""
-        self._program, self._folder, self._linked = program, Path.cwd(), oracle.linked
+        self._program, self._folder, self._linked = program, Path.cwd(), reference_answers.linked
         self._runner = runner = Runner(namespace, str(self._folder))
-        runner.given, runner.written = oracle.given, oracle.written
-        runner.objects.classes = oracle.classes
+        runner.given, runner.written = reference_answers.given, reference_answers.written
+        runner.objects.classes = reference_answers.classes
         self._names = sorted(names or (name for name in namespace if not name.startswith("_")))
         self._copy: TemporaryFolder | None = None
 

@@ -9,12 +9,12 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
+from guesskit.checking.backends.cell_by_cell import NotebookConnection
 from guesskit.checking.backends.connection import Connection, as_run
-from guesskit.checking.backends.in_order import InOrder
-from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.code_under_test import CodeUnderTest
-from guesskit.checking.reference.lender import Loan
-from guesskit.checking.reference.oracle import Oracle
+from guesskit.checking.reference.answers import ReferenceAnswers
+from guesskit.checking.reference.lender import LentHelpers
 from guesskit.course import source
 from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course, Exercise, Stage
@@ -56,12 +56,16 @@ def _saved_module(name: str) -> Reading | None:
     return Reading(read_program([Cell(0, source.read_text(Path(name)), file=name)], files))
 
 
-class Afresh(InProcess):
+class Afresh(KernelConnection):
     """It runs in a namespace of its own, so the notebook's variables stay as they are."""
 
-    def __init__(self, reading: Reading, exercise: str, oracle: Oracle) -> None:
+    def __init__(
+        self, reading: Reading, exercise: str, reference_answers: ReferenceAnswers
+    ) -> None:
         names = reading.involved(exercise)
-        super().__init__({"__name__": "__main__"}, lambda: reading.program, oracle, names)
+        super().__init__(
+            {"__name__": "__main__"}, lambda: reading.program, reference_answers, names
+        )
         self._runner.scope.forget_modules()  # so that they are imported as they are saved
         shell = FakeShell(self._runner.scope)
         shell.user_ns["get_ipython"] = lambda: shell
@@ -108,12 +112,12 @@ class KernelSubject(CodeUnderTest):
         course: Course,
         stage: Stage,
         namespace: Namespace,
-        oracle: Oracle,
+        reference_answers: ReferenceAnswers,
         saved: Callable[[], Saved | None],
     ) -> None:
         """`saved` reads the notebook's file, if it can be found."""
         self._course, self._stage, self._namespace = course, stage, namespace
-        self._oracle, self._saved = oracle, cache(saved)
+        self._reference_answers, self._saved = reference_answers, cache(saved)
         self.events = Counter[str]()
         self._is_a_file = bool(stage.file) and not str(namespace.get("__file__")).endswith(".py")
 
@@ -128,28 +132,30 @@ class KernelSubject(CodeUnderTest):
         return LessonAlignment(layout, saved[0]) if layout and (saved := self._saved()) else None
 
     @cached_property
-    def _in_order(self) -> InOrder:
+    def _in_order(self) -> NotebookConnection:
         if not (places := self.places()):
             raise GuesskitError(
                 "check() reads this notebook's file, and found none. Save it first."
             )
-        return InOrder(Afresh(self._whole(), "", self._oracle), places.steps())
+        return NotebookConnection(
+            Afresh(self._whole(), "", self._reference_answers), places.steps()
+        )
 
-    def connect(self, exercise: Exercise, reading: Reading, loan: Loan | None) -> Connection:
-        name, oracle = exercise.name, self._oracle
+    def connect(self, exercise: Exercise, reading: Reading, loan: LentHelpers | None) -> Connection:
+        name, reference_answers = exercise.name, self._reference_answers
         if exercise.kind == "cell":
             return self._in_order
         if exercise.kind == "program":
-            return WholeProgram(self._whole(), name, oracle)
+            return WholeProgram(self._whole(), name, reference_answers)
         if reading.game:
-            return WholeGameInProcess(reading, name, oracle)
+            return WholeGameInProcess(reading, name, reference_answers)
         if self._is_a_file and name in reading.program.graph.bound and reading.program.is_script:
-            return Module(reading, name, oracle)
+            return Module(reading, name, reference_answers)
         for saved in filter(None, map(_saved_module, self._stage.modules)):
             if name in saved.program.graph.bound and name not in reading.program.written:
-                return Module(saved, name, oracle)
+                return Module(saved, name, reference_answers)
         names = reading.involved(name) if name in reading.program.graph.bound else None
-        return InProcess(self._namespace, lambda: reading.program, oracle, names)
+        return KernelConnection(self._namespace, lambda: reading.program, reference_answers, names)
 
     def whole_games(self) -> list[Reading]:
         program = self._whole().program

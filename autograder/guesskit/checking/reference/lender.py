@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from guesskit.checking.backends.connection import Lost
-from guesskit.checking.backends.host import Host, Setup
+from guesskit.checking.backends.child_process import LoadedProgram, ProcessSetup
+from guesskit.checking.backends.connection import ProcessLost
 from guesskit.course.model import Exercise
 from guesskit.program.program import Program
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.runtime.runner import Ask, Message
 from guesskit.sandbox.children import Child
 
@@ -26,9 +26,11 @@ _MOST_KEPT_BYTES = 16_000_000
 class Lender:
     """One stage's reference, as the source of lent helpers for a whole class."""
 
-    def __init__(self, stage: str, setup: Setup, program: Program, with_given: Program) -> None:
+    def __init__(
+        self, stage: str, setup: ProcessSetup, program: Program, with_given: Program
+    ) -> None:
         """`with_given` is the reference together with the stage's given.py."""
-        self.stage, self.host = stage, Host(setup, program, forks=True)
+        self.stage, self.host = stage, LoadedProgram(setup, program, forks=True)
         self.replies: dict[bytes, Message] = {}  # by the digest of a call, with its seed and files
         self.room = _MOST_KEPT_BYTES
         self._graph = with_given.graph
@@ -82,13 +84,13 @@ class Lender:
 
     def _ask(self, **message: object) -> Message:
         usual = {"limits": self.host.setup.limits, "named": {"dict": []}, "seed": 0}
-        with suppress(Lost):
+        with suppress(ProcessLost):
             request = {**usual, "names": [], "or_globals": {}, **message}
             return self.host.exchange(self.host.lease(), request)
         return {}
 
 
-class Loan:
+class LentHelpers:
     """The helpers that are lent for one run of an exercise's rules."""
 
     def __init__(
@@ -109,7 +111,7 @@ class Loan:
     def relay(self, question: Message, limits: Message, back: Ask) -> Message:
         """Pass a call on to a lent helper. `back` takes what the helper asks of student code."""
         lender, message = self._lenders[question["stage"]], question["relay"]
-        call = wire.flat(message) or b""
+        call = encoding.marshalled(message) or b""
         if (key := hashlib.sha256(call).digest()) in lender.replies:
             return lender.replies[key]
         child = self._children.get(lender.stage)
@@ -124,14 +126,14 @@ class Loan:
         request = {"op": "lend", "limits": limits, "stage": lender.stage, "helpers": [*self.forms]}
         try:
             found = lender.host.exchange(child, {**request, "message": message}, ask_back)
-        except Lost as lost:
+        except ProcessLost as lost:
             self.is_inexact = True
             return {"stopped": lost.problem["kind"]}
         reply: Message = found["message"]
         self.is_inexact |= bool(reply["inexact"] or message.get("inexact"))
         self.is_inexact |= found["overran"] and "stopped" not in reply
         # Only a reply that holds data alone, and depends on the call alone, serves another student.
-        sent = wire.flat(reply) or b""
+        sent = encoding.marshalled(reply) or b""
         is_data = message["action"] == "helper" and not re.search(b"mine|yours", call + sent)
         if is_data and not (asked or self.is_inexact or "stopped" in reply) and lender.room > 0:
             lender.replies[key], lender.room = reply, lender.room - len(sent) - 500

@@ -15,9 +15,9 @@ from guesskit.checking.backends.connection import Connection
 from guesskit.course import source
 from guesskit.course.model import Course, Stage, StageFacts
 from guesskit.course.pack import RECORDED_FILE, read_json
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
+from guesskit.runtime.encoding import unpack_cases
 from guesskit.runtime.runner import Ask, Message
-from guesskit.runtime.wire import unpacked
 
 # They tell of the reference's own lines and variables, or of this one run.
 _EMPTIED: Message = {"stack": [], "known": [], "overwritten": [], "variables": {}, "values": {}}
@@ -96,8 +96,8 @@ class Recording(Connection):
         """
         if message["op"] == "call":
             outcomes, keywords = [], iter(list[list[str]](message["keywords"] or ()))
-            for case in unpacked(message["cases"]):
-                values = case if message["keywords"] else list(map(wire.encode, case))
+            for case in unpack_cases(message["cases"]):
+                values = case if message["keywords"] else list(map(encoding.encode, case))
                 count = len(values) - len(names := next(keywords, []))
                 pairs = [{"tuple": [*pair]} for pair in zip(names, values[count:], strict=True)]
                 one: Message = {"op": "use", "action": "call", "named": {"dict": pairs}}
@@ -108,8 +108,8 @@ class Recording(Connection):
         if message.get("action") == "look_up":
             return {"value": []}  # they recorded none for a function
         if message.get("action") == "call":
-            (_, name), *case = wire.decode(message["arguments"], lambda *reference: reference)
-            if found := self._tape.answers_to(name, wire.flat([tuple(case)]) or b""):
+            (_, name), *case = encoding.decode(message["arguments"], lambda *reference: reference)
+            if found := self._tape.answers_to(name, encoding.marshalled([tuple(case)]) or b""):
                 return found["outcomes"][0]  # type: ignore[no-any-return]
         raise unrecorded
 
@@ -142,7 +142,7 @@ def _facts_of_old_pack(pack: Course, stage: Stage) -> StageFacts:
 @lru_cache(maxsize=256)
 def _name_of(cases: bytes) -> str:
     """Return a hash of the cases that is the same on every machine and version of Python."""
-    items = list(unpacked(cases)) if cases else []
+    items = list(unpack_cases(cases)) if cases else []
     text = repr(items)
     return hashlib.sha256((value_key(items) if "{" in text else text).encode()).hexdigest()[:16]
 
@@ -154,7 +154,7 @@ def _digest(message: Message) -> str:
     if message["op"] == "call":
         parts += [_name_of(message["cases"]), message["keywords"]]
     if message["op"] == "use":
-        parts += wire.decode([message["arguments"], message["named"]], lambda *what: repr(what))
+        parts += encoding.decode([message["arguments"], message["named"]], lambda *what: repr(what))
     files = message.get("files", {}).items()
     parts.append(sorted((name, data.replace(b"\r\n", b"\n")) for name, data in files))
     return hashlib.sha256(value_key(parts).encode(errors="replace")).hexdigest()[:16]

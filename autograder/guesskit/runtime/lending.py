@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from guesskit.runtime import calls, folder, wire
+from guesskit.runtime import calls, encoding, folder
 from guesskit.runtime.objects import ACTIONS
 from guesskit.runtime.scope import Message, Namespace
 from guesskit.runtime.watchdog import Stop, clock
@@ -49,7 +49,7 @@ class Loans:
         scope = self._runner.scope
         for name, form in self.forms.items():
             if "value" in form:  # a variable, which the next statement may change again
-                scope.namespace[name] = wire.decode(form["value"])
+                scope.namespace[name] = encoding.decode(form["value"])
                 continue
             for names in scope.namespaces():
                 own, key = names.get(name), (id(names), name)
@@ -69,7 +69,10 @@ class Loans:
             seen = set[bytes]()
 
             def note(*arguments: Any, **named: Any) -> object:
-                key, value = None if named else wire.flat(arguments), helper(*arguments, **named)
+                key, value = (
+                    None if named else encoding.marshalled(arguments),
+                    helper(*arguments, **named),
+                )
                 has_room = len(seen) < _MOST_AHEAD
                 if has_room and key and key not in seen and len(key) < _LONGEST_AHEAD:
                     seen.add(key)
@@ -94,7 +97,12 @@ class Loans:
         signature = calls.parameters(own) if callable(own) else None
         positions = calls.passed_positions(own, or_globals) if callable(own) else None
         kept: dict[bytes | None, bytes] = form["answers"]  # of a helper that `is_pure`
-        is_pure, fewest, flat, loads = form["is_pure"], len(or_globals), wire.flat, marshal.loads
+        is_pure, fewest, flat, loads = (
+            form["is_pure"],
+            len(or_globals),
+            encoding.marshalled,
+            marshal.loads,
+        )
 
         by_text: dict[str, object] = {}  # the commonest call has one text, and needs no key
 
@@ -115,7 +123,7 @@ class Loans:
             key = flat(arguments) if is_pure and not named else None
             if key in kept:
                 value = loads(kept[key])
-                if type(text) is str and type(value) in wire.ATOMS and fewest < 2:
+                if type(text) is str and type(value) in encoding.ATOMS and fewest < 2:
                     by_text[text] = value
                 return value
             started = clock()
@@ -137,10 +145,12 @@ def _reusable(arguments: tuple[Any, ...], key: bytes, value: object) -> bytes | 
     The arguments and result must be plain data, the arguments must be unchanged, and the result
     must share no mutable part with them.
     """
-    answer = wire.flat(value)
-    if not (answer and wire.flat(arguments) == key and wire.is_plain((arguments, value))):
+    answer = encoding.marshalled(value)
+    if not (
+        answer and encoding.marshalled(arguments) == key and encoding.is_plain((arguments, value))
+    ):
         return None
-    if type(value) in wire.ATOMS:
+    if type(value) in encoding.ATOMS:
         return answer
     own, given = (set(map(id, changeable_parts(whole))) for whole in (value, arguments))
     return answer if own.isdisjoint(given) else None
@@ -151,13 +161,13 @@ def changeable_parts(value: Any, known: Collection[int] = ()) -> list[Any]:
     found: dict[int, Any] = {}
 
     def visit(part: Any) -> None:
-        if type(part) in wire.ATOMS or id(part) in found or id(part) in known:
+        if type(part) in encoding.ATOMS or id(part) in found or id(part) in known:
             return
         if issubclass(type(part), list | tuple | dict | deque):
             inner = part.values() if isinstance(part, dict) else part
-            for item in () if wire.ATOMS.issuperset(map(type, inner)) else inner:
+            for item in () if encoding.ATOMS.issuperset(map(type, inner)) else inner:
                 visit(item)
-        if wire.can_change(part):
+        if encoding.can_change(part):
             found[id(part)] = part
 
     visit(value)
@@ -230,11 +240,11 @@ class _Copies:
 
     def unpack(self, packed: Message) -> Any:
         for part in packed["parts"]:
-            self._add(wire.decode(part, self._resolve))
+            self._add(encoding.decode(part, self._resolve))
         self._as_received = packed["parts"]
         for number, now in packed["changed"]:
-            wire.overwrite(self._parts[number], wire.decode(now, self._resolve))
-        return wire.decode(packed["value"], self._resolve)
+            encoding.overwrite(self._parts[number], encoding.decode(now, self._resolve))
+        return encoding.decode(packed["value"], self._resolve)
 
     def _add(self, part: object) -> None:
         self._numbers[id(part)] = len(self._parts)
@@ -247,7 +257,7 @@ class _Copies:
         def refer(part: object) -> Message:
             return {"part": self._numbers[id(part)]} if stays(part) else self._peer.refer(part)
 
-        return wire.encode(value, wire.Crossing(stays, refer))
+        return encoding.encode(value, encoding.Crossing(stays, refer))
 
     def _resolve(self, kind: str, content: Any) -> Any:
         return self._parts[content] if kind == "part" else self._peer.resolve(kind, content)
@@ -289,7 +299,7 @@ class Peer:
             arguments, named = self._incoming(copies, message)
             act = self._action(message["action"], arguments, helpers)
             value = act(*arguments, **dict(named))
-            if message["action"] in ("getattr", "getitem") and wire.can_change(value):
+            if message["action"] in ("getattr", "getitem") and encoding.can_change(value):
                 copies.leaves = id(value)  # so that `bag.items.append(1)` changes the bag
             if not runner.watchdog.stopped:
                 return self._outgoing(copies, value)
@@ -312,7 +322,7 @@ class Peer:
         role = "iterator" if isinstance(value, Iterator) else "function" if callable(value) else ""
         self._is_inexact |= not role or isinstance(value, type)
         if self._is_lender and not role:
-            return {"opaque": wire.describe(value)}
+            return {"opaque": encoding.describe(value)}
         number = next((n for n, held in enumerate(self._held) if held is value), len(self._held))
         self._held[number : number + 1] = [value]
         return {"mine": [number, role, type(value).__name__]}

@@ -12,8 +12,13 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.cases import Answers, Cases
-from guesskit.checking.backends.connection import Connection, Lost
-from guesskit.checking.backends.host import EmptyChild, Host, InChild, Setup
+from guesskit.checking.backends.child_process import (
+    ChildConnection,
+    EmptyChildConnection,
+    LoadedProgram,
+    ProcessSetup,
+)
+from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.reference.lender import Lender
 from guesskit.checking.reference.recording import Recording, Tape
 from guesskit.course.data_files import given_files, hidden_files, reference_modules
@@ -28,7 +33,7 @@ from guesskit.course.reference import reference_text
 from guesskit.program.cells import Cell, Files
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.runtime.runner import Ask, Message
 from guesskit.sandbox.processes import Processes
 
@@ -39,7 +44,7 @@ _MOST_REMEMBERED = 2000
 _MOST_COPIED_BYTES, _MOST_COPIED_FILES = 16 * 2**20, 400
 
 
-class Oracle(ABC):
+class ReferenceAnswers(ABC):
     mistakes: list[Mistake]
     any_sequence = False  # `agrees` lets any sequence stand for another, whatever a check says
 
@@ -66,7 +71,7 @@ class Oracle(ABC):
         """Return what the reference gives for plain cases, or the wrong solution of a mistake."""
         if (key := (mistake.name if mistake else function, cases.packed)) not in self._answers:
             reply = self._replies(function, cases, mistake)
-            values = [wire.decode(outcome["value"]) for outcome in reply["outcomes"]]
+            values = [encoding.decode(outcome["value"]) for outcome in reply["outcomes"]]
             self._answers[key] = Answers(values, reply["index"])
         return self._answers[key]
 
@@ -74,9 +79,9 @@ class Oracle(ABC):
         """Tell whether marshalled cases may hold a path to one of the stage's files."""
         return os.fsencode(self.course_folder) in data
 
-    def setup(self, processes: Processes, hidden: bool = True) -> Setup:
+    def setup(self, processes: Processes, hidden: bool = True) -> ProcessSetup:
         """Return what a process needs to run one program for this stage."""
-        return Setup(
+        return ProcessSetup(
             processes,
             module_name(self._stage),
             self._given_code,
@@ -100,7 +105,7 @@ class Oracle(ABC):
         return set()
 
 
-class LiveOracle(Oracle):
+class LiveReference(ReferenceAnswers):
     """The reference runs in a sandbox, as a hand-in does, so equal code gives equal answers."""
 
     def __init__(
@@ -141,9 +146,9 @@ class LiveOracle(Oracle):
     def connect(self, exercise: Exercise, test: Callable[[], str]) -> Connection:
         host, reading = self._host, Reading(self._program)
         if exercise.kind == "program":
-            line: InChild = EmptyChild(host.setup, reading, "written")
+            line: ChildConnection = EmptyChildConnection(host.setup, reading, "written")
         else:
-            line = InChild(host, reading, self._program.graph.bound)
+            line = ChildConnection(host, reading, self._program.graph.bound)
         remembering = _Remembering(line, self._remembered)
         return Recording(self.tape, test, remembering) if self.tape else remembering
 
@@ -164,14 +169,17 @@ class LiveOracle(Oracle):
     def _replies(self, function: str, cases: Cases, mistake: Mistake | None) -> Message:
         host, files = self._host, self._program.files
         if mistake:
-            host = Host(host.setup, read_program([Cell(0, mistake.source)], files))
+            host = LoadedProgram(host.setup, read_program([Cell(0, mistake.source)], files))
         request = {"op": "call", "name": function, "cases": cases.compact, "keywords": None}
         batch = {"count": len(cases.items[0]), "seed": 0, "watch": False, "or_globals": {}}
-        with closing(InChild(host, Reading(host.program), ())) as line, suppress(Lost):
+        with (
+            closing(ChildConnection(host, Reading(host.program), ())) as line,
+            suppress(ProcessLost),
+        ):
             reply = line.request({**request, **batch, "limits": host.setup.limits | {"grace": 3}})
             for outcome in reply["outcomes"]:
                 if mistake and (problem := outcome.pop("problem", None)):
-                    outcome["value"] = wire.encode({"raises": problem.get("type")})
+                    outcome["value"] = encoding.encode({"raises": problem.get("type")})
             is_whole = len(reply["index"]) == len(cases.items)
             if is_whole and all("value" in outcome for outcome in reply["outcomes"]):
                 if self.tape:
@@ -187,14 +195,14 @@ class LiveOracle(Oracle):
         return read_program(cells, {**self.modules, **self.given})
 
     @cached_property
-    def _host(self) -> Host:
-        return Host(self._own_setup(), self._program, forks=True)
+    def _host(self) -> LoadedProgram:
+        return LoadedProgram(self._own_setup(), self._program, forks=True)
 
     @property
     def _libraries(self) -> set[str]:
         return self._program.libraries
 
-    def _own_setup(self) -> Setup:
+    def _own_setup(self) -> ProcessSetup:
         self._started.append(self._new_processes())
         return self.setup(self._started[-1])
 
@@ -206,7 +214,7 @@ class _Remembering(Connection):
     changed the reference's variables. Those requests are made after all if a new one follows.
     """
 
-    def __init__(self, line: InChild, replies: dict[bytes, Message]) -> None:
+    def __init__(self, line: ChildConnection, replies: dict[bytes, Message]) -> None:
         self._line, self._replies = line, replies
         self._history, self._skipped = b"", list[Message]()
         self._is_repeatable = True  # no object, callback or keyboard has come into it
@@ -224,7 +232,9 @@ class _Remembering(Connection):
         if message.get("reset"):
             self._history, self._skipped = b"", []
         self._is_repeatable &= not message.get("types") and "plans" not in message
-        asked = wire.flat({key: value for key, value in message.items() if key != "reset"})
+        asked = encoding.marshalled(
+            {key: value for key, value in message.items() if key != "reset"}
+        )
         key = self._history = hashlib.sha256(self._history + (asked or b"")).digest()
         if self._is_repeatable and key in self._replies:
             self._skipped.append(message)
@@ -238,7 +248,7 @@ class _Remembering(Connection):
         return reply
 
 
-class RecordedOracle(Oracle):
+class RecordedReference(ReferenceAnswers):
     def __init__(self, pack: Course, stage: Stage) -> None:
         super().__init__(pack, stage)
         self._path = pack.stage_file(stage, RECORDED_FILE)

@@ -20,7 +20,7 @@ from pathlib import Path, PurePath
 from types import MappingProxyType
 from typing import Any
 
-from guesskit.runtime import tables
+from guesskit.runtime import array_encoding
 
 MOST_ITEMS = 200_000
 MOST_DEPTH = 100
@@ -51,7 +51,7 @@ def describe(value: object) -> str:
         return "the three dots, ..."
     if callable(value) and type(name := getattr(value, "__name__", None)) is str:
         return f"the {'class' if isinstance(value, type) else 'function'} {name} itself, not called"
-    if type(value) in (list, tuple, dict, set, str, int) or tables.is_table(value):
+    if type(value) in (list, tuple, dict, set, str, int) or array_encoding.is_table(value):
         return f"a {type(value).__name__} that is too large, or endless"
     return f"an object of type {type(value).__name__}"
 
@@ -74,7 +74,7 @@ def encode(value: object, crossing: Crossing = _DATA_ALONE) -> Any:
     """Return a form of the value that JSON keeps. A value that is too large becomes a reference."""
     try:
         return _encode(value, MOST_DEPTH, [MOST_ITEMS], crossing)
-    except (tables.TooLarge, RecursionError):
+    except (array_encoding.TooLarge, RecursionError):
         return crossing.refer(value)
 
 
@@ -114,7 +114,7 @@ def _encode(value: Any, depth: int, budget: list[int], crossing: Crossing) -> An
 
 def _spend(budget: list[int], is_over: bool) -> None:
     if is_over or budget[0] < 0:
-        raise tables.TooLarge
+        raise array_encoding.TooLarge
 
 
 def _library_value(value: Any, inner: Callable[[Any], Any]) -> Any:
@@ -122,7 +122,7 @@ def _library_value(value: Any, inner: Callable[[Any], Any]) -> Any:
     kind = type(value)
     library = str(kind.__module__).partition(".")[0]
     if library in ("numpy", "pandas"):
-        return tables.encode(value, inner)
+        return array_encoding.encode(value, inner)
     if library in ("fractions", "decimal") and kind.__name__ in ("Fraction", "Decimal"):
         return {library: str(value)}
     if issubclass(kind, bytes | bytearray):
@@ -191,7 +191,7 @@ def is_plain(value: Any) -> bool:
     return ATOMS.issuperset(map(type, parts)) or all(map(is_plain, parts))
 
 
-def flat(value: Any) -> bytes | None:
+def marshalled(value: Any) -> bytes | None:
     """Marshal a value so that equal values give equal bytes, and no part is shared.
 
     That holds only if it `is_plain`, because `marshal` takes an array for its bytes.
@@ -205,15 +205,15 @@ def flat(value: Any) -> bytes | None:
 def can_change(value: object) -> bool:
     """Tell whether a call may change this argument in place, so that its copy must change too."""
     is_collection = issubclass(type(value), list | dict | set | deque | bytearray)
-    return is_collection or type(value) is random.Random or tables.can_change(value)
+    return is_collection or type(value) is random.Random or array_encoding.can_change(value)
 
 
 def overwrite(original: Any, now: Any) -> None:
     """Give an object the contents of its changed copy."""
     if type(original) is random.Random:
         original.setstate(now.getstate())
-    elif tables.can_change(original):
-        tables.overwrite(original, now)
+    elif array_encoding.can_change(original):
+        array_encoding.overwrite(original, now)
     else:
         original.clear()
         (getattr(original, "extend", None) or original.update)(now)
@@ -278,7 +278,7 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "path": Path,
     "timedelta": lambda parts: datetime.timedelta(*parts),
     **{moment.__name__: moment.fromisoformat for moment in _MOMENTS},
-    **tables.MAKERS,
+    **array_encoding.MAKERS,
 }
 
 
@@ -301,20 +301,20 @@ def decode(data: Any, resolve: Resolve | None = None) -> Any:
         return Opaque(f"a {kind.removeprefix('open_')} of unusual objects")
 
 
-def in_columns(cases: Sequence[tuple[Any, ...]]) -> bytes:
+def pack_in_columns(cases: Sequence[tuple[Any, ...]]) -> bytes:
     """Marshal cases as one column per argument, storing each distinct value only once.
 
     All cases must have the same number of arguments, and at least one.
     """
     places: dict[bytes | None, int] = {}
     columns = [
-        [places.setdefault(flat(argument), len(places)) for argument in column]
+        [places.setdefault(marshalled(argument), len(places)) for argument in column]
         for column in zip(*cases, strict=True)
     ]
     return marshal.dumps((list(places), columns), 2)
 
 
-def unpacked(batch: bytes) -> Iterable[Any]:
+def unpack_cases(batch: bytes) -> Iterable[Any]:
     """Return a batch's cases. From columns, each case is made only when it is reached."""
     was_on = gc.isenabled()
     gc.disable()  # or the collector would walk through a large batch many times as it grows

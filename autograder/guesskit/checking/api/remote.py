@@ -16,12 +16,19 @@ from itertools import chain, count
 from typing import Any, NoReturn
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.api.handles import Handle, Held, IteratorHandle, held, is_handle, spelt
+from guesskit.checking.api.handles import (
+    Handle,
+    HandleState,
+    IteratorHandle,
+    is_handle,
+    source_of,
+    state_of,
+)
 from guesskit.checking.api.link import Link, rerun_key
 from guesskit.checking.api.values import clean, show
 from guesskit.checking.failure import Failure
 from guesskit.results.records import Evidence
-from guesskit.runtime import wire
+from guesskit.runtime import encoding
 from guesskit.runtime.problems import Problem
 
 _LONGEST_STORY = 10
@@ -46,7 +53,7 @@ class Outcome:
     is_argument: int | None = None  # the place of the argument that it returned
 
 
-class Uses:
+class RemoteCode:
     """The check's end of one link's handles and callbacks."""
 
     def __init__(self, link: Link) -> None:
@@ -57,7 +64,7 @@ class Uses:
         self._callback_errors: list[Exception] = []
         self._action = ""  # the last that was asked for
         self._usual_input = builtins.input
-        self._crossing = wire.Crossing(_is_no_data, self._refer)
+        self._crossing = encoding.Crossing(_is_no_data, self._refer)
 
     def use(self, action: str, text: str, *arguments: Any) -> Any:
         return self._taken(action, text, arguments, {})
@@ -71,8 +78,8 @@ class Uses:
         self.link.stop(failure)
 
     def spell(self, name: str, arguments: tuple[Any, ...], named: Any) -> str:
-        parts = [spelt(self.link.local(argument)) for argument in arguments]
-        parts += [f"{key}={spelt(self.link.local(value))}" for key, value in named.items()]
+        parts = [source_of(self.link.local(argument)) for argument in arguments]
+        parts += [f"{key}={source_of(self.link.local(value))}" for key, value in named.items()]
         return f"{name}({', '.join(parts)})"
 
     def outcome(self, action: str, text: str, arguments: tuple[Any, ...], named: Any) -> Outcome:
@@ -85,13 +92,13 @@ class Uses:
         request = {
             "arguments": [self.encode(argument) for argument in arguments],
             "named": {"dict": [{"tuple": [key, self.encode(v)]} for key, v in named.items()]},
-            "seed": link.turn.calls,
+            "seed": link.test.calls,
         }
-        link.turn.calls += action == "call"
+        link.test.calls += action == "call"
         self._action = action
         keyboard = self.patched_input()
-        is_alone = action == "call" and isinstance(arguments[0], Named) and not link.turn.story
-        if is_alone and not (keyboard or link.mirror or any(map(_is_live, given[1:]))):
+        is_alone = action == "call" and isinstance(arguments[0], Named) and not link.test.story
+        if is_alone and not (keyboard or link.tmp_dir or any(map(_is_live, given[1:]))):
             link.reruns[rerun_key(shown)] = partial(self.outcome, action, text, arguments, named)
         with link.reading_reply(shown, fatal=True):
             answer = partial(self.answer, keyboard)
@@ -108,13 +115,13 @@ class Uses:
 
     def _taken(self, action: str, text: str, arguments: tuple[Any, ...], named: Any) -> Any:
         """Act as if the code had run here: print, change its arguments, and return or raise."""
-        turn, shown = self.link.turn, self._evidence(text)
+        turn, shown = self.link.test, self._evidence(text)
         found = self.outcome(action, text, arguments, named)
         given = [*arguments, *named.values()]
         sys.stdout.write(found.printed)
         for place, now in (found.changed or {}).items():
-            turn.undo.append(partial(wire.overwrite, given[place], _copy_of(given[place])))
-            wire.overwrite(given[place], now)
+            turn.undo.append(partial(encoding.overwrite, given[place], _copy_of(given[place])))
+            encoding.overwrite(given[place], now)
         if found.problem:
             error = self._raised(found.problem, shown)
             if not isinstance(error, StopIteration) or action != "next":
@@ -128,17 +135,23 @@ class Uses:
         return found.value
 
     def _tell(self, action: str, text: str, arguments: tuple[Any, ...], found: Outcome) -> None:
-        turn, value = self.link.turn, found.value
-        is_new = is_handle(value) and not held(value).label
-        kind = re.fullmatch(r"an object of type (\w+)", held(value).description) if is_new else None
-        if kind and action == "call" and held(value).kind == "object":
-            held(value).is_made = is_handle(arguments[0]) and held(arguments[0]).kind == "class"
-            held(value).label = self._variable_for(kind[1])
-            turn.story.append(f"{held(value).label} = {text}")
+        turn, value = self.link.test, found.value
+        is_new = is_handle(value) and not state_of(value).label
+        kind = (
+            re.fullmatch(r"an object of type (\w+)", state_of(value).description)
+            if is_new
+            else None
+        )
+        if kind and action == "call" and state_of(value).kind == "object":
+            state_of(value).is_made = (
+                is_handle(arguments[0]) and state_of(arguments[0]).kind == "class"
+            )
+            state_of(value).label = self._variable_for(kind[1])
+            turn.story.append(f"{state_of(value).label} = {text}")
             turn.show(Evidence("\n".join(turn.story[-_LONGEST_STORY:])), value)
             return
         if is_new:
-            held(value).label = spelt(arguments[0]) if action == "iter" else text
+            state_of(value).label = source_of(arguments[0]) if action == "iter" else text
         is_method = is_handle(value) and action == "getattr"
         if action in _UNTOLD or is_method:
             return
@@ -150,13 +163,13 @@ class Uses:
             turn.story.append(text)
 
     def _variable_for(self, class_name: str) -> str:
-        taken = {line.partition(" = ")[0] for line in self.link.turn.story}
+        taken = {line.partition(" = ")[0] for line in self.link.test.story}
         name = class_name.lower()
         numbered = (f"{name}{number}" for number in count(2))
         return next(free for free in chain([name], numbered) if free not in taken)
 
     def _evidence(self, text: str) -> Evidence:
-        story = self.link.turn.story
+        story = self.link.test.story
         if len(story) > _LONGEST_STORY:
             story = [*story[:3], "...", *story[4 - _LONGEST_STORY :]]
         return Evidence("\n".join([*story, text]))
@@ -175,20 +188,22 @@ class Uses:
             )
 
     def encode(self, value: Any) -> Any:
-        return wire.encode(self.link.local(value), self._crossing)
+        return encoding.encode(self.link.local(value), self._crossing)
 
     def decode(self, data: Any) -> Any:
-        return wire.decode(data, self._resolve)
+        return encoding.decode(data, self._resolve)
 
     def _refer(self, value: Any) -> Any:
         if is_handle(value):
-            if held(value).asker is not self:
+            if state_of(value).asker is not self:
                 raise GuesskitError(
                     "A check passes the reference's object to student code, or back."
                 )
-            if held(value).process != self.link.processes:
-                self.refuse(spelt(value), "It is gone, because an earlier call had to be stopped.")
-            return {"handle": held(value).number}
+            if state_of(value).process != self.link.processes:
+                self.refuse(
+                    source_of(value), "It is gone, because an earlier call had to be stopped."
+                )
+            return {"handle": state_of(value).number}
         if isinstance(value, Named):
             return {"name": value.name}
         if isinstance(value, Iterator):
@@ -200,7 +215,7 @@ class Uses:
             return {"built_in": name}
         if not callable(value):
             raise GuesskitError(
-                f"A check passes {wire.describe(value)} to student code. Only data, functions and"
+                f"A check passes {encoding.describe(value)} to student code. Only data, functions and"
                 " student code's own objects can be passed."
             )
         if not any(value is known for known in self._callbacks):
@@ -217,7 +232,7 @@ class Uses:
         number, what, description = content
         self.link.saw_iterator |= what == "iterator" and self._action != "iter"
         if (key := (self.link.processes, int(number))) not in self._handles:
-            about = Held(self, key[1], str(what), clean(description)[:200], key[0])
+            about = HandleState(self, key[1], str(what), clean(description)[:200], key[0])
             self._handles[key] = (IteratorHandle if what == "iterator" else Handle)(about)
         return self._handles[key]
 
@@ -248,8 +263,8 @@ class Uses:
             return {"raises": kind.__name__, "message": str(error), "number": number}
 
 
-def uses_of(link: Link) -> Uses:
-    return link.once(Uses, lambda: Uses(link))
+def uses_of(link: Link) -> RemoteCode:
+    return link.once(RemoteCode, lambda: RemoteCode(link))
 
 
 def _is_no_data(value: object) -> bool:
@@ -262,7 +277,7 @@ def _copy_of(value: Any) -> Any:
 
 
 def _can_become(original: object, now: object) -> bool:
-    return wire.can_change(now) and issubclass(type(original), type(now))
+    return encoding.can_change(now) and issubclass(type(original), type(now))
 
 
 def _is_live(argument: Any) -> bool:

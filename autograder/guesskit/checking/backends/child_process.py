@@ -1,6 +1,6 @@
 """Run a hand-in from the top in a child process, and give each exercise a copy of that process.
 
-`InChild` is the line to one exercise's own process, which is replaced if it dies.
+`ChildConnection` is the line to one exercise's own process, which is replaced if it dies.
 """
 
 import json
@@ -18,7 +18,7 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.backends.connection import Connection, Lost, as_run, with_steps
+from guesskit.checking.backends.connection import Connection, ProcessLost, as_run, with_steps
 from guesskit.program.program import Program
 from guesskit.program.readings import Reading
 from guesskit.program.statements import Statement
@@ -29,7 +29,7 @@ from guesskit.sandbox.meter import OverQuota, Stalled
 from guesskit.sandbox.processes import Processes
 
 if TYPE_CHECKING:
-    from guesskit.checking.reference.lender import Loan
+    from guesskit.checking.reference.lender import LentHelpers
 
 _TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
 # The child's own timers say where the code was, so they get the first chance to stop it.
@@ -42,7 +42,7 @@ _WORTH_A_FORK = 0.02
 
 
 @dataclass
-class Setup:
+class ProcessSetup:
     """What all of one hand-in's processes share."""
 
     processes: Processes
@@ -63,7 +63,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadResult:
     """What came of running the program."""
 
     problems: dict[Statement, Message]
@@ -79,12 +79,12 @@ def step_of(program: Program, statement: Statement, limits: Message) -> Message:
     return {"code": statement.code, "binds": sorted(statement.binds), "seconds": seconds}
 
 
-class Host:
+class LoadedProgram:
     def __init__(
         self,
-        setup: Setup,
+        setup: ProcessSetup,
         program: Program,
-        lending: "Loan | None" = None,
+        lending: "LentHelpers | None" = None,
         *,
         forks: bool = False,
         measure: bool = False,
@@ -97,9 +97,9 @@ class Host:
         self._fatal = {} if lending else setup.fatal
         self._child: Child | None = None  # it has loaded the program, and done nothing else
         self._step: int | None = None
-        self.last_load: Loaded | None = None
+        self.last_load: LoadResult | None = None
 
-    def loaded(self) -> Loaded:
+    def loaded(self) -> LoadResult:
         while self.last_load is None:
             self._load()
         return self.last_load
@@ -178,7 +178,7 @@ class Host:
         }
         try:
             loaded = _read_reply(self.exchange(child, request), statements, setup.exercises)
-        except Lost as lost:
+        except ProcessLost as lost:
             if lost.problem["kind"] == "budget" or self._step not in range(len(statements)):
                 raise
             fatal[statements[self._step or 0]] = lost.problem
@@ -242,9 +242,9 @@ class Host:
         except (LookupError, TypeError, ValueError):
             raise _Garbled from None
 
-    def _lose(self, child: Child, kind: str) -> Lost:
+    def _lose(self, child: Child, kind: str) -> ProcessLost:
         kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
-        return Lost({"kind": kind, "stack": [], "seconds": self.setup.budget})
+        return ProcessLost({"kind": kind, "stack": [], "seconds": self.setup.budget})
 
 
 class _Garbled(Exception):
@@ -259,7 +259,9 @@ def _receive(child: Child) -> tuple[str, object]:
     return kind, content
 
 
-def _read_reply(reply: Message, statements: list[Statement], exercises: dict[str, str]) -> Loaded:
+def _read_reply(
+    reply: Message, statements: list[Statement], exercises: dict[str, str]
+) -> LoadResult:
     """Student code may have written the reply, so each part is made to be of its kind."""
     problems = {
         statements[int(i)]: {**p, "kind": str(p["kind"])} for i, p in reply["problems"].items()
@@ -267,11 +269,11 @@ def _read_reply(reply: Message, statements: list[Statement], exercises: dict[str
     missed = {statements[int(i)]: str(what) for i, what in reply["missed"].items()}
     states = {name: dict(reply["states"][name]) for name in exercises}
     count, seconds = reply["settled"]
-    return Loaded(problems, missed, states, statements[: int(count)], float(seconds))
+    return LoadResult(problems, missed, states, statements[: int(count)], float(seconds))
 
 
-class InChild(Connection):
-    def __init__(self, host: Host, reading: Reading, names: Collection[str]) -> None:
+class ChildConnection(Connection):
+    def __init__(self, host: LoadedProgram, reading: Reading, names: Collection[str]) -> None:
         """Prepare a connection for an exercise that may use the global names in `names`."""
         self.host, self.reading, self._names = host, reading, sorted(names)
         self._child: Child | None = None
@@ -291,7 +293,7 @@ class InChild(Connection):
     def program(self) -> Program:
         return self.reading.program
 
-    def loaded(self) -> Loaded | None:
+    def loaded(self) -> LoadResult | None:
         return self.host.last_load
 
     def depends_on(self) -> Collection[str]:
@@ -302,12 +304,12 @@ class InChild(Connection):
             self._child.end()
 
 
-class EmptyChild(InChild):
+class EmptyChildConnection(ChildConnection):
     """None of the hand-in has run in it: it is for whole programs, and for a notebook's cells."""
 
-    def __init__(self, setup: Setup, reading: Reading, state: str) -> None:
+    def __init__(self, setup: ProcessSetup, reading: Reading, state: str) -> None:
         program = reading.program
-        host = Host(setup, program.only([]), whole=program)
+        host = LoadedProgram(setup, program.only([]), whole=program)
         super().__init__(host, reading, reading.involved(""))
         self._state = state
 
@@ -316,11 +318,16 @@ class EmptyChild(InChild):
         return {"state": self._state} if is_asking else super().request(message, answer)
 
 
-class WholeGameInChild(InChild):
+class WholeGameConnection(ChildConnection):
     """The program is the game, so it is run again for each dialogue."""
 
     def __init__(
-        self, setup: Setup, reading: Reading, exercise: str, lending: "Loan | None", first: Loaded
+        self,
+        setup: ProcessSetup,
+        reading: Reading,
+        exercise: str,
+        lending: "LentHelpers | None",
+        first: LoadResult,
     ) -> None:
         """`first` came of running the whole hand-in from the top."""
         program, graph = reading.program, reading.program.graph
@@ -329,7 +336,7 @@ class WholeGameInChild(InChild):
         settled = set(first.settled) if first.settled_seconds >= _WORTH_A_FORK else set()
         shared = next((i for i, s in enumerate(statements) if s not in settled), len(statements))
         before = program.only(statements[:shared])
-        host = Host(setup, before, lending, forks=bool(shared), whole=program)
+        host = LoadedProgram(setup, before, lending, forks=bool(shared), whole=program)
         super().__init__(host, reading, reading.involved(exercise))
         self._steps = [step_of(program, s, setup.limits) for s in statements[shared:]]
         self._statements, self._afresh = statements[shared:], not shared
@@ -352,5 +359,5 @@ class WholeGameInChild(InChild):
                 break
         return {**reply, "games": games}
 
-    def loaded(self) -> Loaded:
+    def loaded(self) -> LoadResult:
         return self._first

@@ -10,9 +10,9 @@ from guesskit.checking.api.nbgrader_cells import (
     tool_names,
     words_in,
 )
-from guesskit.checking.backends.connection import Connection, Lost
-from guesskit.checking.backends.host import InChild
-from guesskit.checking.backends.in_process import InProcess
+from guesskit.checking.backends.child_process import ChildConnection
+from guesskit.checking.backends.connection import Connection, ProcessLost
+from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.doubts import cause_of, doubt_at
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback import explain, missing
@@ -28,13 +28,13 @@ _SHOWN_VALUES = {"_", "__", "___", "Out"}
 _BY_THE_CLOCK = ("time", "slow", "stalled")
 
 
-class InOrder(Connection):
+class NotebookConnection(Connection):
     """All of a notebook's test cells share it, and so share one process and its variables.
 
     Closing it ends nothing, because the next test cell goes on from there.
     """
 
-    def __init__(self, line: InChild | InProcess, steps: list[CellToRun]) -> None:
+    def __init__(self, line: ChildConnection | KernelConnection, steps: list[CellToRun]) -> None:
         self._line, self._steps = line, steps
         self._cells = [step.cell for step in steps]  # as they run: a check may give other code
         self._given = [file_name(s.cell.source) for s in steps if s.is_given or s.is_unchanged]
@@ -97,7 +97,7 @@ class InOrder(Connection):
         try:
             reply = self._line.request({**request, **rest})
             reply = {"problem": request["problem"]} if "problem" in request else reply
-        except Lost as lost:
+        except ProcessLost as lost:
             if lost.problem["kind"] == "budget":
                 raise
             self._fatal.add(index)
