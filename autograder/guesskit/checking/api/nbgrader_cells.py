@@ -1,6 +1,6 @@
 """The `notebook` fixture runs a test cell from nbgrader beside the student's code.
 
-The cell is first prepared for runtime/cheat_detector.py, and what that sees is judged against what the
+The cell is first prepared for the cheat detector, and what that sees is judged against what the
 reference did.
 """
 
@@ -49,7 +49,7 @@ class Notebook:
 
         As in nbgrader, an error or text on stderr earns nothing, and a number as its value scores.
         """
-        link, hidden = self._link, self._link.turn.hidden and not self._link.shows_hidden
+        link, hidden = self._link, self._link.test.hidden and not self._link.shows_hidden
         # A student's own check has no reference to compare with, and nothing to protect.
         is_watched = isinstance(link.reference_answers, LiveReference)
         files = link.reference_answers.given | link.reference_answers.hidden
