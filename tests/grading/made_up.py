@@ -8,7 +8,8 @@ import zipfile
 from dataclasses import dataclass
 from datetime import datetime
 
-from guesskit.course.lessons.render import notebook_json, solution, starter_code
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.starters import solution_code, starter_code
 
 STAGE = "warmer_colder"
 ON_TIME = datetime(2026, 9, 24, 21, 26)
@@ -22,7 +23,7 @@ class Notebooks:
         self.names = self.stage.exercise_names
         self._blank = notebook_json(course, self.stage)
         self._swaps = {
-            name: (starter_code(course, self.stage, name), solution(course, self.stage, name))
+            name: (starter_code(course, self.stage, name), solution_code(course, self.stage, name))
             for name in self.names
         }
 

@@ -1,17 +1,23 @@
 """Play terms at random, and compare each upload with a plain model of what it should hold.
 
-TERMS=300 plays more of them.
+Commands are interrupted or killed on the way. benchmarks/random_terms.py plays many more terms.
 """
 
 import os
 import shutil
+import signal
+import sqlite3
 import tempfile
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -28,6 +34,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export import export
+from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade import grade, regrade
 
 NAMES = ["Ann Sample", "Bo Example", "Ann Sample", "Cy Fictief"]
@@ -35,6 +42,8 @@ CLASS, WEEKS, TEAM_WEEK = range(4), (1, 2, 3), 3
 TEAMS = ["Red", "Blue", "Blue", "Red"]
 DAY = timedelta(days=1)
 people, any_week = st.sampled_from(CLASS), st.sampled_from(WEEKS)
+STEPS = ["Reading", "Grading", "Writing reports"]
+played = Counter()  # what has happened in all terms so far
 
 
 @dataclass(frozen=True)
@@ -46,8 +55,43 @@ class Upload:
     days_late: int
 
 
-class Killed(BaseException):
-    pass
+class Interrupted(BaseException):
+    """Stands for Ctrl-C."""
+
+
+def kills(writes):
+    """Draw the write at which a command is killed, or None if it is left to finish."""
+    return st.none() | st.sampled_from(range(writes)) if hasattr(os, "fork") else st.none()
+
+
+def run_and_kill(command, last_write):
+    """Run a command in a child process, which gets SIGKILL at that write to the gradebook.
+
+    Return whether it was killed. A command that makes fewer writes finishes.
+    """
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        played["kills"] += status != 0
+        return status != 0
+    connect, writes = sqlite3.connect, count()
+
+    def trace(statement):
+        if not statement.startswith(("SELECT", "BEGIN")) and next(writes) == last_write:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def doomed(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA cache_size = 1")  # This puts half-made changes into the file.
+        db.set_trace_callback(trace)
+        return db
+
+    try:
+        sqlite3.connect = doomed
+        command()
+        os._exit(0)
+    finally:
+        os._exit(1)
 
 
 def login(person):
@@ -143,6 +187,7 @@ class Term(RuleBasedStateMachine):
         self.seen = {week: set() for week in WEEKS}  # in a download that was graded
         self.decisions = []  # in force: a number, a person, a week, a score or None, and the work
         self.write_course()
+        played["terms"] += 1
 
     def teardown(self):
         shutil.rmtree(self.folder)
@@ -180,6 +225,9 @@ class Term(RuleBasedStateMachine):
             return ""
         return f"{2 * (own[-1].level - (week in self.harder)) * (1 - days / 10):g}"
 
+    def expected_cells(self, week):
+        return [self.expected(person, week) for person in CLASS]
+
     # What students do
 
     @initialize(data=st.data())
@@ -211,9 +259,9 @@ class Term(RuleBasedStateMachine):
         week=any_week,
         age=st.integers(0, 3),
         name=st.sampled_from(["submissions.zip", "other/submissions.zip", "late.zip"]),
-        kill=st.sampled_from([None, "Reading", "Grading", "Writing reports"]),
+        stop=st.sampled_from(STEPS) | kills(45),
     )
-    def download(self, week, age, name, kill):
+    def download(self, week, age, name, stop):
         uploads = self.uploads[week][: max(1, len(self.uploads[week]) - age)]
         path = saved(self.folder / name, self.lms.files(week, uploads))
         roster = saved(self.folder / "roster.csv", self.lms.roster(week, uploads))
@@ -222,46 +270,71 @@ class Term(RuleBasedStateMachine):
             "teams": week == TEAM_WEEK if self.lms.name == "Blackboard" else None,
         }
 
-        def progress(step, *_):
-            if step == kill:
-                raise Killed
-
-        try:
-            grade(self.course, path, self.out, progress=progress, **options)
-        except Killed:
-            grade(self.course, path, self.out, **options)
-        path.unlink()
+        before = self.expected_cells(week)
         last = {team_of(upload.sender, week)[0]: upload for upload in uploads}
         self.seen[week] |= set(uploads if self.lms.name == "Blackboard" else last.values())
+        self.run(partial(grade, self.course, path, self.out, **options), stop, week, before)
+        path.unlink()
 
-    @rule(person=people, week=any_week, score=st.sampled_from([1, 7, None]))
-    def score_or_withdraw(self, person, week, score):
+    def run(self, command, stop, week, before):
+        """Run a command that stops at a step or at a write, and then run it again.
+
+        In between, an export must refuse, or have the week's grades from `before` or from after.
+        """
+
+        def progress(step, *_):
+            if step == stop:
+                raise Interrupted
+
+        if isinstance(stop, int):
+            if not run_and_kill(command, stop):
+                return
+        else:
+            with suppress(Interrupted):
+                command(progress=progress)
+                return
+            played["interruptions"] += 1
+        with suppress(GuesskitError):
+            assert self.exported(week) in (before, self.expected_cells(week)), week
+        command()
+
+    @rule(person=people, week=any_week, score=st.sampled_from([1, 7, None]), kill=kills(6))
+    def score_or_withdraw(self, person, week, score, kill):
         if own := self.work(person, week):
             adjustment = Adjustment(f"week{week}", score=score, withdraw=score is None)
-            stored = []
-            adjust(self.out, self.lms.called(person), adjustment, on_stored=stored.append)
+            command = partial(adjust, self.out, self.lms.called(person), adjustment, reports=False)
+            number = self.last_change() + 1
+            if kill is not None:
+                run_and_kill(command, kill)
+            if self.last_change() < number:
+                command()
             about = own if score is None else own[-1].code
-            self.decisions.append((stored[0].number, person, week, score, about))
+            self.decisions.append((number, person, week, score, about))
+
+    def last_change(self):
+        with open_folder(self.out) as book:
+            return max((decision.number for decision in book.decisions().values()), default=0)
 
     @precondition(lambda self: self.decisions)
     @rule()
     def undo_the_last(self):
-        undo(self.out, self.decisions.pop()[0])
+        undo(self.out, self.decisions.pop()[0], reports=False)
 
-    @rule(person=people, week=any_week)
-    def extend(self, person, week):
+    @rule(person=people, week=any_week, kill=kills(15))
+    def extend(self, person, week, kill):
+        before = self.expected_cells(week)
         self.extended.add((person, week))
         self.write_course()
-        regrade(self.course, self.out)
+        self.run(partial(regrade, self.course, self.out), kill, week, before)
 
-    @rule()
-    def change_a_check(self):
+    @rule(kill=kills(45))
+    def change_a_check(self, kill):
         self.harder = () if self.harder else (1,)
         self.write_course()
         if any(self.work(person, 1) for person in CLASS):
             with pytest.raises(GuesskitError, match="have changed"):
                 self.exported(1)
-        regrade(self.course, self.out)
+        self.run(partial(regrade, self.course, self.out), kill, 1, self.expected_cells(1))
 
     def exported(self, week):
         book = saved(self.folder / "book.csv", self.lms.book(week))
@@ -269,17 +342,32 @@ class Term(RuleBasedStateMachine):
 
     @invariant()
     def each_upload_is_the_models(self):
+        played["steps"] += 1
         for week in WEEKS:
             if any(self.work(person, week) for person in CLASS):
-                assert self.exported(week) == [self.expected(p, week) for p in CLASS], week
+                assert self.exported(week) == self.expected_cells(week), week
+                played["uploads checked"] += 1
 
 
-@pytest.mark.parametrize("system", [Moodle, Canvas, Blackboard])
-def test_no_grade_goes_astray(graded_before, system):
+SYSTEMS = [Moodle, Canvas, Blackboard]
+
+
+def play_terms(system, terms, random_seed=None):
     options = settings(
-        max_examples=int(os.environ.get("TERMS", 3)),
+        max_examples=terms,
         stateful_step_count=14,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
+        deadline=None,
+        database=None,
     )
-    run_state_machine_as_test(lambda: Term(system), settings=options)
+    new_term = partial(Term, system)
+    if random_seed is not None:
+        new_term = seed(random_seed)(new_term)
+    run_state_machine_as_test(new_term, settings=options)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_no_grade_goes_astray(graded_before, system):
+    play_terms(system, 3)

@@ -3,9 +3,15 @@
 import csv
 import io
 from datetime import datetime, timedelta
+from itertools import product
+from unittest.mock import patch
 
 from grading.made_up import write_folder, zipped
+from guesskit.checking import workers
 from guesskit.course.load import load_course
+from guesskit.gradebook.fingerprint import course_digest
+from guesskit.instructor import gradings
+from guesskit.instructor.grade import grade
 
 _RULE = '''
 
@@ -63,6 +69,29 @@ def work(week, level, repeats=False):
     """With `repeats`, it also has a poor copy of the week before's function."""
     code = f"def warm_{week}():\n    return 1\n\n\ndef lab_{week}():\n    return {level}\n"
     return code + f"\n\ndef lab_{week - 1}():\n    return 0\n" * (repeats and week > 1)
+
+
+def grade_each_program_once(folder):
+    """Really grade each program of `work`. Return a `grade_jobs` that reuses those results."""
+    known = {}
+
+    def grade_jobs(course, jobs, *options):
+        jobs = list(jobs)
+        digests = {job.stage: course_digest(course, course.stage(job.stage)) for job in jobs}
+        new = [job for job in jobs if (digests[job.stage], job.key) not in known]
+        for job, results in workers.grade_jobs(course, new, *options) if new else ():
+            known[digests[job.stage], job.key] = results
+        return ((job, known[digests[job.stage], job.key]) for job in jobs)
+
+    files = {
+        f"{week}-{level}-{repeats}.py": work(week, level, repeats)
+        for week, level, repeats in product((1, 2, 3, 4), range(1, 6), (False, True))
+    }
+    with patch.object(gradings, "grade_jobs", grade_jobs):
+        for harder in ((), (1,)):
+            course = write_course(folder / "course", 4, harder=harder)
+            grade(course, write_folder(folder / "class", files), folder / "out")
+    return grade_jobs
 
 
 def table(*rows):
