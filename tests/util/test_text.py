@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from guesskit._util.text import decode, encoding_of
+from guesskit._util.text import decode, detect_encoding
 from guesskit.authoring.publish.wheel import repack
 from guesskit.course.lessons.render import notebook_json
 
@@ -61,7 +61,7 @@ def test_valid_utf_8_is_utf_8(text):
 
 
 def test_an_ascii_file_can_be_written_back_with_any_character():
-    assert encoding_of(b"x = 1\n") == "utf-8"
+    assert detect_encoding(b"x = 1\n") == "utf-8"
 
 
 def test_the_browsers_copy_of_the_detector_needs_nothing_compiled(tmp_path):

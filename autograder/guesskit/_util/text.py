@@ -10,7 +10,7 @@ _CANDIDATES = [
 _OF_NAMES = ["ascii", "utf-8", "cp850", "cp866", "cp932", "gb18030"]  # Windows's, for zips
 
 
-def encoding_of(data: bytes, candidates: list[str] = _CANDIDATES) -> str:
+def detect_encoding(data: bytes, candidates: list[str] = _CANDIDATES) -> str:
     """The encoding that a text file is most likely in. ASCII, or no text at all, is UTF-8."""
     if b"\0" not in data:  # or it may be UTF-16
         with suppress(UnicodeDecodeError):
@@ -23,11 +23,11 @@ def encoding_of(data: bytes, candidates: list[str] = _CANDIDATES) -> str:
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
 
-def encoding_of_names(names: bytes) -> str:
-    return encoding_of(names, _OF_NAMES) if names else "utf-8"
+def detect_zip_name_encoding(names: bytes) -> str:
+    return detect_encoding(names, _OF_NAMES) if names else "utf-8"
 
 
 def decode(data: bytes) -> str:
     """A file's text, with every line ending as a newline."""
-    text = data.decode(encoding_of(data), errors="replace")
+    text = data.decode(detect_encoding(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

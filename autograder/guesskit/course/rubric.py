@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 import yaml
 
-from guesskit._util.atomic import write_whole
+from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit.course.load import validate
 from guesskit.course.model import BY_HAND, Course, Stage, Strict, unknown_name
@@ -44,6 +44,6 @@ def save_rubric(course: Course, stage: Stage, rubric: SavedRubric) -> None:
     path = course.stage_file(stage, RUBRIC_FILE)
     text = yaml.safe_dump(asdict(rubric), allow_unicode=True, sort_keys=False, width=100)
     try:
-        write_whole(path, [text.encode()], precious=True)
+        write_atomically(path, [text.encode()], durable=True)
     except OSError as error:
         raise error_at(path, None, f"cannot be written ({error.strerror}).") from None

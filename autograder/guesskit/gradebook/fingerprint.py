@@ -18,7 +18,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from guesskit._util import parsing
-from guesskit._util.digests import digest, digest_of
+from guesskit._util.digests import digest
 from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
 from guesskit.course.lessons.summary import code_cells, layout_of, needs_layout
@@ -51,7 +51,7 @@ def course_digest(course: Course, stage: Stage) -> str:
         asdict(course.settings.limits),
         [[s.name, s.notebook, s.file, s.modules, s.rules, repr(s.exercises)] for s in stages],
         _digest(course.folder, files),
-        {name: digest_of(data) for name, data in reference_modules(course, stage).items()},
+        {name: digest(data) for name, data in reference_modules(course, stage).items()},
         repr(layout_of(course, stage)),  # It has the visible tests, and says where answers are.
     ]
     return digest(json.dumps(facts, default=str))

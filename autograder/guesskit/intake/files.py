@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from guesskit._util.text import encoding_of_names
+from guesskit._util.text import detect_zip_name_encoding
 from guesskit.intake import limits
 from guesskit.intake.work import Unreadable
 
@@ -167,7 +167,9 @@ def _names(archive: zipfile.ZipFile) -> list[str]:
     """Names without the UTF-8 flag are in the code page of the machine that made the zip."""
     entries = archive.infolist()
     raw = {e: e.filename.encode("cp437", "replace") for e in entries if not e.flag_bits & 0x800}
-    encoding = encoding_of_names(b"\n".join(name for name in raw.values() if not name.isascii()))
+    encoding = detect_zip_name_encoding(
+        b"\n".join(name for name in raw.values() if not name.isascii())
+    )
     return [raw[e].decode(encoding, "replace") if e in raw else e.filename for e in entries]
 
 

@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from guesskit._util.atomic import write_whole
+from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
-from guesskit._util.text import decode, encoding_of
+from guesskit._util.text import decode, detect_encoding
 from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
@@ -72,7 +72,7 @@ class Document:
             text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
             return text.encode(errors="backslashreplace")
         text = "".join(b.source if b.source.endswith("\n") else f"{b.source}\n" for b in blocks)
-        encoding = encoding_of(self.data)
+        encoding = detect_encoding(self.data)
         if "\r\n" in self.data.decode(encoding, errors="replace"):
             text = text.replace("\n", "\r\n")
         return text.encode(encoding, errors="backslashreplace")
@@ -140,7 +140,7 @@ def rewrite(document: Document, blocks: list[DocumentCell]) -> Path:
 
 def save(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, [data], precious=True)
+    write_atomically(path, [data], durable=True)
 
 
 def _back_up(document: Document) -> Path:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from guesskit._util.atomic import write_whole
+from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import LARGE_FILES, file_digest, large_files, starter_files
 from guesskit.course.lessons.starters import SOLUTIONS_FILE
@@ -115,7 +115,7 @@ def write_files(folder: Path, files: Mapping[str, bytes | Path]) -> None:
             if isinstance(data, Path):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 with data.open("rb") as file:
-                    write_whole(folder / name, iter(partial(file.read, 2**20), b""))
+                    write_atomically(folder / name, iter(partial(file.read, 2**20), b""))
             elif not (folder / name).is_file() or (folder / name).read_bytes() != data:
                 save(folder / name, data)
     except OSError as error:

@@ -14,7 +14,7 @@ from itertools import islice, product
 from pathlib import Path
 
 from guesskit._util.errors import error_at
-from guesskit._util.text import encoding_of
+from guesskit._util.text import detect_encoding
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30  # how far down a header is looked for
@@ -76,7 +76,7 @@ def read_sheet(
 ) -> Sheet | None:
     """`header_score` says how well rows fit a table whose header is the first. None: no header."""
     is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-    encoding = "utf-8" if is_workbook else encoding_of(data)
+    encoding = "utf-8" if is_workbook else detect_encoding(data)
     texts = _sheets_as_csv(path, data) if is_workbook else {"": _decoded(path, data, encoding)}
     found = {}
     for title, separator in product(texts, "," if is_workbook else _SEPARATORS):

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from guesskit._util.digests import digest, digest_of
+from guesskit._util.digests import digest
 from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.gradebook.storage.database import as_json, transaction
 from guesskit.gradebook.storage.records import HandInEntry
@@ -37,7 +37,7 @@ class BlobStore:
             self._waiting, self._size = [], 0
 
     def put_original(self, data: bytes) -> str:
-        key = digest_of(data)
+        key = digest(data)
         if not self._db.execute("SELECT 1 FROM originals WHERE digest = ?", [key]).fetchall():
             self._put("originals", key, zlib.compress(data, 3))
         return key
@@ -141,7 +141,7 @@ def code_json(cells: Sequence[Cell]) -> str:
 
 
 def file_digests(files: Files) -> dict[str, str]:
-    return {path: digest_of(files[path]) for path in sorted(files)}
+    return {path: digest(files[path]) for path in sorted(files)}
 
 
 def files_digest(files: Files) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from guesskit._util.atomic import write_whole
+from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit.reports import plain_text
 from guesskit.reports.class_report import ClassReport, once_for_each
@@ -44,7 +44,7 @@ def _write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
 def write_report(path: Path, parts: Iterable[bytes]) -> None:
     """A file that the instructor may have open in a spreadsheet."""
     try:
-        write_whole(path, parts)
+        write_atomically(path, parts)
     except OSError as error:
         advice = "Close it if a spreadsheet has it open, or make room, and run again."
         raise error_at(path, None, f"cannot be written ({error.strerror}). {advice}") from None

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from guesskit._util.atomic import write_whole
+from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit.reports.class_report import ClassReport, once_for_each, summarise
 from guesskit.reports.html.templating import environment
@@ -106,9 +106,9 @@ def write_pages(
             path, views = out / paths[student], list(map(view_of, own))
             source = made_from(report, [(v.result, (v.assignment, v.work_key)) for v in views])
             if not stamps.is_current(path, source):
-                write_whole(path, [feedback_page(report, views)])
+                write_atomically(path, [feedback_page(report, views)])
                 stamps.note(path, source)
-        write_whole(out / "index.html", map(str.encode, _class_page(report, results, paths)))
+        write_atomically(out / "index.html", map(str.encode, _class_page(report, results, paths)))
     except OSError as error:
         message = f"the pages cannot be written ({error.strerror}). Fix that, and run again."
         raise error_at(Path(error.filename or out), None, message) from None

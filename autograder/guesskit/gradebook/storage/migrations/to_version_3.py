@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from guesskit._util.atomic import write_whole
+from guesskit._util.atomic import write_atomically
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.lms import Lms
@@ -63,7 +63,7 @@ def migrate(db: sqlite3.Connection, path: Path, version: int, systems: Sequence[
     """Within the caller's transaction. The old file is first copied, whole, beside it."""
     copy = path.with_suffix(f".v{version}.sqlite")
     try:
-        write_whole(copy, [db.serialize()], precious=True)
+        write_atomically(copy, [db.serialize()], durable=True)
     except OSError as error:
         message = f"a copy of the gradebook cannot be kept here ({error.strerror}). Fix that first."
         raise error_at(copy, None, message) from None
