@@ -2,6 +2,7 @@
 
 from grading import weeks
 from grading.weeks import cells, saved
+
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export import export

@@ -1,7 +1,6 @@
 """Totals over a term of made-up students."""
 
 import pytest
-
 from grading import weeks
 from grading.weeks import canvas_book, handed_in, moodle_file, table, work, worksheet
 

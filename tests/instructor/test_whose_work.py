@@ -7,7 +7,6 @@ from datetime import timedelta
 
 import openpyxl
 import pytest
-
 from grading import weeks
 from grading.made_up import write_folder, zipped
 from grading.weeks import (
@@ -19,6 +18,7 @@ from grading.weeks import (
     work,
     worksheet,
 )
+
 from guesskit._util.errors import GuesskitError
 from guesskit.instructor.grade import grade
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-
 from grading.made_up import code_cell, dump, entry_name, people, write_folder, zipped
+
 from guesskit.instructor.grade import grade
 from learner import HELPER, RIGHT_HINT
 

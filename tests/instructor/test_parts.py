@@ -10,9 +10,9 @@ import zipfile
 from datetime import timedelta
 
 import pytest
-
 from grading import weeks
 from grading.weeks import canvas_book, cells, handed_in, saved, work, worksheet
+
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json

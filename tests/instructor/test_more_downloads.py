@@ -3,8 +3,6 @@
 from datetime import timedelta
 
 import pytest
-
-from grader_kit import edited
 from grading.made_up import (
     ON_TIME,
     Notebooks,
@@ -15,6 +13,8 @@ from grading.made_up import (
     write_folder,
     zipped,
 )
+
+from grader_kit import edited
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment

@@ -4,8 +4,8 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from grading.weeks import handed_in, table, work
+
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader import grades as nbgrader_grades

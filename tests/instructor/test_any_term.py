@@ -17,6 +17,8 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from grading import weeks
+from grading.weeks import cells, saved, table
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -28,8 +30,6 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from grading import weeks
-from grading.weeks import cells, saved, table
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 import yaml
+from grading.made_up import ON_TIME, entry_name, people, write_folder, zipped
 
 from course_kit import notebook
-from grading.made_up import ON_TIME, entry_name, people, write_folder, zipped
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment

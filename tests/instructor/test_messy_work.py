@@ -4,9 +4,9 @@ import csv
 import json
 
 import pytest
-
 from grading.made_up import Notebooks, dump, write_folder
 from grading.troubles import HARMLESS, LOST, NAME, as_web_page
+
 from guesskit.instructor.grade import grade
 
 SOLVED = ["get_hint", "is_valid_guess", "number_guessing_game", "narrow"]

@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 import pytest
-
 from grading.made_up import gradebook, people, write_folder
+
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment

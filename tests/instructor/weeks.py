@@ -7,6 +7,7 @@ from itertools import product
 from unittest.mock import patch
 
 from grading.made_up import write_folder, zipped
+
 from guesskit.checking import workers
 from guesskit.course.load import load_course
 from guesskit.gradebook.fingerprint import course_digest

@@ -5,9 +5,9 @@ import re
 from datetime import timedelta
 
 import pytest
-
 from grading.big_class import write_class
 from grading.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
+
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
