@@ -21,8 +21,8 @@ from guesskit.instructor import gradings
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from grading.test_any_term import SYSTEMS, play_terms, played
-from grading.weeks import grade_each_program_once
+from instructor.test_any_term import SYSTEMS, play_terms, played
+from instructor.weeks import grade_each_program_once
 
 
 def processor_seconds() -> float:

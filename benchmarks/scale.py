@@ -41,8 +41,8 @@ def measure(folder: Path) -> tuple[float, float, float]:
 
 def main() -> int:
     sys.path.insert(0, str(ROOT / "tests"))
-    from grading.big_class import write_class
-    from grading.made_up import filled_in
+    from instructor.big_class import write_class
+    from instructor.made_up import filled_in
 
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("sizes", nargs="*", type=int, default=[500, 5000])

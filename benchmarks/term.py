@@ -27,7 +27,7 @@ from guesskit.instructor.grade import grade
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from grading import weeks  # noqa: E402
+from instructor import weeks  # noqa: E402
 
 MOST_SECONDS_TO_STORE = 1
 

@@ -29,7 +29,7 @@ def pytest_xdist_make_scheduler(config, log):
 
 def pytest_collection_modifyitems(items):
     """Files of a few long tests go first, so that none is left to run alone at the end."""
-    long = ("site", "course", "notebooks", "docs", "promises", "authoring", "grading")
+    long = ("site", "course", "notebooks", "docs", "promises", "authoring", "instructor")
     items.sort(key=lambda item: item.path.parent.name not in long)
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from instructor import run_here
+from commands import run_here
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,9 @@ import jsonschema
 import pytest
 import yaml
 
+from commands import run
 from guesskit.authoring.init import SCHEMA_FILE, schema_text, with_seed
 from guesskit.course.load import load_course
-from instructor import run
 
 
 def test_the_copy_differs_in_its_seed_alone(course, initialised):

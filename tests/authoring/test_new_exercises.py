@@ -6,12 +6,12 @@ import shutil
 
 import pytest
 
+from commands import run
 from course_kit import notebook
 from grader_kit import grade, reference
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
-from instructor import run
 from learner import command, sources, type_in
 
 STARTER = "...  # Replace the three dots with your code."

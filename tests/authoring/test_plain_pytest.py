@@ -3,11 +3,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from commands import run
 from course_kit import make_course
 from grader_kit import edited, grade, reference
 from guesskit.authoring.build import write
 from guesskit.course.lessons.render import notebook_json
-from instructor import run
 
 
 def outcomes(folder, tmp_path, *arguments, status):

@@ -5,12 +5,12 @@ import tracemalloc
 
 import pytest
 
+from commands import assert_nothing_secret, contents, leaks, run, run_here, secrets_of
 from grader_kit import edited
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.wheel import build_wheel
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
-from instructor import assert_nothing_secret, contents, leaks, run, run_here, secrets_of
 
 LARGE = 17 * 2**20
 PROBLEM_SET = """

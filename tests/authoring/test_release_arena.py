@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from commands import run
 from guesskit.authoring.publish.release import release_of
 from guesskit.authoring.publish.wheel import imported_up_to, package_files, students_package
 from guesskit.course.given import given_modules
 from guesskit.course.lessons.render import notebook_json
-from instructor import run
 
 WEEKS = ["warmer_colder", "shapes", "guess_it", "solver"]
 CODES = ["1243", "5678", "1324", "1567", "2143", "6789"]

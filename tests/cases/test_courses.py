@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from instructor import run_here
+from commands import run_here
 
 COURSES = Path(__file__).with_name("courses")
 MAY_BE_HELD = {("pools", "pool")}  # it starts processes

@@ -5,9 +5,9 @@ from textwrap import dedent
 
 import pytest
 
+from commands import run_here
 from course_kit import grade_all, make_course
 from guesskit.program.cells import Cell
-from instructor import run_here
 
 LESSON = "".join(
     f'```python\n{{{{ starter("{name}") }}}}\n```\n\n```python\ncheck("{name}")\n```\n\n'

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from grading.made_up import Notebooks, Person, entry_name, filled_in, gradebook, people, zipped
+from commands import run_here
 from guesskit import cli
-from instructor import run_here
+from instructor.made_up import Notebooks, Person, entry_name, filled_in, gradebook, people, zipped
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

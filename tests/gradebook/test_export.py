@@ -3,13 +3,13 @@ from pathlib import Path
 import pytest
 
 from gradebook.listings import linked
-from grading.made_up import filled_in, gradebook, people
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.scoring.term_total import Grade, TotalFormula
 from guesskit.gradebook.storage.records import Student
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.exports.lms_upload import UploadOptions, fill_upload
+from instructor.made_up import filled_in, gradebook, people
 
 ANA, BO, CY = EVERYONE = people(3)
 STUDENTS = {p.username: Student(p.username, "", {"id": p.username}) for p in people(4)}

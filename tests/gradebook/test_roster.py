@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradebook.listings import linked
-from grading.made_up import gradebook, people
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.storage.records import Student
 from guesskit.integrations.systems import LMSS
+from instructor.made_up import gradebook, people
 
 SYSTEMS = ["canvas", "moodle", "blackboard", "d2l"]
 EVERYONE = people(5)

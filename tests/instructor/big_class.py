@@ -4,8 +4,8 @@ import random
 import zipfile
 from itertools import cycle
 
-from grading.made_up import Notebooks, dump, entry_name, gradebook, people
-from grading.troubles import HARMLESS, LOST, NAME
+from instructor.made_up import Notebooks, dump, entry_name, gradebook, people
+from instructor.troubles import HARMLESS, LOST, NAME
 
 MISSING, UNGRADED = "missing", "not graded"
 

@@ -4,14 +4,14 @@ import sys
 from itertools import product
 
 import pytest
-from grading import weeks
-from grading.desk import Desk
-from grading.made_up import Notebooks, write_folder
 
 from guesskit.checking import workers
 from guesskit.gradebook.fingerprint import course_digest
 from guesskit.instructor import gradings
 from guesskit.instructor.grade import grade
+from instructor import weeks
+from instructor.desk import Desk
+from instructor.made_up import Notebooks, write_folder
 from reuse import preload_workers
 
 

@@ -1,14 +1,13 @@
 """An instructor's folder for the course of `weeks`, and what they do in it."""
 
-from grading import weeks
-from grading.weeks import cells, saved
-
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export import export
 from guesskit.instructor.grade import grade, regrade
 from guesskit.instructor.history import history
 from guesskit.instructor.publish import report
+from instructor import weeks
+from instructor.weeks import cells, saved
 
 
 class Desk:

@@ -17,8 +17,6 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from grading import weeks
-from grading.weeks import cells, saved, table
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -36,6 +34,8 @@ from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export import export
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade import grade, regrade
+from instructor import weeks
+from instructor.weeks import cells, saved, table
 
 NAMES = ["Ann Sample", "Bo Example", "Ann Sample", "Cy Fictief"]
 CLASS, WEEKS, TEAM_WEEK = range(4), (1, 2, 3), 3

@@ -4,12 +4,12 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from grading.weeks import handed_in, table, work
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader import grades as nbgrader_grades
 from guesskit.results.reasons import REASONS
+from instructor.weeks import handed_in, table, work
 
 PICTURE = b"\x89PNG\r\n\x1a\n"
 

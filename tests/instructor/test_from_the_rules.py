@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from grading.made_up import entry_name, filled_in, gradebook, people, zipped
+from instructor.made_up import entry_name, filled_in, gradebook, people, zipped
 
 FOLDER = Path(__file__).parents[1] / "hand_ins/from_the_rules"
 LABELS = json.loads((FOLDER / "labels.json").read_bytes())

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from grading.made_up import code_cell, dump, entry_name, people, write_folder, zipped
 
 from guesskit.instructor.grade import grade
+from instructor.made_up import code_cell, dump, entry_name, people, write_folder, zipped
 from learner import HELPER, RIGHT_HINT
 
 HAND_INS = Path(__file__).parents[1] / "hand_ins"

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import pytest
 import yaml
-from grading.made_up import ON_TIME, entry_name, people, write_folder, zipped
 
 from course_kit import notebook
 from guesskit._util.errors import GuesskitError
@@ -20,6 +19,7 @@ from guesskit.intake.work import Work
 from guesskit.program.cells import Cell
 from guesskit.student.check import stages_of
 from guesskit.student.folder import lesson_files, read_file
+from instructor.made_up import ON_TIME, entry_name, people, write_folder, zipped
 
 DOUBLE = "def double(x):\n    return 2 * x\n"
 WRONG_DOUBLE = DOUBLE.replace("2 *", "3 *")

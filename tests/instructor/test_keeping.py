@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import pytest
-from grading.made_up import gradebook, people, write_folder
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
@@ -15,6 +14,7 @@ from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export import export
 from guesskit.instructor.grade import grade
+from instructor.made_up import gradebook, people, write_folder
 
 SHAPES = "def apply_penalty(a, b):\n    return None, a"
 KILLED_RUN = """

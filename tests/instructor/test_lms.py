@@ -5,14 +5,14 @@ import re
 from datetime import timedelta
 
 import pytest
-from grading.big_class import write_class
-from grading.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
 
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export import export
 from guesskit.instructor.grade import grade
+from instructor.big_class import write_class
+from instructor.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
 
 NAMES = {"moodle": "Moodle", "blackboard": "Blackboard", "d2l": "D2L", "nbgrader": "Canvas"}
 POLICY = """

@@ -4,10 +4,10 @@ import csv
 import json
 
 import pytest
-from grading.made_up import Notebooks, dump, write_folder
-from grading.troubles import HARMLESS, LOST, NAME, as_web_page
 
 from guesskit.instructor.grade import grade
+from instructor.made_up import Notebooks, dump, write_folder
+from instructor.troubles import HARMLESS, LOST, NAME, as_web_page
 
 SOLVED = ["get_hint", "is_valid_guess", "number_guessing_game", "narrow"]
 AWKWARD_NAME = "=1+1;@A1 \x1b[31m<b>"

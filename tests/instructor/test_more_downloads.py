@@ -3,7 +3,15 @@
 from datetime import timedelta
 
 import pytest
-from grading.made_up import (
+
+from grader_kit import edited
+from guesskit._util.errors import GuesskitError
+from guesskit.course.load import load_course
+from guesskit.gradebook.adjustments import Adjustment
+from guesskit.instructor.adjust import adjust
+from guesskit.instructor.export import export
+from guesskit.instructor.grade import grade
+from instructor.made_up import (
     ON_TIME,
     Notebooks,
     entry_name,
@@ -13,14 +21,6 @@ from grading.made_up import (
     write_folder,
     zipped,
 )
-
-from grader_kit import edited
-from guesskit._util.errors import GuesskitError
-from guesskit.course.load import load_course
-from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export import export
-from guesskit.instructor.grade import grade
 
 ANA, BO, CY = people(3)
 

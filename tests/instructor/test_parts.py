@@ -10,8 +10,6 @@ import zipfile
 from datetime import timedelta
 
 import pytest
-from grading import weeks
-from grading.weeks import canvas_book, cells, handed_in, saved, work, worksheet
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
@@ -22,6 +20,8 @@ from guesskit.instructor.export import export
 from guesskit.instructor.feedback import export_feedback
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.publish import report
+from instructor import weeks
+from instructor.weeks import canvas_book, cells, handed_in, saved, work, worksheet
 
 PARTS = "stages: [week1, week2, week3]"
 DUE = f"{weeks.due(1):%Y-%m-%d %H:%M}"

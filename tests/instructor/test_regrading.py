@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import replace
 
 import pytest
-from grading.made_up import write_folder
-from grading.test_joined_files import CHECKS, make_course
 
 from guesskit.gradebook import fingerprint as prints
 from guesskit.instructor.gradings import hold_falls
 from guesskit.results.records import ExerciseResult
+from instructor.made_up import write_folder
+from instructor.test_joined_files import CHECKS, make_course
 
 EVERY = {"ps1a", "ps1b", "ps2"}
 

@@ -1,8 +1,9 @@
 """Totals over a term of made-up students."""
 
 import pytest
-from grading import weeks
-from grading.weeks import canvas_book, handed_in, moodle_file, table, work, worksheet
+
+from instructor import weeks
+from instructor.weeks import canvas_book, handed_in, moodle_file, table, work, worksheet
 
 WEIGHTS = {1: 1, 2: 1, 3: 2, 4: 4}
 

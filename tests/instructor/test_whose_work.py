@@ -7,9 +7,12 @@ from datetime import timedelta
 
 import openpyxl
 import pytest
-from grading import weeks
-from grading.made_up import write_folder, zipped
-from grading.weeks import (
+
+from guesskit._util.errors import GuesskitError
+from guesskit.instructor.grade import grade
+from instructor import weeks
+from instructor.made_up import write_folder, zipped
+from instructor.weeks import (
     canvas_book,
     handed_in,
     moodle_file,
@@ -18,9 +21,6 @@ from grading.weeks import (
     work,
     worksheet,
 )
-
-from guesskit._util.errors import GuesskitError
-from guesskit.instructor.grade import grade
 
 ANN, BO, CY = "Ann Sample", "Bo Example", "Cy Fictief"
 

@@ -3,7 +3,7 @@
 import html
 import json
 
-from grading.made_up import code_cell, dump, zipped
+from instructor.made_up import code_cell, dump, zipped
 
 NAME = "01_warmer_colder.ipynb"
 HARMLESS = {}  # these must get the clean notebook's grade

@@ -6,13 +6,12 @@ from datetime import datetime, timedelta
 from itertools import product
 from unittest.mock import patch
 
-from grading.made_up import write_folder, zipped
-
 from guesskit.checking import workers
 from guesskit.course.load import load_course
 from guesskit.gradebook.fingerprint import course_digest
 from guesskit.instructor import gradings
 from guesskit.instructor.grade import grade
+from instructor.made_up import write_folder, zipped
 
 _RULE = '''
 

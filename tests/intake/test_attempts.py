@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grading.made_up import code_cell, dump, zipped
 from guesskit.gradebook.scoring.which_copy_counts import choose_within_hand_in
 from guesskit.gradebook.storage.records import StoredCopy
 from guesskit.intake.copies import CopyFinder
 from guesskit.intake.files import File
 from guesskit.intake.layouts import Upload
+from instructor.made_up import code_cell, dump, zipped
 
 STARTER = "def get_hint(a, b, c):\n    ..."
 SHAPES = "def check_guess(a, b):\n    return [1]"

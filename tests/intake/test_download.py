@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grading.made_up import Person, entry_name, people, write_folder, zipped
 from guesskit._util.errors import GuesskitError
 from guesskit.intake import limits
 from guesskit.intake.download import open_download
 from guesskit.intake.files import File, clean_path, contents
 from guesskit.intake.times import read_time, read_times
 from guesskit.integrations.systems import LAYOUTS
+from instructor.made_up import Person, entry_name, people, write_folder, zipped
 
 SYSTEMS = ["canvas", "moodle", "blackboard", "d2l", "nbgrader", "plain"]
 

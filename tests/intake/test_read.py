@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grading.made_up import Notebooks, code_cell, dump, zipped
 from guesskit.intake import limits
 from guesskit.intake.read import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.intake.text_answers import TextAnswers
 from guesskit.intake.work import Unreadable
 from guesskit.program.cells import Cell
+from instructor.made_up import Notebooks, code_cell, dump, zipped
 
 ANSWER = 'def get_hint(secret, previous, guess):\n    if guess < secret:\n        return "Warmer"'
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]

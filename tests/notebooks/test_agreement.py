@@ -8,8 +8,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from commands import run
 from guesskit.student.lesson_source import copy_notebooks
-from instructor import run
 from learner import HELPER, RIGHT_HINT
 
 GAMES = Path(__file__).parents[1] / "hand_ins/cases/games"

@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 from colab_runtime import PINS, as_downloaded, code_of, python_with_pins, session, uv
+from commands import assert_nothing_secret, contents, run_here
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.publish.colab import colab_notebooks, with_files_inside, without_svg
 from guesskit.authoring.publish.release import release_of
@@ -25,7 +26,6 @@ from guesskit.instructor.grade import grade
 from guesskit.intake.read import read_work
 from guesskit.program.colab_setup import REMINDER
 from guesskit.web.marking.app import create_app, open_site
-from instructor import assert_nothing_secret, contents, run_here
 from learner import RIGHT_HINT, command
 from review.marker import Marker
 

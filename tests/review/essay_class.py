@@ -4,10 +4,10 @@ import base64
 import json
 from datetime import timedelta
 
-from grading import weeks
-from grading.made_up import code_cell, dump, write_folder
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
+from instructor import weeks
+from instructor.made_up import code_cell, dump, write_folder
 
 COURSE = {
     "course.yaml": """format: 1

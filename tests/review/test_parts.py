@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 from bs4 import BeautifulSoup
 
-from grading import weeks
-from grading.made_up import write_folder
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade import grade, regrade
 from guesskit.results.records import Doubt
+from instructor import weeks
+from instructor.made_up import write_folder
 from review.essay_class import HOSTILE, PNG, SVG
 from review.marker import Office
 

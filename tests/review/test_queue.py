@@ -1,6 +1,5 @@
 """One hand-in at a time: each reason is shown with what settles it."""
 
-from grading import weeks
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
@@ -8,6 +7,7 @@ from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade import grade
 from guesskit.web.marking.context import anonymize, name_words
+from instructor import weeks
 from review import essay_class
 from review.essay_class import HALF, RIGHT, name, notebook
 from review.marker import Office

@@ -7,10 +7,10 @@ from functools import partial
 
 import pytest
 
+from commands import run
 from guesskit._util.errors import GuesskitError
 from guesskit.sandbox import guards
 from guesskit.sandbox.processes import Processes
-from instructor import run
 from sandbox.containment_driver import take_away
 from sandbox.small_course import scores, write
 

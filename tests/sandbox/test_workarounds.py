@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from commands import run
 from guesskit.sandbox.processes import Processes
-from instructor import run
 from sandbox.containment_driver import guarded
 from sandbox.small_course import scores, write
 

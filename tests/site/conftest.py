@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from instructor import run_here
+from commands import run_here
 from pyodide_runtime import pyodide_in
 
 KERNEL = "@jupyterlite/pyodide-kernel-extension:kernel"

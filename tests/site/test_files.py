@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from commands import assert_nothing_secret, contents, run
 from guesskit.authoring.publish.release import Release
 from guesskit.authoring.publish.site import site_notebook
 from guesskit.course.model import Stage
 from guesskit.reports.html.templating import environment
-from instructor import assert_nothing_secret, contents, run
 
 
 def test_the_site_holds_nothing_secret(course, site):

@@ -6,8 +6,8 @@ from functools import partial
 
 import pytest
 
+from commands import run
 from guesskit.sandbox import scratch
-from instructor import run
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from nbgrader.api import Gradebook
 
-from instructor import run
+from commands import run
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 
