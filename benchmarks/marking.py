@@ -22,8 +22,8 @@ from unittest.mock import patch
 from playwright.sync_api import Page, sync_playwright
 
 from guesskit.checking import workers
-from guesskit.instructor import gradings
-from guesskit.instructor.grade import grade
+from guesskit.instructor import result_cache
+from guesskit.instructor.grade_class import grade
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -65,7 +65,7 @@ def graded_class(folder: Path, size: int) -> Path:
 
     with (
         patch.object(essay_class, "files_of", numbered),
-        patch.object(gradings, "grade_jobs", one_of_each_kind),
+        patch.object(result_cache, "grade_jobs", one_of_each_kind),
     ):
         download, sheet = essay_class.write_class(course, folder, size)
         grade(course, download, folder / "out", roster=sheet)

@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from guesskit.instructor import gradings
+from guesskit.instructor import result_cache
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -38,7 +38,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         grade_jobs = grade_each_program_once(Path(folder))
     start = processor_seconds()
-    with patch.object(gradings, "grade_jobs", grade_jobs):
+    with patch.object(result_cache, "grade_jobs", grade_jobs):
         for place, system in enumerate(SYSTEMS):
             if terms := len(range(place, options.terms, len(SYSTEMS))):
                 play_terms(system, terms, options.seed * len(SYSTEMS) + place)

@@ -26,8 +26,8 @@ MOST_GROWTH = 1.15  # of the time for each student, from the smallest class to t
 
 def measure(folder: Path) -> tuple[float, float, float]:
     """Seconds for a first and a second run, and this process's peak memory in MB."""
-    from guesskit.instructor.export import export
-    from guesskit.instructor.grade import grade
+    from guesskit.instructor.export_grades import export
+    from guesskit.instructor.grade_class import grade
 
     course, roster, out, seconds = load_course(ROOT), folder / "gradebook.csv", folder / "out", []
     for _ in range(2):

@@ -21,8 +21,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from guesskit.checking import workers
-from guesskit.instructor import gradings
-from guesskit.instructor.grade import grade
+from guesskit.instructor import result_cache
+from guesskit.instructor.grade_class import grade
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -84,7 +84,7 @@ def measure(folder: Path, size: int, stored: int) -> dict[str, float]:
         return timed("grade", download, *options)[1:]
 
     first = timed_week(1)
-    with patch.object(gradings, "grade_jobs", one_of_each_score):
+    with patch.object(result_cache, "grade_jobs", one_of_each_score):
         for week in range(2, stored + 1):
             download, roster = write_week(folder, size, week)
             grade(course, download, out, roster=roster)

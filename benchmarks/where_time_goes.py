@@ -15,7 +15,7 @@ from guesskit.checking.session import CheckSession
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.feedback import diagnosis
-from guesskit.intake.read import read_work
+from guesskit.intake.readers import read_work
 
 COUNT, SHOWN = 100, 8
 spent, running = Counter(), []

@@ -50,5 +50,7 @@ def preload_workers(patch):
     """Workers fork from a process that has done their imports. The real command spawns them."""
     if "forkserver" in multiprocessing.get_all_start_methods():
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["guesskit.checking.grade", "guesskit.instructor.grade"])
+        context.set_forkserver_preload(
+            ["guesskit.checking.grade", "guesskit.instructor.grade_class"]
+        )
         patch.setattr(workers, "multiprocessing", SimpleNamespace(get_context=lambda _: context))

@@ -23,7 +23,7 @@ from guesskit.course.given import given_modules
 from guesskit.course.load import load_course
 from guesskit.course.locate import require_packages
 from guesskit.course.model import Course, Stage
-from guesskit.intake.work import Work
+from guesskit.intake.readers import Work
 from guesskit.program.readings import Reading
 from guesskit.reports.plain_text import evidence_text
 from guesskit.sandbox.guards import allow_uncontained, require_containment

@@ -7,7 +7,7 @@ import pytest
 from grader_kit import grade, grade_one, reference
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.lessons.summary import lesson_digests
-from guesskit.intake.read import read_work
+from guesskit.intake.readers import read_work
 from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program

@@ -9,7 +9,7 @@ from commands import run
 from course_kit import check_in_memory, grade_all, lost, make_course, release
 from grader_kit import edited
 from guesskit._util.errors import GuesskitError
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from guesskit.reports.plain_text import exercise_text
 
 REFERENCE = dedent("""

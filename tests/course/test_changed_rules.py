@@ -9,7 +9,7 @@ from guesskit.course.data_files import write
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
-from guesskit.intake.read import read_work
+from guesskit.intake.readers import read_work
 from guesskit.student.check import check_work
 
 CHANGES = [

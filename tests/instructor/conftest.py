@@ -7,8 +7,8 @@ import pytest
 
 from guesskit.checking import workers
 from guesskit.gradebook.fingerprint import course_digest
-from guesskit.instructor import gradings
-from guesskit.instructor.grade import grade
+from guesskit.instructor import result_cache
+from guesskit.instructor.grade_class import grade
 from instructor import weeks
 from instructor.desk import Desk
 from instructor.made_up import Notebooks, write_folder
@@ -70,7 +70,7 @@ def known_results(tmp_path_factory):
     }
     with pytest.MonkeyPatch.context() as patch:
         preload_workers(patch)
-        patch.setattr(gradings, "grade_jobs", grade_jobs)
+        patch.setattr(result_cache, "grade_jobs", grade_jobs)
         for harder in ((), (1,)):
             course = weeks.write_course(folder / "course", 4, harder=harder)
             grade(course, write_folder(folder / "class", files), folder / "out")
@@ -80,7 +80,7 @@ def known_results(tmp_path_factory):
 @pytest.fixture
 def graded_before(known_results, monkeypatch):
     """A program is really graded once, for all the tests that play a term."""
-    monkeypatch.setattr(gradings, "grade_jobs", known_results)
+    monkeypatch.setattr(result_cache, "grade_jobs", known_results)
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
-from guesskit.instructor.export import export
-from guesskit.instructor.grade import grade, regrade
+from guesskit.instructor.export_grades import export
+from guesskit.instructor.grade_class import grade, regrade
 from guesskit.instructor.history import history
-from guesskit.instructor.publish import report
+from guesskit.instructor.reporting import report
 from instructor import weeks
 from instructor.weeks import cells, saved
 

@@ -31,9 +31,9 @@ from hypothesis.stateful import (
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
-from guesskit.instructor.export import export
+from guesskit.instructor.export_grades import export
 from guesskit.instructor.folder import open_folder
-from guesskit.instructor.grade import grade, regrade
+from guesskit.instructor.grade_class import grade, regrade
 from instructor import weeks
 from instructor.weeks import cells, saved, table
 

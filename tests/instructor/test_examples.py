@@ -10,7 +10,7 @@ import yaml
 from course_kit import grade_all, notebook
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from learner import command
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from instructor.made_up import code_cell, dump, entry_name, people, write_folder, zipped
 from learner import HELPER, RIGHT_HINT
 

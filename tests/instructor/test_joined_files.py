@@ -12,10 +12,10 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.grade import grade, regrade
+from guesskit.instructor.grade_class import grade, regrade
 from guesskit.intake import limits
+from guesskit.intake.readers import Work
 from guesskit.intake.stages import read_clues
-from guesskit.intake.work import Work
 from guesskit.program.cells import Cell
 from guesskit.student.check import stages_of
 from guesskit.student.folder import lesson_files, read_file

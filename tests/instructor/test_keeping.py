@@ -12,8 +12,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export import export
-from guesskit.instructor.grade import grade
+from guesskit.instructor.export_grades import export
+from guesskit.instructor.grade_class import grade
 from instructor.made_up import gradebook, people, write_folder
 
 SHAPES = "def apply_penalty(a, b):\n    return None, a"
@@ -21,7 +21,7 @@ KILLED_RUN = """
 import os, sys
 from pathlib import Path
 from guesskit.course.load import load_course
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 
 def progress(step, done, total):
     if f"{step} {done}" == sys.argv[1]:

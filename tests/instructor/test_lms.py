@@ -9,8 +9,8 @@ import pytest
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export import export
-from guesskit.instructor.grade import grade
+from guesskit.instructor.export_grades import export
+from guesskit.instructor.grade_class import grade
 from instructor.big_class import write_class
 from instructor.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from instructor.made_up import Notebooks, dump, write_folder
 from instructor.troubles import HARMLESS, LOST, NAME, as_web_page
 

@@ -9,8 +9,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export import export
-from guesskit.instructor.grade import grade
+from guesskit.instructor.export_grades import export
+from guesskit.instructor.grade_class import grade
 from instructor.made_up import (
     ON_TIME,
     Notebooks,

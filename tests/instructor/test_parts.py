@@ -16,10 +16,10 @@ from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export import export
-from guesskit.instructor.feedback import export_feedback
+from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.export_grades import export
 from guesskit.instructor.folder import open_folder
-from guesskit.instructor.publish import report
+from guesskit.instructor.reporting import report
 from instructor import weeks
 from instructor.weeks import canvas_book, cells, handed_in, saved, work, worksheet
 

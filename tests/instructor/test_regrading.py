@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from guesskit.gradebook import fingerprint as prints
-from guesskit.instructor.gradings import hold_falls
+from guesskit.instructor.result_cache import hold_falls
 from guesskit.results.records import ExerciseResult
 from instructor.made_up import write_folder
 from instructor.test_joined_files import CHECKS, make_course

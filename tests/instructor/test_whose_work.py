@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from instructor import weeks
 from instructor.made_up import write_folder, zipped
 from instructor.weeks import (

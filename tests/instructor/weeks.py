@@ -9,8 +9,8 @@ from unittest.mock import patch
 from guesskit.checking import workers
 from guesskit.course.load import load_course
 from guesskit.gradebook.fingerprint import course_digest
-from guesskit.instructor import gradings
-from guesskit.instructor.grade import grade
+from guesskit.instructor import result_cache
+from guesskit.instructor.grade_class import grade
 from instructor.made_up import write_folder, zipped
 
 _RULE = '''
@@ -87,7 +87,7 @@ def grade_each_program_once(folder):
         f"{week}-{level}-{repeats}.py": work(week, level, repeats)
         for week, level, repeats in product((1, 2, 3, 4), range(1, 6), (False, True))
     }
-    with patch.object(gradings, "grade_jobs", grade_jobs):
+    with patch.object(result_cache, "grade_jobs", grade_jobs):
         for harder in ((), (1,)):
             course = write_course(folder / "course", 4, harder=harder)
             grade(course, write_folder(folder / "class", files), folder / "out")

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from guesskit.intake import limits
-from guesskit.intake.read import read_work
+from guesskit.intake.files import Unreadable
+from guesskit.intake.misplaced_answers import TextAnswers
+from guesskit.intake.readers import read_work
 from guesskit.intake.stages import stages_in
-from guesskit.intake.text_answers import TextAnswers
-from guesskit.intake.work import Unreadable
 from guesskit.program.cells import Cell
 from instructor.made_up import Notebooks, code_cell, dump, zipped
 
@@ -176,7 +176,7 @@ def test_what_cannot_be_read_gets_its_cause(data, cause):
 
 
 def test_reading_imports_nothing_heavy():
-    code = "import sys, guesskit.intake.read; print(*sys.modules)"
+    code = "import sys, guesskit.intake.readers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {
         "nbformat",

@@ -22,8 +22,8 @@ from guesskit.authoring.publish.colab import colab_notebooks, with_files_inside,
 from guesskit.authoring.publish.release import release_of
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
-from guesskit.instructor.grade import grade
-from guesskit.intake.read import read_work
+from guesskit.instructor.grade_class import grade
+from guesskit.intake.readers import read_work
 from guesskit.program.colab_setup import REMINDER
 from guesskit.web.marking.app import create_app, open_site
 from learner import RIGHT_HINT, command

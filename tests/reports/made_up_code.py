@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from guesskit.intake.read import read_work
+from guesskit.intake.readers import read_work
 from guesskit.program.cells import Cell
 from guesskit.similarity.find import find_similar
 

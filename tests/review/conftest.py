@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from reuse import preload_workers
 from review import essay_class
 from review.marker import Office

@@ -3,7 +3,7 @@
 from bs4 import BeautifulSoup
 
 from guesskit.instructor.history import history
-from guesskit.instructor.publish import report
+from guesskit.instructor.reporting import report
 from guesskit.web.marking.app import create_app, open_site
 from guesskit.web.marking.snapshot import seat_id
 

@@ -10,8 +10,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.render import notebook_json
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.feedback import export_feedback
-from guesskit.instructor.grade import grade
+from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.grade_class import grade
 from instructor import weeks
 from instructor.made_up import entry_name, people
 from review.essay_class import HALF, ON_TIME, notebook, write_course

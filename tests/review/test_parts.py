@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.instructor.folder import open_folder
-from guesskit.instructor.grade import grade, regrade
+from guesskit.instructor.grade_class import grade, regrade
 from guesskit.results.records import Doubt
 from instructor import weeks
 from instructor.made_up import write_folder

@@ -5,7 +5,7 @@ from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from guesskit.web.marking.context import anonymize, name_words
 from instructor import weeks
 from review import essay_class

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from guesskit.instructor.folder import open_folder
-from guesskit.instructor.publish import stored_pairs
-from guesskit.intake.read import read_work
+from guesskit.instructor.reporting import stored_pairs
+from guesskit.intake.readers import read_work
 from guesskit.program.cells import Cell
 from guesskit.similarity import tokens
 from guesskit.similarity.find import find_similar

@@ -31,7 +31,7 @@ def demo(
     """Grade a made-up class, and say where its report is."""
     from guesskit.course.data_files import write
     from guesskit.course.load import load_course
-    from guesskit.instructor.grade import grade
+    from guesskit.instructor.grade_class import grade
     from guesskit.instructor.sample_class import sample_class
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import class_lines, progress_bar, review_line

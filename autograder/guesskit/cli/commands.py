@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from guesskit.cli import arena, authoring, export, grading, student
+from guesskit.cli import arena, authoring, export, instructor, student
 from guesskit.cli.options import allow_uncontained_in
 
 _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
@@ -14,8 +14,8 @@ _COMMANDS: list[Callable[..., None]] = [  # in the order of --help
     *(arena.play, arena.solve),
     *(authoring.demo, authoring.build, authoring.audit),
     *(authoring.init, authoring.release, authoring.site),
-    *(grading.grade, grading.regrade, grading.report),
-    *(grading.review, grading.adjust, grading.undo, grading.history),
+    *(instructor.grade, instructor.regrade, instructor.report),
+    *(instructor.review, instructor.adjust, instructor.undo, instructor.history),
 ]
 # These run only the user's own code. Any other command needs a working sandbox, or --uncontained.
 _OWN_CODE = {

@@ -40,7 +40,7 @@ def feedback(
     course: GradedWithOption = None,
 ) -> None:
     """Write an assignment's feedback as a zip that the download's system takes back."""
-    from guesskit.instructor.feedback import export_feedback
+    from guesskit.instructor.export_feedback import export_feedback
     from guesskit.reports.terminal.console import say
 
     for returned in export_feedback(results, stages, course):
@@ -76,7 +76,7 @@ def _lms_command(system: str) -> Callable[..., None]:
         ] = None,
         course: GradedWithOption = None,
     ) -> None:
-        from guesskit.instructor.export import export
+        from guesskit.instructor.export_grades import export
         from guesskit.reports.terminal.console import say
         from guesskit.reports.terminal.summaries import export_lines
 

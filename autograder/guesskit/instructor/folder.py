@@ -1,7 +1,7 @@
 """An output folder: its gradebook, its course, and who is working on it."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from guesskit.course.model import Course
 from guesskit.gradebook.outdated import course_to_grade_with, recorded_course
 from guesskit.gradebook.storage import database
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE, VERSION
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.integrations.systems import LMSS
 
@@ -54,3 +55,15 @@ def marker(name: str | None = None) -> str:
         return name or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return ""
+
+
+def concerned(
+    book: Gradebook, people: Sequence[Person], made: Collection[Decision]
+) -> list[Person]:
+    """A change to a rubric concerns all to whom one was applied in that stage."""
+    rows = {row for decision in made for row in (decision.row, decision.to)}
+    if stages := {decision.stage for decision in made if decision.row == THE_CLASS}:
+        rows |= {
+            d.row for d in book.decisions().values() if d.kind == "rubric" and d.stage in stages
+        }
+    return [person for person in people if not rows.isdisjoint(person.all_rows)]

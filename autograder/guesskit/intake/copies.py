@@ -8,15 +8,13 @@ from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.lessons.summary import needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
-from guesskit.intake.files import File, contents
+from guesskit.intake.companion_files import ReadFile, is_module, joined
+from guesskit.intake.files import File, Unreadable, contents
 from guesskit.intake.given_data import ONLY_GIVEN
 from guesskit.intake.layouts import Stamp, Upload
-from guesskit.intake.parts import ReadFile, is_module, joined
-from guesskit.intake.read import read_work
+from guesskit.intake.misplaced_answers import TextAnswers, as_the_file_it_writes
+from guesskit.intake.readers import Work, read_work
 from guesskit.intake.stages import Clues, FoundStage, read_clues, stages_called, stages_in
-from guesskit.intake.text_answers import TextAnswers
-from guesskit.intake.work import Unreadable, Work
-from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.cells import Cell
 from guesskit.program.selection import read_for_stage
 

@@ -12,8 +12,7 @@ from collections.abc import Collection
 
 from guesskit._util import parsing
 from guesskit.intake import limits
-from guesskit.intake.files import open_zip
-from guesskit.intake.work import Unreadable
+from guesskit.intake.files import Unreadable, open_zip, refuse_if_large
 from guesskit.program.cells import Cell
 
 _DEFINITION = re.compile(r"(?:def +(\w+) *\(|class +(\w+) *[(:])")
@@ -167,7 +166,7 @@ def word_text(data: bytes) -> str:
     with open_zip(data) as archive:
         if "word/document.xml" not in archive.namelist():
             raise Unreadable("The file is a zip archive. Unpack it, and use the notebook in it.")
-        limits.refuse_if_large(sum(entry.file_size for entry in archive.infolist()))
+        refuse_if_large(sum(entry.file_size for entry in archive.infolist()))
     try:
         return "\n".join(p.text for p in docx.Document(io.BytesIO(data)).element.xpath("//w:p"))
     except Exception:  # python-docx passes on whatever zipfile and lxml raise

@@ -10,10 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.intake.files import File, clean_path, in_folder, in_zip, on_disk
+from guesskit.intake.files import File, Unreadable, clean_path, in_folder, in_zip, on_disk
 from guesskit.intake.layouts import PLAIN, Layout, Upload, plain
-from guesskit.intake.read import read_work
-from guesskit.intake.work import Unreadable
+from guesskit.intake.readers import read_work
 
 # What an instructor keeps beside the submissions.
 _PAPERWORK = {".csv", ".tsv", ".xls", ".xlsx"}

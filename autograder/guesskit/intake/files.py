@@ -13,7 +13,19 @@ from pathlib import Path, PurePosixPath
 
 from guesskit._util.text import detect_zip_name_encoding
 from guesskit.intake import limits
-from guesskit.intake.work import Unreadable
+
+
+def refuse_if_large(size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise Unreadable(
+            f"The file is {size / limits.MB:,.0f} MB, over the limit of {limits.FILE_BYTES // limits.MB} MB. "
+            "Clearing a notebook's outputs makes it smaller."
+        )
+
+
+class Unreadable(Exception):
+    """No work can be read from this file. The text says why, for student and instructor."""
+
 
 _CLUTTER = {
     *("__MACOSX", "__pycache__", "site-packages", "node_modules", "course_pack"),
@@ -30,7 +42,7 @@ class File:
     size: int = 0  # where it is known beforehand
 
     def read(self) -> bytes:
-        limits.refuse_if_large(self.size)
+        refuse_if_large(self.size)
         return self.load()
 
     @property

@@ -10,9 +10,8 @@ from pathlib import Path
 from guesskit.course.data_files import given_files
 from guesskit.course.model import Course
 from guesskit.intake import limits
-from guesskit.intake.files import File, in_zip, open_zip, refused
+from guesskit.intake.files import File, Unreadable, in_zip, open_zip, refused
 from guesskit.intake.layouts import Upload
-from guesskit.intake.work import Unreadable
 
 ONLY_GIVEN = "Only files that the course gave were handed in."
 # Less data than this stays in a hand-in, because the student may use it in another stage too.

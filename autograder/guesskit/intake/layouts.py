@@ -11,8 +11,7 @@ from pathlib import PurePosixPath
 from typing import Protocol, TypeVar
 
 from guesskit._util.text import decode
-from guesskit.intake.files import File
-from guesskit.intake.work import Unreadable
+from guesskit.intake.files import File, Unreadable
 
 PLAIN = "plain"  # in place of a layout's name: no system has named the files
 

@@ -1,7 +1,5 @@
 """Limits on what is handed in. Past one, that file is refused and the rest are graded."""
 
-from guesskit.intake.work import Unreadable
-
 MB = 1024 * 1024
 
 FILE_BYTES = 100 * MB  # one file, saved output included
@@ -14,11 +12,3 @@ FILES = 1_000  # in one handed-in zip or one student's folder, not counting clut
 COPIES = 20  # differing copies of one stage that are graded for one student
 BESIDE_BYTES, BESIDE_FILES = 16 * MB, 500  # what is put beside a program when it runs
 PDF_SECONDS = 60
-
-
-def refuse_if_large(size: int) -> None:
-    if size > FILE_BYTES:
-        raise Unreadable(
-            f"The file is {size / MB:,.0f} MB, over the limit of {FILE_BYTES // MB} MB. "
-            "Clearing a notebook's outputs makes it smaller."
-        )

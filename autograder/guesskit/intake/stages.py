@@ -14,7 +14,7 @@ from guesskit.course import source
 from guesskit.course.lessons.cells import cell_digest, without_pictures
 from guesskit.course.lessons.summary import layout_of
 from guesskit.course.model import MIN_GAME_SHARE, NAMED, Course, Stage, StageFacts
-from guesskit.intake.work import Work
+from guesskit.intake.readers import Work
 from guesskit.program.alignment import lesson_share
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.names import normalize_name

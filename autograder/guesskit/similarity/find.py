@@ -15,7 +15,7 @@ from guesskit.course import source
 from guesskit.course.lessons.render import lesson_text
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import reference_text
-from guesskit.intake.read import read_work
+from guesskit.intake.readers import read_work
 from guesskit.program.cells import Cell
 from guesskit.similarity import fingerprints, tokens
 from guesskit.similarity.fingerprints import RUN, Prints

@@ -13,8 +13,8 @@ from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.verification import verify
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook.scoring.which_copy_counts import Graded, best
+from guesskit.intake.readers import Work
 from guesskit.intake.stages import FoundStage, read_clues, settle
-from guesskit.intake.work import Work
 from guesskit.reports.markup import printable
 from guesskit.reports.plain_text import trace_text
 from guesskit.reports.terminal.console import StageProgress, print_progress, print_stage

@@ -16,7 +16,7 @@ from guesskit._util.text import decode, detect_encoding
 from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
-from guesskit.intake.notebooks import looks_like_notebook
+from guesskit.intake.readers import looks_like_notebook
 from guesskit.program.cells import Cell
 from guesskit.program.program import Program, read_program
 

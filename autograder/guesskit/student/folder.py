@@ -12,14 +12,12 @@ from guesskit.course.data_files import given_files
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
-from guesskit.intake.beside import neighbours
+from guesskit.intake.companion_files import neighbours, with_neighbours
+from guesskit.intake.files import Unreadable
 from guesskit.intake.given_data import GivenData
-from guesskit.intake.parts import with_neighbours
-from guesskit.intake.read import read_work
+from guesskit.intake.misplaced_answers import TextAnswers, as_the_file_it_writes
+from guesskit.intake.readers import Work, read_work
 from guesskit.intake.stages import FoundStage, read_clues
-from guesskit.intake.text_answers import TextAnswers
-from guesskit.intake.work import Unreadable, Work
-from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.reports.markup import printable
 from guesskit.reports.terminal.console import encodable
 

@@ -298,8 +298,8 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     from guesskit.checking.backends.kernel import history
     from guesskit.checking.reference.recording import recorded_facts
     from guesskit.course.lessons.summary import needs_layout
+    from guesskit.intake.readers import Work
     from guesskit.intake.stages import read_clues, settle
-    from guesskit.intake.work import Work
     from guesskit.student.saved_notebook import own_stage, stage_on_the_page
 
     is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])

@@ -18,12 +18,11 @@ from guesskit.checking.backends.kernel import Saved, history
 from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.lessons.summary import load_summary
 from guesskit.course.model import Course, Stage
-from guesskit.intake.beside import files_beside, neighbours
-from guesskit.intake.files import on_disk
-from guesskit.intake.notebooks import read_notebook
+from guesskit.intake.companion_files import files_beside, neighbours
+from guesskit.intake.files import Unreadable, on_disk
+from guesskit.intake.misplaced_answers import as_the_file_it_writes
+from guesskit.intake.readers import Work, read_notebook
 from guesskit.intake.stages import stages_in
-from guesskit.intake.work import Unreadable, Work
-from guesskit.intake.written_files import as_the_file_it_writes
 from guesskit.program.cells import Cell
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.program import Program, ValueOrigins, read_program

@@ -7,7 +7,7 @@ from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from guesskit.reports.class_report import rank_students
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from course_kit import release
 from guesskit.course.load import load_course
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from guesskit.integrations.nbgrader.importing.course import import_course
 
 SAMPLE = Path(find_spec("nbgrader").origin).parent / "docs" / "source" / "user_guide"

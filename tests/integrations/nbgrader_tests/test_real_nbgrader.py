@@ -20,7 +20,7 @@ from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from guesskit.instructor.sample_class import with_answers
 from guesskit.integrations.nbgrader import export as export_nbgrader
 from guesskit.integrations.nbgrader import grades as nbgrader_grades

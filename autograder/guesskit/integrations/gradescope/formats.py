@@ -9,10 +9,9 @@ from typing import Any
 import yaml
 
 from guesskit._util.errors import GuesskitError
-from guesskit.intake.files import File
+from guesskit.intake.files import File, Unreadable
 from guesskit.intake.layouts import Layout, Upload, matching
 from guesskit.intake.times import read_time
-from guesskit.intake.work import Unreadable
 
 _METADATA = "submission_metadata.yml"
 _NAME = re.compile(r"(?:^|/)(?P<folder>submission_\d+)/(?P<file>.*)$")

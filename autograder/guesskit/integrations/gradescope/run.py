@@ -21,7 +21,7 @@ from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
 from guesskit.feedback.explain import may_lack_memory
-from guesskit.instructor.grade import grade
+from guesskit.instructor.grade_class import grade
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.score_files import write_report

@@ -12,7 +12,7 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.outdated import recorded_course, refuse_unfinished
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.folder import course_of, open_folder
-from guesskit.instructor.publish import publish
+from guesskit.instructor.reporting import publish
 from guesskit.integrations.nbgrader.notebook import cell_score, graded_id
 from guesskit.reports.exports.score_files import RESULTS_FILE
 from guesskit.reports.wording import line_comment, rubric_item

@@ -17,9 +17,9 @@ from werkzeug.utils import secure_filename
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Exercise
 from guesskit.gradebook.people.roster import read_roster
-from guesskit.instructor.export import export
-from guesskit.instructor.feedback import export_feedback
-from guesskit.instructor.publish import report
+from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.export_grades import export
+from guesskit.instructor.reporting import report
 from guesskit.integrations.systems import LMSS
 from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines

@@ -22,7 +22,7 @@ from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.model import Course
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.deciding import Decider
+from guesskit.instructor.adjust import Decider
 from guesskit.instructor.folder import open_folder
 from guesskit.reports import wording
 from guesskit.reports.html import fragments

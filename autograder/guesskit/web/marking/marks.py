@@ -24,7 +24,7 @@ from guesskit.gradebook.scoring.decisions import RubricItem, Rubrics, full_marks
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.deciding import Decider
+from guesskit.instructor.adjust import Decider
 from guesskit.reports.student_work import list_cell, with_modules
 from guesskit.web.marking.issues import (
     Reading,

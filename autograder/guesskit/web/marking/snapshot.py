@@ -18,8 +18,7 @@ from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.deciding import concerned
-from guesskit.instructor.folder import course_of
+from guesskit.instructor.folder import concerned, course_of
 from guesskit.web.marking.access import Marker, owner
 from guesskit.web.marking.issues import TOPICS, Answer, Step, answer_of, graded_of, steps_of
 

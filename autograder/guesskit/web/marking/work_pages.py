@@ -16,8 +16,8 @@ from guesskit.gradebook.adjustments import Adjuster
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Decision
 from guesskit.instructor.history import history_of
-from guesskit.instructor.publish import stored_pairs
-from guesskit.instructor.student_views import files_of
+from guesskit.instructor.reporting import stored_pairs
+from guesskit.instructor.store_download import files_of
 from guesskit.reports.student_work import picture_type, saved_cells
 from guesskit.reports.terminal.history import (
     SIMILARITY_VERDICTS,

@@ -19,7 +19,7 @@ from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.blobs import BlobStore
-from guesskit.instructor.student_views import files_of
+from guesskit.instructor.store_download import files_of
 from guesskit.program.cells import Cell
 from guesskit.reports.markup import escape, printable
 from guesskit.reports.notebook.colab_menus import with_colabs_menus

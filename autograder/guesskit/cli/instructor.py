@@ -60,7 +60,7 @@ def grade(
 ) -> None:
     """Add a download to the gradebook, and grade it."""
     from guesskit.instructor.folder import course_for
-    from guesskit.instructor.grade import grade
+    from guesskit.instructor.grade_class import grade
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import (
         class_lines,
@@ -104,7 +104,7 @@ def regrade(
 ) -> None:
     """Grade the stored work again, and list who moves."""
     from guesskit.instructor.folder import course_for
-    from guesskit.instructor.grade import regrade
+    from guesskit.instructor.grade_class import regrade
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import (
         class_lines,
@@ -125,7 +125,7 @@ def regrade(
 
 def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
     """Write the reports again, and say what waits for a person."""
-    from guesskit.instructor.publish import report
+    from guesskit.instructor.reporting import report
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import class_lines
 

@@ -1,24 +1,106 @@
-"""Join one student's files into programs.
+"""Choose the files that go beside a program when it runs: its modules, and what it may read."""
 
-A file that a program imports or runs belongs to that program, and is no copy of its own. The
-exception is another stage's file, such as an earlier part of the assignment, which is both.
-"""
-
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
+from pathlib import Path
 
 from guesskit.course.model import Course, Stage
-from guesskit.intake.beside import files_beside
-from guesskit.intake.files import File, refused
+from guesskit.intake import limits
+from guesskit.intake.files import File, Unreadable, in_folder, is_clutter, on_disk, refused
 from guesskit.intake.layouts import Stamp, Upload, is_later, latest
-from guesskit.intake.read import read_work
+from guesskit.intake.readers import Work, read_work
 from guesskit.intake.stages import FoundStage, read_clues, stages_called
-from guesskit.intake.work import Unreadable, Work
+from guesskit.program.cells import Cell, Files
 from guesskit.program.program import read_program
+
+_READS_FILES = re.compile(
+    r"\b(?:open|Path|listdir|scandir|walk|glob|load\w*|read_\w+|genfromtxt|import_module)\("
+)
+_PROGRAMS = (".py", ".ipynb")
+
+
+def files_beside(
+    cells: Sequence[Cell], others: Mapping[str, File], always: Sequence[str] = ()
+) -> tuple[Files, set[str]]:
+    """Return the other files that a program may use, and the paths of those that it surely does.
+
+    `always` are modules that belong to it even if it does not import them.
+    """
+    if not others:
+        return {}, set()
+    imports = [Cell(0, f"import {path.removesuffix('.py').replace('/', '.')}") for path in always]
+    cells = [*cells, *imports, *_notebooks_run_by(cells, others)]
+    modules = read_program(cells, _Unread(others)).modules
+    code = _code([*cells, *modules.values()])
+    named = {path for path in others if _is_named(path, code)}
+    parts = {*modules, *always} & others.keys() | {p for p in named if not p.endswith(".py")}
+    reads_files = _READS_FILES.search(code)
+    rest = [path for path in others if reads_files and not path.endswith(_PROGRAMS)]
+    files, room = dict[str, bytes](), limits.BESIDE_BYTES
+    for path in dict.fromkeys([*sorted(parts), *sorted(named), *sorted(rest)]):
+        with suppress(Unreadable):
+            fits = len(files) < limits.BESIDE_FILES and others[path].size <= room
+            if fits and len(data := others[path].read()) <= room:
+                files[path], room = data, room - len(data)
+    return files, parts
+
+
+def _notebooks_run_by(cells: Sequence[Cell], others: Mapping[str, File]) -> list[Cell]:
+    """Return the cells of the notebooks that `cells` name, directly or through other notebooks."""
+    found, waiting = list(cells), [path for path in others if path.endswith(".ipynb")]
+    while path := next((path for path in waiting if _is_named(path, _code(found))), None):
+        waiting.remove(path)
+        with suppress(Unreadable):
+            found += read_work(path, others[path].read()).cells
+    return found[len(cells) :]
+
+
+def neighbours(file: Path) -> dict[str, File]:
+    """The other files in a file's folder, and below it."""
+    found: list[File] = []
+    with suppress(OSError):
+        paths = [p for p in sorted(file.parent.iterdir()) if p != file and not is_clutter(p.name)]
+        found += [on_disk(path, path.name) for path in paths if path.is_file()]
+        folders = [p for p in paths if p.is_dir() and not p.name.startswith(".")]
+        below = (f for p in folders for f in in_folder(p, lambda _: False, f"{p.name}/"))
+        found += islice(below, limits.FILES)
+    return {other.path: other for other in found}
+
+
+def _code(cells: Sequence[Cell]) -> str:
+    return "\n".join(cell.source for cell in cells if cell.is_code)
+
+
+def _is_named(path: str, code: str) -> bool:
+    """Return whether the code has the file's name after a quote, a path separator or `%run`."""
+    name = path.rpartition("/")[2]
+    pattern = rf"""(?:["'/\\]|%run .*?){re.escape(name)}(?![\w.])"""
+    return name in code and bool(re.search(pattern, code))
+
+
+class _Unread(Mapping[str, bytes]):
+    """Files that are read only if they are asked for."""
+
+    def __init__(self, files: Mapping[str, File]) -> None:
+        self._files = files
+
+    def __getitem__(self, path: str) -> bytes:
+        try:
+            return self._files[path].read()[: limits.CODE_CHARACTERS]
+        except Unreadable:
+            return b""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +169,7 @@ class _Folder:
 
     def _stage_with(self, name: str, near: Stage | None) -> Stage | None:
         """Return the stage that has a file of this name: one of `near`'s assignment, if any is."""
-        stages = [stage for stage in self._course.graded_stages if _name(stage) == name]
+        stages = [stage for stage in self._course.graded_stages if _file_name(stage) == name]
         parts = self._course.handed_in_with(near.name) if near else []
         return min(stages, key=lambda stage: stage.name not in parts, default=None)
 
@@ -108,7 +190,7 @@ class _Folder:
         self, read: ReadFile, work: Work, others: dict[str, ReadFile], always: Sequence[str] = ()
     ) -> tuple[Work, set[ReadFile]]:
         files = {path: other.file for path, other in others.items()}
-        for name in map(_name, self._course.graded_stages):
+        for name in map(_file_name, self._course.graded_stages):
             # A part that is not here may have come at another time.
             stem = name.rpartition(".")[0]
             is_possible = others or any(stem in cell.source for cell in work.cells)
@@ -131,7 +213,7 @@ class _Folder:
         found = self._alone(module)
         is_whole = found and found.written >= set(stage.exercise_names)
         is_likely = is_whole or stages_called([stage], module.name)
-        return stage if module.name == _name(stage) or (own and is_likely) else None
+        return stage if module.name == _file_name(stage) or (own and is_likely) else None
 
     def _beside(self, program: ReadFile) -> dict[str, ReadFile]:
         """Return the other files in or below the program's folder, keyed by relative path.
@@ -174,7 +256,7 @@ def _main_stage(course: Course, work: Work | str) -> FoundStage | None:
     return next(iter(read_clues(course, work).named), None) if isinstance(work, Work) else None
 
 
-def _name(stage: Stage) -> str:
+def _file_name(stage: Stage) -> str:
     return stage.hand_in.rpartition("/")[2]
 
 

@@ -18,9 +18,10 @@ from guesskit.gradebook.scoring.term_total import compute_total, sum_formula
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.export import chosen_stages
+from guesskit.instructor.export_grades import chosen_stages
 from guesskit.instructor.folder import course_of, open_folder
-from guesskit.instructor.student_views import StudentViews, uploaded_file
+from guesskit.instructor.reporting import StudentViews
+from guesskit.instructor.store_download import uploaded_file
 from guesskit.integrations.systems import feedback_format
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.feedback_files import (

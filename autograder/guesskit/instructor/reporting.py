@@ -1,6 +1,7 @@
 """Write every report from what the gradebook holds."""
 
 from dataclasses import asdict, replace
+from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -8,24 +9,79 @@ from pydantic import TypeAdapter
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
+from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
 from guesskit.gradebook.scoring import term_total
 from guesskit.gradebook.scoring.reported import record_scores
-from guesskit.gradebook.scoring.scores import Scorer, StudentScores
+from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.store import Gradebook, Records
-from guesskit.instructor.deciding import concerned
-from guesskit.instructor.folder import course_of, open_folder
-from guesskit.instructor.student_views import StudentViews
+from guesskit.instructor.folder import concerned, course_of, open_folder
+from guesskit.instructor.store_download import files_of
+from guesskit.program.alignment import LessonAlignment
 from guesskit.reports.class_report import ClassReport, Leaderboard, rank_students
 from guesskit.reports.exports.score_files import write_files
-from guesskit.reports.html.pages import Stamps, write_pages
+from guesskit.reports.html.pages import StageFeedback, Stamps, write_pages
+from guesskit.reports.student_work import (
+    CodeListing,
+    SavedCell,
+    own_listings,
+    saved_cells,
+    with_modules,
+)
 from guesskit.reports.terminal.summaries import score_change_line
-from guesskit.reports.totals import grades_of, term_view
+from guesskit.reports.totals import assignment_grades, grades_of, term_view
 from guesskit.results.reasons import reason
 from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair
+
+
+class StudentViews:
+    def __init__(self, course: Course, contents: BlobStore) -> None:
+        self._course, self._contents = course, contents
+        self._stages = {stage.name: stage for stage in course.graded_stages}
+        self._lesson = cache(lambda name: lesson_digests(course, self._stages[name]))
+
+    def of(self, card: StudentScores) -> list[StageFeedback]:
+        """Return a view of each of the card's scores, in their order."""
+        grades = assignment_grades(self._course, card)
+        return [
+            StageFeedback(
+                scored.for_student(),
+                grades.get(scored.stage),
+                f"{scored.code} {scored.graded_under} {scored.work}",
+                partial(self._code_of, scored),
+                partial(self._saved_answers, scored),
+            )
+            for scored in card.stages
+        ]
+
+    def _code_of(self, scored: StageScore) -> list[CodeListing]:
+        if not scored.code:
+            return []
+        cells = with_modules(*self._contents.program(scored.code))
+        lesson = self._lesson(scored.stage) if scored.stage in self._stages else ()
+        return list(own_listings(cells, lesson, scored.result.lines))
+
+    def _saved_answers(self, scored: StageScore) -> dict[str, list[SavedCell]]:
+        """Return what was saved in the cells of each answer that a person marks, and no others."""
+        stage = self._stages.get(scored.stage)
+        if not (stage and stage.of_kind("written") and scored.code and scored.attempt):
+            return {}
+        data = files_of(self._contents, scored.attempt).get(scored.attempt.copy.file, b"")
+        saved = {n: cell for n, cell in saved_cells(data).items() if cell.output or cell.pictures}
+        if not saved:
+            return {}
+        places = LessonAlignment(layout_of(self._course, stage), self._contents.cells(scored.code))
+        return {
+            exercise.name: [
+                saved[c.number] for c in places.answer(exercise.name) if c.number in saved
+            ]
+            for exercise in stage.of_kind("written")
+        }
+
 
 _LOCK_FILE = ".reports.lock"
 _SEARCH = 2  # stored pairs of another way of searching are found again

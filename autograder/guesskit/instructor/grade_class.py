@@ -15,9 +15,9 @@ from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.records import ID_KINDS
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import marker, open_folder
-from guesskit.instructor.gradings import Gradings, Progress
-from guesskit.instructor.publish import publish
-from guesskit.instructor.storing import Given, keep_files, read_all, store
+from guesskit.instructor.reporting import publish
+from guesskit.instructor.result_cache import Gradings, Progress
+from guesskit.instructor.store_download import Given, keep_files, read_all, store
 from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
 from guesskit.reports.class_report import ClassReport

@@ -17,7 +17,7 @@ from guesskit.course.model import Course
 from guesskit.gradebook.people.linking import identify_people
 from guesskit.gradebook.people.roster import Roster, download_listing, put_roster
 from guesskit.gradebook.scoring.term_total import common_stages
-from guesskit.gradebook.scoring.which_copy_counts import choose_within_hand_in
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, choose_within_hand_in
 from guesskit.gradebook.storage.blobs import BlobStore, code_json, files_digest
 from guesskit.gradebook.storage.records import (
     OWNERLESS,
@@ -29,9 +29,9 @@ from guesskit.gradebook.storage.records import (
     Student,
 )
 from guesskit.gradebook.storage.store import Gradebook, now
-from guesskit.instructor.gradings import Gradings
+from guesskit.instructor.result_cache import Gradings
 from guesskit.intake import download as intake
-from guesskit.intake import limits
+from guesskit.intake import files, limits
 from guesskit.intake.copies import (
     Copy,
     CopyFinder,
@@ -40,11 +40,10 @@ from guesskit.intake.copies import (
     notebooks_first,
     other_rules,
 )
-from guesskit.intake.files import File, refused
+from guesskit.intake.files import File, Unreadable, refused
 from guesskit.intake.given_data import GivenData
 from guesskit.intake.layouts import PLAIN, Upload
 from guesskit.intake.stages import FoundStage, decide, untried
-from guesskit.intake.work import Unreadable
 from guesskit.integrations.systems import lms_named
 from guesskit.results.reasons import format_note
 from guesskit.results.records import ExerciseResult
@@ -327,3 +326,18 @@ def _sender(uploads: list[Upload], system: str, work: str) -> Student:
     if lms and (first.student.isdigit() or not lms.ids_are_per_assignment):
         return Student(first.student, name, {lms.id_kind: first.student, **first.ids}, first.team)
     return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
+
+
+def files_of(contents: BlobStore, attempt: Attempt) -> dict[str, bytes]:
+    """Return the files that came with an attempt, by path, with zips opened."""
+    uploads = kept_uploads(contents, contents.work(attempt.submission.work) or {"files": []})
+    found = (pair for upload in uploads for pair in files.contents(upload.file))
+    return {file.path: data for file, data in found if isinstance(data, bytes)}
+
+
+def uploaded_file(contents: BlobStore, attempt: Attempt) -> tuple[str, bytes] | None:
+    """Its path in the download, and its bytes: a zip, if it was in one. None if it was not kept."""
+    for file in (contents.work(attempt.submission.work) or {"files": []})["files"]:
+        if "digest" in file and f"{attempt.copy.file}/".startswith(f"{file['path']}/"):
+            return file["path"], contents.original(file["digest"])
+    return None
