@@ -31,15 +31,15 @@ def stubborn():
             continue
 """
 WAYS = {
-    "timer": lambda tick, home: watchdog.by_timer(tick),
-    "thread": lambda tick, home: watchdog.by_thread(tick),
-    "tracing": watchdog.by_tracing,
+    "timer": lambda tick, scope: watchdog.signal_timer(tick),
+    "thread": lambda tick, scope: watchdog.thread_timer(tick),
+    "tracing": watchdog.tracing_timer,
 }
 
 
 @pytest.mark.parametrize("way", [way for way in WAYS if way != "timer" or sys.platform != "win32"])
 def test_an_endless_loop_is_stopped_and_nothing_is_left_changed(monkeypatch, way):
-    monkeypatch.setattr(watchdog, "ticking", WAYS[way])
+    monkeypatch.setattr(watchdog, "best_timer", WAYS[way])
     namespace = {}
     exec(STUBBORN, namespace)
     before = (

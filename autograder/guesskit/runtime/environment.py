@@ -1,4 +1,4 @@
-"""What student code finds around it in a check: a screen, a keyboard, and no pauses."""
+"""Replace the terminal for student code: capture its output, type its input and skip its pauses."""
 
 import builtins
 import inspect
@@ -12,14 +12,15 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from types import FrameType, SimpleNamespace
 
-from guesskit.runtime.seeding import Seeder, Swap
+from guesskit.runtime.seeding import Patch, Seeder
 from guesskit.runtime.watchdog import Watchdog
 
 _ABSENT = object()
+_KERNEL_MODULES = ("IPython", "ipykernel", "pyodide_kernel")
 
 
-class Screen(io.TextIOBase):
-    """Collects what one call prints, and stops a call that prints without end."""
+class CapturedOutput(io.TextIOBase):
+    """Collects what a call prints, and stops the call once it has printed `room` characters."""
 
     encoding = "utf-8"
 
@@ -39,28 +40,29 @@ class Screen(io.TextIOBase):
         return len(text)
 
     def take(self) -> str:
+        """Return what has been printed, and forget it."""
         text = "".join(self.pieces)
         self.pieces.clear()
         return text
 
     def reconfigure(self, **settings: object) -> None:
-        """There is nothing to configure."""
+        """Ignore the settings. Some programs call this method of the real `sys.stdout`."""
 
     def close(self) -> None:
-        """It stays open for the next call."""
+        """Leave the stream open, because the next call needs it."""
 
 
-class Stdin(io.TextIOBase):
-    """Standard input, whose lines are typed at the keyboard."""
+class _Stdin(io.TextIOBase):
+    """Replaces `sys.stdin`, and gets each line from a function that works like `input`."""
 
     encoding = "utf-8"
 
-    def __init__(self, keyboard: Callable[[], str]) -> None:
-        self._keyboard = keyboard
+    def __init__(self, read_line: Callable[[], str]) -> None:
+        self._read_line = read_line
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
         try:
-            return self._keyboard() + "\n"
+            return self._read_line() + "\n"
         except EOFError:
             return ""
 
@@ -70,54 +72,55 @@ class Stdin(io.TextIOBase):
 
 class StudentEnvironment:
     def __init__(self, watchdog: Watchdog) -> None:
-        self.stdout = Screen(watchdog)
-        self.stderr = Screen(watchdog)
+        self.stdout, self.stderr = CapturedOutput(watchdog), CapturedOutput(watchdog)
         self.seeder = Seeder(watchdog)
         self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input", prompt=prompt)
-        self.on_entry: Callable[[str], None] | None = None  # told of what is typed
-        self.commands: list[object] = []  # those for `os.system` whose effect may be missed
-        self.restores_random = True  # A kernel's own draws go on afterwards. A child has none.
+        self.on_entry: Callable[[str], None] | None = None  # It is called with each typed line.
+        self.commands: list[object] = []  # These `os.system` commands were skipped, and may matter.
+        self.restores_random = True  # A student's kernel goes on using `random` after a check.
         self._watchdog = watchdog
 
     def clear(self, room: int) -> None:
-        for screen in (self.stdout, self.stderr):
-            screen.pieces.clear()
-            screen.room = room
+        """Forget all output, and allow `room` more characters on each stream."""
+        for stream in (self.stdout, self.stderr):
+            stream.pieces.clear()
+            stream.room = room
 
     @contextmanager
     def installed(self, is_game: bool = False) -> Iterator[None]:
-        swaps = self._swaps() + self.seeder.swaps(is_game)
-        owned = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in swaps]
-        # `from time import sleep` has made a second name for the original.
-        stand_ins = {id(old): swap[2] for (*_, old), swap in zip(owned, swaps, strict=True)}
+        """Patch input, output, pauses and random numbers while the `with` block runs."""
+        patches = self._patches() + self.seeder.patches(is_game)
+        saved = [(owner, name, vars(owner).get(name, _ABSENT)) for owner, name, _ in patches]
+        # After `from time import sleep`, the student has an alias that must be patched too.
+        by_original = {id(old): new for (*_, old), (*_, new) in zip(saved, patches, strict=True)}
         namespaces = self._watchdog.scope.namespaces()
-        renamed = [(d, n, v) for d in namespaces for n, v in d.items() if id(v) in stand_ins]
-        for name in ("exit", "quit"):  # in a kernel, these shut the kernel down
-            if _is_ipythons(value := namespaces[0].get(name)):
-                renamed.append((namespaces[0], name, value))
-        state = random.getstate() if self.restores_random else None
+        aliases = [(d, n, v) for d in namespaces for n, v in d.items() if id(v) in by_original]
+        for name in ("exit", "quit"):  # A kernel's own `exit` would shut the kernel down.
+            if type(value := namespaces[0].get(name)).__module__.startswith(_KERNEL_MODULES):
+                aliases.append((namespaces[0], name, value))
+        random_state = random.getstate() if self.restores_random else None
         try:
-            for owner, name, stand_in in swaps:
-                setattr(owner, name, stand_in)
-            for namespace, name, value in renamed:
-                namespace[name] = stand_ins.get(id(value), sys.exit)
+            for owner, name, replacement in patches:
+                setattr(owner, name, replacement)
+            for namespace, name, value in aliases:
+                namespace[name] = by_original.get(id(value), sys.exit)
             yield
         finally:
-            for owner, name, original in owned:
+            for owner, name, original in saved:
                 if original is _ABSENT:
                     delattr(owner, name)
                 else:
                     setattr(owner, name, original)
-            for namespace, name, value in renamed:
+            for namespace, name, value in aliases:
                 namespace[name] = value
-            if state:
-                random.setstate(state)
+            if random_state:
+                random.setstate(random_state)
 
-    def _swaps(self) -> list[Swap]:
-        swaps: list[Swap] = [
+    def _patches(self) -> list[Patch]:
+        patches: list[Patch] = [
             (sys, "stdout", self.stdout),
             (sys, "stderr", self.stderr),
-            (sys, "stdin", Stdin(self._input)),
+            (sys, "stdin", _Stdin(self._input)),
             (builtins, "input", self._input),
             (builtins, "display", display),
             (builtins, "exit", sys.exit),
@@ -127,16 +130,19 @@ class StudentEnvironment:
             (os, "system", self._system),
         ]
         if module := sys.modules.get("IPython.display"):
-            swaps += [(module, "clear_output", do_nothing), (module, "display", display)]
+            patches += [(module, "clear_output", do_nothing), (module, "display", display)]
         if module := sys.modules.get("asyncio"):
-            swaps.append((module, "sleep", _without_pause(module.sleep)))
-        if module := sys.modules.get("matplotlib.pyplot"):
-            swaps += [(module, "show", _show_figures), (module, "pause", do_nothing)]
+            sleep = module.sleep
+            patches.append((module, "sleep", lambda delay, result=None: sleep(0, result)))
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            # As in a notebook, whatever is drawn after `show()` goes into a new figure.
+            patches.append((pyplot, "show", lambda *args, **kwargs: pyplot.close("all")))
+            patches.append((pyplot, "pause", do_nothing))
         if module := sys.modules.get("getpass"):
-            swaps.append((module, "getpass", self._input))
+            patches.append((module, "getpass", self._input))
         if module := sys.modules.get("subprocess"):
-            swaps += [(module, n, _unless_clearing(getattr(module, n))) for n in ("run", "call")]
-        return swaps
+            patches += [(module, n, _skipping_clear(getattr(module, n))) for n in ("run", "call")]
+        return patches
 
     def _system(self, command: object) -> int:
         if not re.match(r"\W*($|(clear|cls|pause|color|title|pip)\b)", str(command)):
@@ -150,13 +156,13 @@ class StudentEnvironment:
         frame: FrameType | None = sys._getframe(1)
         while frame and not frame.f_code.co_flags & inspect.CO_COROUTINE:
             frame = frame.f_back
-        own = self._watchdog.student_frames(frame) if frame else ()
-        is_awaited = any(one.f_code.co_flags & inspect.CO_COROUTINE for one in own)
-        return _Awaitable(entry) if is_awaited else entry
+        callers = self._watchdog.student_frames(frame) if frame else ()
+        is_async = any(caller.f_code.co_flags & inspect.CO_COROUTINE for caller in callers)
+        return _AwaitableText(entry) if is_async else entry
 
 
-class _Awaitable(str):
-    """An entry for `await input()`, as browser kernels have needed, and for plain `input()`."""
+class _AwaitableText(str):
+    """A typed line that also works in `await input()`, which some browser kernels require."""
 
     def __await__(self) -> Generator[None, None, str]:
         yield from ()
@@ -164,7 +170,7 @@ class _Awaitable(str):
 
 
 def run_if_coroutine(value: object) -> object:
-    """Run a coroutine to its end. Any other value is finished already."""
+    """Run a coroutine to its end and return its result. Return any other value unchanged."""
     if not inspect.iscoroutine(value):
         return value
     if (asyncio := sys.modules.get("asyncio")) and not asyncio._get_running_loop():
@@ -176,33 +182,22 @@ def run_if_coroutine(value: object) -> object:
         return end.value
 
 
-def _without_pause(sleep: Callable[..., object]) -> Callable[..., object]:
-    return lambda delay, result=None: sleep(0, result)
-
-
 def do_nothing(*args: object, **kwargs: object) -> None:
-    """Stands in for a pause, or for clearing the screen."""
+    pass
 
 
-def _show_figures(*args: object, **kwargs: object) -> None:
-    """As in a notebook, what is drawn next goes into a new figure."""
-    sys.modules["matplotlib.pyplot"].close("all")
-
-
-def display(*shown: object, **options: object) -> None:
-    """IPython's display(), as text. HTML and Markdown objects keep theirs in `data`."""
-    for item in shown:
+def display(*items: object, **options: object) -> None:
+    """Print the items in place of IPython's `display`. HTML and Markdown lose their tags."""
+    for item in items:
         data = getattr(item, "data", None)
         print(re.sub(r"<[^<>]*>", " ", data) if isinstance(data, str) else item)
 
 
-def _unless_clearing(run: Callable[..., object]) -> Callable[..., object]:
-    def stand_in(command: object, *args: object, **kwargs: object) -> object:
+def _skipping_clear(run: Callable[..., object]) -> Callable[..., object]:
+    """Wrap a function of `subprocess` so that it ignores a command to clear the terminal."""
+
+    def wrapper(command: object, *args: object, **kwargs: object) -> object:
         clears = re.fullmatch(r"\W*(clear|cls)\W*", str(command))
         return 0 if clears else run(command, *args, **kwargs)
 
-    return stand_in
-
-
-def _is_ipythons(value: object) -> bool:
-    return type(value).__module__.startswith(("IPython", "ipykernel", "pyodide_kernel"))
+    return wrapper

@@ -1,4 +1,4 @@
-"""The student's folder: each exercise finds it as the program left it, or as a check lays it."""
+"""Save, restore and change the files in the folder where student code runs."""
 
 import os
 from collections.abc import Mapping
@@ -10,20 +10,23 @@ from guesskit.sandbox.scratch import MOST_BYTES, MOST_OPEN_FILES
 
 def write_files(folder: str | Path, files: Mapping[str, bytes]) -> None:
     for name, data in files.items():
-        with suppress(OSError, ValueError):  # a name that this system does not take
+        with suppress(OSError, ValueError):  # This system may not allow the name.
             path = Path(folder, name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            if path.is_symlink():  # a large file of the course's, which stays as it is
+            if path.is_symlink():  # Do not write through the link into a course's large file.
                 path.unlink()
             path.write_bytes(data)
 
 
 class FolderSnapshot:
-    """Keeps a folder's files, and how far each open one has been read. A fork shares both."""
+    """Saves a folder's files and the position in each open file, to restore them later.
+
+    A forked process shares both with its parent, so its changes would reach the next exercise.
+    """
 
     def __init__(self, folder: str) -> None:
         self._folder = Path(folder)
-        self._contents: dict[Path, bytes | None] | None = None  # if it cannot be read
+        self._contents: dict[Path, bytes | None] | None = None  # It stays None if reading fails.
         with suppress(OSError, RecursionError):
             self._large = list(filter(_is_large, _all_in(self._folder)))
             self._contents = {p: None if p.is_dir() else p.read_bytes() for p in self._paths()}
@@ -57,7 +60,7 @@ def _all_in(folder: Path) -> list[Path]:
 
 
 def _is_large(path: Path) -> bool:
-    """Tell whether the path is a symbolic link or a file larger than `MOST_BYTES`.
+    """Return whether the path is a symbolic link or a file larger than `MOST_BYTES`.
 
     A course's large files are linked, not copied, and code can only read them.
     """
@@ -65,14 +68,12 @@ def _is_large(path: Path) -> bool:
 
 
 def replace_data_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Make these the only files, besides Python modules."""
-    for name in _data_files(folder).keys() - files.keys():
-        (folder / name).unlink()
+    """Write these files into the folder, and delete its other data files."""
     present = _data_files(folder)
-    changed = {
-        n: data for n, data in files.items() if n not in present or present[n].read_bytes() != data
-    }
-    write_files(folder, changed)
+    for name in present.keys() - files.keys():
+        (folder / name).unlink()
+    unchanged = {n for n in files.keys() & present.keys() if present[n].read_bytes() == files[n]}
+    write_files(folder, {name: data for name, data in files.items() if name not in unchanged})
 
 
 def changed_files(folder: Path, files: Mapping[str, bytes]) -> dict[str, str | None]:
@@ -85,7 +86,7 @@ def changed_files(folder: Path, files: Mapping[str, bytes]) -> dict[str, str | N
 def apply_changes(
     folder: Path, files: Mapping[str, bytes], changed: Mapping[str, str | None]
 ) -> None:
-    """Make the folder hold these files, with the `changes` that another folder has."""
+    """Make the folder hold `files`, altered as `changed_files` reported for another folder."""
     kept = {name: data for name, data in files.items() if name not in changed}
     written = {n: text.encode("latin-1") for n, text in changed.items() if text is not None}
     replace_data_files(
@@ -98,5 +99,5 @@ def _is_data(name: str) -> bool:
 
 
 def _data_files(folder: Path) -> dict[str, Path]:
-    paths = {path.relative_to(folder).as_posix(): path for path in _all_in(folder)}
-    return {n: p for n, p in paths.items() if p.is_file() and _is_data(n) and not _is_large(p)}
+    paths = {p.relative_to(folder).as_posix(): p for p in _all_in(folder) if not _is_large(p)}
+    return {name: path for name, path in paths.items() if path.is_file() and _is_data(name)}

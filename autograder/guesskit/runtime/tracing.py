@@ -1,11 +1,11 @@
-"""Record student code line by line: the variables that change, and what is printed and typed.
+"""Record student code line by line, with its variables and what is printed and typed.
 
-A long run is cut to what matters. A line is recorded only so often in one call, a function only so
-often between two entries, and of what is left the beginning and the end are kept.
+A long run is shortened. Each line is recorded at most 8 times in a call, and each function at most
+8 times between two typed lines. Of the steps that remain, the first and the last ones are kept.
 """
 
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType, ModuleType
@@ -14,52 +14,51 @@ from typing import Any
 from guesskit.runtime.environment import StudentEnvironment
 from guesskit.runtime.scope import StudentScope, safe_repr
 
-_TIMES_A_LINE, _TIMES_A_FUNCTION = 8, 8
-_FIRST, _LAST = 40, 200
-_MOST_VARIABLES, _MOST_PRINTED = 20, 2000
+_MAX_REPEATS, _FIRST_STEPS, _LAST_STEPS = 8, 40, 200
+_MAX_VARIABLES, _MAX_PRINTED = 20, 2000
 
 
 class Tracer:
     def __init__(self, scope: StudentScope, env: StudentEnvironment) -> None:
-        self._home, self._env = scope, env
-        self._first: list[dict[str, Any]] = []
-        self._last: deque[dict[str, Any]] = deque()
-        self._output: list[list[str]] = []  # each piece: what was printed, and then typed
-        self._printed = ""
-        self._times: Counter[object] = Counter()
+        self._scope, self._env = scope, env
         self._calls, self._has_skipped = 0, False
         self._functions: dict[tuple[str, int, str], list[Any]] = {}
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the steps so far. When several games are played, only the last is recorded."""
+        self._steps: list[dict[str, Any]] = []
+        self._output: list[
+            list[str]
+        ] = []  # Each item is printed text, and any line typed after it.
+        self._printed = ""
+        self._repeats: Counter[object] = Counter()
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        screen, self._usual = self._env.stdout, sys.gettrace()
-        write = screen.write
+        stdout, self._outer_trace = self._env.stdout, sys.gettrace()
+        write = stdout.write
 
         def tee(text: str) -> int:
-            self._printed = (self._printed + text)[-_MOST_PRINTED:]
+            self._printed = (self._printed + text)[-_MAX_PRINTED:]
             return write(text)
 
-        vars(screen)["write"], self._env.on_entry = tee, self._on_entry
+        vars(stdout)["write"], self._env.on_entry = tee, self._on_entry
         sys.settrace(self._on_call)
         try:
             yield
         finally:
-            sys.settrace(self._usual)
-            del vars(screen)["write"]
+            sys.settrace(self._outer_trace)
+            del vars(stdout)["write"]
             self._env.on_entry = None
 
-    def restart(self) -> None:
-        """Only the last of several games is wanted."""
-        self._first, self._last, self._output, self._printed = [], deque(), [], ""
-        self._times.clear()
-
     def record(self) -> dict[str, Any]:
-        steps = [*self._first, *self._last]
-        used = {step["function"] for step in steps}
+        """Return the steps as JSON data, with the functions that they are in and the output."""
+        used = {step["function"] for step in self._steps}
         functions = {str(n): f for n, f in enumerate(self._functions.values()) if n in used}
-        return {"steps": steps, "functions": functions, "output": self._pieces()}
+        return {"steps": self._steps, "functions": functions, "output": self._flush_output()}
 
-    def _pieces(self) -> list[list[str]]:
+    def _flush_output(self) -> list[list[str]]:
         if self._printed:
             self._output.append([self._printed])
             self._printed = ""
@@ -68,41 +67,44 @@ class Tracer:
     def _on_entry(self, entry: str) -> None:
         self._output.append([self._printed, entry])
         self._printed = ""
-        self._times.clear()
+        self._repeats.clear()
+
+    def _should_record(self, key: object) -> bool:
+        """Count one more run of a line or a function, and return whether it is within the limit."""
+        self._repeats[key] += 1
+        self._has_skipped |= self._repeats[key] > _MAX_REPEATS
+        return self._repeats[key] <= _MAX_REPEATS
 
     def _on_call(self, frame: FrameType, event: Any, argument: object) -> Any:
-        usual, code = self._usual and self._usual(frame, event, argument), frame.f_code
-        if not self._home.owns(frame.f_globals) or code.co_name.endswith(("comp>", "expr>")):
-            return usual
-        self._times[code] += 1
-        if self._times[code] > _TIMES_A_FUNCTION:
-            self._has_skipped = True
-            return usual
+        # In a browser the watchdog is a trace function too, so it must still get every event.
+        outer, code = self._outer_trace and self._outer_trace(frame, event, argument), frame.f_code
+        is_comprehension = code.co_name.endswith(("comp>", "expr>"))
+        if is_comprehension or not (
+            self._scope.owns(frame.f_globals) and self._should_record(code)
+        ):
+            return outer
         self._calls += 1
         call, is_raising = self._calls, False
 
         def on_line(frame: FrameType, event: Any, argument: Any) -> Any:
             nonlocal is_raising
-            if usual:
-                usual(frame, event, argument)
+            if outer:
+                outer(frame, event, argument)
             if event == "line":
                 is_raising = False
-                self._times[call, frame.f_lineno] += 1
-                if self._times[call, frame.f_lineno] > _TIMES_A_LINE:
-                    self._has_skipped = True
-                else:
-                    self._add(frame, call)
+                if self._should_record((call, frame.f_lineno)):
+                    self._add_step(frame, call)
             elif event == "exception":
                 is_raising = True
                 if issubclass(argument[0], Exception) and argument[0] is not StopIteration:
-                    self._add(frame, call, raises=argument[0].__name__)
+                    self._add_step(frame, call, raises=argument[0].__name__)
             elif event == "return" and not is_raising and code.co_name != "<module>":
-                self._add(frame, call, returns=safe_repr(argument, self._home))
+                self._add_step(frame, call, returns=safe_repr(argument, self._scope))
             return on_line
 
         return on_line
 
-    def _add(self, frame: FrameType, call: int, **ending: str) -> None:
+    def _add_step(self, frame: FrameType, call: int, **ending: str) -> None:
         code = frame.f_code
         if (key := (code.co_filename, code.co_firstlineno, code.co_name)) not in self._functions:
             lines = [line for *_, line in code.co_lines() if line] or [code.co_firstlineno]
@@ -112,23 +114,23 @@ class Tracer:
             "call": call,
             "line": frame.f_lineno or 0,
             "variables": self._variables(frame),
-            "output": len(self._pieces()),
+            "output": len(self._flush_output()),
             "skipped": self._has_skipped,
         }
         self._has_skipped = False
-        (self._first if len(self._first) < _FIRST else self._last).append(step | ending)
-        if len(self._last) > _LAST:
-            self._last.popleft()
-            self._last[0]["skipped"] = True
+        self._steps.append(step | ending)
+        if len(self._steps) > _FIRST_STEPS + _LAST_STEPS:
+            del self._steps[_FIRST_STEPS]
+            self._steps[_FIRST_STEPS]["skipped"] = True
 
     def _variables(self, frame: FrameType) -> dict[str, str]:
-        """Its own, and the global ones that it names. Constants and functions are left out."""
+        """Return a frame's locals and the globals that it uses, without constants and functions."""
         names = frame.f_globals
         used = {n: names[n] for n in frame.f_code.co_names if n in names and not n.isupper()}
-        own = {} if frame.f_locals is names else frame.f_locals
+        local = {} if frame.f_locals is names else frame.f_locals
         values = [
             (name, value)
-            for name, value in {**own, **used, **own}.items()
+            for name, value in {**local, **used, **local}.items()  # Locals come first, and win.
             if not (callable(value) or type(value) is ModuleType or name.startswith("__"))
         ]
-        return {name: safe_repr(value, self._home) for name, value in values[:_MOST_VARIABLES]}
+        return {name: safe_repr(value, self._scope) for name, value in values[:_MAX_VARIABLES]}

@@ -1,6 +1,6 @@
 """Stop student code that runs too long, even inside `while True: try: ... except: pass`.
 
-The watchdog looks at the running code a few times a second, by one of three kinds of tick.
+A timer calls the watchdog at short intervals, and each of those calls is a tick.
 """
 
 import _thread
@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from guesskit.runtime.scope import StudentScope
 
-# A browser has no processor clock; nothing else runs on its thread anyway.
+# A browser cannot measure processor time, but nothing else runs on its thread.
 clock = time.monotonic if sys.platform == "emscripten" else time.process_time
 Tick = Callable[[FrameType | None], None]
 TICK_SECONDS = 0.02
@@ -24,11 +24,11 @@ _LINES_PER_TICK = 2000
 
 
 class Stop(BaseException):
-    """Unwinds student code. `Watchdog.stopped` says why."""
+    """The watchdog raises this inside student code to end it. `Watchdog.stopped` says why."""
 
 
 class _Tripwire(functools.partial[None]):
-    """A frame's trace function that sets itself up again when it is thrown away.
+    """A frame's trace function that installs itself again when Python discards it.
 
     Python switches tracing off when a trace function raises, and then drops the function. Without
     this, the second of two nested `try` statements could still swallow a `Stop`.
@@ -42,14 +42,14 @@ class _Tripwire(functools.partial[None]):
 
 class Watchdog:
     def __init__(self, scope: StudentScope) -> None:
-        self.calls = 0  # the runner counts each call here; the time limit is for one call
+        self.calls = 0  # When this count changes, the time limit for a single call starts again.
         self.stopped: dict[str, Any] | None = None
-        self.overran = False  # a call has passed its limit, though it may not have been stopped
-        self.paused = False  # while our own code is talking to the checks
+        self.overran = False  # A call has passed its limit, though it may not have been stopped.
+        self.paused = False  # No call is stopped while it waits for an answer from the checks.
         self.on_tick: Callable[[], None] = lambda: None
         self.scope = scope
-        self._outside: set[FrameType] = set()
-        self._tripped = False
+        self._outer_frames: set[FrameType] = set()
+        self._is_armed = False
 
     @contextmanager
     def watching(
@@ -59,48 +59,50 @@ class Watchdog:
         self.call_seconds, self._total_seconds, self._grace = call_seconds, total_seconds, grace
         self._seen_call, self.overran = -1, False
         self._started = self._call_started = self._last_tick = clock()
-        self._outside = set(_stack(sys._getframe()))  # in a kernel: the cell that calls check()
-        with ticking(self._tick, self.scope):
-            self._usual_trace = sys.gettrace()
+        # In a kernel, the cell that calls `check()` is student code too, and must keep running.
+        self._outer_frames = set(_stack(sys._getframe()))
+        with best_timer(self._tick, self.scope):
+            self._outer_trace = sys.gettrace()
             try:
                 yield
             finally:
                 self.release()
-                self._outside = set()
+                self._outer_frames = set()
 
     def start_call(self, seconds: float) -> None:
-        """A new call, which may take this long."""
         self.calls += 1
         self.call_seconds = seconds
 
     def exclude_time(self, seconds: float) -> None:
-        """Leave out of the limits some time that the grader's own code has taken."""
+        """Extend the time limits by the time that the grader's own code has taken."""
         self._started += seconds
         self._call_started += seconds
 
     def student_frames(self, frame: FrameType | None = None) -> list[FrameType]:
-        """The student's frames that are running now, innermost first."""
+        """Return the running frames of student code, innermost first."""
         frames = _stack(frame or sys._getframe())
-        return [f for f in frames if f not in self._outside and self.scope.owns(f.f_globals)]
+        return [f for f in frames if f not in self._outer_frames and self.scope.owns(f.f_globals)]
 
     def stop(self, kind: str, frame: FrameType | None = None, **details: object) -> NoReturn:
+        """Raise `Stop` in student code, and keep the first reason for doing so in `stopped`."""
         if self.stopped is None:
             frames = self.student_frames(frame)
             stack = [[f.f_code.co_filename, f.f_lineno or 0, f.f_code.co_name] for f in frames[:20]]
             self.stopped = {"kind": kind, "stack": stack, **details}
-        self._trip()
+        self._arm()
+        raise Stop
 
     def release(self) -> dict[str, Any] | None:
-        """Let student code run again. Returns why it was stopped, if it was."""
-        stopped, self.stopped, self._tripped = self.stopped, None, False
+        """Let student code run again. Return why it was stopped, or None if it was not."""
+        stopped, self.stopped, self._is_armed = self.stopped, None, False
         if stopped:
-            sys.settrace(self._usual_trace)
+            sys.settrace(self._outer_trace)
         return stopped
 
     def _tick(self, frame: FrameType | None) -> None:
         self.on_tick()
         now = clock()
-        if self._seen_call != self.calls:  # no tick comes during one long built-in call
+        if self._seen_call != self.calls:  # The call may have begun just after the last tick.
             self._seen_call, self._call_started = self.calls, self._last_tick
         self._last_tick = now
         of_call = (now - self._call_started) / self.call_seconds
@@ -110,24 +112,19 @@ class Watchdog:
             if share > self._grace and self.student_frames(frame):
                 self.stop("time" if of_call > self._grace else "slow", frame)
 
-    def _trip(self) -> NoReturn:
-        self._arm()
-        self._tripped = True
-        raise Stop
-
     def _arm(self) -> None:
         """Make every further line of the student's running functions raise `Stop`."""
-        self._tripped = False
+        self._is_armed = False  # Tripwires that are replaced here must not arm again.
         for frame in self.student_frames():
             wire = _Tripwire(self._on_event)
             wire.when_dropped = self._arm_again
             frame.f_trace = wire
         sys.settrace(lambda *_: None)
+        self._is_armed = True
 
     def _arm_again(self) -> None:
-        if self._tripped and sys.gettrace() is None:
+        if self._is_armed and sys.gettrace() is None:
             self._arm()
-            self._tripped = True
 
     def _on_event(self, frame: FrameType, event: str, argument: object) -> None:
         if event == "line" and self.stopped:
@@ -140,15 +137,15 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def ticking(tick: Tick, scope: StudentScope) -> AbstractContextManager[None]:
-    """Call `tick` with the running frame, in the cheapest way that works here."""
+def best_timer(tick: Tick, scope: StudentScope) -> AbstractContextManager[None]:
+    """Return the cheapest timer that works here. It calls `tick` with the running frame."""
     if sys.platform == "emscripten" or threading.current_thread() is not threading.main_thread():
-        return by_tracing(tick, scope)
-    return by_timer(tick) if hasattr(signal, "setitimer") else by_thread(tick)
+        return tracing_timer(tick, scope)
+    return signal_timer(tick) if hasattr(signal, "setitimer") else thread_timer(tick)
 
 
 @contextmanager
-def by_timer(tick: Tick) -> Iterator[None]:
+def signal_timer(tick: Tick) -> Iterator[None]:
     previous = signal.signal(signal.SIGPROF, lambda _, frame: tick(frame))
     signal.setitimer(signal.ITIMER_PROF, TICK_SECONDS, TICK_SECONDS)
     try:
@@ -159,16 +156,16 @@ def by_timer(tick: Tick) -> Iterator[None]:
 
 
 @contextmanager
-def by_thread(tick: Tick) -> Iterator[None]:
-    """For Windows: a thread makes the main thread run a signal handler. No signal is sent."""
+def thread_timer(tick: Tick) -> Iterator[None]:
+    """Tick on Windows, where a second thread makes the main thread run a signal handler."""
     finished = threading.Event()
 
-    def knock() -> None:
+    def interrupt_regularly() -> None:
         while not finished.wait(TICK_SECONDS):
             _thread.interrupt_main(signal.SIGABRT)
 
     previous = signal.signal(signal.SIGABRT, lambda _, frame: tick(frame))
-    thread = threading.Thread(target=knock, daemon=True)
+    thread = threading.Thread(target=interrupt_regularly, daemon=True)
     thread.start()
     try:
         yield
@@ -179,8 +176,8 @@ def by_thread(tick: Tick) -> Iterator[None]:
 
 
 @contextmanager
-def by_tracing(tick: Tick, scope: StudentScope) -> Iterator[None]:
-    """For a browser, which has no signals and no threads. It slows the student's lines down."""
+def tracing_timer(tick: Tick, scope: StudentScope) -> Iterator[None]:
+    """Tick every few thousand lines. This is slow, but a browser has no signals or threads."""
     lines = 0
 
     def on_line(frame: FrameType, event: str, argument: object) -> None:

@@ -1,7 +1,7 @@
-"""The `notebook` fixture runs a test cell from nbgrader beside the student's code.
+"""The `notebook` fixture runs a test cell from nbgrader in the same process as the student's code.
 
-The cell is first prepared for the cheat detector, and what that sees is judged against what the
-reference did.
+The cell is first rewritten for the cheat detector. What the detector finds is then compared with
+what it found in the reference solution.
 """
 
 import ast
@@ -23,7 +23,7 @@ from guesskit.program.syntax import parse_cell
 from guesskit.results.records import Doubt, Evidence
 from guesskit.runtime.cheat_detector import DETECTOR, ORDERED
 from guesskit.runtime.scope import Message
-from guesskit.runtime.wildcards import LIBRARY, OWN
+from guesskit.runtime.wildcards import LIBRARY, STUDENT
 
 HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
 _CLOCKS = {"time", "timeit", "perf_counter", "process_time", "monotonic", "now", "tracemalloc"}
@@ -151,9 +151,9 @@ class Instrumenter(ast.NodeTransformer):
         is_watched, self._in_assertion = self._in_assertion or not self._is_timed, outer
         match node:
             case ast.Name(used, ast.Load()) if used in BUILT_IN and used[0] != "_":
-                return _through("tool", node, used)
+                return _through("watch_function", node, used)
             case ast.Call(ast.Name() | ast.Attribute()) if _is_assertion(name) or _is_dotted(name):
-                node.func = _through("tool", node.func, name)
+                node.func = _through("watch_function", node.func, name)
         match node if is_watched else None:
             case ast.Compare(left, ops, right) as compared:
                 is_ordered = any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in ops)
@@ -179,7 +179,9 @@ def _looked_at(
     def wrapped(side: int, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Starred):
             return ast.copy_location(ast.Starred(wrapped(side, node.value), ast.Load()), node)
-        return node if isinstance(node, ast.GeneratorExp) else _through("look", node, place, side)
+        if isinstance(node, ast.GeneratorExp):
+            return node
+        return _through("watch_value", node, place, side)
 
     return [wrapped(side, node) for side, node in enumerate(operands)]
 
@@ -255,7 +257,7 @@ def way_of_cheating(seen: Message, reference: Message) -> str:
     for code, detail in seen["findings"]:
         if [code, detail] not in reference["findings"]:
             return _FINDINGS.get(code, "gives it an object that the grader cannot examine")
-    answers = {name for name, author, _ in reference["tools"] if author == OWN}
+    answers = {name for name, author, _ in reference["tools"] if author == STUDENT}
     for name, author, digest in seen["tools"]:
         usual = [usual for same, _, usual in reference["tools"] if same == name]
         is_tool = _is_assertion(name) or {name.partition(".")[0], "*"} & reference["tool_names"]
