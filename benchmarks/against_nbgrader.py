@@ -31,7 +31,12 @@ from guesskit.course import source
 from guesskit.course.lessons.render import notebook_json, solution, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
-from guesskit.instructor.sample_class import by_exercise, replaced, with_answers, wrong_function
+from guesskit.instructor.sample_class import (
+    replace_function,
+    split_by_exercise,
+    with_answers,
+    wrong_function,
+)
 from guesskit.integrations.nbgrader.notebook import GRADED_PREFIX
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
@@ -93,7 +98,7 @@ def made_up_class(course, stage, released, count):
     starters = {name: starter_code(course, stage, name) for name in names}
     others = sorted(course.stage_file(stage, "alternatives").glob("*.py"))
     styles = [{name: solution(course, stage, name) for name in names}]
-    styles += [by_exercise(source.read_text(path), names) for path in others]
+    styles += [split_by_exercise(source.read_text(path), names) for path in others]
     mistakes = [(m.exercise, wrong_function(m, names)) for m in load_mistakes(course, stage)]
     found = {}
     for _ in range(100 * count):
@@ -103,9 +108,9 @@ def made_up_class(course, stage, released, count):
             [kind] = rng.choices(list(CHANCES), CHANCES.values())
             wrong = [text for e, text in mistakes if e == name and not taken & functions_in(text)]
             if kind == "blank":
-                answers[name] = replaced(answers[name], name, starters[name])
+                answers[name] = replace_function(answers[name], name, starters[name])
             elif kind == "wrong" and wrong:
-                answers[name] = replaced(answers[name], name, rng.choice(wrong))
+                answers[name] = replace_function(answers[name], name, rng.choice(wrong))
         cells = {starters[name]: text for name, text in answers.items()}
         found[ast.dump(ast.parse("\n".join(answers.values())))] = with_answers(released, cells)
         if len(found) == count:

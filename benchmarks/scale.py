@@ -26,14 +26,14 @@ MOST_GROWTH = 1.15  # of the time for each student, from the smallest class to t
 
 def measure(folder: Path) -> tuple[float, float, float]:
     """Seconds for a first and a second run, and this process's peak memory in MB."""
-    from guesskit.instructor.export_grades import export
+    from guesskit.instructor.export_grades import export_grades
     from guesskit.instructor.grade_class import grade
 
     course, roster, out, seconds = load_course(ROOT), folder / "gradebook.csv", folder / "out", []
     for _ in range(2):
         start = time.perf_counter()
         grade(course, folder / "submissions.zip", out, roster=roster)
-        export("Canvas", out, roster, column="Games")
+        export_grades("Canvas", out, roster, column="Games")
         seconds.append(time.perf_counter() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds[0], seconds[1], peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -2,10 +2,10 @@
 
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
-from guesskit.instructor.export_grades import export
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade, regrade
 from guesskit.instructor.history import history
-from guesskit.instructor.reporting import report
+from guesskit.instructor.reporting import rewrite_reports
 from instructor import weeks
 from instructor.weeks import cells, saved
 
@@ -44,17 +44,19 @@ class Desk:
         """By name, or else by id. A held score is the codes of its reasons."""
         return {
             r.name or r.student: " ".join(d.code for d in r.doubts) if r.provisional else r.score
-            for r in report(self.out).results
+            for r in rewrite_reports(self.out).results
             if (r.stage or r.meant_for) == f"week{week}"
         }
 
     def term(self):
-        return {row.person.name or row.person.key: row for row in report(self.out).term.rows}
+        return {
+            row.person.name or row.person.key: row for row in rewrite_reports(self.out).term.rows
+        }
 
     def export(self, system, book, week=1, name="book.csv", **options):
         stages = week and [f"week{week}"]
         path = saved(self.folder / name, book)
-        return export(system, self.out, path, stages=stages, total=not week, **options)[1]
+        return export_grades(system, self.out, path, stages=stages, total=not week, **options)[1]
 
     def uploaded(self, *arguments, **options):
         return cells(self.export(*arguments, **options))

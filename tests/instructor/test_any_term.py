@@ -31,7 +31,7 @@ from hypothesis.stateful import (
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust, undo
-from guesskit.instructor.export_grades import export
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import grade, regrade
 from instructor import weeks
@@ -338,7 +338,7 @@ class Term(RuleBasedStateMachine):
 
     def exported(self, week):
         book = saved(self.folder / "book.csv", self.lms.book(week))
-        return cells(export(self.lms.name, self.out, book, stages=[f"week{week}"])[1])
+        return cells(export_grades(self.lms.name, self.out, book, stages=[f"week{week}"])[1])
 
     @invariant()
     def each_upload_is_the_models(self):

@@ -12,7 +12,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export_grades import export
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.made_up import gradebook, people, write_folder
 
@@ -79,7 +79,7 @@ def test_another_download_or_one_stage_loses_nothing(course, notebooks, folders,
     with pytest.raises(GuesskitError, match="Say which stage"):
         adjust(out, "bo", Adjustment(score=1))
     with pytest.raises(GuesskitError, match="several assignments"):
-        export("Canvas", out, path / "book.csv")
+        export_grades("Canvas", out, path / "book.csv")
 
 
 def test_manual_changes_survive_a_regrade_and_show(course, notebooks, folders, results, guesskit):
@@ -131,7 +131,7 @@ def test_a_killed_run_goes_on(course, graded_once, tmp_path, moment, left):
     assert subprocess.run(command, cwd=tmp_path).returncode == 9
     (tmp_path / "book.csv").write_bytes(gradebook("canvas", people(1)))
     with pytest.raises(GuesskitError, match="did not finish"):
-        export("Canvas", tmp_path / "out", tmp_path / "book.csv")
+        export_grades("Canvas", tmp_path / "out", tmp_path / "book.csv")
     assert grade(course, tmp_path / "class", tmp_path / "out").graded == left
     for name in ("results.json", "grades.csv"):
         assert (tmp_path / "out" / name).read_bytes() == (graded_once / "out" / name).read_bytes()

@@ -9,7 +9,7 @@ import pytest
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export_grades import export
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.big_class import write_class
 from instructor.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
@@ -73,7 +73,9 @@ def test_a_small_class_with_a_deadline(course_copy, notebooks, tmp_path, system)
     course = with_deadline(course_copy, excused.username + "@example.edu" * (system == "moodle"))
 
     report = grade(course, tmp_path / "class.zip", out, roster=book).report
-    path, filled = export(NAMES[system], out, book, column=None if system == "moodle" else "Games")
+    path, filled = export_grades(
+        NAMES[system], out, book, column=None if system == "moodle" else "Games"
+    )
 
     cells = filled_in(target, path.read_bytes(), everyone)
     assert list(cells.values()) == ["4", "3.2", "4", "", ""]
@@ -90,7 +92,7 @@ def test_canvas_lateness_waits_for_a_person(course_copy, notebooks, tmp_path):
     book.write_bytes(gradebook("canvas", everyone))
 
     def exported():
-        data = export("Canvas", out, book, column="Games")[1].data
+        data = export_grades("Canvas", out, book, column="Games")[1].data
         return list(filled_in("canvas", data, everyone).values())
 
     report = grade(with_deadline(course_copy, "nobody"), tmp_path / "a.zip", out).report
@@ -114,9 +116,12 @@ def test_d2l_namesakes_are_settled_by_a_roster_with_their_ids(course, notebooks,
     (tmp_path / "a.zip").write_bytes(zipped(files))
     book.write_bytes(gradebook("d2l", twins))
     assert not grade(course, tmp_path / "a.zip", out, roster=book).report.missing
-    _, filled = export("D2L", out, book)
+    _, filled = export_grades("D2L", out, book)
     assert (filled.written, len(filled.unmatched)) == (0, 2)
 
     (tmp_path / "ids.csv").write_text("ID,Username,Name\n2,u2_s,Ana Sample\n1,u1_s,Ana Sample\n")
     grade(course, tmp_path / "a.zip", out, roster=tmp_path / "ids.csv")
-    assert list(filled_in("d2l", export("D2L", out, book)[1].data, twins).values()) == ["4", "3"]
+    assert list(filled_in("d2l", export_grades("D2L", out, book)[1].data, twins).values()) == [
+        "4",
+        "3",
+    ]

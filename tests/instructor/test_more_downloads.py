@@ -9,7 +9,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
-from guesskit.instructor.export_grades import export
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.made_up import (
     ON_TIME,
@@ -140,12 +140,12 @@ def test_no_export_of_scores_that_the_course_has_outdated(
     grade(load_course(course_copy), path, out)
     edit(course_copy, old, new)
     with pytest.raises(GuesskitError, match=words):
-        export("Canvas", out, book, column="Games", scale=False)
+        export_grades("Canvas", out, book, column="Games", scale=False)
     with pytest.raises(GuesskitError, match=words):
         adjust(out, "1001", Adjustment(comment="Good."))
     grade(load_course(course_copy), path, out)
     adjust(out, "1001", Adjustment(late_days=0))
-    data = export("Canvas", out, book, column="Games", scale=False)[1].data
+    data = export_grades("Canvas", out, book, column="Games", scale=False)[1].data
     assert filled_in("canvas", data, [ANA]) == {ANA: "3"}
 
 
@@ -161,5 +161,5 @@ def test_a_notebook_with_other_rules_waits_if_it_lost_points(course_copy, notebo
 def test_the_export_names_a_zero_for_an_untouched_starter(course, notebooks, tmp_path):
     grade(course, download(tmp_path / "a.zip", {ANA: notebooks.file([])}), tmp_path / "out")
     book = write_folder(tmp_path, {"book.csv": gradebook("canvas", [ANA])}) / "book.csv"
-    [line] = export("Canvas", tmp_path / "out", book, column="Games")[1].flagged
+    [line] = export_grades("Canvas", tmp_path / "out", book, column="Games")[1].flagged
     assert "(1001): 0. Only an untouched starter" in line

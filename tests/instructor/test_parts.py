@@ -17,9 +17,9 @@ from guesskit.course.pack import settings_json
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export_feedback import export_feedback
-from guesskit.instructor.export_grades import export
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.folder import open_folder
-from guesskit.instructor.reporting import report
+from guesskit.instructor.reporting import rewrite_reports
 from instructor import weeks
 from instructor.weeks import canvas_book, cells, handed_in, saved, work, worksheet
 
@@ -55,7 +55,7 @@ def grades(desk, column="ps1"):
 
 
 def upload(desk, book=BOOK, system="Canvas", **options):
-    return export(system, desk.out, saved(desk.folder / "book.csv", book), **options)[1]
+    return export_grades(system, desk.out, saved(desk.folder / "book.csv", book), **options)[1]
 
 
 def zipped(returned):
@@ -209,7 +209,7 @@ def test_stages_can_be_grouped_after_they_were_graded(desk):
     hand_in(desk, ann=({1: 5, 2: 5, 3: 1}, 0))
     hand_in(desk, ann=(RIGHT, 1))
     set_course(desk, weeks.LATE + PS1)
-    for command in (lambda: report(desk.out), lambda: upload(desk)):
+    for command in (lambda: rewrite_reports(desk.out), lambda: upload(desk)):
         with pytest.raises(GuesskitError, match="guesskit regrade"):
             command()
     assert "guesskit regrade" in desk.history("ann")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from guesskit.gradebook import fingerprint as prints
-from guesskit.instructor.result_cache import hold_falls
+from guesskit.instructor.result_cache import hold_lowered_scores
 from guesskit.results.records import ExerciseResult
 from instructor.made_up import write_folder
 from instructor.test_joined_files import CHECKS, make_course
@@ -80,7 +80,7 @@ def test_a_fall_stays_held_through_regrades_until_the_score_is_back(tmp_path):
     ours, theirs = fingerprints(make_course(tmp_path))["ps2"], "course release rest"
 
     def regraded(score, under, old, points=4):
-        return hold_falls([ExerciseResult("f", "failed", score, points)], under, old)
+        return hold_lowered_scores([ExerciseResult("f", "failed", score, points)], under, old)
 
     def held(results):
         return [doubt.facts for doubt in results[0].doubts if results[0].needs_review]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from guesskit._util.errors import GuesskitError
 from guesskit.intake import limits
 from guesskit.intake.download import open_download
-from guesskit.intake.files import File, clean_path, contents
+from guesskit.intake.files import File, clean_path, unpack_file
 from guesskit.intake.times import read_time, read_times
 from guesskit.integrations.systems import LAYOUTS
 from instructor.made_up import Person, entry_name, people, write_folder, zipped
@@ -142,7 +142,7 @@ def test_a_link_is_not_followed(course, tmp_path):
     write_folder(tmp_path, {"class/ana/a.py": "x", "secret.py": "x"})
     (tmp_path / "class/bo.py").symlink_to(tmp_path / "secret.py")
     _, uploads = sort_out(course, tmp_path / "class")
-    ((_, error),) = contents(uploads["bo"][0].file)
+    ((_, error),) = unpack_file(uploads["bo"][0].file)
     assert "links are not followed" in str(error)
 
 
@@ -164,7 +164,7 @@ def test_no_path_leads_out(name):
 
 
 def unpack(data):
-    return [(file.path, got) for file, got in contents(File("a.zip", lambda: data))]
+    return [(file.path, got) for file, got in unpack_file(File("a.zip", lambda: data))]
 
 
 def test_entries_that_point_outside_are_read_but_never_written(tmp_path, monkeypatch):

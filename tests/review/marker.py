@@ -3,7 +3,7 @@
 from bs4 import BeautifulSoup
 
 from guesskit.instructor.history import history
-from guesskit.instructor.reporting import report
+from guesskit.instructor.reporting import rewrite_reports
 from guesskit.web.marking.app import create_app, open_site
 from guesskit.web.marking.snapshot import seat_id
 
@@ -23,7 +23,7 @@ class Office:
 
     def results(self):
         """As the reports have them."""
-        return {result.student: result for result in report(self.out, self.course).results}
+        return {result.student: result for result in rewrite_reports(self.out, self.course).results}
 
     def held(self, student):
         result = self.results()[str(student)]

@@ -76,11 +76,11 @@ def _lms_command(system: str) -> Callable[..., None]:
         ] = None,
         course: GradedWithOption = None,
     ) -> None:
-        from guesskit.instructor.export_grades import export
+        from guesskit.instructor.export_grades import export_grades as fill_in
         from guesskit.reports.terminal.console import say
         from guesskit.reports.terminal.summaries import export_lines
 
-        path, filled = export(
+        path, filled = fill_in(
             system,
             results,
             gradebook,

@@ -59,7 +59,7 @@ def grade(
     uncontained: UncontainedOption = False,
 ) -> None:
     """Add a download to the gradebook, and grade it."""
-    from guesskit.instructor.folder import course_for
+    from guesskit.instructor.folder import choose_course
     from guesskit.instructor.grade_class import grade
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import (
@@ -72,7 +72,7 @@ def grade(
     from guesskit.sandbox.guards import require_containment
 
     require_containment(uncontained)
-    loaded = course_for(out, course)
+    loaded = choose_course(out, course)
     say(opening_lines(loaded))
     with progress_bar() as show:
         run = grade(
@@ -103,7 +103,7 @@ def regrade(
     uncontained: UncontainedOption = False,
 ) -> None:
     """Grade the stored work again, and list who moves."""
-    from guesskit.instructor.folder import course_for
+    from guesskit.instructor.folder import choose_course
     from guesskit.instructor.grade_class import regrade
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import (
@@ -113,7 +113,7 @@ def regrade(
         ran_line,
     )
 
-    loaded = course_for(results, course)
+    loaded = choose_course(results, course)
     say(opening_lines(loaded))
     with progress_bar() as show:
         run = regrade(
@@ -125,11 +125,11 @@ def regrade(
 
 def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
     """Write the reports again, and say what waits for a person."""
-    from guesskit.instructor.reporting import report
+    from guesskit.instructor.reporting import rewrite_reports
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import class_lines
 
-    say(class_lines(report(results, course), results))
+    say(class_lines(rewrite_reports(results, course), results))
 
 
 def review(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from guesskit.course.model import Stage
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.gradebook.storage.records import RosterStatus, Student
-from guesskit.intake.layouts import Layout
+from guesskit.intake.layouts import DownloadLayout
 
 Columns = dict[str, int]  # by what each holds: a kind of id, `name`, `submitted`, ...
 
@@ -64,7 +64,7 @@ class FeedbackFormat:
 
 @dataclass(frozen=True)
 class Lms:
-    layout: Layout
+    layout: DownloadLayout
     id_kind: str  # of the ids in its download's names
     roster: RosterFormat
     upload: UploadFormat | None = None

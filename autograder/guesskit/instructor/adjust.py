@@ -21,14 +21,14 @@ from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook, now
-from guesskit.instructor.folder import concerned, course_of, marker, open_folder
+from guesskit.instructor.folder import load_graded_course, marker_name, open_folder, people_affected
 from guesskit.reports.totals import assignment_grades
 from guesskit.results.records import SubmissionResult
 from guesskit.sandbox.guards import require_containment
 
 
 @dataclass(frozen=True)
-class Decider:
+class DecisionRecorder:
     course: Course
     book: Gradebook
     people: Sequence[Person]
@@ -90,7 +90,7 @@ class Decider:
         """Return the programs that count for those whose work the decisions may change."""
         if not any(decision.kind in ("attempt", "move", "undo") for decision in made):
             return set()
-        people = concerned(self.book, self.people, made)
+        people = people_affected(self.book, self.people, made)
         return set(self._scorer(people).counting(people))
 
     def _scorer(self, people: Iterable[Person]) -> Scorer:
@@ -98,7 +98,9 @@ class Decider:
         return Scorer(self.course, self.book.records(_rows(people)), self.people, self.book.blobs)
 
     def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
-        later = self.book.decisions(_rows(concerned(self.book, self.people, decisions.values())))
+        later = self.book.decisions(
+            _rows(people_affected(self.book, self.people, decisions.values()))
+        )
         moved = {c for d in decisions.values() if d.to for c in d.facts.get("contents", ())}
         for other in in_force(later, with_undoings=True).values():
             if other.facts.get("of") in decisions:
@@ -115,11 +117,11 @@ class Decider:
         replaced: list[Decision],
     ) -> SavedChange:
         book, stages = self.book, {decision.stage for decision in made}
-        people = [*{p.key: p for p in (*named, *concerned(book, self.people, made))}.values()]
+        people = [*{p.key: p for p in (*named, *people_affected(book, self.people, made))}.values()]
         if wanted:
-            from guesskit.instructor.result_cache import Gradings
+            from guesskit.instructor.result_cache import ResultCache
 
-            Gradings(self.course, book, [], None, lambda *_: None).grade(wanted)
+            ResultCache(self.course, book, [], None, lambda *_: None).grade(wanted)
         with book.writing():
             cards = list(map(self._scorer(people).score, people))
             stages |= {move.new.stage for move in record_scores(book, cards, _rows(people))}
@@ -155,13 +157,13 @@ def adjust(
     """Make the adjustment, to each of the `stages` if any are given. Return the new results."""
     validate_adjustment(adjustment)
     with open_folder(out) as book:
-        course, people = course_of(book, course_folder), book.people()
+        course, people = load_graded_course(book, course_folder), book.people()
         wishes = [replace(adjustment, stage=name) for name in stages] or [adjustment]
         named = course.stages_named(wish.stage for wish in wishes if wish.stage)
         named += [course.exercise(adjustment.exercise)[0]] if adjustment.exercise else []
         parts = {part for stage in named for part in course.handed_in_with(stage.name)}
         receivers = [p for text in adjustment.give_to for p in find_people(text, people, parts)]
-        stored = Decider(course, book, people, marker(by), why).decide(
+        stored = DecisionRecorder(course, book, people, marker_name(by), why).decide(
             find_people(student, people, parts),
             lambda adjuster: [d for wish in wishes for d in adjuster.decisions(wish, receivers)],
             receivers,
@@ -181,8 +183,8 @@ def undo(
 ) -> list[SubmissionResult]:
     """Undo one entry of the history, whole."""
     with open_folder(out) as book:
-        course = course_of(book, course_folder)
-        stored = Decider(course, book, book.people(), marker(by), why).undo(number)
+        course = load_graded_course(book, course_folder)
+        stored = DecisionRecorder(course, book, book.people(), marker_name(by), why).undo(number)
         return _then_report(course, book, stored, reports, on_stored)
 
 
@@ -191,7 +193,7 @@ def _then_report(
 ) -> list[SubmissionResult]:
     on_stored(stored)
     if reports:
-        from guesskit.instructor.reporting import publish
+        from guesskit.instructor.reporting import write_reports
 
-        publish(course, book)
+        write_reports(course, book)
     return stored.results

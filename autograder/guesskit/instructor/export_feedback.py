@@ -18,9 +18,9 @@ from guesskit.gradebook.scoring.term_total import compute_total, sum_formula
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.export_grades import chosen_stages
-from guesskit.instructor.folder import course_of, open_folder
-from guesskit.instructor.reporting import StudentViews
+from guesskit.instructor.export_grades import choose_stages_to_export
+from guesskit.instructor.folder import load_graded_course, open_folder
+from guesskit.instructor.reporting import FeedbackBuilder
 from guesskit.instructor.store_download import uploaded_file
 from guesskit.integrations.systems import feedback_format
 from guesskit.reports.class_report import ClassReport
@@ -42,7 +42,7 @@ Source = tuple[str, str]  # a download's system, and the last part of its assign
 
 
 @dataclass
-class Returned:
+class FeedbackZip:
     path: Path
     how: str  # to give it back
     students: set[str] = field(default_factory=set)  # who have feedback in it
@@ -65,12 +65,16 @@ class _Work(NamedTuple):
 
 def export_feedback(
     results: Path, names: list[str] | None = None, course_folder: Path | None = None
-) -> list[Returned]:
+) -> list[FeedbackZip]:
     """Write one zip for each download that the chosen stages came in."""
     with open_folder(results) as book:
         refuse_unfinished(book)
-        course, people, records = course_of(book, course_folder), book.people(), book.records()
-        stages = chosen_stages(course, records, names, "")
+        course, people, records = (
+            load_graded_course(book, course_folder),
+            book.people(),
+            book.records(),
+        )
+        stages = choose_stages_to_export(course, records, names, "")
         scorer = Scorer(course, records, people, book.blobs)
         cards = [scorer.score(person) for person in people]
         refuse_outdated(course, book, cards, stages)
@@ -91,14 +95,14 @@ class _Packer:
         self._course, self._book, self._scorer = course, book, scorer
         self._source, self._stages = source, stages
         self._format = feedback_format(source[0])
-        self._views, self._rule = StudentViews(course, book.blobs), sum_formula(course, stages)
+        self._views, self._rule = FeedbackBuilder(course, book.blobs), sum_formula(course, stages)
         made_up = book.fact("made_up", False)
         self._report = ClassReport(course.settings.title, course.graded_stages, [], made_up=made_up)
 
-    def write(self, cards: list[StudentScores]) -> Returned:
+    def write(self, cards: list[StudentScores]) -> FeedbackZip:
         is_whole = all(set(self._course.handed_in_with(s)) <= {*self._stages} for s in self._stages)
         name = "-".join(self._rule.assignments if is_whole else self._stages)
-        returned = Returned(self._book.folder / f"{name}-feedback.zip", self._format.how)
+        returned = FeedbackZip(self._book.folder / f"{name}-feedback.zip", self._format.how)
         with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for entry, data in self._entries(cards, returned):
                 archive.writestr(entry, data)
@@ -109,7 +113,7 @@ class _Packer:
         return returned
 
     def _entries(
-        self, cards: list[StudentScores], returned: Returned
+        self, cards: list[StudentScores], returned: FeedbackZip
     ) -> Iterator[tuple[str, bytes]]:
         """A team has one file, so it gets one only if all of its members would get the same."""
         has_teams = any(self._of_source(card.person.team_names) for card in cards)

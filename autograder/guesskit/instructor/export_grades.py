@@ -26,7 +26,7 @@ from guesskit.gradebook.scoring.term_total import (
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.records import ListingRow, Person, RosterStatus
 from guesskit.gradebook.storage.store import Gradebook, Records
-from guesskit.instructor.folder import course_of, open_folder
+from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.exports.feedback_files import summary_lines
 from guesskit.reports.exports.lms_upload import (
@@ -43,7 +43,7 @@ _OR_A_SUM = "; repeat it to export their sum, or give --total for the term's"
 _UNCHECKED = "The course was not found, so these scores are not checked against it. Give --course."
 
 
-def export(
+def export_grades(
     system: str,
     results: Path,
     gradebook: Path,
@@ -61,9 +61,12 @@ def export(
     with open_folder(results) as book:
         refuse_unfinished(book)
         has_course = total or course_folder or recorded_course(book)
-        course, records = course_of(book, course_folder) if has_course else None, book.records()
+        course, records = (
+            load_graded_course(book, course_folder) if has_course else None,
+            book.records(),
+        )
         is_term = total and not stages
-        stages = chosen_stages(course, records, stages, None if total else _OR_A_SUM)
+        stages = choose_stages_to_export(course, records, stages, None if total else _OR_A_SUM)
         roster = read_roster(gradebook, LMSS)
         upload_format(roster, lms)
         people = _with_members(records, roster, stages, _one_assignment(course, stages))
@@ -94,7 +97,7 @@ def export(
     return out, filled
 
 
-def chosen_stages(
+def choose_stages_to_export(
     course: Course | None, records: Records, chosen: list[str] | None, advice: str | None
 ) -> list[str]:
     """Return the stages that `--stage` names, or else those of the only assignment.

@@ -33,7 +33,7 @@ def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
         yield Gradebook(connection, out)
 
 
-def course_for(out: Path, chosen: Path | None) -> Course:
+def choose_course(out: Path, chosen: Path | None) -> Course:
     """The course to grade with."""
     if chosen or not (out / GRADEBOOK_FILE).is_file():
         return load_course(chosen)
@@ -41,7 +41,7 @@ def course_for(out: Path, chosen: Path | None) -> Course:
         return load_course(course_to_grade_with(book))
 
 
-def course_of(book: Gradebook, chosen: Path | None) -> Course:
+def load_graded_course(book: Gradebook, chosen: Path | None) -> Course:
     """The course that was graded with."""
     if folder := chosen or recorded_course(book):
         return load_course(folder)
@@ -50,14 +50,14 @@ def course_of(book: Gradebook, chosen: Path | None) -> Course:
     raise GuesskitError(f"The course is no longer in {book.fact('course')}. Give --course.")
 
 
-def marker(name: str | None = None) -> str:
+def marker_name(name: str | None = None) -> str:
     try:
         return name or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return ""
 
 
-def concerned(
+def people_affected(
     book: Gradebook, people: Sequence[Person], made: Collection[Decision]
 ) -> list[Person]:
     """A change to a rubric concerns all to whom one was applied in that stage."""

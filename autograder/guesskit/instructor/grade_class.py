@@ -14,9 +14,9 @@ from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.records import ID_KINDS
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import marker, open_folder
-from guesskit.instructor.reporting import publish
-from guesskit.instructor.result_cache import Gradings, Progress
+from guesskit.instructor.folder import marker_name, open_folder
+from guesskit.instructor.reporting import write_reports
+from guesskit.instructor.result_cache import Progress, ResultCache
 from guesskit.instructor.store_download import Given, keep_files, read_all, store
 from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
@@ -25,7 +25,7 @@ from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM
 
 
 @dataclass(frozen=True)
-class Run:
+class GradingRun:
     report: ClassReport
     graded: int  # distinct pieces of code that were run
     reused: int  # and those whose results were already there
@@ -49,7 +49,7 @@ def grade(
     teams: bool | None = None,
     ids: str | None = None,
     progress: Progress = lambda *_: None,
-) -> Run:
+) -> GradingRun:
     """Add what is at `path` to the gradebook in `out`, grade it, and write the reports.
 
     `stages` are names of stages or assignments. Work for any other stage is then left out.
@@ -60,7 +60,9 @@ def grade(
     if ids and ids not in kinds:
         raise GuesskitError(unknown_name("kind of id", ids, kinds))
     _refuse_other_folder(path, out)
-    given = Given(marker(), asked, read_roster(roster, LMSS) if roster else None, teams, ids or "")
+    given = Given(
+        marker_name(), asked, read_roster(roster, LMSS) if roster else None, teams, ids or ""
+    )
     ours = {p.resolve() for p in (out, roster) if p}
 
     def skip(inside: Path) -> bool:
@@ -73,7 +75,7 @@ def grade(
     ):
         refuse_renamed(course, book)
         _note_unfinished(book, path, True)
-        gradings = Gradings(course, book, [path], workers, progress)
+        gradings = ResultCache(course, book, [path], workers, progress)
         parts = keep_files(course, book.blobs, download, path, asked)
         works = dict.fromkeys(work for part in parts for _, work in part.works)
         read_all(gradings, works)
@@ -93,13 +95,13 @@ def regrade(
     force: bool = False,
     workers: int | None = None,
     progress: Progress = lambda *_: None,
-) -> Run:
+) -> GradingRun:
     """Grade the stored work by the course as it is now. `force` reuses no stored result."""
     asked = _stages_asked_for(course, stages)
     with open_folder(out) as book:
         refuse_renamed(course, book)
         boards = _boards(course, asked) if book.fact("leaderboards") else []
-        gradings = Gradings(course, book, [], workers, progress, force)
+        gradings = ResultCache(course, book, [], workers, progress, force)
         works = [
             work
             for work, entries in book.records().readings.items()
@@ -129,7 +131,7 @@ def _boards(course: Course, asked: list[str]) -> list[Leaderboard]:
     )
 
 
-def _finish(gradings: Gradings, asked: list[str], boards: list[Leaderboard]) -> Run:
+def _finish(gradings: ResultCache, asked: list[str], boards: list[Leaderboard]) -> GradingRun:
     course, book, progress = gradings.course, gradings.book, gradings.progress
     wanted = _wanted(course, book, asked)
     outdated = {
@@ -144,10 +146,10 @@ def _finish(gradings: Gradings, asked: list[str], boards: list[Leaderboard]) -> 
     gradings.grade(wanted, {key: _former_keys(*found[0]) for key, found in wanted.items()})
     gradings.measure(boards, wanted)
     progress("Writing reports", 0, 1)
-    report = publish(course, book, after_grading=True)
+    report = write_reports(course, book, after_grading=True)
     book.set_fact("deadlines", deadlines_digest(course))
     progress("Writing reports", 1, 1)
-    return Run(report, len(wanted.keys() & gradings.new), len(wanted.keys() - gradings.new))
+    return GradingRun(report, len(wanted.keys() & gradings.new), len(wanted.keys() - gradings.new))
 
 
 def _wanted(course: Course, book: Gradebook, asked: list[str]) -> CountingPrograms:

@@ -15,7 +15,7 @@ from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import course_of, open_folder
+from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports.terminal.history import History, history_lines
 from guesskit.reports.totals import assignment_grades, grades_of
 
@@ -28,11 +28,11 @@ def history(
     course_folder: Path | None = None,
 ) -> Iterator[str]:
     with open_folder(out) as book:
-        course, people = course_of(book, course_folder), book.people()
+        course, people = load_graded_course(book, course_folder), book.people()
         stages = [stage.name for stage in course.stages_named(names)]
         parts = {part for stage in stages for part in course.handed_in_with(stage)}
         for place, person in enumerate(find_people(student, people, parts)):
-            found = history_of(course, book, people, person, stages)
+            found = gather_history(course, book, people, person, stages)
             if place:
                 yield ""
             yield from history_lines(found)
@@ -48,7 +48,7 @@ def history(
                         yield _write(book.blobs, one, folder)
 
 
-def history_of(
+def gather_history(
     course: Course, book: Gradebook, people: list[Person], person: Person, only: Collection[str]
 ) -> History:
     records = book.records(person.all_rows)

@@ -18,8 +18,8 @@ from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.store import Gradebook, Records
-from guesskit.instructor.folder import concerned, course_of, open_folder
-from guesskit.instructor.store_download import files_of
+from guesskit.instructor.folder import load_graded_course, open_folder, people_affected
+from guesskit.instructor.store_download import attempt_files
 from guesskit.program.alignment import LessonAlignment
 from guesskit.reports.class_report import ClassReport, Leaderboard, rank_students
 from guesskit.reports.exports.score_files import write_files
@@ -38,7 +38,7 @@ from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair
 
 
-class StudentViews:
+class FeedbackBuilder:
     def __init__(self, course: Course, contents: BlobStore) -> None:
         self._course, self._contents = course, contents
         self._stages = {stage.name: stage for stage in course.graded_stages}
@@ -70,7 +70,7 @@ class StudentViews:
         stage = self._stages.get(scored.stage)
         if not (stage and stage.of_kind("written") and scored.code and scored.attempt):
             return {}
-        data = files_of(self._contents, scored.attempt).get(scored.attempt.copy.file, b"")
+        data = attempt_files(self._contents, scored.attempt).get(scored.attempt.copy.file, b"")
         saved = {n: cell for n, cell in saved_cells(data).items() if cell.output or cell.pictures}
         if not saved:
             return {}
@@ -87,14 +87,14 @@ _LOCK_FILE = ".reports.lock"
 _SEARCH = 2  # stored pairs of another way of searching are found again
 
 
-def report(out: Path, course_folder: Path | None = None) -> ClassReport:
+def rewrite_reports(out: Path, course_folder: Path | None = None) -> ClassReport:
     with open_folder(out) as book:
-        course = course_of(book, course_folder)
+        course = load_graded_course(book, course_folder)
         refuse_outdated(course, book, [], ())
-        return publish(course, book)
+        return write_reports(course, book)
 
 
-def publish(
+def write_reports(
     course: Course, book: Gradebook, after_grading: bool = False, strict: bool = False
 ) -> ClassReport:
     """One writer at a time, who reads the gradebook then: so the last reports are the newest.
@@ -117,7 +117,7 @@ def publish(
             refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
         if after_grading:
             with book.writing():  # whom a marker has just decided about is already recorded
-                newer = concerned(book, people, [*book.decisions_after(last).values()])
+                newer = people_affected(book, people, [*book.decisions_after(last).values()])
                 keys = {person.key for person in newer}
                 unchanged = (card for card in cards if card.person.key not in keys)
                 book.set_fact("shares_free_days", True)
@@ -135,7 +135,7 @@ def publish(
 def _write_pages(
     course: Course, book: Gradebook, found: ClassReport, cards: list[StudentScores]
 ) -> None:
-    views, stamps = StudentViews(course, book.blobs), Stamps(book.fact("pages", {}))
+    views, stamps = FeedbackBuilder(course, book.blobs), Stamps(book.fact("pages", {}))
     own = {id(s.result): v for c in cards for s, v in zip(c.stages, views.of(c), strict=True)}
     write_pages(found, book.folder, lambda result: own[id(result)], stamps)
     book.set_fact("pages", stamps.by_page)

@@ -28,7 +28,7 @@ _FELL = "fell_on_upgrade"
 
 
 @dataclass
-class Gradings:
+class ResultCache:
     course: Course
     book: Gradebook
     downloads: Sequence[Path]  # which student code must not read
@@ -79,7 +79,7 @@ class Gradings:
         for done, (job, results) in enumerate(graded, start=1):
             keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
             if old := next(filter(None, (book.blobs.grading(job.stage, k) for k in keys)), None):
-                results = hold_falls(results, *old)
+                results = hold_lowered_scores(results, *old)
             may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in open_doubts(r))
             book.blobs.put_grading(
                 job.stage, job.key, "" if may_pass else self.prints[job.stage], results
@@ -117,7 +117,7 @@ def _crashed(job: Job, cause: str) -> float | str:
     return f"The measuring itself failed ({cause})."
 
 
-def hold_falls(
+def hold_lowered_scores(
     results: list[ExerciseResult], old_print: str | None, old_results: list[ExerciseResult]
 ) -> list[ExerciseResult]:
     """Add a doubt to each result that is below what an earlier release gave.

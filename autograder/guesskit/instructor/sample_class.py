@@ -50,7 +50,7 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
 
     yield notebook(solved)
     for path in styles + styles[:1]:  # the last student has copied from the first
-        answers = by_exercise(source.read_text(path), names)
+        answers = split_by_exercise(source.read_text(path), names)
         taken = read_program([Cell(0, source.read_text(path))]).functions - set(names)
         for name in answers:
             # A class makes a few mistakes often, so the first ones listed are the likeliest.
@@ -58,7 +58,7 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
             if likely and rng.random() < _SLIP_CHANCE:
                 wrong = wrong_function(rng.choice(likely), names)
                 if not taken & read_program([Cell(0, wrong)]).functions:
-                    answers[name] = replaced(answers[name], name, wrong)
+                    answers[name] = replace_function(answers[name], name, wrong)
         yield notebook(answers)
     first = names[0]
     yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
@@ -77,7 +77,7 @@ def with_answers(notebook: str, answers: dict[str, str]) -> str:
     return json.dumps(data, indent=1)
 
 
-def by_exercise(text: str, names: list[str]) -> dict[str, str]:
+def split_by_exercise(text: str, names: list[str]) -> dict[str, str]:
     """A whole solution, cut after each exercise's function. The last piece takes what remains."""
     lines, pieces, start = text.split("\n"), {}, 0
     found = [f for f in source.functions(parse(text)).values() if f.name in names]
@@ -95,7 +95,7 @@ def wrong_function(mistake: Mistake, exercises: list[str]) -> str:
     return "\n\n".join(map(ast.unparse, [*helpers, wrong]))
 
 
-def replaced(text: str, name: str, new: str) -> str:
+def replace_function(text: str, name: str, new: str) -> str:
     """The text with `new` in place of this function."""
     function, lines = source.functions(parse(text))[name], text.split("\n")
     above, below = lines[: source.first_line(function) - 1], lines[function.end_lineno :]

@@ -29,21 +29,21 @@ from guesskit.gradebook.storage.records import (
     Student,
 )
 from guesskit.gradebook.storage.store import Gradebook, now
-from guesskit.instructor.result_cache import Gradings
+from guesskit.instructor.result_cache import ResultCache
 from guesskit.intake import download as intake
 from guesskit.intake import files, limits
 from guesskit.intake.copies import (
-    Copy,
     CopyFinder,
     ProgramFile,
+    StageCopy,
     UnreadFile,
+    changed_rules,
     notebooks_first,
-    other_rules,
 )
-from guesskit.intake.files import File, Unreadable, refused
+from guesskit.intake.files import File, Unreadable, unreadable_file
 from guesskit.intake.given_data import GivenData
 from guesskit.intake.layouts import PLAIN, Upload
-from guesskit.intake.stages import FoundStage, decide, untried
+from guesskit.intake.stages import FoundStage, choose_stages, stages_to_try
 from guesskit.integrations.systems import lms_named
 from guesskit.results.reasons import format_note
 from guesskit.results.records import ExerciseResult
@@ -79,7 +79,7 @@ def kept_uploads(contents: BlobStore, work: Any) -> list[Upload]:
         Upload(
             File(file["path"], partial(contents.original, file["digest"]))
             if "digest" in file
-            else refused(file["path"], file.get("cause", "")),
+            else unreadable_file(file["path"], file.get("cause", "")),
             file["student"],
             original=file["original"],
             time=datetime.fromisoformat(file["time"]) if file["time"] else None,
@@ -91,7 +91,7 @@ def kept_uploads(contents: BlobStore, work: Any) -> list[Upload]:
     ]
 
 
-def read_all(gradings: Gradings, works: Collection[str]) -> None:
+def read_all(gradings: ResultCache, works: Collection[str]) -> None:
     """Find the entries of each hand-in that was not yet read with the course as it is.
 
     A hand-in with a file whose stage shows only when it is run waits until all are read.
@@ -134,7 +134,7 @@ def _only(work: Any) -> list[str]:
     return str(work["stage"] or "").split()
 
 
-def _settle(files: list[ProgramFile], gradings: Gradings) -> list[list[FoundStage]]:
+def _settle(files: list[ProgramFile], gradings: ResultCache) -> list[list[FoundStage]]:
     """Grade the files as their candidate stages, a round at a time, and decide from the results."""
     course, contents = gradings.course, gradings.book.blobs
     needs_facts = any(file.clues.needs_facts for file in files)
@@ -143,16 +143,20 @@ def _settle(files: list[ProgramFile], gradings: Gradings) -> list[list[FoundStag
     while trials := [
         (own, (stage.name, contents.put_program(file.cells_for(stage), file.work.files)))
         for file, own in zip(files, results, strict=True)
-        for stage in untried(file.clues, facts, own)
+        for stage in stages_to_try(file.clues, facts, own)
     ]:
         gradings.grade(wanted for _, wanted in trials)
         for own, (name, key) in trials:
             own[name] = contents.results(name, key)
-    return [decide(file.clues, facts, own) for file, own in zip(files, results, strict=True)]
+    return [choose_stages(file.clues, facts, own) for file, own in zip(files, results, strict=True)]
 
 
 def _candidate(
-    course: Course, contents: BlobStore, kept: Any, old: list[HandInEntry], copy: Copy | UnreadFile
+    course: Course,
+    contents: BlobStore,
+    kept: Any,
+    old: list[HandInEntry],
+    copy: StageCopy | UnreadFile,
 ) -> StoredCopy:
     """Store a copy's program, and describe it. `old` is the hand-in's last reading."""
     upload = copy.upload
@@ -177,7 +181,7 @@ def _candidate(
         notes=work.notes,
         damaged=work.damaged,
         blank=not copy.written,
-        other_rules=other_rules(course, course.stage(copy.stage), work.cells),
+        other_rules=changed_rules(course, course.stage(copy.stage), work.cells),
         files=files_digest(work.files),
         program=key,
         other_stages=list(copy.rivals),
@@ -209,7 +213,11 @@ class Given:
 
 
 def keep_files(
-    course: Course, contents: BlobStore, download: intake.Download, path: Path, stages: list[str]
+    course: Course,
+    contents: BlobStore,
+    download: intake.SortedDownload,
+    path: Path,
+    stages: list[str],
 ) -> list[Part]:
     given_data = GivenData(course)
     groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
@@ -328,10 +336,10 @@ def _sender(uploads: list[Upload], system: str, work: str) -> Student:
     return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
 
 
-def files_of(contents: BlobStore, attempt: Attempt) -> dict[str, bytes]:
+def attempt_files(contents: BlobStore, attempt: Attempt) -> dict[str, bytes]:
     """Return the files that came with an attempt, by path, with zips opened."""
     uploads = kept_uploads(contents, contents.work(attempt.submission.work) or {"files": []})
-    found = (pair for upload in uploads for pair in files.contents(upload.file))
+    found = (pair for upload in uploads for pair in files.unpack_file(upload.file))
     return {file.path: data for file, data in found if isinstance(data, bytes)}
 
 

@@ -12,10 +12,17 @@ from pathlib import Path
 
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
-from guesskit.intake.files import File, Unreadable, in_folder, is_clutter, on_disk, refused
-from guesskit.intake.layouts import Stamp, Upload, is_later, latest
+from guesskit.intake.files import (
+    File,
+    Unreadable,
+    file_on_disk,
+    is_clutter,
+    list_folder,
+    unreadable_file,
+)
+from guesskit.intake.layouts import Upload, UploadStamp, is_later, latest
 from guesskit.intake.readers import Work, read_work
-from guesskit.intake.stages import FoundStage, read_clues, stages_called
+from guesskit.intake.stages import FoundStage, read_clues, stages_named_like
 from guesskit.program.cells import Cell, Files
 from guesskit.program.program import read_program
 
@@ -25,7 +32,7 @@ _READS_FILES = re.compile(
 _PROGRAMS = (".py", ".ipynb")
 
 
-def files_beside(
+def choose_companions(
     cells: Sequence[Cell], others: Mapping[str, File], always: Sequence[str] = ()
 ) -> tuple[Files, set[str]]:
     """Return the other files that a program may use, and the paths of those that it surely does.
@@ -42,10 +49,10 @@ def files_beside(
     parts = {*modules, *always} & others.keys() | {p for p in named if not p.endswith(".py")}
     reads_files = _READS_FILES.search(code)
     rest = [path for path in others if reads_files and not path.endswith(_PROGRAMS)]
-    files, room = dict[str, bytes](), limits.BESIDE_BYTES
+    files, room = dict[str, bytes](), limits.COMPANION_BYTES
     for path in dict.fromkeys([*sorted(parts), *sorted(named), *sorted(rest)]):
         with suppress(Unreadable):
-            fits = len(files) < limits.BESIDE_FILES and others[path].size <= room
+            fits = len(files) < limits.COMPANION_FILES and others[path].size <= room
             if fits and len(data := others[path].read()) <= room:
                 files[path], room = data, room - len(data)
     return files, parts
@@ -61,14 +68,14 @@ def _notebooks_run_by(cells: Sequence[Cell], others: Mapping[str, File]) -> list
     return found[len(cells) :]
 
 
-def neighbours(file: Path) -> dict[str, File]:
+def list_neighbours(file: Path) -> dict[str, File]:
     """The other files in a file's folder, and below it."""
     found: list[File] = []
     with suppress(OSError):
         paths = [p for p in sorted(file.parent.iterdir()) if p != file and not is_clutter(p.name)]
-        found += [on_disk(path, path.name) for path in paths if path.is_file()]
+        found += [file_on_disk(path, path.name) for path in paths if path.is_file()]
         folders = [p for p in paths if p.is_dir() and not p.name.startswith(".")]
-        below = (f for p in folders for f in in_folder(p, lambda _: False, f"{p.name}/"))
+        below = (f for p in folders for f in list_folder(p, lambda _: False, f"{p.name}/"))
         found += islice(below, limits.FILES)
     return {other.path: other for other in found}
 
@@ -104,14 +111,14 @@ class _Unread(Mapping[str, bytes]):
 
 
 @dataclass(frozen=True, eq=False)
-class ReadFile:
+class HandInFile:
     upload: Upload
     file: File
     work: Work | str  # or why there is none
     may_hold_work: bool = True
 
     @property
-    def stamp(self) -> Stamp:
+    def stamp(self) -> UploadStamp:
         return self.upload.stamp
 
     @property
@@ -123,10 +130,10 @@ class ReadFile:
         return self.own_path.rpartition("/")[2]
 
 
-def joined(course: Course, files: list[ReadFile]) -> list[ReadFile]:
+def join_files(course: Course, files: list[HandInFile]) -> list[HandInFile]:
     """Return each program with the files that it uses, and the files that no program uses."""
     folder = _Folder(course, files)
-    programs, uses = dict[ReadFile, ReadFile](), dict[ReadFile, set[ReadFile]]()
+    programs, uses = dict[HandInFile, HandInFile](), dict[HandInFile, set[HandInFile]]()
     for read in files:
         if isinstance(read.work, Work):
             upload, work, uses[read] = folder.program(read, read.work)
@@ -142,26 +149,26 @@ def joined(course: Course, files: list[ReadFile]) -> list[ReadFile]:
     return [programs.get(read, read) for read in files if read not in taken]
 
 
-def with_neighbours(course: Course, work: Work, others: Mapping[str, File]) -> Work:
+def add_companions(course: Course, work: Work, others: Mapping[str, File]) -> Work:
     """Join one file with those around it, given by path. Only those that it uses are read."""
-    folder, used = work.name[: work.name.rfind("/") + 1], files_beside(work.cells, others)[1]
+    folder, used = work.name[: work.name.rfind("/") + 1], choose_companions(work.cells, others)[1]
     own = File(work.name, bytes)
-    files = [ReadFile(Upload(own, ""), own, work)]
+    files = [HandInFile(Upload(own, ""), own, work)]
     for path, other in others.items():
         file, found = replace(other, path=folder + path), None
         with suppress(Unreadable):
             if path in used and file.suffix in (".py", ".ipynb"):
                 found = replace(read_work(path, file.read()), name=file.path)
-        files.append(ReadFile(Upload(file, ""), file, found or ""))
+        files.append(HandInFile(Upload(file, ""), file, found or ""))
     return _Folder(course, files).program(files[0], work)[1]
 
 
 class _Folder:
-    def __init__(self, course: Course, files: list[ReadFile]) -> None:
+    def __init__(self, course: Course, files: list[HandInFile]) -> None:
         self._course, self._files = course, files
         self._alone = cache(lambda read: _main_stage(course, read.work))
 
-    def stage_of(self, read: ReadFile) -> Stage | None:
+    def stage_of(self, read: HandInFile) -> Stage | None:
         """Return the stage that a file holds on its own, or else the stage with that file name."""
         if found := self._alone(read):
             return found.stage
@@ -173,7 +180,7 @@ class _Folder:
         parts = self._course.handed_in_with(near.name) if near else []
         return min(stages, key=lambda stage: stage.name not in parts, default=None)
 
-    def program(self, read: ReadFile, work: Work) -> tuple[Upload, Work, set[ReadFile]]:
+    def program(self, read: HandInFile, work: Work) -> tuple[Upload, Work, set[HandInFile]]:
         """Return a file's upload, its work with all that goes beside it, and its own helpers."""
         upload, others = read.upload, self._beside(read)
         whole, used = self._with_files(read, work, others)
@@ -187,22 +194,26 @@ class _Folder:
         return upload, whole, used
 
     def _with_files(
-        self, read: ReadFile, work: Work, others: dict[str, ReadFile], always: Sequence[str] = ()
-    ) -> tuple[Work, set[ReadFile]]:
+        self,
+        read: HandInFile,
+        work: Work,
+        others: dict[str, HandInFile],
+        always: Sequence[str] = (),
+    ) -> tuple[Work, set[HandInFile]]:
         files = {path: other.file for path, other in others.items()}
         for name in map(_file_name, self._course.graded_stages):
             # A part that is not here may have come at another time.
             stem = name.rpartition(".")[0]
             is_possible = others or any(stem in cell.source for cell in work.cells)
             if is_possible and name != read.name and stem not in sys.stdlib_module_names:
-                files.setdefault(name, refused(name, ""))
-        beside, used = files_beside(work.cells, files, always)
+                files.setdefault(name, unreadable_file(name, ""))
+        beside, used = choose_companions(work.cells, files, always)
         stages = {path: self._part(path, others.get(path), read) for path in sorted(used)}
         parts = {path: stage.name for path, stage in stages.items() if stage}
         own = {others[path] for path in used - parts.keys()}
         return replace(work, files={**beside, **work.files}, parts=parts), own
 
-    def _part(self, path: str, module: ReadFile | None, program: ReadFile) -> Stage | None:
+    def _part(self, path: str, module: HandInFile | None, program: HandInFile) -> Stage | None:
         """Return a used file's stage if it is a part in its own right, and no mere helper."""
         own = self.stage_of(program)
         if module is None:
@@ -212,23 +223,23 @@ class _Folder:
             return None
         found = self._alone(module)
         is_whole = found and found.written >= set(stage.exercise_names)
-        is_likely = is_whole or stages_called([stage], module.name)
+        is_likely = is_whole or stages_named_like([stage], module.name)
         return stage if module.name == _file_name(stage) or (own and is_likely) else None
 
-    def _beside(self, program: ReadFile) -> dict[str, ReadFile]:
+    def _beside(self, program: HandInFile) -> dict[str, HandInFile]:
         """Return the other files in or below the program's folder, keyed by relative path.
 
         For each path, choose the latest version that was not handed in after the program.
         """
         folder = program.own_path.removesuffix(program.name)
-        versions: dict[str, list[ReadFile]] = defaultdict(list)
+        versions: dict[str, list[HandInFile]] = defaultdict(list)
         for read in self._files:
             is_near = read.own_path != program.own_path and read.own_path.startswith(folder)
             if is_near and not is_later(read.stamp, program.stamp):
                 versions[read.own_path.removeprefix(folder)].append(read)
         return {path: latest(found)[-1] for path, found in versions.items()}
 
-    def _modules(self, program: ReadFile, stage: Stage | None) -> dict[str, ReadFile]:
+    def _modules(self, program: HandInFile, stage: Stage | None) -> dict[str, HandInFile]:
         """Return the student's files for the modules that the stage requires.
 
         The last attempt at a program gets the latest version of each module. An earlier attempt
@@ -248,7 +259,7 @@ class _Folder:
         return found
 
 
-def is_module(read: ReadFile, modules: Sequence[str]) -> bool:
+def is_module(read: HandInFile, modules: Sequence[str]) -> bool:
     return any(f"/{read.own_path}".endswith(f"/{name}") for name in modules)
 
 
@@ -260,11 +271,11 @@ def _file_name(stage: Stage) -> str:
     return stage.hand_in.rpartition("/")[2]
 
 
-def _is_notebook(read: ReadFile) -> bool:
+def _is_notebook(read: HandInFile) -> bool:
     return isinstance(read.work, Work) and any(cell.number for cell in read.work.cells)
 
 
-def _starts(read: ReadFile) -> bool:
+def _starts(read: HandInFile) -> bool:
     """Whether it asks for input when it is run."""
     assert isinstance(read.work, Work)
     program = read_program(read.work.cells, read.work.files)

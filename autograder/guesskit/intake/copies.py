@@ -8,13 +8,13 @@ from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.lessons.summary import needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits
-from guesskit.intake.companion_files import ReadFile, is_module, joined
-from guesskit.intake.files import File, Unreadable, contents
+from guesskit.intake.companion_files import HandInFile, is_module, join_files
+from guesskit.intake.files import File, Unreadable, unpack_file
 from guesskit.intake.given_data import ONLY_GIVEN
-from guesskit.intake.layouts import Stamp, Upload
-from guesskit.intake.misplaced_answers import TextAnswers, as_the_file_it_writes
+from guesskit.intake.layouts import Upload, UploadStamp
+from guesskit.intake.misplaced_answers import TextAnswers, unwrap_writefile
 from guesskit.intake.readers import Work, read_work
-from guesskit.intake.stages import Clues, FoundStage, read_clues, stages_called, stages_in
+from guesskit.intake.stages import FoundStage, StageClues, read_clues, stages_in, stages_named_like
 from guesskit.program.cells import Cell
 from guesskit.program.selection import read_for_stage
 
@@ -23,7 +23,7 @@ _WORK_SUFFIXES = (".ipynb", ".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
 
 
 @dataclass(frozen=True)
-class Copy:
+class StageCopy:
     upload: Upload
     path: str
     stage: str
@@ -33,7 +33,7 @@ class Copy:
     rivals: tuple[str, ...] = ()  # other stages that it may be meant for
 
     @property
-    def stamp(self) -> Stamp:
+    def stamp(self) -> UploadStamp:
         return self.upload.stamp
 
 
@@ -51,9 +51,9 @@ class UnreadFile:
 class ProgramFile:
     """A file that could be read. Its stage may not be known until it has been run."""
 
-    read: ReadFile
+    read: HandInFile
     work: Work
-    clues: Clues
+    clues: StageClues
 
     def cells_for(self, stage: Stage) -> list[Cell]:
         """Return the cells to grade, with text cells only if the stage has answers in them."""
@@ -78,11 +78,11 @@ class CopyFinder:
         programs, failures = [], []
         uploads = notebooks_first(uploads)
         files = [
-            self._read(ReadFile(upload, file, "", _may_hold_work(file, data)), data)
+            self._read(HandInFile(upload, file, "", _may_hold_work(file, data)), data)
             for upload in uploads[: limits.FILES]
-            for file, data in contents(upload.file)
+            for file, data in unpack_file(upload.file)
         ]
-        for read in joined(self._course, files):
+        for read in join_files(self._course, files):
             if self._is_given(read):
                 continue
             if isinstance(read.work, str):
@@ -99,7 +99,7 @@ class CopyFinder:
 
     def copies(
         self, programs: Sequence[tuple[ProgramFile, list[FoundStage]]]
-    ) -> tuple[list[Copy], list[UnreadFile]]:
+    ) -> tuple[list[StageCopy], list[UnreadFile]]:
         """Return the copies in files whose stages are decided, and the files that hold none."""
         found = [
             (file, held, index == 0)
@@ -120,7 +120,7 @@ class CopyFinder:
             if not stages and not any(self._is_module(file, stage) for stage in whole)
         ]
 
-    def _copy(self, file: ProgramFile, held: FoundStage, is_main: bool) -> Copy:
+    def _copy(self, file: ProgramFile, held: FoundStage, is_main: bool) -> StageCopy:
         stage, work = held.stage, file.work
         parts = {
             path: other
@@ -132,12 +132,12 @@ class CopyFinder:
             note = f"{file.read.name} came without {stage.hand_in}, and was graded in its place."
             work = replace(work, notes=[*work.notes, note], damaged=True)
         place = file.read.upload, file.read.file.path
-        return Copy(*place, stage.name, work, held.written, is_main, held.rivals)
+        return StageCopy(*place, stage.name, work, held.written, is_main, held.rivals)
 
     def _is_module(self, file: ProgramFile, stage: Stage) -> bool:
         return is_module(file.read, stage.modules)
 
-    def _is_given(self, read: ReadFile) -> bool:
+    def _is_given(self, read: HandInFile) -> bool:
         """Return whether a file is one that the course gives to students.
 
         A file that students write in one stage may be given, solved, in a later one. Such a file
@@ -148,21 +148,21 @@ class CopyFinder:
         ours = (files[read.name] for files in self._given.values() if read.name in files)
         return isinstance(read.work, Work) and any(p.read_bytes() == read.file.read() for p in ours)
 
-    def _failure(self, read: ReadFile, reason: str, may_hold_work: bool) -> UnreadFile:
+    def _failure(self, read: HandInFile, reason: str, may_hold_work: bool) -> UnreadFile:
         graded, name = self._course.graded_stages, read.file.name.lower()
-        stages = stages_called(graded, read.name) or [s for s in graded if s.name in name]
+        stages = stages_named_like(graded, read.name) or [s for s in graded if s.name in name]
         named_for = stages[0].name if len(stages) == 1 else None
         is_its_file = bool(named_for) and f"/{stages[0].hand_in}".endswith(f"/{read.name}")
         return UnreadFile(
             read.upload, read.file.path, reason, may_hold_work, named_for, is_its_file
         )
 
-    def _read(self, read: ReadFile, data: bytes | Unreadable) -> ReadFile:
+    def _read(self, read: HandInFile, data: bytes | Unreadable) -> HandInFile:
         if isinstance(data, Unreadable):
             return replace(read, work=str(data))
         try:
             work = self._text_answers.added_to(read_work(read.file.name, data))
-            work = as_the_file_it_writes(self._course, replace(work, name=read.own_path))
+            work = unwrap_writefile(self._course, replace(work, name=read.own_path))
             if work.damaged and not any(f.written for f in stages_in(self._course, work.cells)):
                 raise Unreadable(f"{work.notes[0]} No answer was found in what could be read.")
         except Unreadable as error:
@@ -179,7 +179,7 @@ def _may_hold_work(file: File, data: bytes | Unreadable) -> bool:
     return file.suffix in _WORK_SUFFIXES
 
 
-def other_rules(course: Course, stage: Stage, cells: list[Cell]) -> list[list[str]]:
+def changed_rules(course: Course, stage: Stage, cells: list[Cell]) -> list[list[str]]:
     """Notice a file that was written for other rules, such as last term's notebook.
 
     Return each constant that it sets unlike the course: its name, its value and the course's.

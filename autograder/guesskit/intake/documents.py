@@ -61,7 +61,7 @@ def only_code(text: str, without: Collection[str] = ()) -> str:
     return "\n".join(lines)
 
 
-def cells_in(text: str) -> list[Cell]:
+def extract_cells(text: str) -> list[Cell]:
     """A cell for each block of code; none if nothing is defined."""
     blocks = list(code_blocks(text[: limits.CODE_CHARACTERS]).values()) if "def" in text else []
     if not any(map(defined_name, blocks)):
@@ -140,7 +140,7 @@ def read_page(html: str) -> tuple[str, list[Cell]]:
     sources = [_shown(tag.get_text()).replace("\xa0", " ").replace("\u200b", "") for tag in editors]
     cells = [Cell(number, source) for number, source in enumerate(sources, start=1)]
     text = _shown(page.get_text())
-    return text, cells or cells_in(text)
+    return text, cells or extract_cells(text)
 
 
 def _shown(text: str) -> str:

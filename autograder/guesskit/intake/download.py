@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.intake.files import File, Unreadable, clean_path, in_folder, in_zip, on_disk
-from guesskit.intake.layouts import PLAIN, Layout, Upload, plain
+from guesskit.intake.files import File, Unreadable, clean_path, file_on_disk, list_folder, list_zip
+from guesskit.intake.layouts import PLAIN, DownloadLayout, Upload, plain_uploads
 from guesskit.intake.readers import read_work
 
 # What an instructor keeps beside the submissions.
@@ -24,15 +24,15 @@ Sorted = tuple[str, list[Upload]]  # with the name of their layout
 
 
 @dataclass(frozen=True)
-class Download:
+class SortedDownload:
     system: str  # its layout's name, or PLAIN
     uploads: dict[str, list[Upload]]  # by student
 
 
 @contextmanager
 def open_download(
-    course: Course, path: Path, layouts: Sequence[Layout], skip: Skip = lambda _: False
-) -> Iterator[Download]:
+    course: Course, path: Path, layouts: Sequence[DownloadLayout], skip: Skip = lambda _: False
+) -> Iterator[SortedDownload]:
     """The files in a folder, a zip or one file. They can be read while this is open."""
     with ExitStack() as stack:
         system, uploads = _Sorter(course, layouts).uploads(path, skip, stack)
@@ -41,7 +41,7 @@ def open_download(
             by_student.setdefault(upload.student, []).append(upload)
         if not by_student:
             raise GuesskitError(f"{path} holds no submissions.")
-        yield Download(system, by_student)
+        yield SortedDownload(system, by_student)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _Sorter:
     """Finds each file's student, using the LMS layouts and the names of the course's files."""
 
     course: Course
-    layouts: Sequence[Layout]
+    layouts: Sequence[DownloadLayout]
 
     def uploads(self, path: Path, skip: Skip, stack: ExitStack) -> Sorted:
         files, zips = self._list(path, skip, stack)
@@ -64,8 +64,8 @@ class _Sorter:
         if not path.is_dir():
             if path.suffix.lower() == ".zip" or (not path.suffix and zipfile.is_zipfile(path)):
                 return self._open(path, stack), {}
-            return [on_disk(path, path.name)], {}
-        files = [file for file in in_folder(path, skip) if not self._is_paperwork(file)]
+            return [file_on_disk(path, path.name)], {}
+        files = [file for file in list_folder(path, skip) if not self._is_paperwork(file)]
         zips = [file for file in files if file.suffix == ".zip" and "/" not in file.path]
         if self._by_names(zips):  # students' own zips, in an unpacked download
             return files, {}
@@ -104,7 +104,7 @@ class _Sorter:
         ]
         layout = next((one for one in self.layouts if one.name == system and not one.folder), None)
         named = list(layout.uploads(files)) if layout else []
-        rest = self._strays(layout, named, files) if layout else plain(files)
+        rest = self._strays(layout, named, files) if layout else plain_uploads(files)
         return system, [*uploads, *named, *(replace(u, stray=system != PLAIN) for u in rest)]
 
     def _open(self, path: Path, stack: ExitStack) -> list[File]:
@@ -114,7 +114,7 @@ class _Sorter:
             raise GuesskitError(f"{path} is damaged or cut off. Download it again.") from None
         except OSError as error:
             raise GuesskitError(f"{path} cannot be read ({error.strerror}).") from None
-        return [file for file in in_zip(archive) if not self._is_paperwork(file)]
+        return [file for file in list_zip(archive) if not self._is_paperwork(file)]
 
     def _is_paperwork(self, file: File) -> bool:
         """A roster, a gradebook or a README at the top. An LMS would have put an id in its name."""
@@ -124,7 +124,7 @@ class _Sorter:
         return not any(any(layout.uploads([file])) for layout in self.layouts if not layout.folder)
 
     def _sort_out(self, path: Path, files: list[File]) -> Sorted:
-        def read_as(layout: Layout, files: list[File]) -> Sorted:
+        def read_as(layout: DownloadLayout, files: list[File]) -> Sorted:
             uploads = list(layout.uploads(files))
             return layout.name, uploads + self._strays(layout, uploads, files)
 
@@ -141,13 +141,13 @@ class _Sorter:
         if numbered := _numbered(files):
             return PLAIN, [
                 replace(u, ownerless=u.file in numbered or self._names_stage(u.file.path))
-                for u in plain(files)
+                for u in plain_uploads(files)
             ]
         if self._is_one_students(files):
             # One student's own folder, zip or notebook.
             owner = clean_path(path.resolve().name if path.is_dir() else path.stem)
             return PLAIN, [Upload(file, owner, "", file.name) for file in files]
-        return PLAIN, list(plain(files))
+        return PLAIN, list(plain_uploads(files))
 
     def _is_one_students(self, files: list[File]) -> bool:
         """Whether there are only lessons, and the modules and data that they speak of."""
@@ -166,7 +166,7 @@ class _Sorter:
             for top in tops
         )
 
-    def _by_names(self, files: list[File]) -> Layout | None:
+    def _by_names(self, files: list[File]) -> DownloadLayout | None:
         """Return the LMS layout that the files' names follow, or None.
 
         A layout is rejected if more students have stray files than have files that match it.
@@ -178,7 +178,9 @@ class _Sorter:
                     return layout
         return None
 
-    def _strays(self, layout: Layout, uploads: list[Upload], files: list[File]) -> list[Upload]:
+    def _strays(
+        self, layout: DownloadLayout, uploads: list[Upload], files: list[File]
+    ) -> list[Upload]:
         claimed = {upload.file.path for upload in uploads}
         rest = [f for f in files if f.path not in claimed and not layout.is_extra(f)]
         tops = Counter(path.rpartition("/")[0] and path.partition("/")[0] for path in claimed)
@@ -186,7 +188,7 @@ class _Sorter:
         inside = [replace(file, path=file.path.removeprefix(wrapper)) for file in rest]
         return [
             replace(upload, file=file, stray=True)
-            for file, upload in zip(rest, plain(inside), strict=True)
+            for file, upload in zip(rest, plain_uploads(inside), strict=True)
             if not self._is_paperwork(upload.file)
         ]
 

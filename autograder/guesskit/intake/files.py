@@ -54,40 +54,44 @@ class File:
         return PurePosixPath(self.path).suffix.lower()
 
 
-def refused(path: str, reason: str) -> File:
+def unreadable_file(path: str, reason: str) -> File:
     def read() -> bytes:
         raise Unreadable(reason)
 
     return File(path, read)
 
 
-def on_disk(path: Path, shown_as: str) -> File:
+def file_on_disk(path: Path, shown_as: str) -> File:
     size = 0
     with suppress(OSError):
         size = path.stat().st_size
     return File(clean_path(shown_as), partial(_read_file, path), size)
 
 
-def in_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
+def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
     """Every file below a folder. An empty folder stands as a file, so that its owner is seen."""
     try:
         paths = [p for p in sorted(folder.iterdir()) if not is_clutter(p.name) and not skip(p)]
     except OSError as error:
-        yield refused(clean_path(prefix) + "/", f"The folder cannot be read ({error.strerror}).")
+        yield unreadable_file(
+            clean_path(prefix) + "/", f"The folder cannot be read ({error.strerror})."
+        )
         return
     if not paths and prefix:
-        yield refused(clean_path(prefix) + "/", "The folder is empty.")
+        yield unreadable_file(clean_path(prefix) + "/", "The folder is empty.")
     for path in paths:
         name = prefix + path.name
         if path.is_symlink():  # it could lead to the reference, or to another student's work
-            yield refused(clean_path(name), "The file is a link, and links are not followed.")
+            yield unreadable_file(
+                clean_path(name), "The file is a link, and links are not followed."
+            )
         elif path.is_dir():
-            yield from in_folder(path, skip, name + "/")
+            yield from list_folder(path, skip, name + "/")
         else:
-            yield on_disk(path, name)
+            yield file_on_disk(path, name)
 
 
-def in_zip(archive: zipfile.ZipFile) -> list[File]:
+def list_zip(archive: zipfile.ZipFile) -> list[File]:
     files, folders = [], set()
     for entry, name in zip(archive.infolist(), _names(archive), strict=True):
         path = clean_path(name)
@@ -99,11 +103,11 @@ def in_zip(archive: zipfile.ZipFile) -> list[File]:
     paths = sorted({*folders, *(file.path for file in files)})  # a folder, then what it holds
     for path, following in zip(paths, [*paths[1:], ""], strict=False):
         if path in folders and not following.startswith(path):
-            files.append(refused(path, "The folder is empty."))
+            files.append(unreadable_file(path, "The folder is empty."))
     return sorted(files, key=lambda file: file.path)
 
 
-def contents(file: File) -> Iterator[tuple[File, bytes | Unreadable]]:
+def unpack_file(file: File) -> Iterator[tuple[File, bytes | Unreadable]]:
     """The file's bytes or, if it is a zip, those of each file inside it, one at a time."""
     unpacked = count = 0
 
@@ -142,7 +146,7 @@ def _inside(file: File, data: bytes, depth: int) -> list[File] | None:
         return None
     if depth >= limits.NESTING:
         raise Unreadable(f"Zips are nested over {limits.NESTING} deep here, which is the limit.")
-    if not (files := in_zip(archive)):
+    if not (files := list_zip(archive)):
         raise Unreadable("The zip is empty.")
     return [replace(inner, path=f"{file.path}/{inner.path}") for inner in files]
 

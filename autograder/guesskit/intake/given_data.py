@@ -10,7 +10,7 @@ from pathlib import Path
 from guesskit.course.data_files import given_files
 from guesskit.course.model import Course
 from guesskit.intake import limits
-from guesskit.intake.files import File, Unreadable, in_zip, open_zip, refused
+from guesskit.intake.files import File, Unreadable, list_zip, open_zip, unreadable_file
 from guesskit.intake.layouts import Upload
 
 ONLY_GIVEN = "Only files that the course gave were handed in."
@@ -35,7 +35,9 @@ class GivenData:
         given = self._files.get(path.rpartition("/")[2], [])
         if not given or path.endswith(".py"):
             return False
-        if file.size > limits.BESIDE_BYTES:  # Even a changed one could not be put beside a program.
+        if (
+            file.size > limits.COMPANION_BYTES
+        ):  # Even a changed one could not be put beside a program.
             return True
         with suppress(Unreadable):
             return any(
@@ -50,7 +52,7 @@ class GivenData:
         """Return the uploads without the given data. A zip that holds some is packed anew."""
         own = [upload for upload in uploads if not self.includes(upload.file, upload.own_path)]
         if not own:
-            return [replace(uploads[0], file=refused(uploads[0].file.path, ONLY_GIVEN))]
+            return [replace(uploads[0], file=unreadable_file(uploads[0].file.path, ONLY_GIVEN))]
         return [replace(upload, file=self._repacked(upload.file)) for upload in own]
 
     def _repacked(self, file: File, depth: int = 1) -> File:
@@ -58,7 +60,7 @@ class GivenData:
         if not (self._files and file.suffix == ".zip" and is_small and depth <= limits.NESTING):
             return file
         with suppress(Unreadable):  # Reading the hand-in will give the cause.
-            inside = in_zip(open_zip(file.load()))
+            inside = list_zip(open_zip(file.load()))
             own = [one for one in inside if not one.path.endswith("/")]
             own = [self._repacked(f, depth + 1) for f in own if not self.includes(f, f.path)]
             is_changed = own != [one for one in inside if not one.path.endswith("/")]

@@ -17,7 +17,7 @@ PLAIN = "plain"  # in place of a layout's name: no system has named the files
 
 
 @dataclass(frozen=True)
-class Stamp:
+class UploadStamp:
     time: datetime | None
     serial: tuple[int, ...]
     name: str = ""  # the one that the student gave the file, if it is known
@@ -25,13 +25,13 @@ class Stamp:
 
 class Stamped(Protocol):
     @property
-    def stamp(self) -> Stamp: ...
+    def stamp(self) -> UploadStamp: ...
 
 
 T = TypeVar("T", bound=Stamped)
 
 
-def is_later(one: Stamp, other: Stamp) -> bool:
+def is_later(one: UploadStamp, other: UploadStamp) -> bool:
     """Return whether `one` came after `other`.
 
     Times decide if they can be compared. Otherwise serial numbers decide, but only between files of
@@ -66,8 +66,8 @@ class Upload:
     ownerless: bool = False  # its name says nothing of whose it is
 
     @property
-    def stamp(self) -> Stamp:
-        return Stamp(self.time, self.serial, self.original)
+    def stamp(self) -> UploadStamp:
+        return UploadStamp(self.time, self.serial, self.original)
 
     @property
     def own_path(self) -> str:
@@ -77,7 +77,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Layout:
+class DownloadLayout:
     """How one system names the files in its download."""
 
     name: str
@@ -88,7 +88,7 @@ class Layout:
     looks_like: Callable[[list[File]], bool] = lambda _: False
 
 
-def plain(files: list[File]) -> Iterator[Upload]:
+def plain_uploads(files: list[File]) -> Iterator[Upload]:
     """`{student}/...`, or `{student}.ipynb`."""
     for file in files:
         folder, slash, _ = file.path.partition("/")
@@ -96,7 +96,7 @@ def plain(files: list[File]) -> Iterator[Upload]:
         yield Upload(file, folder if slash else stem, "", file.name)
 
 
-def matching(pattern: re.Pattern[str], files: list[File]) -> list[tuple[File, re.Match[str]]]:
+def match_paths(pattern: re.Pattern[str], files: list[File]) -> list[tuple[File, re.Match[str]]]:
     return [(file, match) for file in files if (match := pattern.search(file.path))]
 
 

@@ -10,5 +10,5 @@ NESTING = 3  # zips inside each other, not counting the class's download
 ZIP_ENTRIES = 100_000  # in one handed-in zip, whatever they are
 FILES = 1_000  # in one handed-in zip or one student's folder, not counting clutter
 COPIES = 20  # differing copies of one stage that are graded for one student
-BESIDE_BYTES, BESIDE_FILES = 16 * MB, 500  # what is put beside a program when it runs
+COMPANION_BYTES, COMPANION_FILES = 16 * MB, 500  # what is put beside a program when it runs
 PDF_SECONDS = 60

@@ -55,7 +55,7 @@ class TextAnswers:
         return "".join(block.split()) in self._lessons[stage.name]
 
 
-def as_the_file_it_writes(course: Course, work: Work) -> Work:
+def unwrap_writefile(course: Course, work: Work) -> Work:
     """Its other cells are the student's trials. Any other work comes back as it is."""
     stages = [stage for stage in course.graded_stages if not stage.notebook]
     if not (stages and any("%%writefile" in cell.source for cell in work.cells)):

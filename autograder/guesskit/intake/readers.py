@@ -8,7 +8,7 @@ from typing import Any
 
 from guesskit._util.text import decode
 from guesskit.intake import limits
-from guesskit.intake.documents import cells_in, parses, pdf_text, read_page, word_text
+from guesskit.intake.documents import extract_cells, parses, pdf_text, read_page, word_text
 from guesskit.intake.files import Unreadable, refuse_if_large
 from guesskit.program.cells import Cell, Files
 from guesskit.program.colab_setup import cells_without_setup, without_setup
@@ -151,9 +151,9 @@ def read_work(name: str, data: bytes) -> Work:
 
 def _read(suffix: str, data: bytes) -> Work:
     if data.startswith(b"%PDF-"):
-        return _recovered("a PDF", cells_in(pdf_text(data)))
+        return _recovered("a PDF", extract_cells(pdf_text(data)))
     if data.startswith(b"PK\x03\x04"):
-        return _recovered("a Word document", cells_in(word_text(data)))
+        return _recovered("a Word document", extract_cells(word_text(data)))
     for marks, kind in _OTHER_FORMATS.items():
         if data.startswith(marks):
             raise Unreadable(f"The file is {kind}. {_ADVICE}")
@@ -169,7 +169,7 @@ def _read(suffix: str, data: bytes) -> Work:
         text = without_setup(text)
         if suffix == ".py" or _is_script(text):
             return Work([Cell(0, text)])
-        if cells := cells_in(text):
+        if cells := extract_cells(text):
             return _recovered("plain text", cells)
     raise Unreadable(f"The file is neither a notebook nor a Python script. {_ADVICE}")
 

@@ -43,7 +43,7 @@ class FoundStage:
 
 
 @dataclass(frozen=True)
-class Clues:
+class StageClues:
     """What a file shows of its stages before it is run."""
 
     course: Course
@@ -61,7 +61,7 @@ class Clues:
 
 def read_clues(
     course: Course, work: Work, expected: Collection[str] = (), live: Collection[str] = ()
-) -> Clues:
+) -> StageClues:
     """Read a file without running it.
 
     `expected` are stages that win a tie. `live` are names that its running kernel has bound.
@@ -71,26 +71,30 @@ def read_clues(
     present = _present(course, program)
     for stage in course.graded_stages:
         present[stage.name].update(name for name in stage.exercise_names if name in live)
-    called = stages_called(course.graded_stages, work.name)
+    called = stages_named_like(course.graded_stages, work.name)
     named = _by_names(course, program, present, called)
     lessons = _by_lesson(course, work, expected)
     if lessons := lessons or ([] if named else _by_lesson(course, work, expected, loosely=True)):
         others = [found for found in named if found.stage not in lessons and len(found.written) > 1]
         lesson = _whole(lessons, _has_answers(course, lessons[0], work))
-        return Clues(course, program, [lesson, *others])
+        return StageClues(course, program, [lesson, *others])
 
     is_written = bool(program.statements or program.broken)
     programs = [stage for stage in course.graded_stages if stage.of_kind("program")]
     if titled := _preferred(course, [s for s in called if s in programs], work.name, expected):
-        return Clues(course, program, [_whole(titled, is_written)], titled if titled[1:] else [])
+        return StageClues(
+            course, program, [_whole(titled, is_written)], titled if titled[1:] else []
+        )
 
     if named and _is_clear(program, named[0].stage, present, work.name):
-        return Clues(course, program, named, is_starter=not named[0].written and program.may_ask)
+        return StageClues(
+            course, program, named, is_starter=not named[0].written and program.may_ask
+        )
     is_open = is_written and all(len(present[found.stage.name]) < 2 for found in named)
-    return Clues(course, program, named, programs if is_open else [], program.may_ask)
+    return StageClues(course, program, named, programs if is_open else [], program.may_ask)
 
 
-def untried(clues: Clues, facts: Facts, results: Results) -> list[Stage]:
+def stages_to_try(clues: StageClues, facts: Facts, results: Results) -> list[Stage]:
     """Return the stages to try grading the file against next, or [] once `decide` can run."""
     for stages in _rounds(clues, facts):
         if waiting := [stage for stage in stages if stage.name not in results]:
@@ -100,7 +104,7 @@ def untried(clues: Clues, facts: Facts, results: Results) -> list[Stage]:
     return []
 
 
-def decide(clues: Clues, facts: Facts, results: Results) -> list[FoundStage]:
+def choose_stages(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
     """Return the file's stages, with its main one first. Any `rivals` hold its score."""
     if clues.is_starter:
         first, *others = clues.named
@@ -113,14 +117,14 @@ def decide(clues: Clues, facts: Facts, results: Results) -> list[FoundStage]:
     return _by_playing(clues, facts, results) if clues.may_be_a_game else clues.named
 
 
-def settle(
-    clues: Clues, facts: Facts, grade: Callable[[Stage], Sequence[ExerciseResult]]
+def choose_stages_by_grading(
+    clues: StageClues, facts: Facts, grade: Callable[[Stage], Sequence[ExerciseResult]]
 ) -> list[FoundStage]:
     """Grade one file as each stage that is needed, and decide. A class is graded in batches."""
     results: dict[str, Sequence[ExerciseResult]] = {}
-    while stages := untried(clues, facts, results):
+    while stages := stages_to_try(clues, facts, results):
         results |= {stage.name: grade(stage) for stage in stages}
-    return decide(clues, facts, results)
+    return choose_stages(clues, facts, results)
 
 
 def stages_in(
@@ -130,7 +134,7 @@ def stages_in(
     return read_clues(course, Work(list(cells), files=files, name=name)).named
 
 
-def stages_called(stages: Sequence[Stage], path: str) -> list[Stage]:
+def stages_named_like(stages: Sequence[Stage], path: str) -> list[Stage]:
     """Return the stages that a file is named after.
 
     `Cash (1).py` and `ann_cash.py` are named after cash.py, but `test_cash.py` is not.
@@ -183,7 +187,7 @@ def _by_lesson(
         return [stage for stage in stages if fits[stage.name] >= share * fits[stages[0].name]]
 
     near = within([course.stage(name) for name in sorted(fits, key=lambda n: -fits[n])], _NEARLY)
-    stages = stages_called(near, work.name) or within(near, _EQUALLY)
+    stages = stages_named_like(near, work.name) or within(near, _EQUALLY)
     return within(_preferred(course, stages, work.name, expected), _EQUALLY)
 
 
@@ -251,7 +255,7 @@ def _is_clear(program: Program, stage: Stage, present: dict[str, set[str]], path
     return len(names) > 1 and (has_all or any(map(program.graph.function_asks, names)))
 
 
-def _rounds(clues: Clues, facts: Facts) -> list[list[Stage]]:
+def _rounds(clues: StageClues, facts: Facts) -> list[list[Stage]]:
     """Return the candidates in groups. A group is graded only if no earlier one fits."""
     if clues.is_starter:
         return [[clues.named[0].stage]]
@@ -274,7 +278,7 @@ def _fitting(stages: list[Stage], facts: Facts, results: Results) -> dict[str, f
     }
 
 
-def _likely_games(clues: Clues, facts: Facts) -> list[Stage]:
+def _likely_games(clues: StageClues, facts: Facts) -> list[Stage]:
     """Return the stages whose game is worth playing, with the likeliest first."""
     evidence = _evidence(clues, facts)
     most = max(evidence.values())
@@ -285,7 +289,7 @@ def _likely_games(clues: Clues, facts: Facts) -> list[Stage]:
     return [clues.course.stage(name) for name in names]
 
 
-def _evidence(clues: Clues, facts: Facts) -> dict[str, float]:
+def _evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
     """Score each stage by the names and words in the program, with the likeliest stage first."""
     evidence = _word_evidence(clues, facts)
     for found in clues.named:
@@ -294,7 +298,7 @@ def _evidence(clues: Clues, facts: Facts) -> dict[str, float]:
     return dict(sorted(evidence.items(), key=lambda pair: -pair[1]))
 
 
-def _word_evidence(clues: Clues, facts: Facts) -> dict[str, float]:
+def _word_evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
     """Count each stage's own words in the program's strings. A word of two stages counts half."""
     vocabularies = {
         stage.name: _words(
@@ -311,7 +315,7 @@ def _word_evidence(clues: Clues, facts: Facts) -> dict[str, float]:
     }
 
 
-def _by_playing(clues: Clues, facts: Facts, results: Results) -> list[FoundStage]:
+def _by_playing(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
     """Choose the stages of a program that asks for input, from its results in each likely game.
 
     If the program fits no game, the names and words in its code decide.
@@ -337,7 +341,7 @@ def _by_playing(clues: Clues, facts: Facts, results: Results) -> list[FoundStage
     return [FoundStage(stage, own, names), *(f for f in others if len(f.written) > 1)]
 
 
-def _apart_from_the_game(clues: Clues, stage: Stage) -> list[FoundStage]:
+def _apart_from_the_game(clues: StageClues, stage: Stage) -> list[FoundStage]:
     """Return the other stages that have work which is no mere helper of this stage's game."""
     program, graph = clues.program, clues.program.graph
     asking = [name for name in program.functions if graph.function_asks(name)]

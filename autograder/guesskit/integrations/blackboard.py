@@ -15,8 +15,8 @@ from guesskit.gradebook.lms import (
     title_before,
 )
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
-from guesskit.intake.files import File, refused
-from guesskit.intake.layouts import Layout, Upload, first_lines, matching
+from guesskit.intake.files import File, unreadable_file
+from guesskit.intake.layouts import DownloadLayout, Upload, first_lines, match_paths
 
 _NAME = re.compile(
     r"(?:^|/)(?P<head>[^/]+?)_[^\W\d_]+_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)$"
@@ -24,7 +24,7 @@ _NAME = re.compile(
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
-    matches = matching(_NAME, files)
+    matches = match_paths(_NAME, files)
     # Both halves of `{assignment}_{username}` may hold underscores. A receipt settles it.
     owners = {m["head"]: owner for f, m in matches if not m["file"] and (owner := _owner(f, m))}
     titles = {head.removesuffix(username) for head, (username, _) in owners.items()}
@@ -40,7 +40,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
         if match["file"]:
             yield Upload(file, username, name, match["file"], time, assignment=title or "")
         elif (head, match["time"]) not in with_files:
-            empty = refused(file.path, "This attempt has a receipt, but no file.")
+            empty = unreadable_file(file.path, "This attempt has a receipt, but no file.")
             yield Upload(empty, username, name, "", time, assignment=title or "")
 
 
@@ -80,7 +80,9 @@ def _column(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
 
 
 BLACKBOARD = Lms(
-    Layout("Blackboard", _uploads, is_extra=lambda file: bool(_NAME.search(file.path))),  # receipts
+    DownloadLayout(
+        "Blackboard", _uploads, is_extra=lambda file: bool(_NAME.search(file.path))
+    ),  # receipts
     id_kind="username",
     roster=RosterFormat(_recognise),
     upload=UploadFormat(

@@ -16,7 +16,7 @@ from guesskit.gradebook.lms import (
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.gradebook.storage.records import Student
 from guesskit.intake.files import File
-from guesskit.intake.layouts import Layout, Upload, matching
+from guesskit.intake.layouts import DownloadLayout, Upload, match_paths
 
 _NAME, _NUMBERED_TEAM = (
     re.compile(
@@ -29,7 +29,7 @@ _NAME, _NUMBERED_TEAM = (
 
 
 def _named(files: list[File]) -> Iterator[Upload]:
-    matches, of_teams = matching(_NAME, files), matching(_NUMBERED_TEAM, files)
+    matches, of_teams = match_paths(_NAME, files), match_paths(_NUMBERED_TEAM, files)
     stems = {match["name"].rpartition("_")[0] for _, match in of_teams if match["name"]}
     if len(stems) == 1 and 1 < len(matches) == len({match["serial"] for _, match in of_teams}):
         matches = of_teams  # team_1_501_9001_a.py, beside team_2_503_9002_a.py
@@ -87,7 +87,7 @@ def _entry(path: str, _: Stage) -> str | None:
 
 
 CANVAS = Lms(
-    Layout("Canvas", _uploads),
+    DownloadLayout("Canvas", _uploads),
     id_kind="canvas",
     feedback=FeedbackFormat(
         "Give it to Canvas's `Re-Upload Submissions`.", _entry, in_their_file=True

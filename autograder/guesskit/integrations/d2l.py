@@ -15,7 +15,7 @@ from guesskit.gradebook.lms import (
 )
 from guesskit.gradebook.people.sheets import SheetRow
 from guesskit.intake.files import File
-from guesskit.intake.layouts import Layout, Upload, matching
+from guesskit.intake.layouts import DownloadLayout, Upload, match_paths
 from guesskit.intake.times import read_time
 
 _PART = r"(?:(?! - )[^/])"  # a character of one part of a name
@@ -26,7 +26,7 @@ _NAME = re.compile(
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
-    for file, match in matching(_NAME, files):
+    for file, match in match_paths(_NAME, files):
         # Before the name may stand a username, a student number or a group.
         extra, _, name = match["who"].rpartition(" - ")
         time = read_time(re.sub(r"(\s\d\d?)[_.]?(\d\d\s?[^\d,]*)$", r"\1:\2", match["time"]))
@@ -53,7 +53,7 @@ def _entry(path: str, _: Stage) -> str | None:
 
 
 D2L = Lms(
-    Layout("D2L", _uploads, is_extra=lambda file: file.name == "index.html"),
+    DownloadLayout("D2L", _uploads, is_extra=lambda file: file.name == "index.html"),
     id_kind="d2l",
     feedback=FeedbackFormat("Give it to D2L's `Add Feedback Files`.", _entry),
     roster=RosterFormat(_recognise, headings={"number": ("orgdefinedid",)}),

@@ -2,7 +2,7 @@
 
 from guesskit.gradebook.lms import Columns, Lms, RosterFormat
 from guesskit.gradebook.people.sheets import SheetRow
-from guesskit.intake.layouts import Layout
+from guesskit.intake.layouts import DownloadLayout
 
 
 def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
@@ -15,7 +15,7 @@ def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
 
 
 GITHUB = Lms(
-    Layout("GitHub Classroom", lambda _: iter(())),
+    DownloadLayout("GitHub Classroom", lambda _: iter(())),
     id_kind="github",
     roster=RosterFormat(_recognise),
 )

@@ -21,7 +21,7 @@ from guesskit.gradebook.lms import (
 from guesskit.gradebook.people.sheets import Sheet, SheetRow, normalize_heading
 from guesskit.gradebook.storage.records import RosterStatus
 from guesskit.intake.files import File
-from guesskit.intake.layouts import Layout, Upload, matching
+from guesskit.intake.layouts import DownloadLayout, Upload, match_paths
 
 # Students who are in no group share one folder, which has no number.
 _NAME = re.compile(
@@ -36,7 +36,7 @@ _DRAFT = re.compile(r"(?i)[(\uff08]|draft|entwurf|bozza|borrador|brouillon|conce
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
-    matches = matching(_NAME, files)
+    matches = match_paths(_NAME, files)
     names, ids = ({match[part] for _, match in matches} for part in ("name", "id"))
     for file, match in matches:
         is_hidden = normalize_heading(match["name"]) in _HIDDEN or (
@@ -135,7 +135,7 @@ def _entry_for(name: str, number: str) -> str:
 
 
 MOODLE = Lms(
-    Layout("Moodle", _uploads),
+    DownloadLayout("Moodle", _uploads),
     id_kind="moodle",
     ids_are_per_assignment=True,
     feedback=FeedbackFormat(

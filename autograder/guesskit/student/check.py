@@ -14,7 +14,7 @@ from guesskit.checking.verification import verify
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook.scoring.which_copy_counts import Graded, best
 from guesskit.intake.readers import Work
-from guesskit.intake.stages import FoundStage, read_clues, settle
+from guesskit.intake.stages import FoundStage, choose_stages_by_grading, read_clues
 from guesskit.reports.markup import printable
 from guesskit.reports.plain_text import trace_text
 from guesskit.reports.terminal.console import StageProgress, print_progress, print_stage
@@ -86,7 +86,9 @@ def find_stages(course: Course, work: Work, grader: Grader | None = None) -> lis
 
     def run(grader: Grader) -> list[FoundStage]:
         facts = {s.name: grader.facts(s) for s in course.graded_stages if clues.needs_facts}
-        return settle(clues, facts, lambda stage: grader.grade(stage, work.cells, files=work.files))
+        return choose_stages_by_grading(
+            clues, facts, lambda stage: grader.grade(stage, work.cells, files=work.files)
+        )
 
     if not (clues.needs_facts or clues.is_starter):
         return clues.named

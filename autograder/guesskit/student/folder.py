@@ -12,10 +12,10 @@ from guesskit.course.data_files import given_files
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
-from guesskit.intake.companion_files import neighbours, with_neighbours
+from guesskit.intake.companion_files import add_companions, list_neighbours
 from guesskit.intake.files import Unreadable
 from guesskit.intake.given_data import GivenData
-from guesskit.intake.misplaced_answers import TextAnswers, as_the_file_it_writes
+from guesskit.intake.misplaced_answers import TextAnswers, unwrap_writefile
 from guesskit.intake.readers import Work, read_work
 from guesskit.intake.stages import FoundStage, read_clues
 from guesskit.reports.markup import printable
@@ -97,10 +97,10 @@ def read_file(course: Course, file: Path) -> Work:
         work = TextAnswers(course).added_to(read_work(file.name, source.read_bytes(file)))
     except Unreadable as error:
         raise error_at(file, None, printable(str(error))) from None
-    work = as_the_file_it_writes(course, replace(work, name=file.resolve().as_posix()))
+    work = unwrap_writefile(course, replace(work, name=file.resolve().as_posix()))
     given = GivenData(course)
-    own = {path: f for path, f in neighbours(file).items() if not given.includes(f, path)}
-    return with_neighbours(course, work, own)
+    own = {path: f for path, f in list_neighbours(file).items() if not given.includes(f, path)}
+    return add_companions(course, work, own)
 
 
 def say(text: str) -> None:

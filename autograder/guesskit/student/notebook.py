@@ -299,7 +299,7 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     from guesskit.checking.reference.recording import recorded_facts
     from guesskit.course.lessons.summary import needs_layout
     from guesskit.intake.readers import Work
-    from guesskit.intake.stages import read_clues, settle
+    from guesskit.intake.stages import choose_stages_by_grading, read_clues
     from guesskit.student.saved_notebook import own_stage, stage_on_the_page
 
     is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
@@ -325,7 +325,9 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
     cells = [cell for cell in ran.cells if cell.number not in gone]
     clues = read_clues(pack, Work(cells), live=live)
     facts = {stage.name: recorded_facts(pack, stage) for stage in pack.graded_stages}
-    if found := settle(clues, facts, lambda stage: run_checks(pack, stage, namespace)):
+    if found := choose_stages_by_grading(
+        clues, facts, lambda stage: run_checks(pack, stage, namespace)
+    ):
         return found[0].stage
     raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
 

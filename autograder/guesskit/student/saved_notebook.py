@@ -18,9 +18,9 @@ from guesskit.checking.backends.kernel import Saved, history
 from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.lessons.summary import load_summary
 from guesskit.course.model import Course, Stage
-from guesskit.intake.companion_files import files_beside, neighbours
-from guesskit.intake.files import Unreadable, on_disk
-from guesskit.intake.misplaced_answers import as_the_file_it_writes
+from guesskit.intake.companion_files import choose_companions, list_neighbours
+from guesskit.intake.files import Unreadable, file_on_disk
+from guesskit.intake.misplaced_answers import unwrap_writefile
 from guesskit.intake.readers import Work, read_notebook
 from guesskit.intake.stages import stages_in
 from guesskit.program.cells import Cell
@@ -101,14 +101,14 @@ def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     for path in paths or [Path(Path(stage.notebook).name)]:
         with suppress(OSError, Unreadable, RecursionError):
             cells = read_notebook(decode(path.read_bytes())).cells
-            return cells, files_beside(cells, neighbours(path))[0]
+            return cells, choose_companions(cells, list_neighbours(path))[0]
     return None
 
 
 def _on_the_page(stage: Stage) -> Saved | None:
     if cells := cells_on_the_page():
-        modules = {path.name: on_disk(path, path.name) for path in Path().glob("*.py")}
-        return cells, files_beside(cells, modules)[0]  # not a whole mounted Drive
+        modules = {path.name: file_on_disk(path, path.name) for path in Path().glob("*.py")}
+        return cells, choose_companions(cells, modules)[0]  # not a whole mounted Drive
     if stage.of_kind("cell"):
         raise GuesskitError(
             "check() reads this notebook's cells, and Colab's page did not send them. "
@@ -121,7 +121,7 @@ def stage_on_the_page(pack: Course) -> Stage | None:
     """In Colab, the lesson that is open, whichever others have run in its kernel."""
     if not (in_colab() and (cells := cells_on_the_page())):
         return None
-    work = as_the_file_it_writes(pack, Work(cells))
+    work = unwrap_writefile(pack, Work(cells))
     return next((found.stage for found in stages_in(pack, work.cells, name=work.name)), None)
 
 

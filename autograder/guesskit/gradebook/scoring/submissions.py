@@ -17,7 +17,7 @@ from guesskit.gradebook.storage.records import (
     Student,
 )
 from guesskit.gradebook.storage.store import Records
-from guesskit.intake.layouts import Stamp, is_later
+from guesskit.intake.layouts import UploadStamp, is_later
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +58,12 @@ class Submission:
         return frozenset(candidate.content for candidate in self.entry.candidates)
 
     @cached_property
-    def stamp(self) -> Stamp:
+    def stamp(self) -> UploadStamp:
         return self.stamp_of(self.entry.candidates[0])
 
-    def stamp_of(self, copy: StoredCopy) -> Stamp:
+    def stamp_of(self, copy: StoredCopy) -> UploadStamp:
         time = self.time_of(copy)
-        return Stamp(datetime.fromisoformat(time) if time else None, tuple(copy.serial))
+        return UploadStamp(datetime.fromisoformat(time) if time else None, tuple(copy.serial))
 
     def time_of(self, copy: StoredCopy) -> str | None:
         return copy.submitted or (self.status.submitted if self.status else None)

@@ -14,13 +14,13 @@ from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.storage.blobs import joined_key
 from guesskit.gradebook.storage.records import NO_STAGE, HandInEntry, StoredCopy
 from guesskit.intake import limits
-from guesskit.intake.copies import Copy, UnreadFile
+from guesskit.intake.copies import StageCopy, UnreadFile
 from guesskit.intake.layouts import is_later, latest
 from guesskit.results.reasons import some
 from guesskit.results.records import Doubt
 
 T = TypeVar("T")
-Record = Callable[[Copy | UnreadFile], StoredCopy]
+Record = Callable[[StageCopy | UnreadFile], StoredCopy]
 _NAMED = 5  # files in one note
 
 
@@ -58,7 +58,11 @@ class Graded(Generic[T]):
 
 
 def choose_within_hand_in(
-    course: Course, copies: list[Copy], failures: list[UnreadFile], only: list[str], record: Record
+    course: Course,
+    copies: list[StageCopy],
+    failures: list[UnreadFile],
+    only: list[str],
+    record: Record,
 ) -> list[HandInEntry]:
     """Return an entry for each stage in a hand-in, and for each file whose work may be lost.
 
@@ -102,7 +106,7 @@ def choose_within_hand_in(
 
 
 def _entry(
-    copies: list[Copy], failures: list[UnreadFile], notes: list[str], record: Record
+    copies: list[StageCopy], failures: list[UnreadFile], notes: list[str], record: Record
 ) -> HandInEntry:
     """Build a stage's entry from the latest copies in one hand-in.
 
@@ -114,7 +118,7 @@ def _entry(
     covered = frozenset().union(*(copy.written for copy in last if copy.is_main))
     last = [copy for copy in last if copy.is_main or not copy.written <= covered]
     last.sort(key=lambda copy: (not copy.work.damaged, copy.upload.serial), reverse=True)
-    distinct: dict[object, Copy] = {}  # Copies with the same code are no rivals.
+    distinct: dict[object, StageCopy] = {}  # Copies with the same code are no rivals.
     for copy in last:
         code = tuple(cell.source for cell in copy.work.cells)
         distinct.setdefault((code, *sorted(copy.work.files.items())), copy)
@@ -139,11 +143,11 @@ def _entry(
     )
 
 
-def _may_be_of(failure: UnreadFile, copy: Copy) -> bool:
+def _may_be_of(failure: UnreadFile, copy: StageCopy) -> bool:
     return failure.named_for in (None, copy.stage)
 
 
-def _is_replaced(failure: UnreadFile, copies: list[Copy]) -> bool:
+def _is_replaced(failure: UnreadFile, copies: list[StageCopy]) -> bool:
     """Whether the student made a later attempt at it, which could be read."""
     later = (copy for copy in copies if is_later(copy.stamp, failure.upload.stamp))
     return any(copy.written and _may_be_of(failure, copy) for copy in later)

@@ -10,7 +10,7 @@ import yaml
 
 from guesskit._util.errors import GuesskitError
 from guesskit.intake.files import File, Unreadable
-from guesskit.intake.layouts import Layout, Upload, matching
+from guesskit.intake.layouts import DownloadLayout, Upload, match_paths
 from guesskit.intake.times import read_time
 
 _METADATA = "submission_metadata.yml"
@@ -25,7 +25,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
     people = (one for entry in about.values() for one in entry.get(":submitters") or [])
     bearers = Counter(sid for sid, _ in {(one.get(":sid"), one.get(":email")) for one in people})
     no_ids = {"", "~", "null", *(sid for sid, count in bearers.items() if count > 1)}  # as `N/A`
-    for file, match in matching(_NAME, files):
+    for file, match in match_paths(_NAME, files):
         if not (described or _EXPORT.search(file.path)) or match["file"] == "metadata.yml":
             continue
         submission = about.get(match["folder"], {})
@@ -60,6 +60,6 @@ def _read(file: File) -> dict[str, Any]:
     return dict(data)
 
 
-EXPORT = Layout(
+EXPORT = DownloadLayout(
     "Gradescope", _uploads, is_extra=lambda file: file.name in (_METADATA, "metadata.yml")
 )

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from guesskit.course.model import Stage
 from guesskit.gradebook.lms import FeedbackFormat
 from guesskit.intake.files import File
-from guesskit.intake.layouts import Layout, Upload, first_lines
+from guesskit.intake.layouts import DownloadLayout, Upload, first_lines
 from guesskit.intake.times import read_time
 
 
@@ -51,7 +51,7 @@ def _entry(path: str, stage: Stage) -> str:
 FEEDBACK = FeedbackFormat(
     "Unpack it in nbgrader's course, and run `release_feedback`.", _entry, for_each_part=True
 )
-SUBMITTED = Layout(
+SUBMITTED = DownloadLayout(
     "nbgrader",
     _uploads,
     is_extra=lambda file: _is_timestamp(file.path),

@@ -11,8 +11,8 @@ from typing import Any
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.gradebook.outdated import recorded_course, refuse_unfinished
 from guesskit.gradebook.storage.records import Person
-from guesskit.instructor.folder import course_of, open_folder
-from guesskit.instructor.reporting import publish
+from guesskit.instructor.folder import load_graded_course, open_folder
+from guesskit.instructor.reporting import write_reports
 from guesskit.integrations.nbgrader.notebook import cell_score, graded_id
 from guesskit.reports.exports.score_files import RESULTS_FILE
 from guesskit.reports.wording import line_comment, rubric_item
@@ -39,7 +39,7 @@ def export(
         refuse_unfinished(book)
         assignment_of: dict[str, str] = {}
         if course_folder or recorded_course(book):
-            publish(course := course_of(book, course_folder), book, strict=True)
+            write_reports(course := load_graded_course(book, course_folder), book, strict=True)
             assignment_of = {stage: a.name for a in course.assignments for stage in a.stages}
         people = {person.key: person for person in book.people()}
         submissions = _submissions(results / RESULTS_FILE)

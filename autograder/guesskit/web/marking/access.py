@@ -16,7 +16,7 @@ from flask import Flask, Response, g, request
 
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import marker as user_name
+from guesskit.instructor.folder import marker_name as user_name
 
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _POLICY = (

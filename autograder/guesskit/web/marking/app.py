@@ -22,7 +22,7 @@ from werkzeug.exceptions import HTTPException
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
 from guesskit.gradebook.storage.database import explain_database_error
-from guesskit.instructor.folder import course_of, open_folder
+from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports.html.fragments import asset
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.console import say
@@ -89,7 +89,7 @@ def open_site(
 ) -> Site:
     with open_folder(folder) as book:
         refuse_unfinished(book)
-        refuse_outdated(course := course_of(book, course_folder), book, [], ())
+        refuse_outdated(course := load_graded_course(book, course_folder), book, [], ())
         begin_with_saved(course, book)
         team = team_of(book, markers, new_links)
         follower = Follower(course_folder, [stage.name for stage in course.stages_named(stages)])

@@ -18,8 +18,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Exercise
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.instructor.export_feedback import export_feedback
-from guesskit.instructor.export_grades import export
-from guesskit.instructor.reporting import report
+from guesskit.instructor.export_grades import export_grades
+from guesskit.instructor.reporting import rewrite_reports
 from guesskit.integrations.systems import LMSS
 from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
@@ -146,7 +146,7 @@ def grade_upload() -> Reply:
     with tempfile.TemporaryDirectory() as folder:
         sent.save(given := Path(folder) / (secure_filename(sent.filename or "") or "gradebook.csv"))
         try:
-            path, filled = export(
+            path, filled = export_grades(
                 system := _system(given),
                 here.site.folder,
                 given,
@@ -181,7 +181,7 @@ def feedback() -> Reply:
 @routes.post("/finish/grades")
 def grades() -> Reply:
     here = visit()
-    report(here.site.folder, here.site.course_folder)
+    rewrite_reports(here.site.folder, here.site.course_folder)
     return _offer(here, here.site.folder / GRADES_FILE, ["It has a row for each hand-in."])
 
 

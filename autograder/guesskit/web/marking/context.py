@@ -22,7 +22,7 @@ from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.model import Course
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.adjust import Decider
+from guesskit.instructor.adjust import DecisionRecorder
 from guesskit.instructor.folder import open_folder
 from guesskit.reports import wording
 from guesskit.reports.html import fragments
@@ -86,8 +86,10 @@ class RequestContext:
     def name(self, seat: StudentView) -> str:
         return f"Student {seat.id[:6]}" if self.hides_names else seat.person.label
 
-    def decider(self, why: str = "") -> Decider:
-        return Decider(self.room.course, self.book, self.room.people, self.marker.name, why)
+    def decider(self, why: str = "") -> DecisionRecorder:
+        return DecisionRecorder(
+            self.room.course, self.book, self.room.people, self.marker.name, why
+        )
 
     def refresh(self) -> None:
         self.room = self.site.follower.current(self.book)

@@ -24,7 +24,7 @@ from guesskit.gradebook.scoring.decisions import RubricItem, Rubrics, full_marks
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.adjust import Decider
+from guesskit.instructor.adjust import DecisionRecorder
 from guesskit.reports.student_work import list_cell, with_modules
 from guesskit.web.marking.issues import (
     Reading,
@@ -263,7 +263,7 @@ def begin_with_saved(course: Course, book: Gradebook) -> None:
                 items.append(RubricItem(f"{name}-{place}", name, item.text, item.points))
             made += [rubric_decision(stage.name, item) for item in items]
     if made:
-        Decider(course, book, [], RUBRIC_FILE).decide_for_the_class(lambda _: made)
+        DecisionRecorder(course, book, [], RUBRIC_FILE).decide_for_the_class(lambda _: made)
 
 
 def comment_bank(room: ClassSnapshot, stage: Stage, least: int = 1) -> list[str]:

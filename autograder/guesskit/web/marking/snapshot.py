@@ -18,7 +18,7 @@ from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import concerned, course_of
+from guesskit.instructor.folder import load_graded_course, people_affected
 from guesskit.web.marking.access import Marker, owner
 from guesskit.web.marking.issues import TOPICS, Answer, Step, answer_of, graded_of, steps_of
 
@@ -184,7 +184,7 @@ class Follower:
         with self._lock:
             room, generation = self._room, book.generation()
             if room is None or room.generation != generation:
-                room = _read(book, course_of(book, self._course_folder), generation)
+                room = _read(book, load_graded_course(book, self._course_folder), generation)
             else:
                 room = _updated(book, room)
             if self._only and not set(room.stages) <= set(self._only):
@@ -204,7 +204,7 @@ def _read(book: Gradebook, course: Course, generation: object) -> ClassSnapshot:
 def _updated(book: Gradebook, room: ClassSnapshot) -> ClassSnapshot:
     new = book.decisions_after(room.last)
     people = [seat.person for seat in room.seats.values() if seat.is_unrun]
-    people += concerned(book, room.people, new.values()) if new else []
+    people += people_affected(book, room.people, new.values()) if new else []
     if not (new or people):
         return room
     records = book.records({row for person in people for row in person.all_rows})

@@ -15,9 +15,9 @@ from flask.typing import ResponseReturnValue
 from guesskit.gradebook.adjustments import Adjuster
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Decision
-from guesskit.instructor.history import history_of
+from guesskit.instructor.history import gather_history
 from guesskit.instructor.reporting import stored_pairs
-from guesskit.instructor.store_download import files_of
+from guesskit.instructor.store_download import attempt_files
 from guesskit.reports.student_work import picture_type, saved_cells
 from guesskit.reports.terminal.history import (
     SIMILARITY_VERDICTS,
@@ -150,7 +150,7 @@ def question(name: str, seat_id: str) -> ResponseReturnValue:
 
 @routes.get("/work/<seat_id>/<part>/<int:attempt>/file/<int:place>")
 def own_file(seat_id: str, part: str, attempt: int, place: int) -> Response:
-    files = files_of(visit().book.blobs, _attempt(seat_id, part, attempt))
+    files = attempt_files(visit().book.blobs, _attempt(seat_id, part, attempt))
     path = dict(enumerate(files)).get(place) or abort(404)
     name = f"{seat_id}-{attempt}{PurePosixPath(path).suffix}"
     kind = picture_type(path) if "show" in request.args else None
@@ -160,7 +160,7 @@ def own_file(seat_id: str, part: str, attempt: int, place: int) -> Response:
 @routes.get("/work/<seat_id>/<part>/<int:attempt>/cell/<int:cell>/<int:place>")
 def picture(seat_id: str, part: str, attempt: int, cell: int, place: int) -> Response:
     found = _attempt(seat_id, part, attempt)
-    data = files_of(visit().book.blobs, found).get(found.copy.file, b"")
+    data = attempt_files(visit().book.blobs, found).get(found.copy.file, b"")
     saved = saved_cells(data).get(cell) or abort(404)
     kind, data = dict(enumerate(saved.pictures)).get(place) or abort(404)
     return _inert(data, kind, None)
@@ -192,7 +192,7 @@ def counting(here: RequestContext, seat: StudentView, stage: str) -> list[tuple[
 
 
 def _history(here: RequestContext, seat: StudentView, stage: str) -> History:
-    return history_of(here.room.course, here.book, here.room.people, seat.person, [stage])
+    return gather_history(here.room.course, here.book, here.room.people, seat.person, [stage])
 
 
 def _tried(story: History, seat: StudentView, stage: str) -> list[Tried]:

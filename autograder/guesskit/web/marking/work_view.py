@@ -19,7 +19,7 @@ from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.blobs import BlobStore
-from guesskit.instructor.store_download import files_of
+from guesskit.instructor.store_download import attempt_files
 from guesskit.program.cells import Cell
 from guesskit.reports.markup import escape, printable
 from guesskit.reports.notebook.colab_menus import with_colabs_menus
@@ -91,7 +91,7 @@ def view_of(
     only: str = "",
 ) -> WorkView:
     """Cells with one of the `places` are unfolded. With `only`, so is just what defines that."""
-    files = files_of(contents, attempt)
+    files = attempt_files(contents, attempt)
     own, listed = files.get(attempt.copy.file, b""), [(p, bool(picture_type(p))) for p in files]
     if not attempt.submission.entry.stage:
         is_text = b"\0" not in own[:_MOST_TEXT] and not picture_type(attempt.copy.file)
