@@ -40,7 +40,7 @@ from guesskit.instructor.sample_class import (
 from guesskit.integrations.nbgrader.notebook import GRADED_PREFIX
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
-from guesskit.sandbox.guards import unguarded
+from guesskit.sandbox.guards import missing_guard_names
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = Path(sys.executable).parent
@@ -241,7 +241,7 @@ def main():
     stages = [course.stage(name) for name in options.stage or names]
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{count_cores()} cores, Python {platform.python_version()}, {platform.platform()}")
-    print(f"Missing guards: {', '.join(unguarded()) or 'none'}")
+    print(f"Missing guards: {', '.join(missing_guard_names()) or 'none'}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)

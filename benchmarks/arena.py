@@ -19,9 +19,9 @@ import numpy as np
 
 from guesskit.arena.games import GAMES
 from guesskit.arena.rules import peg_score
-from guesskit.arena.space import code_space
+from guesskit.arena.solvers.code_space import code_space
+from guesskit.arena.solvers.trees import guesses_needed
 from guesskit.arena.strategies import LOOKAHEADS, next_guess, whole_tree
-from guesskit.arena.trees import guesses_needed
 
 ROOT = Path(__file__).resolve().parents[1]
 BYTECODE = TemporaryDirectory()

@@ -27,7 +27,7 @@ from guesskit.intake.readers import Work
 from guesskit.program.readings import Reading
 from guesskit.reports.plain_text import evidence_text
 from guesskit.sandbox.guards import allow_uncontained, require_containment
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 from guesskit.student.check import stages_of
 from guesskit.student.folder import read_file
 
@@ -54,7 +54,7 @@ class _Run:
 
     @cached_property
     def _grader(self) -> Grader:
-        processes = self._processes.enter_context(closing(Processes(None, [self.course.folder])))
+        processes = self._processes.enter_context(closing(Launcher(None, [self.course.folder])))
         grader = Grader(self.course, CheckSession(self.course, []), processes, public_only=False)
         return self._processes.enter_context(closing(grader))
 

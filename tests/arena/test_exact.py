@@ -5,10 +5,10 @@ from functools import cache
 
 import pytest
 
-from guesskit.arena.exact import shapes, warmer_colder
-from guesskit.arena.exact.openings import opening
-from guesskit.arena.exact.warmer_colder import Planner, best_opening
 from guesskit.arena.rules import warmth
+from guesskit.arena.solvers import shapes, warmer_colder
+from guesskit.arena.solvers.openings import opening
+from guesskit.arena.solvers.warmer_colder import Planner, best_opening
 
 
 def wins_by_trying_everything(numbers, attempts):

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guesskit.arena.play.codes import CodeHunt, mastermind
+from guesskit.arena.play.board import boards_html, message_html
+from guesskit.arena.play.codes import CodeBreaking, mastermind
 from guesskit.arena.play.duel import LEVELS, Duel
 from guesskit.arena.play.shapes import Shapes
 from guesskit.arena.play.warmer_colder import WarmerColder
 from guesskit.arena.rules import CodeGame, peg_score
-from guesskit.arena.widgets.board import boards_html, message_html
 
 NAMES = ["circle", "triangle", "square", "rectangle", "pentagon"]
 
@@ -74,7 +74,7 @@ def test_an_invalid_guess_has_a_row_and_a_number_only_if_it_used_a_guess():
 
 
 def test_the_coach_counts_and_compares_at_guess_it_for_free():
-    match = holding("4567", CodeHunt(CodeGame(), 10, Random()))
+    match = holding("4567", CodeBreaking(CodeGame(), 10, Random()))
     before, _, after = say(match, "coach", "1245", "?")
     assert before.startswith("4,536 codes remain.")
     assert "1,155 codes remain. Before your last guess: 4,536." in after

@@ -11,8 +11,8 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from guesskit.arena.exact.shapes import all_orders
 from guesskit.arena.rules import CodeGame
+from guesskit.arena.solvers.shapes import all_orders
 
 CELLS = [
     "from guesskit.arena.cells import *",

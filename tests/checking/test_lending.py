@@ -16,7 +16,7 @@ from guesskit.course.lessons.render import starter_code
 from guesskit.course.load import load_course
 from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 
 WRAPS = ("elif distance == 1:", "elif distance in (1, 4):")
 
@@ -101,7 +101,7 @@ def test_answers_sent_ahead_are_the_helpers_own_and_none_of_the_exercise(course)
     batch |= {"count": 4, "keywords": None, "watch": False, "seed": 0}
     batch |= {"or_globals": {}, "limits": vars(course.settings.limits)}
     helper, exercise = (course.exercise(name)[1] for name in ("get_hint", "narrow"))
-    with closing(LiveReference(course, stage, Processes)) as reference_answers:
+    with closing(LiveReference(course, stage, Launcher)) as reference_answers:
         answers = LentHelpers(exercise, [(reference_answers.lender, helper)], [batch]).forms[
             "get_hint"
         ]["answers"]

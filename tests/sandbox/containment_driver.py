@@ -16,9 +16,10 @@ from guesskit.checking.backends.connection import ProcessLost
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.runtime import encoding
-from guesskit.sandbox import libc, seccomp
-from guesskit.sandbox.guards import allow_uncontained, unguarded
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox import libc
+from guesskit.sandbox.guards import allow_uncontained, missing_guard_names
+from guesskit.sandbox.launcher import Launcher
+from guesskit.sandbox.linux import seccomp
 
 LIMITS = {"call_seconds": 5, "rule_seconds": 10, "memory_mb": 1024, "output_kb": 100}
 # The system call that each feature begins with: on x86_64, and on aarch64.
@@ -78,13 +79,13 @@ def plain(code):
 def main(fork, lacks, private, in_a_call):
     if lacks:
         take_away(lacks)
-    with allow_uncontained(), closing(Processes(fork, map(Path, private))) as processes:
+    with allow_uncontained(), closing(Launcher(fork, map(Path, private))) as processes:
         for line in sys.stdin:
             how, code, limits = json.loads(line)
             if how == "guarded":
                 answer = guarded(processes, code, limits, in_a_call)
             else:
-                answer = plain(code) if how == "plain" else unguarded()
+                answer = plain(code) if how == "plain" else missing_guard_names()
             print(json.dumps(answer), flush=True)
 
 

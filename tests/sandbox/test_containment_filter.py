@@ -5,8 +5,8 @@ import struct
 
 import pytest
 
-from guesskit.sandbox import seccomp
-from guesskit.sandbox.syscalls import HARMLESS, JUDGED, PROCESSORS
+from guesskit.sandbox.linux import seccomp
+from guesskit.sandbox.linux.syscalls import HARMLESS, JUDGED, PROCESSORS
 
 ALLOWED, NO_SUCH_CALL = 0x7FFF0000, 0x50000 | errno.ENOSYS
 I386 = 0x40000003

@@ -12,8 +12,8 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.grade import with_grader
 from guesskit.program.cells import Cell
+from guesskit.sandbox.launcher import Launcher
 from guesskit.sandbox.meter import Stalled
-from guesskit.sandbox.processes import Processes
 from sandbox.containment_driver import guarded, host_of
 
 QUICK = {"call_seconds": 0.05, "rule_seconds": 0.05}
@@ -27,7 +27,7 @@ signal.signal(signal.SIGXCPU, signal.SIG_IGN)
 
 @pytest.fixture(scope="module")
 def processes():
-    with closing(Processes()) as processes:
+    with closing(Launcher()) as processes:
         yield processes
 
 
@@ -51,7 +51,7 @@ def test_code_that_switches_off_the_timers_is_still_stopped(processes, endless):
 
 @pytest.mark.parametrize("fork", [True, False])
 def test_a_child_that_reads_nothing_cannot_hold_up_the_grader(fork):
-    with closing(Processes(fork)) as processes:
+    with closing(Launcher(fork)) as processes:
         child = processes.start()
         child.allow(idle_seconds=0.2, busy_seconds=5)
         os.kill(child._pid, signal.SIGSTOP)
@@ -71,7 +71,7 @@ threading.Event().wait()
 
 
 def test_a_spawned_child_is_stopped_too():
-    with closing(Processes(fork=False)) as processes:
+    with closing(Launcher(fork=False)) as processes:
         assert guarded(processes, NO_TIMERS + "while True: pass", QUICK) == "time"
 
 
@@ -91,7 +91,7 @@ thread = threading.Thread(target=work); thread.start(); thread.join()
     )
     os.sched_setaffinity(0, {max(allowed)})
     try:
-        with closing(Processes()) as processes:
+        with closing(Launcher()) as processes:
             assert guarded(processes, code, limits) == "ok"
             for _ in range(30):
                 spin = ["sh", "-c", "while :; do :; done"]

@@ -6,13 +6,13 @@ from contextlib import closing
 import pytest
 
 from guesskit.runtime import encoding
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 from sandbox.containment_driver import call, host_of
 
 
 @pytest.fixture(scope="module")
 def processes():
-    with closing(Processes()) as processes:
+    with closing(Launcher()) as processes:
         yield processes
 
 
@@ -45,7 +45,7 @@ def f():
     seen.append(1), os.remove("gone"), os.mkdir("new"), Path("kept").write_text("changed")
     return found
 """
-    with closing(Processes(fork)) as processes:
+    with closing(Launcher(fork)) as processes:
         expected = [6, 1], ["gone", "kept"], "ab\ncd\n", "ab"
         assert in_two_exercises(processes, code) == [expected] * 2
 

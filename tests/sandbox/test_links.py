@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from guesskit.sandbox import scratch
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 from sandbox.containment_driver import call, host_of
 from sandbox.containment_machine import Machine
 from sandbox.test_containment import ORDINARY_USER, top  # noqa: F401
 
-SIZE = scratch.MOST_BYTES + 1
+SIZE = scratch.MAX_BYTES + 1
 TWO_CHILDREN = """
 import os
 from pathlib import Path
@@ -80,7 +80,7 @@ def test_a_linked_file_is_read_never_changed_and_takes_no_room(top, user, lacks,
 
 def test_two_sources_of_children_live_side_by_side():
     code = "import os\nopen('{0}', 'w').close()\nf = lambda: os.listdir() == ['{0}'] or 1 / 0"
-    with closing(Processes()) as one, closing(Processes(lazy=True)) as other:
+    with closing(Launcher()) as one, closing(Launcher(lazy=True)) as other:
         assert not other._zygotes
         hosts = [host_of(one, code.format("one"), {}), host_of(other, code.format("other"), {})]
         children = [(host, host.lease()) for host in hosts]

@@ -10,7 +10,7 @@ import pytest
 from commands import run
 from guesskit._util.errors import GuesskitError
 from guesskit.sandbox import guards
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 from sandbox.containment_driver import take_away
 from sandbox.small_course import scores, write
 
@@ -116,7 +116,7 @@ processes.Processes(private=[pathlib.Path('class')]).start()
     [("win32", "wsl --install"), ("darwin", "macOS"), ("linux", "container"), ("sunos5", "Linux")],
 )
 def test_each_system_has_its_advice(monkeypatch, platform, advice):
-    monkeypatch.setattr(guards, "unguarded", lambda: ("read", "disk"))
+    monkeypatch.setattr(guards, "missing_guard_names", lambda: ("read", "disk"))
     monkeypatch.setattr(sys, "platform", platform)
     with pytest.raises(GuesskitError, match=f"(?s){READ}.*{advice}.*--uncontained"):
         guards.require_containment()
@@ -124,6 +124,6 @@ def test_each_system_has_its_advice(monkeypatch, platform, advice):
 
 def test_the_probe_leaves_the_private_folders_as_they_were(folder):
     before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
-    with closing(Processes(private=[folder, folder / "course.yaml", folder / "absent"])) as source:
+    with closing(Launcher(private=[folder, folder / "course.yaml", folder / "absent"])) as source:
         assert source.start().status is None
     assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import guesskit
-from guesskit.sandbox import seatbelt
+from guesskit.sandbox.macos import seatbelt
 
 RULE = re.compile(r'\((allow|deny) ([^()]+) \((subpath|literal) "((?:[^"\\]|\\.)*)"\)\)')
 

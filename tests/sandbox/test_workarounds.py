@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from commands import run
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 from sandbox.containment_driver import guarded
 from sandbox.small_course import scores, write
 
@@ -98,7 +98,7 @@ assert lock.acquire(False)
 
 def test_pools_of_threads_work_and_pools_of_processes_are_refused():
     subprocess.run([sys.executable, "-c", THREADS], check=True)
-    with closing(Processes()) as processes:
+    with closing(Launcher()) as processes:
         assert guarded(processes, THREADS, {}) == "ok"
         for code in (
             "import multiprocessing; multiprocessing.Pool(2)",

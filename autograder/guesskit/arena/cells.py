@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from guesskit.arena.play.match import Match
+    from guesskit.arena.play.game import Game
 
 
 def play_warmer_colder(
@@ -39,10 +39,10 @@ def play_guess_it(
     code_length: int, max_guesses: int, *, seed: int | None = None, typed: bool = False
 ) -> None:
     """Show a board for the game. `typed=True` plays it with input() instead."""
-    from guesskit.arena.play.codes import CodeHunt
+    from guesskit.arena.play.codes import CodeBreaking
     from guesskit.arena.scorers.codes import CodeGame
 
-    _play(lambda rng: CodeHunt(CodeGame(code_length), max_guesses, rng), seed, typed)
+    _play(lambda rng: CodeBreaking(CodeGame(code_length), max_guesses, rng), seed, typed)
 
 
 def play_mastermind(*, seed: int | None = None, typed: bool = False) -> None:
@@ -69,15 +69,15 @@ def play_duel(
 
 def show_best_warmer_colder(lowest: int, highest: int, max_attempts: int) -> None:
     """Print how many secrets best play wins, with this many attempts and with a few others."""
-    from guesskit.arena.exact.openings import warmer_colder_table
+    from guesskit.arena.solvers.openings import warmer_colder_table
 
     print(warmer_colder_table(lowest, highest, max_attempts))
 
 
 def show_best_shapes(shapes: Sequence[str]) -> None:
     """Show how many guesses best play needs, over every order of these shapes."""
-    from guesskit.arena.exact.shapes import all_orders, guesses_needed
     from guesskit.arena.plots import show_histograms
+    from guesskit.arena.solvers.shapes import all_orders, guesses_needed
 
     needed = guesses_needed(all_orders([shape[0] for shape in shapes]))
     print(
@@ -89,7 +89,7 @@ def show_best_shapes(shapes: Sequence[str]) -> None:
 
 def show_strategies(code_length: int) -> None:
     """Print what each of the kit's strategies needs, over every secret of Guess-It."""
-    from guesskit.arena.exhibits import strategy_table
+    from guesskit.arena.comparisons import strategy_table
     from guesskit.arena.scorers.codes import CodeGame
 
     print(strategy_table(CodeGame(code_length)))
@@ -102,13 +102,13 @@ def referee_my(
     seconds: float = 60,
 ) -> None:
     """Play a strategy against every secret of Guess-It, and show it beside the kit's own."""
-    from guesskit.arena.exhibits import show_refereed
+    from guesskit.arena.comparisons import show_refereed
     from guesskit.arena.scorers.codes import CodeGame
 
     show_refereed(choose_guess, CodeGame(code_length), max_guesses, seconds)
 
 
-def _play(new_match: "Callable[[random.Random], Match]", seed: int | None, typed: bool) -> None:
+def _play(new_match: "Callable[[random.Random], Game]", seed: int | None, typed: bool) -> None:
     rng = random.Random(seed)
     if typed:
         from guesskit.arena.play.terminal import play_by_typing
@@ -116,7 +116,7 @@ def _play(new_match: "Callable[[random.Random], Match]", seed: int | None, typed
         play_by_typing(new_match(rng))
         return
 
-    def plain(match: "Match") -> str:
+    def plain(match: "Game") -> str:
         return (
             f"{match.title}\n{match.rules}\n\nThe board needs ipywidgets and a running notebook. "
             "To play by typing, add the argument typed=True to the call above, and run it again."
@@ -125,7 +125,7 @@ def _play(new_match: "Callable[[random.Random], Match]", seed: int | None, typed
     try:
         from IPython.display import display
 
-        from guesskit.arena.widgets.panel import Panel
+        from guesskit.arena.play.panel import Panel
     except ImportError:
         print(plain(new_match(rng)))
         return

@@ -10,8 +10,8 @@ GAMES = {
     "bulls-and-cows": CodeGame(leading_zero=True),
     "mastermind": CodeGame(symbols="123456", repeats=True, leading_zero=True),
 }
-MOST_CODES = 60_000
-MOST_PLACES = 10
+MAX_CODES = 60_000
+MAX_PLACES = 10
 _SYMBOLS = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -22,10 +22,10 @@ def code_count(game: CodeGame) -> int:
     return firsts * int(symbols**others if game.repeats else perm(symbols - 1, others))
 
 
-def checked(game: CodeGame) -> CodeGame:
+def validate_game(game: CodeGame) -> CodeGame:
     """The game, if the solver can take it."""
-    if not 1 <= game.length <= MOST_PLACES:
-        raise GuesskitError(f"A code has 1 to {MOST_PLACES} places, not {game.length}.")
+    if not 1 <= game.length <= MAX_PLACES:
+        raise GuesskitError(f"A code has 1 to {MAX_PLACES} places, not {game.length}.")
     if not set(game.symbols) <= {"0", *_SYMBOLS} or not game.symbols:
         raise GuesskitError(f"Symbols are digits and the letters A to Z, not {game.symbols!r}.")
     if len(set(game.symbols)) < len(game.symbols):
@@ -36,15 +36,15 @@ def checked(game: CodeGame) -> CodeGame:
             f"There is no code of length {game.length} from the symbols {game.symbols}. "
             "Give more symbols, or allow repeats or a leading zero."
         )
-    if count > MOST_CODES:
+    if count > MAX_CODES:
         raise GuesskitError(
-            f"This game has {count:,} codes, and the limit is {MOST_CODES:,}. "
+            f"This game has {count:,} codes, and the limit is {MAX_CODES:,}. "
             "Use a shorter code or fewer symbols."
         )
     return game
 
 
-def symbols_from(text: str, like: CodeGame) -> str:
+def parse_symbols(text: str, like: CodeGame) -> str:
     """The symbols meant by a count such as `8`, or by the symbols themselves, such as `RGBY`."""
     if not (text.isascii() and text.isdecimal() and len(text) <= 2):
         return text.upper()

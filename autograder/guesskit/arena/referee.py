@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 
-from guesskit.arena.games import checked
+from guesskit.arena.games import validate_game
 from guesskit.arena.scorers.codes import CodeGame
 from guesskit.arena.strategies import split
 
@@ -44,7 +44,7 @@ def referee(
     secrets. Each gets a new list, lowest code first. The budget is checked after each call; to cut
     a call short is the business of whoever runs the strategy's code.
     """
-    codes = checked(game).codes()
+    codes = validate_game(game).codes()
     needed: list[int] = []
     spent = 0.0
     positions = [(codes, 1)]

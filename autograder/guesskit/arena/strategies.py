@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from guesskit._util.errors import GuesskitError
 from guesskit.arena.games import GAMES
 from guesskit.arena.scorers.codes import CodeGame, Score, distinct_score, peg_score
-from guesskit.arena.trees import Tree, Turn, guess_after, shipped_tree
+from guesskit.arena.solvers.trees import Tree, Turn, guess_after, shipped_tree
 
 # The grader holds these exercises if they call or copy these functions.
 EXERCISES = {
@@ -64,7 +64,7 @@ def next_guess(game: CodeGame, strategy: str, turns: Sequence[Turn], rng: random
         secrets = fitting(game, turns)
         return rng.choice(secrets) if strategy == "random" else secrets[0]
     try:
-        from guesskit.arena.lookahead import lookahead_guess
+        from guesskit.arena.solvers.lookahead import lookahead_guess
     except ImportError:
         return _plain_lookahead(game, fitting(game, turns))
     return lookahead_guess(game, strategy, turns)
@@ -80,7 +80,7 @@ def whole_tree(game: CodeGame, strategy: str, seed: int = 0) -> Tree:
             "For these rules, try `entropy`."
         )
     if strategy in LOOKAHEADS:
-        from guesskit.arena.lookahead import lookahead_tree
+        from guesskit.arena.solvers.lookahead import lookahead_tree
 
         return lookahead_tree(game, strategy)
     rng = random.Random(seed)

@@ -43,7 +43,7 @@ from guesskit.program.readings import Reading
 from guesskit.program.selection import read_for_stage
 from guesskit.results.reasons import describe_doubt
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 
 T = TypeVar("T")
 
@@ -59,15 +59,15 @@ class Grader:
         self,
         course: Course,
         checks: CheckSession,
-        processes: Processes | None,
+        processes: Launcher | None,
         public_only: bool,
         grace: float = GRACE,
-        new_processes: Callable[[], Processes] | None = None,
+        new_processes: Callable[[], Launcher] | None = None,
     ) -> None:
         self.course, self.checks, self._processes = course, checks, processes
         self.public_only, self._grace = public_only, grace
         self._references: dict[str, LiveReference | RecordedReference] = {}
-        self._new_processes = new_processes or partial(Processes, None, [course.folder], lazy=True)
+        self._new_processes = new_processes or partial(Launcher, None, [course.folder], lazy=True)
         self._lessons: dict[str, tuple[frozenset[str], list[LessonCell]]] = {}
         self.learnt: dict[str, StageFacts] = {}  # by stage, from the run on its reference
         self.mistake_digests: dict[tuple[Mistake, str], str] = {}  # by mistake and rule
@@ -410,13 +410,13 @@ def with_grader(
     """Do `work` with a grader of files. Starting one takes a moment; each grading is then quick."""
     grace = 1 if public_only else GRACE  # a student who checks their own work should not wait
     is_public = public_only or course.is_pack
-    new_processes = partial(Processes, fork, [course.folder, *private], lazy=True)
+    new_processes = partial(Launcher, fork, [course.folder, *private], lazy=True)
 
     def with_its_checks(checks: CheckSession) -> T:
         with closing(Grader(course, checks, processes, is_public, grace, new_processes)) as grader:
             return work(grader)
 
-    with closing(Processes(fork, [course.folder, *private])) as processes:
+    with closing(Launcher(fork, [course.folder, *private])) as processes:
         return with_checks(course, stages or course.graded_stages, with_its_checks)
 
 

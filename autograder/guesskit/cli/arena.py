@@ -13,7 +13,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.cli.options import CourseOption
 
 if TYPE_CHECKING:
-    from guesskit.arena.exhibits import Summary
+    from guesskit.arena.comparisons import StrategyResult
 
 
 class PlayedGame(StrEnum):
@@ -113,10 +113,10 @@ def solve(
 ) -> None:
     """Play a strategy against every secret of a code game."""
     _require_arena()
-    from guesskit.arena.exhibits import Summary
-    from guesskit.arena.games import GAMES, checked, symbols_from
+    from guesskit.arena.comparisons import StrategyResult
+    from guesskit.arena.games import GAMES, parse_symbols, validate_game
+    from guesskit.arena.solvers.trees import guesses_needed, tree_json
     from guesskit.arena.strategies import whole_tree
-    from guesskit.arena.trees import guesses_needed, tree_json
 
     if plot and plot.suffix.lower() not in _PICTURE_KINDS:
         raise GuesskitError(f"The name {plot} should end in one of {', '.join(_PICTURE_KINDS)}.")
@@ -125,14 +125,16 @@ def solve(
             raise GuesskitError(f"Cannot write {path}: there is no folder {path.parent}.")
     changes: dict[str, Any] = {
         "length": length,
-        "symbols": None if symbols is None else symbols_from(symbols, GAMES[game]),
+        "symbols": None if symbols is None else parse_symbols(symbols, GAMES[game]),
         "repeats": repeats,
         "leading_zero": leading_zero,
     }
-    rules = checked(GAMES[game]._replace(**{k: v for k, v in changes.items() if v is not None}))
+    rules = validate_game(
+        GAMES[game]._replace(**{k: v for k, v in changes.items() if v is not None})
+    )
 
     found = whole_tree(rules, strategy.value, seed)
-    summary = Summary(rules, strategy.value, guesses_needed(found, rules.codes()))
+    summary = StrategyResult(rules, strategy.value, guesses_needed(found, rules.codes()))
     print(summary.json() if as_json else summary.text())
     if tree:
         _write(tree, tree_json(found).encode())
@@ -160,7 +162,7 @@ def _rules(game: PlayedGame, folder: Path | None) -> list[Any]:
     raise GuesskitError(f"To play {game}, a stage needs the rules `{'`, `'.join(names)}`.")
 
 
-def _picture(summary: "Summary", kind: str) -> bytes:
+def _picture(summary: "StrategyResult", kind: str) -> bytes:
     from guesskit.arena.plots import histogram_figure
 
     picture = io.BytesIO()

@@ -28,9 +28,10 @@ from guesskit.runtime.folder import FolderSnapshot, write_files
 from guesskit.runtime.problems import lacking_file, problem_from
 from guesskit.runtime.runner import Message, Runner
 from guesskit.runtime.watchdog import clock
-from guesskit.sandbox import channel, libc
+from guesskit.sandbox import channel
 from guesskit.sandbox.confinement import Confinement
-from guesskit.sandbox.workarounds import refused
+from guesskit.sandbox.linux.privileges import die_with_parent
+from guesskit.sandbox.workarounds import refused_calls
 
 _dumps = json.JSONEncoder(separators=(",", ":")).encode
 # A kernel allows 3,000 once it has completed a word. The rest is for the grader's own calls.
@@ -88,7 +89,10 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
         runner.restore_folder = folder.restore
         while True:
             _pause_hard_timeout()
-            took, was_refused = time.process_time() - began, bool(refused or runner.env.commands)
+            took, was_refused = (
+                time.process_time() - began,
+                bool(refused_calls or runner.env.commands),
+            )
             line.send({"reply": {**reply, "took": took, "refused": was_refused}})
             if request.get("gate") and (descriptor := _serve_forks(line, folder)):
                 line.incoming = line.outgoing = descriptor
@@ -140,7 +144,7 @@ def _serve_forks(line: _Line, folder: FolderSnapshot) -> int | None:
         folder.restore()
         if (copy := os.fork()) == 0:
             control.close()
-            libc.die_with_parent()
+            die_with_parent()
             os.write(descriptors[0], b".")
             return descriptors[0]
         os.close(descriptors[0])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from guesskit.sandbox.scratch import MOST_BYTES, MOST_OPEN_FILES
+from guesskit.sandbox.scratch import MAX_BYTES, MAX_OPEN_FILES
 
 
 def write_files(folder: str | Path, files: Mapping[str, bytes]) -> None:
@@ -31,7 +31,7 @@ class FolderSnapshot:
             self._large = list(filter(_is_large, _all_in(self._folder)))
             self._contents = {p: None if p.is_dir() else p.read_bytes() for p in self._paths()}
         self._positions = {}
-        for descriptor in range(3, MOST_OPEN_FILES) if self._contents else ():
+        for descriptor in range(3, MAX_OPEN_FILES) if self._contents else ():
             with suppress(OSError):
                 self._positions[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
 
@@ -60,11 +60,11 @@ def _all_in(folder: Path) -> list[Path]:
 
 
 def _is_large(path: Path) -> bool:
-    """Return whether the path is a symbolic link or a file larger than `MOST_BYTES`.
+    """Return whether the path is a symbolic link or a file larger than `MAX_BYTES`.
 
     A course's large files are linked, not copied, and code can only read them.
     """
-    return path.is_symlink() or (path.is_file() and path.stat().st_size > MOST_BYTES)
+    return path.is_symlink() or (path.is_file() and path.stat().st_size > MAX_BYTES)
 
 
 def replace_data_files(folder: Path, files: Mapping[str, bytes]) -> None:

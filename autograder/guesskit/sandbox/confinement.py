@@ -9,15 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from guesskit.sandbox import libc, scratch, seatbelt, workarounds
-from guesskit.sandbox.meter import MOST_THREADS
+from guesskit.sandbox import libc, scratch, workarounds
+from guesskit.sandbox.linux.privileges import die_with_parent, drop_privileges, kernel_version
+from guesskit.sandbox.macos import seatbelt
+from guesskit.sandbox.meter import MAX_THREADS
 
 if sys.platform != "win32":
     import resource
 if sys.platform == "linux":
     import pwd
 
-    from guesskit.sandbox import landlock, namespaces, readable, seccomp
+    from guesskit.sandbox import readable
+    from guesskit.sandbox.linux import landlock, namespaces, seccomp
 
 # The checking process limits each request. This ends a child that has somehow outlived it.
 _RULES_IN_A_LIFE = 100
@@ -53,7 +56,7 @@ class Confinement:
                 if version == 1:
                     workarounds.move_by_copying()
             elif user := _other_user():
-                self._user, self._most_tasks = user, MOST_THREADS
+                self._user, self._most_tasks = user, MAX_THREADS
             if seccomp.is_available():
                 self._filter = seccomp.for_student_code(machine := os.uname().machine)
                 self._gated_filter = seccomp.for_student_code(machine, gated=True)
@@ -62,8 +65,8 @@ class Confinement:
                 workarounds.copy_without_times()
             self._has_namespaces = not self._user and namespaces.enter(folder, private)
             # Before Linux 5.14, a limit on threads counts those of all the user's programs.
-            if self._has_namespaces and libc.kernel_version() >= [5, 14]:
-                self._most_tasks = MOST_THREADS + is_zygote  # it counts too
+            if self._has_namespaces and kernel_version() >= [5, 14]:
+                self._most_tasks = MAX_THREADS + is_zygote  # it counts too
             self._make_rules()
 
     def link(self, name: str, path: str | Path) -> None:
@@ -89,8 +92,8 @@ class Confinement:
                 for folder, _, _ in os.walk(self.folder):
                     os.chown(folder, self._user, self._user)
                 _become(self._user)
-            libc.drop_privileges()
-            libc.die_with_parent()
+            drop_privileges()
+            die_with_parent()
             if self._rules is not None:
                 landlock.enforce(self._rules)
             is_gated = gate_line is not None and seccomp.install_gate(gate_line, bool(self._filter))
@@ -156,8 +159,8 @@ class Confinement:
         wanted = {
             resource.RLIMIT_CORE: 0,
             resource.RLIMIT_CPU: math.ceil(seconds),
-            resource.RLIMIT_FSIZE: scratch.MOST_BYTES,
-            resource.RLIMIT_NOFILE: scratch.MOST_OPEN_FILES,
+            resource.RLIMIT_FSIZE: scratch.MAX_BYTES,
+            resource.RLIMIT_NOFILE: scratch.MAX_OPEN_FILES,
             resource.RLIMIT_AS: limits["memory_mb"] * 2**20,
         }
         if self._most_tasks:

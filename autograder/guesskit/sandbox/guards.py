@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from guesskit._util.errors import GuesskitError
 from guesskit.sandbox import meter, scratch
-from guesskit.sandbox.children import start_python
+from guesskit.sandbox.child import start_python
 
 # The consent is an environment variable, so that it reaches worker processes and nbgrader's kernel.
 _CONSENT = "GUESSKIT_UNCONTAINED"
@@ -62,7 +62,9 @@ def require_containment(uncontained: bool = False, private: tuple[str, ...] = ()
 
     `Processes` refuses by itself. A command calls this to stop before it has stored anything.
     """
-    if not (uncontained or is_uncontained_allowed()) and _ESCAPES.keys() & unguarded(*private):
+    if not (uncontained or is_uncontained_allowed()) and _ESCAPES.keys() & missing_guard_names(
+        *private
+    ):
         raise refusal(private)
 
 
@@ -70,7 +72,7 @@ def refusal(private: tuple[str, ...]) -> GuesskitError:
     """Return the error that says what escaped, and how to get containment on this system."""
     lines = [
         "The sandbox does not work on this machine, so no student's code was run.",
-        *(f"  {_ESCAPES[name]}" for name in unguarded(*private) if name in _ESCAPES),
+        *(f"  {_ESCAPES[name]}" for name in missing_guard_names(*private) if name in _ESCAPES),
         _ADVICE.get(
             sys.platform, "Grade on Linux 5.13 or later, for example in a virtual machine."
         ),
@@ -82,11 +84,11 @@ def refusal(private: tuple[str, ...]) -> GuesskitError:
 
 def missing_guards() -> list[str]:
     """Return a sentence for each guard that is not available here."""
-    return [_SENTENCES[name] for name in unguarded()]
+    return [_SENTENCES[name] for name in missing_guard_names()]
 
 
 @functools.cache
-def unguarded(*private: str) -> tuple[str, ...]:
+def missing_guard_names(*private: str) -> tuple[str, ...]:
     """Confine a trial process that must not read `private`, and name the guards that it lacks."""
     folder, outside = scratch.create(), scratch.create()
     try:

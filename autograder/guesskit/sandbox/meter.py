@@ -10,7 +10,7 @@ from typing import Literal
 
 from guesskit.sandbox import scratch
 
-MOST_THREADS = 64
+MAX_THREADS = 64
 _LOOK_SECONDS = 0.05
 # The wall clock is the last resort, set far enough out that a busy machine fails nobody.
 _WALL_FACTOR, _WALL_FACTOR_WITHOUT_METER = 100, 5
@@ -67,7 +67,7 @@ class Meter:
         if time.monotonic() > self.deadline:
             raise Stalled("clock")
         states = thread_states(self._pid)
-        if len(states) > MOST_THREADS or scratch.is_overfull(self._folder, self._quota):
+        if len(states) > MAX_THREADS or scratch.is_overfull(self._folder, self._quota):
             raise OverQuota
         return bool(states) and not {b"R", b"D"} & set(states)
 
@@ -90,7 +90,7 @@ def thread_states(pid: int) -> list[bytes]:
     if sys.platform != "linux":
         return states
     with suppress(OSError):
-        for thread in list(Path(f"/proc/{pid}/task").iterdir())[: MOST_THREADS + 1]:
+        for thread in list(Path(f"/proc/{pid}/task").iterdir())[: MAX_THREADS + 1]:
             with suppress(OSError, IndexError):  # it has just ended
                 states.append((thread / "stat").read_bytes().rpartition(b")")[2].split()[0])
     return states

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from guesskit.sandbox import libc, scratch
 from guesskit.sandbox.confinement import Confinement
-from guesskit.sandbox.meter import MOST_THREADS
+from guesskit.sandbox.meter import MAX_THREADS
 from guesskit.sandbox.readable import libraries
 
 Attempt = Callable[[], object]
@@ -115,7 +115,7 @@ def _fork() -> None:
 def _exceed_disk() -> None:
     if sys.platform != "win32":
         disk = os.statvfs(".")
-        if disk.f_blocks * disk.f_frsize <= scratch.MOST_BYTES:
+        if disk.f_blocks * disk.f_frsize <= scratch.MAX_BYTES:
             raise OSError("the disk is no larger than the limit")
 
 
@@ -123,5 +123,5 @@ def _exceed_threads() -> None:
     held = _thread.allocate_lock()
     held.acquire()
     _thread.stack_size(_SMALL_STACK)
-    for _ in range(MOST_THREADS + 1):
+    for _ in range(MAX_THREADS + 1):
         _thread.start_new_thread(held.acquire, ())

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-MOST_BYTES = 32 * 2**20
-MOST_FILES = 1000
-MOST_OPEN_FILES = 128
+MAX_BYTES = 32 * 2**20
+MAX_FILES = 1000
+MAX_OPEN_FILES = 128
 _LINK_BYTES = 4096  # the most that a symbolic link takes on disk
 
 
@@ -23,7 +23,7 @@ def quota(linked: Collection[Path] = ()) -> Quota:
     """Return the folder's limits, with room added for the links to these files (or copies)."""
     folders = {folder for path in linked for folder in path.parents}
     sizes = (path.stat().st_size if sys.platform == "win32" else _LINK_BYTES for path in linked)
-    return Quota(MOST_FILES + len(linked) + len(folders), MOST_BYTES + sum(sizes))
+    return Quota(MAX_FILES + len(linked) + len(folders), MAX_BYTES + sum(sizes))
 
 
 def copies_folder(folder: str) -> Path:

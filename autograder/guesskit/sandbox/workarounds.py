@@ -15,7 +15,7 @@ from typing import Any
 _PLAIN_LOCK = (1, 1, 1)  # the kind, value and greatest value of a multiprocessing.Lock
 
 # The calls that could not start a process or a thread. Student code may have hidden the error.
-refused: set[str] = set()
+refused_calls: set[str] = set()
 
 
 def note_refusals() -> None:
@@ -35,7 +35,7 @@ def _noting(start: Callable[..., object]) -> Callable[..., object]:
             return start(*arguments, **options)
         except (OSError, RuntimeError) as error:
             if isinstance(error, OSError) or "new thread" in str(error):
-                refused.add(start.__name__)
+                refused_calls.add(start.__name__)
             raise
 
     return try_to_start
@@ -95,7 +95,7 @@ class _Lock(threading.BoundedSemaphore):
     def __init__(self, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> None:
         if (kind, value, maxvalue) != _PLAIN_LOCK:
             if kind:  # tqdm and joblib try for a recursive lock, and do well without one
-                refused.add("SemLock")
+                refused_calls.add("SemLock")
             raise PermissionError(errno.EPERM, "processes cannot be started in grading")
         super().__init__()
         self.kind, self.maxvalue = kind, maxvalue

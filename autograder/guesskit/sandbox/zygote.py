@@ -13,6 +13,7 @@ from pathlib import Path
 
 from guesskit.sandbox import libc, probe
 from guesskit.sandbox.confinement import Confinement
+from guesskit.sandbox.linux.privileges import adopt_orphans
 
 # What a child does with its two ends of the channel.
 Serve = Callable[[int, int, Confinement], None]
@@ -59,7 +60,7 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
     shutil.rmtree(os.environ["MPLCONFIGDIR"], ignore_errors=True)  # its list of fonts
     warm_up()
     if sys.platform == "linux":
-        libc.adopt_orphans()
+        adopt_orphans()
     gc.freeze()
     child = 0
     with suppress(OSError):

@@ -1,6 +1,6 @@
 """Go from a class's cells to the pairs that a person may want to look at.
 
-A `Reader` turns a submission into fingerprints, and knows which of them the course gave out. The
+A `Fingerprinter` turns a submission into fingerprints, and knows which of them the course gave out. The
 first pairs get their functions side by side, with the lines that match marked.
 """
 
@@ -18,10 +18,10 @@ from guesskit.course.reference import reference_text
 from guesskit.intake.readers import read_work
 from guesskit.program.cells import Cell
 from guesskit.similarity import fingerprints, tokens
-from guesskit.similarity.fingerprints import RUN, Prints
-from guesskit.similarity.matching import Match, Weights, function_matches, whole_matches
+from guesskit.similarity.fingerprints import RUN, Fingerprints
+from guesskit.similarity.matching import Likeness, Weights, function_matches, whole_matches
 from guesskit.similarity.records import CodeLine, Passage, SimilarPair
-from guesskit.similarity.tokens import Function
+from guesskit.similarity.tokens import CodeUnit
 
 MOST_CODE = 100_000  # characters of a cell that are read
 MOST_TOKENS = 10_000  # of a submission, that are compared
@@ -35,15 +35,15 @@ _MOST_LINES, _MOST_COLUMNS = 200, 300  # of a function, that are shown
 
 
 @dataclass(frozen=True)
-class Work:
+class FingerprintedWork:
     """All that is kept of a submission."""
 
-    whole: Prints  # without the course's own
-    parts: list[Prints]  # of each function, with its edges
+    whole: Fingerprints  # without the course's own
+    parts: list[Fingerprints]  # of each function, with its edges
     names: list[str]  # of each function
 
 
-class Reader:
+class Fingerprinter:
     def __init__(self, course: Course) -> None:
         self.course = course
         self.names = {name for stage in course.graded_stages for name in stage.exercise_names}
@@ -56,7 +56,7 @@ class Reader:
         self.given = fingerprints.distinct(fingerprints.with_edges(f, self.names) for f in given)
         self._untouched = {(), *(tuple(function.tokens) for function in given)}
 
-    def functions(self, stage: Stage, cells: Sequence[Cell]) -> list[Function]:
+    def functions(self, stage: Stage, cells: Sequence[Cell]) -> list[CodeUnit]:
         """The student's own. Definitions come first, so that data cannot take their room."""
         elsewhere = self.names.difference(stage.exercise_names)
         every = (f for c in cells if c.is_code for f in tokens.functions(c.source[:MOST_CODE]))
@@ -69,13 +69,13 @@ class Reader:
                 room -= len(function.tokens)
         return found
 
-    def reference(self, stage: Stage) -> list[Function]:
+    def reference(self, stage: Stage) -> list[CodeUnit]:
         return self.functions(stage, [Cell(0, reference_text(self.course, stage))])
 
-    def work(self, functions: list[Function]) -> Work:
+    def work(self, functions: list[CodeUnit]) -> FingerprintedWork:
         each = [fingerprints.with_edges(function, self.names) for function in functions]
         whole = fingerprints.distinct(map(fingerprints.inner, each))
-        return Work(
+        return FingerprintedWork(
             np.setdiff1d(whole, self.given, assume_unique=True),
             [np.unique(prints) for prints in each],
             [function.name for function in functions],
@@ -106,7 +106,7 @@ def find_similar(
     for student, stage_name in submissions:
         students[stage_name].add(student)
     stages = [stage for stage in course.graded_stages if stage.name in students]
-    reader = Reader(course)
+    reader = Fingerprinter(course)
     return [
         pair
         for stage in stages
@@ -115,9 +115,9 @@ def find_similar(
 
 
 def _stage_pairs(
-    reader: Reader, stage: Stage, students: list[str], cells_of: CellsOf
+    reader: Fingerprinter, stage: Stage, students: list[str], cells_of: CellsOf
 ) -> Iterator[SimilarPair]:
-    def functions(student: str | None) -> list[Function]:
+    def functions(student: str | None) -> list[CodeUnit]:
         if student is None:
             return reader.reference(stage)
         return reader.functions(stage, cells_of(student, stage.name))
@@ -143,7 +143,7 @@ def _stage_pairs(
         yield pair
 
 
-def _links(matches: list[Match]) -> list[tuple[Match, int]]:
+def _links(matches: list[Likeness]) -> list[tuple[Likeness, int]]:
     """The matches that join two groups, each with the number of students in its final group.
 
     Each group's first match comes before any group's second, so that one big group cannot take
@@ -171,7 +171,7 @@ def _links(matches: list[Match]) -> list[tuple[Match, int]]:
 
 
 def _side_by_side(
-    reader: Reader, left: list[Function], right: list[Function], first: int | None
+    reader: Fingerprinter, left: list[CodeUnit], right: list[CodeUnit], first: int | None
 ) -> list[Passage]:
     """Each function beside the one most like it: `left[first]`, then the longest likeness."""
     theirs = [set(reader.work([function]).whole.tolist()) for function in right]
@@ -190,7 +190,7 @@ def _clipped(text: str) -> str:
     return text if len(text) <= _MOST_COLUMNS else f"{text[:_MOST_COLUMNS]}…"
 
 
-def _marked(reader: Reader, function: Function, shared: set[int]) -> list[CodeLine]:
+def _marked(reader: Fingerprinter, function: CodeUnit, shared: set[int]) -> list[CodeLine]:
     """The function's lines. One is marked if most of its tokens lie in a shared run."""
     covered = set[int]()
     in_order = fingerprints.inner(fingerprints.with_edges(function, reader.names))

@@ -8,12 +8,12 @@ from collections.abc import Container, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from guesskit.similarity.tokens import Function
+from guesskit.similarity.tokens import CodeUnit
 
 RUN = 12  # tokens in a fingerprint: a line or two
 
 # A fingerprint's low bits stand for the run's last token, and the rest for the tokens before it.
-Prints = NDArray[np.uint64]
+Fingerprints = NDArray[np.uint64]
 _LAST_BITS = np.uint64(20)
 
 _FIXED = frozenset([*keyword.kwlist, *dir(builtins)])
@@ -22,7 +22,7 @@ _OFFSETS = np.arange(RUN)
 _MULTIPLIERS = np.cumprod(np.full(RUN - 1, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
 
-def with_edges(function: Function, course_names: Container[str]) -> Prints:
+def with_edges(function: CodeUnit, course_names: Container[str]) -> Fingerprints:
     """The fingerprint of each run in order, from those that overhang the function's two ends."""
     codes = np.array(_EDGE + _codes(function.tokens, course_names) + _EDGE)
     runs = codes[np.arange(len(codes) - RUN + 1)[:, None] + _OFFSETS].astype(np.uint64)
@@ -31,17 +31,17 @@ def with_edges(function: Function, course_names: Container[str]) -> Prints:
     return np.asarray(before >> _LAST_BITS << _LAST_BITS | last, dtype=np.uint64)
 
 
-def inner(prints: Prints) -> Prints:
+def inner(prints: Fingerprints) -> Fingerprints:
     """Of `with_edges`, the runs that lie within the function: one starts at each token."""
     return prints[len(_EDGE) : -len(_EDGE)]
 
 
-def lead_ins(prints: Prints) -> Prints:
+def lead_ins(prints: Fingerprints) -> Fingerprints:
     """A hash of each run without its last token. Sorted fingerprints give sorted hashes."""
     return prints >> _LAST_BITS
 
 
-def distinct(each: Iterable[Prints]) -> Prints:
+def distinct(each: Iterable[Fingerprints]) -> Fingerprints:
     """All of these fingerprints, sorted and once each."""
     return np.unique(np.concatenate([np.empty(0, np.uint64), *each]))
 

@@ -1,6 +1,6 @@
 """Find the works that are alike: as a whole or in a long passage, or in just one function.
 
-An `Index` tells who may be close to some code, at a cost that is bounded.
+An `FingerprintIndex` tells who may be close to some code, at a cost that is bounded.
 
 In whole works, a fingerprint that k of n works hold weighs log(n / k): its surprise. Two works'
 evidence is the weight that they have in common, and their share is that over the lighter's weight.
@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guesskit.similarity import fingerprints
-from guesskit.similarity.fingerprints import Prints
+from guesskit.similarity.fingerprints import Fingerprints
 
 Ids = NDArray[np.int32]  # fingerprints, as places in `Index.known`
 
@@ -45,7 +45,7 @@ _MISSING = 1.0  # the surprise that is taken off for each fingerprint that the o
 
 
 @dataclass(frozen=True)
-class Match:
+class Likeness:
     """Two works, by their places in the class, before they become a `SimilarPair`."""
 
     work: int
@@ -56,10 +56,10 @@ class Match:
     part: int | None = None  # the place of `work`'s one function that matches; None: the whole
 
 
-class Index:
+class FingerprintIndex:
     """An index from each fingerprint to the works containing it. The last work is the reference."""
 
-    def __init__(self, works: Sequence[Prints]) -> None:
+    def __init__(self, works: Sequence[Fingerprints]) -> None:
         everything = np.concatenate(works)
         self.known, self.counts = np.unique(everything, return_counts=True)
         owners = np.repeat(np.arange(len(works), dtype=np.int32), [len(work) for work in works])
@@ -69,7 +69,7 @@ class Index:
         self.reference = len(works) - 1
         self.size = max(len(works), SMALLEST_CLASS)
 
-    def ids(self, prints: Prints) -> Ids:
+    def ids(self, prints: Fingerprints) -> Ids:
         return np.searchsorted(self.known, prints).astype(np.int32)
 
     def shared(self, own: Ids, other: int | None) -> Ids:
@@ -94,24 +94,24 @@ class Index:
 class Weights:
     """What each fingerprint weighs. The last work is the reference."""
 
-    def __init__(self, works: Sequence[Prints]) -> None:
-        self.index = index = Index(works)
+    def __init__(self, works: Sequence[Fingerprints]) -> None:
+        self.index = index = FingerprintIndex(works)
         # One more than the class, so that nothing weighs zero; and to be shared takes two.
         self.weights = np.log((index.size + 1) / np.maximum(index.counts, 2))
         self.totals = [float(self.weights[work].sum()) for work in index.works]
 
-    def closest(self, work: int) -> list[Match]:
+    def closest(self, work: int) -> list[Likeness]:
         likeliest = self.index.likeliest(work, self.index.works[work])
         return [self.compare(min(work, other), max(work, other)) for other in likeliest]
 
-    def compare(self, work: int, other: int | None) -> Match:
+    def compare(self, work: int, other: int | None) -> Likeness:
         shared = self.index.shared(self.index.works[work], other)
         evidence = float(self.weights[shared].sum())
         lighter = min(self.totals[work], self.totals[-1 if other is None else other])
-        return Match(work, other, evidence / lighter if lighter else 0, evidence, len(shared))
+        return Likeness(work, other, evidence / lighter if lighter else 0, evidence, len(shared))
 
 
-def whole_matches(weights: Weights) -> list[Match]:
+def whole_matches(weights: Weights) -> list[Likeness]:
     """Copies of the reference, then pairs of works, each with the closest first."""
     *works, reference = weights.index.works
     closest = [weights.closest(work) for work in range(len(works))]
@@ -120,7 +120,7 @@ def whole_matches(weights: Weights) -> list[Match]:
     size = max(len(works), SMALLEST_CLASS)
     share, evidence = _telling_share(size), _telling_evidence(size)
 
-    def unusual(match: Match) -> bool:
+    def unusual(match: Likeness) -> bool:
         whole = match.share >= share and match.evidence >= evidence
         return match.length >= LEAST_LENGTH and (whole or match.evidence >= passage)
 
@@ -145,8 +145,8 @@ def _telling_evidence(works: int) -> float:
 
 
 def function_matches(
-    works: Sequence[Sequence[Prints]], reference: Sequence[Prints], given: Prints
-) -> list[Match]:
+    works: Sequence[Sequence[Fingerprints]], reference: Sequence[Fingerprints], given: Fingerprints
+) -> list[Likeness]:
     """Each work is a list of functions. Copies from the reference come first, then the closest."""
     chances = _Chances([*works, reference], given)
     found = [
@@ -161,8 +161,8 @@ def function_matches(
 class _Chances:
     """How surprising it is that two works hold each fingerprint."""
 
-    def __init__(self, works: Sequence[Sequence[Prints]], given: Prints) -> None:
-        self.index = index = Index([fingerprints.distinct(work) for work in works])
+    def __init__(self, works: Sequence[Sequence[Fingerprints]], given: Fingerprints) -> None:
+        self.index = index = FingerprintIndex([fingerprints.distinct(work) for work in works])
         _, lead_ins = np.unique(fingerprints.lead_ins(index.known), return_inverse=True)
         # The two who are compared are no witnesses to what is usual.
         went_on = np.maximum(index.counts - 2, 0)
@@ -171,14 +171,14 @@ class _Chances:
         self.surprises = np.log((led_in + 1) / (went_on + _UNSEEN)) * self.is_own
         self.telling = math.log(ODDS * math.comb(max(index.size, _LEAST_CLASS), 2))
 
-    def matches(self, work: int, part: int, own: Ids) -> Iterator[Match]:
+    def matches(self, work: int, part: int, own: Ids) -> Iterator[Likeness]:
         if not self.is_telling(own, own[self.index.counts[own] > 1]):
             return  # even if one work held all that anyone does
         for other in [None, *self.index.likeliest(work, own)]:
             if self.is_telling(own, shared := self.index.shared(own, other)):
                 length = self.length(shared)
                 share = length / self.length(own)
-                yield Match(work, other, share, self.evidence(own, shared), length, part)
+                yield Likeness(work, other, share, self.evidence(own, shared), length, part)
 
     def is_telling(self, own: Ids, shared: Ids) -> bool:
         return self.length(shared) >= LEAST_LENGTH and self.evidence(own, shared) >= self.telling

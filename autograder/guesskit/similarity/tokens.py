@@ -31,7 +31,7 @@ _SAYS_NOTHING = ([TEXT], ["pass"], ["."] * 3, ["print", "(", ")"], ["print", "("
 
 
 @dataclass
-class Function:
+class CodeUnit:
     """A function or class that stands inside no other, or a cell's code outside all of them.
 
     The first line of a definition gives no tokens.
@@ -67,7 +67,7 @@ class _Statement:
 
 
 @lru_cache(maxsize=256)  # a class shares its lesson's cells
-def functions(code: str) -> list[Function]:
+def functions(code: str) -> list[CodeUnit]:
     """The definitions, and then the top-level code if there is any besides imports."""
     source = code.split("\n")
     definitions: list[list[_Statement]] = []
@@ -84,21 +84,21 @@ def functions(code: str) -> list[Function]:
     return [*found, _top_level(source, top_level)] if top_level else found
 
 
-def _definition(source: list[str], head: _Statement, *body: _Statement) -> Function:
+def _definition(source: list[str], head: _Statement, *body: _Statement) -> CodeUnit:
     shown = range(head.lines[0], (head, *body)[-1].lines[-1] + 1)
     return _function(head.tokens[1], source, shown, body)
 
 
-def _top_level(source: list[str], body: list[_Statement]) -> Function:
+def _top_level(source: list[str], body: list[_Statement]) -> CodeUnit:
     shown = {line for s in body for line in range(s.lines[0], s.lines[-1] + 1)}
     return _function(TOP_LEVEL, source, sorted(shown), body)
 
 
 def _function(
     name: str, source: list[str], shown: Sequence[int], body: Iterable[_Statement]
-) -> Function:
+) -> CodeUnit:
     places = {line: place for place, line in enumerate(shown)}
-    function = Function(name, [source[line] for line in shown])
+    function = CodeUnit(name, [source[line] for line in shown])
     for statement in body:
         if statement.tokens not in _SAYS_NOTHING:
             function.tokens += statement.tokens
@@ -106,7 +106,7 @@ def _function(
     return function
 
 
-def whole(code: str) -> Function:
+def whole(code: str) -> CodeUnit:
     """All of the code as if it were one function's body."""
     source = code.split("\n")
     return _function(TOP_LEVEL, source, range(len(source)), _statements(code))

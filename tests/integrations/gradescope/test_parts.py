@@ -11,7 +11,7 @@ from guesskit.sandbox import scratch
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 
-SIZE = scratch.MOST_BYTES + 1
+SIZE = scratch.MAX_BYTES + 1
 RIGHT = {
     "tools.py": "def read(name):\n    with open(name) as file:\n        return file.read()\n",
     "first.py": "from tools import read\n\ndef size(name):\n    return len(read(name))\n",

@@ -4,19 +4,19 @@ import random
 from importlib.util import find_spec
 
 from guesskit.arena import NotReleasedError
-from guesskit.arena.games import GAMES, checked
-from guesskit.arena.play.match import Hunt, RefusedError, Row, squeezed
+from guesskit.arena.games import GAMES, validate_game
+from guesskit.arena.play.game import BoardRow, InvalidEntryError, SoloGame, squeezed
 from guesskit.arena.scorers.codes import CodeGame, format_score, peg_score
 
 SCORING = "A guess scores `+` for each digit in its place, and `-` for each that belongs elsewhere."
 _MASTERMIND_GUESSES = 10
 
 
-class CodeHunt(Hunt):
+class CodeBreaking(SoloGame):
     noun = "code"
 
     def __init__(self, game: CodeGame, max_guesses: int, rng: random.Random) -> None:
-        codes = checked(game).codes()
+        codes = validate_game(game).codes()
         super().__init__(codes, rng.choice(codes), max_guesses)
         self.game = game
         self.title = "Mastermind" if game.repeats else "Guess-It"
@@ -31,7 +31,7 @@ class CodeHunt(Hunt):
     def answer(self, turn: int, guess: str, secret: str) -> str:
         return format_score(*peg_score(guess, secret))
 
-    def _tell(self, row: Row) -> str:
+    def _tell(self, row: BoardRow) -> str:
         return f"Score: {row.answer or 'no match'}"
 
     def _compare(self, turn: int, secrets: list[str]) -> list[str]:
@@ -52,8 +52,8 @@ class CodeHunt(Hunt):
         return [yours, "No guess leaves fewer." if complete else "I found none that leaves fewer."]
 
 
-def mastermind(rng: random.Random) -> CodeHunt:
-    return CodeHunt(GAMES["mastermind"], _MASTERMIND_GUESSES, rng)
+def mastermind(rng: random.Random) -> CodeBreaking:
+    return CodeBreaking(GAMES["mastermind"], _MASTERMIND_GUESSES, rng)
 
 
 def describe(game: CodeGame) -> str:
@@ -66,5 +66,5 @@ def describe(game: CodeGame) -> str:
 def read_code(game: CodeGame, text: str) -> str:
     code = squeezed(text)
     if not game.is_code(code):
-        raise RefusedError(f"A code is {describe(game)}.")
+        raise InvalidEntryError(f"A code is {describe(game)}.")
     return code

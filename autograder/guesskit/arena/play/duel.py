@@ -6,11 +6,18 @@ from collections.abc import Sequence
 
 from guesskit._util.errors import GuesskitError
 from guesskit.arena.games import game_name
-from guesskit.arena.play.codes import SCORING, CodeHunt, describe, read_code
-from guesskit.arena.play.match import GAME_OVER, InvalidGuess, Match, RefusedError, Row, counted
+from guesskit.arena.play.codes import SCORING, CodeBreaking, describe, read_code
+from guesskit.arena.play.game import (
+    GAME_OVER,
+    BoardRow,
+    Game,
+    InvalidEntryError,
+    InvalidGuess,
+    counted,
+)
 from guesskit.arena.scorers.codes import CodeGame, Score, format_score, parse_score, peg_score
+from guesskit.arena.solvers.trees import Turn
 from guesskit.arena.strategies import fitting, next_guess
-from guesskit.arena.trees import Turn
 
 LEVELS = {"random": "random", "lookahead": "expected", "best": "best"}  # and their strategies
 
@@ -20,7 +27,7 @@ _REPAIRS = (
 )
 
 
-class Duel(Match):
+class Duel(Game):
     """The player guesses first, and the computer always gets its turn of the same round."""
 
     title = "The Guess-It duel"
@@ -30,7 +37,7 @@ class Duel(Match):
         if level not in LEVELS:
             raise GuesskitError(f"There is no level {level!r}. Choose from: {', '.join(LEVELS)}.")
         self.game = game
-        self.hunt = CodeHunt(game, max_guesses, rng)
+        self.hunt = CodeBreaking(game, max_guesses, rng)
         self.scored: list[Turn] = []  # the computer's guesses, as the player scored them
         self.asked: str | None = None  # its guess that waits for a score
         self.stuck = False  # no code fits the scores
@@ -69,8 +76,8 @@ class Duel(Match):
     def _found(self) -> bool:
         return any(plus == self.game.length for _, (plus, _) in self.scored)
 
-    def boards(self) -> dict[str, Sequence[Row | InvalidGuess]]:
-        mine = [Row(guess, format_score(*score)) for guess, score in self.scored]
+    def boards(self) -> dict[str, Sequence[BoardRow | InvalidGuess]]:
+        mine = [BoardRow(guess, format_score(*score)) for guess, score in self.scored]
         return {**self.hunt.boards(), "My guesses": mine}
 
     def coach(self) -> list[str]:
@@ -83,14 +90,14 @@ class Duel(Match):
             return self._slips(read_code(self.game, rest))
         if word in ("undo", "fix"):
             if not self.scored:
-                raise RefusedError("You have given no score yet.")
+                raise InvalidEntryError("You have given no score yet.")
             was_over = self.over
             lines = self._undo() if word == "undo" else [self._fix(rest), *self._move_on()]
             return [*lines, *self._change_code()] if was_over and not self.over else lines
         if self.over:
-            raise RefusedError(GAME_OVER)
+            raise InvalidEntryError(GAME_OVER)
         if self.stuck:
-            raise RefusedError(_REPAIRS)
+            raise InvalidEntryError(_REPAIRS)
         if self.asked:
             self.scored.append((self.asked, self._read_score(text)))
             return self._move_on()
@@ -117,7 +124,7 @@ class Duel(Match):
     def _read_score(self, text: str) -> Score:
         score = parse_score(text, self.game.length)
         if score is None:
-            raise RefusedError(
+            raise InvalidEntryError(
                 f"A score is up to {self.game.length} signs such as +-, two numbers such as 1 1, "
                 "or 0 for no match."
             )
@@ -133,7 +140,7 @@ class Duel(Match):
     def _fix(self, text: str) -> str:
         parts = re.fullmatch(r"([0-9]{1,3})(?![0-9])\s*(.+)", text)
         if not parts or not 1 <= int(parts[1]) <= len(self.scored):
-            raise RefusedError(
+            raise InvalidEntryError(
                 f"Give a turn from 1 to {len(self.scored)} and its score, such as `fix 1 +-`."
             )
         number, score = int(parts[1]), self._read_score(parts[2])

@@ -4,12 +4,19 @@ import random
 import re
 from collections.abc import Sequence
 
-from guesskit.arena.exact.shapes import all_orders, best_order, total_guesses
-from guesskit.arena.play.match import Hunt, InvalidGuess, RefusedError, Row, counted, squeezed
+from guesskit.arena.play.game import (
+    BoardRow,
+    InvalidEntryError,
+    InvalidGuess,
+    SoloGame,
+    counted,
+    squeezed,
+)
 from guesskit.arena.scorers.shapes import shape_marks
+from guesskit.arena.solvers.shapes import all_orders, best_order, total_guesses
 
 
-class Shapes(Hunt):
+class Shapes(SoloGame):
     title = "Shapes in a row"
     noun = "order"
 
@@ -38,23 +45,23 @@ class Shapes(Hunt):
         letter_of = {name: name[0] for name in self.shape_names}
         guess = squeezed(re.sub(r"\w+", lambda word: letter_of.get(word[0], word[0]), text.lower()))
         if not set(guess) <= set(self.letters):
-            raise RefusedError(f"The only shapes are {' '.join(self.letters)}.")
+            raise InvalidEntryError(f"The only shapes are {' '.join(self.letters)}.")
         if len(guess) != len(self.letters):
-            raise RefusedError(f"A guess has {len(self.letters)} shapes.")
+            raise InvalidEntryError(f"A guess has {len(self.letters)} shapes.")
         if len(set(guess)) != len(guess):
-            raise RefusedError("Use each shape once.")
+            raise InvalidEntryError("Use each shape once.")
         return guess
 
     def answer(self, turn: int, guess: str, secret: str) -> str:
         return " ".join(shape_marks(guess, secret))
 
-    def _tell(self, row: Row) -> str:
+    def _tell(self, row: BoardRow) -> str:
         return f"Marks: {row.answer}"
 
     def _play(self, text: str) -> list[str]:
         try:
             return super()._play(text)
-        except RefusedError as refusal:
+        except InvalidEntryError as refusal:
             if self.warnings:
                 self.warnings -= 1
                 return [f"{refusal} That costs a warning."]

@@ -4,13 +4,13 @@ import shutil
 import textwrap
 
 from guesskit._util.prompts import hide_abandoned_prompt
-from guesskit.arena.play.match import Match
+from guesskit.arena.play.game import Game
 
 _QUIT_WORDS = ("quit", "exit", "q")
 _LAST_CHANCE = "Press Enter to finish, or type undo if your last score was a slip"
 
 
-def play_by_typing(match: Match) -> None:
+def play_by_typing(match: Game) -> None:
     """Play until the game ends, or the player leaves by `quit`, Ctrl-C or the end of input."""
     try:
         _say([match.title, match.rules, "Type `coach` for advice, or `quit` to leave.", ""])

@@ -3,14 +3,14 @@
 import random
 import re
 
-from guesskit.arena.exact.warmer_colder import planner
-from guesskit.arena.play.match import FOUND, Hunt, RefusedError, Row
+from guesskit.arena.play.game import FOUND, BoardRow, InvalidEntryError, SoloGame
 from guesskit.arena.scorers.warmer_colder import warmth
+from guesskit.arena.solvers.warmer_colder import planner
 
 NO_HINT = "Not that one"
 
 
-class WarmerColder(Hunt):
+class WarmerColder(SoloGame):
     title = "Warmer or colder"
     noun = "number"
 
@@ -29,10 +29,10 @@ class WarmerColder(Hunt):
 
     def read(self, text: str) -> str:
         if not re.fullmatch(r"[-+]?[0-9]{1,20}", text) or str(int(text)) not in self.secrets:
-            raise RefusedError(f"Type a whole number from {self.lowest} to {self.highest}.")
+            raise InvalidEntryError(f"Type a whole number from {self.lowest} to {self.highest}.")
         guess = str(int(text))
         if any(row.guess == guess for row in self.rows):
-            raise RefusedError(f"You have tried {guess} already.")
+            raise InvalidEntryError(f"You have tried {guess} already.")
         return guess
 
     def answer(self, turn: int, guess: str, secret: str) -> str:
@@ -40,7 +40,7 @@ class WarmerColder(Hunt):
             return FOUND
         return warmth(int(guess), int(self.rows[turn - 1].guess), int(secret)) if turn else NO_HINT
 
-    def _tell(self, row: Row) -> str:
+    def _tell(self, row: BoardRow) -> str:
         return f"{NO_HINT}." if row.answer == NO_HINT else f"Hint: {row.answer}"
 
     def _compare(self, turn: int, secrets: list[str]) -> list[str]:

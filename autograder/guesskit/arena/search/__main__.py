@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from guesskit.arena.games import GAMES
-from guesskit.arena.trees import guesses_needed, tree_json
+from guesskit.arena.solvers.trees import guesses_needed, tree_json
 
 # For each game, the most guesses in a game, and the width and the trust that find the shipped tree.
 _SETTINGS = {

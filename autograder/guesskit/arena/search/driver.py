@@ -8,7 +8,7 @@ from numba import typed, types
 from guesskit._util.errors import GuesskitError
 from guesskit.arena.scorers.codes import CodeGame
 from guesskit.arena.search import kernel
-from guesskit.arena.space import (
+from guesskit.arena.solvers.code_space import (
     CodeSpace,
     Numbers,
     code_space,
@@ -16,7 +16,7 @@ from guesskit.arena.space import (
     place_symmetries,
     unused_symbols,
 )
-from guesskit.arena.trees import Tree
+from guesskit.arena.solvers.trees import Tree
 
 _MOST_NAMINGS = 5040
 
@@ -57,7 +57,7 @@ def search_tree(game: CodeGame, turns: int, width: int, trust: float) -> Tree:
     return best
 
 
-def _problem(space: CodeSpace, width: int, trust: float) -> kernel.Problem:
+def _problem(space: CodeSpace, width: int, trust: float) -> kernel.SearchTables:
     count = len(space.codes)
     class_of = np.zeros(space.win + 1, np.uint8)
     class_of[space.misses] = range(1, len(space.misses) + 1)
@@ -69,7 +69,7 @@ def _problem(space: CodeSpace, width: int, trust: float) -> kernel.Problem:
     floor = np.concatenate([[0], np.cumsum(depths)])
     sizes = np.arange(count + 1)
     usual = np.maximum(floor, sizes * (1 + 0.51 * np.log(np.maximum(sizes, 1))))  # a rough fit
-    return kernel.Problem(
+    return kernel.SearchTables(
         bits=np.uint16(1) << classes,
         classes=classes,
         class_count=len(space.misses) + 1,

@@ -20,7 +20,7 @@ MOST_CODES = 1 << _GUESS_BITS
 _TRIED = 2**31 - 1
 
 
-class Problem(NamedTuple):
+class SearchTables(NamedTuple):
     bits: Array  # [secret, guess] -> 1 << class; class 0 is the win
     classes: Array  # [guess, secret] -> class
     class_count: int
@@ -33,7 +33,7 @@ class Problem(NamedTuple):
 
 @njit()
 def solve(
-    problem: Problem, memo: Any, secrets: Array, symmetries: Array, turns: int, bound: int
+    problem: SearchTables, memo: Any, secrets: Array, symmetries: Array, turns: int, bound: int
 ) -> tuple[int, int]:
     """The least cost found and its guess; or, with none below `bound`, a floor and -1."""
     size = len(secrets)
@@ -118,7 +118,7 @@ def _most_classes_among(bits: Array, secrets: Array) -> tuple[int, int]:
 
 
 @njit()
-def _ranks(problem: Problem, secrets: Array) -> Array:
+def _ranks(problem: SearchTables, secrets: Array) -> Array:
     """For each guess, its promise and then its number, as one integer: lower is better."""
     codes, size = len(problem.pegs), len(secrets)
     ranks = np.zeros(codes, np.int32)
@@ -169,7 +169,7 @@ def _smallest_part(sizes: Array) -> int:
 
 
 @njit()
-def _group(problem: Problem, guess: int, secrets: Array) -> tuple[Array, Array, int]:
+def _group(problem: SearchTables, guess: int, secrets: Array) -> tuple[Array, Array, int]:
     """The secrets sorted by class, where each class starts, and a name for this split."""
     classes = problem.classes[guess]
     starts = np.zeros(problem.class_count + 1, np.int64)

@@ -35,9 +35,9 @@ _ARENA = "guesskit/arena/"
 # These serve every game, so only the imports behind the names that a lesson uses are followed.
 _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")
 _DATA = {  # by the module that reads it
-    "guesskit/arena/exact/openings.py": "guesskit/arena/best/warmer-colder.json",
-    "guesskit/arena/trees.py": "guesskit/arena/best/*",
-    "guesskit/arena/widgets/board.py": "guesskit/arena/widgets/style.css",
+    "guesskit/arena/solvers/openings.py": "guesskit/arena/best/warmer-colder.json",
+    "guesskit/arena/solvers/trees.py": "guesskit/arena/best/*",
+    "guesskit/arena/play/board.py": "guesskit/arena/widgets/style.css",
 }
 _STUDENTS_GET = ("checks.py", "conftest.py", "given.py", "steps.py")
 _NAMED = re.compile(r"\bfrom (guesskit[\w.]*) import (\([^)]*\)|[\w,* ]+)|\bguesskit(?:\.\w+)+")

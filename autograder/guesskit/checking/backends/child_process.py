@@ -24,9 +24,9 @@ from guesskit.program.readings import Reading
 from guesskit.program.statements import Statement
 from guesskit.runtime.runner import Ask, Message
 from guesskit.sandbox.channel import Stuck
-from guesskit.sandbox.children import Child
+from guesskit.sandbox.child import ChildProcess
+from guesskit.sandbox.launcher import Launcher
 from guesskit.sandbox.meter import OverQuota, Stalled
-from guesskit.sandbox.processes import Processes
 
 if TYPE_CHECKING:
     from guesskit.checking.reference.lender import LentHelpers
@@ -45,7 +45,7 @@ _WORTH_A_FORK = 0.02
 class ProcessSetup:
     """What all of one hand-in's processes share."""
 
-    processes: Processes
+    processes: Launcher
     given_name: str
     given_code: CodeType
     limits: Message
@@ -95,7 +95,7 @@ class LoadedProgram:
         self._forks, self._measure, self._whole = forks, measure, whole or program
         # With a right helper put in, a statement that was fatal may work.
         self._fatal = {} if lending else setup.fatal
-        self._child: Child | None = None  # it has loaded the program, and done nothing else
+        self._child: ChildProcess | None = None  # it has loaded the program, and done nothing else
         self._step: int | None = None
         self.last_load: LoadResult | None = None
 
@@ -104,7 +104,7 @@ class LoadedProgram:
             self._load()
         return self.last_load
 
-    def lease(self) -> Child:
+    def lease(self) -> ChildProcess:
         """Return a process in the state that the program left. The caller must end it."""
         while True:
             while self._child is None or self._child.status is not None:
@@ -116,7 +116,7 @@ class LoadedProgram:
                 return copy
             self._forks = False
 
-    def exchange(self, child: Child, message: Message, answer: Ask | None = None) -> Message:
+    def exchange(self, child: ChildProcess, message: Message, answer: Ask | None = None) -> Message:
         """Send a request, and answer the child's questions until it replies."""
         setup, limits = self.setup, message["limits"]
         if setup.spent >= setup.budget:
@@ -204,7 +204,7 @@ class LoadedProgram:
                 last |= {"ends_cell": True, "code": statement.value_code or statement.code}
         return steps
 
-    def _await_start(self, child: Child, message: Message) -> None:
+    def _await_start(self, child: ChildProcess, message: Message) -> None:
         if message.get("gate"):
             child.receive_gate()
         if (first := _receive(child))[0] != "ready":
@@ -212,7 +212,9 @@ class LoadedProgram:
             name = self.setup.given_name
             raise GuesskitError(f"The sandbox with {name} could not be set up: {first[1]}")
 
-    def _converse(self, child: Child, message: Message, answer: Ask | None, most: float) -> Message:
+    def _converse(
+        self, child: ChildProcess, message: Message, answer: Ask | None, most: float
+    ) -> Message:
         answering = 0.0  # in lent helpers and callbacks, which the child's own timers do not see
         while True:
             match _receive(child):
@@ -230,7 +232,9 @@ class LoadedProgram:
                 case _:
                     raise _Garbled
 
-    def _answer(self, child: Child, question: Message, answer: Ask | None, request: Message) -> Any:
+    def _answer(
+        self, child: ChildProcess, question: Message, answer: Ask | None, request: Message
+    ) -> Any:
         def back(asked: Message) -> Any:
             nested = {"op": "lend", "limits": request["limits"], "stage": asked["stage"]}
             return self.exchange(child, {**nested, "message": asked["relay"]}, answer)["message"]
@@ -242,7 +246,7 @@ class LoadedProgram:
         except (LookupError, TypeError, ValueError):
             raise _Garbled from None
 
-    def _lose(self, child: Child, kind: str) -> ProcessLost:
+    def _lose(self, child: ChildProcess, kind: str) -> ProcessLost:
         kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
         return ProcessLost({"kind": kind, "stack": [], "seconds": self.setup.budget})
 
@@ -251,7 +255,7 @@ class _Garbled(Exception):
     """The child sent what is no message of ours."""
 
 
-def _receive(child: Child) -> tuple[str, object]:
+def _receive(child: ChildProcess) -> tuple[str, object]:
     try:
         [(kind, content)] = json.loads(child.receive()).items()
     except (ValueError, AttributeError, RecursionError):
@@ -276,7 +280,7 @@ class ChildConnection(Connection):
     def __init__(self, host: LoadedProgram, reading: Reading, names: Collection[str]) -> None:
         """Prepare a connection for an exercise that may use the global names in `names`."""
         self.host, self.reading, self._names = host, reading, sorted(names)
-        self._child: Child | None = None
+        self._child: ChildProcess | None = None
 
     def request(self, message: Message, answer: Ask | None = None) -> Message:
         if message["op"] == "describe":

@@ -35,7 +35,7 @@ from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
 from guesskit.runtime import encoding
 from guesskit.runtime.runner import Ask, Message
-from guesskit.sandbox.processes import Processes
+from guesskit.sandbox.launcher import Launcher
 
 Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
 
@@ -79,7 +79,7 @@ class ReferenceAnswers(ABC):
         """Tell whether marshalled cases may hold a path to one of the stage's files."""
         return os.fsencode(self.course_folder) in data
 
-    def setup(self, processes: Processes, hidden: bool = True) -> ProcessSetup:
+    def setup(self, processes: Launcher, hidden: bool = True) -> ProcessSetup:
         """Return what a process needs to run one program for this stage."""
         return ProcessSetup(
             processes,
@@ -108,12 +108,10 @@ class ReferenceAnswers(ABC):
 class LiveReference(ReferenceAnswers):
     """The reference runs in a sandbox, as a hand-in does, so equal code gives equal answers."""
 
-    def __init__(
-        self, course: Course, stage: Stage, new_processes: Callable[[], Processes]
-    ) -> None:
+    def __init__(self, course: Course, stage: Stage, new_processes: Callable[[], Launcher]) -> None:
         super().__init__(course, stage)
         self.tape: Tape | None = None  # only while a pack is built
-        self._new_processes, self._started = new_processes, list[Processes]()
+        self._new_processes, self._started = new_processes, list[Launcher]()
         self._remembered: dict[bytes, Message] = {}
 
     @cached_property

@@ -14,7 +14,7 @@ from guesskit.course.model import Exercise
 from guesskit.program.program import Program
 from guesskit.runtime import encoding
 from guesskit.runtime.runner import Ask, Message
-from guesskit.sandbox.children import Child
+from guesskit.sandbox.child import ChildProcess
 
 # A helper that uses nothing but these gives the same answer to the same call.
 _PURE_MODULES = {"bisect", "cmath", "collections", "copy", "decimal", "fractions", "functools"}
@@ -106,7 +106,7 @@ class LentHelpers:
         shares_state = any(lender.shares_state(name) for lender, name in functions)
         self.is_inexact = shares_state or len(self.forms) < len(forms)
         self._lenders = {lender.stage: lender for lender, _ in helpers}
-        self._children: dict[str, Child] = {}  # by stage
+        self._children: dict[str, ChildProcess] = {}  # by stage
 
     def relay(self, question: Message, limits: Message, back: Ask) -> Message:
         """Pass a call on to a lent helper. `back` takes what the helper asks of student code."""

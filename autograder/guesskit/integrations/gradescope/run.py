@@ -26,7 +26,7 @@ from guesskit.integrations.gradescope.results import leaderboard_json, not_grade
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.score_files import write_report
 from guesskit.results.records import Doubt, ExerciseResult
-from guesskit.sandbox.guards import allow_uncontained, unguarded
+from guesskit.sandbox.guards import allow_uncontained, missing_guard_names
 
 _DEFAULT_MB, _GRADERS_MB, _FEWEST_MB = 768, 320, 64
 _LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -79,7 +79,7 @@ def trial(root: Path) -> None:
     """The reference must pass every check here."""
     course, settings = _installed(root)
     stages = [course.stage(name) for name in settings["stages"]]
-    if os.geteuid() == 0 and "read" in unguarded(str(course.folder)):
+    if os.geteuid() == 0 and "read" in missing_guard_names(str(course.folder)):
         sys.exit(
             "Student code could read the solutions here: there is no Landlock, and it cannot be run"
             f" as another user. Use a Python that every user may read, unlike {sys.base_prefix}."

@@ -1,12 +1,12 @@
 """The best openings of warmer or colder for the usual ranges, which take seconds to find.
 
-`python -m guesskit.arena.exact.openings` searches for them again.
+`python -m guesskit.arena.solvers.openings` searches for them again.
 """
 
 import json
 from pathlib import Path
 
-from guesskit.arena.exact.warmer_colder import Outlook, best_opening
+from guesskit.arena.solvers.warmer_colder import Outlook, best_opening
 
 _FILE = Path(__file__).parents[1] / "best" / "warmer-colder.json"
 _SIZES, _ATTEMPTS = (100, 101), range(1, 10)

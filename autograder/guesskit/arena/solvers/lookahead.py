@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guesskit.arena.scorers.codes import CodeGame
-from guesskit.arena.space import (
+from guesskit.arena.solvers.code_space import (
     Bytes,
     CodeSpace,
     Numbers,
@@ -20,7 +20,7 @@ from guesskit.arena.space import (
     lowest_namings,
     unused_symbols,
 )
-from guesskit.arena.trees import Tree, Turn
+from guesskit.arena.solvers.trees import Tree, Turn
 
 _WORTH_SYMMETRY = 100  # with fewer secrets, finding the places' symmetries costs more than it saves
 

@@ -10,18 +10,18 @@ from contextlib import contextmanager, redirect_stdout
 from statistics import fmean
 from typing import NamedTuple
 
-from guesskit.arena.games import checked, game_name
+from guesskit.arena.games import game_name, validate_game
 from guesskit.arena.plots import show_histograms, text_bars
 from guesskit.arena.referee import Chooser, OutOfTime, referee
 from guesskit.arena.scorers.codes import CodeGame
+from guesskit.arena.solvers.trees import guesses_needed, shipped_tree
 from guesskit.arena.strategies import STRATEGIES, whole_tree
-from guesskit.arena.trees import guesses_needed, shipped_tree
 
 SUMMARY_FORMAT = 1
 _RIVALS = ("random", "expected", "best")
 
 
-class Summary(NamedTuple):
+class StrategyResult(NamedTuple):
     game: CodeGame
     strategy: str
     needed: list[int]  # guesses, for each secret
@@ -96,7 +96,7 @@ def show_refereed(choose: Chooser, game: CodeGame, max_guesses: int, seconds: fl
 
 def _play_all(game: CodeGame, names: Iterable[str]) -> tuple[dict[str, list[int]], list[str]]:
     """The guesses needed by each strategy that can run here, and why any other is left out."""
-    codes = checked(game).codes()
+    codes = validate_game(game).codes()
     series, notes, without_numpy = {}, [], []
     for name in names:
         if name == "best" and shipped_tree(game) is None:

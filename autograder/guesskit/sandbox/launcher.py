@@ -11,14 +11,14 @@ from pathlib import Path
 
 from guesskit.course.locate import bundled_folder
 from guesskit.sandbox import guards, scratch
-from guesskit.sandbox.children import Child, start_python
+from guesskit.sandbox.child import ChildProcess, start_python
 
 _ENTRY = "guesskit.runtime.entry"
 # These take longer to import than a stage takes to grade, so each set of them has its own zygote.
 HEAVY = {"numpy": "numpy.random", "pandas": "pandas", "matplotlib": "matplotlib.pyplot"}
 
 
-class Processes:
+class Launcher:
     """The source of children for one checking process, one child at a time."""
 
     def __init__(
@@ -31,11 +31,11 @@ class Processes:
         self._fork = hasattr(os, "fork") if fork is None else fork
         self._private = tuple(str(path.resolve()) for path in (*private, bundled_folder()))
         self._zygotes: dict[tuple[str, ...], _Zygote] = {}  # by what it has imported
-        self._child: Child | None = None
+        self._child: ChildProcess | None = None
         if self._fork and not lazy:
             self._zygotes[()] = _Zygote((), self._private)
 
-    def start(self, libraries: Collection[str] = (), readable: Sequence[Path] = ()) -> Child:
+    def start(self, libraries: Collection[str] = (), readable: Sequence[Path] = ()) -> ChildProcess:
         """End the last child, and start a new one for code that imports `libraries`.
 
         `readable` lists the files that the child will put in its folder with `Confinement.link`.
@@ -47,7 +47,7 @@ class Processes:
         self._child.quota = scratch.quota(readable)
         return self._child
 
-    def _start(self, libraries: Collection[str]) -> Child:
+    def _start(self, libraries: Collection[str]) -> ChildProcess:
         if not self._fork:
             guards.require_containment(private=self._private)
             return _spawn(self._private)
@@ -75,7 +75,7 @@ class _Zygote:
             entry = f"{_ENTRY}.serve_forks"
             self._process = start_python(entry, self._folder, private, theirs.fileno(), modules)
 
-    def fork(self) -> Child:
+    def fork(self) -> ChildProcess:
         if not (self._is_proved or guards.is_uncontained_allowed()):
             self._control.sendall(b"P")
             if not self._number():
@@ -100,7 +100,7 @@ class _Zygote:
                 os.killpg(pid, signal.SIGKILL)
             return 1
 
-        return Child(pid, self._folder, ours, end)
+        return ChildProcess(pid, self._folder, ours, end)
 
     def close(self) -> None:
         self._control.close()
@@ -114,7 +114,7 @@ class _Zygote:
         return int.from_bytes(data, "big", signed=True)
 
 
-def _spawn(private: Sequence[str]) -> Child:
+def _spawn(private: Sequence[str]) -> ChildProcess:
     folder = scratch.create()
     process = start_python(f"{_ENTRY}.serve_once", folder, private, subprocess.PIPE)
     assert process.stdin and process.stdout
@@ -128,4 +128,4 @@ def _spawn(private: Sequence[str]) -> Child:
         scratch.remove(folder)
         return process.returncode
 
-    return Child(process.pid, folder, (process.stdout.fileno(), process.stdin.fileno()), end)
+    return ChildProcess(process.pid, folder, (process.stdout.fileno(), process.stdin.fileno()), end)

@@ -10,7 +10,7 @@ from guesskit.arena.games import game_name
 from guesskit.arena.scorers.codes import CodeGame, Score, peg_score
 
 TREE_FORMAT = 1
-SHIPPED = Path(__file__).parent / "best"
+SHIPPED = Path(__file__).parents[1] / "best"
 
 Turn = tuple[str, Score]
 

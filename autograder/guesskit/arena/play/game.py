@@ -10,7 +10,7 @@ GAME_OVER = "This game is over."
 FOUND = "Found"
 
 
-class Row(NamedTuple):
+class BoardRow(NamedTuple):
     """One line of a board."""
 
     guess: str
@@ -25,11 +25,11 @@ class InvalidGuess(NamedTuple):
     used_a_guess: bool = False
 
 
-class RefusedError(Exception):
+class InvalidEntryError(Exception):
     """An entry that cannot be played. Its text is for the player."""
 
 
-class Match(ABC):
+class Game(ABC):
     """One game. It takes typed lines, and answers with lines to show."""
 
     title: str
@@ -58,7 +58,7 @@ class Match(ABC):
         return False
 
     @abstractmethod
-    def boards(self) -> dict[str, Sequence[Row | InvalidGuess]]:
+    def boards(self) -> dict[str, Sequence[BoardRow | InvalidGuess]]:
         """The turns so far, under a heading for each player."""
 
     @abstractmethod
@@ -75,11 +75,11 @@ class Match(ABC):
             return [GAME_OVER]
         try:
             return self._play(text)
-        except RefusedError as refusal:
+        except InvalidEntryError as refusal:
             return [str(refusal)]
 
 
-class Hunt(Match):
+class SoloGame(Game):
     """The player looks for one secret, with a limited number of guesses."""
 
     noun: str  # what a secret is, such as "number"
@@ -89,8 +89,10 @@ class Hunt(Match):
         self.secret = secret
         self.max_guesses = max_guesses
         self.used = 0
-        self.rows: list[Row] = []
-        self.history: list[Row | InvalidGuess] = []  # the rows, with the invalid guesses between
+        self.rows: list[BoardRow] = []
+        self.history: list[
+            BoardRow | InvalidGuess
+        ] = []  # the rows, with the invalid guesses between
 
     @abstractmethod
     def read(self, text: str) -> str:
@@ -105,7 +107,7 @@ class Hunt(Match):
         """The coach's words on the guess of this turn, beside the best one for these secrets."""
 
     @abstractmethod
-    def _tell(self, row: Row) -> str:
+    def _tell(self, row: BoardRow) -> str:
         """Return a row's answer as the player is told it."""
 
     @property
@@ -120,17 +122,17 @@ class Hunt(Match):
     def prompt(self) -> str:
         return f"Guess {self.used + 1} of {self.max_guesses}"
 
-    def boards(self) -> dict[str, Sequence[Row | InvalidGuess]]:
+    def boards(self) -> dict[str, Sequence[BoardRow | InvalidGuess]]:
         return {"Your guesses": self.history}
 
     def take_turn(self, text: str) -> str:
         """Play a guess, and tell its answer."""
         try:
             guess = self.read(text)
-        except RefusedError as refusal:
+        except InvalidEntryError as refusal:
             self.history.append(InvalidGuess(text, str(refusal)))
             raise
-        self.rows.append(Row(guess, self.answer(len(self.rows), guess, self.secret)))
+        self.rows.append(BoardRow(guess, self.answer(len(self.rows), guess, self.secret)))
         self.history.append(self.rows[-1])
         self.used += 1
         return self._tell(self.rows[-1])

@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from math import cos, pi, sin
 
-from guesskit.arena.play.match import FOUND, InvalidGuess, Match, Row
+from guesskit.arena.play.game import FOUND, BoardRow, Game, InvalidGuess
 
 _FILLS = ["#bfdbfe", "#fde68a", "#bbf7d0", "#fbcfe8", "#ddd6fe", "#fed7aa"]
 # For each answer in words: its sign, and its class in style.css.
@@ -29,7 +29,7 @@ _HIDE_LOST_WIDGET = (
 Outline = list[tuple[float, float]]
 
 
-def note_html(match: Match, name: str) -> str:
+def note_html(match: Game, name: str) -> str:
     """The line that stands for a board in a reopened notebook. `name` is unique to the board."""
     return (
         f'<style>{_HIDE_LOST_WIDGET}</style><div class="gk-arena-note {name}">'
@@ -46,7 +46,7 @@ def cover_html(name: str) -> str:
     )
 
 
-def heading_html(match: Match) -> str:
+def heading_html(match: Game) -> str:
     style = (files("guesskit.arena.widgets") / "style.css").read_text(encoding="utf-8")
     legend = ""
     if match.shape_names:
@@ -69,7 +69,7 @@ def shape_class(index: int, name: str) -> str:
     return f"gk-arena-key-{index}-{name.encode().hex()}"
 
 
-def boards_html(match: Match) -> str:
+def boards_html(match: Game) -> str:
     boards = []
     for heading, rows in match.boards().items():
         lines = "".join(_lines(match, rows))
@@ -85,13 +85,13 @@ def message_html(lines: list[str]) -> str:
     return f'<div class="gk-arena-message" role="status">{text}</div>'
 
 
-def _lines(match: Match, rows: Sequence[Row | InvalidGuess]) -> Iterator[str]:
+def _lines(match: Game, rows: Sequence[BoardRow | InvalidGuess]) -> Iterator[str]:
     """Only a row that used a guess has a number, so the numbers agree with the prompt."""
     turn = 0
     for row in rows:
-        counts = isinstance(row, Row) or row.used_a_guess
+        counts = isinstance(row, BoardRow) or row.used_a_guess
         turn += counts
-        content = _row(match, row) if isinstance(row, Row) else _invalid_row(row)
+        content = _row(match, row) if isinstance(row, BoardRow) else _invalid_row(row)
         yield f'<li><span class="gk-arena-turn">{turn if counts else ""}</span>{content}</li>'
 
 
@@ -103,7 +103,7 @@ def _invalid_row(row: InvalidGuess) -> str:
     )
 
 
-def _row(match: Match, row: Row) -> str:
+def _row(match: Game, row: BoardRow) -> str:
     if match.shape_names:
         return "".join(
             f'<span class="gk-arena-shape">{_shape(match, letter)}{_mark(mark)}</span>'
@@ -125,7 +125,7 @@ def _row(match: Match, row: Row) -> str:
     return f'{tiles}<span class="gk-arena-score">{pegs or _mark("no match")}</span>'
 
 
-def _shape(match: Match, letter: str) -> str:
+def _shape(match: Game, letter: str) -> str:
     index, name = next((i, name) for i, name in enumerate(match.shape_names) if name[0] == letter)
     corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in _outline(name))
     return (

@@ -1,6 +1,6 @@
 """Start a clean Python, which inherits nothing of the grader's, and talk to a running child.
 
-`Child` is the checking process's end of a child, and of the forks that it asks that child for.
+`ChildProcess` is the checking process's end of a child, and of the forks that it asks that child for.
 """
 
 import os
@@ -21,7 +21,7 @@ from guesskit.sandbox import channel, scratch
 from guesskit.sandbox.meter import Meter, OverQuota, Stalled, thread_states
 
 if TYPE_CHECKING:
-    from guesskit.sandbox.seccomp import Gate
+    from guesskit.sandbox.linux.seccomp import Gate
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def start_python(
     )
 
 
-class Child:
+class ChildProcess:
     """A running child. No exchange with it can outlast the allowance of the current request."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Child:
         self.sends_gate = bool(
             sys.platform == "linux" and self._socket and hasattr(socket, "SO_PASSCRED")
         )
-        self._fork: Child | None = None
+        self._fork: ChildProcess | None = None
         self._owns_gate = False
         self._is_awaited, self._has_ended = False, threading.Event()
         if sys.platform == "win32":
@@ -104,7 +104,7 @@ class Child:
         return channel.receive(read)
 
     def receive_gate(self) -> None:
-        from guesskit.sandbox.seccomp import Gate
+        from guesskit.sandbox.linux.seccomp import Gate
 
         line = self._socket
         assert line
@@ -117,7 +117,7 @@ class Child:
         """A fork would lose every thread but one."""
         return self._owns_gate and len(thread_states(self._pid)) == 1
 
-    def fork(self) -> "Child | None":
+    def fork(self) -> "ChildProcess | None":
         """A copy of it, on a line of its own. None if it makes none; it has then been ended."""
         assert self._gate and self._socket and sys.platform == "linux"
         if self._fork:
@@ -135,7 +135,7 @@ class Child:
             # The kernel says who wrote, so the copy cannot have another process metered for it.
             pid = _CREDENTIALS.unpack(extra[0][2])[0] if greeting and extra else self._pid
             if pid != self._pid and os.getpgid(pid) == self._pid:
-                self._fork = Child(
+                self._fork = ChildProcess(
                     pid, self._folder, ours, lambda: self._end_fork(pid, ours), self._gate
                 )
                 self._fork.quota = self.quota

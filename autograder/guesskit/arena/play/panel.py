@@ -8,8 +8,7 @@ from uuid import uuid4
 
 import ipywidgets
 
-from guesskit.arena.play.match import Match
-from guesskit.arena.widgets.board import (
+from guesskit.arena.play.board import (
     boards_html,
     cover_html,
     heading_html,
@@ -17,6 +16,7 @@ from guesskit.arena.widgets.board import (
     note_html,
     shape_class,
 )
+from guesskit.arena.play.game import Game
 
 _NEW_GAME = "new"
 
@@ -25,11 +25,11 @@ _CAN_MOVE_THE_FOCUS = hasattr(ipywidgets.Text, "focus")  # since ipywidgets 8; C
 
 
 class Panel:
-    def __init__(self, new_match: Callable[[], Match]) -> None:
+    def __init__(self, new_match: Callable[[], Game]) -> None:
         self._new_match = new_match
         self.match = new_match()
         self._heading, self._boards, self._message = (ipywidgets.HTML() for _ in range(3))
-        self._entry = Entry(self._enter)
+        self._entry = EntryBox(self._enter)
 
         enter = self._button("Enter", self._entry.submit, button_style="primary")
         moves = [self._entry.box, enter]
@@ -115,7 +115,7 @@ class Panel:
             self._level.description = f"Level: {self.match.level}"
 
 
-class Entry:
+class EntryBox:
     """This text box hands over its line when Enter is pressed, and only then.
 
     On Enter the browser sends "submit", and straight after it the text, if that has changed.

@@ -16,7 +16,8 @@ import sys
 from contextlib import suppress
 
 from guesskit.sandbox import channel, libc
-from guesskit.sandbox.syscalls import HARMLESS, JUDGED, PROCESSORS
+from guesskit.sandbox.linux.privileges import kernel_version
+from guesskit.sandbox.linux.syscalls import HARMLESS, JUDGED, PROCESSORS
 
 Code = list[tuple[int, int, int, int]]  # classic BPF: operation, skip if true, if false, constant
 
@@ -156,7 +157,7 @@ def install_gate(line: int, has_seccomp: bool) -> bool:
     """In the child, before any student code: send the gate down the line, if there can be one."""
     machine, gate = os.uname().machine, []
     with suppress(OSError):
-        if has_seccomp and libc.kernel_version() >= _CONTINUE_SINCE:
+        if has_seccomp and kernel_version() >= _CONTINUE_SINCE:
             program = for_gate(machine)
             number = _SECCOMP[PROCESSORS[machine][0]]
             gate = [libc.call("syscall", number, _SET_FILTER, _NEW_LISTENER, _described(program))]
