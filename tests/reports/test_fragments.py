@@ -4,7 +4,9 @@ import re
 
 import pytest
 
-from guesskit.reports.html.fragments import exercise_html, hint_html, stage_html
+from guesskit.reports import markup
+from guesskit.reports.html.fragments import stage_html
+from guesskit.reports.notebook.outputs import exercise_output, hint_output
 from reports.made_up_results import (
     BLANK,
     HOSTILE,
@@ -38,8 +40,8 @@ def test_students_text_stays_text(page):
     [result] = saying_everywhere(HOSTILE).exercises
     page.set_content(
         stage_html(HOSTILE, [result], hints=True)
-        + exercise_html(result)
-        + hint_html(HOSTILE, [HOSTILE, f"```\n{HOSTILE}\n```"], 2)
+        + exercise_output(result).html
+        + hint_output(HOSTILE, [HOSTILE, f"```\n{HOSTILE}\n```"], 2).html
     )
     assert page.locator("img, script, [onclick]").count() == 0
     assert "<img src=x" in page.inner_text("kbd")
@@ -48,14 +50,21 @@ def test_students_text_stays_text(page):
 
 def test_a_hints_outline_keeps_its_shape(page):
     steps = ["Use `a < b`\nfirst.", "Outline:\nfor each\n    add it\n\n```python\nif x:\n  y\n```"]
-    page.set_content(hint_html("f", steps, 3))
+    page.set_content(hint_output("f", steps, 3).html)
     first, second = page.locator(".gk-hint").all()
     assert first.locator("p").inner_html() == "Use <code>a &lt; b</code>\nfirst."
     assert re.fullmatch(r"Outline:\nfor each\n\s{4}add it", second.locator("p").inner_text())
-    assert second.locator("pre").inner_text() == "if x:\n  y"
+    assert second.locator("pre").inner_text() == "if x:\n  y\n"
+
+
+def test_markdown_renders_code_and_lists_and_leaves_the_rest_as_it_was_typed(page):
+    typed = "a*b*c __init__ [x](y) ![x](y) <b>x</b> &lt; \\n <http://x> # x"
+    page.set_content(markup.paragraphs(f"{typed}\n\n- ``a`b``\n- two"))
+    assert page.locator("p").inner_html() == markup.escape(typed)
+    assert page.locator("li").all_inner_texts() == ["a`b", "two"]
 
 
 def test_the_styles_reach_nothing_outside_the_fragment(page):
-    page.set_content(f"<p><code>x</code></p><pre>y</pre>{exercise_html(WRONG_ANSWER)}")
+    page.set_content(f"<p><code>x</code></p><pre>y</pre>{exercise_output(WRONG_ANSWER).html}")
     selectors = page.evaluate("[...document.styleSheets[0].cssRules].map(r => r.selectorText)")
     assert all(part.strip().startswith(".gk") for s in selectors for part in s.split(","))

@@ -76,7 +76,9 @@ def test_figures_leave_out_scores_that_are_not_final(course):
     assert summary.bands == [0, 0, 1, 0, 0, 0, 1, 0, 0, 1]
     rates = {r.name: (r.passed, r.failed, r.not_written) for r in summary.pass_rates}
     assert (rates["check_guess"], rates["apply_penalty"]) == ((1, 2, 0), (0, 0, 1))
-    assert [(m.example.mistake, m.count) for m in summary.mistakes] == [("ends-wrap-round", 2)]
+    assert [(m.example.mistake, len(m.students)) for m in summary.mistakes] == [
+        ("ends-wrap-round", 2)
+    ]
     assert summary.unnamed_failures == 1
 
 
@@ -199,7 +201,7 @@ def test_feedback_shows_lateness_and_the_instructors_changes(show):
     for part in (
         "2.5 of 6 points",
         "2026-03-01 10:00 UTC",
-        "2 days late, which costs 1.5 points. The exercises come to 4 before that.",
+        "2 days late, which costs 1.5 points. Without the penalty, you would have 4 points.",
         "2 of 4 points, set by your instructor",
         "The checks gave 0.5 points.",
         "Nearly.",

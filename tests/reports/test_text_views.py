@@ -1,17 +1,21 @@
 import io
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import markdown_it
+import mdurl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import guesskit
 from guesskit.reports.markup import one_line, printable
-from guesskit.reports.plain_text import exercise_text, hint_text, stage_text
+from guesskit.reports.notebook.outputs import hint_output
+from guesskit.reports.plain_text import exercise_text, stage_text
 from guesskit.reports.terminal.console import print_stage
 from guesskit.results.records import Evidence, TranscriptLine
 from reports.made_up_results import (
@@ -84,12 +88,12 @@ def test_what_needs_review_is_no_zero():
 
 
 def test_hints_say_whether_there_are_more():
-    assert hint_text("f", ["Look.", "Try\n  this"], 3) == (
+    assert hint_output("f", ["Look.", "Try\n  this"], 3).text == (
         "Hint 1 of 3 for f\n  Look.\n\nHint 2 of 3 for f\n  Try\n    this\n\n"
         'Still stuck? Run `hint("f")` again for hint 3.'
     )
-    assert "last hint" in hint_text("f", ["Look."], 1)
-    assert hint_text("f", [], 0) == "There are no hints for `f`."
+    assert "last hint" in hint_output("f", ["Look."], 1).text
+    assert hint_output("f", [], 0).text == "There are no hints for `f`."
 
 
 def test_controls_are_spelt_out_and_other_text_stays():
@@ -136,8 +140,12 @@ def test_a_console_without_unicode_gets_stand_ins(monkeypatch, plain_environment
         assert part in text
 
 
-def test_the_notebooks_views_need_only_the_standard_library():
-    code = "from guesskit.reports import fragments, plain; print(fragments.hint_html('f', [], 0))"
+def test_the_notebooks_views_need_no_package_but_markdown_it(tmp_path):
+    for package in (markdown_it, mdurl):
+        shutil.copytree(package.__path__[0], tmp_path / package.__name__)
+    code = f"import sys; sys.path.append({str(tmp_path)!r})\n"
+    code += "import guesskit.reports.terminal.console, guesskit.reports.notebook.outputs as o\n"
+    code += "print(o.hint_output('f', ['<b>'], 2).html)"
     source = Path(guesskit.__file__).parents[1]
     run = subprocess.run([sys.executable, "-S", "-c", code], cwd=source, capture_output=True)
-    assert b"There are no hints" in run.stdout, run.stderr
+    assert b"<p>&lt;b&gt;</p>" in run.stdout and b"Run <code>hint(" in run.stdout, run.stderr

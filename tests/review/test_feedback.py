@@ -70,7 +70,7 @@ def test_a_page_has_the_code_each_rules_points_and_the_times_of_a_late_penalty(o
         and '<code>    if xs:</code><p class="said">And if not?' in page
     )
     assert "3 of 3" in page and "0 of 3" in page
-    assert "due at 2026-09-17 23:59 UTC, and came at 2026-09-19 21:59" in page
+    assert "due at 2026-09-17 23:59 UTC, and you handed it in at 2026-09-19 21:59" in page
     for name, text in pages.items():
         assert text.count("Madeup") == text.count(name.split("_")[0])
 

@@ -226,7 +226,7 @@ def test_a_similar_pair_is_shown_side_by_side_and_its_decision_reaches_no_studen
     assert "found * 3" in page.text(".passage mark") and "acc * 3" in page.text(".passage mark")
     page.press("3", why="Asked both.")
     assert "Copied" in office.b.open("/similar").text("tbody")
-    assert "likeness to Sample77 Madeup77 (77): copied" in office.history(78)
+    assert "similarity to Sample77 Madeup77 (77): copied" in office.history(78)
     assert office.score(78) == 6 and "Asked" not in (office.out / "feedback/78.html").read_text(
         "utf-8"
     )

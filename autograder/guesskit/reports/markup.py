@@ -1,28 +1,30 @@
-"""Make untrusted text harmless to show, as plain text or as HTML.
+"""Make text from students, markers and course authors safe to show, as plain text or as HTML.
 
-It cannot move a cursor or reorder what is around it. All that a fragment shows goes through here.
+Only a little Markdown is rendered: code in backticks, fenced code and lists. HTML, links and
+emphasis stay text, so `<b>`, `a*b*c` and `__init__` appear as they were typed.
 """
 
 import html
 import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
-# Controls but newline and tab, line separators, bidi marks, and lone surrogates (unencodable).
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# These characters can move a cursor or reorder the text around them, or cannot be encoded.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 
-_CODE = re.compile(r"`([^`\n]+)`")
-_FENCED = re.compile(r"^```\w*\n(.*?)\n```[ \t]*$", re.DOTALL | re.MULTILINE)
-_OUTLINE = re.compile(r"\n(?:[ \t]|[-*] |\d+[.)] )")
-
 
 def printable(text: str) -> str:
-    """Escape control and text-direction characters, as in `\\x1b`. Keep newlines and tabs."""
+    """Spell out control and text-direction characters, as in `\\x1b`. Keep newlines and tabs."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
-    """For a name, which must not start a line of its own."""
+    """Spell out newlines and tabs too, so that a name cannot start a line of its own."""
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
@@ -30,22 +32,21 @@ def escape(text: str) -> str:
     return html.escape(printable(text))
 
 
+@lru_cache(maxsize=4096)  # The same few sentences appear on every student's page.
 def inline(text: str) -> str:
-    """A sentence, with what stands in `backticks` as code."""
-    return _CODE.sub(r"<code>\1</code>", escape(text))
+    """Return a sentence as HTML, with the text between backticks shown as code."""
+    return str(_markdown().renderInline(printable(text)))
 
 
+@lru_cache(maxsize=4096)
 def paragraphs(text: str) -> str:
-    """Prose. Fenced code, and the lines of a list or an indented outline, keep their layout."""
-    blocks = []
-    for index, part in enumerate(_FENCED.split(text)):
-        if index % 2:
-            blocks.append(f"<pre>{escape(part)}</pre>")
-            continue
-        for paragraph in filter(str.strip, part.split("\n\n")):
-            body = inline(paragraph.strip("\n"))
-            if _OUTLINE.search("\n" + paragraph):
-                body = re.sub(r"(?m)^ +", lambda indent: "&ensp;" * len(indent[0]), body)
-                body = body.replace("\n", "<br>")
-            blocks.append(f"<p>{body}</p>")
-    return "".join(blocks)
+    """Return prose as HTML. Its line breaks and indentation are kept."""
+    body = _markdown().render(printable(text))
+    return f'<div class="gk-prose">{body}</div>' if body else ""
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Commands that only print text need not wait for this.
+
+    return MarkdownIt("zero").enable(["backticks", "fence", "list"])

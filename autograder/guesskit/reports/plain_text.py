@@ -1,4 +1,4 @@
-"""Results as plain text. It needs only the standard library, so that it runs in a browser."""
+"""Show results as plain text, for a terminal, a script, or a file that cannot hold HTML."""
 
 import re
 import textwrap
@@ -6,75 +6,85 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from guesskit.reports import wording
 from guesskit.reports.markup import printable
-from guesskit.results.records import Evidence, ExerciseResult, Trace, TraceStep, TranscriptLine
+from guesskit.results.records import Evidence, ExerciseResult, Trace, TranscriptLine
 
 WIDTH = 88
 
-# A line of a report, and the part that it plays: a tone, "title", "quiet" or "".
-Styled = tuple[str, str]
-
-_CODE = re.compile(r"`[^`\n]+`")
+# Each line comes with a style, by which a terminal colours it: a tone, "title", "quiet" or "".
+StyledLine = tuple[str, str]
 
 
 def exercise_text(result: ExerciseResult, *, hints: bool = False) -> str:
-    return _joined([_heading(result), *_detail(result, hints)])
-
-
-def stage_text(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
-    return _joined(stage_lines(title, results, hints=hints))
+    return _join([_heading(result), *_detail(result, hints, WIDTH)])
 
 
 def evidence_text(evidence: Evidence) -> str:
-    return _joined([*_evidence(evidence, WIDTH), *_replay(evidence)])
+    return _join([*_evidence(evidence, WIDTH), *_replay(evidence)])
 
 
-def hint_text(name: str, steps_shown: Sequence[str], total: int) -> str:
-    steps = [
-        f"Hint {number} of {total} for {name}\n{textwrap.indent(step, '  ')}"
-        for number, step in enumerate(steps_shown, start=1)
-    ]
-    return printable("\n\n".join([*steps, wording.after_hints(name, len(steps_shown), total)]))
+def stage_text(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
+    return _join(stage_lines(title, results, hints=hints))
 
 
 def stage_lines(
     title: str, results: Sequence[ExerciseResult], *, hints: bool = False, width: int = WIDTH
-) -> Iterator[Styled]:
-    """The lines of `stage_text`, for a view that colours them. They are not yet `printable`."""
-    yield f"{title}: {wording.total(results)}", "title"
+) -> Iterator[StyledLine]:
+    """Yield the lines of `stage_text` with their styles. The caller must make them printable."""
+    yield f"{title}: {wording.stage_verdict(results)}", "title"
     name_width = max((len(result.name) for result in results), default=0)
-    apart = True
+    last_was_brief = False
     for result in results:
-        brief = wording.tone(result) in ("pass", "todo", "done")
-        detail = list(_notes(result, width) if brief else _detail(result, hints, width))
-        if apart or not brief:
+        is_brief = wording.tone(result) in ("pass", "todo", "done")
+        if not (is_brief and last_was_brief):
             yield "", ""
         yield _heading(result, name_width)
-        yield from detail
-        apart = not brief
+        yield from _notes(result, width) if is_brief else _detail(result, hints, width)
+        last_was_brief = is_brief
     yield "", ""
-    yield wording.outlook(results), "title"
+    yield wording.what_is_left(results), "title"
 
 
-def _joined(lines: Iterable[Styled]) -> str:
+def wrap(text: str, lead: str = "", width: int = WIDTH) -> list[str]:
+    """Wrap prose, with `lead` before its first line. Code in backticks is never broken."""
+    glued = re.sub(r"`[^`\n]+`", lambda code: code[0].replace(" ", "\0"), printable(text))
+    room = max(width - len(lead), 20)
+    wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
+    lines = [line for paragraph in glued.split("\n") for line in wrapper.wrap(paragraph)]
+    return _hang("\n".join(lines).replace("\0", " "), lead)
+
+
+def _hang(text: str, lead: str) -> list[str]:
+    """Put `lead` before the first line of a text, and indent its other lines to match."""
+    lines = enumerate(text.split("\n") if text else [])
+    return [f"{' ' * len(lead) if index else lead}{line}".rstrip() for index, line in lines]
+
+
+def _prose(text: str, width: int, lead: str = "  ", style: str = "") -> list[StyledLine]:
+    return [(line, style) for line in wrap(text, lead, width)]
+
+
+def _verbatim(text: str, lead: str) -> list[StyledLine]:
+    return [(line, "") for line in _hang(text, lead)]
+
+
+def _join(lines: Iterable[StyledLine]) -> str:
     return printable("\n".join(text for text, _ in lines))
 
 
-def _heading(result: ExerciseResult, name_width: int = 0) -> Styled:
+def _heading(result: ExerciseResult, name_width: int = 0) -> StyledLine:
     tone = wording.tone(result)
     return f"{wording.MARKS[tone]} {result.name:{name_width}}   {wording.verdict(result)}", tone
 
 
-def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator[Styled]:
-    tone = wording.tone(result)
-    if result.evidence:
-        yield from _evidence(result.evidence, width)
+def _detail(result: ExerciseResult, hints: bool, width: int) -> Iterator[StyledLine]:
+    tone, evidence = wording.tone(result), result.evidence or Evidence()
+    yield from _evidence(evidence, width)
     yield from _verbatim(result.answer, "      ")
     yield from _prose(result.explanation, width)
     yield from _notes(result, width)
-    yield from _replay(result.evidence)
-    if tone == "review":
-        yield from _prose(" ".join(wording.why_held(result)), width)
-    elif tone != "todo":
+    yield from _replay(evidence)
+    yield from _prose(wording.why_held(result), width)
+    if tone not in ("todo", "review"):
         for rule in result.rules:
             mark = wording.MARKS[wording.tone(rule)]
             style = "quiet" if rule.status == "passed" else ""
@@ -83,12 +93,11 @@ def _detail(result: ExerciseResult, hints: bool, width: int = WIDTH) -> Iterator
         yield f"  Next: {wording.hint_call(result.name)}", ""
 
 
-def _notes(result: ExerciseResult, width: int) -> Iterator[Styled]:
-    for note in (*result.notes, *wording.style_notes(result)):
-        yield from _prose(note, width)
+def _notes(result: ExerciseResult, width: int) -> list[StyledLine]:
+    return _prose("\n".join([*result.notes, *wording.style_notes(result)]), width)
 
 
-def _evidence(evidence: Evidence, width: int) -> Iterator[Styled]:
+def _evidence(evidence: Evidence, width: int) -> Iterator[StyledLine]:
     yield from _verbatim(evidence.call, "  ")
     label_width = max((len(label) for label, _ in evidence.rows), default=0)
     for label, text in evidence.rows:
@@ -100,72 +109,54 @@ def _evidence(evidence: Evidence, width: int) -> Iterator[Styled]:
     yield from _prose(evidence.reason, width)
 
 
-def _replay(evidence: Evidence | None) -> Iterator[Styled]:
-    if evidence and evidence.replay:
+def _replay(evidence: Evidence) -> Iterator[StyledLine]:
+    if evidence.replay:
         yield "  To play it again in your notebook:", ""
         yield from _verbatim(evidence.replay, "      ")
 
 
-def _transcript(transcript: list[TranscriptLine]) -> Iterator[Styled]:
-    marked = False
-    for line in wording.shortened(transcript):
+def _transcript(transcript: list[TranscriptLine]) -> Iterator[StyledLine]:
+    first_wrong = next((line for line in transcript if line.wrong), None)
+    for line in wording.shorten_transcript(transcript):
         text = line.text if line.typed is None else f"{line.text}«{line.typed}»"
-        if line.wrong and not marked:
-            text, marked = f"{text}   ← {wording.WRONG_TURN}", True
+        if line is first_wrong:
+            text += f"   ← {wording.WRONG_TURN}"
         for part in text.split("\n"):
             yield (f"    > | {part}", "fail") if line.wrong else (f"      | {part}".rstrip(), "")
     if any(line.typed is not None for line in transcript):
         yield "      (« » shows what was typed)", "quiet"
 
 
-def _verbatim(text: str, lead: str) -> Iterator[Styled]:
-    for index, line in enumerate(text.split("\n") if text else []):
-        yield f"{' ' * len(lead) if index else lead}{line}".rstrip(), ""
+def trace_text(trace: Trace, limit: int | None = None) -> str:
+    """Show a run line by line. With `limit`, show only that many steps around `trace.start`."""
+    total = len(trace.steps)
+    first = max(min(trace.start - 4, total - limit), 0) if limit else 0
+    last = min(first + (limit or total), total)
+    lines = ["..."] if first else []
+    for index in range(first, last):
+        lines += _step_lines(trace, index)
+    rest = trace.output[trace.steps[-1].output :] if last == total else [["..."]]
+    return printable("\n".join([*lines, *_output_lines(rest)]))
 
 
-def _prose(text: str, width: int, lead: str = "  ", style: str = "") -> Iterator[Styled]:
-    """Wrapped sentences. Code in backticks stays on one line."""
-    indent = " " * len(lead)
-    glued = _CODE.sub(lambda code: code[0].replace(" ", "\0"), printable(text))
-    for paragraph in glued.split("\n"):
-        for line in textwrap.wrap(
-            paragraph, max(width - len(lead), 20), break_long_words=False, break_on_hyphens=False
-        ):
-            yield lead + line.replace("\0", " "), style
-            lead = indent
-
-
-def trace_text(trace: Trace, most: int | None = None) -> str:
-    """With `most`, only so many steps, from just before the one to open at."""
-    first = max(min(trace.start - 4, len(trace.steps) - most), 0) if most else 0
-    last = min(first + (most or len(trace.steps)), len(trace.steps))
-    lines = ["..."] * bool(first)
-    for place in range(first, last):
-        lines += _step_lines(trace, place)
-    rest = trace.output[trace.steps[-1].output :] if last == len(trace.steps) else [["..."]]
-    return printable("\n".join([*lines, *_output(rest)]))
-
-
-def _step_lines(trace: Trace, place: int) -> Iterator[str]:
-    step, before = trace.steps[place], trace.steps[place - 1] if place else None
-    yield from _output(trace.output[before.output if before else 0 : step.output])
-    yield from ["      ... steps are left out"] * step.skipped
-    if not before or before.call != step.call:
+def _step_lines(trace: Trace, index: int) -> Iterator[str]:
+    step, previous = trace.steps[index], trace.steps[index - 1] if index else None
+    yield from _output_lines(trace.output[previous.output if previous else 0 : step.output])
+    if step.skipped:
+        yield "      ... steps are left out"
+    if not previous or previous.call != step.call:
         name = trace.functions[step.function].name
-        is_new = all(other.call != step.call for other in trace.steps[:place])
+        is_new = all(other.call != step.call for other in trace.steps[:index])
         yield f"{'In' if is_new else 'Back in'} {'your cell' if name == '<module>' else name}:"
     yield from (f"          {name} = {value}" for name, value in step.changed.items())
-    yield _action(trace, step)
-
-
-def _action(trace: Trace, step: TraceStep) -> str:
     if step.raises:
-        return f"      raises {step.raises}"
-    if step.returns is not None:
-        return f"      returns {step.returns}"
-    return f"{step.line:4}  {trace.code(step)}"
+        yield f"      raises {step.raises}"
+    elif step.returns is not None:
+        yield f"      returns {step.returns}"
+    else:
+        yield f"{step.line:4}  {trace.code(step)}"
 
 
-def _output(pieces: list[list[str]]) -> Iterator[str]:
+def _output_lines(pieces: list[list[str]]) -> list[str]:
     text = "".join(printed + "".join(f"«{t}»\n" for t in typed) for printed, *typed in pieces)
-    return (f"        | {line}" for line in text.splitlines())
+    return [f"        | {line}" for line in text.splitlines()]

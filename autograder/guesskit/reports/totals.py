@@ -1,9 +1,11 @@
-"""The term as a table: a row for each person, and a column for each assignment."""
+"""Add up a student's stages for display: the grade of an assignment, and the term's table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from guesskit._util.words import count_of, format_number
 from guesskit.course.model import Course
+from guesskit.gradebook.scoring import term_total
 from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.scoring.term_total import (
     Grade,
@@ -11,128 +13,80 @@ from guesskit.gradebook.scoring.term_total import (
     Total,
     TotalFormula,
     compute_total,
-    find_unplaced_work,
     sum_formula,
-    term_formula,
 )
 from guesskit.gradebook.storage.records import Person
-from guesskit.reports.wording import count, is_final, known_score, number, points, reasons_to_look
+from guesskit.reports.wording import is_final, known_score, points, reasons_to_look
 from guesskit.results.reasons import format_note
 
 
 @dataclass(frozen=True)
-class TermRow:
-    person: Person
-    cells: dict[str, float | str]  # a final score, or `held`, `excused`, `missing` or nothing
-    total: Total
-    missing: list[str]  # the stages whose roster has this person, and no work
-    free_days: int  # that are used
-
-
-@dataclass(frozen=True)
-class TermView:
-    rule: TotalFormula
-    explanation: str
-    titles: list[str]  # of the assignments
-    rows: list[TermRow]
-    free_days: int  # that each student has
-
-
-def grades_of(cards: Iterable[StudentScores]) -> Grades:
-    return {card.person.key: _grades(card) for card in cards}
-
-
-def _grades(card: StudentScores) -> list[Grade]:
-    found = [Grade(stage, None, excused=True) for stage in card.excused]
-    for stage in card.awaited:
-        found.append(Grade(stage, None, waiting=format_note("awaited", stage=stage), awaited=True))
-    for scored in (scored for scored in card.stages if scored.stage not in card.excused):
-        result = scored.result
-        waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
-        remark = "" if waiting else " ".join(result.review)
-        most = result.max_score if result.stage else None
-        found.append(Grade(scored.stage, known_score(result), most, waiting, remark, scored.spent))
-    return found
-
-
-def term_view(
-    course: Course,
-    stages: Sequence[str],
-    people: Sequence[Person],
-    grades: Grades,
-    missing: dict[str, list[str]],
-) -> TermView:
-    rule = term_formula(course, sum_formula(course, stages))
-    has_roster = any(person.rosters for person in people)
-    placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
-    rivals, rows = find_unplaced_work(people, grades, stages, placed), []
-    labels = {person.key: person.label for person in people}
-    for person in people:
-        own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
-        found = compute_total(own, rule)
-        others = [other.label for other in rivals.get(person.key, ())]
-        others += [labels[key] for key in person.may_be]
-        if others and not found.waiting:
-            found = replace(found, waiting=format_note("may_have_more", people=others))
-        if own or lacking:
-            cells = {name: _cell(own, parts) for name, parts in rule.assignments.items()}
-            used = sum(grade.free_days for grade in own)
-            rows.append(TermRow(person, cells, found, lacking, used))
-    free = course.settings.late.free_days if course.settings.late else 0
-    titles = {assignment.name: assignment.title for assignment in course.assignments}
-    headings = [titles[name] for name in rule.assignments]
-    return TermView(rule, rule_line(course, rule), headings, rows, free)
-
-
-def _cell(grades: Sequence[Grade], rule: TotalFormula) -> float | str:
-    found = compute_total(grades, rule)
-    if found.score is None:
-        return "excused"
-    has_work = any(grade.stage in rule.points and not grade.excused for grade in grades)
-    return "held" if found.waiting else found.score if has_work else "missing"
-
-
-def rule_line(course: Course, rule: TotalFormula) -> str:
-    weights = rule.weights or rule.points
-    parts = ", ".join(f"`{stage}` ({number(weight)})" for stage, weight in weights.items())
-    line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
-    if rule.drop and len(weights) > 1:
-        dropped = min(rule.drop, len(weights) - 1)
-        lowest = f"{dropped} grades" if dropped > 1 else "grade"
-        line += f" Left out for each student: the lowest {lowest}."
-    if others := [f"`{s.name}`" for s in course.assignments if s.name not in weights]:
-        line += f" Not in it: {', '.join(others)}."
-    return line
-
-
-@dataclass(frozen=True)
 class AssignmentGrade:
+    """Holds a student's one grade for an assignment that has several parts."""
+
     name: str
     title: str
-    verdict: str  # such as: 27 of 30 points
-    remarks: list[str]  # sentences on how that came about
+    verdict: str  # An example is "27 of 30 points".
+    remarks: list[str]  # These sentences explain the verdict.
 
     def lines(self) -> list[str]:
         return [f"{self.title}: {self.verdict}", *self.remarks]
 
 
+@dataclass(frozen=True)
+class TermRow:
+    person: Person
+    cells: dict[str, float | str]  # A cell is a final score, "held", "excused" or "missing".
+    total: Total
+    missing: list[str]  # The person is on the roster of these stages, but has no work for them.
+    free_days: int  # The person has used this many free late days.
+
+
+@dataclass(frozen=True)
+class TermView:
+    """Holds the term as a table, with a row for each person and a column for each assignment."""
+
+    rule: TotalFormula
+    explanation: str
+    titles: list[str]
+    rows: list[TermRow]
+    free_days: int  # Each student may use this many free late days.
+
+
+def grades_of(cards: Iterable[StudentScores]) -> Grades:
+    """Convert students' scores into the grades that totals are added up from."""
+    return {card.person.key: list(_grades(card)) for card in cards}
+
+
+def _grades(card: StudentScores) -> Iterator[Grade]:
+    yield from (Grade(stage, None, excused=True) for stage in card.excused)
+    for stage in card.awaited:
+        yield Grade(stage, None, waiting=format_note("awaited", stage=stage), awaited=True)
+    for scored in (scored for scored in card.stages if scored.stage not in card.excused):
+        result = scored.result
+        waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
+        remark = "" if waiting else " ".join(result.review)
+        most = result.max_score if result.stage else None
+        yield Grade(scored.stage, known_score(result), most, waiting, remark, scored.spent)
+
+
 def assignment_grades(course: Course, card: StudentScores) -> dict[str, AssignmentGrade]:
-    """Return the grade of each multi-part assignment that the student has scored work for."""
-    found: dict[str, AssignmentGrade] = {}
+    """Return the grade of each multi-part assignment that a student has work for, by part."""
+    by_part: dict[str, AssignmentGrade] = {}
     for assignment in course.settings.assignments:
         parts = course.handed_in_with(assignment.stages[0])
         results = [one.result for one in card.stages if one.stage in parts]
-        if not (results and parts[1:]):
+        if not results or len(parts) == 1:
             continue
         rule, remarks = sum_formula(course, parts), []
         rule.points.update({r.stage: r.max_score for r in results if r.stage})
-        grade = compute_total(grades_of([card])[card.person.key], rule)
+        grade = compute_total(list(_grades(card)), rule)
         counted = [result for result in results if not result.excused]
         if days := max((result.late_days for result in counted), default=0):
-            cost = count(round(sum(result.late_penalty for result in counted), 2), "point")
-            remarks.append(f"It is {count(days, 'day')} late, which costs {cost}.")
+            cost = count_of(round(sum(result.late_penalty for result in counted), 2), "point")
+            remarks.append(f"It is {count_of(days, 'day')} late, which costs {cost}.")
         if free_days := max((result.free_days for result in counted), default=0):
-            remarks.append(f"It uses {count(free_days, 'free late day')}.")
+            remarks.append(f"It uses {count_of(free_days, 'free late day')}.")
         for part in map(course.stage, parts):
             if part.name in grade.missing:
                 remarks.append(f"Nothing was handed in for {part.title}, which counts 0.")
@@ -143,5 +97,59 @@ def assignment_grades(course: Course, card: StudentScores) -> dict[str, Assignme
         else:
             verdict = "No score yet" if grade.waiting else points(grade.score, rule.out_of)
         whole = AssignmentGrade(assignment.name, assignment.title, verdict, remarks)
-        found |= dict.fromkeys(parts, whole)
-    return found
+        by_part |= dict.fromkeys(parts, whole)
+    return by_part
+
+
+def term_view(
+    course: Course,
+    stages: Sequence[str],
+    people: Sequence[Person],
+    grades: Grades,
+    missing: dict[str, list[str]],
+) -> TermView:
+    """Build the term's table. A total is held if someone else's work may be that student's."""
+    rule = term_total.term_formula(course, sum_formula(course, stages))
+    has_roster = any(person.rosters for person in people)
+    placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
+    rivals, rows = term_total.find_unplaced_work(people, grades, stages, placed), []
+    labels = {person.key: person.label for person in people}
+    for person in people:
+        own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
+        if not (own or lacking):
+            continue
+        overall = compute_total(own, rule)
+        others = [other.label for other in rivals.get(person.key, ())]
+        others += [labels[key] for key in person.may_be]
+        if others and not overall.waiting:
+            overall = replace(overall, waiting=format_note("may_have_more", people=others))
+        cells = {name: _cell(own, parts) for name, parts in rule.assignments.items()}
+        rows.append(TermRow(person, cells, overall, lacking, sum(g.free_days for g in own)))
+    free = course.settings.late.free_days if course.settings.late else 0
+    titles = {assignment.name: assignment.title for assignment in course.assignments}
+    return TermView(
+        rule, rule_line(course, rule), [titles[n] for n in rule.assignments], rows, free
+    )
+
+
+def _cell(grades: Sequence[Grade], rule: TotalFormula) -> float | str:
+    grade = compute_total(grades, rule)
+    if grade.score is None:
+        return "excused"
+    if grade.waiting:
+        return "held"
+    has_work = any(one.stage in rule.points and not one.excused for one in grades)
+    return grade.score if has_work else "missing"
+
+
+def rule_line(course: Course, rule: TotalFormula) -> str:
+    """Explain to the instructor how the term's total is worked out."""
+    weights = rule.weights or rule.points
+    parts = ", ".join(f"`{stage}` ({format_number(weight)})" for stage, weight in weights.items())
+    line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
+    if (dropped := min(rule.drop, len(weights) - 1)) > 0:
+        lowest = f"{dropped} grades are" if dropped > 1 else "grade is"
+        line += f" Each student's lowest {lowest} dropped."
+    if others := [f"`{s.name}`" for s in course.assignments if s.name not in weights]:
+        line += f" The total does not include {', '.join(others)}."
+    return line

@@ -1,9 +1,10 @@
-"""The words that the text and HTML views share, so that they never disagree."""
+"""The words for scores and results. Every view uses them, so that the views never disagree."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
+from guesskit._util.words import count_of, format_number
 from guesskit.results.reasons import describe_doubt, describe_doubts, open_doubts
 from guesskit.results.records import (
     Evidence,
@@ -16,21 +17,29 @@ from guesskit.results.records import (
     maximum,
 )
 
+# A tone decides a result's symbol and colour. "done" means answered, but not yet scored.
 Tone = Literal["pass", "fail", "todo", "review", "done"]
-
 MARKS: dict[Tone, str] = {"pass": "✓", "fail": "✗", "todo": "○", "review": "?", "done": "•"}
-MARK_NAMES: dict[Tone, str] = {
-    "pass": "passed",
-    "fail": "failed",
-    "todo": "to do",
-    "review": "needs review",
-    "done": "answered",
-}
-_TONES: dict[str, Tone] = {"passed": "pass", "missing": "todo", "answered": "done"}
 WRONG_TURN = "goes wrong here"
-_UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
 
+_TONES: dict[str, Tone] = {"passed": "pass", "missing": "todo", "answered": "done"}
+_UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
 _OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
+
+
+def signed(value: float) -> str:
+    return f"{value:+g}".replace("-", "−") if value else "0"
+
+
+def points(score: float, max_score: float) -> str:
+    return f"{format_number(score)} of {count_of(max_score, 'point')}"
+
+
+def readable_time(iso: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M %Z}".strip()
+    except ValueError:
+        return iso
 
 
 def tone(result: ExerciseResult | RuleResult) -> Tone:
@@ -41,23 +50,10 @@ def tone(result: ExerciseResult | RuleResult) -> Tone:
     return _TONES.get(result.status, "fail")
 
 
-def number(value: float) -> str:
-    return f"{round(value, 2) + 0:g}"
-
-
-def count(amount: float, noun: str) -> str:
-    figure = f"{amount:,}" if isinstance(amount, int) else number(amount)
-    return f"{figure} {noun}{'' if amount == 1 else 's'}"
-
-
-def points(score: float, max_score: float) -> str:
-    return f"{number(score)} of {count(max_score, 'point')}"
-
-
 def verdict(result: ExerciseResult) -> str:
-    """What stands beside an exercise's name."""
+    """Return the words beside an exercise's name, such as "2 of 4 points"."""
     earned = points(result.score, result.max_score)
-    worth = f"worth {count(result.max_score, 'point')}"
+    worth = f"worth {count_of(result.max_score, 'point')}"
     if result.extra:
         earned, worth = f"{earned} of extra credit", f"{worth} of extra credit"
     if not result.max_score:
@@ -74,27 +70,29 @@ def verdict(result: ExerciseResult) -> str:
     return earned + cause.get(result.status, "")
 
 
-def why_held(result: ExerciseResult) -> list[str]:
-    if result.by_hand:
-        return []
-    found = [describe_doubt(d, result.name) for d in open_doubts(result) if d.code != "undecided"]
-    return [*found, "A person decides this score."] if found else [_UNDECIDED]
+def why_held(result: ExerciseResult) -> str:
+    """Tell a student why an exercise's score is not final. Return "" if there is nothing to say."""
+    if result.by_hand or not result.needs_review:
+        return ""
+    reasons = [describe_doubt(d, result.name) for d in open_doubts(result) if d.code != "undecided"]
+    return " ".join([*reasons, "A person decides this score."]) if reasons else _UNDECIDED
 
 
-def total(results: Sequence[ExerciseResult]) -> str:
-    score, max_score = sum(r.score for r in results), maximum(results)
+def stage_verdict(results: Sequence[ExerciseResult]) -> str:
+    """Return the words beside a stage's title, such as "12 of 25 points"."""
+    score, max_score = sum(result.score for result in results), maximum(results)
     if later := maximum(result for result in results if tone(result) == "done"):
         now = f"{points(score, max_score - later)}, and " if max_score > later else ""
-        return f"{now}{count(later, 'point')} to be marked after you hand in"
+        return f"{now}{count_of(later, 'point')} to be marked after you hand in"
     if not any(result.needs_review for result in results):
         return points(score, max_score)
     if not score:
-        return f"needs review, worth {count(max_score, 'point')}"
-    return f"{points(score, max_score)} so far, part needs review"
+        return f"needs review, worth {count_of(max_score, 'point')}"
+    return f"{points(score, max_score)} so far, and some of it needs review"
 
 
-def outlook(results: Sequence[ExerciseResult]) -> str:
-    """What is left to do and which exercise is next, with names in backticks."""
+def what_is_left(results: Sequence[ExerciseResult]) -> str:
+    """Tell a student how many exercises are left to do, and which one is next."""
     tones = [tone(result) for result in results]
     left = [result for result in results if tone(result) in ("fail", "todo")]
     if not left:
@@ -111,26 +109,37 @@ def hint_call(name: str) -> str:
     return f'hint("{name}")'
 
 
-def after_hints(name: str, shown: int, total_steps: int) -> str:
-    if not total_steps:
-        return f"There are no hints for `{name}`."
-    if shown < total_steps:
-        return f"Still stuck? Run `{hint_call(name)}` again for hint {shown + 1}."
-    return f'That was the last hint. `check("{name}")` shows how far you are.'
-
-
 def style_notes(result: ExerciseResult) -> list[str]:
-    return [f"Style, which costs nothing: {remark}" for remark in result.style]
+    return [f"Style tip (no points lost): {remark}" for remark in result.style]
 
 
 def rule_label(rule: RuleResult) -> str:
     if rule.excused_by:
-        return f"{rule.title} (not tried, because of a rule above; this costs nothing)"
+        return f"{rule.title} (not tried, because a rule above failed; no points lost)"
     return f"{rule.title} (hidden check)" if rule.hidden else rule.title
 
 
-def with_points(rule: RuleResult) -> str:
-    return f"{rule.title} [{number(rule.score)} of {number(rule.max_score)}]"
+def hidden_cases(result: ExerciseResult) -> dict[int, Evidence]:
+    """Return the failing case of each hidden rule, by the rule's index, without repeats."""
+    cases: dict[int, Evidence] = {}
+    for index, rule in enumerate(result.rules):
+        already_shown = result.evidence, *cases.values()
+        if rule.hidden and rule.evidence and rule.evidence not in already_shown:
+            cases[index] = rule.evidence
+    return cases
+
+
+def shorten_transcript(transcript: list[TranscriptLine]) -> list[TranscriptLine]:
+    """Cut a long game's transcript down to its opening and the lines around the wrong turn."""
+
+    def cut(lines: list[TranscriptLine], head: int, tail: int) -> list[TranscriptLine]:
+        if (left_out := len(lines) - head - tail) <= 2:
+            return lines
+        return [*lines[:head], TranscriptLine(f"[{left_out:,} lines left out]"), *lines[-tail:]]
+
+    wrong = next((i for i, line in enumerate(transcript) if line.wrong), len(transcript))
+    before = cut(transcript[:wrong], _OPENING_LINES, _LINES_BEFORE)
+    return before + cut(transcript[wrong:], _LINES_AFTER, _LINES_AFTER)
 
 
 def rubric_item(text: str, worth: float) -> str:
@@ -141,41 +150,29 @@ def line_comment(comment: LineComment) -> str:
     return f"On {comment.place} (`{comment.code}`): {comment.text}"
 
 
-def signed(worth: float) -> str:
-    return f"{worth:+g}".replace("-", "−") if worth else "0"
+def manual_change(result: SubmissionResult, exercise: str | None) -> ManualChange:
+    """Return what markers did to an exercise, or to the whole stage if `exercise` is None."""
+    return next((c for c in result.manual if c.exercise == exercise), ManualChange(exercise))
 
 
-def hidden_cases(result: ExerciseResult) -> dict[int, Evidence]:
-    """The first failing call of each hidden rule, by its place, unless it is shown already."""
-    found: dict[int, Evidence] = {}
-    for place, rule in enumerate(result.rules):
-        shown = result.evidence, *found.values()
-        if rule.hidden and rule.evidence and rule.evidence not in shown:
-            found[place] = rule.evidence
-    return found
-
-
-def shortened(transcript: list[TranscriptLine]) -> list[TranscriptLine]:
-    """A long transcript cut to its opening and the lines around the wrong turn."""
-    wrong = next((i for i, line in enumerate(transcript) if line.wrong), len(transcript))
-    before, after = transcript[:wrong], transcript[wrong:]
-    if (cut := len(before) - _OPENING_LINES - _LINES_BEFORE) > 2:
-        before = [*before[:_OPENING_LINES], _gap(cut), *before[-_LINES_BEFORE:]]
-    if (cut := len(after) - 2 * _LINES_AFTER) > 2:
-        after = [*after[:_LINES_AFTER], _gap(cut), *after[-_LINES_AFTER:]]
-    return before + after
-
-
-def _gap(lines: int) -> TranscriptLine:
-    return TranscriptLine(f"[{count(lines, 'line')} left out]")
+def change_remarks(exercise: ExerciseResult, change: ManualChange) -> list[str]:
+    """Tell a student what a marker did to an exercise: its score, rubric items and comment."""
+    remarks = [rubric_item(*item) for item in change.items]
+    if change.score is not None and change.automatic is not None and not exercise.by_hand:
+        before = count_of(change.automatic, "point")
+        remarks.insert(0, f"The checks gave {before}. Your instructor changed the score.")
+    if change.comment:
+        remarks.append(f"Your instructor writes: {change.comment}")
+    return remarks
 
 
 def whole_score_change(result: SubmissionResult) -> ManualChange | None:
+    """Return the manual change that sets the whole stage's score, if there is one."""
     return next((c for c in result.manual if c.exercise is None and c.score is not None), None)
 
 
 def is_final(result: SubmissionResult) -> bool:
-    """Whether the score may be shown as earned, and counted in the class's figures."""
+    """Return whether a score may be shown as earned, and counted in the class's statistics."""
     if result.stage is None or result.provisional:
         return False
     decided = bool(result.exercises) and not any(e.needs_review for e in result.exercises)
@@ -183,24 +180,17 @@ def is_final(result: SubmissionResult) -> bool:
 
 
 def reasons_to_look(result: SubmissionResult) -> list[str]:
-    """Why a person should look at a submission. Never empty if its score is not final."""
+    """Return why a person should look at a submission. A score that is not final has a reason."""
     if result.review or is_final(result):
         return result.review
     return describe_doubts(*result.exercises) or result.notes or ["It has no final score."]
 
 
 def known_score(result: SubmissionResult) -> float | None:
-    """None where a number would pass "could not be graded" off as an earned zero."""
+    """Return the score, or None where a 0 would make ungraded work look like an earned zero."""
     return result.score if is_final(result) or (result.stage and result.score) else None
 
 
 def submission_label(result: SubmissionResult) -> str:
     who = f"{result.name} ({result.student})" if result.name else result.student
     return f"{who}, {stage}" if (stage := result.stage or result.meant_for) else who
-
-
-def readable_time(iso: str) -> str:
-    try:
-        return f"{datetime.fromisoformat(iso):%Y-%m-%d %H:%M %Z}".strip()
-    except ValueError:
-        return iso

@@ -1,6 +1,7 @@
-"""Fill in one column of the instructor's own gradebook export. Only sure grades go in.
+"""Fill in one column of the file that an LMS exports, so that the instructor can upload it again.
 
-The file itself tells which column that is, what it is out of, and how it writes numbers.
+Only grades that are sure go in. The file itself tells which column to fill, what that column is out
+of, and how numbers are written.
 """
 
 import re
@@ -8,23 +9,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.words import format_number, join_names
 from guesskit.gradebook.lms import GradeColumn, Lms, UploadFormat
-from guesskit.gradebook.people.roster import Roster, RosterMember
+from guesskit.gradebook.people.roster import Roster
 from guesskit.gradebook.people.sheets import normalize_heading
 from guesskit.gradebook.scoring.term_total import (
     Grades,
-    Total,
     TotalFormula,
     compute_total,
     find_unplaced_work,
 )
 from guesskit.gradebook.storage.records import Person
-from guesskit.reports.exports.score_files import number
 from guesskit.reports.markup import escape
-from guesskit.results.reasons import format_note, some
+from guesskit.results.reasons import format_note
 
 _EXCUSED = ("ex", "excused", "exempt")
-_OURS = "Your result for"  # how a comment of ours begins, so that the next replaces it
+_COMMENT_START = "Your result for"  # The next export finds guesskit's comment by this.
 _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 
 
@@ -33,16 +33,16 @@ class UploadOptions:
     system: Lms
     rule: TotalFormula
     column: str | None = None
-    scale: bool | None = None  # to the column's maximum. None: refuse if that matters
-    provisional: bool = False  # also scores that wait for a person
+    scale: bool | None = None  # With None, a column that has another maximum is refused.
+    provisional: bool = False  # With this, scores that wait for a person are filled in too.
 
 
 @dataclass
 class FilledUpload:
-    """The file to upload, and a line for each student or row that needs a word."""
+    """Holds the file to upload, and lines about the students whom the instructor should check."""
 
     column: str
-    out_of: float | None  # what its grades are out of; None: raw points
+    out_of: float | None  # This is None if the grades are raw points.
     data: bytes = b""
     written: int = 0
     notes: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ class FilledUpload:
 
 
 def upload_format(roster: Roster, system: Lms) -> UploadFormat:
-    """Refuses a file that the system would not take back."""
+    """Return a system's upload format. Refuse a file that the system would not take back."""
     assert system.upload, "there is a command only for each system that takes grades"
     if roster.system and roster.system is not system and roster.system.upload:
         name = roster.system.name
@@ -71,55 +71,52 @@ def upload_format(roster: Roster, system: Lms) -> UploadFormat:
 
 
 def fill_upload(
-    roster: Roster, wanted: UploadOptions, people: Sequence[Person], grades: Grades
+    roster: Roster, options: UploadOptions, people: Sequence[Person], grades: Grades
 ) -> FilledUpload:
-    """Among the `people`, the file's members have their lines, made negative, as rows."""
-    upload, rule, sheet = upload_format(roster, wanted.system), wanted.rule, roster.sheet
-    column = find_column(roster, upload, wanted.column)
-    about, mark = described(roster, upload, column), decimal_mark(roster)
-    most = maximum(roster, about) if about.percent or wanted.scale is not False else None
-    out_of = _out_of(most, wanted, sheet.header[column])
-    factor = out_of / rule.out_of if out_of and rule.out_of else 1
-    unit = ""
-    if about.percent:
-        factor, out_of = factor * 100 / (most or rule.out_of or 100), 100
-        unit = "" if any(m.row[column][-1:].isdigit() for m in roster.members) else "%"
-    filled, values = FilledUpload(sheet.header[column], out_of), {}
-    whose = {-row: person for person in people for row in person.rows if row < 0}
-    placed = {person.key for person in whose.values()}
-    rivals = find_unplaced_work(people, grades, rule.points, placed)
-    own = {k: [g for g in some_ if g.stage in (*rule.points, "")] for k, some_ in grades.items()}
+    """Fill in the grades. The person on line n of the file must have -n among their rows."""
+    upload, rule, sheet = upload_format(roster, options.system), options.rule, roster.sheet
+    column = _find_column(roster, upload, options.column)
+    out_of, factor, unit = _scale(roster, upload, column, options)
+    filled, values, mark = FilledUpload(sheet.header[column], out_of), {}, _decimal_mark(roster)
+    on_line = {-row: person for person in people for row in person.rows if row < 0}
+    line_of = {person.key: line for line, person in on_line.items()}
+    rivals = find_unplaced_work(people, grades, rule.points, line_of)
+    counted = {k: [g for g in own if g.stage in (*rule.points, "")] for k, own in grades.items()}
     for member in roster.members:
-        person, old = whose[member.row.line], member.row[column]
-        found = compute_total(own.get(person.key, ()), rule)
-        if person.key in rivals:
-            others = [other.label for other in rivals[person.key]]
-            filled.waiting.append(
-                f"{_label(member)}: {format_note('may_have_more', people=others)}"
-            )
-        elif not own.get(person.key):
-            holds = "" if old in ("", "-") else f": its cell holds {old}"
-            filled.no_work.append(_label(member) + holds)
-        elif old.casefold() in _EXCUSED or found.score is None:
-            filled.excused.append(_label(member))
-        elif found.waiting and not (wanted.provisional and found.score):
-            filled.waiting.append(f"{_label(member)}: {found.waiting}")
-        elif upload.is_locked(member.row[roster.columns.get("changeable")]):
-            filled.locked.append(_label(member))
+        row, old = member.row, member.row[column]
+        key, who = on_line[row.line].key, f"line {row.line}, {member.student.label}"
+        grade = compute_total(own := counted.get(key, []), rule)
+        if key in rivals:
+            others = [other.label for other in rivals[key]]
+            filled.waiting.append(f"{who}: {format_note('may_have_more', people=others)}")
+        elif not own:
+            filled.no_work.append(who if old in ("", "-") else f"{who}: its cell holds {old}")
+        elif old.casefold() in _EXCUSED or grade.score is None:
+            filled.excused.append(who)
+        elif grade.waiting and not (options.provisional and grade.score):
+            filled.waiting.append(f"{who}: {grade.waiting}")
+        elif upload.is_locked(row[roster.columns.get("changeable")]):
+            filled.locked.append(who)
         else:
-            new = number(found.score * factor).replace(".", mark) + unit
-            values[member.row.line] = {column: new}
-            if (lines := own[person.key][0].feedback) and not found.waiting:
-                place = roster.columns["comments"]
-                values[member.row.line][place] = _with_feedback(member.row[place], lines)
-            remarks = " ".join(g.remark or g.waiting for g in own[person.key]).strip()
-            _note(filled, member, old, new, found, remarks)
-    line_of = {person.key: line for line, person in whose.items()}
-    filled.unmatched = [
-        f"{person.label}: {_why_unmatched(person, line_of, sheet.path.name)}"
-        for person in people
-        if own.get(person.key) and person.key not in placed
-    ]
+            new = format_number(grade.score * factor).replace(".", mark) + unit
+            values[row.line] = {column: new}
+            if own[0].feedback and not grade.waiting:
+                comments = roster.columns["comments"]
+                values[row.line][comments] = _with_feedback(row[comments], own[0].feedback)
+            if old and not _is_same_grade(old, new):
+                filled.replaced.append(f"{who}: {old} becomes {new}")
+            if remarks := " ".join(g.remark or g.waiting for g in own).strip():
+                filled.flagged.append(f"{who}: {new}. {remarks}")
+            if grade.missing:
+                filled.partial.append(f"{who}: {', '.join(grade.missing)}")
+    for person in people:
+        if counted.get(person.key) and person.key not in line_of:
+            why = f"Nobody in {sheet.path.name} matches this student."
+            if fits := [str(line_of[key]) for key in person.may_be if key in line_of]:
+                why = format_note(
+                    "which_line", lines=join_names(fits, "or", limit=5), file=sheet.path.name
+                )
+            filled.unmatched.append(f"{person.label}: {why}")
     if len(filled.no_work) == len(roster.members):
         message = "none of the graded students is in this file. Is it this class's gradebook?"
         raise error_at(sheet.path, None, message)
@@ -130,67 +127,32 @@ def fill_upload(
 
 
 def _with_feedback(old: str, lines: Sequence[str]) -> str:
-    """HTML, in ASCII to suit any encoding. What was written in the LMS stays, above ours."""
-    first, *others = (escape(line).replace("\n", "<br>") for line in lines)
-    ours = f"<p>{'<br>'.join([f'{_OURS} {first}', *others])}</p>"
-    theirs = re.sub(rf"(?s)<p>{_OURS}.*?</p>", "", old)
-    return theirs + ours.encode("ascii", "xmlcharrefreplace").decode()
+    """Return a comment cell's new HTML. What a person wrote in the LMS stays above the feedback.
+
+    The feedback is written in ASCII, so that it suits a file in any encoding.
+    """
+    text = escape("\n".join(lines)).replace("\n", "<br>")
+    ours = f"<p>{_COMMENT_START} {text}</p>".encode("ascii", "xmlcharrefreplace").decode()
+    return re.sub(rf"(?s)<p>{_COMMENT_START}.*?</p>", "", old) + ours
 
 
-def _note(
-    filled: FilledUpload, member: RosterMember, old: str, new: str, found: Total, remarks: str
-) -> None:
-    if old and not _is_same(old, new):
-        filled.replaced.append(f"{_label(member)}: {old} becomes {new}")
-    if remarks:
-        filled.flagged.append(f"{_label(member)}: {new}. {remarks}")
-    if found.missing:
-        filled.partial.append(f"{_label(member)}: {', '.join(found.missing)}")
-
-
-def _why_unmatched(person: Person, lines: dict[str, int], file: str) -> str:
-    if fits := [str(lines[key]) for key in person.may_be if key in lines]:
-        return format_note("which_line", lines=some(fits, " or "), file=file)
-    return f"Nobody in {file} matches this student."
-
-
-def _out_of(most: float | None, wanted: UploadOptions, heading: str) -> float | None:
-    """A term's total is a percentage, so it is converted without asking."""
-    points = wanted.rule.out_of
-    if wanted.scale is False:
-        return None
-    if most is None and wanted.scale:
-        raise GuesskitError(f"The file does not say what `{heading}` is out of. Drop --scale.")
-    if most and round(most - points, 2) and not wanted.scale and wanted.rule.weights is None:
-        raise GuesskitError(
-            f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
-            "convert the scores, or --no-scale to write the points as they are. If the points "
-            "should agree, grade again with the right --course."
-        )
-    return most
-
-
-def _is_same(old: str, new: str) -> bool:
+def _is_same_grade(old: str, new: str) -> bool:
     try:
         return len({float(text.replace(",", ".").rstrip("% ")) for text in (old, new)}) == 1
     except ValueError:
         return old in ("-", "Needs Grading")
 
 
-def _label(member: RosterMember) -> str:
-    return f"line {member.row.line}, {member.student.label}"
-
-
-def find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> int:
-    """The column with this heading or title. Without one, the only column that takes grades."""
-    header = [cell.strip() for cell in roster.sheet.header.cells]
+def _find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> int:
+    """Return the column with the `wanted` heading or title, or else the only one for grades."""
+    sheet = roster.sheet
+    header = [cell.strip() for cell in sheet.header.cells]
     others = {index for kind, index in roster.columns.items() if kind != "grade"}
     free = [i for i, cell in enumerate(header) if cell and i not in others]
     titles = {i: title for i in free if (title := upload.title(header[i])) is not None}
     titles |= {i: header[i] for i in free if i == roster.columns.get("grade")}
-    if wanted is None:
-        found = list(titles)
-    else:
+    found = list(titles)
+    if wanted is not None:
         found = (
             [i for i in free if header[i] == wanted.strip()]
             or [
@@ -200,20 +162,12 @@ def find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> int
             ]
             or [i for i in titles if normalize_heading(wanted) == normalize_heading(header[i])]
         )
-    if len(found) != 1:
-        raise _no_one_column(roster, wanted, found, list(titles) or free)
-    if upload.untitled and found[0] not in titles:
+    listed = ", ".join(f"`{sheet.header[index]}`" for index in found or titles or free)
+    if len(found) == 1:
+        if found[0] in titles or not upload.untitled:
+            return found[0]
         message = f"`{header[found[0]]}` {upload.untitled}"
-        raise error_at(roster.sheet.path, roster.sheet.header.line, message)
-    return found[0]
-
-
-def _no_one_column(
-    roster: Roster, wanted: str | None, found: list[int], choices: list[int]
-) -> GuesskitError:
-    header = roster.sheet.header
-    listed = ", ".join(f"`{header[index]}`" for index in found or choices)
-    if not listed:
+    elif not listed:
         message = "there is no column for grades. Create the assignment, and export again."
     elif wanted is None:
         message = f"say which column to fill, with --column: {listed}."
@@ -221,35 +175,52 @@ def _no_one_column(
         message = f"`{wanted}` fits {len(found)} columns. Give one in full: {listed}."
     else:
         message = f"there is no column `{wanted}`. Choose from: {listed}."
-    return error_at(roster.sheet.path, header.line, message)
+    raise error_at(sheet.path, sheet.header.line, message)
 
 
-def described(roster: Roster, upload: UploadFormat, column: int) -> GradeColumn:
-    sheet = roster.sheet
-    found = upload.column(sheet, [member.row for member in roster.members], column)
-    if found.unfit:
-        raise error_at(sheet.path, found.line, f"`{sheet.header[column]}` {found.unfit}")
-    return found
+def _scale(
+    roster: Roster, upload: UploadFormat, column: int, options: UploadOptions
+) -> tuple[float | None, float, str]:
+    """Return what a column's grades are out of, the factor that converts a score, and the unit."""
+    sheet, heading, points = roster.sheet, roster.sheet.header[column], options.rule.out_of
+    about = upload.column(sheet, [member.row for member in roster.members], column)
+    if about.unfit:
+        raise error_at(sheet.path, about.line, f"`{heading}` {about.unfit}")
+    most = _maximum(roster, about) if about.percent or options.scale is not False else None
+    if most is None and options.scale:
+        raise GuesskitError(f"The file does not say what `{heading}` is out of. Drop --scale.")
+    # A term's total is a percentage, so it is converted without asking.
+    if most and round(most - points, 2) and options.scale is None and options.rule.weights is None:
+        raise GuesskitError(
+            f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
+            "convert the scores, or --no-scale to write the points as they are. If the points "
+            "should agree, grade again with the right --course."
+        )
+    out_of = None if options.scale is False else most
+    factor = out_of / points if out_of and points else 1
+    if not about.percent:
+        return out_of, factor, ""
+    has_bare_numbers = any(member.row[column][-1:].isdigit() for member in roster.members)
+    return 100, factor * 100 / (most or points or 100), "" if has_bare_numbers else "%"
 
 
-def maximum(roster: Roster, column: GradeColumn) -> float | None:
-    """What the column is out of, if the file says."""
-    sheet, line, text = roster.sheet, column.line, column.maximum
-    if not re.fullmatch(r"\d[\d.,' \xa0\u202f]*", text):
+def _maximum(roster: Roster, column: GradeColumn) -> float | None:
+    """Return what a column is out of, if the file says so."""
+    if not re.fullmatch(r"\d[\d.,' \xa0\u202f]*", column.maximum):
         return None
-    text = re.sub(r"[' \xa0\u202f]", "", text)
+    text = re.sub(r"[' \xa0\u202f]", "", column.maximum)
     if re.fullmatch(r"[1-9]\d?\d?[.,]\d{3}", text):
         message = f"the maximum `{text}` can be read in two ways. Write it without a separator."
-        raise error_at(sheet.path, line, message)
+        raise error_at(roster.sheet.path, column.line, message)
     *whole, last = re.split(r"[.,]", text)
     return float(f"{''.join(whole)}.{last}" if whole else last) or None
 
 
-def decimal_mark(roster: Roster) -> str:
-    """The mark in the file's own numbers; failing those, the one that goes with its separator."""
+def _decimal_mark(roster: Roster) -> str:
+    """Return the decimal mark of the file's numbers, or else the one that suits its separator."""
     cells = [cell.strip(" %") for row in roster.sheet.rows for cell in row.cells]
+    # A mark that has exactly three digits after it may separate thousands, so it proves nothing.
     numbers = [m for cell in cells if (m := _NUMBER.fullmatch(cell)) and cell[-4:-3] != m[1]]
-    marks = [number[1] for number in numbers if number[1]]
-    if marks:
+    if marks := [match[1] for match in numbers if match[1]]:
         return max(".,", key=marks.count)
     return "," if roster.sheet.separator == ";" else "."

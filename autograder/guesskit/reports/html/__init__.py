@@ -1,0 +1,1 @@
+"""Results as HTML: fragments for notebooks, and the class page and feedback pages."""

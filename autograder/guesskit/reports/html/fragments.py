@@ -1,7 +1,7 @@
-"""Results as HTML fragments, for a notebook's output and for the feedback pages.
+"""Show results as HTML fragments, for a notebook's output and for the pages.
 
-They need only the standard library, so that they run in a browser. The markup reads well without
-its style sheet, which Jupyter strips from a notebook that it does not trust.
+These are built without Jinja, which a student's Pyodide does not have. The markup must read well
+without its style sheet, because Jupyter strips that from a notebook that it does not trust.
 """
 
 import json
@@ -11,60 +11,40 @@ from dataclasses import astuple
 from functools import cache
 from importlib.resources import files
 
+from guesskit._util.words import format_number
 from guesskit.reports import wording
 from guesskit.reports.markup import escape, inline, paragraphs
 from guesskit.reports.plain_text import trace_text
 from guesskit.results.records import Evidence, ExerciseResult, RuleResult, Trace, TranscriptLine
 
-_AROUND = 24  # steps of the text, in a view
-
-
-def stepper_html(trace: Trace, unfolded: bool = False) -> str:
-    data = {
-        "functions": [(f.name, f.first, f.lines) for f in trace.functions],
-        "steps": list(map(astuple, trace.steps)),
-        "output": trace.output,
-        "start": trace.start,
-    }
-    packed = escape(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
-    return (
-        f'<details class="gk-steps" data-trace="{packed}"'
-        f"{' open' * unfolded}><summary>Step through it</summary>"
-        f"<pre>{escape(trace_text(trace, _AROUND))}</pre></details>"
-    )
-
-
-# Two of these keep MathJax from reading a student's $...$ as a formula.
+# The last two classes keep MathJax from reading a student's $...$ as a formula.
 _ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
-
-
-def exercise_html(result: ExerciseResult, *, hints: bool = False) -> str:
-    return styled(card(result, hints=hints))
-
-
-def stage_html(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
-    top = f'<div class="gk-top"><b>{escape(title)}</b> <span>{wording.total(results)}</span></div>'
-    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail", brief=True) for r in results)
-    return styled(f"{top}{score_bar(results)}{cards}<p>{inline(wording.outlook(results))}</p>")
-
-
-def hint_html(name: str, steps_shown: Sequence[str], total: int) -> str:
-    steps = "".join(
-        f'<div class="gk-card gk-hint"><b>Hint {number} of {total}</b> for '
-        f'<span class="gk-name">{escape(name)}</span>{paragraphs(step)}</div>'
-        for number, step in enumerate(steps_shown, start=1)
-    )
-    return styled(f"{steps}<p>{inline(wording.after_hints(name, len(steps_shown), total))}</p>")
+_SPOKEN = {"pass": "passed", "fail": "failed", "todo": "to do", "review": "needs review"}
+_STEPS_WITHOUT_SCRIPT = 24
 
 
 @cache
 def asset(name: str) -> str:
-    """Return a style sheet or script of our own."""
-    return (files("guesskit.reports") / "templates" / name).read_text(encoding="utf-8")
+    """Return the text of one of guesskit's style sheets or scripts."""
+    return (files("guesskit.reports.html") / "templates" / name).read_text(encoding="utf-8")
+
+
+def styled(body: str) -> str:
+    """Add the style sheet to a fragment, and the stepper's script if the fragment needs it."""
+    if '<details class="gk-steps"' in body:
+        body += f"<script>{asset('steps.js')}</script>"
+    return f'<div class="{_ROOT_CLASSES}"><style>{asset("results.css")}</style>{body}</div>'
+
+
+def stage_html(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
+    top = f"<b>{escape(title)}</b> <span>{wording.stage_verdict(results)}</span>"
+    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail", brief=True) for r in results)
+    left = paragraphs(wording.what_is_left(results))
+    return styled(f'<div class="gk-top">{top}</div>{score_bar(results)}{cards}{left}')
 
 
 def score_bar(results: Sequence[ExerciseResult]) -> str:
-    """A segment for each exercise, as wide as its points and filled as far as they are earned."""
+    """Draw a bar with a segment for each exercise, filled as far as its points are earned."""
     segments = "".join(
         f'<span style="flex:{r.max_score:g};--earned:{r.score / r.max_score:.0%}"></span>'
         for r in results
@@ -82,20 +62,20 @@ def card(
     remarks: Sequence[str] = (),
     graded: bool = False,
 ) -> str:
-    """One exercise, without the style sheet. It is folded if there is nothing to act on.
+    """Show one exercise, without the style sheet. It is folded if there is nothing to act on.
 
-    `brief` folds the list of its rules too. `verdict` replaces the usual words beside its name.
-    `graded` adds each rule's points, and the failing call of each hidden one.
+    `brief` folds the list of rules too. `verdict` replaces the usual words beside the name.
+    `graded` adds each rule's points, and the failing case of each hidden rule.
     """
     tone = wording.tone(result)
     if graded and tone == "fail" and (result.by_hand or result.score >= result.max_score > 0):
-        tone = "done" if result.by_hand and result.score < result.max_score else "pass"  # marked so
-    head = (
-        f'{mark(tone)} <b class="gk-name">{escape(result.name)}</b> '
-        f'<span class="gk-verdict">{escape(verdict or wording.verdict(result))}</span>'
-    )
-    said = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>' if remarks else ""
-    if not (body := said + _body(result, hints, brief, graded)):
+        # A marker gave this score, so the checks' failure no longer sets the colour.
+        tone = "done" if result.by_hand and result.score < result.max_score else "pass"
+    head = heading(tone, result.name, verdict or wording.verdict(result))
+    body = _body(result, hints, brief, graded)
+    if remarks:
+        body = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>{body}'
+    if not body:
         return f'<div class="gk-card gk-{tone}"><div class="gk-head">{head}</div></div>'
     unfolded = " open" if tone != "pass" or result.notes or result.style or remarks else ""
     return (
@@ -104,58 +84,34 @@ def card(
     )
 
 
-def evidence_html(evidence: Evidence) -> str:
-    parts = []
-    if evidence.call or evidence.rows:
-        parts.append(_case(evidence))
-    if evidence.transcript:
-        parts.append(_transcript(evidence.transcript))
-    if evidence.place:
-        parts.append(f"<p>In {escape(evidence.place)}{':' if evidence.code else '.'}</p>")
-    if evidence.code:
-        parts.append(f"<pre>{escape(textwrap.dedent(evidence.code))}</pre>")
-    parts.append(paragraphs(evidence.reason))
-    return "".join(parts)
+def heading(tone: wording.Tone, name: str, verdict: str) -> str:
+    return (
+        f'{_mark(tone)} <b class="gk-name">{escape(name)}</b> '
+        f'<span class="gk-verdict">{escape(verdict)}</span>'
+    )
 
 
-def _replay(evidence: Evidence | None) -> str:
-    if not evidence or not evidence.replay:
-        return ""
-    return f"<p>To play it again in your notebook:</p><pre>{escape(evidence.replay)}</pre>"
+def list_item(tone: wording.Tone, text: str, more_html: str = "") -> str:
+    return f'<li class="gk-{tone}">{_mark(tone)} {inline(text)}{more_html}</li>'
 
 
-def trace_html(call: str, trace: Trace) -> str:
-    return styled(f"<pre><b>{escape(call)}</b></pre>{stepper_html(trace, unfolded=True)}")
-
-
-def _steps(evidence: Evidence | None) -> str:
-    return stepper_html(evidence.trace) if evidence and evidence.trace else ""
-
-
-def styled(body: str) -> str:
-    if '<details class="gk-steps"' in body:
-        body += f"<script>{asset('steps.js')}</script>"
-    return f'<div class="{_ROOT_CLASSES}"><style>{asset("results.css")}</style>{body}</div>'
-
-
-def mark(tone: wording.Tone) -> str:
-    name = wording.MARK_NAMES[tone]
-    return f'<span class="gk-mark" role="img" aria-label="{name}">{wording.MARKS[tone]}</span>'
+def _mark(tone: wording.Tone) -> str:
+    label = _SPOKEN.get(tone, "answered")
+    return f'<span class="gk-mark" role="img" aria-label="{label}">{wording.MARKS[tone]}</span>'
 
 
 def _body(result: ExerciseResult, hints: bool, brief: bool, graded: bool) -> str:
-    tone = wording.tone(result)
-    parts = [evidence_html(result.evidence)] if result.evidence else []
+    tone, evidence = wording.tone(result), result.evidence or Evidence()
+    parts = [evidence_html(evidence)]
     if result.answer:
         parts.append(f'<pre title="the answer">{escape(result.answer)}</pre>')
     if result.explanation:
         parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
-    parts += [*map(paragraphs, result.notes), _steps(result.evidence), _replay(result.evidence)]
+    parts += [*map(paragraphs, result.notes), stepper_html(evidence.trace), replay_html(evidence)]
     parts += [f'<p class="gk-label">{inline(text)}</p>' for text in wording.style_notes(result)]
-    if tone == "review":
-        parts.append(paragraphs(" ".join(wording.why_held(result))))
+    parts.append(paragraphs(wording.why_held(result)))
     if graded and tone != "todo" and result.rules:
-        parts.append(_graded_rules(result))
+        parts.append(_rules_with_points(result))
     elif tone not in ("todo", "review") and result.rules:
         parts.append(_rules(result.rules, folded=brief and tone == "fail"))
     if hints and tone in ("fail", "todo") and not result.by_hand:
@@ -164,47 +120,77 @@ def _body(result: ExerciseResult, hints: bool, brief: bool, graded: bool) -> str
 
 
 def _rules(rules: list[RuleResult], folded: bool) -> str:
-    listing = f"<ul>{''.join(map(_rule, rules))}</ul>"
+    items = "".join(list_item(wording.tone(rule), wording.rule_label(rule)) for rule in rules)
     if not folded or len(rules) == 1:
-        return listing
+        return f"<ul>{items}</ul>"
     met = f"Meets {sum(rule.status == 'passed' for rule in rules)} of {len(rules)} rules"
-    return f'<details class="gk-rules"><summary>{met}</summary>{listing}</details>'
+    return f'<details class="gk-rules"><summary>{met}</summary><ul>{items}</ul></details>'
 
 
-def _graded_rules(result: ExerciseResult) -> str:
+def _rules_with_points(result: ExerciseResult) -> str:
     cases, items = wording.hidden_cases(result), []
-    for place, rule in enumerate(result.rules):
-        earned = f"{wording.number(rule.score)}&nbsp;of&nbsp;{wording.number(rule.max_score)}"
+    for index, rule in enumerate(result.rules):
+        earned = f"{format_number(rule.score)}&nbsp;of&nbsp;{format_number(rule.max_score)}"
         more = f' <span class="gk-label">{earned}</span>' if rule.max_score else ""
-        if place in cases:
-            more += evidence_html(cases[place]) + _steps(cases[place])
+        if case := cases.get(index):
+            more += evidence_html(case) + stepper_html(case.trace)
         kept_its_points = rule.status != "passed" and rule.score == rule.max_score > 0
-        items.append(_rule(rule, more, undecided=result.needs_review and kept_its_points))
+        is_undecided = result.needs_review and kept_its_points
+        label = wording.rule_label(rule)
+        items.append(list_item("review" if is_undecided else wording.tone(rule), label, more))
     return f"<ul>{''.join(items)}</ul>"
 
 
-def _rule(rule: RuleResult, more: str = "", undecided: bool = False) -> str:
-    tone: wording.Tone = "review" if undecided else wording.tone(rule)
-    return f'<li class="gk-{tone}">{mark(tone)} {inline(wording.rule_label(rule))}{more}</li>'
+def evidence_html(evidence: Evidence) -> str:
+    """Show a failing case: the call or the game, the student's line, and what is wrong."""
+    parts = [_call(evidence), _transcript(evidence.transcript)]
+    if evidence.place:
+        parts.append(f"<p>In {escape(evidence.place)}{':' if evidence.code else '.'}</p>")
+    if evidence.code:
+        parts.append(f"<pre>{escape(textwrap.dedent(evidence.code))}</pre>")
+    return "".join(parts) + paragraphs(evidence.reason)
 
 
-def _case(evidence: Evidence) -> str:
-    """The call and its rows as one preformatted block, which lines up with or without styles."""
+def replay_html(evidence: Evidence) -> str:
+    call = evidence.replay
+    return f"<p>To play it again in your notebook:</p><pre>{escape(call)}</pre>" if call else ""
+
+
+def _call(evidence: Evidence) -> str:
+    """Show the call and its values as preformatted text, which lines up even without styles."""
     lines = [f"<b>{escape(evidence.call)}</b>"] if evidence.call else []
     width = max((len(label) for label, _ in evidence.rows), default=0)
     for label, text in evidence.rows:
         value = escape(text).replace("\n", "\n" + " " * (width + 4))
         lines.append(f'<span class="gk-label">  {escape(label.ljust(width))}  </span>{value}')
-    return "<pre>" + "\n".join(lines) + "</pre>"
+    return "<pre>" + "\n".join(lines) + "</pre>" if lines else ""
 
 
 def _transcript(transcript: list[TranscriptLine]) -> str:
-    lines, marked = [], False
-    for line in wording.shortened(transcript):
+    lines, first_wrong = [], next((line for line in transcript if line.wrong), None)
+    for line in wording.shorten_transcript(transcript):
         text = escape(line.text)
         if line.typed is not None:
             text += f'<kbd title="typed by the player">{escape(line.typed) or " "}</kbd>'
-        if line.wrong and not marked:
-            text, marked = f"{text}   <b>← {wording.WRONG_TURN}</b>", True
+        if line is first_wrong:
+            text += f"   <b>← {wording.WRONG_TURN}</b>"
         lines.append(f"<mark>{text}\n</mark>" if line.wrong else f"{text}\n")
-    return f"<pre>{''.join(lines)}</pre>"
+    return f"<pre>{''.join(lines)}</pre>" if lines else ""
+
+
+def stepper_html(trace: Trace | None, unfolded: bool = False) -> str:
+    """Show a run as text, which steps.js replaces with a slider wherever scripts may run."""
+    if not trace:
+        return ""
+    data = {
+        "functions": [(f.name, f.first, f.lines) for f in trace.functions],
+        "steps": list(map(astuple, trace.steps)),
+        "output": trace.output,
+        "start": trace.start,
+    }
+    packed = escape(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
+    return (
+        f'<details class="gk-steps" data-trace="{packed}"{" open" if unfolded else ""}>'
+        "<summary>Step through it</summary>"
+        f"<pre>{escape(trace_text(trace, _STEPS_WITHOUT_SCRIPT))}</pre></details>"
+    )

@@ -1,0 +1,1 @@
+"""What `check()`, `hint()` and the other calls in a notebook display."""

@@ -1,4 +1,4 @@
-"""JupyterLab's menu items, by the names that Colab has for them."""
+"""Translate the JupyterLab menu items that a text mentions into their names in Colab."""
 
 import re
 

@@ -1,77 +1,121 @@
-"""How far a half-built function has got, as text and as HTML."""
+"""Build what each notebook call displays, as plain text and as HTML.
+
+A notebook shows the HTML, and a script or a terminal prints the text.
+"""
 
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from guesskit._util.words import count_of, join_names
 from guesskit.course.lessons.starters import Solution
-from guesskit.reports import wording
-from guesskit.reports.html.fragments import evidence_html, mark, styled
-from guesskit.reports.markup import escape, inline, paragraphs, printable
-from guesskit.reports.plain_text import WIDTH, evidence_text
-from guesskit.results.records import Evidence
+from guesskit.reports import plain_text, wording
+from guesskit.reports.html import fragments
+from guesskit.reports.markup import escape, paragraphs, printable
+from guesskit.results.records import Evidence, ExerciseResult, Trace
+
+PuzzleLine = tuple[int, str]  # This is a line's number, or 0 if it is fixed, and its code.
+
+
+class Output(NamedTuple):
+    text: str
+    html: str
 
 
 @dataclass(frozen=True)
 class StepReport:
+    """Says how far a half-built function has got through its step checks."""
+
     name: str
-    titles: list[str]  # of all its steps
+    titles: list[str]  # There is a title for every step, also for those that were not tried.
     passed: int
-    failure: Evidence | None  # of the step after those
+    failure: Evidence | None  # This shows how the next step fails, if that step was tried.
     is_exercise: bool
-    unfinished: Sequence[str] = ()  # exercises that it uses, and that do not pass
+    unfinished: Sequence[str] = ()  # The function uses these exercises, which do not pass.
 
 
-def step_check_text(report: StepReport) -> str:
-    lines = [f"{wording.MARKS[_tone(report)]} {report.name}   {_verdict(report)}"]
-    for tone, title in _listing(report):
-        lead = f"    {wording.MARKS[tone]} "
-        lines.append(textwrap.fill(title, WIDTH, initial_indent=lead, subsequent_indent=" " * 6))
-    if report.failure:
-        lines.append(evidence_text(report.failure))
-    return printable("\n".join([*lines, textwrap.indent(_advice(report), "  ")]))
+@dataclass(frozen=True)
+class PuzzleView:
+    """Says how far a student has got with putting a solution's shuffled lines in order."""
+
+    name: str
+    placed: list[PuzzleLine]
+    left: list[PuzzleLine]
+    right_start: int  # This many of the placed lines, from the top, match the solution.
+    failure: Evidence | None = None
 
 
-def step_check_html(report: StepReport) -> str:
-    head = (
-        f'{mark(_tone(report))} <b class="gk-name">{escape(report.name)}</b> '
-        f'<span class="gk-verdict">{_verdict(report)}</span>'
-    )
-    items = "".join(
-        f'<li class="gk-{tone}">{mark(tone)} {inline(title)}</li>'
-        for tone, title in _listing(report)
-    )
-    shown = evidence_html(report.failure) if report.failure else ""
-    if report.failure and report.failure.replay:
-        shown += f"<p>To play it again:</p><pre>{escape(report.failure.replay)}</pre>"
-    return styled(
-        f'<div class="gk-card gk-{_tone(report)}"><div class="gk-head">{head}</div>'
-        f"<ul>{items}</ul>{shown}<p>{inline(_advice(report))}</p></div>"
-    )
+def exercise_output(result: ExerciseResult, *, hints: bool = False) -> Output:
+    html = fragments.styled(fragments.card(result, hints=hints))
+    return Output(plain_text.exercise_text(result, hints=hints), html)
 
 
-def _tone(report: StepReport) -> wording.Tone:
-    return "fail" if report.failure else "pass"
+def stage_output(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> Output:
+    html = fragments.stage_html(title, results, hints=hints)
+    return Output(plain_text.stage_text(title, results, hints=hints), html)
 
 
-def _verdict(report: StepReport) -> str:
-    return f"{report.passed} of {wording.count(len(report.titles), 'step')}, not graded"
+def trace_output(call: str, trace: Trace) -> Output:
+    html = f"<pre><b>{escape(call)}</b></pre>{fragments.stepper_html(trace, unfolded=True)}"
+    return _finish(Output(f"{call}\n{plain_text.trace_text(trace)}", html))
 
 
-def _listing(report: StepReport) -> list[tuple[wording.Tone, str]]:
-    """The steps that pass, and the one that fails or comes next."""
-    after: wording.Tone = "fail" if report.failure else "todo"
-    return [
-        ("pass" if number <= report.passed else after, f"Step {number}: {title}")
-        for number, title in enumerate(report.titles[: report.passed + 1], start=1)
+def warning_output(title: str, lines: Sequence[str]) -> Output:
+    return _finish(_card("review", f"! {title}", *map(_prose, lines)))
+
+
+def hint_output(name: str, hints: Sequence[str], total: int) -> Output:
+    """Show the `hints` that a student has asked for so far, out of the exercise's `total`."""
+    cards = [
+        _card("hint", f"Hint {number} of {total} for {name}", Output(hint, paragraphs(hint)))
+        for number, hint in enumerate(hints, start=1)
     ]
+    if not total:
+        advice = f"There are no hints for `{name}`."
+    elif len(hints) < total:
+        advice = f"Still stuck? Run `{wording.hint_call(name)}` again for hint {len(hints) + 1}."
+    else:
+        advice = f'That was the last hint. `check("{name}")` shows what is left to fix.'
+    return _finish(*cards, Output(advice, paragraphs(advice)))
 
 
-def _advice(report: StepReport) -> str:
+def solution_output(name: str, solution: Solution, passed: bool) -> Output:
+    # IPython brings Pygments, and Jupyter has styles for its classes in every theme.
+    from pygments import formatters, highlight, lexers
+
+    code = highlight(printable(solution.code), lexers.PythonLexer(), formatters.HtmlFormatter())
+    parts = [Output(solution.code, code)]
+    if solution.why:
+        parts += map(_prose, ["Why it is written this way:", *solution.why.split("\n")])
+    advice = "Read it until each line makes sense. Then look away, and write your own from memory."
+    if passed:
+        advice = "Yours passes too. Where they differ, which would you rather read in a month?"
+    return _finish(_card("hint", f"One way to write {name}", *parts), _prose(advice))
+
+
+def step_check_output(report: StepReport) -> Output:
+    """Show the steps that pass, then the one that fails or comes next, and what to do."""
+    tone: wording.Tone = "fail" if report.failure else "pass"
+    verdict = f"{report.passed} of {count_of(len(report.titles), 'step')}, not graded"
+    lines, items = [f"{wording.MARKS[tone]} {report.name}   {verdict}"], ""
+    for number, title in enumerate(report.titles[: report.passed + 1], start=1):
+        own: wording.Tone = "pass"
+        if number > report.passed:
+            own = "fail" if report.failure else "todo"
+        lines += plain_text.wrap(f"Step {number}: {title}", f"    {wording.MARKS[own]} ")
+        items += fragments.list_item(own, f"Step {number}: {title}")
+    head = fragments.heading(tone, report.name, verdict)
+    steps = Output("\n".join(lines), f'<div class="gk-head">{head}</div><ul>{items}</ul>')
+    text, html = _join(steps, _failure(report.failure), _prose(_step_advice(report)))
+    return _finish(Output(text, f'<div class="gk-card gk-{tone}">{html}</div>'))
+
+
+def _step_advice(report: StepReport) -> str:
     following = report.passed + 1
     if report.unfinished:
-        calls = " and ".join(f'`check("{name}")`' for name in report.unfinished)
-        return f"It uses code that does not pass yet. Start with {calls}."
+        calls = join_names(f'`check("{name}")`' for name in report.unfinished)
+        return f"This function uses code that does not pass yet. Start with {calls}."
     if report.failure:
         return f"Fix step {following}, run your function's cell, and check again."
     if following <= len(report.titles):
@@ -81,49 +125,21 @@ def _advice(report: StepReport) -> str:
     return "Every step works."
 
 
-PuzzleLine = tuple[int, str]  # a line's number, or 0 if it is given, and its code
+def puzzle_output(view: PuzzleView) -> Output:
+    tone, title = ("fail", "✗ Not yet") if view.failure else ("pass", "✓ Solved")
+    if view.left:
+        tone, title = "hint", "Puzzle"
+    parts = [_numbered("Your order:", view.placed), _numbered("Lines to place:", view.left)]
+    parts += [_failure(view.failure), _prose(_puzzle_advice(view))]
+    if not view.placed:
+        call = f'puzzle("{view.name}", "")'
+        parts.append(Output(call, f"<pre>{escape(call)}</pre>"))
+    return _finish(_card(tone, f"{title}: {view.name}", *parts))
 
 
-@dataclass(frozen=True)
-class PuzzleView:
-    name: str
-    placed: list[PuzzleLine]
-    left: list[PuzzleLine]
-    right_start: int  # how many of the placed lines, from the top, are as in the solution
-    failure: Evidence | None = None
-
-
-def puzzle_text(view: PuzzleView) -> str:
-    parts = [f"{_heading(view)} {view.name}"]
-    parts += [f"{title}\n{_numbered(rows)}" for title, rows in _sections(view)]
-    parts += [evidence_text(view.failure)] if view.failure else []
-    advice = textwrap.fill(_puzzle_advice(view), WIDTH)
-    return printable("\n\n".join(filter(None, [*parts, advice, _call(view)])))
-
-
-def puzzle_html(view: PuzzleView) -> str:
-    tone = "hint" if view.left else "fail" if view.failure else "pass"
-    body = "".join(f"<p>{t}</p><pre>{escape(_numbered(rows))}</pre>" for t, rows in _sections(view))
-    body += evidence_html(view.failure) if view.failure else ""
-    body += f"<p>{inline(_puzzle_advice(view))}</p>"
-    body += f"<pre>{escape(_call(view))}</pre>" if _call(view) else ""
-    head = f'<b>{_heading(view)}</b> <span class="gk-name">{escape(view.name)}</span>'
-    return styled(f'<div class="gk-card gk-{tone}">{head}{body}</div>')
-
-
-def _heading(view: PuzzleView) -> str:
-    return "Puzzle:" if view.left else "✗ Not yet:" if view.failure else "✓ Solved:"
-
-
-def _sections(view: PuzzleView) -> list[tuple[str, list[PuzzleLine]]]:
-    both = ("Your order:", view.placed), ("Lines to place:", view.left)
-    return [(title, rows) for title, rows in both if rows]
-
-
-def _numbered(rows: list[PuzzleLine]) -> str:
-    return "\n".join(
-        f"{number or '':>3} | " + text.replace("\n", "\n    | ") for number, text in rows
-    )
+def _numbered(title: str, lines: list[PuzzleLine]) -> Output:
+    code = "\n".join(f"{n or '':>3} | " + text.replace("\n", "\n    | ") for n, text in lines)
+    return Output(f"{title}\n{code}" if lines else "", f"<p>{title}</p><pre>{escape(code)}</pre>")
 
 
 def _puzzle_advice(view: PuzzleView) -> str:
@@ -138,50 +154,31 @@ def _puzzle_advice(view: PuzzleView) -> str:
     if view.right_start == len(placed):
         return "Right so far. Add the next lines."
     start = f"It is right down to line {placed[view.right_start - 1]}. " if view.right_start else ""
-    return f"{start}The solution has another line where you have line {placed[view.right_start]}."
+    return f"{start}A different line belongs where you put line {placed[view.right_start]}."
 
 
-def _call(view: PuzzleView) -> str:
-    return "" if view.placed else f'puzzle("{view.name}", "")'
+def _prose(text: str) -> Output:
+    return Output("\n".join(plain_text.wrap(text, width=plain_text.WIDTH - 2)), paragraphs(text))
 
 
-_WHY = "Why it is written this way"
-_IF_PASSED = "Yours passes too. Where they differ, which would you rather read in a month?"
-_IF_NOT = "Read it until each line makes sense. Then look away, and write your own from memory."
+def _failure(evidence: Evidence | None) -> Output:
+    evidence = evidence or Evidence()
+    html = fragments.evidence_html(evidence) + fragments.replay_html(evidence)
+    return Output(plain_text.evidence_text(evidence), html)
 
 
-def solution_text(name: str, solution: Solution, passed: bool) -> str:
-    parts = [f"One way to write {name}", textwrap.indent(solution.code, "    ")]
-    if solution.why:
-        notes = filter(None, solution.why.split("\n"))
-        parts += [f"{_WHY}:", *(textwrap.indent(textwrap.fill(n, WIDTH - 2), "  ") for n in notes)]
-    return printable("\n\n".join([*parts, _IF_PASSED if passed else _IF_NOT]))
+def _card(tone: str, title: str, *parts: Output) -> Output:
+    text, html = _join(*parts)
+    box = f'<div class="gk-card gk-{tone}"><b>{escape(title)}</b>{html}</div>'
+    return Output(f"{title}\n{textwrap.indent(text, '  ')}", box)
 
 
-def solution_html(name: str, solution: Solution, passed: bool) -> str:
-    why = paragraphs(solution.why.replace("\n", "\n\n"))
-    return styled(
-        f'<div class="gk-card gk-hint"><b>One way to write</b> '
-        f'<span class="gk-name">{escape(name)}</span>'
-        f"{_coloured(solution.code)}{f'<p><b>{_WHY}</b></p>{why}' if why else ''}</div>"
-        f"<p>{_IF_PASSED if passed else _IF_NOT}</p>"
-    )
+def _join(*parts: Output) -> Output:
+    """Put the parts one below the other. A part that has no text is left out."""
+    kept = [part for part in parts if part.text]
+    return Output("\n\n".join(part.text for part in kept), "".join(part.html for part in kept))
 
 
-def _coloured(code: str) -> str:
-    """Jupyter has styles for these classes in each theme. Pygments comes with IPython."""
-    from pygments import highlight
-    from pygments.formatters import HtmlFormatter
-    from pygments.lexers import PythonLexer
-
-    return str(highlight(printable(code), PythonLexer(), HtmlFormatter()))
-
-
-def warning_text(title: str, lines: Sequence[str]) -> str:
-    body = [textwrap.indent(textwrap.fill(line, WIDTH - 2), "  ") for line in lines]
-    return printable("\n".join([f"! {title}", *body]))
-
-
-def warning_html(title: str, lines: Sequence[str]) -> str:
-    body = "".join(f"<p>{inline(line)}</p>" for line in lines)
-    return styled(f'<div class="gk-card gk-review"><b>{inline(title)}</b>{body}</div>')
+def _finish(*parts: Output) -> Output:
+    text, html = _join(*parts)
+    return Output(printable(text), fragments.styled(html))

@@ -7,8 +7,9 @@ marked across the class, once for all the students whose answers are alike.
 from dataclasses import dataclass, field, replace
 
 from guesskit._util.digests import digest
+from guesskit._util.words import count_of
 from guesskit.gradebook.scoring.scores import StageScore, StudentScores
-from guesskit.reports.wording import count, points, whole_score_change
+from guesskit.reports.wording import points, whole_score_change
 from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts, reason
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
 
@@ -105,7 +106,9 @@ def readings_of(step: Step, card: StudentScores, stage: str) -> list[Reading]:
             Reading(f"Attempt {n}: {f}", points(s, most), codes, attempt=n) for n, f, s in copies
         ]
     if LATENESS.intersection(codes) and step.topic == "late":
-        late = [Reading(f"{count(days, 'day')} late", "", codes, late_days=days) for days in (1, 2)]
+        late = [
+            Reading(f"{count_of(days, 'day')} late", "", codes, late_days=days) for days in (1, 2)
+        ]
         return [Reading("It was on time", now, codes, late_days=0), *late]
     words = {
         "changed": "The marks stand for the work as it is now",

@@ -6,12 +6,13 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.words import count_of
 from guesskit.course.rubric import RUBRIC_FILE
 from guesskit.gradebook.adjustments import SavedChange
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.reports.markup import inline
-from guesskit.reports.wording import count, is_final, points
+from guesskit.reports.wording import is_final, points
 from guesskit.results.reasons import some
 from guesskit.web.marking import marks
 from guesskit.web.marking.context import RequestContext, visit
@@ -87,7 +88,7 @@ def _called(here: RequestContext, text: str, stage: str) -> list[Person]:
 def _saved(here: RequestContext, stored: SavedChange, seats: list[StudentView], stage: str) -> str:
     if stored.number is None:
         return "That was so already."
-    who = count(len(seats), "student") if seats[1:] else here.name(seats[0])
+    who = count_of(len(seats), "student") if seats[1:] else here.name(seats[0])
     return f"Saved for {who}: {some([*dict.fromkeys(_standing(s, stage) for s in seats)], '; ')}."
 
 
@@ -150,7 +151,7 @@ def _moved(before: ClassSnapshot, after: ClassSnapshot, stage: str) -> str:
 
     others = (one for one, seat in after.seats.items() if seat is not before.seats.get(one))
     moved = sum(score(before, one) != score(after, one) for one in others)
-    return f"That changed {count(moved, 'score')}."
+    return f"That changed {count_of(moved, 'score')}."
 
 
 @routes.post("/undo")
