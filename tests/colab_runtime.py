@@ -17,7 +17,13 @@ from jupyter_client.connect import write_connection_file
 # From pip-freeze.txt in googlecolab/backend-info.
 PINS = [
     *("ipython==7.34.0", "ipykernel==6.17.1", "ipywidgets==7.7.1", "jupyter-client==7.4.9"),
-    *("numpy==2.1.3", "pytest==8.4.2", "traitlets==5.7.1", "chardet==5.2.0"),
+    *(
+        "numpy==2.1.3",
+        "pytest==8.4.2",
+        "traitlets==5.7.1",
+        "chardet==5.2.0",
+        "markdown-it-py==4.2.0",
+    ),
 ]
 _MESSAGE = """\
 import json, os, pathlib

@@ -16,7 +16,7 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit.integrations.nbgrader.notebook import SCORE_TYPE, cell_score
 from guesskit.reports import plain_text
-from guesskit.reports.html import fragments
+from guesskit.reports.notebook.outputs import exercise_output
 from guesskit.results.records import ExerciseResult, exercise_from_dict
 from guesskit.student.notebook import nbgrader_step, nearest_pack, run_checks, show
 
@@ -36,7 +36,7 @@ class Score:
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
         verdict = {"format": 1, "score": float(repr(self)), "final": not self.result.needs_review}
-        return {"text/html": fragments.exercise_html(self.result), SCORE_TYPE: verdict}
+        return {"text/html": exercise_output(self.result).html, SCORE_TYPE: verdict}
 
 
 def configure(config: Any) -> None:
@@ -60,7 +60,7 @@ def check(exercise: str) -> Score | None:
     text = plain_text.exercise_text(result, hints=True)
     if nbgrader_step() and not result.is_done:
         raise GuesskitError(text)  # an error is the only output that `validate` passes on
-    show(text, fragments.exercise_html(result, hints=True))
+    show(text, exercise_output(result, hints=True).html)
     return None
 
 

@@ -208,16 +208,16 @@ def nbgrader(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
 ) -> None:
     """Turn an nbgrader course into a guesskit course. It lists what it could not carry over."""
+    from guesskit._util.words import count_of
     from guesskit.integrations.nbgrader.importing.course import REPORT_FILE, import_course
     from guesskit.reports.terminal.console import say
-    from guesskit.reports.wording import count
 
     found = import_course(source, folder)
     say([f"Your course is in {folder.resolve()}. Keep it private: it holds the solutions."])
     for stage in found.stages:
         parts = stage["exercises"]
         by_hand = sum(part["points"] for part in parts if part["kind"] != "cell")
-        points = count(sum(part["points"] for part in parts), "point")
+        points = count_of(sum(part["points"] for part in parts), "point")
         marked = f", {by_hand:g} of them marked by hand" if by_hand else ""
         say([f"  {stage['name']}: {points}{marked}"])
     report = found.report()

@@ -141,13 +141,13 @@ def nbgrader_grades(
     course: GradedWithOption = None,
 ) -> None:
     """Write scores and comments into nbgrader's gradebook."""
+    from guesskit._util.words import count_of
     from guesskit.integrations.nbgrader.grades import DATABASE_FILE, export
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import section
-    from guesskit.reports.wording import count
 
     written = export(results, folder, provisional, course)
-    say([f"Wrote {count(written.final, 'final grade')} to {folder / DATABASE_FILE}."])
+    say([f"Wrote {count_of(written.final, 'final grade')} to {folder / DATABASE_FILE}."])
     held = (
         "Written, but marked as needing a manual grade"
         if provisional
@@ -171,17 +171,17 @@ def gradescope(
     course: CourseOption = None,
 ) -> None:
     """Write an autograder zip for Gradescope."""
+    from guesskit._util.words import count_of
     from guesskit.course.load import load_course
     from guesskit.integrations.gradescope.export import export
     from guesskit.reports.terminal.console import say
-    from guesskit.reports.wording import count
 
     loaded = load_course(course)
     chosen = _chosen(loaded, stages, loaded.graded_stages)
     export(loaded, out, chosen, hidden_checks.value, leaderboard)
     names, points = ", ".join(s.name for s in chosen), sum(s.points for s in chosen)
     say([f"Wrote {out}, which grades {names}. It holds the solutions: keep it from students."])
-    say([f"Upload it to a programming assignment of {count(points, 'point')}."])
+    say([f"Upload it to a programming assignment of {count_of(points, 'point')}."])
 
 
 def _chosen(course: "Course", names: list[str] | None, stages: "list[Stage]") -> "list[Stage]":

@@ -59,6 +59,7 @@ def grade(
     uncontained: UncontainedOption = False,
 ) -> None:
     """Add a download to the gradebook, and grade it."""
+    from guesskit._util.words import count_of
     from guesskit.instructor.folder import choose_course
     from guesskit.instructor.grade_class import grade
     from guesskit.reports.terminal.console import say
@@ -68,7 +69,6 @@ def grade(
         progress_bar,
         ran_line,
     )
-    from guesskit.reports.wording import count
     from guesskit.sandbox.guards import require_containment
 
     require_containment(uncontained)
@@ -87,7 +87,7 @@ def grade(
             ids=ids,
             progress=show,
         )
-    students = count(len({result.student for result in run.report.results}), "student")
+    students = count_of(len({result.student for result in run.report.results}), "student")
     say([f"{students} ({run.system} layout). {ran_line(run.graded, run.reused)}"])
     say(class_lines(run.report, out))
 
@@ -214,7 +214,7 @@ def adjust(
     """Change a score, add a comment, or say which work counts."""
     from guesskit.gradebook.adjustments import Adjustment
     from guesskit.instructor.adjust import adjust
-    from guesskit.reports.terminal.history import telling
+    from guesskit.reports.terminal.history import change_printer
 
     adjustment = Adjustment(
         exercise=exercise,
@@ -237,7 +237,7 @@ def adjust(
         by=by,
         why=why,
         reports=reports,
-        on_stored=telling(results, reports),
+        on_stored=change_printer(results, reports),
     )
 
 
@@ -252,9 +252,9 @@ def undo(
 ) -> None:
     """Undo one manual change. It stays in the history."""
     from guesskit.instructor.adjust import undo
-    from guesskit.reports.terminal.history import telling
+    from guesskit.reports.terminal.history import change_printer
 
-    tell = telling(results, reports)
+    tell = change_printer(results, reports)
     undo(results, number, course, by=by, why=why, reports=reports, on_stored=tell)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeVar
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.words import count_of
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
@@ -34,7 +35,6 @@ from guesskit.reports.exports.score_files import write_report
 from guesskit.reports.html.pages import StageFeedback, feedback_page, feedback_path
 from guesskit.reports.terminal.summaries import section
 from guesskit.reports.totals import grades_of
-from guesskit.reports.wording import count
 from guesskit.results.reasons import format_note
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class FeedbackZip:
     pages: dict[str, bytes] = field(default_factory=dict)  # those students', by file name
 
     def lines(self) -> Iterator[str]:
-        yield f"Feedback for {count(len(self.students), 'student')}."
+        yield f"Feedback for {count_of(len(self.students), 'student')}."
         yield from section("Left out, until a person has settled them", self.held)
         yield from section("Left out, for you to send", self.by_hand)
         if self.students:

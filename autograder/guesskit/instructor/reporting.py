@@ -23,7 +23,7 @@ from guesskit.instructor.store_download import attempt_files
 from guesskit.program.alignment import LessonAlignment
 from guesskit.reports.class_report import ClassReport, Leaderboard, rank_students
 from guesskit.reports.exports.score_files import write_files
-from guesskit.reports.html.pages import StageFeedback, Stamps, write_pages
+from guesskit.reports.html.pages import StageFeedback, write_pages
 from guesskit.reports.student_work import (
     CodeListing,
     SavedCell,
@@ -135,10 +135,10 @@ def write_reports(
 def _write_pages(
     course: Course, book: Gradebook, found: ClassReport, cards: list[StudentScores]
 ) -> None:
-    views, stamps = FeedbackBuilder(course, book.blobs), Stamps(book.fact("pages", {}))
+    views, stamps = FeedbackBuilder(course, book.blobs), book.fact("pages", {})
     own = {id(s.result): v for c in cards for s, v in zip(c.stages, views.of(c), strict=True)}
     write_pages(found, book.folder, lambda result: own[id(result)], stamps)
-    book.set_fact("pages", stamps.by_page)
+    book.set_fact("pages", stamps)
 
 
 def _class_report(

@@ -11,7 +11,8 @@ from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, read_versioned
-from guesskit.reports import plain_text, wording
+from guesskit.reports import wording
+from guesskit.reports.notebook import outputs
 from guesskit.student.folder import say
 from guesskit.student.puzzles import puzzle_from
 
@@ -66,7 +67,7 @@ def print_next_hint(course: Course, name: str, folder: Path) -> None:
     if not (pack := next(filter(Path.is_dir, packs), None)):
         raise GuesskitError("Run this in your lessons' folder. `guesskit start` makes one.")
     shown = _counted(name, len(steps), {}, pack / _FILE)
-    text = plain_text.hint_text(name, steps[:shown], len(steps))
+    text = outputs.hint_output(name, steps[:shown], len(steps)).text
     text = text.replace(wording.hint_call(name), f"guesskit hint {name}")
     say(text.replace(f'`check("{name}")`', "`guesskit check`"))
     if shown == len(steps) and (more := after_the_last(course, name)):

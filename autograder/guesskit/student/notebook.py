@@ -18,8 +18,7 @@ from guesskit.course.locate import pack_folder
 from guesskit.course.model import NAMED, Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, load_pack, read_json
 from guesskit.feedback.missing import close_name, with_kernel_advice
-from guesskit.reports import plain_text
-from guesskit.reports.html import fragments
+from guesskit.reports.notebook import outputs
 from guesskit.reports.terminal.console import encodable
 from guesskit.results.records import ExerciseResult
 from guesskit.student import hints
@@ -44,8 +43,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
         stage = _stage_of(pack, namespace)
         results = run_checks(pack, stage, namespace)
         has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
-        text = plain_text.stage_text(stage.title, results, hints=has_hints)
-        show(text, fragments.stage_html(stage.title, results, hints=has_hints))
+        show(*outputs.stage_output(stage.title, results, hints=has_hints))
         if _has_cells():
             _advise_on_handing_in(stage, namespace)
     for name in map(_name_of, exercises):
@@ -56,8 +54,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
         [result] = run_checks(pack, stage, namespace, [name])
         result = with_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
-        text = plain_text.exercise_text(result, hints=has_hints)
-        show(text, fragments.exercise_html(result, hints=has_hints))
+        show(*outputs.exercise_output(result, hints=has_hints))
     if not callable(namespace.get("hint", hint)):
         print(
             "A variable called hint has replaced hint(). To get it back: from guesskit import hint"
@@ -71,8 +68,7 @@ def hint(exercise: Exercise = "") -> None:
         _stage_with(pack, name, _callers_namespace())
     steps = hints.hints_for(pack, name)
     shown = hints.one_more(name, len(steps), _callers_namespace())
-    text = plain_text.hint_text(name, steps[:shown], len(steps))
-    show(text, fragments.hint_html(name, steps[:shown], len(steps)))
+    show(*outputs.hint_output(name, steps[:shown], len(steps)))
     if shown == len(steps) and (more := hints.after_the_last(pack, name)):
         print(more)
 
@@ -88,7 +84,6 @@ def predict(name: str = "", *answer: object) -> None:
 
 def puzzle(exercise: Exercise = "", *order: object) -> None:
     """Show a solution's lines, shuffled. Give their numbers, as in "3 1 2", to try an order."""
-    from guesskit.reports.notebook.outputs import puzzle_html, puzzle_text
     from guesskit.student.puzzles import view_of
 
     if nbgrader_step():
@@ -104,12 +99,11 @@ def puzzle(exercise: Exercise = "", *order: object) -> None:
         view = view_of(
             pack, name, lines, numbers, lambda own: run_checks(pack, stage, own, [name])[0]
         )
-        show(puzzle_text(view), puzzle_html(view))
+        show(*outputs.puzzle_output(view))
 
 
 def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
     """Show a solution, and why it is written so, once yours passes or you say `anyway=True`."""
-    from guesskit.reports.notebook.outputs import solution_html, solution_text
 
     name, pack = _name_of(exercise), nearest_pack()
     if not (found := load_solution(pack, name)):
@@ -117,7 +111,7 @@ def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
         return
     [result] = run_checks(pack, pack.exercise(name)[0], _callers_namespace(), [name])
     if (passed := result.status == "passed") or anyway:
-        show(solution_text(name, found, passed), solution_html(name, found, passed))
+        show(*outputs.solution_output(name, found, passed))
     else:
         shuffled = f'For its lines, shuffled: from guesskit import puzzle; puzzle("{name}")\n'
         print(
@@ -178,7 +172,6 @@ def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> N
     A game is played first. The stop button ends it, and shows the steps so far.
     """
     from guesskit.checking.api.values import show_call
-    from guesskit.reports.plain_text import trace_text
     from guesskit.student.step_through import record
 
     if nbgrader_step():
@@ -191,7 +184,7 @@ def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> N
         )
     call, (trace, ending) = show_call(found.__name__, arguments), record(found, arguments, named)
     if trace:
-        show(f"{call}\n{trace_text(trace)}", fragments.trace_html(call, trace))
+        show(*outputs.trace_output(call, trace))
     if ending:
         print(ending)
 
@@ -267,7 +260,6 @@ def _is_a_helper(pack: Course, name: str) -> bool:
 
 
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
-    from guesskit.reports.notebook.outputs import step_check_html, step_check_text
     from guesskit.student.notebook_checks import exercises_used, try_steps
 
     stage = next((s for s in pack.graded_stages if name in step_counts(pack, s)), None)
@@ -284,7 +276,7 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
     if report.failure and (used := exercises_used(stage, name, namespace)):
         results = run_checks(pack, stage, namespace, used)
         report = replace(report, unfinished=[r.name for r in results if not r.is_done])
-    show(step_check_text(report), step_check_html(report))
+    show(*outputs.step_check_output(report))
 
 
 def _is_written(name: str, namespace: dict[str, Any]) -> bool:
@@ -334,12 +326,11 @@ def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
 
 def _advise_on_handing_in(stage: Stage, namespace: dict[str, Any]) -> None:
     from guesskit.reports.notebook.colab_menus import DOWNLOAD
-    from guesskit.reports.notebook.outputs import warning_html, warning_text
     from guesskit.student.saved_notebook import in_colab, unsaved
 
     if found := unsaved(stage, namespace):
         title, advice = f"The saved {found.file} differs from what ran", found.advice()
-        show(warning_text(title, advice), warning_html(title, advice))
+        show(*outputs.warning_output(title, advice))
     if in_colab():
         print(f"To hand in, choose {DOWNLOAD}, and give in that file.")
 

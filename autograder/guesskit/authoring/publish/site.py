@@ -26,7 +26,17 @@ _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 _EXTENSIONS = (_KERNEL, "@jupyter-widgets/jupyterlab-manager")
 _KEEPS_WORK = Path(__file__).parents[1] / "lite_extension"
 # Pure Python, and copied from this installation: the browser gets the versions that run here.
-_CARRIED = ("pytest", "pluggy", "iniconfig", "packaging", "comm", "ipywidgets", "chardet")
+_CARRIED = (
+    "pytest",
+    "pluggy",
+    "iniconfig",
+    "packaging",
+    "comm",
+    "ipywidgets",
+    "chardet",
+    "markdown-it-py",
+    "mdurl",
+)
 _KERNEL_NEEDS = ("micropip", "ipython", "jedi")
 _FOR_PICTURES = ("numpy", "matplotlib")
 _WHEELS = "wheels"
