@@ -9,7 +9,7 @@ import sys
 import zipfile
 from contextlib import chdir
 
-from guesskit.cli import application
+from guesskit.cli.app import application
 from guesskit.course import source
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from typing import get_args
 
 import pexpect
 import pytest
@@ -94,7 +95,7 @@ def test_play_takes_its_rules_from_a_course_or_a_students_pack(course_copy, tmp_
 
 
 def test_the_command_offers_every_strategy_and_level():
-    assert (tuple(Strategy), tuple(Level)) == (STRATEGIES, tuple(LEVELS))
+    assert (get_args(Strategy), get_args(Level)) == (STRATEGIES, tuple(LEVELS))
 
 
 def test_solve_prints_its_figures_and_writes_a_tree_and_a_picture(tmp_path):

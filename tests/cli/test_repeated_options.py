@@ -4,7 +4,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from guesskit.cli import application
+from guesskit.cli.app import application
 
 
 def options(command, words=()):

@@ -11,7 +11,7 @@ import pytest
 from typer.main import get_command
 
 from commands import run_here
-from guesskit import cli
+from guesskit.cli.app import application
 from instructor.made_up import Notebooks, Person, entry_name, filled_in, gradebook, people, zipped
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -92,7 +92,7 @@ def test_the_arenas_page_shows_what_solve_prints(tmp_path):
 def test_every_command_and_option_that_a_page_names_exists(page):
     text = page.read_text(encoding="utf-8")
     for line in re.findall(r"(?:`|^|\$ )guesskit ([a-z][^`\n#]*)", text, re.M):
-        command, words = get_command(cli.application()), line.split()
+        command, words = get_command(application()), line.split()
         if words[0] not in command.commands:
             assert f"`guesskit {words[0]}" not in text  # prose may begin with the name
             continue

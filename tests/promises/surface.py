@@ -99,7 +99,7 @@ def _signature(function):
 def main(earlier=None):
     from typer.main import get_command
 
-    from guesskit.cli import application
+    from guesskit.cli.app import application
 
     names = json.loads(Path(earlier).read_bytes())["names"] if earlier else public_names()
     listing = {"commands": commands(get_command(application())), "names": parameters(names)}

@@ -3,22 +3,29 @@
 import gc
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from guesskit._util.errors import GuesskitError
 
-if TYPE_CHECKING:
-    import typer
+
+def main() -> None:
+    try:
+        match sys.argv[1:]:
+            case ["check", file] if not file.startswith("-") and Path(file).is_file():
+                _check_without_parser(Path(file))
+            case _:
+                from guesskit.cli.app import application
+
+                application()(prog_name="guesskit")
+    except GuesskitError as error:
+        print(f"guesskit: {error}", file=sys.stderr)
+        sys.exit(2)
 
 
-def application() -> "typer.Typer":
-    from guesskit.cli.commands import parser
+def _check_without_parser(file: Path) -> None:
+    """Run `guesskit check FILE`, which students do after each edit, as quickly as possible.
 
-    return parser()
-
-
-def _check_at_once(file: Path) -> None:
-    """Students run this after each edit, and the parser would take a quarter of its time."""
+    Loading typer, and collecting garbage during the imports, would add over a quarter to its time.
+    """
     gc.disable()
     from guesskit.sandbox.guards import allow_uncontained
     from guesskit.student.check import check_file
@@ -32,15 +39,3 @@ def _check_at_once(file: Path) -> None:
         sys.exit(130)
     except BrokenPipeError:
         sys.exit(1)
-
-
-def main() -> None:
-    try:
-        match sys.argv[1:]:
-            case ["check", file] if not file.startswith("-") and Path(file).is_file():
-                _check_at_once(Path(file))
-            case _:
-                application()(prog_name="guesskit")
-    except GuesskitError as error:
-        print(f"guesskit: {error}", file=sys.stderr)
-        sys.exit(2)

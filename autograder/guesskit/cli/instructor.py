@@ -1,4 +1,4 @@
-"""These commands grade a class, change a grade by hand, and say why a student has theirs."""
+"""The arguments of the commands that grade a class, change a grade and explain one."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,47 +11,52 @@ from guesskit.cli.options import (
     LeaderboardOption,
     ResultsArgument,
     StagesOption,
-    UncontainedOption,
     WorkersOption,
+    allow_uncontained_in,
+    argument,
+    flag,
+    option,
 )
 
-StudentArgument = Annotated[
-    str, typer.Argument(metavar="STUDENT", help="An id, username, email address, name or team.")
-]
-ByOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Who decides. Default: your login.")
-]
-WhyOption = Annotated[
-    str, typer.Option(metavar="TEXT", help="Kept in the history. The student does not see it.")
-]
+commands = typer.Typer()
+
+StudentArgument = Annotated[str, argument("STUDENT", "An id, username, email, name or team.")]
+ByOption = Annotated[str | None, option("NAME", "Who makes the change. Default: your login.")]
+WhyOption = Annotated[str, option("TEXT", "A reason for the history. The student never sees it.")]
 ReportsOption = Annotated[
     bool, typer.Option(help="Write the reports now, or leave that to `guesskit report`.")
 ]
+UncontainedOption = Annotated[
+    bool, flag("--uncontained", "Run students' code even without a sandbox.", allow_uncontained_in)
+]
 
 
+@commands.command()
+def demo(
+    out: Annotated[Path, option("DIR", "Where to put the class and its report.")] = Path(
+        "guesskit-demo"
+    ),
+    course: CourseOption = None,
+) -> None:
+    """Grade a made-up class, to show what the reports look like."""
+    from guesskit.instructor.sample_class import run_demo
+
+    run_demo(course, out)
+
+
+@commands.command()
 def grade(
-    path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="An LMS's bulk zip, a folder or one file.")
-    ],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder for the gradebook and the reports.")
-    ],
+    path: Annotated[Path, argument("PATH", "The submissions: an LMS's zip, a folder or one file.")],
+    out: Annotated[Path, option("DIR", "The folder for the gradebook and the reports.")],
     stage: StagesOption = None,
     roster: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A gradebook export or a table: who should be there."),
+        Path | None, option("FILE", "The class list: an LMS's gradebook export, or a table.")
     ] = None,
     teams: Annotated[
-        bool | None,
-        typer.Option(
-            "--teams/--no-teams", help="Whether work counts for the roster's whole group."
-        ),
+        bool | None, flag("--teams/--no-teams", "Count a member's work for their whole group.")
     ] = None,
     ids: Annotated[
-        str | None,
-        typer.Option(
-            metavar="KIND", help="What files are named by: number, username, email, canvas."
-        ),
+        str | None, option("KIND", "The id in the files' names: number, username, email, canvas.")
     ] = None,
     leaderboard: LeaderboardOption = False,
     workers: WorkersOption = None,
@@ -59,22 +64,16 @@ def grade(
     uncontained: UncontainedOption = False,
 ) -> None:
     """Add a download to the gradebook, and grade it."""
-    from guesskit._util.words import count_of
     from guesskit.instructor.folder import choose_course
     from guesskit.instructor.grade_class import grade
+    from guesskit.reports.terminal import summaries
     from guesskit.reports.terminal.console import say
-    from guesskit.reports.terminal.summaries import (
-        class_lines,
-        opening_lines,
-        progress_bar,
-        ran_line,
-    )
     from guesskit.sandbox.guards import require_containment
 
     require_containment(uncontained)
     loaded = choose_course(out, course)
-    say(opening_lines(loaded))
-    with progress_bar() as show:
+    say(summaries.opening_lines(loaded))
+    with summaries.progress_bar() as show:
         run = grade(
             loaded,
             path,
@@ -87,44 +86,36 @@ def grade(
             ids=ids,
             progress=show,
         )
-    students = count_of(len({result.student for result in run.report.results}), "student")
-    say([f"{students} ({run.system} layout). {ran_line(run.graded, run.reused)}"])
-    say(class_lines(run.report, out))
+    say([run.headline(), *summaries.class_lines(run.report, out)])
 
 
+@commands.command()
 def regrade(
     results: ResultsArgument,
     stage: StagesOption = None,
     workers: WorkersOption = None,
     course: GradedWithOption = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Run all the work again, even if nothing has changed.")
-    ] = False,
+    force: Annotated[bool, flag("--force", "Run all the work, even if nothing changed.")] = False,
     uncontained: UncontainedOption = False,
 ) -> None:
-    """Grade the stored work again, and list who moves."""
+    """Grade the stored work again, and list the scores that change."""
     from guesskit.instructor.folder import choose_course
     from guesskit.instructor.grade_class import regrade
+    from guesskit.reports.terminal import summaries
     from guesskit.reports.terminal.console import say
-    from guesskit.reports.terminal.summaries import (
-        class_lines,
-        opening_lines,
-        progress_bar,
-        ran_line,
-    )
 
     loaded = choose_course(results, course)
-    say(opening_lines(loaded))
-    with progress_bar() as show:
+    say(summaries.opening_lines(loaded))
+    with summaries.progress_bar() as show:
         run = regrade(
             loaded, results, stages=stage or (), force=force, workers=workers, progress=show
         )
-    say([ran_line(run.graded, run.reused) + ("" if run.changed else " No final score moves.")])
-    say(class_lines(run.report, results))
+    say([run.headline(), *summaries.class_lines(run.report, results)])
 
 
+@commands.command()
 def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
-    """Write the reports again, and say what waits for a person."""
+    """Write the reports again, and list the scores that are held."""
     from guesskit.instructor.reporting import rewrite_reports
     from guesskit.reports.terminal.console import say
     from guesskit.reports.terminal.summaries import class_lines
@@ -132,34 +123,22 @@ def report(results: ResultsArgument, course: GradedWithOption = None) -> None:
     say(class_lines(rewrite_reports(results, course), results))
 
 
+@commands.command()
 def review(
     results: ResultsArgument,
     stages: StagesOption = None,
     marker: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME[:SHARE]", help="Repeat it for a team. Default: the last team, or you."
-        ),
+        option("NAME[:SHARE]", "A marker. Repeat it for a team. Default: the last team, or you."),
     ] = None,
-    open_browser: Annotated[
-        bool, typer.Option("--open/--no-open", help="Open the first marker's link.")
-    ] = True,
+    open_browser: Annotated[bool, flag("--open/--no-open", "Open the first marker's link.")] = True,
     port: Annotated[
-        int | None,
-        typer.Option(min=0, max=65535, metavar="N", help="Default: the last one, or a free one."),
+        int | None, option("N", "Default: the port used last, or a free one.", min=0, max=65535)
     ] = None,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Listen here. Default: this machine only.")
-    ] = "127.0.0.1",
-    public_url: Annotated[
-        str, typer.Option(metavar="URL", help="The address of an HTTPS proxy in front of it.")
-    ] = "",
-    hide_names: Annotated[
-        bool, typer.Option("--hide-names", help="Begin with students' names hidden.")
-    ] = False,
-    new_links: Annotated[
-        bool, typer.Option("--new-links", help="Give every marker a new link; old ones stop.")
-    ] = False,
+    host: Annotated[str, option("ADDRESS", "The address to listen on.")] = "127.0.0.1",
+    public_url: Annotated[str, option("URL", "Your HTTPS proxy's address, if any.")] = "",
+    hide_names: Annotated[bool, flag("--hide-names", "Start with students' names hidden.")] = False,
+    new_links: Annotated[bool, flag("--new-links", "Replace every marker's link.")] = False,
     uncontained: UncontainedOption = False,
     course: GradedWithOption = None,
 ) -> None:
@@ -170,41 +149,29 @@ def review(
     serve(site, host, port, public_url, open_browser)
 
 
+@commands.command()
 def adjust(
     results: ResultsArgument,
     student: StudentArgument,
     stages: StagesOption = None,
-    exercise: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Change this exercise, not the whole stage.")
-    ] = None,
+    exercise: Annotated[str | None, option("NAME", "Change only this exercise.")] = None,
     score: Annotated[
-        float | None,
-        typer.Option(metavar="N", help="The points. Those of a stage or assignment are final."),
+        float | None, option("N", "Set the points. A whole stage's score gets no late penalty.")
     ] = None,
-    comment: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Shown in the student's feedback.")
-    ] = None,
+    comment: Annotated[str | None, option("TEXT", "Add this to the student's feedback.")] = None,
     late_days: Annotated[
-        int | None, typer.Option(min=0, max=9999, metavar="N", help="Days late. 0 waives it.")
+        int | None, option("N", "Set how many days late it is. 0 means on time.", min=0, max=9999)
     ] = None,
-    accept: Annotated[
-        bool, typer.Option("--accept", help="You have looked at it, and the score stands.")
-    ] = False,
+    accept: Annotated[bool, flag("--accept", "Make a held score final, as it is.")] = False,
     attempt: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Count this attempt; or withdraw or give only this one."),
+        int | None, option("N", "Count this attempt. With --withdraw or --give-to, move only it.")
     ] = None,
     give_to: Annotated[
-        list[str] | None,
-        typer.Option(metavar="STUDENT", help="The work is this student's. Repeat it for a team."),
+        list[str] | None, option("STUDENT", "Give the work to this student. Repeat it for a team.")
     ] = None,
-    withdraw: Annotated[
-        bool, typer.Option("--withdraw", help="The work does not count. It stays stored.")
-    ] = False,
-    excuse: Annotated[
-        bool, typer.Option("--excuse", help="It is no part of this student's total.")
-    ] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Undo the manual changes.")] = False,
+    withdraw: Annotated[bool, flag("--withdraw", "Keep the work, but do not count it.")] = False,
+    excuse: Annotated[bool, flag("--excuse", "Leave the stage out of their total.")] = False,
+    undo: Annotated[bool, flag("--undo", "Undo this student's manual changes.")] = False,
     by: ByOption = None,
     why: WhyOption = "",
     reports: ReportsOption = True,
@@ -241,16 +208,17 @@ def adjust(
     )
 
 
+@commands.command()
 def undo(
     results: ResultsArgument,
-    number: Annotated[int, typer.Argument(metavar="N", help="The change's number in the history.")],
+    number: Annotated[int, argument("N", "The change's number, from `guesskit history`.")],
     by: ByOption = None,
     why: WhyOption = "",
     reports: ReportsOption = True,
     uncontained: UncontainedOption = False,
     course: GradedWithOption = None,
 ) -> None:
-    """Undo one manual change. It stays in the history."""
+    """Undo one manual change. The history still shows it."""
     from guesskit.instructor.adjust import undo
     from guesskit.reports.terminal.history import change_printer
 
@@ -258,16 +226,15 @@ def undo(
     undo(results, number, course, by=by, why=why, reports=reports, on_stored=tell)
 
 
+@commands.command()
 def history(
     results: ResultsArgument,
     student: StudentArgument,
     stages: StagesOption = None,
-    files: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Write each attempt's files there.")
-    ] = None,
+    files: Annotated[Path | None, option("FOLDER", "Write each attempt's files there.")] = None,
     course: GradedWithOption = None,
 ) -> None:
-    """Say why a student has their grade."""
+    """Show a student's attempts, scores and manual changes."""
     from guesskit.instructor.history import history
     from guesskit.reports.terminal.console import say
 

@@ -1,9 +1,23 @@
-"""Options that several commands share."""
+"""Helpers that declare arguments and options, and the options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
+
+
+def option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
+    """Declare an option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=help, **limits)
+
+
+def flag(name: str, help: str, callback: Callable[..., object] | None = None) -> Any:
+    return typer.Option(name, help=help, callback=callback)
 
 
 def allow_uncontained_in(context: typer.Context, wanted: bool = True) -> bool:
@@ -15,42 +29,22 @@ def allow_uncontained_in(context: typer.Context, wanted: bool = True) -> bool:
     return wanted
 
 
+def course_option(default: str) -> Any:
+    return option("DIR", f"The course's folder. Default: {default}.", "--course")
+
+
 CourseOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--course",
-        metavar="DIR",
-        help="The course's folder. Default: the nearest course.yaml, else the bundled course.",
-    ),
+    Path | None, course_option("the nearest course.yaml, or else guesskit's own course")
 ]
-GradedWithOption = Annotated[
-    Path | None,
-    typer.Option("--course", metavar="DIR", help="Default: the course that it was graded with."),
-]
-ResultsArgument = Annotated[
-    Path, typer.Argument(metavar="DIR", help="The --out folder of `guesskit grade`.")
-]
-ProvisionalOption = Annotated[
-    bool, typer.Option("--provisional", help="Also write scores that wait for a person.")
-]
+GradedWithOption = Annotated[Path | None, course_option("the one that was used for grading")]
+ResultsArgument = Annotated[Path, argument("DIR", "The --out folder of `guesskit grade`.")]
 LeaderboardOption = Annotated[
-    bool, typer.Option("--leaderboard", help="Also rank the open challenge. It changes no grade.")
+    bool, flag("--leaderboard", "Also rank the open challenge. This changes no grade.")
 ]
 WorkersOption = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="How many to grade at once. Default: one for each core."),
+    int | None, option("N", "How many files to grade at once. Default: one for each core.", min=1)
 ]
 StagesOption = Annotated[
     list[str] | None,
-    typer.Option(
-        "--stage", metavar="NAME", help="Only this stage or assignment. Repeat it for several."
-    ),
-]
-UncontainedOption = Annotated[
-    bool,
-    typer.Option(
-        "--uncontained",
-        callback=allow_uncontained_in,
-        help="Run students' code even where the sandbox does not work.",
-    ),
+    option("NAME", "Only this stage or assignment. Repeat it for several.", "--stage"),
 ]

@@ -1,74 +1,42 @@
-"""Commands for students: `start`, `check`, `hint`, `status`, `reset` and `update`."""
+"""The arguments of the students' commands: start, check, hint, status, reset and update."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from guesskit.cli.options import CourseOption
+from guesskit.cli.options import CourseOption, argument, course_option, flag
+
+commands = typer.Typer()
 
 FolderArgument = Annotated[
-    Path | None, typer.Argument(metavar="[DIR]", help="Your lessons' folder. Default: this one.")
+    Path | None, argument("[DIR]", "The folder with your lessons. Default: this one.")
 ]
-PackOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--course", metavar="DIR", help="A course's folder. Default: the one your lessons are from."
-    ),
-]
+PackOption = Annotated[Path | None, course_option("the course that your lessons come from")]
 
 
+@commands.command()
 def start(
     folder: Annotated[
-        Path | None,
-        typer.Argument(metavar="[DIR]", help="Where to work. Default: guesskit-course."),
+        Path | None, argument("[DIR]", "Where to put the lessons. Default: guesskit-course.")
     ] = None,
-    open_lab: Annotated[bool, typer.Option("--open/--no-open", help="Open JupyterLab.")] = True,
-    scripts: Annotated[
-        bool, typer.Option("--scripts", help="Lessons as .py files, for your own editor.")
-    ] = False,
+    open_lab: Annotated[bool, flag("--open/--no-open", "Open JupyterLab.")] = True,
+    scripts: Annotated[bool, flag("--scripts", "Use .py files, for your own editor.")] = False,
     course: CourseOption = None,
 ) -> None:
-    """Open the lessons in JupyterLab. They are put in a folder, never over your work."""
-    from importlib.metadata import version
+    """Copy the lessons to a folder, and open JupyterLab. Your work is never overwritten."""
+    from guesskit.student.start import start_course
 
-    from guesskit.student.folder import DEFAULT_FOLDER, say
-    from guesskit.student.lesson_source import (
-        copy_notebooks,
-        has_newer_lessons,
-        has_pack,
-        open_jupyter,
-    )
-
-    folder = folder or (Path() if has_pack(Path()) else DEFAULT_FOLDER)
-    copied, kept = copy_notebooks(course, folder, scripts)
-    say(f"Your {'lessons' if scripts else 'notebooks'} are in {folder.resolve()}")
-    for name in sorted(copied + kept):
-        say(f"  {name}" + "  (already there, left as it is)" * (name in kept))
-    if kept and has_newer_lessons(folder, scripts):
-        say("There are newer lessons. `guesskit update` takes them, and keeps your answers.")
-    if scripts:
-        say("Open them in your editor. In that folder, `guesskit check --watch` checks each save.")
-    elif open_lab:
-        if version("ipywidgets").startswith("7."):  # enough for Colab, but not for JupyterLab 4
-            say("The game boards need a newer ipywidgets: pip install --upgrade ipywidgets")
-        say("Opening JupyterLab. Keep this window open; press Ctrl-C twice here to stop.")
-        raise typer.Exit(open_jupyter(folder, None if kept else min(copied, default=None)))
+    raise typer.Exit(start_course(folder, course, scripts, open_lab))
 
 
+@commands.command()
 def check(
     file: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[FILE]", help="A notebook or a .py file. Default: the lesson saved last."
-        ),
+        Path | None, argument("[FILE]", "A notebook or .py file. Default: the last one you saved.")
     ] = None,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Check again on every save, until Ctrl-C.")
-    ] = False,
-    steps: Annotated[
-        bool, typer.Option("--steps", help="Show each failing case line by line.")
-    ] = False,
+    watch: Annotated[bool, flag("--watch", "Check again on every save, until Ctrl-C.")] = False,
+    steps: Annotated[bool, flag("--steps", "Show each failing case line by line.")] = False,
     course: PackOption = None,
 ) -> None:
     """Run the public checks on your file. Exits with 0 if all pass, and with 1 if not."""
@@ -84,8 +52,9 @@ def check(
     raise typer.Exit(0 if check_file(found, course, steps) else 1)
 
 
+@commands.command()
 def hint(
-    exercise: Annotated[str, typer.Argument(metavar="NAME", help="The exercise's name.")],
+    exercise: Annotated[str, argument("EXERCISE", "The exercise's name.")],
     course: PackOption = None,
 ) -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
@@ -96,6 +65,7 @@ def hint(
     print_next_hint(load_student_course(course, folder), exercise, folder)
 
 
+@commands.command()
 def status(folder: FolderArgument = None, course: PackOption = None) -> None:
     """Show your progress through the course, and the next exercise."""
     from guesskit.student.check import show_status
@@ -104,22 +74,23 @@ def status(folder: FolderArgument = None, course: PackOption = None) -> None:
     show_status(working_folder(folder), course)
 
 
+@commands.command()
 def reset(
-    exercise: Annotated[str, typer.Argument(metavar="EXERCISE", help="Its function's name.")],
+    exercise: Annotated[str, argument("EXERCISE", "The exercise's name.")],
     file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", help="Its file or folder. Default: this folder."),
+        Path | None, argument("[FILE]", "The file or folder that holds it. Default: this folder.")
     ] = None,
     course: PackOption = None,
 ) -> None:
-    """Put one exercise back to its starter, and keep a backup. Save the file first."""
+    """Start one exercise again. Save your file first; a backup of it is kept."""
     from guesskit.student.reset import reset_exercise
 
     reset_exercise(exercise, file, course)
 
 
+@commands.command()
 def update(folder: FolderArgument = None, course: PackOption = None) -> None:
-    """Take newer lessons, and keep your answers. Save your files first."""
+    """Get newer lessons, and keep your answers. Save your files first."""
     from guesskit.student.folder import working_folder
     from guesskit.student.update import update_lessons
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.words import count_of
 from guesskit.checking.leaderboard import Leaderboard, load_leaderboards
 from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
@@ -22,6 +23,7 @@ from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM_FILE
+from guesskit.reports.terminal.summaries import ran_line
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class GradingRun:
     @property
     def changed(self) -> Sequence[str]:
         return self.report.moves
+
+    def headline(self) -> str:
+        ran = ran_line(self.graded, self.reused)
+        if not self.system:
+            return ran if self.changed else f"{ran} No final score moves."
+        students = count_of(len({result.student for result in self.report.results}), "student")
+        return f"{students} ({self.system} layout). {ran}"
 
 
 def grade(

@@ -4,19 +4,41 @@ import ast
 import json
 import random
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from guesskit._util.errors import GuesskitError
 from guesskit._util.parsing import parse
 from guesskit.course import source
+from guesskit.course.data_files import write
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.lessons.starters import solution_code, starter_code, starter_file
+from guesskit.course.load import load_course
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import Course, Stage
 from guesskit.course.reference import reference_text
+from guesskit.instructor.grade_class import grade
 from guesskit.program.cells import Cell
 from guesskit.program.names import names_of
 from guesskit.program.program import read_program
+from guesskit.reports.terminal.console import say
+from guesskit.reports.terminal.summaries import class_lines, progress_bar, review_line
 
 _SLIP_CHANCE = 0.3
+
+
+def run_demo(course_folder: Path | None, out: Path) -> None:
+    """Write the made-up class into `out`, grade it there, and print the summary."""
+    course, handed_in, report = load_course(course_folder), out / "made-up-class", out / "report"
+    files = dict(sample_class(course))
+    try:
+        write(files, handed_in, list(files))
+    except OSError as error:
+        raise GuesskitError(f"Cannot write to {out} ({error.strerror}). Use --out.") from None
+    say([f"Grading a made-up class, whose notebooks are in {handed_in}"])
+    with progress_bar() as show:
+        run = grade(course, handed_in, report, made_up=True, progress=show)
+    lines = (line for line in class_lines(run.report, report) if line != review_line(report))
+    say([*lines, review_line(report)])
 
 
 def sample_class(course: Course) -> Iterator[tuple[str, str]]:

@@ -17,8 +17,9 @@ from guesskit.intake import limits
 
 def refuse_if_large(size: int) -> None:
     if size > limits.FILE_BYTES:
+        most = limits.FILE_BYTES // limits.MB
         raise Unreadable(
-            f"The file is {size / limits.MB:,.0f} MB, over the limit of {limits.FILE_BYTES // limits.MB} MB. "
+            f"The file is {size / limits.MB:,.0f} MB, over the limit of {most} MB. "
             "Clearing a notebook's outputs makes it smaller."
         )
 

@@ -1,22 +1,13 @@
-"""All the commands, as one parser."""
+"""Join all the commands into one typer application."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from guesskit.cli import arena, authoring, export, instructor, student
-from guesskit.cli.options import allow_uncontained_in
+from guesskit.cli.options import allow_uncontained_in, flag
 
-_COMMANDS: list[Callable[..., None]] = [  # in the order of --help
-    *(student.start, student.check, student.hint, student.status, student.reset, student.update),
-    *(arena.play, arena.solve),
-    *(authoring.demo, authoring.build, authoring.audit),
-    *(authoring.init, authoring.release, authoring.site),
-    *(instructor.grade, instructor.regrade, instructor.report),
-    *(instructor.review, instructor.adjust, instructor.undo, instructor.history),
-]
 # These run only the user's own code. Any other command needs a working sandbox, or --uncontained.
 _OWN_CODE = {
     *("check", "status", "demo", "init", "build", "audit", "release", "site"),
@@ -64,26 +55,21 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
+def _global_options(
+    version: Annotated[bool, flag("--version", "Show the version.", _print_version)] = False,
 ) -> None:
-    pass
+    """A first Python course in guessing games, with a grader that explains mistakes."""
 
 
-def parser() -> typer.Typer:
+def application() -> typer.Typer:
     app = typer.Typer(
         cls=_Commands,
-        help="A first Python course in guessing games, with a grader that explains mistakes.",
+        callback=_global_options,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(_options)
-    for command in _COMMANDS:
-        app.command()(command)
-    app.add_typer(authoring.import_app, name="import")
-    app.add_typer(export.export_app, name="export")
+    for module in (student, arena, authoring, instructor, export):  # in the order of --help
+        app.add_typer(module.commands)
     return app

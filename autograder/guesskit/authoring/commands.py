@@ -1,0 +1,99 @@
+"""What `guesskit build`, `audit`, `init`, `release` and `site` do and print."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from guesskit._util.errors import GuesskitError
+from guesskit.authoring.audit.trials import run_audit, summary, trials_of
+from guesskit.authoring.build import notices, outdated, student_files
+from guesskit.authoring.init import copy_course, empty_course
+from guesskit.authoring.publish.colab import colab_notebooks, write_notebooks
+from guesskit.authoring.publish.release import release_of, write_bundle
+from guesskit.authoring.publish.site import refuse_foreign, require_tools, write_site
+from guesskit.course.data_files import write
+from guesskit.course.load import load_course
+from guesskit.course.locate import NOTEBOOKS
+
+
+def build_course(source: Path | None, only_check: bool) -> bool:
+    """Update notebooks/, unless `only_check` is set. Return whether it is now up to date."""
+    course = load_course(source)
+    files, folder = student_files(course), course.folder / NOTEBOOKS
+    names = outdated(files, folder)
+    for notice in notices(course, files):
+        print(notice)
+    for name in (e.name for stage in course.graded_stages for e in stage.exercises if e.dropped):
+        print(f"`{name}` is dropped, or has no line in course.yaml, so it is not graded.")
+    if only_check and names:
+        print(f"{folder} is out of date: {', '.join(names)}. Run `guesskit build`.")
+        return False
+    write(files, folder, names)
+    print(f"Updated in {folder}: {', '.join(names)}" if names else f"{folder} is up to date.")
+    return True
+
+
+def audit_course(source: Path | None, stages: Sequence[str], workers: int | None) -> bool:
+    """Print the audit's summary, and return whether the checks have no fault."""
+    course = load_course(source)
+    trials = trials_of(course, course.stages_named(stages) or course.graded_stages)
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("Auditing", total=len(trials))
+        result = run_audit(course, trials, workers, lambda: progress.advance(bar))
+    print(summary(result))
+    return not result.faults
+
+
+def init_course(folder: Path, source: Path | None, empty: bool) -> None:
+    if empty:
+        empty_course(folder)
+    else:
+        copy_course(load_course(source), folder)
+    print(
+        f"Your course is in {folder.resolve()}. Keep it private: it holds the solutions.\n"
+        "Edit course.yaml, assignments/ and reference_solution/. Then, in that folder:\n"
+        "  guesskit build      rebuild notebooks/, to try them\n"
+        "  guesskit audit      test the checks\n"
+        "  guesskit release    write the zip for your students"
+    )
+
+
+def release_course(
+    source: Path | None, stages: Sequence[str], out: Path | None, solutions: bool, colab: bool
+) -> None:
+    course = load_course(source)
+    has_several = len(course.stages_named(stages) or course.settings.stages) > 1
+    if out and out.suffix.lower() == ".ipynb" and has_several:
+        raise GuesskitError(f"{out} can hold one lesson. Give one --stage, or name a zip file.")
+    release = release_of(course, stages, solutions)
+    if colab:
+        notebooks, name = colab_notebooks(course, release), f"{release.name}-colab"
+        path = write_notebooks(notebooks, out or Path(f"{name}.zip"), name)
+        lessons = [f"{lesson} ({len(data) / 1000:,.0f} kB)" for lesson, data in notebooks.items()]
+        advice = "Students open a lesson with Colab's File > Upload notebook, and run its top cell."
+    else:
+        path = write_bundle(release, out or Path(f"{release.name}.zip"))
+        lessons = [stage.hand_in for stage in release.stages]
+        advice = "Give it to your students. Its README.txt tells them how to begin."
+    print(f"Wrote {path}, with {', '.join(lessons)}.")
+    if solutions:
+        print("It holds the solutions, which any student can read.")
+    print(*notices(course, release.files), advice, sep="\n")
+
+
+def build_site(
+    source: Path | None, stages: Sequence[str], folder: Path, pyodide: Path | None, solutions: bool
+) -> None:
+    course = load_course(source)
+    require_tools(pyodide)
+    refuse_foreign(folder)
+    release = release_of(course, stages, solutions)
+    write_site(release, folder, pyodide)
+    for notice in notices(course, release.files):
+        print(notice)
+    print(f"The site is in {folder.resolve()}. Put that folder on any web host with HTTPS.")
+    if solutions:
+        print("It holds the solutions, which any visitor can read.")
+    print("To try it, run `python -m http.server -b 127.0.0.1` there; open http://localhost:8000")
