@@ -1,1 +1,1 @@
-"""Checks for dialogues in which the player guesses a secret."""
+"""These modules check games in which the player guesses a secret."""

@@ -1,7 +1,7 @@
-"""Learn the secret that a student's game has drawn, without knowing how it draws.
+"""Find the secret that a student's game has drawn, without knowing how it draws.
 
-The secret is the guess that ends the game at once. Chance is repeatable, so a suspect can be tried.
-Suspects come from the game's variables, then from what it prints on a loss, then from everything.
+The secret is the guess that ends the game at once. A seed always gives the same game, so candidates
+can be tried: first the game's variables, then what it prints after a loss, then every secret.
 """
 
 import re
@@ -10,42 +10,37 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
+from typing import NoReturn
 
 from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
-from guesskit.games.side_questions import (
-    MOST_OPENING,
-    Questions,
-    may_change_the_game,
-    questions_in,
-    with_closing,
-    with_opening,
-)
+from guesskit.games import side_questions
+from guesskit.games.side_questions import Questions, questions_in
 from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
 
-_MOST_TO_TRY_ALL = 1000
-_MOST_SUSPECTS = 12
+# A right game draws the same secret in this many rounds at most once in 20**6 times.
+ROUNDS_TO_VARY = 7
+_MAX_TO_TRY_ALL, _MAX_CANDIDATES = 1000, 12
 _GOLDEN_RATIO = 0.6180339887
 _SEEDS = range(1, 25)
-_PATIENCE = 4  # seeds without a secret, before giving up
+_FIRST_SEEDS = _SEEDS[:4]  # If no secret is found with these seeds, the search gives up.
 _SOUNDS_SECRET = re.compile("secret|target|answer|hidden|solution", re.IGNORECASE)
-_ABOUT_A_NAME = r"(?i)name|call|who"
-_BEYOND_CONTROL = {"datetime", "uuid"}
+_UNSEEDED_MODULES = {"datetime", "uuid"}
 
 
 @dataclass(frozen=True)
 class Puzzle:
-    """What a check must know about a game in which the player guesses a secret."""
+    """Describes a game in which the player guesses a secret, for the checks that play it."""
 
-    secrets: Sequence[str]  # each as the player types it; any of them is a valid guess
+    secrets: Sequence[str]  # Each is written as the player types it, and each is a valid guess.
     guesses: int
-    mentions: Callable[[str], list[str]]  # what could be secrets in a text, spelt as they are typed
-    opening: Sequence[str] = ()  # typed before the first guess
+    mentions: Callable[[str], list[str]]  # It finds possible secrets in a text, spelt as typed.
+    opening: Sequence[str] = ()  # These entries are typed before the first guess.
 
     @cached_property
     def spread(self) -> tuple[str, ...]:
-        """The guesses in an order that jumps about, as a player's does."""
+        """Return all valid guesses in an order that jumps about the range, as a player's do."""
         order = sorted(range(len(self.secrets)), key=lambda i: (i + 0.5) * _GOLDEN_RATIO % 1)
         return tuple(self.secrets[i] for i in order)
 
@@ -53,10 +48,18 @@ class Puzzle:
     def valid(self) -> frozenset[str]:
         return frozenset(self.secrets)
 
+    @property
+    def side_questions(self) -> Questions:
+        """Return the usual side questions. One asks for a name, unless `opening` is given."""
+        return SIDE_QUESTIONS if self.opening else [*SIDE_QUESTIONS, ASKS_NAME]
+
+    def secrets_in(self, text: str) -> list[str]:
+        return [found for found in self.mentions(text[-5000:]) if found in self.valid]
+
 
 @dataclass(frozen=True)
 class Round:
-    """A game whose secret is known, and which can be played again and again."""
+    """A game with one seed, whose secret is known. It can be played any number of times."""
 
     finder: "SecretFinder"
     seed: int
@@ -64,207 +67,190 @@ class Round:
     steer: str | None = None
     winnable: bool = True
 
-    def misses(self, count: int) -> list[str]:
-        return list(islice((g for g in self.finder.spread if g != self.secret), count))
+    def misses(self, count: int | None = None) -> list[str]:
+        """Return wrong guesses. By default there are over twice as many as the rules allow."""
+        wrong = (guess for guess in self.finder.puzzle.spread if guess != self.secret)
+        return list(islice(wrong, 2 * self.finder.puzzle.guesses + 2 if count is None else count))
 
     def play(self, entries: Sequence[str]) -> Dialogue:
-        return self.finder.play([Plan(tuple(entries), self.seed, self.steer)])[0]
+        return self.finder.play(entries, self.seed, self.steer)
 
 
 class SecretFinder:
     def __init__(self, game: StudentFunction, puzzle: Puzzle) -> None:
+        """Learn how to play the game. Fail the rule if its secret cannot be found."""
         self.game, self.puzzle = game, puzzle
-        self.opening = tuple(puzzle.opening)
-        self.spread = puzzle.spread
-        self._side_questions: Sequence[tuple[str, str]] = (
-            SIDE_QUESTIONS if puzzle.opening else [*SIDE_QUESTIONS, ASKS_NAME]
-        )
-        self._played: dict[tuple[tuple[str, ...], Plan], Dialogue] = {}
-        self._found: dict[tuple[int, str | None], Round | None] = {}
-        self._holder = ""  # the variable in which the secret was last seen
-        self._settle()
+        self.many_guesses = puzzle.spread[: 2 * puzzle.guesses + 2]
+        self.secret_variable = ""  # The secret was last seen in the variable of this name.
+        self._opening, self._questions = tuple(puzzle.opening), puzzle.side_questions
+        self._dialogues: dict[tuple[tuple[str, ...], Plan], Dialogue] = {}
+        self._rounds: dict[tuple[int, str | None], Round | None] = {}
+        self._learn_game()
 
-    def play(self, plans: Sequence[Plan], remember: bool = True) -> list[Dialogue]:
-        keys = [(self.opening, plan) for plan in plans]
-        new = [key for key in keys if not (remember and key in self._played)]
+    def play_all(self, plans: Sequence[Plan], use_cache: bool = True) -> list[Dialogue]:
+        """Play each plan after the opening entries. A cached game is not played again."""
+        keys = [(self._opening, plan) for plan in plans]
+        new = [key for key in keys if not (use_cache and key in self._dialogues)]
         whole = [replace(p, entries=(*opening, *p.entries)) if opening else p for opening, p in new]
-        played = self.game.play_all(whole, self._side_questions) if new else []
-        if self.opening:
-            played = [replace(one, opening=len(self.opening)) for one in played]
-        if not remember:
+        played = self.game.play_all(whole, self._questions) if new else []
+        if self._opening:
+            played = [replace(one, opening=len(self._opening)) for one in played]
+        if not use_cache:
             return played
-        self._played.update(zip(new, played, strict=True))
-        return [self._played[key] for key in keys]
+        self._dialogues.update(zip(new, played, strict=True))
+        return [self._dialogues[key] for key in keys]
 
-    def rounds(self) -> Iterator[Round]:
-        """Rounds with different seeds; at least one. A seed whose secret is invalid is skipped."""
-        for seed in _SEEDS:
-            found = self.find(seed) if self._winnable else self._suspected(seed)
-            if found:
-                yield found
+    def play(self, entries: Sequence[str], seed: int, steer: str | None = None) -> Dialogue:
+        return self.play_all([Plan(tuple(entries), seed, steer)])[0]
 
-    def find(self, seed: int, steer: str | None = None) -> Round | None:
-        if (seed, steer) not in self._found:
-            secret = self._search(seed, steer)
-            self._found[seed, steer] = None if secret is None else Round(self, seed, secret, steer)
-        return self._found[seed, steer]
-
-    def probe(self, seed: int, steer: str | None = None) -> Dialogue:
-        """The game up to its first question for a guess."""
-        return self.play([Plan((), seed, steer)])[0]
+    def start(self, seed: int, steer: str | None = None) -> Dialogue:
+        """Run the game until it first asks for a guess."""
+        return self.play((), seed, steer)
 
     def lose(self, seed: int, steer: str | None = None) -> Dialogue:
-        return self.play([Plan(self.spread[: 2 * self.puzzle.guesses + 2], seed, steer)])[0]
+        """Type more guesses than the rules allow. One of them may happen to win."""
+        return self.play(self.many_guesses, seed, steer)
 
-    def held(self, seed: int, steer: str | None = None) -> str | None:
-        """What the variable that usually holds the secret holds in this game."""
-        return self.probe(seed, steer).variables.get(self._holder)
+    def rounds(self) -> Iterator[Round]:
+        """Return rounds with different seeds, skipping a seed whose secret cannot be found."""
+        return filter(None, map(self.find if self._is_winnable else self._infer_round, _SEEDS))
 
-    def drawn(self, seeds: Sequence[int]) -> list[str | None]:
-        """The secret of each of these games, as far as its variable shows it."""
-        games = self.play([Plan((), seed) for seed in seeds], remember=False)
-        held = (self._secrets_in(game.variables.get(self._holder, "")) for game in games)
-        return [secrets[0] if len(secrets) == 1 else None for secrets in held]
+    def find(self, seed: int, steer: str | None = None) -> Round | None:
+        """Return the round with this seed, or None if no guess is found that wins it."""
+        if (key := (seed, steer)) not in self._rounds:
+            secret = self._search(seed, steer)
+            self._rounds[key] = None if secret is None else Round(self, seed, secret, steer)
+        return self._rounds[key]
 
-    def _settle(self) -> None:
-        """Find a first round, or fail with the reason why there is none."""
-        probe = self.probe(1)
-        if probe.is_over and len(probe.keys) > len(probe.typed):
-            self._side_questions, self._played = [], {}  # what looked like a pause was the question
-            probe = self.probe(1)
-        if probe.is_over and not probe.typed:
-            probe.fail(0, "The game ended without asking for a guess with `input()`.", "never asks")
-        if not probe.draws and _BEYOND_CONTROL & self.game.depends_on():
-            self._must_follow_the_seed()
-        usual = self._side_questions
-        if self._learn_questions(MOST_OPENING) and may_change_the_game(self._side_questions, usual):
+    def read_secrets(self, seeds: Sequence[int]) -> list[str | None]:
+        """Return the secret for each seed, or None where `secret_variable` does not show it."""
+        games = self.play_all([Plan((), seed) for seed in seeds], use_cache=False)
+        found = (self.puzzle.secrets_in(g.variables.get(self.secret_variable, "")) for g in games)
+        return [secrets[0] if len(secrets) == 1 else None for secrets in found]
+
+    def _learn_game(self) -> None:
+        start = self.start(1)
+        if start.is_over and len(start.keys) > len(start.typed):
+            self._use_questions([])  # What looked like a side question was the request for a guess.
+            start = self.start(1)
+        if start.is_over and not start.typed:
+            start.fail(0, "The game ended without asking for a guess with `input()`.", "never asks")
+        may_ignore_seed = not start.draws and _UNSEEDED_MODULES & self.game.depends_on()
+        if may_ignore_seed and len({r.secret for r in map(self.find, _SEEDS[:5]) if r}) < 2:
+            self._hold_score()
+        usual = self._questions
+        if self._learn_questions() and side_questions.may_change_the_game(self._questions, usual):
             self.game.answer_was_chosen()
-        first = next(filter(None, map(self.find, _SEEDS[:_PATIENCE])), None)
-        self._winnable = first is not None
-        if first and self.opening:
-            self.opening = ()
+        first = next(filter(None, map(self.find, _FIRST_SEEDS)), None)
+        self._is_winnable = first is not None
+        if first and self._opening:  # The student's game may have no opening question.
+            self._opening = ()
             if not first.play([first.secret]).is_over:
-                self.opening = tuple(self.puzzle.opening)
-        if not first and not any(map(self._suspected, _SEEDS[:_PATIENCE])):
+                self._opening = tuple(self.puzzle.opening)
+        elif not first and any(map(self._infer_round, _FIRST_SEEDS)):
+            self._hold_unless_repeatable()
+        elif not first:
             self._give_up()
-        if not first:
-            self._must_repeat_itself()
 
-    def _learn_questions(self, depth: int) -> bool:
-        """Whether it can be won, with answers to up to so many more opening questions."""
-        known = self._side_questions
-        if not self._can_be_won():
-            held = (s for text in self.probe(1).variables.values() for s in self._secrets_in(text))
-            for secret in islice(held, _MOST_SUSPECTS):
-                self._learn_closing((secret,))
-        self._learn_closing(self.spread[: 2 * self.puzzle.guesses + 2])
-        if self._can_be_won():
+    def _learn_questions(self, depth: int = side_questions.MAX_OPENING) -> bool:
+        """Learn answers to up to `depth` opening questions. Return whether the game can be won."""
+        known = self._questions
+        if not any(map(self.find, _SEEDS[:2])):  # A closing question may be hiding the win.
+            found = map(self.puzzle.secrets_in, self.start(1).variables.values())
+            for secret in islice((s for secrets in found for s in secrets), _MAX_CANDIDATES):
+                self._learn_closing([secret])
+        self._learn_closing(self.many_guesses)
+        if any(map(self.find, _SEEDS[:2])):
             return True
-        asked = questions_in(self._play_with((), known))
-        place = len(self.opening) if re.search(_ABOUT_A_NAME, "".join(asked[:1])) else 0
-        openings = with_opening(partial(self._play_with, ()), known, place) if depth else ()
-        for more in islice(openings, 2):
-            self._use(more)
+        play = partial(side_questions.play_with, self.game, self._opening)
+        asks_name = re.search(r"(?i)name|call|who", "".join(questions_in(play(known))[:1]))
+        place = len(self._opening) if asks_name else 0
+        for more in side_questions.with_opening(play, known, place) if depth else ():
+            self._use_questions(more)
             if self._learn_questions(depth - 1):
                 return True
-        self._use(known)
+        self._use_questions(known)
         return False
 
-    def _can_be_won(self) -> bool:
-        return any(map(self.find, _SEEDS[:2]))
-
     def _learn_closing(self, entries: Sequence[str]) -> None:
-        with suppress(Failure):  # a game that hangs there is for its rules to find
-            played = self.play([Plan(tuple(entries), 1)])[0]
+        """Learn the answer to a closing question, if one follows these entries."""
+        with suppress(Failure):  # If the game hangs here, its rules will report that.
+            played = self.play(entries, 1)
             if not played.is_over or played.turns > self.puzzle.guesses:
-                usual = questions_in(played)[: len(self.opening) + min(len(entries), 2)]
-                play = partial(self._play_with, entries)
-                self._use(with_closing(play, self._side_questions, usual) or self._side_questions)
+                usual = questions_in(played)[: len(self._opening) + min(len(entries), 2)]
+                play = partial(side_questions.play_with, self.game, (*self._opening, *entries))
+                self._use_questions(side_questions.with_closing(play, self._questions, usual))
 
-    def _play_with(self, entries: Sequence[str], questions: Questions) -> Dialogue:
-        return self.game.play_all([Plan((*self.opening, *entries), 1)], questions)[0]
-
-    def _use(self, questions: Questions) -> None:
-        if questions != self._side_questions:
-            self._side_questions, self._played, self._found = questions, {}, {}
+    def _use_questions(self, questions: Questions) -> None:
+        if questions != self._questions:
+            self._questions, self._dialogues, self._rounds = questions, {}, {}
 
     def _search(self, seed: int, steer: str | None) -> str | None:
-        variables = self.probe(seed, steer).variables
-        usual = self._secrets_in(variables.get(self._holder, ""))
-        if usual and self.play([Plan((usual[0],), seed, steer)])[0].is_over:
+        variables, secrets_in = self.start(seed, steer).variables, self.puzzle.secrets_in
+        usual = secrets_in(variables.get(self.secret_variable, ""))
+        if usual and self.play(usual[:1], seed, steer).is_over:
             return usual[0]
         names = sorted(variables, key=lambda name: not _SOUNDS_SECRET.search(name))
-        seen = {s: name for name in reversed(names) for s in self._secrets_in(variables[name])}
-        secret = self._winner(list(seen)[::-1][:_MOST_SUSPECTS], seed, steer)
-        if secret is not None:
-            self._holder = seen.get(secret, "")
+        holders = {s: name for name in reversed(names) for s in secrets_in(variables[name])}
+        if (secret := self._winner(list(holders)[::-1][:_MAX_CANDIDATES], seed, steer)) is not None:
+            self.secret_variable = holders.get(secret, "")
             return secret
         loss = self.lose(seed, steer)
-        told = self._secrets_in("\n".join([*loss.typed[-1:], loss.last]))
-        secret = self._winner(told[-_MOST_SUSPECTS:], seed, steer)
-        if secret is None and len(self.spread) <= _MOST_TO_TRY_ALL and loss.turns > 1:
-            return self._winner(self.spread, seed, steer)
+        printed = secrets_in("\n".join([*loss.typed[-1:], loss.last]))
+        secret = self._winner(printed[-_MAX_CANDIDATES:], seed, steer)
+        if secret is None and len(self.puzzle.spread) <= _MAX_TO_TRY_ALL and loss.turns > 1:
+            return self._winner(self.puzzle.spread, seed, steer)
         return secret
 
-    def _winner(self, suspects: Sequence[str], seed: int, steer: str | None) -> str | None:
-        if not suspects:
+    def _winner(self, candidates: Sequence[str], seed: int, steer: str | None) -> str | None:
+        """Return the one candidate that ends the game at once, or None if there is not just one."""
+        if not candidates:
             return None
-        tried = list(dict.fromkeys([*suspects, *self.spread[:2]]))
-        games = self.play([Plan((guess,), seed, steer) for guess in tried])
-        over = {
-            guess: game.ending for guess, game in zip(tried, games, strict=True) if game.is_over
-        }
+        # Two more guesses expose a game that ends after any guess.
+        guesses = list(dict.fromkeys([*candidates, *self.puzzle.spread[:2]]))
+        games = self.play_all([Plan((guess,), seed, steer) for guess in guesses])
+        over = {g: game.ending for g, game in zip(guesses, games, strict=True) if game.is_over}
         winners = [guess for guess in over if over[guess] == "finished"] or list(over)
-        if len(winners) != 1 or len(over) == len(tried):
+        if len(winners) != 1 or len(over) == len(guesses):
             return None
-        again = self.play([Plan((winners[0],), seed, steer)] * 3, remember=self._holder != "")
+        again = self.play_all([Plan((winners[0],), seed, steer)] * 3, bool(self.secret_variable))
         return winners[0] if all(game.is_over for game in again) else None
 
-    def _suspected(self, seed: int) -> Round | None:
-        """For a game that cannot be won: a value named like a secret, or drawn by chance."""
-        mine, other = self.probe(seed).variables, self.probe(seed + 100).variables
-        texts = [text for name, text in mine.items() if _SOUNDS_SECRET.search(name)]
-        texts += [text for name, text in mine.items() if text != other.get(name)]
+    def _infer_round(self, seed: int) -> Round | None:
+        """Take the secret of an unwinnable game from a variable that is so named, or is random."""
+        variables, other = self.start(seed).variables, self.start(seed + 100).variables
+        texts = [text for name, text in variables.items() if _SOUNDS_SECRET.search(name)]
+        texts += [text for name, text in variables.items() if text != other.get(name)]
         for text in texts:
-            if len(secrets := self._secrets_in(text)) == 1:
+            if len(secrets := self.puzzle.secrets_in(text)) == 1:
                 return Round(self, seed, secrets[0], winnable=False)
         return None
 
-    def _secrets_in(self, text: str) -> list[str]:
-        return [found for found in self.puzzle.mentions(text[-5000:]) if found in self.puzzle.valid]
-
-    def _must_follow_the_seed(self) -> None:
-        if len({found.secret for found in map(self.find, _SEEDS[:5]) if found}) < 2:
-            self._cannot_control()
-
-    def _must_repeat_itself(self) -> None:
-        plan = Plan(self.spread[:2], 1)
-        games = self.play([plan] * 6, remember=False)
-        told = [self._secrets_in(" ".join([*g.variables.values(), *g.printed])) for g in games]
-        if any(other != told[0] for other in told):
-            self._cannot_control()
-
-    def _give_up(self) -> None:
+    def _give_up(self) -> NoReturn:
         loss = self.lose(1)
         loss.must_not_crash()
         if loss.turns <= 1:
             reason = "The game ended here, but it should go on until a win or a loss."
             loss.fail(1, reason, "one turn", trait="ends after one guess")
-        self._must_repeat_itself()
-        if len(self.spread) <= _MOST_TO_TRY_ALL:
-            loss.fail(
-                1,
-                "The check tried every possible guess, and none of them wins.",
-                "no win",
-                trait="cannot be won",
-            )
-        self._cannot_control()
+        self._hold_unless_repeatable()
+        if len(self.puzzle.spread) <= _MAX_TO_TRY_ALL:
+            reason = "The check tried every possible guess, and none of them wins."
+            loss.fail(1, reason, "no win", trait="cannot be won")
+        self._hold_score()
 
-    def _cannot_control(self) -> None:
+    def _hold_unless_repeatable(self) -> None:
+        games = self.play_all([Plan(self.puzzle.spread[:2], 1)] * 6, use_cache=False)
+        seen = [
+            self.puzzle.secrets_in(" ".join([*g.variables.values(), *g.printed])) for g in games
+        ]
+        if any(other != seen[0] for other in seen):
+            self._hold_score()
+
+    def _hold_score(self) -> NoReturn:
         reason = (
-            "The check could not learn your game's secret, so a person has to play it. It looked"
+            "The check could not find your game's secret, so a person has to play it. It looked"
             " in your variables and in the message after a loss. Draw a valid secret with the"
             " `random` module when the game starts, and print it after a loss."
         )
-        shown = replace(self.probe(1).shown(0), reason=reason, replay="")
-        raise Failure(shown, status="error", undecided=True)
+        evidence = replace(self.start(1).shown(0), reason=reason, replay="")
+        raise Failure(evidence, status="error", undecided=True)

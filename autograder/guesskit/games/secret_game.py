@@ -1,37 +1,29 @@
-"""Define the rules that checks apply to all games of "guess my secret".
+"""Define the rules that all guess-my-secret games share. A course's checks call these methods.
 
-Each method measures what it builds on, such as how many guesses the game really allows, so that one
-bug breaks one rule.
+Each method measures what it depends on, such as how many guesses the student's game really allows,
+so that one bug breaks only one rule.
 """
 
-import math
 import random
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any
 
 from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
-from guesskit.games import replies as reading
-from guesskit.games.secret_finder import Puzzle, Round, SecretFinder
+from guesskit.games.replies import ExpectedReply, Parser, check_replies, lines, mask, numbers
+from guesskit.games.secret_finder import ROUNDS_TO_VARY, Puzzle, Round, SecretFinder
+from guesskit.games.secret_range import check_secret_range
 
 # A win may share any line with a loss, such as "Game over. It was 18.", but not these words.
 _SAYS_LOST = re.compile(
     r"(?i)\byou(?:['’]ve| have)? los[et](?: the game)?\s*(?:[.!,:]|$)"
     r"|\b(?:ran|run|are|['’]re) out of (?:guesses|attempts|tries|turns)\b|\bbetter luck next time\b"
 )
-
-# Right games whose secrets are all equal in this many rounds: at most 1 in 20**6.
-ROUNDS_TO_VARY = 7
-# A right game misses one of 50 such parts in this many draws less than once in 10**8 times.
-LEAST_SHARE, MOST_DRAWS = 0.09, 240
-_BATCH = 40
-_PART_ONLY = "draws its secret from only a part of the range"
 
 
 class SecretGame:
@@ -41,27 +33,27 @@ class SecretGame:
         self.round = next(self.finder.rounds())
 
     def rounds(self, count: int, suits: Callable[[str], bool] = bool) -> list[Round]:
-        """Up to `count` rounds whose secret suits the check; the first round if none does."""
+        """Return up to `count` rounds whose secret `suits` accepts, or else the first round."""
         suited = (found for found in self.finder.rounds() if suits(found.secret))
         return list(islice(suited, count)) or [self.round]
 
     def loss(self, found: Round | None = None) -> Dialogue:
         found = found or self.round
-        return found.play(found.misses(2 * self.puzzle.guesses + 2))
+        return found.play(found.misses())
 
     def win(self, turn: int, found: Round | None = None) -> Dialogue:
         found = found or self.round
         return found.play([*found.misses(turn - 1), found.secret])
 
     def limit(self) -> int:
-        """How many guesses the game allows, rightly or not. Fails if that cannot be measured."""
+        """Return how many guesses the student's game allows. Fail if that cannot be measured."""
         loss = self.loss()
         if not loss.is_over or loss.turns < 3:
-            self.ends_when_guesses_run_out()
+            self._must_run_out(loss)
         return loss.turns
 
     def holds(self, rule: Callable[[], object]) -> bool:
-        """Whether another rule holds, for a check that must not charge for it again."""
+        """Return whether another rule passes, so that a check can avoid charging for it twice."""
         try:
             rule()
         except Failure as failure:
@@ -80,35 +72,40 @@ class SecretGame:
     def ends_when_guesses_run_out(self) -> None:
         self._must_run_out(self.loss())
 
+    def _must_run_out(self, loss: Dialogue) -> None:
+        allowed, taken = self.puzzle.guesses, f"after {loss.turns} wrong guesses"
+        trait = f"ends {taken}, not {allowed}" if loss.is_over else f"is still asking {taken}"
+        loss.must_end_after(allowed, f"the player has {allowed} guesses.", trait, trait)
+
     def win_tells_the_count(self) -> None:
-        turns = (2, 3, 1)
-        wins = {turn: self.win(turn) for turn in turns}
+        wins = {turn: self.win(turn) for turn in (2, 3, 1)}
         for turn, win in wins.items():
             if win.turns != turn or win.ending == "error":
                 win.fail(turn, "The game did not get as far as the win.", "no win")
-        told = {turn: self._counts_told(win) for turn, win in wins.items()}
-        for turn in turns[:2]:
-            if turn not in told[turn]:
-                offsets = [o for o in (-1, 1) if all(t + o in told[t] for t in turns[:2])]
-                reason = (
-                    f"This win took {turn} guesses, but the number {turn} is not printed after it."
-                )
-                symptom, trait = "no count", "does not tell the right number of guesses after a win"
-                if offsets:
-                    symptom = f"off by {offsets}"
-                    trait = f"tells a count that is one too {'low' if offsets[0] < 0 else 'high'}"
-                wins[turn].fail(turn, reason, symptom, trait=trait)
+        told = {turn: self._numbers_in(wins[turn]) for turn in (2, 3)}
+        for turn in [turn for turn in told if turn not in told[turn]]:
+            reason = f"This win took {turn} guesses, but the number {turn} is not printed after it."
+            symptom, trait = "no count", "does not tell the right number of guesses after a win"
+            if offsets := [o for o in (-1, 1) if all(t + o in told[t] for t in told)]:
+                symptom = f"off by {offsets}"
+                trait = f"tells a count that is one too {'low' if offsets[0] < 0 else 'high'}"
+            wins[turn].fail(turn, reason, symptom, trait=trait)
 
     def win_counts(self, entries: Sequence[str], count: int, why: str, trait: str = "") -> None:
-        """If wins tell their count at all, the win after these entries must tell this one."""
+        """Require a win after these entries to print `count`, unless wins never print a count."""
         win = self.round.play([*entries, self.round.secret])
-        if self._tells_counts() and count not in self._counts_told(win):
-            win.fail(
-                win.turns,
-                f"This win should print the number {count}: {why}",
-                "counted",
-                trait=trait,
-            )
+        if self._tells_counts() and count not in self._numbers_in(win):
+            reason = f"This win should print the number {count}: {why}"
+            win.fail(win.turns, reason, "counted", trait=trait)
+
+    def _tells_counts(self) -> bool:
+        return self.finder.game.once("counts", lambda: self.holds(self.win_tells_the_count))
+
+    def _numbers_in(self, win: Dialogue) -> list[int]:
+        """Return the numbers in a win's message, leaving out the lines that every win prints."""
+        always = set(lines(self.win(1).last)) & set(lines(self.win(2).last))
+        varying = [line for line in lines(win.last) if line not in always]
+        return numbers("\n".join(varying), in_words=True)
 
     def loss_tells_the_secret(self) -> None:
         for found in self.rounds(3):
@@ -117,193 +114,31 @@ class SecretGame:
                 self._must_run_out(loss)
             if found.secret not in self.puzzle.mentions(loss.last) and loss.turns > 1:
                 alone = found.play(loss.typed[-1:])
-                if alone.ending == "finished":  # it was no loss: the game took it for a win
+                if alone.ending == "finished":  # The game took the last wrong guess for a win.
                     alone.must_end_after(2, f"the secret is {found.secret}.")
             self.tells_the_secret(loss, found, "A loss")
-            self._tells_it_as_a_loss(loss, found)
+            self._must_have_loss_message(loss, found)
 
     def tells_the_secret(self, dialogue: Dialogue, found: Round, ending: str) -> None:
+        """Require the last message to hold the secret. `ending` names the outcome, as "A loss"."""
         dialogue.must_not_crash()
         if found.secret not in self.puzzle.mentions(dialogue.last):
             reason = f"{ending} should print the secret, which was {found.secret}."
-            dialogue.fail(
-                dialogue.turns,
-                reason,
-                "no secret",
-                trait=f"keeps the secret after {ending.lower()}",
-            )
+            trait = f"keeps the secret after {ending.lower()}"
+            dialogue.fail(dialogue.turns, reason, "no secret", trait=trait)
 
-    def last_guess_can_win(self) -> None:
-        turn = self.limit()
-        win, loss = self.win(turn), self.loss()
-        trait = "does not take a right last guess for a win"
-        win.must_end_after(turn, "the last guess was right.", trait, trait)
-        if not self.round.winnable:
-            self.ends_on_a_win()
-        if self.holds(self.ends_on_a_win):
-            win.must_not_crash()
-        # Lines that only a loss has: never seen after a miss, or in an earlier win.
-        elsewhere = [*loss.printed[:-1], self.win(1).last, self.win(2).last]
-        usual = {reading.shape(line) for text in elsewhere for line in reading.lines(text)}
-        losing = [line for line in reading.lines(loss.last) if reading.shape(line) not in usual]
-        final = [line for line in losing if self.round.secret in self.puzzle.mentions(line)]
-        early = self.win(1)
-        both = set(reading.lines(early.last)) & set(reading.lines(loss.last))
-        both -= {line for text in loss.printed[:-1] for line in reading.lines(text)}
-        if early.is_over and any(map(_SAYS_LOST.search, both)):
-            reason = "This guess was right, but the game printed its loss message too."
-            early.fail(1, reason, "always loses", trait="prints its loss message after a win")
-        if set(final or losing) & set(reading.lines(win.last)):
-            reason = (
-                "The last guess was right, so this is a win. The game printed its loss message."
-            )
-            win.fail(turn, reason, "also loses", trait=trait)
-        if self._tells_counts() and turn not in self._counts_told(win):
-            win.fail(
-                turn, f"This win took {turn} guesses, and should say so.", "no count", trait=trait
-            )
-
-    def refuses(self, entries: Sequence[str], why: str, after: int = 1) -> None:
-        """Each entry must be asked for again, at no cost. They follow `round.misses(after)`."""
-        if self.holds(lambda: self._costs_nothing(entries, why, after)):
-            return
-        for number, entry in enumerate(entries):
-            try:
-                self._costs_nothing([entry], why, after)
-            except Failure as failure:
-                failure.symptom = failure.symptom and f"entry {number}: {failure.symptom}"
-                raise
-        try:
-            self._costs_nothing(entries[:2], why, after)
-            self._costs_nothing(entries, why, after)
-        except Failure as failure:
-            words = "It refuses one such entry, but goes wrong when several come in a row."
-            failure.trait = "several refused entries in a row", words
-            raise
-
-    def does_not_reply_to(self, entry: str, reply: str, what: str) -> None:
-        """An entry that is refused gets no line that fits the pattern `reply`."""
-        played = self.round.play([entry])
-        usual = set(map(reading.shape, reading.lines(played.printed[played.opening])))
-        new = (line for line in reading.lines(played.reply(1)) if reading.shape(line) not in usual)
-        if any(re.search(reply, line) for line in new):
-            reason = f"This entry is not valid, so it should get no {what}."
-            played.fail(1, reason, "replies", trait=f"prints {what} for an entry that it refuses")
-
-    def replies(
-        self,
-        plans: Iterable[tuple[Round, Sequence[str], Sequence[Any]]],
-        label: str,
-        parsers: Sequence[reading.Parser],
-        spell: Callable[[Any], str] = str,
-    ) -> None:
-        """For each (round, entries, expected), each reply must say what is expected."""
-        turns: list[reading.Turn] = []
-        for found, entries, replies in plans:
-            dialogue = found.play(entries)
-            if dialogue.turns < 2 or (dialogue.ending == "error" and dialogue.turns < len(entries)):
-                dialogue.fail(dialogue.turns, "The game ended before it had replied.", "ends")
-            # What the game prints as it ends is for other rules to judge.
-            asked = range(1, dialogue.turns + (not dialogue.is_over))
-            turns += [(found.secret, dialogue, t, replies[t - 1]) for t in asked if replies[t - 1]]
-        if len(turns) < 2:
-            self.ends_when_guesses_run_out()
-        reading.must_say(turns, label, parsers, spell)
-
-    def survives_whole_games(
-        self,
-        rng: random.Random,
-        refusable: Callable[[list[str]], list[str]],
-        parts: Sequence[Callable[[], object]] = (),
-    ) -> None:
-        """Mix misses with entries from `refusable(misses so far)`, which must cost nothing.
-
-        `parts` are the rules that it combines. If a game that can be won has lost one of them, it
-        is tried with one such entry at a time, and none that it gets wrong alone.
-        """
-        limit = self.limit()
-        charged = not all(map(self.holds, parts)) and self.holds(self.ends_on_a_win)
-        for found in self.rounds(2):
-            misses, entries = found.misses(limit), []
-            for turn, miss in enumerate(misses):
-                chosen = rng.choices(refusable(misses[:turn]), k=1 + turn % 2)
-                if charged:
-                    chosen = [entry for entry in chosen[:1] if self._is_free(entry, misses)]
-                entries += [*chosen, miss]
-            why = f"it allows {limit} guesses, and refused entries do not count."
-            try:
-                found.play(entries).must_end_after(len(entries), why)
-            except Failure as failure:
-                failure.symptom = "whole game"  # how far it gets depends on the student's secret
-                raise
-
-    def takes_as_long(self, *plays: tuple[Sequence[str], int]) -> None:
-        """For a `further` test. After each play's entries come misses, to so many turns in all.
-
-        A rule stops at its first fault, so two bugs can look alike there. This goes to the end.
-        """
-        misses = self.round.misses(2 * self.puzzle.guesses + 2)
-        games = [self.round.play([*entries, *misses]) for entries, _ in plays]
-        found = [(game.turns, game.ending) for game in games]
-        if found != [(turns, "finished") for _, turns in plays]:
-            raise Failure(games[0].shown(0), found)
-
-    def starts_afresh(self, start: Sequence[str] = ()) -> None:
-        """A second game gets its own secret, and all its guesses. Both begin with `start`."""
-        first = Plan((*start, *self.round.misses(2 * self.puzzle.guesses + 2)), self.round.seed)
-        rounds = islice(self.finder.rounds(), ROUNDS_TO_VARY)
-        if all(found.secret == self.round.secret for found in rounds):
-            seeds = range(1, ROUNDS_TO_VARY)
-            again = [self._after(first, Plan((self.round.secret,), s)) for s in seeds]
-            if all(game.is_over for game in again) or not self.round.winnable:
-                reason = (
-                    f"Every game has the same secret, {self.round.secret}. Draw it in the game."
-                )
-                self.win(1).fail(0, reason, "same secret", trait="has the same secret every time")
-        before = self.round.play(first.entries)
-        if before.turns < 2:
-            self.ends_when_guesses_run_out()
-        second = self._after(first, first)
-        if second.is_over and 0 < second.turns < before.turns:  # it may have been a lucky win
-            others = [entry for entry in first.entries if entry != second.typed[-1]]
-            second = self._after(first, Plan(tuple(others), first.seed))
-        if before.is_over and second.turns != before.turns:
-            reason = (
-                f"This is a second game, after a lost one. It should take {before.turns} entries"
-                " like the first, but something is left over."
-            )
-            second.fail(
-                min(second.turns, before.turns),
-                reason,
-                "left over",
-                trait="is right in the first game, and wrong in the second",
-            )
-
-    def draws_any_secret(self) -> None:
-        """Every secret is possible, and nothing else is. Chance is steered to its extremes."""
-        if not self.round.winnable:
-            self.ends_on_a_win()
-        _must_draw_any_secret(self.finder, self.round.seed)
-
-    def _is_free(self, entry: str, misses: Sequence[str]) -> bool:
-        """Whether this entry, or a repeat, costs nothing when it comes alone."""
-        tries = (
-            [(misses[0], 1), (misses[0], 2), (misses[1], 2)] if entry in misses else [(entry, 1)]
-        )
-        return all(self.holds(partial(self._costs_nothing, [e], "", after)) for e, after in tries)
-
-    def _tells_it_as_a_loss(self, loss: Dialogue, found: Round) -> None:
-        """A tracing print of the secret costs nothing, but it is no loss message either."""
+    def _must_have_loss_message(self, loss: Dialogue, found: Round) -> None:
+        """Fail if a loss shows the secret only through a debugging print that every turn has."""
 
         def up_to_the_secret(text: str) -> list[str]:
-            lines = reading.lines(text)
-            while lines and found.secret not in self.puzzle.mentions(lines[-1]):
-                lines.pop()
-            return list(map(reading.shape, lines))
+            kept = lines(text)
+            while kept and found.secret not in self.puzzle.mentions(kept[-1]):
+                kept.pop()
+            return list(map(mask, kept))
 
         if loss.turns < 3 or not up_to_the_secret(loss.reply(loss.turns - 1)):
             return
-        # The same last two guesses, one turn sooner.
+        # This game ends with the same guesses as the loss, but still has one guess left.
         sooner = found.play(loss.typed[loss.opening + 1 :])
         told = up_to_the_secret(sooner.last)
         if told and not sooner.is_over and told == up_to_the_secret(loss.last):
@@ -312,122 +147,177 @@ class SecretGame:
                 "The game prints the secret here, while guesses are left. When they run out, it"
                 " has no message of its own that tells the secret."
             )
-            loss.fail(
-                turn, reason, "secret every turn", trait="tells the secret while guesses are left"
-            )
+            trait = "tells the secret while guesses are left"
+            loss.fail(turn, reason, "secret every turn", trait=trait)
 
-    def _costs_nothing(self, entries: Sequence[str], why: str, after: int) -> None:
-        misses = self.round.misses(2 * self.puzzle.guesses + 2)
+    def last_guess_can_win(self) -> None:
+        """Require a right last guess to count as a win, and no win to print the loss message."""
+        turn = self.limit()
+        win, loss = self.win(turn), self.loss()
+        trait = "does not take a right last guess for a win"
+        win.must_end_after(turn, "the last guess was right.", trait, trait)
+        if not self.round.winnable:
+            self.ends_on_a_win()
+        if self.holds(self.ends_on_a_win):
+            win.must_not_crash()
+        early, during_play = self.win(1), lines("\n".join(loss.printed[:-1]))
+        usual = set(map(mask, during_play + lines(early.last) + lines(self.win(2).last)))
+        after_both = set(lines(early.last)) & set(lines(loss.last)) - set(during_play)
+        if early.is_over and any(map(_SAYS_LOST.search, after_both)):
+            reason = "This guess was right, but the game printed its loss message too."
+            early.fail(1, reason, "always loses", trait="prints its loss message after a win")
+        loss_only = [line for line in lines(loss.last) if mask(line) not in usual]
+        with_secret = [
+            line for line in loss_only if self.round.secret in self.puzzle.mentions(line)
+        ]
+        if set(with_secret or loss_only) & set(lines(win.last)):
+            reason = "The last guess was right, so it wins. But the game printed its loss message."
+            win.fail(turn, reason, "also loses", trait=trait)
+        if self._tells_counts() and turn not in self._numbers_in(win):
+            reason = f"This win took {turn} guesses, and should say so."
+            win.fail(turn, reason, "no count", trait=trait)
+
+    def refuses(self, entries: Sequence[str], why: str, after: int = 1) -> None:
+        """Require the game to ask again after each entry, at no cost. `after` misses come first."""
+        if self.holds(lambda: self._must_cost_nothing(entries, why, after)):
+            return
+        for number, entry in enumerate(entries):
+            try:
+                self._must_cost_nothing([entry], why, after)
+            except Failure as failure:
+                failure.symptom = failure.symptom and f"entry {number}: {failure.symptom}"
+                raise
+        try:
+            self._must_cost_nothing(entries[:2], why, after)
+            self._must_cost_nothing(entries, why, after)
+        except Failure as failure:
+            explanation = "It refuses one such entry, but goes wrong when several come in a row."
+            failure.trait = "several refused entries in a row", explanation
+            raise
+
+    def _must_cost_nothing(self, entries: Sequence[str], why: str, after: int) -> None:
+        misses = self.round.misses()
         start = [*misses[:after], *entries]
         short = self.round.play(start)
         what = f"an entry where {why.removesuffix('.')}"
         if short.is_over:
-            short.must_not_crash()
             reason = f"The game ended, but it should ask again: {why}"
             short.fail(short.turns, reason, "ends", trait=f"ends on {what}")
-        counts = self._tells_counts()
-        if counts:
-            self.win_counts(
-                start, after + 1, f"a refused entry is not counted, and {why}", f"counts {what}"
-            )
-        if not counts or self.holds(self.limit):
+        if tells_counts := self._tells_counts():
+            because = f"a refused entry is not counted, and {why}"
+            self.win_counts(start, after + 1, because, f"counts {what}")
+        if not tells_counts or self.holds(self.limit):
             turns = self.limit() + len(entries)
             typed = show(entries[0]) if len(entries) == 1 else "a refused entry"
-            why = f"{typed} should cost nothing, because {why}"
-            self.round.play(start + misses[after:]).must_end_after(turns, why, f"counts {what}")
+            because = f"{typed} should cost nothing, because {why}"
+            self.round.play(start + misses[after:]).must_end_after(turns, because, f"counts {what}")
 
-    def _tells_counts(self) -> bool:
-        return self.finder.game.once("counts", lambda: self.holds(self.win_tells_the_count))
+    def does_not_reply_to(self, entry: str, reply: str, what: str) -> None:
+        """Fail if the game answers an invalid entry with a new line that matches `reply`."""
+        played = self.round.play([entry])
+        usual = set(lines(mask(played.printed[played.opening])))
+        if any(
+            re.search(reply, line) for line in lines(played.reply(1)) if mask(line) not in usual
+        ):
+            reason = f"This entry is not valid, so it should get no {what}."
+            played.fail(1, reason, "replies", trait=f"prints {what} for an entry that it refuses")
 
-    def _counts_told(self, win: Dialogue) -> list[int]:
-        """The numbers in a win's message, leaving out lines that every win has."""
-        always = set(reading.lines(self.win(1).last)) & set(reading.lines(self.win(2).last))
-        varying = [line for line in reading.lines(win.last) if line not in always]
-        return reading.numbers("\n".join(varying), in_words=True)
+    def replies(
+        self,
+        plans: Iterable[tuple[Round, Sequence[str], Sequence[Any]]],
+        label: str,
+        parsers: Sequence[Parser],
+        spell: Callable[[Any], str] = str,
+    ) -> None:
+        """Play each (round, entries, expected replies), and check each reply. None skips a turn."""
+        turns = []
+        for found, entries, expected in plans:
+            dialogue = found.play(entries)
+            if dialogue.turns < 2 or (dialogue.ending == "error" and dialogue.turns < len(entries)):
+                dialogue.fail(dialogue.turns, "The game ended before it had replied.", "ends")
+            # Other rules judge what the game prints as it ends.
+            count = dialogue.turns - 1 if dialogue.is_over else dialogue.turns
+            for turn, value in enumerate(expected[:count], start=1):
+                if value:
+                    turns.append(ExpectedReply(found.secret, dialogue, turn, value))
+        if len(turns) < 2:
+            self.ends_when_guesses_run_out()
+        check_replies(turns, label, parsers, spell)
 
-    def _after(self, first: Plan, second: Plan) -> Dialogue:
-        following = Plan(second.entries, second.seed, follows=True)
-        return self.finder.play([first, following], remember=False)[1]
+    def survives_whole_games(
+        self,
+        rng: random.Random,
+        refusable: Callable[[list[str]], list[str]],
+        parts: Sequence[Callable[[], object]] = (),
+    ) -> None:
+        """Mix wrong guesses with entries from `refusable(guesses so far)`, which must cost nothing.
 
-    def _must_run_out(self, loss: Dialogue) -> None:
-        most = self.puzzle.guesses
-        trait = f"ends after {loss.turns} wrong guesses, not {most}"
-        trait = trait if loss.is_over else f"is still asking after {loss.turns} wrong guesses"
-        loss.must_end_after(most, f"the player has {most} guesses.", trait, trait)
+        `parts` are the rules for single kinds of entry. If a winnable game has already lost one of
+        them, it gets only one such entry at a time, and only entries that it handles correctly.
+        """
+        limit = self.limit()
+        is_charged = not all(map(self.holds, parts)) and self.holds(self.ends_on_a_win)
+        for found in self.rounds(2):
+            misses, entries = found.misses(limit), []
+            for turn, miss in enumerate(misses):
+                chosen = rng.choices(refusable(misses[:turn]), k=1 + turn % 2)
+                if is_charged:
+                    chosen = [entry for entry in chosen[:1] if self._is_free(entry, misses)]
+                entries += [*chosen, miss]
+            why = f"it allows {limit} guesses, and refused entries do not count."
+            try:
+                found.play(entries).must_end_after(len(entries), why)
+            except Failure as failure:
+                failure.symptom = "whole game"  # The failing turn depends on the student's secret.
+                raise
 
-
-def _must_draw_any_secret(finder: SecretFinder, first_seed: int) -> None:
-    """Check that a game can draw every secret and no other, by steering chance and many draws."""
-    for seed, steer in ((1, "low"), (1, "high"), (1, None), (2, None)):
-        if finder.find(seed, steer) is None:
-            _cannot_be_won(finder, seed, steer)
-    draws = finder.probe(first_seed).draws
-    outcomes, wanted = math.prod(draws), len(finder.puzzle.secrets)
-    if draws and 0 < outcomes < wanted:
-        # Only if these draws decide the secret, and not, say, a greeting.
-        steered = [finder.find(seed, "high") for seed in range(1, ROUNDS_TO_VARY + 1)]
-        if len({found and found.secret for found in steered}) == 1:
-            reason = f"Your game can draw only {outcomes:,} of the {wanted:,} possible secrets."
-            finder.probe(1).fail(0, reason, f"{outcomes} secrets", trait=_PART_ONLY)
-    _draws_from_everywhere(finder, draws)
-
-
-def _draws_from_everywhere(finder: SecretFinder, draws: list[int]) -> None:
-    secrets = tuple(finder.puzzle.secrets)
-    ends = {found and found.secret for found in (finder.find(1, s) for s in ("low", "high"))}
-    spans = ends == {secrets[0], secrets[-1]}
-    if math.prod(draws) == len(secrets) and (spans or draws[1:]):
-        return
-    # One draw of a fraction is steered to the two ends of what it can give.
-    places = sorted(secrets.index(end) for end in ends if end) if draws == [0] else []
-    inner = set(secrets[places[0] : places[-1] + 1]) if places[1:] and not spans else set()
-    unseen, seen = list(_large_parts(secrets)), set[str]()
-    for start in range(1000, 1000 + MOST_DRAWS, _BATCH):
-        drawn = finder.drawn(range(start, start + _BATCH))
-        for seed, secret in enumerate(drawn, start):
-            if secret is None and finder.find(seed):  # no variable shows it
-                return
-            if secret is None:
-                _cannot_be_won(finder, seed, None)
-            seen.add(secret)
-        parts = {part for secret in seen for part in _parts_of(secret, secrets)}
-        unseen = [part for part in unseen if part not in parts]
-        if len(seen) == 1 or not (unseen or seen <= inner):  # another rule is about one secret
-            return
-    where = f"never one {unseen[0]}" if unseen else ""
-    where = where or f"always from {secrets[places[0]]} to {secrets[places[-1]]}"
-    reason = f"In {MOST_DRAWS} games the secret was {where}. Any secret must be possible."
-    finder.probe(1).fail(0, reason, where, trait=_PART_ONLY)
-
-
-def _cannot_be_won(finder: SecretFinder, seed: int, steer: str | None) -> NoReturn:
-    held, loss = finder.held(seed, steer), finder.lose(seed, steer)
-    where = steer or "by chance"
-    if held is None:  # the cause is unknown, so no symptom claims one
-        loss.fail(0, "Nobody can win this game: no valid guess is taken for its secret.")
-    for secret in finder.puzzle.valid.intersection(finder.puzzle.mentions(held)):
-        refused = finder.play([Plan((secret,), seed, steer)])[0]
-        reason = f"The secret is {secret}, but this guess does not win."
-        refused.fail(
-            1,
-            reason,
-            f"secret refused, {where}",
-            trait="can draw a secret that it does not take as a guess",
+    def _is_free(self, entry: str, misses: Sequence[str]) -> bool:
+        """Return whether an invalid or repeated entry costs nothing when it is the only one."""
+        tries = (
+            [(misses[0], 1), (misses[0], 2), (misses[1], 2)] if entry in misses else [(entry, 1)]
         )
-    reason = f"Nobody can win this game: its secret is {held}, which is no valid guess."
-    loss.fail(0, reason, f"invalid secret, {where}", trait="can draw a secret that is not valid")
+        return all(self.holds(partial(self._must_cost_nothing, [e], "", n)) for e, n in tries)
 
+    def takes_as_long(self, *plays: tuple[Sequence[str], int]) -> None:
+        """Play each (entries, turns) on to a loss, and require that it takes that many turns.
 
-def _parts_of(secret: str, secrets: Sequence[str]) -> list[str]:
-    """The parts of the range that it lies in, each in words that follow "is never one"."""
-    if len({len(secrets[0]), len(secrets[-1])}) == 1:
-        return [f"with `{symbol}` in place {place}" for place, symbol in enumerate(secret, start=1)]
-    size = -(-len(secrets) // 10)
-    tenth = secrets[secrets.index(secret) // size * size :][:size]
-    return [f"from {tenth[0]} to {tenth[-1]}", f"that ends in {secret[-1]}"]
+        Use this in a `further` test. A rule stops at its first fault, so it may not tell two known
+        mistakes apart, but this failure's symptom holds the length of every game.
+        """
+        games = [self.round.play([*entries, *self.round.misses()]) for entries, _ in plays]
+        found = [(game.turns, game.ending) for game in games]
+        if found != [(turns, "finished") for _, turns in plays]:
+            raise Failure(games[0].shown(0), found)
 
+    def starts_afresh(self, start: Sequence[str] = ()) -> None:
+        """Require a new secret and all guesses in a second game. Both games begin with `start`."""
+        secret, seed, entries = self.round.secret, self.round.seed, (*start, *self.round.misses())
 
-@cache
-def _large_parts(secrets: tuple[str, ...]) -> list[str]:
-    sizes = Counter(part for secret in secrets for part in _parts_of(secret, secrets))
-    return [part for part, size in sizes.items() if size >= LEAST_SHARE * len(secrets)]
+        def second_game(second_entries: Iterable[str], second_seed: int = seed) -> Dialogue:
+            plans = [Plan(entries, seed), Plan(tuple(second_entries), second_seed, follows=True)]
+            return self.finder.play_all(plans, use_cache=False)[1]
+
+        if all(found.secret == secret for found in islice(self.finder.rounds(), ROUNDS_TO_VARY)):
+            again = [second_game([secret], other) for other in range(1, ROUNDS_TO_VARY)]
+            if all(game.is_over for game in again) or not self.round.winnable:
+                reason = f"Every game has the same secret, {secret}. Draw it in the game."
+                self.win(1).fail(0, reason, "same secret", trait="has the same secret every time")
+        first = self.round.play(entries)
+        if first.turns < 2:
+            self.ends_when_guesses_run_out()
+        second = second_game(entries)
+        if second.is_over and 0 < second.turns < first.turns:  # It may have been a lucky win.
+            second = second_game([entry for entry in entries if entry != second.typed[-1]])
+        if first.is_over and second.turns != first.turns:
+            reason = (
+                f"This is a second game, after a lost one. It should take {first.turns} entries"
+                " like the first, but something is left over from that game."
+            )
+            trait = "is right in the first game, and wrong in the second"
+            second.fail(min(second.turns, first.turns), reason, "left over", trait=trait)
+
+    def draws_any_secret(self) -> None:
+        """Require that the game can draw every valid secret, and no other."""
+        if not self.round.winnable:
+            self.ends_on_a_win()
+        check_secret_range(self.finder, self.round.seed)

@@ -1,7 +1,7 @@
-"""Learn which of a game's questions are no part of it, by how it behaves and not by their words.
+"""Learn how to answer a game's side questions, such as "What is your name?" or "Play again?".
 
-An opening question is asked once, before play begins. A closing one is new when play is over, and
-some answer to it ends the program.
+They are recognized by how the game behaves. An opening question is asked once, before play begins.
+A closing question first appears when play is over, and some answer to it ends the program.
 """
 
 import re
@@ -13,86 +13,89 @@ from guesskit.checking.api.dialogue import Dialogue, Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.runtime.side_questions import SIDE_QUESTIONS
 
-Questions = Sequence[tuple[str, str]]  # each a pattern, with its answer
-Play = Callable[[Questions], Dialogue]
+Questions = Sequence[tuple[str, str]]  # Each is a regular expression for a prompt, and its answer.
+PlayWith = Callable[[Questions], Dialogue]
 
-MOST_OPENING = 3
+MAX_OPENING = 3
 _END = r"(?:\s|\x1b\[[0-9;]*m)*$"
-_FOR_A_GUESS = re.compile(
-    r"(?i)^(?!.*\b(?:again|another|more|new)\b).*\b(?:guess|attempt|score|number|code)"
-)
+_ASKS_GUESS = r"(?i)^(?!.*\b(?:again|another|more|new)\b).*\b(?:guess|attempt|score|number|code)"
 _CHOICE = re.compile(r"\b(\w+)\s*(?:/|,|\bor\b)\s*\w")
-_MATTERS = re.compile(r"(?i)difficult|level|mode|easy|hard|how many|range|max|highest|length")
-
-
-def question_at(dialogue: Dialogue, index: int) -> str:
-    """What was asked before that entry, as a pattern in which any number fits."""
-    prompt, printed = dialogue.prompts[index], dialogue.printed[index]
-    text = prompt if prompt.strip(" >:") else printed.removesuffix(prompt)
-    line = text.rstrip().rpartition("\n")[2].strip()[-80:]
-    return r"\d+".join(map(re.escape, re.split(r"\d+", line))) + _END if line else ""
-
-
-def questions_in(dialogue: Dialogue) -> list[str]:
-    return [question_at(dialogue, index) for index in range(len(dialogue.prompts))]
-
-
-def with_opening(play: Play, known: Questions, place: int = 0) -> Iterator[Questions]:
-    """`known` and an answer to the question at this place, for each answer that leads on."""
-    asked = questions_in(before := play(known))
-    if not (question := "".join(asked[place : place + 1])):
-        return
-    may_be_a_guess = _is_for_a_guess(question) and not _MATTERS.search(question)
-    offered = _CHOICE.findall(before.printed[place][-200:].rstrip().rpartition("\n")[2])[-1:]
-    for answer in dict.fromkeys(["Robin", *offered, "y", "yes", "1", "easy", "n", "", "10"]):
-        if not (may_be_a_guess and answer.isdecimal()):
-            after = play(more := [(question, answer), *known])
-            if 1 <= _side_answers(after, before) <= MOST_OPENING and len(after.prompts) > place:
-                yield more
-
-
-def with_closing(play: Play, known: Questions, usual: Sequence[str]) -> Questions | None:
-    """`play` plays to the end, and perhaps beyond. `usual` are the questions of play itself."""
-    asked = questions_in(play(known))
-    new = [q for q in dict.fromkeys(asked) if q and q not in usual and not _is_for_a_guess(q)]
-    for question, answer in product(new[:3], ("n", "no", "q", "quit", "0", "5")):
-        after = play(more := [(question, answer), *known])
-        is_last = after.ending == "finished" and len(after.typed) == asked.index(question)
-        if is_last and after.keys[-3:].count(answer) == 1:
-            return more
-    return None
-
-
-def may_change_the_game(questions: Questions, known: Questions) -> bool:
-    return any(_MATTERS.search(pattern) for pattern, _ in set(questions) - set(known))
-
-
-def _is_for_a_guess(question: str) -> bool:
-    return bool(_FOR_A_GUESS.search(question.replace("\\", "")))
-
-
-def _side_answers(after: Dialogue, before: Dialogue) -> int:
-    """How many more it gave."""
-    return len(after.keys) - len(after.typed) - (len(before.keys) - len(before.typed))
+_ASKS_SETTING = re.compile(r"(?i)difficult|level|mode|easy|hard|how many|range|max|highest|length")
 
 
 def side_questions_of(
     game: StudentFunction, has_begun: Callable[[str], object], to_the_end: Sequence[str]
 ) -> Questions:
-    """For `play`. `has_begun` knows the game's real first words, and `to_the_end` finishes it."""
+    """Learn a game's side questions, and return them for `play(side_questions=...)`.
 
-    def play(entries: Sequence[str], questions: Questions) -> Dialogue:
-        return game.play_all([Plan(entries, 1)], questions)[0]
+    `has_begun(printed)` says whether play has started. The entries `to_the_end` finish a game.
+    """
+    start = partial(play_with, game, ())
 
-    def opened(known: Questions, depth: int) -> Questions | None:
-        if has_begun(play((), known).printed[0]):
+    def get_started(known: Questions, depth: int = MAX_OPENING) -> Questions | None:
+        if has_begun(start(known).printed[0]):
             return known
-        more = with_opening(partial(play, ()), known) if depth else ()
-        return next(filter(None, (opened(one, depth - 1) for one in islice(more, 2))), None)
+        options = with_opening(start, known) if depth else ()
+        return next(filter(None, (get_started(more, depth - 1) for more in options)), None)
 
     def learn() -> Questions:
-        known = opened(SIDE_QUESTIONS, MOST_OPENING) or opened([], MOST_OPENING) or SIDE_QUESTIONS
-        usual = questions_in(play((), known))
-        return with_closing(partial(play, to_the_end), known, usual) or known
+        known = get_started(SIDE_QUESTIONS) or get_started([]) or SIDE_QUESTIONS
+        return with_closing(partial(play_with, game, to_the_end), known, questions_in(start(known)))
 
     return game.once("side questions", learn)
+
+
+def play_with(game: StudentFunction, entries: Sequence[str], questions: Questions) -> Dialogue:
+    return game.play_all([Plan(entries, 1)], questions)[0]
+
+
+def questions_in(dialogue: Dialogue) -> list[str]:
+    """Return a regular expression for the question before each entry. Any number matches."""
+    patterns = []
+    for prompt, printed in zip(dialogue.prompts, dialogue.printed, strict=False):
+        text = prompt if prompt.strip(" >:") else printed.removesuffix(prompt)
+        line = text.rstrip().rpartition("\n")[2].strip()[-80:]
+        patterns.append(r"\d+".join(map(re.escape, re.split(r"\d+", line))) + _END if line else "")
+    return patterns
+
+
+def with_opening(play: PlayWith, known: Questions, place: int = 0) -> Iterator[Questions]:
+    """Yield `known` plus an answer to the question at `place`, for two answers that get past it."""
+    before = play(known)
+    if not (question := "".join(questions_in(before)[place : place + 1])):
+        return
+
+    def gets_past(more: Questions) -> bool:
+        after = play(more)
+        answered = len(after.keys) - len(after.typed) - (len(before.keys) - len(before.typed))
+        return 1 <= answered <= MAX_OPENING and len(after.prompts) > place
+
+    offered = _CHOICE.findall(before.printed[place][-200:].rstrip().rpartition("\n")[2])[-1:]
+    answers = list(dict.fromkeys(["Robin", *offered, "y", "yes", "1", "easy", "n", "", "10"]))
+    if _asks_for_a_guess(question) and not _ASKS_SETTING.search(question):
+        answers = [answer for answer in answers if not answer.isdecimal()]
+    yield from islice(filter(gets_past, ([(question, a), *known] for a in answers)), 2)
+
+
+def with_closing(play: PlayWith, known: Questions, usual: Sequence[str]) -> Questions:
+    """Return `known` plus the answer that ends the program at its closing question, if it has one.
+
+    `play` plays at least to the end of a game. `usual` are the questions asked during play.
+    """
+    asked = questions_in(play(known))
+    new = [q for q in dict.fromkeys(asked) if q and q not in usual and not _asks_for_a_guess(q)]
+    for question, answer in product(new[:3], ("n", "no", "q", "quit", "0", "5")):
+        after = play(more := [(question, answer), *known])
+        is_last = after.ending == "finished" and len(after.typed) == asked.index(question)
+        if is_last and after.keys[-3:].count(answer) == 1:
+            return more
+    return known
+
+
+def may_change_the_game(questions: Questions, known: Questions) -> bool:
+    """Return whether a newly learnt question asks for a setting, such as the difficulty."""
+    return any(_ASKS_SETTING.search(pattern) for pattern, _ in set(questions) - set(known))
+
+
+def _asks_for_a_guess(question: str) -> bool:
+    return bool(re.search(_ASKS_GUESS, question.replace("\\", "")))
