@@ -1,11 +1,13 @@
-"""A subject is what is graded: here a file that runs in child processes, or else a kernel."""
+"""The code that the checks run on. A hand-in is here, and a running notebook is in backends/."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from typing import Any
 
+from guesskit.checking.api.link import Link
 from guesskit.checking.backends.cell_by_cell import NotebookConnection
 from guesskit.checking.backends.child_process import (
     ChildConnection,
@@ -16,29 +18,41 @@ from guesskit.checking.backends.child_process import (
 )
 from guesskit.checking.backends.connection import Connection
 from guesskit.checking.doubts import unset_names
+from guesskit.checking.failure import Failure
 from guesskit.checking.reference.lender import LentHelpers
-from guesskit.course.lessons.cells import cell_digest
+from guesskit.course.lessons.cells import LessonCell, cell_digest
 from guesskit.course.model import Course, Exercise, Stage, StageFacts
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import LessonAlignment
-from guesskit.program.cells import Files
-from guesskit.program.program import Program, read_program, without_hiding_magic
+from guesskit.program.cells import Cell, Files
+from guesskit.program.program import read_program, without_hiding_magic
 from guesskit.program.readings import Reading, calls_check, game_readings, readings_up_to_check
-from guesskit.program.selection import student_statements, without_experiments
+from guesskit.program.selection import read_for_stage, student_statements, without_experiments
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 
 _MOST_NOTES = 3
 
 
+def describe(link: Link) -> dict[str, Any]:
+    """Return the state of the linked exercise, such as "written" or "blank"."""
+    try:
+        with link.reading_reply(Evidence()):
+            found = link.request(op="describe", name=link.exercise.name, kind=link.exercise.kind)
+            return {**found, "state": str(found["state"])}
+    except Failure:
+        return {"state": "written"}  # Each rule will meet the same trouble, and report it.
+
+
 class CodeUnderTest(ABC):
-    grace: float = 1  # A call is stopped at this many times its limit.
-    events: Counter[str]  # They are counted as in `ProcessSetup`.
-    reading: Reading  # This is the hand-in, run from the top.
+    """A program for one stage, with the ways of running it and of explaining what it lacks."""
+
+    grace: float = 1  # A call is stopped at this many times its time limit.
+    events: Counter[str]  # These are counted as in `ProcessSetup`.
+    reading: Reading  # This is the program, run from the top.
 
     @abstractmethod
-    def connect(
-        self, exercise: Exercise, reading: Reading, loan: LentHelpers | None
-    ) -> Connection: ...
+    def connect(self, exercise: Exercise, reading: Reading, lent: LentHelpers | None) -> Connection:
+        """Return a connection to the exercise, as it is after `reading` has run."""
 
     @abstractmethod
     def places(self) -> LessonAlignment | None:
@@ -49,11 +63,19 @@ class CodeUnderTest(ABC):
         """Return the readings that may be the stage's game when no function has the game's name."""
 
     @abstractmethod
-    def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
-        """Return the result for a function that is "absent", "blank" or "overwritten"."""
+    def unwritten(self, exercise: Exercise, state: str, connection: Connection) -> ExerciseResult:
+        """Return the result for an exercise that is "absent", "blank" or "overwritten"."""
 
-    def excuse(self, seconds: float) -> None:  # noqa: B027
-        """Exclude `seconds` of processor time from the subject's time budget, if there is one."""
+    def unwritten_failure(self, link: Link) -> Failure | None:
+        """Return a failure that says why the linked exercise is not written, if it is not."""
+        if (state := describe(link)["state"]) == "written":
+            return None
+        result = self.unwritten(link.exercise, state, link.connection)
+        reason = " ".join([f"`{link.exercise.name}` is not written.", *result.notes])
+        return Failure(result.evidence or Evidence(reason=reason))
+
+    def extend_budget(self, seconds: float) -> None:  # noqa: B027
+        """Add `seconds` to the hand-in's budget of processor time, if it has one."""
 
     def where_checked(self, exercise: Exercise) -> list[Reading]:
         """Return the student's program, cut off where the lesson checks this variable.
@@ -66,70 +88,70 @@ class CodeUnderTest(ABC):
         """Return the reading with the student's changed copies of given modules, if it has any."""
         return []
 
-    def notes(self, exercise: Exercise, line: Connection) -> list[str]:
+    def notes(self, exercise: Exercise, connection: Connection) -> list[str]:
         """Say what else went wrong in the code that a failed exercise depends on."""
-        return line.notes if isinstance(line, NotebookConnection) else []
+        return connection.notes if isinstance(connection, NotebookConnection) else []
 
-    def doubts(self, exercise: Exercise, line: Connection) -> list[Doubt]:
-        """Say why a failure may be grading's doing, and not the student's."""
+    def doubts(self, exercise: Exercise, connection: Connection) -> list[Doubt]:
+        """Return the reasons why grading, and not the student, may have caused a failure."""
         return []
 
 
 class SubmittedCode(CodeUnderTest):
+    """A hand-in, or one of the course's solutions. It runs in sandboxed child processes."""
+
     def __init__(
         self,
         course: Course,
         stage: Stage,
-        program: Program,
-        lesson: Collection[str],
+        cells: Sequence[Cell],
+        files: Files,
         setup: ProcessSetup,
-        own_modules: Files,
-        places: LessonAlignment | None,
-        forks: bool,
-        facts: StageFacts,
-        grace: float,
+        layout: Sequence[LessonCell],
+        *,
+        forks: bool = False,
+        lesson: Collection[str] = (),
+        facts: StageFacts | None = None,
     ) -> None:
-        """`lesson` has the digests of the lesson's own code."""
-        self._course, self._stage, self._setup, self.grace = course, stage, setup, grace
-        self._places, self._lesson, self._own_modules = places, lesson, own_modules
-        self._whole, self.events = program, setup.events
+        """Read the program. `lesson` has the digests of the code that the lesson came with."""
+        self._course, self._stage, self._setup, self.events = course, stage, setup, setup.events
+        self._files, self._lesson = files, lesson
+        self._alignment = LessonAlignment(layout, cells) if layout else None
+        copied = {name: data for name, data in files.items() if name not in setup.linked_files}
+        self._whole = program = read_for_stage(course, stage, cells, copied | setup.given_files)
         self.own = student_statements(program, lesson)
         if len(self.own) < len(program.statements):
-            # A game's lesson plays and draws much. Any other's names are all there for the checks.
-            asked = facts.names if facts.game else program.graph.bound
-            program = without_experiments(program, self.own, [*stage.exercise_names, *asked])
+            # A game's lesson has slow experiments, so keep only what the checks are known to use.
+            needed = facts.names if facts and facts.game else program.graph.bound
+            program = without_experiments(program, self.own, [*stage.exercise_names, *needed])
         self.reading = Reading(program)
-        self._host = LoadedProgram(
-            setup, program, forks=forks, measure=bool(lesson) and program.may_ask
-        )
+        measure = bool(lesson) and program.may_ask
+        self._loaded = LoadedProgram(setup, program, forks=forks, measure=measure)
 
-    def excuse(self, seconds: float) -> None:
+    def extend_budget(self, seconds: float) -> None:
         self._setup.budget += seconds
 
     def places(self) -> LessonAlignment | None:
-        return self._places
+        return self._alignment
 
     @cached_property
-    def _in_order(self) -> NotebookConnection:
-        assert self._places
-        return NotebookConnection(
-            EmptyChildConnection(self._setup, self.reading, "written"), self._places.steps()
-        )
+    def _notebook(self) -> NotebookConnection:
+        """Return the one connection that all test cells share, since each builds on the last."""
+        assert self._alignment
+        child = EmptyChildConnection(self._setup, self.reading, "written")
+        return NotebookConnection(child, self._alignment.steps())
 
-    def connect(self, exercise: Exercise, reading: Reading, loan: LentHelpers | None) -> Connection:
+    def connect(self, exercise: Exercise, reading: Reading, lent: LentHelpers | None) -> Connection:
+        setup, loaded = self._setup, self._loaded
         if exercise.kind == "cell":
-            return self._in_order
+            return self._notebook
         if exercise.kind == "program":
-            return EmptyChildConnection(
-                self._setup, reading, missing.program_state(reading.program)
-            )
+            return EmptyChildConnection(setup, reading, missing.program_state(reading.program))
         if reading.game:
-            return WholeGameConnection(
-                self._setup, reading, exercise.name, loan, self._host.loaded()
-            )
-        is_plain = reading is self.reading and not loan
-        host = self._host if is_plain else LoadedProgram(self._setup, reading.program, loan)
-        return ChildConnection(host, reading, reading.involved(exercise.name))
+            return WholeGameConnection(setup, reading, exercise.name, lent, loaded.loaded())
+        if lent or reading is not self.reading:
+            loaded = LoadedProgram(setup, reading.program, lent)
+        return ChildConnection(loaded, reading, reading.involved(exercise.name))
 
     def where_checked(self, exercise: Exercise) -> list[Reading]:
         name, names = exercise.name, self._stage.exercise_names
@@ -143,8 +165,9 @@ class SubmittedCode(CodeUnderTest):
         return readings_up_to_check(self.reading, self._whole, name, names[names.index(name) + 1 :])
 
     def with_own_modules(self, reading: Reading) -> list[Reading]:
-        program = reading.program
-        own = {n: data for n, data in self._own_modules.items() if n in program.modules}
+        program, given = reading.program, self._setup.given_files
+        modules = {name: data for name, data in self._files.items() if name in program.modules}
+        own = {name: data for name, data in modules.items() if given.get(name, data) != data}
         if not own:
             return []
         changed = read_program(program.cells, {**program.files, **own}).only(program.statements)
@@ -152,66 +175,68 @@ class SubmittedCode(CodeUnderTest):
 
     def whole_games(self) -> list[Reading]:
         program = self.reading.program
-        if not self._host.last_load:
+        if not self._loaded.last_load:
             return []
         if found := game_readings(program, set(self.own)):
             return found
-        shown = read_program(
-            map(without_hiding_magic, program.cells), program.files
-        )  # for `!python game.py`
+        # The game may be under `%%writefile`, to be started with `!python game.py`.
+        shown = read_program(map(without_hiding_magic, program.cells), program.files)
         own = student_statements(shown, self._lesson)
         return game_readings(without_experiments(shown, own, []), set(own))
 
-    def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
+    def unwritten(self, exercise: Exercise, state: str, connection: Connection) -> ExerciseResult:
         name, program = exercise.name, self.reading.program
         if exercise.kind == "program":
             return missing.no_program(exercise, program)
         if evidence := missing.syntax_errors(program, [name]).get(name):
             return missing.broken(exercise, evidence)
-        if state != "blank" and (problems := self._load_problems(exercise, line, [name])):
-            quotes = " Put your choice in quotes." * (exercise.kind == "choice")
+        if state != "blank" and (problems := self._load_problems(exercise, connection, [name])):
             last = problems[-1]
-            return missing.broken(exercise, replace(last, reason=last.reason + quotes))
+            if exercise.kind == "choice":
+                last = replace(last, reason=f"{last.reason} Put your choice in quotes.")
+            return missing.broken(exercise, last)
         exercises = {name for s in self._course.graded_stages for name in s.exercise_names}
         others = program.written if exercise.kind == "function" else program.answered
         return missing.not_written(exercise, others - exercises, absent=state != "blank")
 
-    def notes(self, exercise: Exercise, line: Connection) -> list[str]:
-        if isinstance(line, NotebookConnection | EmptyChildConnection):
-            return super().notes(exercise, line)[:_MOST_NOTES]
-        errors = missing.syntax_errors(self.reading.program, line.depends_on())
+    def notes(self, exercise: Exercise, connection: Connection) -> list[str]:
+        if isinstance(connection, NotebookConnection | EmptyChildConnection):
+            return super().notes(exercise, connection)[:_MOST_NOTES]
+        errors = missing.syntax_errors(self.reading.program, connection.depends_on())
         notes = [
             missing.as_note(f"`{name}` has a syntax error in", e) for name, e in errors.items()
         ]
-        problems = self._load_problems(exercise, line, line.depends_on())
-        told = {doubt.place for doubt in self.doubts(exercise, line)}
+        problems = self._load_problems(exercise, connection, connection.depends_on())
+        told = {doubt.place for doubt in self.doubts(exercise, connection)}
         problems = [evidence for evidence in problems if evidence.place not in told]
         notes += [missing.as_note("A line that it may need failed:", e) for e in problems]
         return notes[:_MOST_NOTES]
 
-    def doubts(self, exercise: Exercise, line: Connection) -> list[Doubt]:
-        if not isinstance(line, ChildConnection) or isinstance(line, EmptyChildConnection):
+    def doubts(self, exercise: Exercise, connection: Connection) -> list[Doubt]:
+        if not isinstance(connection, ChildConnection) or isinstance(
+            connection, EmptyChildConnection
+        ):
             return []
         passed_in = {name for e in self._stage.exercises for name in e.or_globals if name}
-        loaded = line.loaded()
-        return unset_names(line.reading, loaded, exercise.name, passed_in) if loaded else []
+        loaded = connection.loaded()
+        return unset_names(connection.reading, loaded, exercise.name, passed_in) if loaded else []
 
     def _load_problems(
-        self, exercise: Exercise, line: Connection, names: Collection[str]
+        self, exercise: Exercise, connection: Connection, names: Collection[str]
     ) -> list[Evidence]:
         """Describe the failed statements that would have set one of these names."""
-        assert isinstance(line, ChildConnection)
+        assert isinstance(connection, ChildConnection)
         limits, found = asdict(self._course.limits_for(exercise)), []
-        program, loaded = line.reading.program, line.loaded()
+        program, loaded = connection.reading.program, connection.loaded()
         for statement, problem in loaded.problems.items() if loaded else ():
             if program.graph.direct_effects(statement).isdisjoint({*names, "*"}) or (
-                statement in line.reading.game and statement.kind != "import"
+                statement in connection.reading.game and statement.kind != "import"
             ):
                 continue
             place, code = program.place_of(statement)
             try:
                 reason = explain.about_statement(problem, limits)
-            except (LookupError, TypeError, ValueError, AttributeError):  # the child made it up
+            except (LookupError, TypeError, ValueError, AttributeError):  # The child made it up.
                 reason = explain.describe({"kind": "garbled"}, limits)
             found.append(Evidence(reason=reason, place=place, code=code[:200]))
         return found

@@ -1,11 +1,7 @@
-"""Find the reasons why a person should look at a score.
-
-A lost point may not be the student's fault, and an earned one may come from one of the kit's own
-scorers. To find those, the arena is read as text, because grading imports no game. Each of its
-modules that answers exercises lists them in `EXERCISES`.
-"""
+"""Find the reasons why a lost point may not be the student's fault. Each one holds the score."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from guesskit.checking.api.values import clean
 from guesskit.checking.backends.child_process import LoadResult
@@ -14,14 +10,17 @@ from guesskit.program.program import Program, place_in
 from guesskit.program.readings import Reading, is_bare_call
 from guesskit.program.statements import Statement
 from guesskit.program.syntax import magic_of
+from guesskit.results.reasons import describe_doubt
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.runtime.runner import Message
 
 _MOST_DOUBTS = _MOST_NAMES = 3
-_FEWEST_LINES = 3  # of the student's own, to count as real code
+_FEWEST_LINES = 3  # A file with fewer lines of the student's own has no real code.
+_NOT_FOR_STUDENTS = ("unmarked", "no_answer", "unclear_answer", "odd_test_cell", "beat_the_test")
 
 
 def doubt_at(code: str, place: tuple[str, str], **facts: object) -> Doubt:
+    """Return a doubt about one line. `place` says where the line is, and gives its text."""
     return Doubt(code, facts, place[0], clean(place[1])[:120])
 
 
@@ -46,7 +45,7 @@ def unset_names(
         effects, (code, what) = graph.effects(statement), causes[statement]
         called = graph.called_by(statement) if code == "asked_for_input" else statement.names.calls
         if is_bare_call(statement) and exercise in called:
-            continue  # a leftover call: the checks make their own
+            continue  # It is a leftover call, and the checks make their own.
         names = (effects & involved) - {"*"} | (unknown if "*" in effects else set())
         if names:
             facts = {"names": sorted(names)[:_MOST_NAMES]} | ({"what": what} if what else {})
@@ -64,7 +63,7 @@ def cause_of(problem: Message) -> tuple[str, str] | None:
 
 
 def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:
-    """Saved output is a witness. It calls a person, and never earns points."""
+    """Return a doubt if saved `check()` output shows a pass that the visible rules now deny."""
     if result.rules and all(rule.status == "passed" for rule in result.rules if not rule.hidden):
         return []
     cells = [cell for cell in program.cells if result.name in cell.passes]
@@ -74,6 +73,7 @@ def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:
 def nothing_graded(
     program: Program, own: Sequence[Statement], results: Sequence[ExerciseResult]
 ) -> list[Doubt]:
+    """Return a doubt if the student wrote real code, but no exercise was found in it."""
     if any(result.status != "missing" for result in results):
         return []
     real = [s for s in own if s.kind != "import" and not s.blank and not s.literal]
@@ -82,3 +82,11 @@ def nothing_graded(
         longest = max(real, key=lambda statement: len(statement.text))
         return [doubt_at("nothing_graded", program.place_of(longest))]
     return [doubt_at("nothing_graded", place_in(c, part.line)) for c, part in program.broken[:1]]
+
+
+def doubts_as_notes(result: ExerciseResult) -> ExerciseResult:
+    """Show doubts as notes, for a student who can still put them right before handing in."""
+    undecided = [doubt for doubt in result.doubts if doubt.code == "undecided"]
+    told = [d for d in result.doubts if d not in undecided and d.code not in _NOT_FOR_STUDENTS]
+    notes = result.notes + [describe_doubt(doubt, result.name) for doubt in told]
+    return replace(result, notes=notes, needs_review=bool(undecided), doubts=undecided)

@@ -1,76 +1,78 @@
-"""A course's checks, ready to run on any file or namespace, and to name its known mistakes."""
+"""Grade a hand-in. This is the main path, and it reads from top to bottom.
 
-import copy
-from collections.abc import Callable, Iterator, Sequence
+1. `Grader.grade` reads the hand-in as a program.
+2. `_StageGrading.grade` takes each exercise in turn.
+3. `_grade_exercise` runs it with the student's own helpers and, if those fail, with the
+   reference's. The better run counts, so that one bug costs points only once.
+4. `run_rules` makes one such run, and score.py turns its failures into points.
+5. `try_other_readings` holds a score if another way of running the file would earn more.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from guesskit.checking.api.link import GRACE, Link
+from guesskit._util.words import join_names
+from guesskit.checking.api.link import Link
 from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
-from guesskit.checking.api.student import StudentCode
 from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelSubject, Saved
-from guesskit.checking.code_under_test import CodeUnderTest, SubmittedCode
-from guesskit.checking.doubts import nothing_graded
-from guesskit.checking.failure import Failure
+from guesskit.checking.code_under_test import CodeUnderTest, describe
+from guesskit.checking.doubts import doubt_at, doubts_as_notes, nothing_graded, saved_pass
+from guesskit.checking.harness import Harness
 from guesskit.checking.kit_scorers import scorer_doubts
-from guesskit.checking.marking import Marking
-from guesskit.checking.reference.answers import Behaviour, LiveReference, RecordedReference
-from guesskit.checking.reference.lender import LentHelpers
-from guesskit.checking.reference.recording import recorded_facts
+from guesskit.checking.reference.answers import Behaviour
 from guesskit.checking.score import (
     ExerciseRun,
+    add_note,
     excused_rules,
     hold,
     hold_for_marking,
     score_rules,
     symptom_digest,
 )
-from guesskit.checking.session import CheckSession, Rule, with_checks
-from guesskit.checking.verification import faults
-from guesskit.course.lessons.cells import LessonCell
-from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.mistakes import Mistake
-from guesskit.course.model import BY_HAND, Course, Exercise, Stage, StageFacts
+from guesskit.course.model import BY_HAND, MIN_GAME_SHARE, NAMED, Course, Exercise, Stage
+from guesskit.feedback.diagnosis import diagnosed
 from guesskit.feedback.stepping import with_steps
 from guesskit.feedback.style import style_remarks
-from guesskit.program.alignment import LessonAlignment
+from guesskit.program import readings
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.readings import Reading
-from guesskit.program.selection import read_for_stage
-from guesskit.results.reasons import describe_doubt
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
-from guesskit.sandbox.launcher import Launcher
 
 T = TypeVar("T")
-
-# One hand-in's processor time, for one stage: this many seconds, or twice `rule_seconds`.
-BUDGET_SECONDS = 60
-_NOT_FOR_STUDENTS = ("unmarked", "no_answer", "unclear_answer", "odd_test_cell", "beat_the_test")
+# After one of these doubts, a run with lent helpers may have earned less than the code deserves.
+_UNSURE_OF_LENDING = ("over_budget", "stalled", "unlent_helper")
 
 
-class Grader:
-    """With a course's source it runs every check and lends helpers; with a pack, neither."""
+@contextmanager
+def open_grader(
+    course: Course,
+    *,
+    stages: Sequence[Stage] | None = None,
+    public_only: bool = False,
+    fork: bool | None = None,
+    private: Sequence[Path] = (),
+    lazy: bool = False,
+) -> Iterator["Grader"]:
+    """Collect the checks of `stages`, or of all stages, and yield a grader for many hand-ins.
 
-    def __init__(
-        self,
-        course: Course,
-        checks: CheckSession,
-        processes: Launcher | None,
-        public_only: bool,
-        grace: float = GRACE,
-        new_processes: Callable[[], Launcher] | None = None,
-    ) -> None:
-        self.course, self.checks, self._processes = course, checks, processes
-        self.public_only, self._grace = public_only, grace
-        self._references: dict[str, LiveReference | RecordedReference] = {}
-        self._new_processes = new_processes or partial(Launcher, None, [course.folder], lazy=True)
-        self._lessons: dict[str, tuple[frozenset[str], list[LessonCell]]] = {}
-        self.learnt: dict[str, StageFacts] = {}  # by stage, from the run on its reference
-        self.mistake_digests: dict[tuple[Mistake, str], str] = {}  # by mistake and rule
+    Student code cannot read the `private` paths. With `lazy`, no process starts until it is needed.
+    """
+    with (
+        closing(Grader(course, public_only, fork, private, lazy)) as grader,
+        grader.checks.open(course.graded_stages if stages is None else stages),
+    ):
+        yield grader
+
+
+class Grader(Harness):
+    """Grades code against a course's checks. A pack has no hidden checks and lends no helpers."""
 
     def grade(
         self,
@@ -79,22 +81,26 @@ class Grader:
         only: Sequence[str] | None = None,
         files: Files = NO_FILES,
     ) -> list[ExerciseResult]:
-        """Grade a hand-in: all of the stage's exercises, or `only` these."""
-        exercises = self._chosen(stage, only)
-        subject = self.subject(stage, cells, files, forks=len(exercises) > 1)
-        results = self._results(stage, subject, exercises, looks_again=True)
+        """Grade a hand-in on all of the stage's exercises, or on those named in `only`."""
+        self.end_other_assignments(stage)
+        exercises = _select_exercises(stage, only)
+        code = self.prepare_hand_in(stage, cells, files, forks=len(exercises) > 1)
+        grading = _StageGrading(self, stage, code, records_steps=True)
+        results = grading.grade(exercises)
+        results = list(map(grading.try_other_readings, exercises, results))
+        results = list(map(grading.review_source, exercises, results))
         if self.public_only:
-            return list(map(_for_the_student, results))
+            return list(map(doubts_as_notes, results))
         if any(r.evidence and r.evidence.reason == HIDDEN_CELL for r in results):
+            # A hidden test cell shows nothing, so its visible part may have to explain the failure.
             visible = self.public().grade(stage, cells, [e.name for e in exercises], files)
             results = list(map(with_visible_cause, results, visible))
-        doubts = [] if only else nothing_graded(subject.reading.program, subject.own, results)
-        results = [hold(result, doubts) for result in results]
-        return [r if r.max_score else replace(r, needs_review=False, doubts=[]) for r in results]
-
-    def grade_source(self, stage: Stage, exercise: Exercise, text: str) -> ExerciseResult:
-        """Grade one of the course's own solutions, which has only one reading."""
-        return self._results(stage, self.source(stage, text), [exercise], is_students=False)[0]
+        doubts = [] if only else nothing_graded(code.reading.program, code.own, results)
+        # An exercise without points is never held.
+        return [
+            hold(r, doubts) if r.max_score else replace(r, needs_review=False, doubts=[])
+            for r in results
+        ]
 
     def grade_namespace(
         self,
@@ -103,337 +109,364 @@ class Grader:
         only: Sequence[str] | None = None,
         saved: Callable[[], Saved | None] = lambda: None,
     ) -> list[ExerciseResult]:
-        """Grade a running notebook. `saved` reads its file."""
-        subject = KernelSubject(self.course, stage, namespace, self.reference_answers(stage), saved)
-        return list(map(_for_the_student, self._results(stage, subject, self._chosen(stage, only))))
+        """Grade the variables of a running notebook. `saved` reads the notebook's file."""
+        exercises = _select_exercises(stage, only)
+        code = KernelSubject(self.course, stage, namespace, self.reference_answers(stage), saved)
+        grading = _StageGrading(self, stage, code, records_steps=True)
+        results = map(grading.review_source, exercises, grading.grade(exercises))
+        return list(map(doubts_as_notes, results))
 
-    def passes(self, stage: Stage, exercise: Exercise, text: str) -> bool:
-        """Whether every rule holds. Quicker than grading: it stops at the first that does not."""
-        with self.link(stage, self.source(stage, text), exercise) as link:
-            return not any(self.checks.run(rule, link) for rule in self.rules(exercise))
+    def grade_source(self, stage: Stage, exercise: Exercise, text: str) -> ExerciseResult:
+        """Grade one exercise of a solution that belongs to the course."""
+        self.end_other_assignments(stage)
+        return _StageGrading(self, stage, self.prepare_solution(stage, text)).grade([exercise])[0]
 
     def behaviour_of(self, stage: Stage, mistake: Mistake) -> Behaviour:
+        """Return a digest of how a known mistake fails each rule."""
+        code = self.prepare_solution(stage, mistake.source)
         exercise = self.course.exercise(mistake.exercise)[1]
-        subject = self.source(stage, mistake.source)
-        return self.attempt(stage, subject, exercise, subject.reading).behaviour
+        return _StageGrading(self, stage, code).run_rules(exercise, code.reading).behaviour
 
-    def facts(self, stage: Stage) -> StageFacts:
-        """Return the stage's facts, from a pack's record or by running checks on the reference."""
-        if stage.name not in self.learnt and self.course.is_pack:
-            self.learnt[stage.name] = recorded_facts(self.course, stage)
-        elif stage.name not in self.learnt:
-            list(faults(self, stage))
-        return self.learnt[stage.name]
+    def choose_readings(
+        self, stage: Stage, cells: Sequence[Cell], files: Files
+    ) -> dict[str, Reading]:
+        """Return, for each exercise, the way of running the hand-in that its grade comes from."""
+        grading = _StageGrading(self, stage, self.prepare_hand_in(stage, cells, files, forks=True))
+        return {e.name: grading.own_run(e).reading for e in stage.of_kind("function", "variable")}
 
-    def readings(self, stage: Stage, cells: Sequence[Cell], files: Files) -> dict[str, Reading]:
-        """Return for each exercise the reading of the hand-in that its grade would come from."""
-        marking = Marking(self, stage, self.subject(stage, cells, files, forks=True), steps=False)
-        return {
-            e.name: marking.own_attempt(e).reading for e in stage.of_kind("function", "variable")
-        }
 
-    @contextmanager
-    def student(
-        self, stage: Stage, name: str, cells: Sequence[Cell], files: Files = NO_FILES
-    ) -> Iterator[StudentCode | None]:
-        """Yield the `student` fixture outside any rule or budget, or None if it is not written."""
-        subject = self.subject(stage, cells, files, budget=False)
-        with self.linked(stage, subject, self.course.exercise(name)[1]) as (link, unwritten):
-            yield None if unwritten else StudentCode(link)
+class _StageGrading:
+    """The grading of one hand-in for one stage. It keeps its runs, so that none is made twice."""
 
-    @contextmanager
-    def linked(
-        self,
-        stage: Stage,
-        subject: CodeUnderTest,
-        exercise: Exercise,
-        reading: Reading | None = None,
-    ) -> Iterator[tuple[Link, Failure | None]]:
-        """Yield a link to the exercise, and a failure if the student has not written it."""
-        with self.link(stage, subject, exercise, reading) as link:
-            failure = None
-            if (state := _described(link, exercise)["state"]) != "written":
-                result = subject.unwritten(exercise, state, link.connection)
-                reason = " ".join([f"`{exercise.name}` is not written.", *result.notes])
-                failure = Failure(result.evidence or Evidence(reason=reason))
-            yield link, failure
+    def __init__(
+        self, harness: Harness, stage: Stage, code: CodeUnderTest, records_steps: bool = False
+    ) -> None:
+        self._harness, self._checks, self._stage, self._code = harness, harness.checks, stage, code
+        self._records_steps, self._lends = records_steps, not harness.public_only
+        self._game = harness.facts(stage).game
+        self._first_runs: dict[str, ExerciseRun] = {}  # from the top, with the student's helpers
+        self._own_runs: dict[str, ExerciseRun] = {}  # the best with the student's helpers
+        self._lent_runs: dict[tuple[object, ...], ExerciseRun] = {}
+        self._results: dict[str, ExerciseResult] = {}
 
-    @contextmanager
-    def link(
-        self,
-        stage: Stage,
-        subject: CodeUnderTest,
-        exercise: Exercise,
-        reading: Reading | None = None,
-        loan: LentHelpers | None = None,
-    ) -> Iterator[Link]:
-        connection = subject.connect(exercise, reading or subject.reading, loan)
-        limits, facts = self.course.limits_for(exercise), self.learnt.get(stage.name)
-        link = Link(
-            connection, stage, exercise, limits, self.reference_answers(stage), subject.grace
-        )
-        link.lists_iterators = not facts or exercise.name in facts.with_iterators
-        with closing(link):
-            try:
-                yield link
-            finally:
-                self.checks.finish()
+    def grade(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
+        self._grade_in_order([e for e in exercises if e.kind not in (*BY_HAND, "cell")])
+        if any(e.kind == "cell" for e in exercises):  # Each test cell builds on those above it.
+            self._grade_in_order(in_notebook_order(self._stage, self._code.places()))
+        if by_hand := [e for e in exercises if e.kind in BY_HAND]:
+            alignment = self._code.places()
+            self._results |= {e.name: hold_for_marking(e, alignment) for e in by_hand}
+        return [self._label(exercise, self._results[exercise.name]) for exercise in exercises]
 
-    def public(self) -> "Grader":
-        """This grader, without the hidden checks and without lending."""
-        public = copy.copy(self)
-        public.public_only = True
-        return public
+    def _grade_in_order(self, exercises: Sequence[Exercise]) -> None:
+        # Runs that need no lent helper go first, because any other run ends the loaded program.
+        for exercise in exercises:
+            helpers = self._helpers(exercise, self._code.reading.involved(exercise.name))
+            helper_runs = [self._first_runs.get(helper.name) for helper in helpers]
+            if not self._lends or all(run and run.result.is_done for run in helper_runs):
+                self._first_runs[exercise.name] = self.run_rules(exercise, self._code.reading)
+        for exercise in exercises:
+            self._result(exercise)
 
-    def rules(self, exercise: Exercise) -> list[Rule]:
-        return self.checks.rules(exercise, self.public_only)
+    def _result(self, exercise: Exercise) -> ExerciseResult:
+        if exercise.name not in self._results:
+            self._results[exercise.name] = self._grade_exercise(exercise)
+        return self._results[exercise.name]
 
-    def further(self, exercise: Exercise) -> list[Rule]:
-        return self.checks.further(exercise)
-
-    def reference_answers(self, stage: Stage) -> LiveReference | RecordedReference:
-        if stage.name not in self._references:
-            if self.course.is_pack:
-                self._references[stage.name] = recorded = RecordedReference(self.course, stage)
-                self.checks.skipped.update(recorded.skipped)
-            else:
-                self._references[stage.name] = LiveReference(
-                    self.course, stage, self._new_processes
-                )
-        return self._references[stage.name]
-
-    def close(self) -> None:
-        for reference_answers in self._references.values():
-            reference_answers.close()
-
-    def source(self, stage: Stage, text: str) -> SubmittedCode:
-        """Return one of the course's own solutions, with the solved files beside it."""
-        files = getattr(self.reference_answers(stage), "modules", NO_FILES)
-        return self.subject(stage, [Cell(0, text)], files, has_lesson=False)
-
-    def subject(
-        self,
-        stage: Stage,
-        cells: Sequence[Cell],
-        files: Files = NO_FILES,
-        *,
-        forks: bool = False,
-        budget: bool = True,
-        has_lesson: bool = True,
-    ) -> SubmittedCode:
-        assert self._processes, "this grader was started without processes"
-        course, limits, reference_answers = (
-            self.course,
-            self.course.settings.limits,
-            self.reference_answers(stage),
-        )
-        # Each stage's idle processes may hold pandas, so those of other assignments are ended.
-        for name in self._references.keys() - set(course.assignment_of(stage).stages):
-            self._references[name].close()
-        if stage.name not in self._lessons:
-            self._lessons[stage.name] = lesson_digests(course, stage), layout_of(course, stage)
-        digests, layout = self._lessons[stage.name]
-        facts = self.facts(stage) if has_lesson else StageFacts()
-        grace = self._grace if has_lesson else 1
-        setup = reference_answers.setup(self._processes, hidden=not self.public_only)
-        if budget:
-            setup.budget = max(BUDGET_SECONDS, 2 * limits.rule_seconds)
-        changed = {
-            n: d
-            for n, d in files.items()
-            if n.endswith(".py") and reference_answers.given.get(n, d) != d
-        }
-        own = {name: data for name, data in files.items() if name not in setup.linked_files}
-        program = read_for_stage(course, stage, cells, {**own, **reference_answers.given})
-        places = LessonAlignment(layout, cells) if layout else None
-        lesson = digests if has_lesson else ()
-        return SubmittedCode(
-            course, stage, program, lesson, setup, changed, places, forks, facts, grace
-        )
-
-    def _chosen(self, stage: Stage, only: Sequence[str] | None) -> list[Exercise]:
-        if only is not None:
-            return [exercise for exercise in stage.exercises if exercise.name in only]
-        return [exercise for exercise in stage.exercises if not exercise.dropped]
-
-    def _results(
-        self,
-        stage: Stage,
-        subject: CodeUnderTest,
-        exercises: list[Exercise],
-        looks_again: bool = False,
-        is_students: bool = True,
-    ) -> list[ExerciseResult]:
-        marking = Marking(self, stage, subject, steps=is_students)
-        coded = [exercise for exercise in exercises if exercise.kind not in (*BY_HAND, "cell")]
-        results = marking.results(coded)
-        results = list(map(marking.looked_at_again, coded, results)) if looks_again else results
-        if any(exercise.kind == "cell" for exercise in exercises):  # each builds on those above it
-            results += marking.results(in_notebook_order(stage, subject.places()))
-        if by_hand := [exercise for exercise in exercises if exercise.kind in BY_HAND]:
-            places = subject.places()
-            results += [hold_for_marking(exercise, places) for exercise in by_hand]
-        found = {result.name: result for result in results}
-        for exercise in coded if is_students else ():
-            copied = scorer_doubts(self.course, exercise, subject.reading.program)
-            found[exercise.name] = hold(found[exercise.name], copied)
-        for name in (e.name for e in coded if is_students and found[e.name].rules):
-            if remarks := style_remarks(subject.reading.program, name):
-                found[name] = replace(found[name], style=remarks)
-        return [self._labelled(found[exercise.name], exercise) for exercise in exercises]
-
-    def _labelled(self, result: ExerciseResult, exercise: Exercise) -> ExerciseResult:
-        tests = self.checks.tests.get(exercise.name, []) if self.checks.skipped else []
-        skipped = [t.key.partition(" ")[2] for t in tests if t.key in self.checks.skipped]
-        if not (skipped or exercise.extra):
+    def _grade_exercise(self, exercise: Exercise) -> ExerciseResult:
+        """Return the better result: with the student's own helpers, or with the reference's."""
+        if result := self._try_lent_helpers_first(exercise):
             return result
-        most = result.max_score if not skipped or self.rules(exercise) else 0
-        return replace(result, max_score=most, extra=exercise.extra, skipped=skipped)
+        own = self.own_run(exercise)
+        counted, result = self._compare_with_lent_helpers(exercise, own)
+        if own.reading.game:
+            other_games = [doubt for doubt in own.result.doubts if doubt.code == "two_games"]
+            return _note_chosen_game(hold(result, other_games), counted)
+        return result
 
-    def _loan(self, stage: Stage, exercise: Exercise, helpers: Sequence[Exercise]) -> LentHelpers:
-        lenders = []
-        for helper in helpers:
-            reference_answers = self.reference_answers(self.course.exercise(helper.name)[0])
-            assert isinstance(reference_answers, LiveReference), "a pack lends nothing"
-            lenders.append((reference_answers.lender, helper))
-        return LentHelpers(
-            exercise, lenders, self.reference_answers(stage).requests.get(exercise.name, [])
-        )
+    def _try_lent_helpers_first(self, exercise: Exercise) -> ExerciseResult | None:
+        """Grade with the reference's helpers. Return None if the student's own might score higher.
 
-    def attempt(
+        This saves a whole run of a function whose helper is already known to fail.
+        """
+        if not self._lends or exercise.name in self._first_runs or exercise.kind != "function":
+            return None
+        reading = self._code.reading
+        failing = self._failing_helpers(exercise, reading.involved(exercise.name))
+        failing = [helper for helper in failing if helper in self._stage.exercises]
+        if not failing:
+            return None
+        lent = self._lent_run(exercise, reading, failing)
+        if not lent.is_perfect and (
+            lent.result.needs_review
+            or not (lent.result.rules and lent.can_be_called)
+            or self._failing_helpers(exercise, lent.depends_on) != failing
+            or readings.without_leftover_calls(reading, exercise.name)
+            or self.run_rules(exercise, reading, to_beat=lent.result).result is not lent.result
+        ):
+            return None
+        return self._report_lent_run(exercise, lent, failing)
+
+    def own_run(self, exercise: Exercise) -> ExerciseRun:
+        """Return the exercise's best run with the student's own helpers."""
+        if exercise.name in self._own_runs:
+            return self._own_runs[exercise.name]
+        best = self._first_runs.get(exercise.name) or self.run_rules(exercise, self._code.reading)
+        if not best.result.is_done and exercise.kind in NAMED:
+            if exercise.name == self._game and not best.can_be_called:
+                best = self._best_game(exercise) or best
+            else:
+                others = [readings.without_leftover_calls(best.reading, exercise.name)]
+                others += self._code.where_checked(exercise)
+                runs = [self.run_rules(exercise, reading) for reading in others if reading]
+                best = max([best, *runs], key=lambda run: run.share)
+        self._own_runs[exercise.name] = best
+        return best
+
+    def _best_game(self, exercise: Exercise) -> ExerciseRun | None:
+        """Play each part of the program that may be the game, and return the best run.
+
+        Return None if those parts are only experiments with `input()`.
+        """
+        runs: list[ExerciseRun] = []
+        for reading in self._code.whole_games():
+            passed = [run for run in runs if run.result.status == "passed"]
+            if all(readings.are_unrelated(reading, run.reading) for run in passed):
+                runs.append(self.run_rules(exercise, reading))
+        runs = [run for run in runs if run.result.score or not readings.is_experiment(run.reading)]
+        if not runs:
+            return None
+        best = max(runs, key=lambda run: run.result.score)
+        for other in runs:
+            is_worse_game = MIN_GAME_SHARE <= other.share < best.share
+            if is_worse_game and readings.are_unrelated(other.reading, best.reading):
+                doubt = doubt_at("two_games", other.reading.place, score=other.result.score)
+                return replace(best, result=hold(best.result, [doubt]))
+        return best
+
+    def _compare_with_lent_helpers(
+        self, exercise: Exercise, own: ExerciseRun
+    ) -> tuple[ExerciseRun, ExerciseResult]:
+        """Run the exercise again if a helper fails. Return the run that counts, and its result."""
+        failing = self._failing_helpers(exercise, own.depends_on)
+        if not failing or (own.is_perfect and not any(h in self._stage.exercises for h in failing)):
+            return own, self._explain(exercise, own)
+        names = join_names((helper.name for helper in failing), code=True)
+        if not self._lends:
+            does, that = ("do", "those") if len(failing) > 1 else ("does", "that")
+            note = (
+                f"It uses {names}, which {does} not pass yet. Fix {that} first, then check again."
+            )
+            return own, add_note(own.result, note)
+        candidates = [own.reading, *self._code.where_checked(exercise)]
+        if exercise.kind == "variable":
+            candidates.insert(1, self._code.reading)
+        runs = [self._lent_run(exercise, reading, failing) for reading in candidates]
+        lent = max(runs, key=lambda run: run.share)
+        if lent.share >= own.share and (lent.is_perfect or not lent.is_inexact):
+            return lent, self._report_lent_run(exercise, lent, failing)
+        if own.result.is_done:
+            return own, own.result
+        better = max(own, lent, key=lambda run: run.share)
+        result = add_note(better.result, f"It uses {names}, which may be the cause.")
+        return better, hold(result, [d for d in lent.result.doubts if d.code in _UNSURE_OF_LENDING])
+
+    def _helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
+        """Return the exercises among `names` that `exercise` `uses`, directly or indirectly."""
+        used = set(exercise.uses)
+        every = [e for stage in self._harness.course.graded_stages for e in stage.exercises]
+        for other in reversed(every):
+            if other.name in used:
+                used.update(other.uses)
+        return [other for other in every if other.name in used and other.name in names]
+
+    def _failing_helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
+        """Return the helpers among `names` that fail, or that may: those of another stage."""
+        return [
+            helper
+            for helper in self._helpers(exercise, names)
+            if (
+                not self._result(helper).is_done if helper in self._stage.exercises else self._lends
+            )
+        ]
+
+    def _lent_run(self, exercise: Exercise, reading: Reading, lent: list[Exercise]) -> ExerciseRun:
+        key = exercise.name, reading, *(helper.name for helper in lent)
+        if key not in self._lent_runs:
+            self._lent_runs[key] = self.run_rules(exercise, reading, lent)
+        return self._lent_runs[key]
+
+    def _report_lent_run(
+        self, exercise: Exercise, run: ExerciseRun, lent: list[Exercise]
+    ) -> ExerciseResult:
+        names = join_names((helper.name for helper in lent), code=True)
+        if run.result.status == "passed":
+            note = f"It passes with {names} put right, so it keeps its points."
+            return replace(run.result, notes=[note])
+        result = self._explain(exercise, run)
+        note = f"This was graded with {names} put right, so no bug there costs points here."
+        return replace(result, notes=[*result.notes, note])
+
+    def _explain(self, exercise: Exercise, run: ExerciseRun) -> ExerciseResult:
+        """Name the mistake behind a run's failures, unless the code may not be the game at all."""
+        if run.reading.game and run.share < MIN_GAME_SHARE:
+            return run.result
+        return diagnosed(self._harness, self._stage, exercise, run)
+
+    def run_rules(
         self,
-        stage: Stage,
-        subject: CodeUnderTest,
         exercise: Exercise,
         reading: Reading,
         lent: Sequence[Exercise] = (),
-        rival: ExerciseResult | None = None,
-        steps: bool = False,
+        to_beat: ExerciseResult | None = None,
     ) -> ExerciseRun:
-        """Run an exercise's rules. Give up if they go no better where a `rival` lost points."""
-        loan = self._loan(stage, exercise, lent) if lent else None
-        with self.link(stage, subject, exercise, reading, loan) as link:
-            attempt = self._run_rules(subject, link, reading, rival, steps)
-        if not (loan and loan.is_inexact) or attempt.is_perfect:
-            return attempt
-        doubt = Doubt("unlent_helper", {"names": [helper.name for helper in lent]})
-        return replace(attempt, result=hold(attempt.result, [doubt]), is_inexact=True)
+        """Run an exercise's rules on one reading of the hand-in, with the `lent` helpers.
 
-    def _run_rules(
-        self,
-        subject: CodeUnderTest,
-        link: Link,
-        reading: Reading,
-        rival: ExerciseResult | None,
-        steps: bool,
-    ) -> ExerciseRun:
-        exercise, line = link.exercise, link.connection
-        found = _described(link, exercise)
-        if found["state"] != "written":
-            result = subject.unwritten(exercise, found["state"], line)
-            # A variable's own line may have failed for want of a right helper.
-            is_tried = exercise.kind == "variable" and result.status == "error"
-            used = frozenset(line.depends_on() if is_tried else ())
-            result = hold(result, subject.doubts(exercise, line))
-            return ExerciseRun(result, reading, depends_on=used, can_be_called=False)
-        link.is_patient = link.is_patient and not (rival and reading is not subject.reading)
-        if rival and rival.rules and not self._may_beat(rival, exercise, link):
-            return ExerciseRun(rival, reading)
-        refusals = subject.events["refused"]
-        failures, result = self._score(subject, link, is_a_trial=bool(rival))
-        if result.is_done:
-            return ExerciseRun(result, reading)
-        result = replace(result, notes=subject.notes(exercise, line))
-        is_slow = any(failure.status == "timeout" for _, failure in failures if failure)
-        further = [] if is_slow else self.further(exercise)
-        symptoms = [*failures, *((rule, self.checks.run(rule, link)) for rule in further)]
-        excused = excused_rules(failures)
-        lost = [failure for rule, failure in failures if failure and rule.name not in excused]
-        by_wording = any(failure.by_wording for failure in lost)
-        result = hold(result, [Doubt("other_words")] * (by_wording and not reading.game))
-        result = hold(result, [Doubt(code) for code in link.guesses])
-        if subject.events["refused"] > refusals and not result.needs_review:
-            result = hold(result, [Doubt("was_refused")])
-        result = with_steps(result, link) if steps and not rival else result
-        return ExerciseRun(
-            hold(result, subject.doubts(exercise, line)),
-            reading,
-            {rule.name: symptom_digest(failure) for rule, failure in symptoms if failure},
-            frozenset([*line.depends_on(), *link.asked_for]),
-            not found.get("needs_arguments"),
-            by_wording,
-            lost,
-            link.batches,
-        )
+        If the code fails every rule that `to_beat` failed, stop early with that as the result.
+        """
+        helpers = self._harness.lend(self._stage, exercise, lent) if lent else None
+        with self._harness.link(self._stage, self._code, exercise, reading, helpers) as link:
+            if to_beat and reading is not self._code.reading:
+                link.is_patient = False
+            found = describe(link)
+            if found["state"] != "written":
+                run = self._unwritten_run(link, reading, found["state"])
+            elif to_beat and to_beat.rules and not self._may_beat(to_beat, link):
+                run = ExerciseRun(to_beat, reading)
+            else:
+                run = self._run_every_rule(link, reading, is_trial=bool(to_beat))
+                run.can_be_called = run.result.is_done or not found.get("needs_arguments")
+        if helpers and helpers.is_inexact and not run.is_perfect:
+            doubt = Doubt("unlent_helper", {"names": [helper.name for helper in lent]})
+            run.result, run.is_inexact = hold(run.result, [doubt]), True
+        return run
 
-    def _score(
-        self, subject: CodeUnderTest, link: Link, is_a_trial: bool
-    ) -> tuple[list[tuple[Rule, Failure | None]], ExerciseResult]:
-        """Run each rule. Points that were earned between a time limit and its grace are held."""
-        exercise, failures, was_slow = link.exercise, [], False
-        seconds = self.course.limits_for(exercise).call_seconds
-        for rule in self.rules(exercise):
-            overruns, failure = subject.events["overran"], self.checks.run(rule, link)
-            failures.append((rule, failure))
-            if not failure or failure.status == "failed":
-                was_slow |= subject.events["overran"] > overruns
-            elif failure.status == "timeout" and not (failure.doubt or is_a_trial):
-                subject.excuse(seconds * subject.grace)  # or an endless loop could not be final
-        result = score_rules(exercise, failures)
-        if was_slow and result.score:
-            result = hold(result, [Doubt("near_the_limit", {"seconds": seconds})])
-        return failures, result
+    def _unwritten_run(self, link: Link, reading: Reading, state: str) -> ExerciseRun:
+        exercise, connection = link.exercise, link.connection
+        result = self._code.unwritten(exercise, state, connection)
+        result = hold(result, self._code.doubts(exercise, connection))
+        run = ExerciseRun(result, reading, can_be_called=False)
+        if exercise.kind == "variable" and result.status == "error":
+            run.depends_on = frozenset(
+                connection.depends_on()
+            )  # A helper may have broken its line.
+        return run
 
-    def _may_beat(self, rival: ExerciseResult, exercise: Exercise, link: Link) -> bool:
-        """Return whether the linked code might earn points on a rule that `rival` did not pass."""
-        rules = self.rules(exercise)
-        failure_of = cache(lambda place: self.checks.run(rules[place], link))
-        for place in (n for n, was in enumerate(rival.rules) if was.status != "passed"):
-            if not (failure := failure_of(place)) or failure.earned or failure.doubt:
+    def _may_beat(self, result: ExerciseResult, link: Link) -> bool:
+        """Return whether the linked code might earn points on a rule that `result` did not pass."""
+        rules = self._harness.rules(link.exercise)
+        failure_of = cache(lambda index: self._checks.run(rules[index], link))
+        for index in (n for n, rule in enumerate(result.rules) if rule.status != "passed"):
+            if not (failure := failure_of(index)) or failure.earned or failure.doubt:
                 return True
-            causes = [n for n, rule in enumerate(rules) if rule.name in rules[place].after]
-            tried = [(rules[n], failure_of(n)) for n in (0, *causes, place)] if causes else []
-            if rules[place].name in excused_rules(tried):
+            causes = [n for n, rule in enumerate(rules) if rule.name in rules[index].after]
+            outcomes = [(rules[n], failure_of(n)) for n in (0, *causes, index)] if causes else []
+            if rules[index].name in excused_rules(outcomes):
                 return True
         return False
 
+    def _run_every_rule(self, link: Link, reading: Reading, is_trial: bool) -> ExerciseRun:
+        """Run and score the rules. Hold the score if grading itself may have changed it."""
+        code, exercise, connection = self._code, link.exercise, link.connection
+        seconds = self._harness.course.limits_for(exercise).call_seconds
+        outcomes, was_slow, refusals = [], False, code.events["refused"]
+        for rule in self._harness.rules(exercise):
+            overruns = code.events["overran"]
+            failure = self._checks.run(rule, link)
+            outcomes.append((rule, failure))
+            if not failure or failure.status == "failed":
+                was_slow |= code.events["overran"] > overruns
+            elif failure.status == "timeout" and not (failure.doubt or is_trial):
+                # Otherwise an endless loop would use up the budget, and its score would be held.
+                code.extend_budget(seconds * code.grace)
+        result = score_rules(exercise, outcomes)
+        if was_slow and result.score:
+            result = hold(result, [Doubt("near_the_limit", {"seconds": seconds})])
+        if result.is_done:
+            return ExerciseRun(result, reading)
 
-def with_grader(
-    course: Course,
-    work: Callable[[Grader], T],
-    *,
-    stages: Sequence[Stage] | None = None,
-    public_only: bool = False,
-    fork: bool | None = None,
-    private: Sequence[Path] = (),
-) -> T:
-    """Do `work` with a grader of files. Starting one takes a moment; each grading is then quick."""
-    grace = 1 if public_only else GRACE  # a student who checks their own work should not wait
-    is_public = public_only or course.is_pack
-    new_processes = partial(Launcher, fork, [course.folder, *private], lazy=True)
+        result = replace(result, notes=code.notes(exercise, connection))
+        excused = excused_rules(outcomes)
+        lost = [failure for rule, failure in outcomes if failure and rule.name not in excused]
+        if result.status != "timeout":
+            outcomes += [(r, self._checks.run(r, link)) for r in self._checks.further(exercise)]
+        run = ExerciseRun(result, reading, failures=lost, batches=link.batches)
+        run.behaviour = {rule.name: symptom_digest(fail) for rule, fail in outcomes if fail}
+        if run.by_wording and not reading.game:
+            result = hold(result, [Doubt("other_words")])
+        result = hold(result, [Doubt(guess) for guess in link.guesses])
+        if code.events["refused"] > refusals and not result.needs_review:
+            result = hold(result, [Doubt("was_refused")])
+        if self._records_steps and not is_trial:
+            result = with_steps(result, link)
+        run.result = hold(result, code.doubts(exercise, connection))
+        run.depends_on = frozenset([*connection.depends_on(), *link.asked_for])
+        return run
 
-    def with_its_checks(checks: CheckSession) -> T:
-        with closing(Grader(course, checks, processes, is_public, grace, new_processes)) as grader:
-            return work(grader)
+    def _label(self, exercise: Exercise, result: ExerciseResult) -> ExerciseResult:
+        """Mark extra credit, and list the tests that count for nobody: the reference skips them."""
+        tests = self._checks.tests.get(exercise.name, [])
+        skipped = [test.name for test in tests if test.key in self._checks.skipped]
+        if skipped and not self._harness.rules(exercise):
+            result = replace(result, max_score=0)
+        return replace(result, extra=exercise.extra, skipped=skipped)
 
-    with closing(Launcher(fork, [course.folder, *private])) as processes:
-        return with_checks(course, stages or course.graded_stages, with_its_checks)
+    def try_other_readings(self, exercise: Exercise, result: ExerciseResult) -> ExerciseResult:
+        """Hold a score if saved output, or another way of running the file, shows a better one."""
+        if result.is_done or exercise.kind not in NAMED or not exercise.points:
+            return result
+        graded = (self._own_runs.get(exercise.name) or self._code).reading
+        if any(exercise.name in cell.passes for cell in graded.program.cells):
+            result = hold(result, saved_pass(graded.program, self.own_run(exercise).result))
+        others = readings.other_readings(graded, exercise.name)
+        for reading in chain(self._code.with_own_modules(graded), others):
+            other = self.run_rules(exercise, reading, to_beat=result).result
+            involved = reading.involved(exercise.name)
+            failing = self._failing_helpers(exercise, involved) if self._lends else []
+            if failing and other.score <= result.score:
+                other = self.run_rules(exercise, reading, failing, to_beat=result).result
+            if other.score > result.score:
+                facts: dict[str, object] = {"score": other.score, "most": other.max_score}
+                if reading.kind in ("defined_twice", "own_module"):
+                    facts["name"] = reading.name
+                return hold(result, [doubt_at(reading.kind, reading.place, **facts)])
+            if cut_short := [doubt for doubt in other.doubts if doubt.code == "over_budget"]:
+                return hold(result, cut_short)
+        return result
+
+    def review_source(self, exercise: Exercise, result: ExerciseResult) -> ExerciseResult:
+        """Hold a score if the code takes its answer from guesskit, and add remarks on style."""
+        if exercise.kind in (*BY_HAND, "cell"):
+            return result
+        program = self._code.reading.program
+        result = hold(result, scorer_doubts(self._harness.course, exercise, program))
+        remarks = style_remarks(program, exercise.name) if result.rules else []
+        return replace(result, style=remarks) if remarks else result
 
 
-def _described(link: Link, exercise: Exercise) -> dict[str, Any]:
-    try:
-        with link.reading_reply(Evidence()):
-            found = link.request(op="describe", name=exercise.name, kind=exercise.kind)
-            return {**found, "state": str(found["state"])}
-    except Failure:
-        return {"state": "written"}  # each rule will meet the same trouble, and report it
+def _select_exercises(stage: Stage, only: Sequence[str] | None) -> list[Exercise]:
+    if only is None:
+        return [exercise for exercise in stage.exercises if not exercise.dropped]
+    return [exercise for exercise in stage.exercises if exercise.name in only]
 
 
-def _for_the_student(result: ExerciseResult) -> ExerciseResult:
-    """Before a file is handed in, a doubt is something to put right, and waits for nobody."""
-    undecided = [doubt for doubt in result.doubts if doubt.code == "undecided"]
-    told = [d for d in result.doubts if d not in undecided and d.code not in _NOT_FOR_STUDENTS]
-    notes = [describe_doubt(doubt, result.name) for doubt in told]
-    return replace(
-        result, notes=result.notes + notes, needs_review=bool(undecided), doubts=undecided
-    )
+def _note_chosen_game(result: ExerciseResult, run: ExerciseRun) -> ExerciseResult:
+    """Say which code was played as the game, and hold the score if it may have been misjudged."""
+    reading = run.reading
+    what = f"`{reading.name}`, at" if reading.name else "the program that first asks for input at"
+    result = add_note(result, f"The game was taken to be {what} {reading.place[0]}.")
+    if result.share < MIN_GAME_SHARE:
+        result = hold(result, [doubt_at("unsure_game", reading.place)])
+    elif run.by_wording:
+        result = hold(result, [doubt_at("unsure_wording", reading.place)])
+
+    def rename_call(evidence: Evidence | None) -> Evidence | None:
+        return evidence and replace(evidence, call=reading.name, replay="")
+
+    rules = [replace(rule, evidence=rename_call(rule.evidence)) for rule in result.rules]
+    return replace(result, evidence=rename_call(result.evidence), rules=rules)
+
+
+def with_grader(course: Course, work: Callable[[Grader], T], **options: Any) -> T:
+    with open_grader(course, **options) as grader:
+        return work(grader)

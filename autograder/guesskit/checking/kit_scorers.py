@@ -1,3 +1,9 @@
+"""Detect a hand-in that imports or copies one of guesskit's own scorers to answer an exercise.
+
+The arena is read as text, because grading imports no game. Each arena module that answers
+exercises lists them in `EXERCISES`.
+"""
+
 import ast
 import builtins
 from collections.abc import Iterator, Sequence
@@ -14,8 +20,6 @@ from guesskit.program.statements import Statement, read_cell
 from guesskit.results.records import Doubt
 
 _ARENA = Path(__file__).parents[1] / "arena"
-
-
 # A function with fewer syntax nodes, such as `"+" * plus + "-" * minus`, is what anyone writes.
 _FEWEST_NODES = 30
 

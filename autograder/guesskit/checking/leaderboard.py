@@ -1,4 +1,4 @@
-"""A stage's optional leaderboard.py, which measures one exercise and changes no grade."""
+"""Load and run a stage's optional leaderboard.py. It ranks one exercise, and changes no grade."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ class Leaderboard:
 
 
 def load_leaderboards(course: Course, stages: Sequence[Stage]) -> list[Leaderboard]:
-    """The leaderboards of these stages. Asking for them where there is none is an error."""
+    """Return the leaderboards of these stages. Raise an error if none of them has one."""
     found = [_load(course, s) for s in stages if course.stage_file(s, BOARD_FILE).is_file()]
     if not found:
         names = ", ".join(stage.name for stage in stages)
@@ -55,16 +55,20 @@ def _load(course: Course, stage: Stage) -> Leaderboard:
 
 
 def measure(grader: "Grader", job: Job) -> Measured:
-    """A task for `in_parallel`. The student's own helpers are used: none is lent."""
+    """Measure one hand-in, as a task for `run_in_parallel`. No helper is lent to it."""
+    from guesskit.checking.api.student import StudentCode
+
     stage = grader.course.stage(job.stage)
     board = _load(grader.course, stage)
-    with grader.student(stage, board.exercise, job.cells, job.files) as student:
-        if student is None:
+    grader.end_other_assignments(stage)
+    code = grader.prepare_hand_in(stage, job.cells, job.files, budget=False)
+    with grader.link(stage, code, grader.course.exercise(board.exercise)[1]) as link:
+        if code.unwritten_failure(link):
             return f"`{board.exercise}` is not written, or cannot be run."
         try:
-            value = board.measure(student)
-        except AssertionError as failure:  # from `fail`, or from a call that went wrong
+            value = board.measure(StudentCode(link))
+        except AssertionError as failure:  # It comes from `fail`, or from a call that went wrong.
             return str(failure) or "It does not qualify."
     if isinstance(value, int | float) and math.isfinite(value):
         return float(value)
-    return f"{BOARD_FILE} gave {value!r:.60} for it, which is no number."
+    return f"{BOARD_FILE} gave {value!r:.60} for it, which is not a number."

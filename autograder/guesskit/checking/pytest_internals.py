@@ -1,19 +1,66 @@
-"""pytest's rewriting of `assert`, for a file that it does not import itself.
+"""Every use of pytest's private interface. They are the reason for the upper bound on pytest."""
 
-This is the one use of pytest's private interface, and the reason for the upper bound on it.
-"""
+# ruff: noqa: SLF001
 
-from functools import lru_cache
-from types import CodeType
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache
+from types import CodeType, ModuleType
+from typing import Any
 
+import pytest
 from _pytest.assertion.rewrite import rewrite_asserts
+from _pytest.config import ConftestImportFailure, _prepareconfig
 
 from guesskit._util.parsing import parse
+from guesskit.course.source import failure_in
+
+
+@contextmanager
+def open_session(arguments: list[str], plugins: list[object]) -> Iterator[pytest.Session]:
+    """Start pytest and collect the tests. Unlike `pytest.main`, leave the session open."""
+    try:
+        config = _prepareconfig(arguments, plugins)
+    except ConftestImportFailure as error:
+        raise failure_in(error.path, error.cause) from None
+    with ExitStack() as stack:
+        stack.callback(config._ensure_unconfigure)
+        session = pytest.Session.from_config(config)
+        config._do_configure()
+        config.hook.pytest_sessionstart(session=session)
+        stack.callback(config.hook.pytest_sessionfinish, session=session, exitstatus=0)
+        config.hook.pytest_collection(session=session)
+        # pytest looks up a file's hooks eight times for each test. They no longer change.
+        vars(session)["gethookproxy"] = cache(session.gethookproxy)
+        yield session
+
+
+def blame(error: BaseException, node: pytest.Collector) -> BaseException:
+    """Turn an error in collecting `node` into one that names the course's file and line."""
+    if isinstance(error, ConftestImportFailure):
+        return failure_in(error.path, error.cause)
+    return failure_in(node.path, error)
+
+
+class SelfLoadingModule(pytest.Module):
+    """A test file that is loaded by its `load` method, in place of pytest's import."""
+
+    def load(self) -> ModuleType:
+        raise NotImplementedError
+
+    def _getobj(self) -> ModuleType:
+        return self.load()
 
 
 @lru_cache(maxsize=32)
-def rewritten(text: str, path: str) -> CodeType:
+def compile_with_asserts(text: str, path: str) -> CodeType:
+    """Compile a test file with pytest's rewritten `assert`, which reports the values compared."""
     tree = parse(text, path)
     if "assert" in text:
         rewrite_asserts(tree, text.encode(), path)
     return compile(tree, path, "exec", dont_inherit=True)
+
+
+def unwrap_approx(value: Any) -> Any:
+    """Return the argument of a `pytest.approx`. Return any other value unchanged."""
+    return getattr(value, "expected", value) if type(value).__name__[:6] == "Approx" else value

@@ -1,10 +1,14 @@
-"""Turn one run of an exercise's rules into a score, or hold an answer for a person to mark."""
+"""Compute an exercise's points from the outcomes of its rules.
 
-import hashlib
+`score_rules` shares the points among the rules by weight. Late penalties and manual changes come
+later, in the gradebook.
+"""
+
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from guesskit._util.digests import digest
 from guesskit.checking.api.cases import Batch
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
@@ -16,22 +20,25 @@ from guesskit.program.alignment import LessonAlignment
 from guesskit.program.readings import Reading
 from guesskit.results.records import Doubt, ExerciseResult, RuleResult, Status
 
+Outcomes = list[tuple[Rule, Failure | None]]  # A rule without a failure has passed.
+
 NOT_COMPARABLE = "?"
 _LONGEST_ANSWER = 20_000
 _PICTURE = re.compile(r"!\[|<img", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ExerciseRun:
+    """One run of an exercise's rules, on one reading of a hand-in."""
+
     result: ExerciseResult
     reading: Reading
     behaviour: Behaviour = field(default_factory=dict)
-    depends_on: frozenset[str] = frozenset()
-    can_be_called: bool = True  # a function of its name is written, and needs no arguments
-    by_wording: bool = False  # a rule failed for words that were not found
+    depends_on: frozenset[str] = frozenset()  # the global names that may have caused a failure
+    can_be_called: bool = True  # The function is written, and needs no arguments.
     failures: Sequence[Failure] = ()  # those that cost points
-    batches: Sequence[Callable[[], Batch]] = ()
-    is_inexact: bool = False  # a lent helper may not have behaved as the reference's does
+    batches: Sequence[Callable[[], Batch]] = ()  # the calls that were compared with the reference
+    is_inexact: bool = False  # A lent helper may not have behaved as the reference's does.
 
     @property
     def share(self) -> float:
@@ -41,58 +48,64 @@ class ExerciseRun:
     def is_perfect(self) -> bool:
         return self.result.status == "passed" and not self.result.needs_review
 
+    @property
+    def by_wording(self) -> bool:
+        """Return whether a rule failed because a game did not print the expected words."""
+        return any(failure.by_wording for failure in self.failures)
 
-def excused_rules(failures: list[tuple[Rule, Failure | None]]) -> dict[str, str]:
-    """For each rule that met nothing but the fault of one that it builds on, that one's title.
 
-    A crash or a hang excuses nothing, nor does anything if the exercise's first rule is lost.
+def score_rules(exercise: Exercise, outcomes: Outcomes) -> ExerciseResult:
+    """Share the exercise's points among its rules by weight, and add up what each has earned."""
+    if not outcomes:  # The reference skips every rule.
+        return ExerciseResult(exercise.name, "answered", 0, 0)
+    total_weight = sum(rule.weight for rule, _ in outcomes)
+    points_per_weight = exercise.points / total_weight if total_weight else 0
+    excused = excused_rules(outcomes)
+    rules, failures, earned = [], [], 0.0
+    for rule, failure in outcomes:
+        score = most = points_per_weight * rule.weight
+        status: Status = "passed"
+        hidden, evidence, cause = rule.hidden, None, excused.get(rule.name, "")
+        if failure and not cause:
+            score, status, evidence = most * failure.earned, failure.status, failure.evidence
+            hidden = hidden or failure.is_hidden
+            failures.append(failure)
+        earned += score
+        points = round(score, 2), round(most, 2)
+        rules.append(RuleResult(rule.title, status, *points, hidden, evidence, cause))
+    if not failures:
+        status, score = ("passed", exercise.points) if total_weight else ("answered", 0)
+        return ExerciseResult(exercise.name, status, score, exercise.points, rules=rules)
+    shown = next((failure for failure in failures if failure.status == "timeout"), failures[0])
+    result = ExerciseResult(exercise.name, shown.status, round(earned, 2), exercise.points)
+    result = replace(result, evidence=shown.evidence, rules=rules)
+    return hold(result, list({f.doubt.code: f.doubt for f in failures if f.doubt}.values()))
+
+
+def excused_rules(outcomes: Outcomes) -> dict[str, str]:
+    """Find the rules that keep their points because they only repeat an earlier rule's failure.
+
+    Return the earlier rule's title for each. A rule names its earlier rules in `after`. A crash or
+    a hang excuses nothing, and no rule is excused if the exercise's first rule fails.
     """
     faults = {
         rule.name: (failure.symptom, failure.evidence.reason)
-        for rule, failure in failures
+        for rule, failure in outcomes
         if failure and failure.status == "failed"
     }
-    titles = {rule.name: rule.title for rule, _ in failures}
+    titles = {rule.name: rule.title for rule, _ in outcomes}
     return {
         rule.name: titles[cause]
-        for rule, _ in failures
+        for rule, _ in outcomes
         for cause in reversed(rule.after)
-        if not failures[0][1] and rule.name in faults and faults[rule.name] == faults.get(cause)
+        if not outcomes[0][1] and rule.name in faults and faults[rule.name] == faults.get(cause)
     }
-
-
-def score_rules(exercise: Exercise, failures: list[tuple[Rule, Failure | None]]) -> ExerciseResult:
-    if not failures:  # the reference skips them all
-        return ExerciseResult(exercise.name, "answered", 0, 0)
-    weight = sum(rule.weight for rule, _ in failures)
-    unit = exercise.points / weight if weight else 0
-    rules, earned, excused = [], 0.0, excused_rules(failures)
-    failures = [(rule, None if rule.name in excused else failure) for rule, failure in failures]
-    for rule, failure in failures:
-        most = unit * rule.weight
-        score = most * failure.earned if failure else most
-        status: Status = failure.status if failure else "passed"
-        evidence = failure.evidence if failure else None
-        hidden = rule.hidden or bool(failure and failure.is_hidden)
-        points = round(score, 2), round(most, 2)
-        rules.append(
-            RuleResult(rule.title, status, *points, hidden, evidence, excused.get(rule.name, ""))
-        )
-        earned += score
-    failed = [failure for _, failure in failures if failure]
-    if not failed:
-        status, score = ("passed", exercise.points) if weight else ("answered", 0)
-        return ExerciseResult(exercise.name, status, score, exercise.points, rules=rules)
-    first = next((failure for failure in failed if failure.status == "timeout"), failed[0])
-    result = ExerciseResult(exercise.name, first.status, round(earned, 2), exercise.points)
-    result = replace(result, evidence=first.evidence, rules=rules)
-    return hold(result, list({f.doubt.code: f.doubt for f in failed if f.doubt}.values()))
 
 
 def hold(result: ExerciseResult, doubts: list[Doubt]) -> ExerciseResult:
-    if not (new := [doubt for doubt in doubts if doubt not in result.doubts]):
-        return result
-    return replace(result, needs_review=True, doubts=result.doubts + new)
+    """Add any new doubts to a result. A score with a doubt waits for a person."""
+    new = [doubt for doubt in doubts if doubt not in result.doubts]
+    return replace(result, needs_review=True, doubts=result.doubts + new) if new else result
 
 
 def add_note(result: ExerciseResult, note: str) -> ExerciseResult:
@@ -100,30 +113,32 @@ def add_note(result: ExerciseResult, note: str) -> ExerciseResult:
 
 
 def symptom_digest(failure: Failure | None) -> str:
+    """Return a digest of how a rule failed, to compare with known mistakes. A pass has none."""
     if failure is None:
         return ""
     if failure.symptom is None:
         return NOT_COMPARABLE
-    return hashlib.sha256(failure.symptom.encode(errors="replace")).hexdigest()[:10]
+    return digest(failure.symptom.encode(errors="replace"), 10)
 
 
-def hold_for_marking(exercise: Exercise, places: LessonAlignment | None) -> ExerciseResult:
-    """`has_more` says that equal words are not an equal answer: there is a picture, or output."""
-    cells = places.answer(exercise.name) if places and exercise.kind == "written" else []
+def hold_for_marking(exercise: Exercise, alignment: LessonAlignment | None) -> ExerciseResult:
+    """Return the result of an exercise that a person marks, with the student's written answer."""
+    cells = alignment.answer(exercise.name) if alignment and exercise.kind == "written" else []
     answer = "\n\n".join(without_pictures(cell.source).strip() for cell in cells)
     is_there = (
-        bool(cells) or exercise.kind == "manual" or bool(places and places.is_task(exercise.name))
+        cells or exercise.kind == "manual" or (alignment and alignment.is_task(exercise.name))
     )
-    where = f"cell {cells[0].number}" if cells and cells[0].number else ""
-    is_more = len(answer) > _LONGEST_ANSWER or bool(_PICTURE.search(answer))
-    facts = {"has_more": True} if is_more or any(cell.is_code for cell in cells) else {}
+    place = f"cell {cells[0].number}" if cells and cells[0].number else ""
+    facts = {}
+    if len(answer) > _LONGEST_ANSWER or _PICTURE.search(answer) or any(c.is_code for c in cells):
+        facts["has_more"] = True  # Two such answers may differ even if their text is the same.
     return ExerciseResult(
         exercise.name,
         "answered" if is_there else "missing",
         0,
         exercise.points,
         needs_review=True,
-        doubts=[Doubt("unmarked" if is_there else "no_answer", facts, where)],
+        doubts=[Doubt("unmarked" if is_there else "no_answer", facts, place)],
         by_hand=True,
         answer=clean(answer)[:_LONGEST_ANSWER],
     )

@@ -1,16 +1,17 @@
-"""Graders in parallel: each worker process starts pytest and its zygote once."""
+"""Grade hand-ins in parallel. Each worker process opens one grader, and uses it for many jobs."""
 
 import gc
 import multiprocessing
 import os
 import signal
 import sys
-from collections import defaultdict
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import cycle, islice, repeat
-from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -24,10 +25,13 @@ if TYPE_CHECKING:
 
 J = TypeVar("J")
 R = TypeVar("R")
+Digests = dict[Any, str]  # These are entries of `Grader.mistake_digests`.
 
 
 @dataclass(frozen=True)
 class Job:
+    """One hand-in to be graded for one stage."""
+
     key: str
     stage: str
     cells: list[Cell]
@@ -41,12 +45,9 @@ def grade_jobs(
     private: Sequence[Path] = (),
     stages: Sequence[Stage] = (),
 ) -> Iterator[tuple[Job, list[ExerciseResult]]]:
-    """Each job with its results, as they finish. Student code can never read `private`.
+    """Yield each job with its results as it finishes. If the grader fails, the scores are held."""
 
-    The jobs are of `stages`, whose checks are first run on their references.
-    """
-
-    def for_a_person(job: Job, cause: str) -> list[ExerciseResult]:
+    def hold_all(job: Job, cause: str) -> list[ExerciseResult]:
         note = f"The grader itself failed on this file ({cause}), so this is not an earned score."
         return [
             ExerciseResult(
@@ -56,7 +57,7 @@ def grade_jobs(
             if not e.dropped
         ]
 
-    return run_in_parallel(course, _grade, jobs, workers, for_a_person, private, stages)
+    return run_in_parallel(course, _grade, jobs, workers, hold_all, private, stages)
 
 
 def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
@@ -65,14 +66,6 @@ def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
 
 def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _places(workers: int) -> Iterator[int | None]:
-    """A worker and its children take turns, which is quickest on one core. So if every core gets a
-    worker, each keeps to its own."""
-    if sys.platform == "linux" and hasattr(os, "sched_setaffinity") and workers == count_cores():
-        return cycle(sorted(os.sched_getaffinity(0)))
-    return repeat(None)
 
 
 def run_in_parallel(
@@ -84,93 +77,112 @@ def run_in_parallel(
     private: Sequence[Path] = (),
     stages: Sequence[Stage] = (),
 ) -> Iterator[tuple[J, R]]:
-    """Do `task`, a module-level function, for each job. Jobs are taken only as workers get free."""
-    context = multiprocessing.get_context("spawn")
-    processes: dict[Any, multiprocessing.process.BaseProcess] = {}
-    busy: dict[Any, J] = {}
-    idle: list[Any] = []
-    news: dict[Any, dict[Any, str]] = defaultdict(dict)  # what others have learnt of mistakes
+    """Call `task`, a module-level function, for each job, and yield the results as they come.
 
-    def start() -> Any:
-        ours, theirs = context.Pipe()
-        arguments = (course, task, theirs, private, stages, next(places))
-        processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
-        processes[ours].start()
-        theirs.close()
-        return ours
+    Each worker first verifies the checks of `stages`. Student code cannot read `private`. A worker
+    has an executor to itself, so that if it is killed, only its own job goes to `on_crash`.
+    """
+    workers, context = workers or count_cores(), multiprocessing.get_context("spawn")
+    cores: Iterator[int | None] = repeat(None)
+    if sys.platform == "linux" and workers == count_cores():
+        # A worker and its sandboxes take turns, which is quickest if they share one core.
+        cores = cycle(sorted(os.sched_getaffinity(0)))
+    lifeline, our_end = context.Pipe(duplex=False)
+    unsent: dict[Executor, Digests] = {}  # what the other workers have learnt of known mistakes
+    busy: dict[Future[tuple[R | None, str, Digests]], tuple[Executor, J]] = {}
+    idle: list[Executor] = []
 
-    def finished() -> tuple[J, R]:
-        pipe: Any = wait(list(busy))[0]
-        job = busy.pop(pipe)
+    def submit(job: J) -> None:
+        if not idle:
+            arguments = course, private, stages, next(cores), lifeline
+            idle.append(ProcessPoolExecutor(1, context, _Worker, arguments))
+        executor = idle.pop()
+        digests, unsent[executor] = unsent.get(executor, {}), {}
         try:
-            reply = pipe.recv()
-        except (EOFError, OSError):
-            return job, on_crash(job, "its process was killed")
-        if isinstance(reply, GuesskitError):
-            raise reply
-        idle.append(pipe)
-        succeeded, result, learnt = reply
-        for other in processes.keys() - {pipe}:
-            news[other] |= learnt
-        return job, result if succeeded else on_crash(job, result)
+            busy[executor.submit(_run_job, task, job, digests)] = executor, job
+        except BrokenExecutor:  # The worker was killed while it was idle.
+            submit(job)
 
-    most = min(workers or count_cores(), 60)  # Windows cannot wait on more
-    places = _places(most)
+    def collect() -> tuple[J, Any]:
+        future = next(as_completed(busy))
+        executor, job = busy.pop(future)
+        try:
+            result, crash, learnt = future.result()
+        except BrokenExecutor:
+            return job, on_crash(job, "its process was killed")
+        idle.append(executor)
+        for other in unsent.keys() - {executor}:
+            unsent[other] |= learnt
+        return job, on_crash(job, crash) if crash else result
+
     try:
         for job in jobs:
-            done = finished() if len(busy) == most else None
-            pipe = idle.pop() if idle else start()
-            busy[pipe] = job
-            with suppress(OSError):  # a dead worker shows when its answer is awaited
-                pipe.send((job, news.pop(pipe, {})))
-            if done:
-                yield done
+            finished = collect() if len(busy) == workers else None
+            submit(job)
+            if finished:
+                yield finished
         while busy:
-            yield finished()
+            yield collect()
     finally:
-        for pipe, process in processes.items():
-            pipe.close()
-            if pipe in busy:
-                process.terminate()
-        for process in processes.values():
-            process.join()
+        our_end.close()
+        for executor in unsent:
+            executor.shutdown()
 
 
-def _work(
-    course: Course,
-    task: Callable[["Grader", J], R],
-    pipe: Any,
-    private: Sequence[Path],
-    stages: Sequence[Stage],
-    core: int | None,
-) -> None:
-    if sys.platform == "linux" and core is not None:
+class _Worker:
+    """The state of a worker process. The executor makes one there, as its initializer."""
+
+    current: "_Worker"
+
+    def __init__(
+        self,
+        course: Course,
+        private: Sequence[Path],
+        stages: Sequence[Stage],
+        core: int | None,
+        lifeline: Any,
+    ) -> None:
+        _Worker.current = self
+        self._course, self._private, self._stages = course, private, stages
+        self._resources, self.job_lock = ExitStack(), threading.Lock()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides when to stop.
+        gc.set_threshold(20_000)  # By default, Python would scan pytest's objects again and again.
+        if sys.platform == "linux" and core is not None:
+            with suppress(OSError):
+                os.sched_setaffinity(0, {core})
+        threading.Thread(target=self._exit_when_done, args=[lifeline]).start()
+
+    @cached_property
+    def grader(self) -> "Grader":
+        from guesskit.checking.grade import open_grader
+
+        opening = open_grader(self._course, stages=self._stages or None, private=self._private)
+        grader = self._resources.enter_context(opening)
+        grader.verify(*self._stages)
+        return grader
+
+    def _exit_when_done(self, lifeline: Any) -> None:
+        """End this process when the main process closes its end of the `lifeline` pipe, or dies."""
         with suppress(OSError):
-            os.sched_setaffinity(0, {core})
-    gc.set_threshold(20_000)  # by default it would go through pytest's objects again and again
-    from guesskit.checking.grade import with_grader
-    from guesskit.checking.verification import verify
+            while threading.main_thread().is_alive() and not lifeline.poll(0.1):
+                pass
+        with suppress(Exception):
+            if self.job_lock.acquire(timeout=1):
+                self._resources.close()
+        os._exit(0)
 
-    def serve(grader: "Grader") -> None:
-        verify(grader, *stages)
-        while True:
-            job, news = pipe.recv()
-            grader.mistake_digests |= news
-            known = len(grader.mistake_digests)
-            try:
-                reply: tuple[bool, object] = True, task(grader, job)
-            except GuesskitError:
-                raise
-            except Exception as error:  # one odd file must not cost the others their grades
-                reply = False, f"{type(error).__name__}: {error}"
-            pipe.send((*reply, dict(islice(grader.mistake_digests.items(), known, None))))
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process decides when to stop
-    with suppress(EOFError, ConnectionError):
+def _run_job(
+    task: Callable[["Grader", J], R], job: J, digests: Digests
+) -> tuple[R | None, str, Digests]:
+    """Return the task's result, the error that stopped it, and any new digests of mistakes."""
+    with _Worker.current.job_lock:
         try:
-            with_grader(course, serve, stages=stages, private=private)
-        except GuesskitError as error:
-            pipe.send(error)
-            while True:  # or the error might be lost behind a job that it never read
-                pipe.recv()
-    gc.freeze()  # or Python would go through every object as it ends
+            grader = _Worker.current.grader
+            grader.mistake_digests |= digests
+            known = len(grader.mistake_digests)
+            return task(grader, job), "", dict(islice(grader.mistake_digests.items(), known, None))
+        except GuesskitError:
+            raise
+        except BaseException as error:  # One odd file must not cost the others their grades.
+            return None, f"{type(error).__name__}: {error}", {}

@@ -18,11 +18,11 @@ from guesskit.feedback.patterns import Pattern, named, pattern_of
 from guesskit.results.records import Evidence, ExerciseResult, Trace
 
 if TYPE_CHECKING:
-    from guesskit.checking.grade import Grader
+    from guesskit.checking.harness import Harness
 
 
 def diagnosed(
-    grader: "Grader", stage: Stage, exercise: Exercise, attempt: ExerciseRun
+    grader: "Harness", stage: Stage, exercise: Exercise, attempt: ExerciseRun
 ) -> ExerciseResult:
     behaviour = attempt.behaviour
     if not behaviour or NOT_COMPARABLE in behaviour.values():
@@ -41,7 +41,7 @@ def diagnosed(
 
 
 def _likely(
-    grader: "Grader", stage: Stage, exercise: Exercise, known: list[Mistake], seen: Behaviour
+    grader: "Harness", stage: Stage, exercise: Exercise, known: list[Mistake], seen: Behaviour
 ) -> list[Mistake]:
     """Return the known mistakes that could explain the behaviour in `seen`.
 
@@ -51,7 +51,9 @@ def _likely(
     reference_answers = grader.reference_answers(stage)
     if isinstance(reference_answers, RecordedReference):
         return known
-    public = {rule.name for rule in (*grader.public().rules(exercise), *grader.further(exercise))}
+    public = {
+        rule.name for rule in (*grader.public().rules(exercise), *grader.checks.further(exercise))
+    }
     shown = {name: digest for name, digest in seen.items() if name in public}
     return [
         mistake
@@ -61,20 +63,21 @@ def _likely(
 
 
 def _behaves(
-    grader: "Grader", stage: Stage, exercise: Exercise, mistake: Mistake, seen: Behaviour
+    grader: "Harness", stage: Stage, exercise: Exercise, mistake: Mistake, seen: Behaviour
 ) -> bool:
     reference_answers, digests = grader.reference_answers(stage), grader.mistake_digests
     if isinstance(reference_answers, RecordedReference):
         return reference_answers.behaviours[mistake.name] == seen
     # A mistake is run only on as many rules as it takes to tell it apart, and only once.
     rules = sorted(
-        [*grader.rules(exercise), *grader.further(exercise)], key=lambda rule: rule.name not in seen
+        [*grader.rules(exercise), *grader.checks.further(exercise)],
+        key=lambda rule: rule.name not in seen,
     )
     known = [rule for rule in rules if (mistake, _key(rule)) in digests]
     if any(digests[mistake, _key(rule)] != seen.get(rule.name, "") for rule in known):
         return False
     if unknown := [rule for rule in rules if rule not in known]:
-        with grader.link(stage, grader.source(stage, mistake.source), exercise) as link:
+        with grader.link(stage, grader.prepare_solution(stage, mistake.source), exercise) as link:
             for rule in unknown:
                 digests[mistake, _key(rule)] = symptom_digest(grader.checks.run(rule, link))
                 if digests[mistake, _key(rule)] != seen.get(rule.name, ""):
