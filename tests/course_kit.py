@@ -6,9 +6,7 @@ from textwrap import dedent
 import yaml
 
 from guesskit.authoring.build import released_files
-from guesskit.checking.grade import Grader, with_grader
-from guesskit.checking.session import with_checks
-from guesskit.checking.verification import verify
+from guesskit.checking.grade import open_grader, with_grader
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
@@ -44,7 +42,7 @@ def grade_all(course, hand_ins, verified=True, **options):
 
     def work(grader):
         if verified and not course.is_pack:
-            verify(grader, stage)
+            grader.verify(stage)
         results = {}
         for name, work in hand_ins.items():
             code, files = work if isinstance(work, tuple) else (work, {})
@@ -67,10 +65,8 @@ def check_in_memory(pack, code):
     namespace = {"__name__": "__main__", "_ih": ["", dedent(code)]}
     exec(dedent(code), namespace)
 
-    def work(checks):
-        return Grader(pack, checks, None, True).grade_namespace(pack.graded_stages[0], namespace)
-
-    return {result.name: result for result in with_checks(pack, pack.graded_stages, work)}
+    with open_grader(pack, public_only=True, lazy=True) as grader:
+        return {r.name: r for r in grader.grade_namespace(pack.graded_stages[0], namespace)}
 
 
 def lost(results):

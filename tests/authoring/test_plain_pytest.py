@@ -61,7 +61,7 @@ def test_a_useless_submission_is_named(initialised, tmp_path, code, said):
     option = f"--submission={tmp_path / 'work.py'}"
     printed = run("pytest", "assignments", option, cwd=initialised, status=2)
     assert said in printed
-    assert "plain_pytest.py" not in printed
+    assert "pytest_run.py" not in printed
 
 
 OTHER_PROJECT = {

@@ -6,7 +6,7 @@ import pytest
 
 import grader_kit
 from grader_kit import grade, grade_one, reference
-from guesskit.checking import grade as grader
+from guesskit.checking import harness
 from guesskit.program.cells import Cell
 from guesskit.results.reasons import SENTENCES, describe_doubts
 
@@ -170,7 +170,7 @@ def test_real_code_in_which_nothing_was_graded_is_held(course):
 
 
 def test_work_that_the_budget_cuts_short_is_held(impatient, monkeypatch):
-    monkeypatch.setattr(grader, "BUDGET_SECONDS", 1)
+    monkeypatch.setattr(harness, "BUDGET_SECONDS", 1)
     limits = replace(impatient.settings.limits, rule_seconds=0.5, call_seconds=0.1)
     course = replace(impatient, settings=replace(impatient.settings, limits=limits))
     endless = "def is_valid_code(code):\n    while True: pass"

@@ -10,7 +10,6 @@ from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, 
 from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.reference.answers import LiveReference
 from guesskit.checking.reference.recording import Tape
-from guesskit.checking.verification import faults, verify
 from guesskit.course import source
 from guesskit.course.data_files import (
     FILES,
@@ -150,7 +149,7 @@ def _refuse_private_needs(course: Course, pack: Course) -> None:
 
     def try_it(grader: Grader) -> None:
         for stage in stages:
-            for _, fault in faults(grader, stage, course):
+            for _, fault in grader.find_faults(stage, course):
                 said = str(fault).replace(str(pack.folder), str(course.folder / "assignments"))
                 raise GuesskitError(f"{said}\nIt fails only for students, who get just {FILES}/.")
 
@@ -232,7 +231,7 @@ def _recording(grader: Grader, stage: Stage) -> str:
     reference_answers = grader.reference_answers(stage)
     assert isinstance(reference_answers, LiveReference)
     reference_answers.tape = Tape({}, {})
-    verify(grader, stage)
+    grader.verify(stage)
     tests = [test for name in stage.exercise_names for test in grader.checks.tests.get(name, [])]
     keys = [test.key for test in tests if not test.hidden]
     keys += [f"{name} visible" for name in stage.exercise_names]

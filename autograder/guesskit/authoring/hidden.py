@@ -17,7 +17,6 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.grade import Grader, with_grader
 from guesskit.checking.hooks import RuleTest, line_of
 from guesskit.checking.session import CheckSession, with_checks
-from guesskit.checking.verification import faults
 from guesskit.course import source
 from guesskit.course.data_files import (
     FILES,
@@ -285,7 +284,7 @@ def _failures(
     """Return what the reference fails or skips in a course that is made of these files."""
 
     def run(grader: Grader) -> object:
-        failed = [name for stage in stages for name, _ in faults(grader, stage)]
+        failed = [name for stage in stages for name, _ in grader.find_faults(stage)]
         return failed, sorted(grader.checks.skipped)
 
     with tempfile.TemporaryDirectory() as name:

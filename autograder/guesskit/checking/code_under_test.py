@@ -55,11 +55,11 @@ class CodeUnderTest(ABC):
         """Return a connection to the exercise, as it is after `reading` has run."""
 
     @abstractmethod
-    def places(self) -> LessonAlignment | None:
+    def align_with_lesson(self) -> LessonAlignment | None:
         """Match the hand-in's cells with the lesson's, if they are needed and can be read."""
 
     @abstractmethod
-    def whole_games(self) -> list[Reading]:
+    def possible_games(self) -> list[Reading]:
         """Return the readings that may be the stage's game when no function has the game's name."""
 
     @abstractmethod
@@ -131,7 +131,7 @@ class SubmittedCode(CodeUnderTest):
     def extend_budget(self, seconds: float) -> None:
         self._setup.budget += seconds
 
-    def places(self) -> LessonAlignment | None:
+    def align_with_lesson(self) -> LessonAlignment | None:
         return self._alignment
 
     @cached_property
@@ -173,7 +173,7 @@ class SubmittedCode(CodeUnderTest):
         changed = read_program(program.cells, {**program.files, **own}).only(program.statements)
         return [replace(reading, program=changed, kind="own_module", name=min(own))]
 
-    def whole_games(self) -> list[Reading]:
+    def possible_games(self) -> list[Reading]:
         program = self.reading.program
         if not self._loaded.last_load:
             return []

@@ -20,7 +20,7 @@ from guesskit._util.words import join_names
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
-from guesskit.checking.backends.kernel import KernelSubject, Saved
+from guesskit.checking.backends.kernel import KernelCode, Saved
 from guesskit.checking.code_under_test import CodeUnderTest, describe
 from guesskit.checking.doubts import doubt_at, doubts_as_notes, nothing_graded, saved_pass
 from guesskit.checking.harness import Harness
@@ -111,7 +111,7 @@ class Grader(Harness):
     ) -> list[ExerciseResult]:
         """Grade the variables of a running notebook. `saved` reads the notebook's file."""
         exercises = _select_exercises(stage, only)
-        code = KernelSubject(self.course, stage, namespace, self.reference_answers(stage), saved)
+        code = KernelCode(self.course, stage, namespace, self.reference_answers(stage), saved)
         grading = _StageGrading(self, stage, code, records_steps=True)
         results = map(grading.review_source, exercises, grading.grade(exercises))
         return list(map(doubts_as_notes, results))
@@ -152,9 +152,9 @@ class _StageGrading:
     def grade(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
         self._grade_in_order([e for e in exercises if e.kind not in (*BY_HAND, "cell")])
         if any(e.kind == "cell" for e in exercises):  # Each test cell builds on those above it.
-            self._grade_in_order(in_notebook_order(self._stage, self._code.places()))
+            self._grade_in_order(in_notebook_order(self._stage, self._code.align_with_lesson()))
         if by_hand := [e for e in exercises if e.kind in BY_HAND]:
-            alignment = self._code.places()
+            alignment = self._code.align_with_lesson()
             self._results |= {e.name: hold_for_marking(e, alignment) for e in by_hand}
         return [self._label(exercise, self._results[exercise.name]) for exercise in exercises]
 
@@ -229,7 +229,7 @@ class _StageGrading:
         Return None if those parts are only experiments with `input()`.
         """
         runs: list[ExerciseRun] = []
-        for reading in self._code.whole_games():
+        for reading in self._code.possible_games():
             passed = [run for run in runs if run.result.status == "passed"]
             if all(readings.are_unrelated(reading, run.reading) for run in passed):
                 runs.append(self.run_rules(exercise, reading))

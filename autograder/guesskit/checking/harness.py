@@ -187,7 +187,7 @@ class Harness:
         code, links = self.prepare_reference(stage, course), []
         exercises = [e for e in stage.exercises if e.kind not in (*BY_HAND, "cell")]
         if not lacks_a_solution(course, stage):  # nbgrader keeps only the starter of a module.
-            exercises += in_notebook_order(stage, code.places())
+            exercises += in_notebook_order(stage, code.align_with_lesson())
         for exercise in exercises:
             if exercise.dropped and not self.public_only:
                 continue

@@ -10,7 +10,6 @@ from rich.console import Console
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.grade import Grader, with_grader
-from guesskit.checking.verification import verify
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook.scoring.which_copy_counts import Graded, best
 from guesskit.intake.readers import Work
@@ -98,7 +97,7 @@ def find_stages(course: Course, work: Work, grader: Grader | None = None) -> lis
 def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[ExerciseResult]]:
     def check(grader: Grader) -> list[list[ExerciseResult]]:
         if not course.is_pack:
-            verify(grader, *stages)
+            grader.verify(*stages)
         return [grader.grade(stage, work.cells, files=work.files) for stage in stages]
 
     return with_grader(course, check, stages=stages, public_only=True)

@@ -198,18 +198,15 @@ def run_checks(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
     from guesskit.checking.backends.kernel import Saved
-    from guesskit.checking.grade import Grader
-    from guesskit.checking.session import CheckSession, with_checks
+    from guesskit.checking.grade import open_grader
 
     def saved() -> Saved | None:
         from guesskit.student.saved_notebook import saved_work
 
         return saved_work(stage, namespace) if _has_cells() else None
 
-    def work(checks: CheckSession) -> list[ExerciseResult]:
-        return Grader(pack, checks, None, True).grade_namespace(stage, namespace, only, saved)
-
-    return with_checks(pack, [stage], work)
+    with open_grader(pack, stages=[stage], public_only=True, lazy=True) as grader:
+        return grader.grade_namespace(stage, namespace, only, saved)
 
 
 def nearest_pack() -> Course:

@@ -106,7 +106,7 @@ class WholeGameInProcess(Afresh):
         return super().request(as_run(message, self._reading, statements, steps, True), answer)
 
 
-class KernelSubject(CodeUnderTest):
+class KernelCode(CodeUnderTest):
     def __init__(
         self,
         course: Course,
@@ -127,13 +127,13 @@ class KernelSubject(CodeUnderTest):
             return saved
         return Reading(_standing(history(self._namespace)))
 
-    def places(self) -> LessonAlignment | None:
+    def align_with_lesson(self) -> LessonAlignment | None:
         layout = layout_of(self._course, self._stage)
         return LessonAlignment(layout, saved[0]) if layout and (saved := self._saved()) else None
 
     @cached_property
     def _in_order(self) -> NotebookConnection:
-        if not (places := self.places()):
+        if not (places := self.align_with_lesson()):
             raise GuesskitError(
                 "check() reads this notebook's file, and found none. Save it first."
             )
@@ -157,7 +157,7 @@ class KernelSubject(CodeUnderTest):
         names = reading.involved(name) if name in reading.program.graph.bound else None
         return KernelConnection(self._namespace, lambda: reading.program, reference_answers, names)
 
-    def whole_games(self) -> list[Reading]:
+    def possible_games(self) -> list[Reading]:
         program = self._whole().program
         return game_readings(program, student_statements(program, self._lesson))
 

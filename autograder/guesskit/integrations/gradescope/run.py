@@ -17,7 +17,6 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.grade import with_grader
 from guesskit.checking.score import hold
-from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
 from guesskit.feedback.explain import may_lack_memory
@@ -85,7 +84,7 @@ def trial(root: Path) -> None:
             f" as another user. Use a Python that every user may read, unlike {sys.base_prefix}."
         )
     try:
-        with_grader(_fitted(course), lambda grader: verify(grader, *stages), stages=stages)
+        with_grader(_fitted(course), lambda grader: grader.verify(*stages), stages=stages)
     except GuesskitError as error:
         sys.exit(f"The reference solution fails on this machine.\n{error}")
 

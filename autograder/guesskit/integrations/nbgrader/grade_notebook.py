@@ -8,7 +8,6 @@ from pathlib import Path
 
 from guesskit._util.errors import error_at
 from guesskit.checking.grade import Grader, with_grader
-from guesskit.checking.verification import verify
 from guesskit.course.load import load_course
 from guesskit.results.records import ExerciseResult
 from guesskit.student.folder import read_file
@@ -25,7 +24,7 @@ def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
     work = read_file(course, notebook)
 
     def grade(grader: Grader) -> list[ExerciseResult]:
-        verify(grader, stages[0])
+        grader.verify(stages[0])
         return grader.grade(stages[0], work.cells, files=work.files)
 
     return with_grader(course, grade, stages=stages[:1], private=[folder.resolve().parent])

@@ -18,7 +18,6 @@ from guesskit.authoring.build import BuiltFiles
 from guesskit.authoring.hidden import read_only_by_hidden_checks
 from guesskit.authoring.init import new_course, refuse_unless_empty
 from guesskit.checking.grade import Grader, with_grader
-from guesskit.checking.verification import faults
 from guesskit.course.data_files import FILES, HIDDEN_FILES, write
 from guesskit.course.lessons.cells import notebook_text
 from guesskit.course.load import load_course
@@ -241,7 +240,7 @@ def _try_it(course: Course, found: Imported) -> dict[str, str]:
 
     def try_stages(grader: Grader) -> None:
         for stage in course.graded_stages:
-            for name, fault in faults(grader, stage):
+            for name, fault in grader.find_faults(stage):
                 failing[name] = "Your own solution fails it here:" + "".join(
                     f"\n  {line[:160]}" for line in str(fault).split("\n")[1:7]
                 )
