@@ -6,7 +6,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
 from guesskit.course.load import load_course
-from guesskit.integrations.gradescope import export as gradescope
+from guesskit.integrations.gradescope import autograder as gradescope
 from guesskit.integrations.nbgrader import export as nbgrader
 from guesskit.integrations.nbgrader import grades
 from guesskit.integrations.nbgrader.importing.course import REPORT_FILE, import_course

@@ -80,7 +80,7 @@ def test_an_upload_is_graded_whole(autograder, tmp_path, left_out, lacks, score)
     write(tmp_path / "submission", {n: text for n, text in RIGHT.items() if n != left_out})
     (tmp_path / "results").mkdir()
     kernel = partial(take_away, lacks) if lacks else None
-    run("guesskit.integrations.gradescope.run", tmp_path, cwd=tmp_path, preexec_fn=kernel)
+    run("guesskit.integrations.gradescope.autograder", tmp_path, cwd=tmp_path, preexec_fn=kernel)
     results = json.loads((tmp_path / "results/results.json").read_bytes())
     assert (results["score"], results["extra_data"]["final"]) == (score, True), results
     assert sum(test["max_score"] for test in results["tests"]) == 10

@@ -12,8 +12,7 @@ from traitlets.config import Config
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.lessons.starters import STARTER_BODY, solution_code, starter_code
-from guesskit.integrations.nbgrader.export import export
-from guesskit.integrations.nbgrader.notebook import source_notebook
+from guesskit.integrations.nbgrader.export import export, source_notebook
 from guesskit.nbgrader import Score, configure
 from guesskit.results.records import ExerciseResult
 

@@ -38,4 +38,4 @@ fi
     --requirement "$root/source/requirements.txt"
 chmod go= "$root/source" "$root"/venv/lib/python*/site-packages/guesskit
 # A fault should stop the build, and not show first in a student's result.
-"$root/venv/bin/python" -P -m guesskit.integrations.gradescope.run "$root" --trial
+"$root/venv/bin/python" -P -m guesskit.integrations.gradescope.autograder "$root" --trial

@@ -23,7 +23,7 @@ from guesskit.course.lessons.cells import notebook_text
 from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import COURSE_FORMAT, Course
-from guesskit.integrations.nbgrader.importing.reading import (
+from guesskit.integrations.nbgrader.importing.notebooks import (
     CONFIG_FILE,
     Converted,
     SortedFiles,
