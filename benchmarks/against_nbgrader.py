@@ -37,7 +37,7 @@ from guesskit.instructor.sample_class import (
     with_answers,
     wrong_function,
 )
-from guesskit.integrations.nbgrader.graded_cells import GRADED_PREFIX
+from guesskit.integrations.nbgrader import GRADED_PREFIX
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.sandbox.guards import missing_guard_names

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.integrations.nbgrader.graded_cells import SCORE_TYPE, cell_score
+from guesskit.integrations.nbgrader import SCORE_TYPE, cell_score
 from guesskit.reports import plain_text
 from guesskit.reports.notebook.outputs import exercise_output
 from guesskit.results.records import ExerciseResult, exercise_from_dict

@@ -15,7 +15,7 @@ from guesskit.course.lessons.starters import STARTER_BODY, solution_code, starte
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import BY_HAND, Course, Exercise, Stage
 from guesskit.course.source import first_line
-from guesskit.integrations.nbgrader.graded_cells import (
+from guesskit.integrations.nbgrader import (
     COURSE_FOLDER,
     MODULES_FILE,
     graded_id,

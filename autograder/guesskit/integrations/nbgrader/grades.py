@@ -13,7 +13,7 @@ from guesskit.gradebook.outdated import recorded_course, refuse_unfinished
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.reporting import write_reports
-from guesskit.integrations.nbgrader.graded_cells import cell_score, graded_id
+from guesskit.integrations.nbgrader import cell_score, graded_id
 from guesskit.reports.exports.score_files import RESULTS_FILE
 from guesskit.reports.wording import line_comment, rubric_item
 from guesskit.results.records import LineComment

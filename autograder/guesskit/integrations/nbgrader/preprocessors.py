@@ -10,7 +10,7 @@ from typing import Any
 from nbgrader.converters import Autograde
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor, SaveAutoGrades
 
-from guesskit.integrations.nbgrader.graded_cells import (
+from guesskit.integrations.nbgrader import (
     COURSE_FOLDER,
     GRADED_PREFIX,
     MODULES_FILE,
