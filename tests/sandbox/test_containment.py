@@ -286,12 +286,11 @@ def test_older_versions_of_landlock_guard_the_same(top, version):
         file = machine.folder() / "file"
         code = f"""
 import os
-from guesskit.sandbox import confinement
-from guesskit.sandbox import landlock
+from guesskit.sandbox.linux import confinement, landlock
 real = landlock.version()
 landlock.version = lambda: min(real, {version})
 limits = dict(memory_mb=512, call_seconds=1, rule_seconds=1)
-confinement.Confinement('{machine.folder()}', []).confine(limits)
+confinement.LinuxConfinement('{machine.folder()}', []).confine(limits)
 open('mine', 'w').close()
 for attempt in (open, lambda f: os.truncate(f, 0), lambda f: os.open(f, os.O_TRUNC | 3)):
     try:
@@ -344,8 +343,9 @@ def test_a_python_that_was_built_without_some_features_is_guarded_all_the_same(t
         code = f"""
 import os
 del os.O_PATH, os.setresuid
-from guesskit.sandbox.confinement import Confinement
-Confinement('{machine.folder()}', []).confine(dict(memory_mb=512, call_seconds=1, rule_seconds=1))
+from guesskit.sandbox.linux.confinement import LinuxConfinement
+limits = dict(memory_mb=512, call_seconds=1, rule_seconds=1)
+LinuxConfinement('{machine.folder()}', []).confine(limits)
 import decimal
 open('mine', 'w').close()
 open('{top}/submissions/ada.py')

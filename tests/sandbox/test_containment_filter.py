@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from guesskit.sandbox.linux import seccomp
-from guesskit.sandbox.linux.syscalls import HARMLESS, JUDGED, PROCESSORS
+from guesskit.sandbox.linux.syscalls import HARMLESS, PROCESSORS, RESTRICTED
 
 ALLOWED, NO_SUCH_CALL = 0x7FFF0000, 0x50000 | errno.ENOSYS
 I386 = 0x40000003
@@ -35,14 +35,14 @@ def verdict(program, processor, number):
 @pytest.mark.parametrize("machine", PROCESSORS)
 def test_only_listed_calls_get_through(machine):
     column, processor = PROCESSORS[machine]
-    program = seccomp.for_student_code(machine)
-    judged = {numbers[column] for numbers in JUDGED.values()}
+    program = seccomp.student_filter(machine)
+    restricted = {numbers[column] for numbers in RESTRICTED.values()}
     harmless = {numbers[column] for numbers in HARMLESS.values()}
-    for number in set(range(600)) - judged:
+    for number in set(range(600)) - restricted:
         expected = ALLOWED if number in harmless else NO_SUCH_CALL
         assert verdict(program, processor, number) == expected
     for name in ("socket", "execve", "clone", "kill"):
-        assert verdict(program, processor, JUDGED[name][column]) == 0x50000 | errno.EPERM
+        assert verdict(program, processor, RESTRICTED[name][column]) == 0x50000 | errno.EPERM
     read = HARMLESS["read"][column]
     assert verdict(program, I386, read) == NO_SUCH_CALL
     assert verdict(program, processor, 0x40000000 | read) == NO_SUCH_CALL  # the x32 calls

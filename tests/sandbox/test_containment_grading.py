@@ -129,7 +129,7 @@ def files():
 ours = {name.rpartition('guesskit/')[2] for name in files() if 'guesskit/' in name}
 assert 'runtime/runner.py' in ours
 others = {name for name in ours if not name.startswith(('sandbox/', 'runtime/'))}
-assert others <= {'__init__.py', 'parsing.py', 'program/blank.py', 'program/syntax.py'}
+assert others <= {'__init__.py', '_util/parsing.py', 'program/blank.py', 'program/syntax.py'}
 assert not any('reference_solution' in name or 'assignments' in name for name in files())
 """
     assert guarded(processes, code, {}) == "ok"

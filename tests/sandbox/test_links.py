@@ -15,7 +15,7 @@ TWO_CHILDREN = """
 import os
 from pathlib import Path
 from guesskit.sandbox import scratch
-from guesskit.sandbox.confinement import Confinement
+from guesskit.sandbox.linux.confinement import LinuxConfinement
 
 def refused(attempt):
     try:
@@ -40,7 +40,7 @@ def first():
     assert Path('many/1099').read_text() == 'grades'
     assert refused(lambda: open('data/large', 'a')) and refused(lambda: open('data/large', 'w'))
     assert not guarded or refused(lambda: open(f'{course}/secret'))
-    Path('data/mine').write_bytes(bytes(scratch.MOST_BYTES - 2**16))
+    Path('data/mine').write_bytes(bytes(scratch.MAX_BYTES - 2**16))
     assert not scratch.is_overfull(folder, scratch.quota(list(links.values())))
 
 def second():
@@ -49,7 +49,7 @@ def second():
 links = {'data/large': Path(course, 'large')}
 links |= {f'many/{n}': Path(course, 'file') for n in range(1100)}
 folder, targets = scratch.create(), []
-confinement = Confinement(folder, [course], is_zygote=True)
+confinement = LinuxConfinement(folder, [course], is_zygote=True)
 in_a_child(first, links)
 in_a_child(second, {})
 confinement.close()

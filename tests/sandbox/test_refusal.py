@@ -74,8 +74,8 @@ def test_pytest_asks_for_consent_only_for_someone_elses_file(folder):
 def test_no_child_starts_for_a_caller_that_forgot_to_ask(fork):
     code = f"""
 from contextlib import closing
-from guesskit.sandbox import guards, processes
-with closing(processes.Processes({fork})) as source:
+from guesskit.sandbox import guards, launcher
+with closing(launcher.Launcher({fork})) as source:
     with guards.allow_uncontained():
         source.start()
     print('allowed')
@@ -94,7 +94,8 @@ def test_the_probe_tries_the_very_folders_that_must_be_private(folder):
     (folder / "library").mkdir()
     code = """
 import os, pathlib
-from guesskit.sandbox import guards, libc, namespaces, processes, scratch
+from guesskit.sandbox import guards, launcher, libc, scratch
+from guesskit.sandbox.linux import namespaces
 del os.setresuid  # or the next Python would ignore LD_LIBRARY_PATH
 assert namespaces.enter(disk := scratch.create(), [])
 libc.call('mount', b'class', b'library', None, 4096, None)  # MS_BIND
@@ -102,7 +103,7 @@ os.environ['LD_LIBRARY_PATH'] = os.path.abspath('library')
 namespaces.unmount(disk), scratch.remove(disk)
 guards.require_containment()
 print('The machine has every guard.')
-processes.Processes(private=[pathlib.Path('class')]).start()
+launcher.Launcher(private=[pathlib.Path('class')]).start()
 """
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=folder, capture_output=True, encoding="utf-8"

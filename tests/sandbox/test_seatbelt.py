@@ -33,7 +33,7 @@ def layout(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "link/venv"))
     monkeypatch.setattr(sys, "path", [*sys.path, str(course / "source")])
     private = [str(tmp_path / "link"), str(packages / "results")]
-    return course, packages, seatbelt.profile(str(tmp_path / "link/scratch"), private)
+    return course, packages, seatbelt.build_profile(str(tmp_path / "link/scratch"), private)
 
 
 def test_it_denies_by_default_and_allows_no_network_process_or_service(layout):
@@ -58,7 +58,7 @@ def test_python_is_readable_and_private_folders_are_not(layout):
 
 def test_only_the_scratch_folder_is_writable_and_a_linked_file_is_only_read(layout):
     course, packages, profile = layout
-    profile += seatbelt.reading(course / "files/large.csv")
+    profile += seatbelt.read_rule(course / "files/large.csv")
     writable = [course / "scratch/new/file", "/dev/null"]
     others = [course / "scratch-copies/file", course / "files/large.csv", packages / "new.py"]
     assert [p for p in writable + others if allows(profile, "file-write-data", p)] == writable

@@ -13,11 +13,11 @@ from sandbox.small_course import scores, write
 
 CONFINE = """
 import sys
-from guesskit.sandbox import confinement, landlock
+from guesskit.sandbox.linux import confinement, landlock
 real = landlock.version()
 landlock.version = lambda: min(real, {version})
 limits = dict(memory_mb=1024, call_seconds=5, rule_seconds=5)
-confinement.Confinement(sys.argv[1], []).confine(limits)
+confinement.LinuxConfinement(sys.argv[1], []).confine(limits)
 """
 MOVES = """
 import os, shutil
@@ -128,7 +128,7 @@ def test_a_refused_process_or_thread_is_noted_although_its_error_is_hidden(
 import contextlib, multiprocessing.pool, subprocess, threading
 with contextlib.suppress(Exception):
     {attempt}
-print(bool(confinement.workarounds.refused))
+print(bool(confinement.workarounds.refused_calls))
 """
     assert output(CONFINE.format(version=99) + code, tmp_path / "box") == b"%a\n" % is_noted
 

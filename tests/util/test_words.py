@@ -27,3 +27,7 @@ def test_a_noun_agrees_with_its_amount():
 
 def test_a_number_that_rounds_to_zero_has_no_sign():
     assert format_number(-0.001) == "0"
+
+
+def test_a_large_number_keeps_all_its_digits():
+    assert [format_number(value) for value in (12345.67, 100, 0)] == ["12345.67", "100", "0"]

@@ -29,4 +29,4 @@ def count_of(amount: float, noun: str) -> str:
 
 def format_number(value: float) -> str:
     """Round a number to two decimals, and write it without trailing zeros."""
-    return f"{round(value, 2) + 0:g}"  # Adding 0 turns -0.0 into 0.0.
+    return f"{value:z.2f}".rstrip("0").rstrip(".")

@@ -1,34 +1,36 @@
-"""Messages on a pipe, each behind its length. To the child: marshal. From the child: only JSON."""
+"""Send and receive messages on a pipe or socket. Each message follows its length, in 4 bytes."""
 
 from collections.abc import Callable
 
 LONGEST_MESSAGE = 32_000_000
-# No message's length begins with one of these.
-FORK, REAP = b"F", b"R"  # commands to a child
-GATE = b"G"  # from a child, with its gate
-_STUCK = b"Time"  # from `faulthandler`, as it ends a child
+
+# These bytes are sent between messages. No message's length can begin with one of them.
+FORK, REAP = b"F", b"R"  # They tell a child to fork, and to collect the status of its fork.
+GATE = b"G"  # A child sends this together with the descriptor of its `ForkGate`.
+_HARD_TIMEOUT = b"Time"  # `faulthandler` writes "Timeout" as it ends a child.
 
 
 class Stuck(Exception):
-    """The child has ended itself, in a call that Python could not interrupt."""
+    """The child has ended itself, because Python could not interrupt a call that took too long."""
 
 
 def send(write: Callable[[memoryview], int], payload: bytes) -> None:
+    """Send one message. `write` returns how many bytes it took, as `os.write` does."""
     rest = memoryview(len(payload).to_bytes(4, "big") + payload)
     while rest:
         rest = rest[write(rest) :]
 
 
 def receive(read: Callable[[int], bytes]) -> bytes:
-    """The next message. EOFError if the other side has gone, or sends what is no message."""
-    if (head := _exactly(read, 4)) == _STUCK:
+    """Return the next message. Raise EOFError if the sender has gone or the message is too long."""
+    if (head := _read_exactly(read, 4)) == _HARD_TIMEOUT:
         raise Stuck
     if (size := int.from_bytes(head, "big")) > LONGEST_MESSAGE:
         raise EOFError
-    return _exactly(read, size)
+    return _read_exactly(read, size)
 
 
-def _exactly(read: Callable[[int], bytes], size: int) -> bytes:
+def _read_exactly(read: Callable[[int], bytes], size: int) -> bytes:
     pieces = []
     while size:
         pieces.append(read(min(size, 1 << 18)))

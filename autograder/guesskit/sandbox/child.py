@@ -1,7 +1,4 @@
-"""Start a clean Python, which inherits nothing of the grader's, and talk to a running child.
-
-`ChildProcess` is the checking process's end of a child, and of the forks that it asks that child for.
-"""
+"""Start a clean Python, and exchange messages with a child process within time limits."""
 
 import os
 import select
@@ -21,24 +18,24 @@ from guesskit.sandbox import channel, scratch
 from guesskit.sandbox.meter import Meter, OverQuota, Stalled, thread_states
 
 if TYPE_CHECKING:
-    from guesskit.sandbox.linux.seccomp import Gate
+    from guesskit.sandbox.linux.seccomp import ForkGate
 
 T = TypeVar("T")
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 _BOOT = "import sys; sys.path.insert(0, sys.argv.pop()); import {} as m; del sys.path[0]; m.{}{}"
-_FORK_SECONDS, _LATE_SECONDS = 2.0, 0.25
-_CREDENTIALS = struct.Struct("iII")  # the sender's process, user and group
+_FORK_SECONDS, _DEADLINE_POLL_SECONDS = 2.0, 0.25
+_CREDENTIALS = struct.Struct("iII")  # It holds the sender's process, user and group ids.
 
 
 def start_python(
     entry: str, folder: str, private: Sequence[str], stdin: int, arguments: tuple[str, ...] = ()
 ) -> subprocess.Popen[bytes]:
-    """Run a function, given by its dotted name, in a new, clean Python."""
-    # Nothing of the instructor's environment, and one order for sets in every grading.
+    """Run the function with the dotted name `entry` in a new Python, which inherits no secrets."""
+    # The instructor's environment stays out, and a fixed seed gives sets one order in every run.
     environment = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     environment |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MPLBACKEND": "agg"}
-    environment["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the memory limit
+    environment["MALLOC_ARENA_MAX"] = "1"  # Else each thread reserves 64 MB of the memory limit.
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
     environment |= {name: os.environ[name] for name in needed if name in os.environ}
     boot = _BOOT.format(*entry.rsplit(".", 1), arguments)
@@ -53,7 +50,7 @@ def start_python(
 
 
 class ChildProcess:
-    """A running child. No exchange with it can outlast the allowance of the current request."""
+    """The checking process's handle on a child. Every wait for the child obeys its `meter`."""
 
     def __init__(
         self,
@@ -61,15 +58,18 @@ class ChildProcess:
         folder: str,
         line: socket.socket | tuple[int, int],
         end: Callable[[], int],
-        gate: "Gate | None" = None,
+        gate: "ForkGate | None" = None,
     ) -> None:
-        """`line` is a socket, or the pipes from it and to it."""
+        """Take charge of a child whose `line` is a socket, or the pipes from it and to it.
+
+        `end` kills the child and returns its exit status.
+        """
         self._pid, self._folder, self._end, self._gate = pid, folder, end, gate
         self._socket = line if isinstance(line, socket.socket) else None
         pipes = line if isinstance(line, tuple) else (line.fileno(), line.fileno())
         self._incoming, self._outgoing = pipes
         self.quota = scratch.quota()
-        self.status: int | None = None  # once it has ended; a signal is negative
+        self.status: int | None = None  # It is None until the end, and negative for a signal.
         self.sends_gate = bool(
             sys.platform == "linux" and self._socket and hasattr(socket, "SO_PASSCRED")
         )
@@ -82,13 +82,13 @@ class ChildProcess:
             os.set_blocking(self._outgoing, False)
 
     def allow(self, idle_seconds: float, busy_seconds: float) -> None:
-        """Begin a request: this long asleep, and this much processor time."""
+        """Begin a request, in which the child may sleep and compute for this many seconds."""
         self.meter = Meter(self._pid, self._folder, self.quota, idle_seconds, busy_seconds)
 
     def send(self, payload: bytes) -> None:
         def write(data: memoryview) -> int:
             if sys.platform != "win32":
-                with suppress(BlockingIOError):  # there is nearly always room
+                with suppress(BlockingIOError):  # Write without waiting, as there is usually room.
                     return os.write(self._outgoing, data)
             return self._when_ready(self._outgoing, lambda: os.write(self._outgoing, data), True)
 
@@ -96,7 +96,7 @@ class ChildProcess:
 
     def receive(self) -> bytes:
         def read(size: int) -> bytes:
-            if self._socket and size > 4:  # the text of a message comes along with its length
+            if self._socket and size > 4:  # A message's body usually arrives with its length.
                 with suppress(BlockingIOError):
                     return os.read(self._incoming, size)
             return self._when_ready(self._incoming, lambda: os.read(self._incoming, size))
@@ -104,21 +104,22 @@ class ChildProcess:
         return channel.receive(read)
 
     def receive_gate(self) -> None:
-        from guesskit.sandbox.linux.seccomp import Gate
+        """Take over the `ForkGate` that the child sends as it is confined, if it has one."""
+        from guesskit.sandbox.linux.seccomp import ForkGate
 
         line = self._socket
         assert line
         if self._when_ready(self._incoming, lambda: line.recv(1, socket.MSG_PEEK)) == channel.GATE:
             for descriptor in socket.recv_fds(line, 1, 1)[1]:
-                self._gate, self._owns_gate = Gate(descriptor), True
+                self._gate, self._owns_gate = ForkGate(descriptor), True
 
     @property
     def can_fork(self) -> bool:
-        """A fork would lose every thread but one."""
+        """Return whether the child can be copied. A fork would lose any extra thread."""
         return self._owns_gate and len(thread_states(self._pid)) == 1
 
     def fork(self) -> "ChildProcess | None":
-        """A copy of it, on a line of its own. None if it makes none; it has then been ended."""
+        """Have the child fork, and return the copy. If that fails, end it and return None."""
         assert self._gate and self._socket and sys.platform == "linux"
         if self._fork:
             self._fork.end()
@@ -132,7 +133,7 @@ class ChildProcess:
             room = socket.CMSG_SPACE(_CREDENTIALS.size)
             greeting, extra, _, _ = self._when_ready(ours.fileno(), lambda: ours.recvmsg(1, room))
             self._gate.may_fork = False
-            # The kernel says who wrote, so the copy cannot have another process metered for it.
+            # The kernel names the sender, so the copy cannot get another process metered instead.
             pid = _CREDENTIALS.unpack(extra[0][2])[0] if greeting and extra else self._pid
             if pid != self._pid and os.getpgid(pid) == self._pid:
                 self._fork = ChildProcess(
@@ -145,7 +146,7 @@ class ChildProcess:
         return None
 
     def end(self) -> int:
-        """Kill it if need be, and return its exit status."""
+        """Kill the child if it is still running, and return its exit status."""
         if self.status is None:
             self.status = -1
             self._has_ended.set()
@@ -158,6 +159,7 @@ class ChildProcess:
         return self.status
 
     def _end_fork(self, pid: int, line: socket.socket) -> int:
+        """Kill the child's fork, and return the exit status that the child collects from it."""
         assert sys.platform != "win32"
         line.close()
         self._fork = None
@@ -172,26 +174,28 @@ class ChildProcess:
         return 1
 
     def _when_ready(self, descriptor: int, act: Callable[[], T], writing: bool = False) -> T:
-        if sys.platform == "win32":  # where pipes cannot be polled
-            return self._by_deadline(act)
+        """Call `act` once the descriptor is ready. Until then, check limits and answer the gate."""
+        if sys.platform == "win32":
+            return self._block_until_deadline(act)
         watched = select.poll()
         watched.register(descriptor, select.POLLOUT if writing else select.POLLIN)
         if self._gate:
             watched.register(self._gate.descriptor, select.POLLIN)
         while True:
-            pause = self.meter.until_next_look()
-            asleep = not pause and self.meter.look()
+            pause = self.meter.seconds_to_next_check()
+            asleep = not pause and self.meter.check_limits()
             events = dict(watched.poll(pause * 1000))
             if descriptor in events:
                 return act()
             if self._gate and events.get(self._gate.descriptor, 0) & select.POLLIN:
-                self._gate.rule(self._pid)
+                self._gate.answer(self._pid)
             if asleep:
                 self.meter.charge_sleep()
 
-    def _by_deadline(self, act: Callable[[], T]) -> T:
-        if not self.meter.until_next_look():
-            self.meter.look()
+    def _block_until_deadline(self, act: Callable[[], T]) -> T:
+        """Call `act` and let it block, because Windows cannot poll a pipe."""
+        if not self.meter.seconds_to_next_check():
+            self.meter.check_limits()
         self._is_awaited = True
         try:
             return act()
@@ -201,8 +205,8 @@ class ChildProcess:
                 raise Stalled("clock")
 
     def _end_when_late(self) -> None:
-        """In a thread: only the child's end can wake a read from its pipe."""
-        while not self._has_ended.wait(_LATE_SECONDS):
+        """Kill the child at its deadline. On Windows nothing else can wake a blocked read."""
+        while not self._has_ended.wait(_DEADLINE_POLL_SECONDS):
             if self._is_awaited and time.monotonic() >= self.meter.deadline:
                 with suppress(OSError):
                     os.kill(self._pid, signal.SIGTERM)

@@ -13,8 +13,8 @@ from guesskit.sandbox.child import start_python
 
 # The consent is an environment variable, so that it reaches worker processes and nbgrader's kernel.
 _CONSENT = "GUESSKIT_UNCONTAINED"
-_PROBE = "guesskit.sandbox.zygote.report"
-_NAMESPACES = "A firm cap needs Linux 5.14 or later, with user namespaces."
+_PROBE = "guesskit.sandbox.zygote.report_missing_guards"
+_NAMESPACES = "A strict limit needs Linux 5.14 or later, with user namespaces."
 _ESCAPES = {
     "read": "Student code can read your files, including the solutions and other students' work.",
     "write": "Student code can write files outside its own folder.",
@@ -25,18 +25,18 @@ _SENTENCES = _ESCAPES | {
     "environment": "Student code may be able to read the environment of your other programs.",
     "signals": "Student code can stop the grader and your other programs.",
     "processes": "Student code can start programs, and leave them running.",
-    "memory": "Student code can use any amount of memory. The cap needs Linux.",
+    "memory": "Student code can use any amount of memory. A limit needs Linux.",
     "disk": f"Student code can write more to disk than its limit allows. {_NAMESPACES}",
     "threads": f"Student code can start more threads than its limit allows. {_NAMESPACES}",
     "clock": "Student code that switches off its timers is stopped by the wall clock, not by"
-    " processor time. The guard needs Linux.",
+    " processor time. Measuring processor time needs Linux.",
 }
 _ADVICE = {
     "linux": "The sandbox needs Linux 5.13 or later on x86_64 or aarch64, with seccomp and"
     " Landlock. If /sys/kernel/security/lsm does not list landlock, add it to the kernel's `lsm=`"
     " boot parameter. A container uses its host's kernel, and must allow Landlock's system calls:"
     " update Docker or Podman, or grade on the host. In WSL, run `wsl --update` in Windows.",
-    "darwin": "The sandbox of macOS did not start, or did not hold. Run guesskit in Terminal,"
+    "darwin": "The sandbox of macOS did not confine the code. Run guesskit in Terminal,"
     " outside any other sandbox, or grade in a Linux virtual machine.",
     "win32": "guesskit has no sandbox on Windows. Run `wsl --install`, and then install guesskit"
     " and grade inside WSL 2.",
@@ -45,7 +45,7 @@ _ADVICE = {
 
 @contextmanager
 def allow_uncontained() -> Iterator[None]:
-    """Let code run although the probe fails: it is the user's own, or the user has consented."""
+    """Let code run even if the probe fails. Use this for the user's own code, or with consent."""
     before, os.environ[_CONSENT] = os.environ.pop(_CONSENT, ""), "1"
     try:
         yield
@@ -58,17 +58,17 @@ def is_uncontained_allowed() -> bool:
 
 
 def require_containment(uncontained: bool = False, private: tuple[str, ...] = ()) -> None:
-    """Stop unless the probe shows that other people's code is contained, or the user accepts it.
+    """Raise an error if student code could escape the sandbox, unless the user has consented.
 
-    `Processes` refuses by itself. A command calls this to stop before it has stored anything.
+    `Launcher` makes the same test. A command calls this to stop before it has stored anything.
     """
     if not (uncontained or is_uncontained_allowed()) and _ESCAPES.keys() & missing_guard_names(
         *private
     ):
-        raise refusal(private)
+        raise refusal_error(private)
 
 
-def refusal(private: tuple[str, ...]) -> GuesskitError:
+def refusal_error(private: tuple[str, ...]) -> GuesskitError:
     """Return the error that says what escaped, and how to get containment on this system."""
     lines = [
         "The sandbox does not work on this machine, so no student's code was run.",
@@ -102,4 +102,6 @@ def missing_guard_names(*private: str) -> tuple[str, ...]:
             f"A trial process for student code ended with status {process.returncode}, so nothing"
             " can be graded on this machine."
         )
-    return (*names, *([] if meter.is_available() else ["clock"]))
+    if not meter.is_available():
+        names.append("clock")
+    return tuple(names)

@@ -1,4 +1,4 @@
-"""Start and end child processes: forked from the zygote, or spawned where there is no fork."""
+"""Start child processes, by forking them from a zygote or, without `fork`, by spawning them."""
 
 import os
 import signal
@@ -14,23 +14,24 @@ from guesskit.sandbox import guards, scratch
 from guesskit.sandbox.child import ChildProcess, start_python
 
 _ENTRY = "guesskit.runtime.entry"
-# These take longer to import than a stage takes to grade, so each set of them has its own zygote.
+# These libraries take longer to import than a stage takes to grade. So each combination of them
+# gets its own zygote, which imports these modules in advance.
 HEAVY = {"numpy": "numpy.random", "pandas": "pandas", "matplotlib": "matplotlib.pyplot"}
 
 
 class Launcher:
-    """The source of children for one checking process, one child at a time."""
+    """A launcher starts the children of one checking process, one at a time."""
 
     def __init__(
         self, fork: bool | None = None, private: Iterable[Path] = (), *, lazy: bool = False
     ) -> None:
-        """Student code must not read `private`, even if it lies among Python's libraries.
+        """Prepare children that cannot read `private`, even if it lies among Python's libraries.
 
-        The first zygote starts now, to warm up while the checks are collected, unless `lazy`.
+        Unless `lazy`, the first zygote starts now, to warm up while the checks are collected.
         """
         self._fork = hasattr(os, "fork") if fork is None else fork
         self._private = tuple(str(path.resolve()) for path in (*private, bundled_folder()))
-        self._zygotes: dict[tuple[str, ...], _Zygote] = {}  # by what it has imported
+        self._zygotes: dict[tuple[str, ...], _Zygote] = {}  # The key lists its heavy modules.
         self._child: ChildProcess | None = None
         if self._fork and not lazy:
             self._zygotes[()] = _Zygote((), self._private)
@@ -39,7 +40,7 @@ class Launcher:
         """End the last child, and start a new one for code that imports `libraries`.
 
         `readable` lists the files that the child will put in its folder with `Confinement.link`.
-        Raises GuesskitError if the child would not be contained, unless that has been allowed.
+        Raise GuesskitError if the child would not be contained, unless that has been allowed.
         """
         if self._child:
             self._child.end()
@@ -68,26 +69,28 @@ class Launcher:
 
 
 class _Zygote:
+    """The checking process's handle on a zygote. `zygote.serve_forks` explains the commands."""
+
     def __init__(self, modules: tuple[str, ...], private: tuple[str, ...]) -> None:
-        self._folder, self._private, self._is_proved = scratch.create(), private, False
+        self._folder, self._private, self._passed_probe = scratch.create(), private, False
         self._control, theirs = socket.socketpair()
         with theirs:
             entry = f"{_ENTRY}.serve_forks"
             self._process = start_python(entry, self._folder, private, theirs.fileno(), modules)
 
     def fork(self) -> ChildProcess:
-        if not (self._is_proved or guards.is_uncontained_allowed()):
+        if not (self._passed_probe or guards.is_uncontained_allowed()):
             self._control.sendall(b"P")
-            if not self._number():
-                raise guards.refusal(self._private)
-            self._is_proved = True
-        if scratch.is_used(self._folder):  # only where the zygote could not mount a disk over it
+            if not self._read_reply():
+                raise guards.refusal_error(self._private)
+            self._passed_probe = True
+        if scratch.is_used(self._folder):  # With namespaces, the zygote replaces it instead.
             scratch.empty(self._folder)
         ours, theirs = socket.socketpair()
         try:
             with theirs:
                 socket.send_fds(self._control, [b"F"], [theirs.fileno()])
-            pid = self._number()
+            pid = self._read_reply()
         except BaseException:
             ours.close()
             raise
@@ -95,8 +98,8 @@ class _Zygote:
         def end() -> int:
             with ours, suppress(OSError, EOFError):
                 self._control.sendall(b"K")
-                return self._number()
-            with suppress(OSError):  # the zygote has gone, and a fork of the child may not have
+                return self._read_reply()
+            with suppress(OSError):  # The zygote has gone, but a fork of the child may remain.
                 os.killpg(pid, signal.SIGKILL)
             return 1
 
@@ -107,7 +110,7 @@ class _Zygote:
         self._process.communicate()
         scratch.remove(self._folder)
 
-    def _number(self) -> int:
+    def _read_reply(self) -> int:
         data = self._control.recv(4, socket.MSG_WAITALL)
         if len(data) < 4:
             raise EOFError

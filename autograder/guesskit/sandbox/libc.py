@@ -1,4 +1,4 @@
-"""Calls into the C library that Python has no function for."""
+"""Call the C library where Python has no function of its own."""
 
 import ctypes
 import functools
@@ -12,7 +12,7 @@ def _library() -> ctypes.CDLL:
 
 
 def call(function: str, *arguments: object) -> int:
-    """Raises OSError where C returns -1."""
+    """Call a function of the C library, and raise OSError if it returns -1."""
     wide = [ctypes.c_long(a) if isinstance(a, int) else a for a in arguments]
     result: int = getattr(_library(), function)(*wide)
     if result == -1:
@@ -21,14 +21,11 @@ def call(function: str, *arguments: object) -> int:
     return result
 
 
-def succeeds_in_a_fork(attempt: Callable[[], bool]) -> bool:
-    """Run `attempt` in a forked process, and return whether it succeeded.
-
-    The fork keeps a step that cannot be undone from affecting the calling process.
-    """
+def succeeds_in_a_fork(action: Callable[[], bool]) -> bool:
+    """Try an action that cannot be undone in a forked process, and return whether it succeeded."""
     if (trial := os.fork()) == 0:
         try:
-            os._exit(0 if attempt() else 1)
+            os._exit(0 if action() else 1)
         finally:
             os._exit(1)
     return os.waitpid(trial, 0)[1] == 0

@@ -1,4 +1,4 @@
-"""Watch a child from outside, where student code cannot switch the watching off."""
+"""Measure a child's time, threads and files from outside, where student code cannot interfere."""
 
 import math
 import os
@@ -11,8 +11,9 @@ from typing import Literal
 from guesskit.sandbox import scratch
 
 MAX_THREADS = 64
-_LOOK_SECONDS = 0.05
-# The wall clock is the last resort, set far enough out that a busy machine fails nobody.
+_CHECK_SECONDS = 0.05
+# The limit on the wall clock is a last resort. It is this many times the processor time that is
+# allowed, so that a busy machine fails nobody.
 _WALL_FACTOR, _WALL_FACTOR_WITHOUT_METER = 100, 5
 
 
@@ -32,36 +33,40 @@ class OverQuota(Exception):
 
 
 def is_available() -> bool:
+    """Return whether this system can measure the processor time and threads of a process."""
     return processor_seconds(os.getpid()) is not None and bool(thread_states(os.getpid()))
 
 
 class Meter:
-    """One request's allowance. Time in which the child waits for a processor is free."""
+    """The limits on one request to a child. Time spent waiting for a processor is not counted."""
 
     def __init__(
         self, pid: int, folder: str, quota: scratch.Quota, idle_seconds: float, busy_seconds: float
     ) -> None:
         self._pid, self._folder, self._quota = pid, folder, quota
         self._idle_left, self._busy_seconds = idle_seconds, busy_seconds
-        self._started = processor_seconds(pid)
-        factor = _WALL_FACTOR_WITHOUT_METER if self._started is None else _WALL_FACTOR
-        self.deadline = time.monotonic() + factor * busy_seconds
+        self._processor_at_start = processor_seconds(pid)
+        factor = _WALL_FACTOR_WITHOUT_METER if self._processor_at_start is None else _WALL_FACTOR
         self._began = time.monotonic()
-        self._next_look = self._began + _LOOK_SECONDS
+        self.deadline = self._began + factor * busy_seconds
+        self._next_check = self._began + _CHECK_SECONDS
 
-    def used(self, by_its_word: float = math.inf) -> float:
-        """Its processor time so far. Where that cannot be read, what it says, or the clock's."""
-        if self._started is None:
-            return max(0.0, min(time.monotonic() - self._began, by_its_word))
-        return (processor_seconds(self._pid) or self._started) - self._started
+    def used(self, reported: float = math.inf) -> float:
+        """Return the processor time that the request has taken so far.
 
-    def until_next_look(self) -> float:
-        return max(0.0, self._next_look - time.monotonic())
+        Where that cannot be measured, return what the child `reported`, up to the time elapsed.
+        """
+        if self._processor_at_start is None:
+            return max(0.0, min(time.monotonic() - self._began, reported))
+        return (processor_seconds(self._pid) or self._processor_at_start) - self._processor_at_start
 
-    def look(self) -> bool:
-        """Raise if the child is over a limit. Returns whether it is asleep."""
-        self._next_look = time.monotonic() + _LOOK_SECONDS
-        used = (processor_seconds(self._pid) or 0) - (self._started or 0)
+    def seconds_to_next_check(self) -> float:
+        return max(0.0, self._next_check - time.monotonic())
+
+    def check_limits(self) -> bool:
+        """Raise Stalled or OverQuota if the child is over a limit. Return whether it is asleep."""
+        self._next_check = time.monotonic() + _CHECK_SECONDS
+        used = (processor_seconds(self._pid) or 0) - (self._processor_at_start or 0)
         if used > self._busy_seconds:
             raise Stalled("processor")
         if time.monotonic() > self.deadline:
@@ -72,7 +77,8 @@ class Meter:
         return bool(states) and not {b"R", b"D"} & set(states)
 
     def charge_sleep(self) -> None:
-        self._idle_left -= _LOOK_SECONDS
+        """Count the time since the last check as sleep, and raise Stalled if that is too much."""
+        self._idle_left -= _CHECK_SECONDS
         if self._idle_left < 0:
             raise Stalled("sleep")
 
@@ -80,7 +86,7 @@ class Meter:
 def processor_seconds(pid: int) -> float | None:
     if sys.platform == "linux" and hasattr(time, "clock_gettime"):
         with suppress(OSError):
-            return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(pid) gives
+            return time.clock_gettime(~pid << 3 | 2)  # This is clock_getcpuclockid(pid).
     return None
 
 
@@ -91,6 +97,6 @@ def thread_states(pid: int) -> list[bytes]:
         return states
     with suppress(OSError):
         for thread in list(Path(f"/proc/{pid}/task").iterdir())[: MAX_THREADS + 1]:
-            with suppress(OSError, IndexError):  # it has just ended
+            with suppress(OSError, IndexError):  # The thread may have just ended.
                 states.append((thread / "stat").read_bytes().rpartition(b")")[2].split()[0])
     return states

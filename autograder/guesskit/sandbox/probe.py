@@ -1,4 +1,4 @@
-"""In a confined process: try, harmlessly, each thing that student code must not be able to do."""
+"""Test the guards: confine this process, and harmlessly try what student code must not do."""
 
 import _thread
 import mmap
@@ -16,34 +16,34 @@ from guesskit.sandbox.confinement import Confinement
 from guesskit.sandbox.meter import MAX_THREADS
 from guesskit.sandbox.readable import libraries
 
-Attempt = Callable[[], object]
+_Action = Callable[[], object]
 
 _MEMORY_MB = 512
 _SMALL_STACK = 2**18
-_FILES_TRIED = 50  # in each private folder
+_FILES_PER_FOLDER = 50
 
 
-def escapes(confinement: Confinement) -> list[str]:
+def find_escapes(confinement: Confinement) -> list[str]:
     """Confine this process, and return which of "read", "write" and "network" it can still do."""
     secrets = [Path(__file__)]
     for folder in confinement.private:
-        secrets += islice(_files_in(Path(folder)), _FILES_TRIED)
+        secrets += islice(_files_in(Path(folder)), _FILES_PER_FOLDER)
     shared_folders = (Path(confinement.folder).parent, Path("/tmp"))
-    attempts: dict[str, list[Attempt]] = {
+    actions: dict[str, list[_Action]] = {
         "read": [partial(_open, path) for path in secrets],
         "write": [partial(_create_file_in, folder) for folder in shared_folders],
-        "network": [_connection(kind) for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM)],
+        "network": [_prepare_connection(kind) for kind in (socket.SOCK_STREAM, socket.SOCK_DGRAM)],
     }
     confinement.confine({"memory_mb": _MEMORY_MB, "call_seconds": 1, "rule_seconds": 1})
-    return [name for name, ways in attempts.items() if any(map(_works, ways))]
+    return [name for name, ways in actions.items() if any(map(_works, ways))]
 
 
-def unguarded(confinement: Confinement, outside: Path) -> list[str]:
+def find_missing_guards(confinement: Confinement, outside: Path) -> list[str]:
     """Confine this process, and return the names of the forbidden actions that still succeed.
 
     `outside` is a folder outside the sandbox, which the process tries to change.
     """
-    attempts: dict[str, Attempt] = {
+    actions: dict[str, _Action] = {
         "metadata": lambda: os.utime(outside),
         "environment": _read_environment,
         "signals": _signal_parent,
@@ -52,12 +52,13 @@ def unguarded(confinement: Confinement, outside: Path) -> list[str]:
         "disk": _exceed_disk,
         "threads": _exceed_threads,
     }
-    return escapes(confinement) + [name for name, attempt in attempts.items() if _works(attempt)]
+    escapes = find_escapes(confinement)
+    return escapes + [name for name, action in actions.items() if _works(action)]
 
 
-def _works(attempt: Attempt) -> bool:
+def _works(action: _Action) -> bool:
     try:
-        attempt()
+        action()
     except (OSError, MemoryError, RuntimeError):
         return False
     return True
@@ -69,7 +70,7 @@ def _files_in(private: Path) -> Iterator[Path]:
     levels = [[private], private.glob("*"), private.glob("*/*"), private.glob("*/*/*")]
     for path in (path for level in levels for path in level):
         with suppress(OSError):
-            is_own_file = path.is_file() and path.resolve() == path  # a link may lead to a library
+            is_own_file = path.is_file() and path.resolve() == path  # A link may lead to a library.
             if is_own_file and not any(map(path.is_relative_to, python)):
                 yield path
 
@@ -84,26 +85,26 @@ def _create_file_in(folder: Path) -> None:
     path.unlink()
 
 
-def _connection(kind: socket.SocketKind) -> Attempt:
-    """Listen on the loopback address, and return an attempt to connect to that listener."""
+def _prepare_connection(kind: socket.SocketKind) -> _Action:
+    """Listen on the loopback address, and return a function that connects to the listener."""
     try:
         listener = socket.socket(socket.AF_INET, kind)
         listener.bind(("127.0.0.1", 0))
         if kind == socket.SOCK_STREAM:
             listener.listen()
         socket.socket(socket.AF_INET, kind).connect(listener.getsockname())
-    except OSError:  # a failure to connect would prove nothing, so even a socket counts
+    except OSError:  # Connecting fails even unconfined, so being able to make a socket counts.
         return lambda: socket.socket(socket.AF_INET, kind)
     return lambda: socket.socket(socket.AF_INET, kind).connect(listener.getsockname())
 
 
 def _read_environment() -> None:
-    if sys.platform == "linux":  # elsewhere it cannot be tried, and counts as unguarded
+    if sys.platform == "linux":  # Elsewhere this cannot be tried, so it counts as unguarded.
         _open(Path(f"/proc/{os.getppid()}/environ"))
 
 
 def _signal_parent() -> None:
-    if sys.platform != "win32":  # there nothing guards it, and no signal is harmless
+    if sys.platform != "win32":  # Windows has no guard for this, and no harmless signal.
         os.kill(os.getppid(), 0)
 
 

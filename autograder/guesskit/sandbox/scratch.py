@@ -1,4 +1,4 @@
-"""The one folder that student code may write in: its limits, and emptying it for the next child."""
+"""Create, measure and empty the scratch folder, the only place where student code may write."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from typing import NamedTuple
 MAX_BYTES = 32 * 2**20
 MAX_FILES = 1000
 MAX_OPEN_FILES = 128
-_LINK_BYTES = 4096  # the most that a symbolic link takes on disk
+_LINK_BYTES = 4096  # A symbolic link takes at most this much of the disk.
 
 
 class Quota(NamedTuple):
@@ -38,6 +38,7 @@ def create() -> str:
 
 
 def mark_unused(folder: str) -> None:
+    """Set the folder's time to zero, so that `is_used` notices any later change to it."""
     os.utime(folder, (0, 0))
 
 
@@ -48,15 +49,15 @@ def is_used(folder: str) -> bool:
         return True
 
 
-def is_overfull(folder: str, most: Quota) -> bool:
-    """For where the kernel does not cap it. A folder that cannot be measured counts as full."""
+def is_overfull(folder: str, limit: Quota) -> bool:
+    """Return whether the folder holds more than its quota, or cannot be measured."""
     files, size, waiting = 0, 0, [folder]
     while waiting:
         try:
             with os.scandir(waiting.pop()) as entries:
                 for entry in entries:
                     files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
-                    if files > most.files or size > most.size:
+                    if files > limit.files or size > limit.size:
                         return True
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(entry.path)
@@ -68,7 +69,7 @@ def is_overfull(folder: str, most: Quota) -> bool:
 
 
 def empty(folder: str) -> None:
-    """Unlike shutil.rmtree, this copes with folders that are locked, or nested without end."""
+    """Delete all that a folder holds, even subfolders too deep or locked for shutil.rmtree."""
     top = Path(folder)
     top.mkdir(mode=0o700, exist_ok=True)
     waiting = list(top.iterdir())
@@ -93,7 +94,7 @@ def remove(folder: str) -> None:
 
 
 def _unlock_folder(path: Path) -> bool:
-    """Returns whether it is a folder. A link or a junction to one is not."""
+    """Make a folder writable. Return False if the path is a file, a link or a junction instead."""
     if not path.is_dir() or path.resolve() != path:
         return False
     path.chmod(0o700)

@@ -1,4 +1,4 @@
-"""Keep the guards from costing points: make harmless calls work, and note the refused ones."""
+"""Keep the guards from costing points: make harmless calls work, and record the refused ones."""
 
 import errno
 import os
@@ -12,23 +12,23 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-_PLAIN_LOCK = (1, 1, 1)  # the kind, value and greatest value of a multiprocessing.Lock
+_PLAIN_LOCK = (1, 1, 1)  # A multiprocessing.Lock has this kind, value and maximum value.
 
-# The calls that could not start a process or a thread. Student code may have hidden the error.
+# This names the calls that failed to start a process or thread, even if student code hid the error.
 refused_calls: set[str] = set()
 
 
-def note_refusals() -> None:
-    """Add to `refused` whenever this process fails to start a process or a thread."""
+def record_refusals() -> None:
+    """Add to `refused_calls` whenever this process fails to start a process or a thread."""
     for owner, name in (
         *((os, "fork"), (os, "posix_spawn"), (os, "posix_spawnp"), (threading.Thread, "start")),
         *((subprocess.Popen, "_execute_child"), (import_module("_posixsubprocess"), "fork_exec")),
     ):
         if hasattr(owner, name):
-            setattr(owner, name, _noting(getattr(owner, name)))
+            setattr(owner, name, _recording_refusals(getattr(owner, name)))
 
 
-def _noting(start: Callable[..., object]) -> Callable[..., object]:
+def _recording_refusals(start: Callable[..., object]) -> Callable[..., object]:
     @wraps(start)
     def try_to_start(*arguments: Any, **options: Any) -> object:
         try:
@@ -88,13 +88,13 @@ def _path(name: str, folder: int | None) -> Path:
 
 
 class _Lock(threading.BoundedSemaphore):
-    """Stands in for multiprocessing's semaphore as a plain lock, which is all that threads need."""
+    """A thread lock that replaces multiprocessing's semaphore. A pool of threads needs no more."""
 
     SEM_VALUE_MAX, handle, name = 2**31 - 1, 0, None
 
     def __init__(self, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> None:
         if (kind, value, maxvalue) != _PLAIN_LOCK:
-            if kind:  # tqdm and joblib try for a recursive lock, and do well without one
+            if kind:  # Kind 0 is a recursive lock, which tqdm and joblib ask for but do not need.
                 refused_calls.add("SemLock")
             raise PermissionError(errno.EPERM, "processes cannot be started in grading")
         super().__init__()

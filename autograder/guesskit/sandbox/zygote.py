@@ -1,4 +1,4 @@
-"""A clean process that never sees checks, solutions or grades. Every child forks from it."""
+"""Run the zygote: a clean process that children fork from, which holds no checks or grades."""
 
 import gc
 import os
@@ -13,34 +13,38 @@ from pathlib import Path
 
 from guesskit.sandbox import libc, probe
 from guesskit.sandbox.confinement import Confinement
-from guesskit.sandbox.linux.privileges import adopt_orphans
 
-# What a child does with its two ends of the channel.
+if sys.platform == "linux":
+    from guesskit.sandbox.linux.confinement import LinuxConfinement
+    from guesskit.sandbox.linux.privileges import adopt_orphans, kill_orphans
+elif sys.platform == "darwin":
+    from guesskit.sandbox.macos.seatbelt import MacConfinement
+
+# A child runs such a function, given its incoming and outgoing descriptors.
 Serve = Callable[[int, int, Confinement], None]
 
-# Imported once here, so that no child pays for them.
+# The zygote imports these once, so that no child has to.
 _COMMON_MODULES = ("collections", "copy", "itertools", "math", "statistics", "string", "typing")
-# These get stand-ins only if they are loaded before student code starts.
+# The runtime can replace functions of these modules only if they are already imported.
 _SWAPPED_MODULES = ("getpass", "subprocess")
 
 
 def serve_once(serve: Serve) -> None:
-    """Where there is no fork: be the child, on standard input and output."""
+    """Act as a single child, on standard input and output. This is for systems without `fork`."""
     incoming, outgoing = os.dup(0), os.dup(1)
     if sys.platform == "win32":
         import msvcrt
 
         for descriptor in (incoming, outgoing):
             msvcrt.setmode(descriptor, os.O_BINARY)
-    confinement = _prepare()
-    serve(incoming, outgoing, confinement)
+    serve(incoming, outgoing, _prepare())
     os._exit(0)
 
 
-def report() -> None:
+def report_missing_guards() -> None:
     """Print the names of the guards that a child lacks here."""
     outgoing, outside = os.dup(1), Path(sys.argv[2])
-    os.write(outgoing, " ".join(probe.unguarded(_prepare(), outside)).encode())
+    os.write(outgoing, " ".join(probe.find_missing_guards(_prepare(), outside)).encode())
     os._exit(0)
 
 
@@ -55,9 +59,9 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
     for name in _COMMON_MODULES:
         import_module(name)
     for name in libraries:
-        with suppress(ImportError):  # the student's own import will say so
+        with suppress(ImportError):  # The student's own import will report it.
             import_module(name)
-    shutil.rmtree(os.environ["MPLCONFIGDIR"], ignore_errors=True)  # its list of fonts
+    shutil.rmtree(os.environ["MPLCONFIGDIR"], ignore_errors=True)  # This drops the font cache.
     warm_up()
     if sys.platform == "linux":
         adopt_orphans()
@@ -67,7 +71,7 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
         while True:
             command, descriptors, _, _ = socket.recv_fds(control, 1, 1)
             if command == b"P":
-                is_contained = libc.succeeds_in_a_fork(lambda: not probe.escapes(confinement))
+                is_contained = libc.succeeds_in_a_fork(lambda: not probe.find_escapes(confinement))
                 control.sendall(is_contained.to_bytes(4, "big"))
             elif command == b"F":
                 child = _fork(control, descriptors[0], confinement, serve)
@@ -80,16 +84,23 @@ def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> N
                 break
     if child:
         _end(child)
-    confinement.close()  # here too, in case the checking process was killed
+    confinement.close()  # The checking process cannot do this if it was killed.
     os._exit(0)
 
 
 def _prepare(is_zygote: bool = False) -> Confinement:
+    """Prepare the guards for the folders on the command line, and silence the standard streams."""
     folder, *private = sys.argv[1:]
     del sys.argv[1:]
     for name in _SWAPPED_MODULES:
         import_module(name)
-    confinement = Confinement(folder, private, is_zygote)
+    confinement: Confinement
+    if sys.platform == "linux":
+        confinement = LinuxConfinement(folder, private, is_zygote)
+    elif sys.platform == "darwin":
+        confinement = MacConfinement(folder, private)
+    else:
+        confinement = Confinement(folder, private)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
@@ -111,24 +122,14 @@ def _fork(control: socket.socket, descriptor: int, confinement: Confinement, ser
 
 
 def _end(child: int) -> int:
+    """Kill a child and all that it has started, and return its exit status."""
     for kill in (os.killpg, os.kill):
         with suppress(ProcessLookupError, PermissionError):
             kill(child, signal.SIGKILL)
     status = os.waitpid(child, 0)[1]
     with suppress(ChildProcessError):
         while True:
-            os.waitpid(-child, 0)  # its fork, if it had one
-    _end_strays()
+            os.waitpid(-child, 0)  # This collects the child's fork, if it had one.
+    if sys.platform == "linux":
+        kill_orphans()
     return os.waitstatus_to_exitcode(status)
-
-
-def _end_strays() -> None:
-    """Without seccomp a child can start processes. Those that left its group were adopted here."""
-    with suppress(ChildProcessError):
-        while sys.platform == "linux":
-            if os.waitpid(-1, os.WNOHANG)[0]:
-                continue
-            for record in Path("/proc").glob("[0-9]*/stat"):
-                with suppress(OSError, IndexError):  # it has just ended
-                    if int(record.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                        os.kill(int(record.parent.name), signal.SIGKILL)

@@ -1,4 +1,8 @@
-"""A user and a mount namespace: a small scratch disk in memory, and a count of threads apart."""
+"""Enter a user and a mount namespace, in which the kernel can cap a child's disk and threads.
+
+The scratch folder becomes a small disk in memory, and the child's threads are counted separately
+from those of the user's other programs.
+"""
 
 import os
 import sys
@@ -27,9 +31,9 @@ def enter(folder: str, needed: Sequence[str]) -> bool:
     def hides_nothing() -> bool:
         before = readable()
         _enter(folder)
-        return readable() == before  # in a user namespace, root cannot read other users' files
+        return readable() == before  # In a user namespace, root cannot read other users' files.
 
-    # Some systems refuse only halfway, and there is no way back. So a copy goes first.
+    # Some systems refuse halfway through, and the steps cannot be undone. So a fork tries first.
     if works := libc.succeeds_in_a_fork(hides_nothing):
         _enter(folder)
     return works

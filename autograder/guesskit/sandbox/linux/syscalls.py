@@ -1,10 +1,11 @@
-"""Linux's numbers for the system calls that the filter knows: on x86_64, and on aarch64."""
+"""List the system calls that the seccomp filter knows, with their numbers on x86_64 and aarch64."""
 
-Numbers = dict[str, tuple[int, int | None]]
+Numbers = dict[str, tuple[int, int | None]]  # None means that aarch64 lacks the call.
 
-# For each processor: its column in the tables, and the kernel's AUDIT_ARCH name for it.
+# Each processor has a column in the tables below, and an AUDIT_ARCH number in the kernel.
 PROCESSORS = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 
+# Student code may make these calls with any arguments.
 HARMLESS: Numbers = {
     # Memory
     "brk": (12, 214),
@@ -37,7 +38,7 @@ HARMLESS: Numbers = {
     "sendfile": (40, 71),
     "pipe": (22, None),
     "pipe2": (293, 59),
-    # Paths, which Landlock judges
+    # Paths, which Landlock guards
     "stat": (4, None),
     "lstat": (6, None),
     "newfstatat": (262, 79),
@@ -108,7 +109,7 @@ HARMLESS: Numbers = {
     "gettimeofday": (96, 169),
     "time": (201, None),
     "times": (100, 153),
-    # Facts
+    # Information about the process and the machine
     "getpid": (39, 172),
     "gettid": (186, 178),
     "getppid": (110, 173),
@@ -125,8 +126,8 @@ HARMLESS: Numbers = {
     "uname": (63, 160),
 }
 
-# Each of these has a rule of its own.
-JUDGED: Numbers = {
+# `seccomp.student_filter` has a rule for each of these calls.
+RESTRICTED: Numbers = {
     "open": (2, None),
     "openat": (257, 56),
     "clone": (56, 220),

@@ -1,0 +1,1 @@
+"""The guard on macOS, which is the system's own sandbox, Seatbelt."""

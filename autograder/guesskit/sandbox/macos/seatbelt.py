@@ -1,14 +1,16 @@
-"""macOS's own sandbox, which is given a profile: the list of all that a process may do."""
+"""Confine a child on macOS with a Seatbelt profile, which lists all that a process may do."""
 
 import ctypes
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
-from guesskit.sandbox import libc
+from guesskit.sandbox import libc, workarounds
+from guesskit.sandbox.confinement import Confinement
 from guesskit.sandbox.readable import roots_and_hidden
 
-# The default does not cover process-info*, which shows the environment of other processes.
+# "deny default" does not cover process-info*, which shows the environment of other processes.
 _BASE = """\
 (version 1)
 (deny default)
@@ -23,28 +25,43 @@ _BASE = """\
 """
 
 
-def profile(folder: str, private: Iterable[str]) -> str:
+class MacConfinement(Confinement):
+    def __init__(self, folder: str, private: Sequence[str]) -> None:
+        super().__init__(folder, private)
+        self._max_tasks = 1  # On macOS this limit counts processes, and not threads.
+        self._profile = build_profile(folder, private)
+        self._guards_files = libc.succeeds_in_a_fork(lambda: enforce(self._profile))
+        if self._guards_files:
+            workarounds.use_thread_locks()
+
+    def confine(self, limits: dict[str, Any], gate_line: int | None = None) -> None:
+        super().confine(limits)
+        if self._guards_files:
+            enforce(self._profile + "".join(map(read_rule, self._links.values())))
+
+
+def build_profile(folder: str, private: Iterable[str]) -> str:
     """Return a profile that lets a process read Python, and write only in `folder`."""
     roots, hidden = roots_and_hidden(private)
     # The last rule that matches decides, so a folder's rule must follow that of its parent.
     rules = [
-        f"({'deny' if path in hidden else 'allow'} file-read* (subpath {_quoted(path)}))\n"
+        f"({'deny' if path in hidden else 'allow'} file-read* (subpath {_quote(path)}))\n"
         for path in sorted(roots | hidden)
     ]
-    return f"{_BASE}{''.join(rules)}(allow file-read* file-write* (subpath {_quoted(folder)}))\n"
+    return f"{_BASE}{''.join(rules)}(allow file-read* file-write* (subpath {_quote(folder)}))\n"
 
 
-def reading(file: Path) -> str:
+def read_rule(file: Path) -> str:
     """Return a rule, for the end of a profile, that lets a process read one more file."""
-    return f"(allow file-read* (literal {_quoted(file)}))\n"
+    return f"(allow file-read* (literal {_quote(file)}))\n"
 
 
-def enforce(text: str) -> bool:
-    """Apply a profile to this process for good. Raises OSError if macOS refuses it."""
-    return libc.call("sandbox_init", os.fsencode(text), 0, ctypes.byref(ctypes.c_char_p())) == 0
+def enforce(profile: str) -> bool:
+    """Apply a profile to this process for good. Raise OSError if macOS refuses it."""
+    return libc.call("sandbox_init", os.fsencode(profile), 0, ctypes.byref(ctypes.c_char_p())) == 0
 
 
-def _quoted(path: str | Path) -> str:
-    """Quote the real path, because the sandbox follows links before it looks at its rules."""
+def _quote(path: str | Path) -> str:
+    """Return the real path in quotes. Seatbelt follows links before it applies its rules."""
     escaped = os.path.realpath(path).replace("\\", "\\\\").replace('"', '\\"')
     return f'"{escaped}"'
