@@ -27,7 +27,7 @@ from guesskit.instructor.grade_class import grade
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from review import essay_class
+from web.marking import essay_class
 
 MOST_MS = 200
 TIMES = 40

@@ -27,7 +27,7 @@ from guesskit.intake.readers import read_work
 from guesskit.program.colab_setup import REMINDER
 from guesskit.web.marking.app import create_app, open_site
 from learner import RIGHT_HINT, command
-from review.marker import Marker
+from web.marking.marker import Marker
 
 ROOT = Path(__file__).resolve().parents[2]
 HAND_IN = "To hand in, choose File → Download → Download .ipynb"

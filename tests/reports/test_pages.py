@@ -101,7 +101,7 @@ def test_sorting_is_by_number_and_puts_no_score_last(show):
 
 def test_a_mistake_lists_its_students_and_back_keeps_the_search(show):
     page = show(CLASS)
-    page.click("text=Who made it")
+    page.click("text=Who made this mistake")
     assert page.locator(".who a").all_inner_texts() == ["s3", "Zoë"]
     page.fill("#search", "zoe")
     page.click("#roll a")

@@ -1,1 +1,1 @@
-"""`guesskit review`: marking in the browser."""
+"""The marking app, which `guesskit review` serves to a browser."""

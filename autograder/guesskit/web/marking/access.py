@@ -1,10 +1,8 @@
-"""Know the markers: who they are, who may ask from where, and who has what open.
+"""Decide who may use the app, whose share each piece of work is in, and who has what open.
 
-Each marker has a name, a secret token, and a share of the work. Every request passes through
-`guard`, which also says what a page may load.
+Each marker has a name, a secret token and a share. Every request passes through `install_guard`.
 """
 
-import hashlib
 import re
 import secrets
 import time
@@ -14,16 +12,17 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, g, request
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import marker_name as user_name
+from guesskit.instructor.folder import marker_name
 
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_POLICY = (
+_PAGE_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-INERT = "default-src 'none'; frame-ancestors 'none'; sandbox"  # for a file of a student's
+FILE_POLICY = "default-src 'none'; frame-ancestors 'none'; sandbox"  # Students' files get this.
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -31,21 +30,28 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _COOKIE_DAYS = 30
-_OPEN_SECONDS = 75  # a browser lets a tab in the background speak once a minute
+_OPEN_SECONDS = 75  # A browser lets a tab in the background report only once a minute.
 
 
 @dataclass(frozen=True)
 class Marker:
     name: str
     token: str
-    share: int = 1  # against the others'; with 0, they only look on or help
+    share: int = 1  # A marker with 2 gets twice as much work as one with 1, and with 0 gets none.
 
 
-def team_of(book: Gradebook, wanted: Sequence[str], new_links: bool = False) -> list[Marker]:
-    """`wanted` has NAME or NAME:SHARE. Without it, the last team. A name keeps its token."""
+def set_up_team(book: Gradebook, wanted: Sequence[str], new_links: bool = False) -> list[Marker]:
+    """Store and return the markers that `wanted` lists as NAME or NAME:SHARE, or the last team.
+
+    A marker who was in the last team keeps their token, unless `new_links` is set.
+    """
     with book.writing():
         old = [Marker(**marker) for marker in book.fact("markers", [])]
-        shares = _shares(wanted) or {m.name: m.share for m in old} or {user_name() or "marker": 1}
+        shares = (
+            _parse_shares(wanted)
+            or {m.name: m.share for m in old}
+            or {marker_name() or "marker": 1}
+        )
         tokens = {} if new_links else {marker.name: marker.token for marker in old}
         team = [
             Marker(name, tokens.get(name) or secrets.token_urlsafe(24), share)
@@ -55,21 +61,21 @@ def team_of(book: Gradebook, wanted: Sequence[str], new_links: bool = False) -> 
     return team
 
 
-def owner(team: Sequence[Marker], work: str) -> str:
-    """Whose share it is in. That does not change as other work is marked, or comes in."""
-    place = int(hashlib.sha256(work.encode()).hexdigest()[:8], 16) % sum(m.share for m in team)
+def assign_marker(team: Sequence[Marker], work: str) -> str:
+    """Return the marker for a piece of work. Other work being marked or added never changes it."""
+    place = int(digest(work, 8), 16) % sum(m.share for m in team)
     for marker in team:
         if (place := place - marker.share) < 0:
             break
     return marker.name
 
 
-def _shares(wanted: Sequence[str]) -> dict[str, int]:
+def _parse_shares(wanted: Sequence[str]) -> dict[str, int]:
     shares: dict[str, int] = {}
     for text in wanted:
         match = re.fullmatch(r"\s*([^:]*[^:\s])\s*(?::\s*([0-9]{1,4}))?", text)
         if not match:
-            raise GuesskitError(f"`{text}` is no marker. Write NAME, or NAME:2 for a double share.")
+            raise GuesskitError(f"`{text}` is not a marker. Use NAME, or NAME:2 for two shares.")
         if match[1] in shares:
             raise GuesskitError(f"Two markers are called `{match[1]}`. Give each their own name.")
         shares[match[1]] = int(match[2] or 1)
@@ -78,10 +84,13 @@ def _shares(wanted: Sequence[str]) -> dict[str, int]:
     return shares
 
 
-def guard(
+def install_guard(
     app: Flask, team: Sequence[Marker], port: int, hosts: Collection[str], public_url: str = ""
 ) -> None:
-    """A host's port is not checked, so that a tunnel may have another."""
+    """Refuse any request without a marker's token or a known host, or that comes from another site.
+
+    The host's port is not checked, because an SSH tunnel may use another one.
+    """
     cookie, public = f"guesskit-{port}", urlsplit(public_url.lower())
     names = {*LOOPBACK, *map(str.lower, hosts), _without_port(public.netloc)} - {""}
 
@@ -96,12 +105,12 @@ def guard(
             return _refusal(403, "This request came from another site.")
         token = (request.args.get("token") or request.cookies.get(cookie, "")).encode()
         g.marker = next((m for m in team if secrets.compare_digest(m.token.encode(), token)), None)
-        return None if g.marker else _refusal(401, "Open your own link from `guesskit review`.")
+        return None if g.marker else _refusal(401, "Open the link that `guesskit review` printed.")
 
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
-        response.headers.setdefault("Content-Security-Policy", _POLICY)
+        response.headers.setdefault("Content-Security-Policy", _PAGE_POLICY)
         if g.get("marker") and "token" in request.args:
             is_https = public.scheme == "https" and request.host.lower() == public.netloc
             response.set_cookie(

@@ -1,4 +1,4 @@
-"""The web application: its routes behind the guard, and what it says when something fails."""
+"""Build and serve the marking app, and keep the reports up to date with what is marked."""
 
 import errno
 import logging
@@ -26,56 +26,13 @@ from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports.html.fragments import asset
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.console import say
-from guesskit.web.marking import class_pages, saving, work_pages
-from guesskit.web.marking.access import LOOPBACK, guard, team_of
-from guesskit.web.marking.context import Site
-from guesskit.web.marking.marks import Outdated, begin_with_saved
-from guesskit.web.marking.snapshot import Follower
+from guesskit.web.marking import class_pages, marks, rubrics, work_pages
+from guesskit.web.marking.access import LOOPBACK, install_guard, set_up_team
+from guesskit.web.marking.context import MarkingSite, context
 
-_MOST_BYTES = 100_000_000  # of a gradebook that is sent to be filled in
-_SHEETS = ("page.css", "results.css", "code.css")
-
-
-def create_app(site: Site, port: int, hosts: Collection[str] = (), public_url: str = "") -> Flask:
-    app = Flask(__name__)
-    app.config.update(SITE=site, MAX_CONTENT_LENGTH=_MOST_BYTES)
-    guard(app, site.team, port, hosts, public_url)
-    app.before_request(_refuse_anothers_page)
-    for module in (class_pages, work_pages, saving):
-        app.register_blueprint(module.routes)
-    style, script = "".join(map(asset, _SHEETS)), asset("steps.js")
-    app.add_url_rule("/reports.css", "style", lambda: Response(style, mimetype="text/css"))
-    app.add_url_rule("/steps.js", "steps", lambda: Response(script, mimetype="text/javascript"))
-    for kind in (GuesskitError, sqlite3.DatabaseError, HTTPException):
-        app.register_error_handler(kind, _failure)
-    app.teardown_request(lambda _: g.open.close() if "open" in g else None)
-    return app
-
-
-def _refuse_anothers_page() -> None:
-    """A browser has one cookie, so a second marker's link takes over the first one's tabs."""
-    if request.method == "POST" and request.form["marker"] != g.marker.name:
-        raise GuesskitError(f"This browser is now {g.marker.name}’s. Open your own link again.")
-
-
-def _failure(error: Exception) -> ResponseReturnValue:
-    text, status = str(error), 409 if isinstance(error, Outdated) else 400
-    if isinstance(error, sqlite3.DatabaseError):
-        text, status = f"The gradebook: {explain_database_error(error) or error}", 503
-    elif isinstance(error, HTTPException):
-        text, status = f"{error.name}. {error.description}", error.code or 500
-    if request.method != "POST":
-        return Response(text, status, mimetype="text/plain")
-    if "visit" not in g or "seen" not in request.form or status != 409:
-        return {"error": inline(text)}, status
-    here, ids = g.visit, request.form.get("seats", "").split()
-    here.refresh()
-    seats = [here.room.seats[one] for one in ids if one in here.room.seats]
-    warn = saving.others_changes(here, seats, request.form.get("stage", ""))
-    return {"error": inline(text), "warn": warn}, status
-
-
-_QUIET_SECONDS = 10  # without a change, after which the reports are written again
+_MAX_UPLOAD = 100_000_000  # An LMS's file that is sent to be filled in may have this many bytes.
+_STYLE_SHEETS = ("page.css", "results.css", "code.css")
+_QUIET_SECONDS = 10  # The reports are written again after this long without a change.
 _EVERYWHERE = ("0.0.0.0", "::")
 
 
@@ -86,25 +43,64 @@ def open_site(
     hide_names: bool = False,
     new_links: bool = False,
     stages: Sequence[str] = (),
-) -> Site:
+) -> MarkingSite:
+    """Prepare a results folder for marking. The class is read now, so that no page waits for it."""
     with open_folder(folder) as book:
         refuse_unfinished(book)
         refuse_outdated(course := load_graded_course(book, course_folder), book, [], ())
-        begin_with_saved(course, book)
-        team = team_of(book, markers, new_links)
-        follower = Follower(course_folder, [stage.name for stage in course.stages_named(stages)])
-        site = Site(folder, course_folder, team, follower, hide_names)
-        room = site.follower.current(book)
-        for stage in room.stages:
-            site.lesson(room.course, stage)
+        rubrics.import_saved_rubrics(course, book)
+        team = set_up_team(book, markers, new_links)
+        only = [stage.name for stage in course.stages_named(stages)]
+        site = MarkingSite(folder, course_folder, team, only, hide_names)
+        for stage in (snapshot := site.snapshot(book)).stages:
+            snapshot.lesson(stage)
     return site
 
 
-def serve(site: Site, host: str, port: int | None, public_url: str, open_browser: bool) -> None:
+def create_app(site: MarkingSite, port: int, hosts: Collection[str], public_url: str) -> Flask:
+    app = Flask(__name__)
+    app.config.update(SITE=site, MAX_CONTENT_LENGTH=_MAX_UPLOAD)
+    install_guard(app, site.team, port, hosts, public_url)
+    app.before_request(_refuse_other_markers_form)
+    for module in (class_pages, work_pages, marks, rubrics):
+        app.register_blueprint(module.routes)
+    style, script = "".join(map(asset, _STYLE_SHEETS)), asset("steps.js")
+    app.add_url_rule("/reports.css", "style", lambda: Response(style, mimetype="text/css"))
+    app.add_url_rule("/steps.js", "steps", lambda: Response(script, mimetype="text/javascript"))
+    for kind in (GuesskitError, sqlite3.DatabaseError, HTTPException):
+        app.register_error_handler(kind, _error_response)
+    app.teardown_request(lambda _: g.resources.close() if "resources" in g else None)
+    return app
+
+
+def _refuse_other_markers_form() -> None:
+    """Refuse a form from an old tab after a second marker has opened their link in that browser."""
+    if request.method == "POST" and request.form["marker"] != g.marker.name:
+        raise GuesskitError(f"This browser is now {g.marker.name}’s. Open your own link again.")
+
+
+def _error_response(error: Exception) -> ResponseReturnValue:
+    """Answer a failed form with JSON for review.js, and a failed page with plain text."""
+    text, status = str(error), 400
+    if isinstance(error, marks.StalePageError):
+        context.refresh()
+        warn = marks.others_changes(marks.students_in_form(), request.form.get("stage", ""))
+        return {"error": inline(text), "warn": warn}, 409
+    if isinstance(error, sqlite3.DatabaseError):
+        text, status = f"The gradebook: {explain_database_error(error) or error}", 503
+    elif isinstance(error, HTTPException):
+        text, status = f"{error.name}. {error.description}", error.code or 500
+    if request.method == "POST":
+        return {"error": inline(text)}, status
+    return Response(text, status, mimetype="text/plain")
+
+
+def serve(site: MarkingSite, host: str, port: int | None, public_url: str, browse: bool) -> None:
+    """Print each marker's link, and serve the app until Ctrl+C."""
     public = urlsplit(public_url)
     is_whole = public.scheme in ("http", "https") and public.netloc and public.path in ("", "/")
     if public_url and not is_whole:
-        raise GuesskitError("--public-url is a whole host, such as https://marking.example.edu")
+        raise GuesskitError("Give --public-url without a path: https://marking.example.edu")
     listener = _listen(site.folder, host, port)
     port = listener.getsockname()[1]
     name = socket.gethostname() if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
@@ -118,10 +114,10 @@ def serve(site: Site, host: str, port: int | None, public_url: str, open_browser
         lines.append("Warning: others can reach this port, and its traffic is not encrypted.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stop = threading.Event()
-    threading.Thread(target=_keep_reports, args=[site, stop], daemon=True).start()
+    threading.Thread(target=_refresh_reports, args=[site, stop], daemon=True).start()
     with suppress(KeyboardInterrupt):
-        say([*lines, "Each link is one marker’s own, and opens every grade. Ctrl+C stops."])
-        if open_browser:
+        say([*lines, "Keep these links private: each opens every grade. Press Ctrl+C to stop."])
+        if browse:
             first = links[site.team[0].name]
             threading.Thread(target=webbrowser.open, args=[first], daemon=True).start()
         server.run()
@@ -147,10 +143,11 @@ def _listen(folder: Path, host: str, wanted: int | None) -> socket.socket:
     raise GuesskitError(f"Cannot listen on {host}, port {ports[-1]}: {cause}.")
 
 
-def _keep_reports(site: Site, stop: threading.Event) -> None:
+def _refresh_reports(site: MarkingSite, stop: threading.Event) -> None:
+    """Write the reports again whenever marking pauses, but only once for the same changes."""
     before = tried = 0
     while not stop.wait(_QUIET_SECONDS):
-        with suppress(GuesskitError):  # a page says it, if the gradebook cannot be read
+        with suppress(GuesskitError):  # The pages say so if the gradebook cannot be read.
             newest = _newest_unreported(site)
             if newest and newest == before != tried:
                 tried = newest
@@ -158,13 +155,14 @@ def _keep_reports(site: Site, stop: threading.Event) -> None:
             before = newest
 
 
-def _newest_unreported(site: Site) -> int:
+def _newest_unreported(site: MarkingSite) -> int:
+    """Return the key of the newest decision that the reports lack, or 0 if they have all."""
     with open_folder(site.folder) as book:
         return max(book.decisions_after(book.fact("reported_until", 0)), default=0)
 
 
-def _write_reports(site: Site) -> None:
-    """In a process of its own, so that no page waits for it."""
+def _write_reports(site: MarkingSite) -> None:
+    """Write the reports in another process, so that no page has to wait for them."""
     course = ["--course", str(site.course_folder)] if site.course_folder else []
     command = [sys.executable, "-P", "-m", "guesskit", "report", *course, "--", str(site.folder)]
     subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=False)

@@ -1,21 +1,18 @@
-"""Serve the pages about the whole class: what is left, every score, and what to teach again.
-
-The last of them says what is still unmarked, and offers the grades and the feedback to download.
-"""
+"""Serve the pages about the whole class: what is left, scores, common failures, and downloads."""
 
 import io
 import re
 import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, request, send_file
 from werkzeug.utils import secure_filename
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.model import Exercise
+from guesskit.course.model import BY_HAND
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.export_grades import export_grades
@@ -24,174 +21,160 @@ from guesskit.integrations.systems import LMSS
 from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
 from guesskit.results.records import ExerciseResult
-from guesskit.web.marking.context import RequestContext, visit
-from guesskit.web.marking.saving import Reply, reply
-from guesskit.web.marking.snapshot import StudentView, question_address, work_address
+from guesskit.web.marking.context import context
+from guesskit.web.marking.marks import Reply
+from guesskit.web.marking.snapshot import QueueItem, StudentView
 
 routes = Blueprint("class", __name__)
 _SYSTEMS = [lms.name for lms in LMSS if lms.upload]
 
 
-@dataclass(frozen=True)
-class Left:
-    """What is left of one topic, or one question."""
+class Backlog:
+    """Holds what is left to mark of one topic of the queue, or of one question."""
 
-    title: str
-    is_question: bool
-    students: int
-    shares: Counter[str]  # how many pages each marker has left
-    first: dict[str, str]  # the address of each one's first
+    def __init__(self, title: str, is_question: bool, items: Sequence[QueueItem]) -> None:
+        self.title, self.is_question, self.first_url = title, is_question, items[0].url
+        self.students = sum(len(item.students) for item in items)
+        self.urls: dict[str, list[str]] = {}  # These are the pages in each marker's share.
+        for item in items:
+            self.urls.setdefault(item.owner, []).append(item.url)
 
 
-def what_is_left(here: RequestContext) -> dict[str, list[Left]]:
-    room, team = here.room, here.site.team
-    found: dict[str, list[Left]] = {stage: [] for stage in room.stages}
-    topics = defaultdict(list)
-    for task in room.tasks(team):
-        topics[task.stage, task.topic].append(task)
-    for (stage, topic), own in topics.items():
-        first = {task.owner: work_address(task.seat, stage) for task in own[::-1]}
-        shares = Counter(task.owner for task in own)
-        found.setdefault(stage, []).append(Left(topic, False, len(own), shares, first))
-    for stage in room.stages:
-        for name in (exercise.name for exercise in room.by_hand(stage)):
-            groups = [g for g in room.groups(team, stage, name) if not g.answer.is_marked]
-            first = {g.owner: question_address(name, g.seats[0]) for g in groups[::-1]}
-            students, shares = sum(len(g.seats) for g in groups), Counter(g.owner for g in groups)
-            found[stage] += [Left(name, True, students, shares, first)] if groups else []
-    return found
+def _backlogs() -> dict[str, list[Backlog]]:
+    snapshot = context.snapshot
+    by_stage: dict[str, list[Backlog]] = {stage: [] for stage in snapshot.stages}
+    for (stage, topic), items in groupby(snapshot.queue, lambda item: (item.stage, item.topic)):
+        by_stage[stage].append(Backlog(topic, False, list(items)))
+    for stage, backlogs in by_stage.items():
+        for name in (e.name for e in snapshot.exercises(stage) if e.kind in BY_HAND):
+            if groups := [g for g in snapshot.groups(stage, name) if not g.answer.is_marked]:
+                backlogs.append(Backlog(name, True, groups))
+    return by_stage
 
 
 @routes.get("/")
 def overview() -> str:
-    here = visit()
-    found, me = what_is_left(here), here.marker.name
-    mine = [one.first[me] for own in found.values() for one in own if me in one.first]
-    exercises = {stage: here.room.exercises(stage) for stage in found}
-    return here.page("overview.html", found=found, mine=mine, exercises=exercises)
+    backlogs, me = _backlogs(), context.marker.name
+    mine = [url for own in backlogs.values() for one in own for url in one.urls.get(me, ())]
+    return context.page("overview.html", backlogs=backlogs, mine=mine)
 
 
 @routes.get("/students")
 def students() -> str:
-    here, wanted = visit(), request.args.get("find", "").casefold().split()
-    stage = request.args.get("stage") or next(filter(None, here.room.stages[::-1]), "")
-    seats = [
-        seat
-        for seat in here.room.seats.values()
-        if all(w in f"{seat.person.label} {seat.person.ids} {seat.id}".casefold() for w in wanted)
-    ]
-    seats.sort(key=lambda seat: here.name(seat).casefold())
-    return here.page("students.html", stage=stage, seats=seats, find=request.args.get("find", ""))
+    find = request.args.get("find", "")
+    stage = request.args.get("stage") or next(filter(None, context.snapshot.stages[::-1]), "")
+
+    def matches(student: StudentView) -> bool:
+        text = f"{student.person.label} {student.person.ids} {student.id}".casefold()
+        return all(word in text for word in find.casefold().split())
+
+    found = list(filter(matches, context.snapshot.students.values()))
+    found.sort(key=lambda student: context.name(student).casefold())
+    return context.page("students.html", stage=stage, students=found, find=find)
 
 
 @routes.get("/labels")
 def labels() -> list[str]:
-    return [person.label for person in visit().room.people]
+    """Return every student's name and id, which the "Give to" form suggests."""
+    return [person.label for person in context.snapshot.people]
 
 
 @dataclass(frozen=True)
-class Trouble:
-    exercise: str
-    kind: str  # mistake or rule
+class CommonFailure:
+    """Holds the students who made one mistake, or failed one rule, in an exercise."""
+
+    kind: str  # This is "mistake" or "rule".
     name: str
     example: ExerciseResult
-    seats: list[StudentView]
+    students: list[StudentView]
 
     @property
-    def words(self) -> str:
+    def title(self) -> str:
         return re.sub("[-_]", " ", self.name) if self.kind == "mistake" else self.name
 
 
-def _troubles(here: RequestContext, stage: str, exercise: Exercise) -> list[Trouble]:
-    found: dict[tuple[str, str], Trouble] = {}
-    for seat in here.room.seats.values():
-        graded = seat.graded(stage)
-        for result in graded.result.exercises if graded else ():
-            if result.name != exercise.name or result.status in ("passed", "missing"):
-                continue
-            keys = [("mistake", result.mistake)] if result.mistake else []
-            keys += [("rule", rule.title) for rule in result.rules if rule.status != "passed"]
-            for key in dict.fromkeys(keys):
-                found.setdefault(key, Trouble(exercise.name, *key, result, [])).seats.append(seat)
-    return list(found.values())
+def _common_failures(stage: str) -> list[CommonFailure]:
+    """Return a stage's mistakes and failed rules, the commonest first."""
+    found: dict[tuple[str, str, str], CommonFailure] = {}
+    counted = {exercise.name for exercise in context.snapshot.exercises(stage)}
+    for student in context.snapshot.students.values():
+        for result in graded.result.exercises if (graded := student.graded(stage)) else ():
+            if result.name in counted and result.status not in ("passed", "missing"):
+                keys = [("mistake", result.mistake)] if result.mistake else []
+                keys += [("rule", rule.title) for rule in result.rules if rule.status != "passed"]
+                for key in dict.fromkeys(keys):
+                    new = CommonFailure(*key, result, [])
+                    found.setdefault((result.name, *key), new).students.append(student)
+    return sorted(found.values(), key=lambda failure: -len(failure.students))
 
 
 @routes.get("/teach")
 def teach() -> str:
-    here, found = visit(), {}
-    for stage in filter(None, here.room.stages):
-        own = (t for e in here.room.exercises(stage) for t in _troubles(here, stage, e))
-        found[stage] = sorted(own, key=lambda trouble: -len(trouble.seats))
-    return here.page("teach.html", found=found)
+    by_stage = {stage: _common_failures(stage) for stage in context.snapshot.stages if stage}
+    return context.page("teach.html", by_stage=by_stage)
 
 
-@routes.get("/teach/<name>")
-def trouble(name: str) -> str:
-    here = visit()
-    stage, exercise = here.room.course.exercise(name)
-    own = _troubles(here, stage.name, exercise)
-    found = next((t for t in own if request.args.get(t.kind) == t.name), None) or abort(404)
-    return here.page("trouble.html", found.seats[:1], trouble=found)
+@routes.get("/teach/<exercise>")
+def common_failure(exercise: str) -> str:
+    for one in _common_failures(context.snapshot.course.exercise(exercise)[0].name):
+        if one.example.name == exercise and request.args.get(one.kind) == one.name:
+            return context.page("failure.html", one.students[:1], failure=one)
+    return abort(404)
 
 
 @routes.get("/finish")
 def finish() -> str:
-    here = visit()
-    return here.page("finish.html", found=what_is_left(here), systems=_SYSTEMS)
+    return context.page("finish.html", backlogs=_backlogs(), systems=_SYSTEMS)
 
 
 @routes.post("/finish/upload")
 def grade_upload() -> Reply:
-    here, fields, sent = visit(), request.form, request.files["gradebook"]
+    """Fill in the grades in the LMS's file that the marker sent, and offer it for download."""
+    fields, sent = request.form, request.files["gradebook"]
     with tempfile.TemporaryDirectory() as folder:
         sent.save(given := Path(folder) / (secure_filename(sent.filename or "") or "gradebook.csv"))
         try:
+            detected = read_roster(given, LMSS).system
+            if (system := fields["system"] or (detected.name if detected else "")) not in _SYSTEMS:
+                raise GuesskitError("The file does not show which LMS it is from. Choose one.")
             path, filled = export_grades(
-                system := _system(given),
-                here.site.folder,
+                system,
+                context.site.folder,
                 given,
                 column=fields["column"].strip() or None,
                 stages=[fields["stage"]] if fields["stage"] else None,
                 scale={"scale": True, "raw": False}.get(fields["scale"]),
                 total=not fields["stage"],
-                course_folder=here.site.course_folder,
+                course_folder=context.site.course_folder,
             )
         except GuesskitError as error:
             raise GuesskitError(str(error).replace(str(given), given.name)) from None
-    return _offer(here, path, export_lines(filled, Path(path.name), system))
-
-
-def _system(gradebook: Path) -> str:
-    known = read_roster(gradebook, LMSS).system
-    if (name := request.form["system"] or (known and known.name)) not in _SYSTEMS:
-        raise GuesskitError("The file does not show which system it is from. Choose one.")
-    return str(name)
+    return _offer_download(path, export_lines(filled, Path(path.name), system))
 
 
 @routes.post("/finish/feedback")
-def feedback() -> Reply:
-    here = visit()
-    [returned] = export_feedback(here.site.folder, [request.form["stage"]], here.site.course_folder)
-    here.site.downloads |= {(here.marker.name, n): page for n, page in returned.pages.items()}
-    links = [(f"Download {name}, to send", f"/finish/files/{name}") for name in returned.pages]
-    lines = replace(returned, path=Path(returned.path.name)).lines()
-    return _offer(here, returned.path, lines) | {"links": links}
+def feedback_zip() -> Reply:
+    site = context.site
+    [made] = export_feedback(site.folder, [request.form["stage"]], site.course_folder)
+    site.downloads |= {(context.marker.name, name): page for name, page in made.pages.items()}
+    links = [(f"Download {name}, to send by hand", f"/finish/files/{name}") for name in made.pages]
+    lines = replace(made, path=Path(made.path.name)).lines()
+    return _offer_download(made.path, lines) | {"links": links}
 
 
 @routes.post("/finish/grades")
-def grades() -> Reply:
-    here = visit()
-    rewrite_reports(here.site.folder, here.site.course_folder)
-    return _offer(here, here.site.folder / GRADES_FILE, ["It has a row for each hand-in."])
+def grades_csv() -> Reply:
+    rewrite_reports(context.site.folder, context.site.course_folder)
+    return _offer_download(context.site.folder / GRADES_FILE, ["It has a row for each hand-in."])
 
 
-def _offer(here: RequestContext, path: Path, lines: Iterable[str]) -> Reply:
-    here.site.downloads[here.marker.name, path.name] = path.read_bytes()
-    return reply(here, [line for line in lines if line], download=f"/finish/files/{path.name}")
+def _offer_download(path: Path, lines: Iterable[str]) -> Reply:
+    context.site.downloads[context.marker.name, path.name] = path.read_bytes()
+    said = context.messages([line for line in lines if line])
+    return {"say": said, "download": f"/finish/files/{path.name}"}
 
 
 @routes.get("/finish/files/<name>")
 def download(name: str) -> Response:
-    here = visit()
-    data = here.site.downloads.get((here.marker.name, name)) or abort(404)
+    data = context.site.downloads.get((context.marker.name, name)) or abort(404)
     return send_file(io.BytesIO(data), "application/octet-stream", True, name)

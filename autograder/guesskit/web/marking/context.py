@@ -1,192 +1,158 @@
-"""Give one request what it has to work with, and make its page.
+"""Give each request what it works with: the gradebook, the class, and the marker who is asking."""
 
-Where names are hidden, they and the ids are masked in all of a page: in files' names and code too.
-"""
-
-import html
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 from flask import abort, current_app, g, request
 from markupsafe import Markup
+from werkzeug.local import LocalProxy
 
 from guesskit.course.lessons.cells import without_pictures
-from guesskit.course.model import Course
-from guesskit.gradebook.storage.records import Decision, Person
+from guesskit.gradebook.storage.records import Decision
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.adjust import DecisionRecorder
-from guesskit.instructor.folder import open_folder
+from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports import wording
 from guesskit.reports.html import fragments
 from guesskit.reports.html.templating import environment
-from guesskit.reports.terminal import history
+from guesskit.reports.markup import inline
+from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_decision
 from guesskit.results.records import ExerciseResult, ManualChange
 from guesskit.web.marking.access import Marker, Presence
+from guesskit.web.marking.anonymize import anonymize
 from guesskit.web.marking.issues import TOPICS
-from guesskit.web.marking.snapshot import (
-    ClassSnapshot,
-    Follower,
-    StudentView,
-    question_address,
-    work_address,
-)
-from guesskit.web.marking.work_view import Lesson, lesson_of
-
-_TAG = re.compile(r"(<[^>]*>)")
-_WORD = re.compile(r"[^\W_]+")
-_SHORTEST_PART, _SHORTEST_ID = 3, 4  # shorter ones are too often something else
-_MASK = "▒▒▒"
-_OURS = frozenset({"student", "mark", "next", "score", "page"})  # the app's own words
+from guesskit.web.marking.snapshot import ClassSnapshot, StudentView, read_snapshot
 
 
 @dataclass
-class Site:
-    """What lasts while the server runs."""
+class MarkingSite:
+    """Holds what lasts for as long as the server runs."""
 
     folder: Path
     course_folder: Path | None
     team: list[Marker]
-    follower: Follower
-    hides_names: bool = False  # until a marker says otherwise
+    only_stages: Collection[str]
+    hides_names: bool  # This is the default, which each marker can change.
     presence: Presence = field(default_factory=Presence)
-    downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)  # by marker and name
-    _lessons: dict[str, tuple[Course, Lesson]] = field(default_factory=dict)
-    _names: tuple[object, frozenset[str]] = None, frozenset()
+    downloads: dict[tuple[str, str], bytes] = field(
+        default_factory=dict
+    )  # Keys are (marker, file).
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _snapshot: ClassSnapshot | None = None
 
-    def names(self, people: list[Person]) -> frozenset[str]:
-        if self._names[0] is not people:
-            self._names = people, name_words(people)
-        return self._names[1]
-
-    def lesson(self, course: Course, stage: str) -> Lesson:
-        if stage not in self._lessons or self._lessons[stage][0] is not course:
-            self._lessons[stage] = course, lesson_of(course, stage)
-        return self._lessons[stage][1]
+    def snapshot(self, book: Gradebook) -> ClassSnapshot:
+        """Return the class as it is now, after any change by this app, `adjust` or `grade`."""
+        with self._lock:
+            generation = book.generation()
+            if self._snapshot and self._snapshot.generation == generation:
+                self._snapshot = self._snapshot.updated(book)
+            else:
+                course = load_graded_course(book, self.course_folder)
+                self._snapshot = read_snapshot(
+                    book, course, self.team, self.only_stages, generation
+                )
+            return self._snapshot
 
 
 @dataclass
 class RequestContext:
-    site: Site
+    site: MarkingSite
     book: Gradebook
-    room: ClassSnapshot
+    snapshot: ClassSnapshot
     marker: Marker
     hides_names: bool
 
-    def seat(self, seat_id: str) -> StudentView:
-        return self.room.seats.get(seat_id) or abort(404)
+    def student(self, student_id: str) -> StudentView:
+        return self.snapshot.students.get(student_id) or abort(404)
 
-    def name(self, seat: StudentView) -> str:
-        return f"Student {seat.id[:6]}" if self.hides_names else seat.person.label
+    def name(self, student: StudentView) -> str:
+        return f"Student {student.id[:6]}" if self.hides_names else student.person.label
 
-    def decider(self, why: str = "") -> DecisionRecorder:
-        return DecisionRecorder(
-            self.room.course, self.book, self.room.people, self.marker.name, why
-        )
+    def names_by_row(self, rows: Collection[Any]) -> dict[int, str]:
+        ids = self.snapshot.id_of_row
+        return {row: self.name(self.student(ids[row])) for row in rows if row in ids}
+
+    def describe(self, decision: Decision) -> str:
+        rows = decision.row, decision.to, decision.facts.get("other")
+        return describe_decision(decision, self.names_by_row(rows))
+
+    def recorder(self, why: str = "") -> DecisionRecorder:
+        course, people = self.snapshot.course, self.snapshot.people
+        return DecisionRecorder(course, self.book, people, self.marker.name, why)
 
     def refresh(self) -> None:
-        self.room = self.site.follower.current(self.book)
-
-    def said(self, decision: Decision) -> str:
-        rows = decision.row, decision.to, decision.facts.get("other")
-        seats = {row: self.room.by_row[row] for row in rows if row in self.room.by_row}
-        return history.describe_decision(
-            decision, {r: self.name(self.seat(s)) for r, s in seats.items()}
-        )
+        self.snapshot = self.site.snapshot(self.book)
 
     def last_change(self) -> Decision | None:
-        """This marker's newest, that is not undone."""
-        mine = (d for d in reversed(self.room.in_force.values()) if d.by == self.marker.name)
-        return next(mine, None)
+        """Return this marker's newest decision that has not been undone."""
+        newest_first = reversed(self.snapshot.in_force.values())
+        return next(
+            (decision for decision in newest_first if decision.by == self.marker.name), None
+        )
 
-    def hidden(self, page: str, seats: Sequence[StudentView]) -> str:
+    def page(self, template: str, shown: Sequence[StudentView] = (), **values: Any) -> str:
+        """Render a page. `shown` lists the students whose names may be in its text."""
+        page = _templates().get_template(template)
+        html = page.render(context=self, snapshot=self.snapshot, **values)
+        return self._mask(html, shown) if shown else html
+
+    def messages(self, lines: Sequence[str], shown: Sequence[StudentView] = ()) -> list[str]:
+        """Render the sentences that review.js shows after a form is sent."""
+        return [self._mask(inline(line), shown[:5]) for line in lines]
+
+    def _mask(self, html: str, shown: Sequence[StudentView]) -> str:
         if not self.hides_names:
-            return page
-        people = [seat.person for seat in seats]
+            return html
+        people = [student.person for student in shown]
         rows = [row for person in people for row in person.all_rows]
         works = {hand_in.work for hand_in in self.book.hand_ins(rows).values()}
         entries = (entry for own in self.book.readings(works).values() for entry in own)
-        paths = [copy.file for entry in entries for copy in (*entry.earlier, *entry.candidates)]
-        submissions = (
-            s.attempt.submission for seat in seats for s in seat.card.stages if s.attempt
-        )
-        paths += [copy.file for submission in submissions for copy in submission.copies]
-        return anonymize(page, self.site.names(self.room.people), people, paths)
-
-    def page(self, template: str, shown: Sequence[StudentView] = (), **context: Any) -> str:
-        """`shown` are the students whose names may stand in its text."""
-        page = _templates().get_template(template).render(visit=self, room=self.room, **context)
-        return self.hidden(page, shown) if shown else page
+        copies = [copy for entry in entries for copy in (*entry.earlier, *entry.candidates)]
+        attempts = (s.attempt for student in shown for s in student.scores.stages if s.attempt)
+        copies += [copy for attempt in attempts for copy in attempt.submission.copies]
+        return anonymize(html, self.snapshot.name_words, people, [copy.file for copy in copies])
 
 
-def visit() -> RequestContext:
-    if "visit" not in g:
-        site: Site = current_app.config["SITE"]
-        g.open = ExitStack()
-        book = g.open.enter_context(open_folder(site.folder))
+def _current_context() -> Any:
+    """Open the gradebook when a request first needs it. `create_app` closes it afterwards."""
+    if "context" not in g:
+        site: MarkingSite = current_app.config["SITE"]
+        g.resources = ExitStack()
+        book = g.resources.enter_context(open_folder(site.folder))
         choice = request.cookies.get("guesskit-names")
-        hides = choice == "hidden" if choice else site.hides_names
-        g.visit = RequestContext(site, book, site.follower.current(book), g.marker, hides)
-    found: RequestContext = g.visit
-    return found
+        hides_names = choice == "hidden" if choice else site.hides_names
+        g.context = RequestContext(site, book, site.snapshot(book), g.marker, hides_names)
+    return g.context
+
+
+# Like Flask's `request`, this name always refers to the request that is being served.
+context = cast(RequestContext, LocalProxy(_current_context))
 
 
 @cache
 def _templates() -> jinja2.Environment:
     jinja = environment().overlay(loader=jinja2.PackageLoader("guesskit.web.marking"))
-    addresses = {"work": work_address, "question": question_address}
-    jinja.globals = {**jinja.globals, "to": addresses, "card": _card, "TOPICS": TOPICS}
-    jinja.filters = {**jinja.filters, "merged": dict, "without_pictures": without_pictures}
+    jinja.globals = jinja.globals | {
+        "card": _card,
+        "TOPICS": TOPICS,
+        "VERDICTS": SIMILARITY_VERDICTS,
+    }
+    jinja.filters = jinja.filters | {"merged": dict, "without_pictures": without_pictures}
     return jinja
 
 
 def _card(result: ExerciseResult, change: ManualChange | None) -> Markup:
-    remarks, verdict = [], wording.points(result.score, result.max_score)
-    if change:
-        remarks = [*(wording.rubric_item(*item) for item in change.items), change.comment]
-        verdict += ", by hand" * (change.score is not None)
+    """Show an exercise to a marker, with the rubric items and the comment that it has."""
+    change, verdict = change or ManualChange(None), wording.points(result.score, result.max_score)
     if result.by_hand and result.needs_review:
         verdict = "not marked"
-    remarks = [remark for remark in remarks if remark]
-    return Markup(fragments.card(result, verdict=verdict, remarks=remarks, graded=True))
-
-
-def name_words(people: Iterable[Person], shortest: int = _SHORTEST_PART) -> frozenset[str]:
-    words = (word for person in people for word in _WORD.findall(_plain(person.name)))
-    return frozenset(word for word in words if len(word) >= shortest and not word.isdecimal())
-
-
-def anonymize(page: str, everyones: frozenset[str], own: list[Person], paths: Iterable[str]) -> str:
-    """`page` is our own HTML, in which every < of a user's is escaped.
-
-    A classmate's name is known by its capital letter. The `own` students' ids are hidden too.
-    """
-    exact = {*paths, *chain(*(person.team_names.values() for person in own))}
-    for person in own:
-        ids = [person.key, *person.ids.values(), *chain(*person.aliases.values())]
-        ids += [text.partition("@")[0] for text in ids]
-        exact |= {person.name, *(text for text in ids if len(text) >= _SHORTEST_ID)}
-    choices = [re.escape(html.escape(text)) for text in sorted(exact, key=len)[::-1] if text]
-    pattern = re.compile(rf"(?i)(?<![^\W_])(?<!&)(?:{'|'.join(choices) or '(?!)'})(?![^\W_])")
-    theirs = name_words(own, shortest=2)
-
-    def word(match: re.Match[str]) -> str:
-        plain = _plain(match[0])
-        is_name = plain in theirs or plain in everyones
-        return _MASK if is_name and not match[0][0].islower() and plain not in _OURS else match[0]
-
-    parts = _TAG.split(page)
-    parts[::2] = [_WORD.sub(word, pattern.sub(_MASK, text)) for text in parts[::2]]
-    return "".join(parts)
-
-
-def _plain(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    elif change.score is not None:
+        verdict += ", set by hand"
+    remarks = filter(None, [*(wording.rubric_item(*item) for item in change.items), change.comment])
+    return Markup(fragments.card(result, verdict=verdict, remarks=list(remarks), graded=True))

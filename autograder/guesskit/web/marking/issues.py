@@ -1,48 +1,62 @@
 """Work out what a marker is asked about one student's work.
 
-The queue asks a hand-in's steps in order, and a reading answers one. An answer to a question is
-marked across the class, once for all the students whose answers are alike.
+An issue is one thing that a person must decide about a hand-in, and a resolution is one way to
+decide it. An answer to a question is marked across the class, once for all answers that are alike.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from guesskit._util.digests import digest
 from guesskit._util.words import count_of
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.scoring.scores import StageScore, StudentScores
-from guesskit.reports.wording import points, whole_score_change
+from guesskit.reports.wording import manual_change, points, whole_score_change
 from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts, reason
-from guesskit.results.records import Doubt, ExerciseResult, ManualChange, SubmissionResult
+from guesskit.results.records import Doubt, ExerciseResult, ManualChange
 
-# In the order in which they are asked: each answer may make the later ones needless.
+# Issues are asked in this order, because settling one may make the later ones go away.
 TOPICS = {
-    "changed": "Changed since it was marked",
-    "whose": "Whose work it is",
+    "changed": "Changed after it was marked",
+    "whose": "Unclear whose work it is",
     "unread": "A file could not be graded",
-    "copies": "Which copy counts",
-    "file": "Something about the file",
-    "code": "How to read the code",
-    "late": "It may be late",
+    "copies": "Unclear which copy counts",
+    "file": "A problem with the file",
+    "code": "Unclear how to grade the code",
+    "late": "Possibly late",
     "remark": "Worth a look",
 }
-_TOPIC_OF = {
+_TOPIC_OF_DOUBT = {
     **dict.fromkeys(("changed", "over_maximum", "newer_attempt"), "changed"),
     **dict.fromkeys(("whose", "ownerless", "team_guess", "given_before"), "whose"),
     **dict.fromkeys(("unread", "later_unread", "later_attempt"), "unread"),
     **dict.fromkeys(("copies_differ", "too_many_copies"), "copies"),
     **dict.fromkeys((*LATENESS, "free_days"), "late"),
 }
-_NOT_TO_ACCEPT = {"over_maximum", "not_run"}
+_CANNOT_BE_ACCEPTED = {"over_maximum", "not_run"}
+_ACCEPT_LABELS = {
+    "changed": "Keep the marks for the changed work",
+    "whose": "It is this student’s work",
+    "unread": "Ignore that file, and count the graded work",
+}
+_OTHER_SCORE_LABELS = {
+    "run_order": "Grade the cells in the order in which they were run",
+    "defined_twice": "Grade the other definition, at {place}",
+    "side_effect": "Grade it without the lines outside it",
+    "under_a_magic": "Include the code under {place}",
+    "two_games": "Grade the game at {place}",
+    "own_module": "Grade it with the student’s own module",
+}
 
 
 @dataclass(frozen=True)
-class Step:
+class Issue:
     topic: str
     doubts: list[Doubt]
     exercise: ExerciseResult | None = None
 
     @property
     def id(self) -> str:
-        return digest(repr([self.doubts, self.exercise]))[:12]
+        return digest(repr([self.doubts, self.exercise]), 12)
 
     @property
     def sentences(self) -> list[str]:
@@ -51,131 +65,114 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """An answer that one key gives. With none of the other fields, the step is accepted."""
+class Resolution:
+    """Describes a button that settles an issue. By default it accepts the score as it is."""
 
-    text: str
-    score: str = ""  # what it comes to
-    about: list[str] = field(default_factory=list)  # codes of the doubts that it answers
-    exercise_score: float | None = None
-    attempt: int | None = None
-    late_days: int | None = None
-    owner: str | None = None  # the key of the person whose work it is
+    label: str
+    score: str = ""
+    adjustment: Adjustment | None = None
+    owner: str | None = None  # The work is given to the person with this key.
 
 
-def graded_of(card: StudentScores, stage: str) -> StageScore | None:
-    return next((s for s in card.stages if s.result.stage == stage), None)
+def graded_stage(scores: StudentScores, stage: str) -> StageScore | None:
+    """Return a student's score for a stage, unless none of their files could be graded."""
+    return next((s for s in scores.stages if s.result.stage == stage), None)
 
 
-def work_id(card: StudentScores, stage: str) -> str:
-    """A form carries it, so that a mark is never stored for work that its marker did not see."""
-    return digest(repr([(s.basis, s.content) for s in card.stages if s.stage == stage]))[:12]
+def work_version(scores: StudentScores, stage: str) -> str:
+    """Return a digest of the work. A form sends it back, so that no mark goes to unseen work."""
+    return digest(repr([(s.basis, s.content) for s in scores.stages if s.stage == stage]), 12)
 
 
-def steps_of(card: StudentScores, stage: str) -> list[Step]:
-    """Answers that a person marks are not here: they are marked across the class."""
-    found: dict[str, list[Doubt]] = {}
-    code = []
-    for result in (s.result for s in card.stages if s.stage == stage and not s.result.excused):
+def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
+    """Return a hand-in's issues, in order. An answer that waits to be marked is not an issue."""
+    by_topic: dict[str, list[Doubt]] = {}
+    issues = []
+    for result in (s.result for s in scores.stages if s.stage == stage and not s.result.excused):
         for doubt in result.doubts:
-            found.setdefault(_TOPIC_OF.get(doubt.code, "file"), []).append(doubt)
+            by_topic.setdefault(_TOPIC_OF_DOUBT.get(doubt.code, "file"), []).append(doubt)
         for doubt in result.remarks:
-            found.setdefault("remark", []).append(doubt)
-        checked = (exercise for exercise in result.exercises if not exercise.by_hand)
-        code += [Step("code", own, e) for e in checked if (own := _open_doubts(e, result))]
-    steps = [*(Step(topic, doubts) for topic, doubts in found.items()), *code]
-    return sorted(steps, key=lambda step: [*TOPICS].index(step.topic))
+            by_topic.setdefault("remark", []).append(doubt)
+        for one in (exercise for exercise in result.exercises if not exercise.by_hand):
+            if held := [
+                d for d in open_doubts(one) if describe_doubt(d, one.name) in result.review
+            ]:
+                issues.append(Issue("code", held, one))
+    issues += [Issue(topic, doubts) for topic, doubts in by_topic.items()]
+    return sorted(issues, key=lambda issue: [*TOPICS].index(issue.topic))
 
 
-def _open_doubts(exercise: ExerciseResult, result: SubmissionResult) -> list[Doubt]:
-    return [d for d in open_doubts(exercise) if describe_doubt(d, exercise.name) in result.review]
-
-
-def readings_of(step: Step, card: StudentScores, stage: str) -> list[Reading]:
-    graded, codes = graded_of(card, stage), [doubt.code for doubt in step.doubts]
-    owners = card.person.may_be if step.topic == "whose" else []
-    others = [Reading("It is the work of", about=codes, owner=key) for key in owners]
-    if not graded or _NOT_TO_ACCEPT.intersection(codes):
-        return others
-    if exercise := step.exercise:
-        return _of_code(step, exercise)
-    now = points(graded.result.score, graded.result.max_score)
-    if copies := next((d.facts["copies"] for d in step.doubts if d.code == "copies_differ"), None):
-        most = graded.result.max_score
+def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Resolution]:
+    """Return the ways to settle an issue, in the order of their number keys."""
+    graded, doubts = graded_stage(scores, stage), {doubt.code: doubt for doubt in issue.doubts}
+    owners = scores.person.may_be if issue.topic == "whose" else []
+    give_away = [Resolution("It is the work of", owner=key) for key in owners]
+    if not graded or _CANNOT_BE_ACCEPTED.intersection(doubts):
+        return give_away
+    if issue.exercise:
+        return _code_resolutions(issue.doubts, issue.exercise, stage)
+    most = graded.result.max_score
+    if "copies_differ" in doubts:
         return [
-            Reading(f"Attempt {n}: {f}", points(s, most), codes, attempt=n) for n, f, s in copies
+            Resolution(f"Count attempt {n}: {file}", points(s, most), Adjustment(stage, attempt=n))
+            for n, file, s in doubts["copies_differ"].facts["copies"]
         ]
-    if LATENESS.intersection(codes) and step.topic == "late":
-        late = [
-            Reading(f"{count_of(days, 'day')} late", "", codes, late_days=days) for days in (1, 2)
-        ]
-        return [Reading("It was on time", now, codes, late_days=0), *late]
-    words = {
-        "changed": "The marks stand for the work as it is now",
-        "whose": "It is this student’s",
-        "unread": "Set that file aside; the graded work counts",
-    }
-    return [Reading(words.get(step.topic, "Accept it as graded"), now, codes), *others]
+    now = points(graded.result.score, most)
+    if issue.topic == "late" and LATENESS.intersection(doubts):
+        labels = [("It was on time", now), *((f"{count_of(n, 'day')} late", "") for n in (1, 2))]
+        return [Resolution(*one, Adjustment(stage, late_days=n)) for n, one in enumerate(labels)]
+    return [Resolution(_ACCEPT_LABELS.get(issue.topic, "Accept this score"), now), *give_away]
 
 
-def _of_code(step: Step, exercise: ExerciseResult) -> list[Reading]:
-    codes, most = [doubt.code for doubt in step.doubts], exercise.max_score
-    found = [Reading("As it was graded", points(exercise.score, most), codes)]
-    for doubt in step.doubts:
+def _code_resolutions(doubts: list[Doubt], result: ExerciseResult, stage: str) -> list[Resolution]:
+    """Offer the score as graded, and each other score that a doubt says the code might earn."""
+    others, most = [], result.max_score
+    for doubt in doubts:
         if (score := doubt.facts.get("score")) is not None:
-            text = f"As with {doubt.place}" if doubt.place else "By the other reading"
-            text = _OTHER_READINGS.get(doubt.code, text).format(place=doubt.place)
-            found.append(Reading(text, points(score, most), codes, exercise_score=score))
+            label = _OTHER_SCORE_LABELS.get(doubt.code, "Give the other score")
+            others.append((label.format(place=doubt.place), score))
         if doubt.code == "fell_on_upgrade":
-            was = doubt.facts["was"]
-            found.append(Reading("As it was before the upgrade", points(was, most), codes, was))
-    if "passed_when_saved" in codes:
-        found.append(Reading("As its saved output shows", points(most, most), codes, most))
-    return found
-
-
-_OTHER_READINGS = {
-    "run_order": "With the cells in the order in which they were run",
-    "defined_twice": "With the other definition, at {place}",
-    "side_effect": "Without the lines outside it",
-    "under_a_magic": "With the code under {place}",
-    "two_games": "With the game at {place}",
-}
+            others.append(("Keep the score from before the upgrade", doubt.facts["was"]))
+    if any(doubt.code == "passed_when_saved" for doubt in doubts):
+        others.append(("Trust the saved output, in which it passed", most))
+    changes = [Resolution(t, points(s, most), Adjustment(stage, result.name, s)) for t, s in others]
+    return [Resolution("Accept the score as graded", points(result.score, most)), *changes]
 
 
 @dataclass(frozen=True)
 class Answer:
+    """Holds one student's result for a question, with the keys by which answers are grouped."""
+
     result: ExerciseResult
-    kind: str  # the same for equal answers, and for code that fails in the same way
-    change: ManualChange  # what markers have done to it
-    marks: str  # the same where that is
-    is_all_text: bool  # of one that a person marks: `result.answer` is all there is to see
+    kind: str  # This is the same for equal answers, and for code that fails in the same way.
+    change: ManualChange
+    marks: str  # This is a digest of `change`, or "" if no marker has touched the answer.
+    is_all_text: bool  # A marker needs to read only `result.answer`, and not the notebook.
 
     @property
     def is_marked(self) -> bool:
         return not self.result.needs_review if self.result.by_hand else self.marks != ""
 
 
-def answer_of(scored: StageScore | None, exercise: str) -> Answer | None:
-    """None where a mark for it would not count."""
-    if not scored or scored.result.excused or whole_score_change(scored.result):
+def answer_of(graded: StageScore | None, exercise: str) -> Answer | None:
+    """Return a student's answer to a question, or None if a mark for it would not count."""
+    if not graded or graded.result.excused or whole_score_change(graded.result):
         return None
-    result = next((e for e in scored.result.exercises if e.name == exercise), None)
-    if not result:
+    if not (result := next((e for e in graded.result.exercises if e.name == exercise), None)):
         return None
-    change = next((c for c in scored.result.manual if c.exercise == exercise), None)
+    change = manual_change(graded.result, exercise)
     is_all_text = bool(result.answer) and not any(d.facts.get("has_more") for d in result.doubts)
-    kind = digest(repr(_what_is_alike(scored, result, is_all_text)))[:12]
-    marks = digest(repr(change)) if change else ""
-    return Answer(result, kind, change or ManualChange(exercise), marks, is_all_text)
+    kind = digest(repr(_grouping_key(graded, result, is_all_text)), 12)
+    marks = digest(repr(change)) if change in graded.result.manual else ""
+    return Answer(result, kind, change, marks, is_all_text)
 
 
-def _what_is_alike(scored: StageScore, result: ExerciseResult, is_all_text: bool) -> object:
+def _grouping_key(graded: StageScore, result: ExerciseResult, is_all_text: bool) -> object:
     if is_all_text:
         return result.answer.split()
-    if result.by_hand or result.doubts:  # only a team has the same
-        return scored.attempt and scored.attempt.submission.number, scored.content
+    if result.by_hand or result.doubts:  # Only the members of a team are grouped then.
+        return graded.attempt and graded.attempt.submission.number, graded.content
     if result.status == "passed":
-        return scored.content
+        return graded.content
     case = result.evidence and replace(result.evidence, place="", code="")
     return result.status, result.mistake, [(r.title, r.status) for r in result.rules], case

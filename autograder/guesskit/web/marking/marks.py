@@ -1,86 +1,236 @@
-"""Turn a marker's form into decisions. Each of them sees the gradebook as it stands.
+"""Save what a marker does to a student's work, or undo it.
 
-The first part decides about one student. The second changes a question's rubric and a stage's bank
-of comments, and keeps them for next term.
+Each route answers review.js with JSON: `say` has messages to show, `warn` has what other markers
+did meanwhile, and `go` is the next page.
 """
 
 import math
-import secrets
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from itertools import takewhile
+
+from flask import Blueprint, abort, request
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.model import BY_HAND, Course, Exercise, Stage
-from guesskit.course.rubric import (
-    RUBRIC_FILE,
-    SavedItem,
-    SavedRubric,
-    load_rubric,
-    save_rubric,
-)
+from guesskit._util.words import count_of
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
-from guesskit.gradebook.scoring.decisions import RubricItem, Rubrics, full_marks, rubric_decision
-from guesskit.gradebook.storage.blobs import BlobStore
-from guesskit.gradebook.storage.records import Decision, Person
-from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.adjust import DecisionRecorder
+from guesskit.gradebook.people.names import find_people
+from guesskit.gradebook.scoring.scores import StudentScores
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.reports.student_work import list_cell, with_modules
-from guesskit.web.marking.issues import (
-    Reading,
-    Step,
-    answer_of,
-    graded_of,
-    readings_of,
-    steps_of,
-    work_id,
-)
-from guesskit.web.marking.snapshot import ClassSnapshot
+from guesskit.reports.wording import is_final, points
+from guesskit.results.reasons import some
+from guesskit.web.marking import issues
+from guesskit.web.marking.context import context
+from guesskit.web.marking.snapshot import ClassSnapshot, StudentView
 
-_BANKED = 40
+routes = Blueprint("marks", __name__)
+Reply = dict[str, object]
+ITEM_IS_GONE = "That item was taken out of the rubric while you had this page open."
+_MOST_WARNINGS = 5
 
 
-class Outdated(GuesskitError):
-    """The page no longer shows what is there."""
+class StalePageError(GuesskitError):
+    """The form came from a page that no longer shows what the gradebook holds."""
 
 
-@dataclass(frozen=True)
-class Form:
-    fields: Mapping[str, str]
-    marker: str
-    stage: str
-    first: Person  # whose work the page shows
-    receivers: list[Person]
-    contents: BlobStore
-    chosen: list[str] = field(default_factory=list)  # the content of the first one's attempt
+@routes.post("/mark")
+def mark() -> Reply:
+    """Store one mark for a student, their team or their group of answers."""
+    stage, action = request.form["stage"], request.form["action"]
+    students = [context.student(one) for one in request.form["students"].split()] or abort(400)
+    shown = students[0]
+    form, item = MarkForm(shown), context.snapshot.hand_in(shown, stage)
+    if action in ("line", "unline"):
+        students = context.snapshot.with_teammates(shown, stage)
+    elif action == "excuse" or form.receivers:
+        students = [shown]
+    saved = context.recorder().decide([s.person for s in students], form.decisions, form.receivers)
+    context.refresh()
+    said = "Nothing changed: that was already saved."
+    if saved.number is not None:
+        who = count_of(len(students), "student") if students[1:] else context.name(shown)
+        scores = dict.fromkeys(_score_now(context.student(s.id), stage) for s in students)
+        said = f"Saved for {who}: {some(list(scores), '; ')}."
+    go = shown.work_url(stage) if action in ("attempt", "give", "withdraw") else None
+    if "work" in request.form and item.topic and stage not in context.student(shown.id).issues:
+        following = item.next_in(context.snapshot.queue)
+        go = following.url if following else "/"
+    warnings = others_changes(students, stage)
+    return {"say": context.messages([said], students), "go": go, "warn": warnings}
 
-    @property
-    def exercise(self) -> str | None:
-        return self.fields.get("exercise") or None
 
-    @property
-    def scope(self) -> str | None:
-        """Return the stage, or its assignment if the marker chose all of its parts."""
-        return (not self.attempt and self.fields.get("assignment")) or self.stage or None
-
-    @property
-    def attempt(self) -> int | None:
-        return whole(self.fields["attempt"]) if self.fields.get("attempt") else None
+def _score_now(student: StudentView, stage: str) -> str:
+    if "answer" in request.form and (answer := student.answer(stage, request.form["exercise"])):
+        result = answer.result
+        return "not marked" if result.needs_review else points(result.score, result.max_score)
+    if (graded := student.graded(stage)) and not graded.result.excused:
+        now = points(graded.result.score, graded.result.max_score)
+        return now if is_final(graded.result) else f"{now} so far"
+    return "excused" if stage in student.scores.excused else "no score"
 
 
-def decisions(adjuster: Adjuster, form: Form) -> list[Decision]:
-    if "answer" in form.fields:
-        answer = answer_of(graded_of(adjuster.scores, form.stage), form.exercise or "")
-        is_as_seen = answer and answer.kind == form.fields["answer"]
-    else:
-        is_first = adjuster.scores.person.key == form.first.key
-        is_as_seen = not is_first or work_id(adjuster.scores, form.stage) == form.fields["work"]
-    if not is_as_seen:
-        raise Outdated("This work has changed since you opened it. Here it is as it is now.")
-    return ACTIONS[form.fields["action"]](adjuster, form)
+class MarkForm:
+    """Turns the form that was sent to /mark into decisions, for one student at a time."""
+
+    def __init__(self, shown: StudentView) -> None:
+        self.shown, self.fields = shown, request.form
+        self.stage, self.action = self.fields["stage"], self.fields["action"]
+        self.exercise = self.fields.get("exercise") or None
+        self.attempt = whole_number(self.fields["attempt"]) if self.fields.get("attempt") else None
+        # A marker can choose all the parts of an assignment, unless they name one attempt.
+        self.scope = (not self.attempt and self.fields.get("assignment")) or self.stage or None
+        self.receivers = self._receivers()
+        self._attempt_content = ""
+
+    def _receivers(self) -> list[Person]:
+        """Return the people to whom the form gives the work, if it gives it away."""
+        snapshot, receivers = context.snapshot, []
+        if self.action == "give":
+            parts = snapshot.course.handed_in_with(self.stage) if self.stage else []
+            for name in filter(None, map(str.strip, self.fields["to"].split(";"))):
+                exact = [person for person in snapshot.people if person.label == name]
+                receivers += exact or find_people(name, snapshot.people, parts)
+            if not receivers:
+                raise GuesskitError("Type the name or id of the student whose work it is.")
+        elif self.action == "resolve" and (chosen := self._resolution(self.shown.scores)):
+            receivers = [snapshot.student(key).person for key in [chosen[1].owner] if key]
+        return receivers
+
+    def decisions(self, adjuster: Adjuster) -> list[Decision]:
+        """Return the decisions for one student. No other writer can change the gradebook now."""
+        self._refuse_unseen_work(adjuster)
+        stage, exercise, fields = self.stage, self.exercise, self.fields
+        match self.action:
+            case "resolve":
+                return self._resolve(adjuster)
+            case "line":
+                return self._add_line_comment(adjuster)
+            case "unline":
+                return self._remove_line_comment(adjuster)
+            case "rubric":
+                return self._toggle_item(adjuster)
+            case "attempt" | "withdraw":
+                return self._choose_or_withdraw(adjuster)
+            case "score":
+                change = Adjustment(stage or fields["for_stage"], exercise, number(fields["score"]))
+            case "comment":
+                change = Adjustment(stage or None, exercise, comment=self._comment(adjuster))
+            case "clear":
+                change = Adjustment(stage, fields["exercise"], undo=True)
+            case "late":
+                change = Adjustment(stage, late_days=whole_number(fields["days"]))
+            case "give":
+                change = Adjustment(self.scope, attempt=self.attempt, give_to=("",))
+            case "excuse":
+                change = Adjustment(self.scope, excuse=True)
+            case _:
+                abort(400)
+        return adjuster.decisions(change, self.receivers)
+
+    def _is_shown(self, adjuster: Adjuster) -> bool:
+        return adjuster.scores.person.key == self.shown.person.key
+
+    def _refuse_unseen_work(self, adjuster: Adjuster) -> None:
+        if "answer" in self.fields:
+            graded = issues.graded_stage(adjuster.scores, self.stage)
+            answer = issues.answer_of(graded, self.exercise or "")
+            is_as_seen = answer and answer.kind == self.fields["answer"]
+        else:
+            version = issues.work_version(adjuster.scores, self.stage)
+            is_as_seen = version == self.fields["work"] or not self._is_shown(adjuster)
+        if not is_as_seen:
+            raise StalePageError("This work has changed since you opened it. Here it is again.")
+
+    def _resolution(self, scores: StudentScores) -> tuple[issues.Issue, issues.Resolution] | None:
+        """Return the form's issue and the button that was pressed, unless the issue is settled."""
+        for issue in issues.find_issues(scores, self.stage):
+            if issue.id == self.fields["issue"]:
+                choices = dict(enumerate(issues.resolutions_of(issue, scores, self.stage)))
+                return issue, choices.get(whole_number(self.fields["resolution"])) or abort(400)
+        return None
+
+    def _resolve(self, adjuster: Adjuster) -> list[Decision]:
+        if not (chosen := self._resolution(adjuster.scores)):
+            if self._is_shown(adjuster):
+                raise StalePageError(
+                    "Someone settled this while you had it open. Here it is again."
+                )
+            return []
+        issue, resolution = chosen
+        if resolution.owner:
+            return adjuster.decisions(Adjustment(self.scope, give_to=("",)), self.receivers)
+        if resolution.adjustment:
+            return adjuster.decisions(resolution.adjustment, [])
+        # Only this issue is accepted. Any other reason to hold the score is still to be asked.
+        name = issue.exercise.name if issue.exercise else ""
+        prefixes = tuple(f"{doubt.code} {name} " for doubt in issue.doubts)
+        own = [score for score in adjuster.scores.stages if score.stage == self.stage]
+        reasons = [
+            key for s in own if s.result.stage for key in s.reasons if key.startswith(prefixes)
+        ]
+        files = [s.content for s in own if not s.result.stage and issue.topic == "unread"]
+        return [adjuster.about(self.stage, "accept", {"reasons": reasons, "files": files})]
+
+    def _comment(self, adjuster: Adjuster) -> str:
+        """Return the comment's text, below any comment that another marker wrote meanwhile."""
+        text = typed_text("text")
+        for key, last in reversed(adjuster.earlier.items()):
+            if (last.kind, last.stage, last.facts.get("exercise")) == (
+                "comment",
+                self.stage,
+                self.exercise,
+            ):
+                is_unseen = (
+                    key > whole_number(self.fields["seen"]) and last.by != context.marker.name
+                )
+                theirs = last.facts["text"]
+                return f"{theirs}\n\n{text}".strip() if is_unseen and theirs not in text else text
+        return text
+
+    def _add_line_comment(self, adjuster: Adjuster) -> list[Decision]:
+        graded, place = issues.graded_stage(adjuster.scores, self.stage), self.fields["place"]
+        cells = (
+            with_modules(*context.book.blobs.program(graded.code)) if graded and graded.code else []
+        )
+        lines = (line for cell in cells if cell.is_code for line in list_cell(cell, ()).lines)
+        if not (line := next((line for line in lines if line.place == place), None)):
+            raise GuesskitError("You can comment only on a line of the attempt that counts.")
+        if not (text := typed_text("text")):
+            raise GuesskitError("The comment is empty.")
+        facts = {"place": place, "code": line.text.strip(), "text": text}
+        is_there = any(d.kind == "line" and d.facts == facts for d in adjuster.earlier.values())
+        return [] if is_there else [adjuster.about(self.stage, "line", facts)]
+
+    def _remove_line_comment(self, adjuster: Adjuster) -> list[Decision]:
+        wanted = "line", self.stage, self.fields["place"], typed_text("text")
+        comments = {
+            key: d
+            for key, d in adjuster.earlier.items()
+            if (d.kind, d.stage, d.facts.get("place"), d.facts.get("text")) == wanted
+        }
+        return undo_decisions(comments)
+
+    def _toggle_item(self, adjuster: Adjuster) -> list[Decision]:
+        name, _, state = self.fields["item"].rpartition(" ")
+        if not (item := adjuster.rubrics.get(name)) or item.exercise != self.exercise:
+            raise StalePageError(ITEM_IS_GONE)
+        facts = {"item": name, "exercise": item.exercise, "text": item.text, "on": state == "on"}
+        return [adjuster.about(self.stage, "rubric", facts)]
+
+    def _choose_or_withdraw(self, adjuster: Adjuster) -> list[Decision]:
+        """Count or withdraw an attempt. The shown student must come before their teammates."""
+        attempt = self.attempt
+        numbers = {one.copy.content: one.number for one in adjuster.attempts(self.stage)}
+        if self._is_shown(adjuster):
+            self._attempt_content = next((c for c, n in numbers.items() if n == attempt), "")
+        elif attempt is not None and not (attempt := numbers.get(self._attempt_content)):
+            return []  # A teammate may have the attempt under another number, or not at all.
+        change = Adjustment(self.scope, attempt=attempt, withdraw=self.action == "withdraw")
+        return adjuster.decisions(change, [])
 
 
 def number(text: str) -> float:
+    """Parse a number that a marker typed, with a point or a comma as its decimal mark."""
     try:
         value = float(text.strip().replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -90,199 +240,90 @@ def number(text: str) -> float:
     return value
 
 
-def whole(text: str) -> int:
+def whole_number(text: str) -> int:
     if (value := number(text)) < 0 or value != int(value):
-        raise GuesskitError(f"`{text}` is not a whole number, from 0.")
+        raise GuesskitError(f"`{text}` is not a whole number of 0 or more.")
     return int(value)
 
 
-def plain_text(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
+def typed_text(field: str) -> str:
+    return request.form[field].replace("\r\n", "\n").strip()
 
 
-def _reading(adjuster: Adjuster, form: Form) -> list[Decision]:
-    card, stage = adjuster.scores, form.stage
-    step = next((s for s in steps_of(card, stage) if s.id == form.fields["step"]), None)
-    if not step and card.person.key != form.first.key:
-        return []
-    if not step:
-        raise Outdated("That was settled while you had it open. Here it is as it is now.")
-    reading = readings_of(step, card, stage)[whole(form.fields["reading"])]
-    if reading.owner:
-        return adjuster.decisions(Adjustment(form.scope, give_to=("",)), form.receivers)
-    if reading.attempt is not None:
-        return adjuster.decisions(Adjustment(stage, attempt=reading.attempt), [])
-    if reading.late_days is not None:
-        return adjuster.decisions(Adjustment(stage, late_days=reading.late_days), [])
-    if step.exercise and reading.exercise_score is not None:
-        return adjuster.decisions(Adjustment(stage, step.exercise.name, reading.exercise_score), [])
-    return [_acceptance(adjuster, stage, step, reading)]
+def students_in_form() -> list[StudentView]:
+    """Return the students whom the form is about, less any who are no longer in the class."""
+    known = context.snapshot.students
+    return [known[one] for one in request.form.get("students", "").split() if one in known]
 
 
-def _acceptance(adjuster: Adjuster, stage: str, step: Step, reading: Reading) -> Decision:
-    """Of this step alone: what else holds the score is still to be asked."""
-    graded, name = graded_of(adjuster.scores, stage), step.exercise.name if step.exercise else ""
-    starts = tuple(f"{code} {name} " for code in reading.about)
-    reasons = [key for key in graded.reasons if key.startswith(starts)] if graded else []
-    unread = (s for s in adjuster.scores.stages if s.stage == stage and not s.result.stage)
-    files = [scored.content for scored in unread if step.topic == "unread"]
-    return adjuster.about(stage, "accept", {"reasons": reasons, "files": files})
+def others_changes(students: Sequence[StudentView], stage: str) -> list[str]:
+    """Describe what other markers did to this work, or its rubric, since the page was made."""
+    rows = {row for student in students for row in student.person.all_rows}
+
+    def is_about_this(decision: Decision) -> bool:
+        if decision.row == THE_CLASS:
+            return decision.facts.get("exercise") == request.form.get("exercise")
+        return decision.stage == stage and not rows.isdisjoint((decision.row, decision.to))
+
+    decisions, seen = context.snapshot.decisions, whole_number(request.form["seen"])
+    new = [decisions[key] for key in takewhile(lambda key: key > seen, reversed(decisions))]
+    theirs = (d for d in reversed(new) if d.by != context.marker.name and is_about_this(d))
+    lines = [f"{d.by} meanwhile: {context.describe(d)} (change {d.number})." for d in theirs]
+    return context.messages(list(dict.fromkeys(lines))[-_MOST_WARNINGS:], students)
 
 
-def _score(adjuster: Adjuster, form: Form) -> list[Decision]:
-    stage = form.stage or form.fields["for_stage"]
-    return adjuster.decisions(Adjustment(stage, form.exercise, number(form.fields["score"])), [])
+@routes.post("/here")
+def report_presence() -> Reply:
+    """Note what a tab has open. Answer with who else has it open, and what they have changed."""
+    stage, students = request.form["stage"], students_in_form()
+    subjects = [f"{student.id} {stage}" for student in students]
+    others = context.site.presence.enter(context.marker.name, request.form["tab"], subjects)
+    return {"others": others, "warn": others_changes(students, stage) if students else []}
 
 
-def _comment(adjuster: Adjuster, form: Form) -> list[Decision]:
-    """One that another marker has written meanwhile stays, above this one."""
-    text = plain_text(form.fields["text"])
-    comments = [
-        (key, d)
-        for key, d in adjuster.earlier.items()
-        if (d.kind, d.stage, d.facts.get("exercise")) == ("comment", form.stage, form.exercise)
+@routes.post("/undo")
+def undo() -> Reply:
+    change, before = whole_number(request.form["number"]), context.snapshot
+    decisions = list(context.book.decisions(numbers=[change]).values())
+    for new_item in (decision for decision in decisions if decision.kind == "item"):
+        _refuse_if_applied(new_item)
+    context.recorder().undo(change)
+    context.refresh()
+    ids, last = context.snapshot.id_of_row, decisions[-1]
+    students = [
+        context.student(i) for i in dict.fromkeys(ids[d.row] for d in decisions if d.row in ids)
     ]
-    for key, last in comments[-1:]:
-        is_unseen = key > whole(form.fields["seen"]) and last.by != form.marker
-        if is_unseen and last.facts["text"] not in text:
-            text = f"{last.facts['text']}\n\n{text}".strip()
-    return adjuster.decisions(Adjustment(form.stage or None, form.exercise, comment=text), [])
+    main = next((d for d in reversed(decisions) if d.kind != "undo"), None)
+    said = f"Undid change {change}: {context.describe(main)}." if main else "That is restored."
+    said += f" {scores_changed(before, last.stage)}"
+    return {"say": context.messages([said], students), "go": _page_of(last, students)}
 
 
-def _line(adjuster: Adjuster, form: Form) -> list[Decision]:
-    graded, place = graded_of(adjuster.scores, form.stage), form.fields["place"]
-    cells = with_modules(*form.contents.program(graded.code)) if graded and graded.code else []
-    lines = (line for cell in cells if cell.is_code for line in list_cell(cell, ()).lines)
-    if not (line := next((line for line in lines if line.place == place), None)):
-        raise GuesskitError("Choose a line of the work that counts.")
-    if not (text := plain_text(form.fields["text"])):
-        raise GuesskitError("The comment is empty.")
-    facts = {"place": place, "code": line.text.strip(), "text": text}
-    is_there = any(d.kind == "line" and d.facts == facts for d in adjuster.earlier.values())
-    return [] if is_there else [adjuster.about(form.stage, "line", facts)]
+def _refuse_if_applied(item: Decision) -> None:
+    """Refuse to undo the creation of a rubric item that someone has applied since."""
+    made = (d for d in context.snapshot.in_force.values() if d.kind in ("item", "rubric"))
+    others = [d for d in made if d.facts["item"] == item.facts["item"] and d.number != item.number]
+    if others and all(other.kind == "rubric" for other in others):
+        by, text = others[0].by, item.facts["text"]
+        raise GuesskitError(f"{by} has applied “{text}”. To take it out, edit the item.")
 
 
-def _unline(adjuster: Adjuster, form: Form) -> list[Decision]:
-    wanted = "line", form.stage, form.fields["place"], plain_text(form.fields["text"])
-    comments = {
-        key: d
-        for key, d in adjuster.earlier.items()
-        if (d.kind, d.stage, d.facts.get("place"), d.facts.get("text")) == wanted
-    }
-    return undo_decisions(comments)
+def scores_changed(before: ClassSnapshot, stage: str) -> str:
+    """Say how many scores of a stage differ from those in an earlier snapshot."""
+
+    def score(student: StudentView | None) -> float | None:
+        return graded.result.score if student and (graded := student.graded(stage)) else None
+
+    pairs = ((before.students.get(s.id), s) for s in context.snapshot.students.values())
+    changed = sum(old is not new and score(old) != score(new) for old, new in pairs)
+    return f"That changed {count_of(changed, 'score')}."
 
 
-def _rubric(adjuster: Adjuster, form: Form) -> list[Decision]:
-    name, _, state = form.fields["item"].rpartition(" ")
-    if not (item := adjuster.rubrics.get(name)) or item.exercise != form.exercise:
-        raise Outdated("That item was taken out of the rubric while you had this open.")
-    facts = {"item": name, "exercise": item.exercise, "text": item.text, "on": state == "on"}
-    return [adjuster.about(form.stage, "rubric", facts)]
-
-
-def _attempt(adjuster: Adjuster, form: Form) -> list[Decision]:
-    """Count it, or withdraw it. A teammate may know it by another number."""
-    numbers = {attempt.copy.content: attempt.number for attempt in adjuster.attempts(form.stage)}
-    if form.attempt is not None and adjuster.scores.person.key == form.first.key:
-        form.chosen.extend(c for c, number in numbers.items() if number == form.attempt)
-        number: int | None = form.attempt
-    elif not (number := numbers.get("".join(form.chosen))) and form.attempt is not None:
-        return []
-    withdraws = form.fields["action"] == "withdraw"
-    return adjuster.decisions(Adjustment(form.scope, attempt=number, withdraw=withdraws), [])
-
-
-def _adjusting(make: Callable[[Form], Adjustment]) -> Callable[[Adjuster, Form], list[Decision]]:
-    return lambda adjuster, form: adjuster.decisions(make(form), form.receivers)
-
-
-ACTIONS: dict[str, Callable[[Adjuster, Form], list[Decision]]] = {
-    "reading": _reading,
-    "score": _score,
-    "comment": _comment,
-    "line": _line,
-    "unline": _unline,
-    "rubric": _rubric,
-    "clear": _adjusting(lambda f: Adjustment(f.stage, f.fields["exercise"], undo=True)),
-    "late": _adjusting(lambda f: Adjustment(f.stage, late_days=whole(f.fields["days"]))),
-    "attempt": _attempt,
-    "give": _adjusting(lambda f: Adjustment(f.scope, attempt=f.attempt, give_to=("",))),
-    "withdraw": _attempt,
-    "excuse": _adjusting(lambda f: Adjustment(f.scope, excuse=True)),
-}
-FOR_ONE_STUDENT = {"give", "excuse"}  # and not for their team
-
-
-def items_of(rubrics: Rubrics, exercise: Exercise) -> list[RubricItem]:
-    start = full_marks(exercise.name, exercise.points).item
-    return [i for i in rubrics.values() if i.exercise == exercise.name and i.item != start]
-
-
-def counts_down(rubrics: Rubrics, exercise: Exercise) -> bool:
-    return full_marks(exercise.name, exercise.points).item in rubrics
-
-
-def rubric_changes(
-    rubrics: Rubrics, stage: str, exercise: Exercise, fields: Mapping[str, str]
-) -> list[Decision]:
-    """An answer's first item, if it takes points off, has the rubric count from full marks."""
-    start = full_marks(exercise.name, exercise.points)
-    if "from_full" in fields:
-        return [rubric_decision(stage, start, removed=fields["from_full"] != "yes")]
-    if (name := fields.get("item")) and name not in rubrics:
-        raise Outdated("That item was taken out of the rubric while you had this open.")
-    if name and "remove" in fields:
-        return [rubric_decision(stage, rubrics[name], removed=True)]
-    text, points = " ".join(fields["text"].split()), round(number(fields["points"]), 2)
-    if not text:
-        raise GuesskitError("Say what the item is for.")
-    if abs(points) > exercise.points:
-        raise GuesskitError(f"An item is worth from -{exercise.points:g} to {exercise.points:g}.")
-    others = items_of(rubrics, exercise)
-    if any(item.text == text and item.item != name for item in others):
-        raise GuesskitError("The rubric has that item already.")
-    made = [
-        rubric_decision(
-            stage, RubricItem(name or secrets.token_hex(6), exercise.name, text, points)
-        )
-    ]
-    is_first_off = not others and points < 0 and exercise.kind in BY_HAND
-    return [rubric_decision(stage, start), *made] if is_first_off else made
-
-
-def begin_with_saved(course: Course, book: Gradebook) -> None:
-    """A question that has ever had a rubric in this gradebook keeps its own."""
-    begun = {d.facts["exercise"] for d in book.decisions([]).values() if d.kind == "item"}
-    made = []
-    for stage in course.graded_stages:
-        saved = load_rubric(course, stage)
-        for exercise in (e for e in stage.exercises if e.name not in begun):
-            name = exercise.name
-            items = [full_marks(name, exercise.points)] * (name in saved.from_full)
-            for place, item in enumerate(saved.items.get(name, ())):
-                items.append(RubricItem(f"{name}-{place}", name, item.text, item.points))
-            made += [rubric_decision(stage.name, item) for item in items]
-    if made:
-        DecisionRecorder(course, book, [], RUBRIC_FILE).decide_for_the_class(lambda _: made)
-
-
-def comment_bank(room: ClassSnapshot, stage: Stage, least: int = 1) -> list[str]:
-    """Those written at least so often, the commonest first; then the saved ones."""
-    uses = defaultdict(set)
-    for decision in reversed(room.in_force.values()):
-        if decision.kind in ("comment", "line") and decision.stage == stage.name:
-            uses[decision.facts["text"]].add(decision.number)
-    used = sorted(filter(None, uses), key=lambda text: -len(uses[text]))
-    used = [text for text in used if len(uses[text]) >= least][:_BANKED]
-    return list(dict.fromkeys([*used, *load_rubric(room.course, stage).comments]))
-
-
-def save_for_next_term(room: ClassSnapshot, stage: Stage) -> None:
-    """A comment that was written once is for one student, and may name them: it is left out."""
-    items = {e.name: items_of(room.rubrics, e) for e in stage.exercises}
-    rubric = SavedRubric(
-        {name: [SavedItem(i.text, i.points) for i in own] for name, own in items.items() if own},
-        [e.name for e in stage.of_kind(*BY_HAND) if counts_down(room.rubrics, e)],
-        comment_bank(room, stage, least=2),
-    )
-    save_rubric(room.course, stage, rubric)
+def _page_of(decision: Decision, students: list[StudentView]) -> str | None:
+    """Return the URL of the page on which a decision was made, or None to stay on this page."""
+    if not students or decision.kind in ("likeness", "line"):
+        return None
+    answer = students[0].answer(decision.stage, decision.facts.get("exercise", ""))
+    if answer and (answer.result.by_hand or decision.kind == "rubric" or students[1:]):
+        return students[0].question_url(answer.result.name)
+    return students[0].work_url(decision.stage)

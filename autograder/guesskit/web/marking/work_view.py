@@ -1,9 +1,9 @@
-"""A hand-in as a marker reads it: their own cells highlighted, and the lesson's folded away."""
+"""Lay out a hand-in for a marker: the student's cells are coloured, and the lesson's are folded."""
 
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 
 from markupsafe import Markup
@@ -21,30 +21,23 @@ from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.instructor.store_download import attempt_files
 from guesskit.program.cells import Cell
+from guesskit.reports import student_work
 from guesskit.reports.markup import escape, printable
 from guesskit.reports.notebook.colab_menus import with_colabs_menus
-from guesskit.reports.student_work import (
-    CodeListing,
-    SavedCell,
-    list_cell,
-    picture_type,
-    saved_cells,
-    with_modules,
-)
+from guesskit.reports.student_work import CodeListing, SavedCell, picture_type
 from guesskit.results.records import LineComment
 
-_LINE = re.compile(r"(, )?line \d+$")
 _LEXER = PythonLexer(stripnl=False)
-_SPANS = HtmlFormatter(nowrap=True)  # It closes its elements at the end of each line.
-_MOST_COLOURED = 20_000  # characters of one cell
-_MOST_TEXT = 100_000  # bytes that are shown of a file that could not be graded
+_FORMATTER = HtmlFormatter(nowrap=True)  # This one closes its elements at the end of each line.
+_MAX_COLOURED = 20_000  # A cell with more characters is shown without colours.
+_MAX_TEXT = 100_000  # Only this many bytes are shown of a file that could not be graded.
 
 
 @dataclass(frozen=True)
-class Part:
+class CellView:
     number: int
-    listing: CodeListing | None  # None for text
-    coloured: list[Markup]  # its lines
+    listing: CodeListing | None  # This is None for a cell of text.
+    coloured: list[Markup]
     saved: SavedCell
     is_folded: bool
 
@@ -52,72 +45,71 @@ class Part:
 @dataclass(frozen=True)
 class WorkView:
     attempt: Attempt
-    runs: list[tuple[bool, list[Part]]]  # each is folded away, or not
-    files: list[tuple[str, bool]] = field(default_factory=list)  # path, and whether a picture
-    text: str = ""  # of a file that could not be graded
+    runs: list[tuple[bool, list[CellView]]]  # Each run of cells comes with whether it is folded.
+    files: list[tuple[str, bool]]  # Each path comes with whether the file is a picture.
+    text: str = ""  # This is the start of a file that could not be graded.
 
     @property
     def listings(self) -> list[CodeListing]:
-        return [part.listing for _, parts in self.runs for part in parts if part.listing]
+        return [cell.listing for _, cells in self.runs for cell in cells if cell.listing]
 
 
-@dataclass
-class Lesson:
-    digests: set[str] = field(default_factory=set)  # of its cells, of text too
-    questions: dict[str, str] = field(default_factory=dict)  # the text above each answer
+@dataclass(frozen=True)
+class LessonText:
+    digests: set[str]  # These identify the lesson's own cells, of code and of text.
+    questions: dict[str, str]  # This has the text that stands above each exercise's answer.
 
 
-def lesson_of(course: Course, stage: str) -> Lesson:
-    lesson = Lesson()
-    with suppress(GuesskitError):  # then nothing is folded
-        if (one := course.stage(stage)).notebook:
-            lesson.digests |= lesson_digests(course, one)
-            above = ""
-            for cell in lesson_cells(course, one):
-                lesson.digests.add(cell_digest(text := without_pictures(cell.text)))
-                lesson.digests.add(cell_digest(with_colabs_menus(text)))
-                role, exercise = cell.role
+def read_lesson(course: Course, stage_name: str) -> LessonText:
+    """Read a stage's lesson. If it cannot be read, return an empty one, so that nothing folds."""
+    lesson, above = LessonText(set(), {}), ""
+    with suppress(GuesskitError):
+        if (stage := course.stage(stage_name)).notebook:
+            lesson.digests.update(lesson_digests(course, stage))
+            for cell in lesson_cells(course, stage):
+                text, (role, exercise) = without_pictures(cell.text), cell.role
+                lesson.digests.update(map(cell_digest, [text, with_colabs_menus(text)]))
                 lesson.questions[exercise] = text if role == "task" else above
                 above = above if cell.is_code else text
     return lesson
 
 
-def view_of(
-    contents: BlobStore,
+def view_work(
+    blobs: BlobStore,
     attempt: Attempt,
-    lesson: Collection[str],
-    comments: Sequence[LineComment] = (),
-    places: Collection[str] = (),
-    only: str = "",
+    lesson: LessonText,
+    comments: Sequence[LineComment],
+    places: Collection[str],
+    only: str,
 ) -> WorkView:
-    """Cells with one of the `places` are unfolded. With `only`, so is just what defines that."""
-    files = attempt_files(contents, attempt)
-    own, listed = files.get(attempt.copy.file, b""), [(p, bool(picture_type(p))) for p in files]
+    """Lay out an attempt. A cell that has a comment, or one of the `places`, is never folded.
+
+    If `only` names an exercise, then all cells are folded but those that define it.
+    """
+    files = attempt_files(blobs, attempt)
+    main, listed = files.get(attempt.copy.file, b""), [(p, bool(picture_type(p))) for p in files]
     if not attempt.submission.entry.stage:
-        is_text = b"\0" not in own[:_MOST_TEXT] and not picture_type(attempt.copy.file)
-        return WorkView(attempt, [], listed, decode(own[:_MOST_TEXT]) if is_text else "")
-    saved = saved_cells(own)
-    code = [cell for cell in with_modules(*contents.program(attempt.copy.key)) if cell.is_code]
+        is_text = b"\0" not in main[:_MAX_TEXT] and not picture_type(attempt.copy.file)
+        return WorkView(attempt, [], listed, decode(main[:_MAX_TEXT]) if is_text else "")
+    saved = student_work.saved_cells(main)
+    code = [c for c in student_work.with_modules(*blobs.program(attempt.copy.key)) if c.is_code]
     texts = [Cell(number, cell.text, False) for number, cell in saved.items() if cell.text.strip()]
-    cells = sorted([*code, *texts], key=lambda cell: (bool(cell.file), cell.number))
     definition = re.compile(rf"(?m)^(?:(?:def|class)\s+{only}\b|{only}\s*[=:])")
     wanted = [cell for cell in code if only and definition.search(cell.source)]
-    marked = {_LINE.sub("", place) for place in [*places, *(c.place for c in comments)] if place}
-    parts = []
-    for cell in cells:
-        shown = list_cell(cell, comments) if cell.is_code else None
-        kept = SavedCell() if cell.file else saved.get(cell.number, SavedCell())
-        is_given = cell_digest(without_pictures(cell.source)) in lesson
-        is_folded = cell not in wanted if wanted else is_given and not (shown and kept.pictures)
-        is_folded &= not (shown and shown.label in marked)
-        lines = [line.text for line in shown.lines] if shown else []
-        parts.append(Part(cell.number, shown, _coloured(lines, is_folded), kept, is_folded))
-    runs = [(is_folded, [*run]) for is_folded, run in groupby(parts, lambda part: part.is_folded)]
+    pointed_at = filter(None, [*places, *(comment.place for comment in comments)])
+    open_labels = {re.sub(r"(, )?line \d+$", "", place) for place in pointed_at}
+    cells = []
+    for cell in sorted([*code, *texts], key=lambda cell: (bool(cell.file), cell.number)):
+        listing = student_work.list_cell(cell, comments) if cell.is_code else None
+        own = SavedCell() if cell.file else saved.get(cell.number, SavedCell())
+        is_given = cell_digest(without_pictures(cell.source)) in lesson.digests
+        is_folded = cell not in wanted if wanted else is_given and not (listing and own.pictures)
+        is_folded &= not (listing and listing.label in open_labels)
+        text = printable("\n".join(line.text for line in listing.lines)) if listing else ""
+        is_plain = is_folded or len(text) > _MAX_COLOURED
+        html = escape(text) if is_plain else highlight(text, _LEXER, _FORMATTER)
+        cells.append(
+            CellView(cell.number, listing, [*map(Markup, html.split("\n"))], own, is_folded)
+        )
+    runs = [(is_folded, [*run]) for is_folded, run in groupby(cells, lambda cell: cell.is_folded)]
     return WorkView(attempt, runs, listed)
-
-
-def _coloured(lines: list[str], is_plain: bool) -> list[Markup]:
-    text = printable("\n".join(lines))
-    is_plain |= len(text) > _MOST_COLOURED
-    html = escape(text) if is_plain else highlight(text, _LEXER, _SPANS)
-    return list(map(Markup, html.split("\n")))

@@ -1,5 +1,5 @@
 "use strict";
-// Pages come whole from the server. This gives them keys, sends their forms, and swaps them in.
+// The server renders every page. This script adds keyboard shortcuts, sends forms, and swaps pages in.
 
 const $ = (selector, root = document) => root.querySelector(selector);
 const TAB = String(Math.random());
@@ -8,7 +8,7 @@ const NO_ANSWER = "The server does not answer. Start <code>guesskit review</code
 let busy = false;
 let typedAhead = [];
 
-// The server escapes what it says.
+// Show lines of HTML in a box. The server has already escaped them.
 function tell(box, lines) {
   const html = lines.map((line) => `<p>${line}</p>`).join("");
   if (box.dataset.html !== html) box.innerHTML = box.dataset.html = html;
@@ -18,7 +18,7 @@ function escaped(text) {
   return Object.assign(document.createElement("p"), { textContent: text }).innerHTML;
 }
 
-// A change that was not saved stays on the screen until it is, or is given up.
+// Show a failure. An unsaved change stays on the screen until the marker retries or discards it.
 function fail(lines, retry) {
   typedAhead = [];
   if (!retry && $("#failure button")) return tell($("#said"), lines);
@@ -27,12 +27,12 @@ function fail(lines, retry) {
   if (retry) {
     const button = (textContent, onclick) => Object.assign(document.createElement("button"), { textContent, onclick });
     const clear = () => tell($("#failure"), []);
-    $("#failure").append(button("Try again", () => busy || (clear(), retry())), " ", button("Give it up", clear));
+    $("#failure").append(button("Try again", () => busy || (clear(), retry())), " ", button("Discard it", clear));
   }
 }
 
-// One thing at a time. A key that comes meanwhile waits, but never marks work that was not shown.
-async function inTurn(act) {
+// Run one action at a time. Keys pressed meanwhile wait, but never mark work that was not yet shown.
+async function runExclusively(act) {
   if (busy) return;
   const subject = $("main").dataset.subject;
   document.body.setAttribute("aria-busy", (busy = true));
@@ -44,7 +44,7 @@ async function inTurn(act) {
   if ($("main").dataset.subject !== subject && typedAhead.some((key) => !"npu.".includes(key))) {
     const keys = escaped(typedAhead.splice(0).join(" "));
     $("#said").classList.add("warned");
-    tell($("#said"), [`<b>Not done:</b> ${keys}. Those keys came before this page was shown.`]);
+    tell($("#said"), [`<b>Not done:</b> ${keys}. You pressed those keys before this page was shown.`]);
   }
   while (typedAhead.length && !busy) replay(typedAhead.shift());
 }
@@ -81,7 +81,7 @@ async function load(address, how) {
     });
     const again = lines().find((one) => one.dataset.place === line);
     (again ?? $("#page").querySelectorAll("a, button")[focused])?.focus({ preventScroll: true });
-    sayHere();
+    reportPresence();
   } else {
     arrive();
   }
@@ -93,10 +93,10 @@ function arrive() {
   $("main").focus({ preventScroll: true });
   const pointed = [...document.querySelectorAll(".pointed")].find((one) => one.checkVisibility());
   if (pointed?.getBoundingClientRect().bottom > innerHeight - 80) pointed.scrollIntoView({ block: "center" });
-  sayHere();
+  reportPresence();
 }
 
-function withWho(data) {
+function withMarker(data) {
   data.set("marker", $("#page").dataset.marker);
   data.set("seen", $("#page").dataset.seen);
   return data;
@@ -116,7 +116,7 @@ async function send(form, data, title = $("h1").textContent) {
     if (!place) lines.push(`It was about ${escaped(title)}.`);
     if (status === 409) await load(location.href);
     if (place?.isConnected) return (typedAhead = []), tell(place, lines);
-    const retry = status === 0 || status >= 500 ? () => inTurn(() => send(form, data, title)) : null;
+    const retry = status === 0 || status >= 500 ? () => runExclusively(() => send(form, data, title)) : null;
     tell($("#said"), []);
     return fail([...lines, ...(reply.warn ?? [])], retry);
   }
@@ -136,20 +136,20 @@ async function send(form, data, title = $("h1").textContent) {
   tell($("#said"), [...reply.say, ...(reply.warn ?? [])]);
 }
 
-async function sayHere() {
+async function reportPresence() {
   const page = $("#page");
-  const data = withWho(new FormData());
-  for (const name of ["seats", "stage", "exercise"]) data.set(name, $("main").dataset[name] ?? "");
+  const data = withMarker(new FormData());
+  for (const name of ["students", "stage", "exercise"]) data.set(name, $("main").dataset[name] ?? "");
   data.set("tab", TAB);
   const [, reply] = await post("/here", data).catch(() => [0, { error: NO_ANSWER }]);
   if (page !== $("#page")) return;
   if (reply.error) return tell($("#company"), [reply.error]);
   const others = reply.others.map((name) => `<b>${escaped(name)}</b> has this open too.`);
-  const again = reply.warn.length ? ["Press <kbd>r</kbd> to see it as it is now."] : [];
+  const again = reply.warn.length ? ["Press <kbd>r</kbd> to reload this page."] : [];
   tell($("#company"), [...others, ...reply.warn, ...again]);
 }
 
-// A comment that is typed and not yet saved outlasts the tab.
+// Name the localStorage key that keeps an unsaved comment after its tab is closed.
 function draftName(form) {
   const about = ["action", "exercise", "stage", "place"].map((name) => $(`[name=${name}]`, form)?.value);
   return ["draft", $("#page").dataset.marker, location.pathname, ...about].join(" ");
@@ -179,7 +179,7 @@ function press(key) {
   else if (line) {
     const step = line !== document.activeElement ? 0 : key === "j" ? 1 : -1;
     (lines()[lines().indexOf(line) + step] ?? line).focus();
-  } else if (key === "r") inTurn(() => load(location.href));
+  } else if (key === "r") runExclusively(() => load(location.href));
   else {
     const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
     target?.click();
@@ -220,14 +220,14 @@ addEventListener("click", (event) => {
   } else if (data.names) {
     document.cookie = `guesskit-names=${data.names}; path=/; samesite=lax; max-age=2592000`;
     tell($("#said"), []);
-    inTurn(() => load(location.href));
+    runExclusively(() => load(location.href));
   } else if (target.href && !target.hasAttribute("download") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
     if (busy) return;
     tell($("#said"), []);
     const from = history.state?.from;
     if ("back" in data && from && from === $("main").dataset.kind) history.back();
-    else inTurn(() => load(target.href));
+    else runExclusively(() => load(target.href));
   }
 });
 
@@ -236,24 +236,24 @@ addEventListener("submit", (event) => {
   const data = new FormData(form, event.submitter);
   event.preventDefault();
   if (form.method === "post" && $("#failure button")) {
-    const lines = ["<b>Not saved.</b> First try the change that failed again, or give it up."];
+    const lines = ["<b>Not saved.</b> First try the change that failed again, or discard it."];
     tell($(".problem", form) ?? $("#said"), lines);
-  } else if (form.method === "post") inTurn(() => send(form, withWho(data)));
-  else inTurn(() => load(`${form.action}?${new URLSearchParams(data)}`));
+  } else if (form.method === "post") runExclusively(() => send(form, withMarker(data)));
+  else runExclusively(() => load(`${form.action}?${new URLSearchParams(data)}`));
 });
 
 addEventListener("input", ({ target }) => {
   if (target.matches("textarea")) localStorage.setItem(draftName(target.form), target.value);
 });
-addEventListener("popstate", () => (busy ? location.reload() : inTurn(() => load(location.href, "back"))));
+addEventListener("popstate", () => (busy ? location.reload() : runExclusively(() => load(location.href, "back"))));
 addEventListener("pagehide", () => {
-  const data = withWho(new FormData());
-  for (const [name, value] of Object.entries({ seats: "", stage: "", tab: TAB })) data.set(name, value);
+  const data = withMarker(new FormData());
+  for (const [name, value] of Object.entries({ students: "", stage: "", tab: TAB })) data.set(name, value);
   navigator.sendBeacon("/here", data);
 });
 
 const address = new URL(location.href);
 address.searchParams.delete("token");
 history.replaceState(history.state, "", address);
-setInterval(sayHere, HERE_SECONDS * 1000);
+setInterval(reportPresence, HERE_SECONDS * 1000);
 arrive();

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from guesskit.instructor.history import history
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.web.marking.app import create_app, open_site
-from guesskit.web.marking.snapshot import seat_id
+from guesskit.web.marking.snapshot import anonymous_id
 
 ORIGIN = {"Origin": "http://localhost"}
 
@@ -51,10 +51,10 @@ class Marker:
         return self
 
     def work(self, student, stage="sums", query=""):
-        return self.open(f"/work/{seat_id(str(student))}/{stage}{query}")
+        return self.open(f"/work/{anonymous_id(str(student))}/{stage}{query}")
 
     def question(self, exercise, student, alone=False):
-        return self.open(f"/question/{exercise}/{seat_id(str(student))}" + "?alone=1" * alone)
+        return self.open(f"/question/{exercise}/{anonymous_id(str(student))}" + "?alone=1" * alone)
 
     def follow(self, words):
         return self.open(next(a for a in self.page("a") if words in a.text)["href"])

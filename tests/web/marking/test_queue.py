@@ -6,11 +6,11 @@ from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade_class import grade
-from guesskit.web.marking.context import anonymize, name_words
+from guesskit.web.marking.anonymize import anonymize, name_words
 from instructor import weeks
-from review import essay_class
-from review.essay_class import HALF, RIGHT, name, notebook
-from review.marker import Office
+from web.marking import essay_class
+from web.marking.essay_class import HALF, RIGHT, name, notebook
+from web.marking.marker import Office
 
 
 def hand_in(
@@ -87,7 +87,7 @@ def test_accepting_one_reason_leaves_the_others(office):
     while office.a.work(77).page.select(".choices button"):
         asked.append(office.a.text(".panel h2").removesuffix(" Exercises History"))
         office.a.press("1")
-    assert asked == ["Something about the file", "How to read the code", "It may be late"]
+    assert asked == ["A problem with the file", "Unclear how to grade the code", "Possibly late"]
     assert office.results()["77"].review == ["`why` waits to be marked by hand."]
 
 

@@ -14,8 +14,8 @@ from guesskit.instructor.grade_class import grade, regrade
 from guesskit.results.records import Doubt
 from instructor import weeks
 from instructor.made_up import write_folder
-from review.essay_class import HOSTILE, PNG, SVG
-from review.marker import Office
+from web.marking.essay_class import HOSTILE, PNG, SVG
+from web.marking.marker import Office
 
 CHECK = '''from guesskit.checks import exercise
 
@@ -115,7 +115,7 @@ def test_the_app_can_be_limited_to_some_stages(office):
 
 def test_a_score_that_fell_on_upgrade_is_listed_and_can_be_kept(office):
     with open_folder(office.out) as book:
-        key = office.site.follower.current(book).seat("2").graded("script").code
+        key = office.site.snapshot(book).student("2").graded("script").code
         under, [result] = book.blobs.grading("script", key)
         doubt = Doubt("fell_on_upgrade", {"was": 4, "now": 1})
         fallen = replace(result, score=1, status="failed", needs_review=True, doubts=[doubt])
@@ -123,5 +123,5 @@ def test_a_score_that_fell_on_upgrade_is_listed_and_can_be_kept(office):
         book.blobs.flush()
     [line] = regrade(load_course(office.course), office.out).changed
     assert line.endswith("script: 4 now waits for a person, and would fall to 1")
-    assert "As it was before the upgrade 4 of 4" in office.a.work(2, "script").text()
+    assert "Keep the score from before the upgrade 4 of 4" in office.a.work(2, "script").text()
     assert office.a.press("2").work(2, "script").text("#total") == "4 of 4 points"

@@ -14,7 +14,7 @@ from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.grade_class import grade
 from instructor import weeks
 from instructor.made_up import entry_name, people
-from review.essay_class import HALF, ON_TIME, notebook, write_course
+from web.marking.essay_class import HALF, ON_TIME, notebook, write_course
 
 
 def entries(returned):

@@ -3,7 +3,7 @@
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from review.marker import Office
+from web.marking.marker import Office
 
 EQUAL_TO_7 = [4, *(n for n in range(7, 51, 3))]
 
@@ -32,7 +32,7 @@ def test_equal_answers_are_marked_once_and_an_items_points_change_everyone(offic
 
 def test_one_of_a_group_can_be_marked_alone_and_then_keeps_that_mark(office):
     office.a.question("why", 7, alone=True).press("s", score=1)
-    assert "1 student with the same: 1 of 4" in office.a.question("why", 13).text(".panel")
+    assert "1 student with the same answer: 1 of 4" in office.a.question("why", 13).text(".panel")
     office.a.press("s", score=4)
     assert why(office) == dict.fromkeys(EQUAL_TO_7, 4) | {7: 1}
     office.a.question("why", 7).press("Clear these marks")

@@ -3,14 +3,8 @@ import shutil
 import pytest
 
 from guesskit.instructor.grade_class import grade
-from reuse import preload_workers
-from review import essay_class
-from review.marker import Office
-
-
-@pytest.fixture(autouse=True)
-def preloaded_workers(monkeypatch):
-    preload_workers(monkeypatch)
+from web.marking import essay_class
+from web.marking.marker import Office
 
 
 @pytest.fixture(scope="session")

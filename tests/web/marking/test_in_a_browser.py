@@ -12,8 +12,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from guesskit.web.marking.snapshot import seat_id
-from review.essay_class import ANSWERS, name, trouble
+from guesskit.web.marking.snapshot import anonymous_id
+from web.marking.essay_class import ANSWERS, name, trouble
 
 
 class Server:
@@ -181,7 +181,7 @@ def test_two_markers_settle_a_class_of_200_by_keys_and_by_mouse(open_class):
 def test_markers_see_each_other_and_nothing_typed_is_lost_or_misplaced(open_class):
     folder, server, a, b = open_class(50)
     for tab in (a, b):
-        tab.go(f"/work/{seat_id('50')}/sums")
+        tab.go(f"/work/{anonymous_id('50')}/sums")
     expect(b.page.locator("#company")).to_have_text("A has this open too.")
     a.keys("j", "j", "m", "Half a thou")
     a.page.reload()
@@ -195,12 +195,12 @@ def test_markers_see_each_other_and_nothing_typed_is_lost_or_misplaced(open_clas
 
     held = []
     a.page.route("**/mark", lambda route: held.append(route))
-    a.go(f"/work/{seat_id('30')}/sums")
+    a.go(f"/work/{anonymous_id('30')}/sums")
     a.page.keyboard.type("11")  # the second would accept the next hand-in, unseen
     expect(a.page.locator("body")).to_have_attribute("aria-busy", "true")
     held[0].continue_()
     a.rest()
-    assert len(held) == 1 and seat_id("30") not in a.page.url
+    assert len(held) == 1 and anonymous_id("30") not in a.page.url
     expect(a.page.locator("#said")).to_contain_text("Not done: 1")
     a.page.unroute("**/mark")
     a.keys("u")
@@ -231,13 +231,13 @@ def test_pages_pass_an_accessibility_check_in_light_and_dark(open_class, axe):
             found = a.page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
             faults.extend((a.page.title(), scheme, f["id"], f["nodes"][0]["html"]) for f in found)
 
-    a.go(f"/question/why/{seat_id('1')}")
+    a.go(f"/question/why/{anonymous_id('1')}")
     a.keys("i", "2", "Tab", "Right", "Enter", "1", "m", "A remark.", "Enter")
     check()
     a.keys("c")
     check()
     pages = ["/", "/students?find=sample1", "/teach", "/teach/total?mistake=forgets-the-empty-list"]
-    for address in [*pages, f"/work/{seat_id('50')}/sums", "/similar", "/finish"]:
+    for address in [*pages, f"/work/{anonymous_id('50')}/sums", "/similar", "/finish"]:
         a.go(address)
         check()
     with a.page.expect_download():

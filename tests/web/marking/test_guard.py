@@ -5,7 +5,7 @@ import re
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from review.marker import ORIGIN
+from web.marking.marker import ORIGIN
 
 
 def every_route(office):
@@ -28,7 +28,7 @@ def test_the_host_and_the_origin_are_checked(office):
 
     def status(method, **headers):
         address, data = "/" if method == "GET" else "/here", {"marker": "A", "seen": 0}
-        data |= {"seats": "", "stage": "", "tab": "1"}
+        data |= {"students": "", "stage": "", "tab": "1"}
         client = office.app.test_client()
         return client.open(address + link, method=method, headers=headers, data=data).status_code
 

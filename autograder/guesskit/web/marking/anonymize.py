@@ -1,0 +1,60 @@
+"""Mask students' names and ids in all the text of a page, also in file names, code and answers."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import chain
+
+from guesskit.gradebook.storage.records import Person
+
+_TAG = re.compile(r"(<[^>]*>)")
+_WORD = re.compile(r"[^\W_]+")
+_SHORTEST_NAME, _SHORTEST_ID = 3, 4  # A shorter one is too often something else.
+_MASK = "▒▒▒"
+_APP_WORDS = {
+    "student",
+    "mark",
+    "next",
+    "score",
+    "page",
+}  # These stay, even if someone is called so.
+
+
+def name_words(people: Iterable[Person], shortest: int = _SHORTEST_NAME) -> frozenset[str]:
+    """Return the words in these people's names, in lower case and without accents."""
+    words = (word for person in people for word in _WORD.findall(_fold(person.name)))
+    return frozenset(word for word in words if len(word) >= shortest and not word.isdecimal())
+
+
+def anonymize(page: str, class_names: frozenset[str], shown: list[Person], paths: list[str]) -> str:
+    """Mask the names, ids, teams and file `paths` of the students who are `shown` on a page.
+
+    Any word among `class_names` is masked too, unless it begins with a small letter. The `page`
+    must be guesskit's own HTML, in which every < that a user typed is escaped.
+    """
+    secrets = {*paths, *chain(*(person.team_names.values() for person in shown))}
+    for person in shown:
+        ids = [person.key, *person.ids.values(), *chain(*person.aliases.values())]
+        ids += [text.partition("@")[0] for text in ids]
+        secrets |= {person.name, *(text for text in ids if len(text) >= _SHORTEST_ID)}
+    choices = "|".join(re.escape(text) for text in sorted(secrets, key=len, reverse=True) if text)
+    secret = re.compile(rf"(?i)(?<![^\W_])(?:{choices or '(?!)'})(?![^\W_])")
+    names = (class_names | name_words(shown, shortest=2)) - _APP_WORDS
+
+    def mask(text: str) -> str:
+        text = secret.sub(_MASK, html.unescape(text))
+        text = _WORD.sub(lambda word: _MASK if is_name(word[0]) else word[0], text)
+        return html.escape(text, quote=False)
+
+    def is_name(word: str) -> bool:
+        return not word[0].islower() and _fold(word) in names
+
+    parts = _TAG.split(page)
+    parts[::2] = map(mask, parts[::2])
+    return "".join(parts)
+
+
+def _fold(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
