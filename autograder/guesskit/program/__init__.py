@@ -1,1 +1,1 @@
-"""A hand-in as cells and statements, and the one analysis of its names."""
+"""Read a hand-in as cells and statements, and work out how its names depend on each other."""

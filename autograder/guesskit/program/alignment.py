@@ -1,7 +1,8 @@
-"""Line a notebook up with its lesson, by the cells' text and order alone.
+"""Match a student's notebook with its lesson, by the cells' text and order alone.
 
-A cell that is unchanged, and like no other, is a landmark, wherever it has been moved. The cells
-that follow a landmark in the notebook are paired with those that follow it in the lesson.
+A cell that is unchanged and unique is a landmark, wherever it has been moved. The cells that follow
+a landmark in the notebook are paired with those that follow it in the lesson. In this module, an
+`index` or `i` is a position in the lesson, and a `place` or `j` is one in the notebook.
 """
 
 import re
@@ -15,9 +16,9 @@ from guesskit.course.lessons.cells import LessonCell, cell_digest, without_pictu
 from guesskit.program.cells import Cell
 from guesskit.program.statements import read_cell
 
-_ALIKE, _SURELY_A_COPY = 0.5, 0.8  # shares of two cells' words
-_SAME = 1.5
-_THE_INSTRUCTORS = ("test", "locked")
+# The likeness of two cells is the share of their words that they have in common.
+_ALIKE, _SURELY_A_COPY, _IDENTICAL = 0.5, 0.8, 1.5
+_INSTRUCTOR_ROLES = ("test", "locked")
 
 
 @dataclass(frozen=True)
@@ -25,24 +26,26 @@ class CellToRun:
     """A cell to run: the student's, or the instructor's in place of the student's copy."""
 
     cell: Cell
-    exercise: str = ""  # if it is a test
-    is_guessed: bool = False  # it may belong before or after another of the student's cells
-    is_given: bool = False  # the instructor's
-    is_unchanged: bool = False  # it is the student's, but reads as it does in the lesson
+    exercise: str = ""  # the exercise's name, if the cell is a test
+    is_guessed: bool = False  # It may belong before or after another of the student's cells.
+    is_given: bool = False  # It is the instructor's cell.
+    is_unchanged: bool = False  # It is the student's cell, but the same as in the lesson.
 
 
 @dataclass(frozen=True)
-class _Stretch:
-    """What follows one landmark, up to the next."""
+class _Section:
+    """The cells between one landmark and the next, in both the lesson and the notebook."""
 
-    landmark: int  # the student's cell; -1 at the top
+    landmark: int  # its place in the notebook, or -1 for the top
     given: list[int]  # the lesson's cells
-    own: list[int]  # the student's
-    pairs: dict[int, int]
-    is_intact: bool  # they are as many, and of the same kinds
+    own: list[int]  # the student's cells
+    pairs: dict[int, int]  # the student's copy of each lesson cell
+    is_intact: bool  # Both have the same number of cells, of the same kinds.
 
 
 class LessonAlignment:
+    """Finds the written answers and test cells in a notebook, which have no name in its code."""
+
     def __init__(self, lesson: Sequence[LessonCell], cells: Sequence[Cell]) -> None:
         self._lesson, self._cells = lesson, cells
         self._texts = [without_pictures(cell.source) for cell in cells]
@@ -54,29 +57,29 @@ class LessonAlignment:
             for index, text in enumerate(self._given)
             if times[0][text] == times[1][text] == 1 and lesson[index].text.strip()
         }
-        self._stretches = [self._stretch(index) for index in (-1, *self._landmarks)]
+        self._sections = [self._section(index) for index in (-1, *self._landmarks)]
 
     def answer(self, exercise: str) -> list[Cell]:
-        """What the student wrote where the lesson left room for it."""
+        """Return the cells that the student wrote where the lesson left room for an answer."""
         index = next(i for i, given in enumerate(self._lesson) if given.role[1] == exercise)
-        if index in self._landmarks:  # what is written may stand below it
-            stretch = next(s for s in self._stretches if s.landmark == self._landmarks[index])
+        if index in self._landmarks:  # The cell is unchanged, so the answer may be below it.
+            section = next(s for s in self._sections if s.landmark == self._landmarks[index])
         else:
-            stretch = next(s for s in self._stretches if index in s.given)
-        if stretch.is_intact and index in stretch.pairs and not self.is_task(exercise):
-            found = [stretch.pairs[index]]
+            section = next(s for s in self._sections if index in s.given)
+        if section.is_intact and index in section.pairs and not self.is_task(exercise):
+            found = [section.pairs[index]]
         else:
-            found = self._round(index, stretch)
-        if not any(map(self._is_new, found)):  # it may be typed under the question
+            found = self._cells_around(index, section)
+        if not any(map(self._is_new, found)):  # It may be typed into the question's own cell.
             found = self._copy_of(index - 1) if index and self._is_question(index - 1) else []
         return [self._cells[j] for j in found if self._is_new(j)]
 
     def is_task(self, exercise: str) -> bool:
-        """Its work may be anywhere in the notebook."""
+        """Return whether the exercise is a task, whose answer may be anywhere in the notebook."""
         return any(given.role == ("task", exercise) for given in self._lesson)
 
     def steps(self) -> list[CellToRun]:
-        """The student's code cells, with the instructor's where the lesson has them."""
+        """Return the student's code cells, with the instructor's put where the lesson has them."""
         given = [i for i, c in enumerate(self._lesson) if self._is_instructors(i)]
         texts = {self._given[index] for index in given}
         copies = {j for j, text in enumerate(self._digests) if text in texts}
@@ -96,7 +99,7 @@ class LessonAlignment:
         ]
         return [step for *_, step in sorted([*own, *placed], key=lambda entry: entry[:2])]
 
-    def _stretch(self, index: int) -> _Stretch:
+    def _section(self, index: int) -> _Section:
         landmark, taken = self._landmarks.get(index, -1), set(self._landmarks.values())
         given = [
             *takewhile(lambda i: i not in self._landmarks, range(index + 1, len(self._lesson)))
@@ -104,60 +107,63 @@ class LessonAlignment:
         own = [*takewhile(lambda j: j not in taken, range(landmark + 1, len(self._cells)))]
         kinds = [self._lesson[i].is_code for i in given]
         likeness = [[self._likeness(i, j) for j in own] for i in given]
-        pairs = {given[i]: own[j] for i, j in _in_order(likeness).items()}
+        pairs = {given[i]: own[j] for i, j in _best_pairs(likeness).items()}
         has_empty = not all(self._lesson[i].text.strip() for i in given)
         for kept in (own, [j for j in own if has_empty or self._texts[j].strip()]):
             by_place = dict(zip(given, kept, strict=False))
             agrees = all(by_place.get(i) == j for i, j in pairs.items() if self._texts[j].strip())
             if kinds == [self._cells[j].is_code for j in kept] and agrees:
-                return _Stretch(landmark, given, own, by_place, True)
-        return _Stretch(landmark, given, own, pairs, False)
+                return _Section(landmark, given, own, by_place, True)
+        return _Section(landmark, given, own, pairs, False)
 
-    def _round(self, index: int, stretch: _Stretch) -> list[int]:
-        """The student's cells between the pairs on both sides, but for others' answers."""
-        start = max((j + 1 for i, j in stretch.pairs.items() if i < index), default=0)
-        end = min((j for i, j in stretch.pairs.items() if i > index), default=len(self._cells))
-        others = [self._lesson[i] for i in stretch.given if i != index and i not in stretch.pairs]
+    def _cells_around(self, index: int, section: _Section) -> list[int]:
+        """Return the student's cells between the nearest pairs, except other answers' cells."""
+        start = max((j + 1 for i, j in section.pairs.items() if i < index), default=0)
+        end = min((j for i, j in section.pairs.items() if i > index), default=len(self._cells))
+        others = [self._lesson[i] for i in section.given if i != index and i not in section.pairs]
         theirs = {other.is_code for other in others} - {self._lesson[index].is_code}
-        return [j for j in stretch.own if start <= j < end and self._cells[j].is_code not in theirs]
+        return [j for j in section.own if start <= j < end and self._cells[j].is_code not in theirs]
 
     def _place_of(self, index: int, copies: set[int]) -> tuple[float, bool]:
-        """Where an instructor's cell goes, and whether that is a guess. Notes its copy."""
+        """Return where an instructor's cell goes, and whether that is a guess.
+
+        If the student has changed their copy of the cell, add its place to `copies`.
+        """
         text = self._lesson[index].text
         above = max(i for i in (-1, *self._landmarks) if i < index)
-        stretch = next(s for s in self._stretches if s.landmark == self._landmarks.get(above, -1))
-        wanted = sum(self._is_to_write(i) for i in stretch.given if i < index)
+        section = next(s for s in self._sections if s.landmark == self._landmarks.get(above, -1))
+        wanted = sum(self._is_to_write(i) for i in section.given if i < index)
 
         def written(end: float) -> int:
-            return sum(self._is_own(j, copies) for j in stretch.own if j < end)
+            return sum(self._is_own(j, copies) for j in section.own if j < end)
 
         same = [j for j, own in enumerate(self._digests) if own == self._given[index]]
         if same and text.strip() and self._given.count(self._given[index]) == 1:
-            at = next((j for j in same if j > stretch.landmark and written(j) >= wanted), same[-1])
+            at = next((j for j in same if j > section.landmark and written(j) >= wanted), same[-1])
             return at, len(same) > 1 or written(at) < wanted
-        if (at := stretch.pairs.get(index, -1)) >= 0:
+        if (at := section.pairs.get(index, -1)) >= 0:
             if self._may_be_an_answer(index, at) and self._likeness(index, at) < _SURELY_A_COPY:
                 return at, True
             copies.add(at)
             return at, written(at) < wanted
-        last = (stretch.own or [stretch.landmark])[-1]
-        end = min((j for i, j in stretch.pairs.items() if i > index), default=last + 1)
-        empty = [j for j in stretch.own if self._cells[j].is_code and not self._texts[j].strip()]
+        last = (section.own or [section.landmark])[-1]
+        end = min((j for i, j in section.pairs.items() if i > index), default=last + 1)
+        empty = [j for j in section.own if self._cells[j].is_code and not self._texts[j].strip()]
         # If all of its tests are hidden, its copy is an empty cell.
         empty = [j for j in empty if not text.strip() and j < end and written(j) >= wanted]
         if empty:
             return empty[0], written(empty[0]) != written(empty[-1])
-        later = (i for i in stretch.given if i > index and stretch.pairs.get(i, -1) < end)
+        later = (i for i in section.given if i > index and section.pairs.get(i, -1) < end)
         return end - 0.5, written(end) != wanted or any(map(self._is_to_write, later))
 
     def _copy_of(self, index: int) -> list[int]:
-        return [s.pairs[index] for s in self._stretches if index in s.pairs]
+        return [s.pairs[index] for s in self._sections if index in s.pairs]
 
     def _is_question(self, index: int) -> bool:
         return not self._lesson[index].is_code and self._lesson[index].role[0] != "answer"
 
     def _is_instructors(self, index: int) -> bool:
-        return self._lesson[index].is_code and self._lesson[index].role[0] in _THE_INSTRUCTORS
+        return self._lesson[index].is_code and self._lesson[index].role[0] in _INSTRUCTOR_ROLES
 
     def _is_to_write(self, index: int) -> bool:
         given = self._lesson[index]
@@ -174,7 +180,7 @@ class LessonAlignment:
     def _likeness(self, index: int, place: int) -> float:
         given = self._lesson[index]
         if self._digests[place] == self._given[index] and given.text.strip():
-            return _SAME
+            return _IDENTICAL
         likeness = _likeness(given, self._cells[place].is_code, self._texts[place])
         is_doubtful = 0 < likeness < _SURELY_A_COPY and self._is_instructors(index)
         return 0 if is_doubtful and self._may_be_an_answer(index, place) else likeness
@@ -186,9 +192,9 @@ class LessonAlignment:
 def lesson_share(
     lesson: Sequence[LessonCell], cells: Sequence[Cell], loosely: bool = False
 ) -> tuple[float, int]:
-    """The share of the lesson's wording that a file holds, and how much that is.
+    """Return how much of the lesson's text a file contains: as a share, and as a count of words.
 
-    A cell must be unchanged. Or `loosely`, it may be changed, and starters count too.
+    Only unchanged cells count. With `loosely`, changed cells and starters count too.
     """
     texts = [(cell.is_code, without_pictures(cell.source)) for cell in cells]
     held = {cell_digest(text) for _, text in texts}
@@ -205,13 +211,13 @@ def lesson_share(
 def _likeness(given: LessonCell, is_code: bool, text: str) -> float:
     words, own = _words(given.text), _words(text)
     shared = len(words & own) / max(len(words | own), 1)
-    if given.role[0] not in _THE_INSTRUCTORS and len(words) > 3:  # a student may add much to it
+    if given.role[0] not in _INSTRUCTOR_ROLES and len(words) > 3:  # Students may add a lot.
         shared = max(shared, 0.9 * len(words & own) / len(words))
     return shared if is_code == given.is_code and shared >= _ALIKE else 0
 
 
-def _in_order(likeness: list[list[float]]) -> dict[int, int]:
-    """The pairs, none crossing another, that are together the most alike."""
+def _best_pairs(likeness: list[list[float]]) -> dict[int, int]:
+    """Pair rows with columns, in order, so that the total likeness is the greatest."""
     width = len(likeness[0]) if likeness else 0
     best = [[0.0] * (width + 1) for _ in range(len(likeness) + 1)]
     for i in reversed(range(len(likeness))):

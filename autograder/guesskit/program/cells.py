@@ -1,4 +1,4 @@
-"""What a student's program is made of: cells, and the files beside them."""
+"""A student's program consists of cells and of the files that come with them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ NO_FILES: Files = MappingProxyType({})
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a notebook, or a whole script or module."""
+
     number: int  # its place among all of the notebook's cells, from 1; 0 for a whole script
     source: str
     is_code: bool = True

@@ -1,7 +1,7 @@
-"""What a release adds to a lesson for Colab, and how to take it out of a student's code again.
+"""Remove from a student's code the set-up lines that a release adds to a lesson for Colab.
 
 Each added line carries a mark, so that a student may edit, copy, move or comment out the first cell
-and lose none of their own code. Notebooks that are out with students hold these three texts.
+and lose none of their own code. Released notebooks contain the texts below, so never change them.
 """
 
 import re
@@ -18,7 +18,7 @@ _TITLE = re.compile(rf"[# ]*@title {TITLE}")
 
 
 def cells_without_setup(cells: Iterable[Cell]) -> list[Cell]:
-    """A cell that held nothing else is left out. The others keep their numbers."""
+    """Remove the set-up from each cell, and drop the cells that this empties."""
     kept = []
     for cell in cells:
         if (code := without_setup(cell.source)) == cell.source:
@@ -29,14 +29,14 @@ def cells_without_setup(cells: Iterable[Cell]) -> list[Cell]:
 
 
 def without_setup(code: str) -> str:
-    """Every other line keeps its number. If there is no other, nothing is left."""
+    """Blank out the set-up lines, so that the student's own lines keep their numbers."""
     code = code.replace(REMINDER, "")
     if MARK not in code:
         return code
     lines, is_inside = [], False
     for line in code.split("\n"):
         if f"# {MARK}" in line or f"<!-- {MARK}" in line or _TITLE.match(line):
-            # A line that was typed or split inside the first cell's function is a part of that.
+            # A line that was typed or split inside the first cell's function belongs to the set-up.
             is_ours, is_inside = True, line.startswith(("def ", " "))
         else:
             is_ours = is_inside = is_inside and not line[:1].strip()

@@ -1,4 +1,4 @@
-"""How a program's statements bear on each other, through names."""
+"""Work out which statements of a program depend on which, through their global names."""
 
 import ast
 from collections import defaultdict
@@ -14,13 +14,13 @@ _BINDING_MAGICS = {"run", "reset", "reset_selective", "xdel", "store", "pylab"}
 
 
 class NameGraph:
-    """The names of the student's own modules count as the program's."""
+    """The dependencies among a program's names. Those in the student's modules count too."""
 
     def __init__(self, statements: list[Statement], modules: dict[str, list[Statement]]) -> None:
         self._modules = modules
         self._in_modules = {name for part in modules.values() for s in part for name in s.binds}
         self.statements = statements + [s for part in modules.values() for s in part]
-        self._functions: dict[str, list[FunctionInfo]] = defaultdict(list)  # by what calls them
+        self._functions: dict[str, list[FunctionInfo]] = defaultdict(list)  # by the name to call
         self._aliases = {pair for s in self.statements for pair in s.names.aliases}
         for statement in self.statements:
             for function in statement.names.functions:
@@ -28,7 +28,9 @@ class NameGraph:
                 for name in {function.owner} if function.name == "__init__" else callers:
                     self._functions[name].append(function)
         self.bound = {name for statement in self.statements for name in statement.binds}
-        self._fixed = self.bound.difference(*(s.binds for s in self.statements if not _is_fixed(s)))
+        self._immutable = self.bound.difference(
+            *(s.binds for s in self.statements if not _binds_immutable(s))
+        )
         self.effects, self.asks = cache(self._effects), cache(self._asks)
         self.involved = cache(self._involved)
 
@@ -45,34 +47,37 @@ class NameGraph:
         return found
 
     def affecting(self, names: Iterable[str]) -> set[Statement]:
+        """Return the statements that may bind or change any of these names."""
         return {statement for name in names for statement in self._affecting.get(name, ())}
 
     def reads(self, statement: Statement) -> set[str]:
-        """Now or later. `tools.distance` reads `distance`, if a module of the student's has it."""
+        """Return the names that a statement reads. `a.b` reads the `b` of a student's module."""
         if not self._in_modules:
             return statement.reads
         return statement.reads.union(*(s.attributes & self._in_modules for s in statement.scopes))
 
     def reached(self, names: Iterable[str]) -> set[str]:
-        """These names, and all that what they stand for may depend on."""
+        """Return these names, and every name that their values may depend on."""
 
         def needed_for(name: str) -> Iterable[str]:
             if name in _LOOKS_UP_BY_TEXT:
                 return self._affecting
-            # A game touches many names, and makes none of them depend on the others.
+            # Playing a game touches many names, but does not make them depend on each other.
             sources = [s for s in self._affecting.get(name, ()) if not self._is_play(s)]
             return (read for statement in sources for read in self.reads(statement))
 
         return _closure([*names, "*"], needed_for)
 
     def called_by(self, statement: Statement) -> set[str]:
-        """The names that running it may call, directly or not."""
+        """Return the names that a statement may call, directly or indirectly."""
         names = statement.names
         handed_on = {name for called, name in names.passes if called not in self._functions}
         handed_on |= {name for _, name in names.passes} & self._functions.keys()
         return self.called_from(names.calls | handed_on | (names.attributes & INPUT_NAMES))
 
     def called_from(self, names: Iterable[str]) -> set[str]:
+        """Return these functions' names, and every name that a call of them may reach."""
+
         def mentioned_in(name: str) -> Iterable[str]:
             scopes = [function.names for function in self._functions.get(name, ())]
             same = {other for alias, other in self._aliases if alias == name}
@@ -84,24 +89,26 @@ class NameGraph:
         return bool(self.called_from([name]) & INPUT_NAMES)
 
     def direct_effects(self, statement: Statement) -> set[str]:
-        """What it binds and changes by itself, apart from what it calls."""
-        return statement.binds | self._shared(statement.names.changes)
+        """Return the names that a statement binds or changes itself, apart from its calls."""
+        return statement.binds | self._with_aliases(statement.names.changes)
 
     def _involved(self, name: str) -> frozenset[str]:
         return frozenset(self.reached([name]))
 
     def _effects(self, statement: Statement) -> set[str]:
-        """The names that running it may bind or change. "*" stands for unknown ones."""
+        """Return the names that running a statement may bind or change. "*" means any name."""
         if statement.magic in _BINDING_MAGICS:
             return {"*"}
         names = statement.names
-        if not (names.calls or names.changes or names.attributes):  # such as most definitions
+        if not (names.calls or names.changes or names.attributes):  # Most definitions end here.
             return names.binds
         called = self.called_by(statement)
         scopes = [names, *(f.names for n in called for f in self._functions.get(n, ()))]
         changed = set[str]().union(*map(self._changed, scopes))
-        # What reads a file may depend on whatever else has opened one.
-        return self._shared(changed).union(called & {"open"}, *(scope.binds for scope in scopes))
+        # Code that reads a file may depend on any other code that has opened one.
+        return self._with_aliases(changed).union(
+            called & {"open"}, *(scope.binds for scope in scopes)
+        )
 
     def _changed(self, scope: NameUsage) -> set[str]:
         def may_change(called: str) -> bool:
@@ -109,14 +116,15 @@ class NameGraph:
 
         return scope.changes | {name for called, name in scope.passes if may_change(called)}
 
-    def _shared(self, changed: set[str]) -> set[str]:
-        if not (changed := changed - self._fixed):
+    def _with_aliases(self, changed: set[str]) -> set[str]:
+        """Return the mutable names among `changed`, and the names that share their objects."""
+        if not (changed := changed - self._immutable):
             return changed
-        unshared = self._fixed | (BUILT_IN - self.bound)
+        unshared = self._immutable | (BUILT_IN - self.bound)
         return with_aliases(changed, (pair for pair in self._aliases if unshared.isdisjoint(pair)))
 
     def _asks(self, statement: Statement) -> bool:
-        """Whether running it may ask for input."""
+        """Return whether running a statement may ask for input."""
         paths = modules_started_by(statement, self._modules) if self._modules else ()
         started = [s for path in paths for s in self._modules[path]]
         started = [s for s in started if script_run_by(statement) or not s.is_main_only]
@@ -126,8 +134,8 @@ class NameGraph:
         return not isinstance(statement.node, ast.Assign) and self.asks(statement)
 
 
-def _is_fixed(statement: Statement) -> bool:
-    """Whether what it binds cannot be changed in place: a number, a text, a function, a module."""
+def _binds_immutable(statement: Statement) -> bool:
+    """Return whether a statement binds a constant, a function or a module."""
     match statement.node:
         case ast.Assign(value=ast.Constant()) | ast.FunctionDef() | ast.Import():
             return True

@@ -38,7 +38,7 @@ class HelperSearch:
     ) -> None:
         """Follow the names in `start`, except the instructor's `given` modules and `skipped`."""
         self.parts, self.unsure = list(start), list[CodePart]()
-        self.shadowed: set[str] = set()  # The student gives these well-known names other meanings.
+        self.shadowed: set[str] = set()  # The student has redefined these well-known names.
         self._given, self._skipped = given, skipped
         self._files = {path: read_cell(cell.source)[0] for path, cell in program.modules.items()}
         self._files[""] = program.statements
@@ -95,7 +95,7 @@ class HelperSearch:
                 if exports is None:
                     stars.append((statement, node))
                 elif name in exports or (path and self._follow(path, chain, is_called)):
-                    if name in BUILT_IN and not path:  # Few mean NumPy's `sum` by `sum`.
+                    if name in BUILT_IN and not path:  # `sum` rarely means NumPy's `sum`.
                         stars.append((statement, node))
                     else:
                         self._add(file, statement, node)
@@ -140,6 +140,7 @@ class HelperSearch:
 
 
 def _chain(node: ast.AST) -> Chain:
+    """Return the parts of a dotted name, or nothing if the expression is not one."""
     match node:
         case ast.Name(name, ast.Load()):
             return (name,)

@@ -1,7 +1,6 @@
-"""What a statement does with global names, from its syntax tree.
+"""Find what a statement does with global names, from its syntax tree.
 
-This never decides whether a student's own statement runs. It says what a failure may have to do
-with, and where a game may start.
+The result is used to explain failures and to find where a game starts. It is only an estimate.
 """
 
 import ast
@@ -18,28 +17,32 @@ BUILT_IN = frozenset(vars(builtins))
 
 @dataclass
 class NameUsage:
-    binds: set[str] = field(default_factory=set)  # given a value, or deleted; "*": unknown ones
-    reads: set[str] = field(default_factory=set)  # as it runs
-    changes: set[str] = field(default_factory=set)  # whose objects it changes in place
+    """The names that a statement or a function's body uses, sorted by what it does with them."""
+
+    binds: set[str] = field(default_factory=set)  # assigned or deleted; "*" stands for any name
+    reads: set[str] = field(default_factory=set)  # read while it runs
+    changes: set[str] = field(default_factory=set)  # names whose objects it changes in place
     calls: set[str] = field(default_factory=set)  # the last part of each name that it calls
-    attributes: set[str] = field(default_factory=set)  # `b` of `a.b`, and of `from a import b`
-    passes: set[tuple[str, str]] = field(default_factory=set)  # (what is called, with which name)
-    aliases: set[tuple[str, str]] = field(default_factory=set)  # (name, whose object it shares)
+    attributes: set[str] = field(default_factory=set)  # the `b` in `a.b` or `from a import b`
+    passes: set[tuple[str, str]] = field(default_factory=set)  # (function, argument)
+    aliases: set[tuple[str, str]] = field(default_factory=set)  # names that may share an object
     imports: set[str] = field(default_factory=set)  # dotted names
-    declared: set[str] = field(default_factory=set)  # `global`
+    declared: set[str] = field(default_factory=set)  # names in a `global` statement
     functions: list["FunctionInfo"] = field(default_factory=list)  # defined in it, at any depth
 
 
 @dataclass(frozen=True)
 class FunctionInfo:
+    """What is known about a function or a lambda without running it."""
+
     name: str
     owner: str  # its class, if it is a method
     line: int
     needs_arguments: bool
     changes_arguments: bool
     is_async: bool
-    names: NameUsage  # of its body, without its local ones
-    writes: set[str]  # the global names that it assigns, or changes under that very name
+    names: NameUsage  # the names in its body, without the local ones
+    writes: set[str]  # the globals that it assigns or changes directly, not through an alias
 
 
 def names_of(node: ast.stmt) -> NameUsage:
@@ -47,12 +50,12 @@ def names_of(node: ast.stmt) -> NameUsage:
 
 
 def normalize_name(name: str) -> str:
-    """The same for `check_guess`, `checkGuess` and `CheckGuess`."""
+    """Return a spelling that is the same for `check_guess`, `checkGuess` and `CheckGuess`."""
     return name.replace("_", "").lower()
 
 
 def with_aliases(names: Iterable[str], aliases: Iterable[tuple[str, str]]) -> set[str]:
-    """These names, and all that may share an object with one of them."""
+    """Return these names, and every name that may share an object with one of them."""
     found, pairs = set(names), list(aliases)
     while more := {name for pair in pairs if found.intersection(pair) for name in pair} - found:
         found |= more
@@ -60,6 +63,8 @@ def with_aliases(names: Iterable[str], aliases: Iterable[tuple[str, str]]) -> se
 
 
 class _Scope:
+    """Visits the nodes of one scope, and gathers their names in `found`."""
+
     def __init__(self, nodes: Iterable[ast.AST], owner: str = "") -> None:
         self.found, self._owner = NameUsage(), owner
         for node in nodes:
@@ -76,7 +81,7 @@ class _Scope:
                     _VISITORS.get(type(inner), _Scope.generic_visit)(self, inner)
 
     def visit_Constant(self, node: ast.Constant) -> None:
-        """It has no names."""
+        """Skip a constant, which has no names."""
 
     def visit_Name(self, node: ast.Name) -> None:
         (self.found.reads if isinstance(node.ctx, ast.Load) else self.found.binds).add(node.id)
@@ -106,7 +111,7 @@ class _Scope:
 
     def visit_Assign(self, node: ast.Assign) -> None:
         for target in node.targets:
-            self._share(target, _roots(node.value))
+            self._add_aliases(target, _roots(node.value))
         self.generic_visit(node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
@@ -115,7 +120,9 @@ class _Scope:
         self.generic_visit(node)
 
     def visit_For(self, node: ast.For) -> None:
-        self._share(node.target, {n.id for n in ast.walk(node.iter) if isinstance(n, ast.Name)})
+        self._add_aliases(
+            node.target, {n.id for n in ast.walk(node.iter) if isinstance(n, ast.Name)}
+        )
         self.generic_visit(node)
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar) -> None:
@@ -144,12 +151,12 @@ class _Scope:
         self.found.binds.add(node.name)
         for decorator in node.decorator_list:
             self.visit(ast.Call(decorator, [], []))
-        self._function(node.name, node, node.body)
+        self._add_function(node.name, node, node.body)
 
     visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_Lambda(self, node: ast.Lambda) -> None:
-        self._function("", node, [node.body])
+        self._add_function("", node, [node.body])
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
         self.found.binds.add(node.name)
@@ -166,15 +173,15 @@ class _Scope:
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
 
     def _absorb(self, inner: NameUsage) -> None:
-        """An inner scope that runs at once."""
+        """Add the names of an inner scope that runs at once: a class body or a comprehension."""
         for part in ("reads", "changes", "calls", "attributes", "passes", "imports"):
             getattr(self.found, part).update(getattr(inner, part))
         self.found.functions += inner.functions
 
-    def _share(self, target: ast.expr, sources: set[str]) -> None:
+    def _add_aliases(self, target: ast.expr, sources: set[str]) -> None:
         self.found.aliases |= {(name, other) for name in _roots(target) for other in sources}
 
-    def _function(
+    def _add_function(
         self,
         name: str,
         node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda,
@@ -209,12 +216,12 @@ class _Scope:
         self.found.functions += [function, *inner.functions]
 
 
-# `ast.NodeVisitor` would look each method up by its name, for every node.
+# This is quicker than `ast.NodeVisitor`, which looks a method up by its name for every node.
 _VISITORS = {getattr(ast, n[6:]): f for n, f in vars(_Scope).items() if n.startswith("visit_")}
 
 
 def _roots(node: ast.expr) -> set[str]:
-    """The names whose objects, or parts of them, an expression may be."""
+    """Return the names whose objects an expression may refer to, such as `a` for `a.b[0]`."""
     match node:
         case ast.Name(name):
             return {name}

@@ -1,4 +1,4 @@
-"""A hand-in as a list of statements. Work is found by name, never by a cell's metadata."""
+"""Read a hand-in as a list of statements. Work is found by name, never by a cell's metadata."""
 
 import ast
 import re
@@ -18,31 +18,17 @@ from guesskit.program.statements import (
 )
 from guesskit.program.syntax import BrokenCode
 
-
-def own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
-    """Each module that these statements reach, directly or through another, by its path."""
-    texts = dict(written_modules(statements))
-    paths = {*texts, *(path for path in files if path.endswith(".py"))}
-    found: dict[str, Cell] = {}
-    waiting = list(statements) if paths else []
-    while waiting:
-        for path in sorted(
-            modules_started_by(waiting.pop(), paths, in_functions=True) - found.keys()
-        ):
-            found[path] = Cell(0, texts[path] if path in texts else decode(files[path]), file=path)
-            waiting += read_cell(found[path].source)[0]
-    return found
-
-
-# What stands under these magics is Python, but binds nothing in the notebook.
+# The code under these magics is Python, but it binds nothing in the notebook.
 _HIDING_MAGIC = re.compile(r"\A(\s*)%%(?:writefile|file|timeit)\b.*")
 
 
 @dataclass(frozen=True)
 class Program:
+    """The statements of a hand-in that will be run, with its cells, files and modules."""
+
     statements: list[Statement]
     broken: list[tuple[Cell, BrokenCode]]
-    cells: list[Cell]  # its code cells
+    cells: list[Cell]  # only the code cells
     files: Files
     modules: dict[str, Cell]  # the student's own, by path
 
@@ -58,39 +44,39 @@ class Program:
 
     @cached_property
     def functions(self) -> set[str]:
-        """Every function that it defines, or would but for a syntax error."""
-        return self.written.union(*(s.functions for s in self._everywhere))
+        """Return the names of its functions, including those that have a syntax error."""
+        return self.written.union(*(s.functions for s in self._all_statements))
 
     @cached_property
     def written(self) -> set[str]:
-        """Those of its functions that are more than a starter."""
-        real = [s.functions for s in self._everywhere if not s.blank]
+        """Return the names of the functions that are more than an untouched starter."""
+        real = [s.functions for s in self._all_statements if not s.blank]
         return set[str]().union(*real, *(broken.names for _, broken in self.broken))
 
     @cached_property
     def classes(self) -> set[str]:
-        return {s.node.name for s in self._everywhere if isinstance(s.node, ast.ClassDef)}
+        return {s.node.name for s in self._all_statements if isinstance(s.node, ast.ClassDef)}
 
     @cached_property
     def answered(self) -> set[str]:
-        """All that it binds to more than a starter: functions, classes and variables."""
-        real = [s.binds for s in self._everywhere if not s.blank and s.kind != "import"]
+        """Return the functions, classes and variables that are more than an untouched starter."""
+        real = [s.binds for s in self._all_statements if not s.blank and s.kind != "import"]
         return self.written.union(*real)
 
     @property
     def may_ask(self) -> bool:
-        """Whether any of its code, run or not, asks for input."""
-        scopes = (scope for statement in self._everywhere for scope in statement.scopes)
+        """Return whether any of its code asks for input, even code that is never called."""
+        scopes = (scope for statement in self._all_statements for scope in statement.scopes)
         return any(INPUT_NAMES & (scope.reads | scope.attributes) for scope in scopes)
 
     @cached_property
     def libraries(self) -> set[str]:
-        """The top name of everything that it imports, anywhere."""
-        scopes = (scope for statement in self._everywhere for scope in statement.scopes)
+        """Return the top-level name of every package that it imports."""
+        scopes = (scope for statement in self._all_statements for scope in statement.scopes)
         return {name.partition(".")[0] for scope in scopes for name in scope.imports}
 
     @cached_property
-    def _everywhere(self) -> list[Statement]:
+    def _all_statements(self) -> list[Statement]:
         return self.statements + [s for c in self.modules.values() for s in read_cell(c.source)[0]]
 
     @cached_property
@@ -101,11 +87,12 @@ class Program:
         return self._cells.get(statement.code.co_filename) or Cell(0, "")
 
     def place(self, file: str, line: int) -> tuple[str, str]:
-        """Where a traceback's line is for the student, and its text."""
+        """Return a traceback line's place, such as "cell 3, line 2", and the text of that line."""
         cell = self.cell_named(file)
         return place_in(cell, line) if cell else ("", "")
 
     def cell_named(self, file: str) -> Cell | None:
+        """Return the cell or module that has this file name in a traceback."""
         paths = [
             path for path in self.modules if f"/{file}".replace("\\", "/").endswith(f"/{path}")
         ]
@@ -115,17 +102,18 @@ class Program:
         return self.place(statement.code.co_filename, statement.line)
 
     def only(self, statements: Iterable[Statement]) -> "Program":
+        """Return the same program with only these statements to run."""
         return replace(self, statements=list(statements))
 
 
 def read_program(cells: Iterable[Cell], files: Files = NO_FILES) -> Program:
-    """A starter never replaces real work, so one that would is left out.
+    """Read cells as a program, without any untouched starter that would replace real work.
 
-    A slip in typing a lesson's prediction is no fault in the program.
+    A syntax error in a lesson's `predict(...)` line does not count as an error in the program.
     """
     code = [cell for cell in cells if cell.is_code]
     statements = [statement for cell in code for statement in read_cell(cell.source)[0]]
-    modules = own_modules(statements, files)
+    modules = _own_modules(statements, files)
     broken = [(c, part) for c in (*code, *modules.values()) for part in read_cell(c.source)[1]]
     if any("guesskit.predict" in statement.names.imports for statement in statements):
         broken = [(c, p) for c, p in broken if not place_in(c, p.line)[1].startswith("predict(")]
@@ -137,13 +125,29 @@ def read_program(cells: Iterable[Cell], files: Files = NO_FILES) -> Program:
     return whole.only(s for s in statements if not (s.blank and is_replaced(s)))
 
 
+def _own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
+    """Return the student's modules that these statements import or run, directly or not."""
+    texts = dict(written_modules(statements))
+    paths = {*texts, *(path for path in files if path.endswith(".py"))}
+    found: dict[str, Cell] = {}
+    waiting = list(statements) if paths else []
+    while waiting:
+        for path in sorted(
+            modules_started_by(waiting.pop(), paths, in_functions=True) - found.keys()
+        ):
+            found[path] = Cell(0, texts[path] if path in texts else decode(files[path]), file=path)
+            waiting += read_cell(found[path].source)[0]
+    return found
+
+
 def without_hiding_magic(cell: Cell) -> Cell:
-    """The cell without a first line of `%%writefile` or `%%timeit`."""
+    """Return the cell without its first line, if that is `%%writefile` or `%%timeit`."""
     text, found = _HIDING_MAGIC.subn(r"\1", cell.source)
     return replace(cell, source=text) if found else cell
 
 
 def place_in(cell: Cell, line: int) -> tuple[str, str]:
+    """Return a line's place, such as "cell 3, line 2", and the text of that line."""
     lines = cell.source.split("\n")
     text = lines[line - 1].strip() if 0 < line <= len(lines) else ""
     where = cell.file or (f"cell {cell.number}" if cell.number else "")
@@ -151,6 +155,8 @@ def place_in(cell: Cell, line: int) -> tuple[str, str]:
 
 
 class ValueOrigins:
+    """Tells whether two programs give a name the same value, chance aside, without a run."""
+
     def __init__(self, program: Program) -> None:
         self._graph = program.graph
         # A game that was played leaves its variables behind, and the checks start it afresh.
@@ -158,7 +164,7 @@ class ValueOrigins:
         self._before = cache(self._origin)
 
     def of(self, name: str) -> int:
-        """A digest of the statements that made its value, and of the values that they read."""
+        """Return a hash of the statements that made a name's value, and of what they read."""
         return self._before(name, len(self._statements))
 
     def _origin(self, name: str, end: int) -> int:
@@ -166,11 +172,9 @@ class ValueOrigins:
         for position in reversed(range(end)):
             statement = self._statements[position]
             if name in self._graph.effects(statement):
-                inputs = [self._before(read, position) for read in self._inputs(statement, name)]
+                reads = (statement.names.reads | self._graph.called_by(statement)) - {name}
+                inputs = [self._before(read, position) for read in sorted(reads)]
                 steps.append((statement.meaning, *inputs))
                 if name in statement.binds and name not in statement.names.reads:
                     break
-        return hash(tuple(dict.fromkeys(steps)))  # to run a cell again is to change nothing
-
-    def _inputs(self, statement: Statement, name: str) -> list[str]:
-        return sorted((statement.names.reads | self._graph.called_by(statement)) - {name})
+        return hash(tuple(dict.fromkeys(steps)))  # Running a cell twice counts as once.

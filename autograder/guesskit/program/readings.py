@@ -1,4 +1,8 @@
-"""Other ways to take a hand-in than from the top. They are tried only where that way fails."""
+"""Find other ways to run a hand-in than from the top. Each way is called a reading.
+
+They are tried only for an exercise that fails from the top. Some leave statements out or reorder
+them. Others take a part of the program as the game, when no function has the game's name.
+"""
 
 import ast
 import re
@@ -12,18 +16,23 @@ from guesskit.program.program import Program, place_in, read_program, without_hi
 from guesskit.program.statements import Statement, read_cell
 
 _MOST_DEFINITIONS = 8
+_MOST_GAMES = 8
+_RANDOM_MODULES = {"random", "secrets", "numpy"}
+_LONGEST_EXPERIMENT = 20  # lines
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    program: Program  # what is run, in order
-    kind: str = "from_the_top"  # or "game", or the code of the doubt that it gives rise to
+    """One way to run a hand-in."""
+
+    program: Program  # the statements to run, in order
+    kind: str = "from_the_top"  # or "game", or the doubt to raise if this reading earns more
     place: tuple[str, str] = ("", "")  # the line concerned, and its text
     name: str = ""  # the name that is defined twice, or the call that starts the game
-    game: frozenset[Statement] = frozenset()  # if the program is itself the game, that part of it
+    game: frozenset[Statement] = frozenset()  # the statements that are played as the game
 
     def involved(self, exercise: str) -> frozenset[str]:
-        """The global names that the exercise may depend on."""
+        """Return the global names that the exercise may depend on."""
         graph = self.program.graph
         if not self.game:
             return graph.involved(exercise)
@@ -33,7 +42,11 @@ class Reading:
 
 
 def without_leftover_calls(reading: Reading, exercise: str) -> Reading | None:
-    """Without the calls of a game that changed something before they met the closed keyboard."""
+    """Leave out top-level calls that ask for input and may change what the exercise uses.
+
+    Such a call stops at its first `input()`, and may leave things half done. Return None if there
+    is no such call.
+    """
     program = reading.program
     calls = {s for s in program.graph.affecting(reading.involved(exercise)) if is_bare_call(s)}
     if reading.game or not (calls := set(filter(program.graph.asks, calls))):
@@ -52,7 +65,7 @@ def calls_check(statement: Statement, name: str) -> bool:
 def readings_up_to_check(
     reading: Reading, whole: Program, name: str, later: list[str]
 ) -> list[Reading]:
-    """Return the reading as far as the first and the last call that `checks` the exercise.
+    """Return the reading as far as the first and the last call of `check` on the exercise.
 
     If the student has deleted that call, its place is before the answer to a `later` exercise.
     """
@@ -77,65 +90,70 @@ def is_bare_call(statement: Statement) -> bool:
 
 
 def other_readings(reading: Reading, exercise: str) -> Iterator[Reading]:
-    """Those that may change what the exercise does, the best attested first."""
+    """Yield the readings that may change what the exercise does, the most plausible first."""
     program, involved = reading.program, reading.involved(exercise)
     affecting = program.graph.affecting(involved)
-    bearing = [s for s in program.statements if s in affecting]
-    yield from _in_run_order(reading, bearing)
-    # A game's own variables change as it is played. That is no second definition.
-    rivals = [s for s in bearing if not (s in reading.game and s.kind == "action")]
-    yield from list(_with_other_definitions(reading, rivals, involved))[:_MOST_DEFINITIONS]
-    yield from _without_side_effects(reading, rivals, involved)
-    yield from _unhidden(reading, involved)
+    relevant = [s for s in program.statements if s in affecting]
+    yield from _in_run_order(reading, relevant)
+    # A game's own variables change as it is played. That does not redefine them.
+    candidates = [s for s in relevant if not (s in reading.game and s.kind == "action")]
+    yield from list(_with_other_definitions(reading, candidates, involved))[:_MOST_DEFINITIONS]
+    yield from _without_side_effects(reading, candidates, involved)
+    yield from _with_hidden_code(reading, involved)
 
 
 def _without_side_effects(
-    reading: Reading, bearing: list[Statement], involved: Collection[str]
+    reading: Reading, relevant: list[Statement], involved: Collection[str]
 ) -> Iterator[Reading]:
-    """Without what hides a built-in name, what changes a value, and what seems to do neither."""
+    """Yield readings that leave out top-level statements which may harm the exercise.
+
+    The first leaves out those that seem unrelated. The others also leave out those that hide a
+    built-in name, or those that change a value which the exercise uses.
+    """
     program = reading.program
     actions = [s for s in program.statements if s.kind == "action" and s not in reading.game]
     hiding = [s for s in actions if s.binds & BUILT_IN.intersection(involved)]
-    changing = [s for s in actions if s in bearing and s.binds.isdisjoint(involved)]
-    apart = [s for s in actions if s not in bearing and (s.names.calls or s.names.changes)]
-    for suspects in (apart, hiding, changing):
+    changing = [s for s in actions if s in relevant and s.binds.isdisjoint(involved)]
+    unrelated = [s for s in actions if s not in relevant and (s.names.calls or s.names.changes)]
+    for suspects in (unrelated, hiding, changing):
         if suspects:
-            left_out = {*suspects, *apart}
+            left_out = {*suspects, *unrelated}
             kept = program.only(s for s in program.statements if s not in left_out)
             place = program.place_of(suspects[-1])
             yield replace(reading, program=kept, kind="side_effect", place=place)
 
 
-def _in_run_order(reading: Reading, bearing: list[Statement]) -> Iterator[Reading]:
+def _in_run_order(reading: Reading, relevant: list[Statement]) -> Iterator[Reading]:
+    """Yield the reading in the order of the cells' execution counts, if that order matters."""
     program = reading.program
 
     def count(statement: Statement) -> int:
         return program.cell_of(statement).count or 0
 
-    ran = sorted(bearing, key=count)
-    moved = [one for one, other in zip(ran, bearing, strict=True) if one is not other]
+    ran = sorted(relevant, key=count)
+    moved = [one for one, other in zip(ran, relevant, strict=True) if one is not other]
     if moved and not reading.game:
         ordered = program.only(sorted(program.statements, key=count))
         yield Reading(ordered, "run_order", program.place_of(moved[-1]))
 
 
 def _with_other_definitions(
-    reading: Reading, bearing: list[Statement], involved: Collection[str]
+    reading: Reading, relevant: list[Statement], involved: Collection[str]
 ) -> Iterator[Reading]:
-    """Each earlier definition of a name, without what replaces or deletes it later."""
+    """Yield a reading for each earlier definition of a name, without the later ones."""
     program = reading.program
-    for position, earlier in reversed(list(enumerate(bearing))):
+    for position, earlier in reversed(list(enumerate(relevant))):
         for name in sorted(earlier.binds.intersection(involved) - {"*"}):
-            later = [s for s in bearing[position + 1 :] if _may_bind(program, s, name)]
-            if later and not _is_given(later[-1]) and later[-1].meaning != earlier.meaning:
+            later = [s for s in relevant[position + 1 :] if _may_bind(program, s, name)]
+            if later and not _imports_given(later[-1]) and later[-1].meaning != earlier.meaning:
                 kept = program.only(s for s in program.statements if s is earlier or s not in later)
                 place = program.place_of(earlier)
                 yield replace(reading, program=kept, kind="defined_twice", place=place, name=name)
                 break
 
 
-def _is_given(statement: Statement) -> bool:
-    """No other value can earn more than the course's own."""
+def _imports_given(statement: Statement) -> bool:
+    """Return whether a statement imports a given value, which no other definition can beat."""
     return any(name.startswith("guesskit.given.") for name in statement.names.imports)
 
 
@@ -143,8 +161,8 @@ def _may_bind(program: Program, statement: Statement, name: str) -> bool:
     return name in statement.binds or "*" in program.graph.effects(statement)
 
 
-def _unhidden(reading: Reading, involved: Collection[str]) -> Iterator[Reading]:
-    """With the code under `%%writefile` and `%%timeit` as part of the notebook."""
+def _with_hidden_code(reading: Reading, involved: Collection[str]) -> Iterator[Reading]:
+    """Yield a reading in which the code under `%%writefile` and `%%timeit` runs as a cell."""
     program = reading.program
     for cell in program.cells if not reading.game else ():
         shown = without_hiding_magic(cell)
@@ -157,37 +175,38 @@ def _unhidden(reading: Reading, involved: Collection[str]) -> Iterator[Reading]:
             return
 
 
-_MOST_GAMES = 8
-_CHANCE = {"random", "secrets", "numpy"}
-_LONGEST_EXPERIMENT = 20  # lines
-
-
 def game_readings(program: Program, own: Collection[Statement]) -> list[Reading]:
-    """The likeliest first: all of it, each cell that asks for input, each function that does."""
+    """Return the parts of a program that may be its game, the likeliest first.
+
+    They are the whole program, each cell or call that asks for input, and each function that does.
+    """
     graph = program.graph
     asking = [s for s in program.statements if s in own and graph.asks(s)]
     cells = [list(group) for _, group in groupby(asking, program.cell_of)]
-    parts = [asking, *(_with_what_it_needs(program, part, asking) for part in reversed(cells))]
+    parts = [asking, *(_with_earlier_prompts(program, part, asking) for part in reversed(cells))]
     calls = [s for s in asking if is_bare_call(s)]
-    parts += [[call] for call in reversed(calls)] if len(calls) > 1 else []
-    found = [_from_statements(program, part) for part in dict.fromkeys(map(tuple, parts)) if part]
-    return [*found, *islice(_from_functions(program, own), _MOST_GAMES)][:_MOST_GAMES]
+    if len(calls) > 1:
+        parts += [[call] for call in reversed(calls)]
+    found = [
+        _game_of_statements(program, part) for part in dict.fromkeys(map(tuple, parts)) if part
+    ]
+    return [*found, *islice(_games_of_functions(program, own), _MOST_GAMES)][:_MOST_GAMES]
 
 
 def is_experiment(reading: Reading) -> bool:
-    """Whether it is short and draws nothing by chance, like a first try of `input()`."""
+    """Return whether a game is short and uses no randomness, like a first try of `input()`."""
     graph, reached = reading.program.graph, reading.involved("")
     parts = {s for s in graph.affecting(reached) if s.kind != "import"} | reading.game
     imports = {
         name for s in graph.affecting(reached) for name in s.names.imports if s.binds & reached
     }
-    draws = any(name.partition(".")[0] in _CHANCE for name in imports | reached)
+    draws = any(name.partition(".")[0] in _RANDOM_MODULES for name in imports | reached)
     code = re.sub(r'(?s)""".*?"""|#[^\n]*', "", "\n".join(s.text for s in parts))
     return not draws and sum(bool(line.strip()) for line in code.split("\n")) <= _LONGEST_EXPERIMENT
 
 
 def are_unrelated(one: Reading, other: Reading) -> bool:
-    """Whether each asks for input through code that the other never runs."""
+    """Return whether each of two games asks for input through code that the other never runs."""
 
     def asking(reading: Reading) -> set[object]:
         graph = reading.program.graph
@@ -203,10 +222,10 @@ def may_hold_two_games(program: Program) -> bool:
     return any(are_unrelated(*pair) for pair in combinations(games, 2))
 
 
-def _with_what_it_needs(
+def _with_earlier_prompts(
     program: Program, part: list[Statement], asking: list[Statement]
 ) -> list[Statement]:
-    """With the earlier questions whose answers it uses, such as the player's name."""
+    """Add to `part` the earlier prompts whose answers it uses, such as the player's name."""
     graph, cell = program.graph, program.cell_of(part[0])
     here = [s for s in program.statements if program.cell_of(s) is cell]
     quiet = [s for s in program.statements if s in here or s not in asking]
@@ -215,8 +234,8 @@ def _with_what_it_needs(
     return [s for s in asking[: asking.index(part[0])] if graph.effects(s) & missing] + part
 
 
-def _from_statements(program: Program, asking: Collection[Statement]) -> Reading:
-    """Up to the cell of the last of these, and then what goes on from their results."""
+def _game_of_statements(program: Program, asking: Collection[Statement]) -> Reading:
+    """Run up to the last `asking` statement's cell, and then whatever uses the game's results."""
     graph, cells = program.graph, {program.cell_of(s) for s in asking}
     statements = [s for s in program.statements if s in asking or not graph.asks(s)]
     end = max(i for i, s in enumerate(statements) if program.cell_of(s) in cells) + 1
@@ -224,7 +243,7 @@ def _from_statements(program: Program, asking: Collection[Statement]) -> Reading
     game = {s for s in steps if program.cell_of(s) in cells}
     results = set[str]().union(*map(graph.effects, asking))
     ending = [s for s in later if s.kind == "action" and s.names.reads & results]
-    # What only a later cell defines was run before the game, or the game would not have worked.
+    # If only a later cell defines a name that the game needs, the student ran that cell first.
     needed = graph.reached(set[str]().union(*map(graph.reads, game)))
     needed -= set[str]().union(*map(graph.effects, steps))
     early = [s for s in later if s not in ending and s.binds & needed]
@@ -235,7 +254,8 @@ def _from_statements(program: Program, asking: Collection[Statement]) -> Reading
     return Reading(ordered, "game", program.place_of(first), call[:80], frozenset(game))
 
 
-def _from_functions(program: Program, own: Collection[Statement]) -> Iterator[Reading]:
+def _games_of_functions(program: Program, own: Collection[Statement]) -> Iterator[Reading]:
+    """Yield a game for each function that asks for input, those with the fewest callers first."""
     graph = program.graph
     mine = [s for s in graph.statements if s in own or program.cell_of(s).file]
     found = [(s, f) for s in reversed(mine) for f in _callable_alone(s)]
@@ -247,12 +267,13 @@ def _from_functions(program: Program, own: Collection[Statement]) -> Iterator[Re
     quiet = [s for s in program.statements if not graph.asks(s)]
     for statement, function in sorted(found, key=lambda pair: callers(pair[1])):
         call = f"{function.owner}().{function.name}()" if function.owner else f"{function.name}()"
-        steps = _starting(call, function, program.cell_of(statement))
+        steps = _compile_call(call, function, program.cell_of(statement))
         place = program.place(statement.code.co_filename, function.line)
         yield Reading(program.only(quiet + steps), "game", place, call, frozenset(steps))
 
 
 def _callable_alone(statement: Statement) -> Iterable[FunctionInfo]:
+    """Yield the functions and methods in a statement that can be called with no arguments."""
     functions = statement.names.functions
     needs_settings = {f.owner for f in functions if f.name == "__init__" and f.needs_arguments}
     for function in functions:
@@ -261,8 +282,8 @@ def _callable_alone(statement: Statement) -> Iterable[FunctionInfo]:
             yield function
 
 
-def _starting(call: str, function: FunctionInfo, cell: Cell) -> list[Statement]:
-    """The statements of a call that the student did not write."""
+def _compile_call(call: str, function: FunctionInfo, cell: Cell) -> list[Statement]:
+    """Return statements that call a student's function, after importing it if necessary."""
     module = cell.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     first = f"from {module} import {function.owner or function.name}\n" if module else ""
-    return read_cell(first + "await " * function.is_async + call)[0]
+    return read_cell(first + (f"await {call}" if function.is_async else call))[0]

@@ -1,8 +1,4 @@
-"""Leave out the only statements that are known to be safe to leave out.
-
-They are the lesson's own unchanged experiments, and calls of guesskit's notebook functions. Even
-these stay if the student's own code can see what they do.
-"""
+"""Choose which statements of a hand-in are run, and which run again when a data file changes."""
 
 import ast
 from collections.abc import Collection, Iterable
@@ -14,11 +10,35 @@ from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.program import Program, read_program
 from guesskit.program.statements import Statement
 
-_REACH_OUTSIDE = {"open", "Path", "get_ipython", "os", "sys"}
+_HAVE_OUTSIDE_EFFECTS = {"open", "Path", "get_ipython", "os", "sys"}
+
+
+def read_for_stage(
+    course: Course, stage: Stage, cells: Iterable[Cell], files: Files = NO_FILES
+) -> Program:
+    """Read a hand-in for one stage.
+
+    If the file goes on to another stage's exercises, the statements after this stage's last
+    function are left out where they would bind one of the earlier names again.
+    """
+    program, own = read_program(cells, files), set(stage.exercise_names)
+    statements = program.statements
+    last = max((i for i, s in enumerate(statements) if s.functions & own), default=None)
+    if last is None:
+        return program
+    before, after = statements[: last + 1], statements[last + 1 :]
+    others = {name for s in course.graded_stages for name in s.exercise_names} - own
+    if not any(s.functions & others for s in after):
+        return program
+    taken = set[str]().union(*(s.binds for s in before)) - {"*"}
+    return program.only(before + [s for s in after if not s.binds & taken])
 
 
 def student_statements(program: Program, lesson: Collection[str]) -> list[Statement]:
-    """The statements that are neither the lesson's, by their digests, nor use guesskit's tools."""
+    """Return the statements that the student wrote, except calls of tools such as `check`.
+
+    `lesson` has the digests of the cells and statements that the lesson came with.
+    """
     tools = _tools(program.statements)
     given = {cell for cell in program.cells if cell_digest(cell.source) in lesson}
     return [
@@ -34,8 +54,9 @@ def student_statements(program: Program, lesson: Collection[str]) -> list[Statem
 def without_experiments(
     program: Program, own: Collection[Statement], exercises: Iterable[str]
 ) -> Program:
+    """Leave out each statement that is not the student's `own`, unless its effects are needed."""
     graph, kept = program.graph, set(own)
-    kept |= {s for s in program.statements if s.names.reads & _REACH_OUTSIDE}
+    kept |= {s for s in program.statements if s.names.reads & _HAVE_OUTSIDE_EFFECTS}
     others = [s for s in program.statements if s not in kept]
     needed = {"*", *exercises}.union(*map(graph.reads, set(graph.statements) - set(others)))
     while True:
@@ -49,7 +70,7 @@ def without_experiments(
 
 
 def _tools(statements: Iterable[Statement]) -> set[str]:
-    """The names of `check`, the boards and the rest, unless the student gave them another use."""
+    """Return the names imported from guesskit, such as `check`, unless the student reuses them."""
     ours, others = set[str](), set[str]()
     for statement in statements:
         imported = [name.split(".") for name in statement.names.imports]
@@ -61,19 +82,19 @@ def _tools(statements: Iterable[Statement]) -> set[str]:
 def statements_to_rerun(
     program: Program, files: Collection[str], needed: Collection[str]
 ) -> list[Statement]:
-    """Those that set a `needed` name from one of the files, with all else that sets it."""
+    """Return the statements that set a `needed` name whose value was read from one of `files`."""
     graph, names = program.graph, {PurePosixPath(file).name for file in files}
     naming = {s for s in graph.statements if names & _file_names(s)}
-    spelt = set[str]().union(*(s.binds for s in naming))
+    path_variables = set[str]().union(*(s.binds for s in naming))
     runs = [s for s in program.statements if s.names.calls or s.kind == "action"]
     runs = [s for s in runs if not graph.asks(s) and not s.magic]
     stale: set[str] = set()
     for statement in runs:
         reads = statement.names.reads | graph.called_by(statement)
         is_named = statement in naming and (
-            statement.kind == "action" or _runs_a_name(statement, names)
+            statement.kind == "action" or _names_file_when_defined(statement, names)
         )
-        if (statement.names.calls and (is_named or reads & spelt)) or reads & stale:
+        if (statement.names.calls and (is_named or reads & path_variables)) or reads & stale:
             stale |= graph.effects(statement) - {"open", "*"}
     stale &= set(needed)
     return [statement for statement in runs if graph.effects(statement) & stale]
@@ -84,24 +105,7 @@ def _file_names(statement: Statement, node: ast.AST | None = None) -> set[str]:
     return {text.rpartition("/")[2] for text in constants if isinstance(text, str)}
 
 
-def _runs_a_name(definition: Statement, names: set[str]) -> bool:
-    """Whether a class's body or a default value names the file, and not just a function's body."""
+def _names_file_when_defined(definition: Statement, names: set[str]) -> bool:
+    """Return whether a class's body or a default value names the file. Both run at definition."""
     node = definition.node
     return bool(names & _file_names(definition, getattr(node, "args", node)))
-
-
-def read_for_stage(
-    course: Course, stage: Stage, cells: Iterable[Cell], files: Files = NO_FILES
-) -> Program:
-    """In a file of several stages, keep a later stage from redefining this one's names."""
-    program, own = read_program(cells, files), set(stage.exercise_names)
-    statements = program.statements
-    last = max((i for i, s in enumerate(statements) if s.functions & own), default=None)
-    if last is None:
-        return program
-    before, after = statements[: last + 1], statements[last + 1 :]
-    others = {name for s in course.graded_stages for name in s.exercise_names} - own
-    if not any(s.functions & others for s in after):
-        return program
-    taken = set[str]().union(*(s.binds for s in before)) - {"*"}
-    return program.only(before + [s for s in after if not s.binds & taken])

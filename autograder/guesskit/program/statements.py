@@ -15,7 +15,7 @@ from typing import Literal
 
 from guesskit._util.parsing import compile_tree, parse
 from guesskit.course.source import is_stub
-from guesskit.program.blank import is_blank
+from guesskit.program.blank import does_nothing, is_blank, mark_blanks
 from guesskit.program.names import NameUsage, names_of
 from guesskit.program.syntax import BrokenCode, broken_by, magic_of, parse_cell, shown_expression
 
@@ -26,12 +26,13 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    """One top-level statement of a cell, compiled on its own."""
+
     node: ast.stmt
     code: CodeType
-    text: str  # its lines
-    is_main_only: bool = False  # it stood under `if __name__ == "__main__":`
-    ends_cell: bool = False
-    value_code: CodeType | None = None  # if a kernel shows its value: `code`, which returns that
+    text: str  # the source lines that it spans
+    is_main_only: bool = False  # It stood under `if __name__ == "__main__":`.
+    value_code: CodeType | None = None  # This returns the value, if a kernel would show it.
 
     @property
     def line(self) -> int:
@@ -69,12 +70,12 @@ class Statement:
 
     @cached_property
     def reads(self) -> set[str]:
-        """Now, or when a function in it is called."""
+        """Return the names that it reads as it runs, or when a function in it is called."""
         return set[str]().union(*(scope.reads for scope in self.scopes))
 
     @cached_property
     def functions(self) -> set[str]:
-        """Those of `binds` that are written as functions."""
+        """Return the names that the statement may bind to functions."""
         match self.node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 return self.binds
@@ -86,7 +87,7 @@ class Statement:
 
     @cached_property
     def blank(self) -> bool:
-        """Whether it is an untouched starter."""
+        """Return whether the statement is an untouched starter."""
         match self.node:
             case ast.Assign([ast.Name()], ast.Constant(value)):
                 return value is ...
@@ -98,7 +99,7 @@ class Statement:
 
     @cached_property
     def literal(self) -> str:
-        """Of `name = 7`, the value as Python would write it."""
+        """Return the `repr` of the value in a statement such as `name = 7`, or else ""."""
         match self.node:
             case ast.Assign([ast.Name()], value):
                 with suppress(ValueError, TypeError):
@@ -107,40 +108,40 @@ class Statement:
 
     @cached_property
     def meaning(self) -> str:
-        """The same whatever its comments, docstrings and layout."""
-        tree = parse(ast.unparse(self.node))  # a copy
+        """Return a text that is equal for statements that differ only in comments and layout."""
+        tree = parse(ast.unparse(self.node))  # This makes a copy.
         for node in ast.walk(tree):
             if isinstance(node, (*_DEFINITIONS, ast.For, ast.While, ast.If)):
-                node.body = [line for line in node.body if not _does_nothing(line)]
+                node.body = [line for line in node.body if not does_nothing(line)]
         return ast.dump(tree)
 
 
 def file_name(source: str) -> str:
-    """What tracebacks call a cell. It depends on the text alone, so that a class shares cells."""
+    """Return a cell's name in tracebacks. Equal cells get equal names, so they can be cached."""
     digest = hashlib.blake2s(source.encode(errors="replace"), digest_size=8).hexdigest()
     return f"<cell {digest}>"
 
 
 @lru_cache(maxsize=1024)
 def read_cell(source: str) -> tuple[list[Statement], list[BrokenCode]]:
+    """Return a cell's compiled statements, and the parts of it that have syntax errors."""
     nodes, broken = parse_cell(source)
     name, lines = file_name(source), source.split("\n")
     statements = []
     for node, is_main_only in (part for whole in nodes for part in _split(whole)):
         text = "\n".join(lines[node.lineno - 1 : node.end_lineno])
         try:
-            code = compile_tree(ast.Module([node], []), name, _FLAGS)
+            code = mark_blanks(compile_tree(ast.Module([node], []), name, _FLAGS), node)
             statements.append(Statement(node, code, text, is_main_only))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             broken.append(broken_by(error, text.partition("\n")[0], node.lineno))
-    if statements:
-        shown = None if broken else shown_expression(source, nodes)
-        value_code = compile_tree(shown, name, _FLAGS) if shown else None
-        statements[-1] = replace(statements[-1], ends_cell=True, value_code=value_code)
+    if statements and not broken and (shown := shown_expression(source, nodes)):
+        statements[-1] = replace(statements[-1], value_code=compile_tree(shown, name, _FLAGS))
     return statements, broken
 
 
 def _split(node: ast.stmt, is_main_only: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
+    """Yield each part of an import or of a `__main__` block, so that it can fail alone."""
     match node:
         case ast.Import() | ast.ImportFrom():
             yield from ((one, is_main_only) for one in single_imports(node))
@@ -160,15 +161,10 @@ def single_imports(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
     return []
 
 
-def _does_nothing(node: ast.stmt) -> bool:
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_constant or isinstance(node, ast.Pass)
-
-
 def modules_started_by(
     statement: Statement, paths: Iterable[str], in_functions: bool = False
 ) -> set[str]:
-    """Those of the paths that it imports or runs. Any folder may be on `sys.path`."""
+    """Return the `paths` that a statement imports or runs. Any folder may be on `sys.path`."""
     scopes = statement.scopes if in_functions else [statement.names]
     wanted = {script_run_by(statement)}
     for dotted in (name for scope in scopes for name in scope.imports):
@@ -179,20 +175,20 @@ def modules_started_by(
 
 
 def script_run_by(statement: Statement) -> str:
-    """The file that it gives to `%run`, if it does."""
+    """Return the file that a statement passes to `%run`, or else ""."""
     name, line, _ = magic_of(statement.node)
     path = _file_in(line) if name == "run" else ""
     return path if not path or path.endswith((".py", ".ipynb")) else f"{path}.py"
 
 
 def written_modules(statements: Iterable[Statement]) -> Iterator[tuple[str, str]]:
-    """The path and the last text of each module that a `%%writefile` cell makes."""
+    """Return the path and the final text of each module that `%%writefile` cells write."""
     texts: dict[str, str] = {}
     for statement in statements:
         name, line, cell = magic_of(statement.node)
         if name in ("writefile", "file") and (path := _file_in(line)).endswith(".py"):
-            appends = bool({"-a", "--append"} & set(line.split()))
-            texts[path] = texts.get(path, "") * appends + cell
+            appends = {"-a", "--append"} & set(line.split())
+            texts[path] = texts.get(path, "") + cell if appends else cell
     return iter(texts.items())
 
 

@@ -1,4 +1,4 @@
-"""Parse a cell as Jupyter would, and save what can be saved around a syntax error."""
+"""Parse a cell as Jupyter would, and keep the statements before and after a syntax error."""
 
 import ast
 import re
@@ -20,12 +20,12 @@ _WRAPPING_MAGIC = re.compile(rf"^%%(?:{_WRAPPERS})\b.*|(?<![^\n])%time[ \t]+", r
 _TIMEIT_OPTIONS = re.compile(r"^(?:\s*-[nrp] ?\d+|\s*-[tcqo]\b)*\s*")
 _WITHOUT_PERCENT = re.compile(r"\s*((?:run|cd|time|timeit|reset) +[^\n=]+)\s*")
 CAPTURE = re.compile(r"\s*%%capture(?: +--[\w-]+)* *(\w*).*")
-_LONGEST_STATEMENT = 200  # in unindented lines, such as those of a long string
+_LONGEST_STATEMENT = 200  # This counts unindented lines, such as those of a long string.
 
 
 @dataclass(frozen=True)
 class BrokenCode:
-    """Lines that Python cannot read."""
+    """A part of a cell that has a syntax error."""
 
     line: int
     message: str
@@ -33,7 +33,7 @@ class BrokenCode:
 
 
 def parse_cell(text: str) -> tuple[list[ast.stmt], list[BrokenCode]]:
-    """The cell's statements, with their own line numbers, and the parts that are not Python."""
+    """Return a cell's statements, and the parts of it that have syntax errors."""
     try:
         return _parse(text), []
     except _PARSE_ERRORS:
@@ -79,7 +79,7 @@ def _parse(text: str, first_line: int = 1) -> list[ast.stmt]:
 
 
 def magic_of(node: ast.stmt) -> tuple[str, str, str]:
-    """The name, line and cell of the magic that IPython has made this statement from, if any."""
+    """Return the name, arguments and body of the magic that a statement calls, or empty texts."""
     match node:
         case ast.Expr(ast.Call(ast.Attribute(attr="run_cell_magic" | "run_line_magic"), args)):
             texts = [a.value for a in args if isinstance(a, ast.Constant) and type(a.value) is str]
@@ -91,7 +91,7 @@ def magic_of(node: ast.stmt) -> tuple[str, str, str]:
 
 
 def _unwrap(node: ast.stmt) -> list[ast.stmt]:
-    """The Python inside a magic that runs it. `timeit` does so in a function, binding nothing."""
+    """Replace a magic such as `%%time` with the code that it runs. `timeit` binds no names."""
     name, line, cell = magic_of(node)
     above = "\n" * (node.lineno - 1)
     if re.fullmatch(_WRAPPERS, name):
@@ -105,7 +105,7 @@ def _unwrap(node: ast.stmt) -> list[ast.stmt]:
 
 
 def _as_python(text: str) -> str:
-    """IPython's syntax as plain Python, each line still at its own number."""
+    """Translate IPython's syntax into plain Python, and keep each line's number."""
     if bare := _WITHOUT_PERCENT.fullmatch(text):
         text = f"%{bare[1]}"
     # Copying from a web page brings no-break spaces, and a shared indent, which Jupyter ignores.
@@ -118,11 +118,12 @@ def _as_python(text: str) -> str:
     skipped = text[: len(text) - len(body)].count("\n")
     try:
         return "\n" * skipped + str(TransformerManager().transform_cell(body))  # type: ignore[no-untyped-call]
-    except Exception:  # the transformer has no defined behaviour on broken code
+    except Exception:  # The transformer may raise anything on broken code.
         return text
 
 
 def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[BrokenCode]]:
+    """Parse a cell that has a syntax error, one unindented statement at a time."""
     starts = [0]
     decorated = False
     for index, line in enumerate(lines):
@@ -149,7 +150,7 @@ def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[BrokenCode]]:
 def _shortest_statement(
     lines: list[str], begin: int, ends: list[int]
 ) -> tuple[list[ast.stmt] | BrokenCode, int]:
-    """Parse from `begin` to the first end that closes a statement. Also, how many ends it took."""
+    """Parse from `begin` to the first of `ends` that completes a statement. Count the ends used."""
     errors = []
     for used, end in enumerate(ends, start=1):
         text = "\n".join(lines[begin:end])
