@@ -1,6 +1,7 @@
 """Small courses of one stage, made for a test, and ways to grade hand-ins for them."""
 
 import json
+import linecache
 from textwrap import dedent
 
 import yaml
@@ -60,10 +61,17 @@ def release(course, folder):
     return load_pack(folder / "course_pack")
 
 
+def run_as_cell(code, namespace):
+    """Run code as a kernel does, which keeps its source in `linecache`."""
+    name = f"<test cell {hash(code)}>"
+    linecache.cache[name] = len(code), None, code.splitlines(keepends=True), name
+    exec(compile(code, name, "exec"), namespace)
+
+
 def check_in_memory(pack, code):
     """As check() does in a notebook whose one cell has run."""
     namespace = {"__name__": "__main__", "_ih": ["", dedent(code)]}
-    exec(dedent(code), namespace)
+    run_as_cell(dedent(code), namespace)
 
     with open_grader(pack, public_only=True, lazy=True) as grader:
         return {r.name: r for r in grader.grade_namespace(pack.graded_stages[0], namespace)}

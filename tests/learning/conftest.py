@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from course_kit import run_as_cell
 from guesskit.student.lesson_source import copy_notebooks
 
 
@@ -29,7 +30,7 @@ def lesson(folder, monkeypatch, capsys):
         if afresh:
             namespace.clear()
             namespace["__name__"] = "__main__"
-        exec(f"from guesskit import *\n{code}", namespace)
+        run_as_cell(f"from guesskit import *\n{code}", namespace)
         return capsys.readouterr().out
 
     return run
