@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from guesskit._util.errors import GuesskitError
-from guesskit.reports.class_report import ClassReport, summarise
+from guesskit.reports.class_report import ClassReport, StageSummary
 from guesskit.reports.html.pages import feedback_path, write_pages
 from guesskit.results.records import ManualChange, SubmissionResult
 from guesskit.similarity.records import CodeLine, Passage, SimilarPair
@@ -71,10 +71,10 @@ def test_what_needs_a_person_comes_first(show):
 
 
 def test_figures_leave_out_scores_that_are_not_final(course):
-    summary = summarise(course.stage("shapes"), [*CLASS, replace(CLASS[0], provisional=True)])
+    summary = StageSummary(course.stage("shapes"), [*CLASS, replace(CLASS[0], provisional=True)])
     assert (summary.scores, summary.waiting, summary.median) == ([13, 4, 2], 2, 4)
     assert summary.bands == [0, 0, 1, 0, 0, 0, 1, 0, 0, 1]
-    rates = {r.name: (r.passed, r.failed, r.not_written) for r in summary.pass_rates}
+    rates = {name: (t["pass"], t["fail"], t["todo"]) for name, t in summary.tones.items()}
     assert (rates["check_guess"], rates["apply_penalty"]) == ((1, 2, 0), (0, 0, 1))
     assert [(m.example.mistake, len(m.students)) for m in summary.mistakes] == [
         ("ends-wrap-round", 2)

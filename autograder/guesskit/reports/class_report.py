@@ -1,8 +1,9 @@
 """The record of a graded class that every report is made from, and the statistics of a stage."""
 
+import re
 import statistics
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -65,77 +66,63 @@ class ClassReport:
         return next((s.title for s in self.stages if s.name == name), name or "Unknown stage")
 
 
-@dataclass(frozen=True)
-class PassRate:
+@dataclass
+class CommonFailure:
+    """Holds the students who made one mistake, or failed one rule, in an exercise."""
+
+    kind: str  # This is "mistake" or "rule".
     name: str
-    passed: int
-    failed: int
-    not_written: int
-    hardest_rule: tuple[str, int] | None  # This has the most often failed rule, and its count.
-
-    @property
-    def total(self) -> int:
-        return self.passed + self.failed + self.not_written
-
-
-@dataclass(frozen=True)
-class CommonMistake:
     example: ExerciseResult
-    submission: SubmissionResult  # The example comes from this submission.
-    students: list[str]
-
-
-@dataclass(frozen=True)
-class StageSummary:
-    """Holds a stage's statistics. A submission whose score is not final counts as `waiting`."""
-
-    stage: Stage
-    scores: list[float]
-    waiting: int
-    bands: list[int]  # This counts the scores in each tenth of the points. The last has full marks.
-    pass_rates: list[PassRate]
-    mistakes: list[CommonMistake]  # The commonest comes first.
-    unnamed_failures: int  # This many failed exercises match no known mistake.
+    students: list[str]  # The example is the first student's, and has a failing case if any has.
 
     @property
-    def median(self) -> float:
-        return statistics.median(self.scores)
+    def title(self) -> str:
+        return re.sub("[-_]", " ", self.name) if self.kind == "mistake" else self.name
 
 
-def summarise(stage: Stage, results: Sequence[SubmissionResult]) -> StageSummary:
-    """Work out the class's statistics for one stage, from final scores only."""
-    own = [result for result in results if result.stage == stage.name]
-    final = [result for result in own if is_final(result)]
-    by_exercise, by_mistake, unnamed_failures = defaultdict(list), defaultdict(list), 0
-    for result in final:
-        for exercise in result.exercises:
-            by_exercise[exercise.name].append(exercise)
-            if exercise.mistake:
-                by_mistake[exercise.name, exercise.mistake].append((exercise, result))
-            elif tone(exercise) == "fail" and not exercise.by_hand:
-                unnamed_failures += 1
-    mistakes = []
-    for cases in sorted(by_mistake.values(), key=len, reverse=True):
-        example, submission = min(cases, key=lambda case: case[0].evidence is None)
-        mistakes.append(CommonMistake(example, submission, [r.student for _, r in cases]))
-    rates = [_pass_rate(e.name, by_exercise[e.name]) for e in stage.exercises if not e.dropped]
-    in_band = Counter(map(_band, final))
-    scores, bands = [r.score for r in final], [in_band[band] for band in range(_BANDS)]
-    waiting = len(own) - len(final)
-    return StageSummary(stage, scores, waiting, bands, rates, mistakes, unnamed_failures)
+def common_failures(results: Iterable[SubmissionResult]) -> list[CommonFailure]:
+    """Return the mistakes and the failed rules in these submissions, the commonest first."""
+    found: dict[tuple[str, str, str], CommonFailure] = {}
+    pairs = [(result.student, exercise) for result in results for exercise in result.exercises]
+    for student, exercise in sorted(pairs, key=lambda pair: pair[1].evidence is None):
+        if exercise.status not in ("passed", "missing"):
+            keys = [("mistake", exercise.mistake)] if exercise.mistake else []
+            keys += [("rule", rule.title) for rule in exercise.rules if rule.status != "passed"]
+            for key in dict.fromkeys(keys):
+                new = CommonFailure(*key, exercise, [])
+                found.setdefault((exercise.name, *key), new).students.append(student)
+    return sorted(found.values(), key=lambda failure: -len(failure.students))
+
+
+class StageSummary:
+    """Works out a stage's statistics for the class page, from final scores only."""
+
+    def __init__(self, stage: Stage, results: Sequence[SubmissionResult]) -> None:
+        own = [result for result in results if result.stage == stage.name]
+        final = [result for result in own if is_final(result)]
+        self.stage, self.scores = stage, [result.score for result in final]
+        self.waiting = len(own) - len(final)
+        self.median = statistics.median(self.scores or [0])
+        self.mean = statistics.fmean(self.scores or [0])
+        in_band = Counter(map(_band, final))
+        self.bands = [in_band[band] for band in range(_BANDS)]
+
+        exercises = [exercise for result in final for exercise in result.exercises]
+        self.tones = {  # This counts how many passed, failed or did not write each exercise.
+            name: Counter(tone(e) for e in exercises if e.name == name)
+            for name in (exercise.name for exercise in stage.exercises if not exercise.dropped)
+        }
+        failures = common_failures(final)
+        self.mistakes = [failure for failure in failures if failure.kind == "mistake"]
+        self.hardest_rules = {f.example.name: f for f in reversed(failures) if f.kind == "rule"}
+        failed = (exercise for exercise in exercises if tone(exercise) == "fail")
+        self.unnamed_failures = sum(not (e.mistake or e.by_hand) for e in failed)
 
 
 def _band(result: SubmissionResult) -> int:
+    """Return which tenth of the points a score is in, from 0 to 9. Full marks are in the last."""
     tenths = round(_BANDS * result.score / result.max_score, 6) if result.max_score else 0
     return min(max(int(tenths), 0), _BANDS - 1)
-
-
-def _pass_rate(name: str, exercises: list[ExerciseResult]) -> PassRate:
-    tones = Counter(map(tone, exercises))
-    rules = (rule for exercise in exercises if tone(exercise) == "fail" for rule in exercise.rules)
-    broken = Counter(rule.title for rule in rules if rule.status != "passed")
-    hardest = broken.most_common(1)[0] if broken else None
-    return PassRate(name, tones["pass"], tones["fail"], tones["todo"], hardest)
 
 
 def cache_by_identity(render: Callable[[ExerciseResult], T]) -> Callable[[ExerciseResult], T]:

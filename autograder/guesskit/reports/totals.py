@@ -53,34 +53,34 @@ class TermView:
     free_days: int  # Each student may use this many free late days.
 
 
-def grades_of(cards: Iterable[StudentScores]) -> Grades:
+def grades_of(students: Iterable[StudentScores]) -> Grades:
     """Convert students' scores into the grades that totals are added up from."""
-    return {card.person.key: list(_grades(card)) for card in cards}
+    return {scores.person.key: list(_grades(scores)) for scores in students}
 
 
-def _grades(card: StudentScores) -> Iterator[Grade]:
-    yield from (Grade(stage, None, excused=True) for stage in card.excused)
-    for stage in card.awaited:
+def _grades(scores: StudentScores) -> Iterator[Grade]:
+    yield from (Grade(stage, None, excused=True) for stage in scores.excused)
+    for stage in scores.awaited:
         yield Grade(stage, None, waiting=format_note("awaited", stage=stage), awaited=True)
-    for scored in (scored for scored in card.stages if scored.stage not in card.excused):
-        result = scored.result
+    for one in (one for one in scores.stages if one.stage not in scores.excused):
+        result = one.result
         waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
         remark = "" if waiting else " ".join(result.review)
         most = result.max_score if result.stage else None
-        yield Grade(scored.stage, known_score(result), most, waiting, remark, scored.spent)
+        yield Grade(one.stage, known_score(result), most, waiting, remark, one.spent)
 
 
-def assignment_grades(course: Course, card: StudentScores) -> dict[str, AssignmentGrade]:
+def assignment_grades(course: Course, scores: StudentScores) -> dict[str, AssignmentGrade]:
     """Return the grade of each multi-part assignment that a student has work for, by part."""
     by_part: dict[str, AssignmentGrade] = {}
     for assignment in course.settings.assignments:
         parts = course.handed_in_with(assignment.stages[0])
-        results = [one.result for one in card.stages if one.stage in parts]
+        results = [one.result for one in scores.stages if one.stage in parts]
         if not results or len(parts) == 1:
             continue
         rule, remarks = sum_formula(course, parts), []
         rule.points.update({r.stage: r.max_score for r in results if r.stage})
-        grade = compute_total(list(_grades(card)), rule)
+        grade = compute_total(list(_grades(scores)), rule)
         counted = [result for result in results if not result.excused]
         if days := max((result.late_days for result in counted), default=0):
             cost = count_of(round(sum(result.late_penalty for result in counted), 2), "point")
@@ -90,7 +90,7 @@ def assignment_grades(course: Course, card: StudentScores) -> dict[str, Assignme
         for part in map(course.stage, parts):
             if part.name in grade.missing:
                 remarks.append(f"Nothing was handed in for {part.title}, which counts 0.")
-            elif part.name in card.excused and grade.score is not None:
+            elif part.name in scores.excused and grade.score is not None:
                 remarks.append(f"{part.title} is excused, so the other parts count for it.")
         if grade.score is None:
             verdict = "Excused"

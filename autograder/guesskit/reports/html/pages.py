@@ -12,7 +12,7 @@ from pathlib import Path
 from guesskit._util.atomic import write_atomically
 from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
-from guesskit.reports.class_report import ClassReport, cache_by_identity, summarise
+from guesskit.reports.class_report import ClassReport, StageSummary, cache_by_identity
 from guesskit.reports.html.templating import environment
 from guesskit.reports.student_work import CodeListing, SavedCell
 from guesskit.reports.totals import AssignmentGrade
@@ -98,7 +98,7 @@ def _class_page(
 ) -> Iterable[str]:
     names = {r.student: r.student for r in results} | {r.student: r.name for r in results if r.name}
     namesakes = Counter(names.values())
-    summaries = [summarise(stage, results) for stage in report.stages]
+    summaries = [StageSummary(stage, results) for stage in report.stages]
     page = environment().get_template("class.html")
     return page.generate(
         report=report,

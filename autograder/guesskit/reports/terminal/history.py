@@ -27,7 +27,7 @@ _NO_TIME = "before the history was kept"
 class History:
     """Holds all that the gradebook knows about one student, for the given `stages`."""
 
-    card: StudentScores
+    scores: StudentScores
     stages: list[str]
     attempts: dict[str, list[Attempt]]
     kept: set[tuple[str, str]]  # This has the stage and content of each attempt still theirs.
@@ -39,7 +39,7 @@ class History:
 
 
 def history_lines(history: History) -> Iterator[str]:
-    person = history.card.person
+    person = history.scores.person
     yield person.label
     ids = [f"{kind} {value}" for kind, value in person.ids.items()]
     for stage, aliases in person.aliases.items():
@@ -59,15 +59,15 @@ def history_lines(history: History) -> Iterator[str]:
 
 
 def _stage_lines(history: History, stage: str) -> Iterator[str]:
-    scored = [one for one in history.card.stages if one.stage == stage]
-    verdict = _verdict(scored[0].result) if scored else "no work"
-    if stage in history.card.excused:
+    own = [one for one in history.scores.stages if one.stage == stage]
+    verdict = _verdict(own[0].result) if own else "no work"
+    if stage in history.scores.excused:
         verdict = "excused"
     yield f"{stage or 'Files of no known stage'}: {verdict}"
-    yield from (f"  {line}" for one in scored for line in _score_lines(one.result))
-    if team := history.card.person.team_names.get(stage):
+    yield from (f"  {line}" for one in own for line in _score_lines(one.result))
+    if team := history.scores.person.team_names.get(stage):
         yield f"  Team: {team}"
-    counting = {one.content for one in scored if one.result.stage}
+    counting = {one.content for one in own if one.result.stage}
     for attempt in history.attempts.get(stage, []):
         state = " (counts)" if attempt.copy.content in counting else ""
         if (stage, attempt.copy.content) not in history.kept:

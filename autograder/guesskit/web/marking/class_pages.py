@@ -1,10 +1,9 @@
 """Serve the pages about the whole class: what is left, scores, common failures, and downloads."""
 
 import io
-import re
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -18,9 +17,9 @@ from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.integrations.systems import LMSS
+from guesskit.reports.class_report import CommonFailure, common_failures
 from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
-from guesskit.results.records import ExerciseResult
 from guesskit.web.marking.context import context
 from guesskit.web.marking.marks import Reply
 from guesskit.web.marking.snapshot import QueueItem, StudentView
@@ -79,47 +78,26 @@ def labels() -> list[str]:
     return [person.label for person in context.snapshot.people]
 
 
-@dataclass(frozen=True)
-class CommonFailure:
-    """Holds the students who made one mistake, or failed one rule, in an exercise."""
-
-    kind: str  # This is "mistake" or "rule".
-    name: str
-    example: ExerciseResult
-    students: list[StudentView]
-
-    @property
-    def title(self) -> str:
-        return re.sub("[-_]", " ", self.name) if self.kind == "mistake" else self.name
-
-
-def _common_failures(stage: str) -> list[CommonFailure]:
-    """Return a stage's mistakes and failed rules, the commonest first."""
-    found: dict[tuple[str, str, str], CommonFailure] = {}
-    counted = {exercise.name for exercise in context.snapshot.exercises(stage)}
-    for student in context.snapshot.students.values():
-        for result in graded.result.exercises if (graded := student.graded(stage)) else ():
-            if result.name in counted and result.status not in ("passed", "missing"):
-                keys = [("mistake", result.mistake)] if result.mistake else []
-                keys += [("rule", rule.title) for rule in result.rules if rule.status != "passed"]
-                for key in dict.fromkeys(keys):
-                    new = CommonFailure(*key, result, [])
-                    found.setdefault((result.name, *key), new).students.append(student)
-    return sorted(found.values(), key=lambda failure: -len(failure.students))
+def _failures(stage: str) -> list[CommonFailure]:
+    graded = (student.graded(stage) for student in context.snapshot.students.values())
+    return common_failures(one.result for one in graded if one)
 
 
 @routes.get("/teach")
 def teach() -> str:
-    by_stage = {stage: _common_failures(stage) for stage in context.snapshot.stages if stage}
+    by_stage = {stage: _failures(stage) for stage in context.snapshot.stages if stage}
     return context.page("teach.html", by_stage=by_stage)
 
 
 @routes.get("/teach/<exercise>")
 def common_failure(exercise: str) -> str:
-    for one in _common_failures(context.snapshot.course.exercise(exercise)[0].name):
-        if one.example.name == exercise and request.args.get(one.kind) == one.name:
-            return context.page("failure.html", one.students[:1], failure=one)
-    return abort(404)
+    stage, _ = context.snapshot.course.exercise(exercise)
+    own = (one for one in _failures(stage.name) if one.example.name == exercise)
+    failure = next((one for one in own if request.args.get(one.kind) == one.name), None) or abort(
+        404
+    )
+    students = [context.snapshot.student(key) for key in failure.students]
+    return context.page("failure.html", students[:1], failure=failure, students=students)
 
 
 @routes.get("/finish")
