@@ -36,7 +36,7 @@ def history(
             if place:
                 yield ""
             yield from history_lines(found)
-            for name in changed_stages(course, [found.card], found.stages):
+            for name in changed_stages(course, [found.scores], found.stages):
                 yield f"`{name}` has changed since it was graded. Run `guesskit regrade {out}`."
             if penalties_are_outdated(course, book):
                 yield f"A final score has moved since the last run. Run `guesskit regrade {out}`."
