@@ -21,7 +21,7 @@ def test_a_full_disk_loses_only_what_was_not_committed(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("user_version = 4", "Upgrade guesskit"), ("application_id = 0", "not guesskit's")],
+    [("user_version = 5", "Upgrade guesskit"), ("application_id = 0", "not guesskit's")],
 )
 def test_a_file_of_another_kind_or_version_is_left_alone(tmp_path, change, message):
     with open_folder(tmp_path, create=True):

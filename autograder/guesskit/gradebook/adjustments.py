@@ -1,4 +1,4 @@
-"""Turn what an instructor asks for into decisions. A regrade leaves them be."""
+"""Turn what an instructor asks of `guesskit adjust` or the marking app into decisions."""
 
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -6,7 +6,7 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.scoring.decisions import by_stage
-from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.scoring.scores import Scorer, StageScore
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, DecisionKind, Person
@@ -15,14 +15,16 @@ from guesskit.results.records import SubmissionResult
 
 @dataclass(frozen=True)
 class Adjustment:
+    """What an instructor asks for. Each field is an option of `guesskit adjust`."""
+
     stage: str | None = None  # or an assignment
     exercise: str | None = None
     score: float | None = None
     comment: str | None = None
     late_days: int | None = None
-    accept: bool = False  # the work has been looked at, and its score stands
+    accept: bool = False  # The work has been looked at, and its score stands.
     undo: bool = False
-    attempt: int | None = None  # the one to count, or else to withdraw or give away
+    attempt: int | None = None  # the attempt to count, to withdraw or to give away
     withdraw: bool = False
     give_to: tuple[str, ...] = ()
     excuse: bool = False
@@ -34,14 +36,17 @@ class Adjustment:
 
 @dataclass(frozen=True)
 class SavedChange:
+    """A change that was saved, with what followed from it."""
+
     number: int | None  # in the history; None if there was nothing to store
-    results: list[SubmissionResult]  # of those whom it is about, as they are now
+    results: list[SubmissionResult]  # the new results of those whom it is about
     replaced: list[Decision]
-    stages: set[str]  # that it is about, or whose scores it moved
-    totals: list[str]  # lines with the grades of the assignments that those are parts of
+    stages: set[str]  # those that it is about, or whose scores it changed
+    totals: list[str]  # a line with the grade of each assignment that those stages belong to
 
 
 def validate_adjustment(adjustment: Adjustment) -> None:
+    """Raise an error if an adjustment asks for nothing, or for things that do not go together."""
     asked = replace(adjustment, stage=None, exercise=None)
     if asked == Adjustment():
         raise GuesskitError(
@@ -62,26 +67,26 @@ def validate_adjustment(adjustment: Adjustment) -> None:
 
 
 class Adjuster:
-    """For one person, as the gradebook stands."""
+    """Makes the decisions that carry out an adjustment for one person. It stores nothing."""
 
     def __init__(self, scorer: Scorer, person: Person) -> None:
         self._scorer, self._person = scorer, person
         self._course, self._records = scorer.course, scorer.records
         self.scores = scorer.score(person)
-        self._scored = self.scores.stages
-        self._arrivals = scorer.submissions.of(person)
+        self._submissions = scorer.submissions.of(person)
         self.earlier = scorer.submissions.decisions(person)
         self.rubrics = scorer.submissions.rubrics
 
     def decisions(self, adjustment: Adjustment, receivers: list[Person]) -> list[Decision]:
+        """Return the decisions for an adjustment. `receivers` are the people of `--give-to`."""
         if adjustment == Adjustment(undo=True):
-            return self._undone(list(self.earlier))
-        stages = self._stages(adjustment)
+            return undo_decisions(self.earlier)
+        stages = self._stages_meant(adjustment)
         if adjustment.late_days is not None:  # An assignment has one late penalty.
             rest = replace(adjustment, late_days=None)
             is_all = replace(rest, stage=None, exercise=None) == Adjustment()
-            made = [] if is_all else self._for_parts(stages, rest, receivers)
-            return made + self._late_days(stages[0], adjustment.late_days, bool(made))
+            decisions = [] if is_all else self._for_parts(stages, rest, receivers)
+            return decisions + self._late_days(stages[0], adjustment.late_days, bool(decisions))
         return self._for_parts(stages, adjustment, receivers)
 
     def _late_days(self, stage: str, days: int, has_score: bool) -> list[Decision]:
@@ -90,27 +95,27 @@ class Adjuster:
         A missing part gets a decision too, so that a person looks again if that part arrives.
         """
         parts = self._course.handed_in_with(stage)
-        if not (has_score or any(scored.result.stage in parts for scored in self._scored)):
+        if not (has_score or any(map(self._graded, parts))):
             raise self._no_graded_work(stage)
         return [self.about(part, "late_days", {"days": days}) for part in parts]
 
     def _for_parts(
         self, parts: list[str], adjustment: Adjustment, receivers: list[Person]
     ) -> list[Decision]:
-        """Do to each part what was asked for the assignment."""
-        if not parts[1:]:
+        """Return the decisions that carry out, on each part, what was asked for the assignment."""
+        if len(parts) == 1:
             return self._for_stage(parts[0], adjustment, receivers)
         if adjustment.attempt is not None:
             raise GuesskitError(
                 f"Each part numbers its own attempts. Give --stage one of: {', '.join(parts)}."
             )
-        has_work = [part for part in parts if any(s.stage == part for s in self._scored)]
+        has_work = [part for part in parts if any(s.stage == part for s in self.scores.stages)]
         if adjustment.moves:
-            parts = [part for part in parts if self._of(part)] or parts
+            parts = [part for part in parts if self._work_for(part)] or parts
         commented = (d for d in self.earlier.values() if d.kind == "comment")
         before = [d.stage for d in commented if d.stage in has_work and "exercise" not in d.facts]
-        first, scores = [*before, *has_work, *parts][0], self._shares(parts, adjustment.score)
-        made = []
+        first, scores = [*before, *has_work, *parts][0], self._share_score(parts, adjustment.score)
+        decisions = []
         for part in parts:
             own = replace(
                 adjustment,
@@ -119,10 +124,10 @@ class Adjuster:
                 accept=adjustment.accept and part in (has_work or parts),
             )
             if own != Adjustment(adjustment.stage):
-                made += self._for_stage(part, own, receivers)
-        return made
+                decisions += self._for_stage(part, own, receivers)
+        return decisions
 
-    def _shares(self, parts: list[str], score: float | None) -> dict[str, float]:
+    def _share_score(self, parts: list[str], score: float | None) -> dict[str, float]:
         """Share an assignment's score among its parts by their points, so that they add up."""
         if score is None:
             return {}
@@ -140,22 +145,24 @@ class Adjuster:
         own = {key: d for key, d in self.earlier.items() if d.stage == stage}
         if adjustment.undo:
             name = adjustment.exercise
-            return self._undone(
-                [k for k, d in own.items() if name in (None, d.facts.get("exercise"))]
-            )
+            own = {key: d for key, d in own.items() if name in (None, d.facts.get("exercise"))}
+            return undo_decisions(own)
         if adjustment.moves:
-            return self._moved(stage, adjustment.attempt, receivers, own)
+            return self._move(stage, adjustment.attempt, receivers, own)
         if adjustment.attempt is not None:
-            return self._chosen(stage, self._attempt(stage, adjustment.attempt))
-        return self._marks(stage, adjustment, list(own.values()))
+            return self._choose(stage, self._attempt(stage, adjustment.attempt))
+        return self._mark(stage, adjustment)
 
     def about(self, stage: str, kind: DecisionKind, facts: dict[str, Any]) -> Decision:
-        """Tied to this person, and to their work as it is now."""
-        graded = next((s for s in self._scored if s.result.stage == stage), None)
-        basis = graded.basis if graded else self._scorer.bases(stage, [])[0]
+        """Return a decision about this person's work for a stage, as that work is now."""
+        graded = self._graded(stage)
+        basis = graded.basis if graded else self._scorer.basis(stage, [])
         return Decision(self._row(stage), stage, kind, facts, basis=basis)
 
-    def _stages(self, adjustment: Adjustment) -> list[str]:
+    def _graded(self, stage: str) -> StageScore | None:
+        return next((score for score in self.scores.stages if score.result.stage == stage), None)
+
+    def _stages_meant(self, adjustment: Adjustment) -> list[str]:
         """Return the stage that an adjustment is about, or the parts of its assignment."""
         course = self._course
         named = course.stages_named([adjustment.stage]) if adjustment.stage else []
@@ -168,12 +175,12 @@ class Adjuster:
             return [stage.name]
         if named:
             return [stage.name for stage in named if stage.exercises] or [named[0].name]
-        own = {scored.stage for scored in self._scored}
+        own = {score.stage for score in self.scores.stages}
         everyones = {stage for one in self._records.downloads.values() for stage in one.own}
         choices = [own, set() if own - {NO_STAGE} else everyones]
         if adjustment == Adjustment(accept=True):
-            held = {scored.stage for scored in self._scored if scored.result.provisional}
-            choices.append(held or {s.stage for s in self._scored if s.result.review})
+            held = {score.stage for score in self.scores.stages if score.result.provisional}
+            choices.append(held or {s.stage for s in self.scores.stages if s.result.review})
             choices.append(own - {NO_STAGE})
         takes_any = adjustment.moves or adjustment == Adjustment(comment=adjustment.comment)
         if NO_STAGE in own and (adjustment.moves or (takes_any and len(own) == 1)):
@@ -185,48 +192,54 @@ class Adjuster:
         if adjustment.accept and adjustment.score is None and own <= {NO_STAGE}:
             raise GuesskitError(f"{self._person.label} has no score to accept. Give a --score.")
         theirs = [one for one in course.assignments if own.intersection(one.stages)]
-        names = ", ".join(one.name for one in (theirs if theirs[1:] else course.assignments))
+        names = ", ".join(one.name for one in (theirs if len(theirs) > 1 else course.assignments))
         label = self._person.label
         raise GuesskitError(f"Say which stage of {label} this is about: --stage, of {names}.")
 
-    def _marks(self, stage: str, adjustment: Adjustment, earlier: list[Decision]) -> list[Decision]:
-        label, target = self._person.label, adjustment.exercise or WHOLE
-        graded = next((s for s in self._scored if s.result.stage == stage), None)
-        unread = [s for s in self._scored if not s.result.stage and s.stage in (stage, NO_STAGE)]
+    def _mark(self, stage: str, adjustment: Adjustment) -> list[Decision]:
+        """Return the decisions that score, comment on, excuse or accept one stage."""
+        label, exercise = self._person.label, adjustment.exercise or WHOLE
+        graded = self._graded(stage)
+        unread = [
+            s for s in self.scores.stages if not s.result.stage and s.stage in (stage, NO_STAGE)
+        ]
         about = self.about(stage, "accept", {})
         only_comments = adjustment == Adjustment(adjustment.stage, comment=adjustment.comment)
         if unread and only_comments and not graded:
             facts = {"text": adjustment.comment}
             return [replace(about, stage=NO_STAGE, kind="comment", facts=facts)]
-        is_whole = adjustment.score is not None and not target
+        is_whole = adjustment.score is not None and not exercise
         if adjustment.accept and not (graded or is_whole):
             raise GuesskitError(f"{label} has no score to accept for `{stage}`. Give a --score.")
         only_excuses = adjustment == Adjustment(adjustment.stage, excuse=True)
-        if not (graded and graded.code) and (target or not (graded or is_whole or only_excuses)):
+        if not (graded and graded.code) and (exercise or not (graded or is_whole or only_excuses)):
             raise self._no_graded_work(stage)
-        made, name = [], {"exercise": target} if target else {}
+        decisions, name = [], {"exercise": exercise} if exercise else {}
         if adjustment.score is not None:
-            score = self._checked(stage, target, adjustment.score, earlier)
-            made.append(replace(about, kind="score", facts=name | {"score": score}))
+            score = self._checked_score(stage, exercise, adjustment.score)
+            decisions.append(replace(about, kind="score", facts=name | {"score": score}))
         if adjustment.comment is not None:
-            made.append(replace(about, kind="comment", facts=name | {"text": adjustment.comment}))
-        made += [replace(about, kind="excuse")] if adjustment.excuse else []
-        others = {scored.stage for scored in self._scored} - {stage, NO_STAGE}
+            decisions.append(
+                replace(about, kind="comment", facts=name | {"text": adjustment.comment})
+            )
+        if adjustment.excuse:
+            decisions.append(replace(about, kind="excuse"))
+        others = {score.stage for score in self.scores.stages} - {stage, NO_STAGE}
         files = [s.content for s in unread if s.stage == stage or not (graded and others)]
         if adjustment.accept or (is_whole and files):
             reasons = graded.reasons if graded and adjustment.accept else []
-            made.append(replace(about, facts={"reasons": reasons, "files": files}))
-        return made
+            decisions.append(replace(about, facts={"reasons": reasons, "files": files}))
+        return decisions
 
     def _no_graded_work(self, stage: str) -> GuesskitError:
         label = self._person.label
         return GuesskitError(f"{label} has no graded work for `{stage}`. Give the stage a --score.")
 
-    def _checked(self, stage: str, target: str, score: float, earlier: list[Decision]) -> float:
+    def _checked_score(self, stage: str, exercise: str, score: float) -> float:
         exercises = self._course.stage(stage).exercises
-        most = sum(exercise.points for exercise in exercises if target in (exercise.name, WHOLE))
-        _refuse_out_of_range(target or stage, score, most)
-        if target and any(WHOLE in changes.scores for changes in by_stage(earlier).values()):
+        most = sum(one.points for one in exercises if exercise in (one.name, WHOLE))
+        _refuse_out_of_range(exercise or stage, score, most)
+        if exercise and WHOLE in by_stage(self.earlier.values())[stage].scores:
             raise GuesskitError(f"All of `{stage}` has a manual score. Change it, or --undo.")
         return round(score, 2)
 
@@ -240,56 +253,64 @@ class Adjuster:
         return found[number]
 
     def attempts(self, stage: str) -> list[Attempt]:
-        """Those that are theirs now, numbered as in the history."""
+        """Return the attempts that are this person's now, numbered as in `guesskit history`."""
         ever = list_attempts(self._scorer.submissions.ever(self._person, stage))
         numbers = {attempt.copy.content: attempt.number for attempt in ever}
-        return [replace(a, number=numbers[a.copy.content]) for a in list_attempts(self._of(stage))]
+        return [
+            replace(a, number=numbers[a.copy.content]) for a in list_attempts(self._work_for(stage))
+        ]
 
-    def _chosen(self, stage: str, attempt: Attempt) -> list[Decision]:
+    def _choose(self, stage: str, attempt: Attempt) -> list[Decision]:
         if not attempt.submission.entry.stage:
             raise GuesskitError(f"{attempt.copy.file} could not be graded. Give a --score for it.")
-        among = sorted({other.copy.content for other in list_attempts(self._of(stage))})
+        among = sorted({other.copy.content for other in list_attempts(self._work_for(stage))})
         facts = {"content": attempt.copy.content, "file": attempt.copy.file, "among": among}
         return [Decision(self._row(stage), stage, "attempt", facts)]
 
-    def _moved(
+    def _move(
         self, stage: str, number: int | None, receivers: list[Person], own: dict[int, Decision]
     ) -> list[Decision]:
-        """Marks go with the work, if all of it goes to somebody who has none."""
+        """Return the decisions that give work to the receivers, or withdraw it if there are none.
+
+        Its marks go with it, if all of the work goes to somebody who has none of their own.
+        """
         chosen = self.attempts(stage) if number is None else [self._attempt(stage, number)]
-        if receivers:  # two files may be swapped
+        if receivers:  # Work that was just given to them stays, so that two files can be swapped.
             chosen = [attempt for attempt in chosen if not attempt.submission.given] or chosen
         if not chosen:
             raise GuesskitError(f"{self._person.label} has no work for `{stage}`.")
         contents = sorted(attempt.copy.content for attempt in chosen)
-        hand_ins = {a.number for a in self._of(stage) for c in a.copies if c.content in contents}
+        hand_ins = {
+            a.number for a in self._work_for(stage) for c in a.copies if c.content in contents
+        }
         files = [attempt.copy.file for attempt in chosen]
         facts = {"contents": contents, "hand_ins": sorted(hand_ins), "files": files}
         move = Decision(self._row(stage), stage, "move", facts)
         others = [person for person in receivers if person.key != self._person.key]
         marks = {key: d for key, d in own.items() if d.kind not in ("move", "excuse")}
-        marks = marks if len(chosen) == len(list_attempts(self._of(stage))) else {}
-        made = []
+        marks = marks if len(chosen) == len(list_attempts(self._work_for(stage))) else {}
+        decisions = []
         for person in others:
-            made.append(replace(move, to=person.rows[0]))
+            decisions.append(replace(move, to=person.rows[0]))
             if all(submission.stage != stage for submission in self._scorer.submissions.of(person)):
-                made += [replace(mark, row=person.rows[0]) for mark in marks.values()]
-        if len(others) < len(receivers):  # the sender is one of the team
-            return [*made, replace(move, to=move.row)]
-        return (made or [move]) + self._undone(list(marks))
+                decisions += [replace(mark, row=person.rows[0]) for mark in marks.values()]
+        if len(others) < len(receivers):  # The sender is one of the receivers.
+            return [*decisions, replace(move, to=move.row)]
+        return (decisions or [move]) + undo_decisions(marks)
 
-    def _undone(self, keys: list[int]) -> list[Decision]:
-        return undo_decisions({key: self.earlier[key] for key in keys})
-
-    def _of(self, stage: str) -> list[Submission]:
-        return [submission for submission in self._arrivals if submission.stage == stage]
+    def _work_for(self, stage: str) -> list[Submission]:
+        return [submission for submission in self._submissions if submission.stage == stage]
 
     def _row(self, stage: str) -> int:
-        """The row that a decision is tied to. It is the person's alone, and near to the work."""
+        """Return the row to store a decision under.
+
+        That is the row that sent the work, unless a team shares it, or else the person's own row
+        on a roster.
+        """
         records, person = self._records, self._person
         parts = self._course.handed_in_with(stage)
-        shared = person.team_names.keys() & {a.listing.assignment for a in self._of(stage)}
-        sent = [a.row for a in self._of(stage) if a.row in person.rows and not shared]
+        shared = person.team_names.keys() & {a.listing.assignment for a in self._work_for(stage)}
+        sent = [a.row for a in self._work_for(stage) if a.row in person.rows and not shared]
         listings = {row: records.listings[records.listed[row].listing] for row in person.rows}
         listed = sorted(
             person.rows,
@@ -304,6 +325,7 @@ def _refuse_out_of_range(name: str, score: float, most: float) -> None:
 
 
 def undo_decisions(decisions: dict[int, Decision]) -> list[Decision]:
+    """Return the decisions that undo these ones."""
     return [
         Decision(d.row, d.stage, "undo", {"of": key, "number": d.number}, d.to)
         for key, d in decisions.items()

@@ -1,104 +1,111 @@
-"""A digest of all that a stage's grades depend on, besides the submission.
+"""Compute a stage's fingerprint: a digest of all that its grades depend on, besides the hand-in.
 
-It has three words: for the course, for guesskit's own code, and for the rest, which is Python, the
-installed packages and the lesson. A change to any of them makes `regrade` run the work again, but
-only a change to the first makes a stored score outdated.
+A fingerprint has three words. The first is for the course, the second for guesskit's own code, and
+the third for Python, the installed packages and the lesson. A change to any of them makes `regrade`
+run the work again, but only a change to the first makes a stored score outdated.
 """
 
 import ast
 import hashlib
 import json
-import re
 import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
+import guesskit
 from guesskit._util import parsing
 from guesskit._util.digests import digest
 from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
-from guesskit.course.lessons.summary import code_cells, layout_of, needs_layout
+from guesskit.course.lessons.summary import code_cells, layout_of
 from guesskit.course.model import Course, Stage
+from guesskit.gradebook.storage.database import fields_given
 
-_NOT_GRADING = {
-    "lesson.md",
-    "lesson.ipynb",
-    "teaching.md",
-    "figures.py",
-    "hints.yaml",
-    "notes.yaml",
-}
-_NOT_GRADING |= {"alternatives", "equivalent.yaml", "rubric.yaml"}
+# These files in a stage's folder cannot affect a grade. Every other file is taken to.
+_NOT_GRADING = {"lesson.md", "lesson.ipynb", "teaching.md", "figures.py", "hints.yaml"}
+_NOT_GRADING |= {"notes.yaml", "alternatives", "equivalent.yaml", "rubric.yaml"}
 # Code with one of these names may reach any file of the course, without an import statement.
 _REACHES_ANYTHING = {"importlib", "__import__", "runpy", "__file__", "rootpath", "pytest_plugins"}
-_JUST_WRITTEN = 0.1  # seconds, within which a file may change again and keep its time
+_JUST_WRITTEN = 0.1  # Within this many seconds, a file may change again and keep its time.
 
 
 def fingerprint(course: Course, stage: Stage) -> str:
-    rest = [sys.version, _packages(), code_cells(course, stage)]
-    return f"{course_digest(course, stage)} {_release()} {digest(repr(rest))}"
-
-
-def course_digest(course: Course, stage: Stage) -> str:
-    """Return the first word of a stage's fingerprint."""
-    stages, files = _depended_on(course, stage)
-    facts = [
-        course.settings.seed,
-        asdict(course.settings.limits),
-        [[s.name, s.notebook, s.file, s.modules, s.rules, repr(s.exercises)] for s in stages],
-        _digest(course.folder, files),
-        {name: digest(data) for name, data in reference_modules(course, stage).items()},
-        repr(layout_of(course, stage)),  # It has the visible tests, and says where answers are.
-    ]
-    return digest(json.dumps(facts, default=str))
+    # The folder of each installed package has the package's version in its name.
+    packages = {path.name for folder in sys.path for path in Path(folder).glob("*.*-info")}
+    rest = [sys.version, sorted(packages), code_cells(course, stage)]
+    return f"{course_digest(course, stage)} {_release_digest()} {digest(repr(rest))}"
 
 
 def matches_course(stored: str, course: Course, stage: Stage) -> bool:
-    """Whether a stored fingerprint, of any release, was taken of the course as it is now."""
-    first = stored.partition(" ")[0]
-    return first == (_first_format if " (3, " in stored else course_digest)(course, stage)
+    """Return whether a stored fingerprint was taken of the course as it is now."""
+    return stored.partition(" ")[0] == course_digest(course, stage)
 
 
 def matches_release(stored: str) -> bool:
-    return _release() in stored.split()
+    """Return whether a stored fingerprint was taken by this release of guesskit."""
+    return _release_digest() in stored.split()
 
 
-def _depended_on(course: Course, stage: Stage) -> tuple[list[Stage], set[Path]]:
+def course_digest(course: Course, stage: Stage) -> str:
+    """Return the first word of a stage's fingerprint.
+
+    Settings are sorted, and left out if they have their default values. A release can therefore
+    add, reorder or change the default of a setting without making any score outdated.
+    """
+    inputs = course_inputs(course, stage)
+    return digest(json.dumps(inputs, default=lambda record: sorted(fields_given(record).items())))
+
+
+def course_inputs(course: Course, stage: Stage) -> list[Any]:
+    """Return the settings and the digests of files that a stage's grades depend on."""
+    stages, files = _find_dependencies(course, stage)
+    return [
+        course.settings.seed,
+        course.settings.limits,
+        [[s.name, s.notebook, s.file, s.modules, s.rules, s.exercises] for s in stages],
+        digest_files(course.folder, files),
+        {name: digest(data) for name, data in reference_modules(course, stage).items()},
+        layout_of(course, stage),  # It has the visible tests, and says where answers are.
+    ]
+
+
+def _find_dependencies(course: Course, stage: Stage) -> tuple[list[Stage], set[Path]]:
     """Return the stages and the files that a stage depends on.
 
     The stages are the parts of the same assignment and the stages that those parts import.
     """
     stages = [stage, *(s for s in course.parts_of(course.assignment_of(stage)) if s != stage)]
     # pytest loads every conftest.py from the course's root down.
-    files = {*_shared_files(course), *_below([course.folder / "conftest.py"])}
+    files = {*shared_files(course), *_files_below([course.folder / "conftest.py"])}
     while True:
         before = len(stages), len(files)
-        files.update(path for one in stages for path in _files(course, one))
+        files.update(path for one in stages for path in stage_files(course, one))
         # A given module runs beside student code, from where it cannot reach the course.
         own = (path for path in files if FILES not in path.relative_to(course.folder).parts)
         code = [path for path in own if path.suffix == ".py"]
-        names = {name for path in code for name in _imports(path.read_bytes())}
-        is_open = bool(names & _REACHES_ANYTHING)
+        names = {name for path in code for name in _imported_names(path.read_bytes())}
+        reaches_anything = bool(names & _REACHES_ANYTHING)
         for other in course.settings.stages:
-            if other not in stages and (is_open or {other.name, other.module[:-3]} & names):
+            is_imported = reaches_anything or {other.name, other.module.removesuffix(".py")} & names
+            if is_imported and other not in stages:
                 stages.append(other)
         folders = [course.folder, *(course.stage_file(one, "") for one in stages)]
         modules = (f / top for f in folders for name in names for top in (f"{name}.py", name))
         tops = (top for top in modules if top.name not in ("assignments", "reference_solution"))
-        files.update(path for path in _below(tops) if path.suffix == ".py")
-        if is_open:
+        files.update(path for path in _files_below(tops) if path.suffix == ".py")
+        if reaches_anything:
             files.update(course.folder.glob("*.py"))
         if before == (len(stages), len(files)):
             return stages, files
 
 
 @lru_cache(maxsize=256)
-def _imports(code: bytes) -> set[str]:
-    """Return every name in a file's import statements, and its other ways of reaching code."""
+def _imported_names(code: bytes) -> set[str]:
+    """Return every name in a file's import statements, and those of `_REACHES_ANYTHING` it uses."""
     found = set[str]()
     with suppress(SyntaxError, ValueError):
         for node in ast.walk(parsing.parse(decode(code))):
@@ -111,71 +118,42 @@ def _imports(code: bytes) -> set[str]:
     return found - {"", "*"}
 
 
-def _files(course: Course, stage: Stage) -> list[Path]:
+def stage_files(course: Course, stage: Stage) -> list[Path]:
     """Return the files of a stage and of its assignment, with their data and their solutions."""
     names = {stage.name, course.assignment_of(stage).name}
     tops = [path for name in names for path in (course.folder / "assignments" / name).glob("*")]
     reference = course.reference_file(stage)
     tops += [reference, reference.with_suffix("")]
-    return _below(path for path in tops if path.name not in _NOT_GRADING)
+    return _files_below(path for path in tops if path.name not in _NOT_GRADING)
 
 
-def _shared_files(course: Course) -> list[Path]:
+def shared_files(course: Course) -> list[Path]:
+    """Return the checks' and solutions' files that belong to no one stage or assignment."""
     settings = course.settings
     names = {stage.name for stage in settings.stages} | {a.name for a in settings.assignments}
     tops = [*course.folder.glob("assignments/*"), *course.folder.glob("reference_solution/*")]
-    return _below(path for path in tops if path.stem not in names and path.suffix != ".md")
+    return _files_below(path for path in tops if path.stem not in names and path.suffix != ".md")
 
 
-def _below(tops: Iterable[Path]) -> list[Path]:
+def _files_below(tops: Iterable[Path]) -> list[Path]:
     tops = [top for top in tops if not top.name.startswith((".", "__pycache__"))]
     return [path for top in tops for path in ([top] if top.is_file() else files_in(top).values())]
 
 
-def _first_format(course: Course, stage: Stage) -> str:
-    """Return the course's digest as it stands in stored fingerprints with `(3, 11)` in them."""
-    stages = [stage]
-    for one in stages:
-        code = b"\n".join(p.read_bytes() for p in _files(course, one) if p.suffix == ".py")
-        lines = " ".join(re.findall(r"(?m)^ *(?:from|import) .*", code.decode(errors="replace")))
-        words = re.findall(r"\w+", lines)
-        stages += [s for s in course.settings.stages if s.name in words and s not in stages]
-    unused = {"kind": "function", "choices": [], "tolerance": 0, "extra": False, "dropped": False}
-    exercises = {
-        s.name: [
-            {k: v for k, v in asdict(e).items() if unused.get(k, ...) != v} for e in s.exercises
-        ]
-        for s in stages
-    }
-    facts = {
-        "seed": course.settings.seed,
-        "limits": asdict(course.settings.limits),
-        "stages": [[s.name, s.rules, exercises[s.name]] for s in stages],
-        "files": _digest(course.folder, [path for s in stages for path in _files(course, s)]),
-        "shared": _digest(course.folder, _shared_files(course)),
-    }
-    if needs_layout(stage):
-        facts["layout"] = repr(layout_of(course, stage))
-    return digest(json.dumps(facts, default=str))
-
-
 @cache
-def _release() -> str:
-    package = Path(__file__).resolve().parents[1]
-    return _digest(package, package.rglob("*.py"))[:32]
+def _release_digest() -> str:
+    """Return a digest of every module in the package, so that no list of them can go stale."""
+    package = Path(guesskit.__file__).resolve().parent
+    return digest_files(package, package.rglob("*.py"))[:32]
 
 
-def _packages() -> list[str]:
-    """Return the installed packages with their versions, which their folders' names hold."""
-    return sorted({path.name for folder in sys.path for path in Path(folder).glob("*.*-info")})
-
-
-def _digest(root: Path, paths: Iterable[Path]) -> str:
+def digest_files(root: Path, paths: Iterable[Path]) -> str:
+    """Return one digest of the files' contents and of their paths below `root`."""
     total = hashlib.sha256()
     for path in sorted(paths):
         status = path.stat()
-        is_settled = time.time() - status.st_ctime > _JUST_WRITTEN
-        read = _file_digest if is_settled else _file_digest.__wrapped__
+        can_cache = time.time() - status.st_ctime > _JUST_WRITTEN
+        read = _file_digest if can_cache else _file_digest.__wrapped__
         total.update(path.relative_to(root).as_posix().encode(errors="replace"))
         total.update(read(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     return total.hexdigest()

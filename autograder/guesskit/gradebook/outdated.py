@@ -1,4 +1,4 @@
-"""Keep an output folder to the course that it was graded with, and notice when that changes."""
+"""Find the course that a folder was graded with, and refuse scores that no longer fit it."""
 
 import sqlite3
 from collections.abc import Collection, Iterable
@@ -10,13 +10,14 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.locate import COURSE_FILE, DEFAULT_COURSE, bundled_folder, nearest_course
 from guesskit.course.model import Course
 from guesskit.gradebook.fingerprint import matches_course
-from guesskit.gradebook.scoring.reported import changed_scores
+from guesskit.gradebook.scoring.reported import compare_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
+from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.store import Gradebook
 
 
 def recorded_course(book: Gradebook) -> Path | None:
-    """The folder of the course that was last used here, unless it is gone."""
+    """Return the folder of the course that was last used here, unless it is gone."""
     if not (recorded := book.fact("course")):
         return None
     if (Path(recorded) / COURSE_FILE).is_file():
@@ -25,7 +26,10 @@ def recorded_course(book: Gradebook) -> Path | None:
 
 
 def course_to_grade_with(book: Gradebook) -> Path | None:
-    """A change of directory must not regrade a class by other rules."""
+    """Return the recorded course or else the nearest, and refuse to choose if they differ.
+
+    Running `grade` from another directory must not regrade a class by other rules.
+    """
     path, recorded, nearest = book.fact("course"), recorded_course(book), nearest_course()
     if recorded and nearest and recorded.resolve() != nearest.resolve():
         raise GuesskitError(
@@ -41,7 +45,7 @@ def deadlines_digest(course: Course) -> str:
     """Return a digest of all that late penalties depend on in course.yaml."""
     settings = course.settings
     dues = [(course.handed_in_with(stage.name), stage.due) for stage in settings.stages]
-    return digest(repr([dues, settings.timezone, settings.late, settings.extensions]))
+    return digest(as_json([dues, settings.timezone, settings.late, settings.extensions]))
 
 
 def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
@@ -51,38 +55,39 @@ def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
         return False
     people = book.people()
     scorer = Scorer(course, book.records(), people, book.blobs)
-    if changed_scores(book, map(scorer.score, people))[1]:
+    if compare_scores(book, map(scorer.score, people))[1]:
         return True
-    with suppress(sqlite3.OperationalError):  # This only saves time, and may be read-only.
+    with suppress(sqlite3.OperationalError):  # This only saves time, so read-only is fine.
         book.set_fact("deadlines", current)
     return False
 
 
 def changed_stages(
-    course: Course, cards: Iterable[StudentScores], stages: Collection[str]
+    course: Course, students: Iterable[StudentScores], stages: Collection[str]
 ) -> list[str]:
-    """Those with a score that is not of the course as it is now."""
-    under = {(s.stage, p) for card in cards for s in card.stages for p in s.graded_under if p}
+    """Return those of the stages that have a score from an earlier state of the course."""
+    used = {(s.stage, p) for one in students for s in one.stages for p in s.graded_under if p}
     return [
         stage.name
         for stage in course.graded_stages
         if stage.name in stages
-        and not all(matches_course(p, course, stage) for name, p in under if name == stage.name)
+        and not all(matches_course(p, course, stage) for name, p in used if name == stage.name)
     ]
 
 
 def refuse_outdated(
-    course: Course, book: Gradebook, cards: Collection[StudentScores], stages: Collection[str]
+    course: Course, book: Gradebook, students: Collection[StudentScores], stages: Collection[str]
 ) -> None:
+    """Raise an error if a `regrade` is needed before these stages' scores can be used."""
     again = f"Run `guesskit regrade {book.folder}`."
     refuse_renamed(course, book)
-    for stage in changed_stages(course, cards, stages):
+    for stage in changed_stages(course, students, stages):
         raise GuesskitError(
             f"The checks, rules or points of `{stage}` have changed since it was graded. {again}"
         )
-    for scored in (scored for card in cards for scored in card.stages if scored.stage in stages):
-        if any(doubt.code == "not_run" for doubt in scored.result.doubts):
-            raise GuesskitError(f"The grading of `{scored.stage}` did not finish. {again}")
+    for score in (score for one in students for score in one.stages if score.stage in stages):
+        if any(doubt.code == "not_run" for doubt in score.result.doubts):
+            raise GuesskitError(f"The grading of `{score.stage}` did not finish. {again}")
     if penalties_are_outdated(course, book):
         raise GuesskitError(
             "The deadlines, the late policy or guesskit itself has changed since the last run, "
@@ -91,7 +96,7 @@ def refuse_outdated(
 
 
 def refuse_renamed(course: Course, book: Gradebook) -> None:
-    """Its work would be another assignment's, and its manual changes nobody's."""
+    """Raise an error if a graded stage was renamed, which would orphan its work and decisions."""
     downloaded = {stage for download in book.downloads().values() for stage in download.own}
     for old in sorted(downloaded - {stage.name for stage in course.settings.stages}):
         for new in (stage for stage in course.graded_stages if stage.name not in downloaded):
@@ -103,6 +108,7 @@ def refuse_renamed(course: Course, book: Gradebook) -> None:
 
 
 def refuse_unfinished(book: Gradebook) -> None:
+    """Raise an error if a download is not completely stored, so that scores may be missing."""
     for path in book.fact("unfinished", []):
         advice = f"Grade {path} again" if path else f"Run `guesskit regrade {book.folder}`"
         raise GuesskitError(f"A run in {book.folder} did not finish, or is going on. {advice}.")

@@ -1,49 +1,15 @@
-"""What stands of the decisions about one student. A later one supersedes an earlier one."""
+"""Work out which manual changes are in force, and apply them to an exercise's result."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from guesskit.gradebook.storage.records import THE_CLASS, WHOLE, Decision
-
-
-@dataclass
-class StageDecisions:
-    """Those about one stage."""
-
-    scores: dict[str, Decision] = field(default_factory=dict)  # by exercise; WHOLE for the stage
-    comments: dict[str, Decision] = field(default_factory=dict)
-    late_days: Decision | None = None
-    attempt: Decision | None = None
-    excused: bool = False
-    accepts: list[Decision] = field(default_factory=list)
-    moves: list[Decision] = field(default_factory=list)
-    items: dict[str, Decision] = field(default_factory=dict)  # those applied, by their ids
-    lines: list[Decision] = field(default_factory=list)
-
-    def score(self, name: str) -> float | None:
-        return self.scores[name].facts["score"] if name in self.scores else None
-
-    def comment(self, name: str) -> str:
-        return self.comments[name].facts["text"] if name in self.comments else ""
-
-    def accepted(self, bases: set[str]) -> set[str]:
-        """The reasons that were settled for the work as it is now."""
-        return {r for d in self.accepts if d.basis in bases for r in d.facts.get("reasons", ())}
-
-    def set_aside(self) -> set[str]:
-        """The files that could not be graded, and need not be."""
-        return {file for decision in self.accepts for file in decision.facts.get("files", ())}
-
-    def is_outdated(self, bases: set[str]) -> bool:
-        """Whether a decision was about other work, and nobody has looked since."""
-        whole = self.scores.get(WHOLE)
-        looks = [d.number for d in (*self.accepts, whole) if d and d.basis in bases]
-        made = (*self.scores.values(), *self.items.values(), self.late_days)
-        return any(d and d.basis not in bases and d.number > max(looks, default=0) for d in made)
+from guesskit.results.records import ExerciseResult, ManualChange
 
 
 def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dict[int, Decision]:
-    """Without those that are undone. An undoing can itself be undone."""
+    """Return the decisions that are not undone, oldest first. An undo can itself be undone."""
     undone: set[int] = set()
     for key in sorted(decisions, reverse=True):
         if decisions[key].kind == "undo" and key not in undone:
@@ -55,42 +21,8 @@ def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dic
     }
 
 
-def by_stage(decisions: Iterable[Decision]) -> dict[str, StageDecisions]:
-    found: dict[str, StageDecisions] = {}
-    for decision in decisions:
-        changes = found.setdefault(decision.stage, StageDecisions())
-        name = decision.facts.get("exercise", WHOLE)
-        match decision.kind:
-            case "score":  # what is typed is what counts, until another item is applied
-                changes.scores[name] = decision
-                changes.items = {
-                    i: d for i, d in changes.items.items() if d.facts["exercise"] != name
-                }
-            case "rubric" if decision.facts["on"]:
-                changes.items[decision.facts["item"]] = decision
-            case "rubric":
-                changes.items.pop(decision.facts["item"], None)
-            case "line":
-                changes.lines.append(decision)
-            case "comment" if decision.facts["text"]:
-                changes.comments[name] = decision
-            case "comment":
-                changes.comments.pop(name, None)
-            case "late_days":
-                changes.late_days = decision
-            case "attempt":
-                changes.attempt = decision
-            case "excuse":
-                changes.excused = True
-            case "accept":
-                changes.accepts.append(decision)
-            case "move":
-                changes.moves.append(decision)
-    return found
-
-
 def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
-    """The decision that this one takes the place of."""
+    """Return the earlier decision that a new one takes the place of."""
     if new.kind not in ("score", "comment", "late_days", "attempt", "item", "likeness"):
         return None
     return next((old for old in reversed(earlier) if _subject(old) == _subject(new)), None)
@@ -102,16 +34,17 @@ def _subject(decision: Decision) -> tuple[object, ...]:
 
 @dataclass(frozen=True)
 class RubricItem:
-    item: str  # its id, which outlasts a change of its words or points
+    item: str  # an id that stays the same when its text or points change
     exercise: str
     text: str
-    points: float  # added to the score that there is without it
+    points: float  # They are added to the exercise's score.
 
 
-Rubrics = dict[str, RubricItem]  # by id, in the order in which they were made
+Rubrics = dict[str, RubricItem]  # by id, in the order in which the items were made
 
 
 def rubrics(in_force: Iterable[Decision]) -> Rubrics:
+    """Return the rubric items that these decisions about the whole class define."""
     found: Rubrics = {}
     for decision in (decision for decision in in_force if decision.kind == "item"):
         facts = dict(decision.facts)
@@ -123,9 +56,119 @@ def rubrics(in_force: Iterable[Decision]) -> Rubrics:
 
 
 def full_marks(exercise: str, points: float) -> RubricItem:
-    """Where a rubric has this, its other items count from there, and not from 0."""
+    """Return the item that makes a rubric count down from full marks, and not up from 0."""
     return RubricItem(f"from full {exercise}", exercise, "Full marks to begin with", points)
 
 
 def rubric_decision(stage: str, item: RubricItem, removed: bool = False) -> Decision:
+    """Return the decision that adds, changes or removes a rubric's item."""
     return Decision(THE_CLASS, stage, "item", asdict(item) | ({"removed": True} if removed else {}))
+
+
+@dataclass
+class StageDecisions:
+    """The decisions in force about one person's work for one stage."""
+
+    scores: dict[str, Decision] = field(default_factory=dict)  # by exercise, or WHOLE
+    comments: dict[str, str] = field(default_factory=dict)  # by exercise, or WHOLE
+    late_days: Decision | None = None
+    attempt: Decision | None = None
+    excused: bool = False
+    accepts: list[Decision] = field(default_factory=list)
+    moves: list[Decision] = field(default_factory=list)
+    items: dict[str, Decision] = field(default_factory=dict)  # the applied rubric items, by id
+    lines: list[Decision] = field(default_factory=list)
+
+    def add(self, decision: Decision) -> None:
+        """Take in a decision that is later than all those added before."""
+        facts, name = decision.facts, decision.facts.get("exercise", WHOLE)
+        match decision.kind:
+            case "score":  # A typed score replaces the rubric items that were applied before it.
+                self.scores[name] = decision
+                self.items = {i: d for i, d in self.items.items() if d.facts["exercise"] != name}
+            case "rubric" if facts["on"]:
+                self.items[facts["item"]] = decision
+            case "rubric":
+                self.items.pop(facts["item"], None)
+            case "line":
+                self.lines.append(decision)
+            case "comment" if facts["text"]:
+                self.comments[name] = facts["text"]
+            case "comment":
+                self.comments.pop(name, None)
+            case "late_days":
+                self.late_days = decision
+            case "attempt":
+                self.attempt = decision
+            case "excuse":
+                self.excused = True
+            case "accept":
+                self.accepts.append(decision)
+            case "move":
+                self.moves.append(decision)
+
+    def score(self, name: str) -> float | None:
+        return self.scores[name].facts["score"] if name in self.scores else None
+
+    def accepted_reasons(self, basis: str) -> set[str]:
+        """Return the keys of the reasons that a person has accepted for the work as it is now."""
+        return {r for d in self.accepts if d.basis == basis for r in d.facts.get("reasons", ())}
+
+    def files_set_aside(self) -> set[str]:
+        """Return the files that could not be graded, and that a person says need not be."""
+        return {file for decision in self.accepts for file in decision.facts.get("files", ())}
+
+    def is_outdated(self, basis: str) -> bool:
+        """Return whether a mark was given for other work, and nobody has confirmed it since."""
+        confirming = (*self.accepts, self.scores.get(WHOLE))
+        confirmed = max((d.number for d in confirming if d and d.basis == basis), default=0)
+        marks = (*self.scores.values(), *self.items.values(), self.late_days)
+        return any(d and d.basis != basis and d.number > confirmed for d in marks)
+
+    def apply(self, result: ExerciseResult, rubrics: Rubrics) -> ExerciseResult:
+        """Return an exercise's result with its manual score and rubric items applied.
+
+        On an exercise that the checks grade, rubric items change the score but leave it held.
+        """
+        typed, items = self.score(result.name), self._applied_items(result, rubrics)
+        if typed is None and not items:
+            return result
+        score = result.score if typed is None else typed
+        if items:
+            score = round(min(max(score + sum(i.points for i in items), 0), result.max_score), 2)
+        if result.by_hand:
+            result = replace(result, status="passed" if score >= result.max_score else "failed")
+        is_held = result.needs_review and typed is None and not result.by_hand
+        return replace(result, score=score, needs_review=is_held)
+
+    def manual_changes(
+        self, rubrics: Rubrics, automatic: dict[str, float], marked: list[ExerciseResult]
+    ) -> list[ManualChange]:
+        """Describe the manual scores and comments for the reports."""
+        found = []
+        itemised = {
+            r.name: (r.score, own) for r in marked if (own := self._applied_items(r, rubrics))
+        }
+        for name in sorted({*self.scores, *self.comments, *itemised}):
+            score, applied = itemised.get(name, (self.score(name), []))
+            items = [(item.text, item.points) for item in applied]
+            before = None if score is None else automatic.get(name)
+            found.append(
+                ManualChange(name or None, score, self.comments.get(name, ""), before, items)
+            )
+        return found
+
+    def _applied_items(self, result: ExerciseResult, rubrics: Rubrics) -> list[RubricItem]:
+        if not self.items:
+            return []
+        own = [i for i in rubrics.values() if i.exercise == result.name and i.item in self.items]
+        start = full_marks(result.name, result.max_score)
+        counts_down = own and start.item in rubrics and result.name not in self.scores
+        return [start, *own] if counts_down else own
+
+
+def by_stage(decisions: Iterable[Decision]) -> defaultdict[str, StageDecisions]:
+    found = defaultdict[str, StageDecisions](StageDecisions)
+    for decision in decisions:
+        found[decision.stage].add(decision)
+    return found

@@ -1,47 +1,51 @@
-"""Apply the deadlines, the extensions and the late policy.
+"""Work out how late a piece of work is, and what that costs.
 
-`Clock` tells how late a piece of work is, or why that cannot be told. `Account` charges one student
-for it: one penalty for an assignment, and free days for a deadline.
+`Deadlines` has each student's deadlines and the late policy from course.yaml. `find_timing` counts
+an attempt's late days, or says why they cannot be counted. `LateDayAccount.charge` spends a
+student's free days, and takes the penalty for the days that are left.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import product
 from zoneinfo import ZoneInfo
 
 from guesskit.course.locate import COURSE_FILE
-from guesskit.course.model import Course, read_moment
+from guesskit.course.model import Course, LatePolicy, read_moment
 from guesskit.course.yaml_file import YamlFile
 from guesskit.gradebook.people.names import find_students
 from guesskit.gradebook.scoring.submissions import Submission
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, first_brought
-from guesskit.gradebook.storage.records import Listing, StoredDownload, Student
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, find_first_upload
+from guesskit.gradebook.storage.records import RosterStatus, Student
 from guesskit.intake.times import read_time
 from guesskit.results.reasons import format_note
 from guesskit.results.records import Doubt
 
 
 class Deadlines:
+    """A course's deadlines, extensions and late policy."""
+
     def __init__(self, course: Course, students: Sequence[Student]) -> None:
-        self._course = course
-        self._policy = course.settings.late
+        settings = course.settings
+        self._zone = settings.timezone
+        self.policy = policy = settings.late or LatePolicy(percent_per_day=0)
+        self.lateness_costs = bool(policy.percent_per_day) or policy.zero_after_days is not None
         self.handed_in_with = cache(course.handed_in_with)
-        self._due: dict[tuple[str | None, str], datetime] = {}  # by student and stage
         self.notices: list[str] = []
-        if self._policy and 0 < (percent := self._policy.percent_per_day) < 1:
+        if 0 < (percent := policy.percent_per_day) < 1:
             meant = f"For {percent:.0%}, write {percent * 100:g}."
             self.notices.append(f"`percent_per_day: {percent:g}` is under 1% a day. {meant}")
-        for stage in course.settings.stages:
-            if stage.due:
-                self._due[None, stage.name] = self._deadline(stage.due)
-        last = datetime.max.replace(tzinfo=UTC)
-        names = (stage.name for stage in course.settings.stages)
-        self._order = sorted(names, key=lambda name: self._due.get((None, name), last))
-        for index, extension in enumerate(course.settings.extensions):
+        self._due = {
+            stage.name: self._deadline(stage.due) for stage in settings.stages if stage.due
+        }
+        never, names = datetime.max.replace(tzinfo=UTC), (stage.name for stage in settings.stages)
+        self._order = sorted(names, key=lambda name: self._due.get(name, never))
+        self.extensions: dict[tuple[str | None, str], datetime] = {}  # by student and stage
+        for index, extension in enumerate(settings.extensions):
             due = self._deadline(extension.due)
             parts = course.handed_in_with(course.stages_named([extension.stage])[0].name)
             found = find_students(extension.student, students, parts)
@@ -52,210 +56,186 @@ class Deadlines:
             if not found:
                 self.notices.append(f"The extension for `{extension.student}` matches no student.")
             for key in product([student.key for student in found], parts):
-                self._due[key] = max(due, self._due.get(key, due))
-
-    @property
-    def lateness_costs(self) -> bool:
-        policy = self._policy
-        return bool(policy and (policy.percent_per_day or policy.zero_after_days is not None))
-
-    @property
-    def free_days(self) -> int:
-        return self._policy.free_days if self._policy else 0
-
-    def in_order(self, stages: Collection[str]) -> list[str]:
-        """By their deadlines, which is how free days are spent."""
-        unknown = sorted(set(stages).difference(self._order))
-        return [stage for stage in self._order if stage in stages] + unknown
-
-    def read(self, text: str) -> datetime | None:
-        return read_time(text, self._course.settings.timezone)
-
-    def read_deadline(self, text: str) -> datetime | None:
-        return (moment := self.read(text)) and self._in_utc(moment)
+                self.extensions[key] = max(due, self.extensions.get(key, due))
 
     def due(self, student: str | None, stage: str) -> datetime | None:
-        return self._due.get((student, stage)) or self._due.get((None, stage))
-
-    def has_extension(self, student: str, stage: str) -> bool:
-        return (student, stage) in self._due
-
-    def in_zone(self, moment: datetime) -> datetime:
-        zone = self._course.settings.timezone
-        return moment.astimezone(ZoneInfo(zone) if zone else UTC)
-
-    def local(self, moment: datetime) -> str:
-        return f"{self.in_zone(moment):%Y-%m-%d %H:%M %Z}"
+        """Return a student's deadline for a stage or, without a student, the class's."""
+        return self.extensions.get((student, stage)) or self._due.get(stage)
 
     def days_late(self, submitted: datetime, due: datetime) -> int | None:
-        """Each 24 hours begun is a day. None if the LMS's time has no zone, nor has the course."""
-        if (moment := self._in_utc(submitted)) is None:
+        """Count each 24 hours begun as a day. Return None if the time's zone is unknown."""
+        if (moment := self.in_utc(submitted)) is None:
             return None
-        if moment - due <= timedelta(minutes=self._policy.grace_minutes if self._policy else 0):
+        if moment - due <= timedelta(minutes=self.policy.grace_minutes):
             return 0
         return math.ceil((moment - due) / timedelta(days=1))
 
     def penalty(self, score: float, days: int) -> float:
-        if not self._policy:
+        """Return the points that are taken off a score for days that are not free."""
+        if not self.lateness_costs:
             return 0
-        if self._policy.zero_after_days is not None and days > self._policy.zero_after_days:
+        if self.policy.zero_after_days is not None and days > self.policy.zero_after_days:
             return round(score, 2)
-        return round(score * min(100, days * self._policy.percent_per_day) / 100, 2)
+        return round(score * min(100, days * self.policy.percent_per_day) / 100, 2)
 
-    def _in_utc(self, moment: datetime) -> datetime | None:
-        """In UTC, so that a change of the clocks between two times is counted."""
-        if moment.tzinfo is None and (zone := self._course.settings.timezone):
-            moment = moment.replace(tzinfo=ZoneInfo(zone))
+    def in_order(self, stages: Collection[str]) -> list[str]:
+        """Sort stages by their deadlines, which is the order in which free days are spent."""
+        unknown = sorted(set(stages).difference(self._order))
+        return [stage for stage in self._order if stage in stages] + unknown
+
+    def read_time(self, text: str) -> datetime | None:
+        return read_time(text, self._zone)
+
+    def in_zone(self, moment: datetime) -> datetime:
+        return moment.astimezone(ZoneInfo(self._zone) if self._zone else UTC)
+
+    def in_utc(self, moment: datetime) -> datetime | None:
+        """Convert a time to UTC, so that a change of the clocks counts; None without a zone."""
+        if moment.tzinfo is None and self._zone:
+            moment = moment.replace(tzinfo=ZoneInfo(self._zone))
         try:
             return moment.astimezone(UTC) if moment.tzinfo else None
-        except OverflowError:  # the year 1 or 9999
+        except OverflowError:  # The year is 1 or 9999.
             return moment
 
     def _deadline(self, text: str) -> datetime:
-        moment = self._in_utc(read_moment(text))
+        moment = self.in_utc(read_moment(text))
         assert moment, "a course whose deadline has no zone is refused when it is loaded"
         return moment
 
 
 @dataclass(frozen=True)
 class Timing:
+    """When an attempt was handed in, and how late that is."""
+
     submitted: str | None = None
-    days: int = 0
-    question: Doubt | None = None  # for a person; the days are then 0
-    notes: list[str] = field(default_factory=list)  # codes
-    draft: bool = False
     due: str | None = None
+    days: int = 0
+    question: Doubt | None = None  # why a person must say how late it is; `days` is then 0
+    is_extended: bool = False
+    is_untimed: bool = False  # There is a deadline, but nobody's work for the stage has a time.
+    is_draft: bool = False
     resent: str = ""  # a later time on a roster, for which no other work has come
 
 
-class Clock:
-    def __init__(
-        self,
-        deadlines: Deadlines,
-        downloads: Iterable[StoredDownload],
-        listings: dict[int, Listing],
-    ) -> None:
-        self._deadlines = deadlines
-        self._timed = {
-            stage
-            for download in downloads
-            if download.timed or listings[download.listing].marks_late
-            for stage in download.own
-        }
+def find_timing(
+    deadlines: Deadlines,
+    student: str,
+    attempt: Attempt,
+    submissions: list[Submission],
+    all_work: list[Submission],
+    timed_stages: Collection[str],
+) -> Timing:
+    """Work out how late an attempt is, or why that cannot be told.
 
-    def timing(
-        self,
-        student: str,
-        attempt: Attempt,
-        submissions: list[Submission],
-        all_work: list[Submission],
-    ) -> Timing:
-        """Work out how late an attempt is, or why its lateness cannot be told.
+    `submissions` are the student's for this stage, and `all_work` those for every stage. In
+    `timed_stages`, some download shows lateness, so work without a time may be late.
+    """
+    stage = attempt.submission.stage
+    copy, upload = find_first_upload(attempt, submissions)
+    status, submitted = upload.status or RosterStatus(), upload.time_of(copy)
+    unclear = copy.unclear_time or status.unclear_time
+    if not submitted and unclear and (time := deadlines.read_time(unclear)):
+        submitted = time.isoformat()
+    if not copy.submitted and _has_time_of_earlier_work(upload, submissions):
+        submitted = None
 
-        An extension that came with another part in `all_work` applies to the attempt too.
-        """
-        deadlines, stage = self._deadlines, attempt.submission.stage
-        copy, submission = first_brought(attempt, submissions)
-        status, submitted = submission.status, submission.time_of(copy)
-        unclear = copy.unclear_time or (status.unclear_time if status else "")
-        if not submitted and unclear and (time := deadlines.read(unclear)):
-            submitted = time.isoformat()
-        if not copy.submitted and _is_of_earlier_work(submission, submissions):
-            submitted = None
-        others = set(deadlines.handed_in_with(stage)) - {stage}
-        related = [*submissions, *(a for a in all_work if a.stage in others and not a.came_with)]
-        granted = {a.status.extended for a in related if a.status and a.status.extended}
-        extended = bool(granted) or deadlines.has_extension(student, stage)
-        granted |= {a.status.due for a in related if a.status and a.status.due}
-        dues = [due for due in map(deadlines.read_deadline, granted) if due]
-        due = deadlines.due(student, stage)
-        if due and dues and max(dues) > due:
-            due, extended = max(dues), True
-        times = (a.time_of(c) for a in submissions for c in a.entry.candidates if not c.submitted)
-        last = max(filter(None, times), default="") if submission.listing.system else ""
-        resent = last if submitted and not copy.submitted and last > submitted else ""
+    # An extension on the roster of any part of the assignment applies to all its parts.
+    other_parts = set(deadlines.handed_in_with(stage)) - {stage}
+    related = [*submissions, *(s for s in all_work if s.stage in other_parts and not s.came_with)]
+    granted = {s.status.extended for s in related if s.status and s.status.extended}
+    is_extended = bool(granted) or (student, stage) in deadlines.extensions
+    granted |= {s.status.due for s in related if s.status and s.status.due}
+    dues = [due for t in map(deadlines.read_time, granted) if t and (due := deadlines.in_utc(t))]
+    due = deadlines.due(student, stage)
+    if due and dues and max(dues) > due:
+        due, is_extended = max(dues), True
 
-        def found(days: int = 0, question: Doubt | None = None, note: str = "") -> Timing:
-            notes = [code for code in ("extension" if extended else "", note) if code]
-            is_draft = bool(status and status.draft)
-            local = deadlines.in_zone(due).isoformat() if due else None
-            return Timing(submitted, days, question, notes, is_draft, local, resent)
+    local_due = deadlines.in_zone(due).isoformat() if due else None
+    timing = Timing(submitted, local_due, is_extended=is_extended, is_draft=status.draft)
+    if submitted and not copy.submitted and upload.listing.system:
+        times = (s.time_of(c) for s in submissions for c in s.entry.candidates if not c.submitted)
+        if (last := max(filter(None, times), default="")) > submitted:
+            timing = replace(timing, resent=last)
 
-        if copy.blank:
-            return found()
-        if due and submitted:
-            days = deadlines.days_late(datetime.fromisoformat(submitted), due)
-            if days is None:
-                return found(question=Doubt("no_zone"))
-            if days and len(dues) < len(granted):
-                return found(question=Doubt("unclear_extension", {"text": max(granted)}))
-            week = submission.listing.assignment or stage
-            is_other_week = deadlines.due(None, week) != deadlines.due(None, stage)
-            if days and not copy.submitted and is_other_week:
-                return found(question=Doubt("time_of_another", {"stage": week}))
-            return found(days)
-        if copy.marked_late or (status and status.marked_late):
-            if submitted:
-                return found(question=Doubt("late_without_deadline"))
-            if due and extended:
-                return found(question=Doubt("marked_late_extended", {"due": deadlines.local(due)}))
-            return found(question=Doubt("marked_late"))
-        if not due or submission.listing.marks_late:
-            return found()
-        if unclear:
-            return found(question=Doubt("unclear_time", {"text": unclear}))
-        if stage in self._timed or submission.download.timed:
-            return found(question=Doubt("no_time"))
-        return found(note="untimed")
+    def ask(code: str, **facts: str) -> Timing:
+        return replace(timing, question=Doubt(code, facts))
+
+    if copy.blank:
+        return timing
+    if due and submitted:
+        days = deadlines.days_late(datetime.fromisoformat(submitted), due)
+        if days is None:
+            return ask("no_zone")
+        if days and len(dues) < len(granted):
+            return ask("unclear_extension", text=max(granted))
+        sent_for = upload.listing.assignment or stage
+        is_other_week = deadlines.due(None, sent_for) != deadlines.due(None, stage)
+        if days and not copy.submitted and is_other_week:
+            return ask("time_of_another", stage=sent_for)
+        return replace(timing, days=days)
+    if copy.marked_late or status.marked_late:
+        if submitted:
+            return ask("late_without_deadline")
+        if due and is_extended:
+            return ask("marked_late_extended", due=f"{deadlines.in_zone(due):%Y-%m-%d %H:%M %Z}")
+        return ask("marked_late")
+    if not due or upload.listing.marks_late:
+        return timing
+    if unclear:
+        return ask("unclear_time", text=unclear)
+    if stage in timed_stages or upload.download.timed:
+        return ask("no_time")
+    return replace(timing, is_untimed=True)
 
 
-def _is_of_earlier_work(submission: Submission, submissions: list[Submission]) -> bool:
-    """Whether an LMS's roster is older than the download: it gave that time for other work."""
-    return bool(submission.listing.system and submission.stamp.time) and any(
-        other.stamp.time == submission.stamp.time
-        and other.content != submission.content
-        and other.number < submission.number
-        and not any(a.content == other.content and a.stamp != other.stamp for a in submissions)
+def _has_time_of_earlier_work(upload: Submission, submissions: list[Submission]) -> bool:
+    """Return whether an LMS's roster gave the same time for other work, and so is out of date."""
+    return bool(upload.listing.system and upload.stamp.time) and any(
+        other.stamp.time == upload.stamp.time
+        and other.content != upload.content
+        and other.number < upload.number
+        and not any(s.content == other.content and s.stamp != other.stamp for s in submissions)
         for other in submissions
     )
 
 
 @dataclass(frozen=True)
-class Lateness:
-    """How late one stage is by itself."""
+class LateDays:
+    """How late one stage is, apart from the other parts of its assignment."""
 
     days: int = 0
-    may_be: float = 0  # the days that it could still prove to be, when a person has looked
+    may_be: float = 0  # the days that it could still prove to be, once a person has looked
 
 
 @dataclass
-class Charge:
+class LateCharge:
     days: int
     free_days: int = 0  # those of the days that cost nothing
-    spent: int = 0  # the free days that no stage with the same deadline has used already
+    spent: int = 0  # the free days that no stage with the same deadline has spent already
     penalty: float = 0
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-class Account:
-    """A student's late days over the term. Charge the stages in the order of their deadlines."""
+class LateDayAccount:
+    """One student's late days over the term. Charge the stages in the order of their deadlines."""
 
-    def __init__(self, deadlines: Deadlines, lateness: dict[str, Lateness], shares: bool) -> None:
+    def __init__(self, deadlines: Deadlines, late: dict[str, LateDays], shares: bool) -> None:
         """Open an account. With `shares`, stages with the same deadline use the same free days."""
-        self._deadlines, self._lateness, self._shares = deadlines, lateness, shares
+        self._deadlines, self._late, self._shares = deadlines, late, shares
         self._spent: dict[object, int] = defaultdict(int)  # free days, by deadline
-        self._unsure: set[object] = set()  # the deadlines that may yet need more of them
+        self._unsure: set[object] = set()  # the deadlines that may yet need more free days
         self._earned: dict[str, float] = defaultdict(float)  # by assignment, before the penalty
 
-    def charge(self, stage: str, days: int, earned: float, is_exempt: bool) -> Charge:
+    def charge(self, stage: str, days: int, earned: float, is_exempt: bool) -> LateCharge:
         """Charge a stage for lateness, using the days of the latest part of its assignment.
 
         A stage that is excused, or has a manual score, is exempt and uses no free days.
         """
         deadlines, parts = self._deadlines, self._deadlines.handed_in_with(stage)
-        others = {p: self._lateness[p] for p in parts if p != stage and p in self._lateness}
-        charge = Charge(max([days, *(other.days for other in others.values())]))
+        others = {p: self._late[p] for p in parts if p != stage and p in self._late}
+        charge = LateCharge(max([days, *(other.days for other in others.values())]))
         if charge.days > days:
             latest = max(others, key=lambda part: others[part].days)
             charge.notes.append(format_note("late_with", stage=latest))
@@ -264,7 +244,7 @@ class Account:
             return charge
         if later := [part for part, other in others.items() if other.may_be > charge.days]:
             charge.doubts.append(Doubt("part_may_be_late", {"stages": later}))
-        self._spend(stage, charge)
+        self._spend_free_days(stage, charge)
         # The parts' penalties are rounded together, so that they add up to the assignment's.
         before, costly = self._earned[parts[0]], charge.days - charge.free_days
         self._earned[parts[0]] += earned
@@ -272,21 +252,23 @@ class Account:
         charge.penalty = round(so_far - deadlines.penalty(before, costly), 2)
         return charge
 
-    def may_need_more(self, stage: str) -> None:
+    def mark_unsure(self, stage: str) -> None:
+        """Note that a stage may need more free days, which holds later stages that spend any."""
         self._unsure.add(self._deadline(stage))
 
-    def _spend(self, stage: str, charge: Charge) -> None:
+    def _spend_free_days(self, stage: str, charge: LateCharge) -> None:
         deadline = self._deadline(stage)
         shared = self._spent[deadline]
-        left = self._deadlines.free_days - sum(self._spent.values()) + shared
+        left = self._deadlines.policy.free_days - sum(self._spent.values()) + shared
         charge.free_days = min(charge.days, left)
         charge.spent = max(charge.free_days - shared, 0)
         self._spent[deadline] += charge.spent
         if charge.free_days and self._unsure - {deadline}:
             charge.doubts.append(Doubt("free_days"))
-        if charge.free_days and shared and not self._deadlines.handed_in_with(stage)[1:]:
+        if charge.free_days and shared and len(self._deadlines.handed_in_with(stage)) == 1:
             charge.notes.append(format_note("same_free_days"))
 
     def _deadline(self, stage: str) -> object:
+        """Return a key that is equal for stages that spend the same free days."""
         due = self._deadlines.due(None, stage)
         return due if due and self._shares else self._deadlines.handed_in_with(stage)[0]

@@ -1,4 +1,8 @@
-"""From hand-ins, gradings, deadlines and decisions to the scores that count."""
+"""Compute a person's scores from their hand-ins, the results, the deadlines and the decisions.
+
+`Scorer.score` is the main path. For each stage it takes the attempt that counts, applies the manual
+marks and collects the reasons to hold it. Then it charges lateness, in the order of the deadlines.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -7,42 +11,42 @@ from dataclasses import dataclass, field, replace
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring import which_copy_counts
 from guesskit.gradebook.scoring.decisions import StageDecisions, by_stage
-from guesskit.gradebook.scoring.holds import Draft, as_marked, manual_changes
-from guesskit.gradebook.scoring.lateness import Account, Clock, Deadlines, Lateness
+from guesskit.gradebook.scoring.holds import DraftScore
+from guesskit.gradebook.scoring.lateness import Deadlines, LateDayAccount, LateDays, find_timing
 from guesskit.gradebook.scoring.submissions import Submission, SubmissionIndex
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders, Graded, best, disputed
+from guesskit.gradebook.scoring.which_copy_counts import (
+    Attempt,
+    Contenders,
+    choose_among_hand_ins,
+    choose_by_score,
+    find_unread_files,
+    with_imported_parts,
+)
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Person, StoredCopy
 from guesskit.gradebook.storage.store import Records
 from guesskit.results.reasons import LATENESS, format_note, reason, skipped_notice
-from guesskit.results.records import (
-    Doubt,
-    ExerciseResult,
-    LineComment,
-    ManualChange,
-    SubmissionResult,
-)
+from guesskit.results.records import Doubt, LineComment, ManualChange, SubmissionResult
 
-ProgramKey = tuple[str, str]  # a stage's name, and a program's key
-CountingPrograms = dict[
-    ProgramKey, list[tuple[Attempt, Contenders]]
-]  # with the attempts that hold each
+ProgramKey = tuple[str, str]  # a stage's name, and a stored program's key
+CountingPrograms = dict[ProgramKey, list[tuple[Attempt, Contenders]]]
 
 
 @dataclass(frozen=True)
 class StageScore:
+    """One person's score for a stage, or one of their files that could not be graded."""
+
     result: SubmissionResult
-    stage: str  # for a file that could not be graded, the one that it is meant for
-    code: str | None = None  # the key of the copy that counts
-    content: str = ""  # of that copy, or of the file
+    stage: str  # for a file that could not be graded, the stage that it is meant for
+    attempt: Attempt | None = None  # the attempt that counts, or the file
+    code: str | None = None  # the key of the attempt's program
+    content: str = ""  # the attempt's content
     basis: str = ""  # what a decision made now would be about
-    reasons: list[str] = field(default_factory=list)  # the keys of all, the settled ones too
-    graded_under: tuple[str | None, ...] = ()  # the course's fingerprint, for each copy weighed
-    attempt: Attempt | None = None  # the one that counts, or the file
-    foreign: tuple[str, ...] = ()  # the paths of files that came under another's name
+    reasons: list[str] = field(default_factory=list)  # the keys of all reasons, settled or not
+    graded_under: tuple[str | None, ...] = ()  # the fingerprint of each rival attempt's results
     spent: int = 0  # the free late days that it used, less those that it shares with another stage
+    foreign: tuple[str, ...] = ()  # the paths of files that came under another person's name
 
     @property
     def work(self) -> str:
@@ -50,223 +54,160 @@ class StageScore:
         return self.attempt.submission.work if self.attempt else ""
 
     def for_student(self) -> SubmissionResult:
-        """Without another's name."""
-        if not self.foreign:
-            return self.result
+        """Return the result without the file names that would show another student's name."""
         notes = [text for text in self.result.notes if not any(f in text for f in self.foreign)]
         file = "" if self.result.file in self.foreign else self.result.file
-        return replace(self.result, file=file, notes=notes)
+        return replace(self.result, file=file, notes=notes) if self.foreign else self.result
 
 
 @dataclass(frozen=True)
 class StudentScores:
-    """One person's results."""
+    """All of one person's scores."""
 
     person: Person
-    stages: list[StageScore]
-    excused: list[str]  # stages
-    rows: dict[str, int]  # of the person's own, one that has work for each stage
-    awaited: list[str]  # stages that the LMS has work for, which no download had
-
-    def row(self, stage: str) -> int:
-        return self.rows.get(stage, self.person.rows[0])
+    stages: list[StageScore]  # Files that could not be graded come last.
+    excused: list[str]  # the stages that are left out of their total
+    rows: dict[str, int]  # by stage, one of the person's own rows that has work for it
+    awaited: list[str]  # the stages that the LMS has work for, which no download had
 
 
 class Scorer:
+    """Scores people from one reading of the gradebook. `notices` collects notes for the class."""
+
     def __init__(
-        self, course: Course, records: Records, people: Sequence[Person], contents: BlobStore
+        self, course: Course, records: Records, people: Sequence[Person], blobs: BlobStore
     ) -> None:
-        self.course, self.records = course, records
-        self._contents, self.submissions = contents, SubmissionIndex(records)
+        self.course, self.records, self._blobs = course, records, blobs
+        self.submissions = SubmissionIndex(records)
         self._stages = {stage.name: stage for stage in course.graded_stages}
-        self._points = {
+        self.points = {
             n: [(e.name, e.points) for e in s.exercises] for n, s in self._stages.items()
         }
         self._deadlines = Deadlines(course, people)
-        self._clock = Clock(self._deadlines, records.downloads.values(), records.listings)
-        self._own: Counter[str] = Counter()  # how many have each stage in a download of its own
-        for download in records.downloads.values():
-            self._own |= {stage: download.stages.get(stage, 0) for stage in download.own}
         self.notices = self._deadlines.notices
+        self._timed: set[str] = set()  # the stages for which some download shows lateness
+        self._senders: Counter[str] = Counter()  # by stage, the most in a download that is for it
+        for download in records.downloads.values():
+            self._senders |= {stage: download.stages.get(stage, 0) for stage in download.own}
+            if download.timed or records.listings[download.listing].marks_late:
+                self._timed.update(download.own)
+
+    def score(self, person: Person) -> StudentScores:
+        work = self.submissions.of(person)
+        decided = by_stage(self.submissions.decisions(person).values())
+        contenders = self._contenders(person, work, decided)
+        by_hand = {s for s in decided.keys() & self._stages if WHOLE in decided[s].scores}
+        for stage in decided.keys() - contenders.keys() - by_hand - {NO_STAGE}:
+            if decided[stage].scores or decided[stage].comments:
+                self._notice(format_note("no_work_for_changes", who=person.label, stage=stage))
+        excused = [stage for stage, own in decided.items() if own.excused]
+        files = [f for f in find_unread_files(work) if f.stage in self._stages or not f.stage]
+        aside = [f for f in files if _is_set_aside(f, decided) and (contenders or by_hand)]
+        unread = [file for file in files if file not in aside and file.stage not in excused]
+
+        drafts = {
+            stage: self._draft(person, stage, decided[stage], contenders.get(stage), unread, work)
+            for stage in self._deadlines.in_order({*contenders, *by_hand})
+        }
+        for file in aside:
+            draft = drafts.get(file.stage) or next(iter(drafts.values()))
+            facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
+            code = "set_aside" if draft.attempt else "graded_by_hand"
+            draft.notes.append(format_note(code, **facts))
+        late = self._late_days(person, drafts, unread, aside, work)
+        counted = {stage: days for stage, days in late.items() if stage not in excused}
+        account = LateDayAccount(self._deadlines, counted, self.records.shares_free_days)
+        scores = []
+        for stage in self._deadlines.in_order(late):
+            if stage in drafts:
+                scores.append(self._finish(drafts[stage], account))
+            elif late[stage].may_be:
+                account.mark_unsure(stage)
+
+        order = [*self._stages, *drafts]
+        scores.sort(key=lambda score: order.index(score.stage))
+        scores += [_score_unread(person, file) for file in unread]
+        if scores and (comment := decided[NO_STAGE].comments.get(WHOLE)):
+            scores[-1].result.manual.append(ManualChange(None, comment=comment))
+        if foreign := tuple(c.file for s in work if s.row not in person.rows for c in s.copies):
+            scores = [replace(score, foreign=foreign) for score in scores]
+        rows = {one.stage: one.row for one in work if one.row in person.rows}
+        awaited = self.submissions.awaited(person) - {*excused, *(one.stage for one in scores)}
+        return StudentScores(person, scores, excused, rows, sorted(awaited))
 
     def counting(self, people: Iterable[Person], only: Collection[str] = ()) -> CountingPrograms:
         """Return the programs that may count: with `only`, those that are or use these stages."""
         found = defaultdict(list)
         for person in people:
-            standings = self._standings(person, self.submissions.of(person), self._changes(person))
-            for stage, standing in standings.items():
-                for rival in standing.rivals if stage in self._stages else ():
+            for stage, contenders in self.contenders(person).items():
+                for rival in contenders.rivals if stage in self._stages else ():
                     if not only or {stage, *rival.copy.parts.values()}.intersection(only):
-                        found[stage, rival.copy.key].append((rival, standing))
+                        found[stage, rival.copy.program].append((rival, contenders))
         return found
 
-    def _changes(self, person: Person) -> dict[str, StageDecisions]:
-        return by_stage(self.submissions.decisions(person).values())
+    def contenders(self, person: Person) -> dict[str, Contenders]:
+        """Return, by stage, a person's attempts that may count."""
+        decided = by_stage(self.submissions.decisions(person).values())
+        return self._contenders(person, self.submissions.of(person), decided)
 
-    def score(self, person: Person) -> StudentScores:
-        submissions = self.submissions.of(person)
-        changes = defaultdict(StageDecisions, self._changes(person))
-        standings = self._standings(person, submissions, changes)
-        files = [
-            f
-            for f in which_copy_counts.unread(submissions)
-            if f.stage in self._stages or not f.stage
-        ]
-        by_hand = {s for s in changes.keys() & self._stages if WHOLE in changes[s].scores}
-        for stage in changes.keys() - standings.keys() - by_hand - {NO_STAGE}:
-            if changes[stage].scores or changes[stage].comments:
-                self._notice(format_note("no_work_for_changes", who=person.label, stage=stage))
-        excused = [stage for stage, decided in changes.items() if decided.excused]
-        aside = [f for f in files if _is_set_aside(f, changes) and (standings or by_hand)]
-        waiting = [file for file in files if file not in aside and file.stage not in excused]
-        drafts = {}
-        for stage in self._deadlines.in_order({*standings, *by_hand}):
-            copies = [rival.copy for rival in standings[stage].rivals] if stage in standings else []
-            drafts[stage] = Draft(person, stage, changes[stage], self.bases(stage, copies))
-            self._fill(drafts[stage], standings.get(stage), waiting, submissions)
-        lateness = self._lateness(person, drafts, waiting, aside, submissions)
-        graded = self._charged(drafts, lateness, excused)
-        for file in aside:
-            stage = file.stage if file.stage in graded else next(iter(graded))
-            graded[stage] = _with_note_on(file, graded[stage])
-        order = [*self._stages, *graded]
-        scored = sorted(graded.values(), key=lambda one: order.index(one.stage))
-        scored += [_unread(person, file) for file in waiting]
-        if scored and (comment := changes[NO_STAGE].comment(WHOLE)):
-            manual = [*scored[-1].result.manual, ManualChange(None, comment=comment)]
-            scored[-1] = replace(scored[-1], result=replace(scored[-1].result, manual=manual))
-        if foreign := tuple(
-            c.file for a in submissions if a.row not in person.rows for c in a.copies
-        ):
-            scored = [replace(one, foreign=foreign) for one in scored]
-        rows = {a.stage: a.row for a in submissions if a.row in person.rows}
-        awaited = self.submissions.awaited(person) - {*excused, *(one.stage for one in scored)}
-        return StudentScores(person, scored, excused, rows, sorted(awaited))
+    def basis(self, stage: str, rivals: Iterable[Attempt]) -> str:
+        """Return a digest of the work and the points that a decision about a stage rests on."""
+        contents = sorted(rival.copy.content for rival in rivals)
+        return digest(repr([2, contents, self.points.get(stage, [])]))  # 2 is the digest's version.
 
-    def _standings(
-        self, person: Person, submissions: list[Submission], changes: dict[str, StageDecisions]
+    def _contenders(
+        self, person: Person, work: list[Submission], decided: dict[str, StageDecisions]
     ) -> dict[str, Contenders]:
-        stages, found = defaultdict(list), {}
-        for submission in submissions:
-            stages[submission.stage].append(submission)
-        for stage, own in stages.items():
-            decided = changes.get(stage) or StageDecisions()
-            content = decided.attempt.facts["content"] if decided.attempt else None
-            ever = self.submissions.ever(person, stage) if decided.moves else own
-            if standing := which_copy_counts.standing(own, ever, person.guessed, content):
-                found[stage] = standing
-        return which_copy_counts.with_imported_parts(found)
+        found = {}
+        for stage in dict.fromkeys(one.stage for one in work):
+            own, choice = [one for one in work if one.stage == stage], decided[stage].attempt
+            ever = self.submissions.ever(person, stage) if decided[stage].moves else own
+            chosen = choice.facts["content"] if choice else None
+            if contenders := choose_among_hand_ins(own, ever, person.guessed, chosen):
+                found[stage] = contenders
+        return {
+            stage: replace(own, rivals=[with_imported_parts(rival, found) for rival in own.rivals])
+            for stage, own in found.items()
+        }
 
-    def _fill(
-        self,
-        draft: Draft,
-        standing: Contenders | None,
-        unread: list[Submission],
-        work: list[Submission],
-    ) -> None:
-        """Give a draft its results, its marks and its late days. `work` is all the person's."""
-        changes = draft.changes
-        if standing:
-            draft.attempt = attempt = self._choose(draft, standing)
-            draft.timing = self._clock.timing(draft.person.key, attempt, standing.submissions, work)
-            draft.notes += _notes(attempt, changes)
-            is_set_apart = self._is_set_apart(attempt.submission, draft.automatic)
-            draft.weigh(attempt, standing, unread, is_set_apart)
-        draft.exercises = [as_marked(e, changes, self.submissions.rubrics) for e in draft.automatic]
-        whole = sum(points for _, points in self._points.get(draft.stage, [("", math.inf)]))
-        most = {e.name: e.max_score for e in draft.automatic} | {WHOLE: whole}
-        if any((changes.score(name) or 0) > points for name, points in most.items()):
-            draft.holding.append(Doubt("over_maximum"))
-        draft.days = self._days(draft)
-
-    def _lateness(
+    def _draft(
         self,
         person: Person,
-        drafts: dict[str, Draft],
-        waiting: list[Submission],
-        aside: list[Submission],
+        stage: str,
+        decided: StageDecisions,
+        contenders: Contenders | None,
+        unread: list[Submission],
         work: list[Submission],
-    ) -> dict[str, Lateness]:
-        """Return each stage's own lateness, allowing for files that could not be graded."""
-        lateness = {stage: draft.lateness() for stage, draft in drafts.items()}
-        for file in (*waiting, *aside):
-            time = self._clock.timing(person.key, Attempt(1, file.copies[0], file), [file], work)
-            own = lateness.get(file.stage, Lateness())
-            if file in waiting:
-                may_be = math.inf if time.question else max(own.may_be, time.days)
-                lateness[file.stage] = replace(own, may_be=may_be)
-            elif file.stage in drafts and not drafts[file.stage].attempt:  # It was graded by hand.
-                lateness[file.stage] = replace(own, days=max(own.days, time.days))
-        return lateness
+    ) -> DraftScore:
+        """Return a stage's score before lateness. Without contenders, it was scored by hand."""
+        basis = self.basis(stage, contenders.rivals if contenders else [])
+        draft = DraftScore(person, stage, decided, basis)
+        if contenders:
+            draft.attempt = attempt = self._choose(draft, contenders.rivals)
+            draft.timing = find_timing(
+                self._deadlines, person.key, attempt, contenders.submissions, work, self._timed
+            )
+            draft.notes += _notes_on(attempt, decided)
+            draft.flag_attempt(attempt, contenders, unread, self._is_stray(attempt, draft))
+        draft.exercises = [decided.apply(e, self.submissions.rubrics) for e in draft.automatic]
+        whole = sum(points for _, points in self.points.get(stage, [("", math.inf)]))
+        most = {e.name: e.max_score for e in draft.automatic} | {WHOLE: whole}
+        if any((decided.score(name) or 0) > points for name, points in most.items()):
+            draft.doubts.append(Doubt("over_maximum"))
+        self._flag_timing(draft)
+        return draft
 
-    def _charged(
-        self, drafts: dict[str, Draft], lateness: dict[str, Lateness], excused: list[str]
-    ) -> dict[str, StageScore]:
-        """Score each stage that has graded work or a manual score, in the order of deadlines."""
-        counted = {stage: own for stage, own in lateness.items() if stage not in excused}
-        account, graded = Account(self._deadlines, counted, self.records.shares_free_days), {}
-        for stage in self._deadlines.in_order(lateness):
-            if stage in drafts:
-                graded[stage] = self._scored(drafts[stage], account)
-            elif lateness[stage].may_be:
-                account.may_need_more(stage)
-        return graded
-
-    def _scored(self, draft: Draft, account: Account) -> StageScore:
-        person, stage, changes, timing = draft.person, draft.stage, draft.changes, draft.timing
-        earned = round(sum(result.score for result in draft.exercises), 2)
-        has_score = WHOLE in changes.scores
-        charge = account.charge(stage, draft.days, earned, has_score or changes.excused)
-        is_asked = not changes.late_days and timing.question in draft.holding
-        draft.holding += [d for d in charge.doubts if d.code == "free_days" or not is_asked]
-        settled = draft.settled()
-        if any(doubt.code in LATENESS for doubt in settled.doubts):
-            account.may_need_more(stage)
-        before = {result.name: result.score for result in draft.automatic}
-        before |= {WHOLE: round(earned - charge.penalty, 2)} if draft.automatic else {}
-        copy = draft.attempt.copy if draft.attempt else StoredCopy("", "")
-        result = SubmissionResult(
-            person.key,
-            stage,
-            copy.file,
-            settled.exercises,
-            draft.notes + charge.notes,
-            settled.sentences,
-            name=person.name,
-            provisional=settled.is_held,
-            submitted=timing.submitted,
-            late_days=charge.days,
-            late_penalty=0 if has_score else charge.penalty,
-            manual=manual_changes(changes, self.submissions.rubrics, before, draft.exercises),
-            points=self._stages[stage].points if stage in self._stages else 0,
-            doubts=settled.doubts,
-            remarks=settled.remarks,
-            free_days=charge.free_days,
-            excused=changes.excused,
-            due=timing.due,
-            lines=[LineComment(**decision.facts) for decision in changes.lines],
-        )
-        about = copy.key or None, copy.content, draft.bases[0], settled.keys, draft.graded_under
-        return StageScore(result, stage, *about, draft.attempt, spent=charge.spent)
-
-    def _choose(self, draft: Draft, standing: Contenders) -> Attempt:
-        """Pick the attempt that counts until a person chooses, and put its results in the draft."""
-        found = {r.number: self._contents.grading(draft.stage, r.copy.key) for r in standing.rivals}
+    def _choose(self, draft: DraftScore, rivals: list[Attempt]) -> Attempt:
+        """Return the attempt that counts, and put its results in the draft."""
+        found = {r.number: self._blobs.grading(draft.stage, r.copy.program) for r in rivals}
         results = {number: grading[1] for number, grading in found.items() if grading}
         if len(results) < len(found):
-            draft.holding.append(Doubt("not_run"))
-            return standing.rivals[0]
-        graded = []
-        for rival, own in zip(standing.rivals, results.values(), strict=True):
-            scores, answers = tuple(r.score for r in own), tuple(r.answer for r in own)
-            graded.append(Graded(rival, scores, rival.copy.damaged, answers))
-        attempt = best(graded).copy
-        if rivals := disputed(graded):
-            apart = len({rival.submission.number for rival in standing.rivals}) > 1
-            copies = [[g.copy.number, _file(g.copy, apart), g.total] for g in rivals]
-            facts = {"copies": copies, "scores": sorted(g.total for g in rivals)}
-            draft.holding.append(Doubt("copies_differ", facts))
-        elif others := [rival.copy.file for rival in standing.rivals if rival is not attempt]:
+            draft.doubts.append(Doubt("not_run"))
+            return rivals[0]
+        attempt, doubt = choose_by_score(rivals, results)
+        if doubt:
+            draft.doubts.append(doubt)
+        elif others := [rival.copy.file for rival in rivals if rival is not attempt]:
             draft.notes.append(format_note("no_better", files=others))
         draft.automatic = results[attempt.number]
         draft.graded_under = tuple(grading[0] for grading in found.values() if grading)
@@ -275,85 +216,135 @@ class Scorer:
                 self._notice(skipped_notice(result.name, test))
         return attempt
 
-    def _is_set_apart(self, submission: Submission, results: list[ExerciseResult]) -> bool:
+    def _is_stray(self, attempt: Attempt, draft: DraftScore) -> bool:
         """Return whether work came in another assignment's hand-in but is separate from it."""
+        submission, stage, due = attempt.submission, draft.stage, self._deadlines.due
         if not submission.came_with:
             return False
-        stage, own, due = submission.stage, self._own[submission.stage], self._deadlines.due
         if due(None, stage) != due(None, submission.came_with):
             return True
-        is_partial = any(result.status == "missing" for result in results)
-        return own > 0 and (is_partial or 2 * own >= submission.download.stages.get(stage, 0))
+        in_own, in_this = self._senders[stage], submission.download.stages.get(stage, 0)
+        is_partial = any(result.status == "missing" for result in draft.automatic)
+        return in_own > 0 and (is_partial or 2 * in_own >= in_this)
 
-    def _days(self, draft: Draft) -> int:
-        timing, changes = draft.timing, draft.changes
-        draft.holding += [Doubt("draft")] if timing.draft else []
+    def _flag_timing(self, draft: DraftScore) -> None:
+        timing, decided = draft.timing, draft.decided
+        if timing.is_draft:
+            draft.doubts.append(Doubt("draft"))
         if timing.resent:
             draft.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
-        if changes.late_days:
-            return int(changes.late_days.facts["days"])
-        draft.notes += map(format_note, timing.notes)
-        if "untimed" in timing.notes:
+        if decided.late_days:
+            return
+        if timing.is_extended:
+            draft.notes.append(format_note("extension"))
+        if timing.is_untimed:
+            draft.notes.append(format_note("untimed"))
             self._notice(format_note("stage_untimed", stage=draft.stage))
         if timing.question and self._deadlines.lateness_costs:
-            draft.holding.append(timing.question)
-            if not (changes.accepts or WHOLE in changes.scores):
+            draft.doubts.append(timing.question)
+            if not (decided.accepts or WHOLE in decided.scores):
                 self._notice(format_note("settle_lateness"))
         elif timing.question:
             draft.remarks.append(timing.question)
-        return timing.days
 
-    def bases(self, stage: str, copies: list[StoredCopy]) -> list[str]:
-        """A decision in a gradebook of version 1 was about the code alone."""
-        points = self._points.get(stage, [])
-        return [
-            digest(repr([2, sorted(copy.content for copy in copies), points])),
-            digest(repr([sorted(copy.code for copy in copies), points])),
-        ]
+    def _late_days(
+        self,
+        person: Person,
+        drafts: dict[str, DraftScore],
+        unread: list[Submission],
+        aside: list[Submission],
+        work: list[Submission],
+    ) -> dict[str, LateDays]:
+        """Return how late each stage is, and how late it may prove once a person has looked."""
+        late = {}
+        for stage, draft in drafts.items():
+            # Days that were set by hand are in doubt only if they were set for other work.
+            doubt = Doubt("changed") if draft.decided.late_days else draft.timing.question
+            is_unsure = doubt and doubt in draft.open_reasons().doubts
+            late[stage] = LateDays(draft.late_days, math.inf if is_unsure else 0)
+        for file in (*unread, *aside):
+            attempt, own = Attempt(1, file.copies[0], file), late.get(file.stage, LateDays())
+            timing = find_timing(self._deadlines, person.key, attempt, [file], work, self._timed)
+            if file in unread:
+                may_be = math.inf if timing.question else max(own.may_be, timing.days)
+                late[file.stage] = replace(own, may_be=may_be)
+            elif file.stage in drafts and not drafts[file.stage].attempt:  # It was graded by hand.
+                late[file.stage] = replace(own, days=max(own.days, timing.days))
+        return late
+
+    def _finish(self, draft: DraftScore, account: LateDayAccount) -> StageScore:
+        """Charge a draft for lateness, and decide whether its score is final or held."""
+        person, stage, decided, timing = draft.person, draft.stage, draft.decided, draft.timing
+        earned = round(sum(result.score for result in draft.exercises), 2)
+        has_score = WHOLE in decided.scores
+        charge = account.charge(stage, draft.late_days, earned, has_score or decided.excused)
+        is_asked = not decided.late_days and timing.question in draft.doubts
+        draft.doubts += [d for d in charge.doubts if d.code == "free_days" or not is_asked]
+        reasons = draft.open_reasons()
+        if any(doubt.code in LATENESS for doubt in reasons.doubts):
+            account.mark_unsure(stage)
+        automatic = {result.name: result.score for result in draft.automatic}
+        if draft.automatic:
+            automatic[WHOLE] = round(earned - charge.penalty, 2)
+        copy = draft.attempt.copy if draft.attempt else StoredCopy("", "")
+        result = SubmissionResult(
+            person.key,
+            stage,
+            copy.file,
+            reasons.exercises,
+            draft.notes + charge.notes,
+            reasons.sentences,
+            name=person.name,
+            provisional=reasons.is_held,
+            submitted=timing.submitted,
+            late_days=charge.days,
+            late_penalty=0 if has_score else charge.penalty,
+            manual=decided.manual_changes(self.submissions.rubrics, automatic, draft.exercises),
+            points=self._stages[stage].points if stage in self._stages else 0,
+            doubts=reasons.doubts,
+            remarks=reasons.remarks,
+            free_days=charge.free_days,
+            excused=decided.excused,
+            due=timing.due,
+            lines=[LineComment(**decision.facts) for decision in decided.lines],
+        )
+        work = draft.attempt, copy.program or None, copy.content, draft.basis
+        return StageScore(result, stage, *work, reasons.keys, draft.graded_under, charge.spent)
 
     def _notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
 
 
-def _notes(attempt: Attempt, changes: StageDecisions) -> list[str]:
-    notes, earlier = [], [copy.file for copy in attempt.submission.entry.earlier]
-    if changes.attempt and changes.attempt.facts["content"] == attempt.copy.content:
+def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:
+    entry, notes = attempt.submission.entry, []
+    if decided.attempt and decided.attempt.facts["content"] == attempt.copy.content:
         notes.append(format_note("chosen"))
-    elif earlier:
-        notes.append(format_note("earlier", files=earlier))
-    return [*attempt.copy.notes, *notes, *attempt.submission.entry.notes]
+    elif entry.earlier:
+        notes.append(format_note("earlier", files=[copy.file for copy in entry.earlier]))
+    return [*attempt.copy.notes, *notes, *entry.notes]
 
 
-def _file(attempt: Attempt, with_place: bool) -> str:
-    place = attempt.submission.listing.name
-    return f"{attempt.copy.file} in {place}" if with_place else attempt.copy.file
+def _is_set_aside(file: Submission, decided: dict[str, StageDecisions]) -> bool:
+    """Return whether a person has set an unreadable file aside, by its content or by its path."""
+    names = {file.copies[0].content, file.copies[0].file}
+    return any(names & decided[stage].files_set_aside() for stage in (file.stage, NO_STAGE))
 
 
-def _is_set_aside(file: Submission, changes: dict[str, StageDecisions]) -> bool:
-    copy = file.copies[0]
-    return any({copy.content, copy.file} & changes[s].set_aside() for s in (file.stage, NO_STAGE))
-
-
-def _with_note_on(file: Submission, scored: StageScore) -> StageScore:
-    facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
-    text = format_note("set_aside" if scored.result.file else "graded_by_hand", **facts)
-    return replace(scored, result=replace(scored.result, notes=[*scored.result.notes, text]))
-
-
-def _unread(person: Person, file: Submission) -> StageScore:
-    copy, draft = file.copies[0], Draft(person, file.stage, StageDecisions(), [])
-    draft.weigh_sender(file)
+def _score_unread(person: Person, file: Submission) -> StageScore:
+    """Return the held result that stands for a file that could not be graded."""
+    copy, draft = file.copies[0], DraftScore(person, file.stage, StageDecisions(), "")
+    draft.flag_sender(file)
     doubt = Doubt("unread", {"file": copy.file, "cause": " ".join(file.entry.notes)})
     result = SubmissionResult(
         person.key,
         None,
         copy.file,
         notes=file.entry.notes,
-        review=[*file.entry.notes, *map(reason, draft.holding + draft.remarks)],
+        review=[*file.entry.notes, *map(reason, draft.doubts + draft.remarks)],
         name=person.name,
         provisional=True,
-        doubts=[doubt, *draft.holding],
+        doubts=[doubt, *draft.doubts],
         meant_for=file.stage or None,
     )
-    return StageScore(result, file.stage, content=copy.content, attempt=Attempt(0, copy, file))
+    return StageScore(result, file.stage, Attempt(0, copy, file), content=copy.content)

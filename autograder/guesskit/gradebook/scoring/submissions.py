@@ -1,3 +1,5 @@
+"""Gather a person's submissions: their own, their teams', and those that were given to them."""
+
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -22,21 +24,21 @@ from guesskit.intake.layouts import UploadStamp, is_later
 
 @dataclass(frozen=True, eq=False)
 class Submission:
-    """An entry, with the hand-in that it came in."""
+    """One entry of a hand-in, with who sent it and the download that it came in."""
 
     entry: HandInEntry
-    number: int  # the hand-in's; it grows with each one that is stored
+    number: int  # The hand-in's number grows with each one that is stored.
     row: int
     sender: Student
-    work: str
+    work: str  # the digest of the hand-in's files
     download: StoredDownload
     listing: Listing
-    status: RosterStatus | None  # from the roster that was given with it
-    given: bool = False  # by the instructor, to this person
+    status: RosterStatus | None  # from the roster that was given with the download
+    given: bool = False  # The instructor gave it to this person.
 
     @cached_property
     def stage(self) -> str:
-        """For a file that could not be graded, the one that it is probably meant for."""
+        """Return its stage or, for a file that could not be graded, the likeliest one."""
         entry, listing = self.entry, self.listing
         if entry.stage:
             return entry.stage
@@ -46,7 +48,7 @@ class Submission:
 
     @property
     def came_with(self) -> str | None:
-        """The assignment of its download, if this is another week's work."""
+        """Return the assignment that its download was for, if that is another assignment."""
         return None if self.stage in self.download.own else self.listing.assignment
 
     @property
@@ -66,16 +68,19 @@ class Submission:
         return UploadStamp(datetime.fromisoformat(time) if time else None, tuple(copy.serial))
 
     def time_of(self, copy: StoredCopy) -> str | None:
+        """Return when a copy was handed in, according to the download or else the roster."""
         return copy.submitted or (self.status.submitted if self.status else None)
 
 
 class SubmissionIndex:
+    """Looks up a person's submissions and decisions in the gradebook's records."""
+
     def __init__(self, records: Records) -> None:
         self._records = records
         self._hand_ins: dict[int, list[int]] = defaultdict(list)  # by row
         for number, hand_in in records.hand_ins.items():
             self._hand_ins[hand_in.row].append(number)
-        self._decisions: dict[int | None, list[int]] = defaultdict(list)
+        self._decisions: dict[int | None, list[int]] = defaultdict(list)  # by row
         self._in_force = in_force(records.decisions)
         self.rubrics = rubrics(self._in_force.values())
         for key, decision in self._in_force.items():
@@ -83,93 +88,87 @@ class SubmissionIndex:
                 self._decisions[row].append(key)
 
     def decisions(self, person: Person) -> dict[int, Decision]:
-        """Those in force, oldest first. One about a team's own row is about each member."""
+        """Return the decisions in force about a person or their teams, oldest first."""
         rows = (row for row in person.all_rows if row not in person.guessed)
         keys = {key for row in rows for key in self._decisions.get(row, ())}
         return {key: self._in_force[key] for key in sorted(keys)}
 
     def of(self, person: Person) -> list[Submission]:
-        """Oldest first, without what is withdrawn or given away."""
+        """Return a person's submissions, oldest first, without any withdrawn or given away."""
         found = self.sent(person)
-        for move in self._moves(person):
+        for move, moved in self._moves(person):
             if move.to in person.all_rows:
-                own = {submission.number for submission in found if submission.stage == move.stage}
-                found += [a for a in self._moved(move, person) if a.number not in own]
+                own = {one.number for one in found if one.stage == move.stage}
+                found += [one for one in moved if one.number not in own]
             else:
-                is_left = partial(_is_left, move.stage, self._moved(move, person))
-                found = _with_copies(found, is_left)
+                found = _filter_copies(found, partial(_stays_behind, move.stage, moved))
         return sorted(found, key=lambda submission: submission.number)
 
     def ever(self, person: Person, stage: str) -> list[Submission]:
-        """All that they sent for it, and then all that they were given."""
-        given = (a for move in self._moves(person) for a in self._moved(move, person))
-        own = [submission for submission in self.sent(person) if submission.stage == stage]
-        numbers = {submission.number for submission in own}
-        return own + [a for a in given if a.stage == stage and a.number not in numbers]
-
-    def _moves(self, person: Person) -> list[Decision]:
-        return [decision for decision in self.decisions(person).values() if decision.kind == "move"]
-
-    def _moved(self, move: Decision, person: Person) -> list[Submission]:
-        found = (a for number in move.facts["hand_ins"] for a in self._in(number, person))
-        own = [
-            replace(submission, given=True)
-            for submission in found
-            if submission.stage == move.stage
-        ]
-        return _with_copies(own, lambda _, copy: copy.content in move.facts["contents"])
-
-    def sent(self, person: Person) -> list[Submission]:
-        numbers = sorted(n for row in person.all_rows for n in self._hand_ins.get(row, ()))
-        return [submission for number in numbers for submission in self._in(number, person)]
+        """Return all that a person ever sent for a stage, and then all that they were given."""
+        own = [one for one in self.sent(person) if one.stage == stage]
+        numbers = {one.number for one in own}
+        given = (one for _, moved in self._moves(person) for one in moved)
+        return own + [one for one in given if one.stage == stage and one.number not in numbers]
 
     def awaited(self, person: Person) -> set[str]:
-        """The assignments that an LMS's roster shows as handed in, where nothing was stored."""
+        """Return the assignments that an LMS's roster shows as handed in, but no download had."""
         records, found = self._records, set()
-        for one in (records.listed[row] for row in person.rows):
-            listing, status = records.listings[one.listing], one.status
+        for row in (records.listed[number] for number in person.rows):
+            listing, status = records.listings[row.listing], row.status
             if status and status.submitted and not status.draft and listing.system:
                 found.add(listing.assignment or NO_STAGE)
         hand_ins = (records.hand_ins[n] for r in person.all_rows for n in self._hand_ins.get(r, ()))
         sent = (records.listings[records.downloads[h.download].listing] for h in hand_ins)
         return found - {NO_STAGE, *(listing.assignment for listing in sent)}
 
-    def _in(self, number: int, person: Person) -> Iterator[Submission]:
+    def sent(self, person: Person) -> list[Submission]:
+        numbers = sorted(n for row in person.all_rows for n in self._hand_ins.get(row, ()))
+        return [one for number in numbers for one in self._in_hand_in(number, person)]
+
+    def _moves(self, person: Person) -> Iterator[tuple[Decision, list[Submission]]]:
+        """Yield each decision that moved work to or from a person, with the work that it moved."""
+        for move in self.decisions(person).values():
+            if move.kind == "move":
+                found = (s for n in move.facts["hand_ins"] for s in self._in_hand_in(n, person))
+                given = [replace(one, given=True) for one in found if one.stage == move.stage]
+                yield move, _filter_copies(given, partial(_is_moved, move))
+
+    def _in_hand_in(self, number: int, person: Person) -> Iterator[Submission]:
         records = self._records
         hand_in = records.hand_ins[number]
         download, sender = records.downloads[hand_in.download], records.listed[hand_in.row].student
         listing, status = records.listings[download.listing], None
         for row in person.rows if download.roster and not listing.stray else ():
             if (listed := records.listed[row]).listing == download.roster:
+                # If the ids for this assignment differ, the roster is another assignment's.
                 ids = {one.ids.get(listing.scoped) for one in (sender, listed.student)} - {None}
-                is_another_weeks = len(ids) > 1 and hand_in.row not in person.teams
-                status = None if is_another_weeks else listed.status
-        for entry in records.readings[hand_in.work]:
-            yield Submission(
-                entry, number, hand_in.row, sender, hand_in.work, download, listing, status
-            )
+                status = listed.status if len(ids) <= 1 or hand_in.row in person.teams else None
+        row, work = hand_in.row, hand_in.work
+        for entry in records.readings[work]:
+            yield Submission(entry, number, row, sender, work, download, listing, status)
 
 
-def _is_left(stage: str, moved: list[Submission], submission: Submission, copy: StoredCopy) -> bool:
-    """The same code is other work only if it was handed in again."""
-    same = (a.stamp_of(c) for a in moved for c in a.copies if c.content == copy.content)
-    return submission.stage != stage or all(
-        is_later(submission.stamp_of(copy), old) for old in same
-    )
+def _is_moved(move: Decision, _: Submission, copy: StoredCopy) -> bool:
+    return copy.content in move.facts["contents"]
 
 
-def _with_copies(
+def _stays_behind(stage: str, moved: list[Submission], one: Submission, copy: StoredCopy) -> bool:
+    """Return whether a move leaves a copy with its sender: it differs, or was sent again later."""
+    same = (s.stamp_of(c) for s in moved for c in s.copies if c.content == copy.content)
+    return one.stage != stage or all(is_later(one.stamp_of(copy), old) for old in same)
+
+
+def _filter_copies(
     submissions: list[Submission], is_kept: Callable[[Submission, StoredCopy], bool]
 ) -> list[Submission]:
+    """Return the submissions with only some copies. If the latest goes, the earlier ones count."""
     found = []
-    for submission in submissions:
-        last, earlier = (
-            [copy for copy in copies if is_kept(submission, copy)]
-            for copies in (submission.entry.candidates, submission.entry.earlier)
-        )
-        if last or earlier:
-            entry = replace(
-                submission.entry, candidates=last or earlier, earlier=earlier if last else []
-            )
-            found.append(replace(submission, entry=entry))
+    for one in submissions:
+        last = [copy for copy in one.entry.candidates if is_kept(one, copy)]
+        earlier = [copy for copy in one.entry.earlier if is_kept(one, copy)]
+        if not last:
+            last, earlier = earlier, []
+        if last:
+            found.append(replace(one, entry=replace(one.entry, candidates=last, earlier=earlier)))
     return found

@@ -1,4 +1,4 @@
-"""The SQLite file in the output folder. Transactions are short, so that writers can take turns."""
+"""Open the gradebook's SQLite file, define its tables, and convert records to and from JSON."""
 
 import json
 import sqlite3
@@ -7,18 +7,22 @@ from contextlib import closing, contextmanager
 from dataclasses import MISSING, fields
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter
 
 from guesskit._util.errors import GuesskitError, error_at
 
+T = TypeVar("T")
+
 GRADEBOOK_FILE = "gradebook.sqlite"
-VERSION = 3
+VERSION = 4
 APPLICATION_ID = 0x474B4954  # "GKIT"
 _WAIT_SECONDS = 120
 _RECORD = "id INTEGER PRIMARY KEY, data TEXT NOT NULL"
 _BY_DIGEST = "digest TEXT PRIMARY KEY, data NOT NULL"
 _TABLES = {
-    # Appended to, and never changed.
+    # These tables are only appended to.
     "listings": _RECORD,
     "listed": f"{_RECORD}, listing INTEGER NOT NULL",
     "downloads": _RECORD,
@@ -27,7 +31,7 @@ _TABLES = {
     "reported": "id INTEGER PRIMARY KEY, row INTEGER, stage TEXT, state TEXT, score REAL,"
     " max_score REAL, at TEXT",
     **dict.fromkeys(("works", "originals", "code", "files", "results"), _BY_DIGEST),
-    # Worked out from those and the course.
+    # These are worked out from the tables above and the course.
     "people": "key TEXT PRIMARY KEY, data TEXT NOT NULL",
     "readings": "work TEXT PRIMARY KEY, course TEXT, data TEXT NOT NULL",
     "gradings": "stage TEXT, code TEXT, course TEXT, data TEXT NOT NULL, PRIMARY KEY (stage, code)",
@@ -39,7 +43,10 @@ _INDEXES += ["decisions row", "decisions receiver", "decisions number"]
 
 @contextmanager
 def connect(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
-    """With a rollback journal, which unlike a write-ahead log is safe on a network's disk."""
+    """Open the gradebook in `folder`, and turn SQLite's errors into messages for the user.
+
+    It keeps SQLite's rollback journal, because a write-ahead log is unsafe on a network disk.
+    """
     path = folder / GRADEBOOK_FILE
     if not create and not path.is_file():
         raise GuesskitError(f"{folder} holds no grades. Give the --out folder of `guesskit grade`.")
@@ -57,8 +64,8 @@ def connect(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def transaction(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
-    """All or nothing, even if the process is killed. Inside another, it is part of that one."""
+def transaction(connection: sqlite3.Connection, begin: str = "BEGIN IMMEDIATE") -> Iterator[None]:
+    """Commit all of a block or none of it. A nested block is part of the outer one."""
     if connection.in_transaction:
         yield
         return
@@ -67,49 +74,16 @@ def transaction(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
         yield
 
 
-def version_of(connection: sqlite3.Connection, path: Path) -> int:
-    """0 for a new file."""
-    with transaction(connection, "BEGIN"):
-        if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-            return 0
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
-        (application,) = connection.execute("PRAGMA application_id").fetchone()
-    if application != APPLICATION_ID:
-        raise error_at(path, None, "this is not guesskit's gradebook. Choose another folder.")
-    if version > VERSION:
-        message = f"this gradebook has format {version}, from a newer guesskit. Upgrade guesskit."
-        raise error_at(path, None, message)
-    return int(version)
-
-
 def create_tables(connection: sqlite3.Connection) -> None:
     for name, columns in _TABLES.items():
         connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
     for table, column in map(str.split, _INDEXES):
         connection.execute(f"CREATE INDEX {table}_{column} ON {table} ({column})")
-    connection.execute(f"PRAGMA user_version = {VERSION}")
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
 
-def as_json(value: object) -> str:
-    """Records without the fields that are at their defaults."""
-    return json.dumps(value, default=_filled, separators=(",", ":"))
-
-
-def _filled(record: Any) -> dict[str, Any]:
-    defaults = _defaults(record.__class__)
-    return {name: value for name, value in vars(record).items() if value != defaults[name]}
-
-
-@cache
-def _defaults(kind: Any) -> dict[str, Any]:
-    return {
-        f.name: f.default if f.default_factory is MISSING else f.default_factory()
-        for f in fields(kind)
-    }
-
-
 def explain_database_error(error: sqlite3.DatabaseError) -> str | None:
+    """Return a message for an error that the user can put right, or None for a bug."""
     kept = "What was saved before is kept. Fix that, and run the same command again."
     damaged = "this gradebook is damaged. Restore it from a backup, or grade into a new folder."
     messages = {
@@ -122,3 +96,30 @@ def explain_database_error(error: sqlite3.DatabaseError) -> str | None:
         sqlite3.SQLITE_NOTADB: damaged,
     }
     return messages.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+
+
+def as_json(value: object) -> str:
+    """Return JSON in which each record lacks the fields that have their default values."""
+    return json.dumps(value, default=fields_given, separators=(",", ":"))
+
+
+def from_json(kind: type[T], text: str) -> T:
+    # pydantic's own JSON parser refuses the lone surrogates that a file name may hold.
+    return cast(T, _adapter(cast(Any, kind)).validate_python(json.loads(text)))
+
+
+_adapter = cache(TypeAdapter)
+
+
+def fields_given(record: Any) -> dict[str, Any]:
+    """Return a dataclass's fields by name, without those that have their default values."""
+    defaults = _defaults(record.__class__).items()
+    return {name: value for name, default in defaults if (value := vars(record)[name]) != default}
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return {
+        f.name: f.default if f.default_factory is MISSING else f.default_factory()
+        for f in fields(kind)
+    }

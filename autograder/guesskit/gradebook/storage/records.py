@@ -1,4 +1,8 @@
-"""What the gradebook is told. Each record is appended, and never changed."""
+"""The records that the gradebook stores as JSON. Renaming a field needs a migration.
+
+A *listing* is a roster, or the senders in a download. A *row* is one student in one listing.
+Hand-ins and decisions belong to rows, so they follow when a later roster shows who is who.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -6,21 +10,24 @@ from typing import Any, Literal
 
 from guesskit.results.records import Doubt
 
-# The kinds of id that any system may use, surest first. A system's own kind is surer than these.
-# `id` is one of no known kind, such as a folder's name.
+# These kinds of id may occur in any system, and the most reliable is first. An LMS's own kind is
+# more reliable still. `id` is an id of unknown kind, such as a folder's name.
 ID_KINDS = ("username", "email", "number", "id")
-
-
-OWNERLESS = "file"  # in place of a kind: a file whose name says nothing of whose it is
+OWNERLESS = "file"  # the kind of id of a file whose name does not show its owner
+THE_CLASS = 0  # the row of a decision about the whole class
+WHOLE = ""  # the exercise of a decision about a whole stage
+NO_STAGE = ""  # the stage of a file that cannot be placed in any
 
 
 @dataclass(frozen=True)
 class Student:
+    """A student as one roster or download describes them."""
+
     key: str
     name: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # by kind
     group: str = ""
-    group_id: str = ""  # two groups may have one name
+    group_id: str = ""  # Two groups may have the same name.
 
     @property
     def label(self) -> str:
@@ -29,17 +36,17 @@ class Student:
 
 @dataclass(frozen=True)
 class Person(Student):
-    """Its key is unique in the class. Its `ids` hold in every assignment."""
+    """A student as all the listings together describe them. `key` is unique in the class."""
 
-    rows: list[int] = field(default_factory=list)  # of listings, that name this person
-    teams: list[int] = field(default_factory=list)  # rows that name a team of theirs
-    guessed: list[int] = field(default_factory=list)  # those of `teams` that may be no team
-    aliases: dict[str, list[str]] = field(default_factory=dict)  # other ids, by assignment
+    rows: list[int] = field(default_factory=list)  # the rows that name this person
+    teams: list[int] = field(default_factory=list)  # the rows that name a team of theirs
+    guessed: list[int] = field(default_factory=list)  # those of `teams` that may not be teams
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # ids valid in one assignment
     team_names: dict[str, str] = field(default_factory=dict)  # by assignment
     rosters: list[int] = field(default_factory=list)
-    renamed: list[int] = field(default_factory=list)  # rows that have the id, but another name
+    renamed: list[int] = field(default_factory=list)  # rows with their id, but another name
     may_be: list[str] = field(default_factory=list)  # the keys of others who may be this person
-    doubt: Doubt | None = None  # about who it is
+    doubt: Doubt | None = None  # why it is unclear who this is
 
     @property
     def all_rows(self) -> list[int]:
@@ -48,41 +55,39 @@ class Person(Student):
 
 @dataclass(frozen=True)
 class Listing:
-    """Distinct people as a source names them: a roster, or an assignment's downloads at a path."""
+    """A list of distinct people: a roster, or an assignment's senders in downloads at one path."""
 
-    place: str  # the download's path, or the roster's name
-    assignment: str | None  # named by its stage
-    system: str = ""  # the LMS or other system that it is from, if any
+    place: str  # the download's path, or the roster's file name
+    assignment: str | None  # named by its last stage
+    system: str = ""  # the LMS or other system that it came from, if any
     is_roster: bool = False
-    scoped: str = ""  # the kind of id that holds for this assignment only
-    stray: bool = False  # files that lay beside a system's own
-    marks_late: bool = False  # so work without the mark is on time
-    teams_under_member: bool = False  # a team's work stands under one member's id
+    scoped: str = ""  # the kind of id that is valid in this assignment only
+    stray: bool = False  # It lists files that lay in an LMS's download, but are not the LMS's.
+    marks_late: bool = False  # The LMS marks all late work, so unmarked work is on time.
+    teams_under_member: bool = False  # A team's work is filed under one member's id.
     digest: str = ""  # of a roster's rows
 
     @property
     def name(self) -> str:
-        """That of the zip, where the place is one of its assignments."""
+        """Return the file name of the roster or download, even if `place` is inside a zip."""
         path = PurePath(self.place)
         return path.parent.name if path.parent.suffix == ".zip" else path.name
 
 
 @dataclass(frozen=True)
 class RosterStatus:
-    """What a roster says of a student's work for its assignment."""
+    """What a roster says about a student's work for its assignment."""
 
     submitted: str | None = None
     unclear_time: str = ""
     marked_late: bool = False
     draft: bool = False
-    extended: str = ""  # the student's own deadline, as far as it could be read
+    extended: str = ""  # the deadline of the student's extension, as text
     due: str = ""  # the LMS's deadline for this student, which may be everybody's
 
 
 @dataclass(frozen=True)
 class ListingRow:
-    """A row of a listing. Work and decisions belong to rows; a person is a set of rows."""
-
     listing: int
     student: Student
     status: RosterStatus | None = None
@@ -93,12 +98,12 @@ class StoredDownload:
     listing: int
     at: str
     by: str
-    stages: dict[str, int]  # how many have work for each
-    own: list[str]  # those that it is about; other work only came with it
-    roster: int | None = None  # the listing that was given with it
-    timed: bool = False  # it, or that roster, has times
-    teams: bool | None = None  # as the instructor said
-    id_kind: str = ""  # of the names of its files, as the instructor said
+    stages: dict[str, int]  # how many senders have work for each stage
+    own: list[str]  # the stages that the download is for; other work only came with it
+    roster: int | None = None  # the listing of the roster that was given with it
+    timed: bool = False  # The download or that roster has times of hand-in.
+    teams: bool | None = None  # from --teams or --no-teams
+    id_kind: str = ""  # from --ids
 
 
 @dataclass(frozen=True)
@@ -108,34 +113,80 @@ class HandIn:
     work: str  # the digest of its files
 
 
+@dataclass(frozen=True)
+class StoredCopy:
+    """One file in a hand-in, which may be the copy that counts."""
+
+    file: str
+    code: str  # the digest of its code
+    notes: list[str] = field(default_factory=list)  # what the reader had to repair
+    damaged: bool = False
+    blank: bool = False  # It is an untouched starter.
+    submitted: str | None = None
+    marked_late: bool = False
+    serial: list[int] = field(default_factory=list)  # It grows with each upload to the LMS.
+    other_rules: list[list[str]] = field(default_factory=list)  # name, its value, the course's
+    files: str = ""  # the digest of the files beside it, if there are any
+    program: str = ""  # the key that it is stored and graded under, if it could be read
+    other_stages: list[str] = field(default_factory=list)  # It may be meant for one of these.
+    unclear_time: str = ""
+    parts: dict[str, str] = field(default_factory=dict)  # the stage of each file that it imports
+    absent: list[str] = field(default_factory=list)  # those of `parts` that were not beside it
+    former_keys: list[str] = field(default_factory=list)  # what `program` was when read before
+
+    @property
+    def content(self) -> str:
+        """Return what identifies the work. Running the cells again does not change it."""
+        return self.code + self.files
+
+
+@dataclass(frozen=True)
+class HandInEntry:
+    """One stage's work in a hand-in or, without a stage, one file that could not be graded.
+
+    Entries are found again from the stored files when the course changes.
+    """
+
+    stage: str | None
+    candidates: list[StoredCopy]  # the latest copy, or several if their order is unknown
+    earlier: list[StoredCopy] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on files that were not graded
+    doubts: list[Doubt] = field(default_factory=list)
+    named_for: str | None = None  # the stage that an unreadable file seems to be for
+    is_main: bool = True  # The file is for this stage, and does not just repeat some of it.
+
+    @property
+    def is_real_work(self) -> bool:
+        return bool(self.stage) and not all(candidate.blank for candidate in self.candidates)
+
+
+# "item" defines a rubric's item, and "rubric" applies one. "line" is a comment on a line of code,
+# and "likeness" is a verdict on a pair of similar hand-ins.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
-    "item", "rubric", "line", "likeness",  # a rubric's item is set, or applied; a pair is judged
+    "item", "rubric", "line", "likeness",
 ]  # fmt: skip
-THE_CLASS = 0  # in place of a row
 
 
 @dataclass(frozen=True)
 class Decision:
+    """A manual change. A later decision supersedes or undoes it, but never overwrites it."""
+
     row: int  # whom it is about
     stage: str
     kind: DecisionKind
     facts: dict[str, Any] = field(default_factory=dict)
-    to: int | None = None  # the row that work is moved to; without one it is withdrawn
-    basis: str = ""  # the work that it was decided about
+    to: int | None = None  # the row that a "move" gives work to; without one, it withdraws it
+    basis: str = ""  # the digest of the work and the points that it was decided about
     by: str = ""
     at: str = ""
     why: str = ""
-    number: int = 0  # shared by all that one command decided
-
-
-WHOLE = ""  # in place of an exercise: the whole stage
-NO_STAGE = ""  # in place of a stage: files of which not even that is known
+    number: int = 0  # All the decisions of one command have the same number.
 
 
 @dataclass(frozen=True)
 class ReportedScore:
-    """A score as the instructor was told it."""
+    """A score as it was shown to the instructor, who may have uploaded it."""
 
     row: int
     stage: str
@@ -143,61 +194,3 @@ class ReportedScore:
     score: float | None
     max_score: float
     at: str = ""
-
-
-@dataclass(frozen=True)
-class StoredCopy:
-    """A copy that may be the one that counts."""
-
-    file: str
-    code: str  # its code's digest
-    notes: list[str] = field(default_factory=list)  # what the reader had to repair
-    damaged: bool = False
-    blank: bool = False  # an untouched starter
-    submitted: str | None = None
-    marked_late: bool = False
-    serial: list[int] = field(default_factory=list)  # grows with each upload to the LMS
-    other_rules: list[list[str]] = field(default_factory=list)  # name, its value, the course's
-    files: str = ""  # a digest of the files beside it, if there are any
-    program: str = ""  # a digest of all that bears on its grade, if that is more than its code
-    other_stages: list[str] = field(default_factory=list)  # it may be meant for one of these
-    unclear_time: str = ""
-    parts: dict[str, str] = field(default_factory=dict)  # the stage of each part that it imports
-    absent: list[str] = field(default_factory=list)  # those of them that did not lie beside it
-    former_keys: list[str] = field(default_factory=list)  # from earlier readings of its hand-in
-
-    @property
-    def key(self) -> str:
-        """What it is stored and graded under."""
-        return self.program or self.code
-
-    @property
-    def content(self) -> str:
-        """Running the cells again makes no other work of it."""
-        return self.code + self.files
-
-
-@dataclass(frozen=True)
-class HandInEntry:
-    """One stage's work in a hand-in, or one file that could not be graded."""
-
-    stage: str | None
-    candidates: list[StoredCopy]  # several where no order is known; without a stage, the file
-    earlier: list[StoredCopy] = field(default_factory=list)  # the hand-in's other attempts
-    notes: list[str] = field(default_factory=list)  # the reader's, on files that it passed over
-    doubts: list[Doubt] = field(default_factory=list)
-    named_for: str | None = None  # the stage that an unread file seems to be for
-    is_main: bool = True  # the file is this stage's, and does not just repeat some of it
-
-    @property
-    def is_real_work(self) -> bool:
-        return bool(self.stage) and not all(candidate.blank for candidate in self.candidates)
-
-
-def entry_from_dict(data: dict[str, Any]) -> HandInEntry:
-    parts: dict[str, Any] = {
-        "candidates": [StoredCopy(**c) for c in data["candidates"]],
-        "earlier": [StoredCopy(**c) for c in data.get("earlier", ())],
-        "doubts": [Doubt(**doubt) for doubt in data.get("doubts", ())],
-    }
-    return HandInEntry(**(data | parts))

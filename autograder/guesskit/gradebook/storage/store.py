@@ -1,4 +1,4 @@
-"""Append the gradebook's records, and read them back."""
+"""Append records to the gradebook, and read them back."""
 
 import json
 import sqlite3
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.gradebook.storage.blobs import BlobStore
-from guesskit.gradebook.storage.database import as_json, transaction
+from guesskit.gradebook.storage.database import as_json, from_json, transaction
 from guesskit.gradebook.storage.records import (
     THE_CLASS,
     Decision,
@@ -24,75 +24,77 @@ from guesskit.gradebook.storage.records import (
     RosterStatus,
     StoredDownload,
     Student,
-    entry_from_dict,
 )
-from guesskit.results.records import Doubt
 
-Rows = Collection[int] | None  # of listings; None for all
+Rows = Collection[int] | None  # the numbers of the records to read; None does not filter
 
 
 @dataclass(frozen=True)
 class Records:
-    """The gradebook at one moment: all of it, or what bears on some rows. Each by its number."""
+    """The gradebook at one moment, or the part that concerns some rows. Keys are record numbers."""
 
     listings: dict[int, Listing]
     downloads: dict[int, StoredDownload]
     listed: dict[int, ListingRow]
     hand_ins: dict[int, HandIn]
-    readings: dict[str, list[HandInEntry]]  # by work
+    readings: dict[str, list[HandInEntry]]  # by the digest of a hand-in's files
     decisions: dict[int, Decision]
-    # Whether stages with one deadline spend free days once. It is set by a run of the grader, so
-    # that no reported score moves without being listed.
+    # Stages with the same deadline spend the same free late days. Only a run of the grader turns
+    # this on, so that it can list each reported score that changes as a result.
     shares_free_days: bool = True
 
 
 class Gradebook:
+    """An open gradebook. A `put_` method appends a record, and returns its number."""
+
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
-        self._db = connection
+        self.db = connection
         self.folder = folder
         self.blobs = BlobStore(connection)
 
     def writing(self) -> AbstractContextManager[None]:
-        """Other writers wait until this ends, so what is read in it still holds."""
-        return transaction(self._db, "BEGIN IMMEDIATE")
+        """Begin a transaction. Other writers wait for its end, so what it reads stays true."""
+        return transaction(self.db)
 
     def fact(self, name: str, default: Any = None) -> Any:
-        rows = self._db.execute("SELECT data FROM facts WHERE name = ?", [name]).fetchall()
+        """Return a named JSON value, such as the course's path or a cached result."""
+        rows = self.db.execute("SELECT data FROM facts WHERE name = ?", [name]).fetchall()
         return json.loads(rows[0][0]) if rows else default
 
     def set_fact(self, name: str, value: object) -> None:
-        self._db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
+        self.db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
 
     def generation(self) -> tuple[object, ...]:
-        """It changes with every run of the grader, and with no decision."""
+        """Return a value that changes with every run of the grader, but not with a decision."""
         query = "SELECT (SELECT max(id) FROM downloads), (SELECT max(id) FROM listed)"
-        return *self._db.execute(query).fetchall()[0], self.fact("runs")
+        return *self.db.execute(query).fetchall()[0], self.fact("runs")
 
     def put_listing(self, listing: Listing) -> int:
-        """Its number, which is that of an equal one if there is one."""
+        """Store a listing unless an equal one is there already, and return its number."""
         known = {other: number for number, other in self.listings().items()}
         return known.get(listing) or self._append("listings (data)", as_json(listing))
 
     def put_listed(
         self, listing: int, rows: Iterable[tuple[Student, RosterStatus | None]]
     ) -> list[int]:
+        """Store those rows that the listing does not have yet. Return the numbers of all."""
         query = "SELECT data, id FROM listed WHERE listing = ?"
-        known, numbers = dict(self._db.execute(query, [listing]).fetchall()), []
-        for text in (as_json(ListingRow(listing, *row)) for row in rows):
+        known = dict(self.db.execute(query, [listing]).fetchall())
+        texts = [as_json(ListingRow(listing, *row)) for row in rows]
+        for text in texts:
             if text not in known:
                 known[text] = self._append("listed (data, listing)", text, listing)
-            numbers.append(known[text])
-        return numbers
+        return [known[text] for text in texts]
 
     def put_download(self, download: StoredDownload) -> int:
         return self._append("downloads (data)", as_json(download))
 
     def put_hand_in(self, hand_in: HandIn) -> int:
-        return self._append("hand_ins (download, row, work)", *vars(hand_in).values())
+        return self._append("hand_ins (download, row, work)", *astuple(hand_in))
 
     def put_decisions(self, decisions: Iterable[Decision], by: str, why: str, at: str) -> int:
-        """As one entry in the history, whose number is returned."""
-        (last,) = self._db.execute("SELECT max(number) FROM decisions").fetchall()[0]
+        """Store decisions as one change in the history, and return that change's number."""
+        (last,) = self.db.execute("SELECT max(number) FROM decisions").fetchall()[0]
         number: int = (last or 0) + 1
         for decision in decisions:
             text = as_json(replace(decision, by=by, at=at, why=why, number=number))
@@ -102,50 +104,50 @@ class Gradebook:
 
     def put_reported(self, scores: Iterable[ReportedScore]) -> None:
         statement = "INSERT INTO reported VALUES (NULL, ?, ?, ?, ?, ?, ?)"
-        self._db.executemany(statement, map(astuple, scores))
+        self.db.executemany(statement, map(astuple, scores))
 
     def set_people(self, people: Iterable[Person]) -> None:
-        self._db.execute("DELETE FROM people")
+        self.db.execute("DELETE FROM people")
         rows = ((person.key, as_json(person)) for person in people)
-        self._db.executemany("INSERT INTO people VALUES (?, ?)", rows)
+        self.db.executemany("INSERT INTO people VALUES (?, ?)", rows)
 
     def people(self) -> list[Person]:
-        rows = self._db.execute("SELECT data FROM people ORDER BY key").fetchall()
-        return [_person(json.loads(data)) for (data,) in rows]
+        rows = self.db.execute("SELECT data FROM people ORDER BY key").fetchall()
+        return [from_json(Person, data) for (data,) in rows]
 
     def listings(self) -> dict[int, Listing]:
-        return {n: Listing(**json.loads(data)) for n, data in self._select("listings")}
+        return {n: from_json(Listing, data) for n, data in self._select("listings")}
 
     def downloads(self) -> dict[int, StoredDownload]:
-        return {n: StoredDownload(**json.loads(data)) for n, data in self._select("downloads")}
+        return {n: from_json(StoredDownload, data) for n, data in self._select("downloads")}
 
     def listed(self, rows: Rows = None) -> dict[int, ListingRow]:
-        return {n: _listed(json.loads(data)) for n, data in self._select("listed", id=rows)}
+        return {n: from_json(ListingRow, data) for n, data in self._select("listed", id=rows)}
 
     def hand_ins(
         self, rows: Rows = None, numbers: Rows = None, downloads: Rows = None
     ) -> dict[int, HandIn]:
-        found = self._select(
-            "hand_ins", "download, row, work", row=rows, id=numbers, download=downloads
-        )
+        columns = "download, row, work"
+        found = self._select("hand_ins", columns, row=rows, id=numbers, download=downloads)
         return {number: HandIn(*values) for number, *values in found}
 
     def readings(self, works: Collection[str]) -> dict[str, list[HandInEntry]]:
+        """Return the entries that were found in each of these hand-ins' files."""
         found = self._select("readings", "work, data", work=works)
-        return {work: list(map(entry_from_dict, json.loads(data))) for _, work, data in found}
+        return {work: from_json(list[HandInEntry], data) for _, work, data in found}
 
     def decisions(self, rows: Rows = None, numbers: Rows = None) -> dict[int, Decision]:
+        """Return the decisions about these rows and the whole class, or those with `numbers`."""
         rows = None if rows is None else [*rows, THE_CLASS]
         found = self._select("decisions", row=rows, receiver=rows, number=numbers)
-        return {n: Decision(**json.loads(data)) for n, data in found}
+        return {n: from_json(Decision, data) for n, data in found}
 
     def decisions_after(self, key: int) -> dict[int, Decision]:
-        query = "SELECT id, data FROM decisions WHERE id > ?"
-        found = self._db.execute(query, [key]).fetchall()
-        return {n: Decision(**json.loads(data)) for n, data in found}
+        found = self.db.execute("SELECT id, data FROM decisions WHERE id > ?", [key]).fetchall()
+        return {n: from_json(Decision, data) for n, data in found}
 
     def reported(self, rows: Rows = None) -> dict[int, list[tuple[int, ReportedScore]]]:
-        """By row, oldest first, each with its number."""
+        """Return each row's reported scores with their record numbers, oldest first."""
         found = defaultdict(list)
         columns = "row, stage, state, score, max_score, at"
         for n, *values in self._select("reported", columns, row=rows):
@@ -153,7 +155,10 @@ class Gradebook:
         return found
 
     def records(self, rows: Rows = None) -> Records:
-        """Hand-ins are read first: nothing that they refer to can be newer, or go away."""
+        """Return all that the scores of these rows depend on.
+
+        This needs no lock, because each record is read before the older ones that it refers to.
+        """
         decisions = self.decisions(rows)
         given = [n for d in decisions.values() for n in d.facts.get("hand_ins", ())]
         hand_ins = self.hand_ins(rows, None if rows is None else given)
@@ -165,27 +170,19 @@ class Gradebook:
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))
-        return self._db.execute(f"INSERT INTO {table} VALUES ({marks})", values).lastrowid or 0
+        return self.db.execute(f"INSERT INTO {table} VALUES ({marks})", values).lastrowid or 0
 
     def _select(
         self, table: str, columns: str = "data", **any_of: Collection[object] | None
     ) -> Sequence[Any]:
+        """Return the id and `columns` of each record that passes any filter; all, with none."""
         wanted = {
             name: json.dumps([*values]) for name, values in any_of.items() if values is not None
         }
         tests = " OR ".join(f"{name} IN (SELECT value FROM json_each(:{name}))" for name in wanted)
         query = f"SELECT rowid, {columns} FROM {table} WHERE {tests or 1} ORDER BY rowid"
-        return self._db.execute(query, wanted).fetchall()
+        return self.db.execute(query, wanted).fetchall()
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def _listed(data: dict[str, Any]) -> ListingRow:
-    status = RosterStatus(**data["status"]) if "status" in data else None
-    return ListingRow(data["listing"], Student(**data["student"]), status)
-
-
-def _person(data: dict[str, Any]) -> Person:
-    return Person(**(data | {"doubt": Doubt(**data["doubt"])} if "doubt" in data else data))

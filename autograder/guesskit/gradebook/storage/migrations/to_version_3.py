@@ -1,12 +1,12 @@
-"""Bring a gradebook of version 1 or 2 up to date, in one transaction.
+"""Convert a gradebook of version 1 or 2 to version 3.
 
-Those kept one entry for each copy, the last state of the manual changes, and reasons as sentences.
+Those versions kept one entry for each copy, but not its files; only the last state of the manual
+changes; and each reason for holding a score as a sentence.
 """
 
 import base64
 import json
 import re
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,9 +14,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from guesskit._util.atomic import write_atomically
 from guesskit._util.digests import digest
-from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.people.linking import identify_people
 from guesskit.gradebook.people.roster import download_listing, put_roster, read_roster
@@ -32,12 +31,12 @@ from guesskit.gradebook.storage.records import (
     Student,
 )
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.results.reasons import SENTENCES
 from guesskit.results.records import Doubt, exercise_from_dict
 
-_REPLACED = " (as it was before)"  # after the path of a download that had been overwritten
+_REPLACED = " (as it was before)"  # It followed the path of a download that had been overwritten.
 _TABLES = ("students", "entries", "changes", "grades", "gradings")
-# How each reason began. One that is not here was a reader's note on a damaged file.
+_EXERCISE = r"`(?P<exercise>\w+)`"
+# This is how the sentence of each reason began. Any other was a reader's note on a damaged file.
 _REASONS = {
     "copies_differ": r"Copies differ, and",
     "too_many_copies": r"There are (?P<count>\d+) differing copies; (?P<graded>\d+)",
@@ -56,38 +55,56 @@ _REASONS = {
     "marked_late_extended": r"The LMS marks it as late, .* The student has until",
     "marked_late": r"The LMS marks it as late, but gives no time",
     "late_without_deadline": r"The LMS marks it as late",
+    "undecided": rf"The checks could not decide {_EXERCISE}",
+    "asked_for_input": rf"{_EXERCISE} fails, .* That line asks for input",
+    "was_stopped": rf"{_EXERCISE} fails, .* That line had to be stopped",
+    "met_a_guard": rf"{_EXERCISE} fails, .* That line does something",
+    "lacks": rf"{_EXERCISE} fails, .* That line needs",
+    "unlent_helper": rf"{_EXERCISE} fails, and so does",
+    "unsure_place": rf"{_EXERCISE} fails, and its place",
+    "call_met_a_guard": rf"{_EXERCISE} does something",
+    "call_lacks": rf"{_EXERCISE} needs",
+    "run_order": rf"{_EXERCISE} would earn .*? points with the cells",
+    "defined_twice": rf"{_EXERCISE} would earn .*? points with the other",
+    "side_effect": rf"{_EXERCISE} would earn .*? points without",
+    "under_a_magic": rf"{_EXERCISE} would earn .*? points if",
+    "passed_when_saved": rf"Output saved in .* shows that {_EXERCISE}",
+    "over_budget": rf"{_EXERCISE} was cut short",
+    "unsure_game": rf"The code from .* was taken as {_EXERCISE}, but",
+    "unsure_wording": rf"The code from .* was taken as {_EXERCISE}, and",
+    "two_games": rf"Two pieces of code may be {_EXERCISE}",
+    "no_answer": rf"{_EXERCISE} is marked by hand",
+    "unclear_answer": rf"{_EXERCISE} is .*, which the checks cannot read",
+    "odd_test_cell": rf"The test cell {_EXERCISE}",
 }
 
 
-def migrate(db: sqlite3.Connection, path: Path, version: int, systems: Sequence[Lms]) -> None:
-    """Within the caller's transaction. The old file is first copied, whole, beside it."""
-    copy = path.with_suffix(f".v{version}.sqlite")
-    try:
-        write_atomically(copy, [db.serialize()], durable=True)
-    except OSError as error:
-        message = f"a copy of the gradebook cannot be kept here ({error.strerror}). Fix that first."
-        raise error_at(copy, None, message) from None
+def convert(book: Gradebook, systems: Sequence[Lms]) -> None:
+    """Replace the old tables with new ones, within the caller's transaction."""
+    db = book.db
     old = {name: db.execute(f"SELECT * FROM {name} ORDER BY rowid").fetchall() for name in _TABLES}
     for name in _TABLES:
         db.execute(f"DROP TABLE {name}")
     create_tables(db)
-    book = Gradebook(db, path.parent)
     for stage, code, course, data in old["gradings"]:
         book.blobs.put_grading(stage, code, course, map(exercise_from_dict, json.loads(data)))
     students = {key: Student(**json.loads(data)) for key, data in old["students"]}
     entries = [json.loads(data) for _, data in old["entries"]]
-    rows = _hand_ins(book, entries, students, systems)
-    _roster(book, entries, systems)
+    rows = _put_hand_ins(book, entries, students, systems)
+    if roster := book.fact("roster"):  # Only the last was kept. Its times are in the entries.
+        with suppress(GuesskitError):  # The students are known without it.
+            found = read_roster(Path(roster[0]), systems, base64.b64decode(roster[1]))
+            put_roster(book, found, _assignment(entries[-1]) if entries else None)
     last = max(book.listings(), default=0)
 
     def row_of(key: str, stage: str | None) -> int:
-        if not rows[key]:  # on a roster only
+        if not rows[key]:  # The student was on a roster, and handed nothing in.
             listing = replace(book.listings()[last], place="", is_roster=True, digest=key)
             rows[key][None] = book.put_listed(book.put_listing(listing), [(students[key], None)])[0]
         return rows[key].get(stage) or next(iter(rows[key].values()))
 
     for key, stage, data in old["changes"]:
-        if decisions := list(_decisions(json.loads(data), Decision(0, stage, "accept"))):
+        if decisions := list(_decisions(json.loads(data), stage)):
             book.put_decisions([replace(d, row=row_of(key, stage)) for d in decisions], "", "", "")
     book.put_reported(
         ReportedScore(row_of(key, meant), meant or "", "held" if waiting else "final", score, most)
@@ -99,14 +116,14 @@ def migrate(db: sqlite3.Connection, path: Path, version: int, systems: Sequence[
     book.blobs.flush()
 
 
-def _hand_ins(
+def _put_hand_ins(
     book: Gradebook, entries: list[Any], students: dict[str, Student], systems: Sequence[Lms]
 ) -> dict[str, dict[str | None, int]]:
-    """Returns each student's rows, by stage."""
+    """Store the old entries as downloads and hand-ins. Return each student's rows by stage."""
     sources: dict[tuple[str, str, str | None], list[Any]] = defaultdict(list)
     for entry in entries:
-        week = entry["came_with"] or entry["meant_for"]
-        sources[entry["source"].removesuffix(_REPLACED), entry["system"], week].append(entry)
+        place = entry["source"].removesuffix(_REPLACED)
+        sources[place, entry["system"], _assignment(entry)].append(entry)
     rows: dict[str, dict[str | None, int]] = defaultdict(dict)
     for (place, system, week), found in sources.items():
         lms = next((lms for lms in systems if lms.name == system), None)
@@ -129,58 +146,44 @@ def _hand_ins(
     return rows
 
 
-def _roster(book: Gradebook, entries: list[Any], systems: Sequence[Lms]) -> None:
-    """The last one was kept. Its times are in the entries already."""
-    if stored := book.fact("roster"):
-        week = entries[-1]["came_with"] or entries[-1]["meant_for"] if entries else None
-        with suppress(GuesskitError):  # its people are known without it
-            roster = read_roster(Path(stored[0]), systems, base64.b64decode(stored[1]))
-            put_roster(book, roster, week)
+def _assignment(entry: dict[str, str | None]) -> str | None:
+    return entry["came_with"] or entry["meant_for"]
 
 
 def _entry(old: Any) -> HandInEntry:
-    setting = r"`(\w+) = (.*?)` where the course has `(.*?)`"
-    copies = [
-        StoredCopy(**copy | {"other_rules": [*map(list, re.findall(setting, copy["other_rules"]))]})
-        for copy in old["candidates"]
-    ]
-    if not old["stage"]:  # its bytes were not kept, so its name stands for them
+    if not old["stage"]:  # The file's bytes were not kept, so its path stands for their digest.
         file = StoredCopy(old["file"], old["file"])
         return HandInEntry(None, [file], notes=old["notes"], named_for=old["meant_for"])
+    setting = r"`(\w+) = (.*?)` where the course has `(.*?)`"
+    copies = [
+        StoredCopy(**copy | {"other_rules": re.findall(setting, copy["other_rules"])})
+        for copy in old["candidates"]
+    ]
     doubts = [doubt for text in old["doubts"] if (doubt := _doubt(text)).code != "later_unread"]
     return HandInEntry(old["stage"], copies, notes=old["notes"], doubts=doubts)
 
 
-def _decisions(old: Any, about: Decision) -> Iterator[Decision]:
-    about = replace(about, basis=old["basis"])
+def _decisions(old: Any, stage: str) -> Iterator[Decision]:
+    """Yield the decisions that lead to one stage's old manual changes. The caller sets the row."""
+    accept = Decision(0, stage, "accept", basis=old["basis"])
     for name in sorted({*old["scores"], *old["comments"]}):
-        of = {} if name == WHOLE else {"exercise": name}
+        about = {} if name == WHOLE else {"exercise": name}
         if name in old["scores"]:
-            yield replace(about, kind="score", facts=of | {"score": old["scores"][name]})
+            yield replace(accept, kind="score", facts=about | {"score": old["scores"][name]})
         if name in old["comments"]:
-            yield replace(about, kind="comment", facts=of | {"text": old["comments"][name]})
+            yield replace(accept, kind="comment", facts=about | {"text": old["comments"][name]})
     if old["late_days"] is not None:
-        yield replace(about, kind="late_days", facts={"days": old["late_days"]})
-    if old["accepted"] and about.stage:
-        yield replace(about, facts={"reasons": list(map(_key, old["accepted"]))})
+        yield replace(accept, kind="late_days", facts={"days": old["late_days"]})
+    if old["accepted"] and stage:
+        reasons = [f"{d.code} {d.facts.get('exercise', '')}" for d in map(_doubt, old["accepted"])]
+        yield replace(accept, facts={"reasons": reasons})
     elif old["accepted"]:
         files = [text.partition(" could not be graded. ")[0] for text in old["accepted"]]
-        yield replace(about, facts={"files": files})
+        yield replace(accept, facts={"files": files})
 
 
-def _doubt(text: str) -> Doubt:
+def _doubt(sentence: str) -> Doubt:
     for code, pattern in _REASONS.items():
-        if match := re.match(pattern, text, re.DOTALL):
+        if match := re.match(pattern, sentence, re.DOTALL):
             return Doubt(code, match.groupdict())
-    return Doubt("damaged", {"cause": text})
-
-
-def _key(text: str) -> str:
-    """As `settling` knows a reason, whatever its facts."""
-    for code, sentence in SENTENCES.items():
-        parts = re.split(r"(\{.*?\})", sentence)
-        fields = {"{exercise}": r"(?P<exercise>.*?)"}
-        pattern = "".join(fields.pop(p, ".*") if p[:1] == "{" else re.escape(p) for p in parts)
-        if match := re.fullmatch(pattern, text, re.DOTALL):
-            return f"{code} {match.groupdict().get('exercise', '')}"
-    return f"{_doubt(text).code} "
+    return Doubt("damaged", {"cause": sentence})

@@ -1,0 +1,166 @@
+"""Convert a gradebook of version 3 to version 4, which has one way to compute each digest.
+
+Version 3 stored programs in two forms. It took a course's digest in two ways, which both depended
+on the order of dataclass fields. Decisions that came from version 1 or 2 had digests of their own.
+"""
+
+import json
+import re
+import sqlite3
+from dataclasses import replace
+from typing import Any
+
+from guesskit._util.digests import digest
+from guesskit.course.lessons.summary import layout_of, needs_layout
+from guesskit.course.model import Course, Stage
+from guesskit.gradebook import fingerprint
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.storage.blobs import program_json
+from guesskit.gradebook.storage.database import as_json
+from guesskit.gradebook.storage.records import Decision
+from guesskit.gradebook.storage.store import Gradebook
+from guesskit.program.cells import Cell
+
+_OLD = "old:"  # It stands before a stored fingerprint until `migrate_digests` has converted it.
+_LIMITS = ("call_seconds", "rule_seconds", "memory_mb", "output_kb")
+_FIRST_FIELDS = ("name", "points", "uses", "or_globals", "call_seconds")  # of an exercise
+_NEW_FIELDS = {"kind": "function", "choices": [], "tolerance": 0, "extra": False, "dropped": False}
+_CELL_FIELDS = ("is_code", "text", "tags")
+
+
+def convert(book: Gradebook) -> None:
+    """Convert all that does not depend on the course, and mark the rest for `migrate_digests`."""
+    db = book.db
+    _convert_programs(db)
+    no_files = as_json({"files": [], "stage": None})
+    db.execute("INSERT OR IGNORE INTO works SELECT work, ? FROM hand_ins", [no_files])
+    db.execute("UPDATE gradings SET course = ? || course WHERE course != ''", [_OLD])
+    decisions = book.decisions()
+    old_bases = {d.basis for d in decisions.values() if d.basis and not d.at}  # Those had no time.
+    book.set_fact("old_decisions", [key for key, d in decisions.items() if d.basis in old_bases])
+
+
+def _convert_programs(db: sqlite3.Connection) -> None:
+    """Store each program in the current form, and replace its key wherever that is used."""
+    keys = {}
+    for (key,) in db.execute("SELECT digest FROM code").fetchall():
+        [(text,)] = db.execute("SELECT data FROM code WHERE digest = ?", [key]).fetchall()
+        text = program_json(*_read_program(json.loads(text)))
+        keys[key] = digest(text)
+        update = "UPDATE OR REPLACE code SET digest = ?, data = ? WHERE digest = ?"
+        db.execute(update, [keys[key], text, key])
+
+    def with_new_keys(text: str) -> str:
+        return re.sub(r"\b[0-9a-f]{32}\b", lambda old: keys.get(old[0], old[0]), text)
+
+    db.create_function("with_new_keys", 1, with_new_keys)
+    db.execute("UPDATE OR REPLACE gradings SET code = with_new_keys(code)")
+    db.execute("UPDATE facts SET data = with_new_keys(data) WHERE name LIKE 'measured %'")
+    for work, text in db.execute("SELECT work, data FROM readings").fetchall():
+        entries = json.loads(text)
+        for entry in (entry for entry in entries if entry["stage"]):
+            for copy in entry["candidates"] + entry.get("earlier", []):
+                copy["program"] = with_new_keys(copy.get("program") or copy["code"])
+                copy["former_keys"] = list(map(with_new_keys, copy.get("former_keys", [])))
+        db.execute("UPDATE readings SET data = ? WHERE work = ?", [as_json(entries), work])
+
+
+def _read_program(data: Any) -> tuple[list[Cell], dict[str, str]]:
+    if isinstance(data, list):
+        return [Cell(*row) for row in data], {}
+    prose = data.get("text", ())
+    cells = [Cell(n, source, n not in prose, *rest) for n, source, *rest in data["cells"]]
+    return cells, data["files"]
+
+
+def migrate_digests(book: Gradebook, course: Course) -> None:
+    """Convert the old digests that were taken of this course, so that no score becomes outdated.
+
+    Any other digest is left for a later call, since the course may yet be put back as it was.
+    """
+    db, stages = book.db, {stage.name: stage for stage in course.graded_stages}
+    query = "SELECT DISTINCT stage, course FROM gradings WHERE course LIKE ?"
+    for name, stored in db.execute(query, [f"{_OLD}%"]).fetchall():
+        old, rest = stored.removeprefix(_OLD).split(" ", 1)
+        old_digest = _first_digest if rest.startswith("(3, ") else _second_digest
+        if name in stages and old == old_digest(course, stages[name]):
+            new = f"{fingerprint.course_digest(course, stages[name])} {rest}"
+            update = "UPDATE gradings SET course = ? WHERE stage = ? AND course = ?"
+            db.execute(update, [new, name, stored])
+    waiting = set(book.fact("old_decisions", []))
+    if waiting and (converted := _converted_decisions(book, course, waiting)):
+        with book.writing():
+            for key, decision in converted.items():
+                db.execute("UPDATE decisions SET data = ? WHERE id = ?", [as_json(decision), key])
+            book.set_fact("old_decisions", sorted(waiting - converted.keys()))
+
+
+def _converted_decisions(book: Gradebook, course: Course, keys: set[int]) -> dict[int, Decision]:
+    """Return, with new digests, those of the decisions that are about the work that counts now.
+
+    An old decision was about the code alone, and accepted a reason whatever its details were.
+    """
+    old = {key: decision for key, decision in book.decisions().items() if key in keys}
+    rows, people = {decision.row for decision in old.values()}, book.people()
+    concerned = [person for person in people if rows.intersection(person.all_rows)]
+    records = book.records({row for person in concerned for row in person.all_rows})
+    scorer, converted = Scorer(course, records, people, book.blobs), {}
+    for person in concerned:
+        contenders, scores = scorer.contenders(person), scorer.score(person).stages
+        for key, decision in ((k, d) for k, d in old.items() if d.row in person.all_rows):
+            stage, facts = decision.stage, dict(decision.facts)
+            rivals = contenders[stage].rivals if stage in contenders else []
+            codes = sorted(rival.copy.code for rival in rivals)
+            if decision.basis != digest(repr([codes, scorer.points.get(stage, [])])):
+                continue
+            if accepted := facts.get("reasons"):
+                reasons = (key for score in scores if score.stage == stage for key in score.reasons)
+                facts["reasons"] = [key for key in reasons if key.rpartition(" ")[0] in accepted]
+            converted[key] = replace(decision, basis=scorer.basis(stage, rivals), facts=facts)
+    return converted
+
+
+def _first_digest(course: Course, stage: Stage) -> str:
+    """Return the course's digest as it stands in fingerprints that hold Python's `(3, 11)`."""
+    stages, files = [stage], []
+    for one in stages:
+        files += (own := fingerprint.stage_files(course, one))
+        code = b"\n".join(path.read_bytes() for path in own if path.suffix == ".py")
+        lines = " ".join(re.findall(r"(?m)^ *(?:from|import) .*", code.decode(errors="replace")))
+        words = re.findall(r"\w+", lines)
+        stages += [s for s in course.settings.stages if s.name in words and s not in stages]
+
+    def given(exercise: object) -> dict[str, object]:
+        fields = _pick(exercise, *_FIRST_FIELDS, *_NEW_FIELDS).items()
+        return {name: value for name, value in fields if value != _NEW_FIELDS.get(name, ...)}
+
+    facts = {
+        "seed": course.settings.seed,
+        "limits": _pick(course.settings.limits, *_LIMITS),
+        "stages": [[s.name, s.rules, list(map(given, s.exercises))] for s in stages],
+        "files": fingerprint.digest_files(course.folder, files),
+        "shared": fingerprint.digest_files(course.folder, fingerprint.shared_files(course)),
+    }
+    if needs_layout(stage):
+        facts["layout"] = _old_repr("LessonCell", layout_of(course, stage), *_CELL_FIELDS)
+    return digest(json.dumps(facts, default=str))
+
+
+def _second_digest(course: Course, stage: Stage) -> str:
+    """Return the course's digest as it stands in all other fingerprints of version 3."""
+    seed, limits, stages, files, modules, layout = fingerprint.course_inputs(course, stage)
+    fields = (*_FIRST_FIELDS, *_NEW_FIELDS)
+    stages = [[*rest, _old_repr("Exercise", exercises, *fields)] for *rest, exercises in stages]
+    layout = _old_repr("LessonCell", layout, *_CELL_FIELDS)
+    facts = [seed, _pick(limits, *_LIMITS), stages, files, modules, layout]
+    return digest(json.dumps(facts, default=str))
+
+
+def _pick(record: object, *names: str) -> dict[str, object]:
+    return {name: getattr(record, name) for name in names}
+
+
+def _old_repr(kind: str, records: list[Any], *names: str) -> str:
+    """Return the `repr` that a list of dataclasses had when they had exactly these fields."""
+    fields = (", ".join(f"{name}={getattr(one, name)!r}" for name in names) for one in records)
+    return "[" + ", ".join(f"{kind}({text})" for text in fields) + "]"

@@ -1,0 +1,90 @@
+"""The parts of the migrations that the recorded gradebooks in tests/promises do not reach."""
+
+import json
+import sqlite3
+
+import pytest
+
+from guesskit.course.load import load_course
+from guesskit.gradebook.fingerprint import matches_course
+from guesskit.gradebook.storage.blobs import joined_key
+from guesskit.gradebook.storage.migrations import to_version_3
+from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
+from guesskit.gradebook.storage.records import HandInEntry, StoredCopy
+from guesskit.instructor.folder import open_folder
+from guesskit.program.cells import Cell
+from instructor.made_up import write_folder
+
+ESSAY = {
+    "course.yaml": """format: 1
+title: Essays
+stages:
+  - name: essay
+    title: An essay
+    notebook: essay.ipynb
+    exercises: [{name: why, points: 3, kind: written}]
+""",
+    "assignments/essay/lesson.md": '# Why?\n\n{{ starter("why") }}\n',
+    "reference_solution/essay.py": 'why = "Because."\n',
+}
+# Version 3 took these two digests of that course.
+FIRST, SECOND = "2fcb6f44b2d18994bf8b1b7b0e4cc450", "716d75267b6df557b0f2dda155de8072"
+
+
+def as_version_3(book):
+    book.blobs.flush()
+    book.db.execute("PRAGMA user_version = 3")
+
+
+@pytest.mark.parametrize("old", [f"{FIRST} (3, 11) rest", f"{SECOND} release rest"])
+def test_a_digest_is_converted_once_the_course_is_as_it_was(tmp_path, old):
+    with open_folder(tmp_path, create=True) as book:
+        book.blobs.put_grading("essay", "key", old, [])
+        as_version_3(book)
+    edited = ESSAY | {"course.yaml": ESSAY["course.yaml"].replace("points: 3", "points: 4")}
+    for files in (edited, ESSAY):
+        course = load_course(write_folder(tmp_path / "course", files))
+        with open_folder(tmp_path) as book:
+            migrate_digests(book, course)
+            stored = book.blobs.graded_under("essay", "key")
+        assert matches_course(stored, course, course.stage("essay")) == (files is ESSAY)
+
+
+def test_each_program_gets_the_key_that_it_would_get_today(tmp_path):
+    plain, full = "a" * 32, "b" * 32
+    cells = [Cell(1, "Text", False, 0), Cell(2, "x = 1", True, 2, ("x",)), Cell(3, "x", True, 1)]
+    rows = [[cell.number, cell.source, cell.count, cell.passes] for cell in cells]
+    with open_folder(tmp_path, create=True) as book:
+        programs = {plain: [[0, "y = 2"]], full: {"cells": rows, "files": {}, "text": [1]}}
+        for key, data in programs.items():
+            book.db.execute("INSERT INTO code VALUES (?, ?)", [key, json.dumps(data)])
+        copies = [StoredCopy("a.py", plain), StoredCopy("b", "", program=full, former_keys=[plain])]
+        book.blobs.put_reading("work", "", [HandInEntry("lab", copies)])
+        book.blobs.put_grading("lab", joined_key(full, {"a.py": plain}), "", [])
+        book.set_fact("measured lab", ["", {plain: 1.5}])
+        as_version_3(book)
+    with open_folder(tmp_path) as book:
+        plain, full = (book.blobs.put_program(own, {}) for own in ([Cell(0, "y = 2")], cells))
+        one, two = book.readings(["work"])["work"][0].candidates
+        assert (one.program, two.program, two.former_keys) == (plain, full, [plain])
+        assert book.blobs.program(joined_key(full, {"a.py": plain})) == (cells, {"a.py": b"y = 2"})
+        assert book.blobs.grading("lab", joined_key(full, {"a.py": plain})) == ("", [])
+        assert book.fact("measured lab") == ["", {plain: 1.5}]
+    copy = sqlite3.connect(tmp_path / "gradebook.v3.sqlite")
+    assert {key for (key,) in copy.execute("SELECT digest FROM code")} == programs.keys()
+    copy.close()
+
+
+@pytest.mark.parametrize(
+    ("sentence", "code", "exercise"),
+    [
+        ("The checks could not decide `f`.", "undecided", "f"),
+        ("`f` would earn 2 of 4 points with the other definition of `g`.", "defined_twice", "f"),
+        ("The code from cell 3 (`x`) was taken as `f`, and loses points.", "unsure_wording", "f"),
+        ("The LMS marks it as late, but gives no time.", "marked_late", None),
+        ("The file is cut off.", "damaged", None),
+    ],
+)
+def test_a_sentence_from_version_2_is_known_by_its_old_words(sentence, code, exercise):
+    doubt = to_version_3._doubt(sentence)
+    assert (doubt.code, doubt.facts.get("exercise")) == (code, exercise)
