@@ -13,7 +13,7 @@ from guesskit.instructor.folder import open_folder
 def test_a_full_disk_loses_only_what_was_not_committed(tmp_path):
     with pytest.raises(GuesskitError, match="disk is full"), open_folder(tmp_path, True) as book:
         book.set_fact("kept", 1)
-        book._db.execute("PRAGMA max_page_count = 1")  # SQLite's own way to run out of room
+        book.db.execute("PRAGMA max_page_count = 1")  # SQLite's own way to run out of room
         book.set_fact("kept", "x" * 100_000)
     with open_folder(tmp_path) as book:
         assert book.fact("kept") == 1

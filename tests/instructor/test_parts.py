@@ -196,8 +196,8 @@ def test_only_regrade_moves_a_score_that_an_earlier_release_reported(desk):
     hand_in(desk, ann=(RIGHT, 1))
     with open_folder(desk.out) as book:  # That release spent a free day on each stage.
         book.set_fact("deadlines", "as it wrote them")
-        book._db.execute("DELETE FROM facts WHERE name = 'shares_free_days'")
-        book._db.execute("UPDATE reported SET score = 9 WHERE stage = 'week3'")
+        book.db.execute("DELETE FROM facts WHERE name = 'shares_free_days'")
+        book.db.execute("UPDATE reported SET score = 9 WHERE stage = 'week3'")
     assert "week3: 9 of 10" in desk.history("ann") and desk.scores(3) == {"ann": 9}
     assert cells(upload(desk, stages=["week3"], scale=False)) == ["9", ""]
     assert desk.regrade().changed == ["ann, week3: 9 becomes 10 (+1)"]

@@ -10,7 +10,9 @@ from guesskit.course.load import load_course
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import course_to_grade_with, recorded_course
 from guesskit.gradebook.storage import database
-from guesskit.gradebook.storage.database import GRADEBOOK_FILE, VERSION
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.migrations import migrate
+from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.integrations.systems import LMSS
@@ -19,18 +21,10 @@ from guesskit.integrations.systems import LMSS
 @contextmanager
 def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
     """Open the gradebook in an output folder, whichever version wrote it."""
-    path = out / GRADEBOOK_FILE
     with database.connect(out, create) as connection:
-        if database.version_of(connection, path) != VERSION:
-            with database.transaction(connection, "BEGIN IMMEDIATE"):
-                version = database.version_of(connection, path)  # Another process may be first.
-                if not version:
-                    database.create_tables(connection)
-                elif version < VERSION:
-                    from guesskit.gradebook.storage.migrations.to_version_3 import migrate
-
-                    migrate(connection, path, version, LMSS)
-        yield Gradebook(connection, out)
+        book = Gradebook(connection, out)
+        migrate(book, LMSS)
+        yield book
 
 
 def choose_course(out: Path, chosen: Path | None) -> Course:
@@ -44,7 +38,9 @@ def choose_course(out: Path, chosen: Path | None) -> Course:
 def load_graded_course(book: Gradebook, chosen: Path | None) -> Course:
     """The course that was graded with."""
     if folder := chosen or recorded_course(book):
-        return load_course(folder)
+        course = load_course(folder)
+        migrate_digests(book, course)
+        return course
     if not book.fact("course"):
         raise GuesskitError(f"The first run in {book.folder} did not finish. Grade again.")
     raise GuesskitError(f"The course is no longer in {book.fact('course')}. Give --course.")

@@ -13,6 +13,7 @@ from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.scoring.scores import CountingPrograms, Scorer
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import ID_KINDS
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import marker_name, open_folder
@@ -154,6 +155,7 @@ def _finish(gradings: ResultCache, asked: list[str], boards: list[Leaderboard]) 
         wanted = _wanted(course, book, asked)
     gradings.grade(wanted, {key: _former_keys(*found[0]) for key, found in wanted.items()})
     gradings.measure(boards, wanted)
+    migrate_digests(book, course)
     progress("Writing reports", 0, 1)
     report = write_reports(course, book, after_grading=True)
     book.set_fact("deadlines", deadlines_digest(course))
@@ -169,7 +171,7 @@ def _wanted(course: Course, book: Gradebook, asked: list[str]) -> CountingProgra
 def _former_keys(attempt: Attempt, standing: Contenders) -> list[str]:
     """Return the other keys that the same code has had, in this hand-in or an earlier one."""
     same = [c for one in standing.submissions for c in one.copies if c.code == attempt.copy.code]
-    return [key for copy in reversed(same) for key in (copy.key, *copy.former_keys)]
+    return [key for copy in reversed(same) for key in (copy.program, *copy.former_keys)]
 
 
 def _note_unfinished(book: Gradebook, path: Path, is_running: bool) -> None:

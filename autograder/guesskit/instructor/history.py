@@ -86,12 +86,12 @@ def _own_decisions(person: Person, decisions: dict[int, Decision]) -> dict[int, 
 
 def _write(contents: BlobStore, attempt: Attempt, folder: Path) -> str:
     """The hand-in's files as they came. A gradebook of version 1 kept only the code."""
-    if work := contents.work(attempt.submission.work):
+    if (work := contents.work(attempt.submission.work))["files"]:
         kept = (file for file in work["files"] if "digest" in file)
         files = {file["path"]: contents.original(file["digest"]) for file in kept}
         line = f"Wrote {folder}"
     else:
-        cells = contents.cells(attempt.copy.key) if attempt.submission.entry.stage else []
+        cells = contents.cells(attempt.copy.program) if attempt.submission.entry.stage else []
         code = "\n\n".join(cell.source for cell in cells if cell.is_code)
         files = {"code.py": code.encode(errors="replace")}
         place = attempt.submission.listing.place

@@ -187,7 +187,7 @@ def _candidate(
         other_stages=list(copy.rivals),
         parts=work.parts,
         absent=[path for path in work.parts if path not in work.files],
-        former_keys=sorted({k for c in before for k in (c.key, *c.former_keys)} - {key}),
+        former_keys=sorted({k for c in before for k in (c.program, *c.former_keys)} - {key}),
     )
 
 
@@ -338,14 +338,14 @@ def _sender(uploads: list[Upload], system: str, work: str) -> Student:
 
 def attempt_files(contents: BlobStore, attempt: Attempt) -> dict[str, bytes]:
     """Return the files that came with an attempt, by path, with zips opened."""
-    uploads = kept_uploads(contents, contents.work(attempt.submission.work) or {"files": []})
+    uploads = kept_uploads(contents, contents.work(attempt.submission.work))
     found = (pair for upload in uploads for pair in files.unpack_file(upload.file))
     return {file.path: data for file, data in found if isinstance(data, bytes)}
 
 
 def uploaded_file(contents: BlobStore, attempt: Attempt) -> tuple[str, bytes] | None:
     """Its path in the download, and its bytes: a zip, if it was in one. None if it was not kept."""
-    for file in (contents.work(attempt.submission.work) or {"files": []})["files"]:
+    for file in (contents.work(attempt.submission.work))["files"]:
         if "digest" in file and f"{attempt.copy.file}/".startswith(f"{file['path']}/"):
             return file["path"], contents.original(file["digest"])
     return None

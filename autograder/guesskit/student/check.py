@@ -11,7 +11,6 @@ from rich.console import Console
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.grade import Grader, with_grader
 from guesskit.course.model import Course, Stage
-from guesskit.gradebook.scoring.which_copy_counts import Graded, best
 from guesskit.intake.readers import Work
 from guesskit.intake.stages import FoundStage, choose_stages_by_grading, read_clues
 from guesskit.reports.markup import printable
@@ -163,7 +162,7 @@ def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Pat
         return _without_answers(grader.course, stage, folder)
     rivals = [file for file in copies if file.written] or copies[:1]
     results = {f.path: grader.grade(stage, f.work.cells, files=f.work.files) for f in rivals}
-    counts = best([Graded(f, tuple(r.score for r in results[f.path])) for f in rivals]).copy
+    counts = max(rivals, key=lambda f: round(sum(r.score for r in results[f.path]), 2))
     name = counts.path.name
     notes = [f"{name}: {note}" for note in counts.work.notes]
     if others := [file.path.name for file in rivals if file is not counts]:

@@ -92,7 +92,7 @@ def view_work(
         is_text = b"\0" not in main[:_MAX_TEXT] and not picture_type(attempt.copy.file)
         return WorkView(attempt, [], listed, decode(main[:_MAX_TEXT]) if is_text else "")
     saved = student_work.saved_cells(main)
-    code = [c for c in student_work.with_modules(*blobs.program(attempt.copy.key)) if c.is_code]
+    code = [c for c in student_work.with_modules(*blobs.program(attempt.copy.program)) if c.is_code]
     texts = [Cell(number, cell.text, False) for number, cell in saved.items() if cell.text.strip()]
     definition = re.compile(rf"(?m)^(?:(?:def|class)\s+{only}\b|{only}\s*[=:])")
     wanted = [cell for cell in code if only and definition.search(cell.source)]
