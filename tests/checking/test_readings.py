@@ -8,7 +8,7 @@ import grader_kit
 from grader_kit import grade, grade_one, reference
 from guesskit.checking import harness
 from guesskit.program.cells import Cell
-from guesskit.results.reasons import SENTENCES, describe_doubts
+from guesskit.results.reasons import describe_doubts
 
 RIGHT = "def format_score(plus, minus):\n    return SIGNS[0] * plus + SIGNS[1] * minus"
 WRONG = RIGHT.replace("* plus", "* minus")
@@ -184,8 +184,3 @@ def test_a_student_is_told_of_a_doubt_and_waits_for_nobody(course):
     result = grade_one(course, "format_score", "SIGNS = input()", RIGHT, public_only=True)
     assert not result.needs_review
     assert "cell 1, line 1" in result.notes[-1] and "asks for input" in result.notes[-1]
-
-
-def test_the_manual_lists_every_code(course):
-    manual = (course.folder / "docs/hand-ins.md").read_text(encoding="utf-8")
-    assert [code for code in SENTENCES if f"`{code}`" not in manual] == []

@@ -1,4 +1,4 @@
-"""How a check says that a rule is broken."""
+"""The exception with which a check says that a rule is broken."""
 
 from typing import NoReturn
 
@@ -10,7 +10,7 @@ class Failure(AssertionError):
 
     `symptom` says how it broke, free of the student's wording and of chance. Two solutions with the
     same symptoms on every rule behave alike, and that is how a known mistake is recognised. A
-    failure without a symptom is never diagnosed.
+    failure without a symptom is never diagnosed. `earned` is the rule's partial credit, up to 1.
     """
 
     def __init__(
@@ -28,15 +28,14 @@ class Failure(AssertionError):
         super().__init__("\n".join(filter(None, [evidence.call, *rows, evidence.reason])))
         self.evidence, self.status, self.earned = evidence, status, earned
         self.symptom = None if symptom is None else str(symptom)
-        # The check cannot tell, so a person should.
-        self.doubt = doubt or (Doubt("undecided") if undecided else None)
-        self.by_wording = by_wording  # it looked for words in a game's output, and found none
-        self.advice = ""  # for the author, if the reference fails so
+        self.doubt = doubt or (Doubt("undecided") if undecided else None)  # It holds the score.
+        self.by_wording = by_wording  # The check did not find certain words in a game's output.
+        self.advice = ""  # The course's author sees this if the reference fails in this way.
         self.is_skip = False
-        self.is_observed = False  # it is among the calls that were compared with the reference
-        self.error = ""  # the type of the student's error that it comes of
+        self.is_observed = False  # It is one of the calls that were compared with the reference.
+        self.error = ""  # the type of the exception that the student's code raised
         self.trait: tuple[str, str] | None = None  # a name, and a sentence on how the code behaves
-        self.is_hidden = False  # its case is a hidden one, though its rule may not be
+        self.is_hidden = False  # The failing case is hidden, though its rule may not be.
 
 
 def fail(reason: str, symptom: object = None) -> NoReturn:

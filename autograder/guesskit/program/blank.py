@@ -45,7 +45,7 @@ def _is_blank_in(tree: ast.AST, code: CodeType) -> bool:
     body: list[ast.stmt] | None = None
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            first_line = min(part.lineno for part in (node, *node.decorator_list))
+            first_line = (node.decorator_list[0] if node.decorator_list else node).lineno
             body = node.body if first_line == code.co_firstlineno else body
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             body = [ast.Return(node.body)] if node.lineno == code.co_firstlineno else body

@@ -1,1 +1,1 @@
-"""The records of a grading, which every view shows."""
+"""The records that grading produces, and the reasons for which a score can be held."""

@@ -1,15 +1,70 @@
-"""The words for what the gradebook finds: reasons to look at a score, and notes on it."""
+"""The one table of the reasons for holding a score, and the notes that go with a score.
+
+A `Doubt` stores only a code and its facts, so the words here can change at any time.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from guesskit._util.words import join_names
 from guesskit.results.records import Doubt, ExerciseResult
 
-_NAMED = 5  # files or people in one sentence
+_NEEDS = "`{exercise}` fails, and depends on {names}, which {at} would have set. That line"
+_EARNS = "`{exercise}` would earn {score:g} of {most:g} points"
 _GIVE = "Say whose it is with `adjust --give-to`"
 
-# Why a score is held, or worth a look.
 REASONS = {
+    # Grading may have caused an exercise to fail.
+    "undecided": "The checks could not decide `{exercise}`.",
+    "asked_for_input": _NEEDS + " asks for input, and nobody types in grading.",
+    "was_stopped": _NEEDS + " had to be stopped.",
+    "met_a_guard": _NEEDS + " does something that grading does not allow.",
+    "lacks": _NEEDS + " needs {what}, which is not there.",
+    "call_met_a_guard": "`{exercise}` does something that grading does not allow, at {at}.",
+    "call_lacks": "`{exercise}` needs {what}, which is not there, at {at}.",
+    "was_refused": "`{exercise}` fails, and the code starts a process, or more threads than grading"
+    " allows.",
+    "over_budget": "`{exercise}` was cut short: the hand-in had used up its {seconds:g} s.",
+    "near_the_limit": "`{exercise}` gives right answers, but a call took more than the limit of"
+    " {seconds:g} s. It may be in time on another machine.",
+    "stalled": "`{exercise}` was stopped for taking too long, though it used little processor time."
+    " It may have been waiting, or the machine may have been busy.",
+    "less_memory": "`{exercise}` may have run out of memory. It had {given} MB here, and the course"
+    " allows {most}.",
+    "unlent_helper": "`{exercise}` fails, and so does {names}, which it uses. It may be one bug.",
+    "unlike_objects": "`{exercise}` returns an object with no public attribute to compare. Its"
+    " private ones differ from the reference's.",
+    "unclear_answer": "`{exercise}` is {what}, which the checks cannot read as an answer.",
+    "unsure_place": "`{exercise}` fails, and its place in the notebook had to be guessed.",
+    "odd_test_cell": "The test cell `{exercise}` {what}. It has the score that nbgrader gives.",
+    "fell_on_upgrade": "`{exercise}` had {was:g} points from an earlier release of guesskit, and"
+    " earns {now:g} under this one.",
+    # The file may earn more if it is run another way.
+    "run_order": _EARNS + " with the cells in the order in which they were run, with {at} last.",
+    "defined_twice": _EARNS + " with the other definition of `{name}`, at {at}.",
+    "side_effect": _EARNS + " without the lines outside it, such as {at}.",
+    "under_a_magic": _EARNS + " if the code under {at} were part of the notebook.",
+    "own_module": _EARNS + " with the student's own copy of `{name}`, in place of the course's.",
+    "passed_when_saved": "Output saved in {at} shows that `{exercise}` passed. It does not now.",
+    "nothing_graded": "The student wrote code, such as {at}, but no exercise was found in it.",
+    # The checks may have misread a game.
+    "unsure_game": "The code from {at} was taken as `{exercise}`, but the checks could not play it"
+    " through. It may ask or answer in a way that they do not know.",
+    "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"
+    " that the checks did not find. It may say the same thing in other words.",
+    "other_words": "`{exercise}` loses points for words that the checks did not find. It may say"
+    " the same thing in other words.",
+    "chosen_answer": "`{exercise}` opens with a question that may change the game, and the checks"
+    " had to choose an answer.",
+    "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
+    # A person must give the points, or they may not have been earned.
+    "unmarked": "`{exercise}` waits to be marked by hand.",
+    "no_answer": "`{exercise}` is marked by hand, and no answer to it was found.",
+    "kits_scorer": "`{exercise}` takes its answer from guesskit's own `{name}`, at {at}, so a"
+    " person decides its score.",
+    "beat_the_test": "The test cell `{exercise}` passes, but the student's code {what}.",
+    # The file is faulty, or it is not clear which file counts.
     "unread": "{file} could not be graded. {cause}",
     "not_run": "It has not been run yet. Run `guesskit regrade`.",
     "damaged": "{cause}",
@@ -24,13 +79,16 @@ REASONS = {
     "later_unread": "A file from a later download could not be graded.",
     "came_with": "It came with `{stage}`. It may be late, or the wrong file.",
     "stray_copy": "Another copy came with `{stage}`, and does not count.",
-    "resent": "The LMS has a later hand-in, at {time}. It has the same code, or it is not in "
-    "the download.",
-    "given_before": "Their earlier work was given to another student, whose this may be too.",
-    "over_maximum": "A manual score is above the points that there are now. Give a new --score.",
+    "resent": "The LMS has a later hand-in, at {time}. Either it has the same code, or it is not "
+    "in the download.",
+    "draft": "The LMS has it as a draft, which was not submitted.",
+    # Something has changed since a person decided.
+    "given_before": "This student's earlier work was given to another student. This may belong to "
+    "that student too.",
+    "over_maximum": "A manual score is now above the maximum. Give a new --score.",
     "changed": "The work or its points have changed since it was adjusted by hand.",
     "newer_attempt": "More work has come since an attempt was chosen by hand.",
-    "draft": "The LMS has it as a draft, which was not submitted.",
+    # It is not clear whose work it is.
     "whose": f"It may be the work of {{people}}. {_GIVE}, or `grade --ids`.",
     "ownerless": f"The file's name does not tell its owner. {_GIVE}.",
     "not_on_roster": "Nobody in {file} matches this student.",
@@ -38,6 +96,7 @@ REASONS = {
     "other_name": "The id matches, but the work came under the name `{name}`.",
     "team_guess": "It is a teammate's work, if `{team}` is a team. "
     "Say so with `grade --teams`, or `--no-teams`.",
+    # It may be late.
     "no_zone": "Its time has no zone, so it may be late. Set `timezone` in course.yaml.",
     "no_time": "It has no time of hand-in, so it may be late.",
     "unclear_time": "Its time, `{text}`, is unclear, so it may be late.",
@@ -52,6 +111,7 @@ REASONS = {
     "part_may_be_late": "An assignment is as late as its latest part, and {stages} may be later. "
     "Settle that first.",
 }
+# A person settles these by giving the number of late days.
 LATENESS = {"no_zone", "no_time", "unclear_time", "unclear_extension", "time_of_another"}
 LATENESS |= {"marked_late", "marked_late_extended", "late_without_deadline", "part_may_be_late"}
 
@@ -81,28 +141,16 @@ _NOTES = {
     "may_have_more": "The work of {people} may be this student's too. "
     "Settle that with `adjust --give-to` or `--withdraw`.",
     "which_line": "It may be the work of line {lines} of {file}. Give that file to `grade` as "
-    "--roster; then say what kind of id the files bear with --ids, or use `adjust --give-to`.",
+    "--roster; then say what kind of id the files have with --ids, or use `adjust --give-to`.",
     "no_work_for_changes": "Manual changes for {who} are kept, but have no `{stage}` work.",
 }
 
-
-def reason(doubt: Doubt) -> str:
-    return REASONS[doubt.code].format(**_worded(doubt.facts))
-
-
-def format_note(code: str, **facts: Any) -> str:
-    return _NOTES[code].format(**_worded(facts))
-
-
-def some(names: list[str], joint: str = ", ") -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return joint.join(names[:_NAMED]) + more
-
-
+# These facts are lists, and each is put into words in its own way.
 _LISTS: dict[str, Callable[[Any], str]] = {
-    "files": some,
-    "people": lambda people: some(people, " or "),
-    "stages": lambda stages: " and ".join(f"`{stage}`" for stage in stages),
+    "names": partial(join_names, code=True),
+    "stages": partial(join_names, code=True),
+    "files": partial(join_names, limit=5),
+    "people": lambda people: join_names(people, "or", limit=5),
     "copies": lambda copies: ", ".join(f"{f} scores {s:g} (attempt {n})" for n, f, s in copies),
     "settings": lambda settings: ", and ".join(
         f"`{name} = {value}` where the course has `{ours}`" for name, value, ours in settings
@@ -110,79 +158,29 @@ _LISTS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def _worded(facts: dict[str, Any]) -> dict[str, Any]:
-    return {name: _LISTS[name](v) if name in _LISTS else v for name, v in facts.items()}
-
-
-_NEEDS = "`{exercise}` fails, and depends on {names}, which {at} would have set"
-_EARNS = "`{exercise}` would earn {score:g} of {most:g} points"
-SENTENCES = {
-    "undecided": "The checks could not decide `{exercise}`.",
-    "asked_for_input": _NEEDS + ". That line asks for input, and nobody types in grading.",
-    "was_stopped": _NEEDS + ". That line had to be stopped.",
-    "met_a_guard": _NEEDS + ". That line does something that grading does not allow.",
-    "lacks": _NEEDS + ". That line needs {what}, which is not there.",
-    "call_met_a_guard": "`{exercise}` does something that grading does not allow, at {at}.",
-    "was_refused": "`{exercise}` fails, and the code starts a process, or more threads than grading"
-    " allows.",
-    "call_lacks": "`{exercise}` needs {what}, which is not there, at {at}.",
-    "run_order": _EARNS + " with the cells in the order in which they were run, with {at} last.",
-    "defined_twice": _EARNS + " with the other definition of `{name}`, at {at}.",
-    "side_effect": _EARNS + " without the lines outside it, such as {at}.",
-    "under_a_magic": _EARNS + " if the code under {at} were part of the notebook.",
-    "passed_when_saved": "Output saved in {at} shows that `{exercise}` passed. It does not now.",
-    "nothing_graded": "The file has code of its own, from {at}, but no exercise was found in it.",
-    "over_budget": "`{exercise}` was cut short: the hand-in had used its {seconds:g} s.",
-    "near_the_limit": "`{exercise}` gives right answers, but a call took more than the limit of"
-    " {seconds:g} s. It may be in time on another machine.",
-    "stalled": "`{exercise}` was stopped by the clock, and not for its processor time. It may have"
-    " been waiting, or the machine may have been busy.",
-    "own_module": _EARNS + " with the student's own copy of `{name}`, in place of the course's.",
-    "unlike_objects": "`{exercise}` returns an object with no public attribute to compare. Its"
-    " private ones differ from the reference's.",
-    "less_memory": "`{exercise}` may have run out of memory. It had {given} MB here, and the course"
-    " allows {most}.",
-    "unsure_game": "The code from {at} was taken as `{exercise}`, but the checks could not play it"
-    " through. It may ask or answer in a way that they do not know.",
-    "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"
-    " that the checks did not find. It may say the same in others.",
-    "other_words": "`{exercise}` loses points for words that the checks did not find. It may say"
-    " the same in others.",
-    "chosen_answer": "`{exercise}` opens with a question that may change the game, and the checks"
-    " had to choose an answer.",
-    "two_games": "Two pieces of code may be `{exercise}`. The one at {at} earns only {score:g}.",
-    "unlent_helper": "`{exercise}` fails, and so does {names}, which it uses. It may be one bug.",
-    "kits_scorer": "`{exercise}` takes its answer from guesskit's own `{name}`, at {at}, so a"
-    " person decides its score.",
-    "beat_the_test": "The test cell `{exercise}` passes, but the student's code {what}.",
-    "fell_on_upgrade": "`{exercise}` had {was:g} points from an earlier release of guesskit, and"
-    " earns {now:g} under this one.",
-    "unmarked": "`{exercise}` waits to be marked by hand.",
-    "no_answer": "`{exercise}` is marked by hand, and no answer to it was found.",
-    "unclear_answer": "`{exercise}` is {what}, which the checks cannot read as an answer.",
-    "unsure_place": "`{exercise}` fails, and its place in the notebook had to be guessed.",
-    "odd_test_cell": "The test cell `{exercise}` {what}. It has the score that nbgrader gives.",
-}
-
-
-def describe_doubt(doubt: Doubt, exercise: str = "") -> str:
+def reason(doubt: Doubt, exercise: str = "") -> str:
+    """Return the sentence that tells a person why a score is held."""
     at = f"{doubt.place} (`{doubt.line}`)" if doubt.line else doubt.place or "an unknown line"
-    facts = {k: _listed(v) if isinstance(v, list) else v for k, v in doubt.facts.items()}
-    return SENTENCES[doubt.code].format(exercise=exercise, at=at, **facts)
+    return _fill_in(REASONS[doubt.code], {"exercise": exercise, "at": at, **doubt.facts})
 
 
 def open_doubts(result: ExerciseResult) -> list[Doubt]:
-    """Those that still hold the score."""
+    """Return the doubts that still hold an exercise's score."""
     return (result.doubts or [Doubt("undecided")]) if result.needs_review else []
 
 
 def describe_doubts(*results: ExerciseResult) -> list[str]:
-    return list(dict.fromkeys(describe_doubt(d, r.name) for r in results for d in open_doubts(r)))
+    return list(dict.fromkeys(reason(d, r.name) for r in results for d in open_doubts(r)))
+
+
+def format_note(code: str, **facts: Any) -> str:
+    return _fill_in(_NOTES[code], facts)
 
 
 def skipped_notice(exercise: str, test: str) -> str:
     return f"The reference skips `{test}`, so it is left out of the total of `{exercise}`."
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(f"`{name}`" for name in names)
+def _fill_in(template: str, facts: dict[str, Any]) -> str:
+    words = {name: _LISTS[name](v) if name in _LISTS else v for name, v in facts.items()}
+    return template.format(**words)

@@ -1,59 +1,63 @@
-"""The records of a grading. Every report is a view of them. All of their text is plain text."""
+"""The records that grading produces. Every report is a view of them, and their text is plain text.
+
+The gradebook and results.json store them under these field names, so do not rename a field.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
+
+# "answered" means that the answer has the right form, and that its worth is not known here.
+Status = Literal["passed", "failed", "missing", "error", "timeout", "answered"]
+Points = int | float  # With both types, a stored 0 is read back as 0 and not as 0.0.
 
 
 @dataclass(frozen=True)
 class TracedFunction:
+    """The source of a function that ran in a trace."""
+
     name: str
-    place: str  # of its first line
+    place: str  # where its first line is, such as: cell 12, line 3
     first: int  # that line's number
     lines: list[str]
 
 
 @dataclass(frozen=True)
 class TraceStep:
-    """A line that is about to run; or one that has returned, or raised."""
+    """A line that is about to run, or one that has just returned or raised."""
 
-    function: int  # its place among the trace's
-    call: int  # the same for all the steps of one call
+    function: int  # an index into `Trace.functions`
+    call: int  # All the steps of one call have the same number.
     line: int
-    changed: dict[str, str]  # the variables that differ from the call's last step
-    output: int  # how many pieces there are so far
-    skipped: bool = False  # steps before this one are left out
+    changed: dict[str, str]  # the variables that have changed since the call's last step
+    output: int  # how many entries of `Trace.output` have appeared so far
+    skipped: bool = False  # Some steps before this one are left out.
     returns: str | None = None
     raises: str | None = None
 
 
 @dataclass(frozen=True)
 class Trace:
+    """One run of a student's code, line by line."""
+
     functions: list[TracedFunction]
     steps: list[TraceStep]
-    output: list[list[str]]  # each piece: what was printed, and perhaps what was then typed
+    output: list[list[str]]  # Each entry has what was printed, and perhaps what was then typed.
 
     @property
     def start(self) -> int:
-        """The step to open at: an error that ends it, or else the last entry of a game."""
+        """Return the step to show first: the final error, or else a game's last input."""
         if self.steps[-1].raises:
             return min(i for i in range(len(self.steps)) if all(s.raises for s in self.steps[i:]))
-        entries = [place for place, piece in enumerate(self.output) if piece[1:]]
-        after = (i for i, step in enumerate(self.steps) if entries and step.output > entries[-1])
+        inputs = [index for index, entry in enumerate(self.output) if len(entry) > 1]
+        after = (i for i, step in enumerate(self.steps) if inputs and step.output > inputs[-1])
         return next(after, 0)
 
     def code(self, step: TraceStep) -> str:
+        """Return the text of a step's line."""
         function = self.functions[step.function]
         return "".join(function.lines[step.line - function.first :][:1]).strip()
-
-
-def trace_from_dict(data: dict[str, Any]) -> Trace:
-    functions = [TracedFunction(**function) for function in data["functions"]]
-    return Trace(functions, [TraceStep(**step) for step in data["steps"]], data["output"])
-
-
-# "answered": there is an answer of the right form, and its worth is not known here.
-Status = Literal["passed", "failed", "missing", "error", "timeout", "answered"]
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class TranscriptLine:
 
     text: str  # what the game printed
     typed: str | None = None  # what the player typed at the end of that line
-    wrong: bool = False  # part of the first turn that goes wrong
+    wrong: bool = False  # The line is part of the first turn that goes wrong.
 
 
 @dataclass(frozen=True)
@@ -76,23 +80,25 @@ class Evidence:
     place: str = ""  # such as: cell 12, line 3
     code: str = ""  # the student's own line at that place
     replay: str = ""  # a call that plays the transcript again in a notebook
-    trace: Trace | None = field(default=None, compare=False, repr=False)  # its run, step by step
+    trace: Trace | None = field(default=None, compare=False, repr=False)  # the run, line by line
 
 
 @dataclass(frozen=True)
 class RuleResult:
+    """The points that one rule of an exercise has earned."""
+
     title: str
     status: Status
-    score: float
-    max_score: float
+    score: Points
+    max_score: Points
     hidden: bool = False
     evidence: Evidence | None = None
-    excused_by: str = ""  # the rule whose fault kept it from being tried. It counts as passed.
+    excused_by: str = ""  # It counts as passed, because it only repeats this rule's failure.
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """Why a score is not final. `doubts.py` and `reasons.py` list the codes, and make the words."""
+    """A reason why a score is not final. `reasons.REASONS` has the words for each code."""
 
     code: str
     facts: dict[str, Any] = field(default_factory=dict)
@@ -102,33 +108,35 @@ class Doubt:
 
 @dataclass(frozen=True)
 class ExerciseResult:
+    """The score and the feedback for one exercise of one hand-in."""
+
     name: str
     status: Status
-    score: float
-    max_score: float
+    score: Points
+    max_score: Points
     mistake: str | None = None  # the name of the known mistake that it behaves like, or a pattern
     explanation: str = ""  # that mistake's explanation
     notes: list[str] = field(default_factory=list)  # such as which helper is the cause
     evidence: Evidence | None = None  # the one case to show first
     rules: list[RuleResult] = field(default_factory=list)
-    needs_review: bool = False  # the grader could not decide, so the score is not final
-    doubts: list[Doubt] = field(default_factory=list)  # why not
-    extra: bool = False  # its points are no part of the maximum
-    by_hand: bool = False  # a person marks it
-    answer: str = ""  # what that person reads
+    needs_review: bool = False  # The score is held until a person has looked at it.
+    doubts: list[Doubt] = field(default_factory=list)  # why it is held
+    extra: bool = False  # Its points are extra credit, and are not part of the maximum.
+    by_hand: bool = False  # A person marks it.
+    answer: str = ""  # the written answer for that person to read
     skipped: list[str] = field(default_factory=list)  # checks that count for nobody
     style: list[str] = field(default_factory=list)  # remarks, which never cost points
 
     @property
     def share(self) -> float:
-        """Of its points. For practice, of its rules."""
+        """Return the share of its points earned, or of its rules passed if it has no points."""
         if self.max_score:
             return self.score / self.max_score
         return sum(rule.status == "passed" for rule in self.rules) / max(len(self.rules), 1)
 
     @property
     def is_done(self) -> bool:
-        """Whether nothing is left for the student to do."""
+        """Return whether nothing is left for the student to do."""
         return self.status in ("passed", "answered")
 
 
@@ -136,46 +144,50 @@ class ExerciseResult:
 class ManualChange:
     """A score or a comment from the instructor."""
 
-    exercise: str | None  # None: about the whole submission
-    score: float | None = None  # None: only a comment
+    exercise: str | None  # It is None for a change to the whole submission.
+    score: float | None = None  # It is None if there is only a comment.
     comment: str = ""
     automatic: float | None = None  # the score that it replaces, if there was one
-    items: list[tuple[str, float]] = field(default_factory=list)  # a rubric's, with their points
+    items: list[tuple[str, float]] = field(default_factory=list)  # rubric items and their points
 
 
 @dataclass(frozen=True)
 class LineComment:
+    """A marker's comment on one line of a student's code."""
+
     place: str  # such as: cell 12, line 3
-    code: str  # what stood there
+    code: str  # the text of that line
     text: str
 
 
 @dataclass(frozen=True)
 class SubmissionResult:
+    """One student's result for one stage, with lateness and manual changes applied."""
+
     student: str  # unique in the class: the LMS's id for the student, or a folder's name
-    stage: str | None  # None: nothing could be graded, and `notes` says why
+    stage: str | None  # It is None if nothing could be graded, and `notes` says why.
     file: str
-    exercises: list[ExerciseResult] = field(default_factory=list)  # manual scores are in place
+    exercises: list[ExerciseResult] = field(default_factory=list)  # with any manual scores
     notes: list[str] = field(default_factory=list)
     review: list[str] = field(default_factory=list)  # why a person should look at it
-    name: str = ""  # for display, where known; two students may share one
-    provisional: bool = False  # the score waits for a person, and is not exported
+    name: str = ""  # It is only for display: two students may have the same name.
+    provisional: bool = False  # The score waits for a person, and is not exported.
     submitted: str | None = None  # the LMS's time of the attempt, in ISO 8601
     late_days: int = 0
     late_penalty: float = 0  # points, already taken off `score`
     manual: list[ManualChange] = field(default_factory=list)
-    points: float = 0  # the stage's points, for a manual score of work that has no `exercises`
-    doubts: list[Doubt] = field(default_factory=list)  # those that are about no one exercise
-    remarks: list[Doubt] = field(default_factory=list)  # worth a look, but they hold nothing
-    free_days: int = 0  # of `late_days`, those that cost nothing
-    excused: bool = False  # it is no part of any total
-    meant_for: str | None = None  # where `stage` is None, the one that it is probably for
+    points: float = 0  # the stage's maximum, for work that has no `exercises`
+    doubts: list[Doubt] = field(default_factory=list)  # those about the whole submission
+    remarks: list[Doubt] = field(default_factory=list)  # These do not hold the score.
+    free_days: int = 0  # how many of the `late_days` cost nothing
+    excused: bool = False  # It is left out of every total.
+    meant_for: str | None = None  # the likely stage, if `stage` is None
     due: str | None = None  # this student's deadline, in ISO 8601
     lines: list[LineComment] = field(default_factory=list)
 
     @property
     def score(self) -> float:
-        """What counts. It means nothing where `stage` is None."""
+        """Return the score that counts. It has no meaning if `stage` is None."""
         for change in self.manual:
             if change.exercise is None and change.score is not None:
                 return change.score
@@ -187,21 +199,17 @@ class SubmissionResult:
 
 
 def maximum(results: Iterable[ExerciseResult]) -> float:
+    """Return the points that these exercises are worth, without extra credit."""
     return round(sum(result.max_score for result in results if not result.extra), 2)
 
 
 def exercise_from_dict(data: dict[str, Any]) -> ExerciseResult:
-    """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-    rules = [RuleResult(**{**r, "evidence": _evidence(r["evidence"])}) for r in data["rules"]]
-    doubts = [Doubt(**doubt) for doubt in data.get("doubts", [])]
-    evidence = _evidence(data["evidence"])
-    return ExerciseResult(**{**data, "evidence": evidence, "rules": rules, "doubts": doubts})
+    """Rebuild an exercise's result from its JSON form."""
+    return _result_adapter().validate_python(data)  # type: ignore[no-any-return]
 
 
-def _evidence(data: dict[str, Any] | None) -> Evidence | None:
-    if data is None:
-        return None
-    rows = [(label, text) for label, text in data["rows"]]
-    trace = trace_from_dict(data["trace"]) if data.get("trace") else None
-    transcript = [TranscriptLine(**line) for line in data["transcript"]]
-    return Evidence(**{**data, "rows": rows, "transcript": transcript, "trace": trace})
+@cache
+def _result_adapter() -> Any:
+    from pydantic import TypeAdapter  # `check()` uses this module, and must run without pydantic.
+
+    return TypeAdapter(ExerciseResult)
