@@ -17,7 +17,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.integrations.nbgrader import SCORE_TYPE, cell_score
 from guesskit.reports import plain_text
 from guesskit.reports.notebook.outputs import exercise_output
-from guesskit.results.records import ExerciseResult, exercise_from_dict
+from guesskit.results.records import ExerciseResult, load_exercise_result
 from guesskit.student.notebook import nbgrader_step, nearest_pack, run_checks, show
 
 __all__ = ["check", "configure", "grade_with"]
@@ -74,7 +74,7 @@ def _autograded(exercise: str) -> ExerciseResult:
     results = json.loads(done.stdout)
     if exercise not in results:
         raise GuesskitError(f"The course has no `{exercise}` any more. Export it again.")
-    return exercise_from_dict(results[exercise])
+    return load_exercise_result(results[exercise])
 
 
 @cache

@@ -10,7 +10,7 @@ from grader_kit import edited, grade_one, reference
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.html.pages import StageFeedback, feedback_page
 from guesskit.reports.plain_text import exercise_text, trace_text
-from guesskit.results.records import SubmissionResult, exercise_from_dict
+from guesskit.results.records import SubmissionResult, load_exercise_result
 from guesskit.student.check import check_file
 
 NOT_WHEN_EMPTY = """
@@ -81,7 +81,7 @@ def test_a_call_that_meets_no_return_is_shown_where_it_ends(course):
     text = trace_text(result.evidence.trace)
     assert text.startswith("In is_valid_guess:\n          guess = 7\n")
     assert text.endswith("   5  if guess != 7:\n      returns None")
-    stored = exercise_from_dict(json.loads(json.dumps(asdict(result))))
+    stored = load_exercise_result(json.loads(json.dumps(asdict(result))))
     assert stored.evidence.trace == result.evidence.trace
 
 

@@ -110,7 +110,8 @@ def test_the_files_and_a_regrade_need_no_download(two_weeks):
 
 
 def test_the_manual_lists_every_reason(course):
-    manual = (course.folder / "docs/downloads.md").read_text(encoding="utf-8")
+    pages = [course.folder / "docs" / name for name in ("downloads.md", "hand-ins.md")]
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
     assert [code for code in REASONS if f"`{code}`" not in manual] == []
 
 

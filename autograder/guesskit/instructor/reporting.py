@@ -33,7 +33,7 @@ from guesskit.reports.student_work import (
 )
 from guesskit.reports.terminal.summaries import score_change_line
 from guesskit.reports.totals import assignment_grades, grades_of, term_view
-from guesskit.results.reasons import reason
+from guesskit.results.reasons import describe_doubt
 from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair
 
@@ -154,7 +154,7 @@ def _class_report(
     )
     lacking = term_total.missing_stages(course, people, grades, stages, records.listings)
     unmatched = [
-        f"{scored.result.file}: {reason(card.person.doubt)}"
+        f"{scored.result.file}: {describe_doubt(card.person.doubt)}"
         for card in cards
         if card.person.doubt and card.person.doubt.code != "stray"
         for scored in card.stages

@@ -158,7 +158,7 @@ _LISTS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def reason(doubt: Doubt, exercise: str = "") -> str:
+def describe_doubt(doubt: Doubt, exercise: str = "") -> str:
     """Return the sentence that tells a person why a score is held."""
     at = f"{doubt.place} (`{doubt.line}`)" if doubt.line else doubt.place or "an unknown line"
     return _fill_in(REASONS[doubt.code], {"exercise": exercise, "at": at, **doubt.facts})
@@ -170,7 +170,7 @@ def open_doubts(result: ExerciseResult) -> list[Doubt]:
 
 
 def describe_doubts(*results: ExerciseResult) -> list[str]:
-    return list(dict.fromkeys(reason(d, r.name) for r in results for d in open_doubts(r)))
+    return list(dict.fromkeys(describe_doubt(d, r.name) for r in results for d in open_doubts(r)))
 
 
 def format_note(code: str, **facts: Any) -> str:

@@ -203,7 +203,7 @@ def maximum(results: Iterable[ExerciseResult]) -> float:
     return round(sum(result.max_score for result in results if not result.extra), 2)
 
 
-def exercise_from_dict(data: dict[str, Any]) -> ExerciseResult:
+def load_exercise_result(data: dict[str, Any]) -> ExerciseResult:
     """Rebuild an exercise's result from its JSON form."""
     return _result_adapter().validate_python(data)  # type: ignore[no-any-return]
 

@@ -10,7 +10,7 @@ from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
 from guesskit.gradebook.storage.records import WHOLE, Person
 from guesskit.intake.layouts import is_later
-from guesskit.results.reasons import describe_doubt, open_doubts, reason
+from guesskit.results.reasons import describe_doubt, open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
 
 _ONLY_SHOWN = {"cause", "file", "copies", "people"}  # A reason stays accepted if these change.
@@ -123,7 +123,7 @@ class DraftScore:
         doubts, remarks = list(filter(is_open, self.doubts)), list(filter(is_open, self.remarks))
         if is_outdated:
             doubts.append(Doubt("changed"))
-        said = [*(describe_doubt(*pair) for pair in own), *map(reason, doubts + remarks)]
+        said = [*(describe_doubt(*pair) for pair in own), *map(describe_doubt, doubts + remarks)]
         if not (is_held := bool(own or doubts)):
             exercises = [replace(e, needs_review=False) if e.needs_review else e for e in exercises]
         return OpenReasons(exercises, doubts, remarks, list(dict.fromkeys(said)), is_held, keys)

@@ -26,7 +26,7 @@ from guesskit.gradebook.scoring.which_copy_counts import (
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Person, StoredCopy
 from guesskit.gradebook.storage.store import Records
-from guesskit.results.reasons import LATENESS, format_note, reason, skipped_notice
+from guesskit.results.reasons import LATENESS, describe_doubt, format_note, skipped_notice
 from guesskit.results.records import Doubt, LineComment, ManualChange, SubmissionResult
 
 ProgramKey = tuple[str, str]  # a stage's name, and a stored program's key
@@ -341,7 +341,7 @@ def _score_unread(person: Person, file: Submission) -> StageScore:
         None,
         copy.file,
         notes=file.entry.notes,
-        review=[*file.entry.notes, *map(reason, draft.doubts + draft.remarks)],
+        review=[*file.entry.notes, *map(describe_doubt, draft.doubts + draft.remarks)],
         name=person.name,
         provisional=True,
         doubts=[doubt, *draft.doubts],

@@ -15,7 +15,7 @@ from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.gradebook.storage.database import as_json, transaction
 from guesskit.gradebook.storage.records import HandInEntry
 from guesskit.program.cells import Cell, Files
-from guesskit.results.records import ExerciseResult, exercise_from_dict
+from guesskit.results.records import ExerciseResult, load_exercise_result
 
 _BUFFER_BYTES = 8_000_000
 
@@ -113,7 +113,7 @@ class BlobStore:
 
     def _result(self, key: str) -> ExerciseResult:
         if key not in self._results:
-            self._results[key] = exercise_from_dict(json.loads(self._get("results", key)))
+            self._results[key] = load_exercise_result(json.loads(self._get("results", key)))
         return self._results[key]
 
     def _get(self, table: str, key: str) -> Any:

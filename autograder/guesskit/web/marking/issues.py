@@ -11,7 +11,7 @@ from guesskit._util.words import count_of
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.scoring.scores import StageScore, StudentScores
 from guesskit.reports.wording import manual_change, points, whole_score_change
-from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts, reason
+from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange
 
 # Issues are asked in this order, because settling one may make the later ones go away.
@@ -61,7 +61,11 @@ class Issue:
     @property
     def sentences(self) -> list[str]:
         name = self.exercise.name if self.exercise else ""
-        return [*dict.fromkeys(describe_doubt(d, name) if name else reason(d) for d in self.doubts)]
+        return [
+            *dict.fromkeys(
+                describe_doubt(d, name) if name else describe_doubt(d) for d in self.doubts
+            )
+        ]
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,13 @@ from itertools import takewhile
 from flask import Blueprint, abort, request
 
 from guesskit._util.errors import GuesskitError
-from guesskit._util.words import count_of
+from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.reports.student_work import list_cell, with_modules
 from guesskit.reports.wording import is_final, points
-from guesskit.results.reasons import some
 from guesskit.web.marking import issues
 from guesskit.web.marking.context import context
 from guesskit.web.marking.snapshot import ClassSnapshot, StudentView
@@ -50,7 +49,7 @@ def mark() -> Reply:
     if saved.number is not None:
         who = count_of(len(students), "student") if students[1:] else context.name(shown)
         scores = dict.fromkeys(_score_now(context.student(s.id), stage) for s in students)
-        said = f"Saved for {who}: {some(list(scores), '; ')}."
+        said = f"Saved for {who}: {join_names(scores, limit=5)}."
     go = shown.work_url(stage) if action in ("attempt", "give", "withdraw") else None
     if "work" in request.form and item.topic and stage not in context.student(shown.id).issues:
         following = item.next_in(context.snapshot.queue)

@@ -31,7 +31,7 @@ from guesskit.gradebook.storage.records import (
     Student,
 )
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.results.records import Doubt, exercise_from_dict
+from guesskit.results.records import Doubt, load_exercise_result
 
 _REPLACED = " (as it was before)"  # It followed the path of a download that had been overwritten.
 _TABLES = ("students", "entries", "changes", "grades", "gradings")
@@ -87,7 +87,7 @@ def convert(book: Gradebook, systems: Sequence[Lms]) -> None:
         db.execute(f"DROP TABLE {name}")
     create_tables(db)
     for stage, code, course, data in old["gradings"]:
-        book.blobs.put_grading(stage, code, course, map(exercise_from_dict, json.loads(data)))
+        book.blobs.put_grading(stage, code, course, map(load_exercise_result, json.loads(data)))
     students = {key: Student(**json.loads(data)) for key, data in old["students"]}
     entries = [json.loads(data) for _, data in old["entries"]]
     rows = _put_hand_ins(book, entries, students, systems)
