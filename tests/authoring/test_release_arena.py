@@ -54,7 +54,7 @@ def installed(course, tmp_path_factory):
     """By stage, a folder with the unpacked wheel of a release of that stage alone."""
     folders = {name: tmp_path_factory.mktemp(name) for name in WEEKS}
     for name, folder in folders.items():
-        with zipfile.ZipFile(release_of(course, [name]).wheel(folder)) as wheel:
+        with zipfile.ZipFile(release_of(course, [name]).write_wheel(folder)) as wheel:
             wheel.extractall(folder)
     return folders
 

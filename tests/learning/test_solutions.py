@@ -3,8 +3,7 @@
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.build import released_files
-from guesskit.course.lessons.starters import solutions_json
+from guesskit.authoring.build import released_files, solutions_json
 from guesskit.course.load import load_course
 from learner import HELPER, RIGHT_HINT
 

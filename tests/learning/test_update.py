@@ -22,8 +22,8 @@ def blocks(cells):
 
 
 def merged(old, mine, new):
-    result = merge(blocks(mine), digests(blocks(old)), blocks(new), ["f", "g"])
-    return [block.source for block in result.blocks]
+    cells, _ = merge(blocks(mine), digests(blocks(old)), blocks(new), ["f", "g"])
+    return [block.source for block in cells]
 
 
 CASES = {

@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 
 from commands import run
 from grader_kit import reference
+from guesskit.authoring.build import solutions_json
 from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.course.lessons.render import notebook_json
-from guesskit.course.lessons.starters import solution_code, solutions_json
+from guesskit.course.lessons.starters import solution_code
 from guesskit.student.puzzles import puzzle_from
 from jupyter_lab import PATIENCE_MS
 from jupyter_lite import Tab

@@ -1,1 +1,1 @@
-"""The steps joined for an author's course."""
+"""Create, build, audit and publish a course. These are the commands of a course's author."""

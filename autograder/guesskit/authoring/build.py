@@ -3,6 +3,7 @@
 import filecmp
 import json
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
@@ -14,7 +15,6 @@ from guesskit.course import source
 from guesskit.course.data_files import (
     FILES,
     HIDDEN_FILES,
-    LARGE_FILES,
     Content,
     file_digest,
     given_files,
@@ -23,14 +23,31 @@ from guesskit.course.data_files import (
     starter_files,
     write,
 )
-from guesskit.course.lessons.predictions import PREDICTIONS_FILE, Prediction, predictions_json
-from guesskit.course.lessons.render import lesson_cells, lesson_text, load_hints, notebook_of
-from guesskit.course.lessons.starters import SOLUTIONS_FILE, solutions_json, starter_file
+from guesskit.course.lessons.predictions import Prediction
+from guesskit.course.lessons.render import (
+    lesson_cells,
+    lesson_text,
+    load_hints,
+    load_notes,
+    stage_notebook,
+)
+from guesskit.course.lessons.starters import solution_code, starter_file
 from guesskit.course.lessons.step_checks import STEPS_FILE, public_steps
-from guesskit.course.lessons.summary import HANDOUT_FILE, handout_json
+from guesskit.course.lessons.summary import summary_json
 from guesskit.course.locate import COURSE_FILE, PACK_FILE, PACK_FOLDER, require_packages
 from guesskit.course.model import NAMED, Course, Stage
-from guesskit.course.pack import HINTS_FILE, RECORDED_FILE, load_pack, settings_json
+from guesskit.course.pack import (
+    HINTS_FILE,
+    LARGE_FILES,
+    PREDICTIONS_FILE,
+    RECORDED_FILE,
+    SOLUTIONS_FILE,
+    SUMMARY_FILE,
+    load_pack,
+    settings_json,
+    versioned_json,
+)
+from guesskit.course.reference import reference_imports
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.results.reasons import skipped_notice
@@ -61,6 +78,17 @@ def solution_files(course: Course, stages: list[Stage]) -> BuiltFiles:
     }
 
 
+def solutions_json(course: Course, stage: Stage) -> str:
+    notes = load_notes(course, stage)
+    solutions = {
+        name: {"code": code, "why": notes.get(name, "")}
+        for name in stage.exercise_names
+        if (code := solution_code(course, stage, name))
+    }
+    imports = reference_imports(course, stage) if solutions else ""
+    return versioned_json(solutions=solutions, imports=imports)
+
+
 def released_files(course: Course, stages: list[Stage]) -> BuiltFiles:
     """What students get of these stages, and a pack with no solutions and nothing of any other."""
     require_packages(course)
@@ -74,11 +102,13 @@ def released_files(course: Course, stages: list[Stage]) -> BuiltFiles:
         earlier = set(asked)
         cells = lesson_cells(course, stage, predictions=asked)  # it sees every stage
         beside = _beside(course, stage, data[stage.name])
-        if own := {name: found for name, found in asked.items() if name not in earlier}:
-            pack[f"{stage.name}/{PREDICTIONS_FILE}"] = predictions_json(own)
+        if own := {name: asdict(found) for name, found in asked.items() if name not in earlier}:
+            pack[f"{stage.name}/{PREDICTIONS_FILE}"] = versioned_json(predictions=own)
         _refuse_clashes(chosen, stage, beside, handed)
-        handed |= beside | ({stage.notebook: notebook_of(stage, cells)} if stage.notebook else {})
-        pack[f"{stage.name}/{HANDOUT_FILE}"] = handout_json(course, stage, cells, [*beside])
+        handed |= beside | (
+            {stage.notebook: stage_notebook(stage, cells)} if stage.notebook else {}
+        )
+        pack[f"{stage.name}/{SUMMARY_FILE}"] = summary_json(course, stage, cells, [*beside])
         pack |= _packed(stage, data[stage.name])
         if (given := course.stage_file(stage, "given.py")).exists():
             pack[f"{stage.name}/given.py"] = source.read_text(given)
@@ -253,12 +283,6 @@ def outdated(files: BuiltFiles, folder: Path) -> list[str]:
     ]
     names = (path.relative_to(folder).as_posix() for path in present)
     return changed + sorted(name for name in names if name not in files)
-
-
-def as_bytes(content: Content) -> bytes:
-    if isinstance(content, Path):
-        return content.read_bytes()
-    return content.encode() if isinstance(content, str) else content
 
 
 def _is_same(content: Content, other: Content) -> bool:

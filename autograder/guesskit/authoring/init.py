@@ -1,37 +1,31 @@
-"""`guesskit init`: a new course for an instructor to edit: a copy of one, or a small example."""
+"""Create a course for an instructor to edit, as a copy of another or from a small example."""
 
 import json
 import secrets
 import shutil
 import tempfile
-from importlib import resources
 from pathlib import Path
 
 import yaml
+from pydantic import TypeAdapter
 
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import BuiltFiles, student_files
 from guesskit.course import source
-from guesskit.course.data_files import source_paths, write
-from guesskit.course.load import json_schema, load_course
+from guesskit.course.data_files import files_in, source_paths, write
+from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE, NOTEBOOKS
-from guesskit.course.model import Course
+from guesskit.course.model import Course, Settings
 
 SCHEMA_FILE = "course.schema.json"
 _SCHEMA_COMMENT = "# yaml-language-server: $schema="
-_EMPTY = resources.files("guesskit.authoring") / "empty_course"
-_EMPTY_FILES = (
-    COURSE_FILE,
-    "assignments/first/lesson.md",
-    "assignments/first/checks.py",
-    "reference_solution/first.py",
-)
 
 
 def schema_text() -> str:
-    """The JSON Schema of course.yaml, for editors."""
+    """Return the JSON Schema of course.yaml, with which editors complete and check that file."""
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(draft | json_schema() | {"title": "A guesskit course"}, indent=1) + "\n"
+    schema = draft | TypeAdapter(Settings).json_schema() | {"title": "A guesskit course"}
+    return json.dumps(schema, indent=1) + "\n"
 
 
 def copy_course(course: Course, folder: Path) -> None:
@@ -40,9 +34,9 @@ def copy_course(course: Course, folder: Path) -> None:
 
 
 def empty_course(folder: Path) -> None:
-    """The least that a course needs, as one small example."""
-    templates = {name: _EMPTY / f"{Path(name).name}.txt" for name in _EMPTY_FILES}
-    new_course(folder, {name: file.read_text("utf-8") for name, file in templates.items()})
+    """Create a course with one small example, and no more files than a course needs."""
+    templates = files_in(Path(__file__).with_name("empty_course")).items()
+    new_course(folder, {n.removesuffix(".txt"): source.read_text(path) for n, path in templates})
 
 
 def new_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
@@ -66,12 +60,12 @@ def new_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
 
 
 def refuse_unless_empty(folder: Path) -> None:
-    if any(not path.name.startswith(".") for path in folder.glob("*")):
+    if any(folder.glob("[!.]*")):
         raise GuesskitError(f"{folder} is not empty. Name a new folder.")
 
 
 def with_seed(text: str, seed: int) -> str:
-    """A course.yaml with this seed, and with its comments and layout as they were."""
+    """Return the text of a course.yaml with its seed set, keeping its comments and layout."""
     root = yaml.compose(text, yaml.SafeLoader)
     assert isinstance(root, yaml.MappingNode), "the course has loaded"
     for key, value in root.value:

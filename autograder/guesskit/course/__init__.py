@@ -1,1 +1,1 @@
-"""A course as data: its settings, its lessons, and the pack that students get."""
+"""Load a course from its source files, or from the pack that is built from them for students."""

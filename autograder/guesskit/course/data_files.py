@@ -1,6 +1,5 @@
 """Find and copy a course's files: given data, hidden data, students' modules and its own source."""
 
-import hashlib
 import shutil
 import sys
 import tempfile
@@ -8,20 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course, Stage
-from guesskit.course.pack import read_json
+from guesskit.course.pack import LARGE_FILES, read_json
 
 FILES = "files"
 HIDDEN_FILES = "hidden_files"
-LARGE_FILES = "large_files.json"  # in a pack: the digest of each file that it has no copy of
 MOST_BYTES = 500 * 2**20
 _LARGEST_COPIED = 2**20
 
-Content = str | bytes | Path
+Content = str | bytes | Path  # A `Path` stands for data that may be too large to hold in memory.
 
 
 def given_files(course: Course, stage: Stage) -> dict[str, Path]:
@@ -36,14 +35,14 @@ def given_files(course: Course, stage: Stage) -> dict[str, Path]:
         for place in (
             name,
             stage.student_path(name),
-        ):  # an export for nbgrader has no stage's folder
+        ):  # nbgrader's export has no subfolder.
             if (path := course.folder.parent / place).is_file():
                 files[name] = path
     return {name: path for name, path in files.items() if name not in theirs}
 
 
 def starter_files(course: Course, stage: Stage) -> dict[str, Path]:
-    """Return all of the stage's files/, with the starters of what students write."""
+    """Return everything in the stage's files/, including the starters of students' modules."""
     return _stage_files(course, stage, FILES)
 
 
@@ -53,18 +52,17 @@ def hidden_files(course: Course, stage: Stage) -> dict[str, Path]:
 
 
 def large_files(pack: Course, stage: Stage) -> dict[str, str]:
-    """Return the digest of each given file that lies only beside the lesson."""
+    """Return the digest of each data file that was too large to be copied into the pack."""
     path = pack.stage_file(stage, LARGE_FILES)
     return read_json(path) if pack.is_pack and path.is_file() else {}
 
 
 def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(path, 64)
 
 
 def lacks_a_solution(course: Course, stage: Stage) -> bool:
-    """Whether the stage's test cells need a students' module that the instructor has not solved."""
+    """Tell whether the stage's test cells need a students' module that has no solution."""
     solved = (solved_module(course, stage, name).is_file() for name in stage.modules)
     return bool(stage.of_kind("cell")) and not course.is_pack and not all(solved)
 
@@ -81,10 +79,10 @@ def solved_module(course: Course, stage: Stage, name: str) -> Path:
 
 
 def reference_modules(course: Course, stage: Stage) -> dict[str, bytes]:
-    """Return what lies beside the reference when it runs as a hand-in.
+    """Return the files that a stage's reference solution may import, by their students' names.
 
-    These are the solved students' modules, and the references of the assignment's other parts
-    under their hand-in names. A stage whose file the reference names counts as such a part.
+    These are the solutions of its students' modules, of its assignment's other parts, and of any
+    other stage whose file the reference names.
     """
     if course.is_pack:
         return {}
@@ -146,7 +144,7 @@ def write(
 ) -> None:
     """Write the files, or only those named. A name that is not among the files is deleted.
 
-    With `link`, a large file is linked to where the system allows it, and not copied.
+    With `link`, a large file gets a symbolic link in place of a copy, if the system allows it.
     """
     for name in files if names is None else names:
         path, content = folder / name, files.get(name)
@@ -154,7 +152,7 @@ def write(
         if content is None:
             path.unlink()
         elif not isinstance(content, Path):
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            path.write_bytes(as_bytes(content))
         else:
             if link and content.stat().st_size > _LARGEST_COPIED:
                 with suppress(OSError):
@@ -163,8 +161,14 @@ def write(
             shutil.copyfile(content, path)
 
 
+def as_bytes(content: Content) -> bytes:
+    if isinstance(content, Path):
+        return content.read_bytes()
+    return content.encode() if isinstance(content, str) else content
+
+
 class TemporaryFolder:
-    """A copy of some files, among which code may write what it likes."""
+    """Holds copies of some files in a temporary folder, where code may change them freely."""
 
     def __init__(self, files: Mapping[str, bytes | Path]) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="guesskit-", ignore_cleanup_errors=True)
@@ -177,7 +181,7 @@ class TemporaryFolder:
 
 @contextmanager
 def working_in(folder: Path) -> Iterator[None]:
-    """Files are opened there, and modules are imported from there."""
+    """Make `folder` the working folder inside the block, and let modules be imported from it."""
     before = set(sys.modules)
     sys.path.append(str(folder))
     try:
@@ -185,13 +189,13 @@ def working_in(folder: Path) -> Iterator[None]:
             yield
     finally:
         sys.path.remove(str(folder))
-        for name in sys.modules.keys() - before:  # another stage may have one of the same name
+        for name in sys.modules.keys() - before:  # Another stage may have one of the same name.
             if str(getattr(sys.modules[name], "__file__", "")).startswith(str(folder)):
                 del sys.modules[name]
 
 
 def source_paths(course: Course) -> dict[str, Path]:
-    """Return the files by relative path. They are secret: solutions, hidden checks and the seed."""
+    """Return a course's source files, secret ones included, by their paths in its folder."""
     files = {name: course.folder / name for name in (COURSE_FILE, "conftest.py")}
     for folder in ("assignments", "reference_solution"):
         files |= {f"{folder}/{n}": path for n, path in files_in(course.folder / folder).items()}

@@ -1,6 +1,5 @@
-"""The `guesskit.given.<stage>` modules: a stage's rules, and whatever its given.py adds."""
+"""Make the modules `guesskit.given.<stage>`, from a stage's rules and its given.py."""
 
-import ast
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ def module_name(stage: Stage) -> str:
 
 
 def given_source(course: Course, stage: Stage) -> str:
-    """The module as source text that needs nothing from the course's folder."""
+    """Return the source of a stage's given module: its rules as constants, then its given.py."""
     path = course.stage_file(stage, "given.py")
     text = source.read_text(path) if path.exists() else ""
     constants = "; ".join(f"{key.upper()} = {value!r}" for key, value in stage.rules.items())
@@ -28,21 +27,9 @@ def load_given(course: Course, stage: Stage) -> ModuleType:
     return module
 
 
-def declared_rules(course: Course, stage: Stage) -> dict[str, str] | None:
-    """The type of each rule that given.py declares as `NAME: type`. None without a given.py."""
-    path = course.stage_file(stage, "given.py")
-    if not path.exists():
-        return None
-    return {
-        node.target.id.lower(): ast.unparse(node.annotation)
-        for node in source.parse(path).body
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and not node.value
-    }
-
-
 @contextmanager
 def given_modules(course: Course) -> Iterator[None]:
-    """While this is open, `guesskit.given.<stage>` is this course's."""
+    """Make `import guesskit.given.<stage>` find this course's modules inside the block."""
     modules = {module_name(s): load_given(course, s) for s in course.settings.stages}
     before = {name: sys.modules[name] for name in modules if name in sys.modules}
     sys.modules.update(modules)

@@ -1,4 +1,4 @@
-"""Find the course, or the student pack, that applies in a folder."""
+"""Find what a course needs on this machine: its folder, its student pack and its packages."""
 
 import re
 from importlib.util import find_spec
@@ -15,7 +15,7 @@ DEFAULT_COURSE = "default_course"
 
 
 def bundled_folder() -> Path:
-    """The default course: at the root of a source checkout, or inside the installed package."""
+    """Return the default course's folder, in a source checkout or in the installed package."""
     package = Path(__file__).resolve().parents[1]
     checkout = package.parents[1]
     if package.parent.name == "autograder" and (checkout / COURSE_FILE).is_file():
@@ -24,35 +24,40 @@ def bundled_folder() -> Path:
 
 
 def course_folder(chosen: Path | None = None) -> Path:
-    """The chosen folder, else the nearest that holds a course.yaml, else the default course."""
-    if chosen is not None:
-        folder = chosen.parent if chosen.name == COURSE_FILE else chosen
-        if not (folder / COURSE_FILE).is_file():
-            raise GuesskitError(f"{folder} holds no {COURSE_FILE}. Give the course's own folder.")
-        return folder
-    return nearest_course() or bundled_folder()
+    """Return the folder of the chosen course, else of the nearest one, else of the default one."""
+    if chosen is None:
+        return nearest_course() or bundled_folder()
+    folder = chosen.parent if chosen.name == COURSE_FILE else chosen
+    if not (folder / COURSE_FILE).is_file():
+        raise GuesskitError(f"{folder} holds no {COURSE_FILE}. Give the course's own folder.")
+    return folder
 
 
 def nearest_course() -> Path | None:
-    return next((f for f in _upwards(Path.cwd()) if (f / COURSE_FILE).is_file()), None)
+    """Return the working folder or its nearest parent that holds a course.yaml."""
+    return next((f for f in upwards_from(Path.cwd()) if (f / COURSE_FILE).is_file()), None)
 
 
 def pack_folder(*starts: Path) -> Path:
-    """The student pack nearest to the first start that has one, else the default course's."""
+    """Search upwards from each start for a student pack. Fall back on the default course's."""
     for start in starts:
-        for folder in _upwards(start):
-            for pack in (folder / PACK_FOLDER, folder / NOTEBOOKS / PACK_FOLDER):
-                if (pack / PACK_FILE).is_file():
-                    return pack
+        for folder in upwards_from(start):
+            for place in (folder, folder / NOTEBOOKS):
+                if has_pack(place):
+                    return place / PACK_FOLDER
     return bundled_folder() / NOTEBOOKS / PACK_FOLDER
 
 
-def _upwards(start: Path) -> list[Path]:
-    start = start.resolve()
-    return [start, *start.parents]
+def has_pack(folder: Path) -> bool:
+    return (folder / PACK_FOLDER / PACK_FILE).is_file()
+
+
+def upwards_from(start: Path) -> list[Path]:
+    return [start.resolve(), *start.resolve().parents]
 
 
 def require_packages(course: Course) -> None:
+    """Raise an error if a package that course.yaml lists is not installed."""
     if missing := [wanted for wanted in course.settings.packages if not is_installed(wanted)]:
         names = " ".join(f'"{wanted}"' for wanted in missing)
         raise GuesskitError(
@@ -61,8 +66,9 @@ def require_packages(course: Course) -> None:
         )
 
 
-def name_of(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement)[0]
+def package_names(requirements: list[str]) -> list[str]:
+    """Return the requirements without their versions: `pandas` for `pandas>=2`."""
+    return [re.split(r"[^\w.-]", requirement)[0] for requirement in requirements]
 
 
 def is_installed(requirement: str) -> bool:
@@ -73,5 +79,5 @@ def is_installed(requirement: str) -> bool:
     wanted = Requirement(requirement)
     try:
         return wanted.specifier.contains(metadata.version(wanted.name), prereleases=True)
-    except metadata.PackageNotFoundError:  # it may be named as it is imported
+    except metadata.PackageNotFoundError:  # The course may give the name that it imports.
         return wanted.name.isidentifier() and find_spec(wanted.name) is not None

@@ -1,22 +1,51 @@
-"""The records that course.yaml is read into.
+"""Define the records that describe a course: its settings, stages, exercises and deadlines.
 
 They are plain dataclasses, so that a notebook can use them where pydantic cannot be installed.
-`course.load` has pydantic check a file against them; the field metadata is for pydantic.
+`course.load` has pydantic check course.yaml against them, and course.schema.json is made from them.
 """
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import MISSING, dataclass, field, replace
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
 from guesskit._util.errors import GuesskitError
 
+T = TypeVar("T")
+
+COURSE_FORMAT = 1
+IDENTIFIER = r"^[A-Za-z_][A-Za-z0-9_]*$"
+_NOTEBOOK, _PYTHON_FILE = (rf"^(\w[\w .-]*/)?\w[\w .-]*\.{suffix}$" for suffix in ("ipynb", "py"))
+
+Kind = Literal[
+    "function", "class", "variable", "program", "choice", "number", "written", "manual", "cell"
+]
+BY_HAND = ("written", "manual")  # A person marks exercises of these kinds.
+QUESTIONS = ("choice", "number")
+NAMED = ("function", "class", "variable", *QUESTIONS)  # The student defines the exercise's name.
+
+# Code that earns this share of a game's points counts as that game, whatever it is called.
+MIN_GAME_SHARE = 0.5
+
+
+def setting(about: str, *, default: Any = MISSING, factory: Any = MISSING, **limits: object) -> Any:
+    """Declare a key of course.yaml, with its description and pydantic's limits on its value."""
+    metadata = {"description": about, **limits}
+    return field(default=default, default_factory=factory, metadata=metadata)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(setting,))
+def yaml_record(cls: type[T]) -> type[T]:
+    """Make a class a frozen dataclass for which pydantic refuses unknown keys."""
+    cls.__pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # type: ignore[attr-defined]
+    return dataclass(frozen=True)(cls)
+
 
 def read_moment(text: str) -> datetime:
-    """A date and time, perhaps with an offset. A date alone means the end of that day."""
+    """Parse a deadline, which may have a UTC offset. A date alone means the end of that day."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         text += " 23:59:59.999999"
     try:
@@ -34,214 +63,140 @@ def _check_zone(name: str) -> None:
         raise ValueError("should be a time zone such as America/New_York") from None
 
 
-class _Passes:
-    """Marks a text that must pass a check, which raises ValueError."""
+@dataclass(frozen=True)
+class _CheckedBy:
+    """Has pydantic call `check` on a string, without this module having to import pydantic."""
 
-    def __init__(self, check: Callable[[str], object]) -> None:
-        self._check = check
+    check: Callable[[str], object]  # It raises ValueError to refuse the string.
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
 
-        return core_schema.no_info_after_validator_function(self._checked, handler(source))
+        def validate(text: str) -> str:
+            self.check(text)
+            return text
 
-    def _checked(self, text: str) -> str:
-        self._check(text)
-        return text
-
-
-Moment = Annotated[str, _Passes(read_moment)]
-ZoneName = Annotated[str, _Passes(_check_zone)]
+        return core_schema.no_info_after_validator_function(validate, handler(source))
 
 
-COURSE_FORMAT = 1
-IDENTIFIER = r"^[A-Za-z_][A-Za-z0-9_]*$"
-_IN_A_FOLDER = r"^(\w[\w .-]*/)?\w[\w .-]*"
-
-Kind = Literal[
-    "function", "class", "variable", "program", "choice", "number", "written", "manual", "cell"
-]
-BY_HAND = ("written", "manual")
-QUESTIONS = ("choice", "number")
-NAMED = ("function", "class", "variable", *QUESTIONS)  # the student binds the exercise's name
+Moment = Annotated[str, _CheckedBy(read_moment)]
+ZoneName = Annotated[str, _CheckedBy(_check_zone)]
 
 
-def about(description: str, **constraints: object) -> dict[str, object]:
-    return {"description": description, **constraints}
+@yaml_record
+class Limits:
+    call_seconds: float = setting("Processor time for one call, or one game.", default=2, gt=0)
+    rule_seconds: float = setting("Processor time for one batch of calls.", default=30, gt=0)
+    memory_mb: int = setting("The memory that student code may use.", default=1024, ge=128)
+    output_kb: int = setting("How much text one call may print.", default=1000, gt=0)
 
 
-class Strict:
-    """A record in which an unknown key is an error."""
-
-    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
-
-
-@dataclass(frozen=True)
-class Limits(Strict):
-    call_seconds: float = field(
-        default=2, metadata=about("Processor time for one call, or one game.", gt=0)
+@yaml_record
+class Exercise:
+    name: str = setting("The name that students define.", pattern=IDENTIFIER)
+    points: float = setting("Its rules share these points. With 0, it is only practice.", ge=0)
+    uses: list[str] = setting(
+        "Earlier exercises that it may call. A bug in one costs points only there.", factory=list
     )
-    rule_seconds: float = field(
-        default=30, metadata=about("Processor time for one batch of calls together.", gt=0)
+    or_globals: list[str | None] = setting(
+        "For each argument, a global variable that may stand in for it, or null.", factory=list
     )
-    memory_mb: int = field(default=1024, metadata=about("Memory for student code.", ge=128))
-    output_kb: int = field(default=1000, metadata=about("Printed text in one call.", gt=0))
+    call_seconds: float | None = setting("Replaces limits.call_seconds.", default=None, gt=0)
+    kind: Kind = setting("Leave it out for a function, class or variable.", default="function")
+    choices: list[str] = setting("The options of a multiple-choice question.", factory=list)
+    tolerance: float = setting("How far off a numeric answer may be.", default=0, ge=0)
+    extra: bool = setting("Its points count, but not in the maximum.", default=False)
+    dropped: bool = setting("It stays in the lesson, but is not graded.", default=False)
 
 
-@dataclass(frozen=True)
-class Exercise(Strict):
-    name: str = field(metadata=about("The name that students define.", pattern=IDENTIFIER))
-    points: float = field(metadata=about("Shared among its rules by weight. 0: practice.", ge=0))
-    uses: list[str] = field(
-        default_factory=list,
-        metadata=about("Earlier exercises that it may call. A bug in one costs points only there."),
-    )
-    or_globals: list[str | None] = field(
-        default_factory=list,
-        metadata=about("For each argument, a global variable that may stand in for it, or null."),
-    )
-    call_seconds: float | None = field(
-        default=None, metadata=about("Replaces limits.call_seconds for this exercise.", gt=0)
-    )
-    kind: Kind = field(
-        default="function",
-        metadata=about("Of a function, a class or a variable, the reference solution says it."),
-    )
-    choices: list[str] = field(
-        default_factory=list, metadata=about("For multiple choice. The reference has the key.")
-    )
-    tolerance: float = field(
-        default=0, metadata=about("How far a numeric answer may be from the reference's.", ge=0)
-    )
-    extra: bool = field(default=False, metadata=about("Its points count, but not in the maximum."))
-    dropped: bool = field(default=False, metadata=about("It stays in the lesson, ungraded."))
-
-
-@dataclass(frozen=True)
-class Stage(Strict):
-    name: str = field(metadata=about("Its folder in assignments/.", pattern=IDENTIFIER))
-    title: str = field(metadata=about("Its name in reports."))
-    notebook: str = field(
-        default="",
-        metadata=about("The notebook that students get.", pattern=rf"{_IN_A_FOLDER}\.ipynb$"),
-    )
-    rules: dict[str, Any] = field(
-        default_factory=dict, metadata=about("The values that its given.py declares.")
-    )
-    exercises: list[Exercise] = field(
-        default_factory=list, metadata=about("In lesson order. A stage with none is ungraded.")
-    )
-    due: Moment | None = field(
-        default=None, metadata=about("Its deadline: 2026-09-24 23:59, or a date for its very end.")
-    )
-    file: str = field(
-        default="",
-        metadata=about("A module or program that students write.", pattern=rf"{_IN_A_FOLDER}\.py$"),
-    )
-    weight: float | None = field(
-        default=None, metadata=about("In the term's total. Default: its points.", ge=0)
-    )
-    modules: list[str] = field(
-        default_factory=list,
-        metadata=about("Other Python files that students write or edit, and hand in with it."),
-    )
+@yaml_record
+class Stage:
+    name: str = setting("The name of its folder in assignments/.", pattern=IDENTIFIER)
+    title: str = setting("Its name in reports.")
+    notebook: str = setting("The notebook that students get.", default="", pattern=_NOTEBOOK)
+    rules: dict[str, Any] = setting("The values that its given.py declares.", factory=dict)
+    exercises: list[Exercise] = setting("Its exercises, in the lesson's order.", factory=list)
+    due: Moment | None = setting("Its deadline: 2026-09-24 23:59, or just a date.", default=None)
+    file: str = setting("A Python file that students write.", default="", pattern=_PYTHON_FILE)
+    weight: float | None = setting("Its weight in the term, if not its points.", default=None, ge=0)
+    modules: list[str] = setting("Other Python files that students hand in with it.", factory=list)
 
     @property
     def points(self) -> float:
         return sum(exercise.points for exercise in self.exercises if not exercise.extra)
 
     @property
+    def exercise_names(self) -> list[str]:
+        return [exercise.name for exercise in self.exercises]
+
+    @property
     def hand_in(self) -> str:
+        """Return the path of the main file that students hand in for this stage."""
         return self.notebook or self.file
 
     @property
     def module(self) -> str:
-        """The name of its `file`, without a folder."""
+        """Return the name of the stage's `file`, without its folder."""
         return PurePosixPath(self.file).name
 
     def student_path(self, name: str) -> str:
-        """The path, in a student's folder, of a file that lies beside its lesson."""
+        """Return the path, in a student's folder, of a file that lies next to the lesson."""
         return PurePosixPath(self.hand_in).parent.joinpath(name).as_posix()
 
     def of_kind(self, *kinds: str) -> list[Exercise]:
         return [exercise for exercise in self.exercises if exercise.kind in kinds]
 
-    @property
-    def exercise_names(self) -> list[str]:
-        return [exercise.name for exercise in self.exercises]
+
+@yaml_record
+class Assignment:
+    """An assignment is one or more stages that are handed in together and get one grade."""
+
+    name: str = setting("Its name in commands and exports.", pattern=IDENTIFIER)
+    stages: list[str] = setting("The names of its parts.", min_length=1)
+    title: str = setting("Its name in reports, if not its `name`.", default="")
+    due: Moment | None = setting("The deadline of all its parts.", default=None)
+    weight: float | None = setting("Its weight in the term, if not its points.", default=None, ge=0)
 
 
-@dataclass(frozen=True)
-class Assignment(Strict):
-    """One or more stages that are handed in together, with one deadline and one grade."""
-
-    name: str = field(metadata=about("Its name in commands and exports.", pattern=IDENTIFIER))
-    stages: list[str] = field(metadata=about("The names of its parts.", min_length=1))
-    title: str = field(default="", metadata=about("Its name in reports. Default: its `name`."))
-    due: Moment | None = field(default=None, metadata=about("The deadline of all its parts."))
-    weight: float | None = field(
-        default=None, metadata=about("In the term's total. Default: its points.", ge=0)
-    )
+@yaml_record
+class LatePolicy:
+    percent_per_day: float = setting("How much each late day takes off the score.", ge=0, le=100)
+    grace_minutes: int = setting("Work this soon after the deadline is on time.", default=0, ge=0)
+    zero_after_days: int | None = setting("Work later than this scores 0.", default=None, ge=0)
+    free_days: int = setting("Each student's free late days for the whole term.", default=0, ge=0)
 
 
-@dataclass(frozen=True)
-class LatePolicy(Strict):
-    percent_per_day: float = field(
-        metadata=about("Of the earned score, for each 24 hours begun.", ge=0, le=100)
-    )
-    grace_minutes: int = field(
-        default=0, metadata=about("Work this soon after the deadline is on time.", ge=0)
-    )
-    zero_after_days: int | None = field(
-        default=None, metadata=about("Work that is more days late than this scores 0.", ge=0)
-    )
-    free_days: int = field(
-        default=0,
-        metadata=about("Late days that cost nothing, for each student over the term.", ge=0),
-    )
+@yaml_record
+class Term:
+    drop_lowest: int = setting("How many of a student's lowest grades to drop.", default=0, ge=0)
 
 
-@dataclass(frozen=True)
-class Term(Strict):
-    drop_lowest: int = field(
-        default=0, metadata=about("How many of a student's lowest grades leave the total.", ge=0)
-    )
+@yaml_record
+class Extension:
+    student: str = setting("An id, username or email address. Put a number in quotes.")
+    due: Moment = setting("This student's deadline.")
+    stage: str = setting("The stage or assignment whose deadline moves.", default="")
+    assignment: str = setting("It can be given in place of `stage`.", default="")
 
 
-@dataclass(frozen=True)
-class Extension(Strict):
-    student: str = field(metadata=about("An id, username or email address; a number in quotes."))
-    due: Moment = field(metadata=about("This student's deadline."))
-    stage: str = field(default="", metadata=about("The stage or assignment whose deadline moves."))
-    assignment: str = field(default="", metadata=about("It can be given in place of `stage`."))
-
-
-@dataclass(frozen=True)
-class Settings(Strict):
-    format: int = field(metadata=about("The version of this file's format."))
-    title: str = field(metadata=about("The course's name."))
-    stages: list[Stage] = field(metadata=about("One for each notebook.", min_length=1))
-    seed: int = field(default=0, metadata=about("Draws the hidden checks' cases. Keep it secret."))
-    limits: Limits = field(default_factory=Limits, metadata=about("Limits on student code."))
-    timezone: ZoneName | None = field(
-        default=None, metadata=about("Such as Europe/Paris. For every time that has no offset.")
-    )
-    late: LatePolicy | None = field(default=None, metadata=about("What lateness costs."))
-    extensions: list[Extension] = field(
-        default_factory=list, metadata=about("Later deadlines for single students.")
-    )
-    packages: list[str] = field(
-        default_factory=list, metadata=about("What the course imports, by pip's names for them.")
-    )
-    term: Term = field(default_factory=Term, metadata=about("How the stages add up."))
-    assignments: list[Assignment] = field(
-        default_factory=list, metadata=about("Groups of stages that are handed in together.")
-    )
+@yaml_record
+class Settings:
+    format: int = setting("The version of this file's format.")
+    title: str = setting("The course's name.")
+    stages: list[Stage] = setting("There is one stage for each lesson.", min_length=1)
+    seed: int = setting("The seed for the hidden checks' cases. Keep it secret.", default=0)
+    limits: Limits = setting("The limits on student code.", factory=Limits)
+    timezone: ZoneName | None = setting("The deadlines' zone, such as Europe/Paris.", default=None)
+    late: LatePolicy | None = setting("What lateness costs.", default=None)
+    extensions: list[Extension] = setting("Later deadlines for single students.", factory=list)
+    packages: list[str] = setting("What the course imports, as pip names them.", factory=list)
+    term: Term = setting("How the assignments add up to the term's total.", factory=Term)
+    assignments: list[Assignment] = setting("Stages that are handed in together.", factory=list)
 
 
 @dataclass(frozen=True)
 class Course:
-    """A course's source, or the student pack built from it. Both keep a folder for each stage."""
+    """Represents a course's source folder, or the student pack that was built from it."""
 
     settings: Settings
     folder: Path
@@ -262,10 +217,8 @@ class Course:
 
     def assignment_of(self, stage: Stage) -> Assignment:
         """Return the assignment that lists a stage, or else a new one made of that stage alone."""
-        listed = (a for a in self.settings.assignments if stage.name in a.stages)
-        return next(
-            listed, Assignment(stage.name, [stage.name], stage.title, stage.due, stage.weight)
-        )
+        alone = Assignment(stage.name, [stage.name], stage.title, stage.due, stage.weight)
+        return next((a for a in self.settings.assignments if stage.name in a.stages), alone)
 
     def parts_of(self, assignment: Assignment) -> list[Stage]:
         return [stage for stage in self.settings.stages if stage.name in assignment.stages]
@@ -290,7 +243,7 @@ class Course:
         return self.folder / ("" if self.is_pack else "assignments") / stage.name / name
 
     def reference_file(self, stage: Stage) -> Path:
-        """A stage with test cells has a solved notebook."""
+        """Return the path of a stage's reference solution: a notebook if it has test cells."""
         path = self.folder / "reference_solution" / f"{stage.name}.py"
         return path.with_suffix(".ipynb") if stage.of_kind("cell") else path
 
@@ -315,28 +268,17 @@ class Course:
         return replace(limits, call_seconds=exercise.call_seconds or limits.call_seconds)
 
 
-def unknown_name(kind: str, name: str, known: list[str]) -> str:
-    """Say that a name is unknown, and what was probably meant."""
-    if close := get_close_matches(name, known, n=1):
-        return f"There is no {kind} `{name}`. Did you mean `{close[0]}`?"
-    return f"There is no {kind} `{name}`. Choose from: {', '.join(known) or '(none)'}."
-
-
-# Code that earns this share of a game's points is that game, whatever it is called.
-MIN_GAME_SHARE = 0.5
-
-
 @dataclass(frozen=True)
 class StageFacts:
-    """Holds the facts learnt by running a stage's checks on its reference solution.
+    """Holds the facts that are learnt by running a stage's checks on its reference solution.
 
     A student pack stores these facts, because a pack has no reference solution to run.
     """
 
-    game: str | None = None  # the exercise that the checks play, if they play exactly one
-    game_rules: list[str] = field(default_factory=list)  # the titles of that exercise's rules
-    names: list[str] = field(default_factory=list)  # what the checks look up in student code
-    # The exercises in which the reference gives an iterator. Only there may one act as a list.
+    game: str | None = None  # This is the exercise that the checks play, if they play just one.
+    game_rules: list[str] = field(default_factory=list)  # These are the titles of the game's rules.
+    names: list[str] = field(default_factory=list)  # The checks look these up in student code.
+    # In these exercises the reference gives an iterator, so a student's may be used as a list.
     with_iterators: list[str] = field(default_factory=list)
 
     def main_exercise(self, stage: Stage) -> str | None:
@@ -346,3 +288,10 @@ class StageFacts:
         """
         programs = [exercise.name for exercise in stage.of_kind("program") if not exercise.dropped]
         return programs[0] if programs else self.game
+
+
+def unknown_name(kind: str, name: str, known: list[str]) -> str:
+    """Return a message that says that a name is unknown, and what was probably meant."""
+    if close := get_close_matches(name, known, n=1):
+        return f"There is no {kind} `{name}`. Did you mean `{close[0]}`?"
+    return f"There is no {kind} `{name}`. Choose from: {', '.join(known) or '(none)'}."

@@ -1,29 +1,29 @@
-"""A stage's rubric.yaml: the rubrics and comments that marking begins with."""
+"""Read and write a stage's rubric.yaml: the rubrics and comments that marking begins with."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 import yaml
 
 from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit.course.load import validate
-from guesskit.course.model import BY_HAND, Course, Stage, Strict, unknown_name
+from guesskit.course.model import BY_HAND, Course, Stage, setting, unknown_name, yaml_record
 from guesskit.course.yaml_file import YamlFile
 
 RUBRIC_FILE = "rubric.yaml"
 
 
-@dataclass(frozen=True)
-class SavedItem(Strict):
+@yaml_record
+class SavedItem:
     text: str
     points: float
 
 
-@dataclass(frozen=True)
-class SavedRubric(Strict):
-    items: dict[str, list[SavedItem]] = field(default_factory=dict)  # by exercise
-    from_full: list[str] = field(default_factory=list)  # answers whose items count down
-    comments: list[str] = field(default_factory=list)
+@yaml_record
+class SavedRubric:
+    items: dict[str, list[SavedItem]] = setting("The rubric items of each exercise.", factory=dict)
+    from_full: list[str] = setting("Exercises whose marks start from full points.", factory=list)
+    comments: list[str] = setting("Comments that a marker can use again.", factory=list)
 
 
 def load_rubric(course: Course, stage: Stage) -> SavedRubric:

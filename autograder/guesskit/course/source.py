@@ -1,4 +1,4 @@
-"""Read a course's own text and Python files."""
+"""Read, parse and run a course's own files, with errors that name the file and the line."""
 
 import ast
 import traceback
@@ -8,6 +8,9 @@ from types import CodeType, ModuleType
 from guesskit._util import parsing
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit._util.text import decode
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 
 
 def read_text(path: Path) -> str:
@@ -29,32 +32,30 @@ def parse(path: Path) -> ast.Module:
 
 
 def run_into(
-    module: ModuleType, path: Path, tree: ast.Module | CodeType | None = None
+    module: ModuleType, path: Path, code: ast.Module | CodeType | None = None
 ) -> ModuleType:
-    """Run a course file in a module, without touching sys.path or leaving bytecode behind."""
+    """Run a course file, or `code` made from it, in a module. No bytecode is left behind."""
     module.__file__ = str(path)
     try:
-        code = (
-            tree if isinstance(tree, CodeType) else compile(tree or parse(path), str(path), "exec")
-        )
+        if not isinstance(code, CodeType):
+            code = compile(code or parse(path), str(path), "exec")
         exec(code, vars(module))
-    except GuesskitError:
-        raise
     except Exception as error:
         raise failure_in(path, error) from None
     return module
 
 
 def failure_in(path: Path, error: BaseException) -> GuesskitError:
-    """An error in a course file, placed at the last of that file's lines that ran."""
+    """Turn an exception into an error that names the last line of a course file that ran."""
+    if isinstance(error, GuesskitError):
+        return error
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-    line = frames[-1].lineno if frames else None
     message = f"{type(error).__name__}: {error}"
     if isinstance(error, ModuleNotFoundError):
         is_own = (path.parent / f"{error.name}.py").exists()
         own_fix = "Students do not get that file. Move its code here, or into conftest.py."
         message += f". {own_fix if is_own else 'Install it, and list it under `packages`.'}"
-    return error_at(path, line, message)
+    return error_at(path, frames[-1].lineno if frames else None, message)
 
 
 def functions(tree: ast.Module) -> dict[str, ast.FunctionDef]:
@@ -62,12 +63,12 @@ def functions(tree: ast.Module) -> dict[str, ast.FunctionDef]:
 
 
 def first_line(node: ast.stmt) -> int:
-    """The line on which a statement starts, counting its decorators."""
+    """Return the line on which a statement starts, counting its decorators."""
     return min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
 
 
 def decorator(node: ast.FunctionDef | ast.ClassDef, name: str) -> ast.expr | None:
-    """The decorator written as `@name`, `@name(...)` or `@pytest.mark.name(...)`."""
+    """Return a definition's decorator `@name`, `@name(...)` or `@pytest.mark.name(...)`, if any."""
     for candidate in node.decorator_list:
         target = candidate.func if isinstance(candidate, ast.Call) else candidate
         if ast.unparse(target).rpartition(".")[2] == name:
@@ -75,12 +76,9 @@ def decorator(node: ast.FunctionDef | ast.ClassDef, name: str) -> ast.expr | Non
     return None
 
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
 def bound_by(node: ast.stmt) -> set[str]:
     """Return the global names that a statement defines or assigns."""
-    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+    if isinstance(node, DEFINITIONS):
         return {node.name}
     names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
     targets = (inner.target for inner in ast.walk(node) if isinstance(inner, ast.comprehension))

@@ -1,4 +1,4 @@
-"""A YAML file that remembers where each value stood, so that errors can name the line."""
+"""Read a YAML file and remember where each value stands, so that errors can name the line."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,13 +9,12 @@ import yaml
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course.source import read_text
 
-KeyPath = Sequence[str | int]
+KeyPath = Sequence[str | int]  # These keys and indexes lead from the top of a file to one value.
 
 
 class YamlFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        loader = None
         try:
             loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(read_text(path))
             self._root: yaml.Node | None = loader.get_single_node()
@@ -23,23 +22,20 @@ class YamlFile:
             self.data: Any = loader.construct_document(self._root) if self._root else None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
-            advice = "Check the indentation (spaces, never tabs), colons and quotes."
-            raise error_at(
-                path, line, f"this is not valid YAML: {error.problem}. {advice}"
-            ) from None
+            fix = "Check the indentation (spaces, never tabs), colons and quotes."
+            raise error_at(path, line, f"this is not valid YAML: {error.problem}. {fix}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise error_at(path, None, f"this is not valid YAML: {error}") from None
 
     def error(self, place: KeyPath, message: str) -> GuesskitError:
-        """An error on the line of the value at `place`, or of the nearest one that exists."""
+        """Return an error at the line of the value at `place`, or of its nearest parent."""
         node, line = self._root, 1
         for step in place:
+            found = []
             if isinstance(node, yaml.MappingNode):
                 found = [(key, value) for key, value in node.value if key.value == str(step)]
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 found = [(item, item) for item in node.value[step : step + 1]]
-            else:
-                found = []
             if not found:
                 break
             line, node = found[0][0].start_mark.line + 1, found[0][1]

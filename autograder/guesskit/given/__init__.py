@@ -1,4 +1,4 @@
-"""What the kit gives to each stage: `from guesskit.given.solver import score_guess`.
+"""Provide each stage's rules and given code, as in `from guesskit.given.solver import score_guess`.
 
 The submodules are made on import, from the student pack nearest to the running script or notebook.
 """
@@ -6,12 +6,10 @@ The submodules are made on import, from the student pack nearest to the running 
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from types import ModuleType
 
 from guesskit.course.given import load_given, module_name
-from guesskit.course.locate import pack_folder
-from guesskit.course.pack import load_pack
+from guesskit.course.pack import nearest_pack
 
 
 class _StageImporter:
@@ -20,8 +18,7 @@ class _StageImporter:
     ) -> ModuleSpec | None:
         if not name.startswith(f"{__name__}."):
             return None
-        script = getattr(sys.modules.get("__main__"), "__file__", None)
-        pack = load_pack(pack_folder(*([Path(script).parent] if script else []), Path.cwd()))
+        pack = nearest_pack()
         for stage in pack.settings.stages:
             if module_name(stage) == name:
                 return ModuleSpec(name, self, loader_state=(pack, stage))  # type: ignore[arg-type]
@@ -31,7 +28,7 @@ class _StageImporter:
         return load_given(*spec.loader_state)
 
     def exec_module(self, module: ModuleType) -> None:
-        """`create_module` has run it already."""
+        """Do nothing, because `create_module` has already run the module's code."""
 
 
 sys.meta_path.append(_StageImporter())

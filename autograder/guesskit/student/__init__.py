@@ -1,1 +1,5 @@
-"""A learner's own folder: its lesson files, and how they are found, compared and changed."""
+"""Carry out what students ask for, in a notebook or in a terminal.
+
+`notebook` has the calls, such as check() and hint(). `check`, `lesson_source`, `update` and `reset`
+have the commands that work on a student's folder.
+"""

@@ -1,11 +1,8 @@
-"""Set up a Colab lesson, once its first cell has unpacked its wheel and put that on the path.
+"""Set up a Colab lesson, once its first cell has unpacked guesskit and put it on the path.
 
-Each run has a copy of its own, so a lesson always gets the guesskit that it was released with.
-What the course needs and the runtime lacks is installed without moving any package that is there.
+Each run of that cell unpacks a new copy, so a lesson gets the guesskit it was released with.
 """
 
-import hashlib
-import importlib
 import os
 import shutil
 import subprocess
@@ -13,11 +10,12 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from importlib import import_module, metadata
+from importlib import import_module, invalidate_caches, metadata
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import files_in, given_files, write
 from guesskit.course.locate import DEFAULT_COURSE, NOTEBOOKS, PACK_FILE, PACK_FOLDER, is_installed
@@ -25,24 +23,24 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack, settings_json
 from guesskit.program.colab_setup import without_setup
 
-PREFIX = "guesskit-colab-"  # of the folder that a first cell unpacks into
-
+_PREFIX = "guesskit-colab-"  # A first cell unpacks into a folder whose name begins so.
 _ROOT = Path(__file__).parents[2]
 _PACK = Path("guesskit", DEFAULT_COURSE, NOTEBOOKS, PACK_FOLDER)
 _ARENA = Path("guesskit", "arena")
 _CHECKS_NEED = ["pytest>=8.2,<10"]
 
-_LINES_SHOWN = 12
-
 
 def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
-    """`earlier` has the modules of the guesskit that this kernel had before, if it had one."""
-    if history := namespace.get("_ih"):  # check() reads it as the student's program
+    """Prepare the kernel for a stage: lay out its data, and install the packages that it needs.
+
+    `earlier` has the modules of any copy of guesskit that this kernel imported before.
+    """
+    if history := namespace.get("_ih"):  # check() reads the history as the student's program.
         history[:] = map(without_setup, history)
     if earlier:
         _take_over(namespace, earlier)
-    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # for `!python program.py`
-    others = [path for path in paths if path and not Path(path).name.startswith(PREFIX)]
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # `!python game.py` needs it.
+    others = [path for path in paths if path and not Path(path).name.startswith(_PREFIX)]
     os.environ["PYTHONPATH"] = os.pathsep.join([str(_ROOT), *others])
     pack = load_pack(_ROOT / _PACK)
     stage = pack.stage(stage_name)
@@ -52,38 +50,28 @@ def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, Mod
 
 
 def _take_over(namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
-    sys.meta_path[:] = [
-        finder for finder in sys.meta_path if type(finder).__module__ not in earlier
-    ]
-    for old in {Path(path) for path in sys.path if Path(path).name.startswith(PREFIX)} - {_ROOT}:
+    """Remove the earlier copies of guesskit, and point the notebook's names at this one."""
+    sys.meta_path[:] = [one for one in sys.meta_path if type(one).__module__ not in earlier]
+    for old in {Path(path) for path in sys.path if Path(path).name.startswith(_PREFIX)} - {_ROOT}:
         sys.path.remove(str(old))
-        for name, module in list(sys.modules.items()):  # such as a stage's checks
+        for name, module in list(sys.modules.items()):  # A stage's checks are among them.
             if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(old)):
                 del sys.modules[name]
         with suppress(GuesskitError, OSError):
             _keep_other_lessons(old)
     for name in [name for name in earlier if name.startswith("guesskit.given.")]:
-        with suppress(ImportError):  # so that `guesskit.given.<stage>` stays an attribute
+        with suppress(ImportError):  # This keeps it an attribute of `guesskit.given`.
             import_module(name)
     for name, value in list(namespace.items()):
         with suppress(ImportError, AttributeError):
-            namespace[name] = _successor(value, earlier)
-
-
-def _successor(value: object, earlier: Mapping[str, ModuleType]) -> object:
-    """Return the current version of a module or function from an earlier copy of guesskit.
-
-    Any other value is returned unchanged.
-    """
-    if isinstance(value, ModuleType) and value.__name__ in earlier:
-        return import_module(value.__name__)
-    if isinstance(value, FunctionType) and value.__module__ in earlier:
-        return getattr(import_module(value.__module__), value.__qualname__)
-    return value
+            if isinstance(value, ModuleType) and value.__name__ in earlier:
+                namespace[name] = import_module(value.__name__)
+            elif isinstance(value, FunctionType) and value.__module__ in earlier:
+                namespace[name] = getattr(import_module(value.__module__), value.__qualname__)
 
 
 def _keep_other_lessons(earlier: Path) -> None:
-    """Keep the packs and the games of the same course, whose cells may still be run here."""
+    """Copy the stages and games of an earlier lesson of this course, as its cells may run again."""
     old, new = load_pack(earlier / _PACK), load_pack(_ROOT / _PACK)
     names = {stage.name for stage in new.settings.stages}
     if old.settings.title == new.settings.title:
@@ -120,11 +108,12 @@ def _receipt(path: Path, data: bytes) -> Path:
 
     The marker is kept on disk so that, like the data file, it survives a kernel restart.
     """
-    digest = hashlib.sha256(bytes(path.resolve()) + b"\0" + data).hexdigest()[:24]
-    return Path(tempfile.gettempdir(), f"guesskit-wrote-{digest}")
+    name = digest(bytes(path.resolve()) + b"\0" + data, 24)
+    return Path(tempfile.gettempdir(), f"guesskit-wrote-{name}")
 
 
 def add_packages(requirements: Sequence[str]) -> None:
+    """Install the missing requirements with pip, without changing any package's version."""
     if not (missing := [wanted for wanted in requirements if not is_installed(wanted)]):
         return
     print(f"Installing {', '.join(missing)} …", flush=True)
@@ -132,12 +121,10 @@ def add_packages(requirements: Sequence[str]) -> None:
         pins = Path(folder, "pins.txt")
         pins.write_text("\n".join(_pins()), encoding="utf-8")
         command = [sys.executable, "-m", "pip", "install", "--no-input", "-q", "-c", str(pins)]
-        done = subprocess.run(
-            [*command, "--", *missing], capture_output=True, text=True, errors="replace"
-        )
-    importlib.invalidate_caches()
+        done = subprocess.run([*command, "--", *missing], capture_output=True, errors="replace")
+    invalidate_caches()
     if done.returncode:
-        said = "\n".join(done.stderr.strip().splitlines()[-_LINES_SHOWN:])
+        said = "\n".join(done.stderr.strip().splitlines()[-12:])
         raise GuesskitError(
             f"This course needs {', '.join(missing)}, which could not be installed beside the "
             f"packages that are here. Show your instructor what pip said:\n{said}"
@@ -145,15 +132,13 @@ def add_packages(requirements: Sequence[str]) -> None:
 
 
 def _pins() -> list[str]:
-    """Pin each package at the version that is imported, which is the first on the path."""
+    """Return `name==version` for each installed package, going by its first copy on the path."""
     from packaging.utils import canonicalize_name
     from packaging.version import InvalidVersion, Version
 
     versions: dict[str, Version] = {}
     for found in metadata.distributions():
         about = found.metadata
-        try:
+        with suppress(InvalidVersion, KeyError, TypeError, AttributeError):  # pip skips it too.
             versions.setdefault(canonicalize_name(about["Name"]), Version(about["Version"]))
-        except (InvalidVersion, KeyError, TypeError, AttributeError):  # pip passes over it too
-            continue
     return [f"{name}=={version}" for name, version in versions.items()]

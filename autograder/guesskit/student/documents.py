@@ -1,4 +1,4 @@
-"""Read a learner's notebook or script as cells, and write it back without losing what it held."""
+"""Read a student's notebook or script as cells, and write it back without losing what it held."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from typing import Any
 from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit._util.text import decode, detect_encoding
+from guesskit.course.data_files import Content, as_bytes
 from guesskit.course.lessons.cells import cell_digest
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
@@ -20,24 +21,24 @@ from guesskit.intake.readers import looks_like_notebook
 from guesskit.program.cells import Cell
 from guesskit.program.program import Program, read_program
 
-MARK = "# %%"  # starts a cell in a script; VS Code, Spyder and PyCharm all know it
+MARK = "# %%"  # This starts a cell in a script. VS Code, Spyder and PyCharm all know it.
 TEXT_MARK = f"{MARK} [markdown]"
 
 # Grading ignores the pack's folder, so a backup is never taken for the submission.
 BACKUPS = Path(PACK_FOLDER, "backups")
 RELOAD = (
-    "\nIs the notebook open in JupyterLab? Choose File > Reload Notebook from Disk, and restart\n"
-    "the kernel. But if it has unsaved work, save, choose Overwrite, and run this command again."
+    "\nIf the notebook is open in JupyterLab, choose File > Reload Notebook from Disk and restart\n"
+    "the kernel. If it has unsaved work, save it, choose Overwrite, and run this command again."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class DocumentCell:
-    """A block is a cell. In a script its source includes its mark, and its text is comments."""
+    """Holds one cell of a student's file. In a script, its source includes its `# %%` line."""
 
     source: str
     is_code: bool = True
-    stored: dict[str, Any] = field(default_factory=dict)  # a notebook's outputs, id and so on
+    stored: dict[str, Any] = field(default_factory=dict)  # This is a notebook cell's whole JSON.
 
     @property
     def is_text(self) -> bool:
@@ -56,44 +57,44 @@ class DocumentCell:
 @dataclass(frozen=True)
 class Document:
     path: Path
-    data: bytes  # as it was read
-    blocks: list[DocumentCell]
-    notebook: dict[str, Any] | None  # None for a script
+    data: bytes  # These are the bytes that were read.
+    cells: list[DocumentCell]
+    notebook: dict[str, Any] | None  # This is the whole JSON, or None for a script.
 
-    def new_block(self, code: str) -> DocumentCell:
+    def new_cell(self, code: str) -> DocumentCell:
         if self.notebook is None:
             return DocumentCell(f"{MARK}\n{code}\n\n\n")
         return DocumentCell(code, True, {"cell_type": "code", "metadata": {}}).with_source(code)
 
-    def holding(self, blocks: list[DocumentCell]) -> bytes:
-        """Return the file's bytes with these cells, and all else as it was."""
+    def serialize(self, cells: list[DocumentCell]) -> bytes:
+        """Return the file's bytes with these cells, and its metadata or encoding as they were."""
         if self.notebook is not None:
-            notebook = {**self.notebook, "cells": _stored(blocks, self.notebook)}
+            notebook = {**self.notebook, "cells": _stored(cells, self.notebook)}
             text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
             return text.encode(errors="backslashreplace")
-        text = "".join(b.source if b.source.endswith("\n") else f"{b.source}\n" for b in blocks)
+        text = "".join(b.source if b.source.endswith("\n") else f"{b.source}\n" for b in cells)
         encoding = detect_encoding(self.data)
         if "\r\n" in self.data.decode(encoding, errors="replace"):
             text = text.replace("\n", "\r\n")
         return text.encode(encoding, errors="backslashreplace")
 
 
-def digests(blocks: list[DocumentCell]) -> list[str]:
-    return [cell_digest(block.source) for block in blocks]
+def digests(cells: list[DocumentCell]) -> list[str]:
+    return [cell_digest(cell.source) for cell in cells]
 
 
-def program_of(blocks: list[DocumentCell]) -> Program:
-    return read_program(Cell(n, block.source, block.is_code) for n, block in enumerate(blocks, 1))
+def program_of(cells: list[DocumentCell]) -> Program:
+    return read_program(Cell(n, cell.source, cell.is_code) for n, cell in enumerate(cells, 1))
 
 
 def read_document(path: Path) -> Document:
     data = read_bytes(path)
     text = decode(data)
     if path.suffix.lower() == ".py" and not looks_like_notebook(text):
-        return Document(path, data, script_blocks(text), None)
+        return Document(path, data, script_cells(text), None)
     try:
         notebook = json.loads(text, strict=False)
-        blocks = [
+        cells = [
             DocumentCell(
                 "".join(cell["source"]).replace("\r\n", "\n"), cell["cell_type"] == "code", cell
             )
@@ -102,30 +103,31 @@ def read_document(path: Path) -> Document:
     except (ValueError, LookupError, TypeError, RecursionError):
         message = "this is not a whole notebook, so it is left as it is. Open it and save it again."
         raise error_at(path, None, message) from None
-    return Document(path, data, blocks, notebook)
+    return Document(path, data, cells, notebook)
 
 
-def script_blocks(text: str) -> list[DocumentCell]:
+def script_cells(text: str) -> list[DocumentCell]:
     return [DocumentCell(part) for part in re.split(rf"(?m)^(?={MARK})", text) if part]
 
 
-def _stored(blocks: list[DocumentCell], notebook: dict[str, Any]) -> list[dict[str, Any]]:
+def _stored(cells: list[DocumentCell], notebook: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the cells as a notebook's JSON, with unique ids if the notebook's version has ids."""
     has_ids = notebook.get("nbformat_minor") not in range(5)
-    cells, taken = [], set()
-    for block in blocks:
-        cell = {**block.stored, "source": block.source.splitlines(keepends=True)}
+    entries, taken = [], set()
+    for cell in cells:
+        entry = {**cell.stored, "source": cell.source.splitlines(keepends=True)}
         if not has_ids:
-            cell.pop("id", None)
-        elif not isinstance(cell.get("id"), str) or cell["id"] in taken:
-            cell["id"] = uuid.uuid4().hex[:8]
-        taken.add(cell.get("id"))
-        cells.append(cell)
-    return cells
+            entry.pop("id", None)
+        elif not isinstance(entry.get("id"), str) or entry["id"] in taken:
+            entry["id"] = uuid.uuid4().hex[:8]
+        taken.add(entry.get("id"))
+        entries.append(entry)
+    return entries
 
 
-def rewrite(document: Document, blocks: list[DocumentCell]) -> Path:
-    """Back up the document's file, replace its cells with `blocks`, and return the backup path."""
-    path, data = document.path, document.holding(blocks)
+def rewrite(document: Document, cells: list[DocumentCell]) -> Path:
+    """Back up the document's file, replace its cells with `cells`, and return the backup path."""
+    path, data = document.path, document.serialize(cells)
     try:
         backup = _back_up(document)
         if path.read_bytes() != document.data:
@@ -138,12 +140,18 @@ def rewrite(document: Document, blocks: list[DocumentCell]) -> Path:
     return backup
 
 
-def save(path: Path, data: bytes) -> None:
+def save(path: Path, content: Content) -> None:
+    """Write a file in a student's folder whole or not at all, unless it is already as wanted."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, [data], durable=True)
+    if isinstance(content, Path):
+        with content.open("rb") as file:
+            write_atomically(path, iter(lambda: file.read(2**20), b""))
+    elif not path.is_file() or path.read_bytes() != as_bytes(content):
+        write_atomically(path, [as_bytes(content)], durable=True)
 
 
 def _back_up(document: Document) -> Path:
+    """Copy the document into the backups folder, under a new name with the date and time."""
     path = document.path
     stem = f"{path.stem}_{datetime.now():%Y-%m-%d_%H%M%S}"
     names = (f"{stem}{f'_{n}' if n > 1 else ''}{path.suffix}" for n in count(1))

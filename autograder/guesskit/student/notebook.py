@@ -66,10 +66,13 @@ def hint(exercise: Exercise = "") -> None:
     name, pack = _name_of(exercise), nearest_pack()
     if not _is_a_helper(pack, name):
         _stage_with(pack, name, _callers_namespace())
-    steps = hints.hints_for(pack, name)
-    shown = hints.one_more(name, len(steps), _callers_namespace())
-    show(*outputs.hint_output(name, steps[:shown], len(steps)))
-    if shown == len(steps) and (more := hints.after_the_last(pack, name)):
+    namespace = _callers_namespace()
+    folder = Path(namespace["__file__"]).parent if namespace.get("__file__") else None
+    steps, total = hints.next_hints(
+        pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder
+    )
+    show(*outputs.hint_output(name, steps, total))
+    if len(steps) == total and (more := hints.advice_after_last_hint(pack, name)):
         print(more)
 
 

@@ -14,7 +14,7 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import RecordedReference
 from guesskit.course import source
 from guesskit.course.given import given_modules, load_given
-from guesskit.course.lessons.step_checks import Step, load_steps
+from guesskit.course.lessons.step_checks import STEPS_FILE
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.reports.notebook.outputs import StepReport
 from guesskit.results.records import Evidence
@@ -24,7 +24,7 @@ def try_steps(
     pack: Course, stage: Stage, name: str, last: int, namespace: dict[str, Any]
 ) -> StepReport:
     with given_modules(pack), closing(_link(pack, stage, name, namespace)) as link:
-        steps = load_steps(pack, stage, name)
+        steps = source.run_into(ModuleType("steps"), pack.stage_file(stage, STEPS_FILE)).STEPS[name]
         checks = source.run_into(ModuleType("checks"), pack.stage_file(stage, "checks.py"))
         outcomes = list(_outcomes(steps[:last], link, checks))
     rules = vars(load_given(pack, stage))
@@ -38,7 +38,7 @@ def exercises_used(stage: Stage, name: str, namespace: dict[str, Any]) -> list[s
     return [other for other in stage.exercise_names if other in involved and other != name]
 
 
-def _outcomes(steps: list[Step], link: Link, checks: ModuleType) -> Iterator[Evidence | None]:
+def _outcomes(steps: list[Any], link: Link, checks: ModuleType) -> Iterator[Evidence | None]:
     for step in steps:
         link.begin(step.__name__, hidden=False)
         try:

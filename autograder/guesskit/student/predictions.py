@@ -1,4 +1,4 @@
-"""Answer a student's prediction, in Markdown. The answer shows only after a real attempt."""
+"""Reply to a student's prediction. The right answer is shown only after a real attempt."""
 
 import re
 
@@ -11,13 +11,16 @@ _TRUTHS = {"true", "false"}
 
 
 def reply_to(prediction: Prediction, typed: str) -> str:
+    """Return the Markdown that tells a student whether what they typed is right, and why."""
     values = _values(prediction, typed)
     if not values:
         return f"No prediction yet. Type {prediction.form} between the quotes, and run this again."
     if not _is_an_attempt(prediction, values):
-        between = ", with spaces between them" * (len(prediction.answer) > 1)
+        between = ", with spaces between them" if len(prediction.answer) > 1 else ""
         return f"This needs {prediction.form}{between}. You typed {_as_code(values)}. Try again."
-    answer = _spelt(prediction, prediction.answer)
+    answer = _as_code(prediction.answer)
+    if prediction.choices:
+        answer += f": {prediction.choices[prediction.letters.index(prediction.answer[0])]}"
     if _comparable(prediction, values) == _comparable(prediction, prediction.answer):
         verdict = f"**✓ Right:** {answer}"
     else:
@@ -30,12 +33,12 @@ def as_text(reply: str) -> str:
 
 
 def as_quotation(reply: str) -> str:
-    """So that it stands out from the lesson's own text."""
+    """Return a reply as a Markdown quotation, so that it stands out from the lesson's text."""
     return "\n".join(f"> {line}" for line in reply.split("\n"))
 
 
 def _values(prediction: Prediction, typed: str) -> list[str]:
-    """A choice may be typed as its letter, or in its own words."""
+    """Return the values that a student typed. A choice typed in words becomes its letter."""
     values = values_in(typed)
     if prediction.choices:
         for letter, choice in zip(prediction.letters, prediction.choices, strict=True):
@@ -47,7 +50,7 @@ def _values(prediction: Prediction, typed: str) -> list[str]:
 
 
 def _is_an_attempt(prediction: Prediction, values: list[str]) -> bool:
-    """A slip in the form of an answer must not use the question up."""
+    """Tell whether the values have the answer's form, so that a typo does not reveal it."""
     if len(values) != len(prediction.answer) and not prediction.any_order:
         return False
     if prediction.choices:
@@ -60,12 +63,6 @@ def _is_an_attempt(prediction: Prediction, values: list[str]) -> bool:
 def _comparable(prediction: Prediction, values: list[str]) -> list[str]:
     plain = [str(float(value)) if is_number(value) else value.lower() for value in values]
     return sorted(set(plain) - {"and"}) if prediction.any_order else plain
-
-
-def _spelt(prediction: Prediction, values: list[str]) -> str:
-    if prediction.choices:
-        return f"{_as_code(values)}: {prediction.choices[prediction.letters.index(values[0])]}"
-    return _as_code(values)
 
 
 def _as_code(values: list[str]) -> str:

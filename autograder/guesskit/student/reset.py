@@ -1,4 +1,4 @@
-"""`guesskit reset` puts one exercise's starter back in its file, and changes nothing else."""
+"""Put one exercise's starter back in a student's file, for `guesskit reset`."""
 
 import ast
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
-from guesskit.course.lessons.summary import starter_of
+from guesskit.course.lessons.starters import starter_code
+from guesskit.course.lessons.summary import load_summary
 from guesskit.course.model import NAMED, Course
 from guesskit.intake.stages import stages_in
 from guesskit.program.syntax import parse_cell
@@ -31,19 +32,22 @@ from guesskit.student.folder import (
 def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
     place = place or working_folder(None)
     course = load_student_course(chosen, place if place.is_dir() else place.parent)
-    starter = starter_of(course, name)
     stage, exercise = course.exercise(name)
     if exercise.kind not in NAMED:
         raise GuesskitError(f"`{name}` has no starter of its own to put back.")
+    if course.is_pack:
+        starter = load_summary(course, stage).starters[name]
+    else:
+        starter = starter_code(course, stage, name)
     document = read_document(_file_with(name, course, place) if place.is_dir() else place)
-    held = [found.stage for found in stages_in(course, read_file(course, document.path).cells)]
-    if held and stage not in held:
+    stages = [found.stage for found in stages_in(course, read_file(course, document.path).cells)]
+    if stages and stage not in stages:
         raise error_at(document.path, None, f"this is not the lesson of `{name}`.")
-    blocks = with_starter(document, name, starter)
-    if blocks == document.blocks:
+    cells = with_starter(document, name, starter)
+    if cells == document.cells:
         say(f"`{name}` is still its starter in {document.path}, as last saved. Nothing changed.")
         return
-    backup = rewrite(document, blocks)
+    backup = rewrite(document, cells)
     say(f"`{name}` is back to its starter in {document.path}. The rest is as it was.")
     say(f"Your earlier version is in {backup}")
     if document.notebook:
@@ -51,10 +55,11 @@ def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
 
 
 def _file_with(name: str, course: Course, folder: Path) -> Path:
+    """Return the one file in a student's folder in which an exercise is to be reset."""
     stage, _ = course.exercise(name)
     for path in (folder / stage.student_path(module) for module in stage.modules):
         if path.suffix == ".py" and path.is_file():
-            program = program_of(read_document(path).blocks)
+            program = program_of(read_document(path).cells)
             if name in program.functions or name in program.graph.bound:
                 return path
     files = [file for file in lesson_files(course, folder) if file.stage is stage]
@@ -70,39 +75,42 @@ def _file_with(name: str, course: Course, folder: Path) -> Path:
 
 
 def with_starter(document: Document, name: str, starter: str) -> list[DocumentCell]:
-    """The starter stands in place of the first definition. The others go, or they would win."""
-    blocks, placed = [], False
-    for block in document.blocks:
-        lines = block.source.split("\n")
-        spans = _definitions(block.source, name) if block.is_code else []
+    """Return a document's cells with the starter in place of the first definition of `name`.
+
+    Any later definitions are deleted, since running them would replace the starter.
+    """
+    cells, placed = [], False
+    for cell in document.cells:
+        lines = cell.source.split("\n")
+        spans = _definitions(cell.source, name) if cell.is_code else []
         for span in reversed(spans):
             indent = lines[span.start].removesuffix(lines[span.start].lstrip())
             is_first = not placed and span is spans[0]
             lines[span] = [textwrap.indent(starter, indent)] if is_first else []
         placed = placed or bool(spans)
         text = "\n".join(lines)
-        if text == block.source:
-            blocks.append(block)
-        elif text.strip() or block.stored.get("metadata"):  # nbgrader needs its cells
-            blocks.append(block.with_source(text))
+        if text == cell.source:
+            cells.append(cell)
+        elif text.strip() or cell.stored.get("metadata"):  # nbgrader needs its marked cells.
+            cells.append(cell.with_source(text))
     if not placed:
         call = re.compile(rf"^check\(\s*[\"']?{name}\b", re.MULTILINE)
-        checks = (i for i, block in enumerate(blocks) if call.search(block.source))
-        blocks.insert(next(checks, len(blocks)), document.new_block(starter))
-    if name in program_of(blocks).written:
+        checks = (i for i, cell in enumerate(cells) if call.search(cell.source))
+        cells.insert(next(checks, len(cells)), document.new_cell(starter))
+    if name in program_of(cells).written:
         message = (
             f"`{name}` is defined inside other code, which is not safe to change. "
             "Delete that definition yourself, and run this again."
         )
         raise error_at(document.path, None, message)
-    return blocks
+    return cells
 
 
 def _definitions(text: str, name: str) -> list[slice]:
     """Return the lines of each definition in a cell, also of one that has a syntax error."""
     lines = text.split("\n")
     nodes, broken = parse_cell(text)
-    ends = {}  # by the index of the first line
+    ends = {}  # Each key is the index of a definition's first line.
     if any(name in part.names for part in broken):
         heading = re.compile(rf"(?i:def|class)\s+{name}\b")
         ends = {i: _end_of_broken(lines, i) for i, line in enumerate(lines) if heading.match(line)}
@@ -122,7 +130,7 @@ def _defines(node: ast.stmt, name: str) -> bool:
 
 
 def _end_of_body(lines: list[str], heading: int, end: int) -> int:
-    """Move the end past comments and unreadable lines that are indented under the heading."""
+    """Return a definition's `end`, moved past any further lines that are indented under it."""
     for index in range(end, len(lines)):
         if _depth(lines[index]) > _depth(lines[heading]) and lines[index].strip():
             end = index + 1
@@ -132,6 +140,7 @@ def _end_of_body(lines: list[str], heading: int, end: int) -> int:
 
 
 def _end_of_broken(lines: list[str], heading: int) -> int:
+    """Return where a definition with a syntax error ends, going by the look of its lines."""
     end = heading + 1
     for index in range(end, len(lines)):
         if re.match(r"\s+\S|[)\]}]|(?:return|else|elif)\b", lines[index]):

@@ -34,7 +34,7 @@ def script_name(notebook: str) -> str:
     return str(PurePosixPath(notebook).with_suffix(".py"))
 
 
-def as_script(notebook: str, blocks: list[DocumentCell]) -> tuple[str, dict[str, bytes]]:
+def as_script(notebook: str, cells: list[DocumentCell]) -> tuple[str, dict[str, bytes]]:
     """Return the script's text, and its pictures by their paths from the script's folder."""
     name = script_name(notebook)
     pictures: dict[str, bytes] = {}
@@ -51,29 +51,30 @@ def as_script(notebook: str, blocks: list[DocumentCell]) -> tuple[str, dict[str,
         summary = html.unescape(re.sub(r"</?code>", "`", match[1]))
         return f"[{summary} -> Answer {len(answers)}, at the end of this file]"
 
-    nodes = [node for block in blocks if block.is_code for node in parse_cell(block.source)[0]]
-    cells = [_comment(_OPENING.format(name=name))]
-    for block in blocks:
-        if block.is_code:
-            cells.append(f"{MARK}\n{_runnable(block.source, nodes)}\n")
+    nodes = [node for cell in cells if cell.is_code for node in parse_cell(cell.source)[0]]
+    parts = [_comment(_OPENING.format(name=name))]
+    for cell in cells:
+        if cell.is_code:
+            parts.append(f"{MARK}\n{_runnable(cell.source, nodes)}\n")
         else:
-            text = _FOLDED.sub(folded, _PICTURE.sub(picture, block.source))
-            cells.append(_comment(re.sub(r"(?<=\w)\.ipynb\b", ".py", text)))
+            text = _FOLDED.sub(folded, _PICTURE.sub(picture, cell.source))
+            parts.append(_comment(re.sub(r"(?<=\w)\.ipynb\b", ".py", text)))
     if answers:
-        cells.append(_comment("\n\n".join(["## Answers", *answers])))
-    return "\n".join(cells), pictures
+        parts.append(_comment("\n\n".join(["## Answers", *answers])))
+    return "\n".join(parts), pictures
 
 
 def _comment(text: str) -> str:
+    """Return a text cell as a script has it: a `# %%` line, then the text as comments."""
     lines = re.sub(r"\n{3,}", "\n\n", text.strip()).split("\n")
     return "".join([f"{TEXT_MARK}\n", *(f"# {line}".rstrip() + "\n" for line in lines)])
 
 
 def _runnable(code: str, lesson: list[ast.stmt]) -> str:
-    """A notebook shows the value on a cell's last line, and has games that need not be played."""
+    """Adapt a code cell for a script: print its last line's value, and comment out its games."""
     try:
         body = parsing.parse(code).body
-    except SyntaxError:  # a notebook's own syntax, or an error that is there to be studied
+    except SyntaxError:  # It has IPython's syntax, or an error that is there to be studied.
         return textwrap.indent(code, "# ")
     lines = code.split("\n")
     for node in reversed(body):
@@ -82,15 +83,15 @@ def _runnable(code: str, lesson: list[ast.stmt]) -> str:
         span = slice(node.lineno - 1, node.end_lineno)
         text = ast.get_source_segment(code, node) or ""
         rest = "\n".join(lines[span]).removeprefix(text)
-        if _callee(node).startswith("play_") and _callee(node) in _from_kit(lesson):
-            lines[span] = [_TO_PLAY, textwrap.indent(_typed(node, text) + rest, "# ")]
+        if _callee(node).startswith("play_") and _callee(node) in _imported_tools(lesson):
+            lines[span] = [_TO_PLAY, textwrap.indent(_typed_game(node, text) + rest, "# ")]
         elif node is body[-1] and _has_value(node, lesson) and not rest.startswith(";"):
             lines[span] = [f"print({text}){rest}"]
     return "\n".join(lines)
 
 
-def _typed(node: ast.Expr, text: str) -> str:
-    """The kit's boards need a notebook, but each can be played by typing."""
+def _typed_game(node: ast.Expr, text: str) -> str:
+    """Return a game's call with `typed=True` added, since its board would need a notebook."""
     call = node.value
     assert isinstance(call, ast.Call)
     if _callee(node) == "play_my" or any(word.arg == "typed" for word in call.keywords):
@@ -100,15 +101,16 @@ def _typed(node: ast.Expr, text: str) -> str:
 
 
 def _has_value(node: ast.Expr, lesson: list[ast.stmt]) -> bool:
+    """Tell whether an expression probably has a value that a notebook would show."""
     name = _callee(node)
     for function in lesson:
         if isinstance(function, ast.FunctionDef) and function.name == name:
             return any(isinstance(n, ast.Return) and n.value for n in ast.walk(function))
-    return name not in _RETURN_NOTHING | _from_kit(lesson)
+    return name not in _RETURN_NOTHING | _imported_tools(lesson)
 
 
-def _from_kit(lesson: list[ast.stmt]) -> set[str]:
-    """The tools that the lesson imports. They show things, unlike a stage's given functions."""
+def _imported_tools(lesson: list[ast.stmt]) -> set[str]:
+    """Return the names that a lesson imports from guesskit, other than a stage's given code."""
     return {
         alias.asname or alias.name
         for node in lesson

@@ -3,8 +3,9 @@
 from importlib.metadata import version
 from pathlib import Path
 
+from guesskit.course.locate import has_pack
 from guesskit.student.folder import DEFAULT_FOLDER, say
-from guesskit.student.lesson_source import copy_notebooks, has_newer_lessons, has_pack, open_jupyter
+from guesskit.student.lesson_source import copy_notebooks, has_newer_lessons, open_jupyter
 
 
 def start_course(folder: Path | None, course: Path | None, scripts: bool, open_lab: bool) -> int:

@@ -1,19 +1,17 @@
-"""`guesskit update` takes newer lessons, and carries a learner's work into them.
+"""Take newer lessons and carry a student's work into them, for `guesskit update`.
 
 A cell is the lesson's only if its text is exactly what was handed out. Every other cell is the
-learner's, and is always kept. Answers are matched with starters by the names that they define.
+student's, and is always kept. Answers are matched with starters by the names that they define.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.cells import cell_digest
-from guesskit.course.model import Course, Stage
-from guesskit.student import lesson_source
+from guesskit.course.model import Stage
 from guesskit.student.documents import (
     BACKUPS,
     RELOAD,
@@ -25,59 +23,60 @@ from guesskit.student.documents import (
     rewrite,
 )
 from guesskit.student.folder import LessonFile, code_files, lesson_files, no_lessons, say
+from guesskit.student.lesson_source import LessonSource
 from guesskit.student.scripts import script_name
 
 _SWITCHED_OFF = "# This new cell is switched off, because it would replace your own {}.\n"
 
+Cells = list[DocumentCell]
+
 
 def update_lessons(folder: Path, chosen: Path | None) -> None:
-    received = lesson_source.received_in(folder)
-    pack = lesson_source.supplier(chosen, folder, received)
-    if lesson_source.supplies_itself(pack, folder):
+    """Bring a student's folder up to date with its course, and print what changed."""
+    source = LessonSource(folder, chosen)
+    if source.is_the_folder:
         raise GuesskitError(
             "Say where the newer lessons are. Unpack them into a folder of their own, and run "
             "`guesskit update --course THAT_FOLDER` here."
         )
     # Everything is read before anything is written, so a damaged file stops it at the start.
-    every = lesson_files(lesson_source.with_earlier_stages(pack, folder), folder)
-    own = {folder / s.student_path(n) for s in pack.settings.stages for n in (s.module, *s.modules)}
-    files = [file for file in every if file.stage.notebook and file.path not in own]
-    stages = [stage for stage in pack.settings.stages if stage.notebook]
-    documents = [(s, d) for s, d in _documents(pack, folder, files) if d.path not in own]
-    kinds = {file.path.suffix.lower() == ".py" for file in files}
-    kinds |= {document.notebook is None for _, document in documents}
-    if not (kinds or every):
+    stages = source.pack.settings.stages
+    every = lesson_files(source.with_earlier_stages(), folder)
+    modules = {folder / s.student_path(name) for s in stages for name in (s.module, *s.modules)}
+    files = [file for file in every if file.stage.notebook and file.path not in modules]
+    documents = [(s, d) for s, d in _documents(stages, folder, files) if d.path not in modules]
+    # A folder may hold notebooks, scripts or both. True stands for scripts.
+    forms = {file.path.suffix.lower() == ".py" for file in files}
+    forms |= {document.notebook is None for _, document in documents}
+    if not (forms or every):
         raise no_lessons(folder)
-    kinds = kinds or {False}
     lessons = {
-        (stage.name, script): lesson_source.lesson_from(pack, stage, script)
+        stage.name: {script: source.lesson(stage, script) for script in forms or {False}}
         for stage in stages
-        for script in kinds
+        if stage.notebook
     }
     rewritten = []
     for stage, document in documents:
-        lesson = lessons[stage.name, document.notebook is None]
-        base = version_of(document.blocks, received.versions.get(stage.name, []))
-        merged = merge(document.blocks, base, lesson.blocks, stage.exercise_names)
-        if merged.blocks == document.blocks:
+        newest = lessons[stage.name][document.notebook is None].document.cells
+        base = _closest_version(document.cells, source.versions.get(stage.name, []))
+        cells, changed_starters = merge(document.cells, base, newest, stage.exercise_names)
+        if cells == document.cells:
             say(f"{document.path.name}: up to date")
             continue
-        rewrite(document, merged.blocks)
+        rewrite(document, cells)
         rewritten.append(document)
         say(f"{document.path.name}: updated, with your work kept")
-        for name in merged.new_starters:
+        for name in changed_starters:
             say(f"  The starter of `{name}` has changed. Read that exercise again.")
-    for stage in pack.settings.stages:
-        for name in lesson_source.take_files(pack, stage, folder):
+    for stage in stages:
+        for name in source.copy_companion_files(stage):
             say(f"{name}: new")
-        for script in kinds if stage.notebook else ():
-            lesson = lessons[stage.name, script]
-            lesson_source.write_files(folder, lesson.pictures)
-            received.note(stage, lesson.blocks)
-            if all(held is not stage for held, _ in documents):
-                lesson_source.write_files(folder, {lesson.name: lesson.data})
-                say(f"{lesson.name}: new")
-    lesson_source.take_pack(pack, folder, received)
+        is_new = all(present is not stage for present, _ in documents)
+        for lesson in lessons.get(stage.name, {}).values():
+            source.give(stage, lesson, is_new)
+            if is_new:
+                say(f"{lesson.document.path.as_posix()}: new")
+    source.copy_pack()
     say("The checks and hints are up to date.")
     if rewritten:
         say(f"\nEach file as it was before is in {folder / BACKUPS}")
@@ -85,9 +84,11 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         say(RELOAD)
 
 
-def _documents(pack: Course, folder: Path, files: list[LessonFile]) -> list[tuple[Stage, Document]]:
+def _documents(
+    stages: list[Stage], folder: Path, files: list[LessonFile]
+) -> list[tuple[Stage, Document]]:
     """Read each file with a lesson's name, and the copy in use of each lesson under any name."""
-    stages = [stage for stage in pack.settings.stages if stage.notebook]
+    stages = [stage for stage in stages if stage.notebook]
     names = {folder / n: s for s in stages for n in (s.notebook, script_name(s.notebook))}
     found = {path: names[path] for path in code_files(folder) if path in names}
     for stage in stages:
@@ -97,15 +98,9 @@ def _documents(pack: Course, folder: Path, files: list[LessonFile]) -> list[tupl
     return [(stage, read_document(path)) for path, stage in sorted(found.items())]
 
 
-@dataclass(frozen=True)
-class Merged:
-    blocks: list[DocumentCell]
-    new_starters: list[str]  # exercises whose starter changed under an answer
-
-
-def version_of(blocks: list[DocumentCell], versions: Sequence[list[str]]) -> list[str]:
-    """Return the lesson version whose cells best match `blocks`. The latest version wins a tie."""
-    present = set(digests(blocks))
+def _closest_version(cells: Cells, versions: Sequence[list[str]]) -> list[str]:
+    """Return the lesson version whose cells best match `cells`. The latest version wins a tie."""
+    present = set(digests(cells))
 
     def likeness(cells: list[str]) -> tuple[int, int]:
         return len(present & set(cells)), -len(set(cells) - present)
@@ -114,126 +109,127 @@ def version_of(blocks: list[DocumentCell], versions: Sequence[list[str]]) -> lis
 
 
 def merge(
-    mine: list[DocumentCell], base: list[str], new: list[DocumentCell], exercises: Collection[str]
-) -> Merged:
-    """`base` has the digests of the version that `mine` grew from, if that is known."""
+    mine: Cells, base: list[str], new: Cells, exercises: Collection[str]
+) -> tuple[Cells, list[str]]:
+    """Merge a student's cells, `mine`, with those of a newer lesson.
+
+    `base` has the digests of the lesson that the student began with, if that is known. Return the
+    merged cells, and the exercises that are answered and whose starters have changed since then.
+    """
     if base == digests(new):
-        return Merged(mine, [])
-    given = _as_given(mine, base or digests(new))
-    own = [block for block in mine if block not in given]
+        return mine, []
+    given = _unchanged_cells(mine, base or digests(new))
+    own = [cell for cell in mine if cell not in given]
     answered = program_of(own).functions & set(exercises)
     starters = {b: names for b in new if (names := b.program.functions & answered)}
-    # Cells that the update does not touch, and that the learner changed or deleted, stay that way.
+    # Cells that the update does not touch, and that the student changed or deleted, stay that way.
     unwanted = set(base) - set(digests(list(given)))
     still_needed = _still_needed(given, own, new)
 
-    def key(block: DocumentCell) -> str:
-        return " ".join(sorted(block.program.functions & answered)) or cell_digest(block.source)
+    def key(cell: DocumentCell) -> str:
+        return " ".join(sorted(cell.program.functions & answered)) or cell_digest(cell.source)
 
-    def wanted(block: DocumentCell) -> bool:
-        is_starter = bool(block.program.functions & set(exercises) - answered)
-        return is_starter or block in starters or cell_digest(block.source) not in unwanted
+    def wanted(cell: DocumentCell) -> bool:
+        is_starter = bool(cell.program.functions & set(exercises) - answered)
+        return is_starter or cell in starters or cell_digest(cell.source) not in unwanted
 
-    blocks: list[DocumentCell] = []
+    cells: Cells = []
     matcher = SequenceMatcher(None, [*map(key, mine)], [*map(key, new)], autojunk=False)
     for tag, i, i_end, j, j_end in matcher.get_opcodes():
         if tag == "equal":
-            blocks += mine[i:i_end]
+            cells += mine[i:i_end]
         else:
             arriving = list(filter(wanted, new[j:j_end]))
-            blocks += _interleaved(mine[i:i_end], given - still_needed, arriving)
+            cells += _interleaved(mine[i:i_end], given - still_needed, arriving)
     for starter, names in starters.items():
-        if starter in blocks:
-            _make_way(blocks, starter, names, own, set(exercises) - answered)
+        if starter in cells:
+            _move_answer(cells, starter, names, own, set(exercises) - answered)
     changed = [names for b, names in starters.items() if base and cell_digest(b.source) not in base]
-    return Merged(list(_harmless(blocks, own, new)), sorted(set[str]().union(*changed)))
+    return list(_switch_off_clashes(cells, own, new)), sorted(set[str]().union(*changed))
 
 
-def _as_given(mine: list[DocumentCell], base: list[str]) -> set[DocumentCell]:
-    """Return the cells that are still the lesson's. A second copy of one is the learner's."""
+def _unchanged_cells(mine: Cells, base: list[str]) -> set[DocumentCell]:
+    """Return the cells that are still the lesson's. A second copy of one is the student's."""
     matches = SequenceMatcher(None, digests(mine), base, autojunk=False).get_matching_blocks()
-    given = {block for start, _, size in matches for block in mine[start : start + size]}
+    given = {cell for start, _, size in matches for cell in mine[start : start + size]}
     moved = Counter(base) - Counter(digests(list(given)))
-    for block in mine:
-        if block not in given and moved[cell_digest(block.source)] > 0:
-            moved[cell_digest(block.source)] -= 1
-            given.add(block)
+    for cell in mine:
+        if cell not in given and moved[cell_digest(cell.source)] > 0:
+            moved[cell_digest(cell.source)] -= 1
+            given.add(cell)
     return given
 
 
-def _still_needed(
-    given: set[DocumentCell], own: list[DocumentCell], new: list[DocumentCell]
-) -> set[DocumentCell]:
-    """Return the old lesson's cells that define what the learner uses and the new lesson lacks."""
+def _still_needed(given: set[DocumentCell], own: Cells, new: Cells) -> set[DocumentCell]:
+    """Return the old lesson's cells that define what the student uses and the new lesson lacks."""
     needed: set[DocumentCell] = set()
     provided = _binds(own) | _binds(new)
     while True:
         lacking = _reads([*own, *needed]) - provided
-        if not (more := {block for block in given - needed if _binds([block]) & lacking}):
+        if not (more := {cell for cell in given - needed if _binds([cell]) & lacking}):
             return needed
         needed |= more
 
 
 def _interleaved(
-    mine: list[DocumentCell], outdated: set[DocumentCell], arriving: list[DocumentCell]
+    mine: Cells, outdated: set[DocumentCell], arriving: Cells
 ) -> Iterator[DocumentCell]:
-    """A new cell takes an outdated one's place, so the learner's stay under the same text."""
-    for block in mine:
-        if block not in outdated:
-            yield block
-        elif alike := [i for i, other in enumerate(arriving) if other.is_text == block.is_text]:
+    """Put new cells in place of outdated ones, so that the student's stay under the same text."""
+    for cell in mine:
+        if cell not in outdated:
+            yield cell
+        elif alike := [i for i, other in enumerate(arriving) if other.is_text == cell.is_text]:
             yield from arriving[: alike[0] + 1]
             arriving = arriving[alike[0] + 1 :]
     yield from arriving
 
 
-def _make_way(
-    blocks: list[DocumentCell],
+def _move_answer(
+    cells: Cells,
     starter: DocumentCell,
     names: set[str],
-    own: list[DocumentCell],
+    own: Cells,
     unanswered: set[str],
 ) -> None:
-    """An answer stands apart from its starter. Move it there, with the helpers just above it."""
+    """Move an answer, with the helpers just above it, to where the new lesson has its starter."""
 
-    def can_move(block: DocumentCell) -> bool:
-        others = _binds([other for other in own if other is not block])
-        only_defines = all(s.kind != "action" for s in block.program.statements)
-        return block in own and only_defines and not _binds([block]) & others
+    def can_move(cell: DocumentCell) -> bool:
+        others = _binds([other for other in own if other is not cell])
+        only_defines = all(s.kind != "action" for s in cell.program.statements)
+        return cell in own and only_defines and not _binds([cell]) & others
 
-    end = next(i for i, b in enumerate(blocks) if b in own and b.program.functions & names) + 1
+    end = next(i for i, b in enumerate(cells) if b in own and b.program.functions & names) + 1
     start = end
-    while start and can_move(blocks[start - 1]):
+    while start and can_move(cells[start - 1]):
         start -= 1
-    moving, blocks[start:end] = blocks[start:end], []
+    moving, cells[start:end] = cells[start:end], []
     # Running a starter would replace the answer, so it stays only if it holds another exercise.
-    place, stays = blocks.index(starter), bool(starter.program.functions & unanswered)
-    blocks[place : place + 1] = [starter] * stays + moving
+    place, stays = cells.index(starter), starter.program.functions & unanswered
+    cells[place : place + 1] = [starter, *moving] if stays else moving
 
 
-def _harmless(
-    blocks: list[DocumentCell], own: list[DocumentCell], new: list[DocumentCell]
-) -> Iterator[DocumentCell]:
-    """Comment out a new cell that would take over a name of the learner's."""
+def _switch_off_clashes(cells: Cells, own: Cells, new: Cells) -> Iterator[DocumentCell]:
+    """Comment out a new cell that would take over a name that the student has defined."""
     used = {n for s in program_of(own).statements if s.kind == "definition" for n in s.reads}
     theirs: set[str] = set()
-    for block in blocks:
-        bound = {n for s in block.program.statements if s.kind != "import" for n in s.binds}
-        if block in own:
+    for cell in cells:
+        bound = {n for s in cell.program.statements if s.kind != "import" for n in s.binds}
+        if cell in own:
             # A constant in capitals is one of the game's rules, which the new lesson must set.
-            theirs |= block.program.written | {name for name in bound & used if not name.isupper()}
-        if block in new and (taken := bound & theirs):
-            lines = block.source.splitlines(keepends=True)
+            theirs |= cell.program.written | {name for name in bound & used if not name.isupper()}
+        if cell in new and (taken := bound & theirs):
+            lines = cell.source.splitlines(keepends=True)
             off = [line if line.startswith(("#", "\n")) else f"# {line}" for line in lines]
-            off.insert(lines[0].startswith("# %%"), _SWITCHED_OFF.format(", ".join(sorted(taken))))
-            yield block.with_source("".join(off))
+            place = 1 if lines[0].startswith("# %%") else 0
+            off.insert(place, _SWITCHED_OFF.format(", ".join(sorted(taken))))
+            yield cell.with_source("".join(off))
         else:
-            yield block
+            yield cell
 
 
-def _binds(blocks: list[DocumentCell]) -> set[str]:
-    return {name for statement in program_of(blocks).statements for name in statement.binds}
+def _binds(cells: Cells) -> set[str]:
+    return {name for statement in program_of(cells).statements for name in statement.binds}
 
 
-def _reads(blocks: list[DocumentCell]) -> set[str]:
-    return {name for statement in program_of(blocks).statements for name in statement.reads}
+def _reads(cells: Cells) -> set[str]:
+    return {name for statement in program_of(cells).statements for name in statement.reads}

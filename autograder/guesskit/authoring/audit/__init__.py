@@ -1,0 +1,1 @@
+"""Measure how well a course's checks tell right solutions from wrong ones."""

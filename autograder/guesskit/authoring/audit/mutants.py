@@ -1,4 +1,4 @@
-"""Machine-made wrong solutions: the reference with one small change each.
+"""Make mutants, which are copies of the reference solution with one small change each.
 
 The operators are the usual ones of mutation testing. Its libraries (mutmut, cosmic-ray) rewrite a
 project on disk and drive its test suite; here each mutant has to be a submission's text, and must
@@ -40,18 +40,18 @@ _ARITHMETIC: dict[type[ast.operator], list[type[ast.operator]]] = {
 }
 _OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any"}
 _WRAPPERS = {"abs", "set", "sorted", "list", "str", "int"}
-_TALK = {"print", "input"}  # wording is the student's own
+_CLEANERS = {"lower", "upper", "strip", "replace"}
 
 
 @dataclass(frozen=True)
 class Mutant:
     exercise: str
-    name: str  # "function: the line before -> the line after"
+    name: str  # It has the form "function: the line before -> the line after".
     source: str
 
 
 def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
-    """A helper's mutants belong to the exercise that follows it in the file."""
+    """Yield a stage's mutants. Those of a helper belong to the next exercise in the file."""
     if stage.of_kind("cell"):
         return
     tree = parsing.parse(whole_reference(course, stage))
@@ -73,6 +73,7 @@ def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
 
 
 def _variants(function: Definition) -> Iterator[str]:
+    """Yield the text of a definition once for each small change that can be made to it."""
     original = ast.unparse(function)
     tree = parsing.parse(original)
     for parent, field, index, node in list(_places(tree.body[0])):
@@ -84,22 +85,23 @@ def _variants(function: Definition) -> Iterator[str]:
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST]]:
-    """Where each node stands, leaving out the signature, docstrings and what is only printed."""
+    """Yield each node that may be changed, after its parent, its field and its index there."""
     for field, value in ast.iter_fields(parent):
         if isinstance(parent, Definition) and field != "body":
             continue
         for index, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
-            if isinstance(node, ast.AST) and not _is_talk(node):
+            if isinstance(node, ast.AST) and not _is_wording(node):
                 yield parent, field, index, node
                 yield from _places(node)
 
 
-def _is_talk(node: ast.AST) -> bool:
+def _is_wording(node: ast.AST) -> bool:
+    """Tell whether a node is a docstring, a `print` or an `input`, which students word freely."""
     match node:
         case ast.Expr(ast.Constant()):
             return True
         case ast.Expr(ast.Call(ast.Name(name))) | ast.Call(ast.Name(name)):
-            return name in _TALK
+            return name in ("print", "input")
     return False
 
 
@@ -139,8 +141,13 @@ def _replacements(node: ast.AST) -> Iterator[ast.AST]:
             yield ast.Name(_OPPOSITES[name], ast.Load())
         case ast.Tuple([first, second]):
             yield _changed(node, elts=[second, first])
-        case ast.Call():
-            yield from _call_replacements(node)
+        case ast.Call(ast.Name(name), [only]) if name in _WRAPPERS:
+            yield only
+        case ast.Call(function, arguments):
+            if isinstance(function, ast.Attribute) and function.attr in _CLEANERS:
+                yield function.value
+            if len(arguments) >= 2:
+                yield _changed(node, args=[arguments[1], arguments[0], *arguments[2:]])
         case ast.If(test) | ast.While(test):
             yield _changed(node, test=ast.UnaryOp(ast.Not(), test))
             yield from (_changed(node, test=ast.Constant(value)) for value in (True, False))
@@ -152,17 +159,8 @@ def _replacements(node: ast.AST) -> Iterator[ast.AST]:
             yield ast.Pass()
 
 
-def _call_replacements(call: ast.Call) -> Iterator[ast.AST]:
-    match call:
-        case ast.Call(ast.Name(name), [only]) if name in _WRAPPERS:
-            yield only
-        case ast.Call(ast.Attribute(owner, "lower" | "upper" | "strip" | "replace")):
-            yield owner
-    if len(call.args) >= 2:
-        yield _changed(call, args=[call.args[1], call.args[0], *call.args[2:]])
-
-
 def _difference(before: str, after: str) -> str:
+    """Describe the first line that differs between two texts, as "old -> new"."""
     pairs = zip(before.split("\n"), after.split("\n"), strict=False)
     old, new = next((old, new) for old, new in pairs if old != new)
     return f"{old.strip()} -> {new.strip()}"

@@ -1,27 +1,23 @@
 """Write a zip file whole or not at all, with bytes that depend on its contents alone."""
 
 import shutil
-import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from guesskit._util.errors import GuesskitError
-
-_PLAIN_FILE = 0o100644 << 16
-_PROGRAM = 0o100755 << 16
+from guesskit.course.data_files import Content
 
 
-def write_zip(
-    path: Path, files: Mapping[str, str | bytes | Path], programs: Collection[str] = ()
-) -> Path:
+def write_zip(path: Path, files: Mapping[str, Content], programs: Collection[str] = ()) -> Path:
     """Write `files`, which maps names to contents, as a zip archive at `path`.
 
     A content that is a `Path` is copied in small pieces. Files named in `programs` are executable.
     """
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(path) as draft, ZipFile(draft, "w") as archive:
         for name, content in files.items():
-            entry = zip_entry(name, zipfile.ZIP_DEFLATED, is_program=name in programs)
+            entry = zip_entry(name, mode=0o100755 if name in programs else 0o100644)
             if isinstance(content, Path):
                 with content.open("rb") as source, archive.open(entry, "w") as target:
                     shutil.copyfileobj(source, target)
@@ -30,11 +26,10 @@ def write_zip(
     return path
 
 
-def zip_entry(name: str, compression: int, is_program: bool = False) -> zipfile.ZipInfo:
+def zip_entry(name: str, method: int = ZIP_DEFLATED, mode: int = 0o100644) -> ZipInfo:
     """Return an entry that is the same at any time and on any system."""
-    entry = zipfile.ZipInfo(name)
-    entry.create_system, entry.compress_type = 3, compression
-    entry.external_attr = _PROGRAM if is_program else _PLAIN_FILE
+    entry = ZipInfo(name)
+    entry.create_system, entry.compress_type, entry.external_attr = 3, method, mode << 16
     return entry
 
 

@@ -1,4 +1,4 @@
-"""`guesskit release`: the students' bundle, for all stages or some. Solutions only on request."""
+"""Choose what students get of a course, and write it as the zip of `guesskit release`."""
 
 import re
 import tempfile
@@ -9,13 +9,13 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import (
     BuiltFiles,
-    as_bytes,
     lesson_page,
     released_files,
     solution_files,
 )
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, students_package
+from guesskit.course.data_files import as_bytes
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 
@@ -36,27 +36,27 @@ In a terminal, `python -m guesskit check FILE` checks your work.
 Keep the folder {pack} beside your notebooks: check() and hint() read it.
 
 If you already have a folder from an earlier part of this course, you can work on there. Run the
-first command above, and then, in your own folder:
+pip command above, and then, in your own folder:
 
     python -m guesskit update --course PATH-TO-THIS-FOLDER
 
-It adds the new notebooks and keeps your answers. Do not skip the first command: each part of the
-course brings its own .whl file, which serves that part and all the earlier ones.
+It adds the new notebooks and keeps your answers. Do not skip the pip command: each part of the
+course needs its own .whl file, which also works for all the earlier parts.
 """
 
 
 @dataclass(frozen=True)
 class Release:
-    """What students may have of a course."""
+    """Holds the part of a course that is handed out to students."""
 
     title: str
-    name: str  # for files and folders
+    name: str  # This is the title in a form that suits files and folders.
     stages: list[Stage]
-    files: BuiltFiles  # the notebooks and their pack
+    files: BuiltFiles
     packages: list[str]
-    imported: set[str]  # the names in guesskit that its lessons and the earlier ones import
+    imported: set[str]  # Its lessons and the earlier ones import these names from guesskit.
 
-    def wheel(self, folder: Path) -> Path:
+    def write_wheel(self, folder: Path) -> Path:
         """Write guesskit with this release as its default course, but without the large data."""
         small = {n: content for n, content in self.files.items() if not isinstance(content, Path)}
         files = {f"{NOTEBOOKS}/{name}": as_bytes(content) for name, content in small.items()}
@@ -71,7 +71,7 @@ class Release:
 
 
 def release_of(course: Course, stage_names: Sequence[str] = (), solutions: bool = False) -> Release:
-    """The named stages, or all. It is built afresh: notebooks/ may be stale, and has solutions."""
+    """Build a release of the named stages, or of all. It ignores notebooks/, which may be stale."""
     stages = course.stages_named(stage_names) or course.settings.stages
     files = released_files(course, stages) | (solution_files(course, stages) if solutions else {})
     words = re.findall(r"\w+", course.settings.title.lower())[:6] or ["course"]
@@ -82,10 +82,11 @@ def release_of(course: Course, stage_names: Sequence[str] = (), solutions: bool 
 
 
 def write_bundle(release: Release, path: Path) -> Path:
+    """Write the zip that students get: the release's files, a wheel of guesskit and a README."""
     first = release.stages[0].notebook or lesson_page(release.stages[0])
     packages = "".join(f' "{package}"' for package in release.packages)
     with tempfile.TemporaryDirectory() as folder:
-        wheel = release.wheel(Path(folder))
+        wheel = release.write_wheel(Path(folder))
         readme = _README.format(
             title=release.title, wheel=wheel.name, first=first, pack=PACK_FOLDER, packages=packages
         )

@@ -6,10 +6,8 @@ and the lessons before them, import.
 """
 
 import ast
-import hashlib
 import json
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -20,6 +18,7 @@ from pathlib import Path, PurePosixPath
 from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
 from guesskit._util import parsing
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.publish.archives import zip_entry
 from guesskit.course.data_files import files_in
@@ -27,94 +26,79 @@ from guesskit.course.locate import DEFAULT_COURSE
 from guesskit.course.model import Course, Stage
 from guesskit.program.names import names_of
 
-_TAG = "py3-none-any"
-_COMPILED = (".pyc", ".so", ".pyd")
-
-_PACKAGE = Path(__file__).resolve().parents[2]
+# tests/authoring/test_module_names.py fails if one of these names goes stale.
 _ARENA = "guesskit/arena/"
 # These serve every game, so only the imports behind the names that a lesson uses are followed.
 _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")
-_DATA = {  # by the module that reads it
+_DATA = {  # Each data file goes wherever the module that reads it goes.
     "guesskit/arena/solvers/openings.py": "guesskit/arena/best/warmer-colder.json",
     "guesskit/arena/solvers/trees.py": "guesskit/arena/best/*",
     "guesskit/arena/play/board.py": "guesskit/arena/widgets/style.css",
 }
-_STUDENTS_GET = ("checks.py", "conftest.py", "given.py", "steps.py")
-_NAMED = re.compile(r"\bfrom (guesskit[\w.]*) import (\([^)]*\)|[\w,* ]+)|\bguesskit(?:\.\w+)+")
-
 _NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given"]
-# They read an author's source. What imports them does so only for a course that is no pack.
+# These read a course's source, so they are never imported when the course is a pack.
 _NOT_FOR_A_PACK = {"guesskit/course/lessons/render.py", "guesskit/course/load.py"}
 _ASSETS = ("results.css", "steps.js")
+
+_TAG = "py3-none-any"
+_STUDENTS_GET = ("checks.py", "conftest.py", "given.py", "steps.py")
+_NAMED = re.compile(r"\bfrom (guesskit[\w.]*) import (\([^)]*\)|[\w,* ]+)|\bguesskit(?:\.\w+)+")
 
 
 class _Wheel(WheelFile):  # type: ignore[misc]
     def writestr(self, name: str, data: str | bytes) -> None:
-        """Add a file to the wheel with a fixed timestamp.
-
-        `WheelFile` would stamp every file, including RECORD, with the current time.
-        """
-        super().writestr(zip_entry(name, self.compression), data)
+        """Add a file with a fixed timestamp, where `WheelFile` would use the current time."""
+        super().writestr(zip_entry(name), data)
 
 
 def build_wheel(
-    folder: Path,
-    default_course_files: Mapping[str, bytes],
-    package: Mapping[str, bytes] | None = None,
-    is_slim: bool = False,
+    folder: Path, course_files: Mapping[str, bytes], package: Mapping[str, bytes] | None = None
 ) -> Path:
-    """Write a wheel in `folder` whose default course is exactly these files (by relative path).
+    """Write a wheel of `package`, or of all guesskit, whose default course is `course_files`.
 
-    Its version ends in a digest of its contents, as in 0.1.0+1a2b3c4d, because pip does not
-    replace a package with another of the same version. The same contents give the same bytes.
-    `package` has the files of guesskit to include, if not all. A slim wheel has no command,
-    requires nothing and is not compressed.
+    Its version ends in a digest of its contents, as in 0.1.0+c1a2b3c4d, because pip does not
+    replace a package with another of the same version.
     """
-    files = dict(package or package_files())
-    files |= {f"guesskit/{DEFAULT_COURSE}/{n}": data for n, data in default_course_files.items()}
+    files = with_course(package or package_files(), course_files)
     installed = _distribution("guesskit")
-    digest = hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:8]
     # The letter keeps a digest of digits alone from being read as a number and losing its zeros.
-    version = f"{installed.version.partition('+')[0]}+c{digest}"
-    return _write(folder, installed, version, files, is_slim)
+    version = f"{installed.version.partition('+')[0]}+c{digest(repr(sorted(files.items())), 8)}"
+    return _write(folder, installed, version, files)
+
+
+def with_course(package: Mapping[str, bytes], files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the files of guesskit's package, with `files` added as its default course."""
+    return {**package, **{f"guesskit/{DEFAULT_COURSE}/{n}": data for n, data in files.items()}}
 
 
 def repack(name: str, folder: Path) -> Path:
     """Write a wheel of another installed package, which must work without its compiled modules."""
     installed = _distribution(name)
-    files = {
-        path.as_posix(): path.read_binary()
-        for path in installed.files or ()
-        if path.parts[0] != ".."
-        and path.suffix not in _COMPILED
-        and ".dist-info" not in path.parts[0]
-    }
-    if not files:
+    paths = (path for path in installed.files or () if path.suffix not in (".pyc", ".so", ".pyd"))
+    own = (path for path in paths if not path.parts[0].endswith(("..", ".dist-info")))
+    if not (files := {path.as_posix(): path.read_binary() for path in own}):
         raise GuesskitError(f"{name} does not list its files here. Install it with pip.")
     return _write(folder, installed, installed.version, files)
 
 
 def _write(
-    folder: Path,
-    installed: metadata.Distribution,
-    version: str,
-    files: dict[str, bytes],
-    is_slim: bool = False,
+    folder: Path, installed: metadata.Distribution, version: str, files: dict[str, bytes]
 ) -> Path:
+    """Write a wheel of `files`, with the metadata, entry points and licences of `installed`."""
+    headers = (installed.read_text("METADATA") or "").partition("\n\n")[0].rstrip("\n")
+    own = [path.parts for path in installed.files or () if ".dist-info" in path.parts[0]]
+    licences = ["/".join(parts[1:]) for parts in own if parts[-1].startswith("LICEN")]
+    info = {
+        "METADATA": re.sub(r"(?m)^Version: .*$", f"Version: {version}", headers) + "\n",
+        "WHEEL": f"Wheel-Version: 1.0\nGenerator: guesskit\nRoot-Is-Purelib: true\nTag: {_TAG}\n",
+        **{name: installed.read_text(name) for name in ("entry_points.txt", *licences)},
+    }
     stem = f"{installed.name.replace('-', '_')}-{version}"
-    texts = _info(installed, version)
-    if is_slim:
-        texts.pop("entry_points.txt", None)
-        texts["METADATA"] = re.sub(
-            r"(?m)^(Requires-Dist|Provides-Extra):.*\n", "", texts["METADATA"]
-        )
+    texts = {f"{stem}.dist-info/{name}": text for name, text in info.items() if text}
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{stem}-{_TAG}.whl"
-    with _Wheel(path, "w", zipfile.ZIP_STORED if is_slim else zipfile.ZIP_DEFLATED) as wheel:
-        for name, data in files.items():
+    with _Wheel(path := folder / f"{stem}-{_TAG}.whl", "w") as wheel:
+        for name, data in (*files.items(), *texts.items()):
             wheel.writestr(name, data)
-        for name, text in texts.items():
-            wheel.writestr(f"{stem}.dist-info/{name}", text)
     return path
 
 
@@ -126,22 +110,10 @@ def _distribution(name: str) -> metadata.Distribution:
         raise GuesskitError(message) from None
 
 
-def _info(installed: metadata.Distribution, version: str) -> dict[str, str]:
-    headers = (installed.read_text("METADATA") or "").partition("\n\n")[0].rstrip("\n")
-    own = [path.parts for path in installed.files or () if ".dist-info" in path.parts[0]]
-    licences = ["/".join(parts[1:]) for parts in own if parts[-1].startswith("LICEN")]
-    copied = {name: installed.read_text(name) for name in ("entry_points.txt", *licences)}
-    return {
-        "METADATA": re.sub(r"(?m)^Version: .*$", f"Version: {version}", headers) + "\n",
-        "WHEEL": f"Wheel-Version: 1.0\nGenerator: guesskit\nRoot-Is-Purelib: true\nTag: {_TAG}\n",
-        **{name: text for name, text in copied.items() if text},
-    }
-
-
 @cache
 def package_files() -> Mapping[str, bytes]:
     """Return all of the running guesskit but its default course, by the paths in a wheel."""
-    files = files_in(_PACKAGE).items()
+    files = files_in(Path(__file__).resolve().parents[2]).items()
     return {f"guesskit/{n}": p.read_bytes() for n, p in files if not n.startswith(DEFAULT_COURSE)}
 
 
@@ -159,18 +131,18 @@ def imported_up_to(course: Course, last: Stage, released: Mapping[str, object]) 
 
 def students_package(imported: Iterable[str]) -> dict[str, bytes]:
     """Return guesskit with only as much of the arena as these imports need."""
-    needed = _reached(name for name in imported if name.startswith("guesskit.arena"))
+    needed = _files_needed_by(name for name in imported if name.startswith("guesskit.arena"))
     return {p: data for p, data in package_files().items() if p in needed or _ARENA not in p}
 
 
-def slim_package(imported: Iterable[str]) -> dict[str, bytes]:
-    """Return only the files that a notebook's calls and these imports need."""
-    needed = _reached([*(f"guesskit.{name}" for name in _NOTEBOOK_CALLS), *imported])
+def notebook_package(imported: Iterable[str]) -> dict[str, bytes]:
+    """Return only the files of guesskit that a notebook's calls and these imports need."""
+    needed = _files_needed_by([*(f"guesskit.{name}" for name in _NOTEBOOK_CALLS), *imported])
     return {p: data for p, data in package_files().items() if p in needed or p.endswith(_ASSETS)}
 
 
 def _code(path: str, content: object) -> str:
-    """Return what a course's file may run, without its comments."""
+    """Return the code that a course's file may run, without its comments."""
     text = content.decode(errors="replace") if isinstance(content, bytes) else content
     if not (isinstance(text, str) and path.endswith((".py", ".md", ".ipynb"))):
         return ""
@@ -182,18 +154,18 @@ def _code(path: str, content: object) -> str:
 
 
 def _named_in(code: str) -> set[str]:
+    """Return the dotted names in guesskit that some code imports or mentions."""
     names = set()
     for found in _NAMED.finditer(code):
         members = re.findall(r"\w+", found[2] or "")
         names |= {f"{found[1]}.{member}" for member in members} or {found[1] or found[0]}
     for index in names.intersection(_INDEXES):  # It is imported whole, or with `*`.
-        used = re.findall(r"(?<=\.)\w+|\w+(?=[(,)])", code)
-        names |= {f"{index}.{word}" for word in used}
+        names |= {f"{index}.{word}" for word in re.findall(r"(?<=\.)\w+|\w+(?=[(,)])", code)}
     return names
 
 
-def _reached(names: Iterable[str]) -> set[str]:
-    """Return the files that importing these names may run or read."""
+def _files_needed_by(names: Iterable[str]) -> set[str]:
+    """Return the files of guesskit that importing these dotted names may run or read."""
     files, waiting = package_files(), list(names)
     seen, kept = set[str](), set[str]()
     while waiting:

@@ -28,7 +28,7 @@ from guesskit.course.lessons.summary import starter_definitions
 from guesskit.course.locate import NOTEBOOKS, PACK_FOLDER
 from guesskit.course.mistakes import Mistake, load_mistakes
 from guesskit.course.model import NAMED, Course, Exercise, Stage, StageFacts
-from guesskit.course.pack import RECORDED_FILE, read_json
+from guesskit.course.pack import RECORDED_FILE, read_json, read_stage_file
 from guesskit.course.reference import reference_text
 from guesskit.program.cells import Cell, Files
 from guesskit.program.program import Program, read_program
@@ -250,9 +250,9 @@ class RecordedReference(ReferenceAnswers):
     def __init__(self, pack: Course, stage: Stage) -> None:
         super().__init__(pack, stage)
         self._path = pack.stage_file(stage, RECORDED_FILE)
-        data = read_json(self._path)
+        data = read_stage_file(pack, stage, RECORDED_FILE)
         self._tape = Tape(data["answers"], data.get("replies", {}))
-        self.any_sequence = "facts" not in data  # its checks were written for guesskit 0.1
+        self.any_sequence = data.get("any_sequence", False)
         self.skipped: list[str] = data.get("skipped", [])
         self.behaviours: dict[str, Behaviour] = {
             entry["name"]: entry.pop("behaviour") for entry in data["mistakes"]

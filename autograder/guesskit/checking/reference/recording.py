@@ -3,7 +3,6 @@
 import hashlib
 import json
 import marshal
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -12,9 +11,8 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.values import value_key
 from guesskit.checking.backends.connection import Connection
-from guesskit.course import source
 from guesskit.course.model import Course, Stage, StageFacts
-from guesskit.course.pack import RECORDED_FILE, read_json
+from guesskit.course.pack import RECORDED_FILE, read_stage_file
 from guesskit.runtime import encoding
 from guesskit.runtime.encoding import unpack_cases
 from guesskit.runtime.runner import Ask, Message
@@ -123,20 +121,7 @@ class Recording(Connection):
 
 
 def recorded_facts(pack: Course, stage: Stage) -> StageFacts:
-    if facts := read_json(pack.stage_file(stage, RECORDED_FILE)).get("facts"):
-        return StageFacts(**facts)
-    return _facts_of_old_pack(pack, stage)
-
-
-def _facts_of_old_pack(pack: Course, stage: Stage) -> StageFacts:
-    """Work out a stage's facts from checks.py, since packs of guesskit 0.1 store none."""
-    path = pack.stage_file(stage, "checks.py")
-    checks = source.read_text(path) if path.is_file() else ""
-    plays = re.findall(r"\bSecretGame\(\s*student\.(\w+)|\bstudent\.(\w+)\.play\(", checks)
-    played = {name for pair in plays for name in pair}.intersection(stage.exercise_names)
-    game = min(played) if len(played) == 1 else None
-    rules = re.findall(rf'@exercise\("{game}".*\n(?:@.*\n)*def .*\n +"""(.*)', checks)
-    return StageFacts(game, rules, re.findall(r"\bstudent\.(\w+)", checks), stage.exercise_names)
+    return StageFacts(**read_stage_file(pack, stage, RECORDED_FILE)["facts"])
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,5 @@
-"""A lesson's cells, and the part that each plays in finding a student's work."""
+"""Read and write the cells of a lesson's notebook, and take the digests that identify them."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field
@@ -8,11 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit.course import source
 
-# A tag such as `answer:why` gives a cell its role, and names the exercise.
-_ROLE = re.compile(r"(answer|task|test):(\w+)|locked")
+_ROLE_TAG = re.compile(r"(answer|task|test):(\w+)|locked")
 _PICTURE = re.compile(r"data:[\w/+]+;base64,[\w+/=]+")
 
 
@@ -25,12 +24,20 @@ class LessonCell:
 
     @property
     def role(self) -> tuple[str, str]:
-        """And its exercise. Students write in an `answer`, and below a `task`.
+        """Return the role and the exercise that a tag such as `answer:why` gives this cell.
 
-        The instructor's `test` or `locked` cell runs in place of a student's copy.
+        Students write in an `answer` cell, and below a `task` cell. In grading, the instructor's
+        `test` or `locked` cell runs in place of the student's copy.
         """
-        found = next(filter(None, map(_ROLE.fullmatch, self.tags)), None)
+        found = next(filter(None, map(_ROLE_TAG.fullmatch, self.tags)), None)
         return (found[1] or found[0], found[2] or "") if found else ("", "")
+
+
+@lru_cache(maxsize=4096)
+def cell_digest(cell: str) -> str:
+    """Return a digest of a cell's text that ignores whitespace at the ends of its lines."""
+    text = "\n".join(line.rstrip() for line in cell.strip().splitlines())
+    return digest(text.encode(errors="replace"), 12)
 
 
 def without_pictures(text: str) -> str:
@@ -46,13 +53,14 @@ def notebook_cells(path: Path) -> list[LessonCell]:
 
 
 def lesson_cell(cell: dict[str, Any]) -> LessonCell:
+    """Convert one cell of a notebook's JSON, which stays available as `stored`."""
     text = "".join(cell["source"]).replace("\r\n", "\n")
     tags = [str(tag) for tag in cell.get("metadata", {}).get("tags", [])]
     return LessonCell(cell["cell_type"] == "code", text, tags, cell)
 
 
 def notebook_text(cells: list[LessonCell], metadata: dict[str, Any]) -> str:
-    """A notebook file, without outputs."""
+    """Return the text of a notebook file that holds these cells, without any outputs."""
     stored = []
     for number, cell in enumerate(cells, start=1):
         kind = "code" if cell.is_code else cell.stored.get("cell_type", "markdown")
@@ -63,17 +71,7 @@ def notebook_text(cells: list[LessonCell], metadata: dict[str, Any]) -> str:
         elif "attachments" in cell.stored:
             made["attachments"] = cell.stored["attachments"]
         stored.append({**made, "source": cell.text.splitlines(keepends=True)})
-    metadata = {
-        **metadata,
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-        "language_info": {"name": "python"},
-    }
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    metadata = {**metadata, "kernelspec": kernel, "language_info": {"name": "python"}}
     notebook = {"cells": stored, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
-
-
-@lru_cache(maxsize=4096)
-def cell_digest(cell: str) -> str:
-    """The same for a cell's text however an editor treats the ends of its lines."""
-    text = "\n".join(line.rstrip() for line in cell.strip().splitlines())
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

@@ -1,11 +1,13 @@
-"""What a pack records of a lesson: its starters and its cells."""
+"""Tell grading what a lesson gave to students, so that it can tell their own work from that.
+
+A course's source gives the answers by rendering its lesson. A pack stores them in lesson.json.
+"""
 
 import ast
-import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
@@ -14,62 +16,76 @@ from guesskit.course import source
 from guesskit.course.lessons.cells import LessonCell, cell_digest, notebook_cells, without_pictures
 from guesskit.course.lessons.starters import starter_code
 from guesskit.course.model import Course, Stage
-from guesskit.course.pack import read_versioned
-from guesskit.course.reference import written_parts
+from guesskit.course.pack import SUMMARY_FILE, read_stage_file, versioned_json
+from guesskit.course.reference import reference_tree
+from guesskit.course.source import DEFINITIONS, FUNCTIONS, is_stub
 
-HANDOUT_FORMAT = 1
-HANDOUT_FILE = "lesson.json"
 _CODE_CELL = re.compile(r"^```python.*?\n(.*?)^```", re.MULTILINE | re.DOTALL)
-_LAYOUTS: dict[object, list[LessonCell]] = {}  # each hand-in is held against each
+_LAYOUTS: dict[object, list[LessonCell]] = {}  # Rendering is slow, and each hand-in needs them all.
 
 
 @dataclass(frozen=True)
 class LessonSummary:
-    """The first release's packs have only the first two."""
+    """Holds a pack's lesson.json. `summary_json` shows where each field comes from."""
 
-    starters: dict[str, str]  # by exercise
-    cells: list[str]  # the digest of each cell, in order
-    statements: list[str]  # and of each statement
-    written: list[str]  # the functions and classes that are starters while they are blank
-    layout: list[Any]  # each cell, where grading has to find its way among them
-    beside: list[str]  # the other files that students get, by path
+    starters: dict[str, str]
+    cells: list[str]
+    statements: list[str]
+    written: list[str]
+    layout: list[Any]
+    companion_files: list[str]  # These are the paths of the other files that students get.
 
 
-def handout_json(course: Course, stage: Stage, cells: list[LessonCell], beside: list[str]) -> str:
-    handout = LessonSummary(
-        {name: starter_code(course, stage, name) for name in stage.exercise_names},
-        [cell_digest(cell.text) for cell in cells],
-        _statement_digests(cell.text for cell in cells if cell.is_code),
-        written_parts(course, stage),
-        [[c.is_code, without_pictures(c.text), c.tags] for c in cells if needs_layout(stage)],
-        beside,
+def summary_json(course: Course, stage: Stage, cells: list[LessonCell], files: list[str]) -> str:
+    """Return the text of lesson.json, for a lesson with these cells and companion files."""
+    return versioned_json(
+        starters={name: starter_code(course, stage, name) for name in stage.exercise_names},
+        cells=[cell_digest(cell.text) for cell in cells],
+        statements=_statement_digests(cell.text for cell in cells if cell.is_code),
+        written=starter_definitions(course, stage),
+        layout=[
+            [c.is_code, without_pictures(c.text), c.tags] for c in cells if needs_layout(stage)
+        ],
+        beside=files,
     )
-    data = {"format": HANDOUT_FORMAT, **asdict(handout)}
-    return json.dumps(data, indent=1, ensure_ascii=False) + "\n"
 
 
 def load_summary(pack: Course, stage: Stage) -> LessonSummary:
-    data = read_versioned(
-        pack.stage_file(stage, HANDOUT_FILE), HANDOUT_FORMAT, starters=dict, cells=list
-    )
-    lists = {name: data.get(name, []) for name in ("cells", "statements", "layout", "beside")}
-    written = data.get("outline", data).get("written", [])  # guesskit 0.1 kept it in an "outline"
-    return LessonSummary(data["starters"], written=written, **lists)
+    data = read_stage_file(pack, stage, SUMMARY_FILE, starters=dict, cells=list)
+    keys = ("starters", "cells", "statements", "written", "layout", "beside")
+    return LessonSummary(*(data[key] for key in keys))
 
 
 def starter_definitions(course: Course, stage: Stage) -> list[str]:
-    if not course.is_pack:
-        return written_parts(course, stage)
-    is_there = course.stage_file(stage, HANDOUT_FILE).is_file()
-    return load_summary(course, stage).written if is_there else []
+    """Return the exercises' functions, classes and public methods that the reference fills in.
+
+    If a student leaves one of these blank, it is an untouched starter. Any other definition may be
+    blank on purpose.
+    """
+    if course.is_pack:
+        is_there = course.stage_file(stage, SUMMARY_FILE).is_file()
+        return load_summary(course, stage).written if is_there else []
+    names = []
+    for node in reference_tree(course, stage).body:
+        if (
+            isinstance(node, DEFINITIONS)
+            and node.name in stage.exercise_names
+            and not is_stub(node)
+        ):
+            names.append(node.name)
+            if isinstance(node, ast.ClassDef):
+                methods = [n for n in node.body if isinstance(n, FUNCTIONS) and n.name[0] != "_"]
+                names += [f"{node.name}.{method.name}" for method in methods if not is_stub(method)]
+    return names
 
 
 def needs_layout(stage: Stage) -> bool:
-    """Whether some of its work is found by its place in the notebook, and not by a name."""
+    """Tell whether some of a stage's work is found by its place in the notebook, not by a name."""
     return bool(stage.notebook and stage.of_kind("written", "cell", "manual"))
 
 
 def layout_of(course: Course, stage: Stage) -> list[LessonCell]:
+    """Return the lesson's cells without pictures, or [] if grading does not need them."""
     if not needs_layout(stage):
         return []
     if course.is_pack:
@@ -83,16 +99,8 @@ def layout_of(course: Course, stage: Stage) -> list[LessonCell]:
     return _LAYOUTS[key]
 
 
-def starter_of(course: Course, name: str) -> str:
-    """An exercise's starter, from a pack or from a course's source."""
-    stage, _ = course.exercise(name)
-    if course.is_pack:
-        return load_summary(course, stage).starters[name]
-    return starter_code(course, stage, name)
-
-
 def code_cells(course: Course, stage: Stage) -> list[str]:
-    """The code in a lesson's source, before its numbers are filled in."""
+    """Return the code cells in a lesson's source, with their Jinja fields not yet filled in."""
     path = course.lesson_file(stage)
     if path.suffix == ".ipynb":
         return [cell.text for cell in notebook_cells(path) if cell.is_code]
@@ -100,13 +108,13 @@ def code_cells(course: Course, stage: Stage) -> list[str]:
 
 
 def lesson_digests(course: Course, stage: Stage) -> frozenset[str]:
-    """The digests of the lesson's cells, and of each statement in them."""
-    if not stage.notebook:  # its examples are only read, so a line like them is the student's own
+    """Return the digests of the lesson's cells, and of each statement in them."""
+    if not stage.notebook:  # Its lesson is only read, so a line like one of its own was typed.
         return frozenset()
-    with suppress(GuesskitError):  # without them, its experiments are run like any other code
+    with suppress(GuesskitError):  # Without digests, the lesson's cells run like any other code.
         if course.is_pack:
-            handout = load_summary(course, stage)
-            return frozenset(handout.cells + handout.statements)
+            summary = load_summary(course, stage)
+            return frozenset(summary.cells + summary.statements)
         from guesskit.course.lessons.render import lesson_text
 
         cells = _CODE_CELL.findall(lesson_text(course, stage))
@@ -121,7 +129,7 @@ def _statement_digests(cells: Iterable[str]) -> list[str]:
             lines = cell.split("\n")
             for node in parse(cell).body:
                 texts.append(text := "\n".join(lines[node.lineno - 1 : node.end_lineno]))
-                if isinstance(node, ast.Expr):  # as the lesson's script shows a cell's value
+                if isinstance(node, ast.Expr):  # The script form of a lesson prints such a value.
                     value = ast.get_source_segment(cell, node) or ""
                     texts.append(f"print({value}){text.removeprefix(value)}")
     return sorted(set(map(cell_digest, texts)))

@@ -1,0 +1,34 @@
+"""Convert the files of a pack that guesskit 0.1 built, as they are read."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from guesskit.course import source
+from guesskit.course.model import Stage, StageFacts
+
+
+def convert(data: dict[str, Any], path: Path, stage: Stage) -> dict[str, Any]:
+    """Return the contents of a stage's JSON file in today's format."""
+    match path.name:
+        case "lesson.json" if "written" not in data:
+            written = data.get("outline", {}).get("written", [])
+            return {"statements": [], "layout": [], "beside": [], "written": written} | data
+        case "solutions.json":
+            return {"imports": "import random"} | data  # No solution of 0.1 needs another import.
+        case "recorded.json" if "facts" not in data:
+            facts = _facts_from_checks(path.with_name("checks.py"), stage)
+            # The checks of 0.1 were written when `agrees` took any sequence for a list.
+            return data | {"facts": asdict(facts), "any_sequence": True}
+    return data
+
+
+def _facts_from_checks(path: Path, stage: Stage) -> StageFacts:
+    """Work out a stage's facts from the text of its checks.py, since an old pack stores none."""
+    checks = source.read_text(path) if path.is_file() else ""
+    plays = re.findall(r"\bSecretGame\(\s*student\.(\w+)|\bstudent\.(\w+)\.play\(", checks)
+    played = {name for pair in plays for name in pair}.intersection(stage.exercise_names)
+    game = min(played) if len(played) == 1 else None
+    rules = re.findall(rf'@exercise\("{game}".*\n(?:@.*\n)*def .*\n +"""(.*)', checks)
+    return StageFacts(game, rules, re.findall(r"\bstudent\.(\w+)", checks), stage.exercise_names)
