@@ -28,7 +28,8 @@ from pathlib import Path
 
 from guesskit.checking.workers import count_cores
 from guesskit.course import source
-from guesskit.course.lessons.render import notebook_json, solution, starter_code
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.starters import solution_code, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.instructor.sample_class import (
@@ -97,7 +98,7 @@ def made_up_class(course, stage, released, count):
     rng, names = random.Random(stage.name), stage.exercise_names
     starters = {name: starter_code(course, stage, name) for name in names}
     others = sorted(course.stage_file(stage, "alternatives").glob("*.py"))
-    styles = [{name: solution(course, stage, name) for name in names}]
+    styles = [{name: solution_code(course, stage, name) for name in names}]
     styles += [split_by_exercise(source.read_text(path), names) for path in others]
     mistakes = [(m.exercise, wrong_function(m, names)) for m in load_mistakes(course, stage)]
     found = {}

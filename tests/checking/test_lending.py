@@ -12,7 +12,7 @@ from guesskit.checking.api.cases import Cases
 from guesskit.checking.grade import with_grader
 from guesskit.checking.reference.answers import LiveReference
 from guesskit.checking.reference.lender import LentHelpers
-from guesskit.course.lessons.render import starter_code
+from guesskit.course.lessons.starters import starter_code
 from guesskit.course.load import load_course
 from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from grader_kit import edited
-from guesskit.course.lessons.render import solution
+from guesskit.course.lessons.starters import solution_code
 from guesskit.student.lesson_source import copy_notebooks
 from guesskit.student.puzzles import puzzle_from
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
@@ -18,7 +18,7 @@ def shows(output, text):
 def test_write_check_and_play(course, page, tmp_path):
     stage, folder = course.stage("warmer_colder"), tmp_path / "work"
     copy_notebooks(course.folder, folder)
-    right = {name: solution(course, stage, name) for name in stage.exercise_names}
+    right = {name: solution_code(course, stage, name) for name in stage.exercise_names}
 
     with jupyter_lab(folder, tmp_path) as address:
         notebook = Notebook(page, address, stage.notebook)

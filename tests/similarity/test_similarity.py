@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guesskit.course.lessons.render import starter_code
+from guesskit.course.lessons.starters import starter_code
 from guesskit.course.load import load_course
 from guesskit.program.cells import Cell
 from guesskit.similarity import find, fingerprints, tokens

@@ -15,7 +15,8 @@ from grader_kit import edited
 from guesskit._util.errors import GuesskitError
 from guesskit.course import source
 from guesskit.course.data_files import source_paths, write
-from guesskit.course.lessons.render import notebook_json, solution, starter_code
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.lessons.starters import solution_code, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.gradebook.adjustments import Adjustment
@@ -102,7 +103,7 @@ def released(own_course, tmp_path_factory):
 def collected(own_course, released):
     """Made-up students, each of whom hands in the whole folder that they fetched."""
     stage = own_course.stage(STAGE)
-    solved = {name: solution(own_course, stage, name) for name in stage.exercise_names}
+    solved = {name: solution_code(own_course, stage, name) for name in stage.exercise_names}
 
     def hand_in(student, answers, change=lambda cells: cells):
         folder = released / "submitted" / student / STAGE
@@ -173,7 +174,7 @@ def test_the_release_holds_nothing_secret(own_course, released):
     text = "\n".join(source.read_text(path) for path in files)
     assert "def test_" in text
     wrong = [mistake.source for mistake in load_mistakes(own_course, stage)]
-    right = [solution(own_course, stage, name) for name in stage.exercise_names]
+    right = [solution_code(own_course, stage, name) for name in stage.exercise_names]
     secrets = ["7654321", "@hidden", "BEGIN", "guesskit_course", str(own_course.settings.seed)]
     for secret in secrets + wrong + right + [json.dumps(each)[1:-1] for each in wrong + right]:
         assert secret not in text
