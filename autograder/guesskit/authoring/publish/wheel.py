@@ -26,7 +26,7 @@ from guesskit.course.locate import DEFAULT_COURSE
 from guesskit.course.model import Course, Stage
 from guesskit.program.names import names_of
 
-# tests/authoring/test_module_names.py fails if one of these names goes stale.
+# tests/authoring/publish/test_module_names.py fails if one of these names goes stale.
 _ARENA = "guesskit/arena/"
 # These serve every game, so only the imports behind the names that a lesson uses are followed.
 _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")

@@ -6,7 +6,7 @@ from grader_kit import edited, reference
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.step_checks import public_steps
 from guesskit.course.load import load_course
-from learning.half_built import HALF_BUILT
+from student.half_built import HALF_BUILT
 
 
 def solved(course, game):
