@@ -150,6 +150,9 @@ def test_code_in_a_word_document():
     document.add_paragraph(rest.replace("    ", "\t"))
     document.save(saved)
     assert code_of(read_work("a.docx", saved.getvalue())) == [ANSWER]
+    document.add_paragraph("\treturn guess – 1")
+    document.save(saved := io.BytesIO())
+    assert code_of(read_work("a.docx", saved.getvalue())) == [f"{ANSWER}\n    return guess - 1"]
     with pytest.raises(Unreadable, match="damaged Word"):
         read_work("a.docx", zipped({"word/document.xml": "<w:p>"}))
 

@@ -1,1 +1,1 @@
-"""From files to hand-ins: whose each is, what it holds, and which copy counts."""
+"""Turn files into hand-ins: tell whose each file is, what code it holds, and for which stage."""

@@ -1,14 +1,12 @@
-"""Find Python in what is not all Python: a Markdown cell, a web page, a PDF or a Word document.
+"""Find the Python code in a Markdown cell, a web page, a PDF or a Word document.
 
-A web page may be a notebook's HTML export, a saved tab or an LMS's text box. The library for each
-format is imported only when a file needs it.
+The library for each format is imported only when a file needs it.
 """
 
 import io
 import re
 import subprocess
 import sys
-from collections.abc import Collection
 
 from guesskit._util import parsing
 from guesskit.intake import limits
@@ -20,15 +18,15 @@ _SETUP = re.compile(r"(?:import +\w|from +[\w.]+ +import |[A-Za-z_]\w* *= )")
 _PROMPT = re.compile(r"^ *(?:In *)?\[[ \d*]*\]:", re.MULTILINE)
 _FENCE = re.compile(r" *(?:```|~~~)")
 _LONGEST_STATEMENT = 40  # lines
-# What word processors and web editors put in place of the characters that were typed.
-_TYPED = str.maketrans(
+# This undoes what word processors and web editors do to the characters that were typed.
+_AS_TYPED = str.maketrans(
     {"\xa0": " ", "\u200b": "", "\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'"}
     | {"\ufb01": "fi", "\ufb02": "fl", "\ufb00": "ff", "\u2423": " ", "\f": "\n", "\0": ""}
 )
-# The classes of a code cell's editor in nbconvert, JupyterLab, Notebook 6 and Colab.
+# These HTML classes mark a code cell in nbconvert, JupyterLab, Notebook 6 and Colab.
 _EDITORS = ["hl-ipython3", "hl-python", "cm-content", "CodeMirror-code", "view-lines"]
 _BLOCKS = ["p", "div", "pre", "li", "tr", "h1", "h2", "h3", "h4"]
-_EDGE = "\x1e"  # It marks where a block begins or ends, which breaks the line once.
+_EDGE = "\x1e"  # It marks the edges of HTML blocks. Edges that meet make one line break.
 
 
 def defined_name(code: str) -> str | None:
@@ -37,39 +35,30 @@ def defined_name(code: str) -> str | None:
 
 
 def code_blocks(text: str) -> dict[int, str]:
-    """Each definition, import and assignment, moved to the margin, by its first line (from 0)."""
-    text = _PROMPT.sub(lambda prompt: " " * len(prompt[0]), text.translate(_TYPED))
+    """Return each definition, import and assignment, unindented, by its first line's index."""
+    text = _PROMPT.sub(lambda prompt: " " * len(prompt[0]), text.translate(_AS_TYPED))
     lines = text.expandtabs(4).split("\n")
     blocks, start = {}, 0
     while start < len(lines):
         if _DEFINITION.match(lines[start].lstrip()):
-            block = _definition(lines, start)
+            block = _read_definition(lines, start)
         else:
-            block = _statement(lines, start) if _SETUP.match(lines[start].lstrip()) else []
+            block = _read_statement(lines, start) if _SETUP.match(lines[start].lstrip()) else []
         if block:
             blocks[start] = "\n".join(block)
         start += len(block) or 1
     return blocks
 
 
-def only_code(text: str, without: Collection[str] = ()) -> str:
-    """The text with its prose, and the named definitions, blanked. Lines keep their numbers."""
-    lines: list[str] = []
-    for start, block in code_blocks(text).items():
-        if defined_name(block) not in without:
-            lines += [""] * (start - len(lines)) + block.split("\n")
-    return "\n".join(lines)
-
-
 def extract_cells(text: str) -> list[Cell]:
-    """A cell for each block of code; none if nothing is defined."""
+    """Return a cell for each block of code, or no cells if the text defines nothing."""
     blocks = list(code_blocks(text[: limits.CODE_CHARACTERS]).values()) if "def" in text else []
     if not any(map(defined_name, blocks)):
         return []
     return [Cell(number, block) for number, block in enumerate(blocks, start=1)]
 
 
-def _definition(lines: list[str], start: int) -> list[str]:
+def _read_definition(lines: list[str], start: int) -> list[str]:
     margin = _indent(lines[start])
     block = [lines[start][margin:]]
     in_string = False
@@ -88,7 +77,7 @@ def _definition(lines: list[str], start: int) -> list[str]:
 
 
 def _is_clipped_docstring(lines: list[str], index: int) -> bool:
-    """Printing cuts a long line off at the page's edge. In a docstring, that loses no code."""
+    """Return whether printing cut this docstring off at the page's edge, which loses no code."""
     if not lines[index].lstrip().startswith('"""') or lines[index].count('"""') > 1:
         return False
     for line in lines[index + 1 : index + _LONGEST_STATEMENT]:
@@ -99,17 +88,17 @@ def _is_clipped_docstring(lines: list[str], index: int) -> bool:
     return True
 
 
-def _statement(lines: list[str], start: int) -> list[str]:
+def _read_statement(lines: list[str], start: int) -> list[str]:
     block = [lines[start].lstrip()]
     for line in lines[start + 1 : start + _LONGEST_STATEMENT]:
         code = "".join(block)
         if sum(map(code.count, "([{")) <= sum(map(code.count, ")]}")):
             break
         block.append(line)
-    return block if parses("\n".join(block)) else []
+    return block if is_python("\n".join(block)) else []
 
 
-def parses(code: str) -> bool:
+def is_python(code: str) -> bool:
     try:
         parsing.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -121,8 +110,8 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
-def read_page(html: str) -> tuple[str, list[Cell]]:
-    """Return the text that a browser would show, and the code in it."""
+def read_web_page(html: str) -> tuple[str, list[Cell]]:
+    """Return the text and the code of a notebook's HTML export, a saved tab or an LMS text box."""
     from bs4 import BeautifulSoup, ParserRejectedMarkup
 
     try:
@@ -137,23 +126,24 @@ def read_page(html: str) -> tuple[str, list[Cell]]:
         tag.insert(0, _EDGE)
         tag.append(_EDGE)
     editors = [tag for tag in page("div", class_=_EDITORS) if not tag.find_parent(class_=_EDITORS)]
-    sources = [_shown(tag.get_text()).replace("\xa0", " ").replace("\u200b", "") for tag in editors]
+    sources = (_break_lines(tag.get_text()) for tag in editors)
     cells = [Cell(number, source) for number, source in enumerate(sources, start=1)]
-    text = _shown(page.get_text())
+    text = _break_lines(page.get_text())
     return text, cells or extract_cells(text)
 
 
-def _shown(text: str) -> str:
+def _break_lines(text: str) -> str:
+    text = text.replace("\xa0", " ").replace("\u200b", "")
     return re.sub(f"\n?{_EDGE}+", "\n", text).strip("\n")
 
 
 def pdf_text(data: bytes) -> str:
-    """Read in a process of its own, which a broken PDF can stall or crash without harm."""
+    """Return a PDF's text. A separate process reads it, since a broken PDF can hang the reader."""
     command = [sys.executable, "-P", "-m", __name__]
     try:
         done = subprocess.run(command, input=data, capture_output=True, timeout=limits.PDF_SECONDS)
     except subprocess.TimeoutExpired:
-        raise Unreadable(f"The file is a PDF that took over {limits.PDF_SECONDS} s.") from None
+        raise Unreadable(f"The PDF took over {limits.PDF_SECONDS} s to read.") from None
     if done.returncode:
         raise Unreadable("The file is a PDF that is damaged or locked. Hand in the notebook.")
     return done.stdout.decode("utf-8", errors="replace")
@@ -168,9 +158,10 @@ def word_text(data: bytes) -> str:
             raise Unreadable("The file is a zip archive. Unpack it, and use the notebook in it.")
         refuse_if_large(sum(entry.file_size for entry in archive.infolist()))
     try:
-        return "\n".join(p.text for p in docx.Document(io.BytesIO(data)).element.xpath("//w:p"))
-    except Exception:  # python-docx passes on whatever zipfile and lxml raise
+        text = "\n".join(p.text for p in docx.Document(io.BytesIO(data)).element.xpath("//w:p"))
+    except Exception:  # python-docx passes on whatever zipfile and lxml raise.
         raise Unreadable("The file is a damaged Word document. Hand in the notebook.") from None
+    return text.replace(" – ", " - ")  # Word's AutoCorrect turns a minus into a dash.
 
 
 def _print_pdf() -> None:

@@ -1,4 +1,4 @@
-"""Open what an instructor points `grade` at, tell its layout, and sort its files by student."""
+"""Open the folder, zip or file given to `guesskit grade`, and tell whose each file in it is."""
 
 import re
 import zipfile
@@ -13,14 +13,14 @@ from guesskit.course.model import Course
 from guesskit.intake.files import File, Unreadable, clean_path, file_on_disk, list_folder, list_zip
 from guesskit.intake.layouts import PLAIN, DownloadLayout, Upload, plain_uploads
 from guesskit.intake.readers import read_work
+from guesskit.intake.stages import is_lesson_name
 
-# What an instructor keeps beside the submissions.
-_PAPERWORK = {".csv", ".tsv", ".xls", ".xlsx"}
+_PAPERWORK = {".csv", ".tsv", ".xls", ".xlsx"}  # An instructor keeps these beside the submissions.
 _WORK = {".ipynb", ".py", ".zip"}
-_SMALLEST_CLASS = 3  # in a zip that no LMS has named
+_SMALLEST_CLASS = 3  # A zip that no LMS has named needs this many students to be a class.
 
-Skip = Callable[[Path], bool]
-Sorted = tuple[str, list[Upload]]  # with the name of their layout
+Skip = Callable[[Path], bool]  # It says which paths are not part of the download.
+Sorted = tuple[str, list[Upload]]  # a layout's name, and the uploads that it finds
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class SortedDownload:
 def open_download(
     course: Course, path: Path, layouts: Sequence[DownloadLayout], skip: Skip = lambda _: False
 ) -> Iterator[SortedDownload]:
-    """The files in a folder, a zip or one file. They can be read while this is open."""
+    """Yield the uploads at `path`, by student. Their files can be read until the block ends."""
     with ExitStack() as stack:
-        system, uploads = _Sorter(course, layouts).uploads(path, skip, stack)
+        system, uploads = _Sorter(course, layouts, stack).sort_path(path, skip)
         by_student: dict[str, list[Upload]] = {}
         for upload in sorted(uploads, key=lambda upload: (upload.student, upload.file.path)):
             by_student.setdefault(upload.student, []).append(upload)
@@ -50,49 +50,42 @@ class _Sorter:
 
     course: Course
     layouts: Sequence[DownloadLayout]
+    open_zips: ExitStack
 
-    def uploads(self, path: Path, skip: Skip, stack: ExitStack) -> Sorted:
-        files, zips = self._list(path, skip, stack)
-        return self._beside(files, zips) if zips else self._sort_out(path, files)
-
-    def _list(
-        self, path: Path, skip: Skip, stack: ExitStack
-    ) -> tuple[list[File], dict[Path, list[File]]]:
-        """The files, and apart from them what each zip of a whole class holds."""
+    def sort_path(self, path: Path, skip: Skip) -> Sorted:
         if not path.exists():
             raise GuesskitError(f"{path} does not exist. Give a file, a folder or a zip.")
         if not path.is_dir():
             if path.suffix.lower() == ".zip" or (not path.suffix and zipfile.is_zipfile(path)):
-                return self._open(path, stack), {}
-            return [file_on_disk(path, path.name)], {}
+                return self._sort_files(path, self._open_zip(path, self.open_zips))
+            return self._sort_files(path, [file_on_disk(path, path.name)])
         files = [file for file in list_folder(path, skip) if not self._is_paperwork(file)]
         zips = [file for file in files if file.suffix == ".zip" and "/" not in file.path]
-        if self._by_names(zips):  # students' own zips, in an unpacked download
-            return files, {}
         classes = {}
-        for file in zips:
-            zipped = path / file.path
-            with suppress(GuesskitError), ExitStack() as trial:
-                inside = [] if zipped.is_symlink() else self._open(zipped, trial)
-                if self._is_a_class(zipped, inside, files):
-                    stack.push(trial.pop_all())
-                    classes[zipped] = inside
-        return [file for file in files if path / file.path not in classes], classes
+        if not self._layout_by_names(zips):  # Zips that an LMS has named are students' own.
+            for zipped in (path / file.path for file in zips):
+                with suppress(GuesskitError), ExitStack() as trial:
+                    inside = [] if zipped.is_symlink() else self._open_zip(zipped, trial)
+                    if self._is_a_class(zipped, inside, files):
+                        self.open_zips.push(trial.pop_all())
+                        classes[zipped] = inside
+        rest = [file for file in files if path / file.path not in classes]
+        return self._sort_class_zips(classes, rest) if classes else self._sort_files(path, files)
 
     def _is_a_class(self, path: Path, files: list[File], folder: list[File]) -> bool:
-        """Whether a zip in a folder is no one student's."""
+        """Return whether a zip holds a whole class. `folder` lists the files around the zip."""
         around = len({file.path.partition("/")[0] for file in folder if file.suffix != ".zip"})
         is_alone = sum(file.suffix == ".zip" for file in folder) == 1
-        system, uploads = self._sort_out(path, files)
-        if system != PLAIN:  # a student's own files may fit an LMS's names by chance
+        system, uploads = self._sort_files(path, files)
+        if system != PLAIN:  # A student's own files may fit an LMS's names by chance.
             return len({upload.student for upload in uploads}) > 1 or around < _SMALLEST_CLASS
         owners = {u.student for u in uploads if u.file.suffix == ".ipynb"}
-        named = any(self._names_stage(owner) for owner in owners)
+        named = any(is_lesson_name(self.course, owner) for owner in owners)
         return is_alone and not named and len(owners) >= max(_SMALLEST_CLASS, around + 1)
 
-    def _beside(self, files: list[File], zips: dict[Path, list[File]]) -> Sorted:
-        """A class that came as one zip or several, and any late files that were put next to it."""
-        parts = {path: self._sort_out(path, inside) for path, inside in zips.items()}
+    def _sort_class_zips(self, zips: dict[Path, list[File]], files: list[File]) -> Sorted:
+        """Sort a class that came as one or more zips, with any late `files` put next to them."""
+        parts = {path: self._sort_files(path, inside) for path, inside in zips.items()}
         system, *others = {system for system, _ in parts.values()}
         if others:
             names = ", ".join(path.name for path in zips)
@@ -107,7 +100,7 @@ class _Sorter:
         rest = self._strays(layout, named, files) if layout else plain_uploads(files)
         return system, [*uploads, *named, *(replace(u, stray=system != PLAIN) for u in rest)]
 
-    def _open(self, path: Path, stack: ExitStack) -> list[File]:
+    def _open_zip(self, path: Path, stack: ExitStack) -> list[File]:
         try:
             archive = stack.enter_context(zipfile.ZipFile(path))
         except (zipfile.BadZipFile, ValueError, NotImplementedError):
@@ -117,41 +110,42 @@ class _Sorter:
         return [file for file in list_zip(archive) if not self._is_paperwork(file)]
 
     def _is_paperwork(self, file: File) -> bool:
-        """A roster, a gradebook or a README at the top. An LMS would have put an id in its name."""
+        """Return whether it is a spreadsheet or README at the top, with no LMS's id in its name."""
         is_readme = file.name.lower() in ("readme", "readme.md", "readme.txt")
         if "/" in file.path or not (is_readme or file.suffix in _PAPERWORK):
             return False
         return not any(any(layout.uploads([file])) for layout in self.layouts if not layout.folder)
 
-    def _sort_out(self, path: Path, files: list[File]) -> Sorted:
+    def _sort_files(self, path: Path, files: list[File]) -> Sorted:
+        """Find the layout that the files follow, and give each file its student."""
+
         def read_as(layout: DownloadLayout, files: list[File]) -> Sorted:
             uploads = list(layout.uploads(files))
             return layout.name, uploads + self._strays(layout, uploads, files)
 
-        if named := self._by_names(files):
+        if named := self._layout_by_names(files):
             return read_as(named, files)
         for layout in self.layouts:
             if layout.folder and (inside := _below(layout.folder, files)):
                 return read_as(layout, inside)
         if not path.is_dir():
-            files = self._unwrapped(files)
+            files = self._unwrap(files)
         for layout in self.layouts:
             if layout.folder and (path.resolve().name == layout.folder or layout.looks_like(files)):
                 return read_as(layout, files)
         if numbered := _numbered(files):
             return PLAIN, [
-                replace(u, ownerless=u.file in numbered or self._names_stage(u.file.path))
+                replace(u, ownerless=u.file in numbered or is_lesson_name(self.course, u.file.path))
                 for u in plain_uploads(files)
             ]
-        if self._is_one_students(files):
-            # One student's own folder, zip or notebook.
+        if self._is_one_student(files):
             owner = clean_path(path.resolve().name if path.is_dir() else path.stem)
             return PLAIN, [Upload(file, owner, "", file.name) for file in files]
         return PLAIN, list(plain_uploads(files))
 
-    def _is_one_students(self, files: list[File]) -> bool:
-        """Whether there are only lessons, and the modules and data that they speak of."""
-        lessons = [f for f in files if "/" not in f.path and self._names_stage(f.path)]
+    def _is_one_student(self, files: list[File]) -> bool:
+        """Return whether the files are only lessons, and modules and data that those mention."""
+        lessons = [f for f in files if "/" not in f.path and is_lesson_name(self.course, f.path)]
         tops = {PurePosixPath(f.path.partition("/")[0]) for f in files if f not in lessons}
         if not lessons or not tops:
             return bool(lessons)
@@ -166,7 +160,7 @@ class _Sorter:
             for top in tops
         )
 
-    def _by_names(self, files: list[File]) -> DownloadLayout | None:
+    def _layout_by_names(self, files: list[File]) -> DownloadLayout | None:
         """Return the LMS layout that the files' names follow, or None.
 
         A layout is rejected if more students have stray files than have files that match it.
@@ -181,6 +175,7 @@ class _Sorter:
     def _strays(
         self, layout: DownloadLayout, uploads: list[Upload], files: list[File]
     ) -> list[Upload]:
+        """Return the files that the layout does not name, each owned by its own folder or name."""
         claimed = {upload.file.path for upload in uploads}
         rest = [f for f in files if f.path not in claimed and not layout.is_extra(f)]
         tops = Counter(path.rpartition("/")[0] and path.partition("/")[0] for path in claimed)
@@ -192,27 +187,21 @@ class _Sorter:
             if not self._is_paperwork(upload.file)
         ]
 
-    def _unwrapped(self, files: list[File]) -> list[File]:
-        """A zip's files without the folder round the whole class. One student's folder stays."""
+    def _unwrap(self, files: list[File]) -> list[File]:
+        """Remove any folders that wrap the whole class from the paths, but not a student's own."""
         while files and len({file.path.partition("/")[:2] for file in files}) == 1:
             inside = [replace(file, path=file.path.partition("/")[2]) for file in files]
             inside = [file for file in inside if file.path and not self._is_paperwork(file)]
             names = {file.path.partition("/")[0] for file in inside}
             one_file = len(names) == 1 and "/" not in inside[0].path
-            if not names or one_file or all(self._names_stage(name) for name in names):
+            if not names or one_file or all(is_lesson_name(self.course, name) for name in names):
                 break
             files = inside
         return files
 
-    def _names_stage(self, name: str) -> bool:
-        stem = re.sub(r"( ?\(\d+\)|-Copy\d+)$", "", PurePosixPath(name).stem)
-        return any(
-            stem in (s.name, PurePosixPath(s.hand_in).stem) for s in self.course.settings.stages
-        )
-
 
 def _numbered(files: list[File]) -> set[File]:
-    """Work at the top that had one name, as when many students' files land in one folder."""
+    """Return files such as `a.py` and `a (1).py`, which a browser numbered to keep them apart."""
     alike = defaultdict(set)
     for file in files:
         if "/" not in file.path and file.suffix in _WORK:
@@ -221,7 +210,7 @@ def _numbered(files: list[File]) -> set[File]:
 
 
 def _below(folder: str, files: list[File]) -> list[File]:
-    """The files in a folder of this name, at the top or inside the only folder there."""
+    """Return the files in `folder`, if it is at the top or inside the only folder there."""
     tops = {file.path.partition("/")[0] for file in files}
     for prefix in [f"{folder}/", *(f"{top}/{folder}/" for top in tops if len(tops) == 1)]:
         inside = [file for file in files if file.path.startswith(prefix)]

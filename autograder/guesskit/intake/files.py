@@ -14,20 +14,6 @@ from pathlib import Path, PurePosixPath
 from guesskit._util.text import detect_zip_name_encoding
 from guesskit.intake import limits
 
-
-def refuse_if_large(size: int) -> None:
-    if size > limits.FILE_BYTES:
-        most = limits.FILE_BYTES // limits.MB
-        raise Unreadable(
-            f"The file is {size / limits.MB:,.0f} MB, over the limit of {most} MB. "
-            "Clearing a notebook's outputs makes it smaller."
-        )
-
-
-class Unreadable(Exception):
-    """No work can be read from this file. The text says why, for student and instructor."""
-
-
 _CLUTTER = {
     *("__MACOSX", "__pycache__", "site-packages", "node_modules", "course_pack"),
     *("Thumbs.db", "desktop.ini", ".DS_Store", ".ipynb_checkpoints", ".virtual_documents"),
@@ -36,11 +22,17 @@ _CLUTTER = {
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
 
+class Unreadable(Exception):
+    """No work can be read from a file. The message tells the student and the instructor why."""
+
+
 @dataclass(frozen=True)
 class File:
-    path: str  # with forward slashes, and never `..`; a zip counts as a folder
-    load: Callable[[], bytes]  # whatever its size; raises Unreadable
-    size: int = 0  # where it is known beforehand
+    """A file on disk or in a zip, whose bytes are loaded only when they are needed."""
+
+    path: str  # It has forward slashes and no `..`. A zip counts as a folder.
+    load: Callable[[], bytes]  # It ignores the limit on size, and may raise Unreadable.
+    size: int = 0  # 0 if it is not known
 
     def read(self) -> bytes:
         refuse_if_large(self.size)
@@ -53,6 +45,14 @@ class File:
     @property
     def suffix(self) -> str:
         return PurePosixPath(self.path).suffix.lower()
+
+
+def refuse_if_large(size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise Unreadable(
+            f"The file is {size / limits.MB:,.0f} MB, over the limit of "
+            f"{limits.FILE_BYTES // limits.MB} MB. Clearing a notebook's outputs makes it smaller."
+        )
 
 
 def unreadable_file(path: str, reason: str) -> File:
@@ -70,7 +70,7 @@ def file_on_disk(path: Path, shown_as: str) -> File:
 
 
 def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
-    """Every file below a folder. An empty folder stands as a file, so that its owner is seen."""
+    """Yield every file below a folder. An empty folder is yielded too, so its owner is seen."""
     try:
         paths = [p for p in sorted(folder.iterdir()) if not is_clutter(p.name) and not skip(p)]
     except OSError as error:
@@ -82,7 +82,7 @@ def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") ->
         yield unreadable_file(clean_path(prefix) + "/", "The folder is empty.")
     for path in paths:
         name = prefix + path.name
-        if path.is_symlink():  # it could lead to the reference, or to another student's work
+        if path.is_symlink():  # It could lead to the reference, or to another student's work.
             yield unreadable_file(
                 clean_path(name), "The file is a link, and links are not followed."
             )
@@ -94,14 +94,14 @@ def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") ->
 
 def list_zip(archive: zipfile.ZipFile) -> list[File]:
     files, folders = [], set()
-    for entry, name in zip(archive.infolist(), _names(archive), strict=True):
+    for entry, name in zip(archive.infolist(), _entry_names(archive), strict=True):
         path = clean_path(name)
         if path and not any(map(is_clutter, path.split("/"))):
             if entry.filename.endswith(("/", "\\")):
                 folders.add(path + "/")
             else:
                 files.append(File(path, partial(_read_entry, archive, entry), entry.file_size))
-    paths = sorted({*folders, *(file.path for file in files)})  # a folder, then what it holds
+    paths = sorted({*folders, *(file.path for file in files)})  # A folder precedes its files.
     for path, following in zip(paths, [*paths[1:], ""], strict=False):
         if path in folders and not following.startswith(path):
             files.append(unreadable_file(path, "The folder is empty."))
@@ -109,7 +109,7 @@ def list_zip(archive: zipfile.ZipFile) -> list[File]:
 
 
 def unpack_file(file: File) -> Iterator[tuple[File, bytes | Unreadable]]:
-    """The file's bytes or, if it is a zip, those of each file inside it, one at a time."""
+    """Yield the file, or each file inside it if it is a zip, with its bytes or its error."""
     unpacked = count = 0
 
     def visit(file: File, depth: int) -> Iterator[tuple[File, bytes | Unreadable]]:
@@ -117,7 +117,7 @@ def unpack_file(file: File) -> Iterator[tuple[File, bytes | Unreadable]]:
         try:
             data = file.read()
             unpacked += len(data)
-            inside = _inside(file, data, depth)
+            inside = _files_inside(file, data, depth)
         except Unreadable as error:
             yield file, error
             return
@@ -138,8 +138,8 @@ def unpack_file(file: File) -> Iterator[tuple[File, bytes | Unreadable]]:
         yield file, error
 
 
-def _inside(file: File, data: bytes, depth: int) -> list[File] | None:
-    """What a zip holds. None for any other file, and for an Office document, which is a zip too."""
+def _files_inside(file: File, data: bytes, depth: int) -> list[File] | None:
+    """Return the files in a zip. Return None for any other file, including a Word document."""
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return None
     archive = open_zip(data)
@@ -153,7 +153,7 @@ def _inside(file: File, data: bytes, depth: int) -> list[File] | None:
 
 
 def open_zip(data: bytes) -> zipfile.ZipFile:
-    if data.count(b"PK\x01\x02") > limits.ZIP_ENTRIES:  # before its index fills the memory
+    if data.count(b"PK\x01\x02") > limits.ZIP_ENTRIES:  # Its index could fill the memory.
         raise Unreadable(f"The zip holds over {limits.ZIP_ENTRIES:,} entries, which is the limit.")
     try:
         return zipfile.ZipFile(io.BytesIO(data))
@@ -164,7 +164,7 @@ def open_zip(data: bytes) -> zipfile.ZipFile:
 def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
     if entry.flag_bits & 1:
         raise Unreadable("The zip is locked with a password.")
-    # Only with these two does zipfile stop unpacking at the size that it is asked for.
+    # With any other method, zipfile does not stop unpacking at the size that it is asked for.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise Unreadable("The zip uses an unusual compression. Zip it again, with Deflate.")
     try:
@@ -175,13 +175,13 @@ def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 
 
 def clean_path(name: str) -> str:
-    name = name.encode("utf-8", errors="replace").decode()  # a name that was not valid text
+    name = name.encode("utf-8", errors="replace").decode()  # The name may not be valid Unicode.
     parts = re.split(r"[/\\]", unicodedata.normalize("NFC", name))
     return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 
-def _names(archive: zipfile.ZipFile) -> list[str]:
-    """Names without the UTF-8 flag are in the code page of the machine that made the zip."""
+def _entry_names(archive: zipfile.ZipFile) -> list[str]:
+    """Return the entries' names. One without the UTF-8 flag is in the sender's code page."""
     entries = archive.infolist()
     raw = {e: e.filename.encode("cp437", "replace") for e in entries if not e.flag_bits & 0x800}
     encoding = detect_zip_name_encoding(

@@ -19,19 +19,21 @@ _FEW_BYTES, _FEW_FILES = limits.MB, 100
 
 
 class GivenData:
+    """The data files of every stage that gives its students a lot of data."""
+
     def __init__(self, course: Course) -> None:
-        self._files: dict[str, list[tuple[str, Path]]] = defaultdict(list)  # by their last name
-        self._bytes = 0
+        self._files: dict[str, list[tuple[str, Path]]] = defaultdict(list)  # by file name
+        self._most_bytes = 0
         for stage in course.graded_stages:
             files = given_files(course, stage)
             size = sum(path.stat().st_size for path in files.values())
             if size > _FEW_BYTES or len(files) > _FEW_FILES:
-                self._bytes = max(self._bytes, size)
+                self._most_bytes = max(self._most_bytes, size)
                 for name, path in files.items():
                     self._files[path.name].append((name, path))
 
     def includes(self, file: File, path: str) -> bool:
-        """Whether the student's file at this path is a copy of given data."""
+        """Return whether the student's file at this path is a copy of given data."""
         given = self._files.get(path.rpartition("/")[2], [])
         if not given or path.endswith(".py"):
             return False
@@ -53,23 +55,21 @@ class GivenData:
         own = [upload for upload in uploads if not self.includes(upload.file, upload.own_path)]
         if not own:
             return [replace(uploads[0], file=unreadable_file(uploads[0].file.path, ONLY_GIVEN))]
-        return [replace(upload, file=self._repacked(upload.file)) for upload in own]
+        return [replace(upload, file=self._repack(upload.file)) for upload in own]
 
-    def _repacked(self, file: File, depth: int = 1) -> File:
-        is_small = file.size <= limits.FILE_BYTES + self._bytes
+    def _repack(self, file: File, depth: int = 1) -> File:
+        is_small = file.size <= limits.FILE_BYTES + self._most_bytes
         if not (self._files and file.suffix == ".zip" and is_small and depth <= limits.NESTING):
             return file
         with suppress(Unreadable):  # Reading the hand-in will give the cause.
-            inside = list_zip(open_zip(file.load()))
-            own = [one for one in inside if not one.path.endswith("/")]
-            own = [self._repacked(f, depth + 1) for f in own if not self.includes(f, f.path)]
-            is_changed = own != [one for one in inside if not one.path.endswith("/")]
-            if is_changed and sum(one.size for one in own) <= limits.UNPACKED_BYTES:
-                return _zipped(file.path, own)
+            inside = [one for one in list_zip(open_zip(file.load())) if not one.path.endswith("/")]
+            own = [self._repack(f, depth + 1) for f in inside if not self.includes(f, f.path)]
+            if own != inside and sum(one.size for one in own) <= limits.UNPACKED_BYTES:
+                return _write_zip(file.path, own)
         return file
 
 
-def _zipped(path: str, files: list[File]) -> File:
+def _write_zip(path: str, files: list[File]) -> File:
     """Pack files into a zip with fixed dates, so the same files always give the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

@@ -1,6 +1,6 @@
-"""A layout tells whose each file in a download is, and from which attempt, by its name.
+"""A layout is the way that an LMS names its files. It tells whose each is, and when it came.
 
-Which of two uploads is the later one goes by what the LMS says. A file's own time never counts.
+Only the LMS's times and numbers put uploads in order. A file's own time never counts.
 """
 
 import re
@@ -13,14 +13,16 @@ from typing import Protocol, TypeVar
 from guesskit._util.text import decode
 from guesskit.intake.files import File, Unreadable
 
-PLAIN = "plain"  # in place of a layout's name: no system has named the files
+PLAIN = "plain"  # This is the layout of files that no LMS has named.
 
 
 @dataclass(frozen=True)
 class UploadStamp:
+    """What is known of when a file was uploaded. `is_later` compares two of these."""
+
     time: datetime | None
     serial: tuple[int, ...]
-    name: str = ""  # the one that the student gave the file, if it is known
+    name: str = ""  # the student's name for the file, if it is known
 
 
 class Stamped(Protocol):
@@ -51,19 +53,21 @@ def latest(files: Sequence[T]) -> list[T]:
 
 @dataclass(frozen=True)
 class Upload:
+    """One file of a download, with what its name says about its owner and its time."""
+
     file: File
     student: str  # the LMS's id for its owner
     name: str = ""
     original: str = ""  # the name that the student gave the file
     time: datetime | None = None  # by the LMS's clock; without a zone, in the course's
-    serial: tuple[int, ...] = ()  # grows with each upload, where there are no times
-    late: bool = False  # the LMS marks it as late
-    assignment: str = ""  # where one download holds several
-    stray: bool = False  # it lies in an LMS's download, but is not named in that LMS's way
+    serial: tuple[int, ...] = ()  # It grows with each upload, in an LMS that gives no times.
+    late: bool = False  # The LMS marks it as late.
+    assignment: str = ""  # the LMS's label, if the download holds several assignments
+    stray: bool = False  # It is in an LMS's download, but is not named in that LMS's way.
     unclear_time: str = ""  # a time of hand-in that could not be read
     ids: Mapping[str, str] = field(default_factory=dict)  # its owner's other ids, by kind
     team: str = ""  # what the download calls the team that it may be from
-    ownerless: bool = False  # its name says nothing of whose it is
+    ownerless: bool = False  # Its name does not say whose it is.
 
     @property
     def stamp(self) -> UploadStamp:
@@ -71,7 +75,7 @@ class Upload:
 
     @property
     def own_path(self) -> str:
-        """Its path with the name that the student gave it, which an LMS may have changed."""
+        """Return its path with the name that the student gave it, which an LMS may change."""
         folder, slash, name = self.file.path.rpartition("/")
         return folder + slash + (self.original.rpartition("/")[2] or name)
 
@@ -81,15 +85,16 @@ class DownloadLayout:
     """How one system names the files in its download."""
 
     name: str
-    uploads: Callable[[list[File]], Iterator[Upload]]  # of the files that are named in its way
-    is_extra: Callable[[File], bool] = lambda _: False  # the system itself put it there
-    # Where any path could be a student's, the names prove nothing. Then it is known by these:
-    folder: str = ""  # what its top folder is called
+    uploads: Callable[[list[File]], Iterator[Upload]]  # It skips files that do not fit.
+    is_extra: Callable[[File], bool] = lambda _: False  # The system itself added this file.
+    # In some layouts any path could be a student's, so the names prove nothing. Such a layout is
+    # recognised by the name of its top `folder`, or by `looks_like`.
+    folder: str = ""
     looks_like: Callable[[list[File]], bool] = lambda _: False
 
 
 def plain_uploads(files: list[File]) -> Iterator[Upload]:
-    """`{student}/...`, or `{student}.ipynb`."""
+    """Yield each file as an upload, taking its path as `{student}/...` or `{student}.ipynb`."""
     for file in files:
         folder, slash, _ = file.path.partition("/")
         stem = re.sub(r"\.(ipynb|py)$", "", PurePosixPath(folder).stem) or folder

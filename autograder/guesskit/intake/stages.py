@@ -1,7 +1,7 @@
-"""Decide which stages a file holds. Every command and `check()` decide it here.
+"""Tell which stages a file is for. Every command and `check()` decide that here.
 
-`read_clues` runs nothing. Where a file's names cannot settle it, `untried` says as which stages to
-grade it, and `decide` goes by the results.
+`read_clues` runs nothing. If a file's names and wording do not settle it, `stages_to_try` says
+which stages to grade it as, and `choose_stages` decides from the results.
 """
 
 import re
@@ -26,13 +26,14 @@ Facts = Mapping[str, StageFacts]  # by stage
 Results = Mapping[str, Sequence[ExerciseResult]]  # what one file has earned, by stage
 
 _DEFINED = ("function", "class")
-_OF_THE_LESSON = 0.4  # A notebook that keeps this share of a lesson's wording is that lesson.
-_LOOSELY = 0.6  # So is one that keeps this share with changes, if it has no exercise's name.
+# A notebook is a stage's lesson if it keeps this share of the lesson's wording.
+_LESSON_SHARE = 0.4
+_LOOSE_LESSON_SHARE = 0.6  # This counts changed wording too, if the file has no exercise's name.
 _NEARLY, _EQUALLY = 0.7, 0.95  # Another lesson fits nearly as well, or as well, as the best.
 # An exercise's name weighs 1 as evidence, and so does a word that only one stage has.
 _GAME_WEIGHT = 2  # The game's own name weighs this much more.
-_CLEAR_LEAD = 2
-_LONG_SHOT = 1 / 3  # of the likeliest stage's evidence
+_CLEAR_LEAD = 2  # This much more evidence sets one stage apart from another.
+_LONG_SHOT = 1 / 3  # A stage with less than this share of the best evidence is not worth trying.
 
 
 @dataclass(frozen=True)
@@ -48,54 +49,54 @@ class StageClues:
 
     course: Course
     program: Program
-    named: list[FoundStage]  # by its names and its wording, with its main stage first
-    programs: list[Stage] = field(default_factory=list)  # whose whole program it may be
-    may_be_a_game: bool = False  # it asks for input, and its names may be a coincidence
-    is_starter: bool = False  # its exercises are blank, but it may have a game outside them
+    named: list[FoundStage]  # what its names and wording show, with its main stage first
+    programs: list[Stage] = field(default_factory=list)  # stages that take a whole program like it
+    may_be_a_game: bool = False  # It asks for input, and its names may be a coincidence.
+    is_starter: bool = False  # Its exercises are blank, but it may have a game outside them.
 
     @property
     def needs_facts(self) -> bool:
-        """Return whether the file's stage is undecided, so `untried` and `decide` need facts."""
+        """Return whether choosing the stage needs `StageFacts`, which are slow to work out."""
         return bool(self.programs) or self.may_be_a_game
 
 
 def read_clues(
     course: Course, work: Work, expected: Collection[str] = (), live: Collection[str] = ()
 ) -> StageClues:
-    """Read a file without running it.
+    """Return what a file's name, definitions and wording show of its stages.
 
-    `expected` are stages that win a tie. `live` are names that its running kernel has bound.
+    The `expected` stages win a tie. `live` holds the names that its running kernel has bound.
     """
     own_files = {path: data for path, data in work.files.items() if path not in work.parts}
     program = read_program(map(without_hiding_magic, work.cells), own_files)
-    present = _present(course, program)
+    present = _defined_exercises(course, program)
     for stage in course.graded_stages:
         present[stage.name].update(name for name in stage.exercise_names if name in live)
     called = stages_named_like(course.graded_stages, work.name)
-    named = _by_names(course, program, present, called)
-    lessons = _by_lesson(course, work, expected)
-    if lessons := lessons or ([] if named else _by_lesson(course, work, expected, loosely=True)):
+    named = _match_names(course, program, present, called)
+    lessons = _match_lessons(course, work, expected)
+    if lessons := lessons or (
+        [] if named else _match_lessons(course, work, expected, loosely=True)
+    ):
         others = [found for found in named if found.stage not in lessons and len(found.written) > 1]
-        lesson = _whole(lessons, _has_answers(course, lessons[0], work))
+        lesson = _whole_file(lessons, _has_answers(course, lessons[0], work))
         return StageClues(course, program, [lesson, *others])
 
     is_written = bool(program.statements or program.broken)
     programs = [stage for stage in course.graded_stages if stage.of_kind("program")]
     if titled := _preferred(course, [s for s in called if s in programs], work.name, expected):
-        return StageClues(
-            course, program, [_whole(titled, is_written)], titled if titled[1:] else []
-        )
+        tied = titled if len(titled) > 1 else []
+        return StageClues(course, program, [_whole_file(titled, is_written)], tied)
 
     if named and _is_clear(program, named[0].stage, present, work.name):
-        return StageClues(
-            course, program, named, is_starter=not named[0].written and program.may_ask
-        )
+        is_starter = not named[0].written and program.may_ask
+        return StageClues(course, program, named, is_starter=is_starter)
     is_open = is_written and all(len(present[found.stage.name]) < 2 for found in named)
     return StageClues(course, program, named, programs if is_open else [], program.may_ask)
 
 
 def stages_to_try(clues: StageClues, facts: Facts, results: Results) -> list[Stage]:
-    """Return the stages to try grading the file against next, or [] once `decide` can run."""
+    """Return the stages to grade the file as next, or [] once `choose_stages` can decide."""
     for stages in _rounds(clues, facts):
         if waiting := [stage for stage in stages if stage.name not in results]:
             return waiting
@@ -105,7 +106,7 @@ def stages_to_try(clues: StageClues, facts: Facts, results: Results) -> list[Sta
 
 
 def choose_stages(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
-    """Return the file's stages, with its main one first. Any `rivals` hold its score."""
+    """Return the file's stages, with its main one first. A score with `rivals` is held."""
     if clues.is_starter:
         first, *others = clues.named
         earned = frozenset(result.name for result in results[first.stage.name] if result.score)
@@ -113,14 +114,14 @@ def choose_stages(clues: StageClues, facts: Facts, results: Results) -> list[Fou
     if shares := _fitting(clues.programs, facts, results):
         passed = [stage for stage in clues.programs if shares.get(stage.name) == 1]
         ranked = sorted(clues.programs, key=lambda stage: -shares.get(stage.name, 0))
-        return [_whole(passed or ranked[:3], is_written=True)]
-    return _by_playing(clues, facts, results) if clues.may_be_a_game else clues.named
+        return [_whole_file(passed or ranked[:3], is_written=True)]
+    return _choose_game(clues, facts, results) if clues.may_be_a_game else clues.named
 
 
 def choose_stages_by_grading(
     clues: StageClues, facts: Facts, grade: Callable[[Stage], Sequence[ExerciseResult]]
 ) -> list[FoundStage]:
-    """Grade one file as each stage that is needed, and decide. A class is graded in batches."""
+    """Return one file's stages, after grading it as each stage that `stages_to_try` asks for."""
     results: dict[str, Sequence[ExerciseResult]] = {}
     while stages := stages_to_try(clues, facts, results):
         results |= {stage.name: grade(stage) for stage in stages}
@@ -132,6 +133,34 @@ def stages_in(
 ) -> list[FoundStage]:
     """Return the stages that a file's names and wording show, without running it."""
     return read_clues(course, Work(list(cells), files=files, name=name)).named
+
+
+def answered_exercises(course: Course, cells: Sequence[Cell]) -> set[str]:
+    return {name for found in stages_in(course, cells) for name in found.written}
+
+
+def file_name(stage: Stage) -> str:
+    return stage.hand_in.rpartition("/")[2]
+
+
+def stage_with_file(course: Course, name: str, near: Stage | None = None) -> Stage | None:
+    """Return the stage whose file has exactly this name, preferably in `near`'s assignment."""
+    stages = [stage for stage in course.graded_stages if file_name(stage) == name]
+    parts = course.handed_in_with(near.name) if near else []
+    return min(stages, key=lambda stage: stage.name not in parts, default=None)
+
+
+def is_lesson_name(course: Course, name: str) -> bool:
+    """Return whether a file or folder is named after a stage, and therefore not after a student."""
+    stem = re.sub(r"( ?\(\d+\)|-Copy\d+)$", "", PurePosixPath(name).stem)
+    return any(stem in (s.name, PurePosixPath(s.hand_in).stem) for s in course.settings.stages)
+
+
+def guess_stage(course: Course, own_name: str, lms_name: str) -> Stage | None:
+    """Return the one stage that an unreadable file's names suggest, if there is exactly one."""
+    stages = stages_named_like(course.graded_stages, own_name)
+    stages = stages or [stage for stage in course.graded_stages if stage.name in lms_name.lower()]
+    return stages[0] if len(stages) == 1 else None
 
 
 def stages_named_like(stages: Sequence[Stage], path: str) -> list[Stage]:
@@ -166,13 +195,14 @@ def _preferred(
     return [stage for stage in stages if fit(stage) == best]
 
 
-def _whole(stages: list[Stage], is_written: bool) -> FoundStage:
+def _whole_file(stages: list[Stage], is_written: bool) -> FoundStage:
+    """Take the whole file as work for the first of these stages, with the others as rivals."""
     first, *rivals = stages
     written = frozenset(first.exercise_names if is_written else ())
     return FoundStage(first, written, tuple(rival.name for rival in rivals))
 
 
-def _by_lesson(
+def _match_lessons(
     course: Course, work: Work, expected: Collection[str], loosely: bool = False
 ) -> list[Stage]:
     """Return the stage whose lesson best matches the file, followed by any close rivals."""
@@ -180,7 +210,7 @@ def _by_lesson(
     for stage in course.graded_stages:
         if layout := layout_of(course, stage):
             share, size = lesson_share(layout, work.cells, loosely)
-            if share >= (_LOOSELY if loosely else _OF_THE_LESSON):
+            if share >= (_LOOSE_LESSON_SHARE if loosely else _LESSON_SHARE):
                 fits[stage.name] = share * size
 
     def within(stages: list[Stage], share: float) -> list[Stage]:
@@ -192,6 +222,7 @@ def _by_lesson(
 
 
 def _has_answers(course: Course, stage: Stage, work: Work) -> bool:
+    """Return whether the work adds any cell or required module to the stage's lesson."""
     given = {cell_digest(cell.text) for cell in layout_of(course, stage)}
     texts = (without_pictures(cell.source) for cell in work.cells if cell.source.strip())
     return any(cell_digest(text) not in given for text in texts) or any(
@@ -199,7 +230,7 @@ def _has_answers(course: Course, stage: Stage, work: Work) -> bool:
     )
 
 
-def _present(course: Course, program: Program) -> dict[str, set[str]]:
+def _defined_exercises(course: Course, program: Program) -> dict[str, set[str]]:
     """Return the names of the exercises that the program defines, by stage.
 
     A variable alone is weak evidence, since any program may have one called `total`.
@@ -220,9 +251,10 @@ def _present(course: Course, program: Program) -> dict[str, set[str]]:
     return present
 
 
-def _by_names(
+def _match_names(
     course: Course, program: Program, present: dict[str, set[str]], called: list[Stage]
 ) -> list[FoundStage]:
+    """Return the stages whose exercises the program defines, with the likeliest first."""
     written = {normalize_name(name) for name in program.written}
     others = {
         e.name for s in course.graded_stages for e in s.of_kind(*NAMED) if e.kind != "function"
@@ -249,7 +281,7 @@ def _is_clear(program: Program, stage: Stage, present: dict[str, set[str]], path
     exercises. In the second case, none may be missing, or one must ask for input.
     """
     names = present[stage.name]
-    if PurePosixPath(path).name == PurePosixPath(stage.hand_in).name:
+    if PurePosixPath(path).name == file_name(stage):
         return True
     has_all = all(exercise.name in names for exercise in stage.of_kind(*_DEFINED))
     return len(names) > 1 and (has_all or any(map(program.graph.function_asks, names)))
@@ -269,7 +301,7 @@ def _rounds(clues: StageClues, facts: Facts) -> list[list[Stage]]:
 
 
 def _fitting(stages: list[Stage], facts: Facts, results: Results) -> dict[str, float]:
-    """Return the share earned on each stage's main exercise, where that is at least `MIN_GAME_SHARE`."""
+    """Return the stages whose main exercise the file does well on, with the share it earns."""
     return {
         stage.name: result.share
         for stage in stages
@@ -282,7 +314,7 @@ def _likely_games(clues: StageClues, facts: Facts) -> list[Stage]:
     """Return the stages whose game is worth playing, with the likeliest first."""
     evidence = _evidence(clues, facts)
     most = max(evidence.values())
-    # Where no game has its name, one that fits no stage is held, so the long shots can be spared.
+    # If no function has a game's name, a file that fits no stage is held, so skip the long shots.
     has_a_name = any(facts[found.stage.name].game in found.written for found in clues.named)
     least = 0 if has_a_name or most < _CLEAR_LEAD else most * _LONG_SHOT
     names = [name for name in evidence if facts[name].game and evidence[name] >= least]
@@ -294,7 +326,9 @@ def _evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
     evidence = _word_evidence(clues, facts)
     for found in clues.named:
         name = found.stage.name
-        evidence[name] += len(found.written) + _GAME_WEIGHT * (facts[name].game in found.written)
+        evidence[name] += len(found.written)
+        if facts[name].game in found.written:
+            evidence[name] += _GAME_WEIGHT
     return dict(sorted(evidence.items(), key=lambda pair: -pair[1]))
 
 
@@ -315,7 +349,7 @@ def _word_evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
     }
 
 
-def _by_playing(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
+def _choose_game(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
     """Choose the stages of a program that asks for input, from its results in each likely game.
 
     If the program fits no game, the names and words in its code decide.
@@ -335,14 +369,14 @@ def _by_playing(clues: StageClues, facts: Facts, results: Results) -> list[Found
     own, game = written.get(stage.name, frozenset()), facts[stage.name].game
     if game and (fits or not own):
         own |= {game}
-    others = _apart_from_the_game(clues, stage)
+    others = _other_work(clues, stage)
     rivals += [found.stage for found in others if len(found.written) == 1]
     names = tuple(dict.fromkeys(rival.name for rival in rivals))
     return [FoundStage(stage, own, names), *(f for f in others if len(f.written) > 1)]
 
 
-def _apart_from_the_game(clues: StageClues, stage: Stage) -> list[FoundStage]:
-    """Return the other stages that have work which is no mere helper of this stage's game."""
+def _other_work(clues: StageClues, stage: Stage) -> list[FoundStage]:
+    """Return the other stages for which the file has work that this stage's game does not use."""
     program, graph = clues.program, clues.program.graph
     asking = [name for name in program.functions if graph.function_asks(name)]
     at_the_top = [

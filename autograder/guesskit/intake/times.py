@@ -1,66 +1,53 @@
-"""Read the times that an LMS or a spreadsheet writes. One that has two readings is not read."""
+"""Read the times that an LMS or a spreadsheet writes. An ambiguous time is read as None."""
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 from functools import lru_cache
-from typing import Literal
+from typing import Any
 from zoneinfo import ZoneInfo
 
-_Order = Literal["DMY", "MDY"]
-_ORDERS: tuple[_Order, ...] = ("DMY", "MDY")
-_SEVERAL_ZONES = ("CST", "CDT", "IST", "PST")  # dateparser would pick one of them
-_NUMBERS_ONLY = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
-_CLOCK = re.compile(r"\d[:h時]\d\d|\s\d\d?\.\d\d$")
+_NUMERIC_DATE = re.compile(r"(?<!\S)(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
+_AMBIGUOUS_ZONES = ("CST", "CDT", "IST", "PST")  # dateparser would silently pick one meaning.
+_SETTINGS = {"STRICT_PARSING": True, "RETURN_TIME_AS_PERIOD": True, "PARSERS": ["absolute-time"]}
 
 
 def read_time(text: str, zone: str | None = None) -> datetime | None:
-    """Such as `2026-12-01 10:00 PDT`, `9/24/26 21:26` or `giovedì, 24 settembre 2026, 21:26`.
+    """Read a time such as `2026-12-01 10:00 PDT` or `giovedì, 24 settembre 2026, 21:26`.
 
-    `zone` is the course's. It settles a name that several zones have, such as IST.
+    `zone` is the course's time zone. It settles an abbreviation that several zones use, like IST.
     """
     return read_times([text], zone)[text]
 
 
 def read_times(texts: Iterable[str], zone: str | None = None) -> dict[str, datetime | None]:
-    """A column's times. One day above 12 shows the order of day and month for all of them."""
+    """Read a column of times. One day above 12 shows the order of day and month for all of them."""
     tidy = {text: " ".join(text.split()) for text in texts}
-    dates = [match for text in tidy.values() if (match := _NUMBERS_ONLY.match(text))]
+    dates = [match for text in tidy.values() if (match := _NUMERIC_DATE.search(text))]
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
     month_first = any(int(date[3]) > 12 for date in dates)
-    orders = _ORDERS if day_first == month_first else ("DMY",) if day_first else ("MDY",)
+    orders = ("DMY", "MDY") if day_first == month_first else ("DMY",) if day_first else ("MDY",)
     return {text: _read(clean, orders, zone) for text, clean in tidy.items()}
 
 
 @lru_cache(maxsize=4096)
-def _read(text: str, orders: tuple[_Order, ...], zone: str | None) -> datetime | None:
-    if not _CLOCK.search(text):
+def _read(text: str, orders: tuple[str, ...], zone: str | None) -> datetime | None:
+    """Return the time if it has an hour, and if it is the same in each of the `orders`."""
+    has_impossible_month = re.match(r"\d{4}-(1[3-9]|[23]\d)", text)  # dateparser would swap it.
+    if has_impossible_month or not re.search(r"\d", text):
         return None
-    times = {_parsed(text, order) for order in orders[: 2 if _NUMBERS_ONLY.match(text) else 1]}
-    time = times.pop() if len(times) == 1 else None
-    if not time or not time.tzinfo:
-        return time
-    local = time.replace(tzinfo=ZoneInfo(zone)) if zone else None
-    if local and local.tzname() == time.tzname():
+    from dateparser import DateDataParser  # It is slow to import, and many classes have no times.
+
+    if not _NUMERIC_DATE.search(text):
+        orders = ("YMD",) if text[:4].isdigit() else ("DMY",)
+    settings: list[Any] = [_SETTINGS | {"DATE_ORDER": order} for order in orders]
+    first, *others = (DateDataParser(settings=one).get_date_data(text) for one in settings)
+    time = first.date_obj
+    if not time or first.period != "time" or any(other.date_obj != time for other in others):
+        return None
+    if zone and (local := time.replace(tzinfo=ZoneInfo(zone))).tzname() == time.tzname():
         time = local
-    elif time.tzname() in _SEVERAL_ZONES:
+    elif time.tzname() in _AMBIGUOUS_ZONES:
         return None
-    return time.replace(tzinfo=timezone(time.utcoffset() or timedelta()))
-
-
-def _parsed(text: str, order: _Order) -> datetime | None:
-    with suppress(ValueError):  # Loading dateparser takes longer than grading a small class.
-        return datetime.fromisoformat(
-            text.replace(" UTC", "Z").replace(" -", "-").replace(" +", "+")
-        )
-    import dateparser
-
-    return dateparser.parse(
-        text,
-        settings={
-            "STRICT_PARSING": True,
-            "PARSERS": ["absolute-time"],
-            "DATE_ORDER": "YMD" if re.match(r"\d{4}", text) else order,
-        },
-    )
+    offset = time.utcoffset()
+    return time if offset is None else time.replace(tzinfo=timezone(offset))
