@@ -26,7 +26,7 @@ def imported(folder, cells, files):
         cell["metadata"] = {"nbgrader": {"grade_id": f"c{number}", **mark}} if mark else {}
     for name, text in {"lab.ipynb": json.dumps(data), **files}.items():
         (source / name).write_text(text, encoding="utf-8")
-    assert not import_course(source.parent, folder / "course").left
+    assert not import_course(source.parent, folder / "course").left_out
     return load_course(folder / "course")
 
 

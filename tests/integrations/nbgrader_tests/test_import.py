@@ -55,7 +55,7 @@ def test_the_sample_students_get_the_scores_that_nbgrader_gives(tmp_path):
     assert ours == stock
     assert sum(score for score, _ in ours.values()) == 4.5
     assert all(result.provisional for result in results)
-    assert len([line for line in found.left if "AUTOTEST" in line]) == 1
+    assert len([line for line in found.left_out if "AUTOTEST" in line]) == 1
     assert not course.stage("ps1_autotest_problem1").of_kind("cell")
     assert (tmp_path / "course/notebooks/ps1/jupyter.png").is_file()
 
@@ -169,7 +169,7 @@ def test_nothing_of_a_hidden_cell_reaches_a_student(imported):
 
 
 def test_what_is_left_out_is_listed(imported):
-    setting, shell, unfit, other = imported[1].left
+    setting, shell, unfit, other = imported[1].left_out
     assert setting == "nbgrader_config.py, line 1: the setting `Exchange.root`."
     assert "cell 15: its tests, so a person marks `shell`. It runs a command" in shell
     assert "a person marks `unfit`. Your own solution fails it here" in unfit

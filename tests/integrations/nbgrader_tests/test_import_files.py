@@ -32,7 +32,7 @@ def notebook(*cells):
 def imported(tmp_path, files):
     write(files, tmp_path / "nbgrader")
     found = import_course(tmp_path / "nbgrader", tmp_path / "course")
-    assert not found.to_mend
+    assert not found.errors
     return found, load_course(tmp_path / "course")
 
 
@@ -75,7 +75,7 @@ def test_a_students_module_is_graded_and_not_released_solved(
     )
     files = {"nbgrader_config.py": config, "source/lab/lab.ipynb": lab}
     found, course = imported(tmp_path, files | ({"source/lab/shapes.py": module} if module else {}))
-    assert (found.left, course.stage("lab").modules) == ([], ["shapes.py"])
+    assert (found.left_out, course.stage("lab").modules) == ([], ["shapes.py"])
     assert "w * h" not in released_text(tmp_path)
     path = tmp_path / "course/notebooks/lab/shapes.py"
     assert starter in path.read_text("utf-8") if starter else not path.exists()
@@ -88,7 +88,7 @@ def test_solutions_that_lie_about_are_not_released(tmp_path):
     cells = [f"%%writefile shapes.py\n{MARKED}", ("t", "import shapes\nassert shapes.area(1, 1)")]
     files = {"lab.ipynb": notebook(*cells), "shapes.py": MARKED, "python/lab.py": MARKED}
     found, course = imported(tmp_path, {f"source/lab/{name}": text for name, text in files.items()})
-    assert found.left == ["lab/python/lab.py: it holds solutions, and no notebook uses it."]
+    assert found.left_out == ["lab/python/lab.py: it holds solutions, and no notebook uses it."]
     assert course.stage("lab").modules == []
     assert "w * h" not in released_text(tmp_path)
 
@@ -107,7 +107,7 @@ def test_data_that_only_hidden_tests_read_is_hidden(tmp_path, capsys):
     found, course = imported(tmp_path, files)
     assert list(hidden_files(course, course.stage("lab"))) == ["data/2.txt"]
     assert given_files(course, course.stage("lab")).keys() == data.keys() - {"data/2.txt"}
-    assert "Only hidden tests read assignments/lab/hidden_files/data/2.txt" in found.to_know[-1]
+    assert "Only hidden tests read assignments/lab/hidden_files/data/2.txt" in found.notes[-1]
     assert "7654321" not in released_text(tmp_path)
     own = notebook(solution, "assert load(1) == 10", "")
     found = scores(tmp_path, capsys, {"ada/lab/lab.ipynb": own})

@@ -1,1 +1,1 @@
-"""Gradescope: the autograder zip, what runs inside it, and its results."""
+"""These modules build a Gradescope autograder, write its results and read its downloads."""

@@ -1,4 +1,4 @@
-"""Grade one submission inside Gradescope, within the memory that its container has.
+"""Build Gradescope's autograder zip, and grade one submission when Gradescope runs it.
 
 Only the instructor sees what this module prints.
 """
@@ -12,14 +12,13 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.wheel import build_wheel
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.checking.score import hold
 from guesskit.course.data_files import source_paths
@@ -28,18 +27,99 @@ from guesskit.course.model import Course, Stage
 from guesskit.feedback.explain import may_lack_memory
 from guesskit.instructor.grade_class import grade
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
-from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.score_files import write_report
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.sandbox.guards import allow_uncontained, missing_guard_names
 
-_DEFAULT_MB, _GRADERS_MB, _FEWEST_MB = 768, 320, 64
-_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_COURSE_FOLDER, _SETTINGS_FILE, _STUDENT = "course", "settings.json", "submission"
+_SCRIPTS = ("setup.sh", "run_autograder")
+_DEFAULT_MB, _GRADER_MB, _MIN_MB = 768, 320, 64
+_MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _UNLIMITED = 2**50
 
-COURSE_FOLDER = "course"
-SETTINGS_FILE = "settings.json"
-_STUDENT = "submission"
+
+def export(
+    course: Course, out: Path, stages: Sequence[Stage], hidden: str, leaderboard: bool
+) -> None:
+    """Write the autograder zip. `hidden` is Gradescope's visibility for the hidden checks."""
+    if out.suffix.lower() != ".zip":
+        raise GuesskitError(f"Gradescope takes a zip, so end the name in .zip: {out}.zip")
+    if leaderboard:
+        load_leaderboards(course, stages)  # A bad one should fail now, and not during grading.
+    names = [stage.name for stage in stages]
+    settings = {"format": 1, "stages": names, "hidden": hidden, "leaderboard": leaderboard}
+    stopped = not_graded("The grader stopped before it had finished. Tell your instructor.")
+    # Reading the scripts as text removes Windows line endings, which bash refuses.
+    scripts = Path(__file__).with_name("scripts")
+    contents = {name: (scripts / name).read_text(encoding="utf-8").encode() for name in _SCRIPTS}
+    contents[_SETTINGS_FILE] = json.dumps(settings, indent=1).encode()
+    contents["requirements.txt"] = "".join(f"{p}\n" for p in course.settings.packages).encode()
+    contents["not_graded.json"] = json.dumps(stopped, indent=1).encode()
+    source = {f"{_COURSE_FOLDER}/{name}": path for name, path in source_paths(course).items()}
+    with tempfile.TemporaryDirectory() as folder:
+        wheel = build_wheel(Path(folder), {})
+        write_zip(out, {**contents, **source, wheel.name: wheel}, programs=_SCRIPTS)
+
+
+def main(root: Path, is_trial: bool) -> None:
+    """Grade the submission under `root`. In a trial, check the reference solution instead."""
+    start = time.monotonic()
+    settings = json.loads((root / "source" / _SETTINGS_FILE).read_bytes())
+    course = load_course(root / "source" / _COURSE_FOLDER)
+    # Gradescope handles deadlines, so the course's own are removed.
+    undated = [replace(stage, due=None) for stage in course.settings.stages]
+    course = course.with_settings(stages=undated, late=None, extensions=[])
+    stages = [course.stage(name) for name in settings["stages"]]
+    if is_trial:
+        _verify_reference(course, stages)
+    else:
+        page = _grade_submission(course, stages, settings, root / "submission")
+        page["execution_time"] = round(time.monotonic() - start)
+        write_report(root / "results" / "results.json", [json.dumps(page, indent=1).encode()])
+
+
+def _verify_reference(course: Course, stages: list[Stage]) -> None:
+    """Exit with a message unless the reference passes here, and is out of students' reach."""
+    if os.geteuid() == 0 and "read" in missing_guard_names(str(course.folder)):
+        sys.exit(
+            "Student code could read the solutions here: there is no Landlock, and it cannot be run"
+            f" as another user. Use a Python that every user may read, unlike {sys.base_prefix}."
+        )
+    try:
+        with open_grader(_fit_to_container(course), stages=stages) as grader:
+            grader.verify(*stages)
+    except GuesskitError as error:
+        sys.exit(f"The reference solution fails on this machine.\n{error}")
+
+
+def _grade_submission(
+    course: Course, stages: list[Stage], settings: dict[str, Any], submission: Path
+) -> dict[str, Any]:
+    """Grade the files as `guesskit grade` would a class of one, and return Gradescope's JSON."""
+    if not any(path.is_file() for path in submission.rglob("*")):
+        return not_graded("The submission holds no file.")
+    limited, names, ranks = _fit_to_container(course), settings["stages"], settings["leaderboard"]
+    with tempfile.TemporaryDirectory() as folder:
+        work, out = Path(folder, "class"), Path(folder, "out")
+        shutil.copytree(submission, work / _STUDENT, symlinks=True)
+        report = grade(limited, work, out, stages=names, workers=1, leaderboard=ranks).report
+    for sentence in report.missing_guards:
+        print(f"Warning: {sentence}")
+    memory, results = (limited.settings.limits.memory_mb, course.settings.limits.memory_mb), []
+    for result in report.results:
+        exercises = [_hold_if_short_of_memory(exercise, *memory) for exercise in result.exercises]
+        file = result.file.removeprefix(f"{_STUDENT}/")
+        results.append(replace(result, file=file, exercises=exercises))
+    page = results_json(stages, results, settings["hidden"])
+    boards = [board for board in report.leaderboards if board.stage in names]
+    return leaderboard_json(page, boards) if ranks else page
+
+
+def _fit_to_container(course: Course) -> Course:
+    """Return the course with a memory limit that leaves room in the container for the grader."""
+    limits = course.settings.limits
+    allowed = min(limits.memory_mb, max(_container_mb() - _GRADER_MB, _MIN_MB))
+    return course.with_settings(limits=replace(limits, memory_mb=allowed))
 
 
 def _container_mb() -> int:
@@ -47,116 +127,23 @@ def _container_mb() -> int:
         if not stated.isdecimal():
             raise GuesskitError(f"AUTOGRADER_MEMORY_MB must be a whole number, not {stated!r}.")
         return int(stated)
-    for path in _LIMITS:
-        with suppress(OSError, ValueError):  # it may say "max"
+    for path in _MEMORY_FILES:
+        with suppress(OSError, ValueError):  # The file may say "max".
             if (size := int(Path(path).read_bytes())) < _UNLIMITED:
                 return size // 2**20
     return _DEFAULT_MB
 
 
-def _fitted(course: Course) -> Course:
-    limits = course.settings.limits
-    most = min(limits.memory_mb, max(_container_mb() - _GRADERS_MB, _FEWEST_MB))
-    return course.with_settings(limits=replace(limits, memory_mb=most))
-
-
-def _held_if_cramped(result: ExerciseResult, given_mb: int, course_mb: int) -> ExerciseResult:
-    """Hold a result that might have earned more with the course's own limit on memory."""
+def _hold_if_short_of_memory(result: ExerciseResult, given: int, promised: int) -> ExerciseResult:
+    """Hold a result that might have earned more with the megabytes that the course promises."""
     cases = [result.evidence, *(rule.evidence for rule in result.rules)]
-    said = [*result.notes, *(case.reason for case in cases if case)]
-    if result.is_done or given_mb >= course_mb or not any(map(may_lack_memory, said)):
+    messages = [*result.notes, *(case.reason for case in cases if case)]
+    if result.is_done or given >= promised or not any(map(may_lack_memory, messages)):
         return result
-    return hold(result, [Doubt("less_memory", {"given": given_mb, "most": course_mb})])
-
-
-# The container holds one student's work and is then thrown away. It may lack every guard.
-@allow_uncontained()
-def run(root: Path) -> None:
-    start = time.monotonic()
-    course, settings = _installed(root)
-    results = _results(course, settings, root / "submission")
-    results["execution_time"] = round(time.monotonic() - start)
-    write_report(root / "results" / "results.json", [json.dumps(results, indent=1).encode()])
-
-
-@allow_uncontained()
-def trial(root: Path) -> None:
-    """The reference must pass every check here."""
-    course, settings = _installed(root)
-    stages = [course.stage(name) for name in settings["stages"]]
-    if os.geteuid() == 0 and "read" in missing_guard_names(str(course.folder)):
-        sys.exit(
-            "Student code could read the solutions here: there is no Landlock, and it cannot be run"
-            f" as another user. Use a Python that every user may read, unlike {sys.base_prefix}."
-        )
-    try:
-        with_grader(_fitted(course), lambda grader: grader.verify(*stages), stages=stages)
-    except GuesskitError as error:
-        sys.exit(f"The reference solution fails on this machine.\n{error}")
-
-
-def _installed(root: Path) -> tuple[Course, dict[str, Any]]:
-    settings = json.loads((root / "source" / SETTINGS_FILE).read_bytes())
-    course = load_course(root / "source" / COURSE_FOLDER)
-    # Deadlines are Gradescope's business.
-    stages = [replace(stage, due=None) for stage in course.settings.stages]
-    return course.with_settings(stages=stages, late=None, extensions=[]), settings
-
-
-def _results(course: Course, settings: dict[str, Any], submission: Path) -> dict[str, Any]:
-    stages = [course.stage(name) for name in settings["stages"]]
-    if not any(path.is_file() for path in submission.rglob("*")):
-        return not_graded("The submission holds no file.")
-    limited = _fitted(course)
-    report = _graded(limited, submission, settings["stages"], settings["leaderboard"])
-    for sentence in report.missing_guards:
-        print(f"Warning: {sentence}")
-    memory = limited.settings.limits.memory_mb, course.settings.limits.memory_mb
-    results = [
-        replace(
-            r,
-            file=r.file.removeprefix(f"{_STUDENT}/"),
-            exercises=[_held_if_cramped(exercise, *memory) for exercise in r.exercises],
-        )
-        for r in report.results
-    ]
-    page = results_json(stages, results, settings["hidden"])
-    boards = [board for board in report.leaderboards if board.stage in settings["stages"]]
-    return leaderboard_json(page, boards) if settings["leaderboard"] else page
-
-
-def _graded(course: Course, submission: Path, stages: list[str], leaderboard: bool) -> ClassReport:
-    """Grade as `guesskit grade` would a class of one, so files are found and repaired alike."""
-    with tempfile.TemporaryDirectory() as name:
-        work, out = Path(name) / "class", Path(name) / "out"
-        shutil.copytree(submission, work / _STUDENT, symlinks=True)
-        return grade(course, work, out, stages=stages, workers=1, leaderboard=leaderboard).report
+    return hold(result, [Doubt("less_memory", {"given": given, "most": promised})])
 
 
 if __name__ == "__main__":
-    (trial if "--trial" in sys.argv[2:] else run)(Path(sys.argv[1]))
-
-
-_SCRIPTS = ("setup.sh", "run_autograder")
-_GRADER_STOPPED = "The grader stopped before it had finished. Tell your instructor."
-
-
-def export(
-    course: Course, out: Path, stages: Sequence[Stage], hidden: str, leaderboard: bool
-) -> None:
-    if out.suffix.lower() != ".zip":
-        raise GuesskitError(f"Gradescope takes a zip, so end the name in .zip: {out}.zip")
-    if leaderboard:
-        load_leaderboards(course, stages)  # a bad or missing one stops the export, not the grading
-    names = [stage.name for stage in stages]
-    settings = {"format": 1, "stages": names, "hidden": hidden, "leaderboard": leaderboard}
-    scripts = files("guesskit.integrations.gradescope") / "scripts"
-    # Read as text, because a checkout on Windows may have line ends that bash refuses.
-    contents = {name: (scripts / name).read_text(encoding="utf-8").encode() for name in _SCRIPTS}
-    contents[SETTINGS_FILE] = json.dumps(settings, indent=1).encode()
-    contents["requirements.txt"] = "".join(f"{p}\n" for p in course.settings.packages).encode()
-    contents["not_graded.json"] = json.dumps(not_graded(_GRADER_STOPPED), indent=1).encode()
-    source = {f"{COURSE_FOLDER}/{name}": path for name, path in source_paths(course).items()}
-    with tempfile.TemporaryDirectory() as folder:
-        wheel = build_wheel(Path(folder), {})
-        write_zip(out, {**contents, **source, wheel.name: wheel}, programs=_SCRIPTS)
+    # The container may lack every guard, but it holds only one student's work and is discarded.
+    with allow_uncontained():
+        main(Path(sys.argv[1]), is_trial="--trial" in sys.argv[2:])

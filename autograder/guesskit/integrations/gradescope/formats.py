@@ -1,4 +1,4 @@
-"""The export of an assignment's submissions from Gradescope."""
+"""Read the zip of an assignment's submissions that Gradescope exports."""
 
 import re
 from collections import Counter
@@ -16,17 +16,18 @@ from guesskit.intake.times import read_time
 _METADATA = "submission_metadata.yml"
 _NAME = re.compile(r"(?:^|/)(?P<folder>submission_\d+)/(?P<file>.*)$")
 _EXPORT = re.compile(r"(?:^|/)assignment_\d+_export/")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # all is text, so an id keeps its zeros
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # It keeps leading zeros in an id.
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
-    described = [file for file in files if file.name == _METADATA and not _NAME.search(file.path)]
-    about = {folder: one for file in described for folder, one in _read(file).items()}
+    listings = [file for file in files if file.name == _METADATA and not _NAME.search(file.path)]
+    about = {folder: one for file in listings for folder, one in _read_metadata(file).items()}
     people = (one for entry in about.values() for one in entry.get(":submitters") or [])
-    bearers = Counter(sid for sid, _ in {(one.get(":sid"), one.get(":email")) for one in people})
-    no_ids = {"", "~", "null", *(sid for sid, count in bearers.items() if count > 1)}  # as `N/A`
+    id_counts = Counter(sid for sid, _ in {(one.get(":sid"), one.get(":email")) for one in people})
+    # An id that several people have, such as "N/A", identifies nobody.
+    no_ids = {"", "~", "null", *(sid for sid, count in id_counts.items() if count > 1)}
     for file, match in match_paths(_NAME, files):
-        if not (described or _EXPORT.search(file.path)) or match["file"] == "metadata.yml":
+        if not (listings or _EXPORT.search(file.path)) or match["file"] == "metadata.yml":
             continue
         submission = about.get(match["folder"], {})
         submitters, created = submission.get(":submitters") or [], submission.get(":created_at", "")
@@ -44,12 +45,13 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
                 time,
                 unclear_time="" if time else created,
                 ids=ids,
-                team=match["folder"] if submitters[1:] else "",
+                team=match["folder"] if len(submitters) > 1 else "",
             )
 
 
 @lru_cache(maxsize=1)
-def _read(file: File) -> dict[str, Any]:
+def _read_metadata(file: File) -> dict[str, Any]:
+    """Return Gradescope's metadata by folder. Raise an error if a needed field is not text."""
     try:
         data = yaml.load(file.read(), _LOADER)
         people = [one for entry in data.values() for one in entry.get(":submitters") or []]

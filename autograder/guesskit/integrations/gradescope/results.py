@@ -1,4 +1,4 @@
-"""Results as Gradescope's results.json."""
+"""Turn guesskit's results into the results.json that Gradescope reads."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,14 +18,14 @@ Json = dict[str, Any]
 
 
 def not_graded(reason: str) -> Json:
-    """Gradescope insists on a number, so the words must say that it was not earned."""
+    """Return results for ungraded work. Gradescope needs a score, so the text explains the 0."""
     text = printable(f"NOT GRADED. The 0 is a placeholder, not an earned score.\n\n{reason}")
     test = {"name": "Not graded", "score": 0, "status": "failed", "output": text}
     return _page([{**test, "tags": [REVIEW_TAG], "visibility": "visible"}], text, final=False)
 
 
 def results_json(stages: Sequence[Stage], results: Sequence[SubmissionResult], hidden: str) -> Json:
-    """`hidden` is the visibility of the hidden checks."""
+    """Return the results for these stages. `hidden` is the visibility of the hidden checks."""
     unread = [f"{r.file}: {' '.join(r.notes)}" for r in results if r.stage is None]
     best = {r.stage: r for r in sorted(results, key=lambda r: r.score) if r.stage}
     if not any(stage.name in best for stage in stages):
@@ -70,36 +70,36 @@ def _page(tests: list[Json], output: str, final: bool) -> Json:
 
 
 def _tests(result: ExerciseResult, hidden: str) -> Iterator[Json]:
-    """One test for the public rules and one for the hidden, which together score as the whole."""
-    secret = [rule for rule in result.rules if rule.hidden]
+    """Yield one test for the public rules and one for the hidden, whose scores add up exactly."""
+    hidden_rules = [rule for rule in result.rules if rule.hidden]
     public = [rule for rule in result.rules if not rule.hidden]
-    if hidden == "visible" or not secret:
+    if hidden == "visible" or not hidden_rules:
         yield _test(result, result.name, "visible")
         return
     score = round(sum(rule.score for rule in public), 2)
-    most = round(sum(rule.max_score for rule in public), 2)
-    # Rules are rounded one by one. The hidden part takes the difference, within its own bounds.
-    rest = round(result.max_score - most, 2)
-    if all(rule.status == "passed" for rule in secret):
+    maximum = round(sum(rule.max_score for rule in public), 2)
+    # Each rule's score is rounded. The hidden test absorbs the error, unless it is all or nothing.
+    rest = round(result.max_score - maximum, 2)
+    if all(rule.status == "passed" for rule in hidden_rules):
         score = round(result.score - rest, 2)
-    elif not any(rule.score for rule in secret):
+    elif not any(rule.score for rule in hidden_rules):
         score = result.score
-    score = max(min(score, most, result.score), 0)
+    score = max(min(score, maximum, result.score), 0)
     if public:
-        yield _test(_part(result, public, score, most), result.name, "visible")
-    others = _part(result, secret, round(result.score - score, 2), rest)
+        yield _test(_partial_result(result, public, score, maximum), result.name, "visible")
+    others = _partial_result(result, hidden_rules, round(result.score - score, 2), rest)
     yield _test(others, f"{result.name}: hidden checks", hidden)
 
 
-def _part(
-    whole: ExerciseResult, rules: list[RuleResult], score: float, most: float
+def _partial_result(
+    whole: ExerciseResult, rules: list[RuleResult], score: float, maximum: float
 ) -> ExerciseResult:
-    """What these rules alone show. It gives away nothing of the others' cases."""
+    """Return the result for these rules alone, revealing nothing about the other rules' cases."""
     first = next((rule for rule in rules if rule.status != "passed"), None)
     if first is None:
-        return ExerciseResult(whole.name, "passed", score, most, rules=rules, extra=whole.extra)
+        return ExerciseResult(whole.name, "passed", score, maximum, rules=rules, extra=whole.extra)
     shown = replace(whole, status=first.status, evidence=first.evidence, rules=rules)
-    return replace(shown, score=score, max_score=most)
+    return replace(shown, score=score, max_score=maximum)
 
 
 def _test(result: ExerciseResult, name: str, visibility: str) -> Json:
@@ -116,7 +116,7 @@ def _test(result: ExerciseResult, name: str, visibility: str) -> Json:
 
 
 def leaderboard_json(page: Json, boards: Sequence[Leaderboard]) -> Json:
-    """The results with one student's numbers. Work that has none gets no entry, and is told why."""
+    """Add the student's leaderboard entries to the results, or say why there are none."""
     entries = [
         {"name": board.title, "value": value, "order": "asc" if board.lowest_wins else "desc"}
         for board in boards

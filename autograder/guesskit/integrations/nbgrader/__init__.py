@@ -1,22 +1,11 @@
-"""nbgrader: an exported course, its graded cells, its submitted folder, and its gradebook."""
+"""These modules export a course to nbgrader, import one from it, and exchange work and grades."""
 
-SCORE_TYPE = "application/vnd.guesskit.score+json"
-
-
-COURSE_FOLDER = "guesskit_course"  # beside source/, so nbgrader never releases it
-
-
-MODULES_FILE = "students_modules.json"  # in that folder: what autograde must not overwrite
-
-
-GRADED_PREFIX = "check-"
-
-
-def graded_id(exercise: str) -> str:
-    """An exercise's graded cell. Its solution cell, which takes comments, has its plain name."""
-    return GRADED_PREFIX + exercise
+SCORE_TYPE = "application/vnd.guesskit.score+json"  # A graded cell's output has this MIME type.
+COURSE_FOLDER = "guesskit_course"  # It is outside source/, so nbgrader never releases it.
+MODULES_FILE = "students_modules.json"  # It lists the files that autograde must not overwrite.
+GRADED_PREFIX = "check-"  # A graded cell's id is this prefix and its exercise's name.
 
 
 def cell_score(score: float, points: float) -> float:
-    """nbgrader gives full marks for less than 0, and fails a whole submission for a hair over."""
+    """Clamp a score. nbgrader gives full marks below 0, and fails a submission above `points`."""
     return float(min(max(score, 0), points))

@@ -1,4 +1,4 @@
-"""The process that a graded cell starts: it prints one notebook's results as JSON."""
+"""Grade one notebook and print its results as JSON. A graded cell starts this as a new process."""
 
 import json
 import sys
@@ -7,30 +7,27 @@ from dataclasses import asdict
 from pathlib import Path
 
 from guesskit._util.errors import error_at
-from guesskit.checking.grade import Grader, with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.course.load import load_course
 from guesskit.results.records import ExerciseResult
 from guesskit.student.folder import read_file
 
 
 def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
-    course = load_course(folder)
+    course, assignment = load_course(folder), notebook.resolve().parent.name
     stages = [stage for stage in course.graded_stages if Path(stage.notebook).name == notebook.name]
-    stages.sort(
-        key=lambda stage: course.assignment_of(stage).name != notebook.resolve().parent.name
-    )
     if not stages:
         raise error_at(notebook, None, "no stage has this notebook. Export the course again.")
+    stage = next((s for s in stages if course.assignment_of(s).name == assignment), stages[0])
     work = read_file(course, notebook)
-
-    def grade(grader: Grader) -> list[ExerciseResult]:
-        grader.verify(stages[0])
-        return grader.grade(stages[0], work.cells, files=work.files)
-
-    return with_grader(course, grade, stages=stages[:1], private=[folder.resolve().parent])
+    with open_grader(course, stages=[stage], private=[folder.resolve().parent]) as grader:
+        grader.verify(stage)
+        return grader.grade(stage, work.cells, files=work.files)
 
 
 if __name__ == "__main__":
-    with redirect_stdout(sys.stderr):  # a course's own files may print
+    with redirect_stdout(
+        sys.stderr
+    ):  # The course's own code may print, which would spoil the JSON.
         results = grade_notebook(*map(Path, sys.argv[1:]))
     print(json.dumps({result.name: asdict(result) for result in results}))

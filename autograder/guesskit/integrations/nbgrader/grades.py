@@ -1,49 +1,84 @@
-"""`guesskit export nbgrader-grades`: the reported grades, in nbgrader's own gradebook."""
+"""Write guesskit's grades into nbgrader's gradebook, for `guesskit export nbgrader-grades`."""
 
-import json
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.gradebook.outdated import recorded_course, refuse_unfinished
+from guesskit.gradebook.outdated import refuse_unfinished
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.reporting import write_reports
-from guesskit.integrations.nbgrader import cell_score, graded_id
-from guesskit.reports.exports.score_files import RESULTS_FILE
-from guesskit.reports.wording import line_comment, rubric_item
-from guesskit.results.records import LineComment
+from guesskit.integrations.nbgrader import GRADED_PREFIX, cell_score
+from guesskit.reports import wording
+from guesskit.reports.plain_text import exercise_text
+from guesskit.results.records import SubmissionResult
 
 DATABASE_FILE = "gradebook.db"
 
-_Submission = dict[str, Any]  # as results.json has it
-
 
 @dataclass
-class Written:
+class ExportSummary:
     final: int = 0
     waiting: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    overruled: list[str] = field(default_factory=list)
+    overruled: list[str] = field(default_factory=list)  # nbgrader's manual grade counts instead.
 
 
 def export(
-    results: Path, folder: Path, provisional: bool = False, course_folder: Path | None = None
-) -> Written:
-    """Write scores, comments, times and late penalties. No manual field of nbgrader's changes."""
-    with open_folder(results) as book:
+    out: Path, folder: Path, provisional: bool = False, course_folder: Path | None = None
+) -> ExportSummary:
+    """Write scores, comments, times and late penalties. nbgrader's manual fields never change."""
+    with open_folder(out) as book:
         refuse_unfinished(book)
-        assignment_of: dict[str, str] = {}
-        if course_folder or recorded_course(book):
-            write_reports(course := load_graded_course(book, course_folder), book, strict=True)
-            assignment_of = {stage: a.name for a in course.assignments for stage in a.stages}
+        course = load_graded_course(book, course_folder)
+        results = write_reports(course, book, strict=True).results
         people = {person.key: person for person in book.people()}
-        submissions = _submissions(results / RESULTS_FILE)
-    path = folder / DATABASE_FILE
+    summary, to_write = ExportSummary(), []
+    with _open_nbgrader(folder / DATABASE_FILE) as gradebook:
+        assignments = {assignment.name: assignment for assignment in gradebook.assignments}
+        # A stage is found by its assignment's name, or by its own if it was exported on its own.
+        for own in course.assignments:
+            if own.name in assignments:
+                assignments |= dict.fromkeys(own.stages, assignments[own.name])
+        known = {s.id for s in gradebook.students} | {p.name for p in folder.glob("submitted/*")}
+        unreadable = [result for result in results if not result.stage]
+        for result in results:
+            student = _nbgrader_id(people[result.student], result.stage, known)
+            label = f"{student}, {result.stage}"
+            if result.stage is None:
+                summary.left_out.append(f"{student}: {result.file} could not be graded.")
+            elif result.stage not in assignments:
+                summary.left_out.append(f"{label}: nbgrader has no such assignment.")
+            elif student not in known:
+                summary.left_out.append(f"{label}: nbgrader knows no such student.")
+            elif result.excused:
+                summary.left_out.append(f"{label}: the student is excused.")
+            elif not provisional and (why := _why_held(result, unreadable)):
+                summary.waiting.append(f"{label}: {why}")
+            elif wording.whole_score_change(result):
+                why = f"its score of {result.score:g} was set by hand, for the whole stage."
+                summary.left_out.append(f"{label}: {why} Enter it in nbgrader.")
+            else:  # Every notebook is found before any is written, so an error changes nothing.
+                notebook = _find_notebook(assignments[result.stage], result)
+                to_write.append((result, student, notebook))
+        # nbgrader keeps one time for a whole assignment, so its latest part is written last.
+        for result, student, notebook in sorted(to_write, key=lambda one: one[0].submitted or ""):
+            label = f"{student}, {result.stage}"
+            overruled = _write_result(gradebook, result, student, notebook)
+            summary.overruled += [f"{label}: {name}" for name in overruled]
+            if wording.is_final(result):
+                summary.final += 1
+            else:
+                summary.waiting.append(f"{label}: {_why_held(result, [])}")
+    return summary
+
+
+@contextmanager
+def _open_nbgrader(path: Path) -> Iterator[Any]:
     if not path.is_file():
         raise GuesskitError(f"{path} does not exist. Run `nbgrader generate_assignment` there.")
     try:
@@ -53,90 +88,35 @@ def export(
         raise GuesskitError("This needs nbgrader. Install it: pip install nbgrader") from None
     try:
         with (
-            warnings.catch_warnings(action="ignore", category=SAWarning),  # about nbgrader's code
-            Gradebook(f"sqlite:///{path.resolve().as_posix()}") as theirs,
+            warnings.catch_warnings(action="ignore", category=SAWarning),  # nbgrader causes these.
+            Gradebook(f"sqlite:///{path.resolve().as_posix()}") as gradebook,
         ):
-            return _write_all(theirs, folder, submissions, people, assignment_of, provisional)
+            yield gradebook
     except DatabaseError as error:
         raise error_at(path, None, f"nbgrader cannot use this file ({error.orig}).") from None
 
 
-def _submissions(path: Path) -> list[_Submission]:
-    try:
-        return list(json.loads(path.read_bytes())["submissions"])
-    except (OSError, ValueError, LookupError):
-        raise error_at(path, None, "cannot be read. Run `guesskit grade` again.") from None
-
-
-def _write_all(
-    theirs: Any,
-    folder: Path,
-    submissions: list[_Submission],
-    people: dict[str, Person],
-    assignment_of: dict[str, str],
-    provisional: bool,
-) -> Written:
-    written, assignments = Written(), {each.name: each for each in theirs.assignments}
-    students = {student.id for student in theirs.students}
-    students |= {path.name for path in (folder / "submitted").glob("*")}
-    unread = {(s["student"], s.get("meant_for")): s for s in submissions if not s["stage"]}
-    wanted = []
-    for submission in submissions:
-        stage = submission["stage"]
-        person = people.get(submission["student"])
-        student = _their_id(person, stage, students) or submission["student"]
-        held, submission = _why_held(submission, unread), submission | {"student": student}
-        # A course that was exported before its stages were grouped has one assignment for each.
-        assignment = assignments.get(assignment_of.get(stage)) or assignments.get(stage)
-        if stage is None:
-            written.left_out.append(f"{student}: {submission['file']} could not be graded.")
-        elif assignment is None:
-            written.left_out.append(f"{student}, {stage}: nbgrader has no such assignment.")
-        elif student not in students:
-            written.left_out.append(f"{student}, {stage}: nbgrader knows no such student.")
-        elif submission.get("excused"):
-            written.left_out.append(f"{student}, {stage}: the student is excused.")
-        elif held and not provisional:
-            written.waiting.append(f"{student}, {stage}: {held}")
-        elif any(c["exercise"] is None and c["score"] is not None for c in submission["manual"]):
-            reason = f"its score of {submission['score']:g} was set by hand, for the whole stage."
-            written.left_out.append(f"{student}, {stage}: {reason} Enter it in nbgrader.")
-        else:  # all are matched before the first is written
-            wanted.append((submission, _notebook_for(assignment, submission)))
-    wanted.sort(key=lambda pair: pair[0]["submitted"] or "")  # the latest part dates the whole
-    for submission, notebook in wanted:
-        label = f"{submission['student']}, {submission['stage']}"
-        written.overruled += [f"{label}: {name}" for name in _write(theirs, submission, notebook)]
-        if submission["final"]:
-            written.final += 1
-        else:
-            written.waiting.append(f"{label}: {' '.join(submission['review'])}")
-    return written
-
-
-def _their_id(person: Person | None, stage: str | None, students: set[str]) -> str | None:
-    """The name of this stage's folder, if the work came in one; else any id that nbgrader has."""
-    if not person:
-        return None
+def _nbgrader_id(person: Person, stage: str | None, known: set[str]) -> str:
+    """Return the person's id in nbgrader, preferring the folder that this stage's work came in."""
     ids = [*person.aliases.get(stage or "", ()), person.key, person.ids.get("username", "")]
-    return next((one for one in ids if one in students), None)
+    return next((one for one in ids if one in known), person.key)
 
 
-def _why_held(submission: _Submission, unread: dict[tuple[str, str | None], _Submission]) -> str:
-    """A file that could not be graded may hold what the graded one lacks."""
-    if not submission["final"]:
-        return " ".join(submission["review"])
-    student, stage = submission["student"], submission["stage"]
-    file = unread.get((student, stage)) or unread.get((student, None))
-    is_open = file and submission["score"] < submission["max_score"]
-    return f"{file['file']} could not be graded." if file and is_open else ""
+def _why_held(result: SubmissionResult, unreadable: Sequence[SubmissionResult]) -> str:
+    """Say why a score must wait, or return "". An unreadable file may hold the missing work."""
+    if not wording.is_final(result):
+        return " ".join(wording.reasons_to_look(result))
+    files = {other.meant_for: other.file for other in unreadable if other.student == result.student}
+    file = files.get(result.stage, files.get(None))
+    may_earn_more = file is not None and result.score < result.max_score
+    return f"{file} could not be graded." if may_earn_more else ""
 
 
-def _notebook_for(assignment: Any, submission: _Submission) -> Any:
-    points = {graded_id(e["name"]): e["max_score"] for e in submission["exercises"]}
+def _find_notebook(assignment: Any, result: SubmissionResult) -> Any:
+    """Return the nbgrader notebook that has this result's exercises, with the same points."""
+    points = {(GRADED_PREFIX + exercise.name, exercise.max_score) for exercise in result.exercises}
     for notebook in assignment.notebooks:
-        cells = (*notebook.grade_cells, *notebook.task_cells)
-        if points.items() <= {(cell.name, cell.max_score) for cell in cells}:
+        if points <= {(c.name, c.max_score) for c in (*notebook.grade_cells, *notebook.task_cells)}:
             return notebook
     raise GuesskitError(
         f"nbgrader's `{assignment.name}` has other exercises or points than were graded. Export "
@@ -144,35 +124,35 @@ def _notebook_for(assignment: Any, submission: _Submission) -> Any:
     )
 
 
-def _write(theirs: Any, submission: _Submission, notebook: Any) -> Iterator[str]:
-    """Yields the exercises in which a manual grade of nbgrader's counts instead."""
+def _write_result(book: Any, result: SubmissionResult, student: str, notebook: Any) -> list[str]:
+    """Write one stage's result. Return the exercises that have a manual grade in nbgrader."""
     from nbgrader.api import MissingEntry
     from nbgrader.utils import parse_utc
 
-    student, final = submission["student"], submission["final"]
     where = notebook.name, notebook.assignment.name, student
-    time = {"timestamp": parse_utc(submission["submitted"])} if submission["submitted"] else {}
-    theirs.update_or_create_student(student)
-    theirs.update_or_create_submission(notebook.assignment.name, student, **time)
-    for place, exercise in enumerate(submission["exercises"]):
-        name = exercise["name"]
-        grade = theirs.find_grade(graded_id(name), *where)
-        score = cell_score(exercise["score"], exercise["max_score"])
-        grade.auto_score = score if final or score else None  # None is not an earned zero
+    final, overruled = wording.is_final(result), []
+    time = {"timestamp": parse_utc(result.submitted)} if result.submitted else {}
+    book.update_or_create_student(student)
+    book.update_or_create_submission(notebook.assignment.name, student, **time)
+    for exercise in result.exercises:
+        grade = book.find_grade(GRADED_PREFIX + exercise.name, *where)
+        score = cell_score(exercise.score, exercise.max_score)
+        grade.auto_score = score if final or score else None  # A held 0 must not look earned.
         if grade.manual_score is None:
             grade.needs_manual_grade = not final
         else:
-            yield name
-        about = (name, None) if place == 0 else (name,)
-        changes = [change for change in submission["manual"] if change["exercise"] in about]
-        remarks = [rubric_item(*item) for change in changes for item in change.get("items", ())]
-        remarks += [change["comment"] for change in changes]
-        if place == 0:
-            remarks += [line_comment(LineComment(**c)) for c in submission.get("lines", ())]
-        text = "\n\n".join(filter(None, [exercise["message"], *remarks]))
-        with suppress(MissingEntry):  # an exercise in a students' module has no solution cell
-            cell = graded_id(name) if exercise.get("by_hand") else name
-            theirs.find_comment(cell, *where).auto_comment = text
-    whole = theirs.find_submission_notebook(*where)
-    whole.late_submission_penalty = submission["late_penalty"] or None
-    theirs.db.commit()
+            overruled.append(exercise.name)
+        is_first = exercise is result.exercises[0]  # It also gets the comments on the whole stage.
+        about = (exercise.name, None) if is_first else (exercise.name,)
+        changes = [change for change in result.manual if change.exercise in about]
+        remarks = [exercise_text(exercise)]
+        remarks += [wording.rubric_item(*item) for change in changes for item in change.items]
+        remarks += [change.comment for change in changes]
+        if is_first:
+            remarks += map(wording.line_comment, result.lines)
+        with suppress(MissingEntry):  # An exercise in a student's module has no solution cell.
+            cell = GRADED_PREFIX + exercise.name if exercise.by_hand else exercise.name
+            book.find_comment(cell, *where).auto_comment = "\n\n".join(filter(None, remarks))
+    book.find_submission_notebook(*where).late_submission_penalty = result.late_penalty or None
+    book.db.commit()
+    return overruled

@@ -1,7 +1,4 @@
-"""The steps that nbgrader_config.py adds to `nbgrader autograde`.
-
-They keep nbgrader from guessing at the score of a graded cell, and flag what a person must decide.
-"""
+"""Add steps to `nbgrader autograde` that flag an uncertain score in place of guessing at it."""
 
 import json
 from pathlib import Path
@@ -10,15 +7,10 @@ from typing import Any
 from nbgrader.converters import Autograde
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor, SaveAutoGrades
 
-from guesskit.integrations.nbgrader import (
-    COURSE_FOLDER,
-    GRADED_PREFIX,
-    MODULES_FILE,
-    SCORE_TYPE,
-)
+from guesskit.integrations.nbgrader import COURSE_FOLDER, GRADED_PREFIX, MODULES_FILE, SCORE_TYPE
 from guesskit.sandbox.guards import require_containment
 
-_GRADING_SECONDS = 600  # the first graded cell waits for all exercises, each under its own limits
+_GRADING_SECONDS = 600  # The first graded cell waits until every exercise has been graded.
 
 
 def install(config: Any) -> None:
@@ -30,8 +22,10 @@ def install(config: Any) -> None:
     ]
     usual = config.ExecutePreprocessor.get("timeout", Execute.timeout.default())
     usual = config.Execute.get("timeout", usual)
-    config.Execute.timeout_func = lambda cell: _GRADING_SECONDS if _is_ours(cell) else usual
-    # nbgrader would put the starter in place of a module that the student has written.
+    config.Execute.timeout_func = lambda cell: (
+        _GRADING_SECONDS if _is_guesskit_cell(cell) else usual
+    )
+    # Without this, nbgrader would replace a student's module with the starter.
     listed = Path(config.CourseDirectory.get("root") or ".", COURSE_FOLDER, MODULES_FILE)
     modules = json.loads(listed.read_bytes()) if listed.is_file() else {}
     kept = dict(config.Autograde.get("exclude_overwriting", {}))
@@ -40,7 +34,7 @@ def install(config: Any) -> None:
     config.Autograde.exclude_overwriting = kept
 
 
-def _is_ours(cell: Any) -> bool:
+def _is_guesskit_cell(cell: Any) -> bool:
     graded = cell.metadata.get("nbgrader", {}).get("grade", False)
     return bool(graded and "guesskit.nbgrader.check" in cell.source)
 
@@ -49,30 +43,26 @@ class RequireContainment(NbGraderPreprocessor):  # type: ignore[misc]
     """Stops nbgrader before it runs a notebook that guesskit would refuse to grade."""
 
     def preprocess(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
-        if any(map(_is_ours, notebook.cells)):
+        if any(map(_is_guesskit_cell, notebook.cells)):
             require_containment()
         return notebook, resources
 
 
 class SaveGrades(SaveAutoGrades):  # type: ignore[misc]
-    """Stands in for nbgrader's own step, so that its late penalties see the corrected scores."""
+    """Saves guesskit's scores. It replaces nbgrader's step, so that late penalties use them."""
 
     def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
         super().preprocess_cell(cell, resources, cell_index)
-        if _is_ours(cell):
-            self._correct(cell.metadata.nbgrader.grade_id, cell.get("outputs", []))
-        return cell, resources
-
-    def _correct(self, grade_id: str, outputs: list[Any]) -> None:
+        if not _is_guesskit_cell(cell):
+            return cell, resources
+        grade_id, outputs = cell.metadata.nbgrader.grade_id, cell.get("outputs", [])
         where = self.notebook_id, self.assignment_id, self.student_id
         grade = self.gradebook.find_grade(grade_id, *where)
         verdicts = [o.data[SCORE_TYPE] for o in outputs if SCORE_TYPE in o.get("data", {})]
         grade.auto_score = verdicts[-1]["score"] if verdicts else None
         if not (verdicts and verdicts[-1]["final"]):
             grade.needs_manual_grade = True
-            self.log.warning(
-                "%s: `%s` has no final score. Grade it by hand, or with `guesskit grade`.",
-                self.student_id,
-                grade_id.removeprefix(GRADED_PREFIX),
-            )
+            warning = "%s: `%s` has no final score. Grade it by hand, or with `guesskit grade`."
+            self.log.warning(warning, self.student_id, grade_id.removeprefix(GRADED_PREFIX))
         self.gradebook.db.commit()
+        return cell, resources

@@ -1,1 +1,1 @@
-"""`guesskit import nbgrader`: an nbgrader course's source/ as a guesskit course."""
+"""These modules turn an nbgrader course into a guesskit course, for `guesskit import nbgrader`."""
