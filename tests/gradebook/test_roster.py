@@ -146,3 +146,10 @@ def test_a_moodle_team_reaches_each_member_and_no_participant_with_its_number():
     rows = ["Participant 1,Ana,Red", "Participant 2,Bo,Blue", "Participant 3,Cy,Red"]
     text = "\n".join(["Identifier,Full name,Group", *rows])
     assert lines(text, student("moodle", "2", "Red")) == [[2, 4]]
+
+
+@given(st.text(st.characters(categories=["Lu", "Ll", "Lo"]), min_size=1, max_size=12))
+def test_valid_utf_8_is_read_and_written_back_as_utf_8(name):
+    sheet = roster(data := f"ID,Name\n1,{name}\n".encode()).sheet
+    assert (sheet.encoding, sheet.rows[0].cells) == ("utf-8", ["1", name])
+    assert sheet.with_values({}, [0, 1]) == data

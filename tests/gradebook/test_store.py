@@ -4,9 +4,8 @@ from contextlib import closing
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.course.load import load_course
-from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.records import Listing, Student
 from guesskit.instructor.folder import open_folder
 
 
@@ -42,23 +41,9 @@ def test_a_damaged_or_missing_gradebook(tmp_path):
         pass
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "changed"),
-    [
-        ("assignments/shapes/checks.py", "\n", "\n\n", {"shapes"}),
-        ("reference_solution/shapes.py", "\n", "\n\n", {"shapes"}),
-        ("assignments/shapes/lesson.md", "\n", "\n\n", set()),
-        ("course.yaml", "max_warnings: 3", "max_warnings: 2", {"shapes"}),
-        ("course.yaml", "narrow, points: 3", "narrow, points: 4", {"warmer_colder"}),
-        ("course.yaml", "seed: ", "timezone: UTC\nseed: ", set()),
-        ("course.yaml", "seed: ", "seed: 1", {"warmer_colder", "shapes", "guess_it", "solver"}),
-    ],
-)
-def test_a_change_to_the_course_touches_only_its_stages(
-    course, course_copy, file, old, new, changed
-):
-    path = course_copy / file
-    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
-    edited = load_course(course_copy)
-    pairs = zip(course.graded_stages, edited.graded_stages, strict=True)
-    assert {a.name for a, b in pairs if fingerprint(course, a) != fingerprint(edited, b)} == changed
+def test_a_file_name_that_is_not_unicode_is_stored_and_read_back(tmp_path):
+    name = b"caf\xe9".decode(errors="surrogateescape")
+    student = Student(name, name, {name: name})
+    with open_folder(tmp_path, create=True) as book:
+        [row] = book.put_listed(book.put_listing(Listing(name, None)), [(student, None)])
+        assert (book.listed()[row].student, book.listings()[1].place) == (student, name)

@@ -1,4 +1,4 @@
-"""What the gradebook and the exports need to know of an LMS. `integrations` has one for each."""
+"""Describe an LMS's files to the gradebook and the exports. `integrations` has each `Lms`."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -9,43 +9,43 @@ from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.gradebook.storage.records import RosterStatus, Student
 from guesskit.intake.layouts import DownloadLayout
 
-Columns = dict[str, int]  # by what each holds: a kind of id, `name`, `submitted`, ...
+Columns = dict[str, int]  # each column's index, by what it holds: a kind of id, `name`, ...
 
 
 @dataclass(frozen=True)
 class GradeColumn:
-    """What a file says of a column of grades."""
+    """What an LMS's export says about a column of grades."""
 
-    line: int = 0  # where it says so
+    line: int = 0  # the line that gives the maximum
     maximum: str = ""
-    percent: bool = False  # its cells are shares of the maximum
+    percent: bool = False  # Its cells are percentages of the maximum.
     unfit: str = ""  # why it cannot take a number, if it cannot
 
 
 @dataclass(frozen=True)
 class RosterFormat:
-    """Its gradebook export. Headings and names are given as `squashed` leaves them."""
+    """How to read an LMS's gradebook export. Headings and names are normalized headings."""
 
-    # From the rows, header first, and the columns that their headings show: the columns as they
-    # really are. None if the file is not this LMS's.
+    # This takes the rows, header first, and the columns guessed from the headings. It returns the
+    # corrected columns, or None if the file is not from this LMS.
     recognise: Callable[[list[SheetRow], Columns], Columns | None]
     headings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # likeliest first
-    not_students: tuple[str, ...] = ()  # the names in rows of other things
+    not_students: tuple[str, ...] = ()  # the names in rows that are not students
     is_test_student: Callable[[Student], bool] = lambda _: False
     read_status: Callable[[str], RosterStatus] = lambda _: (
         RosterStatus()
     )  # from the `status` column
-    read_id: Callable[[str], str] | None = None  # where the cell holds more than its own id
+    read_id: Callable[[str], str] | None = None  # for an id column that holds other text too
 
 
 @dataclass(frozen=True)
 class UploadFormat:
-    """What it asks of that file when it takes it back with grades."""
+    """What an LMS needs in its gradebook export when that is uploaded again with grades."""
 
-    id_kinds: set[str]  # it finds a student by any of these
-    id_columns: str  # the same, in a message
-    title: Callable[[str], str | None]  # the assignment's, if this heading takes grades
-    column: Callable[[Sheet, list[SheetRow], int], GradeColumn]  # given the students' rows
+    id_kinds: set[str]  # The LMS finds a student by any of these.
+    id_columns: str  # those columns, as a message names them
+    title: Callable[[str], str | None]  # the assignment's title, if a heading is for grades
+    column: Callable[[Sheet, list[SheetRow], int], GradeColumn]  # from the students' rows
     untitled: str = ""  # why a column with no title must not be filled, if it must not
     is_locked: Callable[[str], bool] = lambda _: False  # from the `changeable` column
     keeps: Callable[[str], bool] = lambda _: False  # other headings that its import needs
@@ -53,39 +53,35 @@ class UploadFormat:
 
 @dataclass(frozen=True)
 class FeedbackFormat:
-    """The zip of feedback that it takes back. Without an `entry`, a folder for each student."""
+    """How to name the files in an LMS's feedback zip. By default each student has a folder."""
 
     how: str = "It has a folder for each student."
     entry: Callable[[str, Stage], str | None] | None = None  # from a file's path in the download
     entry_for_id: Callable[[str, str], str] | None = None  # for a name and an id, with no file
-    in_their_file: bool = False  # it comes back under the name of the student's own file
-    for_each_part: bool = False  # it takes a page for each part, and not one for the assignment
+    in_their_file: bool = False  # Feedback must have the name of the student's own file.
+    for_each_part: bool = False  # Each part has its own page, and the assignment has none.
 
 
 @dataclass(frozen=True)
 class Lms:
     layout: DownloadLayout
-    id_kind: str  # of the ids in its download's names
+    id_kind: str  # the kind of id in the file names of its downloads
     roster: RosterFormat
     upload: UploadFormat | None = None
     feedback: FeedbackFormat = FeedbackFormat()
-    marks_all_late: bool = False  # so work without the mark is on time
+    marks_all_late: bool = False  # It marks all late work, so unmarked work is on time.
     ids_are_per_assignment: bool = False
-    teams_under_member: bool = False  # a team's work stands under one member's id
+    teams_under_member: bool = False  # A team's work is filed under one member's id.
 
     @property
     def name(self) -> str:
         return self.layout.name
 
+    @property
+    def scoped_id_kind(self) -> str:
+        return self.id_kind if self.ids_are_per_assignment else ""
+
 
 def title_before(ending: str) -> Callable[[str], str | None]:
-    """Where an LMS adds a pattern to each title, and imports no column without it."""
+    """Return an `UploadFormat.title` for an LMS that ends each graded heading in a pattern."""
     return lambda heading: re.sub(ending, "", heading) if re.search(ending, heading) else None
-
-
-def maximum_in_heading(pattern: str) -> Callable[[Sheet, list[SheetRow], int], GradeColumn]:
-    def maximum(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
-        match = re.search(pattern, sheet.header[column])
-        return GradeColumn(sheet.header.line, match[1] if match else "")
-
-    return maximum

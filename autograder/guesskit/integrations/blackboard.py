@@ -45,6 +45,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
 
 
 def _shared_start(heads: list[str]) -> str:
+    """Return the words that all the file names begin with, which are the assignment's title."""
     columns = zip(*(head.split("_")[:-1] for head in heads), strict=False)
     return "".join(f"{words[0]}_" for words in takewhile(lambda w: len(set(w)) == 1, columns))
 

@@ -29,13 +29,14 @@ _NAME, _NUMBERED_TEAM = (
 
 
 def _named(files: list[File]) -> Iterator[Upload]:
+    """Yield the files that are named like `byronada_LATE_1042_9001_game.ipynb`."""
     matches, of_teams = match_paths(_NAME, files), match_paths(_NUMBERED_TEAM, files)
     stems = {match["name"].rpartition("_")[0] for _, match in of_teams if match["name"]}
     if len(stems) == 1 and 1 < len(matches) == len({match["serial"] for _, match in of_teams}):
-        matches = of_teams  # team_1_501_9001_a.py, beside team_2_503_9002_a.py
+        matches = of_teams  # The names end in numbers, as in team_1_501_9001_a.py.
     ids, names = ({match[part] for _, match in matches} for part in ("id", "name"))
     if len(ids) < 0.9 * len(names):
-        return  # people share a number, so it is no id: ada_2026_09_shapes.ipynb
+        return  # A number that people share is not an id, as in ada_2026_09_shapes.ipynb.
     for file, match in matches:
         original = match["file"] or match["typed"]
         repeat = re.search(r"-(\d{1,3})(?=\.\w+$)", original)
@@ -51,7 +52,7 @@ def _named(files: list[File]) -> Iterator[Upload]:
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
     uploads = list(_named(files))
-    # Canvas's names start at one level. In ada/hw_1_2_a.py and bob/hw_1_2_a.py they do not.
+    # Canvas puts all files in one folder, so ada/hw_1_2_a.py and bob/hw_1_2_a.py are not its.
     homes = {u.file.path.partition(f"_{u.student}_")[0].rpartition("/")[0] for u in uploads}
     if len(homes) <= max(1, len({upload.student for upload in uploads}) // 2):
         yield from uploads
@@ -59,7 +60,7 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
 
 def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     header = set(rows[0].headings)
-    if {"canvasuserid", "userid"} <= header:  # the roster of a set of groups
+    if {"canvasuserid", "userid"} <= header:  # This is the roster of a set of groups.
         own = {"canvas": "canvasuserid", "number": "userid"}
         own |= {"group_id": "canvasgroupid"} if "canvasgroupid" in header else {}
         others = {kind: index for kind, index in columns.items() if kind != "id"}
@@ -80,7 +81,7 @@ def _maximum(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
 
 
 def _entry(path: str, _: Stage) -> str | None:
-    """Canvas takes the first two parts that are numbers for the user and the attachment."""
+    """Return the name of a student's own upload, by which Canvas places their feedback."""
     name = next((part for part in path.split("/") if _NAME.search(part)), "")
     match = _NAME.search(name)
     return name if match and match["serial"] and match["id"] else None

@@ -7,18 +7,18 @@ from guesskit.course.model import Stage
 from guesskit.gradebook.lms import (
     Columns,
     FeedbackFormat,
+    GradeColumn,
     Lms,
     RosterFormat,
     UploadFormat,
-    maximum_in_heading,
     title_before,
 )
-from guesskit.gradebook.people.sheets import SheetRow
+from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.intake.files import File
 from guesskit.intake.layouts import DownloadLayout, Upload, match_paths
 from guesskit.intake.times import read_time
 
-_PART = r"(?:(?! - )[^/])"  # a character of one part of a name
+_PART = r"(?:(?! - )[^/])"  # any character that does not begin the separator " - "
 _NAME = re.compile(
     rf"(?:^|/)(?P<id>\d+)-(?P<folder>\d+) ?- (?P<who>[^/]+?) ?- "
     rf"(?P<time>(?={_PART}*\b20\d\d\b{_PART}*\d\d){_PART}+)(?:/| - )(?P<file>.*)$"
@@ -27,7 +27,7 @@ _NAME = re.compile(
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
     for file, match in match_paths(_NAME, files):
-        # Before the name may stand a username, a student number or a group.
+        # A username, a student number or a group may come before the name.
         extra, _, name = match["who"].rpartition(" - ")
         time = read_time(re.sub(r"(\s\d\d?)[_.]?(\d\d\s?[^\d,]*)$", r"\1:\2", match["time"]))
         yield Upload(
@@ -47,6 +47,11 @@ def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     return columns if {"endoflineindicator", "orgdefinedid"} & set(rows[0].headings) else None
 
 
+def _column(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
+    match = re.search(r"(?i)Max.?Points:\s*(\d[\d.,]*)", sheet.header[column])
+    return GradeColumn(sheet.header.line, match[1] if match else "")
+
+
 def _entry(path: str, _: Stage) -> str | None:
     match = _NAME.search(path)
     return f"{path[match.start('id') : match.end('time')]}/feedback.html" if match else None
@@ -61,7 +66,7 @@ D2L = Lms(
         id_kinds={"number", "username"},
         id_columns="`OrgDefinedId` or `Username`",
         title=title_before(r"(?i)[\s_]*points[\s_]grade\s*(?:<.*>)?$"),
-        column=maximum_in_heading(r"(?i)Max.?Points:\s*(\d[\d.,]*)"),
+        column=_column,
         keeps=lambda heading: heading == "endoflineindicator",
     ),
 )

@@ -42,11 +42,12 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
         is_hidden = normalize_heading(match["name"]) in _HIDDEN or (
             len(names) == 1 and len(ids) > 2
         )
-        name = "" if is_hidden else match["name"]  # in anonymous marking
+        name = "" if is_hidden else match["name"]  # Anonymous marking hides the names.
         yield Upload(file, match["id"] or match["name"], name, match["file"])
 
 
 def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
+    """Recognise a grading worksheet in any language, by the order and contents of its columns."""
     header, below = rows[0], rows[1:20]
 
     def first(start: int, fits: Callable[[set[str]], bool]) -> int | None:
@@ -74,7 +75,7 @@ def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     time = grade and first(grade + 2, _are_times)
     between = range(status + 1, grade) if status and grade else range(0)
     has_overrides = len(between) > 2 and first(between[1], _are_times) == between[1]
-    last = len(header.cells) - 1  # comments follow the time of the grade, and online text does not
+    last = len(header.cells) - 1  # Comments follow the time of the grade, but online text does not.
     is_translated = "submitted" not in columns
     has_comments = is_translated and time and time < last - 1
     has_comments = has_comments and all(_is_time(row[last - 1]) for row in below)
@@ -116,7 +117,9 @@ def _column(sheet: Sheet, students: list[SheetRow], column: int) -> GradeColumn:
     headings = sheet.header.headings
     index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
     rows = [row for row in students if row[index]]
-    if "scale" in headings or (rows and "\n" in rows[0][index]):  # its items, one to a line
+    if "scale" in headings or (
+        rows and "\n" in rows[0][index]
+    ):  # A scale has an item on each line.
         return GradeColumn(
             sheet.header.line, unfit="takes a scale's words. Set it to points in Moodle."
         )
@@ -129,7 +132,7 @@ def _entry(path: str, _: Stage) -> str | None:
 
 
 def _entry_for(name: str, number: str) -> str:
-    """The number must be what follows the first underscore."""
+    """Return a feedback file's path. Moodle takes the id from after the first underscore."""
     plain = re.sub(r'[\x00-\x1f_/\\:*?"<>|]', " ", name).strip(" .~") or "Participant"
     return f"{plain}_{number}_assignsubmission_file/feedback.html"
 
@@ -158,6 +161,6 @@ MOODLE = Lms(
         title=lambda heading: heading if normalize_heading(heading) in _GRADE else None,
         column=_column,
         is_locked=lambda cell: cell.casefold() in _NO,
-        keeps=lambda _: True,  # a worksheet has one assignment, and its import needs the times
+        keeps=lambda _: True,  # A worksheet has one assignment, and its import needs the times.
     ),
 )

@@ -1,4 +1,4 @@
-"""The systems whose files can be graded. `grading` passes these down to the layers below it."""
+"""List the systems whose files can be graded. `instructor` passes them to the layers below it."""
 
 from guesskit.gradebook.lms import FeedbackFormat, Lms
 from guesskit.integrations.blackboard import BLACKBOARD
@@ -9,7 +9,7 @@ from guesskit.integrations.gradescope.formats import EXPORT
 from guesskit.integrations.moodle import MOODLE
 from guesskit.integrations.nbgrader.formats import FEEDBACK, SUBMITTED
 
-# In the order in which they are tried. Canvas's file names are the easiest to fit by chance.
+# They are tried in this order. Canvas is last, because its file names often fit by chance.
 LMSS = (GITHUB, MOODLE, BLACKBOARD, D2L, CANVAS)
 LAYOUTS = (EXPORT, *(lms.layout for lms in LMSS), SUBMITTED)
 

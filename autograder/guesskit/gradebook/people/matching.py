@@ -1,52 +1,79 @@
-"""Find the people in one listing among those who are known so far: surely, or not at all.
+"""Match the rows of one listing to the people who are known from other listings.
 
-What a kind of id means is settled for the whole listing. A name counts only where it is unique.
+Ids are tried before names, and a name counts only if it is unique. What a kind of id means is
+decided for the whole listing. A match that is not certain is left for a person to decide.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 from guesskit.gradebook.people.names import as_written, in_any_order, is_alike, is_same, plain_id
 from guesskit.gradebook.storage.records import ID_KINDS, OWNERLESS, Listing, Student
 
-Kind = tuple[str, int]  # a kind of id, and the one listing in which it holds, or else 0
-LOGIN: Kind = ("login", 0)  # what stands before the @ of an address
-_UNKNOWN: Kind = ("id", 0)
+IdKind = tuple[str, int]  # a kind of id, and the only listing where it is valid, or else 0
+LOGIN: IdKind = ("login", 0)  # the part of an email address before the @
+_UNKNOWN: IdKind = ("id", 0)
 _CHANGEABLE = ("username", "email")
-_RULED_OUT = 0.1  # a kind of id that fails for this share of the rows is not the one in use
+_RULED_OUT = 0.1  # A kind of id that fails for this share of the rows is not the one in use.
 
 
 @dataclass(eq=False)
-class Known:
+class KnownPerson:
+    """A person as far as the listings that were read so far describe them."""
+
     rows: dict[int, Student] = field(default_factory=dict)
     listings: set[int] = field(default_factory=set)
-    ids: dict[Kind, set[str]] = field(default_factory=dict)
+    ids: dict[IdKind, set[str]] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
-    may_be: list["Known"] = field(default_factory=list)  # it is one of these, or somebody new
+    may_be: list["KnownPerson"] = field(default_factory=list)  # one of these, or somebody new
     on_roster: bool = False
+    teams: list[tuple[int, bool]] = field(default_factory=list)  # a team's row, and if it is sure
+    team_names: dict[str, str] = field(default_factory=dict)  # by assignment
+    key: str = ""  # It is chosen once all the listings are read.
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
 
 
-class Index:
-    def __init__(self, listings: dict[int, Listing]) -> None:
+class PeopleIndex:
+    """The people who are known so far, by their ids and by their names."""
+
+    def __init__(self, listings: dict[int, Listing], rows: dict[int, dict[int, Student]]) -> None:
+        """Begin with nobody, but note which names in all the `rows` have changed or are shared."""
         self.listings = listings
-        self.people: list[Known] = []
-        self.by_id: dict[Kind, dict[str, list[Known]]] = defaultdict(dict)
-        self._by_name: dict[object, dict[str, list[Known]]] = defaultdict(dict)
+        self.people: list[KnownPerson] = []
+        self.by_id: dict[IdKind, dict[str, list[KnownPerson]]] = defaultdict(dict)
+        self._by_name: dict[object, dict[str, list[KnownPerson]]] = defaultdict(dict)
+        self._names_by_id: dict[tuple[str, str], set[str]] = defaultdict(set)  # an LMS's own ids
+        # A name is shared if it has two ids of one such kind, or two keys in one listing.
+        owners: dict[tuple[str, int, str], set[str]] = defaultdict(set)
+        for number, student in ((n, s) for n, own in rows.items() for s in own.values()):
+            for kind in student.ids.keys() - {*ID_KINDS, listings[number].scoped}:
+                self._names_by_id[kind, student.ids[kind]].add(student.name)
+                for name in as_written(student.name):
+                    owners[kind, 0, name].add(student.ids[kind])
+            for name in as_written(student.name):
+                owners["", number, name].add(student.key)
+        self.namesakes = {(kind, name) for (kind, _, name), ids in owners.items() if len(ids) > 1}
 
-    def new(self, may_be: list[Known]) -> Known:
-        self.people.append(Known(may_be=may_be))
+    def new(self, may_be: list[KnownPerson]) -> KnownPerson:
+        self.people.append(KnownPerson(may_be=may_be))
         return self.people[-1]
 
-    def add(self, person: Known, listing: int, row: int, student: Student) -> None:
+    def add(self, person: KnownPerson, listing: int, row: int, student: Student) -> None:
+        """Record that a listing's row is this person, and index the row's ids and name."""
         is_roster, is_new = self.listings[listing].is_roster, not person.rows
         person.rows[row] = student
         person.listings.add(listing)
         person.on_roster |= is_roster
         for name, value in student.ids.items():
-            if name != "id" or is_new or is_roster:  # or it has proved to be of another kind
-                self._add_id(person, self.kind(name, listing), value)
+            # A download's id of unknown kind that matched somebody is really of another kind.
+            if name != "id" or is_new or is_roster:
+                scope = listing if name == self.listings[listing].scoped else 0
+                self._add_id(person, (name, scope), value)
             if "@" in value and name != OWNERLESS:
                 self._add_id(person, LOGIN, value.partition("@")[0])
         if student.name and student.name not in person.names:
@@ -57,56 +84,58 @@ class Index:
                     if person not in (found := self._by_name[spellings].setdefault(spelling, [])):
                         found.append(person)
 
-    def kind(self, name: str, listing: int) -> Kind:
-        return name, listing if name == self.listings[listing].scoped else 0
-
-    def with_id(self, kind: Kind, value: str) -> list[Known]:
+    def with_id(self, kind: IdKind, value: str) -> list[KnownPerson]:
+        """Return the people with an id. If several fit loosely, prefer those who fit exactly."""
         found = self.by_id[kind].get(plain_id(value), []) if kind in self.by_id else []
-        return (found[1:] and [person for person in found if value in person.ids[kind]]) or found
+        return [person for person in found if value in person.ids[kind]] or found
 
-    def with_name(self, name: str, spellings: Callable[[str], frozenset[str]]) -> list[Known]:
+    def with_name(self, name: str, spellings: Callable[[str], frozenset[str]]) -> list[KnownPerson]:
         index = self._by_name[spellings]
         return list(dict.fromkeys(p for s in sorted(spellings(name)) for p in index.get(s, ())))
 
-    def _add_id(self, person: Known, kind: Kind, value: str) -> None:
+    def with_known_name(self, student: Student) -> Student:
+        """Return a student whose name has changed under the name that is already known."""
+        names = {name for pair in student.ids.items() for name in self._names_by_id.get(pair, ())}
+        if len(names) < 2 or self.with_name(student.name, in_any_order):
+            return student
+        known = sorted(name for name in names if self.with_name(name, in_any_order))
+        return replace(student, name=known[0]) if known else student
+
+    def _add_id(self, person: KnownPerson, kind: IdKind, value: str) -> None:
         person.ids.setdefault(kind, set()).add(value)
         if person not in (found := self.by_id[kind].setdefault(plain_id(value), [])):
             found.append(person)
 
 
 def names_of(student: Student) -> list[str]:
-    """An id of no known kind, such as a folder's name, may be its owner's name."""
+    """Return a student's name, and an id of unknown kind, which may be their name too."""
     unknown = student.ids.get("id", "")
     return [name for name in (student.name, "" if unknown.isdigit() else unknown) if name]
 
 
-Hits = dict[int, list[Known]]  # by row
-# Each name that two people have, with the kind of id that shows it; with "", one listing does.
-Namesakes = set[tuple[str, str]]
+Hits = dict[int, list[KnownPerson]]  # the people who have each row's id
 
 
 @dataclass(frozen=True)
-class Match:
-    people: list[Known]
-    sure: bool  # it is the one person; otherwise it may be any of them
+class RowMatch:
+    people: list[KnownPerson]
+    sure: bool  # If this is false, the row may be any of the people, or none.
 
 
-class Matching:
+class ListingMatcher:
+    """Matches one listing's rows. `kind` is the kind of id that `--ids` says its files bear."""
+
     def __init__(
-        self, index: Index, number: int, rows: dict[int, Student], namesakes: Namesakes, kind: str
+        self, index: PeopleIndex, number: int, rows: dict[int, Student], kind: str
     ) -> None:
-        """Prepare to match the rows of one listing to the people who are already known.
+        self._index, self._listing, self._id_kind = index, index.listings[number], kind
+        self._rows = {row: index.with_known_name(student) for row, student in rows.items()}
+        self._unmatched = dict(self._rows)
+        self._found: dict[int, RowMatch] = {}
+        self._taken: dict[KnownPerson, str] = {}  # with the key of the row that each one matched
+        self._numberings: list[IdKind] = []  # other listings' scoped ids that prove to be the same
 
-        `kind` is the kind of id that the listing's files are named by, if one was given.
-        """
-        self._index, self._listing, self._rows = index, index.listings[number], rows
-        self._namesakes, self._id_kind = namesakes, kind
-        self._open = dict(rows)
-        self._found: dict[int, Match] = {}
-        self._taken: dict[Known, str] = {}  # by which key
-        self._numberings: list[Kind] = []  # other listings' that prove to be this one's
-
-    def run(self) -> dict[int, Match]:
+    def run(self) -> dict[int, RowMatch]:
         """Return the match of each row that fits somebody."""
         kinds = {kind for student in self._rows.values() for kind in student.ids}
         own = sorted(kinds - {*ID_KINDS, self._listing.scoped})
@@ -114,34 +143,35 @@ class Matching:
         if self._listing.scoped in kinds:
             self._by_scoped_id()
         for kind in (*own, self._listing.scoped, *ID_KINDS):
-            if kind in kinds - {OWNERLESS} and self._open:
+            if kind in kinds - {OWNERLESS} and self._unmatched:
                 self._by_another_kind(kind)
         for spellings in (as_written, in_any_order):
             found = {}
-            for row, student in self._open.items():
+            for row, student in self._unmatched.items():
                 people = (p for n in names_of(student) for p in self._index.with_name(n, spellings))
                 if fits := [p for p in dict.fromkeys(people) if not self._is_another(student, p)]:
                     fits = [person for person in fits if person not in self._taken] or fits
-                    found[row] = Match(fits, self._name_is_enough(student, fits[0]))
-            self._settle(found)
+                    found[row] = RowMatch(fits, self._name_is_enough(student, fits[0]))
+            self._accept(found)
         return self._found
 
-    def _settle(self, found: dict[int, Match]) -> None:
-        """Two rows of one listing are two people."""
+    def _accept(self, found: dict[int, RowMatch]) -> None:
+        """Record matches. One is unsure if two rows claim the person, since they are two people."""
         claims = defaultdict(set)
         for row, one in found.items():
             for person in one.people:
                 claims[person].add(self._rows[row].key)
         for row, one in found.items():
-            person, key = one.people[0], self._open.pop(row).key
+            person, key = one.people[0], self._unmatched.pop(row).key
             is_only = len(one.people) == len(claims[person]) == 1
             sure = one.sure and is_only and self._taken.setdefault(person, key) == key
-            self._found[row] = Match(one.people, sure)
+            self._found[row] = RowMatch(one.people, sure)
 
     def _by_lasting_id(self, kinds: list[str]) -> None:
+        """Match rows by the ids that are the same in every assignment."""
         seen = {(k, v, s.key) for s in self._rows.values() for k, v in s.ids.items()}
         uses, found = Counter((kind, value) for kind, value, _ in seen), {}
-        for row, student in self._open.items():
+        for row, student in self._unmatched.items():
             people = [
                 person
                 for kind in kinds
@@ -153,9 +183,13 @@ class Matching:
                 first = people[0]
                 rivals = [p for p in people if p is first or p.listings & first.listings]
                 found[row] = self._unless_named_otherwise(student, list(dict.fromkeys(rivals)))
-        self._settle(found)
+        self._accept(found)
 
     def _by_scoped_id(self) -> None:
+        """Match rows by ids that are valid in one assignment, as Moodle's participant numbers are.
+
+        Another listing's numbers are trusted if the names agree, or, without names, if most match.
+        """
         name, assignment = self._listing.scoped, self._listing.assignment
         values = {row: s.ids[name] for row, s in self._rows.items() if name in s.ids}
         for kind in [kind for kind in self._index.by_id if kind[0] == name and kind[1]]:
@@ -163,26 +197,31 @@ class Matching:
             if None not in (assignment, other) and other != assignment:
                 continue
             hits = self._hits(values, kind)
-            agree, clash = self._names_agree(hits)
+            agree, clash = self._compare_names(hits)
             if other == assignment and not (agree or clash):
                 holds = 2 * len(hits) > min(len(values), len(self._index.by_id[kind]))
             else:
                 holds = agree > clash if other == assignment else agree > clash * 10
             if holds:
                 self._numberings.append(kind)
-                open_hits = ((row, people) for row, people in hits.items() if row in self._open)
-                self._settle(
+                open_hits = (
+                    (row, people) for row, people in hits.items() if row in self._unmatched
+                )
+                self._accept(
                     {r: self._unless_named_otherwise(self._rows[r], p) for r, p in open_hits}
                 )
 
     def _by_another_kind(self, ours: str) -> None:
-        """A folder's name may be any id, and one system's number may be another's."""
-        values = {row: s.ids[ours] for row, s in self._open.items() if ours in s.ids}
-        options = {
-            kind: hits for kind in self._others(ours) if (hits := self._cross(ours, values, kind))
-        }
+        """Match rows whose ids of the kind `ours` are known under another kind.
+
+        A folder's name may be any id, and one system's number may be another system's.
+        """
+        values = {row: s.ids[ours] for row, s in self._unmatched.items() if ours in s.ids}
+        kinds = (kind for kind in self._index.by_id if self._may_turn_out(ours, kind))
+        options = {kind: hits for kind in kinds if (hits := self._hits_of_kind(ours, values, kind))}
         if not options:
             return
+        # The kind that matches most rows is taken to be in use if it matches over half of them.
         best = max(options, key=lambda kind: len(options[kind]))
         most = options[best].keys()
         rows = len(self._rows) if ours != "id" else len(values)
@@ -190,7 +229,7 @@ class Matching:
         is_used = 2 * len(most) > min(rows, theirs)
         is_used &= len(most) > 1 or "id" in (ours, best[0])
         is_used |= ours == "id" and bool(self._id_kind)
-        tenable = [
+        possible = [
             hits
             for hits in options.values()
             if not is_used
@@ -200,91 +239,88 @@ class Matching:
         found = {}
         for row, value in values.items():
             student, where = self._rows[row], [kind for kind in options if row in options[kind]]
-            people = list(dict.fromkeys(p for hits in tenable for p in hits.get(row, ())))
+            people = list(dict.fromkeys(p for hits in possible for p in hits.get(row, ())))
             named = [
                 p for p in people if student.name and any(is_same(student.name, n) for n in p.names)
             ]
+            # A number, or a login at another system, may match somebody by chance.
             is_chance = value.isdigit() or (ours != "id" and not _may_be_one_name(ours, where))
             is_chance &= not (is_used and best in where)
             is_chance &= not (ours == "id" and where == [_UNKNOWN])
             if named:
-                found[row] = Match(named, True)
+                found[row] = RowMatch(named, True)
             elif people and not is_chance:
                 found[row] = self._unless_named_otherwise(student, people)
             elif people and ours == "id" and not student.name:
-                found[row] = Match(people, False)
-        self._settle(found)
+                found[row] = RowMatch(people, False)
+        self._accept(found)
 
-    def _others(self, ours: str) -> list[Kind]:
-        """The kinds that an id of ours may turn out to be."""
-        return [
-            kind
-            for kind in self._index.by_id
-            if kind[0] != OWNERLESS
-            and (kind[0] != ours or ours == "id")
-            and (
-                ours in ID_KINDS
-                or kind[0] in ID_KINDS
-                or (kind == LOGIN and ours != self._listing.scoped)
+    def _may_turn_out(self, ours: str, theirs: IdKind) -> bool:
+        """Return whether this listing's ids of the kind `ours` may be ids of the kind `theirs`."""
+        name, listing = theirs
+        if name == OWNERLESS:
+            return False
+        if ours == "id":
+            is_allowed = self._id_kind in ("", name) or (theirs, self._id_kind) == (
+                LOGIN,
+                "username",
             )
-            and (not kind[1] or (ours == "id" and self._is_of_this_assignment(kind[1])))
-            and (ours != self._listing.scoped or kind == _UNKNOWN)
-            and (
-                ours != "id"
-                or self._id_kind in ("", kind[0])
-                or (kind, self._id_kind) == (LOGIN, "username")
-            )
-        ]
+            return is_allowed and (not listing or self._is_of_this_assignment(listing))
+        if ours == self._listing.scoped:
+            return theirs == _UNKNOWN
+        is_general = ours in ID_KINDS or name in ID_KINDS or theirs == LOGIN
+        return is_general and name != ours and not listing
 
-    def _cross(self, ours: str, values: dict[int, str], kind: Kind) -> Hits:
+    def _hits_of_kind(self, ours: str, values: dict[int, str], kind: IdKind) -> Hits:
+        """Return, by row, the people who have that row's id as an id of another kind."""
         hits = self._hits(values, kind)
         if kind[0] in ("username", "id"):
             logins = {row: value.partition("@")[0] for row, value in values.items() if "@" in value}
             hits = self._hits(logins, kind) | hits
 
-        def may_be(person: Known) -> bool:
+        def may_be(person: KnownPerson) -> bool:
             if ours == self._listing.scoped:
                 return any(map(self._is_of_this_assignment, person.listings))
             return ours == "id" or ((ours, 0) not in person.ids and person not in self._taken)
 
         hits = {row: fits for row, people in hits.items() if (fits := list(filter(may_be, people)))}
         numbers = {row: people for row, people in hits.items() if values[row].isdigit()}
-        agree, clash = self._names_agree(numbers)
-        if clash and clash >= agree:  # two numberings share some numbers by chance
+        agree, clash = self._compare_names(numbers)
+        if clash and clash >= agree:  # Two numberings share some numbers by chance.
             return {
-                r: p for r, p in hits.items() if r not in numbers or self._names_agree({r: p})[0]
+                r: p for r, p in hits.items() if r not in numbers or self._compare_names({r: p})[0]
             }
         return hits
 
-    def _hits(self, values: dict[int, str], kind: Kind) -> Hits:
+    def _hits(self, values: dict[int, str], kind: IdKind) -> Hits:
         return {row: found for row, v in values.items() if (found := self._index.with_id(kind, v))}
 
     def _is_of_this_assignment(self, listing: int) -> bool:
         return self._index.listings[listing].assignment == self._listing.assignment
 
-    def _names_agree(self, hits: Hits) -> tuple[int, int]:
-        """For how many they do, and for how many they do not."""
+    def _compare_names(self, hits: Hits) -> tuple[int, int]:
+        """Count the hits where the row's name fits the person's, and those where it does not."""
         verdicts = [
             any(is_alike(name, other) for other in people[0].names)
-            and not self._bearers(name, people)
+            and not self._others_named(name, people)
             for row, people in hits.items()
             if (name := self._rows[row].name) and people[0].names
         ]
         return sum(verdicts), len(verdicts) - sum(verdicts)
 
-    def _bearers(self, name: str, people: list[Known]) -> list[Known]:
-        """The others who have this name, if none of these people has."""
+    def _others_named(self, name: str, people: list[KnownPerson]) -> list[KnownPerson]:
+        """Return the other people who have this name, unless one of `people` has it."""
         if not name or any(is_same(name, other) for person in people for other in person.names):
             return []
         return [p for p in self._index.with_name(name, in_any_order) if p not in people]
 
-    def _unless_named_otherwise(self, student: Student, people: list[Known]) -> Match:
-        """An id holds though the name is spelt otherwise, but not if it is somebody else's."""
-        others = self._bearers(student.name, people) if people[0].names else []
-        return Match(people + [p for p in others if p.listings & people[0].listings], True)
+    def _unless_named_otherwise(self, student: Student, people: list[KnownPerson]) -> RowMatch:
+        """Return a match by id. It is unsure if the row has the name of another student."""
+        others = self._others_named(student.name, people) if people[0].names else []
+        return RowMatch(people + [p for p in others if p.listings & people[0].listings], True)
 
-    def _is_another(self, student: Student, person: Known) -> bool:
-        """A namesake with another id is another person."""
+    def _is_another(self, student: Student, person: KnownPerson) -> bool:
+        """Return whether a student's ids show that they only share a name with this person."""
         if self._listing.scoped in student.ids and any(k in person.ids for k in self._numberings):
             return True
         kinds, scoped = student.ids.keys() - {"id", self._listing.scoped}, self._listing.scoped
@@ -293,21 +329,23 @@ class Matching:
             kinds -= set(_CHANGEABLE)
         return any(_differs(student, person, kind) for kind in kinds)
 
-    def _name_is_enough(self, student: Student, person: Known) -> bool:
+    def _name_is_enough(self, student: Student, person: KnownPerson) -> bool:
+        """Return whether a match by name is sure: no id differs, and nobody shares the name."""
         if any(_differs(student, person, kind) for kind in _CHANGEABLE):
             return False
         kinds = [*student.ids, *([] if person.on_roster else [""])]
         names = (spelling for name in names_of(student) for spelling in as_written(name))
-        return self._namesakes.isdisjoint(product(kinds, names))
+        return self._index.namesakes.isdisjoint(product(kinds, names))
 
 
-def _may_be_one_name(ours: str, theirs: list[Kind]) -> bool:
-    """A school's username may begin its addresses. A login at another system is anybody's."""
+def _may_be_one_name(ours: str, theirs: list[IdKind]) -> bool:
+    """Return whether ids of these kinds can be compared, as a school's usernames and emails can."""
     schools = (*ID_KINDS, LOGIN[0])
     return any(kind == "id" or (kind in schools and ours in schools) for kind, _ in theirs)
 
 
-def _differs(student: Student, person: Known, kind: str) -> bool:
+def _differs(student: Student, person: KnownPerson, kind: str) -> bool:
+    """Return whether both have an id of this kind, and the ids are different."""
     theirs = person.ids.get((kind, 0))
     if not theirs or kind not in student.ids or student.ids[kind] in theirs:
         return False

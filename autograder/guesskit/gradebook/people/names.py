@@ -1,7 +1,4 @@
-"""Describe students, find them by what an instructor types, and compare their names and ids.
-
-A `Student` is as one row of a download or a roster knows them, and a `Person` as all the rows do.
-"""
+"""Find students by what an instructor types, and compare names and ids."""
 
 import re
 import unicodedata
@@ -13,7 +10,7 @@ from typing import TypeVar
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.storage.records import Person, Student
 
-_remembered = lru_cache(maxsize=50_000)
+_cached = lru_cache(maxsize=50_000)
 
 
 S = TypeVar("S", bound=Student)
@@ -27,19 +24,18 @@ def find_students(text: str, students: Sequence[S], stages: Collection[str] = ()
         found = student.aliases if isinstance(student, Person) else {}
         return [alias for stage in only or found for alias in found.get(stage, ())]
 
+    def names(student: S) -> tuple[str, str]:
+        return student.name.casefold(), first_name_first(student.name).casefold()
+
     return (
         [s for s in students if s.key == text or (stages and text in aliases(s, stages))]
         or [s for s in students if wanted in map(str.casefold, [*s.ids.values(), *aliases(s)])]
-        or [s for s in students if wanted and wanted in _spellings(s.name.casefold())]
+        or [s for s in students if wanted and wanted in names(s)]
     )
 
 
-def _spellings(name: str) -> tuple[str, str]:
-    return name, first_name_first(name)
-
-
 def find_people(text: str, people: Sequence[Person], stages: Collection[str] = ()) -> list[Person]:
-    """One person, or the members of a team."""
+    """Return the one person that an instructor means, or the members of the team that they name."""
     found = find_students(text, people, stages)
     if len(found) > 1:
         labels = ", ".join(person.label for person in found)
@@ -65,20 +61,24 @@ def first_name_first(name: str) -> str:
     return f"{first.strip()} {last}" if comma else name
 
 
-@_remembered
+@_cached
 def letters(text: str) -> str:
-    """Without case, accents, spaces or punctuation."""
+    """Return a text without case, accents, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
 
 
-@_remembered
+@_cached
 def as_written(name: str) -> frozenset[str]:
+    """Return the spelling under which a name is looked up first. An empty name has none."""
     return frozenset({letters(first_name_first(name))} - {""})
 
 
-@_remembered
+@_cached
 def in_any_order(name: str) -> frozenset[str]:
-    """An LMS may write `byronada`, and may drop a letter with an accent altogether."""
+    """Return a name's spellings with each of its words first, and without its accented letters.
+
+    An LMS may write Ada Byron as `byronada`, and may drop a letter with an accent altogether.
+    """
     words = _words(name)
     turns = {" ".join(words[index:] + words[:index]) for index in range(len(words))}
     bare = {turn.encode("ascii", errors="ignore").decode() for turn in turns}
@@ -87,37 +87,39 @@ def in_any_order(name: str) -> frozenset[str]:
     return frozenset(whole | {b for b in map(letters, bare) if 2 * len(b) > most}) - {""}
 
 
-@_remembered
+@_cached
 def is_same(one: str, other: str) -> bool:
-    """Whether they differ at most in order, accents and further names."""
+    """Return whether two names differ at most in order, accents and middle names."""
     return (
-        bool(in_any_order(one) & in_any_order(other)) or _within(one, other) or _within(other, one)
+        bool(in_any_order(one) & in_any_order(other))
+        or _is_within(one, other)
+        or _is_within(other, one)
     )
 
 
-@_remembered
+@_cached
 def is_alike(one: str, other: str) -> bool:
-    """Whether it may be one person's name, spelt otherwise or partly changed."""
+    """Return whether two names may be one person's, spelt differently or partly changed."""
     shared = (
         letters(w) in letters(b)
         for a, b in [(one, other), (other, one)]
         for w in _words(a)
         if len(letters(w)) > 2
     )
-    return is_same(one, other) or any(shared) or _ratio(one, other) > 0.7
+    return is_same(one, other) or any(shared) or _similarity(one, other) > 0.7
 
 
 def plain_id(value: str) -> str:
-    """A spreadsheet drops a number's leading zeros."""
+    """Return an id without case or leading zeros, which a spreadsheet drops from a number."""
     return value.lstrip("0") or value if value.isdigit() else value.casefold()
 
 
-def _within(part: str, whole: str) -> bool:
+def _is_within(part: str, whole: str) -> bool:
     words = _words(part)
     return len(words) > 1 and all(letters(word) in letters(whole) for word in words)
 
 
-def _ratio(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     first = min(as_written(one), default="")
     return max((SequenceMatcher(None, first, b).ratio() for b in in_any_order(other)), default=0)
 

@@ -19,8 +19,8 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.intake.layouts import PLAIN
 from guesskit.intake.times import read_times
 
-# What each column may be headed, in lower case and without spaces or punctuation.
-# The headings that an LMS writes are tried before these.
+# These are the headings of each column, as `normalize_heading` gives them. The headings that an
+# LMS writes are tried first.
 _HEADINGS = {
     "id": ("id", "userid", "lmsid"),
     "username": ("username", "loginid", "login", "netid", "user"),
@@ -34,17 +34,9 @@ _HEADINGS = {
     "status": ("status",),
     "section": ("section",),
 }
-_NO_HEADER = {
-    "group",
-    "submitted",
-    "status",
-    "section",
-    "due",
-    "comments",
-    "group_id",
-    "grade",
-    "changeable",
-}  # these alone do not make a row one
+# A row with only these headings is not the header, because they do not identify students.
+_DETAILS = {"group", "group_id", "section", "status", "submitted", "due"}
+_DETAILS |= {"grade", "changeable", "comments"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +49,7 @@ class RosterMember:
 @dataclass(frozen=True)
 class Roster:
     sheet: Sheet
-    system: Lms | None  # the one whose export it is
+    system: Lms | None  # the LMS that exported it
     columns: Columns
     members: list[RosterMember]
 
@@ -67,12 +59,12 @@ class Roster:
 
 
 def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -> Roster:
-    """The roster in a file, or in `data`, which was once read from it."""
+    """Read the roster in a file. With `data`, use that in place of the file's bytes."""
     try:
         data = path.read_bytes() if data is None else data
     except OSError as error:
         raise error_at(path, None, f"cannot be read ({error.strerror}).") from None
-    sheet = read_sheet(path, data, lambda rows: len(_columns(rows, systems)[1].keys() - _NO_HEADER))
+    sheet = read_sheet(path, data, lambda rows: len(_columns(rows, systems)[1].keys() - _DETAILS))
     if sheet is None:
         message = "no header row was found. It needs a column headed ID, Username, Email or Name."
         raise error_at(path, None, message)
@@ -87,6 +79,7 @@ def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -
 
 
 def _columns(rows: list[SheetRow], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:
+    """Return the LMS that a table is from, and its columns. The first row is the header."""
     header, columns = rows[0].headings, Columns()
     for table in [*(lms.roster.headings for lms in systems), _HEADINGS]:
         for kind, headings in table.items():
@@ -99,6 +92,7 @@ def _columns(rows: list[SheetRow], systems: Sequence[Lms]) -> tuple[Lms | None, 
 
 
 def _member(roster: Roster, row: SheetRow, not_students: set[str]) -> RosterMember | None:
+    """Return the student in a row, or None if the row is about something else."""
     sheet, system, columns = roster.sheet, roster.system, roster.columns
 
     def cell(kind: str) -> str:
@@ -129,13 +123,14 @@ def _member(roster: Roster, row: SheetRow, not_students: set[str]) -> RosterMemb
 
 
 def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMember]:
+    """Add the times of hand-in. They are read together, which shows if the day comes first."""
     cells = [member.row[roster.columns.get("submitted")] for member in members]
     times, found = read_times(cells), []
     for member, cell in zip(members, cells, strict=True):
         time = times[cell]
         unclear = cell if not time and re.search(r"\d\d", cell) else ""
         if unclear and not roster.system:
-            message = f"the time `{cell}` is unclear. Write it with its hour, as 2026-09-24 21:26."
+            message = f"the time `{cell}` is unclear. Give a date and an hour, as 2026-09-24 21:26."
             raise error_at(roster.sheet.path, member.row.line, message)
         submitted = time.isoformat() if time else None
         status = replace(member.status or RosterStatus(), submitted=submitted, unclear_time=unclear)
@@ -144,13 +139,14 @@ def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMembe
 
 
 def _id(roster: Roster, row: SheetRow, kind: str, text: str) -> str:
+    """Return an id without what an LMS or a spreadsheet has added to it."""
     if (system := roster.system) and system.roster.read_id and kind == system.id_kind:
         return system.roster.read_id(text)
     is_key = kind == "id" or kind not in ID_KINDS
     if is_key and re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
         message = f"a spreadsheet has rounded the id `{text}`. Export it again."
         raise error_at(roster.sheet.path, row.line, message)
-    text = re.sub(r'^="(.*)"$', r"\1", text).lstrip("#'")  # how D2L and Excel mark it as text
+    text = re.sub(r'^="(.*)"$', r"\1", text).lstrip("#'")  # Excel and D2L mark text so.
     return "" if text == "-" else re.sub(r"^(\d+)[.,]0$", r"\1", text)
 
 
@@ -165,10 +161,10 @@ def _refuse_repeated_headings(roster: Roster) -> None:
 def _refuse_repeated_students(sheet: Sheet, members: list[RosterMember]) -> None:
     lines: dict[tuple[str, str], int] = {}
     for member in members:
-        for first_id in list(member.student.ids.items())[:1]:
-            if (line := lines.setdefault(first_id, member.row.line)) != member.row.line:
-                message = f"`{first_id[1]}` is also on line {line}. Remove one of the two rows."
-                raise error_at(sheet.path, member.row.line, message)
+        first_id = next(iter(member.student.ids.items()), None)
+        if first_id and (line := lines.setdefault(first_id, member.row.line)) != member.row.line:
+            message = f"`{first_id[1]}` is also on line {line}. Remove one of the two rows."
+            raise error_at(sheet.path, member.row.line, message)
 
 
 def download_listing(place: str, assignment: str | None, system: str, lms: Lms | None) -> Listing:
@@ -176,7 +172,7 @@ def download_listing(place: str, assignment: str | None, system: str, lms: Lms |
         place,
         assignment,
         "" if system == PLAIN else system,
-        scoped=lms.id_kind if lms and lms.ids_are_per_assignment else "",
+        scoped=lms.scoped_id_kind if lms else "",
         marks_late=bool(lms and lms.marks_all_late),
         teams_under_member=bool(lms and lms.teams_under_member),
     )
@@ -189,12 +185,13 @@ def roster_listing(roster: Roster, assignment: str | None) -> Listing:
         assignment,
         lms.name if lms else "",
         is_roster=True,
-        scoped=lms.id_kind if lms and lms.ids_are_per_assignment else "",
+        scoped=lms.scoped_id_kind if lms else "",
         digest=digest(as_json([[member.student, member.status] for member in roster.members])),
     )
 
 
 def put_roster(book: Gradebook, roster: Roster, assignment: str | None) -> int:
+    """Store a roster's listing and rows, and return the listing's number."""
     number = book.put_listing(roster_listing(roster, assignment))
     book.put_listed(number, ((member.student, member.status) for member in roster.members))
     return number

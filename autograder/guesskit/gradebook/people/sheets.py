@@ -1,6 +1,6 @@
 """Read a table as people save it: as CSV with any separator and encoding, or as an .xlsx workbook.
 
-It may have titles and empty rows around it.
+Titles and empty rows around the table are skipped.
 """
 
 import csv
@@ -41,10 +41,13 @@ class Sheet:
     rows: list[SheetRow]  # without the empty ones
     separator: str
     encoding: str  # It writes a byte order mark if the file had one.
-    is_workbook: bool  # it is written back as CSV
+    is_workbook: bool  # A workbook is written back as CSV.
 
     def with_values(self, values: dict[int, dict[int, str]], kept: list[int]) -> bytes:
-        """The `kept` columns, with new values by line and column. Other cells keep their text."""
+        """Return the file with only the `kept` columns, and new values by line and column.
+
+        Every other cell keeps its text.
+        """
         is_whole = len(kept) == len(self.header.cells)
         texts = [
             row.text
@@ -68,13 +71,18 @@ class Sheet:
 
 
 def normalize_heading(heading: str) -> str:
+    """Return a heading in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def read_sheet(
     path: Path, data: bytes, header_score: Callable[[list[SheetRow]], int]
 ) -> Sheet | None:
-    """`header_score` says how well rows fit a table whose header is the first. None: no header."""
+    """Return the table in a file, or None if no header row is found.
+
+    `header_score` rates how well some rows fit a table whose header is the first of them. The
+    sheet, the separator and the header line with the best score are taken.
+    """
     is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
     encoding = "utf-8" if is_workbook else detect_encoding(data)
     texts = _sheets_as_csv(path, data) if is_workbook else {"": _decoded(path, data, encoding)}
@@ -97,7 +105,7 @@ def read_sheet(
 
 
 def _decoded(path: Path, data: bytes, encoding: str) -> str:
-    try:  # a byte that the encoding lacks is written back as it was
+    try:  # A byte that the encoding lacks is written back as it was.
         text = data.decode(encoding, errors="surrogateescape")
     except UnicodeDecodeError:
         raise error_at(path, None, "this file is cut off or damaged. Export it again.") from None
@@ -105,6 +113,7 @@ def _decoded(path: Path, data: bytes, encoding: str) -> str:
 
 
 def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[SheetRow]:
+    """Yield the rows that are not empty. A broken row ends them, or if `strict` is an error."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -112,7 +121,7 @@ def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[Sheet
             taken.append(line)
             yield line
 
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))  # a cell may hold an essay
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))  # A cell may hold an essay.
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     number = 1
     try:
@@ -130,7 +139,7 @@ def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[Sheet
 
 
 def _quotes_close(raw: str, separator: str) -> bool:
-    """A quote left open would swallow the students below it."""
+    """Return whether a row's quotes are closed. An open one would swallow the rows below it."""
     end = re.escape(separator)
     cell = rf' *+(?:"(?:[^"]|"")*+" *|[^"\r\n{end}][^\r\n{end}]*+|)'
     return re.fullmatch(rf"{cell}(?:{end}{cell})*+[\r\n]*", raw) is not None
@@ -143,8 +152,8 @@ def _sheets_as_csv(path: Path, data: bytes) -> dict[str, str]:
     warnings.filterwarnings("ignore", module="openpyxl")  # It warns about styles, which we skip.
     try:
         book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-    except Exception:  # openpyxl passes on whatever its zip and XML readers raise
-        message = "this is no .xlsx workbook that can be read. Save or export it as CSV."
+    except Exception:  # openpyxl passes on whatever its zip and XML readers raise.
+        message = "this file cannot be read as an .xlsx workbook. Save or export it as CSV."
         raise error_at(path, None, message) from None
     found = {}
     for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
