@@ -39,7 +39,7 @@ def measure(owner, method, label):
 
 
 def rule_label(_, rule, link):
-    if link.connection.host._lending:
+    if link.connection.source.lent:
         return "grading again with a right helper"
     exercise = rule.tests[0].exercise
     return f"{exercise}: {'all rules' if exercise.endswith('game') else rule.name}"

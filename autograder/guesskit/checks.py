@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pytest
 
 from guesskit.checking.api.cases import Cases, call, fair_range
-from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.plots import plots_in
 from guesskit.checking.api.questions import grade_examples
@@ -19,7 +19,8 @@ from guesskit.games.replies import numbers, words
 from guesskit.games.secret_finder import Puzzle
 from guesskit.games.secret_game import SecretGame
 from guesskit.games.side_questions import side_questions_of
-from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
+from guesskit.runtime.play import ASKS_NAME, SIDE_QUESTIONS
+from guesskit.runtime.protocol import Plan
 
 __all__ = [
     "ASKS_NAME",

@@ -6,7 +6,6 @@ from typing import Any
 from unittest.mock import patch
 
 from guesskit.checking.api.functions import StudentFunction
-from guesskit.checking.api.remote import uses_of
 from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
 from guesskit.games.first_turn import first_reply, first_turns
@@ -23,16 +22,16 @@ def returns_after_typing(
     why: str,
 ) -> None:
     """Require a call to read exactly these entries, return `expected` and not change arguments."""
-    uses, waiting, typed = uses_of(function.link), list(entries), list[str]()
+    remote, waiting, typed = function.link.remote, list(entries), list[str]()
 
     def keyboard(prompt: str = "") -> str:
         typed.append(waiting.pop(0))
         return typed[-1]
 
-    call = uses.spell(function.name, arguments, {})
+    call = remote.format_call(function.name, arguments, {})
     try:
         with patch("builtins.input", keyboard):
-            found = uses.outcome("call", call, (function, *arguments), {})
+            found = remote.attempt("call", call, (function, *arguments), {})
     except Failure as failure:
         evidence = replace(failure.evidence, rows=[_typed_row(typed), *failure.evidence.rows])
         raise Failure(evidence) from None

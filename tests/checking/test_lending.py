@@ -16,6 +16,7 @@ from guesskit.course.lessons.starters import starter_code
 from guesskit.course.load import load_course
 from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack
+from guesskit.runtime import protocol
 from guesskit.sandbox.launcher import Launcher
 
 WRAPS = ("elif distance == 1:", "elif distance in (1, 4):")
@@ -97,15 +98,12 @@ def test_a_lent_helper_cannot_keep_the_grader_busy(impatient):
 
 def test_answers_sent_ahead_are_the_helpers_own_and_none_of_the_exercise(course):
     stage = course.stage("warmer_colder")
-    batch = {"op": "call", "name": "narrow", "cases": Cases([([1, 9], 2, 8, "Warmer")]).packed}
-    batch |= {"count": 4, "keywords": None, "watch": False, "seed": 0}
-    batch |= {"or_globals": {}, "limits": vars(course.settings.limits)}
+    cases = Cases([([1, 9], 2, 8, "Warmer")])
+    batch = protocol.pack(protocol.CallBatch("narrow", cases.packed, 4))
     helper, exercise = (course.exercise(name)[1] for name in ("get_hint", "narrow"))
     with closing(LiveReference(course, stage, Launcher)) as reference_answers:
-        answers = LentHelpers(exercise, [(reference_answers.lender, helper)], [batch]).forms[
-            "get_hint"
-        ]["answers"]
-    sent = {marshal.loads(call): marshal.loads(value) for call, value in answers.items()}
+        [lent] = LentHelpers(exercise, [(reference_answers.lender, helper)], [batch]).helpers
+    sent = {marshal.loads(call): marshal.loads(value) for call, value in lent.answers.items()}
     assert sent == {(2, 8, 1): "Warmer", (2, 8, 9): "Colder"}
 
 

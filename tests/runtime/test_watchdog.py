@@ -9,9 +9,10 @@ import time
 import pytest
 
 from guesskit.runtime import watchdog
+from guesskit.runtime.protocol import CallBatch, RunLimits
 from guesskit.runtime.runner import Runner
 
-LIMITS = {"call_seconds": 0.1, "rule_seconds": 5, "output_kb": 10}
+LIMITS = RunLimits(call_seconds=0.1, rule_seconds=5, output_kb=10)
 STUBBORN = """
 from time import sleep
 calls = []
@@ -50,24 +51,15 @@ def test_an_endless_loop_is_stopped_and_nothing_is_left_changed(monkeypatch, way
         sys.gettrace(),
         random.getstate(),
     )
-    request = {
-        "op": "call",
-        "name": "stubborn",
-        "count": 0,
-        "keywords": None,
-        "watch": False,
-        "seed": 0,
-        "or_globals": {},
-        "names": ["calls"],
-    }
+    request = CallBatch("stubborn", marshal.dumps([()]), 0, names=["calls"], limits=LIMITS)
 
     runner = Runner(namespace)
-    reply = runner.handle({**request, "cases": marshal.dumps([()]), "limits": LIMITS})
+    reply = runner.handle(request)
     runner.reset()
 
-    problem = reply["outcomes"][0]["problem"]
-    assert problem["kind"] == "time"
-    assert [function for _, _, function in problem["stack"]] == ["inner", "stubborn"]
+    problem = reply.outcomes[0].problem
+    assert problem.kind == "time"
+    assert [function for _, _, function in problem.stack] == ["inner", "stubborn"]
     after = (sys.stdout, builtins.input, time.sleep, random.seed, sys.gettrace(), random.getstate())
     assert after == before
     assert (namespace["calls"], namespace["sleep"]) == ([], time.sleep)

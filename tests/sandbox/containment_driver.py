@@ -16,6 +16,7 @@ from guesskit.checking.backends.connection import ProcessLost
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.runtime import encoding
+from guesskit.runtime.protocol import CallBatch, RunLimits
 from guesskit.sandbox import libc
 from guesskit.sandbox.guards import allow_uncontained, missing_guard_names
 from guesskit.sandbox.launcher import Launcher
@@ -39,36 +40,26 @@ def take_away(features):
 
 def host_of(processes, code, limits, given=""):
     module = "guesskit.given.stage", compile(given, "<given>", "exec")
-    setup = ProcessSetup(processes, *module, LIMITS | limits, {}, [], set(), {}, {})
+    setup = ProcessSetup(processes, *module, RunLimits(**LIMITS | limits), {}, [], set(), {}, {})
     return LoadedProgram(setup, read_program([Cell(0, code)]), forks=True)
 
 
 def call(host, child, name="f"):
     """The outcome of calling a function without arguments."""
-    request = {
-        "op": "call",
-        "name": name,
-        "count": 0,
-        "cases": encoding.marshalled([[]]),
-        "seed": 0,
-    }
-    request |= {"keywords": None, "watch": False, "or_globals": {}, "names": []}
-    request["limits"] = host.setup.limits
-    return host.exchange(child, request)["outcomes"][0]
+    request = CallBatch(name, encoding.marshalled([[]]), 0, limits=host.setup.limits)
+    return host.exchange(child, request).outcomes[0]
 
 
 def guarded(processes, code, limits, in_a_call=False):
     """How the code ends in a child: "ok", the name of its error, or the kind of stop."""
     host = host_of(processes, f"{'f = lambda: ' * in_a_call}exec({code!r}, globals())", limits)
-    child = host.lease()
+    child = host.take_process()
     try:
-        problems = (
-            [call(host, child).get("problem")] if in_a_call else host.loaded().problems.values()
-        )
+        problems = [call(host, child).problem] if in_a_call else host.loaded().problems.values()
     except ProcessLost as lost:
         problems = [lost.problem]
     child.end()
-    return next((p.get("type", p["kind"]) for p in problems if p), "ok")
+    return next((p.type or p.kind for p in problems if p), "ok")
 
 
 def plain(code):

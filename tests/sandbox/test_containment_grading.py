@@ -38,7 +38,8 @@ def processes():
         "threading.Event().wait()",
         # The line to the grader is the only open descriptor above 2.
         "line = next(d for d in range(3, 99) if os.path.exists(f'/proc/self/fd/{d}'))\n"
-        "while True: os.write(line, b'\\0\\0\\0\\12{\"step\":0}'); threading.Event().wait(0.01)",
+        'step = b\'\\0\\0\\0\\33["StepStarted",{"index":0}]\'\n'
+        "while True: os.write(line, step); threading.Event().wait(0.01)",
     ],
     ids=["busy", "asleep", "chattering"],
 )

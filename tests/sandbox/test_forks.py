@@ -19,9 +19,9 @@ def processes():
 def in_two_exercises(processes, code):
     host, answers = host_of(processes, code, {}), []
     for _ in range(2):
-        child = host.lease()
+        child = host.take_process()
         outcome = call(host, child)
-        answers.append(outcome.get("problem", {}).get("type") or encoding.decode(outcome["value"]))
+        answers.append(outcome.problem.type if outcome.problem else encoding.decode(outcome.value))
         child.end()
     return answers
 
@@ -82,7 +82,7 @@ def test_a_program_that_spoils_forking_is_run_again(processes):
 
 def test_a_fork_ends_with_the_next_student(processes):
     host = host_of(processes, "import os\ndef f(): return os.getpid()", {})
-    pid = encoding.decode(call(host, host.lease())["value"])
+    pid = encoding.decode(call(host, host.take_process()).value)
     os.kill(pid, 0)
     processes.start().end()
     with pytest.raises(ProcessLookupError):

@@ -83,6 +83,6 @@ def test_two_sources_of_children_live_side_by_side():
     with closing(Launcher()) as one, closing(Launcher(lazy=True)) as other:
         assert not other._zygotes
         hosts = [host_of(one, code.format("one"), {}), host_of(other, code.format("other"), {})]
-        children = [(host, host.lease()) for host in hosts]
+        children = [(host, host.take_process()) for host in hosts]
         for host, child in children * 2:
-            assert "problem" not in call(host, child)
+            assert call(host, child).problem is None

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import Any
 
 from guesskit.checking.api.link import Link
 from guesskit.checking.backends.cell_by_cell import NotebookConnection
@@ -33,16 +32,6 @@ from guesskit.results.records import Doubt, Evidence, ExerciseResult
 _MOST_NOTES = 3
 
 
-def describe(link: Link) -> dict[str, Any]:
-    """Return the state of the linked exercise, such as "written" or "blank"."""
-    try:
-        with link.reading_reply(Evidence()):
-            found = link.request(op="describe", name=link.exercise.name, kind=link.exercise.kind)
-            return {**found, "state": str(found["state"])}
-    except Failure:
-        return {"state": "written"}  # Each rule will meet the same trouble, and report it.
-
-
 class CodeUnderTest(ABC):
     """A program for one stage, with the ways of running it and of explaining what it lacks."""
 
@@ -68,7 +57,7 @@ class CodeUnderTest(ABC):
 
     def unwritten_failure(self, link: Link) -> Failure | None:
         """Return a failure that says why the linked exercise is not written, if it is not."""
-        if (state := describe(link)["state"]) == "written":
+        if (state := link.describe().state) == "written":
             return None
         result = self.unwritten(link.exercise, state, link.connection)
         reason = " ".join([f"`{link.exercise.name}` is not written.", *result.notes])
@@ -234,9 +223,6 @@ class SubmittedCode(CodeUnderTest):
             ):
                 continue
             place, code = program.place_of(statement)
-            try:
-                reason = explain.about_statement(problem, limits)
-            except (LookupError, TypeError, ValueError, AttributeError):  # The child made it up.
-                reason = explain.describe({"kind": "garbled"}, limits)
+            reason = explain.about_statement(problem, limits)
             found.append(Evidence(reason=reason, place=place, code=code[:200]))
         return found

@@ -12,7 +12,7 @@ from guesskit.program.statements import Statement
 from guesskit.program.syntax import magic_of
 from guesskit.results.reasons import describe_doubt
 from guesskit.results.records import Doubt, ExerciseResult
-from guesskit.runtime.runner import Message
+from guesskit.runtime.protocol import Problem
 
 _MOST_DOUBTS = _MOST_NAMES = 3
 _FEWEST_LINES = 3  # A file with fewer lines of the student's own has no real code.
@@ -34,7 +34,8 @@ def unset_names(
     program, graph = reading.program, reading.program.graph
     involved = reading.involved(exercise).difference(passed_in)
     unknown = involved - graph.bound - BUILT_IN - {"*"}
-    if loaded.states.get(exercise, {}).get("state") != "written" and not reading.game:
+    definition = loaded.definitions.get(exercise)
+    if not (definition and definition.state == "written") and not reading.game:
         unknown |= {exercise}
     causes = {s: ("lacks", what) for s, what in loaded.missed.items()}
     causes |= {s: cause for s, problem in loaded.problems.items() if (cause := cause_of(problem))}
@@ -53,13 +54,13 @@ def unset_names(
     return found[:_MOST_DOUBTS]
 
 
-def cause_of(problem: Message) -> tuple[str, str] | None:
+def cause_of(problem: Problem) -> tuple[str, str] | None:
     """Name what grading did to cause a problem. Return None for the student's own error."""
-    if problem["kind"] != "error":
-        return "asked_for_input" if problem["kind"] == "input" else "was_stopped", ""
-    if what := problem.get("lacks"):
-        return "lacks", clean(str(what))[:120]
-    return ("met_a_guard", "") if problem.get("guard") else None
+    if problem.kind != "error":
+        return "asked_for_input" if problem.kind == "input" else "was_stopped", ""
+    if what := problem.lacks:
+        return "lacks", clean(what)[:120]
+    return ("met_a_guard", "") if problem.guard else None
 
 
 def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:

@@ -21,7 +21,7 @@ from guesskit.checking.api.link import Link
 from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelCode, Saved
-from guesskit.checking.code_under_test import CodeUnderTest, describe
+from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.doubts import doubt_at, doubts_as_notes, nothing_graded, saved_pass
 from guesskit.checking.harness import Harness
 from guesskit.checking.kit_scorers import scorer_doubts
@@ -328,14 +328,14 @@ class _StageGrading:
         with self._harness.link(self._stage, self._code, exercise, reading, helpers) as link:
             if to_beat and reading is not self._code.reading:
                 link.is_patient = False
-            found = describe(link)
-            if found["state"] != "written":
-                run = self._unwritten_run(link, reading, found["state"])
+            found = link.describe()
+            if found.state != "written":
+                run = self._unwritten_run(link, reading, found.state)
             elif to_beat and to_beat.rules and not self._may_beat(to_beat, link):
                 run = ExerciseRun(to_beat, reading)
             else:
                 run = self._run_every_rule(link, reading, is_trial=bool(to_beat))
-                run.can_be_called = run.result.is_done or not found.get("needs_arguments")
+                run.can_be_called = run.result.is_done or not found.needs_arguments
         if helpers and helpers.is_inexact and not run.is_perfect:
             doubt = Doubt("unlent_helper", {"names": [helper.name for helper in lent]})
             run.result, run.is_inexact = hold(run.result, [doubt]), True

@@ -1,4 +1,4 @@
-"""Convert the files of a pack that guesskit 0.1 built, as they are read."""
+"""Convert the files of a pack that an earlier guesskit built, as they are read."""
 
 import re
 from dataclasses import asdict
@@ -7,6 +7,8 @@ from typing import Any
 
 from guesskit.course import source
 from guesskit.course.model import Stage, StageFacts
+
+_RENAMED_KEYS = {"set": "frozenset", "open_set": "mutable_set", "class": "error_class"}
 
 
 def convert(data: dict[str, Any], path: Path, stage: Stage) -> dict[str, Any]:
@@ -17,11 +19,22 @@ def convert(data: dict[str, Any], path: Path, stage: Stage) -> dict[str, Any]:
             return {"statements": [], "layout": [], "beside": [], "written": written} | data
         case "solutions.json":
             return {"imports": "import random"} | data  # No solution of 0.1 needs another import.
-        case "recorded.json" if "facts" not in data:
-            facts = _facts_from_checks(path.with_name("checks.py"), stage)
-            # The checks of 0.1 were written when `agrees` took any sequence for a list.
-            return data | {"facts": asdict(facts), "any_sequence": True}
+        case "recorded.json":
+            data |= {
+                name: _rename_keys(data[name]) for name in data.keys() & {"answers", "replies"}
+            }
+            if "facts" not in data:
+                facts = _facts_from_checks(path.with_name("checks.py"), stage)
+                # The checks of 0.1 were written when `agrees` took any sequence for a list.
+                return data | {"facts": asdict(facts), "any_sequence": True}
     return data
+
+
+def _rename_keys(data: Any) -> Any:
+    """Give today's names to the tags of recorded values, and to the fields of recorded replies."""
+    if isinstance(data, dict):
+        return {_RENAMED_KEYS.get(key, key): _rename_keys(part) for key, part in data.items()}
+    return list(map(_rename_keys, data)) if isinstance(data, list) else data
 
 
 def _facts_from_checks(path: Path, stage: Stage) -> StageFacts:

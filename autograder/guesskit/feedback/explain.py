@@ -14,7 +14,7 @@ from typing import Any
 from guesskit.checking.api.values import clean, parts_of, same, show
 from guesskit.checking.failure import Failure
 from guesskit.results.records import Doubt, Evidence, Status
-from guesskit.runtime.problems import Problem
+from guesskit.runtime.protocol import Problem
 
 Locate = Callable[[str, int, str], tuple[str, str]]
 
@@ -82,14 +82,14 @@ _ADVICE = [
 
 def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any) -> Failure:
     """The failure for a problem that came up in the call or the game that `shown` shows."""
-    kind = problem["kind"]
-    place, code = locate(*problem["stack"][0]) if problem["stack"] else (shown.place, shown.code)
+    kind = problem.kind
+    place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
     parts = [describe(problem, limits, code), *_values(problem, code), *_callers(problem, locate)]
     reason = " ".join(parts)
     evidence = replace(shown, reason=reason, place=place, code=code)
     status: Status = "timeout" if kind in _TIMEOUTS else "error"
-    symptom = problem["type"] if kind == "error" else None
+    symptom = problem.type if kind == "error" else None
     doubt = _doubt(problem, shown.call, place, code)
     failure = Failure(evidence, symptom, status=status, doubt=doubt)
     failure.error = clean(str(symptom or ""))[:60]
@@ -99,7 +99,7 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any)
 def _values(problem: Problem, code: str) -> list[str]:
     """Tell the values of the variables that the line reads."""
     read = re.sub(r"""#.*|(?<![f\w])(["']).*?\1|^\s*\w+\s*=(?!=)""", "", code)
-    values = problem.get("values", {})
+    values = problem.values
     names = [name for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", read)) if name in values]
     told = [f"`{name}` is `{clean(str(values[name]))[:140]}`" for name in names]
     told = [words for words in told if "is `<a " not in words][:_MOST_VALUES]
@@ -108,24 +108,24 @@ def _values(problem: Problem, code: str) -> list[str]:
 
 def _doubt(problem: Problem, call: str, place: str, line: str) -> Doubt | None:
     """Return a doubt if the same call may work on the student's own computer."""
-    if problem["kind"] == "budget":
-        return Doubt("over_budget", {"seconds": float(problem["seconds"])})
-    if problem["kind"] == "stalled":
+    if problem.kind == "budget":
+        return Doubt("over_budget", {"seconds": problem.seconds})
+    if problem.kind == "stalled":
         return Doubt("stalled")
-    if what := problem.get("lacks"):
+    if what := problem.lacks:
         file = what.split("`")[1] if what.startswith("the file") else None
         if file is not None and re.search(rf"(?<![\w./]){re.escape(file)}", call):
             return None  # the check named a file that is not there, to see what the code does
         return Doubt("call_lacks", {"what": clean(str(what))[:120]}, place, line)
-    is_guard = problem["kind"] == "error" and problem.get("guard")
+    is_guard = problem.kind == "error" and problem.guard
     return Doubt("call_met_a_guard", {}, place, line) if is_guard else None
 
 
 def about_statement(problem: Problem, limits: Any) -> str:
     """Why a statement outside any function did not finish."""
-    if problem["kind"] == "input":
+    if problem.kind == "input":
         return "It asks for input, and nobody types when a file is graded."
-    if problem["kind"] == "time":
+    if problem.kind == "time":
         return "It did not finish in time, so it was stopped."
     return describe(problem, limits)
 
@@ -133,7 +133,7 @@ def about_statement(problem: Problem, limits: Any) -> str:
 def _callers(problem: Problem, locate: Locate) -> list[str]:
     """The lines that led into a helper. A right helper fails too, if it is given a wrong value."""
     sentences: list[str] = []
-    stack = problem["stack"]
+    stack = problem.stack
     for (_, _, helper), caller in pairwise(stack):
         if helper.startswith("<") or helper == caller[2]:  # a comprehension, or recursion
             continue
@@ -142,7 +142,7 @@ def _callers(problem: Problem, locate: Locate) -> list[str]:
             name, code = clean(helper)[:_LONGEST_CODE], clean(code)[:_LONGEST_CODE]
             sentences.append(f"`{name}` was called from {place}: `{code}`.")
     sentences = list(dict.fromkeys(sentences))[:_MOST_CALLERS]
-    if sentences and problem["kind"] == "error" and problem["type"] not in _NOT_THE_CALLERS_FAULT:
+    if sentences and problem.kind == "error" and problem.type not in _NOT_THE_CALLERS_FAULT:
         sentences.append("The cause may be a value that is passed there.")
     return sentences
 
@@ -154,24 +154,24 @@ def may_lack_memory(said: str) -> bool:
 
 def describe(problem: Problem, limits: Any, code: str = "") -> str:
     """`code` is the line at which it happened, if that is known."""
-    kind = problem["kind"]
+    kind = problem.kind
     if kind == "absent":
-        return f"Nothing in the file is called `{clean(problem['name'])}`."
+        return f"Nothing in the file is called `{clean(problem.name)}`."
     if kind == "starter":
-        return f"`{clean(problem['name'])}` is not written yet."
+        return f"`{clean(problem.name)}` is not written yet."
     if kind == "signature":
-        takes, given = problem["takes"], problem["given"]
+        takes, given = problem.takes, problem.given
         listed = f" (`{clean(', '.join(takes))}`)" if takes else ""
-        named = "".join(f" and `{clean(name)}=`" for name in problem.get("named", ()))
+        named = "".join(f" and `{clean(name)}=`" for name in problem.named)
         return (
             f"It is called with {_count(given)}{named}, but your `def` line lists"
             f" {len(takes) or 'none'}{listed}. Keep the `def` line that the lesson gave you."
         )
     if kind != "error":
-        return _STOPPED[kind].format_map(limits)
-    message = clean(str(problem["message"]))
-    headline = f"Python stopped with `{clean(problem['type'])}{': ' * bool(message)}{message}`."
-    advice = _hidden_name(problem["type"], message, code) or _advice(problem, message)
+        return _STOPPED.get(kind, _STOPPED["garbled"]).format_map(limits)
+    message = clean(problem.message)
+    headline = f"Python stopped with `{clean(problem.type)}{': ' * bool(message)}{message}`."
+    advice = _hidden_name(problem.type, message, code) or _advice(problem, message)
     return f"{headline} {advice}".strip()
 
 
@@ -201,21 +201,21 @@ def _hidden_name(error: str, message: str, code: str) -> str:
 
 
 def _advice(problem: Problem, message: str) -> str:
-    if "not callable" in message and problem.get("overwritten"):
-        name = problem["overwritten"][0]
+    if "not callable" in message and problem.overwritten:
+        name = problem.overwritten[0]
         return (
             f"A line `{name} = ...` has replaced Python's own `{name}`. Give your variable another"
             " name. If that line is outside a function, restart the kernel afterwards."
         )
-    if problem["type"] == "NameError" and (name := problem.get("name")):
-        known = [other for other in problem["known"] if other != name]
+    if problem.type == "NameError" and (name := problem.name):
+        known = [other for other in problem.known if other != name]
         if close := get_close_matches(name, known, n=1, cutoff=0.75):
             return f"Nothing is called `{name}`. Did you mean `{close[0]}`?"
         return (
             f"Nothing is called `{name}`: check the spelling, and that it is defined or imported."
         )
     for kind, pattern, advice in _ADVICE:
-        if kind == problem["type"] and re.search(pattern, message):
+        if kind == problem.type and re.search(pattern, message):
             return advice
     return ""
 

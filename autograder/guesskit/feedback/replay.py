@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from guesskit.checking.api.dialogue import Plan
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.link import Link
 from guesskit.checking.backends.in_process import KernelConnection
@@ -11,6 +10,7 @@ from guesskit.checking.backends.kernel import history
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import RecordedReference
 from guesskit.course.model import Course
+from guesskit.runtime.protocol import Plan
 
 
 def replay_text(

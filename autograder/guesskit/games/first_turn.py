@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
 from guesskit.games.replies import Parser, read_replies
 from guesskit.games.secret_finder import Puzzle, SecretFinder
+from guesskit.runtime.protocol import Plan
 
 _GUESSES_TRIED = 8
 _SEEDS = range(1, 8)

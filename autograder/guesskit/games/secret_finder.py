@@ -12,12 +12,13 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import NoReturn
 
-from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
 from guesskit.games import side_questions
 from guesskit.games.side_questions import Questions, questions_in
-from guesskit.runtime.side_questions import ASKS_NAME, SIDE_QUESTIONS
+from guesskit.runtime.play import ASKS_NAME, SIDE_QUESTIONS
+from guesskit.runtime.protocol import Plan
 
 # A right game draws the same secret in this many rounds at most once in 20**6 times.
 ROUNDS_TO_VARY = 7

@@ -11,13 +11,14 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
 from guesskit.games.replies import ExpectedReply, Parser, check_replies, lines, mask, numbers
 from guesskit.games.secret_finder import ROUNDS_TO_VARY, Puzzle, Round, SecretFinder
 from guesskit.games.secret_range import check_secret_range
+from guesskit.runtime.protocol import Plan
 
 # A win may share any line with a loss, such as "Game over. It was 18.", but not these words.
 _SAYS_LOST = re.compile(

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice, product
 
-from guesskit.checking.api.dialogue import Dialogue, Plan
+from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
-from guesskit.runtime.side_questions import SIDE_QUESTIONS
+from guesskit.runtime.play import SIDE_QUESTIONS
+from guesskit.runtime.protocol import Plan
 
 Questions = Sequence[tuple[str, str]]  # Each is a regular expression for a prompt, and its answer.
 PlayWith = Callable[[Questions], Dialogue]

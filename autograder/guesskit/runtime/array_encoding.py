@@ -1,4 +1,4 @@
-"""NumPy's and pandas' values as plain data. Neither is imported until one of its values comes."""
+"""Encode NumPy's and pandas' values. Neither library is imported until a value needs it."""
 
 import base64
 import io
@@ -12,10 +12,11 @@ _MOST_BYTES = 20_000_000
 
 
 class TooLarge(Exception):
-    pass
+    """The value is too large to be sent as a copy."""
 
 
 def is_table(value: object) -> bool:
+    """Tell whether the value is an array, a data frame or a series."""
     kind = type(value)
     is_theirs = str(kind.__module__).startswith(("numpy", "pandas"))
     return is_theirs and kind.__name__ in ("ndarray", "MaskedArray", "DataFrame", "Series")
@@ -53,20 +54,20 @@ def encode(value: Any, inner: Callable[[Any], Any]) -> Any:
     numpy, pandas = sys.modules["numpy"], sys.modules.get("pandas")
     if isinstance(value, numpy.generic):
         is_simple = value.dtype.kind in "biuf" and value.itemsize <= 8
-        part = value.item() if is_simple else _array(numpy.asarray(value), inner)
+        part = value.item() if is_simple else _encode_array(numpy.asarray(value), inner)
         return {"scalar": [value.dtype.str if is_simple else "", part]}
     if type(value).__name__ == "MaskedArray":
         return {"masked": [inner(value.data), inner(numpy.ma.getmaskarray(value))]}
     if isinstance(value, numpy.ndarray):
-        return _array(numpy.asarray(value), inner)
+        return _encode_array(numpy.asarray(value), inner)
     if isinstance(value, numpy.dtype):
         return {"dtype": value.str}
     if (state := generator_state(value)) is not None:
         return {"generator": inner(state)}
-    return _of_pandas(pandas, value, inner) if pandas else None
+    return _encode_pandas(pandas, value, inner) if pandas else None
 
 
-def _of_pandas(pandas: Any, value: Any, inner: Callable[[Any], Any]) -> Any:
+def _encode_pandas(pandas: Any, value: Any, inner: Callable[[Any], Any]) -> Any:
     if value is pandas.NA or value is pandas.NaT:
         return {"missing": value is pandas.NA}
     if isinstance(value, pandas.Timestamp):
@@ -80,20 +81,20 @@ def _of_pandas(pandas: Any, value: Any, inner: Callable[[Any], Any]) -> Any:
     if isinstance(value, pandas.Categorical):
         return {"categorical": inner([value.codes, value.categories, bool(value.ordered)])}
     if isinstance(value, pandas.api.extensions.ExtensionArray):
-        return {"column": _column(value, inner)}
+        return {"column": _encode_column(value, inner)}
     if isinstance(value, pandas.Index):
-        return {"index": [inner(list(value.names)), _column(value, inner)]}
+        return {"index": [inner(list(value.names)), _encode_column(value, inner)]}
     if isinstance(value, pandas.Series):
-        return {"series": [inner(value.name), inner(value.index), _column(value, inner)]}
+        return {"series": [inner(value.name), inner(value.index), _encode_column(value, inner)]}
     if isinstance(value, pandas.DataFrame):
         if value.memory_usage().sum() > _MOST_BYTES:
             raise TooLarge
-        columns = [_column(column, inner) for _, column in value.items()]
+        columns = [_encode_column(column, inner) for _, column in value.items()]
         return {"frame": [inner(value.columns), inner(value.index), columns]}
     return str(value) if isinstance(value, pandas.api.extensions.ExtensionDtype) else None
 
 
-def _array(array: Any, inner: Callable[[Any], Any]) -> Any:
+def _encode_array(array: Any, inner: Callable[[Any], Any]) -> Any:
     if array.dtype.hasobject:
         return {"objects": [list(array.shape), inner(array.ravel().tolist())]}
     if array.nbytes > _MOST_BYTES:
@@ -103,17 +104,17 @@ def _array(array: Any, inner: Callable[[Any], Any]) -> Any:
     return {"array": base64.b64encode(saved.getvalue()).decode()}
 
 
-def _column(column: Any, inner: Callable[[Any], Any]) -> list[Any]:
+def _encode_column(column: Any, inner: Callable[[Any], Any]) -> list[Any]:
     if str(column.dtype) == "category":
         return ["category", inner(getattr(column, "array", column))]
     is_numpys = isinstance(column.dtype, sys.modules["numpy"].dtype)
-    return [str(column.dtype), _array(column.to_numpy(None if is_numpys else object), inner)]
+    return [str(column.dtype), _encode_array(column.to_numpy(None if is_numpys else object), inner)]
 
 
-def _loaded(text: str) -> Any:
+def _load_array(text: str) -> Any:
     try:
         return import_module("numpy").load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
-    except Exception as error:  # its header is the student's to write
+    except Exception as error:  # Student code may have written any header.
         raise ValueError from error
 
 
@@ -122,7 +123,7 @@ def _objects(content: list[Any]) -> Any:
     return import_module("numpy").fromiter(items, object, len(items)).reshape(shape)
 
 
-def _values(kind: str, array: Any) -> Any:
+def _as_series(kind: str, array: Any) -> Any:
     series = _pandas("Series")(array, dtype=array.dtype)
     with suppress(TypeError, ValueError, ImportError):
         series = series.astype(kind)
@@ -133,19 +134,19 @@ def _index(content: list[Any]) -> Any:
     names, column = content
     if len(names) > 1:
         return _pandas("MultiIndex").from_tuples(column[1], names=names)
-    return _pandas("Index")(_values(*column), name=names[0])
+    return _pandas("Index")(_as_series(*column), name=names[0])
 
 
 def _series(content: list[Any]) -> Any:
     name, index, column = content
-    series = _values(*column).set_axis(index)
+    series = _as_series(*column).set_axis(index)
     series.name = name
     return series
 
 
 def _frame(content: list[Any]) -> Any:
     names, index, columns = content
-    by_place = dict(enumerate(_values(*column) for column in columns))
+    by_place = dict(enumerate(_as_series(*column) for column in columns))
     frame = _pandas("DataFrame")(by_place, index=range(len(index)))
     return frame.set_axis(index).set_axis(names, axis=1)
 
@@ -178,7 +179,7 @@ def _pandas(name: str) -> Any:
 
 
 MAKERS: dict[str, Callable[[Any], Any]] = {
-    "array": _loaded,
+    "array": _load_array,
     "objects": _objects,
     "dtype": lambda name: import_module("numpy").dtype(str(name)),
     "scalar": _scalar,
@@ -190,7 +191,7 @@ MAKERS: dict[str, Callable[[Any], Any]] = {
     "interval": lambda parts: _pandas("Interval")(*parts),
     "period": lambda parts: _pandas("Period")(ordinal=parts[0], freq=parts[1]),
     "categorical": lambda parts: _pandas("Categorical").from_codes(*parts[:3]),
-    "column": lambda column: _values(*column).array,
+    "column": lambda column: _as_series(*column).array,
     "index": _index,
     "series": _series,
     "frame": _frame,

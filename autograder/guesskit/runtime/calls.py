@@ -1,63 +1,140 @@
-"""Call student code, or play it as a game.
-
-One call and a batch of calls both go through `call_each`. `play_once` types a plan's entries, and
-keeps what the game prints between them.
-"""
+"""Call student code. A single action and a batch of calls go through the same loop."""
 
 import inspect
 import marshal
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from types import CoroutineType, FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from guesskit.program.blank import is_blank
 from guesskit.runtime import encoding
-from guesskit.runtime.environment import StudentEnvironment, run_if_coroutine
-from guesskit.runtime.objects import Objects
-from guesskit.runtime.problems import Problem, problem_from, sameness
-from guesskit.runtime.scope import Message, visible_variables
-from guesskit.runtime.watchdog import Watchdog
+from guesskit.runtime.environment import run_if_coroutine
+from guesskit.runtime.objects import ACTIONS, ObjectTable
+from guesskit.runtime.problems import error_key, problem_from
+from guesskit.runtime.protocol import Action, ActionReply, BatchReply, CallBatch, Outcome, Problem
+from guesskit.runtime.scope import GlobalsSnapshot
+
+if TYPE_CHECKING:
+    from guesskit.runtime.runner import Runner
+
+Callee = Callable[..., object]
 
 _MOST_PRINTED = 300
 _MOST_CHANGES = 20
-_MOST_SIDE_QUESTIONS = 40
 
 
-class Refused(BaseException):
-    """What a check asks for cannot be tried. No `except` of the check's may hide that."""
+class CannotCall(BaseException):
+    """The function is absent, blank or has the wrong parameters. `except Exception` misses this."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
 
-def call_each(
-    function: Callable[..., object],
-    cases: Iterable[Sequence[Any]],
-    request: Message,
-    objects: Objects,
-    env: StudentEnvironment,
-    watchdog: Watchdog,
-) -> Message:
-    """Return each distinct outcome once, and for each case the index of its outcome.
+def perform_action(runner: "Runner", request: Action) -> ActionReply:
+    """Look up a name, make one call or apply an operator, and note the arguments that changed."""
+    objects, reply, given = runner.objects, ActionReply(), list[Any]()
 
-    Each call has its own seed and its own time limit. A call that had to be stopped is the last.
+    def look_up(name: str, must_be_callable: bool) -> list[object]:
+        value = runner.look_up(name, must_be_callable)
+        is_function = callable(value) and not isinstance(value, type)
+        return [] if is_function else [value]  # A check calls a function by its name.
+
+    def decode_arguments() -> list[Any]:
+        return objects.decode([*request.arguments, *request.named.values()])  # type: ignore[no-any-return]
+
+    def act() -> object:
+        given.extend(decode_arguments())
+        count = len(request.arguments)
+        arguments, named = given[:count], dict(zip(request.named, given[count:], strict=True))
+        runner.watchdog.calls += 1  # The clock restarts, as decoding may have imported a library.
+        if request.action in ("call", "draw"):
+            name = request.arguments[0].get("name")
+            arguments[0] = _prepare(runner, request, name, arguments[0], count - 1, named)
+        on_names: dict[str, Callee] = {"look_up": look_up, "bind": runner.bind}
+        on_names["has"] = lambda name: bool(runner.values_of(name))
+        value = (on_names.get(request.action) or ACTIONS[request.action])(*arguments, **named)
+        if encoding.can_change(value):
+            reply.is_argument = next((i for i, one in enumerate(given) if one is value), None)
+        return value
+
+    [outcome] = _call_within_rule(runner, request, act, [()]).outcomes
+    reply.value, reply.printed, reply.problem = outcome.value, outcome.printed, outcome.problem
+    if any(map(encoding.can_change, given)):
+        reply.changed = _changed_arguments([decode_arguments()], [given], objects).get("0", {})
+    return reply
+
+
+def call_batch(runner: "Runner", request: CallBatch) -> BatchReply:
+    """Call a function on each of a batch's cases."""
+    keywords, prepared = iter(request.keywords or ()), dict[object, Callee]()
+
+    def decode_cases() -> Iterable[Any]:
+        cases = encoding.unpack_cases(request.cases)
+        return list(map(runner.objects.decode, cases)) if request.keywords else cases
+
+    def prepare(count: int, named: tuple[str, ...]) -> Callee:
+        if (count, named) not in prepared:
+            function = runner.look_up(request.name)
+            prepared[count, named] = _prepare(runner, request, request.name, function, count, named)
+        return prepared[count, named]
+
+    def call(*values: Any) -> object:
+        named = tuple(next(keywords, ()))
+        count = len(values) - len(named)
+        by_name = dict(zip(named, values[count:], strict=True))
+        return prepare(count, named)(*values[:count], **by_name)
+
+    function, cases = call, decode_cases()
+    if not request.keywords:
+        with suppress(CannotCall):  # `call` will raise it again, where it becomes an outcome.
+            function = prepare(request.count, ())
+    reply = _call_within_rule(runner, request, function, cases)
+    if request.watch and (request.keywords or encoding.marshalled(cases) != request.cases):
+        reply.changed = _changed_arguments(decode_cases(), cases, runner.objects)
+    return reply
+
+
+def _call_within_rule(
+    runner: "Runner", request: Action | CallBatch, function: Callee, cases: Iterable[Any]
+) -> BatchReply:
+    """Make the calls so that their changes to global variables last until the rule ends."""
+    if not runner.snapshots:
+        passed = (name for names in request.or_globals.values() for name in names if name)
+        runner.snapshots.append(GlobalsSnapshot(runner.scope, {*request.names, *passed}))
+    env = runner.env
+    if runner.is_running:  # The call that a callback has interrupted must not notice this one.
+        printed, random_state = env.stdout.take(), env.seeder.get_state()
+        reply = _call_each(runner, request, function, cases)
+        env.seeder.set_state(random_state)
+        env.stdout.write(printed)
+        return reply
+    with runner.calling(request.limits, request.can_type):
+        env.seeder.start(request.seed)
+        return _call_each(runner, request, function, cases)
+
+
+def _call_each(
+    runner: "Runner", request: Action | CallBatch, function: Callee, cases: Iterable[Any]
+) -> BatchReply:
+    """Call the function on each case, with a seed and a time limit for each call.
+
+    A call that had to be stopped is the last. Much of grading's time is spent in this loop.
     """
-    outcomes: list[Message] = []
-    known: dict[object, int] = {}
+    outcomes: list[Outcome] = []
     index: list[int] = []
-    screen, errors, chance = env.stdout, env.stderr.pieces, env.seeder
-    room, keeps_printed = request["limits"]["output_kb"] * 1000, request.get("printed")
-    next_call, dumps, reseeds = chance.next_call, marshal.dumps, not request.get("one_seed")
+    known: dict[object, int] = {}  # It has the index of each outcome that can be recognised.
+    watchdog, env, room = runner.watchdog, runner.env, request.limits.output_kb * 1000
+    stdout, stderr, next_call = env.stdout, env.stderr.pieces, env.seeder.next_call
+    keeps_printed = isinstance(request, Action) or request.printed
+    reseeds = isinstance(request, Action) or not request.one_seed
+    dumps, shared = marshal.dumps, False
     value: Any = None
-    shared = False
-    for seed, case in enumerate(cases, start=request["seed"]):
+    key: object
+    for seed, case in enumerate(cases, start=request.seed):
         watchdog.calls += 1
         if reseeds:
             next_call(seed)
-        key: object
         try:
             previous, value = value, function(*case)
             if type(value) is CoroutineType:
@@ -65,91 +142,153 @@ def call_each(
             if value is previous and type(value) is list:
                 shared = True
             try:
-                key = dumps(value, 2)  # This is `wire.flat`, without the cost of a further call.
+                key = dumps(value, 2)  # This is `encoding.marshalled`, without one more call.
             except ValueError:
                 key = None
-            if screen.pieces and key and (keeps_printed or value is None):
-                key = key, "".join(screen.pieces)
-            if key in known and screen.room == room and not (errors or watchdog.stopped):
-                index.append(known[key])  # the commonest case: an answer that has come before
+            if stdout.pieces and key and (keeps_printed or value is None):
+                key = key, "".join(stdout.pieces)
+            if key in known and stdout.room == room and not (stderr or watchdog.stopped):
+                index.append(known[key])  # Most answers have come before.
                 continue
             if key not in known:
-                outcome = {"value": objects.encode(value)}
+                outcome = Outcome(runner.objects.encode(value))
                 key = key if key and encoding.is_plain(value) else None
         except KeyboardInterrupt:
             raise
-        except Refused as refused:
-            key, outcome = None, {"problem": refused.problem}
+        except CannotCall as refusal:
+            key, outcome = None, Outcome(problem=refusal.problem)
         except BaseException as error:
-            key = None if watchdog.stopped else sameness(error, watchdog.scope)
+            key = None if watchdog.stopped else error_key(error, runner.scope)
             if key not in known and not watchdog.stopped:
-                outcome = {"problem": _raised(error, objects, watchdog)}
-        if watchdog.stopped:  # student code may have caught what stopped it
-            key, outcome = None, {"problem": watchdog.release()}
+                outcome = Outcome(problem=_describe_error(error, runner))
+        if watchdog.stopped:  # Student code may have caught the exception that stopped it.
+            key, outcome = None, Outcome(problem=watchdog.release())
         if key in known:
             index.append(known[key])
         else:
-            if screen.pieces:
-                printed = screen.take()
-                outcome["printed"] = printed if keeps_printed else printed[-_MOST_PRINTED:]
+            if stdout.pieces:
+                printed = stdout.take()
+                outcome.printed = printed if keeps_printed else printed[-_MOST_PRINTED:]
             if key is not None:
                 known[key] = len(outcomes)
             index.append(len(outcomes))
             outcomes.append(outcome)
-            if (problem := outcome.get("problem")) and _ends_the_batch(problem):
+            problem = outcome.problem
+            if problem and (
+                problem.kind != "error" or problem.type in ("RecursionError", "SystemExit")
+            ):
                 break
-        if screen.room != room or errors:
+        if stdout.room != room or stderr:
             env.clear(room)
-    return {"outcomes": outcomes, "index": index, "shared": shared}
+    return BatchReply(outcomes, index, shared)
 
 
-def _ends_the_batch(problem: Problem) -> bool:
-    return bool(problem["kind"] != "error" or problem["type"] in ("RecursionError", "SystemExit"))
-
-
-def _raised(error: BaseException, objects: Objects, watchdog: Watchdog) -> Problem:
-    problem = problem_from(error, watchdog.scope)
-    if isinstance(error, Exception) and problem["kind"] == "error":
-        problem["from_callback"] = vars(error).get("_from_callback")
-        problem |= {"class": objects.error_class(type(error)), "text": "", "args": []}
-        problem["object"] = objects.refer(error)
-        with suppress(BaseException):  # this runs student code, which may fail or be stopped
-            problem["text"], problem["args"] = str(error)[:10_000], objects.encode([*error.args])
-        problem["message"] = problem["message"] or problem["text"][:300]
+def _describe_error(error: BaseException, runner: "Runner") -> Problem:
+    """Describe an exception with all that the check needs to raise it again."""
+    problem, objects = problem_from(error, runner.scope), runner.objects
+    if isinstance(error, Exception) and problem.kind == "error":
+        problem.from_callback = vars(error).get("_from_callback")
+        problem.error_class, problem.args = objects.encode_error_class(type(error)), []
+        problem.object = objects.refer(error)
+        with suppress(BaseException):  # This runs student code, which may fail or be stopped.
+            problem.text, problem.args = str(error)[:10_000], objects.encode([*error.args])
+        problem.message = problem.message or problem.text[:300]
     return problem
 
 
-def changed_arguments(before: Iterable[Any], after: Iterable[Any], objects: Objects) -> Message:
-    """Return the arguments that the calls have changed, by case and then by place."""
-    changed: Message = {}
+def _changed_arguments(
+    before: Iterable[Any], after: Iterable[Any], objects: ObjectTable
+) -> dict[str, dict[str, Any]]:
+    """Return the arguments that the calls have changed, by case and then by position."""
+    changed: dict[str, dict[str, Any]] = {}
     for number, (old, new) in enumerate(zip(before, after, strict=True)):
-        places = [place for place, argument in enumerate(new) if encoding.can_change(argument)]
-        for place, now in ((place, objects.encode(new[place])) for place in places):
-            if repr(now) != repr(objects.encode(old[place])):
-                changed.setdefault(str(number), {})[str(place)] = now
+        for place, argument in enumerate(new):
+            if encoding.can_change(argument):
+                now = objects.encode(argument)
+                if repr(now) != repr(objects.encode(old[place])):
+                    changed.setdefault(str(number), {})[str(place)] = now
         if len(changed) == _MOST_CHANGES:
             break
     return changed
 
 
-def refuse_to_call(function: Any, count: int, named: Iterable[str], written: Sequence[str]) -> None:
-    """Raise `Refused` if the function is still blank or the arguments do not fit its signature.
+def _prepare(
+    runner: "Runner",
+    request: Action | CallBatch,
+    name: str,
+    function: Callee,
+    count: int,
+    named: Iterable[str],
+) -> Callee:
+    """Return what to call with `count` positional arguments and these keywords.
 
-    Only a function named in `written` is refused for being blank starter code.
+    Raise `CannotCall` if the function is a blank starter, or if the arguments do not fit it.
     """
+    if name in request.or_globals and not named:
+        return _allow_globals(runner, request, name, function, count)
     fits = not named and _takes_exactly(function, count)
-    signature = parameters(function) if callable(function) and not fits else None
-    if not (fits or signature):
-        return
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if code and code.co_qualname in written and is_blank(code):
-        place = [code.co_filename, code.co_firstlineno, code.co_name]
-        raise Refused({"kind": "starter", "stack": [place], "name": code.co_qualname})
+    signature = None if fits else signature_of(function)
+    code = getattr(inspect.unwrap(function), "__code__", None) if fits or signature else None
+    if code and code.co_qualname in runner.starters and is_blank(code):
+        raise CannotCall(Problem("starter", _place_of(function), name=code.co_qualname))
     try:
         if signature:
             signature.bind(*range(count), **dict.fromkeys(named))
     except TypeError:
-        raise Refused({**wrong_signature(function, count), "named": [*named]}) from None
+        raise CannotCall(wrong_signature(function, count, named)) from None
+    return function
+
+
+def _allow_globals(
+    runner: "Runner", request: Action | CallBatch, name: str, function: Callee, count: int
+) -> Callee:
+    """Return the function, or a wrapper that passes some of its arguments in global variables."""
+    or_globals = request.or_globals[name]
+    positions = range(count) if accepts(function, count) else own_positions(function, or_globals)
+    if positions is None:
+        raise CannotCall(wrong_signature(function, count))
+    # A helper that reads the globals needs them, even if this function takes every argument.
+    if all(accepts(runner.find_function(n), len(names)) for n, names in request.or_globals.items()):
+        return function
+    own = getattr(function, "__globals__", {})
+    namespace = own if runner.scope.owns(own) else runner.scope.namespace
+
+    def call(*arguments: object) -> object:
+        for global_name, value in zip(or_globals, arguments, strict=True):
+            if global_name:
+                namespace[global_name] = value
+        return function(*[arguments[i] for i in positions])
+
+    return call
+
+
+def own_positions(function: object, or_globals: Sequence[str | None]) -> Sequence[int] | None:
+    """Return the positions of the arguments that a function takes, if it reads the rest as globals.
+
+    Return None if it takes them all, or lacks one that cannot be a global variable.
+    """
+    if (signature := signature_of(function)) is None:
+        return None
+    names = list(signature.parameters)
+    positions = [or_globals.index(n) if n in or_globals else i for i, n in enumerate(names)]
+    required = {i for i, name in enumerate(or_globals) if name is None}
+    return positions if len(names) < len(or_globals) and required <= set(positions) else None
+
+
+def signature_of(function: Any) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+def accepts(function: object, count: int) -> bool:
+    """Tell whether the function's signature, if known, allows `count` positional arguments."""
+    signature = None if _takes_exactly(function, count) else signature_of(function)
+    try:
+        return signature is None or bool(signature.bind(*range(count)))
+    except TypeError:
+        return False
 
 
 def _takes_exactly(function: object, count: int) -> bool:
@@ -162,141 +301,13 @@ def _takes_exactly(function: object, count: int) -> bool:
     return function.__code__.co_argcount == count and not function.__code__.co_kwonlyargcount
 
 
-def parameters(function: Callable[..., object]) -> inspect.Signature | None:
-    try:
-        return inspect.signature(function)
-    except (TypeError, ValueError):
-        return None
+def wrong_signature(function: Callee, count: int, named: Iterable[str] = ()) -> Problem:
+    signature = signature_of(function)
+    takes = list(signature.parameters) if signature else []
+    return Problem("signature", _place_of(function), takes=takes, given=count, named=list(named))
 
 
-def accepts(function: object, count: int) -> bool:
-    """Tell whether the function's signature, if known, allows `count` positional arguments."""
-    if _takes_exactly(function, count):
-        return True
-    signature = parameters(function) if callable(function) else None
-    try:
-        return signature is None or bool(signature.bind(*range(count)))
-    except TypeError:
-        return False
-
-
-def wrong_signature(function: Callable[..., object], count: int) -> Problem:
-    signature = parameters(function)
+def _place_of(function: Callee) -> list[tuple[str, int, str]]:
+    """Return a stack that points at the function's `def` line, if it has one."""
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return {
-        "kind": "signature",
-        "stack": [[code.co_filename, code.co_firstlineno, code.co_name]] if code else [],
-        "takes": list(signature.parameters) if signature else [],
-        "given": count,
-    }
-
-
-def passed_positions(
-    function: Callable[..., object], or_globals: Sequence[str | None]
-) -> list[int] | None:
-    """Which arguments a function takes itself, when globals stand in for the others."""
-    signature = parameters(function)
-    if signature is None:
-        return None
-    names = list(signature.parameters)
-    positions = [or_globals.index(n) if n in or_globals else i for i, n in enumerate(names)]
-    required = {i for i, name in enumerate(or_globals) if name is None}
-    return positions if len(names) < len(or_globals) and required <= set(positions) else None
-
-
-def through_globals(
-    function: Callable[..., object],
-    namespace: dict[str, Any],
-    or_globals: Sequence[str | None],
-    positions: Sequence[int],
-) -> Callable[..., object]:
-    def call(*arguments: object) -> object:
-        for name, value in zip(or_globals, arguments, strict=True):
-            if name:
-                namespace[name] = value
-        return function(*[arguments[i] for i in positions])
-
-    return call
-
-
-def play_once(
-    start: Callable[[Message], object],
-    plan: Message,
-    request: Message,
-    env: StudentEnvironment,
-    watchdog: Watchdog,
-    consult: Callable[[Message], Any],
-) -> Message:
-    """`start` runs the game, and is given the record of it, which grows as it is played."""
-    screen, game = env.stdout, _no_turns()
-    waiting, known = list(plan["entries"]), tuple(map(tuple, request["side_questions"]))
-    side_questions = answered = 0  # `answered`: the pieces on the screen that are dealt with
-
-    def keyboard(prompt: str) -> str:
-        nonlocal side_questions, answered
-        question = prompt if prompt.strip(" >:") else "".join(screen.pieces[answered:][-4:])
-        question = question.rstrip().rpartition("\n")[2][-300:]
-        screen.write(prompt)
-        may_be_aside = side_questions < _MOST_SIDE_QUESTIONS and not (waiting and plan["literal"])
-        if may_be_aside and (answer := _side_answer(question, known)) is not None:
-            side_questions += 1
-            screen.write(f"{answer}\n")
-            answered = len(screen.pieces)
-            game["keys"].append(answer)
-            return str(answer)
-        if plan["ends_input"] and not waiting:
-            raise EOFError("EOF when reading a line")
-        game["printed"].append(screen.take())
-        game["prompts"].append(prompt)
-        answered = 0
-        entry = waiting.pop(0) if waiting else None
-        if entry is None and plan["interactive"]:
-            entry = consult({"printed": game["printed"][-1], "prompt": prompt})
-        if entry is None:
-            frames = watchdog.student_frames()
-            game["variables"] = visible_variables(watchdog.scope, frames, request["names"])
-            watchdog.stop("asking")
-        game["typed"].append(entry)
-        game["keys"].append(entry)
-        return str(entry)
-
-    env.keyboard = keyboard
-    env.clear(request["limits"]["output_kb"] * 1000)
-    env.seeder.start(plan["seed"], plan["steer"])
-    watchdog.start_call(request["limits"]["call_seconds"])
-    problem = None
-    try:
-        run_if_coroutine(start(game))
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        problem = watchdog.release()
-        if problem is None and not isinstance(error, SystemExit):
-            problem = problem_from(error, watchdog.scope)
-            problem = None if game["typed"] and _is_leftover(problem) else problem
-    problem = watchdog.release() or problem
-    if len(game["printed"]) == len(game["typed"]):
-        game["printed"].append(screen.take())
-    kind = problem["kind"] if problem else "finished"
-    ending = kind if kind in ("finished", "asking", "error") else "stopped"
-    return {**game, "ending": ending, "problem": problem, "draws": env.seeder.draws}
-
-
-@lru_cache(maxsize=200)
-def _side_answer(question: str, known: tuple[tuple[str, str], ...]) -> str | None:
-    return next((answer for pattern, answer in known if re.search(pattern, question)), None)
-
-
-def unplayed(problem: Message) -> Message:
-    return {**_no_turns(), "printed": [""], "draws": [], "ending": "stopped", "problem": problem}
-
-
-def _is_leftover(problem: Message) -> bool:
-    """Whether the game has ended in its starter's `raise NotImplementedError`."""
-    functions = [name for _, _, name in problem["stack"] if name != "<module>"]
-    return problem["type"] == "NotImplementedError" and len(functions) <= 1
-
-
-def _no_turns() -> Message:
-    """`keys` is all that was typed: the entries in `typed`, and the answers to side questions."""
-    return {"printed": [], "prompts": [], "typed": [], "keys": [], "variables": {}}
+    return [(code.co_filename, code.co_firstlineno, code.co_name)] if code else []

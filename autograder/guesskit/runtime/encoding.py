@@ -1,8 +1,8 @@
 """Turn values into JSON data and back, so that the checks never run what student code has made.
 
-A value of Python's, NumPy's or pandas' own types crosses as a copy of the same type. Any other
-object stays in its process, and a reference to it crosses. The plain arguments of a batch of calls
-are marshalled instead, in such a way that no two calls share a list.
+A value of Python's, NumPy's or pandas' own types is sent as a copy of the same type, under a tag
+that names the type: `(1, 2)` becomes `{"tuple": [1, 2]}`. Any other object stays in its process,
+and a reference to it is sent. The plain arguments of a batch of calls are marshalled instead.
 """
 
 import datetime
@@ -21,19 +21,17 @@ from types import MappingProxyType
 from typing import Any
 
 from guesskit.runtime import array_encoding
+from guesskit.runtime.array_encoding import TooLarge
 
 MOST_ITEMS = 200_000
 MOST_DEPTH = 100
 ATOMS = frozenset({str, int, float, bool, type(None)})
-PRINTABLE_BITS = 14_000  # Python refuses to write a much larger integer in decimal
+PRINTABLE_BITS = 14_000  # Python refuses to write a much larger integer in decimal.
 _NESTED = frozenset({list, dict})
 _LONGEST_TEXT = 1_000_000
 _MOMENTS = (datetime.datetime, datetime.date, datetime.time)
 _MAPPINGS = (ChainMap, UserDict, MappingProxyType)
 _VIEWS = ("dict_keys", "dict_values", "dict_items", "odict_keys", "odict_values", "odict_items")
-
-Resolve = Callable[[str, Any], Any]  # from a reference's kind and content to what it stands for
-Columns = tuple[list[bytes], list[list[int]]]  # each distinct argument, and where it is used
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +45,7 @@ class Opaque:
 
 
 def describe(value: object) -> str:
+    """Say in words what a value is, for one that cannot be shown."""
     if value is ...:
         return "the three dots, ..."
     if callable(value) and type(name := getattr(value, "__name__", None)) is str:
@@ -56,69 +55,93 @@ def describe(value: object) -> str:
     return f"an object of type {type(value).__name__}"
 
 
-@dataclass(frozen=True)
-class Crossing:
-    """Options that say which values `encode` sends as references instead of copies, and how.
+def encode(
+    value: object,
+    stays: Callable[[object], bool] = lambda value: False,
+    refer: Callable[[object], Any] = lambda value: {"opaque": describe(value)},
+) -> Any:
+    """Return a form of the value that JSON keeps.
 
-    `stays` returns True for data that must stay in its process. `refer` encodes a reference.
+    `refer` encodes a reference to whatever is not copied: an object that is not data, a part for
+    which `stays` returns True, or the whole value if it is too large.
     """
-
-    stays: Callable[[object], bool] = lambda value: False
-    refer: Callable[[object], Any] = lambda value: {"opaque": describe(value)}
-
-
-_DATA_ALONE = Crossing()
-
-
-def encode(value: object, crossing: Crossing = _DATA_ALONE) -> Any:
-    """Return a form of the value that JSON keeps. A value that is too large becomes a reference."""
     try:
-        return _encode(value, MOST_DEPTH, [MOST_ITEMS], crossing)
-    except (array_encoding.TooLarge, RecursionError):
-        return crossing.refer(value)
+        return _Encoder(stays, refer).encode(value)
+    except (TooLarge, RecursionError):
+        return refer(value)
 
 
-def _encode(value: Any, depth: int, budget: list[int], crossing: Crossing) -> Any:
-    kind = type(value)  # `isinstance` would believe the value's own `__class__`
-    if value is None or kind is bool or kind is float:
-        return value
-    if kind is not str and kind is not int and crossing.stays(value):
-        return crossing.refer(value)
-    if (kind is list or kind is tuple) and _are_short_atoms(value):
-        budget[0] -= len(value)
-        _spend(budget, not depth)
-        return [*value] if kind is list else {"tuple": [*value]}
-    if issubclass(kind, str):
-        _spend(budget, str.__len__(value) > _LONGEST_TEXT)
-        return str.__str__(value)
-    if issubclass(kind, int):
-        _spend(budget, int.bit_length(value) > 4 * _LONGEST_TEXT)
-        value = int.__int__(value)
-        return value if value.bit_length() <= PRINTABLE_BITS else {"int": hex(value)}
+class _Encoder:
+    """Encodes one value, and raises `TooLarge` if it has too many items or too many levels."""
 
-    def inner(part: Any) -> Any:
-        return _encode(part, depth - 1, budget, crossing)
+    def __init__(self, stays: Callable[[object], bool], refer: Callable[[object], Any]) -> None:
+        self._stays, self._refer = stays, refer
+        self._items_left, self._levels_left = MOST_ITEMS, MOST_DEPTH
 
-    def items(parts: Any) -> list[Any]:
-        budget[0] -= len(parts := list(parts))
-        _spend(budget, not depth)
-        return list(map(inner, parts))
+    def encode(self, value: Any) -> Any:
+        kind = type(value)  # `isinstance` would believe the value's own `__class__`.
+        if value is None or kind is bool or kind is float:
+            return value
+        if kind is not str and kind is not int and self._stays(value):
+            return self._refer(value)
+        if kind is list or kind is tuple:
+            return self._items(value) if kind is list else {"tuple": self._items(value)}
+        if issubclass(kind, str):
+            if str.__len__(value) > _LONGEST_TEXT:
+                raise TooLarge
+            return str.__str__(value)
+        if issubclass(kind, int):
+            if (bits := int.bit_length(value)) > 4 * _LONGEST_TEXT:
+                raise TooLarge
+            return int.__int__(value) if bits <= PRINTABLE_BITS else {"int": hex(value)}
+        found = _library_value(value, self.encode) or self._collection(value)
+        if found is None and issubclass(kind, float):
+            return float.__float__(value)
+        return self._refer(value) if found is None else found
 
-    if kind is list or kind is tuple:
-        return items(value) if kind is list else {"tuple": items(value)}
-    found = _library_value(value, inner) or _collection(value, inner, items)
-    if found is None and issubclass(kind, float):
-        return float.__float__(value)
-    return crossing.refer(value) if found is None else found
+    def _items(self, parts: Iterable[Any]) -> list[Any]:
+        items = list(parts)
+        self._items_left -= len(items)
+        if self._items_left < 0 or not self._levels_left:
+            raise TooLarge
+        if _are_short_atoms(items):
+            return items
+        self._levels_left -= 1
+        items = list(map(self.encode, items))
+        self._levels_left += 1
+        return items
 
-
-def _spend(budget: list[int], is_over: bool) -> None:
-    if is_over or budget[0] < 0:
-        raise array_encoding.TooLarge
+    def _collection(self, value: Any) -> Any:
+        """Encode a collection by its contents, so that a subclass's own `__eq__` is never used."""
+        kind, items = type(value), self._items
+        if issubclass(kind, list):
+            return items(list.__iter__(value))
+        if issubclass(kind, tuple):
+            fields, parts = getattr(kind, "_fields", None), items(tuple.__iter__(value))
+            if type(fields) is tuple and _are_short_atoms(fields):
+                return {"named": [kind.__name__, list(fields), parts]}
+            return {"tuple": parts}
+        if issubclass(kind, defaultdict):
+            return {"defaultdict": [self.encode(value.default_factory), items(dict.items(value))]}
+        if issubclass(kind, OrderedDict):
+            return {"ordered": items(OrderedDict.items(value))}
+        if issubclass(kind, dict) or kind in _MAPPINGS:
+            pairs = dict.items(value) if issubclass(kind, dict) else value.items()
+            return {"counter" if issubclass(kind, Counter) else "dict": items(pairs)}
+        if issubclass(kind, set):
+            return {"mutable_set": sorted(items(set.__iter__(value)), key=repr)}
+        if issubclass(kind, frozenset):
+            return {"frozenset": sorted(items(frozenset.__iter__(value)), key=repr)}
+        if issubclass(kind, deque):
+            parts = items(value)
+            return {"deque": parts} if value.maxlen is None else {"ring": [parts, value.maxlen]}
+        if kind.__name__ in _VIEWS and kind.__module__ == "builtins":
+            return {kind.__name__.partition("_")[2]: items(value)}
+        return None
 
 
 def _library_value(value: Any, inner: Callable[[Any], Any]) -> Any:
-    """Encode one of the standard library's values, or NumPy's or pandas'. Else return None."""
+    """Encode a value of the standard library, NumPy or pandas. Return None for any other."""
     kind = type(value)
     library = str(kind.__module__).partition(".")[0]
     if library in ("numpy", "pandas"):
@@ -140,33 +163,6 @@ def _library_value(value: Any, inner: Callable[[Any], Any]) -> Any:
         return {"timedelta": inner([value.days, value.seconds, value.microseconds])}
     moment = next((moment for moment in _MOMENTS if issubclass(kind, moment)), None)
     return moment and {moment.__name__: moment.isoformat(value)}
-
-
-def _collection(value: Any, inner: Callable[[Any], Any], items: Callable[[Any], list[Any]]) -> Any:
-    """Encode a collection by its contents, so that a subclass's own `__eq__` is never used."""
-    kind = type(value)
-    if issubclass(kind, list):
-        return items(list.__iter__(value))
-    if issubclass(kind, tuple):
-        fields, parts = getattr(kind, "_fields", None), items(tuple.__iter__(value))
-        is_named = type(fields) is tuple and _are_short_atoms(fields)
-        return {"named": [kind.__name__, [*fields], parts]} if is_named else {"tuple": parts}  # type: ignore[misc]
-    if issubclass(kind, defaultdict):
-        return {"defaultdict": [inner(value.default_factory), items(dict.items(value))]}
-    if issubclass(kind, OrderedDict):
-        return {"ordered": items(OrderedDict.items(value))}
-    if issubclass(kind, dict) or kind in _MAPPINGS:
-        pairs = dict.items(value) if issubclass(kind, dict) else value.items()
-        return {"counter" if issubclass(kind, Counter) else "dict": items(pairs)}
-    if issubclass(kind, set | frozenset):
-        base: Any = set if issubclass(kind, set) else frozenset
-        return {"open_set" if base is set else "set": sorted(items(base.__iter__(value)), key=repr)}
-    if issubclass(kind, deque):
-        parts = items(value)
-        return {"deque": parts} if value.maxlen is None else {"ring": [parts, value.maxlen]}
-    if kind.__name__ in _VIEWS and kind.__module__ == "builtins":
-        return {kind.__name__.partition("_")[2]: items(value)}
-    return None
 
 
 def _are_short_atoms(items: Iterable[Any]) -> bool:
@@ -194,7 +190,8 @@ def is_plain(value: Any) -> bool:
 def marshalled(value: Any) -> bytes | None:
     """Marshal a value so that equal values give equal bytes, and no part is shared.
 
-    That holds only if it `is_plain`, because `marshal` takes an array for its bytes.
+    Return None if `marshal` refuses it. The bytes can be trusted only if the value `is_plain`,
+    because `marshal` would store an array as its raw bytes.
     """
     try:
         return marshal.dumps(value, 2)
@@ -233,7 +230,7 @@ def _named_tuple_class(name: str, *fields: str) -> Any:
 
 
 def _fraction(text: str) -> Any:
-    if "e" in text.lower():  # 1e999999999 would be worked out
+    if "e" in text.lower():  # `Fraction` would work out all the digits of 1e999999999.
         raise ValueError(text)
     return import_module("fractions").Fraction(text)
 
@@ -255,8 +252,8 @@ def _random(state: tuple[Any, ...]) -> random.Random:
 
 _MAKERS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
-    "set": frozenset,
-    "open_set": set,
+    "frozenset": frozenset,
+    "mutable_set": set,
     "dict": dict,
     "ordered": OrderedDict,
     "counter": lambda pairs: Counter(dict(pairs)),
@@ -282,7 +279,8 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def decode(data: Any, resolve: Resolve | None = None) -> Any:
+def decode(data: Any, resolve: Callable[[str, Any], Any] | None = None) -> Any:
+    """Rebuild an encoded value. `resolve(tag, content)` gives what a reference stands for."""
     if isinstance(data, list):
         if _NESTED.isdisjoint(map(type, data)):
             return data.copy()
@@ -297,8 +295,8 @@ def decode(data: Any, resolve: Resolve | None = None) -> Any:
     make, content = _MAKERS[kind], decode(content, resolve)
     try:
         return make(content)
-    except (TypeError, ArithmeticError):  # such as a key that only its own type could hash
-        return Opaque(f"a {kind.removeprefix('open_')} of unusual objects")
+    except (TypeError, ArithmeticError):  # A key may be one that only its own type could hash.
+        return Opaque(f"a {'set' if kind.endswith('set') else kind} of unusual objects")
 
 
 def pack_in_columns(cases: Sequence[tuple[Any, ...]]) -> bytes:
@@ -315,11 +313,11 @@ def pack_in_columns(cases: Sequence[tuple[Any, ...]]) -> bytes:
 
 
 def unpack_cases(batch: bytes) -> Iterable[Any]:
-    """Return a batch's cases. From columns, each case is made only when it is reached."""
+    """Return the cases that `marshalled` or `pack_in_columns` packed. No two share a list."""
     was_on = gc.isenabled()
-    gc.disable()  # or the collector would walk through a large batch many times as it grows
+    gc.disable()  # Otherwise the collector would walk a large batch many times as it grows.
     try:
-        content: list[Any] | Columns = marshal.loads(batch)
+        content = marshal.loads(batch)
     finally:
         if was_on:
             gc.enable()
@@ -331,7 +329,7 @@ def unpack_cases(batch: bytes) -> Iterable[Any]:
 
 
 def _maker_of(packed: bytes) -> Callable[[], Any]:
-    """A quick way to get a marshalled value again and again, new each time if it can change."""
+    """Return a quick function that gives a marshalled value, as a new copy if it can change."""
     value = marshal.loads(packed)
     if type(value) in ATOMS:
         return repeat(value).__next__

@@ -74,7 +74,7 @@ class StudentEnvironment:
     def __init__(self, watchdog: Watchdog) -> None:
         self.stdout, self.stderr = CapturedOutput(watchdog), CapturedOutput(watchdog)
         self.seeder = Seeder(watchdog)
-        self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input", prompt=prompt)
+        self.keyboard: Callable[[str], str] = lambda prompt: watchdog.stop("input")
         self.on_entry: Callable[[str], None] | None = None  # It is called with each typed line.
         self.commands: list[object] = []  # These `os.system` commands were skipped, and may matter.
         self.restores_random = True  # A student's kernel goes on using `random` after a check.

@@ -1,4 +1,4 @@
-"""Run code whole, as Python does: a program from its command line, or one cell of a notebook."""
+"""Run notebook cells as a Jupyter kernel does, with its history of inputs and outputs."""
 
 import builtins
 import inspect
@@ -6,55 +6,22 @@ import linecache
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
-from pathlib import Path
-from types import CodeType, ModuleType, SimpleNamespace
-from typing import Any
+from types import CodeType, SimpleNamespace
+from typing import TYPE_CHECKING
 
 from guesskit.program.syntax import CAPTURE
 from guesskit.runtime.cheat_detector import detector_of
-from guesskit.runtime.environment import StudentEnvironment, run_if_coroutine
+from guesskit.runtime.environment import run_if_coroutine
 from guesskit.runtime.problems import problem_from
-from guesskit.runtime.scope import Message, Namespace, StudentScope
-from guesskit.runtime.watchdog import Watchdog
+from guesskit.runtime.protocol import CellReply, RunCell
+from guesskit.runtime.scope import Namespace
+
+if TYPE_CHECKING:
+    from guesskit.runtime.runner import Runner
 
 _MOST_SHOWN = 2000
 _LAST_VALUES = ("_", "__", "___")
 _DISPLAYED: list[object] = []  # The running cell has displayed these.
-
-
-@contextmanager
-def as_main(scope: StudentScope, argv: list[str]) -> Iterator[None]:
-    """Temporarily replace `__main__` and `sys.argv`, and unload the student's modules."""
-    main, loaded = ModuleType("__main__"), {name: sys.modules[name] for name in scope.modules()}
-    main.__file__ = str(Path(argv[0]).absolute())
-    usual = scope.namespace, sys.modules["__main__"], sys.argv
-    if "get_ipython" in scope.namespace:
-        vars(main)["get_ipython"] = scope.namespace["get_ipython"]
-    scope.forget_modules()
-    scope.namespace, sys.modules["__main__"], sys.argv = vars(main), main, argv
-    try:
-        yield
-    finally:
-        vars(main).clear()  # a file that it left open is closed now, as it would be on exit
-        scope.forget_modules()
-        scope.namespace, sys.modules["__main__"], sys.argv = usual
-        sys.modules.update(loaded)
-
-
-def run_program(steps: list[Any], scope: StudentScope, game: Message) -> None:
-    """Its exit status goes into `game`. As in a terminal, errors show among the output."""
-    with redirect_stderr(sys.stdout):
-        try:
-            for code in steps:
-                run_code(code, scope.namespace)
-            game["status"] = 0
-        except SystemExit as end:
-            is_number = end.code is None or isinstance(end.code, int)
-            game["status"] = int(end.code or 0) % 256 if is_number else 1
-            if not is_number:
-                print(end.code)
 
 
 def run_code(code: CodeType, namespace: Namespace) -> object:
@@ -77,10 +44,7 @@ def begin_cell(namespace: Namespace, text: str) -> None:
 
 
 def end_cell(namespace: Namespace, value: object) -> None:
-    """Record a cell's value in the output history, as a Jupyter kernel does.
-
-    `value` is None if the cell shows no value.
-    """
+    """Do what a kernel does after a cell has run: add its value, unless None, to `Out` and `_`."""
     shown = namespace.setdefault("_oh", {})
     if value is not None and value is not shown:
         last = [*reversed(shown.values()), "", "", ""]
@@ -100,43 +64,54 @@ def remember_source(file: str, text: str) -> None:
     linecache.cache[file] = len(text), None, f"{text}\n".splitlines(keepends=True), file
 
 
-def run_cell(request: Message, env: StudentEnvironment, watchdog: Watchdog) -> Message:
-    """Run a cell's steps up to the first error. The last step gives the cell's value."""
-    scope, (file, text), steps = watchdog.scope, request["source"], request["steps"]
-    names, orders = scope.namespace, request.get("watch")
-    remember_source(file, text)
-    begin_cell(names, "" if request.get("hides_text") else text)
+def run_cell(runner: "Runner", request: RunCell) -> CellReply:
+    """Run one cell. Its random draws go on from where the previous cell's ended."""
+    seeder = runner.env.seeder
+    seeder.uses_real_clock = True
+    with runner.calling(request.limits):
+        if runner.random_state:
+            seeder.set_state(runner.random_state)
+        else:
+            seeder.start(0)
+        reply = _run_cell(runner, request)
+        runner.random_state = seeder.get_state()
+    return reply
+
+
+def _run_cell(runner: "Runner", request: RunCell) -> CellReply:
+    scope, watchdog, names = runner.scope, runner.watchdog, runner.scope.namespace
+    text, pieces, reply, value = request.text, request.code, CellReply(), None
+    remember_source(request.file, text)
+    begin_cell(names, "" if request.hides_text else text)
     history, number = names["_ih"], len(names["_ih"]) - 1
     _DISPLAYED.clear()
     for module in filter(None, [builtins, sys.modules.get("IPython.display")]):
         vars(module)["display"] = _display  # `StudentEnvironment` puts the usual one back.
-    if orders:
+    if request.watch:
         os.environ["NBGRADER_EXECUTION"] = "autograde"
-        steps = list(map(detector_of(scope).bind, steps)) if request["is_test"] else steps
-        detector_of(scope).begin(file, orders)
-    reply: Message = {}
-    value = None
+        pieces = list(map(detector_of(scope).bind, pieces)) if request.is_test else pieces
+        detector_of(scope).begin(request.file, request.watch)
     try:
-        for code in steps:
+        for code in pieces:
             value = run_code(code, names)
-        if value is not None and request.get("is_test"):
-            reply["result"] = repr(value)[:_MOST_SHOWN]
+        if value is not None and request.is_test:
+            reply.result = repr(value)[:_MOST_SHOWN]
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        reply["problem"] = watchdog.release() or problem_from(error, scope)
-    if stopped := watchdog.release():
-        reply["problem"] = stopped
-    errors = env.stderr.take()
-    if orders:
-        reply |= detector_of(scope).end()
-        remember_source(file, text)
-    if request.get("hides_text"):
+        reply.problem = watchdog.release() or problem_from(error, scope)
+    reply.problem = watchdog.release() or reply.problem
+    errors = runner.env.stderr.take()
+    if request.watch:
+        vars(reply).update(detector_of(scope).end())
+        remember_source(request.file, text)
+    if request.hides_text:
         history[number:], names[f"_i{number}"] = [text], text
     if capture := CAPTURE.match(text):
-        errors = _capture(capture, names, env.stdout.take(), errors)
+        errors = _capture(capture, names, runner.env.stdout.take(), errors)
     end_cell(names, value)
-    return {**reply, "errors": errors[-_MOST_SHOWN:]}
+    reply.errors = errors[-_MOST_SHOWN:]
+    return reply
 
 
 def _display(*shown: object, **options: object) -> None:
@@ -158,6 +133,8 @@ def _capture(magic: re.Match[str], names: Namespace, printed: str, errors: str) 
 
 
 class _Captured(SimpleNamespace):
+    """Stands in for the object that `%%capture` makes."""
+
     def show(self) -> None:
         sys.stdout.write(self.stdout)
         sys.stderr.write(self.stderr)

@@ -13,7 +13,6 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 Namespace = dict[str, Any]
-Message = dict[str, Any]  # This is a request of the checks, a reply, or a part of one.
 _ABSENT = object()
 _OPAQUE_TYPES = {str, int, float, bool, type(None), tuple, FunctionType, ModuleType}
 _MAX_VARIABLES, _MAX_ITEMS, _MAX_TEXT, _MAX_LIST_TEXT = 60, 10, 60, 100

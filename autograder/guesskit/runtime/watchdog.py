@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any, NoReturn
 
+from guesskit.runtime.protocol import Problem
 from guesskit.runtime.scope import StudentScope
 
 # A browser cannot measure processor time, but nothing else runs on its thread.
@@ -43,7 +44,7 @@ class _Tripwire(functools.partial[None]):
 class Watchdog:
     def __init__(self, scope: StudentScope) -> None:
         self.calls = 0  # When this count changes, the time limit for a single call starts again.
-        self.stopped: dict[str, Any] | None = None
+        self.stopped: Problem | None = None
         self.overran = False  # A call has passed its limit, though it may not have been stopped.
         self.paused = False  # No call is stopped while it waits for an answer from the checks.
         self.on_tick: Callable[[], None] = lambda: None
@@ -83,16 +84,16 @@ class Watchdog:
         frames = _stack(frame or sys._getframe())
         return [f for f in frames if f not in self._outer_frames and self.scope.owns(f.f_globals)]
 
-    def stop(self, kind: str, frame: FrameType | None = None, **details: object) -> NoReturn:
+    def stop(self, kind: str, frame: FrameType | None = None) -> NoReturn:
         """Raise `Stop` in student code, and keep the first reason for doing so in `stopped`."""
         if self.stopped is None:
             frames = self.student_frames(frame)
-            stack = [[f.f_code.co_filename, f.f_lineno or 0, f.f_code.co_name] for f in frames[:20]]
-            self.stopped = {"kind": kind, "stack": stack, **details}
+            stack = [(f.f_code.co_filename, f.f_lineno or 0, f.f_code.co_name) for f in frames[:20]]
+            self.stopped = Problem(kind, stack)
         self._arm()
         raise Stop
 
-    def release(self) -> dict[str, Any] | None:
+    def release(self) -> Problem | None:
         """Let student code run again. Return why it was stopped, or None if it was not."""
         stopped, self.stopped, self._is_armed = self.stopped, None, False
         if stopped:

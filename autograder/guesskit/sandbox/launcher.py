@@ -13,7 +13,7 @@ from guesskit.course.locate import bundled_folder
 from guesskit.sandbox import guards, scratch
 from guesskit.sandbox.child import ChildProcess, start_python
 
-_ENTRY = "guesskit.runtime.entry"
+_ENTRY = "guesskit.runtime.child"
 # These libraries take longer to import than a stage takes to grade. So each combination of them
 # gets its own zygote, which imports these modules in advance.
 HEAVY = {"numpy": "numpy.random", "pandas": "pandas", "matplotlib": "matplotlib.pyplot"}

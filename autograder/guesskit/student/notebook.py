@@ -282,7 +282,7 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
 def _is_written(name: str, namespace: dict[str, Any]) -> bool:
     from guesskit.runtime.runner import Runner
 
-    return bool(Runner(namespace).handle({"op": "describe", "name": name})["state"] == "written")
+    return Runner(namespace).describe(name).state == "written"
 
 
 def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:

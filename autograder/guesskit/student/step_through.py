@@ -10,11 +10,11 @@ from typing import Any
 
 from guesskit.feedback.stepping import trace_from
 from guesskit.results.records import Trace
+from guesskit.runtime.protocol import RunLimits
 from guesskit.runtime.runner import Runner
 from guesskit.runtime.tracing import Tracer
 from guesskit.runtime.watchdog import Stop
 
-_LIMITS = {"call_seconds": 5, "rule_seconds": 60}
 _MOST_OUTPUT = 100_000
 
 
@@ -41,7 +41,7 @@ def record(
     env.keyboard, env.seeder.uses_real_clock = keyboard, True
     seed = random.SystemRandom().getrandbits(30)
     env.clear(_MOST_OUTPUT)
-    with runner.running(_LIMITS), tracer.recording(), suppress(SystemExit):
+    with runner.running(RunLimits()), tracer.recording(), suppress(SystemExit):
         env.seeder.start(seed)
         try:
             function(*arguments, **named)

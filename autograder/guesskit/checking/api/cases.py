@@ -120,7 +120,7 @@ class Batch:
             if pair not in self.wrong and pair not in is_whole:
                 is_whole[pair] = self.view in (None, any_order) or same(got.value, expected)
             if pair in self.wrong or is_whole[pair]:
-                error = str(got.problem.get("type", "an error")) if got.problem else ""
+                error = (got.problem.type or "an error") if got.problem else ""
                 yield Observation(case, got.value, expected, error, pair in self.wrong)
 
 

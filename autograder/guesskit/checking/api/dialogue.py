@@ -4,7 +4,6 @@ A whole program is played in the same way: `student.cash.run().types("41").print
 """
 
 import json
-import marshal
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -18,20 +17,10 @@ from guesskit.checking.failure import Failure
 from guesskit.feedback.explain import about_text
 from guesskit.feedback.patterns import ways_of
 from guesskit.results.records import Evidence, TranscriptLine
+from guesskit.runtime.protocol import GameRecord, Plan, PlayProgram
 
 _MOST_LINES_A_TURN = 14
 _LONGEST_LINE = 200
-
-
-@dataclass(frozen=True)
-class Plan:
-    entries: Sequence[str]
-    seed: int = 0
-    steer: str | None = None  # "low" or "high": the extreme that chance takes
-    follows: bool = False  # keep the global variables as the game before left them
-    interactive: bool = False  # after the entries, ask the check for more
-    literal: bool = False  # its entries are typed at any prompt, a side question's too
-    ends_input: bool = False  # after the entries, `input()` raises EOFError
 
 
 @dataclass(frozen=True)
@@ -142,18 +131,15 @@ class Dialogue:
 def dialogue_from(
     game: str,
     plan: Plan,
-    data: dict[str, Any],
+    record: GameRecord,
     explain: Callable[[Evidence], Failure],
     on_shown: Callable[[Evidence, Plan], None] | None = None,
 ) -> Dialogue:
-    printed, prompts, typed, keys = (
-        _cleaned(data[name]) for name in ("printed", "prompts", "typed", "keys")
-    )
+    texts = record.printed, record.prompts, record.typed, record.keys
+    printed, prompts, typed, keys = map(_cleaned, texts)
     if len(printed) != len(typed) + 1:
         raise ValueError("turns do not add up")
-    variables = {str(name): clean(value) for name, value in data["variables"].items()}
-    draws = [int(outcomes) for outcomes in data["draws"]]
-    ending = str(data["ending"])
+    variables = {name: clean(value) for name, value in record.variables.items()}
     return Dialogue(
         game,
         plan,
@@ -161,9 +147,9 @@ def dialogue_from(
         prompts,
         typed,
         keys,
-        ending,
+        record.ending,
         variables,
-        draws,
+        record.draws,
         explain,
         on_shown=on_shown,
     )
@@ -271,13 +257,12 @@ class ProgramRun:
 
     def _play(self, plan: Plan) -> None:
         link, shown = self._link, Evidence(self._command)
+        reply = link.send(PlayProgram([plan], argv=self._argv, files=self._files), shown)
         with link.reading_reply(shown, fatal=True):
-            plans = marshal.dumps([{**vars(plan), "entries": list(plan.entries)}])
-            message: dict[str, Any] = {"argv": self._argv, "files": self._files, "plans": plans}
-            [data] = link.request(op="program", side_questions=[], **message)["games"]
-            explain = partial(self._explained, data["problem"])
-            self._dialogue: Dialogue = dialogue_from(self._command, plan, data, explain)
-            self.status = int(data["status"]) if "status" in data else None
+            [record] = reply.games
+            explain = partial(self._explained, record.problem)
+            self._dialogue: Dialogue = dialogue_from(self._command, plan, record, explain)
+        self.status = record.status
         self._dialogue.must_not_crash()
         link.test.show(self._shown())
 

@@ -1,48 +1,46 @@
-"""A student's function, as a check calls it: once, on many cases, or as a game."""
+"""Let a check call a student's function: once, on many cases, or as a game."""
 
-import hashlib
-import marshal
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.cases import Answers, Batch, Cases, named_in
-from guesskit.checking.api.dialogue import Dialogue, Plan, dialogue_from, lines_of
-from guesskit.checking.api.handles import Comparison, Difference, holds_objects, with_items
-from guesskit.checking.api.link import Link, rerun_key
+from guesskit.checking.api.comparison import Comparison, Difference, holds_objects, with_items
+from guesskit.checking.api.dialogue import Dialogue, dialogue_from, lines_of
+from guesskit.checking.api.link import Link
 from guesskit.checking.api.plots import Plot, plots_from
-from guesskit.checking.api.remote import Named, Outcome, uses_of
+from guesskit.checking.api.remote import Named
 from guesskit.checking.api.values import clean, differences, same, show, value_key
 from guesskit.checking.failure import Failure
 from guesskit.feedback import explain
 from guesskit.results.records import Doubt, Evidence
 from guesskit.runtime import encoding
-from guesskit.runtime.problems import Problem
-from guesskit.runtime.side_questions import SIDE_QUESTIONS, SideQuestion
+from guesskit.runtime.play import SIDE_QUESTIONS, SideQuestion
+from guesskit.runtime.protocol import (
+    BatchReply,
+    CallBatch,
+    InputQuestion,
+    Outcome,
+    Plan,
+    Play,
+    Problem,
+)
 
 T = TypeVar("T")
 Arguments = tuple[Any, ...]
-Respond = Callable[[str, str], str | None]  # (what was printed, its prompt) -> the next entry
+Respond = Callable[[str, str], str | None]  # It takes what was printed, and the prompt.
 
-_UNFIT = object()
-
-
-@dataclass(frozen=True)
-class _Replies:
-    """What a batch of calls gave: each distinct outcome, still encoded, and each case's index."""
-
-    cases: Cases
-    outcomes: list[dict[str, Any]]
-    index: list[int]
-    changed: dict[int, list[Any]]  # by case, its arguments afterwards
-    shared: bool  # two calls in a row returned the very same list
-    holds_objects: bool
+_UNFIT = object()  # This is the view of an answer that `on` or `by` cannot work with.
 
 
 class StudentFunction(Named):
+    """A function of the student's, or of the reference's, as a check sees it."""
+
     link: Link
 
     def __init__(self, link: Link, name: str) -> None:
@@ -52,28 +50,28 @@ class StudentFunction(Named):
         return self.name
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        return uses_of(self.link).call(self, self.name, arguments, named)
+        text = self.link.remote.format_call(self.name, arguments, named)
+        return self.link.remote.use("call", text, self, *arguments, **named)
 
     def once(self, key: object, make: Callable[[], T]) -> T:
         """Do work on this function that several rules need only once for each hand-in."""
         return self.link.once((self.name, key), make)
 
     def answer_was_chosen(self) -> None:
-        """An answer that may change the game was made up, so a person looks if points are lost."""
+        """Note that the check had to guess an answer to the game, so that lost points are held."""
         self.link.guesses[:] = ["chosen_answer"]
 
     def depends_on(self) -> set[str]:
-        """The global names that the exercise's code may use."""
+        """Return the global names that the exercise's code may use."""
         return set(self.link.connection.depends_on())
 
     def plots(self, /, *arguments: Any, **named: Any) -> list[Plot]:
-        """What the call draws with matplotlib: one for each set of axes, and at least one."""
-        uses = uses_of(self.link)
-        text = uses.spell(self.name, arguments, named)
-        found = uses.outcome("draw", text, (self, *arguments), named)
-        if found.problem:
-            raise self.link.failure(found.problem, Evidence(text))
-        return plots_from(self.link, found.value, text)
+        """Return what the call draws with matplotlib: a plot for each set of axes, at least one."""
+        text = self.link.remote.format_call(self.name, arguments, named)
+        reply = self.link.remote.attempt("draw", text, (self, *arguments), named)
+        if reply.problem:
+            raise self.link.failure(reply.problem, Evidence(text))
+        return plots_from(self.link, reply.value, text)
 
     def answers(self, cases: Iterable[Arguments], seed: int = 0) -> list[Any]:
         """Return what each call returns. An error in one fails the rule."""
@@ -86,36 +84,16 @@ class StudentFunction(Named):
         return [(outcomes.distinct[i], times) for i, times in Counter(outcomes.index).items()]
 
     def keeps(self, cases: Iterable[Arguments], on: Callable[[Any], Any] | None = None) -> None:
-        """The calls must leave their arguments, or what `on` picks from each, as they were."""
-        self._must_keep(self._call_each(Cases.of(cases), watch=True), on)
+        """Fail if a call changes an argument, or the part of it that `on` picks."""
+        cases = Cases.of(cases)
+        self._must_keep(cases, self._call_each(cases, watch=True), on)
 
     def makes_new_lists(self, *arguments: Any) -> None:
-        """Two calls must not return one and the same list."""
+        """Fail if two calls return one and the same list."""
         self.answers([arguments])
         if self._call_each(Cases([arguments] * 2)).shared:
             reason = "Two calls returned the very same list, so the second changed the first's."
-            raise Failure(Evidence(self._spell(arguments), reason=reason), "one list")
-
-    def _must_keep(self, replies: _Replies, on: Any = None) -> None:
-        for position, after in sorted(replies.changed.items()):
-            before = replies.cases.items[position]
-            then = [_view(argument, on) for argument in _values_of(before)]
-            if not same([_view(argument, on) for argument in after], then):
-                rows = [("afterwards", ", ".join(map(show, after)))]
-                reason = "The call changed its argument, which the caller still needs."
-                call = self._spell(before)
-                failure = Failure(Evidence(call, rows, reason=reason), "changes an argument")
-                words = "Its answers are right, but it changes what it is given."
-                failure.trait = "changes an argument", words
-                raise failure
-
-    def _values(self, cases: Cases, **options: Any) -> Answers:
-        outcomes = self._decoded(self._call_each(cases, **options))
-        for position, found in enumerate(outcomes.distinct):
-            if found.problem:
-                raise self._problem(found.problem, cases.items[outcomes.index.index(position)])
-        self.link.test.show(self._evidence(cases.items[-1], outcomes[-1]))
-        return Answers([found.value for found in outcomes.distinct], outcomes.index)
+            raise Failure(Evidence(self._format(arguments), reason=reason), "one list")
 
     def agrees(
         self,
@@ -128,7 +106,7 @@ class StudentFunction(Named):
         printed: bool | Callable[[str], Any] = False,
         any_sequence: bool = False,
     ) -> None:
-        """Each call must return what the reference returns.
+        """Fail unless each call returns what the reference returns.
 
         `on(answer)` picks the part of an answer that counts; `by(answer, *arguments)` does so where
         that depends on the call. With `unchanged`, the arguments must stay as they were. `note`
@@ -138,109 +116,27 @@ class StudentFunction(Named):
         """
         cases, link = Cases.of(cases), self.link
         right = StudentFunction(link.reference, self.name)
-        link.reference.test.calls = link.test.calls  # so that both draw from the same seeds
+        link.reference.test.calls = link.test.calls  # Both then draw from the same seeds.
         theirs = right._call_each(cases, printed=bool(printed))
         own = self._call_each(cases, watch=unchanged, printed=bool(printed))
-        # On the reference the views are still tried, so that a faulty one shows.
-        is_equal = (own.index, own.outcomes) == (theirs.index, theirs.outcomes)
-        if is_equal and not (link.shows_hidden or own.holds_objects or theirs.holds_objects):
+        is_equal = own.index == theirs.index and own.outcomes == theirs.outcomes
+        # On the reference `on` and `by` are tried even so, to show a fault in them.
+        if is_equal and not (link.shows_hidden or own.holds or theirs.holds):
             if self.name == link.exercise.name:
-                link.batches.append(partial(self._batch, own, on or by))
-            return self._must_keep(own)
-        expected, got = right._values_or_fault(theirs), self._decoded(own)
-        comparison = Comparison(any_sequence or link.reference_answers.any_sequence)
-        self._compare(cases, got, expected, comparison, on, by, note)
-        if printed:
-            self._compare_printed(cases, got, expected, printed, note)
-        return self._must_keep(own)
-
-    def _compare(
-        self,
-        cases: Cases,
-        got: Answers,
-        right: Answers,
-        comparison: Comparison,
-        on: Any,
-        by: Any,
-        note: str,
-    ) -> None:
-        if by:  # each case is then compared alone
-            each = range(len(cases.items))
-            got, right = (Answers([own[n] for n in each], each) for own in (got, right))
-        values = [one.value for one in right.distinct]
-        may_be_objects = holds_objects(values, iterators=False)
-
-        def view_of(found: Outcome, case: Arguments) -> Any:
-            # Where data is expected, an object could tell `on` whatever it asks.
-            is_object = not may_be_objects and holds_objects(found.value, iterators=False)
-            if found.problem or is_object:
-                return _UNFIT
-            value = with_items(found.value) if comparison.any_sequence else found.value
-            return _view(value, on, by, case)
-
-        views = list(map(view_of, got.distinct, cases.items))
-        wanted = list(map(view_of, right.distinct, cases.items))
-        for unfit in (value for value, view in zip(values, wanted, strict=True) if view is _UNFIT):
-            raise GuesskitError(f"`on` or `by` cannot work with the reference's {show(unfit)}.")
-        pairs = list(zip(got.index, right.index, strict=True))
-        found = {
-            (g, e): comparison.difference(views[g], wanted[e]) for g, e in dict.fromkeys(pairs)
-        }
-        wrong = {pair for pair, difference in found.items() if difference}
-        is_observed = self.name == self.link.exercise.name and not holds_objects(values)
-        if is_observed:
-            batch = Batch(cases, got, Answers(values, right.index), wrong, on or by)
-            self.link.batches.append(lambda: batch)
-        if wrong:
-            first = next(i for i, pair in enumerate(pairs) if pair in wrong)
-            tokens = list(map(_symptom, got.distinct, views))
-            text = "\n".join([tokens[place] for place in got.index])
-            symptom = hashlib.sha256(text.encode(errors="replace")).hexdigest()
-            part = None if on or by else found[pairs[first]]
-            failure = self._mismatch(cases.items[first], got[first], right[first].value, note, part)
-            failure.symptom, failure.is_observed = symptom, is_observed
-            raise failure
-
-    def _compare_printed(
-        self, cases: Cases, got: Answers, right: Answers, view: Any, note: str
-    ) -> None:
-        shown = lines_of if view is True else view
-        for number, case in enumerate(cases):
-            own, wanted = got[number].printed, right[number].printed
-            if not same(_view(own, shown), shown(wanted)):
-                rows = [("printed", own.rstrip()[:600] or "nothing")]
-                rows.append(("expected", f"{wanted.rstrip()[:600]} {note}".rstrip()))
-                reason = explain.about_text(own.rstrip(), wanted.rstrip()) if view is True else ""
-                evidence = Evidence(self._spell(case), rows, reason=reason)
-                raise Failure(evidence, f"{number} prints {own}")
-
-    def _batch(self, replies: _Replies, view: Any) -> Batch:
-        """Describe calls that were all right, for when another rule's failure is looked into."""
-        got = self._decoded(replies)
-        expected = Answers([one.value for one in got.distinct], got.index)
-        return Batch(replies.cases, got, expected, set(), view)
-
-    def _values_or_fault(self, replies: _Replies) -> Answers:
-        """Decode the reference's replies. An error among them is the course's fault."""
-        found = self._decoded(replies)
-        for place, problem in enumerate(one.problem for one in found.distinct):
-            if problem:
-                failure = self._problem(problem, replies.cases.items[replies.index.index(place)])
-                where = f"In the reference, {failure.evidence.place}: {failure.evidence.code}"
-                raise GuesskitError(f"The reference fails on a check's case.\n{failure}\n{where}")
-        return found
-
-    def _spell(self, case: Arguments) -> str:
-        text = uses_of(self.link).spell(self.name, case, named_in(case))
-        if not self.link.tmp_dir and Cases([case]).is_plain:
-            self.link.reruns[rerun_key(Evidence(text))] = partial(self._call_each, Cases([case]))
-        return text
+                link.batches.append(partial(self._right_batch, cases, own, on or by))
+        else:
+            expected, got = right._decode_reference(cases, theirs), self._decode(own)
+            comparison = Comparison(link, any_sequence or link.reference_answers.any_sequence)
+            self._compare(cases, got, expected, comparison, on, by, note)
+            if printed:
+                self._compare_printed(cases, got, expected, printed, note)
+        self._must_keep(cases, own)
 
     def fail(
         self, arguments: Arguments, answer: Any, reason: str, symptom: object = None
     ) -> NoReturn:
         """Fail the rule on a call whose answer the check has judged by itself."""
-        evidence = self._evidence(arguments, Outcome(answer, ""))
+        evidence = self._evidence(arguments, Outcome(answer))
         raise Failure(replace(evidence, reason=reason), symptom)
 
     def play(
@@ -262,7 +158,7 @@ class StudentFunction(Named):
         plans.append(Plan(typed, seed, None, bool(after), bool(respond), literal=True))
         dialogue = self.play_all(plans, side_questions, respond)[-1]
         dialogue.must_not_crash()
-        shown = dialogue.shown(dialogue.turns)  # an `assert` may be about any of its turns
+        shown = dialogue.shown(dialogue.turns)  # An `assert` may be about any of its turns.
         lines = [replace(line, wrong=False) for line in shown.transcript]
         self.link.test.show(replace(shown, transcript=lines))
         return dialogue
@@ -275,31 +171,26 @@ class StudentFunction(Named):
     ) -> list[Dialogue]:
         """Play many games. A crash is left for the check to judge; a hang fails the rule."""
 
-        def answer(question: dict[str, Any]) -> str | None:
-            printed, prompt = (clean(str(question.get(key))) for key in ("printed", "prompt"))
-            return respond(printed, prompt) if respond else None
+        def answer(question: InputQuestion) -> str | None:
+            return respond(clean(question.printed), clean(question.prompt)) if respond else None
 
-        self.link.played.add(self.name)
-        packed = [{**vars(plan), "entries": list(plan.entries)} for plan in plans]
-        with self.link.reading_reply(Evidence(f"{self.name}()")):
-            reply = self.link.request(
-                answer,
-                op="play",
-                name=self.name,
-                plans=marshal.dumps(packed),
-                side_questions=list(side_questions),
-            )
-            dialogues = [
-                dialogue_from(
-                    self.name,
-                    plan,
-                    data,
-                    partial(self.link.failure, data["problem"]),
-                    partial(self._can_replay, plans[:place] if plan.follows else ()),
-                )
-                for place, (plan, data) in enumerate(zip(plans, reply["games"], strict=False))
-            ]
-            if self.link.tmp_dir:  # `replay` would not have the check's files
+        def allow_rerun(place: int, shown: Evidence, plan: Plan) -> None:
+            before = plans[:place] if plan.follows else ()
+            link.allow_rerun(shown, partial(self.play_all, [*before, plan], []))
+
+        link, shown, dialogues = self.link, Evidence(f"{self.name}()"), []
+        link.played.add(self.name)
+        sent = [
+            p if type(p.entries) in (list, tuple) else replace(p, entries=[*p.entries])
+            for p in plans
+        ]
+        reply = link.send(Play(sent, self.name, list(side_questions)), shown, answer, fatal=False)
+        with link.reading_reply(shown):
+            for place, (plan, game) in enumerate(zip(plans, reply.games, strict=False)):
+                explain_problem = partial(link.failure, game.problem or Problem("garbled"))
+                on_shown = partial(allow_rerun, place)
+                dialogues.append(dialogue_from(self.name, plan, game, explain_problem, on_shown))
+            if link.tmp_dir:  # The student's `replay` would not have the check's files.
                 dialogues = [replace(dialogue, can_replay=False) for dialogue in dialogues]
             if dialogues[-1].ending == "stopped":
                 dialogues[-1].must_not_crash()
@@ -307,78 +198,164 @@ class StudentFunction(Named):
                 raise ValueError("games are missing")
         return dialogues
 
-    def _can_replay(self, before: Sequence[Plan], shown: Evidence, plan: Plan) -> None:
-        if not self.link.tmp_dir:
-            self.link.reruns[rerun_key(shown)] = partial(self.play_all, [*before, plan], [])
-
-    def _call_each(
-        self,
-        cases: Cases,
-        seed: int = 0,
-        watch: bool = False,
-        printed: bool = False,
-        one_seed: bool = False,
-    ) -> _Replies:
-        """Make the calls in one request. The effect is that of making them one after another."""
-        link, uses = self.link, uses_of(self.link)
-        batch: dict[str, Any] = {"count": len(cases.items[0]), "keywords": None}
-        if cases.is_plain and not (
-            link.tmp_dir or link.reference_answers.is_named_in(cases.compact)
-        ):
-            batch["cases"] = cases.packed if watch else cases.compact
+    def _call_each(self, cases: Cases, seed: int = 0, **options: Any) -> BatchReply:
+        """Make the calls in one request, as if one after another. `CallBatch` has the options."""
+        link, count = self.link, len(cases.items)
+        request = CallBatch(self.name, b"", len(cases.items[0]), **options)
+        course_folder = os.fsencode(link.reference_answers.course_folder)
+        # A path in a case must be converted for student code, so such a case is not sent as it is.
+        if cases.is_plain and not (link.tmp_dir or course_folder in cases.compact):
+            request.cases = cases.packed if request.watch else cases.compact
         else:
-            batch["cases"] = encoding.marshalled(
-                [[*map(uses.encode, _values_of(case))] for case in cases]
-            )
-            batch["keywords"] = [list(named_in(case)) for case in cases]
-        batch |= {"seed": link.test.calls + seed, "watch": watch, "printed": printed}
-        batch["one_seed"] = one_seed
-        link.test.calls += len(cases.items)
-        keyboard = uses.patched_input()
-        only = self._spell(cases.items[0]) if len(cases.items) == 1 else ""
-        with link.reading_reply(Evidence(only), fatal=True):
-            answer = partial(uses.answer, keyboard)
-            reply = link.request(answer, op="call", name=self.name, types=bool(keyboard), **batch)
-            outcomes, index = reply["outcomes"], reply["index"]
-            problem = outcomes[index[-1]].get("problem")
-            if problem and (len(index) < len(cases.items) or problem["kind"] != "error"):
-                failure = self._problem(problem, cases.items[len(index) - 1])
-                if "class" in problem:
+            encoded = [list(map(link.remote.encode, _values_of(case))) for case in cases]
+            request.cases = encoding.marshalled(encoded) or b""
+            request.keywords = [list(named_in(case)) for case in cases]
+        request.seed, link.test.calls = link.test.calls + seed, link.test.calls + count
+        shown = Evidence(self._format(cases.items[0]) if count == 1 else "")
+        reply = link.remote.send(request, shown)
+        with link.reading_reply(shown, fatal=True):
+            problem, made = reply.outcomes[reply.index[-1]].problem, len(reply.index)
+            if problem and (made < count or problem.kind != "error"):
+                failure = self._explain(problem, cases.items[made - 1])
+                if problem.error_class:
                     raise failure
                 link.stop(failure)
-            if len(index) != len(cases.items) or set(index) != set(range(len(outcomes))):
+            if made != count or set(reply.index) != set(range(len(reply.outcomes))):
                 raise ValueError("answers are missing")
-            changed = {}
-            for number, places in reply.get("changed", {}).items():
-                before = enumerate(_values_of(cases.items[int(number)]))
-                changed[int(number)] = [
-                    uses.decode(places[str(n)]) if str(n) in places else old for n, old in before
-                ]
-            shared, holds = bool(reply.get("shared")), bool(reply.get("holds"))
-            return _Replies(cases, outcomes, index, changed, shared, holds)
+        return reply
 
-    def _decoded(self, replies: _Replies) -> Answers:
-        decode = uses_of(self.link).decode
+    def _decode(self, reply: BatchReply) -> Answers:
+        """Return a batch's outcomes with their values decoded."""
+        decode = self.link.remote.decode
         with self.link.reading_reply(Evidence(), fatal=True):
             distinct = [
-                Outcome(decode(one.get("value")), clean(one.get("printed", "")), one.get("problem"))
-                for one in replies.outcomes
+                Outcome(decode(o.value), clean(o.printed), o.problem) for o in reply.outcomes
             ]
-        return Answers(distinct, replies.index)
+        return Answers(distinct, reply.index)
 
-    def _problem(self, problem: Problem, arguments: Arguments) -> Failure:
-        return self.link.failure(problem, Evidence(self._spell(arguments)))
+    def _decode_reference(self, cases: Cases, reply: BatchReply) -> Answers:
+        """Decode the reference's outcomes. An error among them is the course's fault."""
+        if failure := self._first_failure(cases, reply):
+            where = f"In the reference, {failure.evidence.place}: {failure.evidence.code}"
+            raise GuesskitError(f"The reference fails on a check's case.\n{failure}\n{where}")
+        return self._decode(reply)
+
+    def _values(self, cases: Cases, **options: Any) -> Answers:
+        """Return what the calls return, and fail the rule if one raises an exception."""
+        if failure := self._first_failure(cases, reply := self._call_each(cases, **options)):
+            raise failure
+        outcomes = self._decode(reply)
+        self.link.test.show(self._evidence(cases.items[-1], outcomes[-1]))
+        return Answers([outcome.value for outcome in outcomes.distinct], outcomes.index)
+
+    def _first_failure(self, cases: Cases, reply: BatchReply) -> Failure | None:
+        for place, outcome in enumerate(reply.outcomes):
+            if outcome.problem:
+                return self._explain(outcome.problem, cases.items[reply.index.index(place)])
+        return None
+
+    def _must_keep(self, cases: Cases, reply: BatchReply, on: Any = None) -> None:
+        for number, changed in reply.changed.items():
+            with self.link.reading_reply(Evidence(), fatal=True):
+                case = cases.items[int(number)]
+                before, after = _values_of(case), _values_of(case)
+                for place, now in changed.items():
+                    after[int(place)] = self.link.remote.decode(now)
+            if not same([_view(one, on) for one in after], [_view(one, on) for one in before]):
+                rows = [("afterwards", ", ".join(map(show, after)))]
+                reason = "The call changed its argument, which the caller still needs."
+                fault = "changes an argument"
+                failure = Failure(Evidence(self._format(case), rows, reason=reason), fault)
+                failure.trait = fault, "Its answers are right, but it changes what it is given."
+                raise failure
+
+    def _right_batch(self, cases: Cases, reply: BatchReply, view: Any) -> Batch:
+        """Describe calls that were all right, for when another rule's failure is looked into."""
+        got = self._decode(reply)
+        expected = Answers([one.value for one in got.distinct], got.index)
+        return Batch(cases, got, expected, set(), view)
+
+    def _compare(
+        self,
+        cases: Cases,
+        got: Answers,
+        right: Answers,
+        comparison: Comparison,
+        on: Any,
+        by: Any,
+        note: str,
+    ) -> None:
+        """Fail on the first case whose answer differs from the reference's."""
+        if by:  # The view depends on the case, so equal answers cannot be compared together.
+            each = range(len(cases.items))
+            got, right = (Answers([own[n] for n in each], each) for own in (got, right))
+        values, has_handles = [one.value for one in right.distinct], comparison.has_handles
+        # Where data is expected, an object is unfit, since it could tell `on` whatever it asks.
+        refuses_objects = has_handles and not holds_objects(values, iterators=False)
+
+        def view_of(found: Outcome, case: Arguments) -> Any:
+            if found.problem or (refuses_objects and holds_objects(found.value, iterators=False)):
+                return _UNFIT
+            value = with_items(found.value) if comparison.any_sequence else found.value
+            return _view(value, on, by, case)
+
+        views = list(map(view_of, got.distinct, cases.items))
+        wanted = list(map(view_of, right.distinct, cases.items))
+        for value, view in zip(values, wanted, strict=True):
+            if view is _UNFIT:
+                raise GuesskitError(f"`on` or `by` cannot work with the reference's {show(value)}.")
+        pairs = list(zip(got.index, right.index, strict=True))
+        found = {
+            (g, e): comparison.difference(views[g], wanted[e]) for g, e in dict.fromkeys(pairs)
+        }
+        wrong = {pair for pair, difference in found.items() if difference}
+        is_data = not (has_handles and holds_objects(values))
+        if is_observed := is_data and self.name == self.link.exercise.name:
+            batch = Batch(cases, got, Answers(values, right.index), wrong, on or by)
+            self.link.batches.append(lambda: batch)
+        if wrong:
+            first = next(i for i, pair in enumerate(pairs) if pair in wrong)
+            symptoms = list(map(_symptom, got.distinct, views))
+            text = "\n".join([symptoms[place] for place in got.index])
+            part = None if on or by else found[pairs[first]]
+            failure = self._mismatch(cases.items[first], got[first], right[first].value, note, part)
+            failure.symptom = digest(text.encode(errors="replace"), 64)
+            failure.is_observed = is_observed
+            raise failure
+
+    def _compare_printed(
+        self, cases: Cases, got: Answers, right: Answers, view: Any, note: str
+    ) -> None:
+        shown = lines_of if view is True else view
+        for number, case in enumerate(cases):
+            own, wanted = got[number].printed, right[number].printed
+            if not same(_view(own, shown), shown(wanted)):
+                rows = [("printed", own.rstrip()[:600] or "nothing")]
+                rows.append(("expected", f"{wanted.rstrip()[:600]} {note}".rstrip()))
+                reason = explain.about_text(own.rstrip(), wanted.rstrip()) if view is True else ""
+                evidence = Evidence(self._format(case), rows, reason=reason)
+                raise Failure(evidence, f"{number} prints {own}")
+
+    def _format(self, case: Arguments) -> str:
+        """Write a call as source for a message, and keep a way to trace it later."""
+        text = self.link.remote.format_call(self.name, case, named_in(case))
+        if (alone := Cases([case])).is_plain:
+            self.link.allow_rerun(Evidence(text), partial(self._call_each, alone))
+        return text
+
+    def _explain(self, problem: Problem, arguments: Arguments) -> Failure:
+        return self.link.failure(problem, Evidence(self._format(arguments)))
 
     def _evidence(self, arguments: Arguments, got: Outcome) -> Evidence:
         printed = got.printed.strip() if got.value is None else ""
         rows = [("printed", printed.rpartition("\n")[2])] if printed else []
-        return Evidence(self._spell(arguments), [*rows, ("returned", show(got.value))])
+        return Evidence(self._format(arguments), [*rows, ("returned", show(got.value))])
 
     def _mismatch(
         self, arguments: Arguments, got: Outcome, expected: Any, note: str, part: Difference | None
     ) -> Failure:
         if got.problem:
-            return self._problem(got.problem, arguments)
+            return self._explain(got.problem, arguments)
         got, expected = replace(got, value=with_items(got.value)), with_items(expected)
         evidence = self._evidence(arguments, got)
         rows = [*evidence.rows, ("expected", f"{show(expected)} {note}".strip())]
@@ -392,15 +369,16 @@ class StudentFunction(Named):
 
 
 def _view(value: Any, on: Any, by: Any = None, arguments: Arguments = ()) -> Any:
+    """Return the part of an answer that a check compares."""
     try:
         return by(value, *arguments) if by else on(value) if on else value
-    except (LookupError, TypeError, ValueError, AttributeError):  # an answer of the wrong kind
+    except (LookupError, TypeError, ValueError, AttributeError):  # The answer is of the wrong kind.
         return _UNFIT
 
 
 def _symptom(outcome: Outcome, view: Any) -> str:
     if outcome.problem:
-        return f"raises {outcome.problem.get('type')}"
+        return f"raises {outcome.problem.type}"
     if outcome.value is None and outcome.printed.strip():
         return "prints"
     return f"unfit {value_key(outcome.value)}" if view is _UNFIT else value_key(with_items(view))

@@ -1,14 +1,15 @@
-"""A link is how the checks reach one exercise of one hand-in."""
+"""Link the checks to one exercise of one hand-in: send their requests, and keep their state."""
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking.api.cases import Batch
+from guesskit.checking.api.remote import RemoteCode
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import ReferenceAnswers
@@ -16,8 +17,9 @@ from guesskit.course.data_files import TemporaryFolder
 from guesskit.course.model import Exercise, Limits, Stage
 from guesskit.feedback import explain
 from guesskit.results.records import Evidence
+from guesskit.runtime import protocol
 from guesskit.runtime.folder import write_files
-from guesskit.runtime.problems import Problem
+from guesskit.runtime.protocol import Action, CallBatch, Definition, Play, Problem, R, Request
 
 T = TypeVar("T")
 
@@ -34,14 +36,14 @@ class SharedTmpDir(TemporaryFolder):
 
     def __init__(self) -> None:
         super().__init__({})
-        self.written: dict[str, bytes] = {}  # by student code
+        self.written: dict[str, bytes] = {}  # Student code wrote these.
 
     def files(self) -> dict[str, bytes]:
         paths = (path for path in sorted(self.path.rglob("*")) if path.is_file())
         return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in paths}
 
-    def take(self, sent: Mapping[str, bytes], changes: Mapping[str, Any]) -> None:
-        """Student code may have written the names, so none may lead out of the folder."""
+    def update(self, sent: Mapping[str, bytes], changes: Mapping[str, str | None]) -> None:
+        """Apply student code's changes to the files that were sent, but none outside the folder."""
         written = {n: text.encode("latin-1") for n, text in changes.items() if text is not None}
         kept = {name: data for name, data in sent.items() if name not in changes}
         wanted = {name: data for name, data in (kept | written).items() if _stays_inside(name)}
@@ -49,13 +51,6 @@ class SharedTmpDir(TemporaryFolder):
         for name in present.keys() - wanted.keys():
             (self.path / name).unlink()
         write_files(str(self.path), {n: d for n, d in wanted.items() if present.get(n) != d})
-
-    def local(self, value: Any) -> Any:
-        """A path in this folder, as student code finds it. Any other value stays as it is."""
-        if isinstance(value, str | PurePath) and str(value).startswith(str(self.path)):
-            inside = Path(value).relative_to(self.path)
-            return inside.as_posix() if isinstance(value, str) else inside
-        return value
 
 
 def _stays_inside(name: str) -> bool:
@@ -65,15 +60,15 @@ def _stays_inside(name: str) -> bool:
 
 @dataclass
 class TestState:
-    """What belongs to one run of one test."""
+    """What lasts for one run of one test."""
 
     name: str = ""
     hidden: bool = False
-    last_call: Evidence = field(default_factory=Evidence)  # to show when a plain `assert` fails
-    last_value: object = NOTHING  # what that call gave, if it was a single one
-    story: list[str] = field(default_factory=list)  # the calls so far that made or used an object
+    last_call: Evidence = field(default_factory=Evidence)  # A failing `assert` shows this.
+    last_value: object = NOTHING  # That call returned this, unless it was a batch or a game.
+    story: list[str] = field(default_factory=list)  # These calls have made or used an object.
     calls: int = 0
-    fatal: Failure | None = None  # the rule is lost, whatever the check catches
+    fatal: Failure | None = None  # It loses the rule, whatever the check catches.
     undo: list[Callable[[], object]] = field(default_factory=list)
     tmp_dir: SharedTmpDir | None = None
 
@@ -83,10 +78,13 @@ class TestState:
 
 
 def rerun_key(evidence: Evidence) -> object:
+    """Return the key under which `Link.reruns` has the call or game that the evidence shows."""
     return evidence.call, *((line.text, line.typed) for line in evidence.transcript)
 
 
 class Link:
+    """What the fixtures of one exercise's checks share while they run on one hand-in."""
+
     def __init__(
         self,
         connection: Connection,
@@ -98,123 +96,137 @@ class Link:
     ) -> None:
         self.connection, self.reference_answers = connection, reference_answers
         self.stage, self.exercise = stage, exercise
-        self.lists_iterators = True  # an iterator may act as a list, as in `evens(5) == [0, 2, 4]`
+        self.remote, self.test = RemoteCode(self), TestState()
+        self.lists_iterators = True  # An iterator may act as a list, as in `evens(3) == [0, 2]`.
         self.saw_iterator = False
-        self.is_patient = grace > 1  # after a hang, it still gives each call its whole time
-        self.test = TestState()
-        self.shows_hidden = False  # to the author, of the reference
-        self.asked_for: set[str] = set()  # the names that its checks have looked up
-        self.played: set[str] = set()  # the functions that its checks have played as games
-        self.processes = 0  # how many have been lost, each with its objects
-        self.guesses: list[str] = []  # codes of doubts that hold the score if any point is lost
-        self.batches: list[Callable[[], Batch]] = []  # of the exercise's own calls
-        self.reruns: dict[object, Callable[[], object]] = {}  # how to make a shown case again
-        self.traces: list[Any] | None = None  # while steps are recorded
+        self.is_patient = grace > 1  # After a hang, each call still gets its whole time.
+        self.shows_hidden = False  # The checks run on the reference, for its author to see.
+        self.asked_for: set[str] = set()  # The checks have looked up these names.
+        self.played: set[str] = set()  # The checks have played these functions as games.
+        self.lost_processes = 0
+        self.guesses: list[str] = []  # These doubts hold the score if any point is lost.
+        self.batches: list[Callable[[], Batch]] = []  # They are the exercise's compared calls.
+        self.reruns: dict[object, Callable[[], object]] = {}  # Each repeats a case that was shown.
+        self.traces: list[Any] | None = None  # While this is a list, each request is traced.
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._course_limits = limits
-        self._limits = self._stated_limits = asdict(limits) | {"grace": grace}
+        self._limits = protocol.RunLimits(**vars(limits), grace=grace)
         self._remembered: dict[object, Any] = {}
         self._has_changed = self._must_reset = self._has_reread = False
-        self._student: Link | None = None  # if this one leads to the reference
+        self._student = self  # A link to the reference has the student's link here.
 
     @cached_property
     def reference(self) -> "Link":
         """Return a link to the same exercise of the reference solution."""
-        name = self.exercise.name
-        connection = self.reference_answers.connect(
-            self.exercise, lambda: f"{name} {self.test.name}"
-        )
-        link = Link(
-            connection,
-            self.stage,
-            self.exercise,
-            self._course_limits,
-            self.reference_answers,
-            GRACE,
-        )
+        exercise, answers = self.exercise, self.reference_answers
+        connection = answers.connect(exercise, lambda: f"{exercise.name} {self.test.name}")
+        link = Link(connection, self.stage, exercise, self._course_limits, answers, GRACE)
         link.begin(self.test.name, self.test.hidden)
         link._student = self
         return link
 
     @property
     def tmp_dir(self) -> SharedTmpDir | None:
-        """The check's `tmp_path`. The reference reads it too, but its files never come there."""
-        return (self._student or self).test.tmp_dir
+        """Return the check's `tmp_path`. The reference can read it, but not write to it."""
+        return self._student.test.tmp_dir
 
     def local(self, value: Any) -> Any:
-        """Convert a path argument to the path at which student code finds the file.
+        """Convert a path to the one at which student code finds the file. Return others as is.
 
-        A course file is first copied to the mirrored folder. Other values are returned unchanged.
+        A file of the course's is first copied to the shared folder.
         """
         if not isinstance(value, str | PurePath):
             return value
-        own = self._student or self
-        if (
-            str(value).startswith(str(self.reference_answers.course_folder))
-            and Path(value).is_file()
-        ):
-            if not own.test.tmp_dir:
-                own.test.tmp_dir = SharedTmpDir()
-                own.test.undo.append(own.test.tmp_dir.close)
-            copy = shutil.copyfile(value, own.test.tmp_dir.path / Path(value).name)
-            value = str(copy) if isinstance(value, str) else copy
-        return own.test.tmp_dir.local(value) if own.test.tmp_dir else value
+        test, path = self._student.test, str(value)
+        if path.startswith(self.reference_answers.course_folder) and Path(path).is_file():
+            if not test.tmp_dir:
+                test.tmp_dir = SharedTmpDir()
+                test.undo.append(test.tmp_dir.close)
+            path = str(shutil.copyfile(path, test.tmp_dir.path / Path(path).name))
+        if not (test.tmp_dir and path.startswith(str(test.tmp_dir.path))):
+            return value
+        inside = Path(path).relative_to(test.tmp_dir.path)
+        return inside.as_posix() if isinstance(value, str) else inside
 
     def begin(self, name: str, hidden: bool) -> None:
+        """Start a test."""
         self.test = TestState(name, hidden)
         if "reference" in vars(self):
             self.reference.begin(name, hidden)
 
     def end(self) -> None:
-        """Nothing that a test's calls have changed outlasts it."""
+        """End a test, so that nothing that its calls have changed outlasts it."""
         while self.test.undo:
             self.test.undo.pop()()
-        self.forget_changes()
+        self._must_reset, self._has_reread = self._has_changed, False
         if "reference" in vars(self):
             self.reference.end()
-
-    def forget_changes(self) -> None:
-        self._must_reset, self._has_reread = self._has_changed, False
 
     def close(self) -> None:
         self.connection.close()
         if "reference" in vars(self):
             self.reference.close()
 
-    def request(self, answer: Any = None, **message: Any) -> dict[str, Any]:
+    def describe(self) -> Definition:
+        """Say whether the student has written the exercise."""
+        with suppress(Failure), self.reading_reply(Evidence()):
+            return self.connection.describe(self.exercise, self._limits)
+        return Definition("written")  # Each rule will meet the same trouble, and report it.
+
+    def send(
+        self,
+        request: Request[R],
+        shown: Evidence,
+        answer: protocol.Answerer | None = None,
+        fatal: bool = True,
+    ) -> R:
+        """Send a request and return its reply. If none comes, fail the rule and show `shown`."""
         if self.test.fatal:
             raise self.test.fatal
-        message |= {"limits": self._limits, "or_globals": self._or_globals}
+        request.limits, request.or_globals = self._limits, self._or_globals
+        request.trace, tmp_dir = self.traces is not None, self.tmp_dir
         if self._must_reset:
-            message["reset"], self._must_reset, self._has_changed = True, False, False
-        if tmp_dir := self.tmp_dir:
-            message.setdefault("files", tmp_dir.files())
-        if self.test.hidden and self.reference_answers.hidden and (tmp_dir or not self._has_reread):
-            message["hidden_files"] = self.reference_answers.hidden
-        laid = [*message.get("files", ()), *message.get("hidden_files", ())]
-        if laid and message["op"] != "program" and not self._has_reread:
-            message["reread"], self._has_reread = sorted(laid), True
-        self._has_changed |= message["op"] in ("use", "call") or bool(laid) or "files" in message
-        if self.traces is not None:
-            message["trace"] = True
-        if self.shows_hidden and self.exercise.uses and message["op"] in ("use", "call", "play"):
-            self.reference_answers.requests.setdefault(self.exercise.name, []).append(message)
-        reply = self.connection.request(message, answer)
-        if self.traces is not None:
-            self.traces.append(reply.get("trace"))
-        if tmp_dir and "files" in reply and not self._student:
-            tmp_dir.take(message["files"], reply["files"])
+            request.reset, self._must_reset, self._has_changed = True, False, False
+        if tmp_dir and request.files is None:
+            request.files = tmp_dir.files()
+        if self.test.hidden and (tmp_dir or not self._has_reread):
+            request.hidden_files = self.reference_answers.hidden
+        new_files = [*(request.files or ()), *request.hidden_files]
+        if new_files and not (self._has_reread or isinstance(request, protocol.PlayProgram)):
+            request.reread, self._has_reread = sorted(new_files), True
+        if type(request) in (Action, CallBatch) or new_files or request.files is not None:
+            self._has_changed = True
+        if self.shows_hidden and self.exercise.uses and type(request) in (Action, CallBatch, Play):
+            made = self.reference_answers.requests.setdefault(self.exercise.name, [])
+            made.append(protocol.pack(request))
+        with self.reading_reply(shown, fatal):
+            reply = self.connection.request(request, answer)
+            if self.traces is not None:
+                self.traces.append(reply.trace)
+            if tmp_dir and reply.files is not None and self._student is self:
+                tmp_dir.update(request.files or {}, reply.files)
         return reply
 
-    def hurry(self) -> None:
-        """From now on, wait only briefly for a call. No score may depend on what follows."""
-        seconds = self._stated_limits["call_seconds"] * _PATIENCE_AFTER_TIMEOUT
-        self._limits = {**self._stated_limits, "call_seconds": seconds, "grace": 1}
+    @contextmanager
+    def reading_reply(self, shown: Evidence, fatal: bool = False) -> Iterator[None]:
+        """Fail the rule if the process is lost, or if student code has tampered with a reply."""
+        try:
+            yield
+            return
+        except ProcessLost as lost:
+            self.lost_processes += 1
+            failure = self.failure(lost.problem, shown)
+        except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            failure = self.failure(Problem("garbled"), shown)
+        if fatal:
+            self.stop(failure)
+        raise failure
 
     def failure(self, problem: Problem, shown: Evidence) -> Failure:
+        """Return the failure that explains a problem in the call or game that is shown."""
         with self.reading_reply(shown):
-            locate, stated = self.connection.place, self._stated_limits
-            failure = explain.failure_from(problem, shown, locate, stated)
+            limits = vars(self._course_limits)
+            failure = explain.failure_from(problem, shown, self.connection.place, limits)
         if failure.status == "timeout" and not self.is_patient:
             self.hurry()
         return failure
@@ -224,23 +236,18 @@ class Link:
         self.test.fatal = self.test.fatal or failure
         raise failure
 
-    @contextmanager
-    def reading_reply(self, shown: Evidence, fatal: bool = False) -> Iterator[None]:
-        """Student code shares a process with what replies, so a reply may be anything, or none."""
-        try:
-            yield
-            return
-        except ProcessLost as lost:
-            self.processes += 1
-            failure = self.failure(lost.problem, shown)
-        except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
-            failure = self.failure({"kind": "garbled", "stack": []}, shown)
-        if fatal:
-            self.stop(failure)
-        raise failure
+    def hurry(self) -> None:
+        """From now on, wait only briefly for a call. No score may depend on what follows."""
+        seconds = self._course_limits.call_seconds * _PATIENCE_AFTER_TIMEOUT
+        self._limits = replace(self._limits, call_seconds=seconds, grace=1)
+
+    def allow_rerun(self, shown: Evidence, again: Callable[[], object]) -> None:
+        """Keep a way to repeat a case, to trace it later. A case that needs files has none."""
+        if not self.tmp_dir:
+            self.reruns[rerun_key(shown)] = again
 
     def once(self, key: object, make: Callable[[], T]) -> T:
-        """Work that several rules share. A failure in it is shared too."""
+        """Do work that several rules share only once. If it fails, each of them fails."""
         if key not in self._remembered:
             try:
                 self._remembered[key] = make()

@@ -14,6 +14,7 @@ from typing import Any
 
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import clean
+from guesskit.checking.backends.connection import RunTestCell, TestCellReply
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import LiveReference
 from guesskit.program.alignment import CellToRun
@@ -22,7 +23,6 @@ from guesskit.program.statements import read_cell
 from guesskit.program.syntax import parse_cell
 from guesskit.results.records import Doubt, Evidence
 from guesskit.runtime.cheat_detector import DETECTOR, ORDERED
-from guesskit.runtime.scope import Message
 from guesskit.runtime.wildcards import LIBRARY, STUDENT
 
 HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
@@ -30,7 +30,7 @@ _CLOCKS = {"time", "timeit", "perf_counter", "process_time", "monotonic", "now",
 _COUNTS_REFERENCES = {"weakref", "ref", "getrefcount"}
 _MOST_LITERALS = 20
 # A reference that lacks the solution of a module is never run, and so excuses nothing.
-_NOTHING_SEEN: Message = {"findings": [], "tools": [], "tool_names": set()}
+_NOTHING_SEEN: dict[str, Any] = {"findings": [], "tools": [], "tool_names": set()}
 _FINDINGS = {
     "wildcard": "gives it an object that matches any value",
     "frame": "looks into the running test",
@@ -54,33 +54,33 @@ class Notebook:
         is_watched = isinstance(link.reference_answers, LiveReference)
         files = link.reference_answers.given | link.reference_answers.hidden
         modules = [path for path in files if path.endswith(".py")] if is_watched else None
+        request = RunTestCell(link.exercise.name, code, hidden, modules)
+        reply = link.send(request, Evidence(), fatal=False)
         with link.reading_reply(Evidence()):
-            cell = {"exercise": link.exercise.name, "code": code, "hidden": hidden}
-            reply = link.request(op="cell", given_modules=modules, **cell)
             failure, beaten = self._judged(reply), None
             if is_watched and (failure is None or failure.earned):
-                beaten = self._beaten(reply["watched"], code, failure)
+                beaten = self._beaten(reply, code, failure)
         if beaten:
             raise beaten
-        if failure and reply["after_hidden"]:  # student code may pass on what it has read there
+        if failure and reply.after_hidden:  # student code may pass on what it has read there
             failure.evidence, failure.symptom = Evidence(reason=HIDDEN_CELL), None
             if failure.doubt and failure.doubt.code not in ("odd_test_cell", "over_budget"):
                 failure.doubt = Doubt("undecided")
         if failure:
-            failure.doubt = failure.doubt or reply["doubt"]
+            failure.doubt = failure.doubt or reply.doubt
             raise failure
 
     def _beaten(
-        self, seen: dict[str, Any], code: str | None, lost: Failure | None
+        self, reply: TestCellReply, code: str | None, lost: Failure | None
     ) -> Failure | None:
         """Return a failure for a person to review if the student's code seems to have cheated.
 
         When the reference solution runs, record its behaviour for later comparison instead.
         """
         link, key = self._link, f"{self._link.exercise.name} {code}"
-        watched = link.reference_answers.watched
+        watched, seen = link.reference_answers.watched, reply.watched
         if link.shows_hidden:  # This is the reference.
-            watched[key] = seen | link.connection.request({"op": "tool_names"})
+            watched[key] = seen | {"tool_names": tool_names(reply.steps)}
         elif watched and key not in watched:  # This run of the visible part is only for feedback.
             return None
         elif what := way_of_cheating(seen, watched.get(key, _NOTHING_SEEN)):
@@ -89,21 +89,21 @@ class Notebook:
             return Failure(evidence, earned=lost.earned if lost else 1, doubt=doubt)
         return None
 
-    def _judged(self, reply: dict[str, Any]) -> Failure | None:
+    def _judged(self, reply: TestCellReply) -> Failure | None:
         points = self._link.exercise.points
-        if problem := reply.get("problem"):
+        if problem := reply.problem:
             failure = self._link.failure(problem, Evidence())
-            if problem.get("type") == "AssertionError":
-                said = f" It says: {clean(str(problem['message']))}" if problem["message"] else ""
+            if problem.type == "AssertionError":
+                said = f" It says: {clean(problem.message)}" if problem.message else ""
                 reason = f"This line of the test fails.{said}"
                 failure.evidence = replace(failure.evidence, reason=reason)
                 failure.status = "failed"
             return failure
-        if errors := clean(reply["errors"]).strip():
+        if errors := clean(reply.errors).strip():
             rows = [("warned", errors[-600:])]
             evidence = Evidence(rows=rows, reason="The test cell wrote to stderr.")
             return Failure(evidence, doubt=_odd("ends without an error, but writes to stderr"))
-        result = clean(reply.get("result", "")) if self._scores else ""
+        result = clean(reply.result or "") if self._scores else ""
         try:
             score = float(result)
         except ValueError:
@@ -208,7 +208,7 @@ def words_in(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=1024)
-def orders_for(text: str) -> Message:
+def orders_for(text: str) -> dict[str, Any]:
     """Return the cheat detector's settings for a test cell, with decoys made from its literals."""
     decoys: dict[str, list[object]] = {}
     for node in ast.walk(ast.Module(parse_cell(text)[0], [])):
@@ -249,7 +249,7 @@ def tool_names(steps: Iterable[CellToRun]) -> set[str]:
     return names
 
 
-def way_of_cheating(seen: Message, reference: Message) -> str:
+def way_of_cheating(seen: dict[str, Any], reference: dict[str, Any]) -> str:
     """Describe how the student's code cheated on a test, if it did.
 
     Anything that the reference solution also does is not counted as cheating.

@@ -45,5 +45,5 @@ def plots_in(figure: Any) -> list[Plot]:
     first: Any = figure if is_handle(figure) else next(iter(getattr(figure, "flat", figure)), None)
     if not is_handle(first):
         raise TypeError("it is no figure")
-    uses = state_of(first).asker
+    uses = state_of(first).remote
     return plots_from(uses.link, uses.use("plots", source_of(first), figure), source_of(first))

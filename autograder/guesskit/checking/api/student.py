@@ -8,7 +8,6 @@ from guesskit.checking.api.dialogue import StudentProgram
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.handles import is_handle, state_of
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.remote import uses_of
 from guesskit.checking.api.values import show
 from guesskit.results.records import Evidence
 
@@ -22,7 +21,6 @@ class StudentCode:
 
     def __init__(self, link: Link) -> None:
         vars(self)["_link"] = link
-        uses_of(link)  # now, before a check can stand in for `input`
 
     def __repr__(self) -> str:
         return "student"
@@ -32,7 +30,7 @@ class StudentCode:
         return self._link.once(key, make)
 
     def __contains__(self, name: str) -> bool:
-        return bool(uses_of(self._link).use("has", name, name))
+        return bool(self._link.remote.use("has", name, name))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith(("__", "_pytest")):
@@ -41,7 +39,7 @@ class StudentCode:
 
     def __setattr__(self, name: str, value: object) -> None:
         """It lasts until the rule ends."""
-        uses_of(self._link).use("bind", name, name, value)
+        self._link.remote.use("bind", name, name, value)
 
     def __delattr__(self, name: str) -> None:
         """`monkeypatch` undoes its work so. The rule's end puts the student's own back."""
@@ -76,7 +74,7 @@ def _look_up(link: Link, name: str) -> Any:
         return StudentFunction(link, name)
     if name in _programs(link):
         return StudentProgram(link, name)
-    found = uses_of(link).use("look_up", name, name, kind == "class")
+    found = link.remote.use("look_up", name, name, kind == "class")
     if isinstance(found, list) and not found:
         return StudentFunction(link, name)
     with link.reading_reply(Evidence(name), fatal=True):

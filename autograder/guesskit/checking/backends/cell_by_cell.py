@@ -2,144 +2,147 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from types import CodeType
+from typing import Any
 
 from guesskit.checking.api.nbgrader_cells import (
     HIDDEN_CELL,
     Instrumenter,
     orders_for,
-    tool_names,
     words_in,
 )
 from guesskit.checking.backends.child_process import ChildConnection
-from guesskit.checking.backends.connection import Connection, ProcessLost
+from guesskit.checking.backends.connection import (
+    Connection,
+    ProcessLost,
+    RunTestCell,
+    TestCellReply,
+)
 from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.doubts import cause_of, doubt_at
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import CellToRun, LessonAlignment
-from guesskit.program.cells import Cell, Files
+from guesskit.program.cells import Cell
 from guesskit.program.program import Program, place_in
 from guesskit.program.statements import file_name, read_cell
 from guesskit.program.syntax import compile_cell
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
-from guesskit.runtime.runner import Ask, Message
+from guesskit.runtime.protocol import Answerer, CellReply, Problem, RunCell, RunLimits
 
 _SHOWN_VALUES = {"_", "__", "___", "Out"}
 _BY_THE_CLOCK = ("time", "slow", "stalled")
 
 
 class NotebookConnection(Connection):
-    """All of a notebook's test cells share it, and so share one process and its variables.
+    """Connects all of a notebook's test cells to one process, so that they share its variables.
 
-    Closing it ends nothing, because the next test cell goes on from there.
+    Closing the connection ends nothing, because the next test cell goes on from there.
     """
 
-    def __init__(self, line: ChildConnection | KernelConnection, steps: list[CellToRun]) -> None:
-        self._line, self._steps = line, steps
-        self._cells = [step.cell for step in steps]  # as they run: a check may give other code
+    def __init__(self, inner: ChildConnection | KernelConnection, steps: list[CellToRun]) -> None:
+        self._inner, self._steps = inner, steps
+        self._cells = [step.cell for step in steps]  # A check may replace a test cell's code.
         self._given = [file_name(s.cell.source) for s in steps if s.is_given or s.is_unchanged]
         self._next = 0
-        self._problems: dict[int, Message] = {}
-        self._hidden_files: dict[int, Files] = {}  # They stay once their test cell has run.
-        self._fatal: set[int] = set()
+        self._problems: dict[int, Problem | None] = {}
+        self._hidden_files: dict[int, dict[str, bytes]] = {}  # They stay once their test has run.
+        self._fatal: set[int] = set()  # These cells have ended a process.
         self._after_hidden = self._is_probed = False
-        self.notes: list[str] = []  # on the last test
+        self.notes: list[str] = []  # They are about the last test.
 
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message["op"] == "describe":
-            return {"state": "written"}
-        if message["op"] == "tool_names":
-            return {"tool_names": tool_names(self._steps)}
-        if message["op"] != "cell":
-            return self._line.request(message, answer)
-        at = next(i for i, step in enumerate(self._steps) if step.exercise == message["exercise"])
-        if message["code"] is not None:
-            self._cells[at] = Cell(self._cells[at].number, message["code"].strip("\n"))
-        self._after_hidden |= message["hidden"]
-        self._hidden_files[at] = message.get("hidden_files", {})
-        was_probed, reply = self._is_probed, self._run_up_to(at, message)
-        if was_probed and (reply.get("problem") or reply.get("errors") or "result" in reply):
-            # A probe of an earlier test's objects may have changed them, so try again without.
-            reply = self._run_up_to(at, message)
-        self._is_probed |= bool(reply.get("has_probed"))
-        reply = {"errors": "", **reply, "after_hidden": self._after_hidden}
-        return {**reply, "doubt": self._look_back(at, message["limits"])}
+    def request(self, request: Any, answer: Answerer | None = None) -> Any:
+        if not isinstance(request, RunTestCell):
+            return self._inner.request(request, answer)
+        at = next(i for i, step in enumerate(self._steps) if step.exercise == request.exercise)
+        if request.code is not None:
+            self._cells[at] = Cell(self._cells[at].number, request.code.strip("\n"))
+        self._after_hidden |= request.hidden
+        self._hidden_files[at] = request.hidden_files
+        was_probed, reply = self._is_probed, self._run_up_to(at, request)
+        if was_probed and (reply.problem or reply.errors or reply.result is not None):
+            # The cheat detector's probes may have changed an earlier test's objects, so start over.
+            reply = self._run_up_to(at, request)
+        self._is_probed |= reply.has_probed
+        doubt, hidden = self._look_back(at, request.limits), self._after_hidden
+        return TestCellReply(**vars(reply), after_hidden=hidden, doubt=doubt, steps=self._steps)
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
         cell = next((cell for cell in self._cells if file_name(cell.source) == file), None)
-        return place_in(cell, line) if cell else self._line.place(file, line, function)
+        return place_in(cell, line) if cell else self._inner.place(file, line, function)
 
     def program(self) -> Program:
-        return self._line.program()
+        return self._inner.program()
 
-    def _run_up_to(self, at: int, message: Message) -> Message:
+    def _run_up_to(self, at: int, test: RunTestCell) -> CellReply:
         if at < self._next:
-            self._line.close()
+            self._inner.close()
             self._next, self._is_probed = 0, False
-        while self._next < at or (self._next and not self._line.is_alive):
-            if not self._line.is_alive:  # a new process starts from the top
+        while self._next < at or (self._next and not self._inner.is_alive):
+            if not self._inner.is_alive:  # A new process starts from the top.
                 self._next, self._is_probed = 0, False
             if self._next < at:
-                self._run(message)
-        return self._run(message, is_judged=True)
+                self._run_next(test)
+        return self._run_next(test, is_judged=True)
 
-    def _run(self, message: Message, is_judged: bool = False) -> Message:
+    def _run_next(self, test: RunTestCell, is_judged: bool = False) -> CellReply:
         index, text = self._next, self._cells[self._next].source
         self._next += 1
         if index in self._fatal:
-            return {"problem": self._problems[index]}
-        modules = message["given_modules"]  # None: the tests are not watched
-        request = _request_for(text, bool(self._steps[index].exercise), modules is not None)
+            return CellReply(self._problems[index])
+        is_test, modules = bool(self._steps[index].exercise), test.given_modules
+        code, hides_text, syntax_error = _compile(text, is_test and modules is not None)
+        request = RunCell(code, file_name(text), text, is_test, hides_text, limits=test.limits)
+        request.hidden_files = self._hidden_files.get(index, {})
         if modules is not None:
-            test = orders_for(text) if is_judged else None
-            request = {**request, "watch": {"cells": self._given, "modules": modules, "test": test}}
-        rest = {"limits": message["limits"], "hidden_files": self._hidden_files.get(index, {})}
+            orders = orders_for(text) if is_judged else None
+            request.watch = {"cells": self._given, "modules": modules, "test": orders}
         try:
-            reply = self._line.request({**request, **rest})
-            reply = {"problem": request["problem"]} if "problem" in request else reply
+            reply = self._inner.request(request)
+            reply = CellReply(syntax_error) if syntax_error else reply
         except ProcessLost as lost:
-            if lost.problem["kind"] == "budget":
+            if lost.problem.kind == "budget":
                 raise
             self._fatal.add(index)
-            reply = {"problem": lost.problem}
-        self._problems[index] = reply.get("problem") or {}
+            reply = CellReply(lost.problem)
+        self._problems[index] = reply.problem
         return reply
 
-    def _has_stopped(self, index: int) -> bool:
-        """Return whether a cell ended early, in a way that may fail a later test.
+    def _may_fail_later_tests(self, index: int, problem: Problem) -> bool:
+        """Tell whether a cell's problem may have left something undone that a later test needs.
 
         A test that merely fails has not, nor has an instructor's line that meets a guard.
         """
-        step, problem = self._steps[index], self._problems[index]
-        if not problem or step.exercise:
-            return problem.get("kind") in _BY_THE_CLOCK
-        return not (step.is_given and problem.get("guard") and len(problem["stack"]) == 1)
+        if (step := self._steps[index]).exercise:
+            return problem.kind in _BY_THE_CLOCK
+        return not (step.is_given and problem.guard and len(problem.stack) == 1)
 
-    def _look_back(self, at: int, limits: Message) -> Doubt | None:
+    def _look_back(self, at: int, limits: RunLimits) -> Doubt | None:
         """Note the cells above that stopped before they had set something that the test needs."""
         self.notes, doubt = [], None
         guess = Doubt("unsure_place") if self._steps[at].is_guessed else None
-        if not (earlier := list(filter(self._has_stopped, range(at)))):
+        above = ((index, self._problems[index]) for index in range(at))
+        if not (earlier := [(i, p) for i, p in above if p and self._may_fail_later_tests(i, p)]):
             return guess
         graph = self.program().graph
         test = read_cell(self._cells[at].source)[0]
         needed = graph.reached(name for statement in test for name in statement.reads)
-        for index in earlier:
-            cell, problem = self._cells[index], self._problems[index]
+        for index, problem in earlier:
+            cell = self._cells[index]
             statements, broken = read_cell(cell.source)
-            stopped = problem["stack"][-1][1] if problem["stack"] and not broken else 0
+            stopped = problem.stack[-1][1] if problem.stack and not broken else 0
             statements = [s for s in statements if (s.node.end_lineno or 0) >= stopped]
             names = set[str]().union(*map(graph.effects, statements), *(b.names for b in broken))
             names |= _SHOWN_VALUES
             if names := (names & needed) - {"*"} or names & {"*"}:
-                place = self.place(*problem["stack"][-1]) if problem["stack"] else place_in(cell, 1)
-                reason = explain.about_statement(problem, limits)
+                place = self.place(*problem.stack[-1]) if problem.stack else place_in(cell, 1)
+                reason = explain.about_statement(problem, vars(limits))
                 evidence = Evidence(reason=reason, place=place[0], code=place[1][:200])
                 self.notes.append(missing.as_note("A cell that it needs stopped at", evidence))
                 if cause := cause_of(problem):
                     what = {"what": cause[1]} if cause[1] else {}
                     doubt = doubt_at(cause[0], place, names=sorted(names)[:3], **what)
-            if problem["kind"] in _BY_THE_CLOCK and not self._steps[index].exercise:
+            if problem.kind in _BY_THE_CLOCK and not self._steps[index].exercise:
                 doubt = doubt or Doubt("undecided")  # It may have set more than its names show.
         if self._after_hidden:
             self.notes, doubt = [], doubt and Doubt("undecided")
@@ -147,20 +150,19 @@ class NotebookConnection(Connection):
 
 
 @lru_cache(maxsize=1024)
-def _request_for(text: str, is_test: bool, is_watched: bool) -> Message:
-    """Return the request that runs a cell. It has a `problem` if the cell has a syntax error."""
+def _compile(text: str, is_watched: bool) -> tuple[list[CodeType], bool, Problem | None]:
+    """Return a cell's code, whether its text must be hidden as it runs, and any syntax error."""
     name = file_name(text)
-    request: Message = {"op": "cell", "source": [name, text], "steps": [], "is_test": is_test}
     try:
-        if is_test and is_watched:
-            # Student code could read a running test's text in `In`.
-            request["hides_text"] = not words_in(text) & {"In", "_ih"}
-            return {**request, "steps": compile_cell(text, name, Instrumenter(text).visit)}
-        return {**request, "steps": compile_cell(text, name)}
+        if not is_watched:
+            return compile_cell(text, name), False, None
+        # Student code could read a running test's text in `In`, so only a test that uses it may.
+        hides_text = not words_in(text) & {"In", "_ih"}
+        return compile_cell(text, name, Instrumenter(text).visit), hides_text, None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        line, message = getattr(error, "lineno", None) or 1, getattr(error, "msg", "too deep")
-        problem = {"kind": "error", "type": "SyntaxError", "message": message}
-        return {**request, "problem": {**problem, "stack": [[name, line, "<module>"]]}}
+        stack = [(name, getattr(error, "lineno", None) or 1, "<module>")]
+        message = getattr(error, "msg", "too deep")
+        return [], False, Problem("error", stack, type="SyntaxError", message=message)
 
 
 def in_notebook_order(stage: Stage, places: LessonAlignment | None) -> list[Exercise]:
@@ -170,7 +172,7 @@ def in_notebook_order(stage: Stage, places: LessonAlignment | None) -> list[Exer
 
 
 def with_visible_cause(result: ExerciseResult, visible: ExerciseResult) -> ExerciseResult:
-    """Once a hidden cell has run, nothing from that process is shown. A run without any may be."""
+    """Replace feedback that a hidden cell has barred with that of a run without hidden cells."""
     if not (result.evidence and result.evidence.reason == HIDDEN_CELL and visible.evidence):
         return result
     rules = [replace(rule, evidence=visible.evidence) for rule in result.rules]

@@ -1,28 +1,36 @@
-"""Run a hand-in from the top in a child process, and give each exercise a copy of that process.
+"""Run a hand-in from the top in a child process, and give each exercise a copy of that process."""
 
-`ChildConnection` is the line to one exercise's own process, which is replaced if it dies.
-"""
-
-import json
-import marshal
 import math
 import signal
 import time
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.backends.connection import Connection, ProcessLost, as_run, with_steps
+from guesskit.checking.backends.connection import Connection, ProcessLost, game_step
+from guesskit.course.model import Exercise
 from guesskit.program.program import Program
 from guesskit.program.readings import Reading
 from guesskit.program.statements import Statement
-from guesskit.runtime.runner import Ask, Message
+from guesskit.runtime import protocol
+from guesskit.runtime.protocol import (
+    Answerer,
+    CodeStep,
+    Definition,
+    Garbled,
+    HelperMessage,
+    Load,
+    Play,
+    Problem,
+    R,
+    Request,
+    RunLimits,
+)
 from guesskit.sandbox.channel import Stuck
 from guesskit.sandbox.child import ChildProcess
 from guesskit.sandbox.launcher import Launcher
@@ -34,69 +42,71 @@ if TYPE_CHECKING:
 _TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
 # The child's own timers say where the code was, so they get the first chance to stop it.
 _GRACE_SECONDS = 1
-_SWAPPED = {"asyncio": "asyncio", "matplotlib": "matplotlib.pyplot"}  # they get stand-ins
-# In multiples of `call_seconds`: a statement that sets something up, and all statements together.
+_GET_STAND_INS = {"asyncio": "asyncio", "matplotlib": "matplotlib.pyplot"}
+# A statement that sets something up, and all statements together, get this many `call_seconds`.
 _SETUP_STATEMENT, _WHOLE_SETUP = 5, 15
-# What comes before a game's first draw is shared between its dialogues, if it takes this long.
+# The statements before a game's first draw run only once for all its games, if they take this long.
 _WORTH_A_FORK = 0.02
 
 
 @dataclass
 class ProcessSetup:
-    """What all of one hand-in's processes share."""
+    """What all the processes of one hand-in share."""
 
     processes: Launcher
     given_name: str
     given_code: CodeType
-    limits: Message
-    exercises: dict[str, str]  # those that are names, each with its kind
-    written: list[str]  # the functions and classes that are starters while they are blank
-    libraries: set[str]  # those that the reference imports, whose values a check may pass
+    limits: RunLimits
+    exercises: dict[str, str]  # It gives the kind of each exercise that is a global name.
+    starters: list[str]  # These functions and classes count as unwritten while they are blank.
+    libraries: set[str]  # The reference imports these, so a check may pass their values.
     given_files: dict[str, bytes]
-    linked_files: dict[str, Path]  # the given files that are too large to copy
-    budget: float = math.inf  # seconds of processor time
+    linked_files: dict[str, Path]  # These given files are too large to copy.
+    budget: float = math.inf  # The hand-in may use this much processor time.
     spent: float = 0
-    # How often a call "overran" its limit, and how often the sandbox "refused" a process.
+    # It counts how often a call "overran" its limit, and how often the sandbox "refused" something.
     events: Counter[str] = field(default_factory=Counter)
-    stopped: set[Statement] = field(default_factory=set)  # they get little time when run again
-    fatal: dict[Statement, Message] = field(default_factory=dict)  # they ended a process
+    stopped: set[Statement] = field(default_factory=set)  # They get little time when run again.
+    fatal: dict[Statement, Problem] = field(default_factory=dict)  # Each has ended a process.
+
+    def seconds_for(self, program: Program, statement: Statement) -> float:
+        """Return the time limit of one of the program's top-level statements."""
+        if statement.kind == "import":
+            return self.limits.rule_seconds
+        sets_up = program.graph.effects(statement)
+        return self.limits.call_seconds * (_SETUP_STATEMENT if sets_up else 1)
 
 
 @dataclass(frozen=True)
 class LoadResult:
-    """What came of running the program."""
+    """What came of running the program. `LoadReply` explains the fields."""
 
-    problems: dict[Statement, Message]
-    missed: dict[Statement, str]  # a file or a package that it looked for, and went on without
-    states: dict[str, Message]  # by exercise
-    settled: list[Statement]  # its first statements, before any draw or `input()`
+    problems: dict[Statement, Problem]
+    missed: dict[Statement, str]
+    definitions: dict[str, Definition]
+    settled: list[Statement]
     settled_seconds: float
 
 
-def step_of(program: Program, statement: Statement, limits: Message) -> Message:
-    seconds = limits["call_seconds"] * (_SETUP_STATEMENT if program.graph.effects(statement) else 1)
-    seconds = limits["rule_seconds"] if statement.kind == "import" else seconds
-    return {"code": statement.code, "binds": sorted(statement.binds), "seconds": seconds}
-
-
 class LoadedProgram:
+    """Runs a program in a child when it is first needed, and again if that child is lost."""
+
     def __init__(
         self,
         setup: ProcessSetup,
         program: Program,
-        lending: "LentHelpers | None" = None,
+        lent: "LentHelpers | None" = None,
         *,
         forks: bool = False,
         measure: bool = False,
         whole: Program | None = None,
     ) -> None:
-        """`measure` finds what is settled. `whole` is all that will run, if `program` is not."""
-        self.setup, self.program, self._lending = setup, program, lending
+        """`measure` is as in `Load`. `whole` is all that will run, if `program` is only a part."""
+        self.setup, self.program, self.lent = setup, program, lent
         self._forks, self._measure, self._whole = forks, measure, whole or program
-        # With a right helper put in, a statement that was fatal may work.
-        self._fatal = {} if lending else setup.fatal
-        self._child: ChildProcess | None = None  # it has loaded the program, and done nothing else
-        self._step: int | None = None
+        self._fatal = {} if lent else setup.fatal  # With a right helper, a fatal one may work.
+        self._child: ChildProcess | None = None  # It has loaded the program, and done nothing else.
+        self._running_step: int | None = None
         self.last_load: LoadResult | None = None
 
     def loaded(self) -> LoadResult:
@@ -104,7 +114,7 @@ class LoadedProgram:
             self._load()
         return self.last_load
 
-    def lease(self) -> ChildProcess:
+    def take_process(self) -> ChildProcess:
         """Return a process in the state that the program left. The caller must end it."""
         while True:
             while self._child is None or self._child.status is not None:
@@ -116,27 +126,29 @@ class LoadedProgram:
                 return copy
             self._forks = False
 
-    def exchange(self, child: ChildProcess, message: Message, answer: Ask | None = None) -> Message:
-        """Send a request, and answer the child's questions until it replies."""
-        setup, limits = self.setup, message["limits"]
+    def exchange(
+        self, child: ChildProcess, request: Request[R], answer: Answerer | None = None
+    ) -> R:
+        """Send a request, and answer the child's questions until it replies.
+
+        If the child dies, hangs or sends nonsense, end it and raise `ProcessLost`.
+        """
+        setup, limits, took = self.setup, request.limits, math.inf
         if setup.spent >= setup.budget:
-            raise self._lose(child, "budget")
-        grace = limits.get("grace", 1)
-        idle = limits["call_seconds"] * grace + _GRACE_SECONDS
-        busy = limits["rule_seconds"] * grace + idle + message.get("setup_seconds", 0)
-        allow = partial(child.allow, idle, min(busy, setup.budget - setup.spent))
-        allow()
-        took = math.inf
+            raise self._end(child, "budget")
+        idle = limits.call_seconds * limits.grace + _GRACE_SECONDS
+        busy = limits.rule_seconds * limits.grace + idle
+        busy += request.total_seconds if isinstance(request, Load) else 0
+        allowance = idle, min(busy, setup.budget - setup.spent)
+        child.allow(*allowance)
         try:
             try:
-                child.send(marshal.dumps(message))
-                if message["op"] == "load":
-                    self._await_start(child, message)
-                    allow()  # starting Python is no time of the student's
-                reply = self._converse(child, message, answer, busy)
-                took = said if type(said := reply.pop("took", None)) is float else took
-                setup.events.update(name for name in ("overran", "refused") if reply.get(name))
-                return reply
+                child.send(protocol.pack(request))
+                if isinstance(request, Load):
+                    self._await_start(child, request)
+                    child.allow(*allowance)  # Starting Python takes none of the student's time.
+                reply = self._await_reply(child, request, answer, busy)
+                took = reply.took
             except Stuck:
                 took = idle
                 raise Stalled from None
@@ -144,151 +156,139 @@ class LoadedProgram:
                 setup.spent += child.meter.used(took)
         except Stalled as stalled:
             kind = "time" if stalled.measure == "processor" else "stalled"
-            raise self._lose(child, "budget" if setup.spent >= setup.budget else kind) from None
+            raise self._end(child, "budget" if setup.spent >= setup.budget else kind) from None
         except OverQuota:
-            raise self._lose(child, "quota") from None
+            raise self._end(child, "quota") from None
         except (EOFError, OSError):
-            raise self._lose(child, "crash") from None
-        except _Garbled:
-            raise self._lose(child, "garbled") from None
+            raise self._end(child, "crash") from None
+        except Garbled:
+            raise self._end(child, "garbled") from None
+        setup.events["overran"] += reply.overran
+        setup.events["refused"] += reply.refused
+        return reply
+
+    def _await_start(self, child: ChildProcess, request: Load) -> None:
+        if request.forks:
+            child.receive_gate()
+        if error := protocol.read_message(child.receive()).error:
+            child.end()  # This is not the student's fault, so it must not become a grade.
+            raise GuesskitError(
+                f"The sandbox with {request.given_name} could not be set up: {error}"
+            )
+
+    def _await_reply(
+        self, child: ChildProcess, request: Request[R], answer: Answerer | None, most: float
+    ) -> R:
+        expected = protocol.reply_type(request)
+        answering = 0.0  # The child's own timers miss the time in lent helpers and callbacks.
+        while True:
+            message = protocol.read_message(child.receive())
+            # A `HelperMessage` with an action is a question, and one without is a reply.
+            if type(message) is expected and not getattr(message, "action", ""):
+                return message
+            if isinstance(message, protocol.StepStarted):
+                self._running_step = message.index
+                continue
+            started = time.monotonic()
+            outgoing = protocol.pack(self._answer(child, message, answer, request.limits))
+            answering += time.monotonic() - started
+            if answering > most:
+                raise Stalled
+            child.send(outgoing)
+
+    def _answer(
+        self, child: ChildProcess, question: object, answer: Answerer | None, limits: RunLimits
+    ) -> Any:
+        def ask_student(message: HelperMessage) -> HelperMessage:
+            return self.exchange(child, protocol.ServeHelper(message, limits=limits), answer)
+
+        if not isinstance(question, protocol.Question):
+            raise Garbled
+        try:
+            if isinstance(question, HelperMessage) and self.lent:
+                return self.lent.relay(question, limits, ask_student)
+            return answer(question) if answer else None
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise Garbled from None
+
+    def _end(self, child: ChildProcess, kind: str) -> ProcessLost:
+        """End the child, and return the exception that says why."""
+        kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
+        return ProcessLost(Problem(kind, seconds=self.setup.budget))
 
     def _load(self) -> None:
-        setup, fatal, self._child, self._step = self.setup, self._fatal, None, None
+        """Run the program in a new child. If a statement ends it, leave that one out next time."""
+        setup, fatal, self._child, self._running_step = self.setup, self._fatal, None, None
         statements = [s for s in self.program.statements if s not in fatal]
         libraries = self._whole.libraries.union(setup.libraries)
         child = setup.processes.start(libraries, [*setup.linked_files.values()])
         files, given = self.program.files.items(), setup.given_files
-        request = {
-            "op": "load",
-            "steps": self._steps_of(statements),
-            "files": {name: data for name, data in files if data is not given.get(name)},
-            "given_files": given,
-            "linked_files": {name: str(path) for name, path in setup.linked_files.items()},
-            "written": setup.written,
-            "is_script": self.program.is_script,
-            "libraries": [_SWAPPED[name] for name in sorted(libraries & _SWAPPED.keys())],
-            "exercises": dict(setup.exercises),
-            "lent": self._lending.forms if self._lending else {},
-            "given_name": setup.given_name,
-            "given_code": setup.given_code,
-            "limits": setup.limits,
-            "setup_seconds": setup.limits["call_seconds"] * _WHOLE_SETUP,
-            "measure": self._measure,
-            "gate": self._forks and child.sends_gate,
-        }
+        request = Load(
+            self._steps_of(statements),
+            setup.exercises,
+            setup.given_name,
+            setup.given_code,
+            total_seconds=setup.limits.call_seconds * _WHOLE_SETUP,
+            limits=setup.limits,
+            starters=setup.starters,
+            given_files=given,
+            own_files={name: data for name, data in files if data is not given.get(name)},
+            linked_files={name: str(path) for name, path in setup.linked_files.items()},
+            libraries=[module for name, module in _GET_STAND_INS.items() if name in libraries],
+            lent=self.lent.helpers if self.lent else (),
+            is_script=self.program.is_script,
+            measure=self._measure,
+            forks=self._forks and child.sends_gate,
+        )
         try:
-            loaded = _read_reply(self.exchange(child, request), statements, setup.exercises)
+            reply = self.exchange(child, request)
+            problems = {statements[index]: problem for index, problem in reply.problems}
+            definitions = {name: reply.definitions[name] for name in setup.exercises}
         except ProcessLost as lost:
-            if lost.problem["kind"] == "budget" or self._step not in range(len(statements)):
+            if lost.problem.kind == "budget" or self._running_step not in range(len(statements)):
                 raise
-            fatal[statements[self._step or 0]] = lost.problem
+            fatal[statements[self._running_step or 0]] = lost.problem
             return
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise self._lose(child, "garbled") from None
-        if not self._lending:
-            setup.stopped |= {s for s, p in loaded.problems.items() if p["kind"] == "time"}
-        loaded.problems.update({s: fatal[s] for s in self.program.statements if s in fatal})
-        self._child, self.last_load = child, loaded
+        except LookupError:
+            raise self._end(child, "garbled") from None
+        if not self.lent:
+            setup.stopped |= {s for s, problem in problems.items() if problem.kind == "time"}
+        problems.update({s: fatal[s] for s in self.program.statements if s in fatal})
+        missed = {s: what for s, what in zip(statements, reply.missed, strict=False) if what}
+        settled = statements[: reply.settled], reply.settled_seconds
+        self._child, self.last_load = child, LoadResult(problems, missed, definitions, *settled)
 
-    def _steps_of(self, statements: list[Statement]) -> list[Message]:
-        program, limits, steps = self.program, self.setup.limits, []
-        for cell, group in groupby(statements, program.cell_of):
-            own = [(statement, step_of(program, statement, limits)) for statement in group]
-            for statement, step in own:
-                if statement in self.setup.stopped:
-                    step["seconds"] = limits["call_seconds"] / (1 if self._lending else 4)
-                steps.append(step)
+    def _steps_of(self, statements: list[Statement]) -> list[CodeStep]:
+        setup, steps = self.setup, list[CodeStep]()
+        for cell, group in groupby(statements, self.program.cell_of):
+            first = len(steps)
+            for statement in group:
+                seconds = setup.seconds_for(self.program, statement)
+                if statement in setup.stopped:
+                    seconds = setup.limits.call_seconds / (1 if self.lent else 4)
+                steps.append(CodeStep(statement.code, seconds, sorted(statement.binds)))
             if cell.number:
-                (_, first), (statement, last) = own[0], own[-1]
-                first["cell"] = cell.source
-                last |= {"ends_cell": True, "code": statement.value_code or statement.code}
+                steps[first].cell, steps[-1].ends_cell = cell.source, True
+                steps[-1].code = statement.value_code or statement.code
         return steps
-
-    def _await_start(self, child: ChildProcess, message: Message) -> None:
-        if message.get("gate"):
-            child.receive_gate()
-        if (first := _receive(child))[0] != "ready":
-            child.end()  # no fault of the student's, so it must not become a grade
-            name = self.setup.given_name
-            raise GuesskitError(f"The sandbox with {name} could not be set up: {first[1]}")
-
-    def _converse(
-        self, child: ChildProcess, message: Message, answer: Ask | None, most: float
-    ) -> Message:
-        answering = 0.0  # in lent helpers and callbacks, which the child's own timers do not see
-        while True:
-            match _receive(child):
-                case "step", int(index):
-                    self._step = index
-                case "reply", dict(reply):
-                    return reply
-                case "ask", dict(question):
-                    started = time.monotonic()
-                    outgoing = marshal.dumps(self._answer(child, question, answer, message))
-                    answering += time.monotonic() - started
-                    if answering > most:
-                        raise Stalled
-                    child.send(outgoing)
-                case _:
-                    raise _Garbled
-
-    def _answer(
-        self, child: ChildProcess, question: Message, answer: Ask | None, request: Message
-    ) -> Any:
-        def back(asked: Message) -> Any:
-            nested = {"op": "lend", "limits": request["limits"], "stage": asked["stage"]}
-            return self.exchange(child, {**nested, "message": asked["relay"]}, answer)["message"]
-
-        try:
-            if "relay" in question and self._lending:
-                return self._lending.relay(question, request["limits"], back)
-            return answer(question) if answer else None
-        except (LookupError, TypeError, ValueError):
-            raise _Garbled from None
-
-    def _lose(self, child: ChildProcess, kind: str) -> ProcessLost:
-        kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
-        return ProcessLost({"kind": kind, "stack": [], "seconds": self.setup.budget})
-
-
-class _Garbled(Exception):
-    """The child sent what is no message of ours."""
-
-
-def _receive(child: ChildProcess) -> tuple[str, object]:
-    try:
-        [(kind, content)] = json.loads(child.receive()).items()
-    except (ValueError, AttributeError, RecursionError):
-        raise _Garbled from None
-    return kind, content
-
-
-def _read_reply(
-    reply: Message, statements: list[Statement], exercises: dict[str, str]
-) -> LoadResult:
-    """Student code may have written the reply, so each part is made to be of its kind."""
-    problems = {
-        statements[int(i)]: {**p, "kind": str(p["kind"])} for i, p in reply["problems"].items()
-    }
-    missed = {statements[int(i)]: str(what) for i, what in reply["missed"].items()}
-    states = {name: dict(reply["states"][name]) for name in exercises}
-    count, seconds = reply["settled"]
-    return LoadResult(problems, missed, states, statements[: int(count)], float(seconds))
 
 
 class ChildConnection(Connection):
-    def __init__(self, host: LoadedProgram, reading: Reading, names: Collection[str]) -> None:
-        """Prepare a connection for an exercise that may use the global names in `names`."""
-        self.host, self.reading, self._names = host, reading, sorted(names)
+    """Connects one exercise to a process of its own, and replaces that process if it dies."""
+
+    def __init__(self, source: LoadedProgram, reading: Reading, names: Collection[str]) -> None:
+        """`names` are the global names that the exercise may use."""
+        self.source, self.reading, self._names = source, reading, sorted(names)
         self._child: ChildProcess | None = None
 
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message["op"] == "describe":
-            return self.host.loaded().states[message["name"]]
+    def request(self, request: Request[R], answer: Answerer | None = None) -> R:
         if self._child is None or self._child.status is not None:
-            self._child = self.host.lease()
-        request = {**with_steps(message, self), "names": self._names}
-        return self.host.exchange(self._child, request, answer)
+            self._child = self.source.take_process()
+        self._add_code(request)
+        return self.source.exchange(self._child, request, answer)
+
+    def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
+        return self.source.loaded().definitions[exercise.name]
 
     @property
     def is_alive(self) -> bool:
@@ -298,7 +298,8 @@ class ChildConnection(Connection):
         return self.reading.program
 
     def loaded(self) -> LoadResult | None:
-        return self.host.last_load
+        """Return what came of running the program, if it has run."""
+        return self.source.last_load
 
     def depends_on(self) -> Collection[str]:
         return self._names
@@ -309,59 +310,58 @@ class ChildConnection(Connection):
 
 
 class EmptyChildConnection(ChildConnection):
-    """None of the hand-in has run in it: it is for whole programs, and for a notebook's cells."""
+    """Connects to a child that has run none of the hand-in, to run it whole or cell by cell."""
 
     def __init__(self, setup: ProcessSetup, reading: Reading, state: str) -> None:
-        program = reading.program
-        host = LoadedProgram(setup, program.only([]), whole=program)
-        super().__init__(host, reading, reading.involved(""))
+        empty = LoadedProgram(setup, reading.program.only([]), whole=reading.program)
+        super().__init__(empty, reading, reading.involved(""))
         self._state = state
 
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        is_asking = message["op"] == "describe"
-        return {"state": self._state} if is_asking else super().request(message, answer)
+    def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
+        return Definition(self._state)
 
 
 class WholeGameConnection(ChildConnection):
-    """The program is the game, so it is run again for each dialogue."""
+    """Connects to a program that is itself the game, and runs it again for each dialogue."""
 
     def __init__(
         self,
         setup: ProcessSetup,
         reading: Reading,
         exercise: str,
-        lending: "LentHelpers | None",
+        lent: "LentHelpers | None",
         first: LoadResult,
     ) -> None:
-        """`first` came of running the whole hand-in from the top."""
-        program, graph = reading.program, reading.program.graph
-        hopeless = {s for s in (*setup.stopped, *setup.fatal) if not graph.asks(s)}
-        statements = [s for s in program.statements if lending or s not in hopeless]
+        """`first` is what came of running the whole hand-in from the top."""
+        program = reading.program
+        hopeless = {s for s in (*setup.stopped, *setup.fatal) if not program.graph.asks(s)}
+        statements = [s for s in program.statements if lent or s not in hopeless]
         settled = set(first.settled) if first.settled_seconds >= _WORTH_A_FORK else set()
         shared = next((i for i, s in enumerate(statements) if s not in settled), len(statements))
         before = program.only(statements[:shared])
-        host = LoadedProgram(setup, before, lending, forks=bool(shared), whole=program)
-        super().__init__(host, reading, reading.involved(exercise))
-        self._steps = [step_of(program, s, setup.limits) for s in statements[shared:]]
-        self._statements, self._afresh = statements[shared:], not shared
+        source = LoadedProgram(setup, before, lent, forks=bool(shared), whole=program)
+        super().__init__(source, reading, reading.involved(exercise))
+        rest, self._forks_each_game = statements[shared:], bool(shared)
+        self._steps = [game_step(reading, s, setup.seconds_for(program, s)) for s in rest]
         own = {s: problem for s, problem in first.problems.items() if s in program.statements}
-        self._first = replace(first, problems={s: own[s] for s in own if own[s]["kind"] != "input"})
+        self._first = replace(first, problems={s: own[s] for s in own if own[s].kind != "input"})
 
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message["op"] == "describe":
-            return {"state": "written"}
-        run = as_run(message, self.reading, self._statements, self._steps, self._afresh)
-        if self._afresh or message["op"] != "play":
-            return super().request(run, answer)
-        games: list[Message] = []
-        reply: Message = {}
-        for plan in marshal.loads(message["plans"]):
-            reply = super().request({**run, "plans": marshal.dumps([plan])}, answer)
-            games += reply["games"]
+    def request(self, request: Any, answer: Answerer | None = None) -> Any:
+        if type(request) is not Play:
+            return super().request(request, answer)
+        if not self._forks_each_game:
+            return super().request(replace(request, steps=self._steps, afresh=True), answer)
+        reply = protocol.PlayReply([])
+        for plan in request.plans:
+            last = super().request(replace(request, steps=self._steps, plans=[plan]), answer)
+            reply = replace(last, games=reply.games + last.games)
             self.close()
-            if games[-1]["ending"] == "stopped":
+            if reply.games[-1].ending == "stopped":
                 break
-        return {**reply, "games": games}
+        return reply
+
+    def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
+        return Definition("written")
 
     def loaded(self) -> LoadResult:
         return self._first

@@ -1,33 +1,71 @@
-"""The checks' end of a line to student code."""
+"""Define the connection through which a check reaches student code, wherever that code runs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from guesskit.course.model import Exercise
+from guesskit.program.alignment import CellToRun
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
 from guesskit.program.selection import statements_to_rerun
 from guesskit.program.statements import Statement
-from guesskit.runtime.runner import Ask, Message
+from guesskit.results.records import Doubt
+from guesskit.runtime.protocol import (
+    Answerer,
+    CellReply,
+    CodeStep,
+    Definition,
+    PlayProgram,
+    Problem,
+    R,
+    Request,
+    RunLimits,
+)
 
 
 class ProcessLost(Exception):
-    """The process that ran student code is gone. `problem` says how."""
+    """The process that ran student code is gone. `problem` says why."""
 
-    def __init__(self, problem: Message) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
 
+@dataclass
+class TestCellReply(CellReply):
+    after_hidden: bool = False  # A hidden cell has run in the process, so nothing may be shown.
+    doubt: Doubt | None = None
+    steps: Sequence[CellToRun] = ()  # These are all the cells of the notebook.
+
+
+@dataclass
+class RunTestCell(Request[TestCellReply]):
+    """Run a notebook up to an exercise's test cell. `NotebookConnection` turns it into cells."""
+
+    exercise: str
+    code: str | None  # It runs in place of the test cell's own code.
+    hidden: bool
+    given_modules: list[str] | None  # If this is None, the test is not watched for cheating.
+
+
 class Connection(ABC):
+    """Carries the requests of one exercise's checks to student code."""
+
     @abstractmethod
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        """Send a request. `answer` takes the questions of an interactive game."""
+    def request(self, request: Request[R], answer: Answerer | None = None) -> R:
+        """Send a request and return its reply. `answer` takes the questions that come first."""
+
+    def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
+        """Say whether the student has written the exercise."""
+        return Definition("written")
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        """Return where a line of a traceback is for the student, and its text."""
+        """Return where the student finds a line of a traceback, and the line's text."""
         return self.program().place(file, line)
 
     def program(self) -> Program:
-        """Return the code that is being tried."""
+        """Return the code that is being checked."""
         return read_program([])
 
     def depends_on(self) -> Collection[str]:
@@ -37,34 +75,19 @@ class Connection(ABC):
     def close(self) -> None:  # noqa: B027
         """End any process that only this exercise uses."""
 
-
-def as_run(
-    message: Message,
-    reading: Reading,
-    statements: Sequence[Statement],
-    steps: Sequence[Message],
-    afresh: bool,
-) -> Message:
-    """Turn a "play" request into a "run" request for `statements`. Leave others unchanged.
-
-    Each step is marked with whether its statement asks for input and is part of the game.
-    """
-    if message["op"] != "play":
-        return message
-    marked = [
-        {**step, "asks": reading.program.graph.asks(s), "in_game": s in reading.game}
-        for s, step in zip(statements, steps, strict=True)
-    ]
-    return {**message, "op": "run", "steps": marked, "afresh": afresh}
+    def _add_code(self, request: Request[Any]) -> None:
+        """Add to a request the exercise's names, and any of the program's code that it must run."""
+        request.names = list(self.depends_on())
+        if request.reread:
+            program = self.program()
+            statements = statements_to_rerun(program, request.reread, self.depends_on())
+            effects = program.graph.effects
+            request.rerun = [CodeStep(s.code, binds=sorted(effects(s))) for s in statements]
+        elif isinstance(request, PlayProgram):
+            request.steps = [CodeStep(statement.code) for statement in self.program().statements]
 
 
-def with_steps(message: Message, line: Connection) -> Message:
-    """Add the code that a request needs: the whole program, or what must read a file again."""
-    if files := message.get("reread"):
-        program = line.program()
-        statements = statements_to_rerun(program, files, line.depends_on())
-        names = set[str]().union(*map(program.graph.effects, statements))
-        return {**message, "reread": [[statement.code for statement in statements], sorted(names)]}
-    if message["op"] != "program":
-        return message
-    return {**message, "steps": [statement.code for statement in line.program().statements]}
+def game_step(reading: Reading, statement: Statement, seconds: float) -> CodeStep:
+    """Return the step that runs one statement of a program that is played as a game."""
+    asks = reading.program.graph.asks(statement)
+    return CodeStep(statement.code, seconds, asks=asks, in_game=statement in reading.game)

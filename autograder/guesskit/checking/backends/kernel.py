@@ -10,8 +10,8 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.backends.cell_by_cell import NotebookConnection
-from guesskit.checking.backends.connection import Connection, as_run
-from guesskit.checking.backends.in_process import KernelConnection
+from guesskit.checking.backends.connection import Connection
+from guesskit.checking.backends.in_process import KernelConnection, SavedCodeConnection
 from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.reference.answers import ReferenceAnswers
 from guesskit.checking.reference.lender import LentHelpers
@@ -25,25 +25,21 @@ from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading, game_readings
 from guesskit.program.selection import student_statements, without_experiments
 from guesskit.program.statements import read_cell
-from guesskit.program.syntax import magic_of
 from guesskit.results.records import Evidence, ExerciseResult
-from guesskit.runtime.fake_modules import FakeShell
-from guesskit.runtime.runner import Ask, Message
 from guesskit.runtime.scope import Namespace
 
-Saved = tuple[list[Cell], Files]  # a notebook's cells, and the files that it uses
+Saved = tuple[list[Cell], Files]  # These are a notebook's cells, and the files that it uses.
 
 
 def history(namespace: Namespace) -> Program:
-    """What a kernel or a script has run, in order."""
+    """Return all that a kernel or a script has run, in order."""
     script = "".join(linecache.getlines(str(namespace.get("__file__", ""))))
     ran = [text for text in namespace.get("_ih") or [script] if isinstance(text, str)]
     program = read_program(Cell(number, text) for number, text in enumerate(ran))
     return program.only(s for cell in program.cells for s in read_cell(cell.source)[0])
 
 
-def _standing(program: Program) -> Program:
-    """Leave out the definitions that have since been replaced."""
+def _without_old_definitions(program: Program) -> Program:
     last = {name: s for s in program.statements for name in s.binds if s.kind == "definition"}
     kept = set(last.values())
     return program.only(s for s in program.statements if s.kind != "definition" or s in kept)
@@ -56,68 +52,20 @@ def _saved_module(name: str) -> Reading | None:
     return Reading(read_program([Cell(0, source.read_text(Path(name)), file=name)], files))
 
 
-class Afresh(KernelConnection):
-    """It runs in a namespace of its own, so the notebook's variables stay as they are."""
-
-    def __init__(
-        self, reading: Reading, exercise: str, reference_answers: ReferenceAnswers
-    ) -> None:
-        names = reading.involved(exercise)
-        super().__init__(
-            {"__name__": "__main__"}, lambda: reading.program, reference_answers, names
-        )
-        self._runner.scope.forget_modules()  # so that they are imported as they are saved
-        shell = FakeShell(self._runner.scope)
-        shell.user_ns["get_ipython"] = lambda: shell
-        self._reading = reading
-
-    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        return self._reading.program.place(file, line)
-
-
-class WholeProgram(Afresh):
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message["op"] == "describe":
-            return {"state": missing.program_state(self.program())}
-        return super().request(message, answer)
-
-
-class Module(Afresh):
-    """A file of the student's as it is saved, whatever the kernel has imported of it before."""
-
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message["op"] == "describe":
-            for statement in self.program().statements:
-                step = {"op": "cell", "steps": [statement.code], "source": ["<none>", ""]}
-                super().request({**message, **step})
-            self._runner.env.seeder.uses_real_clock = False
-        return super().request(message, answer)
-
-
-class WholeGameInProcess(Afresh):
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message["op"] == "describe":
-            return {"state": "written"}
-        # The kernel has written its files and changed its folder already.
-        statements = [
-            s for s in self._reading.program.statements if magic_of(s.node)[0] in ("", "run")
-        ]
-        steps = [{"code": s.code, "seconds": message["limits"]["rule_seconds"]} for s in statements]
-        return super().request(as_run(message, self._reading, statements, steps, True), answer)
-
-
 class KernelCode(CodeUnderTest):
+    """A student's work as `check()` finds it: a running notebook, and the files beside it."""
+
     def __init__(
         self,
         course: Course,
         stage: Stage,
         namespace: Namespace,
-        reference_answers: ReferenceAnswers,
+        reference: ReferenceAnswers,
         saved: Callable[[], Saved | None],
     ) -> None:
         """`saved` reads the notebook's file, if it can be found."""
         self._course, self._stage, self._namespace = course, stage, namespace
-        self._reference_answers, self._saved = reference_answers, cache(saved)
+        self._reference, self._saved = reference, cache(saved)
         self.events = Counter[str]()
         self._is_a_file = bool(stage.file) and not str(namespace.get("__file__")).endswith(".py")
 
@@ -125,7 +73,7 @@ class KernelCode(CodeUnderTest):
     def reading(self) -> Reading:  # type: ignore[override]
         if self._is_a_file and (saved := _saved_module(self._stage.module)):
             return saved
-        return Reading(_standing(history(self._namespace)))
+        return Reading(_without_old_definitions(history(self._namespace)))
 
     def align_with_lesson(self) -> LessonAlignment | None:
         layout = layout_of(self._course, self._stage)
@@ -138,24 +86,23 @@ class KernelCode(CodeUnderTest):
                 "check() reads this notebook's file, and found none. Save it first."
             )
         return NotebookConnection(
-            Afresh(self._whole(), "", self._reference_answers), places.steps()
+            SavedCodeConnection(self._whole(), "", self._reference), places.steps()
         )
 
     def connect(self, exercise: Exercise, reading: Reading, loan: LentHelpers | None) -> Connection:
-        name, reference_answers = exercise.name, self._reference_answers
+        name, reference = exercise.name, self._reference
         if exercise.kind == "cell":
             return self._in_order
         if exercise.kind == "program":
-            return WholeProgram(self._whole(), name, reference_answers)
-        if reading.game:
-            return WholeGameInProcess(reading, name, reference_answers)
-        if self._is_a_file and name in reading.program.graph.bound and reading.program.is_script:
-            return Module(reading, name, reference_answers)
+            return SavedCodeConnection(self._whole(), name, reference)
+        is_in_module = name in reading.program.graph.bound and reading.program.is_script
+        if reading.game or (self._is_a_file and is_in_module):
+            return SavedCodeConnection(reading, name, reference)
         for saved in filter(None, map(_saved_module, self._stage.modules)):
             if name in saved.program.graph.bound and name not in reading.program.written:
-                return Module(saved, name, reference_answers)
+                return SavedCodeConnection(saved, name, reference)
         names = reading.involved(name) if name in reading.program.graph.bound else None
-        return KernelConnection(self._namespace, lambda: reading.program, reference_answers, names)
+        return KernelConnection(self._namespace, lambda: reading.program, reference, names)
 
     def possible_games(self) -> list[Reading]:
         program = self._whole().program
@@ -166,7 +113,7 @@ class KernelCode(CodeUnderTest):
         return lesson_digests(self._course, self._stage)
 
     def _whole(self) -> Reading:
-        """Read the saved file: a kernel's history holds every draft, and has lost the cells."""
+        """Read the whole notebook from its file, because a kernel's history holds every draft."""
         saved = None if self._is_a_file else self._saved()
         program = read_program(*saved) if saved else self.reading.program
         return Reading(without_experiments(program, student_statements(program, self._lesson), []))

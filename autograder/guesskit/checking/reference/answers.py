@@ -1,11 +1,10 @@
-"""Where right answers and known mistakes come from: the course's source, or a pack's recording."""
+"""Get the right answers and the known mistakes: from the reference solution, or from a pack."""
 
 import hashlib
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.cases import Answers, Cases
 from guesskit.checking.backends.child_process import (
     ChildConnection,
-    EmptyChildConnection,
     LoadedProgram,
     ProcessSetup,
 )
@@ -33,31 +31,34 @@ from guesskit.course.reference import reference_text
 from guesskit.program.cells import Cell, Files
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
-from guesskit.runtime import encoding
-from guesskit.runtime.runner import Ask, Message
+from guesskit.runtime import encoding, protocol
+from guesskit.runtime.protocol import Answerer, BatchReply, CallBatch, Play, R, Request, RunLimits
 from guesskit.sandbox.launcher import Launcher
 
-Behaviour = dict[str, str]  # for each rule that a solution breaks, a digest of its symptom
+Behaviour = dict[str, str]  # Each rule that a solution breaks has the digest of its symptom.
 
-_MOST_REMEMBERED = 2000
-# Half of what student code may keep on disk. The rest of a stage's data is linked, to be only read.
+_MOST_CACHED = 2000
+# These are half of what student code may keep on disk. Further data files are linked, read-only.
 _MOST_COPIED_BYTES, _MOST_COPIED_FILES = 16 * 2**20, 400
 
 
 class ReferenceAnswers(ABC):
+    """Answers for one stage's reference solution, and holds the stage's data files."""
+
     mistakes: list[Mistake]
-    any_sequence = False  # `agrees` lets any sequence stand for another, whatever a check says
+    any_sequence = False  # The pack asks that `agrees` always let one sequence stand for another.
 
     def __init__(self, course: Course, stage: Stage) -> None:
         self._course, self._stage = course, stage
-        self.course_folder = course.stage_file(stage, "").resolve().parent  # with any shared data
-        self.written = starter_definitions(course, stage)
+        self.course_folder = str(course.stage_file(stage, "").resolve().parent)
+        self.starters = starter_definitions(course, stage)
         self.classes = [exercise.name for exercise in stage.of_kind("class")]
         self.given, self.linked = _by_size(given_files(course, stage), _MOST_COPIED_BYTES)
         hidden = hidden_files(course, stage)
         self.hidden, self.linked_hidden = _by_size(hidden, _MOST_COPIED_BYTES // 2)
-        self.watched: dict[str, dict[str, Any]] = {}  # by test, what the reference did in its cell
-        self.requests: dict[str, list[Message]] = {}  # by exercise, from the run on the reference
+        # The run on the reference notes what it did in each test, and each exercise's requests.
+        self.watched: dict[str, dict[str, Any]] = {}
+        self.requests: dict[str, list[bytes]] = {}
         self._answers: dict[tuple[str, bytes], Answers] = {}
 
     @abstractmethod
@@ -65,19 +66,15 @@ class ReferenceAnswers(ABC):
         """Return a connection to the reference. `test()` gives the name of the calling test."""
 
     @abstractmethod
-    def _replies(self, function: str, cases: Cases, mistake: Mistake | None) -> Message: ...
+    def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply: ...
 
     def answers(self, function: str, cases: Cases, mistake: Mistake | None = None) -> Answers:
-        """Return what the reference gives for plain cases, or the wrong solution of a mistake."""
+        """Return what the reference gives for plain cases, or what a mistake's solution gives."""
         if (key := (mistake.name if mistake else function, cases.packed)) not in self._answers:
-            reply = self._replies(function, cases, mistake)
-            values = [encoding.decode(outcome["value"]) for outcome in reply["outcomes"]]
-            self._answers[key] = Answers(values, reply["index"])
+            reply = self._call(function, cases, mistake)
+            values = [encoding.decode(outcome.value) for outcome in reply.outcomes]
+            self._answers[key] = Answers(values, reply.index)
         return self._answers[key]
-
-    def is_named_in(self, data: bytes) -> bool:
-        """Tell whether marshalled cases may hold a path to one of the stage's files."""
-        return os.fsencode(self.course_folder) in data
 
     def setup(self, processes: Launcher, hidden: bool = True) -> ProcessSetup:
         """Return what a process needs to run one program for this stage."""
@@ -85,15 +82,15 @@ class ReferenceAnswers(ABC):
             processes,
             module_name(self._stage),
             self._given_code,
-            asdict(self._course.settings.limits),
+            RunLimits(**vars(self._course.settings.limits)),
             {exercise.name: exercise.kind for exercise in self._stage.of_kind(*NAMED)},
-            self.written,
+            self.starters,
             self._libraries,
             self.given,
             self.linked | self.linked_hidden if hidden else self.linked,
         )
 
-    def close(self) -> None:  # noqa: B027 - a pack has no process to end
+    def close(self) -> None:  # noqa: B027
         """End the processes that run the reference. They start again if they are needed."""
 
     @cached_property
@@ -106,13 +103,13 @@ class ReferenceAnswers(ABC):
 
 
 class LiveReference(ReferenceAnswers):
-    """The reference runs in a sandbox, as a hand-in does, so equal code gives equal answers."""
+    """Runs the reference in a sandbox, as a hand-in is run, so equal code gives equal answers."""
 
     def __init__(self, course: Course, stage: Stage, new_processes: Callable[[], Launcher]) -> None:
         super().__init__(course, stage)
-        self.tape: Tape | None = None  # only while a pack is built
+        self.tape: Tape | None = None  # It is set only while a pack is built.
         self._new_processes, self._started = new_processes, list[Launcher]()
-        self._remembered: dict[bytes, Message] = {}
+        self._replies: dict[bytes, Any] = {}
 
     @cached_property
     def mistakes(self) -> list[Mistake]:  # type: ignore[override]
@@ -120,7 +117,7 @@ class LiveReference(ReferenceAnswers):
 
     @cached_property
     def as_last_built(self) -> dict[str, Behaviour]:
-        """How each mistake fails the public rules, by the course's pack. That may be outdated."""
+        """Return how each mistake fails the public rules, as the pack says. It may be outdated."""
         path = self._course.folder / NOTEBOOKS / PACK_FOLDER / self._stage.name / RECORDED_FILE
         with suppress(GuesskitError, LookupError, TypeError):
             return {entry["name"]: entry["behaviour"] for entry in read_json(path)["mistakes"]}
@@ -128,7 +125,7 @@ class LiveReference(ReferenceAnswers):
 
     @cached_property
     def modules(self) -> Files:
-        """The solved files that lie beside the reference."""
+        """Return the solved files that lie beside the reference."""
         return reference_modules(self._course, self._stage)
 
     @cached_property
@@ -142,13 +139,13 @@ class LiveReference(ReferenceAnswers):
         return Lender(self._stage.name, self._own_setup(), program, with_given)
 
     def connect(self, exercise: Exercise, test: Callable[[], str]) -> Connection:
-        host, reading = self._host, Reading(self._program)
-        if exercise.kind == "program":
-            line: ChildConnection = EmptyChildConnection(host.setup, reading, "written")
-        else:
-            line = ChildConnection(host, reading, self._program.graph.bound)
-        remembering = _Remembering(line, self._remembered)
-        return Recording(self.tape, test, remembering) if self.tape else remembering
+        source, reading = self._loaded, Reading(self._program)
+        names: Collection[str] = self._program.graph.bound
+        if exercise.kind == "program":  # It is run whole for each request, so none of it is loaded.
+            source = LoadedProgram(source.setup, self._program.only([]), whole=self._program)
+            names = reading.involved("")
+        connection = _CachingConnection(source, reading, names, self._replies)
+        return Recording(self.tape, test, connection) if self.tape else connection
 
     def close(self) -> None:
         for processes in self._started:
@@ -164,22 +161,19 @@ class LiveReference(ReferenceAnswers):
         ]
         return self.tape.as_json(mistakes, facts=asdict(facts), skipped=sorted(skipped))
 
-    def _replies(self, function: str, cases: Cases, mistake: Mistake | None) -> Message:
-        host, files = self._host, self._program.files
+    def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
+        source, files = self._loaded, self._program.files
         if mistake:
-            host = LoadedProgram(host.setup, read_program([Cell(0, mistake.source)], files))
-        request = {"op": "call", "name": function, "cases": cases.compact, "keywords": None}
-        batch = {"count": len(cases.items[0]), "seed": 0, "watch": False, "or_globals": {}}
-        with (
-            closing(ChildConnection(host, Reading(host.program), ())) as line,
-            suppress(ProcessLost),
-        ):
-            reply = line.request({**request, **batch, "limits": host.setup.limits | {"grace": 3}})
-            for outcome in reply["outcomes"]:
-                if mistake and (problem := outcome.pop("problem", None)):
-                    outcome["value"] = encoding.encode({"raises": problem.get("type")})
-            is_whole = len(reply["index"]) == len(cases.items)
-            if is_whole and all("value" in outcome for outcome in reply["outcomes"]):
+            source = LoadedProgram(source.setup, read_program([Cell(0, mistake.source)], files))
+        limits = replace(source.setup.limits, grace=3)
+        connection = ChildConnection(source, Reading(source.program), ())
+        with closing(connection), suppress(ProcessLost):
+            request = CallBatch(function, cases.compact, len(cases.items[0]), limits=limits)
+            reply = connection.request(request)
+            failed = [(one, one.problem) for one in reply.outcomes if one.problem]
+            for outcome, problem in failed:
+                outcome.value = encoding.encode({"raises": problem.type or None})
+            if len(reply.index) == len(cases.items) and (mistake or not failed):
                 if self.tape:
                     who = mistake.name if mistake else function
                     self.tape.keep_answers(who, cases.compact, reply)
@@ -193,7 +187,7 @@ class LiveReference(ReferenceAnswers):
         return read_program(cells, {**self.modules, **self.given})
 
     @cached_property
-    def _host(self) -> LoadedProgram:
+    def _loaded(self) -> LoadedProgram:
         return LoadedProgram(self._own_setup(), self._program, forks=True)
 
     @property
@@ -205,48 +199,44 @@ class LiveReference(ReferenceAnswers):
         return self.setup(self._started[-1])
 
 
-class _Remembering(Connection):
-    """A line to the reference that asks it each question only once for a whole class.
+class _CachingConnection(ChildConnection):
+    """Connects to the reference, and makes each request of it only once for a whole class.
 
-    A reply is remembered together with all that its rule has asked before it, since that may have
-    changed the reference's variables. Those requests are made after all if a new one follows.
+    A reply's key covers all of its rule's earlier requests, since they may have changed the
+    reference's variables. If a new request follows cached ones, those are made after all.
     """
 
-    def __init__(self, line: ChildConnection, replies: dict[bytes, Message]) -> None:
-        self._line, self._replies = line, replies
-        self._history, self._skipped = b"", list[Message]()
-        self._is_repeatable = True  # no object, callback or keyboard has come into it
+    def __init__(
+        self,
+        source: LoadedProgram,
+        reading: Reading,
+        names: Collection[str],
+        cache: dict[bytes, Any],
+    ) -> None:
+        super().__init__(source, reading, names)
+        self._cache, self._key, self._skipped = cache, b"", list[Request[Any]]()
+        self._is_repeatable = True  # No object, callback or keyboard has been used so far.
 
-    def program(self) -> Program:
-        return self._line.program()
-
-    def depends_on(self) -> Collection[str]:
-        return self._line.depends_on()
-
-    def close(self) -> None:
-        self._line.close()
-
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        if message.get("reset"):
-            self._history, self._skipped = b"", []
-        self._is_repeatable &= not message.get("types") and "plans" not in message
-        asked = encoding.marshalled(
-            {key: value for key, value in message.items() if key != "reset"}
-        )
-        key = self._history = hashlib.sha256(self._history + (asked or b"")).digest()
-        if self._is_repeatable and key in self._replies:
-            self._skipped.append(message)
-            return self._replies[key]
+    def request(self, request: Request[R], answer: Answerer | None = None) -> R:
+        if request.reset:
+            self._key, self._skipped = b"", []
+        self._is_repeatable &= not (request.can_type or isinstance(request, Play))
+        key = self._key = hashlib.sha256(self._key + protocol.pack(request, as_key=True)).digest()
+        if self._is_repeatable and key in self._cache:
+            self._skipped.append(request)
+            return self._cache[key]  # type: ignore[no-any-return]
         while self._skipped:
-            self._line.request(self._skipped.pop(0))
-        reply = self._line.request(message, answer)
-        self._is_repeatable &= not reply["holds"]
-        if self._is_repeatable and len(self._replies) < _MOST_REMEMBERED:
-            self._replies[key] = reply
+            super().request(self._skipped.pop(0))
+        reply = super().request(request, answer)
+        self._is_repeatable &= not reply.holds
+        if self._is_repeatable and len(self._cache) < _MOST_CACHED:
+            self._cache[key] = reply
         return reply
 
 
 class RecordedReference(ReferenceAnswers):
+    """Plays back the answers that a pack recorded when it was built."""
+
     def __init__(self, pack: Course, stage: Stage) -> None:
         super().__init__(pack, stage)
         self._path = pack.stage_file(stage, RECORDED_FILE)
@@ -262,7 +252,7 @@ class RecordedReference(ReferenceAnswers):
     def connect(self, exercise: Exercise, test: Callable[[], str]) -> Connection:
         return Recording(self._tape, test, self._unrecorded("the reference"))
 
-    def _replies(self, function: str, cases: Cases, mistake: Mistake | None) -> Message:
+    def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
         if found := self._tape.answers_to(mistake.name if mistake else function, cases.packed):
             return found
         raise self._unrecorded(f"`{function}`")
@@ -276,7 +266,7 @@ class RecordedReference(ReferenceAnswers):
 
 
 def reference_cells(course: Course, stage: Stage) -> list[Cell]:
-    """Return the reference solution, as a hand-in."""
+    """Return the reference solution as the cells of a hand-in."""
     if (path := course.reference_file(stage)).suffix != ".ipynb":
         return [Cell(0, reference_text(course, stage))]
     cells = enumerate(notebook_cells(path), start=1)

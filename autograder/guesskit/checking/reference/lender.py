@@ -1,19 +1,30 @@
-"""Lend the reference's helpers to student code, from a sandbox of their own."""
+"""Lend the reference's helpers to student code, from a sandbox of their own.
+
+This is the checking process's part. `runtime/lending.py` is what runs in the two sandboxes.
+"""
 
 import ast
 import hashlib
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from guesskit.checking.backends.child_process import LoadedProgram, ProcessSetup
 from guesskit.checking.backends.connection import ProcessLost
 from guesskit.course.model import Exercise
 from guesskit.program.program import Program
-from guesskit.runtime import encoding
-from guesskit.runtime.runner import Ask, Message
+from guesskit.runtime.protocol import (
+    Action,
+    Answerer,
+    HelperMessage,
+    LentHelper,
+    R,
+    Rehearse,
+    Request,
+    RunLimits,
+    ServeHelper,
+    pack,
+)
 from guesskit.sandbox.child import ChildProcess
 
 # A helper that uses nothing but these gives the same answer to the same call.
@@ -24,35 +35,39 @@ _MOST_KEPT_BYTES = 16_000_000
 
 
 class Lender:
-    """One stage's reference, as the source of lent helpers for a whole class."""
+    """Runs one stage's reference, as the source of lent helpers for a whole class."""
 
     def __init__(
         self, stage: str, setup: ProcessSetup, program: Program, with_given: Program
     ) -> None:
         """`with_given` is the reference together with the stage's given.py."""
-        self.stage, self.host = stage, LoadedProgram(setup, program, forks=True)
-        self.replies: dict[bytes, Message] = {}  # by the digest of a call, with its seed and files
+        self.stage, self.reference = stage, LoadedProgram(setup, program, forks=True)
+        self.replies: dict[bytes, HelperMessage] = {}  # The key is the digest of a call.
         self.room = _MOST_KEPT_BYTES
         self._graph = with_given.graph
-        self._ahead: dict[str, Message] = {}  # by exercise
+        self._rehearsed: dict[str, dict[str, dict[bytes, bytes]]] = {}
 
-    def form(
-        self, helper: Exercise, exercise: Exercise, requests: Sequence[Message]
-    ) -> Message | None:
-        """Return what a student's process needs to borrow `helper`, or None if it cannot."""
+    def lend(
+        self, helper: Exercise, exercise: Exercise, requests: list[bytes]
+    ) -> LentHelper | None:
+        """Return what a student's process needs to borrow `helper`, or None if it cannot be lent.
+
+        `requests` are those that the exercise's checks made of the reference.
+        """
+        name = helper.name
         if helper.kind == "variable":
-            found = self._ask(op="use", action="look_up", arguments=[helper.name, False])
-            is_data = isinstance(found.get("value"), list) and found["value"] and not found["holds"]
-            return {"value": found["value"][0]} if is_data else None
+            reply = self._send(Action("look_up", [name, False]))
+            if reply and isinstance(reply.value, list) and reply.value and not reply.holds:
+                return LentHelper(name, self.stage, is_variable=True, value=reply.value[0])
         if helper.kind != "function":
             return None
-        is_pure = self._is_pure(helper.name)
-        answers = self._answers_ahead(exercise, requests).get(helper.name, {}) if is_pure else {}
-        form = {"stage": self.stage, "or_globals": helper.or_globals, "is_pure": is_pure}
-        return {**form, "answers": answers}
+        lent = LentHelper(name, self.stage, or_globals=helper.or_globals)
+        if self._is_pure(name):
+            lent.is_pure, lent.answers = True, self._rehearse(exercise, requests).get(name, {})
+        return lent
 
     def shares_state(self, helper: str) -> bool:
-        """Return whether the helper depends on a variable that changes, or on matplotlib."""
+        """Tell whether the helper depends on a variable that changes, or on matplotlib."""
         names = self._graph.involved(helper)
         return bool(names & self._changing) or "matplotlib" in self._imports(helper)
 
@@ -72,69 +87,65 @@ class Lender:
             return False
         return self._imports(helper) <= _PURE_MODULES
 
-    def _answers_ahead(self, exercise: Exercise, requests: Sequence[Message]) -> Message:
-        """Return what the exercise's reference asks its helpers, with the answers."""
-        if exercise.name not in self._ahead:
-            found = self._ask(op="rehearse", helpers=exercise.uses, requests=requests)
-            self._ahead[exercise.name] = {
-                helper: {call.encode("latin-1"): value.encode("latin-1") for call, value in pairs}
-                for helper, pairs in found.get("answers", {}).items()
+    def _rehearse(self, exercise: Exercise, requests: list[bytes]) -> dict[str, dict[bytes, bytes]]:
+        """Return for each helper the calls that the exercise's reference makes, with answers."""
+        if exercise.name not in self._rehearsed:
+            reply = self._send(Rehearse(exercise.uses, requests))
+            self._rehearsed[exercise.name] = {
+                helper: {call.encode("latin-1"): pairs[call].encode("latin-1") for call in pairs}
+                for helper, pairs in (reply.answers.items() if reply else ())
             }
-        return self._ahead[exercise.name]
+        return self._rehearsed[exercise.name]
 
-    def _ask(self, **message: object) -> Message:
-        usual = {"limits": self.host.setup.limits, "named": {"dict": []}, "seed": 0}
+    def _send(self, request: Request[R]) -> R | None:
+        request.limits = self.reference.setup.limits
         with suppress(ProcessLost):
-            request = {**usual, "names": [], "or_globals": {}, **message}
-            return self.host.exchange(self.host.lease(), request)
-        return {}
+            return self.reference.exchange(self.reference.take_process(), request)
+        return None
 
 
 class LentHelpers:
     """The helpers that are lent for one run of an exercise's rules."""
 
     def __init__(
-        self,
-        exercise: Exercise,
-        helpers: Sequence[tuple[Lender, Exercise]],
-        requests: Sequence[Message],
+        self, exercise: Exercise, wanted: Sequence[tuple[Lender, Exercise]], requests: list[bytes]
     ) -> None:
-        forms = {helper.name: lender.form(helper, exercise, requests) for lender, helper in helpers}
-        self.forms = {name: form for name, form in forms.items() if form}
-        # Whether the run may have gone otherwise than with the helpers in the student's own file.
-        functions = [(lender, h.name) for lender, h in helpers if h.kind == "function"]
-        shares_state = any(lender.shares_state(name) for lender, name in functions)
-        self.is_inexact = shares_state or len(self.forms) < len(forms)
-        self._lenders = {lender.stage: lender for lender, _ in helpers}
-        self._children: dict[str, ChildProcess] = {}  # by stage
+        lent = [lender.lend(helper, exercise, requests) for lender, helper in wanted]
+        self.helpers = [helper for helper in lent if helper]
+        # This is True if the run may have gone otherwise than with the helpers in the same file.
+        self.is_inexact = None in lent or any(
+            lender.shares_state(helper.name)
+            for lender, helper in wanted
+            if helper.kind == "function"
+        )
+        self._lenders = {lender.stage: lender for lender, _ in wanted}
+        self._children: dict[str, ChildProcess] = {}  # Each stage's reference has one.
 
-    def relay(self, question: Message, limits: Message, back: Ask) -> Message:
-        """Pass a call on to a lent helper. `back` takes what the helper asks of student code."""
-        lender, message = self._lenders[question["stage"]], question["relay"]
-        call = encoding.marshalled(message) or b""
-        if (key := hashlib.sha256(call).digest()) in lender.replies:
+    def relay(self, call: HelperMessage, limits: RunLimits, ask_student: Answerer) -> HelperMessage:
+        """Pass a call on to a lent helper. `ask_student` takes what the helper asks in return."""
+        lender, packed, has_asked = self._lenders[call.stage], pack(call, as_key=True), False
+        if (key := hashlib.sha256(packed).digest()) in lender.replies:
             return lender.replies[key]
-        child = self._children.get(lender.stage)
+        child = self._children.get(call.stage)
         if not child or child.status is not None:
-            child = self._children[lender.stage] = lender.host.lease()
-        asked: list[Message] = []
+            child = self._children[call.stage] = lender.reference.take_process()
 
-        def ask_back(question: Message) -> Any:
-            asked.append(question)
-            return back(question)
+        def answer(question: HelperMessage) -> object:
+            nonlocal has_asked
+            has_asked = True
+            return ask_student(question)
 
-        request = {"op": "lend", "limits": limits, "stage": lender.stage, "helpers": [*self.forms]}
+        request = ServeHelper(call, [helper.name for helper in self.helpers], limits=limits)
         try:
-            found = lender.host.exchange(child, {**request, "message": message}, ask_back)
+            reply = lender.reference.exchange(child, request, answer)
         except ProcessLost as lost:
             self.is_inexact = True
-            return {"stopped": lost.problem["kind"]}
-        reply: Message = found["message"]
-        self.is_inexact |= bool(reply["inexact"] or message.get("inexact"))
-        self.is_inexact |= found["overran"] and "stopped" not in reply
-        # Only a reply that holds data alone, and depends on the call alone, serves another student.
-        sent = encoding.marshalled(reply) or b""
-        is_data = message["action"] == "helper" and not re.search(b"mine|yours", call + sent)
-        if is_data and not (asked or self.is_inexact or "stopped" in reply) and lender.room > 0:
-            lender.replies[key], lender.room = reply, lender.room - len(sent) - 500
+            return HelperMessage(call.stage, stopped=lost.problem.kind)
+        self.is_inexact |= reply.inexact or call.inexact or (reply.overran and not reply.stopped)
+        # Another student may get this reply only if it is data, and depends on the call alone.
+        result = pack(reply)
+        has_proxies = any(tag in text for tag in (b"mine", b"yours") for text in (packed, result))
+        is_reusable = not (has_proxies or has_asked or self.is_inexact or reply.stopped)
+        if call.action == "helper" and is_reusable and lender.room > 0:
+            lender.replies[key], lender.room = reply, lender.room - len(result) - 500
         return reply

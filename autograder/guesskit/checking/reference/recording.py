@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import marshal
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -15,11 +14,24 @@ from guesskit.course.model import Course, Stage, StageFacts
 from guesskit.course.pack import RECORDED_FILE, read_stage_file
 from guesskit.runtime import encoding
 from guesskit.runtime.encoding import unpack_cases
-from guesskit.runtime.runner import Ask, Message
+from guesskit.runtime.protocol import (
+    Action,
+    ActionReply,
+    Answerer,
+    BatchReply,
+    CallBatch,
+    Outcome,
+    Play,
+    PlayProgram,
+    Reply,
+    Request,
+    reader_for,
+    reply_type,
+)
 
 # They tell of the reference's own lines and variables, or of this one run.
-_EMPTIED: Message = {"stack": [], "known": [], "overwritten": [], "variables": {}, "values": {}}
-_LEFT_OUT = ("files", "overran", "refused")
+_LEFT_OUT = {"stack", "known", "overwritten", "variables", "values"}
+_LEFT_OUT |= {"files", "overran", "refused", "took", "trace"}
 _FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
 
 
@@ -30,24 +42,24 @@ class Tape:
     `replies` holds every other reply.
     """
 
-    def __init__(self, answers: dict[str, Any], replies: dict[str, Message]) -> None:
+    def __init__(self, answers: dict[str, Any], replies: dict[str, Any]) -> None:
         self.answers, self.replies = answers, replies
 
-    def keep_answers(self, who: str, cases: bytes, reply: Message) -> bool:
+    def keep_answers(self, who: str, cases: bytes, reply: BatchReply) -> bool:
         """Store a batch's answers. Return False if the same calls already have other answers."""
         found = {
-            "distinct": [outcome["value"] for outcome in reply["outcomes"]],
-            "index": "".join(chr(_FIRST_LETTER + place) for place in reply["index"]),
+            "distinct": [outcome.value for outcome in reply.outcomes],
+            "index": "".join(chr(_FIRST_LETTER + place) for place in reply.index),
         }
         return bool(self.answers.setdefault(f"{who} {_name_of(cases)}", found) == found)
 
-    def answers_to(self, who: str, cases: bytes) -> Message | None:
+    def answers_to(self, who: str, cases: bytes) -> BatchReply | None:
         if (found := self.answers.get(f"{who} {_name_of(cases)}")) is None:
             return None
         index = [ord(letter) - _FIRST_LETTER for letter in found["index"]]
-        return {"outcomes": [{"value": value} for value in found["distinct"]], "index": index}
+        return BatchReply(list(map(Outcome, found["distinct"])), index)
 
-    def as_json(self, mistakes: Iterable[Message], **others: object) -> str:
+    def as_json(self, mistakes: Iterable[object], **others: object) -> str:
         """Return the tape as JSON, with one entry per line so that course changes diff well."""
         parts = ['"mistakes": [\n' + ",\n".join(map(_json, mistakes)) + "\n]"]
         parts += [f'"{name}": {_json(value)}' for name, value in others.items() if value]
@@ -71,44 +83,44 @@ class Recording(Connection):
         self._tape, self._test, self._line = tape, test, line
         self._times: Counter[str] = Counter()
 
-    def request(self, message: Message, answer: Ask | None = None) -> Message:
-        asked = f"{self._test()} {_digest(message)}"
+    def request(self, request: Any, answer: Answerer | None = None) -> Any:
+        asked = f"{self._test()} {_digest(request)}"
         self._times[asked] += 1
         key, tape = f"{asked} {self._times[asked]}", self._tape
-        is_plain = message["op"] == "call" and not (message["keywords"] or message["printed"])
+        is_plain = isinstance(request, CallBatch) and not (request.keywords or request.printed)
         if isinstance(self._line, GuesskitError):
             if key in tape.replies:
-                return tape.replies[key]
-            found = tape.answers_to(message["name"], message["cases"]) if is_plain else None
-            return found or self._from_old_pack(message, self._line)
-        reply = self._line.request(message, answer)
-        is_plain = is_plain and not reply["holds"] and "files" not in reply
-        if not (is_plain and tape.keep_answers(message["name"], message["cases"], reply)):
-            tape.replies.setdefault(key, _bare(reply))
+                kind: Any = reply_type(request)
+                return reader_for(kind)(tape.replies[key])
+            found = tape.answers_to(request.name, request.cases) if is_plain else None
+            return found or self._from_old_pack(request, self._line)
+        reply = self._line.request(request, answer)
+        is_plain = is_plain and not reply.holds and reply.files is None
+        is_plain = is_plain and not any(outcome.problem for outcome in reply.outcomes)
+        if not (is_plain and tape.keep_answers(request.name, request.cases, reply)):
+            tape.replies.setdefault(key, json.loads(json.dumps(reply, default=_fields_to_keep)))
         return reply
 
-    def _from_old_pack(self, message: Message, unrecorded: GuesskitError) -> Message:
+    def _from_old_pack(self, request: Request[Any], unrecorded: GuesskitError) -> Reply:
         """Look up a reply in the form in which a pack of guesskit 0.1 recorded it.
 
         Those packs recorded some batches call by call, and some calls as batches.
         """
-        if message["op"] == "call":
-            outcomes, keywords = [], iter(list[list[str]](message["keywords"] or ()))
-            for case in unpack_cases(message["cases"]):
-                values = case if message["keywords"] else list(map(encoding.encode, case))
+        if isinstance(request, CallBatch):
+            outcomes, keywords = [], iter(request.keywords or ())
+            for case in unpack_cases(request.cases):
+                values = case if request.keywords else list(map(encoding.encode, case))
                 count = len(values) - len(names := next(keywords, []))
-                pairs = [{"tuple": [*pair]} for pair in zip(names, values[count:], strict=True)]
-                one: Message = {"op": "use", "action": "call", "named": {"dict": pairs}}
-                one["files"] = message.get("files", {})
-                target = {"name": message["name"]}
-                outcomes.append(self.request({**one, "arguments": [target, *values[:count]]}))
-            return {"outcomes": outcomes, "index": list(range(len(outcomes))), "holds": True}
-        if message.get("action") == "look_up":
-            return {"value": []}  # they recorded none for a function
-        if message.get("action") == "call":
-            (_, name), *case = encoding.decode(message["arguments"], lambda *reference: reference)
+                named = dict(zip(names, values[count:], strict=True))
+                arguments = [{"name": request.name}, *values[:count]]
+                outcomes.append(self.request(Action("call", arguments, named, files=request.files)))
+            return BatchReply(outcomes, list(range(len(outcomes))), holds=True)
+        if isinstance(request, Action) and request.action == "look_up":
+            return ActionReply([])  # They recorded no look-up of a function.
+        if isinstance(request, Action) and request.action == "call":
+            (_, name), *case = encoding.decode(request.arguments, lambda *reference: reference)
             if found := self._tape.answers_to(name, encoding.marshalled([tuple(case)]) or b""):
-                return found["outcomes"][0]  # type: ignore[no-any-return]
+                return ActionReply(found.outcomes[0].value)
         raise unrecorded
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
@@ -132,25 +144,31 @@ def _name_of(cases: bytes) -> str:
     return hashlib.sha256((value_key(items) if "{" in text else text).encode()).hexdigest()[:16]
 
 
-def _digest(message: Message) -> str:
-    parts = [message.get(name) for name in ("op", "action", "name", "argv")]
-    if "plans" in message:
-        parts.append(marshal.loads(message["plans"]))
-    if message["op"] == "call":
-        parts += [_name_of(message["cases"]), message["keywords"]]
-    if message["op"] == "use":
-        parts += encoding.decode([message["arguments"], message["named"]], lambda *what: repr(what))
-    files = message.get("files", {}).items()
+def _digest(request: Request[Any]) -> str:
+    """Return a hash of what a request asks. Stored packs hold it, so it must never change."""
+    parts: list[Any]
+    if isinstance(request, Action):
+        arguments, named = (
+            encoding.decode(values, lambda *what: repr(what))
+            for values in (request.arguments, list(request.named.values()))
+        )
+        named = dict(zip(request.named, named, strict=True))
+        parts = ["use", request.action, None, None, arguments, named]
+    elif isinstance(request, CallBatch):
+        parts = ["call", None, request.name, None, _name_of(request.cases), request.keywords]
+    elif isinstance(request, PlayProgram):
+        parts = ["program", None, None, request.argv, list(map(vars, request.plans))]
+    else:
+        assert isinstance(request, Play)
+        parts = ["play", None, request.name, None, list(map(vars, request.plans))]
+    files = (request.files or {}).items()
     parts.append(sorted((name, data.replace(b"\r\n", b"\n")) for name, data in files))
     return hashlib.sha256(value_key(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-def _bare(reply: Message) -> Message:
-    kept: Message = {
-        key: _EMPTIED.get(key, value) for key, value in reply.items() if key not in _LEFT_OUT
-    }
-    kept |= {key: list(map(_bare, kept[key])) for key in ("games", "outcomes") if key in kept}
-    return kept | ({"problem": _bare(reply["problem"])} if reply.get("problem") else {})
+def _fields_to_keep(record: object) -> dict[str, Any]:
+    fields = ((name, value) for name, value in vars(record).items() if name not in _LEFT_OUT)
+    return {name: value for name, value in fields if value != getattr(type(record), name, ...)}
 
 
 def _json(value: object) -> str:

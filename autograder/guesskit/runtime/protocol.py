@@ -1,0 +1,458 @@
+"""List every message between the checking process and a process that runs student code.
+
+The checking process sends a request, and the child sends one reply. Before it replies, the child
+may ask questions, and the answer to a question may begin with further requests.
+
+Messages to the child are marshalled. Messages from the child are JSON, and student code may have
+written them, so `read_message` checks every field against its type. In a notebook's own kernel the
+same records are passed to a `Runner` directly.
+"""
+
+import json
+import marshal
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, is_dataclass
+from functools import cache
+from types import CodeType, UnionType
+from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
+
+Encoded = Any  # This is a value in the form that `encoding.encode` gives it.
+
+
+@dataclass(frozen=True)
+class RunLimits:
+    """The limits on student code. The defaults are for code that runs outside any course."""
+
+    call_seconds: float = 5
+    rule_seconds: float = 60
+    memory_mb: int = 1024
+    output_kb: int = 100
+    grace: float = 1  # Code is stopped only at this many times a time limit.
+
+
+@dataclass
+class CodeStep:
+    """One top-level statement of the student's program, compiled."""
+
+    code: CodeType
+    seconds: float = 0  # This is its time limit.
+    binds: Sequence[str] = ()
+    cell: str | None = None  # The first statement of a notebook cell carries the cell's text.
+    ends_cell: bool = False
+    asks: bool = False  # It may call `input()`.
+    in_game: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a check will type into one game, and how that game's random draws will fall."""
+
+    entries: Sequence[str]
+    seed: int = 0
+    steer: str | None = None  # "low" or "high" forces the first draws to that extreme.
+    follows: bool = False  # The global variables stay as the previous game left them.
+    interactive: bool = False  # After the entries, the check is asked for more.
+    literal: bool = False  # The entries are typed at any prompt, even at a side question.
+    ends_input: bool = False  # After the entries, `input()` raises EOFError.
+
+
+@dataclass
+class LentHelper:
+    """A function or variable of the reference's that takes the place of the student's."""
+
+    name: str
+    stage: str
+    is_variable: bool = False
+    value: Encoded = None  # Only a variable has one.
+    or_globals: Sequence[str | None] = ()
+    is_pure: bool = False  # The same arguments always give the same answer.
+    answers: dict[bytes, bytes] = field(default_factory=dict)  # Both sides are marshalled.
+
+
+@dataclass
+class Problem:
+    """Why student code did not finish. `feedback/explain.py` has a sentence for each kind."""
+
+    kind: str
+    # The student's own frames, innermost first, are each a file, a line and a function.
+    stack: list[tuple[str, int, str]] = field(default_factory=list)
+    name: str = ""  # This name is undefined, or its function is still blank.
+    seconds: float = 0  # The kind "budget" says how much time the whole hand-in had.
+    # The kind "signature" has the function's parameters, and the arguments that did not fit.
+    takes: list[str] = field(default_factory=list)
+    given: int = 0
+    named: list[str] = field(default_factory=list)
+    # The kinds "error" and "memory" describe an exception.
+    type: str = ""
+    message: str = ""
+    lacks: str = ""  # It names a file or a package that was not found.
+    guard: bool = False  # The sandbox may have caused it.
+    values: dict[str, str] = field(default_factory=dict)  # They are the failing frame's variables.
+    overwritten: list[str] = field(default_factory=list)  # Variables hide these built-ins.
+    known: list[str] = field(default_factory=list)  # These names exist, unlike `name`.
+    # A call's exception has these too, so that it can be raised again in the check.
+    error_class: Any = None
+    object: Encoded = None
+    text: str = ""
+    args: Encoded = None
+    from_callback: int | None = None
+
+
+# Replies
+
+
+@dataclass(kw_only=True)
+class Reply:
+    """The fields that every reply has."""
+
+    took: float = math.inf  # The child says that it used this much processor time.
+    overran: bool = False  # A call passed its time limit, though it may not have been stopped.
+    refused: bool = False  # The sandbox refused something that student code tried.
+    holds: bool = False  # The child keeps objects to which the check has handles.
+    files: dict[str, str | None] | None = None  # See `folder.changed_files`.
+    trace: Any = None  # See `Tracer.record`.
+
+
+@dataclass
+class Definition:
+    """Whether an exercise is "written", "blank", "absent" or "overwritten" by a value."""
+
+    state: str
+    needs_arguments: bool = False
+
+
+@dataclass
+class LoadReply(Reply):
+    """What came of running the program."""
+
+    problems: list[tuple[int, Problem]]  # Each comes with the index of its step.
+    missed: list[str]  # Each step may have looked for a file or a package, and gone on without it.
+    definitions: dict[str, Definition]
+    settled: int  # This many steps ran before the first random draw or `input()`.
+    settled_seconds: float
+
+
+@dataclass
+class Outcome:
+    """What one call returned and printed. A check decodes `value` before it uses it."""
+
+    value: Encoded = None
+    printed: str = ""
+    problem: Problem | None = None
+
+
+@dataclass
+class ActionReply(Reply, Outcome):
+    changed: dict[str, Encoded] = field(default_factory=dict)  # It has arguments by position.
+    is_argument: int | None = None  # The call returned its own argument at this position.
+
+
+@dataclass
+class BatchReply(Reply):
+    """Each distinct outcome of a batch, and for each case the index of its outcome."""
+
+    outcomes: list[Outcome]
+    index: list[int]
+    shared: bool = False  # Two calls in a row returned the very same list.
+    # The arguments that the calls changed are listed by case, and then by position.
+    changed: dict[str, dict[str, Encoded]] = field(default_factory=dict)
+
+
+@dataclass
+class GameRecord:
+    """One game as it was played. `Dialogue` explains the fields, and is what a check sees."""
+
+    printed: list[str] = field(default_factory=list)
+    prompts: list[str] = field(default_factory=list)
+    typed: list[str] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+    draws: list[int] = field(default_factory=list)
+    ending: str = "stopped"
+    problem: Problem | None = None
+    status: int | None = None  # A whole program ended with this exit status.
+
+
+@dataclass
+class PlayReply(Reply):
+    games: list[GameRecord]  # A game that had to be stopped is the last.
+
+
+@dataclass
+class CellReply(Reply):
+    problem: Problem | None = None
+    result: str | None = None  # This is the `repr` of a test cell's value.
+    errors: str = ""  # The cell wrote this to stderr.
+    watched: Any = None  # This field and the next come from `CheatDetector.end`.
+    has_probed: bool = False
+
+
+@dataclass
+class RehearsalReply(Reply):
+    answers: dict[str, dict[str, str]]  # Each helper has `LentHelper.answers`, as Latin-1 text.
+
+
+@dataclass
+class HelperMessage(Reply):
+    """A call or its result, passed between student code and a lent helper in either direction."""
+
+    stage: str
+    action: str = ""  # A result has none.
+    value: Encoded = None
+    parts: list[Encoded] = field(default_factory=list)  # `value` refers to these mutable parts.
+    changed: list[tuple[int, Encoded]] = field(default_factory=list)  # Earlier parts have changed.
+    printed: str = ""
+    random_state: list[Any] | None = None  # Only an impure helper shares this, and `files`.
+    raises: list[tuple[str, str]] | None = None  # It has each base's module and name.
+    stopped: str = ""  # The code was stopped with this kind of problem.
+    inexact: bool = False  # Something may have behaved otherwise than in one process.
+
+
+# Requests
+
+R = TypeVar("R", bound=Reply)
+
+
+@dataclass(kw_only=True)
+class Request(Generic[R]):
+    """The fields that every request has. `Link.send` and the connection fill them in."""
+
+    limits: RunLimits = field(default=RunLimits())
+    names: Sequence[str] = ()  # The exercise may use these globals, so they are restored.
+    or_globals: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    reset: bool = False  # A new rule begins, so the last one's changes are undone first.
+    can_type: bool = False  # The check answers `input()`.
+    trace: bool = False
+    files: dict[str, bytes] | None = None  # They replace the folder's data files.
+    hidden_files: dict[str, bytes] = field(default_factory=dict)
+    reread: Sequence[str] = ()  # These files are new since the program was loaded...
+    rerun: Sequence[CodeStep] = ()  # ...so the statements that read them are run again.
+
+
+@dataclass
+class Load(Request[LoadReply]):
+    """Set up the sandbox and run the program from the top. This is a child's first request."""
+
+    steps: list[CodeStep]
+    exercises: dict[str, str]  # It gives the kind of each exercise that is a global name.
+    given_name: str
+    given_code: CodeType
+    total_seconds: float  # All the steps together have this long.
+    starters: Sequence[str] = ()  # These functions and classes count as unwritten while blank.
+    given_files: dict[str, bytes] = field(default_factory=dict)
+    own_files: dict[str, bytes] = field(default_factory=dict)
+    linked_files: dict[str, str] = field(default_factory=dict)
+    libraries: Sequence[str] = ()  # They are imported before student code runs.
+    lent: Sequence[LentHelper] = ()
+    is_script: bool = False
+    measure: bool = False  # The reply must say how many steps are settled.
+    forks: bool = False  # The child will be asked for copies of itself.
+
+
+@dataclass
+class Action(Request[ActionReply]):
+    """Do one thing: look up a name, make a call, get an attribute or apply an operator."""
+
+    action: str
+    arguments: list[Encoded]
+    named: dict[str, Encoded] = field(default_factory=dict)
+    seed: int = 0
+
+
+@dataclass
+class CallBatch(Request[BatchReply]):
+    """Call a function once for each case."""
+
+    name: str
+    cases: bytes  # See `encoding.unpack_cases`.
+    count: int  # The first case has this many positional arguments.
+    # If this is set, the arguments are encoded, and each case ends in the values of its keywords.
+    keywords: list[list[str]] | None = None
+    seed: int = 0
+    one_seed: bool = False  # The batch is seeded once, instead of each call.
+    watch: bool = False  # The reply must list the arguments that changed.
+    printed: bool = False  # The reply must have all that each call printed.
+
+
+@dataclass
+class Play(Request[PlayReply]):
+    """Play one game for each plan: call the function `name`, or run `steps` if there are any."""
+
+    plans: list[Plan]
+    name: str = ""
+    side_questions: Sequence[tuple[str, str]] = ()
+    steps: list[CodeStep] | None = None
+    afresh: bool = False  # Each game starts from the namespace that the first one found.
+
+
+@dataclass
+class PlayProgram(Play):
+    """Run the whole program as `__main__`, with a command line."""
+
+    argv: list[str] = field(default_factory=list)
+
+
+@dataclass
+class RunCell(Request[CellReply]):
+    """Run one notebook cell up to its first error. The last piece of code gives its value."""
+
+    code: list[CodeType]
+    file: str = "<none>"
+    text: str = ""
+    is_test: bool = False
+    hides_text: bool = False  # Student code must not find the cell's text in `In` while it runs.
+    watch: Any = None  # See `CheatDetector.begin`.
+
+
+@dataclass
+class ServeHelper(Request[HelperMessage]):
+    """Do what the process at the other end of a lent helper asks for."""
+
+    message: HelperMessage
+    helpers: Sequence[str] = ()  # Student code may call only these functions of the reference.
+
+
+@dataclass
+class Rehearse(Request[RehearsalReply]):
+    """Make the checks' requests of the reference, and note what its helpers answer."""
+
+    helpers: Sequence[str]
+    requests: list[bytes]  # Each was made by `pack`.
+
+
+# What a child may send before its reply
+
+
+@dataclass
+class Started:
+    """The sandbox is set up, or `error` says why not. Every later message is untrusted."""
+
+    error: str = ""
+
+
+@dataclass
+class StepStarted:
+    """This step of a `Load` is about to run, so it is to blame if the process dies."""
+
+    index: int
+
+
+@dataclass
+class InputQuestion:
+    """Student code has called `input()`. The answer is the entry, or None if there is none."""
+
+    prompt: str
+    printed: str = ""
+
+
+@dataclass
+class CallbackQuestion:
+    """Student code has called a function that the check passed to it."""
+
+    number: int
+    arguments: list[Encoded]
+    named: Encoded
+
+
+@dataclass
+class CallbackAnswer:
+    value: Encoded = None
+    raises: str = ""  # This is the nearest built-in class of the function's exception.
+    message: str = ""
+    error_number: int = 0  # It comes back in `Problem.from_callback`.
+
+
+Question = InputQuestion | CallbackQuestion | HelperMessage
+Answerer = Callable[[Any], Any]  # It takes a `Question`, and returns the answer.
+
+_RECORDS: dict[str, Any] = {name: kind for name, kind in globals().items() if is_dataclass(kind)}
+_RECORD_TYPES = frozenset(_RECORDS.values())
+_to_json = json.JSONEncoder(separators=(",", ":"), default=vars, check_circular=False).encode
+
+
+class Garbled(ValueError):
+    """The child sent something that is not the message that was expected."""
+
+
+def pack(message: Any, as_key: bool = False) -> bytes:
+    """Marshal a request or an answer. With `as_key`, equal messages always give equal bytes."""
+    data = _flatten(message) if type(message) in _RECORD_TYPES else message
+    return marshal.dumps(data, 2 if as_key else marshal.version)
+
+
+def unpack(packed: bytes) -> Any:
+    """Rebuild what `pack` was given. Never use this on bytes from a child."""
+    data = marshal.loads(packed)
+    return _rebuild(data) if type(data) is tuple else data
+
+
+def _flatten(record: object) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """Return a record's class name, its plain fields, and its fields that hold records."""
+    plain, nested = {}, dict[str, Any]()
+    for name, value in vars(record).items():
+        if type(value) in _RECORD_TYPES:
+            nested[name] = _flatten(value)
+        elif type(value) is list and value and type(value[0]) in _RECORD_TYPES:
+            nested[name] = list(map(_flatten, value))
+        else:
+            plain[name] = value
+    return type(record).__name__, plain, nested
+
+
+def _rebuild(flat: Any) -> Any:
+    if type(flat) is list:
+        return list(map(_rebuild, flat))
+    kind, fields, nested = flat
+    for name, inner in nested.items():
+        fields[name] = _rebuild(inner)
+    return _RECORDS[kind](**fields)
+
+
+def write_message(record: object) -> bytes:
+    """Turn a child's reply or question into JSON."""
+    return _to_json([type(record).__name__, record]).encode()
+
+
+def read_message(text: bytes) -> Any:
+    """Read a child's reply or question. Raise `Garbled` unless every field has its type."""
+    try:
+        kind, fields = json.loads(text.decode())
+        return reader_for(_RECORDS[kind])(fields)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+        raise Garbled from None
+
+
+def reply_type(request: Request[R]) -> type[R]:
+    """Return the class of a request's reply, which is the `R` of the `Request[R]` it extends."""
+    return request.__orig_bases__[0].__args__[0]  # type: ignore[attr-defined,no-any-return]
+
+
+@cache
+def reader_for(hint: Any) -> Callable[[Any], Any]:
+    """Return a function that checks JSON data against a type, and builds the records in it."""
+    if hint is Any:
+        return lambda data: data
+    if hint in _RECORD_TYPES:
+        fields = {name: reader_for(part) for name, part in get_type_hints(hint).items()}
+        return lambda data: hint(**{name: fields[name](part) for name, part in data.items()})
+    origin, parts = get_origin(hint) or hint, get_args(hint)
+    readers = list(map(reader_for, parts))
+    if origin is UnionType:  # Every union here is `X | None`.
+        return lambda data: None if data is None else readers[0](data)
+
+    def read(data: Any) -> Any:
+        if type(data) is origin and not parts:
+            return data
+        if type(data) is list and origin is list:
+            is_plain = {parts[0]}.issuperset(map(type, data))  # This is quick for a long index.
+            return data if is_plain else list(map(readers[0], data))
+        if type(data) is list and origin is tuple:
+            return tuple(reader(part) for reader, part in zip(readers, data, strict=True))
+        if type(data) is dict and origin is dict:
+            return {key: readers[1](part) for key, part in data.items()}
+        if type(data) is int and origin is float:
+            return float(data)
+        raise TypeError(hint)
+
+    return read
