@@ -1,1 +1,1 @@
-"""What a check is given: the student's names, the reference's, and the ways to try them."""
+"""These modules are what a check works with: `student`, `reference`, `source` and cases."""

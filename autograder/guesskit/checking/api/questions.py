@@ -1,13 +1,14 @@
 """Grade the exercises whose answer is data: a choice, a number, or a list of examples.
 
-The key to a choice or a number is the reference's variable. Examples must be right, and they score
-by the known mistakes that they catch.
+A choice or a number is compared with the reference solution's variable of the same name. Examples
+must be right, and they earn points for the known mistakes that they catch.
 """
 
 import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from guesskit.checking.api.cases import Cases
@@ -19,22 +20,24 @@ from guesskit.checking.failure import Failure
 from guesskit.course.model import Exercise
 from guesskit.results.records import Doubt, Evidence
 
-MOST_EXAMPLES = 20
+_MAX_EXAMPLES = 20
 
 
 def form_of(exercise: Exercise) -> str:
+    """Return the sentence that tells a student what kind of answer is expected."""
     if exercise.kind == "number":
         return "The answer is a number."
     return f"The answer is from: {', '.join(exercise.choices)}."
 
 
 def has_its_form(link: Link) -> None:
+    """Fail unless the student's answer is a number, or is among the choices."""
     _answer(link)
 
 
 def is_right(link: Link) -> None:
-    exercise, answer = link.exercise, _answer(link)
-    key = _answer(link.reference)
+    """Fail unless the student's answer is the reference solution's."""
+    exercise, answer, key = link.exercise, _answer(link), _answer(link.reference)
     if exercise.kind == "number":
         is_same = math.isclose(answer, key, rel_tol=1e-9, abs_tol=exercise.tolerance * (1 + 1e-9))
     else:
@@ -64,7 +67,7 @@ def _number(value: Any) -> float | None:
 
 
 def _chosen(value: Any, choices: list[str]) -> set[str] | None:
-    """One choice or several, in any letter case, and with any brackets or dots round a letter."""
+    """Return the choices that a value names, or None. Case is ignored, and "(b)" means "b"."""
 
     def bare(choice: object) -> str:
         return re.sub(r"^[(\[]?(\w)[)\].]*$", r"\1", str(choice).strip()).casefold()
@@ -87,22 +90,22 @@ def grade_examples(
     simplify: Callable[..., tuple[Any, ...]] = lambda *arguments: arguments,
     tolerance: float = 1e-9,
 ) -> None:
-    """Each example is a function's arguments and then its answer.
+    """Score a student's examples by how many known mistakes of `function` they catch.
 
-    A student pack holds no solution, only recorded answers, so the examples must lie in `domain`,
-    which `allowed` describes. `simplify` maps arguments to their equivalent in the domain.
-    The mistakes that count are those of `function` that have an `exposed_by`.
+    An example is a call's arguments followed by its answer. A pack has only recorded answers, so
+    the arguments must be in `domain`, which `allowed` describes to the student. `simplify` maps
+    arguments to their equivalent in the domain. Only mistakes that have an `exposed_by` count.
     """
-    reference_answers = examples_of.link.reference_answers
-    right = reference_answers.answers(function, domain)
-    known = [m for m in reference_answers.mistakes if m.exercise == function and m.exposed_by]
-    wrong = {mistake: reference_answers.answers(function, domain, mistake) for mistake in known}
+    reference = examples_of.link.reference_answers
+    right = reference.answers(function, domain)
+    known = [m for m in reference.mistakes if m.exercise == function and m.exposed_by]
+    wrong = {mistake: reference.answers(function, domain, mistake) for mistake in known}
     if not known:
         raise LookupError(f"no mistake of `{function}` has an `exposed_by`")
 
     examples, size = as_list(examples_of()), len(domain.items[0]) + 1
-    if not isinstance(examples, list | tuple) or not 0 < len(examples) <= MOST_EXAMPLES:
-        examples_of.fail((), examples, f"It should return a list of 1 to {MOST_EXAMPLES} examples.")
+    if not isinstance(examples, list | tuple) or not 0 < len(examples) <= _MAX_EXAMPLES:
+        examples_of.fail((), examples, f"It should return a list of 1 to {_MAX_EXAMPLES} examples.")
     positions = []
     for number, example in enumerate(examples, start=1):
         if not isinstance(example, list | tuple) or len(example) != size:
@@ -119,10 +122,8 @@ def grade_examples(
             raise Failure(Evidence(show_call(function, arguments), rows, reason=reason))
         positions.append(position)
 
-    missed = [
-        m for m in known if all(same(wrong[m][p], right[p], any_sequence=True) for p in positions)
-    ]
-    if missed:
+    agree = partial(same, any_sequence=True)
+    if missed := [m for m in known if all(agree(wrong[m][p], right[p]) for p in positions)]:
         caught = len(known) - len(missed)
         reason = (
             f"Your examples are right, and catch {caught} of {len(known)} known mistakes."

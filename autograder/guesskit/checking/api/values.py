@@ -1,4 +1,4 @@
-"""Compare values as a fair marker would, and write them as a student would."""
+"""Compare a student's values with the expected ones, and write values out for messages."""
 
 import cmath
 import json
@@ -6,24 +6,23 @@ import math
 import random
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
 from guesskit.runtime.array_encoding import generator_state
 from guesskit.runtime.encoding import ATOMS, PRINTABLE_BITS
 
-# The kinds of value whose items stand in a row. An author may let one stand for another.
+# With `any_sequence=True`, a value of one of these kinds may stand for any other.
 SEQUENCES = ("list", "tuple", "array", "generator", "range", "deque", "view of a dictionary")
-_AS_THEY_ARE = frozenset({str})  # their `repr` is their token
-_MOST_SHOWN = 12
-_LONGEST_SHOWN = 200
+_MAX_ITEMS, _MAX_TEXT = 12, 200
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1bc")
 
 
 class Described:
-    """What is shown by its description, since its `repr` would run student code."""
+    """A base class for objects that `show` describes in words, as `repr` would run student code."""
 
     __slots__ = ()
 
@@ -35,10 +34,15 @@ class IteratorItems(list[Any]):
     """The items that a generator, or any other iterator, has given."""
 
 
+_CONTAINERS: dict[type, str] = {IteratorItems: "generator", list: "list", tuple: "tuple"}
+_CONTAINERS |= {dict: "dictionary", set: "set", frozenset: "set"}
+_BUILT_IN_KINDS = dict.fromkeys(ATOMS, "") | _CONTAINERS
+
+
 def same(got: Any, expected: Any, tolerance: float = 1e-9, any_sequence: bool = False) -> bool:
-    """Compare two values by their kinds and their parts. Floats may differ by the tolerance."""
+    """Return whether two values have the same kind and contents, with floats within `tolerance`."""
     if type(got) in ATOMS and type(expected) in ATOMS:
-        return _same_single(got, expected, tolerance)
+        return _same_scalar(got, expected, tolerance)
     (kind, got), (wanted, expected) = parts_of(got), parts_of(expected)
     if kind != wanted and not (any_sequence and kind in SEQUENCES and wanted in SEQUENCES):
         return False
@@ -51,7 +55,7 @@ def same(got: Any, expected: Any, tolerance: float = 1e-9, any_sequence: bool = 
     elif kind == "set":
         return bool(got == expected) or value_key(got) == value_key(expected)
     elif kind in ("object", ""):
-        return not kind and _same_single(got, expected, tolerance)
+        return not kind and _same_scalar(got, expected, tolerance)
     if len(got) != len(expected):
         return False
     if ATOMS.issuperset(map(type, (*got, *expected))) and [*got] == [*expected]:
@@ -59,8 +63,8 @@ def same(got: Any, expected: Any, tolerance: float = 1e-9, any_sequence: bool = 
     return all(same(*pair, tolerance, any_sequence) for pair in zip(got, expected, strict=True))
 
 
-def _same_single(got: Any, expected: Any, tolerance: float) -> bool:
-    if got == expected or (got != got and expected != expected):  # the latter: both are missing
+def _same_scalar(got: Any, expected: Any, tolerance: float) -> bool:
+    if got == expected or (got != got and expected != expected):  # Two NaNs count as equal.
         return True
     if float in (kinds := (type(got), type(expected))) or complex in kinds:
         with suppress(TypeError, OverflowError):
@@ -69,13 +73,13 @@ def _same_single(got: Any, expected: Any, tolerance: float) -> bool:
 
 
 def parts_of(value: Any) -> tuple[str, Any]:
-    """Return a value's kind, and its parts as built-in data. A single value has no kind."""
+    """Return a value's kind, such as "list" or "" for a scalar, and its parts as built-in data."""
     kind = type(value)
     if kind in _BUILT_IN_KINDS:
         return _BUILT_IN_KINDS[kind], value
     if issubclass(kind, Described):
         return "object", value
-    for base, name in _KINDS:
+    for base, name in _CONTAINERS.items():
         if issubclass(kind, base):
             return name, value
     if kind.__name__ in ("dict_keys", "dict_values", "dict_items", "range", "deque"):
@@ -95,18 +99,13 @@ def parts_of(value: Any) -> tuple[str, Any]:
     return "", value
 
 
-_KINDS: list[tuple[Any, str]] = [(IteratorItems, "generator"), (list, "list"), (tuple, "tuple")]
-_KINDS += [(dict, "dictionary"), (set, "set"), (frozenset, "set")]
-_BUILT_IN_KINDS = dict.fromkeys(ATOMS, "") | dict(_KINDS)
-
-
 def _column(values: Any) -> list[Any]:
     """Return the values as a list with NaN for `None`, since pandas treats both as missing."""
     return [math.nan if value is None else value for value in values]
 
 
 def value_key(value: Any) -> str:
-    """Return text that is equal for values that are the `same`, whatever kind of sequence."""
+    """Return a text by which to sort or group values. A list and a tuple may share a key."""
     if type(value) is str or (type(value) is int and value.bit_length() <= PRINTABLE_BITS):
         return repr(value)
     kind, value = parts_of(value)
@@ -115,7 +114,7 @@ def value_key(value: Any) -> str:
     if kind == "set":
         return f"<{','.join(sorted(map(value_key, value)))}>"
     if kind not in ("", "object"):
-        return f"[{','.join(_tokens(value))}]"
+        return f"[{','.join(_keys(value))}]"
     if type(value) is float:
         return f"{value + 0:.9g}"
     if isinstance(value, int) and not kind:
@@ -124,7 +123,7 @@ def value_key(value: Any) -> str:
 
 
 def as_list(value: Any) -> Any:
-    """Return a tuple, an array, a generator or any other sequence as a list, and else the value."""
+    """Convert a tuple, array, generator or other sequence to a list. Leave other values alone."""
     if issubclass(type(value), Iterator):
         return list(value)
     kind, items = parts_of(value)
@@ -132,34 +131,35 @@ def as_list(value: Any) -> Any:
 
 
 def any_order(items: Any) -> list[str]:
-    """Return a collection's items as sorted tokens, so that `agrees(on=...)` ignores order."""
+    """Return sorted keys for a collection's items, so that `agrees(on=any_order)` ignores order."""
     if not issubclass(type(items := as_list(items)), list | set | frozenset):
         raise TypeError("not a collection")
-    return sorted(_tokens(items))
+    return sorted(_keys(items))
 
 
-def _tokens(items: Collection[Any]) -> Iterator[str]:
-    return map(repr if _AS_THEY_ARE.issuperset(map(type, items)) else value_key, items)
+def _keys(items: Collection[Any]) -> Iterator[str]:
+    return map(repr if {str}.issuperset(map(type, items)) else value_key, items)
 
 
 def show(value: Any) -> str:
-    """A value as Python source, shortened if it is long."""
+    """Return a value as Python source, shortened if it is long."""
     if type(value) is int and value.bit_length() > PRINTABLE_BITS:
         return f"<a number of about {value.bit_length() * math.log10(2):,.0f} digits>"
     if type(value) is IteratorItems:
         return f"<a generator of {show(list(value))}>"
     if isinstance(value, str):
-        cut = value[:_LONGEST_SHOWN] + "..." * (len(value) > _LONGEST_SHOWN)
+        cut = f"{value[:_MAX_TEXT]}..." if len(value) > _MAX_TEXT else value
         return json.dumps(clean(cut, colours=True), ensure_ascii=False)
     if isinstance(value, dict):
-        pairs = list(value.items())[: _MOST_SHOWN + 2]
-        return "{" + _listed([f"{show(k)}: {show(v)}" for k, v in pairs], len(value)) + "}"
+        return "{" + _join((f"{show(k)}: {show(v)}" for k, v in value.items()), len(value)) + "}"
     if isinstance(value, set | frozenset):
-        ordered = sorted(value, key=value_key)[: _MOST_SHOWN + 2]
-        return "{" + _listed([show(v) for v in ordered], len(value)) + "}" if value else "set()"
-    if isinstance(value, list | tuple):
-        inner = _listed([show(item) for item in value[: _MOST_SHOWN + 2]], len(value))
-        return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
+        items = _join(map(show, sorted(value, key=value_key)), len(value))
+        return "{" + items + "}" if value else "set()"
+    if isinstance(value, list):
+        return f"[{_join(map(show, value), len(value))}]"
+    if isinstance(value, tuple):
+        items = _join(map(show, value), len(value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if issubclass(type(value), Described):
         return f"<{value._guesskit_description()}>"
     if isinstance(value, PurePath):
@@ -174,17 +174,19 @@ def show(value: Any) -> str:
     if type(value).__name__ == "ndarray":
         return f"array({show(value.tolist())})"
     if type(value).__name__ in ("DataFrame", "Series"):
-        return clean(value.to_string(max_rows=8))[: 4 * _LONGEST_SHOWN]
+        return clean(value.to_string(max_rows=8))[: 4 * _MAX_TEXT]
     if type(value).__module__ == "numpy" and hasattr(value, "item"):
         value = value.item()
-    return clean(repr(value)[:_LONGEST_SHOWN])
+    return clean(repr(value)[:_MAX_TEXT])
 
 
-def _listed(shown: list[str], total: int) -> str:
-    while len(shown) > 1 and sum(map(len, shown)) > _LONGEST_SHOWN:
+def _join(texts: Iterable[str], total: int) -> str:
+    """Join as many of a collection's `total` items as fit, and count them if some are left out."""
+    shown = list(islice(texts, _MAX_ITEMS + 2))
+    while len(shown) > 1 and sum(map(len, shown)) > _MAX_TEXT:
         shown.pop()
     if len(shown) < total:
-        shown = [*shown[:_MOST_SHOWN], f"... {total:,} in all"]
+        shown = [*shown[:_MAX_ITEMS], f"... {total:,} in all"]
     return ", ".join(shown)
 
 
@@ -193,21 +195,21 @@ def show_call(name: str, arguments: Sequence[Any]) -> str:
 
 
 def differences(got: Any, expected: Any) -> list[tuple[str, str]]:
-    """Rows that name what is missing from a long collection, and what should not be in it."""
+    """Return message rows for an array's wrong shape, or a long list's missing and extra items."""
     kinds = (list, tuple, set, frozenset)
     is_array = type(expected).__name__ == "ndarray"
     if is_array and getattr(got, "shape", expected.shape) != expected.shape:
         return [("shape", f"{got.shape}, where {expected.shape} is expected")]
     if not (isinstance(got, kinds) and isinstance(expected, kinds)) or len(expected) <= 6:
         return []
-    by_token = {value_key(item): item for item in (*got, *expected)}
+    by_key = {value_key(item): item for item in (*got, *expected)}
     have, want = Counter(map(value_key, got)), Counter(map(value_key, expected))
     rows = [("missing", want - have), ("extra", have - want)]
-    return [(label, show([by_token[key] for key in keys])) for label, keys in rows if keys]
+    return [(label, show([by_key[key] for key in keys])) for label, keys in rows if keys]
 
 
 def clean(text: str, colours: bool = False) -> str:
-    """Text from student code that any file can hold, without its colour codes."""
+    """Make text from student code safe to save as UTF-8. Drop colour codes, unless `colours`."""
     if not colours and "\x1b" in text:
         text = _COLOUR_CODES.sub("", text)
     return text if text.isascii() else text.encode(errors="replace").decode()
