@@ -40,7 +40,7 @@ def test_every_cell_goes_on_without_the_compiled_libraries():
     assert "41   <- this game" in shown
     assert "all 720 orders" in shown
     assert "first       24,813   5.470      9" in shown
-    assert "NumPy is not installed: minimax, expected, parts, entropy." in shown
+    assert "NumPy is not installed: minimax, expected, parts and entropy." in shown
     assert "yours: mean" in shown
     assert "no `best` strategy" in shown
     assert "Your scores leave me" in typed

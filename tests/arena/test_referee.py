@@ -22,9 +22,9 @@ def test_the_first_candidate_scores_its_known_total_even_if_it_empties_its_list(
 @pytest.mark.parametrize(
     ("choose", "problem"),
     [
-        (lambda codes: None, "Given 648 candidates, it returned None, which is no code."),
-        (lambda codes: 123, "it returned 123, which is no code"),
-        (lambda codes: "012", "it returned '012', which is no code"),
+        (lambda codes: None, "Given 648 candidates, it returned None, which is not a code."),
+        (lambda codes: 123, "it returned 123, which is not a code"),
+        (lambda codes: "012", "it returned '012', which is not a code"),
         (lambda codes: codes[1], "it raised IndexError: list index out of range"),
         (lambda codes: "123", "did not find the secret"),
     ],

@@ -137,7 +137,7 @@ def test_warmer_colder_by_keyboard_with_the_coach(lab):
     enter(panel, "40", "▼ Colder")
     lab.keyboard.type("12")
     click(panel, "Coach")
-    shows(panel, "31 numbers remain")
+    shows(panel, "31 numbers are still possible")
     rows = ["125 Not that one", "25 ! invalid You have tried 25 already.", "240▼ Colder"]
     expect(panel.locator("li")).to_have_text(rows)  # leaving the box did not play the 12
     expect(panel.get_by_role("textbox")).to_be_focused()

@@ -1,7 +1,7 @@
-"""The games themselves: rules, solvers and play. The arena knows nothing of grading.
+"""Score, solve and play the course's games. The arena knows nothing of grading.
 
-A release holds only the modules that its lessons import. So a module that serves every game must
-import no single game's, and a game's modules must not need the solver's.
+A release holds only the modules that its lessons import. So a module that serves all games must not
+import one game's modules, and a game must be playable without `strategies`, which comes last.
 """
 
 import sys

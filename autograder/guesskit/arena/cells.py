@@ -1,21 +1,19 @@
-"""One-line cells for lessons. Each takes the rules as arguments, and none waits for input.
+"""Provide the one-line cells of the lessons. Each takes a game's rules as its arguments.
 
-Where ipywidgets, matplotlib or NumPy is missing, a cell shows a plain form and goes on. The work is
-imported late, so that this module costs nothing, and a release can omit the later lessons' games.
+If ipywidgets, matplotlib or NumPy is missing, a cell shows plain text instead. Each function
+imports what it needs, so that a release can leave out the games of later lessons.
 """
 
 import random
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from guesskit.arena.play.game import Game
+from guesskit.arena.play.game import Game, play_by_typing
 
 
 def play_warmer_colder(
     lowest: int, highest: int, max_attempts: int, *, seed: int | None = None, typed: bool = False
 ) -> None:
-    """Show a board for the game. `typed=True` plays it with input() instead."""
+    """Show a board for warmer or colder. `typed=True` plays it with input() instead."""
     from guesskit.arena.play.warmer_colder import WarmerColder
 
     _play(lambda rng: WarmerColder(lowest, highest, max_attempts, rng), seed, typed)
@@ -29,7 +27,7 @@ def play_shapes(
     seed: int | None = None,
     typed: bool = False,
 ) -> None:
-    """Show a board for the game. `typed=True` plays it with input() instead."""
+    """Show a board for shapes in a row. `typed=True` plays it with input() instead."""
     from guesskit.arena.play.shapes import Shapes
 
     _play(lambda rng: Shapes(shape_names, max_guesses, max_warnings, rng), seed, typed)
@@ -38,7 +36,7 @@ def play_shapes(
 def play_guess_it(
     code_length: int, max_guesses: int, *, seed: int | None = None, typed: bool = False
 ) -> None:
-    """Show a board for the game. `typed=True` plays it with input() instead."""
+    """Show a board for Guess-It. `typed=True` plays it with input() instead."""
     from guesskit.arena.play.codes import CodeBreaking
     from guesskit.arena.scorers.codes import CodeGame
 
@@ -46,7 +44,7 @@ def play_guess_it(
 
 
 def play_mastermind(*, seed: int | None = None, typed: bool = False) -> None:
-    """Show a board for the game. `typed=True` plays it with input() instead."""
+    """Show a board for Mastermind. `typed=True` plays it with input() instead."""
     from guesskit.arena.play.codes import mastermind
 
     _play(mastermind, seed, typed)
@@ -69,9 +67,14 @@ def play_duel(
 
 def show_best_warmer_colder(lowest: int, highest: int, max_attempts: int) -> None:
     """Print how many secrets best play wins, with this many attempts and with a few others."""
-    from guesskit.arena.solvers.openings import warmer_colder_table
+    from guesskit.arena.solvers.warmer_colder import best_opening
 
-    print(warmer_colder_table(lowest, highest, max_attempts))
+    print(f"Attempts  Best play wins (of {highest - lowest + 1:,} secrets)")
+    for attempts in range(max(max_attempts - 2, 1), max_attempts + 2):
+        best = best_opening(lowest, highest, attempts)
+        wins = f"{best.wins:,}" if best.proved else f"at least {best.wins:,}"
+        note = f"   <- this game, opening with {best.guess}" if attempts == max_attempts else ""
+        print(f"{attempts:>8}  {wins:>14}{note}")
 
 
 def show_best_shapes(shapes: Sequence[str]) -> None:
@@ -108,27 +111,26 @@ def referee_my(
     show_refereed(choose_guess, CodeGame(code_length), max_guesses, seconds)
 
 
-def _play(new_match: "Callable[[random.Random], Game]", seed: int | None, typed: bool) -> None:
+def _play(new_game: Callable[[random.Random], Game], seed: int | None, typed: bool) -> None:
+    """Show a board for a game, or play it with input() if `typed`."""
     rng = random.Random(seed)
     if typed:
-        from guesskit.arena.play.terminal import play_by_typing
-
-        play_by_typing(new_match(rng))
+        play_by_typing(new_game(rng))
         return
-
-    def plain(match: "Game") -> str:
-        return (
-            f"{match.title}\n{match.rules}\n\nThe board needs ipywidgets and a running notebook. "
-            "To play by typing, add the argument typed=True to the call above, and run it again."
-        )
-
     try:
         from IPython.display import display
 
         from guesskit.arena.play.panel import Panel
     except ImportError:
-        print(plain(new_match(rng)))
+        print(_text_without_board(new_game(rng)))
         return
-    panel = Panel(lambda: new_match(rng))
-    note = {"text/html": panel.note, "text/plain": plain(panel.match)}
+    panel = Panel(lambda: new_game(rng))
+    note = {"text/html": panel.note, "text/plain": _text_without_board(panel.game)}
     display(note, panel.view(), raw=True)  # type: ignore[no-untyped-call]
+
+
+def _text_without_board(game: Game) -> str:
+    return (
+        f"{game.title}\n{game.instructions}\n\nThe board needs ipywidgets and a running notebook. "
+        "To play by typing, add the argument typed=True to the call above, and run it again."
+    )

@@ -1,4 +1,4 @@
-"""How strategies do over every secret of a code game, for a lesson and for `guesskit solve`."""
+"""Report how many guesses strategies need at a code game, for lessons and `guesskit solve`."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from statistics import fmean
 from typing import NamedTuple
 
+from guesskit._util.words import join_names
 from guesskit.arena.games import game_name, validate_game
 from guesskit.arena.plots import show_histograms, text_bars
 from guesskit.arena.referee import Chooser, OutOfTime, referee
@@ -22,9 +23,11 @@ _RIVALS = ("random", "expected", "best")
 
 
 class StrategyResult(NamedTuple):
+    """The number of guesses that a strategy `needed` for each secret of a game."""
+
     game: CodeGame
     strategy: str
-    needed: list[int]  # guesses, for each secret
+    needed: list[int]
 
     @property
     def heading(self) -> str:
@@ -66,6 +69,7 @@ class StrategyResult(NamedTuple):
 
 
 def strategy_table(game: CodeGame) -> str:
+    """Return a table of the total, mean and worst number of guesses for each strategy."""
     series, notes = _play_all(game, STRATEGIES)
     lines = [f"{'Strategy':<10}{'Total':>8}{'Mean':>8}{'Worst':>7}"]
     for name, needed in series.items():
@@ -74,11 +78,13 @@ def strategy_table(game: CodeGame) -> str:
 
 
 def show_refereed(choose: Chooser, game: CodeGame, max_guesses: int, seconds: float) -> None:
+    """Referee a student's strategy, and show its histogram beside those of three of our own."""
+
     def choose_in_time(candidates: list[str]) -> object:
         with _alarm(seconds):
             return choose(candidates)
 
-    with redirect_stdout(_Discard()):  # a tracing print would run thousands of times
+    with redirect_stdout(_Discard()):  # A print() for debugging would run thousands of times.
         verdict = referee(choose_in_time, game, max_guesses, seconds)
     if verdict.mean is None:
         print(f"The referee stopped your strategy. {verdict.problem}")
@@ -86,7 +92,7 @@ def show_refereed(choose: Chooser, game: CodeGame, max_guesses: int, seconds: fl
     print(
         f"Your strategy found all {verdict.secrets:,} secrets with {sum(verdict.needed):,} guesses "
         f"in total: {verdict.mean:.3f} on average, and {max(verdict.needed)} at worst.\n"
-        f"It thought for {verdict.seconds:.1f} of its {seconds:g} seconds."
+        f"It used {verdict.seconds:.1f} of its {seconds:g} seconds."
     )
     rivals, notes = _play_all(game, _RIVALS)
     show_histograms({"yours": verdict.needed, **rivals}, "Guess-It, over every secret")
@@ -95,19 +101,19 @@ def show_refereed(choose: Chooser, game: CodeGame, max_guesses: int, seconds: fl
 
 
 def _play_all(game: CodeGame, names: Iterable[str]) -> tuple[dict[str, list[int]], list[str]]:
-    """The guesses needed by each strategy that can run here, and why any other is left out."""
+    """Return the guesses that each strategy needs, and notes on those that cannot run here."""
     codes = validate_game(game).codes()
     series, notes, without_numpy = {}, [], []
     for name in names:
         if name == "best" and shipped_tree(game) is None:
-            notes.append("The kit holds no `best` strategy for codes of this length.")
+            notes.append("There is no `best` strategy for codes of this length.")
             continue
         try:
             series[name] = guesses_needed(whole_tree(game, name), codes)
         except ImportError:
             without_numpy.append(name)
     if without_numpy:
-        notes.append(f"Left out, because NumPy is not installed: {', '.join(without_numpy)}.")
+        notes.append(f"Left out, because NumPy is not installed: {join_names(without_numpy)}.")
     return series, notes
 
 
@@ -118,7 +124,7 @@ class _Discard(io.TextIOBase):
 
 @contextmanager
 def _alarm(seconds: float) -> Iterator[None]:
-    """End a call that alone outlasts the budget, where the system has timers. Windows has none."""
+    """Raise OutOfTime in the block after `seconds`, if the system has timers. Windows has none."""
     if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
         yield
         return

@@ -1,4 +1,4 @@
-"""The code games that have a name, and how large a code game may be."""
+"""Name the standard code games, and validate the rules of any other."""
 
 from math import perm
 
@@ -16,20 +16,20 @@ _SYMBOLS = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
 def code_count(game: CodeGame) -> int:
-    """How many codes there are, without listing them."""
+    """Return how many codes a game has, without listing them."""
     symbols, others = len(game.symbols), game.length - 1
-    firsts = symbols - ("0" in game.symbols and not game.leading_zero)
+    firsts = symbols if game.leading_zero or "0" not in game.symbols else symbols - 1
     return firsts * int(symbols**others if game.repeats else perm(symbols - 1, others))
 
 
 def validate_game(game: CodeGame) -> CodeGame:
-    """The game, if the solver can take it."""
+    """Return the game, or raise GuesskitError if its rules are unsound or give too many codes."""
     if not 1 <= game.length <= MAX_PLACES:
         raise GuesskitError(f"A code has 1 to {MAX_PLACES} places, not {game.length}.")
     if not set(game.symbols) <= {"0", *_SYMBOLS} or not game.symbols:
         raise GuesskitError(f"Symbols are digits and the letters A to Z, not {game.symbols!r}.")
     if len(set(game.symbols)) < len(game.symbols):
-        raise GuesskitError(f"The symbols {game.symbols} hold one twice.")
+        raise GuesskitError(f"A symbol appears twice in {game.symbols}.")
     count = code_count(game)
     if count == 0:
         raise GuesskitError(
@@ -45,7 +45,7 @@ def validate_game(game: CodeGame) -> CodeGame:
 
 
 def parse_symbols(text: str, like: CodeGame) -> str:
-    """The symbols meant by a count such as `8`, or by the symbols themselves, such as `RGBY`."""
+    """Return the symbols that a user means by a count, such as `8`, or a list, such as `RGBY`."""
     if not (text.isascii() and text.isdecimal() and len(text) <= 2):
         return text.upper()
     alphabet = "0" + _SYMBOLS if "0" in like.symbols else _SYMBOLS
@@ -55,7 +55,7 @@ def parse_symbols(text: str, like: CodeGame) -> str:
 
 
 def game_name(game: CodeGame) -> str | None:
-    """The name of these rules, if they have one."""
+    """Return the name of the standard game that has these rules, or None."""
     if "0" not in game.symbols:
         game = game._replace(leading_zero=True)
     return next((name for name, named in GAMES.items() if named == game), None)

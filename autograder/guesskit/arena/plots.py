@@ -1,8 +1,10 @@
-"""Histograms of how many guesses games took, as a picture or as text."""
+"""Draw histograms of how many guesses games took, as a picture or as text."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from io import BytesIO
+from math import ceil
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -24,17 +26,14 @@ _TEXT_BAR_WIDTH = 40
 
 
 def show_histograms(series: Series, title: str = "") -> None:
-    """Show named lists of guesses needed, one number for each game, side by side."""
+    """Show histograms side by side. `series` maps a name to the guesses that each game took."""
     text = histogram_text(series, title)
-    try:
-        from IPython.core.getipython import get_ipython
-        from IPython.display import display
-    except ImportError:
+    ipython = sys.modules.get("IPython")  # A notebook has always imported it.
+    if not (ipython and ipython.get_ipython()):
         print(text)
         return
-    if not get_ipython():
-        print(text)
-        return
+    from IPython.display import display
+
     try:
         figure = histogram_figure(series, title)
     except ImportError:
@@ -50,7 +49,7 @@ def show_histograms(series: Series, title: str = "") -> None:
 
 
 def histogram_figure(series: Series, title: str = "") -> "Figure":
-    """Grouped bars. They show shares, so that series of different lengths compare."""
+    """Return a bar chart. It shows shares, so that series of different lengths can be compared."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -88,12 +87,12 @@ def histogram_text(series: Series, title: str = "") -> str:
 
 
 def text_bars(games: Sequence[int]) -> list[str]:
-    """One line for each number of guesses: that number, how many games took it, and a bar."""
+    """Return a line for each number of guesses, with how many games took that many and a bar."""
     counts = Counter(games)
     tallest = max(counts.values(), default=0)
     return [
         f"{guesses:>4} {counts[guesses]:>7,} "
-        f"{'#' * -(-counts[guesses] * _TEXT_BAR_WIDTH // tallest)}".rstrip()
+        f"{'#' * ceil(counts[guesses] * _TEXT_BAR_WIDTH / tallest)}".rstrip()
         for guesses in range(min(counts, default=1), max(counts, default=0) + 1)
     ]
 

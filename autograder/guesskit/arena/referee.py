@@ -16,14 +16,16 @@ DEFAULT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Verdict:
+    """How a strategy did. If the run stopped early, `problem` tells the strategy's author why."""
+
     secrets: int
-    needed: list[int]  # the guesses that each finished game took
-    seconds: float  # spent inside the strategy
-    problem: str | None = None  # why the run stopped early, in words for the strategy's author
+    needed: list[int]  # This lists the guesses that each finished game took.
+    seconds: float  # Only the time inside the strategy counts.
+    problem: str | None = None
 
     @property
     def mean(self) -> float | None:
-        """The mean guesses over all secrets. A run that stopped early has none, and no rank."""
+        """Return the mean number of guesses over all secrets, or None if the run stopped early."""
         return None if self.problem else sum(self.needed) / self.secrets
 
 
@@ -41,8 +43,8 @@ def referee(
     """Play `choose(candidates) -> code` against every secret.
 
     Games that have had the same scores so far share one call, so there are about as many calls as
-    secrets. Each gets a new list, lowest code first. The budget is checked after each call; to cut
-    a call short is the business of whoever runs the strategy's code.
+    secrets. Each call gets a new list, lowest code first. The time is checked only after each call,
+    so the caller must interrupt a call that never returns.
     """
     codes = validate_game(game).codes()
     needed: list[int] = []
@@ -66,14 +68,16 @@ def referee(
             return out_of_time()
         except (Exception, SystemExit) as error:
             failure = f"{type(error).__name__}: {error}"[:200]
-            return stopped(f"Given {_listed(candidates)}, it raised {failure}")
+            return stopped(f"Given {_describe(candidates)}, it raised {failure}")
         finally:
             spent += clock() - started
         if spent > seconds:
             return out_of_time()
         if not isinstance(guess, str) or not game.is_code(guess):
             shown = reprlib.repr(guess)
-            return stopped(f"Given {_listed(candidates)}, it returned {shown}, which is no code.")
+            return stopped(
+                f"Given {_describe(candidates)}, it returned {shown}, which is not a code."
+            )
         if guess in candidates:
             needed.append(turn)
         for part in split(game, guess, candidates).values():
@@ -83,5 +87,5 @@ def referee(
     return Verdict(len(codes), needed, spent)
 
 
-def _listed(candidates: list[str]) -> str:
+def _describe(candidates: list[str]) -> str:
     return repr(candidates) if len(candidates) <= 6 else f"{len(candidates):,} candidates"

@@ -1,4 +1,4 @@
-"""How each game answers a guess. In a release, a game's names arrive with its lesson."""
+"""Export the games' scoring functions. In a release, each one arrives with its game's lesson."""
 
 # ruff: noqa: F401
 from contextlib import suppress

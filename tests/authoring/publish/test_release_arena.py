@@ -33,14 +33,14 @@ ARGUMENTS = {
 # It runs cells, plays a move on each board and asks the coach. Then it lists what was imported.
 RUN_CELLS = """
 import builtins, json, sys
-from guesskit.arena.widgets import panel
+from guesskit.arena.play import panel
 
-def init(self, new_match, init=panel.Panel.__init__):
-    init(self, new_match)
+def init(self, new_game, init=panel.Panel.__init__):
+    init(self, new_game)
     for line in ("50", "ctsrp", "1234"):
         self._enter(line)
-    self.match.max_guesses = 2  # A short game keeps the coach quick.
-    print(*self.match.coach())
+    self.game.max_guesses = 2  # A short game keeps the coach quick.
+    print(*self.game.coach())
 
 panel.Panel.__init__ = init
 for stage, cell in json.load(sys.stdin):
@@ -111,8 +111,6 @@ def test_a_release_runs_the_cells_so_far_and_holds_no_other_module(course, insta
     }
     assert {path.name for path in unused} == {
         "rules.py",  # The checks import it.
-        "terminal.py",  # It serves `typed=True`.
-        "warmer-colder.json",
         "style.css",
     }
 

@@ -1,1 +1,1 @@
-"""The games as a person plays them. The terminal and the widgets both drive these matches."""
+"""Let a person play the games. The terminal and the notebook widget both drive a `Game`."""

@@ -1,24 +1,28 @@
-"""What every game offers to the terminal and to the widgets, and the games against a secret."""
+"""Define what every playable game offers, and play one with input() and print()."""
 
+import shutil
+import textwrap
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-COACH_WORDS = ("coach", "?")
+from guesskit._util.prompts import hide_abandoned_prompt
+from guesskit._util.words import count_of
+
 GAME_OVER = "This game is over."
 FOUND = "Found"
+_LAST_CHANCE = "Press Enter to finish, or type undo if your last score was a mistake"
 
 
 class BoardRow(NamedTuple):
-    """One line of a board."""
-
     guess: str
     answer: str
+    used_a_guess: bool = True
 
 
 class InvalidGuess(NamedTuple):
-    """A line of a board for a guess that could not be played."""
+    """A row of a board for a guess that broke the rules."""
 
     typed: str
     reason: str
@@ -26,89 +30,93 @@ class InvalidGuess(NamedTuple):
 
 
 class InvalidEntryError(Exception):
-    """An entry that cannot be played. Its text is for the player."""
+    """The player typed something that cannot be played. The message is for the player."""
 
 
 class Game(ABC):
-    """One game. It takes typed lines, and answers with lines to show."""
+    """A game in progress. It takes typed lines, and answers with lines to show."""
 
     title: str
-    shape_names: Sequence[str] = ()  # what a board draws, if a guess is a row of shapes
-    numbers: Sequence[int] = ()  # the board's number line, if a guess is a number
-    levels: Sequence[str] = ()  # how well the computer can play, if it plays too
+    shape_names: Sequence[str] = ()  # If a guess is a row of shapes, the board draws these.
+    numbers: Sequence[int] = ()  # If a guess is a number, the board draws this number line.
+    levels: Sequence[str] = ()  # If the computer plays too, the player chooses among these.
     level = ""
 
     @property
     @abstractmethod
-    def rules(self) -> str:
-        """How to play, in a few sentences."""
+    def instructions(self) -> str:
+        """Return a few sentences on how to play."""
 
     @property
     @abstractmethod
     def prompt(self) -> str:
-        """What to type next."""
+        """Return the words that ask for the next entry."""
 
     @property
     @abstractmethod
     def over(self) -> bool: ...
 
     @property
-    def repairable(self) -> bool:
-        """Whether the player has given a score, which can be corrected even after the end."""
+    def can_undo(self) -> bool:
+        """Return whether the player has given a score, which can be undone even after the end."""
         return False
 
     @abstractmethod
     def boards(self) -> dict[str, Sequence[BoardRow | InvalidGuess]]:
-        """The turns so far, under a heading for each player."""
+        """Return the turns so far, under a heading for each player."""
 
     @abstractmethod
-    def coach(self) -> list[str]: ...
+    def coach(self) -> list[str]:
+        """Return advice: how many secrets remain, and how good the last guess was."""
 
     @abstractmethod
-    def _play(self, text: str) -> list[str]: ...
+    def _play(self, text: str) -> list[str]:
+        """Play an entry and return the reply, or raise InvalidEntryError."""
 
     def enter(self, text: str) -> list[str]:
+        """Take a line that the player has typed, and return the lines to show."""
         text = text.strip()
-        if text.lower() in COACH_WORDS:
+        if text.lower() in ("coach", "?"):
             return self.coach()
-        if self.over and not self.repairable:
+        if self.over and not self.can_undo:
             return [GAME_OVER]
         try:
             return self._play(text)
-        except InvalidEntryError as refusal:
-            return [str(refusal)]
+        except InvalidEntryError as error:
+            return [str(error)]
 
 
 class SoloGame(Game):
-    """The player looks for one secret, with a limited number of guesses."""
+    """A game in which the player looks for one secret, with a limited number of guesses."""
 
-    noun: str  # what a secret is, such as "number"
+    noun: str  # Messages call a secret by this word, such as "number".
 
     def __init__(self, secrets: Sequence[str], secret: str, max_guesses: int) -> None:
         self.secrets = secrets
         self.secret = secret
         self.max_guesses = max_guesses
-        self.used = 0
-        self.rows: list[BoardRow] = []
-        self.history: list[
-            BoardRow | InvalidGuess
-        ] = []  # the rows, with the invalid guesses between
+        self.rows: list[BoardRow] = []  # These are the valid guesses, and `history` has them all.
+        self.history: list[BoardRow | InvalidGuess] = []
 
     @abstractmethod
     def read(self, text: str) -> str:
-        """The guess in a typed line. Raises RefusedError."""
+        """Return the guess in a typed line, or raise InvalidEntryError."""
 
     @abstractmethod
     def answer(self, turn: int, guess: str, secret: str) -> str:
-        """What this guess would be told at this turn, counted from 0."""
+        """Return the answer that a guess would get at this turn. The first turn is 0."""
 
     @abstractmethod
-    def _compare(self, turn: int, secrets: list[str]) -> list[str]:
-        """The coach's words on the guess of this turn, beside the best one for these secrets."""
+    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
+        """Compare this turn's guess with the best one, given the secrets that were possible."""
 
     @abstractmethod
-    def _tell(self, row: BoardRow) -> str:
-        """Return a row's answer as the player is told it."""
+    def _announce(self, row: BoardRow) -> str:
+        """Return the line that tells the player a row's answer."""
+
+    @property
+    def used(self) -> int:
+        return sum(1 for row in self.history if row.used_a_guess)
 
     @property
     def won(self) -> bool:
@@ -126,16 +134,15 @@ class SoloGame(Game):
         return {"Your guesses": self.history}
 
     def take_turn(self, text: str) -> str:
-        """Play a guess, and tell its answer."""
+        """Play a guess, and return the line that tells its answer."""
         try:
             guess = self.read(text)
-        except InvalidEntryError as refusal:
-            self.history.append(InvalidGuess(text, str(refusal)))
+        except InvalidEntryError as error:
+            self.history.append(InvalidGuess(text, str(error)))
             raise
         self.rows.append(BoardRow(guess, self.answer(len(self.rows), guess, self.secret)))
         self.history.append(self.rows[-1])
-        self.used += 1
-        return self._tell(self.rows[-1])
+        return self._announce(self.rows[-1])
 
     def _play(self, text: str) -> list[str]:
         told = self.take_turn(text)
@@ -143,11 +150,11 @@ class SoloGame(Game):
 
     def _ending(self) -> list[str]:
         if self.won:
-            return [f"You found it in {counted(self.used, 'guess')}: {self.secret}."]
+            return [f"You found it in {count_of(self.used, 'guess')}: {self.secret}."]
         return [f"No guesses left. The {self.noun} was {self.secret}."] if self.over else []
 
     def remaining(self, turns: int) -> list[str]:
-        """The secrets that fit the first few turns."""
+        """Return the secrets that fit the answers to the first `turns` guesses."""
         secrets = list(self.secrets)
         for turn, row in enumerate(self.rows[:turns]):
             secrets = [s for s in secrets if self.answer(turn, row.guess, s) == row.answer]
@@ -155,27 +162,54 @@ class SoloGame(Game):
 
     def coach(self) -> list[str]:
         left = len(self.remaining(len(self.rows)))
-        count = f"{counted(left, self.noun)} {'remains' if left == 1 else 'remain'}."
+        count = f"{left:,} {self.noun}s are still possible."
+        if left == 1:
+            count = f"Only one {self.noun} is still possible."
         if not self.rows:
-            return [count, "Ask again after a guess, to see how well it split them."]
+            return [count, "Ask again after a guess, to see how good it was."]
         last = len(self.rows) - 1
         before = self.remaining(last)
-        return [f"{count} Before your last guess: {len(before):,}.", *self._compare(last, before)]
+        if len(before) == 1:
+            return [count] if self.won else [count, "That was already so before your last guess."]
+        count += f" Before your last guess there were {len(before):,}."
+        return [count, *self._review_guess(last, before)]
 
-    def _split(self, label: str, turn: int, guess: str, secrets: list[str]) -> str:
+    def _describe_split(self, label: str, turn: int, guess: str, secrets: list[str]) -> str:
+        """Say how a guess divides the secrets into groups that give it the same answer."""
         sizes = Counter(self.answer(turn, guess, secret) for secret in secrets).values()
+        if len(sizes) == 1:
+            return f"{label}, {guess}, gets the same answer from all of them."
         mean = sum(size * size for size in sizes) / len(secrets)
         return (
-            f"{label}, {guess}: {counted(len(sizes), 'group')}, the largest of {max(sizes):,}; "
-            f"{mean:,.1f} left on average."
+            f"{label}, {guess}, splits them into {len(sizes):,} groups. It leaves "
+            f"{max(sizes):,} at worst, and {mean:,.1f} on average."
         )
 
 
-def counted(number: int, noun: str) -> str:
-    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{ending}"
-
-
-def squeezed(text: str) -> str:
-    """A typed guess without the spaces and commas between its parts."""
+def strip_separators(text: str) -> str:
+    """Remove the spaces and commas from a typed guess."""
     return "".join(text.replace(",", " ").split())
+
+
+def play_by_typing(game: Game) -> None:
+    """Play until the game ends, or the player leaves by `quit`, Ctrl-C or the end of input."""
+    try:
+        _print_wrapped(
+            [game.title, game.instructions, "Type `coach` for advice, or `quit` to leave.", ""]
+        )
+        while not game.over or game.can_undo:
+            text = input(f"{_LAST_CHANCE if game.over else game.prompt}: ").strip()
+            if text.lower() in ("quit", "exit", "q") or (game.over and not text):
+                break
+            _print_wrapped(game.enter(text))
+    except (KeyboardInterrupt, EOFError) as stop:
+        print()
+        hide_abandoned_prompt(stop)
+    if not game.over:
+        print("Bye.")
+
+
+def _print_wrapped(lines: list[str]) -> None:
+    width = min(max(shutil.get_terminal_size().columns - 1, 20), 100)
+    for line in lines:
+        print(textwrap.fill(line, width, break_on_hyphens=False))

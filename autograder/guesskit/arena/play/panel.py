@@ -1,4 +1,4 @@
-"""The widget shows any match as a board, with the last message and the controls."""
+"""Show a game in a notebook as a widget, with its board, the last message and the controls."""
 
 import asyncio
 from collections.abc import Callable
@@ -19,41 +19,42 @@ from guesskit.arena.play.board import (
 from guesskit.arena.play.game import Game
 
 _NEW_GAME = "new"
-
-_GRACE_SECONDS = 0.3
-_CAN_MOVE_THE_FOCUS = hasattr(ipywidgets.Text, "focus")  # since ipywidgets 8; Colab has 7
+_GRACE_SECONDS = 0.3  # After Enter, the box waits this long for its text to arrive.
+_CAN_MOVE_THE_FOCUS = hasattr(ipywidgets.Text, "focus")  # Colab has ipywidgets 7, which cannot.
 
 
 class Panel:
-    def __init__(self, new_match: Callable[[], Game]) -> None:
-        self._new_match = new_match
-        self.match = new_match()
+    def __init__(self, new_game: Callable[[], Game]) -> None:
+        self._new_game = new_game
+        self.game = new_game()
         self._heading, self._boards, self._message = (ipywidgets.HTML() for _ in range(3))
         self._entry = EntryBox(self._enter)
 
         enter = self._button("Enter", self._entry.submit, button_style="primary")
         moves = [self._entry.box, enter]
         others = [self._button("Coach", self._coach), self._button("New game", self._restart)]
-        self._keys = [self._key(*shape) for shape in enumerate(self.match.shape_names)]
-        if self.match.levels:
+        self._shape_buttons = [
+            self._shape_button(*shape) for shape in enumerate(self.game.shape_names)
+        ]
+        if self.game.levels:
             moves.append(self._button("Undo", partial(self._enter, "undo")))
-            # Not a dropdown, because the notebook takes the arrow keys for itself.
+            # A dropdown would not work, because the notebook takes the arrow keys for itself.
             self._level = self._button("Level", self._next_level, tooltip="Change the level")
             others.append(self._level)
         rows = [
             ipywidgets.HBox(row).add_class("gk-arena-controls")
-            for row in (self._keys, moves, others)
+            for row in (self._shape_buttons, moves, others)
             if row
         ]
         name = f"gk-arena-{uuid4().hex}"
-        self.note = note_html(self.match, name)
+        self.note = note_html(self.game, name)
         cover = ipywidgets.HTML(cover_html(name))
         self.widget = ipywidgets.VBox([self._heading, self._boards, self._message, *rows, cover])
         self.widget.add_class("gk-arena")
         self._show([])
 
     def view(self) -> dict[str, Any]:
-        """What to display. ipywidgets 7, which Colab has, has no method that returns this."""
+        """Return the widget's display data. Colab's ipywidgets 7 has no method for this."""
         model = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
         return {"application/vnd.jupyter.widget-view+json": model, "text/plain": ""}
 
@@ -66,8 +67,8 @@ class Panel:
         button.on_click(click)
         return button
 
-    def _key(self, index: int, name: str) -> Any:
-        """A button that types a shape."""
+    def _shape_button(self, index: int, name: str) -> Any:
+        """Return a button that types a shape's letter."""
 
         def type_letter() -> None:
             self._entry.box.value += name[0]
@@ -76,10 +77,10 @@ class Panel:
         return key.add_class("gk-arena-key").add_class(shape_class(index, name))
 
     def _enter(self, line: str) -> None:
-        if self.match.over and line.strip().lower() == _NEW_GAME:
+        if self.game.over and line.strip().lower() == _NEW_GAME:
             self._restart()
             return
-        lines = self.match.enter(line)
+        lines = self.game.enter(line)
         # A new row can push the box out of the window. It scrolls back on gaining the focus.
         self._entry.blur()
         self._show(lines)
@@ -87,32 +88,32 @@ class Panel:
 
     def _coach(self) -> None:
         self._show(["The coach is thinking…"])
-        self._show(self.match.coach())
+        self._show(self.game.coach())
 
     def _restart(self) -> None:
-        before, self.match = self.match, self._new_match()
-        self.match.level = before.level
+        before, self.game = self.game, self._new_game()
+        self.game.level = before.level
         self._entry.box.value = ""
         self._show([])
 
     def _next_level(self) -> None:
-        levels = self.match.levels
-        self.match.level = levels[(levels.index(self.match.level) + 1) % len(levels)]
+        levels = self.game.levels
+        self.game.level = levels[(levels.index(self.game.level) + 1) % len(levels)]
         self._show([])
 
     def _show(self, lines: list[str]) -> None:
-        """The box stays open after the end. Without the focus, keys would edit the notebook."""
-        if self.match.over:
-            undo = ", or `undo` if your last score was a slip" if self.match.repairable else ""
+        """Redraw the game. The box stays open at the end, or keys would edit the notebook."""
+        if self.game.over:
+            undo = ", or `undo` if your last score was a mistake" if self.game.can_undo else ""
             lines = [*lines, f"Type `{_NEW_GAME}` for another game{undo}."]
-        self._heading.value = heading_html(self.match)
-        self._boards.value = boards_html(self.match)
+        self._heading.value = heading_html(self.game)
+        self._boards.value = boards_html(self.game)
         self._message.value = message_html(lines)
-        self._entry.box.description = "Game over" if self.match.over else self.match.prompt
-        for key in self._keys:
-            key.disabled = self.match.over
-        if self.match.levels:
-            self._level.description = f"Level: {self.match.level}"
+        self._entry.box.description = "Game over" if self.game.over else self.game.prompt
+        for key in self._shape_buttons:
+            key.disabled = self.game.over
+        if self.game.levels:
+            self._level.description = f"Level: {self.game.level}"
 
 
 class EntryBox:
@@ -143,7 +144,7 @@ class EntryBox:
             self._waiting.cancel()
             self._waiting = None
         line, self.box.value = self.box.value, ""
-        if line.strip():  # a stray Enter must not cost a warning, or count as a score
+        if line.strip():  # A stray Enter must not cost a warning, or count as a score.
             self._on_line(line)
 
     def _on_message(self, box: object, content: dict[str, Any], buffers: object) -> None:

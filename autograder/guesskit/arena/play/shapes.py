@@ -1,16 +1,16 @@
-"""Shapes in a row."""
+"""Play shapes in a row, in which the player looks for a secret order of shapes."""
 
 import random
 import re
 from collections.abc import Sequence
 
+from guesskit._util.words import count_of
 from guesskit.arena.play.game import (
     BoardRow,
     InvalidEntryError,
     InvalidGuess,
     SoloGame,
-    counted,
-    squeezed,
+    strip_separators,
 )
 from guesskit.arena.scorers.shapes import shape_marks
 from guesskit.arena.solvers.shapes import all_orders, best_order, total_guesses
@@ -30,7 +30,7 @@ class Shapes(SoloGame):
         self.warnings = max_warnings
 
     @property
-    def rules(self) -> str:
+    def instructions(self) -> str:
         return (
             f"Find my order of these shapes: {', '.join(self.shape_names)}. Type their first "
             f"letters, such as {self.secrets[0]}. Each gets a mark: correct (in its place), "
@@ -39,11 +39,13 @@ class Shapes(SoloGame):
 
     @property
     def prompt(self) -> str:
-        return f"{super().prompt} ({counted(self.warnings, 'warning')} left)"
+        return f"{super().prompt} ({count_of(self.warnings, 'warning')} left)"
 
     def read(self, text: str) -> str:
         letter_of = {name: name[0] for name in self.shape_names}
-        guess = squeezed(re.sub(r"\w+", lambda word: letter_of.get(word[0], word[0]), text.lower()))
+        guess = strip_separators(
+            re.sub(r"\w+", lambda word: letter_of.get(word[0], word[0]), text.lower())
+        )
         if not set(guess) <= set(self.letters):
             raise InvalidEntryError(f"The only shapes are {' '.join(self.letters)}.")
         if len(guess) != len(self.letters):
@@ -55,27 +57,26 @@ class Shapes(SoloGame):
     def answer(self, turn: int, guess: str, secret: str) -> str:
         return " ".join(shape_marks(guess, secret))
 
-    def _tell(self, row: BoardRow) -> str:
+    def _announce(self, row: BoardRow) -> str:
         return f"Marks: {row.answer}"
 
     def _play(self, text: str) -> list[str]:
         try:
             return super()._play(text)
-        except InvalidEntryError as refusal:
+        except InvalidEntryError as error:
             if self.warnings:
                 self.warnings -= 1
-                return [f"{refusal} That costs a warning."]
-            self.used += 1
-            self.history[-1] = InvalidGuess(text, str(refusal), used_a_guess=True)
-            return [f"{refusal} With no warning left, that costs a guess.", *self._ending()]
+                return [f"{error} That costs a warning."]
+            self.history[-1] = InvalidGuess(text, str(error), used_a_guess=True)
+            return [f"{error} With no warning left, that costs a guess.", *self._ending()]
 
-    def _compare(self, turn: int, secrets: list[str]) -> list[str]:
+    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
         orders = tuple(secrets)
-        guesses = {"Your guess": self.rows[turn].guess, "The best": best_order(orders)}
+        guesses = {"Your guess": self.rows[turn].guess, "The best guess": best_order(orders)}
         totals = {label: total_guesses(guess, orders) for label, guess in guesses.items()}
         yours, best = (
-            f"{self._split(label, turn, guess, secrets)} With best play after it, the game takes "
-            f"{totals[label] / len(orders):.2f} guesses from there on average."
+            f"{self._describe_split(label, turn, guess, secrets)} With best play, it takes "
+            f"{totals[label] / len(orders):.2f} guesses on average to finish, this one included."
             for label, guess in guesses.items()
         )
         return [yours, best if len(set(totals.values())) > 1 else "No guess does better."]

@@ -1,4 +1,4 @@
-"""Warmer or colder."""
+"""Play warmer or colder, in which the player looks for a secret number."""
 
 import random
 import re
@@ -21,7 +21,7 @@ class WarmerColder(SoloGame):
         self.lowest, self.highest = lowest, highest
 
     @property
-    def rules(self) -> str:
+    def instructions(self) -> str:
         return (
             f"Find my number, from {self.lowest} to {self.highest}. From your second guess on, I "
             "say whether you are warmer (closer) or colder than with the guess before."
@@ -40,20 +40,20 @@ class WarmerColder(SoloGame):
             return FOUND
         return warmth(int(guess), int(self.rows[turn - 1].guess), int(secret)) if turn else NO_HINT
 
-    def _tell(self, row: BoardRow) -> str:
+    def _announce(self, row: BoardRow) -> str:
         return f"{NO_HINT}." if row.answer == NO_HINT else f"Hint: {row.answer}"
 
-    def _compare(self, turn: int, secrets: list[str]) -> list[str]:
+    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
         *earlier, guess = [int(row.guess) for row in self.rows[: turn + 1]]
         position = [int(secret) for secret in secrets], earlier, self.max_guesses - turn
         plan = planner(self.lowest, self.highest)
         best, yours = plan.outlook(*position), plan.outlook(*position, guess)
         outlooks = {"Your guess": yours}
         if best.wins > yours.wins:
-            outlooks["The best" if best.proved else "A better one"] = best
+            outlooks["The best guess" if best.proved else "A better guess"] = best
         lines = [
-            f"{self._split(label, turn, str(outlook.guess), secrets)} Best play from there wins "
-            f"{'' if outlook.proved else 'at least '}{outlook.wins} of the {len(secrets)}."
+            f"{self._describe_split(label, turn, str(outlook.guess), secrets)} With best play, "
+            f"it wins {'' if outlook.proved else 'at least '}{outlook.wins} of the {len(secrets)}."
             for label, outlook in outlooks.items()
         ]
         if len(lines) == 1:

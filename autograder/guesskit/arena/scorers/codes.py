@@ -1,4 +1,4 @@
-"""The codes and the scorers of Guess-It and Mastermind."""
+"""List and score the codes of Guess-It and Mastermind."""
 
 import re
 from itertools import permutations, product
@@ -17,7 +17,7 @@ Score = tuple[int, int]
 
 
 class CodeGame(NamedTuple):
-    """Which strings are codes. The defaults are Guess-It's."""
+    """The rules that say which strings are codes. The defaults are those of Guess-It."""
 
     length: int = 4
     symbols: str = "0123456789"
@@ -33,7 +33,7 @@ class CodeGame(NamedTuple):
         )
 
     def codes(self) -> list[str]:
-        """Every code, in the order of `symbols`."""
+        """Return every code, in the order of `symbols`."""
         rows = (
             product(self.symbols, repeat=self.length)
             if self.repeats
@@ -43,13 +43,13 @@ class CodeGame(NamedTuple):
 
 
 def peg_score(guess: str, secret: str) -> Score:
-    """(in their place, at another place), for any two codes of one length."""
+    """Return how many symbols of a guess are in their place, and how many belong elsewhere."""
     placed = sum(map(eq, guess, secret))
     return placed, sum(min(guess.count(s), secret.count(s)) for s in set(guess)) - placed
 
 
 def distinct_score(guess: str, secret: str) -> Score:
-    """The same as `peg_score` where no symbol repeats, in a fraction of the time."""
+    """Return the same as `peg_score`, but faster, for codes in which no symbol repeats."""
     placed = elsewhere = place = 0
     for symbol in guess:
         if symbol in secret:
@@ -66,7 +66,7 @@ def format_score(plus: int, minus: int) -> str:
 
 
 def parse_score(text: str, length: int) -> Score | None:
-    """The score in `++-` or `2 1`, or None. No match is an empty line, `0` or `0 0`."""
+    """Read a score such as `++-` or `2 1`, or return None. An empty line or `0` means (0, 0)."""
     text = text.strip().replace("−", "-").replace("–", "-")
     if text == "0":
         return 0, 0

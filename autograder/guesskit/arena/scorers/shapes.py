@@ -1,4 +1,4 @@
-"""The scorer of shapes in a row."""
+"""Score a guess at shapes in a row."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,6 @@ EXERCISES = {"shape_marks": ["check_guess"]}
 
 
 def shape_marks(guess: Sequence[str], secret: Sequence[str]) -> list[str]:
-    """The mark for each shape of a guess, in the guess's order."""
+    """Mark each shape of a guess as "correct", "adjacent" or "wrong", in the guess's order."""
     by_distance = {0: "correct", 1: "adjacent"}
     return [by_distance.get(abs(i - secret.index(s)), "wrong") for i, s in enumerate(guess)]

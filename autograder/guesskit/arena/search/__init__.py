@@ -1,1 +1,1 @@
-"""The search that finds the `best` trees. It needs Numba: install `guesskit[search]`."""
+"""Search for the `best` trees in `solvers/best`. This needs Numba: install `guesskit[search]`."""

@@ -10,7 +10,7 @@ import typer
 from guesskit.arena.games import GAMES
 from guesskit.arena.solvers.trees import guesses_needed, tree_json
 
-# For each game, the most guesses in a game, and the width and the trust that find the shipped tree.
+# Each game has a limit on its guesses, and the width and trust that find its shipped tree.
 _SETTINGS = {
     "guess-it": (7, 200, 0.8),
     "bulls-and-cows": (7, 200, 0.8),
@@ -24,7 +24,7 @@ def main(
     width: Annotated[int | None, typer.Option(min=1, help="Guesses tried at a position.")] = None,
     trust: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Take no position to cost below this share of the usual."),
+        typer.Option(min=0, max=1, help="Assume at least this share of a position's usual cost."),
     ] = None,
 ) -> None:
     """Search for a strategy with few guesses in total. The defaults find the shipped tree."""

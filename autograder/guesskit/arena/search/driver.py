@@ -1,4 +1,4 @@
-"""Set the search up for a game, and read the tree out of it."""
+"""Prepare the compiled search for a game, and build a tree from its answers."""
 
 from itertools import islice, permutations
 
@@ -8,39 +8,33 @@ from numba import typed, types
 from guesskit._util.errors import GuesskitError
 from guesskit.arena.scorers.codes import CodeGame
 from guesskit.arena.search import kernel
-from guesskit.arena.solvers.code_space import (
-    CodeSpace,
-    Numbers,
-    code_space,
-    distinct_guesses,
-    place_symmetries,
-    unused_symbols,
-)
+from guesskit.arena.solvers.code_space import CodeSpace, Numbers, code_space
 from guesskit.arena.solvers.trees import Tree
 
-_MOST_NAMINGS = 5040
+_MAX_NAMINGS = 5040
 
 
 def search_tree(game: CodeGame, turns: int, width: int, trust: float) -> Tree:
-    """The cheapest tree found that never needs more than `turns` guesses.
+    """Return the cheapest tree found that never needs more than `turns` guesses.
 
-    At each position it tries the `width` most promising guesses that differ, and takes no set of
-    secrets to cost less than `trust` times the usual for its size. With a width of all the codes
+    At each position it tries the `width` most promising guesses that differ, and assumes that no
+    set costs less than `trust` times the usual for its size. With a width of all the codes
     and a trust of 0 nothing is left out, and the tree is optimal.
     """
     space = code_space(game)
-    if len(space.codes) > kernel.MOST_CODES or game.length > 4:
-        raise GuesskitError(f"The search takes at most {kernel.MOST_CODES:,} codes of length 4.")
-    problem = _problem(space, width, trust)
+    if len(space.codes) > kernel.MAX_CODES or game.length > 4:
+        raise GuesskitError(f"The search takes at most {kernel.MAX_CODES:,} codes of length 4.")
+    tables = _make_tables(space, width, trust)
     memo = typed.Dict.empty(types.int64, types.UniTuple(types.int64, 2))  # type: ignore[no-untyped-call]
 
     def follow(guesses: list[int], secrets: Numbers, bound: int) -> tuple[int, Tree]:
-        """The cost and the tree of making the last of the guesses now."""
+        """Return the cost and the tree from the last of these guesses on."""
         symmetries = _symmetries(space, guesses)
         cost, branches = len(secrets), {}
-        for score, part in space.split(guesses[-1], secrets).items():
-            left = turns - len(guesses)
-            part_cost, guess = kernel.solve(problem, memo, part, symmetries, left, bound - cost)
+        scores = space.scores_of(guesses[-1], secrets)
+        for score in sorted(set(scores.tolist()) - {space.win}):
+            part, left = secrets[scores == score], turns - len(guesses)
+            part_cost, guess = kernel.solve(tables, memo, part, symmetries, left, bound - cost)
             cost += part_cost
             if cost >= bound:
                 return bound, Tree("", {})
@@ -48,7 +42,7 @@ def search_tree(game: CodeGame, turns: int, width: int, trust: float) -> Tree:
         return cost, Tree(space.codes[guesses[-1]], branches)
 
     least, best = kernel.IMPOSSIBLE, None
-    for opening in distinct_guesses(space, []).tolist():
+    for opening in space.distinct_guesses([]).tolist():
         cost, tree = follow([opening], space.everything, least)
         if cost < least:
             least, best = cost, tree
@@ -57,7 +51,7 @@ def search_tree(game: CodeGame, turns: int, width: int, trust: float) -> Tree:
     return best
 
 
-def _problem(space: CodeSpace, width: int, trust: float) -> kernel.SearchTables:
+def _make_tables(space: CodeSpace, width: int, trust: float) -> kernel.SearchTables:
     count = len(space.codes)
     class_of = np.zeros(space.win + 1, np.uint8)
     class_of[space.misses] = range(1, len(space.misses) + 1)
@@ -68,7 +62,9 @@ def _problem(space: CodeSpace, width: int, trust: float) -> kernel.SearchTables:
     depths = np.searchsorted(np.cumsum(room), np.arange(count), side="right") + 1
     floor = np.concatenate([[0], np.cumsum(depths)])
     sizes = np.arange(count + 1)
-    usual = np.maximum(floor, sizes * (1 + 0.51 * np.log(np.maximum(sizes, 1))))  # a rough fit
+    usual = np.maximum(
+        floor, sizes * (1 + 0.51 * np.log(np.maximum(sizes, 1)))
+    )  # This is a rough fit.
     return kernel.SearchTables(
         bits=np.uint16(1) << classes,
         classes=classes,
@@ -82,10 +78,11 @@ def _problem(space: CodeSpace, width: int, trust: float) -> kernel.SearchTables:
 
 
 def _symmetries(space: CodeSpace, guesses: list[int]) -> kernel.Array:
-    unused = unused_symbols(space, guesses)
+    """Return a row for each symmetry that keeps these guesses: an order, then a renaming."""
+    unused = space.unused_symbols(guesses)
     rows = []
-    for order, names in place_symmetries(space, guesses):
-        for renamed in islice(permutations(unused), _MOST_NAMINGS):
+    for order, names in space.place_symmetries(guesses):
+        for renamed in islice(permutations(unused), _MAX_NAMINGS):
             for symbol, name in zip(unused, renamed, strict=True):
                 names[symbol] = name
             rows.append([*order, *names])

@@ -1,7 +1,8 @@
-"""Branch and bound over guesses, compiled by Numba.
+"""Search the guesses by branch and bound, in code that Numba compiles.
 
-The cost of a set of secrets is the total of the guesses that finding each of them takes. The loops
-over all guesses are written so that they compile to vector instructions.
+The cost of a set of secrets is the total of the guesses that finding each of them takes. A guess
+splits the secrets into *classes*, one for each score. The loops over all guesses are written so
+that they compile to vector instructions.
 """
 
 from typing import Any, NamedTuple
@@ -13,37 +14,37 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 IMPOSSIBLE = 10**8
-ESTIMATE_UNIT = 16  # estimates are whole numbers of sixteenths of a guess
-_SMALL = 12  # up to this many secrets, the number of classes ranks guesses well enough
-_GUESS_BITS = 13  # a rank holds its guess in its low bits
-MOST_CODES = 1 << _GUESS_BITS
+ESTIMATE_UNIT = 16  # Estimates are whole numbers of sixteenths of a guess.
+_SMALL = 12  # For up to this many secrets, the number of classes ranks the guesses well enough.
+_GUESS_BITS = 13  # A rank holds its guess in this many low bits.
+MAX_CODES = 1 << _GUESS_BITS
 _TRIED = 2**31 - 1
 
 
 class SearchTables(NamedTuple):
-    bits: Array  # [secret, guess] -> 1 << class; class 0 is the win
-    classes: Array  # [guess, secret] -> class
+    bits: Array  # This gives 1 << class at [secret, guess].
+    classes: Array  # This gives the class at [guess, secret]. Class 0 is the win.
     class_count: int
-    pegs: Array  # [code, place] -> symbol
-    keys: Array  # a random number for each code; their sum names a set
-    floor: Array  # [size] -> no set of that size is taken to cost less
-    estimate: Array  # [size] -> what such a set usually costs
+    pegs: Array  # This gives the symbol at [code, place].
+    keys: Array  # Each code has a random number, and their sum identifies a set of codes.
+    floor: Array  # The search assumes that no set costs less than `floor[size]`.
+    estimate: Array  # A set usually costs `estimate[size]`.
     width: int
 
 
 @njit()
 def solve(
-    problem: SearchTables, memo: Any, secrets: Array, symmetries: Array, turns: int, bound: int
+    tables: SearchTables, memo: Any, secrets: Array, symmetries: Array, turns: int, bound: int
 ) -> tuple[int, int]:
-    """The least cost found and its guess; or, with none below `bound`, a floor and -1."""
+    """Return the least cost found and its guess. If none is below `bound`, the guess is -1."""
     size = len(secrets)
     if turns < min(size, 2):
         return IMPOSSIBLE, -1
     if size <= 2:
         return 2 * size - 1, int(secrets[0])
-    if size <= problem.class_count:
+    if size <= tables.class_count:
         # Only a remaining code can cost less than 2 * size, so one that reaches it is the best.
-        found, guess = _most_classes_among(problem.bits, secrets)
+        found, guess = _most_classes_among(tables.bits, secrets)
         if found == size or (found == size - 1 and turns > 2):
             return 3 * size - 1 - found, guess
         if bound <= 2 * size:
@@ -51,24 +52,24 @@ def solve(
 
     key = turns
     for secret in secrets:
-        key += problem.keys[secret]
+        key += tables.keys[secret]
     if key in memo:
         known, guess = memo[key]
         if guess >= 0 or known >= bound:
             return known, guess
 
-    ranks = _ranks(problem, secrets)
+    ranks = _ranks(tables, secrets)
     best, best_guess = bound, -1
     splits = [0]
-    while len(splits) <= problem.width:
+    while len(splits) <= tables.width:
         rank = _least(ranks)
         if rank == _TRIED or (size <= _SMALL and rank >> _GUESS_BITS >= best):
             break
-        guess = rank & (MOST_CODES - 1)
+        guess = rank & (MAX_CODES - 1)
         ranks[guess] = _TRIED
-        if _has_lower_twin(problem.pegs[guess], symmetries):
+        if _has_lower_equivalent(tables.pegs[guess], symmetries):
             continue
-        grouped, starts, split = _group(problem, guess, secrets)
+        grouped, starts, split = _group(tables, guess, secrets)
         if split in splits:
             continue
         splits.append(split)
@@ -77,26 +78,26 @@ def solve(
         sizes[0] = 0
         cost = size
         for part in sizes:
-            cost += int(problem.floor[part])
+            cost += int(tables.floor[part])
         if cost >= best or sizes.max() == size:
             continue
-        kept = _fixing(problem.pegs[guess], symmetries)
+        kept = _symmetries_after(tables.pegs[guess], symmetries)
         while cost < best:
             index = _smallest_part(sizes)
             if index == 0:
                 best, best_guess = cost, guess
                 break
-            cost -= problem.floor[sizes[index]]
+            cost -= tables.floor[sizes[index]]
             part_secrets = grouped[starts[index] : starts[index + 1]]
-            cost += solve(problem, memo, part_secrets, kept, turns - 1, best - cost)[0]
+            cost += solve(tables, memo, part_secrets, kept, turns - 1, best - cost)[0]
             sizes[index] = 0
     memo[key] = best, best_guess
     return best, best_guess
 
 
 @njit()
-def _ones(mask: int) -> Any:
-    """The number of bits set among the low 16."""
+def _count_bits(mask: int) -> Any:
+    """Count the bits that are set among the lowest 16."""
     pairs = np.uint16(mask - ((mask >> 1) & 0x5555))
     fours = np.uint16((pairs & 0x3333) + ((pairs >> 2) & 0x3333))
     eights = np.uint16((fours + (fours >> 4)) & 0x0F0F)
@@ -105,41 +106,42 @@ def _ones(mask: int) -> Any:
 
 @njit()
 def _most_classes_among(bits: Array, secrets: Array) -> tuple[int, int]:
+    """Return the most classes that one of the secrets makes as a guess, and that secret."""
     most, best = 0, -1
     for guess in secrets:
         mask = 0
         for secret in secrets:
             mask |= bits[guess, secret]
-        if _ones(mask) > most:
-            most, best = _ones(mask), guess
+        if _count_bits(mask) > most:
+            most, best = _count_bits(mask), guess
             if most == len(secrets):
                 break
     return most, best
 
 
 @njit()
-def _ranks(problem: SearchTables, secrets: Array) -> Array:
-    """For each guess, its promise and then its number, as one integer: lower is better."""
-    codes, size = len(problem.pegs), len(secrets)
+def _ranks(tables: SearchTables, secrets: Array) -> Array:
+    """Return an integer for each guess: its estimated cost, followed by its number."""
+    codes, size = len(tables.pegs), len(secrets)
     ranks = np.zeros(codes, np.int32)
     if size <= _SMALL:
         masks = np.zeros(codes, np.uint16)
         for secret in secrets:
-            row = problem.bits[secret]
+            row = tables.bits[secret]
             for guess in range(codes):
                 masks[guess] |= row[guess]
-        for guess in range(codes):  # a true floor: each class has at most one second-guess win
-            least = np.int32(3 * size - _ones(masks[guess]) - (masks[guess] & 1))
+        for guess in range(codes):  # The next guess can win at most one secret of each class.
+            least = np.int32(3 * size - _count_bits(masks[guess]) - (masks[guess] & 1))
             ranks[guess] = least << _GUESS_BITS | guess
         return ranks
 
     counts = np.zeros(codes, np.uint16)
-    estimate = problem.estimate
-    for index in range(1, problem.class_count):
+    estimate = tables.estimate
+    for index in range(1, tables.class_count):
         counts[:] = 0
         wanted = np.uint8(index)
         for secret in secrets:
-            classes = problem.classes[secret]
+            classes = tables.classes[secret]
             for guess in range(codes):
                 counts[guess] += classes[guess] == wanted
         for guess in range(codes):
@@ -160,7 +162,7 @@ def _least(ranks: Array) -> int:
 
 @njit()
 def _smallest_part(sizes: Array) -> int:
-    """The smallest class that is not empty, or 0. Going upwards gives the largest a tight bound."""
+    """Return the smallest class that is not empty, or 0. This order tightens the bound soonest."""
     smallest = 0
     for index in range(1, len(sizes)):
         if sizes[index] and (smallest == 0 or sizes[index] < sizes[smallest]):
@@ -169,16 +171,16 @@ def _smallest_part(sizes: Array) -> int:
 
 
 @njit()
-def _group(problem: SearchTables, guess: int, secrets: Array) -> tuple[Array, Array, int]:
-    """The secrets sorted by class, where each class starts, and a name for this split."""
-    classes = problem.classes[guess]
-    starts = np.zeros(problem.class_count + 1, np.int64)
-    keys = np.zeros(problem.class_count, np.int64)
+def _group(tables: SearchTables, guess: int, secrets: Array) -> tuple[Array, Array, int]:
+    """Return the secrets sorted by class, where each class starts, and a hash of this split."""
+    classes = tables.classes[guess]
+    starts = np.zeros(tables.class_count + 1, np.int64)
+    keys = np.zeros(tables.class_count, np.int64)
     for secret in secrets:
         starts[classes[secret]] += 1
-        keys[classes[secret]] += problem.keys[secret]
+        keys[classes[secret]] += tables.keys[secret]
     split = keys[0]
-    for index in range(problem.class_count):
+    for index in range(tables.class_count):
         starts[index + 1] += starts[index]
         split += keys[index] * (keys[index] >> 29)
     grouped = np.empty_like(secrets)
@@ -190,7 +192,7 @@ def _group(problem: SearchTables, guess: int, secrets: Array) -> tuple[Array, Ar
 
 @njit()
 def _compare_image(pegs: Array, symmetries: Array, index: int) -> int:
-    """Negative if this symmetry maps the code to a lower one, 0 if to itself.
+    """Return a negative number if a symmetry maps a code to a lower one, and 0 if to itself.
 
     A symmetry is a row: the order of the places, and then the symbols' new names.
     """
@@ -202,7 +204,7 @@ def _compare_image(pegs: Array, symmetries: Array, index: int) -> int:
 
 
 @njit()
-def _has_lower_twin(pegs: Array, symmetries: Array) -> bool:
+def _has_lower_equivalent(pegs: Array, symmetries: Array) -> bool:
     for index in range(len(symmetries)):  # noqa: SIM110 - Numba compiles no generator
         if _compare_image(pegs, symmetries, index) < 0:
             return True
@@ -210,8 +212,8 @@ def _has_lower_twin(pegs: Array, symmetries: Array) -> bool:
 
 
 @njit()
-def _fixing(pegs: Array, symmetries: Array) -> Array:
-    """The symmetries that still hold after this guess."""
+def _symmetries_after(pegs: Array, symmetries: Array) -> Array:
+    """Return the symmetries that still hold after the guess with these pegs."""
     if len(symmetries) <= 1:
         return symmetries
     kept = np.empty_like(symmetries)

@@ -1,1 +1,1 @@
-"""Exact best play for the two small games, in plain Python."""
+"""Find good guesses for each game. `arena.strategies` chooses among those for code games."""

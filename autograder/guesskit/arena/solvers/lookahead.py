@@ -1,191 +1,70 @@
 """Look one step ahead: try every code at once, and take the one that splits the secrets best.
 
-Ties go to a code that may still be the secret, and then to the lowest.
+Ties go to a code that may still be the secret, and then to the lowest code.
+
+Each strategy minimises a cost, which it can compute in two ways that rank the guesses alike. With
+many secrets, it counts the secrets that give each score. With few, it is quicker to compare them in
+pairs, and to count each secret's *twins*: the earlier secrets that give the same score.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from guesskit.arena.scorers.codes import CodeGame
-from guesskit.arena.solvers.code_space import (
-    Bytes,
-    CodeSpace,
-    Numbers,
-    code_space,
-    distinct_guesses,
-    lowest_namings,
-    unused_symbols,
-)
-from guesskit.arena.solvers.trees import Tree, Turn
-
-_WORTH_SYMMETRY = 100  # with fewer secrets, finding the places' symmetries costs more than it saves
+from guesskit.arena.solvers.code_space import Bytes, CodeSpace, Numbers, code_space
 
 Array = NDArray[Any]
 
-_BLOCK_BYTES = 1 << 18  # scores are counted in blocks that stay in the processor's cache
-_TIE = 1e-7
+_SYMMETRY_PAYS_FROM = 100  # With fewer secrets, finding symmetries costs more than it saves.
+_BLOCK_BYTES = 1 << 18  # Scores are counted in blocks that fit into the processor's cache.
+_TOLERANCE = 1e-7
 
 
-def lookahead_guess(game: CodeGame, strategy: str, turns: Sequence[Turn]) -> str:
-    """The strategy's guess after these turns, which at least one code must fit."""
+def lookahead_guess(
+    game: CodeGame, strategy: str, candidates: Sequence[str], guessed: Sequence[str]
+) -> str:
+    """Return a strategy's next guess, given the codes that still fit and the guesses so far."""
+    if len(candidates) <= 2:
+        return candidates[0]
     space = code_space(game)
-    guesses = [space.number[guess] for guess, _ in turns]
-    secrets = space.everything
-    for guess, (_, score) in zip(guesses, turns, strict=True):
-        secrets = secrets[space.scores_of(guess, secrets) == space.pack(score)]
-    [choice] = _plain_choices(space, [secrets.tolist()])
-    return space.codes[_best_of_all(space, strategy, secrets, guesses) if choice < 0 else choice]
+    secrets = np.array([space.number[code] for code in candidates])
+    if len(secrets) <= len(space.misses) + 1:
+        # No guess does better than a candidate that tells all the others apart.
+        table = space.scores_of(secrets[:, None], secrets[None, :]).tolist()
+        for code, scores in zip(candidates, table, strict=True):
+            if len(set(scores)) == len(scores):
+                return code
 
-
-def lookahead_tree(game: CodeGame, strategy: str) -> Tree:
-    """The whole strategy. It grows a level at a time, so that small positions share array calls."""
-    space = code_space(game)
-    top: dict[Any, Tree] = {}
-    level: list[tuple[list[int], list[int], dict[Any, Tree], Any]] = [
-        (space.everything.tolist(), [], top, None)
-    ]
-    scores = [space.unpack(packed) for packed in range(space.win)]
-    while level:
-        sets = [secrets for secrets, *_ in level]
-        chosen = [
-            _best_of_all(space, strategy, np.array(secrets), guesses) if guess < 0 else guess
-            for guess, (secrets, guesses, *_) in zip(
-                _plain_choices(space, sets), level, strict=True
-            )
-        ]
-        answers = iter(
-            space.scores_of(
-                np.repeat(chosen, [len(secrets) for secrets in sets]),
-                np.array([secret for secrets in sets for secret in secrets]),
-            ).tolist()
-        )
-        parents, level = level, []
-        for guess, (secrets, guesses, home, key) in zip(chosen, parents, strict=True):
-            home[key] = node = Tree(space.codes[guess], {})
-            parts: dict[int, list[int]] = {}
-            for secret, answer in zip(secrets, answers, strict=False):
-                if secret != guess:
-                    parts.setdefault(answer, []).append(secret)
-            for answer, part in parts.items():
-                if len(part) == 1:
-                    node.next[scores[answer]] = Tree(space.codes[part[0]], {})
-                else:
-                    level.append((part, [*guesses, guess], node.next, scores[answer]))
-    return top[None]
-
-
-def _plain_choices(space: CodeSpace, sets: list[list[int]]) -> list[int]:
-    """For each set, its lowest member that tells all the others apart, or -1. None does better."""
-    choices = [secrets[0] if len(secrets) <= 2 else -1 for secrets in sets]
-    by_size: dict[int, list[int]] = {}
-    for index, secrets in enumerate(sets):
-        if 2 < len(secrets) <= len(space.misses) + 1:
-            by_size.setdefault(len(secrets), []).append(index)
-    for indexes in by_size.values():
-        members = np.array([sets[index] for index in indexes])
-        scores = np.sort(space.scores_of(members[:, :, None], members[:, None, :]))
-        perfect = (scores[:, :, 1:] != scores[:, :, :-1]).all(axis=2)
-        lowest = members[np.arange(len(members)), perfect.argmax(axis=1)]
-        for index, guess in zip(indexes, np.where(perfect.any(axis=1), lowest, -1), strict=True):
-            choices[index] = int(guess)
-    return choices
-
-
-def _best_of_all(space: CodeSpace, strategy: str, secrets: Numbers, guesses: list[int]) -> int:
-    if len(secrets) >= _WORTH_SYMMETRY:
-        options = distinct_guesses(space, guesses)
-        terms = space.terms.take(options, axis=1)
+    past = [space.number[code] for code in guessed]
+    if len(secrets) >= _SYMMETRY_PAYS_FROM:
+        guesses = space.distinct_guesses(past)
+        terms = space.terms.take(guesses, axis=1)
     else:
-        options, terms = _options_naming(space, unused_symbols(space, guesses))
-    tied = options.take(_best_splits(space, strategy, secrets, terms))
-    remaining = secrets.take(secrets.searchsorted(tied), mode="clip") == tied
-    return int(tied[remaining.argmax()])
+        guesses, terms = _guesses_and_terms(space, space.unused_symbols(past))
+    if len(secrets) <= len(space.misses) * 3 // 2:
+        costs = _costs_from_twins(strategy, space.scores(secrets, terms))
+    else:
+        costs = _costs_from_counts(strategy, _count_scores(space, secrets, terms))
+    tied = guesses[costs <= costs.min() + (_TOLERANCE if strategy == "entropy" else 0)]
+    is_candidate = secrets.take(secrets.searchsorted(tied), mode="clip") == tied
+    return space.codes[int(tied[is_candidate.argmax()])]
 
 
 @lru_cache(maxsize=64)
-def _options_naming(space: CodeSpace, unused: tuple[int, ...]) -> tuple[Numbers, Bytes]:
+def _guesses_and_terms(space: CodeSpace, unused: tuple[int, ...]) -> tuple[Numbers, Bytes]:
+    """Return the guesses that differ by more than a swap of unused symbols, with their terms."""
     if len(unused) < 2:
         return space.everything, space.terms
-    options = lowest_namings(space, unused)
-    return options, space.terms.take(options, axis=1)
+    guesses = space.lowest_namings(unused)
+    return guesses, space.terms.take(guesses, axis=1)
 
 
-class _Cost(NamedTuple):
-    from_counts: Callable[[Array], Array]  # [score, guess]
-    from_twins: Callable[[Array], Array]  # [secret, guess]
-
-
-def _sum_of_squares(counts: Array) -> Array:
-    wide: Array = counts.astype(np.uint16 if counts.dtype == np.uint8 else np.uint32)
-    wide *= wide
-    return _total(wide, wide.dtype)
-
-
-def _total(rows: Array, dtype: Any) -> Array:
-    total: Array = rows.sum(axis=0, dtype=dtype)
-    return total
-
-
-def _bits(most: int) -> Array:
-    """For each size of class, the information that finding each of its secrets still takes."""
-    sizes = np.arange(most + 1)
-    bits: Array = sizes * np.log2(np.maximum(sizes, 1))
-    return bits
-
-
-_BITS_FOR_ONE_MORE = np.diff(_bits(256))
-
-
-def _bits_from_twins(twins: Array) -> Array:
-    # A secret with a twin adds at least 2 bits, which rules most guesses out without a look-up.
-    with_twin = _total((twins != 0).view(np.uint8), np.uint8)
-    reached = _BITS_FOR_ONE_MORE.take(twins[:, with_twin.argmin()]).sum()
-    hopeful = np.flatnonzero(with_twin <= int(reached / 2 + _TIE))
-    costs = np.full(twins.shape[1], np.inf)
-    costs[hopeful] = _total(_BITS_FOR_ONE_MORE.take(twins.take(hopeful, axis=1)), float)
-    return costs
-
-
-_COSTS = {
-    "minimax": _Cost(lambda counts: counts.max(axis=0), lambda twins: twins.max(axis=0)),
-    "expected": _Cost(_sum_of_squares, lambda twins: _total(twins, np.uint16)),
-    "parts": _Cost(
-        lambda counts: _total((counts == 0).view(np.uint8), np.uint8),
-        lambda twins: _total((twins != 0).view(np.uint8), np.uint8),
-    ),
-    "entropy": _Cost(
-        lambda counts: _total(_bits(int(counts.max())).take(counts), float), _bits_from_twins
-    ),
-}
-
-
-def _best_splits(space: CodeSpace, strategy: str, secrets: Numbers, terms: Bytes) -> Numbers:
-    """Return which guesses in `terms`, some columns of `space.terms`, tie for the best split.
-
-    Each strategy makes one cost least, and has two ways to it that rank guesses alike. With many
-    secrets, it starts from how many give each score. With few, it is cheaper to compare them in
-    pairs, and start from each one's number of *twins*: the earlier secrets with the same score.
-    """
-    if len(secrets) <= len(space.misses) * 3 // 2:
-        costs = _COSTS[strategy].from_twins(_twins(space.scores(secrets, terms)))
-    else:
-        costs = _COSTS[strategy].from_counts(_counts(space, secrets, terms))
-    least = costs.min()
-    return np.flatnonzero(costs <= least + _TIE if costs.dtype.kind == "f" else costs == least)
-
-
-def _twins(scores: Bytes) -> Bytes:
-    twins = np.zeros_like(scores)
-    for gap in range(1, len(scores)):
-        twins[gap:] += (scores[gap:] == scores[:-gap]).view(np.uint8)
-    return twins
-
-
-def _counts(space: CodeSpace, secrets: Numbers, terms: Bytes) -> Array:
+def _count_scores(space: CodeSpace, secrets: Numbers, terms: Bytes) -> Array:
+    """Return how many secrets give each score, as an array indexed by [score, guess]."""
     wanted = np.array([*space.misses, space.win], np.uint8)[:, None]
     step = min(255, max(4, _BLOCK_BYTES // terms.shape[1]))
     counts = np.zeros((len(wanted), terms.shape[1]), np.uint8 if len(secrets) < 256 else np.uint16)
@@ -194,3 +73,47 @@ def _counts(space: CodeSpace, secrets: Numbers, terms: Bytes) -> Array:
         hits = scores.reshape(1, -1) == wanted
         counts += hits.view(np.uint8).reshape(-1, *scores.shape).sum(axis=1, dtype=np.uint8)
     return counts
+
+
+def _costs_from_counts(strategy: str, counts: Array) -> Any:
+    if strategy == "minimax":
+        return counts.max(axis=0)
+    if strategy == "parts":
+        return _count_true(counts == 0)
+    if strategy == "expected":
+        wide: Array = counts.astype(np.uint16 if counts.dtype == np.uint8 else np.uint32)
+        return (wide * wide).sum(axis=0, dtype=wide.dtype)
+    return _bits(int(counts.max())).take(counts).sum(axis=0)
+
+
+def _costs_from_twins(strategy: str, scores: Bytes) -> Any:
+    twins = np.zeros_like(scores)
+    for gap in range(1, len(scores)):
+        twins[gap:] += (scores[gap:] == scores[:-gap]).view(np.uint8)
+    if strategy == "minimax":
+        return twins.max(axis=0)
+    if strategy == "expected":
+        return twins.sum(axis=0, dtype=np.uint16)
+    with_twin = _count_true(twins != 0)
+    if strategy == "parts":
+        return with_twin
+    # A secret with a twin adds at least 2 bits, which rules out most guesses without a look-up.
+    reached = _BITS_FOR_ONE_MORE.take(twins[:, with_twin.argmin()]).sum()
+    hopeful = np.flatnonzero(with_twin <= int(reached / 2 + _TOLERANCE))
+    costs = np.full(twins.shape[1], np.inf)
+    costs[hopeful] = _BITS_FOR_ONE_MORE.take(twins.take(hopeful, axis=1)).sum(axis=0)
+    return costs
+
+
+def _count_true(rows: Array) -> Any:
+    """Count the true values in each column. NumPy adds bytes much faster than booleans."""
+    return rows.view(np.uint8).sum(axis=0, dtype=np.uint8)
+
+
+def _bits(largest: int) -> Any:
+    """Return, for each size of group, the bits that it takes to find all the group's secrets."""
+    sizes = np.arange(largest + 1)
+    return sizes * np.log2(np.maximum(sizes, 1))
+
+
+_BITS_FOR_ONE_MORE = np.diff(_bits(256))

@@ -1,4 +1,4 @@
-"""The strategy for shapes in a row that needs the fewest guesses in total, by branch and bound."""
+"""Find the strategy for shapes in a row with the fewest guesses in total, by branch and bound."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -6,7 +6,7 @@ from itertools import permutations
 
 from guesskit.arena.scorers.shapes import shape_marks
 
-Orders = tuple[str, ...]  # each order is a string of the shapes' letters
+Orders = tuple[str, ...]  # Each order is a string of the shapes' first letters.
 
 
 def all_orders(letters: Sequence[str]) -> Orders:
@@ -14,31 +14,32 @@ def all_orders(letters: Sequence[str]) -> Orders:
 
 
 def best_order(secrets: Orders) -> str:
-    """The guess that finds these secrets in the fewest guesses in total."""
+    """Return the guess that finds these secrets in the fewest guesses in total."""
     return _best(secrets)[0]
 
 
 def total_guesses(guess: str, secrets: Orders) -> int:
-    """The guesses that finding every secret takes, with this guess first and then best play."""
+    """Return the guesses needed to find every secret, with this guess first and then best play."""
     return len(secrets) + sum(_best(part)[1] for part in _parts(guess, secrets))
 
 
 def guesses_needed(secrets: Orders) -> list[int]:
-    """How many guesses best play takes in each game, fewest first."""
+    """Return how many guesses best play takes for each secret, fewest first."""
     guess = best_order(secrets)
     later = [count + 1 for part in _parts(guess, secrets) for count in guesses_needed(part)]
-    return [1] * (guess in secrets) + sorted(later)
+    return sorted([1, *later] if guess in secrets else later)
 
 
 @lru_cache(maxsize=4096)
 def _best(secrets: Orders) -> tuple[str, int]:
+    """Return the best guess for these secrets, and the total number of guesses with it."""
     best, least = secrets[0], total_guesses(secrets[0], secrets)
     orders = all_orders(sorted(best))
     if len(secrets) == len(orders):
-        return best, least  # renaming the shapes turns any opening into any other
+        return best, least  # All openings are equally good, as only the shapes' names differ.
     for guess in (*secrets, *orders):
         # One secret at most is found at once, and none if the guess is not among them.
-        if least <= 2 * len(secrets) - (guess in secrets):
+        if least <= 2 * len(secrets) - (1 if guess in secrets else 0):
             break
         parts = _parts(guess, secrets)
         if secrets not in parts and len(secrets) + sum(2 * len(p) - 1 for p in parts) < least:
@@ -49,6 +50,7 @@ def _best(secrets: Orders) -> tuple[str, int]:
 
 
 def _parts(guess: str, secrets: Orders) -> list[Orders]:
+    """Group the secrets by the marks that they give a guess, leaving out the guess itself."""
     parts: dict[tuple[str, ...], list[str]] = {}
     for secret in secrets:
         if secret != guess:

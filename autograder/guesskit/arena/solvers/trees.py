@@ -1,4 +1,4 @@
-"""A strategy written out in full: a guess, and for each score the strategy from there on."""
+"""Store a strategy as a decision tree: a guess, and for each score the tree from there on."""
 
 import json
 from collections.abc import Sequence
@@ -10,18 +10,18 @@ from guesskit.arena.games import game_name
 from guesskit.arena.scorers.codes import CodeGame, Score, peg_score
 
 TREE_FORMAT = 1
-SHIPPED = Path(__file__).parents[1] / "best"
+SHIPPED = Path(__file__).parent / "best"
 
 Turn = tuple[str, Score]
 
 
 class Tree(NamedTuple):
     guess: str
-    next: dict[Score, "Tree"]  # the win is left out
+    next: dict[Score, "Tree"]  # The winning score has no branch.
 
 
 def guess_after(tree: Tree, turns: Sequence[Turn]) -> str | None:
-    """The tree's next guess, or None if these turns have left it."""
+    """Return the tree's next guess, or None if these turns have left it."""
     for guess, score in turns:
         if guess != tree.guess or score not in tree.next:
             return None
@@ -30,7 +30,7 @@ def guess_after(tree: Tree, turns: Sequence[Turn]) -> str | None:
 
 
 def guesses_needed(tree: Tree, secrets: Sequence[str]) -> list[int]:
-    """Play the tree against each secret."""
+    """Play the tree against each secret, and return how many guesses each game takes."""
     needed = []
     for secret in secrets:
         node, count = tree, 1
@@ -46,7 +46,7 @@ def tree_json(tree: Tree) -> str:
 
 @lru_cache(maxsize=4)
 def shipped_tree(game: CodeGame) -> Tree | None:
-    """The best strategy known, for the games that have a name."""
+    """Return the best strategy known for a standard game, or None for any other rules."""
     name = game_name(game)
     if name is None:
         return None

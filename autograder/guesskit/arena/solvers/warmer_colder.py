@@ -1,34 +1,78 @@
-"""How many secrets best play wins at warmer or colder, by branch and bound.
+"""Find how many secrets the best play wins at warmer or colder, by branch and bound.
 
-A set of numbers is an integer here, with bit 0 for the lowest number of the range.
+The search is quick because its bounds are tight. They come from an easier game, in which the player
+may repeat older guesses and may guess outside the range. Few positions of that game differ, and
+`_Ceilings` solves each of them once. Where the search would still take too long, a greedy strategy
+gives a figure that the best play is sure to reach.
+
+Numbers count from 0 here, and a set of numbers is an integer with one bit for each.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from operator import add
 from typing import NamedTuple
 
-_MOST_WORK = 7_000_000  # guesses looked at for one outlook: a few seconds
-_TRY_COST = 4  # to follow a guess up costs as much as to look at this many
-_NARROW = 2  # guesses tried on each side of the even split, once that is spent
+_MAX_SEARCHED_RANGE = 200  # The time for the bounds grows with the cube of the range.
+_MAX_GUESSES_TRIED = 120_000  # This keeps the search for one outlook to about half a second.
+_FORBIDDEN = -(10**6)
 
 
 class Outlook(NamedTuple):
+    """A guess, and how many of the remaining secrets it wins with the best play afterwards."""
+
     guess: int
-    wins: int  # how many of the remaining secrets it wins, with best play afterwards
-    proved: bool  # if not, the range was too large to search in full, and more may be possible
+    wins: int
+    proved: bool  # If this is False, the search was cut short, and more wins may be possible.
 
 
-class _TooLargeError(Exception):
-    pass
+class _Position(NamedTuple):
+    secrets: int  # These are the numbers that fit all the hints so far.
+    previous: int | None
+    guessed: int
+    attempts: int
+
+    def play(self, guess: int) -> tuple[int, "_Position", "_Position"]:
+        """Return how many secrets a guess is sure to win, and the positions that it may lead to.
+
+        The hint tells on which side of the midpoint of the last two guesses the secret lies. The
+        midpoint itself gets the hint "Same Distance", so the next attempt wins it.
+        """
+        secrets, previous, guessed, attempts = self
+        below, above = secrets & ~(1 << guess), 0
+        if previous is not None and attempts > 1:
+            above = below & -(1 << (guess + previous) // 2 + 1)
+            below &= (1 << (guess + previous + 1) // 2) - 1
+        rest = guess, guessed | 1 << guess, attempts - 1
+        return (
+            (secrets ^ below ^ above).bit_count(),
+            _Position(below, *rest),
+            _Position(above, *rest),
+        )
+
+    def ends(self) -> tuple[int, int]:
+        """Return the lowest and the highest secret."""
+        return (self.secrets & -self.secrets).bit_length() - 1, self.secrets.bit_length() - 1
+
+    def halving_guess(self) -> int:
+        """Return the guess that would split the secrets evenly. It may lie outside the range."""
+        lowest, highest = self.ends()
+        if self.previous is None:
+            return (lowest + highest) // 2
+        return lowest + highest - self.previous
+
+    def rough_ceiling(self) -> int:
+        return min(self.secrets.bit_count(), _capacity(self.attempts))
 
 
 class Planner:
+    """The search for one range of numbers. It remembers the positions that it has solved."""
+
     def __init__(self, lowest: int, highest: int) -> None:
-        self._lowest = lowest
-        self._size = highest - lowest + 1
-        self._reach = self._size
-        self._work = 0
-        self._memo: dict[tuple[int, int, int, int], tuple[int, bool]] = {}
+        self._lowest, self._size = lowest, highest - lowest + 1
+        self._ceilings = _Ceilings(self._size)
+        self._memo: dict[_Position, tuple[int, bool]] = {}  # It holds the wins, and if exact.
+        self._tries_left = 0
 
     def outlook(
         self,
@@ -37,129 +81,143 @@ class Planner:
         attempts: int,
         guess: int | None = None,
     ) -> Outlook:
-        """The outlook of a guess, or of the best one, with this many attempts left."""
-        remaining = sum(1 << (secret - self._lowest) for secret in secrets)
-        past = [number - self._lowest for number in guessed]
-        if guess is not None:
-            options = [guess - self._lowest]
+        """Return the outlook of a guess, or else of the best guess, with `attempts` left."""
+        position = _Position(
+            sum(1 << (secret - self._lowest) for secret in secrets),
+            guessed[-1] - self._lowest if guessed else None,
+            sum(1 << (number - self._lowest) for number in guessed),
+            attempts,
+        )
+        self._tries_left = _MAX_GUESSES_TRIED if self._size <= _MAX_SEARCHED_RANGE else 0
+        if guess is None:
+            wins, best = self._search(position, -1)
+            guess = best + self._lowest
         else:
-            ends = _ends(remaining)
-            even = ends - past[-1] if past else ends // 2
-            options = sorted(set(range(self._size)) - set(past), key=lambda g: abs(g - even))
-            if attempts == 1 or remaining.bit_count() == 1:
-                options = [g for g in options if remaining >> g & 1]
-            elif not past and remaining.bit_count() == self._size:
-                options = [g for g in options if g <= even]  # the others are their mirror images
-        self._work = 0
-        try:
-            best, wins = self._best_of(options, remaining, past, attempts)
-        except _TooLargeError:
-            self._reach, self._memo = _NARROW, {}
-            best, wins = self._best_of(options, remaining, past, attempts)
-        proved = self._reach == self._size or wins == remaining.bit_count()
-        return Outlook(best + self._lowest, wins, proved)
+            wins = self._wins_after(position, guess - self._lowest, -1)
+        return Outlook(guess, wins, self._tries_left > 0 or wins == position.secrets.bit_count())
 
-    def _best_of(
-        self, options: list[int], secrets: int, past: list[int], attempts: int
-    ) -> tuple[int, int]:
-        barred = sum(1 << number for number in past)
-        best, most = options[0], -1
-        for guess in options[: 8 * self._reach]:
-            if past:
-                wins = self._after(guess, secrets, past[-1], attempts - 1, barred, most)
-            else:
-                hit = secrets >> guess & 1
-                rest = secrets & ~(1 << guess)
-                wins = hit + self._wins(rest, guess, attempts - 1, 1 << guess, most - hit)
-            if wins > most:
-                best, most = guess, wins
-        return best, most
+    def _search(self, position: _Position, to_beat: int) -> tuple[int, int]:
+        """Return the most wins and the guess for them, or `to_beat` if no guess wins more."""
+        halving, ceiling = position.halving_guess(), self._ceiling(position)
+        guesses = range(self._size) if self._tries_left > 0 else range(0)
+        if position.secrets.bit_count() == self._size:
+            guesses = guesses[: halving + 1]  # The other openings are mirror images of these.
+        most, best = to_beat, halving
+        lowest, highest = position.ends()
+        for guess in sorted(guesses, key=lambda guess: abs(guess - halving)):
+            if most >= ceiling or self._tries_left <= 0:
+                break
+            # To win more, even the smaller side of the midpoint must hold this many secrets.
+            needed = most - _capacity(position.attempts - 1) - 1
+            if needed > 0 and abs(guess - halving) > highest - lowest - 2 * needed + 1:
+                break
+            if not position.guessed >> guess & 1:
+                self._tries_left -= 1
+                if (wins := self._wins_after(position, guess, most)) > most:
+                    most, best = wins, guess
+        if self._tries_left <= 0:
+            guess = self._greedy_guess(position)
+            if (wins := self._wins_after(position, guess, most)) > most:
+                return wins, guess
+        return most, best
 
-    def _wins(self, secrets: int, previous: int, attempts: int, barred: int, beat: int) -> int:
-        """The most wins, if that is above `beat`; else a ceiling that is not.
+    def _wins_after(self, position: _Position, guess: int, to_beat: int) -> int:
+        """Return the wins of a guess if they exceed `to_beat`, or else a number that does not."""
+        wins, first, second = position.play(guess)
+        hope = self._ceiling(second)
+        wins += self._wins(first, to_beat - wins - hope)
+        if wins + hope <= to_beat:
+            return to_beat
+        return wins + self._wins(second, to_beat - wins)
 
-        The numbers in `barred` may not be guessed again. With none barred, far more positions are
-        alike, so that easier game is solved first, and its value is this one's ceiling.
-        """
-        count = secrets.bit_count()
-        if count <= 1 or attempts <= 1:
-            return 1 if count and attempts else 0
-        # A guess wins one secret, a tie leaves one, and each of the two sides goes on.
-        side = (3 << attempts - 2) - 2
-        ceiling = min(count, 2 * side + 2)
-        if ceiling <= beat:
+    def _wins(self, position: _Position, to_beat: int) -> int:
+        """Return a position's wins if they exceed `to_beat`, or else a number that does not."""
+        ceiling = self._ceiling(position)
+        if ceiling <= max(to_beat, 1):
             return ceiling
-        key = secrets, previous, attempts, barred
-        if known := self._memo.get(key):
-            if known[1] or known[0] <= beat:
-                return known[0]
-            ceiling = known[0]
-        elif barred:
-            ceiling = self._wins(secrets, previous, attempts, 0, beat)
-            if ceiling <= beat:
-                return ceiling
-        if self._work > _MOST_WORK and self._reach == self._size:
-            raise _TooLargeError
+        wins, is_exact = self._memo.get(position, (ceiling, False))
+        if not is_exact and wins > to_beat:
+            wins = self._search(position, to_beat)[0]
+            if self._tries_left > 0:
+                self._memo[position] = wins, wins > to_beat
+        return wins
 
-        most = beat
-        even = min(self._size - 1, max(0, _ends(secrets) - previous))
-        for guesses in (range(even, self._size), range(even - 1, -1, -1)):
-            upwards, tried, guess = guesses.step > 0, 0, even
-            for guess in guesses:
-                above = (secrets >> (guess + previous + 1 >> 1)).bit_count()
-                shrinking = above if upwards else count - above
-                hope = (shrinking if shrinking < side else side) + side + 2
-                if most >= ceiling or hope <= most or tried == self._reach:
-                    break
-                if not secrets >> guess & 1:
-                    hope -= 1
-                    further = secrets >> guess if upwards else secrets % (1 << guess)
-                    if hope <= most and not further:
-                        break  # only a hit would do, and no secret lies further on
-                hope -= (guess + previous) % 2  # then no number is as far from one as the other
-                if hope <= most or guess == previous or barred >> guess & 1:
-                    continue
-                tried += 1
-                most = max(most, self._after(guess, secrets, previous, attempts - 1, barred, most))
-            self._work += abs(guess - even) + _TRY_COST * tried
-        self._memo[key] = most, most > beat
-        return most
+    def _ceiling(self, position: _Position) -> int:
+        """Return a number of wins that no play can exceed."""
+        rough = position.rough_ceiling()
+        if rough <= 1 or position.previous is None or self._size > _MAX_SEARCHED_RANGE:
+            return rough
+        lowest, highest = position.ends()
+        size, previous = highest - lowest + 1, position.previous - lowest
+        return min(rough, self._ceilings.of_interval(size, previous, position.attempts))
 
-    def _after(
-        self, guess: int, secrets: int, previous: int, left: int, barred: int, beat: int
-    ) -> int:
-        """The same as `_wins`, for one guess that leaves `left` attempts."""
-        if left == 0:
-            return secrets >> guess & 1
-        others = secrets & ~(1 << guess)
-        twice_middle = guess + previous
-        small = others & (1 << (twice_middle + 1 >> 1)) - 1
-        large = others >> twice_middle // 2 + 1 << twice_middle // 2 + 1
-        small_count, large_count = small.bit_count(), large.bit_count()
-        wins = secrets.bit_count() - small_count - large_count
-        if small_count > large_count:
-            small, large, small_count, large_count = large, small, large_count, small_count
-        side = (3 << left - 1) - 2
-        hope = large_count if large_count < side else side
-        if wins + hope + (small_count if small_count < side else side) <= beat:
-            return beat
-        barred = barred and barred | 1 << guess
-        wins += self._wins(small, guess, left, barred, beat - wins - hope)
-        if wins + hope <= beat:
-            return beat
-        return wins + self._wins(large, guess, left, barred, beat - wins)
+    def _greedy_guess(self, position: _Position) -> int:
+        """Return the most promising guess near the even split, or among the nearest secrets."""
+
+        def promise(guess: int) -> int:
+            wins, below, above = position.play(guess)
+            return wins + below.rough_ceiling() + above.rough_ceiling()
+
+        lowest, highest = position.ends()
+        if position.previous is None and position.attempts > 1:
+            return lowest + (highest - lowest) // 3  # In trials, this beats opening in the middle.
+        halving = min(max(position.halving_guess(), 0), self._size - 1)
+        inside = min(max(halving, lowest), highest)
+        nearby = [guess + step for guess in (halving, inside) for step in (0, -1, 1, -2, 2)]
+        allowed = [g for g in nearby if 0 <= g < self._size and not position.guessed >> g & 1]
+        return max([*allowed, lowest], key=promise)
+
+
+class _Ceilings:
+    """The wins in the easier game, where the secrets are the numbers from 0 to `size - 1`."""
+
+    def __init__(self, span: int) -> None:
+        self._span = span  # A guess and the secrets always fit into a range this long.
+        self.of_interval = cache(self._of_interval)
+        self._below_midpoints = cache(self._wins_below_midpoints)
+
+    def _of_interval(self, size: int, previous: int, attempts: int) -> int:
+        mirrored = size - 1 - previous
+        if mirrored < previous:
+            return self.of_interval(size, mirrored, attempts)
+        count = size - 1 if previous >= 0 else size
+        if attempts == 1 or count < 2**attempts:
+            return min(count, _capacity(attempts))
+        # What lies above a midpoint is what lies below it in the mirror image.
+        below = self._below_midpoints(previous, attempts - 1)
+        above = self._below_midpoints(mirrored, attempts - 1)[2 * size - 2 :: -1]
+        both = list(map(add, below, above))
+        with_tie, without_tie = max(both[::2]) + 1, max(both[1::2])
+        without_split = _capacity(attempts - 1) + 1
+        return min(count, max(with_tie, without_tie, without_split))
+
+    def _wins_below_midpoints(self, previous: int, attempts: int) -> list[int]:
+        """Return the wins below each midpoint (0, 0.5, 1 and so on) that the next guess can set."""
+        row = []
+        for twice_midpoint in range(2 * (self._span + min(previous, 0)) - 1):
+            guess, size = twice_midpoint - previous, (twice_midpoint + 1) // 2
+            if guess == previous or not size - self._span <= guess < self._span:
+                row.append(_FORBIDDEN)
+                continue
+            hit = 1 if 0 <= guess < size else 0
+            count = size - 1 if 0 <= previous < size else size
+            row.append(min(count, hit + self.of_interval(size, guess, attempts)) if size else 0)
+        return row
+
+
+def _capacity(attempts: int) -> int:
+    """Return the most secrets that these attempts could ever win: 0, 1, 4, 10, 22 and so on.
+
+    A guess wins itself and the midpoint, and the game goes on at each side of the midpoint.
+    """
+    return 3 * 2 ** (attempts - 1) - 2 if attempts else 0
 
 
 @lru_cache(maxsize=1)
 def planner(lowest: int, highest: int) -> Planner:
-    """A planner that remembers what it has worked out for this range."""
+    """Return the planner for a range. The coach and the lesson's table share it."""
     return Planner(lowest, highest)
 
 
 def best_opening(lowest: int, highest: int, attempts: int) -> Outlook:
     return planner(lowest, highest).outlook(range(lowest, highest + 1), [], attempts)
-
-
-def _ends(numbers: int) -> int:
-    """The lowest of a set plus its highest."""
-    return (numbers & -numbers).bit_length() + numbers.bit_length() - 2

@@ -7,7 +7,6 @@ import pytest
 
 from guesskit.arena.rules import warmth
 from guesskit.arena.solvers import shapes, warmer_colder
-from guesskit.arena.solvers.openings import opening
 from guesskit.arena.solvers.warmer_colder import Planner, best_opening
 
 
@@ -33,9 +32,7 @@ def test_warmer_colder_needs_eight_attempts_to_win_always():
     outlooks = [best_opening(1, 100, attempts) for attempts in (5, 6, 7, 8)]
     assert [outlook.wins for outlook in outlooks] == [22, 44, 80, 100]
     assert all(outlook.proved for outlook in outlooks)
-    assert [opening(1, 100, attempts) for attempts in (5, 6, 7, 8)] == outlooks
-    assert opening(0, 100, 5) == best_opening(0, 100, 5)
-    assert opening(11, 110, 7).guess == outlooks[2].guess + 10
+    assert best_opening(11, 110, 7).guess == outlooks[2].guess + 10
 
 
 @pytest.mark.parametrize(
@@ -49,7 +46,9 @@ def test_every_opening_is_valued_as_plain_recursion_values_it(lowest, highest, a
     assert planner.outlook(numbers, [], attempts).wins == max(expected.values())
 
 
-def test_following_the_planner_wins_what_it_promises_without_a_repeat():
+@pytest.mark.parametrize("searched_range", [200, 0], ids=["exact", "greedy"])
+def test_following_the_planner_wins_what_it_promises_without_a_repeat(monkeypatch, searched_range):
+    monkeypatch.setattr(warmer_colder, "_MAX_SEARCHED_RANGE", searched_range)
     planner, won = Planner(1, 50), 0
     for secret in range(1, 51):
         secrets, guessed = list(range(1, 51)), []
@@ -66,10 +65,16 @@ def test_following_the_planner_wins_what_it_promises_without_a_repeat():
 
 
 def test_a_search_that_is_cut_short_does_not_claim_a_proof(monkeypatch):
-    monkeypatch.setattr(warmer_colder, "_MOST_WORK", 100)
+    monkeypatch.setattr(warmer_colder, "_MAX_GUESSES_TRIED", 100)
     outlook = Planner(1, 100).outlook(range(1, 101), [], 7)
     assert not outlook.proved
     assert 50 < outlook.wins <= 80
+
+
+def test_a_large_range_gets_a_figure_that_is_not_claimed_to_be_the_best():
+    outlook = best_opening(1, 1000, 11)
+    assert not outlook.proved
+    assert 750 < outlook.wins < 1000
 
 
 def test_shapes_take_274_guesses():

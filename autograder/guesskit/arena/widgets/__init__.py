@@ -1,1 +1,0 @@
-"""The games as notebook widgets. Only `panel` needs ipywidgets."""

@@ -1,0 +1,203 @@
+"""The rules of play, which the terminal and the widgets share."""
+
+import re
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from guesskit.arena.play.board import boards_html, message_html
+from guesskit.arena.play.codes import CodeBreaking, mastermind
+from guesskit.arena.play.duel import LEVELS, Duel
+from guesskit.arena.play.shapes import Shapes
+from guesskit.arena.play.warmer_colder import WarmerColder
+from guesskit.arena.rules import CodeGame, peg_score
+
+NAMES = ["circle", "triangle", "square", "rectangle", "pentagon"]
+
+
+def holding(secret, game):
+    getattr(game, "solo", game).secret = secret
+    return game
+
+
+def say(game, *lines):
+    return ["\n".join(game.enter(line)) for line in lines]
+
+
+def duel(level="best", max_guesses=10, length=4):
+    return holding("5678"[:length], Duel(CodeGame(length), max_guesses, level, Random(1)))
+
+
+def honest(game, secret):
+    return "{} {}".format(*peg_score(game.asked, secret))
+
+
+def test_warmer_colder_refusals_cost_nothing_and_are_never_the_previous_guess():
+    game = holding("30", WarmerColder(1, 100, 4, Random()))
+    said = say(game, "50", "abc", "101", "050", " 40 ", "20", "30")
+    assert said[1] == said[2] == "Type a whole number from 1 to 100."
+    assert said[3:6] == ["You have tried 50 already.", "Hint: Warmer", "Hint: Same Distance"]
+    assert said[6] == "You found it in 4 guesses: 30."
+
+
+def test_a_loss_tells_the_secret_and_ends_the_game():
+    game = holding("6611", mastermind(Random()))
+    said = say(game, *["1 1 1 6"] * 10, "6611")
+    assert said[-2:] == ["Score: +--\nNo guesses left. The code was 6611.", "This game is over."]
+
+
+def test_invalid_shapes_cost_warnings_and_then_guesses():
+    game = holding("ctsrp", Shapes(NAMES, 2, 3, Random()))
+    said = say(game, "ctsrx", "cts", "ccsrp", "Triangle, square, R,P,C", "x")
+    assert [line.split(".")[0] for line in said[:3]] == [
+        "The only shapes are c t s r p",
+        "A guess has 5 shapes",
+        "Use each shape once",
+    ]
+    assert said[3] == "Marks: adjacent adjacent adjacent adjacent wrong"
+    assert said[4].endswith("costs a guess.\nNo guesses left. The order was ctsrp.")
+
+
+def test_an_invalid_guess_has_a_row_and_a_number_only_if_it_used_a_guess():
+    game = holding("ctsrp", Shapes(NAMES, 5, 1, Random()))
+    say(game, "free", "coach", "tcsrp", "costly", "tcspr")
+    assert [row[0] for row in game.boards()["Your guesses"]] == [
+        "free",
+        "tcsrp",
+        "costly",
+        "tcspr",
+    ]
+    assert re.findall(r'turn">(\d*)<', boards_html(game)) == ["", "1", "2", "3"]
+    assert game.prompt.startswith("Guess 4 of 5")
+
+
+def test_the_coach_counts_and_compares_at_guess_it_for_free():
+    game = holding("4567", CodeBreaking(CodeGame(), 10, Random()))
+    before, _, after = say(game, "coach", "1245", "?")
+    assert before.startswith("4,536 codes are still possible.")
+    assert "1,155 codes are still possible. Before your last guess there were 4,536." in after
+    assert "Your guess, 1245, splits them into 14 groups. It leaves 1,260 at worst" in after
+    assert "The best guess, 1023, splits them into 14 groups. It leaves 1,320 at worst" in after
+    assert game.used == 1
+
+
+def test_the_coach_knows_best_play_at_warmer_colder():
+    game = holding("7", WarmerColder(1, 50, 6, Random()))
+    said = say(game, "25", "coach", "1", "coach")
+    assert "wins 41 of the 50.\nNo guess wins more." in said[1]
+    assert said[3].startswith(
+        "11 numbers are still possible. Before your last guess there were 49."
+    )
+    assert "The best guess, " in said[3]
+    assert said[3].endswith("wins 40 of the 49.")
+
+
+def test_the_coach_knows_best_play_at_shapes():
+    game = holding("prstc", Shapes(NAMES, 5, 3, Random()))
+    said = say(game, "ctsrp", "coach", "ctsrp", "coach")
+    assert "85 groups. It leaves 4 at worst" in said[1]
+    assert f"{274 / 120:.2f} guesses" in said[1]
+    assert "ctsrp, gets the same answer from all of them." in said[3]
+    assert "The best guess, " in said[3]
+
+
+def test_the_coach_says_when_a_guess_was_wasted_on_the_last_secret():
+    game = holding("30", WarmerColder(1, 100, 7, Random()))
+    said = say(game, "40", "20", "50", "coach")[3]
+    assert said == "Only one number is still possible.\nThat was already so before your last guess."
+
+
+@pytest.mark.parametrize("length", [3, 4])
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_computer_finds_an_honestly_scored_code(level, length):
+    game, secret = duel(level, length=length), "9051"[:length]
+    while not game.over:
+        [said] = say(game, honest(game, secret) if game.asked else "1234"[:length])
+    assert game.scored[-1][0] == secret
+    assert said == f"I win, in {game.solo.used} guesses. My code was {'5678'[:length]}."
+
+
+@pytest.mark.parametrize(
+    ("guess", "score", "result"),
+    [
+        ("5678", "0", "You win, in 1 guess!"),
+        ("5678", "++++", "A draw: we each took 1 guess."),
+        ("1234", "4 0", "I win, in 1 guess."),
+        ("1234", "+-", "A draw: neither of us"),
+    ],
+)
+def test_the_computer_gets_its_turn_of_the_last_round(guess, score, result):
+    game = duel(max_guesses=1)
+    assert say(game, guess, score)[1].startswith(result)
+    assert game.over
+
+
+def test_an_impossible_score_is_named_at_once_and_can_be_undone():
+    game = duel()
+    said = say(game, "1234", "+++-", "1234", "undo", "+++++", "+++")
+    assert said[1].startswith("No code fits these scores")
+    assert said[2].startswith("Type `fix TURN SCORE`")
+    assert said[3] == "Taken back: +++- for 1234."
+    assert said[4].startswith("A score is up to 4 signs")
+    assert (game.scored, game.prompt) == ([("1234", (3, 0))], "Your guess 2 of 10")
+
+
+def test_undo_asks_the_same_guess_again_and_gives_nobody_an_extra_turn():
+    game = duel("random")
+    say(game, "1234", "0", "1235")
+    first = game.scored[0][0]
+    say(game, "undo")
+    assert game.asked == first
+    say(game, "-")
+    assert game.prompt.startswith("My guess 2")
+    say(game, honest(game, "1234"))
+    assert (len(game.scored), game.solo.used) == (2, 2)
+
+
+@pytest.mark.parametrize("repair", [["undo", "+"], ["fix 1 +"]])
+def test_a_win_given_by_mistake_is_repaired_and_the_code_that_it_told_is_replaced(repair):
+    game = duel()
+    said = say(game, "5612", "++++", "5678", *repair)
+    assert said[1:3] == ["I win, in 1 guess. My code was 5678.", "This game is over."]
+    assert "I now hold another" in said[3]
+    assert (game.scored, game.prompt) == ([("1234", (1, 0))], "Your guess 2 of 10")
+    assert game.solo.secret != "5678"
+    assert peg_score("5612", game.solo.secret) == (2, 0)
+
+
+@pytest.mark.parametrize(("guess", "result"), [("5678", "You win"), ("5612", "A draw: neither")])
+def test_a_repair_keeps_the_code_once_the_player_has_finished(guess, result):
+    game = duel(max_guesses=1)
+    assert say(game, guess, "++++", "undo", "0")[3].startswith(result)
+    assert game.solo.secret == "5678"
+
+
+def test_a_win_that_contradicts_earlier_scores_is_not_accepted():
+    game = duel()
+    say(game, "1234", "+++", "1235")
+    assert peg_score("1234", game.asked) != (3, 0)  # it guesses a code that cannot be the secret
+    assert say(game, "++++")[0].startswith("No code fits")
+    assert not game.over
+
+
+def test_repairs_explain_their_own_form():
+    game = duel()
+    assert say(game, "undo", "fix 1 +") == ["You have given no score yet."] * 2
+    said = say(game, "1234", "+", "fix 2 +", "fix 1", "secret 11", "secret 1567", "FIX 1 2 1")
+    assert said[2] == said[3] == "Give a turn from 1 to 1 and its score, such as `fix 1 +-`."
+    assert said[4].startswith("A code is 4 different digits")
+    assert said[5:] == ["Every score is right for 1567.", "Turn 1: 1234 now scores ++-."]
+
+
+ENTRIES = ["123", "567", "+", "0", "+++", "--", "undo", "fix 1 +++", "fix 2 0", "secret 123", "?"]
+
+
+@given(st.lists(st.sampled_from([*ENTRIES, "7", "12", "ctsrp"]) | st.text(max_size=8), max_size=25))
+def test_nothing_typed_breaks_a_game_or_becomes_markup(lines):
+    solo = [WarmerColder(1, 20, 4, Random(1)), Shapes(NAMES, 5, 3, Random(1))]
+    for game in [duel(length=3), *solo]:
+        for line in [*lines, "<script>"]:
+            assert "<script" not in message_html(game.enter(line)) + boards_html(game)
+    assert all(game.used <= game.max_guesses for game in solo)
