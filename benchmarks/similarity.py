@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from guesskit.course.load import load_course  # noqa: E402
-from guesskit.similarity import fingerprints, tokens  # noqa: E402
+from guesskit.similarity import fingerprints  # noqa: E402
 from reports import made_up_code as made_up  # noqa: E402
 
 KINDS = ("disguised", "edited", "game", "reference")
@@ -48,10 +48,10 @@ def planted_class(course, stage, size, draw):
 def chance_twins(codes):
     """How many pairs of independent games are the same, but for names, messages and layout."""
     games = Counter(
-        fingerprints.with_edges(function, ()).tobytes()
+        fingerprints.fingerprint_unit(function, ()).tobytes()
         for student, code in codes.items()
         if student.startswith(("alone", "source"))
-        for function in tokens.functions(code)
+        for function in fingerprints.code_units(code)
         if function.name.endswith("game")
     )
     return sum(math.comb(count, 2) for count in games.values())

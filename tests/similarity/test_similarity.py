@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from guesskit.course.lessons.starters import starter_code
 from guesskit.course.load import load_course
 from guesskit.program.cells import Cell
-from guesskit.similarity import find, fingerprints, tokens
+from guesskit.similarity import find, fingerprints
 from reports.made_up_code import disguised, independent, similar_in
 
 OWN_IDEA = """
@@ -33,8 +33,10 @@ def honest():
 
 
 def prints(code):
-    each = (fingerprints.with_edges(f, {"check_guess"}) for f in tokens.functions(code))
-    return fingerprints.distinct(each).tolist()
+    each = (
+        fingerprints.fingerprint_unit(f, {"check_guess"}) for f in fingerprints.code_units(code)
+    )
+    return fingerprints.union(each).tolist()
 
 
 def who(pairs):
@@ -161,7 +163,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=60).map("".join))
 def test_any_text_is_read_and_each_token_has_its_line(code):
-    for function in tokens.functions("def f():\n  " + code) + tokens.functions(code):
-        fingerprints.with_edges(function, ())
+    for function in fingerprints.code_units("def f():\n  " + code) + fingerprints.code_units(code):
+        fingerprints.fingerprint_unit(function, ())
         for token, line in zip(function.tokens, function.lines, strict=True):
-            assert token == tokens.TEXT or token in function.source[line]
+            assert token == fingerprints.TEXT or token in function.source[line]

@@ -10,7 +10,7 @@ GATE = b"G"  # A child sends this together with the descriptor of its `ForkGate`
 _HARD_TIMEOUT = b"Time"  # `faulthandler` writes "Timeout" as it ends a child.
 
 
-class Stuck(Exception):
+class HardTimeout(Exception):
     """The child has ended itself, because Python could not interrupt a call that took too long."""
 
 
@@ -24,7 +24,7 @@ def send(write: Callable[[memoryview], int], payload: bytes) -> None:
 def receive(read: Callable[[int], bytes]) -> bytes:
     """Return the next message. Raise EOFError if the sender has gone or the message is too long."""
     if (head := _read_exactly(read, 4)) == _HARD_TIMEOUT:
-        raise Stuck
+        raise HardTimeout
     if (size := int.from_bytes(head, "big")) > LONGEST_MESSAGE:
         raise EOFError
     return _read_exactly(read, size)

@@ -163,7 +163,7 @@ class ChildProcess:
         assert sys.platform != "win32"
         line.close()
         self._fork = None
-        with suppress(OSError, EOFError, ValueError, channel.Stuck, Stalled, OverQuota):
+        with suppress(OSError, EOFError, ValueError, channel.HardTimeout, Stalled, OverQuota):
             if os.getpgid(pid) == self._pid:
                 os.kill(pid, signal.SIGKILL)
             if self.status is None:

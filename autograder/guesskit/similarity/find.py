@@ -17,11 +17,10 @@ from guesskit.course.model import Course, Stage
 from guesskit.course.reference import reference_text
 from guesskit.intake.readers import read_work
 from guesskit.program.cells import Cell
-from guesskit.similarity import fingerprints, tokens
-from guesskit.similarity.fingerprints import RUN, Fingerprints
+from guesskit.similarity import fingerprints
+from guesskit.similarity.fingerprints import RUN_LENGTH, CodeUnit, Fingerprints
 from guesskit.similarity.matching import Likeness, Weights, function_matches, whole_matches
 from guesskit.similarity.records import CodeLine, Passage, SimilarPair
-from guesskit.similarity.tokens import CodeUnit
 
 MOST_CODE = 100_000  # characters of a cell that are read
 MOST_TOKENS = 10_000  # of a submission, that are compared
@@ -51,17 +50,19 @@ class Fingerprinter:
             function
             for stage in course.settings.stages
             for code in _given_code(course, stage)
-            for function in (tokens.whole(code), *tokens.functions(code))
+            for function in (fingerprints.as_one_unit(code), *fingerprints.code_units(code))
         ]
-        self.given = fingerprints.distinct(fingerprints.with_edges(f, self.names) for f in given)
+        self.given = fingerprints.union(fingerprints.fingerprint_unit(f, self.names) for f in given)
         self._untouched = {(), *(tuple(function.tokens) for function in given)}
 
     def functions(self, stage: Stage, cells: Sequence[Cell]) -> list[CodeUnit]:
         """The student's own. Definitions come first, so that data cannot take their room."""
         elsewhere = self.names.difference(stage.exercise_names)
-        every = (f for c in cells if c.is_code for f in tokens.functions(c.source[:MOST_CODE]))
+        every = (
+            f for c in cells if c.is_code for f in fingerprints.code_units(c.source[:MOST_CODE])
+        )
         found, room = [], MOST_TOKENS
-        for function in sorted(every, key=lambda function: function.name == tokens.TOP_LEVEL):
+        for function in sorted(every, key=lambda function: function.name == fingerprints.TOP_LEVEL):
             if function.name in elsewhere or tuple(function.tokens) in self._untouched:
                 continue
             if len(function.tokens) <= room:
@@ -73,8 +74,8 @@ class Fingerprinter:
         return self.functions(stage, [Cell(0, reference_text(self.course, stage))])
 
     def work(self, functions: list[CodeUnit]) -> FingerprintedWork:
-        each = [fingerprints.with_edges(function, self.names) for function in functions]
-        whole = fingerprints.distinct(map(fingerprints.inner, each))
+        each = [fingerprints.fingerprint_unit(function, self.names) for function in functions]
+        whole = fingerprints.union(map(fingerprints.without_edges, each))
         return FingerprintedWork(
             np.setdiff1d(whole, self.given, assume_unique=True),
             [np.unique(prints) for prints in each],
@@ -193,10 +194,10 @@ def _clipped(text: str) -> str:
 def _marked(reader: Fingerprinter, function: CodeUnit, shared: set[int]) -> list[CodeLine]:
     """The function's lines. One is marked if most of its tokens lie in a shared run."""
     covered = set[int]()
-    in_order = fingerprints.inner(fingerprints.with_edges(function, reader.names))
+    in_order = fingerprints.without_edges(fingerprints.fingerprint_unit(function, reader.names))
     for start, fingerprint in enumerate(in_order.tolist()):
         if fingerprint in shared:
-            covered.update(range(start, start + RUN))
+            covered.update(range(start, start + RUN_LENGTH))
     in_all, in_runs = Counter(function.lines), Counter(function.lines[place] for place in covered)
     return [
         CodeLine(_clipped(text), 2 * in_runs[line] > in_all[line])

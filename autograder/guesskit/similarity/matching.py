@@ -162,7 +162,7 @@ class _Chances:
     """How surprising it is that two works hold each fingerprint."""
 
     def __init__(self, works: Sequence[Sequence[Fingerprints]], given: Fingerprints) -> None:
-        self.index = index = FingerprintIndex([fingerprints.distinct(work) for work in works])
+        self.index = index = FingerprintIndex([fingerprints.union(work) for work in works])
         _, lead_ins = np.unique(fingerprints.lead_ins(index.known), return_inverse=True)
         # The two who are compared are no witnesses to what is usual.
         went_on = np.maximum(index.counts - 2, 0)

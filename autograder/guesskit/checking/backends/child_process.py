@@ -31,7 +31,7 @@ from guesskit.runtime.protocol import (
     Request,
     RunLimits,
 )
-from guesskit.sandbox.channel import Stuck
+from guesskit.sandbox.channel import HardTimeout
 from guesskit.sandbox.child import ChildProcess
 from guesskit.sandbox.launcher import Launcher
 from guesskit.sandbox.meter import OverQuota, Stalled
@@ -149,7 +149,7 @@ class LoadedProgram:
                     child.allow(*allowance)  # Starting Python takes none of the student's time.
                 reply = self._await_reply(child, request, answer, busy)
                 took = reply.took
-            except Stuck:
+            except HardTimeout:
                 took = idle
                 raise Stalled from None
             finally:
