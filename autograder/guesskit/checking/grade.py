@@ -388,7 +388,7 @@ class _StageGrading:
         result = replace(result, notes=code.notes(exercise, connection))
         excused = excused_rules(outcomes)
         lost = [failure for rule, failure in outcomes if failure and rule.name not in excused]
-        if result.status != "timeout":
+        if result.status != "timeout" and not is_trial:  # These only help to name the mistake.
             outcomes += [(r, self._checks.run(r, link)) for r in self._checks.further(exercise)]
         run = ExerciseRun(result, reading, failures=lost, batches=link.batches)
         run.behaviour = {rule.name: symptom_digest(fail) for rule, fail in outcomes if fail}

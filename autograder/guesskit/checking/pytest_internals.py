@@ -15,6 +15,12 @@ from _pytest.config import ConftestImportFailure, _prepareconfig
 from guesskit._util.parsing import parse
 from guesskit.course.source import failure_in
 
+# These of pytest's plugins act in every test, but only their own marks and fixtures need them.
+_FEATURES = {
+    "skipping": ("skip", "skipif", "xfail"),
+    "capturemanager": ("capsys", "capsysbinary", "capteesys", "capfd", "capfdbinary"),
+}
+
 
 @contextmanager
 def open_session(arguments: list[str], plugins: list[object]) -> Iterator[pytest.Session]:
@@ -30,9 +36,18 @@ def open_session(arguments: list[str], plugins: list[object]) -> Iterator[pytest
         config.hook.pytest_sessionstart(session=session)
         stack.callback(config.hook.pytest_sessionfinish, session=session, exitstatus=0)
         config.hook.pytest_collection(session=session)
-        # pytest looks up a file's hooks eight times for each test. They no longer change.
-        vars(session)["gethookproxy"] = cache(session.gethookproxy)
+        _trim_overhead(session)
         yield session
+
+
+def _trim_overhead(session: pytest.Session) -> None:
+    """Spare pytest the work that it would repeat for every test of every hand-in, to no effect."""
+    vars(session)["gethookproxy"] = cache(session.gethookproxy)
+    used = {mark.name for item in session.items for mark in item.iter_markers()}
+    used.update(*(getattr(item, "fixturenames", ()) for item in session.items))
+    for plugin, features in _FEATURES.items():
+        if used.isdisjoint(features):
+            session.config.pluginmanager.unregister(name=plugin)
 
 
 def blame(error: BaseException, node: pytest.Collector) -> BaseException:

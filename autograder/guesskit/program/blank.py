@@ -35,7 +35,9 @@ def mark_blanks(code: CodeType, tree: ast.AST) -> CodeType:
     for index, inner in enumerate(constants):
         if isinstance(inner, CodeType):
             constants[index] = inner = mark_blanks(inner, tree)
-            if len(inner.co_code) <= _LONGEST_BLANK and _is_blank_in(tree, inner):
+            is_comprehension = ".0" in inner.co_varnames
+            may_be_blank = len(inner.co_code) <= _LONGEST_BLANK and not is_comprehension
+            if may_be_blank and _is_blank_in(tree, inner):
                 constants[index] = inner.replace(co_consts=(*inner.co_consts, _MARK))
     return code.replace(co_consts=tuple(constants))
 

@@ -1,0 +1,34 @@
+"""A job that goes wrong costs no other job its result, and no worker outlives its run."""
+
+import multiprocessing
+
+import pytest
+
+from checking.worker_tasks import obey
+from course_kit import make_course
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.workers import run_in_parallel
+
+CHECKS = '@exercise("f")\ndef test_f(student):\n    "f"\n    assert student.f()'
+
+
+@pytest.fixture
+def run(tmp_path):
+    course = make_course(tmp_path, {"f": 1}, "def f(): return 1", CHECKS)
+    before = set(multiprocessing.active_children())
+    yield lambda jobs, count: dict(run_in_parallel(course, obey, jobs, count, lambda _, why: why))
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_a_crash_or_a_kill_costs_only_that_job(run):
+    assert run(["raise", "a", "die", "b"], 1) == {
+        "raise": "ValueError: odd file",
+        "a": "A",
+        "die": "its process was killed",
+        "b": "B",
+    }
+
+
+def test_a_fault_in_the_course_stops_even_a_busy_worker(run):
+    with pytest.raises(GuesskitError, match="The course is at fault"):
+        run(["hang", "bad course"], 2)
