@@ -9,6 +9,7 @@ from guesskit.gradebook.scoring.decisions import by_stage
 from guesskit.gradebook.scoring.scores import Scorer, StageScore
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
+from guesskit.gradebook.storage.database import fields_given
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, DecisionKind, Person
 from guesskit.results.records import SubmissionResult
 
@@ -30,6 +31,11 @@ class Adjustment:
     excuse: bool = False
 
     @property
+    def options(self) -> set[str]:
+        """Return the names of the options that were given."""
+        return set(fields_given(self))
+
+    @property
     def moves(self) -> bool:
         return self.withdraw or bool(self.give_to)
 
@@ -47,22 +53,21 @@ class SavedChange:
 
 def validate_adjustment(adjustment: Adjustment) -> None:
     """Raise an error if an adjustment asks for nothing, or for things that do not go together."""
-    asked = replace(adjustment, stage=None, exercise=None)
-    if asked == Adjustment():
+    asked = adjustment.options - {"stage", "exercise"}
+    if not asked:
         raise GuesskitError(
             "Give --score, --comment, --late-days, --accept, --attempt, --excuse, --give-to, "
             "--withdraw or --undo."
         )
-    if adjustment.undo and asked != Adjustment(undo=True):
+    if adjustment.undo and asked != {"undo"}:
         raise GuesskitError("--undo goes with --stage or --exercise only.")
     if adjustment.excuse and adjustment.exercise:
         raise GuesskitError("--excuse is for a whole stage. Give the exercise a --score instead.")
-    rest = replace(adjustment, stage=None, attempt=None)
-    alone = [Adjustment(), Adjustment(withdraw=True), Adjustment(give_to=adjustment.give_to)]
-    if (adjustment.moves or adjustment.attempt is not None) and rest not in alone:
+    rest = adjustment.options - {"stage", "attempt"}
+    if (adjustment.moves or "attempt" in asked) and rest not in (set(), {"withdraw"}, {"give_to"}):
         raise GuesskitError(
             "--attempt, --give-to and --withdraw change which work counts. Give one of them with "
-            "--stage only, and see the result before you mark it."
+            "--stage only, and mark the work with a second command."
         )
 
 
@@ -79,25 +84,21 @@ class Adjuster:
 
     def decisions(self, adjustment: Adjustment, receivers: list[Person]) -> list[Decision]:
         """Return the decisions for an adjustment. `receivers` are the people of `--give-to`."""
-        if adjustment == Adjustment(undo=True):
+        if adjustment.options == {"undo"}:
             return undo_decisions(self.earlier)
         stages = self._stages_meant(adjustment)
-        if adjustment.late_days is not None:  # An assignment has one late penalty.
-            rest = replace(adjustment, late_days=None)
-            is_all = replace(rest, stage=None, exercise=None) == Adjustment()
-            decisions = [] if is_all else self._for_parts(stages, rest, receivers)
-            return decisions + self._late_days(stages[0], adjustment.late_days, bool(decisions))
-        return self._for_parts(stages, adjustment, receivers)
-
-    def _late_days(self, stage: str, days: int, has_score: bool) -> list[Decision]:
-        """Return decisions that set the late days of every part of the stage's assignment.
-
-        A missing part gets a decision too, so that a person looks again if that part arrives.
-        """
-        parts = self._course.handed_in_with(stage)
-        if not (has_score or any(map(self._graded, parts))):
-            raise self._no_graded_work(stage)
-        return [self.about(part, "late_days", {"days": days}) for part in parts]
+        if adjustment.late_days is None:
+            return self._for_parts(stages, adjustment, receivers)
+        decisions, rest = [], replace(adjustment, late_days=None)
+        if rest.options - {"stage", "exercise"}:
+            decisions = self._for_parts(stages, rest, receivers)
+        # An assignment has one late penalty, so every part gets the days. A missing part gets them
+        # too, so that a person looks again if that part arrives.
+        parts = self._course.handed_in_with(stages[0])
+        if not (decisions or any(map(self._graded, parts))):
+            raise self._no_graded_work(stages[0])
+        facts = {"days": adjustment.late_days}
+        return decisions + [self.about(part, "late_days", facts) for part in parts]
 
     def _for_parts(
         self, parts: list[str], adjustment: Adjustment, receivers: list[Person]
@@ -112,6 +113,7 @@ class Adjuster:
         has_work = [part for part in parts if any(s.stage == part for s in self.scores.stages)]
         if adjustment.moves:
             parts = [part for part in parts if self._work_for(part)] or parts
+        # The comment goes on one part only: the part that has one already, if any does.
         commented = (d for d in self.earlier.values() if d.kind == "comment")
         before = [d.stage for d in commented if d.stage in has_work and "exercise" not in d.facts]
         first, scores = [*before, *has_work, *parts][0], self._share_score(parts, adjustment.score)
@@ -123,7 +125,7 @@ class Adjuster:
                 comment=adjustment.comment if part == first else None,
                 accept=adjustment.accept and part in (has_work or parts),
             )
-            if own != Adjustment(adjustment.stage):
+            if own.options - {"stage"}:
                 decisions += self._for_stage(part, own, receivers)
         return decisions
 
@@ -175,15 +177,16 @@ class Adjuster:
             return [stage.name]
         if named:
             return [stage.name for stage in named if stage.exercises] or [named[0].name]
+        # Without --stage, take the first of these choices that lies within one assignment.
         own = {score.stage for score in self.scores.stages}
         everyones = {stage for one in self._records.downloads.values() for stage in one.own}
         choices = [own, set() if own - {NO_STAGE} else everyones]
-        if adjustment == Adjustment(accept=True):
+        if adjustment.options == {"accept"}:
             held = {score.stage for score in self.scores.stages if score.result.provisional}
             choices.append(held or {s.stage for s in self.scores.stages if s.result.review})
             choices.append(own - {NO_STAGE})
-        takes_any = adjustment.moves or adjustment == Adjustment(comment=adjustment.comment)
-        if NO_STAGE in own and (adjustment.moves or (takes_any and len(own) == 1)):
+        is_comment = adjustment.options == {"comment"}
+        if (adjustment.moves and NO_STAGE in own) or (is_comment and own == {NO_STAGE}):
             return [NO_STAGE]
         for stages in filter(None, choices):
             parts = course.handed_in_with(min(stages))
@@ -194,41 +197,38 @@ class Adjuster:
         theirs = [one for one in course.assignments if own.intersection(one.stages)]
         names = ", ".join(one.name for one in (theirs if len(theirs) > 1 else course.assignments))
         label = self._person.label
-        raise GuesskitError(f"Say which stage of {label} this is about: --stage, of {names}.")
+        raise GuesskitError(f"Say which stage of {label} this is about, with --stage: {names}.")
 
     def _mark(self, stage: str, adjustment: Adjustment) -> list[Decision]:
         """Return the decisions that score, comment on, excuse or accept one stage."""
-        label, exercise = self._person.label, adjustment.exercise or WHOLE
-        graded = self._graded(stage)
-        unread = [
-            s for s in self.scores.stages if not s.result.stage and s.stage in (stage, NO_STAGE)
-        ]
-        about = self.about(stage, "accept", {})
-        only_comments = adjustment == Adjustment(adjustment.stage, comment=adjustment.comment)
-        if unread and only_comments and not graded:
-            facts = {"text": adjustment.comment}
-            return [replace(about, stage=NO_STAGE, kind="comment", facts=facts)]
-        is_whole = adjustment.score is not None and not exercise
-        if adjustment.accept and not (graded or is_whole):
+        exercise, graded = adjustment.exercise or WHOLE, self._graded(stage)
+        asked, about = adjustment.options - {"stage"}, self.about(stage, "accept", {})
+        files = (score for score in self.scores.stages if not score.result.stage)
+        unread = [file for file in files if file.stage in (stage, NO_STAGE)]
+        comment = {"text": adjustment.comment}
+        if unread and asked == {"comment"} and not graded:
+            return [replace(about, stage=NO_STAGE, kind="comment", facts=comment)]
+        scores_stage = adjustment.score is not None and not exercise
+        if adjustment.accept and not (graded or scores_stage):
+            label = self._person.label
             raise GuesskitError(f"{label} has no score to accept for `{stage}`. Give a --score.")
-        only_excuses = adjustment == Adjustment(adjustment.stage, excuse=True)
-        if not (graded and graded.code) and (exercise or not (graded or is_whole or only_excuses)):
+        needs_work = exercise or not (graded or scores_stage or asked == {"excuse"})
+        if needs_work and not (graded and graded.code):
             raise self._no_graded_work(stage)
         decisions, name = [], {"exercise": exercise} if exercise else {}
         if adjustment.score is not None:
             score = self._checked_score(stage, exercise, adjustment.score)
             decisions.append(replace(about, kind="score", facts=name | {"score": score}))
         if adjustment.comment is not None:
-            decisions.append(
-                replace(about, kind="comment", facts=name | {"text": adjustment.comment})
-            )
+            decisions.append(replace(about, kind="comment", facts={**name, **comment}))
         if adjustment.excuse:
             decisions.append(replace(about, kind="excuse"))
+        # A file of no known stage is set aside too, unless it may be for another of their stages.
         others = {score.stage for score in self.scores.stages} - {stage, NO_STAGE}
-        files = [s.content for s in unread if s.stage == stage or not (graded and others)]
-        if adjustment.accept or (is_whole and files):
+        aside = [file.content for file in unread if file.stage == stage or not (graded and others)]
+        if adjustment.accept or (scores_stage and aside):
             reasons = graded.reasons if graded and adjustment.accept else []
-            decisions.append(replace(about, facts={"reasons": reasons, "files": files}))
+            decisions.append(replace(about, facts={"reasons": reasons, "files": aside}))
         return decisions
 
     def _no_graded_work(self, stage: str) -> GuesskitError:
@@ -246,19 +246,16 @@ class Adjuster:
     def _attempt(self, stage: str, number: int) -> Attempt:
         found = {attempt.number: attempt for attempt in self.attempts(stage)}
         if number not in found:
-            raise GuesskitError(
-                f"{self._person.label} has no attempt {number} at `{stage}`. "
-                "`guesskit history` lists them."
-            )
+            message = f"{self._person.label} has no attempt {number} at `{stage}`."
+            raise GuesskitError(f"{message} `guesskit history` lists them.")
         return found[number]
 
     def attempts(self, stage: str) -> list[Attempt]:
         """Return the attempts that are this person's now, numbered as in `guesskit history`."""
         ever = list_attempts(self._scorer.submissions.ever(self._person, stage))
         numbers = {attempt.copy.content: attempt.number for attempt in ever}
-        return [
-            replace(a, number=numbers[a.copy.content]) for a in list_attempts(self._work_for(stage))
-        ]
+        own = list_attempts(self._work_for(stage))
+        return [replace(attempt, number=numbers[attempt.copy.content]) for attempt in own]
 
     def _choose(self, stage: str, attempt: Attempt) -> list[Decision]:
         if not attempt.submission.entry.stage:

@@ -32,9 +32,7 @@ class RosterFormat:
     headings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # likeliest first
     not_students: tuple[str, ...] = ()  # the names in rows that are not students
     is_test_student: Callable[[Student], bool] = lambda _: False
-    read_status: Callable[[str], RosterStatus] = lambda _: (
-        RosterStatus()
-    )  # from the `status` column
+    read_status: Callable[[str], RosterStatus] = lambda _: RosterStatus()
     read_id: Callable[[str], str] | None = None  # for an id column that holds other text too
 
 

@@ -111,4 +111,4 @@ def refuse_unfinished(book: Gradebook) -> None:
     """Raise an error if a download is not completely stored, so that scores may be missing."""
     for path in book.fact("unfinished", []):
         advice = f"Grade {path} again" if path else f"Run `guesskit regrade {book.folder}`"
-        raise GuesskitError(f"A run in {book.folder} did not finish, or is going on. {advice}.")
+        raise GuesskitError(f"A run in {book.folder} did not finish, or is still going. {advice}.")

@@ -38,10 +38,9 @@ _DRAFT = re.compile(r"(?i)[(\uff08]|draft|entwurf|bozza|borrador|brouillon|conce
 def _uploads(files: list[File]) -> Iterator[Upload]:
     matches = match_paths(_NAME, files)
     names, ids = ({match[part] for _, match in matches} for part in ("name", "id"))
+    all_named_alike = len(names) == 1 and len(ids) > 2
     for file, match in matches:
-        is_hidden = normalize_heading(match["name"]) in _HIDDEN or (
-            len(names) == 1 and len(ids) > 2
-        )
+        is_hidden = all_named_alike or normalize_heading(match["name"]) in _HIDDEN
         name = "" if is_hidden else match["name"]  # Anonymous marking hides the names.
         yield Upload(file, match["id"] or match["name"], name, match["file"])
 
@@ -60,14 +59,13 @@ def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
     most = first(4, lambda v: len(v) == 1 and bool(re.fullmatch(r"\d+[.,]\d\d", min(v))))
     grade = headed(_GRADE) or (most and most - 1)
     if "moodle" not in columns:
-        starts = {match[1] if (match := _PARTICIPANT.fullmatch(row[0])) else "" for row in below}
-        is_word = len(starts) == 1 and (
-            len(min(starts)) > 7 or (grade and not min(starts).isascii())
-        )
-        unnamed = 0 not in columns.values() or (
-            normalize_heading(header[0]) == "id" and "name" not in columns
-        )
-        if not (len(header.cells) > 4 and is_word and unnamed) or _PARTICIPANT.fullmatch(header[0]):
+        # A translated identifier is a long word and a number, in a column that is nothing else.
+        words = {match[1] if (match := _PARTICIPANT.fullmatch(row[0])) else "" for row in below}
+        word = words.pop() if len(words) == 1 else ""
+        is_word = len(word) > 7 or (grade and not word.isascii())
+        is_bare_id = header.headings[0] == "id" and "name" not in columns
+        is_free = is_bare_id or 0 not in columns.values()
+        if not (len(header.cells) > 4 and is_word and is_free) or _PARTICIPANT.fullmatch(header[0]):
             return None
         columns = {kind: index for kind, index in columns.items() if index} | {"moodle": 0}
     email = first(1, lambda values: any(re.fullmatch(r"\S+@\S+", value) for value in values))
@@ -84,7 +82,7 @@ def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
         "email": email,
         "status": status,
         "due": between[1] if has_overrides else None,
-        "group": next(iter(between[3 * has_overrides :]), None),
+        "group": next(iter(between[3:] if has_overrides else between), None),
         "grade": grade,
         "submitted": time,
         "comments": last if has_comments else None,

@@ -29,7 +29,7 @@ class KnownPerson:
     names: list[str] = field(default_factory=list)
     may_be: list["KnownPerson"] = field(default_factory=list)  # one of these, or somebody new
     on_roster: bool = False
-    teams: list[tuple[int, bool]] = field(default_factory=list)  # a team's row, and if it is sure
+    teams: list[tuple[int, bool]] = field(default_factory=list)  # each row, and whether it is sure
     team_names: dict[str, str] = field(default_factory=dict)  # by assignment
     key: str = ""  # It is chosen once all the listings are read.
 
@@ -199,17 +199,13 @@ class ListingMatcher:
             hits = self._hits(values, kind)
             agree, clash = self._compare_names(hits)
             if other == assignment and not (agree or clash):
-                holds = 2 * len(hits) > min(len(values), len(self._index.by_id[kind]))
+                is_valid = 2 * len(hits) > min(len(values), len(self._index.by_id[kind]))
             else:
-                holds = agree > clash if other == assignment else agree > clash * 10
-            if holds:
+                is_valid = agree > clash if other == assignment else agree > clash * 10
+            if is_valid:
                 self._numberings.append(kind)
-                open_hits = (
-                    (row, people) for row, people in hits.items() if row in self._unmatched
-                )
-                self._accept(
-                    {r: self._unless_named_otherwise(self._rows[r], p) for r, p in open_hits}
-                )
+                left = [(row, self._rows[row]) for row in hits if row in self._unmatched]
+                self._accept({row: self._unless_named_otherwise(s, hits[row]) for row, s in left})
 
     def _by_another_kind(self, ours: str) -> None:
         """Match rows whose ids of the kind `ours` are known under another kind.
@@ -240,14 +236,12 @@ class ListingMatcher:
         for row, value in values.items():
             student, where = self._rows[row], [kind for kind in options if row in options[kind]]
             people = list(dict.fromkeys(p for hits in possible for p in hits.get(row, ())))
-            named = [
-                p for p in people if student.name and any(is_same(student.name, n) for n in p.names)
-            ]
+            named = [p for p in people if any(is_same(student.name, name) for name in p.names)]
             # A number, or a login at another system, may match somebody by chance.
             is_chance = value.isdigit() or (ours != "id" and not _may_be_one_name(ours, where))
             is_chance &= not (is_used and best in where)
             is_chance &= not (ours == "id" and where == [_UNKNOWN])
-            if named:
+            if student.name and named:
                 found[row] = RowMatch(named, True)
             elif people and not is_chance:
                 found[row] = self._unless_named_otherwise(student, people)
@@ -261,10 +255,8 @@ class ListingMatcher:
         if name == OWNERLESS:
             return False
         if ours == "id":
-            is_allowed = self._id_kind in ("", name) or (theirs, self._id_kind) == (
-                LOGIN,
-                "username",
-            )
+            allowed = ("", name, "username") if theirs == LOGIN else ("", name)
+            is_allowed = self._id_kind in allowed
             return is_allowed and (not listing or self._is_of_this_assignment(listing))
         if ours == self._listing.scoped:
             return theirs == _UNKNOWN
@@ -287,9 +279,8 @@ class ListingMatcher:
         numbers = {row: people for row, people in hits.items() if values[row].isdigit()}
         agree, clash = self._compare_names(numbers)
         if clash and clash >= agree:  # Two numberings share some numbers by chance.
-            return {
-                r: p for r, p in hits.items() if r not in numbers or self._compare_names({r: p})[0]
-            }
+            chance = {row for row in numbers if not self._compare_names({row: hits[row]})[0]}
+            return {row: people for row, people in hits.items() if row not in chance}
         return hits
 
     def _hits(self, values: dict[int, str], kind: IdKind) -> Hits:

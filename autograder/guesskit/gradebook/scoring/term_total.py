@@ -8,7 +8,7 @@ from functools import cached_property
 from guesskit.course.model import Course
 from guesskit.gradebook.storage.records import NO_STAGE, Listing, Person, StoredDownload
 
-_ENOUGH_STUDENTS = 10  # to count a stage that had its own download as set for the whole class
+_ENOUGH_STUDENTS = 10  # A stage with its own download and this many students counts for everybody.
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,8 @@ def common_stages(counts: Mapping[str, int]) -> list[str]:
 
 def sum_formula(course: Course, stages: Iterable[str]) -> TotalFormula:
     points = {name: course.stage(name).points for name in stages}
-    return TotalFormula(
-        points, part_of={s: one.name for one in course.assignments for s in one.stages}
-    )
+    part_of = {stage: one.name for one in course.assignments for stage in one.stages}
+    return TotalFormula(points, part_of=part_of)
 
 
 def term_formula(course: Course, formula: TotalFormula) -> TotalFormula:
@@ -93,13 +92,10 @@ def term_formula(course: Course, formula: TotalFormula) -> TotalFormula:
 def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
     """Add up one person's grades. A missing stage counts 0, and an excused one is left out."""
     excused = {grade.stage for grade in grades if grade.excused}
-    stages = [stage for stage in formula.points if stage not in excused]
-    parts = {
-        n: [s for s in own.points if s not in excused] for n, own in formula.assignments.items()
-    }
-    scores = {
-        g.stage: g.score or 0 for g in grades if g.max_score is not None and g.stage in stages
-    }
+    points = {stage: most for stage, most in formula.points.items() if stage not in excused}
+    parts = {n: [s for s in own.points if s in points] for n, own in formula.assignments.items()}
+    graded = [grade for grade in grades if grade.max_score is not None and grade.stage in points]
+    scores = {grade.stage: grade.score or 0 for grade in graded}
 
     def may_change(grade: Grade) -> bool:
         """Return whether a grade could affect the total of the stages.
@@ -107,20 +103,17 @@ def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
         A file that could not be graded may be any part, but can add nothing to full marks.
         """
         if grade.max_score is not None:
-            return grade.stage in stages
-        meant = (
-            parts.get(formula.part_of.get(grade.stage, grade.stage), []) if grade.stage else stages
-        )
-        return any(scores.get(stage, -1) < formula.points[stage] for stage in meant)
+            return grade.stage in points
+        assignment = formula.part_of.get(grade.stage, grade.stage)
+        meant = parts.get(assignment, []) if grade.stage else points
+        return any(scores.get(stage, -1) < points[stage] for stage in meant)
 
     waiting = " ".join(dict.fromkeys(g.waiting for g in grades if g.waiting and may_change(g)))
-    missing = [stage for stage in stages if all(grade.stage != stage for grade in grades)]
-    if formula.weights is None and not (excused & formula.points.keys()):
+    missing = [stage for stage in points if all(grade.stage != stage for grade in grades)]
+    if formula.weights is None and points == formula.points:
         return Total(round(sum(scores.values()), 2), waiting, missing)
-    weights = formula.weights or {
-        n: sum(formula.points[s] for s in own) for n, own in parts.items()
-    }
-    most = formula.points | {g.stage: g.max_score for g in grades if g.max_score}
+    weights = formula.weights or {name: sum(points[s] for s in own) for name, own in parts.items()}
+    most = points | {grade.stage: grade.max_score for grade in graded if grade.max_score}
     shares = {
         name: sum(scores.get(stage, 0) for stage in own) / out_of
         for name, own in parts.items()
@@ -145,20 +138,17 @@ def find_unplaced_work(
     be a stranger, may belong to any student who lacks that stage.
     """
     kinds = {kind for person in people if person.key in placed for kind in person.ids}
-    found, unclaimed = defaultdict(list), defaultdict(list)
+    found, unclaimed = defaultdict(list), dict[str, Person]()
     for person in people:
         own = {grade.stage for grade in grades.get(person.key, ())}.intersection(stages)
         for other in person.may_be if own else ():
             found[other].append(person)
         if person.key not in placed and not person.may_be and not kinds & person.ids.keys():
-            for stage in own:
-                unclaimed[stage].append(person)
+            unclaimed = dict.fromkeys(own, person) | unclaimed
     for person in people if unclaimed else ():
         own = {grade.stage for grade in grades.get(person.key, ())}
         if person.key in placed and own:
-            found[person.key] += [
-                p for stage in unclaimed.keys() - own for p in unclaimed[stage][:1]
-            ]
+            found[person.key] += [unclaimed[stage] for stage in unclaimed.keys() - own]
     return {key: others for key, others in found.items() if others}
 
 
@@ -175,11 +165,10 @@ def missing_stages(
     roster, it is expected of all who have handed something in.
     """
     rosters = {number: one for number, one in listings.items() if one.is_roster}
-    expected_of = {
-        stage: {n for n, one in rosters.items() if one.assignment in course.handed_in_with(stage)}
-        or {*[*rosters][-1:]}
-        for stage in stages
-    }
+    expected_of = {}
+    for stage in stages:
+        own = {n for n, one in rosters.items() if one.assignment in course.handed_in_with(stage)}
+        expected_of[stage] = own or set(list(rosters)[-1:])
     found = {p.key: {g.stage for g in grades.get(p.key, ()) if not g.awaited} for p in people}
     maybe: dict[str, set[str]] = defaultdict(set)
     for person in people:
@@ -187,11 +176,10 @@ def missing_stages(
             maybe[other] |= found[person.key]
     lacking = {}
     for person in people:
-        stages_done = found[person.key] | maybe[person.key]
-        has_work = found[person.key] and not person.doubt
-        theirs = [
-            s for s in stages if (expected_of[s] & {*person.rosters} if rosters else has_work)
-        ]
-        if own := [stage for stage in theirs if not {stage, NO_STAGE} & stages_done]:
-            lacking[person.key] = own
+        theirs = [stage for stage in stages if expected_of[stage].intersection(person.rosters)]
+        if not rosters and found[person.key] and not person.doubt:
+            theirs = list(stages)
+        done = found[person.key] | maybe[person.key]
+        if missing := [stage for stage in theirs if not {stage, NO_STAGE} & done]:
+            lacking[person.key] = missing
     return lacking
