@@ -1,14 +1,13 @@
 """What a course's checks.py and mistakes.py import."""
 
 import copy
-import random
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import pytest
 
-from guesskit.checking.api.cases import Cases, call, fair_range
+from guesskit.checking.api.cases import Cases, call, drawn_once, fair_range
 from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.plots import plots_in
@@ -82,19 +81,3 @@ hidden.__class__ = _Hidden
 def mistake(exercise: str, *, exposed_by: str = "") -> Callable[[F], F]:
     """Mark a function as a wrong solution of an exercise. Its docstring explains the mistake."""
     return lambda function: function
-
-
-def drawn_once(
-    draw: Callable[[random.Random], Iterable[tuple[Any, ...]]],
-) -> Callable[[random.Random], Cases]:
-    """For a function that makes cases from `rng` alone. They are then made once for the class."""
-    made: dict[object, tuple[Cases, Any]] = {}
-
-    def cases(rng: random.Random) -> Cases:
-        if (before := rng.getstate()) not in made:
-            made[before] = Cases(draw(rng)), rng.getstate()
-        found, after = made[before]
-        rng.setstate(after)
-        return found
-
-    return cases

@@ -1,6 +1,7 @@
 """Hold a batch of calls with its answers, and say how far a count of random answers may stray."""
 
 import math
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -146,3 +147,19 @@ def fair_range(draws: int, chance: float, counts: int) -> range:
         return next(hits for hits in inwards if (tail := tail + probability(hits)) > share)
 
     return range(edge(range(draws + 1)), edge(range(draws, -1, -1)) + 1)
+
+
+def drawn_once(
+    draw: Callable[[random.Random], Iterable[tuple[Any, ...]]],
+) -> Callable[[random.Random], Cases]:
+    """For a function that makes cases from `rng` alone. They are then made once for the class."""
+    made: dict[object, tuple[Cases, Any]] = {}
+
+    def cases(rng: random.Random) -> Cases:
+        if (before := rng.getstate()) not in made:
+            made[before] = Cases(draw(rng)), rng.getstate()
+        found, after = made[before]
+        rng.setstate(after)
+        return found
+
+    return cases

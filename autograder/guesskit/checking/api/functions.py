@@ -11,9 +11,10 @@ from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.cases import Answers, Batch, Cases, named_in
 from guesskit.checking.api.comparison import Comparison, Difference, holds_objects, with_items
-from guesskit.checking.api.dialogue import Dialogue, dialogue_from, lines_of
+from guesskit.checking.api.dialogue import Dialogue, dialogue_from
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.plots import Plot, plots_from
+from guesskit.checking.api.programs import lines_of
 from guesskit.checking.api.remote import Named
 from guesskit.checking.api.values import clean, differences, same, show, value_key
 from guesskit.checking.failure import Failure

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from guesskit.checking.api.dialogue import StudentProgram
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.handles import is_handle, state_of
 from guesskit.checking.api.link import Link
+from guesskit.checking.api.programs import StudentProgram
 from guesskit.checking.api.values import show
 from guesskit.results.records import Evidence
 
