@@ -1,1 +1,1 @@
-"""Run the checks with pytest, and turn what happens into scores and explanations."""
+"""Run a course's checks on student code with pytest, and score the results. Start at grade.py."""

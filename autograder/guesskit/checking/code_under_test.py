@@ -192,9 +192,7 @@ class SubmittedCode(CodeUnderTest):
         if isinstance(connection, NotebookConnection | EmptyChildConnection):
             return super().notes(exercise, connection)[:_MOST_NOTES]
         errors = missing.syntax_errors(self.reading.program, connection.depends_on())
-        notes = [
-            missing.as_note(f"`{name}` has a syntax error in", e) for name, e in errors.items()
-        ]
+        notes = [missing.as_note(f"`{n}` has a syntax error in", e) for n, e in errors.items()]
         problems = self._load_problems(exercise, connection, connection.depends_on())
         told = {doubt.place for doubt in self.doubts(exercise, connection)}
         problems = [evidence for evidence in problems if evidence.place not in told]
@@ -202,10 +200,9 @@ class SubmittedCode(CodeUnderTest):
         return notes[:_MOST_NOTES]
 
     def doubts(self, exercise: Exercise, connection: Connection) -> list[Doubt]:
-        if not isinstance(connection, ChildConnection) or isinstance(
-            connection, EmptyChildConnection
-        ):
+        if isinstance(connection, NotebookConnection | EmptyChildConnection):
             return []
+        assert isinstance(connection, ChildConnection)
         passed_in = {name for e in self._stage.exercises for name in e.or_globals if name}
         loaded = connection.loaded()
         return unset_names(connection.reading, loaded, exercise.name, passed_in) if loaded else []
@@ -218,11 +215,9 @@ class SubmittedCode(CodeUnderTest):
         limits, found = asdict(self._course.limits_for(exercise)), []
         program, loaded = connection.reading.program, connection.loaded()
         for statement, problem in loaded.problems.items() if loaded else ():
-            if program.graph.direct_effects(statement).isdisjoint({*names, "*"}) or (
-                statement in connection.reading.game and statement.kind != "import"
-            ):
-                continue
-            place, code = program.place_of(statement)
-            reason = explain.about_statement(problem, limits)
-            found.append(Evidence(reason=reason, place=place, code=code[:200]))
+            is_game = statement in connection.reading.game and statement.kind != "import"
+            if program.graph.direct_effects(statement) & {*names, "*"} and not is_game:
+                place, code = program.place_of(statement)
+                reason = explain.about_statement(problem, limits)
+                found.append(Evidence(reason=reason, place=place, code=code[:200]))
         return found

@@ -55,7 +55,7 @@ def unset_names(
 
 
 def cause_of(problem: Problem) -> tuple[str, str] | None:
-    """Name what grading did to cause a problem. Return None for the student's own error."""
+    """Return the code and detail of the doubt that a problem raises, or None for a plain bug."""
     if problem.kind != "error":
         return "asked_for_input" if problem.kind == "input" else "was_stopped", ""
     if what := problem.lacks:
@@ -64,7 +64,7 @@ def cause_of(problem: Problem) -> tuple[str, str] | None:
 
 
 def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:
-    """Return a doubt if saved `check()` output shows a pass that the visible rules now deny."""
+    """Return a doubt if saved `check()` output shows a pass, but a visible rule now fails."""
     if result.rules and all(rule.status == "passed" for rule in result.rules if not rule.hidden):
         return []
     cells = [cell for cell in program.cells if result.name in cell.passes]

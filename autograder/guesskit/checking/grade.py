@@ -150,6 +150,7 @@ class _StageGrading:
         self._results: dict[str, ExerciseResult] = {}
 
     def grade(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
+        """Grade the code exercises, then the test cells. Hold those that a person marks."""
         self._grade_in_order([e for e in exercises if e.kind not in (*BY_HAND, "cell")])
         if any(e.kind == "cell" for e in exercises):  # Each test cell builds on those above it.
             self._grade_in_order(in_notebook_order(self._stage, self._code.align_with_lesson()))
@@ -159,7 +160,8 @@ class _StageGrading:
         return [self._label(exercise, self._results[exercise.name]) for exercise in exercises]
 
     def _grade_in_order(self, exercises: Sequence[Exercise]) -> None:
-        # Runs that need no lent helper go first, because any other run ends the loaded program.
+        # Runs that need no lent helper go first. They share one process that has run the hand-in,
+        # and any other kind of run ends that process.
         for exercise in exercises:
             helpers = self._helpers(exercise, self._code.reading.involved(exercise.name))
             helper_runs = [self._first_runs.get(helper.name) for helper in helpers]
@@ -197,6 +199,7 @@ class _StageGrading:
         if not failing:
             return None
         lent = self._lent_run(exercise, reading, failing)
+        # The last condition tries the student's own helpers on just the rules that were lost.
         if not lent.is_perfect and (
             lent.result.needs_review
             or not (lent.result.rules and lent.can_be_called)
@@ -254,10 +257,8 @@ class _StageGrading:
         names = join_names((helper.name for helper in failing), code=True)
         if not self._lends:
             does, that = ("do", "those") if len(failing) > 1 else ("does", "that")
-            note = (
-                f"It uses {names}, which {does} not pass yet. Fix {that} first, then check again."
-            )
-            return own, add_note(own.result, note)
+            fix = f"Fix {that} first, then check again."
+            return own, add_note(own.result, f"It uses {names}, which {does} not pass yet. {fix}")
         candidates = [own.reading, *self._code.where_checked(exercise)]
         if exercise.kind == "variable":
             candidates.insert(1, self._code.reading)
@@ -272,7 +273,10 @@ class _StageGrading:
         return better, hold(result, [d for d in lent.result.doubts if d.code in _UNSURE_OF_LENDING])
 
     def _helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
-        """Return the exercises among `names` that `exercise` `uses`, directly or indirectly."""
+        """Return the helpers among `names` that the course lists under the exercise's `uses`.
+
+        A helper's own helpers count too.
+        """
         used = set(exercise.uses)
         every = [e for stage in self._harness.course.graded_stages for e in stage.exercises]
         for other in reversed(every):
@@ -281,7 +285,7 @@ class _StageGrading:
         return [other for other in every if other.name in used and other.name in names]
 
     def _failing_helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
-        """Return the helpers among `names` that fail, or that may: those of another stage."""
+        """Return the helpers among `names` that fail. One from another stage is assumed to."""
         return [
             helper
             for helper in self._helpers(exercise, names)
@@ -404,7 +408,7 @@ class _StageGrading:
         return run
 
     def _label(self, exercise: Exercise, result: ExerciseResult) -> ExerciseResult:
-        """Mark extra credit, and list the tests that count for nobody: the reference skips them."""
+        """Mark extra credit, and list the tests that the reference skips. Those never count."""
         tests = self._checks.tests.get(exercise.name, [])
         skipped = [test.name for test in tests if test.key in self._checks.skipped]
         if skipped and not self._harness.rules(exercise):

@@ -114,8 +114,7 @@ def read_test(item: pytest.Item, course: Course, stage: Stage) -> RuleTest:
     if course.exercise(exercise)[1].kind in (*BY_HAND, *QUESTIONS):
         fix = "Remove this test, or the exercise's `kind`, `choices` or `tolerance`."
         raise error_at(item.path, line, f"`{exercise}` takes no checks. {fix}")
-    weight = mark.kwargs.get("weight", 1)
-    after = mark.kwargs.get("after", ())
+    weight, after = mark.kwargs.get("weight", 1), tuple(mark.kwargs.get("after", ()))
     has_weight = isinstance(weight, int | float) and weight > 0
     if not has_weight or set(mark.kwargs) - {"weight", "after", "further"}:
         raise error_at(item.path, line, "@exercise takes a name, and a `weight` above 0.")
@@ -132,9 +131,7 @@ def read_test(item: pytest.Item, course: Course, stage: Stage) -> RuleTest:
     seed = f"{course.settings.seed if hidden else 'public'} {item.name}"
     folder = data_folder(item.config, course, stage, hidden)
     rule, further = "::".join([*classes, name]), bool(mark.kwargs.get("further"))
-    test = RuleTest(
-        item, exercise, rule, title, weight, hidden, seed, folder, tuple(after), further
-    )
+    test = RuleTest(item, exercise, rule, title, weight, hidden, seed, folder, after, further)
     item.stash[TEST] = test
     return test
 

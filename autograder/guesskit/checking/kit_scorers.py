@@ -25,13 +25,15 @@ _FEWEST_NODES = 30
 
 
 class _Scorer(NamedTuple):
+    """A function in the arena that gives away the answer to some exercises."""
+
     module: str  # the module or package of the arena that holds it
     function: ast.FunctionDef
     exercises: list[str]
 
 
 def scorer_doubts(course: Course, exercise: Exercise, program: Program) -> list[Doubt]:
-    """Return a doubt if the code that an exercise reaches imports or copies its kit's scorer."""
+    """Return a doubt if the code that an exercise reaches imports or copies a scorer for it."""
     scorers = [scorer for scorer in _scorers() if exercise.name in scorer.exercises]
     reached = program.graph.affecting(program.graph.involved(exercise.name)) if scorers else set()
     statements = [statement for statement in program.graph.statements if statement in reached]
@@ -75,13 +77,13 @@ def _copy_of(
     Code copied from `guesskit.given` is allowed, and does not count.
     """
     for statement in statements:
-        for copy in (function for kits, function in _copies_in(statement) if kits == scorer):
+        for copy in (function for of, function in _copies_in(statement) if of == scorer):
             if _is_distinctive(scorer):
                 # A pasted class may hold a method that this exercise never calls.
                 is_method = isinstance(statement.node, ast.ClassDef) and copy.name[0] != "_"
                 counts = not is_method or any(copy.name in _borrowed_words(s) for s in statements)
             else:  # It counts only if it was pasted whole, together with another scorer.
-                others = (kits for s in program.graph.statements for kits, _ in _copies_in(s))
+                others = (of for s in program.graph.statements for of, _ in _copies_in(s))
                 is_whole = ast.dump(copy) == ast.dump(scorer.function)
                 counts = is_whole and any(map(_is_distinctive, others))
             if counts and not _is_given(statement, course):
@@ -105,14 +107,14 @@ def _copies_in(statement: Statement) -> list[tuple[_Scorer, ast.FunctionDef]]:
     for function in _functions(statement.node):
         lines = _body(function)
         for scorer in _scorers():
-            kits = _body(scorer.function)
-            if _is_renaming(lines[-len(kits) :], kits, {}):
+            original = _body(scorer.function)
+            if _is_renaming(lines[-len(original) :], original, {}):
                 copies.append((scorer, function))
     return copies
 
 
 def _is_renaming(copy: object, original: object, names: dict[str, str]) -> bool:
-    """Say whether two pieces of syntax differ at most in the names of their variables."""
+    """Return whether two pieces of syntax differ at most in the names of their variables."""
     match copy, original:
         case ast.Name(new), ast.Name(old):
             return new == (old if hasattr(builtins, old) else names.setdefault(old, new))

@@ -57,21 +57,19 @@ class LessonAlignment:
             for index, text in enumerate(self._given)
             if times[0][text] == times[1][text] == 1 and lesson[index].text.strip()
         }
-        self._sections = [self._section(index) for index in (-1, *self._landmarks)]
+        self._sections = {index: self._match_after(index) for index in (-1, *self._landmarks)}
 
     def answer(self, exercise: str) -> list[Cell]:
         """Return the cells that the student wrote where the lesson left room for an answer."""
         index = next(i for i, given in enumerate(self._lesson) if given.role[1] == exercise)
-        if index in self._landmarks:  # The cell is unchanged, so the answer may be below it.
-            section = next(s for s in self._sections if s.landmark == self._landmarks[index])
-        else:
-            section = next(s for s in self._sections if index in s.given)
+        section = self._section_at(index)  # If the cell is unchanged, the answer may be below it.
         if section.is_intact and index in section.pairs and not self.is_task(exercise):
             found = [section.pairs[index]]
         else:
             found = self._cells_around(index, section)
-        if not any(map(self._is_new, found)):  # It may be typed into the question's own cell.
-            found = self._copy_of(index - 1) if index and self._is_question(index - 1) else []
+        if not any(map(self._is_new, found)) and index and self._is_question(index - 1):
+            # The answer may be typed into the question's own cell.
+            found = [j for i, j in self._section_at(index - 1).pairs.items() if i == index - 1]
         return [self._cells[j] for j in found if self._is_new(j)]
 
     def is_task(self, exercise: str) -> bool:
@@ -86,24 +84,25 @@ class LessonAlignment:
         placed: list[tuple[float, int, CellToRun]] = []
         for index in given:
             at, is_guessed = self._place_of(index, copies)
-            cell = Cell(
-                self._cells[int(at)].number if at == int(at) else 0, self._lesson[index].text
-            )
-            placed.append(
-                (at, index, CellToRun(cell, self._lesson[index].role[1], is_guessed, True))
-            )
+            number = self._cells[int(at)].number if at == int(at) else 0
+            text, exercise = self._lesson[index].text, self._lesson[index].role[1]
+            placed.append((at, index, CellToRun(Cell(number, text), exercise, is_guessed, True)))
         own = [
             (j, -1, CellToRun(cell, is_unchanged=not self._is_new(j)))
             for j, cell in enumerate(self._cells)
-            if self._is_own(j, copies)
+            if self._is_student_code(j, copies)
         ]
         return [step for *_, step in sorted([*own, *placed], key=lambda entry: entry[:2])]
 
-    def _section(self, index: int) -> _Section:
+    def _section_at(self, index: int) -> _Section:
+        """Return the section that follows the last landmark at or above a lesson cell."""
+        return self._sections[max(i for i in self._sections if i <= index)]
+
+    def _match_after(self, index: int) -> _Section:
+        """Pair up the cells after a landmark: by position if they line up, else by likeness."""
         landmark, taken = self._landmarks.get(index, -1), set(self._landmarks.values())
-        given = [
-            *takewhile(lambda i: i not in self._landmarks, range(index + 1, len(self._lesson)))
-        ]
+        end = min((i for i in self._landmarks if i > index), default=len(self._lesson))
+        given = list(range(index + 1, end))
         own = [*takewhile(lambda j: j not in taken, range(landmark + 1, len(self._cells)))]
         kinds = [self._lesson[i].is_code for i in given]
         likeness = [[self._likeness(i, j) for j in own] for i in given]
@@ -127,15 +126,15 @@ class LessonAlignment:
     def _place_of(self, index: int, copies: set[int]) -> tuple[float, bool]:
         """Return where an instructor's cell goes, and whether that is a guess.
 
-        If the student has changed their copy of the cell, add its place to `copies`.
+        A place that ends in .5 lies between two cells. If the student has changed their copy of the
+        cell, add its place to `copies`.
         """
         text = self._lesson[index].text
-        above = max(i for i in (-1, *self._landmarks) if i < index)
-        section = next(s for s in self._sections if s.landmark == self._landmarks.get(above, -1))
-        wanted = sum(self._is_to_write(i) for i in section.given if i < index)
+        section = self._section_at(index - 1)
+        wanted = sum(self._is_starter(i) for i in section.given if i < index)
 
         def written(end: float) -> int:
-            return sum(self._is_own(j, copies) for j in section.own if j < end)
+            return sum(self._is_student_code(j, copies) for j in section.own if j < end)
 
         same = [j for j, own in enumerate(self._digests) if own == self._given[index]]
         if same and text.strip() and self._given.count(self._given[index]) == 1:
@@ -154,10 +153,7 @@ class LessonAlignment:
         if empty:
             return empty[0], written(empty[0]) != written(empty[-1])
         later = (i for i in section.given if i > index and section.pairs.get(i, -1) < end)
-        return end - 0.5, written(end) != wanted or any(map(self._is_to_write, later))
-
-    def _copy_of(self, index: int) -> list[int]:
-        return [s.pairs[index] for s in self._sections if index in s.pairs]
+        return end - 0.5, written(end) != wanted or any(map(self._is_starter, later))
 
     def _is_question(self, index: int) -> bool:
         return not self._lesson[index].is_code and self._lesson[index].role[0] != "answer"
@@ -165,14 +161,13 @@ class LessonAlignment:
     def _is_instructors(self, index: int) -> bool:
         return self._lesson[index].is_code and self._lesson[index].role[0] in _INSTRUCTOR_ROLES
 
-    def _is_to_write(self, index: int) -> bool:
+    def _is_starter(self, index: int) -> bool:
         given = self._lesson[index]
         return given.is_code and bool(given.text.strip()) and not self._is_instructors(index)
 
-    def _is_own(self, place: int, copies: set[int]) -> bool:
-        return (
-            self._cells[place].is_code and bool(self._texts[place].strip()) and place not in copies
-        )
+    def _is_student_code(self, place: int, copies: set[int]) -> bool:
+        has_code = self._cells[place].is_code and bool(self._texts[place].strip())
+        return has_code and place not in copies
 
     def _is_new(self, place: int) -> bool:
         return bool(self._texts[place].strip()) and self._digests[place] not in self._given
@@ -186,6 +181,7 @@ class LessonAlignment:
         return 0 if is_doubtful and self._may_be_an_answer(index, place) else likeness
 
     def _may_be_an_answer(self, index: int, place: int) -> bool:
+        """Return whether the student's cell sets a name that the lesson's cell does not."""
         return bool(_affected(self._texts[place]) - _affected(self._lesson[index].text))
 
 

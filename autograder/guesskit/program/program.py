@@ -34,9 +34,8 @@ class Program:
 
     @cached_property
     def graph(self) -> NameGraph:
-        return NameGraph(
-            self.statements, {p: read_cell(c.source)[0] for p, c in self.modules.items()}
-        )
+        modules = {path: read_cell(cell.source)[0] for path, cell in self.modules.items()}
+        return NameGraph(self.statements, modules)
 
     @property
     def is_script(self) -> bool:
@@ -44,7 +43,7 @@ class Program:
 
     @cached_property
     def functions(self) -> set[str]:
-        """Return the names of its functions, including those that have a syntax error."""
+        """Return the names of the program's functions, even those with a syntax error."""
         return self.written.union(*(s.functions for s in self._all_statements))
 
     @cached_property
@@ -65,13 +64,13 @@ class Program:
 
     @property
     def may_ask(self) -> bool:
-        """Return whether any of its code asks for input, even code that is never called."""
+        """Return whether any of the code asks for input, even code that is never called."""
         scopes = (scope for statement in self._all_statements for scope in statement.scopes)
         return any(INPUT_NAMES & (scope.reads | scope.attributes) for scope in scopes)
 
     @cached_property
     def libraries(self) -> set[str]:
-        """Return the top-level name of every package that it imports."""
+        """Return the top-level name of every package that the program imports."""
         scopes = (scope for statement in self._all_statements for scope in statement.scopes)
         return {name.partition(".")[0] for scope in scopes for name in scope.imports}
 
@@ -93,9 +92,8 @@ class Program:
 
     def cell_named(self, file: str) -> Cell | None:
         """Return the cell or module that has this file name in a traceback."""
-        paths = [
-            path for path in self.modules if f"/{file}".replace("\\", "/").endswith(f"/{path}")
-        ]
+        full_path = f"/{file}".replace("\\", "/")
+        paths = [path for path in self.modules if full_path.endswith(f"/{path}")]
         return self.modules[max(paths, key=len)] if paths else self._cells.get(file)
 
     def place_of(self, statement: Statement) -> tuple[str, str]:
@@ -132,9 +130,8 @@ def _own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
     found: dict[str, Cell] = {}
     waiting = list(statements) if paths else []
     while waiting:
-        for path in sorted(
-            modules_started_by(waiting.pop(), paths, in_functions=True) - found.keys()
-        ):
+        started = modules_started_by(waiting.pop(), paths, in_functions=True)
+        for path in sorted(started - found.keys()):
             found[path] = Cell(0, texts[path] if path in texts else decode(files[path]), file=path)
             waiting += read_cell(found[path].source)[0]
     return found
@@ -155,7 +152,7 @@ def place_in(cell: Cell, line: int) -> tuple[str, str]:
 
 
 class ValueOrigins:
-    """Tells whether two programs give a name the same value, chance aside, without a run."""
+    """Traces how a program makes each name's value, so that two programs can be compared."""
 
     def __init__(self, program: Program) -> None:
         self._graph = program.graph

@@ -52,13 +52,16 @@ def student_statements(program: Program, lesson: Collection[str]) -> list[Statem
 
 
 def without_experiments(
-    program: Program, own: Collection[Statement], exercises: Iterable[str]
+    program: Program, own: Collection[Statement], used: Iterable[str]
 ) -> Program:
-    """Leave out each statement that is not the student's `own`, unless its effects are needed."""
+    """Leave out each statement that is not the student's `own`, such as a lesson's experiment.
+
+    It stays if it may affect a name that the student's code reads, or a name in `used`.
+    """
     graph, kept = program.graph, set(own)
     kept |= {s for s in program.statements if s.names.reads & _HAVE_OUTSIDE_EFFECTS}
     others = [s for s in program.statements if s not in kept]
-    needed = {"*", *exercises}.union(*map(graph.reads, set(graph.statements) - set(others)))
+    needed = {"*", *used}.union(*map(graph.reads, set(graph.statements) - set(others)))
     while True:
         if needed & {"globals", "eval", "exec"}:
             needed |= graph.bound
@@ -106,6 +109,6 @@ def _file_names(statement: Statement, node: ast.AST | None = None) -> set[str]:
 
 
 def _names_file_when_defined(definition: Statement, names: set[str]) -> bool:
-    """Return whether a class's body or a default value names the file. Both run at definition."""
+    """Return whether a file is named in a class's body or a default value, which run at once."""
     node = definition.node
     return bool(names & _file_names(definition, getattr(node, "args", node)))

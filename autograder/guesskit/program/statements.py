@@ -70,7 +70,7 @@ class Statement:
 
     @cached_property
     def reads(self) -> set[str]:
-        """Return the names that it reads as it runs, or when a function in it is called."""
+        """Return the names that the statement reads, including those in its functions."""
         return set[str]().union(*(scope.reads for scope in self.scopes))
 
     @cached_property
