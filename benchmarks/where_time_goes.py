@@ -10,7 +10,7 @@ from collections import Counter
 from against_nbgrader import ROOT, made_up_class
 
 from guesskit.checking.backends.child_process import ChildConnection, LoadedProgram
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.checking.session import CheckSession
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
@@ -55,7 +55,9 @@ def main():
     for owner, method in ((LoadedProgram, "_load"), (ChildConnection, "close")):
         measure(owner, method, lambda *_: "starting, confining and ending children")
     start = time.perf_counter()
-    with_grader(course, lambda grader: [grader.grade(stage, w) for w in works], stages=[stage])
+    with open_grader(course, stages=[stage]) as grader:
+        for work in works:
+            grader.grade(stage, work)
     total = time.perf_counter() - start
     rows = spent.most_common(SHOWN)
     for label, seconds in [*rows, ("the rest", total - sum(seconds for _, seconds in rows))]:

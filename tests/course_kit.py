@@ -7,7 +7,7 @@ from textwrap import dedent
 import yaml
 
 from guesskit.authoring.build import released_files
-from guesskit.checking.grade import open_grader, with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
@@ -41,7 +41,7 @@ def grade_all(course, hand_ins, verified=True, **options):
     """By hand-in and exercise. A hand-in is a script, or that and its files."""
     [stage] = course.graded_stages
 
-    def work(grader):
+    with open_grader(course, **options) as grader:
         if verified and not course.is_pack:
             grader.verify(stage)
         results = {}
@@ -50,8 +50,6 @@ def grade_all(course, hand_ins, verified=True, **options):
             cells = [Cell(0, dedent(code))] if isinstance(code, str) else code
             results[name] = {r.name: r for r in grader.grade(stage, cells, files=files)}
         return results
-
-    return with_grader(course, work, **options)
 
 
 def release(course, folder):

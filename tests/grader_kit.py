@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.program.cells import NO_FILES, Cell
 
 _MISTAKE_DIGESTS = {}
@@ -20,12 +20,10 @@ def edited(text, *replacements):
 
 
 def graded(course, stage, cells, only=None, files=NO_FILES, **options):
-    def work(grader):
+    with open_grader(course, stages=[stage], **options) as grader:
         # As the workers of one run do, tests of one course run each known mistake only once.
         grader.mistake_digests = _MISTAKE_DIGESTS.setdefault(repr(course), {})
         return grader.grade(stage, cells, only, files)
-
-    return with_grader(course, work, stages=[stage], **options)
 
 
 def grade(course, stage, *cells, only=None, **options):

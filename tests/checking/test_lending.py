@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader_kit import edited, grade, reference
 from guesskit.checking.api.cases import Cases
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.checking.reference.answers import LiveReference
 from guesskit.checking.reference.lender import LentHelpers
 from guesskit.course.lessons.starters import starter_code
@@ -150,13 +150,11 @@ def test_only_the_stage_in_hand_keeps_processes_for_its_reference(course):
 
     stages = [course.stage(name) for name in ("warmer_colder", "shapes", "guess_it")]
 
-    def work(grader):
+    before = children()
+    with open_grader(course, stages=stages) as grader:
         counts = []
         for stage in [*stages, stages[0]]:
             exercise = stage.exercises[0]
             assert grader.passes(stage, exercise, reference(course, stage.name))
             counts.append(len(children() - before))
-        return counts
-
-    before = children()
-    assert max(with_grader(course, work, stages=stages)) == 2  # the students', and one reference's
+    assert max(counts) == 2  # the students', and one reference's

@@ -9,7 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 from course_kit import notebook
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader.importing.course import import_course
 from guesskit.program.cells import Cell
@@ -34,7 +34,7 @@ def graded(course, cells, answers):
     """Grade a hand-in for each answer. Return the results by answer and test."""
     [stage] = course.graded_stages
 
-    def work(grader):
+    with open_grader(course, stages=[stage]) as grader:
         found = {}
         for name, answer in answers.items():
             texts = [dedent(answer).strip() if role == "answer" else text for role, text in cells]
@@ -42,8 +42,6 @@ def graded(course, cells, answers):
             own = [Cell(number, text) for number, text in enumerate(texts, start=1)]
             found[name] = {r.name: r for r in grader.grade(stage, own)}
         return found
-
-    return with_grader(course, work, stages=[stage])
 
 
 RIGHT = """

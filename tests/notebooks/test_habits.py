@@ -6,7 +6,7 @@ import random
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.student.folder import read_file
 from guesskit.student.lesson_source import copy_notebooks
 
@@ -136,10 +136,10 @@ def test_the_grade_is_what_the_kernels_functions_earn(course, kernel, tmp_path):
         earned.append(json.loads(printed.replace("'", '"')))
         assert [set(rules) == {"passed"} for rules in earned[-1]] == right, cells
 
-    def grade_all(grader):
-        return [grader.grade(stage, w.cells, list(EXERCISES), w.files) for w in works]
+    with open_grader(course) as grader:
+        graded = [grader.grade(stage, w.cells, list(EXERCISES), w.files) for w in works]
 
-    for work, expected, results in zip(works, earned, with_grader(course, grade_all), strict=True):
+    for work, expected, results in zip(works, earned, graded, strict=True):
         visible = [[rule.status for rule in r.rules if not rule.hidden] for r in results]
         assert visible == expected, [cell.source for cell in work.cells]
         assert not any(r.needs_review for r in results if r.status == "passed")

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.grade import with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.program.cells import Cell
 from guesskit.sandbox.launcher import Launcher
 from guesskit.sandbox.meter import Stalled
@@ -167,14 +167,13 @@ def test_borrowed_solutions_earn_nothing(course):
         "    return ('+' * plus + '-' * minus)[:CODE_LENGTH]\n"
     )
 
-    def work(grader):
+    with open_grader(course) as grader:
+
         def grade(source):
             return grader.grade(stage, [Cell(0, source)], only=["format_score"])[0]
 
         grader.grade(course.stage("solver"), [], only=["partition"])  # its given module has run
-        return grade(honest), [grade(source) for source in sources]
-
-    passed, borrowed = with_grader(course, work)
+        passed, borrowed = grade(honest), [grade(source) for source in sources]
     assert passed.status == "passed"
     assert [(result.status, result.score) for result in borrowed] == [("error", 0)] * len(routes)
     for source in sources:
