@@ -6,12 +6,12 @@ from functools import cache
 from itertools import product
 
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checking.api.cases import drawn_once
 from guesskit.checks import (
     Cases,
     Puzzle,
     SecretGame,
     as_list,
+    drawn_once,
     exercise,
     grade_examples,
     hidden,

@@ -5,10 +5,10 @@ from collections import defaultdict
 from functools import cache, lru_cache
 from itertools import combinations, count, product
 
-from guesskit.checking.api.cases import drawn_once
 from guesskit.checks import (
     Cases,
     any_order,
+    drawn_once,
     exercise,
     fail,
     fair_range,

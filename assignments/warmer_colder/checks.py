@@ -4,12 +4,12 @@ from functools import cache, partial
 from itertools import permutations
 
 from guesskit.arena.rules import warmth
-from guesskit.checking.api.cases import drawn_once
 from guesskit.checks import (
     Cases,
     Puzzle,
     SecretGame,
     any_order,
+    drawn_once,
     exercise,
     grade_examples,
     hidden,

@@ -1,6 +1,6 @@
 import random
 
-from guesskit.checking.api.cases import drawn_once
+from guesskit.checks import drawn_once
 
 
 def test_cases_that_are_drawn_once_follow_the_generator():
