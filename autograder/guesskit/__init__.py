@@ -1,6 +1,6 @@
-"""guesskit: a first Python course in guessing games, with a grader that explains mistakes.
+"""guesskit is a first Python course in guessing games, with a grader that explains mistakes.
 
-In a notebook: `from guesskit import check, hint`.
+In a notebook, begin with `from guesskit import check, hint`.
 """
 
 from importlib import import_module
@@ -19,7 +19,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Late, so that the command line and the sandbox do not pay for what a notebook needs.
+    # The import is late, so that the commands and the sandbox do not wait for a notebook's needs.
     if name in __all__:
         return getattr(import_module("guesskit.student.notebook"), name)
     raise AttributeError(f"module 'guesskit' has no attribute {name!r}")

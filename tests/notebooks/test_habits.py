@@ -73,9 +73,10 @@ EXERCISES = {
     "is_valid_guess": ("ENDS", [1, 100], "g, seen", "ENDS[0] <= g <= ENDS[-1] and g not in seen"),
 }
 EARNED = """
-from guesskit.student.notebook import graded, nearest_pack
+from guesskit.student.notebook import nearest_pack, run_checks
 _pack = nearest_pack()
-_results = graded(_pack, _pack.stage("warmer_colder"), globals(), ["get_hint", "is_valid_guess"])
+_names = ["get_hint", "is_valid_guess"]
+_results = run_checks(_pack, _pack.stage("warmer_colder"), globals(), _names)
 print([[rule.status for rule in result.rules] for result in _results])
 """
 

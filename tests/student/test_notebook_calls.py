@@ -2,7 +2,7 @@
 
 from grader_kit import reference
 from guesskit.course.pack import load_pack
-from guesskit.student.notebook import _stage_of
+from guesskit.student.saved_notebook import notebook_stage
 from guesskit.student.step_through import record
 
 
@@ -11,7 +11,7 @@ def test_a_lesson_that_was_reset_away_does_not_decide_the_stage(course):
     namespace = {"__name__": "lesson"}
     exec(reference(course, "guess_it"), namespace)
     namespace["_ih"] = ["", reference(course, "shapes"), reference(course, "guess_it")]
-    assert _stage_of(pack, namespace).name == "guess_it"
+    assert notebook_stage(pack, namespace, False, lambda stage: []).name == "guess_it"
 
 
 def test_a_game_is_played_while_it_is_stepped_through(monkeypatch):

@@ -1,6 +1,6 @@
-"""The input() box that JupyterLab leaves open when a waiting cell is interrupted."""
+"""Hide the input() box that JupyterLab leaves open when a waiting cell is interrupted."""
 
-# ipykernel's words when it is interrupted inside input(). No other interrupt leaves a box.
+# ipykernel says this when it is interrupted inside input(). No other interrupt leaves a box.
 _WHILE_ASKING = "Interrupted by user"
 # A kernel cannot withdraw its question, and clearing the cell would erase the game too. Only the
 # first box is hidden: a later one belongs to an input() that is still waiting.

@@ -14,27 +14,19 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking.grade import Grader, with_grader
+from guesskit.checking.grade import open_grader
 from guesskit.checking.hooks import RuleTest, line_of
-from guesskit.checking.session import CheckSession, with_checks
-from guesskit.course import source
-from guesskit.course.data_files import (
-    FILES,
-    HIDDEN_FILES,
-    given_files,
-    reference_modules,
-    source_paths,
-    write,
-)
+from guesskit.checking.session import CheckSession
+from guesskit.course import data_files, source
+from guesskit.course.data_files import FILES, HIDDEN_FILES, Content, given_files, reference_modules
 from guesskit.course.lessons.cells import notebook_cells
 from guesskit.course.model import Course, Stage
 from guesskit.course.source import FUNCTIONS
 from guesskit.program.names import names_of
 
 _PLUGIN = "guesskit.pytest_plugin"
-
-_CROWDED = 32  # a subfolder with more files than this is tried, and released, as a whole
-_JUNK = b"\xff\xfe\x00"  # no reader of text, tables or arrays accepts this
+_CROWDED = 32  # A subfolder with more files than this is tried, and released, as a whole.
+_JUNK = b"\xff\xfe\x00"  # No reader of text, tables or arrays accepts this.
 _STUDENTS_READ = ("lesson.md", "lesson.ipynb", "given.py", "steps.py", "hints.yaml")
 
 
@@ -60,32 +52,28 @@ def public_files(course: Course, stage: Stage, checks: CheckSession) -> dict[str
 
 
 def refuse_leaks(course: Course, pack: Course) -> None:
-    """Collect from the built pack, which must give just the public tests."""
-
-    def keys(checks: CheckSession) -> list[RuleTest]:
-        return [test for tests in checks.tests.values() for test in tests]
-
+    """Collect the checks of a built pack, and refuse it unless they are just the public ones."""
     if not course.graded_stages:
         return
     try:
-        released = with_checks(pack, pack.graded_stages, keys)
+        released = {test.key: test.hidden for test in _collect(pack, pack.graded_stages)}
     except GuesskitError as error:
-        fix = "Give what only hidden checks use statements of its own."
         cause = str(error).replace(str(pack.folder), "course_pack")
-        raise GuesskitError(
-            f"The public checks fail without the hidden ones: {cause} {fix}"
-        ) from None
-    if not any(test.hidden or "[" in test.key for test in released):
-        return
-    tests = with_checks(course, course.graded_stages, keys)
-    found = {test.key: test.hidden for test in released}
-    for test in tests:
-        if (test.key in found) == test.hidden or found.get(test.key):
+        fix = "Put code that only hidden checks use into statements of its own."
+        message = f"The public checks fail without the hidden ones: {cause} {fix}"
+        raise GuesskitError(message) from None
+    if not any(is_hidden or "[" in key for key, is_hidden in released.items()):
+        return  # Only a parametrized test can mix hidden cases with public ones.
+    for test in _collect(course, course.graded_stages):
+        if (test.key in released) == test.hidden or released.get(test.key):
+            fault = f"the hidden cases of `{test.rule}` cannot be told from the public ones."
             fix = "Write `pytest.param(..., marks=hidden)` last in its list, or add a rule for it."
-            message = (
-                f"the hidden cases of `{test.rule}` cannot be told from the public ones. {fix}"
-            )
-            raise error_at(test.item.path, line_of(test.item), message)
+            raise error_at(test.item.path, line_of(test.item), f"{fault} {fix}")
+
+
+def _collect(course: Course, stages: list[Stage]) -> list[RuleTest]:
+    with CheckSession(course).open(stages) as checks:
+        return [test for tests in checks.tests.values() for test in tests]
 
 
 def _function_of(test: RuleTest) -> tuple[str, int | None]:
@@ -93,6 +81,8 @@ def _function_of(test: RuleTest) -> tuple[str, int | None]:
 
 
 class _WithoutHidden(ast.NodeTransformer):
+    """Removes hidden parameters, and the test functions that are given by name and line."""
+
     def __init__(self, hidden: set[tuple[str, int | None]]) -> None:
         self._hidden = hidden
 
@@ -101,7 +91,7 @@ class _WithoutHidden(ast.NodeTransformer):
         return None if is_hidden else self.generic_visit(node)
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
-        """A class of tests keeps only what its public tests need."""
+        """Remove a test class's hidden tests, and whatever in it only they need."""
         self.generic_visit(node)
         if node.name.startswith("Test"):
             methods = (inner.name for inner in node.body if isinstance(inner, FUNCTIONS))
@@ -134,6 +124,7 @@ def _needed(body: list[ast.stmt], tests: Iterable[str]) -> set[ast.stmt]:
 
 
 def _set_by(node: ast.stmt) -> set[str]:
+    """Return the names that a statement defines or may change, a fixture's alias among them."""
     if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         marks = [word for d in node.decorator_list for word in getattr(d, "keywords", [])]
         aliases = [word.value for word in marks if word.arg == "name"]
@@ -143,6 +134,7 @@ def _set_by(node: ast.stmt) -> set[str]:
 
 
 def _is_automatic(node: ast.stmt) -> bool:
+    """Tell whether a statement takes effect without any test naming it, as a hook does."""
     if isinstance(node, FUNCTIONS):
         is_autouse = any("autouse" in ast.unparse(mark) for mark in node.decorator_list)
         return is_autouse or bool(re.match(r"pytest_|setup_|teardown_", node.name))
@@ -150,7 +142,7 @@ def _is_automatic(node: ast.stmt) -> bool:
 
 
 def _used_by(node: ast.stmt) -> set[str]:
-    """A fixture may be named by an argument or in a text, and a constant in a docstring."""
+    """Return the names that a statement may use, counting its parameters and those in strings."""
     used: set[str] = set()
     for inner in ast.walk(node):
         match inner:
@@ -170,21 +162,30 @@ def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
     """
     given = {name: path for stage in parts for name, path in given_files(course, stage).items()}
     graded = [stage for stage in parts if stage.exercises]
-    public = with_checks(course, graded, partial(_public, course)) if given and graded else {}
-    if not public:
+    if not (given and graded):
         return set()
+    with CheckSession(course).open(graded) as checks:
+        if not any(test.hidden for tests in checks.tests.values() for test in tests):
+            return set()
+        public = {
+            f"assignments/{stage.name}/{name}": text
+            for stage in graded
+            if checks.tests.keys() & stage.exercise_names
+            for name, text in public_files(course, stage, checks).items()
+        }
     groups = _groups(given)
 
     @cache
     def outcome(is_public: bool, change: str = "", *chosen: str) -> object:
+        """Return how the reference fares in the public or all checks, with some files changed."""
         names = {name for group in chosen for name in groups[group]}
-        files = _changed_source(course, parts, change, names)
-        return _failures(course, graded, {**files, **public} if is_public else files)
+        paths = {p for s in parts for name, p in given_files(course, s).items() if name in names}
+        files = _changed_source(course, paths, change)
+        return _failures(course, graded, files | public if is_public else files)
 
     def is_read(is_public: bool, chosen: list[str]) -> bool:
-        return any(
-            outcome(is_public, c, *chosen) != outcome(is_public) for c in ("remove", "spoil")
-        )
+        outcomes = (outcome(is_public, change, *chosen) for change in ("remove", "spoil"))
+        return any(changed != outcome(is_public) for changed in outcomes)
 
     def is_needed_by_students(chosen: list[str]) -> bool:
         # A notebook's own cells may read it for a result that only a hidden test looks at.
@@ -192,29 +193,14 @@ def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
         is_early = has_cells and outcome(False, "hide", *chosen) != outcome(False)
         return is_early or is_read(True, chosen)
 
-    texts = [*public.values(), *(text for stage in parts for text in _texts(course, stage))]
-    read = _those_that(partial(is_read, False), _unnamed(list(groups), texts, given))
-    needed = _those_that(is_needed_by_students, read)
+    texts = [*public.values(), *(text for stage in parts for text in _visible_texts(course, stage))]
+    read = _bisect(partial(is_read, False), _unnamed(list(groups), texts, given))
+    needed = _bisect(is_needed_by_students, read)
     return {name for group in read if group not in needed for name in groups[group]}
 
 
-def _public(course: Course, checks: CheckSession) -> dict[str, str]:
-    """Return the public part of each checks file by its path, or nothing if no check is hidden."""
-    if not any(test.hidden for tests in checks.tests.values() for test in tests):
-        return {}
-    return {
-        f"assignments/{stage.name}/{name}": text
-        for stage in course.graded_stages
-        if checks.tests.keys() & stage.exercise_names
-        for name, text in public_files(course, stage, checks).items()
-    }
-
-
 def _groups(names: Collection[str]) -> dict[str, list[str]]:
-    """Group file names by subfolder where a subfolder has more than `_CROWDED` files.
-
-    Every other file is a group by itself, keyed by the file's name.
-    """
+    """Group file names by subfolder where that is crowded. Any other file is its own group."""
     folders = {name: name.rpartition("/")[0] for name in names}
     sizes, groups = Counter(folders.values()), dict[str, list[str]]()
     for name, folder in folders.items():
@@ -222,53 +208,45 @@ def _groups(names: Collection[str]) -> dict[str, list[str]]:
     return groups
 
 
-def _texts(course: Course, stage: Stage) -> list[str]:
+def _visible_texts(course: Course, stage: Stage) -> list[str]:
     """Return what students read of a stage, and the solutions that they are to arrive at."""
     texts = [data.decode(errors="replace") for data in reference_modules(course, stage).values()]
-    for path in (
-        course.reference_file(stage),
-        *(course.stage_file(stage, n) for n in _STUDENTS_READ),
-    ):
-        if path.is_file() and path.suffix == ".ipynb":
+    paths = [course.reference_file(stage), *(course.stage_file(stage, n) for n in _STUDENTS_READ)]
+    for path in filter(Path.is_file, paths):
+        if path.suffix == ".ipynb":
             texts += [cell.text for cell in notebook_cells(path)]
-        elif path.is_file():
+        else:
             texts.append(source.read_text(path))
     return texts
 
 
 def _unnamed(groups: list[str], texts: list[str], given: Mapping[str, Path]) -> list[str]:
     """Return the groups of files that `texts` never mention, directly or through a given module."""
-    while named := [group for group in groups if any(_names(text, group) for text in texts)]:
+    while named := [group for group in groups if any(_mentions(text, group) for text in texts)]:
         groups = [group for group in groups if group not in named]
         texts = [source.read_text(given[group]) for group in named if group.endswith(".py")]
     return groups
 
 
-def _names(text: str, group: str) -> bool:
+def _mentions(text: str, group: str) -> bool:
     """Tell whether the text has the file's name, or has its stem in quotes or in an import."""
     name, stem = re.escape(PurePosixPath(group).name), re.escape(PurePosixPath(group).stem)
     imported = rf"|\b(?:import|from) .*\b{stem}\b" if group.endswith(".py") else ""
     return bool(re.search(rf"""(?<![\w-]){name}(?!\w)|["']{stem}["']{imported}""", text))
 
 
-def _those_that(matters: Callable[[list[str]], bool], groups: list[str]) -> list[str]:
-    """Return the groups for which `matters([group])` is true, searching by halves.
-
-    A half for which `matters` is false is not searched further.
-    """
+def _bisect(matters: Callable[[list[str]], bool], groups: list[str]) -> list[str]:
+    """Return the groups for which `matters([group])` is true. Whole halves are tested first."""
     if not groups or not matters(groups):
         return []
     if half := len(groups) // 2:
-        return _those_that(matters, groups[:half]) + _those_that(matters, groups[half:])
+        return _bisect(matters, groups[:half]) + _bisect(matters, groups[half:])
     return groups
 
 
-def _changed_source(
-    course: Course, parts: list[Stage], change: str, names: set[str]
-) -> dict[str, bytes | Path]:
-    """Return the course's files, with these given files removed, spoilt or hidden."""
-    files: dict[str, bytes | Path] = {**source_paths(course)}
-    paths = {path for s in parts for name, path in given_files(course, s).items() if name in names}
+def _changed_source(course: Course, paths: set[Path], change: str) -> dict[str, Content]:
+    """Return the course's source, with the data files at `paths` removed, spoilt or hidden."""
+    files: dict[str, Content] = {**data_files.source_paths(course)}
     for path in paths:
         del files[name := path.relative_to(course.folder).as_posix()]
         if change == "spoil":
@@ -278,18 +256,13 @@ def _changed_source(
     return files
 
 
-def _failures(
-    course: Course, stages: list[Stage], files: Mapping[str, str | bytes | Path]
-) -> object:
+def _failures(course: Course, stages: list[Stage], files: dict[str, Content]) -> object:
     """Return what the reference fails or skips in a course that is made of these files."""
-
-    def run(grader: Grader) -> object:
-        failed = [name for stage in stages for name, _ in grader.find_faults(stage)]
-        return failed, sorted(grader.checks.skipped)
-
     with tempfile.TemporaryDirectory() as name:
-        write(files, folder := Path(name).resolve(), link=True)
+        data_files.write(files, folder := Path(name).resolve(), link=True)
         try:
-            return with_grader(replace(course, folder=folder), run, stages=stages)
-        except GuesskitError:  # the checks cannot be collected, or the reference cannot be loaded
+            with open_grader(replace(course, folder=folder), stages=stages) as grader:
+                failed = [name for stage in stages for name, _ in grader.find_faults(stage)]
+                return failed, sorted(grader.checks.skipped)
+        except GuesskitError:  # The checks cannot be collected, or the reference cannot be loaded.
             return None

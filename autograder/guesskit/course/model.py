@@ -95,6 +95,7 @@ class Limits:
 class Exercise:
     name: str = setting("The name that students define.", pattern=IDENTIFIER)
     points: float = setting("Its rules share these points. With 0, it is only practice.", ge=0)
+    kind: Kind = setting("Leave it out for a function, class or variable.", default="function")
     uses: list[str] = setting(
         "Earlier exercises that it may call. A bug in one costs points only there.", factory=list
     )
@@ -102,7 +103,6 @@ class Exercise:
         "For each argument, a global variable that may stand in for it, or null.", factory=list
     )
     call_seconds: float | None = setting("Replaces limits.call_seconds.", default=None, gt=0)
-    kind: Kind = setting("Leave it out for a function, class or variable.", default="function")
     choices: list[str] = setting("The options of a multiple-choice question.", factory=list)
     tolerance: float = setting("How far off a numeric answer may be.", default=0, ge=0)
     extra: bool = setting("Its points count, but not in the maximum.", default=False)
@@ -114,12 +114,12 @@ class Stage:
     name: str = setting("The name of its folder in assignments/.", pattern=IDENTIFIER)
     title: str = setting("Its name in reports.")
     notebook: str = setting("The notebook that students get.", default="", pattern=_NOTEBOOK)
+    file: str = setting("A Python file that students write.", default="", pattern=_PYTHON_FILE)
+    modules: list[str] = setting("Other Python files that students hand in with it.", factory=list)
     rules: dict[str, Any] = setting("The values that its given.py declares.", factory=dict)
     exercises: list[Exercise] = setting("Its exercises, in the lesson's order.", factory=list)
     due: Moment | None = setting("Its deadline: 2026-09-24 23:59, or just a date.", default=None)
-    file: str = setting("A Python file that students write.", default="", pattern=_PYTHON_FILE)
     weight: float | None = setting("Its weight in the term, if not its points.", default=None, ge=0)
-    modules: list[str] = setting("Other Python files that students hand in with it.", factory=list)
 
     @property
     def points(self) -> float:
@@ -184,14 +184,14 @@ class Settings:
     format: int = setting("The version of this file's format.")
     title: str = setting("The course's name.")
     stages: list[Stage] = setting("There is one stage for each lesson.", min_length=1)
+    assignments: list[Assignment] = setting("Stages that are handed in together.", factory=list)
+    packages: list[str] = setting("What the course imports, as pip names them.", factory=list)
     seed: int = setting("The seed for the hidden checks' cases. Keep it secret.", default=0)
     limits: Limits = setting("The limits on student code.", factory=Limits)
     timezone: ZoneName | None = setting("The deadlines' zone, such as Europe/Paris.", default=None)
     late: LatePolicy | None = setting("What lateness costs.", default=None)
     extensions: list[Extension] = setting("Later deadlines for single students.", factory=list)
-    packages: list[str] = setting("What the course imports, as pip names them.", factory=list)
     term: Term = setting("How the assignments add up to the term's total.", factory=Term)
-    assignments: list[Assignment] = setting("Stages that are handed in together.", factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
-"""`guesskit check`: the public checks on one file, as check() runs them in a notebook."""
+"""Run the public checks on a student's saved files, for `guesskit check` and `status`."""
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking.grade import Grader, with_grader
+from guesskit.checking.grade import Grader, open_grader
 from guesskit.course.model import Course, Stage
 from guesskit.intake.readers import Work
 from guesskit.intake.stages import FoundStage, choose_stages_by_grading, read_clues
@@ -29,7 +29,7 @@ from guesskit.student.folder import (
 
 
 def file_to_check(place: Path, chosen: Path | None) -> Path:
-    """A file itself. Of a folder, the lesson with answers that was saved last, else the first."""
+    """Return `place` if it is a file. Else choose the lesson last worked on, or the first."""
     if not place.exists():
         for stage in load_student_course(chosen, Path()).graded_stages:
             if place.name in stage.exercise_names:
@@ -49,7 +49,7 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
 
 
 def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
-    """Print the results. Returns whether everything passes."""
+    """Check one file and print the results. Return whether everything passes."""
     course = load_student_course(chosen, file.parent)
     work = read_file(course, file)
     for note in work.notes:
@@ -73,6 +73,7 @@ def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
 
 
 def stages_of(course: Course, work: Work) -> list[Stage]:
+    """Return a file's stages. It is run only if its names leave them in doubt."""
     clues = read_clues(course, work)
     found = find_stages(course, work) if clues.needs_facts else clues.named
     return [one.stage for one in found]
@@ -81,51 +82,45 @@ def stages_of(course: Course, work: Work) -> list[Stage]:
 def find_stages(course: Course, work: Work, grader: Grader | None = None) -> list[FoundStage]:
     """Decide a file's stages as `guesskit grade` does, but by the public checks."""
     clues = read_clues(course, work)
-
-    def run(grader: Grader) -> list[FoundStage]:
-        facts = {s.name: grader.facts(s) for s in course.graded_stages if clues.needs_facts}
-        return choose_stages_by_grading(
-            clues, facts, lambda stage: grader.grade(stage, work.cells, files=work.files)
-        )
-
     if not (clues.needs_facts or clues.is_starter):
         return clues.named
-    return run(grader) if grader else with_grader(course, run, public_only=True)
+    with nullcontext(grader) if grader else open_grader(course, public_only=True) as grader:
+        facts = {s.name: grader.facts(s) for s in course.graded_stages if clues.needs_facts}
+        grade = partial(grader.grade, cells=work.cells, files=work.files)
+        return choose_stages_by_grading(clues, facts, grade)
 
 
 def check_work(course: Course, stages: list[Stage], work: Work) -> list[list[ExerciseResult]]:
-    def check(grader: Grader) -> list[list[ExerciseResult]]:
+    """Run the public checks of these stages on a file's contents, and return each one's results."""
+    with open_grader(course, stages=stages, public_only=True) as grader:
         if not course.is_pack:
             grader.verify(*stages)
         return [grader.grade(stage, work.cells, files=work.files) for stage in stages]
 
-    return with_grader(course, check, stages=stages, public_only=True)
-
-
-_POLL_SECONDS = 0.15
-
-Stamps = dict[Path, tuple[int, int, int]]
-
 
 def check_every_save(place: Path, chosen: Path | None) -> None:
-    """Watch a file, or whichever file of a folder is saved, until Ctrl-C."""
+    """Check a file, or any file in a folder, each time it is saved, until Ctrl-C."""
     with suppress(KeyboardInterrupt):
         for file in _saves(place, chosen):
             Console(force_jupyter=False).clear()
             say(f"{file}, at {time.strftime('%H:%M:%S')}\n")
             try:
                 check_file(file, chosen)
-            except GuesskitError as error:  # the next save may mend it
+            except GuesskitError as error:  # The next save may mend it.
                 say(str(error))
             say("\nWatching. Save to check again; press Ctrl-C to stop.")
     say("\nStopped watching.")
 
 
 def _saves(place: Path, chosen: Path | None) -> Iterator[Path]:
+    """Yield the file to check first, and then each file as it is saved.
+
+    Polling by name sees an editor that saves by renaming, and works on network drives.
+    """
     checked = previous = _stamps(place)
     yield file_to_check(place, chosen)
     while True:
-        time.sleep(_POLL_SECONDS)
+        time.sleep(0.15)
         now = _stamps(place)
         # A file that is still growing, or is empty or gone, is in the middle of being saved.
         saved = [p for p, stamp in now.items() if stamp == previous.get(p) != checked.get(p)]
@@ -135,7 +130,8 @@ def _saves(place: Path, chosen: Path | None) -> Iterator[Path]:
             yield max(saved, key=now.__getitem__)
 
 
-def _stamps(place: Path) -> Stamps:
+def _stamps(place: Path) -> dict[Path, tuple[int, int, int]]:
+    """Return the time, size and inode of each watched file that is not empty."""
     stamps = {}
     for path in code_files(place) if place.is_dir() else [place]:
         with suppress(OSError):
@@ -145,32 +141,34 @@ def _stamps(place: Path) -> Stamps:
 
 
 def show_status(folder: Path, chosen: Path | None) -> None:
+    """Print how far the student has got in each stage, going by the saved files in a folder."""
     course = load_student_course(chosen, folder)
-
-    def work(grader: Grader) -> list[StageProgress]:
+    stages = course.settings.stages
+    with open_grader(course, public_only=True) as grader:
         files = lesson_files(course, folder, partial(find_stages, course, grader=grader))
-        if not files and not any(_named_for(stage, folder) for stage in course.settings.stages):
+        if not files and not any(_named_for(stage, folder) for stage in stages):
             raise no_lessons(folder)
-        return [_progress(grader, stage, files, folder) for stage in course.settings.stages]
-
-    print_progress(course.settings.title, with_grader(course, work, public_only=True))
+        progress = [_progress(grader, stage, files, folder) for stage in stages]
+    print_progress(course.settings.title, progress)
 
 
 def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Path) -> StageProgress:
+    """Grade each copy of a stage's lesson that has answers, and report the best."""
     copies = [file for file in files if file.stage is stage]
     if not copies:
         return _without_answers(grader.course, stage, folder)
     rivals = [file for file in copies if file.written] or copies[:1]
     results = {f.path: grader.grade(stage, f.work.cells, files=f.work.files) for f in rivals}
-    counts = max(rivals, key=lambda f: round(sum(r.score for r in results[f.path]), 2))
-    name = counts.path.name
-    notes = [f"{name}: {note}" for note in counts.work.notes]
-    if others := [file.path.name for file in rivals if file is not counts]:
+    best = max(rivals, key=lambda f: round(sum(r.score for r in results[f.path]), 2))
+    name = best.path.name
+    notes = [f"{name}: {note}" for note in best.work.notes]
+    if others := [file.path.name for file in rivals if file is not best]:
         notes.append(f"{name} counts here. Answers are also in {', '.join(others)}.")
-    return StageProgress(stage, name, results[counts.path], notes)
+    return StageProgress(stage, name, results[best.path], notes)
 
 
 def _without_answers(course: Course, stage: Stage, folder: Path) -> StageProgress:
+    """Report a stage whose exercises no file defines, saying why if a file has its name."""
     for path in _named_for(stage, folder):
         try:
             read_file(course, path)

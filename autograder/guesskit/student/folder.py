@@ -1,4 +1,4 @@
-"""Find a learner's lesson files by what they hold, whatever they are called now."""
+"""Find a student's course and lesson files, the latter by their contents and not their names."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import given_files
-from guesskit.course.locate import PACK_FILE, PACK_FOLDER, pack_folder
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER, has_pack, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
 from guesskit.intake.companion_files import add_companions, list_neighbours
@@ -29,11 +29,11 @@ class LessonFile:
     path: Path
     stage: Stage
     work: Work
-    written: frozenset[str]
+    written: frozenset[str]  # The student has begun these exercises in this file.
 
 
 def working_folder(chosen: Path | None) -> Path:
-    """The chosen folder, else this one, else the one that `start` makes in it."""
+    """Return the chosen folder, else this one, or the one that `guesskit start` made in it."""
     if chosen is None:
         is_inside = Path(PACK_FOLDER).is_dir() or not DEFAULT_FOLDER.is_dir()
         return Path() if is_inside else DEFAULT_FOLDER
@@ -48,9 +48,8 @@ def no_lessons(folder: Path) -> GuesskitError:
 
 
 def code_files(folder: Path) -> list[Path]:
-    """Its notebooks and scripts, without editors' locks and drafts."""
-    pack = folder / PACK_FOLDER
-    stages = load_pack(pack).settings.stages if (pack / PACK_FILE).is_file() else []
+    """Return a folder's notebooks and scripts, leaving out editors' lock files and drafts."""
+    stages = load_pack(folder / PACK_FOLDER).settings.stages if has_pack(folder) else []
     folders = {folder, *((folder / stage.hand_in).parent for stage in stages)}
     paths = (p for f in folders for p in f.glob("*") if p.suffix.lower() in (".ipynb", ".py"))
     return sorted(p for p in paths if not p.name.startswith((".", "~", "#")) and p.is_file())
@@ -84,11 +83,11 @@ def lesson_files(
         if index == 0 or one.written
     ]
 
-    def use(file: LessonFile) -> tuple[int, bool, float]:
+    def rank(file: LessonFile) -> tuple[int, bool, float]:
         has_its_name = file.path.stem == Path(file.stage.hand_in).stem
         return len(file.written), has_its_name, file.path.stat().st_mtime
 
-    return sorted(found, key=use, reverse=True)
+    return sorted(found, key=rank, reverse=True)
 
 
 def read_file(course: Course, file: Path) -> Work:
@@ -104,17 +103,17 @@ def read_file(course: Course, file: Path) -> Work:
 
 
 def say(text: str) -> None:
+    """Print text that may hold a student's own file names, so that any console can show it."""
     print(encodable(printable(text), sys.stdout.encoding or "utf-8"), flush=True)
 
 
 def load_student_course(chosen: Path | None, near: Path) -> Course:
-    """The chosen course or pack, else the pack that is nearest to a student's folder."""
+    """Load the chosen course or pack, or else the pack that is nearest to a student's folder."""
     if chosen is None:
         return load_pack(pack_folder(near, Path.cwd()))
-    if (chosen / PACK_FILE).is_file():
-        return load_pack(chosen)
-    if (chosen / PACK_FOLDER / PACK_FILE).is_file():
-        return load_pack(chosen / PACK_FOLDER)
+    for folder in (chosen, chosen / PACK_FOLDER):
+        if (folder / PACK_FILE).is_file():
+            return load_pack(folder)
     from guesskit.course.load import load_course
 
     return load_course(chosen)

@@ -1,4 +1,7 @@
-"""What a student calls in a notebook. All of it reads only the student pack."""
+"""Define the functions that a student calls in a notebook. They read only the student pack.
+
+The grader is imported late, so that a hint or a prediction does not wait for pytest to load.
+"""
 
 import builtins
 import inspect
@@ -6,29 +9,31 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.prompts import hide_abandoned_prompt
+from guesskit._util.words import join_names
 from guesskit.course.lessons.predictions import load_prediction
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import step_counts
-from guesskit.course.locate import pack_folder
-from guesskit.course.model import NAMED, Course, Stage, unknown_name
-from guesskit.course.pack import HINTS_FILE, load_pack, read_json
+from guesskit.course.model import Course, Stage, unknown_name
+from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
 from guesskit.feedback.missing import close_name, with_kernel_advice
 from guesskit.reports.notebook import outputs
+from guesskit.reports.notebook.colab_menus import DOWNLOAD
 from guesskit.reports.terminal.console import encodable
 from guesskit.results.records import ExerciseResult
-from guesskit.student import hints
+from guesskit.student.hints import advice_after_last_hint, next_hints
 from guesskit.student.predictions import as_quotation, as_text, reply_to
-from guesskit.student.puzzles import puzzle_from
+from guesskit.student.puzzles import judge_order, puzzle_from
 
-Exercise = str | Callable[..., object]  # its name, or the student's function itself
+NameOrFunction = str | Callable[..., object]
 
 
-def check(*exercises: Exercise, step: int | None = None) -> None:
+def check(*exercises: NameOrFunction, step: int | None = None) -> None:
     """Check one exercise, as in `check("get_hint")`. With no name, check the whole notebook.
 
     With `step`, check a game that is built only as far as that step.
@@ -39,13 +44,7 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
     if step is not None and not exercises:
         raise GuesskitError("Give the game's name first, in quotes, and then its step.")
     if not exercises:
-        _require_exercises(pack)
-        stage = _stage_of(pack, namespace)
-        results = run_checks(pack, stage, namespace)
-        has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
-        show(*outputs.stage_output(stage.title, results, hints=has_hints))
-        if _has_cells():
-            _advise_on_handing_in(stage, namespace)
+        _check_notebook(pack, namespace)
     for name in map(_name_of, exercises):
         if step is not None or _is_a_helper(pack, name):
             _check_steps(pack, name, step, namespace)
@@ -56,24 +55,33 @@ def check(*exercises: Exercise, step: int | None = None) -> None:
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
         show(*outputs.exercise_output(result, hints=has_hints))
     if not callable(namespace.get("hint", hint)):
-        print(
-            "A variable called hint has replaced hint(). To get it back: from guesskit import hint"
-        )
+        print("Your variable `hint` has replaced hint(). To get it back: from guesskit import hint")
 
 
-def hint(exercise: Exercise = "") -> None:
+def _check_notebook(pack: Course, namespace: dict[str, Any]) -> None:
+    from guesskit.student.saved_notebook import in_colab, notebook_stage, unsaved_warning
+
+    _require_exercises(pack)
+    grade = partial(run_checks, pack, namespace=namespace)
+    stage = notebook_stage(pack, namespace, _has_cells(), grade)
+    has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
+    show(*outputs.stage_output(stage.title, grade(stage), hints=has_hints))
+    if _has_cells() and (warning := unsaved_warning(stage, namespace)):
+        show(*warning)
+    if _has_cells() and in_colab():
+        print(f"To hand in, choose {DOWNLOAD}, and give in that file.")
+
+
+def hint(exercise: NameOrFunction = "") -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
-    name, pack = _name_of(exercise), nearest_pack()
+    name, namespace, pack = _name_of(exercise), _callers_namespace(), nearest_pack()
     if not _is_a_helper(pack, name):
-        _stage_with(pack, name, _callers_namespace())
-    namespace = _callers_namespace()
+        _stage_with(pack, name, namespace)
     folder = Path(namespace["__file__"]).parent if namespace.get("__file__") else None
-    steps, total = hints.next_hints(
-        pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder
-    )
-    show(*outputs.hint_output(name, steps, total))
-    if len(steps) == total and (more := hints.advice_after_last_hint(pack, name)):
-        print(more)
+    hints, total = next_hints(pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder)
+    show(*outputs.hint_output(name, hints, total))
+    if len(hints) == total and (advice := advice_after_last_hint(pack, name)):
+        print(advice)
 
 
 def predict(name: str = "", *answer: object) -> None:
@@ -85,10 +93,8 @@ def predict(name: str = "", *answer: object) -> None:
     _display(as_text(reply), {"text/markdown": as_quotation(reply)})
 
 
-def puzzle(exercise: Exercise = "", *order: object) -> None:
+def puzzle(exercise: NameOrFunction = "", *order: object) -> None:
     """Show a solution's lines, shuffled. Give their numbers, as in "3 1 2", to try an order."""
-    from guesskit.student.puzzles import view_of
-
     if nbgrader_step():
         return
     name, pack = _name_of(exercise), nearest_pack()
@@ -99,15 +105,12 @@ def puzzle(exercise: Exercise = "", *order: object) -> None:
         print(f'This solution is too short for a puzzle. If you are stuck, try hint("{name}").')
     else:
         numbers = lines.read_order(" ".join(map(str, order)))
-        view = view_of(
-            pack, name, lines, numbers, lambda own: run_checks(pack, stage, own, [name])[0]
-        )
-        show(*outputs.puzzle_output(view))
+        grade = partial(run_checks, pack, stage, only=[name])
+        show(*outputs.puzzle_output(judge_order(pack, name, lines, numbers, grade)))
 
 
-def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
+def solution(exercise: NameOrFunction = "", *, anyway: bool = False) -> None:
     """Show a solution, and why it is written so, once yours passes or you say `anyway=True`."""
-
     name, pack = _name_of(exercise), nearest_pack()
     if not (found := load_solution(pack, name)):
         print(f'This course has no solutions to show. If you are stuck, try hint("{name}").')
@@ -126,7 +129,7 @@ def solution(exercise: Exercise = "", *, anyway: bool = False) -> None:
 
 
 def ready(*exercises: str) -> bool:
-    """Whether these exercises pass. If not, say which to finish before running this cell."""
+    """Return whether these exercises pass. If they do not, say which to finish first."""
     if nbgrader_step():
         return False
     namespace, pack = _callers_namespace(), nearest_pack()
@@ -134,11 +137,11 @@ def ready(*exercises: str) -> bool:
     results = [r for s in stages for r in run_checks(pack, pack.stage(s), namespace, exercises)]
     waiting = [result.name for result in results if not result.is_done]
     if waiting:
-        print(f"This cell needs {' and '.join(waiting)}. Come back when check() passes for that.")
+        print(f"This cell needs {join_names(waiting)}. Come back when check() passes for that.")
     return not waiting
 
 
-def play_my(game: Exercise = "") -> None:
+def play_my(game: NameOrFunction = "") -> None:
     """Play your own game. The stop button ends it."""
     if nbgrader_step():
         return
@@ -152,7 +155,7 @@ def play_my(game: Exercise = "") -> None:
         print("\nGame stopped.")
         hide_abandoned_prompt(stop)
     except (EOFError, NotImplementedError) as error:
-        if type(error) is NotImplementedError:  # a kernel without a keyboard raises a subclass
+        if type(error) is NotImplementedError:  # A kernel with no keyboard raises a subclass.
             raise
         print("\nNobody can type here, so the game has stopped.")
 
@@ -165,11 +168,10 @@ def replay(
 
     if entries is None:
         raise GuesskitError("Copy the whole replay(...) call that a game's failed check shows.")
-    pack = nearest_pack()
-    print(replay_text(pack, game, _callers_namespace(), entries, seed, steer))
+    print(replay_text(nearest_pack(), game, _callers_namespace(), entries, seed, steer))
 
 
-def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> None:
+def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any) -> None:
     """Go through a call line by line, as in `step_through(get_hint, 40, 10, 50)`.
 
     A game is played first. The stop button ends it, and shows the steps so far.
@@ -193,13 +195,14 @@ def step_through(function: Exercise = "", /, *arguments: Any, **named: Any) -> N
 
 
 def nbgrader_step() -> str:
-    """`autograde` or `validate` while nbgrader runs the notebook. Only graded cells work then."""
+    """Return "autograde" or "validate" while nbgrader is running the notebook, or else nothing."""
     return os.environ.get("NBGRADER_EXECUTION", "")
 
 
 def run_checks(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
+    """Run a stage's public checks on a namespace: for all exercises, or `only` these."""
     from guesskit.checking.backends.kernel import Saved
     from guesskit.checking.grade import open_grader
 
@@ -212,16 +215,12 @@ def run_checks(
         return grader.grade_namespace(stage, namespace, only, saved)
 
 
-def nearest_pack() -> Course:
-    script = getattr(sys.modules.get("__main__"), "__file__", None)
-    return load_pack(pack_folder(*([Path(script).parent] if script else []), Path.cwd()))
-
-
 def _callers_namespace() -> dict[str, Any]:
+    """Return the global variables of the student's code that called this function's caller."""
     return sys._getframe(2).f_globals
 
 
-def _name_of(exercise: Exercise) -> str:
+def _name_of(exercise: NameOrFunction) -> str:
     name = exercise if isinstance(exercise, str) else getattr(exercise, "__name__", None)
     if not name or not isinstance(name, str):
         _require_exercises(pack := nearest_pack())
@@ -236,7 +235,7 @@ def _require_exercises(pack: Course) -> None:
 
 
 def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
-    """The exercise's stage. For any other name, only this lesson's exercises are suggested."""
+    """Return an exercise's stage. For an unknown name, suggest this lesson's exercises."""
     _require_exercises(pack)
     if any(name in stage.exercise_names for stage in pack.graded_stages):
         return pack.exercise(name)[0]
@@ -244,7 +243,7 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
     names = [exercise for stage in own or pack.graded_stages for exercise in stage.exercise_names]
     if name.isidentifier() and callable(namespace.get(name)) and not close_name(name, names):
         raise GuesskitError(
-            f"`{name}` is no exercise, so it has no check and no hints. Try it by calling it. "
+            f"`{name}` is no exercise, so it has no check and no hints. To test it, call it. "
             f"The exercises are: {', '.join(names)}."
         )
     if own and not name.isidentifier():
@@ -253,7 +252,7 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
 
 
 def _is_a_helper(pack: Course, name: str) -> bool:
-    """Whether it has steps to check, and is no exercise."""
+    """Tell whether a name is that of a helper function, which has step checks but no points."""
     stages = pack.graded_stages
     is_exercise = any(name in stage.exercise_names for stage in stages)
     return not is_exercise and any(name in step_counts(pack, stage) for stage in stages)
@@ -285,57 +284,8 @@ def _is_written(name: str, namespace: dict[str, Any]) -> bool:
     return Runner(namespace).describe(name).state == "written"
 
 
-def _stage_of(pack: Course, namespace: dict[str, Any]) -> Stage:
-    """Return the notebook's stage. Its code decides as in grading, unless its lesson is known."""
-    from guesskit.checking.backends.kernel import history
-    from guesskit.checking.reference.recording import recorded_facts
-    from guesskit.course.lessons.summary import needs_layout
-    from guesskit.intake.readers import Work
-    from guesskit.intake.stages import choose_stages_by_grading, read_clues
-    from guesskit.student.saved_notebook import own_stage, stage_on_the_page
-
-    is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
-    if is_unclear and (shown := stage_on_the_page(pack)):
-        return shown
-    live = [
-        name
-        for name, value in namespace.items()
-        if not (callable(value) and str(getattr(value, "__module__", "")).startswith("guesskit"))
-    ]
-
-    def defined(stage: Stage) -> int:
-        return sum(exercise.name in live for exercise in stage.of_kind(*NAMED))
-
-    # Lessons share cells, such as an import, so one that ran counts for less than an answer.
-    own = own_stage(pack, namespace) if _has_cells() else None
-    if own and defined(own) == max(map(defined, pack.graded_stages)):
-        return own
-    # The history outlasts `%reset`, so it may hold an earlier lesson whose definitions are gone.
-    ran = history(namespace)
-    definitions = (s for s in ran.statements if s.kind == "definition")
-    gone = {ran.cell_of(s).number for s in definitions if namespace.keys().isdisjoint(s.binds)}
-    cells = [cell for cell in ran.cells if cell.number not in gone]
-    clues = read_clues(pack, Work(cells), live=live)
-    facts = {stage.name: recorded_facts(pack, stage) for stage in pack.graded_stages}
-    if found := choose_stages_by_grading(
-        clues, facts, lambda stage: run_checks(pack, stage, namespace)
-    ):
-        return found[0].stage
-    raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
-
-
-def _advise_on_handing_in(stage: Stage, namespace: dict[str, Any]) -> None:
-    from guesskit.reports.notebook.colab_menus import DOWNLOAD
-    from guesskit.student.saved_notebook import in_colab, unsaved
-
-    if found := unsaved(stage, namespace):
-        title, advice = f"The saved {found.file} differs from what ran", found.advice()
-        show(*outputs.warning_output(title, advice))
-    if in_colab():
-        print(f"To hand in, choose {DOWNLOAD}, and give in that file.")
-
-
 def _has_cells() -> bool:
+    """Tell whether this is a notebook's kernel, on a server or in the browser."""
     shell = getattr(builtins, "get_ipython", lambda: None)()
     return hasattr(shell, "kernel") or bool(shell and sys.platform == "emscripten")
 

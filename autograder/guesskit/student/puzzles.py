@@ -9,27 +9,26 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from guesskit._util import parsing
 from guesskit._util.errors import GuesskitError
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.model import Course
-from guesskit.reports.notebook.outputs import PuzzleLine, PuzzleView
+from guesskit.reports.notebook.outputs import PuzzleView
 from guesskit.results.records import Evidence, ExerciseResult
 
 _FEWEST_LINES = 3
 
-Grade = Callable[[dict[str, Any]], ExerciseResult]  # the exercise, as a namespace holds it
+Grade = Callable[[dict[str, Any]], list[ExerciseResult]]
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """A piece is one line of code, or one statement that is spread over several."""
 
+    number: int  # A piece with the number 0 is given, and stays in its place.
     text: str
-    number: int = 0  # 0: it is given, and stays in its place
 
 
 @dataclass(frozen=True)
@@ -57,28 +56,24 @@ class LinePuzzle:
         """Return the lines left to place, shuffled, each under the first line of its function."""
         shuffled = self.arranged(sorted(self.order))
         left = [piece for piece in shuffled if piece.number not in placed]
-        followers = [*left[1:], Piece("")]
+        followers = [*left[1:], Piece(0, "")]
         return [a for a, b in zip(left, followers, strict=True) if a.number or b.number]
 
-    def read_order(self, typed: object) -> list[int]:
-        order = [int(number) for number in re.findall(r"[0-9]{1,9}", str(typed))]
-        if re.search(r"[^\W\d]", str(typed)):
+    def read_order(self, typed: str) -> list[int]:
+        """Return the line numbers that a student typed. Refuse unknown and repeated ones."""
+        order = [int(number) for number in re.findall(r"[0-9]{1,9}", typed)]
+        if re.search(r"[^\W\d]", typed):
             raise GuesskitError('Give only the lines\' numbers, with spaces between: "3 1 2".')
         for number in order:
             if number not in self.order:
-                last = len(self.order)
-                raise GuesskitError(
-                    f"There is no line {number}. Use 1 to {last}, with spaces between them."
-                )
+                fix = f"Use 1 to {len(self.order)}, with spaces between them."
+                raise GuesskitError(f"There is no line {number}. {fix}")
             if order.count(number) > 1:
                 raise GuesskitError(f"Line {number} is there twice. Use each line once.")
         return order
 
     def right_start(self, order: list[int]) -> int:
-        """Count the right lines before the first wrong one.
-
-        Two lines with the same text are right in either order.
-        """
+        """Count the right lines before the first wrong one. Equal lines may come in any order."""
         texts = {piece.number: piece.text for piece in self.solved}
         same = [texts[a] == texts[b] for a, b in zip(order, self.order, strict=False)]
         return [*same, False].index(False)
@@ -87,33 +82,33 @@ class LinePuzzle:
 def puzzle_from(code: str) -> LinePuzzle | None:
     """Make a puzzle that is the same for every student, or None if there are too few lines."""
     pieces: list[Piece] = []
-    chance = random.Random(code)
+    rng = random.Random(code)
     for is_body, group in groupby(_lines(code), lambda line: line.startswith(" ")):
         lines, first = list(group), sum(bool(piece.number) for piece in pieces) + 1
-        numbers = _shuffled(first, len(lines), chance) if is_body else [0] * len(lines)
-        pieces += map(Piece, lines, numbers)
+        numbers = _shuffled(first, len(lines), rng) if is_body else [0] * len(lines)
+        pieces += map(Piece, numbers, lines)
     puzzle = LinePuzzle(pieces)
     return puzzle if len(puzzle.order) >= _FEWEST_LINES else None
 
 
-def _shuffled(first: int, count: int, chance: random.Random) -> list[int]:
-    """Only `random()` is sure to give the same numbers in every version of Python."""
+def _shuffled(first: int, count: int, rng: random.Random) -> list[int]:
+    """Shuffle `count` numbers from `first` up, in the same way in every version of Python."""
     numbers = list(range(first, first + count))
-    mixed = sorted(numbers, key=lambda _: chance.random())
+    mixed = sorted(numbers, key=lambda _: rng.random())
     return mixed[::-1] if mixed == numbers else mixed
 
 
 def _lines(code: str) -> list[str]:
-    """Return the lines without docstrings, comments and blanks, whose place nobody could tell."""
+    """Split code into pieces. Docstrings and comments are dropped: their place is arbitrary."""
     lines = dict(enumerate(code.split("\n"), start=1))
     for node in ast.walk(parsing.parse(code)):
         if isinstance(node, ast.stmt):
-            _gather(lines, node)
+            _join_lines(lines, node)
     return [text for text in lines.values() if text.strip()[:1] not in ("", "#")]
 
 
-def _gather(lines: dict[int, str], node: ast.stmt) -> None:
-    """Make one entry of a statement, or of the head of a block."""
+def _join_lines(lines: dict[int, str], node: ast.stmt) -> None:
+    """Join the lines of a statement, or of a block's header, into the entry of its first line."""
     body = getattr(node, "body", None) or [case.pattern for case in getattr(node, "cases", [])]
     end = body[0].lineno - 1 if body else node.end_lineno or node.lineno
     parts = [lines.pop(number) for number in range(node.lineno + 1, end + 1) if number in lines]
@@ -123,16 +118,17 @@ def _gather(lines: dict[int, str], node: ast.stmt) -> None:
         lines[node.lineno] = "" if is_docstring else "\n".join([lines[node.lineno], *code])
 
 
-def view_of(
+def judge_order(
     pack: Course, name: str, puzzle: LinePuzzle, order: list[int], grade: Grade
 ) -> PuzzleView:
+    """Return how far an order has got. A complete order unlike the solution's is graded."""
     placed, left = puzzle.arranged(order), puzzle.without(order)
-    view = PuzzleView(name, _rows(placed), _rows(left), puzzle.right_start(order))
+    view = PuzzleView(name, [*placed], [*left], puzzle.right_start(order))
     if left or view.right_start == len(order):
         return view
     code = "\n".join(piece.text for piece in placed)
     try:
-        result = grade(_namespace(pack, name, code))
+        [result] = grade(_namespace(pack, name, code))
     except SyntaxError as error:
         numbers = [piece.number for piece in placed for _ in piece.text.split("\n")]
         number = numbers[min(error.lineno or 1, len(numbers)) - 1]
@@ -145,15 +141,8 @@ def view_of(
     return replace(view, failure=replace(failure, place="", code="", replay=""))
 
 
-def _rows(pieces: list[Piece]) -> list[PuzzleLine]:
-    return [(piece.number, piece.text) for piece in pieces]
-
-
 def _namespace(pack: Course, name: str, code: str) -> dict[str, Any]:
-    """Run `code` as the solution to exercise `name`, along with the stage's other solutions.
-
-    The code runs in a new namespace, so the student's own definitions are not changed.
-    """
+    """Return a new namespace with the stage's solutions, in which `code` is that of `name`."""
     stage = pack.exercise(name)[0]
     namespace = {**vars(load_given(pack, stage)), "__name__": "__main__"}
     with given_modules(pack):

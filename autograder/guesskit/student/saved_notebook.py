@@ -1,47 +1,62 @@
-"""Tell whether a notebook's saved file holds the code that its kernel ran.
+"""Find the notebook that a kernel is running, and compare its saved file with what has run.
 
-Where the file cannot be known, nothing is claimed.
+Colab has no public way to get the open notebook. This is the one module that uses its private one.
 """
 
 import json
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
+from guesskit._util.words import join_names
 from guesskit.checking.backends.kernel import Saved, history
+from guesskit.checking.reference.recording import recorded_facts
 from guesskit.course.lessons.cells import cell_digest
-from guesskit.course.lessons.summary import load_summary
-from guesskit.course.model import Course, Stage
+from guesskit.course.lessons.summary import load_summary, needs_layout
+from guesskit.course.model import NAMED, Course, Stage
 from guesskit.intake.companion_files import choose_companions, list_neighbours
 from guesskit.intake.files import Unreadable, file_on_disk
 from guesskit.intake.misplaced_answers import unwrap_writefile
 from guesskit.intake.readers import Work, read_notebook
-from guesskit.intake.stages import stages_in
+from guesskit.intake.stages import choose_stages_by_grading, read_clues, stages_in
 from guesskit.program.cells import Cell
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.program import Program, ValueOrigins, read_program
 from guesskit.reports.notebook.colab_menus import with_colabs_menus
+from guesskit.reports.notebook.outputs import Output, warning_output
+from guesskit.results.records import ExerciseResult
 
+Namespace = dict[str, Any]
+Grade = Callable[[Stage], list[ExerciseResult]]
+
+_CHANGED = (
+    "The saved {} not what ran. Save the notebook. If you changed a cell after you last ran it, "
+    "or ran cells out of order, choose Kernel → Restart Kernel and Run All Cells."
+)
+_ABSENT = (
+    "{} only in the kernel's memory, not in the file. Save the notebook. If you deleted a cell "
+    "that your answers need, put it back with Edit → Undo Cell Operation, or write it again."
+)
 # A closed tab, or an editor on a Colab runtime, never answers. Only the first wait is long.
 _SECONDS, _SECONDS_AFTER_SILENCE = 15, 2
 _was_silent = False
 
 
 def in_colab() -> bool:
-    return "google.colab" in sys.modules  # its kernel is a class of that package
+    return "google.colab" in sys.modules  # Colab's kernel is a class of that package.
 
 
-def cells_on_the_page() -> list[Cell] | None:
-    """As they are now, whether saved or not. None if Colab does not tell."""
+def _cells_on_the_page() -> list[Cell] | None:
+    """Return the cells of the notebook that is open in Colab, or None if Colab does not reply."""
     global _was_silent
     seconds = _SECONDS_AFTER_SILENCE if _was_silent else _SECONDS
-    with suppress(Exception):  # a private interface may change in any way
+    with suppress(Exception):  # A private interface may change in any way.
         message = import_module("google.colab._message")
         reply = message.blocking_request("get_ipynb", request="", timeout_sec=seconds)
         _was_silent = reply is None
@@ -49,54 +64,54 @@ def cells_on_the_page() -> list[Cell] | None:
     return None
 
 
-Namespace = dict[str, Any]
+def unsaved_warning(stage: Stage, namespace: Namespace) -> Output | None:
+    """Return a warning if the saved notebook differs from the kernel in what answers depend on.
 
-
-@dataclass(frozen=True)
-class Unsaved:
-    file: str
-    changed: list[str]  # the file has another version of these
-    absent: list[str]  # only the kernel has these
-
-    def advice(self) -> list[str]:
-        lines = []
-        if self.changed:
-            lines.append(
-                f"The saved {_listed(self.changed)} {_is(self.changed)} not what ran. Save the "
-                "notebook. If you changed a cell after you last ran it, or ran cells out of order, "
-                "choose Kernel → Restart Kernel and Run All Cells."
-            )
-        if self.absent:
-            lines.append(
-                f"{_listed(self.absent)} {_is(self.absent)} only in the kernel's memory, not in "
-                "the file. Save the notebook. If you deleted a cell that your answers need, put "
-                "it back with Edit → Undo Cell Operation, or write it again."
-            )
-        if in_colab():  # its page is read, whether saved or not
-            lines = [with_colabs_menus(line).replace(" Save the notebook.", "") for line in lines]
-        return [*lines, "Only the saved file is graded. Run `check()` again before you hand it in."]
-
-
-def unsaved(stage: Stage, namespace: Namespace) -> Unsaved | None:
-    """How this notebook's file differs from the kernel, in what the stage's answers depend on."""
-    if str(namespace.get("__file__", "")).endswith(".py"):  # an editor runs a script's cells
+    If the notebook's file cannot be found, there is no warning.
+    """
+    if str(namespace.get("__file__", "")).endswith(".py"):  # An editor is running a script's cells.
         return None
     try:
         if in_colab():
-            cells = cells_on_the_page()
+            cells = _cells_on_the_page()
             candidates = [(Path("notebook"), read_program(cells))] if cells else []
         else:
             candidates = _this_notebook(stage, namespace)
-        found = [_compare(path.name, saved, stage, namespace) for path, saved in candidates]
-    except (ValueError, RecursionError):  # code too odd to compare
+        found = [_differences(saved, stage, namespace) for _, saved in candidates]
+    except (ValueError, RecursionError):  # The code is too odd to compare.
         return None
-    return found[0] if found and all(each.changed or each.absent for each in found) else None
+    if not (found and all(found)):
+        return None
+    lines = [*found[0], "Only the saved file is graded. Run `check()` again before you hand it in."]
+    if in_colab():  # Its page is read whether or not it is saved.
+        lines = [with_colabs_menus(line).replace(" Save the notebook.", "") for line in lines]
+    return warning_output(f"The saved {candidates[0][0].name} differs from what ran", lines)
+
+
+def _differences(saved: Program, stage: Stage, namespace: Namespace) -> list[str]:
+    """Return advice on the names that a saved notebook lacks, or defines unlike the kernel."""
+    ran, changed, absent = history(namespace), [], []
+    in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
+    unreadable = {name for _, part in saved.broken for name in part.names}
+    involved = ran.graph.reached(stage.exercise_names) & ran.graph.bound & namespace.keys()
+    for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:
+        if name not in involved or in_file.of(name) == in_kernel.of(name):
+            continue
+        if name in saved.graph.bound | unreadable:
+            changed.append(name)
+        elif not saved.graph.affecting({"*", name}):
+            absent.append(name)
+    return [
+        advice.format(f"{join_names(names, code=True)} {'is' if len(names) == 1 else 'are'}")
+        for advice, names in ((_CHANGED, changed), (_ABSENT, absent))
+        if names
+    ]
 
 
 def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
-    """What this notebook's file holds, with its modules. Failing that, the lesson's own file."""
+    """Return the cells and companion files of this notebook, or else of the stage's lesson."""
     if in_colab():
-        return _on_the_page(stage)
+        return _work_in_colab(stage)
     paths = [path for path, _ in _this_notebook(stage, namespace)[-1:]]
     for path in paths or [Path(Path(stage.notebook).name)]:
         with suppress(OSError, Unreadable, RecursionError):
@@ -105,10 +120,10 @@ def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     return None
 
 
-def _on_the_page(stage: Stage) -> Saved | None:
-    if cells := cells_on_the_page():
+def _work_in_colab(stage: Stage) -> Saved | None:
+    if cells := _cells_on_the_page():
         modules = {path.name: file_on_disk(path, path.name) for path in Path().glob("*.py")}
-        return cells, choose_companions(cells, modules)[0]  # not a whole mounted Drive
+        return cells, choose_companions(cells, modules)[0]  # Subfolders may hold a whole Drive.
     if stage.of_kind("cell"):
         raise GuesskitError(
             "check() reads this notebook's cells, and Colab's page did not send them. "
@@ -117,22 +132,46 @@ def _on_the_page(stage: Stage) -> Saved | None:
     return None
 
 
-def stage_on_the_page(pack: Course) -> Stage | None:
-    """In Colab, the lesson that is open, whichever others have run in its kernel."""
-    if not (in_colab() and (cells := cells_on_the_page())):
-        return None
-    work = unwrap_writefile(pack, Work(cells))
-    return next((found.stage for found in stages_in(pack, work.cells, name=work.name)), None)
+def notebook_stage(pack: Course, namespace: Namespace, has_cells: bool, grade: Grade) -> Stage:
+    """Return the stage that a running notebook or script is about.
+
+    If its lesson is known, that decides. Otherwise its code does, as in grading.
+    """
+    is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
+    if is_unclear and in_colab() and (page := _cells_on_the_page()):
+        work = unwrap_writefile(pack, Work(page))
+        if shown := stages_in(pack, work.cells, name=work.name):
+            return shown[0].stage
+    live = [
+        name
+        for name, value in namespace.items()
+        if not (callable(value) and str(getattr(value, "__module__", "")).startswith("guesskit"))
+    ]
+    # Lessons share cells, such as an import, so one that ran counts for less than an answer.
+    defined = {s.name: sum(e.name in live for e in s.of_kind(*NAMED)) for s in pack.graded_stages}
+    own = _stage_by_lesson(pack, namespace) if has_cells else None
+    if own and defined[own.name] == max(defined.values()):
+        return own
+    # The history outlasts `%reset`, so it may hold an earlier lesson whose definitions are gone.
+    ran = history(namespace)
+    definitions = (s for s in ran.statements if s.kind == "definition")
+    gone = {ran.cell_of(s).number for s in definitions if namespace.keys().isdisjoint(s.binds)}
+    clues = read_clues(pack, Work([c for c in ran.cells if c.number not in gone]), live=live)
+    facts = {stage.name: recorded_facts(pack, stage) for stage in pack.graded_stages}
+    if found := choose_stages_by_grading(clues, facts, grade):
+        return found[0].stage
+    raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
 
 
-def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
-    """For a stage that its names may not tell: the one whose lesson the kernel has run most of."""
+def _stage_by_lesson(pack: Course, namespace: Namespace) -> Stage | None:
+    """Return the stage whose file name or lesson's cells best fit what the kernel has run.
+
+    A stage made only of functions is never returned, since their names identify it better.
+    """
     cells = namespace.get("_ih", ())
     ran = {cell_digest(without_setup(cell)) for cell in cells}
     name = Path(str(namespace.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME"))).name
-    stages = [
-        s for s in pack.graded_stages if len(s.of_kind("function")) < len(s.exercises) or s.file
-    ]
+    stages = [s for s in pack.graded_stages if s.file or s.of_kind("function") != s.exercises]
 
     def evidence(stage: Stage) -> tuple[bool, int]:
         is_here = Path(stage.hand_in).parent.name in ("", Path.cwd().name)
@@ -148,7 +187,10 @@ def own_stage(pack: Course, namespace: Namespace) -> Stage | None:
 
 
 def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Program]]:
-    """Its file, then any newer copy: after Save As, the kernel still has the old name."""
+    """Return this notebook's file, followed by any newer copy of it.
+
+    The copies count because, after Save As, the kernel still has the notebook's old name.
+    """
     names = namespace.get("__vsc_ipynb_file__"), os.environ.get("JPY_SESSION_NAME")
     with suppress(OSError, ValueError):
         alike = [
@@ -162,8 +204,7 @@ def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Progr
                 if path.suffix == ".ipynb" and (saved := _read(path)):
                     time = path.stat().st_mtime
                     return [(path, saved), *(a for a in alike if a[0].stat().st_mtime > time)]
-        if len(alike) == 1:
-            return alike
+        return alike if len(alike) == 1 else []
     return []
 
 
@@ -175,33 +216,8 @@ def _read(path: Path) -> Program | None:
 
 
 def _ran_here(saved: Program, stage: Stage, namespace: Namespace) -> bool:
-    """Whether it is this stage's, and the kernel ran one of its cells other than a bare call."""
-    ran = {cell.strip() for cell in namespace.get("_ih", ())}  # IPython's history
+    """Tell whether a notebook is this stage's, and the kernel ran one of its definitions."""
+    ran = {cell.strip() for cell in namespace.get("_ih", ())}  # `_ih` is IPython's history.
     sources = (saved.cell_of(s).source for s in saved.statements if s.binds)
-    return bool(saved.graph.bound & set(stage.exercise_names)) and any(
-        text.strip() in ran for text in sources
-    )
-
-
-def _compare(file: str, saved: Program, stage: Stage, namespace: Namespace) -> Unsaved:
-    found, ran = Unsaved(file, [], []), history(namespace)
-    in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
-    unreadable = {name for _, part in saved.broken for name in part.names}
-    involved = ran.graph.reached(stage.exercise_names) & ran.graph.bound & namespace.keys()
-    for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:
-        if name not in involved or in_file.of(name) == in_kernel.of(name):
-            continue
-        if name in saved.graph.bound | unreadable:
-            found.changed.append(name)
-        elif not saved.graph.affecting({"*", name}):
-            found.absent.append(name)
-    return found
-
-
-def _listed(names: list[str]) -> str:
-    *others, last = [f"`{name}`" for name in names]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _is(names: list[str]) -> str:
-    return "is" if len(names) == 1 else "are"
+    is_of_stage = not saved.graph.bound.isdisjoint(stage.exercise_names)
+    return is_of_stage and any(text.strip() in ran for text in sources)

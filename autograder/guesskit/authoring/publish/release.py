@@ -11,7 +11,6 @@ from guesskit.authoring.build import (
     BuiltFiles,
     lesson_page,
     released_files,
-    solution_files,
 )
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, students_package
@@ -73,7 +72,7 @@ class Release:
 def release_of(course: Course, stage_names: Sequence[str] = (), solutions: bool = False) -> Release:
     """Build a release of the named stages, or of all. It ignores notebooks/, which may be stale."""
     stages = course.stages_named(stage_names) or course.settings.stages
-    files = released_files(course, stages) | (solution_files(course, stages) if solutions else {})
+    files = released_files(course, stages, solutions)
     words = re.findall(r"\w+", course.settings.title.lower())[:6] or ["course"]
     if stages != course.settings.stages:
         words += [stage.name for stage in stages]

@@ -20,7 +20,7 @@ class LessonCell:
     is_code: bool
     text: str
     tags: list[str] = field(default_factory=list)
-    stored: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    stored: dict[str, Any] = field(default_factory=dict, compare=False)  # This is its JSON.
 
     @property
     def role(self) -> tuple[str, str]:
