@@ -95,8 +95,8 @@ def main() -> int:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 page = browser.new_page()
                 times = {
-                    "next_hand_in": timed(page, start, "How to read the code", "n"),
-                    "accept_and_next": timed(page, start, "How to read the code", "2"),
+                    "next_hand_in": timed(page, start, "Unclear how to grade the code", "n"),
+                    "accept_and_next": timed(page, start, "Unclear how to grade the code", "2"),
                 }
                 marking = timed(page, start, "Mark why", "1n")
                 times |= {"apply_an_item": marking[::2], "next_answer": marking[1::2]}

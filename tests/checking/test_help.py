@@ -49,7 +49,7 @@ def filter_candidates(candidates, guess, score):
             "score_guess",
             SCORE.format("plus, minus - (minus == 4)"),
             "seen-second-value-one-too-low",
-            "only its second value wrong: that is one too low",
+            "only its second value wrong: it is one too low",
         ),
         (
             "score_guess",
@@ -77,7 +77,7 @@ def test_nothing_is_claimed_of_failures_that_share_nothing(course):
 
 def test_a_call_that_meets_no_return_is_shown_where_it_ends(course):
     result = grade_one(course, "is_valid_guess", NOT_WHEN_EMPTY)
-    assert "ends at line 5 (`if guess != 7:`), and meets no `return`" in result.explanation
+    assert "ends at line 5 (`if guess != 7:`) without reaching a `return`" in result.explanation
     text = trace_text(result.evidence.trace)
     assert text.startswith("In is_valid_guess:\n          guess = 7\n")
     assert text.endswith("   5  if guess != 7:\n      returns None")

@@ -1,151 +1,119 @@
-"""Name the known mistake that behaves as a hand-in does on every rule.
+"""Say why an exercise fails: name the known mistake that behaves the same way on every rule.
 
-If none does, or more than one, the failure is described by what its calls or its rules share.
+If no mistake does, or more than one does, say what the failing calls or rules have in common.
 """
 
-import ast
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
 
 from guesskit.checking.api.cases import observations
+from guesskit.checking.harness import Harness
 from guesskit.checking.reference.answers import Behaviour, RecordedReference
 from guesskit.checking.score import NOT_COMPARABLE, ExerciseRun, symptom_digest
-from guesskit.checking.session import Rule
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Exercise, Stage
-from guesskit.feedback.patterns import Pattern, named, pattern_of
-from guesskit.results.records import Evidence, ExerciseResult, Trace
+from guesskit.feedback.patterns import Pattern, pattern_of
+from guesskit.feedback.style import find_function
+from guesskit.results.records import Evidence, ExerciseResult
 
-if TYPE_CHECKING:
-    from guesskit.checking.harness import Harness
+_DEPENDS_ON_EARLIER_CALLS = Pattern(
+    "depends on earlier calls",
+    "This call was right when it was made alone, but wrong after other calls. So the answer depends"
+    " on something that an earlier call left behind, or on chance.",
+)
 
 
-def diagnosed(
-    grader: "Harness", stage: Stage, exercise: Exercise, attempt: ExerciseRun
+def diagnose(
+    harness: Harness, stage: Stage, exercise: Exercise, run: ExerciseRun
 ) -> ExerciseResult:
-    behaviour = attempt.behaviour
-    if not behaviour or NOT_COMPARABLE in behaviour.values():
-        return characterised(attempt)
-    known = [m for m in grader.reference_answers(stage).mistakes if m.exercise == exercise.name]
-    behaves = partial(_behaves, grader, stage, exercise, seen=behaviour)
-    likely = _likely(grader, stage, exercise, known, behaviour)
-    alike = [*filter(behaves, likely)] or [*filter(behaves, known)]
-    if len(alike) != 1:
-        return characterised(attempt)
-    result = replace(attempt.result, mistake=alike[0].name, explanation=alike[0].explanation)
-    shown = result.evidence
-    if shown and not shown.transcript and "expected" in dict(shown.rows):
-        result = replace(result, evidence=replace(shown, reason=""))  # the explanation says it
-    return result
-
-
-def _likely(
-    grader: "Harness", stage: Stage, exercise: Exercise, known: list[Mistake], seen: Behaviour
-) -> list[Mistake]:
-    """Return the known mistakes that could explain the behaviour in `seen`.
-
-    A mistake is left out if its results from the last build differ from `seen` on the public
-    rules. With a `RecordedReference`, every mistake is kept.
-    """
-    reference_answers = grader.reference_answers(stage)
-    if isinstance(reference_answers, RecordedReference):
-        return known
-    public = {
-        rule.name for rule in (*grader.public().rules(exercise), *grader.checks.further(exercise))
-    }
-    shown = {name: digest for name, digest in seen.items() if name in public}
-    return [
-        mistake
-        for mistake in known
-        if reference_answers.as_last_built.get(mistake.name, shown) == shown
-    ]
-
-
-def _behaves(
-    grader: "Harness", stage: Stage, exercise: Exercise, mistake: Mistake, seen: Behaviour
-) -> bool:
-    reference_answers, digests = grader.reference_answers(stage), grader.mistake_digests
-    if isinstance(reference_answers, RecordedReference):
-        return reference_answers.behaviours[mistake.name] == seen
-    # A mistake is run only on as many rules as it takes to tell it apart, and only once.
-    rules = sorted(
-        [*grader.rules(exercise), *grader.checks.further(exercise)],
-        key=lambda rule: rule.name not in seen,
-    )
-    known = [rule for rule in rules if (mistake, _key(rule)) in digests]
-    if any(digests[mistake, _key(rule)] != seen.get(rule.name, "") for rule in known):
-        return False
-    if unknown := [rule for rule in rules if rule not in known]:
-        with grader.link(stage, grader.prepare_solution(stage, mistake.source), exercise) as link:
-            for rule in unknown:
-                digests[mistake, _key(rule)] = symptom_digest(grader.checks.run(rule, link))
-                if digests[mistake, _key(rule)] != seen.get(rule.name, ""):
-                    return False
-    return True
-
-
-def _key(rule: Rule) -> str:
-    """A rule has fewer tests where its hidden parameters are left out."""
-    return f"{rule.name} {len(rule.tests)}"
-
-
-def characterised(attempt: ExerciseRun) -> ExerciseResult:
-    result = attempt.result
+    """Return a run's result, with the name and the explanation of its mistake if one is found."""
+    result, shown = run.result, run.result.evidence
+    if run.behaviour and NOT_COMPARABLE not in run.behaviour.values():
+        match _matching_mistakes(harness, stage, exercise, run.behaviour):
+            case [mistake]:
+                if shown and not shown.transcript and "expected" in dict(shown.rows):
+                    shown = replace(shown, reason="")  # The mistake's explanation says it better.
+                result = replace(result, mistake=mistake.name, explanation=mistake.explanation)
+                return replace(result, evidence=shown)
     if result.needs_review or result.status not in ("failed", "error"):
         return result
-    pattern = _left_over(result.evidence) or _of_calls(attempt) or _of_rules(attempt)
-    if not pattern:
+    pattern = _DEPENDS_ON_EARLIER_CALLS if _is_right_alone(shown) else None
+    if not (pattern := pattern or _pattern_of_calls(run) or _pattern_of_rules(run)):
         return result
-    words = " ".join(filter(None, [pattern.sentence, _way_out(result.evidence)]))
-    return replace(result, mistake=pattern.name, explanation=words)
+    return replace(result, mistake=pattern.slug, explanation=pattern.words + _missing_return(shown))
 
 
-def _of_calls(attempt: ExerciseRun) -> Pattern | None:
-    """Find what the wrong calls share, if they account for every rule that is lost."""
-    if not attempt.failures or not all(failure.is_observed for failure in attempt.failures):
+def _matching_mistakes(
+    harness: Harness, stage: Stage, exercise: Exercise, seen: Behaviour
+) -> list[Mistake]:
+    """Return the known mistakes that fail the same rules as the student, in the same ways."""
+    answers, digests = harness.reference_answers(stage), harness.mistake_digests
+    known = [mistake for mistake in answers.mistakes if mistake.exercise == exercise.name]
+    if isinstance(answers, RecordedReference):
+        return [mistake for mistake in known if answers.behaviours[mistake.name] == seen]
+    further = harness.checks.further(exercise)
+    failed_first = sorted([*harness.rules(exercise), *further], key=lambda r: r.name not in seen)
+    # The key counts a rule's tests, because a rule has fewer without its hidden parameters.
+    rules = {f"{rule.name} {len(rule.tests)}": rule for rule in failed_first}
+
+    def behaves_alike(mistake: Mistake) -> bool:
+        """Run a mistake on one rule after another until it differs. No rule is run twice."""
+        tried = [key for key in rules if (mistake, key) in digests]
+        if any(digests[mistake, key] != seen.get(rules[key].name, "") for key in tried):
+            return False
+        if untried := [key for key in rules if key not in tried]:
+            with harness.link(
+                stage, harness.prepare_solution(stage, mistake.source), exercise
+            ) as link:
+                for key in untried:
+                    digests[mistake, key] = symptom_digest(harness.checks.run(rules[key], link))
+                    if digests[mistake, key] != seen.get(rules[key].name, ""):
+                        return False
+        return True
+
+    # The mistakes that failed the public rules in this way at the last build are tried first.
+    public = {rule.name for rule in (*harness.public().rules(exercise), *further)}
+    on_public = {name: digest for name, digest in seen.items() if name in public}
+    likely = [m for m in known if answers.as_last_built.get(m.name, on_public) == on_public]
+    return [*filter(behaves_alike, likely)] or [*filter(behaves_alike, known)]
+
+
+def _pattern_of_calls(run: ExerciseRun) -> Pattern | None:
+    """Find what the wrong calls have in common, if they account for every rule that fails."""
+    if not run.failures or not all(failure.is_observed for failure in run.failures):
         return None
-    nodes = (statement.node for statement in reversed(attempt.reading.program.statements))
-    own = (n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == attempt.result.name)
-    seen = observations(attempt.batches)
-    parameters = next(([a.arg for a in node.args.args] for node in own), [])
-    fits = all(len(one.arguments) == len(parameters) for one in seen[:1])
-    return pattern_of(seen, parameters if fits else [])
+    calls, function = observations(run.batches), find_function(run.reading.program, run.result.name)
+    parameters = [argument.arg for argument in function.args.args] if function else []
+    fits = all(len(call.arguments) == len(parameters) for call in calls[:1])
+    return pattern_of(calls, parameters if fits else [])
 
 
-def _of_rules(attempt: ExerciseRun) -> Pattern | None:
+def _pattern_of_rules(run: ExerciseRun) -> Pattern | None:
     """Return a pattern if all failed rules share a trait, or the same error at the same line."""
-    failures = attempt.failures
-    if len(traits := {failure.trait for failure in failures}) == 1 and (trait := traits.pop()):
-        return Pattern(named(trait[0]), trait[1])
-    errors = {(failure.error, failure.evidence.place) for failure in failures}
-    if len(errors) == 1 and all(error := errors.pop()):
-        words = f"Each rule that it loses first meets the same `{error[0]}`, at {error[1]}."
-        return Pattern(named("stops with", error[0]), words)
-    return None
+    if len(traits := {failure.trait for failure in run.failures}) == 1 and (trait := traits.pop()):
+        return Pattern(*trait)
+    errors = {(failure.error, failure.evidence.place) for failure in run.failures}
+    error, place = errors.pop() if len(errors) == 1 else ("", "")
+    words = f"Every failing check stops at {place} with the same `{error}`."
+    return Pattern(f"stops with {error}", words) if error and place else None
 
 
-def _left_over(evidence: Evidence | None) -> Pattern | None:
-    """Return a pattern if a failed call gave the right answer when repeated alone for tracing."""
+def _is_right_alone(evidence: Evidence | None) -> bool:
+    """Return whether a failed call gave the right answer when it was repeated to be traced."""
     rows = dict(evidence.rows) if evidence else {}
     if not (evidence and evidence.trace and "returned" in rows and "expected" in rows):
-        return None
-    if evidence.trace.steps[-1].returns != rows["expected"] or "..." in rows["expected"]:
-        return None
-    words = (
-        "This call was right when it was made alone, and wrong among other calls. So the answer"
-        " depends on more than the arguments: on something that an earlier call left, or on chance."
+        return False
+    is_cut_short = "..." in rows["expected"]
+    return (
+        not is_cut_short
+        and evidence.trace.steps[-1].returns == rows["expected"] != rows["returned"]
     )
-    is_different = rows["returned"] != rows["expected"]
-    return Pattern(named("depends on earlier calls"), words) if is_different else None
 
 
-def _way_out(evidence: Evidence | None) -> str:
-    """Where a call that gave `None` left the function."""
-    trace: Trace | None = evidence.trace if evidence else None
-    if not (evidence and trace and ("returned", "None") in evidence.rows):
+def _missing_return(evidence: Evidence | None) -> str:
+    """Say at which line a call ended, if it gave `None` because it reached no `return`."""
+    if not (evidence and evidence.trace and ("returned", "None") in evidence.rows):
         return ""
-    last = trace.steps[-1]
-    if last.returns != "None" or "return" in trace.code(last):
+    code = evidence.trace.code(last := evidence.trace.steps[-1])
+    if last.returns != "None" or "return" in code:
         return ""
-    return f"This call ends at line {last.line} (`{trace.code(last)}`), and meets no `return`."
+    return f" This call ends at line {last.line} (`{code}`) without reaching a `return`."

@@ -1,4 +1,4 @@
-"""Errors in student code, in plain words, at the student's own line."""
+"""Explain an error or a wrong answer in plain words, at the student's own line."""
 
 import builtins
 import math
@@ -11,11 +11,13 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
+from guesskit._util.words import count_of, join_names
 from guesskit.checking.api.values import clean, parts_of, same, show
 from guesskit.checking.failure import Failure
 from guesskit.results.records import Doubt, Evidence, Status
 from guesskit.runtime.protocol import Problem
 
+# Given a frame's file, line and function, this returns its place and the code on that line.
 Locate = Callable[[str, int, str], tuple[str, str]]
 
 _MODULES = {"random": random, "math": math, "time": time}
@@ -27,21 +29,23 @@ _NONE_HERE = (
     "A value here is `None`. That is what a function gives back when it reaches no `return`,"
     " and what `shuffle`, `sort` and `append` give back."
 )
+_CAPITALS = "Only the capital letters differ, and they matter."
+_USE_RETURN = "Only `return` hands a value back."
 _STOPPED = {
-    "time": "It was still running after {call_seconds:g} s, so it was stopped. Look for a loop"
-    " whose condition never becomes false.",
-    "stalled": "It had not answered in time, so it was stopped. It may only have been waiting.",
-    "slow": "It is too slow: this rule's calls together took more than {rule_seconds:g} s.",
-    "output": "It printed more than {output_kb:,} kB in one call, so it was stopped. Look for a"
-    " loop that never ends.",
-    "memory": "It ran out of memory. Look for a loop that keeps adding to a list or a string.",
-    "input": "It called `input()`. This function should work from its arguments alone; only the"
-    " game asks the player.",
-    "more_input": "It called `input()` again, after all that the check had to type.",
-    "quota": "It wrote too much to disk, or started too many threads, so it was stopped.",
-    "crash": "It made Python itself stop, so there is no answer.",
-    "budget": "It was not run to its end, because the file as a whole has used up its time.",
-    "garbled": "It interfered with the grader, so there is no answer.",
+    "time": "Your code was still running after {call_seconds:g} s, so it was stopped. Look for a"
+    " loop whose condition never becomes false.",
+    "stalled": "Your code did not answer in time, so it was stopped. It may have been waiting.",
+    "slow": "Your code is too slow: together, this rule's calls took over {rule_seconds:g} s.",
+    "output": "Your code printed more than {output_kb:,} kB in one call, so it was stopped."
+    " Look for a loop that never ends.",
+    "memory": "Your code ran out of memory. Look for a loop that keeps growing a list or a string.",
+    "input": "Your code called `input()`. This function should work from its arguments alone. Only"
+    " the game asks the player.",
+    "more_input": "Your code called `input()` again, but the check had nothing more to type.",
+    "quota": "Your code wrote too much to disk or started too many threads, so it was stopped.",
+    "crash": "Your code made Python itself stop, so there is no answer.",
+    "budget": "This was not run to its end, because your file as a whole has used up its time.",
+    "garbled": "Your code interfered with the grader, so there is no answer.",
 }
 _ADVICE = [
     ("UnboundLocalError", "", "A variable is read before this function has given it a value."),
@@ -62,16 +66,24 @@ _ADVICE = [
     (
         "TypeError",
         r"positional argument",
-        "This call gives a function another number of arguments than its `def` line lists.",
+        "This call has more or fewer arguments than the function's `def` line lists.",
     ),
-    ("TypeError", r"not callable", "Round brackets call a function, but this is no function."),
+    ("TypeError", r"not callable", "Round brackets call a function, but this is not one."),
     (
         "TypeError",
         r"unhashable type: 'list",
         "A list cannot be a dictionary's key or a set's item. A tuple can.",
     ),
-    ("ValueError", r"invalid literal for int", "`int()` was given text that is no whole number."),
-    ("ValueError", r"unpack", "There are not as many values as there are names before the `=`."),
+    (
+        "ValueError",
+        r"invalid literal for int",
+        "`int()` was given text that is not a whole number.",
+    ),
+    (
+        "ValueError",
+        r"unpack",
+        "The number of values differs from the number of names before the `=`.",
+    ),
     ("IndexError", "", "An index is past the end. The last index is the length minus 1."),
     ("KeyError", "", "The dictionary does not have that key yet."),
     ("ZeroDivisionError", "", "This line divides by zero."),
@@ -81,48 +93,45 @@ _ADVICE = [
 
 
 def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any) -> Failure:
-    """The failure for a problem that came up in the call or the game that `shown` shows."""
-    kind = problem.kind
+    """Turn a problem in the call or game that `shown` describes into a rule's failure."""
     place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
     parts = [describe(problem, limits, code), *_values(problem, code), *_callers(problem, locate)]
-    reason = " ".join(parts)
-    evidence = replace(shown, reason=reason, place=place, code=code)
-    status: Status = "timeout" if kind in _TIMEOUTS else "error"
-    symptom = problem.type if kind == "error" else None
-    doubt = _doubt(problem, shown.call, place, code)
-    failure = Failure(evidence, symptom, status=status, doubt=doubt)
-    failure.error = clean(str(symptom or ""))[:60]
+    evidence = replace(shown, reason=" ".join(parts), place=place, code=code)
+    status: Status = "timeout" if problem.kind in _TIMEOUTS else "error"
+    symptom = problem.type if problem.kind == "error" else None
+    failure = Failure(evidence, symptom, status=status, doubt=_doubt(problem, evidence))
+    failure.error = clean(symptom or "")[:60]
     return failure
 
 
 def _values(problem: Problem, code: str) -> list[str]:
-    """Tell the values of the variables that the line reads."""
+    """Say what values the variables on the failing line had."""
     read = re.sub(r"""#.*|(?<![f\w])(["']).*?\1|^\s*\w+\s*=(?!=)""", "", code)
-    values = problem.values
-    names = [name for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", read)) if name in values]
-    told = [f"`{name}` is `{clean(str(values[name]))[:140]}`" for name in names]
+    names = dict.fromkeys(re.findall(r"(?<![\w.])\w+", read))
+    told = [f"`{n}` is `{clean(problem.values[n])[:140]}`" for n in names if n in problem.values]
     told = [words for words in told if "is `<a " not in words][:_MOST_VALUES]
-    return [f"At that moment, {' and '.join(told)}."] if told else []
+    return [f"At that moment, {join_names(told)}."] if told else []
 
 
-def _doubt(problem: Problem, call: str, place: str, line: str) -> Doubt | None:
+def _doubt(problem: Problem, evidence: Evidence) -> Doubt | None:
     """Return a doubt if the same call may work on the student's own computer."""
+    place, line = evidence.place, evidence.code
     if problem.kind == "budget":
         return Doubt("over_budget", {"seconds": problem.seconds})
     if problem.kind == "stalled":
         return Doubt("stalled")
     if what := problem.lacks:
         file = what.split("`")[1] if what.startswith("the file") else None
-        if file is not None and re.search(rf"(?<![\w./]){re.escape(file)}", call):
-            return None  # the check named a file that is not there, to see what the code does
-        return Doubt("call_lacks", {"what": clean(str(what))[:120]}, place, line)
+        if file is not None and re.search(rf"(?<![\w./]){re.escape(file)}", evidence.call):
+            return None  # The check named a missing file on purpose, to see what the code does.
+        return Doubt("call_lacks", {"what": clean(what)[:120]}, place, line)
     is_guard = problem.kind == "error" and problem.guard
     return Doubt("call_met_a_guard", {}, place, line) if is_guard else None
 
 
 def about_statement(problem: Problem, limits: Any) -> str:
-    """Why a statement outside any function did not finish."""
+    """Say why a statement outside any function did not finish."""
     if problem.kind == "input":
         return "It asks for input, and nobody types when a file is graded."
     if problem.kind == "time":
@@ -131,11 +140,10 @@ def about_statement(problem: Problem, limits: Any) -> str:
 
 
 def _callers(problem: Problem, locate: Locate) -> list[str]:
-    """The lines that led into a helper. A right helper fails too, if it is given a wrong value."""
+    """Name the lines that called a failing helper, because they may have passed a wrong value."""
     sentences: list[str] = []
-    stack = problem.stack
-    for (_, _, helper), caller in pairwise(stack):
-        if helper.startswith("<") or helper == caller[2]:  # a comprehension, or recursion
+    for (_, _, helper), caller in pairwise(problem.stack):
+        if helper.startswith("<") or helper == caller[2]:  # Skip comprehensions and recursion.
             continue
         place, code = locate(*caller)
         if code:
@@ -148,35 +156,36 @@ def _callers(problem: Problem, locate: Locate) -> list[str]:
 
 
 def may_lack_memory(said: str) -> bool:
-    """The kernel ends a process for want of memory without a word, which looks like a crash."""
+    """Return whether an explanation may mean a lack of memory, which can look like a crash."""
     return _STOPPED["memory"] in said or _STOPPED["crash"] in said
 
 
 def describe(problem: Problem, limits: Any, code: str = "") -> str:
-    """`code` is the line at which it happened, if that is known."""
+    """Say what stopped a student's code, with advice. `code` is the failing line, if known."""
     kind = problem.kind
     if kind == "absent":
         return f"Nothing in the file is called `{clean(problem.name)}`."
     if kind == "starter":
         return f"`{clean(problem.name)}` is not written yet."
     if kind == "signature":
-        takes, given = problem.takes, problem.given
+        takes = problem.takes
+        given = count_of(problem.given, "argument") if problem.given else "no arguments"
         listed = f" (`{clean(', '.join(takes))}`)" if takes else ""
         named = "".join(f" and `{clean(name)}=`" for name in problem.named)
         return (
-            f"It is called with {_count(given)}{named}, but your `def` line lists"
+            f"The check calls it with {given}{named}, but your `def` line lists"
             f" {len(takes) or 'none'}{listed}. Keep the `def` line that the lesson gave you."
         )
     if kind != "error":
         return _STOPPED.get(kind, _STOPPED["garbled"]).format_map(limits)
     message = clean(problem.message)
-    headline = f"Python stopped with `{clean(problem.type)}{': ' * bool(message)}{message}`."
+    error = f"{clean(problem.type)}: {message}" if message else clean(problem.type)
     advice = _hidden_name(problem.type, message, code) or _advice(problem, message)
-    return f"{headline} {advice}".strip()
+    return f"Python stopped with `{error}`. {advice}".strip()
 
 
 def _hidden_name(error: str, message: str, code: str) -> str:
-    """Advice for a line that needs a module or a function, whose name a variable has taken."""
+    """Give advice if a line needs a module or a function whose name a variable has taken."""
     if error == "UnboundLocalError" and (found := re.search(r"variable '(\w+)'", message)):
         name = found[1]
         is_module = name in _MODULES and re.search(rf"(?<![\w.]){name}\.", code)
@@ -187,9 +196,8 @@ def _hidden_name(error: str, message: str, code: str) -> str:
                 f" hides {'the module' if is_module else own} `{name}` in the whole function."
                 " Give your variable another name."
             )
-    if error == "AttributeError" and (
-        found := re.search(r"object has no attribute '(\w+)'", message)
-    ):
+    found = re.search(r"object has no attribute '(\w+)'", message)
+    if error == "AttributeError" and found:
         for name, module in _MODULES.items():
             if hasattr(module, found[1]) and re.search(rf"(?<![\w.]){name}\.{found[1]}\b", code):
                 return (
@@ -211,32 +219,25 @@ def _advice(problem: Problem, message: str) -> str:
         known = [other for other in problem.known if other != name]
         if close := get_close_matches(name, known, n=1, cutoff=0.75):
             return f"Nothing is called `{name}`. Did you mean `{close[0]}`?"
-        return (
-            f"Nothing is called `{name}`: check the spelling, and that it is defined or imported."
-        )
-    for kind, pattern, advice in _ADVICE:
-        if kind == problem.type and re.search(pattern, message):
-            return advice
-    return ""
-
-
-def _count(arguments: int) -> str:
-    return {0: "no arguments", 1: "1 argument"}.get(arguments, f"{arguments} arguments")
+        return f"Nothing is called `{name}`. Is it spelt right, and is it defined or imported?"
+    fitting = (
+        text for error, key, text in _ADVICE if error == problem.type and re.search(key, message)
+    )
+    return next(fitting, "")
 
 
 def about_mismatch(got: Any, expected: Any, printed: str) -> str:
-    """What is plainly so about a wrong answer, whatever its cause. Often nothing."""
+    """Say what is obvious about a wrong answer, whatever caused it. Often this returns ""."""
     if got is None and printed:
-        return "It printed something and returned `None`. Only `return` hands a value back."
+        return f"It printed something and returned `None`. {_USE_RETURN}"
     is_unlike = _kind(got) != _kind(expected) and str(got) != str(expected)
     if is_unlike and _spells_out(printed, expected):
-        return "It prints the answer, but returns something else. Only `return` hands a value back."
+        return f"It prints the answer, but returns something else. {_USE_RETURN}"
     if got is None:
-        methods = " `append`, `sort` and `shuffle` change their list, and their result is `None`."
-        return (
-            "Either the function ended without reaching a `return`, or the value that it returned"
-            " was `None`." + methods * isinstance(expected, list)
-        )
+        why = "Either the function ended without reaching a `return`, or it returned `None`."
+        if isinstance(expected, list):
+            why += " `append`, `sort` and `shuffle` change their list, and their result is `None`."
+        return why
     if isinstance(got, str) != isinstance(expected, str) and str(got) == str(expected):
         kinds = ("text in quotes", "a value without quotes")
         have, want = kinds if isinstance(got, str) else kinds[::-1]
@@ -244,24 +245,23 @@ def about_mismatch(got: Any, expected: Any, printed: str) -> str:
     if same(got, expected, any_sequence=True):
         return _about_kinds(got, expected)
     if show(got) != show(expected) and show(got).lower() == show(expected).lower():
-        return "Only the capital letters differ, and they count."
+        return _CAPITALS
     is_pair = isinstance(got, list | tuple) and isinstance(expected, tuple) and len(got) == 2
-    return "The two values are in the other order." * (is_pair and same(tuple(got[::-1]), expected))
+    return "The two values are swapped." if is_pair and same(tuple(got[::-1]), expected) else ""
 
 
 def about_text(got: str, expected: str) -> str:
     """Say where two long texts, or two of several lines, first differ."""
     if got != expected and got.lower() == expected.lower():
-        return "Only the capital letters differ, and they count."
+        return _CAPITALS
     if got != expected and "".join(got.split()) == "".join(expected.split()):
-        return "Only the spaces or the ends of lines differ, and they count."
+        return "Only the spaces or the line breaks differ, and they matter."
     own, right = got.split("\n"), expected.split("\n")
     for number, (line, wanted) in enumerate(zip(own, right, strict=False), start=1):
         if line.rstrip() != wanted.rstrip() and len(right) > 1:
             return f"Line {number} is the first that differs: it should be {show(wanted)}."
-    return f"It has {len(own)} lines, and should have {len(right)}." * (
-        len(own) != len(right) > 1 and bool(got)
-    )
+    has_wrong_length = got and len(right) > 1 and len(own) != len(right)
+    return f"It has {len(own)} lines, and should have {len(right)}." if has_wrong_length else ""
 
 
 def about_parts(got: Any, expected: Any) -> str:
@@ -274,9 +274,8 @@ def about_parts(got: Any, expected: Any) -> str:
                 return f"The key {show(key)} is missing."
             if not same(got[key], expected[key]):
                 return f"At the key {show(key)} it has {show(got[key])}, not {show(expected[key])}."
-        return next(
-            (f"The key {show(key)} should not be there." for key in got if key not in expected), ""
-        )
+        extra = [key for key in got if key not in expected]
+        return f"The key {show(extra[0])} should not be there." if extra else ""
     if not (isinstance(got, list | tuple) and isinstance(expected, list | tuple)):
         return ""
     if len(got) != len(expected):
@@ -300,7 +299,7 @@ def _about_kinds(got: Any, expected: Any) -> str:
 
 
 def _spells_out(printed: str, value: Any) -> bool:
-    """Whether the text has the value's words and numbers, in their order."""
+    """Return whether the printed text has the value's words and numbers, in their order."""
     wanted, said = re.findall(r"\w+", str(value)), iter(re.findall(r"\w+", printed))
     return bool(wanted) and all(word in said for word in wanted)
 

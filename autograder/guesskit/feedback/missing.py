@@ -25,7 +25,7 @@ _SYNTAX_ADVICE = {
 
 
 def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
-    """`others` are the student's own functions, among which a misspelt name may be."""
+    """Return the result of an unwritten exercise, and point out a misspelt name among `others`."""
     notes, kind = [], exercise.kind if exercise.kind in ("function", "class") else "variable"
     if found := close_name(exercise.name, others):
         notes = [f"Found `{found}`, but the {kind} must be called exactly `{exercise.name}`."]
@@ -35,18 +35,18 @@ def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> Exer
 
 
 def close_name(name: str, others: Iterable[str]) -> str | None:
-    """The one of `others` that is most likely the same name, spelt another way."""
+    """Return the one of `others` that is most likely a misspelling of `name`, if any is."""
     by_spelling = {normalize_name(other): other for other in others}
     close = get_close_matches(normalize_name(name), by_spelling, n=1, cutoff=0.85)
     return by_spelling[close[0]] if close else None
 
 
 def with_kernel_advice(result: ExerciseResult, stage: Stage) -> ExerciseResult:
-    """A kernel keeps the starter if the answer's cell was not run, or had a syntax error."""
+    """Add a note that an answer looks unwritten until its cell has run without an error."""
     if result.status != "missing" or result.notes:
         return result
     note = (
-        "Python still has the starter. Once you have written your answer, run its cell, fix any"
+        "Python has seen only the starter code. Write your answer, run its cell, fix any"
         " error that the cell shows, and check again."
     )
     if result.by_hand or stage.file:
@@ -67,7 +67,7 @@ def syntax_evidence(cell: Cell, part: BrokenCode) -> Evidence:
 
 
 def syntax_errors(program: Program, names: Collection[str]) -> dict[str, Evidence]:
-    """The syntax error that hides, or cuts short, each of these functions that has one."""
+    """Return, by name, the syntax error that hides or cuts short each of these definitions."""
     found = {}
     for cell, part in program.broken:
         above = [s for s in read_cell(cell.source)[0] if s.line < part.line]
@@ -85,7 +85,7 @@ def as_note(opening: str, evidence: Evidence) -> str:
 
 
 def program_state(program: Program) -> str:
-    """Python does not start a script that has a syntax error."""
+    """Return "written", "blank", or "broken" for a script that has a syntax error."""
     if any(cell.number == 0 for cell, _ in program.broken):
         return "broken"
     does_something = any(s.kind != "import" and s.names.reads for s in program.statements)
@@ -93,8 +93,9 @@ def program_state(program: Program) -> str:
 
 
 def no_program(exercise: Exercise, program: Program) -> ExerciseResult:
+    """Return the result of a whole-program exercise whose file does nothing when it is run."""
     if program.broken:
         return broken(exercise, syntax_evidence(*program.broken[0]))
-    never_run = "It defines functions, but no line calls one, so it does nothing."
+    never_run = "Your file defines functions, but no line calls one, so nothing happens."
     notes = [never_run] if program.written else []
     return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)

@@ -21,13 +21,13 @@ def replay_text(
     seed: int,
     steer: str | None,
 ) -> str:
+    """Return the game's dialogue, followed by its error or by the state that it was left in."""
     stage, exercise = pack.exercise(game)
-    reference_answers, ran = RecordedReference(pack, stage), history(namespace)
+    answers, ran = RecordedReference(pack, stage), history(namespace)
     names = ran.graph.involved(game) if "_ih" in namespace else None
-    line = KernelConnection(namespace, lambda: ran, reference_answers, names)
-    link = Link(line, stage, exercise, pack.limits_for(exercise), reference_answers)
-    plan = Plan([str(entry) for entry in entries], seed, steer)
-    text = ""
+    connection = KernelConnection(namespace, lambda: ran, answers, names)
+    link = Link(connection, stage, exercise, pack.limits_for(exercise), answers)
+    plan, text = Plan([str(entry) for entry in entries], seed, steer), ""
     try:
         [dialogue] = StudentFunction(link, game).play_all([plan], side_questions=[])
         typed = [f"{entry}\n" for entry in dialogue.typed]

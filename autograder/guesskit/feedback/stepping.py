@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from guesskit.checking.api.link import Link, rerun_key
@@ -20,26 +19,22 @@ _GARBLED = (LookupError, TypeError, ValueError, AttributeError)
 
 
 def with_steps(result: ExerciseResult, link: Link) -> ExerciseResult:
-    """For the case that is shown first, and for the first other one of a hidden rule."""
+    """Add a trace to the failing case that is shown first, and to one case of a hidden rule."""
     if not (first := result.evidence):
         return result
     if result.status == "timeout":
         link.hurry()
     rules = list(result.rules)
     others = (i for i, r in enumerate(rules) if r.hidden and r.evidence not in (None, first))
-    for place in islice(others, result.status != "timeout"):
-        rules[place] = replace(rules[place], evidence=_with_trace(link, rules[place].evidence))
+    if result.status != "timeout" and (index := next(others, None)) is not None:
+        rules[index] = replace(rules[index], evidence=_with_trace(link, rules[index].evidence))
     return replace(result, evidence=_with_trace(link, first), rules=rules)
 
 
 def _with_trace(link: Link, evidence: Evidence | None) -> Evidence | None:
-    return evidence and replace(evidence, trace=_traced(link, evidence))
-
-
-def _traced(link: Link, evidence: Evidence) -> Trace | None:
-    """None where the case is more than one call or one game."""
-    if not (again := link.reruns.get(rerun_key(evidence))):
-        return None
+    """Run a case again to record its steps. Only a single call or a single game can be traced."""
+    if not (evidence and (again := link.reruns.get(rerun_key(evidence)))):
+        return evidence
     link.begin("steps", False)
     link.traces = []
     try:
@@ -50,14 +45,14 @@ def _traced(link: Link, evidence: Evidence) -> Trace | None:
         link.end()
 
     def lines_of(file: str) -> list[str]:
-        """A sandbox's reply may name any file, so only a kernel's are read from outside."""
+        """Return a file's lines. A sandbox may name any file, so only a kernel's come from disk."""
         if cell := link.connection.program().cell_named(file):
             return cell.source.split("\n")
         return linecache.getlines(file) if isinstance(link.connection, KernelConnection) else []
 
     with suppress(*_GARBLED):
-        return trace_from(records[-1], lines_of, link.connection.place)
-    return None
+        return replace(evidence, trace=trace_from(records[-1], lines_of, link.connection.place))
+    return evidence
 
 
 def trace_from(
@@ -65,21 +60,21 @@ def trace_from(
     lines_of: Callable[[str], list[str]],
     place: Callable[[str, int, str], tuple[str, str]],
 ) -> Trace | None:
+    """Build a trace from the tracer's record, which is cut to size because it is not trusted."""
     functions, numbers = list[TracedFunction](), {}
     for key, (file, name, first, last) in record["functions"].items():
         own = [line.rstrip()[:_LONGEST_LINE] for line in lines_of(file)[first - 1 : last]]
         if own:
             numbers[int(key)] = len(functions)
             text = textwrap.dedent("\n".join(own[:_MOST_LINES]))
-            where = place(file, first, name)[0]
-            functions.append(
-                TracedFunction(_text(name), where, int(first), clean(text).split("\n"))
-            )
+            where, lines = place(file, first, name)[0], clean(text).split("\n")
+            functions.append(TracedFunction(_text(name), where, int(first), lines))
     steps, known = [], dict[int, dict[str, str]]()
     for step in record["steps"][:_MOST_STEPS]:
         if step["function"] in numbers:
             now = {_text(name): _text(value) for name, value in step["variables"].items()}
-            before, known[call] = known.get(call := int(step["call"]), {}), now
+            before = known.get(call := int(step["call"]), {})
+            known[call] = now
             changed = {name: value for name, value in now.items() if before.get(name) != value}
             returns, raises = (_text(step[k]) if k in step else None for k in ("returns", "raises"))
             at = numbers[step["function"]], call, int(step["line"])
