@@ -51,7 +51,9 @@ def main():
     texts = made_up_class(course, stage, notebook_json(course, stage), COUNT)
     works = [read_work(stage.notebook, text.encode()).cells for text in texts]
     measure(CheckSession, "run", rule_label)
-    measure(diagnosis, "_behaves", lambda *_: "running known mistakes, once for the class")
+    measure(
+        diagnosis, "_matching_mistakes", lambda *_: "running known mistakes, once for the class"
+    )
     for owner, method in ((LoadedProgram, "_load"), (ChildConnection, "close")):
         measure(owner, method, lambda *_: "starting, confining and ending children")
     start = time.perf_counter()

@@ -120,7 +120,7 @@ def test_a_beginners_slips_with_the_tools_get_plain_answers(folder):
         "check('my_helper')": "`my_helper` is no exercise",
         "check('ask_for_guess')": "ask_for_guess is not written yet",
         "check('score_gues')": "Choose from: get_hint,",
-        "check('get_hint', 'narrow')": "Python still has the starter",
+        "check('get_hint', 'narrow')": "Python has seen only the starter",
     }
     setup = "from guesskit import *\ndef my_helper(): pass\n"
     setup += "def ask_for_guess(): ...\ndef get_hint(a, b, c): ..."

@@ -73,7 +73,7 @@ def _unwritten_file(raised: BaseException, test: TestState) -> str:
 
 def _explain_wrong_type(raised: BaseException, test: TestState) -> str:
     if test.last_value is None and "NoneType" in str(raised):
-        return explain.about_mismatch(None, "", dict(test.last_call.rows).get("printed", ""))
+        return explain.describe_mismatch(None, "", dict(test.last_call.rows).get("printed", ""))
     if isinstance(raised, KeyError):
         key = raised.args[0] if raised.args else ""
         return f"The answer has nothing under the key {show(key)}."
@@ -131,9 +131,9 @@ def _explain_comparison(
     reason = ""
     if operator in ("==", "is"):
         if left is not None or (is_answer and "returned" in dict(rows)):
-            reason = explain.about_mismatch(left, wanted, dict(shown.rows).get("printed", ""))
+            reason = explain.describe_mismatch(left, wanted, dict(shown.rows).get("printed", ""))
         if not reason and not about:
-            reason = explain.about_parts(left, wanted)
+            reason = explain.describe_difference(left, wanted)
         rows += differences(left, wanted)
     return replace(shown, rows=rows, reason=reason)
 

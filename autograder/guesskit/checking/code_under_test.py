@@ -176,17 +176,17 @@ class SubmittedCode(CodeUnderTest):
     def unwritten(self, exercise: Exercise, state: str, connection: Connection) -> ExerciseResult:
         name, program = exercise.name, self.reading.program
         if exercise.kind == "program":
-            return missing.no_program(exercise, program)
+            return missing.empty_program_result(exercise, program)
         if evidence := missing.syntax_errors(program, [name]).get(name):
-            return missing.broken(exercise, evidence)
+            return missing.error_result(exercise, evidence)
         if state != "blank" and (problems := self._load_problems(exercise, connection, [name])):
             last = problems[-1]
             if exercise.kind == "choice":
                 last = replace(last, reason=f"{last.reason} Put your choice in quotes.")
-            return missing.broken(exercise, last)
+            return missing.error_result(exercise, last)
         exercises = {name for s in self._course.graded_stages for name in s.exercise_names}
         others = program.written if exercise.kind == "function" else program.answered
-        return missing.not_written(exercise, others - exercises, absent=state != "blank")
+        return missing.unwritten_result(exercise, others - exercises, absent=state != "blank")
 
     def notes(self, exercise: Exercise, connection: Connection) -> list[str]:
         if isinstance(connection, NotebookConnection | EmptyChildConnection):
@@ -218,6 +218,6 @@ class SubmittedCode(CodeUnderTest):
             is_game = statement in connection.reading.game and statement.kind != "import"
             if program.graph.direct_effects(statement) & {*names, "*"} and not is_game:
                 place, code = program.place_of(statement)
-                reason = explain.about_statement(problem, limits)
+                reason = explain.describe_statement(problem, limits)
                 found.append(Evidence(reason=reason, place=place, code=code[:200]))
         return found

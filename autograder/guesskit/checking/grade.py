@@ -37,8 +37,8 @@ from guesskit.checking.score import (
 )
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import BY_HAND, MIN_GAME_SHARE, NAMED, Course, Exercise, Stage
-from guesskit.feedback.diagnosis import diagnosed
-from guesskit.feedback.stepping import with_steps
+from guesskit.feedback.diagnosis import diagnose
+from guesskit.feedback.stepping import add_traces
 from guesskit.feedback.style import style_remarks
 from guesskit.program import readings
 from guesskit.program.cells import NO_FILES, Cell, Files
@@ -315,7 +315,7 @@ class _StageGrading:
         """Name the mistake behind a run's failures, unless the code may not be the game at all."""
         if run.reading.game and run.share < MIN_GAME_SHARE:
             return run.result
-        return diagnosed(self._harness, self._stage, exercise, run)
+        return diagnose(self._harness, self._stage, exercise, run)
 
     def run_rules(
         self,
@@ -402,7 +402,7 @@ class _StageGrading:
         if code.events["refused"] > refusals and not result.needs_review:
             result = hold(result, [Doubt("was_refused")])
         if self._records_steps and not is_trial:
-            result = with_steps(result, link)
+            result = add_traces(result, link)
         run.result = hold(result, code.doubts(exercise, connection))
         run.depends_on = frozenset([*connection.depends_on(), *link.asked_for])
         return run

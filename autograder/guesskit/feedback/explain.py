@@ -96,7 +96,11 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any)
     """Turn a problem in the call or game that `shown` describes into a rule's failure."""
     place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
-    parts = [describe(problem, limits, code), *_values(problem, code), *_callers(problem, locate)]
+    parts = [
+        describe_problem(problem, limits, code),
+        *_values(problem, code),
+        *_callers(problem, locate),
+    ]
     evidence = replace(shown, reason=" ".join(parts), place=place, code=code)
     status: Status = "timeout" if problem.kind in _TIMEOUTS else "error"
     symptom = problem.type if problem.kind == "error" else None
@@ -130,13 +134,13 @@ def _doubt(problem: Problem, evidence: Evidence) -> Doubt | None:
     return Doubt("call_met_a_guard", {}, place, line) if is_guard else None
 
 
-def about_statement(problem: Problem, limits: Any) -> str:
+def describe_statement(problem: Problem, limits: Any) -> str:
     """Say why a statement outside any function did not finish."""
     if problem.kind == "input":
         return "It asks for input, and nobody types when a file is graded."
     if problem.kind == "time":
         return "It did not finish in time, so it was stopped."
-    return describe(problem, limits)
+    return describe_problem(problem, limits)
 
 
 def _callers(problem: Problem, locate: Locate) -> list[str]:
@@ -160,7 +164,7 @@ def may_lack_memory(said: str) -> bool:
     return _STOPPED["memory"] in said or _STOPPED["crash"] in said
 
 
-def describe(problem: Problem, limits: Any, code: str = "") -> str:
+def describe_problem(problem: Problem, limits: Any, code: str = "") -> str:
     """Say what stopped a student's code, with advice. `code` is the failing line, if known."""
     kind = problem.kind
     if kind == "absent":
@@ -226,7 +230,7 @@ def _advice(problem: Problem, message: str) -> str:
     return next(fitting, "")
 
 
-def about_mismatch(got: Any, expected: Any, printed: str) -> str:
+def describe_mismatch(got: Any, expected: Any, printed: str) -> str:
     """Say what is obvious about a wrong answer, whatever caused it. Often this returns ""."""
     if got is None and printed:
         return f"It printed something and returned `None`. {_USE_RETURN}"
@@ -243,14 +247,14 @@ def about_mismatch(got: Any, expected: Any, printed: str) -> str:
         have, want = kinds if isinstance(got, str) else kinds[::-1]
         return f"It looks right, but it is {have}, where {want} is needed."
     if same(got, expected, any_sequence=True):
-        return _about_kinds(got, expected)
+        return _describe_container_types(got, expected)
     if show(got) != show(expected) and show(got).lower() == show(expected).lower():
         return _CAPITALS
     is_pair = isinstance(got, list | tuple) and isinstance(expected, tuple) and len(got) == 2
     return "The two values are swapped." if is_pair and same(tuple(got[::-1]), expected) else ""
 
 
-def about_text(got: str, expected: str) -> str:
+def describe_text_difference(got: str, expected: str) -> str:
     """Say where two long texts, or two of several lines, first differ."""
     if got != expected and got.lower() == expected.lower():
         return _CAPITALS
@@ -264,10 +268,10 @@ def about_text(got: str, expected: str) -> str:
     return f"It has {len(own)} lines, and should have {len(right)}." if has_wrong_length else ""
 
 
-def about_parts(got: Any, expected: Any) -> str:
+def describe_difference(got: Any, expected: Any) -> str:
     """Say where two collections first differ."""
     if isinstance(got, str) and isinstance(expected, str):
-        return about_text(got, expected)
+        return describe_text_difference(got, expected)
     if isinstance(got, dict) and isinstance(expected, dict):
         for key in expected:
             if key not in got:
@@ -283,10 +287,10 @@ def about_parts(got: Any, expected: Any) -> str:
     for index, (item, wanted) in enumerate(zip(got, expected, strict=True)):
         if not same(item, wanted):
             return f"At index {index} it has {show(item)}, not {show(wanted)}."
-    return _about_kinds(got, expected)
+    return _describe_container_types(got, expected)
 
 
-def _about_kinds(got: Any, expected: Any) -> str:
+def _describe_container_types(got: Any, expected: Any) -> str:
     """Name the first two sequences of different kinds, in values that are otherwise the same."""
     (kind, own), (wanted, right) = parts_of(got), parts_of(expected)
     if kind != wanted:
@@ -295,7 +299,7 @@ def _about_kinds(got: Any, expected: Any) -> str:
     if kind == "dictionary":
         own, right = [own.get(key) for key in right], right.values()
     pairs = zip(own, right, strict=False) if kind not in ("", "object", "set") else ()
-    return next((_about_kinds(*pair) for pair in pairs if not same(*pair)), "")
+    return next((_describe_container_types(*pair) for pair in pairs if not same(*pair)), "")
 
 
 def _spells_out(printed: str, value: Any) -> bool:

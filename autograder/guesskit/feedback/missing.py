@@ -24,24 +24,24 @@ _SYNTAX_ADVICE = {
 }
 
 
-def not_written(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
+def unwritten_result(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
     """Return the result of an unwritten exercise, and point out a misspelt name among `others`."""
     notes, kind = [], exercise.kind if exercise.kind in ("function", "class") else "variable"
-    if found := close_name(exercise.name, others):
+    if found := find_misspelling(exercise.name, others):
         notes = [f"Found `{found}`, but the {kind} must be called exactly `{exercise.name}`."]
     elif absent:
         notes = [f"There is no {kind} called `{exercise.name}`."]
     return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)
 
 
-def close_name(name: str, others: Iterable[str]) -> str | None:
+def find_misspelling(name: str, others: Iterable[str]) -> str | None:
     """Return the one of `others` that is most likely a misspelling of `name`, if any is."""
     by_spelling = {normalize_name(other): other for other in others}
     close = get_close_matches(normalize_name(name), by_spelling, n=1, cutoff=0.85)
     return by_spelling[close[0]] if close else None
 
 
-def with_kernel_advice(result: ExerciseResult, stage: Stage) -> ExerciseResult:
+def add_kernel_advice(result: ExerciseResult, stage: Stage) -> ExerciseResult:
     """Add a note that an answer looks unwritten until its cell has run without an error."""
     if result.status != "missing" or result.notes:
         return result
@@ -55,7 +55,7 @@ def with_kernel_advice(result: ExerciseResult, stage: Stage) -> ExerciseResult:
     return replace(result, notes=[note])
 
 
-def broken(exercise: Exercise, evidence: Evidence) -> ExerciseResult:
+def error_result(exercise: Exercise, evidence: Evidence) -> ExerciseResult:
     return ExerciseResult(exercise.name, "error", 0, exercise.points, evidence=evidence)
 
 
@@ -92,10 +92,10 @@ def program_state(program: Program) -> str:
     return "written" if does_something else "blank"
 
 
-def no_program(exercise: Exercise, program: Program) -> ExerciseResult:
+def empty_program_result(exercise: Exercise, program: Program) -> ExerciseResult:
     """Return the result of a whole-program exercise whose file does nothing when it is run."""
     if program.broken:
-        return broken(exercise, syntax_evidence(*program.broken[0]))
+        return error_result(exercise, syntax_evidence(*program.broken[0]))
     never_run = "Your file defines functions, but no line calls one, so nothing happens."
     notes = [never_run] if program.written else []
     return ExerciseResult(exercise.name, "missing", 0, exercise.points, notes=notes)

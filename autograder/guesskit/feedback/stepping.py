@@ -18,7 +18,7 @@ _MOST_STEPS, _MOST_PIECES = 240, 300
 _GARBLED = (LookupError, TypeError, ValueError, AttributeError)
 
 
-def with_steps(result: ExerciseResult, link: Link) -> ExerciseResult:
+def add_traces(result: ExerciseResult, link: Link) -> ExerciseResult:
     """Add a trace to the failing case that is shown first, and to one case of a hidden rule."""
     if not (first := result.evidence):
         return result

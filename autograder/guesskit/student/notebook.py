@@ -21,7 +21,7 @@ from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.model import Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
-from guesskit.feedback.missing import close_name, with_kernel_advice
+from guesskit.feedback.missing import add_kernel_advice, find_misspelling
 from guesskit.reports.notebook import outputs
 from guesskit.reports.notebook.colab_menus import DOWNLOAD
 from guesskit.reports.terminal.console import encodable
@@ -51,7 +51,7 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
             continue
         stage = _stage_with(pack, name, namespace)
         [result] = run_checks(pack, stage, namespace, [name])
-        result = with_kernel_advice(result, stage) if _has_cells() else result
+        result = add_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
         show(*outputs.exercise_output(result, hints=has_hints))
     if not callable(namespace.get("hint", hint)):
@@ -241,7 +241,7 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
         return pack.exercise(name)[0]
     own = [s for s in pack.graded_stages if namespace.keys() & set(s.exercise_names)]
     names = [exercise for stage in own or pack.graded_stages for exercise in stage.exercise_names]
-    if name.isidentifier() and callable(namespace.get(name)) and not close_name(name, names):
+    if name.isidentifier() and callable(namespace.get(name)) and not find_misspelling(name, names):
         raise GuesskitError(
             f"`{name}` is no exercise, so it has no check and no hints. To test it, call it. "
             f"The exercises are: {', '.join(names)}."

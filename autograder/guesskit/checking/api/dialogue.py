@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.feedback.patterns import ways_of
+from guesskit.feedback.patterns import patterns_in_answers
 from guesskit.results.records import Evidence, TranscriptLine
 from guesskit.runtime.protocol import GameRecord, Plan
 
@@ -74,7 +74,11 @@ class Dialogue:
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
         trait = trait or next(
-            (f"prints wrong replies, each of which {how}" for _, how in ways_of(compared)), ""
+            (
+                f"prints wrong replies, each of which {how}"
+                for _, how in patterns_in_answers(compared)
+            ),
+            "",
         )
         failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None
         raise failure

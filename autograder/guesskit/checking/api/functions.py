@@ -333,7 +333,11 @@ class StudentFunction(Named):
             if not same(_view(own, shown), shown(wanted)):
                 rows = [("printed", own.rstrip()[:600] or "nothing")]
                 rows.append(("expected", f"{wanted.rstrip()[:600]} {note}".rstrip()))
-                reason = explain.about_text(own.rstrip(), wanted.rstrip()) if view is True else ""
+                reason = (
+                    explain.describe_text_difference(own.rstrip(), wanted.rstrip())
+                    if view is True
+                    else ""
+                )
                 evidence = Evidence(self._format(case), rows, reason=reason)
                 raise Failure(evidence, f"{number} prints {own}")
 
@@ -364,7 +368,7 @@ class StudentFunction(Named):
             reason = f"Objects are compared by their attributes: {part}"
             doubt = Doubt("unlike_objects") if part.is_private else None
             return Failure(Evidence(evidence.call, rows, reason=reason), doubt=doubt)
-        reason = explain.about_mismatch(got.value, expected, got.printed.strip())
+        reason = explain.describe_mismatch(got.value, expected, got.printed.strip())
         rows += differences(got.value, expected)
         return Failure(Evidence(evidence.call, rows, reason=reason))
 

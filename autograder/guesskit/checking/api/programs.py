@@ -8,7 +8,7 @@ from guesskit.checking.api.dialogue import Dialogue, dialogue_from
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
-from guesskit.feedback.explain import about_text
+from guesskit.feedback.explain import describe_text_difference
 from guesskit.results.records import Evidence
 from guesskit.runtime.protocol import Plan, PlayProgram
 
@@ -78,7 +78,10 @@ class ProgramRun:
         """Just this since the last entry, line for line, but for spaces at their ends."""
         got, wanted = lines_of(self.reply), lines_of(text)
         if got != wanted:
-            reason = about_text("\n".join(got), "\n".join(wanted)) or "It should print just this."
+            reason = (
+                describe_text_difference("\n".join(got), "\n".join(wanted))
+                or "It should print just this."
+            )
             self._fail(reason, self.reply, [("expected", text.rstrip())])
         return self
 

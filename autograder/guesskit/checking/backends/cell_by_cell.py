@@ -136,7 +136,7 @@ class NotebookConnection(Connection):
             names |= _SHOWN_VALUES
             if names := (names & needed) - {"*"} or names & {"*"}:
                 place = self.place(*problem.stack[-1]) if problem.stack else place_in(cell, 1)
-                reason = explain.about_statement(problem, vars(limits))
+                reason = explain.describe_statement(problem, vars(limits))
                 evidence = Evidence(reason=reason, place=place[0], code=place[1][:200])
                 self.notes.append(missing.as_note("A cell that it needs stopped at", evidence))
                 if cause := cause_of(problem):

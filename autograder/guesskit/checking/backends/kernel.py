@@ -121,18 +121,18 @@ class KernelCode(CodeUnderTest):
     def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
         name = exercise.name
         if exercise.kind == "program":
-            return missing.no_program(exercise, line.program())
+            return missing.empty_program_result(exercise, line.program())
         if self._is_a_file and (found := missing.syntax_errors(self.reading.program, [name])):
-            return missing.broken(exercise, found[name])
+            return missing.error_result(exercise, found[name])
         if state == "overwritten":
             reason = (
                 f"A line `{name} = ...` has replaced your function with a value. Give that variable"
                 " another name, and run the function's cell again."
             )
-            return missing.broken(exercise, Evidence(reason=reason))
+            return missing.error_result(exercise, Evidence(reason=reason))
         others = {n for n, value in self._namespace.items() if inspect.isfunction(value)}
         others -= {name for s in self._course.graded_stages for name in s.exercise_names}
-        result = missing.not_written(exercise, others, absent=False)
+        result = missing.unwritten_result(exercise, others, absent=False)
         if state == "absent" and not result.notes:
             files = [self._stage.module] if self._is_a_file else self._stage.modules
             place = f"Define `{name}` in {' or '.join(files)}, save that file"
