@@ -2,8 +2,8 @@
 
 from grader_kit import reference
 from guesskit.course.pack import load_pack
+from guesskit.student.debugging import record_call
 from guesskit.student.saved_notebook import notebook_stage
-from guesskit.student.step_through import record
 
 
 def test_a_lesson_that_was_reset_away_does_not_decide_the_stage(course):
@@ -18,5 +18,5 @@ def test_a_game_is_played_while_it_is_stepped_through(monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: f"{prompt} 42")
     namespace = {"entries": []}
     exec("def game():\n    entries.append(input('Guess?'))", namespace)
-    _, ending = record(namespace["game"], (), {})
+    _, ending = record_call(namespace["game"], (), {})
     assert (namespace["entries"], ending) == (["Guess? 42"], "")

@@ -11,7 +11,7 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, refuse_leaks
 from guesskit.checking.grade import Grader, open_grader
 from guesskit.checking.reference.answers import LiveReference
-from guesskit.checking.reference.recording import Tape
+from guesskit.checking.reference.recording import Recording
 from guesskit.course import data_files, pack, source
 from guesskit.course.data_files import FILES, HIDDEN_FILES, Content, given_files, reference_modules
 from guesskit.course.lessons import render
@@ -93,7 +93,7 @@ def _record_answers(grader: Grader, stage: Stage) -> str:
     """Run the public checks on the reference and on each mistake, and return the recording."""
     reference = grader.reference_answers(stage)
     assert isinstance(reference, LiveReference)
-    reference.tape = Tape({}, {})
+    reference.tape = Recording({}, {})
     grader.verify(stage)
     tests = [test for name in stage.exercise_names for test in grader.checks.tests.get(name, [])]
     keys = [test.key for test in tests if not test.hidden]

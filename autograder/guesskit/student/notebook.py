@@ -177,7 +177,7 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
     A game is played first. The stop button ends it, and shows the steps so far.
     """
     from guesskit.checking.api.values import show_call
-    from guesskit.student.step_through import record
+    from guesskit.student.debugging import record_call
 
     if nbgrader_step():
         return
@@ -187,7 +187,10 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
             "Give your function without calling it, and then its arguments, as in "
             "step_through(get_hint, 40, 10, 50)."
         )
-    call, (trace, ending) = show_call(found.__name__, arguments), record(found, arguments, named)
+    call, (trace, ending) = (
+        show_call(found.__name__, arguments),
+        record_call(found, arguments, named),
+    )
     if trace:
         show(*outputs.trace_output(call, trace))
     if ending:
@@ -259,7 +262,7 @@ def _is_a_helper(pack: Course, name: str) -> bool:
 
 
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
-    from guesskit.student.notebook_checks import exercises_used, try_steps
+    from guesskit.student.debugging import exercises_used, try_steps
 
     stage = next((s for s in pack.graded_stages if name in step_counts(pack, s)), None)
     if stage is None:

@@ -18,7 +18,7 @@ from guesskit.checking.backends.child_process import (
 )
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.reference.lender import Lender
-from guesskit.checking.reference.recording import Recording, Tape
+from guesskit.checking.reference.recording import Recorder, Recording
 from guesskit.course.data_files import given_files, hidden_files, reference_modules
 from guesskit.course.given import given_source, module_name
 from guesskit.course.lessons.cells import notebook_cells
@@ -107,7 +107,7 @@ class LiveReference(ReferenceAnswers):
 
     def __init__(self, course: Course, stage: Stage, new_processes: Callable[[], Launcher]) -> None:
         super().__init__(course, stage)
-        self.tape: Tape | None = None  # It is set only while a pack is built.
+        self.tape: Recording | None = None  # It is set only while a pack is built.
         self._new_processes, self._started = new_processes, list[Launcher]()
         self._replies: dict[bytes, Any] = {}
 
@@ -145,7 +145,7 @@ class LiveReference(ReferenceAnswers):
             source = LoadedProgram(source.setup, self._program.only([]), whole=self._program)
             names = reading.involved("")
         connection = _CachingConnection(source, reading, names, self._replies)
-        return Recording(self.tape, test, connection) if self.tape else connection
+        return Recorder(self.tape, test, connection) if self.tape else connection
 
     def close(self) -> None:
         for processes in self._started:
@@ -241,7 +241,7 @@ class RecordedReference(ReferenceAnswers):
         super().__init__(pack, stage)
         self._path = pack.stage_file(stage, RECORDED_FILE)
         data = read_stage_file(pack, stage, RECORDED_FILE)
-        self._tape = Tape(data["answers"], data.get("replies", {}))
+        self._tape = Recording(data["answers"], data.get("replies", {}))
         self.any_sequence = data.get("any_sequence", False)
         self.skipped: list[str] = data.get("skipped", [])
         self.behaviours: dict[str, Behaviour] = {
@@ -250,7 +250,7 @@ class RecordedReference(ReferenceAnswers):
         self.mistakes = [Mistake(**entry) for entry in data["mistakes"]]
 
     def connect(self, exercise: Exercise, test: Callable[[], str]) -> Connection:
-        return Recording(self._tape, test, self._unrecorded("the reference"))
+        return Recorder(self._tape, test, self._unrecorded("the reference"))
 
     def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
         if found := self._tape.answers_to(mistake.name if mistake else function, cases.packed):

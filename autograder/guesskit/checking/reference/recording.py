@@ -35,7 +35,7 @@ _LEFT_OUT |= {"files", "overran", "refused", "took", "trace"}
 _FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
 
 
-class Tape:
+class Recording:
     """Stores the reference's recorded replies.
 
     `answers` holds the results of batches of calls with plain values, whichever test made them.
@@ -70,11 +70,11 @@ class Tape:
         return "{" + ",\n".join(parts) + "}\n"
 
 
-class Recording(Connection):
+class Recorder(Connection):
     """Records the reference's replies, or plays them back if there is no connection to it."""
 
     def __init__(
-        self, tape: Tape, test: Callable[[], str], line: Connection | GuesskitError
+        self, tape: Recording, test: Callable[[], str], line: Connection | GuesskitError
     ) -> None:
         """Record from the connection `line`, or play back `tape` if `line` is an error.
 

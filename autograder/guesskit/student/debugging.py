@@ -1,8 +1,12 @@
 """Try a half-built function on its steps, in the student's kernel, up to the first that fails."""
 
+import builtins
 import inspect
-from collections.abc import Iterator
-from contextlib import closing
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from linecache import getlines
 from types import ModuleType
 from typing import Any
 
@@ -16,8 +20,13 @@ from guesskit.course import source
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.step_checks import STEPS_FILE
 from guesskit.course.model import Course, Exercise, Stage
+from guesskit.feedback.stepping import trace_from
 from guesskit.reports.notebook.outputs import StepReport
-from guesskit.results.records import Evidence
+from guesskit.results.records import Evidence, Trace
+from guesskit.runtime.protocol import RunLimits
+from guesskit.runtime.runner import Runner
+from guesskit.runtime.tracing import Tracer
+from guesskit.runtime.watchdog import Stop
 
 
 def try_steps(
@@ -57,3 +66,40 @@ def _link(pack: Course, stage: Stage, name: str, namespace: dict[str, Any]) -> L
     names = ran.graph.involved(name) if name in ran.graph.bound else None
     line = KernelConnection(namespace, lambda: ran, reference_answers, names)
     return Link(line, stage, exercise, pack.limits_for(exercise), reference_answers)
+
+
+_MOST_OUTPUT = 100_000
+
+
+def record_call(
+    function: Callable[..., object], arguments: tuple[Any, ...], named: dict[str, Any]
+) -> tuple[Trace | None, str]:
+    """The steps, and a sentence if the call did not come to its end."""
+    runner = Runner(getattr(function, "__globals__", {}))
+    env, ask, real = runner.env, builtins.input, sys.stdout
+    tracer, ending = Tracer(runner.scope, env), ""
+
+    def keyboard(prompt: str) -> str:
+        real.write(env.stdout.take())
+        screen, sys.stdout = sys.stdout, real
+        runner.watchdog.paused = True
+        try:
+            entry = ask(prompt)
+        finally:
+            sys.stdout, runner.watchdog.paused = screen, False
+        env.stdout.write(prompt)
+        env.stdout.take()
+        return entry
+
+    env.keyboard, env.seeder.uses_real_clock = keyboard, True
+    seed = random.SystemRandom().getrandbits(30)
+    env.clear(_MOST_OUTPUT)
+    with runner.running(RunLimits()), tracer.recording(), suppress(SystemExit):
+        env.seeder.start(seed)
+        try:
+            function(*arguments, **named)
+        except (Stop, KeyboardInterrupt):
+            ending = "It had not ended, so it was stopped."
+        except Exception as error:
+            ending = f"It stopped with `{type(error).__name__}: {error}`."
+    return trace_from(tracer.record(), getlines, lambda *_: ("", "")), ending
