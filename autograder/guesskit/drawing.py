@@ -1,4 +1,4 @@
-"""SVG for a lesson's pictures, so that all of them share one look. For a stage's figures.py."""
+"""Draw the SVG pictures in a stage's figures.py, so that all lessons share one look."""
 
 from collections.abc import Iterable
 from html import escape
@@ -9,7 +9,7 @@ INK = "#1f2937"
 
 
 def canvas(height: int, parts: Iterable[str], width: int = 680) -> str:
-    """A picture on a light card of its own, which reads the same in a dark theme."""
+    """Return a picture of these SVG parts on a light card, which also suits a dark theme."""
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" font-size="15">'
@@ -21,7 +21,7 @@ def canvas(height: int, parts: Iterable[str], width: int = 680) -> str:
 def caption(
     x: float, y: float, words: object, colour: str = INK, anchor: str = "middle", **font: object
 ) -> str:
-    """A line of text. `font` takes `size`, `weight`, `family` and `style`."""
+    """Return the SVG for a line of text. `font` takes `size`, `weight`, `family` and `style`."""
     look = "".join(f' font-{name}="{escape(str(value))}"' for name, value in font.items())
     return (
         f'<text x="{x}" y="{y}" fill="{colour}" text-anchor="{anchor}" xml:space="preserve"{look}>'

@@ -1,4 +1,4 @@
-"""Replace a file whole or not at all."""
+"""Replace a file atomically, so that a reader finds either all of the old or all of the new."""
 
 import os
 import shutil
@@ -8,10 +8,10 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, parts: Iterable[bytes], *, durable: bool = False) -> None:
-    """Whoever reads the file finds all of the old or all of the new. Raises `OSError`.
+    """Write the parts to a temporary file, and rename it to `path`. This may raise OSError.
 
-    A `durable` file is one that cannot be made again. It keeps its permissions, and survives a
-    power cut or a second writer. That takes a wait for the disk, too slow for a class's pages.
+    Use `durable` for a file that cannot be made again. It then keeps its permissions, and survives
+    a power cut or a second writer. That waits for the disk, which is too slow for a class's pages.
     """
     draft = path.parent / (f".~{path.name}.{os.getpid()}" if durable else f".{path.name}.part")
     try:

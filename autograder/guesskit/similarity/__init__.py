@@ -1,7 +1,7 @@
 """Find unusually similar work, and copies of the reference. Nothing here changes a grade.
 
-`tokens` reduces code to what renaming and rewording leave alone, and `fingerprints` hashes each run
-of tokens. `matching` finds works that are alike, or share one function. `find` ties these together.
+`fingerprints` hashes each run of a program's tokens, in a way that renaming does not change.
+`matching` finds works that share unusual fingerprints, and `find` runs both for a class.
 
 No library fits. copydetect 0.5 compares every pair of files and keeps a matrix of them, which is
 quadratic, and has no discount for what a class shares. compare50 has one, but is under the GPL

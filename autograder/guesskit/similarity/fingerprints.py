@@ -1,4 +1,8 @@
-"""Hash each run of tokens so that renaming leaves the hash alone."""
+"""Turn code into fingerprints: a hash for each run of tokens, which renaming does not change.
+
+The tokens leave out comments, layout and the wording of strings. A pattern finds them, and not
+Python's parser, so that code with a syntax error or a `%magic` is compared too.
+"""
 
 import builtins
 import keyword
@@ -7,13 +11,12 @@ import zlib
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from keyword import iskeyword
 
 import numpy as np
 from numpy.typing import NDArray
 
-TEXT = '""'  # stands for any string literal
-TOP_LEVEL = ""  # the name of a cell's code that is in no function
+TEXT = '""'  # Every string literal becomes this token.
+TOP_LEVEL = ""  # This names the unit of a cell's code that is outside any function.
 
 _TOKEN = re.compile(
     r"""
@@ -30,12 +33,12 @@ _TOKEN = re.compile(
 )
 _OPENERS = ("def", "class")
 _IMPORTS = ("import", "from")
-_SAYS_NOTHING = ([TEXT], ["pass"], ["."] * 3, ["print", "(", ")"], ["print", "(", TEXT, ")"])
+_IGNORED_STATEMENTS = ([TEXT], ["pass"], ["."] * 3, ["print", "(", ")"], ["print", "(", TEXT, ")"])
 
 
 @dataclass
 class CodeUnit:
-    """A function or class that stands inside no other, or a cell's code outside all of them.
+    """A top-level function or class, or all of a cell's code that is outside those.
 
     The first line of a definition gives no tokens.
     """
@@ -43,7 +46,7 @@ class CodeUnit:
     name: str
     source: list[str] = field(default_factory=list)
     tokens: list[str] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)  # for each token, its index in `source`
+    lines: list[int] = field(default_factory=list)  # It has each token's index in `source`.
 
 
 @dataclass
@@ -51,13 +54,13 @@ class _Statement:
     indent: int
     tokens: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    brackets: list[bool] = field(default_factory=list)  # for each open one, whether it was kept
+    brackets: list[bool] = field(default_factory=list)  # It says if each open bracket was kept.
 
     def add(self, token: str, line: int) -> None:
-        """Leave out what a formatter may add: a trailing comma, or parentheses that only group."""
+        """Add a token, but no trailing comma or grouping parenthesis, which a formatter may add."""
         last, kept = self.tokens[-1] if self.tokens else "", token != "async"
         if token in "([{":
-            is_call = last in (")", "]") or (last.isidentifier() and not iskeyword(last))
+            is_call = last in (")", "]") or (last.isidentifier() and not keyword.iskeyword(last))
             kept = token != "(" or is_call
             self.brackets.append(kept)
         elif token in ")]}" and self.brackets:
@@ -69,59 +72,61 @@ class _Statement:
             self.lines.append(line)
 
 
-@lru_cache(maxsize=256)  # a class shares its lesson's cells
+@lru_cache(maxsize=256)  # All of a class's notebooks share the lesson's cells.
 def code_units(code: str) -> list[CodeUnit]:
-    """The definitions, and then the top-level code if there is any besides imports."""
+    """Return a cell's definitions, and then its top-level code if that is more than imports."""
     source = code.split("\n")
     definitions: list[list[_Statement]] = []
     top_level, head = [], None
-    for statement in _statements(code):
+    for statement in _split_statements(code):
         if head and statement.indent > head.indent:
             definitions[-1].append(statement)
         elif statement.tokens[0] in _OPENERS and len(statement.tokens) > 1:
             definitions.append([head := statement])
         else:
             head = None
-            top_level += [statement] if statement.tokens[0] not in _IMPORTS else []
+            if statement.tokens[0] not in _IMPORTS:
+                top_level.append(statement)
     found = [_definition(source, *statements) for statements in definitions]
     return [*found, _top_level(source, top_level)] if top_level else found
 
 
 def _definition(source: list[str], head: _Statement, *body: _Statement) -> CodeUnit:
     shown = range(head.lines[0], (head, *body)[-1].lines[-1] + 1)
-    return _function(head.tokens[1], source, shown, body)
+    return _make_unit(head.tokens[1], source, shown, body)
 
 
 def _top_level(source: list[str], body: list[_Statement]) -> CodeUnit:
     shown = {line for s in body for line in range(s.lines[0], s.lines[-1] + 1)}
-    return _function(TOP_LEVEL, source, sorted(shown), body)
+    return _make_unit(TOP_LEVEL, source, sorted(shown), body)
 
 
-def _function(
+def _make_unit(
     name: str, source: list[str], shown: Sequence[int], body: Iterable[_Statement]
 ) -> CodeUnit:
     places = {line: place for place, line in enumerate(shown)}
-    function = CodeUnit(name, [source[line] for line in shown])
+    unit = CodeUnit(name, [source[line] for line in shown])
     for statement in body:
-        if statement.tokens not in _SAYS_NOTHING:
-            function.tokens += statement.tokens
-            function.lines += [places[line] for line in statement.lines]
-    return function
+        if statement.tokens not in _IGNORED_STATEMENTS:
+            unit.tokens += statement.tokens
+            unit.lines += [places[line] for line in statement.lines]
+    return unit
 
 
 def as_one_unit(code: str) -> CodeUnit:
-    """All of the code as if it were one function's body."""
+    """Return all of the code as one unit, as if it were a function's body."""
     source = code.split("\n")
-    return _function(TOP_LEVEL, source, range(len(source)), _statements(code))
+    return _make_unit(TOP_LEVEL, source, range(len(source)), _split_statements(code))
 
 
-def _statements(code: str) -> Iterator[_Statement]:
+def _split_statements(code: str) -> Iterator[_Statement]:
     statement, line, line_start = None, 0, 0
     for match in _TOKEN.finditer(code):
         kind, token = match.lastgroup, match[0]
         # A definition ends the statement before it, even if that left a bracket open.
         if statement and (token in _OPENERS if statement.brackets else kind == "newline"):
-            yield from [statement] if statement.tokens else []
+            if statement.tokens:
+                yield statement
             statement = None
         if kind in (None, "text"):
             statement = statement or _Statement(indent=match.start() - line_start)
@@ -132,44 +137,44 @@ def _statements(code: str) -> Iterator[_Statement]:
         yield statement
 
 
-RUN_LENGTH = 12  # tokens in a fingerprint: a line or two
+RUN_LENGTH = 12  # A fingerprint covers this many tokens, which is a line or two.
 
 # A fingerprint's low bits stand for the run's last token, and the rest for the tokens before it.
 Fingerprints = NDArray[np.uint64]
 _LAST_BITS = np.uint64(20)
 
 _FIXED = frozenset([*keyword.kwlist, *dir(builtins)])
-_EDGE = [RUN_LENGTH + 1] * (RUN_LENGTH - 1)  # the codes of what lies before and after a function
+_EDGE = [RUN_LENGTH + 1] * (RUN_LENGTH - 1)  # These codes pad a unit at both ends.
 _OFFSETS = np.arange(RUN_LENGTH)
 _MULTIPLIERS = np.cumprod(np.full(RUN_LENGTH - 1, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
 
-def fingerprint_unit(function: CodeUnit, course_names: Container[str]) -> Fingerprints:
-    """The fingerprint of each run in order, from those that overhang the function's two ends."""
-    codes = np.array(_EDGE + _codes(function.tokens, course_names) + _EDGE)
+def fingerprint_unit(unit: CodeUnit, course_names: Container[str]) -> Fingerprints:
+    """Return the fingerprint of each run in order, including runs that overhang the unit's ends."""
+    codes = np.array(_EDGE + _token_codes(unit.tokens, course_names) + _EDGE)
     runs = codes[np.arange(len(codes) - RUN_LENGTH + 1)[:, None] + _OFFSETS].astype(np.uint64)
-    runs[(runs <= RUN_LENGTH) & (runs > _OFFSETS)] = 0
+    runs[(runs <= RUN_LENGTH) & (runs > _OFFSETS)] = 0  # A use before the run does not count.
     before, last = runs[:, :-1] @ _MULTIPLIERS, runs[:, -1] % (1 << _LAST_BITS)
     return np.asarray(before >> _LAST_BITS << _LAST_BITS | last, dtype=np.uint64)
 
 
 def without_edges(prints: Fingerprints) -> Fingerprints:
-    """Of `with_edges`, the runs that lie within the function: one starts at each token."""
+    """Drop the runs that overhang a unit's ends, so that the nth run starts at the nth token."""
     return prints[len(_EDGE) : -len(_EDGE)]
 
 
 def lead_ins(prints: Fingerprints) -> Fingerprints:
-    """A hash of each run without its last token. Sorted fingerprints give sorted hashes."""
+    """Return a hash of each run without its last token. The order is preserved."""
     return prints >> _LAST_BITS
 
 
 def union(each: Iterable[Fingerprints]) -> Fingerprints:
-    """All of these fingerprints, sorted and once each."""
+    """Return all of these fingerprints, sorted and without repeats."""
     return np.unique(np.concatenate([np.empty(0, np.uint64), *each]))
 
 
-def _codes(tokens: list[str], course_names: Container[str]) -> list[int]:
-    """A name that the student chose counts only as the distance back to its last use in a run.
+def _token_codes(tokens: list[str], course_names: Container[str]) -> list[int]:
+    """Give each token a number. A name that the student chose gets the distance to its last use.
 
     So `a = a + b` matches `x = x + y`, and not `x = y + z`.
     """
@@ -177,7 +182,7 @@ def _codes(tokens: list[str], course_names: Container[str]) -> list[int]:
     for place, token in enumerate(tokens):
         fixed = token in _FIXED or token in course_names or tokens[place - 1] == "."
         if tokens[place - 1] in "(," and tokens[place + 1 : place + 2] == ["="]:
-            codes.append(0)  # a keyword argument, perhaps, and so no use of a variable
+            codes.append(0)  # This may be a keyword argument, which is not a use of a variable.
         elif token.isidentifier() and not fixed:
             codes.append(min(place - last_use.get(token, -RUN_LENGTH), RUN_LENGTH))
             last_use[token] = place

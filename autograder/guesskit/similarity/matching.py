@@ -1,13 +1,13 @@
-"""Find the works that are alike: as a whole or in a long passage, or in just one function.
+"""Find the works that are alike as a whole, in one long passage, or in just one function.
 
-An `FingerprintIndex` tells who may be close to some code, at a cost that is bounded.
+For whole works, a fingerprint that k of n works contain has the weight log(n / k), so a rare one
+weighs more. The *evidence* for a pair is the weight that both works have in common. Their *share*
+is that evidence divided by the weight of the lighter work.
 
-In whole works, a fingerprint that k of n works hold weighs log(n / k): its surprise. Two works'
-evidence is the weight that they have in common, and their share is that over the lighter's weight.
-
-For one function, the class itself tells how likely it is to be written twice: of those who wrote
-the same lead-in, how many went on with the same token? The surprises, -log(chance), add up along
-the function. So what everyone writes alike counts for nothing, and an odd choice counts once.
+For one function, the class itself tells how likely two people are to write it alike. Of those who
+wrote the same *lead-in* (a run without its last token), what share went on with the same token?
+The negative logarithms of these chances, the *surprises*, add up along the function. So what
+everyone writes alike counts for nothing, and an odd choice counts once.
 """
 
 import math
@@ -21,39 +21,38 @@ from numpy.typing import NDArray
 from guesskit.similarity import fingerprints
 from guesskit.similarity.fingerprints import Fingerprints
 
-Ids = NDArray[np.int32]  # fingerprints, as places in `Index.known`
+Ids = NDArray[np.int32]  # Each id is the position of a fingerprint in `FingerprintIndex.known`.
 
-# Code meets the other holders of its rarest fingerprints, and is compared in full with those
-# that it meets most. These bound its cost, whatever the size of the class.
-_MOST_MEETINGS, _MOST_HOLDERS, _CANDIDATES = 8192, 512, 4
-SMALLEST_CLASS = 10  # in a smaller one, being held by all says little
+# A work is compared in full only with the few others that hold most of its rarest fingerprints.
+# These limits keep the cost of finding those others the same for a class of any size.
+_MAX_VOTES, _MAX_HOLDERS, _CANDIDATES = 8192, 512, 4
+# A smaller class counts as this large, because being held by all of its students says little.
+_MIN_CLASS = 10
 
-# Fewer common fingerprints than this, besides the course's own, are never reported: ten lines.
-LEAST_LENGTH = 80
-# Alike as a whole: the share of `_telling_share`, with at least this much evidence.
-WHOLE_EVIDENCE = 200
-# Alike in one long passage: this much evidence, and this many times a usual closest pair's.
-PASSAGE_EVIDENCE, PASSAGE_TIMES = 400, 3
-# Holding this much of the reference is a copy of it, however many others hold it too.
-WHOLE_REFERENCE = 0.9
+# A pair is reported only if it shares this many fingerprints (ten lines) that the course lacks.
+_MIN_SHARED = 80
+# A long passage needs this much evidence, and this many times that of a usual closest pair.
+_PASSAGE_EVIDENCE, _PASSAGE_TIMES = 400, 3
+# A work with this share of the reference is a copy of it, however many other works have it too.
+_SHARE_OF_REFERENCE = 0.9
 
-# The chance of a likeness, times the number of pairs in the class, must be under one in this.
-ODDS = 15
-_LEAST_CLASS = 30  # a smaller class says little of what is usual, and needs as much evidence
-_UNSEEN = 0.8  # the chance of a token after a lead-in that nobody else wrote
-_MISSING = 1.0  # the surprise that is taken off for each fingerprint that the other work lacks
+# A function is reported if chance would give such a pair in fewer than one class in this many.
+_ODDS = 15
+_MIN_CLASS_FOR_ODDS = 30  # A smaller class says little of what is usual, so it needs as much.
+_UNSEEN_CHANCE = 0.8  # This is the chance of a token after a lead-in that nobody else wrote.
+_MISSING_PENALTY = 1.0  # Each fingerprint that the other work lacks takes off this much surprise.
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """Two works, by their places in the class, before they become a `SimilarPair`."""
+    """What two works have in common. Each is given by its index, and None is the reference."""
 
     work: int
-    other: int | None  # None: the reference
-    share: float  # of the whole, or of the part
+    other: int | None
+    share: float
     evidence: float
-    length: int
-    part: int | None = None  # the place of `work`'s one function that matches; None: the whole
+    length: int  # They share this many fingerprints.
+    part: int | None = None  # If only one function of `work` matches, this is its index.
 
 
 class FingerprintIndex:
@@ -67,24 +66,24 @@ class FingerprintIndex:
         self.starts = np.cumsum(self.counts) - self.counts
         self.works = [self.ids(work) for work in works]
         self.reference = len(works) - 1
-        self.size = max(len(works), SMALLEST_CLASS)
+        self.size = max(len(works), _MIN_CLASS)
 
     def ids(self, prints: Fingerprints) -> Ids:
         return np.searchsorted(self.known, prints).astype(np.int32)
 
     def shared(self, own: Ids, other: int | None) -> Ids:
-        """Those that the other work holds too. None is the reference."""
+        """Return those of the fingerprints that the other work has too. None is the reference."""
         theirs = self.works[self.reference if other is None else other]
         return np.intersect1d(own, theirs, assume_unique=True)
 
-    def likeliest(self, work: int, own: Ids) -> list[int]:
-        """The few students, other than `work`, who hold most of the rarest of these."""
+    def candidates(self, work: int, own: Ids) -> list[int]:
+        """Return the few works, other than `work`, that have most of the rarest of these."""
         shared = own[self.counts[own] > 1]
         rarest = shared[np.argsort(self.counts[shared], kind="stable")]
-        sizes = np.minimum(self.counts[rarest], _MOST_HOLDERS)
-        affordable = np.cumsum(sizes) <= _MOST_MEETINGS
+        sizes = np.minimum(self.counts[rarest], _MAX_HOLDERS)
+        affordable = np.cumsum(sizes) <= _MAX_VOTES
         rarest, sizes = rarest[affordable], sizes[affordable]
-        # The first `size` holders of each fingerprint, one list after another.
+        # This lists the first `size` holders of each fingerprint, one fingerprint after another.
         shifts = np.repeat(self.starts[rarest] - (np.cumsum(sizes) - sizes), sizes)
         met = self.holders[np.arange(len(shifts)) + shifts]
         others, votes = np.unique(met[(met != work) & (met != self.reference)], return_counts=True)
@@ -92,17 +91,17 @@ class FingerprintIndex:
 
 
 class Weights:
-    """What each fingerprint weighs. The last work is the reference."""
+    """The weight of each fingerprint, for comparing whole works. The last work is the reference."""
 
     def __init__(self, works: Sequence[Fingerprints]) -> None:
         self.index = index = FingerprintIndex(works)
-        # One more than the class, so that nothing weighs zero; and to be shared takes two.
+        # Adding 1 keeps every weight above zero. A fingerprint that is shared has two holders.
         self.weights = np.log((index.size + 1) / np.maximum(index.counts, 2))
         self.totals = [float(self.weights[work].sum()) for work in index.works]
 
     def closest(self, work: int) -> list[Likeness]:
-        likeliest = self.index.likeliest(work, self.index.works[work])
-        return [self.compare(min(work, other), max(work, other)) for other in likeliest]
+        candidates = self.index.candidates(work, self.index.works[work])
+        return [self.compare(min(work, other), max(work, other)) for other in candidates]
 
     def compare(self, work: int, other: int | None) -> Likeness:
         shared = self.index.shared(self.index.works[work], other)
@@ -112,19 +111,22 @@ class Weights:
 
 
 def whole_matches(weights: Weights) -> list[Likeness]:
-    """Copies of the reference, then pairs of works, each with the closest first."""
+    """Return the copies of the reference and then the similar pairs, each from the closest down."""
     *works, reference = weights.index.works
     closest = [weights.closest(work) for work in range(len(works))]
     usual = statistics.median([max((m.evidence for m in ms), default=0) for ms in closest] or [0])
-    passage = max(PASSAGE_EVIDENCE, PASSAGE_TIMES * usual)
-    size = max(len(works), SMALLEST_CLASS)
-    share, evidence = _telling_share(size), _telling_evidence(size)
+    passage = max(_PASSAGE_EVIDENCE, _PASSAGE_TIMES * usual)
+    size = max(len(works), _MIN_CLASS)
+    # A larger class has closer pairs by chance: up to 64% among 30 works, and 80% among 5,000.
+    share = min(0.53 + 0.032 * math.log(size), 0.9)
+    # Among thousands, the few short functions of an unfinished work can weigh 200 by chance.
+    evidence = max(200, 28 * math.log(size))
 
     def unusual(match: Likeness) -> bool:
         whole = match.share >= share and match.evidence >= evidence
-        return match.length >= LEAST_LENGTH and (whole or match.evidence >= passage)
+        return match.length >= _MIN_SHARED and (whole or match.evidence >= passage)
 
-    whole_reference = max(LEAST_LENGTH, WHOLE_REFERENCE * len(reference))
+    whole_reference = max(_MIN_SHARED, _SHARE_OF_REFERENCE * len(reference))
     against_reference = (weights.compare(work, None) for work in range(len(works)))
     copies = [m for m in against_reference if unusual(m) or m.length >= whole_reference]
     pairs = {match for matches in closest for match in matches if unusual(match)}
@@ -134,57 +136,47 @@ def whole_matches(weights: Weights) -> list[Likeness]:
     )
 
 
-def _telling_share(works: int) -> float:
-    """The bigger a class, the closer its chance pairs: 64% among 30 works, 80% among 5,000."""
-    return min(0.53 + 0.032 * math.log(works), 0.9)
-
-
-def _telling_evidence(works: int) -> float:
-    """Among thousands, the few short functions of an unfinished work weigh 200 by chance."""
-    return max(WHOLE_EVIDENCE, 28 * math.log(works))
-
-
 def function_matches(
     works: Sequence[Sequence[Fingerprints]], reference: Sequence[Fingerprints], given: Fingerprints
 ) -> list[Likeness]:
-    """Each work is a list of functions. Copies from the reference come first, then the closest."""
-    chances = _Chances([*works, reference], given)
+    """Return the functions that were probably copied, those from the reference first."""
+    surprises = _Surprises([*works, reference], given)
     found = [
         match
         for work, functions in enumerate(works)
         for part, prints in enumerate(functions)
-        for match in chances.matches(work, part, chances.index.ids(prints))
+        for match in surprises.matches(work, part, surprises.index.ids(prints))
     ]
     return sorted(found, key=lambda m: (m.other is not None, -m.evidence, m.work, m.other))
 
 
-class _Chances:
-    """How surprising it is that two works hold each fingerprint."""
+class _Surprises:
+    """How surprising it is for two works to share each fingerprint, for comparing functions."""
 
     def __init__(self, works: Sequence[Sequence[Fingerprints]], given: Fingerprints) -> None:
         self.index = index = FingerprintIndex([fingerprints.union(work) for work in works])
         _, lead_ins = np.unique(fingerprints.lead_ins(index.known), return_inverse=True)
-        # The two who are compared are no witnesses to what is usual.
+        # The two works that are compared are left out of the counts of what is usual.
         went_on = np.maximum(index.counts - 2, 0)
         led_in = np.maximum(np.bincount(lead_ins, index.counts)[lead_ins] - 2, 0)
         self.is_own = ~np.isin(index.known, given)
-        self.surprises = np.log((led_in + 1) / (went_on + _UNSEEN)) * self.is_own
-        self.telling = math.log(ODDS * math.comb(max(index.size, _LEAST_CLASS), 2))
+        self.values = np.log((led_in + 1) / (went_on + _UNSEEN_CHANCE)) * self.is_own
+        self.threshold = math.log(_ODDS * math.comb(max(index.size, _MIN_CLASS_FOR_ODDS), 2))
 
     def matches(self, work: int, part: int, own: Ids) -> Iterator[Likeness]:
-        if not self.is_telling(own, own[self.index.counts[own] > 1]):
-            return  # even if one work held all that anyone does
-        for other in [None, *self.index.likeliest(work, own)]:
-            if self.is_telling(own, shared := self.index.shared(own, other)):
+        if not self.is_convincing(own, own[self.index.counts[own] > 1]):
+            return  # Even a work with all the fingerprints that anyone shares would not do.
+        for other in [None, *self.index.candidates(work, own)]:
+            if self.is_convincing(own, shared := self.index.shared(own, other)):
                 length = self.length(shared)
                 share = length / self.length(own)
                 yield Likeness(work, other, share, self.evidence(own, shared), length, part)
 
-    def is_telling(self, own: Ids, shared: Ids) -> bool:
-        return self.length(shared) >= LEAST_LENGTH and self.evidence(own, shared) >= self.telling
+    def is_convincing(self, own: Ids, shared: Ids) -> bool:
+        return self.length(shared) >= _MIN_SHARED and self.evidence(own, shared) >= self.threshold
 
     def evidence(self, own: Ids, shared: Ids) -> float:
-        return float(self.surprises[shared].sum()) - _MISSING * (len(own) - len(shared))
+        return float(self.values[shared].sum()) - _MISSING_PENALTY * (len(own) - len(shared))
 
     def length(self, ids: Ids) -> int:
         return int(np.count_nonzero(self.is_own[ids]))

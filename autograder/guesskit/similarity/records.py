@@ -1,4 +1,4 @@
-"""What the search for similar work reports."""
+"""Define the results of the search for similar work. Reports import these without NumPy."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ class CodeLine:
 
 @dataclass(frozen=True)
 class Passage:
-    """A function, or a cell's top-level code, from each side of a pair."""
+    """One function from each work of a pair, or the top-level code of one cell from each."""
 
     left: list[CodeLine]
     right: list[CodeLine]
@@ -19,13 +19,17 @@ class Passage:
 
 @dataclass(frozen=True)
 class SimilarPair:
+    """Two works that are unusually alike. If `other` is None, the second is the reference.
+
+    A pair may be reported for one `function` of the student's, where "" means top-level code.
+    `function_share` then says how much of it the other has too, and `passages` begins with it.
+    """
+
     stage: str
     student: str
-    other: str | None  # None: the reference solution
-    share: float  # how much of the shorter one's distinctive code the other has too, from 0 to 1
-    group_size: int = 2  # the students whom pairs link with these, themselves included
-    passages: list[Passage] = field(default_factory=list)  # only the first pairs have them
-    # If the pair is reported for one function: its name in `student`'s work, or "" for top-level
-    # code, and how much of it the other has too. `passages` then begins with it.
+    other: str | None
+    share: float  # The other has this share, from 0 to 1, of the shorter work's distinctive code.
+    group_size: int = 2  # Pairs link this many students together, these two included.
+    passages: list[Passage] = field(default_factory=list)  # Only the first pairs have any.
     function: str | None = None
     function_share: float | None = None
