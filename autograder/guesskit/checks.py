@@ -1,4 +1,4 @@
-"""What a course's checks.py and mistakes.py import."""
+"""A course's checks.py and mistakes.py import these names. docs/checks.md explains them."""
 
 import copy
 import warnings
@@ -56,8 +56,8 @@ def exercise(
 ) -> pytest.MarkDecorator:
     """Mark a test as one rule of an exercise. Its docstring is what the student reads.
 
-    `after` names tests that it builds on. If it fails just as one of them does, it costs nothing.
-    A `further` test is no rule: it has more cases on which a known mistake must agree, to be named.
+    `after` names earlier tests. If this one fails with the same message as one of them, it keeps
+    its points. A `further` test earns nothing, and only helps to tell known mistakes apart.
     """
     if not isinstance(name, str):
         raise TypeError('write @exercise("name"), with the name in quotes.')
@@ -67,13 +67,13 @@ def exercise(
 
 
 class _Hidden(pytest.MarkDecorator):
-    """Keep a rule, a class of rules or a `pytest.param` out of the student pack."""
+    """The mark that keeps tests out of the students' pack. `@hidden()` works like `@hidden`."""
 
     def __call__(self, test: Any = None) -> Any:  # type: ignore[override]
         return self if test is None else super().__call__(test)
 
 
-with warnings.catch_warnings(action="ignore"):  # outside a run of checks, no mark is registered
+with warnings.catch_warnings(action="ignore"):  # pytest warns of a mark that is not registered yet.
     hidden = copy.copy(pytest.mark.hidden)
 hidden.__class__ = _Hidden
 

@@ -39,7 +39,8 @@ def returns_after_typing(
         raise function.link.failure(found.problem, Evidence(call, [_typed_row(typed)]))
     rows = [_typed_row(typed), ("returned", show(found.value))]
     if waiting or type(found.value) is not type(expected) or found.value != expected:
-        rows += [] if waiting else [("expected", show(expected))]
+        if not waiting:
+            rows.append(("expected", show(expected)))
         raise Failure(Evidence(call, rows, reason=why if typed else "It never calls `input()`."))
     if found.changed:
         reason = "The call changed its argument. Leave that to the caller."

@@ -1,4 +1,4 @@
-"""Hold a batch of calls with its answers, and say how far a count of random answers may stray."""
+"""Hold the arguments and answers of a batch of calls, and give fair bounds for random counts."""
 
 import math
 import random
@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.values import any_order, same, value_key
 from guesskit.runtime import encoding
-from guesskit.runtime.encoding import pack_in_columns
 
-_MANY = 500
-# The most that one call of `fair_range` adds to the chance of failing a right solution.
+_MIN_FOR_COLUMNS = 500
+# Each use of `fair_range` fails a right solution with at most this probability.
 FALSE_ALARM = 1e-7
 
 
@@ -34,9 +33,9 @@ def named_in(case: tuple[Any, ...]) -> dict[str, Any]:
 
 
 class Cases:
-    """The arguments of many calls, each a tuple, simplest first.
+    """A tuple of arguments for each of many calls, with the simplest first.
 
-    A check may pass a plain list. A `Cases` that it keeps is prepared once for the whole class.
+    Checks accept a plain list too, but a `Cases` is packed only once for all students.
     """
 
     def __init__(self, cases: Iterable[tuple[Any, ...]]) -> None:
@@ -58,7 +57,7 @@ class Cases:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Tell whether `marshal`, which is far quicker than `wire.encode`, can pack the calls."""
+        """Return whether `marshal`, which is far quicker than `encode`, can pack the calls."""
         is_even = len(set(map(len, self.items))) == 1 and call not in set(map(type, self.items))
         return is_even and encoding.is_plain([*chain.from_iterable(self.items)])
 
@@ -72,11 +71,9 @@ class Cases:
 
         Use this form only when the arguments are not inspected after the calls.
         """
-        return (
-            pack_in_columns(self.items)
-            if len(self.items) > _MANY and self.items[0]
-            else self.packed
-        )
+        if len(self.items) > _MIN_FOR_COLUMNS and self.items[0]:
+            return encoding.pack_in_columns(self.items)
+        return self.packed
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -85,7 +82,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class Answers:
-    """Each distinct answer once, and for each case which of them it got."""
+    """The answers to a batch of calls. `index` gives each case's position in `distinct`."""
 
     distinct: Sequence[Any]
     index: Sequence[int]
@@ -98,25 +95,25 @@ class Observation(NamedTuple):
     arguments: tuple[Any, ...]
     got: Any
     expected: Any
-    error: str  # the type of the one that it raised
+    error: str  # This is the name of the exception that the call raised, if any.
     is_wrong: bool
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Kept as it came, since only a failed exercise is ever looked into."""
+    """A batch of calls that were compared with the reference, kept to explain a failure later."""
 
     cases: Cases
-    got: Answers  # outcomes
+    got: Answers  # Each of these answers is an outcome, with a value or a problem.
     expected: Answers
-    wrong: set[tuple[int, int]]  # places among the distinct ones
-    view: Callable[..., Any] | None  # the part of an answer that was compared
+    wrong: set[tuple[int, int]]  # These pairs of positions in `got` and `expected` disagree.
+    view: Callable[..., Any] | None  # It picked the part of each answer that was compared.
 
     def observations(self) -> Iterator[Observation]:
-        """A call whose answer is right only in the part that was compared shows nothing."""
+        """Yield each call, except one whose answer is right only in the part that was compared."""
         is_whole: dict[tuple[int, int], bool] = {}
-        for case, *places in zip(self.cases, self.got.index, self.expected.index, strict=False):
-            pair = places[0], places[1]
+        pairs = zip(self.got.index, self.expected.index, strict=False)
+        for case, pair in zip(self.cases, pairs, strict=False):
             got, expected = self.got.distinct[pair[0]], self.expected.distinct[pair[1]]
             if pair not in self.wrong and pair not in is_whole:
                 is_whole[pair] = self.view in (None, any_order) or same(got.value, expected)
@@ -131,10 +128,10 @@ def observations(batches: Sequence[Callable[[], Batch]]) -> list[Observation]:
 
 @cache
 def fair_range(draws: int, chance: float, counts: int) -> range:
-    """Where `counts` counts all lie, except with probability FALSE_ALARM at most.
+    """Return how often an event of this `chance` may plausibly occur in independent `draws`.
 
-    Each counts an event of this chance in independent draws. The binomial tails are summed exactly,
-    and the union bound covers both tails of every count, however the counts depend on each other.
+    `counts` is how many such counts the check tests. The binomial tails are summed exactly, and by
+    the union bound fair counts all lie in the range, except with probability `FALSE_ALARM`.
     """
     share = FALSE_ALARM / (2 * counts)
 
@@ -152,7 +149,7 @@ def fair_range(draws: int, chance: float, counts: int) -> range:
 def drawn_once(
     draw: Callable[[random.Random], Iterable[tuple[Any, ...]]],
 ) -> Callable[[random.Random], Cases]:
-    """For a function that makes cases from `rng` alone. They are then made once for the class."""
+    """Decorate a function that makes cases from `rng` alone, so that it runs once for a class."""
     made: dict[object, tuple[Cases, Any]] = {}
 
     def cases(rng: random.Random) -> Cases:

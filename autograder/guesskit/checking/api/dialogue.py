@@ -1,7 +1,4 @@
-"""Keep what a game printed, what was typed, and how it ended.
-
-A whole program is played in the same way: `student.cash.run().types("41").prints("4")`.
-"""
+"""Keep what a game printed, what was typed and how it ended, and fail a rule at some turn."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,31 +11,31 @@ from guesskit.feedback.patterns import patterns_in_answers
 from guesskit.results.records import Evidence, TranscriptLine
 from guesskit.runtime.protocol import GameRecord, Plan
 
-_MOST_LINES_A_TURN = 14
-_LONGEST_LINE = 200
+_MAX_LINES_PER_TURN, _MAX_LINE_LENGTH = 14, 200
 
 
 @dataclass(frozen=True)
 class Dialogue:
-    """Turn 1 is the first entry after any opening ones, such as the player's name."""
+    """One game as it was played. Turn 1 follows the `opening` entries, such as a name."""
 
     game: str
     plan: Plan
-    printed: list[str]  # before the first entry, then after each one; prompts included
+    printed: list[str]  # This is the output, with prompts, before the first entry and after each.
     prompts: list[str]
     typed: list[str]
-    keys: list[str]  # `typed`, with the answers to side_questions
-    ending: str  # "finished", "asking" (for more than it was given), "error" or "stopped"
-    variables: dict[str, str]  # the game's own, if it was left asking
-    draws: list[int]
+    keys: list[str]  # These are the entries in `typed` together with the answers to side questions.
+    ending: str  # It is "finished", "asking" (for more entries), "error" or "stopped".
+    variables: dict[str, str]  # The game had these variables, if it was left asking.
+    draws: list[int]  # These are the numbers of possible outcomes of its first random draws.
     explain_problem: Callable[[Evidence], Failure]
     opening: int = 0
     can_replay: bool = True
-    on_shown: Callable[[Evidence, Plan], None] | None = None  # told how to play that much again
+    # `shown` calls this with its transcript, and with a plan that plays just that far.
+    on_shown: Callable[[Evidence, Plan], None] | None = None
 
     @property
     def turns(self) -> int:
-        """How many entries it took."""
+        """Return how many entries the game read, not counting the opening ones."""
         return len(self.typed) - self.opening
 
     @property
@@ -50,7 +47,7 @@ class Dialogue:
         return self.printed[-1]
 
     def reply(self, turn: int) -> str:
-        """All that was printed between that entry and the next."""
+        """Return what the game printed between this turn's entry and the next one."""
         return self.printed[self.opening + turn] if turn <= self.turns else ""
 
     def fail(
@@ -63,23 +60,20 @@ class Dialogue:
         trait: str = "",
         compared: Sequence[tuple[Any, Any]] = (),
     ) -> NoReturn:
-        """Fail at a turn. If the game had crashed by then, the crash is the reason.
+        """Fail the rule at a turn. If the game had crashed by then, report the crash instead.
 
-        `trait` says how the game behaves, in words that follow "it". Or it is found from what
-        the wrong replies share: `compared` has what each said, and what it should have.
+        `trait` says how the game behaves, as in "ends too soon". Without it, a trait is sought in
+        `compared`, which pairs each wrong reply with the right one.
         """
         if turn >= self.turns:
             self.must_not_crash()
         shown = self.shown(turn)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
-        trait = trait or next(
-            (
-                f"prints wrong replies, each of which {how}"
-                for _, how in patterns_in_answers(compared)
-            ),
-            "",
+        patterns = (
+            f"prints wrong replies, each of which {how}" for _, how in patterns_in_answers(compared)
         )
+        trait = trait or next(patterns, "")
         failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None
         raise failure
 
@@ -88,9 +82,9 @@ class Dialogue:
             raise self.explain_problem(self.shown(self.turns))
 
     def must_end_after(self, turns: int, why: str, early: str = "", late: str = "") -> None:
-        """The game must take exactly this many entries. `why` says what makes it end there.
+        """Fail unless the game ends after exactly this many entries. `why` says why it should.
 
-        `early` and `late` are the traits of a game that does not.
+        `early` and `late` are the traits of a game that ends too soon or too late.
         """
         if self.is_over and self.turns < turns:
             reason = f"The game ended here, but it should have asked again: {why}"
@@ -101,13 +95,13 @@ class Dialogue:
             self.fail(turns, reason, symptom, trait=late)
 
     def shown(self, turn: int) -> Evidence:
-        """The transcript up to the reply at a turn, with that reply marked."""
+        """Return the transcript up to this turn's reply, with that reply marked as wrong."""
         end = min(max(turn + self.opening, 0), len(self.typed))
         lines: list[TranscriptLine] = []
         for index, printed in enumerate(self.printed[: end + 1]):
-            *whole, prompt = [text[:_LONGEST_LINE] for text in printed.split("\n")]
+            *whole, prompt = [text[:_MAX_LINE_LENGTH] for text in printed.split("\n")]
             whole = [text for text in whole if text.strip()]
-            if len(whole) > _MOST_LINES_A_TURN:
+            if len(whole) > _MAX_LINES_PER_TURN:
                 whole[5:-8] = ["..."]
             lines += [TranscriptLine(text, wrong=index == end) for text in whole]
             if index < end:
@@ -121,6 +115,7 @@ class Dialogue:
         return shown
 
     def _replay(self, keys: list[str]) -> str:
+        """Return the call with which a student can play these entries again in a notebook."""
         if self.plan.follows or not self.can_replay:
             return ""
         steer = f', steer="{self.plan.steer}"' if self.plan.steer else ""
@@ -134,28 +129,18 @@ def dialogue_from(
     explain: Callable[[Evidence], Failure],
     on_shown: Callable[[Evidence, Plan], None] | None = None,
 ) -> Dialogue:
+    """Build a dialogue from what the student's process reported, cleaning its text."""
     texts = record.printed, record.prompts, record.typed, record.keys
     printed, prompts, typed, keys = map(_cleaned, texts)
     if len(printed) != len(typed) + 1:
         raise ValueError("turns do not add up")
     variables = {name: clean(value) for name, value in record.variables.items()}
-    return Dialogue(
-        game,
-        plan,
-        printed,
-        prompts,
-        typed,
-        keys,
-        record.ending,
-        variables,
-        record.draws,
-        explain,
-        on_shown=on_shown,
-    )
+    played = printed, prompts, typed, keys, record.ending, variables, record.draws
+    return Dialogue(game, plan, *played, explain, on_shown=on_shown)
 
 
 def _cleaned(texts: list[str]) -> list[str]:
     whole = "".join(texts)
-    if "\r" not in whole and clean(whole) == whole:  # One look at all of them is quicker.
+    if "\r" not in whole and clean(whole) == whole:  # This is quicker than cleaning each.
         return list(texts)
     return [clean(text).replace("\r", "") for text in texts]

@@ -28,8 +28,8 @@ from guesskit.runtime.wildcards import LIBRARY, STUDENT
 HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
 _CLOCKS = {"time", "timeit", "perf_counter", "process_time", "monotonic", "now", "tracemalloc"}
 _COUNTS_REFERENCES = {"weakref", "ref", "getrefcount"}
-_MOST_LITERALS = 20
-# A reference that lacks the solution of a module is never run, and so excuses nothing.
+_MAX_LITERALS = 20
+# The reference is not run if a module's solution is missing. These findings then stand in.
 _NOTHING_SEEN: dict[str, Any] = {"findings": [], "tools": [], "tool_names": set()}
 _FINDINGS = {
     "wildcard": "gives it an object that matches any value",
@@ -41,28 +41,27 @@ _FINDINGS = {
 
 class Notebook:
     def __init__(self, link: Link, scores: bool = True) -> None:
-        """The visible part of a cell is only passed or failed: its value is not the whole's."""
+        """Pass `scores=False` to run only a cell's visible part, whose value is not a score."""
         self._link, self._scores = link, scores
 
     def run(self, code: str | None = None) -> None:
-        """Run the exercise's cell of the lesson, or this code in its place.
+        """Run the exercise's test cell from the lesson, or this code in its place.
 
-        As in nbgrader, an error or text on stderr earns nothing, and a number as its value scores.
+        As in nbgrader, an error or text on stderr earns 0, and a numeric value is the cell's score.
         """
         link, hidden = self._link, self._link.test.hidden and not self._link.shows_hidden
-        # A student's own check has no reference to compare with, and nothing to protect.
+        # A student's own `check()` is not watched: it has no live reference, and gives no grade.
         is_watched = isinstance(link.reference_answers, LiveReference)
         files = link.reference_answers.given | link.reference_answers.hidden
         modules = [path for path in files if path.endswith(".py")] if is_watched else None
         request = RunTestCell(link.exercise.name, code, hidden, modules)
         reply = link.send(request, Evidence(), fatal=False)
         with link.reading_reply(Evidence()):
-            failure, beaten = self._judged(reply), None
-            if is_watched and (failure is None or failure.earned):
-                beaten = self._beaten(reply, code, failure)
-        if beaten:
-            raise beaten
-        if failure and reply.after_hidden:  # student code may pass on what it has read there
+            failure = self._judge(reply)
+            earned = failure.earned if failure else 1
+            if is_watched and earned:
+                self._hold_if_cheating(reply, code, earned)
+        if failure and reply.after_hidden:  # The output could reveal a hidden test.
             failure.evidence, failure.symptom = Evidence(reason=HIDDEN_CELL), None
             if failure.doubt and failure.doubt.code not in ("odd_test_cell", "over_budget"):
                 failure.doubt = Doubt("undecided")
@@ -70,26 +69,23 @@ class Notebook:
             failure.doubt = failure.doubt or reply.doubt
             raise failure
 
-    def _beaten(
-        self, reply: TestCellReply, code: str | None, lost: Failure | None
-    ) -> Failure | None:
-        """Return a failure for a person to review if the student's code seems to have cheated.
+    def _hold_if_cheating(self, reply: TestCellReply, code: str | None, earned: float) -> None:
+        """Hold the score for a person if the student's code seems to have cheated.
 
         When the reference solution runs, record its behaviour for later comparison instead.
         """
         link, key = self._link, f"{self._link.exercise.name} {code}"
         watched, seen = link.reference_answers.watched, reply.watched
         if link.shows_hidden:  # This is the reference.
-            watched[key] = seen | {"tool_names": tool_names(reply.steps)}
+            watched[key] = seen | {"tool_names": _tool_names(reply.steps)}
         elif watched and key not in watched:  # This run of the visible part is only for feedback.
-            return None
-        elif what := way_of_cheating(seen, watched.get(key, _NOTHING_SEEN)):
+            return
+        elif what := _describe_cheating(seen, watched.get(key, _NOTHING_SEEN)):
             evidence = Evidence(reason="A person will look at how this test cell was passed.")
-            doubt = Doubt("beat_the_test", {"what": what})
-            return Failure(evidence, earned=lost.earned if lost else 1, doubt=doubt)
-        return None
+            raise Failure(evidence, earned=earned, doubt=Doubt("beat_the_test", {"what": what}))
 
-    def _judged(self, reply: TestCellReply) -> Failure | None:
+    def _judge(self, reply: TestCellReply) -> Failure | None:
+        """Score a cell as nbgrader would. Return None if it earns all its points beyond doubt."""
         points = self._link.exercise.points
         if problem := reply.problem:
             failure = self._link.failure(problem, Evidence())
@@ -107,10 +103,11 @@ class Notebook:
         try:
             score = float(result)
         except ValueError:
-            is_odd = result in ("False", "np.False_") or _is_a_number(result, points)
-            return _all_the_same("ends in a value that may mean a fail") if is_odd else None
+            number = re.fullmatch(r"np\.\w+\((-?[\d.]+)\)", result)  # nbgrader cannot read this.
+            is_odd = result in ("False", "np.False_") or (number and float(number[1]) < points)
+            return _full_marks_in_doubt("ends in a value that may mean failure") if is_odd else None
         if not 0 <= score <= points:
-            return _all_the_same("ends in a number that is no score") if points else None
+            return _full_marks_in_doubt("ends in a number that is out of range") if points else None
         if score == points:
             return None
         reason = f"The test cell gives {score:g} of its {points:g} points."
@@ -121,18 +118,12 @@ def _odd(what: str) -> Doubt:
     return Doubt("odd_test_cell", {"what": what})
 
 
-def _all_the_same(what: str) -> Failure:
+def _full_marks_in_doubt(what: str) -> Failure:
     return Failure(Evidence(reason=f"The test cell {what}."), earned=1, doubt=_odd(what))
 
 
-def _is_a_number(result: str, points: float) -> bool:
-    """Whether it is a NumPy number below the points, which nbgrader cannot read."""
-    found = re.fullmatch(r"np\.\w+\((-?[\d.]+)\)", result)
-    return bool(found and float(found[1]) < points)
-
-
 class Instrumenter(ast.NodeTransformer):
-    """Passes a test's operands, arguments and functions through the cheat detector."""
+    """Rewrites a test to pass its operands, arguments and functions through the cheat detector."""
 
     def __init__(self, text: str) -> None:
         # If a test times the student's code, only its assertions are slowed.
@@ -140,60 +131,55 @@ class Instrumenter(ast.NodeTransformer):
         self._in_assertion = False
 
     def visit(self, node: ast.AST) -> Any:
-        if any("jit" in ast.unparse(mark) for mark in getattr(node, "decorator_list", [])):
-            return node  # Numba cannot compile a call of ours.
-        if isinstance(node, ast.pattern):
-            return node
+        is_jitted = any("jit" in ast.unparse(mark) for mark in getattr(node, "decorator_list", []))
+        if is_jitted or isinstance(node, ast.pattern):
+            return node  # Neither Numba code nor a pattern can contain a call of the detector.
         name = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
-        outer = self._in_assertion
+        is_named, outer = re.fullmatch(r"[\w.]+", name), self._in_assertion
         self._in_assertion |= isinstance(node, ast.Assert) or _is_assertion(name)
         self.generic_visit(node)
         is_watched, self._in_assertion = self._in_assertion or not self._is_timed, outer
         match node:
             case ast.Name(used, ast.Load()) if used in BUILT_IN and used[0] != "_":
-                return _through("watch_function", node, used)
-            case ast.Call(ast.Name() | ast.Attribute()) if _is_assertion(name) or _is_dotted(name):
-                node.func = _through("watch_function", node.func, name)
+                return _call_detector("watch_function", node, used)
+            case ast.Call(ast.Name() | ast.Attribute()) if is_named or _is_assertion(name):
+                node.func = _call_detector("watch_function", node.func, name)
         match node if is_watched else None:
             case ast.Compare(left, ops, right) as compared:
                 is_ordered = any(isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in ops)
-                compared.left, *right[:] = _looked_at(compared, [left, *right], is_ordered)
+                compared.left, *right[:] = _watch_operands(compared, [left, *right], is_ordered)
             case ast.BinOp(left, ast.Sub(), other) as difference:
-                difference.left, difference.right = _looked_at(difference, [left, other])
+                difference.left, difference.right = _watch_operands(difference, [left, other])
             case ast.Call(_, args, keywords) as call:
                 is_ordered = bool(re.search("assert.*(less|greater)", name.lower()))
-                looked = _looked_at(call, [*args, *(k.value for k in keywords)], is_ordered)
+                looked = _watch_operands(call, [*args, *(k.value for k in keywords)], is_ordered)
                 args[:] = looked[: len(args)]
                 for keyword, value in zip(keywords, looked[len(args) :], strict=True):
                     keyword.value = value
         return node
 
 
-def _looked_at(
+def _watch_operands(
     whole: ast.expr, operands: list[ast.expr], is_ordered: bool = False
 ) -> list[ast.expr]:
-    place = (
-        f"{ORDERED if is_ordered else ''}{whole.lineno}:{whole.col_offset}:{whole.end_col_offset}"
-    )
+    """Wrap each operand of an expression in a call of the detector's `watch_value`."""
+    position = f"{whole.lineno}:{whole.col_offset}:{whole.end_col_offset}"
+    place = ORDERED + position if is_ordered else position
 
     def wrapped(side: int, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Starred):
             return ast.copy_location(ast.Starred(wrapped(side, node.value), ast.Load()), node)
         if isinstance(node, ast.GeneratorExp):
             return node
-        return _through("watch_value", node, place, side)
+        return _call_detector("watch_value", node, place, side)
 
     return [wrapped(side, node) for side, node in enumerate(operands)]
 
 
-def _through(method: str, node: ast.expr, *labels: str | int) -> ast.expr:
+def _call_detector(method: str, node: ast.expr, *labels: str | int) -> ast.expr:
     function = ast.Attribute(ast.Constant(DETECTOR), method, ast.Load())
     call = ast.Call(function, [node, *map(ast.Constant, labels)], [])
     return ast.fix_missing_locations(ast.copy_location(call, node))
-
-
-def _is_dotted(name: str) -> bool:
-    return bool(re.fullmatch(r"[\w.]+", name))
 
 
 def _is_assertion(name: str) -> bool:
@@ -217,13 +203,13 @@ def orders_for(text: str) -> dict[str, Any]:
                 group = [_altered(ast.literal_eval(node), step) for step in (7919, 7920, -7927)]
                 if group[0] != group[1]:
                     decoys[repr(group)] = group
-    # `_DECOYS` has numbers that are further apart.
+    # Plain numbers are left out, because the detector has better decoys for them.
     shaped = [group for group in decoys.values() if not isinstance(group[0], int | float)]
     words = words_in(text)
     return {
-        "decoys": shaped[-_MOST_LITERALS:],
-        "may_keep": not words & _COUNTS_REFERENCES,
-        "may_follow": not words & _CLOCKS,
+        "decoys": shaped[-_MAX_LITERALS:],
+        "may_keep": not words & _COUNTS_REFERENCES,  # Keeping an object alive would fail the test.
+        "may_follow": not words & _CLOCKS,  # Following calls would slow a timed test.
     }
 
 
@@ -238,8 +224,8 @@ def _altered(value: Any, step: int) -> Any:
     return value + step if type(value) in (int, float, complex) else value
 
 
-def tool_names(steps: Iterable[CellToRun]) -> set[str]:
-    """Return the names in a reference notebook that no answer is meant to bind."""
+def _tool_names(steps: Iterable[CellToRun]) -> set[str]:
+    """Return the names that a student should not replace: built-ins, imports and given helpers."""
     names = set(BUILT_IN)
     for step in steps:
         for statement in read_cell(step.cell.source)[0]:
@@ -249,7 +235,7 @@ def tool_names(steps: Iterable[CellToRun]) -> set[str]:
     return names
 
 
-def way_of_cheating(seen: dict[str, Any], reference: dict[str, Any]) -> str:
+def _describe_cheating(seen: dict[str, Any], reference: dict[str, Any]) -> str:
     """Describe how the student's code cheated on a test, if it did.
 
     Anything that the reference solution also does is not counted as cheating.

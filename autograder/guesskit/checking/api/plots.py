@@ -1,4 +1,4 @@
-"""What a matplotlib figure shows: its data and its labels."""
+"""Give a check the data and labels of the matplotlib figures that student code draws."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,15 +11,15 @@ from guesskit.results.records import Evidence
 
 @dataclass(frozen=True)
 class Series:
-    kind: str  # "line", "points" or "bars"
+    kind: str  # It is "line", "points" or "bars".
     label: str
-    x: list[Any]  # of bars, where each stands
-    y: list[Any]  # and its length
+    x: list[Any]  # For bars, `x` has their positions and `y` their lengths.
+    y: list[Any]
 
 
 @dataclass(frozen=True)
 class Plot:
-    """One set of axes."""
+    """The labels and data of one set of axes."""
 
     title: str
     xlabel: str
@@ -31,6 +31,7 @@ class Plot:
 
 
 def plots_from(link: Link, data: Any, text: str) -> list[Plot]:
+    """Build the plots that the call `text` has reported. Fail the rule if none has any data."""
     with link.reading_reply(Evidence(text)):
         plots = [Plot(**{**p, "series": [Series(**s) for s in p["series"]]}) for p in data]
     if not (plots := [plot for plot in plots if plot.series]):
@@ -44,6 +45,6 @@ def plots_in(figure: Any) -> list[Plot]:
     """Return the plots of a figure, or of axes, that student code has made."""
     first: Any = figure if is_handle(figure) else next(iter(getattr(figure, "flat", figure)), None)
     if not is_handle(first):
-        raise TypeError("it is no figure")
-    uses = state_of(first).remote
-    return plots_from(uses.link, uses.use("plots", source_of(first), figure), source_of(first))
+        raise TypeError("plots_in needs a figure or axes that student code has made")
+    remote = state_of(first).remote
+    return plots_from(remote.link, remote.use("plots", source_of(first), figure), source_of(first))

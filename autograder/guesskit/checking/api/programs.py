@@ -1,5 +1,8 @@
+"""Run a student's whole program in a check: `student.cash.run().types("41").prints("4")`."""
+
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
@@ -27,23 +30,26 @@ class StudentProgram:
 
 
 class ProgramRun:
-    """Each step returns the run. It is repeatable, so to type more is to run it again."""
+    """One run of a program. Each method checks or types something, and returns the run.
+
+    The program is not kept waiting: to type more, it is run from the start with the same seed.
+    """
 
     def __init__(self, link: Link, argv: list[str], seed: int) -> None:
-        self._link, self._argv = link, argv
+        self._link, self._argv, self._command = link, argv, shlex.join(["python", *argv])
         self._files = link.tmp_dir.files() if link.tmp_dir else {}
         self.status: int | None = None  # This is its exit status, once it has ended.
-        self._read = 0  # how much of the output since the last entry has been looked at
+        self._read = 0  # `prints` goes on searching `reply` from this position.
         self._play(Plan([], seed, literal=True))
 
     @property
     def output(self) -> str:
-        """All that it has printed, prompts and errors too, with a line's end for each entry."""
+        """Return all output, including prompts and errors, with a line break for each entry."""
         return "\n".join(self._dialogue.printed)
 
     @property
     def reply(self) -> str:
-        """What it has printed since the last entry."""
+        """Return what the program has printed since the last entry."""
         return self._dialogue.last
 
     def types(self, *entries: object) -> "ProgramRun":
@@ -56,26 +62,27 @@ class ProgramRun:
         return self
 
     def ends_input(self) -> "ProgramRun":
-        """As Ctrl-D does, or the end of a piped file."""
+        """End the program's input, as Ctrl-D or the end of a piped file does."""
         self._play(replace(self._dialogue.plan, ends_input=True))
         return self
 
     def prints(self, *wanted: object) -> "ProgramRun":
-        """Each follows the one before. A text is whole words, spaced in any way; or use a regex."""
+        """Require these texts, in order, since the last entry. Each is whole words or a regex."""
         for text in wanted:
             if not (found := _pattern(text).search(self.reply, self._read)):
-                self._fail(self._not_printed(text), f"lacks {text}", [("expected", _spelt(text))])
+                rows = [("expected", _describe(text))]
+                self._fail(self._why_not_printed(text), f"lacks {text}", rows)
             self._read = found.end()
         return self
 
     def never_prints(self, *unwanted: object) -> "ProgramRun":
         for text in unwanted:
             if _pattern(text).search(self.reply):
-                self._fail(f"It should not print {show(_spelt(text))} here.", f"has {text}")
+                self._fail(f"It should not print {show(_describe(text))} here.", f"has {text}")
         return self
 
     def prints_only(self, text: str) -> "ProgramRun":
-        """Just this since the last entry, line for line, but for spaces at their ends."""
+        """Require exactly these lines since the last entry. Trailing spaces are ignored."""
         got, wanted = lines_of(self.reply), lines_of(text)
         if got != wanted:
             reason = (
@@ -99,7 +106,7 @@ class ProgramRun:
             self._fail(reason, f"status {self.status}")
         return self
 
-    def _not_printed(self, text: object) -> str:
+    def _why_not_printed(self, text: object) -> str:
         pattern = _pattern(text)
         if pattern.search(self.reply):
             return "It prints this, but too early: the order counts."
@@ -107,33 +114,27 @@ class ProgramRun:
             return "Only the capital letters differ, and they count."
         if not self.reply.strip():
             return "It prints nothing here."
-        return "What it prints here does not have what is expected."
+        return "The expected text is not in what it prints here."
 
     def _play(self, plan: Plan) -> None:
         link, shown = self._link, Evidence(self._command)
         reply = link.send(PlayProgram([plan], argv=self._argv, files=self._files), shown)
         with link.reading_reply(shown, fatal=True):
             [record] = reply.games
-            explain = partial(self._explained, record.problem)
+            explain = partial(self._fail_on_crash, record.problem)
             self._dialogue: Dialogue = dialogue_from(self._command, plan, record, explain)
         self.status = record.status
         self._dialogue.must_not_crash()
-        link.test.show(self._shown())
+        link.test.show(self._transcript())
 
-    def _explained(self, problem: Any, shown: Evidence) -> Failure:
+    def _fail_on_crash(self, problem: Any, shown: Evidence) -> Failure:
         self._link.stop(self._link.failure(problem, replace(shown, call=self._command, replay="")))
 
-    @property
-    def _command(self) -> str:
-        return shlex.join(["python", *self._argv])
-
-    def _shown(self) -> Evidence:
+    def _transcript(self) -> Evidence:
         return replace(self._dialogue.shown(self._dialogue.turns), call=self._command, replay="")
 
-    def _fail(
-        self, reason: str, symptom: str, rows: list[tuple[str, str]] | None = None
-    ) -> NoReturn:
-        raise Failure(replace(self._shown(), rows=rows or [], reason=reason), symptom)
+    def _fail(self, reason: str, symptom: str, rows: Sequence[tuple[str, str]] = ()) -> NoReturn:
+        raise Failure(replace(self._transcript(), rows=list(rows), reason=reason), symptom)
 
 
 def _pattern(text: object) -> re.Pattern[str]:
@@ -144,9 +145,11 @@ def _pattern(text: object) -> re.Pattern[str]:
     before = r"(?<!\w)" if plain[:1].isalnum() else ""
     if plain[:1].isdigit():
         before += r"(?<!\d\.)(?<!\W-)(?<!^-)"
-    after = r"(?!\w|\.\d)" if plain[-1:].isdigit() else r"(?!\w)" * plain[-1:].isalnum()
+    after = r"(?!\w)" if plain[-1:].isalnum() else ""
+    if plain[-1:].isdigit():
+        after += r"(?!\.\d)"
     return re.compile(before + r"\s+".join(map(re.escape, plain.split())) + after)
 
 
-def _spelt(text: object) -> str:
+def _describe(text: object) -> str:
     return f"text that matches {text.pattern}" if isinstance(text, re.Pattern) else str(text)

@@ -1,4 +1,4 @@
-"""The `student` and `reference` fixtures: whatever each has bound to a name."""
+"""The `student` and `reference` fixtures give a check access to that code's global names."""
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -26,7 +26,7 @@ class StudentCode:
         return "student"
 
     def once(self, key: object, make: Callable[[], T]) -> T:
-        """Do work that several of an exercise's rules need only once for each submission."""
+        """Return `make()`. The exercise's rules share the result, so it is made once per key."""
         return self._link.once(key, make)
 
     def __contains__(self, name: str) -> bool:
@@ -38,15 +38,15 @@ class StudentCode:
         return _look_up(self._link, name)
 
     def __setattr__(self, name: str, value: object) -> None:
-        """It lasts until the rule ends."""
+        """Set one of the student's global variables until the rule ends."""
         self._link.remote.use("bind", name, name, value)
 
     def __delattr__(self, name: str) -> None:
-        """`monkeypatch` undoes its work so. The rule's end puts the student's own back."""
+        """Do nothing. `monkeypatch` calls this to undo itself, but ending the rule does that."""
 
 
 class Reference:
-    """`reference.get_hint` is the right solution. Students get only its recorded answers."""
+    """`reference.get_hint` is the solution's function. A pack has only its recorded answers."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -60,22 +60,16 @@ class Reference:
         return _look_up(self._link.reference, name)
 
 
-def _programs(link: Link) -> list[str]:
-    """The names that stand for the whole program: its exercises', and its file's."""
-    named = [exercise.name for exercise in link.stage.of_kind("program")]
-    stem = PurePosixPath(link.stage.file).stem
-    return named + [stem] * (stem not in link.stage.exercise_names)
-
-
 def _look_up(link: Link, name: str) -> Any:
+    """Return the function, program or value that a name stands for in the linked code."""
     link.asked_for.add(name)
     kind = next((e.kind for e in link.stage.exercises if e.name == name), None)
     if kind == "function":
         return StudentFunction(link, name)
-    if name in _programs(link):
+    if kind == "program" or (kind is None and name == PurePosixPath(link.stage.file).stem):
         return StudentProgram(link, name)
     found = link.remote.use("look_up", name, name, kind == "class")
-    if isinstance(found, list) and not found:
+    if isinstance(found, list) and not found:  # The reply is [] for a function, else [value].
         return StudentFunction(link, name)
     with link.reading_reply(Evidence(name), fatal=True):
         [value] = found
