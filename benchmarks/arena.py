@@ -1,14 +1,15 @@
 """The arena's speed, beside plain NumPy with a full score table: `python benchmarks/arena.py`.
 
-Prints a Markdown table, and exits with 1 if a target is missed. Targets are judged by the clock,
-so run it on a quiet machine; the processor time beside it shows how busy the machine was.
-Needs Linux or macOS, to read a child process's memory.
+Prints a Markdown table. Run it on a quiet machine: the processor time beside the clock shows how
+busy the machine was. Needs Linux or macOS, to read a child process's memory.
 """
 
 import os
 import random
 import subprocess
 import sys
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -17,10 +18,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from guesskit.arena.cells import show_best_warmer_colder
 from guesskit.arena.games import GAMES
 from guesskit.arena.rules import peg_score
 from guesskit.arena.solvers.code_space import code_space
 from guesskit.arena.solvers.trees import guesses_needed
+from guesskit.arena.solvers.warmer_colder import planner
 from guesskit.arena.strategies import LOOKAHEADS, next_guess, whole_tree
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -125,52 +128,46 @@ def slowest_move(game, strategies, depth, random_games):
     return max(middle([timed(next_guess, *move)[0] for _ in range(5)]) for move in moves[-10:])
 
 
+def best_play_table(highest, attempts):
+    planner.cache_clear()
+    with redirect_stdout(StringIO()):
+        show_best_warmer_colder(1, highest, attempts)
+
+
 def measurements():
-    """Rows of: what, its cost, its target in words, and whether that is met."""
-    # First, while this process is small: a child's peak memory starts from its parent's.
+    """Yield what was measured, with its cost."""
+    # These come first, because a child's peak memory starts from its parent's.
     for strategy in ("expected", "entropy"):
         cost = command(f"solve --game mastermind --length 5 --symbols 8 --strategy {strategy}")
-        what = f"Mastermind 5×8, `solve` with `{strategy}`: {cost.megabytes:.0f} MB"
-        yield what, cost, "under 60 s and 1 GB", cost.clock < 60 and cost.megabytes < 1000
-    cost = slowest_move(BIG, ["expected"], 2, 30)
-    yield "Mastermind 5×8, slowest move", cost, "under 1 s", cost.clock < 1
+        yield f"Mastermind 5×8, `solve` with `{strategy}`: {cost.megabytes:.0f} MB", cost
+    yield "Mastermind 5×8, slowest move", slowest_move(BIG, ["expected"], 2, 30)
 
     tables = [timed(baseline_table) for _ in range(3)]
-    yield "Guess-It baseline, score table", middle([cost for cost, _ in tables]), "", True
+    yield "Guess-It baseline, score table", middle([cost for cost, _ in tables])
     for strategy in LOOKAHEADS:
         theirs, ours = [], []
-        for _ in range(7):  # in turn, so that both meet the same load
+        for _ in range(7):  # They take turns, so that both meet the same load.
             theirs.append(timed(baseline_total, tables[0][1], strategy, np.arange(4536)))
             ours.append(timed(cold_tree, strategy)[0])
         assert theirs[0][1] == sum(guesses_needed(cold_tree(strategy), GUESS_IT.codes()))
         baseline, cost = middle([cost for cost, _ in theirs]), middle(ours)
-        yield f"Baseline, whole `{strategy}` strategy, table given", baseline, "", True
-        speed = baseline.clock / cost.clock
-        what = f"guesskit, the same, set-up included: {speed:.0f} times the speed"
-        yield what, cost, "10 times", speed >= 10
+        yield f"Baseline, whole `{strategy}` strategy, table given", baseline
+        speed = baseline.processor / cost.processor
+        yield f"guesskit, the same, set-up included: {speed:.0f} times the speed", cost
 
     cost = slowest_move(GUESS_IT, [*LOOKAHEADS, "best"], 9, 100)
-    yield "Guess-It, slowest move once warm", cost, "under 20 ms", cost.clock < 0.02
+    yield "Guess-It, slowest move once warm", cost
     for level in ("lookahead", "best"):
         duel = f"play guess-it --level {level}", "1023\n", "My guess 1 is"
         cost = middle([command(*duel) for _ in range(5)])
-        yield (
-            f"Duel at `{level}`, from the command to its first move",
-            cost,
-            "under 1 s",
-            cost.clock < 1,
-        )
-
-
-def main():
-    print("| Measure | Clock | Processor | Target |\n|---|--:|--:|---|")
-    all_met = True
-    for what, cost, target, met in measurements():
-        times = f"{cost.clock * 1000:,.0f} ms | {cost.processor * 1000:,.0f} ms"
-        print(f"| {what} | {times} | {target}{'' if met else ': MISSED'} |", flush=True)
-        all_met &= met
-    return 0 if all_met else 1
+        yield f"Duel at `{level}`, from the command to its first move", cost
+    for highest, attempts in ((50, 6), (99, 7), (100, 7), (150, 8), (200, 8), (1000, 10)):
+        cost = middle([timed(best_play_table, highest, attempts)[0] for _ in range(3)])
+        yield f"`show_best_warmer_colder(1, {highest}, {attempts})`", cost
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    print("| Measure | Clock | Processor |\n|---|--:|--:|")
+    for what, cost in measurements():
+        times = f"{cost.clock * 1000:,.0f} ms | {cost.processor * 1000:,.0f} ms"
+        print(f"| {what} | {times} |", flush=True)

@@ -76,7 +76,7 @@ def test_two_students_are_enough(course, honest):
 
 
 def test_a_group_gives_a_pair_for_each_member_and_crowds_out_no_other(course, honest, monkeypatch):
-    monkeypatch.setattr(find, "SHOWN_PAIRS", 2)
+    monkeypatch.setattr(find, "_SHOWN_PAIRS", 2)
     ring = {f"ring{n}": honest["s1"] for n in range(7)}
     pairs = similar_in(course, "shapes", honest | ring | {"z": disguised(honest["s2"])})
     assert Counter(pair.group_size for pair in pairs) == {8: 7, 2: 1}

@@ -1,20 +1,21 @@
 """Find how many secrets the best play wins at warmer or colder, by branch and bound.
 
-The search is quick because its bounds are tight. They come from an easier game, in which the player
-may repeat older guesses and may guess outside the range. Few positions of that game differ, and
-`_Ceilings` solves each of them once. Where the search would still take too long, a greedy strategy
-gives a figure that the best play is sure to reach.
+The search is quick because its upper bounds, the *ceilings*, are tight. They come from an easier
+game, in which the player may repeat older guesses and may guess outside the range. That game has
+few distinct positions, and `_Ceilings` solves each of them once. Where the search would still take
+too long, a greedy strategy gives a figure that the best play is sure to reach.
 
 Numbers count from 0 here, and a set of numbers is an integer with one bit for each.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from operator import add
 from typing import NamedTuple
 
-_MAX_SEARCHED_RANGE = 200  # The time for the bounds grows with the cube of the range.
-_MAX_GUESSES_TRIED = 120_000  # This keeps the search for one outlook to about half a second.
+_MAX_SEARCHED_RANGE = 200  # The time for the ceilings grows with the cube of the range.
+_MAX_GUESSES_TRIED = 100_000  # This keeps the search for one outlook to about half a second.
+_SORTING_PAYS_FROM = 5  # With fewer attempts left, sorting by ceiling costs more than it saves.
 _FORBIDDEN = -(10**6)
 
 
@@ -61,9 +62,6 @@ class _Position(NamedTuple):
             return (lowest + highest) // 2
         return lowest + highest - self.previous
 
-    def rough_ceiling(self) -> int:
-        return min(self.secrets.bit_count(), _capacity(self.attempts))
-
 
 class Planner:
     """The search for one range of numbers. It remembers the positions that it has solved."""
@@ -71,7 +69,7 @@ class Planner:
     def __init__(self, lowest: int, highest: int) -> None:
         self._lowest, self._size = lowest, highest - lowest + 1
         self._ceilings = _Ceilings(self._size)
-        self._memo: dict[_Position, tuple[int, bool]] = {}  # It holds the wins, and if exact.
+        self._memo: dict[_Position, tuple[int, bool]] = {}  # True marks an exact value.
         self._tries_left = 0
 
     def outlook(
@@ -98,28 +96,35 @@ class Planner:
 
     def _search(self, position: _Position, to_beat: int) -> tuple[int, int]:
         """Return the most wins and the guess for them, or `to_beat` if no guess wins more."""
-        halving, ceiling = position.halving_guess(), self._ceiling(position)
-        guesses = range(self._size) if self._tries_left > 0 else range(0)
-        if position.secrets.bit_count() == self._size:
-            guesses = guesses[: halving + 1]  # The other openings are mirror images of these.
-        most, best = to_beat, halving
-        lowest, highest = position.ends()
-        for guess in sorted(guesses, key=lambda guess: abs(guess - halving)):
+        most, best, ceiling = to_beat, -1, self._ceiling(position)
+        for guess in self._guesses_to_try(position, to_beat) if self._tries_left > 0 else []:
+            self._tries_left -= 1
+            if (wins := self._wins_after(position, guess, most)) > most:
+                most, best = wins, guess
             if most >= ceiling or self._tries_left <= 0:
                 break
-            # To win more, even the smaller side of the midpoint must hold this many secrets.
-            needed = most - _capacity(position.attempts - 1) - 1
-            if needed > 0 and abs(guess - halving) > highest - lowest - 2 * needed + 1:
-                break
-            if not position.guessed >> guess & 1:
-                self._tries_left -= 1
-                if (wins := self._wins_after(position, guess, most)) > most:
-                    most, best = wins, guess
         if self._tries_left <= 0:
             guess = self._greedy_guess(position)
             if (wins := self._wins_after(position, guess, most)) > most:
                 return wins, guess
         return most, best
+
+    def _guesses_to_try(self, position: _Position, to_beat: int) -> list[int]:
+        """Return the guesses that may win more than `to_beat`, the likeliest first."""
+        (lowest, highest), halving = position.ends(), position.halving_guess()
+        first, last = 0, self._size - 1
+        # Even the smaller side of the midpoint must hold this many secrets.
+        needed = to_beat - _capacity(position.attempts - 1) - 1
+        if position.secrets.bit_count() == self._size:
+            last = halving  # The other openings are mirror images of these.
+        elif needed > 0:
+            reach = highest - lowest - 2 * needed + 1
+            first, last = max(first, halving - reach), min(last, halving + reach)
+        guesses = [guess for guess in range(first, last + 1) if not position.guessed >> guess & 1]
+        guesses.sort(key=lambda guess: abs(guess - halving))
+        if position.attempts >= _SORTING_PAYS_FROM:
+            guesses.sort(key=partial(self._ceiling_after, position), reverse=True)
+        return guesses
 
     def _wins_after(self, position: _Position, guess: int, to_beat: int) -> int:
         """Return the wins of a guess if they exceed `to_beat`, or else a number that does not."""
@@ -144,20 +149,19 @@ class Planner:
 
     def _ceiling(self, position: _Position) -> int:
         """Return a number of wins that no play can exceed."""
-        rough = position.rough_ceiling()
+        rough = min(position.secrets.bit_count(), _capacity(position.attempts))
         if rough <= 1 or position.previous is None or self._size > _MAX_SEARCHED_RANGE:
             return rough
         lowest, highest = position.ends()
         size, previous = highest - lowest + 1, position.previous - lowest
         return min(rough, self._ceilings.of_interval(size, previous, position.attempts))
 
+    def _ceiling_after(self, position: _Position, guess: int) -> int:
+        wins, below, above = position.play(guess)
+        return wins + self._ceiling(below) + self._ceiling(above)
+
     def _greedy_guess(self, position: _Position) -> int:
         """Return the most promising guess near the even split, or among the nearest secrets."""
-
-        def promise(guess: int) -> int:
-            wins, below, above = position.play(guess)
-            return wins + below.rough_ceiling() + above.rough_ceiling()
-
         lowest, highest = position.ends()
         if position.previous is None and position.attempts > 1:
             return lowest + (highest - lowest) // 3  # In trials, this beats opening in the middle.
@@ -165,7 +169,7 @@ class Planner:
         inside = min(max(halving, lowest), highest)
         nearby = [guess + step for guess in (halving, inside) for step in (0, -1, 1, -2, 2)]
         allowed = [g for g in nearby if 0 <= g < self._size and not position.guessed >> g & 1]
-        return max([*allowed, lowest], key=promise)
+        return max([*allowed, lowest], key=partial(self._ceiling_after, position))
 
 
 class _Ceilings:
