@@ -61,9 +61,8 @@ def _matching_mistakes(
         if any(digests[mistake, key] != seen.get(rules[key].name, "") for key in tried):
             return False
         if untried := [key for key in rules if key not in tried]:
-            with harness.link(
-                stage, harness.prepare_solution(stage, mistake.source), exercise
-            ) as link:
+            program = harness.prepare_solution(stage, mistake.source)
+            with harness.link(stage, program, exercise) as link:
                 for key in untried:
                     digests[mistake, key] = symptom_digest(harness.checks.run(rules[key], link))
                     if digests[mistake, key] != seen.get(rules[key].name, ""):
@@ -102,11 +101,8 @@ def _is_right_alone(evidence: Evidence | None) -> bool:
     rows = dict(evidence.rows) if evidence else {}
     if not (evidence and evidence.trace and "returned" in rows and "expected" in rows):
         return False
-    is_cut_short = "..." in rows["expected"]
-    return (
-        not is_cut_short
-        and evidence.trace.steps[-1].returns == rows["expected"] != rows["returned"]
-    )
+    alone, expected = evidence.trace.steps[-1].returns, rows["expected"]
+    return alone == expected != rows["returned"] and "..." not in expected
 
 
 def _missing_return(evidence: Evidence | None) -> str:

@@ -25,10 +25,6 @@ _MOST_CALLERS, _MOST_VALUES = 2, 3
 _LONGEST_CODE = 200
 _TIMEOUTS = ("time", "slow", "stalled", "output", "budget")
 _NOT_THE_CALLERS_FAULT = ("NameError", "UnboundLocalError", "SystemExit")
-_NONE_HERE = (
-    "A value here is `None`. That is what a function gives back when it reaches no `return`,"
-    " and what `shuffle`, `sort` and `append` give back."
-)
 _CAPITALS = "Only the capital letters differ, and they matter."
 _USE_RETURN = "Only `return` hands a value back."
 _STOPPED = {
@@ -47,60 +43,38 @@ _STOPPED = {
     "budget": "This was not run to its end, because your file as a whole has used up its time.",
     "garbled": "Your code interfered with the grader, so there is no answer.",
 }
-_ADVICE = [
-    ("UnboundLocalError", "", "A variable is read before this function has given it a value."),
-    (
-        "TypeError",
-        r"concatenate str|'str' and '(int|float)'|'(int|float)' and 'str'",
-        "This line mixes text and a number. `input()` always gives text, `int()` makes a number"
-        " of it, and `str()` makes text of a number.",
-    ),
-    ("TypeError", r"NoneType", _NONE_HERE),
-    ("AttributeError", r"NoneType", _NONE_HERE),
-    (
-        "TypeError",
-        r"indices must be integers.*str",
-        "The index in square brackets is text, but it must be a whole number. If it comes from a"
-        " loop: `for x in items` gives the items themselves, and `range` gives positions.",
-    ),
-    (
-        "TypeError",
-        r"positional argument",
-        "This call has more or fewer arguments than the function's `def` line lists.",
-    ),
-    ("TypeError", r"not callable", "Round brackets call a function, but this is not one."),
-    (
-        "TypeError",
-        r"unhashable type: 'list",
-        "A list cannot be a dictionary's key or a set's item. A tuple can.",
-    ),
-    (
-        "ValueError",
-        r"invalid literal for int",
-        "`int()` was given text that is not a whole number.",
-    ),
-    (
-        "ValueError",
-        r"unpack",
-        "The number of values differs from the number of names before the `=`.",
-    ),
-    ("IndexError", "", "An index is past the end. The last index is the length minus 1."),
-    ("KeyError", "", "The dictionary does not have that key yet."),
-    ("ZeroDivisionError", "", "This line divides by zero."),
-    ("RecursionError", "", "The function keeps calling itself and never stops."),
-    ("SystemExit", "", "`exit()` ends the whole program. `return` ends only the function."),
-]
+# The advice is that of the first key that matches an error's text, such as "KeyError: 'a'".
+_ADVICE = {
+    "UnboundLocalError:": "A variable is read before this function has given it a value.",
+    "TypeError:.*(concatenate str|'str' and '(int|float)'|'(int|float)' and 'str')": "This line"
+    " mixes text and a number. `input()` always gives text, `int()` makes a number of it, and"
+    " `str()` makes text of a number.",
+    "(Type|Attribute)Error:.*NoneType": "A value here is `None`. A function gives back `None` when"
+    " it reaches no `return`, and so do `shuffle`, `sort` and `append`.",
+    "TypeError:.*indices must be integers.*str": "The index in square brackets is text, but it must"
+    " be a whole number. If it comes from a loop: `for x in items` gives the items themselves, and"
+    " `range` gives positions.",
+    "TypeError:.*positional argument": "This call has more or fewer arguments than the function's"
+    " `def` line lists.",
+    "TypeError:.*not callable": "Round brackets call a function, but this is not a function.",
+    "TypeError:.*unhashable type: 'list": "A list cannot be a dictionary's key or a set's item."
+    " A tuple can.",
+    "ValueError:.*invalid literal for int": "`int()` was given text that is not a whole number.",
+    "ValueError:.*unpack": "The number of values differs from the number of names before the `=`.",
+    "IndexError:": "An index is past the end. The last index is the length minus 1.",
+    "KeyError:": "The dictionary does not have that key yet.",
+    "ZeroDivisionError:": "This line divides by zero.",
+    "RecursionError:": "The function keeps calling itself and never stops.",
+    "SystemExit:": "`exit()` ends the whole program. `return` ends only the function.",
+}
 
 
 def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any) -> Failure:
     """Turn a problem in the call or game that `shown` describes into a rule's failure."""
     place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
-    parts = [
-        describe_problem(problem, limits, code),
-        *_values(problem, code),
-        *_callers(problem, locate),
-    ]
+    parts = [describe_problem(problem, limits, code)]
+    parts += _values(problem, code) + _callers(problem, locate)
     evidence = replace(shown, reason=" ".join(parts), place=place, code=code)
     status: Status = "timeout" if problem.kind in _TIMEOUTS else "error"
     symptom = problem.type if problem.kind == "error" else None
@@ -224,10 +198,8 @@ def _advice(problem: Problem, message: str) -> str:
         if close := get_close_matches(name, known, n=1, cutoff=0.75):
             return f"Nothing is called `{name}`. Did you mean `{close[0]}`?"
         return f"Nothing is called `{name}`. Is it spelt right, and is it defined or imported?"
-    fitting = (
-        text for error, key, text in _ADVICE if error == problem.type and re.search(key, message)
-    )
-    return next(fitting, "")
+    error = f"{problem.type}: {message}"
+    return next((text for key, text in _ADVICE.items() if re.match(key, error, re.DOTALL)), "")
 
 
 def describe_mismatch(got: Any, expected: Any, printed: str) -> str:

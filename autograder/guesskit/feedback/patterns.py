@@ -87,9 +87,7 @@ def _in_whole_values(pairs: Pairs) -> Iterator[Pattern]:
         yield Pattern("wrong kind", f"gives {_kind(first)} where {_kind(wanted)} is needed")
     if all(show(got).lower() == show(expected).lower() for got, expected in pairs):
         if show(first) != show(wanted):
-            yield Pattern(
-                "capital letters", "has the wrong capital letters, and is otherwise right"
-            )
+            yield Pattern("capital letters", "is right except for its capital letters")
     elif all(type(got) is type(e) and type(e) in (str, bool) for got, e in pairs):
         swap, *others = sorted({(show(got), show(expected)) for got, expected in pairs})
         words = f"gives `{swap[0]}` where `{swap[1]}` is right"
@@ -118,9 +116,8 @@ def _in_numbers(pairs: Pairs) -> Iterator[Pattern]:
 
 def _in_tuples(pairs: Pairs) -> Iterator[Pattern]:
     """Yield a pattern if the answers are tuples that are always wrong in the same one place."""
-    if not all(
-        isinstance(g, list | tuple) and type(e) is tuple and len(g) == len(e) for g, e in pairs
-    ):
+    fit = (isinstance(g, list | tuple) and type(e) is tuple and len(g) == len(e) for g, e in pairs)
+    if not all(fit):
         return
     for index, word in enumerate(["first", "second", "third"]):
         if all(_wrong_indices(got, expected) == [index] for got, expected in pairs):

@@ -78,9 +78,8 @@ def trace_from(
             changed = {name: value for name, value in now.items() if before.get(name) != value}
             returns, raises = (_text(step[k]) if k in step else None for k in ("returns", "raises"))
             at = numbers[step["function"]], call, int(step["line"])
-            steps.append(
-                TraceStep(*at, changed, int(step["output"]), bool(step["skipped"]), returns, raises)
-            )
+            printed, skipped = int(step["output"]), bool(step["skipped"])
+            steps.append(TraceStep(*at, changed, printed, skipped, returns, raises))
     output = [[clean(str(text))[-2000:] for text in piece[:2]] for piece in record["output"]]
     return Trace(functions, steps, output[:_MOST_PIECES]) if steps else None
 

@@ -127,9 +127,8 @@ def term_view(
         rows.append(TermRow(person, cells, overall, lacking, sum(g.free_days for g in own)))
     free = course.settings.late.free_days if course.settings.late else 0
     titles = {assignment.name: assignment.title for assignment in course.assignments}
-    return TermView(
-        rule, rule_line(course, rule), [titles[n] for n in rule.assignments], rows, free
-    )
+    headings = [titles[name] for name in rule.assignments]
+    return TermView(rule, rule_line(course, rule), headings, rows, free)
 
 
 def _cell(grades: Sequence[Grade], rule: TotalFormula) -> float | str:

@@ -119,6 +119,10 @@ def rule_label(rule: RuleResult) -> str:
     return f"{rule.title} (hidden check)" if rule.hidden else rule.title
 
 
+def rule_points(rule: RuleResult) -> str:
+    return f"{format_number(rule.score)} of {format_number(rule.max_score)}"
+
+
 def hidden_cases(result: ExerciseResult) -> dict[int, Evidence]:
     """Return the failing case of each hidden rule, by the rule's index, without repeats."""
     cases: dict[int, Evidence] = {}

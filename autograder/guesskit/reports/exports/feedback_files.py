@@ -11,10 +11,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from guesskit._util.text import decode
-from guesskit._util.words import count_of, format_number
+from guesskit._util.words import count_of
 from guesskit.reports import plain_text, wording
 from guesskit.reports.markup import printable
-from guesskit.reports.wording import points, readable_time
+from guesskit.reports.wording import points, readable_time, rule_points
 from guesskit.results.records import SubmissionResult
 
 PAGE_NAME = "feedback.html"
@@ -48,12 +48,7 @@ def feedback_text(title: str, result: SubmissionResult, is_part: bool = False) -
     parts = ["\n".join([*summary_lines(title, result, is_part), *result.notes])]
     for exercise in result.exercises:
         if wording.tone(exercise) == "fail" and not exercise.by_hand:
-            rules = [
-                replace(
-                    r, title=f"{r.title} [{format_number(r.score)} of {format_number(r.max_score)}]"
-                )
-                for r in exercise.rules
-            ]
+            rules = [replace(r, title=f"{r.title} [{rule_points(r)}]") for r in exercise.rules]
             parts.append(plain_text.exercise_text(replace(exercise, rules=rules)))
             parts += map(plain_text.evidence_text, wording.hidden_cases(exercise).values())
     return printable("\n\n".join(parts))

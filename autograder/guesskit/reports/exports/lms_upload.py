@@ -113,9 +113,8 @@ def fill_upload(
         if counted.get(person.key) and person.key not in line_of:
             why = f"Nobody in {sheet.path.name} matches this student."
             if fits := [str(line_of[key]) for key in person.may_be if key in line_of]:
-                why = format_note(
-                    "which_line", lines=join_names(fits, "or", limit=5), file=sheet.path.name
-                )
+                lines = join_names(fits, "or", limit=5)
+                why = format_note("which_line", lines=lines, file=sheet.path.name)
             filled.unmatched.append(f"{person.label}: {why}")
     if len(filled.no_work) == len(roster.members):
         message = "none of the graded students is in this file. Is it this class's gradebook?"
@@ -153,14 +152,11 @@ def _find_column(roster: Roster, upload: UploadFormat, wanted: str | None) -> in
     titles |= {i: header[i] for i in free if i == roster.columns.get("grade")}
     found = list(titles)
     if wanted is not None:
+        loosely = normalize_heading(wanted)
         found = (
             [i for i in free if header[i] == wanted.strip()]
-            or [
-                i
-                for i in free
-                if normalize_heading(wanted) == normalize_heading(titles.get(i, header[i]))
-            ]
-            or [i for i in titles if normalize_heading(wanted) == normalize_heading(header[i])]
+            or [i for i in free if loosely == normalize_heading(titles.get(i, header[i]))]
+            or [i for i in titles if loosely == normalize_heading(header[i])]
         )
     listed = ", ".join(f"`{sheet.header[index]}`" for index in found or titles or free)
     if len(found) == 1:

@@ -156,9 +156,7 @@ def _grades_table(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[list
 def _term_table(term: TermView) -> Iterator[Sequence[object]]:
     yield ["student", "name", *term.rule.assignments, "total", "dropped", "free_days", "review"]
     for row in term.rows:
-        cells = [
-            cell if isinstance(cell, str) else format_number(cell) for cell in row.cells.values()
-        ]
+        cells = [c if isinstance(c, str) else format_number(c) for c in row.cells.values()]
         total = dropped = ""
         if not row.total.waiting and row.total.score is not None:
             total, dropped = format_number(row.total.score), " ".join(row.total.dropped)

@@ -11,7 +11,6 @@ from dataclasses import astuple
 from functools import cache
 from importlib.resources import files
 
-from guesskit._util.words import format_number
 from guesskit.reports import wording
 from guesskit.reports.markup import escape, inline, paragraphs
 from guesskit.reports.plain_text import trace_text
@@ -130,7 +129,7 @@ def _rules(rules: list[RuleResult], folded: bool) -> str:
 def _rules_with_points(result: ExerciseResult) -> str:
     cases, items = wording.hidden_cases(result), []
     for index, rule in enumerate(result.rules):
-        earned = f"{format_number(rule.score)}&nbsp;of&nbsp;{format_number(rule.max_score)}"
+        earned = wording.rule_points(rule).replace(" ", "&nbsp;")
         more = f' <span class="gk-label">{earned}</span>' if rule.max_score else ""
         if case := cases.get(index):
             more += evidence_html(case) + stepper_html(case.trace)

@@ -1,6 +1,5 @@
 """What `guesskit history`, `adjust` and `undo` print: why a student has the grade they have."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import inf
@@ -97,10 +96,8 @@ def _score_lines(result: SubmissionResult) -> Iterator[str]:
         cost = count_of(result.late_penalty, "point")
         yield f"{count_of(result.late_days, 'day')} late{free}: {cost} off"
     if change := wording.whole_score_change(result):
-        instead = (
-            "" if change.automatic is None else f", instead of {format_number(change.automatic)}"
-        )
-        yield f"Set by hand{instead}"
+        was = change.automatic
+        yield "Set by hand" if was is None else f"Set by hand, instead of {format_number(was)}"
     yield from dict.fromkeys([*result.notes, *wording.reasons_to_look(result)])
 
 
@@ -121,17 +118,16 @@ def attempt_line(attempt: Attempt) -> str:
 
 def event_lines(history: History, stage: str) -> list[str]:
     """Return a line for each manual change and each reported score of a stage, oldest first."""
-    live, changes = in_force(history.decisions, with_undoings=True), defaultdict(list)
-    for key, decision in history.decisions.items():
-        if decision.stage == stage:
-            words = describe_decision(decision, history.labels)
-            changes[decision.number].append(
-                (decision, words if key in live else f"{words} (undone)")
-            )
+    live = in_force(history.decisions, with_undoings=True)
+    own = [(key, d) for key, d in history.decisions.items() if d.stage == stage]
+
+    def describe(key: int, decision: Decision) -> str:
+        return describe_decision(decision, history.labels) + ("" if key in live else " (undone)")
+
     events: list[tuple[str, float, str]] = []
-    for parts in changes.values():
-        first, what = parts[0][0], "; ".join(dict.fromkeys(words for _, words in parts))
-        events.append((first.at, first.number, f"Change {first.number}, {what} ({_author(first)})"))
+    for number, change in {decision.number: decision for _, decision in own}.items():
+        what = "; ".join(dict.fromkeys(describe(key, d) for key, d in own if d.number == number))
+        events.append((change.at, number, f"Change {number}, {what} ({_author(change)})"))
     for score in (score for score in history.reported if score.stage == stage):
         state = points(score.score or 0, score.max_score) if score.state == "final" else score.state
         when = f"on {readable_time(score.at)}" if score.at else _NO_TIME
@@ -194,10 +190,9 @@ def _change_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Itera
         if result.excused:
             verdict = "excused"
         elif is_final(result):
-            late = (
-                f", after {format_number(result.late_penalty)} off" if result.late_penalty else ""
-            )
-            verdict = f"{points(result.score, result.max_score)}{late}"
+            verdict = points(result.score, result.max_score)
+            if result.late_penalty:
+                verdict += f", after {format_number(result.late_penalty)} off"
         yield f"{wording.submission_label(result)}: {verdict}"
         yield from (f"  {reason}" for reason in wording.reasons_to_look(result))
     yield from dict.fromkeys(stored.totals)

@@ -86,10 +86,8 @@ def review_line(out: Path) -> str:
 def score_change_line(move: ScoreChange) -> str:
     """Describe how a final score has changed. The old score may already be in the LMS."""
     old, new = move.old.score or 0, move.new.score or 0
-    change = (
-        _STATES.get(move.new.state)
-        or f"becomes {format_number(new)} ({round(new - old, 2) + 0:+g})"
-    )
+    difference = round(new - old, 2) + 0
+    change = _STATES.get(move.new.state) or f"becomes {format_number(new)} ({difference:+g})"
     if move.new.state == "final" and move.old.max_score != move.new.max_score:
         change += f", out of {format_number(move.new.max_score)}"
         change += f" instead of {format_number(move.old.max_score)}"

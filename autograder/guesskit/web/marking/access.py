@@ -47,15 +47,11 @@ def set_up_team(book: Gradebook, wanted: Sequence[str], new_links: bool = False)
     """
     with book.writing():
         old = [Marker(**marker) for marker in book.fact("markers", [])]
-        shares = (
-            _parse_shares(wanted)
-            or {m.name: m.share for m in old}
-            or {marker_name() or "marker": 1}
-        )
+        usual = {marker.name: marker.share for marker in old} or {marker_name() or "marker": 1}
         tokens = {} if new_links else {marker.name: marker.token for marker in old}
         team = [
             Marker(name, tokens.get(name) or secrets.token_urlsafe(24), share)
-            for name, share in shares.items()
+            for name, share in (_parse_shares(wanted) or usual).items()
         ]
         book.set_fact("markers", [asdict(marker) for marker in team])
     return team

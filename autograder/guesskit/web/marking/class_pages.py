@@ -92,10 +92,9 @@ def teach() -> str:
 @routes.get("/teach/<exercise>")
 def common_failure(exercise: str) -> str:
     stage, _ = context.snapshot.course.exercise(exercise)
-    own = (one for one in _failures(stage.name) if one.example.name == exercise)
-    failure = next((one for one in own if request.args.get(one.kind) == one.name), None) or abort(
-        404
-    )
+    wanted = {(exercise, kind, name) for kind, name in request.args.items()}
+    found = (f for f in _failures(stage.name) if (f.example.name, f.kind, f.name) in wanted)
+    failure = next(found, None) or abort(404)
     students = [context.snapshot.student(key) for key in failure.students]
     return context.page("failure.html", students[:1], failure=failure, students=students)
 

@@ -17,7 +17,7 @@ from guesskit.course.lessons.cells import without_pictures
 from guesskit.gradebook.storage.records import Decision
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.adjust import DecisionRecorder
-from guesskit.instructor.folder import load_graded_course, open_folder
+from guesskit.instructor.folder import open_folder
 from guesskit.reports import wording
 from guesskit.reports.html import fragments
 from guesskit.reports.html.templating import environment
@@ -37,26 +37,21 @@ class MarkingSite:
     folder: Path
     course_folder: Path | None
     team: list[Marker]
-    only_stages: Collection[str]
+    stages: Collection[str]  # If this is not empty, only these stages are marked.
     hides_names: bool  # This is the default, which each marker can change.
     presence: Presence = field(default_factory=Presence)
-    downloads: dict[tuple[str, str], bytes] = field(
-        default_factory=dict
-    )  # Keys are (marker, file).
+    # A file that is ready to download is kept under its marker's name and its own.
+    downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _snapshot: ClassSnapshot | None = None
 
     def snapshot(self, book: Gradebook) -> ClassSnapshot:
         """Return the class as it is now, after any change by this app, `adjust` or `grade`."""
         with self._lock:
-            generation = book.generation()
-            if self._snapshot and self._snapshot.generation == generation:
+            if self._snapshot and self._snapshot.generation == book.generation():
                 self._snapshot = self._snapshot.updated(book)
             else:
-                course = load_graded_course(book, self.course_folder)
-                self._snapshot = read_snapshot(
-                    book, course, self.team, self.only_stages, generation
-                )
+                self._snapshot = read_snapshot(book, self.course_folder, self.team, self.stages)
             return self._snapshot
 
 
@@ -92,9 +87,7 @@ class RequestContext:
     def last_change(self) -> Decision | None:
         """Return this marker's newest decision that has not been undone."""
         newest_first = reversed(self.snapshot.in_force.values())
-        return next(
-            (decision for decision in newest_first if decision.by == self.marker.name), None
-        )
+        return next((one for one in newest_first if one.by == self.marker.name), None)
 
     def page(self, template: str, shown: Sequence[StudentView] = (), **values: Any) -> str:
         """Render a page. `shown` lists the students whose names may be in its text."""
@@ -138,11 +131,8 @@ context = cast(RequestContext, LocalProxy(_current_context))
 @cache
 def _templates() -> jinja2.Environment:
     jinja = environment().overlay(loader=jinja2.PackageLoader("guesskit.web.marking"))
-    jinja.globals = jinja.globals | {
-        "card": _card,
-        "TOPICS": TOPICS,
-        "VERDICTS": SIMILARITY_VERDICTS,
-    }
+    names = {"card": _card, "TOPICS": TOPICS, "VERDICTS": SIMILARITY_VERDICTS}
+    jinja.globals = jinja.globals | names
     jinja.filters = jinja.filters | {"merged": dict, "without_pictures": without_pictures}
     return jinja
 

@@ -61,11 +61,7 @@ class Issue:
     @property
     def sentences(self) -> list[str]:
         name = self.exercise.name if self.exercise else ""
-        return [
-            *dict.fromkeys(
-                describe_doubt(d, name) if name else describe_doubt(d) for d in self.doubts
-            )
-        ]
+        return list(dict.fromkeys(describe_doubt(doubt, name) for doubt in self.doubts))
 
 
 @dataclass(frozen=True)
@@ -98,9 +94,8 @@ def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
         for doubt in result.remarks:
             by_topic.setdefault("remark", []).append(doubt)
         for one in (exercise for exercise in result.exercises if not exercise.by_hand):
-            if held := [
-                d for d in open_doubts(one) if describe_doubt(d, one.name) in result.review
-            ]:
+            held = [d for d in open_doubts(one) if describe_doubt(d, one.name) in result.review]
+            if held:
                 issues.append(Issue("code", held, one))
     issues += [Issue(topic, doubts) for topic, doubts in by_topic.items()]
     return sorted(issues, key=lambda issue: [*TOPICS].index(issue.topic))

@@ -92,7 +92,8 @@ class MarkForm:
             if not receivers:
                 raise GuesskitError("Type the name or id of the student whose work it is.")
         elif self.action == "resolve" and (chosen := self._resolution(self.shown.scores)):
-            receivers = [snapshot.student(key).person for key in [chosen[1].owner] if key]
+            owner = chosen[1].owner
+            receivers = [snapshot.student(owner).person] if owner else []
         return receivers
 
     def decisions(self, adjuster: Adjuster) -> list[Decision]:
@@ -105,7 +106,8 @@ class MarkForm:
             case "line":
                 return self._add_line_comment(adjuster)
             case "unline":
-                return self._remove_line_comment(adjuster)
+                place, text = fields["place"], typed_text("text")
+                return undo_decisions(self._earlier(adjuster, "line", place=place, text=text))
             case "rubric":
                 return self._toggle_item(adjuster)
             case "attempt" | "withdraw":
@@ -151,9 +153,7 @@ class MarkForm:
     def _resolve(self, adjuster: Adjuster) -> list[Decision]:
         if not (chosen := self._resolution(adjuster.scores)):
             if self._is_shown(adjuster):
-                raise StalePageError(
-                    "Someone settled this while you had it open. Here it is again."
-                )
+                raise StalePageError("This was settled while you had it open. Here it is again.")
             return []
         issue, resolution = chosen
         if resolution.owner:
@@ -163,51 +163,42 @@ class MarkForm:
         # Only this issue is accepted. Any other reason to hold the score is still to be asked.
         name = issue.exercise.name if issue.exercise else ""
         prefixes = tuple(f"{doubt.code} {name} " for doubt in issue.doubts)
-        own = [score for score in adjuster.scores.stages if score.stage == self.stage]
-        reasons = [
-            key for s in own if s.result.stage for key in s.reasons if key.startswith(prefixes)
-        ]
-        files = [s.content for s in own if not s.result.stage and issue.topic == "unread"]
+        graded = issues.graded_stage(adjuster.scores, self.stage)
+        reasons = [key for key in graded.reasons if key.startswith(prefixes)] if graded else []
+        unread = (s for s in adjuster.scores.stages if s.stage == self.stage and not s.result.stage)
+        files = [score.content for score in unread if issue.topic == "unread"]
         return [adjuster.about(self.stage, "accept", {"reasons": reasons, "files": files})]
 
     def _comment(self, adjuster: Adjuster) -> str:
         """Return the comment's text, below any comment that another marker wrote meanwhile."""
-        text = typed_text("text")
-        for key, last in reversed(adjuster.earlier.items()):
-            if (last.kind, last.stage, last.facts.get("exercise")) == (
-                "comment",
-                self.stage,
-                self.exercise,
-            ):
-                is_unseen = (
-                    key > whole_number(self.fields["seen"]) and last.by != context.marker.name
-                )
-                theirs = last.facts["text"]
-                return f"{theirs}\n\n{text}".strip() if is_unseen and theirs not in text else text
+        text, seen = typed_text("text"), whole_number(self.fields["seen"])
+        comments = self._earlier(adjuster, "comment", exercise=self.exercise)
+        if (key := max(comments, default=0)) > seen and comments[key].by != context.marker.name:
+            theirs = comments[key].facts["text"]
+            return text if theirs in text else f"{theirs}\n\n{text}".strip()
         return text
+
+    def _earlier(self, adjuster: Adjuster, kind: str, **facts: object) -> dict[int, Decision]:
+        """Return this stage's decisions that are in force, are of one kind and have these facts."""
+        return {
+            key: d
+            for key, d in adjuster.earlier.items()
+            if (d.kind, d.stage) == (kind, self.stage)
+            and all(d.facts.get(name) == value for name, value in facts.items())
+        }
 
     def _add_line_comment(self, adjuster: Adjuster) -> list[Decision]:
         graded, place = issues.graded_stage(adjuster.scores, self.stage), self.fields["place"]
-        cells = (
-            with_modules(*context.book.blobs.program(graded.code)) if graded and graded.code else []
-        )
+        code = graded.code if graded else None
+        cells = with_modules(*context.book.blobs.program(code)) if code else []
         lines = (line for cell in cells if cell.is_code for line in list_cell(cell, ()).lines)
         if not (line := next((line for line in lines if line.place == place), None)):
             raise GuesskitError("You can comment only on a line of the attempt that counts.")
         if not (text := typed_text("text")):
             raise GuesskitError("The comment is empty.")
         facts = {"place": place, "code": line.text.strip(), "text": text}
-        is_there = any(d.kind == "line" and d.facts == facts for d in adjuster.earlier.values())
+        is_there = self._earlier(adjuster, "line", **facts)
         return [] if is_there else [adjuster.about(self.stage, "line", facts)]
-
-    def _remove_line_comment(self, adjuster: Adjuster) -> list[Decision]:
-        wanted = "line", self.stage, self.fields["place"], typed_text("text")
-        comments = {
-            key: d
-            for key, d in adjuster.earlier.items()
-            if (d.kind, d.stage, d.facts.get("place"), d.facts.get("text")) == wanted
-        }
-        return undo_decisions(comments)
 
     def _toggle_item(self, adjuster: Adjuster) -> list[Decision]:
         name, _, state = self.fields["item"].rpartition(" ")
@@ -289,9 +280,8 @@ def undo() -> Reply:
     context.recorder().undo(change)
     context.refresh()
     ids, last = context.snapshot.id_of_row, decisions[-1]
-    students = [
-        context.student(i) for i in dict.fromkeys(ids[d.row] for d in decisions if d.row in ids)
-    ]
+    affected = dict.fromkeys(ids[decision.row] for decision in decisions if decision.row in ids)
+    students = list(map(context.student, affected))
     main = next((d for d in reversed(decisions) if d.kind != "undo"), None)
     said = f"Undid change {change}: {context.describe(main)}." if main else "That is restored."
     said += f" {scores_changed(before, last.stage)}"

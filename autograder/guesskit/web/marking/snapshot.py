@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+from pathlib import Path
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
@@ -14,7 +15,7 @@ from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook, Records
-from guesskit.instructor.folder import people_affected
+from guesskit.instructor.folder import load_graded_course, people_affected
 from guesskit.web.marking.access import Marker, assign_marker
 from guesskit.web.marking.anonymize import name_words
 from guesskit.web.marking.issues import TOPICS, Answer, answer_of, find_issues, graded_stage
@@ -150,9 +151,8 @@ class ClassSnapshot:
         position = self.stages.index(stage) if stage in self.stages else len(self.stages)
         order = position, [*TOPICS].index(topic) if topic else -1, student.id
         attempts = (s.attempt for s in student.scores.stages if s.stage == stage and s.attempt)
-        owner = assign_marker(
-            self.team, next((str(a.submission.number) for a in attempts), student.id)
-        )
+        work = next((str(attempt.submission.number) for attempt in attempts), student.id)
+        owner = assign_marker(self.team, work)
         return HandInItem(order, owner, student.work_url(stage), [student], stage, topic)
 
     @cached_property
@@ -171,19 +171,19 @@ class ClassSnapshot:
         groups = []
         for kind, by_marks in by_kind.items():
             size = sum(len(students) for _, students in by_marks.values())
+            owner = assign_marker(self.team, kind)
             for answer, students in by_marks.values():
                 order, url = (-size, kind, students[0].id), students[0].question_url(exercise)
-                groups.append(
-                    AnswerGroup(order, assign_marker(self.team, kind), url, students, answer)
-                )
+                groups.append(AnswerGroup(order, owner, url, students, answer))
         return sorted(groups, key=lambda group: group.order)
 
 
 def read_snapshot(
-    book: Gradebook, course: Course, team: list[Marker], only: Collection[str], generation: object
+    book: Gradebook, course_folder: Path | None, team: list[Marker], only: Collection[str]
 ) -> ClassSnapshot:
-    """Score the whole class. Read the gradebook's `generation` before anything else in it."""
-    people, records = book.people(), book.records()
+    """Read and score the whole class."""
+    generation = book.generation()  # This comes first, so that a change meanwhile is not missed.
+    course, people, records = load_graded_course(book, course_folder), book.people(), book.records()
     ids = {row: anonymous_id(person.key) for person in people for row in person.rows}
     words, lesson = name_words(people), cache(partial(read_lesson, course))
     empty = ClassSnapshot(course, team, only, generation, people, ids, words, lesson)

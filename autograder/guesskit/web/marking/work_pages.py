@@ -67,9 +67,7 @@ def hand_in(student_id: str, stage: str) -> str:
         attempts=attempts,
         views=[(row, _view(student, stage, row, places)) for row in shown],
         places=places,
-        events=history.event_lines(
-            replace(story, labels=context.names_by_row(story.labels)), stage
-        ),
+        events=history.event_lines(story, stage),
         item=snapshot.hand_in(student, stage),
         bank=rubrics.comment_bank(stages[stage]) if stage else [],
     )
@@ -145,8 +143,9 @@ def _send_inert(data: bytes, kind: str, download_name: str | None = None) -> Res
 
 
 def _history(student: StudentView, stage: str) -> history.History:
-    snapshot = context.snapshot
-    return gather_history(snapshot.course, context.book, snapshot.people, student.person, [stage])
+    course, people = context.snapshot.course, context.snapshot.people
+    story = gather_history(course, context.book, people, student.person, [stage])
+    return replace(story, labels=context.names_by_row(story.labels))
 
 
 def _attempt_rows(story: history.History, student: StudentView, stage: str) -> list[AttemptRow]:

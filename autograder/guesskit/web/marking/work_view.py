@@ -108,8 +108,7 @@ def view_work(
         text = printable("\n".join(line.text for line in listing.lines)) if listing else ""
         is_plain = is_folded or len(text) > _MAX_COLOURED
         html = escape(text) if is_plain else highlight(text, _LEXER, _FORMATTER)
-        cells.append(
-            CellView(cell.number, listing, [*map(Markup, html.split("\n"))], own, is_folded)
-        )
+        lines = list(map(Markup, html.split("\n")))
+        cells.append(CellView(cell.number, listing, lines, own, is_folded))
     runs = [(is_folded, [*run]) for is_folded, run in groupby(cells, lambda cell: cell.is_folded)]
     return WorkView(attempt, runs, listed)
