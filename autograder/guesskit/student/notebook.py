@@ -164,7 +164,7 @@ def replay(
     game: str = "", entries: Sequence[str] | None = None, *, seed: int = 0, steer: str | None = None
 ) -> None:
     """Play a check's dialogue again, with the same secret. Your own tracing prints show too."""
-    from guesskit.feedback.replay import replay_text
+    from guesskit.feedback.reruns import replay_text
 
     if entries is None:
         raise GuesskitError("Copy the whole replay(...) call that a game's failed check shows.")
