@@ -11,6 +11,7 @@ from contextlib import chdir
 
 from guesskit.cli.app import application
 from guesskit.course import source
+from guesskit.instructor.adjust import open_recorder
 
 
 def run(program, *arguments, cwd, status=0, **options):
@@ -26,6 +27,18 @@ def run_here(*arguments, cwd):
     """Run a `guesskit` command in this process, which builds the repository's course only once."""
     with chdir(cwd):
         assert not application()(list(map(str, arguments)), standalone_mode=False)
+
+
+def adjust(out, student, adjustment, course=None, *, stages=(), by=None, why="", reports=True):
+    """Do what `guesskit adjust` does, and return the saved change."""
+    with open_recorder(out, course, by, why) as recorder:
+        recorder.announce(change := recorder.adjust(student, adjustment, stages), reports)
+    return change
+
+
+def undo(out, number, reports=True):
+    with open_recorder(out) as recorder:
+        recorder.announce(recorder.undo(number), reports)
 
 
 def contents(name, data):

@@ -1,7 +1,7 @@
 """An instructor's folder for the course of `weeks`, and what they do in it."""
 
+from commands import adjust, undo
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade, regrade
 from guesskit.instructor.history import history
@@ -30,9 +30,7 @@ class Desk:
         return regrade(self.course, self.out)
 
     def adjust(self, student, by=None, why="", **wish):
-        stored = []
-        adjust(self.out, student, Adjustment(**wish), by=by, why=why, on_stored=stored.append)
-        return stored[0]
+        return adjust(self.out, student, Adjustment(**wish), by=by, why=why)
 
     def undo(self, stored):
         undo(self.out, stored.number)

@@ -28,9 +28,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from commands import adjust, undo
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust, undo
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.grade_class import grade, regrade

@@ -103,7 +103,7 @@ def test_the_files_and_a_regrade_need_no_download(two_weeks):
         two_weeks.adjust("ann", stage="week1", score=3)
     with pytest.raises(GuesskitError, match="regrade"):
         nbgrader_grades.export(two_weeks.out, two_weeks.folder)
-    assert two_weeks.regrade().changed == [
+    assert two_weeks.regrade().report.moves == [
         "ann, week1: 8 becomes 6 (-2)",
         "bo, week1: 4 becomes 2 (-2)",
     ]

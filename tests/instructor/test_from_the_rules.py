@@ -4,7 +4,11 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 from instructor.made_up import entry_name, filled_in, gradebook, people, zipped
+
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 FOLDER = Path(__file__).parents[1] / "hand_ins/from_the_rules"
 LABELS = json.loads((FOLDER / "labels.json").read_bytes())

@@ -7,11 +7,11 @@ from datetime import timedelta
 import pytest
 import yaml
 
+from commands import adjust
 from course_kit import notebook
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade_class import grade, regrade
 from guesskit.intake import limits
 from guesskit.intake.readers import Work
@@ -20,6 +20,8 @@ from guesskit.program.cells import Cell
 from guesskit.student.check import stages_of
 from guesskit.student.folder import lesson_files, read_file
 from instructor.made_up import ON_TIME, entry_name, people, write_folder, zipped
+
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 DOUBLE = "def double(x):\n    return 2 * x\n"
 WRONG_DOUBLE = DOUBLE.replace("2 *", "3 *")
@@ -125,7 +127,7 @@ def test_a_part_gets_the_copy_of_the_other_that_counts(tmp_path):
     }
     run = graded(course, tmp_path, second, "later")
     assert [scores(run, p) for p in (BO, CY)] == [{"ps1a": 10, "ps1b": 10}] * 2
-    results = adjust(tmp_path / "out", BO.username, Adjustment(stage="ps1a", attempt=1))
+    results = adjust(tmp_path / "out", BO.username, Adjustment(stage="ps1a", attempt=1)).results
     assert [(result.score, result.provisional) for result in results] == [(0, False)] * len(results)
     assert scores(regrade(course, tmp_path / "out"), BO) == {"ps1a": 0, "ps1b": 0}
 

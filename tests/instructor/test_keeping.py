@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
+from commands import adjust
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.made_up import gradebook, people, write_folder
@@ -22,6 +22,8 @@ import os, sys
 from pathlib import Path
 from guesskit.course.load import load_course
 from guesskit.instructor.grade_class import grade
+
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 def progress(step, done, total):
     if f"{step} {done}" == sys.argv[1]:
@@ -104,7 +106,8 @@ def test_manual_changes_survive_a_regrade_and_show(course, notebooks, folders, r
     ana, bo, _ = results(out).values()
     assert (ana["score"], ana["final"], bo["final"]) == (18, False, False)
     assert "changed since it was adjusted" in ana["review"][0]
-    assert [(r.score, r.review) for r in adjust(out, "ana", Adjustment(undo=True))] == [(20, [])]
+    undone = adjust(out, "ana", Adjustment(undo=True))
+    assert [(result.score, result.review) for result in undone.results] == [(20, [])]
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,15 @@ from datetime import timedelta
 
 import pytest
 
+from commands import adjust
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.big_class import write_class
 from instructor.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
+
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 NAMES = {"moodle": "Moodle", "blackboard": "Blackboard", "d2l": "D2L", "nbgrader": "Canvas"}
 POLICY = """

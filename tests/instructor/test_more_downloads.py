@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pytest
 
+from commands import adjust
 from grader_kit import edited
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.made_up import (
@@ -21,6 +21,8 @@ from instructor.made_up import (
     write_folder,
     zipped,
 )
+
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 ANA, BO, CY = people(3)
 
@@ -56,7 +58,7 @@ def test_the_next_week_leaves_this_one_alone(course, works, tmp_path, second_nam
     wrong_file = {ANA: works[2], BO: works[2], CY: works[3]}
     for _ in range(2):
         run = grade(course, download(tmp_path / second_name, wrong_file, serial=2), out)
-        assert (scores(run), scores(run, "shapes"), run.changed) == ([4, 4, 4], [2, 2], [])
+        assert (scores(run), scores(run, "shapes"), run.report.moves) == ([4, 4, 4], [2, 2], [])
         assert run.report.results[-1].review == [
             "Another copy came with `shapes`, and does not count."
         ]
@@ -79,7 +81,7 @@ def test_the_later_attempt_counts_whichever_is_graded_last(course, works, tmp_pa
     new = download(tmp_path / "new.zip", {ANA: works[3]}, system, **later)
     runs = [grade(course, path, tmp_path / "out") for path in (old, new)[::order]]
     assert scores(runs[-1]) == [3]
-    assert [line.rpartition(": ")[2] for line in runs[-1].changed] == ["4 becomes 3 (-1)"][
+    assert [line.rpartition(": ")[2] for line in runs[-1].report.moves] == ["4 becomes 3 (-1)"][
         : order + 1
     ]
 
@@ -95,8 +97,8 @@ def test_copies_from_two_downloads_in_no_order_go_to_a_person(course, works, tmp
     run = grade(course, download(tmp_path / "2.zip", {ANA: works[3]}, "moodle"), tmp_path / "out")
     [result] = run.report.results
     assert "in 1.zip scores 4" in result.review[0] and "in 2.zip scores 3" in result.review[0]
-    assert run.changed[0].endswith("4 now waits for a person")
-    [settled] = adjust(tmp_path / "out", "1001", Adjustment(accept=True))
+    assert run.report.moves[0].endswith("4 now waits for a person")
+    [settled] = adjust(tmp_path / "out", "1001", Adjustment(accept=True)).results
     assert (settled.score, settled.provisional) == (4, False)
 
 

@@ -22,6 +22,8 @@ from instructor.weeks import (
     worksheet,
 )
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 ANN, BO, CY = "Ann Sample", "Bo Example", "Cy Fictief"
 
 

@@ -180,8 +180,7 @@ def adjust(
 ) -> None:
     """Change a score, add a comment, or say which work counts."""
     from guesskit.gradebook.adjustments import Adjustment
-    from guesskit.instructor.adjust import adjust
-    from guesskit.reports.terminal.history import change_printer
+    from guesskit.instructor.adjust import open_recorder
 
     adjustment = Adjustment(
         exercise=exercise,
@@ -195,17 +194,8 @@ def adjust(
         give_to=tuple(give_to or ()),
         excuse=excuse,
     )
-    adjust(
-        results,
-        student,
-        adjustment,
-        course,
-        stages=stages or (),
-        by=by,
-        why=why,
-        reports=reports,
-        on_stored=change_printer(results, reports),
-    )
+    with open_recorder(results, course, by, why) as recorder:
+        recorder.announce(recorder.adjust(student, adjustment, stages or ()), reports)
 
 
 @commands.command()
@@ -219,11 +209,10 @@ def undo(
     course: GradedWithOption = None,
 ) -> None:
     """Undo one manual change. The history still shows it."""
-    from guesskit.instructor.adjust import undo
-    from guesskit.reports.terminal.history import change_printer
+    from guesskit.instructor.adjust import open_recorder
 
-    tell = change_printer(results, reports)
-    undo(results, number, course, by=by, why=why, reports=reports, on_stored=tell)
+    with open_recorder(results, course, by, why) as recorder:
+        recorder.announce(recorder.undo(number), reports)
 
 
 @commands.command()

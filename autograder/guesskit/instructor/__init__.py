@@ -1,1 +1,1 @@
-"""The steps joined for an instructor's class."""
+"""What an instructor does with a class: grade it, adjust scores, write reports and export them."""

@@ -1,18 +1,14 @@
-"""`guesskit adjust` and `undo`: store a decision, and then write the reports again."""
+"""Store a marker's change as one entry of the history, and update the scores that it affects."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course
-from guesskit.gradebook.adjustments import (
-    Adjuster,
-    Adjustment,
-    SavedChange,
-    undo_decisions,
-    validate_adjustment,
-)
+from guesskit.gradebook import adjustments
+from guesskit.gradebook.adjustments import Adjuster, Adjustment, SavedChange
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
 from guesskit.gradebook.people.names import find_people
@@ -22,18 +18,36 @@ from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.instructor.folder import load_graded_course, marker_name, open_folder, people_affected
+from guesskit.reports.terminal.console import say
+from guesskit.reports.terminal.history import change_lines
 from guesskit.reports.totals import assignment_grades
-from guesskit.results.records import SubmissionResult
 from guesskit.sandbox.guards import require_containment
 
 
 @dataclass(frozen=True)
 class DecisionRecorder:
+    """Stores the changes that the marker `by` makes, for the reason `why`."""
+
     course: Course
     book: Gradebook
     people: Sequence[Person]
     by: str
     why: str = ""
+
+    def adjust(self, student: str, change: Adjustment, stages: Sequence[str] = ()) -> SavedChange:
+        """Apply a change to the named student or team, in each of the `stages` if any are given."""
+        adjustments.validate_adjustment(change)
+        changes = [replace(change, stage=name) for name in stages] or [change]
+        named = self.course.stages_named(one.stage for one in changes if one.stage)
+        if change.exercise:
+            named.append(self.course.exercise(change.exercise)[0])
+        parts = {part for stage in named for part in self.course.handed_in_with(stage.name)}
+        receivers = [p for name in change.give_to for p in find_people(name, self.people, parts)]
+        return self.decide(
+            find_people(student, self.people, parts),
+            lambda adjuster: [d for one in changes for d in adjuster.decisions(one, receivers)],
+            receivers,
+        )
 
     def decide(
         self,
@@ -41,8 +55,8 @@ class DecisionRecorder:
         make: Callable[[Adjuster], list[Decision]],
         receivers: Sequence[Person] = (),
     ) -> SavedChange:
-        """`make` sees each of them as the gradebook stands, while no other writer can change it."""
-        made, replaced, cards = dict[str, Decision](), [], []
+        """Store the decisions that `make` returns for each person, while other writers wait."""
+        distinct, replaced, scores = dict[str, Decision](), [], []
         with self.book.writing():
             scorer = self._scorer([*about, *receivers])
             for person in about:
@@ -50,150 +64,109 @@ class DecisionRecorder:
                 earlier = list(adjuster.earlier.values())
                 theirs = (new for new in own if new.row in person.all_rows)
                 replaced += [old for new in theirs if (old := find_superseded(new, earlier))]
-                made |= {repr(decision): decision for decision in own}
-                cards.append(adjuster.scores)
-            refuse_outdated(self.course, self.book, cards, {d.stage for d in made.values()})
-            number, wanted = self._put([*made.values()])
-        return self._stored(number, wanted, [*made.values()], about, replaced)
+                distinct |= {repr(decision): decision for decision in own}
+                scores.append(adjuster.scores)
+            made = list(distinct.values())
+            refuse_outdated(self.course, self.book, scores, {decision.stage for decision in made})
+            stored = self._store(made)
+        return self._rescore(stored, made, about, replaced)
 
     def decide_for_the_class(self, make: Callable[[Rubrics], list[Decision]]) -> SavedChange:
+        """Store the changes to the class's rubrics that `make` returns."""
         with self.book.writing():
-            earlier = in_force(self.book.decisions([])).values()
-            number, wanted = self._put(made := make(rubrics(earlier)))
-        replaced = [old for new in made if (old := find_superseded(new, [*earlier]))]
-        return self._stored(number, wanted, made, [], replaced)
+            earlier = list(in_force(self.book.decisions([])).values())
+            stored = self._store(made := make(rubrics(earlier)))
+        replaced = [old for new in made if (old := find_superseded(new, earlier))]
+        return self._rescore(stored, made, [], replaced)
 
     def undo(self, number: int) -> SavedChange:
+        """Undo every decision in one entry of the history."""
         with self.book.writing():
             if not (decisions := self.book.decisions(numbers=[number])):
                 raise GuesskitError(f"There is no change {number}. `guesskit history` lists them.")
             self._refuse_to_undo(number, decisions)
             refuse_outdated(self.course, self.book, [], ())
-            new, wanted = self._put(made := undo_decisions(decisions))
-        return self._stored(new, wanted, made, [], [])
-
-    def _put(self, made: list[Decision]) -> tuple[int | None, set[ProgramKey]]:
-        """Store the decisions. Return their number, and the programs that must now be graded."""
-        before = self._counting(made)
-        number = self.book.put_decisions(made, self.by, self.why, now()) if made else None
-        wanted = {
-            (stage, key)
-            for stage, key in self._counting(made) - before
-            if self.book.blobs.graded_under(stage, key)
-            != fingerprint(self.course, self.course.stage(stage))
-        }
-        if wanted:
-            require_containment()  # If this fails, nothing is stored.
-        return number, wanted
-
-    def _counting(self, made: list[Decision]) -> set[ProgramKey]:
-        """Return the programs that count for those whose work the decisions may change."""
-        if not any(decision.kind in ("attempt", "move", "undo") for decision in made):
-            return set()
-        people = people_affected(self.book, self.people, made)
-        return set(self._scorer(people).counting(people))
-
-    def _scorer(self, people: Iterable[Person]) -> Scorer:
-        """Return a scorer that has read only what bears on these people."""
-        return Scorer(self.course, self.book.records(_rows(people)), self.people, self.book.blobs)
+            stored = self._store(made := adjustments.undo_decisions(decisions))
+        return self._rescore(stored, made, [], [])
 
     def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
-        later = self.book.decisions(
-            _rows(people_affected(self.book, self.people, decisions.values()))
-        )
+        people = people_affected(self.book, self.people, decisions.values())
         moved = {c for d in decisions.values() if d.to for c in d.facts.get("contents", ())}
-        for other in in_force(later, with_undoings=True).values():
+        for other in in_force(self.book.decisions(_rows(people)), with_undoings=True).values():
             if other.facts.get("of") in decisions:
                 raise GuesskitError(f"Change {number} is already undone, by change {other.number}.")
             if other.number > number and moved.intersection(other.facts.get("contents", ())):
                 raise GuesskitError(f"That work was moved again. Undo change {other.number} first.")
 
-    def _stored(
+    def _store(self, made: list[Decision]) -> tuple[int | None, set[ProgramKey]]:
+        """Store the decisions. Return their number, and the programs that must now be graded."""
+        before = self._programs_that_count(made)
+        number = self.book.put_decisions(made, self.by, self.why, now()) if made else None
+        ungraded = {
+            (stage, key)
+            for stage, key in self._programs_that_count(made) - before
+            if self.book.blobs.graded_under(stage, key)
+            != fingerprint(self.course, self.course.stage(stage))
+        }
+        if ungraded:
+            require_containment()  # If this fails, the transaction stores nothing.
+        return number, ungraded
+
+    def _programs_that_count(self, made: list[Decision]) -> set[ProgramKey]:
+        """Return the programs that count for the people whose work the decisions may change."""
+        if not any(decision.kind in ("attempt", "move", "undo") for decision in made):
+            return set()
+        people = people_affected(self.book, self.people, made)
+        return set(self._scorer(people).counting(people))
+
+    def _rescore(
         self,
-        number: int | None,
-        wanted: set[ProgramKey],
+        stored: tuple[int | None, set[ProgramKey]],
         made: list[Decision],
-        named: Sequence[Person],
+        about: Sequence[Person],
         replaced: list[Decision],
     ) -> SavedChange:
+        """Grade any program that has begun to count, and record the affected people's scores."""
+        number, ungraded = stored
         book, stages = self.book, {decision.stage for decision in made}
-        people = [*{p.key: p for p in (*named, *people_affected(book, self.people, made))}.values()]
-        if wanted:
+        people = {p.key: p for p in (*about, *people_affected(book, self.people, made))}.values()
+        if ungraded:
             from guesskit.instructor.result_cache import ResultCache
 
-            ResultCache(self.course, book, [], None, lambda *_: None).grade(wanted)
+            ResultCache(self.course, book).grade(ungraded)
         with book.writing():
-            cards = list(map(self._scorer(people).score, people))
-            stages |= {move.new.stage for move in record_scores(book, cards, _rows(people))}
-        results = [scored.result for card in cards for scored in card.stages]
+            students = list(map(self._scorer(people).score, people))
+            stages |= {change.new.stage for change in record_scores(book, students, _rows(people))}
+        results = [score.result for student in students for score in student.stages]
         totals = [
-            f"{card.person.label}, {grade.name}: {grade.verdict}"
-            for card in cards
-            for part, grade in assignment_grades(self.course, card).items()
+            f"{student.person.label}, {grade.name}: {grade.verdict}"
+            for student in students
+            for part, grade in assignment_grades(self.course, student).items()
             if part in stages
         ]
         return SavedChange(number, results, replaced, stages, totals)
 
+    def _scorer(self, people: Iterable[Person]) -> Scorer:
+        """Return a scorer that has read only these people's records."""
+        return Scorer(self.course, self.book.records(_rows(people)), self.people, self.book.blobs)
+
+    def announce(self, change: SavedChange, with_reports: bool) -> None:
+        """Print what a change did, and then write the reports, which takes much longer."""
+        say(change_lines(change, self.book.folder, with_reports))
+        if with_reports:
+            from guesskit.instructor.reporting import write_reports
+
+            write_reports(self.course, self.book)
+
+
+@contextmanager
+def open_recorder(
+    out: Path, course_folder: Path | None = None, by: str | None = None, why: str = ""
+) -> Iterator[DecisionRecorder]:
+    with open_folder(out) as book:
+        course = load_graded_course(book, course_folder)
+        yield DecisionRecorder(course, book, book.people(), marker_name(by), why)
+
 
 def _rows(people: Iterable[Person]) -> set[int]:
     return {row for person in people for row in person.all_rows}
-
-
-OnStored = Callable[[SavedChange], None]  # called before the class's reports are written
-
-
-def adjust(
-    out: Path,
-    student: str,
-    adjustment: Adjustment,
-    course_folder: Path | None = None,
-    *,
-    stages: Sequence[str] = (),
-    by: str | None = None,
-    why: str = "",
-    reports: bool = True,
-    on_stored: OnStored = lambda _: None,
-) -> list[SubmissionResult]:
-    """Make the adjustment, to each of the `stages` if any are given. Return the new results."""
-    validate_adjustment(adjustment)
-    with open_folder(out) as book:
-        course, people = load_graded_course(book, course_folder), book.people()
-        wishes = [replace(adjustment, stage=name) for name in stages] or [adjustment]
-        named = course.stages_named(wish.stage for wish in wishes if wish.stage)
-        named += [course.exercise(adjustment.exercise)[0]] if adjustment.exercise else []
-        parts = {part for stage in named for part in course.handed_in_with(stage.name)}
-        receivers = [p for text in adjustment.give_to for p in find_people(text, people, parts)]
-        stored = DecisionRecorder(course, book, people, marker_name(by), why).decide(
-            find_people(student, people, parts),
-            lambda adjuster: [d for wish in wishes for d in adjuster.decisions(wish, receivers)],
-            receivers,
-        )
-        return _then_report(course, book, stored, reports, on_stored)
-
-
-def undo(
-    out: Path,
-    number: int,
-    course_folder: Path | None = None,
-    *,
-    by: str | None = None,
-    why: str = "",
-    reports: bool = True,
-    on_stored: OnStored = lambda _: None,
-) -> list[SubmissionResult]:
-    """Undo one entry of the history, whole."""
-    with open_folder(out) as book:
-        course = load_graded_course(book, course_folder)
-        stored = DecisionRecorder(course, book, book.people(), marker_name(by), why).undo(number)
-        return _then_report(course, book, stored, reports, on_stored)
-
-
-def _then_report(
-    course: Course, book: Gradebook, stored: SavedChange, reports: bool, on_stored: OnStored
-) -> list[SubmissionResult]:
-    on_stored(stored)
-    if reports:
-        from guesskit.instructor.reporting import write_reports
-
-        write_reports(course, book)
-    return stored.results

@@ -1,4 +1,4 @@
-"""`guesskit export feedback`: an assignment's feedback, in a zip that its system takes back."""
+"""`guesskit export feedback` writes an assignment's feedback as a zip that its LMS accepts."""
 
 import io
 import zipfile
@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import refuse_outdated, refuse_unfinished
-from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
+from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.term_total import compute_total, sum_formula
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
@@ -22,15 +22,9 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.export_grades import choose_stages_to_export
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.reporting import FeedbackBuilder
-from guesskit.instructor.store_download import uploaded_file
 from guesskit.integrations.systems import feedback_format
 from guesskit.reports.class_report import ClassReport
-from guesskit.reports.exports.feedback_files import (
-    PAGE_NAME,
-    can_hold_feedback,
-    embed_feedback,
-    feedback_text,
-)
+from guesskit.reports.exports import feedback_files
 from guesskit.reports.exports.score_files import write_report
 from guesskit.reports.html.pages import StageFeedback, feedback_page, feedback_path
 from guesskit.reports.terminal.summaries import section
@@ -43,12 +37,14 @@ Source = tuple[str, str]  # a download's system, and the last part of its assign
 
 @dataclass
 class FeedbackZip:
+    """A zip that was written, and the students who are not in it."""
+
     path: Path
-    how: str  # to give it back
-    students: set[str] = field(default_factory=set)  # who have feedback in it
-    held: list[str] = field(default_factory=list)
-    by_hand: list[str] = field(default_factory=list)  # their system has no place for it
-    pages: dict[str, bytes] = field(default_factory=dict)  # those students', by file name
+    how: str  # how to upload it
+    students: set[str] = field(default_factory=set)  # those who have feedback in it
+    held: list[str] = field(default_factory=list)  # a line for each whose score is not final
+    by_hand: list[str] = field(default_factory=list)  # a line for each whom the LMS cannot reach
+    pages: dict[str, bytes] = field(default_factory=dict)  # the pages of those, by file name
 
     def lines(self) -> Iterator[str]:
         yield f"Feedback for {count_of(len(self.students), 'student')}."
@@ -58,9 +54,12 @@ class FeedbackZip:
             yield from ["", f"{self.path}: {self.how}"]
 
 
-class _Work(NamedTuple):
-    scored: StageScore
-    view: StageFeedback
+@dataclass(frozen=True)
+class _Recipient:
+    person: Person
+    views: list[StageFeedback]
+    attempts: list[Attempt]  # those that they sent themselves
+    is_held: bool
 
 
 def export_feedback(
@@ -69,131 +68,134 @@ def export_feedback(
     """Write one zip for each download that the chosen stages came in."""
     with open_folder(results) as book:
         refuse_unfinished(book)
-        course, people, records = (
-            load_graded_course(book, course_folder),
-            book.people(),
-            book.records(),
-        )
+        course = load_graded_course(book, course_folder)
+        people, records = book.people(), book.records()
         stages = choose_stages_to_export(course, records, names, "")
         scorer = Scorer(course, records, people, book.blobs)
-        cards = [scorer.score(person) for person in people]
-        refuse_outdated(course, book, cards, stages)
+        students = [scorer.score(person) for person in people]
+        refuse_outdated(course, book, students, stages)
         sources: dict[Source, list[str]] = defaultdict(list)
         for stage in stages:
-            sources[_usual_source(course, cards, stage)].append(stage)
-        zips = [_Packer(course, book, scorer, *pair).write(cards) for pair in sources.items()]
-    if not any(returned.students for returned in zips):
+            sources[_usual_source(course, students, stage)].append(stage)
+        zips = [_ZipWriter(book, scorer, *pair).write(students) for pair in sources.items()]
+    if not any(one.students for one in zips):
         first = next((line for one in zips for line in one.held + one.by_hand), "")
         raise GuesskitError(f"There is no feedback that can be returned. {first}")
     return zips
 
 
-class _Packer:
-    def __init__(
-        self, course: Course, book: Gradebook, scorer: Scorer, source: Source, stages: list[str]
-    ) -> None:
-        self._course, self._book, self._scorer = course, book, scorer
-        self._source, self._stages = source, stages
-        self._format = feedback_format(source[0])
-        self._views, self._rule = FeedbackBuilder(course, book.blobs), sum_formula(course, stages)
+class _ZipWriter:
+    """Writes the feedback for the stages that came in one system's download."""
+
+    def __init__(self, book: Gradebook, scorer: Scorer, source: Source, stages: list[str]) -> None:
+        self._course = course = scorer.course
+        self._book, self._scorer, self._source, self._stages = book, scorer, source, stages
+        self._format, self._formula = feedback_format(source[0]), sum_formula(course, stages)
         made_up = book.fact("made_up", False)
         self._report = ClassReport(course.settings.title, course.graded_stages, [], made_up=made_up)
+        is_whole = all(set(course.handed_in_with(stage)) <= set(stages) for stage in stages)
+        name = "-".join(self._formula.assignments if is_whole else stages)
+        self._zip = FeedbackZip(book.folder / f"{name}-feedback.zip", self._format.how)
 
-    def write(self, cards: list[StudentScores]) -> FeedbackZip:
-        is_whole = all(set(self._course.handed_in_with(s)) <= {*self._stages} for s in self._stages)
-        name = "-".join(self._rule.assignments if is_whole else self._stages)
-        returned = FeedbackZip(self._book.folder / f"{name}-feedback.zip", self._format.how)
-        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            for entry, data in self._entries(cards, returned):
-                archive.writestr(entry, data)
-        if returned.students:
-            write_report(returned.path, [packed.getvalue()])
+    def write(self, students: list[StudentScores]) -> FeedbackZip:
+        with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for entry, members in self._group_by_entry(students).items():
+                if content := self._shared_content(entry, members):
+                    archive.writestr(entry, content)
+        if self._zip.students:
+            write_report(self._zip.path, [data.getvalue()])
         else:
-            returned.path.unlink(missing_ok=True)
-        return returned
+            self._zip.path.unlink(missing_ok=True)
+        return self._zip
 
-    def _entries(
-        self, cards: list[StudentScores], returned: FeedbackZip
-    ) -> Iterator[tuple[str, bytes]]:
-        """A team has one file, so it gets one only if all of its members would get the same."""
-        has_teams = any(self._of_source(card.person.team_names) for card in cards)
-        sharing: dict[str | None, list[tuple[Person, list[_Work]]]] = defaultdict(list)
-        held = set()
-        for card in cards:
-            pairs = zip(card.stages, self._views.of(card), strict=True)
-            own = [_Work(*p) for p in pairs if p[0].stage in self._stages]
-            own = [work for work in own if work.scored.stage not in card.excused]
-            own = [work for work in own if work.view.result.stage] or own
-            if own and (
-                waiting := compute_total(grades_of([card])[card.person.key], self._rule).waiting
-            ):
-                returned.held.append(f"{card.person.label}: {waiting}")
-                held.add(card.person.key)
-            for works in [[work] for work in own] if self._format.for_each_part else [own]:
-                if works:
-                    entry = self._entry(card.person, works, has_teams)
-                    sharing[entry].append((card.person, works))
-        for entry, members in sharing.items():
-            ready = [(person, works) for person, works in members if person.key not in held]
-            is_team = bool(entry and members[1:])
-            files = [entry and self._file(entry, works, is_team) for _, works in ready]
-            if entry and files and files[0] and files == [files[0]] * len(members):
-                returned.students.update(person.key for person, _ in members)
-                yield entry, files[0]
+    def _group_by_entry(self, students: list[StudentScores]) -> dict[str, list[_Recipient]]:
+        """Return who gets each entry of the zip. The empty name has those with no entry."""
+        has_teams = any(self._of_assignment(student.person.team_names) for student in students)
+        builder, entries = FeedbackBuilder(self._course, self._book.blobs), defaultdict(list)
+        for student in students:
+            person, stages = student.person, set(self._stages) - set(student.excused)
+            own = [(score, view) for score, view in builder.build(student) if score.stage in stages]
+            own = [(score, view) for score, view in own if score.result.stage] or own
+            if not own:
                 continue
-            why = "no_place" if not entry else "team_differs" if any(files) else "no_type"
-            for person, works in ready:
-                page = feedback_path(person.key)
-                views = [work.view for work in works]
-                returned.pages[PurePosixPath(page).name] = feedback_page(self._report, views)
-                returned.by_hand.append(f"{person.label}: {format_note(why, file=page)}")
+            if waiting := compute_total(grades_of([student])[person.key], self._formula).waiting:
+                self._zip.held.append(f"{person.label}: {waiting}")
+            for parts in [[part] for part in own] if self._format.for_each_part else [own]:
+                scores, views = [score for score, _ in parts], [view for _, view in parts]
+                attempts = [s.attempt for s in scores if s.attempt and self._is_own(s.attempt)]
+                entry = self._entry(person, scores[0].stage, attempts, has_teams)
+                entries[entry or ""].append(_Recipient(person, views, attempts, bool(waiting)))
+        return entries
 
-    def _entry(self, person: Person, works: list[_Work], has_teams: bool) -> str | None:
+    def _shared_content(self, entry: str, members: list[_Recipient]) -> bytes | None:
+        """Return an entry's bytes, if all who share it would get the same. Else list them."""
+        ready = [member for member in members if not member.is_held]
+        files = [self._content(entry, one, len(members) > 1) for one in ready] if entry else []
+        if len(files) == len(members) and len(set(files)) == 1 and files[0]:
+            self._zip.students.update(member.person.key for member in members)
+            return files[0]
+        why = "no_place" if not entry else "team_differs" if any(files) else "no_type"
+        for member in ready:
+            page = feedback_path(member.person.key)
+            self._zip.pages[PurePosixPath(page).name] = feedback_page(self._report, member.views)
+            self._zip.by_hand.append(f"{member.person.label}: {format_note(why, file=page)}")
+        return None
+
+    def _entry(self, person: Person, name: str, own: list[Attempt], has_teams: bool) -> str | None:
         """Return the name in the zip under which the system gives the feedback to this student."""
-        named, stage = self._format.entry, self._course.stage(works[0].scored.stage)
-        if not named:
-            return f"{PurePosixPath(feedback_path(person.key)).stem}/{PAGE_NAME}"
+        entry_for, stage = self._format.entry, self._course.stage(name)
+        if not entry_for:
+            return f"{PurePosixPath(feedback_path(person.key)).stem}/{feedback_files.PAGE_NAME}"
         if self._format.in_their_file:
-            names = (named(attempt.copy.file, stage) for attempt in self._own_attempts(works))
-            return max(filter(None, names), key=can_hold_feedback, default=None)
-        sent = (a for a in self._scorer.submissions.sent(person) if a.row not in person.guessed)
-        files = [a.copies[-1].file for a in sent if _source(self._course, a) == self._source]
+            names = (entry_for(attempt.copy.file, stage) for attempt in own)
+            return max(filter(None, names), key=feedback_files.can_hold_feedback, default=None)
+        sent = (s for s in self._scorer.submissions.sent(person) if s.row not in person.guessed)
+        files = [s.copies[-1].file for s in sent if _source(self._course, s) == self._source]
         if self._format.for_each_part:
-            files += [attempt.copy.file for attempt in self._own_attempts(works)]
-        ids = [] if has_teams else list({*chain(*self._of_source(person.aliases))})
+            files += [attempt.copy.file for attempt in own]
+        ids = [] if has_teams else list({*chain(*self._of_assignment(person.aliases))})
         if not files and len(ids) == 1 and self._format.entry_for_id:
             return self._format.entry_for_id(person.name, ids[0])
-        return named(files[-1], stage) if files else None
+        return entry_for(files[-1], stage) if files else None
 
-    def _own_attempts(self, works: list[_Work]) -> list[Attempt]:
-        attempts = (work.scored.attempt for work in works if work.scored.attempt)
-        own = (attempt for attempt in attempts if not attempt.submission.given)
-        return [one for one in own if _source(self._course, one.submission) == self._source]
+    def _is_own(self, attempt: Attempt) -> bool:
+        """Return whether the student sent the attempt themselves, in this download."""
+        submission = attempt.submission
+        return not submission.given and _source(self._course, submission) == self._source
 
-    def _of_source(self, by_assignment: dict[str, T]) -> list[T]:
-        parts = self._course.handed_in_with(self._source[1])
-        return [by_assignment[part] for part in parts if part in by_assignment]
+    def _of_assignment(self, by_stage: dict[str, T]) -> list[T]:
+        return [by_stage[s] for s in self._course.handed_in_with(self._source[1]) if s in by_stage]
 
-    def _file(self, entry: str, works: list[_Work], is_team: bool) -> bytes | None:
-        views = [work.view for work in works]
+    def _content(self, entry: str, recipient: _Recipient, is_team: bool) -> bytes | None:
+        """Return the feedback page, or the student's own file with the feedback put into it."""
+        views = recipient.views
         if is_team:
             views = [replace(v, result=replace(v.result, name="your team", file="")) for v in views]
         page = feedback_page(self._report, views)
         if not self._format.in_their_file:
             return page
-        uploads = (uploaded_file(self._book.blobs, one) for one in self._own_attempts(works))
-        theirs = next((file[1] for file in uploads if file and file[0].endswith(entry)), b"")
-        texts = dict.fromkeys("\n".join(v.assignment.lines()) for v in views if v.assignment)
+        texts = ["\n".join(view.assignment.lines()) for view in views if view.assignment]
         for view in views:
-            title = self._report.stage_title(view.result.stage)
-            texts[feedback_text(title, view.result, is_part=bool(view.assignment))] = None
-        return embed_feedback(entry, theirs, "\n\n".join(texts), page)
+            title, is_part = self._report.stage_title(view.result.stage), bool(view.assignment)
+            texts.append(feedback_files.feedback_text(title, view.result, is_part=is_part))
+        text = "\n\n".join(dict.fromkeys(texts))
+        return feedback_files.embed_feedback(entry, self._upload(entry, recipient), text, page)
+
+    def _upload(self, entry: str, recipient: _Recipient) -> bytes:
+        """Return the student's upload that has the entry's name, or nothing if it was not kept."""
+        for attempt in recipient.attempts:
+            for file in self._book.blobs.work(attempt.submission.work)["files"]:
+                holds_attempt = f"{attempt.copy.file}/".startswith(f"{file['path']}/")
+                if holds_attempt and "digest" in file and file["path"].endswith(entry):
+                    return self._book.blobs.original(file["digest"])
+        return b""
 
 
-def _usual_source(course: Course, cards: list[StudentScores], stage: str) -> Source:
+def _usual_source(course: Course, students: list[StudentScores], stage: str) -> Source:
+    """Return the download that most of the work for a stage's assignment came in."""
     parts = course.handed_in_with(stage)
-    attempts = (s.attempt for card in cards for s in card.stages if s.attempt and s.stage in parts)
-    sources = Counter(_source(course, attempt.submission) for attempt in attempts)
+    scores = (score for student in students for score in student.stages if score.stage in parts)
+    sources = Counter(_source(course, s.attempt.submission) for s in scores if s.attempt)
     return max(sources, key=sources.__getitem__, default=("", parts[-1]))
 
 

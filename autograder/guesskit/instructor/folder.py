@@ -1,4 +1,4 @@
-"""An output folder: its gradebook, its course, and who is working on it."""
+"""Open the output folder of `guesskit grade`, and find its course and the people in it."""
 
 import getpass
 from collections.abc import Collection, Iterator, Sequence
@@ -10,7 +10,6 @@ from guesskit.course.load import load_course
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import course_to_grade_with, recorded_course
 from guesskit.gradebook.storage import database
-from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.migrations import migrate
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
@@ -20,7 +19,7 @@ from guesskit.integrations.systems import LMSS
 
 @contextmanager
 def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
-    """Open the gradebook in an output folder, whichever version wrote it."""
+    """Open the gradebook in an output folder, and migrate it if an earlier release wrote it."""
     with database.connect(out, create) as connection:
         book = Gradebook(connection, out)
         migrate(book, LMSS)
@@ -28,15 +27,15 @@ def open_folder(out: Path, create: bool = False) -> Iterator[Gradebook]:
 
 
 def choose_course(out: Path, chosen: Path | None) -> Course:
-    """The course to grade with."""
-    if chosen or not (out / GRADEBOOK_FILE).is_file():
+    """Return the course to grade with: the chosen one, the folder's own, or else the nearest."""
+    if chosen or not (out / database.GRADEBOOK_FILE).is_file():
         return load_course(chosen)
     with open_folder(out) as book:
         return load_course(course_to_grade_with(book))
 
 
 def load_graded_course(book: Gradebook, chosen: Path | None) -> Course:
-    """The course that was graded with."""
+    """Return the course that the gradebook was graded with, or the one in the `chosen` folder."""
     if folder := chosen or recorded_course(book):
         course = load_course(folder)
         migrate_digests(book, course)
@@ -49,17 +48,19 @@ def load_graded_course(book: Gradebook, chosen: Path | None) -> Course:
 def marker_name(name: str | None = None) -> str:
     try:
         return name or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except (KeyError, OSError):  # A container's user may have no name.
         return ""
 
 
 def people_affected(
     book: Gradebook, people: Sequence[Person], made: Collection[Decision]
 ) -> list[Person]:
-    """A change to a rubric concerns all to whom one was applied in that stage."""
+    """Return the people whose scores these decisions may change.
+
+    A change to a stage's rubric affects everyone who was marked with that rubric.
+    """
     rows = {row for decision in made for row in (decision.row, decision.to)}
     if stages := {decision.stage for decision in made if decision.row == THE_CLASS}:
-        rows |= {
-            d.row for d in book.decisions().values() if d.kind == "rubric" and d.stage in stages
-        }
+        marks = (d for d in book.decisions().values() if d.kind == "rubric" and d.stage in stages)
+        rows.update(mark.row for mark in marks)
     return [person for person in people if not rows.isdisjoint(person.all_rows)]

@@ -1,6 +1,7 @@
-"""`guesskit grade` and `regrade`: from a download to the reports, by way of the gradebook."""
+"""`guesskit grade` and `regrade`: store a download, grade its work, and write the reports."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,16 +11,16 @@ from guesskit.checking.leaderboard import Leaderboard, load_leaderboards
 from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
-from guesskit.gradebook.scoring.scores import CountingPrograms, Scorer
+from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import ID_KINDS
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import marker_name, open_folder
+from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import write_reports
 from guesskit.instructor.result_cache import Progress, ResultCache
-from guesskit.instructor.store_download import Given, keep_files, read_all, store
+from guesskit.instructor.store_download import DownloadRecorder, read_hand_ins, store_files
 from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
 from guesskit.reports.class_report import ClassReport
@@ -30,18 +31,14 @@ from guesskit.reports.terminal.summaries import ran_line
 @dataclass(frozen=True)
 class GradingRun:
     report: ClassReport
-    graded: int  # distinct pieces of code that were run
-    reused: int  # and those whose results were already there
-    system: str = ""  # the layout that the download turned out to have
-
-    @property
-    def changed(self) -> Sequence[str]:
-        return self.report.moves
+    graded: int  # how many distinct programs were run
+    reused: int  # how many already had results
+    system: str = ""  # the download's layout; empty for a regrade
 
     def headline(self) -> str:
         ran = ran_line(self.graded, self.reused)
         if not self.system:
-            return ran if self.changed else f"{ran} No final score moves."
+            return ran if self.report.moves else f"{ran} No final score moves."
         students = count_of(len({result.student for result in self.report.results}), "student")
         return f"{students} ({self.system} layout). {ran}"
 
@@ -60,41 +57,34 @@ def grade(
     ids: str | None = None,
     progress: Progress = lambda *_: None,
 ) -> GradingRun:
-    """Add what is at `path` to the gradebook in `out`, grade it, and write the reports.
+    """Add the download at `path` to the gradebook in `out`, grade it, and write the reports.
 
-    `stages` are names of stages or assignments. Work for any other stage is then left out.
+    If `stages` names any stages or assignments, work for the others is left out.
     """
-    asked = _stages_asked_for(course, stages)
-    boards = _boards(course, asked) if leaderboard else []
-    kinds = list(dict.fromkeys([*ID_KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
-    if ids and ids not in kinds:
-        raise GuesskitError(unknown_name("kind of id", ids, kinds))
-    _refuse_other_folder(path, out)
-    given = Given(
-        marker_name(), asked, read_roster(roster, LMSS) if roster else None, teams, ids or ""
-    )
+    only = _stage_names(course, stages)
+    boards = _leaderboards(course, only) if leaderboard else []
+    id_kinds = list(dict.fromkeys([*ID_KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
+    if ids and ids not in id_kinds:
+        raise GuesskitError(unknown_name("kind of id", ids, id_kinds))
+    _refuse_to_overwrite(path, out)
+    class_list = read_roster(roster, LMSS) if roster else None
     ours = {p.resolve() for p in (out, roster) if p}
-
-    def skip(inside: Path) -> bool:
-        is_ours = inside.name in {p.name for p in ours} and inside.resolve() in ours
-        return is_ours or _holds_results(inside)
-
     with (
-        open_download(course, path, LAYOUTS, skip) as download,
+        open_download(course, path, LAYOUTS, lambda inside: _is_ours(inside, ours)) as download,
         open_folder(out, create=True) as book,
     ):
         refuse_renamed(course, book)
-        _note_unfinished(book, path, True)
-        gradings = ResultCache(course, book, [path], workers, progress)
-        parts = keep_files(course, book.blobs, download, path, asked)
-        works = dict.fromkeys(work for part in parts for _, work in part.works)
-        read_all(gradings, works)
+        _mark_unfinished(book, path, True)
+        cache = ResultCache(course, book, [path], workers, progress)
+        batches = store_files(course, book.blobs, download, path, only)
+        read_hand_ins(cache, dict.fromkeys(key for batch in batches for _, key in batch.hand_ins))
         with book.writing():
-            book.set_fact("notices", store(course, book, parts, given))
+            recorder = DownloadRecorder(course, book, only, class_list, teams, ids or "")
+            book.set_fact("notices", recorder.record(batches))
             book.set_fact("course", str(course.folder))
             book.set_fact("made_up", made_up)
-            _note_unfinished(book, path, False)
-        return replace(_finish(gradings, asked, boards), system=download.system)
+            _mark_unfinished(book, path, False)
+        return replace(_grade_and_report(cache, only, boards), system=download.system)
 
 
 def regrade(
@@ -106,28 +96,55 @@ def regrade(
     workers: int | None = None,
     progress: Progress = lambda *_: None,
 ) -> GradingRun:
-    """Grade the stored work by the course as it is now. `force` reuses no stored result."""
-    asked = _stages_asked_for(course, stages)
+    """Grade the stored work by the course as it is now. With `force`, reuse no stored result."""
+    only = _stage_names(course, stages)
     with open_folder(out) as book:
         refuse_renamed(course, book)
-        boards = _boards(course, asked) if book.fact("leaderboards") else []
-        gradings = ResultCache(course, book, [], workers, progress, force)
-        works = [
-            work
-            for work, entries in book.records().readings.items()
-            if not asked or any(entry.stage in asked for entry in entries)
-        ]
-        read_all(gradings, works)
+        boards = _leaderboards(course, only) if book.fact("leaderboards") else []
+        cache = ResultCache(course, book, [], workers, progress, force)
+        readings = book.records().readings.items()
+        keys = [key for key, found in readings if not only or any(e.stage in only for e in found)]
+        read_hand_ins(cache, keys)
         with book.writing():
             paths = filter(None, book.fact("unfinished", []))
             lost = [f"The run on {path} did not finish. Grade it again." for path in paths]
             book.set_fact("notices", lost)
             book.set_fact("course", str(course.folder))
             book.set_fact("unfinished", [])
-        return _finish(gradings, asked, boards)
+        return _grade_and_report(cache, only, boards)
 
 
-def _stages_asked_for(course: Course, names: Sequence[str]) -> list[str]:
+def _grade_and_report(cache: ResultCache, only: list[str], boards: list[Leaderboard]) -> GradingRun:
+    """Grade every program that may count towards a score, and write the reports."""
+    course, book, people = cache.course, cache.book, cache.book.people()
+    programs = Scorer(course, book.records(), people, book.blobs).counting(people, only)
+    outdated = {
+        attempt.submission.work
+        for (stage, key), attempts in programs.items()
+        if book.blobs.graded_under(stage, key) not in (None, "", cache.fingerprints[stage])
+        for attempt, _ in attempts
+    }
+    if outdated and not cache.force:  # What is read from a file depends on the course too.
+        read_hand_ins(cache, outdated)
+        programs = Scorer(course, book.records(), people, book.blobs).counting(people, only)
+    cache.grade(programs, {key: _former_keys(*attempts[0]) for key, attempts in programs.items()})
+    cache.measure(boards, programs)
+    migrate_digests(book, course)
+    cache.progress("Writing reports", 0, 1)
+    report = write_reports(course, book, after_run=cache.fingerprints)
+    book.set_fact("deadlines", deadlines_digest(course))
+    cache.progress("Writing reports", 1, 1)
+    return GradingRun(report, len(programs.keys() & cache.new), len(programs.keys() - cache.new))
+
+
+def _former_keys(attempt: Attempt, contenders: Contenders) -> list[str]:
+    """Return the other keys that the same code has had, in this hand-in or an earlier one."""
+    same = [c for one in contenders.submissions for c in one.copies if c.code == attempt.copy.code]
+    return [key for copy in reversed(same) for key in (copy.program, *copy.former_keys)]
+
+
+def _stage_names(course: Course, names: Sequence[str]) -> list[str]:
+    """Return the graded stages that `--stage` options name, and refuse a stage with no exercise."""
     graded = [stage.name for stage in course.graded_stages]
     for name in names:
         if not any(stage.exercises for stage in course.stages_named([name])):
@@ -135,60 +152,27 @@ def _stages_asked_for(course: Course, names: Sequence[str]) -> list[str]:
     return [stage.name for stage in course.stages_named(names) if stage.name in graded]
 
 
-def _boards(course: Course, asked: list[str]) -> list[Leaderboard]:
-    return list(
-        load_leaderboards(course, [course.stage(name) for name in asked] or course.graded_stages)
-    )
+def _leaderboards(course: Course, only: list[str]) -> list[Leaderboard]:
+    return list(load_leaderboards(course, course.stages_named(only) or course.graded_stages))
 
 
-def _finish(gradings: ResultCache, asked: list[str], boards: list[Leaderboard]) -> GradingRun:
-    course, book, progress = gradings.course, gradings.book, gradings.progress
-    wanted = _wanted(course, book, asked)
-    outdated = {
-        rival.submission.work
-        for (stage, code), found in wanted.items()
-        if book.blobs.graded_under(stage, code) not in (None, "", gradings.prints[stage])
-        for rival, _ in found
-    }
-    if outdated and not gradings.force:  # what is read in a file depends on the course too
-        read_all(gradings, outdated)
-        wanted = _wanted(course, book, asked)
-    gradings.grade(wanted, {key: _former_keys(*found[0]) for key, found in wanted.items()})
-    gradings.measure(boards, wanted)
-    migrate_digests(book, course)
-    progress("Writing reports", 0, 1)
-    report = write_reports(course, book, after_grading=True)
-    book.set_fact("deadlines", deadlines_digest(course))
-    progress("Writing reports", 1, 1)
-    return GradingRun(report, len(wanted.keys() & gradings.new), len(wanted.keys() - gradings.new))
-
-
-def _wanted(course: Course, book: Gradebook, asked: list[str]) -> CountingPrograms:
-    people = book.people()
-    return Scorer(course, book.records(), people, book.blobs).counting(people, asked)
-
-
-def _former_keys(attempt: Attempt, standing: Contenders) -> list[str]:
-    """Return the other keys that the same code has had, in this hand-in or an earlier one."""
-    same = [c for one in standing.submissions for c in one.copies if c.code == attempt.copy.code]
-    return [key for copy in reversed(same) for key in (copy.program, *copy.former_keys)]
-
-
-def _note_unfinished(book: Gradebook, path: Path, is_running: bool) -> None:
-    """Until a download is stored, an export would be of the work before it."""
+def _mark_unfinished(book: Gradebook, path: Path, is_running: bool) -> None:
+    """Note whether a download is still being stored, so that no export leaves its work out."""
     with book.writing():
         others = [p for p in book.fact("unfinished", []) if p and p != str(path.resolve())]
         book.set_fact("unfinished", [*others, str(path.resolve())] if is_running else others)
 
 
-def _holds_results(folder: Path) -> bool:
-    try:
-        return all((folder / name).is_file() for name in (GRADEBOOK_FILE, RESULTS_FILE))
-    except OSError:  # reported when the folder is listed
-        return False
+def _is_ours(path: Path, ours: set[Path]) -> bool:
+    """Return whether a path among the submissions is one of `ours`, or any run's output folder."""
+    if path.name in {one.name for one in ours} and path.resolve() in ours:
+        return True
+    with suppress(OSError):  # Listing the folder will report the error.
+        return (path / GRADEBOOK_FILE).is_file() and (path / RESULTS_FILE).is_file()
+    return False
 
 
-def _refuse_other_folder(path: Path, out: Path) -> None:
+def _refuse_to_overwrite(path: Path, out: Path) -> None:
     if out.resolve() == path.resolve():
         raise GuesskitError("--out is the submissions' own folder. Choose another.")
     for name in ("index.html", "feedback", GRADES_FILE, RESULTS_FILE, TERM_FILE):

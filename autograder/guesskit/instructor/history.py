@@ -1,4 +1,4 @@
-"""`guesskit history`: one student's work, scores and decisions, and their files."""
+"""`guesskit history`: gather one student's attempts, scores and manual changes."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -27,25 +27,26 @@ def history(
     files: Path | None = None,
     course_folder: Path | None = None,
 ) -> Iterator[str]:
+    """Yield the lines of a student's or team's history, and write their attempts into `files`."""
     with open_folder(out) as book:
         course, people = load_graded_course(book, course_folder), book.people()
         stages = [stage.name for stage in course.stages_named(names)]
         parts = {part for stage in stages for part in course.handed_in_with(stage)}
-        for place, person in enumerate(find_people(student, people, parts)):
+        for index, person in enumerate(find_people(student, people, parts)):
             found = gather_history(course, book, people, person, stages)
-            if place:
+            if index:
                 yield ""
             yield from history_lines(found)
             for name in changed_stages(course, [found.scores], found.stages):
                 yield f"`{name}` has changed since it was graded. Run `guesskit regrade {out}`."
             if penalties_are_outdated(course, book):
                 yield f"A final score has moved since the last run. Run `guesskit regrade {out}`."
-            if files and not place:
+            if files and not index:
                 yield ""
-                for name, own in found.attempts.items():
-                    for one in own:
+                for name, attempts in found.attempts.items():
+                    for one in attempts:
                         folder = files / f"{name if name != NO_STAGE else 'unknown'}-{one.number}"
-                        yield _write(book.blobs, one, folder)
+                        yield _write_attempt(book.blobs, one, folder)
 
 
 def gather_history(
@@ -53,45 +54,44 @@ def gather_history(
 ) -> History:
     records = book.records(person.all_rows)
     scorer = Scorer(course, records, people, book.blobs)
-    card, submissions = scorer.score(person), scorer.submissions.of(person)
+    scores, submissions = scorer.score(person), scorer.submissions.of(person)
     decisions = _own_decisions(person, records.decisions)
-    so_far = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
-    seen = {*so_far, *(a.stage for a in submissions), *(d.stage for d in decisions.values())}
+    assigned = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
+    seen = {*assigned, *(a.stage for a in submissions), *(d.stage for d in decisions.values())}
     order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
     stages = [name for name in order if name in seen and (not only or name in only)]
-    tries = {name: list_attempts(scorer.submissions.ever(person, name)) for name in stages}
-    kept = {
-        (submission.stage, copy.content) for submission in submissions for copy in submission.copies
-    }
+    attempts = {name: list_attempts(scorer.submissions.ever(person, name)) for name in stages}
+    kept = {(one.stage, copy.content) for one in submissions for copy in one.copies}
     named = (d for d in decisions.values() if d.kind in ("move", "likeness"))
     rows = {row for d in named for row in (d.row, d.to, d.facts.get("other"))}
     labels = {row: p.label for p in (people if rows else ()) for row in p.rows if row in rows}
-    rule = term_formula(course, sum_formula(course, so_far))
-    has_term = len(rule.assignments) > 1 and not only
-    term = compute_total(grades_of([card])[person.key], rule) if has_term else None
+    formula = term_formula(course, sum_formula(course, assigned))
+    has_term = len(formula.assignments) > 1 and not only
+    term = compute_total(grades_of([scores])[person.key], formula) if has_term else None
     reported = reported_scores(person, book.reported(person.rows))
-    grades = assignment_grades(course, card)
-    return History(card, stages, tries, kept, decisions, reported, labels, term, grades)
+    grades = assignment_grades(course, scores)
+    return History(scores, stages, attempts, kept, decisions, reported, labels, term, grades)
 
 
 def _own_decisions(person: Person, decisions: dict[int, Decision]) -> dict[int, Decision]:
-    """With the changes to the rubric's items that they have had."""
+    """Return the decisions about a person, and the edits to the rubric items that they got."""
     own = {k: d for k, d in decisions.items() if d.row not in (THE_CLASS, *person.guessed)}
     items = {d.facts["item"] for d in own.values() if d.kind == "rubric"}
     for key, decision in decisions.items():
         is_theirs = decision.facts.get("item") in items or decision.facts.get("of") in own
-        own |= {key: decision} if decision.row == THE_CLASS and is_theirs else {}
+        if decision.row == THE_CLASS and is_theirs:
+            own[key] = decision
     return dict(sorted(own.items()))
 
 
-def _write(contents: BlobStore, attempt: Attempt, folder: Path) -> str:
-    """The hand-in's files as they came. A gradebook of version 1 kept only the code."""
-    if (work := contents.work(attempt.submission.work))["files"]:
+def _write_attempt(blobs: BlobStore, attempt: Attempt, folder: Path) -> str:
+    """Write an attempt's files as they came, or only its code if the gradebook has no files."""
+    if (work := blobs.work(attempt.submission.work))["files"]:
         kept = (file for file in work["files"] if "digest" in file)
-        files = {file["path"]: contents.original(file["digest"]) for file in kept}
+        files = {file["path"]: blobs.original(file["digest"]) for file in kept}
         line = f"Wrote {folder}"
     else:
-        cells = contents.cells(attempt.copy.program) if attempt.submission.entry.stage else []
+        cells = blobs.cells(attempt.copy.program) if attempt.submission.entry.stage else []
         code = "\n\n".join(cell.source for cell in cells if cell.is_code)
         files = {"code.py": code.encode(errors="replace")}
         place = attempt.submission.listing.place

@@ -1,6 +1,7 @@
 """Write every report from what the gradebook holds."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -13,78 +14,25 @@ from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
-from guesskit.gradebook.scoring import term_total
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
+from guesskit.gradebook.scoring.term_total import assigned_stages, missing_stages
 from guesskit.gradebook.storage.blobs import BlobStore
-from guesskit.gradebook.storage.store import Gradebook, Records
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import load_graded_course, open_folder, people_affected
 from guesskit.instructor.store_download import attempt_files
 from guesskit.program.alignment import LessonAlignment
+from guesskit.reports import student_work
 from guesskit.reports.class_report import ClassReport, Leaderboard, rank_students
 from guesskit.reports.exports.score_files import write_files
 from guesskit.reports.html.pages import StageFeedback, write_pages
-from guesskit.reports.student_work import (
-    CodeListing,
-    SavedCell,
-    own_listings,
-    saved_cells,
-    with_modules,
-)
 from guesskit.reports.terminal.summaries import score_change_line
 from guesskit.reports.totals import assignment_grades, grades_of, term_view
 from guesskit.results.reasons import describe_doubt
 from guesskit.similarity.find import find_similar
 from guesskit.similarity.records import SimilarPair
 
-
-class FeedbackBuilder:
-    def __init__(self, course: Course, contents: BlobStore) -> None:
-        self._course, self._contents = course, contents
-        self._stages = {stage.name: stage for stage in course.graded_stages}
-        self._lesson = cache(lambda name: lesson_digests(course, self._stages[name]))
-
-    def of(self, card: StudentScores) -> list[StageFeedback]:
-        """Return a view of each of the card's scores, in their order."""
-        grades = assignment_grades(self._course, card)
-        return [
-            StageFeedback(
-                scored.for_student(),
-                grades.get(scored.stage),
-                f"{scored.code} {scored.graded_under} {scored.work}",
-                partial(self._code_of, scored),
-                partial(self._saved_answers, scored),
-            )
-            for scored in card.stages
-        ]
-
-    def _code_of(self, scored: StageScore) -> list[CodeListing]:
-        if not scored.code:
-            return []
-        cells = with_modules(*self._contents.program(scored.code))
-        lesson = self._lesson(scored.stage) if scored.stage in self._stages else ()
-        return list(own_listings(cells, lesson, scored.result.lines))
-
-    def _saved_answers(self, scored: StageScore) -> dict[str, list[SavedCell]]:
-        """Return what was saved in the cells of each answer that a person marks, and no others."""
-        stage = self._stages.get(scored.stage)
-        if not (stage and stage.of_kind("written") and scored.code and scored.attempt):
-            return {}
-        data = attempt_files(self._contents, scored.attempt).get(scored.attempt.copy.file, b"")
-        saved = {n: cell for n, cell in saved_cells(data).items() if cell.output or cell.pictures}
-        if not saved:
-            return {}
-        places = LessonAlignment(layout_of(self._course, stage), self._contents.cells(scored.code))
-        return {
-            exercise.name: [
-                saved[c.number] for c in places.answer(exercise.name) if c.number in saved
-            ]
-            for exercise in stage.of_kind("written")
-        }
-
-
-_LOCK_FILE = ".reports.lock"
-_SEARCH = 2  # stored pairs of another way of searching are found again
+Students = list[StudentScores]
 
 
 def rewrite_reports(out: Path, course_folder: Path | None = None) -> ClassReport:
@@ -95,136 +43,176 @@ def rewrite_reports(out: Path, course_folder: Path | None = None) -> ClassReport
 
 
 def write_reports(
-    course: Course, book: Gradebook, after_grading: bool = False, strict: bool = False
+    course: Course, book: Gradebook, after_run: dict[str, str] | None = None, strict: bool = False
 ) -> ClassReport:
-    """One writer at a time, who reads the gradebook then: so the last reports are the newest.
+    """Write the reports. The gradebook is read under a lock, so the last writer's are the newest.
 
-    `strict` refuses outdated scores, which otherwise get a note.
+    A run of the grader passes its fingerprints as `after_run`, and the scores that it changed
+    are then recorded. `strict` refuses outdated scores, which otherwise only get a note.
     """
     try:
-        lock = FileLock(book.folder / _LOCK_FILE).acquire()
+        lock = FileLock(book.folder / ".reports.lock").acquire()
     except OSError as error:
         message = f"the reports cannot be written ({error.strerror}). Fix that, and run again."
         raise error_at(book.folder, None, message) from None
     with lock:
         people, records = book.people(), book.records()
-        if after_grading:
+        if after_run is not None:
             records = replace(records, shares_free_days=True)
-        last = max(records.decisions, default=0)
+        last_decision = max(records.decisions, default=0)
         scorer = Scorer(course, records, people, book.blobs)
-        cards = [scorer.score(person) for person in people]
+        students = [scorer.score(person) for person in people]
         if strict:
-            refuse_outdated(course, book, cards, [stage.name for stage in course.graded_stages])
-        if after_grading:
-            with book.writing():  # whom a marker has just decided about is already recorded
-                newer = people_affected(book, people, [*book.decisions_after(last).values()])
-                keys = {person.key for person in newer}
-                unchanged = (card for card in cards if card.person.key not in keys)
-                book.set_fact("shares_free_days", True)
-                book.set_fact("runs", book.fact("runs", 0) + 1)
-                book.set_fact("moves", [*map(score_change_line, record_scores(book, unchanged))])
-        found = _class_report(course, book, records, cards, scorer.notices)
-        write_files(found, book.folder)
-        # Only now, so that nothing in the search for similar work can hold the grades back.
-        found = replace(found, similar=_similar(course, book, cards))
-        _write_pages(course, book, found, cards)
-        book.set_fact("reported_until", last)
-    return found
+            refuse_outdated(course, book, students, [stage.name for stage in course.graded_stages])
+        if after_run is not None:
+            _record_run(book, students, last_decision)
+        seen = {score.stage for student in students for score in student.stages}
+        fingerprints = after_run or {
+            s.name: fingerprint(course, s) for s in course.graded_stages if s.name in seen
+        }
+        report = _summarize(book, scorer, students, _regrade_notes(students, fingerprints))
+        write_files(report, book.folder)
+        # The search for similar work comes after the grades, so that it cannot hold them back.
+        report = replace(report, similar=_find_similar(course, book, students, fingerprints))
+        builder, stamps = FeedbackBuilder(course, book.blobs), book.fact("pages", {})
+        feedback = {id(s.result): view for one in students for s, view in builder.build(one)}
+        write_pages(report, book.folder, lambda result: feedback[id(result)], stamps)
+        book.set_fact("pages", stamps)
+        book.set_fact("reported_until", last_decision)
+    return report
 
 
-def _write_pages(
-    course: Course, book: Gradebook, found: ClassReport, cards: list[StudentScores]
-) -> None:
-    views, stamps = FeedbackBuilder(course, book.blobs), book.fact("pages", {})
-    own = {id(s.result): v for c in cards for s, v in zip(c.stages, views.of(c), strict=True)}
-    write_pages(found, book.folder, lambda result: own[id(result)], stamps)
-    book.set_fact("pages", stamps)
+def _record_run(book: Gradebook, students: Students, last_decision: int) -> None:
+    """Record a run's scores, except for anyone whom a marker has changed since they were read."""
+    with book.writing():
+        newer = list(book.decisions_after(last_decision).values())
+        changed = {p.key for p in people_affected(book, [one.person for one in students], newer)}
+        moves = record_scores(book, (one for one in students if one.person.key not in changed))
+        book.set_fact("moves", list(map(score_change_line, moves)))
+        book.set_fact("shares_free_days", True)
+        book.set_fact("runs", book.fact("runs", 0) + 1)
 
 
-def _class_report(
-    course: Course,
-    book: Gradebook,
-    records: Records,
-    cards: list[StudentScores],
-    notices: list[str],
-) -> ClassReport:
-    people, grades = [card.person for card in cards], grades_of(cards)
-    book.set_fact(
-        "assigned", stages := term_total.assigned_stages(course, records.downloads.values(), grades)
-    )
-    lacking = term_total.missing_stages(course, people, grades, stages, records.listings)
-    unmatched = [
-        f"{scored.result.file}: {describe_doubt(card.person.doubt)}"
-        for card in cards
-        if card.person.doubt and card.person.doubt.code != "stray"
-        for scored in card.stages
-        if scored.result.file
+def _regrade_notes(students: Students, fingerprints: dict[str, str]) -> list[str]:
+    """Name each stage that `regrade` would run again, even for a new guesskit or package alone."""
+    used = {(s.stage, old) for one in students for s in one.stages for old in s.graded_under if old}
+    return [
+        f"The course or guesskit has changed since `{stage}` was graded. Run `guesskit regrade`."
+        for stage in sorted({stage for stage, old in used if old != fingerprints.get(stage)})
     ]
-    view = term_view(course, stages, people, grades, lacking)
+
+
+def _summarize(
+    book: Gradebook, scorer: Scorer, students: Students, notes: list[str]
+) -> ClassReport:
+    course, records = scorer.course, scorer.records
+    people, grades = [student.person for student in students], grades_of(students)
+    stages = assigned_stages(course, records.downloads.values(), grades)
+    book.set_fact("assigned", stages)
+    missing = missing_stages(course, people, grades, stages, records.listings)
+    unmatched = [
+        f"{score.result.file}: {describe_doubt(doubt)}"
+        for student in students
+        if (doubt := student.person.doubt) and doubt.code != "stray"
+        for score in student.stages
+        if score.result.file
+    ]
+    term = term_view(course, stages, people, grades, missing)
     unsure = [
         f"{row.person.label}: {row.total.waiting}"
-        for row in view.rows
+        for row in term.rows
         if row.total.waiting and not row.person.doubt
-        if all(g.awaited or not g.waiting for g in grades[row.person.key])
+        if all(grade.awaited or not grade.waiting for grade in grades[row.person.key])
     ]
     return ClassReport(
         course.settings.title,
         course.graded_stages,
-        [scored.result for card in cards for scored in card.stages],
-        missing=[f"{p.label}: {', '.join(lacking[p.key])}" for p in people if p.key in lacking],
+        [score.result for student in students for score in student.stages],
+        missing=[f"{p.label}: {', '.join(missing[p.key])}" for p in people if p.key in missing],
         unmatched=list(dict.fromkeys(unmatched)),
         missing_guards=book.fact("missing_guards", []),
         made_up=book.fact("made_up", False),
-        notes=book.fact("notices", []) + notices + _out_of_date(course, cards),
-        leaderboards=_leaderboards(book, cards),
+        notes=book.fact("notices", []) + scorer.notices + notes,
+        leaderboards=_leaderboards(book, students),
         moves=book.fact("moves", []),
-        term=view,
+        term=term,
         unsure_totals=unsure,
     )
 
 
-def _leaderboards(book: Gradebook, cards: list[StudentScores]) -> list[Leaderboard]:
-    found = []
+def _leaderboards(book: Gradebook, students: Students) -> list[Leaderboard]:
+    boards = []
     for stage, title, lowest_wins in book.fact("leaderboards", []):
         _, measured = book.fact(f"measured {stage}", ["", {}])
-        own = ((card.person.key, s.code) for card in cards for s in card.stages if s.stage == stage)
+        own = ((one.person.key, s.code) for one in students for s in one.stages if s.stage == stage)
         if numbers := {student: measured[code] for student, code in own if code in measured}:
-            found.append(rank_students(stage, title, lowest_wins, numbers))
-    return found
+            boards.append(rank_students(stage, title, lowest_wins, numbers))
+    return boards
 
 
-def _similar(course: Course, book: Gradebook, cards: list[StudentScores]) -> list[SimilarPair]:
-    """A stage is searched again only if its work has changed. A team's work is there once."""
-    found: list[SimilarPair] = []
-    for stage in course.graded_stages:
-        sent = {
-            (s.result.file, s.code): (c.person.key, s.code)
-            for c in cards[::-1]
-            for s in c.stages
-            if s.code and s.stage == stage.name
+def _find_similar(
+    course: Course, book: Gradebook, students: Students, fingerprints: dict[str, str]
+) -> list[SimilarPair]:
+    """Return the pairs of similar work. A stage is searched again only if something has changed."""
+    pairs: list[SimilarPair] = []
+    for stage, current in fingerprints.items():
+        # A team's members share one file, which is compared under the first member's name.
+        by_file = {
+            (score.result.file, score.code): (student.person.key, score.code)
+            for student in reversed(students)
+            for score in student.stages
+            if score.code and score.stage == stage
         }
-        if not (code := dict(sorted(sent.values()))):
+        if not (programs := dict(sorted(by_file.values()))):
             continue
-        under = digest(repr([_SEARCH, fingerprint(course, stage), code]))
-        if book.fact(f"similar {stage.name}", [""])[0] != under:
-            works = [(student, stage.name) for student in code]
-            pairs = find_similar(course, works, lambda who, _: book.blobs.cells(code[who]))
-            book.set_fact(f"similar {stage.name}", [under, list(map(asdict, pairs))])
-        found += stored_pairs(book, stage.name)
-    return found
+        version = digest(repr([current, programs]))
+        if book.fact(f"similar {stage}", [""])[0] != version:
+            works = [(student, stage) for student in programs]
+            found = find_similar(course, works, lambda who, _: book.blobs.cells(programs[who]))
+            book.set_fact(f"similar {stage}", [version, found])
+        pairs += stored_pairs(book, stage)
+    return pairs
 
 
 def stored_pairs(book: Gradebook, stage: str) -> list[SimilarPair]:
-    """Return the pairs that the last reports had."""
+    """Return the pairs of similar work that the last reports showed for a stage."""
     _, pairs = book.fact(f"similar {stage}", ["", []])
     return TypeAdapter(list[SimilarPair]).validate_python(pairs)
 
 
-def _out_of_date(course: Course, cards: list[StudentScores]) -> list[str]:
-    under = {(s.stage, p) for card in cards for s in card.stages for p in s.graded_under if p}
-    stages = {stage for stage, _ in under}
-    prints = {s.name: fingerprint(course, s) for s in course.graded_stages if s.name in stages}
-    return [
-        f"The course or guesskit has changed since `{stage}` was graded. Run `guesskit regrade`."
-        for stage in sorted({stage for stage, old in under if old != prints.get(stage)})
-    ]
+class FeedbackBuilder:
+    """Gathers what a student's feedback shows: their results, their code and their saved output."""
+
+    def __init__(self, course: Course, blobs: BlobStore) -> None:
+        self._course, self._blobs = course, blobs
+        self._stages = {stage.name: stage for stage in course.graded_stages}
+        self._lesson = cache(lambda name: lesson_digests(course, self._stages[name]))
+
+    def build(self, student: StudentScores) -> Iterator[tuple[StageScore, StageFeedback]]:
+        grades = assignment_grades(self._course, student)
+        for score in student.stages:
+            result, key = score.for_student(), f"{score.code} {score.graded_under} {score.work}"
+            code, answers = partial(self._listings, score), partial(self._saved_answers, score)
+            yield score, StageFeedback(result, grades.get(score.stage), key, code, answers)
+
+    def _listings(self, score: StageScore) -> list[student_work.CodeListing]:
+        if not score.code:
+            return []
+        cells = student_work.with_modules(*self._blobs.program(score.code))
+        lesson = self._lesson(score.stage) if score.stage in self._stages else ()
+        return list(student_work.own_listings(cells, lesson, score.result.lines))
+
+    def _saved_answers(self, score: StageScore) -> dict[str, list[student_work.SavedCell]]:
+        """Return the saved output of each written answer's cells, by exercise."""
+        stage = self._stages.get(score.stage)
+        if not (stage and stage.of_kind("written") and score.code and score.attempt):
+            return {}
+        data = attempt_files(self._blobs, score.attempt).get(score.attempt.copy.file, b"")
+        saved = {n: c for n, c in student_work.saved_cells(data).items() if c.output or c.pictures}
+        if not saved:
+            return {}
+        lesson = LessonAlignment(layout_of(self._course, stage), self._blobs.cells(score.code))
+        return {
+            e.name: [saved[cell.number] for cell in lesson.answer(e.name) if cell.number in saved]
+            for e in stage.of_kind("written")
+        }

@@ -19,37 +19,40 @@ from guesskit.results.reasons import open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.sandbox.guards import missing_guards, require_containment
 
-Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
+Progress = Callable[[str, int, int], None]  # It takes a step's name, the count done, and the total.
 
-_WORTH_A_WORKER = 6  # programs: a worker takes about as long to start as these take to grade
-# A busy machine may be the cause of these, so the next run tries again.
-_PASSING_DOUBTS = {"undecided", "over_budget", "stalled"}
+_PROGRAMS_PER_WORKER = 6  # A worker takes about as long to start as this many take to grade.
+# A busy machine may be the cause of these doubts, so the next run tries again.
+_TEMPORARY_DOUBTS = {"undecided", "over_budget", "stalled"}
 _FELL = "fell_on_upgrade"
 
 
 @dataclass
 class ResultCache:
+    """Runs only the programs that have no result under their stage's current fingerprint."""
+
     course: Course
     book: Gradebook
-    downloads: Sequence[Path]  # which student code must not read
-    workers: int | None
-    progress: Progress
-    force: bool = False  # no stored result is reused
+    downloads: Sequence[Path] = ()  # Student code must not be able to read these.
+    workers: int | None = None
+    progress: Progress = lambda *_: None
+    force: bool = False  # If set, no stored result is reused.
 
     def __post_init__(self) -> None:
-        self.prints = {s.name: fingerprint(self.course, s) for s in self.course.graded_stages}
-        self.new: set[ProgramKey] = set()  # graded in this run
+        self.fingerprints = {s.name: fingerprint(self.course, s) for s in self.course.graded_stages}
+        self.new: set[ProgramKey] = set()  # the programs that this run has graded
 
     def facts(self, stage: Stage) -> StageFacts:
         """Return a stage's facts. They take a second to learn, so the gradebook keeps them."""
-        name, under = f"facts of {stage.name}", self.prints[stage.name]
+        name, under = f"facts of {stage.name}", self.fingerprints[stage.name]
         before, kept = self.book.fact(name, ["", {}])
         if before == under and not self.force:
             return StageFacts(**kept)
-        from guesskit.checking.grade import with_grader
+        from guesskit.checking.grade import open_grader
 
         try:
-            facts = with_grader(self.course, lambda grader: grader.facts(stage), stages=[stage])
+            with open_grader(self.course, stages=[stage]) as grader:
+                facts = grader.facts(stage)
         except GuesskitError:  # A later week's unfinished checks must not stop this week's grading.
             return StageFacts()
         self.book.set_fact(name, [under, facts])
@@ -60,9 +63,8 @@ class ResultCache:
     ) -> None:
         """Grade the wanted programs that have no results yet.
 
-        Each result is committed as it arrives, so an interrupted run can resume.
-
-        `former` has other keys under which an earlier release may have graded the same work.
+        Each result is committed as it arrives, so an interrupted run can resume. `former` lists
+        other keys under which an earlier release may have graded the same work.
         """
         book, new = self.book, sorted({w for w in wanted if not self._is_known(w)})
         if not new:
@@ -71,7 +73,7 @@ class ResultCache:
         book.blobs.flush()
         if not self.new:
             book.set_fact("missing_guards", missing_guards())
-        workers = self.workers or min(count_cores(), math.ceil(len(new) / _WORTH_A_WORKER))
+        workers = self.workers or min(count_cores(), math.ceil(len(new) / _PROGRAMS_PER_WORKER))
         self.progress("Grading", 0, len(new))
         jobs = (Job(key, stage, *book.blobs.program(key)) for stage, key in new)
         stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in new}]
@@ -80,24 +82,23 @@ class ResultCache:
             keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
             if old := next(filter(None, (book.blobs.grading(job.stage, k) for k in keys)), None):
                 results = hold_lowered_scores(results, *old)
-            may_pass = any(d.code in _PASSING_DOUBTS for r in results for d in open_doubts(r))
-            book.blobs.put_grading(
-                job.stage, job.key, "" if may_pass else self.prints[job.stage], results
-            )
+            try_again = any(d.code in _TEMPORARY_DOUBTS for r in results for d in open_doubts(r))
+            under = "" if try_again else self.fingerprints[job.stage]
+            book.blobs.put_grading(job.stage, job.key, under, results)
             book.blobs.flush()
             self.progress("Grading", done, len(new))
         self.new.update(new)
 
     def measure(self, boards: Sequence[Leaderboard], wanted: Collection[ProgramKey]) -> None:
-        """The reports show exactly these boards from now on. Earlier numbers are kept for reuse."""
+        """Measure the programs for these leaderboards, which the reports show from now on."""
         course, book = self.course, self.book
         book.set_fact("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
         for board in boards:
-            fact, under = f"measured {board.stage}", self.prints[board.stage]
+            fact, under = f"measured {board.stage}", self.fingerprints[board.stage]
             before, measured = book.fact(fact, [under, {}])
             measured = measured if before == under else {}
             codes = {code for stage, code in wanted if stage == board.stage}
-            # What got no number is tried again: a busy machine may have been the cause.
+            # A program that got no number is tried again, since the machine may have been busy.
             new = sorted(code for code in codes if not isinstance(measured.get(code), float))
             jobs = (Job(code, board.stage, *book.blobs.program(code)) for code in new)
             finished = run_in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
@@ -107,10 +108,8 @@ class ResultCache:
                 self.progress("Leaderboard", done, len(new))
 
     def _is_known(self, wanted: ProgramKey) -> bool:
-        if wanted in self.new:
-            return True
-        under = self.book.blobs.graded_under(*wanted)
-        return not self.force and under == self.prints[wanted[0]]
+        is_current = self.book.blobs.graded_under(*wanted) == self.fingerprints[wanted[0]]
+        return wanted in self.new or (is_current and not self.force)
 
 
 def _crashed(job: Job, cause: str) -> float | str:
@@ -118,18 +117,18 @@ def _crashed(job: Job, cause: str) -> float | str:
 
 
 def hold_lowered_scores(
-    results: list[ExerciseResult], old_print: str | None, old_results: list[ExerciseResult]
+    results: list[ExerciseResult], old_fingerprint: str | None, old_results: list[ExerciseResult]
 ) -> list[ExerciseResult]:
     """Add a doubt to each result that is below what an earlier release gave.
 
     The doubt keeps the old score. It is passed on unchanged by every later regrade, until the work
-    earns that score again. So a person settles it once, and a further fall is an ordinary move.
+    earns that score again. So a person has to settle it only once.
     """
     # A result that is to be tried again has an empty fingerprint, or None from an earlier release.
-    is_upgrade = old_print != "" and not matches_release(old_print or "")
+    is_upgrade = old_fingerprint != "" and not matches_release(old_fingerprint or "")
     by_name = {result.name: result for result in old_results}
 
-    def held(new: ExerciseResult) -> ExerciseResult:
+    def hold(new: ExerciseResult) -> ExerciseResult:
         old = by_name.get(new.name, new)
         doubt = next((doubt for doubt in old.doubts if doubt.code == _FELL), None)
         if is_upgrade and new.score < old.score and new.share < old.share:
@@ -139,4 +138,4 @@ def hold_lowered_scores(
             return new
         return replace(new, needs_review=True, doubts=[*open_doubts(new), doubt])
 
-    return [held(result) for result in results]
+    return [hold(result) for result in results]

@@ -1,4 +1,4 @@
-"""A made-up class, put together from a course's own right solutions and known mistakes."""
+"""`guesskit demo`: make up a class from a course's right solutions and known mistakes."""
 
 import ast
 import json
@@ -23,7 +23,7 @@ from guesskit.program.program import read_program
 from guesskit.reports.terminal.console import say
 from guesskit.reports.terminal.summaries import class_lines, progress_bar, review_line
 
-_SLIP_CHANCE = 0.3
+_MISTAKE_CHANCE = 0.3
 
 
 def run_demo(course_folder: Path | None, out: Path) -> None:
@@ -42,7 +42,7 @@ def run_demo(course_folder: Path | None, out: Path) -> None:
 
 
 def sample_class(course: Course) -> Iterator[tuple[str, str]]:
-    """Each file's path and text. Every student is called made-up-NN."""
+    """Yield each handed-in file's path and text. Every student is called made-up-NN."""
     for stage in course.graded_stages:
         for number, text in enumerate(_hand_ins(course, stage), start=1):
             yield f"made-up-{number:02}/{stage.file or stage.notebook}", text
@@ -50,7 +50,7 @@ def sample_class(course: Course) -> Iterator[tuple[str, str]]:
 
 
 def _hand_ins(course: Course, stage: Stage) -> Iterable[str]:
-    """Of a stage that is more than functions in a notebook: one solved, and one untouched."""
+    """Return varied notebooks for a stage of functions, or else a solution and a starter."""
     if stage.file:
         return reference_text(course, stage), starter_file(course, stage)
     if stage.of_kind("cell"):
@@ -71,27 +71,28 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
         return with_answers(blank, {starters[name]: text for name, text in answers.items()})
 
     yield notebook(solved)
-    for path in styles + styles[:1]:  # the last student has copied from the first
+    for path in styles + styles[:1]:  # The last student has copied from the first.
         answers = split_by_exercise(source.read_text(path), names)
         taken = read_program([Cell(0, source.read_text(path))]).functions - set(names)
         for name in answers:
             # A class makes a few mistakes often, so the first ones listed are the likeliest.
             likely = [mistake for mistake in mistakes if mistake.exercise == name][:2]
-            if likely and rng.random() < _SLIP_CHANCE:
+            if likely and rng.random() < _MISTAKE_CHANCE:
                 wrong = wrong_function(rng.choice(likely), names)
                 if not taken & read_program([Cell(0, wrong)]).functions:
                     answers[name] = replace_function(answers[name], name, wrong)
         yield notebook(answers)
     first = names[0]
     yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
-    for mistake in [m for m in mistakes if m.exercise == first][: stage == course.graded_stages[0]]:
-        # An older attempt is left below the right one, which is for a person to weigh.
+    mistake = next((one for one in mistakes if one.exercise == first), None)
+    if mistake and stage == course.graded_stages[0]:
+        # An older attempt is left below the right one, so the score is held.
         yield notebook(solved | {first: f"{solved[first]}\n\n\n{wrong_function(mistake, names)}"})
     yield notebook({first: starters[first].replace("    ...", "    while True:\n        pass")})
 
 
 def with_answers(notebook: str, answers: dict[str, str]) -> str:
-    """A notebook's text, with the cells that hold these starters replaced."""
+    """Return a notebook's JSON with answers filled in. `answers` is keyed by starter code."""
     data = json.loads(notebook)
     for cell in data["cells"]:
         text = "".join(cell["source"])
@@ -100,7 +101,7 @@ def with_answers(notebook: str, answers: dict[str, str]) -> str:
 
 
 def split_by_exercise(text: str, names: list[str]) -> dict[str, str]:
-    """A whole solution, cut after each exercise's function. The last piece takes what remains."""
+    """Cut a solution after each exercise's function. The last piece takes what remains."""
     lines, pieces, start = text.split("\n"), {}, 0
     found = [f for f in source.functions(parse(text)).values() if f.name in names]
     for function in found:
@@ -110,7 +111,7 @@ def split_by_exercise(text: str, names: list[str]) -> dict[str, str]:
 
 
 def wrong_function(mistake: Mistake, exercises: list[str]) -> str:
-    """A mistake's function with the helpers that it needs, but without the other exercises."""
+    """Return a mistake's function with the helpers that it needs, but no other exercise."""
     needed = read_program([Cell(0, mistake.source)]).graph.involved(mistake.exercise)
     *others, wrong = parse(mistake.source).body
     helpers = [n for n in others if names_of(n).binds & (needed - set(exercises))]
@@ -118,7 +119,6 @@ def wrong_function(mistake: Mistake, exercises: list[str]) -> str:
 
 
 def replace_function(text: str, name: str, new: str) -> str:
-    """The text with `new` in place of this function."""
     function, lines = source.functions(parse(text))[name], text.split("\n")
     above, below = lines[: source.first_line(function) - 1], lines[function.end_lineno :]
     return "\n".join([*above, new, *below])

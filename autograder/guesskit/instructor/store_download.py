@@ -1,7 +1,8 @@
-"""Record a download in the gradebook.
+"""Put a download into the gradebook, in three steps.
 
-`keep_files` stores each hand-in as it came, and `read_all` finds its entries from the stored files.
-Then `store` records which assignment the download is, who sent what, and its roster.
+1. `store_files` keeps each hand-in's files as they came.
+2. `read_hand_ins` finds each stage's work in the stored files. A regrade repeats only this step.
+3. `DownloadRecorder` records which assignment the download is for, who sent what, and its roster.
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +11,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
@@ -18,29 +18,16 @@ from guesskit.gradebook.people.linking import identify_people
 from guesskit.gradebook.people.roster import Roster, download_listing, put_roster
 from guesskit.gradebook.scoring.term_total import common_stages
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, choose_within_hand_in
+from guesskit.gradebook.storage import records
 from guesskit.gradebook.storage.blobs import BlobStore, code_json, files_digest
-from guesskit.gradebook.storage.records import (
-    OWNERLESS,
-    HandIn,
-    HandInEntry,
-    Listing,
-    StoredCopy,
-    StoredDownload,
-    Student,
-)
+from guesskit.gradebook.storage.records import HandInEntry, StoredCopy, StoredDownload, Student
 from guesskit.gradebook.storage.store import Gradebook, now
+from guesskit.instructor.folder import marker_name
 from guesskit.instructor.result_cache import ResultCache
-from guesskit.intake import download as intake
-from guesskit.intake import files, limits
-from guesskit.intake.copies import (
-    CopyFinder,
-    ProgramFile,
-    StageCopy,
-    UnreadFile,
-    changed_rules,
-    notebooks_first,
-)
-from guesskit.intake.files import File, Unreadable, unreadable_file
+from guesskit.intake import copies, limits
+from guesskit.intake.copies import CopyFinder, ProgramFile, StageCopy, UnreadFile
+from guesskit.intake.download import SortedDownload
+from guesskit.intake.files import File, Unreadable, unpack_file, unreadable_file
 from guesskit.intake.given_data import GivenData
 from guesskit.intake.layouts import PLAIN, Upload
 from guesskit.intake.stages import FoundStage, choose_stages, stages_to_try
@@ -51,137 +38,162 @@ from guesskit.sandbox.guards import require_containment
 
 
 @dataclass(frozen=True)
-class _HandIn:
-    key: str
-    work: Any
-    programs: list[ProgramFile]
-    failures: list[UnreadFile]
+class Batch:
+    """A download's hand-ins for one of the LMS's assignments, or the stray files beside them."""
+
+    place: str
+    system: str
+    stray: bool
+    hand_ins: list[tuple[Student, str]]  # each sender, and the key of their stored files
 
 
-def _keep(contents: BlobStore, uploads: list[Upload], only: Collection[str]) -> str:
-    """Store a hand-in and return its digest. If there are too many files, keep notebooks first."""
+def store_files(
+    course: Course, blobs: BlobStore, download: SortedDownload, path: Path, only: list[str]
+) -> list[Batch]:
+    given_data, batches = GivenData(course), []
+    groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
+    for student, uploads in download.uploads.items():
+        for upload in uploads:
+            groups[upload.stray, upload.assignment][student].append(upload)
+    for (stray, assignment), senders in sorted(groups.items()):
+        system = PLAIN if stray else download.system
+        batch = Batch(str(path.resolve() / assignment), system, stray, [])
+        for uploads in senders.values():
+            key = _store_uploads(blobs, given_data.removed_from(uploads), only)
+            batch.hand_ins.append((_sender(uploads, system, key), key))
+        batches.append(batch)
+    return batches
+
+
+def _sender(uploads: list[Upload], system: str, key: str) -> Student:
+    first, lms = uploads[0], lms_named(system)
+    name = next((upload.name for upload in uploads if upload.name), "")
+    if first.ownerless:  # Another student's file may have the same name in the next download.
+        return Student(first.student, ids={records.OWNERLESS: key})
+    if lms and (first.student.isdigit() or not lms.ids_are_per_assignment):
+        return Student(first.student, name, {lms.id_kind: first.student, **first.ids}, first.team)
+    return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
+
+
+def _store_uploads(blobs: BlobStore, uploads: list[Upload], only: Collection[str]) -> str:
+    """Store a hand-in and return its key. If there are too many files, keep notebooks first."""
     files = []
-    for place, upload in enumerate(notebooks_first(uploads)):
-        try:
-            is_kept = place < limits.FILES
-            stored = {"digest": contents.put_original(upload.file.read())} if is_kept else {}
-        except Unreadable as error:
-            stored = {"cause": str(error)}
+    for index, upload in enumerate(copies.notebooks_first(uploads)):
+        # The key is a digest of this JSON, so the order of its fields must not change.
+        file = {name: getattr(upload, name) for name in ("student", "original", "serial", "late")}
         time = upload.time.isoformat() if upload.time else None
-        about = {name: getattr(upload, name) for name in ("student", "original", "serial", "late")}
-        about |= {"path": upload.file.path, "time": time, "unclear_time": upload.unclear_time}
-        files.append(about | stored)
-    return contents.put_work({"files": files, "stage": " ".join(only) or None})
+        file |= {"path": upload.file.path, "time": time, "unclear_time": upload.unclear_time}
+        try:
+            if index < limits.FILES:
+                file["digest"] = blobs.put_original(upload.file.read())
+        except Unreadable as error:
+            file["cause"] = str(error)
+        files.append(file)
+    return blobs.put_work({"files": files, "stage": " ".join(only) or None})
 
 
-def kept_uploads(contents: BlobStore, work: Any) -> list[Upload]:
-    return [
-        Upload(
-            File(file["path"], partial(contents.original, file["digest"]))
-            if "digest" in file
-            else unreadable_file(file["path"], file.get("cause", "")),
-            file["student"],
-            original=file["original"],
-            time=datetime.fromisoformat(file["time"]) if file["time"] else None,
-            serial=tuple(file["serial"]),
-            late=file["late"],
-            unclear_time=file["unclear_time"],
-        )
-        for file in work["files"]
-    ]
+def load_uploads(blobs: BlobStore, key: str) -> list[Upload]:
+    """Return a stored hand-in's uploads. Reading one that was not kept raises `Unreadable`."""
+    uploads = []
+    for stored in blobs.work(key)["files"]:
+        file = unreadable_file(stored["path"], stored.get("cause", ""))
+        if "digest" in stored:
+            file = File(stored["path"], partial(blobs.original, stored["digest"]))
+        time = datetime.fromisoformat(stored["time"]) if stored["time"] else None
+        fields = {name: stored[name] for name in ("student", "original", "late", "unclear_time")}
+        uploads.append(Upload(file, time=time, serial=tuple(stored["serial"]), **fields))
+    return uploads
 
 
-def read_all(gradings: ResultCache, works: Collection[str]) -> None:
-    """Find the entries of each hand-in that was not yet read with the course as it is.
+def attempt_files(blobs: BlobStore, attempt: Attempt) -> dict[str, bytes]:
+    """Return the files that came with an attempt, by path, with zips opened."""
+    uploads = load_uploads(blobs, attempt.submission.work)
+    found = (pair for upload in uploads for pair in unpack_file(upload.file))
+    return {file.path: data for file, data in found if isinstance(data, bytes)}
 
-    A hand-in with a file whose stage shows only when it is run waits until all are read.
+
+def read_hand_ins(cache: ResultCache, keys: Collection[str]) -> None:
+    """Store the entries of each hand-in that has not yet been read with the course as it is now.
+
+    A hand-in whose stage shows only when it is run waits, so that all such work is run together.
     """
-    course, book, contents = gradings.course, gradings.book, gradings.book.blobs
-    contents.flush()
-    under, before = digest(repr(gradings.prints)), contents.read_under()
-    current = (None,) if gradings.force else (None, under)
-    waiting = [work for work in works if before.get(work, "") not in current]
-    if not waiting:
+    course, blobs = cache.course, cache.book.blobs
+    blobs.flush()
+    version, read_under = digest(repr(cache.fingerprints)), blobs.read_under()
+    up_to_date = (None,) if cache.force else (None, version)  # None: its files were not kept.
+    if not (unread := [key for key in keys if read_under.get(key, "") not in up_to_date]):
         return
     require_containment()
-    finder, unsettled = CopyFinder(course), []
+    finder, undecided = CopyFinder(course), []
 
-    def store(hand_in: _HandIn, stages: list[list[FoundStage]]) -> None:
-        copies, failures = finder.copies(list(zip(hand_in.programs, stages, strict=True)))
-        old = book.readings([hand_in.key]).get(hand_in.key, [])
-        record = partial(_candidate, course, contents, hand_in.work, old)
-        failures = hand_in.failures + failures
-        entries = choose_within_hand_in(course, copies, failures, _only(hand_in.work), record)
-        contents.put_reading(hand_in.key, under, entries)
+    def store_entries(
+        key: str, files: list[tuple[ProgramFile, list[FoundStage]]], failures: list[UnreadFile]
+    ) -> None:
+        found, others = finder.copies(files)
+        store = partial(_store_copy, cache, key, cache.book.readings([key]).get(key, []))
+        entries = choose_within_hand_in(course, found, failures + others, _only(blobs, key), store)
+        blobs.put_reading(key, version, entries)
 
-    for done, key in enumerate(waiting, start=1):
-        work = contents.work(key)
-        hand_in = _HandIn(key, work, *finder.read(kept_uploads(contents, work), _only(work)))
-        if any(file.clues.needs_facts or file.clues.is_starter for file in hand_in.programs):
-            unsettled.append(hand_in)
+    for done, key in enumerate(unread, start=1):
+        files, failures = finder.read(load_uploads(blobs, key), _only(blobs, key))
+        if any(file.clues.needs_facts or file.clues.is_starter for file in files):
+            undecided.append((key, files, failures))
         else:
-            store(hand_in, [file.clues.named for file in hand_in.programs])
-        gradings.progress("Reading", done, len(waiting))
-    files = [file for hand_in in unsettled for file in hand_in.programs]
-    decided = iter(_settle(files, gradings))
-    for hand_in in unsettled:
-        store(hand_in, [next(decided) for _ in hand_in.programs])
-    contents.flush()
+            store_entries(key, [(file, file.clues.named) for file in files], failures)
+        cache.progress("Reading", done, len(unread))
+    stages = iter(_stages_by_grading(cache, [f for _, files, _ in undecided for f in files]))
+    for key, files, failures in undecided:
+        store_entries(key, [(file, next(stages)) for file in files], failures)
+    blobs.flush()
 
 
-def _only(work: Any) -> list[str]:
-    """Return the stages that `--stage` named when the work was stored."""
-    return str(work["stage"] or "").split()
+def _only(blobs: BlobStore, key: str) -> list[str]:
+    """Return the stages that `--stage` named when a hand-in was stored."""
+    return str(blobs.work(key)["stage"] or "").split()
 
 
-def _settle(files: list[ProgramFile], gradings: ResultCache) -> list[list[FoundStage]]:
+def _stages_by_grading(cache: ResultCache, files: list[ProgramFile]) -> list[list[FoundStage]]:
     """Grade the files as their candidate stages, a round at a time, and decide from the results."""
-    course, contents = gradings.course, gradings.book.blobs
-    needs_facts = any(file.clues.needs_facts for file in files)
-    facts = {stage.name: gradings.facts(stage) for stage in course.graded_stages if needs_facts}
+    needs_facts, blobs = any(file.clues.needs_facts for file in files), cache.book.blobs
+    facts = {stage.name: cache.facts(stage) for stage in cache.course.graded_stages if needs_facts}
     results: list[dict[str, list[ExerciseResult]]] = [{} for _ in files]
     while trials := [
-        (own, (stage.name, contents.put_program(file.cells_for(stage), file.work.files)))
+        (own, (stage.name, blobs.put_program(file.cells_for(stage), file.work.files)))
         for file, own in zip(files, results, strict=True)
         for stage in stages_to_try(file.clues, facts, own)
     ]:
-        gradings.grade(wanted for _, wanted in trials)
+        cache.grade(program for _, program in trials)
         for own, (name, key) in trials:
-            own[name] = contents.results(name, key)
+            own[name] = blobs.results(name, key)
     return [choose_stages(file.clues, facts, own) for file, own in zip(files, results, strict=True)]
 
 
-def _candidate(
-    course: Course,
-    contents: BlobStore,
-    kept: Any,
-    old: list[HandInEntry],
-    copy: StageCopy | UnreadFile,
+def _store_copy(
+    cache: ResultCache, hand_in: str, old: list[HandInEntry], copy: StageCopy | UnreadFile
 ) -> StoredCopy:
-    """Store a copy's program, and describe it. `old` is the hand-in's last reading."""
-    upload = copy.upload
-    timed = StoredCopy(
+    """Store a copy's program, and return its record. `old` is the hand-in's previous reading."""
+    course, blobs, upload = cache.course, cache.book.blobs, copy.upload
+    record = partial(
+        StoredCopy,
         copy.path,
-        "",
         submitted=upload.time.isoformat() if upload.time else None,
         marked_late=upload.late,
         serial=list(upload.serial),
         unclear_time=upload.unclear_time,
     )
-    if isinstance(copy, UnreadFile):
-        path = upload.file.path
-        data = next(one.get("digest", path) for one in kept["files"] if one["path"] == path)
-        return replace(timed, code=digest(data + copy.path.removeprefix(path)))
-    work, key = copy.work, contents.put_program(copy.work.cells, copy.work.files)
+    if isinstance(copy, UnreadFile):  # It has no code, so it is identified by its bytes or path.
+        path, files = upload.file.path, blobs.work(hand_in)["files"]
+        data = next(file.get("digest", path) for file in files if file["path"] == path)
+        return record(code=digest(data + copy.path.removeprefix(path)))
+    work, key = copy.work, blobs.put_program(copy.work.cells, copy.work.files)
     before = [c for entry in old if entry.stage == copy.stage for c in entry.candidates]
     before = [c for c in before if c.file == copy.path] or before
-    return replace(
-        timed,
+    return record(
         code=digest(code_json(work.cells)),
         notes=work.notes,
         damaged=work.damaged,
         blank=not copy.written,
-        other_rules=changed_rules(course, course.stage(copy.stage), work.cells),
+        other_rules=copies.changed_rules(course, course.stage(copy.stage), work.cells),
         files=files_digest(work.files),
         program=key,
         other_stages=list(copy.rivals),
@@ -192,160 +204,111 @@ def _candidate(
 
 
 @dataclass(frozen=True)
-class Part:
-    """What a download holds of one assignment, or the late files beside that."""
+class DownloadRecorder:
+    """Records a download with the `--stage`, `--roster`, `--teams` and `--ids` given for it."""
 
-    place: str
-    system: str
-    stray: bool
-    works: list[tuple[Student, str]]  # each sender, and the digest of their files
+    course: Course
+    book: Gradebook
+    only: list[str]
+    roster: Roster | None
+    teams: bool | None
+    id_kind: str
 
+    def record(self, batches: list[Batch]) -> list[str]:
+        """Record the batches, inside the caller's transaction, and return notes on them."""
+        book, notes, stages = self.book, [], list[str]()
+        readings = book.readings([key for batch in batches for _, key in batch.hand_ins])
+        found = [(b, [entry for _, key in b.hand_ins for entry in readings[key]]) for b in batches]
+        # With `--stage`, a download's folders for other assignments are passed over.
+        wanted = [(b, entries) for b, entries in found if b.stray or _is_wanted(entries)]
+        for batch, entries in wanted or found:
+            counts = Counter(e.stage for e in entries if e.stage and e.is_real_work)
+            counts = counts or Counter(entry.stage for entry in entries if entry.stage)
+            if not (batch.stray and stages):  # Stray files go with the batch before them.
+                stages = self._stages(batch, entries, counts)
+            is_timed = any(copy.submitted for entry in entries for copy in entry.candidates)
+            notes += self._record_batch(batch, stages, dict(counts), is_timed)
+        book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
+        return notes
 
-@dataclass(frozen=True)
-class Given:
-    """What the instructor said with the download."""
+    def _stages(self, batch: Batch, entries: list[HandInEntry], counts: Counter[str]) -> list[str]:
+        """Return the stages that a batch is for, in the course's order.
 
-    by: str
-    stages: list[str]  # from `--stage`
-    roster: Roster | None = None
-    teams: bool | None = None
-    id_kind: str = ""
+        An LMS's download is for the assignment of the last stage that most students have, since a
+        week may repeat earlier ones, and for others that are due with it. An instructor's own
+        folder, or one for which `--stage` names several, may hold any number.
+        """
+        course, only = self.course, self.only
+        common = common_stages(counts) or [e.named_for for e in entries if e.named_for] or only
+        stages = [stage for stage in course.graded_stages if stage.name in common]
+        main = common_stages(Counter(e.stage for e in entries if e.stage and e.is_main))
+        dues = [course.assignment_of(stage).due for stage in stages]
+        own = stages[-1:] + [
+            stage
+            for stage, due in zip(stages, dues, strict=True)
+            if stage.name in main and (only or batch.system == PLAIN or (due and due == dues[-1]))
+        ]
+        parts = {name for stage in own for name in course.handed_in_with(stage.name)}
+        return [s.name for s in course.graded_stages if s.name in parts.intersection(only or parts)]
 
-
-def keep_files(
-    course: Course,
-    contents: BlobStore,
-    download: intake.SortedDownload,
-    path: Path,
-    stages: list[str],
-) -> list[Part]:
-    given_data = GivenData(course)
-    groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
-    for key, uploads in download.uploads.items():
-        for upload in uploads:
-            groups[upload.stray, upload.assignment][key].append(upload)
-    parts = []
-    for (stray, label), senders in sorted(groups.items()):
-        system = PLAIN if stray else download.system
-        named = []
-        for own in senders.values():
-            work = _keep(contents, given_data.removed_from(own), stages)
-            named.append((_sender(own, system, work), work))
-        parts.append(Part(str(path.resolve() / label), system, stray, named))
-    return parts
-
-
-def store(course: Course, book: Gradebook, parts: list[Part], given: Given) -> list[str]:
-    """Within a transaction, once the files are read. Returns notes on the download."""
-    notes, stages = [], list[str]()
-    readings = book.readings([work for part in parts for _, work in part.works])
-    found = [(part, [e for _, work in part.works for e in readings[work]]) for part in parts]
-    # With `--stage`, a download's folders for other assignments are passed over.
-    wanted = [(part, entries) for part, entries in found if part.stray or _is_wanted(entries)]
-    for part, entries in wanted or found:
-        counts = Counter(e.stage for e in entries if e.stage and e.is_real_work)
-        counts = counts or Counter(entry.stage for entry in entries if entry.stage)
-        own = _own_stages(course, part, entries, counts, given.stages)
-        own = stages = stages if part.stray and stages else own
-        assignment = course.handed_in_with(own[-1])[-1] if own else None
-        roster = put_roster(book, given.roster, assignment) if given.roster else None
-        is_timed = any(copy.submitted for entry in entries for copy in entry.candidates)
-        if given.roster and not part.stray:
-            is_timed |= any(m.status and m.status.submitted for m in given.roster.members)
-        listing = download_listing(part.place, assignment, part.system, lms_named(part.system))
-        listing = replace(listing, stray=part.stray)
-        number = book.put_listing(listing)
+    def _record_batch(
+        self, batch: Batch, stages: list[str], counts: dict[str, int], is_timed: bool
+    ) -> list[str]:
+        book, roster = self.book, self.roster
+        assignment = self.course.handed_in_with(stages[-1])[-1] if stages else None
+        roster_id = put_roster(book, roster, assignment) if roster else None
+        if roster and not batch.stray:
+            is_timed |= any(m.status and m.status.submitted for m in roster.members)
+        listing = download_listing(batch.place, assignment, batch.system, lms_named(batch.system))
+        number, by = book.put_listing(replace(listing, stray=batch.stray)), marker_name()
         download = StoredDownload(
-            number, now(), given.by, dict(counts), own, roster, is_timed, given.teams, given.id_kind
+            number, now(), by, counts, stages, roster_id, is_timed, self.teams, self.id_kind
         )
-        notes += _append(book, part, listing, download)
-        if given.roster and _is_of_others(given.roster, part, listing.scoped):
-            notes.append(format_note("other_roster", file=given.roster.sheet.path.name))
-    book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
-    return notes
+        notes = []
+        if gone := _put_hand_ins(book, batch, download):
+            notes.append(format_note("gone", files=gone, file=listing.name))
+        if roster and _lists_no_sender(roster, batch, listing.scoped):
+            notes.append(format_note("other_roster", file=roster.sheet.path.name))
+        return notes
 
 
 def _is_wanted(entries: list[HandInEntry]) -> bool:
+    """Return False if these entries hold only work for stages that `--stage` leaves out."""
     return any(entry.stage for entry in entries) or all(entry.is_main for entry in entries)
 
 
-def _is_of_others(roster: Roster, part: Part, kind: str) -> bool:
-    listed = {member.student.ids.get(kind) for member in roster.members} - {None}
+def _lists_no_sender(roster: Roster, batch: Batch, id_kind: str) -> bool:
+    listed = {member.student.ids.get(id_kind) for member in roster.members} - {None}
     has_teams = any(member.student.group for member in roster.members)
-    sent = {sender.ids.get(kind) for sender, _ in part.works}
+    sent = {sender.ids.get(id_kind) for sender, _ in batch.hand_ins}
     return bool(listed) and not has_teams and listed.isdisjoint(sent)
 
 
-def _append(book: Gradebook, part: Part, listing: Listing, download: StoredDownload) -> list[str]:
-    """Store each hand-in, unless the same files and roster were the last from this path."""
-    rows = book.put_listed(download.listing, ((sender, None) for sender, _ in part.works))
+def _put_hand_ins(book: Gradebook, batch: Batch, download: StoredDownload) -> list[str]:
+    """Store each hand-in, unless the same files and roster were the last stored from this path.
+
+    Return the students who were in this download before, and are no longer in it.
+    """
+    rows = book.put_listed(download.listing, ((sender, None) for sender, _ in batch.hand_ins))
     downloads, listings = book.downloads(), book.listings()
-    here = {n for n, old in downloads.items() if listings[old.listing].place == listing.place}
+    here = {n for n, old in downloads.items() if listings[old.listing].place == batch.place}
     before = book.hand_ins(downloads=here)
     listed = book.listed({hand_in.row for hand_in in before.values()})
     last = {listed[hand_in.row].student.key: hand_in for hand_in in before.values()}
     new = [
-        (row, work)
-        for row, (sender, work) in zip(rows, part.works, strict=True)
+        (row, key)
+        for row, (sender, key) in zip(rows, batch.hand_ins, strict=True)
         if not (old := last.get(sender.key))
-        or (old.row, old.work) != (row, work)
+        or (old.row, old.work) != (row, key)
         or download.roster not in (None, downloads[old.download].roster)
     ]
     if new or download.teams is not None or download.id_kind:
         number = book.put_download(download)
-        for row, work in new:
-            book.put_hand_in(HandIn(number, row, work))
-    keys = {sender.key for sender, _ in part.works}
-    gone = [
+        for row, key in new:
+            book.put_hand_in(records.HandIn(number, row, key))
+    senders = {sender.key for sender, _ in batch.hand_ins}
+    return [
         listed[old.row].student.label
-        for key, old in last.items()
-        if key not in keys and downloads[old.download].listing == download.listing
+        for sender, old in last.items()
+        if sender not in senders and downloads[old.download].listing == download.listing
     ]
-    return [format_note("gone", files=gone, file=listing.name)] if gone else []
-
-
-def _own_stages(
-    course: Course, part: Part, entries: list[HandInEntry], counts: Counter[str], asked: list[str]
-) -> list[str]:
-    """Return the stages that a download is for, in the course's order.
-
-    A system's download is for the assignment of the last stage that most students have, since a
-    week may repeat earlier ones, and for others that are due with it. An instructor's own folder,
-    or one for which `--stage` names several, may hold any number.
-    """
-    common = common_stages(counts) or [e.named_for for e in entries if e.named_for] or asked
-    stages = [stage for stage in course.graded_stages if stage.name in common]
-    whole = common_stages(Counter(e.stage for e in entries if e.stage and e.is_main))
-    dues = [course.assignment_of(stage).due for stage in stages]
-    own = stages[-1:] + [
-        stage
-        for stage, due in zip(stages, dues, strict=True)
-        if stage.name in whole and (asked or part.system == PLAIN or (due and due == dues[-1]))
-    ]
-    names = {name for stage in own for name in course.handed_in_with(stage.name)}
-    return [s.name for s in course.graded_stages if s.name in names and s.name in (asked or names)]
-
-
-def _sender(uploads: list[Upload], system: str, work: str) -> Student:
-    first, lms = uploads[0], lms_named(system)
-    name = next((upload.name for upload in uploads if upload.name), "")
-    if first.ownerless:  # its name may be another file's in the next download
-        return Student(first.student, ids={OWNERLESS: work})
-    if lms and (first.student.isdigit() or not lms.ids_are_per_assignment):
-        return Student(first.student, name, {lms.id_kind: first.student, **first.ids}, first.team)
-    return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
-
-
-def attempt_files(contents: BlobStore, attempt: Attempt) -> dict[str, bytes]:
-    """Return the files that came with an attempt, by path, with zips opened."""
-    uploads = kept_uploads(contents, contents.work(attempt.submission.work))
-    found = (pair for upload in uploads for pair in files.unpack_file(upload.file))
-    return {file.path: data for file, data in found if isinstance(data, bytes)}
-
-
-def uploaded_file(contents: BlobStore, attempt: Attempt) -> tuple[str, bytes] | None:
-    """Its path in the download, and its bytes: a zip, if it was in one. None if it was not kept."""
-    for file in (contents.work(attempt.submission.work))["files"]:
-        if "digest" in file and f"{attempt.copy.file}/".startswith(f"{file['path']}/"):
-            return file["path"], contents.original(file["digest"])
-    return None

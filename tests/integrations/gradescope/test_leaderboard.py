@@ -2,11 +2,11 @@
 
 import pytest
 
+from commands import adjust
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import load_leaderboards
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade_class import grade
 from guesskit.reports.class_report import rank_students
 

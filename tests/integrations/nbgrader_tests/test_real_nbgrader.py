@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from nbgrader.api import Gradebook
 
+from commands import adjust
 from grader_kit import edited
 from guesskit._util.errors import GuesskitError
 from guesskit.course import source
@@ -20,7 +21,6 @@ from guesskit.course.lessons.starters import solution_code, starter_code
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade_class import grade
 from guesskit.instructor.sample_class import with_answers
 from guesskit.integrations.nbgrader import export as export_nbgrader

@@ -6,10 +6,10 @@ import zipfile
 import nbformat
 import pytest
 
+from commands import adjust
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.render import notebook_json
 from guesskit.gradebook.adjustments import Adjustment
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.grade_class import grade
 from instructor import weeks

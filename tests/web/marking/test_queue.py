@@ -1,10 +1,10 @@
 """One hand-in at a time: each reason is shown with what settles it."""
 
+from commands import adjust
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.gradebook.storage.records import Person
-from guesskit.instructor.adjust import adjust
 from guesskit.instructor.grade_class import grade
 from guesskit.web.marking.anonymize import anonymize, name_words
 from instructor import weeks

@@ -1,6 +1,6 @@
 """What `guesskit history`, `adjust` and `undo` print: why a student has the grade they have."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -13,7 +13,6 @@ from guesskit.gradebook.scoring.term_total import Total
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Decision, ReportedScore
 from guesskit.reports import wording
-from guesskit.reports.terminal.console import say
 from guesskit.reports.totals import AssignmentGrade
 from guesskit.reports.wording import is_final, points, readable_time
 from guesskit.results.records import SubmissionResult
@@ -177,12 +176,7 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
     return f"undid change {facts['number']}"
 
 
-def change_printer(out: Path, writes_reports: bool) -> Callable[[SavedChange], None]:
-    """Return the callback that `adjust` and `undo` use to report a change once it is stored."""
-    return lambda stored: say(_change_lines(stored, out, writes_reports))
-
-
-def _change_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Iterator[str]:
+def change_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Iterator[str]:
     for result in stored.results:
         if result.stage not in stored.stages and is_final(result):
             continue
