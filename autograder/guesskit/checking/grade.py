@@ -37,9 +37,8 @@ from guesskit.checking.score import (
 )
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import BY_HAND, MIN_GAME_SHARE, NAMED, Course, Exercise, Stage
-from guesskit.feedback.diagnosis import diagnose
+from guesskit.feedback.diagnosis import diagnose, style_remarks
 from guesskit.feedback.reruns import add_traces
-from guesskit.feedback.style import style_remarks
 from guesskit.program import readings
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.readings import Reading

@@ -1,5 +1,6 @@
 """The words for scores and results. Every view uses them, so that the views never disagree."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
@@ -198,3 +199,22 @@ def known_score(result: SubmissionResult) -> float | None:
 def submission_label(result: SubmissionResult) -> str:
     who = f"{result.name} ({result.student})" if result.name else result.student
     return f"{who}, {stage}" if (stage := result.stage or result.meant_for) else who
+
+
+DOWNLOAD = "File → Download → Download .ipynb"
+
+_IN_COLAB = {
+    "Kernel → Restart Kernel and Run All Cells": "Runtime → Restart session and run all",
+    "Kernel → Restart Kernel": "Runtime → Restart session",
+    "Kernel → Interrupt Kernel": "Runtime → Interrupt execution",
+    "Run → Run All Above Selected Cell": "Runtime → Run before",
+    "Run → Run All Cells": "Runtime → Run all",
+    "Edit → Undo Cell Operation": "Edit → Undo",
+    DOWNLOAD: DOWNLOAD,
+    "File → Download": DOWNLOAD,
+}
+_ITEM = re.compile("|".join(r"\s+".join(map(re.escape, item.split())) for item in _IN_COLAB))
+
+
+def with_colabs_menus(text: str) -> str:
+    return _ITEM.sub(lambda item: _IN_COLAB[" ".join(item[0].split())], text)

@@ -10,8 +10,7 @@ from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.locate import PACK_FOLDER, upwards_from
 from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, versioned_json
-from guesskit.reports import wording
-from guesskit.reports.notebook import outputs
+from guesskit.reports import outputs, wording
 from guesskit.reports.terminal.console import say
 from guesskit.student.puzzles import puzzle_from
 

@@ -22,9 +22,9 @@ from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.model import Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
 from guesskit.feedback.missing import add_kernel_advice, find_misspelling
-from guesskit.reports.notebook import outputs
-from guesskit.reports.notebook.colab_menus import DOWNLOAD
+from guesskit.reports import outputs
 from guesskit.reports.terminal.console import encodable
+from guesskit.reports.wording import DOWNLOAD
 from guesskit.results.records import ExerciseResult
 from guesskit.student.hints import advice_after_last_hint, next_hints
 from guesskit.student.predictions import as_quotation, as_text, reply_to

@@ -29,7 +29,7 @@ from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import settings_json
 from guesskit.program.colab_setup import MARK, REMINDER, TITLE
-from guesskit.reports.notebook.colab_menus import DOWNLOAD, with_colabs_menus
+from guesskit.reports.wording import DOWNLOAD, with_colabs_menus
 
 _IMPORT = re.compile(r"^from guesskit import [\w, ]+$", re.MULTILINE)
 _ABOUT_THE_FILE = (

@@ -23,8 +23,8 @@ from guesskit.instructor.store_download import attempt_files
 from guesskit.program.cells import Cell
 from guesskit.reports import student_work
 from guesskit.reports.markup import escape, printable
-from guesskit.reports.notebook.colab_menus import with_colabs_menus
 from guesskit.reports.student_work import CodeListing, SavedCell, picture_type
+from guesskit.reports.wording import with_colabs_menus
 from guesskit.results.records import LineComment
 
 _LEXER = PythonLexer(stripnl=False)
