@@ -1,1 +1,0 @@
-"""What `check()`, `hint()` and the other calls in a notebook display."""
