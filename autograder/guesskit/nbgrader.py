@@ -16,7 +16,7 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit.course.pack import nearest_pack
 from guesskit.integrations.nbgrader import SCORE_TYPE, cell_score
-from guesskit.reports.outputs import exercise_output
+from guesskit.reports.notebook import exercise_output
 from guesskit.results.records import ExerciseResult, load_exercise_result
 from guesskit.student.notebook import nbgrader_step, run_checks, show
 

@@ -6,7 +6,7 @@ import pytest
 
 from guesskit.reports import markup
 from guesskit.reports.html.fragments import stage_html
-from guesskit.reports.outputs import exercise_output, hint_output
+from guesskit.reports.notebook import exercise_output, hint_output
 from reports.made_up_results import (
     BLANK,
     HOSTILE,

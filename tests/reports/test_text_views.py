@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import guesskit
 from guesskit.reports.markup import one_line, printable
-from guesskit.reports.outputs import hint_output
+from guesskit.reports.notebook import hint_output
 from guesskit.reports.plain_text import exercise_text, stage_text
 from guesskit.reports.terminal.console import print_stage
 from guesskit.results.records import Evidence, TranscriptLine
@@ -144,7 +144,7 @@ def test_the_notebooks_views_need_no_package_but_markdown_it(tmp_path):
     for package in (markdown_it, mdurl):
         shutil.copytree(package.__path__[0], tmp_path / package.__name__)
     code = f"import sys; sys.path.append({str(tmp_path)!r})\n"
-    code += "import guesskit.reports.terminal.console, guesskit.reports.outputs as o\n"
+    code += "import guesskit.reports.terminal.console, guesskit.reports.notebook as o\n"
     code += "print(o.hint_output('f', ['<b>'], 2).html)"
     source = Path(guesskit.__file__).parents[1]
     run = subprocess.run([sys.executable, "-S", "-c", code], cwd=source, capture_output=True)

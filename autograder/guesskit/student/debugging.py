@@ -21,7 +21,7 @@ from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.step_checks import STEPS_FILE
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.feedback.reruns import trace_from
-from guesskit.reports.outputs import StepReport
+from guesskit.reports.notebook import StepReport
 from guesskit.results.records import Evidence, Trace
 from guesskit.runtime.protocol import RunLimits
 from guesskit.runtime.runner import Runner

@@ -10,7 +10,7 @@ from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.locate import PACK_FOLDER, upwards_from
 from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, versioned_json
-from guesskit.reports import outputs, wording
+from guesskit.reports import notebook, wording
 from guesskit.reports.terminal.console import say
 from guesskit.student.puzzles import puzzle_from
 
@@ -74,7 +74,7 @@ def print_next_hint(course: Course, name: str, folder: Path) -> None:
     hints, total = next_hints(course, name, {}, top)
     if not top:
         raise GuesskitError("Run this in your lessons' folder. `guesskit start` makes one.")
-    text = outputs.hint_output(name, hints, total).text
+    text = notebook.hint_output(name, hints, total).text
     text = text.replace(wording.hint_call(name), f"guesskit hint {name}")
     text = text.replace(f'`check("{name}")`', "`guesskit check`")
     if len(hints) == total and (advice := advice_after_last_hint(course, name)):

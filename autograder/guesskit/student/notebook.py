@@ -22,7 +22,7 @@ from guesskit.course.lessons.step_checks import step_counts
 from guesskit.course.model import Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
 from guesskit.feedback.missing import add_kernel_advice, find_misspelling
-from guesskit.reports import outputs
+from guesskit.reports import notebook
 from guesskit.reports.terminal.console import encodable
 from guesskit.reports.wording import DOWNLOAD
 from guesskit.results.records import ExerciseResult
@@ -53,7 +53,7 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
         [result] = run_checks(pack, stage, namespace, [name])
         result = add_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
-        show(*outputs.exercise_output(result, hints=has_hints))
+        show(*notebook.exercise_output(result, hints=has_hints))
     if not callable(namespace.get("hint", hint)):
         print("Your variable `hint` has replaced hint(). To get it back: from guesskit import hint")
 
@@ -65,7 +65,7 @@ def _check_notebook(pack: Course, namespace: dict[str, Any]) -> None:
     grade = partial(run_checks, pack, namespace=namespace)
     stage = notebook_stage(pack, namespace, _has_cells(), grade)
     has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
-    show(*outputs.stage_output(stage.title, grade(stage), hints=has_hints))
+    show(*notebook.stage_output(stage.title, grade(stage), hints=has_hints))
     if _has_cells() and (warning := unsaved_warning(stage, namespace)):
         show(*warning)
     if _has_cells() and in_colab():
@@ -79,7 +79,7 @@ def hint(exercise: NameOrFunction = "") -> None:
         _stage_with(pack, name, namespace)
     folder = Path(namespace["__file__"]).parent if namespace.get("__file__") else None
     hints, total = next_hints(pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder)
-    show(*outputs.hint_output(name, hints, total))
+    show(*notebook.hint_output(name, hints, total))
     if len(hints) == total and (advice := advice_after_last_hint(pack, name)):
         print(advice)
 
@@ -106,7 +106,7 @@ def puzzle(exercise: NameOrFunction = "", *order: object) -> None:
     else:
         numbers = lines.read_order(" ".join(map(str, order)))
         grade = partial(run_checks, pack, stage, only=[name])
-        show(*outputs.puzzle_output(judge_order(pack, name, lines, numbers, grade)))
+        show(*notebook.puzzle_output(judge_order(pack, name, lines, numbers, grade)))
 
 
 def solution(exercise: NameOrFunction = "", *, anyway: bool = False) -> None:
@@ -117,7 +117,7 @@ def solution(exercise: NameOrFunction = "", *, anyway: bool = False) -> None:
         return
     [result] = run_checks(pack, pack.exercise(name)[0], _callers_namespace(), [name])
     if (passed := result.status == "passed") or anyway:
-        show(*outputs.solution_output(name, found, passed))
+        show(*notebook.solution_output(name, found, passed))
     else:
         shuffled = f'For its lines, shuffled: from guesskit import puzzle; puzzle("{name}")\n'
         print(
@@ -192,7 +192,7 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
         record_call(found, arguments, named),
     )
     if trace:
-        show(*outputs.trace_output(call, trace))
+        show(*notebook.trace_output(call, trace))
     if ending:
         print(ending)
 
@@ -278,7 +278,7 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
     if report.failure and (used := exercises_used(stage, name, namespace)):
         results = run_checks(pack, stage, namespace, used)
         report = replace(report, unfinished=[r.name for r in results if not r.is_done])
-    show(*outputs.step_check_output(report))
+    show(*notebook.step_check_output(report))
 
 
 def _is_written(name: str, namespace: dict[str, Any]) -> bool:

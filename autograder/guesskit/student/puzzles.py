@@ -16,7 +16,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.model import Course
-from guesskit.reports.outputs import PuzzleView
+from guesskit.reports.notebook import PuzzleView
 from guesskit.results.records import Evidence, ExerciseResult
 
 _FEWEST_LINES = 3

@@ -28,7 +28,7 @@ from guesskit.intake.stages import choose_stages_by_grading, read_clues, stages_
 from guesskit.program.cells import Cell
 from guesskit.program.colab_setup import without_setup
 from guesskit.program.program import Program, ValueOrigins, read_program
-from guesskit.reports.outputs import Output, warning_output
+from guesskit.reports.notebook import Output, warning_output
 from guesskit.reports.wording import with_colabs_menus
 from guesskit.results.records import ExerciseResult
 
