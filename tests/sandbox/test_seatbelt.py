@@ -1,6 +1,7 @@
 """The profile for macOS's sandbox. Its rules are read here as macOS reads them, on any system."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -64,3 +65,21 @@ def test_only_the_scratch_folder_is_writable_and_a_linked_file_is_only_read(layo
     assert [p for p in writable + others if allows(profile, "file-write-data", p)] == writable
     assert allows(profile, "file-read-data", course / "files/large.csv")
     assert not allows(profile, "file-read-data", course / "files/other.csv")
+
+
+@pytest.mark.parametrize("is_accepted", [True, False])
+def test_a_data_file_is_linked_under_the_profile_and_copied_without_it(tmp_path, is_accepted):
+    (original := tmp_path.resolve() / "large.csv").touch()
+    (tmp_path / "scratch").mkdir()
+    code = f"""
+from guesskit.sandbox.macos import seatbelt
+enforced = []
+seatbelt.enforce = lambda profile: enforced.append(profile) or {is_accepted}
+confinement = seatbelt.MacConfinement({str(tmp_path / "scratch")!r}, [])
+confinement.link("data.csv", {str(original)!r})
+confinement.confine(dict(memory_mb=1024, call_seconds=5, rule_seconds=5))
+print(*enforced)
+"""
+    profile = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8")
+    assert allows(profile, "file-read-data", original) == is_accepted
+    assert ((tmp_path / "scratch/data.csv").resolve() == original) == is_accepted

@@ -115,7 +115,7 @@ class ChildProcess:
 
     @property
     def can_fork(self) -> bool:
-        """Return whether the child can be copied. A fork would lose any extra thread."""
+        """Return whether the child has a gate and only one thread, as a fork would lose others."""
         return self._owns_gate and len(thread_states(self._pid)) == 1
 
     def fork(self) -> "ChildProcess | None":
@@ -174,7 +174,7 @@ class ChildProcess:
         return 1
 
     def _when_ready(self, descriptor: int, act: Callable[[], T], writing: bool = False) -> T:
-        """Call `act` once the descriptor is ready. Until then, check limits and answer the gate."""
+        """Call `act` once the descriptor is ready. Meanwhile, enforce the child's limits."""
         if sys.platform == "win32":
             return self._block_until_deadline(act)
         watched = select.poll()

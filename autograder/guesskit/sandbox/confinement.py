@@ -20,9 +20,10 @@ _LIFETIME_IN_RULES = 100
 
 
 class Confinement:
-    """The guards round a child. The zygote prepares them once, and each child switches them on.
+    """The restrictions on a process that runs student code.
 
-    The subclasses for Linux and macOS add the guards on files, processes and the network.
+    The zygote prepares them once, and each child that forks from it switches them on. The
+    subclasses for Linux and macOS add the guards on files, processes and the network.
     """
 
     def __init__(self, folder: str, private: Sequence[str]) -> None:
@@ -70,7 +71,7 @@ class Confinement:
                 link.symlink_to(original if self._guards_files else self._read_only_copy(original))
 
     def _read_only_copy(self, original: Path) -> Path:
-        """Return a copy of a file that no guard protects. All of a zygote's children share it."""
+        """Return a shared, read-only copy of a data file, for when no guard protects the file."""
         copies = scratch.copies_folder(self.folder)
         copies.mkdir(mode=0o700, exist_ok=True)
         status = original.stat()

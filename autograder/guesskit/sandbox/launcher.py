@@ -118,6 +118,7 @@ class _Zygote:
 
 
 def _spawn(private: Sequence[str]) -> ChildProcess:
+    """Start a child as a new Python that talks through pipes, for a system without `fork`."""
     folder = scratch.create()
     process = start_python(f"{_ENTRY}.serve_once", folder, private, subprocess.PIPE)
     assert process.stdin and process.stdout

@@ -61,6 +61,7 @@ def move_by_copying() -> None:
 
 
 def _move(rename: Callable[..., None], src: str, dst: str, **folders: int | None) -> None:
+    """Rename a file or folder. If Landlock refuses, copy it and delete the original."""
     try:
         rename(src, dst, **folders)
         return

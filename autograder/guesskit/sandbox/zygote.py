@@ -49,7 +49,7 @@ def report_missing_guards() -> None:
 
 
 def serve_forks(serve: Serve, warm_up: Callable[[], None], *libraries: str) -> None:
-    """Answer each of the checking process's commands with a number.
+    """Run the zygote's loop, which answers each command of the checking process with a number.
 
     b"P" probes whether a child would be contained. b"F" forks a child to serve the socket that
     comes with it, and answers with its pid. b"K" ends that child, and answers with its status.
@@ -109,6 +109,7 @@ def _prepare(is_zygote: bool = False) -> Confinement:
 
 
 def _fork(control: socket.socket, descriptor: int, confinement: Confinement, serve: Serve) -> int:
+    """Fork a child that runs `serve` on the socket `descriptor`, and return its process id."""
     child = os.fork()
     if child == 0:
         try:

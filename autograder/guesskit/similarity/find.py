@@ -38,7 +38,7 @@ CellsOf = Callable[[str, str], Sequence[Cell]]
 
 @dataclass(frozen=True)
 class FingerprintedWork:
-    """A submission's fingerprints: all that the course did not give out, and each unit's."""
+    """The fingerprints of a `whole` submission, less the course's own, and of its `parts`."""
 
     whole: Fingerprints
     parts: list[Fingerprints]
@@ -151,7 +151,7 @@ def _stage_pairs(
 
 
 def _link_groups(matches: list[Likeness]) -> list[tuple[Likeness, int]]:
-    """Return the matches that join two groups, each with the size of its final group.
+    """Group similar works, and return each match that merged two groups, with the final size.
 
     Each group's first match comes before any group's second, so that one big group cannot take
     all the places that are shown.
@@ -180,7 +180,10 @@ def _link_groups(matches: list[Likeness]) -> list[tuple[Likeness, int]]:
 def _side_by_side(
     fingerprinter: Fingerprinter, left: list[CodeUnit], right: list[CodeUnit], first: int | None
 ) -> list[Passage]:
-    """Pair each unit with the most similar one. `left[first]` leads, then the longest match."""
+    """Pair each function on the left with the most similar one on the right, and mark both.
+
+    `left[first]` comes first, and the others follow from the longest match down.
+    """
     theirs = [set(fingerprinter.fingerprint([function]).whole.tolist()) for function in right]
     found = []
     for place, function in enumerate(left):

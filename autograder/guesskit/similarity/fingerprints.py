@@ -150,7 +150,7 @@ _MULTIPLIERS = np.cumprod(np.full(RUN_LENGTH - 1, 0x9E3779B97F4A7C15, dtype=np.u
 
 
 def fingerprint_unit(unit: CodeUnit, course_names: Container[str]) -> Fingerprints:
-    """Return the fingerprint of each run in order, including runs that overhang the unit's ends."""
+    """Hash each run of tokens in order, including the runs that overhang the unit's two ends."""
     codes = np.array(_EDGE + _token_codes(unit.tokens, course_names) + _EDGE)
     runs = codes[np.arange(len(codes) - RUN_LENGTH + 1)[:, None] + _OFFSETS].astype(np.uint64)
     runs[(runs <= RUN_LENGTH) & (runs > _OFFSETS)] = 0  # A use before the run does not count.

@@ -45,7 +45,7 @@ _MISSING_PENALTY = 1.0  # Each fingerprint that the other work lacks takes off t
 
 @dataclass(frozen=True)
 class Likeness:
-    """What two works have in common. Each is given by its index, and None is the reference."""
+    """A measure of what two works share. Each is given by its index, and None is the reference."""
 
     work: int
     other: int | None
@@ -77,7 +77,7 @@ class FingerprintIndex:
         return np.intersect1d(own, theirs, assume_unique=True)
 
     def candidates(self, work: int, own: Ids) -> list[int]:
-        """Return the few works, other than `work`, that have most of the rarest of these."""
+        """Return the few works, other than `work`, that have most of its rarest fingerprints."""
         shared = own[self.counts[own] > 1]
         rarest = shared[np.argsort(self.counts[shared], kind="stable")]
         sizes = np.minimum(self.counts[rarest], _MAX_HOLDERS)
@@ -151,7 +151,7 @@ def function_matches(
 
 
 class _Surprises:
-    """How surprising it is for two works to share each fingerprint, for comparing functions."""
+    """A table of how unlikely it is that two works share each fingerprint by chance."""
 
     def __init__(self, works: Sequence[Sequence[Fingerprints]], given: Fingerprints) -> None:
         self.index = index = FingerprintIndex([fingerprints.union(work) for work in works])

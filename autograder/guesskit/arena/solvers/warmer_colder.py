@@ -28,6 +28,8 @@ class Outlook(NamedTuple):
 
 
 class _Position(NamedTuple):
+    """A state of the game: the last guess, the set of all guesses, and the attempts left."""
+
     secrets: int  # These are the numbers that fit all the hints so far.
     previous: int | None
     guessed: int
@@ -173,7 +175,7 @@ class Planner:
 
 
 class _Ceilings:
-    """The wins in the easier game, where the secrets are the numbers from 0 to `size - 1`."""
+    """A table of the wins in an easier game, which are upper bounds for the real one."""
 
     def __init__(self, span: int) -> None:
         self._span = span  # A guess and the secrets always fit into a range this long.
@@ -181,6 +183,7 @@ class _Ceilings:
         self._below_midpoints = cache(self._wins_below_midpoints)
 
     def _of_interval(self, size: int, previous: int, attempts: int) -> int:
+        """Return the most wins if the secrets are the numbers below `size`, except `previous`."""
         mirrored = size - 1 - previous
         if mirrored < previous:
             return self.of_interval(size, mirrored, attempts)

@@ -51,7 +51,7 @@ _CONTINUE_SINCE = [5, 5]
 
 
 def fail(number: int) -> Code:
-    """Return code that makes a system call fail with this errno. With 0 it does nothing."""
+    """Return filter code that fails a system call with this errno. With 0, it fakes success."""
     return [(_RETURN, 0, 0, 0x50000 | number)]
 
 
@@ -142,7 +142,7 @@ def _open_rule(flags: int) -> Code:
 def _when(
     argument: int, values: tuple[int, ...], then: Code, otherwise: Code, bits: int = _ALL_BITS
 ) -> Code:
-    """Return code that runs `then` if an argument's `bits` equal one of the values.
+    """Return filter code that runs `then` if an argument's `bits` equal one of the values.
 
     Only the low 32 bits are tested, which is all that the kernel reads of these arguments.
     """
@@ -155,7 +155,7 @@ def _when(
 
 
 def _binary_search(runs: list[tuple[int, Code]]) -> Code:
-    """Return code that finds a call's rule. A linear search would make installing it slow."""
+    """Return filter code that finds a call's rule. A linear search would be slow to install."""
     if len(runs) == 1:
         return runs[0][1]
     middle = len(runs) // 2
@@ -193,7 +193,7 @@ class ForkGate:
         self._clone = RESTRICTED["clone"][PROCESSORS[os.uname().machine][0]]
 
     def answer(self, pid: int) -> None:
-        """Allow or refuse the call that is waiting. Process `pid` may signal only itself."""
+        """Allow or refuse the fork or signal that is waiting. `pid` may signal only itself."""
         notification = bytearray(_NOTIFICATION.size)
         with suppress(OSError):  # The thread that made the call may have ended.
             fcntl.ioctl(self.descriptor, _RECEIVE, notification)

@@ -89,7 +89,7 @@ HARMLESS: Numbers = {
     "getcpu": (309, 168),
     "exit": (60, 93),
     "exit_group": (231, 94),
-    # Its own signals and clocks
+    # The process's own signals and clocks
     "rt_sigaction": (13, 134),
     "rt_sigprocmask": (14, 135),
     "rt_sigreturn": (15, 139),
