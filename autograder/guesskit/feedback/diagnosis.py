@@ -1,6 +1,7 @@
 """Say why an exercise fails: name the known mistake that behaves the same way on every rule.
 
 If no mistake does, or more than one does, say what the failing calls or rules have in common.
+Remarks on style are made here too. They never cost points.
 """
 
 import ast
@@ -25,50 +26,6 @@ _LEAVES = {ast.Return: "return", ast.Break: "break", ast.Continue: "continue", a
 # A beginner will want to call these. A variable called `id` or `type` does no harm.
 _USEFUL_BUILTINS = {"abs", "all", "any", "dict", "float", "input", "int", "len", "list", "max"}
 _USEFUL_BUILTINS |= {"min", "print", "range", "round", "set", "sorted", "str", "sum"}
-
-
-def find_function(program: Program, name: str) -> ast.FunctionDef | None:
-    """Return the last top-level definition of a function."""
-    nodes = (statement.node for statement in reversed(program.statements))
-    return next((n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == name), None)
-
-
-def style_remarks(program: Program, name: str) -> list[str]:
-    function = find_function(program, name)
-    return list(_first_remarks(function)) if function else []
-
-
-@lru_cache(maxsize=1024)  # Hand-ins with the same cell share its syntax tree.
-def _first_remarks(function: ast.FunctionDef) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_remarks(function)))[:_MOST_REMARKS]
-
-
-def _remarks(function: ast.FunctionDef) -> Iterator[str]:
-    nodes = list(ast.walk(function))
-    statements = [node for node in nodes if isinstance(node, _WITH_BLOCKS)]
-    for block in (getattr(node, part, None) for node in statements for part in ("body", "orelse")):
-        for line, following in pairwise(block if isinstance(block, list) else ()):
-            if (word := _LEAVES.get(type(line))) and not _is_placeholder(following):
-                code = ast.unparse(following).partition("\n")[0][:60]
-                yield f"`{code}` never runs, because it comes straight after a `{word}`."
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
-    for hidden in (name for name in stored if name in _USEFUL_BUILTINS):
-        yield f"The variable `{hidden}` hides Python's own `{hidden}()` in this function."
-    read = {name.id for name in names if not isinstance(name.ctx, ast.Store)}
-    read.update(*(node.names for node in statements if isinstance(node, ast.Global | ast.Nonlocal)))
-    targets = (t for node in statements if isinstance(node, ast.Assign) for t in node.targets)
-    for name in (t.id for t in targets if isinstance(t, ast.Name)):
-        if name not in read and name[0] != "_" and not read & {"locals", "eval", "vars"}:
-            yield f"`{name}` is given a value, but nothing uses it."
-
-
-def _is_placeholder(node: ast.stmt) -> bool:
-    """Return whether a statement may be left over from the starter, such as `pass` or `...`."""
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_constant or isinstance(node, ast.Pass | ast.Raise)
-
-
 _DEPENDS_ON_EARLIER_CALLS = Pattern(
     "depends on earlier calls",
     "This call was right when it was made alone, but wrong after other calls. So the answer depends"
@@ -134,7 +91,10 @@ def _pattern_of_calls(run: ExerciseRun) -> Pattern | None:
     """Find what the wrong calls have in common, if they account for every rule that fails."""
     if not run.failures or not all(failure.is_observed for failure in run.failures):
         return None
-    calls, function = observations(run.batches), find_function(run.reading.program, run.result.name)
+    calls, function = (
+        observations(run.batches),
+        _find_function(run.reading.program, run.result.name),
+    )
     parameters = [argument.arg for argument in function.args.args] if function else []
     fits = all(len(call.arguments) == len(parameters) for call in calls[:1])
     return pattern_of(calls, parameters if fits else [])
@@ -167,3 +127,46 @@ def _missing_return(evidence: Evidence | None) -> str:
     if last.returns != "None" or "return" in code:
         return ""
     return f" This call ends at line {last.line} (`{code}`) without reaching a `return`."
+
+
+def _find_function(program: Program, name: str) -> ast.FunctionDef | None:
+    """Return the last top-level definition of a function."""
+    nodes = (statement.node for statement in reversed(program.statements))
+    return next((n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == name), None)
+
+
+def style_remarks(program: Program, name: str) -> list[str]:
+    """Point out unreachable code, hidden built-ins and unused variables in a function."""
+    function = _find_function(program, name)
+    return list(_first_remarks(function)) if function else []
+
+
+@lru_cache(maxsize=1024)  # Hand-ins with the same cell share its syntax tree.
+def _first_remarks(function: ast.FunctionDef) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_style_faults(function)))[:_MOST_REMARKS]
+
+
+def _style_faults(function: ast.FunctionDef) -> Iterator[str]:
+    nodes = list(ast.walk(function))
+    statements = [node for node in nodes if isinstance(node, _WITH_BLOCKS)]
+    for block in (getattr(node, part, None) for node in statements for part in ("body", "orelse")):
+        for line, following in pairwise(block if isinstance(block, list) else ()):
+            if (word := _LEAVES.get(type(line))) and not _is_placeholder(following):
+                code = ast.unparse(following).partition("\n")[0][:60]
+                yield f"`{code}` never runs, because it comes straight after a `{word}`."
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
+    for hidden in (name for name in stored if name in _USEFUL_BUILTINS):
+        yield f"The variable `{hidden}` hides Python's own `{hidden}()` in this function."
+    read = {name.id for name in names if not isinstance(name.ctx, ast.Store)}
+    read.update(*(node.names for node in statements if isinstance(node, ast.Global | ast.Nonlocal)))
+    targets = (t for node in statements if isinstance(node, ast.Assign) for t in node.targets)
+    for name in (t.id for t in targets if isinstance(t, ast.Name)):
+        if name not in read and name[0] != "_" and not read & {"locals", "eval", "vars"}:
+            yield f"`{name}` is given a value, but nothing uses it."
+
+
+def _is_placeholder(node: ast.stmt) -> bool:
+    """Return whether a statement may be left over from the starter, such as `pass` or `...`."""
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, ast.Pass | ast.Raise)

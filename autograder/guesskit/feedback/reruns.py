@@ -1,4 +1,4 @@
-"""Run a failing call or game once more, and keep its steps for the student to go through."""
+"""Run a failing case again for the student: to record its steps, or to replay a game."""
 
 import linecache
 import textwrap

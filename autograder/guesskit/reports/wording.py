@@ -1,4 +1,4 @@
-"""The words for scores and results. Every view uses them, so that the views never disagree."""
+"""The words for scores, results and menus. Every view uses them, so the views never disagree."""
 
 import re
 from collections.abc import Sequence
@@ -26,6 +26,19 @@ WRONG_TURN = "goes wrong here"
 _TONES: dict[str, Tone] = {"passed": "pass", "missing": "todo", "answered": "done"}
 _UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
 _OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
+
+DOWNLOAD = "File → Download → Download .ipynb"
+_IN_COLAB = {
+    "Kernel → Restart Kernel and Run All Cells": "Runtime → Restart session and run all",
+    "Kernel → Restart Kernel": "Runtime → Restart session",
+    "Kernel → Interrupt Kernel": "Runtime → Interrupt execution",
+    "Run → Run All Above Selected Cell": "Runtime → Run before",
+    "Run → Run All Cells": "Runtime → Run all",
+    "Edit → Undo Cell Operation": "Edit → Undo",
+    DOWNLOAD: DOWNLOAD,
+    "File → Download": DOWNLOAD,
+}
+_MENU_ITEM = re.compile("|".join(r"\s+".join(map(re.escape, item.split())) for item in _IN_COLAB))
 
 
 def signed(value: float) -> str:
@@ -196,25 +209,19 @@ def known_score(result: SubmissionResult) -> float | None:
     return result.score if is_final(result) or (result.stage and result.score) else None
 
 
+def standing(result: SubmissionResult) -> str:
+    """Tell an instructor where a submission stands: its score, and whether that is final."""
+    if result.excused:
+        return "excused"
+    score = points(result.score, result.max_score)
+    return score if is_final(result) else f"{score} so far" if result.stage else "no score yet"
+
+
 def submission_label(result: SubmissionResult) -> str:
     who = f"{result.name} ({result.student})" if result.name else result.student
     return f"{who}, {stage}" if (stage := result.stage or result.meant_for) else who
 
 
-DOWNLOAD = "File → Download → Download .ipynb"
-
-_IN_COLAB = {
-    "Kernel → Restart Kernel and Run All Cells": "Runtime → Restart session and run all",
-    "Kernel → Restart Kernel": "Runtime → Restart session",
-    "Kernel → Interrupt Kernel": "Runtime → Interrupt execution",
-    "Run → Run All Above Selected Cell": "Runtime → Run before",
-    "Run → Run All Cells": "Runtime → Run all",
-    "Edit → Undo Cell Operation": "Edit → Undo",
-    DOWNLOAD: DOWNLOAD,
-    "File → Download": DOWNLOAD,
-}
-_ITEM = re.compile("|".join(r"\s+".join(map(re.escape, item.split())) for item in _IN_COLAB))
-
-
 def with_colabs_menus(text: str) -> str:
-    return _ITEM.sub(lambda item: _IN_COLAB[" ".join(item[0].split())], text)
+    """Replace the JupyterLab menu items that a text mentions with their names in Colab."""
+    return _MENU_ITEM.sub(lambda item: _IN_COLAB[" ".join(item[0].split())], text)

@@ -85,7 +85,7 @@ def test_accepting_one_reason_leaves_the_others(office):
     hand_in(office, {moodle(77): (RIGHT, "New.", [HALF])}, sheet)
     asked = []
     while office.a.work(77).page.select(".choices button"):
-        asked.append(office.a.text(".panel h2").removesuffix(" Exercises History"))
+        asked.append(office.a.text(".panel h2").removesuffix(" What the student will see History"))
         office.a.press("1")
     assert asked == ["A problem with the file", "Unclear how to grade the code", "Possibly late"]
     assert office.results()["77"].review == ["`why` waits to be marked by hand."]

@@ -58,7 +58,7 @@ def history_lines(history: History) -> Iterator[str]:
 
 def _stage_lines(history: History, stage: str) -> Iterator[str]:
     own = [one for one in history.scores.stages if one.stage == stage]
-    verdict = _verdict(own[0].result) if own else "no work"
+    verdict = wording.standing(own[0].result) if own else "no work"
     if stage in history.scores.excused:
         verdict = "excused"
     yield f"{stage or 'Files of no known stage'}: {verdict}"
@@ -72,13 +72,6 @@ def _stage_lines(history: History, stage: str) -> Iterator[str]:
             state = " (taken out)"
         yield f"  Attempt {attempt.number}{state}: {attempt_line(attempt)}"
     yield from (f"  {line}" for line in event_lines(history, stage))
-
-
-def _verdict(result: SubmissionResult) -> str:
-    if is_final(result):
-        return points(result.score, result.max_score)
-    so_far = f"{format_number(result.score)} so far, and " if result.stage else ""
-    return f"{so_far}waits for a person"
 
 
 def _score_lines(result: SubmissionResult) -> Iterator[str]:
@@ -177,16 +170,13 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
 
 
 def change_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Iterator[str]:
+    """Report a change that `adjust` or `undo` stored: the new scores, and how to undo it."""
     for result in stored.results:
         if result.stage not in stored.stages and is_final(result):
             continue
-        verdict = "no final score yet"
-        if result.excused:
-            verdict = "excused"
-        elif is_final(result):
-            verdict = points(result.score, result.max_score)
-            if result.late_penalty:
-                verdict += f", after {format_number(result.late_penalty)} off"
+        verdict = wording.standing(result)
+        if result.late_penalty and not result.excused:
+            verdict += f", after {format_number(result.late_penalty)} off"
         yield f"{wording.submission_label(result)}: {verdict}"
         yield from (f"  {reason}" for reason in wording.reasons_to_look(result))
     yield from dict.fromkeys(stored.totals)

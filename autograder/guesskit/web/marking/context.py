@@ -10,7 +10,6 @@ from typing import Any, cast
 
 import jinja2
 from flask import abort, current_app, g, request
-from markupsafe import Markup
 from werkzeug.local import LocalProxy
 
 from guesskit.course.lessons.cells import without_pictures
@@ -18,12 +17,9 @@ from guesskit.gradebook.storage.records import Decision
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.adjust import DecisionRecorder
 from guesskit.instructor.folder import open_folder
-from guesskit.reports import wording
-from guesskit.reports.html import fragments
 from guesskit.reports.html.templating import environment
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_decision
-from guesskit.results.records import ExerciseResult, ManualChange
 from guesskit.web.marking.access import Marker, Presence
 from guesskit.web.marking.anonymize import anonymize
 from guesskit.web.marking.issues import TOPICS
@@ -131,18 +127,6 @@ context = cast(RequestContext, LocalProxy(_current_context))
 @cache
 def _templates() -> jinja2.Environment:
     jinja = environment().overlay(loader=jinja2.PackageLoader("guesskit.web.marking"))
-    names = {"card": _card, "TOPICS": TOPICS, "VERDICTS": SIMILARITY_VERDICTS}
-    jinja.globals = jinja.globals | names
+    jinja.globals = jinja.globals | {"TOPICS": TOPICS, "VERDICTS": SIMILARITY_VERDICTS}
     jinja.filters = jinja.filters | {"merged": dict, "without_pictures": without_pictures}
     return jinja
-
-
-def _card(result: ExerciseResult, change: ManualChange | None) -> Markup:
-    """Show an exercise to a marker, with the rubric items and the comment that it has."""
-    change, verdict = change or ManualChange(None), wording.points(result.score, result.max_score)
-    if result.by_hand and result.needs_review:
-        verdict = "not marked"
-    elif change.score is not None:
-        verdict += ", set by hand"
-    remarks = filter(None, [*(wording.rubric_item(*item) for item in change.items), change.comment])
-    return Markup(fragments.card(result, verdict=verdict, remarks=list(remarks), graded=True))

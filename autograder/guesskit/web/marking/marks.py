@@ -17,7 +17,7 @@ from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 from guesskit.reports.student_work import list_cell, with_modules
-from guesskit.reports.wording import is_final, points
+from guesskit.reports.wording import points, standing
 from guesskit.web.marking import issues
 from guesskit.web.marking.context import context
 from guesskit.web.marking.snapshot import ClassSnapshot, StudentView
@@ -62,9 +62,8 @@ def _score_now(student: StudentView, stage: str) -> str:
     if "answer" in request.form and (answer := student.answer(stage, request.form["exercise"])):
         result = answer.result
         return "not marked" if result.needs_review else points(result.score, result.max_score)
-    if (graded := student.graded(stage)) and not graded.result.excused:
-        now = points(graded.result.score, graded.result.max_score)
-        return now if is_final(graded.result) else f"{now} so far"
+    if graded := student.graded(stage):
+        return standing(graded.result)
     return "excused" if stage in student.scores.excused else "no score"
 
 
