@@ -2,11 +2,14 @@
 
 import json
 import sqlite3
+import zipfile
+from dataclasses import replace
 
 import pytest
 
 from guesskit.course.load import load_course
 from guesskit.gradebook.fingerprint import matches_course
+from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.blobs import joined_key
 from guesskit.gradebook.storage.migrations import to_version_3
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
@@ -14,6 +17,7 @@ from guesskit.gradebook.storage.records import HandInEntry, StoredCopy
 from guesskit.instructor.folder import open_folder
 from guesskit.program.cells import Cell
 from instructor.made_up import write_folder
+from promises.make_fixture import HERE
 
 ESSAY = {
     "course.yaml": """format: 1
@@ -73,6 +77,28 @@ def test_each_program_gets_the_key_that_it_would_get_today(tmp_path):
     copy = sqlite3.connect(tmp_path / "gradebook.v3.sqlite")
     assert {key for (key,) in copy.execute("SELECT digest FROM code")} == programs.keys()
     copy.close()
+
+
+def test_a_mark_from_version_1_stays_when_its_files_arrive_but_not_when_they_change(tmp_path):
+    with zipfile.ZipFile(HERE / "releases/1a29f66/small-term.zip") as archive:
+        archive.extractall(tmp_path)
+    course = load_course(tmp_path / "course")
+    with open_folder(tmp_path / "results") as book:
+        [person] = [person for person in book.people() if person.key == "tuple_by_hand"]
+        [(work, [entry])] = book.records(person.rows).readings.items()
+
+        def result_with(files):
+            copies = [replace(entry.candidates[0], files=files)]
+            book.blobs.put_reading(work, None, [replace(entry, candidates=copies)])
+            book.blobs.flush()
+            if files:
+                book.db.execute("UPDATE works SET data = ?", ['{"files": [{}]}'])
+            migrate_digests(book, course)
+            [score] = Scorer(course, book.records(), [person], book.blobs).score(person).stages
+            return score.result.score, [doubt.code for doubt in score.result.doubts]
+
+        assert result_with("") == result_with("a helper") == (9, [])
+        assert result_with("another helper") == (9, ["changed"])
 
 
 @pytest.mark.parametrize(

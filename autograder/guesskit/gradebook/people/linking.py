@@ -113,7 +113,7 @@ def _to_people(index: PeopleIndex, listing_of: dict[int, Listing]) -> list[Perso
     """Give each known person a unique key, and return them as the records that are stored."""
 
     def first_row(known: KnownPerson) -> tuple[bool, bool, bool, int]:
-        """Find the row that gives a key: the first download's, which the instructor has seen."""
+        """Return a sort key that ends in the row whose id the instructor saw first."""
         return min((r < 0, listing_of[r].is_roster, listing_of[r].stray, r) for r in known.rows)
 
     def first_work(known: KnownPerson) -> tuple[bool, bool, bool, int]:

@@ -42,7 +42,7 @@ class PeopleIndex:
     """The people who are known so far, by their ids and by their names."""
 
     def __init__(self, listings: dict[int, Listing], rows: dict[int, dict[int, Student]]) -> None:
-        """Begin with nobody, but note which names in all the `rows` have changed or are shared."""
+        """Create an empty index, and note which names in `rows` have changed or are shared."""
         self.listings = listings
         self.people: list[KnownPerson] = []
         self.by_id: dict[IdKind, dict[str, list[KnownPerson]]] = defaultdict(dict)
@@ -94,7 +94,7 @@ class PeopleIndex:
         return list(dict.fromkeys(p for s in sorted(spellings(name)) for p in index.get(s, ())))
 
     def with_known_name(self, student: Student) -> Student:
-        """Return a student whose name has changed under the name that is already known."""
+        """Return a student under their known name, if their id shows that the name has changed."""
         names = {name for pair in student.ids.items() for name in self._names_by_id.get(pair, ())}
         if len(names) < 2 or self.with_name(student.name, in_any_order):
             return student
@@ -156,7 +156,7 @@ class ListingMatcher:
         return self._found
 
     def _accept(self, found: dict[int, RowMatch]) -> None:
-        """Record matches. One is unsure if two rows claim the person, since they are two people."""
+        """Record matches. If two rows of the listing claim one person, neither match is sure."""
         claims = defaultdict(set)
         for row, one in found.items():
             for person in one.people:
@@ -290,7 +290,7 @@ class ListingMatcher:
         return self._index.listings[listing].assignment == self._listing.assignment
 
     def _compare_names(self, hits: Hits) -> tuple[int, int]:
-        """Count the hits where the row's name fits the person's, and those where it does not."""
+        """Count the rows whose name fits the person with their id, and the rows that clash."""
         verdicts = [
             any(is_alike(name, other) for other in people[0].names)
             and not self._others_named(name, people)

@@ -17,7 +17,7 @@ S = TypeVar("S", bound=Student)
 
 
 def find_students(text: str, students: Sequence[S], stages: Collection[str] = ()) -> list[S]:
-    """Find students by their key or their id for these stages; else by any id; else by name."""
+    """Return the students that a text names. Keys are tried first, then ids, and then names."""
     wanted = text.strip().casefold()
 
     def aliases(student: S, only: Collection[str] = ()) -> list[str]:

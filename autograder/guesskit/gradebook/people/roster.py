@@ -123,7 +123,7 @@ def _member(roster: Roster, row: SheetRow, not_students: set[str]) -> RosterMemb
 
 
 def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMember]:
-    """Add the times of hand-in. They are read together, which shows if the day comes first."""
+    """Add the times of hand-in. Reading them together shows whether day or month is first."""
     cells = [member.row[roster.columns.get("submitted")] for member in members]
     times, found = read_times(cells), []
     for member, cell in zip(members, cells, strict=True):
@@ -146,7 +146,7 @@ def _id(roster: Roster, row: SheetRow, kind: str, text: str) -> str:
     if is_key and re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
         message = f"a spreadsheet has rounded the id `{text}`. Export it again."
         raise error_at(roster.sheet.path, row.line, message)
-    text = re.sub(r'^="(.*)"$', r"\1", text).lstrip("#'")  # Excel and D2L mark text so.
+    text = re.sub(r'^="(.*)"$', r"\1", text).lstrip("#'")  # Excel and D2L add these to text.
     return "" if text == "-" else re.sub(r"^(\d+)[.,]0$", r"\1", text)
 
 

@@ -107,6 +107,7 @@ class DraftScore:
         return any(attempt.submission.number > max(gift["hand_ins"]) for gift in gifts)
 
     def open_reasons(self) -> OpenReasons:
+        """Drop the reasons that a person has accepted, or has answered by scoring the stage."""
         accepted = self.decided.accepted_reasons(self.basis)
         is_outdated = self.decided.is_outdated(self.basis)
         is_scored = WHOLE in self.decided.scores and not is_outdated

@@ -90,7 +90,7 @@ class Deadlines:
         return moment.astimezone(ZoneInfo(self._zone) if self._zone else UTC)
 
     def in_utc(self, moment: datetime) -> datetime | None:
-        """Convert a time to UTC, so that a change of the clocks counts; None without a zone."""
+        """Return a time in UTC, where clock changes count, or None if its zone is unknown."""
         if moment.tzinfo is None and self._zone:
             moment = moment.replace(tzinfo=ZoneInfo(self._zone))
         try:

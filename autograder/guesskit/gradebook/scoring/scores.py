@@ -93,6 +93,7 @@ class Scorer:
                 self._timed.update(download.own)
 
     def score(self, person: Person) -> StudentScores:
+        """Return a person's score for each stage, and a held score for each unreadable file."""
         work = self.submissions.of(person)
         decided = by_stage(self.submissions.decisions(person).values())
         contenders = self._contenders(person, work, decided)

@@ -267,6 +267,7 @@ def find_unread_files(submissions: list[Submission]) -> list[Submission]:
 
 
 def _replaces(new: Submission, file: Submission) -> bool:
+    """Return whether a submission is later work, or a resent file, in place of an unread one."""
     if new.number == file.number or file.stage not in (new.stage, NO_STAGE):
         return False
     if is_later(file.stamp, new.stamp) and new.content != file.content:

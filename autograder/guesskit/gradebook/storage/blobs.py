@@ -21,7 +21,7 @@ _BUFFER_BYTES = 8_000_000
 
 
 class BlobStore:
-    """The gradebook's large values. Writes are buffered until `flush`, or the buffer is full."""
+    """Holds the gradebook's large values. Writes wait for `flush`, or for a full buffer."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection

@@ -45,7 +45,7 @@ class Records:
 
 
 class Gradebook:
-    """An open gradebook. A `put_` method appends a record, and returns its number."""
+    """An open gradebook. Records are only appended, and are known by their numbers."""
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self.db = connection

@@ -17,7 +17,6 @@ from guesskit.gradebook import fingerprint
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.blobs import program_json
 from guesskit.gradebook.storage.database import as_json
-from guesskit.gradebook.storage.records import Decision
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.program.cells import Cell
 
@@ -36,7 +35,8 @@ def convert(book: Gradebook) -> None:
     db.execute("INSERT OR IGNORE INTO works SELECT work, ? FROM hand_ins", [no_files])
     db.execute("UPDATE gradings SET course = ? || course WHERE course != ''", [_OLD])
     decisions = book.decisions()
-    old_bases = {d.basis for d in decisions.values() if d.basis and not d.at}  # Those had no time.
+    # A decision from version 1 or 2 has no time. A copy of it, made when work was moved, has one.
+    old_bases = {d.basis for d in decisions.values() if d.basis and not d.at}
     book.set_fact("old_decisions", [key for key, d in decisions.items() if d.basis in old_bases])
 
 
@@ -82,46 +82,51 @@ def migrate_digests(book: Gradebook, course: Course) -> None:
     query = "SELECT DISTINCT stage, course FROM gradings WHERE course LIKE ?"
     for name, stored in db.execute(query, [f"{_OLD}%"]).fetchall():
         old, rest = stored.removeprefix(_OLD).split(" ", 1)
+        # Fingerprints with the first kind of digest have Python's version next, as in `(3, 11)`.
         old_digest = _first_digest if rest.startswith("(3, ") else _second_digest
         if name in stages and old == old_digest(course, stages[name]):
             new = f"{fingerprint.course_digest(course, stages[name])} {rest}"
             update = "UPDATE gradings SET course = ? WHERE stage = ? AND course = ?"
             db.execute(update, [new, name, stored])
-    waiting = set(book.fact("old_decisions", []))
-    if waiting and (converted := _converted_decisions(book, course, waiting)):
-        with book.writing():
-            for key, decision in converted.items():
-                db.execute("UPDATE decisions SET data = ? WHERE id = ?", [as_json(decision), key])
-            book.set_fact("old_decisions", sorted(waiting - converted.keys()))
+    if waiting := set(book.fact("old_decisions", [])):
+        _convert_decisions(book, course, waiting)
 
 
-def _converted_decisions(book: Gradebook, course: Course, keys: set[int]) -> dict[int, Decision]:
-    """Return, with new digests, those of the decisions that are about the work that counts now.
+def _convert_decisions(book: Gradebook, course: Course, waiting: set[int]) -> None:
+    """Give new digests to those decisions from version 1 or 2 that are about the work that counts.
 
-    An old decision was about the code alone, and accepted a reason whatever its details were.
+    Such a decision was about the code alone, and accepted a reason whatever its details were. It
+    keeps waiting until its download is graded again, which adds the files beside that code.
     """
-    old = {key: decision for key, decision in book.decisions().items() if key in keys}
+    old = {key: decision for key, decision in book.decisions().items() if key in waiting}
     rows, people = {decision.row for decision in old.values()}, book.people()
     concerned = [person for person in people if rows.intersection(person.all_rows)]
     records = book.records({row for person in concerned for row in person.all_rows})
-    scorer, converted = Scorer(course, records, people, book.blobs), {}
+    scorer, new, done = Scorer(course, records, people, book.blobs), dict(old), set()
     for person in concerned:
         contenders, scores = scorer.contenders(person), scorer.score(person).stages
         for key, decision in ((k, d) for k, d in old.items() if d.row in person.all_rows):
             stage, facts = decision.stage, dict(decision.facts)
             rivals = contenders[stage].rivals if stage in contenders else []
-            codes = sorted(rival.copy.code for rival in rivals)
-            if decision.basis != digest(repr([codes, scorer.points.get(stage, [])])):
+            work = [sorted(rival.copy.code for rival in rivals), scorer.points.get(stage, [])]
+            if decision.basis not in (digest(repr(work)), digest(repr([2, *work]))):
                 continue
-            if accepted := facts.get("reasons"):
-                reasons = (key for score in scores if score.stage == stage for key in score.reasons)
-                facts["reasons"] = [key for key in reasons if key.rpartition(" ")[0] in accepted]
-            converted[key] = replace(decision, basis=scorer.basis(stage, rivals), facts=facts)
-    return converted
+            if accepted := facts.get("reasons"):  # Each lacks the digest that a new key ends in.
+                keys = (key for score in scores if score.stage == stage for key in score.reasons)
+                same = (key for key in keys if key.rpartition(" ")[0] in accepted)
+                facts["reasons"] = sorted({*accepted, *same})
+            new[key] = replace(decision, basis=scorer.basis(stage, rivals), facts=facts)
+            if all(book.blobs.work(rival.submission.work)["files"] for rival in rivals):
+                done.add(key)
+    if done or new != old:
+        with book.writing():
+            updates = ((as_json(decision), key) for key, decision in new.items())
+            book.db.executemany("UPDATE decisions SET data = ? WHERE id = ?", updates)
+            book.set_fact("old_decisions", sorted(waiting - done))
 
 
 def _first_digest(course: Course, stage: Stage) -> str:
-    """Return the course's digest as it stands in fingerprints that hold Python's `(3, 11)`."""
+    """Return the course's digest as it was taken until early in version 3."""
     stages, files = [stage], []
     for one in stages:
         files += (own := fingerprint.stage_files(course, one))
@@ -147,7 +152,7 @@ def _first_digest(course: Course, stage: Stage) -> str:
 
 
 def _second_digest(course: Course, stage: Stage) -> str:
-    """Return the course's digest as it stands in all other fingerprints of version 3."""
+    """Return the course's digest as it was taken later in version 3."""
     seed, limits, stages, files, modules, layout = fingerprint.course_inputs(course, stage)
     fields = (*_FIRST_FIELDS, *_NEW_FIELDS)
     stages = [[*rest, _old_repr("Exercise", exercises, *fields)] for *rest, exercises in stages]
