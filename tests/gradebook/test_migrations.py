@@ -50,7 +50,7 @@ def test_a_digest_is_converted_once_the_course_is_as_it_was(tmp_path, old):
         course = load_course(write_folder(tmp_path / "course", files))
         with open_folder(tmp_path) as book:
             migrate_digests(book, course)
-            stored = book.blobs.graded_under("essay", "key")
+            stored = book.blobs.grading_fingerprint("essay", "key")
         assert matches_course(stored, course, course.stage("essay")) == (files is ESSAY)
 
 
@@ -63,13 +63,13 @@ def test_each_program_gets_the_key_that_it_would_get_today(tmp_path):
         for key, data in programs.items():
             book.db.execute("INSERT INTO code VALUES (?, ?)", [key, json.dumps(data)])
         copies = [StoredCopy("a.py", plain), StoredCopy("b", "", program=full, former_keys=[plain])]
-        book.blobs.put_reading("work", "", [HandInEntry("lab", copies)])
+        book.blobs.put_entries("work", "", [HandInEntry("lab", copies)])
         book.blobs.put_grading("lab", joined_key(full, {"a.py": plain}), "", [])
         book.set_fact("measured lab", ["", {plain: 1.5}])
         as_version_3(book)
     with open_folder(tmp_path) as book:
         plain, full = (book.blobs.put_program(own, {}) for own in ([Cell(0, "y = 2")], cells))
-        one, two = book.readings(["work"])["work"][0].candidates
+        one, two = book.entries(["work"])["work"][0].candidates
         assert (one.program, two.program, two.former_keys) == (plain, full, [plain])
         assert book.blobs.program(joined_key(full, {"a.py": plain})) == (cells, {"a.py": b"y = 2"})
         assert book.blobs.grading("lab", joined_key(full, {"a.py": plain})) == ("", [])
@@ -85,11 +85,11 @@ def test_a_mark_from_version_1_stays_when_its_files_arrive_but_not_when_they_cha
     course = load_course(tmp_path / "course")
     with open_folder(tmp_path / "results") as book:
         [person] = [person for person in book.people() if person.key == "tuple_by_hand"]
-        [(work, [entry])] = book.records(person.rows).readings.items()
+        [(work, [entry])] = book.records(person.rows).entries.items()
 
         def result_with(files):
             copies = [replace(entry.candidates[0], files=files)]
-            book.blobs.put_reading(work, None, [replace(entry, candidates=copies)])
+            book.blobs.put_entries(work, None, [replace(entry, candidates=copies)])
             book.blobs.flush()
             if files:
                 book.db.execute("UPDATE works SET data = ?", ['{"files": [{}]}'])

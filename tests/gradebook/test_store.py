@@ -45,5 +45,5 @@ def test_a_file_name_that_is_not_unicode_is_stored_and_read_back(tmp_path):
     name = b"caf\xe9".decode(errors="surrogateescape")
     student = Student(name, name, {name: name})
     with open_folder(tmp_path, create=True) as book:
-        [row] = book.put_listed(book.put_listing(Listing(name, None)), [(student, None)])
+        [row] = book.put_rows(book.put_listing(Listing(name, None)), [(student, None)])
         assert (book.listed()[row].student, book.listings()[1].place) == (student, name)

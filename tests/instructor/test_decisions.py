@@ -35,7 +35,7 @@ def test_a_score_for_one_week_leaves_anothers_file_waiting(desk):
 def test_accepting_asks_which_stage(desk):
     for week in (1, 2):
         desk.grade({f"sampleann_LATE_11_{week}_a.py": work(week, 4)})
-    with pytest.raises(GuesskitError, match="--stage, of week1, week2"):
+    with pytest.raises(GuesskitError, match="--stage: week1, week2"):
         desk.adjust("11", accept=True)
     desk.adjust("11", stage="week2", accept=True)
     assert [desk.scores(week)["sampleann"] for week in (1, 2)] == ["marked_late", 8]

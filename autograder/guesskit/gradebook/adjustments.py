@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.scoring.decisions import by_stage
+from guesskit.gradebook.scoring.decisions import decisions_by_stage
 from guesskit.gradebook.scoring.scores import Scorer, StageScore
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
@@ -239,7 +239,7 @@ class Adjuster:
         exercises = self._course.stage(stage).exercises
         most = sum(one.points for one in exercises if exercise in (one.name, WHOLE))
         _refuse_out_of_range(exercise or stage, score, most)
-        if exercise and WHOLE in by_stage(self.earlier.values())[stage].scores:
+        if exercise and WHOLE in decisions_by_stage(self.earlier.values())[stage].scores:
             raise GuesskitError(f"All of `{stage}` has a manual score. Change it, or --undo.")
         return round(score, 2)
 

@@ -66,7 +66,7 @@ def changed_stages(
     course: Course, students: Iterable[StudentScores], stages: Collection[str]
 ) -> list[str]:
     """Return those of the stages that have a score from an earlier state of the course."""
-    used = {(s.stage, p) for one in students for s in one.stages for p in s.graded_under if p}
+    used = {(s.stage, p) for one in students for s in one.stages for p in s.fingerprints if p}
     return [
         stage.name
         for stage in course.graded_stages

@@ -12,7 +12,7 @@ from guesskit.gradebook.adjustments import Adjuster, Adjustment, SavedChange
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
 from guesskit.gradebook.people.names import find_people
-from guesskit.gradebook.scoring.decisions import Rubrics, find_superseded, in_force, rubrics
+from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, find_superseded, in_force
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
 from guesskit.gradebook.storage.records import Decision, Person
@@ -75,7 +75,7 @@ class DecisionRecorder:
         """Store the changes to the class's rubrics that `make` returns."""
         with self.book.writing():
             earlier = list(in_force(self.book.decisions([])).values())
-            stored = self._store(made := make(rubrics(earlier)))
+            stored = self._store(made := make(collect_rubrics(earlier)))
         replaced = [old for new in made if (old := find_superseded(new, earlier))]
         return self._rescore(stored, made, [], replaced)
 
@@ -105,7 +105,7 @@ class DecisionRecorder:
         ungraded = {
             (stage, key)
             for stage, key in self._programs_that_count(made) - before
-            if self.book.blobs.graded_under(stage, key)
+            if self.book.blobs.grading_fingerprint(stage, key)
             != fingerprint(self.course, self.course.stage(stage))
         }
         if ungraded:
@@ -117,7 +117,7 @@ class DecisionRecorder:
         if not any(decision.kind in ("attempt", "move", "undo") for decision in made):
             return set()
         people = people_affected(self.book, self.people, made)
-        return set(self._scorer(people).counting(people))
+        return set(self._scorer(people).counting_programs(people))
 
     def _rescore(
         self,

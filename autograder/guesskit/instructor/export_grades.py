@@ -97,7 +97,7 @@ def choose_stages_to_export(
 
     If there are several, refuse, and end the message with `advice`. If that is None, return all.
     """
-    works = {(h.row, e.stage) for h in records.hand_ins.values() for e in records.readings[h.work]}
+    works = {(h.row, e.stage) for h in records.hand_ins.values() for e in records.entries[h.work]}
     counts = Counter(stage for _, stage in works if stage)
     counts.update({d.stage: 0 for d in records.decisions.values() if d.kind == "score"})
     graded = [s.name for s in course.graded_stages if s.name in counts] if course else [*counts]

@@ -102,7 +102,7 @@ def regrade(
         refuse_renamed(course, book)
         boards = _leaderboards(course, only) if book.fact("leaderboards") else []
         cache = ResultCache(course, book, [], workers, progress, force)
-        readings = book.records().readings.items()
+        readings = book.records().entries.items()
         keys = [key for key, found in readings if not only or any(e.stage in only for e in found)]
         read_hand_ins(cache, keys)
         with book.writing():
@@ -117,16 +117,18 @@ def regrade(
 def _grade_and_report(cache: ResultCache, only: list[str], boards: list[Leaderboard]) -> GradingRun:
     """Grade every program that may count towards a score, and write the reports."""
     course, book, people = cache.course, cache.book, cache.book.people()
-    programs = Scorer(course, book.records(), people, book.blobs).counting(people, only)
+    programs = Scorer(course, book.records(), people, book.blobs).counting_programs(people, only)
     outdated = {
         attempt.submission.work
         for (stage, key), attempts in programs.items()
-        if book.blobs.graded_under(stage, key) not in (None, "", cache.fingerprints[stage])
+        if book.blobs.grading_fingerprint(stage, key) not in (None, "", cache.fingerprints[stage])
         for attempt, _ in attempts
     }
     if outdated and not cache.force:  # What is read from a file depends on the course too.
         read_hand_ins(cache, outdated)
-        programs = Scorer(course, book.records(), people, book.blobs).counting(people, only)
+        programs = Scorer(course, book.records(), people, book.blobs).counting_programs(
+            people, only
+        )
     cache.grade(programs, {key: _former_keys(*attempts[0]) for key, attempts in programs.items()})
     cache.measure(boards, programs)
     migrate_digests(book, course)

@@ -95,7 +95,7 @@ def _record_run(book: Gradebook, students: Students, last_decision: int) -> None
 
 def _regrade_notes(students: Students, fingerprints: dict[str, str]) -> list[str]:
     """Name each stage that `regrade` would run again, even for a new guesskit or package alone."""
-    used = {(s.stage, old) for one in students for s in one.stages for old in s.graded_under if old}
+    used = {(s.stage, old) for one in students for s in one.stages for old in s.fingerprints if old}
     return [
         f"The course or guesskit has changed since `{stage}` was graded. Run `guesskit regrade`."
         for stage in sorted({stage for stage, old in used if old != fingerprints.get(stage)})
@@ -191,7 +191,7 @@ class FeedbackBuilder:
     def build(self, student: StudentScores) -> Iterator[tuple[StageScore, StageFeedback]]:
         grades = assignment_grades(self._course, student)
         for score in student.stages:
-            result, key = score.for_student(), f"{score.code} {score.graded_under} {score.work}"
+            result, key = score.for_student(), f"{score.code} {score.fingerprints} {score.work}"
             code, answers = partial(self._listings, score), partial(self._saved_answers, score)
             yield score, StageFeedback(result, grades.get(score.stage), key, code, answers)
 

@@ -108,7 +108,7 @@ class ResultCache:
                 self.progress("Leaderboard", done, len(new))
 
     def _is_known(self, wanted: ProgramKey) -> bool:
-        is_current = self.book.blobs.graded_under(*wanted) == self.fingerprints[wanted[0]]
+        is_current = self.book.blobs.grading_fingerprint(*wanted) == self.fingerprints[wanted[0]]
         return wanted in self.new or (is_current and not self.force)
 
 

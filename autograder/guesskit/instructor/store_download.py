@@ -119,7 +119,7 @@ def read_hand_ins(cache: ResultCache, keys: Collection[str]) -> None:
     """
     course, blobs = cache.course, cache.book.blobs
     blobs.flush()
-    version, read_under = digest(repr(cache.fingerprints)), blobs.read_under()
+    version, read_under = digest(repr(cache.fingerprints)), blobs.entry_fingerprints()
     up_to_date = (None,) if cache.force else (None, version)  # None: its files were not kept.
     if not (unread := [key for key in keys if read_under.get(key, "") not in up_to_date]):
         return
@@ -130,9 +130,9 @@ def read_hand_ins(cache: ResultCache, keys: Collection[str]) -> None:
         key: str, files: list[tuple[ProgramFile, list[FoundStage]]], failures: list[UnreadFile]
     ) -> None:
         found, others = finder.copies(files)
-        store = partial(_store_copy, cache, key, cache.book.readings([key]).get(key, []))
+        store = partial(_store_copy, cache, key, cache.book.entries([key]).get(key, []))
         entries = choose_within_hand_in(course, found, failures + others, _only(blobs, key), store)
-        blobs.put_reading(key, version, entries)
+        blobs.put_entries(key, version, entries)
 
     for done, key in enumerate(unread, start=1):
         files, failures = finder.read(load_uploads(blobs, key), _only(blobs, key))
@@ -217,7 +217,7 @@ class DownloadRecorder:
     def record(self, batches: list[Batch]) -> list[str]:
         """Record the batches, inside the caller's transaction, and return notes on them."""
         book, notes, stages = self.book, [], list[str]()
-        readings = book.readings([key for batch in batches for _, key in batch.hand_ins])
+        readings = book.entries([key for batch in batches for _, key in batch.hand_ins])
         found = [(b, [entry for _, key in b.hand_ins for entry in readings[key]]) for b in batches]
         # With `--stage`, a download's folders for other assignments are passed over.
         wanted = [(b, entries) for b, entries in found if b.stray or _is_wanted(entries)]
@@ -289,7 +289,7 @@ def _put_hand_ins(book: Gradebook, batch: Batch, download: StoredDownload) -> li
 
     Return the students who were in this download before, and are no longer in it.
     """
-    rows = book.put_listed(download.listing, ((sender, None) for sender, _ in batch.hand_ins))
+    rows = book.put_rows(download.listing, ((sender, None) for sender, _ in batch.hand_ins))
     downloads, listings = book.downloads(), book.listings()
     here = {n for n, old in downloads.items() if listings[old.listing].place == batch.place}
     before = book.hand_ins(downloads=here)

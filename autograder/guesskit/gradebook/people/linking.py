@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from guesskit.gradebook.people.matching import KnownPerson, ListingMatcher, PeopleIndex
-from guesskit.gradebook.people.names import in_any_order, is_same, letters
+from guesskit.gradebook.people.names import in_any_order, is_same_name, letters_of
 from guesskit.gradebook.people.teams import Teams
 from guesskit.gradebook.storage.records import (
     ID_KINDS,
@@ -149,7 +149,7 @@ def _to_people(index: PeopleIndex, listing_of: dict[int, Listing]) -> list[Perso
                     aliases[listing_of[row].assignment or ""].append(value)
                 elif kind != OWNERLESS:
                     ids.setdefault(kind, value)
-            if letters(student.name) and not is_same(student.name, known.name):
+            if letters_of(student.name) and not is_same_name(student.name, known.name):
                 renamed.append(row)
         person = Person(
             known.key,

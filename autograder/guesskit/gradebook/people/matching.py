@@ -9,7 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from guesskit.gradebook.people.names import as_written, in_any_order, is_alike, is_same, plain_id
+from guesskit.gradebook.people.names import (
+    as_written,
+    in_any_order,
+    is_same_name,
+    is_similar_name,
+    normalize_id,
+)
 from guesskit.gradebook.storage.records import ID_KINDS, OWNERLESS, Listing, Student
 
 IdKind = tuple[str, int]  # a kind of id, and the only listing where it is valid, or else 0
@@ -86,7 +92,7 @@ class PeopleIndex:
 
     def with_id(self, kind: IdKind, value: str) -> list[KnownPerson]:
         """Return the people with an id. If several fit loosely, prefer those who fit exactly."""
-        found = self.by_id[kind].get(plain_id(value), []) if kind in self.by_id else []
+        found = self.by_id[kind].get(normalize_id(value), []) if kind in self.by_id else []
         return [person for person in found if value in person.ids[kind]] or found
 
     def with_name(self, name: str, spellings: Callable[[str], frozenset[str]]) -> list[KnownPerson]:
@@ -103,7 +109,7 @@ class PeopleIndex:
 
     def _add_id(self, person: KnownPerson, kind: IdKind, value: str) -> None:
         person.ids.setdefault(kind, set()).add(value)
-        if person not in (found := self.by_id[kind].setdefault(plain_id(value), [])):
+        if person not in (found := self.by_id[kind].setdefault(normalize_id(value), [])):
             found.append(person)
 
 
@@ -236,9 +242,9 @@ class ListingMatcher:
         for row, value in values.items():
             student, where = self._rows[row], [kind for kind in options if row in options[kind]]
             people = list(dict.fromkeys(p for hits in possible for p in hits.get(row, ())))
-            named = [p for p in people if any(is_same(student.name, name) for name in p.names)]
+            named = [p for p in people if any(is_same_name(student.name, name) for name in p.names)]
             # A number, or a login at another system, may match somebody by chance.
-            is_chance = value.isdigit() or (ours != "id" and not _may_be_one_name(ours, where))
+            is_chance = value.isdigit() or (ours != "id" and not _are_comparable(ours, where))
             is_chance &= not (is_used and best in where)
             is_chance &= not (ours == "id" and where == [_UNKNOWN])
             if student.name and named:
@@ -292,7 +298,7 @@ class ListingMatcher:
     def _compare_names(self, hits: Hits) -> tuple[int, int]:
         """Count the rows whose name fits the person with their id, and the rows that clash."""
         verdicts = [
-            any(is_alike(name, other) for other in people[0].names)
+            any(is_similar_name(name, other) for other in people[0].names)
             and not self._others_named(name, people)
             for row, people in hits.items()
             if (name := self._rows[row].name) and people[0].names
@@ -301,7 +307,9 @@ class ListingMatcher:
 
     def _others_named(self, name: str, people: list[KnownPerson]) -> list[KnownPerson]:
         """Return the other people who have this name, unless one of `people` has it."""
-        if not name or any(is_same(name, other) for person in people for other in person.names):
+        if not name or any(
+            is_same_name(name, other) for person in people for other in person.names
+        ):
             return []
         return [p for p in self._index.with_name(name, in_any_order) if p not in people]
 
@@ -329,7 +337,7 @@ class ListingMatcher:
         return self._index.namesakes.isdisjoint(product(kinds, names))
 
 
-def _may_be_one_name(ours: str, theirs: list[IdKind]) -> bool:
+def _are_comparable(ours: str, theirs: list[IdKind]) -> bool:
     """Return whether ids of these kinds can be compared, as a school's usernames and emails can."""
     schools = (*ID_KINDS, LOGIN[0])
     return any(kind == "id" or (kind in schools and ours in schools) for kind, _ in theirs)
@@ -340,4 +348,4 @@ def _differs(student: Student, person: KnownPerson, kind: str) -> bool:
     theirs = person.ids.get((kind, 0))
     if not theirs or kind not in student.ids or student.ids[kind] in theirs:
         return False
-    return plain_id(student.ids[kind]) not in map(plain_id, theirs)
+    return normalize_id(student.ids[kind]) not in map(normalize_id, theirs)

@@ -62,7 +62,7 @@ def first_name_first(name: str) -> str:
 
 
 @_cached
-def letters(text: str) -> str:
+def letters_of(text: str) -> str:
     """Return a text without case, accents, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
 
@@ -70,7 +70,7 @@ def letters(text: str) -> str:
 @_cached
 def as_written(name: str) -> frozenset[str]:
     """Return the spelling under which a name is looked up first. An empty name has none."""
-    return frozenset({letters(first_name_first(name))} - {""})
+    return frozenset({letters_of(first_name_first(name))} - {""})
 
 
 @_cached
@@ -82,13 +82,13 @@ def in_any_order(name: str) -> frozenset[str]:
     words = _words(name)
     turns = {" ".join(words[index:] + words[:index]) for index in range(len(words))}
     bare = {turn.encode("ascii", errors="ignore").decode() for turn in turns}
-    whole = {letters(turn) for turn in turns}
+    whole = {letters_of(turn) for turn in turns}
     most = max(map(len, whole), default=0)
-    return frozenset(whole | {b for b in map(letters, bare) if 2 * len(b) > most}) - {""}
+    return frozenset(whole | {b for b in map(letters_of, bare) if 2 * len(b) > most}) - {""}
 
 
 @_cached
-def is_same(one: str, other: str) -> bool:
+def is_same_name(one: str, other: str) -> bool:
     """Return whether two names differ at most in order, accents and middle names."""
     return (
         bool(in_any_order(one) & in_any_order(other))
@@ -98,25 +98,25 @@ def is_same(one: str, other: str) -> bool:
 
 
 @_cached
-def is_alike(one: str, other: str) -> bool:
+def is_similar_name(one: str, other: str) -> bool:
     """Return whether two names may be one person's, spelt differently or partly changed."""
     shared = (
-        letters(w) in letters(b)
+        letters_of(w) in letters_of(b)
         for a, b in [(one, other), (other, one)]
         for w in _words(a)
-        if len(letters(w)) > 2
+        if len(letters_of(w)) > 2
     )
-    return is_same(one, other) or any(shared) or _similarity(one, other) > 0.7
+    return is_same_name(one, other) or any(shared) or _similarity(one, other) > 0.7
 
 
-def plain_id(value: str) -> str:
+def normalize_id(value: str) -> str:
     """Return an id without case or leading zeros, which a spreadsheet drops from a number."""
     return value.lstrip("0") or value if value.isdigit() else value.casefold()
 
 
 def _is_within(part: str, whole: str) -> bool:
     words = _words(part)
-    return len(words) > 1 and all(letters(word) in letters(whole) for word in words)
+    return len(words) > 1 and all(letters_of(word) in letters_of(whole) for word in words)
 
 
 def _similarity(one: str, other: str) -> float:

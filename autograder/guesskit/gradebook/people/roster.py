@@ -193,5 +193,5 @@ def roster_listing(roster: Roster, assignment: str | None) -> Listing:
 def put_roster(book: Gradebook, roster: Roster, assignment: str | None) -> int:
     """Store a roster's listing and rows, and return the listing's number."""
     number = book.put_listing(roster_listing(roster, assignment))
-    book.put_listed(number, ((member.student, member.status) for member in roster.members))
+    book.put_rows(number, ((member.student, member.status) for member in roster.members))
     return number

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from guesskit.gradebook.people.matching import KnownPerson, PeopleIndex
-from guesskit.gradebook.people.names import letters
+from guesskit.gradebook.people.names import letters_of
 from guesskit.gradebook.storage.records import Listing, Student
 
 
@@ -114,4 +114,4 @@ class Teams:
 
 def _team_key(name: str) -> str:
     """Return a team's name without punctuation, which an LMS leaves out of a file's name."""
-    return letters(name) or name.strip()
+    return letters_of(name) or name.strip()

@@ -43,7 +43,7 @@ class RubricItem:
 Rubrics = dict[str, RubricItem]  # by id, in the order in which the items were made
 
 
-def rubrics(in_force: Iterable[Decision]) -> Rubrics:
+def collect_rubrics(in_force: Iterable[Decision]) -> Rubrics:
     """Return the rubric items that these decisions about the whole class define."""
     found: Rubrics = {}
     for decision in (decision for decision in in_force if decision.kind == "item"):
@@ -167,7 +167,7 @@ class StageDecisions:
         return [start, *own] if counts_down else own
 
 
-def by_stage(decisions: Iterable[Decision]) -> defaultdict[str, StageDecisions]:
+def decisions_by_stage(decisions: Iterable[Decision]) -> defaultdict[str, StageDecisions]:
     found = defaultdict[str, StageDecisions](StageDecisions)
     for decision in decisions:
         found[decision.stage].add(decision)

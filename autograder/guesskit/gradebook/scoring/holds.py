@@ -42,7 +42,7 @@ class DraftScore:
     attempt: Attempt | None = None
     automatic: list[ExerciseResult] = field(default_factory=list)
     exercises: list[ExerciseResult] = field(default_factory=list)  # with the manual marks
-    graded_under: tuple[str | None, ...] = ()
+    fingerprints: tuple[str | None, ...] = ()
     timing: Timing = field(default_factory=Timing)
     doubts: list[Doubt] = field(default_factory=list)  # why the score cannot be final
     remarks: list[Doubt] = field(default_factory=list)  # why to look at it all the same

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring.decisions import StageDecisions, by_stage
+from guesskit.gradebook.scoring.decisions import StageDecisions, decisions_by_stage
 from guesskit.gradebook.scoring.holds import DraftScore
 from guesskit.gradebook.scoring.lateness import Deadlines, LateDayAccount, LateDays, find_timing
 from guesskit.gradebook.scoring.submissions import Submission, SubmissionIndex
@@ -44,7 +44,7 @@ class StageScore:
     content: str = ""  # the attempt's content
     basis: str = ""  # what a decision made now would be about
     reasons: list[str] = field(default_factory=list)  # the keys of all reasons, settled or not
-    graded_under: tuple[str | None, ...] = ()  # the fingerprint of each rival attempt's results
+    fingerprints: tuple[str | None, ...] = ()  # the fingerprint of each rival attempt's results
     spent: int = 0  # the free late days that it used, less those that it shares with another stage
     foreign: tuple[str, ...] = ()  # the paths of files that came under another person's name
 
@@ -95,7 +95,7 @@ class Scorer:
     def score(self, person: Person) -> StudentScores:
         """Return a person's score for each stage, and a held score for each unreadable file."""
         work = self.submissions.of(person)
-        decided = by_stage(self.submissions.decisions(person).values())
+        decided = decisions_by_stage(self.submissions.decisions(person).values())
         contenders = self._contenders(person, work, decided)
         by_hand = {s for s in decided.keys() & self._stages if WHOLE in decided[s].scores}
         for stage in decided.keys() - contenders.keys() - by_hand - {NO_STAGE}:
@@ -136,7 +136,9 @@ class Scorer:
         awaited = self.submissions.awaited(person) - {*excused, *(one.stage for one in scores)}
         return StudentScores(person, scores, excused, rows, sorted(awaited))
 
-    def counting(self, people: Iterable[Person], only: Collection[str] = ()) -> CountingPrograms:
+    def counting_programs(
+        self, people: Iterable[Person], only: Collection[str] = ()
+    ) -> CountingPrograms:
         """Return the programs that may count: with `only`, those that are or use these stages."""
         found = defaultdict(list)
         for person in people:
@@ -148,7 +150,7 @@ class Scorer:
 
     def contenders(self, person: Person) -> dict[str, Contenders]:
         """Return, by stage, a person's attempts that may count."""
-        decided = by_stage(self.submissions.decisions(person).values())
+        decided = decisions_by_stage(self.submissions.decisions(person).values())
         return self._contenders(person, self.submissions.of(person), decided)
 
     def basis(self, stage: str, rivals: Iterable[Attempt]) -> str:
@@ -211,7 +213,7 @@ class Scorer:
         elif others := [rival.copy.file for rival in rivals if rival is not attempt]:
             draft.notes.append(format_note("no_better", files=others))
         draft.automatic = results[attempt.number]
-        draft.graded_under = tuple(grading[0] for grading in found.values() if grading)
+        draft.fingerprints = tuple(grading[0] for grading in found.values() if grading)
         for result in draft.automatic:
             for test in result.skipped:
                 self._notice(skipped_notice(result.name, test))
@@ -310,7 +312,7 @@ class Scorer:
             lines=[LineComment(**decision.facts) for decision in decided.lines],
         )
         work = draft.attempt, copy.program or None, copy.content, draft.basis
-        return StageScore(result, stage, *work, reasons.keys, draft.graded_under, charge.spent)
+        return StageScore(result, stage, *work, reasons.keys, draft.fingerprints, charge.spent)
 
     def _notice(self, text: str) -> None:
         if text not in self.notices:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
-from guesskit.gradebook.scoring.decisions import in_force, rubrics
+from guesskit.gradebook.scoring.decisions import collect_rubrics, in_force
 from guesskit.gradebook.storage.records import (
     NO_STAGE,
     Decision,
@@ -82,7 +82,7 @@ class SubmissionIndex:
             self._hand_ins[hand_in.row].append(number)
         self._decisions: dict[int | None, list[int]] = defaultdict(list)  # by row
         self._in_force = in_force(records.decisions)
-        self.rubrics = rubrics(self._in_force.values())
+        self.rubrics = collect_rubrics(self._in_force.values())
         for key, decision in self._in_force.items():
             for row in {decision.row, decision.to}:
                 self._decisions[row].append(key)
@@ -145,7 +145,7 @@ class SubmissionIndex:
                 ids = {one.ids.get(listing.scoped) for one in (sender, listed.student)} - {None}
                 status = listed.status if len(ids) <= 1 or hand_in.row in person.teams else None
         row, work = hand_in.row, hand_in.work
-        for entry in records.readings[work]:
+        for entry in records.entries[work]:
             yield Submission(entry, number, row, sender, work, download, listing, status)
 
 

@@ -55,11 +55,11 @@ class BlobStore:
     def work(self, key: str) -> Any:
         return json.loads(self._get("works", key))
 
-    def put_reading(self, work: str, course: str | None, entries: list[HandInEntry]) -> None:
+    def put_entries(self, work: str, course: str | None, entries: list[HandInEntry]) -> None:
         """Store the entries found in a hand-in, with the course's fingerprint at the time."""
         self._write("REPLACE INTO readings VALUES (?, ?, ?)", work, course, as_json(entries))
 
-    def read_under(self) -> dict[str, str | None]:
+    def entry_fingerprints(self) -> dict[str, str | None]:
         """Return the fingerprint that each hand-in was read with; None if its files are gone."""
         return dict(self._db.execute("SELECT work, course FROM readings").fetchall())
 
@@ -96,7 +96,7 @@ class BlobStore:
             return course, list(map(self._result, keys.split()))
         return None
 
-    def graded_under(self, stage: str, code: str) -> str | None:
+    def grading_fingerprint(self, stage: str, code: str) -> str | None:
         """Return the fingerprint that a program was graded with, or None if it was not graded."""
         query = "SELECT course FROM gradings WHERE stage = ? AND code = ?"
         rows = self._db.execute(query, [stage, code]).fetchall()

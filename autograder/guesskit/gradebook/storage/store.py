@@ -37,7 +37,7 @@ class Records:
     downloads: dict[int, StoredDownload]
     listed: dict[int, ListingRow]
     hand_ins: dict[int, HandIn]
-    readings: dict[str, list[HandInEntry]]  # by the digest of a hand-in's files
+    entries: dict[str, list[HandInEntry]]  # by the digest of a hand-in's files
     decisions: dict[int, Decision]
     # Stages with the same deadline spend the same free late days. Only a run of the grader turns
     # this on, so that it can list each reported score that changes as a result.
@@ -74,7 +74,7 @@ class Gradebook:
         known = {other: number for number, other in self.listings().items()}
         return known.get(listing) or self._append("listings (data)", as_json(listing))
 
-    def put_listed(
+    def put_rows(
         self, listing: int, rows: Iterable[tuple[Student, RosterStatus | None]]
     ) -> list[int]:
         """Store those rows that the listing does not have yet. Return the numbers of all."""
@@ -131,7 +131,7 @@ class Gradebook:
         found = self._select("hand_ins", columns, row=rows, id=numbers, download=downloads)
         return {number: HandIn(*values) for number, *values in found}
 
-    def readings(self, works: Collection[str]) -> dict[str, list[HandInEntry]]:
+    def entries(self, works: Collection[str]) -> dict[str, list[HandInEntry]]:
         """Return the entries that were found in each of these hand-ins' files."""
         found = self._select("readings", "work, data", work=works)
         return {work: from_json(list[HandInEntry], data) for _, work, data in found}
@@ -164,9 +164,9 @@ class Gradebook:
         hand_ins = self.hand_ins(rows, None if rows is None else given)
         named = None if rows is None else {*rows, *(hand_in.row for hand_in in hand_ins.values())}
         listed, downloads = self.listed(named), self.downloads()
-        readings = self.readings({hand_in.work for hand_in in hand_ins.values()})
+        entries = self.entries({hand_in.work for hand_in in hand_ins.values()})
         shares = self.fact("shares_free_days", False)
-        return Records(self.listings(), downloads, listed, hand_ins, readings, decisions, shares)
+        return Records(self.listings(), downloads, listed, hand_ins, entries, decisions, shares)
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))

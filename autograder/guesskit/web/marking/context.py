@@ -101,7 +101,7 @@ class RequestContext:
         people = [student.person for student in shown]
         rows = [row for person in people for row in person.all_rows]
         works = {hand_in.work for hand_in in self.book.hand_ins(rows).values()}
-        entries = (entry for own in self.book.readings(works).values() for entry in own)
+        entries = (entry for own in self.book.entries(works).values() for entry in own)
         copies = [copy for entry in entries for copy in (*entry.earlier, *entry.candidates)]
         attempts = (s.attempt for student in shown for s in student.scores.stages if s.attempt)
         copies += [copy for attempt in attempts for copy in attempt.submission.copies]

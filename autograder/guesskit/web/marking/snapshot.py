@@ -11,7 +11,7 @@ from pathlib import Path
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
-from guesskit.gradebook.scoring.decisions import Rubrics, in_force, rubrics
+from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
 from guesskit.gradebook.storage.store import Gradebook, Records
@@ -119,7 +119,7 @@ class ClassSnapshot:
 
     @cached_property
     def rubrics(self) -> Rubrics:
-        return rubrics(d for d in self.in_force.values() if d.row == THE_CLASS)
+        return collect_rubrics(d for d in self.in_force.values() if d.row == THE_CLASS)
 
     @cached_property
     def stages(self) -> list[str]:

@@ -100,7 +100,7 @@ def convert(book: Gradebook, systems: Sequence[Lms]) -> None:
     def row_of(key: str, stage: str | None) -> int:
         if not rows[key]:  # The student was on a roster, and handed nothing in.
             listing = replace(book.listings()[last], place="", is_roster=True, digest=key)
-            rows[key][None] = book.put_listed(book.put_listing(listing), [(students[key], None)])[0]
+            rows[key][None] = book.put_rows(book.put_listing(listing), [(students[key], None)])[0]
         return rows[key].get(stage) or next(iter(rows[key].values()))
 
     for key, stage, data in old["changes"]:
@@ -136,10 +136,10 @@ def _put_hand_ins(
         by_student = defaultdict(list)
         for entry in found:
             by_student[entry["student"]].append(entry)
-        numbers = book.put_listed(listing, ((students[key], None) for key in by_student))
+        numbers = book.put_rows(listing, ((students[key], None) for key in by_student))
         for (key, own), row in zip(by_student.items(), numbers, strict=True):
             work = digest(json.dumps(own))
-            book.blobs.put_reading(work, None, list(map(_entry, own)))
+            book.blobs.put_entries(work, None, list(map(_entry, own)))
             book.put_hand_in(HandIn(download, row, work))
             rows[key] |= {entry["meant_for"]: row for entry in own if not entry["came_with"]}
             rows[key].setdefault(own[0]["meant_for"], row)
