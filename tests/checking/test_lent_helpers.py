@@ -46,6 +46,13 @@ EXACT = {
             return grid, row, seen""",
         "assert f() == ([[1, 9], [2, 9]], [1, 9], {1})",
     ),
+    "long_lists_of_texts": (
+        "def h(texts): texts.append(texts[0]); return texts[::-1]",
+        """def f(first):
+            texts = [first, *map(str, range(50))]
+            return h(texts), texts""",
+        "[f.agrees([(first,)]) for first in ('', 'a', 'a|b', 1)]",
+    ),
     "returns_a_part": (
         "def h(rows): return max(rows, key=len)",
         """def f(rows):

@@ -28,7 +28,7 @@ MOST_DEPTH = 100
 ATOMS = frozenset({str, int, float, bool, type(None)})
 PRINTABLE_BITS = 14_000  # Python refuses to write a much larger integer in decimal.
 _NESTED = frozenset({list, dict})
-_LONGEST_TEXT = 1_000_000
+LONGEST_TEXT = 1_000_000
 _MOMENTS = (datetime.datetime, datetime.date, datetime.time)
 _MAPPINGS = (ChainMap, UserDict, MappingProxyType)
 _VIEWS = ("dict_keys", "dict_values", "dict_items", "odict_keys", "odict_values", "odict_items")
@@ -87,11 +87,11 @@ class _Encoder:
         if kind is list or kind is tuple:
             return self._items(value) if kind is list else {"tuple": self._items(value)}
         if issubclass(kind, str):
-            if str.__len__(value) > _LONGEST_TEXT:
+            if str.__len__(value) > LONGEST_TEXT:
                 raise TooLarge
             return str.__str__(value)
         if issubclass(kind, int):
-            if (bits := int.bit_length(value)) > 4 * _LONGEST_TEXT:
+            if (bits := int.bit_length(value)) > 4 * LONGEST_TEXT:
                 raise TooLarge
             return int.__int__(value) if bits <= PRINTABLE_BITS else {"int": hex(value)}
         found = _library_value(value, self.encode) or self._collection(value)
@@ -169,7 +169,7 @@ def _are_short_atoms(items: Iterable[Any]) -> bool:
     """Return whether every item is a string or an integer short enough to go into JSON as is."""
     for item in items:
         if type(item) is str:
-            if len(item) > _LONGEST_TEXT:
+            if len(item) > LONGEST_TEXT:
                 return False
         elif type(item) is not int or item.bit_length() > PRINTABLE_BITS:
             return False

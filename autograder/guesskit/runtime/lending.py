@@ -256,6 +256,9 @@ class _Copies:
     def _encode(self, value: object, itself: object) -> Encoded:
         """Encode a value, with a number in place of each known part other than `itself`."""
 
+        if value is itself and (text := _join_texts(value)):
+            return {"texts": text}
+
         def stays(part: object) -> bool:
             return part is not itself and id(part) in self._numbers
 
@@ -265,7 +268,17 @@ class _Copies:
         return encoding.encode(value, stays, refer)
 
     def _resolve(self, kind: str, content: Any) -> Any:
+        if kind == "texts":
+            return content.split("|")
         return self._parts[content] if kind == "part" else self._peer.resolve(kind, content)
+
+
+def _join_texts(value: Any) -> str | None:
+    """Return a long list of strings as one string, which is several times quicker to pass on."""
+    if type(value) is not list or not 20 < len(value) < encoding.MOST_ITEMS:
+        return None
+    text = "|".join(value) if {str}.issuperset(map(type, value)) else ""
+    return text if text.count("|") == len(value) - 1 and len(text) < encoding.LONGEST_TEXT else None
 
 
 class _Peer:
