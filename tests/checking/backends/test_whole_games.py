@@ -8,7 +8,7 @@ import pytest
 from grader_kit import broken_rules, edited, grade_one
 
 GAME = "number_guessing_game"
-CASES = Path(__file__).parents[1] / "hand_ins/cases/games"
+CASES = Path(__file__).parents[2] / "hand_ins/cases/games"
 TOP = (CASES / "game-at-the-top-level.py").read_text(encoding="utf-8")
 BODY = TOP.removeprefix("import random").strip()
 DRAW, _, LOOP = BODY.partition("\n")
