@@ -33,7 +33,7 @@ _MOST_NOTES = 3
 
 
 class CodeUnderTest(ABC):
-    """A program for one stage, with the ways of running it and of explaining what it lacks."""
+    """The code that is being graded for one stage. It knows how to run each exercise."""
 
     grace: float = 1  # A call is stopped at this many times its time limit.
     events: Counter[str]  # These are counted as in `ProcessSetup`.
@@ -41,15 +41,15 @@ class CodeUnderTest(ABC):
 
     @abstractmethod
     def connect(self, exercise: Exercise, reading: Reading, lent: LentHelpers | None) -> Connection:
-        """Return a connection to the exercise, as it is after `reading` has run."""
+        """Return a connection for calling an exercise, after the statements of `reading` run."""
 
     @abstractmethod
     def align_with_lesson(self) -> LessonAlignment | None:
-        """Match the hand-in's cells with the lesson's, if they are needed and can be read."""
+        """Match the student's cells with the lesson's, or return None if there is no need."""
 
     @abstractmethod
     def possible_games(self) -> list[Reading]:
-        """Return the readings that may be the stage's game when no function has the game's name."""
+        """Return the parts of the program that may be its game, if no function has that name."""
 
     @abstractmethod
     def unwritten(self, exercise: Exercise, state: str, connection: Connection) -> ExerciseResult:
@@ -74,7 +74,7 @@ class CodeUnderTest(ABC):
         return []
 
     def with_own_modules(self, reading: Reading) -> list[Reading]:
-        """Return the reading with the student's changed copies of given modules, if it has any."""
+        """Return the program with the student's edited copies of the course's modules, if any."""
         return []
 
     def notes(self, exercise: Exercise, connection: Connection) -> list[str]:
@@ -125,7 +125,7 @@ class SubmittedCode(CodeUnderTest):
 
     @cached_property
     def _notebook(self) -> NotebookConnection:
-        """Return the one connection that all test cells share, since each builds on the last."""
+        """Return the connection that all test cells share, since each builds on those above."""
         assert self._alignment
         child = EmptyChildConnection(self._setup, self.reading, "written")
         return NotebookConnection(child, self._alignment.steps())

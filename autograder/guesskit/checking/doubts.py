@@ -55,7 +55,10 @@ def unset_names(
 
 
 def cause_of(problem: Problem) -> tuple[str, str] | None:
-    """Return the code and detail of the doubt that a problem raises, or None for a plain bug."""
+    """Return a doubt's code and detail if grading caused a problem, as by forbidding something.
+
+    Return None if the problem is an ordinary bug in the student's code.
+    """
     if problem.kind != "error":
         return "asked_for_input" if problem.kind == "input" else "was_stopped", ""
     if what := problem.lacks:

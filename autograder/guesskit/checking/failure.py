@@ -6,7 +6,7 @@ from guesskit.results.records import Doubt, Evidence, Status
 
 
 class Failure(AssertionError):
-    """A broken rule.
+    """Raised when student code breaks a rule. `evidence` is what the student is shown.
 
     `symptom` says how it broke, free of the student's wording and of chance. Two solutions with the
     same symptoms on every rule behave alike, and that is how a known mistake is recognised. A

@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from guesskit._util.words import join_names
 from guesskit.checking.api.link import Link
@@ -44,7 +44,6 @@ from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.readings import Reading
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 
-T = TypeVar("T")
 # After one of these doubts, a run with lent helpers may have earned less than the code deserves.
 _UNSURE_OF_LENDING = ("over_budget", "stalled", "unlent_helper")
 
@@ -468,8 +467,3 @@ def _note_chosen_game(result: ExerciseResult, run: ExerciseRun) -> ExerciseResul
 
     rules = [replace(rule, evidence=rename_call(rule.evidence)) for rule in result.rules]
     return replace(result, evidence=rename_call(result.evidence), rules=rules)
-
-
-def with_grader(course: Course, work: Callable[[Grader], T], **options: Any) -> T:
-    with open_grader(course, **options) as grader:
-        return work(grader)

@@ -152,7 +152,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
-    """Fail the rule after a missing name, a starter, a limit or an exit, even if it is caught."""
+    """Fail the test after a fatal problem, such as a timeout, even if the check caught it."""
     if TEST not in pyfuncitem.stash:
         return (yield)
     link = pyfuncitem.config.stash[RUNNING].link
@@ -193,7 +193,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
 
 
 def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) -> Failure:
-    """Return the failure for an exception, and note it as a fault if the course is to blame."""
+    """Turn a test's exception into a failure. Also record it if it is an error in the course."""
     if isinstance(raised, pytest.FixtureLookupError):
         fix = "Define that fixture in checks.py or conftest.py, or correct its spelling."
         message = f"`{test.rule}` asks for an unknown `{raised.argname}`. {fix}"

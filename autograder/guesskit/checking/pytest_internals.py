@@ -15,7 +15,7 @@ from _pytest.config import ConftestImportFailure, _prepareconfig
 from guesskit._util.parsing import parse
 from guesskit.course.source import failure_in
 
-# These of pytest's plugins act in every test, but only their own marks and fixtures need them.
+# These pytest plugins take time in every test, but are needed only for these marks and fixtures.
 _FEATURES = {
     "skipping": ("skip", "skipif", "xfail"),
     "capturemanager": ("capsys", "capsysbinary", "capteesys", "capfd", "capfdbinary"),
@@ -41,7 +41,7 @@ def open_session(arguments: list[str], plugins: list[object]) -> Iterator[pytest
 
 
 def _trim_overhead(session: pytest.Session) -> None:
-    """Spare pytest the work that it would repeat for every test of every hand-in, to no effect."""
+    """Speed up each test: cache pytest's hook look-ups, and drop plugins that no test needs."""
     vars(session)["gethookproxy"] = cache(session.gethookproxy)
     used = {mark.name for item in session.items for mark in item.iter_markers()}
     used.update(*(getattr(item, "fixturenames", ()) for item in session.items))

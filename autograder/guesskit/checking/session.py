@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import pytest
 
@@ -23,7 +23,6 @@ from guesskit.course.given import given_modules
 from guesskit.course.locate import require_packages
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
 
-T = TypeVar("T")
 _UNUSED_PLUGINS = (
     "cacheprovider terminal faulthandler logging warnings unraisableexception threadexception"
     " stepwise doctest junitxml pastebin unittest legacypath setuponly setupplan terminalprogress"
@@ -215,8 +214,3 @@ def _forget_conftests(modules_before: set[str]) -> None:
         for name in new:
             if f"{conftest}.".startswith(f"{name}."):
                 sys.modules.pop(name, None)
-
-
-def with_checks(course: Course, stages: Sequence[Stage], work: Callable[[CheckSession], T]) -> T:
-    with CheckSession(course).open(stages) as checks:
-        return work(checks)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 J = TypeVar("J")
 R = TypeVar("R")
-Digests = dict[Any, str]  # These are entries of `Grader.mistake_digests`.
+Digests = dict[Any, str]  # how known mistakes fail rules, as in `Harness.mistake_digests`
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,10 @@ class _Worker:
 def _run_job(
     task: Callable[["Grader", J], R], job: J, digests: Digests
 ) -> tuple[R | None, str, Digests]:
-    """Return the task's result, the error that stopped it, and any new digests of mistakes."""
+    """Run one job in a worker. Return its result, or the text of the error that stopped it.
+
+    The third value says how the known mistakes behaved, so that other workers need not run them.
+    """
     with _Worker.current.job_lock:
         try:
             grader = _Worker.current.grader

@@ -116,7 +116,7 @@ class LessonAlignment:
         return _Section(landmark, given, own, pairs, False)
 
     def _cells_around(self, index: int, section: _Section) -> list[int]:
-        """Return the student's cells between the nearest pairs, except other answers' cells."""
+        """Return the student's unmatched cells that stand where a lesson cell should be."""
         start = max((j + 1 for i, j in section.pairs.items() if i < index), default=0)
         end = min((j for i, j in section.pairs.items() if i > index), default=len(self._cells))
         others = [self._lesson[i] for i in section.given if i != index and i not in section.pairs]
@@ -213,7 +213,7 @@ def _likeness(given: LessonCell, is_code: bool, text: str) -> float:
 
 
 def _best_pairs(likeness: list[list[float]]) -> dict[int, int]:
-    """Pair rows with columns, in order, so that the total likeness is the greatest."""
+    """Pair lesson cells (rows) with student cells, in order, for the greatest total likeness."""
     width = len(likeness[0]) if likeness else 0
     best = [[0.0] * (width + 1) for _ in range(len(likeness) + 1)]
     for i in reversed(range(len(likeness))):

@@ -51,7 +51,7 @@ class NameGraph:
         return {statement for name in names for statement in self._affecting.get(name, ())}
 
     def reads(self, statement: Statement) -> set[str]:
-        """Return the names that a statement reads. `a.b` reads the `b` of a student's module."""
+        """Return the names that a statement reads, counting those in the student's modules."""
         if not self._in_modules:
             return statement.reads
         return statement.reads.union(*(s.attributes & self._in_modules for s in statement.scopes))

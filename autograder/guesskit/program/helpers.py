@@ -71,7 +71,7 @@ class HelperSearch:
                     self._add(file, statement, method)
 
     def _follow(self, file: str, chain: Chain, is_called: bool, end: int | None = None) -> bool:
-        """Add what last binds a global name before `end`. Return whether anything does."""
+        """Add the last statement before `end` that binds a name. Return whether there is one."""
         if (key := (file, chain, is_called, end)) in self._followed or chain[0] in self._skipped:
             return self._followed.get(key, True)
         self._followed[key], stars = False, list[CodePart]()
@@ -85,7 +85,7 @@ class HelperSearch:
     def _binds(
         self, file: str, statement: Statement, chain: Chain, is_called: bool, stars: list[CodePart]
     ) -> bool:
-        """Add the parts of a statement that bind a name. Put those that may do so in `stars`."""
+        """Add the parts of a statement that bind a name. Put doubtful star imports in `stars`."""
         name, script = chain[0], self._path_of(script_run_by(statement).removesuffix(".py"))
         is_bound = bool(script) and self._follow(script, chain, is_called)
         for node in _at_top_level(statement) if statement.binds & {name, "*"} else ():

@@ -161,7 +161,7 @@ class ValueOrigins:
         self._before = cache(self._origin)
 
     def of(self, name: str) -> int:
-        """Return a hash of the statements that made a name's value, and of what they read."""
+        """Return a hash of the statements that made a name's value, and of their inputs."""
         return self._before(name, len(self._statements))
 
     def _origin(self, name: str, end: int) -> int:

@@ -65,7 +65,7 @@ def calls_check(statement: Statement, name: str) -> bool:
 def readings_up_to_check(
     reading: Reading, whole: Program, name: str, later: list[str]
 ) -> list[Reading]:
-    """Return the reading as far as the first and the last call of `check` on the exercise.
+    """Return the program cut off at the first, and at the last, call of `check` on `name`.
 
     If the student has deleted that call, its place is before the answer to a `later` exercise.
     """
@@ -90,7 +90,7 @@ def is_bare_call(statement: Statement) -> bool:
 
 
 def other_readings(reading: Reading, exercise: str) -> Iterator[Reading]:
-    """Yield the readings that may change what the exercise does, the most plausible first."""
+    """Yield other ways to run the hand-in that may change an exercise, the likeliest first."""
     program, involved = reading.program, reading.involved(exercise)
     affecting = program.graph.affecting(involved)
     relevant = [s for s in program.statements if s in affecting]
@@ -105,7 +105,7 @@ def other_readings(reading: Reading, exercise: str) -> Iterator[Reading]:
 def _without_side_effects(
     reading: Reading, relevant: list[Statement], involved: Collection[str]
 ) -> Iterator[Reading]:
-    """Yield readings that leave out top-level statements which may harm the exercise.
+    """Yield the program without some top-level statements that may harm the exercise.
 
     The first leaves out those that seem unrelated. The others also leave out those that hide a
     built-in name, or those that change a value which the exercise uses.
@@ -124,7 +124,7 @@ def _without_side_effects(
 
 
 def _in_run_order(reading: Reading, relevant: list[Statement]) -> Iterator[Reading]:
-    """Yield the reading in the order of the cells' execution counts, if that order matters."""
+    """Yield the program in the order of the cells' execution counts, if that order matters."""
     program = reading.program
 
     def count(statement: Statement) -> int:
@@ -140,7 +140,7 @@ def _in_run_order(reading: Reading, relevant: list[Statement]) -> Iterator[Readi
 def _with_other_definitions(
     reading: Reading, relevant: list[Statement], involved: Collection[str]
 ) -> Iterator[Reading]:
-    """Yield a reading for each earlier definition of a name, without the later ones."""
+    """Yield the program once for each earlier definition of a name, without the later ones."""
     program = reading.program
     for position, earlier in reversed(list(enumerate(relevant))):
         for name in sorted(earlier.binds.intersection(involved) - {"*"}):
@@ -153,7 +153,7 @@ def _with_other_definitions(
 
 
 def _imports_given(statement: Statement) -> bool:
-    """Return whether a statement imports a given value, which no other definition can beat."""
+    """Return whether a statement imports from `guesskit.given`, whose values are always right."""
     return any(name.startswith("guesskit.given.") for name in statement.names.imports)
 
 
@@ -162,7 +162,7 @@ def _may_bind(program: Program, statement: Statement, name: str) -> bool:
 
 
 def _with_hidden_code(reading: Reading, involved: Collection[str]) -> Iterator[Reading]:
-    """Yield a reading in which the code under `%%writefile` and `%%timeit` runs as a cell."""
+    """Yield the program with the code under `%%writefile` and `%%timeit` run as plain cells."""
     program = reading.program
     for cell in program.cells if not reading.game else ():
         shown = without_hiding_magic(cell)
@@ -235,7 +235,10 @@ def _with_earlier_prompts(
 
 
 def _game_of_statements(program: Program, asking: Collection[Statement]) -> Reading:
-    """Run up to the last `asking` statement's cell, and then whatever uses the game's results."""
+    """Return a program in which the `asking` statements are the game.
+
+    It runs up to the last of their cells, and then runs the later code that uses their results.
+    """
     graph, cells = program.graph, {program.cell_of(s) for s in asking}
     statements = [s for s in program.statements if s in asking or not graph.asks(s)]
     end = max(i for i, s in enumerate(statements) if program.cell_of(s) in cells) + 1

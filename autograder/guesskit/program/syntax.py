@@ -150,7 +150,10 @@ def _salvage(lines: list[str]) -> tuple[list[ast.stmt], list[BrokenCode]]:
 def _shortest_statement(
     lines: list[str], begin: int, ends: list[int]
 ) -> tuple[list[ast.stmt] | BrokenCode, int]:
-    """Parse from `begin` to the first of `ends` that completes a statement. Count the ends used."""
+    """Parse the lines from `begin` to the first of `ends` that completes a statement.
+
+    Return the statements or the syntax error, and how many of `ends` were used up.
+    """
     errors = []
     for used, end in enumerate(ends, start=1):
         text = "\n".join(lines[begin:end])
