@@ -7,7 +7,7 @@ import pytest
 
 from grader_kit import grade
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.doubts import nothing_graded
+from guesskit.checking.doubts import nothing_graded_doubts
 from guesskit.course.lessons.predictions import Prediction, prediction_field
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
@@ -83,4 +83,4 @@ def test_grading_takes_no_notice_of_what_was_typed(course):
 
     program = read_program(Cell(number, text) for number, text in enumerate(TYPED, start=1))
     assert student_statements(program, ()) == []
-    assert nothing_graded(program, [], []) == []
+    assert nothing_graded_doubts(program, [], []) == []

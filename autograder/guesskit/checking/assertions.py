@@ -31,7 +31,9 @@ _MIRRORED = {"==": "==", "is": "is", "!=": "!=", "<": ">", ">": "<", "<=": ">=",
 _WRONG_TYPE = (TypeError, AttributeError, LookupError, ValueError, StopIteration)
 
 
-def failure_of(raised: BaseException, test: TestState, compared: Comparison | None) -> Failure:
+def explain_exception(
+    raised: BaseException, test: TestState, compared: Comparison | None
+) -> Failure:
     """Explain an exception from a check. `compared` is the last comparison that pytest saw fail."""
     if failure := raised if isinstance(raised, Failure) else failure_behind(raised):
         return failure

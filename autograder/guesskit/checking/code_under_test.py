@@ -16,7 +16,7 @@ from guesskit.checking.backends.child_process import (
     WholeGameConnection,
 )
 from guesskit.checking.backends.connection import Connection
-from guesskit.checking.doubts import unset_names
+from guesskit.checking.doubts import unset_name_doubts
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.lender import LentHelpers
 from guesskit.course.lessons.cells import LessonCell, cell_digest
@@ -52,28 +52,30 @@ class CodeUnderTest(ABC):
         """Return the parts of the program that may be its game, if no function has that name."""
 
     @abstractmethod
-    def unwritten(self, exercise: Exercise, state: str, connection: Connection) -> ExerciseResult:
+    def explain_unwritten(
+        self, exercise: Exercise, state: str, connection: Connection
+    ) -> ExerciseResult:
         """Return the result for an exercise that is "absent", "blank" or "overwritten"."""
 
     def unwritten_failure(self, link: Link) -> Failure | None:
         """Return a failure that says why the linked exercise is not written, if it is not."""
         if (state := link.describe().state) == "written":
             return None
-        result = self.unwritten(link.exercise, state, link.connection)
+        result = self.explain_unwritten(link.exercise, state, link.connection)
         reason = " ".join([f"`{link.exercise.name}` is not written.", *result.notes])
         return Failure(result.evidence or Evidence(reason=reason))
 
     def extend_budget(self, seconds: float) -> None:  # noqa: B027
         """Add `seconds` to the hand-in's budget of processor time, if it has one."""
 
-    def where_checked(self, exercise: Exercise) -> list[Reading]:
+    def readings_at_check(self, exercise: Exercise) -> list[Reading]:
         """Return the student's program, cut off where the lesson checks this variable.
 
         A variable that is right there earns its points, even if a later cell changes it.
         """
         return []
 
-    def with_own_modules(self, reading: Reading) -> list[Reading]:
+    def readings_with_own_modules(self, reading: Reading) -> list[Reading]:
         """Return the program with the student's edited copies of the course's modules, if any."""
         return []
 
@@ -142,7 +144,7 @@ class SubmittedCode(CodeUnderTest):
             loaded = LoadedProgram(setup, reading.program, lent)
         return ChildConnection(loaded, reading, reading.involved(exercise.name))
 
-    def where_checked(self, exercise: Exercise) -> list[Reading]:
+    def readings_at_check(self, exercise: Exercise) -> list[Reading]:
         name, names = exercise.name, self._stage.exercise_names
         if exercise.kind != "variable":
             return []
@@ -153,7 +155,7 @@ class SubmittedCode(CodeUnderTest):
             return []
         return readings_up_to_check(self.reading, self._whole, name, names[names.index(name) + 1 :])
 
-    def with_own_modules(self, reading: Reading) -> list[Reading]:
+    def readings_with_own_modules(self, reading: Reading) -> list[Reading]:
         program, given = reading.program, self._setup.given_files
         modules = {name: data for name, data in self._files.items() if name in program.modules}
         own = {name: data for name, data in modules.items() if given.get(name, data) != data}
@@ -173,7 +175,9 @@ class SubmittedCode(CodeUnderTest):
         own = student_statements(shown, self._lesson)
         return game_readings(without_experiments(shown, own, []), set(own))
 
-    def unwritten(self, exercise: Exercise, state: str, connection: Connection) -> ExerciseResult:
+    def explain_unwritten(
+        self, exercise: Exercise, state: str, connection: Connection
+    ) -> ExerciseResult:
         name, program = exercise.name, self.reading.program
         if exercise.kind == "program":
             return missing.empty_program_result(exercise, program)
@@ -205,7 +209,11 @@ class SubmittedCode(CodeUnderTest):
         assert isinstance(connection, ChildConnection)
         passed_in = {name for e in self._stage.exercises for name in e.or_globals if name}
         loaded = connection.loaded()
-        return unset_names(connection.reading, loaded, exercise.name, passed_in) if loaded else []
+        return (
+            unset_name_doubts(connection.reading, loaded, exercise.name, passed_in)
+            if loaded
+            else []
+        )
 
     def _load_problems(
         self, exercise: Exercise, connection: Connection, names: Collection[str]

@@ -24,7 +24,7 @@ def doubt_at(code: str, place: tuple[str, str], **facts: object) -> Doubt:
     return Doubt(code, facts, place[0], clean(place[1])[:120])
 
 
-def unset_names(
+def unset_name_doubts(
     reading: Reading, loaded: LoadResult, exercise: str, passed_in: Collection[str]
 ) -> list[Doubt]:
     """Return a doubt for each statement that grading cut short and that the exercise needs.
@@ -38,7 +38,9 @@ def unset_names(
     if not (definition and definition.state == "written") and not reading.game:
         unknown |= {exercise}
     causes = {s: ("lacks", what) for s, what in loaded.missed.items()}
-    causes |= {s: cause for s, problem in loaded.problems.items() if (cause := cause_of(problem))}
+    causes |= {
+        s: cause for s, problem in loaded.problems.items() if (cause := grading_cause_of(problem))
+    }
     found = []
     for statement in program.statements:
         if statement not in causes:
@@ -54,7 +56,7 @@ def unset_names(
     return found[:_MOST_DOUBTS]
 
 
-def cause_of(problem: Problem) -> tuple[str, str] | None:
+def grading_cause_of(problem: Problem) -> tuple[str, str] | None:
     """Return a doubt's code and detail if grading caused a problem, as by forbidding something.
 
     Return None if the problem is an ordinary bug in the student's code.
@@ -66,7 +68,7 @@ def cause_of(problem: Problem) -> tuple[str, str] | None:
     return ("met_a_guard", "") if problem.guard else None
 
 
-def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:
+def saved_pass_doubts(program: Program, result: ExerciseResult) -> list[Doubt]:
     """Return a doubt if saved `check()` output shows a pass, but a visible rule now fails."""
     if result.rules and all(rule.status == "passed" for rule in result.rules if not rule.hidden):
         return []
@@ -74,7 +76,7 @@ def saved_pass(program: Program, result: ExerciseResult) -> list[Doubt]:
     return [Doubt("passed_when_saved", place=f"cell {cell.number}") for cell in cells[-1:]]
 
 
-def nothing_graded(
+def nothing_graded_doubts(
     program: Program, own: Sequence[Statement], results: Sequence[ExerciseResult]
 ) -> list[Doubt]:
     """Return a doubt if the student wrote real code, but no exercise was found in it."""

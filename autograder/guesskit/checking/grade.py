@@ -22,7 +22,12 @@ from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelCode, Saved
 from guesskit.checking.code_under_test import CodeUnderTest
-from guesskit.checking.doubts import doubt_at, doubts_as_notes, nothing_graded, saved_pass
+from guesskit.checking.doubts import (
+    doubt_at,
+    doubts_as_notes,
+    nothing_graded_doubts,
+    saved_pass_doubts,
+)
 from guesskit.checking.harness import Harness
 from guesskit.checking.kit_scorers import scorer_doubts
 from guesskit.checking.reference.answers import Behaviour
@@ -93,7 +98,7 @@ class Grader(Harness):
             # A hidden test cell shows nothing, so its visible part may have to explain the failure.
             visible = self.public().grade(stage, cells, [e.name for e in exercises], files)
             results = list(map(with_visible_cause, results, visible))
-        doubts = [] if only else nothing_graded(code.reading.program, code.own, results)
+        doubts = [] if only else nothing_graded_doubts(code.reading.program, code.own, results)
         # An exercise without points is never held.
         return [
             hold(r, doubts) if r.max_score else replace(r, needs_review=False, doubts=[])
@@ -218,7 +223,7 @@ class _StageGrading:
                 best = self._best_game(exercise) or best
             else:
                 others = [readings.without_leftover_calls(best.reading, exercise.name)]
-                others += self._code.where_checked(exercise)
+                others += self._code.readings_at_check(exercise)
                 runs = [self.run_rules(exercise, reading) for reading in others if reading]
                 best = max([best, *runs], key=lambda run: run.share)
         self._own_runs[exercise.name] = best
@@ -234,7 +239,9 @@ class _StageGrading:
             passed = [run for run in runs if run.result.status == "passed"]
             if all(readings.are_unrelated(reading, run.reading) for run in passed):
                 runs.append(self.run_rules(exercise, reading))
-        runs = [run for run in runs if run.result.score or not readings.is_experiment(run.reading)]
+        runs = [
+            run for run in runs if run.result.score or not readings.is_input_experiment(run.reading)
+        ]
         if not runs:
             return None
         best = max(runs, key=lambda run: run.result.score)
@@ -257,7 +264,7 @@ class _StageGrading:
             does, that = ("do", "those") if len(failing) > 1 else ("does", "that")
             fix = f"Fix {that} first, then check again."
             return own, add_note(own.result, f"It uses {names}, which {does} not pass yet. {fix}")
-        candidates = [own.reading, *self._code.where_checked(exercise)]
+        candidates = [own.reading, *self._code.readings_at_check(exercise)]
         if exercise.kind == "variable":
             candidates.insert(1, self._code.reading)
         runs = [self._lent_run(exercise, reading, failing) for reading in candidates]
@@ -345,7 +352,7 @@ class _StageGrading:
 
     def _unwritten_run(self, link: Link, reading: Reading, state: str) -> ExerciseRun:
         exercise, connection = link.exercise, link.connection
-        result = self._code.unwritten(exercise, state, connection)
+        result = self._code.explain_unwritten(exercise, state, connection)
         result = hold(result, self._code.doubts(exercise, connection))
         run = ExerciseRun(result, reading, can_be_called=False)
         if exercise.kind == "variable" and result.status == "error":
@@ -419,9 +426,9 @@ class _StageGrading:
             return result
         graded = (self._own_runs.get(exercise.name) or self._code).reading
         if any(exercise.name in cell.passes for cell in graded.program.cells):
-            result = hold(result, saved_pass(graded.program, self.own_run(exercise).result))
+            result = hold(result, saved_pass_doubts(graded.program, self.own_run(exercise).result))
         others = readings.other_readings(graded, exercise.name)
-        for reading in chain(self._code.with_own_modules(graded), others):
+        for reading in chain(self._code.readings_with_own_modules(graded), others):
             other = self.run_rules(exercise, reading, to_beat=result).result
             involved = reading.involved(exercise.name)
             failing = self._failing_helpers(exercise, involved) if self._lends else []

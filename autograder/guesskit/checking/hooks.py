@@ -22,7 +22,7 @@ from guesskit.checking.api.link import Link, SharedTmpDir
 from guesskit.checking.api.nbgrader_cells import Notebook
 from guesskit.checking.api.source import Source
 from guesskit.checking.api.student import Reference, StudentCode
-from guesskit.checking.assertions import Comparison, failure_of
+from guesskit.checking.assertions import Comparison, explain_exception
 from guesskit.checking.failure import Failure
 from guesskit.checking.pytest_internals import SelfLoadingModule, compile_with_asserts
 from guesskit.course import source as course_source
@@ -202,7 +202,9 @@ def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) ->
         raised = error_at(test.item.path, line_of(test.item), f"in `{test.rule}`: {raised}")
     if isinstance(raised, GuesskitError):
         running.fault = raised
-    failure = running.link.test.fatal or failure_of(raised, running.link.test, running.compared)
+    failure = running.link.test.fatal or explain_exception(
+        raised, running.link.test, running.compared
+    )
     failure.is_hidden, running.compared = test.hidden, None
     return failure
 

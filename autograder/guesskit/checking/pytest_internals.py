@@ -50,7 +50,7 @@ def _trim_overhead(session: pytest.Session) -> None:
             session.config.pluginmanager.unregister(name=plugin)
 
 
-def blame(error: BaseException, node: pytest.Collector) -> BaseException:
+def locate_collection_error(error: BaseException, node: pytest.Collector) -> BaseException:
     """Turn an error in collecting `node` into one that names the course's file and line."""
     if isinstance(error, ConftestImportFailure):
         return failure_in(error.path, error.cause)

@@ -18,7 +18,7 @@ from guesskit.checking.api.link import Link
 from guesskit.checking.api.nbgrader_cells import Notebook
 from guesskit.checking.failure import Failure
 from guesskit.checking.hooks import RUNNING, ChecksFile, RuleTest, RunningExercise
-from guesskit.checking.pytest_internals import blame, open_session
+from guesskit.checking.pytest_internals import locate_collection_error, open_session
 from guesskit.course.given import given_modules
 from guesskit.course.locate import require_packages
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
@@ -186,7 +186,9 @@ class CheckSession:
         """Keep the error from a file that cannot be collected, to raise it afterwards."""
         if call.excinfo and isinstance(node, pytest.Collector):
             error = call.excinfo.value
-            self._errors.append(error if isinstance(error, GuesskitError) else blame(error, node))
+            self._errors.append(
+                error if isinstance(error, GuesskitError) else locate_collection_error(error, node)
+            )
 
     # pytest 8 needs its terminal plugin to explain an `assert`. These two hooks do without it.
     def pytest_configure(self, config: pytest.Config) -> None:

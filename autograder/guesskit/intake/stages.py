@@ -384,7 +384,9 @@ def _other_work(clues: StageClues, stage: Stage) -> list[FoundStage]:
         for s in graph.statements
         if s.kind != "import" and (s.kind == "action" or "input" in s.reads)
     ]
-    helpers = graph.reached(set(asking).union(*at_the_top)) | _given_functions(clues.course, stage)
+    helpers = graph.with_dependencies(set(asking).union(*at_the_top)) | _given_functions(
+        clues.course, stage
+    )
     apart = {normalize_name(name) for name in program.written - helpers}
     others = (found for found in clues.named if found.stage is not stage)
     return [found for found in others if apart & set(map(normalize_name, found.written))]

@@ -56,7 +56,7 @@ class NameGraph:
             return statement.reads
         return statement.reads.union(*(s.attributes & self._in_modules for s in statement.scopes))
 
-    def reached(self, names: Iterable[str]) -> set[str]:
+    def with_dependencies(self, names: Iterable[str]) -> set[str]:
         """Return these names, and every name that their values may depend on."""
 
         def needed_for(name: str) -> Iterable[str]:
@@ -93,7 +93,7 @@ class NameGraph:
         return statement.binds | self._with_aliases(statement.names.changes)
 
     def _involved(self, name: str) -> frozenset[str]:
-        return frozenset(self.reached([name]))
+        return frozenset(self.with_dependencies([name]))
 
     def _effects(self, statement: Statement) -> set[str]:
         """Return the names that running a statement may bind or change. "*" means any name."""

@@ -38,7 +38,9 @@ class Reading:
             return graph.involved(exercise)
         parts = self.game.union(s for s in graph.statements if self.program.cell_of(s).file)
         used = (graph.reads(s) | graph.effects(s) for s in parts if s.kind == "action")
-        return frozenset(graph.reached(set[str]().union(*used, *map(graph.called_by, self.game))))
+        return frozenset(
+            graph.with_dependencies(set[str]().union(*used, *map(graph.called_by, self.game)))
+        )
 
 
 def without_leftover_calls(reading: Reading, exercise: str) -> Reading | None:
@@ -193,7 +195,7 @@ def game_readings(program: Program, own: Collection[Statement]) -> list[Reading]
     return [*found, *islice(_games_of_functions(program, own), _MOST_GAMES)][:_MOST_GAMES]
 
 
-def is_experiment(reading: Reading) -> bool:
+def is_input_experiment(reading: Reading) -> bool:
     """Return whether a game is short and uses no randomness, like a first try of `input()`."""
     graph, reached = reading.program.graph, reading.involved("")
     parts = {s for s in graph.affecting(reached) if s.kind != "import"} | reading.game
@@ -218,7 +220,9 @@ def are_unrelated(one: Reading, other: Reading) -> bool:
 
 
 def may_hold_two_games(program: Program) -> bool:
-    games = [g for g in game_readings(program, set(program.statements)) if not is_experiment(g)]
+    games = [
+        g for g in game_readings(program, set(program.statements)) if not is_input_experiment(g)
+    ]
     return any(are_unrelated(*pair) for pair in combinations(games, 2))
 
 
@@ -229,7 +233,7 @@ def _with_earlier_prompts(
     graph, cell = program.graph, program.cell_of(part[0])
     here = [s for s in program.statements if program.cell_of(s) is cell]
     quiet = [s for s in program.statements if s in here or s not in asking]
-    missing = graph.reached(set[str]().union(*map(graph.reads, here)))
+    missing = graph.with_dependencies(set[str]().union(*map(graph.reads, here)))
     missing -= set[str]().union(*map(graph.effects, quiet))
     return [s for s in asking[: asking.index(part[0])] if graph.effects(s) & missing] + part
 
@@ -247,7 +251,7 @@ def _game_of_statements(program: Program, asking: Collection[Statement]) -> Read
     results = set[str]().union(*map(graph.effects, asking))
     ending = [s for s in later if s.kind == "action" and s.names.reads & results]
     # If only a later cell defines a name that the game needs, the student ran that cell first.
-    needed = graph.reached(set[str]().union(*map(graph.reads, game)))
+    needed = graph.with_dependencies(set[str]().union(*map(graph.reads, game)))
     needed -= set[str]().union(*map(graph.effects, steps))
     early = [s for s in later if s not in ending and s.binds & needed]
     first = next(s for s in steps if s in asking)

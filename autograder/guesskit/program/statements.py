@@ -17,7 +17,13 @@ from guesskit._util.parsing import compile_tree, parse
 from guesskit.course.source import is_stub
 from guesskit.program.blank import does_nothing, is_blank, mark_blanks
 from guesskit.program.names import NameUsage, names_of
-from guesskit.program.syntax import BrokenCode, broken_by, magic_of, parse_cell, shown_expression
+from guesskit.program.syntax import (
+    BrokenCode,
+    describe_syntax_error,
+    magic_of,
+    parse_cell,
+    shown_expression,
+)
 
 # Annotations are never evaluated: a wrong one is no reason to lose a function.
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -134,7 +140,7 @@ def read_cell(source: str) -> tuple[list[Statement], list[BrokenCode]]:
             code = mark_blanks(compile_tree(ast.Module([node], []), name, _FLAGS), node)
             statements.append(Statement(node, code, text, is_main_only))
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            broken.append(broken_by(error, text.partition("\n")[0], node.lineno))
+            broken.append(describe_syntax_error(error, text.partition("\n")[0], node.lineno))
     if statements and not broken and (shown := shown_expression(source, nodes)):
         statements[-1] = replace(statements[-1], value_code=compile_tree(shown, name, _FLAGS))
     return statements, broken

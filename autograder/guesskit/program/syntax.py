@@ -66,7 +66,7 @@ def compile_cell(
     return [compile_tree(rewrite(tree), file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT) for tree in trees]
 
 
-def broken_by(error: BaseException, text: str, first_line: int) -> BrokenCode:
+def describe_syntax_error(error: BaseException, text: str, first_line: int) -> BrokenCode:
     """Describe an error that came from compiling `text`, which starts on `first_line`."""
     message = getattr(error, "msg", None) or str(error) or "the code is nested too deeply"
     line = getattr(error, "lineno", None) or first_line
@@ -160,7 +160,7 @@ def _shortest_statement(
         try:
             return _parse(text, begin + 1), used
         except _PARSE_ERRORS as error:
-            errors.append(broken_by(error, text, begin + 1))
+            errors.append(describe_syntax_error(error, text, begin + 1))
             if not re.search("never closed|triple-quoted|EOF", errors[-1].message):
                 break
     return errors[0], 1

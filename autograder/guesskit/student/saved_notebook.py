@@ -93,7 +93,9 @@ def _differences(saved: Program, stage: Stage, namespace: Namespace) -> list[str
     ran, changed, absent = history(namespace), [], []
     in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}
-    involved = ran.graph.reached(stage.exercise_names) & ran.graph.bound & namespace.keys()
+    involved = (
+        ran.graph.with_dependencies(stage.exercise_names) & ran.graph.bound & namespace.keys()
+    )
     for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:
         if name not in involved or in_file.of(name) == in_kernel.of(name):
             continue

@@ -19,7 +19,7 @@ from guesskit.checking.backends.connection import (
     TestCellReply,
 )
 from guesskit.checking.backends.in_process import KernelConnection
-from guesskit.checking.doubts import cause_of, doubt_at
+from guesskit.checking.doubts import doubt_at, grading_cause_of
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import CellToRun, LessonAlignment
@@ -126,7 +126,7 @@ class NotebookConnection(Connection):
             return guess
         graph = self.program().graph
         test = read_cell(self._cells[at].source)[0]
-        needed = graph.reached(name for statement in test for name in statement.reads)
+        needed = graph.with_dependencies(name for statement in test for name in statement.reads)
         for index, problem in earlier:
             cell = self._cells[index]
             statements, broken = read_cell(cell.source)
@@ -139,7 +139,7 @@ class NotebookConnection(Connection):
                 reason = explain.describe_statement(problem, vars(limits))
                 evidence = Evidence(reason=reason, place=place[0], code=place[1][:200])
                 self.notes.append(missing.as_note("A cell that it needs stopped at", evidence))
-                if cause := cause_of(problem):
+                if cause := grading_cause_of(problem):
                     what = {"what": cause[1]} if cause[1] else {}
                     doubt = doubt_at(cause[0], place, names=sorted(names)[:3], **what)
             if problem.kind in _BY_THE_CLOCK and not self._steps[index].exercise:

@@ -118,7 +118,7 @@ class KernelCode(CodeUnderTest):
         program = read_program(*saved) if saved else self.reading.program
         return Reading(without_experiments(program, student_statements(program, self._lesson), []))
 
-    def unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
+    def explain_unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
         name = exercise.name
         if exercise.kind == "program":
             return missing.empty_program_result(exercise, line.program())
