@@ -25,7 +25,7 @@ def start(
     course: CourseOption = None,
 ) -> None:
     """Copy the lessons to a folder, and open JupyterLab. Your work is never overwritten."""
-    from guesskit.student.start import start_course
+    from guesskit.student.lesson_source import start_course
 
     raise typer.Exit(start_course(folder, course, scripts, open_lab))
 

@@ -25,10 +25,10 @@ from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.instructor.folder import marker_name
 from guesskit.instructor.result_cache import ResultCache
 from guesskit.intake import copies, limits
+from guesskit.intake.companion_files import GivenData
 from guesskit.intake.copies import CopyFinder, ProgramFile, StageCopy, UnreadFile
 from guesskit.intake.download import SortedDownload
 from guesskit.intake.files import File, Unreadable, unpack_file, unreadable_file
-from guesskit.intake.given_data import GivenData
 from guesskit.intake.layouts import PLAIN, Upload
 from guesskit.intake.stages import FoundStage, choose_stages, stages_to_try
 from guesskit.integrations.systems import lms_named

@@ -9,9 +9,8 @@ from guesskit.course.lessons.cells import without_pictures
 from guesskit.course.lessons.summary import needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.intake import limits, stages
-from guesskit.intake.companion_files import HandInFile, join_files
+from guesskit.intake.companion_files import ONLY_GIVEN, HandInFile, join_files
 from guesskit.intake.files import File, Unreadable, unpack_file
-from guesskit.intake.given_data import ONLY_GIVEN
 from guesskit.intake.layouts import Upload, UploadStamp
 from guesskit.intake.misplaced_answers import TextAnswers, unwrap_writefile
 from guesskit.intake.readers import Work, read_work

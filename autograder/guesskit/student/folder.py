@@ -12,9 +12,8 @@ from guesskit.course.data_files import given_files
 from guesskit.course.locate import PACK_FILE, PACK_FOLDER, has_pack, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
-from guesskit.intake.companion_files import add_companions, list_neighbours
+from guesskit.intake.companion_files import GivenData, add_companions, list_neighbours
 from guesskit.intake.files import Unreadable
-from guesskit.intake.given_data import GivenData
 from guesskit.intake.misplaced_answers import TextAnswers, unwrap_writefile
 from guesskit.intake.readers import Work, read_work
 from guesskit.intake.stages import FoundStage, read_clues
