@@ -403,7 +403,7 @@ class _StageGrading:
         run.behaviour = {rule.name: symptom_digest(fail) for rule, fail in outcomes if fail}
         if run.by_wording and not reading.game:
             result = hold(result, [Doubt("other_words")])
-        result = hold(result, [Doubt(guess) for guess in link.guesses])
+        result = hold(result, [Doubt(guess) for guess in link.doubts_if_failed])
         if code.events["refused"] > refusals and not result.needs_review:
             result = hold(result, [Doubt("was_refused")])
         if self._records_steps and not is_trial:

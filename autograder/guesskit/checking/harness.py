@@ -192,7 +192,7 @@ class Harness:
             if exercise.dropped and not self.public_only:
                 continue
             with self.link(stage, code, exercise) as link:
-                link.shows_hidden = True
+                link.is_verifying = True
                 links.append(link)
                 for fault in self._faults_in(code, link, course.reference_file(stage)):
                     yield exercise.name, fault

@@ -28,7 +28,7 @@ def add_traces(result: ExerciseResult, link: Link) -> ExerciseResult:
     if not (first := result.evidence):
         return result
     if result.status == "timeout":
-        link.hurry()
+        link.shorten_time_limit()
     rules = list(result.rules)
     others = (i for i, r in enumerate(rules) if r.hidden and r.evidence not in (None, first))
     if result.status != "timeout" and (index := next(others, None)) is not None:

@@ -15,7 +15,7 @@ from guesskit.checking.api.dialogue import Dialogue, dialogue_from
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.plots import Plot, plots_from
 from guesskit.checking.api.programs import lines_of
-from guesskit.checking.api.remote import Named
+from guesskit.checking.api.remote import GlobalName
 from guesskit.checking.api.values import clean, differences, same, show, value_key
 from guesskit.checking.failure import Failure
 from guesskit.feedback import explain
@@ -39,7 +39,7 @@ Respond = Callable[[str, str], str | None]  # It takes what was printed, and the
 _UNFIT = object()  # This is the view of an answer that `on` or `by` cannot work with.
 
 
-class StudentFunction(Named):
+class StudentFunction(GlobalName):
     """A function of the student's, or of the reference's, as a check sees it."""
 
     link: Link
@@ -60,7 +60,7 @@ class StudentFunction(Named):
 
     def answer_was_chosen(self) -> None:
         """Note that the check had to guess an answer to the game, so that lost points are held."""
-        self.link.guesses[:] = ["chosen_answer"]
+        self.link.doubts_if_failed[:] = ["chosen_answer"]
 
     def depends_on(self) -> set[str]:
         """Return the global names that the exercise's code may use."""
@@ -122,7 +122,7 @@ class StudentFunction(Named):
         own = self._call_each(cases, watch=unchanged, printed=bool(printed))
         is_equal = own.index == theirs.index and own.outcomes == theirs.outcomes
         # On the reference `on` and `by` are tried even so, to show a fault in them.
-        if is_equal and not (link.shows_hidden or own.holds or theirs.holds):
+        if is_equal and not (link.is_verifying or own.holds or theirs.holds):
             if self.name == link.exercise.name:
                 link.batches.append(partial(self._right_batch, cases, own, on or by))
         else:

@@ -66,7 +66,9 @@ class TestState:
     hidden: bool = False
     last_call: Evidence = field(default_factory=Evidence)  # A failing `assert` shows this.
     last_value: object = NOTHING  # That call returned this, unless it was a batch or a game.
-    story: list[str] = field(default_factory=list)  # These calls have made or used an object.
+    earlier_calls: list[str] = field(
+        default_factory=list
+    )  # These calls have made or used an object.
     calls: int = 0
     fatal: Failure | None = None  # It loses the rule, whatever the check catches.
     undo: list[Callable[[], object]] = field(default_factory=list)
@@ -100,11 +102,11 @@ class Link:
         self.lists_iterators = True  # An iterator may act as a list, as in `evens(3) == [0, 2]`.
         self.saw_iterator = False
         self.is_patient = grace > 1  # After a hang, each call still gets its whole time.
-        self.shows_hidden = False  # The checks run on the reference, for its author to see.
+        self.is_verifying = False  # The checks run on the reference, for its author to see.
         self.asked_for: set[str] = set()  # The checks have looked up these names.
         self.played: set[str] = set()  # The checks have played these functions as games.
         self.lost_processes = 0
-        self.guesses: list[str] = []  # These doubts hold the score if any point is lost.
+        self.doubts_if_failed: list[str] = []  # These doubts hold the score if any point is lost.
         self.batches: list[Callable[[], Batch]] = []  # They are the exercise's compared calls.
         self.reruns: dict[object, Callable[[], object]] = {}  # Each repeats a case that was shown.
         self.traces: list[Any] | None = None  # While this is a list, each request is traced.
@@ -130,7 +132,7 @@ class Link:
         """Return the check's `tmp_path`. The reference can read it, but not write to it."""
         return self._student.test.tmp_dir
 
-    def local(self, value: Any) -> Any:
+    def to_student_path(self, value: Any) -> Any:
         """Convert a path to the one at which student code finds the file. Return others as is.
 
         A file of the course's is first copied to the shared folder.
@@ -196,7 +198,7 @@ class Link:
             request.reread, self._has_reread = sorted(new_files), True
         if type(request) in (Action, CallBatch) or new_files or request.files is not None:
             self._has_changed = True
-        if self.shows_hidden and self.exercise.uses and type(request) in (Action, CallBatch, Play):
+        if self.is_verifying and self.exercise.uses and type(request) in (Action, CallBatch, Play):
             made = self.reference_answers.requests.setdefault(self.exercise.name, [])
             made.append(protocol.pack(request))
         with self.reading_reply(shown, fatal):
@@ -228,7 +230,7 @@ class Link:
             limits = vars(self._course_limits)
             failure = explain.failure_from(problem, shown, self.connection.place, limits)
         if failure.status == "timeout" and not self.is_patient:
-            self.hurry()
+            self.shorten_time_limit()
         return failure
 
     def stop(self, failure: Failure) -> NoReturn:
@@ -236,7 +238,7 @@ class Link:
         self.test.fatal = self.test.fatal or failure
         raise failure
 
-    def hurry(self) -> None:
+    def shorten_time_limit(self) -> None:
         """From now on, wait only briefly for a call. No score may depend on what follows."""
         seconds = self._course_limits.call_seconds * _PATIENCE_AFTER_TIMEOUT
         self._limits = replace(self._limits, call_seconds=seconds, grace=1)

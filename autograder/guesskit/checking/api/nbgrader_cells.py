@@ -49,7 +49,7 @@ class Notebook:
 
         As in nbgrader, an error or text on stderr earns 0, and a numeric value is the cell's score.
         """
-        link, hidden = self._link, self._link.test.hidden and not self._link.shows_hidden
+        link, hidden = self._link, self._link.test.hidden and not self._link.is_verifying
         # A student's own `check()` is not watched: it has no live reference, and gives no grade.
         is_watched = isinstance(link.reference_answers, LiveReference)
         files = link.reference_answers.given | link.reference_answers.hidden
@@ -76,7 +76,7 @@ class Notebook:
         """
         link, key = self._link, f"{self._link.exercise.name} {code}"
         watched, seen = link.reference_answers.watched, reply.watched
-        if link.shows_hidden:  # This is the reference.
+        if link.is_verifying:  # This is the reference.
             watched[key] = seen | {"tool_names": _tool_names(reply.steps)}
         elif watched and key not in watched:  # This run of the visible part is only for feedback.
             return

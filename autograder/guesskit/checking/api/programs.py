@@ -25,7 +25,7 @@ class StudentProgram:
         self._link, self._file = link, link.stage.module or f"{name}.py"
 
     def run(self, *arguments: object, seed: int = 0) -> "ProgramRun":
-        words = [str(self._link.local(argument)) for argument in arguments]
+        words = [str(self._link.to_student_path(argument)) for argument in arguments]
         return ProgramRun(self._link, [self._file, *words], seed)
 
 

@@ -41,7 +41,7 @@ _FAILURE = "_guesskit_failure"
 
 
 @dataclass(frozen=True)
-class Named:
+class GlobalName:
     """Stands for whatever student code has bound to a name."""
 
     name: str
@@ -73,8 +73,8 @@ class RemoteCode:
             if not isinstance(error, StopIteration) or action != "next":
                 raised = f"{type(error).__name__}: {error}".removesuffix(": ")
                 test.last_call = replace(shown, rows=[("raised", raised[:300])])
-                if test.story and action in _CHANGING_ACTIONS:
-                    test.story.append(text)
+                if test.earlier_calls and action in _CHANGING_ACTIONS:
+                    test.earlier_calls.append(text)
             raise error
         value = reply.value if reply.is_argument is None else given[reply.is_argument]
         self._add_to_story(action, text, arguments, value, reply.printed)
@@ -92,7 +92,7 @@ class RemoteCode:
         request, self._last_action = Action(action, *encoded, seed=link.test.calls), action
         if action == "call":
             link.test.calls += 1
-            is_alone = isinstance(arguments[0], Named) and not link.test.story
+            is_alone = isinstance(arguments[0], GlobalName) and not link.test.earlier_calls
             if is_alone and not (self._patched_input() or any(map(_is_live, given[1:]))):
                 link.allow_rerun(shown, partial(self.attempt, action, text, arguments, named))
         reply = self.send(request, shown)
@@ -120,8 +120,10 @@ class RemoteCode:
         self.link.stop(failure)
 
     def format_call(self, name: str, arguments: tuple[Any, ...], named: dict[str, Any]) -> str:
-        parts = [source_of(self.link.local(argument)) for argument in arguments]
-        parts += [f"{key}={source_of(self.link.local(value))}" for key, value in named.items()]
+        parts = [source_of(self.link.to_student_path(argument)) for argument in arguments]
+        parts += [
+            f"{key}={source_of(self.link.to_student_path(value))}" for key, value in named.items()
+        ]
         return f"{name}({', '.join(parts)})"
 
     def _add_to_story(
@@ -133,11 +135,14 @@ class RemoteCode:
             kind = re.fullmatch(r"an object of type (\w+)", state.description)
             if kind and action == "call" and state.kind == "object":
                 state.is_made = is_handle(arguments[0]) and state_of(arguments[0]).kind == "class"
-                taken, name = {line.partition(" = ")[0] for line in test.story}, kind[1].lower()
+                taken, name = (
+                    {line.partition(" = ")[0] for line in test.earlier_calls},
+                    kind[1].lower(),
+                )
                 names = chain([name], (f"{name}{number}" for number in count(2)))
                 state.label = next(free for free in names if free not in taken)
-                test.story.append(f"{state.label} = {text}")
-                test.show(Evidence("\n".join(test.story[-_LONGEST_STORY:])), value)
+                test.earlier_calls.append(f"{state.label} = {text}")
+                test.show(Evidence("\n".join(test.earlier_calls[-_LONGEST_STORY:])), value)
                 return
             state.label = source_of(arguments[0]) if action == "iter" else text
         is_method = is_handle(value) and action == "getattr"
@@ -146,17 +151,17 @@ class RemoteCode:
         rows = [("printed", printed.strip()[-300:])] if value is None and printed.strip() else []
         rows.append(({"getattr": "is", "call": "returned"}.get(action, "gave"), show(value)))
         test.show(replace(self._evidence(text), rows=rows), value)
-        if action in _CHANGING_ACTIONS and (test.story or any(map(is_handle, arguments))):
-            test.story.append(text)
+        if action in _CHANGING_ACTIONS and (test.earlier_calls or any(map(is_handle, arguments))):
+            test.earlier_calls.append(text)
 
     def _evidence(self, text: str) -> Evidence:
-        story = self.link.test.story
+        story = self.link.test.earlier_calls
         if len(story) > _LONGEST_STORY:
             story = [*story[:3], "...", *story[4 - _LONGEST_STORY :]]
         return Evidence("\n".join([*story, text]))
 
     def encode(self, value: Any) -> Encoded:
-        return encoding.encode(self.link.local(value), _is_no_data, self._refer)
+        return encoding.encode(self.link.to_student_path(value), _is_no_data, self._refer)
 
     def decode(self, data: Encoded) -> Any:
         return encoding.decode(data, self._resolve)
@@ -172,7 +177,7 @@ class RemoteCode:
                 reason = "It is gone, because an earlier call had to be stopped."
                 self.refuse(source_of(value), reason)
             return {"handle": state_of(value).number}
-        if isinstance(value, Named):
+        if isinstance(value, GlobalName):
             return {"name": value.name}
         if isinstance(value, Iterator):
             return {"iterator": self._refer(partial(next, value))}
@@ -259,7 +264,7 @@ class RemoteCode:
 
 
 def _is_no_data(value: object) -> bool:
-    return is_handle(value) or callable(value) or isinstance(value, Named | Iterator)
+    return is_handle(value) or callable(value) or isinstance(value, GlobalName | Iterator)
 
 
 def _is_live(argument: Any) -> bool:

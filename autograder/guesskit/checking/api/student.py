@@ -76,6 +76,6 @@ def _look_up(link: Link, name: str) -> Any:
     if is_handle(value):
         state_of(value).label = name
     if not isinstance(value, type) and not (is_handle(value) and state_of(value).kind == "class"):
-        story = "\n".join([*link.test.story, name])
+        story = "\n".join([*link.test.earlier_calls, name])
         link.test.show(Evidence(story, [("is", show(value))]), value)
     return value
