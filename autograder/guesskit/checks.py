@@ -9,8 +9,8 @@ import pytest
 
 from guesskit.checking.api.cases import Cases, call, drawn_once, fair_range
 from guesskit.checking.api.dialogue import Dialogue
+from guesskit.checking.api.drawn_plots import plots_in
 from guesskit.checking.api.functions import StudentFunction
-from guesskit.checking.api.plots import plots_in
 from guesskit.checking.api.questions import grade_examples
 from guesskit.checking.api.values import any_order, as_list, show
 from guesskit.checking.failure import Failure, fail

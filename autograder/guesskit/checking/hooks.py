@@ -20,8 +20,8 @@ import pytest
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.link import Link, SharedTmpDir
 from guesskit.checking.api.nbgrader_cells import Notebook
-from guesskit.checking.api.source import Source
-from guesskit.checking.api.student import Reference, StudentCode
+from guesskit.checking.api.source_rules import Source
+from guesskit.checking.api.student_code import Reference, StudentCode
 from guesskit.checking.assertions import Comparison, explain_exception
 from guesskit.checking.failure import Failure
 from guesskit.checking.pytest_internals import SelfLoadingModule, compile_with_asserts

@@ -56,7 +56,7 @@ def _load(course: Course, stage: Stage) -> Leaderboard:
 
 def measure(grader: "Grader", job: Job) -> Measured:
     """Measure one hand-in, as a task for `run_in_parallel`. No helper is lent to it."""
-    from guesskit.checking.api.student import StudentCode
+    from guesskit.checking.api.student_code import StudentCode
 
     stage = grader.course.stage(job.stage)
     board = _load(grader.course, stage)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from guesskit._util.digests import digest
-from guesskit.checking.api.cases import Batch
+from guesskit.checking.api.cases import ComparedBatch
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import Behaviour
@@ -37,7 +37,9 @@ class ExerciseRun:
     depends_on: frozenset[str] = frozenset()  # the global names that may have caused a failure
     can_be_called: bool = True  # The function is written, and needs no arguments.
     failures: Sequence[Failure] = ()  # those that cost points
-    batches: Sequence[Callable[[], Batch]] = ()  # the calls that were compared with the reference
+    batches: Sequence[
+        Callable[[], ComparedBatch]
+    ] = ()  # the calls that were compared with the reference
     is_inexact: bool = False  # A lent helper may not have behaved as the reference's does.
 
     @property

@@ -5,9 +5,9 @@ from guesskit.integrations.blackboard import BLACKBOARD
 from guesskit.integrations.canvas import CANVAS
 from guesskit.integrations.d2l import D2L
 from guesskit.integrations.github import GITHUB
-from guesskit.integrations.gradescope.formats import EXPORT
+from guesskit.integrations.gradescope.submissions_zip import EXPORT
 from guesskit.integrations.moodle import MOODLE
-from guesskit.integrations.nbgrader.formats import FEEDBACK, SUBMITTED
+from guesskit.integrations.nbgrader.submitted import FEEDBACK, SUBMITTED
 
 # They are tried in this order. Canvas is last, because its file names often fit by chance.
 LMSS = (GITHUB, MOODLE, BLACKBOARD, D2L, CANVAS)

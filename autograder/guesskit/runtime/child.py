@@ -17,11 +17,11 @@ from types import ModuleType
 from typing import Any
 
 from guesskit.runtime import encoding, fake_modules, protocol
-from guesskit.runtime.folder import FolderSnapshot, write_files
 from guesskit.runtime.loading import load_program
 from guesskit.runtime.play import ASKS_NAME, SIDE_QUESTIONS
 from guesskit.runtime.protocol import Load, Play, Reply, Request, Started, StepStarted
 from guesskit.runtime.runner import Runner
+from guesskit.runtime.workdir import FolderSnapshot, write_files
 from guesskit.sandbox import channel, zygote
 from guesskit.sandbox.confinement import Confinement
 from guesskit.sandbox.linux.privileges import die_with_parent

@@ -17,7 +17,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from guesskit.runtime import calls, encoding, folder
+from guesskit.runtime import calls, encoding, workdir
 from guesskit.runtime.objects import ACTIONS
 from guesskit.runtime.protocol import (
     Encoded,
@@ -378,7 +378,7 @@ class _Peer:
             message.printed = runner.env.stdout.take()
         if self.shares_state:
             message.random_state = runner.env.seeder.get_state()
-            message.files = folder.changed_files(Path(runner.working_folder), runner.given_files)
+            message.files = workdir.changed_files(Path(runner.working_folder), runner.given_files)
         message.inexact = self._is_inexact
         return message
 
@@ -387,7 +387,7 @@ class _Peer:
         if message.random_state:
             runner.env.seeder.set_state(message.random_state)
         if message.files is not None:
-            folder.apply_changes(Path(runner.working_folder), runner.given_files, message.files)
+            workdir.apply_changes(Path(runner.working_folder), runner.given_files, message.files)
         if message.printed:
             sys.stdout.write(message.printed)
         return copies.read(message)

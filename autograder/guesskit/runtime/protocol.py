@@ -110,7 +110,7 @@ class Reply:
     overran: bool = False  # A call passed its time limit, though it may not have been stopped.
     refused: bool = False  # The sandbox refused something that student code tried.
     holds: bool = False  # The child keeps objects to which the check has handles.
-    files: dict[str, str | None] | None = None  # See `folder.changed_files`.
+    files: dict[str, str | None] | None = None  # See `workdir.changed_files`.
     trace: Any = None  # See `Tracer.record`.
 
 

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any
 
 from guesskit.program.blank import is_blank, is_blank_class
-from guesskit.runtime import calls, execution, folder, play, protocol
+from guesskit.runtime import calls, execution, play, protocol, workdir
 from guesskit.runtime.environment import StudentEnvironment
 from guesskit.runtime.lending import Lending
 from guesskit.runtime.objects import ObjectTable
@@ -68,7 +68,7 @@ class Runner:
             files = self._lay_out_files(request)
             reply = _HANDLERS[type(request)](self, request)
             if files is not None:
-                reply.files = folder.changed_files(Path(self.working_folder), files)
+                reply.files = workdir.changed_files(Path(self.working_folder), files)
             if self.tracer:
                 reply.trace, self.tracer = self.tracer.record(), None
             reply.overran = self.watchdog.overran
@@ -83,9 +83,9 @@ class Runner:
 
         def write() -> None:
             if files is None:
-                folder.write_files(self.working_folder, request.hidden_files)
+                workdir.write_files(self.working_folder, request.hidden_files)
             else:
-                folder.replace_data_files(Path(self.working_folder), files)
+                workdir.replace_data_files(Path(self.working_folder), files)
 
         write()
         if request.rerun:

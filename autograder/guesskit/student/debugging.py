@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.student import StudentCode
+from guesskit.checking.api.student_code import StudentCode
 from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.backends.kernel import history
 from guesskit.checking.failure import Failure

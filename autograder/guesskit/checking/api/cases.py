@@ -100,7 +100,7 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch:
+class ComparedBatch:
     """A batch of calls that were compared with the reference, kept to explain a failure later."""
 
     cases: Cases
@@ -122,7 +122,7 @@ class Batch:
                 yield Observation(case, got.value, expected, error, pair in self.wrong)
 
 
-def observations(batches: Sequence[Callable[[], Batch]]) -> list[Observation]:
+def observations(batches: Sequence[Callable[[], ComparedBatch]]) -> list[Observation]:
     return [one for batch in batches for one in batch().observations()]
 
 

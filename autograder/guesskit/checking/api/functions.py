@@ -9,11 +9,11 @@ from typing import Any, NoReturn, TypeVar
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.api.cases import Answers, Batch, Cases, named_in
+from guesskit.checking.api.cases import Answers, Cases, ComparedBatch, named_in
 from guesskit.checking.api.comparison import Comparison, Difference, holds_objects, with_items
 from guesskit.checking.api.dialogue import Dialogue, dialogue_from
+from guesskit.checking.api.drawn_plots import Plot, plots_from
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.plots import Plot, plots_from
 from guesskit.checking.api.programs import lines_of
 from guesskit.checking.api.remote import GlobalName
 from guesskit.checking.api.values import clean, differences, same, show, value_key
@@ -270,11 +270,11 @@ class StudentFunction(GlobalName):
                 failure.trait = fault, "Its answers are right, but it changes what it is given."
                 raise failure
 
-    def _right_batch(self, cases: Cases, reply: BatchReply, view: Any) -> Batch:
+    def _right_batch(self, cases: Cases, reply: BatchReply, view: Any) -> ComparedBatch:
         """Describe calls that were all right, for when another rule's failure is looked into."""
         got = self._decode(reply)
         expected = Answers([one.value for one in got.distinct], got.index)
-        return Batch(cases, got, expected, set(), view)
+        return ComparedBatch(cases, got, expected, set(), view)
 
     def _compare(
         self,
@@ -312,7 +312,7 @@ class StudentFunction(GlobalName):
         wrong = {pair for pair, difference in found.items() if difference}
         is_data = not (has_handles and holds_objects(values))
         if is_observed := is_data and self.name == self.link.exercise.name:
-            batch = Batch(cases, got, Answers(values, right.index), wrong, on or by)
+            batch = ComparedBatch(cases, got, Answers(values, right.index), wrong, on or by)
             self.link.batches.append(lambda: batch)
         if wrong:
             first = next(i for i, pair in enumerate(pairs) if pair in wrong)

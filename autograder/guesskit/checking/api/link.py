@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NoReturn, TypeVar
 
-from guesskit.checking.api.cases import Batch
+from guesskit.checking.api.cases import ComparedBatch
 from guesskit.checking.api.remote import RemoteCode
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.failure import Failure
@@ -18,8 +18,8 @@ from guesskit.course.model import Exercise, Limits, Stage
 from guesskit.feedback import explain
 from guesskit.results.records import Evidence
 from guesskit.runtime import protocol
-from guesskit.runtime.folder import write_files
 from guesskit.runtime.protocol import Action, CallBatch, Definition, Play, Problem, R, Request
+from guesskit.runtime.workdir import write_files
 
 T = TypeVar("T")
 
@@ -107,7 +107,9 @@ class Link:
         self.played: set[str] = set()  # The checks have played these functions as games.
         self.lost_processes = 0
         self.doubts_if_failed: list[str] = []  # These doubts hold the score if any point is lost.
-        self.batches: list[Callable[[], Batch]] = []  # They are the exercise's compared calls.
+        self.batches: list[
+            Callable[[], ComparedBatch]
+        ] = []  # They are the exercise's compared calls.
         self.reruns: dict[object, Callable[[], object]] = {}  # Each repeats a case that was shown.
         self.traces: list[Any] | None = None  # While this is a list, each request is traced.
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from guesskit.checking.api.cases import Cases
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.student import StudentCode
+from guesskit.checking.api.student_code import StudentCode
 from guesskit.checking.api.values import as_list, same, show, show_call, value_key
 from guesskit.checking.failure import Failure
 from guesskit.course.model import Exercise

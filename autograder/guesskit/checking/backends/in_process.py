@@ -19,10 +19,10 @@ from guesskit.program.program import Program
 from guesskit.program.readings import Reading
 from guesskit.program.syntax import magic_of
 from guesskit.runtime.fake_modules import FakeShell
-from guesskit.runtime.folder import replace_data_files
 from guesskit.runtime.protocol import Answerer, Definition, Play, R, Request, RunCell, RunLimits
 from guesskit.runtime.runner import Runner
 from guesskit.runtime.scope import Namespace
+from guesskit.runtime.workdir import replace_data_files
 
 _MOST_COPIED, _LARGEST_COPIED = 200, 2**21
 

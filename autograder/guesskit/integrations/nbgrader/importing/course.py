@@ -23,7 +23,7 @@ from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import COURSE_FORMAT, Course
 from guesskit.integrations.nbgrader.importing import config
-from guesskit.integrations.nbgrader.importing.files import AssignmentFiles
+from guesskit.integrations.nbgrader.importing.assignment_files import AssignmentFiles
 from guesskit.integrations.nbgrader.importing.notebooks import ConvertedNotebook, read_cells
 from guesskit.program.statements import read_cell, written_modules
 
