@@ -1,6 +1,11 @@
-"""Turn a file's bytes into text, whichever encoding it was saved in."""
+"""Turn a file's bytes into text, whichever encoding it was saved in.
+
+chardet takes 0.1 s to load, and Colab's release of it is too old for our call. So whatever runs
+inside a notebook names the encoding, or uses `decode_python`.
+"""
 
 from contextlib import suppress
+from importlib.util import decode_source
 
 # Each further candidate is one more way to misread a short Windows-1252 file.
 _FILE_ENCODINGS = [
@@ -10,26 +15,32 @@ _FILE_ENCODINGS = [
 _ZIP_NAME_ENCODINGS = ["ascii", "utf-8", "cp850", "cp866", "cp932", "gb18030"]
 
 
-def decode(data: bytes) -> str:
-    """Return a file's text, with every line ending turned into a newline."""
-    text = data.decode(detect_encoding(data), errors="replace")
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Return a file's text, with newlines as line endings. Detect the encoding if none is given."""
+    text = data.decode(encoding or detect_encoding(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_python(data: bytes) -> str:
+    """Return a module's source as Python reads it. If Python could not, detect the encoding."""
+    with suppress(SyntaxError, UnicodeDecodeError):
+        if "\0" not in (source := decode_source(data)):
+            return source
+    return decode(data)
 
 
 def detect_encoding(data: bytes, candidates: list[str] = _FILE_ENCODINGS) -> str:
     """Return the encoding that a file is most likely in. ASCII and binary data count as UTF-8."""
-    # UTF-8 does without chardet, which takes 0.1 s to load, and is too old for this call in Colab.
-    if b"\0" not in data:  # Text with zero bytes may be UTF-16.
-        with suppress(UnicodeDecodeError):
-            return "utf-8-sig" if data.decode().startswith("\ufeff") else "utf-8"
     import chardet
 
     found = chardet.detect(
         data, include_encodings=candidates, max_bytes=len(data) + 1, compat_names=False
-    )
-    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+    )["encoding"]
+    # chardet takes ASCII with a control character, such as a form feed, for Windows-1252.
+    is_ascii = found in ("ascii", "cp1252") and data.isascii()
+    return "utf-8" if found is None or is_ascii else found
 
 
 def detect_zip_name_encoding(names: bytes) -> str:
     """Return the code page in which Windows most likely wrote the file names of a zip."""
-    return detect_encoding(names, _ZIP_NAME_ENCODINGS)
+    return detect_encoding(names, _ZIP_NAME_ENCODINGS) if names else "utf-8"
