@@ -8,13 +8,16 @@ from types import CodeType, ModuleType
 from guesskit._util import parsing
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit._util.text import decode
+from guesskit.course.locate import PACK_FILE
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 
 
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path))
+    """Return the text of a course's file. guesskit writes a pack, so its files are UTF-8."""
+    is_in_pack = any((folder / PACK_FILE).exists() for folder in path.parents[:2])
+    return decode(read_bytes(path), "utf-8-sig" if is_in_pack else None)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from guesskit._util.text import decode
+from guesskit._util.text import decode_python
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.graph import INPUT_NAMES, NameGraph
 from guesskit.program.statements import (
@@ -132,7 +132,9 @@ def _own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
     while waiting:
         started = modules_started_by(waiting.pop(), paths, in_functions=True)
         for path in sorted(started - found.keys()):
-            found[path] = Cell(0, texts[path] if path in texts else decode(files[path]), file=path)
+            found[path] = Cell(
+                0, texts[path] if path in texts else decode_python(files[path]), file=path
+            )
             waiting += read_cell(found[path].source)[0]
     return found
 

@@ -117,7 +117,7 @@ def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     paths = [path for path, _ in _this_notebook(stage, namespace)[-1:]]
     for path in paths or [Path(Path(stage.notebook).name)]:
         with suppress(OSError, Unreadable, RecursionError):
-            cells = read_notebook(decode(path.read_bytes())).cells
+            cells = read_notebook(decode(path.read_bytes(), "utf-8-sig")).cells
             return cells, choose_companions(cells, list_neighbours(path))[0]
     return None
 
@@ -212,7 +212,10 @@ def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Progr
 
 def _read(path: Path) -> Program | None:
     with suppress(OSError, Unreadable, RecursionError):
-        if path.is_file() and not (work := read_notebook(decode(path.read_bytes()))).damaged:
+        if (
+            path.is_file()
+            and not (work := read_notebook(decode(path.read_bytes(), "utf-8-sig"))).damaged
+        ):
             return read_program(work.cells)
     return None
 

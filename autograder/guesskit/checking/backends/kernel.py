@@ -9,13 +9,13 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.text import decode_python
 from guesskit.checking.backends.cell_by_cell import NotebookConnection
 from guesskit.checking.backends.connection import Connection
 from guesskit.checking.backends.in_process import KernelConnection, SavedCodeConnection
 from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.reference.answers import ReferenceAnswers
 from guesskit.checking.reference.lender import LentHelpers
-from guesskit.course import source
 from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course, Exercise, Stage
 from guesskit.feedback import missing
@@ -49,7 +49,9 @@ def _saved_module(name: str) -> Reading | None:
     if not Path(name).is_file():
         return None
     files = {path.name: path.read_bytes() for path in Path().glob("*.py")}
-    return Reading(read_program([Cell(0, source.read_text(Path(name)), file=name)], files))
+    return Reading(
+        read_program([Cell(0, decode_python(Path(name).read_bytes()), file=name)], files)
+    )
 
 
 class KernelCode(CodeUnderTest):
