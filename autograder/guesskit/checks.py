@@ -61,13 +61,12 @@ def exercise(
     """
     if not isinstance(name, str):
         raise TypeError('write @exercise("name"), with the name in quotes.')
-    return pytest.mark.exercise(
-        name, weight=weight, after=[after] if isinstance(after, str) else after, further=further
-    )
+    earlier = [after] if isinstance(after, str) else after
+    return pytest.mark.exercise(name, weight=weight, after=earlier, further=further)
 
 
 class _Hidden(pytest.MarkDecorator):
-    """The mark that keeps tests out of the students' pack. `@hidden()` works like `@hidden`."""
+    """This mark keeps tests out of the students' pack. `@hidden()` works like `@hidden`."""
 
     def __call__(self, test: Any = None) -> Any:  # type: ignore[override]
         return self if test is None else super().__call__(test)

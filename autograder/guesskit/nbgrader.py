@@ -27,7 +27,7 @@ _paths: list[tuple[str, str]] = []
 
 @dataclass(frozen=True)
 class Score:
-    """A graded cell's value. nbgrader reads its `repr`, which `%precision` cannot round."""
+    """This is a graded cell's value. nbgrader reads its `repr`, which `%precision` cannot round."""
 
     result: ExerciseResult
 

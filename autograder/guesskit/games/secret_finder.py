@@ -32,7 +32,7 @@ _UNSEEDED_MODULES = {"datetime", "uuid"}
 
 @dataclass(frozen=True)
 class Puzzle:
-    """Describes a game in which the player guesses a secret, for the checks that play it."""
+    """A puzzle tells the checks how to play a game in which the player guesses a secret."""
 
     secrets: Sequence[str]  # Each is written as the player types it, and each is a valid guess.
     guesses: int
@@ -60,7 +60,7 @@ class Puzzle:
 
 @dataclass(frozen=True)
 class Round:
-    """A game with one seed, whose secret is known. It can be played any number of times."""
+    """A round is the game with one seed, whose secret is known. It can be played many times."""
 
     finder: "SecretFinder"
     seed: int
@@ -218,7 +218,7 @@ class SecretFinder:
         return winners[0] if all(game.is_over for game in again) else None
 
     def _infer_round(self, seed: int) -> Round | None:
-        """Take the secret of an unwinnable game from a variable that is so named, or is random."""
+        """Guess an unwinnable game's secret: use a variable named like one, or a random one."""
         variables, other = self.start(seed).variables, self.start(seed + 100).variables
         texts = [text for name, text in variables.items() if _SOUNDS_SECRET.search(name)]
         texts += [text for name, text in variables.items() if text != other.get(name)]
@@ -241,10 +241,8 @@ class SecretFinder:
 
     def _hold_unless_repeatable(self) -> None:
         games = self.play_all([Plan(self.puzzle.spread[:2], 1)] * 6, use_cache=False)
-        seen = [
-            self.puzzle.secrets_in(" ".join([*g.variables.values(), *g.printed])) for g in games
-        ]
-        if any(other != seen[0] for other in seen):
+        texts = [" ".join([*game.variables.values(), *game.printed]) for game in games]
+        if len({tuple(self.puzzle.secrets_in(text)) for text in texts}) > 1:
             self._hold_score()
 
     def _hold_score(self) -> NoReturn:

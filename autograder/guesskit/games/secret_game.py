@@ -217,9 +217,8 @@ class SecretGame:
         """Fail if the game answers an invalid entry with a new line that matches `reply`."""
         played = self.round.play([entry])
         usual = set(lines(mask(played.printed[played.opening])))
-        if any(
-            re.search(reply, line) for line in lines(played.reply(1)) if mask(line) not in usual
-        ):
+        new = [line for line in lines(played.reply(1)) if mask(line) not in usual]
+        if any(re.search(reply, line) for line in new):
             reason = f"This entry is not valid, so it should get no {what}."
             played.fail(1, reason, "replies", trait=f"prints {what} for an entry that it refuses")
 
@@ -274,9 +273,8 @@ class SecretGame:
 
     def _is_free(self, entry: str, misses: Sequence[str]) -> bool:
         """Return whether an invalid or repeated entry costs nothing when it is the only one."""
-        tries = (
-            [(misses[0], 1), (misses[0], 2), (misses[1], 2)] if entry in misses else [(entry, 1)]
-        )
+        repeats = [(misses[0], 1), (misses[0], 2), (misses[1], 2)]
+        tries = repeats if entry in misses else [(entry, 1)]
         return all(self.holds(partial(self._must_cost_nothing, [e], "", n)) for e, n in tries)
 
     def takes_as_long(self, *plays: tuple[Sequence[str], int]) -> None:

@@ -1,1 +1,1 @@
-"""What runs beside student code: loading, calls, the keyboard and chance."""
+"""These modules run in the same process as student code. They load it, call it and watch it."""

@@ -182,7 +182,7 @@ class CheatDetector:
                 sys.settrace(outer_trace)
 
     def _note_tool(self, function: Any, name: str) -> None:
-        """Record who wrote a function that the test calls, and what an instructor's one calls."""
+        """Record who wrote a function that the test calls, directly or through a given helper."""
         function = function.__func__ if type(function) is MethodType else function
         if (name, id(function)) in self._tools:
             return
@@ -268,7 +268,7 @@ class CheatDetector:
 
 
 class _AuditedSource(tuple[Any, ...]):
-    """A test's entry in `linecache`, which tells the audit hook when its lines are read."""
+    """This entry for a test in `linecache` tells the audit hook when its lines are read."""
 
     original: tuple[Any, ...]
 

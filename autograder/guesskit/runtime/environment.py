@@ -20,7 +20,7 @@ _KERNEL_MODULES = ("IPython", "ipykernel", "pyodide_kernel")
 
 
 class CapturedOutput(io.TextIOBase):
-    """Collects what a call prints, and stops the call once it has printed `room` characters."""
+    """This stream collects what a call prints, and stops the call after `room` characters."""
 
     encoding = "utf-8"
 
@@ -53,7 +53,7 @@ class CapturedOutput(io.TextIOBase):
 
 
 class _Stdin(io.TextIOBase):
-    """Replaces `sys.stdin`, and gets each line from a function that works like `input`."""
+    """This stream replaces `sys.stdin`. It gets each line from a function like `input`."""
 
     encoding = "utf-8"
 
@@ -162,7 +162,7 @@ class StudentEnvironment:
 
 
 class _AwaitableText(str):
-    """A typed line that also works in `await input()`, which some browser kernels require."""
+    """This typed line also works in `await input()`, which some browser kernels require."""
 
     def __await__(self) -> Generator[None, None, str]:
         yield from ()

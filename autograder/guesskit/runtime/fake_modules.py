@@ -32,7 +32,7 @@ _MEDIA = "HTML Markdown Latex Math Image Audio Video YouTubeVideo IFrame SVG Jav
 
 
 class FakeShell:
-    """Runs the magics that set variables or write files. Others, and `!commands`, do nothing."""
+    """This replaces IPython's shell. It runs only the magics that set variables or write files."""
 
     def __init__(self, scope: StudentScope) -> None:
         self._scope = scope
@@ -126,9 +126,8 @@ def install(given: ModuleType, shell: FakeShell) -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == "guesskit"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _ImportBlocker())
-    _add_package(
-        "guesskit", **dict.fromkeys(_NOTEBOOK_CALLS.split(), do_nothing), ready=lambda *names: True
-    )
+    calls = dict.fromkeys(_NOTEBOOK_CALLS.split(), do_nothing)
+    _add_package("guesskit", **calls, ready=lambda *names: True)
     _add_package("guesskit.given")
     _register(given)
 

@@ -68,7 +68,7 @@ class StudentScope:
 
 
 class GlobalsSnapshot:
-    """Saves some global variables, with the contents of mutable ones, to restore them later."""
+    """A snapshot saves some global variables and their contents, so that they can be restored."""
 
     def __init__(self, scope: StudentScope, names: Collection[str]) -> None:
         self._scope = scope

@@ -16,6 +16,7 @@ from guesskit.runtime.scope import StudentScope, safe_repr
 
 _MAX_REPEATS, _FIRST_STEPS, _LAST_STEPS = 8, 40, 200
 _MAX_VARIABLES, _MAX_PRINTED = 20, 2000
+_COMPREHENSIONS = ("comp>", "expr>")
 
 
 class Tracer:
@@ -28,9 +29,7 @@ class Tracer:
     def restart(self) -> None:
         """Forget the steps so far. When several games are played, only the last is recorded."""
         self._steps: list[dict[str, Any]] = []
-        self._output: list[
-            list[str]
-        ] = []  # Each item is printed text, and any line typed after it.
+        self._output: list[list[str]] = []  # Each item is printed text, then any typed line.
         self._printed = ""
         self._repeats: Counter[object] = Counter()
 
@@ -78,10 +77,8 @@ class Tracer:
     def _on_call(self, frame: FrameType, event: Any, argument: object) -> Any:
         # In a browser the watchdog is a trace function too, so it must still get every event.
         outer, code = self._outer_trace and self._outer_trace(frame, event, argument), frame.f_code
-        is_comprehension = code.co_name.endswith(("comp>", "expr>"))
-        if is_comprehension or not (
-            self._scope.owns(frame.f_globals) and self._should_record(code)
-        ):
+        is_wanted = self._scope.owns(frame.f_globals) and not code.co_name.endswith(_COMPREHENSIONS)
+        if not (is_wanted and self._should_record(code)):
             return outer
         self._calls += 1
         call, is_raising = self._calls, False

@@ -29,7 +29,7 @@ class Stop(BaseException):
 
 
 class _Tripwire(functools.partial[None]):
-    """A frame's trace function that installs itself again when Python discards it.
+    """This trace function of a frame installs itself again when Python discards it.
 
     Python switches tracing off when a trace function raises, and then drops the function. Without
     this, the second of two nested `try` statements could still swallow a `Stop`.
@@ -158,7 +158,7 @@ def signal_timer(tick: Tick) -> Iterator[None]:
 
 @contextmanager
 def thread_timer(tick: Tick) -> Iterator[None]:
-    """Tick on Windows, where a second thread makes the main thread run a signal handler."""
+    """Call `tick` on Windows, where a second thread makes the main thread run a signal handler."""
     finished = threading.Event()
 
     def interrupt_regularly() -> None:
@@ -178,7 +178,7 @@ def thread_timer(tick: Tick) -> Iterator[None]:
 
 @contextmanager
 def tracing_timer(tick: Tick, scope: StudentScope) -> Iterator[None]:
-    """Tick every few thousand lines. This is slow, but a browser has no signals or threads."""
+    """Call `tick` every few thousand lines. It is slow, but a browser has no signals or threads."""
     lines = 0
 
     def on_line(frame: FrameType, event: str, argument: object) -> None:

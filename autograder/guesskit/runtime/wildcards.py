@@ -67,7 +67,7 @@ def contents(value: object, most: int) -> list[object]:
 
 
 class Suspect:
-    """A value, with a copy of the attributes that it had when the test received it."""
+    """A suspect is a value that may be a wildcard, with its attributes as first seen."""
 
     def __init__(self, value: Any) -> None:
         self.value, self.attributes = value, dict[str, object]()
@@ -147,7 +147,7 @@ def _lookalikes(value: object, kinds: Collection[type]) -> Iterator[object]:
 
 
 class Authors:
-    """Tells whether code was written by the student, by the instructor or for a library."""
+    """This class tells whether code is the student's, the instructor's or a library's."""
 
     def __init__(self, folder: str) -> None:
         self.instructors: set[str] = set()  # These are the files of cells and of given modules.
@@ -164,9 +164,8 @@ class Authors:
         return type(value) is FunctionType and self.is_students(value.__code__)
 
     def is_library_class(self, kind: type) -> bool:
-        return bool(kind.__flags__ & _IMMUTABLE) or self._is_exported(
-            kind.__module__, kind.__name__, kind
-        )
+        is_built_in = bool(kind.__flags__ & _IMMUTABLE)
+        return is_built_in or self._is_exported(kind.__module__, kind.__name__, kind)
 
     def may_be_wildcard(self, kind: type) -> bool:
         """Return whether a class compares in a way that the student wrote, or as a mock does."""

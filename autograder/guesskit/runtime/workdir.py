@@ -19,7 +19,7 @@ def write_files(folder: str | Path, files: Mapping[str, bytes]) -> None:
 
 
 class FolderSnapshot:
-    """Saves a folder's files and the position in each open file, to restore them later.
+    """A snapshot saves a folder's files and the position in each open file, to restore them.
 
     A forked process shares both with its parent, so its changes would reach the next exercise.
     """
@@ -89,9 +89,7 @@ def apply_changes(
     """Make the folder hold `files`, altered as `changed_files` reported for another folder."""
     kept = {name: data for name, data in files.items() if name not in changed}
     written = {n: text.encode("latin-1") for n, text in changed.items() if text is not None}
-    replace_data_files(
-        folder, kept | {name: data for name, data in written.items() if _is_data(name)}
-    )
+    replace_data_files(folder, kept | {n: data for n, data in written.items() if _is_data(n)})
 
 
 def _is_data(name: str) -> bool:

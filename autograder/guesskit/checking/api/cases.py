@@ -18,7 +18,7 @@ FALSE_ALARM = 1e-7
 
 
 class call(tuple[Any, ...]):
-    """A case with keyword arguments: `call("a b", sep="-")`."""
+    """Use this for a case that has keyword arguments, as in `call("a b", sep="-")`."""
 
     named: dict[str, Any]
 
@@ -33,7 +33,7 @@ def named_in(case: tuple[Any, ...]) -> dict[str, Any]:
 
 
 class Cases:
-    """A tuple of arguments for each of many calls, with the simplest first.
+    """This holds a tuple of arguments for each of many calls, with the simplest first.
 
     Checks accept a plain list too, but a `Cases` is packed only once for all students.
     """
@@ -82,7 +82,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class Answers:
-    """The answers to a batch of calls. `index` gives each case's position in `distinct`."""
+    """These are the answers to a batch of calls. `index` has each case's place in `distinct`."""
 
     distinct: Sequence[Any]
     index: Sequence[int]
@@ -101,7 +101,7 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class ComparedBatch:
-    """A batch of calls that were compared with the reference, kept to explain a failure later."""
+    """These calls were compared with the reference. They are kept to explain a failure later."""
 
     cases: Cases
     got: Answers  # Each of these answers is an outcome, with a value or a problem.
@@ -149,7 +149,7 @@ def fair_range(draws: int, chance: float, counts: int) -> range:
 def drawn_once(
     draw: Callable[[random.Random], Iterable[tuple[Any, ...]]],
 ) -> Callable[[random.Random], Cases]:
-    """Decorate a function that makes cases from `rng` alone, so that it runs once for a class."""
+    """Cache a function that makes cases from `rng` alone, so that all students share its cases."""
     made: dict[object, tuple[Cases, Any]] = {}
 
     def cases(rng: random.Random) -> Cases:

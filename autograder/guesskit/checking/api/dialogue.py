@@ -16,7 +16,7 @@ _MAX_LINES_PER_TURN, _MAX_LINE_LENGTH = 14, 200
 
 @dataclass(frozen=True)
 class Dialogue:
-    """One game as it was played. Turn 1 follows the `opening` entries, such as a name."""
+    """A dialogue is one game as it was played. Turn 1 comes after the `opening` entries."""
 
     game: str
     plan: Plan

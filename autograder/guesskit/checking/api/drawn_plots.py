@@ -19,7 +19,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Plot:
-    """The labels and data of one set of axes."""
+    """A plot holds the labels and data of one set of axes."""
 
     title: str
     xlabel: str

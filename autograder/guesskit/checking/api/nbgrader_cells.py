@@ -41,8 +41,8 @@ _FINDINGS = {
 
 class Notebook:
     def __init__(self, link: Link, scores: bool = True) -> None:
-        """Pass `scores=False` to run only a cell's visible part, whose value is not a score."""
-        self._link, self._scores = link, scores
+        """Prepare to run test cells. With `scores=False`, a cell's value is not its score."""
+        self._link, self._scores = link, scores  # A cell's visible part alone has no score.
 
     def run(self, code: str | None = None) -> None:
         """Run the exercise's test cell from the lesson, or this code in its place.
@@ -123,7 +123,7 @@ def _full_marks_in_doubt(what: str) -> Failure:
 
 
 class Instrumenter(ast.NodeTransformer):
-    """Rewrites a test to pass its operands, arguments and functions through the cheat detector."""
+    """This rewrites a test so that its values and functions pass through the cheat detector."""
 
     def __init__(self, text: str) -> None:
         # If a test times the student's code, only its assertions are slowed.

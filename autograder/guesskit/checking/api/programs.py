@@ -30,7 +30,7 @@ class StudentProgram:
 
 
 class ProgramRun:
-    """One run of a program. Each method checks or types something, and returns the run.
+    """This is one run of a program. Each method checks or types something, and returns the run.
 
     The program is not kept waiting: to type more, it is run from the start with the same seed.
     """

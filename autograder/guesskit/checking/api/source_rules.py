@@ -29,7 +29,7 @@ _HIDE_NAMES = ("eval", "exec", "__builtins__", "builtins", "__import__")
 
 
 class Source:
-    """An exercise's code, with the student's helpers that it uses. `tree` is its `ast` node."""
+    """This is an exercise's code with the student's helpers that it uses. `tree` is its node."""
 
     def __init__(self, link: Link, name: str) -> None:
         program, (owner, _, method) = link.connection.program(), name.partition(".")
@@ -142,9 +142,8 @@ def _definitions(node: ast.stmt, name: str, method: str) -> list[ast.AST]:
     """Return the `def` or `class` of this name in a statement, or that class's `method`."""
     for inner in ast.walk(node):
         if isinstance(inner, (*FUNCTIONS, ast.ClassDef)) and inner.name == name:
-            return (
-                [n for n in inner.body if getattr(n, "name", "") == method] if method else [inner]
-            )
+            methods = [member for member in inner.body if getattr(member, "name", "") == method]
+            return [*methods] if method else [inner]
     return [] if method else [node]
 
 

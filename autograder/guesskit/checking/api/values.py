@@ -22,7 +22,7 @@ _COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1bc")
 
 
 class Described:
-    """A base class for objects that `show` describes in words, as `repr` would run student code."""
+    """`show` describes an object of this class in words, because `repr` would run student code."""
 
     __slots__ = ()
 
@@ -31,7 +31,7 @@ class Described:
 
 
 class IteratorItems(list[Any]):
-    """The items that a generator, or any other iterator, has given."""
+    """This list holds the items that a generator, or any other iterator, has given."""
 
 
 _CONTAINERS: dict[type, str] = {IteratorItems: "generator", list: "list", tuple: "tuple"}

@@ -135,7 +135,7 @@ def _container_mb() -> int:
 
 
 def _hold_if_short_of_memory(result: ExerciseResult, given: int, promised: int) -> ExerciseResult:
-    """Hold a result that might have earned more with the megabytes that the course promises."""
+    """Hold a result that ran out of memory, if it was given less than the course promises."""
     cases = [result.evidence, *(rule.evidence for rule in result.rules)]
     messages = [*result.notes, *(case.reason for case in cases if case)]
     if result.is_done or given >= promised or not any(map(may_lack_memory, messages)):

@@ -7,5 +7,5 @@ GRADED_PREFIX = "check-"  # A graded cell's id is this prefix and its exercise's
 
 
 def cell_score(score: float, points: float) -> float:
-    """Clamp a score. nbgrader gives full marks below 0, and fails a submission above `points`."""
+    """Keep a score between 0 and `points`. nbgrader gives full marks for less, and refuses more."""
     return float(min(max(score, 0), points))

@@ -26,8 +26,6 @@ def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
 
 
 if __name__ == "__main__":
-    with redirect_stdout(
-        sys.stderr
-    ):  # The course's own code may print, which would spoil the JSON.
+    with redirect_stdout(sys.stderr):  # A print in the course's code would spoil the JSON.
         results = grade_notebook(*map(Path, sys.argv[1:]))
     print(json.dumps({result.name: asdict(result) for result in results}))

@@ -40,7 +40,7 @@ def _is_guesskit_cell(cell: Any) -> bool:
 
 
 class RequireContainment(NbGraderPreprocessor):  # type: ignore[misc]
-    """Stops nbgrader before it runs a notebook that guesskit would refuse to grade."""
+    """This step stops nbgrader before it runs a notebook that guesskit would refuse to grade."""
 
     def preprocess(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
         if any(map(_is_guesskit_cell, notebook.cells)):
@@ -49,7 +49,7 @@ class RequireContainment(NbGraderPreprocessor):  # type: ignore[misc]
 
 
 class SaveGrades(SaveAutoGrades):  # type: ignore[misc]
-    """Saves guesskit's scores. It replaces nbgrader's step, so that late penalties use them."""
+    """This step saves guesskit's scores in place of nbgrader's, before late penalties apply."""
 
     def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
         super().preprocess_cell(cell, resources, cell_index)

@@ -34,7 +34,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 class NbgraderConfig(dict[str, Any]):
-    """The settings that the import uses, by name. Any other setting is added to `left_out`."""
+    """This holds the settings that the import uses. Any other setting is listed in `left_out`."""
 
     def __init__(self, root: Path, left_out: list[str]) -> None:
         super().__init__(_DEFAULTS)
