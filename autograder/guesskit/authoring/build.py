@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, refuse_leaks
 from guesskit.checking.grade import Grader, open_grader
@@ -115,7 +116,7 @@ def _released_data(course: Course, stage: Stage, secret: set[str]) -> BuiltFiles
 
 def _stage_pack(course: Course, stage: Stage, data: BuiltFiles) -> BuiltFiles:
     """Return the data, given code and hints for a stage's folder in the pack."""
-    large = {n: data_files.file_digest(path) for n, path in data.items() if isinstance(path, Path)}
+    large = {n: digest(path, 64) for n, path in data.items() if isinstance(path, Path)}
     files: BuiltFiles = {f"{FILES}/{name}": data[name] for name in data if name not in large}
     if large:
         files[pack.LARGE_FILES] = json.dumps(large, indent=1)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit.course import source
 from guesskit.course.lessons.cells import LessonCell, notebook_text
@@ -55,10 +54,6 @@ def large_files(pack: Course, stage: Stage) -> dict[str, str]:
     """Return the digest of each data file that was too large to be copied into the pack."""
     path = pack.stage_file(stage, LARGE_FILES)
     return read_json(path) if pack.is_pack and path.is_file() else {}
-
-
-def file_digest(path: Path) -> str:
-    return digest(path, 64)
 
 
 def lacks_a_solution(course: Course, stage: Stage) -> bool:

@@ -1,4 +1,4 @@
-"""Convert the files of a pack that an earlier guesskit built, as they are read."""
+"""Convert the files of a pack of format 1, which guesskit 0.1 built, as they are read."""
 
 import re
 from dataclasses import asdict
@@ -13,19 +13,19 @@ _RENAMED_KEYS = {"set": "frozenset", "open_set": "mutable_set", "class": "error_
 
 def convert(data: dict[str, Any], path: Path, stage: Stage) -> dict[str, Any]:
     """Return the contents of a stage's JSON file in today's format."""
-    match path.name:
-        case "lesson.json" if "written" not in data:
-            written = data.get("outline", {}).get("written", [])
-            return {"statements": [], "layout": [], "beside": [], "written": written} | data
-        case "solutions.json":
-            return {"imports": "import random"} | data  # No solution of 0.1 needs another import.
-        case "recorded.json":
-            data |= {
-                name: _rename_keys(data[name]) for name in data.keys() & {"answers", "replies"}
-            }
+    match path.name, data.get("format", 1):
+        case "lesson.json", 1:
+            written = data.get("outline", data).get("written", [])
+            lists = {key: data.get(key, []) for key in ("cells", "statements", "layout")}
+            files = {"companion_files": data.get("beside", [])}
+            return {"starters": data["starters"], "written": written, **lists, **files}
+        case "solutions.json", 1:
+            return {"imports": "import random"} | data  # The first packs need no other import.
+        case "recorded.json", 1:
+            data |= {key: _rename_keys(data.get(key, {})) for key in ("answers", "replies")}
             if "facts" not in data:
                 facts = _facts_from_checks(path.with_name("checks.py"), stage)
-                # The checks of 0.1 were written when `agrees` took any sequence for a list.
+                # These checks were written when `agrees` took any sequence for a list.
                 return data | {"facts": asdict(facts), "any_sequence": True}
     return data
 

@@ -14,7 +14,7 @@ from guesskit.course import old_packs, source
 from guesskit.course.locate import PACK_FILE, pack_folder
 from guesskit.course.model import Assignment, Course, Exercise, Limits, Settings, Stage
 
-PACK_FORMAT = 1
+PACK_FORMAT = 2
 HINTS_FILE = "hints.json"
 LARGE_FILES = "large_files.json"  # It has the digest of each data file that is too large to pack.
 PREDICTIONS_FILE = "predictions.json"

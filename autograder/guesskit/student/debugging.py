@@ -1,10 +1,10 @@
-"""Try a half-built function on its steps, in the student's kernel, up to the first that fails."""
+"""Help a student to debug a function: try its step checks, or record a call line by line."""
 
 import builtins
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
 from linecache import getlines
 from types import ModuleType
@@ -32,54 +32,47 @@ from guesskit.runtime.watchdog import Stop
 def try_steps(
     pack: Course, stage: Stage, name: str, last: int, namespace: dict[str, Any]
 ) -> StepReport:
-    with given_modules(pack), closing(_link(pack, stage, name, namespace)) as link:
+    """Run a function's step checks up to number `last`, and stop at the first that fails."""
+    exercise = next((e for e in stage.exercises if e.name == name), Exercise(name, 0))
+    reference, ran = RecordedReference(pack, stage), history(namespace)
+    names = ran.graph.involved(name) if name in ran.graph.bound else None
+    connection = KernelConnection(namespace, lambda: ran, reference, names)
+    link = Link(connection, stage, exercise, pack.limits_for(exercise), reference)
+    passed, failure = 0, None
+    with given_modules(pack), closing(link):
         steps = source.run_into(ModuleType("steps"), pack.stage_file(stage, STEPS_FILE)).STEPS[name]
         checks = source.run_into(ModuleType("checks"), pack.stage_file(stage, "checks.py"))
-        outcomes = list(_outcomes(steps[:last], link, checks))
+        for step in steps[:last]:
+            link.begin(step.__name__, hidden=False)
+            try:
+                step(StudentCode(link), checks)
+            except AssertionError as err:
+                failure = err.evidence if isinstance(err, Failure) else Evidence(reason=str(err))
+                break
+            finally:
+                link.end()
+            passed += 1
     rules = vars(load_given(pack, stage))
     titles = [" ".join((inspect.getdoc(step) or "").split()).format_map(rules) for step in steps]
-    is_exercise = name in stage.exercise_names
-    return StepReport(name, titles, outcomes.count(None), outcomes[-1], is_exercise)
+    return StepReport(name, titles, passed, failure, name in stage.exercise_names)
 
 
 def exercises_used(stage: Stage, name: str, namespace: dict[str, Any]) -> list[str]:
+    """Return the stage's other exercises on which the student's function `name` depends."""
     involved = history(namespace).graph.involved(name)
     return [other for other in stage.exercise_names if other in involved and other != name]
-
-
-def _outcomes(steps: list[Any], link: Link, checks: ModuleType) -> Iterator[Evidence | None]:
-    for step in steps:
-        link.begin(step.__name__, hidden=False)
-        try:
-            step(StudentCode(link), checks)
-        except AssertionError as error:
-            yield error.evidence if isinstance(error, Failure) else Evidence(reason=str(error))
-            return
-        finally:
-            link.end()
-        yield None
-
-
-def _link(pack: Course, stage: Stage, name: str, namespace: dict[str, Any]) -> Link:
-    exercise = next((e for e in stage.exercises if e.name == name), Exercise(name, 0))
-    reference_answers, ran = RecordedReference(pack, stage), history(namespace)
-    names = ran.graph.involved(name) if name in ran.graph.bound else None
-    line = KernelConnection(namespace, lambda: ran, reference_answers, names)
-    return Link(line, stage, exercise, pack.limits_for(exercise), reference_answers)
-
-
-_MOST_OUTPUT = 100_000
 
 
 def record_call(
     function: Callable[..., object], arguments: tuple[Any, ...], named: dict[str, Any]
 ) -> tuple[Trace | None, str]:
-    """The steps, and a sentence if the call did not come to its end."""
+    """Call a function and return its trace, with a sentence to show if the call did not finish."""
     runner = Runner(getattr(function, "__globals__", {}))
     env, ask, real = runner.env, builtins.input, sys.stdout
     tracer, ending = Tracer(runner.scope, env), ""
 
     def keyboard(prompt: str) -> str:
+        """Show what was printed and let the student type, with the time limit paused."""
         real.write(env.stdout.take())
         screen, sys.stdout = sys.stdout, real
         runner.watchdog.paused = True
@@ -93,7 +86,7 @@ def record_call(
 
     env.keyboard, env.seeder.uses_real_clock = keyboard, True
     seed = random.SystemRandom().getrandbits(30)
-    env.clear(_MOST_OUTPUT)
+    env.clear(100_000)
     with runner.running(RunLimits()), tracer.recording(), suppress(SystemExit):
         env.seeder.start(seed)
         try:

@@ -14,7 +14,7 @@ from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit._util.text import decode, detect_encoding
 from guesskit.course.data_files import Content, as_bytes
-from guesskit.course.lessons.cells import cell_digest
+from guesskit.course.lessons.cells import cell_digest, lesson_cell
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
 from guesskit.intake.readers import looks_like_notebook
@@ -49,9 +49,9 @@ class DocumentCell:
         return program_of([self])
 
     def with_source(self, source: str) -> "DocumentCell":
-        return DocumentCell(
-            source, self.is_code, {**self.stored, "outputs": [], "execution_count": None}
-        )
+        """Return this cell with another source, and with its outputs cleared."""
+        stored: dict[str, Any] = {**self.stored, "outputs": [], "execution_count": None}
+        return DocumentCell(source, self.is_code, stored)
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Document:
     data: bytes  # These are the bytes that were read.
     cells: list[DocumentCell]
     notebook: dict[str, Any] | None  # This is the whole JSON, or None for a script.
+    pictures: dict[str, bytes] = field(default_factory=dict)  # A new script comes with these files.
 
     def new_cell(self, code: str) -> DocumentCell:
         if self.notebook is None:
@@ -94,16 +95,11 @@ def read_document(path: Path) -> Document:
         return Document(path, data, script_cells(text), None)
     try:
         notebook = json.loads(text, strict=False)
-        cells = [
-            DocumentCell(
-                "".join(cell["source"]).replace("\r\n", "\n"), cell["cell_type"] == "code", cell
-            )
-            for cell in notebook["cells"]
-        ]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        read = list(map(lesson_cell, notebook["cells"]))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         message = "this is not a whole notebook, so it is left as it is. Open it and save it again."
         raise error_at(path, None, message) from None
-    return Document(path, data, cells, notebook)
+    return Document(path, data, [DocumentCell(c.text, c.is_code, c.stored) for c in read], notebook)
 
 
 def script_cells(text: str) -> list[DocumentCell]:

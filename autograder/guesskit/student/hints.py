@@ -6,7 +6,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import write
 from guesskit.course.lessons.starters import load_solution
-from guesskit.course.lessons.step_checks import step_counts
+from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
 from guesskit.course.locate import PACK_FOLDER, upwards_from
 from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, versioned_json
@@ -37,11 +37,10 @@ def next_hints(
 
 
 def _hints_for(course: Course, name: str) -> list[str]:
-    for stage in course.graded_stages:
-        if name in step_counts(course, stage) and name not in stage.exercise_names:
-            games = [e for e in stage.exercise_names if e in step_counts(course, stage)]
-            advice = f" Try those of `{games[0]}`." if games else ""
-            raise GuesskitError(f"`{name}` is a helper, and has no hints of its own.{advice}")
+    if (stage := stage_with_steps(course, name)) and name not in stage.exercise_names:
+        games = [e for e in stage.exercise_names if e in step_counts(course, stage)]
+        advice = f" Try those of `{games[0]}`." if games else ""
+        raise GuesskitError(f"`{name}` is a helper, and has no hints of its own.{advice}")
     stage = course.exercise(name)[0]
     if course.is_pack:
         found = read_json(course.stage_file(stage, HINTS_FILE))

@@ -5,12 +5,13 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
-from guesskit.course.data_files import Content, file_digest, large_files, starter_files
+from guesskit.course.data_files import Content, large_files, starter_files
 from guesskit.course.lessons.summary import load_summary
 from guesskit.course.locate import (
     NOTEBOOKS,
@@ -34,13 +35,7 @@ from guesskit.student.folder import DEFAULT_FOLDER, say
 from guesskit.student.scripts import as_script, script_name
 
 _RECORD = Path(PACK_FOLDER, "received.json")
-_BUNDLED = "bundled"  # The record names the default course so, as its path changes on reinstalling.
-
-
-@dataclass(frozen=True)
-class NewLesson:
-    document: Document  # Its path is relative to the student's folder.
-    pictures: dict[str, bytes]  # Only a script has these. A notebook keeps its pictures inside.
+_BUNDLED = "bundled"  # This stands for the default course, whose path changes on reinstalling.
 
 
 class LessonSource:
@@ -86,21 +81,21 @@ class LessonSource:
                 "folder of its own: `guesskit start DIR --course ...`"
             )
 
-    def lesson(self, stage: Stage, script: bool) -> NewLesson:
+    def lesson(self, stage: Stage, script: bool) -> Document:
         """Return a stage's lesson as a notebook, or with `script` as a Python file."""
         notebook = read_document(self._built / stage.notebook)
         if not script:
-            return NewLesson(replace(notebook, path=Path(stage.notebook)), {})
+            return replace(notebook, path=Path(stage.notebook))
         text, pictures = as_script(stage.notebook, notebook.cells)
         path = Path(script_name(stage.notebook))
-        return NewLesson(Document(path, text.encode(), script_cells(text), None), pictures)
+        return Document(path, text.encode(), script_cells(text), None, pictures)
 
-    def give(self, stage: Stage, lesson: NewLesson, is_new: bool) -> None:
+    def give(self, stage: Stage, lesson: Document, is_new: bool) -> None:
         """Record this version of a lesson, and write its pictures. With `is_new`, write it too."""
         self._write(lesson.pictures)
         if is_new:
-            self._write({str(lesson.document.path): lesson.document.data})
-        version = digests(lesson.document.cells)
+            self._write({str(lesson.path): lesson.data})
+        version = digests(lesson.cells)
         others = [other for other in self.versions.get(stage.name, []) if other != version]
         self.versions[stage.name] = [*others, version]
 
@@ -114,7 +109,7 @@ class LessonSource:
         for name in load_summary(self.pack, stage).companion_files:
             path = self.folder / name
             is_outdated = name in before and before[name] != after.get(name)
-            if path.exists() and not (is_outdated and file_digest(path) == before[name]):
+            if path.exists() and not (is_outdated and digest(path, 64) == before[name]):
                 continue
             if (self._built / name).is_file():
                 if not path.exists():
@@ -128,14 +123,14 @@ class LessonSource:
         """Bring the folder's pack and its record up to date. The student's backups stay."""
         paths = (p for p in self.pack.folder.rglob("*") if p.is_file() and p.suffix != ".pyc")
         names = [path.relative_to(self.pack.folder.parent) for path in paths]
-        names = [name for name in names if BACKUPS not in name.parents]
+        names = [name for name in names if name != _RECORD and BACKUPS not in name.parents]
         files: dict[str, Content] = {str(name): (self._built / name).read_bytes() for name in names}
         if (whole := self.with_earlier_stages()) is not self.pack:
             files[str(Path(PACK_FOLDER, PACK_FILE))] = settings_json(whole)
         built = self._built.resolve()
         origin = _BUNDLED if built == (bundled_folder() / NOTEBOOKS).resolve() else str(built)
-        record = {str(_RECORD): versioned_json(origin=origin, versions=self.versions)}
-        self._write(record | files | record)  # The record is written first, and is never copied.
+        record = versioned_json(origin=origin, versions=self.versions)
+        self._write({str(_RECORD): record, **files})
         for stage in self.pack.graded_stages:
             for file in (SOLUTIONS_FILE, LARGE_FILES):  # An old one might not fit the new lesson.
                 if (name := Path(PACK_FOLDER, stage.name, file)) not in names:
@@ -169,7 +164,7 @@ class LessonSource:
 
 def _data_digests(pack: Course, stage: Stage) -> dict[str, str]:
     """Return the digest of each data file as the pack gave it, by its path in the folder."""
-    found = {name: file_digest(path) for name, path in starter_files(pack, stage).items()}
+    found = {name: digest(path, 64) for name, path in starter_files(pack, stage).items()}
     return {stage.student_path(n): value for n, value in (found | large_files(pack, stage)).items()}
 
 
@@ -199,7 +194,7 @@ def copy_notebooks(
 def has_newer_lessons(folder: Path, scripts: bool) -> bool:
     source = LessonSource(folder, None)
     return not source.is_the_folder and any(
-        digests(source.lesson(stage, scripts).document.cells) not in source.versions[stage.name]
+        digests(source.lesson(stage, scripts).cells) not in source.versions[stage.name]
         for stage in source.pack.settings.stages
         if stage.notebook and stage.name in source.versions
     )

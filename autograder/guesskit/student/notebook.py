@@ -18,7 +18,7 @@ from guesskit._util.prompts import hide_abandoned_prompt
 from guesskit._util.words import join_names
 from guesskit.course.lessons.predictions import load_prediction
 from guesskit.course.lessons.starters import load_solution
-from guesskit.course.lessons.step_checks import step_counts
+from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
 from guesskit.course.model import Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
 from guesskit.feedback.missing import add_kernel_advice, find_misspelling
@@ -46,7 +46,8 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
     if not exercises:
         _check_notebook(pack, namespace)
     for name in map(_name_of, exercises):
-        if step is not None or _is_a_helper(pack, name):
+        is_exercise = any(name in stage.exercise_names for stage in pack.graded_stages)
+        if step is not None or (not is_exercise and stage_with_steps(pack, name)):
             _check_steps(pack, name, step, namespace)
             continue
         stage = _stage_with(pack, name, namespace)
@@ -75,7 +76,7 @@ def _check_notebook(pack: Course, namespace: dict[str, Any]) -> None:
 def hint(exercise: NameOrFunction = "") -> None:
     """Show a hint for an exercise. Run it again for the next, stronger one."""
     name, namespace, pack = _name_of(exercise), _callers_namespace(), nearest_pack()
-    if not _is_a_helper(pack, name):
+    if not stage_with_steps(pack, name):
         _stage_with(pack, name, namespace)
     folder = Path(namespace["__file__"]).parent if namespace.get("__file__") else None
     hints, total = next_hints(pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder)
@@ -254,18 +255,11 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
     raise GuesskitError(unknown_name("exercise", name, names))
 
 
-def _is_a_helper(pack: Course, name: str) -> bool:
-    """Tell whether a name is that of a helper function, which has step checks but no points."""
-    stages = pack.graded_stages
-    is_exercise = any(name in stage.exercise_names for stage in stages)
-    return not is_exercise and any(name in step_counts(pack, stage) for stage in stages)
-
-
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
+    """Check a half-built game as far as `step`, or a helper on all its steps."""
     from guesskit.student.debugging import exercises_used, try_steps
 
-    stage = next((s for s in pack.graded_stages if name in step_counts(pack, s)), None)
-    if stage is None:
+    if not (stage := stage_with_steps(pack, name)):
         _stage_with(pack, name, namespace)
         raise GuesskitError(f'`{name}` has no steps. Check it whole: check("{name}")')
     count = step_counts(pack, stage)[name]

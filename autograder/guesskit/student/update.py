@@ -57,7 +57,7 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
     }
     rewritten = []
     for stage, document in documents:
-        newest = lessons[stage.name][document.notebook is None].document.cells
+        newest = lessons[stage.name][document.notebook is None].cells
         base = _closest_version(document.cells, source.versions.get(stage.name, []))
         cells, changed_starters = merge(document.cells, base, newest, stage.exercise_names)
         if cells == document.cells:
@@ -75,7 +75,7 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
         for lesson in lessons.get(stage.name, {}).values():
             source.give(stage, lesson, is_new)
             if is_new:
-                say(f"{lesson.document.path.as_posix()}: new")
+                say(f"{lesson.path.as_posix()}: new")
     source.copy_pack()
     say("The checks and hints are up to date.")
     if rewritten:

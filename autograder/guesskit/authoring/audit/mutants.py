@@ -9,7 +9,6 @@ import ast
 import copy
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from guesskit._util import parsing
 from guesskit.course.model import Course, Stage
@@ -43,15 +42,11 @@ _WRAPPERS = {"abs", "set", "sorted", "list", "str", "int"}
 _CLEANERS = {"lower", "upper", "strip", "replace"}
 
 
-@dataclass(frozen=True)
-class Mutant:
-    exercise: str
-    name: str  # It has the form "function: the line before -> the line after".
-    source: str
+def mutants_of(course: Course, stage: Stage) -> Iterator[tuple[str, str, str]]:
+    """Yield each mutant's name, exercise and source. A helper belongs to the next exercise.
 
-
-def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
-    """Yield a stage's mutants. Those of a helper belong to the next exercise in the file."""
+    A name has the form "function: the line before -> the line after".
+    """
     if stage.of_kind("cell"):
         return
     tree = parsing.parse(whole_reference(course, stage))
@@ -68,7 +63,7 @@ def mutants_of(course: Course, stage: Stage) -> Iterator[Mutant]:
                 name = f"{changed.name}: {_difference(before, after)}"
                 seen[name] += 1
                 body = [after if node is changed else ast.unparse(node) for node in tree.body]
-                yield Mutant(function.name, name + " again" * (seen[name] - 1), "\n".join(body))
+                yield name + " again" * (seen[name] - 1), function.name, "\n".join(body)
         waiting = []
 
 

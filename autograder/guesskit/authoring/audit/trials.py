@@ -87,8 +87,8 @@ def _trials(course: Course, stage: Stage) -> Iterator[Trial]:
     for mistake in load_mistakes(course, stage):
         yield Trial("mistake", mistake.name, mistake.exercise, mistake.source)
     reasons = _equivalent_mutants(course, stage)
-    for one in mutants_of(course, stage):
-        yield Trial("mutant", one.name, one.exercise, one.source, reasons.get(one.name, ""))
+    for title, name, text in mutants_of(course, stage):
+        yield Trial("mutant", title, name, text, reasons.get(title, ""))
 
 
 def _equivalent_mutants(course: Course, stage: Stage) -> dict[str, str]:

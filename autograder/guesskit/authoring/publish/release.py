@@ -7,11 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.build import (
-    BuiltFiles,
-    lesson_page,
-    released_files,
-)
+from guesskit.authoring.build import BuiltFiles, lesson_page, released_files
 from guesskit.authoring.publish.archives import write_zip
 from guesskit.authoring.publish.wheel import build_wheel, imported_up_to, students_package
 from guesskit.course.data_files import as_bytes

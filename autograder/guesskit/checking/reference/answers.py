@@ -18,7 +18,7 @@ from guesskit.checking.backends.child_process import (
 )
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.reference.lender import Lender
-from guesskit.checking.reference.recording import Recorder, Recording
+from guesskit.checking.reference.recording import Playback, Recorder, Recording
 from guesskit.course.data_files import given_files, hidden_files, reference_modules
 from guesskit.course.given import given_source, module_name
 from guesskit.course.lessons.cells import notebook_cells
@@ -250,7 +250,7 @@ class RecordedReference(ReferenceAnswers):
         self.mistakes = [Mistake(**entry) for entry in data["mistakes"]]
 
     def connect(self, exercise: Exercise, test: Callable[[], str]) -> Connection:
-        return Recorder(self._tape, test, self._unrecorded("the reference"))
+        return Playback(self._tape, test, self._unrecorded("the reference"))
 
     def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
         if found := self._tape.answers_to(mistake.name if mistake else function, cases.packed):

@@ -1,17 +1,16 @@
-"""The reference's replies as a pack keeps them: recorded when it is built, and played back."""
+"""Record the reference solution's replies when a pack is built, and play them back in check()."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from guesskit._util.errors import GuesskitError
+from guesskit._util.digests import digest
 from guesskit.checking.api.values import value_key
 from guesskit.checking.backends.connection import Connection
 from guesskit.course.model import Course, Stage, StageFacts
-from guesskit.course.pack import RECORDED_FILE, read_stage_file
+from guesskit.course.pack import PACK_FORMAT, RECORDED_FILE, read_stage_file
 from guesskit.runtime import encoding
 from guesskit.runtime.encoding import unpack_cases
 from guesskit.runtime.protocol import (
@@ -29,10 +28,10 @@ from guesskit.runtime.protocol import (
     reply_type,
 )
 
-# They tell of the reference's own lines and variables, or of this one run.
+# A recording omits these fields, which reveal the reference's code or differ from run to run.
 _LEFT_OUT = {"stack", "known", "overwritten", "variables", "values"}
 _LEFT_OUT |= {"files", "overran", "refused", "took", "trace"}
-_FIRST_LETTER = 0xC0  # an index is stored as one character, from here up
+_FIRST_LETTER = 0xC0  # Each index is stored as one character, counting from this one.
 
 
 class Recording:
@@ -51,60 +50,80 @@ class Recording:
             "distinct": [outcome.value for outcome in reply.outcomes],
             "index": "".join(chr(_FIRST_LETTER + place) for place in reply.index),
         }
-        return bool(self.answers.setdefault(f"{who} {_name_of(cases)}", found) == found)
+        return bool(self.answers.setdefault(f"{who} {_cases_digest(cases)}", found) == found)
 
     def answers_to(self, who: str, cases: bytes) -> BatchReply | None:
-        if (found := self.answers.get(f"{who} {_name_of(cases)}")) is None:
+        if (found := self.answers.get(f"{who} {_cases_digest(cases)}")) is None:
             return None
         index = [ord(letter) - _FIRST_LETTER for letter in found["index"]]
         return BatchReply(list(map(Outcome, found["distinct"])), index)
 
     def as_json(self, mistakes: Iterable[object], **others: object) -> str:
-        """Return the tape as JSON, with one entry per line so that course changes diff well."""
-        parts = ['"mistakes": [\n' + ",\n".join(map(_json, mistakes)) + "\n]"]
+        """Return the text of recorded.json, with one entry per line so that changes diff well."""
+        parts = [f'"format": {PACK_FORMAT}']
+        parts += ['"mistakes": [\n' + ",\n".join(map(_json, mistakes)) + "\n]"]
         parts += [f'"{name}": {_json(value)}' for name, value in others.items() if value]
-        tables = {"replies": self.replies} if self.replies else {}
-        for name, kept in {**tables, "answers": self.answers}.items():
+        for name, kept in {"replies": self.replies, "answers": self.answers}.items():
             entries = (f"{_json(key)}: {_json(value)}" for key, value in sorted(kept.items()))
             parts.append(f'"{name}": {{\n' + ",\n".join(entries) + "\n}")
         return "{" + ",\n".join(parts) + "}\n"
 
 
-class Recorder(Connection):
-    """Records the reference's replies, or plays them back if there is no connection to it."""
+class _KeyedConnection(Connection):
+    """Gives each request the key under which a recording keeps the reply to it."""
 
-    def __init__(
-        self, tape: Recording, test: Callable[[], str], line: Connection | GuesskitError
-    ) -> None:
-        """Record from the connection `line`, or play back `tape` if `line` is an error.
-
-        A pack passes the error that reports a reply missing from the tape.
-        """
-        self._tape, self._test, self._line = tape, test, line
+    def __init__(self, recording: Recording, test: Callable[[], str]) -> None:
+        self._recording, self._test = recording, test  # `test()` names the test that is running.
         self._times: Counter[str] = Counter()
 
-    def request(self, request: Any, answer: Answerer | None = None) -> Any:
-        asked = f"{self._test()} {_digest(request)}"
+    def _next_key(self, request: Request[Any]) -> str:
+        asked = f"{self._test()} {_request_digest(request)}"
         self._times[asked] += 1
-        key, tape = f"{asked} {self._times[asked]}", self._tape
-        is_plain = isinstance(request, CallBatch) and not (request.keywords or request.printed)
-        if isinstance(self._line, GuesskitError):
-            if key in tape.replies:
-                kind: Any = reply_type(request)
-                return reader_for(kind)(tape.replies[key])
-            found = tape.answers_to(request.name, request.cases) if is_plain else None
-            return found or self._from_old_pack(request, self._line)
-        reply = self._line.request(request, answer)
-        is_plain = is_plain and not reply.holds and reply.files is None
+        return f"{asked} {self._times[asked]}"
+
+
+class Recorder(_KeyedConnection):
+    """Passes each request on to the running reference solution, and records its reply."""
+
+    def __init__(self, recording: Recording, test: Callable[[], str], live: Connection) -> None:
+        super().__init__(recording, test)
+        self._live = live
+
+    def request(self, request: Any, answer: Answerer | None = None) -> Any:
+        key, reply = self._next_key(request), self._live.request(request, answer)
+        is_plain = _is_plain_batch(request) and not reply.holds and reply.files is None
         is_plain = is_plain and not any(outcome.problem for outcome in reply.outcomes)
-        if not (is_plain and tape.keep_answers(request.name, request.cases, reply)):
-            tape.replies.setdefault(key, json.loads(json.dumps(reply, default=_fields_to_keep)))
+        if not (is_plain and self._recording.keep_answers(request.name, request.cases, reply)):
+            stored = json.loads(json.dumps(reply, default=_fields_to_keep))
+            self._recording.replies.setdefault(key, stored)
         return reply
 
-    def _from_old_pack(self, request: Request[Any], unrecorded: GuesskitError) -> Reply:
-        """Look up a reply in the form in which a pack of guesskit 0.1 recorded it.
+    def place(self, file: str, line: int, function: str) -> tuple[str, str]:
+        return self._live.place(file, line, function)
 
-        Those packs recorded some batches call by call, and some calls as batches.
+    def close(self) -> None:
+        self._live.close()
+
+
+class Playback(_KeyedConnection):
+    """Replies to each request from a recording. It raises `error` if no reply was recorded."""
+
+    def __init__(self, recording: Recording, test: Callable[[], str], error: Exception) -> None:
+        super().__init__(recording, test)
+        self._unrecorded = error
+
+    def request(self, request: Any, answer: Answerer | None = None) -> Any:
+        if (stored := self._recording.replies.get(self._next_key(request))) is not None:
+            kind: Any = reply_type(request)
+            return reader_for(kind)(stored)
+        is_plain = _is_plain_batch(request)
+        found = self._recording.answers_to(request.name, request.cases) if is_plain else None
+        return found or self._in_another_form(request)
+
+    def _in_another_form(self, request: Request[Any]) -> Reply:
+        """Look up a batch call by call, or a single call as a batch of one.
+
+        Packs of guesskit 0.1 need this. Their keys are digests, which `old_packs` cannot convert.
         """
         if isinstance(request, CallBatch):
             outcomes, keywords = [], iter(request.keywords or ())
@@ -116,20 +135,20 @@ class Recorder(Connection):
                 outcomes.append(self.request(Action("call", arguments, named, files=request.files)))
             return BatchReply(outcomes, list(range(len(outcomes))), holds=True)
         if isinstance(request, Action) and request.action == "look_up":
-            return ActionReply([])  # They recorded no look-up of a function.
+            return ActionReply([])  # Looking up a function needs no recorded reply.
         if isinstance(request, Action) and request.action == "call":
             (_, name), *case = encoding.decode(request.arguments, lambda *reference: reference)
-            if found := self._tape.answers_to(name, encoding.marshalled([tuple(case)]) or b""):
+            cases = encoding.marshalled([tuple(case)]) or b""
+            if found := self._recording.answers_to(name, cases):
                 return ActionReply(found.outcomes[0].value)
-        raise unrecorded
+        raise self._unrecorded
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        is_pack = isinstance(self._line, GuesskitError)
-        return ("", "") if is_pack else self._line.place(file, line, function)  # type: ignore[union-attr]
+        return "", ""  # A pack has none of the reference's source.
 
-    def close(self) -> None:
-        if not isinstance(self._line, GuesskitError):
-            self._line.close()
+
+def _is_plain_batch(request: Request[Any]) -> bool:
+    return isinstance(request, CallBatch) and not (request.keywords or request.printed)
 
 
 def recorded_facts(pack: Course, stage: Stage) -> StageFacts:
@@ -137,25 +156,23 @@ def recorded_facts(pack: Course, stage: Stage) -> StageFacts:
 
 
 @lru_cache(maxsize=256)
-def _name_of(cases: bytes) -> str:
-    """Return a hash of the cases that is the same on every machine and version of Python."""
+def _cases_digest(cases: bytes) -> str:
+    """Return a digest of the cases that is the same on every machine and version of Python."""
     items = list(unpack_cases(cases)) if cases else []
     text = repr(items)
-    return hashlib.sha256((value_key(items) if "{" in text else text).encode()).hexdigest()[:16]
+    return digest(value_key(items) if "{" in text else text, 16)
 
 
-def _digest(request: Request[Any]) -> str:
-    """Return a hash of what a request asks. Stored packs hold it, so it must never change."""
+def _request_digest(request: Request[Any]) -> str:
+    """Return a digest of what a request asks. Stored packs hold it, so it must never change."""
     parts: list[Any]
     if isinstance(request, Action):
-        arguments, named = (
-            encoding.decode(values, lambda *what: repr(what))
-            for values in (request.arguments, list(request.named.values()))
-        )
+        values = [request.arguments, list(request.named.values())]
+        arguments, named = encoding.decode(values, lambda *what: repr(what))
         named = dict(zip(request.named, named, strict=True))
         parts = ["use", request.action, None, None, arguments, named]
     elif isinstance(request, CallBatch):
-        parts = ["call", None, request.name, None, _name_of(request.cases), request.keywords]
+        parts = ["call", None, request.name, None, _cases_digest(request.cases), request.keywords]
     elif isinstance(request, PlayProgram):
         parts = ["program", None, None, request.argv, list(map(vars, request.plans))]
     else:
@@ -163,10 +180,11 @@ def _digest(request: Request[Any]) -> str:
         parts = ["play", None, request.name, None, list(map(vars, request.plans))]
     files = (request.files or {}).items()
     parts.append(sorted((name, data.replace(b"\r\n", b"\n")) for name, data in files))
-    return hashlib.sha256(value_key(parts).encode(errors="replace")).hexdigest()[:16]
+    return digest(value_key(parts).encode(errors="replace"), 16)
 
 
 def _fields_to_keep(record: object) -> dict[str, Any]:
+    """Return a reply's fields for storing, without those that have their default value."""
     fields = ((name, value) for name, value in vars(record).items() if name not in _LEFT_OUT)
     return {name: value for name, value in fields if value != getattr(type(record), name, ...)}
 

@@ -52,9 +52,8 @@ def _header(node: Definition, lines: list[str], start: int, docstring: bool) -> 
     if first.lineno == node.lineno:  # The body is on the line of the signature.
         signature = lines[node.lineno - 1].encode()[: first.col_offset].decode()
         return "\n".join([*lines[start - 1 : node.lineno - 1], signature]).rstrip()
-    end = (
-        first.end_lineno if docstring and ast.get_docstring(node) else source.first_line(first) - 1
-    )
+    keeps_first = docstring and ast.get_docstring(node)
+    end = first.end_lineno if keeps_first else source.first_line(first) - 1
     return "\n".join(x for x in lines[start - 1 : end] if not x.lstrip().startswith("#")).rstrip()
 
 

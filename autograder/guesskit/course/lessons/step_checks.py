@@ -25,6 +25,11 @@ def step_counts(course: Course, stage: Stage) -> dict[str, int]:
     raise error_at(path, None, 'expected a line such as STEPS = {"my_game": [first, second]}.')
 
 
+def stage_with_steps(course: Course, name: str) -> Stage | None:
+    """Return the stage whose steps.py has steps for the function `name`, if there is one."""
+    return next((s for s in course.graded_stages if name in step_counts(course, s)), None)
+
+
 def public_steps(course: Course, stage: Stage, public_checks: str) -> str:
     """Return the text of steps.py for the pack. Refuse it if it uses a check that is hidden."""
     path = course.stage_file(stage, STEPS_FILE)

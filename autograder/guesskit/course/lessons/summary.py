@@ -1,13 +1,13 @@
-"""Tell grading what a lesson gave to students, so that it can tell their own work from that.
+"""Describe what a lesson gave to students, so that grading can tell it from their own work.
 
-A course's source gives the answers by rendering its lesson. A pack stores them in lesson.json.
+For a course's source the lesson is rendered. A pack keeps the same facts in lesson.json.
 """
 
 import ast
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
@@ -21,39 +21,37 @@ from guesskit.course.reference import reference_tree
 from guesskit.course.source import DEFINITIONS, FUNCTIONS, is_stub
 
 _CODE_CELL = re.compile(r"^```python.*?\n(.*?)^```", re.MULTILINE | re.DOTALL)
-_LAYOUTS: dict[object, list[LessonCell]] = {}  # Rendering is slow, and each hand-in needs them all.
+_LAYOUTS: dict[object, list[LessonCell]] = {}  # This caches `layout_of`, as rendering is slow.
 
 
 @dataclass(frozen=True)
 class LessonSummary:
-    """Holds a pack's lesson.json. `summary_json` shows where each field comes from."""
+    """Holds what a pack's lesson.json records about a lesson."""
 
     starters: dict[str, str]
-    cells: list[str]
-    statements: list[str]
-    written: list[str]
-    layout: list[Any]
+    cells: list[str]  # These are the digests of its cells, in order.
+    statements: list[str]  # These are the digests of the statements in those cells.
+    written: list[str]  # This is the result of `starter_definitions`.
+    layout: list[Any]  # This is the result of `layout_of`, with each cell as a list.
     companion_files: list[str]  # These are the paths of the other files that students get.
 
 
 def summary_json(course: Course, stage: Stage, cells: list[LessonCell], files: list[str]) -> str:
     """Return the text of lesson.json, for a lesson with these cells and companion files."""
+    layout = [[cell.is_code, without_pictures(cell.text), cell.tags] for cell in cells]
     return versioned_json(
         starters={name: starter_code(course, stage, name) for name in stage.exercise_names},
         cells=[cell_digest(cell.text) for cell in cells],
         statements=_statement_digests(cell.text for cell in cells if cell.is_code),
         written=starter_definitions(course, stage),
-        layout=[
-            [c.is_code, without_pictures(c.text), c.tags] for c in cells if needs_layout(stage)
-        ],
-        beside=files,
+        layout=layout if needs_layout(stage) else [],
+        companion_files=files,
     )
 
 
 def load_summary(pack: Course, stage: Stage) -> LessonSummary:
     data = read_stage_file(pack, stage, SUMMARY_FILE, starters=dict, cells=list)
-    keys = ("starters", "cells", "statements", "written", "layout", "beside")
-    return LessonSummary(*(data[key] for key in keys))
+    return LessonSummary(*(data[field.name] for field in fields(LessonSummary)))
 
 
 def starter_definitions(course: Course, stage: Stage) -> list[str]:
@@ -109,7 +107,7 @@ def code_cells(course: Course, stage: Stage) -> list[str]:
 
 def lesson_digests(course: Course, stage: Stage) -> frozenset[str]:
     """Return the digests of the lesson's cells, and of each statement in them."""
-    if not stage.notebook:  # Its lesson is only read, so a line like one of its own was typed.
+    if not stage.notebook:  # The lesson is then a page to read, so all code is the student's own.
         return frozenset()
     with suppress(GuesskitError):  # Without digests, the lesson's cells run like any other code.
         if course.is_pack:
