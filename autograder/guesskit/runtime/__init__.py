@@ -1,1 +1,1 @@
-"""These modules run in the same process as student code. They load it, call it and watch it."""
+"""This package runs in the same process as student code. `protocol.py` lists its messages."""

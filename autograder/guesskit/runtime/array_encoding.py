@@ -12,7 +12,7 @@ _MOST_BYTES = 20_000_000
 
 
 class TooLarge(Exception):
-    """The value is too large to be sent as a copy."""
+    """A value is too large to be sent to another process as a copy."""
 
 
 def is_table(value: object) -> bool:
@@ -36,6 +36,7 @@ def generator_state(value: Any) -> Any:
 
 
 def overwrite(original: Any, now: Any) -> None:
+    """Give an array, a frame or a random generator the contents of its changed copy."""
     if hasattr(original, "iloc"):
         type(original).__init__(original, now)
     elif hasattr(original, "shape"):

@@ -25,7 +25,10 @@ _MOST_CHANGES = 20
 
 
 class CannotCall(BaseException):
-    """The function is absent, blank or has the wrong parameters. `except Exception` misses this."""
+    """A function is absent, blank or has the wrong parameters.
+
+    This is not an `Exception`, so that no `except` clause of a check can hide it.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

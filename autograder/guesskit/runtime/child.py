@@ -31,7 +31,7 @@ from guesskit.sandbox.workarounds import refused_calls
 _DEEPEST_RECURSION = 3200
 _GRACE_SECONDS = 1.0
 _WALL_FACTOR = 5  # Windows's timer runs by the clock, and a busy machine must fail nobody.
-_WARM_UP_ROUNDS = 20  # These are enough for Python to specialise the bytecode.
+_WARM_UP_ROUNDS = 20  # This many rounds are enough for Python to specialise the bytecode.
 _WARM_UP_CODE = """
 import random
 def game():
@@ -43,7 +43,7 @@ def function(items):
 
 
 def serve_once() -> None:
-    """Be the child, on a system without `fork`."""
+    """Serve the checking process as its only child, on a system without `fork`."""
     zygote.serve_once(serve)
 
 
@@ -53,7 +53,7 @@ def serve_forks(*libraries: str) -> None:
 
 
 class _Pipe:
-    """The child's end of its connection to the checking process."""
+    """A pipe is the child's end of its connection to the checking process."""
 
     def __init__(self, incoming: int, outgoing: int) -> None:
         self.incoming, self.outgoing = incoming, outgoing

@@ -36,7 +36,7 @@ _VIEWS = ("dict_keys", "dict_values", "dict_items", "odict_keys", "odict_values"
 
 @dataclass(frozen=True, eq=False)
 class Opaque:
-    """A placeholder for a value that could not be sent between processes. It equals nothing."""
+    """This stands for a value that could not be sent between processes, and equals nothing."""
 
     description: str
 
@@ -45,7 +45,7 @@ class Opaque:
 
 
 def describe(value: object) -> str:
-    """Say in words what a value is, for one that cannot be shown."""
+    """Say in words what kind of thing a value is, for a message that cannot show the value."""
     if value is ...:
         return "the three dots, ..."
     if callable(value) and type(name := getattr(value, "__name__", None)) is str:
@@ -72,7 +72,7 @@ def encode(
 
 
 class _Encoder:
-    """Encodes one value, and raises `TooLarge` if it has too many items or too many levels."""
+    """An encoder walks one value, and raises `TooLarge` at too many items or too many levels."""
 
     def __init__(self, stays: Callable[[object], bool], refer: Callable[[object], Any]) -> None:
         self._stays, self._refer = stays, refer

@@ -133,7 +133,7 @@ def _capture(magic: re.Match[str], names: Namespace, printed: str, errors: str) 
 
 
 class _Captured(SimpleNamespace):
-    """Stands in for the object that `%%capture` makes."""
+    """This stands in for the object that IPython's `%%capture` makes."""
 
     def show(self) -> None:
         sys.stdout.write(self.stdout)

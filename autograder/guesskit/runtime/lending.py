@@ -44,7 +44,7 @@ _OTHER_METHODS += " iter reversed bool hash int float round str repr format seta
 
 
 class Lending:
-    """One process's part in lending. It borrows if it has `helpers`, and lends otherwise."""
+    """This is one process's part in lending. It borrows if it has `helpers`, and lends if not."""
 
     def __init__(self, runner: "Runner") -> None:
         self.helpers: Sequence[LentHelper] = ()
@@ -182,7 +182,7 @@ def _mutable_parts(value: Any, known: Collection[int] = ()) -> list[Any]:
 
 
 class _Proxy:
-    """Stands for an object in the other process, and forwards the reading of its attributes."""
+    """A proxy stands for an object in the other process, and fetches its attributes from there."""
 
     def __init__(self, peer: "_Peer", number: int, kind: type) -> None:
         vars(self)["_guesskit_proxy"] = peer, number, kind
@@ -198,7 +198,7 @@ class _Proxy:
 
 
 class _ObjectProxy(_Proxy):
-    """Forwards operators as well. Their methods are added at the end of this module."""
+    """This proxy forwards operators too. Their methods are added at the end of the module."""
 
 
 class _FunctionProxy(_Proxy):
@@ -219,7 +219,7 @@ def _ask(proxy: _Proxy, action: str, /, *arguments: Any, **named: Any) -> Any:
 
 
 class _Copies:
-    """Numbers the mutable parts of one call's values, in the same order in both processes."""
+    """This numbers the mutable parts of one call's values, in the same order in both processes."""
 
     def __init__(self, peer: "_Peer") -> None:
         self._peer = peer
@@ -282,7 +282,7 @@ def _join_texts(value: Any) -> str | None:
 
 
 class _Peer:
-    """One end of the calls between student code and one stage's reference."""
+    """A peer is one end of the calls between student code and one stage's reference."""
 
     def __init__(self, runner: "Runner", stage: str, is_lender: bool) -> None:
         self._runner, self._stage, self._is_lender = runner, stage, is_lender
@@ -304,6 +304,7 @@ class _Peer:
         return value
 
     def serve(self, message: HelperMessage, helpers: Collection[str]) -> HelperMessage:
+        """Do what the other process asks for, and return the result, the exception or the stop."""
         copies, watchdog = _Copies(self), self._runner.watchdog
         self.shares_state = message.random_state is not None
         if self._is_lender:
@@ -361,7 +362,9 @@ class _Peer:
             return lambda _, /, *others, **named: helper(*others, **named)
         if action not in ("call", "next"):
             self._is_inexact = True
-            raise AttributeError("this comes from a lent helper, and cannot be looked into")
+            raise AttributeError(
+                "this object comes from a lent helper, so its attributes are hidden"
+            )
         return ACTIONS[action]
 
     def _write(self, copies: _Copies | None, value: object, **fields: Any) -> HelperMessage:

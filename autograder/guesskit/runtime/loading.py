@@ -17,7 +17,7 @@ from guesskit.runtime.scope import Namespace, StudentScope
 from guesskit.runtime.watchdog import clock
 
 _MORE_OUTPUT = 10  # A statement may print far more than a call, such as a table of all codes.
-_MOST_KEPT_OUTPUT = 20_000  # characters
+_MOST_KEPT_OUTPUT = 20_000  # A game's transcript begins with at most this many characters.
 _PATH_MODULES = ("pathlib", "genericpath")
 
 

@@ -17,12 +17,12 @@ from functools import cache
 from types import CodeType, UnionType
 from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
 
-Encoded = Any  # This is a value in the form that `encoding.encode` gives it.
+Encoded = Any  # An encoded value is JSON data, as `encoding.encode` returns it.
 
 
 @dataclass(frozen=True)
 class RunLimits:
-    """The limits on student code. The defaults are for code that runs outside any course."""
+    """These limits apply to student code. The defaults are for code that runs outside a course."""
 
     call_seconds: float = 5
     rule_seconds: float = 60
@@ -33,20 +33,20 @@ class RunLimits:
 
 @dataclass
 class CodeStep:
-    """One top-level statement of the student's program, compiled."""
+    """A step is one top-level statement of the student's program, compiled and ready to run."""
 
     code: CodeType
-    seconds: float = 0  # This is its time limit.
+    seconds: float = 0  # The statement may run for this long.
     binds: Sequence[str] = ()
     cell: str | None = None  # The first statement of a notebook cell carries the cell's text.
     ends_cell: bool = False
-    asks: bool = False  # It may call `input()`.
+    asks: bool = False  # The statement may call `input()`.
     in_game: bool = False
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a check will type into one game, and how that game's random draws will fall."""
+    """A plan says what a check will type into one game, and how the game's random draws fall."""
 
     entries: Sequence[str]
     seed: int = 0
@@ -59,20 +59,20 @@ class Plan:
 
 @dataclass
 class LentHelper:
-    """A function or variable of the reference's that takes the place of the student's."""
+    """A lent helper is a function or variable of the reference that replaces the student's."""
 
     name: str
     stage: str
     is_variable: bool = False
-    value: Encoded = None  # Only a variable has one.
+    value: Encoded = None  # Only a lent variable has a value.
     or_globals: Sequence[str | None] = ()
     is_pure: bool = False  # The same arguments always give the same answer.
-    answers: dict[bytes, bytes] = field(default_factory=dict)  # Both sides are marshalled.
+    answers: dict[bytes, bytes] = field(default_factory=dict)  # Calls and results are marshalled.
 
 
 @dataclass
 class Problem:
-    """Why student code did not finish. `feedback/explain.py` has a sentence for each kind."""
+    """A problem says why student code did not finish. `feedback/explain.py` words each kind."""
 
     kind: str
     # The student's own frames, innermost first, are each a file, a line and a function.
@@ -86,12 +86,12 @@ class Problem:
     # The kinds "error" and "memory" describe an exception.
     type: str = ""
     message: str = ""
-    lacks: str = ""  # It names a file or a package that was not found.
-    guard: bool = False  # The sandbox may have caused it.
-    values: dict[str, str] = field(default_factory=dict)  # They are the failing frame's variables.
+    lacks: str = ""  # This file or package was not found.
+    guard: bool = False  # A guard of the sandbox may have caused the exception.
+    values: dict[str, str] = field(default_factory=dict)  # The failing frame had these values.
     overwritten: list[str] = field(default_factory=list)  # Variables hide these built-ins.
     known: list[str] = field(default_factory=list)  # These names exist, unlike `name`.
-    # A call's exception has these too, so that it can be raised again in the check.
+    # An exception from a call has these fields too, so that the check can raise it again.
     error_class: Any = None
     object: Encoded = None
     text: str = ""
@@ -104,19 +104,19 @@ class Problem:
 
 @dataclass(kw_only=True)
 class Reply:
-    """The fields that every reply has."""
+    """Every reply of a child has these fields."""
 
     took: float = math.inf  # The child says that it used this much processor time.
     overran: bool = False  # A call passed its time limit, though it may not have been stopped.
     refused: bool = False  # The sandbox refused something that student code tried.
     holds: bool = False  # The child keeps objects to which the check has handles.
     files: dict[str, str | None] | None = None  # See `workdir.changed_files`.
-    trace: Any = None  # See `Tracer.record`.
+    trace: Any = None  # A traced request gets the result of `Tracer.record`.
 
 
 @dataclass
 class Definition:
-    """Whether an exercise is "written", "blank", "absent" or "overwritten" by a value."""
+    """A definition's state is "written", "blank", "absent", or "overwritten" by another value."""
 
     state: str
     needs_arguments: bool = False
@@ -124,9 +124,9 @@ class Definition:
 
 @dataclass
 class LoadReply(Reply):
-    """What came of running the program."""
+    """This reply says what came of running the student's program from the top."""
 
-    problems: list[tuple[int, Problem]]  # Each comes with the index of its step.
+    problems: list[tuple[int, Problem]]  # Each problem comes with the index of its step.
     missed: list[str]  # Each step may have looked for a file or a package, and gone on without it.
     definitions: dict[str, Definition]
     settled: int  # This many steps ran before the first random draw or `input()`.
@@ -135,7 +135,7 @@ class LoadReply(Reply):
 
 @dataclass
 class Outcome:
-    """What one call returned and printed. A check decodes `value` before it uses it."""
+    """An outcome is what one call returned and printed. In a reply, `value` is still encoded."""
 
     value: Encoded = None
     printed: str = ""
@@ -144,13 +144,13 @@ class Outcome:
 
 @dataclass
 class ActionReply(Reply, Outcome):
-    changed: dict[str, Encoded] = field(default_factory=dict)  # It has arguments by position.
+    changed: dict[str, Encoded] = field(default_factory=dict)  # The keys are positions.
     is_argument: int | None = None  # The call returned its own argument at this position.
 
 
 @dataclass
 class BatchReply(Reply):
-    """Each distinct outcome of a batch, and for each case the index of its outcome."""
+    """This reply lists each distinct outcome of a batch once, and which of them each case got."""
 
     outcomes: list[Outcome]
     index: list[int]
@@ -161,7 +161,7 @@ class BatchReply(Reply):
 
 @dataclass
 class GameRecord:
-    """One game as it was played. `Dialogue` explains the fields, and is what a check sees."""
+    """This records one game as it was played. A check sees it as a `Dialogue`."""
 
     printed: list[str] = field(default_factory=list)
     prompts: list[str] = field(default_factory=list)
@@ -184,27 +184,29 @@ class CellReply(Reply):
     problem: Problem | None = None
     result: str | None = None  # This is the `repr` of a test cell's value.
     errors: str = ""  # The cell wrote this to stderr.
-    watched: Any = None  # This field and the next come from `CheatDetector.end`.
+    watched: Any = None  # The cheat detector fills in this field and the next.
     has_probed: bool = False
 
 
 @dataclass
 class RehearsalReply(Reply):
-    answers: dict[str, dict[str, str]]  # Each helper has `LentHelper.answers`, as Latin-1 text.
+    answers: dict[str, dict[str, str]]  # Each helper's calls and results are Latin-1 text.
 
 
 @dataclass
 class HelperMessage(Reply):
-    """A call or its result, passed between student code and a lent helper in either direction."""
+    """This carries a call or its result between student code and a lent helper, either way."""
 
     stage: str
-    action: str = ""  # A result has none.
+    action: str = ""  # The action is empty in a result.
     value: Encoded = None
     parts: list[Encoded] = field(default_factory=list)  # `value` refers to these mutable parts.
     changed: list[tuple[int, Encoded]] = field(default_factory=list)  # Earlier parts have changed.
     printed: str = ""
-    random_state: list[Any] | None = None  # Only an impure helper shares this, and `files`.
-    raises: list[tuple[str, str]] | None = None  # It has each base's module and name.
+    random_state: list[Any] | None = None  # Only an impure helper sends it, along with `files`.
+    raises: list[tuple[str, str]] | None = (
+        None  # The exception has these classes, by module and name.
+    )
     stopped: str = ""  # The code was stopped with this kind of problem.
     inexact: bool = False  # Something may have behaved otherwise than in one process.
 
@@ -216,7 +218,7 @@ R = TypeVar("R", bound=Reply)
 
 @dataclass(kw_only=True)
 class Request(Generic[R]):
-    """The fields that every request has. `Link.send` and the connection fill them in."""
+    """Every request has these fields. `Link.send` and the connection fill them in."""
 
     limits: RunLimits = field(default=RunLimits())
     names: Sequence[str] = ()  # The exercise may use these globals, so they are restored.
@@ -224,10 +226,10 @@ class Request(Generic[R]):
     reset: bool = False  # A new rule begins, so the last one's changes are undone first.
     can_type: bool = False  # The check answers `input()`.
     trace: bool = False
-    files: dict[str, bytes] | None = None  # They replace the folder's data files.
+    files: dict[str, bytes] | None = None  # These files replace the folder's data files.
     hidden_files: dict[str, bytes] = field(default_factory=dict)
-    reread: Sequence[str] = ()  # These files are new since the program was loaded...
-    rerun: Sequence[CodeStep] = ()  # ...so the statements that read them are run again.
+    reread: Sequence[str] = ()  # These files have been added since the program was loaded.
+    rerun: Sequence[CodeStep] = ()  # These statements read the added files, so they run again.
 
 
 @dataclass
@@ -235,7 +237,7 @@ class Load(Request[LoadReply]):
     """Set up the sandbox and run the program from the top. This is a child's first request."""
 
     steps: list[CodeStep]
-    exercises: dict[str, str]  # It gives the kind of each exercise that is a global name.
+    exercises: dict[str, str]  # Each exercise that is a global name is listed with its kind.
     given_name: str
     given_code: CodeType
     total_seconds: float  # All the steps together have this long.
@@ -243,16 +245,16 @@ class Load(Request[LoadReply]):
     given_files: dict[str, bytes] = field(default_factory=dict)
     own_files: dict[str, bytes] = field(default_factory=dict)
     linked_files: dict[str, str] = field(default_factory=dict)
-    libraries: Sequence[str] = ()  # They are imported before student code runs.
+    libraries: Sequence[str] = ()  # These modules are imported before student code runs.
     lent: Sequence[LentHelper] = ()
     is_script: bool = False
-    measure: bool = False  # The reply must say how many steps are settled.
+    measure: bool = False  # The reply must say how many steps precede the first draw or `input()`.
     forks: bool = False  # The child will be asked for copies of itself.
 
 
 @dataclass
 class Action(Request[ActionReply]):
-    """Do one thing: look up a name, make a call, get an attribute or apply an operator."""
+    """Do one thing in student code: look up a name, call, get an attribute or use an operator."""
 
     action: str
     arguments: list[Encoded]
@@ -262,12 +264,12 @@ class Action(Request[ActionReply]):
 
 @dataclass
 class CallBatch(Request[BatchReply]):
-    """Call a function once for each case."""
+    """Call one of the student's functions once for each case."""
 
     name: str
-    cases: bytes  # See `encoding.unpack_cases`.
+    cases: bytes  # `encoding.unpack_cases` reads the cases.
     count: int  # The first case has this many positional arguments.
-    # If this is set, the arguments are encoded, and each case ends in the values of its keywords.
+    # With `keywords`, the arguments are encoded, and each case ends in its keywords' values.
     keywords: list[list[str]] | None = None
     seed: int = 0
     one_seed: bool = False  # The batch is seeded once, instead of each call.
@@ -302,7 +304,7 @@ class RunCell(Request[CellReply]):
     text: str = ""
     is_test: bool = False
     hides_text: bool = False  # Student code must not find the cell's text in `In` while it runs.
-    watch: Any = None  # See `CheatDetector.begin`.
+    watch: Any = None  # The cheat detector watches the cell with these settings.
 
 
 @dataclass
@@ -318,7 +320,7 @@ class Rehearse(Request[RehearsalReply]):
     """Make the checks' requests of the reference, and note what its helpers answer."""
 
     helpers: Sequence[str]
-    requests: list[bytes]  # Each was made by `pack`.
+    requests: list[bytes]  # Each request is packed as `pack` does it.
 
 
 # What a child may send before its reply
@@ -326,14 +328,14 @@ class Rehearse(Request[RehearsalReply]):
 
 @dataclass
 class Started:
-    """The sandbox is set up, or `error` says why not. Every later message is untrusted."""
+    """This says that the sandbox is set up, or why not. Every later message is untrusted."""
 
     error: str = ""
 
 
 @dataclass
 class StepStarted:
-    """This step of a `Load` is about to run, so it is to blame if the process dies."""
+    """This says which step of a `Load` runs next, so that it can be blamed if the child dies."""
 
     index: int
 
@@ -360,11 +362,11 @@ class CallbackAnswer:
     value: Encoded = None
     raises: str = ""  # This is the nearest built-in class of the function's exception.
     message: str = ""
-    error_number: int = 0  # It comes back in `Problem.from_callback`.
+    error_number: int = 0  # If the exception is not caught, `Problem.from_callback` has this.
 
 
 Question = InputQuestion | CallbackQuestion | HelperMessage
-Answerer = Callable[[Any], Any]  # It takes a `Question`, and returns the answer.
+Answerer = Callable[[Any], Any]  # An answerer takes a `Question`, and returns the answer.
 
 _RECORDS: dict[str, Any] = {name: kind for name, kind in globals().items() if is_dataclass(kind)}
 _RECORD_TYPES = frozenset(_RECORDS.values())
@@ -372,7 +374,7 @@ _to_json = json.JSONEncoder(separators=(",", ":"), default=vars, check_circular=
 
 
 class Garbled(ValueError):
-    """The child sent something that is not the message that was expected."""
+    """A child sent bytes that are not a well-formed message of the expected kind."""
 
 
 def pack(message: Any, as_key: bool = False) -> bytes:

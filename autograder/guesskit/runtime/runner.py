@@ -29,7 +29,7 @@ _HANDLERS: dict[type, Callable[["Runner", Any], Any]] = {
 
 
 class Runner:
-    """Holds the student's namespace, and all that lasts from one request to the next."""
+    """A runner holds the student's namespace, and all else that lasts between requests."""
 
     def __init__(self, namespace: Namespace, own_folder: str = "") -> None:
         self.scope = StudentScope(namespace, own_folder)
@@ -43,13 +43,13 @@ class Runner:
         self.working_folder = own_folder
         self.given_files: Mapping[str, bytes] = {}
         self.restore_folder: Callable[[], None] = lambda: None
-        self.starters: Sequence[str] = ()  # These count as unwritten while they are blank.
+        self.starters: Sequence[str] = ()  # These definitions count as unwritten while blank.
         # A function is kept here so that it can be graded after `all_codes = all_codes()`.
         self.remembered: dict[str, object] = {}
         self.load_output = ""  # The program printed this as it was loaded.
         self.before_first_game: Namespace | None = None
-        self.random_state: list[Any] | None = None  # The last cell left this.
-        self.snapshots: list[GlobalsSnapshot] = []  # They are restored when the rule ends.
+        self.random_state: list[Any] | None = None  # The next cell's draws go on from here.
+        self.snapshots: list[GlobalsSnapshot] = []  # Each is restored when the rule ends.
         self._replaced: dict[str, Any] = {}  # A check has bound these functions' names to others.
 
     def handle(self, request: Request[R]) -> R:
@@ -122,7 +122,7 @@ class Runner:
                 self.is_running = False
 
     def calling(self, limits: RunLimits, can_type: bool = False) -> AbstractContextManager[None]:
-        """Return `running` for code that is not a game: `input()` stops it, unless `can_type`."""
+        """Prepare to run code that is not a game. `input()` will stop it, unless `can_type`."""
 
         def keyboard(prompt: str) -> str:
             if not can_type:

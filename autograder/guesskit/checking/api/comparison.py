@@ -20,7 +20,7 @@ _SPECIAL: dict[str, Callable[[Any], Any]] = {"__repr__": repr, "__iter__": iter}
 
 @dataclass(frozen=True)
 class Difference:
-    """The part of an answer that differs from the reference's."""
+    """A difference is the part of an answer that does not match the reference's."""
 
     path: str  # It leads from the answer to the part, as `[1].x` does.
     got: Any
@@ -56,7 +56,7 @@ def with_items(value: Any) -> Any:
 
 
 class Comparison:
-    """Compares a student's objects with the reference's, by the attributes of the latter."""
+    """This compares a student's answers with the reference's, and objects by their attributes."""
 
     def __init__(self, link: Link, any_sequence: bool) -> None:
         self._link, self.any_sequence = link, any_sequence
@@ -70,6 +70,7 @@ class Comparison:
         return bool(self._link.remote.handles or self._link.reference.remote.handles)
 
     def difference(self, got: Any, expected: Any) -> Difference | None:
+        """Return the first part in which two answers differ, or None if they agree."""
         if not self.has_handles:
             is_same = same(got, expected, any_sequence=self.any_sequence)
             return None if is_same else Difference("", got, expected)

@@ -34,13 +34,13 @@ from guesskit.runtime.protocol import (
 
 T = TypeVar("T")
 Arguments = tuple[Any, ...]
-Respond = Callable[[str, str], str | None]  # It takes what was printed, and the prompt.
+Respond = Callable[[str, str], str | None]  # It turns output and a prompt into the next entry.
 
 _UNFIT = object()  # This is the view of an answer that `on` or `by` cannot work with.
 
 
 class StudentFunction(GlobalName):
-    """A function of the student's, or of the reference's, as a check sees it."""
+    """This is a function of the student's, or of the reference's, as a check sees it."""
 
     link: Link
 
@@ -121,7 +121,7 @@ class StudentFunction(GlobalName):
         theirs = right._call_each(cases, printed=bool(printed))
         own = self._call_each(cases, watch=unchanged, printed=bool(printed))
         is_equal = own.index == theirs.index and own.outcomes == theirs.outcomes
-        # On the reference `on` and `by` are tried even so, to show a fault in them.
+        # When the reference is verified, `on` and `by` are always run, to show a fault in them.
         if is_equal and not (link.is_verifying or own.holds or theirs.holds):
             if self.name == link.exercise.name:
                 link.batches.append(partial(self._right_batch, cases, own, on or by))
@@ -382,6 +382,7 @@ def _view(value: Any, on: Any, by: Any = None, arguments: Arguments = ()) -> Any
 
 
 def _symptom(outcome: Outcome, view: Any) -> str:
+    """Return a text that is equal for two outcomes that are wrong in the same way."""
     if outcome.problem:
         return f"raises {outcome.problem.type}"
     if outcome.value is None and outcome.printed.strip():

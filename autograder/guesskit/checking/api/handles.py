@@ -35,14 +35,14 @@ _DESCRIBERS = ("reprlib", "pprint", "dataclasses", *(f"_pytest.{name}" for name 
 
 @dataclass
 class HandleState:
-    """What the check's side knows of an object. A handle forwards every attribute of its own."""
+    """This holds what a check knows of an object, because a handle forwards its attributes."""
 
     remote: "RemoteCode"
     process: int  # This many processes had been lost when the object was made.
     number: int
-    kind: str  # It is a "class", an "iterator" or an "object".
+    kind: str  # The kind is "class", "iterator" or "object".
     description: str
-    label: str = ""  # A message writes the object so.
+    label: str = ""  # Messages refer to the object by this text.
     is_made: bool = False  # The check made it from a class, and so knows that it is an object.
     taken: int = 0
     drained: list[Any] | None = None  # An iterator gave these when it was asked for all its items.
@@ -64,7 +64,7 @@ def source_of(value: object) -> str:
 
 
 class Handle(Described):
-    """Forwards attributes, calls and operators to an object in the student's process."""
+    """A handle forwards attributes, calls and operators to an object in the student's process."""
 
     __slots__ = ("_guesskit_state",)
 
@@ -82,9 +82,8 @@ class Handle(Described):
         return state_of(self).remote.use("getattr", f"{source_of(self)}.{name}", self, name)
 
     def __setattr__(self, name: str, value: object) -> None:
-        state_of(self).remote.use(
-            "setattr", f"{source_of(self)}.{name} = {source_of(value)}", self, name, value
-        )
+        text = f"{source_of(self)}.{name} = {source_of(value)}"
+        state_of(self).remote.use("setattr", text, self, name, value)
 
     def __delattr__(self, name: str) -> None:
         state_of(self).remote.use("delattr", f"del {source_of(self)}.{name}", self, name)
@@ -103,9 +102,8 @@ class Handle(Described):
     def __len__(self) -> int:
         if _is_describing():
             raise TypeError
-        return min(
-            int(_ask(self, "len", "len({})")), 100 * encoding.MOST_ITEMS
-        )  # `list` makes room
+        # `list(handle)` reserves this many places, so a huge length could exhaust the memory.
+        return min(int(_ask(self, "len", "len({})")), 100 * encoding.MOST_ITEMS)
 
     def __iter__(self) -> Any:
         if _is_describing():
@@ -152,9 +150,9 @@ class Handle(Described):
 
 
 class IteratorHandle(Handle):
-    """Stands for an iterator in the student's process, and fetches its items one by one.
+    """This handle stands for an iterator, and fetches its items one by one.
 
-    The handle acts as a list only where the reference gives one too.
+    It can also act as a list, but only in an exercise whose reference returns iterators too.
     """
 
     __slots__ = ()
@@ -191,7 +189,7 @@ class IteratorHandle(Handle):
 
 
 def drained(iterator: Any) -> list[Any]:
-    """Return all that an iterator has left, or the first very many items of an endless one."""
+    """Return all that an iterator has left, or the first `MOST_DRAINED` items of an endless one."""
     state = state_of(iterator)
     if state.rest is None:
         state.rest = deque()
@@ -226,11 +224,13 @@ def _is_describing() -> bool:
 
 
 def _ask(handle: Any, action: str, form: str, *others: Any) -> Any:
+    """Perform an action on a handle. `form` writes it as source, with `{}` for each operand."""
     text = form.format(*map(source_of, (handle, *others)))
     return state_of(handle).remote.use(action, text, handle, *others)
 
 
 def _equality(handle: Handle, action: str, other: object) -> Any:
+    """Work out `==` or `!=` for a handle. An object never passes for a plain value."""
     state, form = state_of(handle), "{} == {}" if action == "eq" else "{} != {}"
     if _is_describing():
         return (handle is other) == (action == "eq")
@@ -250,11 +250,12 @@ def _is_data(value: object) -> bool:
 
 
 def _refuse_plain(handle: Handle, text: str, method: str) -> NoReturn:
-    reason = f"It is {state_of(handle).description}, whose own word on a plain value is not taken."
+    reason = f"It is {state_of(handle).description}, where the check needs a plain value."
     state_of(handle).remote.refuse(text, reason, f"To test just that, call its `__{method}__`.")
 
 
 def _operator(action: str, sign: str, method: str) -> Callable[[Handle, Any], Any]:
+    """Return the method for a binary operator. With a plain operand, it may only give a handle."""
     is_reflected = method == f"r{action}"
 
     def operate(handle: Handle, other: Any) -> Any:

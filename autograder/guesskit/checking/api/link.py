@@ -32,11 +32,11 @@ NOTHING = object()
 
 
 class SharedTmpDir(TemporaryFolder):
-    """Keeps a check's `tmp_path` in step with the folder in which student code runs."""
+    """This keeps a check's `tmp_path` in step with the folder in which student code runs."""
 
     def __init__(self) -> None:
         super().__init__({})
-        self.written: dict[str, bytes] = {}  # Student code wrote these.
+        self.written: dict[str, bytes] = {}  # Student code has written these files.
 
     def files(self) -> dict[str, bytes]:
         paths = (path for path in sorted(self.path.rglob("*")) if path.is_file())
@@ -60,17 +60,17 @@ def _stays_inside(name: str) -> bool:
 
 @dataclass
 class TestState:
-    """What lasts for one run of one test."""
+    """This holds what lasts for one run of one test function."""
 
     name: str = ""
     hidden: bool = False
-    last_call: Evidence = field(default_factory=Evidence)  # A failing `assert` shows this.
-    last_value: object = NOTHING  # That call returned this, unless it was a batch or a game.
+    last_call: Evidence = field(default_factory=Evidence)  # A failing `assert` shows this call.
+    last_value: object = NOTHING  # This is the last call's value, if it was a single call.
     earlier_calls: list[str] = field(
         default_factory=list
     )  # These calls have made or used an object.
     calls: int = 0
-    fatal: Failure | None = None  # It loses the rule, whatever the check catches.
+    fatal: Failure | None = None  # This failure loses the rule, whatever the check catches.
     undo: list[Callable[[], object]] = field(default_factory=list)
     tmp_dir: SharedTmpDir | None = None
 
@@ -85,7 +85,7 @@ def rerun_key(evidence: Evidence) -> object:
 
 
 class Link:
-    """What the fixtures of one exercise's checks share while they run on one hand-in."""
+    """A link joins one exercise's checks to one hand-in, and holds what their fixtures share."""
 
     def __init__(
         self,
@@ -107,10 +107,8 @@ class Link:
         self.played: set[str] = set()  # The checks have played these functions as games.
         self.lost_processes = 0
         self.doubts_if_failed: list[str] = []  # These doubts hold the score if any point is lost.
-        self.batches: list[
-            Callable[[], ComparedBatch]
-        ] = []  # They are the exercise's compared calls.
-        self.reruns: dict[object, Callable[[], object]] = {}  # Each repeats a case that was shown.
+        self.batches: list[Callable[[], ComparedBatch]] = []  # `agrees` has compared these calls.
+        self.reruns: dict[object, Callable[[], object]] = {}  # Each reruns a case that was shown.
         self.traces: list[Any] | None = None  # While this is a list, each request is traced.
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._course_limits = limits
@@ -135,7 +133,7 @@ class Link:
         return self._student.test.tmp_dir
 
     def to_student_path(self, value: Any) -> Any:
-        """Convert a path to the one at which student code finds the file. Return others as is.
+        """Convert a path to the one at which student code finds the file, and leave other values.
 
         A file of the course's is first copied to the shared folder.
         """
@@ -153,7 +151,7 @@ class Link:
         return inside.as_posix() if isinstance(value, str) else inside
 
     def begin(self, name: str, hidden: bool) -> None:
-        """Start a test."""
+        """Start a test, with no calls made so far."""
         self.test = TestState(name, hidden)
         if "reference" in vars(self):
             self.reference.begin(name, hidden)
@@ -184,7 +182,10 @@ class Link:
         answer: protocol.Answerer | None = None,
         fatal: bool = True,
     ) -> R:
-        """Send a request and return its reply. If none comes, fail the rule and show `shown`."""
+        """Send a request and return its reply. If none comes, fail the rule and show `shown`.
+
+        With `fatal`, the check cannot catch that failure. `answer` takes the child's questions.
+        """
         if self.test.fatal:
             raise self.test.fatal
         request.limits, request.or_globals = self._limits, self._or_globals

@@ -1,6 +1,6 @@
-"""Do one thing at a time in student code, so that it seems to run in the check's own process.
+"""Perform single actions in student code, so that it seems to run in the check's own process.
 
-The thing is a look-up, a call, an attribute or an operator. What the code prints is printed here,
+An action is a look-up, a call, an attribute or an operator. What the code prints is printed here,
 the arguments that it changes are changed here, and its exception is raised again here.
 """
 
@@ -34,7 +34,7 @@ from guesskit.runtime.protocol import Action, ActionReply, CallbackAnswer, Encod
 if TYPE_CHECKING:
     from guesskit.checking.api.link import Link
 
-_LONGEST_STORY = 10
+_MOST_SHOWN_CALLS = 10
 _CHANGING_ACTIONS = ("call", "setattr", "delattr", "setitem", "delitem")
 _UNSHOWN_ACTIONS = ("look_up", "has", "bind", "iter")
 _FAILURE = "_guesskit_failure"
@@ -42,13 +42,13 @@ _FAILURE = "_guesskit_failure"
 
 @dataclass(frozen=True)
 class GlobalName:
-    """Stands for whatever student code has bound to a name."""
+    """This stands for whatever student code has bound to a global name."""
 
     name: str
 
 
 class RemoteCode:
-    """Acts on student code for one link, and keeps the handles and callbacks that this takes."""
+    """This acts on student code for one link, and keeps that link's handles and callbacks."""
 
     def __init__(self, link: "Link") -> None:
         self.link = link
@@ -77,7 +77,7 @@ class RemoteCode:
                     test.earlier_calls.append(text)
             raise error
         value = reply.value if reply.is_argument is None else given[reply.is_argument]
-        self._add_to_story(action, text, arguments, value, reply.printed)
+        self._note_action(action, text, arguments, value, reply.printed)
         return value
 
     def attempt(
@@ -126,7 +126,7 @@ class RemoteCode:
         ]
         return f"{name}({', '.join(parts)})"
 
-    def _add_to_story(
+    def _note_action(
         self, action: str, text: str, arguments: tuple[Any, ...], value: Any, printed: str
     ) -> None:
         """Note an action for a failure to show, and give a new object a variable's name."""
@@ -142,7 +142,7 @@ class RemoteCode:
                 names = chain([name], (f"{name}{number}" for number in count(2)))
                 state.label = next(free for free in names if free not in taken)
                 test.earlier_calls.append(f"{state.label} = {text}")
-                test.show(Evidence("\n".join(test.earlier_calls[-_LONGEST_STORY:])), value)
+                test.show(Evidence("\n".join(test.earlier_calls[-_MOST_SHOWN_CALLS:])), value)
                 return
             state.label = source_of(arguments[0]) if action == "iter" else text
         is_method = is_handle(value) and action == "getattr"
@@ -155,10 +155,10 @@ class RemoteCode:
             test.earlier_calls.append(text)
 
     def _evidence(self, text: str) -> Evidence:
-        story = self.link.test.earlier_calls
-        if len(story) > _LONGEST_STORY:
-            story = [*story[:3], "...", *story[4 - _LONGEST_STORY :]]
-        return Evidence("\n".join([*story, text]))
+        calls = self.link.test.earlier_calls
+        if len(calls) > _MOST_SHOWN_CALLS:
+            calls = [*calls[:3], "...", *calls[4 - _MOST_SHOWN_CALLS :]]
+        return Evidence("\n".join([*calls, text]))
 
     def encode(self, value: Any) -> Encoded:
         return encoding.encode(self.link.to_student_path(value), _is_no_data, self._refer)

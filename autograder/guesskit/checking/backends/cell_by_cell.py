@@ -24,7 +24,7 @@ from guesskit.course.model import Exercise, Stage
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import CellToRun, LessonAlignment
 from guesskit.program.cells import Cell
-from guesskit.program.program import Program, place_in
+from guesskit.program.program import place_in
 from guesskit.program.statements import file_name, read_cell
 from guesskit.program.syntax import compile_cell
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
@@ -35,21 +35,21 @@ _BY_THE_CLOCK = ("time", "slow", "stalled")
 
 
 class NotebookConnection(Connection):
-    """Connects all of a notebook's test cells to one process, so that they share its variables.
+    """This runs all of a notebook's test cells in one process, so that they share its variables.
 
     Closing the connection ends nothing, because the next test cell goes on from there.
     """
 
     def __init__(self, inner: ChildConnection | KernelConnection, steps: list[CellToRun]) -> None:
-        self._inner, self._steps = inner, steps
+        self._inner, self._steps, self._program = inner, steps, inner.program()
         self._cells = [step.cell for step in steps]  # A check may replace a test cell's code.
         self._given = [file_name(s.cell.source) for s in steps if s.is_given or s.is_unchanged]
         self._next = 0
         self._problems: dict[int, Problem | None] = {}
-        self._hidden_files: dict[int, dict[str, bytes]] = {}  # They stay once their test has run.
+        self._hidden_files: dict[int, dict[str, bytes]] = {}  # A test's files outlast it.
         self._fatal: set[int] = set()  # These cells have ended a process.
         self._after_hidden = self._is_probed = False
-        self.notes: list[str] = []  # They are about the last test.
+        self.notes: list[str] = []  # These notes are about the last test cell that ran.
 
     def request(self, request: Any, answer: Answerer | None = None) -> Any:
         if not isinstance(request, RunTestCell):
@@ -64,15 +64,12 @@ class NotebookConnection(Connection):
             # The cheat detector's probes may have changed an earlier test's objects, so start over.
             reply = self._run_up_to(at, request)
         self._is_probed |= reply.has_probed
-        doubt, hidden = self._look_back(at, request.limits), self._after_hidden
+        doubt, hidden = self._find_stopped_cells(at, request.limits), self._after_hidden
         return TestCellReply(**vars(reply), after_hidden=hidden, doubt=doubt, steps=self._steps)
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
         cell = next((cell for cell in self._cells if file_name(cell.source) == file), None)
         return place_in(cell, line) if cell else self._inner.place(file, line, function)
-
-    def program(self) -> Program:
-        return self._inner.program()
 
     def _run_up_to(self, at: int, test: RunTestCell) -> CellReply:
         if at < self._next:
@@ -117,14 +114,17 @@ class NotebookConnection(Connection):
             return problem.kind in _BY_THE_CLOCK
         return not (step.is_given and problem.guard and len(problem.stack) == 1)
 
-    def _look_back(self, at: int, limits: RunLimits) -> Doubt | None:
-        """Note the cells above that stopped before they had set something that the test needs."""
+    def _find_stopped_cells(self, at: int, limits: RunLimits) -> Doubt | None:
+        """Find the cells above a test that stopped before they had set something that it needs.
+
+        Put a note on each in `notes`, and return a doubt if grading may have caused the stop.
+        """
         self.notes, doubt = [], None
         guess = Doubt("unsure_place") if self._steps[at].is_guessed else None
         above = ((index, self._problems[index]) for index in range(at))
         if not (earlier := [(i, p) for i, p in above if p and self._may_fail_later_tests(i, p)]):
             return guess
-        graph = self.program().graph
+        graph = self._program.graph
         test = read_cell(self._cells[at].source)[0]
         needed = graph.with_dependencies(name for statement in test for name in statement.reads)
         for index, problem in earlier:
@@ -143,7 +143,7 @@ class NotebookConnection(Connection):
                     what = {"what": cause[1]} if cause[1] else {}
                     doubt = doubt_at(cause[0], place, names=sorted(names)[:3], **what)
             if problem.kind in _BY_THE_CLOCK and not self._steps[index].exercise:
-                doubt = doubt or Doubt("undecided")  # It may have set more than its names show.
+                doubt = doubt or Doubt("undecided")  # The cell may have had other effects.
         if self._after_hidden:
             self.notes, doubt = [], doubt and Doubt("undecided")
         return doubt or guess
@@ -156,7 +156,7 @@ def _compile(text: str, is_watched: bool) -> tuple[list[CodeType], bool, Problem
     try:
         if not is_watched:
             return compile_cell(text, name), False, None
-        # Student code could read a running test's text in `In`, so only a test that uses it may.
+        # Student code could read a running test in `In`, so it is hidden unless the test uses `In`.
         hides_text = not words_in(text) & {"In", "_ih"}
         return compile_cell(text, name, Instrumenter(text).visit), hides_text, None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -166,13 +166,14 @@ def _compile(text: str, is_watched: bool) -> tuple[list[CodeType], bool, Problem
 
 
 def in_notebook_order(stage: Stage, places: LessonAlignment | None) -> list[Exercise]:
+    """Return the stage's test cells in the order in which they stand in the student's notebook."""
     order = [step.exercise for step in places.steps()] if places else stage.exercise_names
     tests = [exercise for exercise in stage.of_kind("cell") if exercise.name in order]
     return sorted(tests, key=lambda exercise: order.index(exercise.name))
 
 
 def with_visible_cause(result: ExerciseResult, visible: ExerciseResult) -> ExerciseResult:
-    """Replace feedback that a hidden cell has barred with that of a run without hidden cells."""
+    """Replace feedback that may not be shown, because a hidden cell ran first, with `visible`'s."""
     if not (result.evidence and result.evidence.reason == HIDDEN_CELL and visible.evidence):
         return result
     rules = [replace(rule, evidence=visible.evidence) for rule in result.rules]

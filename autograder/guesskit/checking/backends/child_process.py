@@ -51,23 +51,23 @@ _WORTH_A_FORK = 0.02
 
 @dataclass
 class ProcessSetup:
-    """What all the processes of one hand-in share."""
+    """All the processes of one hand-in share these settings and this time budget."""
 
-    processes: Launcher
+    launcher: Launcher
     given_name: str
     given_code: CodeType
     limits: RunLimits
-    exercises: dict[str, str]  # It gives the kind of each exercise that is a global name.
+    exercises: dict[str, str]  # Each exercise that is a global name is listed with its kind.
     starters: list[str]  # These functions and classes count as unwritten while they are blank.
     libraries: set[str]  # The reference imports these, so a check may pass their values.
     given_files: dict[str, bytes]
     linked_files: dict[str, Path]  # These given files are too large to copy.
     budget: float = math.inf  # The hand-in may use this much processor time.
     spent: float = 0
-    # It counts how often a call "overran" its limit, and how often the sandbox "refused" something.
+    # This counts the calls that "overran" their limit, and those that the sandbox "refused".
     events: Counter[str] = field(default_factory=Counter)
-    stopped: set[Statement] = field(default_factory=set)  # They get little time when run again.
-    fatal: dict[Statement, Problem] = field(default_factory=dict)  # Each has ended a process.
+    stopped: set[Statement] = field(default_factory=set)  # These timed out, so they get less time.
+    fatal: dict[Statement, Problem] = field(default_factory=dict)  # These killed a process.
 
     def seconds_for(self, program: Program, statement: Statement) -> float:
         """Return the time limit of one of the program's top-level statements."""
@@ -79,7 +79,7 @@ class ProcessSetup:
 
 @dataclass(frozen=True)
 class LoadResult:
-    """What came of running the program. `LoadReply` explains the fields."""
+    """This says what came of running the program, by statement. `LoadReply` has the details."""
 
     problems: dict[Statement, Problem]
     missed: dict[Statement, str]
@@ -89,7 +89,7 @@ class LoadResult:
 
 
 class LoadedProgram:
-    """Runs a program in a child when it is first needed, and again if that child is lost."""
+    """This runs a program in a child when it is first needed, and again if the child is lost."""
 
     def __init__(
         self,
@@ -101,11 +101,14 @@ class LoadedProgram:
         measure: bool = False,
         whole: Program | None = None,
     ) -> None:
-        """`measure` is as in `Load`. `whole` is all that will run, if `program` is only a part."""
+        """Prepare to run `program`, which may be the first part of `whole`.
+
+        With `forks`, each exercise gets a copy of one process. `measure` is passed on to `Load`.
+        """
         self.setup, self.program, self.lent = setup, program, lent
         self._forks, self._measure, self._whole = forks, measure, whole or program
-        self._fatal = {} if lent else setup.fatal  # With a right helper, a fatal one may work.
-        self._child: ChildProcess | None = None  # It has loaded the program, and done nothing else.
+        self._fatal = {} if lent else setup.fatal  # A lent helper may cure a fatal statement.
+        self._child: ChildProcess | None = None  # This child has only loaded the program.
         self._running_step: int | None = None
         self.last_load: LoadResult | None = None
 
@@ -179,6 +182,7 @@ class LoadedProgram:
     def _await_reply(
         self, child: ChildProcess, request: Request[R], answer: Answerer | None, most: float
     ) -> R:
+        """Answer the child's questions, for at most `most` seconds in all, and return its reply."""
         expected = protocol.reply_type(request)
         answering = 0.0  # The child's own timers miss the time in lent helpers and callbacks.
         while True:
@@ -221,7 +225,7 @@ class LoadedProgram:
         setup, fatal, self._child, self._running_step = self.setup, self._fatal, None, None
         statements = [s for s in self.program.statements if s not in fatal]
         libraries = self._whole.libraries.union(setup.libraries)
-        child = setup.processes.start(libraries, [*setup.linked_files.values()])
+        child = setup.launcher.start(libraries, [*setup.linked_files.values()])
         files, given = self.program.files.items(), setup.given_files
         request = Load(
             self._steps_of(statements),
@@ -274,11 +278,12 @@ class LoadedProgram:
 
 
 class ChildConnection(Connection):
-    """Connects one exercise to a process of its own, and replaces that process if it dies."""
+    """This connects one exercise to a process of its own, and replaces the process if it dies."""
 
     def __init__(self, source: LoadedProgram, reading: Reading, names: Collection[str]) -> None:
-        """`names` are the global names that the exercise may use."""
+        """Prepare a connection for an exercise that may use the global names in `names`."""
         self.source, self.reading, self._names = source, reading, sorted(names)
+        self._program = reading.program
         self._child: ChildProcess | None = None
 
     def request(self, request: Request[R], answer: Answerer | None = None) -> R:
@@ -294,15 +299,9 @@ class ChildConnection(Connection):
     def is_alive(self) -> bool:
         return self._child is not None and self._child.status is None
 
-    def program(self) -> Program:
-        return self.reading.program
-
     def loaded(self) -> LoadResult | None:
         """Return what came of running the program, if it has run."""
         return self.source.last_load
-
-    def depends_on(self) -> Collection[str]:
-        return self._names
 
     def close(self) -> None:
         if self._child:
@@ -310,7 +309,7 @@ class ChildConnection(Connection):
 
 
 class EmptyChildConnection(ChildConnection):
-    """Connects to a child that has run none of the hand-in, to run it whole or cell by cell."""
+    """This connects to a child that has run none of the hand-in, to run it whole or by cells."""
 
     def __init__(self, setup: ProcessSetup, reading: Reading, state: str) -> None:
         empty = LoadedProgram(setup, reading.program.only([]), whole=reading.program)
@@ -322,7 +321,7 @@ class EmptyChildConnection(ChildConnection):
 
 
 class WholeGameConnection(ChildConnection):
-    """Connects to a program that is itself the game, and runs it again for each dialogue."""
+    """This connects to a program that is itself the game, and reruns it for each dialogue."""
 
     def __init__(
         self,
@@ -332,7 +331,7 @@ class WholeGameConnection(ChildConnection):
         lent: "LentHelpers | None",
         first: LoadResult,
     ) -> None:
-        """`first` is what came of running the whole hand-in from the top."""
+        """Prepare the game. `first` is what came of running the whole hand-in from the top."""
         program = reading.program
         hopeless = {s for s in (*setup.stopped, *setup.fatal) if not program.graph.asks(s)}
         statements = [s for s in program.statements if lent or s not in hopeless]

@@ -36,21 +36,24 @@ class ProcessLost(Exception):
 class TestCellReply(CellReply):
     after_hidden: bool = False  # A hidden cell has run in the process, so nothing may be shown.
     doubt: Doubt | None = None
-    steps: Sequence[CellToRun] = ()  # These are all the cells of the notebook.
+    steps: Sequence[CellToRun] = ()  # The notebook has these cells, in the order in which they run.
 
 
 @dataclass
 class RunTestCell(Request[TestCellReply]):
-    """Run a notebook up to an exercise's test cell. `NotebookConnection` turns it into cells."""
+    """Run a notebook up to an exercise's test cell. A `NotebookConnection` does so cell by cell."""
 
     exercise: str
-    code: str | None  # It runs in place of the test cell's own code.
+    code: str | None  # This code runs in place of the test cell's own.
     hidden: bool
     given_modules: list[str] | None  # If this is None, the test is not watched for cheating.
 
 
 class Connection(ABC):
-    """Carries the requests of one exercise's checks to student code."""
+    """A connection carries the requests of one exercise's checks to student code."""
+
+    _program: Program = read_program([])
+    _names: Collection[str] = ()
 
     @abstractmethod
     def request(self, request: Request[R], answer: Answerer | None = None) -> R:
@@ -62,29 +65,28 @@ class Connection(ABC):
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
         """Return where the student finds a line of a traceback, and the line's text."""
-        return self.program().place(file, line)
+        return self._program.place(file, line)
 
     def program(self) -> Program:
         """Return the code that is being checked."""
-        return read_program([])
+        return self._program
 
     def depends_on(self) -> Collection[str]:
         """Return the global names that the exercise may use."""
-        return ()
+        return self._names
 
     def close(self) -> None:  # noqa: B027
         """End any process that only this exercise uses."""
 
     def _add_code(self, request: Request[Any]) -> None:
         """Add to a request the exercise's names, and any of the program's code that it must run."""
-        request.names = list(self.depends_on())
+        request.names = list(self._names)
         if request.reread:
-            program = self.program()
-            statements = statements_to_rerun(program, request.reread, self.depends_on())
-            effects = program.graph.effects
+            statements = statements_to_rerun(self._program, request.reread, self._names)
+            effects = self._program.graph.effects
             request.rerun = [CodeStep(s.code, binds=sorted(effects(s))) for s in statements]
         elif isinstance(request, PlayProgram):
-            request.steps = [CodeStep(statement.code) for statement in self.program().statements]
+            request.steps = [CodeStep(statement.code) for statement in self._program.statements]
 
 
 def game_step(reading: Reading, statement: Statement, seconds: float) -> CodeStep:

@@ -4,7 +4,7 @@ import linecache
 import os
 import shutil
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -28,18 +28,18 @@ _MOST_COPIED, _LARGEST_COPIED = 200, 2**21
 
 
 class KernelConnection(Connection):
-    """Connects to a kernel's namespace. Code that uses files works in a copy of the folder."""
+    """This connects to a kernel's namespace. Code that uses files works in a copy of the folder."""
 
     is_alive = True
 
     def __init__(
         self,
         namespace: Namespace,
-        program: Callable[[], Program],
+        program: Program,
         reference: ReferenceAnswers,
         names: Collection[str] | None = None,
     ) -> None:
-        """`names` are the global names that the exercise may use. The default is all of them."""
+        """Prepare for an exercise that may use the global names in `names`, or else all of them."""
         self._program, self._folder, self._linked = program, Path.cwd(), reference.linked
         self._runner = runner = Runner(namespace, str(self._folder))
         runner.given_files, runner.starters = reference.given, reference.starters
@@ -63,18 +63,12 @@ class KernelConnection(Connection):
         return self._runner.describe(exercise.name, exercise.kind)
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        if file.startswith("<cell ") and (found := self.program().place(file, line))[0]:
+        if file.startswith("<cell ") and (found := self._program.place(file, line))[0]:
             return found
         owner = "your cell" if function.startswith("<") else f"the cell that defines {function}"
         if Path(file).is_file() and Path(file).is_relative_to(self._folder):
             owner = Path(file).name
         return f"line {line} of {owner}", linecache.getline(file, line).strip()
-
-    def program(self) -> Program:
-        return self._program()
-
-    def depends_on(self) -> Collection[str]:
-        return self._names
 
     def close(self) -> None:
         self._runner.reset()
@@ -97,14 +91,14 @@ class KernelConnection(Connection):
 
 
 class SavedCodeConnection(KernelConnection):
-    """Runs the student's saved code in a new namespace, and leaves the notebook's variables alone.
+    """This runs the student's saved code in a new namespace, apart from the notebook's variables.
 
     The code may be a whole program, a whole game, a module or a notebook's cells.
     """
 
     def __init__(self, reading: Reading, exercise: str, reference: ReferenceAnswers) -> None:
         names, self._reading = reading.involved(exercise), reading
-        super().__init__({"__name__": "__main__"}, lambda: reading.program, reference, names)
+        super().__init__({"__name__": "__main__"}, reading.program, reference, names)
         self._runner.scope.forget_modules()  # They will be imported again as they are saved.
         shell = FakeShell(self._runner.scope)
         shell.user_ns["get_ipython"] = lambda: shell
@@ -112,9 +106,7 @@ class SavedCodeConnection(KernelConnection):
     def request(self, request: Any, answer: Answerer | None = None) -> Any:
         if self._reading.game and type(request) is Play:
             # The kernel has already run the magics that write files or change the folder.
-            statements = [
-                s for s in self.program().statements if magic_of(s.node)[0] in ("", "run")
-            ]
+            statements = [s for s in self._program.statements if magic_of(s.node)[0] in ("", "run")]
             steps = [game_step(self._reading, s, request.limits.rule_seconds) for s in statements]
             request = replace(request, steps=steps, afresh=True)
         return super().request(request, answer)
@@ -122,13 +114,13 @@ class SavedCodeConnection(KernelConnection):
     def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
         """Say whether the exercise is written. If it is part of a module, run the module first."""
         if exercise.kind == "program":
-            return Definition(missing.program_state(self.program()))
+            return Definition(missing.program_state(self._program))
         if self._reading.game:
             return Definition("written")
-        for statement in self.program().statements:
+        for statement in self._program.statements:
             self.request(RunCell([statement.code], limits=limits))
         self._runner.env.seeder.uses_real_clock = False
         return super().describe(exercise, limits)
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        return self.program().place(file, line)
+        return self._program.place(file, line)

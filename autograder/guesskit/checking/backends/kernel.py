@@ -55,7 +55,7 @@ def _saved_module(name: str) -> Reading | None:
 
 
 class KernelCode(CodeUnderTest):
-    """A student's work as `check()` finds it: a running notebook, and the files beside it."""
+    """This is a student's work as `check()` finds it: a running notebook, and its files."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class KernelCode(CodeUnderTest):
         reference: ReferenceAnswers,
         saved: Callable[[], Saved | None],
     ) -> None:
-        """`saved` reads the notebook's file, if it can be found."""
+        """Take a running notebook's namespace. `saved` reads its file, if that can be found."""
         self._course, self._stage, self._namespace = course, stage, namespace
         self._reference, self._saved = reference, cache(saved)
         self.events = Counter[str]()
@@ -82,7 +82,7 @@ class KernelCode(CodeUnderTest):
         return LessonAlignment(layout, saved[0]) if layout and (saved := self._saved()) else None
 
     @cached_property
-    def _in_order(self) -> NotebookConnection:
+    def _test_cells(self) -> NotebookConnection:
         if not (places := self.align_with_lesson()):
             raise GuesskitError(
                 "check() reads this notebook's file, and found none. Save it first."
@@ -94,7 +94,7 @@ class KernelCode(CodeUnderTest):
     def connect(self, exercise: Exercise, reading: Reading, loan: LentHelpers | None) -> Connection:
         name, reference = exercise.name, self._reference
         if exercise.kind == "cell":
-            return self._in_order
+            return self._test_cells
         if exercise.kind == "program":
             return SavedCodeConnection(self._whole(), name, reference)
         is_in_module = name in reading.program.graph.bound and reading.program.is_script
@@ -104,7 +104,7 @@ class KernelCode(CodeUnderTest):
             if name in saved.program.graph.bound and name not in reading.program.written:
                 return SavedCodeConnection(saved, name, reference)
         names = reading.involved(name) if name in reading.program.graph.bound else None
-        return KernelConnection(self._namespace, lambda: reading.program, reference, names)
+        return KernelConnection(self._namespace, reading.program, reference, names)
 
     def possible_games(self) -> list[Reading]:
         program = self._whole().program
@@ -120,10 +120,12 @@ class KernelCode(CodeUnderTest):
         program = read_program(*saved) if saved else self.reading.program
         return Reading(without_experiments(program, student_statements(program, self._lesson), []))
 
-    def explain_unwritten(self, exercise: Exercise, state: str, line: Connection) -> ExerciseResult:
+    def explain_unwritten(
+        self, exercise: Exercise, state: str, connection: Connection
+    ) -> ExerciseResult:
         name = exercise.name
         if exercise.kind == "program":
-            return missing.empty_program_result(exercise, line.program())
+            return missing.empty_program_result(exercise, connection.program())
         if self._is_a_file and (found := missing.syntax_errors(self.reading.program, [name])):
             return missing.error_result(exercise, found[name])
         if state == "overwritten":

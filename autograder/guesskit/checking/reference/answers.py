@@ -38,12 +38,12 @@ from guesskit.sandbox.launcher import Launcher
 Behaviour = dict[str, str]  # Each rule that a solution breaks has the digest of its symptom.
 
 _MOST_CACHED = 2000
-# These are half of what student code may keep on disk. Further data files are linked, read-only.
+# Copied data files may fill half of a sandbox's disk quota. Any others are linked, read-only.
 _MOST_COPIED_BYTES, _MOST_COPIED_FILES = 16 * 2**20, 400
 
 
 class ReferenceAnswers(ABC):
-    """Answers for one stage's reference solution, and holds the stage's data files."""
+    """This gives the answers of one stage's reference solution, and holds its data files."""
 
     mistakes: list[Mistake]
     any_sequence = False  # The pack asks that `agrees` always let one sequence stand for another.
@@ -53,9 +53,9 @@ class ReferenceAnswers(ABC):
         self.course_folder = str(course.stage_file(stage, "").resolve().parent)
         self.starters = starter_definitions(course, stage)
         self.classes = [exercise.name for exercise in stage.of_kind("class")]
-        self.given, self.linked = _by_size(given_files(course, stage), _MOST_COPIED_BYTES)
+        self.given, self.linked = _split_by_size(given_files(course, stage), _MOST_COPIED_BYTES)
         hidden = hidden_files(course, stage)
-        self.hidden, self.linked_hidden = _by_size(hidden, _MOST_COPIED_BYTES // 2)
+        self.hidden, self.linked_hidden = _split_by_size(hidden, _MOST_COPIED_BYTES // 2)
         # The run on the reference notes what it did in each test, and each exercise's requests.
         self.watched: dict[str, dict[str, Any]] = {}
         self.requests: dict[str, list[bytes]] = {}
@@ -76,10 +76,10 @@ class ReferenceAnswers(ABC):
             self._answers[key] = Answers(values, reply.index)
         return self._answers[key]
 
-    def setup(self, processes: Launcher, hidden: bool = True) -> ProcessSetup:
+    def setup(self, launcher: Launcher, hidden: bool = True) -> ProcessSetup:
         """Return what a process needs to run one program for this stage."""
         return ProcessSetup(
-            processes,
+            launcher,
             module_name(self._stage),
             self._given_code,
             RunLimits(**vars(self._course.settings.limits)),
@@ -103,12 +103,12 @@ class ReferenceAnswers(ABC):
 
 
 class LiveReference(ReferenceAnswers):
-    """Runs the reference in a sandbox, as a hand-in is run, so equal code gives equal answers."""
+    """This runs the reference in a sandbox, like a hand-in, so equal code gives equal answers."""
 
-    def __init__(self, course: Course, stage: Stage, new_processes: Callable[[], Launcher]) -> None:
+    def __init__(self, course: Course, stage: Stage, new_launcher: Callable[[], Launcher]) -> None:
         super().__init__(course, stage)
-        self.tape: Recording | None = None  # It is set only while a pack is built.
-        self._new_processes, self._started = new_processes, list[Launcher]()
+        self.tape: Recording | None = None  # Answers are recorded only while a pack is built.
+        self._new_launcher, self._started = new_launcher, list[Launcher]()
         self._replies: dict[bytes, Any] = {}
 
     @cached_property
@@ -148,8 +148,8 @@ class LiveReference(ReferenceAnswers):
         return Recorder(self.tape, test, connection) if self.tape else connection
 
     def close(self) -> None:
-        for processes in self._started:
-            processes.close()
+        for launcher in self._started:
+            launcher.close()
 
     def recording(
         self, behaviours: dict[str, Behaviour], skipped: list[str], facts: StageFacts
@@ -195,12 +195,12 @@ class LiveReference(ReferenceAnswers):
         return self._program.libraries
 
     def _own_setup(self) -> ProcessSetup:
-        self._started.append(self._new_processes())
+        self._started.append(self._new_launcher())
         return self.setup(self._started[-1])
 
 
 class _CachingConnection(ChildConnection):
-    """Connects to the reference, and makes each request of it only once for a whole class.
+    """This connects to the reference, and sends it each request only once for a whole class.
 
     A reply's key covers all of its rule's earlier requests, since they may have changed the
     reference's variables. If a new request follows cached ones, those are made after all.
@@ -235,7 +235,7 @@ class _CachingConnection(ChildConnection):
 
 
 class RecordedReference(ReferenceAnswers):
-    """Plays back the answers that a pack recorded when it was built."""
+    """This plays back the reference's answers, as a pack recorded them when it was built."""
 
     def __init__(self, pack: Course, stage: Stage) -> None:
         super().__init__(pack, stage)
@@ -273,7 +273,7 @@ def reference_cells(course: Course, stage: Stage) -> list[Cell]:
     return [Cell(number, cell.text, cell.is_code) for number, cell in cells]
 
 
-def _by_size(files: dict[str, Path], room: int) -> tuple[dict[str, bytes], dict[str, Path]]:
+def _split_by_size(files: dict[str, Path], room: int) -> tuple[dict[str, bytes], dict[str, Path]]:
     """Read the modules and the smallest files while there is room. Return the rest as paths."""
     copied: dict[str, bytes] = {}
     sizes = {name: path.stat().st_size for name, path in files.items()}

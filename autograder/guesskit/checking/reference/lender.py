@@ -35,12 +35,12 @@ _MOST_KEPT_BYTES = 16_000_000
 
 
 class Lender:
-    """Runs one stage's reference, as the source of lent helpers for a whole class."""
+    """A lender runs one stage's reference, as the source of lent helpers for a whole class."""
 
     def __init__(
         self, stage: str, setup: ProcessSetup, program: Program, with_given: Program
     ) -> None:
-        """`with_given` is the reference together with the stage's given.py."""
+        """Prepare to run the reference `program`. `with_given` adds the stage's given.py to it."""
         self.stage, self.reference = stage, LoadedProgram(setup, program, forks=True)
         self.replies: dict[bytes, HelperMessage] = {}  # The key is the digest of a call.
         self.room = _MOST_KEPT_BYTES
@@ -105,21 +105,21 @@ class Lender:
 
 
 class LentHelpers:
-    """The helpers that are lent for one run of an exercise's rules."""
+    """These helpers are lent to student code for one run of an exercise's rules."""
 
     def __init__(
         self, exercise: Exercise, wanted: Sequence[tuple[Lender, Exercise]], requests: list[bytes]
     ) -> None:
         lent = [lender.lend(helper, exercise, requests) for lender, helper in wanted]
         self.helpers = [helper for helper in lent if helper]
-        # This is True if the run may have gone otherwise than with the helpers in the same file.
+        # A run is inexact if it may differ from one with the helpers in the student's own file.
         self.is_inexact = None in lent or any(
             lender.shares_state(helper.name)
             for lender, helper in wanted
             if helper.kind == "function"
         )
         self._lenders = {lender.stage: lender for lender, _ in wanted}
-        self._children: dict[str, ChildProcess] = {}  # Each stage's reference has one.
+        self._children: dict[str, ChildProcess] = {}  # Each lending stage has a child.
 
     def relay(self, call: HelperMessage, limits: RunLimits, ask_student: Answerer) -> HelperMessage:
         """Pass a call on to a lent helper. `ask_student` takes what the helper asks in return."""
