@@ -105,7 +105,7 @@ def replay_text(
     stage, exercise = pack.exercise(game)
     answers, ran = RecordedReference(pack, stage), history(namespace)
     names = ran.graph.involved(game) if "_ih" in namespace else None
-    connection = KernelConnection(namespace, lambda: ran, answers, names)
+    connection = KernelConnection(namespace, ran, answers, names)
     link = Link(connection, stage, exercise, pack.limits_for(exercise), answers)
     plan, text = Plan([str(entry) for entry in entries], seed, steer), ""
     try:

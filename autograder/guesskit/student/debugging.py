@@ -36,7 +36,7 @@ def try_steps(
     exercise = next((e for e in stage.exercises if e.name == name), Exercise(name, 0))
     reference, ran = RecordedReference(pack, stage), history(namespace)
     names = ran.graph.involved(name) if name in ran.graph.bound else None
-    connection = KernelConnection(namespace, lambda: ran, reference, names)
+    connection = KernelConnection(namespace, ran, reference, names)
     link = Link(connection, stage, exercise, pack.limits_for(exercise), reference)
     passed, failure = 0, None
     with given_modules(pack), closing(link):
