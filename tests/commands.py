@@ -1,4 +1,4 @@
-"""An instructor's commands, and a search of what they hand out."""
+"""Run an instructor's commands, and search what they hand out for secrets."""
 
 import ast
 import io
@@ -15,7 +15,7 @@ from guesskit.instructor.adjust import open_recorder
 
 
 def run(program, *arguments, cwd, status=0, **options):
-    """Run `guesskit` or `pytest` as a user would. Returns all that it printed."""
+    """Run `guesskit` or `pytest` as a user would, and return all that it printed."""
     command = [sys.executable, "-m", program, *map(str, arguments)]
     done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
     assert done.returncode == status, done.stdout + done.stderr
@@ -42,7 +42,7 @@ def undo(out, number, reports=True):
 
 
 def contents(name, data):
-    """Each file's name and bytes, from within zips and wheels too."""
+    """Return each file's bytes by its name, with zips and wheels opened."""
     if not name.endswith((".zip", ".whl")):
         return {name: data}
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -51,7 +51,7 @@ def contents(name, data):
 
 
 def secrets_of(course):
-    """By what it is: the seed, and the body of each solution, mistake and hidden check."""
+    """Return the seed and the body of each solution, mistake and hidden check, by a label."""
     found = {"the seed": str(course.settings.seed)}
     for stage in course.graded_stages:
         kinds = [
@@ -73,7 +73,7 @@ def secrets_of(course):
 
 
 def leaks(course, files):
-    """The secrets that these files hold, however they are spaced, quoted or stored in JSON."""
+    """Return the secrets in these files, however they are spaced, quoted or stored in JSON."""
     texts = {_bare(_text(name, data)) for name, data in files.items()}
     secrets = secrets_of(course).items()
     return {label for label, secret in secrets for bare in [_bare(secret)] if _in(bare, texts)}

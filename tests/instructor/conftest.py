@@ -36,7 +36,7 @@ def guesskit():
 
 @pytest.fixture(scope="session")
 def results():
-    """A folder's results.json, by student. Each must have one entry."""
+    """Return a function that reads a folder's results.json by student, one entry for each."""
 
     def read(out):
         submissions = json.loads((out / "results.json").read_bytes())["submissions"]
@@ -49,7 +49,7 @@ def results():
 
 @pytest.fixture(scope="session")
 def known_results(tmp_path_factory):
-    """What the real grader gives each program of `weeks.work`, by the course's fingerprint."""
+    """Return a `grade_jobs` that knows the real grader's result for each of `weeks.work`."""
     with pytest.MonkeyPatch.context() as patch:
         preload_workers(patch)
         return weeks.grade_each_program_once(tmp_path_factory.mktemp("weeks"))

@@ -1,4 +1,4 @@
-"""An instructor's folder for the course of `weeks`, and what they do in it."""
+"""Run an instructor's commands on the small course in `weeks`."""
 
 from commands import adjust, undo
 from guesskit.gradebook.adjustments import Adjustment
@@ -19,7 +19,7 @@ class Desk:
         self.course = weeks.write_course(self.folder / "course", 4, settings, **options)
 
     def grade(self, files, roster=None, name="submissions.zip", roster_name="r.csv", **options):
-        """The download is deleted afterwards."""
+        """Grade these files as a download, and then delete the download."""
         path = saved(self.folder / name, files)
         roster = roster and saved(self.folder / roster_name, roster)
         run = grade(self.course, path, self.out, roster=roster, **options)
@@ -39,7 +39,7 @@ class Desk:
         return "\n".join(history(self.out, student, **options))
 
     def scores(self, week=1):
-        """By name, or else by id. A held score is the codes of its reasons."""
+        """Return a week's scores by name or id. A held score is given as its reasons' codes."""
         return {
             r.name or r.student: " ".join(d.code for d in r.doubts) if r.provisional else r.score
             for r in rewrite_reports(self.out).results

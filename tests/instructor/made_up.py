@@ -28,7 +28,7 @@ class Notebooks:
         }
 
     def notebook(self, solved=None, signed=""):
-        """`signed` makes the code one of a kind, so that no result can be reused for it."""
+        """Return the notebook. `signed` makes its code unique, so no result can be reused."""
         notebook = json.loads(self._blank)
         for cell in notebook["cells"]:
             text = "".join(cell["source"])
@@ -80,7 +80,7 @@ class Person:
 
 
 def people(count):
-    """Few names, so that in a big class many share one."""
+    """Return made-up students. There are few names, so a big class has namesakes."""
     rng = random.Random(count)
     firsts = ["Ana", "Bo", "Chloé", "Dev", "Eli", "Fen", "Gus", "Hana", "Ivo", "Jo"]
     lasts = ["Sample", "Example", "O'Test", "Made-Up", "van Nobody", "Fictief", "Ñemo"]
@@ -90,7 +90,7 @@ def people(count):
 
 
 def entry_name(system, person, file, time=ON_TIME, serial=1, late=False):
-    """Where a system's download has a student's file."""
+    """Return the path at which a system's download has a student's file."""
     number, name = person.number, f"{person.first} {person.last}"
     sortable = "".join(filter(str.isalnum, person.last + person.first)).lower()
     d2l_time = f"{time:%b} {time.day}, {time.year} {time.hour % 12 or 12}{time:%M %p}"
@@ -105,7 +105,7 @@ def entry_name(system, person, file, time=ON_TIME, serial=1, late=False):
 
 
 def gradebook(system, everyone, maximum=20, quiz=True):
-    """A system's gradebook export, with an empty column for the grades."""
+    """Return a system's gradebook export, with an empty column for the grades."""
     out = io.StringIO()
     if system == "blackboard":
         writer = csv.writer(out, delimiter="\t", quoting=csv.QUOTE_ALL)
@@ -157,7 +157,7 @@ _ROWS = {"canvas": _canvas, "moodle": _moodle, "blackboard": _blackboard, "d2l":
 
 
 def filled_in(system, data, everyone):
-    """Each person's cell in an exported file, read without guesskit's own readers."""
+    """Return each person's cell in an exported file, read without guesskit's own readers."""
     text = data.decode("utf-16" if system == "blackboard" else "utf-8-sig")
     header, *rows = csv.reader(io.StringIO(text), delimiter="\t" if system == "blackboard" else ",")
     column = next(i for i, title in enumerate(header) if title.startswith(("Games", "Grade")))

@@ -47,7 +47,7 @@ ANA, BO, CY, DI = people(4)
 
 
 def make_course(folder, kind="file", files=(), ps2=(), **settings):
-    """`ps1` has two parts, and `ps2` has one."""
+    """Write a course in which `ps1` has two parts, and `ps2` has one."""
     suffix = {"file": "py", "notebook": "ipynb"}[kind]
     stages, texts = [], dict(files)
     for name, function in FUNCTIONS.items():
@@ -67,7 +67,7 @@ def make_course(folder, kind="file", files=(), ps2=(), **settings):
 
 
 def scores(run, person):
-    """By stage. A held score is the codes of its reasons."""
+    """Return a person's scores by stage. A held score is given as its reasons' codes."""
     own = (r for r in run.report.results if r.student in (person.username, str(person.number)))
     return {
         r.stage or f"unread {r.meant_for}": (

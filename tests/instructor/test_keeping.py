@@ -48,7 +48,7 @@ def graded_once(course, notebooks, tmp_path_factory):
 
 @pytest.fixture
 def folders(course, graded_once, tmp_path):
-    """The class and its results, in a place of this test's own."""
+    """Return copies of the class and its results that this test may change."""
     shutil.copytree(graded_once, tmp_path, dirs_exist_ok=True)
     assert grade(course, tmp_path / "class", tmp_path / "out").graded == 0
     return tmp_path / "class", tmp_path / "out"

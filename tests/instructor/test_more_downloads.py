@@ -34,7 +34,7 @@ def download(path, work, system="canvas", **attempt):
 
 
 def scores(run, stage="warmer_colder"):
-    """By student, with None for a score that waits for a person."""
+    """Return the scores in the students' order, with None for one that is held."""
     own = [result for result in run.report.results if result.stage == stage]
     return [None if result.provisional else result.score for result in own]
 
@@ -46,7 +46,7 @@ def edit(folder, old, new):
 
 @pytest.fixture(scope="module")
 def works(course, notebooks):
-    """Files by their score. The one with 2 is of the second stage."""
+    """Return files by the score that they earn. The one that earns 2 is for the second stage."""
     shapes = Notebooks(course, "shapes").file(["apply_penalty"])
     return {4: notebooks.file(["get_hint"]), 3: notebooks.file(["narrow"]), 2: shapes}
 
@@ -113,7 +113,7 @@ def test_a_student_who_is_no_longer_in_the_download_stays_until_withdrawn(course
     grade(course, download(path, {ANA: works[4], BO: works[3]}), out)
     run = grade(course, download(path, {ANA: works[4]}), out)
     assert scores(run) == [4, 3] and "(1002). To take it out" in run.report.notes[0]
-    assert adjust(out, "1002", Adjustment(withdraw=True)) == []
+    assert adjust(out, "1002", Adjustment(withdraw=True)).results == []
     assert scores(grade(course, path, out)) == [4]
 
 

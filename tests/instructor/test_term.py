@@ -9,7 +9,7 @@ WEIGHTS = {1: 1, 2: 1, 3: 2, 4: 4}
 
 
 def play(desk, students):
-    """For each student and week, a level; a level and the days late; or None."""
+    """Grade a term. Each student has, for each week, a level, (level, days late) or None."""
     for week in range(1, len(next(iter(students.values()))) + 1):
         own = {name: found[week - 1] for name, found in students.items()}
         own = {name: one if isinstance(one, tuple) else (one, 0) for name, one in own.items()}
@@ -51,12 +51,12 @@ def test_a_total_is_held_with_any_of_its_stages(desk):
 
 
 def level(student, week):
-    """One in eleven hands nothing in."""
+    """Return the level of a student's work. One student in eleven hands nothing in."""
     return 0 if (student + 3 * week) % 11 == 0 else 1 + (student * week + student // 7) % 5
 
 
 def name(student):
-    """Each has a namesake."""
+    """Return a student's name, which another student has too."""
     return f"Made Up{student // 2}"
 
 

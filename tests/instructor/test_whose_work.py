@@ -273,7 +273,7 @@ def test_workbooks(desk):
 
 
 def groups(*members):
-    """Each is a Canvas id, a group's name and the group's id."""
+    """Return a roster of groups. Each row has a Canvas id, a group's name and its id."""
     header = ["name", "canvas_user_id", "user_id", "group_name", "canvas_group_id"]
     return table(header, *([f"Made Up{n}", n, n + 200, *group] for n, *group in members))
 

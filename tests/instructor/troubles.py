@@ -24,7 +24,7 @@ def _defining(notebook, name):
 
 
 def _with_cells(*sources):
-    """Scratch cells, at the top, in the middle and at the end."""
+    """Add scratch cells at the top, in the middle and at the end."""
 
     def trouble(notebook):
         cells = notebook["cells"]

@@ -66,7 +66,7 @@ def write_course(folder, weeks=3, settings="", harder=(), weights=None):
 
 
 def work(week, level, repeats=False):
-    """With `repeats`, it also has a poor copy of the week before's function."""
+    """Return a week's code. With `repeats`, it also has a poor copy of last week's function."""
     code = f"def warm_{week}():\n    return 1\n\n\ndef lab_{week}():\n    return {level}\n"
     return code + f"\n\ndef lab_{week - 1}():\n    return 0\n" * (repeats and week > 1)
 
@@ -101,7 +101,7 @@ def table(*rows):
 
 
 def saved(path, content):
-    """A text, or a zip of files."""
+    """Save a text, or a zip of files, and return its path."""
     return (
         write_folder(
             path.parent, {path.name: zipped(content) if isinstance(content, dict) else content}
@@ -111,7 +111,7 @@ def saved(path, content):
 
 
 def worksheet(rows, maximum=10):
-    """Moodle's. Each row has an id and a name, and may have `email`, `status`, `group`, `time`."""
+    """Return a Moodle worksheet. Rows have an id and a name, and may have other columns."""
     groups = any("group" in row for row in rows)
     header = ["Identifier", "Full name", "Email address", "Status", *["Group"] * groups, "Grade"]
     header += ["Maximum Grade", "Grade can be changed", "Last modified (submission)"]
@@ -142,13 +142,13 @@ def moodle_file(name, number):
 
 
 def canvas_book(rows, maximum=10):
-    """Each row is a name, a Canvas id and a student number."""
+    """Return a Canvas gradebook. Each row is a name, a Canvas id and a student number."""
     header = ["Student", "ID", "SIS User ID", "Section", "Lab (42)"]
     return table(header, ["Points Possible", "", "", "", maximum], *([*r, "A", ""] for r in rows))
 
 
 def cells(filled):
-    """The filled column of an upload, from top to bottom, read without guesskit's own readers."""
+    """Return the filled column of an upload, read without guesskit's own readers."""
     text = filled.data.decode("utf-16" if filled.data[:2] == b"\xff\xfe" else "utf-8-sig")
     header, *rows = csv.reader(io.StringIO(text), delimiter="\t" if "\t" in text else ",")
     students = [row for row in rows if row[0].strip() not in ("", "Points Possible")]

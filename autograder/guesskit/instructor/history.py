@@ -52,6 +52,7 @@ def history(
 def gather_history(
     course: Course, book: Gradebook, people: list[Person], person: Person, only: Collection[str]
 ) -> History:
+    """Return one person's history, for the stages in `only` or else for all of them."""
     records = book.records(person.all_rows)
     scorer = Scorer(course, records, people, book.blobs)
     scores, submissions = scorer.score(person), scorer.submissions.of(person)

@@ -61,6 +61,7 @@ def _hand_ins(course: Course, stage: Stage) -> Iterable[str]:
 
 
 def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
+    """Yield right notebooks, notebooks with known mistakes, and a few that are broken."""
     rng, blank = random.Random(stage.name), notebook_json(course, stage)
     mistakes, names = load_mistakes(course, stage), stage.exercise_names
     starters = {name: starter_code(course, stage, name) for name in names}

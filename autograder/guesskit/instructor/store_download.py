@@ -50,6 +50,7 @@ class Batch:
 def store_files(
     course: Course, blobs: BlobStore, download: SortedDownload, path: Path, only: list[str]
 ) -> list[Batch]:
+    """Store every hand-in's files, and return the hand-ins in a batch for each assignment."""
     given_data, batches = GivenData(course), []
     groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
     for student, uploads in download.uploads.items():

@@ -127,6 +127,7 @@ class _HandInFiles:
     def _attach(
         self, program: HandInFile, work: Work, others: dict[str, HandInFile], always: list[str]
     ) -> tuple[Work, set[HandInFile]]:
+        """Return the work with the files that it uses, and those that are only its helpers."""
         files = {path: other.file for path, other in others.items()}
         for name in map(stages.file_name, self._course.graded_stages):
             # Another stage's file may have been handed in at another time, so note its import too.
@@ -273,7 +274,7 @@ _FEW_BYTES, _FEW_FILES = limits.MB, 100
 
 
 class GivenData:
-    """The data files of every stage that gives its students a lot of data."""
+    """Leaves copies of the course's large data out of a hand-in. Grading puts the data back."""
 
     def __init__(self, course: Course) -> None:
         self._files: dict[str, list[tuple[str, Path]]] = defaultdict(list)  # by file name

@@ -59,6 +59,7 @@ def extract_cells(text: str) -> list[Cell]:
 
 
 def _read_definition(lines: list[str], start: int) -> list[str]:
+    """Return the lines of the function or class that begins at `start`, unindented."""
     margin = _indent(lines[start])
     block = [lines[start][margin:]]
     in_string = False

@@ -53,6 +53,7 @@ class _Sorter:
     open_zips: ExitStack
 
     def sort_path(self, path: Path, skip: Skip) -> Sorted:
+        """Sort one file, one zip, or a folder, in which some zips may hold a whole class."""
         if not path.exists():
             raise GuesskitError(f"{path} does not exist. Give a file, a folder or a zip.")
         if not path.is_dir():

@@ -93,6 +93,7 @@ def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") ->
 
 
 def list_zip(archive: zipfile.ZipFile) -> list[File]:
+    """Return a zip's files. An empty folder is listed too, so that its owner is seen."""
     files, folders = [], set()
     for entry, name in zip(archive.infolist(), _entry_names(archive), strict=True):
         path = clean_path(name)
