@@ -181,7 +181,7 @@ def test_stage_takes_assignments_and_several_names(tmp_path, guesskit, results):
     said = guesskit(
         "regrade", tmp_path / "out", "--force", "--stage=ps1b", "--stage=ps2", cwd=tmp_path
     )
-    assert "2 distinct" in said and "No final score moves." in said
+    assert "2 distinct" in said and "No final score changed." in said
     with pytest.raises(GuesskitError, match="Did you mean `ps1"):
         regrade(course, tmp_path / "out", stages=["ps1", "ps1x"])
 

@@ -48,8 +48,8 @@ class FeedbackZip:
 
     def lines(self) -> Iterator[str]:
         yield f"Feedback for {count_of(len(self.students), 'student')}."
-        yield from section("Left out, until a person has settled them", self.held)
-        yield from section("Left out, for you to send", self.by_hand)
+        yield from section("Not in the zip, because their scores are held", self.held)
+        yield from section("Not in the zip, so send their pages yourself", self.by_hand)
         if self.students:
             yield from ["", f"{self.path}: {self.how}"]
 

@@ -38,7 +38,7 @@ class GradingRun:
     def headline(self) -> str:
         ran = ran_line(self.graded, self.reused)
         if not self.system:
-            return ran if self.report.moves else f"{ran} No final score moves."
+            return ran if self.report.moves else f"{ran} No final score changed."
         students = count_of(len({result.student for result in self.report.results}), "student")
         return f"{students} ({self.system} layout). {ran}"
 

@@ -40,7 +40,7 @@ def history(
             for name in changed_stages(course, [found.scores], found.stages):
                 yield f"`{name}` has changed since it was graded. Run `guesskit regrade {out}`."
             if penalties_are_outdated(course, book):
-                yield f"A final score has moved since the last run. Run `guesskit regrade {out}`."
+                yield f"A late penalty is out of date. Run `guesskit regrade {out}`."
             if files and not index:
                 yield ""
                 for name, attempts in found.attempts.items():
