@@ -27,10 +27,23 @@ def pytest_xdist_make_scheduler(config, log):
     return LoadFileScheduling(config, log)
 
 
-def pytest_collection_modifyitems(items):
-    """Files of a few long tests go first, so that none is left to run alone at the end."""
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Run the slow tests too.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out the slow tests, unless `--all`, a path, `-k` or `-m` says which tests to run."""
+    has_paths = config.args_source == config.ArgsSource.ARGS
+    if not (config.option.all or has_paths or config.option.keyword or config.option.markexpr):
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
+    # The folders with long tests go first, so that no such test runs alone at the end.
     long = ("site", "course", "notebooks", "docs", "promises", "authoring", "instructor")
     items.sort(key=lambda item: item.path.parent.name not in long)
+
+
+def is_slow(item):
+    return bool(item.get_closest_marker("slow")) or "browser" in item.fixturenames
 
 
 def pytest_collection_finish():
