@@ -80,6 +80,7 @@ def syntax_errors(program: Program, names: Collection[str]) -> dict[str, Evidenc
 
 
 def as_note(opening: str, evidence: Evidence) -> str:
+    """Put a failed line's place, code and reason into one sentence that starts with `opening`."""
     code = f" (`{evidence.code}`)" if evidence.code else ""
     return f"{opening} {evidence.place}{code}. {evidence.reason}"
 

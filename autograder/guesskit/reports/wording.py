@@ -18,7 +18,7 @@ from guesskit.results.records import (
     maximum,
 )
 
-# A tone decides a result's symbol and colour. "done" means answered, but not yet scored.
+# The tone "done" means that an exercise is answered, but not yet scored.
 Tone = Literal["pass", "fail", "todo", "review", "done"]
 MARKS: dict[Tone, str] = {"pass": "✓", "fail": "✗", "todo": "○", "review": "?", "done": "•"}
 WRONG_TURN = "goes wrong here"
@@ -57,6 +57,7 @@ def readable_time(iso: str) -> str:
 
 
 def tone(result: ExerciseResult | RuleResult) -> Tone:
+    """Return the category that decides a result's symbol and colour."""
     if isinstance(result, ExerciseResult) and result.needs_review:
         return "review"
     if isinstance(result, RuleResult) and result.excused_by:

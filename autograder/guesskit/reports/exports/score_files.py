@@ -33,6 +33,7 @@ _RULE_FIELDS = ["title", "status", "score", "max_score", "hidden", "excused_by"]
 
 
 def write_files(report: ClassReport, out: Path) -> None:
+    """Write results.json, grades.csv and term.csv into the output folder."""
     rows = report.term.rows if report.term else []
     write_report(out / RESULTS_FILE, map(str.encode, _results_json(report, rows)))
     _write_table(out / GRADES_FILE, _grades_table(report, rows))

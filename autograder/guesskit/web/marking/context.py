@@ -53,6 +53,8 @@ class MarkingSite:
 
 @dataclass
 class RequestContext:
+    """Holds what one request works with, and renders its page with names hidden if need be."""
+
     site: MarkingSite
     book: Gradebook
     snapshot: ClassSnapshot

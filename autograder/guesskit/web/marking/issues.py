@@ -167,6 +167,7 @@ def answer_of(graded: StageScore | None, exercise: str) -> Answer | None:
 
 
 def _grouping_key(graded: StageScore, result: ExerciseResult, is_all_text: bool) -> object:
+    """Return a value that is equal for answers that can be marked together."""
     if is_all_text:
         return result.answer.split()
     if result.by_hand or result.doubts:  # Only the members of a team are grouped then.

@@ -236,6 +236,7 @@ def whole_number(text: str) -> int:
 
 
 def typed_text(field: str) -> str:
+    """Return a field of the form, with plain newlines and no space around it."""
     return request.form[field].replace("\r\n", "\n").strip()
 
 

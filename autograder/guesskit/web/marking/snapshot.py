@@ -88,6 +88,8 @@ class AnswerGroup(QueueItem):
 
 @dataclass(frozen=True)
 class ClassSnapshot:
+    """Holds every student's scores at one moment. It never changes, so threads can share it."""
+
     course: Course
     team: list[Marker]
     only_stages: Collection[str]  # If this is not empty, the other stages are not shown.

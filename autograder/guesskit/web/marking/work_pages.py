@@ -40,6 +40,7 @@ class AttemptRow:
 
 @routes.url_value_preprocessor
 def _decode_stage(_endpoint: str | None, values: dict[str, str] | None) -> None:
+    """Translate the placeholder that a URL has for files of no known stage."""
     if values and values.get("stage") == NO_STAGE_IN_URL:
         values["stage"] = NO_STAGE
 
