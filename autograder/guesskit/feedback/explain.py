@@ -151,7 +151,7 @@ def describe_problem(problem: Problem, limits: Any, code: str = "") -> str:
         listed = f" (`{clean(', '.join(takes))}`)" if takes else ""
         named = "".join(f" and `{clean(name)}=`" for name in problem.named)
         return (
-            f"The check calls it with {given}{named}, but your `def` line lists"
+            f"Your function is called with {given}{named}, but your `def` line lists"
             f" {len(takes) or 'none'}{listed}. Keep the `def` line that the lesson gave you."
         )
     if kind != "error":
