@@ -7,7 +7,7 @@ from guesskit.integrations.systems import LMSS
 
 
 def linked(roster, students):
-    """The roster's members have their lines, made negative, as rows; the students count from 1."""
+    """Return the people. A roster's rows are its negated line numbers; students count from 1."""
     lms = next((lms for lms in LMSS if lms.id_kind in students[0].ids), None)
     listings = {
         UPLOAD: roster_listing(roster, "game"),

@@ -95,7 +95,7 @@ def entry_name(system, person, file, time=ON_TIME, serial=1, late=False):
     sortable = "".join(filter(str.isalnum, person.last + person.first)).lower()
     d2l_time = f"{time:%b} {time.day}, {time.year} {time.hour % 12 or 12}{time:%M %p}"
     return {
-        "canvas": f"{sortable}_{'LATE_' * late}{number}_{number * 100 + serial}_{file}",
+        "canvas": f"{sortable}_{'LATE_' if late else ''}{number}_{number * 100 + serial}_{file}",
         "moodle": f"{name}_{number}_assignsubmission_file/{file}",
         "blackboard": f"Game_1_{person.username}_attempt_{time:%Y-%m-%d-%H-%M-%S}_{file}",
         "d2l": f"{number}-77 - {name} - {d2l_time}/{file}",

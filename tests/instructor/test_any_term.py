@@ -145,7 +145,8 @@ class Canvas:
     def files(self, week, uploads):
         def path(u):
             name = TEAMS[u.sender] if week == TEAM_WEEK else "".join(NAMES[u.sender].split()[::-1])
-            return f"{name.lower()}_{'LATE_' * bool(u.days_late)}{610 + u.sender}_{u.serial}_a.py"
+            late = "LATE_" if u.days_late else ""
+            return f"{name.lower()}_{late}{610 + u.sender}_{u.serial}_a.py"
 
         last = {team_of(upload.sender, week)[0]: upload for upload in uploads}
         return {path(upload): upload.code for upload in last.values()}
@@ -160,7 +161,7 @@ class Canvas:
 
 
 class Blackboard:
-    """A download has every attempt so far. A team's stands under the member who sent it."""
+    """A download has every attempt so far, and a team's work is under its sender's name."""
 
     name, has_times, called = "Blackboard", True, staticmethod(login)
 
@@ -203,7 +204,7 @@ class Term(RuleBasedStateMachine):
     # The model
 
     def work(self, person, week):
-        """Oldest first, without what is withdrawn."""
+        """Return the person's graded uploads, oldest first, without any that are withdrawn."""
         gone = [d[4] for d in self.decisions if d[1:4] == (person, week, None)]
         own = (u for u in self.seen[week] if u.sender in team_of(person, week))
         gone = [upload for uploads in gone for upload in uploads]

@@ -49,7 +49,7 @@ def handed_in(week, days_late=0):
 
 
 def write_course(folder, weeks=3, settings="", harder=(), weights=None):
-    """Work of level n earns 2n of 10 points; in a week that is `harder`, 2 fewer."""
+    """Write a course in which work of level n earns 2n of 10 points; 2 fewer in `harder` weeks."""
     files, stages = {}, ""
     for week in range(1, weeks + 1):
         rules = (_RULE.format(week=week, level=n, needed=n + (week in harder)) for n in range(1, 6))
@@ -68,7 +68,9 @@ def write_course(folder, weeks=3, settings="", harder=(), weights=None):
 def work(week, level, repeats=False):
     """Return a week's code. With `repeats`, it also has a poor copy of last week's function."""
     code = f"def warm_{week}():\n    return 1\n\n\ndef lab_{week}():\n    return {level}\n"
-    return code + f"\n\ndef lab_{week - 1}():\n    return 0\n" * (repeats and week > 1)
+    if repeats and week > 1:
+        code += f"\n\ndef lab_{week - 1}():\n    return 0\n"
+    return code
 
 
 def grade_each_program_once(folder):
@@ -101,36 +103,30 @@ def table(*rows):
 
 
 def saved(path, content):
-    """Save a text, or a zip of files, and return its path."""
-    return (
-        write_folder(
-            path.parent, {path.name: zipped(content) if isinstance(content, dict) else content}
-        )
-        / path.name
-    )
+    """Write a text, or a zip of a dict's files, and return its path."""
+    data = zipped(content) if isinstance(content, dict) else content
+    return write_folder(path.parent, {path.name: data}) / path.name
 
 
 def worksheet(rows, maximum=10):
-    """Return a Moodle worksheet. Rows have an id and a name, and may have other columns."""
-    groups = any("group" in row for row in rows)
-    header = ["Identifier", "Full name", "Email address", "Status", *["Group"] * groups, "Grade"]
-    header += ["Maximum Grade", "Grade can be changed", "Last modified (submission)"]
+    """Return Moodle's worksheet. A row has `id` and `name`, and perhaps the other keys below."""
     lines = [
-        [
-            *(f"Participant {row['id']}", row["name"], row.get("email", "")),
-            row.get("status", "Submitted for grading"),
-            *[row.get("group", "")] * groups,
-            *(
-                "",
-                f"{maximum:.2f}",
-                "Yes",
-                moodle_time(row["time"]) if row.get("time") else "-",
-                "-",
-            ),
-        ]
+        {
+            "Identifier": f"Participant {row['id']}",
+            "Full name": row["name"],
+            "Email address": row.get("email", ""),
+            "Status": row.get("status", "Submitted for grading"),
+            "Group": row.get("group", ""),
+            "Grade": "",
+            "Maximum Grade": f"{maximum:.2f}",
+            "Grade can be changed": "Yes",
+            "Last modified (submission)": moodle_time(row["time"]) if row.get("time") else "-",
+            "Last modified (grade)": "-",
+        }
         for row in rows
     ]
-    return table([*header, "Last modified (grade)"], *lines)
+    header = [name for name in lines[0] if name != "Group" or any("group" in row for row in rows)]
+    return table(header, *([line[name] for name in header] for line in lines))
 
 
 def moodle_time(time):

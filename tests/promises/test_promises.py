@@ -50,7 +50,7 @@ def release(request):
 
 @pytest.fixture
 def moved_term(release, tmp_path):
-    """The release's files, untouched. The paths that they record lead nowhere."""
+    """Extract the release's files untouched, so that the paths that they record lead nowhere."""
     with zipfile.ZipFile(release / "term.zip") as archive:
         archive.extractall(tmp_path)
     return tmp_path.resolve()
@@ -58,7 +58,7 @@ def moved_term(release, tmp_path):
 
 @pytest.fixture
 def term(moved_term):
-    """The release's files, as if it had written them here."""
+    """Extract the release's files, as if it had written them here."""
     old, new = TERM.as_posix(), moved_term.as_posix()
     with closing(sqlite3.connect(moved_term / "results/gradebook.sqlite")) as book, book:
         for table in ("facts", "entries"):
@@ -81,7 +81,7 @@ def test_the_first_release_is_recorded():
     ids=lambda path: path.parent.name,
 )
 def surfaces(request, tmp_path_factory):
-    """The old listing, and today's. Outside any course, `guesskit.given` is the bundled one's."""
+    """Return the old public surface and today's, which is listed outside any course."""
     old = request.param
     new = python(HERE / "surface.py", old, cwd=tmp_path_factory.mktemp("nowhere"))
     return read(old), json.loads(new)
@@ -139,7 +139,7 @@ def test_every_public_name_and_parameter_remains(surfaces):
 
 
 def grades(results):
-    """By student and stage: the numbers and the instructor's decisions, without any wording."""
+    """Return the numbers and manual changes by student and stage, without any wording."""
     fields = "score", "max_score", "late_days", "late_penalty"
     return {
         (row["student"], row["stage"]): {
@@ -280,7 +280,7 @@ def code_of(lesson):
 
 
 def marks(folder):
-    """What `status` shows for the lesson's five exercises."""
+    """Return the marks that `status` shows for the lesson's five exercises."""
     [line] = [x for x in guesskit("status", cwd=folder).splitlines() if "Warmer or colder" in x]
     return "".join(mark for mark in line if mark in "✓✗○?")
 
