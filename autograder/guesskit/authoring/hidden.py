@@ -113,7 +113,7 @@ def _is_a_hidden_param(node: ast.expr) -> bool:
 
 
 def _needed(body: list[ast.stmt], tests: Iterable[str]) -> set[ast.stmt]:
-    """Return the tests, what pytest calls by itself, and whatever sets a name that those use."""
+    """Return the statements of a checks file that the named tests need in order to run."""
     names = {*tests, "*", "pytestmark"}
     sets = {node: _set_by(node) for node in body}
     kept: set[ast.stmt] = set()
@@ -155,10 +155,10 @@ def _used_by(node: ast.stmt) -> set[str]:
 
 
 def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
-    """Return the names of the given files that these parts of one assignment must not release.
+    """Return the names of an assignment's data files that only its hidden checks read.
 
-    Nothing that students see names such a file. When it is missing or spoilt, the reference fails
-    a hidden check, and no public one.
+    A file counts if nothing that students see names it, and if removing or spoiling it makes the
+    reference fail a hidden check, but no public one.
     """
     given = {name: path for stage in parts for name, path in given_files(course, stage).items()}
     graded = [stage for stage in parts if stage.exercises]
@@ -177,7 +177,7 @@ def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
 
     @cache
     def outcome(is_public: bool, change: str = "", *chosen: str) -> object:
-        """Return how the reference fares in the public or all checks, with some files changed."""
+        """Return the reference's failures after `change` is made to the chosen data files."""
         names = {name for group in chosen for name in groups[group]}
         paths = {p for s in parts for name, p in given_files(course, s).items() if name in names}
         files = _changed_source(course, paths, change)
@@ -200,7 +200,7 @@ def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
 
 
 def _groups(names: Collection[str]) -> dict[str, list[str]]:
-    """Group file names by subfolder where that is crowded. Any other file is its own group."""
+    """Put the files of each crowded subfolder in one group, and every other file in its own."""
     folders = {name: name.rpartition("/")[0] for name in names}
     sizes, groups = Counter(folders.values()), dict[str, list[str]]()
     for name, folder in folders.items():
@@ -209,7 +209,7 @@ def _groups(names: Collection[str]) -> dict[str, list[str]]:
 
 
 def _visible_texts(course: Course, stage: Stage) -> list[str]:
-    """Return what students read of a stage, and the solutions that they are to arrive at."""
+    """Return the text of a stage's lesson, hints, given code, step checks and solutions."""
     texts = [data.decode(errors="replace") for data in reference_modules(course, stage).values()]
     paths = [course.reference_file(stage), *(course.stage_file(stage, n) for n in _STUDENTS_READ)]
     for path in filter(Path.is_file, paths):
@@ -229,14 +229,14 @@ def _unnamed(groups: list[str], texts: list[str], given: Mapping[str, Path]) -> 
 
 
 def _mentions(text: str, group: str) -> bool:
-    """Tell whether the text has the file's name, or has its stem in quotes or in an import."""
+    """Tell whether a text has a data file's name, or has its stem in quotes or in an import."""
     name, stem = re.escape(PurePosixPath(group).name), re.escape(PurePosixPath(group).stem)
     imported = rf"|\b(?:import|from) .*\b{stem}\b" if group.endswith(".py") else ""
     return bool(re.search(rf"""(?<![\w-]){name}(?!\w)|["']{stem}["']{imported}""", text))
 
 
 def _bisect(matters: Callable[[list[str]], bool], groups: list[str]) -> list[str]:
-    """Return the groups for which `matters([group])` is true. Whole halves are tested first."""
+    """Return the groups for which `matters([group])` is true, found by a binary search."""
     if not groups or not matters(groups):
         return []
     if half := len(groups) // 2:
@@ -257,7 +257,7 @@ def _changed_source(course: Course, paths: set[Path], change: str) -> dict[str, 
 
 
 def _failures(course: Course, stages: list[Stage], files: dict[str, Content]) -> object:
-    """Return what the reference fails or skips in a course that is made of these files."""
+    """Write a course from these files, and return the checks that its reference fails or skips."""
     with tempfile.TemporaryDirectory() as name:
         data_files.write(files, folder := Path(name).resolve(), link=True)
         try:

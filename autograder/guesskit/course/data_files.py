@@ -23,7 +23,7 @@ Content = str | bytes | Path  # A `Path` stands for data that may be too large t
 
 
 def given_files(course: Course, stage: Stage) -> dict[str, Path]:
-    """Return the data and modules that students get, and that grading puts back.
+    """Return the data and modules that come with a stage, which grading always provides afresh.
 
     A file that students write in any part of the assignment is theirs, so it is not among them.
     """
@@ -69,12 +69,12 @@ def hand_in_files(stage: Stage) -> list[str]:
 
 
 def solved_module(course: Course, stage: Stage, name: str) -> Path:
-    """Return the place for the instructor's solution of one of the students' modules."""
+    """Return the path of the instructor's solution for a module that students write."""
     return course.reference_file(stage).with_suffix("") / name
 
 
 def reference_modules(course: Course, stage: Stage) -> dict[str, bytes]:
-    """Return the files that a stage's reference solution may import, by their students' names.
+    """Return the files that a stage's reference solution may import, named as students do.
 
     These are the solutions of its students' modules, of its assignment's other parts, and of any
     other stage whose file the reference names.
@@ -118,7 +118,7 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 
 def _stage_files(course: Course, stage: Stage, kind: str) -> dict[str, Path]:
-    """Return a stage's files of one kind, including those shared by its whole assignment.
+    """Return a stage's files/ or hidden_files/, including those shared by its whole assignment.
 
     Shared files are in a folder named after the assignment. Raise an error if the total size is
     over `MOST_BYTES`.
@@ -137,7 +137,7 @@ def write(
     names: Iterable[str] | None = None,
     link: bool = False,
 ) -> None:
-    """Write the files, or only those named. A name that is not among the files is deleted.
+    """Write files into a folder: all, or only `names`. A name that `files` lacks is deleted.
 
     With `link`, a large file gets a symbolic link in place of a copy, if the system allows it.
     """

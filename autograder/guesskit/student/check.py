@@ -29,7 +29,7 @@ from guesskit.student.folder import (
 
 
 def file_to_check(place: Path, chosen: Path | None) -> Path:
-    """Return `place` if it is a file. Else choose the lesson last worked on, or the first."""
+    """Return `place` if it is a file. For a folder, return the lesson that was last worked on."""
     if not place.exists():
         for stage in load_student_course(chosen, Path()).graded_stages:
             if place.name in stage.exercise_names:
@@ -73,14 +73,14 @@ def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
 
 
 def stages_of(course: Course, work: Work) -> list[Stage]:
-    """Return a file's stages. It is run only if its names leave them in doubt."""
+    """Return the stages that a file answers. Its code is run only if its names do not tell."""
     clues = read_clues(course, work)
     found = find_stages(course, work) if clues.needs_facts else clues.named
     return [one.stage for one in found]
 
 
 def find_stages(course: Course, work: Work, grader: Grader | None = None) -> list[FoundStage]:
-    """Decide a file's stages as `guesskit grade` does, but by the public checks."""
+    """Decide which stages a file answers, as `guesskit grade` does, but by the public checks."""
     clues = read_clues(course, work)
     if not (clues.needs_facts or clues.is_starter):
         return clues.named
@@ -168,7 +168,7 @@ def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Pat
 
 
 def _without_answers(course: Course, stage: Stage, folder: Path) -> StageProgress:
-    """Report a stage whose exercises no file defines, saying why if a file has its name."""
+    """Return the progress of a stage for which no file has any exercise, with a note on why."""
     for path in _named_for(stage, folder):
         try:
             read_file(course, path)

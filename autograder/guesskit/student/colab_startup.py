@@ -39,7 +39,7 @@ def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, Mod
         history[:] = map(without_setup, history)
     if earlier:
         _take_over(namespace, earlier)
-    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # `!python game.py` needs it.
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # `!python game.py` uses this.
     others = [path for path in paths if path and not Path(path).name.startswith(_PREFIX)]
     os.environ["PYTHONPATH"] = os.pathsep.join([str(_ROOT), *others])
     pack = load_pack(_ROOT / _PACK)
@@ -85,7 +85,7 @@ def _keep_other_lessons(earlier: Path) -> None:
 
 
 def _lay_out_data(pack: Course, stage: Stage) -> None:
-    """Write the data to the working folder. Replace a file only if it is as a lesson left it."""
+    """Write a stage's data files to the working folder, but keep any that the student changed."""
     for name, original in given_files(pack, stage).items():
         path, data = Path(name), original.read_bytes()
         try:
@@ -139,6 +139,6 @@ def _pins() -> list[str]:
     versions: dict[str, Version] = {}
     for found in metadata.distributions():
         about = found.metadata
-        with suppress(InvalidVersion, KeyError, TypeError, AttributeError):  # pip skips it too.
+        with suppress(InvalidVersion, KeyError, TypeError, AttributeError):  # pip skips these too.
             versions.setdefault(canonicalize_name(about["Name"]), Version(about["Version"]))
     return [f"{name}=={version}" for name, version in versions.items()]

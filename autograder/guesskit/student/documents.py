@@ -56,6 +56,8 @@ class DocumentCell:
 
 @dataclass(frozen=True)
 class Document:
+    """Holds a student's notebook or script, in a form that can be edited and written back."""
+
     path: Path
     data: bytes  # These are the bytes that were read.
     cells: list[DocumentCell]
@@ -137,7 +139,7 @@ def rewrite(document: Document, cells: list[DocumentCell]) -> Path:
 
 
 def save(path: Path, content: Content) -> None:
-    """Write a file in a student's folder whole or not at all, unless it is already as wanted."""
+    """Write a file in a student's folder atomically, unless it already has these contents."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(content, Path):
         with content.open("rb") as file:

@@ -32,7 +32,7 @@ class LessonFile:
 
 
 def working_folder(chosen: Path | None) -> Path:
-    """Return the chosen folder, else this one, or the one that `guesskit start` made in it."""
+    """Return the lessons' folder: the chosen one, the current one, or ./guesskit-course."""
     if chosen is None:
         is_inside = Path(PACK_FOLDER).is_dir() or not DEFAULT_FOLDER.is_dir()
         return Path() if is_inside else DEFAULT_FOLDER
@@ -57,10 +57,10 @@ def code_files(folder: Path) -> list[Path]:
 def lesson_files(
     course: Course, folder: Path, find: Callable[[Work], list[FoundStage]] | None = None
 ) -> list[LessonFile]:
-    """Return an entry for each stage in each file. Without `find`, no file is run.
+    """Return each file in a student's folder that holds a lesson, once for each stage in it.
 
-    The file that is probably in use comes first: by the most answers, then by the lesson's own
-    name, and then by the last save.
+    `find` may run a file to tell its stages. The file that is probably in use comes first, going
+    by the most answers, then by the lesson's own name, and then by the last save.
     """
     stages, works = course.graded_stages, {}
     given = {folder / s.student_path(name) for s in stages for name in given_files(course, s)}

@@ -206,7 +206,7 @@ def nbgrader_step() -> str:
 def run_checks(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
-    """Run a stage's public checks on a namespace: for all exercises, or `only` these."""
+    """Run a stage's public checks on what a notebook has defined, or only the named exercises."""
     from guesskit.checking.backends.kernel import Saved
     from guesskit.checking.grade import open_grader
 
@@ -256,7 +256,7 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
 
 
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
-    """Check a half-built game as far as `step`, or a helper on all its steps."""
+    """Run a function's step checks, up to `step` if that is given, and show the result."""
     from guesskit.student.debugging import exercises_used, try_steps
 
     if not (stage := stage_with_steps(pack, name)):

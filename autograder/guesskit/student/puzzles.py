@@ -99,7 +99,7 @@ def _shuffled(first: int, count: int, rng: random.Random) -> list[int]:
 
 
 def _lines(code: str) -> list[str]:
-    """Split code into pieces. Docstrings and comments are dropped: their place is arbitrary."""
+    """Split a solution into a puzzle's lines, leaving out docstrings, comments and blanks."""
     lines = dict(enumerate(code.split("\n"), start=1))
     for node in ast.walk(parsing.parse(code)):
         if isinstance(node, ast.stmt):
@@ -121,7 +121,7 @@ def _join_lines(lines: dict[int, str], node: ast.stmt) -> None:
 def judge_order(
     pack: Course, name: str, puzzle: LinePuzzle, order: list[int], grade: Grade
 ) -> PuzzleView:
-    """Return how far an order has got. A complete order unlike the solution's is graded."""
+    """Judge a student's order of the lines. If it is complete but unexpected, run the checks."""
     placed, left = puzzle.arranged(order), puzzle.without(order)
     view = PuzzleView(name, [*placed], [*left], puzzle.right_start(order))
     if left or view.right_start == len(order):
@@ -142,7 +142,7 @@ def judge_order(
 
 
 def _namespace(pack: Course, name: str, code: str) -> dict[str, Any]:
-    """Return a new namespace with the stage's solutions, in which `code` is that of `name`."""
+    """Run a stage's solutions in a new namespace, with `code` in place of exercise `name`."""
     stage = pack.exercise(name)[0]
     namespace = {**vars(load_given(pack, stage)), "__name__": "__main__"}
     with given_modules(pack):

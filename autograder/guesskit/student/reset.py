@@ -30,6 +30,7 @@ from guesskit.student.folder import (
 
 
 def reset_exercise(name: str, place: Path | None, chosen: Path | None) -> None:
+    """Back up the file that holds an exercise, and replace the answer in it with the starter."""
     place = place or working_folder(None)
     course = load_student_course(chosen, place if place.is_dir() else place.parent)
     stage, exercise = course.exercise(name)
@@ -107,7 +108,7 @@ def with_starter(document: Document, name: str, starter: str) -> list[DocumentCe
 
 
 def _definitions(text: str, name: str) -> list[slice]:
-    """Return the lines of each definition in a cell, also of one that has a syntax error."""
+    """Return the range of lines of each definition of `name` in a cell, even a broken one."""
     lines = text.split("\n")
     nodes, broken = parse_cell(text)
     ends = {}  # Each key is the index of a definition's first line.

@@ -89,7 +89,7 @@ def unsaved_warning(stage: Stage, namespace: Namespace) -> Output | None:
 
 
 def _differences(saved: Program, stage: Stage, namespace: Namespace) -> list[str]:
-    """Return advice on the names that a saved notebook lacks, or defines unlike the kernel."""
+    """Return a warning for the names that the kernel has and the saved file lacks or changes."""
     ran, changed, absent = history(namespace), [], []
     in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}

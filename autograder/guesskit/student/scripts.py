@@ -35,7 +35,7 @@ def script_name(notebook: str) -> str:
 
 
 def as_script(notebook: str, cells: list[DocumentCell]) -> tuple[str, dict[str, bytes]]:
-    """Return the script's text, and its pictures by their paths from the script's folder."""
+    """Convert a lesson's cells to a script. Return its text, and its picture files by path."""
     name = script_name(notebook)
     pictures: dict[str, bytes] = {}
     answers: list[str] = []

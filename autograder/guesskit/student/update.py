@@ -87,7 +87,7 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
 def _documents(
     stages: list[Stage], folder: Path, files: list[LessonFile]
 ) -> list[tuple[Stage, Document]]:
-    """Read each file with a lesson's name, and the copy in use of each lesson under any name."""
+    """Read the files to update: those with a lesson's name, and renamed ones that are in use."""
     stages = [stage for stage in stages if stage.notebook]
     names = {folder / n: s for s in stages for n in (s.notebook, script_name(s.notebook))}
     found = {path: names[path] for path in code_files(folder) if path in names}
@@ -149,7 +149,7 @@ def merge(
 
 
 def _unchanged_cells(mine: Cells, base: list[str]) -> set[DocumentCell]:
-    """Return the cells that are still the lesson's. A second copy of one is the student's."""
+    """Return the cells that are as the lesson gave them. A duplicate counts as the student's."""
     matches = SequenceMatcher(None, digests(mine), base, autojunk=False).get_matching_blocks()
     given = {cell for start, _, size in matches for cell in mine[start : start + size]}
     moved = Counter(base) - Counter(digests(list(given)))
@@ -174,7 +174,7 @@ def _still_needed(given: set[DocumentCell], own: Cells, new: Cells) -> set[Docum
 def _interleaved(
     mine: Cells, outdated: set[DocumentCell], arriving: Cells
 ) -> Iterator[DocumentCell]:
-    """Put new cells in place of outdated ones, so that the student's stay under the same text."""
+    """Yield the cells of `mine`, with arriving cells in the places of the outdated ones."""
     for cell in mine:
         if cell not in outdated:
             yield cell

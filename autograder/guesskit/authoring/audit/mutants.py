@@ -43,8 +43,9 @@ _CLEANERS = {"lower", "upper", "strip", "replace"}
 
 
 def mutants_of(course: Course, stage: Stage) -> Iterator[tuple[str, str, str]]:
-    """Yield each mutant's name, exercise and source. A helper belongs to the next exercise.
+    """Yield the name, the exercise and the source of each mutant of a stage's reference solution.
 
+    A helper function's mutants count for the next exercise in the file.
     A name has the form "function: the line before -> the line after".
     """
     if stage.of_kind("cell"):
@@ -80,7 +81,7 @@ def _variants(function: Definition) -> Iterator[str]:
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST]]:
-    """Yield each node that may be changed, after its parent, its field and its index there."""
+    """Yield `(parent, field, index, node)` for each syntax node that a mutant may change."""
     for field, value in ast.iter_fields(parent):
         if isinstance(parent, Definition) and field != "body":
             continue
@@ -114,6 +115,7 @@ def _changed(node: ast.AST, **fields: object) -> ast.AST:
 
 
 def _replacements(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield each slightly different node that a mutant may have in place of this one."""
     match node:
         case ast.cmpop():
             yield from (kind() for kind in _COMPARISONS[type(node)])

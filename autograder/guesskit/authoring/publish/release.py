@@ -52,7 +52,7 @@ class Release:
     imported: set[str]  # Its lessons and the earlier ones import these names from guesskit.
 
     def write_wheel(self, folder: Path) -> Path:
-        """Write guesskit with this release as its default course, but without the large data."""
+        """Write a wheel of guesskit whose default course is this release, less its large data."""
         small = {n: content for n, content in self.files.items() if not isinstance(content, Path)}
         files = {f"{NOTEBOOKS}/{name}": as_bytes(content) for name, content in small.items()}
         return build_wheel(folder, files, students_package(self.imported))
