@@ -6,7 +6,7 @@ import pytest
 from commands import run
 from course_kit import make_course
 from grader_kit import edited, grade, reference
-from guesskit.authoring.build import write
+from guesskit.course.data_files import write
 from guesskit.course.lessons.render import notebook_json
 
 
