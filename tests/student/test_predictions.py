@@ -8,11 +8,10 @@ import pytest
 from grader_kit import grade
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.doubts import nothing_graded_doubts
-from guesskit.course.lessons.predictions import Prediction, prediction_field
+from guesskit.course.lessons.predictions import Prediction, prediction_field, reply_to
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.program.selection import student_statements
-from guesskit.student.predictions import reply_to
 from learner import HELPER, RIGHT_HINT, sources
 
 

@@ -16,18 +16,18 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit._util.prompts import hide_abandoned_prompt
 from guesskit._util.words import join_names
-from guesskit.course.lessons.predictions import load_prediction
+from guesskit.course.lessons.predictions import as_quotation, as_text, load_prediction, reply_to
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
 from guesskit.course.model import Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
 from guesskit.feedback.missing import add_kernel_advice, find_misspelling
 from guesskit.reports import notebook
+from guesskit.reports.markup import printable
 from guesskit.reports.terminal.console import encodable
 from guesskit.reports.wording import DOWNLOAD
 from guesskit.results.records import ExerciseResult
 from guesskit.student.hints import advice_after_last_hint, next_hints
-from guesskit.student.predictions import as_quotation, as_text, reply_to
 from guesskit.student.puzzles import judge_order, puzzle_from
 
 NameOrFunction = str | Callable[..., object]
@@ -90,7 +90,7 @@ def predict(name: str = "", *answer: object) -> None:
     if nbgrader_step():
         return
     typed = " ".join(str(part) for part in answer if part is not ...)
-    reply = reply_to(load_prediction(nearest_pack(), str(name)), typed)
+    reply = printable(reply_to(load_prediction(nearest_pack(), str(name)), typed))
     _display(as_text(reply), {"text/markdown": as_quotation(reply)})
 
 
