@@ -1,7 +1,7 @@
 """Compute a person's scores from their hand-ins, the results, the deadlines and the decisions.
 
-`Scorer.score` is the main path. For each stage it takes the attempt that counts, applies the manual
-marks and collects the reasons to hold it. Then it charges lateness, in the order of the deadlines.
+`PersonScorer.score` is the main path. For each stage it takes the attempt that counts, applies the
+manual marks and collects the reasons to hold it. Then it charges lateness, deadline by deadline.
 """
 
 import math
@@ -13,7 +13,13 @@ from guesskit._util.digests import digest
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.decisions import StageDecisions, decisions_by_stage
 from guesskit.gradebook.scoring.holds import DraftScore
-from guesskit.gradebook.scoring.lateness import Deadlines, LateDayAccount, LateDays, find_timing
+from guesskit.gradebook.scoring.lateness import (
+    Deadlines,
+    LateDayAccount,
+    LateDays,
+    Timing,
+    find_timing,
+)
 from guesskit.gradebook.scoring.submissions import Submission, SubmissionIndex
 from guesskit.gradebook.scoring.which_copy_counts import (
     Attempt,
@@ -77,64 +83,21 @@ class Scorer:
     def __init__(
         self, course: Course, records: Records, people: Sequence[Person], blobs: BlobStore
     ) -> None:
-        self.course, self.records, self._blobs = course, records, blobs
+        self.course, self.records, self.blobs = course, records, blobs
         self.submissions = SubmissionIndex(records)
-        self._stages = {stage.name: stage for stage in course.graded_stages}
-        self.points = {
-            n: [(e.name, e.points) for e in s.exercises] for n, s in self._stages.items()
-        }
-        self._deadlines = Deadlines(course, people)
-        self.notices = self._deadlines.notices
-        self._timed: set[str] = set()  # the stages for which some download shows lateness
-        self._senders: Counter[str] = Counter()  # by stage, the most in a download that is for it
+        self.stages = {stage.name: stage for stage in course.graded_stages}
+        self.points = {n: [(e.name, e.points) for e in s.exercises] for n, s in self.stages.items()}
+        self.deadlines = Deadlines(course, people)
+        self.notices = self.deadlines.notices
+        self.timed: set[str] = set()  # the stages for which some download shows lateness
+        self.senders: Counter[str] = Counter()  # by stage, the most in a download that is for it
         for download in records.downloads.values():
-            self._senders |= {stage: download.stages.get(stage, 0) for stage in download.own}
+            self.senders |= {stage: download.stages.get(stage, 0) for stage in download.own}
             if download.timed or records.listings[download.listing].marks_late:
-                self._timed.update(download.own)
+                self.timed.update(download.own)
 
     def score(self, person: Person) -> StudentScores:
-        """Return a person's score for each stage, and a held score for each unreadable file."""
-        work = self.submissions.of(person)
-        decided = decisions_by_stage(self.submissions.decisions(person).values())
-        contenders = self._contenders(person, work, decided)
-        by_hand = {s for s in decided.keys() & self._stages if WHOLE in decided[s].scores}
-        for stage in decided.keys() - contenders.keys() - by_hand - {NO_STAGE}:
-            if decided[stage].scores or decided[stage].comments:
-                self._notice(format_note("no_work_for_changes", who=person.label, stage=stage))
-        excused = [stage for stage, own in decided.items() if own.excused]
-        files = [f for f in find_unread_files(work) if f.stage in self._stages or not f.stage]
-        aside = [f for f in files if _is_set_aside(f, decided) and (contenders or by_hand)]
-        unread = [file for file in files if file not in aside and file.stage not in excused]
-
-        drafts = {
-            stage: self._draft(person, stage, decided[stage], contenders.get(stage), unread, work)
-            for stage in self._deadlines.in_order({*contenders, *by_hand})
-        }
-        for file in aside:
-            draft = drafts.get(file.stage) or next(iter(drafts.values()))
-            facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
-            code = "set_aside" if draft.attempt else "graded_by_hand"
-            draft.notes.append(format_note(code, **facts))
-        late = self._late_days(person, drafts, unread, aside, work)
-        counted = {stage: days for stage, days in late.items() if stage not in excused}
-        account = LateDayAccount(self._deadlines, counted, self.records.shares_free_days)
-        scores = []
-        for stage in self._deadlines.in_order(late):
-            if stage in drafts:
-                scores.append(self._finish(drafts[stage], account))
-            elif late[stage].may_be:
-                account.mark_unsure(stage)
-
-        order = [*self._stages, *drafts]
-        scores.sort(key=lambda score: order.index(score.stage))
-        scores += [_score_unread(person, file) for file in unread]
-        if scores and (comment := decided[NO_STAGE].comments.get(WHOLE)):
-            scores[-1].result.manual.append(ManualChange(None, comment=comment))
-        if foreign := tuple(c.file for s in work if s.row not in person.rows for c in s.copies):
-            scores = [replace(score, foreign=foreign) for score in scores]
-        rows = {one.stage: one.row for one in work if one.row in person.rows}
-        awaited = self.submissions.awaited(person) - {*excused, *(one.stage for one in scores)}
-        return StudentScores(person, scores, excused, rows, sorted(awaited))
+        return PersonScorer(self, person).score()
 
     def counting_programs(
         self, people: Iterable[Person], only: Collection[str] = ()
@@ -142,58 +105,94 @@ class Scorer:
         """Return the programs that may count: with `only`, those that are or use these stages."""
         found = defaultdict(list)
         for person in people:
-            for stage, contenders in self.contenders(person).items():
-                for rival in contenders.rivals if stage in self._stages else ():
+            for stage, contenders in PersonScorer(self, person).contenders.items():
+                for rival in contenders.rivals if stage in self.stages else ():
                     if not only or {stage, *rival.copy.parts.values()}.intersection(only):
                         found[stage, rival.copy.program].append((rival, contenders))
         return found
-
-    def contenders(self, person: Person) -> dict[str, Contenders]:
-        """Return, by stage, a person's attempts that may count."""
-        decided = decisions_by_stage(self.submissions.decisions(person).values())
-        return self._contenders(person, self.submissions.of(person), decided)
 
     def basis(self, stage: str, rivals: Iterable[Attempt]) -> str:
         """Return a digest of the work and the points that a decision about a stage rests on."""
         contents = sorted(rival.copy.content for rival in rivals)
         return digest(repr([2, contents, self.points.get(stage, [])]))  # 2 is the digest's version.
 
-    def _contenders(
-        self, person: Person, work: list[Submission], decided: dict[str, StageDecisions]
-    ) -> dict[str, Contenders]:
-        found = {}
-        for stage in dict.fromkeys(one.stage for one in work):
-            own, choice = [one for one in work if one.stage == stage], decided[stage].attempt
-            ever = self.submissions.ever(person, stage) if decided[stage].moves else own
+    def add_notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
+
+class PersonScorer:
+    """Scores one person. `contenders` has, by stage, their attempts that may count."""
+
+    def __init__(self, scorer: Scorer, person: Person) -> None:
+        self._scorer, self._person, self._deadlines = scorer, person, scorer.deadlines
+        index, found = scorer.submissions, {}
+        self._work, self._rubrics = index.of(person), index.rubrics
+        self._decided = decided = decisions_by_stage(index.decisions(person).values())
+        self._excused = [stage for stage in decided if decided[stage].excused]
+        for stage in dict.fromkeys(one.stage for one in self._work):
+            own, choice = [one for one in self._work if one.stage == stage], decided[stage].attempt
+            ever = index.ever(person, stage) if decided[stage].moves else own
             chosen = choice.facts["content"] if choice else None
             if contenders := choose_among_hand_ins(own, ever, person.guessed, chosen):
                 found[stage] = contenders
-        return {
+        self.contenders = {
             stage: replace(own, rivals=[with_imported_parts(rival, found) for rival in own.rivals])
             for stage, own in found.items()
         }
 
-    def _draft(
-        self,
-        person: Person,
-        stage: str,
-        decided: StageDecisions,
-        contenders: Contenders | None,
-        unread: list[Submission],
-        work: list[Submission],
-    ) -> DraftScore:
+    def score(self) -> StudentScores:
+        """Return a score for each stage, and a held score for each unreadable file."""
+        person, work, decided = self._person, self._work, self._decided
+        stages = self._stages_to_score()
+        files = [
+            f for f in find_unread_files(work) if f.stage in self._scorer.stages or not f.stage
+        ]
+        aside = [file for file in files if stages and _is_set_aside(file, decided)]
+        unread = [file for file in files if file not in aside and file.stage not in self._excused]
+
+        drafts = {stage: self._draft(stage, unread) for stage in stages}
+        for file in aside:
+            draft = drafts.get(file.stage, drafts[stages[0]])
+            facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
+            code = "set_aside" if draft.attempt else "graded_by_hand"
+            draft.notes.append(format_note(code, **facts))
+        scores = self._charge_lateness(drafts, unread, aside)
+
+        order = [*self._scorer.stages, *stages]
+        scores.sort(key=lambda score: order.index(score.stage))
+        scores += [_score_unread(person, file) for file in unread]
+        if scores and (comment := decided[NO_STAGE].comments.get(WHOLE)):
+            scores[-1].result.manual.append(ManualChange(None, comment=comment))
+        if foreign := tuple(c.file for s in work if s.row not in person.rows for c in s.copies):
+            scores = [replace(score, foreign=foreign) for score in scores]
+        rows = {one.stage: one.row for one in work if one.row in person.rows}
+        present = {*self._excused, *(score.stage for score in scores)}
+        awaited = sorted(self._scorer.submissions.awaited(person) - present)
+        return StudentScores(person, scores, self._excused, rows, awaited)
+
+    def _stages_to_score(self) -> list[str]:
+        """Return the stages that have work or a manual score, in the order of their deadlines."""
+        stages, who = set(self.contenders), self._person.label
+        for stage, decided in self._decided.items():
+            if stage in self._scorer.stages and WHOLE in decided.scores:
+                stages.add(stage)
+            elif stage and stage not in stages and (decided.scores or decided.comments):
+                self._scorer.add_notice(format_note("no_work_for_changes", who=who, stage=stage))
+        return self._deadlines.in_order(stages)
+
+    def _draft(self, stage: str, unread: list[Submission]) -> DraftScore:
         """Return a stage's score before lateness. Without contenders, it was scored by hand."""
-        basis = self.basis(stage, contenders.rivals if contenders else [])
-        draft = DraftScore(person, stage, decided, basis)
+        decided, contenders = self._decided[stage], self.contenders.get(stage)
+        basis = self._scorer.basis(stage, contenders.rivals if contenders else [])
+        draft = DraftScore(self._person, stage, decided, basis)
         if contenders:
             draft.attempt = attempt = self._choose(draft, contenders.rivals)
-            draft.timing = find_timing(
-                self._deadlines, person.key, attempt, contenders.submissions, work, self._timed
-            )
+            draft.timing = self._timing(attempt, contenders.submissions)
             draft.notes += _notes_on(attempt, decided)
             draft.flag_attempt(attempt, contenders, unread, self._is_stray(attempt, draft))
-        draft.exercises = [decided.apply(e, self.submissions.rubrics) for e in draft.automatic]
-        whole = sum(points for _, points in self.points.get(stage, [("", math.inf)]))
+        draft.exercises = [decided.apply(result, self._rubrics) for result in draft.automatic]
+        whole = sum(points for _, points in self._scorer.points.get(stage, [("", math.inf)]))
         most = {e.name: e.max_score for e in draft.automatic} | {WHOLE: whole}
         if any((decided.score(name) or 0) > points for name, points in most.items()):
             draft.doubts.append(Doubt("over_maximum"))
@@ -202,7 +201,7 @@ class Scorer:
 
     def _choose(self, draft: DraftScore, rivals: list[Attempt]) -> Attempt:
         """Return the attempt that counts, and put its results in the draft."""
-        found = {r.number: self._blobs.grading(draft.stage, r.copy.program) for r in rivals}
+        found = {r.number: self._scorer.blobs.grading(draft.stage, r.copy.program) for r in rivals}
         results = {number: grading[1] for number, grading in found.items() if grading}
         if len(results) < len(found):
             draft.doubts.append(Doubt("not_run"))
@@ -216,7 +215,7 @@ class Scorer:
         draft.fingerprints = tuple(grading[0] for grading in found.values() if grading)
         for result in draft.automatic:
             for test in result.skipped:
-                self._notice(skipped_notice(result.name, test))
+                self._scorer.add_notice(skipped_notice(result.name, test))
         return attempt
 
     def _is_stray(self, attempt: Attempt, draft: DraftScore) -> bool:
@@ -226,7 +225,7 @@ class Scorer:
             return False
         if due(None, stage) != due(None, submission.came_with):
             return True
-        in_own, in_this = self._senders[stage], submission.download.stages.get(stage, 0)
+        in_own, in_this = self._scorer.senders[stage], submission.download.stages.get(stage, 0)
         is_partial = any(result.status == "missing" for result in draft.automatic)
         return in_own > 0 and (is_partial or 2 * in_own >= in_this)
 
@@ -242,23 +241,22 @@ class Scorer:
             draft.notes.append(format_note("extension"))
         if timing.is_untimed:
             draft.notes.append(format_note("untimed"))
-            self._notice(format_note("stage_untimed", stage=draft.stage))
+            self._scorer.add_notice(format_note("stage_untimed", stage=draft.stage))
         if timing.question and self._deadlines.lateness_costs:
             draft.doubts.append(timing.question)
             if not (decided.accepts or WHOLE in decided.scores):
-                self._notice(format_note("settle_lateness"))
+                self._scorer.add_notice(format_note("settle_lateness"))
         elif timing.question:
             draft.remarks.append(timing.question)
 
-    def _late_days(
-        self,
-        person: Person,
-        drafts: dict[str, DraftScore],
-        unread: list[Submission],
-        aside: list[Submission],
-        work: list[Submission],
-    ) -> dict[str, LateDays]:
-        """Return how late each stage is, and how late it may prove once a person has looked."""
+    def _timing(self, attempt: Attempt, submissions: list[Submission]) -> Timing:
+        student, timed = self._person.key, self._scorer.timed
+        return find_timing(self._deadlines, student, attempt, submissions, self._work, timed)
+
+    def _charge_lateness(
+        self, drafts: dict[str, DraftScore], unread: list[Submission], aside: list[Submission]
+    ) -> list[StageScore]:
+        """Charge and finish each draft. A file that could not be graded may be late too."""
         late = {}
         for stage, draft in drafts.items():
             # Days that were set by hand are in doubt only if they were set for other work.
@@ -266,14 +264,22 @@ class Scorer:
             is_unsure = doubt and doubt in draft.open_reasons().doubts
             late[stage] = LateDays(draft.late_days, math.inf if is_unsure else 0)
         for file in (*unread, *aside):
-            attempt, own = Attempt(1, file.copies[0], file), late.get(file.stage, LateDays())
-            timing = find_timing(self._deadlines, person.key, attempt, [file], work, self._timed)
+            timing = self._timing(Attempt(1, file.copies[0], file), [file])
+            own = late.get(file.stage, LateDays())
             if file in unread:
                 may_be = math.inf if timing.question else max(own.may_be, timing.days)
                 late[file.stage] = replace(own, may_be=may_be)
             elif file.stage in drafts and not drafts[file.stage].attempt:  # It was graded by hand.
                 late[file.stage] = replace(own, days=max(own.days, timing.days))
-        return late
+        counted = {stage: days for stage, days in late.items() if stage not in self._excused}
+        account = LateDayAccount(self._deadlines, counted, self._scorer.records.shares_free_days)
+        scores = []
+        for stage in self._deadlines.in_order(late):
+            if stage in drafts:
+                scores.append(self._finish(drafts[stage], account))
+            elif late[stage].may_be:
+                account.mark_unsure(stage)
+        return scores
 
     def _finish(self, draft: DraftScore, account: LateDayAccount) -> StageScore:
         """Charge a draft for lateness, and decide whether its score is final or held."""
@@ -302,8 +308,8 @@ class Scorer:
             submitted=timing.submitted,
             late_days=charge.days,
             late_penalty=0 if has_score else charge.penalty,
-            manual=decided.manual_changes(self.submissions.rubrics, automatic, draft.exercises),
-            points=self._stages[stage].points if stage in self._stages else 0,
+            manual=decided.manual_changes(self._rubrics, automatic, draft.exercises),
+            points=self._scorer.stages[stage].points if stage in self._scorer.stages else 0,
             doubts=reasons.doubts,
             remarks=reasons.remarks,
             free_days=charge.free_days,
@@ -313,10 +319,6 @@ class Scorer:
         )
         work = draft.attempt, copy.program or None, copy.content, draft.basis
         return StageScore(result, stage, *work, reasons.keys, draft.fingerprints, charge.spent)
-
-    def _notice(self, text: str) -> None:
-        if text not in self.notices:
-            self.notices.append(text)
 
 
 def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:

@@ -14,7 +14,7 @@ from guesskit._util.digests import digest
 from guesskit.course.lessons.summary import layout_of, needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook import fingerprint
-from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.scoring.scores import PersonScorer, Scorer
 from guesskit.gradebook.storage.blobs import program_json
 from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.store import Gradebook
@@ -104,7 +104,7 @@ def _convert_decisions(book: Gradebook, course: Course, waiting: set[int]) -> No
     records = book.records({row for person in concerned for row in person.all_rows})
     scorer, new, done = Scorer(course, records, people, book.blobs), dict(old), set()
     for person in concerned:
-        contenders, scores = scorer.contenders(person), scorer.score(person).stages
+        contenders, scores = PersonScorer(scorer, person).contenders, scorer.score(person).stages
         for key, decision in ((k, d) for k, d in old.items() if d.row in person.all_rows):
             stage, facts = decision.stage, dict(decision.facts)
             rivals = contenders[stage].rivals if stage in contenders else []
