@@ -6,6 +6,7 @@ The grader is imported late, so that a hint or a prediction does not wait for py
 import builtins
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit._util.prompts import hide_abandoned_prompt
 from guesskit._util.words import join_names
-from guesskit.course.lessons.predictions import as_quotation, as_text, load_prediction, reply_to
+from guesskit.course.lessons.predictions import load_prediction, reply_to
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
 from guesskit.course.model import Course, Stage, unknown_name
@@ -31,6 +32,8 @@ from guesskit.student.hints import advice_after_last_hint, next_hints
 from guesskit.student.puzzles import judge_order, puzzle_from
 
 NameOrFunction = str | Callable[..., object]
+
+_BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*")
 
 
 def check(*exercises: NameOrFunction, step: int | None = None) -> None:
@@ -91,7 +94,9 @@ def predict(name: str = "", *answer: object) -> None:
         return
     typed = " ".join(str(part) for part in answer if part is not ...)
     reply = printable(reply_to(load_prediction(nearest_pack(), str(name)), typed))
-    _display(as_text(reply), {"text/markdown": as_quotation(reply)})
+    # As a quotation, the reply stands out from the lesson's own text.
+    quotation = "\n".join(f"> {line}" for line in reply.split("\n"))
+    _display(_BOLD.sub(r"\1", reply), {"text/markdown": quotation})
 
 
 def puzzle(exercise: NameOrFunction = "", *order: object) -> None:

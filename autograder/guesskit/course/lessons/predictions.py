@@ -1,4 +1,4 @@
-"""Write the cell that asks a student to predict a result, and keep its answer for the pack."""
+"""Write the cell that asks a student to predict a result, and reply to what they type in it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,6 +10,9 @@ from guesskit._util.errors import GuesskitError
 from guesskit._util.words import join_names
 from guesskit.course.model import IDENTIFIER, Course, unknown_name
 from guesskit.course.pack import PREDICTIONS_FILE, read_json
+
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_TRUTHS = {"true", "false"}
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,17 @@ class Prediction:
         """Describe what to type, such as "2 numbers", without giving the answer away."""
         if self.choices:
             return join_names(self.letters, "or")
-        noun = "number" if all(map(is_number, self.answer)) else "answer"
+        noun = "number" if all(map(_is_number, self.answer)) else "answer"
         if self.any_order:
             return f"your {noun}s"
         return f"{len(self.answer)} {noun}s" if self.answer[1:] else f"one {noun}"
 
 
-def is_number(text: str) -> bool:
+def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text))
 
 
-def values_in(text: str) -> list[str]:
+def _split(text: str) -> list[str]:
     """Split an answer into its values, dropping quotes, brackets, commas and full stops."""
     words = re.findall(r"""[^\s,;'"\u2018\u2019“”`()\[\]]+""", text)
     return [value for word in words if (value := word.rstrip("."))]
@@ -58,7 +61,7 @@ def prediction_field(found: dict[str, Prediction]) -> Callable[..., str]:
             raise ValueError(f"a prediction needs a one-word name of its own, unlike {name!r}")
         if choices and (not 2 <= len(choices) <= 26 or list(choices).count(answer) != 1):
             raise ValueError(f"the answer {answer!r} must be exactly one of 2 to 26 choices")
-        values = [ascii_uppercase[choices.index(answer)]] if choices else values_in(str(answer))
+        values = [ascii_uppercase[choices.index(answer)]] if choices else _split(str(answer))
         if not values:
             raise ValueError(f"nobody could type the answer {answer!r}. Give choices")
         found[name] = new = Prediction(values, list(map(str, choices)), any_order, caller().strip())
@@ -83,14 +86,9 @@ def load_prediction(pack: Course, name: str) -> Prediction:
     return Prediction(**known[name])
 
 
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*")
-_TRUTHS = {"true", "false"}
-
-
 def reply_to(prediction: Prediction, typed: str) -> str:
     """Return the Markdown that tells a student whether what they typed is right, and why."""
-    values = _values(prediction, typed)
+    values = _typed_values(prediction, typed)
     if not values:
         return f"No prediction yet. Type {prediction.form} between the quotes, and run this again."
     if not _is_an_attempt(prediction, values):
@@ -106,24 +104,15 @@ def reply_to(prediction: Prediction, typed: str) -> str:
     return f"{verdict}\n\n{prediction.why}".strip()
 
 
-def as_text(reply: str) -> str:
-    return _BOLD.sub(r"\1", reply)
-
-
-def as_quotation(reply: str) -> str:
-    """Return a reply as a Markdown quotation, so that it stands out from the lesson's text."""
-    return "\n".join(f"> {line}" for line in reply.split("\n"))
-
-
-def _values(prediction: Prediction, typed: str) -> list[str]:
+def _typed_values(prediction: Prediction, typed: str) -> list[str]:
     """Return the values that a student typed. A choice typed in words becomes its letter."""
-    values = values_in(typed)
+    values = _split(typed)
     if prediction.choices:
         for letter, choice in zip(prediction.letters, prediction.choices, strict=True):
-            if values and values_in(typed.lower()) in ([letter.lower()], values_in(choice.lower())):
+            if values and _split(typed.lower()) in ([letter.lower()], _split(choice.lower())):
                 return [letter]
     if len(values) > len(prediction.answer):
-        return values_in(_THOUSANDS.sub("", typed))
+        return _split(_THOUSANDS.sub("", typed))
     return values
 
 
@@ -135,11 +124,12 @@ def _is_an_attempt(prediction: Prediction, values: list[str]) -> bool:
         return values[0] in prediction.letters
     if all(value.lower() in _TRUTHS for value in prediction.answer):
         return all(value.lower() in _TRUTHS for value in values)
-    return all(map(is_number, values)) or not all(map(is_number, prediction.answer))
+    return all(map(_is_number, values)) or not all(map(_is_number, prediction.answer))
 
 
 def _comparable(prediction: Prediction, values: list[str]) -> list[str]:
-    plain = [str(float(value)) if is_number(value) else value.lower() for value in values]
+    """Return values in a form that ignores case, number format and, if allowed, order."""
+    plain = [str(float(value)) if _is_number(value) else value.lower() for value in values]
     return sorted(set(plain) - {"and"}) if prediction.any_order else plain
 
 
