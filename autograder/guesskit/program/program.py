@@ -132,9 +132,8 @@ def _own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
     while waiting:
         started = modules_started_by(waiting.pop(), paths, in_functions=True)
         for path in sorted(started - found.keys()):
-            found[path] = Cell(
-                0, texts[path] if path in texts else decode_python(files[path]), file=path
-            )
+            text = texts[path] if path in texts else decode_python(files[path])
+            found[path] = Cell(0, text, file=path)
             waiting += read_cell(found[path].source)[0]
     return found
 
