@@ -11,7 +11,7 @@ from guesskit.arena.search import kernel
 from guesskit.arena.solvers.code_space import CodeSpace, Numbers, code_space
 from guesskit.arena.solvers.trees import Tree
 
-_MAX_NAMINGS = 5040
+_MAX_NAMINGS = 5040  # Any subset of the symmetries is sound, and more would not repay their cost.
 
 
 def search_tree(game: CodeGame, turns: int, width: int, trust: float) -> Tree:
@@ -42,7 +42,7 @@ def search_tree(game: CodeGame, turns: int, width: int, trust: float) -> Tree:
         return cost, Tree(space.codes[guesses[-1]], branches)
 
     least, best = kernel.IMPOSSIBLE, None
-    for opening in space.distinct_guesses([]).tolist():
+    for opening in _openings(space):
         cost, tree = follow([opening], space.everything, least)
         if cost < least:
             least, best = cost, tree
@@ -77,13 +77,29 @@ def _make_tables(space: CodeSpace, width: int, trust: float) -> kernel.SearchTab
     )
 
 
+def _openings(space: CodeSpace) -> list[int]:
+    """Return the first guesses that no symmetry maps to a lower code."""
+    symmetries = _symmetries(space, [])
+    codes = space.lowest_namings(space.unused_symbols([])).tolist()
+    return [code for code in codes if not kernel.has_lower_equivalent(space.pegs[code], symmetries)]
+
+
 def _symmetries(space: CodeSpace, guesses: list[int]) -> kernel.Array:
-    """Return a row for each symmetry that keeps these guesses: an order, then a renaming."""
-    unused = space.unused_symbols(guesses)
+    """Return the ways to reorder places and rename symbols that leave these guesses unchanged.
+
+    Each row lists the place that each place takes its peg from, and then the symbols' new names.
+    Such a change keeps all scores, so it turns any next guess into an equally good one.
+    """
+    game, pegs = space.game, space.pegs[guesses].tolist()
+    unused = space.unused_symbols([space.codes[guess] for guess in guesses])
+    zero = -1 if game.leading_zero else game.symbols.find("0")
     rows = []
-    for order, names in space.place_symmetries(guesses):
-        for renamed in islice(permutations(unused), _MAX_NAMINGS):
-            for symbol, name in zip(unused, renamed, strict=True):
-                names[symbol] = name
-            rows.append([*order, *names])
+    for order in permutations(range(game.length)):
+        pairs = {(code[source], code[place]) for code in pegs for place, source in enumerate(order)}
+        names = dict(pairs)
+        keeps_codes_valid = zero < 0 or (order[0] == 0 and names.get(zero, zero) == zero)
+        if len(names) == len(pairs) and keeps_codes_valid:
+            for renamed in islice(permutations(unused), _MAX_NAMINGS):
+                names.update(zip(unused, renamed, strict=True))
+                rows.append([*order, *(names.get(s, s) for s in range(len(game.symbols)))])
     return np.array(rows, np.int8)

@@ -67,7 +67,7 @@ def solve(
             break
         guess = rank & (MAX_CODES - 1)
         ranks[guess] = _TRIED
-        if _has_lower_equivalent(tables.pegs[guess], symmetries):
+        if has_lower_equivalent(tables.pegs[guess], symmetries):
             continue
         grouped, starts, split = _group(tables, guess, secrets)
         if split in splits:
@@ -204,7 +204,7 @@ def _compare_image(pegs: Array, symmetries: Array, index: int) -> int:
 
 
 @njit()
-def _has_lower_equivalent(pegs: Array, symmetries: Array) -> bool:
+def has_lower_equivalent(pegs: Array, symmetries: Array) -> bool:
     for index in range(len(symmetries)):  # noqa: SIM110 - Numba compiles no generator
         if _compare_image(pegs, symmetries, index) < 0:
             return True

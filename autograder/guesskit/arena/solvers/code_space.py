@@ -5,14 +5,12 @@ of which adds `length` if the guess has it in place, and 1 if the guess has a pe
 So the scores of all guesses against a secret are the sum of a few stored rows, the *terms*, and no
 game needs a table of all pairs.
 
-Reordering the places and renaming the symbols changes no score. If it also leaves every past guess
-as it was, and turns codes into codes, it maps the remaining secrets onto themselves. Such guesses
-are bound to be equally good, so only the lowest of them need be tried.
+Swapping two symbols that no guess has used maps the remaining secrets onto themselves. So guesses
+that differ only by such swaps are equally good, and only the lowest of them need be tried.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice, permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +19,6 @@ from guesskit.arena.scorers.codes import CodeGame, Score
 
 Numbers = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
-
-_MOST_ORDERS = 720  # Any subset of the symmetries is sound, and more would not repay their cost.
-
-# A symmetry says which place each place takes its peg from, and what each symbol is renamed to.
-Symmetry = tuple[tuple[int, ...], list[int]]
 
 
 class CodeSpace:
@@ -69,27 +62,12 @@ class CodeSpace:
         total: Bytes = self.terms[self.terms_of[:, secrets], guesses].sum(axis=0, dtype=np.uint8)
         return total
 
-    def unused_symbols(self, guesses: Sequence[int]) -> tuple[int, ...]:
+    def unused_symbols(self, guesses: Sequence[str]) -> tuple[int, ...]:
         """Return the symbols that are interchangeable, because no guess has used them."""
-        used = {s for guess in guesses for s in self.codes[guess]}
+        used = set("".join(guesses))
         if not self.game.leading_zero:
             used.add("0")
         return tuple(i for i, symbol in enumerate(self.game.symbols) if symbol not in used)
-
-    def place_symmetries(self, guesses: Sequence[int]) -> Iterator[Symmetry]:
-        """Yield each reordering of the places, with its renaming, that keeps all the guesses."""
-        game = self.game
-        rows = self.pegs[list(guesses)].tolist()
-        zero = -1 if game.leading_zero else game.symbols.find("0")
-        for order in islice(permutations(range(game.length)), _MOST_ORDERS):
-            if zero >= 0 and order[0] != 0:
-                return
-            pairs = {
-                (row[source], row[place]) for row in rows for place, source in enumerate(order)
-            }
-            names = dict(pairs)
-            if len(names) == len(pairs) and names.get(zero, zero) == zero:
-                yield order, [names.get(s, s) for s in range(len(game.symbols))]
 
     def lowest_namings(self, alike: tuple[int, ...]) -> Numbers:
         """Return the codes in which these interchangeable symbols first appear in order."""
@@ -101,15 +79,6 @@ class CodeSpace:
             in_order &= ranks <= highest + 1
             np.maximum(highest, ranks, out=highest)
         return np.flatnonzero(in_order)
-
-    def distinct_guesses(self, guesses: Sequence[int]) -> Numbers:
-        """Return codes that include the lowest of every group of equivalent next guesses."""
-        kept = self.lowest_namings(self.unused_symbols(guesses))
-        weights = len(self.game.symbols) ** np.arange(self.game.length)[::-1]
-        for order, names in islice(self.place_symmetries(guesses), 1, None):
-            pegs = self.pegs[kept]
-            kept = kept[np.take(names, pegs[:, order]) @ weights >= pegs @ weights]
-        return kept
 
 
 @lru_cache(maxsize=4)

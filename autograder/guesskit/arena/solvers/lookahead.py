@@ -19,7 +19,6 @@ from guesskit.arena.solvers.code_space import Bytes, CodeSpace, Numbers, code_sp
 
 Array = NDArray[Any]
 
-_SYMMETRY_PAYS_FROM = 100  # With fewer secrets, finding symmetries costs more than it saves.
 _BLOCK_BYTES = 1 << 18  # Scores are counted in blocks that fit into the processor's cache.
 _TOLERANCE = 1e-7
 
@@ -39,12 +38,7 @@ def lookahead_guess(
             if len(set(scores)) == len(scores):
                 return code
 
-    past = [space.number[code] for code in guessed]
-    if len(secrets) >= _SYMMETRY_PAYS_FROM:
-        guesses = space.distinct_guesses(past)
-        terms = space.terms.take(guesses, axis=1)
-    else:
-        guesses, terms = _guesses_and_terms(space, space.unused_symbols(past))
+    guesses, terms = _guesses_and_terms(space, space.unused_symbols(guessed))
     if len(secrets) <= len(space.misses) * 3 // 2:
         costs = _costs_from_twins(strategy, space.scores(secrets, terms))
     else:
@@ -57,8 +51,6 @@ def lookahead_guess(
 @lru_cache(maxsize=64)
 def _guesses_and_terms(space: CodeSpace, unused: tuple[int, ...]) -> tuple[Numbers, Bytes]:
     """Return the guesses that differ by more than a swap of unused symbols, with their terms."""
-    if len(unused) < 2:
-        return space.everything, space.terms
     guesses = space.lowest_namings(unused)
     return guesses, space.terms.take(guesses, axis=1)
 
@@ -70,8 +62,8 @@ def _count_scores(space: CodeSpace, secrets: Numbers, terms: Bytes) -> Array:
     counts = np.zeros((len(wanted), terms.shape[1]), np.uint8 if len(secrets) < 256 else np.uint16)
     for start in range(0, len(secrets), step):
         scores = space.scores(secrets[start : start + step], terms)
-        hits = scores.reshape(1, -1) == wanted
-        counts += hits.view(np.uint8).reshape(-1, *scores.shape).sum(axis=1, dtype=np.uint8)
+        hits = _as_bytes(scores.reshape(1, -1) == wanted)
+        counts += hits.reshape(-1, *scores.shape).sum(axis=1, dtype=np.uint8)
     return counts
 
 
@@ -79,7 +71,7 @@ def _costs_from_counts(strategy: str, counts: Array) -> Any:
     if strategy == "minimax":
         return counts.max(axis=0)
     if strategy == "parts":
-        return _count_true(counts == 0)
+        return _as_bytes(counts == 0).sum(axis=0, dtype=np.uint8)
     if strategy == "expected":
         wide: Array = counts.astype(np.uint16 if counts.dtype == np.uint8 else np.uint32)
         return (wide * wide).sum(axis=0, dtype=wide.dtype)
@@ -89,31 +81,29 @@ def _costs_from_counts(strategy: str, counts: Array) -> Any:
 def _costs_from_twins(strategy: str, scores: Bytes) -> Any:
     twins = np.zeros_like(scores)
     for gap in range(1, len(scores)):
-        twins[gap:] += (scores[gap:] == scores[:-gap]).view(np.uint8)
+        twins[gap:] += _as_bytes(scores[gap:] == scores[:-gap])
     if strategy == "minimax":
         return twins.max(axis=0)
     if strategy == "expected":
         return twins.sum(axis=0, dtype=np.uint16)
-    with_twin = _count_true(twins != 0)
+    with_twin = _as_bytes(twins != 0).sum(axis=0, dtype=np.uint8)
     if strategy == "parts":
         return with_twin
     # A secret with a twin adds at least 2 bits, which rules out most guesses without a look-up.
-    reached = _BITS_FOR_ONE_MORE.take(twins[:, with_twin.argmin()]).sum()
+    bits_for_one_more = np.diff(_bits(len(scores)))
+    reached = bits_for_one_more.take(twins[:, with_twin.argmin()]).sum()
     hopeful = np.flatnonzero(with_twin <= int(reached / 2 + _TOLERANCE))
     costs = np.full(twins.shape[1], np.inf)
-    costs[hopeful] = _BITS_FOR_ONE_MORE.take(twins.take(hopeful, axis=1)).sum(axis=0)
+    costs[hopeful] = bits_for_one_more.take(twins.take(hopeful, axis=1)).sum(axis=0)
     return costs
 
 
-def _count_true(rows: Array) -> Any:
-    """Count the true values in each column. NumPy adds bytes much faster than booleans."""
-    return rows.view(np.uint8).sum(axis=0, dtype=np.uint8)
+def _as_bytes(flags: Array) -> Bytes:
+    """View booleans as bytes, which NumPy adds much faster."""
+    return flags.view(np.uint8)
 
 
 def _bits(largest: int) -> Any:
     """Return, for each size of group, the bits that it takes to find all the group's secrets."""
     sizes = np.arange(largest + 1)
     return sizes * np.log2(np.maximum(sizes, 1))
-
-
-_BITS_FOR_ONE_MORE = np.diff(_bits(256))
