@@ -22,9 +22,8 @@ from guesskit.arena.cells import show_best_warmer_colder
 from guesskit.arena.games import GAMES
 from guesskit.arena.rules import peg_score
 from guesskit.arena.solvers.code_space import code_space
-from guesskit.arena.solvers.trees import guesses_needed
 from guesskit.arena.solvers.warmer_colder import planner
-from guesskit.arena.strategies import LOOKAHEADS, next_guess, whole_tree
+from guesskit.arena.strategies import LOOKAHEADS, guesses_needed, next_guess, whole_tree
 
 ROOT = Path(__file__).resolve().parents[1]
 BYTECODE = TemporaryDirectory()

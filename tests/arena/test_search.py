@@ -10,8 +10,7 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from guesskit.arena.rules import CodeGame
 from guesskit.arena.search.driver import search_tree
-from guesskit.arena.solvers.trees import SHIPPED, guesses_needed
-from guesskit.arena.strategies import split
+from guesskit.arena.strategies import SHIPPED, guesses_needed, split
 
 
 def least_total(game, turns):

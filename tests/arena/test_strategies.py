@@ -12,8 +12,14 @@ from hypothesis import strategies as st
 from guesskit.arena.games import GAMES, code_count
 from guesskit.arena.rules import CodeGame
 from guesskit.arena.solvers.code_space import code_space
-from guesskit.arena.solvers.trees import SHIPPED, guesses_needed
-from guesskit.arena.strategies import LOOKAHEADS, fitting, next_guess, whole_tree
+from guesskit.arena.strategies import (
+    LOOKAHEADS,
+    SHIPPED,
+    fitting,
+    guesses_needed,
+    next_guess,
+    whole_tree,
+)
 
 TOTALS = {
     "first": [(24813, 9), (28024, 9), (7471, 9)],

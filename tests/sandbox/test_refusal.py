@@ -95,12 +95,12 @@ def test_the_probe_tries_the_very_folders_that_must_be_private(folder):
     code = """
 import os, pathlib
 from guesskit.sandbox import guards, launcher, libc, scratch
-from guesskit.sandbox.linux import namespaces
+from guesskit.sandbox.linux import confinement
 del os.setresuid  # or the next Python would ignore LD_LIBRARY_PATH
-assert namespaces.enter(disk := scratch.create(), [])
+assert confinement.enter_namespaces(disk := scratch.create(), [])
 libc.call('mount', b'class', b'library', None, 4096, None)  # MS_BIND
 os.environ['LD_LIBRARY_PATH'] = os.path.abspath('library')
-namespaces.unmount(disk), scratch.remove(disk)
+confinement.unmount_scratch_disk(disk), scratch.remove(disk)
 guards.require_containment()
 print('The machine has every guard.')
 launcher.Launcher(private=[pathlib.Path('class')]).start()

@@ -15,8 +15,7 @@ from guesskit.arena.games import game_name, validate_game
 from guesskit.arena.plots import show_histograms, text_bars
 from guesskit.arena.referee import Chooser, OutOfTime, referee
 from guesskit.arena.scorers.codes import CodeGame
-from guesskit.arena.solvers.trees import guesses_needed, shipped_tree
-from guesskit.arena.strategies import STRATEGIES, whole_tree
+from guesskit.arena.strategies import STRATEGIES, guesses_needed, shipped_tree, whole_tree
 
 SUMMARY_FORMAT = 1
 _RIVALS = ("random", "expected", "best")

@@ -82,8 +82,7 @@ def solve(
     _require_arena()
     from guesskit.arena.comparisons import StrategyResult
     from guesskit.arena.games import GAMES, parse_symbols, validate_game
-    from guesskit.arena.solvers.trees import guesses_needed, tree_json
-    from guesskit.arena.strategies import whole_tree
+    from guesskit.arena.strategies import guesses_needed, tree_json, whole_tree
 
     if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
         raise GuesskitError(f"The name {plot} should end in one of {', '.join(_PICTURE_SUFFIXES)}.")

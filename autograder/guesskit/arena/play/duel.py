@@ -16,8 +16,7 @@ from guesskit.arena.play.game import (
     InvalidGuess,
 )
 from guesskit.arena.scorers.codes import CodeGame, Score, format_score, parse_score, peg_score
-from guesskit.arena.solvers.trees import Turn
-from guesskit.arena.strategies import fitting, next_guess
+from guesskit.arena.strategies import Turn, fitting, next_guess
 
 # Each level of the computer plays one of the strategies.
 LEVELS = {"random": "random", "lookahead": "expected", "best": "best"}

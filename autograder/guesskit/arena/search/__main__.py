@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from guesskit.arena.games import GAMES
-from guesskit.arena.solvers.trees import guesses_needed, tree_json
+from guesskit.arena.strategies import guesses_needed, tree_json
 
 # Each game has a limit on its guesses, and the width and trust that find its shipped tree.
 _SETTINGS = {

@@ -9,7 +9,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.arena.scorers.codes import CodeGame
 from guesskit.arena.search import kernel
 from guesskit.arena.solvers.code_space import CodeSpace, Numbers, code_space
-from guesskit.arena.solvers.trees import Tree
+from guesskit.arena.strategies import Tree
 
 _MAX_NAMINGS = 5040  # Any subset of the symmetries is sound, and more would not repay their cost.
 

@@ -31,7 +31,7 @@ _ARENA = "guesskit/arena/"
 # These serve every game, so only the imports behind the names that a lesson uses are followed.
 _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")
 _DATA = {  # Each data file goes wherever the module that reads it goes.
-    "guesskit/arena/solvers/trees.py": "guesskit/arena/solvers/best/*",
+    "guesskit/arena/strategies.py": "guesskit/arena/solvers/best/*",
     "guesskit/arena/play/board.py": "guesskit/arena/play/style.css",
 }
 _NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given"]

@@ -1,15 +1,72 @@
 """Put Linux's guards together, using whichever of them this kernel offers."""
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from guesskit.sandbox import scratch, workarounds
+from guesskit.sandbox import libc, scratch, workarounds
 from guesskit.sandbox.confinement import Confinement
-from guesskit.sandbox.linux import kernel_version, landlock, namespaces, privileges, seccomp
+from guesskit.sandbox.linux import kernel_version, landlock, privileges, seccomp
 from guesskit.sandbox.meter import MAX_THREADS
+
+_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_MS_NOSUID_NODEV_NOEXEC, _MS_NOATIME, _MS_REC, _MS_PRIVATE = 0b1110, 1 << 10, 1 << 14, 1 << 18
+_MS_REMOUNT, _MNT_DETACH = 1 << 5, 2
+_UNUSED_USER = 65533
+
+
+def enter_namespaces(folder: str, needed: Sequence[str]) -> bool:
+    """Enter new Linux namespaces and mount the scratch disk at `folder`.
+
+    Return False if doing so fails or would make a `needed` path unreadable.
+    """
+
+    def readable() -> list[bool]:
+        paths = (*sys.path, __file__, *needed)
+        return [os.access(path, os.R_OK, effective_ids=True) for path in paths]
+
+    def hides_nothing() -> bool:
+        before = readable()
+        _unshare(folder)
+        return readable() == before  # In a user namespace, root cannot read other users' files.
+
+    # Some systems refuse halfway through, and the steps cannot be undone. So a fork tries first.
+    if works := libc.succeeds_in_a_fork(hides_nothing):
+        _unshare(folder)
+    return works
+
+
+def _mount_scratch_disk(folder: str, linked: Sequence[Path] = ()) -> None:
+    """Mount a size-limited tmpfs at `folder`.
+
+    If `linked` lists files, enlarge the existing mount instead, to hold links to those files.
+    """
+    files, size = scratch.quota(linked)
+    options = f"size={size},nr_inodes={files + 1},mode=0777".encode()
+    flags = _MS_NOSUID_NODEV_NOEXEC | _MS_NOATIME | (_MS_REMOUNT if linked else 0)
+    libc.call("mount", b"scratch", os.fsencode(folder), b"tmpfs", flags, options)
+    scratch.mark_unused(folder)
+
+
+def unmount_scratch_disk(folder: str) -> None:
+    libc.call("umount2", os.fsencode(folder), _MNT_DETACH)
+
+
+def _unshare(folder: str) -> None:
+    user, group = os.geteuid(), os.getegid()
+    if user == 0 and hasattr(os, "setresuid"):
+        # The kernel counts threads by the real user, and never limits root's.
+        with suppress(OSError):
+            os.setresuid(_UNUSED_USER, 0, 0)
+    libc.call("unshare", _CLONE_NEWUSER | _CLONE_NEWNS)
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, text in settings.items():
+        Path("/proc/self", name).write_bytes(text.encode())
+    libc.call("mount", None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+    _mount_scratch_disk(folder)
 
 
 class LinuxConfinement(Confinement):
@@ -33,7 +90,7 @@ class LinuxConfinement(Confinement):
             seccomp.gate_filter(machine)  # This caches it, so that no child has to assemble it.
             workarounds.use_thread_locks()
             workarounds.copy_without_times()
-        self._has_namespaces = not self._user and namespaces.enter(folder, private)
+        self._has_namespaces = not self._user and enter_namespaces(folder, private)
         # Before Linux 5.14, the limit on threads counts those of all the user's programs.
         if self._has_namespaces and kernel_version() >= [5, 14]:
             self._max_tasks = MAX_THREADS + 1 if is_zygote else MAX_THREADS  # The zygote counts.
@@ -61,19 +118,19 @@ class LinuxConfinement(Confinement):
             for copy in scratch.copies_folder(self.folder).glob("*"):
                 copy.chmod(0o600)
         if self._has_namespaces and scratch.is_used(self.folder):
-            namespaces.unmount(self.folder)
-            namespaces.mount(self.folder)
+            unmount_scratch_disk(self.folder)
+            _mount_scratch_disk(self.folder)
             self._make_ruleset()
 
     def close(self) -> None:
         if self._has_namespaces:
-            namespaces.unmount(self.folder)
+            unmount_scratch_disk(self.folder)
         super().close()
 
     def _make_links(self) -> None:
         originals = list(self._links.values())
         if self._has_namespaces:
-            namespaces.mount(self.folder, originals)
+            _mount_scratch_disk(self.folder, originals)
         super()._make_links()
         if self._user:
             os.chown(copies := scratch.copies_folder(self.folder), -1, self._user)
