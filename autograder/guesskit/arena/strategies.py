@@ -1,4 +1,7 @@
-"""Play the named strategies for code games. Only those that look ahead import NumPy."""
+"""Play the named strategies for code games, and store them as decision trees.
+
+Only the strategies that look ahead import NumPy.
+"""
 
 import json
 import random
@@ -13,63 +16,6 @@ from guesskit._util.words import join_names
 from guesskit.arena.games import GAMES, game_name
 from guesskit.arena.scorers.codes import CodeGame, Score, distinct_score, peg_score
 
-TREE_FORMAT = 1
-SHIPPED = Path(__file__).parent / "solvers" / "best"
-
-Turn = tuple[str, Score]
-
-
-class Tree(NamedTuple):
-    guess: str
-    next: dict[Score, "Tree"]  # The winning score has no branch.
-
-
-def guess_after(tree: Tree, turns: Sequence[Turn]) -> str | None:
-    """Return the tree's next guess, or None if these turns have left it."""
-    for guess, score in turns:
-        if guess != tree.guess or score not in tree.next:
-            return None
-        tree = tree.next[score]
-    return tree.guess
-
-
-def guesses_needed(tree: Tree, secrets: Sequence[str]) -> list[int]:
-    """Play the tree against each secret, and return how many guesses each game takes."""
-    needed = []
-    for secret in secrets:
-        node, count = tree, 1
-        while node.guess != secret:
-            node, count = node.next[peg_score(node.guess, secret)], count + 1
-        needed.append(count)
-    return needed
-
-
-def tree_json(tree: Tree) -> str:
-    return json.dumps({"format": TREE_FORMAT, **_to_data(tree)}, separators=(",", ":")) + "\n"
-
-
-@lru_cache(maxsize=4)
-def shipped_tree(game: CodeGame) -> Tree | None:
-    """Return the best strategy known for a standard game, or None for any other rules."""
-    name = game_name(game)
-    if name is None:
-        return None
-    return _from_data(json.loads((SHIPPED / f"{name}.json").read_text(encoding="utf-8")))
-
-
-def _to_data(tree: Tree) -> dict[str, Any]:
-    branches = {f"{plus},{minus}": _to_data(t) for (plus, minus), t in sorted(tree.next.items())}
-    return {"guess": tree.guess, "next": branches}
-
-
-def _from_data(data: dict[str, Any]) -> Tree:
-    branches = {}
-    for key, branch in data["next"].items():
-        plus, minus = key.split(",")
-        branches[int(plus), int(minus)] = _from_data(branch)
-    return Tree(data["guess"], branches)
-
-
 # The grader holds these exercises for a person to decide if they call or copy these functions.
 EXERCISES = {
     "fitting": ["filter_candidates"],
@@ -80,6 +26,17 @@ LOOKAHEADS = ("minimax", "expected", "parts", "entropy")
 STRATEGIES = ("random", "first", *LOOKAHEADS, "best")
 
 _SCORES_WITHOUT_NUMPY = 300_000  # Plain Python computes about this many scores for one move.
+TREE_FORMAT = 1
+SHIPPED = Path(__file__).parent / "solvers" / "best"
+
+Turn = tuple[str, Score]
+
+
+class Tree(NamedTuple):
+    """A whole strategy: a guess, and for each score the strategy from there on."""
+
+    guess: str
+    next: dict[Score, "Tree"]  # The winning score has no branch.
 
 
 def scorer(game: CodeGame) -> Callable[[str, str], Score]:
@@ -166,3 +123,49 @@ def _look_ahead_without_numpy(game: CodeGame, secrets: list[str]) -> str:
     samples = (codes[:: len(codes) // room + 1] for codes in (secrets, game.codes()))
     guesses = (guess for sample in samples for guess in sample)
     return min(guesses, key=lambda guess: sum_of_squares(game, guess, secrets))
+
+
+def guess_after(tree: Tree, turns: Sequence[Turn]) -> str | None:
+    """Return the tree's next guess, or None if these turns have left it."""
+    for guess, score in turns:
+        if guess != tree.guess or score not in tree.next:
+            return None
+        tree = tree.next[score]
+    return tree.guess
+
+
+def guesses_needed(tree: Tree, secrets: Sequence[str]) -> list[int]:
+    """Play the tree against each secret, and return how many guesses each game takes."""
+    needed = []
+    for secret in secrets:
+        node, count = tree, 1
+        while node.guess != secret:
+            node, count = node.next[peg_score(node.guess, secret)], count + 1
+        needed.append(count)
+    return needed
+
+
+def tree_json(tree: Tree) -> str:
+    return json.dumps({"format": TREE_FORMAT, **_to_data(tree)}, separators=(",", ":")) + "\n"
+
+
+@lru_cache(maxsize=4)
+def shipped_tree(game: CodeGame) -> Tree | None:
+    """Return the best strategy known for a standard game, or None for any other rules."""
+    name = game_name(game)
+    if name is None:
+        return None
+    return _from_data(json.loads((SHIPPED / f"{name}.json").read_text(encoding="utf-8")))
+
+
+def _to_data(tree: Tree) -> dict[str, Any]:
+    branches = {f"{plus},{minus}": _to_data(t) for (plus, minus), t in sorted(tree.next.items())}
+    return {"guess": tree.guess, "next": branches}
+
+
+def _from_data(data: dict[str, Any]) -> Tree:
+    branches = {}
+    for key, branch in data["next"].items():
+        plus, minus = key.split(",")
+        branches[int(plus), int(minus)] = _from_data(branch)
+    return Tree(data["guess"], branches)

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -56,17 +57,17 @@ class ChildProcess:
         self,
         pid: int,
         folder: str,
-        line: socket.socket | tuple[int, int],
+        connection: socket.socket | tuple[int, int],
         end: Callable[[], int],
         gate: "ForkGate | None" = None,
     ) -> None:
-        """Take charge of a child whose `line` is a socket, or the pipes from it and to it.
+        """Take charge of a child. `connection` is a socket, or the pipes from it and to it.
 
         `end` kills the child and returns its exit status.
         """
         self._pid, self._folder, self._end, self._gate = pid, folder, end, gate
-        self._socket = line if isinstance(line, socket.socket) else None
-        pipes = line if isinstance(line, tuple) else (line.fileno(), line.fileno())
+        self._socket = connection if isinstance(connection, socket.socket) else None
+        pipes = connection if isinstance(connection, tuple) else (connection.fileno(),) * 2
         self._incoming, self._outgoing = pipes
         self.quota = scratch.quota()
         self.status: int | None = None  # It is None until the end, and negative for a signal.
@@ -107,10 +108,10 @@ class ChildProcess:
         """Take over the `ForkGate` that the child sends as it is confined, if it has one."""
         from guesskit.sandbox.linux.seccomp import ForkGate
 
-        line = self._socket
-        assert line
-        if self._when_ready(self._incoming, lambda: line.recv(1, socket.MSG_PEEK)) == channel.GATE:
-            for descriptor in socket.recv_fds(line, 1, 1)[1]:
+        assert self._socket
+        peek = partial(self._socket.recv, 1, socket.MSG_PEEK)
+        if self._when_ready(self._incoming, peek) == channel.GATE:
+            for descriptor in socket.recv_fds(self._socket, 1, 1)[1]:
                 self._gate, self._owns_gate = ForkGate(descriptor), True
 
     @property
@@ -158,10 +159,10 @@ class ChildProcess:
                 self._owns_gate = False
         return self.status
 
-    def _end_fork(self, pid: int, line: socket.socket) -> int:
+    def _end_fork(self, pid: int, connection: socket.socket) -> int:
         """Kill the child's fork, and return the exit status that the child collects from it."""
         assert sys.platform != "win32"
-        line.close()
+        connection.close()
         self._fork = None
         with suppress(OSError, EOFError, ValueError, channel.HardTimeout, Stalled, OverQuota):
             if os.getpgid(pid) == self._pid:

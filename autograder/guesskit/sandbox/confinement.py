@@ -45,11 +45,11 @@ class Confinement:
         """Have `confine` put a read-only link to a file in the scratch folder, under `name`."""
         self._links[Path(self.folder, name)] = Path(path).resolve()
 
-    def confine(self, limits: dict[str, Any], gate_line: int | None = None) -> None:
+    def confine(self, limits: dict[str, Any], gate_socket: int | None = None) -> None:
         """Switch the guards on for good. A child calls this before it runs any student code.
 
-        On Linux, `gate_line` is a socket through which the child sends its `ForkGate`, so that the
-        checking process can later let it fork.
+        On Linux, the child sends its `ForkGate` through `gate_socket`, so that the checking
+        process can later let it fork.
         """
         os.chdir(self.folder)
         if self._links:

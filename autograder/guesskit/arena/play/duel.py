@@ -113,7 +113,7 @@ class Duel(Game):
         self.is_contradicted = not fitting(self.rules, self.scored)
         if self.is_contradicted:
             turns = [
-                f"Turn {number}: {guess} scored {_written(score)}"
+                f"Turn {number}: {guess} scored {_as_text(score)}"
                 for number, (guess, score) in enumerate(self.scored, 1)
             ]
             return [
@@ -141,7 +141,7 @@ class Duel(Game):
         lines = self._advance()
         if not self.is_contradicted:
             self.asked = guess
-        return [f"Taken back: {_written(score)} for {guess}.", *lines]
+        return [f"Taken back: {_as_text(score)} for {guess}.", *lines]
 
     def _fix(self, text: str) -> str:
         parts = re.fullmatch(r"([0-9]{1,3})(?![0-9])\s*(.+)", text)
@@ -154,7 +154,7 @@ class Duel(Game):
         self.scored[number - 1] = guess, score
         if score[0] == self.rules.length:
             del self.scored[number:]  # The game ended at that turn.
-        return f"Turn {number}: {guess} now scores {_written(score)}."
+        return f"Turn {number}: {guess} now scores {_as_text(score)}."
 
     def _change_code(self) -> list[str]:
         """Choose a new code for a game that goes on after its result has revealed the old one."""
@@ -168,7 +168,7 @@ class Duel(Game):
     def _find_wrong_scores(self, secret: str) -> list[str]:
         """List the turns that were scored wrongly. The computer does not use the secret."""
         lines = [
-            f"Turn {number}: {guess} scores {_written(right)}, and you gave {_written(given)}. "
+            f"Turn {number}: {guess} scores {_as_text(right)}, and you gave {_as_text(given)}. "
             f"Type `fix {number} {format_score(*right) or 0}`."
             for number, (guess, given) in enumerate(self.scored, 1)
             if (right := peg_score(guess, secret)) != given
@@ -186,5 +186,5 @@ class Duel(Game):
         return f"A draw: neither of us has a guess left. My code was {secret}."
 
 
-def _written(score: Score) -> str:
+def _as_text(score: Score) -> str:
     return format_score(*score) or "no match"

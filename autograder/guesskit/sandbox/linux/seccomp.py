@@ -165,8 +165,8 @@ def _binary_search(runs: list[tuple[int, Code]]) -> Code:
     return [(_IF_AT_LEAST, 0, 1, runs[middle][0]), (_SKIP, 0, 0, len(lower)), *lower, *upper]
 
 
-def install_gate(line: int, has_seccomp: bool) -> bool:
-    """Install the gate in a child, and send its descriptor through the socket `line`.
+def install_gate(gate_socket: int, has_seccomp: bool) -> bool:
+    """Install the gate in a child, and send its descriptor through `gate_socket`.
 
     Return False if this kernel cannot have a gate. The message then carries no descriptor.
     """
@@ -176,7 +176,7 @@ def install_gate(line: int, has_seccomp: bool) -> bool:
             program = gate_filter(machine)
             number = _SECCOMP[PROCESSORS[machine][0]]
             gate = [libc.call("syscall", number, _SET_FILTER, _NEW_LISTENER, _pointer_to(program))]
-    sender = socket.socket(fileno=line)
+    sender = socket.socket(fileno=gate_socket)
     socket.send_fds(sender, [channel.GATE], gate)
     sender.detach()
     for descriptor in gate:

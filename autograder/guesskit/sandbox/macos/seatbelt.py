@@ -34,7 +34,7 @@ class MacConfinement(Confinement):
         if self._guards_files:
             workarounds.use_thread_locks()
 
-    def confine(self, limits: dict[str, Any], gate_line: int | None = None) -> None:
+    def confine(self, limits: dict[str, Any], gate_socket: int | None = None) -> None:
         super().confine(limits)
         if self._guards_files:
             enforce(self._profile + "".join(map(read_rule, self._links.values())))
