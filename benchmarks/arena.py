@@ -23,7 +23,7 @@ from guesskit.arena.games import GAMES
 from guesskit.arena.rules import peg_score
 from guesskit.arena.solvers.code_space import code_space
 from guesskit.arena.solvers.warmer_colder import planner
-from guesskit.arena.strategies import LOOKAHEADS, guesses_needed, next_guess, whole_tree
+from guesskit.arena.strategies import LOOKAHEADS, build_tree, guesses_needed, next_guess
 
 ROOT = Path(__file__).resolve().parents[1]
 BYTECODE = TemporaryDirectory()
@@ -97,7 +97,7 @@ def baseline_total(table, strategy, secrets):
 
 def cold_tree(strategy):
     code_space.cache_clear()
-    return whole_tree(GUESS_IT, strategy)
+    return build_tree(GUESS_IT, strategy)
 
 
 def positions(game, strategy, depth, random_games):
@@ -108,7 +108,7 @@ def positions(game, strategy, depth, random_games):
         for score, branch in tree.next.items() if len(turns) < depth else ():
             yield from below(branch, [*turns, (tree.guess, score)])
 
-    yield from below(whole_tree(game, strategy), [])
+    yield from below(build_tree(game, strategy), [])
     rng, codes = random.Random(0), game.codes()
     for _ in range(random_games):
         secret, *guesses = rng.sample(codes, 4)

@@ -51,7 +51,7 @@ def chance_twins(codes):
         fingerprints.fingerprint_unit(function, ()).tobytes()
         for student, code in codes.items()
         if student.startswith(("alone", "source"))
-        for function in fingerprints.code_units(code)
+        for function in fingerprints.split_into_units(code)
         if function.name.endswith("game")
     )
     return sum(math.comb(count, 2) for count in games.values())

@@ -10,7 +10,7 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from guesskit.arena.rules import CodeGame
 from guesskit.arena.search.driver import search_tree
-from guesskit.arena.strategies import SHIPPED, guesses_needed, split
+from guesskit.arena.strategies import SHIPPED_TREES, guesses_needed, split
 
 
 def least_total(game, turns):
@@ -53,9 +53,9 @@ def test_the_command_finds_the_shipped_mastermind_tree_again(tmp_path, capsys):
 
     main("mastermind", tmp_path / "tree.json")  # in this process, which has compiled the search
     assert "5,625 guesses, 6 at worst" in capsys.readouterr().out
-    assert (tmp_path / "tree.json").read_text("utf-8") == (SHIPPED / "mastermind.json").read_text(
-        "utf-8"
-    )
+    assert (tmp_path / "tree.json").read_text("utf-8") == (
+        SHIPPED_TREES / "mastermind.json"
+    ).read_text("utf-8")
 
 
 def test_the_command_names_its_games(tmp_path):

@@ -14,11 +14,11 @@ from guesskit.arena.rules import CodeGame
 from guesskit.arena.solvers.code_space import code_space
 from guesskit.arena.strategies import (
     LOOKAHEADS,
-    SHIPPED,
+    SHIPPED_TREES,
+    build_tree,
     fitting,
     guesses_needed,
     next_guess,
-    whole_tree,
 )
 
 TOTALS = {
@@ -68,7 +68,7 @@ def lookahead_by_definition(strategy, codes, secrets):
 
 @pytest.mark.parametrize("strategy", TOTALS)
 def test_strategies_reproduce_the_known_totals(strategy):
-    games = [guesses_needed(whole_tree(GAMES[n], strategy), SECRETS[n]) for n in SECRETS]
+    games = [guesses_needed(build_tree(GAMES[n], strategy), SECRETS[n]) for n in SECRETS]
     assert [(sum(needed), max(needed)) for needed in games] == TOTALS[strategy]
 
 
@@ -77,7 +77,7 @@ def test_strategies_reproduce_the_known_totals(strategy):
     [("guess-it", 23283, 7), ("bulls-and-cows", 26274, 7), ("mastermind", 5625, 6)],
 )
 def test_each_shipped_tree_finds_every_secret_with_legal_guesses(name, total, worst):
-    tree = json.loads((SHIPPED / f"{name}.json").read_text(encoding="utf-8"))
+    tree = json.loads((SHIPPED_TREES / f"{name}.json").read_text(encoding="utf-8"))
     legal, needed = set(SECRETS[name]), []
     for secret in SECRETS[name]:
         node, count = tree, 1
@@ -91,8 +91,8 @@ def test_each_shipped_tree_finds_every_secret_with_legal_guesses(name, total, wo
 
 def test_random_follows_its_seed_and_averages_about_5_41():
     game = GAMES["guess-it"]
-    trees = [whole_tree(game, "random", seed) for seed in range(6)]
-    assert trees[0] == whole_tree(game, "random", 0) != trees[1]
+    trees = [build_tree(game, "random", seed) for seed in range(6)]
+    assert trees[0] == build_tree(game, "random", 0) != trees[1]
     total = sum(sum(guesses_needed(tree, game.codes())) for tree in trees)
     assert total / 6 / 4536 == pytest.approx(5.41, abs=0.02)
 
@@ -121,7 +121,7 @@ def test_shortcuts_never_change_a_move(game, strategy, played, rng):
 
 def test_best_looks_ahead_once_the_turns_have_left_its_tree():
     game, rng = GAMES["guess-it"], random.Random(0)
-    tree = whole_tree(game, "best")
+    tree = build_tree(game, "best")
     assert next_guess(game, "best", [(tree.guess, (0, 1))], rng) == tree.next[0, 1].guess
     elsewhere = [("9876", (1, 1))]
     assert next_guess(game, "best", elsewhere, rng) == next_guess(game, "entropy", elsewhere, rng)

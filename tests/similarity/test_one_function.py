@@ -119,7 +119,7 @@ def test_untouched_notebooks_are_not_reported(course):
 
 def test_top_level_code_is_what_lies_outside_definitions_and_imports():
     code = "import os\nx = 1\nasync def f():\n    return 2\nwhile x:\n    x -= 1"
-    function, top_level = fingerprints.code_units(code)
+    function, top_level = fingerprints.split_into_units(code)
     assert (function.name, function.tokens) == ("f", ["return", "2"])
     assert (top_level.name, top_level.source) == ("", ["x = 1", "while x:", "    x -= 1"])
 

@@ -34,7 +34,8 @@ def honest():
 
 def prints(code):
     each = (
-        fingerprints.fingerprint_unit(f, {"check_guess"}) for f in fingerprints.code_units(code)
+        fingerprints.fingerprint_unit(f, {"check_guess"})
+        for f in fingerprints.split_into_units(code)
     )
     return fingerprints.union(each).tolist()
 
@@ -163,7 +164,9 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=60).map("".join))
 def test_any_text_is_read_and_each_token_has_its_line(code):
-    for function in fingerprints.code_units("def f():\n  " + code) + fingerprints.code_units(code):
+    for function in fingerprints.split_into_units(
+        "def f():\n  " + code
+    ) + fingerprints.split_into_units(code):
         fingerprints.fingerprint_unit(function, ())
         for token, line in zip(function.tokens, function.lines, strict=True):
             assert token == fingerprints.TEXT or token in function.source[line]

@@ -105,10 +105,10 @@ def referee_my(
     seconds: float = 60,
 ) -> None:
     """Play a strategy against every secret of Guess-It, and show it beside the kit's own."""
-    from guesskit.arena.comparisons import show_refereed
+    from guesskit.arena.comparisons import referee_and_compare
     from guesskit.arena.scorers.codes import CodeGame
 
-    show_refereed(choose_guess, CodeGame(code_length), max_guesses, seconds)
+    referee_and_compare(choose_guess, CodeGame(code_length), max_guesses, seconds)
 
 
 def _play(new_game: Callable[[random.Random], Game], seed: int | None, typed: bool) -> None:

@@ -15,7 +15,7 @@ from guesskit.arena.games import game_name, validate_game
 from guesskit.arena.plots import show_histograms, text_bars
 from guesskit.arena.referee import Chooser, OutOfTime, referee
 from guesskit.arena.scorers.codes import CodeGame
-from guesskit.arena.strategies import STRATEGIES, guesses_needed, shipped_tree, whole_tree
+from guesskit.arena.strategies import STRATEGIES, build_tree, guesses_needed, shipped_tree
 
 SUMMARY_FORMAT = 1
 _RIVALS = ("random", "expected", "best")
@@ -76,7 +76,7 @@ def strategy_table(game: CodeGame) -> str:
     return "\n".join([*lines, *notes])
 
 
-def show_refereed(choose: Chooser, game: CodeGame, max_guesses: int, seconds: float) -> None:
+def referee_and_compare(choose: Chooser, game: CodeGame, max_guesses: int, seconds: float) -> None:
     """Referee a student's strategy, and show its histogram beside those of three of our own."""
 
     def choose_in_time(candidates: list[str]) -> object:
@@ -108,7 +108,7 @@ def _play_all(game: CodeGame, names: Iterable[str]) -> tuple[dict[str, list[int]
             notes.append("There is no `best` strategy for codes of this length.")
             continue
         try:
-            series[name] = guesses_needed(whole_tree(game, name), codes)
+            series[name] = guesses_needed(build_tree(game, name), codes)
         except ImportError:
             without_numpy.append(name)
     if without_numpy:

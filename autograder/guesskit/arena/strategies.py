@@ -27,7 +27,7 @@ STRATEGIES = ("random", "first", *LOOKAHEADS, "best")
 
 _SCORES_WITHOUT_NUMPY = 300_000  # Plain Python computes about this many scores for one move.
 TREE_FORMAT = 1
-SHIPPED = Path(__file__).parent / "solvers" / "best"
+SHIPPED_TREES = Path(__file__).parent / "solvers" / "best"
 
 Turn = tuple[str, Score]
 
@@ -86,7 +86,7 @@ def next_guess(game: CodeGame, strategy: str, turns: Sequence[Turn], rng: random
         return _look_ahead_without_numpy(game, secrets)
 
 
-def whole_tree(game: CodeGame, strategy: str, seed: int = 0) -> Tree:
+def build_tree(game: CodeGame, strategy: str, seed: int = 0) -> Tree:
     """Return a strategy's guess in every position. `random` draws once for each, from the seed."""
     if strategy == "best":
         if tree := shipped_tree(game):
@@ -155,7 +155,7 @@ def shipped_tree(game: CodeGame) -> Tree | None:
     name = game_name(game)
     if name is None:
         return None
-    return _from_data(json.loads((SHIPPED / f"{name}.json").read_text(encoding="utf-8")))
+    return _from_data(json.loads((SHIPPED_TREES / f"{name}.json").read_text(encoding="utf-8")))
 
 
 def _to_data(tree: Tree) -> dict[str, Any]:

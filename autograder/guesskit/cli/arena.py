@@ -82,7 +82,7 @@ def solve(
     _require_arena()
     from guesskit.arena.comparisons import StrategyResult
     from guesskit.arena.games import GAMES, parse_symbols, validate_game
-    from guesskit.arena.strategies import guesses_needed, tree_json, whole_tree
+    from guesskit.arena.strategies import build_tree, guesses_needed, tree_json
 
     if plot and plot.suffix.lower() not in _PICTURE_SUFFIXES:
         raise GuesskitError(f"The name {plot} should end in one of {', '.join(_PICTURE_SUFFIXES)}.")
@@ -95,7 +95,7 @@ def solve(
     changes = {name: value for name, value in given.items() if value is not None}
     rules = validate_game(GAMES[game]._replace(**changes))
 
-    decision_tree = whole_tree(rules, strategy, seed)
+    decision_tree = build_tree(rules, strategy, seed)
     result = StrategyResult(rules, strategy, guesses_needed(decision_tree, rules.codes()))
     print(result.json() if as_json else result.text())
     try:

@@ -16,7 +16,7 @@ from guesskit.sandbox.child import ChildProcess, start_python
 _ENTRY = "guesskit.runtime.child"
 # These libraries take longer to import than a stage takes to grade. So each combination of them
 # gets its own zygote, which imports these modules in advance.
-HEAVY = {"numpy": "numpy.random", "pandas": "pandas", "matplotlib": "matplotlib.pyplot"}
+SLOW_IMPORTS = {"numpy": "numpy.random", "pandas": "pandas", "matplotlib": "matplotlib.pyplot"}
 
 
 class Launcher:
@@ -52,8 +52,8 @@ class Launcher:
         if not self._fork:
             guards.require_containment(private=self._private)
             return _spawn(self._private)
-        heavy = [module for name, module in HEAVY.items() if name in libraries]
-        modules = tuple(dict.fromkeys([HEAVY["numpy"], *heavy] if heavy else []))
+        heavy = [module for name, module in SLOW_IMPORTS.items() if name in libraries]
+        modules = tuple(dict.fromkeys([SLOW_IMPORTS["numpy"], *heavy] if heavy else []))
         if modules in self._zygotes:
             with suppress(OSError, EOFError):
                 return self._zygotes[modules].fork()

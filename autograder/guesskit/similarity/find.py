@@ -19,12 +19,17 @@ from guesskit.similarity.fingerprints import (
     CodeUnit,
     Fingerprints,
     as_one_unit,
-    code_units,
     fingerprint_unit,
+    split_into_units,
     union,
     without_edges,
 )
-from guesskit.similarity.matching import Likeness, Weights, function_matches, whole_matches
+from guesskit.similarity.matching import (
+    FingerprintWeights,
+    Likeness,
+    find_similar_functions,
+    find_similar_works,
+)
 from guesskit.similarity.records import CodeLine, Passage, SimilarPair
 
 _MAX_CELL_CHARACTERS, _MAX_TOKENS = 100_000, 10_000  # No more of a submission is compared.
@@ -55,7 +60,7 @@ class Fingerprinter:
             function
             for stage in course.settings.stages
             for code in _given_code(course, stage)
-            for function in (as_one_unit(code), *code_units(code))
+            for function in (as_one_unit(code), *split_into_units(code))
         ]
         self.given = union(fingerprint_unit(f, self.names) for f in given)
         self._untouched = {(), *(tuple(function.tokens) for function in given)}
@@ -66,7 +71,9 @@ class Fingerprinter:
         Definitions come first, so that a long table of data cannot crowd them out.
         """
         elsewhere = self.names.difference(stage.exercise_names)
-        every = (f for c in cells if c.is_code for f in code_units(c.source[:_MAX_CELL_CHARACTERS]))
+        every = (
+            f for c in cells if c.is_code for f in split_into_units(c.source[:_MAX_CELL_CHARACTERS])
+        )
         found, room = [], _MAX_TOKENS
         for function in sorted(every, key=lambda function: function.name == TOP_LEVEL):
             if function.name in elsewhere or tuple(function.tokens) in self._untouched:
@@ -129,10 +136,12 @@ def _stage_pairs(
 
     works = [fingerprinter.fingerprint(functions(student)) for student in students]
     reference = fingerprinter.fingerprint(functions(None))
-    weights = Weights([work.whole for work in (*works, reference)])
+    weights = FingerprintWeights([work.whole for work in (*works, reference)])
     matches = [
-        *whole_matches(weights),
-        *function_matches([work.parts for work in works], reference.parts, fingerprinter.given),
+        *find_similar_works(weights),
+        *find_similar_functions(
+            [work.parts for work in works], reference.parts, fingerprinter.given
+        ),
     ]
     for rank, (match, group_size) in enumerate(_link_groups(matches)):
         student = students[match.work]

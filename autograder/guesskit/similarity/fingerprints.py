@@ -73,7 +73,7 @@ class _Statement:
 
 
 @lru_cache(maxsize=256)  # All of a class's notebooks share the lesson's cells.
-def code_units(code: str) -> list[CodeUnit]:
+def split_into_units(code: str) -> list[CodeUnit]:
     """Return a cell's definitions, and then its top-level code if that is more than imports."""
     source = code.split("\n")
     definitions: list[list[_Statement]] = []

@@ -90,7 +90,7 @@ class FingerprintIndex:
         return [int(other) for other in others[np.argsort(-votes, kind="stable")[:_CANDIDATES]]]
 
 
-class Weights:
+class FingerprintWeights:
     """The weight of each fingerprint, for comparing whole works. The last work is the reference."""
 
     def __init__(self, works: Sequence[Fingerprints]) -> None:
@@ -110,7 +110,7 @@ class Weights:
         return Likeness(work, other, evidence / lighter if lighter else 0, evidence, len(shared))
 
 
-def whole_matches(weights: Weights) -> list[Likeness]:
+def find_similar_works(weights: FingerprintWeights) -> list[Likeness]:
     """Return the copies of the reference and then the similar pairs, each from the closest down."""
     *works, reference = weights.index.works
     closest = [weights.closest(work) for work in range(len(works))]
@@ -136,7 +136,7 @@ def whole_matches(weights: Weights) -> list[Likeness]:
     )
 
 
-def function_matches(
+def find_similar_functions(
     works: Sequence[Sequence[Fingerprints]], reference: Sequence[Fingerprints], given: Fingerprints
 ) -> list[Likeness]:
     """Return the functions that were probably copied, those from the reference first."""

@@ -80,7 +80,7 @@ def _make_tables(space: CodeSpace, width: int, trust: float) -> kernel.SearchTab
 def _openings(space: CodeSpace) -> list[int]:
     """Return the first guesses that no symmetry maps to a lower code."""
     symmetries = _symmetries(space, [])
-    codes = space.lowest_namings(space.unused_symbols([])).tolist()
+    codes = space.canonical_guesses(space.unused_symbols([])).tolist()
     return [code for code in codes if not kernel.has_lower_equivalent(space.pegs[code], symmetries)]
 
 

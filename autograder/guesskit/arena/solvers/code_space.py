@@ -69,7 +69,7 @@ class CodeSpace:
             used.add("0")
         return tuple(i for i, symbol in enumerate(self.game.symbols) if symbol not in used)
 
-    def lowest_namings(self, alike: tuple[int, ...]) -> Numbers:
+    def canonical_guesses(self, alike: tuple[int, ...]) -> Numbers:
         """Return the codes in which these interchangeable symbols first appear in order."""
         rank = np.zeros(len(self.game.symbols), np.uint8)
         rank[list(alike)] = range(1, len(alike) + 1)

@@ -51,7 +51,7 @@ def lookahead_guess(
 @lru_cache(maxsize=64)
 def _guesses_and_terms(space: CodeSpace, unused: tuple[int, ...]) -> tuple[Numbers, Bytes]:
     """Return the guesses that differ by more than a swap of unused symbols, with their terms."""
-    guesses = space.lowest_namings(unused)
+    guesses = space.canonical_guesses(unused)
     return guesses, space.terms.take(guesses, axis=1)
 
 
