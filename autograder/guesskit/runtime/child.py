@@ -81,7 +81,8 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
         return answer
 
     def announce(index: int) -> None:
-        pipe.send(StepStarted(index))
+        if request.steps[index].may_crash:
+            pipe.send(StepStarted(index))
         runner.watchdog.on_tick = _start_hard_timeout(runner.watchdog.call_seconds, outgoing)
 
     runner.answerer = ask

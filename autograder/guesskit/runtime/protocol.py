@@ -38,6 +38,7 @@ class CodeStep:
     code: CodeType
     seconds: float = 0  # The statement may run for this long.
     binds: Sequence[str] = ()
+    may_crash: bool = True  # Only such a step is announced with `StepStarted`.
     cell: str | None = None  # The first statement of a notebook cell carries the cell's text.
     ends_cell: bool = False
     asks: bool = False  # The statement may call `input()`.

@@ -1,5 +1,6 @@
 """Run a hand-in from the top in a child process, and give each exercise a copy of that process."""
 
+import ast
 import math
 import signal
 import time
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 _TIME_SIGNALS = {-getattr(signal, name, -99) for name in ("SIGVTALRM", "SIGXCPU")}
 # The child's own timers say where the code was, so they get the first chance to stop it.
 _GRACE_SECONDS = 1
+_PRELOADED = {"guesskit", "collections", "itertools", "math", "random"}  # Every child has these.
 _GET_STAND_INS = {"asyncio": "asyncio", "matplotlib": "matplotlib.pyplot"}
 # A statement that sets something up, and all statements together, get this many `call_seconds`.
 _SETUP_STATEMENT, _WHOLE_SETUP = 5, 15
@@ -270,11 +272,23 @@ class LoadedProgram:
                 seconds = setup.seconds_for(self.program, statement)
                 if statement in setup.stopped:
                     seconds = setup.limits.call_seconds / (1 if self.lent else 4)
-                steps.append(CodeStep(statement.code, seconds, sorted(statement.binds)))
+                binds = sorted(statement.binds)
+                steps.append(CodeStep(statement.code, seconds, binds, _may_crash(statement)))
             if cell.number:
                 steps[first].cell, steps[-1].ends_cell = cell.source, True
                 steps[-1].code = statement.value_code or statement.code
         return steps
+
+
+def _may_crash(statement: Statement) -> bool:
+    """Tell whether a statement could kill its process. Most are plain `def`s and imports."""
+    node = statement.node
+    if isinstance(node, ast.FunctionDef):
+        defaults = [*node.args.defaults, *node.args.kw_defaults]
+        return bool(statement.names.calls or node.decorator_list or defaults)
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return not _PRELOADED.issuperset(name.partition(".")[0] for name in statement.names.imports)
+    return True
 
 
 class ChildConnection(Connection):
