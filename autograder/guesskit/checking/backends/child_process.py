@@ -61,7 +61,7 @@ class ProcessSetup:
     limits: RunLimits
     exercises: dict[str, str]  # Each exercise that is a global name is listed with its kind.
     starters: list[str]  # These functions and classes count as unwritten while they are blank.
-    libraries: set[str]  # The reference imports these, so a check may pass their values.
+    libraries: set[str]  # The reference and given.py import these modules.
     given_files: dict[str, bytes]
     linked_files: dict[str, Path]  # These given files are too large to copy.
     budget: float = math.inf  # The hand-in may use this much processor time.

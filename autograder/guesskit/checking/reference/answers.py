@@ -1,6 +1,7 @@
 """Get the right answers and the known mistakes: from the reference solution, or from a pack."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
@@ -31,6 +32,7 @@ from guesskit.course.reference import reference_text
 from guesskit.program.cells import Cell, Files
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading
+from guesskit.program.statements import read_cell
 from guesskit.runtime import encoding, protocol
 from guesskit.runtime.protocol import Answerer, BatchReply, CallBatch, Play, R, Request, RunLimits
 from guesskit.sandbox.launcher import Launcher
@@ -85,7 +87,7 @@ class ReferenceAnswers(ABC):
             RunLimits(**vars(self._course.settings.limits)),
             {exercise.name: exercise.kind for exercise in self._stage.of_kind(*NAMED)},
             self.starters,
-            self._libraries,
+            self._libraries | self._given_imports,
             self.given,
             self.linked | self.linked_hidden if hidden else self.linked,
         )
@@ -96,6 +98,13 @@ class ReferenceAnswers(ABC):
     @cached_property
     def _given_code(self) -> Any:
         return compile(given_source(self._course, self._stage), "<given>", "exec")
+
+    @cached_property
+    def _given_imports(self) -> set[str]:
+        """Return the modules of guesskit that given.py imports, for a zygote to load only once."""
+        statements = read_cell(given_source(self._course, self._stage))[0]
+        names = (name for statement in statements for name in statement.names.imports)
+        return {name for name in names if re.match(r"guesskit\.(?!given\b)", name)}
 
     @property
     def _libraries(self) -> set[str]:
