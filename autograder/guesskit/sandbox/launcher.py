@@ -54,6 +54,8 @@ class Launcher:
             return _spawn(self._private)
         heavy = [module for name, module in SLOW_IMPORTS.items() if name in libraries]
         modules = tuple(dict.fromkeys([SLOW_IMPORTS["numpy"], *heavy] if heavy else []))
+        # The guesskit modules that a stage's given.py imports are loaded for that stage alone.
+        modules += tuple(sorted(name for name in libraries if name.startswith("guesskit.")))
         if modules in self._zygotes:
             with suppress(OSError, EOFError):
                 return self._zygotes[modules].fork()
