@@ -16,14 +16,14 @@ from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.made_up import gradebook, people, write_folder
 
+pytestmark = pytest.mark.usefixtures("preloaded_workers")
+
 SHAPES = "def apply_penalty(a, b):\n    return None, a"
 KILLED_RUN = """
 import os, sys
 from pathlib import Path
 from guesskit.course.load import load_course
 from guesskit.instructor.grade_class import grade
-
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
 
 def progress(step, done, total):
     if f"{step} {done}" == sys.argv[1]:

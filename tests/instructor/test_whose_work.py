@@ -356,5 +356,5 @@ def test_a_worksheet_that_is_newer_than_the_download(desk):
 def test_another_weeks_worksheet_is_refused(desk):
     for week in (1, 2):
         desk.grade({moodle_file(ANN, 30 + week): work(week, 5)})
-    with pytest.raises(GuesskitError, match="of `week2`, not of `week1`"):
+    with pytest.raises(GuesskitError, match="for `week2`, not for `week1`"):
         desk.export("Moodle", worksheet([row(32, ANN)]))

@@ -150,7 +150,7 @@ def _match_roster(
     assignments = {records.listings[download.listing].assignment for download in downloads}
     if by_ids := _assignments_by_ids(records, roster):
         if parts and assignments.isdisjoint(by_ids):
-            message = f"this is the file of `{min(by_ids)}`, not of `{stages[0]}`."
+            message = f"this file is for `{min(by_ids)}`, not for `{stages[0]}`."
             raise error_at(roster.sheet.path, None, message)
         assignments = assignments & by_ids or {*by_ids}
     if own := [part for part in parts if part in assignments]:

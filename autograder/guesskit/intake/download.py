@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from guesskit.intake.readers import read_work
 from guesskit.intake.stages import is_lesson_name
 
 _PAPERWORK = {".csv", ".tsv", ".xls", ".xlsx"}  # An instructor keeps these beside the submissions.
-_WORK = {".ipynb", ".py", ".zip"}
+_WORK_SUFFIXES = {".ipynb", ".py", ".zip"}
 _SMALLEST_CLASS = 3  # A zip that no LMS has named needs this many students to be a class.
 
 Skip = Callable[[Path], bool]  # It says which paths are not part of the download.
@@ -63,7 +63,7 @@ class _Sorter:
         files = [file for file in list_folder(path, skip) if not self._is_paperwork(file)]
         zips = [file for file in files if file.suffix == ".zip" and "/" not in file.path]
         classes = {}
-        if not self._layout_by_names(zips):  # Zips that an LMS has named are students' own.
+        if not self._layout_by_names(zips):  # If an LMS has named the zips, each is a student's.
             for zipped in (path / file.path for file in zips):
                 with suppress(GuesskitError), ExitStack() as trial:
                     inside = [] if zipped.is_symlink() else self._open_zip(zipped, trial)
@@ -127,14 +127,14 @@ class _Sorter:
         if named := self._layout_by_names(files):
             return read_as(named, files)
         for layout in self.layouts:
-            if layout.folder and (inside := _below(layout.folder, files)):
+            if layout.folder and (inside := _files_below(layout.folder, files)):
                 return read_as(layout, inside)
         if not path.is_dir():
             files = self._unwrap(files)
         for layout in self.layouts:
             if layout.folder and (path.resolve().name == layout.folder or layout.looks_like(files)):
                 return read_as(layout, files)
-        if numbered := _numbered(files):
+        if numbered := _numbered_copies(files):
             return PLAIN, [
                 replace(u, ownerless=u.file in numbered or is_lesson_name(self.course, u.file.path))
                 for u in plain_uploads(files)
@@ -179,8 +179,8 @@ class _Sorter:
         """Return the files that the layout does not name, each owned by its own folder or name."""
         claimed = {upload.file.path for upload in uploads}
         rest = [f for f in files if f.path not in claimed and not layout.is_extra(f)]
-        tops = Counter(path.rpartition("/")[0] and path.partition("/")[0] for path in claimed)
-        wrapper = f"{next(iter(tops))}/" if len(tops) == 1 else "/"
+        tops = {path.partition("/")[0] if "/" in path else "" for path in claimed}
+        wrapper = f"{tops.pop()}/" if len(tops) == 1 else "/"
         inside = [replace(file, path=file.path.removeprefix(wrapper)) for file in rest]
         return [
             replace(upload, file=file, stray=True)
@@ -201,16 +201,16 @@ class _Sorter:
         return files
 
 
-def _numbered(files: list[File]) -> set[File]:
+def _numbered_copies(files: list[File]) -> set[File]:
     """Return files such as `a.py` and `a (1).py`, which a browser numbered to keep them apart."""
     alike = defaultdict(set)
     for file in files:
-        if "/" not in file.path and file.suffix in _WORK:
+        if "/" not in file.path and file.suffix in _WORK_SUFFIXES:
             alike[re.sub(r" ?\(\d+\)(?=(\.\w+)?$)", "", file.path)].add(file)
     return {file for same in alike.values() if len(same) > 1 for file in same}
 
 
-def _below(folder: str, files: list[File]) -> list[File]:
+def _files_below(folder: str, files: list[File]) -> list[File]:
     """Return the files in `folder`, if it is at the top or inside the only folder there."""
     tops = {file.path.partition("/")[0] for file in files}
     for prefix in [f"{folder}/", *(f"{top}/{folder}/" for top in tops if len(tops) == 1)]:

@@ -71,21 +71,18 @@ def file_on_disk(path: Path, shown_as: str) -> File:
 
 def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
     """Yield every file below a folder. An empty folder is yielded too, so its owner is seen."""
+    own_path = clean_path(prefix) + "/"
     try:
         paths = [p for p in sorted(folder.iterdir()) if not is_clutter(p.name) and not skip(p)]
     except OSError as error:
-        yield unreadable_file(
-            clean_path(prefix) + "/", f"The folder cannot be read ({error.strerror})."
-        )
+        yield unreadable_file(own_path, f"The folder cannot be read ({error.strerror}).")
         return
     if not paths and prefix:
-        yield unreadable_file(clean_path(prefix) + "/", "The folder is empty.")
+        yield unreadable_file(own_path, "The folder is empty.")
     for path in paths:
-        name = prefix + path.name
+        name = clean_path(prefix + path.name)
         if path.is_symlink():  # It could lead to the reference, or to another student's work.
-            yield unreadable_file(
-                clean_path(name), "The file is a link, and links are not followed."
-            )
+            yield unreadable_file(name, "The file is a link, and links are not followed.")
         elif path.is_dir():
             yield from list_folder(path, skip, name + "/")
         else:
@@ -185,9 +182,8 @@ def _entry_names(archive: zipfile.ZipFile) -> list[str]:
     """Return the entries' names. One without the UTF-8 flag is in the sender's code page."""
     entries = archive.infolist()
     raw = {e: e.filename.encode("cp437", "replace") for e in entries if not e.flag_bits & 0x800}
-    encoding = detect_zip_name_encoding(
-        b"\n".join(name for name in raw.values() if not name.isascii())
-    )
+    sample = b"\n".join(name for name in raw.values() if not name.isascii())
+    encoding = detect_zip_name_encoding(sample)
     return [raw[e].decode(encoding, "replace") if e in raw else e.filename for e in entries]
 
 
