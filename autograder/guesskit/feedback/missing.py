@@ -86,7 +86,7 @@ def as_note(opening: str, evidence: Evidence) -> str:
 
 
 def program_state(program: Program) -> str:
-    """Return "written", "blank", or "broken" for a script that has a syntax error."""
+    """Return whether a whole program is "written", "blank", or "broken" by a syntax error."""
     if any(cell.number == 0 for cell, _ in program.broken):
         return "broken"
     does_something = any(s.kind != "import" and s.names.reads for s in program.statements)

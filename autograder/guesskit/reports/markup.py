@@ -24,7 +24,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Spell out newlines and tabs too, so that a name cannot start a line of its own."""
+    """Spell out all control characters, even newlines, so that a name stays on one line."""
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 

@@ -66,7 +66,7 @@ def warning_output(title: str, lines: Sequence[str]) -> Output:
 
 
 def hint_output(name: str, hints: Sequence[str], total: int) -> Output:
-    """Show the `hints` that a student has asked for so far, out of the exercise's `total`."""
+    """Render the `hints` that a student has asked for so far, out of the exercise's `total`."""
     cards = [
         _card("hint", f"Hint {number} of {total} for {name}", Output(hint, paragraphs(hint)))
         for number, hint in enumerate(hints, start=1)
@@ -95,7 +95,7 @@ def solution_output(name: str, solution: Solution, passed: bool) -> Output:
 
 
 def step_check_output(report: StepReport) -> Output:
-    """Show the steps that pass, then the one that fails or comes next, and what to do."""
+    """Render the steps that pass, then the one that fails or comes next, and what to do."""
     tone: wording.Tone = "fail" if report.failure else "pass"
     verdict = f"{report.passed} of {count_of(len(report.titles), 'step')}, not graded"
     lines, items = [f"{wording.MARKS[tone]} {report.name}   {verdict}"], ""

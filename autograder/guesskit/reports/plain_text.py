@@ -128,7 +128,7 @@ def _transcript(transcript: list[TranscriptLine]) -> Iterator[StyledLine]:
 
 
 def trace_text(trace: Trace, limit: int | None = None) -> str:
-    """Show a run line by line. With `limit`, show only that many steps around `trace.start`."""
+    """Render a run line by line. With `limit`, show only that many steps around `trace.start`."""
     total = len(trace.steps)
     first = max(min(trace.start - 4, total - limit), 0) if limit else 0
     last = min(first + (limit or total), total)

@@ -61,7 +61,7 @@ def card(
     remarks: Sequence[str] = (),
     graded: bool = False,
 ) -> str:
-    """Show one exercise, without the style sheet. It is folded if there is nothing to act on.
+    """Render one exercise, without the style sheet. It is folded if there is nothing to act on.
 
     `brief` folds the list of rules too. `verdict` replaces the usual words beside the name.
     `graded` adds each rule's points, and the failing case of each hidden rule.
@@ -141,7 +141,7 @@ def _rules_with_points(result: ExerciseResult) -> str:
 
 
 def evidence_html(evidence: Evidence) -> str:
-    """Show a failing case: the call or the game, the student's line, and what is wrong."""
+    """Render a failing case: the call or the game, the student's line, and what is wrong."""
     parts = [_call(evidence), _transcript(evidence.transcript)]
     if evidence.place:
         parts.append(f"<p>In {escape(evidence.place)}{':' if evidence.code else '.'}</p>")
@@ -156,7 +156,7 @@ def replay_html(evidence: Evidence) -> str:
 
 
 def _call(evidence: Evidence) -> str:
-    """Show the call and its values as preformatted text, which lines up even without styles."""
+    """Render the call and its values as preformatted text, which lines up even without styles."""
     lines = [f"<b>{escape(evidence.call)}</b>"] if evidence.call else []
     width = max((len(label) for label, _ in evidence.rows), default=0)
     for label, text in evidence.rows:
@@ -178,7 +178,7 @@ def _transcript(transcript: list[TranscriptLine]) -> str:
 
 
 def stepper_html(trace: Trace | None, unfolded: bool = False) -> str:
-    """Show a run as text, which steps.js replaces with a slider wherever scripts may run."""
+    """Render a run as text, which steps.js replaces with a slider wherever scripts may run."""
     if not trace:
         return ""
     data = {

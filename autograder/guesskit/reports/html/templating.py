@@ -66,7 +66,7 @@ def _percent(part: float, whole: float = 1) -> str:
 
 
 def _feedback_card(exercise: ExerciseResult, submission: SubmissionResult) -> str:
-    """Show an exercise as it stands after the deadline, with what the instructor changed."""
+    """Render an exercise as it stands after the deadline, with what the instructor changed."""
     change, verdict = wording.manual_change(submission, exercise.name), ""
     earned = wording.points(exercise.score, exercise.max_score)
     if change.score is not None:

@@ -142,7 +142,7 @@ class MarkForm:
             raise StalePageError("This work has changed since you opened it. Here it is again.")
 
     def _resolution(self, scores: StudentScores) -> tuple[issues.Issue, issues.Resolution] | None:
-        """Return the form's issue and the button that was pressed, unless the issue is settled."""
+        """Return the issue and the resolution that the marker chose, or None if it is settled."""
         for issue in issues.find_issues(scores, self.stage):
             if issue.id == self.fields["issue"]:
                 choices = dict(enumerate(issues.resolutions_of(issue, scores, self.stage)))
