@@ -29,6 +29,7 @@ ATOMS = frozenset({str, int, float, bool, type(None)})
 PRINTABLE_BITS = 14_000  # Python refuses to write a much larger integer in decimal.
 _NESTED = frozenset({list, dict})
 LONGEST_TEXT = 1_000_000
+_MUTABLE = (list, dict, set, deque, bytearray)
 _MOMENTS = (datetime.datetime, datetime.date, datetime.time)
 _MAPPINGS = (ChainMap, UserDict, MappingProxyType)
 _VIEWS = ("dict_keys", "dict_values", "dict_items", "odict_keys", "odict_values", "odict_items")
@@ -62,8 +63,8 @@ def encode(
 ) -> Any:
     """Return a form of the value that JSON keeps.
 
-    `refer` encodes a reference to whatever is not copied: an object that is not data, a part for
-    which `stays` returns True, or the whole value if it is too large.
+    `refer` encodes a reference to whatever is not copied: an object that is not data, a part other
+    than a plain tuple for which `stays` returns True, or the whole value if it is too large.
     """
     try:
         return _Encoder(stays, refer).encode(value)
@@ -80,12 +81,14 @@ class _Encoder:
 
     def encode(self, value: Any) -> Any:
         kind = type(value)  # `isinstance` would believe the value's own `__class__`.
+        if kind is tuple:
+            return {"tuple": self._items(value)}
         if value is None or kind is bool or kind is float:
             return value
         if kind is not str and kind is not int and self._stays(value):
             return self._refer(value)
-        if kind is list or kind is tuple:
-            return self._items(value) if kind is list else {"tuple": self._items(value)}
+        if kind is list or kind is dict:
+            return self._items(value) if kind is list else {"dict": self._items(value.items())}
         if issubclass(kind, str):
             if str.__len__(value) > LONGEST_TEXT:
                 raise TooLarge
@@ -201,8 +204,9 @@ def marshalled(value: Any) -> bytes | None:
 
 def can_change(value: object) -> bool:
     """Tell whether a call may change this argument in place, so that its copy must change too."""
-    is_collection = issubclass(type(value), list | dict | set | deque | bytearray)
-    return is_collection or type(value) is random.Random or array_encoding.can_change(value)
+    if (kind := type(value)) is tuple or kind in ATOMS:
+        return False
+    return issubclass(kind, _MUTABLE) or kind is random.Random or array_encoding.can_change(value)
 
 
 def overwrite(original: Any, now: Any) -> None:
@@ -251,7 +255,6 @@ def _random(state: tuple[Any, ...]) -> random.Random:
 
 
 _MAKERS: dict[str, Callable[[Any], Any]] = {
-    "tuple": tuple,
     "frozenset": frozenset,
     "mutable_set": set,
     "dict": dict,
@@ -281,13 +284,15 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
 
 def decode(data: Any, resolve: Callable[[str, Any], Any] | None = None) -> Any:
     """Rebuild an encoded value. `resolve(tag, content)` gives what a reference stands for."""
-    if isinstance(data, list):
+    if type(data) is list:
         if _NESTED.isdisjoint(map(type, data)):
             return data.copy()
         return [decode(item, resolve) if type(item) in _NESTED else item for item in data]
-    if not isinstance(data, dict):
+    if type(data) is not dict:
         return data
     [(kind, content)] = data.items()
+    if kind == "tuple" and type(content) is list:  # Each key and item of a dictionary comes here.
+        return tuple([decode(item, resolve) if type(item) in _NESTED else item for item in content])
     if kind == "opaque":
         return Opaque(str(content)[:200])
     if resolve and kind not in _MAKERS:

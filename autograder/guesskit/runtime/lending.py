@@ -170,7 +170,7 @@ def _mutable_parts(value: Any, known: Collection[int] = ()) -> list[Any]:
     def visit(part: Any) -> None:
         if type(part) in encoding.ATOMS or id(part) in found or id(part) in known:
             return
-        if issubclass(type(part), list | tuple | dict | deque):
+        if issubclass(type(part), (list, tuple, dict, deque)):
             inner = part.values() if isinstance(part, dict) else part
             for item in () if encoding.ATOMS.issuperset(map(type, inner)) else inner:
                 visit(item)
