@@ -29,7 +29,7 @@ def test_the_open_challenge_is_ranked_on_request_and_changes_no_grade(course, tm
     [board] = report.leaderboards
     assert board.places == [(1, "first", round(24813 / 4536, 4))]
     why = dict(board.unranked)
-    assert "which is no code" in why["stuck"]
+    assert "which is not a code" in why["stuck"]
     assert "not written" in why["unwritten"]
     adjust(out, "first", Adjustment(None, None, None, "Good.", None, False, False))
     assert f"<b>{board.places[0][2]}</b>" in class_page()
