@@ -39,7 +39,7 @@ print(guesskit.__file__, *{name.partition(".")[0] for name in sys.modules}, file
         *(f"{name.replace('.', '/')}.py" for name in wheel._INDEXES),
         *wheel._DATA,
         *wheel._DATA.values(),
-        *wheel._NOT_FOR_A_PACK,
+        *wheel._NOT_IN_A_NOTEBOOK,
         *(f"*/{name}" for name in wheel._ASSETS),
     ],
 )

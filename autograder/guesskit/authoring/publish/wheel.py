@@ -35,8 +35,9 @@ _DATA = {  # Each data file goes wherever the module that reads it goes.
     "guesskit/arena/play/board.py": "guesskit/arena/play/style.css",
 }
 _NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given"]
-# These read a course's source, so they are never imported when the course is a pack.
-_NOT_FOR_A_PACK = {"guesskit/course/lessons/render.py", "guesskit/course/load.py"}
+# A notebook never imports these, which read a course's source or run in a sandbox's process.
+_NOT_IN_A_NOTEBOOK = {"guesskit/course/lessons/render.py", "guesskit/course/load.py"}
+_NOT_IN_A_NOTEBOOK |= {"guesskit/runtime/child.py", "guesskit/sandbox/zygote.py"}
 _ASSETS = ("results.css", "steps.js")
 
 _TAG = "py3-none-any"
@@ -173,7 +174,7 @@ def _files_needed_by(names: Iterable[str]) -> set[str]:
         seen.add(name)
         path = PurePosixPath(*name.split("."))
         for stem in (path, *path.parents):
-            for file in {f"{stem}.py", f"{stem}/__init__.py"} & files.keys() - _NOT_FOR_A_PACK:
+            for file in {f"{stem}.py", f"{stem}/__init__.py"} & files.keys() - _NOT_IN_A_NOTEBOOK:
                 kept.add(file)
                 imports = _imports_by_name(file)
                 waiting += imports.get("", []) + imports.get(name.rpartition(".")[2], [])
