@@ -83,7 +83,7 @@ def test_the_grading_page(course, tmp_path):
 def test_the_arenas_page_shows_what_solve_prints(tmp_path):
     text = text_of("arena.md")
     follow([line for line in commands(text, "sh") if line.startswith("guesskit")], tmp_path)
-    command, *shown = commands(text.partition("## Solve")[2].partition("###")[0], "text")
+    command, *shown = commands(text.partition("## Solve")[2].partition("\n### ")[0], "text")
     words = [sys.executable, "-m", *command.split()]
     assert subprocess.check_output(words, encoding="utf-8").splitlines() == shown
 
