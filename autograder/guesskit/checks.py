@@ -1,7 +1,5 @@
 """A course's checks.py and mistakes.py import these names. docs/checks.md explains them."""
 
-import copy
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -68,13 +66,18 @@ def exercise(
 class _Hidden(pytest.MarkDecorator):
     """This mark keeps tests out of the students' pack. `@hidden()` works like `@hidden`."""
 
+    def __init__(self) -> None:
+        """Leave the mark to be looked up on use, when guesskit's plugin has registered it."""
+
+    @property
+    def mark(self) -> pytest.Mark:  # type: ignore[override]
+        return pytest.mark.hidden.mark
+
     def __call__(self, test: Any = None) -> Any:  # type: ignore[override]
         return self if test is None else super().__call__(test)
 
 
-with warnings.catch_warnings(action="ignore"):  # pytest warns of a mark that is not registered yet.
-    hidden = copy.copy(pytest.mark.hidden)
-hidden.__class__ = _Hidden
+hidden = _Hidden()
 
 
 def mistake(exercise: str, *, exposed_by: str = "") -> Callable[[F], F]:

@@ -41,7 +41,7 @@ CHECKS = """
         assert (tmp_path / "log.txt").read_text() == "3\\n"
 """
 BUGS = {
-    ('"Total:", total', '"Total:", total + 0.5'): ({"sum"}, "prints here does not have"),
+    ('"Total:", total', '"Total:", total + 0.5'): ({"sum"}, "is not in what it prints here"),
     ('"Total:", total', '"Total:", -total'): ({"sum"}, "«3»"),
     ("sys.exit(total < 0)", ""): ({"status"}, "exit status 1, not 0"),
     ("sys.exit(total < 0)", "sys.exit(1 / 0)"): ({"sum", "status", "file"}, "ZeroDivisionError"),
