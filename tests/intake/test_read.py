@@ -82,6 +82,12 @@ def test_each_version_that_nbformat_writes(solved, version):
     assert code_of(work) == [c.source for c in solved.cells if c.cell_type == "code" and c.source]
 
 
+def test_every_escape_survives_in_a_cut_off_notebook():
+    source = "a\f\b\t/ \\f ```"
+    text = dump({"cells": [code_cell(source), code_cell("lost")]}).replace(b"/", b"\\/")
+    assert code_of(read_work("a.ipynb", text[: text.index(b"lost")])) == [source]
+
+
 def test_a_merge_conflict_is_named_and_read_past():
     text = dump({"cells": [code_cell(["x = 1\n"]), code_cell([ANSWER])]}).decode()
     work = read_work("a.ipynb", text.replace("  {", "<<<<<<< HEAD\n  {", 1).encode())

@@ -24,6 +24,8 @@ _OTHER_FORMATS = {
 _WEB_PAGE = re.compile(r"\s*<(?:!|\?xml|(?:html|head|body|meta|div|pre|p)\b)", re.IGNORECASE)
 _MERGE_CONFLICT = re.compile(r"^(?:<{7} .*|={7}\n(?s:.*?)^>{7} .*)$", re.MULTILINE)
 _WHOLE_OR_CUT_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*+")|".*\Z')
+# json-repair takes a Markdown fence for a wrapper, and does not know these two escapes.
+_SAFE_ESCAPES = {"`": r"\u0060", r"\f": r"\u000c", r"\/": "/"}
 _PASSED_EXERCISE = re.compile(r"^✓ (\w{1,100}) +[\d.]+ of [\d.]+ point", re.MULTILINE)
 _ADVICE = "Hand in the notebook (.ipynb) itself."
 
@@ -114,8 +116,9 @@ def _read_damaged_notebook(text: str, cause: str) -> Work:
     """Read what cells are left in broken JSON. In a merge conflict, the first side counts."""
     import json_repair
 
-    # json-repair would complete a line that was cut off, and take a Markdown fence for a wrapper.
-    text = _WHOLE_OR_CUT_STRING.sub(r"\1", _MERGE_CONFLICT.sub("", text)).replace("`", "\\u0060")
+    # json-repair would complete a line that was cut off.
+    text = _WHOLE_OR_CUT_STRING.sub(r"\1", _MERGE_CONFLICT.sub("", text))
+    text = re.sub(r"\\.|`", lambda match: _SAFE_ESCAPES.get(match[0], match[0]), text)
     try:
         found = _raw_cells(json_repair.loads(text, stream_stable=True)) or []
     except (RecursionError, ValueError):
