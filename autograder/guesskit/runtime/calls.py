@@ -187,7 +187,7 @@ def _call_each(
 
 
 def _describe_error(error: BaseException, runner: "Runner") -> Problem:
-    """Describe an exception with all that the check needs to raise it again."""
+    """Describe an exception in enough detail for the check to raise it again."""
     problem, objects = problem_from(error, runner.scope), runner.objects
     if isinstance(error, Exception) and problem.kind == "error":
         problem.from_callback = vars(error).get("_from_callback")
@@ -223,7 +223,7 @@ def _prepare(
     count: int,
     named: Iterable[str],
 ) -> Callee:
-    """Return what to call with `count` positional arguments and these keywords.
+    """Return the function to call with `count` positional arguments and the keywords `named`.
 
     Raise `CannotCall` if the function is a blank starter, or if the arguments do not fit it.
     """

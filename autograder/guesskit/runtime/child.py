@@ -116,7 +116,7 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
 
 
 def _set_up(runner: Runner, request: Load, confinement: Confinement, outgoing: int) -> None:
-    """Prepare all that the program will find, and switch the sandbox's guards on."""
+    """Install the given module, the files and the lent helpers, and switch the guards on."""
     given = ModuleType(request.given_name)
     exec(request.given_code, vars(given))
     for name in request.libraries:  # A library gets its stand-ins only if it is loaded by now.

@@ -61,7 +61,7 @@ def encode(
     stays: Callable[[object], bool] = lambda value: False,
     refer: Callable[[object], Any] = lambda value: {"opaque": describe(value)},
 ) -> Any:
-    """Return a form of the value that JSON keeps.
+    """Convert a value to data that can be written as JSON, and that `decode` can rebuild.
 
     `refer` encodes a reference to whatever is not copied: an object that is not data, a part other
     than a plain tuple for which `stays` returns True, or the whole value if it is too large.

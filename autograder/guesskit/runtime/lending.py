@@ -147,7 +147,7 @@ class Lending:
 
 
 def _reusable(arguments: tuple[Any, ...], key: bytes, value: object) -> bytes | None:
-    """Return a call's marshalled result if a copy can answer the same call again, or else None.
+    """Return a call's marshalled result if it can be cached for the next such call, or None.
 
     The arguments and result must be plain data, the arguments must be unchanged, and the result
     must share no mutable part with them.
@@ -164,7 +164,7 @@ def _reusable(arguments: tuple[Any, ...], key: bytes, value: object) -> bytes | 
 
 
 def _mutable_parts(value: Any, known: Collection[int] = ()) -> list[Any]:
-    """Return each list, dictionary and the like in a value once, after those that it contains."""
+    """List the lists, dictionaries and other mutable objects in a value, inner ones first."""
     found: dict[int, Any] = {}
 
     def visit(part: Any) -> None:
@@ -228,7 +228,7 @@ class _Copies:
         self._as_received: list[Encoded] = []
 
     def write(self, message: HelperMessage, value: object) -> None:
-        """Encode a value, with its new parts and the parts that have changed since they came."""
+        """Put a value in a message, along with any earlier mutable part that has changed since."""
         old = list(self._parts)
         containers = [part for part in old if isinstance(part, list | dict | deque)]
         contents = [tuple(p.values() if isinstance(p, dict) else p) for p in containers]
@@ -254,7 +254,7 @@ class _Copies:
         self._parts.append(part)
 
     def _encode(self, value: object, itself: object) -> Encoded:
-        """Encode a value, with a number in place of each known part other than `itself`."""
+        """Encode a value. Each numbered mutable part in it, except `itself`, becomes its number."""
 
         if value is itself and (text := _join_texts(value)):
             return {"texts": text}
@@ -304,7 +304,7 @@ class _Peer:
         return value
 
     def serve(self, message: HelperMessage, helpers: Collection[str]) -> HelperMessage:
-        """Do what the other process asks for, and return the result, the exception or the stop."""
+        """Do what the other process asks for, and reply with the result or the failure."""
         copies, watchdog = _Copies(self), self._runner.watchdog
         self.shares_state = message.random_state is not None
         if self._is_lender:
@@ -354,7 +354,7 @@ class _Peer:
         return self._proxies.setdefault(number, made)
 
     def _find_action(self, action: str, arguments: Sequence[Any], helpers: Collection[str]) -> Any:
-        """Return the function for an action. The reference allows only calls and iteration."""
+        """Return the function that performs an action. A lender allows only calls and iteration."""
         if not self._is_lender:
             return builtins.input if action == "input" else ACTIONS[action]
         if action == "helper" and arguments[0] in helpers:
@@ -396,7 +396,7 @@ class _Peer:
         return copies.read(message)
 
     def _rebuild_error(self, classes: list[Any], values: Any, attributes: Any) -> BaseException:
-        """Make the exception again, with this process's class of that name if it has one."""
+        """Rebuild the other process's exception, using this process's classes where names match."""
         kind: Any = BaseException
         for module, name in reversed(classes[:-1]):
             spaces = self._runner.scope.namespaces() if module == "__main__" else []

@@ -105,7 +105,7 @@ def _is_built_in(kind: Any) -> bool:
 
 
 def _attributes_to_compare(value: object) -> list[str] | None:
-    """Return the attributes by which `agrees` compares an object, or None if it has no such way.
+    """Return the attributes by which `agrees` compares an object, or None if there are none.
 
     These are its public attributes if it has any. `__iter__` stands for its items, and `__repr__`
     stands for the text that a library gives for its own object.

@@ -76,7 +76,10 @@ class Runner:
         return reply
 
     def _lay_out_files(self, request: Request[Any]) -> dict[str, bytes] | None:
-        """Put a request's files in the working folder. Return them if they replace all others."""
+        """Put a request's files in the working folder, and rerun the statements that read them.
+
+        If the request replaces all the data files, return the files that the folder now holds.
+        """
         files = None
         if request.files is not None:
             files = {**self.given_files, **request.hidden_files, **request.files}
@@ -109,7 +112,7 @@ class Runner:
 
     @contextmanager
     def running(self, limits: RunLimits, is_game: bool = False) -> Iterator[None]:
-        """Capture input and output, and enforce the time limits. Student code runs only in here."""
+        """Capture input and output and enforce the time limits, while student code runs."""
         with (
             self.env.installed(is_game),
             self.watchdog.watching(limits.call_seconds, limits.rule_seconds, limits.grace),
@@ -176,7 +179,7 @@ class Runner:
         return next(filter(callable, found), None)
 
     def look_up(self, name: str, must_be_callable: bool = True) -> Any:
-        """Return what a check means by a name. Raise `CannotCall` if it is absent or blank."""
+        """Return the value of a global name. Raise `CannotCall` if it is absent or blank."""
         if not must_be_callable and (values := self.values_of(name)):
             if values[0] is ...:
                 raise calls.CannotCall(Problem("starter", name=name))
@@ -186,7 +189,7 @@ class Runner:
         return function
 
     def bind(self, name: str, value: object) -> None:
-        """Give a global name a check's value until the rule ends."""
+        """Bind a global name to a value from the check, until the current rule ends."""
         self.snapshots.append(GlobalsSnapshot(self.scope, [name]))
         self._replaced.setdefault(name, self.find_function(name))
         for names in [n for n in self.scope.namespaces() if name in n] or [self.scope.namespace]:

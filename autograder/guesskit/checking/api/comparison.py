@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.api.handles import IteratorHandle, drained, is_handle, state_of
+from guesskit.checking.api.handles import IteratorHandle, drain, is_handle, state_of
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import SEQUENCES, IteratorItems, parts_of, same, show
 from guesskit.runtime.encoding import ATOMS, Opaque
@@ -48,7 +48,7 @@ def holds_objects(value: Any, iterators: bool = True) -> bool:
 def with_items(value: Any) -> Any:
     """Return the value with each iterator in it replaced by the items that it gives."""
     if type(value) is IteratorHandle:
-        return IteratorItems(map(with_items, drained(value)))
+        return IteratorItems(map(with_items, drain(value)))
     if type(value) is dict:
         return {key: with_items(item) for key, item in value.items()}
     is_row = type(value) in (list, tuple) and not ATOMS.issuperset(map(type, value))

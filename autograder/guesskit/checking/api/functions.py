@@ -55,11 +55,11 @@ class StudentFunction(GlobalName):
         return self.link.remote.use("call", text, self, *arguments, **named)
 
     def once(self, key: object, make: Callable[[], T]) -> T:
-        """Do work on this function that several rules need only once for each hand-in."""
+        """Call `make` only once for each hand-in, and share its result among the rules."""
         return self.link.once((self.name, key), make)
 
     def answer_was_chosen(self) -> None:
-        """Note that the check had to guess an answer to the game, so that lost points are held."""
+        """Note that the check had to guess an answer to a prompt, so any lost points are held."""
         self.link.doubts_if_failed[:] = ["chosen_answer"]
 
     def depends_on(self) -> set[str]:
@@ -75,7 +75,7 @@ class StudentFunction(GlobalName):
         return plots_from(self.link, reply.value, text)
 
     def answers(self, cases: Iterable[Arguments], seed: int = 0) -> list[Any]:
-        """Return what each call returns. An error in one fails the rule."""
+        """Return the value of each call. An exception in any call fails the rule."""
         outcomes = self._values(cases := Cases.of(cases), seed=seed * len(cases.items))
         return [outcomes.distinct[position] for position in outcomes.index]
 
@@ -271,7 +271,7 @@ class StudentFunction(GlobalName):
                 raise failure
 
     def _right_batch(self, cases: Cases, reply: BatchReply, view: Any) -> ComparedBatch:
-        """Describe calls that were all right, for when another rule's failure is looked into."""
+        """Return a batch whose answers were all right, as evidence for another rule's failure."""
         got = self._decode(reply)
         expected = Answers([one.value for one in got.distinct], got.index)
         return ComparedBatch(cases, got, expected, set(), view)
@@ -342,7 +342,7 @@ class StudentFunction(GlobalName):
                 raise Failure(evidence, f"{number} prints {own}")
 
     def _format(self, case: Arguments) -> str:
-        """Write a call as source for a message, and keep a way to trace it later."""
+        """Return a call's source text for a message, and remember how to trace the call later."""
         text = self.link.remote.format_call(self.name, case, named_in(case))
         if (alone := Cases([case])).is_plain:
             self.link.allow_rerun(Evidence(text), partial(self._call_each, alone))

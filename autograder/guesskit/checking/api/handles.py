@@ -188,7 +188,7 @@ class IteratorHandle(Handle):
         return True
 
 
-def drained(iterator: Any) -> list[Any]:
+def drain(iterator: Any) -> list[Any]:
     """Return all that an iterator has left, or the first `MOST_DRAINED` items of an endless one."""
     state = state_of(iterator)
     if state.rest is None:
@@ -207,7 +207,7 @@ def drained(iterator: Any) -> list[Any]:
 
 
 def _all_of(iterator: Any) -> list[Any]:
-    if len(items := drained(iterator)) >= MOST_DRAINED:
+    if len(items := drain(iterator)) >= MOST_DRAINED:
         state_of(iterator).remote.refuse(source_of(iterator), _ENDLESS)
     return items
 
@@ -230,7 +230,7 @@ def _ask(handle: Any, action: str, form: str, *others: Any) -> Any:
 
 
 def _equality(handle: Handle, action: str, other: object) -> Any:
-    """Work out `==` or `!=` for a handle. An object never passes for a plain value."""
+    """Compare a handle with `==` or `!=`. A student's object never equals a plain value."""
     state, form = state_of(handle), "{} == {}" if action == "eq" else "{} != {}"
     if _is_describing():
         return (handle is other) == (action == "eq")
@@ -255,7 +255,11 @@ def _refuse_plain(handle: Handle, text: str, method: str) -> NoReturn:
 
 
 def _operator(action: str, sign: str, method: str) -> Callable[[Handle, Any], Any]:
-    """Return the method for a binary operator. With a plain operand, it may only give a handle."""
+    """Return a handle's method for a binary operator.
+
+    With a plain value as the other operand, the result must be an object too, because a plain
+    result such as 0 from `answer - 5` would be the student's to make up.
+    """
     is_reflected = method == f"r{action}"
 
     def operate(handle: Handle, other: Any) -> Any:

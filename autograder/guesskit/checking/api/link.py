@@ -75,12 +75,12 @@ class TestState:
     tmp_dir: SharedTmpDir | None = None
 
     def show(self, call: Evidence, value: object = NOTHING) -> None:
-        """Have a failing `assert` from now on show this call."""
+        """Remember a call and its value, for the message of any `assert` that fails next."""
         self.last_call, self.last_value = call, value
 
 
 def rerun_key(evidence: Evidence) -> object:
-    """Return the key under which `Link.reruns` has the call or game that the evidence shows."""
+    """Return the key in `Link.reruns` of the call or game that some evidence shows."""
     return evidence.call, *((line.text, line.typed) for line in evidence.transcript)
 
 
@@ -157,7 +157,7 @@ class Link:
             self.reference.begin(name, hidden)
 
     def end(self) -> None:
-        """End a test, so that nothing that its calls have changed outlasts it."""
+        """End a test, and undo all that its calls have changed."""
         while self.test.undo:
             self.test.undo.pop()()
         self._must_reset, self._has_reread = self._has_changed, False
@@ -182,9 +182,10 @@ class Link:
         answer: protocol.Answerer | None = None,
         fatal: bool = True,
     ) -> R:
-        """Send a request and return its reply. If none comes, fail the rule and show `shown`.
+        """Send a request and return its reply. If no reply comes, fail the rule.
 
-        With `fatal`, the check cannot catch that failure. `answer` takes the child's questions.
+        The failure shows the call or game in `shown`, and with `fatal` the check cannot catch it.
+        `answer` is called for each question that the child asks before it replies.
         """
         if self.test.fatal:
             raise self.test.fatal
@@ -242,12 +243,12 @@ class Link:
         raise failure
 
     def shorten_time_limit(self) -> None:
-        """From now on, wait only briefly for a call. No score may depend on what follows."""
+        """Stop all further calls early, to save time. No score may depend on those calls."""
         seconds = self._course_limits.call_seconds * _PATIENCE_AFTER_TIMEOUT
         self._limits = replace(self._limits, call_seconds=seconds, grace=1)
 
     def allow_rerun(self, shown: Evidence, again: Callable[[], object]) -> None:
-        """Keep a way to repeat a case, to trace it later. A case that needs files has none."""
+        """Remember how to repeat a case, so that it can be traced later, unless it needs files."""
         if not self.tmp_dir:
             self.reruns[rerun_key(shown)] = again
 

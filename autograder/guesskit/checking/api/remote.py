@@ -60,7 +60,7 @@ class RemoteCode:
         self._usual_input = builtins.input
 
     def use(self, action: str, text: str, /, *arguments: Any, **named: Any) -> Any:
-        """Perform an action, and return its value or raise its exception. `text` is its source."""
+        """Perform an action whose source is `text`, and return its value or raise its error."""
         test, shown = self.link.test, self._evidence(text)
         reply, given = self.attempt(action, text, arguments, named), [*arguments, *named.values()]
         sys.stdout.write(reply.printed)
@@ -114,7 +114,7 @@ class RemoteCode:
         return self.link.send(request, shown, partial(self._answer, keyboard))
 
     def refuse(self, text: str, reason: str, advice: str = "") -> NoReturn:
-        """Fail the rule because `text` has no value that a check can rely on."""
+        """Fail the rule with a reason why the expression `text` has no usable value."""
         failure = Failure(replace(self._evidence(text), reason=reason), "no plain value")
         failure.advice = advice
         self.link.stop(failure)
@@ -129,7 +129,7 @@ class RemoteCode:
     def _note_action(
         self, action: str, text: str, arguments: tuple[Any, ...], value: Any, printed: str
     ) -> None:
-        """Note an action for a failure to show, and give a new object a variable's name."""
+        """Record an action so that a failure can show it, and name any object that it has made."""
         test = self.link.test
         if is_handle(value) and not (state := state_of(value)).label:
             kind = re.fullmatch(r"an object of type (\w+)", state.description)
@@ -212,7 +212,7 @@ class RemoteCode:
         return self.handles[key]
 
     def _patched_input(self) -> Callable[[str], str] | None:
-        """Return the check's keyboard, if it has replaced `input` or stdin as any test may."""
+        """Return a function that reads input, if the check has patched `input` or `sys.stdin`."""
         if builtins.input is not self._usual_input:
             return builtins.input
         if isinstance(stdin := sys.stdin, io.StringIO):

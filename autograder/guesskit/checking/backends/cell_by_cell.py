@@ -173,7 +173,7 @@ def in_notebook_order(stage: Stage, places: LessonAlignment | None) -> list[Exer
 
 
 def with_visible_cause(result: ExerciseResult, visible: ExerciseResult) -> ExerciseResult:
-    """Replace feedback that may not be shown, because a hidden cell ran first, with `visible`'s."""
+    """Give a result the feedback from a run without hidden cells, if its own must stay secret."""
     if not (result.evidence and result.evidence.reason == HIDDEN_CELL and visible.evidence):
         return result
     rules = [replace(rule, evidence=visible.evidence) for rule in result.rules]

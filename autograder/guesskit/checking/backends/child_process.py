@@ -120,7 +120,7 @@ class LoadedProgram:
         return self.last_load
 
     def take_process(self) -> ChildProcess:
-        """Return a process in the state that the program left. The caller must end it."""
+        """Return a process that has just run the program. The caller must end it."""
         while True:
             while self._child is None or self._child.status is not None:
                 self._load()
@@ -281,7 +281,7 @@ class LoadedProgram:
 
 
 def _may_crash(statement: Statement) -> bool:
-    """Tell whether a statement could kill its process. Most are plain `def`s and imports."""
+    """Tell whether a statement could kill its process. A plain `def` or a safe import cannot."""
     node = statement.node
     if isinstance(node, ast.FunctionDef):
         defaults = [*node.args.defaults, *node.args.kw_defaults]

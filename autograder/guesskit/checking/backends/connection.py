@@ -57,7 +57,7 @@ class Connection(ABC):
 
     @abstractmethod
     def request(self, request: Request[R], answer: Answerer | None = None) -> R:
-        """Send a request and return its reply. `answer` takes the questions that come first."""
+        """Send a request and return its reply. `answer` answers any questions before it."""
 
     def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
         """Say whether the student has written the exercise."""

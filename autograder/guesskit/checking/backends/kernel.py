@@ -91,7 +91,7 @@ class KernelCode(CodeUnderTest):
             SavedCodeConnection(self._whole(), "", self._reference), places.steps()
         )
 
-    def connect(self, exercise: Exercise, reading: Reading, loan: LentHelpers | None) -> Connection:
+    def connect(self, exercise: Exercise, reading: Reading, lent: LentHelpers | None) -> Connection:
         name, reference = exercise.name, self._reference
         if exercise.kind == "cell":
             return self._test_cells

@@ -79,7 +79,7 @@ class ReferenceAnswers(ABC):
         return self._answers[key]
 
     def setup(self, launcher: Launcher, hidden: bool = True) -> ProcessSetup:
-        """Return what a process needs to run one program for this stage."""
+        """Return the settings for the processes that run one program of this stage."""
         return ProcessSetup(
             launcher,
             module_name(self._stage),
@@ -134,7 +134,7 @@ class LiveReference(ReferenceAnswers):
 
     @cached_property
     def modules(self) -> Files:
-        """Return the solved files that lie beside the reference."""
+        """Return the solved files that belong with the reference solution."""
         return reference_modules(self._course, self._stage)
 
     @cached_property
