@@ -38,24 +38,28 @@ def take_away(features):
     seccomp.enforce(seccomp.assemble(machine, rules, seccomp.ALLOW))
 
 
-def host_of(processes, code, limits, given=""):
+def load_program(processes, code, limits, given=""):
     module = "guesskit.given.stage", compile(given, "<given>", "exec")
     setup = ProcessSetup(processes, *module, RunLimits(**LIMITS | limits), {}, [], set(), {}, {})
     return LoadedProgram(setup, read_program([Cell(0, code)]), forks=True)
 
 
-def call(host, child, name="f"):
+def call(program, child, name="f"):
     """The outcome of calling a function without arguments."""
-    request = CallBatch(name, encoding.marshalled([[]]), 0, limits=host.setup.limits)
-    return host.exchange(child, request).outcomes[0]
+    request = CallBatch(name, encoding.marshalled([[]]), 0, limits=program.setup.limits)
+    return program.exchange(child, request).outcomes[0]
 
 
 def guarded(processes, code, limits, in_a_call=False):
     """How the code ends in a child: "ok", the name of its error, or the kind of stop."""
-    host = host_of(processes, f"{'f = lambda: ' * in_a_call}exec({code!r}, globals())", limits)
-    child = host.take_process()
+    program = load_program(
+        processes, f"{'f = lambda: ' * in_a_call}exec({code!r}, globals())", limits
+    )
+    child = program.take_process()
     try:
-        problems = [call(host, child).problem] if in_a_call else host.loaded().problems.values()
+        problems = (
+            [call(program, child).problem] if in_a_call else program.loaded().problems.values()
+        )
     except ProcessLost as lost:
         problems = [lost.problem]
     child.end()

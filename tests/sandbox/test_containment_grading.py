@@ -14,7 +14,7 @@ from guesskit.checking.grade import open_grader
 from guesskit.program.cells import Cell
 from guesskit.sandbox.launcher import Launcher
 from guesskit.sandbox.meter import Stalled
-from sandbox.containment_driver import guarded, host_of
+from sandbox.containment_driver import guarded, load_program
 
 QUICK = {"call_seconds": 0.05, "rule_seconds": 0.05}
 NO_TIMERS = """
@@ -138,7 +138,7 @@ assert not any('reference_solution' in name or 'assignments' in name for name in
 
 def test_a_sandbox_that_cannot_be_set_up_is_no_grade(processes):
     with pytest.raises(GuesskitError, match="could not be set up: ZeroDivisionError"):
-        host_of(processes, "", {}, given="1 / 0").loaded()
+        load_program(processes, "", {}, given="1 / 0").loaded()
 
 
 def test_borrowed_solutions_earn_nothing(course):

@@ -7,7 +7,7 @@ import pytest
 
 from guesskit.runtime import encoding
 from guesskit.sandbox.launcher import Launcher
-from sandbox.containment_driver import call, host_of
+from sandbox.containment_driver import call, load_program
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,10 @@ def processes():
 
 
 def in_two_exercises(processes, code):
-    host, answers = host_of(processes, code, {}), []
+    program, answers = load_program(processes, code, {}), []
     for _ in range(2):
-        child = host.take_process()
-        outcome = call(host, child)
+        child = program.take_process()
+        outcome = call(program, child)
         answers.append(outcome.problem.type if outcome.problem else encoding.decode(outcome.value))
         child.end()
     return answers
@@ -81,8 +81,8 @@ def test_a_program_that_spoils_forking_is_run_again(processes):
 
 
 def test_a_fork_ends_with_the_next_student(processes):
-    host = host_of(processes, "import os\ndef f(): return os.getpid()", {})
-    pid = encoding.decode(call(host, host.take_process()).value)
+    program = load_program(processes, "import os\ndef f(): return os.getpid()", {})
+    pid = encoding.decode(call(program, program.take_process()).value)
     os.kill(pid, 0)
     processes.start().end()
     with pytest.raises(ProcessLookupError):

@@ -6,7 +6,7 @@ import pytest
 
 from guesskit.sandbox import scratch
 from guesskit.sandbox.launcher import Launcher
-from sandbox.containment_driver import call, host_of
+from sandbox.containment_driver import call, load_program
 from sandbox.containment_machine import Machine
 from sandbox.test_containment import ORDINARY_USER, top  # noqa: F401
 
@@ -82,7 +82,10 @@ def test_two_sources_of_children_live_side_by_side():
     code = "import os\nopen('{0}', 'w').close()\nf = lambda: os.listdir() == ['{0}'] or 1 / 0"
     with closing(Launcher()) as one, closing(Launcher(lazy=True)) as other:
         assert not other._zygotes
-        hosts = [host_of(one, code.format("one"), {}), host_of(other, code.format("other"), {})]
-        children = [(host, host.take_process()) for host in hosts]
-        for host, child in children * 2:
-            assert call(host, child).problem is None
+        programs = [
+            load_program(one, code.format("one"), {}),
+            load_program(other, code.format("other"), {}),
+        ]
+        children = [(program, program.take_process()) for program in programs]
+        for program, child in children * 2:
+            assert call(program, child).problem is None
