@@ -169,10 +169,12 @@ def _holds_solution(course: Course, stage: Stage, name: str, starter: Path) -> b
     if name in solved and starter.read_bytes().split() == solved[name].split():
         return True
     text = source.read_text(starter) if name in stage.modules else ""
+    if "BEGIN SOLUTION" in text:
+        return True
     written = read_program([Cell(0, text)]).answered
     tried = [e for e in stage.of_kind(*NAMED) if e.name in written and e.points]
-    if "BEGIN SOLUTION" in text or not tried:
-        return "BEGIN SOLUTION" in text
+    if not tried:
+        return False
     with open_grader(course, stages=[stage]) as grader:
         return any(grader.passes(stage, exercise, text) for exercise in tried)
 
