@@ -1,7 +1,7 @@
 """The audit finds each kind of fault. CI runs it on the whole course."""
 
 from grader_kit import edited
-from guesskit.authoring.audit.trials import run_audit, summary, trials_of
+from guesskit.authoring.audit.trials import format_audit, list_trials, run_audit
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
 
@@ -17,7 +17,7 @@ def test_weak_checks_and_wrong_labels_are_faults(course_copy):
     wrong = "def is_valid_guess(guess, guessed):\n    return guess > 0\n"
     (stage / "alternatives/not_right.py").write_text(wrong, encoding="utf-8")
     course = load_course(course_copy)
-    trials = trials_of(course, [course.stage("warmer_colder")])
+    trials = list_trials(course, [course.stage("warmer_colder")])
 
     audit = run_audit(
         course, [t for t in trials if t.exercise == "is_valid_guess"], 1, lambda: None
@@ -28,11 +28,11 @@ def test_weak_checks_and_wrong_labels_are_faults(course_copy):
     assert faults["mistake", "highest-left-out"] == "It loses no points in grading."
     survivors = [name for kind, name in faults if kind == "mutant"]
     assert any("LOWEST <= guess < HIGHEST" in name for name in survivors)
-    assert all(name in summary(audit) for name in survivors)
+    assert all(name in format_audit(audit) for name in survivors)
 
 
 def test_the_course_has_enough_to_be_audited_with(course):
-    trials = trials_of(course, course.graded_stages)
+    trials = list_trials(course, course.graded_stages)
     assert sum(trial.kind == "mutant" for trial in trials) >= 300
     assert sum(len(load_mistakes(course, stage)) for stage in course.graded_stages) >= 60
     for stage in course.graded_stages:

@@ -3,7 +3,7 @@
 import json
 
 from grader_kit import edited
-from guesskit.authoring.audit.trials import run_audit, trials_of
+from guesskit.authoring.audit.trials import list_trials, run_audit
 from guesskit.authoring.build import student_files
 from guesskit.course.data_files import write
 from guesskit.course.lessons.render import notebook_json
@@ -47,7 +47,7 @@ def test_other_rules_build_and_pass_the_audit(course_copy):
         [results] = check_work(pack, [stage], read_work("solved.ipynb", solved.encode()))
         assert {result.status for result in results} == {"passed"}
 
-    trials = trials_of(course, course.graded_stages)
+    trials = list_trials(course, course.graded_stages)
     audit = run_audit(course, trials, None, lambda: None)
     assert sum(audit.tried.values()) == len(trials)
     assert [(trial.name, fault) for trial, fault in audit.faults] == []

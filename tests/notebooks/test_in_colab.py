@@ -19,7 +19,7 @@ from colab_runtime import PINS, as_downloaded, code_of, python_with_pins, sessio
 from commands import assert_nothing_secret, contents, run_here
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.publish.colab import colab_notebooks, with_files_inside, without_svg
-from guesskit.authoring.publish.release import release_of
+from guesskit.authoring.publish.release import build_release
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from guesskit.instructor.grade_class import grade
@@ -41,7 +41,7 @@ def python(tmp_path_factory):
 @pytest.fixture(scope="module")
 def lessons(course):
     """Two of the default course's, with their solutions turned on."""
-    made = colab_notebooks(course, release_of(course, ["warmer_colder", "guess_it"], True))
+    made = colab_notebooks(course, build_release(course, ["warmer_colder", "guess_it"], True))
     return [json.loads(data) for data in made.values()]
 
 
@@ -87,7 +87,7 @@ def typed_in(notebook, start, text):
 
 def test_a_lesson_is_small_and_holds_only_its_own_public_part(own):
     course, notebooks = own
-    released = release_of(course, ["hangman"]).files
+    released = build_release(course, ["hangman"]).files
     for name, notebook in notebooks.items():
         nbformat.validate(notebook)
         assert notebook["cells"][0]["metadata"] == {"cellView": "form"}

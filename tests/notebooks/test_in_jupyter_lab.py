@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from grader_kit import edited
 from guesskit.course.lessons.starters import solution_code
 from guesskit.student.lesson_source import copy_notebooks
-from guesskit.student.puzzles import puzzle_from
+from guesskit.student.puzzles import make_puzzle
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 
 
@@ -40,7 +40,7 @@ def test_write_check_and_play(course, page, tmp_path):
 
         asks = 'from guesskit import puzzle\npuzzle("narrow", "")'
         shows(notebook.run('check("narrow")', asks), "Lines to place")
-        first, *rest = puzzle_from(right["narrow"]).order
+        first, *rest = make_puzzle(right["narrow"]).order
         shows(notebook.fill_in("from guesskit import puzzle", f"{first} "), "Right so far")
         page.screenshot(path=tmp_path / "puzzle.png")
         shows(notebook.fill_in("from guesskit import puzzle", " ".join(map(str, rest))), "Solved")

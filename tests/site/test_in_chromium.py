@@ -13,7 +13,7 @@ from guesskit.authoring.build import solutions_json
 from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.lessons.starters import solution_code
-from guesskit.student.puzzles import puzzle_from
+from guesskit.student.puzzles import make_puzzle
 from jupyter_lab import PATIENCE_MS
 from jupyter_lite import Tab
 
@@ -214,7 +214,7 @@ def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, 
     assert "####" in shown and "matplotlib is not installed" in shown
 
     stage = course.stage("warmer_colder")
-    first, second, *rest = puzzle_from(solution_code(course, stage, "get_hint")).order
+    first, second, *rest = make_puzzle(solution_code(course, stage, "get_hint")).order
     cells = [
         WITH_SOLUTIONS.format(solutions_json(course, stage)),
         reference(course, stage.name).partition("if __name__")[0],

@@ -9,19 +9,19 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.pack import load_pack
 from guesskit.program.statements import read_cell
-from guesskit.student.puzzles import puzzle_from
+from guesskit.student.puzzles import make_puzzle
 from learner import command
 
 
 def puzzle_of(folder, name):
-    return puzzle_from(load_solution(load_pack(folder / "course_pack"), name).code)
+    return make_puzzle(load_solution(load_pack(folder / "course_pack"), name).code)
 
 
 def test_each_puzzle_is_its_solution_out_of_order(course, folder):
     pack, made = load_pack(folder / "course_pack"), 0
     for name in (name for stage in course.graded_stages for name in stage.exercise_names):
         code = load_solution(pack, name).code
-        if puzzle := puzzle_from(code):
+        if puzzle := make_puzzle(code):
             made += 1
             assert puzzle.order != sorted(puzzle.order)
             again = "\n".join(piece.text for piece in puzzle.arranged(puzzle.order))

@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.progress import Progress
 
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.audit.trials import run_audit, summary, trials_of
+from guesskit.authoring.audit.trials import format_audit, list_trials, run_audit
 from guesskit.authoring.build import notices, outdated, student_files
-from guesskit.authoring.init import copy_course, empty_course
+from guesskit.authoring.init import copy_course, create_empty_course
 from guesskit.authoring.publish.colab import colab_notebooks, write_notebooks
-from guesskit.authoring.publish.release import release_of, write_bundle
-from guesskit.authoring.publish.site import refuse_foreign, require_tools, write_site
+from guesskit.authoring.publish.release import build_release, write_bundle
+from guesskit.authoring.publish.site import require_site_folder, require_tools, write_site
 from guesskit.course.data_files import write
 from guesskit.course.load import load_course
 from guesskit.course.locate import NOTEBOOKS
@@ -38,17 +38,17 @@ def build_course(source: Path | None, only_check: bool) -> bool:
 def audit_course(source: Path | None, stages: Sequence[str], workers: int | None) -> bool:
     """Print the audit's summary, and return whether the checks have no fault."""
     course = load_course(source)
-    trials = trials_of(course, course.stages_named(stages) or course.graded_stages)
+    trials = list_trials(course, course.stages_named(stages) or course.graded_stages)
     with Progress(console=Console(stderr=True), transient=True) as progress:
         bar = progress.add_task("Auditing", total=len(trials))
         result = run_audit(course, trials, workers, lambda: progress.advance(bar))
-    print(summary(result))
+    print(format_audit(result))
     return not result.faults
 
 
 def init_course(folder: Path, source: Path | None, empty: bool) -> None:
     if empty:
-        empty_course(folder)
+        create_empty_course(folder)
     else:
         copy_course(load_course(source), folder)
     print(
@@ -67,7 +67,7 @@ def release_course(
     has_several = len(course.stages_named(stages) or course.settings.stages) > 1
     if out and out.suffix.lower() == ".ipynb" and has_several:
         raise GuesskitError(f"{out} can hold one lesson. Give one --stage, or name a zip file.")
-    release = release_of(course, stages, solutions)
+    release = build_release(course, stages, solutions)
     if colab:
         notebooks, name = colab_notebooks(course, release), f"{release.name}-colab"
         path = write_notebooks(notebooks, out or Path(f"{name}.zip"), name)
@@ -88,8 +88,8 @@ def build_site(
 ) -> None:
     course = load_course(source)
     require_tools(pyodide)
-    refuse_foreign(folder)
-    release = release_of(course, stages, solutions)
+    require_site_folder(folder)
+    release = build_release(course, stages, solutions)
     write_site(release, folder, pyodide)
     for notice in notices(course, release.files):
         print(notice)

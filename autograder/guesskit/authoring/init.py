@@ -30,16 +30,16 @@ def schema_text() -> str:
 
 def copy_course(course: Course, folder: Path) -> None:
     settings = source.read_text(course.folder / COURSE_FILE)
-    new_course(folder, {**source_paths(course), COURSE_FILE: settings})
+    create_course(folder, {**source_paths(course), COURSE_FILE: settings})
 
 
-def empty_course(folder: Path) -> None:
+def create_empty_course(folder: Path) -> None:
     """Create a course with one small example, and no more files than a course needs."""
     templates = files_in(Path(__file__).with_name("empty_course")).items()
-    new_course(folder, {n.removesuffix(".txt"): source.read_text(path) for n, path in templates})
+    create_course(folder, {n.removesuffix(".txt"): source.read_text(path) for n, path in templates})
 
 
-def new_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
+def create_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
     """Write a course's source, give it a seed of its own, and build its notebooks."""
     text = with_seed(str(files[COURSE_FILE]), secrets.randbelow(10**15))
     text = text if _SCHEMA_COMMENT in text else f"{_SCHEMA_COMMENT}{SCHEMA_FILE}\n{text}"

@@ -12,7 +12,7 @@ from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, versioned_json
 from guesskit.reports import notebook, wording
 from guesskit.reports.terminal.console import say
-from guesskit.student.puzzles import puzzle_from
+from guesskit.student.puzzles import make_puzzle
 
 _SHOWN_FILE = f"{PACK_FOLDER}/hints_shown.json"
 
@@ -57,7 +57,7 @@ def advice_after_last_hint(pack: Course, name: str) -> str:
     """Return what a student who is still stuck can do, or "" if the pack has no solutions."""
     if not (found := load_solution(pack, name)):
         return ""
-    if not puzzle_from(found.code):
+    if not make_puzzle(found.code):
         return f'To see a solution:\n    from guesskit import solution\n    solution("{name}")'
     return (
         "Still stuck? Put a solution's shuffled lines in order:\n"

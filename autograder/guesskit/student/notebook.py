@@ -29,7 +29,7 @@ from guesskit.reports.terminal.console import encodable
 from guesskit.reports.wording import DOWNLOAD
 from guesskit.results.records import ExerciseResult
 from guesskit.student.hints import advice_after_last_hint, next_hints
-from guesskit.student.puzzles import judge_order, puzzle_from
+from guesskit.student.puzzles import judge_order, make_puzzle
 
 NameOrFunction = str | Callable[..., object]
 
@@ -107,7 +107,7 @@ def puzzle(exercise: NameOrFunction = "", *order: object) -> None:
     stage = _stage_with(pack, name, _callers_namespace())
     if not (found := load_solution(pack, name)):
         print(f'This course has no puzzles to show. If you are stuck, try hint("{name}").')
-    elif not (lines := puzzle_from(found.code)):
+    elif not (lines := make_puzzle(found.code)):
         print(f'This solution is too short for a puzzle. If you are stuck, try hint("{name}").')
     else:
         numbers = lines.read_order(" ".join(map(str, order)))
@@ -129,7 +129,7 @@ def solution(exercise: NameOrFunction = "", *, anyway: bool = False) -> None:
         print(
             f"Your {name} does not pass yet, and you will learn more if you get there yourself.\n"
             f'For a nudge:             hint("{name}")\n'
-            f"{shuffled if puzzle_from(found.code) else ''}"
+            f"{shuffled if make_puzzle(found.code) else ''}"
             f'To see the solution now: solution("{name}", anyway=True)'
         )
 

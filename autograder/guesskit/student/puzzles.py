@@ -79,7 +79,7 @@ class LinePuzzle:
         return [*same, False].index(False)
 
 
-def puzzle_from(code: str) -> LinePuzzle | None:
+def make_puzzle(code: str) -> LinePuzzle | None:
     """Make a puzzle that is the same for every student, or None if there are too few lines."""
     pieces: list[Piece] = []
     rng = random.Random(code)

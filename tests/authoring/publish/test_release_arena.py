@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from commands import run
-from guesskit.authoring.publish.release import release_of
+from guesskit.authoring.publish.release import build_release
 from guesskit.authoring.publish.wheel import imported_up_to, package_files, students_package
 from guesskit.course.given import given_modules
 from guesskit.course.lessons.render import notebook_json
@@ -54,7 +54,7 @@ def installed(course, tmp_path_factory):
     """By stage, a folder with the unpacked wheel of a release of that stage alone."""
     folders = {name: tmp_path_factory.mktemp(name) for name in WEEKS}
     for name, folder in folders.items():
-        with zipfile.ZipFile(release_of(course, [name]).write_wheel(folder)) as wheel:
+        with zipfile.ZipFile(build_release(course, [name]).write_wheel(folder)) as wheel:
             wheel.extractall(folder)
     return folders
 

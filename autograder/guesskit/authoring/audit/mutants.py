@@ -42,7 +42,7 @@ _WRAPPERS = {"abs", "set", "sorted", "list", "str", "int"}
 _CLEANERS = {"lower", "upper", "strip", "replace"}
 
 
-def mutants_of(course: Course, stage: Stage) -> Iterator[tuple[str, str, str]]:
+def make_mutants(course: Course, stage: Stage) -> Iterator[tuple[str, str, str]]:
     """Yield the name, the exercise and the source of each mutant of a stage's reference solution.
 
     A helper function's mutants count for the next exercise in the file.

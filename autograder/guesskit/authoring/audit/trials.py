@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from textwrap import indent
 
 from guesskit._util import parsing
-from guesskit.authoring.audit.mutants import mutants_of
+from guesskit.authoring.audit.mutants import make_mutants
 from guesskit.checking.grade import Grader
 from guesskit.checking.reference.answers import reference_cells
 from guesskit.checking.workers import run_in_parallel
@@ -63,7 +63,7 @@ class Audit:
     equivalent: list[Trial] = field(default_factory=list)
 
 
-def trials_of(course: Course, stages: list[Stage]) -> list[Trial]:
+def list_trials(course: Course, stages: list[Stage]) -> list[Trial]:
     trials = (trial for stage in stages for trial in _trials(course, stage))
     return [trial for trial in trials if not course.exercise(trial.exercise)[1].dropped]
 
@@ -87,7 +87,7 @@ def _trials(course: Course, stage: Stage) -> Iterator[Trial]:
     for mistake in load_mistakes(course, stage):
         yield Trial("mistake", mistake.name, mistake.exercise, mistake.source)
     reasons = _equivalent_mutants(course, stage)
-    for title, name, text in mutants_of(course, stage):
+    for title, name, text in make_mutants(course, stage):
         yield Trial("mutant", title, name, text, reasons.get(title, ""))
 
 
@@ -183,7 +183,7 @@ def grade_untouched(
     return grader.grade(stage, cells, only, files)
 
 
-def summary(audit: Audit) -> str:
+def format_audit(audit: Audit) -> str:
     """Return the text that `guesskit audit` prints."""
     lines = []
     for trial in audit.equivalent:

@@ -65,7 +65,9 @@ class Release:
             )
 
 
-def release_of(course: Course, stage_names: Sequence[str] = (), solutions: bool = False) -> Release:
+def build_release(
+    course: Course, stage_names: Sequence[str] = (), solutions: bool = False
+) -> Release:
     """Build a release of the named stages, or of all. It ignores notebooks/, which may be stale."""
     stages = course.stages_named(stage_names) or course.settings.stages
     files = released_files(course, stages, solutions)

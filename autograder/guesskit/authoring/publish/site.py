@@ -68,7 +68,7 @@ def require_tools(pyodide: Path | None) -> None:
         )
 
 
-def refuse_foreign(folder: Path) -> None:
+def require_site_folder(folder: Path) -> None:
     """Refuse a folder that is neither empty nor an earlier site, as all of it gets published."""
     if folder.is_file():
         raise GuesskitError(f"{folder} is a file. Name a new folder.")

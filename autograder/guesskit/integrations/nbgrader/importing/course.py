@@ -15,7 +15,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.authoring.audit.trials import grade_untouched
 from guesskit.authoring.build import BuiltFiles
 from guesskit.authoring.hidden import read_only_by_hidden_checks
-from guesskit.authoring.init import new_course, refuse_unless_empty
+from guesskit.authoring.init import create_course, refuse_unless_empty
 from guesskit.checking.grade import open_grader
 from guesskit.course.data_files import FILES, HIDDEN_FILES, write
 from guesskit.course.lessons.cells import notebook_text
@@ -54,7 +54,7 @@ def import_course(origin: Path, folder: Path) -> "ImportedCourse":
                 break
     if lines := imported.report():
         imported.files[REPORT_FILE] = "\n".join(lines).lstrip() + "\n"
-    new_course(folder, imported.files, build=not imported.errors)
+    create_course(folder, imported.files, build=not imported.errors)
     return imported
 
 
