@@ -154,7 +154,7 @@ def measurements():
         speed = baseline.processor / cost.processor
         yield f"guesskit, the same, set-up included: {speed:.0f} times the speed", cost
 
-    cost = slowest_move(GUESS_IT, [*LOOKAHEADS, "best"], 9, 100)
+    cost = slowest_move(GUESS_IT, [*LOOKAHEADS, "best"], 2, 100)
     yield "Guess-It, slowest move once warm", cost
     for level in ("lookahead", "best"):
         duel = f"play guess-it --level {level}", "1023\n", "My guess 1 is"

@@ -28,7 +28,7 @@ _HOW_TO_CORRECT = (
 
 
 class Duel(Game):
-    """The player guesses first, and the computer always gets its turn of the same round."""
+    """A duel at Guess-It. The player guesses first, and the computer always finishes the round."""
 
     title = "The Guess-It duel"
     levels = tuple(LEVELS)

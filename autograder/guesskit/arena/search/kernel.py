@@ -121,7 +121,7 @@ def _most_classes_among(bits: Array, secrets: Array) -> tuple[int, int]:
 
 @njit()
 def _ranks(tables: SearchTables, secrets: Array) -> Array:
-    """Return an integer for each guess: its estimated cost, followed by its number."""
+    """Return a sort key for each guess, with its estimated cost in the high bits."""
     codes, size = len(tables.pegs), len(secrets)
     ranks = np.zeros(codes, np.int32)
     if size <= _SMALL:
@@ -172,7 +172,7 @@ def _smallest_part(sizes: Array) -> int:
 
 @njit()
 def _group(tables: SearchTables, guess: int, secrets: Array) -> tuple[Array, Array, int]:
-    """Return the secrets sorted by class, where each class starts, and a hash of this split."""
+    """Sort the secrets by their score. Return them, where each class starts, and a hash of that."""
     classes = tables.classes[guess]
     starts = np.zeros(tables.class_count + 1, np.int64)
     keys = np.zeros(tables.class_count, np.int64)

@@ -49,7 +49,7 @@ class CodeSpace:
         return divmod(packed, self.game.length + 1)
 
     def scores(self, secrets: Numbers, terms: Bytes | None = None) -> Bytes:
-        """Return the scores by [secret, guess]. Pass some columns of `terms` for fewer guesses."""
+        """Return the scores by [secret, guess], for all guesses or those with these `terms`."""
         terms = self.terms if terms is None else terms
         first, *others = self.terms_of.take(secrets, axis=1)
         total: Bytes = terms.take(first, axis=0)
@@ -70,7 +70,7 @@ class CodeSpace:
         return tuple(i for i, symbol in enumerate(self.game.symbols) if symbol not in used)
 
     def canonical_guesses(self, alike: tuple[int, ...]) -> Numbers:
-        """Return the codes in which these interchangeable symbols first appear in order."""
+        """Return the lowest of each group of codes that differ only by swaps of these symbols."""
         rank = np.zeros(len(self.game.symbols), np.uint8)
         rank[list(alike)] = range(1, len(alike) + 1)
         highest = np.zeros(len(self.codes), np.uint8)
