@@ -44,7 +44,7 @@ class FeedbackZip:
     students: set[str] = field(default_factory=set)  # those who have feedback in it
     held: list[str] = field(default_factory=list)  # a line for each whose score is not final
     by_hand: list[str] = field(default_factory=list)  # a line for each whom the LMS cannot reach
-    pages: dict[str, bytes] = field(default_factory=dict)  # the pages of those, by file name
+    pages: dict[str, bytes] = field(default_factory=dict)  # the pages to send by hand, by name
 
     def lines(self) -> Iterator[str]:
         yield f"Feedback for {count_of(len(self.students), 'student')}."
@@ -109,7 +109,7 @@ class _ZipWriter:
         return self._zip
 
     def _group_by_entry(self, students: list[StudentScores]) -> dict[str, list[_Recipient]]:
-        """Return who gets each entry of the zip. The empty name has those with no entry."""
+        """Group the students by the zip entry that they get. Those with none are under ''."""
         has_teams = any(self._of_assignment(student.person.team_names) for student in students)
         builder, entries = FeedbackBuilder(self._course, self._book.blobs), defaultdict(list)
         for student in students:
@@ -128,7 +128,11 @@ class _ZipWriter:
         return entries
 
     def _shared_content(self, entry: str, members: list[_Recipient]) -> bytes | None:
-        """Return an entry's bytes, if all who share it would get the same. Else list them."""
+        """Return the bytes of a zip entry, which a whole team may share.
+
+        If there is no entry, or the members' feedback differs, return None and note that the
+        instructor must send their pages by hand.
+        """
         ready = [member for member in members if not member.is_held]
         files = [self._content(entry, one, len(members) > 1) for one in ready] if entry else []
         if len(files) == len(members) and len(set(files)) == 1 and files[0]:

@@ -95,7 +95,8 @@ def choose_stages_to_export(
 ) -> list[str]:
     """Return the stages that `--stage` names, or else those of the only graded assignment.
 
-    If there are several, refuse, and end the message with `advice`. If that is None, return all.
+    Several assignments are an error, whose message ends with `advice`. If `advice` is None, they
+    are not, and every graded stage is returned.
     """
     works = {(h.row, e.stage) for h in records.hand_ins.values() for e in records.entries[h.work]}
     counts = Counter(stage for _, stage in works if stage)
@@ -163,7 +164,10 @@ def _match_roster(
 
 
 def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:
-    """Return the assignments that have most of the roster's ids, if each has ids of its own."""
+    """Return the graded assignments in which most of this roster's ids and names appear.
+
+    This works only for an LMS, such as Moodle, that gives students new ids in each assignment.
+    """
     if not (kind := roster_listing(roster, None).scoped):
         return set()
     rows = {(member.student.ids.get(kind), member.student.name) for member in roster.members}

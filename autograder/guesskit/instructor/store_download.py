@@ -114,7 +114,7 @@ def attempt_files(blobs: BlobStore, attempt: Attempt) -> dict[str, bytes]:
 
 
 def read_hand_ins(cache: ResultCache, keys: Collection[str]) -> None:
-    """Store the entries of each hand-in that has not yet been read with the course as it is now.
+    """Find and store each stage's work in the hand-ins, unless that was done for this course.
 
     A hand-in whose stage shows only when it is run waits, so that all such work is run together.
     """
@@ -235,9 +235,9 @@ class DownloadRecorder:
     def _stages(self, batch: Batch, entries: list[HandInEntry], counts: Counter[str]) -> list[str]:
         """Return the stages that a batch is for, in the course's order.
 
-        An LMS's download is for the assignment of the last stage that most students have, since a
-        week may repeat earlier ones, and for others that are due with it. An instructor's own
-        folder, or one for which `--stage` names several, may hold any number.
+        A week's work may repeat earlier stages. So an LMS's download is for the last stage that
+        most students handed in, its assignment, and any stage with the same deadline. A plain
+        folder, or a download for which `--stage` is given, may be for any number of stages.
         """
         course, only = self.course, self.only
         common = common_stages(counts) or [e.named_for for e in entries if e.named_for] or only

@@ -1,4 +1,4 @@
-"""A layout is the way that an LMS names its files. It tells whose each is, and when it came.
+"""A layout is the way that an LMS names files. It tells a file's student and upload time.
 
 Only the LMS's times and numbers put uploads in order. A file's own time never counts.
 """

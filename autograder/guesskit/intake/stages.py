@@ -183,7 +183,7 @@ def stages_named_like(stages: Sequence[Stage], path: str) -> list[Stage]:
 def _preferred(
     course: Course, stages: list[Stage], path: str, expected: Collection[str]
 ) -> list[Stage]:
-    """Break a tie by the folder that the file is in, and then by what was expected."""
+    """Narrow tied stages down by the file's folder, and then to the `expected` ones."""
     folders = set(PurePosixPath(path).parts[:-1])
 
     def fit(stage: Stage) -> tuple[bool, bool]:
@@ -288,7 +288,7 @@ def _is_clear(program: Program, stage: Stage, present: dict[str, set[str]], path
 
 
 def _rounds(clues: StageClues, facts: Facts) -> list[list[Stage]]:
-    """Return the candidates in groups. A group is graded only if no earlier one fits."""
+    """Return the stages to try, in rounds. A round is graded only if no earlier one fits."""
     if clues.is_starter:
         return [[clues.named[0].stage]]
     if not clues.may_be_a_game:
