@@ -203,7 +203,7 @@ def with_text_cell(course, solved, text):
     notebook = Notebooks(course).notebook(solved)
     notebook["cells"].append({"cell_type": "markdown", "source": text})
     before = read_work("a.ipynb", dump(notebook))
-    return before, TextAnswers(course).added_to(before)
+    return before, TextAnswers(course).add_to(before)
 
 
 @pytest.mark.parametrize("text", [ANSWER, f"Here it is:\n\n```python\n{ANSWER}\n```\nDone."])

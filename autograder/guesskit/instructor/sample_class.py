@@ -29,7 +29,7 @@ _MISTAKE_CHANCE = 0.3
 def run_demo(course_folder: Path | None, out: Path) -> None:
     """Write the made-up class into `out`, grade it there, and print the summary."""
     course, handed_in, report = load_course(course_folder), out / "made-up-class", out / "report"
-    files = dict(sample_class(course))
+    files = dict(make_class_files(course))
     try:
         write(files, handed_in, list(files))
     except OSError as error:
@@ -41,7 +41,7 @@ def run_demo(course_folder: Path | None, out: Path) -> None:
     say([*lines, review_line(report)])
 
 
-def sample_class(course: Course) -> Iterator[tuple[str, str]]:
+def make_class_files(course: Course) -> Iterator[tuple[str, str]]:
     """Yield each handed-in file's path and text. Every student is called made-up-NN."""
     for stage in course.graded_stages:
         for number, text in enumerate(_hand_ins(course, stage), start=1):

@@ -60,7 +60,7 @@ def store_files(
         system = PLAIN if stray else download.system
         batch = Batch(str(path.resolve() / assignment), system, stray, [])
         for uploads in senders.values():
-            key = _store_uploads(blobs, given_data.removed_from(uploads), only)
+            key = _store_uploads(blobs, given_data.remove_from(uploads), only)
             batch.hand_ins.append((_sender(uploads, system, key), key))
         batches.append(batch)
     return batches

@@ -305,7 +305,7 @@ class GivenData:
             )
         return False
 
-    def removed_from(self, uploads: list[Upload]) -> list[Upload]:
+    def remove_from(self, uploads: list[Upload]) -> list[Upload]:
         """Return the uploads without the given data. A zip that holds some is packed anew."""
         own = [upload for upload in uploads if not self.includes(upload.file, upload.own_path)]
         if not own:

@@ -159,7 +159,7 @@ class CopyFinder:
         if isinstance(data, Unreadable):
             return replace(file, work=str(data))
         try:
-            work = self._text_answers.added_to(read_work(file.file.name, data))
+            work = self._text_answers.add_to(read_work(file.file.name, data))
             work = unwrap_writefile(self._course, replace(work, name=file.own_path))
             if work.damaged and not stages.answered_exercises(self._course, work.cells):
                 raise Unreadable(f"{work.notes[0]} No answer was found in what could be read.")

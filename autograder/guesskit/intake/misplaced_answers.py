@@ -22,7 +22,7 @@ class TextAnswers:
         self._definition = re.compile(rf"def\s+(?:{'|'.join(sorted(self._names))})\s*\(")
         self._lesson = cache(self._lesson_without_spaces)
 
-    def added_to(self, work: Work) -> Work:
+    def add_to(self, work: Work) -> Work:
         """Return the work with each text cell that holds such an answer turned into code."""
         suspects = [c for c in work.cells if not c.is_code and self._definition.search(c.source)]
         if not suspects:

@@ -100,7 +100,7 @@ def stages_to_try(clues: StageClues, facts: Facts, results: Results) -> list[Sta
     for stages in _rounds(clues, facts):
         if waiting := [stage for stage in stages if stage.name not in results]:
             return waiting
-        if clues.is_starter or _fitting(stages, facts, results):
+        if clues.is_starter or _fitting_stages(stages, facts, results):
             break
     return []
 
@@ -111,7 +111,7 @@ def choose_stages(clues: StageClues, facts: Facts, results: Results) -> list[Fou
         first, *others = clues.named
         earned = frozenset(result.name for result in results[first.stage.name] if result.score)
         return [replace(first, written=earned), *others]
-    if shares := _fitting(clues.programs, facts, results):
+    if shares := _fitting_stages(clues.programs, facts, results):
         passed = [stage for stage in clues.programs if shares.get(stage.name) == 1]
         ranked = sorted(clues.programs, key=lambda stage: -shares.get(stage.name, 0))
         return [_whole_file(passed or ranked[:3], is_written=True)]
@@ -300,7 +300,7 @@ def _rounds(clues: StageClues, facts: Facts) -> list[list[Stage]]:
     return [clues.programs, games[:1] + second, *([stage] for stage in games[1:])]
 
 
-def _fitting(stages: list[Stage], facts: Facts, results: Results) -> dict[str, float]:
+def _fitting_stages(stages: list[Stage], facts: Facts, results: Results) -> dict[str, float]:
     """Return the stages whose main exercise the file does well on, with the share it earns."""
     return {
         stage.name: result.share
@@ -358,7 +358,7 @@ def _choose_game(clues: StageClues, facts: Facts, results: Results) -> list[Foun
     written = {found.stage.name: found.written for found in named}
     likeliest, evidence = next(iter(_evidence(clues, facts).items()))
     is_likely = written.get(likeliest) or (facts[likeliest].game and evidence >= _CLEAR_LEAD)
-    if fits := _fitting(games, facts, results):
+    if fits := _fitting_stages(games, facts, results):
         stage, *rivals = map(clues.course.stage, fits)
     elif games and is_likely:
         stage, words = clues.course.stage(likeliest), _word_evidence(clues, facts)

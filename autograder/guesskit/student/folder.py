@@ -92,7 +92,7 @@ def lesson_files(
 def read_file(course: Course, file: Path) -> Work:
     """Read a file as `guesskit grade` does, with the files that it uses."""
     try:
-        work = TextAnswers(course).added_to(read_work(file.name, source.read_bytes(file)))
+        work = TextAnswers(course).add_to(read_work(file.name, source.read_bytes(file)))
     except Unreadable as error:
         raise error_at(file, None, printable(str(error))) from None
     work = unwrap_writefile(course, replace(work, name=file.resolve().as_posix()))
