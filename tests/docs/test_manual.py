@@ -15,7 +15,7 @@ from guesskit.cli.app import application
 from instructor.made_up import Notebooks, Person, entry_name, filled_in, gradebook, people, zipped
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(page):

@@ -1,0 +1,1 @@
+"""The pages that guesskit serves to a browser."""

@@ -37,9 +37,9 @@ print(guesskit.__file__, *{name.partition(".")[0] for name in sys.modules}, file
     [
         f"{wheel._ARENA}*.py",
         *(f"{name.replace('.', '/')}.py" for name in wheel._INDEXES),
-        *wheel._DATA,
+        *sorted(wheel._DATA),
         *wheel._DATA.values(),
-        *wheel._NOT_IN_A_NOTEBOOK,
+        *sorted(wheel._NOT_IN_A_NOTEBOOK),
         *(f"*/{name}" for name in wheel._ASSETS),
     ],
 )
