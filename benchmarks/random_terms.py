@@ -10,10 +10,12 @@ graded once, and its results are reused. A failure prints its steps, and exits w
 """
 
 import argparse
+import io
 import json
 import os
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
@@ -38,7 +40,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         grade_jobs = grade_each_program_once(Path(folder))
     start = processor_seconds()
-    with patch.object(result_cache, "grade_jobs", grade_jobs):
+    with patch.object(result_cache, "grade_jobs", grade_jobs), redirect_stdout(io.StringIO()):
         for place, system in enumerate(SYSTEMS):
             if terms := len(range(place, options.terms, len(SYSTEMS))):
                 play_terms(system, terms, options.seed * len(SYSTEMS) + place)
