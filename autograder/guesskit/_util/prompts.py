@@ -11,7 +11,7 @@ _HIDE_BOX = """<style class="gk-stopped">
 
 
 def hide_abandoned_prompt(stop: BaseException) -> None:
-    """Hide the box that this interrupt has left in a notebook's cell, if there is one."""
+    """Hide the input() box that the interrupt `stop` has left open in a notebook, if any."""
     if str(stop) == _WHILE_ASKING:
         from IPython.display import display
 

@@ -116,7 +116,10 @@ class ChildProcess:
 
     @property
     def can_fork(self) -> bool:
-        """Return whether the child has a gate and only one thread, as a fork would lose others."""
+        """Return whether the child may be forked.
+
+        It needs a `ForkGate`, and only one thread, since a fork would lose the others.
+        """
         return self._owns_gate and len(thread_states(self._pid)) == 1
 
     def fork(self) -> "ChildProcess | None":

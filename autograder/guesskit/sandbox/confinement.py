@@ -82,6 +82,7 @@ class Confinement:
         return copy
 
     def _set_limits(self, limits: dict[str, Any]) -> None:
+        """Set this process's resource limits, which student code cannot raise again."""
         if sys.platform == "win32":
             return
         seconds = _LIFETIME_IN_RULES * max(limits["rule_seconds"], limits["call_seconds"])

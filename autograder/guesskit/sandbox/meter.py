@@ -20,7 +20,8 @@ _WALL_FACTOR, _WALL_FACTOR_WITHOUT_METER = 100, 5
 class Stalled(Exception):
     """The child neither answered nor ended in time.
 
-    `measure` is the allowance that ran out. A busy machine can use up only the "clock".
+    `measure` names the time limit that ran out. Only the "clock" limit can run out because the
+    machine is busy.
     """
 
     def __init__(self, measure: Literal["processor", "sleep", "clock"] = "clock") -> None:

@@ -20,14 +20,14 @@ class Quota(NamedTuple):
 
 
 def quota(linked: Collection[Path] = ()) -> Quota:
-    """Return the folder's limits, with room added for the links to these files (or copies)."""
+    """Return the scratch folder's limits, with room added for the data files in `linked`."""
     folders = {folder for path in linked for folder in path.parents}
     sizes = (path.stat().st_size if sys.platform == "win32" else _LINK_BYTES for path in linked)
     return Quota(MAX_FILES + len(linked) + len(folders), MAX_BYTES + sum(sizes))
 
 
 def copies_folder(folder: str) -> Path:
-    """Return the place for copies of linked files, where no guard can protect the originals."""
+    """Return where data files are copied on a system whose guards cannot protect the originals."""
     return Path(f"{folder}-copies")
 
 

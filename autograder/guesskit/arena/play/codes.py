@@ -13,6 +13,8 @@ _MASTERMIND_GUESSES = 10
 
 
 class CodeBreaking(SoloGame):
+    """A game of Guess-It or Mastermind, in which the computer holds the code."""
+
     noun = "code"
 
     def __init__(self, rules: CodeGame, max_guesses: int, rng: random.Random) -> None:

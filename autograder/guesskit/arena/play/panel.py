@@ -24,6 +24,8 @@ _CAN_MOVE_THE_FOCUS = hasattr(ipywidgets.Text, "focus")  # Colab has ipywidgets 
 
 
 class Panel:
+    """The notebook widget for a game: its board, the last message, a text box and buttons."""
+
     def __init__(self, new_game: Callable[[], Game]) -> None:
         self._new_game = new_game
         self.game = new_game()

@@ -17,6 +17,8 @@ from guesskit.arena.solvers.shapes import all_orders, best_order, total_guesses
 
 
 class Shapes(SoloGame):
+    """A game of shapes in a row, in which the computer holds the order."""
+
     title = "Shapes in a row"
     noun = "order"
 

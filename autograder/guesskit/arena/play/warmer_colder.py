@@ -11,6 +11,8 @@ NO_HINT = "Not that one"
 
 
 class WarmerColder(SoloGame):
+    """A game of warmer or colder, in which the computer holds the number."""
+
     title = "Warmer or colder"
     noun = "number"
 

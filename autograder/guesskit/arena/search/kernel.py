@@ -106,7 +106,7 @@ def _count_bits(mask: int) -> Any:
 
 @njit()
 def _most_classes_among(bits: Array, secrets: Array) -> tuple[int, int]:
-    """Return the most classes that one of the secrets makes as a guess, and that secret."""
+    """Return the most groups into which one of the secrets splits them all, and that secret."""
     most, best = 0, -1
     for guess in secrets:
         mask = 0
@@ -162,7 +162,10 @@ def _least(ranks: Array) -> int:
 
 @njit()
 def _smallest_part(sizes: Array) -> int:
-    """Return the smallest class that is not empty, or 0. This order tightens the bound soonest."""
+    """Return the smallest group of secrets that is not empty, or 0 if all are.
+
+    Solving the small groups first tightens the bound soonest.
+    """
     smallest = 0
     for index in range(1, len(sizes)):
         if sizes[index] and (smallest == 0 or sizes[index] < sizes[smallest]):
@@ -172,7 +175,7 @@ def _smallest_part(sizes: Array) -> int:
 
 @njit()
 def _group(tables: SearchTables, guess: int, secrets: Array) -> tuple[Array, Array, int]:
-    """Sort the secrets by their score. Return them, where each class starts, and a hash of that."""
+    """Sort the secrets by their score. Return them, where each score starts, and a hash."""
     classes = tables.classes[guess]
     starts = np.zeros(tables.class_count + 1, np.int64)
     keys = np.zeros(tables.class_count, np.int64)
@@ -192,9 +195,10 @@ def _group(tables: SearchTables, guess: int, secrets: Array) -> tuple[Array, Arr
 
 @njit()
 def _compare_image(pegs: Array, symmetries: Array, index: int) -> int:
-    """Return a negative number if a symmetry maps a code to a lower one, and 0 if to itself.
+    """Compare a code with the code that symmetry number `index` turns it into.
 
-    A symmetry is a row: the order of the places, and then the symbols' new names.
+    The result is negative if that code is lower, 0 if it is the same, and positive if it is higher.
+    A row of `symmetries` is a permutation of the places, followed by one of the symbols.
     """
     for place in range(len(pegs)):
         change = symmetries[index, len(pegs) + pegs[symmetries[index, place]]] - pegs[place]

@@ -175,7 +175,7 @@ class Planner:
 
 
 class _Ceilings:
-    """A table of the wins in an easier game, which are upper bounds for the real one."""
+    """Upper bounds on the wins, taken from an easier game that can be solved as a table."""
 
     def __init__(self, span: int) -> None:
         self._span = span  # A guess and the secrets always fit into a range this long.

@@ -19,6 +19,8 @@ _UNUSED_USER = 65533
 
 
 class LinuxConfinement(Confinement):
+    """The guards on Linux: Landlock for files, seccomp for system calls, and namespaces."""
+
     def __init__(self, folder: str, private: Sequence[str], is_zygote: bool = False) -> None:
         super().__init__(folder, private)
         self._grants: list[landlock.Grant] = []

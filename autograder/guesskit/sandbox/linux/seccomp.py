@@ -75,7 +75,10 @@ def gate_filter(machine: str) -> bytes:
 
 
 def student_filter(machine: str, gated: bool = False) -> bytes:
-    """Return the filter for student code. If `gated`, it leaves forks and signals to the gate."""
+    """Return the filter for student code.
+
+    If `gated`, it lets forks and signals through, because a `ForkGate` decides on those.
+    """
     refuse = fail(errno.EPERM)
     fork = _when(0, (_PLAIN_FORK,), ALLOW, refuse) if gated else refuse
     signal = ALLOW if gated else _when(0, (_OWN_PID,), ALLOW, refuse)
