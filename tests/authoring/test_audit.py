@@ -19,9 +19,7 @@ def test_weak_checks_and_wrong_labels_are_faults(course_copy):
     course = load_course(course_copy)
     trials = list_trials(course, [course.stage("warmer_colder")])
 
-    audit = run_audit(
-        course, [t for t in trials if t.exercise == "is_valid_guess"], 1, lambda: None
-    )
+    audit = run_audit(course, [t for t in trials if t.exercise == "is_valid_guess"], 1)
 
     faults = {(trial.kind, trial.name): fault for trial, fault in audit.faults}
     assert "full marks" in faults["alternative", "not_right.py"]

@@ -48,6 +48,6 @@ def test_other_rules_build_and_pass_the_audit(course_copy):
         assert {result.status for result in results} == {"passed"}
 
     trials = list_trials(course, course.graded_stages)
-    audit = run_audit(course, trials, None, lambda: None)
+    audit = run_audit(course, trials, None)
     assert sum(audit.tried.values()) == len(trials)
     assert [(trial.name, fault) for trial, fault in audit.faults] == []

@@ -43,7 +43,10 @@ def student_files(course: Course) -> BuiltFiles:
 
 
 def released_files(course: Course, stages: list[Stage], solutions: bool = False) -> BuiltFiles:
-    """Return the lessons of these stages, and a pack that holds nothing of any other stage."""
+    """Return the lessons of these stages, and a pack that holds nothing of any other stage.
+
+    Refuse a course whose reference fails a public check, or whose pack would leak a hidden one.
+    """
     require_packages(course)
     chosen = course.with_settings(stages=stages)
     files: BuiltFiles = {f"{PACK_FOLDER}/{PACK_FILE}": pack.settings_json(chosen)}
@@ -141,7 +144,7 @@ def solutions_json(course: Course, stage: Stage) -> str:
 
 
 def _companion_files(course: Course, stage: Stage, data: BuiltFiles) -> BuiltFiles:
-    """Return all that students get with a stage's notebook: data, and the files that they edit."""
+    """Return a stage's `data` and the files that students edit. Refuse a starter that is solved."""
     files = {stage.student_path(name): data[name] for name in sorted(data)}
     starters = data_files.starter_files(course, stage)
     for name in (name for name in (stage.module, *stage.modules) if name in starters):
@@ -185,7 +188,7 @@ def _refuse_clashes(course: Course, stage: Stage, new: BuiltFiles, earlier: Buil
     clashes = written.intersection(map(stage.student_path, given_files(course, stage)))
     clashes |= {name for name in new if name in earlier and not _is_same(earlier[name], new[name])}
     for name in sorted(clashes):
-        fix = f"Rename one, or give the stage a folder: `{stage.name}/{Path(stage.hand_in).name}`."
+        fix = f"Rename one, or give the stage a folder: `{stage.name}/{stage.hand_in_name}`."
         message = f"`{stage.name}` and another stage each give students a different {name}. {fix}"
         raise error_at(course.folder / COURSE_FILE, None, message)
 

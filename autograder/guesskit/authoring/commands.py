@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import Progress
-
 from guesskit._util.errors import GuesskitError
-from guesskit.authoring.audit.trials import format_audit, list_trials, run_audit
 from guesskit.authoring.build import notices, outdated, student_files
 from guesskit.authoring.init import copy_course, create_empty_course
 from guesskit.authoring.publish.colab import colab_notebooks, write_notebooks
@@ -37,11 +33,11 @@ def build_course(source: Path | None, only_check: bool) -> bool:
 
 def audit_course(source: Path | None, stages: Sequence[str], workers: int | None) -> bool:
     """Print the audit's summary, and return whether the checks have no fault."""
+    from guesskit.authoring.audit.trials import format_audit, list_trials, run_audit
+
     course = load_course(source)
     trials = list_trials(course, course.stages_named(stages) or course.graded_stages)
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("Auditing", total=len(trials))
-        result = run_audit(course, trials, workers, lambda: progress.advance(bar))
+    result = run_audit(course, trials, workers)
     print(format_audit(result))
     return not result.faults
 

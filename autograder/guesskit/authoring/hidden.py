@@ -177,7 +177,7 @@ def read_only_by_hidden_checks(course: Course, parts: list[Stage]) -> set[str]:
 
     @cache
     def outcome(is_public: bool, change: str = "", *chosen: str) -> object:
-        """Return the reference's failures after `change` is made to the chosen data files."""
+        """Return what the reference fails after a `change` like "remove" to `chosen` files."""
         names = {name for group in chosen for name in groups[group]}
         paths = {p for s in parts for name, p in given_files(course, s).items() if name in names}
         files = _changed_source(course, paths, change)

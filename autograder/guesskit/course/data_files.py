@@ -23,7 +23,7 @@ Content = str | bytes | Path  # A `Path` stands for data that may be too large t
 
 
 def given_files(course: Course, stage: Stage) -> dict[str, Path]:
-    """Return the data and modules that come with a stage, which grading always provides afresh.
+    """Return the data and modules that the course gives with a stage. Grading restores these.
 
     A file that students write in any part of the assignment is theirs, so it is not among them.
     """
@@ -31,10 +31,7 @@ def given_files(course: Course, stage: Stage) -> dict[str, Path]:
     theirs = {name for part in parts for name in hand_in_files(part)}
     files = starter_files(course, stage)
     for name in large_files(course, stage):
-        for place in (
-            name,
-            stage.student_path(name),
-        ):  # nbgrader's export has no subfolder.
+        for place in (name, stage.student_path(name)):  # nbgrader's export has no subfolder.
             if (path := course.folder.parent / place).is_file():
                 files[name] = path
     return {name: path for name, path in files.items() if name not in theirs}

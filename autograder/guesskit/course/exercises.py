@@ -38,7 +38,8 @@ from guesskit.course.yaml_file import KeyPath, YamlFile
 def resolve_exercises(file: YamlFile, place: KeyPath, course: Course, stage: Stage) -> Stage:
     """Return the stage with its exercises' kinds and the modules that students write filled in.
 
-    An exercise that has checks or a starter, but no line in course.yaml, is added as dropped.
+    An exercise that has checks or a starter, but no line in course.yaml, is added as dropped. One
+    that cannot be graded is refused, at its line of the list that `place` points to in `file`.
     """
     if not stage.exercises:
         return stage
@@ -97,6 +98,7 @@ def _kinds_in(tree: ast.Module) -> dict[str, Kind]:
 
 
 def _kind(stage: Stage, exercise: Exercise, solved: dict[str, Kind]) -> Kind:
+    """Return an exercise's kind: as declared, or else as its settings or the reference show."""
     if exercise.kind != "function":
         return exercise.kind
     if exercise.choices or exercise.tolerance:
@@ -188,7 +190,10 @@ def _is_library(course: Course, module: str) -> bool:
 
 
 def _checked_names(path: Path) -> set[object]:
-    """Return the exercises that checks.py names, with `...` if only a run could tell them all."""
+    """Return the exercises that checks.py names, with `...` if only a run could tell them all.
+
+    Refuse a file with a check that could never run or never fail.
+    """
     if not path.exists():
         return set()
     tree = source.parse(path)

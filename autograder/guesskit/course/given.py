@@ -22,6 +22,7 @@ def given_source(course: Course, stage: Stage) -> str:
 
 
 def load_given(course: Course, stage: Stage) -> ModuleType:
+    """Run a stage's given code and return it as a new module, which is not in `sys.modules`."""
     module = ModuleType(module_name(stage))
     exec(compile(given_source(course, stage), "<given>", "exec"), vars(module))
     return module

@@ -20,6 +20,7 @@ class Mistake:
 
 
 def load_mistakes(course: Course, stage: Stage) -> list[Mistake]:
+    """Read mistakes.py, and make each `@mistake` a whole solution by adding it to the reference."""
     path = course.stage_file(stage, "mistakes.py")
     if not path.exists():
         return []

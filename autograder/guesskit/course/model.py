@@ -135,6 +135,11 @@ class Stage:
         return self.notebook or self.file
 
     @property
+    def hand_in_name(self) -> str:
+        """Return the name of the main file, without its folder."""
+        return PurePosixPath(self.hand_in).name
+
+    @property
     def module(self) -> str:
         """Return the name of the stage's `file`, without its folder."""
         return PurePosixPath(self.file).name

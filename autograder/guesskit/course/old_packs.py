@@ -38,7 +38,7 @@ def _rename_keys(data: Any) -> Any:
 
 
 def _facts_from_checks(path: Path, stage: Stage) -> StageFacts:
-    """Work out a stage's facts from the text of its checks.py, since an old pack stores none."""
+    """Work out `StageFacts` from the text of a stage's checks.py, since an old pack has none."""
     checks = source.read_text(path) if path.is_file() else ""
     plays = re.findall(r"\bSecretGame\(\s*student\.(\w+)|\bstudent\.(\w+)\.play\(", checks)
     played = {name for pair in plays for name in pair}.intersection(stage.exercise_names)

@@ -49,7 +49,7 @@ def run_into(
 
 
 def failure_in(path: Path, error: BaseException) -> GuesskitError:
-    """Turn an exception into an error that names the last line of a course file that ran."""
+    """Return an exception as a user's error, at the innermost line of `path` in its traceback."""
     if isinstance(error, GuesskitError):
         return error
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
@@ -80,7 +80,7 @@ def decorator(node: ast.FunctionDef | ast.ClassDef, name: str) -> ast.expr | Non
 
 
 def bound_by(node: ast.stmt) -> set[str]:
-    """Return the global names that a statement defines or assigns."""
+    """Return the global names that a statement defines or assigns. Imported names do not count."""
     if isinstance(node, DEFINITIONS):
         return {node.name}
     names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))

@@ -39,6 +39,9 @@ _READS_FILES = re.compile(
     r"\b(?:open|Path|listdir|scandir|walk|glob|load\w*|read_\w+|genfromtxt|import_module)\("
 )
 _CODE_SUFFIXES = (".py", ".ipynb")
+ONLY_GIVEN = "Only files that the course gave were handed in."
+# Less data than this stays in a hand-in, because the student may use it in another stage too.
+_FEW_BYTES, _FEW_FILES = limits.MB, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,7 @@ class HandInFile:
 
     @property
     def own_path(self) -> str:
+        """Return the file's path, with the upload under the name that the student gave it."""
         return self.upload.own_path + self.file.path.removeprefix(self.upload.file.path)
 
     @property
@@ -112,14 +116,16 @@ class _HandInFiles:
         return found.stage if found else stages.stage_with_file(self._course, file.name)
 
     def join(self, file: HandInFile, work: Work) -> tuple[Upload, Work, set[HandInFile]]:
-        """Return a program's upload, its work with its companions, and the helpers among those."""
+        """Return a program's upload, its work with its companions, and the helpers among those.
+
+        The upload takes the time of the last module that the stage requires, if that came later.
+        """
         upload, others = file.upload, self._neighbours(file)
         joined, helpers = self._attach(file, work, others, [])
         if any(stage.modules for stage in self._course.graded_stages):
             found = self._main_stage(joined)
             if modules := self._modules(file, found.stage if found else self.stage_of(file)):
                 joined, helpers = self._attach(file, work, others | modules, list(modules))
-                # The work is as late as the last of its modules.
                 last = latest([file, *modules.values()])[0].upload
                 upload = replace(upload, time=last.time, late=upload.late or last.late)
         return upload, joined, helpers
@@ -127,9 +133,9 @@ class _HandInFiles:
     def _attach(
         self, program: HandInFile, work: Work, others: dict[str, HandInFile], always: list[str]
     ) -> tuple[Work, set[HandInFile]]:
-        """Return the work with the files that it uses, and those that are only its helpers."""
+        """Add to `work` the `others` that it uses or `always` names. Return its helpers too."""
         files = {path: other.file for path, other in others.items()}
-        for name in map(stages.file_name, self._course.graded_stages):
+        for name in (stage.hand_in_name for stage in self._course.graded_stages):
             # Another stage's file may have been handed in at another time, so note its import too.
             stem = name.rpartition(".")[0]
             is_possible = others or any(stem in cell.source for cell in work.cells)
@@ -152,7 +158,7 @@ class _HandInFiles:
         found = self._stage_alone(module)
         is_complete = found and found.written >= set(stage.exercise_names)
         is_likely = is_complete or stages.stages_named_like([stage], module.name)
-        return stage if module.name == stages.file_name(stage) or (own and is_likely) else None
+        return stage if module.name == stage.hand_in_name or (own and is_likely) else None
 
     def _neighbours(self, program: HandInFile) -> dict[str, HandInFile]:
         """Return the other files in or below the program's folder, keyed by relative path.
@@ -268,11 +274,6 @@ def list_neighbours(file: Path) -> dict[str, File]:
     return {other.path: other for other in found}
 
 
-ONLY_GIVEN = "Only files that the course gave were handed in."
-# Less data than this stays in a hand-in, because the student may use it in another stage too.
-_FEW_BYTES, _FEW_FILES = limits.MB, 100
-
-
 class GivenData:
     """Leaves copies of the course's large data out of a hand-in. Grading puts the data back."""
 
@@ -292,9 +293,7 @@ class GivenData:
         given = self._files.get(path.rpartition("/")[2], [])
         if not given or path.endswith(".py"):
             return False
-        if (
-            file.size > limits.COMPANION_BYTES
-        ):  # Even a changed one could not be put beside a program.
+        if file.size > limits.COMPANION_BYTES:  # Even if it was changed, no program could get it.
             return True
         with suppress(Unreadable):
             return any(

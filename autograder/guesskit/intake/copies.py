@@ -28,10 +28,10 @@ class StageCopy:
     upload: Upload
     path: str
     stage: str
-    work: Work  # as it is graded for this stage
+    work: Work  # the file's cells and companion files, as they are graded for this stage
     written: frozenset[str]  # the exercises that hold the student's own work
     is_main: bool  # The file is for this stage, and does not just repeat some of its functions.
-    rivals: tuple[str, ...] = ()  # other stages that it may be meant for
+    other_stages: tuple[str, ...] = ()  # The file may be meant for one of these instead.
 
     @property
     def stamp(self) -> UploadStamp:
@@ -45,7 +45,7 @@ class UnreadFile:
     upload: Upload
     path: str
     reason: str
-    may_hold_work: bool
+    may_hold_work: bool  # It is a notebook, script or archive, and not a picture or a report.
     named_for: str | None = None  # the stage that its name suggests
     is_its_file: bool = False  # It has exactly the name of that stage's file.
 
@@ -79,7 +79,10 @@ class CopyFinder:
     def read(
         self, uploads: list[Upload], expected: Collection[str] = ()
     ) -> tuple[list[ProgramFile], list[UnreadFile]]:
-        """Read one hand-in, without running any of it."""
+        """Return the files that can be read, and those that cannot. Nothing is run.
+
+        The course's own files are left out. If a file fits several stages, an `expected` one wins.
+        """
         programs, failures = [], []
         uploads = notebooks_first(uploads)
         files = [
@@ -135,7 +138,7 @@ class CopyFinder:
             note = f"{source.name} came without {stage.hand_in}, and was graded in its place."
             work = replace(work, notes=[*work.notes, note], damaged=True)
         place = source.upload, source.file.path
-        return StageCopy(*place, stage.name, work, found.written, is_main, found.rivals)
+        return StageCopy(*place, stage.name, work, found.written, is_main, found.other_stages)
 
     def _is_given(self, file: HandInFile) -> bool:
         """Return whether a file is one that the course gives to students.
@@ -151,7 +154,7 @@ class CopyFinder:
     def _unread(self, file: HandInFile, reason: str, may_hold_work: bool) -> UnreadFile:
         stage = stages.guess_stage(self._course, file.name, file.file.name)
         name = stage.name if stage else None
-        is_its_file = stage is not None and file.name == stages.file_name(stage)
+        is_its_file = stage is not None and file.name == stage.hand_in_name
         return UnreadFile(file.upload, file.file.path, reason, may_hold_work, name, is_its_file)
 
     def _read_file(self, file: HandInFile, data: bytes | Unreadable) -> HandInFile:

@@ -30,6 +30,7 @@ _EDGE = "\x1e"  # It marks the edges of HTML blocks. Edges that meet make one li
 
 
 def defined_name(code: str) -> str | None:
+    """Return the name of the function or class with which a block of code begins, if any."""
     match = _DEFINITION.match(code)
     return match and (match[1] or match[2])
 
@@ -151,7 +152,7 @@ def pdf_text(data: bytes) -> str:
 
 
 def word_text(data: bytes) -> str:
-    """Return the text of every paragraph, in tables too."""
+    """Return the text of a Word document's paragraphs, in tables too. Refuse any other zip."""
     import docx
 
     with open_zip(data) as archive:

@@ -33,7 +33,10 @@ class SortedDownload:
 def open_download(
     course: Course, path: Path, layouts: Sequence[DownloadLayout], skip: Skip = lambda _: False
 ) -> Iterator[SortedDownload]:
-    """Yield the uploads at `path`, by student. Their files can be read until the block ends."""
+    """Yield the uploads at `path` by student, as the first of the `layouts` that fits names them.
+
+    Their files can be read until the block ends. A download with no files is refused.
+    """
     with ExitStack() as stack:
         system, uploads = _Sorter(course, layouts, stack).sort_path(path, skip)
         by_student: dict[str, list[Upload]] = {}

@@ -30,7 +30,7 @@ class Unreadable(Exception):
 class File:
     """A file on disk or in a zip, whose bytes are loaded only when they are needed."""
 
-    path: str  # It has forward slashes and no `..`. A zip counts as a folder.
+    path: str  # It has forward slashes and no `..`. A file in a zip has one like `ann.zip/a.py`.
     load: Callable[[], bytes]  # It ignores the limit on size, and may raise Unreadable.
     size: int = 0  # 0 if it is not known
 
@@ -40,6 +40,7 @@ class File:
 
     @property
     def name(self) -> str:
+        """Return the last part of the path, such as `a.py`."""
         return self.path.rpartition("/")[2]
 
     @property
@@ -56,6 +57,8 @@ def refuse_if_large(size: int) -> None:
 
 
 def unreadable_file(path: str, reason: str) -> File:
+    """Return a file whose `read` raises `Unreadable` with this reason."""
+
     def read() -> bytes:
         raise Unreadable(reason)
 
@@ -70,7 +73,10 @@ def file_on_disk(path: Path, shown_as: str) -> File:
 
 
 def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") -> Iterator[File]:
-    """Yield every file below a folder. An empty folder is yielded too, so its owner is seen."""
+    """Yield each file below a folder, with `prefix` before its path, but no clutter or `skip` path.
+
+    A link or an empty folder becomes an unreadable file, so that its owner is still seen.
+    """
     own_path = clean_path(prefix) + "/"
     try:
         paths = [p for p in sorted(folder.iterdir()) if not is_clutter(p.name) and not skip(p)]
@@ -90,7 +96,7 @@ def list_folder(folder: Path, skip: Callable[[Path], bool], prefix: str = "") ->
 
 
 def list_zip(archive: zipfile.ZipFile) -> list[File]:
-    """Return a zip's files. An empty folder is listed too, so that its owner is seen."""
+    """Return a zip's files, without clutter. An empty folder is listed, so its owner is seen."""
     files, folders = [], set()
     for entry, name in zip(archive.infolist(), _entry_names(archive), strict=True):
         path = clean_path(name)
@@ -173,6 +179,7 @@ def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 
 
 def clean_path(name: str) -> str:
+    """Return a relative path in composed Unicode, with forward slashes and without `.` or `..`."""
     name = name.encode("utf-8", errors="replace").decode()  # The name may not be valid Unicode.
     parts = re.split(r"[/\\]", unicodedata.normalize("NFC", name))
     return "/".join(part for part in parts if part not in ("", ".", ".."))

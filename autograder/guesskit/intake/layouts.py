@@ -21,7 +21,7 @@ class UploadStamp:
     """What is known of when a file was uploaded. `is_later` compares two of these."""
 
     time: datetime | None
-    serial: tuple[int, ...]
+    serial: tuple[int, ...]  # the LMS's upload numbers, which grow over time
     name: str = ""  # the student's name for the file, if it is known
 
 
@@ -57,13 +57,13 @@ class Upload:
 
     file: File
     student: str  # the LMS's id for its owner
-    name: str = ""
+    name: str = ""  # its owner's name, if the LMS gives it
     original: str = ""  # the name that the student gave the file
     time: datetime | None = None  # by the LMS's clock; without a zone, in the course's
     serial: tuple[int, ...] = ()  # It grows with each upload, in an LMS that gives no times.
     late: bool = False  # The LMS marks it as late.
     assignment: str = ""  # the LMS's label, if the download holds several assignments
-    stray: bool = False  # It is in an LMS's download, but is not named in that LMS's way.
+    stray: bool = False  # It is in an LMS's download, but the LMS did not name it.
     unclear_time: str = ""  # a time of hand-in that could not be read
     ids: Mapping[str, str] = field(default_factory=dict)  # its owner's other ids, by kind
     team: str = ""  # what the download calls the team that it may be from

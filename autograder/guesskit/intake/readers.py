@@ -6,6 +6,7 @@ refuses a damaged file.
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +33,7 @@ _ADVICE = "Hand in the notebook (.ipynb) itself."
 
 @dataclass(frozen=True)
 class Work:
-    """The cells that were read from one handed-in file, with the files that they use."""
+    """One handed-in file after it has been read: its cells, and the files that they use."""
 
     cells: list[Cell]
     notes: list[str] = field(default_factory=list)  # what had to be repaired, in plain words
@@ -65,7 +66,7 @@ def _read_any_format(name: str, data: bytes) -> Work:
         if data.startswith(signatures):
             raise Unreadable(f"The file is {kind}. {_ADVICE}")
     # An editor may have added a second BOM, and a full disk leaves zeros at the end.
-    text = decode(data).lstrip("\ufeff").rstrip("\0")
+    text = _decode(data).lstrip("\ufeff").rstrip("\0")
     if not text.strip():
         raise Unreadable("The file is empty.")
     if _WEB_PAGE.match(text):
@@ -83,6 +84,14 @@ def _read_any_format(name: str, data: bytes) -> Work:
     raise Unreadable(f"The file is neither a notebook nor a Python script. {_ADVICE}")
 
 
+def _decode(data: bytes) -> str:
+    """Try UTF-8 first, because loading chardet would take a tenth of `guesskit check FILE`."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode():  # With zeros it may be UTF-16.
+            return decode(data, "utf-8")
+    return decode(data)
+
+
 def _is_script(text: str) -> bool:
     """Return whether the text is Python, as in a file called shapes.py.txt."""
     is_likely = len(text) <= limits.CODE_CHARACTERS and re.search(r"(?m)^def \w+\(", text)
@@ -90,6 +99,7 @@ def _is_script(text: str) -> bool:
 
 
 def _from_document(kind: str, cells: list[Cell]) -> Work:
+    """Return code that was recovered from a document, marked as damaged. Refuse it if empty."""
     if not cells:
         raise Unreadable(f"The file is {kind} with no code that can be read. {_ADVICE}")
     note = f"The file is {kind}, not a notebook: some of its code may be missing or misread."
@@ -102,6 +112,7 @@ def looks_like_notebook(text: str) -> bool:
 
 
 def read_notebook(text: str) -> Work:
+    """Read a notebook's JSON, repairing it if need be. Colab's setup code is left out."""
     try:
         notebook = json.loads(text, strict=False)  # An editor may leave a raw tab in a string.
     except (RecursionError, ValueError) as error:

@@ -16,13 +16,13 @@ from guesskit.course.lessons.summary import layout_of
 from guesskit.course.model import MIN_GAME_SHARE, NAMED, Course, Stage, StageFacts
 from guesskit.intake.readers import Work
 from guesskit.program.alignment import lesson_share
-from guesskit.program.cells import NO_FILES, Cell, Files
+from guesskit.program.cells import Cell
 from guesskit.program.names import normalize_name
 from guesskit.program.program import Program, read_program, without_hiding_magic
 from guesskit.program.readings import may_hold_two_games
 from guesskit.results.records import ExerciseResult
 
-Facts = Mapping[str, StageFacts]  # by stage
+Facts = Mapping[str, StageFacts]  # what each stage's checks do, such as which game they play
 Results = Mapping[str, Sequence[ExerciseResult]]  # what one file has earned, by stage
 
 _DEFINED = ("function", "class")
@@ -38,9 +38,11 @@ _LONG_SHOT = 1 / 3  # A stage with less than this share of the best evidence is 
 
 @dataclass(frozen=True)
 class FoundStage:
+    """A stage that a file holds work for."""
+
     stage: Stage
     written: frozenset[str]  # its exercises that hold real work; none in an untouched starter
-    rivals: tuple[str, ...] = ()  # other stages that the file may be meant for
+    other_stages: tuple[str, ...] = ()  # The file may be meant for one of these instead.
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,9 @@ def read_clues(
     called = stages_named_like(course.graded_stages, work.name)
     named = _match_names(course, program, present, called)
     lessons = _match_lessons(course, work, expected)
-    if lessons := lessons or (
-        [] if named else _match_lessons(course, work, expected, loosely=True)
-    ):
+    if not (lessons or named):
+        lessons = _match_lessons(course, work, expected, loosely=True)
+    if lessons:
         others = [found for found in named if found.stage not in lessons and len(found.written) > 1]
         lesson = _whole_file(lessons, _has_answers(course, lessons[0], work))
         return StageClues(course, program, [lesson, *others])
@@ -106,7 +108,7 @@ def stages_to_try(clues: StageClues, facts: Facts, results: Results) -> list[Sta
 
 
 def choose_stages(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
-    """Return the file's stages, with its main one first. A score with `rivals` is held."""
+    """Return the file's stages, with its main one first. One with `other_stages` will be held."""
     if clues.is_starter:
         first, *others = clues.named
         earned = frozenset(result.name for result in results[first.stage.name] if result.score)
@@ -128,24 +130,19 @@ def choose_stages_by_grading(
     return choose_stages(clues, facts, results)
 
 
-def stages_in(
-    course: Course, cells: Sequence[Cell], files: Files = NO_FILES, name: str = ""
-) -> list[FoundStage]:
+def stages_in(course: Course, cells: Sequence[Cell], name: str = "") -> list[FoundStage]:
     """Return the stages that a file's names and wording show, without running it."""
-    return read_clues(course, Work(list(cells), files=files, name=name)).named
+    return read_clues(course, Work(list(cells), name=name)).named
 
 
 def answered_exercises(course: Course, cells: Sequence[Cell]) -> set[str]:
+    """Return the exercises, of any stage, for which these cells hold more than a starter."""
     return {name for found in stages_in(course, cells) for name in found.written}
-
-
-def file_name(stage: Stage) -> str:
-    return stage.hand_in.rpartition("/")[2]
 
 
 def stage_with_file(course: Course, name: str, near: Stage | None = None) -> Stage | None:
     """Return the stage whose file has exactly this name, preferably in `near`'s assignment."""
-    stages = [stage for stage in course.graded_stages if file_name(stage) == name]
+    stages = [stage for stage in course.graded_stages if stage.hand_in_name == name]
     parts = course.handed_in_with(near.name) if near else []
     return min(stages, key=lambda stage: stage.name not in parts, default=None)
 
@@ -157,7 +154,7 @@ def is_lesson_name(course: Course, name: str) -> bool:
 
 
 def guess_stage(course: Course, own_name: str, lms_name: str) -> Stage | None:
-    """Return the one stage that an unreadable file's names suggest, if there is exactly one."""
+    """Return the only stage that the student's or the LMS's name for a file suggests, or None."""
     stages = stages_named_like(course.graded_stages, own_name)
     stages = stages or [stage for stage in course.graded_stages if stage.name in lms_name.lower()]
     return stages[0] if len(stages) == 1 else None
@@ -196,16 +193,16 @@ def _preferred(
 
 
 def _whole_file(stages: list[Stage], is_written: bool) -> FoundStage:
-    """Take the whole file as work for the first of these stages, with the others as rivals."""
-    first, *rivals = stages
+    """Take the whole file as work for the first of these stages, and note the others."""
+    first, *others = stages
     written = frozenset(first.exercise_names if is_written else ())
-    return FoundStage(first, written, tuple(rival.name for rival in rivals))
+    return FoundStage(first, written, tuple(other.name for other in others))
 
 
 def _match_lessons(
     course: Course, work: Work, expected: Collection[str], loosely: bool = False
 ) -> list[Stage]:
-    """Return the stage whose lesson best matches the file, followed by any close rivals."""
+    """Return the stages whose lesson best matches the file. `loosely` counts reworded cells too."""
     fits = {}
     for stage in course.graded_stages:
         if layout := layout_of(course, stage):
@@ -254,7 +251,10 @@ def _defined_exercises(course: Course, program: Program) -> dict[str, set[str]]:
 def _match_names(
     course: Course, program: Program, present: dict[str, set[str]], called: list[Stage]
 ) -> list[FoundStage]:
-    """Return the stages whose exercises the program defines, with the likeliest first."""
+    """Return the stages whose exercises the program defines, with the likeliest first.
+
+    `present` has those exercises by stage, and `called` has the stages that the file is named for.
+    """
     written = {normalize_name(name) for name in program.written}
     others = {
         e.name for s in course.graded_stages for e in s.of_kind(*NAMED) if e.kind != "function"
@@ -281,7 +281,7 @@ def _is_clear(program: Program, stage: Stage, present: dict[str, set[str]], path
     exercises. In the second case, none may be missing, or one must ask for input.
     """
     names = present[stage.name]
-    if PurePosixPath(path).name == file_name(stage):
+    if PurePosixPath(path).name == stage.hand_in_name:
         return True
     has_all = all(exercise.name in names for exercise in stage.of_kind(*_DEFINED))
     return len(names) > 1 and (has_all or any(map(program.graph.function_asks, names)))
@@ -384,9 +384,8 @@ def _other_work(clues: StageClues, stage: Stage) -> list[FoundStage]:
         for s in graph.statements
         if s.kind != "import" and (s.kind == "action" or "input" in s.reads)
     ]
-    helpers = graph.with_dependencies(set(asking).union(*at_the_top)) | _given_functions(
-        clues.course, stage
-    )
+    helpers = graph.with_dependencies(set(asking).union(*at_the_top))
+    helpers |= _given_functions(clues.course, stage)
     apart = {normalize_name(name) for name in program.written - helpers}
     others = (found for found in clues.named if found.stage is not stage)
     return [found for found in others if apart & set(map(normalize_name, found.written))]

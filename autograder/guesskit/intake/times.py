@@ -8,6 +8,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 _NUMERIC_DATE = re.compile(r"(?<!\S)(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 _AMBIGUOUS_ZONES = ("CST", "CDT", "IST", "PST")  # dateparser would silently pick one meaning.
 _SETTINGS = {"STRICT_PARSING": True, "RETURN_TIME_AS_PERIOD": True, "PARSERS": ["absolute-time"]}
 
@@ -32,12 +33,14 @@ def read_times(texts: Iterable[str], zone: str | None = None) -> dict[str, datet
 
 @lru_cache(maxsize=4096)
 def _read(text: str, orders: tuple[str, ...], zone: str | None) -> datetime | None:
-    """Return the time if it has an hour, and if it is the same in each of the `orders`."""
+    """Return the time if it has an hour, and is the same in each of the `orders`, such as "DMY"."""
     has_impossible_month = re.match(r"\d{4}-(1[3-9]|[23]\d)", text)  # dateparser would swap it.
     if has_impossible_month or not re.search(r"\d", text):
         return None
     from dateparser import DateDataParser  # It is slow to import, and many classes have no times.
 
+    if _ISO_TIME.match(text):  # dateparser knows neither a decimal comma nor an offset like `+05`.
+        text = re.sub(r"(:[\d.]+[+-]\d\d)$", r"\1:00", re.sub(r"(?<=:\d\d),(?=\d)", ".", text))
     if not _NUMERIC_DATE.search(text):
         orders = ("YMD",) if text[:4].isdigit() else ("DMY",)
     settings: list[Any] = [_SETTINGS | {"DATE_ORDER": order} for order in orders]

@@ -7,8 +7,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
 from guesskit.course.load import load_course
 from guesskit.integrations.gradescope import autograder as gradescope
+from guesskit.integrations.nbgrader import CONFIG_FILE, DATABASE_FILE, grades
 from guesskit.integrations.nbgrader import export as nbgrader
-from guesskit.integrations.nbgrader import grades
 from guesskit.integrations.nbgrader.importing.course import REPORT_FILE, import_course
 from guesskit.reports.terminal.summaries import section
 
@@ -36,7 +36,7 @@ def export_nbgrader(source: Path | None, names: Sequence[str], folder: Path) -> 
     assignments = list(dict.fromkeys(course.assignment_of(stage).name for stage in stages))
     yield f"Wrote {', '.join(assignments)} to {folder / 'source'}."
     if not is_configured:
-        yield f"{folder / nbgrader.CONFIG_FILE} is unchanged. Add these lines at its end:"
+        yield f"{folder / CONFIG_FILE} is unchanged. Add these lines at its end:"
         yield from (f"    {line}" for line in nbgrader.CONFIG_LINES)
     yield f"Next, in {folder}: nbgrader generate_assignment {assignments[0]}"
 
@@ -45,11 +45,11 @@ def export_nbgrader_grades(
     results: Path, folder: Path, provisional: bool, source: Path | None
 ) -> Iterator[str]:
     written = grades.export(results, folder, provisional, source)
-    yield f"Wrote {count_of(written.final, 'final grade')} to {folder / grades.DATABASE_FILE}."
+    yield f"Wrote {count_of(written.final, 'final grade')} to {folder / DATABASE_FILE}."
     heading = "Left as they were, until `guesskit adjust` settles them"
     if provisional:
         heading = "Written, but marked as needing a manual grade"
-    yield from section(heading, written.waiting)
+    yield from section(heading, written.held)
     yield from section("Manual grades in nbgrader, which still count", written.overruled)
     yield from section("Not written", written.left_out)
 

@@ -49,7 +49,10 @@ def file_to_check(place: Path, chosen: Path | None) -> Path:
 
 
 def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
-    """Check one file and print the results. Return whether everything passes."""
+    """Check one file, print the results, and return whether everything passes.
+
+    `chosen` is the folder that `--course` names. With `steps`, print failing cases line by line.
+    """
     course = load_student_course(chosen, file.parent)
     work = read_file(course, file)
     for note in work.notes:
@@ -157,12 +160,12 @@ def _progress(grader: Grader, stage: Stage, files: list[LessonFile], folder: Pat
     copies = [file for file in files if file.stage is stage]
     if not copies:
         return _without_answers(grader.course, stage, folder)
-    rivals = [file for file in copies if file.written] or copies[:1]
-    results = {f.path: grader.grade(stage, f.work.cells, files=f.work.files) for f in rivals}
-    best = max(rivals, key=lambda f: round(sum(r.score for r in results[f.path]), 2))
+    copies = [file for file in copies if file.written] or copies[:1]
+    results = {f.path: grader.grade(stage, f.work.cells, files=f.work.files) for f in copies}
+    best = max(copies, key=lambda f: round(sum(r.score for r in results[f.path]), 2))
     name = best.path.name
     notes = [f"{name}: {note}" for note in best.work.notes]
-    if others := [file.path.name for file in rivals if file is not best]:
+    if others := [file.path.name for file in copies if file is not best]:
         notes.append(f"{name} counts here. Answers are also in {', '.join(others)}.")
     return StageProgress(stage, name, results[best.path], notes)
 

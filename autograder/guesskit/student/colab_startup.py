@@ -38,7 +38,7 @@ def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, Mod
     if history := namespace.get("_ih"):  # check() reads the history as the student's program.
         history[:] = map(without_setup, history)
     if earlier:
-        _take_over(namespace, earlier)
+        _replace_earlier_import(namespace, earlier)
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)  # `!python game.py` uses this.
     others = [path for path in paths if path and not Path(path).name.startswith(_PREFIX)]
     os.environ["PYTHONPATH"] = os.pathsep.join([str(_ROOT), *others])
@@ -49,8 +49,11 @@ def set_up(stage_name: str, namespace: dict[str, Any], earlier: Mapping[str, Mod
     print(f"Ready for “{stage.title}”. Go on with the cells below.")
 
 
-def _take_over(namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
-    """Remove the earlier copies of guesskit, and point the notebook's names at this one."""
+def _replace_earlier_import(namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> None:
+    """Switch the kernel from the guesskit of an earlier setup cell to the one just unpacked.
+
+    The `earlier` modules are unloaded, and names in `namespace` that came from them are rebound.
+    """
     sys.meta_path[:] = [one for one in sys.meta_path if type(one).__module__ not in earlier]
     for old in {Path(path) for path in sys.path if Path(path).name.startswith(_PREFIX)} - {_ROOT}:
         sys.path.remove(str(old))
@@ -71,7 +74,7 @@ def _take_over(namespace: dict[str, Any], earlier: Mapping[str, ModuleType]) -> 
 
 
 def _keep_other_lessons(earlier: Path) -> None:
-    """Copy the stages and games of an earlier lesson of this course, as its cells may run again."""
+    """Copy stages and games from the guesskit unpacked in `earlier`, whose cells may run again."""
     old, new = load_pack(earlier / _PACK), load_pack(_ROOT / _PACK)
     names = {stage.name for stage in new.settings.stages}
     if old.settings.title == new.settings.title:
@@ -90,20 +93,20 @@ def _lay_out_data(pack: Course, stage: Stage) -> None:
         path, data = Path(name), original.read_bytes()
         try:
             present = path.read_bytes() if path.exists() else None
-            if present not in (None, data) and not _receipt(path, present or b"").exists():
+            if present not in (None, data) and not _marker(path, present or b"").exists():
                 print(f"Your {name} is kept. For the lesson's own, delete it and run this again.")
             elif present != data:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
                 with suppress(OSError):
-                    _receipt(path, data).touch()
+                    _marker(path, data).touch()
         except OSError as error:
             raise GuesskitError(
                 f"The lesson's file {name} cannot be put in {Path.cwd()} ({error.strerror})."
             ) from None
 
 
-def _receipt(path: Path, data: bytes) -> Path:
+def _marker(path: Path, data: bytes) -> Path:
     """Return the path of the empty marker file that records that a lesson wrote `data` to `path`.
 
     The marker is kept on disk so that, like the data file, it survives a kernel restart.

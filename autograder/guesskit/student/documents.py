@@ -91,6 +91,7 @@ def program_of(cells: list[DocumentCell]) -> Program:
 
 
 def read_document(path: Path) -> Document:
+    """Read a notebook or a script for editing. Refuse a damaged notebook, so as not to spoil it."""
     data = read_bytes(path)
     text = decode(data)
     if path.suffix.lower() == ".py" and not looks_like_notebook(text):
@@ -124,7 +125,10 @@ def _stored(cells: list[DocumentCell], notebook: dict[str, Any]) -> list[dict[st
 
 
 def rewrite(document: Document, cells: list[DocumentCell]) -> Path:
-    """Back up the document's file, replace its cells with `cells`, and return the backup path."""
+    """Back up the document's file, replace its cells with `cells`, and return the backup's path.
+
+    If the file has been saved since it was read, raise an error and leave it as it is.
+    """
     path, data = document.path, document.serialize(cells)
     try:
         backup = _back_up(document)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.course import source
 from guesskit.course.data_files import given_files
-from guesskit.course.locate import PACK_FILE, PACK_FOLDER, has_pack, pack_folder
+from guesskit.course.locate import PACK_FILE, PACK_FOLDER, has_pack, nearest_course, pack_folder
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import load_pack
 from guesskit.intake.companion_files import GivenData, add_companions, list_neighbours
@@ -21,10 +22,17 @@ from guesskit.reports.markup import printable
 from guesskit.reports.terminal.console import encodable
 
 DEFAULT_FOLDER = Path("guesskit-course")
+_RULES_OF_GAME = {
+    "warmer-colder": ["lowest", "highest", "max_attempts"],
+    "shapes": ["shape_names", "max_guesses", "max_warnings"],
+    "guess-it": ["code_length", "max_guesses"],
+}
 
 
 @dataclass(frozen=True)
 class LessonFile:
+    """A file in a student's folder, as work for one stage."""
+
     path: Path
     stage: Stage
     work: Work
@@ -107,7 +115,7 @@ def say(text: str) -> None:
 
 
 def load_student_course(chosen: Path | None, near: Path) -> Course:
-    """Load the chosen course or pack, or else the pack that is nearest to a student's folder."""
+    """Load the course or pack in `chosen`, or else the pack nearest to the folder `near`."""
     if chosen is None:
         return load_pack(pack_folder(near, Path.cwd()))
     for folder in (chosen, chosen / PACK_FOLDER):
@@ -116,3 +124,17 @@ def load_student_course(chosen: Path | None, near: Path) -> Course:
     from guesskit.course.load import load_course
 
     return load_course(chosen)
+
+
+def load_game_rules(game: str, chosen: Path | None) -> dict[str, Any]:
+    """Return the rules for `guesskit play`, from any stage that has all that the game needs."""
+    if not (names := _RULES_OF_GAME.get(game)):
+        return {}
+    # A course's source comes before its pack, which may be older than its rules.
+    course = load_student_course(chosen or nearest_course(), Path.cwd())
+    for stage in sorted(course.settings.stages, key=lambda s: s.name != game.replace("-", "_")):
+        if all(name in stage.rules for name in names):
+            return {name: stage.rules[name] for name in names}
+    if course.is_pack:
+        raise GuesskitError(f"The game {game} comes with a later lesson, if your course has it.")
+    raise GuesskitError(f"To play {game}, a stage needs the rules `{'`, `'.join(names)}`.")

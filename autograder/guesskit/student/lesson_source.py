@@ -90,7 +90,7 @@ class LessonSource:
         path = Path(script_name(stage.notebook))
         return Document(path, text.encode(), script_cells(text), None, pictures)
 
-    def give(self, stage: Stage, lesson: Document, is_new: bool) -> None:
+    def add_lesson(self, stage: Stage, lesson: Document, is_new: bool) -> None:
         """Record this version of a lesson, and write its pictures. With `is_new`, write it too."""
         self._write(lesson.pictures)
         if is_new:
@@ -120,7 +120,7 @@ class LessonSource:
         return new
 
     def copy_pack(self) -> None:
-        """Bring the folder's pack and its record up to date. The student's backups stay."""
+        """Replace the folder's pack and received.json. Backups stay, and outdated solutions go."""
         paths = (p for p in self.pack.folder.rglob("*") if p.is_file() and p.suffix != ".pyc")
         names = [path.relative_to(self.pack.folder.parent) for path in paths]
         names = [name for name in names if name != _RECORD and BACKUPS not in name.parents]
@@ -184,7 +184,7 @@ def copy_notebooks(
         if os.path.lexists(folder / name):
             kept.append(name)
         elif (source.pack.folder.parent / stage.notebook).exists():
-            source.give(stage, source.lesson(stage, scripts), is_new=True)
+            source.add_lesson(stage, source.lesson(stage, scripts), is_new=True)
             copied.append(name)
     if not source.is_the_folder:
         source.copy_pack()

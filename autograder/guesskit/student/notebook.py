@@ -169,7 +169,7 @@ def play_my(game: NameOrFunction = "") -> None:
 def replay(
     game: str = "", entries: Sequence[str] | None = None, *, seed: int = 0, steer: str | None = None
 ) -> None:
-    """Play a check's dialogue again, with the same secret. Your own tracing prints show too."""
+    """Play a failed check's game again, with your own prints showing. Copy the call from there."""
     from guesskit.feedback.reruns import replay_text
 
     if entries is None:
@@ -180,7 +180,7 @@ def replay(
 def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any) -> None:
     """Go through a call line by line, as in `step_through(get_hint, 40, 10, 50)`.
 
-    A game is played first. The stop button ends it, and shows the steps so far.
+    If the function asks for input, you type it first. The stop button shows the steps so far.
     """
     from guesskit.checking.api.values import show_call
     from guesskit.student.debugging import record_call
@@ -193,10 +193,8 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
             "Give your function without calling it, and then its arguments, as in "
             "step_through(get_hint, 40, 10, 50)."
         )
-    call, (trace, ending) = (
-        show_call(found.__name__, arguments),
-        record_call(found, arguments, named),
-    )
+    call = show_call(found.__name__, arguments)  # The function may change its arguments.
+    trace, ending = record_call(found, arguments, named)
     if trace:
         show(*notebook.trace_output(call, trace))
     if ending:
@@ -244,7 +242,7 @@ def _require_exercises(pack: Course) -> None:
 
 
 def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
-    """Return an exercise's stage. For an unknown name, suggest this lesson's exercises."""
+    """Return an exercise's stage. Refuse an unknown name, and suggest this lesson's exercises."""
     _require_exercises(pack)
     if any(name in stage.exercise_names for stage in pack.graded_stages):
         return pack.exercise(name)[0]

@@ -33,6 +33,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class LinePuzzle:
+    """A solution's lines in their right order, each with the number that the student sees."""
+
     solved: list[Piece]
 
     @property

@@ -44,6 +44,7 @@ class _CourseRun:
         self._running: RunningExercise | None = None
 
     def start_exercise(self, name: str) -> RunningExercise:
+        """Connect to an exercise's code, or return the connection that its last test left open."""
         if self._running is None:
             stage, exercise = self.course.exercise(name)
             if stage != self._stage:

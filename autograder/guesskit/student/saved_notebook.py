@@ -93,9 +93,8 @@ def _differences(saved: Program, stage: Stage, namespace: Namespace) -> list[str
     ran, changed, absent = history(namespace), [], []
     in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}
-    involved = (
-        ran.graph.with_dependencies(stage.exercise_names) & ran.graph.bound & namespace.keys()
-    )
+    involved = ran.graph.with_dependencies(stage.exercise_names)
+    involved = involved & ran.graph.bound & namespace.keys()
     for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:
         if name not in involved or in_file.of(name) == in_kernel.of(name):
             continue
@@ -117,7 +116,7 @@ def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     paths = [path for path, _ in _this_notebook(stage, namespace)[-1:]]
     for path in paths or [Path(Path(stage.notebook).name)]:
         with suppress(OSError, Unreadable, RecursionError):
-            cells = read_notebook(decode(path.read_bytes(), "utf-8-sig")).cells
+            cells = _read_saved(path).cells
             return cells, choose_companions(cells, list_neighbours(path))[0]
     return None
 
@@ -137,7 +136,8 @@ def _work_in_colab(stage: Stage) -> Saved | None:
 def notebook_stage(pack: Course, namespace: Namespace, has_cells: bool, grade: Grade) -> Stage:
     """Return the stage that a running notebook or script is about.
 
-    If its lesson is known, that decides. Otherwise its code does, as in grading.
+    If its lesson is known, that decides. Otherwise its code does, as in grading, which may call
+    `grade` to try a stage. `has_cells` is false for a script.
     """
     is_unclear = len(pack.graded_stages) > 1 or needs_layout(pack.graded_stages[0])
     if is_unclear and in_colab() and (page := _cells_on_the_page()):
@@ -198,24 +198,25 @@ def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Progr
         alike = [
             (path, saved)
             for path in sorted(Path.cwd().glob("*.ipynb"))
-            if (saved := _read(path)) and _ran_here(saved, stage, namespace)
+            if (saved := _saved_program(path)) and _ran_here(saved, stage, namespace)
         ]
         for name in filter(None, names):
             # Some servers give the path from their own root; the kernel starts beside the file.
             for path in (Path(str(name)), Path(Path(str(name)).name)):
-                if path.suffix == ".ipynb" and (saved := _read(path)):
+                if path.suffix == ".ipynb" and (saved := _saved_program(path)):
                     time = path.stat().st_mtime
                     return [(path, saved), *(a for a in alike if a[0].stat().st_mtime > time)]
         return alike if len(alike) == 1 else []
     return []
 
 
-def _read(path: Path) -> Program | None:
+def _read_saved(path: Path) -> Work:
+    return read_notebook(decode(path.read_bytes(), "utf-8-sig"))
+
+
+def _saved_program(path: Path) -> Program | None:
     with suppress(OSError, Unreadable, RecursionError):
-        if (
-            path.is_file()
-            and not (work := read_notebook(decode(path.read_bytes(), "utf-8-sig"))).damaged
-        ):
+        if path.is_file() and not (work := _read_saved(path)).damaged:
             return read_program(work.cells)
     return None
 

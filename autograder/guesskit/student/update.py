@@ -73,7 +73,7 @@ def update_lessons(folder: Path, chosen: Path | None) -> None:
             say(f"{name}: new")
         is_new = all(present is not stage for present, _ in documents)
         for lesson in lessons.get(stage.name, {}).values():
-            source.give(stage, lesson, is_new)
+            source.add_lesson(stage, lesson, is_new)
             if is_new:
                 say(f"{lesson.path.as_posix()}: new")
     source.copy_pack()
@@ -191,7 +191,10 @@ def _move_answer(
     own: Cells,
     unanswered: set[str],
 ) -> None:
-    """Move an answer, with the helpers just above it, to where the new lesson has its starter."""
+    """Move the answer to `names`, with the helpers just above it, to its `starter` in `cells`.
+
+    `own` has the student's cells, and `unanswered` has the exercises that they have not begun.
+    """
 
     def can_move(cell: DocumentCell) -> bool:
         others = _binds([other for other in own if other is not cell])

@@ -36,6 +36,7 @@ print(guesskit.__file__, *{name.partition(".")[0] for name in sys.modules}, file
     "pattern",
     [
         f"{wheel._ARENA}*.py",
+        wheel._COMMANDS,
         *(f"{name.replace('.', '/')}.py" for name in wheel._INDEXES),
         *sorted(wheel._DATA),
         *wheel._DATA.values(),

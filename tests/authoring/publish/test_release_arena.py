@@ -111,6 +111,7 @@ def test_a_release_runs_the_cells_so_far_and_holds_no_other_module(course, insta
     }
     assert {path.name for path in unused} == {
         "rules.py",  # The checks import it.
+        "commands.py",  # `guesskit play` imports it.
         "style.css",
     }
 
@@ -137,6 +138,11 @@ def test_a_later_wheel_checks_the_earlier_lesson(course, installed, tmp_path):
 def test_a_later_game_is_said_to_come_later(installed, command):
     options = as_student(installed["warmer_colder"])
     assert "comes with a later lesson" in run("guesskit", *command.split(), status=2, **options)
+
+
+def test_a_released_game_is_played_in_the_terminal(installed):
+    options = as_student(installed["warmer_colder"])
+    assert "100" in python("-m", "guesskit", "play", "warmer-colder", input="50\n", **options)
 
 
 def test_stages_may_be_reordered(course):

@@ -230,14 +230,14 @@ def test_grades_reach_the_gradebook_and_manual_ones_stay(ours, both):
         book.find_comment("get_hint", *where).manual_comment = "Nearly."
         book.db.commit()
     adjust(out, "partly", Adjustment(None, "narrow", 1, "See me.", None, False, False))
-    assert [line.split(",")[0] for line in nbgrader_grades.export(out, folder).waiting] == [
+    assert [line.split(",")[0] for line in nbgrader_grades.export(out, folder).held] == [
         "undecided"
     ]
     assert "undecided" not in grades(folder)
     written = nbgrader_grades.export(out, folder, provisional=True)
 
     assert written.overruled == [f"partly, {STAGE}: get_hint"]
-    assert [line.split(",")[0] for line in written.waiting] == ["undecided"]
+    assert [line.split(",")[0] for line in written.held] == ["undecided"]
     found = grades(folder)
     assert found["solved"] == {e.name: (e.max_score, False) for e in ours[1]["solved"].exercises}
     assert found["partly"]["narrow"] == (1, False)

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from textwrap import indent
 
@@ -22,6 +22,7 @@ from guesskit.course.yaml_file import YamlFile
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.reports.plain_text import exercise_text
+from guesskit.reports.terminal.summaries import progress_bar
 from guesskit.results.records import ExerciseResult
 
 _KINDS = {  # Each kind of trial has its line in the summary.
@@ -50,9 +51,11 @@ class Trial:
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one trial."""
+
     fault: str  # This is empty if the trial was graded as it should be.
-    used: Sequence[Excuse] = ()  # Grading a known mistake applied these.
-    declared: Sequence[Excuse] = ()  # The exercise's rules declare these.
+    used: Sequence[Excuse] = ()  # Grading a known mistake applied these excuses.
+    declared: Sequence[Excuse] = ()  # The exercise's rules declare these with `after`.
 
 
 @dataclass
@@ -105,16 +108,15 @@ def _equivalent_mutants(course: Course, stage: Stage) -> dict[str, str]:
     return reasons
 
 
-def run_audit(
-    course: Course, trials: list[Trial], workers: int | None, advance: Callable[[], None]
-) -> Audit:
-    """Grade the trials in parallel, and call `advance` after each."""
+def run_audit(course: Course, trials: list[Trial], workers: int | None) -> Audit:
+    """Grade the trials in parallel, with a progress bar, and collect what is wrong."""
     exercises, findings = {trial.exercise for trial in trials}, {}
     stages = [stage for stage in course.graded_stages if exercises & {*stage.exercise_names}]
     done = run_in_parallel(course, _judge, trials, workers, lambda _, why: Finding(why), (), stages)
-    for trial, finding in done:
-        findings[trial] = finding
-        advance()
+    with progress_bar() as show:
+        for trial, finding in done:
+            findings[trial] = finding
+            show("Auditing", len(findings), len(trials))
     audit = Audit(Counter(trial.kind for trial in trials))
     for trial in sorted(trials, key=lambda trial: trial.name, reverse=True):
         audit.excuses |= dict.fromkeys(findings[trial].used, trial.name)

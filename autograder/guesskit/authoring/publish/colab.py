@@ -90,7 +90,7 @@ def colab_notebooks(course: Course, release: Release) -> dict[str, bytes]:
 
 
 def write_notebooks(notebooks: dict[str, bytes], path: Path, folder_name: str) -> Path:
-    """Write a zip of all the notebooks, or the only one by itself."""
+    """Write the notebooks as a zip. If `path` does not end in .zip, write the only one there."""
     if path.suffix.lower() == ".zip":
         return write_zip(path, {f"{folder_name}/{name}": data for name, data in notebooks.items()})
     with replacing(path) as draft:

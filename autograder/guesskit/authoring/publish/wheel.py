@@ -28,6 +28,7 @@ from guesskit.program.names import names_of
 
 # tests/authoring/publish/test_module_names.py fails if one of these names goes stale.
 _ARENA = "guesskit/arena/"
+_COMMANDS = "guesskit/arena/commands.py"  # It goes with any game, and its imports are not followed.
 # These serve every game, so only the imports behind the names that a lesson uses are followed.
 _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")
 _DATA = {  # Each data file goes wherever the module that reads it goes.
@@ -132,6 +133,8 @@ def imported_up_to(course: Course, last: Stage, released: Mapping[str, object]) 
 def students_package(imported: Iterable[str]) -> dict[str, bytes]:
     """Return guesskit with only as much of the arena as these imports need."""
     needed = _files_needed_by(name for name in imported if name.startswith("guesskit.arena"))
+    if needed:
+        needed.add(_COMMANDS)
     return {p: data for p, data in package_files().items() if p in needed or _ARENA not in p}
 
 
@@ -142,7 +145,7 @@ def notebook_package(imported: Iterable[str]) -> dict[str, bytes]:
 
 
 def _code(path: str, content: object) -> str:
-    """Return the code that a course's file may run, without its comments."""
+    """Return a Python file, lesson or notebook's code without comments, or "" for another file."""
     text = content.decode(errors="replace") if isinstance(content, bytes) else content
     if not (isinstance(text, str) and path.endswith((".py", ".md", ".ipynb"))):
         return ""
@@ -198,7 +201,10 @@ def _imports_by_name(file: str) -> dict[str, list[str]]:
 
 
 def _imports(node: ast.AST) -> Iterator[str]:
-    """Yield a node's imports, also those inside functions, and modules that are named in quotes."""
+    """Yield the dotted names that a node imports at any depth, and those of guesskit in quotes.
+
+    An import under `except NotReleasedError` is optional until a later lesson, so it is left out.
+    """
     match node:
         case ast.Import(names):
             yield from (alias.name for alias in names)
@@ -207,6 +213,6 @@ def _imports(node: ast.AST) -> Iterator[str]:
         case ast.Constant(str(text)) if re.fullmatch(r"guesskit[\w.]+", text):
             yield text
         case ast.Try(handlers=[ast.ExceptHandler(ast.Name("NotReleasedError"))]):
-            return  # The code does without this module until a later lesson brings it.
+            return
     for child in ast.iter_child_nodes(node):
         yield from _imports(child)

@@ -17,10 +17,12 @@ _PICTURE = re.compile(r"data:[\w/+]+;base64,[\w+/=]+")
 
 @dataclass(frozen=True)
 class LessonCell:
+    """One cell of a lesson or of a reference notebook."""
+
     is_code: bool
     text: str
     tags: list[str] = field(default_factory=list)
-    stored: dict[str, Any] = field(default_factory=dict, compare=False)  # This is its JSON.
+    stored: dict[str, Any] = field(default_factory=dict, compare=False)  # its whole JSON
 
     @property
     def role(self) -> tuple[str, str]:

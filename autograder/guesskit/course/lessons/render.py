@@ -57,7 +57,10 @@ def lesson_cells(
     solved: bool = False,
     predictions: dict[str, Prediction] | None = None,
 ) -> list[LessonCell]:
-    """Render a stage's lesson as cells, and add the predictions that it asks to `predictions`."""
+    """Render a stage's lesson as cells, and add the predictions that it asks to `predictions`.
+
+    Refuse a lesson that has no place for an exercise, or that shows an exercise's solution.
+    """
     path, started = course.lesson_file(stage), set[str]()
     if path.suffix == ".ipynb":
         cells = notebook_cells(path)
@@ -166,7 +169,7 @@ def _render(template: str, path: Path, names: dict[str, Any]) -> str:
     jinja = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    jinja.filters["code"] = lambda value: json.dumps(value) if _is_json(value) else repr(value)
+    jinja.filters["code"] = _as_python
     jinja.filters["commas"] = "{:,}".format
     try:
         code = jinja.compile(template, filename=str(path))
@@ -177,9 +180,13 @@ def _render(template: str, path: Path, names: dict[str, Any]) -> str:
         raise source.failure_in(path, error) from None
 
 
-def _is_json(value: object) -> bool:
-    """Tell whether a value written as JSON, with its double quotes, is valid Python too."""
-    return all(map(_is_json, value)) if isinstance(value, list) else type(value) in (str, int)
+def _as_python(value: object) -> str:
+    """Write a value as Python. Strings, and lists of strings and integers, get double quotes."""
+
+    def is_simple(item: object) -> bool:
+        return all(map(is_simple, item)) if isinstance(item, list) else type(item) in (str, int)
+
+    return json.dumps(value) if is_simple(value) else repr(value)
 
 
 def _fill(cell: LessonCell, path: Path, number: int, names: dict[str, Any]) -> LessonCell:
@@ -225,7 +232,7 @@ def _line_with(path: Path, text: str) -> int | None:
 def _require_own_starter(
     course: Course, stage: Stage, exercise: Exercise, cells: list[LessonCell]
 ) -> None:
-    """Require a place for an exercise with no `starter` field, which must not hold its solution."""
+    """For an exercise with no `starter` field, refuse cells that lack it or hold its solution."""
     name, path = exercise.name, course.lesson_file(stage)
     field = f'{{{{ starter("{name}") }}}}'
     if exercise.kind in ("written", "cell") and all(cell.role[1] != name for cell in cells):

@@ -1,6 +1,6 @@
 """Describe what a lesson gave to students, so that grading can tell it from their own work.
 
-For a course's source the lesson is rendered. A pack keeps the same facts in lesson.json.
+For a course's source, this is worked out from the lesson. A pack keeps it in lesson.json.
 """
 
 import ast
@@ -31,7 +31,7 @@ class LessonSummary:
     starters: dict[str, str]
     cells: list[str]  # These are the digests of its cells, in order.
     statements: list[str]  # These are the digests of the statements in those cells.
-    written: list[str]  # This is the result of `starter_definitions`.
+    written: list[str]  # These are the functions, classes and methods that students must fill in.
     layout: list[Any]  # This is the result of `layout_of`, with each cell as a list.
     companion_files: list[str]  # These are the paths of the other files that students get.
 

@@ -2,6 +2,7 @@
 
 SCORE_TYPE = "application/vnd.guesskit.score+json"  # A graded cell's output has this MIME type.
 COURSE_FOLDER = "guesskit_course"  # It is outside source/, so nbgrader never releases it.
+CONFIG_FILE, DATABASE_FILE = "nbgrader_config.py", "gradebook.db"
 MODULES_FILE = "students_modules.json"  # It lists the files that autograde must not overwrite.
 GRADED_PREFIX = "check-"  # A graded cell's id is this prefix and its exercise's name.
 

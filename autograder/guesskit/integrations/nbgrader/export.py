@@ -15,11 +15,10 @@ from guesskit.course.lessons.starters import STARTER_BODY, solution_code, starte
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import BY_HAND, Course, Exercise, Stage
 from guesskit.course.source import first_line
-from guesskit.integrations.nbgrader import COURSE_FOLDER, GRADED_PREFIX, MODULES_FILE
+from guesskit.integrations.nbgrader import CONFIG_FILE, COURSE_FOLDER, GRADED_PREFIX, MODULES_FILE
 
 _Cell = dict[str, Any]
 
-CONFIG_FILE = "nbgrader_config.py"
 CONFIG_LINES = ["from guesskit.nbgrader import configure", "configure(c)"]
 _CONFIG = f"""\
 # `guesskit export nbgrader` wrote this file, and will not change it again. You may edit it.
@@ -131,7 +130,7 @@ def source_notebook(stage: Stage, blank: str, code: dict[str, tuple[str, str]]) 
 
 
 def _add_manual_part(cells: list[_Cell], exercise: Exercise) -> None:
-    """Mark the exercise's answer cell as manually graded, or append a task if it has none."""
+    """Mark the exercise's answer cell as manually graded, or append a task cell if it has none."""
     name, points = exercise.name, exercise.points
     if answers := [cell for cell in cells if f"answer:{name}" in cell["metadata"].get("tags", ())]:
         _mark(answers[0], GRADED_PREFIX + name, grade=True, solution=True, points=points)
@@ -172,7 +171,11 @@ def _add_exercise(
 
 
 def _with_solution(name: str, starter: str, solution: str) -> str:
-    """Replace the starter's last line with a solution region. Any helpers follow the function."""
+    """Return a source cell from which nbgrader makes the starter: it has a `SOLUTION` region.
+
+    For a function, the region holds its body and then its helpers. Any other solution goes into
+    the region whole, below the starter.
+    """
     function = parsing.parse(solution).body[-1]
     if not isinstance(function, ast.FunctionDef) or function.name != name:
         return f"{starter}\n### BEGIN SOLUTION\n{solution}\n### END SOLUTION"

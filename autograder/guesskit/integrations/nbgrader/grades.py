@@ -12,18 +12,18 @@ from guesskit.gradebook.outdated import refuse_unfinished
 from guesskit.gradebook.storage.records import Person
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.reporting import write_reports
-from guesskit.integrations.nbgrader import GRADED_PREFIX, cell_score
+from guesskit.integrations.nbgrader import DATABASE_FILE, GRADED_PREFIX, cell_score
 from guesskit.reports import wording
 from guesskit.reports.plain_text import exercise_text
 from guesskit.results.records import SubmissionResult
 
-DATABASE_FILE = "gradebook.db"
-
 
 @dataclass
 class ExportSummary:
+    """Counts the final grades that were written, and has a line for each of the others."""
+
     final: int = 0
-    waiting: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     overruled: list[str] = field(default_factory=list)  # nbgrader's manual grade counts instead.
 
@@ -31,7 +31,10 @@ class ExportSummary:
 def export(
     out: Path, folder: Path, provisional: bool = False, course_folder: Path | None = None
 ) -> ExportSummary:
-    """Write scores, comments, times and late penalties. nbgrader's manual fields never change."""
+    """Copy scores, comments, times and penalties from `out` to the nbgrader course in `folder`.
+
+    Held scores are written only with `provisional`. nbgrader's manual fields never change.
+    """
     with open_folder(out) as book:
         refuse_unfinished(book)
         course = load_graded_course(book, course_folder)
@@ -58,7 +61,7 @@ def export(
             elif result.excused:
                 summary.left_out.append(f"{label}: the student is excused.")
             elif not provisional and (why := _why_held(result, unreadable)):
-                summary.waiting.append(f"{label}: {why}")
+                summary.held.append(f"{label}: {why}")
             elif wording.whole_score_change(result):
                 why = f"its score of {result.score:g} was set by hand, for the whole stage."
                 summary.left_out.append(f"{label}: {why} Enter it in nbgrader.")
@@ -73,7 +76,7 @@ def export(
             if wording.is_final(result):
                 summary.final += 1
             else:
-                summary.waiting.append(f"{label}: {_why_held(result, [])}")
+                summary.held.append(f"{label}: {_why_held(result, [])}")
     return summary
 
 

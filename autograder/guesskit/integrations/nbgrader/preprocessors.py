@@ -14,6 +14,7 @@ _GRADING_SECONDS = 600  # The first graded cell waits until every exercise has b
 
 
 def install(config: Any) -> None:
+    """Add this module's steps, a longer timeout and the students' modules to nbgrader's config."""
     steps = config.Autograde.get("autograde_preprocessors")
     steps = steps or Autograde.autograde_preprocessors.default()
     config.Autograde.autograde_preprocessors = [RequireContainment] + [

@@ -62,9 +62,7 @@ class AssignmentFiles:
             if any(part.startswith(".") for part in parts):
                 self.left_out.append(f"{name}: its name begins with a dot.")
             elif (room := room - path.stat().st_size) < 0:
-                self.left_out.append(
-                    f"{name}: the files would exceed {MOST_BYTES >> 20} MB in all."
-                )
+                self.left_out.append(f"{name}: the files would exceed {MOST_BYTES >> 20} MB.")
             else:
                 found[name] = path
         return found

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from guesskit.course import source
+from guesskit.integrations.nbgrader import CONFIG_FILE, DATABASE_FILE
 
-CONFIG_FILE = "nbgrader_config.py"
 # Each kind of region has two settings. "{}" stands for "begin" or "end".
 SOLUTION = "ClearSolutions.{}_solution_delimeter"
 HIDDEN_TESTS = "ClearHiddenTests.{}_test_delimeter"
@@ -72,7 +72,7 @@ class NbgraderConfig(dict[str, Any]):
 
 def read_deadlines(root: Path, left_out: list[str]) -> dict[str, str]:
     """Return each assignment's deadline from gradebook.db, which keeps them in UTC."""
-    if not (path := root / "gradebook.db").is_file():
+    if not (path := root / DATABASE_FILE).is_file():
         return {}
     left_out.append("gradebook.db: its students, extensions, grades and comments.")
     try:

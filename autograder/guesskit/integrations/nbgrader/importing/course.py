@@ -22,6 +22,7 @@ from guesskit.course.lessons.cells import notebook_text
 from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import COURSE_FORMAT, Course
+from guesskit.integrations.nbgrader import CONFIG_FILE
 from guesskit.integrations.nbgrader.importing import config
 from guesskit.integrations.nbgrader.importing.assignment_files import AssignmentFiles
 from guesskit.integrations.nbgrader.importing.notebooks import ConvertedNotebook, read_cells
@@ -59,8 +60,13 @@ def import_course(origin: Path, folder: Path) -> "ImportedCourse":
 
 
 class ImportedCourse:
+    """One conversion of an nbgrader course: the new course's files, and the report on it."""
+
     def __init__(self, origin: Path, failing: dict[str, str], unsolved: set[Path]) -> None:
-        """Convert `origin`, which is an nbgrader course, its source/ folder or one assignment."""
+        """Convert `origin`, which is an nbgrader course, its source/ folder or one assignment.
+
+        Earlier trials found the `failing` tests, and the `unsolved` modules that are only starters.
+        """
         if not origin.is_dir():
             raise GuesskitError(f"{origin} is not a folder. Give the nbgrader course's folder.")
         self.files: BuiltFiles = {}
@@ -70,7 +76,7 @@ class ImportedCourse:
         self._failing, self._unsolved = failing, unsolved
         self._names, self._imports = set[tuple[str, str]](), set[str]()
         above = origin.resolve().parents[:2]
-        root = next((p for p in (origin, *above) if (p / config.CONFIG_FILE).is_file()), None)
+        root = next((p for p in (origin, *above) if (p / CONFIG_FILE).is_file()), None)
         root = root or (above[0] if origin.resolve().name == "source" else origin)
         self._settings = settings = config.NbgraderConfig(root, self.left_out)
         deadlines = config.read_deadlines(root, self.left_out)
