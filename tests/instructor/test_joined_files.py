@@ -266,7 +266,7 @@ def test_two_assignments_may_have_notebooks_of_one_name(tmp_path, path, expected
         [Cell(1, text, False), Cell(2, "x = 1"), Cell(3, "It counts down.", False)], name=path
     )
     [found] = read_clues(course, work, expected).named
-    assert [found.stage.name, *found.rivals] == stages
+    assert [found.stage.name, *found.other_stages] == stages
 
 
 def test_a_later_weeks_broken_checks_do_not_stop_a_file_that_asks_for_input(tmp_path):

@@ -197,7 +197,7 @@ def _store_copy(
         other_rules=copies.changed_rules(course, course.stage(copy.stage), work.cells),
         files=files_digest(work.files),
         program=key,
-        other_stages=list(copy.rivals),
+        other_stages=list(copy.other_stages),
         parts=work.parts,
         absent=[path for path in work.parts if path not in work.files],
         former_keys=sorted({k for c in before for k in (c.program, *c.former_keys)} - {key}),
