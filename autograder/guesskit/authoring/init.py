@@ -29,6 +29,7 @@ def schema_text() -> str:
 
 
 def copy_course(course: Course, folder: Path) -> None:
+    """Copy a course's source to a new folder, with a new seed, and build it there."""
     settings = source.read_text(course.folder / COURSE_FILE)
     create_course(folder, {**source_paths(course), COURSE_FILE: settings})
 

@@ -66,7 +66,7 @@ def _read_any_format(name: str, data: bytes) -> Work:
         if data.startswith(signatures):
             raise Unreadable(f"The file is {kind}. {_ADVICE}")
     # An editor may have added a second BOM, and a full disk leaves zeros at the end.
-    text = _decode(data).lstrip("\ufeff").rstrip("\0")
+    text = decode_code_file(data).lstrip("\ufeff").rstrip("\0")
     if not text.strip():
         raise Unreadable("The file is empty.")
     if _WEB_PAGE.match(text):
@@ -84,11 +84,11 @@ def _read_any_format(name: str, data: bytes) -> Work:
     raise Unreadable(f"The file is neither a notebook nor a Python script. {_ADVICE}")
 
 
-def _decode(data: bytes) -> str:
-    """Try UTF-8 first, because loading chardet would take a tenth of `guesskit check FILE`."""
+def decode_code_file(data: bytes) -> str:
+    """Decode a notebook or script. UTF-8 skips chardet, which takes a tenth of `guesskit check`."""
     with suppress(UnicodeDecodeError):
         if "\0" not in data.decode():  # With zeros it may be UTF-16.
-            return decode(data, "utf-8")
+            return decode(data, "utf-8-sig")
     return decode(data)
 
 
