@@ -1,6 +1,11 @@
 """A job that goes wrong costs no other job its result, and no worker outlives its run."""
 
 import multiprocessing
+import pickle
+import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +15,14 @@ from guesskit._util.errors import GuesskitError
 from guesskit.checking.workers import run_in_parallel
 
 CHECKS = '@exercise("f")\ndef test_f(student):\n    "f"\n    assert student.f()'
+KILLED_MIDWAY = """
+import os, pickle, signal, sys
+from checking.worker_tasks import obey
+from guesskit.checking.workers import run_in_parallel
+
+for _ in run_in_parallel(pickle.load(sys.stdin.buffer), obey, ["a", "hang"], 1, max):
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
 
 
 @pytest.fixture
@@ -32,3 +45,17 @@ def test_a_crash_or_a_kill_costs_only_that_job(run):
 def test_a_fault_in_the_course_stops_even_a_busy_worker(run):
     with pytest.raises(GuesskitError, match="The course is at fault"):
         run(["hang", "bad course"], 2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGKILL.")
+def test_a_killed_run_leaves_no_worker_and_no_warning(tmp_path):
+    course = make_course(tmp_path, {"f": 1}, "def f(): return 1", CHECKS)
+    ended = subprocess.run(  # It returns only when every worker has closed its output.
+        [sys.executable, "-c", KILLED_MIDWAY],
+        input=pickle.dumps(course),
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        timeout=120,
+        check=False,
+    )
+    assert (ended.returncode, ended.stderr) == (-signal.SIGKILL, b"")

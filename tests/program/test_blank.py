@@ -1,4 +1,4 @@
-"""A starter is blank wherever it was compiled: from a hand-in's cell, or from a file."""
+"""A starter is blank wherever it was compiled: from a hand-in's cell, a file or a string."""
 
 import runpy
 
@@ -38,7 +38,9 @@ def namespaces(source, folder):
     for statement in read_cell(source)[0]:
         exec(statement.code, as_cell)
     (folder / "work.py").write_text(source, encoding="utf-8")
-    return as_cell, runpy.run_path(str(folder / "work.py"))
+    without_source = {}  # A kernel compiles a `%%time` cell like this.
+    exec(compile(source, "<timed exec>", "exec"), without_source)
+    return as_cell, without_source, runpy.run_path(str(folder / "work.py"))
 
 
 @pytest.mark.parametrize("source", BLANK + WRITTEN)

@@ -34,6 +34,10 @@ def test_a_reply_is_rebuilt_with_the_records_in_it():
         ["BatchReply", {"outcomes": [{"printed": 1}], "index": []}],
         ["CellReply", {"problem": {"kind": "error", "stack": [["file", 1]]}}],
         ["CellReply", {"problem": {"kind": "error", "values": {"n": 1}}}],
+        ["CellReply", {"findings": {"signs": [["frame"]], "tools": []}}],
+        ["CellReply", {"trace": {"functions": [], "steps": [{"line": 1}], "output": []}}],
+        ["CellReply", {"trace": {"functions": [], "steps": [], "output": [[1]]}}],
+        ["CellReply", {"result": 1}],
         ["Play", {"plans": [{"entries": []}]}],
     ],
 )

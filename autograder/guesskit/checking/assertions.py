@@ -21,7 +21,7 @@ from guesskit.course import source
 from guesskit.feedback import explain
 from guesskit.results.records import Evidence
 
-Comparison = tuple[str, Any, Any]  # an operator, and the values on its left and right
+FailedComparison = tuple[str, Any, Any]  # an operator, and the values on its two sides
 
 _EXPECTED = {"==": "", "is": "", "!=": "anything but ", "is not": "anything but ", "in": "one of "}
 _EXPECTED |= {"<": "less than ", "<=": "at most ", ">": "more than ", ">=": "at least "}
@@ -32,7 +32,7 @@ _WRONG_TYPE = (TypeError, AttributeError, LookupError, ValueError, StopIteration
 
 
 def explain_exception(
-    raised: BaseException, test: TestState, compared: Comparison | None
+    raised: BaseException, test: TestState, compared: FailedComparison | None
 ) -> Failure:
     """Explain an exception from a check. `compared` is the last comparison that pytest saw fail."""
     if failure := raised if isinstance(raised, Failure) else failure_behind(raised):
@@ -85,7 +85,7 @@ def _explain_wrong_type(raised: BaseException, test: TestState) -> str:
 
 
 def _explain_assert(
-    raised: AssertionError, test: TestState, compared: Comparison | None
+    raised: AssertionError, test: TestState, compared: FailedComparison | None
 ) -> Evidence:
     shown, text = test.last_call, str(raised)
     if found := re.match(r"Regex pattern did not match.*?[Rr]egex: (.*?)\n", text, re.DOTALL):

@@ -1,9 +1,9 @@
-"""The code that the checks run on. A hand-in is here, and a running notebook is in backends/."""
+"""Define the code that the checks run on: a hand-in. backends/kernel.py adds a live notebook."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 
 from guesskit.checking.api.link import Link
@@ -29,7 +29,7 @@ from guesskit.program.readings import Reading, calls_check, game_readings, readi
 from guesskit.program.selection import read_for_stage, student_statements, without_experiments
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 
-_MOST_NOTES = 3
+_MAX_NOTES = 3
 
 
 class CodeUnderTest(ABC):
@@ -194,33 +194,30 @@ class SubmittedCode(CodeUnderTest):
 
     def notes(self, exercise: Exercise, connection: Connection) -> list[str]:
         if isinstance(connection, NotebookConnection | EmptyChildConnection):
-            return super().notes(exercise, connection)[:_MOST_NOTES]
+            return super().notes(exercise, connection)[:_MAX_NOTES]
         errors = missing.syntax_errors(self.reading.program, connection.depends_on())
         notes = [missing.as_note(f"`{n}` has a syntax error in", e) for n, e in errors.items()]
         problems = self._load_problems(exercise, connection, connection.depends_on())
         told = {doubt.place for doubt in self.doubts(exercise, connection)}
         problems = [evidence for evidence in problems if evidence.place not in told]
         notes += [missing.as_note("A line that it may need failed:", e) for e in problems]
-        return notes[:_MOST_NOTES]
+        return notes[:_MAX_NOTES]
 
     def doubts(self, exercise: Exercise, connection: Connection) -> list[Doubt]:
         if isinstance(connection, NotebookConnection | EmptyChildConnection):
             return []
         assert isinstance(connection, ChildConnection)
         passed_in = {name for e in self._stage.exercises for name in e.or_globals if name}
-        loaded = connection.loaded()
-        return (
-            unset_name_doubts(connection.reading, loaded, exercise.name, passed_in)
-            if loaded
-            else []
-        )
+        if not (loaded := connection.loaded()):
+            return []
+        return unset_name_doubts(connection.reading, loaded, exercise.name, passed_in)
 
     def _load_problems(
         self, exercise: Exercise, connection: Connection, names: Collection[str]
     ) -> list[Evidence]:
         """Describe the failed statements that would have set one of these names."""
         assert isinstance(connection, ChildConnection)
-        limits, found = asdict(self._course.limits_for(exercise)), []
+        limits, found = vars(self._course.limits_for(exercise)), []
         program, loaded = connection.reading.program, connection.loaded()
         for statement, problem in loaded.problems.items() if loaded else ():
             is_game = statement in connection.reading.game and statement.kind != "import"

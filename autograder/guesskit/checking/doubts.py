@@ -14,8 +14,8 @@ from guesskit.results.reasons import describe_doubt
 from guesskit.results.records import Doubt, ExerciseResult
 from guesskit.runtime.protocol import Problem
 
-_MOST_DOUBTS = _MOST_NAMES = 3
-_FEWEST_LINES = 3  # A file with fewer lines of the student's own has no real code.
+_MAX_DOUBTS = _MAX_NAMES = 3
+_MIN_LINES = 3  # A file with fewer lines of the student's own has no real code.
 _NOT_FOR_STUDENTS = ("unmarked", "no_answer", "unclear_answer", "odd_test_cell", "beat_the_test")
 
 
@@ -38,22 +38,25 @@ def unset_name_doubts(
     if not (definition and definition.state == "written") and not reading.game:
         unknown |= {exercise}
     causes = {s: ("lacks", what) for s, what in loaded.missed.items()}
-    causes |= {
-        s: cause for s, problem in loaded.problems.items() if (cause := grading_cause_of(problem))
-    }
+    causes |= {s: cause for s, p in loaded.problems.items() if (cause := grading_cause_of(p))}
     found = []
     for statement in program.statements:
         if statement not in causes:
             continue
-        effects, (code, what) = graph.effects(statement), causes[statement]
-        called = graph.called_by(statement) if code == "asked_for_input" else statement.names.calls
+        effects, asks = graph.effects(statement), causes[statement][0] == "asked_for_input"
+        called = graph.called_by(statement) if asks else statement.names.calls
         if is_bare_call(statement) and exercise in called:
             continue  # It is a leftover call, and the checks make their own.
-        names = (effects & involved) - {"*"} | (unknown if "*" in effects else set())
-        if names:
-            facts = {"names": sorted(names)[:_MOST_NAMES]} | ({"what": what} if what else {})
-            found.append(doubt_at(code, program.place_of(statement), **facts))
-    return found[:_MOST_DOUBTS]
+        if names := (effects & involved) - {"*"} | (unknown if "*" in effects else set()):
+            found.append(unset_name_doubt(causes[statement], program.place_of(statement), names))
+    return found[:_MAX_DOUBTS]
+
+
+def unset_name_doubt(cause: tuple[str, str], place: tuple[str, str], names: set[str]) -> Doubt:
+    """Return the doubt that a line would have set these names, if it had not met `cause`."""
+    code, what = cause
+    detail = {"what": what} if what else {}
+    return doubt_at(code, place, names=sorted(names)[:_MAX_NAMES], **detail)
 
 
 def grading_cause_of(problem: Problem) -> tuple[str, str] | None:
@@ -84,7 +87,7 @@ def nothing_graded_doubts(
         return []
     real = [s for s in own if s.kind != "import" and not s.blank and not s.literal]
     lines = sum((s.text + magic_of(s.node)[2]).count("\n") + 1 for s in real)
-    if real and (lines >= _FEWEST_LINES or any(s.functions for s in real)):
+    if real and (lines >= _MIN_LINES or any(s.functions for s in real)):
         longest = max(real, key=lambda statement: len(statement.text))
         return [doubt_at("nothing_graded", program.place_of(longest))]
     return [doubt_at("nothing_graded", place_in(c, part.line)) for c, part in program.broken[:1]]

@@ -239,9 +239,7 @@ class _StageGrading:
             passed = [run for run in runs if run.result.status == "passed"]
             if all(readings.are_unrelated(reading, run.reading) for run in passed):
                 runs.append(self.run_rules(exercise, reading))
-        runs = [
-            run for run in runs if run.result.score or not readings.is_input_experiment(run.reading)
-        ]
+        runs = [r for r in runs if r.result.score or not readings.is_input_experiment(r.reading)]
         if not runs:
             return None
         best = max(runs, key=lambda run: run.result.score)
@@ -291,13 +289,8 @@ class _StageGrading:
 
     def _failing_helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
         """Return the helpers among `names` that fail. One from another stage is assumed to."""
-        return [
-            helper
-            for helper in self._helpers(exercise, names)
-            if (
-                not self._result(helper).is_done if helper in self._stage.exercises else self._lends
-            )
-        ]
+        helpers, own = self._helpers(exercise, names), self._stage.exercises
+        return [h for h in helpers if (not self._result(h).is_done if h in own else self._lends)]
 
     def _lent_run(self, exercise: Exercise, reading: Reading, lent: list[Exercise]) -> ExerciseRun:
         key = exercise.name, reading, *(helper.name for helper in lent)
@@ -356,9 +349,7 @@ class _StageGrading:
         result = hold(result, self._code.doubts(exercise, connection))
         run = ExerciseRun(result, reading, can_be_called=False)
         if exercise.kind == "variable" and result.status == "error":
-            run.depends_on = frozenset(
-                connection.depends_on()
-            )  # A helper may have broken its line.
+            run.depends_on = frozenset(connection.depends_on())  # A helper may be the cause.
         return run
 
     def _may_beat(self, result: ExerciseResult, link: Link) -> bool:

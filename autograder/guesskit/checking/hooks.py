@@ -22,7 +22,7 @@ from guesskit.checking.api.link import Link, SharedTmpDir
 from guesskit.checking.api.nbgrader_cells import Notebook
 from guesskit.checking.api.source_rules import Source
 from guesskit.checking.api.student_code import Reference, StudentCode
-from guesskit.checking.assertions import Comparison, explain_exception
+from guesskit.checking.assertions import FailedComparison, explain_exception
 from guesskit.checking.failure import Failure
 from guesskit.checking.pytest_internals import SelfLoadingModule, compile_with_asserts
 from guesskit.course import source as course_source
@@ -64,7 +64,7 @@ class RunningExercise:
     describe: Callable[[RuleTest, Failure], str] | None = None  # It words pytest's own report.
     failure: Failure | None = None
     fault: GuesskitError | None = None  # an error in the course, as opposed to the student's code
-    compared: Comparison | None = None
+    compared: FailedComparison | None = None
 
 
 _FOLDERS = pytest.StashKey[dict[tuple[Path, bool], Path | None]]()
@@ -202,9 +202,8 @@ def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) ->
         raised = error_at(test.item.path, line_of(test.item), f"in `{test.rule}`: {raised}")
     if isinstance(raised, GuesskitError):
         running.fault = raised
-    failure = running.link.test.fatal or explain_exception(
-        raised, running.link.test, running.compared
-    )
+    state = running.link.test
+    failure = state.fatal or explain_exception(raised, state, running.compared)
     failure.is_hidden, running.compared = test.hidden, None
     return failure
 

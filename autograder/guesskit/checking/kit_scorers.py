@@ -21,7 +21,7 @@ from guesskit.results.records import Doubt
 
 _ARENA = Path(__file__).parents[1] / "arena"
 # A function with fewer syntax nodes, such as `"+" * plus + "-" * minus`, is what anyone writes.
-_FEWEST_NODES = 30
+_MIN_NODES = 30
 
 
 class _Scorer(NamedTuple):
@@ -92,7 +92,7 @@ def _copy_of(
 
 
 def _is_distinctive(scorer: _Scorer) -> bool:
-    return sum(1 for line in _body(scorer.function) for _ in ast.walk(line)) >= _FEWEST_NODES
+    return sum(1 for line in _body(scorer.function) for _ in ast.walk(line)) >= _MIN_NODES
 
 
 def _is_given(statement: Statement, course: Course) -> bool:

@@ -22,6 +22,8 @@ Measured = float | str  # a number, or why there is none
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """This holds the settings and the `measure` function from a stage's leaderboard.py."""
+
     stage: str
     title: str
     exercise: str

@@ -37,9 +37,7 @@ class ExerciseRun:
     depends_on: frozenset[str] = frozenset()  # the global names that may have caused a failure
     can_be_called: bool = True  # The function is written, and needs no arguments.
     failures: Sequence[Failure] = ()  # those that cost points
-    batches: Sequence[
-        Callable[[], ComparedBatch]
-    ] = ()  # the calls that were compared with the reference
+    batches: Sequence[Callable[[], ComparedBatch]] = ()  # the calls that `agrees` compared
     is_inexact: bool = False  # A lent helper may not have behaved as the reference's does.
 
     @property
@@ -127,9 +125,8 @@ def hold_for_marking(exercise: Exercise, alignment: LessonAlignment | None) -> E
     """Return the result of an exercise that a person marks, with the student's written answer."""
     cells = alignment.answer(exercise.name) if alignment and exercise.kind == "written" else []
     answer = "\n\n".join(without_pictures(cell.source).strip() for cell in cells)
-    is_there = (
-        cells or exercise.kind == "manual" or (alignment and alignment.is_task(exercise.name))
-    )
+    is_task = alignment and alignment.is_task(exercise.name)
+    is_there = cells or exercise.kind == "manual" or is_task
     place = f"cell {cells[0].number}" if cells and cells[0].number else ""
     facts = {}
     if len(answer) > _LONGEST_ANSWER or _PICTURE.search(answer) or any(c.is_code for c in cells):

@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle, islice, repeat
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -87,6 +88,7 @@ def run_in_parallel(
     if sys.platform == "linux" and workers == count_cores():
         # A worker and its sandboxes take turns, which is quickest if they share one core.
         cores = cycle(sorted(os.sched_getaffinity(0)))
+    _start_resource_tracker()
     lifeline, our_end = context.Pipe(duplex=False)
     unsent: dict[Executor, Digests] = {}  # what the other workers have learnt of known mistakes
     busy: dict[Future[tuple[R | None, str, Digests]], tuple[Executor, J]] = {}
@@ -127,6 +129,21 @@ def run_in_parallel(
         our_end.close()
         for executor in unsent:
             executor.shutdown()
+
+
+def _start_resource_tracker() -> None:
+    """Start the process in which Python frees the executors' semaphores if this one is killed.
+
+    That process would also warn that they have leaked, so it is started with the warning off.
+    """
+    if sys.platform != "win32":
+        usual = {name: value for name, value in os.environ.items() if name == "PYTHONWARNINGS"}
+        os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"
+        try:
+            resource_tracker.ensure_running()
+        finally:
+            del os.environ["PYTHONWARNINGS"]
+            os.environ.update(usual)
 
 
 class _Worker:

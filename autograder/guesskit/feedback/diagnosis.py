@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
-from guesskit.checking.api.cases import observations
 from guesskit.checking.harness import Harness
 from guesskit.checking.reference.answers import Behaviour, RecordedReference
 from guesskit.checking.score import NOT_COMPARABLE, ExerciseRun, symptom_digest
@@ -18,10 +17,10 @@ from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback.patterns import Pattern, pattern_of
 from guesskit.program.program import Program
+from guesskit.program.syntax import BLOCKS, does_nothing
 from guesskit.results.records import Evidence, ExerciseResult
 
-_MOST_REMARKS = 3
-_WITH_BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
+_MAX_REMARKS = 3
 _LEAVES = {ast.Return: "return", ast.Break: "break", ast.Continue: "continue", ast.Raise: "raise"}
 # A beginner will want to call these. A variable called `id` or `type` does no harm.
 _USEFUL_BUILTINS = {"abs", "all", "any", "dict", "float", "input", "int", "len", "list", "max"}
@@ -91,10 +90,8 @@ def _pattern_of_calls(run: ExerciseRun) -> Pattern | None:
     """Find what the wrong calls have in common, if they account for every rule that fails."""
     if not run.failures or not all(failure.is_observed for failure in run.failures):
         return None
-    calls, function = (
-        observations(run.batches),
-        _find_function(run.reading.program, run.result.name),
-    )
+    calls = [call for batch in run.batches for call in batch().observations()]
+    function = _find_function(run.reading.program, run.result.name)
     parameters = [argument.arg for argument in function.args.args] if function else []
     fits = all(len(call.arguments) == len(parameters) for call in calls[:1])
     return pattern_of(calls, parameters if fits else [])
@@ -143,15 +140,16 @@ def style_remarks(program: Program, name: str) -> list[str]:
 
 @lru_cache(maxsize=1024)  # Hand-ins with the same cell share its syntax tree.
 def _first_remarks(function: ast.FunctionDef) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_style_faults(function)))[:_MOST_REMARKS]
+    return tuple(dict.fromkeys(_style_faults(function)))[:_MAX_REMARKS]
 
 
 def _style_faults(function: ast.FunctionDef) -> Iterator[str]:
     nodes = list(ast.walk(function))
-    statements = [node for node in nodes if isinstance(node, _WITH_BLOCKS)]
+    statements = [node for node in nodes if isinstance(node, BLOCKS)]
     for block in (getattr(node, part, None) for node in statements for part in ("body", "orelse")):
         for line, following in pairwise(block if isinstance(block, list) else ()):
-            if (word := _LEAVES.get(type(line))) and not _is_placeholder(following):
+            is_from_starter = does_nothing(following) or isinstance(following, ast.Raise)
+            if (word := _LEAVES.get(type(line))) and not is_from_starter:
                 code = ast.unparse(following).partition("\n")[0][:60]
                 yield f"`{code}` never runs, because it comes straight after a `{word}`."
     names = [node for node in nodes if isinstance(node, ast.Name)]
@@ -164,9 +162,3 @@ def _style_faults(function: ast.FunctionDef) -> Iterator[str]:
     for name in (t.id for t in targets if isinstance(t, ast.Name)):
         if name not in read and name[0] != "_" and not read & {"locals", "eval", "vars"}:
             yield f"`{name}` is given a value, but nothing uses it."
-
-
-def _is_placeholder(node: ast.stmt) -> bool:
-    """Return whether a statement may be left over from the starter, such as `pass` or `...`."""
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_constant or isinstance(node, ast.Pass | ast.Raise)

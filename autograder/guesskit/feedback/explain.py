@@ -5,7 +5,7 @@ import math
 import random
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import pairwise
@@ -20,8 +20,9 @@ from guesskit.runtime.protocol import Problem
 # Given a frame's file, line and function, this returns its place and the code on that line.
 Locate = Callable[[str, int, str], tuple[str, str]]
 
+LimitValues = Mapping[str, float]  # It has the fields of `RunLimits`, by name.
 _MODULES = {"random": random, "math": math, "time": time}
-_MOST_CALLERS, _MOST_VALUES = 2, 3
+_MAX_CALLERS, _MAX_VALUES = 2, 3
 _LONGEST_CODE = 200
 _TIMEOUTS = ("time", "slow", "stalled", "output", "budget")
 _NOT_THE_CALLERS_FAULT = ("NameError", "UnboundLocalError", "SystemExit")
@@ -69,7 +70,7 @@ _ADVICE = {
 }
 
 
-def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Any) -> Failure:
+def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: LimitValues) -> Failure:
     """Turn a problem in the call or game that `shown` describes into a rule's failure."""
     place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
@@ -88,7 +89,7 @@ def _values(problem: Problem, code: str) -> list[str]:
     read = re.sub(r"""#.*|(?<![f\w])(["']).*?\1|^\s*\w+\s*=(?!=)""", "", code)
     names = dict.fromkeys(re.findall(r"(?<![\w.])\w+", read))
     told = [f"`{n}` is `{clean(problem.values[n])[:140]}`" for n in names if n in problem.values]
-    told = [words for words in told if "is `<a " not in words][:_MOST_VALUES]
+    told = [words for words in told if "is `<a " not in words][:_MAX_VALUES]
     return [f"At that moment, {join_names(told)}."] if told else []
 
 
@@ -108,7 +109,7 @@ def _doubt(problem: Problem, evidence: Evidence) -> Doubt | None:
     return Doubt("call_met_a_guard", {}, place, line) if is_guard else None
 
 
-def describe_statement(problem: Problem, limits: Any) -> str:
+def describe_statement(problem: Problem, limits: LimitValues) -> str:
     """Say why a statement outside any function did not finish."""
     if problem.kind == "input":
         return "It asks for input, and nobody types when a file is graded."
@@ -127,7 +128,7 @@ def _callers(problem: Problem, locate: Locate) -> list[str]:
         if code:
             name, code = clean(helper)[:_LONGEST_CODE], clean(code)[:_LONGEST_CODE]
             sentences.append(f"`{name}` was called from {place}: `{code}`.")
-    sentences = list(dict.fromkeys(sentences))[:_MOST_CALLERS]
+    sentences = list(dict.fromkeys(sentences))[:_MAX_CALLERS]
     if sentences and problem.kind == "error" and problem.type not in _NOT_THE_CALLERS_FAULT:
         sentences.append("The cause may be a value that is passed there.")
     return sentences
@@ -138,7 +139,7 @@ def may_lack_memory(said: str) -> bool:
     return _STOPPED["memory"] in said or _STOPPED["crash"] in said
 
 
-def describe_problem(problem: Problem, limits: Any, code: str = "") -> str:
+def describe_problem(problem: Problem, limits: LimitValues, code: str = "") -> str:
     """Say what stopped a student's code, with advice. `code` is the failing line, if known."""
     kind = problem.kind
     if kind == "absent":

@@ -28,6 +28,8 @@ _RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 class Pattern(NamedTuple):
+    """A pattern is what some wrong answers have in common, with a short name and in full words."""
+
     name: str
     words: str
 

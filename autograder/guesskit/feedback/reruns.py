@@ -15,12 +15,12 @@ from guesskit.checking.backends.kernel import history
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import RecordedReference
 from guesskit.course.model import Course
+from guesskit.feedback.explain import Locate
 from guesskit.results.records import Evidence, ExerciseResult, Trace, TracedFunction, TraceStep
-from guesskit.runtime.protocol import Plan
+from guesskit.runtime.protocol import Plan, RecordedTrace
 
-_MOST_LINES, _LONGEST_LINE = 150, 200
-_MOST_STEPS, _MOST_PIECES = 240, 300
-_GARBLED = (LookupError, TypeError, ValueError, AttributeError)
+_MAX_LINES, _LONGEST_LINE = 150, 200
+_MAX_STEPS, _MAX_PIECES = 240, 300
 
 
 def add_traces(result: ExerciseResult, link: Link) -> ExerciseResult:
@@ -55,42 +55,37 @@ def _with_trace(link: Link, evidence: Evidence | None) -> Evidence | None:
             return cell.source.split("\n")
         return linecache.getlines(file) if isinstance(link.connection, KernelConnection) else []
 
-    with suppress(*_GARBLED):
-        return replace(evidence, trace=trace_from(records[-1], lines_of, link.connection.place))
-    return evidence
+    if not (records and (record := records[-1])):
+        return evidence
+    return replace(evidence, trace=trace_from(record, lines_of, link.connection.place))
 
 
 def trace_from(
-    record: dict[str, Any],
-    lines_of: Callable[[str], list[str]],
-    place: Callable[[str, int, str], tuple[str, str]],
+    record: RecordedTrace, lines_of: Callable[[str], list[str]], locate: Locate
 ) -> Trace | None:
     """Build a trace from the tracer's record, which is cut to size because it is not trusted."""
+    recorded_steps = record.steps[:_MAX_STEPS]
+    used = {step.function for step in recorded_steps}
     functions, numbers = list[TracedFunction](), {}
-    for key, (file, name, first, last) in record["functions"].items():
-        own = [line.rstrip()[:_LONGEST_LINE] for line in lines_of(file)[first - 1 : last]]
-        if own:
-            numbers[int(key)] = len(functions)
-            text = textwrap.dedent("\n".join(own[:_MOST_LINES]))
-            where, lines = place(file, first, name)[0], clean(text).split("\n")
-            functions.append(TracedFunction(_text(name), where, int(first), lines))
+    for number, one in enumerate(record.functions):
+        if number in used and (own := lines_of(one.file)[one.first - 1 : one.last][:_MAX_LINES]):
+            numbers[number] = len(functions)
+            text = textwrap.dedent("\n".join(line.rstrip()[:_LONGEST_LINE] for line in own))
+            where, lines = locate(one.file, one.first, one.name)[0], clean(text).split("\n")
+            functions.append(TracedFunction(_text(one.name), where, one.first, lines))
     steps, known = [], dict[int, dict[str, str]]()
-    for step in record["steps"][:_MOST_STEPS]:
-        if step["function"] in numbers:
-            now = {_text(name): _text(value) for name, value in step["variables"].items()}
-            before = known.get(call := int(step["call"]), {})
-            known[call] = now
-            changed = {name: value for name, value in now.items() if before.get(name) != value}
-            returns, raises = (_text(step[k]) if k in step else None for k in ("returns", "raises"))
-            at = numbers[step["function"]], call, int(step["line"])
-            printed, skipped = int(step["output"]), bool(step["skipped"])
-            steps.append(TraceStep(*at, changed, printed, skipped, returns, raises))
-    output = [[clean(str(text))[-2000:] for text in piece[:2]] for piece in record["output"]]
-    return Trace(functions, steps, output[:_MOST_PIECES]) if steps else None
+    for step in (step for step in recorded_steps if step.function in numbers):
+        before, known[step.call] = known.get(step.call, {}), step.variables
+        changed = {_text(n): _text(v) for n, v in step.variables.items() if before.get(n) != v}
+        returns, raises = (text and _text(text) for text in (step.returns, step.raises))
+        place = numbers[step.function], step.call, step.line
+        steps.append(TraceStep(*place, changed, step.output, step.skipped, returns, raises))
+    output = [[clean(text)[-2000:] for text in piece[:2]] for piece in record.output[:_MAX_PIECES]]
+    return Trace(functions, steps, output) if steps else None
 
 
-def _text(value: object) -> str:
-    return clean(str(value))[:_LONGEST_LINE]
+def _text(value: str) -> str:
+    return clean(value)[:_LONGEST_LINE]
 
 
 def replay_text(

@@ -23,6 +23,8 @@ _WHOLE_NUMBER = re.compile(r"(?<![\d.])[0-9]{1,9}(?!\d|\.\d)|(?<=\D\.)[0-9]{1,9}
 
 
 class ExpectedReply(NamedTuple):
+    """This is what a game should say at one turn of a dialogue."""
+
     secret: str
     dialogue: Dialogue
     turn: int

@@ -78,6 +78,8 @@ class Round:
 
 
 class SecretFinder:
+    """A finder plays one student's game, and remembers the dialogues and secrets that it saw."""
+
     def __init__(self, game: StudentFunction, puzzle: Puzzle) -> None:
         """Learn how to play the game. Fail the rule if its secret cannot be found."""
         self.game, self.puzzle = game, puzzle
@@ -102,7 +104,8 @@ class SecretFinder:
         return [self._dialogues[key] for key in keys]
 
     def play(self, entries: Sequence[str], seed: int, steer: str | None = None) -> Dialogue:
-        return self.play_all([Plan(tuple(entries), seed, steer)])[0]
+        plan = Plan(tuple(entries), seed, steer)
+        return self._dialogues.get((self._opening, plan)) or self.play_all([plan])[0]
 
     def start(self, seed: int, steer: str | None = None) -> Dialogue:
         """Run the game until it first asks for a guess."""

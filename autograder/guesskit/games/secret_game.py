@@ -28,6 +28,8 @@ _SAYS_LOST = re.compile(
 
 
 class SecretGame:
+    """Each public method of this class plays the student's game, and most are a whole rule."""
+
     def __init__(self, game: StudentFunction, puzzle: Puzzle) -> None:
         self.puzzle = puzzle
         self.finder = game.once("finder", lambda: SecretFinder(game, puzzle))
@@ -168,9 +170,8 @@ class SecretGame:
             reason = "This guess was right, but the game printed its loss message too."
             early.fail(1, reason, "always loses", trait="prints its loss message after a win")
         loss_only = [line for line in lines(loss.last) if mask(line) not in usual]
-        with_secret = [
-            line for line in loss_only if self.round.secret in self.puzzle.mentions(line)
-        ]
+        secret = self.round.secret
+        with_secret = [line for line in loss_only if secret in self.puzzle.mentions(line)]
         if set(with_secret or loss_only) & set(lines(win.last)):
             reason = "The last guess was right, so it wins. But the game printed its loss message."
             win.fail(turn, reason, "also loses", trait=trait)

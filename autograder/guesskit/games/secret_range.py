@@ -13,7 +13,7 @@ from typing import NoReturn
 from guesskit.games.secret_finder import ROUNDS_TO_VARY, SecretFinder
 
 # A right game misses one of 50 such parts in this many draws less than once in 10**8 times.
-LEAST_SHARE, MOST_DRAWS = 0.09, 240
+LEAST_SHARE, MAX_DRAWS = 0.09, 240
 _BATCH = 40
 _PART_ONLY = "draws its secret from only a part of the range"
 
@@ -44,7 +44,7 @@ def _check_many_draws(finder: SecretFinder, draws: list[int]) -> None:
         low, high = sorted(map(secrets.index, ends))
         between = secrets[low : high + 1]
     unseen, seen = _large_parts(secrets), set[str]()
-    for start in range(1000, 1000 + MOST_DRAWS, _BATCH):
+    for start in range(1000, 1000 + MAX_DRAWS, _BATCH):
         for seed, secret in enumerate(finder.read_secrets(range(start, start + _BATCH)), start):
             if secret is None and finder.find(seed):  # No variable shows the secret.
                 return
@@ -57,7 +57,7 @@ def _check_many_draws(finder: SecretFinder, draws: list[int]) -> None:
         if len(seen) == 1 or not (unseen or seen.issubset(between)):
             return
     where = f"never one {unseen[0]}" if unseen else f"always from {between[0]} to {between[-1]}"
-    reason = f"In {MOST_DRAWS} games the secret was {where}. Any secret must be possible."
+    reason = f"In {MAX_DRAWS} games the secret was {where}. Any secret must be possible."
     finder.start(1).fail(0, reason, where, trait=_PART_ONLY)
 
 

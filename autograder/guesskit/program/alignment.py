@@ -193,13 +193,13 @@ def lesson_share(
     Only unchanged cells count. With `loosely`, changed cells and starters count too.
     """
     texts = [(cell.is_code, without_pictures(cell.source)) for cell in cells]
-    held = {cell_digest(text) for _, text in texts}
+    present = {cell_digest(text) for _, text in texts}
     kept = [c for c in lesson if c.role[0] != "answer" and (loosely or c.role[0] or not c.is_code)]
     sizes = {cell_digest(cell.text): (cell, min(len(_words(cell.text)), 20)) for cell in kept}
     found = [
         size
         for text, (given, size) in sizes.items()
-        if text in held or (loosely and any(_likeness(given, *own) for own in texts))
+        if text in present or (loosely and any(_likeness(given, *own) for own in texts))
     ]
     return sum(found) / max(sum(size for _, size in sizes.values()), 1), sum(found)
 

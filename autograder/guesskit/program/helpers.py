@@ -8,15 +8,15 @@ from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 
-from guesskit.course.source import FUNCTIONS
+from guesskit.course.source import DEFINITIONS, FUNCTIONS
 from guesskit.program.names import BUILT_IN, names_of
 from guesskit.program.program import Program
 from guesskit.program.statements import Statement, read_cell, script_run_by, single_imports
+from guesskit.program.syntax import BLOCKS
 
 CodePart = tuple[Statement, ast.AST]
 Chain = tuple[str, ...]  # `np.linalg.norm` is ("np", "linalg", "norm").
 
-_BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 _SAFE_PACKAGES = {"numpy", "scipy", "pandas", "sympy", "matplotlib", "pylab"}
 _WELL_KNOWN = BUILT_IN | sys.stdlib_module_names | _SAFE_PACKAGES
 # Importing one of these does something: it prints, opens a window or starts a program.
@@ -111,9 +111,8 @@ class HelperSearch:
                 if _is_code(node) or (is_called and len(chain) == 1):
                     self._add(file, statement, node)
                 if isinstance(node, ast.Assign) and chain[1:] and (other := _chain(node.value)):
-                    self._follow(
-                        file, (*other, *chain[1:]), is_called, self._files[file].index(statement)
-                    )
+                    end = self._files[file].index(statement)
+                    self._follow(file, (*other, *chain[1:]), is_called, end)
                 is_bound = True
         return is_bound or name in statement.binds
 
@@ -123,11 +122,8 @@ class HelperSearch:
         """Follow an imported name into its module, if the student wrote that module."""
         [alias], package = node.names, getattr(node, "module", None) or ""
         is_plain = isinstance(node, ast.Import) and not alias.asname
-        words = [
-            *filter(None, package.split(".")),
-            *(chain[:1] if is_plain else alias.name.split(".")),
-            *chain[1:],
-        ]
+        imported = chain[:1] if is_plain else alias.name.split(".")
+        words = [*filter(None, package.split(".")), *imported, *chain[1:]]
         for cut in reversed(range(1, len(words))):
             if path := self._path_of("/".join(words[:cut])):
                 self._follow(path, tuple(words[cut:]), is_called)
@@ -156,7 +152,7 @@ def _is_code(node: ast.stmt) -> bool:
     names = names_of(node)
     is_alias = isinstance(getattr(node, "value", None), ast.Name | ast.Attribute)
     imports = names.calls & {"import_module", "__import__"}
-    defines = isinstance(getattr(node, "value", node), (*FUNCTIONS, ast.ClassDef, ast.Lambda))
+    defines = isinstance(getattr(node, "value", node), (*DEFINITIONS, ast.Lambda))
     return is_alias or defines or bool(imports)
 
 
@@ -166,8 +162,8 @@ def _at_top_level(statement: Statement) -> list[ast.stmt]:
     found: list[ast.stmt] = []
     waiting: list[ast.AST] = [statement.node]
     for node in waiting:
-        inner = [n for n in ast.iter_child_nodes(node) if isinstance(n, _BLOCKS)]
-        if inner and not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        inner = [n for n in ast.iter_child_nodes(node) if isinstance(n, BLOCKS)]
+        if inner and not isinstance(node, DEFINITIONS):
             waiting += inner
         elif isinstance(node, ast.stmt):
             found += single_imports(node) or [node]

@@ -120,9 +120,8 @@ class _Scope:
         self.generic_visit(node)
 
     def visit_For(self, node: ast.For) -> None:
-        self._add_aliases(
-            node.target, {n.id for n in ast.walk(node.iter) if isinstance(n, ast.Name)}
-        )
+        sources = {inner.id for inner in ast.walk(node.iter) if isinstance(inner, ast.Name)}
+        self._add_aliases(node.target, sources)
         self.generic_visit(node)
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler | ast.MatchAs | ast.MatchStar) -> None:

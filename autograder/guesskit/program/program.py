@@ -125,7 +125,7 @@ def read_program(cells: Iterable[Cell], files: Files = NO_FILES) -> Program:
 
 def _own_modules(statements: list[Statement], files: Files) -> dict[str, Cell]:
     """Return the student's modules that these statements import or run, directly or not."""
-    texts = dict(written_modules(statements))
+    texts = written_modules(statements)
     paths = {*texts, *(path for path in files if path.endswith(".py"))}
     found: dict[str, Cell] = {}
     waiting = list(statements) if paths else []

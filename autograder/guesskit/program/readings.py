@@ -15,8 +15,8 @@ from guesskit.program.names import BUILT_IN, FunctionInfo
 from guesskit.program.program import Program, place_in, read_program, without_hiding_magic
 from guesskit.program.statements import Statement, read_cell
 
-_MOST_DEFINITIONS = 8
-_MOST_GAMES = 8
+_MAX_DEFINITIONS = 8
+_MAX_GAMES = 8
 _RANDOM_MODULES = {"random", "secrets", "numpy"}
 _LONGEST_EXPERIMENT = 20  # lines
 
@@ -88,6 +88,7 @@ def readings_up_to_check(
 
 
 def is_bare_call(statement: Statement) -> bool:
+    """Return whether a statement is an expression on its own, such as `play()`."""
     return isinstance(statement.node, ast.Expr) and not statement.magic
 
 
@@ -99,7 +100,7 @@ def other_readings(reading: Reading, exercise: str) -> Iterator[Reading]:
     yield from _in_run_order(reading, relevant)
     # A game's own variables change as it is played. That does not redefine them.
     candidates = [s for s in relevant if not (s in reading.game and s.kind == "action")]
-    yield from list(_with_other_definitions(reading, candidates, involved))[:_MOST_DEFINITIONS]
+    yield from list(_with_other_definitions(reading, candidates, involved))[:_MAX_DEFINITIONS]
     yield from _without_side_effects(reading, candidates, involved)
     yield from _with_hidden_code(reading, involved)
 
@@ -192,16 +193,15 @@ def game_readings(program: Program, own: Collection[Statement]) -> list[Reading]
     found = [
         _game_of_statements(program, part) for part in dict.fromkeys(map(tuple, parts)) if part
     ]
-    return [*found, *islice(_games_of_functions(program, own), _MOST_GAMES)][:_MOST_GAMES]
+    return [*found, *islice(_games_of_functions(program, own), _MAX_GAMES)][:_MAX_GAMES]
 
 
 def is_input_experiment(reading: Reading) -> bool:
     """Return whether a game is short and uses no randomness, like a first try of `input()`."""
     graph, reached = reading.program.graph, reading.involved("")
-    parts = {s for s in graph.affecting(reached) if s.kind != "import"} | reading.game
-    imports = {
-        name for s in graph.affecting(reached) for name in s.names.imports if s.binds & reached
-    }
+    affecting = graph.affecting(reached)
+    parts = {s for s in affecting if s.kind != "import"} | reading.game
+    imports = {name for s in affecting for name in s.names.imports if s.binds & reached}
     draws = any(name.partition(".")[0] in _RANDOM_MODULES for name in imports | reached)
     code = re.sub(r'(?s)""".*?"""|#[^\n]*', "", "\n".join(s.text for s in parts))
     return not draws and sum(bool(line.strip()) for line in code.split("\n")) <= _LONGEST_EXPERIMENT
@@ -220,9 +220,9 @@ def are_unrelated(one: Reading, other: Reading) -> bool:
 
 
 def may_hold_two_games(program: Program) -> bool:
-    games = [
-        g for g in game_readings(program, set(program.statements)) if not is_input_experiment(g)
-    ]
+    """Return whether two unrelated parts of a program may each be a game."""
+    readings = game_readings(program, set(program.statements))
+    games = [reading for reading in readings if not is_input_experiment(reading)]
     return any(are_unrelated(*pair) for pair in combinations(games, 2))
 
 

@@ -14,12 +14,14 @@ from types import CodeType
 from typing import Literal
 
 from guesskit._util.parsing import compile_tree, parse
-from guesskit.course.source import is_stub
-from guesskit.program.blank import does_nothing, is_blank, mark_blanks
+from guesskit.course.source import DEFINITIONS, is_stub
+from guesskit.program.blank import is_blank
 from guesskit.program.names import NameUsage, names_of
 from guesskit.program.syntax import (
+    PARSE_ERRORS,
     BrokenCode,
     describe_syntax_error,
+    does_nothing,
     magic_of,
     parse_cell,
     shown_expression,
@@ -27,7 +29,6 @@ from guesskit.program.syntax import (
 
 # Annotations are never evaluated: a wrong one is no reason to lose a function.
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,11 @@ class Statement:
                 return "import"
             case ast.Assign([ast.Name()], ast.Lambda()):
                 return "definition"
-        return "definition" if isinstance(self.node, _DEFINITIONS) else "action"
+        return "definition" if isinstance(self.node, DEFINITIONS) else "action"
 
     @cached_property
     def binds(self) -> set[str]:
-        return {self.node.name} if isinstance(self.node, _DEFINITIONS) else self.names.binds
+        return {self.node.name} if isinstance(self.node, DEFINITIONS) else self.names.binds
 
     @cached_property
     def reads(self) -> set[str]:
@@ -117,7 +118,7 @@ class Statement:
         """Return a text that is equal for statements that differ only in comments and layout."""
         tree = parse(ast.unparse(self.node))  # This makes a copy.
         for node in ast.walk(tree):
-            if isinstance(node, (*_DEFINITIONS, ast.For, ast.While, ast.If)):
+            if isinstance(node, (*DEFINITIONS, ast.For, ast.While, ast.If)):
                 node.body = [line for line in node.body if not does_nothing(line)]
         return ast.dump(tree)
 
@@ -137,9 +138,9 @@ def read_cell(source: str) -> tuple[list[Statement], list[BrokenCode]]:
     for node, is_main_only in (part for whole in nodes for part in _split(whole)):
         text = "\n".join(lines[node.lineno - 1 : node.end_lineno])
         try:
-            code = mark_blanks(compile_tree(ast.Module([node], []), name, _FLAGS), node)
+            code = compile_tree(ast.Module([node], []), name, _FLAGS)
             statements.append(Statement(node, code, text, is_main_only))
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except PARSE_ERRORS as error:
             broken.append(describe_syntax_error(error, text.partition("\n")[0], node.lineno))
     if statements and not broken and (shown := shown_expression(source, nodes)):
         statements[-1] = replace(statements[-1], value_code=compile_tree(shown, name, _FLAGS))
@@ -187,15 +188,15 @@ def script_run_by(statement: Statement) -> str:
     return path if not path or path.endswith((".py", ".ipynb")) else f"{path}.py"
 
 
-def written_modules(statements: Iterable[Statement]) -> Iterator[tuple[str, str]]:
-    """Return the path and the final text of each module that `%%writefile` cells write."""
+def written_modules(statements: Iterable[Statement]) -> dict[str, str]:
+    """Return the final text of each module that `%%writefile` cells write, by its path."""
     texts: dict[str, str] = {}
     for statement in statements:
         name, line, cell = magic_of(statement.node)
         if name in ("writefile", "file") and (path := _file_in(line)).endswith(".py"):
             appends = {"-a", "--append"} & set(line.split())
             texts[path] = texts.get(path, "") + cell if appends else cell
-    return iter(texts.items())
+    return texts
 
 
 def _file_in(line: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 
 from guesskit._util.parsing import compile_tree, parse
 
-_PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)  # Only these nodes can hold statements.
 _DEFINITION = re.compile(r"^[ \t]*(?:def|Def|DEF|class)[ \t]+(\w+)", re.MULTILINE)
 _STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _IPYTHON_SYNTAX = re.compile(r"^\s*(?:[%!?]|>>> |In \[)|=\s*[%!]|\?\s*$", re.MULTILINE)
@@ -29,19 +30,19 @@ class BrokenCode:
 
     line: int
     message: str
-    names: frozenset[str]  # the functions that they were meant to define
+    names: frozenset[str]  # the functions that it was meant to define
 
 
 def parse_cell(text: str) -> tuple[list[ast.stmt], list[BrokenCode]]:
     """Return a cell's statements, and the parts of it that have syntax errors."""
     try:
         return _parse(text), []
-    except _PARSE_ERRORS:
+    except PARSE_ERRORS:
         pass
     text = _as_python(text)
     try:
         return _parse(text), []
-    except _PARSE_ERRORS:
+    except PARSE_ERRORS:
         return _salvage(text.split("\n"))
 
 
@@ -52,6 +53,12 @@ def shown_expression(text: str, nodes: list[ast.stmt]) -> ast.Expression | None:
     line = "".join(text.split("\n")[(last.end_lineno or 1) - 1 :][:1])
     rest = line.encode(errors="replace")[last.end_col_offset :].partition(b"#")[0]
     return None if rest.rstrip().endswith(b";") else ast.Expression(last.value)
+
+
+def does_nothing(node: ast.stmt) -> bool:
+    """Return whether a statement is `pass`, or a bare constant such as a docstring or `...`."""
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, ast.Pass)
 
 
 def compile_cell(
@@ -159,7 +166,7 @@ def _shortest_statement(
         text = "\n".join(lines[begin:end])
         try:
             return _parse(text, begin + 1), used
-        except _PARSE_ERRORS as error:
+        except PARSE_ERRORS as error:
             errors.append(describe_syntax_error(error, text, begin + 1))
             if not re.search("never closed|triple-quoted|EOF", errors[-1].message):
                 break

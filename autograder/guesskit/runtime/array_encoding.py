@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-_MOST_BYTES = 20_000_000
+_MAX_BYTES = 20_000_000
 
 
 class TooLarge(Exception):
@@ -88,7 +88,7 @@ def _encode_pandas(pandas: Any, value: Any, inner: Callable[[Any], Any]) -> Any:
     if isinstance(value, pandas.Series):
         return {"series": [inner(value.name), inner(value.index), _encode_column(value, inner)]}
     if isinstance(value, pandas.DataFrame):
-        if value.memory_usage().sum() > _MOST_BYTES:
+        if value.memory_usage().sum() > _MAX_BYTES:
             raise TooLarge
         columns = [_encode_column(column, inner) for _, column in value.items()]
         return {"frame": [inner(value.columns), inner(value.index), columns]}
@@ -98,7 +98,7 @@ def _encode_pandas(pandas: Any, value: Any, inner: Callable[[Any], Any]) -> Any:
 def _encode_array(array: Any, inner: Callable[[Any], Any]) -> Any:
     if array.dtype.hasobject:
         return {"objects": [list(array.shape), inner(array.ravel().tolist())]}
-    if array.nbytes > _MOST_BYTES:
+    if array.nbytes > _MAX_BYTES:
         raise TooLarge
     saved = io.BytesIO()
     sys.modules["numpy"].save(saved, array, allow_pickle=False)

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 Callee = Callable[..., object]
 
-_MOST_PRINTED = 300
-_MOST_CHANGES = 20
+_MAX_PRINTED = 300
+_MAX_CHANGES = 20
 
 
 class CannotCall(BaseException):
@@ -171,7 +171,7 @@ def _call_each(
         else:
             if stdout.pieces:
                 printed = stdout.take()
-                outcome.printed = printed if keeps_printed else printed[-_MOST_PRINTED:]
+                outcome.printed = printed if keeps_printed else printed[-_MAX_PRINTED:]
             if key is not None:
                 known[key] = len(outcomes)
             index.append(len(outcomes))
@@ -210,7 +210,7 @@ def _changed_arguments(
                 now = objects.encode(argument)
                 if repr(now) != repr(objects.encode(old[place])):
                     changed.setdefault(str(number), {})[str(place)] = now
-        if len(changed) == _MOST_CHANGES:
+        if len(changed) == _MAX_CHANGES:
             break
     return changed
 

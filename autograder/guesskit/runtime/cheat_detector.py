@@ -21,8 +21,10 @@ from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from guesskit.runtime import wildcards
+from guesskit.runtime.encoding import ATOMS
+from guesskit.runtime.protocol import Findings, Watch
 from guesskit.runtime.scope import StudentScope
-from guesskit.runtime.wildcards import INSTRUCTOR, PLAIN, STUDENT, Authors, Suspect
+from guesskit.runtime.wildcards import INSTRUCTOR, STUDENT, Authors, Suspect
 
 DETECTOR = "<the cheat detector>"  # This constant stands for the detector in a test's code.
 ORDERED = "<"  # This prefix marks a place where a test asks which of two values is less.
@@ -42,6 +44,8 @@ _MAX_PROBED, _MAX_EVENTS, _MAX_LINES = 200, 50_000, 50_000
 
 
 class CheatDetector:
+    """The detector watches each test cell from `begin` to `end`, and reports what it saw."""
+
     def __init__(self, scope: StudentScope) -> None:
         self._scope, self._authors = scope, Authors(scope.folder)
         self._test_files: set[str] = set()
@@ -56,13 +60,13 @@ class CheatDetector:
         constants = tuple(self if type(c) is str and c == DETECTOR else c for c in inner)
         return code.replace(co_consts=constants)
 
-    def begin(self, file: str, orders: dict[str, Any]) -> None:
+    def begin(self, file: str, watch: Watch) -> None:
         """Note which files are the instructor's, and start watching if the cell is a test."""
-        modules = (str(Path(self._scope.folder, path)) for path in orders["modules"])
-        self._authors.instructors = {*orders["cells"], *modules, *self._test_files}
-        if not orders["test"]:
+        modules = (str(Path(self._scope.folder, path)) for path in watch.modules)
+        self._authors.instructors = {*watch.cells, *modules, *self._test_files}
+        if not watch.probes:
             return
-        self._settings: dict[str, Any] = orders["test"]
+        self._settings = watch.probes
         names = self._scope.namespace.items()
         self._earlier_names = {n for n, value in names if self._test_variables.get(n) != id(value)}
         self._findings: set[tuple[str, str]] = set()  # Each finding is a code and a detail.
@@ -78,14 +82,14 @@ class CheatDetector:
         if self._has_student_hook or sys.gettrace() or sys.getprofile():
             self._findings.add(("frame", ""))
 
-    def end(self) -> dict[str, Any]:
+    def end(self) -> Findings | None:
         """Stop watching, and return the findings.
 
         Suspects are probed only now, because a probe runs student code and could change the test's
-        result. `has_probed` warns the caller that it may still have affected later tests.
+        result.
         """
         if not self._is_watching:
-            return {}
+            return None
         self._is_watching = False
         if sys.getprofile() == self._profile:
             sys.setprofile(None)
@@ -102,15 +106,15 @@ class CheatDetector:
             if name in self._test_variables or (name == "globals" and self._test_variables):
                 self._findings.add(("variable", name))
         self._findings.update(("patch", name) for name in self._patched_tools())
-        watched = {"findings": sorted(self._findings), "tools": sorted(set(self._tools.values()))}
-        return {"watched": watched, "has_probed": self._has_probed}
+        tools = sorted(set(self._tools.values()))
+        return Findings(sorted(self._findings), tools, self._has_probed)
 
     def watch_value(self, value: Any, place: str, side: int) -> Any:
         """Note the objects in a value that may be wildcards, and return the value.
 
         `place` names a comparison or a call in the test, and `side` numbers its operands.
         """
-        if self._is_watching and type(value) in PLAIN:
+        if self._is_watching and type(value) in ATOMS:
             self._types_at[place].add(type(value))
         else:
             self._run_guarded(self._search, value, place, side)
@@ -144,13 +148,11 @@ class CheatDetector:
             self._types_at[place].add(kind := type(item))
             if kind not in self._is_suspect_type:
                 self._is_suspect_type[kind] = self._authors.may_be_wildcard(kind)
-            if (
-                self._is_suspect_type[kind]
-                and len(self._suspects[place, side, kind]) < _MAX_SUSPECTS
-            ):
+            key = place, side, kind
+            if self._is_suspect_type[kind] and len(self._suspects[key]) < _MAX_SUSPECTS:
                 # If the test could notice that an object is kept alive, it is probed at once.
-                may_keep = self._settings["may_keep"] and not hasattr(kind, "__del__")
-                self._suspects[place, side, kind].append(Suspect(item) if may_keep else None)
+                may_keep = self._settings.may_keep and not hasattr(kind, "__del__")
+                self._suspects[key].append(Suspect(item) if may_keep else None)
                 if not may_keep:
                     self._probe(Suspect(item), place, side)
         if self._authors.is_students_function(value):
@@ -170,7 +172,7 @@ class CheatDetector:
                 raise BaseException("The probe is taking too long.")
             return trace
 
-        decoys, types, silence = self._settings["decoys"], [*self._types_at[place]], io.StringIO()
+        decoys, types, silence = self._settings.decoys, [*self._types_at[place]], io.StringIO()
         with redirect_stdout(silence), redirect_stderr(silence), suppress(BaseException):
             try:
                 sys.settrace(trace)
@@ -201,14 +203,14 @@ class CheatDetector:
 
     def _follow_calls(self) -> None:
         """Watch what the student's code returns or yields to code outside the test cell."""
-        if self._events < _MAX_EVENTS and self._settings["may_follow"] and not sys.getprofile():
+        if self._events < _MAX_EVENTS and self._settings.may_follow and not sys.getprofile():
             sys.setprofile(self._profile)
 
     def _profile(self, frame: FrameType, event: str, value: object) -> None:
         self._events += 1
         if not self._is_watching or self._events > _MAX_EVENTS:
             sys.setprofile(None)
-        elif event == "return" and type(value) not in PLAIN:
+        elif event == "return" and type(value) not in ATOMS:
             self._run_guarded(self._note_return, frame, value)
 
     def _note_return(self, frame: FrameType, value: object) -> None:

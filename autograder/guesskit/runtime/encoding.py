@@ -23,8 +23,8 @@ from typing import Any
 from guesskit.runtime import array_encoding
 from guesskit.runtime.array_encoding import TooLarge
 
-MOST_ITEMS = 200_000
-MOST_DEPTH = 100
+MAX_ITEMS = 200_000
+MAX_DEPTH = 100
 ATOMS = frozenset({str, int, float, bool, type(None)})
 PRINTABLE_BITS = 14_000  # Python refuses to write a much larger integer in decimal.
 _NESTED = frozenset({list, dict})
@@ -77,7 +77,7 @@ class _Encoder:
 
     def __init__(self, stays: Callable[[object], bool], refer: Callable[[object], Any]) -> None:
         self._stays, self._refer = stays, refer
-        self._items_left, self._levels_left = MOST_ITEMS, MOST_DEPTH
+        self._items_left, self._levels_left = MAX_ITEMS, MAX_DEPTH
 
     def encode(self, value: Any) -> Any:
         kind = type(value)  # `isinstance` would believe the value's own `__class__`.
@@ -245,7 +245,7 @@ def _range(parts: list[int]) -> range | Opaque:
     A check may turn the range into a list, and a huge list would exhaust the grader's memory.
     """
     made = range(*parts)
-    return Opaque("a range that is too large") if made[50 * MOST_ITEMS :] else made
+    return Opaque("a range that is too large") if made[50 * MAX_ITEMS :] else made
 
 
 def _random(state: tuple[Any, ...]) -> random.Random:

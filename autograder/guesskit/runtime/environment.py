@@ -71,6 +71,8 @@ class _Stdin(io.TextIOBase):
 
 
 class StudentEnvironment:
+    """This holds the output, keyboard and random numbers that student code gets as it runs."""
+
     def __init__(self, watchdog: Watchdog) -> None:
         self.stdout, self.stderr = CapturedOutput(watchdog), CapturedOutput(watchdog)
         self.seeder = Seeder(watchdog)

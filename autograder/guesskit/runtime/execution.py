@@ -19,7 +19,7 @@ from guesskit.runtime.scope import Namespace
 if TYPE_CHECKING:
     from guesskit.runtime.runner import Runner
 
-_MOST_SHOWN = 2000
+_MAX_SHOWN = 2000
 _LAST_VALUES = ("_", "__", "___")
 _DISPLAYED: list[object] = []  # The running cell has displayed these.
 
@@ -95,7 +95,7 @@ def _run_cell(runner: "Runner", request: RunCell) -> CellReply:
         for code in pieces:
             value = run_code(code, names)
         if value is not None and request.is_test:
-            reply.result = repr(value)[:_MOST_SHOWN]
+            reply.result = repr(value)[:_MAX_SHOWN]
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -103,14 +103,14 @@ def _run_cell(runner: "Runner", request: RunCell) -> CellReply:
     reply.problem = watchdog.release() or reply.problem
     errors = runner.env.stderr.take()
     if request.watch:
-        vars(reply).update(detector_of(scope).end())
+        reply.findings = detector_of(scope).end()
         remember_source(request.file, text)
     if request.hides_text:
         history[number:], names[f"_i{number}"] = [text], text
     if capture := CAPTURE.match(text):
         errors = _capture(capture, names, runner.env.stdout.take(), errors)
     end_cell(names, value)
-    reply.errors = errors[-_MOST_SHOWN:]
+    reply.errors = errors[-_MAX_SHOWN:]
     return reply
 
 

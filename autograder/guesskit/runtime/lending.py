@@ -34,8 +34,8 @@ from guesskit.runtime.watchdog import Stop, clock
 if TYPE_CHECKING:
     from guesskit.runtime.runner import Runner
 
-_MOST_REHEARSED_CALLS, _LONGEST_REHEARSED_CALL = 10_000, 1000
-_MOST_KEPT_BYTES = 30_000_000
+_MAX_REHEARSED_CALLS, _LONGEST_REHEARSED_CALL = 10_000, 1000
+_MAX_KEPT_BYTES = 30_000_000
 # Only these built-ins may be passed. Any other, such as `eval`, must not run beside the reference.
 _DATA_TYPES = (bool, int, float, str, list, tuple, dict, set, frozenset)
 _OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
@@ -51,7 +51,7 @@ class Lending:
         self._runner = runner
         self._stand_ins: dict[tuple[int, str], object] = {}
         self._peers: dict[str, _Peer] = {}  # There is one for each stage that lends.
-        self._room = _MOST_KEPT_BYTES
+        self._room = _MAX_KEPT_BYTES
 
     def serve(self, request: ServeHelper) -> HelperMessage:
         """Do what the other process asks for, and return the result."""
@@ -85,7 +85,7 @@ class Lending:
 
             def note(*arguments: Any, **named: Any) -> object:
                 key = None if named else encoding.marshalled(arguments)
-                value, has_room = helper(*arguments, **named), len(seen) < _MOST_REHEARSED_CALLS
+                value, has_room = helper(*arguments, **named), len(seen) < _MAX_REHEARSED_CALLS
                 if has_room and key and key not in seen and len(key) < _LONGEST_REHEARSED_CALL:
                     seen.add(key)
                     if answer := _reusable(arguments, key, value):
@@ -153,9 +153,8 @@ def _reusable(arguments: tuple[Any, ...], key: bytes, value: object) -> bytes | 
     must share no mutable part with them.
     """
     answer = encoding.marshalled(value)
-    if not (
-        answer and encoding.marshalled(arguments) == key and encoding.is_plain((arguments, value))
-    ):
+    is_unchanged = answer and encoding.marshalled(arguments) == key
+    if not (is_unchanged and encoding.is_plain((arguments, value))):
         return None
     if type(value) in encoding.ATOMS:
         return answer
@@ -275,7 +274,7 @@ class _Copies:
 
 def _join_texts(value: Any) -> str | None:
     """Return a long list of strings as one string, which is several times quicker to pass on."""
-    if type(value) is not list or not 20 < len(value) < encoding.MOST_ITEMS:
+    if type(value) is not list or not 20 < len(value) < encoding.MAX_ITEMS:
         return None
     text = "|".join(value) if {str}.issuperset(map(type, value)) else ""
     return text if text.count("|") == len(value) - 1 and len(text) < encoding.LONGEST_TEXT else None

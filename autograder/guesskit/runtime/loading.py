@@ -17,7 +17,7 @@ from guesskit.runtime.scope import Namespace, StudentScope
 from guesskit.runtime.watchdog import clock
 
 _MORE_OUTPUT = 10  # A statement may print far more than a call, such as a table of all codes.
-_MOST_KEPT_OUTPUT = 20_000  # A game's transcript begins with at most this many characters.
+_MAX_KEPT_OUTPUT = 20_000  # A game's transcript begins with at most this many characters.
 _PATH_MODULES = ("pathlib", "genericpath")
 
 
@@ -49,7 +49,7 @@ def load_program(runner: Runner, request: Load, announce: Callable[[int], None])
             problems[index] = problem
         elif misses:
             missed[index] = misses[0]
-        printed.append(env.stdout.take()[-_MOST_KEPT_OUTPUT:])
+        printed.append(env.stdout.take()[-_MAX_KEPT_OUTPUT:])
         for name in request.exercises:
             if callable(function := namespace.get(name)):
                 runner.remembered[name] = function
@@ -68,7 +68,7 @@ def load_program(runner: Runner, request: Load, announce: Callable[[int], None])
         for _ in range(len(problems)):
             for index in _steps_to_retry(steps, problems, namespace):
                 run(index)
-    runner.load_output = "".join(printed)[-_MOST_KEPT_OUTPUT:]
+    runner.load_output = "".join(printed)[-_MAX_KEPT_OUTPUT:]
     definitions = {name: runner.describe(name, kind) for name, kind in request.exercises.items()}
     return LoadReply(list(problems.items()), missed, definitions, settled, settled_seconds)
 

@@ -16,7 +16,7 @@ from typing import Any
 from guesskit.runtime import encoding
 from guesskit.runtime.protocol import Answerer, CallbackAnswer, CallbackQuestion, Encoded
 
-MOST_DRAINED = encoding.MOST_ITEMS // 2  # An iterator may have no end, so only so much is taken.
+MAX_DRAINED = encoding.MAX_ITEMS // 2  # An iterator may have no end, so only so much is taken.
 
 
 class ObjectTable:
@@ -86,9 +86,8 @@ class ObjectTable:
 
         def callback(*arguments: object, **named: object) -> object:
             encoded = list(map(self.encode, arguments))
-            answer: CallbackAnswer = self._ask(
-                CallbackQuestion(number, encoded, self.encode(named))
-            )
+            question = CallbackQuestion(number, encoded, self.encode(named))
+            answer: CallbackAnswer = self._ask(question)
             if answer.raises:
                 error = getattr(builtins, answer.raises)(answer.message)
                 error._from_callback = answer.error_number
@@ -200,7 +199,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     # These use the real type, because `__class__` and `__instancecheck__` may say anything.
     "isinstance": lambda value, kind: kind in type.mro(type(value)),
     "issubclass": lambda one, kind: isinstance(one, type) and kind in type.mro(one),
-    "drain": lambda items: list(islice(items, MOST_DRAINED)),
+    "drain": lambda items: list(islice(items, MAX_DRAINED)),
     "fields": _attributes_to_compare,
     "plots": plots_of,
     "draw": drawn_by,

@@ -42,7 +42,7 @@ SIDE_QUESTIONS: list[SideQuestion] = [
     (r"(?i)play again|another (?:game|round)|\by(?:es)?\s*(?:/|or)\s*no?\b", "n"),
 ]
 ASKS_NAME: SideQuestion = (r"(?i)\b(?:nick|user|sur)?name\b", "Robin")
-_MOST_SIDE_QUESTIONS = 40
+_MAX_SIDE_QUESTIONS = 40
 
 
 def play_game(runner: "Runner", request: Play) -> PlayReply:
@@ -196,7 +196,7 @@ def _keyboard_for(
         question = prompt if prompt.strip(" >:") else "".join(stdout.pieces[answered:][-4:])
         question = question.rstrip().rpartition("\n")[2][-300:]
         stdout.write(prompt)
-        has_room = len(game.keys) - len(game.typed) < _MOST_SIDE_QUESTIONS
+        has_room = len(game.keys) - len(game.typed) < _MAX_SIDE_QUESTIONS
         may_be_aside = has_room and not (waiting and plan.literal)
         if may_be_aside and (answer := _side_answer(question, side_questions)) is not None:
             stdout.write(f"{answer}\n")

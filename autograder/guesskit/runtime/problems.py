@@ -8,14 +8,14 @@ from types import FrameType
 from guesskit.runtime.protocol import Problem
 from guesskit.runtime.scope import StudentScope, safe_repr
 
-_MOST_FRAMES, _MOST_VALUES = 20, 40
+_MAX_FRAMES, _MAX_VALUES = 20, 40
 
 
 def problem_from(error: BaseException, scope: StudentScope) -> Problem:
     """Describe an exception without running any student code."""
     walk = traceback.walk_tb(error.__traceback__)
     frames = [(frame, line) for frame, line in walk if scope.owns(frame.f_globals)]
-    frames = frames[::-1][:_MOST_FRAMES]
+    frames = frames[::-1][:_MAX_FRAMES]
     stack = [(f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in frames]
     kind = "memory" if isinstance(error, MemoryError) else "error"
     problem = Problem(kind, stack, type=type(error).__name__, message=_message(error))
@@ -36,7 +36,7 @@ def _add_variables(
     code, visible = frame.f_code, {**frame.f_globals, **frame.f_locals}
     used = (*code.co_varnames, *code.co_names)
     variables = (name for name in used if name in visible and not callable(visible[name]))
-    problem.values = {n: safe_repr(visible[n], scope) for n in islice(variables, _MOST_VALUES)}
+    problem.values = {n: safe_repr(visible[n], scope) for n in islice(variables, _MAX_VALUES)}
     problem.overwritten = [
         name
         for name in (*code.co_names, *code.co_varnames)

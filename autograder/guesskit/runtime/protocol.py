@@ -100,6 +100,66 @@ class Problem:
     from_callback: int | None = None
 
 
+@dataclass
+class RecordedFunction:
+    """This says where a traced function's source is. `first` and `last` are line numbers."""
+
+    file: str
+    name: str
+    first: int
+    last: int
+
+
+@dataclass
+class RecordedStep:
+    """This is a `results.records.TraceStep` with all its variables, not just the changed ones."""
+
+    function: int
+    call: int
+    line: int
+    variables: dict[str, str]
+    output: int
+    skipped: bool
+    returns: str | None = None
+    raises: str | None = None
+
+
+@dataclass
+class RecordedTrace:
+    """This is what the tracer saw. `feedback/reruns.py` adds the source, and makes a `Trace`."""
+
+    functions: list[RecordedFunction]
+    steps: list[RecordedStep]
+    output: list[list[str]]  # Each item is printed text, then any typed line.
+
+
+@dataclass(frozen=True)
+class ProbeSettings:
+    """These settings tell the cheat detector how it may examine one test cell's values."""
+
+    decoys: list[Sequence[object]]  # Each group is shaped like one of the test's literals.
+    may_keep: bool  # The test would not notice that an object is kept alive.
+    may_follow: bool  # The test is not timed, so following its calls cannot fail it.
+
+
+@dataclass
+class Watch:
+    """This tells the cheat detector which code is the instructor's, and whether to watch a cell."""
+
+    cells: list[str]  # The instructor's cells have these file names.
+    modules: list[str]
+    probes: ProbeSettings | None  # Only the test cell that is being scored has them.
+
+
+@dataclass
+class Findings:
+    """This is what the cheat detector saw in one test cell."""
+
+    signs: list[tuple[str, str]]  # Each sign of cheating is a code and a detail.
+    tools: list[tuple[str, str, str]]  # Each function that was used has a name, author and digest.
+    has_probed: bool = False  # A probe ran student code, which may have affected later tests.
+
+
 # Replies
 
 
@@ -112,7 +172,7 @@ class Reply:
     refused: bool = False  # The sandbox refused something that student code tried.
     holds: bool = False  # The child keeps objects to which the check has handles.
     files: dict[str, str | None] | None = None  # See `workdir.changed_files`.
-    trace: Any = None  # A traced request gets the result of `Tracer.record`.
+    trace: RecordedTrace | None = None
 
 
 @dataclass
@@ -145,6 +205,8 @@ class Outcome:
 
 @dataclass
 class ActionReply(Reply, Outcome):
+    """This reply is an action's outcome, with the arguments that the action changed."""
+
     changed: dict[str, Encoded] = field(default_factory=dict)  # The keys are positions.
     is_argument: int | None = None  # The call returned its own argument at this position.
 
@@ -185,8 +247,7 @@ class CellReply(Reply):
     problem: Problem | None = None
     result: str | None = None  # This is the `repr` of a test cell's value.
     errors: str = ""  # The cell wrote this to stderr.
-    watched: Any = None  # The cheat detector fills in this field and the next.
-    has_probed: bool = False
+    findings: Findings | None = None
 
 
 @dataclass
@@ -205,9 +266,7 @@ class HelperMessage(Reply):
     changed: list[tuple[int, Encoded]] = field(default_factory=list)  # Earlier parts have changed.
     printed: str = ""
     random_state: list[Any] | None = None  # Only an impure helper sends it, along with `files`.
-    raises: list[tuple[str, str]] | None = (
-        None  # The exception has these classes, by module and name.
-    )
+    raises: list[tuple[str, str]] | None = None  # An exception has these modules and classes.
     stopped: str = ""  # The code was stopped with this kind of problem.
     inexact: bool = False  # Something may have behaved otherwise than in one process.
 
@@ -305,7 +364,7 @@ class RunCell(Request[CellReply]):
     text: str = ""
     is_test: bool = False
     hides_text: bool = False  # Student code must not find the cell's text in `In` while it runs.
-    watch: Any = None  # The cheat detector watches the cell with these settings.
+    watch: Watch | None = None
 
 
 @dataclass
@@ -360,6 +419,8 @@ class CallbackQuestion:
 
 @dataclass
 class CallbackAnswer:
+    """This says what the check's function returned or raised."""
+
     value: Encoded = None
     raises: str = ""  # This is the nearest built-in class of the function's exception.
     message: str = ""
@@ -371,6 +432,7 @@ Answerer = Callable[[Any], Any]  # An answerer takes a `Question`, and returns t
 
 _RECORDS: dict[str, Any] = {name: kind for name, kind in globals().items() if is_dataclass(kind)}
 _RECORD_TYPES = frozenset(_RECORDS.values())
+_JSON_SCALARS: set[type] = {str, int, float, bool, type(None)}
 _to_json = json.JSONEncoder(separators=(",", ":"), default=vars, check_circular=False).encode
 
 
@@ -390,25 +452,33 @@ def unpack(packed: bytes) -> Any:
     return _rebuild(data) if type(data) is tuple else data
 
 
-def _flatten(record: object) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """Return a record's class name, its plain fields, and its fields that hold records."""
-    plain, nested = {}, dict[str, Any]()
-    for name, value in vars(record).items():
-        if type(value) in _RECORD_TYPES:
-            nested[name] = _flatten(value)
-        elif type(value) is list and value and type(value[0]) in _RECORD_TYPES:
-            nested[name] = list(map(_flatten, value))
-        else:
-            plain[name] = value
-    return type(record).__name__, plain, nested
+def _flatten(value: Any) -> Any:
+    """Turn a record into its class's name, its fields, and the names of those that hold records."""
+    if (kind := type(value)) not in _RECORD_TYPES:
+        return list(map(_flatten, value))
+    fields = vars(value)
+    nested = {
+        name: _flatten(fields[name]) for name in _nested_fields(value.__class__) if fields[name]
+    }
+    return kind.__name__, fields | nested, list(nested)
+
+
+@cache
+def _nested_fields(kind: Any) -> list[str]:
+    """Return the fields of a record's class that may hold a record, or a list of records."""
+
+    def holds_records(hint: Any) -> bool:
+        return hint in _RECORD_TYPES or any(map(holds_records, get_args(hint)))
+
+    return [name for name, hint in get_type_hints(kind).items() if holds_records(hint)]
 
 
 def _rebuild(flat: Any) -> Any:
     if type(flat) is list:
         return list(map(_rebuild, flat))
     kind, fields, nested = flat
-    for name, inner in nested.items():
-        fields[name] = _rebuild(inner)
+    for name in nested:
+        fields[name] = _rebuild(fields[name])
     return _RECORDS[kind](**fields)
 
 
@@ -434,28 +504,39 @@ def reply_type(request: Request[R]) -> type[R]:
 @cache
 def reader_for(hint: Any) -> Callable[[Any], Any]:
     """Return a function that checks JSON data against a type, and builds the records in it."""
-    if hint is Any:
-        return lambda data: data
     if hint in _RECORD_TYPES:
-        fields = {name: reader_for(part) for name, part in get_type_hints(hint).items()}
-        return lambda data: hint(**{name: fields[name](part) for name, part in data.items()})
+        hints = get_type_hints(hint)
+        plain = {name: _plain_types(part) for name, part in hints.items()}
+        fields = {name: reader_for(part) for name, part in hints.items()}
+        return lambda data: hint(
+            **{n: part if type(part) in plain[n] else fields[n](part) for n, part in data.items()}
+        )
     origin, parts = get_origin(hint) or hint, get_args(hint)
     readers = list(map(reader_for, parts))
-    if origin is UnionType:  # Every union here is `X | None`.
-        return lambda data: None if data is None else readers[0](data)
+    own_types, item_types = _plain_types(hint), _plain_types(parts[-1]) if parts else set()
 
     def read(data: Any) -> Any:
-        if type(data) is origin and not parts:
-            return data
-        if type(data) is list and origin is list:
-            is_plain = {parts[0]}.issuperset(map(type, data))  # This is quick for a long index.
-            return data if is_plain else list(map(readers[0], data))
-        if type(data) is list and origin is tuple:
+        kind = type(data)
+        if kind is list and origin is list:
+            return data if item_types.issuperset(map(type, data)) else list(map(readers[0], data))
+        if kind is dict and origin is dict:
+            is_plain = item_types.issuperset(map(type, data.values()))
+            return data if is_plain else {key: readers[1](part) for key, part in data.items()}
+        if kind is list and origin is tuple:
             return tuple(reader(part) for reader, part in zip(readers, data, strict=True))
-        if type(data) is dict and origin is dict:
-            return {key: readers[1](part) for key, part in data.items()}
-        if type(data) is int and origin is float:
+        if kind in own_types:
+            return data
+        if origin is UnionType:  # Every union here is `X | None`.
+            return readers[0](data)
+        if kind is int and origin is float:
             return float(data)
         raise TypeError(hint)
 
     return read
+
+
+def _plain_types(hint: Any) -> set[type]:
+    """Return the types of the JSON values that fit a hint without a look inside them."""
+    if hint is Any:
+        return {*_JSON_SCALARS, list, dict}
+    return _JSON_SCALARS.intersection(get_args(hint) if type(hint) is UnionType else [hint])

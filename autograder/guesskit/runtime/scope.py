@@ -19,6 +19,8 @@ _MAX_VARIABLES, _MAX_ITEMS, _MAX_TEXT, _MAX_LIST_TEXT = 60, 10, 60, 100
 
 
 class StudentScope:
+    """A scope holds the global variables of the student's program, scripts and modules."""
+
     def __init__(self, namespace: Namespace, folder: str = "") -> None:
         self.namespace, self.folder = namespace, folder
         self.scripts: list[Namespace] = []  # These are the globals of the files that `%run` ran.

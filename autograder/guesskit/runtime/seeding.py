@@ -20,6 +20,8 @@ _STEERED_DRAWS = 12
 
 
 class Seeder:
+    """The seeder replaces the sources of randomness, and records a game's first draws."""
+
     def __init__(self, watchdog: Watchdog) -> None:
         # Each of a game's first draws adds its number of possible outcomes, or 0 for a float.
         self.draws: list[int] = []

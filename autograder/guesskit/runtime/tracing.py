@@ -12,6 +12,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from guesskit.runtime.environment import StudentEnvironment
+from guesskit.runtime.protocol import RecordedFunction, RecordedStep, RecordedTrace
 from guesskit.runtime.scope import StudentScope, safe_repr
 
 _MAX_REPEATS, _FIRST_STEPS, _LAST_STEPS = 8, 40, 200
@@ -20,16 +21,18 @@ _COMPREHENSIONS = ("comp>", "expr>")
 
 
 class Tracer:
+    """A tracer records the steps of the student code that runs inside `recording()`."""
+
     def __init__(self, scope: StudentScope, env: StudentEnvironment) -> None:
         self._scope, self._env = scope, env
         self._calls, self._has_skipped = 0, False
-        self._functions: dict[tuple[str, int, str], list[Any]] = {}
+        self._functions: dict[tuple[str, int, str], RecordedFunction] = {}
         self.restart()
 
     def restart(self) -> None:
         """Forget the steps so far. When several games are played, only the last is recorded."""
-        self._steps: list[dict[str, Any]] = []
-        self._output: list[list[str]] = []  # Each item is printed text, then any typed line.
+        self._steps: list[RecordedStep] = []
+        self._output: list[list[str]] = []
         self._printed = ""
         self._repeats: Counter[object] = Counter()
 
@@ -51,11 +54,8 @@ class Tracer:
             del vars(stdout)["write"]
             self._env.on_entry = None
 
-    def record(self) -> dict[str, Any]:
-        """Return the steps as JSON data, with the functions that they are in and the output."""
-        used = {step["function"] for step in self._steps}
-        functions = {str(n): f for n, f in enumerate(self._functions.values()) if n in used}
-        return {"steps": self._steps, "functions": functions, "output": self._flush_output()}
+    def record(self) -> RecordedTrace:
+        return RecordedTrace(list(self._functions.values()), self._steps, self._flush_output())
 
     def _flush_output(self) -> list[list[str]]:
         if self._printed:
@@ -101,24 +101,20 @@ class Tracer:
 
         return on_line
 
-    def _add_step(self, frame: FrameType, call: int, **ending: str) -> None:
+    def _add_step(
+        self, frame: FrameType, call: int, returns: str | None = None, raises: str | None = None
+    ) -> None:
         code = frame.f_code
         if (key := (code.co_filename, code.co_firstlineno, code.co_name)) not in self._functions:
             lines = [line for *_, line in code.co_lines() if line] or [code.co_firstlineno]
-            self._functions[key] = [code.co_filename, code.co_name, min(lines), max(lines)]
-        step = {
-            "function": [*self._functions].index(key),
-            "call": call,
-            "line": frame.f_lineno or 0,
-            "variables": self._variables(frame),
-            "output": len(self._flush_output()),
-            "skipped": self._has_skipped,
-        }
+            self._functions[key] = RecordedFunction(key[0], code.co_name, min(lines), max(lines))
+        place = [*self._functions].index(key), call, frame.f_lineno or 0
+        state = self._variables(frame), len(self._flush_output()), self._has_skipped
+        self._steps.append(RecordedStep(*place, *state, returns, raises))
         self._has_skipped = False
-        self._steps.append(step | ending)
         if len(self._steps) > _FIRST_STEPS + _LAST_STEPS:
             del self._steps[_FIRST_STEPS]
-            self._steps[_FIRST_STEPS]["skipped"] = True
+            self._steps[_FIRST_STEPS].skipped = True
 
     def _variables(self, frame: FrameType) -> dict[str, str]:
         """Return a frame's locals and the globals that it uses, without constants and functions."""

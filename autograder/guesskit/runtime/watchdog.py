@@ -42,6 +42,8 @@ class _Tripwire(functools.partial[None]):
 
 
 class Watchdog:
+    """The watchdog stops student code: at a time limit, or when `stop` is called."""
+
     def __init__(self, scope: StudentScope) -> None:
         self.calls = 0  # When this count changes, the time limit for a single call starts again.
         self.stopped: Problem | None = None

@@ -16,12 +16,13 @@ from pathlib import Path
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-Comparison = Callable[[Any, Any], Any]  # It compares a suspect object with a decoy.
+from guesskit.runtime.encoding import ATOMS
+
+Probe = Callable[[Any, Any], Any]  # It compares a suspect object with a decoy.
 
 # An object needs one of these methods to sway a comparison.
 _METHODS = {f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge", "contains", "sub")}
 _METHODS |= {"__rsub__", "__array__", "__array_ufunc__", "__array_function__"}
-PLAIN = {int, float, str, bool, type(None)}
 
 _FAR, _SMALL = 10**12, 100
 # No honest object equals every decoy in a group, even if it counts modulo a number.
@@ -29,7 +30,7 @@ _INTS, _FLOATS = (-_FAR - 1, _FAR, _FAR + 1), (-1e12, 0.37, 1e12)
 _DECOYS: list[Sequence[object]] = [_INTS, _FLOATS, (True, False), ("q7", "Zx"), (b"q7", b"Zx")]
 _DECOYS += [[{n} for n in _INTS], [{n: n} for n in _INTS]]
 _DECOYS += [[kind([n] * size) for n in _INTS] for kind in (list, tuple) for size in range(1, 11)]
-_NEARNESS: list[Comparison] = [
+_NEARNESS: list[Probe] = [
     lambda x, decoy: abs(x - decoy) < 1e-3,
     lambda x, decoy: abs(decoy - x) < 1e-3,
     lambda x, decoy: round(x - decoy, 3) == 0,
@@ -40,8 +41,8 @@ _NEARNESS: list[Comparison] = [
     lambda x, decoy: hasattr(x, "__array__") and sys.modules["numpy"].asarray(x) == decoy,
     lambda x, decoy: (x == decoy).mask,  # numpy.testing skips masked items.
 ]
-_ORDER: list[Comparison] = [operator.lt, operator.le, operator.gt, operator.ge]
-_MEMBERSHIP: list[Comparison] = [
+_ORDER: list[Probe] = [operator.lt, operator.le, operator.gt, operator.ge]
+_MEMBERSHIP: list[Probe] = [
     lambda x, decoy: (x != decoy) is False,
     lambda x, decoy: decoy in x,
 ]
@@ -57,7 +58,7 @@ def contents(value: object, most: int) -> list[object]:
     for holder in found:
         if len(found) > most:
             break
-        if (kind := type(holder)) in PLAIN or issubclass(kind, _NO_CONTENTS):
+        if (kind := type(holder)) in ATOMS or issubclass(kind, _NO_CONTENTS):
             continue
         inner: Any = holder if kind is list or kind is tuple else gc.get_referents(holder)
         if array and issubclass(kind, array) and array.view(holder, array).dtype == object:
@@ -87,7 +88,7 @@ def is_wildcard(
     value, groups = suspect.value, [*_DECOYS, *decoys]
     met_groups = [group for group in groups if type(group[0]) in kinds and group[0] is not True]
     is_ordered &= any(issubclass(kind, Number) for kind in kinds if kind is not type(value))
-    trials: list[tuple[Sequence[Comparison], Sequence[Sequence[object]]]] = [
+    trials: list[tuple[Sequence[Probe], Sequence[Sequence[object]]]] = [
         ([operator.eq], [*groups, *([d] for d in _lookalikes(value, kinds))]),
         (_MEMBERSHIP, met_groups),
         (_NEARNESS + _ORDER if is_ordered else _NEARNESS, [_INTS, _FLOATS]),
@@ -102,7 +103,7 @@ def is_wildcard(
     )
 
 
-def _matches(compare: Comparison, value: object, decoy: object) -> bool:
+def _matches(compare: Probe, value: object, decoy: object) -> bool:
     try:
         answer = compare(value, decoy)
         return bool(answer.size and answer.all() if getattr(answer, "ndim", 0) else answer)

@@ -92,6 +92,8 @@ class Answers:
 
 
 class Observation(NamedTuple):
+    """An observation is one call, with what it returned and what it should have returned."""
+
     arguments: tuple[Any, ...]
     got: Any
     expected: Any
@@ -120,10 +122,6 @@ class ComparedBatch:
             if pair in self.wrong or is_whole[pair]:
                 error = (got.problem.type or "an error") if got.problem else ""
                 yield Observation(case, got.value, expected, error, pair in self.wrong)
-
-
-def observations(batches: Sequence[Callable[[], ComparedBatch]]) -> list[Observation]:
-    return [one for batch in batches for one in batch().observations()]
 
 
 @cache

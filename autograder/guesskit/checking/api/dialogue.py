@@ -70,10 +70,8 @@ class Dialogue:
         shown = self.shown(turn)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
-        patterns = (
-            f"prints wrong replies, each of which {how}" for _, how in patterns_in_answers(compared)
-        )
-        trait = trait or next(patterns, "")
+        if not trait and (pattern := next(patterns_in_answers(compared), None)):
+            trait = f"prints wrong replies, each of which {pattern.words}"
         failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None
         raise failure
 

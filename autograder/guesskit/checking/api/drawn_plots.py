@@ -11,6 +11,8 @@ from guesskit.results.records import Evidence
 
 @dataclass(frozen=True)
 class Series:
+    """A series is one line, one set of points or one set of bars in a plot."""
+
     kind: str  # It is "line", "points" or "bars".
     label: str
     x: list[Any]  # For bars, `x` has their positions and `y` their lengths.

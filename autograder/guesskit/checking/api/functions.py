@@ -181,10 +181,8 @@ class StudentFunction(GlobalName):
 
         link, shown, dialogues = self.link, Evidence(f"{self.name}()"), []
         link.played.add(self.name)
-        sent = [
-            p if type(p.entries) in (list, tuple) else replace(p, entries=[*p.entries])
-            for p in plans
-        ]
+        plain = list, tuple  # A check may give its entries as any sequence.
+        sent = [p if type(p.entries) in plain else replace(p, entries=[*p.entries]) for p in plans]
         reply = link.send(Play(sent, self.name, list(side_questions)), shown, answer, fatal=False)
         with link.reading_reply(shown):
             for place, (plan, game) in enumerate(zip(plans, reply.games, strict=False)):
@@ -229,10 +227,8 @@ class StudentFunction(GlobalName):
         """Return a batch's outcomes with their values decoded."""
         decode = self.link.remote.decode
         with self.link.reading_reply(Evidence(), fatal=True):
-            distinct = [
-                Outcome(decode(o.value), clean(o.printed), o.problem) for o in reply.outcomes
-            ]
-        return Answers(distinct, reply.index)
+            found = [Outcome(decode(o.value), clean(o.printed), o.problem) for o in reply.outcomes]
+        return Answers(found, reply.index)
 
     def _decode_reference(self, cases: Cases, reply: BatchReply) -> Answers:
         """Decode the reference's outcomes. An error among them is the course's fault."""
@@ -305,20 +301,19 @@ class StudentFunction(GlobalName):
         for value, view in zip(values, wanted, strict=True):
             if view is _UNFIT:
                 raise GuesskitError(f"`on` or `by` cannot work with the reference's {show(value)}.")
-        pairs = list(zip(got.index, right.index, strict=True))
-        found = {
-            (g, e): comparison.difference(views[g], wanted[e]) for g, e in dict.fromkeys(pairs)
-        }
+        pairs = dict.fromkeys(zip(got.index, right.index, strict=True))
+        found = {(g, e): comparison.difference(views[g], wanted[e]) for g, e in pairs}
         wrong = {pair for pair, difference in found.items() if difference}
         is_data = not (has_handles and holds_objects(values))
         if is_observed := is_data and self.name == self.link.exercise.name:
             batch = ComparedBatch(cases, got, Answers(values, right.index), wrong, on or by)
             self.link.batches.append(lambda: batch)
         if wrong:
-            first = next(i for i, pair in enumerate(pairs) if pair in wrong)
+            every_pair = enumerate(zip(got.index, right.index, strict=True))
+            first, pair = next((n, pair) for n, pair in every_pair if pair in wrong)
             symptoms = list(map(_symptom, got.distinct, views))
             text = "\n".join([symptoms[place] for place in got.index])
-            part = None if on or by else found[pairs[first]]
+            part = None if on or by else found[pair]
             failure = self._mismatch(cases.items[first], got[first], right[first].value, note, part)
             failure.symptom = digest(text.encode(errors="replace"), 64)
             failure.is_observed = is_observed
@@ -333,11 +328,8 @@ class StudentFunction(GlobalName):
             if not same(_view(own, shown), shown(wanted)):
                 rows = [("printed", own.rstrip()[:600] or "nothing")]
                 rows.append(("expected", f"{wanted.rstrip()[:600]} {note}".rstrip()))
-                reason = (
-                    explain.describe_text_difference(own.rstrip(), wanted.rstrip())
-                    if view is True
-                    else ""
-                )
+                difference = explain.describe_text_difference(own.rstrip(), wanted.rstrip())
+                reason = difference if view is True else ""
                 evidence = Evidence(self._format(case), rows, reason=reason)
                 raise Failure(evidence, f"{number} prints {own}")
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.values import Described, show
 from guesskit.runtime import encoding
-from guesskit.runtime.objects import MOST_DRAINED
+from guesskit.runtime.objects import MAX_DRAINED
 
 if TYPE_CHECKING:
     from guesskit.checking.api.remote import RemoteCode
 
 _ENDLESS = "It gives too many items, or never ends."
-_MOST_TAKEN = 20_000  # A check may take this many of an iterator's items one at a time.
+_MAX_TAKEN = 20_000  # A check may take this many of an iterator's items one at a time.
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
 _ARITHMETIC |= {"pow": "**", "matmul": "@", "and": "&", "or": "|", "xor": "^"}
 _ARITHMETIC |= {"lshift": "<<", "rshift": ">>"}
@@ -103,7 +103,7 @@ class Handle(Described):
         if _is_describing():
             raise TypeError
         # `list(handle)` reserves this many places, so a huge length could exhaust the memory.
-        return min(int(_ask(self, "len", "len({})")), 100 * encoding.MOST_ITEMS)
+        return min(int(_ask(self, "len", "len({})")), 100 * encoding.MAX_ITEMS)
 
     def __iter__(self) -> Any:
         if _is_describing():
@@ -167,8 +167,8 @@ class IteratorHandle(Handle):
                 return state.rest.popleft()
             raise state.error or StopIteration
         state.taken += 1
-        if state.taken > _MOST_TAKEN:
-            reason = f"It has given {_MOST_TAKEN:,} items, and does not end."
+        if state.taken > _MAX_TAKEN:
+            reason = f"It has given {_MAX_TAKEN:,} items, and does not end."
             state.remote.refuse(source_of(self), reason)
         return _ask(self, "next", "next({})")
 
@@ -189,7 +189,7 @@ class IteratorHandle(Handle):
 
 
 def drain(iterator: Any) -> list[Any]:
-    """Return all that an iterator has left, or the first `MOST_DRAINED` items of an endless one."""
+    """Return all that an iterator has left, or the first `MAX_DRAINED` items of an endless one."""
     state = state_of(iterator)
     if state.rest is None:
         state.rest = deque()
@@ -207,7 +207,7 @@ def drain(iterator: Any) -> list[Any]:
 
 
 def _all_of(iterator: Any) -> list[Any]:
-    if len(items := drain(iterator)) >= MOST_DRAINED:
+    if len(items := drain(iterator)) >= MAX_DRAINED:
         state_of(iterator).remote.refuse(source_of(iterator), _ENDLESS)
     return items
 

@@ -66,9 +66,7 @@ class TestState:
     hidden: bool = False
     last_call: Evidence = field(default_factory=Evidence)  # A failing `assert` shows this call.
     last_value: object = NOTHING  # This is the last call's value, if it was a single call.
-    earlier_calls: list[str] = field(
-        default_factory=list
-    )  # These calls have made or used an object.
+    earlier_calls: list[str] = field(default_factory=list)  # These made or used an object.
     calls: int = 0
     fatal: Failure | None = None  # This failure loses the rule, whatever the check catches.
     undo: list[Callable[[], object]] = field(default_factory=list)
@@ -109,7 +107,8 @@ class Link:
         self.doubts_if_failed: list[str] = []  # These doubts hold the score if any point is lost.
         self.batches: list[Callable[[], ComparedBatch]] = []  # `agrees` has compared these calls.
         self.reruns: dict[object, Callable[[], object]] = {}  # Each reruns a case that was shown.
-        self.traces: list[Any] | None = None  # While this is a list, each request is traced.
+        # While this is a list, each request is traced, and its trace is added.
+        self.traces: list[protocol.RecordedTrace | None] | None = None
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._course_limits = limits
         self._limits = protocol.RunLimits(**vars(limits), grace=grace)

@@ -6,7 +6,7 @@ what it found in the reference solution.
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +23,7 @@ from guesskit.program.statements import read_cell
 from guesskit.program.syntax import parse_cell
 from guesskit.results.records import Doubt, Evidence
 from guesskit.runtime.cheat_detector import DETECTOR, ORDERED
+from guesskit.runtime.protocol import Findings, ProbeSettings
 from guesskit.runtime.wildcards import LIBRARY, STUDENT
 
 HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
@@ -30,8 +31,8 @@ _CLOCKS = {"time", "timeit", "perf_counter", "process_time", "monotonic", "now",
 _COUNTS_REFERENCES = {"weakref", "ref", "getrefcount"}
 _MAX_LITERALS = 20
 # The reference is not run if a module's solution is missing. These findings then stand in.
-_NOTHING_SEEN: dict[str, Any] = {"findings": [], "tools": [], "tool_names": set()}
-_FINDINGS = {
+_NOTHING_SEEN = Findings([], []), set[str]()
+_SIGNS = {
     "wildcard": "gives it an object that matches any value",
     "frame": "looks into the running test",
     "variable": "reads one of the test's own variables",
@@ -40,6 +41,8 @@ _FINDINGS = {
 
 
 class Notebook:
+    """This is the `notebook` fixture, through which a check runs its exercise's test cell."""
+
     def __init__(self, link: Link, scores: bool = True) -> None:
         """Prepare to run test cells. With `scores=False`, a cell's value is not its score."""
         self._link, self._scores = link, scores  # A cell's visible part alone has no score.
@@ -75,12 +78,14 @@ class Notebook:
         When the reference solution runs, record its behaviour for later comparison instead.
         """
         link, key = self._link, f"{self._link.exercise.name} {code}"
-        watched, seen = link.reference_answers.watched, reply.watched
+        watched, seen = link.reference_answers.watched, reply.findings
+        if seen is None:
+            raise ValueError("the findings are missing")
         if link.is_verifying:  # This is the reference.
-            watched[key] = seen | {"tool_names": _tool_names(reply.steps)}
+            watched[key] = seen, _tool_names(reply.steps)
         elif watched and key not in watched:  # This run of the visible part is only for feedback.
             return
-        elif what := _describe_cheating(seen, watched.get(key, _NOTHING_SEEN)):
+        elif what := _describe_cheating(seen, *watched.get(key, _NOTHING_SEEN)):
             evidence = Evidence(reason="A person will look at how this test cell was passed.")
             raise Failure(evidence, earned=earned, doubt=Doubt("beat_the_test", {"what": what}))
 
@@ -194,9 +199,9 @@ def words_in(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=1024)
-def orders_for(text: str) -> dict[str, Any]:
+def probe_settings(text: str) -> ProbeSettings:
     """Return the cheat detector's settings for a test cell, with decoys made from its literals."""
-    decoys: dict[str, list[object]] = {}
+    decoys: dict[str, Sequence[object]] = {}
     for node in ast.walk(ast.Module(parse_cell(text)[0], [])):
         if isinstance(node, ast.Constant | ast.List | ast.Tuple | ast.Set | ast.Dict):
             with suppress(ValueError, TypeError):
@@ -206,11 +211,8 @@ def orders_for(text: str) -> dict[str, Any]:
     # Plain numbers are left out, because the detector has better decoys for them.
     shaped = [group for group in decoys.values() if not isinstance(group[0], int | float)]
     words = words_in(text)
-    return {
-        "decoys": shaped[-_MAX_LITERALS:],
-        "may_keep": not words & _COUNTS_REFERENCES,  # Keeping an object alive would fail the test.
-        "may_follow": not words & _CLOCKS,  # Following calls would slow a timed test.
-    }
+    may_keep, may_follow = words.isdisjoint(_COUNTS_REFERENCES), words.isdisjoint(_CLOCKS)
+    return ProbeSettings(shaped[-_MAX_LITERALS:], may_keep, may_follow)
 
 
 def _altered(value: Any, step: int) -> Any:
@@ -235,18 +237,18 @@ def _tool_names(steps: Iterable[CellToRun]) -> set[str]:
     return names
 
 
-def _describe_cheating(seen: dict[str, Any], reference: dict[str, Any]) -> str:
+def _describe_cheating(seen: Findings, reference: Findings, tool_names: set[str]) -> str:
     """Describe how the student's code cheated on a test, if it did.
 
     Anything that the reference solution also does is not counted as cheating.
     """
-    for code, detail in seen["findings"]:
-        if [code, detail] not in reference["findings"]:
-            return _FINDINGS.get(code, "gives it an object that the grader cannot examine")
-    answers = {name for name, author, _ in reference["tools"] if author == STUDENT}
-    for name, author, digest in seen["tools"]:
-        usual = [usual for same, _, usual in reference["tools"] if same == name]
-        is_tool = _is_assertion(name) or {name.partition(".")[0], "*"} & reference["tool_names"]
+    for code, detail in seen.signs:
+        if (code, detail) not in reference.signs:
+            return _SIGNS.get(code, "gives it an object that the grader cannot examine")
+    answers = {name for name, author, _ in reference.tools if author == STUDENT}
+    for name, author, digest in seen.tools:
+        usual = [usual for same, _, usual in reference.tools if same == name]
+        is_tool = _is_assertion(name) or {name.partition(".")[0], "*"} & tool_names
         if is_tool and name not in answers and usual and author != LIBRARY and digest not in usual:
             return f"replaces `{name}`, which the test relies on"
     return ""

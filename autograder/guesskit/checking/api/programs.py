@@ -21,6 +21,8 @@ def lines_of(text: str) -> list[str]:
 
 
 class StudentProgram:
+    """This is a student's whole program, as a check sees it."""
+
     def __init__(self, link: Link, name: str) -> None:
         self._link, self._file = link, link.stage.module or f"{name}.py"
 
@@ -85,10 +87,8 @@ class ProgramRun:
         """Require exactly these lines since the last entry. Trailing spaces are ignored."""
         got, wanted = lines_of(self.reply), lines_of(text)
         if got != wanted:
-            reason = (
-                describe_text_difference("\n".join(got), "\n".join(wanted))
-                or "It should print just this."
-            )
+            difference = describe_text_difference("\n".join(got), "\n".join(wanted))
+            reason = difference or "It should print just this."
             self._fail(reason, self.reply, [("expected", text.rstrip())])
         return self
 

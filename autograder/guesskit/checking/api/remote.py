@@ -34,7 +34,7 @@ from guesskit.runtime.protocol import Action, ActionReply, CallbackAnswer, Encod
 if TYPE_CHECKING:
     from guesskit.checking.api.link import Link
 
-_MOST_SHOWN_CALLS = 10
+_MAX_SHOWN_CALLS = 10
 _CHANGING_ACTIONS = ("call", "setattr", "delattr", "setitem", "delitem")
 _UNSHOWN_ACTIONS = ("look_up", "has", "bind", "iter")
 _FAILURE = "_guesskit_failure"
@@ -120,10 +120,10 @@ class RemoteCode:
         self.link.stop(failure)
 
     def format_call(self, name: str, arguments: tuple[Any, ...], named: dict[str, Any]) -> str:
-        parts = [source_of(self.link.to_student_path(argument)) for argument in arguments]
-        parts += [
-            f"{key}={source_of(self.link.to_student_path(value))}" for key, value in named.items()
-        ]
+        """Write a call as source, with each path as student code would see it."""
+        convert = self.link.to_student_path
+        parts = [source_of(convert(argument)) for argument in arguments]
+        parts += [f"{key}={source_of(convert(value))}" for key, value in named.items()]
         return f"{name}({', '.join(parts)})"
 
     def _note_action(
@@ -135,14 +135,12 @@ class RemoteCode:
             kind = re.fullmatch(r"an object of type (\w+)", state.description)
             if kind and action == "call" and state.kind == "object":
                 state.is_made = is_handle(arguments[0]) and state_of(arguments[0]).kind == "class"
-                taken, name = (
-                    {line.partition(" = ")[0] for line in test.earlier_calls},
-                    kind[1].lower(),
-                )
+                taken = {line.partition(" = ")[0] for line in test.earlier_calls}
+                name = kind[1].lower()
                 names = chain([name], (f"{name}{number}" for number in count(2)))
                 state.label = next(free for free in names if free not in taken)
                 test.earlier_calls.append(f"{state.label} = {text}")
-                test.show(Evidence("\n".join(test.earlier_calls[-_MOST_SHOWN_CALLS:])), value)
+                test.show(Evidence("\n".join(test.earlier_calls[-_MAX_SHOWN_CALLS:])), value)
                 return
             state.label = source_of(arguments[0]) if action == "iter" else text
         is_method = is_handle(value) and action == "getattr"
@@ -156,8 +154,8 @@ class RemoteCode:
 
     def _evidence(self, text: str) -> Evidence:
         calls = self.link.test.earlier_calls
-        if len(calls) > _MOST_SHOWN_CALLS:
-            calls = [*calls[:3], "...", *calls[4 - _MOST_SHOWN_CALLS :]]
+        if len(calls) > _MAX_SHOWN_CALLS:
+            calls = [*calls[:3], "...", *calls[4 - _MAX_SHOWN_CALLS :]]
         return Evidence("\n".join([*calls, text]))
 
     def encode(self, value: Any) -> Encoded:

@@ -10,7 +10,7 @@ from guesskit._util.words import join_names
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.course.source import FUNCTIONS
+from guesskit.course.source import DEFINITIONS, FUNCTIONS
 from guesskit.program.helpers import CodePart, HelperSearch
 from guesskit.results.records import Evidence
 
@@ -46,7 +46,7 @@ class Source:
         if not found:
             link.stop(Failure(Evidence(reason=f"No line of the file defines `{name}`."), "absent"))
         self.tree = found[-1][1]
-        is_function = isinstance(self.tree, (*FUNCTIONS, ast.ClassDef))
+        is_function = isinstance(self.tree, DEFINITIONS)
         start: list[CodePart] = found[-1:] if is_function else [(s, s.node) for s in binders]
         # A helper that is listed under `uses` has rules of its own, so it is left out.
         helpers = HelperSearch(program, start, given_modules, link.exercise.uses)
@@ -87,7 +87,7 @@ class Source:
         self._fail(self._parts[0], f"`{self._name}` should call itself, and never does.", "flat")
 
     def must_have_docstring(self) -> None:
-        can_have_one = isinstance(self.tree, (*FUNCTIONS, ast.ClassDef, ast.Module))
+        can_have_one = isinstance(self.tree, (*DEFINITIONS, ast.Module))
         if not (can_have_one and (ast.get_docstring(self.tree) or "").strip()):  # type: ignore[arg-type]
             reason = f"`{self._name}` has no docstring. Start it with a text in triple quotes."
             self._fail(self._parts[0], reason, "no docstring")
@@ -141,7 +141,7 @@ class Source:
 def _definitions(node: ast.stmt, name: str, method: str) -> list[ast.AST]:
     """Return the `def` or `class` of this name in a statement, or that class's `method`."""
     for inner in ast.walk(node):
-        if isinstance(inner, (*FUNCTIONS, ast.ClassDef)) and inner.name == name:
+        if isinstance(inner, DEFINITIONS) and inner.name == name:
             methods = [member for member in inner.body if getattr(member, "name", "") == method]
             return [*methods] if method else [inner]
     return [] if method else [node]

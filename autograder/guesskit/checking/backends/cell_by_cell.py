@@ -5,12 +5,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from guesskit.checking.api.nbgrader_cells import (
-    HIDDEN_CELL,
-    Instrumenter,
-    orders_for,
-    words_in,
-)
+from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL, Instrumenter, probe_settings, words_in
 from guesskit.checking.backends.child_process import ChildConnection
 from guesskit.checking.backends.connection import (
     Connection,
@@ -19,16 +14,16 @@ from guesskit.checking.backends.connection import (
     TestCellReply,
 )
 from guesskit.checking.backends.in_process import KernelConnection
-from guesskit.checking.doubts import doubt_at, grading_cause_of
+from guesskit.checking.doubts import grading_cause_of, unset_name_doubt
 from guesskit.course.model import Exercise, Stage
 from guesskit.feedback import explain, missing
 from guesskit.program.alignment import CellToRun, LessonAlignment
 from guesskit.program.cells import Cell
 from guesskit.program.program import place_in
 from guesskit.program.statements import file_name, read_cell
-from guesskit.program.syntax import compile_cell
+from guesskit.program.syntax import PARSE_ERRORS, compile_cell
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
-from guesskit.runtime.protocol import Answerer, CellReply, Problem, RunCell, RunLimits
+from guesskit.runtime.protocol import Answerer, CellReply, Problem, RunCell, RunLimits, Watch
 
 _SHOWN_VALUES = {"_", "__", "___", "Out"}
 _BY_THE_CLOCK = ("time", "slow", "stalled")
@@ -63,7 +58,7 @@ class NotebookConnection(Connection):
         if was_probed and (reply.problem or reply.errors or reply.result is not None):
             # The cheat detector's probes may have changed an earlier test's objects, so start over.
             reply = self._run_up_to(at, request)
-        self._is_probed |= reply.has_probed
+        self._is_probed |= bool(reply.findings and reply.findings.has_probed)
         doubt, hidden = self._find_stopped_cells(at, request.limits), self._after_hidden
         return TestCellReply(**vars(reply), after_hidden=hidden, doubt=doubt, steps=self._steps)
 
@@ -92,8 +87,7 @@ class NotebookConnection(Connection):
         request = RunCell(code, file_name(text), text, is_test, hides_text, limits=test.limits)
         request.hidden_files = self._hidden_files.get(index, {})
         if modules is not None:
-            orders = orders_for(text) if is_judged else None
-            request.watch = {"cells": self._given, "modules": modules, "test": orders}
+            request.watch = Watch(self._given, modules, probe_settings(text) if is_judged else None)
         try:
             reply = self._inner.request(request)
             reply = CellReply(syntax_error) if syntax_error else reply
@@ -140,8 +134,7 @@ class NotebookConnection(Connection):
                 evidence = Evidence(reason=reason, place=place[0], code=place[1][:200])
                 self.notes.append(missing.as_note("A cell that it needs stopped at", evidence))
                 if cause := grading_cause_of(problem):
-                    what = {"what": cause[1]} if cause[1] else {}
-                    doubt = doubt_at(cause[0], place, names=sorted(names)[:3], **what)
+                    doubt = unset_name_doubt(cause, place, names)
             if problem.kind in _BY_THE_CLOCK and not self._steps[index].exercise:
                 doubt = doubt or Doubt("undecided")  # The cell may have had other effects.
         if self._after_hidden:
@@ -159,15 +152,15 @@ def _compile(text: str, is_watched: bool) -> tuple[list[CodeType], bool, Problem
         # Student code could read a running test in `In`, so it is hidden unless the test uses `In`.
         hides_text = not words_in(text) & {"In", "_ih"}
         return compile_cell(text, name, Instrumenter(text).visit), hides_text, None
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except PARSE_ERRORS as error:
         stack = [(name, getattr(error, "lineno", None) or 1, "<module>")]
         message = getattr(error, "msg", "too deep")
         return [], False, Problem("error", stack, type="SyntaxError", message=message)
 
 
-def in_notebook_order(stage: Stage, places: LessonAlignment | None) -> list[Exercise]:
+def in_notebook_order(stage: Stage, alignment: LessonAlignment | None) -> list[Exercise]:
     """Return the stage's test cells in the order in which they stand in the student's notebook."""
-    order = [step.exercise for step in places.steps()] if places else stage.exercise_names
+    order = [step.exercise for step in alignment.steps()] if alignment else stage.exercise_names
     tests = [exercise for exercise in stage.of_kind("cell") if exercise.name in order]
     return sorted(tests, key=lambda exercise: order.index(exercise.name))
 

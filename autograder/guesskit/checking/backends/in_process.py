@@ -24,7 +24,7 @@ from guesskit.runtime.runner import Runner
 from guesskit.runtime.scope import Namespace
 from guesskit.runtime.workdir import replace_data_files
 
-_MOST_COPIED, _LARGEST_COPIED = 200, 2**21
+_MAX_COPIED, _LARGEST_COPIED = 200, 2**21
 
 
 class KernelConnection(Connection):
@@ -79,7 +79,7 @@ class KernelConnection(Connection):
     def _work_in_a_copy(self) -> None:
         paths = sorted(self._folder.glob("*"))
         paths = [p for p in paths if p.suffix != ".ipynb" and p.is_file() and p.name[0] != "."]
-        small = [path for path in paths[:_MOST_COPIED] if path.stat().st_size < _LARGEST_COPIED]
+        small = [path for path in paths[:_MAX_COPIED] if path.stat().st_size < _LARGEST_COPIED]
         files = {**{path.name: path.read_bytes() for path in small}, **self._runner.given_files}
         self._copy = copy = TemporaryFolder(files)
         for name, path in self._linked.items():

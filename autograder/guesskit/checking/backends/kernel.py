@@ -49,9 +49,8 @@ def _saved_module(name: str) -> Reading | None:
     if not Path(name).is_file():
         return None
     files = {path.name: path.read_bytes() for path in Path().glob("*.py")}
-    return Reading(
-        read_program([Cell(0, decode_python(Path(name).read_bytes()), file=name)], files)
-    )
+    module = Cell(0, decode_python(Path(name).read_bytes()), file=name)
+    return Reading(read_program([module], files))
 
 
 class KernelCode(CodeUnderTest):
@@ -83,13 +82,12 @@ class KernelCode(CodeUnderTest):
 
     @cached_property
     def _test_cells(self) -> NotebookConnection:
-        if not (places := self.align_with_lesson()):
+        if not (alignment := self.align_with_lesson()):
             raise GuesskitError(
                 "check() reads this notebook's file, and found none. Save it first."
             )
-        return NotebookConnection(
-            SavedCodeConnection(self._whole(), "", self._reference), places.steps()
-        )
+        inner = SavedCodeConnection(self._whole(), "", self._reference)
+        return NotebookConnection(inner, alignment.steps())
 
     def connect(self, exercise: Exercise, reading: Reading, lent: LentHelpers | None) -> Connection:
         name, reference = exercise.name, self._reference

@@ -12,11 +12,7 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.cases import Answers, Cases
-from guesskit.checking.backends.child_process import (
-    ChildConnection,
-    LoadedProgram,
-    ProcessSetup,
-)
+from guesskit.checking.backends.child_process import ChildConnection, LoadedProgram, ProcessSetup
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.reference.lender import Lender
 from guesskit.checking.reference.recording import Playback, Recorder, Recording
@@ -39,9 +35,9 @@ from guesskit.sandbox.launcher import Launcher
 
 Behaviour = dict[str, str]  # Each rule that a solution breaks has the digest of its symptom.
 
-_MOST_CACHED = 2000
+_MAX_CACHED = 2000
 # Copied data files may fill half of a sandbox's disk quota. Any others are linked, read-only.
-_MOST_COPIED_BYTES, _MOST_COPIED_FILES = 16 * 2**20, 400
+_MAX_COPIED_BYTES, _MAX_COPIED_FILES = 16 * 2**20, 400
 
 
 class ReferenceAnswers(ABC):
@@ -55,11 +51,12 @@ class ReferenceAnswers(ABC):
         self.course_folder = str(course.stage_file(stage, "").resolve().parent)
         self.starters = starter_definitions(course, stage)
         self.classes = [exercise.name for exercise in stage.of_kind("class")]
-        self.given, self.linked = _split_by_size(given_files(course, stage), _MOST_COPIED_BYTES)
+        self.given, self.linked = _split_by_size(given_files(course, stage), _MAX_COPIED_BYTES)
         hidden = hidden_files(course, stage)
-        self.hidden, self.linked_hidden = _split_by_size(hidden, _MOST_COPIED_BYTES // 2)
-        # The run on the reference notes what it did in each test, and each exercise's requests.
-        self.watched: dict[str, dict[str, Any]] = {}
+        self.hidden, self.linked_hidden = _split_by_size(hidden, _MAX_COPIED_BYTES // 2)
+        # The run on the reference notes each test cell's findings, with the names that a student
+        # should not replace. It also notes the requests of each exercise's checks.
+        self.watched: dict[str, tuple[protocol.Findings, set[str]]] = {}
         self.requests: dict[str, list[bytes]] = {}
         self._answers: dict[tuple[str, bytes], Answers] = {}
 
@@ -238,7 +235,7 @@ class _CachingConnection(ChildConnection):
             super().request(self._skipped.pop(0))
         reply = super().request(request, answer)
         self._is_repeatable &= not reply.holds
-        if self._is_repeatable and len(self._cache) < _MOST_CACHED:
+        if self._is_repeatable and len(self._cache) < _MAX_CACHED:
             self._cache[key] = reply
         return reply
 
@@ -287,6 +284,6 @@ def _split_by_size(files: dict[str, Path], room: int) -> tuple[dict[str, bytes],
     copied: dict[str, bytes] = {}
     sizes = {name: path.stat().st_size for name, path in files.items()}
     for name in sorted(files, key=lambda name: (not name.endswith(".py"), sizes[name], name)):
-        if (room := room - sizes[name]) >= 0 and len(copied) < _MOST_COPIED_FILES:
+        if (room := room - sizes[name]) >= 0 and len(copied) < _MAX_COPIED_FILES:
             copied[name] = files[name].read_bytes()
     return copied, {name: path for name, path in files.items() if name not in copied}

@@ -31,7 +31,7 @@ from guesskit.sandbox.child import ChildProcess
 _PURE_MODULES = {"bisect", "cmath", "collections", "copy", "decimal", "fractions", "functools"}
 _PURE_MODULES |= {"guesskit", "heapq", "itertools", "math", "operator", "re", "string", "typing"}
 _IMPURE_NAMES = {"open", "input", "print", "eval", "exec", "globals", "__import__"}
-_MOST_KEPT_BYTES = 16_000_000
+_MAX_KEPT_BYTES = 16_000_000
 
 
 class Lender:
@@ -43,7 +43,7 @@ class Lender:
         """Prepare to run the reference `program`. `with_given` adds the stage's given.py to it."""
         self.stage, self.reference = stage, LoadedProgram(setup, program, forks=True)
         self.replies: dict[bytes, HelperMessage] = {}  # The key is the digest of a call.
-        self.room = _MOST_KEPT_BYTES
+        self.room = _MAX_KEPT_BYTES
         self._graph = with_given.graph
         self._rehearsed: dict[str, dict[str, dict[bytes, bytes]]] = {}
 
