@@ -97,14 +97,14 @@ def _record_answers(grader: Grader, stage: Stage) -> str:
     """Run the public checks on the reference and on each mistake, and return the recording."""
     reference = grader.reference_answers(stage)
     assert isinstance(reference, LiveReference)
-    reference.tape = Recording({}, {})
+    reference.recording = Recording({}, {})
     grader.verify(stage)
     tests = [test for name in stage.exercise_names for test in grader.checks.tests.get(name, [])]
     keys = [test.key for test in tests if not test.hidden]
     keys += [f"{name} visible" for name in stage.exercise_names]
     skipped = [key for key in keys if key in grader.checks.skipped]
     behaviours = {one.name: grader.behaviour_of(stage, one) for one in reference.mistakes}
-    return reference.recording(behaviours, skipped, grader.facts(stage))
+    return reference.recording_as_json(behaviours, skipped, grader.facts(stage))
 
 
 def _released_data(course: Course, stage: Stage, secret: set[str]) -> BuiltFiles:

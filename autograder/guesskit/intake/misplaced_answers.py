@@ -71,7 +71,7 @@ def unwrap_writefile(course: Course, work: Work) -> Work:
     if not (stages and any("%%writefile" in cell.source for cell in work.cells)):
         return work
     program = read_program(work.cells)
-    texts = dict(written_modules(program.statements))
+    texts = written_modules(program.statements)
     written = [stage.module for stage in stages if stage.module in texts]
     exercises = {name for stage in course.graded_stages for name in stage.exercise_names}
     if len(written) != 1 or exercises & (program.functions | program.classes):

@@ -113,7 +113,7 @@ class LiveReference(ReferenceAnswers):
 
     def __init__(self, course: Course, stage: Stage, new_launcher: Callable[[], Launcher]) -> None:
         super().__init__(course, stage)
-        self.tape: Recording | None = None  # Answers are recorded only while a pack is built.
+        self.recording: Recording | None = None  # Answers are recorded only while a pack is built.
         self._new_launcher, self._started = new_launcher, list[Launcher]()
         self._replies: dict[bytes, Any] = {}
 
@@ -151,21 +151,21 @@ class LiveReference(ReferenceAnswers):
             source = LoadedProgram(source.setup, self._program.only([]), whole=self._program)
             names = reading.involved("")
         connection = _CachingConnection(source, reading, names, self._replies)
-        return Recorder(self.tape, test, connection) if self.tape else connection
+        return Recorder(self.recording, test, connection) if self.recording else connection
 
     def close(self) -> None:
         for launcher in self._started:
             launcher.close()
 
-    def recording(
+    def recording_as_json(
         self, behaviours: dict[str, Behaviour], skipped: list[str], facts: StageFacts
     ) -> str:
         """Return what a pack keeps: every answer given so far, and how each mistake behaves."""
-        assert self.tape
+        assert self.recording
         mistakes = [
             {**asdict(m), "source": "", "behaviour": behaviours[m.name]} for m in self.mistakes
         ]
-        return self.tape.as_json(mistakes, facts=asdict(facts), skipped=sorted(skipped))
+        return self.recording.as_json(mistakes, facts=asdict(facts), skipped=sorted(skipped))
 
     def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
         source, files = self._loaded, self._program.files
@@ -180,9 +180,9 @@ class LiveReference(ReferenceAnswers):
             for outcome, problem in failed:
                 outcome.value = encoding.encode({"raises": problem.type or None})
             if len(reply.index) == len(cases.items) and (mistake or not failed):
-                if self.tape:
+                if self.recording:
                     who = mistake.name if mistake else function
-                    self.tape.keep_answers(who, cases.compact, reply)
+                    self.recording.keep_answers(who, cases.compact, reply)
                 return reply
         whose = f"The mistake `{mistake.name}`" if mistake else f"The reference's `{function}`"
         raise GuesskitError(f"{whose} gives no answer for one of the cases that examples may use.")
@@ -247,7 +247,7 @@ class RecordedReference(ReferenceAnswers):
         super().__init__(pack, stage)
         self._path = pack.stage_file(stage, RECORDED_FILE)
         data = read_stage_file(pack, stage, RECORDED_FILE)
-        self._tape = Recording(data["answers"], data.get("replies", {}))
+        self._recording = Recording(data["answers"], data.get("replies", {}))
         self.any_sequence = data.get("any_sequence", False)
         self.skipped: list[str] = data.get("skipped", [])
         self.behaviours: dict[str, Behaviour] = {
@@ -256,10 +256,10 @@ class RecordedReference(ReferenceAnswers):
         self.mistakes = [Mistake(**entry) for entry in data["mistakes"]]
 
     def connect(self, exercise: Exercise, test: Callable[[], str]) -> Connection:
-        return Playback(self._tape, test, self._unrecorded("the reference"))
+        return Playback(self._recording, test, self._unrecorded("the reference"))
 
     def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
-        if found := self._tape.answers_to(mistake.name if mistake else function, cases.packed):
+        if found := self._recording.answers_to(mistake.name if mistake else function, cases.packed):
             return found
         raise self._unrecorded(f"`{function}`")
 

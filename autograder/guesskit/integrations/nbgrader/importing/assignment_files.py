@@ -80,7 +80,7 @@ class AssignmentFiles:
             named = set(re.findall(r"\w+\.py\b", " ".join([text, *patterns])))
             absent = dict.fromkeys(named - {path.name for path in paths.values()}, b"")
             program = read_program(cells, code | absent)
-            written = dict(written_modules(program.statements))
+            written = written_modules(program.statements)
             for name in written:  # A `%%writefile` cell left this file behind, with its solution.
                 paths.pop(name, None)
             used = program.modules.keys() - written.keys()

@@ -224,6 +224,6 @@ def _packages_used(notebook: ConvertedNotebook, own_files: list[str]) -> set[str
     """Return the packages that a notebook imports outside any function and any `try`."""
     statements = [s for cell in notebook.source if cell.is_code for s in read_cell(cell.source)[0]]
     imports = (name for s in statements if s.kind == "import" for name in s.names.imports)
-    files = [*own_files, *dict(written_modules(statements))]
+    files = [*own_files, *written_modules(statements)]
     own = {Path(part).stem for name in files for part in Path(name).parts}
     return {name.partition(".")[0] for name in imports} - own - _NEED_NO_INSTALL
