@@ -16,8 +16,8 @@ STUDENTS = {p.username: Student(p.username, "", {"id": p.username}) for p in peo
 NAMES = {"canvas": "Canvas", "moodle": "Moodle", "blackboard": "Blackboard", "d2l": "D2L"}
 
 
-def grade(person, score, stage="game", waiting=""):
-    return person.username, Grade(stage or "game", score, 20 if stage else None, waiting)
+def grade(person, score, stage="game", why_held=""):
+    return person.username, Grade(stage or "game", score, 20 if stage else None, why_held)
 
 
 def export(system, data, *grades, stages=("game",), **options):
@@ -38,7 +38,7 @@ def test_only_the_grade_changes_and_other_grades_are_left_out(system):
     grade_bytes = "17.25".encode("utf-16-le" if system == "blackboard" else "ascii")
     expected = gradebook(system, EVERYONE, quiz=False).replace(b"    Points", b"Points")
     assert filled.data.replace(grade_bytes, b"") == expected
-    assert (filled.written, len(filled.waiting), len(filled.no_work)) == (1, 1, 1)
+    assert (filled.written, len(filled.held), len(filled.no_work)) == (1, 1, 1)
 
 
 def test_a_european_file_keeps_its_ways_and_loses_its_title():
@@ -69,7 +69,7 @@ def test_the_maximum_is_found_wherever_the_columns_stand():
 
 def test_scores_that_wait_go_in_only_when_asked_and_never_as_zero():
     data = gradebook("canvas", EVERYONE)
-    grades = grade(ANA, 5, waiting="Cut off."), grade(BO, None, waiting="A PDF."), grade(CY, 0)
+    grades = grade(ANA, 5, why_held="Cut off."), grade(BO, None, why_held="A PDF."), grade(CY, 0)
     for provisional, cell in [(False, ""), (True, "5")]:
         filled = export("canvas", data, *grades, provisional=provisional)
         assert filled_in("canvas", filled.data, EVERYONE) == {ANA: cell, BO: "", CY: "0"}

@@ -13,7 +13,7 @@ from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.blobs import joined_key
 from guesskit.gradebook.storage.migrations import to_version_3
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
-from guesskit.gradebook.storage.records import HandInEntry, StoredCopy
+from guesskit.gradebook.storage.records import Decision, HandInEntry, Listing, StoredCopy
 from guesskit.instructor.folder import open_folder
 from guesskit.program.cells import Cell
 from instructor.made_up import write_folder
@@ -65,18 +65,47 @@ def test_each_program_gets_the_key_that_it_would_get_today(tmp_path):
         copies = [StoredCopy("a.py", plain), StoredCopy("b", "", program=full, former_keys=[plain])]
         book.blobs.put_entries("work", "", [HandInEntry("lab", copies)])
         book.blobs.put_grading("lab", joined_key(full, {"a.py": plain}), "", [])
-        book.set_fact("measured lab", ["", {plain: 1.5}])
+        book.set_meta("measured lab", ["", {plain: 1.5}])
         as_version_3(book)
     with open_folder(tmp_path) as book:
         plain, full = (book.blobs.put_program(own, {}) for own in ([Cell(0, "y = 2")], cells))
-        one, two = book.entries(["work"])["work"][0].candidates
+        one, two = book.entries(["work"])["work"][0].latest
         assert (one.program, two.program, two.former_keys) == (plain, full, [plain])
         assert book.blobs.program(joined_key(full, {"a.py": plain})) == (cells, {"a.py": b"y = 2"})
         assert book.blobs.grading("lab", joined_key(full, {"a.py": plain})) == ("", [])
-        assert book.fact("measured lab") == ["", {plain: 1.5}]
+        assert book.meta("measured lab") == ["", {plain: 1.5}]
     copy = sqlite3.connect(tmp_path / "gradebook.v3.sqlite")
     assert {key for (key,) in copy.execute("SELECT digest FROM code")} == programs.keys()
     copy.close()
+
+
+def test_the_fields_of_version_3_get_their_new_names(tmp_path):
+    listing = {"place": "a.zip", "assignment": "lab", "stray": True, "marks_late": True}
+    verdict = {"row": 1, "stage": "lab", "kind": "likeness", "facts": {"other": 2}, "basis": "b"}
+    copy = {"file": "a.pdf", "code": "c"}
+    entry = {"stage": None, "candidates": [copy], "earlier": [copy]}
+    with open_folder(tmp_path, create=True) as book:
+        book.db.execute("INSERT INTO listings (data) VALUES (?)", [json.dumps(listing)])
+        book.db.execute("INSERT INTO decisions (data) VALUES (?)", [json.dumps(verdict)])
+        book.db.execute("INSERT INTO readings VALUES ('work', NULL, ?)", [json.dumps([entry])])
+        book.set_meta("moves", ["ann, lab: 9 becomes 10 (+1)"])
+        as_version_3(book)
+    with open_folder(tmp_path) as book:
+        copies = [StoredCopy("a.pdf", "c")]
+        assert book.listings()[1] == Listing("a.zip", "lab", unrecognised=True, marks_all_late=True)
+        assert book.decisions()[1] == Decision(1, "lab", "similarity", {"other": 2}, None, "b")
+        assert book.entries(["work"]) == {"work": [HandInEntry(None, copies, copies)]}
+        assert book.meta("score_changes") == ["ann, lab: 9 becomes 10 (+1)"]
+
+
+@pytest.mark.parametrize("was_shared", [False, True])
+def test_free_days_are_spent_as_they_were_before(tmp_path, was_shared):
+    with open_folder(tmp_path, create=True) as book:
+        if was_shared:
+            book.set_meta("shares_free_days", True)
+        as_version_3(book)
+    with open_folder(tmp_path) as book:
+        assert book.records().separate_free_days != was_shared
 
 
 def test_a_mark_from_version_1_stays_when_its_files_arrive_but_not_when_they_change(tmp_path):
@@ -88,8 +117,8 @@ def test_a_mark_from_version_1_stays_when_its_files_arrive_but_not_when_they_cha
         [(work, [entry])] = book.records(person.rows).entries.items()
 
         def result_with(files):
-            copies = [replace(entry.candidates[0], files=files)]
-            book.blobs.put_entries(work, None, [replace(entry, candidates=copies)])
+            copies = [replace(entry.latest[0], files=files)]
+            book.blobs.put_entries(work, "", [replace(entry, latest=copies)])
             book.blobs.flush()
             if files:
                 book.db.execute("UPDATE works SET data = ?", ['{"files": [{}]}'])

@@ -4,23 +4,26 @@ from contextlib import closing
 import pytest
 
 from guesskit._util.errors import GuesskitError
-from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE, VERSION
 from guesskit.gradebook.storage.records import Listing, Student
 from guesskit.instructor.folder import open_folder
 
 
 def test_a_full_disk_loses_only_what_was_not_committed(tmp_path):
     with pytest.raises(GuesskitError, match="disk is full"), open_folder(tmp_path, True) as book:
-        book.set_fact("kept", 1)
+        book.set_meta("kept", 1)
         book.db.execute("PRAGMA max_page_count = 1")  # SQLite's own way to run out of room
-        book.set_fact("kept", "x" * 100_000)
+        book.set_meta("kept", "x" * 100_000)
     with open_folder(tmp_path) as book:
-        assert book.fact("kept") == 1
+        assert book.meta("kept") == 1
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("user_version = 5", "Upgrade guesskit"), ("application_id = 0", "not guesskit's")],
+    [
+        (f"user_version = {VERSION + 1}", "Upgrade guesskit"),
+        ("application_id = 0", "not guesskit's"),
+    ],
 )
 def test_a_file_of_another_kind_or_version_is_left_alone(tmp_path, change, message):
     with open_folder(tmp_path, create=True):
@@ -46,4 +49,4 @@ def test_a_file_name_that_is_not_unicode_is_stored_and_read_back(tmp_path):
     student = Student(name, name, {name: name})
     with open_folder(tmp_path, create=True) as book:
         [row] = book.put_rows(book.put_listing(Listing(name, None)), [(student, None)])
-        assert (book.listed()[row].student, book.listings()[1].place) == (student, name)
+        assert (book.listed()[row].student, book.listings()[1].path) == (student, name)

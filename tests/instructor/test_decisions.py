@@ -44,7 +44,7 @@ def test_accepting_asks_which_stage(desk):
 def test_the_second_marker_is_told_and_both_are_kept(two_weeks):
     two_weeks.adjust("ann", stage="week1", score=3, by="First", why="Copied.")
     second = two_weeks.adjust("ann", stage="week1", score=5, by="Second")
-    assert [(old.by, old.facts["score"]) for old in second.replaced] == [("First", 3)]
+    assert [(old.by, old.details["score"]) for old in second.replaced] == [("First", 3)]
     story = two_weeks.history("ann")
     assert all(word in story for word in ("First", "Copied.", "Second", "5 of 10"))
     two_weeks.undo(second)
@@ -60,7 +60,7 @@ def test_markers_at_the_same_moment(two_weeks, results):
     assert [[old.number for old in one.replaced] for one in stored] == [[], [1], [2], [3], [4], [5]]
     story, last = two_weeks.history("ann"), two_weeks.scores()["ann"]
     assert all(f"Marker {score}" in story for score in range(6))
-    assert last not in [old.facts["score"] for one in stored for old in one.replaced]
+    assert last not in [old.details["score"] for one in stored for old in one.replaced]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_the_files_and_a_regrade_need_no_download(two_weeks):
         two_weeks.adjust("ann", stage="week1", score=3)
     with pytest.raises(GuesskitError, match="regrade"):
         nbgrader_grades.export(two_weeks.out, two_weeks.folder)
-    assert two_weeks.regrade().report.moves == [
+    assert two_weeks.regrade().report.score_changes == [
         "ann, week1: 8 becomes 6 (-2)",
         "bo, week1: 4 becomes 2 (-2)",
     ]

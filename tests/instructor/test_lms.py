@@ -81,7 +81,7 @@ def test_a_small_class_with_a_deadline(course_copy, notebooks, tmp_path, system)
 
     cells = filled_in(target, path.read_bytes(), everyone)
     assert list(cells.values()) == ["4", "3.2", "4", "", ""]
-    counts = map(len, (report.missing, report.unmatched, filled.unmatched, filled.waiting))
+    counts = map(len, (report.missing, report.unmatched, filled.unmatched, filled.held))
     assert list(counts) == [1, 1, 1, 1]
     again = grade(course, tmp_path / "class.zip", out)  # the roster is remembered
     assert again.report.results == report.results and again.graded == 0

@@ -58,7 +58,11 @@ def test_the_next_week_leaves_this_one_alone(course, works, tmp_path, second_nam
     wrong_file = {ANA: works[2], BO: works[2], CY: works[3]}
     for _ in range(2):
         run = grade(course, download(tmp_path / second_name, wrong_file, serial=2), out)
-        assert (scores(run), scores(run, "shapes"), run.report.moves) == ([4, 4, 4], [2, 2], [])
+        assert (scores(run), scores(run, "shapes"), run.report.score_changes) == (
+            [4, 4, 4],
+            [2, 2],
+            [],
+        )
         assert run.report.results[-1].review == [
             "Another copy came with `shapes`, and does not count."
         ]
@@ -81,9 +85,9 @@ def test_the_later_attempt_counts_whichever_is_graded_last(course, works, tmp_pa
     new = download(tmp_path / "new.zip", {ANA: works[3]}, system, **later)
     runs = [grade(course, path, tmp_path / "out") for path in (old, new)[::order]]
     assert scores(runs[-1]) == [3]
-    assert [line.rpartition(": ")[2] for line in runs[-1].report.moves] == ["4 becomes 3 (-1)"][
-        : order + 1
-    ]
+    assert [line.rpartition(": ")[2] for line in runs[-1].report.score_changes] == [
+        "4 becomes 3 (-1)"
+    ][: order + 1]
 
 
 def test_handing_the_same_code_in_again_makes_it_no_later(course, works, tmp_path):
@@ -97,7 +101,7 @@ def test_copies_from_two_downloads_in_no_order_go_to_a_person(course, works, tmp
     run = grade(course, download(tmp_path / "2.zip", {ANA: works[3]}, "moodle"), tmp_path / "out")
     [result] = run.report.results
     assert "in 1.zip scores 4" in result.review[0] and "in 2.zip scores 3" in result.review[0]
-    assert run.report.moves[0].endswith("4 now waits for a person")
+    assert run.report.score_changes[0].endswith("4 now waits for a person")
     [settled] = adjust(tmp_path / "out", "1001", Adjustment(accept=True)).results
     assert (settled.score, settled.provisional) == (4, False)
 

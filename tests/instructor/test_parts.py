@@ -118,7 +118,7 @@ def test_it_is_as_late_as_its_latest_part(ps1):
     hand_in(ps1, ann=({1: 5, 2: 5, 3: 1}, 0), bo=(RIGHT, 0))
     run = hand_in(ps1, ann=(RIGHT, 2), bo=(RIGHT, 2))
     assert grades(ps1) == {"ann": 24, "bo": 30}
-    assert "ann, week1: 10 becomes 8 (-2)" in run.report.moves
+    assert "ann, week1: 10 becomes 8 (-2)" in run.report.score_changes
     with pytest.raises(GuesskitError, match="Each part numbers its own attempts"):
         ps1.adjust("ann", stage="ps1", attempt=1)
     ps1.adjust("ann", stage="week3", attempt=1)
@@ -195,12 +195,12 @@ def test_only_regrade_moves_a_score_that_an_earlier_release_reported(desk):
     set_course(desk, FREE, DUE)
     hand_in(desk, ann=(RIGHT, 1))
     with open_folder(desk.out) as book:  # That release spent a free day on each stage.
-        book.set_fact("deadlines", "as it wrote them")
-        book.db.execute("DELETE FROM facts WHERE name = 'shares_free_days'")
+        book.set_meta("deadlines", "as it wrote them")
+        book.set_meta("separate_free_days", True)
         book.db.execute("UPDATE reported SET score = 9 WHERE stage = 'week3'")
     assert "week3: 9 of 10" in desk.history("ann") and desk.scores(3) == {"ann": 9}
     assert cells(upload(desk, stages=["week3"], scale=False)) == ["9", ""]
-    assert desk.regrade().report.moves == ["ann, week3: 9 becomes 10 (+1)"]
+    assert desk.regrade().report.score_changes == ["ann, week3: 9 becomes 10 (+1)"]
     assert desk.scores(3) == {"ann": 10}
 
 
@@ -213,7 +213,7 @@ def test_stages_can_be_grouped_after_they_were_graded(desk):
         with pytest.raises(GuesskitError, match="guesskit regrade"):
             command()
     assert "guesskit regrade" in desk.history("ann")
-    assert len(desk.regrade().report.moves) == 2 and grades(desk) == {"ann": 27}
+    assert len(desk.regrade().report.score_changes) == 2 and grades(desk) == {"ann": 27}
 
 
 def test_a_new_extension_needs_a_regrade_only_if_it_moves_a_score(ps1):

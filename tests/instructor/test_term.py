@@ -20,7 +20,8 @@ def play(desk, students):
 
 def totals(desk):
     return {
-        name: (row.total.waiting and "held") or row.total.score for name, row in desk.term().items()
+        name: (row.total.why_held and "held") or row.total.score
+        for name, row in desk.term().items()
     }
 
 
@@ -46,7 +47,7 @@ def test_a_total_is_held_with_any_of_its_stages(desk):
     desk.grade({"sampleann_LATE_11_1_a.py": work(1, 5), "examplebo_12_2_a.py": work(1, 5)})
     desk.grade({"sampleann_11_3_a.py": work(2, 5), "examplebo_12_4_a.py": work(2, 3)})
     filled = desk.export("Canvas", book, week=None)
-    assert weeks.cells(filled) == ["", "40"] and "Ann Sample" in filled.waiting[0]
+    assert weeks.cells(filled) == ["", "40"] and "Ann Sample" in filled.held[0]
     assert desk.uploaded("Canvas", book, week=None, provisional=True) == ["50", "40"]
 
 

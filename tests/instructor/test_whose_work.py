@@ -350,7 +350,7 @@ def test_a_worksheet_that_is_newer_than_the_download(desk):
     assert desk.uploaded("Moodle", newer) == ["10", "", ""]
     run = desk.grade(files, newer)
     assert [[d.code for d in result.remarks] for result in run.report.results] == [[], ["resent"]]
-    assert "in no download" in desk.term()[CY].total.waiting
+    assert "in no download" in desk.term()[CY].total.why_held
 
 
 def test_another_weeks_worksheet_is_refused(desk):

@@ -1,6 +1,7 @@
 """An upgrade moves no stored grade, and a regrade holds any that would fall.
 
 See make_small_term.py. The recorded releases took a tuple for a list, and this one does not.
+Their gradebooks have versions 1, 2 and 3.
 """
 
 import csv
@@ -17,7 +18,7 @@ STORED = {"right": 10, "late": 9, "wrong": 4, "tuple": 10, "tuple_too": 10, "tup
 HELD = {"tuple": None, "tuple_too": None}
 
 
-@pytest.fixture(params=["1a29f66", "fc809b4"])
+@pytest.fixture(params=["1a29f66", "6799124", "fc809b4"])
 def term(request, tmp_path):
     with zipfile.ZipFile(HERE / "releases" / request.param / "small-term.zip") as archive:
         archive.extractall(tmp_path)
@@ -36,6 +37,21 @@ def doubts(term, student):
         s for s in read(term / "results/results.json")["submissions"] if s["student"] == student
     ]
     return [(d["code"], d["facts"]) for e in row["exercises"] for d in e["doubts"]]
+
+
+def test_the_grades_and_decisions_open_unchanged_and_not_outdated(term):
+    grades = term / "results/grades.csv"
+    before = list(csv.DictReader(grades.read_text("utf-8").splitlines()))
+    guesskit("report", "results", *COURSE, cwd=term)
+    after = list(csv.DictReader(grades.read_text("utf-8").splitlines()))
+    assert [{name: row[name] for name in before[0]} for row in after] == before
+    assert uploaded(term) == STORED
+
+    late = guesskit("history", "results", "late", *COURSE, cwd=term)
+    marked = guesskit("history", "results", "tuple_by_hand", *COURSE, cwd=term)
+    assert "1 day late: 1 point off" in late
+    assert "evens: 3 of 4 points, set by hand" in marked and "score 3 for evens" in marked
+    assert "regrade" not in late + marked
 
 
 def test_a_fall_is_held_and_listed_until_a_person_settles_it(term):

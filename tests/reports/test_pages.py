@@ -72,7 +72,7 @@ def test_what_needs_a_person_comes_first(show):
 
 def test_figures_leave_out_scores_that_are_not_final(course):
     summary = StageSummary(course.stage("shapes"), [*CLASS, replace(CLASS[0], provisional=True)])
-    assert (summary.scores, summary.waiting, summary.median) == ([13, 4, 2], 2, 4)
+    assert (summary.scores, summary.held, summary.median) == ([13, 4, 2], 2, 4)
     assert summary.bands == [0, 0, 1, 0, 0, 0, 1, 0, 0, 1]
     rates = {name: (t["pass"], t["fail"], t["todo"]) for name, t in summary.tones.items()}
     assert (rates["check_guess"], rates["apply_penalty"]) == ((1, 2, 0), (0, 0, 1))

@@ -128,5 +128,5 @@ def test_a_pair_stored_with_or_without_its_function_is_read_back(tmp_path):
     pair = SimilarPair("shapes", "a", "b\udc80", 0.4, function="play", function_share=1)
     older = {name: value for name, value in asdict(pair).items() if "function" not in name}
     with open_folder(tmp_path, create=True) as book:
-        book.set_fact("similar shapes", ["", [asdict(pair), older]])
+        book.set_meta("similar shapes", ["", [asdict(pair), older]])
         assert stored_pairs(book, "shapes") == [pair, SimilarPair("shapes", "a", "b\udc80", 0.4)]

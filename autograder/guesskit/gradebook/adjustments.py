@@ -6,10 +6,10 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.scoring.decisions import decisions_by_stage
-from guesskit.gradebook.scoring.scores import Scorer, StageScore
+from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
-from guesskit.gradebook.storage.database import fields_given
+from guesskit.gradebook.storage.database import non_default_fields
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, DecisionKind, Person
 from guesskit.results.records import SubmissionResult
 
@@ -33,10 +33,10 @@ class Adjustment:
     @property
     def options(self) -> set[str]:
         """Return the names of the options that were given."""
-        return set(fields_given(self))
+        return set(non_default_fields(self))
 
     @property
-    def moves(self) -> bool:
+    def moves_work(self) -> bool:
         return self.withdraw or bool(self.give_to)
 
 
@@ -46,8 +46,8 @@ class SavedChange:
 
     number: int | None  # in the history; None if there was nothing to store
     results: list[SubmissionResult]  # the new results of those whom it is about
-    replaced: list[Decision]
-    stages: set[str]  # those that it is about, or whose scores it changed
+    replaced: list[Decision]  # the earlier decisions that it supersedes
+    stages: set[str]  # the stages that it is about, or whose scores it changed
     totals: list[str]  # a line with the grade of each assignment that those stages belong to
 
 
@@ -64,7 +64,8 @@ def validate_adjustment(adjustment: Adjustment) -> None:
     if adjustment.excuse and adjustment.exercise:
         raise GuesskitError("--excuse is for a whole stage. Give the exercise a --score instead.")
     rest = adjustment.options - {"stage", "attempt"}
-    if (adjustment.moves or "attempt" in asked) and rest not in (set(), {"withdraw"}, {"give_to"}):
+    changes_work = adjustment.moves_work or "attempt" in asked
+    if changes_work and rest not in (set(), {"withdraw"}, {"give_to"}):
         raise GuesskitError(
             "--attempt, --give-to and --withdraw change which work counts. Give one of them with "
             "--stage only, and mark the work with a second command."
@@ -95,10 +96,10 @@ class Adjuster:
         # An assignment has one late penalty, so every part gets the days. A missing part gets them
         # too, so that a person looks again if that part arrives.
         parts = self._course.handed_in_with(stages[0])
-        if not (decisions or any(map(self._graded, parts))):
+        if not (decisions or any(map(self.scores.graded, parts))):
             raise self._no_graded_work(stages[0])
-        facts = {"days": adjustment.late_days}
-        return decisions + [self.about(part, "late_days", facts) for part in parts]
+        details = {"days": adjustment.late_days}
+        return decisions + [self.about(part, "late_days", details) for part in parts]
 
     def _for_parts(
         self, parts: list[str], adjustment: Adjustment, receivers: list[Person]
@@ -111,11 +112,11 @@ class Adjuster:
                 f"Each part numbers its own attempts. Give --stage one of: {', '.join(parts)}."
             )
         has_work = [part for part in parts if any(s.stage == part for s in self.scores.stages)]
-        if adjustment.moves:
-            parts = [part for part in parts if self._work_for(part)] or parts
+        if adjustment.moves_work:
+            parts = [part for part in parts if self._submissions_for(part)] or parts
         # The comment goes on one part only: the part that has one already, if any does.
         commented = (d for d in self.earlier.values() if d.kind == "comment")
-        before = [d.stage for d in commented if d.stage in has_work and "exercise" not in d.facts]
+        before = [d.stage for d in commented if d.stage in has_work and "exercise" not in d.details]
         first, scores = [*before, *has_work, *parts][0], self._share_score(parts, adjustment.score)
         decisions = []
         for part in parts:
@@ -147,22 +148,19 @@ class Adjuster:
         own = {key: d for key, d in self.earlier.items() if d.stage == stage}
         if adjustment.undo:
             name = adjustment.exercise
-            own = {key: d for key, d in own.items() if name in (None, d.facts.get("exercise"))}
+            own = {key: d for key, d in own.items() if name in (None, d.details.get("exercise"))}
             return undo_decisions(own)
-        if adjustment.moves:
+        if adjustment.moves_work:
             return self._move(stage, adjustment.attempt, receivers, own)
         if adjustment.attempt is not None:
             return self._choose(stage, self._attempt(stage, adjustment.attempt))
         return self._mark(stage, adjustment)
 
-    def about(self, stage: str, kind: DecisionKind, facts: dict[str, Any]) -> Decision:
+    def about(self, stage: str, kind: DecisionKind, details: dict[str, Any]) -> Decision:
         """Return a decision about this person's work for a stage, as that work is now."""
-        graded = self._graded(stage)
-        basis = graded.basis if graded else self._scorer.basis(stage, [])
-        return Decision(self._row(stage), stage, kind, facts, basis=basis)
-
-    def _graded(self, stage: str) -> StageScore | None:
-        return next((score for score in self.scores.stages if score.result.stage == stage), None)
+        graded = self.scores.graded(stage)
+        work_digest = graded.work_digest if graded else self._scorer.digest_work(stage, [])
+        return Decision(self._row(stage), stage, kind, details, work_digest=work_digest)
 
     def _stages_meant(self, adjustment: Adjustment) -> list[str]:
         """Return the stage that an adjustment is about, or the parts of its assignment."""
@@ -186,7 +184,7 @@ class Adjuster:
             choices.append(held or {s.stage for s in self.scores.stages if s.result.review})
             choices.append(own - {NO_STAGE})
         is_comment = adjustment.options == {"comment"}
-        if (adjustment.moves and NO_STAGE in own) or (is_comment and own == {NO_STAGE}):
+        if (adjustment.moves_work and NO_STAGE in own) or (is_comment and own == {NO_STAGE}):
             return [NO_STAGE]
         for stages in filter(None, choices):
             parts = course.handed_in_with(min(stages))
@@ -201,26 +199,25 @@ class Adjuster:
 
     def _mark(self, stage: str, adjustment: Adjustment) -> list[Decision]:
         """Return the decisions that score, comment on, excuse or accept one stage."""
-        exercise, graded = adjustment.exercise or WHOLE, self._graded(stage)
+        exercise, graded = adjustment.exercise or WHOLE, self.scores.graded(stage)
         asked, about = adjustment.options - {"stage"}, self.about(stage, "accept", {})
-        files = (score for score in self.scores.stages if not score.result.stage)
-        unread = [file for file in files if file.stage in (stage, NO_STAGE)]
+        unread = self.scores.unread(stage, NO_STAGE)
         comment = {"text": adjustment.comment}
         if unread and asked == {"comment"} and not graded:
-            return [replace(about, stage=NO_STAGE, kind="comment", facts=comment)]
+            return [replace(about, stage=NO_STAGE, kind="comment", details=comment)]
         scores_stage = adjustment.score is not None and not exercise
         if adjustment.accept and not (graded or scores_stage):
             label = self._person.label
             raise GuesskitError(f"{label} has no score to accept for `{stage}`. Give a --score.")
         needs_work = exercise or not (graded or scores_stage or asked == {"excuse"})
-        if needs_work and not (graded and graded.code):
+        if needs_work and not (graded and graded.program):
             raise self._no_graded_work(stage)
         decisions, name = [], {"exercise": exercise} if exercise else {}
         if adjustment.score is not None:
             score = self._checked_score(stage, exercise, adjustment.score)
-            decisions.append(replace(about, kind="score", facts=name | {"score": score}))
+            decisions.append(replace(about, kind="score", details=name | {"score": score}))
         if adjustment.comment is not None:
-            decisions.append(replace(about, kind="comment", facts={**name, **comment}))
+            decisions.append(replace(about, kind="comment", details={**name, **comment}))
         if adjustment.excuse:
             decisions.append(replace(about, kind="excuse"))
         # A file of no known stage is set aside too, unless it may be for another of their stages.
@@ -228,7 +225,7 @@ class Adjuster:
         aside = [file.content for file in unread if file.stage == stage or not (graded and others)]
         if adjustment.accept or (scores_stage and aside):
             reasons = graded.reasons if graded and adjustment.accept else []
-            decisions.append(replace(about, facts={"reasons": reasons, "files": aside}))
+            decisions.append(replace(about, details={"reasons": reasons, "files": aside}))
         return decisions
 
     def _no_graded_work(self, stage: str) -> GuesskitError:
@@ -254,38 +251,42 @@ class Adjuster:
         """Return the attempts that are this person's now, numbered as in `guesskit history`."""
         ever = list_attempts(self._scorer.submissions.ever(self._person, stage))
         numbers = {attempt.copy.content: attempt.number for attempt in ever}
-        own = list_attempts(self._work_for(stage))
+        own = list_attempts(self._submissions_for(stage))
         return [replace(attempt, number=numbers[attempt.copy.content]) for attempt in own]
 
     def _choose(self, stage: str, attempt: Attempt) -> list[Decision]:
         if not attempt.submission.entry.stage:
             raise GuesskitError(f"{attempt.copy.file} could not be graded. Give a --score for it.")
-        among = sorted({other.copy.content for other in list_attempts(self._work_for(stage))})
-        facts = {"content": attempt.copy.content, "file": attempt.copy.file, "among": among}
-        return [Decision(self._row(stage), stage, "attempt", facts)]
+        among = sorted({other.copy.content for other in self.attempts(stage)})
+        details = {"content": attempt.copy.content, "file": attempt.copy.file, "among": among}
+        return [Decision(self._row(stage), stage, "attempt", details)]
 
     def _move(
         self, stage: str, number: int | None, receivers: list[Person], own: dict[int, Decision]
     ) -> list[Decision]:
         """Return the decisions that give work to the receivers, or withdraw it if there are none.
 
-        Its marks go with it, if all of the work goes to somebody who has none of their own.
+        `number` picks one attempt, and `own` are the person's decisions about the stage. If all the
+        work goes, its marks are undone here, and copied to each receiver who has no work yet.
         """
         chosen = self.attempts(stage) if number is None else [self._attempt(stage, number)]
         if receivers:  # Work that was just given to them stays, so that two files can be swapped.
-            chosen = [attempt for attempt in chosen if not attempt.submission.given] or chosen
+            chosen = [attempt for attempt in chosen if not attempt.submission.reassigned] or chosen
         if not chosen:
             raise GuesskitError(f"{self._person.label} has no work for `{stage}`.")
         contents = sorted(attempt.copy.content for attempt in chosen)
         hand_ins = {
-            a.number for a in self._work_for(stage) for c in a.copies if c.content in contents
+            a.number
+            for a in self._submissions_for(stage)
+            for c in a.copies
+            if c.content in contents
         }
         files = [attempt.copy.file for attempt in chosen]
-        facts = {"contents": contents, "hand_ins": sorted(hand_ins), "files": files}
-        move = Decision(self._row(stage), stage, "move", facts)
+        details = {"contents": contents, "hand_ins": sorted(hand_ins), "files": files}
+        move = Decision(self._row(stage), stage, "move", details)
         others = [person for person in receivers if person.key != self._person.key]
         marks = {key: d for key, d in own.items() if d.kind not in ("move", "excuse")}
-        marks = marks if len(chosen) == len(list_attempts(self._work_for(stage))) else {}
+        marks = marks if len(chosen) == len(list_attempts(self._submissions_for(stage))) else {}
         decisions = []
         for person in others:
             decisions.append(replace(move, to=person.rows[0]))
@@ -295,7 +296,7 @@ class Adjuster:
             return [*decisions, replace(move, to=move.row)]
         return (decisions or [move]) + undo_decisions(marks)
 
-    def _work_for(self, stage: str) -> list[Submission]:
+    def _submissions_for(self, stage: str) -> list[Submission]:
         return [submission for submission in self._submissions if submission.stage == stage]
 
     def _row(self, stage: str) -> int:
@@ -306,8 +307,10 @@ class Adjuster:
         """
         records, person = self._records, self._person
         parts = self._course.handed_in_with(stage)
-        shared = person.team_names.keys() & {a.listing.assignment for a in self._work_for(stage)}
-        sent = [a.row for a in self._work_for(stage) if a.row in person.rows and not shared]
+        shared = person.team_names.keys() & {
+            a.listing.assignment for a in self._submissions_for(stage)
+        }
+        sent = [a.row for a in self._submissions_for(stage) if a.row in person.rows and not shared]
         listings = {row: records.listings[records.listed[row].listing] for row in person.rows}
         listed = sorted(
             person.rows,

@@ -1,8 +1,9 @@
 """Compute a stage's fingerprint: a digest of all that its grades depend on, besides the hand-in.
 
-A fingerprint has three words. The first is for the course, the second for guesskit's own code, and
-the third for Python, the installed packages and the lesson. A change to any of them makes `regrade`
-run the work again, but only a change to the first makes a stored score outdated.
+A fingerprint is three digests with spaces between them. The first is of the course, the second of
+guesskit's own code, and the third of Python, the installed packages and the lesson's code. If any
+of them changes, `regrade` runs the work again. Only a change to the first makes a score *outdated*,
+so that it cannot be exported until then.
 """
 
 import ast
@@ -23,14 +24,14 @@ from guesskit._util.text import decode
 from guesskit.course.data_files import FILES, files_in, reference_modules
 from guesskit.course.lessons.summary import code_cells, layout_of
 from guesskit.course.model import Course, Stage
-from guesskit.gradebook.storage.database import fields_given
+from guesskit.gradebook.storage.database import non_default_fields
 
-# These files in a stage's folder cannot affect a grade. Every other file is taken to.
+# These files in a stage's folder cannot affect a grade. Any other file is assumed to.
 _NOT_GRADING = {"lesson.md", "lesson.ipynb", "teaching.md", "figures.py", "hints.yaml"}
 _NOT_GRADING |= {"notes.yaml", "alternatives", "equivalent.yaml", "rubric.yaml"}
 # Code with one of these names may reach any file of the course, without an import statement.
 _REACHES_ANYTHING = {"importlib", "__import__", "runpy", "__file__", "rootpath", "pytest_plugins"}
-_JUST_WRITTEN = 0.1  # Within this many seconds, a file may change again and keep its time.
+_JUST_WRITTEN = 0.1  # seconds in which a file may change again without getting a new time stamp
 
 
 def fingerprint(course: Course, stage: Stage) -> str:
@@ -51,13 +52,13 @@ def matches_release(stored: str) -> bool:
 
 
 def course_digest(course: Course, stage: Stage) -> str:
-    """Return the first word of a stage's fingerprint.
+    """Return the first digest of a stage's fingerprint.
 
     Settings are sorted, and left out if they have their default values. A release can therefore
     add, reorder or change the default of a setting without making any score outdated.
     """
     inputs = course_inputs(course, stage)
-    return digest(json.dumps(inputs, default=lambda record: sorted(fields_given(record).items())))
+    return digest(json.dumps(inputs, default=lambda one: sorted(non_default_fields(one).items())))
 
 
 def course_inputs(course: Course, stage: Stage) -> list[Any]:

@@ -24,7 +24,7 @@ class GradeColumn:
 
 @dataclass(frozen=True)
 class RosterFormat:
-    """How to read an LMS's gradebook export. Headings and names are normalized headings."""
+    """How to read an LMS's gradebook export. Texts are as `normalize_heading` gives them."""
 
     # This takes the rows, header first, and the columns guessed from the headings. It returns the
     # corrected columns, or None if the file is not from this LMS.
@@ -53,15 +53,19 @@ class UploadFormat:
 class FeedbackFormat:
     """How to name the files in an LMS's feedback zip. By default each student has a folder."""
 
-    how: str = "It has a folder for each student."
-    entry: Callable[[str, Stage], str | None] | None = None  # from a file's path in the download
-    entry_for_id: Callable[[str, str], str] | None = None  # for a name and an id, with no file
+    how: str = "It has a folder for each student."  # what the instructor is told about the zip
+    # These give a path in the zip: from the path of a student's file in the download or, if they
+    # sent no file, from their name and id.
+    entry: Callable[[str, Stage], str | None] | None = None
+    entry_for_id: Callable[[str, str], str] | None = None
     in_their_file: bool = False  # Feedback must have the name of the student's own file.
     for_each_part: bool = False  # Each part has its own page, and the assignment has none.
 
 
 @dataclass(frozen=True)
 class Lms:
+    """Everything that is particular to one learning management system."""
+
     layout: DownloadLayout
     id_kind: str  # the kind of id in the file names of its downloads
     roster: RosterFormat
@@ -80,6 +84,9 @@ class Lms:
         return self.id_kind if self.ids_are_per_assignment else ""
 
 
-def title_before(ending: str) -> Callable[[str], str | None]:
-    """Return an `UploadFormat.title` for an LMS that ends each graded heading in a pattern."""
+def title_without(ending: str) -> Callable[[str], str | None]:
+    """Return a function that cuts the pattern `ending` off a heading, to leave the title.
+
+    The function returns None for a heading without that ending, which is not a column of grades.
+    """
     return lambda heading: re.sub(ending, "", heading) if re.search(ending, heading) else None

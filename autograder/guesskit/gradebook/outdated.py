@@ -18,7 +18,7 @@ from guesskit.gradebook.storage.store import Gradebook
 
 def recorded_course(book: Gradebook) -> Path | None:
     """Return the folder of the course that was last used here, unless it is gone."""
-    if not (recorded := book.fact("course")):
+    if not (recorded := book.meta("course")):
         return None
     if (Path(recorded) / COURSE_FILE).is_file():
         return Path(recorded)
@@ -30,7 +30,7 @@ def course_to_grade_with(book: Gradebook) -> Path | None:
 
     Running `grade` from another directory must not regrade a class by other rules.
     """
-    path, recorded, nearest = book.fact("course"), recorded_course(book), nearest_course()
+    path, recorded, nearest = book.meta("course"), recorded_course(book), nearest_course()
     if recorded and nearest and recorded.resolve() != nearest.resolve():
         raise GuesskitError(
             f"{book.folder} was graded with the course in {recorded}, but the nearest one is in "
@@ -49,16 +49,19 @@ def deadlines_digest(course: Course) -> str:
 
 
 def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
-    """Return whether the deadlines, as they apply now, would move a score that was final."""
+    """Return whether the deadlines, as they apply now, would move a score that was final.
+
+    If they would not, store their digest, so that the next call need not score the class.
+    """
     current = deadlines_digest(course)
-    if book.fact("deadlines") in (None, current):
+    if book.meta("deadlines") in (None, current):
         return False
     people = book.people()
     scorer = Scorer(course, book.records(), people, book.blobs)
     if compare_scores(book, map(scorer.score, people))[1]:
         return True
     with suppress(sqlite3.OperationalError):  # This only saves time, so read-only is fine.
-        book.set_fact("deadlines", current)
+        book.set_meta("deadlines", current)
     return False
 
 
@@ -78,7 +81,11 @@ def changed_stages(
 def refuse_outdated(
     course: Course, book: Gradebook, students: Collection[StudentScores], stages: Collection[str]
 ) -> None:
-    """Raise an error if a `regrade` is needed before these stages' scores can be used."""
+    """Raise an error if a `regrade` is needed before the students' scores can be used.
+
+    Only their scores for `stages` are checked against the course. Renamed stages and changed late
+    penalties are looked for in the whole gradebook.
+    """
     again = f"Run `guesskit regrade {book.folder}`."
     refuse_renamed(course, book)
     for stage in changed_stages(course, students, stages):
@@ -108,7 +115,10 @@ def refuse_renamed(course: Course, book: Gradebook) -> None:
 
 
 def refuse_unfinished(book: Gradebook) -> None:
-    """Raise an error if a download is not completely stored, so that scores may be missing."""
-    for path in book.fact("unfinished", []):
+    """Raise an error if a run is still storing a download, or was stopped while it did.
+
+    Some students' work would then be missing from any export.
+    """
+    for path in book.meta("unfinished", []):
         advice = f"Grade {path} again" if path else f"Run `guesskit regrade {book.folder}`"
         raise GuesskitError(f"A run in {book.folder} did not finish, or is still going. {advice}.")

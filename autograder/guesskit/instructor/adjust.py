@@ -15,7 +15,7 @@ from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, find_superseded, in_force
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
-from guesskit.gradebook.storage.records import Decision, Person
+from guesskit.gradebook.storage.records import Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.instructor.folder import load_graded_course, marker_name, open_folder, people_affected
 from guesskit.reports.terminal.console import say
@@ -55,7 +55,11 @@ class DecisionRecorder:
         make: Callable[[Adjuster], list[Decision]],
         receivers: Sequence[Person] = (),
     ) -> SavedChange:
-        """Store the decisions that `make` returns for each person, while other writers wait."""
+        """Store the decisions that `make` returns for each person, as one change, and rescore.
+
+        Other writers wait meanwhile. `receivers` are the people who are given work. Raise an error
+        if the scores concerned are outdated.
+        """
         distinct, replaced, scores = dict[str, Decision](), [], []
         with self.book.writing():
             scorer = self._scorer([*about, *receivers])
@@ -91,11 +95,11 @@ class DecisionRecorder:
 
     def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
         people = people_affected(self.book, self.people, decisions.values())
-        moved = {c for d in decisions.values() if d.to for c in d.facts.get("contents", ())}
-        for other in in_force(self.book.decisions(_rows(people)), with_undoings=True).values():
-            if other.facts.get("of") in decisions:
+        moved = {c for d in decisions.values() if d.to for c in d.details.get("contents", ())}
+        for other in in_force(self.book.decisions(rows_of(people)), with_undoings=True).values():
+            if other.details.get("of") in decisions:
                 raise GuesskitError(f"Change {number} is already undone, by change {other.number}.")
-            if other.number > number and moved.intersection(other.facts.get("contents", ())):
+            if other.number > number and moved.intersection(other.details.get("contents", ())):
                 raise GuesskitError(f"That work was moved again. Undo change {other.number} first.")
 
     def _store(self, made: list[Decision]) -> tuple[int | None, set[ProgramKey]]:
@@ -136,7 +140,9 @@ class DecisionRecorder:
             ResultCache(self.course, book).grade(ungraded)
         with book.writing():
             students = list(map(self._scorer(people).score, people))
-            stages |= {change.new.stage for change in record_scores(book, students, _rows(people))}
+            stages |= {
+                change.new.stage for change in record_scores(book, students, rows_of(people))
+            }
         results = [score.result for student in students for score in student.stages]
         totals = [
             f"{student.person.label}, {grade.name}: {grade.verdict}"
@@ -148,10 +154,10 @@ class DecisionRecorder:
 
     def _scorer(self, people: Iterable[Person]) -> Scorer:
         """Return a scorer that has read only these people's records."""
-        return Scorer(self.course, self.book.records(_rows(people)), self.people, self.book.blobs)
+        return Scorer(self.course, self.book.records(rows_of(people)), self.people, self.book.blobs)
 
     def announce(self, change: SavedChange, with_reports: bool) -> None:
-        """Print what a change did, and then write the reports, which takes much longer."""
+        """Print what a change did and then, if `with_reports` is set, write the reports."""
         say(change_lines(change, self.book.folder, with_reports))
         if with_reports:
             from guesskit.instructor.reporting import write_reports
@@ -166,7 +172,3 @@ def open_recorder(
     with open_folder(out) as book:
         course = load_graded_course(book, course_folder)
         yield DecisionRecorder(course, book, book.people(), marker_name(by), why)
-
-
-def _rows(people: Iterable[Person]) -> set[int]:
-    return {row for person in people for row in person.all_rows}

@@ -91,13 +91,14 @@ class _ZipWriter:
         self._course = course = scorer.course
         self._book, self._scorer, self._source, self._stages = book, scorer, source, stages
         self._format, self._formula = feedback_format(source[0]), sum_formula(course, stages)
-        made_up = book.fact("made_up", False)
+        made_up = book.meta("made_up", False)
         self._report = ClassReport(course.settings.title, course.graded_stages, [], made_up=made_up)
         is_whole = all(set(course.handed_in_with(stage)) <= set(stages) for stage in stages)
         name = "-".join(self._formula.assignments if is_whole else stages)
         self._zip = FeedbackZip(book.folder / f"{name}-feedback.zip", self._format.how)
 
     def write(self, students: list[StudentScores]) -> FeedbackZip:
+        """Write the zip, or delete an earlier one if nobody's feedback can go into it."""
         with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for entry, members in self._group_by_entry(students).items():
                 if content := self._shared_content(entry, members):
@@ -109,7 +110,7 @@ class _ZipWriter:
         return self._zip
 
     def _group_by_entry(self, students: list[StudentScores]) -> dict[str, list[_Recipient]]:
-        """Group the students by the zip entry that they get. Those with none are under ''."""
+        """Group the students by their path in the zip, or "", and note whose scores are held."""
         has_teams = any(self._of_assignment(student.person.team_names) for student in students)
         builder, entries = FeedbackBuilder(self._course, self._book.blobs), defaultdict(list)
         for student in students:
@@ -118,13 +119,13 @@ class _ZipWriter:
             own = [(score, view) for score, view in own if score.result.stage] or own
             if not own:
                 continue
-            if waiting := compute_total(grades_of([student])[person.key], self._formula).waiting:
-                self._zip.held.append(f"{person.label}: {waiting}")
+            if why_held := compute_total(grades_of([student])[person.key], self._formula).why_held:
+                self._zip.held.append(f"{person.label}: {why_held}")
             for parts in [[part] for part in own] if self._format.for_each_part else [own]:
                 scores, views = [score for score, _ in parts], [view for _, view in parts]
                 attempts = [s.attempt for s in scores if s.attempt and self._is_own(s.attempt)]
                 entry = self._entry(person, scores[0].stage, attempts, has_teams)
-                entries[entry or ""].append(_Recipient(person, views, attempts, bool(waiting)))
+                entries[entry or ""].append(_Recipient(person, views, attempts, bool(why_held)))
         return entries
 
     def _shared_content(self, entry: str, members: list[_Recipient]) -> bytes | None:
@@ -165,9 +166,10 @@ class _ZipWriter:
     def _is_own(self, attempt: Attempt) -> bool:
         """Return whether the student sent the attempt themselves, in this download."""
         submission = attempt.submission
-        return not submission.given and _source(self._course, submission) == self._source
+        return not submission.reassigned and _source(self._course, submission) == self._source
 
     def _of_assignment(self, by_stage: dict[str, T]) -> list[T]:
+        """Return the values whose keys are parts of this download's assignment."""
         return [by_stage[s] for s in self._course.handed_in_with(self._source[1]) if s in by_stage]
 
     def _content(self, entry: str, recipient: _Recipient, is_team: bool) -> bytes | None:
@@ -188,7 +190,7 @@ class _ZipWriter:
     def _upload(self, entry: str, recipient: _Recipient) -> bytes:
         """Return the student's upload that has the entry's name, or nothing if it was not kept."""
         for attempt in recipient.attempts:
-            for file in self._book.blobs.work(attempt.submission.work)["files"]:
+            for file in self._book.blobs.manifest(attempt.submission.manifest)["files"]:
                 holds_attempt = f"{attempt.copy.file}/".startswith(f"{file['path']}/")
                 if holds_attempt and "digest" in file and file["path"].endswith(entry):
                     return self._book.blobs.original(file["digest"])

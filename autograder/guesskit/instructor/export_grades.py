@@ -25,7 +25,7 @@ from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.exports import lms_upload
 from guesskit.reports.exports.feedback_files import summary_lines
 from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
-from guesskit.reports.totals import assignment_grades, grades_of, rule_line
+from guesskit.reports.totals import assignment_grades, explain_formula, grades_of
 from guesskit.results.reasons import format_note
 
 _OR_A_SUM = "; repeat it to export their sum, or give --total for the term's"
@@ -45,9 +45,10 @@ def export_grades(
     total: bool = False,
     course_folder: Path | None = None,
 ) -> tuple[Path, lms_upload.FilledUpload]:
-    """Write a copy of the LMS's `gradebook` file with one column filled in, and return its path.
+    """Write a copy of the LMS's `gradebook` file with one column filled in.
 
-    If the course is gone, the scores that were last reported are used.
+    Return the copy's path, and what was filled in. The keywords are the options of `guesskit
+    export`. If the course is gone, the scores that were last reported are used.
     """
     lms, is_term = lms_named(system), total and not stages
     assert lms, "there is a command only for each LMS that is listed"
@@ -77,14 +78,14 @@ def export_grades(
     formula, notes = replace(formula, points=points), [] if course else [_UNCHECKED]
     if course and total:
         formula = term_total.term_formula(course, formula)
-        notes.append(rule_line(course, formula))
+        notes.append(explain_formula(course, formula))
     options = lms_upload.UploadOptions(lms, formula, column, scale, provisional)
     filled = lms_upload.fill_upload(roster, options, people, grades)
     filled.notes += notes
     suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
     out = out or results / f"{system.lower()}-upload{suffix}"
-    ours = (results / name for name in (GRADEBOOK_FILE, RESULTS_FILE, GRADES_FILE, TERM_FILE))
-    if out.resolve() in [path.resolve() for path in (gradebook, *ours)]:
+    own_files = (results / name for name in (GRADEBOOK_FILE, RESULTS_FILE, GRADES_FILE, TERM_FILE))
+    if out.resolve() in [path.resolve() for path in (gradebook, *own_files)]:
         raise GuesskitError(f"{out} would be overwritten. Give --out another file.")
     write_report(out, [filled.data])
     return out, filled
@@ -93,13 +94,15 @@ def export_grades(
 def choose_stages_to_export(
     course: Course | None, records: Records, chosen: list[str] | None, advice: str | None
 ) -> list[str]:
-    """Return the stages that `--stage` names, or else those of the only graded assignment.
+    """Return the `chosen` stages or assignments as stages, or else those of the only assignment.
 
-    Several assignments are an error, whose message ends with `advice`. If `advice` is None, they
-    are not, and every graded stage is returned.
+    If nothing is chosen and several assignments are graded, raise an error whose message ends with
+    `advice`. But if `advice` is None, return every graded stage.
     """
-    works = {(h.row, e.stage) for h in records.hand_ins.values() for e in records.entries[h.work]}
-    counts = Counter(stage for _, stage in works if stage)
+    sent = {
+        (h.row, e.stage) for h in records.hand_ins.values() for e in records.entries[h.manifest]
+    }
+    counts = Counter(stage for _, stage in sent if stage)
     counts.update({d.stage: 0 for d in records.decisions.values() if d.kind == "score"})
     graded = [s.name for s in course.graded_stages if s.name in counts] if course else [*counts]
     if not graded:
@@ -145,7 +148,10 @@ def _assignment_parts(course: Course | None, stages: list[str]) -> list[str]:
 def _match_roster(
     course: Course | None, records: Records, roster: Roster, stages: list[str]
 ) -> list[Person]:
-    """Work out who is who, after adding the LMS's file to `records` as one more roster."""
+    """Add the LMS's file to `records` as one more roster, and return who is who with it.
+
+    Raise an error if the file's ids show that it is for another assignment.
+    """
     parts = _assignment_parts(course, stages)
     downloads = (d for d in records.downloads.values() if d.stages.keys() & stages)
     assignments = {records.listings[download.listing].assignment for download in downloads}
@@ -166,7 +172,7 @@ def _match_roster(
 def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:
     """Return the graded assignments in which most of this roster's ids and names appear.
 
-    This works only for an LMS, such as Moodle, that gives students new ids in each assignment.
+    This sent only for an LMS, such as Moodle, that gives students new ids in each assignment.
     """
     if not (kind := roster_listing(roster, None).scoped):
         return set()
@@ -192,7 +198,7 @@ def _current_grades(
             lines = tuple(_comment(course, student, stages))
             own = [replace(grade, feedback=lines) for grade in own]
         if set(parts) & set(stages) and _lms_has_news(records, student, parts):
-            own = [replace(g, waiting=format_note("news")) if g.stage in parts else g for g in own]
+            own = [replace(g, why_held=format_note("news")) if g.stage in parts else g for g in own]
         grades[student.person.key] = own
     return grades
 
@@ -233,8 +239,8 @@ def _reported_grades(book: Gradebook, people: list[Person]) -> Grades:
     grades: dict[str, list[Grade]] = {person.key: [] for person in people}
     for person in people:
         for last in {score.stage: score for score in reported_scores(person, reported)}.values():
-            waiting = "It waits for a person." if last.state == "held" else ""
-            grade = Grade(last.stage, last.score, last.max_score or None, waiting)
+            why_held = "It waits for a person." if last.state == "held" else ""
+            grade = Grade(last.stage, last.score, last.max_score or None, why_held)
             if last.state != "gone":
                 grades[person.key].append(replace(grade, excused=last.state == "excused"))
     return grades

@@ -35,17 +35,21 @@ def choose_course(out: Path, chosen: Path | None) -> Course:
 
 
 def load_graded_course(book: Gradebook, chosen: Path | None) -> Course:
-    """Return the course that the gradebook was graded with, or the one in the `chosen` folder."""
+    """Return the course that the gradebook was graded with, or the one in the `chosen` folder.
+
+    This also finishes a migration, since some old digests can be converted only with the course.
+    """
     if folder := chosen or recorded_course(book):
         course = load_course(folder)
         migrate_digests(book, course)
         return course
-    if not book.fact("course"):
+    if not book.meta("course"):
         raise GuesskitError(f"The first run in {book.folder} did not finish. Grade again.")
-    raise GuesskitError(f"The course is no longer in {book.fact('course')}. Give --course.")
+    raise GuesskitError(f"The course is no longer in {book.meta('course')}. Give --course.")
 
 
 def marker_name(name: str | None = None) -> str:
+    """Return the name to record with a change: the given one, or else the user's login."""
     try:
         return name or getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.

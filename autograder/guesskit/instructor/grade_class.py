@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
@@ -12,7 +13,7 @@ from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Candidates
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import ID_KINDS
@@ -20,7 +21,7 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import write_reports
 from guesskit.instructor.result_cache import Progress, ResultCache
-from guesskit.instructor.store_download import DownloadRecorder, read_hand_ins, store_files
+from guesskit.instructor.store_download import DownloadRecorder, sort_into_stages, store_files
 from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
 from guesskit.reports.class_report import ClassReport
@@ -38,7 +39,7 @@ class GradingRun:
     def headline(self) -> str:
         ran = ran_line(self.graded, self.reused)
         if not self.system:
-            return ran if self.report.moves else f"{ran} No final score changed."
+            return ran if self.report.score_changes else f"{ran} No final score changed."
         students = count_of(len({result.student for result in self.report.results}), "student")
         return f"{students} ({self.system} layout). {ran}"
 
@@ -59,7 +60,8 @@ def grade(
 ) -> GradingRun:
     """Add the download at `path` to the gradebook in `out`, grade it, and write the reports.
 
-    If `stages` names any stages or assignments, work for the others is left out.
+    If `stages` names any stages or assignments, work for the others is left out. `made_up` labels
+    the reports as a demo's. The other keywords are the options of `guesskit grade`.
     """
     only = _stage_names(course, stages)
     boards = _leaderboards(course, only) if leaderboard else []
@@ -68,21 +70,21 @@ def grade(
         raise GuesskitError(unknown_name("kind of id", ids, id_kinds))
     _refuse_to_overwrite(path, out)
     class_list = read_roster(roster, LMSS) if roster else None
-    ours = {p.resolve() for p in (out, roster) if p}
+    excluded = {p.resolve() for p in (out, roster) if p}
     with (
-        open_download(course, path, LAYOUTS, lambda inside: _is_ours(inside, ours)) as download,
+        open_download(course, path, LAYOUTS, partial(_is_excluded, excluded)) as download,
         open_folder(out, create=True) as book,
     ):
         refuse_renamed(course, book)
         _mark_unfinished(book, path, True)
         cache = ResultCache(course, book, [path], workers, progress)
         batches = store_files(course, book.blobs, download, path, only)
-        read_hand_ins(cache, dict.fromkeys(key for batch in batches for _, key in batch.hand_ins))
+        sort_into_stages(cache, dict.fromkeys(key for one in batches for _, key in one.hand_ins))
         with book.writing():
             recorder = DownloadRecorder(course, book, only, class_list, teams, ids or "")
-            book.set_fact("notices", recorder.record(batches))
-            book.set_fact("course", str(course.folder))
-            book.set_fact("made_up", made_up)
+            book.set_meta("notices", recorder.record(batches))
+            book.set_meta("course", str(course.folder))
+            book.set_meta("made_up", made_up)
             _mark_unfinished(book, path, False)
         return replace(_grade_and_report(cache, only, boards), system=download.system)
 
@@ -100,17 +102,17 @@ def regrade(
     only = _stage_names(course, stages)
     with open_folder(out) as book:
         refuse_renamed(course, book)
-        boards = _leaderboards(course, only) if book.fact("leaderboards") else []
+        boards = _leaderboards(course, only) if book.meta("leaderboards") else []
         cache = ResultCache(course, book, [], workers, progress, force)
-        readings = book.records().entries.items()
-        keys = [key for key, found in readings if not only or any(e.stage in only for e in found)]
-        read_hand_ins(cache, keys)
+        entries = book.records().entries.items()
+        keys = [key for key, found in entries if not only or any(e.stage in only for e in found)]
+        sort_into_stages(cache, keys)
         with book.writing():
-            paths = filter(None, book.fact("unfinished", []))
+            paths = filter(None, book.meta("unfinished", []))
             lost = [f"The run on {path} did not finish. Grade it again." for path in paths]
-            book.set_fact("notices", lost)
-            book.set_fact("course", str(course.folder))
-            book.set_fact("unfinished", [])
+            book.set_meta("notices", lost)
+            book.set_meta("course", str(course.folder))
+            book.set_meta("unfinished", [])
         return _grade_and_report(cache, only, boards)
 
 
@@ -119,29 +121,29 @@ def _grade_and_report(cache: ResultCache, only: list[str], boards: list[Leaderbo
     course, book, people = cache.course, cache.book, cache.book.people()
     programs = Scorer(course, book.records(), people, book.blobs).counting_programs(people, only)
     outdated = {
-        attempt.submission.work
+        attempt.submission.manifest
         for (stage, key), attempts in programs.items()
         if book.blobs.grading_fingerprint(stage, key) not in (None, "", cache.fingerprints[stage])
         for attempt, _ in attempts
     }
     if outdated and not cache.force:  # What is read from a file depends on the course too.
-        read_hand_ins(cache, outdated)
-        programs = Scorer(course, book.records(), people, book.blobs).counting_programs(
-            people, only
-        )
+        sort_into_stages(cache, outdated)
+        scorer = Scorer(course, book.records(), people, book.blobs)
+        programs = scorer.counting_programs(people, only)
     cache.grade(programs, {key: _former_keys(*attempts[0]) for key, attempts in programs.items()})
     cache.measure(boards, programs)
     migrate_digests(book, course)
     cache.progress("Writing reports", 0, 1)
     report = write_reports(course, book, after_run=cache.fingerprints)
-    book.set_fact("deadlines", deadlines_digest(course))
+    book.set_meta("deadlines", deadlines_digest(course))
     cache.progress("Writing reports", 1, 1)
     return GradingRun(report, len(programs.keys() & cache.new), len(programs.keys() - cache.new))
 
 
-def _former_keys(attempt: Attempt, contenders: Contenders) -> list[str]:
+def _former_keys(attempt: Attempt, candidates: Candidates) -> list[str]:
     """Return the other keys that the same code has had, in this hand-in or an earlier one."""
-    same = [c for one in contenders.submissions for c in one.copies if c.code == attempt.copy.code]
+    copies = (copy for one in candidates.submissions for copy in one.copies)
+    same = [copy for copy in copies if copy.source_digest == attempt.copy.source_digest]
     return [key for copy in reversed(same) for key in (copy.program, *copy.former_keys)]
 
 
@@ -161,13 +163,13 @@ def _leaderboards(course: Course, only: list[str]) -> list[Leaderboard]:
 def _mark_unfinished(book: Gradebook, path: Path, is_running: bool) -> None:
     """Note whether a download is still being stored, so that no export leaves its work out."""
     with book.writing():
-        others = [p for p in book.fact("unfinished", []) if p and p != str(path.resolve())]
-        book.set_fact("unfinished", [*others, str(path.resolve())] if is_running else others)
+        others = [p for p in book.meta("unfinished", []) if p and p != str(path.resolve())]
+        book.set_meta("unfinished", [*others, str(path.resolve())] if is_running else others)
 
 
-def _is_ours(path: Path, ours: set[Path]) -> bool:
-    """Return whether a path among the submissions is one of `ours`, or any run's output folder."""
-    if path.name in {one.name for one in ours} and path.resolve() in ours:
+def _is_excluded(excluded: set[Path], path: Path) -> bool:
+    """Return whether a path in a download is among the `excluded`, or is a folder of results."""
+    if path.name in {one.name for one in excluded} and path.resolve() in excluded:
         return True
     with suppress(OSError):  # Listing the folder will report the error.
         return (path / GRADEBOOK_FILE).is_file() and (path / RESULTS_FILE).is_file()

@@ -27,7 +27,10 @@ def history(
     files: Path | None = None,
     course_folder: Path | None = None,
 ) -> Iterator[str]:
-    """Yield the lines of a student's or team's history, and write their attempts into `files`."""
+    """Yield the lines of a student's or team's history, for the stages in `names` or for all.
+
+    If `files` is given, also write each attempt's files into that folder.
+    """
     with open_folder(out) as book:
         course, people = load_graded_course(book, course_folder), book.people()
         stages = [stage.name for stage in course.stages_named(names)]
@@ -57,14 +60,14 @@ def gather_history(
     scorer = Scorer(course, records, people, book.blobs)
     scores, submissions = scorer.score(person), scorer.submissions.of(person)
     decisions = _own_decisions(person, records.decisions)
-    assigned = [s.name for s in course.graded_stages if s.name in book.fact("assigned", [])]
+    assigned = [s.name for s in course.graded_stages if s.name in book.meta("assigned", [])]
     seen = {*assigned, *(a.stage for a in submissions), *(d.stage for d in decisions.values())}
     order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
     stages = [name for name in order if name in seen and (not only or name in only)]
     attempts = {name: list_attempts(scorer.submissions.ever(person, name)) for name in stages}
     kept = {(one.stage, copy.content) for one in submissions for copy in one.copies}
-    named = (d for d in decisions.values() if d.kind in ("move", "likeness"))
-    rows = {row for d in named for row in (d.row, d.to, d.facts.get("other"))}
+    named = (d for d in decisions.values() if d.kind in ("move", "similarity"))
+    rows = {row for d in named for row in (d.row, d.to, d.details.get("other"))}
     labels = {row: p.label for p in (people if rows else ()) for row in p.rows if row in rows}
     formula = term_formula(course, sum_formula(course, assigned))
     has_term = len(formula.assignments) > 1 and not only
@@ -77,26 +80,30 @@ def gather_history(
 def _own_decisions(person: Person, decisions: dict[int, Decision]) -> dict[int, Decision]:
     """Return the decisions about a person, and the edits to the rubric items that they got."""
     own = {k: d for k, d in decisions.items() if d.row not in (THE_CLASS, *person.guessed)}
-    items = {d.facts["item"] for d in own.values() if d.kind == "rubric"}
+    items = {d.details["item"] for d in own.values() if d.kind == "rubric"}
     for key, decision in decisions.items():
-        is_theirs = decision.facts.get("item") in items or decision.facts.get("of") in own
+        is_theirs = decision.details.get("item") in items or decision.details.get("of") in own
         if decision.row == THE_CLASS and is_theirs:
             own[key] = decision
     return dict(sorted(own.items()))
 
 
 def _write_attempt(blobs: BlobStore, attempt: Attempt, folder: Path) -> str:
-    """Write an attempt's files as they came, or only its code if the gradebook has no files."""
-    if (work := blobs.work(attempt.submission.work))["files"]:
-        kept = (file for file in work["files"] if "digest" in file)
+    """Write an attempt's files as they came, and return a line that says so.
+
+    A gradebook of version 1 or 2 kept only the code, which no migration can make up for, so for its
+    attempts only the code is written.
+    """
+    if listed := blobs.manifest(attempt.submission.manifest)["files"]:
+        kept = (file for file in listed if "digest" in file)
         files = {file["path"]: blobs.original(file["digest"]) for file in kept}
         line = f"Wrote {folder}"
     else:
         cells = blobs.cells(attempt.copy.program) if attempt.submission.entry.stage else []
         code = "\n\n".join(cell.source for cell in cells if cell.is_code)
         files = {"code.py": code.encode(errors="replace")}
-        place = attempt.submission.listing.place
-        line = f"Wrote only the code to {folder}. For the files, grade {place} again."
+        download = attempt.submission.listing.path
+        line = f"Wrote only the code to {folder}. For the files, grade {download} again."
     for name, data in files.items():
         path = folder / re.sub(r'[\x00-\x1f:*?"<>|]', "_", name)
         try:

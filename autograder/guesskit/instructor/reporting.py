@@ -58,7 +58,7 @@ def write_reports(
     with lock:
         people, records = book.people(), book.records()
         if after_run is not None:
-            records = replace(records, shares_free_days=True)
+            records = replace(records, separate_free_days=False)
         last_decision = max(records.decisions, default=0)
         scorer = Scorer(course, records, people, book.blobs)
         students = [scorer.score(person) for person in people]
@@ -74,11 +74,11 @@ def write_reports(
         write_files(report, book.folder)
         # The search for similar work comes after the grades, so that it cannot hold them back.
         report = replace(report, similar=_find_similar(course, book, students, fingerprints))
-        builder, stamps = FeedbackBuilder(course, book.blobs), book.fact("pages", {})
+        builder, stamps = FeedbackBuilder(course, book.blobs), book.meta("pages", {})
         feedback = {id(s.result): view for one in students for s, view in builder.build(one)}
         write_pages(report, book.folder, lambda result: feedback[id(result)], stamps)
-        book.set_fact("pages", stamps)
-        book.set_fact("reported_until", last_decision)
+        book.set_meta("pages", stamps)
+        book.set_meta("reported_until", last_decision)
     return report
 
 
@@ -87,10 +87,10 @@ def _record_run(book: Gradebook, students: Students, last_decision: int) -> None
     with book.writing():
         newer = list(book.decisions_after(last_decision).values())
         changed = {p.key for p in people_affected(book, [one.person for one in students], newer)}
-        moves = record_scores(book, (one for one in students if one.person.key not in changed))
-        book.set_fact("moves", list(map(score_change_line, moves)))
-        book.set_fact("shares_free_days", True)
-        book.set_fact("runs", book.fact("runs", 0) + 1)
+        changes = record_scores(book, (one for one in students if one.person.key not in changed))
+        book.set_meta("score_changes", list(map(score_change_line, changes)))
+        book.set_meta("separate_free_days", False)
+        book.set_meta("runs", book.meta("runs", 0) + 1)
 
 
 def _regrade_notes(students: Students, fingerprints: dict[str, str]) -> list[str]:
@@ -105,10 +105,11 @@ def _regrade_notes(students: Students, fingerprints: dict[str, str]) -> list[str
 def _summarize(
     book: Gradebook, scorer: Scorer, students: Students, notes: list[str]
 ) -> ClassReport:
+    """Return the class's report, without similar work. Store which stages count as assigned."""
     course, records = scorer.course, scorer.records
     people, grades = [student.person for student in students], grades_of(students)
     stages = assigned_stages(course, records.downloads.values(), grades)
-    book.set_fact("assigned", stages)
+    book.set_meta("assigned", stages)
     missing = missing_stages(course, people, grades, stages, records.listings)
     unmatched = [
         f"{score.result.file}: {describe_doubt(doubt)}"
@@ -119,10 +120,10 @@ def _summarize(
     ]
     term = term_view(course, stages, people, grades, missing)
     unsure = [
-        f"{row.person.label}: {row.total.waiting}"
+        f"{row.person.label}: {row.total.why_held}"
         for row in term.rows
-        if row.total.waiting and not row.person.doubt
-        if all(grade.awaited or not grade.waiting for grade in grades[row.person.key])
+        if row.total.why_held and not row.person.doubt
+        if all(grade.awaited or not grade.why_held for grade in grades[row.person.key])
     ]
     return ClassReport(
         course.settings.title,
@@ -130,11 +131,11 @@ def _summarize(
         [score.result for student in students for score in student.stages],
         missing=[f"{p.label}: {', '.join(missing[p.key])}" for p in people if p.key in missing],
         unmatched=list(dict.fromkeys(unmatched)),
-        missing_guards=book.fact("missing_guards", []),
-        made_up=book.fact("made_up", False),
-        notes=book.fact("notices", []) + scorer.notices + notes,
+        missing_guards=book.meta("missing_guards", []),
+        made_up=book.meta("made_up", False),
+        notes=book.meta("notices", []) + scorer.notices + notes,
         leaderboards=_leaderboards(book, students),
-        moves=book.fact("moves", []),
+        score_changes=book.meta("score_changes", []),
         term=term,
         unsure_totals=unsure,
     )
@@ -142,10 +143,10 @@ def _summarize(
 
 def _leaderboards(book: Gradebook, students: Students) -> list[Leaderboard]:
     boards = []
-    for stage, title, lowest_wins in book.fact("leaderboards", []):
-        _, measured = book.fact(f"measured {stage}", ["", {}])
-        own = ((one.person.key, s.code) for one in students for s in one.stages if s.stage == stage)
-        if numbers := {student: measured[code] for student, code in own if code in measured}:
+    for stage, title, lowest_wins in book.meta("leaderboards", []):
+        _, measured = book.meta(f"measured {stage}", ["", {}])
+        own = ((one.person.key, s.program) for one in students if (s := one.graded(stage)))
+        if numbers := {student: measured[key] for student, key in own if key in measured}:
             boards.append(rank_students(stage, title, lowest_wins, numbers))
     return boards
 
@@ -158,25 +159,25 @@ def _find_similar(
     for stage, current in fingerprints.items():
         # A team's members share one file, which is compared under the first member's name.
         by_file = {
-            (score.result.file, score.code): (student.person.key, score.code)
+            (score.result.file, score.program): (student.person.key, score.program)
             for student in reversed(students)
             for score in student.stages
-            if score.code and score.stage == stage
+            if score.program and score.stage == stage
         }
         if not (programs := dict(sorted(by_file.values()))):
             continue
         version = digest(repr([current, programs]))
-        if book.fact(f"similar {stage}", [""])[0] != version:
+        if book.meta(f"similar {stage}", [""])[0] != version:
             works = [(student, stage) for student in programs]
             found = find_similar(course, works, lambda who, _: book.blobs.cells(programs[who]))
-            book.set_fact(f"similar {stage}", [version, found])
+            book.set_meta(f"similar {stage}", [version, found])
         pairs += stored_pairs(book, stage)
     return pairs
 
 
 def stored_pairs(book: Gradebook, stage: str) -> list[SimilarPair]:
     """Return the pairs of similar work that the last reports showed for a stage."""
-    _, pairs = book.fact(f"similar {stage}", ["", []])
+    _, pairs = book.meta(f"similar {stage}", ["", []])
     return TypeAdapter(list[SimilarPair]).validate_python(pairs)
 
 
@@ -189,29 +190,32 @@ class FeedbackBuilder:
         self._lesson = cache(lambda name: lesson_digests(course, self._stages[name]))
 
     def build(self, student: StudentScores) -> Iterator[tuple[StageScore, StageFeedback]]:
+        """Yield each of a student's scores with the feedback that they see for it."""
         grades = assignment_grades(self._course, student)
         for score in student.stages:
-            result, key = score.for_student(), f"{score.code} {score.fingerprints} {score.work}"
-            code, answers = partial(self._listings, score), partial(self._saved_answers, score)
+            result = score.for_student()
+            key = f"{score.program} {score.fingerprints} {score.manifest}"
+            code = partial(self._numbered_cells, score)
+            answers = partial(self._saved_answers, score)
             yield score, StageFeedback(result, grades.get(score.stage), key, code, answers)
 
-    def _listings(self, score: StageScore) -> list[student_work.CodeListing]:
-        if not score.code:
+    def _numbered_cells(self, score: StageScore) -> list[student_work.NumberedCell]:
+        if not score.program:
             return []
-        cells = student_work.with_modules(*self._blobs.program(score.code))
+        cells = student_work.with_modules(*self._blobs.program(score.program))
         lesson = self._lesson(score.stage) if score.stage in self._stages else ()
-        return list(student_work.own_listings(cells, lesson, score.result.lines))
+        return list(student_work.number_own_cells(cells, lesson, score.result.lines))
 
     def _saved_answers(self, score: StageScore) -> dict[str, list[student_work.SavedCell]]:
         """Return the saved output of each written answer's cells, by exercise."""
         stage = self._stages.get(score.stage)
-        if not (stage and stage.of_kind("written") and score.code and score.attempt):
+        if not (stage and stage.of_kind("written") and score.program and score.attempt):
             return {}
         data = attempt_files(self._blobs, score.attempt).get(score.attempt.copy.file, b"")
         saved = {n: c for n, c in student_work.saved_cells(data).items() if c.output or c.pictures}
         if not saved:
             return {}
-        lesson = LessonAlignment(layout_of(self._course, stage), self._blobs.cells(score.code))
+        lesson = LessonAlignment(layout_of(self._course, stage), self._blobs.cells(score.program))
         return {
             e.name: [saved[cell.number] for cell in lesson.answer(e.name) if cell.number in saved]
             for e in stage.of_kind("written")

@@ -43,10 +43,10 @@ class ResultCache:
         self.new: set[ProgramKey] = set()  # the programs that this run has graded
 
     def facts(self, stage: Stage) -> StageFacts:
-        """Return a stage's facts. They take a second to learn, so the gradebook keeps them."""
-        name, under = f"facts of {stage.name}", self.fingerprints[stage.name]
-        before, kept = self.book.fact(name, ["", {}])
-        if before == under and not self.force:
+        """Return what the checks show on a stage's reference. That is slow, so it is stored."""
+        name, current = f"facts of {stage.name}", self.fingerprints[stage.name]
+        before, kept = self.book.meta(name, ["", {}])
+        if before == current and not self.force:
             return StageFacts(**kept)
         from guesskit.checking.grade import open_grader
 
@@ -55,7 +55,7 @@ class ResultCache:
                 facts = grader.facts(stage)
         except GuesskitError:  # A later week's unfinished checks must not stop this week's grading.
             return StageFacts()
-        self.book.set_fact(name, [under, facts])
+        self.book.set_meta(name, [current, facts])
         return facts
 
     def grade(
@@ -72,7 +72,7 @@ class ResultCache:
         require_containment()
         book.blobs.flush()
         if not self.new:
-            book.set_fact("missing_guards", missing_guards())
+            book.set_meta("missing_guards", missing_guards())
         workers = self.workers or min(count_cores(), math.ceil(len(new) / _PROGRAMS_PER_WORKER))
         self.progress("Grading", 0, len(new))
         jobs = (Job(key, stage, *book.blobs.program(key)) for stage, key in new)
@@ -83,8 +83,8 @@ class ResultCache:
             if old := next(filter(None, (book.blobs.grading(job.stage, k) for k in keys)), None):
                 results = hold_lowered_scores(results, *old)
             try_again = any(d.code in _TEMPORARY_DOUBTS for r in results for d in open_doubts(r))
-            under = "" if try_again else self.fingerprints[job.stage]
-            book.blobs.put_grading(job.stage, job.key, under, results)
+            current = "" if try_again else self.fingerprints[job.stage]
+            book.blobs.put_grading(job.stage, job.key, current, results)
             book.blobs.flush()
             self.progress("Grading", done, len(new))
         self.new.update(new)
@@ -92,19 +92,19 @@ class ResultCache:
     def measure(self, boards: Sequence[Leaderboard], wanted: Collection[ProgramKey]) -> None:
         """Measure the programs for these leaderboards, which the reports show from now on."""
         course, book = self.course, self.book
-        book.set_fact("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
+        book.set_meta("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
         for board in boards:
-            fact, under = f"measured {board.stage}", self.fingerprints[board.stage]
-            before, measured = book.fact(fact, [under, {}])
-            measured = measured if before == under else {}
-            codes = {code for stage, code in wanted if stage == board.stage}
+            name, current = f"measured {board.stage}", self.fingerprints[board.stage]
+            before, measured = book.meta(name, [current, {}])
+            measured = measured if before == current else {}
+            programs = {key for stage, key in wanted if stage == board.stage}
             # A program that got no number is tried again, since the machine may have been busy.
-            new = sorted(code for code in codes if not isinstance(measured.get(code), float))
-            jobs = (Job(code, board.stage, *book.blobs.program(code)) for code in new)
+            new = sorted(key for key in programs if not isinstance(measured.get(key), float))
+            jobs = (Job(key, board.stage, *book.blobs.program(key)) for key in new)
             finished = run_in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
             for done, (job, value) in enumerate(finished, start=1):
                 measured[job.key] = value
-                book.set_fact(fact, [under, measured])
+                book.set_meta(name, [current, measured])
                 self.progress("Leaderboard", done, len(new))
 
     def _is_known(self, wanted: ProgramKey) -> bool:
@@ -124,7 +124,8 @@ def hold_lowered_scores(
     The doubt keeps the old score. It is passed on unchanged by every later regrade, until the work
     earns that score again. So a person has to settle it only once.
     """
-    # A result that is to be tried again has an empty fingerprint, or None from an earlier release.
+    # A result that is to be tried again has "" for a fingerprint, or None if an earlier release
+    # stored it. Only the second is a result from before an upgrade.
     is_upgrade = old_fingerprint != "" and not matches_release(old_fingerprint or "")
     by_name = {result.name: result for result in old_results}
 

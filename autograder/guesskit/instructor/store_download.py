@@ -1,7 +1,7 @@
 """Put a download into the gradebook, in three steps.
 
 1. `store_files` keeps each hand-in's files as they came.
-2. `read_hand_ins` finds each stage's work in the stored files. A regrade repeats only this step.
+2. `sort_into_stages` finds each stage's work in those files. A regrade repeats only this step.
 3. `DownloadRecorder` records which assignment the download is for, who sent what, and its roster.
 """
 
@@ -39,12 +39,12 @@ from guesskit.sandbox.guards import require_containment
 
 @dataclass(frozen=True)
 class Batch:
-    """A download's hand-ins for one of the LMS's assignments, or the stray files beside them."""
+    """A download's hand-ins for one of the LMS's assignments, or the unrecognised files there."""
 
-    place: str
+    path: str
     system: str
-    stray: bool
-    hand_ins: list[tuple[Student, str]]  # each sender, and the key of their stored files
+    unrecognised: bool
+    hand_ins: list[tuple[Student, str]]  # each sender, and the key of their manifest
 
 
 def store_files(
@@ -56,9 +56,9 @@ def store_files(
     for student, uploads in download.uploads.items():
         for upload in uploads:
             groups[upload.stray, upload.assignment][student].append(upload)
-    for (stray, assignment), senders in sorted(groups.items()):
-        system = PLAIN if stray else download.system
-        batch = Batch(str(path.resolve() / assignment), system, stray, [])
+    for (unrecognised, assignment), senders in sorted(groups.items()):
+        system = PLAIN if unrecognised else download.system
+        batch = Batch(str(path.resolve() / assignment), system, unrecognised, [])
         for uploads in senders.values():
             key = _store_uploads(blobs, given_data.remove_from(uploads), only)
             batch.hand_ins.append((_sender(uploads, system, key), key))
@@ -77,7 +77,10 @@ def _sender(uploads: list[Upload], system: str, key: str) -> Student:
 
 
 def _store_uploads(blobs: BlobStore, uploads: list[Upload], only: Collection[str]) -> str:
-    """Store a hand-in and return its key. If there are too many files, keep notebooks first."""
+    """Store a hand-in's files and its manifest, and return the manifest's key.
+
+    Files beyond the limit on their number are listed but not kept. Notebooks are kept first.
+    """
     files = []
     for index, upload in enumerate(copies.notebooks_first(uploads)):
         # The key is a digest of this JSON, so the order of its fields must not change.
@@ -90,13 +93,13 @@ def _store_uploads(blobs: BlobStore, uploads: list[Upload], only: Collection[str
         except Unreadable as error:
             file["cause"] = str(error)
         files.append(file)
-    return blobs.put_work({"files": files, "stage": " ".join(only) or None})
+    return blobs.put_manifest({"files": files, "stage": " ".join(only) or None})
 
 
 def load_uploads(blobs: BlobStore, key: str) -> list[Upload]:
     """Return a stored hand-in's uploads. Reading one that was not kept raises `Unreadable`."""
     uploads = []
-    for stored in blobs.work(key)["files"]:
+    for stored in blobs.manifest(key)["files"]:
         file = unreadable_file(stored["path"], stored.get("cause", ""))
         if "digest" in stored:
             file = File(stored["path"], partial(blobs.original, stored["digest"]))
@@ -108,21 +111,23 @@ def load_uploads(blobs: BlobStore, key: str) -> list[Upload]:
 
 def attempt_files(blobs: BlobStore, attempt: Attempt) -> dict[str, bytes]:
     """Return the files that came with an attempt, by path, with zips opened."""
-    uploads = load_uploads(blobs, attempt.submission.work)
+    uploads = load_uploads(blobs, attempt.submission.manifest)
     found = (pair for upload in uploads for pair in unpack_file(upload.file))
     return {file.path: data for file, data in found if isinstance(data, bytes)}
 
 
-def read_hand_ins(cache: ResultCache, keys: Collection[str]) -> None:
+def sort_into_stages(cache: ResultCache, keys: Collection[str]) -> None:
     """Find and store each stage's work in the hand-ins, unless that was done for this course.
 
-    A hand-in whose stage shows only when it is run waits, so that all such work is run together.
+    `keys` are their manifests. This may run student code: a file whose names do not show its stage
+    is graded as each stage that it may be. All such files are graded together, at the end.
     """
     course, blobs = cache.course, cache.book.blobs
     blobs.flush()
-    version, read_under = digest(repr(cache.fingerprints)), blobs.entry_fingerprints()
-    up_to_date = (None,) if cache.force else (None, version)  # None: its files were not kept.
-    if not (unread := [key for key in keys if read_under.get(key, "") not in up_to_date]):
+    version, read_with = digest(repr(cache.fingerprints)), blobs.entry_fingerprints()
+    outdated = (key for key in keys if cache.force or read_with.get(key) != version)
+    # A hand-in without files has nothing to read again, so it keeps the entries that it has.
+    if not (unread := [key for key in outdated if blobs.manifest(key)["files"]]):
         return
     require_containment()
     finder, undecided = CopyFinder(course), []
@@ -150,7 +155,7 @@ def read_hand_ins(cache: ResultCache, keys: Collection[str]) -> None:
 
 def _only(blobs: BlobStore, key: str) -> list[str]:
     """Return the stages that `--stage` named when a hand-in was stored."""
-    return str(blobs.work(key)["stage"] or "").split()
+    return str(blobs.manifest(key)["stage"] or "").split()
 
 
 def _stages_by_grading(cache: ResultCache, files: list[ProgramFile]) -> list[list[FoundStage]]:
@@ -170,9 +175,9 @@ def _stages_by_grading(cache: ResultCache, files: list[ProgramFile]) -> list[lis
 
 
 def _store_copy(
-    cache: ResultCache, hand_in: str, old: list[HandInEntry], copy: StageCopy | UnreadFile
+    cache: ResultCache, manifest: str, old: list[HandInEntry], copy: StageCopy | UnreadFile
 ) -> StoredCopy:
-    """Store a copy's program, and return its record. `old` is the hand-in's previous reading."""
+    """Store a copy's program, and return its record. `old` are the hand-in's entries so far."""
     course, blobs, upload = cache.course, cache.book.blobs, copy.upload
     record = partial(
         StoredCopy,
@@ -183,14 +188,14 @@ def _store_copy(
         unclear_time=upload.unclear_time,
     )
     if isinstance(copy, UnreadFile):  # It has no code, so it is identified by its bytes or path.
-        path, files = upload.file.path, blobs.work(hand_in)["files"]
+        path, files = upload.file.path, blobs.manifest(manifest)["files"]
         data = next(file.get("digest", path) for file in files if file["path"] == path)
-        return record(code=digest(data + copy.path.removeprefix(path)))
+        return record(source_digest=digest(data + copy.path.removeprefix(path)))
     work, key = copy.work, blobs.put_program(copy.work.cells, copy.work.files)
-    before = [c for entry in old if entry.stage == copy.stage for c in entry.candidates]
+    before = [c for entry in old if entry.stage == copy.stage for c in entry.latest]
     before = [c for c in before if c.file == copy.path] or before
     return record(
-        code=digest(code_json(work.cells)),
+        source_digest=digest(code_json(work.cells)),
         notes=work.notes,
         damaged=work.damaged,
         blank=not copy.written,
@@ -218,16 +223,16 @@ class DownloadRecorder:
     def record(self, batches: list[Batch]) -> list[str]:
         """Record the batches, inside the caller's transaction, and return notes on them."""
         book, notes, stages = self.book, [], list[str]()
-        readings = book.entries([key for batch in batches for _, key in batch.hand_ins])
-        found = [(b, [entry for _, key in b.hand_ins for entry in readings[key]]) for b in batches]
+        stored = book.entries([key for batch in batches for _, key in batch.hand_ins])
+        found = [(b, [entry for _, key in b.hand_ins for entry in stored[key]]) for b in batches]
         # With `--stage`, a download's folders for other assignments are passed over.
-        wanted = [(b, entries) for b, entries in found if b.stray or _is_wanted(entries)]
+        wanted = [(b, entries) for b, entries in found if b.unrecognised or _is_wanted(entries)]
         for batch, entries in wanted or found:
             counts = Counter(e.stage for e in entries if e.stage and e.is_real_work)
             counts = counts or Counter(entry.stage for entry in entries if entry.stage)
-            if not (batch.stray and stages):  # Stray files go with the batch before them.
+            if not (batch.unrecognised and stages):  # They go with the batch before them.
                 stages = self._stages(batch, entries, counts)
-            is_timed = any(copy.submitted for entry in entries for copy in entry.candidates)
+            is_timed = any(copy.submitted for entry in entries for copy in entry.latest)
             notes += self._record_batch(batch, stages, dict(counts), is_timed)
         book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
         return notes
@@ -255,13 +260,15 @@ class DownloadRecorder:
     def _record_batch(
         self, batch: Batch, stages: list[str], counts: dict[str, int], is_timed: bool
     ) -> list[str]:
+        """Store a batch's roster, listing and hand-ins, and return notes for the instructor."""
         book, roster = self.book, self.roster
         assignment = self.course.handed_in_with(stages[-1])[-1] if stages else None
         roster_id = put_roster(book, roster, assignment) if roster else None
-        if roster and not batch.stray:
+        if roster and not batch.unrecognised:
             is_timed |= any(m.status and m.status.submitted for m in roster.members)
-        listing = download_listing(batch.place, assignment, batch.system, lms_named(batch.system))
-        number, by = book.put_listing(replace(listing, stray=batch.stray)), marker_name()
+        listing = download_listing(batch.path, assignment, batch.system, lms_named(batch.system))
+        number = book.put_listing(replace(listing, unrecognised=batch.unrecognised))
+        by = marker_name()
         download = StoredDownload(
             number, now(), by, counts, stages, roster_id, is_timed, self.teams, self.id_kind
         )
@@ -279,6 +286,10 @@ def _is_wanted(entries: list[HandInEntry]) -> bool:
 
 
 def _lists_no_sender(roster: Roster, batch: Batch, id_kind: str) -> bool:
+    """Return whether a roster has ids of this kind, but none of the senders'.
+
+    A roster with groups is not judged, because a team's work is sent under the team's id.
+    """
     listed = {member.student.ids.get(id_kind) for member in roster.members} - {None}
     has_teams = any(member.student.group for member in roster.members)
     sent = {sender.ids.get(id_kind) for sender, _ in batch.hand_ins}
@@ -292,7 +303,7 @@ def _put_hand_ins(book: Gradebook, batch: Batch, download: StoredDownload) -> li
     """
     rows = book.put_rows(download.listing, ((sender, None) for sender, _ in batch.hand_ins))
     downloads, listings = book.downloads(), book.listings()
-    here = {n for n, old in downloads.items() if listings[old.listing].place == batch.place}
+    here = {n for n, old in downloads.items() if listings[old.listing].path == batch.path}
     before = book.hand_ins(downloads=here)
     listed = book.listed({hand_in.row for hand_in in before.values()})
     last = {listed[hand_in.row].student.key: hand_in for hand_in in before.values()}
@@ -300,7 +311,7 @@ def _put_hand_ins(book: Gradebook, batch: Batch, download: StoredDownload) -> li
         (row, key)
         for row, (sender, key) in zip(rows, batch.hand_ins, strict=True)
         if not (old := last.get(sender.key))
-        or (old.row, old.work) != (row, key)
+        or (old.row, old.manifest) != (row, key)
         or download.roster not in (None, downloads[old.download].roster)
     ]
     if new or download.teams is not None or download.id_kind:

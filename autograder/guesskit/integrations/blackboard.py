@@ -12,7 +12,7 @@ from guesskit.gradebook.lms import (
     Lms,
     RosterFormat,
     UploadFormat,
-    title_before,
+    title_without,
 )
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.intake.files import File, unreadable_file
@@ -81,15 +81,14 @@ def _column(sheet: Sheet, _: list[SheetRow], column: int) -> GradeColumn:
 
 
 BLACKBOARD = Lms(
-    DownloadLayout(
-        "Blackboard", _uploads, is_extra=lambda file: bool(_NAME.search(file.path))
-    ),  # receipts
+    # The extra files are the receipts.
+    DownloadLayout("Blackboard", _uploads, is_extra=lambda file: bool(_NAME.search(file.path))),
     id_kind="username",
     roster=RosterFormat(_recognise),
     upload=UploadFormat(
         id_kinds={"username"},
         id_columns="`Username`",
-        title=title_before(r"\s*(?:\[[^\[\]]*\])?\s*\|\s*\d+$"),
+        title=title_without(r"\s*(?:\[[^\[\]]*\])?\s*\|\s*\d+$"),
         column=_column,
         untitled="has no column id (|12345), so Blackboard would make a new text column of it. "
         "Create the column in Blackboard, and download the gradebook again.",

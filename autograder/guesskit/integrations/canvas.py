@@ -11,7 +11,7 @@ from guesskit.gradebook.lms import (
     Lms,
     RosterFormat,
     UploadFormat,
-    title_before,
+    title_without,
 )
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.gradebook.storage.records import Student
@@ -52,7 +52,7 @@ def _named(files: list[File]) -> Iterator[Upload]:
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
     uploads = list(_named(files))
-    # Canvas puts all files in one folder, so ada/hw_1_2_a.py and bob/hw_1_2_a.py are not its.
+    # Canvas puts all files in one folder, so ada/hw_1_2_a.py and bob/hw_1_2_a.py do not fit.
     homes = {u.file.path.partition(f"_{u.student}_")[0].rpartition("/")[0] for u in uploads}
     if len(homes) <= max(1, len({upload.student for upload in uploads}) // 2):
         yield from uploads
@@ -108,7 +108,7 @@ CANVAS = Lms(
     upload=UploadFormat(
         id_kinds={"canvas", "id", "number", "username"},
         id_columns="`Student` and `ID`",
-        title=title_before(r"\s*\(\d+\)$"),
+        title=title_without(r"\s*\(\d+\)$"),
         column=_maximum,
         keeps=lambda heading: heading in ("integrationid", "rootaccount"),
     ),

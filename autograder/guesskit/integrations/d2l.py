@@ -11,7 +11,7 @@ from guesskit.gradebook.lms import (
     Lms,
     RosterFormat,
     UploadFormat,
-    title_before,
+    title_without,
 )
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
 from guesskit.intake.files import File
@@ -65,7 +65,7 @@ D2L = Lms(
     upload=UploadFormat(
         id_kinds={"number", "username"},
         id_columns="`OrgDefinedId` or `Username`",
-        title=title_before(r"(?i)[\s_]*points[\s_]grade\s*(?:<.*>)?$"),
+        title=title_without(r"(?i)[\s_]*points[\s_]grade\s*(?:<.*>)?$"),
         column=_column,
         keeps=lambda heading: heading == "endoflineindicator",
     ),

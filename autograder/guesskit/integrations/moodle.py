@@ -115,12 +115,9 @@ def _column(sheet: Sheet, students: list[SheetRow], column: int) -> GradeColumn:
     headings = sheet.header.headings
     index = headings.index("maximumgrade") if "maximumgrade" in headings else column + 1
     rows = [row for row in students if row[index]]
-    if "scale" in headings or (
-        rows and "\n" in rows[0][index]
-    ):  # A scale has an item on each line.
-        return GradeColumn(
-            sheet.header.line, unfit="takes a scale's words. Set it to points in Moodle."
-        )
+    if "scale" in headings or (rows and "\n" in rows[0][index]):  # A scale has an item per line.
+        unfit = "takes a scale's words. Set it to points in Moodle."
+        return GradeColumn(sheet.header.line, unfit=unfit)
     return GradeColumn(rows[0].line, rows[0][index]) if rows else GradeColumn()
 
 

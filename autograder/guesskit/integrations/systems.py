@@ -1,4 +1,4 @@
-"""List the systems whose files can be graded. `instructor` passes them to the layers below it."""
+"""List the systems whose files can be graded. Lower layers get this list as an argument."""
 
 from guesskit.gradebook.lms import FeedbackFormat, Lms
 from guesskit.integrations.blackboard import BLACKBOARD

@@ -58,7 +58,7 @@ class ClassReport:
     made_up: bool = False  # Every page of a sample class says that it is one.
     notes: Sequence[str] = ()
     leaderboards: Sequence[Leaderboard] = ()
-    moves: Sequence[str] = ()  # The last grading changed these final scores.
+    score_changes: Sequence[str] = ()  # The last grading changed these final scores.
     term: TermView | None = None
     unsure_totals: Sequence[str] = ()  # These totals are held, although their scores are final.
 
@@ -101,7 +101,7 @@ class StageSummary:
         own = [result for result in results if result.stage == stage.name]
         final = [result for result in own if is_final(result)]
         self.stage, self.scores = stage, [result.score for result in final]
-        self.waiting = len(own) - len(final)
+        self.held = len(own) - len(final)
         self.median = statistics.median(self.scores or [0])
         self.mean = statistics.fmean(self.scores or [0])
         in_band = Counter(map(_band, final))

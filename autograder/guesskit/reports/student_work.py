@@ -23,7 +23,7 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError
 
 
 @dataclass(frozen=True)
-class ListedLine:
+class NumberedLine:
     number: int
     place: str  # An example is "cell 12, line 3", as in a doubt or a failing case.
     text: str
@@ -31,9 +31,9 @@ class ListedLine:
 
 
 @dataclass(frozen=True)
-class CodeListing:
+class NumberedCell:
     label: str
-    lines: list[ListedLine]
+    lines: list[NumberedLine]
     cut: int  # This many more lines are not shown.
 
 
@@ -55,33 +55,36 @@ def with_modules(cells: Sequence[Cell], files: Files) -> list[Cell]:
     return [*cells, *(Cell(0, decode(files[p]), file=p) for p in files if p.endswith(".py"))]
 
 
-def own_listings(
+def number_own_cells(
     cells: Sequence[Cell], lesson_digests: Collection[str], comments: Sequence[LineComment]
-) -> Iterator[CodeListing]:
-    """List the code cells that a student wrote, and any cell of the lesson that has a comment."""
+) -> Iterator[NumberedCell]:
+    """Number the code cells that a student wrote, and any lesson cell that a marker commented on.
+
+    A cell is the lesson's if its digest is among `lesson_digests`.
+    """
     commented = {comment.place.rpartition(", ")[0] for comment in comments}
     for cell in (cell for cell in cells if cell.is_code):
         if cell_digest(cell.source) not in lesson_digests or _label(cell) in commented:
-            yield list_cell(cell, comments)
+            yield number_cell(cell, comments)
 
 
-def list_cell(cell: Cell, comments: Sequence[LineComment]) -> CodeListing:
+def number_cell(cell: Cell, comments: Sequence[LineComment]) -> NumberedCell:
     """Number a cell's lines, and give each line its comments unless the line has since changed."""
     label, texts, lines = _label(cell), cell.source.rstrip().split("\n"), []
     for number, text in enumerate(texts[:_MAX_LINES], start=1):
         place = f"{label}, line {number}" if label else f"line {number}"
         own = [c for c in comments if c.place == place and c.code == text.strip()]
-        lines.append(ListedLine(number, place, text, own))
-    return CodeListing(label, lines, len(texts) - len(lines))
+        lines.append(NumberedLine(number, place, text, own))
+    return NumberedCell(label, lines, len(texts) - len(lines))
 
 
 def _label(cell: Cell) -> str:
     return cell.file or (f"cell {cell.number}" if cell.number else "")
 
 
-def orphaned_comments(comments: list[LineComment], shown: list[CodeListing]) -> list[LineComment]:
+def orphaned_comments(comments: list[LineComment], shown: list[NumberedCell]) -> list[LineComment]:
     """Return the comments that are on lines which the work no longer has."""
-    placed = [c for listing in shown if comments for line in listing.lines for c in line.comments]
+    placed = [c for cell in shown if comments for line in cell.lines for c in line.comments]
     return [comment for comment in comments if comment not in placed]
 
 

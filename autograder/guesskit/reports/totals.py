@@ -46,7 +46,7 @@ class TermRow:
 class TermView:
     """Holds the term as a table, with a row for each person and a column for each assignment."""
 
-    rule: TotalFormula
+    formula: TotalFormula
     explanation: str
     titles: list[str]
     rows: list[TermRow]
@@ -61,13 +61,13 @@ def grades_of(students: Iterable[StudentScores]) -> Grades:
 def _grades(scores: StudentScores) -> Iterator[Grade]:
     yield from (Grade(stage, None, excused=True) for stage in scores.excused)
     for stage in scores.awaited:
-        yield Grade(stage, None, waiting=format_note("awaited", stage=stage), awaited=True)
+        yield Grade(stage, None, why_held=format_note("awaited", stage=stage), awaited=True)
     for one in (one for one in scores.stages if one.stage not in scores.excused):
         result = one.result
-        waiting = "" if is_final(result) else " ".join(reasons_to_look(result))
-        remark = "" if waiting else " ".join(result.review)
+        why_held = "" if is_final(result) else " ".join(reasons_to_look(result))
+        remark = "" if why_held else " ".join(result.review)
         most = result.max_score if result.stage else None
-        yield Grade(one.stage, known_score(result), most, waiting, remark, one.spent)
+        yield Grade(one.stage, known_score(result), most, why_held, remark, one.spent)
 
 
 def assignment_grades(course: Course, scores: StudentScores) -> dict[str, AssignmentGrade]:
@@ -78,9 +78,9 @@ def assignment_grades(course: Course, scores: StudentScores) -> dict[str, Assign
         results = [one.result for one in scores.stages if one.stage in parts]
         if not results or len(parts) == 1:
             continue
-        rule, remarks = sum_formula(course, parts), []
-        rule.points.update({r.stage: r.max_score for r in results if r.stage})
-        grade = compute_total(list(_grades(scores)), rule)
+        formula, remarks = sum_formula(course, parts), []
+        formula.points.update({r.stage: r.max_score for r in results if r.stage})
+        grade = compute_total(list(_grades(scores)), formula)
         counted = [result for result in results if not result.excused]
         if days := max((result.late_days for result in counted), default=0):
             cost = count_of(round(sum(result.late_penalty for result in counted), 2), "point")
@@ -95,7 +95,7 @@ def assignment_grades(course: Course, scores: StudentScores) -> dict[str, Assign
         if grade.score is None:
             verdict = "Excused"
         else:
-            verdict = "No score yet" if grade.waiting else points(grade.score, rule.out_of)
+            verdict = "No score yet" if grade.why_held else points(grade.score, formula.out_of)
         whole = AssignmentGrade(assignment.name, assignment.title, verdict, remarks)
         by_part |= dict.fromkeys(parts, whole)
     return by_part
@@ -108,45 +108,48 @@ def term_view(
     grades: Grades,
     missing: dict[str, list[str]],
 ) -> TermView:
-    """Build the term's table. A total is held if someone else's work may be that student's."""
-    rule = term_total.term_formula(course, sum_formula(course, stages))
+    """Build the term's table. A total is held if someone else's work may be that student's.
+
+    `missing` has, by person, the stages that they should have handed in.
+    """
+    formula = term_total.term_formula(course, sum_formula(course, stages))
     has_roster = any(person.rosters for person in people)
     placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
-    rivals, rows = term_total.find_unplaced_work(people, grades, stages, placed), []
+    unplaced, rows = term_total.find_unplaced_work(people, grades, stages, placed), []
     labels = {person.key: person.label for person in people}
     for person in people:
         own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
         if not (own or lacking):
             continue
-        overall = compute_total(own, rule)
-        others = [other.label for other in rivals.get(person.key, ())]
+        overall = compute_total(own, formula)
+        others = [other.label for other in unplaced.get(person.key, ())]
         others += [labels[key] for key in person.may_be]
-        if others and not overall.waiting:
-            overall = replace(overall, waiting=format_note("may_have_more", people=others))
-        cells = {name: _cell(own, parts) for name, parts in rule.assignments.items()}
+        if others and not overall.why_held:
+            overall = replace(overall, why_held=format_note("may_have_more", people=others))
+        cells = {name: _cell(own, parts) for name, parts in formula.assignments.items()}
         rows.append(TermRow(person, cells, overall, lacking, sum(g.free_days for g in own)))
     free = course.settings.late.free_days if course.settings.late else 0
     titles = {assignment.name: assignment.title for assignment in course.assignments}
-    headings = [titles[name] for name in rule.assignments]
-    return TermView(rule, rule_line(course, rule), headings, rows, free)
+    headings = [titles[name] for name in formula.assignments]
+    return TermView(formula, explain_formula(course, formula), headings, rows, free)
 
 
-def _cell(grades: Sequence[Grade], rule: TotalFormula) -> float | str:
-    grade = compute_total(grades, rule)
+def _cell(grades: Sequence[Grade], formula: TotalFormula) -> float | str:
+    grade = compute_total(grades, formula)
     if grade.score is None:
         return "excused"
-    if grade.waiting:
+    if grade.why_held:
         return "held"
-    has_work = any(one.stage in rule.points and not one.excused for one in grades)
+    has_work = any(one.stage in formula.points and not one.excused for one in grades)
     return grade.score if has_work else "missing"
 
 
-def rule_line(course: Course, rule: TotalFormula) -> str:
+def explain_formula(course: Course, formula: TotalFormula) -> str:
     """Explain to the instructor how the term's total is worked out."""
-    weights = rule.weights or rule.points
+    weights = formula.weights or formula.points
     parts = ", ".join(f"`{stage}` ({format_number(weight)})" for stage, weight in weights.items())
     line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
-    if (dropped := min(rule.drop, len(weights) - 1)) > 0:
+    if (dropped := min(formula.drop, len(weights) - 1)) > 0:
         lowest = f"{dropped} grades are" if dropped > 1 else "grade is"
         line += f" Each student's lowest {lowest} dropped."
     if others := [f"`{s.name}`" for s in course.assignments if s.name not in weights]:

@@ -26,7 +26,7 @@ from guesskit.similarity.fingerprints import (
 )
 from guesskit.similarity.matching import (
     FingerprintWeights,
-    Likeness,
+    Similarity,
     find_similar_functions,
     find_similar_works,
 )
@@ -159,7 +159,7 @@ def _stage_pairs(
         yield pair
 
 
-def _link_groups(matches: list[Likeness]) -> list[tuple[Likeness, int]]:
+def _link_groups(matches: list[Similarity]) -> list[tuple[Similarity, int]]:
     """Group similar works, and return each match that merged two groups, with the final size.
 
     Each group's first match comes before any group's second, so that one big group cannot take

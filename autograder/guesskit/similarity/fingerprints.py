@@ -163,8 +163,8 @@ def without_edges(prints: Fingerprints) -> Fingerprints:
     return prints[len(_EDGE) : -len(_EDGE)]
 
 
-def lead_ins(prints: Fingerprints) -> Fingerprints:
-    """Return a hash of each run without its last token. The order is preserved."""
+def prefix_hashes(prints: Fingerprints) -> Fingerprints:
+    """Return, for each fingerprint, the hash of its run of tokens without the last token."""
     return prints >> _LAST_BITS
 
 

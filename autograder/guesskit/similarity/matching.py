@@ -5,7 +5,7 @@ weighs more. The *evidence* for a pair is the weight that both works have in com
 is that evidence divided by the weight of the lighter work.
 
 For one function, the class itself tells how likely two people are to write it alike. Of those who
-wrote the same *lead-in* (a run without its last token), what share went on with the same token?
+wrote the same *prefix* (a run without its last token), what share continued with the same token?
 The negative logarithms of these chances, the *surprises*, add up along the function. So what
 everyone writes alike counts for nothing, and an odd choice counts once.
 """
@@ -39,12 +39,12 @@ _SHARE_OF_REFERENCE = 0.9
 # A function is reported if chance would give such a pair in fewer than one class in this many.
 _ODDS = 15
 _MIN_CLASS_FOR_ODDS = 30  # A smaller class says little of what is usual, so it needs as much.
-_UNSEEN_CHANCE = 0.8  # This is the chance of a token after a lead-in that nobody else wrote.
+_UNSEEN_CHANCE = 0.8  # This is the chance of a token after a prefix that nobody else wrote.
 _MISSING_PENALTY = 1.0  # Each fingerprint that the other work lacks takes off this much surprise.
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Similarity:
     """A measure of what two works share. Each is given by its index, and None is the reference."""
 
     work: int
@@ -99,18 +99,18 @@ class FingerprintWeights:
         self.weights = np.log((index.size + 1) / np.maximum(index.counts, 2))
         self.totals = [float(self.weights[work].sum()) for work in index.works]
 
-    def closest(self, work: int) -> list[Likeness]:
+    def closest(self, work: int) -> list[Similarity]:
         candidates = self.index.candidates(work, self.index.works[work])
         return [self.compare(min(work, other), max(work, other)) for other in candidates]
 
-    def compare(self, work: int, other: int | None) -> Likeness:
+    def compare(self, work: int, other: int | None) -> Similarity:
         shared = self.index.shared(self.index.works[work], other)
         evidence = float(self.weights[shared].sum())
         lighter = min(self.totals[work], self.totals[-1 if other is None else other])
-        return Likeness(work, other, evidence / lighter if lighter else 0, evidence, len(shared))
+        return Similarity(work, other, evidence / lighter if lighter else 0, evidence, len(shared))
 
 
-def find_similar_works(weights: FingerprintWeights) -> list[Likeness]:
+def find_similar_works(weights: FingerprintWeights) -> list[Similarity]:
     """Return the copies of the reference and then the similar pairs, each from the closest down."""
     *works, reference = weights.index.works
     closest = [weights.closest(work) for work in range(len(works))]
@@ -122,7 +122,7 @@ def find_similar_works(weights: FingerprintWeights) -> list[Likeness]:
     # Among thousands, the few short functions of an unfinished work can weigh 200 by chance.
     evidence = max(200, 28 * math.log(size))
 
-    def unusual(match: Likeness) -> bool:
+    def unusual(match: Similarity) -> bool:
         whole = match.share >= share and match.evidence >= evidence
         return match.length >= _MIN_SHARED and (whole or match.evidence >= passage)
 
@@ -138,7 +138,7 @@ def find_similar_works(weights: FingerprintWeights) -> list[Likeness]:
 
 def find_similar_functions(
     works: Sequence[Sequence[Fingerprints]], reference: Sequence[Fingerprints], given: Fingerprints
-) -> list[Likeness]:
+) -> list[Similarity]:
     """Return the functions that were probably copied, those from the reference first."""
     surprises = _Surprises([*works, reference], given)
     found = [
@@ -155,22 +155,22 @@ class _Surprises:
 
     def __init__(self, works: Sequence[Sequence[Fingerprints]], given: Fingerprints) -> None:
         self.index = index = FingerprintIndex([fingerprints.union(work) for work in works])
-        _, lead_ins = np.unique(fingerprints.lead_ins(index.known), return_inverse=True)
+        _, prefix_hashes = np.unique(fingerprints.prefix_hashes(index.known), return_inverse=True)
         # The two works that are compared are left out of the counts of what is usual.
-        went_on = np.maximum(index.counts - 2, 0)
-        led_in = np.maximum(np.bincount(lead_ins, index.counts)[lead_ins] - 2, 0)
+        with_run = np.maximum(index.counts - 2, 0)
+        with_prefix = np.maximum(np.bincount(prefix_hashes, index.counts)[prefix_hashes] - 2, 0)
         self.is_own = ~np.isin(index.known, given)
-        self.values = np.log((led_in + 1) / (went_on + _UNSEEN_CHANCE)) * self.is_own
+        self.values = np.log((with_prefix + 1) / (with_run + _UNSEEN_CHANCE)) * self.is_own
         self.threshold = math.log(_ODDS * math.comb(max(index.size, _MIN_CLASS_FOR_ODDS), 2))
 
-    def matches(self, work: int, part: int, own: Ids) -> Iterator[Likeness]:
+    def matches(self, work: int, part: int, own: Ids) -> Iterator[Similarity]:
         if not self.is_convincing(own, own[self.index.counts[own] > 1]):
             return  # Even a work with all the fingerprints that anyone shares would not do.
         for other in [None, *self.index.candidates(work, own)]:
             if self.is_convincing(own, shared := self.index.shared(own, other)):
                 length = self.length(shared)
                 share = length / self.length(own)
-                yield Likeness(work, other, share, self.evidence(own, shared), length, part)
+                yield Similarity(work, other, share, self.evidence(own, shared), length, part)
 
     def is_convincing(self, own: Ids, shared: Ids) -> bool:
         return self.length(shared) >= _MIN_SHARED and self.evidence(own, shared) >= self.threshold

@@ -115,13 +115,13 @@ def test_the_app_can_be_limited_to_some_stages(office):
 
 def test_a_score_that_fell_on_upgrade_is_listed_and_can_be_kept(office):
     with open_folder(office.out) as book:
-        key = office.site.snapshot(book).student("2").graded("script").code
+        key = office.site.snapshot(book).student("2").graded("script").program
         under, [result] = book.blobs.grading("script", key)
         doubt = Doubt("fell_on_upgrade", {"was": 4, "now": 1})
         fallen = replace(result, score=1, status="failed", needs_review=True, doubts=[doubt])
         book.blobs.put_grading("script", key, under, [fallen])
         book.blobs.flush()
-    [line] = regrade(load_course(office.course), office.out).report.moves
+    [line] = regrade(load_course(office.course), office.out).report.score_changes
     assert line.endswith("script: 4 now waits for a person, and would fall to 1")
     assert "Keep the score from before the upgrade 4 of 4" in office.a.work(2, "script").text()
     assert office.a.press("2").work(2, "script").text("#total") == "4 of 4 points"

@@ -23,7 +23,7 @@ from guesskit.gradebook.storage.records import (
 )
 from guesskit.results.records import Doubt
 
-UPLOAD = -1  # the number of the listing for the file that an export fills in, which is not stored
+UPLOAD = -1  # An export adds the LMS's file as a listing with this number, but does not store it.
 
 
 def identify_people(
@@ -114,7 +114,8 @@ def _to_people(index: PeopleIndex, listing_of: dict[int, Listing]) -> list[Perso
 
     def first_row(known: KnownPerson) -> tuple[bool, bool, bool, int]:
         """Return a sort key that ends in the row whose id the instructor saw first."""
-        return min((r < 0, listing_of[r].is_roster, listing_of[r].stray, r) for r in known.rows)
+        listings = {row: listing_of[row] for row in known.rows}
+        return min((row < 0, one.is_roster, one.unrecognised, row) for row, one in listings.items())
 
     def first_work(known: KnownPerson) -> tuple[bool, bool, bool, int]:
         return min([first_row(known), *((False, False, False, row) for row, _ in known.teams)])
@@ -137,8 +138,8 @@ def _to_people(index: PeopleIndex, listing_of: dict[int, Listing]) -> list[Perso
         assignments = {index.listings[number].assignment for number in known.listings}
         for number, roster in reversed(rosters.items()):
             if number != UPLOAD and (known.listings & enrolled or roster.assignment in assignments):
-                return Doubt("not_on_roster", {"file": roster.place})
-        return Doubt("stray") if listing_of[first_row(known)[-1]].stray else None
+                return Doubt("not_on_roster", {"file": roster.path})
+        return Doubt("stray") if listing_of[first_row(known)[-1]].unrecognised else None
 
     people = []
     for known in sorted(index.people, key=lambda known: known.key):

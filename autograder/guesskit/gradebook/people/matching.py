@@ -66,6 +66,7 @@ class PeopleIndex:
         self.namesakes = {(kind, name) for (kind, _, name), ids in owners.items() if len(ids) > 1}
 
     def new(self, may_be: list[KnownPerson]) -> KnownPerson:
+        """Add and return a person with no rows yet, who may prove to be one of `may_be`."""
         self.people.append(KnownPerson(may_be=may_be))
         return self.people[-1]
 
@@ -96,6 +97,7 @@ class PeopleIndex:
         return [person for person in found if value in person.ids[kind]] or found
 
     def with_name(self, name: str, spellings: Callable[[str], frozenset[str]]) -> list[KnownPerson]:
+        """Return the people who share one of the `spellings` of a name."""
         index = self._by_name[spellings]
         return list(dict.fromkeys(p for s in sorted(spellings(name)) for p in index.get(s, ())))
 
@@ -129,7 +131,11 @@ class RowMatch:
 
 
 class ListingMatcher:
-    """Matches one listing's rows. `kind` is the kind of id that `--ids` says its files bear."""
+    """Matches the rows of one listing to the people who are already in the index.
+
+    `kind` is from `--ids`, and says what the ids in a download's file names are, such as usernames.
+    It is empty if the instructor did not say.
+    """
 
     def __init__(
         self, index: PeopleIndex, number: int, rows: dict[int, Student], kind: str
@@ -139,7 +145,7 @@ class ListingMatcher:
         self._unmatched = dict(self._rows)
         self._found: dict[int, RowMatch] = {}
         self._taken: dict[KnownPerson, str] = {}  # with the key of the row that each one matched
-        self._numberings: list[IdKind] = []  # other listings' scoped ids that prove to be the same
+        self._numberings: list[IdKind] = []  # other listings whose scoped ids match these rows'
 
     def run(self) -> dict[int, RowMatch]:
         """Return the match of each row that fits somebody."""
@@ -187,8 +193,8 @@ class ListingMatcher:
             ]
             if people:
                 first = people[0]
-                rivals = [p for p in people if p is first or p.listings & first.listings]
-                found[row] = self._unless_named_otherwise(student, list(dict.fromkeys(rivals)))
+                possible = [p for p in people if p is first or p.listings & first.listings]
+                found[row] = self._unless_named_otherwise(student, list(dict.fromkeys(possible)))
         self._accept(found)
 
     def _by_scoped_id(self) -> None:
@@ -213,24 +219,26 @@ class ListingMatcher:
                 left = [(row, self._rows[row]) for row in hits if row in self._unmatched]
                 self._accept({row: self._unless_named_otherwise(s, hits[row]) for row, s in left})
 
-    def _by_another_kind(self, ours: str) -> None:
-        """Match rows whose ids of the kind `ours` are known under another kind.
+    def _by_another_kind(self, own_kind: str) -> None:
+        """Match rows whose ids of the kind `own_kind` are known under another kind.
 
         A folder's name may be any id, and one system's number may be another system's.
         """
-        values = {row: s.ids[ours] for row, s in self._unmatched.items() if ours in s.ids}
-        kinds = (kind for kind in self._index.by_id if self._may_turn_out(ours, kind))
-        options = {kind: hits for kind in kinds if (hits := self._hits_of_kind(ours, values, kind))}
+        values = {row: s.ids[own_kind] for row, s in self._unmatched.items() if own_kind in s.ids}
+        kinds = (kind for kind in self._index.by_id if self._may_be_same_kind(own_kind, kind))
+        options = {
+            kind: hits for kind in kinds if (hits := self._hits_of_kind(own_kind, values, kind))
+        }
         if not options:
             return
         # The kind that matches most rows is taken to be in use if it matches over half of them.
         best = max(options, key=lambda kind: len(options[kind]))
         most = options[best].keys()
-        rows = len(self._rows) if ours != "id" else len(values)
+        rows = len(self._rows) if own_kind != "id" else len(values)
         theirs = len(self._index.by_id[best]) if best == _UNKNOWN else rows
         is_used = 2 * len(most) > min(rows, theirs)
-        is_used &= len(most) > 1 or "id" in (ours, best[0])
-        is_used |= ours == "id" and bool(self._id_kind)
+        is_used &= len(most) > 1 or "id" in (own_kind, best[0])
+        is_used |= own_kind == "id" and bool(self._id_kind)
         possible = [
             hits
             for hits in options.values()
@@ -244,32 +252,32 @@ class ListingMatcher:
             people = list(dict.fromkeys(p for hits in possible for p in hits.get(row, ())))
             named = [p for p in people if any(is_same_name(student.name, name) for name in p.names)]
             # A number, or a login at another system, may match somebody by chance.
-            is_chance = value.isdigit() or (ours != "id" and not _are_comparable(ours, where))
+            is_chance = value.isdigit() or not _are_comparable(own_kind, where)
             is_chance &= not (is_used and best in where)
-            is_chance &= not (ours == "id" and where == [_UNKNOWN])
+            is_chance &= not (own_kind == "id" and where == [_UNKNOWN])
             if student.name and named:
                 found[row] = RowMatch(named, True)
             elif people and not is_chance:
                 found[row] = self._unless_named_otherwise(student, people)
-            elif people and ours == "id" and not student.name:
+            elif people and own_kind == "id" and not student.name:
                 found[row] = RowMatch(people, False)
         self._accept(found)
 
-    def _may_turn_out(self, ours: str, theirs: IdKind) -> bool:
-        """Return whether this listing's ids of the kind `ours` may be ids of the kind `theirs`."""
+    def _may_be_same_kind(self, own_kind: str, theirs: IdKind) -> bool:
+        """Return whether this listing's ids of `own_kind` may be ids of the kind `theirs`."""
         name, listing = theirs
         if name == OWNERLESS:
             return False
-        if ours == "id":
+        if own_kind == "id":
             allowed = ("", name, "username") if theirs == LOGIN else ("", name)
             is_allowed = self._id_kind in allowed
             return is_allowed and (not listing or self._is_of_this_assignment(listing))
-        if ours == self._listing.scoped:
+        if own_kind == self._listing.scoped:
             return theirs == _UNKNOWN
-        is_general = ours in ID_KINDS or name in ID_KINDS or theirs == LOGIN
-        return is_general and name != ours and not listing
+        is_general = own_kind in ID_KINDS or name in ID_KINDS or theirs == LOGIN
+        return is_general and name != own_kind and not listing
 
-    def _hits_of_kind(self, ours: str, values: dict[int, str], kind: IdKind) -> Hits:
+    def _hits_of_kind(self, own_kind: str, values: dict[int, str], kind: IdKind) -> Hits:
         """Return, by row, the people who have that row's id as an id of another kind."""
         hits = self._hits(values, kind)
         if kind[0] in ("username", "id"):
@@ -277,9 +285,10 @@ class ListingMatcher:
             hits = self._hits(logins, kind) | hits
 
         def may_be(person: KnownPerson) -> bool:
-            if ours == self._listing.scoped:
+            if own_kind == self._listing.scoped:
                 return any(map(self._is_of_this_assignment, person.listings))
-            return ours == "id" or ((ours, 0) not in person.ids and person not in self._taken)
+            is_free = (own_kind, 0) not in person.ids and person not in self._taken
+            return own_kind == "id" or is_free
 
         hits = {row: fits for row, people in hits.items() if (fits := list(filter(may_be, people)))}
         numbers = {row: people for row, people in hits.items() if values[row].isdigit()}
@@ -290,6 +299,7 @@ class ListingMatcher:
         return hits
 
     def _hits(self, values: dict[int, str], kind: IdKind) -> Hits:
+        """Return, by row, the people who have that row's value as an id of this kind."""
         return {row: found for row, v in values.items() if (found := self._index.with_id(kind, v))}
 
     def _is_of_this_assignment(self, listing: int) -> bool:
@@ -314,12 +324,15 @@ class ListingMatcher:
         return [p for p in self._index.with_name(name, in_any_order) if p not in people]
 
     def _unless_named_otherwise(self, student: Student, people: list[KnownPerson]) -> RowMatch:
-        """Return a match by id. It is unsure if the row has the name of another student."""
+        """Return a match by id, widened to any other student who has the row's name.
+
+        A match with several people is never accepted as sure.
+        """
         others = self._others_named(student.name, people) if people[0].names else []
         return RowMatch(people + [p for p in others if p.listings & people[0].listings], True)
 
     def _is_another(self, student: Student, person: KnownPerson) -> bool:
-        """Return whether a student's ids show that they only share a name with this person."""
+        """Return whether the ids show that a student and a person of the same name are not one."""
         if self._listing.scoped in student.ids and any(k in person.ids for k in self._numberings):
             return True
         kinds, scoped = student.ids.keys() - {"id", self._listing.scoped}, self._listing.scoped
@@ -337,10 +350,11 @@ class ListingMatcher:
         return self._index.namesakes.isdisjoint(product(kinds, names))
 
 
-def _are_comparable(ours: str, theirs: list[IdKind]) -> bool:
+def _are_comparable(own_kind: str, theirs: list[IdKind]) -> bool:
     """Return whether ids of these kinds can be compared, as a school's usernames and emails can."""
     schools = (*ID_KINDS, LOGIN[0])
-    return any(kind == "id" or (kind in schools and ours in schools) for kind, _ in theirs)
+    fits = (kind == "id" or (kind in schools and own_kind in schools) for kind, _ in theirs)
+    return own_kind == "id" or any(fits)
 
 
 def _differs(student: Student, person: KnownPerson, kind: str) -> bool:

@@ -17,7 +17,10 @@ S = TypeVar("S", bound=Student)
 
 
 def find_students(text: str, students: Sequence[S], stages: Collection[str] = ()) -> list[S]:
-    """Return the students that a text names. Keys are tried first, then ids, and then names."""
+    """Return the students that a text names. Keys are tried first, then ids, and then names.
+
+    An id that is valid in only one assignment is tried as early as a key, if it is for `stages`.
+    """
     wanted = text.strip().casefold()
 
     def aliases(student: S, only: Collection[str] = ()) -> list[str]:
@@ -35,7 +38,10 @@ def find_students(text: str, students: Sequence[S], stages: Collection[str] = ()
 
 
 def find_people(text: str, people: Sequence[Person], stages: Collection[str] = ()) -> list[Person]:
-    """Return the one person that an instructor means, or the members of the team that they name."""
+    """Return the one person that an instructor means, or the members of the team that they name.
+
+    Raise an error if the text fits nobody or is ambiguous. `stages` say whose teams and ids to use.
+    """
     found = find_students(text, people, stages)
     if len(found) > 1:
         labels = ", ".join(person.label for person in found)

@@ -108,10 +108,8 @@ def _member(roster: Roster, row: SheetRow, not_students: set[str]) -> RosterMemb
         ids = {"email" if kind == "id" else kind: value for kind, value in ids.items()}
     name = " ".join(filter(None, [cell("first"), cell("last")]))
     name = name if cell("first") and cell("last") else cell("name") or name
-    if {
-        normalize_heading(name),
-        normalize_heading(cell("last")),
-    } & not_students or row.cells == sheet.header.cells:
+    is_not_student = not_students & {normalize_heading(name), normalize_heading(cell("last"))}
+    if is_not_student or row.cells == sheet.header.cells:
         return None
     if not ids and (system or not name):
         return None
@@ -123,7 +121,10 @@ def _member(roster: Roster, row: SheetRow, not_students: set[str]) -> RosterMemb
 
 
 def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMember]:
-    """Add the times of hand-in. Reading them together shows whether day or month is first."""
+    """Return the members with their times of hand-in. Refuse an unclear time in a plain table.
+
+    The times are read together, because one may show whether the day or the month comes first.
+    """
     cells = [member.row[roster.columns.get("submitted")] for member in members]
     times, found = read_times(cells), []
     for member, cell in zip(members, cells, strict=True):
@@ -139,7 +140,7 @@ def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMembe
 
 
 def _id(roster: Roster, row: SheetRow, kind: str, text: str) -> str:
-    """Return an id without what an LMS or a spreadsheet has added to it."""
+    """Return an id without what an LMS or a spreadsheet has added. Refuse one that is rounded."""
     if (system := roster.system) and system.roster.read_id and kind == system.id_kind:
         return system.roster.read_id(text)
     is_key = kind == "id" or kind not in ID_KINDS
@@ -167,13 +168,14 @@ def _refuse_repeated_students(sheet: Sheet, members: list[RosterMember]) -> None
             raise error_at(sheet.path, member.row.line, message)
 
 
-def download_listing(place: str, assignment: str | None, system: str, lms: Lms | None) -> Listing:
+def download_listing(path: str, assignment: str | None, system: str, lms: Lms | None) -> Listing:
+    """Return the listing of the senders in the download at `path`."""
     return Listing(
-        place,
+        path,
         assignment,
         "" if system == PLAIN else system,
         scoped=lms.scoped_id_kind if lms else "",
-        marks_late=bool(lms and lms.marks_all_late),
+        marks_all_late=bool(lms and lms.marks_all_late),
         teams_under_member=bool(lms and lms.teams_under_member),
     )
 

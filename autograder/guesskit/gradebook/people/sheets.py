@@ -113,7 +113,7 @@ def _decoded(path: Path, data: bytes, encoding: str) -> str:
 
 
 def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[SheetRow]:
-    """Yield the rows that are not empty. A broken row ends them, or if `strict` is an error."""
+    """Yield the rows that are not empty. At a broken row, stop, or raise an error if `strict`."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -149,7 +149,7 @@ def _sheets_as_csv(path: Path, data: bytes) -> dict[str, str]:
     """Return the sheets of a workbook that are not hidden, as CSV text by title."""
     import openpyxl
 
-    warnings.filterwarnings("ignore", module="openpyxl")  # It warns about styles, which we skip.
+    warnings.filterwarnings("ignore", module="openpyxl")  # Its warnings are about styles.
     try:
         book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
     except Exception:  # openpyxl passes on whatever its zip and XML readers raise.

@@ -1,4 +1,7 @@
-"""Give a team's work to its members, using the groups in the assignment's rosters."""
+"""Give a team's work to its members, using the groups in the assignment's rosters.
+
+A *group* is what a roster lists. A *team* is a group that has handed in work together.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection

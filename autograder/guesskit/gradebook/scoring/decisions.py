@@ -9,11 +9,14 @@ from guesskit.results.records import ExerciseResult, ManualChange
 
 
 def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dict[int, Decision]:
-    """Return the decisions that are not undone, oldest first. An undo can itself be undone."""
+    """Return the decisions that are not undone, oldest first. An undo can itself be undone.
+
+    The undo decisions themselves are left out, unless `with_undoings` is set.
+    """
     undone: set[int] = set()
     for key in sorted(decisions, reverse=True):
         if decisions[key].kind == "undo" and key not in undone:
-            undone.add(decisions[key].facts["of"])
+            undone.add(decisions[key].details["of"])
     return {
         key: d
         for key, d in sorted(decisions.items())
@@ -23,13 +26,13 @@ def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dic
 
 def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """Return the earlier decision that a new one takes the place of."""
-    if new.kind not in ("score", "comment", "late_days", "attempt", "item", "likeness"):
+    if new.kind not in ("score", "comment", "late_days", "attempt", "item", "similarity"):
         return None
     return next((old for old in reversed(earlier) if _subject(old) == _subject(new)), None)
 
 
 def _subject(decision: Decision) -> tuple[object, ...]:
-    return decision.stage, decision.kind, *map(decision.facts.get, ("exercise", "item", "other"))
+    return decision.stage, decision.kind, *map(decision.details.get, ("exercise", "item", "other"))
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,11 @@ def collect_rubrics(in_force: Iterable[Decision]) -> Rubrics:
     """Return the rubric items that these decisions about the whole class define."""
     found: Rubrics = {}
     for decision in (decision for decision in in_force if decision.kind == "item"):
-        facts = dict(decision.facts)
-        if facts.pop("removed", False):
-            found.pop(facts["item"], None)
+        details = dict(decision.details)
+        if details.pop("removed", False):
+            found.pop(details["item"], None)
         else:
-            found[facts["item"]] = RubricItem(**facts)
+            found[details["item"]] = RubricItem(**details)
     return found
 
 
@@ -81,19 +84,19 @@ class StageDecisions:
 
     def add(self, decision: Decision) -> None:
         """Take in a decision that is later than all those added before."""
-        facts, name = decision.facts, decision.facts.get("exercise", WHOLE)
+        details, name = decision.details, decision.details.get("exercise", WHOLE)
         match decision.kind:
             case "score":  # A typed score replaces the rubric items that were applied before it.
                 self.scores[name] = decision
-                self.items = {i: d for i, d in self.items.items() if d.facts["exercise"] != name}
-            case "rubric" if facts["on"]:
-                self.items[facts["item"]] = decision
+                self.items = {i: d for i, d in self.items.items() if d.details["exercise"] != name}
+            case "rubric" if details["on"]:
+                self.items[details["item"]] = decision
             case "rubric":
-                self.items.pop(facts["item"], None)
+                self.items.pop(details["item"], None)
             case "line":
                 self.lines.append(decision)
-            case "comment" if facts["text"]:
-                self.comments[name] = facts["text"]
+            case "comment" if details["text"]:
+                self.comments[name] = details["text"]
             case "comment":
                 self.comments.pop(name, None)
             case "late_days":
@@ -108,22 +111,28 @@ class StageDecisions:
                 self.moves.append(decision)
 
     def score(self, name: str) -> float | None:
-        return self.scores[name].facts["score"] if name in self.scores else None
+        return self.scores[name].details["score"] if name in self.scores else None
 
-    def accepted_reasons(self, basis: str) -> set[str]:
+    def accepted_reasons(self, work_digest: str) -> set[str]:
         """Return the keys of the reasons that a person has accepted for the work as it is now."""
-        return {r for d in self.accepts if d.basis == basis for r in d.facts.get("reasons", ())}
+        return {
+            r
+            for d in self.accepts
+            if d.work_digest == work_digest
+            for r in d.details.get("reasons", ())
+        }
 
     def files_set_aside(self) -> set[str]:
         """Return the files that could not be graded, and that a person says need not be."""
-        return {file for decision in self.accepts for file in decision.facts.get("files", ())}
+        return {file for decision in self.accepts for file in decision.details.get("files", ())}
 
-    def is_outdated(self, basis: str) -> bool:
+    def is_outdated(self, work_digest: str) -> bool:
         """Return whether a mark was given for other work, and nobody has confirmed it since."""
         confirming = (*self.accepts, self.scores.get(WHOLE))
-        confirmed = max((d.number for d in confirming if d and d.basis == basis), default=0)
+        numbers = [d.number for d in confirming if d and d.work_digest == work_digest]
+        confirmed = max(numbers, default=0)
         marks = (*self.scores.values(), *self.items.values(), self.late_days)
-        return any(d and d.basis != basis and d.number > confirmed for d in marks)
+        return any(d and d.work_digest != work_digest and d.number > confirmed for d in marks)
 
     def apply(self, result: ExerciseResult, rubrics: Rubrics) -> ExerciseResult:
         """Return an exercise's result with its manual score and rubric items applied.
@@ -144,7 +153,10 @@ class StageDecisions:
     def manual_changes(
         self, rubrics: Rubrics, automatic: dict[str, float], marked: list[ExerciseResult]
     ) -> list[ManualChange]:
-        """Describe the manual scores and comments for the reports."""
+        """Describe the manual scores and comments for the reports.
+
+        `automatic` has the checks' scores by exercise, and `marked` the results after marking.
+        """
         found = []
         itemised = {
             r.name: (r.score, own) for r in marked if (own := self._applied_items(r, rubrics))

@@ -7,7 +7,7 @@ from guesskit._util.digests import digest
 from guesskit.gradebook.scoring.decisions import StageDecisions
 from guesskit.gradebook.scoring.lateness import Timing
 from guesskit.gradebook.scoring.submissions import Submission
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, Contenders
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, Candidates
 from guesskit.gradebook.storage.records import WHOLE, Person
 from guesskit.intake.layouts import is_later
 from guesskit.results.reasons import describe_doubt, open_doubts
@@ -15,32 +15,33 @@ from guesskit.results.records import Doubt, ExerciseResult
 
 _ONLY_SHOWN = {"cause", "file", "copies", "people"}  # A reason stays accepted if these change.
 _ABOUT_OWNER = ("whose", "ownerless")
+# These reasons still hold after a marker has scored the whole stage, or has accepted its score.
 _OUTLAST_A_SCORE = ("stray_copy", "not_run", "over_maximum", *_ABOUT_OWNER)
 _OUTLAST_ACCEPTING = ("unmarked", "not_run", "over_maximum")
 
 
 @dataclass(frozen=True)
 class OpenReasons:
-    """The reasons that are left after what people have decided."""
+    """The reasons to hold or look at a score that no marker has settled yet."""
 
     exercises: list[ExerciseResult]
     doubts: list[Doubt]  # They hold the score, and are not about one exercise.
-    remarks: list[Doubt]
+    remarks: list[Doubt]  # They ask for a look, but leave the score final.
     sentences: list[str]  # for the doubts, the remarks and the exercises' own doubts
     is_held: bool
     keys: list[str]  # of every reason, settled or not, for `adjust --accept` to store
 
 
 @dataclass
-class DraftScore:
+class PendingScore:
     """A stage's score before lateness is charged, which depends on the student's other stages."""
 
     person: Person
     stage: str
     decided: StageDecisions
-    basis: str  # the digest of the work and the points as they are now
+    work_digest: str  # of the work and the points as they are now
     attempt: Attempt | None = None
-    automatic: list[ExerciseResult] = field(default_factory=list)
+    automatic: list[ExerciseResult] = field(default_factory=list)  # as the checks gave them
     exercises: list[ExerciseResult] = field(default_factory=list)  # with the manual marks
     fingerprints: tuple[str | None, ...] = ()
     timing: Timing = field(default_factory=Timing)
@@ -51,21 +52,22 @@ class DraftScore:
     @property
     def late_days(self) -> int:
         by_hand = self.decided.late_days
-        return int(by_hand.facts["days"]) if by_hand else self.timing.days
+        return int(by_hand.details["days"]) if by_hand else self.timing.days
 
     def flag_attempt(
-        self, attempt: Attempt, contenders: Contenders, unread: list[Submission], is_stray: bool
+        self, attempt: Attempt, candidates: Candidates, unread: list[Submission], is_misfiled: bool
     ) -> None:
         """Add the doubts and remarks that come from how an attempt was handed in.
 
-        `is_stray` says that it came with another assignment, and is not a part of that work.
+        `unread` are the student's files that could not be graded. `is_misfiled` says that the
+        attempt came with another assignment, and is not a part of that work.
         """
         person, chosen, doubts = self.person, self.decided.attempt, self.doubts
         copy, submission = attempt.copy, attempt.submission
-        contents = {copy.content for one in contenders.submissions for copy in one.copies}
-        if chosen and contents.difference(chosen.facts["among"]):
+        contents = {copy.content for one in candidates.submissions for copy in one.copies}
+        if chosen and contents.difference(chosen.details["among"]):
             doubts.append(Doubt("newer_attempt", {"among": sorted(contents)}))
-        if self._came_after_a_gift(attempt):
+        if self._came_after_reassignment(attempt):
             doubts.append(Doubt("given_before"))
         is_full = all(result.status == "passed" or result.by_hand for result in self.automatic)
         if copy.damaged:
@@ -81,12 +83,12 @@ class DraftScore:
         files = (f for f in unread if f.stage == self.stage and f.number != submission.number)
         if any(not is_later(submission.stamp, file.stamp) for file in files):
             doubts.append(Doubt("later_unread"))
-        if is_stray and not copy.blank:
+        if is_misfiled and not copy.blank:
             doubts.append(Doubt("came_with", {"stage": submission.came_with}))
         if submission.row in person.guessed:
             team = person.team_names.get(submission.listing.assignment or "", "")
             doubts.append(Doubt("team_guess", {"team": team}))
-        for stage in dict.fromkeys(stray.came_with for stray in contenders.strays):
+        for stage in dict.fromkeys(one.came_with for one in candidates.misfiled):
             self.remarks.append(Doubt("stray_copy", {"stage": stage}))
         if copy.blank and not submission.came_with:
             self.remarks.append(Doubt("blank"))
@@ -94,22 +96,23 @@ class DraftScore:
 
     def flag_sender(self, submission: Submission) -> None:
         """Add the doubts and remarks about whose work a submission is."""
-        if (doubt := self.person.doubt) and not submission.given:
+        if (doubt := self.person.doubt) and not submission.reassigned:
             (self.doubts if doubt.code in _ABOUT_OWNER else self.remarks).append(doubt)
         if submission.row in self.person.renamed:
             self.remarks.append(Doubt("other_name", {"name": submission.sender.name}))
 
-    def _came_after_a_gift(self, attempt: Attempt) -> bool:
+    def _came_after_reassignment(self, attempt: Attempt) -> bool:
         """Return whether an attempt came after its sender's work was given to somebody else."""
-        gifts = [d.facts for d in self.decided.moves if d.to and d.to not in self.person.all_rows]
-        if attempt.submission.given or any(attempt.copy.content in g["contents"] for g in gifts):
+        moves = [d.details for d in self.decided.moves if d.to and d.to not in self.person.all_rows]
+        was_moved = any(attempt.copy.content in move["contents"] for move in moves)
+        if attempt.submission.reassigned or was_moved:
             return False
-        return any(attempt.submission.number > max(gift["hand_ins"]) for gift in gifts)
+        return any(attempt.submission.number > max(move["hand_ins"]) for move in moves)
 
     def open_reasons(self) -> OpenReasons:
-        """Drop the reasons that a person has accepted, or has answered by scoring the stage."""
-        accepted = self.decided.accepted_reasons(self.basis)
-        is_outdated = self.decided.is_outdated(self.basis)
+        """Return the reasons that no marker has accepted, or answered by scoring the stage."""
+        accepted = self.decided.accepted_reasons(self.work_digest)
+        is_outdated = self.decided.is_outdated(self.work_digest)
         is_scored = WHOLE in self.decided.scores and not is_outdated
 
         def is_open(doubt: Doubt, exercise: str = "") -> bool:

@@ -19,7 +19,7 @@ from guesskit.course.model import Course, LatePolicy, read_moment
 from guesskit.course.yaml_file import YamlFile
 from guesskit.gradebook.people.names import find_students
 from guesskit.gradebook.scoring.submissions import Submission
-from guesskit.gradebook.scoring.which_copy_counts import Attempt, find_first_upload
+from guesskit.gradebook.scoring.which_copy_counts import Attempt, find_dating_submission
 from guesskit.gradebook.storage.records import RosterStatus, Student
 from guesskit.intake.times import read_time
 from guesskit.results.reasons import format_note
@@ -63,7 +63,10 @@ class Deadlines:
         return self.extensions.get((student, stage)) or self._due.get(stage)
 
     def days_late(self, submitted: datetime, due: datetime) -> int | None:
-        """Count each 24 hours begun as a day. Return None if the time's zone is unknown."""
+        """Return how many days late work is, or None if the zone of its time is unknown.
+
+        Past the minutes of grace, every 24 hours that have begun count as a day.
+        """
         if (moment := self.in_utc(submitted)) is None:
             return None
         if moment - due <= timedelta(minutes=self.policy.grace_minutes):
@@ -90,7 +93,10 @@ class Deadlines:
         return moment.astimezone(ZoneInfo(self._zone) if self._zone else UTC)
 
     def in_utc(self, moment: datetime) -> datetime | None:
-        """Return a time in UTC, where clock changes count, or None if its zone is unknown."""
+        """Return a time in UTC, or None if neither it nor the course has a zone.
+
+        Python subtracts two times in one zone by the wall clock, which misses a clock change.
+        """
         if moment.tzinfo is None and self._zone:
             moment = moment.replace(tzinfo=ZoneInfo(self._zone))
         try:
@@ -111,10 +117,10 @@ class Timing:
     submitted: str | None = None
     due: str | None = None
     days: int = 0
-    question: Doubt | None = None  # why a person must say how late it is; `days` is then 0
+    doubt: Doubt | None = None  # why a person must say how late it is; `days` is then 0
     is_extended: bool = False
     is_untimed: bool = False  # There is a deadline, but nobody's work for the stage has a time.
-    is_draft: bool = False
+    is_draft: bool = False  # The LMS says that the student has not submitted the work.
     resent: str = ""  # a later time on a roster, for which no other work has come
 
 
@@ -123,26 +129,26 @@ def find_timing(
     student: str,
     attempt: Attempt,
     submissions: list[Submission],
-    all_work: list[Submission],
+    all_submissions: list[Submission],
     timed_stages: Collection[str],
 ) -> Timing:
     """Work out how late an attempt is, or why that cannot be told.
 
-    `submissions` are the student's for this stage, and `all_work` those for every stage. In
-    `timed_stages`, some download shows lateness, so work without a time may be late.
+    `submissions` are the student's for this stage, and `all_submissions` those for every stage.
+    `timed_stages` have a download that shows lateness, so work without a time may be late there.
     """
     stage = attempt.submission.stage
-    copy, upload = find_first_upload(attempt, submissions)
-    status, submitted = upload.status or RosterStatus(), upload.time_of(copy)
+    copy, sent = find_dating_submission(attempt, submissions)
+    status, submitted = sent.status or RosterStatus(), sent.time_of(copy)
     unclear = copy.unclear_time or status.unclear_time
     if not submitted and unclear and (time := deadlines.read_time(unclear)):
         submitted = time.isoformat()
-    if not copy.submitted and _has_time_of_earlier_work(upload, submissions):
+    if not copy.submitted and _has_time_of_earlier_work(sent, submissions):
         submitted = None
 
     # An extension on the roster of any part of the assignment applies to all its parts.
-    other_parts = set(deadlines.handed_in_with(stage)) - {stage}
-    related = [*submissions, *(s for s in all_work if s.stage in other_parts and not s.came_with)]
+    others = set(deadlines.handed_in_with(stage)) - {stage}
+    related = submissions + [s for s in all_submissions if s.stage in others and not s.came_with]
     granted = {s.status.extended for s in related if s.status and s.status.extended}
     is_extended = bool(granted) or (student, stage) in deadlines.extensions
     granted |= {s.status.due for s in related if s.status and s.status.due}
@@ -153,48 +159,49 @@ def find_timing(
 
     local_due = deadlines.in_zone(due).isoformat() if due else None
     timing = Timing(submitted, local_due, is_extended=is_extended, is_draft=status.draft)
-    if submitted and not copy.submitted and upload.listing.system:
-        times = (s.time_of(c) for s in submissions for c in s.entry.candidates if not c.submitted)
+    if submitted and not copy.submitted and sent.listing.system:
+        times = (s.time_of(c) for s in submissions for c in s.entry.latest if not c.submitted)
         if (last := max(filter(None, times), default="")) > submitted:
             timing = replace(timing, resent=last)
 
-    def ask(code: str, **facts: str) -> Timing:
-        return replace(timing, question=Doubt(code, facts))
+    def unclear_because(code: str, **facts: str) -> Timing:
+        return replace(timing, doubt=Doubt(code, facts))
 
     if copy.blank:
         return timing
     if due and submitted:
         days = deadlines.days_late(datetime.fromisoformat(submitted), due)
         if days is None:
-            return ask("no_zone")
+            return unclear_because("no_zone")
         if days and len(dues) < len(granted):
-            return ask("unclear_extension", text=max(granted))
-        sent_for = upload.listing.assignment or stage
-        is_other_week = deadlines.due(None, sent_for) != deadlines.due(None, stage)
-        if days and not copy.submitted and is_other_week:
-            return ask("time_of_another", stage=sent_for)
+            return unclear_because("unclear_extension", text=max(granted))
+        sent_for = sent.listing.assignment or stage
+        has_other_deadline = deadlines.due(None, sent_for) != deadlines.due(None, stage)
+        if days and not copy.submitted and has_other_deadline:
+            return unclear_because("time_of_another", stage=sent_for)
         return replace(timing, days=days)
     if copy.marked_late or status.marked_late:
         if submitted:
-            return ask("late_without_deadline")
+            return unclear_because("late_without_deadline")
         if due and is_extended:
-            return ask("marked_late_extended", due=f"{deadlines.in_zone(due):%Y-%m-%d %H:%M %Z}")
-        return ask("marked_late")
-    if not due or upload.listing.marks_late:
+            until = f"{deadlines.in_zone(due):%Y-%m-%d %H:%M %Z}"
+            return unclear_because("marked_late_extended", due=until)
+        return unclear_because("marked_late")
+    if not due or sent.listing.marks_all_late:
         return timing
     if unclear:
-        return ask("unclear_time", text=unclear)
-    if stage in timed_stages or upload.download.timed:
-        return ask("no_time")
+        return unclear_because("unclear_time", text=unclear)
+    if stage in timed_stages or sent.download.timed:
+        return unclear_because("no_time")
     return replace(timing, is_untimed=True)
 
 
-def _has_time_of_earlier_work(upload: Submission, submissions: list[Submission]) -> bool:
+def _has_time_of_earlier_work(sent: Submission, submissions: list[Submission]) -> bool:
     """Return whether an LMS's roster gave the same time for other work, and so is out of date."""
-    return bool(upload.listing.system and upload.stamp.time) and any(
-        other.stamp.time == upload.stamp.time
-        and other.content != upload.content
-        and other.number < upload.number
+    return bool(sent.listing.system and sent.stamp.time) and any(
+        other.stamp.time == sent.stamp.time
+        and other.content != sent.content
+        and other.number < sent.number
         and not any(s.content == other.content and s.stamp != other.stamp for s in submissions)
         for other in submissions
     )
@@ -205,11 +212,13 @@ class LateDays:
     """How late one stage is, apart from the other parts of its assignment."""
 
     days: int = 0
-    may_be: float = 0  # the days that it could still prove to be, once a person has looked
+    max_possible_days: float = 0  # how late it may prove to be, once a person has looked
 
 
 @dataclass
 class LateCharge:
+    """What lateness costs one stage, with any reasons why that may yet change."""
+
     days: int
     free_days: int = 0  # those of the days that cost nothing
     spent: int = 0  # the free days that no stage with the same deadline has spent already
@@ -221,17 +230,22 @@ class LateCharge:
 class LateDayAccount:
     """One student's late days over the term. Charge the stages in the order of their deadlines."""
 
-    def __init__(self, deadlines: Deadlines, late: dict[str, LateDays], shares: bool) -> None:
-        """Open an account. With `shares`, stages with the same deadline use the same free days."""
-        self._deadlines, self._late, self._shares = deadlines, late, shares
+    def __init__(self, deadlines: Deadlines, late: dict[str, LateDays], separate: bool) -> None:
+        """Open an account. `late` says how late each of the student's stages is by itself.
+
+        Assignments with one deadline use the same free days, unless `separate` is set, which is
+        only so in a gradebook from an earlier release: see `Records.separate_free_days`.
+        """
+        self._deadlines, self._late, self._separate = deadlines, late, separate
         self._spent: dict[object, int] = defaultdict(int)  # free days, by deadline
         self._unsure: set[object] = set()  # the deadlines that may yet need more free days
         self._earned: dict[str, float] = defaultdict(float)  # by assignment, before the penalty
 
-    def charge(self, stage: str, days: int, earned: float, is_exempt: bool) -> LateCharge:
+    def charge(self, stage: str, days: int, earned: float, uses_free_days: bool) -> LateCharge:
         """Charge a stage for lateness, using the days of the latest part of its assignment.
 
-        A stage that is excused, or has a manual score, is exempt and uses no free days.
+        A stage that is excused, or has a manual score as a whole, uses no free days. Its penalty is
+        still worked out, to show what the score would have been without that decision.
         """
         deadlines, parts = self._deadlines, self._deadlines.handed_in_with(stage)
         others = {p: self._late[p] for p in parts if p != stage and p in self._late}
@@ -239,21 +253,21 @@ class LateDayAccount:
         if charge.days > days:
             latest = max(others, key=lambda part: others[part].days)
             charge.notes.append(format_note("late_with", stage=latest))
-        if is_exempt or not deadlines.lateness_costs:
+        if not (uses_free_days and deadlines.lateness_costs):
             charge.penalty = deadlines.penalty(earned, charge.days)
             return charge
-        if later := [part for part, other in others.items() if other.may_be > charge.days]:
+        if later := [part for part in others if others[part].max_possible_days > charge.days]:
             charge.doubts.append(Doubt("part_may_be_late", {"stages": later}))
         self._spend_free_days(stage, charge)
         # The parts' penalties are rounded together, so that they add up to the assignment's.
-        before, costly = self._earned[parts[0]], charge.days - charge.free_days
+        before, charged_days = self._earned[parts[0]], charge.days - charge.free_days
         self._earned[parts[0]] += earned
-        so_far = deadlines.penalty(before + earned, costly)
-        charge.penalty = round(so_far - deadlines.penalty(before, costly), 2)
+        so_far = deadlines.penalty(before + earned, charged_days)
+        charge.penalty = round(so_far - deadlines.penalty(before, charged_days), 2)
         return charge
 
     def mark_unsure(self, stage: str) -> None:
-        """Note that a stage may need more free days, which holds later stages that spend any."""
+        """Note that a stage's late days are in doubt. Later stages that use free days are held."""
         self._unsure.add(self._deadline(stage))
 
     def _spend_free_days(self, stage: str, charge: LateCharge) -> None:
@@ -271,4 +285,4 @@ class LateDayAccount:
     def _deadline(self, stage: str) -> object:
         """Return a key that is equal for stages that spend the same free days."""
         due = self._deadlines.due(None, stage)
-        return due if due and self._shares else self._deadlines.handed_in_with(stage)[0]
+        return due if due and not self._separate else self._deadlines.handed_in_with(stage)[0]

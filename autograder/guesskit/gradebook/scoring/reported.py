@@ -29,7 +29,10 @@ def reported_scores(
 def record_scores(
     book: Gradebook, students: Iterable[StudentScores], rows: Rows = None
 ) -> list[ScoreChange]:
-    """Store the scores that are new or have changed. Return the changes to final ones."""
+    """Store the scores that are new or have changed. Return the changes to final ones.
+
+    If `rows` is given, only those rows' earlier scores are read, so it must cover the students.
+    """
     new_scores, changes = compare_scores(book, students, rows)
     book.put_reported(new_scores)
     return changes

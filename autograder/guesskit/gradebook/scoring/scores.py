@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.decisions import StageDecisions, decisions_by_stage
-from guesskit.gradebook.scoring.holds import DraftScore
+from guesskit.gradebook.scoring.holds import PendingScore
 from guesskit.gradebook.scoring.lateness import (
     Deadlines,
     LateDayAccount,
@@ -23,7 +23,7 @@ from guesskit.gradebook.scoring.lateness import (
 from guesskit.gradebook.scoring.submissions import Submission, SubmissionIndex
 from guesskit.gradebook.scoring.which_copy_counts import (
     Attempt,
-    Contenders,
+    Candidates,
     choose_among_hand_ins,
     choose_by_score,
     find_unread_files,
@@ -36,7 +36,7 @@ from guesskit.results.reasons import LATENESS, describe_doubt, format_note, skip
 from guesskit.results.records import Doubt, LineComment, ManualChange, SubmissionResult
 
 ProgramKey = tuple[str, str]  # a stage's name, and a stored program's key
-CountingPrograms = dict[ProgramKey, list[tuple[Attempt, Contenders]]]
+CountingPrograms = dict[ProgramKey, list[tuple[Attempt, Candidates]]]
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,18 @@ class StageScore:
     result: SubmissionResult
     stage: str  # for a file that could not be graded, the stage that it is meant for
     attempt: Attempt | None = None  # the attempt that counts, or the file
-    code: str | None = None  # the key of the attempt's program
-    content: str = ""  # the attempt's content
-    basis: str = ""  # what a decision made now would be about
+    program: str | None = None  # the key of the attempt's program
+    content: str = ""  # the attempt's `StoredCopy.content`
+    work_digest: str = ""  # of the work and the points, as a decision made now would store it
     reasons: list[str] = field(default_factory=list)  # the keys of all reasons, settled or not
-    fingerprints: tuple[str | None, ...] = ()  # the fingerprint of each rival attempt's results
+    fingerprints: tuple[str | None, ...] = ()  # the fingerprint of each candidate's results
     spent: int = 0  # the free late days that it used, less those that it shares with another stage
     foreign: tuple[str, ...] = ()  # the paths of files that came under another person's name
 
     @property
-    def work(self) -> str:
-        """Return the digest of the files that the attempt came with."""
-        return self.attempt.submission.work if self.attempt else ""
+    def manifest(self) -> str:
+        """Return the key of the list of the files that the attempt came with."""
+        return self.attempt.submission.manifest if self.attempt else ""
 
     def for_student(self) -> SubmissionResult:
         """Return the result without the file names that would show another student's name."""
@@ -76,9 +76,17 @@ class StudentScores:
     rows: dict[str, int]  # by stage, one of the person's own rows that has work for it
     awaited: list[str]  # the stages that the LMS has work for, which no download had
 
+    def graded(self, stage: str) -> StageScore | None:
+        """Return the score for a stage, unless it has only unread files or no work at all."""
+        return next((score for score in self.stages if score.result.stage == stage), None)
+
+    def unread(self, *stages: str) -> list[StageScore]:
+        """Return the files that could not be graded, and that are meant for one of the stages."""
+        return [s for s in self.stages if not s.result.stage and s.stage in stages]
+
 
 class Scorer:
-    """Scores people from one reading of the gradebook. `notices` collects notes for the class."""
+    """Scores people from one set of `Records`. `notices` collects notes about the whole class."""
 
     def __init__(
         self, course: Course, records: Records, people: Sequence[Person], blobs: BlobStore
@@ -90,10 +98,10 @@ class Scorer:
         self.deadlines = Deadlines(course, people)
         self.notices = self.deadlines.notices
         self.timed: set[str] = set()  # the stages for which some download shows lateness
-        self.senders: Counter[str] = Counter()  # by stage, the most in a download that is for it
+        self.senders: Counter[str] = Counter()  # by stage, the most that one of its downloads has
         for download in records.downloads.values():
             self.senders |= {stage: download.stages.get(stage, 0) for stage in download.own}
-            if download.timed or records.listings[download.listing].marks_late:
+            if download.timed or records.listings[download.listing].marks_all_late:
                 self.timed.update(download.own)
 
     def score(self, person: Person) -> StudentScores:
@@ -102,18 +110,21 @@ class Scorer:
     def counting_programs(
         self, people: Iterable[Person], only: Collection[str] = ()
     ) -> CountingPrograms:
-        """Return the programs that may count: with `only`, those that are or use these stages."""
+        """Return each program that may count for these people, with the attempts that hold it.
+
+        With `only`, return just the programs that are for those stages or import one of them.
+        """
         found = defaultdict(list)
         for person in people:
-            for stage, contenders in PersonScorer(self, person).contenders.items():
-                for rival in contenders.rivals if stage in self.stages else ():
-                    if not only or {stage, *rival.copy.parts.values()}.intersection(only):
-                        found[stage, rival.copy.program].append((rival, contenders))
+            for stage, candidates in PersonScorer(self, person).candidates.items():
+                for one in candidates.attempts if stage in self.stages else ():
+                    if not only or {stage, *one.copy.parts.values()}.intersection(only):
+                        found[stage, one.copy.program].append((one, candidates))
         return found
 
-    def basis(self, stage: str, rivals: Iterable[Attempt]) -> str:
-        """Return a digest of the work and the points that a decision about a stage rests on."""
-        contents = sorted(rival.copy.content for rival in rivals)
+    def digest_work(self, stage: str, attempts: Iterable[Attempt]) -> str:
+        """Return a digest of the attempts and the stage's points. If it changes, marks are held."""
+        contents = sorted(one.copy.content for one in attempts)
         return digest(repr([2, contents, self.points.get(stage, [])]))  # 2 is the digest's version.
 
     def add_notice(self, text: str) -> None:
@@ -122,28 +133,29 @@ class Scorer:
 
 
 class PersonScorer:
-    """Scores one person. `contenders` has, by stage, their attempts that may count."""
+    """Scores one person. `candidates` has, by stage, their attempts that may count."""
 
     def __init__(self, scorer: Scorer, person: Person) -> None:
         self._scorer, self._person, self._deadlines = scorer, person, scorer.deadlines
         index, found = scorer.submissions, {}
-        self._work, self._rubrics = index.of(person), index.rubrics
+        self._submissions, self._rubrics = index.of(person), index.rubrics
         self._decided = decided = decisions_by_stage(index.decisions(person).values())
         self._excused = [stage for stage in decided if decided[stage].excused]
-        for stage in dict.fromkeys(one.stage for one in self._work):
-            own, choice = [one for one in self._work if one.stage == stage], decided[stage].attempt
+        for stage in dict.fromkeys(one.stage for one in self._submissions):
+            own = [one for one in self._submissions if one.stage == stage]
+            choice = decided[stage].attempt
             ever = index.ever(person, stage) if decided[stage].moves else own
-            chosen = choice.facts["content"] if choice else None
-            if contenders := choose_among_hand_ins(own, ever, person.guessed, chosen):
-                found[stage] = contenders
-        self.contenders = {
-            stage: replace(own, rivals=[with_imported_parts(rival, found) for rival in own.rivals])
+            chosen = choice.details["content"] if choice else None
+            if candidates := choose_among_hand_ins(own, ever, person.guessed, chosen):
+                found[stage] = candidates
+        self.candidates = {
+            stage: replace(own, attempts=[with_imported_parts(one, found) for one in own.attempts])
             for stage, own in found.items()
         }
 
     def score(self) -> StudentScores:
         """Return a score for each stage, and a held score for each unreadable file."""
-        person, work, decided = self._person, self._work, self._decided
+        person, work, decided = self._person, self._submissions, self._decided
         stages = self._stages_to_score()
         files = [
             f for f in find_unread_files(work) if f.stage in self._scorer.stages or not f.stage
@@ -151,13 +163,13 @@ class PersonScorer:
         aside = [file for file in files if stages and _is_set_aside(file, decided)]
         unread = [file for file in files if file not in aside and file.stage not in self._excused]
 
-        drafts = {stage: self._draft(stage, unread) for stage in stages}
+        by_stage = {stage: self._score_before_lateness(stage, unread) for stage in stages}
         for file in aside:
-            draft = drafts.get(file.stage, drafts[stages[0]])
+            pending = by_stage.get(file.stage, by_stage[stages[0]])
             facts = {"file": file.copies[0].file, "cause": " ".join(file.entry.notes)}
-            code = "set_aside" if draft.attempt else "graded_by_hand"
-            draft.notes.append(format_note(code, **facts))
-        scores = self._charge_lateness(drafts, unread, aside)
+            code = "set_aside" if pending.attempt else "graded_by_hand"
+            pending.notes.append(format_note(code, **facts))
+        scores = self._charge_lateness(by_stage, unread, aside)
 
         order = [*self._scorer.stages, *stages]
         scores.sort(key=lambda score: order.index(score.stage))
@@ -173,7 +185,7 @@ class PersonScorer:
 
     def _stages_to_score(self) -> list[str]:
         """Return the stages that have work or a manual score, in the order of their deadlines."""
-        stages, who = set(self.contenders), self._person.label
+        stages, who = set(self.candidates), self._person.label
         for stage, decided in self._decided.items():
             if stage in self._scorer.stages and WHOLE in decided.scores:
                 stages.add(stage)
@@ -181,149 +193,158 @@ class PersonScorer:
                 self._scorer.add_notice(format_note("no_work_for_changes", who=who, stage=stage))
         return self._deadlines.in_order(stages)
 
-    def _draft(self, stage: str, unread: list[Submission]) -> DraftScore:
-        """Return a stage's score before lateness. Without contenders, it was scored by hand."""
-        decided, contenders = self._decided[stage], self.contenders.get(stage)
-        basis = self._scorer.basis(stage, contenders.rivals if contenders else [])
-        draft = DraftScore(self._person, stage, decided, basis)
-        if contenders:
-            draft.attempt = attempt = self._choose(draft, contenders.rivals)
-            draft.timing = self._timing(attempt, contenders.submissions)
-            draft.notes += _notes_on(attempt, decided)
-            draft.flag_attempt(attempt, contenders, unread, self._is_stray(attempt, draft))
-        draft.exercises = [decided.apply(result, self._rubrics) for result in draft.automatic]
+    def _score_before_lateness(self, stage: str, unread: list[Submission]) -> PendingScore:
+        """Return a stage's score before lateness. With no candidates, it is a manual score."""
+        decided, candidates = self._decided[stage], self.candidates.get(stage)
+        work_digest = self._scorer.digest_work(stage, candidates.attempts if candidates else [])
+        pending = PendingScore(self._person, stage, decided, work_digest)
+        if candidates:
+            pending.attempt = attempt = self._choose(pending, candidates.attempts)
+            pending.timing = self._timing(attempt, candidates.submissions)
+            pending.notes += _notes_on(attempt, decided)
+            pending.flag_attempt(attempt, candidates, unread, self._is_misfiled(attempt, pending))
+        pending.exercises = [decided.apply(result, self._rubrics) for result in pending.automatic]
         whole = sum(points for _, points in self._scorer.points.get(stage, [("", math.inf)]))
-        most = {e.name: e.max_score for e in draft.automatic} | {WHOLE: whole}
+        most = {e.name: e.max_score for e in pending.automatic} | {WHOLE: whole}
         if any((decided.score(name) or 0) > points for name, points in most.items()):
-            draft.doubts.append(Doubt("over_maximum"))
-        self._flag_timing(draft)
-        return draft
+            pending.doubts.append(Doubt("over_maximum"))
+        self._flag_timing(pending)
+        return pending
 
-    def _choose(self, draft: DraftScore, rivals: list[Attempt]) -> Attempt:
-        """Return the attempt that counts, and put its results in the draft."""
-        found = {r.number: self._scorer.blobs.grading(draft.stage, r.copy.program) for r in rivals}
+    def _choose(self, pending: PendingScore, attempts: list[Attempt]) -> Attempt:
+        """Return the attempt that counts, and put its results in the pending score."""
+        found = {
+            r.number: self._scorer.blobs.grading(pending.stage, r.copy.program) for r in attempts
+        }
         results = {number: grading[1] for number, grading in found.items() if grading}
         if len(results) < len(found):
-            draft.doubts.append(Doubt("not_run"))
-            return rivals[0]
-        attempt, doubt = choose_by_score(rivals, results)
+            pending.doubts.append(Doubt("not_run"))
+            return attempts[0]
+        attempt, doubt = choose_by_score(attempts, results)
         if doubt:
-            draft.doubts.append(doubt)
-        elif others := [rival.copy.file for rival in rivals if rival is not attempt]:
-            draft.notes.append(format_note("no_better", files=others))
-        draft.automatic = results[attempt.number]
-        draft.fingerprints = tuple(grading[0] for grading in found.values() if grading)
-        for result in draft.automatic:
+            pending.doubts.append(doubt)
+        elif others := [one.copy.file for one in attempts if one is not attempt]:
+            pending.notes.append(format_note("no_better", files=others))
+        pending.automatic = results[attempt.number]
+        pending.fingerprints = tuple(grading[0] for grading in found.values() if grading)
+        for result in pending.automatic:
             for test in result.skipped:
                 self._scorer.add_notice(skipped_notice(result.name, test))
         return attempt
 
-    def _is_stray(self, attempt: Attempt, draft: DraftScore) -> bool:
-        """Return whether work came in another assignment's hand-in but is separate from it."""
-        submission, stage, due = attempt.submission, draft.stage, self._deadlines.due
+    def _is_misfiled(self, attempt: Attempt, pending: PendingScore) -> bool:
+        """Return whether work came with another assignment, and is not meant to be part of that.
+
+        It is a part if both have one deadline and the stage has no download of its own.
+        """
+        submission, stage, due = attempt.submission, pending.stage, self._deadlines.due
         if not submission.came_with:
             return False
         if due(None, stage) != due(None, submission.came_with):
             return True
+        # If the stage's own download has under half as many senders as this one has for the stage,
+        # then the class hands it in here, and only work that lacks an exercise is in doubt.
         in_own, in_this = self._scorer.senders[stage], submission.download.stages.get(stage, 0)
-        is_partial = any(result.status == "missing" for result in draft.automatic)
+        is_partial = any(result.status == "missing" for result in pending.automatic)
         return in_own > 0 and (is_partial or 2 * in_own >= in_this)
 
-    def _flag_timing(self, draft: DraftScore) -> None:
-        timing, decided = draft.timing, draft.decided
+    def _flag_timing(self, pending: PendingScore) -> None:
+        timing, decided = pending.timing, pending.decided
         if timing.is_draft:
-            draft.doubts.append(Doubt("draft"))
+            pending.doubts.append(Doubt("draft"))
         if timing.resent:
-            draft.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
+            pending.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
         if decided.late_days:
             return
         if timing.is_extended:
-            draft.notes.append(format_note("extension"))
+            pending.notes.append(format_note("extension"))
         if timing.is_untimed:
-            draft.notes.append(format_note("untimed"))
-            self._scorer.add_notice(format_note("stage_untimed", stage=draft.stage))
-        if timing.question and self._deadlines.lateness_costs:
-            draft.doubts.append(timing.question)
+            pending.notes.append(format_note("untimed"))
+            self._scorer.add_notice(format_note("stage_untimed", stage=pending.stage))
+        if timing.doubt and self._deadlines.lateness_costs:
+            pending.doubts.append(timing.doubt)
             if not (decided.accepts or WHOLE in decided.scores):
                 self._scorer.add_notice(format_note("settle_lateness"))
-        elif timing.question:
-            draft.remarks.append(timing.question)
+        elif timing.doubt:
+            pending.remarks.append(timing.doubt)
 
     def _timing(self, attempt: Attempt, submissions: list[Submission]) -> Timing:
         student, timed = self._person.key, self._scorer.timed
-        return find_timing(self._deadlines, student, attempt, submissions, self._work, timed)
+        return find_timing(self._deadlines, student, attempt, submissions, self._submissions, timed)
 
     def _charge_lateness(
-        self, drafts: dict[str, DraftScore], unread: list[Submission], aside: list[Submission]
+        self, by_stage: dict[str, PendingScore], unread: list[Submission], aside: list[Submission]
     ) -> list[StageScore]:
-        """Charge and finish each draft. A file that could not be graded may be late too."""
+        """Charge each stage for lateness. A file that could not be graded may be late too."""
         late = {}
-        for stage, draft in drafts.items():
-            # Days that were set by hand are in doubt only if they were set for other work.
-            doubt = Doubt("changed") if draft.decided.late_days else draft.timing.question
-            is_unsure = doubt and doubt in draft.open_reasons().doubts
-            late[stage] = LateDays(draft.late_days, math.inf if is_unsure else 0)
+        for stage, pending in by_stage.items():
+            # If a marker set the late days, they are certain unless the work has changed since.
+            doubt = Doubt("changed") if pending.decided.late_days else pending.timing.doubt
+            is_unsure = doubt and doubt in pending.open_reasons().doubts
+            late[stage] = LateDays(pending.late_days, math.inf if is_unsure else 0)
         for file in (*unread, *aside):
             timing = self._timing(Attempt(1, file.copies[0], file), [file])
             own = late.get(file.stage, LateDays())
             if file in unread:
-                may_be = math.inf if timing.question else max(own.may_be, timing.days)
-                late[file.stage] = replace(own, may_be=may_be)
-            elif file.stage in drafts and not drafts[file.stage].attempt:  # It was graded by hand.
+                most = math.inf if timing.doubt else max(own.max_possible_days, timing.days)
+                late[file.stage] = replace(own, max_possible_days=most)
+            elif file.stage in by_stage and not by_stage[file.stage].attempt:  # A marker scored it.
                 late[file.stage] = replace(own, days=max(own.days, timing.days))
         counted = {stage: days for stage, days in late.items() if stage not in self._excused}
-        account = LateDayAccount(self._deadlines, counted, self._scorer.records.shares_free_days)
+        account = LateDayAccount(self._deadlines, counted, self._scorer.records.separate_free_days)
         scores = []
         for stage in self._deadlines.in_order(late):
-            if stage in drafts:
-                scores.append(self._finish(drafts[stage], account))
-            elif late[stage].may_be:
+            if stage in by_stage:
+                scores.append(self._finish(by_stage[stage], account))
+            elif late[stage].max_possible_days:
                 account.mark_unsure(stage)
         return scores
 
-    def _finish(self, draft: DraftScore, account: LateDayAccount) -> StageScore:
-        """Charge a draft for lateness, and decide whether its score is final or held."""
-        person, stage, decided, timing = draft.person, draft.stage, draft.decided, draft.timing
-        earned = round(sum(result.score for result in draft.exercises), 2)
+    def _finish(self, pending: PendingScore, account: LateDayAccount) -> StageScore:
+        """Charge a score for lateness, and decide whether it is final or held."""
+        stage, decided, timing = pending.stage, pending.decided, pending.timing
+        earned = round(sum(result.score for result in pending.exercises), 2)
         has_score = WHOLE in decided.scores
-        charge = account.charge(stage, draft.late_days, earned, has_score or decided.excused)
-        is_asked = not decided.late_days and timing.question in draft.doubts
-        draft.doubts += [d for d in charge.doubts if d.code == "free_days" or not is_asked]
-        reasons = draft.open_reasons()
+        uses_free_days = not (has_score or decided.excused)
+        charge = account.charge(stage, pending.late_days, earned, uses_free_days)
+        # If this part's own lateness is in doubt, there is no need to say that another's is too.
+        is_asked = not decided.late_days and timing.doubt in pending.doubts
+        pending.doubts += [d for d in charge.doubts if d.code == "free_days" or not is_asked]
+        reasons = pending.open_reasons()
         if any(doubt.code in LATENESS for doubt in reasons.doubts):
             account.mark_unsure(stage)
-        automatic = {result.name: result.score for result in draft.automatic}
-        if draft.automatic:
+        automatic = {result.name: result.score for result in pending.automatic}
+        if pending.automatic:
             automatic[WHOLE] = round(earned - charge.penalty, 2)
-        copy = draft.attempt.copy if draft.attempt else StoredCopy("", "")
+        copy = pending.attempt.copy if pending.attempt else StoredCopy("", "")
         result = SubmissionResult(
-            person.key,
+            self._person.key,
             stage,
             copy.file,
             reasons.exercises,
-            draft.notes + charge.notes,
+            pending.notes + charge.notes,
             reasons.sentences,
-            name=person.name,
+            name=self._person.name,
             provisional=reasons.is_held,
             submitted=timing.submitted,
             late_days=charge.days,
             late_penalty=0 if has_score else charge.penalty,
-            manual=decided.manual_changes(self._rubrics, automatic, draft.exercises),
+            manual=decided.manual_changes(self._rubrics, automatic, pending.exercises),
             points=self._scorer.stages[stage].points if stage in self._scorer.stages else 0,
             doubts=reasons.doubts,
             remarks=reasons.remarks,
             free_days=charge.free_days,
             excused=decided.excused,
             due=timing.due,
-            lines=[LineComment(**decision.facts) for decision in decided.lines],
+            lines=[LineComment(**decision.details) for decision in decided.lines],
         )
-        work = draft.attempt, copy.program or None, copy.content, draft.basis
-        return StageScore(result, stage, *work, reasons.keys, draft.fingerprints, charge.spent)
+        work = pending.attempt, copy.program or None, copy.content, pending.work_digest
+        return StageScore(result, stage, *work, reasons.keys, pending.fingerprints, charge.spent)
 
 
 def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:
     entry, notes = attempt.submission.entry, []
-    if decided.attempt and decided.attempt.facts["content"] == attempt.copy.content:
+    if decided.attempt and decided.attempt.details["content"] == attempt.copy.content:
         notes.append(format_note("chosen"))
     elif entry.earlier:
         notes.append(format_note("earlier", files=[copy.file for copy in entry.earlier]))
@@ -331,25 +352,27 @@ def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:
 
 
 def _is_set_aside(file: Submission, decided: dict[str, StageDecisions]) -> bool:
-    """Return whether a person has set an unreadable file aside, by its content or by its path."""
+    """Return whether a marker has decided that an unreadable file need not be graded."""
+    # A decision from a gradebook of version 1 or 2 names the path. The migration cannot put the
+    # content in its place, because that is unknown until the download is graded again.
     names = {file.copies[0].content, file.copies[0].file}
     return any(names & decided[stage].files_set_aside() for stage in (file.stage, NO_STAGE))
 
 
 def _score_unread(person: Person, file: Submission) -> StageScore:
     """Return the held result that stands for a file that could not be graded."""
-    copy, draft = file.copies[0], DraftScore(person, file.stage, StageDecisions(), "")
-    draft.flag_sender(file)
+    copy, pending = file.copies[0], PendingScore(person, file.stage, StageDecisions(), "")
+    pending.flag_sender(file)
     doubt = Doubt("unread", {"file": copy.file, "cause": " ".join(file.entry.notes)})
     result = SubmissionResult(
         person.key,
         None,
         copy.file,
         notes=file.entry.notes,
-        review=[*file.entry.notes, *map(describe_doubt, draft.doubts + draft.remarks)],
+        review=[*file.entry.notes, *map(describe_doubt, pending.doubts + pending.remarks)],
         name=person.name,
         provisional=True,
-        doubts=[doubt, *draft.doubts],
+        doubts=[doubt, *pending.doubts],
         meant_for=file.stage or None,
     )
     return StageScore(result, file.stage, Attempt(0, copy, file), content=copy.content)

@@ -1,4 +1,4 @@
-"""Gather a person's submissions: their own, their teams', and those that were given to them."""
+"""Gather a person's submissions: their own, their teams', and those reassigned to them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -24,17 +24,17 @@ from guesskit.intake.layouts import UploadStamp, is_later
 
 @dataclass(frozen=True, eq=False)
 class Submission:
-    """One entry of a hand-in, with who sent it and the download that it came in."""
+    """One stage's work in a hand-in, or one unread file, with its sender and its download."""
 
     entry: HandInEntry
     number: int  # The hand-in's number grows with each one that is stored.
     row: int
     sender: Student
-    work: str  # the digest of the hand-in's files
+    manifest: str  # the key of the list of the hand-in's files
     download: StoredDownload
     listing: Listing
     status: RosterStatus | None  # from the roster that was given with the download
-    given: bool = False  # The instructor gave it to this person.
+    reassigned: bool = False  # The instructor gave it to this person, with --give-to.
 
     @cached_property
     def stage(self) -> str:
@@ -53,15 +53,15 @@ class Submission:
 
     @property
     def copies(self) -> list[StoredCopy]:
-        return self.entry.earlier + self.entry.candidates
+        return self.entry.earlier + self.entry.latest
 
     @cached_property
     def content(self) -> frozenset[str]:
-        return frozenset(candidate.content for candidate in self.entry.candidates)
+        return frozenset(copy.content for copy in self.entry.latest)
 
     @cached_property
     def stamp(self) -> UploadStamp:
-        return self.stamp_of(self.entry.candidates[0])
+        return self.stamp_of(self.entry.latest[0])
 
     def stamp_of(self, copy: StoredCopy) -> UploadStamp:
         time = self.time_of(copy)
@@ -123,6 +123,7 @@ class SubmissionIndex:
         return found - {NO_STAGE, *(listing.assignment for listing in sent)}
 
     def sent(self, person: Person) -> list[Submission]:
+        """Return what a person or their teams sent, even if it was withdrawn or given away."""
         numbers = sorted(n for row in person.all_rows for n in self._hand_ins.get(row, ()))
         return [one for number in numbers for one in self._in_hand_in(number, person)]
 
@@ -130,8 +131,8 @@ class SubmissionIndex:
         """Yield each decision that moved work to or from a person, with the work that it moved."""
         for move in self.decisions(person).values():
             if move.kind == "move":
-                found = (s for n in move.facts["hand_ins"] for s in self._in_hand_in(n, person))
-                given = [replace(one, given=True) for one in found if one.stage == move.stage]
+                found = (s for n in move.details["hand_ins"] for s in self._in_hand_in(n, person))
+                given = [replace(one, reassigned=True) for one in found if one.stage == move.stage]
                 yield move, _filter_copies(given, partial(_is_moved, move))
 
     def _in_hand_in(self, number: int, person: Person) -> Iterator[Submission]:
@@ -139,18 +140,18 @@ class SubmissionIndex:
         hand_in = records.hand_ins[number]
         download, sender = records.downloads[hand_in.download], records.listed[hand_in.row].student
         listing, status = records.listings[download.listing], None
-        for row in person.rows if download.roster and not listing.stray else ():
+        for row in person.rows if download.roster and not listing.unrecognised else ():
             if (listed := records.listed[row]).listing == download.roster:
                 # If the ids for this assignment differ, the roster is another assignment's.
                 ids = {one.ids.get(listing.scoped) for one in (sender, listed.student)} - {None}
                 status = listed.status if len(ids) <= 1 or hand_in.row in person.teams else None
-        row, work = hand_in.row, hand_in.work
-        for entry in records.entries[work]:
-            yield Submission(entry, number, row, sender, work, download, listing, status)
+        row, manifest = hand_in.row, hand_in.manifest
+        for entry in records.entries[manifest]:
+            yield Submission(entry, number, row, sender, manifest, download, listing, status)
 
 
 def _is_moved(move: Decision, _: Submission, copy: StoredCopy) -> bool:
-    return copy.content in move.facts["contents"]
+    return copy.content in move.details["contents"]
 
 
 def _stays_behind(stage: str, moved: list[Submission], one: Submission, copy: StoredCopy) -> bool:
@@ -165,10 +166,10 @@ def _filter_copies(
     """Return the submissions with only some copies. If the latest goes, the earlier ones count."""
     found = []
     for one in submissions:
-        last = [copy for copy in one.entry.candidates if is_kept(one, copy)]
+        last = [copy for copy in one.entry.latest if is_kept(one, copy)]
         earlier = [copy for copy in one.entry.earlier if is_kept(one, copy)]
         if not last:
             last, earlier = earlier, []
         if last:
-            found.append(replace(one, entry=replace(one.entry, candidates=last, earlier=earlier)))
+            found.append(replace(one, entry=replace(one.entry, latest=last, earlier=earlier)))
     return found

@@ -18,7 +18,7 @@ class Grade:
     stage: str  # for a file that could not be graded, the stage that it is meant for
     score: float | None  # None if nothing is known
     max_score: float | None = None  # None for a file that could not be graded
-    waiting: str = ""  # why it is not final; empty if it is
+    why_held: str = ""  # empty if it is final
     remark: str = ""  # why a final score is still worth a look
     free_days: int = 0  # the free late days that it used, and no other stage did
     excused: bool = False
@@ -53,8 +53,10 @@ class TotalFormula:
 
 @dataclass(frozen=True)
 class Total:
+    """The sum or mean of a person's grades for an assignment or the term."""
+
     score: float | None  # so far; None if no stage counts
-    waiting: str = ""  # why it is not final
+    why_held: str = ""  # empty if it is final
     missing: list[str] = field(default_factory=list)  # stages that count 0
     dropped: list[str] = field(default_factory=list)  # assignments
 
@@ -77,6 +79,7 @@ def common_stages(counts: Mapping[str, int]) -> list[str]:
 
 
 def sum_formula(course: Course, stages: Iterable[str]) -> TotalFormula:
+    """Return the formula that adds up the points of these stages."""
     points = {name: course.stage(name).points for name in stages}
     part_of = {stage: one.name for one in course.assignments for stage in one.stages}
     return TotalFormula(points, part_of=part_of)
@@ -108,10 +111,10 @@ def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
         meant = parts.get(assignment, []) if grade.stage else points
         return any(scores.get(stage, -1) < points[stage] for stage in meant)
 
-    waiting = " ".join(dict.fromkeys(g.waiting for g in grades if g.waiting and may_change(g)))
+    why_held = " ".join(dict.fromkeys(g.why_held for g in grades if g.why_held and may_change(g)))
     missing = [stage for stage in points if all(grade.stage != stage for grade in grades)]
     if formula.weights is None and points == formula.points:
-        return Total(round(sum(scores.values()), 2), waiting, missing)
+        return Total(round(sum(scores.values()), 2), why_held, missing)
     weights = formula.weights or {name: sum(points[s] for s in own) for name, own in parts.items()}
     most = points | {grade.stage: grade.max_score for grade in graded if grade.max_score}
     shares = {
@@ -123,10 +126,10 @@ def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
     dropped = lowest[: min(formula.drop, len(lowest) - 1)]
     kept = lowest[len(dropped) :]
     if not kept:
-        return Total(None, waiting, missing)
+        return Total(None, why_held, missing)
     share = sum(weights[name] * shares[name] for name in kept) / sum(weights[n] for n in kept)
     missing = [stage for stage in missing if formula.part_of.get(stage, stage) not in dropped]
-    return Total(round(share * formula.out_of, 2), waiting, missing, dropped)
+    return Total(round(share * formula.out_of, 2), why_held, missing, dropped)
 
 
 def find_unplaced_work(

@@ -7,6 +7,10 @@
 
 An untouched starter never replaces real work, and a copy that came with another assignment never
 replaces one that was handed in for its own.
+
+A *hand-in* is all that one sender has in one download. Its work for one stage is a *submission*,
+which has one or more files, its *copies*. Equal copies are one *attempt*, however often they were
+sent. The attempts that may count are the *candidates*.
 """
 
 from collections.abc import Callable
@@ -37,12 +41,12 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Contenders:
+class Candidates:
     """The attempts at one stage that may count."""
 
-    rivals: list[Attempt]  # There is one, unless nothing shows which is the latest.
+    attempts: list[Attempt]  # There is one, unless nothing shows which is the latest.
     submissions: list[Submission]  # all that they were chosen from
-    strays: list[Submission] = field(default_factory=list)  # other work, sent for other assignments
+    misfiled: list[Submission] = field(default_factory=list)  # sent with other assignments
 
 
 def choose_within_hand_in(
@@ -55,6 +59,7 @@ def choose_within_hand_in(
     """Return an entry for each stage in a hand-in, and for each file whose work may be lost.
 
     There is always at least one. `only` are the stages that `--stage` named, if it named any.
+    `store` is called to store each copy or unread file that an entry lists.
     """
     wanted = [copy for copy in copies if not only or copy.stage in only]
     unreplaced = [failure for failure in failures if not _has_later_copy(failure, copies)]
@@ -101,7 +106,7 @@ def _latest_entry(
     for copy in last:
         code = tuple(cell.source for cell in copy.work.cells)
         distinct.setdefault((code, *sorted(copy.work.files.items())), copy)
-    kept, doubts = list(distinct.values())[: limits.COPIES if real else 1], []
+    graded, doubts = list(distinct.values())[: limits.COPIES if real else 1], []
     if real and (untouched := [copy.path for copy in copies if not copy.written]):
         names = join_names(untouched, "and", limit=_MOST_NAMED)
         notes = [f"An untouched starter was passed over: {names}.", *notes]
@@ -111,16 +116,16 @@ def _latest_entry(
         stamp = failure.upload.stamp
         sent_alone = all(is_later(stamp, c.stamp) or is_later(c.stamp, stamp) for c in copies)
         is_last = all(
-            is_later(stamp, c.stamp) and failure.named_for in (None, c.stage) for c in kept
+            is_later(stamp, c.stamp) and failure.named_for in (None, c.stage) for c in graded
         )
         if is_last and (failure.may_hold_work or sent_alone):
             facts = {"file": _own_path(failure), "cause": failure.reason}
             doubts.append(Doubt("later_attempt", facts))
-    earlier = [store(c) for c in real if any(is_later(k.stamp, c.stamp) for k in kept)]
+    earlier = [store(c) for c in real if any(is_later(k.stamp, c.stamp) for k in graded)]
     earlier.sort(key=lambda copy: (copy.submitted or "", copy.serial))
-    stage, is_main = kept[0].stage, any(copy.is_main for copy in kept)
+    stage, is_main = graded[0].stage, any(copy.is_main for copy in graded)
     doubts = doubts[:_MOST_NAMED]
-    return HandInEntry(stage, list(map(store, kept)), earlier, notes, doubts, is_main=is_main)
+    return HandInEntry(stage, list(map(store, graded)), earlier, notes, doubts, is_main=is_main)
 
 
 def _has_later_copy(failure: UnreadFile, copies: list[StageCopy]) -> bool:
@@ -135,7 +140,7 @@ def _own_path(file: UnreadFile) -> str:
 
 def choose_among_hand_ins(
     submissions: list[Submission], ever: list[Submission], guessed: list[int], chosen: str | None
-) -> Contenders | None:
+) -> Candidates | None:
     """Return the attempts that may count among one stage's submissions, if any could be read.
 
     `ever` includes withdrawn submissions, which keep their attempt numbers. `guessed` are the rows
@@ -152,18 +157,20 @@ def choose_among_hand_ins(
     for pool in (proper, readable) if chosen else ():
         for attempt in list_attempts(pool):
             if attempt.copy.content == chosen:
-                return Contenders([replace(attempt, number=numbers[chosen])], pool)
+                return Candidates([replace(attempt, number=numbers[chosen])], pool)
     last = [a for a in proper if not any(_supersedes(b, a, proper) for b in proper if b is not a)]
-    rivals = {
+    attempts = {
         copy.content: Attempt(numbers[copy.content], copy, submission)
         for submission in last or proper
-        for copy in submission.entry.candidates
+        for copy in submission.entry.latest
     }
-    strays = [s for s in real if s not in proper and s.entry.is_main and s.content - rivals.keys()]
-    return Contenders(list(rivals.values()), proper, strays)
+    others = (one for one in real if one not in proper and one.entry.is_main)
+    misfiled = [one for one in others if one.content - attempts.keys()]
+    return Candidates(list(attempts.values()), proper, misfiled)
 
 
 def list_attempts(submissions: list[Submission]) -> list[Attempt]:
+    """Return the distinct pieces of work in the submissions, numbered in order of first arrival."""
     last = {copy.content: (copy, one) for one in submissions for copy in one.copies}
     return [Attempt(number, *found) for number, found in enumerate(last.values(), start=1)]
 
@@ -174,54 +181,57 @@ def _supersedes(new: Submission, old: Submission, everything: list[Submission]) 
     The LMS's times or upload numbers decide. Without them, `new` is later if it was found at a
     path where the content of `old` had been found before.
     """
-    if new.given != old.given and new.sender.key != old.sender.key:
-        return False  # No clock can tell whether a person's own work or a gift is meant to count.
+    if new.reassigned != old.reassigned and new.sender.key != old.sender.key:
+        # One is the student's own, and the instructor reassigned the other from somebody else.
+        # Their times say nothing about which is meant to count.
+        return False
     if is_later(new.stamp, old.stamp) or is_later(old.stamp, new.stamp):
         return is_later(new.stamp, old.stamp)
     before = (s for s in everything if s.content == old.content and s.number < new.number)
-    if new.number <= old.number or not any(_is_same_place(new, twin) for twin in before):
+    if new.number <= old.number or not any(_is_from_same_path(new, twin) for twin in before):
         return False
     # An old download that is graded again without its times looks like a return to earlier work.
     is_untimed = bool(new.listing.system and old.stamp.time and not new.stamp.time)
     return not (is_untimed and any(s.stamp.time and s.content == new.content for s in everything))
 
 
-def _is_same_place(one: Submission, other: Submission) -> bool:
-    return (one.listing.place, one.sender.key) == (other.listing.place, other.sender.key)
+def _is_from_same_path(one: Submission, other: Submission) -> bool:
+    return (one.listing.path, one.sender.key) == (other.listing.path, other.sender.key)
 
 
 def choose_by_score(
-    rivals: list[Attempt], results: dict[int, list[ExerciseResult]]
+    attempts: list[Attempt], results: dict[int, list[ExerciseResult]]
 ) -> tuple[Attempt, Doubt | None]:
     """Return the best attempt, with a doubt if the choice changes a score or a written answer.
 
     `results` has each attempt's results by its number.
     """
     totals = {number: round(sum(r.score for r in own), 2) for number, own in results.items()}
-    best = max(rivals, key=lambda rival: (totals[rival.number], not rival.copy.damaged))
-    # A PDF or a cut-off file that scores no more than the notebook beside it is not a rival.
-    serious = [rival for rival in rivals if best.copy.damaged or not rival.copy.damaged]
-    if len({tuple((r.score, r.answer) for r in results[rival.number]) for rival in serious}) == 1:
+    best = max(attempts, key=lambda one: (totals[one.number], not one.copy.damaged))
+    # A PDF or a cut-off file that scores no more than the notebook beside it is ignored.
+    serious = [one for one in attempts if best.copy.damaged or not one.copy.damaged]
+    if len({tuple((r.score, r.answer) for r in results[one.number]) for one in serious}) == 1:
         return best, None
-    came_apart, copies = len({rival.submission.number for rival in rivals}) > 1, []
-    for rival in serious:
-        place = f" in {rival.submission.listing.name}" if came_apart else ""
-        copies.append([rival.number, rival.copy.file + place, totals[rival.number]])
-    scores = sorted(totals[rival.number] for rival in serious)
+    came_apart, copies = len({one.submission.number for one in attempts}) > 1, []
+    for one in serious:
+        where = f" in {one.submission.listing.name}" if came_apart else ""
+        copies.append([one.number, one.copy.file + where, totals[one.number]])
+    scores = sorted(totals[one.number] for one in serious)
     return best, Doubt("copies_differ", {"copies": copies, "scores": scores})
 
 
-def with_imported_parts(attempt: Attempt, by_stage: dict[str, Contenders]) -> Attempt:
+def with_imported_parts(attempt: Attempt, by_stage: dict[str, Candidates]) -> Attempt:
     """Give a program that imports another stage's file the copy of that file which counts.
 
-    A file that lies beside the program stays if it is another assignment's, or if it has rivals.
+    If that file was also handed in beside the program, it is replaced only when both stages belong
+    to one assignment and it is clear which copy counts. `by_stage` has the student's candidates.
     """
     keys, unclear, importers = dict[str, str](), [], [attempt]
     for one in importers:
         for path, stage in one.copy.parts.items():
             if stage not in by_stage or stage == attempt.submission.stage or path in keys:
                 continue
-            part, *others = by_stage[stage].rivals
+            part, *others = by_stage[stage].attempts
             is_together = part.submission.listing.assignment == one.submission.listing.assignment
             is_needed = path in one.copy.absent or (is_together and not others)
             if is_needed and part.copy.file != one.copy.file:
@@ -235,26 +245,26 @@ def with_imported_parts(attempt: Attempt, by_stage: dict[str, Contenders]) -> At
     return replace(attempt, copy=copy, unclear_parts=tuple(unclear))
 
 
-def find_first_upload(
+def find_dating_submission(
     attempt: Attempt, submissions: list[Submission]
 ) -> tuple[StoredCopy, Submission]:
-    """Return the upload that dates an attempt.
+    """Return the copy and the submission whose time says how late an attempt is.
 
     Handing the same work in again makes it no later, unless other work came between.
     """
-    uploads = []
+    history = []
     for one in submissions:  # Each earlier copy is treated as a submission of its own.
-        uploads += [replace(one, entry=HandInEntry(one.stage, [c])) for c in one.entry.earlier]
-        uploads.append(one)
-    if len(uploads) == 1:
+        history += [replace(one, entry=HandInEntry(one.stage, [c])) for c in one.entry.earlier]
+        history.append(one)
+    if len(history) == 1:
         return attempt.copy, attempt.submission
-    same = {s: c for s in uploads for c in s.entry.candidates if c.content == attempt.copy.content}
-    others = [one for one in uploads if one not in same]
-    best = [s for s in same if not any(_supersedes(other, s, uploads) for other in others)]
+    same = {s: c for s in history for c in s.entry.latest if c.content == attempt.copy.content}
+    others = [one for one in history if one not in same]
+    best = [s for s in same if not any(_supersedes(other, s, history) for other in others)]
     best = best or list(same)
     best = [s for s in best if s.listing.assignment == s.stage] or best
     best = [s for s in best if not (s.status and s.status.draft)] or best
-    best = [s for s in best if s.time_of(same[s]) or s.listing.marks_late] or best
+    best = [s for s in best if s.time_of(same[s]) or s.listing.marks_all_late] or best
     if all(s.listing.system for s in best):  # In the instructor's own roster, the last time holds.
         best = [s for s in best if not any(is_later(s.stamp, t.stamp) for t in best)] or best
     return same[best[-1]], best[-1]
@@ -267,13 +277,14 @@ def find_unread_files(submissions: list[Submission]) -> list[Submission]:
 
 
 def _replaces(new: Submission, file: Submission) -> bool:
-    """Return whether a submission is later work, or a resent file, in place of an unread one."""
+    """Return whether a submission replaces an unread file: as later work, or as its resending."""
     if new.number == file.number or file.stage not in (new.stage, NO_STAGE):
         return False
     if is_later(file.stamp, new.stamp) and new.content != file.content:
         return False
     if new.entry.is_real_work and (not new.came_with or file.came_with):
         return new.number > file.number or is_later(new.stamp, file.stamp)
-    # If a file's bytes were not kept, its content is its path.
-    is_again = file.content in (new.content, {new.copies[0].file}) or _is_same_place(new, file)
+    # A gradebook of version 1 or 2 kept no bytes, so its unread files have their paths for content.
+    # The migration cannot do better: their digests are unknown until they are graded again.
+    is_again = file.content in (new.content, {new.copies[0].file}) or _is_from_same_path(new, file)
     return is_again and new.number > file.number

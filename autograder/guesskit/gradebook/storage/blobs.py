@@ -1,6 +1,7 @@
 """Store uploaded files, programs and results under their digests, so that each is kept once.
 
 A *program* is the cells and files that are graded, without anything that cannot affect the grade.
+A *manifest* lists a hand-in's uploaded files, each with its path, its time and its digest.
 """
 
 import json
@@ -21,7 +22,7 @@ _BUFFER_BYTES = 8_000_000
 
 
 class BlobStore:
-    """Holds the gradebook's large values. Writes wait for `flush`, or for a full buffer."""
+    """Holds the gradebook's large values. A write is unseen until `flush` or a full buffer."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
@@ -48,19 +49,20 @@ class BlobStore:
     def original(self, key: str) -> bytes:
         return zlib.decompress(self._get("originals", key))
 
-    def put_work(self, work: object) -> str:
-        """Store the list of a hand-in's files, and return its digest."""
-        return self._put("works", as_json(work))
+    def put_manifest(self, manifest: object) -> str:
+        """Store a hand-in's manifest, and return its key."""
+        return self._put("works", as_json(manifest))
 
-    def work(self, key: str) -> Any:
+    def manifest(self, key: str) -> Any:
         return json.loads(self._get("works", key))
 
-    def put_entries(self, work: str, course: str | None, entries: list[HandInEntry]) -> None:
+    def put_entries(self, manifest: str, fingerprint: str, entries: list[HandInEntry]) -> None:
         """Store the entries found in a hand-in, with the course's fingerprint at the time."""
-        self._write("REPLACE INTO readings VALUES (?, ?, ?)", work, course, as_json(entries))
+        text = as_json(entries)
+        self._write("REPLACE INTO readings VALUES (?, ?, ?)", manifest, fingerprint, text)
 
-    def entry_fingerprints(self) -> dict[str, str | None]:
-        """Return the fingerprint that each hand-in was read with; None if its files are gone."""
+    def entry_fingerprints(self) -> dict[str, str]:
+        """Return, by manifest, the fingerprint under which each hand-in's entries were found."""
         return dict(self._db.execute("SELECT work, course FROM readings").fetchall())
 
     def put_program(self, cells: list[Cell], files: Files) -> str:
@@ -83,27 +85,27 @@ class BlobStore:
         return self.cells(own), files | imported
 
     def put_grading(
-        self, stage: str, code: str, course: str | None, results: Iterable[ExerciseResult]
+        self, stage: str, program: str, fingerprint: str | None, results: Iterable[ExerciseResult]
     ) -> None:
-        """Store the results of the program with the key `code`, and the course's fingerprint."""
+        """Store a program's results for a stage, with the stage's fingerprint at the time."""
         keys = " ".join(self._put("results", json.dumps(r, default=vars)) for r in results)
-        self._write("REPLACE INTO gradings VALUES (?, ?, ?, ?)", stage, code, course, keys)
+        self._write("REPLACE INTO gradings VALUES (?, ?, ?, ?)", stage, program, fingerprint, keys)
 
-    def grading(self, stage: str, code: str) -> tuple[str | None, list[ExerciseResult]] | None:
-        """Return the fingerprint that a program was graded with, and its results."""
+    def grading(self, stage: str, program: str) -> tuple[str | None, list[ExerciseResult]] | None:
+        """Return the fingerprint that a program was graded with and its results, or else None."""
         query = "SELECT course, data FROM gradings WHERE stage = ? AND code = ?"
-        for course, keys in self._db.execute(query, [stage, code]).fetchall():
-            return course, list(map(self._result, keys.split()))
+        for fingerprint, keys in self._db.execute(query, [stage, program]).fetchall():
+            return fingerprint, list(map(self._result, keys.split()))
         return None
 
-    def grading_fingerprint(self, stage: str, code: str) -> str | None:
+    def grading_fingerprint(self, stage: str, program: str) -> str | None:
         """Return the fingerprint that a program was graded with, or None if it was not graded."""
         query = "SELECT course FROM gradings WHERE stage = ? AND code = ?"
-        rows = self._db.execute(query, [stage, code]).fetchall()
+        rows = self._db.execute(query, [stage, program]).fetchall()
         return rows[0][0] if rows else None
 
-    def results(self, stage: str, code: str) -> list[ExerciseResult]:
-        return (self.grading(stage, code) or (None, []))[1]
+    def results(self, stage: str, program: str) -> list[ExerciseResult]:
+        return (self.grading(stage, program) or (None, []))[1]
 
     def exercises_of(self, stage: str) -> set[str]:
         """Return the names of the exercises that a stage had when it was last graded."""
@@ -133,11 +135,12 @@ class BlobStore:
 
 
 def code_json(cells: Sequence[Cell]) -> str:
-    """Return the text whose digest identifies a copy's code, however its cells were run."""
+    """Return the text whose digest is a copy's `source_digest`. It ignores how cells were run."""
     return json.dumps([[c.number, c.source, *([] if c.is_code else [False])] for c in cells])
 
 
 def files_digest(files: Files) -> str:
+    """Return one digest of the files beside a program, or "" if there are none."""
     digests = {path: digest(files[path]) for path in sorted(files)}
     return digest(json.dumps(digests)) if files else ""
 

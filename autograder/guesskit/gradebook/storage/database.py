@@ -22,7 +22,8 @@ _WAIT_SECONDS = 120
 _RECORD = "id INTEGER PRIMARY KEY, data TEXT NOT NULL"
 _BY_DIGEST = "digest TEXT PRIMARY KEY, data NOT NULL"
 _TABLES = {
-    # These tables are only appended to.
+    # These tables are only appended to. A `work` column has the key of a hand-in's manifest, which
+    # is the list of its files in `works`. The table `code` has the programs.
     "listings": _RECORD,
     "listed": f"{_RECORD}, listing INTEGER NOT NULL",
     "downloads": _RECORD,
@@ -31,7 +32,8 @@ _TABLES = {
     "reported": "id INTEGER PRIMARY KEY, row INTEGER, stage TEXT, state TEXT, score REAL,"
     " max_score REAL, at TEXT",
     **dict.fromkeys(("works", "originals", "code", "files", "results"), _BY_DIGEST),
-    # These are worked out from the tables above and the course.
+    # These are worked out from the tables above and the course. `readings` has each hand-in's
+    # entries, a `course` column has a fingerprint, and `facts` has the values of `Gradebook.meta`.
     "people": "key TEXT PRIMARY KEY, data TEXT NOT NULL",
     "readings": "work TEXT PRIMARY KEY, course TEXT, data TEXT NOT NULL",
     "gradings": "stage TEXT, code TEXT, course TEXT, data TEXT NOT NULL, PRIMARY KEY (stage, code)",
@@ -100,7 +102,7 @@ def explain_database_error(error: sqlite3.DatabaseError) -> str | None:
 
 def as_json(value: object) -> str:
     """Return JSON in which each record lacks the fields that have their default values."""
-    return json.dumps(value, default=fields_given, separators=(",", ":"))
+    return json.dumps(value, default=non_default_fields, separators=(",", ":"))
 
 
 def from_json(kind: type[T], text: str) -> T:
@@ -111,7 +113,7 @@ def from_json(kind: type[T], text: str) -> T:
 _adapter = cache(TypeAdapter)
 
 
-def fields_given(record: Any) -> dict[str, Any]:
+def non_default_fields(record: Any) -> dict[str, Any]:
     """Return a dataclass's fields by name, without those that have their default values."""
     defaults = _defaults(record.__class__).items()
     return {name: value for name, default in defaults if (value := vars(record)[name]) != default}

@@ -2,8 +2,12 @@
 
 A *listing* is a roster, or the senders in a download. A *row* is one student in one listing.
 Hand-ins and decisions belong to rows, so they follow when a later roster shows who is who.
+
+A `HandIn` is all the files that one sender has in one download. It has a `HandInEntry` for each
+stage among those files, and an entry has a `StoredCopy` for each file that may be that stage's.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Literal
@@ -26,7 +30,7 @@ class Student:
     key: str
     name: str = ""
     ids: dict[str, str] = field(default_factory=dict)  # by kind
-    group: str = ""
+    group: str = ""  # the group on a roster, which is a *team* once it hands in work together
     group_id: str = ""  # Two groups may have the same name.
 
     @property
@@ -40,10 +44,13 @@ class Person(Student):
 
     rows: list[int] = field(default_factory=list)  # the rows that name this person
     teams: list[int] = field(default_factory=list)  # the rows that name a team of theirs
-    guessed: list[int] = field(default_factory=list)  # those of `teams` that may not be teams
-    aliases: dict[str, list[str]] = field(default_factory=dict)  # ids valid in one assignment
+    # These rows of `teams` are only a guess. For example, Canvas files a team's work under one
+    # member's id, so Ana's file may be her whole group's work, or hers alone.
+    guessed: list[int] = field(default_factory=list)
+    # These are, by assignment, the ids valid only there, such as Moodle's participant numbers.
+    aliases: dict[str, list[str]] = field(default_factory=dict)
     team_names: dict[str, str] = field(default_factory=dict)  # by assignment
-    rosters: list[int] = field(default_factory=list)
+    rosters: list[int] = field(default_factory=list)  # the rosters that list this person
     renamed: list[int] = field(default_factory=list)  # rows with their id, but another name
     may_be: list[str] = field(default_factory=list)  # the keys of others who may be this person
     doubt: Doubt | None = None  # why it is unclear who this is
@@ -53,24 +60,32 @@ class Person(Student):
         return self.rows + self.teams
 
 
+def rows_of(people: Iterable[Person]) -> set[int]:
+    """Return the rows that name these people or their teams."""
+    return {row for person in people for row in person.all_rows}
+
+
 @dataclass(frozen=True)
 class Listing:
-    """A list of distinct people: a roster, or an assignment's senders in downloads at one path."""
+    """A list of distinct people: a roster, or the senders of one assignment's download.
 
-    place: str  # the download's path, or the roster's file name
-    assignment: str | None  # named by its last stage
+    If `week1.zip` is downloaded again and graded from the same path, it adds to the same listing.
+    """
+
+    path: str  # the download's path, or the roster's file name
+    assignment: str | None  # the name of the assignment's last stage, if that is known
     system: str = ""  # the LMS or other system that it came from, if any
     is_roster: bool = False
-    scoped: str = ""  # the kind of id that is valid in this assignment only
-    stray: bool = False  # It lists files that lay in an LMS's download, but are not the LMS's.
-    marks_late: bool = False  # The LMS marks all late work, so unmarked work is on time.
+    scoped: str = ""  # the kind of id, such as "moodle", that is valid in this assignment only
+    unrecognised: bool = False  # Its files lay in an LMS's download, without the LMS's names.
+    marks_all_late: bool = False  # The LMS marks all late work, so unmarked work is on time.
     teams_under_member: bool = False  # A team's work is filed under one member's id.
     digest: str = ""  # of a roster's rows
 
     @property
     def name(self) -> str:
-        """Return the file name of the roster or download, even if `place` is inside a zip."""
-        path = PurePath(self.place)
+        """Return the roster's or download's file name. For `week1.zip/7`, that is `week1.zip`."""
+        path = PurePath(self.path)
         return path.parent.name if path.parent.suffix == ".zip" else path.name
 
 
@@ -79,15 +94,17 @@ class RosterStatus:
     """What a roster says about a student's work for its assignment."""
 
     submitted: str | None = None
-    unclear_time: str = ""
+    unclear_time: str = ""  # the text of a time of hand-in that could not be read
     marked_late: bool = False
-    draft: bool = False
+    draft: bool = False  # The student uploaded work, but did not submit it.
     extended: str = ""  # the deadline of the student's extension, as text
     due: str = ""  # the LMS's deadline for this student, which may be everybody's
 
 
 @dataclass(frozen=True)
 class ListingRow:
+    """One student in one listing. Only a roster's row may have a status."""
+
     listing: int
     student: Student
     status: RosterStatus | None = None
@@ -95,6 +112,8 @@ class ListingRow:
 
 @dataclass(frozen=True)
 class StoredDownload:
+    """One run of `guesskit grade` on a download, with the options that it was given."""
+
     listing: int
     at: str
     by: str
@@ -108,9 +127,11 @@ class StoredDownload:
 
 @dataclass(frozen=True)
 class HandIn:
+    """All the files that one sender has in one download, for any number of stages."""
+
     download: int
     row: int  # who sent it
-    work: str  # the digest of its files
+    manifest: str  # the key of the stored list of its files
 
 
 @dataclass(frozen=True)
@@ -118,7 +139,7 @@ class StoredCopy:
     """One file in a hand-in, which may be the copy that counts."""
 
     file: str
-    code: str  # the digest of its code
+    source_digest: str  # of its cells or, if it could not be read, of its bytes
     notes: list[str] = field(default_factory=list)  # what the reader had to repair
     damaged: bool = False
     blank: bool = False  # It is an untouched starter.
@@ -137,7 +158,7 @@ class StoredCopy:
     @property
     def content(self) -> str:
         """Return what identifies the work. Running the cells again does not change it."""
-        return self.code + self.files
+        return self.source_digest + self.files
 
 
 @dataclass(frozen=True)
@@ -148,7 +169,7 @@ class HandInEntry:
     """
 
     stage: str | None
-    candidates: list[StoredCopy]  # the latest copy, or several if their order is unknown
+    latest: list[StoredCopy]  # the latest copy, or several if their order is unknown
     earlier: list[StoredCopy] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on files that were not graded
     doubts: list[Doubt] = field(default_factory=list)
@@ -157,14 +178,14 @@ class HandInEntry:
 
     @property
     def is_real_work(self) -> bool:
-        return bool(self.stage) and not all(candidate.blank for candidate in self.candidates)
+        return bool(self.stage) and not all(copy.blank for copy in self.latest)
 
 
 # "item" defines a rubric's item, and "rubric" applies one. "line" is a comment on a line of code,
-# and "likeness" is a verdict on a pair of similar hand-ins.
+# and "similarity" is a verdict on a pair of similar hand-ins.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
-    "item", "rubric", "line", "likeness",
+    "item", "rubric", "line", "similarity",
 ]  # fmt: skip
 
 
@@ -175,9 +196,9 @@ class Decision:
     row: int  # whom it is about
     stage: str
     kind: DecisionKind
-    facts: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)  # such as {"exercise": "f", "score": 3}
     to: int | None = None  # the row that a "move" gives work to; without one, it withdraws it
-    basis: str = ""  # the digest of the work and the points that it was decided about
+    work_digest: str = ""  # of the work and the points as they were when it was made
     by: str = ""
     at: str = ""
     why: str = ""

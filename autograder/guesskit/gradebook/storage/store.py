@@ -37,11 +37,13 @@ class Records:
     downloads: dict[int, StoredDownload]
     listed: dict[int, ListingRow]
     hand_ins: dict[int, HandIn]
-    entries: dict[str, list[HandInEntry]]  # by the digest of a hand-in's files
+    entries: dict[str, list[HandInEntry]]  # by the key of a hand-in's manifest
     decisions: dict[int, Decision]
-    # Stages with the same deadline spend the same free late days. Only a run of the grader turns
-    # this on, so that it can list each reported score that changes as a result.
-    shares_free_days: bool = True
+    # Earlier releases spent free late days on each assignment, even if two had one deadline. The
+    # migration sets this for their gradebooks, and the next run of the grader clears it and lists
+    # each score that changes. It cannot be converted away: scores are computed and not stored, so
+    # without it a score that is already in the LMS would change as soon as the file was opened.
+    separate_free_days: bool = False
 
 
 class Gradebook:
@@ -56,18 +58,18 @@ class Gradebook:
         """Begin a transaction. Other writers wait for its end, so what it reads stays true."""
         return transaction(self.db)
 
-    def fact(self, name: str, default: Any = None) -> Any:
+    def meta(self, name: str, default: Any = None) -> Any:
         """Return a named JSON value, such as the course's path or a cached result."""
         rows = self.db.execute("SELECT data FROM facts WHERE name = ?", [name]).fetchall()
         return json.loads(rows[0][0]) if rows else default
 
-    def set_fact(self, name: str, value: object) -> None:
+    def set_meta(self, name: str, value: object) -> None:
         self.db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
 
     def generation(self) -> tuple[object, ...]:
         """Return a value that changes with every run of the grader, but not with a decision."""
         query = "SELECT (SELECT max(id) FROM downloads), (SELECT max(id) FROM listed)"
-        return *self.db.execute(query).fetchall()[0], self.fact("runs")
+        return *self.db.execute(query).fetchall()[0], self.meta("runs")
 
     def put_listing(self, listing: Listing) -> int:
         """Store a listing unless an equal one is there already, and return its number."""
@@ -131,10 +133,10 @@ class Gradebook:
         found = self._select("hand_ins", columns, row=rows, id=numbers, download=downloads)
         return {number: HandIn(*values) for number, *values in found}
 
-    def entries(self, works: Collection[str]) -> dict[str, list[HandInEntry]]:
-        """Return the entries that were found in each of these hand-ins' files."""
-        found = self._select("readings", "work, data", work=works)
-        return {work: from_json(list[HandInEntry], data) for _, work, data in found}
+    def entries(self, manifests: Collection[str]) -> dict[str, list[HandInEntry]]:
+        """Return the entries that were found in the hand-ins with these manifests."""
+        found = self._select("readings", "work, data", work=manifests)
+        return {key: from_json(list[HandInEntry], data) for _, key, data in found}
 
     def decisions(self, rows: Rows = None, numbers: Rows = None) -> dict[int, Decision]:
         """Return the decisions about these rows and the whole class, or those with `numbers`."""
@@ -160,13 +162,13 @@ class Gradebook:
         This needs no lock, because each record is read before the older ones that it refers to.
         """
         decisions = self.decisions(rows)
-        given = [n for d in decisions.values() for n in d.facts.get("hand_ins", ())]
-        hand_ins = self.hand_ins(rows, None if rows is None else given)
+        moved = [n for d in decisions.values() for n in d.details.get("hand_ins", ())]
+        hand_ins = self.hand_ins(rows, None if rows is None else moved)
         named = None if rows is None else {*rows, *(hand_in.row for hand_in in hand_ins.values())}
         listed, downloads = self.listed(named), self.downloads()
-        entries = self.entries({hand_in.work for hand_in in hand_ins.values()})
-        shares = self.fact("shares_free_days", False)
-        return Records(self.listings(), downloads, listed, hand_ins, entries, decisions, shares)
+        entries = self.entries({hand_in.manifest for hand_in in hand_ins.values()})
+        separate = self.meta("separate_free_days", False)
+        return Records(self.listings(), downloads, listed, hand_ins, entries, decisions, separate)
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))
@@ -175,7 +177,10 @@ class Gradebook:
     def _select(
         self, table: str, columns: str = "data", **any_of: Collection[object] | None
     ) -> Sequence[Any]:
-        """Return the id and `columns` of each record that passes any filter; all, with none."""
+        """Return the id and `columns` of each record that has a wanted value in any named column.
+
+        A column whose values are None is ignored. If all are, every record is returned.
+        """
         wanted = {
             name: json.dumps([*values]) for name, values in any_of.items() if values is not None
         }

@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 @dataclass(frozen=True)
 class UploadOptions:
     system: Lms
-    rule: TotalFormula
+    formula: TotalFormula
     column: str | None = None
     scale: bool | None = None  # With None, a column that has another maximum is refused.
     provisional: bool = False  # With this, scores that wait for a person are filled in too.
@@ -46,7 +46,7 @@ class FilledUpload:
     data: bytes = b""
     written: int = 0
     notes: list[str] = field(default_factory=list)
-    waiting: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
     no_work: list[str] = field(default_factory=list)
     unmatched: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
@@ -73,39 +73,42 @@ def upload_format(roster: Roster, system: Lms) -> UploadFormat:
 def fill_upload(
     roster: Roster, options: UploadOptions, people: Sequence[Person], grades: Grades
 ) -> FilledUpload:
-    """Fill in the grades. The person on line n of the file must have -n among their rows."""
-    upload, rule, sheet = upload_format(roster, options.system), options.rule, roster.sheet
+    """Fill in the grades. Raise an error if the column is unclear or no student is in the file.
+
+    The person on line n of the file must have -n among their rows.
+    """
+    upload, formula, sheet = upload_format(roster, options.system), options.formula, roster.sheet
     column = _find_column(roster, upload, options.column)
     out_of, factor, unit = _scale(roster, upload, column, options)
     filled, values, mark = FilledUpload(sheet.header[column], out_of), {}, _decimal_mark(roster)
     on_line = {-row: person for person in people for row in person.rows if row < 0}
     line_of = {person.key: line for line, person in on_line.items()}
-    rivals = find_unplaced_work(people, grades, rule.points, line_of)
-    counted = {k: [g for g in own if g.stage in (*rule.points, "")] for k, own in grades.items()}
+    unplaced = find_unplaced_work(people, grades, formula.points, line_of)
+    counted = {k: [g for g in own if g.stage in (*formula.points, "")] for k, own in grades.items()}
     for member in roster.members:
         row, old = member.row, member.row[column]
         key, who = on_line[row.line].key, f"line {row.line}, {member.student.label}"
-        grade = compute_total(own := counted.get(key, []), rule)
-        if key in rivals:
-            others = [other.label for other in rivals[key]]
-            filled.waiting.append(f"{who}: {format_note('may_have_more', people=others)}")
+        grade = compute_total(own := counted.get(key, []), formula)
+        if key in unplaced:
+            others = [other.label for other in unplaced[key]]
+            filled.held.append(f"{who}: {format_note('may_have_more', people=others)}")
         elif not own:
             filled.no_work.append(who if old in ("", "-") else f"{who}: its cell holds {old}")
         elif old.casefold() in _EXCUSED or grade.score is None:
             filled.excused.append(who)
-        elif grade.waiting and not (options.provisional and grade.score):
-            filled.waiting.append(f"{who}: {grade.waiting}")
+        elif grade.why_held and not (options.provisional and grade.score):
+            filled.held.append(f"{who}: {grade.why_held}")
         elif upload.is_locked(row[roster.columns.get("changeable")]):
             filled.locked.append(who)
         else:
             new = format_number(grade.score * factor).replace(".", mark) + unit
             values[row.line] = {column: new}
-            if own[0].feedback and not grade.waiting:
+            if own[0].feedback and not grade.why_held:
                 comments = roster.columns["comments"]
-                values[row.line][comments] = _with_feedback(row[comments], own[0].feedback)
+                values[row.line][comments] = _replace_feedback(row[comments], own[0].feedback)
             if old and not _is_same_grade(old, new):
                 filled.replaced.append(f"{who}: {old} becomes {new}")
-            if remarks := " ".join(g.remark or g.waiting for g in own).strip():
+            if remarks := " ".join(g.remark or g.why_held for g in own).strip():
                 filled.flagged.append(f"{who}: {new}. {remarks}")
             if grade.missing:
                 filled.partial.append(f"{who}: {', '.join(grade.missing)}")
@@ -125,14 +128,15 @@ def fill_upload(
     return filled
 
 
-def _with_feedback(old: str, lines: Sequence[str]) -> str:
-    """Return a comment cell's new HTML. What a person wrote in the LMS stays above the feedback.
+def _replace_feedback(old: str, lines: Sequence[str]) -> str:
+    """Return a comment cell's HTML with new feedback in place of any from an earlier export.
 
-    The feedback is written in ASCII, so that it suits a file in any encoding.
+    What a person wrote in the LMS stays above it. The feedback is written in ASCII, so that it
+    suits a file in any encoding.
     """
     text = escape("\n".join(lines)).replace("\n", "<br>")
-    ours = f"<p>{_COMMENT_START} {text}</p>".encode("ascii", "xmlcharrefreplace").decode()
-    return re.sub(rf"(?s)<p>{_COMMENT_START}.*?</p>", "", old) + ours
+    feedback = f"<p>{_COMMENT_START} {text}</p>".encode("ascii", "xmlcharrefreplace").decode()
+    return re.sub(rf"(?s)<p>{_COMMENT_START}.*?</p>", "", old) + feedback
 
 
 def _is_same_grade(old: str, new: str) -> bool:
@@ -178,7 +182,7 @@ def _scale(
     roster: Roster, upload: UploadFormat, column: int, options: UploadOptions
 ) -> tuple[float | None, float, str]:
     """Return what a column's grades are out of, the factor that converts a score, and the unit."""
-    sheet, heading, points = roster.sheet, roster.sheet.header[column], options.rule.out_of
+    sheet, heading, points = roster.sheet, roster.sheet.header[column], options.formula.out_of
     about = upload.column(sheet, [member.row for member in roster.members], column)
     if about.unfit:
         raise error_at(sheet.path, about.line, f"`{heading}` {about.unfit}")
@@ -186,7 +190,8 @@ def _scale(
     if most is None and options.scale:
         raise GuesskitError(f"The file does not say what `{heading}` is out of. Drop --scale.")
     # A term's total is a percentage, so it is converted without asking.
-    if most and round(most - points, 2) and options.scale is None and options.rule.weights is None:
+    must_ask = options.scale is None and options.formula.weights is None
+    if most and round(most - points, 2) and must_ask:
         raise GuesskitError(
             f"`{heading}` is out of {most:g}, but the work is out of {points:g}. Add --scale to "
             "convert the scores, or --no-scale to write the points as they are. If the points "

@@ -52,13 +52,13 @@ def write_report(path: Path, parts: Iterable[bytes]) -> None:
 
 def _results_json(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[str]:
     """Yield results.json one submission at a time, so that a large class needs little memory."""
-    assignments = report.term.rule.assignments if report.term else {}
+    assignments = report.term.formula.assignments if report.term else {}
     head = {
         "format": RESULTS_FORMAT,
         "course": report.title,
         **_fields(report, ["notes", "missing_guards", "unmatched"]),
         "missing": [_who(row) | {"stages": row.missing} for row in rows if row.missing],
-        "assignments": {name: list(rule.points) for name, rule in assignments.items()},
+        "assignments": {name: list(own.points) for name, own in assignments.items()},
     }
     yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "submissions": ['
     for index, result in enumerate(report.results):
@@ -78,7 +78,7 @@ def _total_json(row: TermRow) -> str:
     fields = _who(row) | {
         "ids": row.person.ids,
         "total": row.total.score,
-        "final": not row.total.waiting,
+        "final": not row.total.why_held,
         "dropped": row.total.dropped,
         "free_days": row.free_days,
         "assignments": row.cells,
@@ -127,13 +127,12 @@ def _grades_table(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[list
     for result in report.results:
         score, final = known_score(result), is_final(result)
         status = "graded" if final else "provisional" if result.stage else "not graded"
+        column = "score" if final else "provisional_score"
         row = {
             "student": _as_text(result.student),
             "name": _as_text(result.name),
             "stage": result.stage or "",
-            "score" if final else "provisional_score": ""
-            if score is None
-            else format_number(score),
+            column: "" if score is None else format_number(score),
             "max_score": format_number(result.max_score) if result.stage else "",
             "status": "excused" if result.excused else status,
             "late_days": str(result.late_days or ""),
@@ -141,7 +140,8 @@ def _grades_table(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[list
             "file": _as_text(result.file),
             "review": _as_text(" ".join(result.review)),
         }
-        # A held 0 is left empty, unless it is sure and the hand-in has answers to mark by hand.
+        # In a held score, an exercise's 0 is left empty. It is shown if the exercise itself is not
+        # held and the hand-in has written answers, whose marking is the usual reason to wait.
         has_answers = any(e.by_hand for e in result.exercises)
         scores = {
             e.name: format_number(e.score)
@@ -155,11 +155,11 @@ def _grades_table(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[list
 
 
 def _term_table(term: TermView) -> Iterator[Sequence[object]]:
-    yield ["student", "name", *term.rule.assignments, "total", "dropped", "free_days", "review"]
+    yield ["student", "name", *term.formula.assignments, "total", "dropped", "free_days", "review"]
     for row in term.rows:
         cells = [c if isinstance(c, str) else format_number(c) for c in row.cells.values()]
         total = dropped = ""
-        if not row.total.waiting and row.total.score is not None:
+        if not row.total.why_held and row.total.score is not None:
             total, dropped = format_number(row.total.score), " ".join(row.total.dropped)
         who = _as_text(row.person.key), _as_text(row.person.name)
-        yield [*who, *cells, total, dropped, row.free_days, _as_text(row.total.waiting)]
+        yield [*who, *cells, total, dropped, row.free_days, _as_text(row.total.why_held)]

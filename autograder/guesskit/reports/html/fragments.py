@@ -63,8 +63,9 @@ def card(
 ) -> str:
     """Render one exercise, without the style sheet. It is folded if there is nothing to act on.
 
-    `brief` folds the list of rules too. `verdict` replaces the usual words beside the name.
-    `graded` adds each rule's points, and the failing case of each hidden rule.
+    `hints` suggests calling `hint`, and `brief` folds the list of rules. `verdict` replaces the
+    usual words beside the name, and `remarks` are a marker's. `graded` adds each rule's points, and
+    the failing case of each hidden rule.
     """
     tone = wording.tone(result)
     if graded and tone == "fail" and (result.by_hand or result.score >= result.max_score > 0):

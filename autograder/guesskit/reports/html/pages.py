@@ -14,7 +14,7 @@ from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit.reports.class_report import ClassReport, StageSummary, cache_by_identity
 from guesskit.reports.html.templating import environment
-from guesskit.reports.student_work import CodeListing, SavedCell
+from guesskit.reports.student_work import NumberedCell, SavedCell
 from guesskit.reports.totals import AssignmentGrade
 from guesskit.reports.wording import is_final, reasons_to_look
 from guesskit.results.records import SubmissionResult
@@ -32,7 +32,7 @@ class StageFeedback:
     result: SubmissionResult
     assignment: AssignmentGrade | None = None  # This is set if the stage is one of several parts.
     work_key: str = ""  # This changes whenever the listings or the answers change.
-    listings: Callable[[], list[CodeListing]] = list
+    numbered_cells: Callable[[], list[NumberedCell]] = list
     answers: Callable[[], dict[str, list[SavedCell]]] = dict  # Saved output is keyed by exercise.
 
 
@@ -72,7 +72,7 @@ def write_pages(
 
 
 def feedback_page(report: ClassReport, views: list[StageFeedback]) -> bytes:
-    """Render a student's page. An assignment's parts stand together, where its first part is."""
+    """Render a student's page, with the parts of each assignment next to each other."""
     groups: dict[object, list[StageFeedback]] = defaultdict(list)
     for index, view in enumerate(views):
         groups[view.assignment.name if view.assignment else index].append(view)
@@ -106,7 +106,7 @@ def _class_page(
         paths=paths,
         names={s: name if namesakes[name] == 1 else f"{name} ({s})" for s, name in names.items()},
         to_look_at=sorted(filter(reasons_to_look, results), key=is_final),
-        summaries=[summary for summary in summaries if summary.scores or summary.waiting],
+        summaries=[summary for summary in summaries if summary.scores or summary.held],
     )
 
 
@@ -114,8 +114,8 @@ def _remove_stale(folder: Path, current: set[Path]) -> None:
     """Delete old pages, which would show old grades. Files that guesskit did not write stay."""
     for path in filter(Path.is_file, set(folder.glob("*.html")) - current):
         with path.open("rb") as file:
-            is_ours = _GENERATOR_TAG in file.read(400)
-        if is_ours:
+            is_generated = _GENERATOR_TAG in file.read(400)
+        if is_generated:
             path.unlink()
 
 

@@ -52,7 +52,7 @@ def history_lines(history: History) -> Iterator[str]:
         yield from (f"  {remark}" for remark in grade.remarks)
     if (total := history.total) and total.score is not None:
         dropped = f", without {', '.join(total.dropped)}" if total.dropped else ""
-        held = ", and not final" if total.waiting else ""
+        held = ", and not final" if total.why_held else ""
         yield from ["", f"Term: {format_number(total.score)}%{dropped}{held}"]
 
 
@@ -135,38 +135,40 @@ def _author(decision: Decision) -> str:
 
 def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
     """Say in a few words what a decision does. `labels` names the people in it, by row."""
-    facts = decision.facts
-    of = f" for {facts['exercise']}" if "exercise" in facts else ""
+    details = decision.details
+    of = f" for {details['exercise']}" if "exercise" in details else ""
     match decision.kind:
         case "score":
-            return f"score {format_number(facts['score'])}{of}"
+            return f"score {format_number(details['score'])}{of}"
         case "comment":
-            return f'comment "{facts["text"]}"{of}' if facts["text"] else f"comment removed{of}"
+            return f'comment "{details["text"]}"{of}' if details["text"] else f"comment removed{of}"
         case "late_days":
-            return f"{count_of(facts['days'], 'day')} late"
+            return f"{count_of(details['days'], 'day')} late"
         case "accept":
-            is_for_files = facts.get("files") and not facts.get("reasons")
+            is_for_files = details.get("files") and not details.get("reasons")
             return "unread file set aside" if is_for_files else "accepted"
         case "attempt":
-            return f"chose {facts['file']}"
+            return f"chose {details['file']}"
         case "item":
-            what = "removed" if facts.get("removed") else "set to"
-            return f"rubric item {what} {wording.rubric_item(facts['text'], facts['points'])}{of}"
+            what = "removed" if details.get("removed") else "set to"
+            item = wording.rubric_item(details["text"], details["points"])
+            return f"rubric item {what} {item}{of}"
         case "rubric":
-            return f'{"applied" if facts["on"] else "took back"} "{facts["text"]}"{of}'
+            return f'{"applied" if details["on"] else "took back"} "{details["text"]}"{of}'
         case "line":
-            return f'comment "{facts["text"]}" on {facts["place"]}'
-        case "likeness":
-            other = labels.get(facts["other"], "a student") if facts["other"] else "the reference"
-            return f"similarity to {other}: {SIMILARITY_VERDICTS[facts['verdict']].lower()}"
+            return f'comment "{details["text"]}" on {details["place"]}'
+        case "similarity":
+            row = details["other"]
+            other = labels.get(row, "a student") if row else "the reference"
+            return f"similarity to {other}: {SIMILARITY_VERDICTS[details['verdict']].lower()}"
         case "excuse":
             return "excused"
         case "move" if decision.to is None:
-            return f"withdrew {join_names(facts['files'], limit=5)}"
+            return f"withdrew {join_names(details['files'], limit=5)}"
         case "move":
             sender, receiver = (labels.get(r or 0, "a team") for r in (decision.row, decision.to))
-            return f"gave {join_names(facts['files'], limit=5)} from {sender} to {receiver}"
-    return f"undid change {facts['number']}"
+            return f"gave {join_names(details['files'], limit=5)} from {sender} to {receiver}"
+    return f"undid change {details['number']}"
 
 
 def change_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Iterator[str]:

@@ -45,6 +45,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def opening_lines(course: Course) -> Iterator[str]:
+    """Say which course is used, and warn of each sandbox guard that this machine lacks."""
     is_default = course.folder == bundled_folder().resolve()
     where = "guesskit's default course" if is_default else course.folder
     yield f"Course: {course.settings.title} ({where})"
@@ -68,7 +69,7 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     yield from section("Students with a stage missing", report.missing, _LISTED)
     yield from section("Files that match no student", report.unmatched, _LISTED)
     yield from section("Totals that may be missing some work", report.unsure_totals, _LISTED)
-    yield from section("Final scores that the last grading changed", report.moves)
+    yield from section("Final scores that the last grading changed", report.score_changes)
     yield from section("Notes", report.notes)
     yield ""
     if any(e.by_hand and e.needs_review for result in to_look_at for e in result.exercises):
@@ -83,17 +84,17 @@ def review_line(out: Path) -> str:
     return f"To read and mark their work in the browser: guesskit review {out}"
 
 
-def score_change_line(move: ScoreChange) -> str:
+def score_change_line(changed: ScoreChange) -> str:
     """Describe how a final score has changed. The old score may already be in the LMS."""
-    old, new = move.old.score or 0, move.new.score or 0
-    difference = round(new - old, 2) + 0
-    change = _STATES.get(move.new.state) or f"becomes {format_number(new)} ({difference:+g})"
-    if move.new.state == "final" and move.old.max_score != move.new.max_score:
-        change += f", out of {format_number(move.new.max_score)}"
-        change += f" instead of {format_number(move.old.max_score)}"
-    if move.new.state == "held" and move.new.score is not None and new < old:
+    old, new = changed.old.score or 0, changed.new.score or 0
+    difference = round(new - old, 2) + 0  # Adding 0 turns -0.0 into 0.0.
+    change = _STATES.get(changed.new.state) or f"becomes {format_number(new)} ({difference:+g})"
+    if changed.new.state == "final" and changed.old.max_score != changed.new.max_score:
+        change += f", out of {format_number(changed.new.max_score)}"
+        change += f" instead of {format_number(changed.old.max_score)}"
+    if changed.new.state == "held" and changed.new.score is not None and new < old:
         change += f", and would fall to {format_number(new)}"
-    return f"{move.person.label}, {move.old.stage}: {format_number(old)} {change}"
+    return f"{changed.person.label}, {changed.old.stage}: {format_number(old)} {change}"
 
 
 def export_lines(filled: FilledUpload, path: Path, system: str) -> Iterator[str]:
@@ -101,7 +102,7 @@ def export_lines(filled: FilledUpload, path: Path, system: str) -> Iterator[str]
     unit = f"out of {format_number(filled.out_of)}" if filled.out_of else "as raw points"
     yield f"Filled in {count_of(filled.written, 'grade')} under `{filled.column}`, {unit}."
     yield from filled.notes
-    yield from section("Not filled in until you settle them with `guesskit adjust`", filled.waiting)
+    yield from section("Not filled in until you settle them with `guesskit adjust`", filled.held)
     yield from section("Not filled in, because there is no work from them", filled.no_work)
     yield from section(f"Not filled in, because {system} has locked them", filled.locked)
     yield from section("Not filled in, because they are excused", filled.excused)

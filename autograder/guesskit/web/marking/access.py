@@ -46,19 +46,22 @@ def set_up_team(book: Gradebook, wanted: Sequence[str], new_links: bool = False)
     A marker who was in the last team keeps their token, unless `new_links` is set.
     """
     with book.writing():
-        old = [Marker(**marker) for marker in book.fact("markers", [])]
+        old = [Marker(**marker) for marker in book.meta("markers", [])]
         usual = {marker.name: marker.share for marker in old} or {marker_name() or "marker": 1}
         tokens = {} if new_links else {marker.name: marker.token for marker in old}
         team = [
             Marker(name, tokens.get(name) or secrets.token_urlsafe(24), share)
             for name, share in (_parse_shares(wanted) or usual).items()
         ]
-        book.set_fact("markers", [asdict(marker) for marker in team])
+        book.set_meta("markers", [asdict(marker) for marker in team])
     return team
 
 
 def assign_marker(team: Sequence[Marker], work: str) -> str:
-    """Return the marker for a piece of work. Other work being marked or added never changes it."""
+    """Return the name of the marker who gets the work that has this key.
+
+    The choice depends only on the key and the team, so it stays the same as other work comes in.
+    """
     place = int(digest(work, 8), 16) % sum(m.share for m in team)
     for marker in team:
         if (place := place - marker.share) < 0:
@@ -95,9 +98,9 @@ def install_guard(
         host = request.headers.get("Host", "").lower()
         if _without_port(host) not in names:
             return _refusal(403, "This is not the address that `guesskit review` printed.")
-        origin, ours = request.headers.get("Origin"), [f"http://{host}"]
-        ours += [f"{public.scheme}://{public.netloc}"] if public_url else []
-        if (origin or request.method not in ("GET", "HEAD")) and origin not in ours:
+        origin, allowed = request.headers.get("Origin"), [f"http://{host}"]
+        allowed += [f"{public.scheme}://{public.netloc}"] if public_url else []
+        if (origin or request.method not in ("GET", "HEAD")) and origin not in allowed:
             return _refusal(403, "This request came from another site.")
         token = (request.args.get("token") or request.cookies.get(cookie, "")).encode()
         g.marker = next((m for m in team if secrets.compare_digest(m.token.encode(), token)), None)

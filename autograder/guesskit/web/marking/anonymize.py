@@ -12,13 +12,7 @@ _TAG = re.compile(r"(<[^>]*>)")
 _WORD = re.compile(r"[^\W_]+")
 _SHORTEST_NAME, _SHORTEST_ID = 3, 4  # A shorter one is too often something else.
 _MASK = "▒▒▒"
-_APP_WORDS = {
-    "student",
-    "mark",
-    "next",
-    "score",
-    "page",
-}  # These stay, even if someone is called so.
+_APP_WORDS = {"student", "mark", "next", "score", "page"}  # They stay, even as somebody's name.
 
 
 def name_words(people: Iterable[Person], shortest: int = _SHORTEST_NAME) -> frozenset[str]:

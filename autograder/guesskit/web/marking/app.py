@@ -128,17 +128,17 @@ def serve(site: MarkingSite, host: str, port: int | None, public_url: str, brows
 
 
 def _listen(folder: Path, host: str, wanted: int | None) -> socket.socket:
-    """Listen on the `wanted` port. By default, try the port used last, then any free port."""
+    """Listen on the `wanted` port, or else on the last one used or any free one, and store it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with open_folder(folder) as book:
-        ports = [book.fact("review_port", 0), 0] if wanted is None else [wanted]
+        ports = [book.meta("review_port", 0), 0] if wanted is None else [wanted]
         for port in ports:
             try:
                 listener = socket.create_server((host, port), family=family)
             except OSError as error:
                 cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
                 continue
-            book.set_fact("review_port", listener.getsockname()[1])
+            book.set_meta("review_port", listener.getsockname()[1])
             return listener
     raise GuesskitError(f"Cannot listen on {host}, port {ports[-1]}: {cause}.")
 
@@ -158,7 +158,7 @@ def _refresh_reports(site: MarkingSite, stop: threading.Event) -> None:
 def _newest_unreported(site: MarkingSite) -> int:
     """Return the key of the newest decision that the reports lack, or 0 if they have all."""
     with open_folder(site.folder) as book:
-        return max(book.decisions_after(book.fact("reported_until", 0)), default=0)
+        return max(book.decisions_after(book.meta("reported_until", 0)), default=0)
 
 
 def _write_reports(site: MarkingSite) -> None:

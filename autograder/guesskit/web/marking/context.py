@@ -13,7 +13,7 @@ from flask import abort, current_app, g, request
 from werkzeug.local import LocalProxy
 
 from guesskit.course.lessons.cells import without_pictures
-from guesskit.gradebook.storage.records import Decision
+from guesskit.gradebook.storage.records import Decision, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.adjust import DecisionRecorder
 from guesskit.instructor.folder import open_folder
@@ -72,7 +72,7 @@ class RequestContext:
         return {row: self.name(self.student(ids[row])) for row in rows if row in ids}
 
     def describe(self, decision: Decision) -> str:
-        rows = decision.row, decision.to, decision.facts.get("other")
+        rows = decision.row, decision.to, decision.details.get("other")
         return describe_decision(decision, self.names_by_row(rows))
 
     def recorder(self, why: str = "") -> DecisionRecorder:
@@ -101,10 +101,9 @@ class RequestContext:
         if not self.hides_names:
             return html
         people = [student.person for student in shown]
-        rows = [row for person in people for row in person.all_rows]
-        works = {hand_in.work for hand_in in self.book.hand_ins(rows).values()}
-        entries = (entry for own in self.book.entries(works).values() for entry in own)
-        copies = [copy for entry in entries for copy in (*entry.earlier, *entry.candidates)]
+        manifests = {hand_in.manifest for hand_in in self.book.hand_ins(rows_of(people)).values()}
+        entries = (entry for own in self.book.entries(manifests).values() for entry in own)
+        copies = [copy for entry in entries for copy in (*entry.earlier, *entry.latest)]
         attempts = (s.attempt for student in shown for s in student.scores.stages if s.attempt)
         copies += [copy for attempt in attempts for copy in attempt.submission.copies]
         return anonymize(html, self.snapshot.name_words, people, [copy.file for copy in copies])

@@ -74,14 +74,9 @@ class Resolution:
     owner: str | None = None  # The work is given to the person with this key.
 
 
-def graded_stage(scores: StudentScores, stage: str) -> StageScore | None:
-    """Return a student's score for a stage, unless none of their files could be graded."""
-    return next((s for s in scores.stages if s.result.stage == stage), None)
-
-
 def work_version(scores: StudentScores, stage: str) -> str:
     """Return a digest of the work. A form sends it back, so that no mark goes to unseen work."""
-    return digest(repr([(s.basis, s.content) for s in scores.stages if s.stage == stage]), 12)
+    return digest(repr([(s.work_digest, s.content) for s in scores.stages if s.stage == stage]), 12)
 
 
 def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
@@ -103,7 +98,7 @@ def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
 
 def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Resolution]:
     """Return the ways to settle an issue, in the order of their number keys."""
-    graded, doubts = graded_stage(scores, stage), {doubt.code: doubt for doubt in issue.doubts}
+    graded, doubts = scores.graded(stage), {doubt.code: doubt for doubt in issue.doubts}
     owners = scores.person.may_be if issue.topic == "whose" else []
     give_away = [Resolution("It is the work of", owner=key) for key in owners]
     if not graded or _CANNOT_BE_ACCEPTED.intersection(doubts):

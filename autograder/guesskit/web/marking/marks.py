@@ -15,8 +15,8 @@ from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.scores import StudentScores
-from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
-from guesskit.reports.student_work import list_cell, with_modules
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person, rows_of
+from guesskit.reports.student_work import number_cell, with_modules
 from guesskit.reports.wording import points, standing
 from guesskit.web.marking import issues
 from guesskit.web.marking.context import context
@@ -96,7 +96,7 @@ class MarkForm:
         return receivers
 
     def decisions(self, adjuster: Adjuster) -> list[Decision]:
-        """Return the decisions for one student. No other writer can change the gradebook now."""
+        """Return the decisions for one student. Refuse work that the marker has not seen."""
         self._refuse_unseen_work(adjuster)
         stage, exercise, fields = self.stage, self.exercise, self.fields
         match self.action:
@@ -132,7 +132,7 @@ class MarkForm:
 
     def _refuse_unseen_work(self, adjuster: Adjuster) -> None:
         if "answer" in self.fields:
-            graded = issues.graded_stage(adjuster.scores, self.stage)
+            graded = adjuster.scores.graded(self.stage)
             answer = issues.answer_of(graded, self.exercise or "")
             is_as_seen = answer and answer.kind == self.fields["answer"]
         else:
@@ -162,10 +162,10 @@ class MarkForm:
         # Only this issue is accepted. Any other reason to hold the score is still to be asked.
         name = issue.exercise.name if issue.exercise else ""
         prefixes = tuple(f"{doubt.code} {name} " for doubt in issue.doubts)
-        graded = issues.graded_stage(adjuster.scores, self.stage)
+        graded = adjuster.scores.graded(self.stage)
         reasons = [key for key in graded.reasons if key.startswith(prefixes)] if graded else []
-        unread = (s for s in adjuster.scores.stages if s.stage == self.stage and not s.result.stage)
-        files = [score.content for score in unread if issue.topic == "unread"]
+        unread = adjuster.scores.unread(self.stage) if issue.topic == "unread" else []
+        files = [file.content for file in unread]
         return [adjuster.about(self.stage, "accept", {"reasons": reasons, "files": files})]
 
     def _comment(self, adjuster: Adjuster) -> str:
@@ -173,38 +173,38 @@ class MarkForm:
         text, seen = typed_text("text"), whole_number(self.fields["seen"])
         comments = self._earlier(adjuster, "comment", exercise=self.exercise)
         if (key := max(comments, default=0)) > seen and comments[key].by != context.marker.name:
-            theirs = comments[key].facts["text"]
+            theirs = comments[key].details["text"]
             return text if theirs in text else f"{theirs}\n\n{text}".strip()
         return text
 
-    def _earlier(self, adjuster: Adjuster, kind: str, **facts: object) -> dict[int, Decision]:
-        """Return this stage's decisions that are in force, are of one kind and have these facts."""
+    def _earlier(self, adjuster: Adjuster, kind: str, **details: object) -> dict[int, Decision]:
+        """Return this stage's decisions in force that are of one kind and have these details."""
         return {
             key: d
             for key, d in adjuster.earlier.items()
             if (d.kind, d.stage) == (kind, self.stage)
-            and all(d.facts.get(name) == value for name, value in facts.items())
+            and all(d.details.get(name) == value for name, value in details.items())
         }
 
     def _add_line_comment(self, adjuster: Adjuster) -> list[Decision]:
-        graded, place = issues.graded_stage(adjuster.scores, self.stage), self.fields["place"]
-        code = graded.code if graded else None
-        cells = with_modules(*context.book.blobs.program(code)) if code else []
-        lines = (line for cell in cells if cell.is_code for line in list_cell(cell, ()).lines)
+        graded, place = adjuster.scores.graded(self.stage), self.fields["place"]
+        program = graded.program if graded else None
+        cells = with_modules(*context.book.blobs.program(program)) if program else []
+        lines = (line for cell in cells if cell.is_code for line in number_cell(cell, ()).lines)
         if not (line := next((line for line in lines if line.place == place), None)):
             raise GuesskitError("You can comment only on a line of the attempt that counts.")
         if not (text := typed_text("text")):
             raise GuesskitError("The comment is empty.")
-        facts = {"place": place, "code": line.text.strip(), "text": text}
-        is_there = self._earlier(adjuster, "line", **facts)
-        return [] if is_there else [adjuster.about(self.stage, "line", facts)]
+        details = {"place": place, "code": line.text.strip(), "text": text}
+        is_there = self._earlier(adjuster, "line", **details)
+        return [] if is_there else [adjuster.about(self.stage, "line", details)]
 
     def _toggle_item(self, adjuster: Adjuster) -> list[Decision]:
         name, _, state = self.fields["item"].rpartition(" ")
         if not (item := adjuster.rubrics.get(name)) or item.exercise != self.exercise:
             raise StalePageError(ITEM_IS_GONE)
-        facts = {"item": name, "exercise": item.exercise, "text": item.text, "on": state == "on"}
-        return [adjuster.about(self.stage, "rubric", facts)]
+        details = {"item": name, "exercise": item.exercise, "text": item.text, "on": state == "on"}
+        return [adjuster.about(self.stage, "rubric", details)]
 
     def _choose_or_withdraw(self, adjuster: Adjuster) -> list[Decision]:
         """Count or withdraw an attempt. The shown student must come before their teammates."""
@@ -248,11 +248,11 @@ def students_in_form() -> list[StudentView]:
 
 def others_changes(students: Sequence[StudentView], stage: str) -> list[str]:
     """Describe what other markers did to this work, or its rubric, since the page was made."""
-    rows = {row for student in students for row in student.person.all_rows}
+    rows = rows_of(student.person for student in students)
 
     def is_about_this(decision: Decision) -> bool:
         if decision.row == THE_CLASS:
-            return decision.facts.get("exercise") == request.form.get("exercise")
+            return decision.details.get("exercise") == request.form.get("exercise")
         return decision.stage == stage and not rows.isdisjoint((decision.row, decision.to))
 
     decisions, seen = context.snapshot.decisions, whole_number(request.form["seen"])
@@ -284,21 +284,22 @@ def undo() -> Reply:
     students = list(map(context.student, affected))
     main = next((d for d in reversed(decisions) if d.kind != "undo"), None)
     said = f"Undid change {change}: {context.describe(main)}." if main else "That is restored."
-    said += f" {scores_changed(before, last.stage)}"
+    said += f" {describe_score_changes(before, last.stage)}"
     return {"say": context.messages([said], students), "go": _page_of(last, students)}
 
 
 def _refuse_if_applied(item: Decision) -> None:
     """Refuse to undo the creation of a rubric item that someone has applied since."""
     made = (d for d in context.snapshot.in_force.values() if d.kind in ("item", "rubric"))
-    others = [d for d in made if d.facts["item"] == item.facts["item"] and d.number != item.number]
+    same = (d for d in made if d.details["item"] == item.details["item"])
+    others = [decision for decision in same if decision.number != item.number]
     if others and all(other.kind == "rubric" for other in others):
-        by, text = others[0].by, item.facts["text"]
+        by, text = others[0].by, item.details["text"]
         raise GuesskitError(f"{by} has applied “{text}”. To take it out, edit the item.")
 
 
-def scores_changed(before: ClassSnapshot, stage: str) -> str:
-    """Say how many scores of a stage differ from those in an earlier snapshot."""
+def describe_score_changes(before: ClassSnapshot, stage: str) -> str:
+    """Return a sentence that says how many of a stage's scores differ from those in `before`."""
 
     def score(student: StudentView | None) -> float | None:
         return graded.result.score if student and (graded := student.graded(stage)) else None
@@ -310,9 +311,9 @@ def scores_changed(before: ClassSnapshot, stage: str) -> str:
 
 def _page_of(decision: Decision, students: list[StudentView]) -> str | None:
     """Return the URL of the page on which a decision was made, or None to stay on this page."""
-    if not students or decision.kind in ("likeness", "line"):
+    if not students or decision.kind in ("similarity", "line"):
         return None
-    answer = students[0].answer(decision.stage, decision.facts.get("exercise", ""))
+    answer = students[0].answer(decision.stage, decision.details.get("exercise", ""))
     if answer and (answer.result.by_hand or decision.kind == "rubric" or students[1:]):
         return students[0].question_url(answer.result.name)
     return students[0].work_url(decision.stage)

@@ -34,7 +34,7 @@ def comment_bank(stage: Stage, least_uses: int = 1) -> list[str]:
     uses = defaultdict(set)
     for decision in reversed(context.snapshot.in_force.values()):
         if decision.kind in ("comment", "line") and decision.stage == stage.name:
-            uses[decision.facts["text"]].add(decision.number)
+            uses[decision.details["text"]].add(decision.number)
     used = [text for text in uses if text and len(uses[text]) >= least_uses]
     used.sort(key=lambda text: -len(uses[text]))
     saved = load_rubric(context.snapshot.course, stage).comments
@@ -47,7 +47,7 @@ def edit_rubric() -> marks.Reply:
     stage, exercise = before.course.exercise(request.form["exercise"])
     context.recorder().decide_for_the_class(lambda rubrics: _edits(rubrics, stage.name, exercise))
     context.refresh()
-    said = f"The rubric is saved. {marks.scores_changed(before, stage.name)}"
+    said = f"The rubric is saved. {marks.describe_score_changes(before, stage.name)}"
     return {"say": context.messages([said]), "warn": marks.others_changes([], stage.name)}
 
 
@@ -91,7 +91,7 @@ def save_with_course() -> marks.Reply:
 
 def import_saved_rubrics(course: Course, book: Gradebook) -> None:
     """Give each question that has never had a rubric in this gradebook the one in rubric.yaml."""
-    begun = {d.facts["exercise"] for d in book.decisions([]).values() if d.kind == "item"}
+    begun = {d.details["exercise"] for d in book.decisions([]).values() if d.kind == "item"}
     made = []
     for stage in course.graded_stages:
         saved = load_rubric(course, stage)

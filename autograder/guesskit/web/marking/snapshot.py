@@ -13,12 +13,12 @@ from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
-from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
+from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.folder import load_graded_course, people_affected
 from guesskit.web.marking.access import Marker, assign_marker
 from guesskit.web.marking.anonymize import name_words
-from guesskit.web.marking.issues import TOPICS, Answer, answer_of, find_issues, graded_stage
+from guesskit.web.marking.issues import TOPICS, Answer, answer_of, find_issues
 from guesskit.web.marking.work_view import LessonText, read_lesson
 
 NO_STAGE_IN_URL = "-"
@@ -40,7 +40,7 @@ class StudentView:
         self._answers: dict[str, Answer | None] = {}
 
     def graded(self, stage: str) -> StageScore | None:
-        return graded_stage(self.scores, stage)
+        return self.scores.graded(stage)
 
     def answer(self, stage: str, exercise: str) -> Answer | None:
         if exercise not in self._answers:
@@ -108,7 +108,7 @@ class ClassSnapshot:
         people += people_affected(book, self.people, new.values()) if new else []
         if not (new or people):
             return self
-        records = book.records({row for person in people for row in person.all_rows})
+        records = book.records(rows_of(people))
         return _rescore(replace(self, decisions=self.decisions | new), book, records, people)
 
     @property
@@ -205,4 +205,4 @@ def _team_work(student: StudentView, stage: str) -> tuple[int, str] | None:
     score = next((one for one in student.scores.stages if one.stage == stage), None)
     if not (score and score.attempt) or score.attempt.submission.row in student.person.guessed:
         return None
-    return score.attempt.submission.number, score.basis or score.content
+    return score.attempt.submission.number, score.work_digest or score.content

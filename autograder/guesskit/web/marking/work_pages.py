@@ -40,7 +40,7 @@ class AttemptRow:
 
 @routes.url_value_preprocessor
 def _decode_stage(_endpoint: str | None, values: dict[str, str] | None) -> None:
-    """Translate the placeholder that a URL has for files of no known stage."""
+    """Change the stage "-" in a URL's `values` to NO_STAGE, in place, before the route sees it."""
     if values and values.get("stage") == NO_STAGE_IN_URL:
         values["stage"] = NO_STAGE
 
@@ -175,7 +175,7 @@ def _attempts_to_show(
     wanted = [request.args.get("attempt", type=int)]
     if not wanted[0] and issue:
         wanted = [copy[0] for doubt in issue.doubts for copy in doubt.facts.get("copies", ())]
-    unread = {s.content for s in student.scores.stages if s.stage == stage and not s.result.stage}
+    unread = {file.content for file in student.scores.unread(stage)}
     usual = [r for r in rows if r.attempt.copy.content in unread] + [r for r in rows if r.counts]
     return [row for row in rows if row.attempt.number in wanted] or usual
 
@@ -215,9 +215,9 @@ class PairView:
 def _pairs() -> list[PairView]:
     snapshot, pairs = context.snapshot, []
     verdicts = {
-        (d.stage, snapshot.id_of_row.get(d.row), snapshot.id_of_row.get(d.facts["other"])): d
+        (d.stage, snapshot.id_of_row.get(d.row), snapshot.id_of_row.get(d.details["other"])): d
         for d in snapshot.in_force.values()
-        if d.kind == "likeness"
+        if d.kind == "similarity"
     }
     for pair in (pair for stage in snapshot.stages for pair in stored_pairs(context.book, stage)):
         ids = [anonymous_id(key) for key in (pair.student, pair.other) if key is not None]
@@ -254,7 +254,7 @@ def judge_pair(stage: str, **_: str) -> marks.Reply:
 
     def decisions(adjuster: Adjuster) -> list[Decision]:
         other = next((p.rows[0] for p in people if p.key != adjuster.scores.person.key), None)
-        return [adjuster.about(stage, "likeness", {"other": other, "verdict": verdict})]
+        return [adjuster.about(stage, "similarity", {"other": other, "verdict": verdict})]
 
     context.recorder(marks.typed_text("why")).decide(people, decisions)
     context.refresh()

@@ -23,7 +23,7 @@ from guesskit.instructor.store_download import attempt_files
 from guesskit.program.cells import Cell
 from guesskit.reports import student_work
 from guesskit.reports.markup import escape, printable
-from guesskit.reports.student_work import CodeListing, SavedCell, picture_type
+from guesskit.reports.student_work import NumberedCell, SavedCell, picture_type
 from guesskit.reports.wording import with_colabs_menus
 from guesskit.results.records import LineComment
 
@@ -36,7 +36,7 @@ _MAX_TEXT = 100_000  # Only this many bytes are shown of a file that could not b
 @dataclass(frozen=True)
 class CellView:
     number: int
-    listing: CodeListing | None  # This is None for a cell of text.
+    numbered: NumberedCell | None  # This is None for a cell of text.
     coloured: list[Markup]
     saved: SavedCell
     is_folded: bool
@@ -50,8 +50,8 @@ class WorkView:
     text: str = ""  # This is the start of a file that could not be graded.
 
     @property
-    def listings(self) -> list[CodeListing]:
-        return [cell.listing for _, cells in self.runs for cell in cells if cell.listing]
+    def numbered_cells(self) -> list[NumberedCell]:
+        return [cell.numbered for _, cells in self.runs for cell in cells if cell.numbered]
 
 
 @dataclass(frozen=True)
@@ -100,15 +100,15 @@ def view_work(
     open_labels = {re.sub(r"(, )?line \d+$", "", place) for place in pointed_at}
     cells = []
     for cell in sorted([*code, *texts], key=lambda cell: (bool(cell.file), cell.number)):
-        listing = student_work.list_cell(cell, comments) if cell.is_code else None
+        numbered = student_work.number_cell(cell, comments) if cell.is_code else None
         own = SavedCell() if cell.file else saved.get(cell.number, SavedCell())
         is_given = cell_digest(without_pictures(cell.source)) in lesson.digests
-        is_folded = cell not in wanted if wanted else is_given and not (listing and own.pictures)
-        is_folded &= not (listing and listing.label in open_labels)
-        text = printable("\n".join(line.text for line in listing.lines)) if listing else ""
+        is_folded = cell not in wanted if wanted else is_given and not (numbered and own.pictures)
+        is_folded &= not (numbered and numbered.label in open_labels)
+        text = printable("\n".join(line.text for line in numbered.lines)) if numbered else ""
         is_plain = is_folded or len(text) > _MAX_COLOURED
         html = escape(text) if is_plain else highlight(text, _LEXER, _FORMATTER)
         lines = list(map(Markup, html.split("\n")))
-        cells.append(CellView(cell.number, listing, lines, own, is_folded))
+        cells.append(CellView(cell.number, numbered, lines, own, is_folded))
     runs = [(is_folded, [*run]) for is_folded, run in groupby(cells, lambda cell: cell.is_folded)]
     return WorkView(attempt, runs, listed)

@@ -29,7 +29,8 @@ def migrate(book: Gradebook, systems: Sequence[Lms]) -> None:
             _keep_a_copy(db, path.with_suffix(f".v{version}.sqlite"))
             if version < 3:
                 to_version_3.convert(book, systems)
-            to_version_4.convert(book)
+            if version < 4:
+                to_version_4.convert(book)
         db.execute(f"PRAGMA user_version = {database.VERSION}")
 
 

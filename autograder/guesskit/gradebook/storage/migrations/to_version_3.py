@@ -1,7 +1,8 @@
 """Convert a gradebook of version 1 or 2 to version 3.
 
 Those versions kept one entry for each copy, but not its files; only the last state of the manual
-changes; and each reason for holding a score as a sentence.
+changes; and each reason for holding a score as a sentence. The records are written with today's
+field names, which `to_version_4` then leaves as they are.
 """
 
 import base64
@@ -91,7 +92,7 @@ def convert(book: Gradebook, systems: Sequence[Lms]) -> None:
     students = {key: Student(**json.loads(data)) for key, data in old["students"]}
     entries = [json.loads(data) for _, data in old["entries"]]
     rows = _put_hand_ins(book, entries, students, systems)
-    if roster := book.fact("roster"):  # Only the last was kept. Its times are in the entries.
+    if roster := book.meta("roster"):  # Only the last was kept. Its times are in the entries.
         with suppress(GuesskitError):  # The students are known without it.
             found = read_roster(Path(roster[0]), systems, base64.b64decode(roster[1]))
             put_roster(book, found, _assignment(entries[-1]) if entries else None)
@@ -99,7 +100,7 @@ def convert(book: Gradebook, systems: Sequence[Lms]) -> None:
 
     def row_of(key: str, stage: str | None) -> int:
         if not rows[key]:  # The student was on a roster, and handed nothing in.
-            listing = replace(book.listings()[last], place="", is_roster=True, digest=key)
+            listing = replace(book.listings()[last], path="", is_roster=True, digest=key)
             rows[key][None] = book.put_rows(book.put_listing(listing), [(students[key], None)])[0]
         return rows[key].get(stage) or next(iter(rows[key].values()))
 
@@ -111,7 +112,7 @@ def convert(book: Gradebook, systems: Sequence[Lms]) -> None:
         for key, _, score, most, waiting, meant, _ in old["grades"]
     )
     book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
-    book.set_fact("unfinished", [] if book.fact("state") == "reported" else [""])
+    book.set_meta("unfinished", [] if book.meta("state") == "reported" else [""])
     db.execute("DELETE FROM facts WHERE name IN ('state', 'missing', 'unmatched', 'notices')")
     book.blobs.flush()
 
@@ -122,12 +123,12 @@ def _put_hand_ins(
     """Store the old entries as downloads and hand-ins. Return each student's rows by stage."""
     sources: dict[tuple[str, str, str | None], list[Any]] = defaultdict(list)
     for entry in entries:
-        place = entry["source"].removesuffix(_REPLACED)
-        sources[place, entry["system"], _assignment(entry)].append(entry)
+        path = entry["source"].removesuffix(_REPLACED)
+        sources[path, entry["system"], _assignment(entry)].append(entry)
     rows: dict[str, dict[str | None, int]] = defaultdict(dict)
-    for (place, system, week), found in sources.items():
+    for (path, system, week), found in sources.items():
         lms = next((lms for lms in systems if lms.name == system), None)
-        listing = book.put_listing(download_listing(place, week, system, lms))
+        listing = book.put_listing(download_listing(path, week, system, lms))
         stages = Counter(entry["stage"] for entry in found if entry["stage"])
         timed = any(c["submitted"] for entry in found for c in entry["candidates"])
         download = book.put_download(
@@ -138,9 +139,9 @@ def _put_hand_ins(
             by_student[entry["student"]].append(entry)
         numbers = book.put_rows(listing, ((students[key], None) for key in by_student))
         for (key, own), row in zip(by_student.items(), numbers, strict=True):
-            work = digest(json.dumps(own))
-            book.blobs.put_entries(work, None, list(map(_entry, own)))
-            book.put_hand_in(HandIn(download, row, work))
+            manifest = digest(json.dumps(own))
+            book.blobs.put_entries(manifest, "", list(map(_entry, own)))
+            book.put_hand_in(HandIn(download, row, manifest))
             rows[key] |= {entry["meant_for"]: row for entry in own if not entry["came_with"]}
             rows[key].setdefault(own[0]["meant_for"], row)
     return rows
@@ -155,31 +156,31 @@ def _entry(old: Any) -> HandInEntry:
         file = StoredCopy(old["file"], old["file"])
         return HandInEntry(None, [file], notes=old["notes"], named_for=old["meant_for"])
     setting = r"`(\w+) = (.*?)` where the course has `(.*?)`"
-    copies = [
-        StoredCopy(**copy | {"other_rules": re.findall(setting, copy["other_rules"])})
-        for copy in old["candidates"]
-    ]
+    copies = []
+    for copy in map(dict, old["candidates"]):
+        copy["other_rules"] = re.findall(setting, copy["other_rules"])
+        copies.append(StoredCopy(source_digest=copy.pop("code"), **copy))
     doubts = [doubt for text in old["doubts"] if (doubt := _doubt(text)).code != "later_unread"]
     return HandInEntry(old["stage"], copies, notes=old["notes"], doubts=doubts)
 
 
 def _decisions(old: Any, stage: str) -> Iterator[Decision]:
     """Yield the decisions that lead to one stage's old manual changes. The caller sets the row."""
-    accept = Decision(0, stage, "accept", basis=old["basis"])
+    accept = Decision(0, stage, "accept", work_digest=old["basis"])
     for name in sorted({*old["scores"], *old["comments"]}):
         about = {} if name == WHOLE else {"exercise": name}
         if name in old["scores"]:
-            yield replace(accept, kind="score", facts=about | {"score": old["scores"][name]})
+            yield replace(accept, kind="score", details=about | {"score": old["scores"][name]})
         if name in old["comments"]:
-            yield replace(accept, kind="comment", facts=about | {"text": old["comments"][name]})
+            yield replace(accept, kind="comment", details=about | {"text": old["comments"][name]})
     if old["late_days"] is not None:
-        yield replace(accept, kind="late_days", facts={"days": old["late_days"]})
+        yield replace(accept, kind="late_days", details={"days": old["late_days"]})
     if old["accepted"] and stage:
         reasons = [f"{d.code} {d.facts.get('exercise', '')}" for d in map(_doubt, old["accepted"])]
-        yield replace(accept, facts={"reasons": reasons})
+        yield replace(accept, details={"reasons": reasons})
     elif old["accepted"]:
         files = [text.partition(" could not be graded. ")[0] for text in old["accepted"]]
-        yield replace(accept, facts={"files": files})
+        yield replace(accept, details={"files": files})
 
 
 def _doubt(sentence: str) -> Doubt:

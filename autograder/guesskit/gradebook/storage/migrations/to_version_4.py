@@ -2,6 +2,7 @@
 
 Version 3 stored programs in two forms. It took a course's digest in two ways, which both depended
 on the order of dataclass fields. Decisions that came from version 1 or 2 had digests of their own.
+Some fields of the stored records had other names.
 """
 
 import json
@@ -17,27 +18,58 @@ from guesskit.gradebook import fingerprint
 from guesskit.gradebook.scoring.scores import PersonScorer, Scorer
 from guesskit.gradebook.storage.blobs import program_json
 from guesskit.gradebook.storage.database import as_json
+from guesskit.gradebook.storage.records import rows_of
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.program.cells import Cell
 
-_OLD = "old:"  # It stands before a stored fingerprint until `migrate_digests` has converted it.
+_OLD = "old:"  # This prefix marks a stored fingerprint until `migrate_digests` has converted it.
 _LIMITS = ("call_seconds", "rule_seconds", "memory_mb", "output_kb")
 _FIRST_FIELDS = ("name", "points", "uses", "or_globals", "call_seconds")  # of an exercise
 _NEW_FIELDS = {"kind": "function", "choices": [], "tolerance": 0, "extra": False, "dropped": False}
 _CELL_FIELDS = ("is_code", "text", "tags")
+_NEW_NAMES = {  # of the fields in each table's records
+    "listings": {"place": "path", "stray": "unrecognised", "marks_late": "marks_all_late"},
+    "decisions": {"facts": "details", "basis": "work_digest"},
+}
 
 
 def convert(book: Gradebook) -> None:
     """Convert all that does not depend on the course, and mark the rest for `migrate_digests`."""
     db = book.db
+    _rename_fields(db)
     _convert_programs(db)
+    if not book.meta("shares_free_days"):
+        book.set_meta("separate_free_days", True)
+    book.set_meta("score_changes", book.meta("moves", []))
+    db.execute("DELETE FROM facts WHERE name IN ('shares_free_days', 'moves')")
+    # A hand-in from version 1 or 2 has no files, and its entries have no fingerprint.
     no_files = as_json({"files": [], "stage": None})
     db.execute("INSERT OR IGNORE INTO works SELECT work, ? FROM hand_ins", [no_files])
+    db.execute("UPDATE readings SET course = '' WHERE course IS NULL")
     db.execute("UPDATE gradings SET course = ? || course WHERE course != ''", [_OLD])
     decisions = book.decisions()
     # A decision from version 1 or 2 has no time. A copy of it, made when work was moved, has one.
-    old_bases = {d.basis for d in decisions.values() if d.basis and not d.at}
-    book.set_fact("old_decisions", [key for key, d in decisions.items() if d.basis in old_bases])
+    old = {d.work_digest for d in decisions.values() if d.work_digest and not d.at}
+    book.set_meta("old_decisions", [key for key, d in decisions.items() if d.work_digest in old])
+
+
+def _rename_fields(db: sqlite3.Connection) -> None:
+    for table, names in _NEW_NAMES.items():
+        for key, text in db.execute(f"SELECT id, data FROM {table}").fetchall():
+            record = _renamed(json.loads(text), names)
+            if record.get("kind") == "likeness":
+                record["kind"] = "similarity"
+            db.execute(f"UPDATE {table} SET data = ? WHERE id = ?", [as_json(record), key])
+    for key, text in db.execute("SELECT work, data FROM readings").fetchall():
+        entries = [_renamed(entry, {"candidates": "latest"}) for entry in json.loads(text)]
+        for entry in entries:
+            for name in entry.keys() & {"latest", "earlier"}:
+                entry[name] = [_renamed(copy, {"code": "source_digest"}) for copy in entry[name]]
+        db.execute("UPDATE readings SET data = ? WHERE work = ?", [as_json(entries), key])
+
+
+def _renamed(record: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): value for name, value in record.items()}
 
 
 def _convert_programs(db: sqlite3.Connection) -> None:
@@ -59,8 +91,8 @@ def _convert_programs(db: sqlite3.Connection) -> None:
     for work, text in db.execute("SELECT work, data FROM readings").fetchall():
         entries = json.loads(text)
         for entry in (entry for entry in entries if entry["stage"]):
-            for copy in entry["candidates"] + entry.get("earlier", []):
-                copy["program"] = with_new_keys(copy.get("program") or copy["code"])
+            for copy in entry["latest"] + entry.get("earlier", []):
+                copy["program"] = with_new_keys(copy.get("program") or copy["source_digest"])
                 copy["former_keys"] = list(map(with_new_keys, copy.get("former_keys", [])))
         db.execute("UPDATE readings SET data = ? WHERE work = ?", [as_json(entries), work])
 
@@ -88,7 +120,7 @@ def migrate_digests(book: Gradebook, course: Course) -> None:
             new = f"{fingerprint.course_digest(course, stages[name])} {rest}"
             update = "UPDATE gradings SET course = ? WHERE stage = ? AND course = ?"
             db.execute(update, [new, name, stored])
-    if waiting := set(book.fact("old_decisions", [])):
+    if waiting := set(book.meta("old_decisions", [])):
         _convert_decisions(book, course, waiting)
 
 
@@ -101,28 +133,32 @@ def _convert_decisions(book: Gradebook, course: Course, waiting: set[int]) -> No
     old = {key: decision for key, decision in book.decisions().items() if key in waiting}
     rows, people = {decision.row for decision in old.values()}, book.people()
     concerned = [person for person in people if rows.intersection(person.all_rows)]
-    records = book.records({row for person in concerned for row in person.all_rows})
+    records = book.records(rows_of(concerned))
     scorer, new, done = Scorer(course, records, people, book.blobs), dict(old), set()
     for person in concerned:
-        contenders, scores = PersonScorer(scorer, person).contenders, scorer.score(person).stages
+        candidates, scores = PersonScorer(scorer, person).candidates, scorer.score(person).stages
         for key, decision in ((k, d) for k, d in old.items() if d.row in person.all_rows):
-            stage, facts = decision.stage, dict(decision.facts)
-            rivals = contenders[stage].rivals if stage in contenders else []
-            work = [sorted(rival.copy.code for rival in rivals), scorer.points.get(stage, [])]
-            if decision.basis not in (digest(repr(work)), digest(repr([2, *work]))):
+            stage, details = decision.stage, dict(decision.details)
+            attempts = candidates[stage].attempts if stage in candidates else []
+            work = [
+                sorted(one.copy.source_digest for one in attempts),
+                scorer.points.get(stage, []),
+            ]
+            if decision.work_digest not in (digest(repr(work)), digest(repr([2, *work]))):
                 continue
-            if accepted := facts.get("reasons"):  # Each lacks the digest that a new key ends in.
+            if accepted := details.get("reasons"):  # Each lacks the digest that a new key ends in.
                 keys = (key for score in scores if score.stage == stage for key in score.reasons)
                 same = (key for key in keys if key.rpartition(" ")[0] in accepted)
-                facts["reasons"] = sorted({*accepted, *same})
-            new[key] = replace(decision, basis=scorer.basis(stage, rivals), facts=facts)
-            if all(book.blobs.work(rival.submission.work)["files"] for rival in rivals):
+                details["reasons"] = sorted({*accepted, *same})
+            current = scorer.digest_work(stage, attempts)
+            new[key] = replace(decision, work_digest=current, details=details)
+            if all(book.blobs.manifest(one.submission.manifest)["files"] for one in attempts):
                 done.add(key)
     if done or new != old:
         with book.writing():
             updates = ((as_json(decision), key) for key, decision in new.items())
             book.db.executemany("UPDATE decisions SET data = ? WHERE id = ?", updates)
-            book.set_fact("old_decisions", sorted(waiting - done))
+            book.set_meta("old_decisions", sorted(waiting - done))
 
 
 def _first_digest(course: Course, stage: Stage) -> str:
@@ -135,20 +171,20 @@ def _first_digest(course: Course, stage: Stage) -> str:
         words = re.findall(r"\w+", lines)
         stages += [s for s in course.settings.stages if s.name in words and s not in stages]
 
-    def given(exercise: object) -> dict[str, object]:
+    def old_fields(exercise: object) -> dict[str, object]:
         fields = _pick(exercise, *_FIRST_FIELDS, *_NEW_FIELDS).items()
         return {name: value for name, value in fields if value != _NEW_FIELDS.get(name, ...)}
 
-    facts = {
+    inputs = {
         "seed": course.settings.seed,
         "limits": _pick(course.settings.limits, *_LIMITS),
-        "stages": [[s.name, s.rules, list(map(given, s.exercises))] for s in stages],
+        "stages": [[s.name, s.rules, list(map(old_fields, s.exercises))] for s in stages],
         "files": fingerprint.digest_files(course.folder, files),
         "shared": fingerprint.digest_files(course.folder, fingerprint.shared_files(course)),
     }
     if needs_layout(stage):
-        facts["layout"] = _old_repr("LessonCell", layout_of(course, stage), *_CELL_FIELDS)
-    return digest(json.dumps(facts, default=str))
+        inputs["layout"] = _old_repr("LessonCell", layout_of(course, stage), *_CELL_FIELDS)
+    return digest(json.dumps(inputs, default=str))
 
 
 def _second_digest(course: Course, stage: Stage) -> str:
@@ -157,8 +193,8 @@ def _second_digest(course: Course, stage: Stage) -> str:
     fields = (*_FIRST_FIELDS, *_NEW_FIELDS)
     stages = [[*rest, _old_repr("Exercise", exercises, *fields)] for *rest, exercises in stages]
     layout = _old_repr("LessonCell", layout, *_CELL_FIELDS)
-    facts = [seed, _pick(limits, *_LIMITS), stages, files, modules, layout]
-    return digest(json.dumps(facts, default=str))
+    inputs = [seed, _pick(limits, *_LIMITS), stages, files, modules, layout]
+    return digest(json.dumps(inputs, default=str))
 
 
 def _pick(record: object, *names: str) -> dict[str, object]:
