@@ -41,7 +41,7 @@ def chosen(course):
 
 
 def outline(choices):
-    return [(choice.stage, [copy.file for copy in choice.candidates]) for choice in choices]
+    return [(choice.stage, [copy.file for copy in choice.latest]) for choice in choices]
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=5).filter(any), st.randoms())
@@ -92,9 +92,7 @@ def test_a_broken_file_named_for_another_stage_is_neither_replaced_nor_a_rival(c
 def test_files_beside_the_work_cost_nothing(chosen):
     extras = {"a.py": work(1), "__init__.py": "", "me.png": b"\x89PNG", "x.py": "print(1)"}
     (choice,) = chosen(upload("a.zip", zipped(extras)))
-    assert (
-        choice.candidates[0].file == "a.zip/a.py" and len(choice.notes) == 3 and not choice.doubts
-    )
+    assert choice.latest[0].file == "a.zip/a.py" and len(choice.notes) == 3 and not choice.doubts
 
 
 @pytest.mark.parametrize(
