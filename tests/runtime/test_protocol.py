@@ -10,7 +10,9 @@ from guesskit.runtime.protocol import BatchReply, Outcome, Plan, Play, Problem, 
 
 def test_a_request_is_rebuilt_with_the_records_in_it():
     plans = [Plan(["1", "2"], seed=3), Plan(("4",), steer="low")]
-    request = Play(plans, "game", [("name", "Robin")], limits=RunLimits(grace=3), files={"a": b""})
+    request = Play(
+        plans, "game", [("name", "Robin")], limits=RunLimits(timeout_factor=3), files={"a": b""}
+    )
     assert protocol.unpack(protocol.pack(request)) == request
 
 

@@ -35,7 +35,7 @@ _MAX_NOTES = 3
 class CodeUnderTest(ABC):
     """The code that is being graded for one stage. It knows how to run each exercise."""
 
-    grace: float = 1  # A call is stopped at this many times its time limit.
+    timeout_factor: float = 1  # A call is stopped at this many times its time limit.
     events: Counter[str]  # These are counted as in `ProcessSetup`.
     reading: Reading  # This is the program, run from the top.
 
@@ -104,7 +104,11 @@ class SubmittedCode(CodeUnderTest):
         lesson: Collection[str] = (),
         facts: StageFacts | None = None,
     ) -> None:
-        """Read the program. `lesson` has the digests of the code that the lesson came with."""
+        """Read the program, and leave out the lesson's experiments.
+
+        `layout` has the lesson's cells, if answers are found by their place, and `lesson` has the
+        digests of its code. With `forks`, each exercise gets a copy of one process.
+        """
         self._course, self._stage, self._setup, self.events = course, stage, setup, setup.events
         self._files, self._lesson = files, lesson
         self._alignment = LessonAlignment(layout, cells) if layout else None

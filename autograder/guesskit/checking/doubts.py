@@ -29,7 +29,8 @@ def unset_name_doubts(
 ) -> list[Doubt]:
     """Return a doubt for each statement that grading cut short and that the exercise needs.
 
-    The exercise needs a statement if the statement sets a name that the exercise uses.
+    The exercise needs a statement if the statement sets a name that the exercise uses. The names in
+    `passed_in` do not count, because the checks set those themselves.
     """
     program, graph = reading.program, reading.program.graph
     involved = reading.involved(exercise).difference(passed_in)

@@ -11,6 +11,7 @@ class Failure(AssertionError):
     `symptom` says how it broke, free of the student's wording and of chance. Two solutions with the
     same symptoms on every rule behave alike, and that is how a known mistake is recognised. A
     failure without a symptom is never diagnosed. `earned` is the rule's partial credit, up to 1.
+    A `doubt` holds the score for a person, and `undecided` does so without a particular reason.
     """
 
     def __init__(
@@ -28,7 +29,7 @@ class Failure(AssertionError):
         super().__init__("\n".join(filter(None, [evidence.call, *rows, evidence.reason])))
         self.evidence, self.status, self.earned = evidence, status, earned
         self.symptom = None if symptom is None else str(symptom)
-        self.doubt = doubt or (Doubt("undecided") if undecided else None)  # It holds the score.
+        self.doubt = doubt or (Doubt("undecided") if undecided else None)
         self.by_wording = by_wording  # The check did not find certain words in a game's output.
         self.advice = ""  # The course's author sees this if the reference fails in this way.
         self.is_skip = False
@@ -39,5 +40,5 @@ class Failure(AssertionError):
 
 
 def fail(reason: str, symptom: object = None) -> NoReturn:
-    """Fail the rule with a sentence for the student."""
+    """Fail the rule with a sentence for the student. Without a `symptom`, no mistake is named."""
     raise Failure(Evidence(reason=reason), symptom)

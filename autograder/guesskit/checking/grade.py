@@ -1,11 +1,15 @@
-"""Grade a hand-in. This is the main path, and it reads from top to bottom.
+"""Grade a hand-in. This is the main path, and its steps are in the order in which they happen.
 
 1. `Grader.grade` reads the hand-in as a program.
-2. `_StageGrading.grade` takes each exercise in turn.
-3. `_grade_exercise` runs it with the student's own helpers and, if those fail, with the
-   reference's. The better run counts, so that one bug costs points only once.
-4. `run_rules` makes one such run, and score.py turns its failures into points.
-5. `try_other_readings` holds a score if another way of running the file would earn more.
+2. `score_exercises` makes a first run of each exercise whose helpers have passed. A run is one try
+   of all an exercise's rules: `run_rules` makes it, and score.py turns its failures into points.
+3. `_choose_result` settles each exercise. If a helper fails, the exercise is run with the
+   reference's helper too, and the better run counts, so that one bug costs points only once. If the
+   helper is already known to fail, that run comes first, and often spares the other.
+4. `try_other_readings` holds a score if another way of running the file would earn more.
+5. `review_source` holds a score that was earned with guesskit's own code.
+
+There is one recursion: to learn whether a helper fails, step 3 first settles that helper.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -34,9 +38,9 @@ from guesskit.checking.reference.answers import Behaviour
 from guesskit.checking.score import (
     ExerciseRun,
     add_note,
-    excused_rules,
     hold,
     hold_for_marking,
+    repeated_failures,
     score_rules,
     symptom_digest,
 )
@@ -65,7 +69,9 @@ def open_grader(
 ) -> Iterator["Grader"]:
     """Collect the checks of `stages`, or of all stages, and yield a grader for many hand-ins.
 
-    Student code cannot read the `private` paths. With `lazy`, no process starts until it is needed.
+    With `public_only`, no hidden check runs and no helper is lent. Student code cannot read the
+    `private` paths. With `fork=False` each sandbox is a new Python, and with `lazy` no process
+    starts until it is needed.
     """
     with (
         closing(Grader(course, public_only, fork, private, lazy)) as grader,
@@ -89,7 +95,7 @@ class Grader(Harness):
         exercises = _select_exercises(stage, only)
         code = self.prepare_hand_in(stage, cells, files, forks=len(exercises) > 1)
         grading = _StageGrading(self, stage, code, records_steps=True)
-        results = grading.grade(exercises)
+        results = grading.score_exercises(exercises)
         results = list(map(grading.try_other_readings, exercises, results))
         results = list(map(grading.review_source, exercises, results))
         if self.public_only:
@@ -116,13 +122,14 @@ class Grader(Harness):
         exercises = _select_exercises(stage, only)
         code = KernelCode(self.course, stage, namespace, self.reference_answers(stage), saved)
         grading = _StageGrading(self, stage, code, records_steps=True)
-        results = map(grading.review_source, exercises, grading.grade(exercises))
+        results = map(grading.review_source, exercises, grading.score_exercises(exercises))
         return list(map(doubts_as_notes, results))
 
     def grade_source(self, stage: Stage, exercise: Exercise, text: str) -> ExerciseResult:
         """Grade one exercise of a solution that belongs to the course."""
         self.end_other_assignments(stage)
-        return _StageGrading(self, stage, self.prepare_solution(stage, text)).grade([exercise])[0]
+        grading = _StageGrading(self, stage, self.prepare_solution(stage, text))
+        return grading.score_exercises([exercise])[0]
 
     def behaviour_of(self, stage: Stage, mistake: Mistake) -> Behaviour:
         """Return a digest of how a known mistake fails each rule."""
@@ -152,17 +159,17 @@ class _StageGrading:
         self._lent_runs: dict[tuple[object, ...], ExerciseRun] = {}
         self._results: dict[str, ExerciseResult] = {}
 
-    def grade(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
+    def score_exercises(self, exercises: Sequence[Exercise]) -> list[ExerciseResult]:
         """Grade the code exercises, then the test cells. Hold those that a person marks."""
-        self._grade_in_order([e for e in exercises if e.kind not in (*BY_HAND, "cell")])
+        self._score_in_order([e for e in exercises if e.kind not in (*BY_HAND, "cell")])
         if any(e.kind == "cell" for e in exercises):  # Each test cell builds on those above it.
-            self._grade_in_order(in_notebook_order(self._stage, self._code.align_with_lesson()))
+            self._score_in_order(in_notebook_order(self._stage, self._code.align_with_lesson()))
         if by_hand := [e for e in exercises if e.kind in BY_HAND]:
             alignment = self._code.align_with_lesson()
             self._results |= {e.name: hold_for_marking(e, alignment) for e in by_hand}
         return [self._label(exercise, self._results[exercise.name]) for exercise in exercises]
 
-    def _grade_in_order(self, exercises: Sequence[Exercise]) -> None:
+    def _score_in_order(self, exercises: Sequence[Exercise]) -> None:
         # Runs that need no lent helper go first. They share one process that has run the hand-in,
         # and any other kind of run ends that process.
         for exercise in exercises:
@@ -174,11 +181,12 @@ class _StageGrading:
             self._result(exercise)
 
     def _result(self, exercise: Exercise) -> ExerciseResult:
+        """Return an exercise's result, and work it out if it is not yet known."""
         if exercise.name not in self._results:
-            self._results[exercise.name] = self._grade_exercise(exercise)
+            self._results[exercise.name] = self._choose_result(exercise)
         return self._results[exercise.name]
 
-    def _grade_exercise(self, exercise: Exercise) -> ExerciseResult:
+    def _choose_result(self, exercise: Exercise) -> ExerciseResult:
         """Return the better result: with the student's own helpers, or with the reference's."""
         if result := self._try_lent_helpers_first(exercise):
             return result
@@ -288,7 +296,10 @@ class _StageGrading:
         return [other for other in every if other.name in used and other.name in names]
 
     def _failing_helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
-        """Return the helpers among `names` that fail. One from another stage is assumed to."""
+        """Return the helpers among `names` that fail, grading them first if necessary.
+
+        A helper from another stage is not graded here, so it counts as failing if it can be lent.
+        """
         helpers, own = self._helpers(exercise, names), self._stage.exercises
         return [h for h in helpers if (not self._result(h).is_done if h in own else self._lends)]
 
@@ -301,6 +312,7 @@ class _StageGrading:
     def _report_lent_run(
         self, exercise: Exercise, run: ExerciseRun, lent: list[Exercise]
     ) -> ExerciseResult:
+        """Return the result of a run with `lent` helpers, with a note that names them."""
         names = join_names((helper.name for helper in lent), code=True)
         if run.result.status == "passed":
             note = f"It passes with {names} put right, so it keeps its points."
@@ -329,7 +341,7 @@ class _StageGrading:
         helpers = self._harness.lend(self._stage, exercise, lent) if lent else None
         with self._harness.link(self._stage, self._code, exercise, reading, helpers) as link:
             if to_beat and reading is not self._code.reading:
-                link.is_patient = False
+                link.keeps_full_limit = False
             found = link.describe()
             if found.state != "written":
                 run = self._unwritten_run(link, reading, found.state)
@@ -361,12 +373,15 @@ class _StageGrading:
                 return True
             causes = [n for n, rule in enumerate(rules) if rule.name in rules[index].after]
             outcomes = [(rules[n], failure_of(n)) for n in (0, *causes, index)] if causes else []
-            if rules[index].name in excused_rules(outcomes):
+            if rules[index].name in repeated_failures(outcomes):
                 return True
         return False
 
     def _run_every_rule(self, link: Link, reading: Reading, is_trial: bool) -> ExerciseRun:
-        """Run and score the rules. Hold the score if grading itself may have changed it."""
+        """Run and score the rules. Hold the score if grading itself may have changed it.
+
+        With `is_trial`, only the score matters, so nothing is run just to explain a failure.
+        """
         code, exercise, connection = self._code, link.exercise, link.connection
         seconds = self._harness.course.limits_for(exercise).call_seconds
         outcomes, was_slow, refusals = [], False, code.events["refused"]
@@ -378,7 +393,7 @@ class _StageGrading:
                 was_slow |= code.events["overran"] > overruns
             elif failure.status == "timeout" and not (failure.doubt or is_trial):
                 # Otherwise an endless loop would use up the budget, and its score would be held.
-                code.extend_budget(seconds * code.grace)
+                code.extend_budget(seconds * code.timeout_factor)
         result = score_rules(exercise, outcomes)
         if was_slow and result.score:
             result = hold(result, [Doubt("near_the_limit", {"seconds": seconds})])
@@ -386,8 +401,8 @@ class _StageGrading:
             return ExerciseRun(result, reading)
 
         result = replace(result, notes=code.notes(exercise, connection))
-        excused = excused_rules(outcomes)
-        lost = [failure for rule, failure in outcomes if failure and rule.name not in excused]
+        repeated = repeated_failures(outcomes)
+        lost = [failure for rule, failure in outcomes if failure and rule.name not in repeated]
         if result.status != "timeout" and not is_trial:  # These only help to name the mistake.
             outcomes += [(r, self._checks.run(r, link)) for r in self._checks.further(exercise)]
         run = ExerciseRun(result, reading, failures=lost, batches=link.batches)

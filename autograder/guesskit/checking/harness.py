@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from guesskit._util.errors import GuesskitError, error_at
-from guesskit.checking.api.link import GRACE, Link
+from guesskit.checking.api.link import TIMEOUT_FACTOR, Link
 from guesskit.checking.backends.cell_by_cell import in_notebook_order
 from guesskit.checking.code_under_test import CodeUnderTest, SubmittedCode
 from guesskit.checking.failure import Failure
@@ -46,7 +46,7 @@ class Harness:
         self.course, self.checks = course, CheckSession(course)
         self.public_only = public_only or course.is_pack
         self.mistake_digests: dict[tuple[Mistake, str], str] = {}  # by mistake and rule
-        self._grace = 1 if public_only else GRACE  # Students who check their work should not wait.
+        self._timeout_factor = 1 if public_only else TIMEOUT_FACTOR  # A student should not wait.
         self._new_launcher = partial(Launcher, fork, [course.folder, *private], lazy=True)
         self._launcher = self._new_launcher(lazy=lazy)
         self._references: dict[str, LiveReference | RecordedReference] = {}
@@ -74,7 +74,10 @@ class Harness:
         return self._references[stage.name]
 
     def facts(self, stage: Stage) -> StageFacts:
-        """Return what the stage's checks do with the reference, such as which game they play."""
+        """Return what the stage's checks do with the reference, such as which game they play.
+
+        A pack has this recorded. Otherwise the first call runs the checks on the reference.
+        """
         if stage.name not in self._facts:
             if self.course.is_pack:
                 self._facts[stage.name] = recorded_facts(self.course, stage)
@@ -108,7 +111,7 @@ class Harness:
         """
         facts, lesson = self.facts(stage), self._lesson_digests(stage.name)
         code = self._prepare(stage, cells, files, budget, forks=forks, lesson=lesson, facts=facts)
-        code.grace = self._grace
+        code.timeout_factor = self._timeout_factor
         return code
 
     def prepare_solution(self, stage: Stage, text: str) -> SubmittedCode:
@@ -149,10 +152,15 @@ class Harness:
         reading: Reading | None = None,
         lent: LentHelpers | None = None,
     ) -> Iterator[Link]:
-        """Open the link through which the checks call one exercise of `code`."""
+        """Open the link through which the checks call one exercise of `code`.
+
+        The code runs as `reading` says, or else from the top, and with any `lent` helpers.
+        """
         connection = code.connect(exercise, reading or code.reading, lent)
         limits, facts = self.course.limits_for(exercise), self._facts.get(stage.name)
-        link = Link(connection, stage, exercise, limits, self.reference_answers(stage), code.grace)
+        link = Link(
+            connection, stage, exercise, limits, self.reference_answers(stage), code.timeout_factor
+        )
         link.lists_iterators = not facts or exercise.name in facts.with_iterators
         with closing(link):
             try:
@@ -167,7 +175,7 @@ class Harness:
             return not any(self.checks.run(rule, link) for rule in self.rules(exercise))
 
     def verify(self, *stages: Stage) -> None:
-        """Raise an error if a reference solution fails a check, which could give no right grade."""
+        """Raise an error if a stage's reference solution fails one of its own checks."""
         for stage in stages:
             with closing(self.find_faults(stage)) as faults:
                 for _, fault in faults:
@@ -178,8 +186,9 @@ class Harness:
     ) -> Generator[tuple[str, GuesskitError]]:
         """Run the checks on the reference solution, and yield each error with its exercise's name.
 
-        The run also records the stage's facts, and which tests the reference skips. A pack has no
-        reference solution, so for a pack pass the full course as `source`.
+        The run also notes the tests that the reference skips, and what `facts` returns. The
+        students' copy of a course has no solution, so to try that copy, pass the full course as
+        `source`.
         """
         course = source or self.course
         self.end_other_assignments(stage)

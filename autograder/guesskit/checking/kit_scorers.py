@@ -1,7 +1,8 @@
-"""Detect a hand-in that imports or copies one of guesskit's own scorers to answer an exercise.
+"""Detect a hand-in that answers an exercise with guesskit's own code for scoring a guess.
 
-The arena is read as text, because grading imports no game. Each arena module that answers
-exercises lists them in `EXERCISES`.
+Such a function of the arena is called a scorer, and a hand-in may import it or copy it. The arena
+is read as text, because grading imports no game. Each arena module that answers exercises lists
+them in `EXERCISES`.
 """
 
 import ast

@@ -60,12 +60,12 @@ def score_rules(exercise: Exercise, outcomes: Outcomes) -> ExerciseResult:
         return ExerciseResult(exercise.name, "answered", 0, 0)
     total_weight = sum(rule.weight for rule, _ in outcomes)
     points_per_weight = exercise.points / total_weight if total_weight else 0
-    excused = excused_rules(outcomes)
+    repeated = repeated_failures(outcomes)
     rules, failures, earned = [], [], 0.0
     for rule, failure in outcomes:
         score = most = points_per_weight * rule.weight
         status: Status = "passed"
-        hidden, evidence, cause = rule.hidden, None, excused.get(rule.name, "")
+        hidden, evidence, cause = rule.hidden, None, repeated.get(rule.name, "")
         if failure and not cause:
             score, status, evidence = most * failure.earned, failure.status, failure.evidence
             hidden = hidden or failure.is_hidden
@@ -82,11 +82,11 @@ def score_rules(exercise: Exercise, outcomes: Outcomes) -> ExerciseResult:
     return hold(result, list({f.doubt.code: f.doubt for f in failures if f.doubt}.values()))
 
 
-def excused_rules(outcomes: Outcomes) -> dict[str, str]:
+def repeated_failures(outcomes: Outcomes) -> dict[str, str]:
     """Find the rules that keep their points because they only repeat an earlier rule's failure.
 
-    Return the earlier rule's title for each. A rule names its earlier rules in `after`. A crash or
-    a hang excuses nothing, and no rule is excused if the exercise's first rule fails.
+    Map each one's name to the earlier rule's title. A rule names its earlier rules in `after`. A
+    crash or a hang never counts, and nothing is found if the exercise's first rule fails.
     """
     faults = {
         rule.name: (failure.symptom, failure.evidence.reason)
@@ -103,7 +103,7 @@ def excused_rules(outcomes: Outcomes) -> dict[str, str]:
 
 
 def hold(result: ExerciseResult, doubts: list[Doubt]) -> ExerciseResult:
-    """Add any new doubts to a result. A score with a doubt waits for a person."""
+    """Add any new doubts to a result. A score with a doubt is held until a person settles it."""
     new = [doubt for doubt in doubts if doubt not in result.doubts]
     return replace(result, needs_review=True, doubts=result.doubts + new) if new else result
 
@@ -122,7 +122,7 @@ def symptom_digest(failure: Failure | None) -> str:
 
 
 def hold_for_marking(exercise: Exercise, alignment: LessonAlignment | None) -> ExerciseResult:
-    """Return the result of an exercise that a person marks, with the student's written answer."""
+    """Return the held result of an exercise that a person marks, with any written answer."""
     cells = alignment.answer(exercise.name) if alignment and exercise.kind == "written" else []
     answer = "\n\n".join(without_pictures(cell.source).strip() for cell in cells)
     is_task = alignment and alignment.is_task(exercise.name)

@@ -34,7 +34,11 @@ _ENVIRONMENT = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PY
 
 @dataclass(frozen=True)
 class Rule:
-    """One test function with all its parameters, or a check that an exercise's kind implies."""
+    """A rule is the unit of scoring: it earns a share of its exercise's points, by `weight`.
+
+    It is either one test function with all its parameters, in `tests`, or the `built_in` check of a
+    question or a test cell.
+    """
 
     name: str
     title: str
@@ -154,6 +158,7 @@ class CheckSession:
         return next(filter(None, (self.run_test(test, link) for test in rule.tests)), None)
 
     def run_test(self, test: RuleTest, link: Link) -> Failure | None:
+        """Run one test on the linked code, and return its failure. Raise any course error."""
         item = test.item
         if self._last_item and self._last_item.parent is not item.parent:
             self.end_fixtures(keep_for=item)
@@ -167,7 +172,10 @@ class CheckSession:
         return running.failure
 
     def end_fixtures(self, keep_for: pytest.Item | None = None) -> None:
-        """Tear down the fixtures, which must not outlast the student's process that they use."""
+        """Tear down the fixtures, except those that the test `keep_for` also uses.
+
+        A fixture must not outlast the student's process that it uses.
+        """
         item, self._last_item = self._last_item, None
         if item:
             with suppress(Exception, BaseExceptionGroup), redirect_stdout(io.StringIO()):

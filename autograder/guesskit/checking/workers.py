@@ -58,10 +58,10 @@ def grade_jobs(
             if not e.dropped
         ]
 
-    return run_in_parallel(course, _grade, jobs, workers, hold_all, private, stages)
+    return run_in_parallel(course, _grade_job, jobs, workers, hold_all, private, stages)
 
 
-def _grade(grader: "Grader", job: Job) -> list[ExerciseResult]:
+def _grade_job(grader: "Grader", job: Job) -> list[ExerciseResult]:
     return grader.grade(grader.course.stage(job.stage), job.cells, files=job.files)
 
 

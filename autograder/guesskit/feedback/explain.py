@@ -71,7 +71,10 @@ _ADVICE = {
 
 
 def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: LimitValues) -> Failure:
-    """Turn a problem in the call or game that `shown` describes into a rule's failure."""
+    """Turn a problem in the call or game that `shown` describes into a rule's failure.
+
+    The failure has a doubt, which holds the score, if grading may have caused the problem.
+    """
     place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
     parts = [describe_problem(problem, limits, code)]

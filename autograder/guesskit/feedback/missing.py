@@ -25,7 +25,10 @@ _SYNTAX_ADVICE = {
 
 
 def unwritten_result(exercise: Exercise, others: Iterable[str], absent: bool) -> ExerciseResult:
-    """Return the result of an unwritten exercise, and point out a misspelt name among `others`."""
+    """Return the result of an unwritten exercise, and point out a misspelt name among `others`.
+
+    If there is none, and the exercise is `absent` rather than blank, a note says so.
+    """
     notes, kind = [], exercise.kind if exercise.kind in ("function", "class") else "variable"
     if found := find_misspelling(exercise.name, others):
         notes = [f"Found `{found}`, but the {kind} must be called exactly `{exercise.name}`."]

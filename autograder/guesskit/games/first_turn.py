@@ -38,7 +38,10 @@ def first_reply(
     parsers: Sequence[Parser],
     spell: Callable[[Any], str],
 ) -> None:
-    """Require a random secret, and `right(guess, secret)` as the reply to the first guess."""
+    """Require a random secret, and `right(guess, secret)` as the reply to the first guess.
+
+    `SecretGame.replies` explains `label`, `parsers` and `spell`.
+    """
 
     def wrong_replies(games: list[Dialogue], secret: str) -> list[tuple[Dialogue, Any]]:
         misses = [dialogue for dialogue in games if dialogue.typed[-1] != secret]

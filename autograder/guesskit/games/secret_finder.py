@@ -133,6 +133,7 @@ class SecretFinder:
         return [secrets[0] if len(secrets) == 1 else None for secrets in found]
 
     def _learn_game(self) -> None:
+        """Learn the game's side questions and whether it can be won, or else fail the rule."""
         start = self.start(1)
         if start.is_over and len(start.keys) > len(start.typed):
             self._use_questions([])  # What looked like a side question was the request for a guess.

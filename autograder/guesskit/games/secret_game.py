@@ -4,12 +4,14 @@ Each method measures what it depends on, such as how many guesses the student's 
 so that one bug breaks only one rule.
 """
 
+import math
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
@@ -17,7 +19,6 @@ from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
 from guesskit.games.replies import ExpectedReply, Parser, check_replies, lines, mask, numbers
 from guesskit.games.secret_finder import ROUNDS_TO_VARY, Puzzle, Round, SecretFinder
-from guesskit.games.secret_range import check_secret_range
 from guesskit.runtime.protocol import Plan
 
 # A win may share any line with a loss, such as "Game over. It was 18.", but not these words.
@@ -25,6 +26,10 @@ _SAYS_LOST = re.compile(
     r"(?i)\byou(?:['’]ve| have)? los[et](?: the game)?\s*(?:[.!,:]|$)"
     r"|\b(?:ran|run|are|['’]re) out of (?:guesses|attempts|tries|turns)\b|\bbetter luck next time\b"
 )
+# Of 50 parts that each have this share, a right game misses one less than once in 10**8 checks.
+_MIN_SHARE, _MAX_DRAWS = 0.09, 240
+_BATCH = 40
+_PART_ONLY = "draws its secret from only a part of the range"
 
 
 class SecretGame:
@@ -180,7 +185,10 @@ class SecretGame:
             win.fail(turn, reason, "no count", trait=trait)
 
     def refuses(self, entries: Sequence[str], why: str, after: int = 1) -> None:
-        """Require the game to ask again after each entry, at no cost. `after` misses come first."""
+        """Require the game to ask again after each entry, without using up a guess.
+
+        `why` tells the student why they are invalid. `after` wrong guesses are typed before them.
+        """
         if self.holds(lambda: self._must_cost_nothing(entries, why, after)):
             return
         for number, entry in enumerate(entries):
@@ -230,7 +238,11 @@ class SecretGame:
         parsers: Sequence[Parser],
         spell: Callable[[Any], str] = str,
     ) -> None:
-        """Play each (round, entries, expected replies), and check each reply. None skips a turn."""
+        """Play each (round, entries, expected replies), and check each reply. None skips a turn.
+
+        A reply follows `label`, as in "Hint: warmer". Each of the `parsers` is one way to read it,
+        and `spell` writes a reply for a message.
+        """
         turns = []
         for found, entries, expected in plans:
             dialogue = found.play(entries)
@@ -320,4 +332,77 @@ class SecretGame:
         """Require that the game can draw every valid secret, and no other."""
         if not self.round.winnable:
             self.ends_on_a_win()
-        check_secret_range(self.finder, self.round.seed)
+        _check_secret_range(self.finder, self.round.seed)
+
+
+def _check_secret_range(finder: SecretFinder, first_seed: int) -> None:
+    """Try the lowest and the highest random draws, and count the secrets that can be drawn."""
+    for seed, steer in ((1, "low"), (1, "high"), (1, None), (2, None)):
+        if finder.find(seed, steer) is None:
+            _fail_unwinnable(finder, seed, steer)
+    draws = finder.start(first_seed).draws
+    outcomes, wanted = math.prod(draws), len(finder.puzzle.secrets)
+    if draws and 0 < outcomes < wanted:
+        # The count matters only if these draws decide the secret, and not, say, a greeting.
+        steered = [finder.find(seed, "high") for seed in range(1, ROUNDS_TO_VARY + 1)]
+        if len({found and found.secret for found in steered}) == 1:
+            reason = f"Your game can draw only {outcomes:,} of the {wanted:,} possible secrets."
+            finder.start(1).fail(0, reason, f"{outcomes} secrets", trait=_PART_ONLY)
+    _check_many_draws(finder, draws)
+
+
+def _check_many_draws(finder: SecretFinder, draws: list[int]) -> None:
+    """Start the game many times, and fail if a large part of the range never comes up."""
+    secrets = tuple(finder.puzzle.secrets)
+    ends = {found and found.secret for found in (finder.find(1, s) for s in ("low", "high"))}
+    reaches_ends = ends == {secrets[0], secrets[-1]}
+    if math.prod(draws) == len(secrets) and (reaches_ends or len(draws) > 1):
+        return
+    between: Sequence[str] = ()  # A single `random()` may be confined to these secrets.
+    if draws == [0] and len(ends) > 1 and not reaches_ends:
+        low, high = sorted(map(secrets.index, ends))
+        between = secrets[low : high + 1]
+    unseen, seen = _large_parts(secrets), set[str]()
+    for start in range(1000, 1000 + _MAX_DRAWS, _BATCH):
+        for seed, secret in enumerate(finder.read_secrets(range(start, start + _BATCH)), start):
+            if secret is None and finder.find(seed):  # No variable shows the secret.
+                return
+            if secret is None:
+                _fail_unwinnable(finder, seed, None)
+            seen.add(secret)
+        parts = {part for secret in seen for part in _parts_of(secret, secrets)}
+        unseen = [part for part in unseen if part not in parts]
+        # Another rule charges for a secret that is always the same.
+        if len(seen) == 1 or not (unseen or seen.issubset(between)):
+            return
+    where = f"never one {unseen[0]}" if unseen else f"always from {between[0]} to {between[-1]}"
+    reason = f"In {_MAX_DRAWS} games the secret was {where}. Any secret must be possible."
+    finder.start(1).fail(0, reason, where, trait=_PART_ONLY)
+
+
+def _fail_unwinnable(finder: SecretFinder, seed: int, steer: str | None) -> NoReturn:
+    value = finder.start(seed, steer).variables.get(finder.secret_variable)
+    loss, where = finder.lose(seed, steer), steer or "by chance"
+    if value is None:  # The cause is unknown, so the failure has no symptom.
+        loss.fail(0, "Nobody can win this game: it accepts no valid guess as the right one.")
+    for secret in finder.puzzle.secrets_in(value):
+        reason = f"The secret is {secret}, but this guess does not win."
+        trait = "can draw a secret that it does not take as a guess"
+        finder.play([secret], seed, steer).fail(1, reason, f"secret refused, {where}", trait=trait)
+    reason = f"Nobody can win this game: its secret is {value}, which is not a valid guess."
+    loss.fail(0, reason, f"invalid secret, {where}", trait="can draw a secret that is not valid")
+
+
+def _parts_of(secret: str, secrets: Sequence[str]) -> list[str]:
+    """Describe each part of the range that a secret is in, such as "that ends in 7"."""
+    if len(secrets[0]) == len(secrets[-1]):
+        return [f"with `{symbol}` in place {place}" for place, symbol in enumerate(secret, start=1)]
+    size = math.ceil(len(secrets) / 10)
+    tenth = secrets[secrets.index(secret) // size * size :][:size]
+    return [f"from {tenth[0]} to {tenth[-1]}", f"that ends in {secret[-1]}"]
+
+
+@cache
+def _large_parts(secrets: tuple[str, ...]) -> list[str]:
+    sizes = Counter(part for secret in secrets for part in _parts_of(secret, secrets))
+    return [part for part, size in sizes.items() if size >= _MIN_SHARE * len(secrets)]

@@ -86,10 +86,14 @@ class NameGraph:
         return _closure(names, mentioned_in)
 
     def function_asks(self, name: str) -> bool:
+        """Return whether a call of this function may ask for input."""
         return bool(self.called_from([name]) & INPUT_NAMES)
 
     def direct_effects(self, statement: Statement) -> set[str]:
-        """Return the names that a statement binds or changes itself, apart from its calls."""
+        """Return the names that a statement binds or changes, with aliases of the changed ones.
+
+        What the functions that it calls may change is left out.
+        """
         return statement.binds | self._with_aliases(statement.names.changes)
 
     def _involved(self, name: str) -> frozenset[str]:

@@ -67,9 +67,10 @@ def calls_check(statement: Statement, name: str) -> bool:
 def readings_up_to_check(
     reading: Reading, whole: Program, name: str, later: list[str]
 ) -> list[Reading]:
-    """Return the program cut off at the first, and at the last, call of `check` on `name`.
+    """Return the reading cut off at the first, and at the last, call of `check` on `name`.
 
-    If the student has deleted that call, its place is before the answer to a `later` exercise.
+    `whole` is the program with those calls still in it. If the student has deleted the call, its
+    place is before the answer to one of the `later` exercises.
     """
     statements = whole.statements
     start = next((i for i, s in enumerate(statements) if name in s.binds), len(statements))
@@ -182,6 +183,7 @@ def game_readings(program: Program, own: Collection[Statement]) -> list[Reading]
     """Return the parts of a program that may be its game, the likeliest first.
 
     They are the whole program, each cell or call that asks for input, and each function that does.
+    Only the student's `own` statements count.
     """
     graph = program.graph
     asking = [s for s in program.statements if s in own and graph.asks(s)]

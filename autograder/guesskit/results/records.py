@@ -98,11 +98,14 @@ class RuleResult:
 
 @dataclass(frozen=True)
 class Doubt:
-    """A reason why a score is not final. `reasons.REASONS` has the words for each code."""
+    """A reason to hold a score for a person. `reasons.REASONS` has the words for each `code`.
 
-    code: str
-    facts: dict[str, Any] = field(default_factory=dict)
-    place: str = ""  # such as: cell 12, line 3
+    Only in `SubmissionResult.remarks` is one shown without holding the score.
+    """
+
+    code: str  # which reason it is, such as: over_budget
+    facts: dict[str, Any] = field(default_factory=dict)  # the values that fill in its sentence
+    place: str = ""  # where in the student's code, such as: cell 12, line 3
     line: str = ""  # the student's own line at that place
 
 
@@ -169,9 +172,9 @@ class SubmissionResult:
     file: str
     exercises: list[ExerciseResult] = field(default_factory=list)  # with any manual scores
     notes: list[str] = field(default_factory=list)
-    review: list[str] = field(default_factory=list)  # why a person should look at it
+    review: list[str] = field(default_factory=list)  # why it is held, in words
     name: str = ""  # It is only for display: two students may have the same name.
-    provisional: bool = False  # The score waits for a person, and is not exported.
+    provisional: bool = False  # The score is held for a person, and is not exported.
     submitted: str | None = None  # the LMS's time of the attempt, in ISO 8601
     late_days: int = 0
     late_penalty: float = 0  # points, already taken off `score`

@@ -245,7 +245,11 @@ def _prepare(
 def _allow_globals(
     runner: "Runner", request: Action | CallBatch, name: str, function: Callee, count: int
 ) -> Callee:
-    """Return the function, or a wrapper that passes some of its arguments in global variables."""
+    """Return the function, or a wrapper that also sets global variables from its arguments.
+
+    The course lets a student read those arguments from globals, in this function or in a helper.
+    Raise `CannotCall` if the function lacks a parameter that cannot be a global variable.
+    """
     or_globals = request.or_globals[name]
     positions = range(count) if accepts(function, count) else own_positions(function, or_globals)
     if positions is None:

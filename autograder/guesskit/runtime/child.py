@@ -111,7 +111,9 @@ def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
             request, began = pipe.receive(), time.process_time()
             limits, steps = request.limits, request.steps if isinstance(request, Play) else None
             seconds = max([limits.call_seconds, *(step.seconds for step in steps or ())])
-            runner.watchdog.on_tick = _start_hard_timeout(seconds * limits.grace, pipe.outgoing)
+            runner.watchdog.on_tick = _start_hard_timeout(
+                seconds * limits.timeout_factor, pipe.outgoing
+            )
             reply = runner.handle(request)
 
 

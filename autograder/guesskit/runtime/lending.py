@@ -44,7 +44,7 @@ _OTHER_METHODS += " iter reversed bool hash int float round str repr format seta
 
 
 class Lending:
-    """This is one process's part in lending. It borrows if it has `helpers`, and lends if not."""
+    """This is one process's part in lending. Only a student's process has `helpers`."""
 
     def __init__(self, runner: "Runner") -> None:
         self.helpers: Sequence[LentHelper] = ()
@@ -54,7 +54,7 @@ class Lending:
         self._room = _MAX_KEPT_BYTES
 
     def serve(self, request: ServeHelper) -> HelperMessage:
-        """Do what the other process asks for, and return the result."""
+        """Carry out a call that has come from the peer's process, and return its result."""
         runner = self._runner
         with nullcontext() if runner.is_running else runner.calling(request.limits):
             return self._peer(request.message.stage).serve(request.message, request.helpers)
@@ -181,7 +181,7 @@ def _mutable_parts(value: Any, known: Collection[int] = ()) -> list[Any]:
 
 
 class _Proxy:
-    """A proxy stands for an object in the other process, and fetches its attributes from there."""
+    """A proxy stands for an object in the peer's process, and fetches its attributes there."""
 
     def __init__(self, peer: "_Peer", number: int, kind: type) -> None:
         vars(self)["_guesskit_proxy"] = peer, number, kind
@@ -281,7 +281,10 @@ def _join_texts(value: Any) -> str | None:
 
 
 class _Peer:
-    """A peer is one end of the calls between student code and one stage's reference."""
+    """A peer is one end of the calls between a student's process and one stage's reference.
+
+    Each of the two processes has one, and either may call the other.
+    """
 
     def __init__(self, runner: "Runner", stage: str, is_lender: bool) -> None:
         self._runner, self._stage, self._is_lender = runner, stage, is_lender
@@ -291,7 +294,10 @@ class _Peer:
         self._is_inexact = False
 
     def request(self, action: str, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        """Have the other process do something, and return its result or raise its exception."""
+        """Have the peer perform `action`, such as "helper" or "getattr", on these arguments.
+
+        Return its result, or raise its exception. If it was stopped there, stop the caller too.
+        """
         copies = _Copies(self)
         message = self._write(copies, (arguments, tuple(named.items())), action=action)
         reply: HelperMessage = self._runner.ask(message)
@@ -303,7 +309,10 @@ class _Peer:
         return value
 
     def serve(self, message: HelperMessage, helpers: Collection[str]) -> HelperMessage:
-        """Do what the other process asks for, and reply with the result or the failure."""
+        """Perform the action that the peer has requested, and return its result or failure.
+
+        Of the reference's functions, only those named in `helpers` may be called.
+        """
         copies, watchdog = _Copies(self), self._runner.watchdog
         self.shares_state = message.random_state is not None
         if self._is_lender:
@@ -342,7 +351,7 @@ class _Peer:
         return {"mine": [number, role, type(value).__name__]}
 
     def resolve(self, kind: str, content: Any) -> Any:
-        """Return what one of the other process's references stands for."""
+        """Return the object that a reference from the peer stands for, or a proxy for it."""
         if kind != "mine":
             return self._kept[content] if kind == "yours" else _DATA_TYPES[content]
         number, role, name = content
@@ -385,6 +394,7 @@ class _Peer:
         return message
 
     def _read(self, copies: _Copies, message: HelperMessage) -> Any:
+        """Apply a message's random state, files and printed text here, and return its value."""
         runner = self._runner
         if message.random_state:
             runner.env.seeder.set_state(message.random_state)
@@ -395,7 +405,7 @@ class _Peer:
         return copies.read(message)
 
     def _rebuild_error(self, classes: list[Any], values: Any, attributes: Any) -> BaseException:
-        """Rebuild the other process's exception, using this process's classes where names match."""
+        """Rebuild the peer's exception, using this process's classes where their names match."""
         kind: Any = BaseException
         for module, name in reversed(classes[:-1]):
             spaces = self._runner.scope.namespaces() if module == "__main__" else []

@@ -22,7 +22,11 @@ _PATH_MODULES = ("pathlib", "genericpath")
 
 
 def load_program(runner: Runner, request: Load, announce: Callable[[int], None]) -> LoadReply:
-    """Run the request's steps, and call `announce` with the index of each before it runs."""
+    """Run the request's steps, and report what failed and which exercises are written.
+
+    `announce` is called with each step's index before it runs. A step that lacked a name is run
+    again if a later step defines that name.
+    """
     steps, limits, namespace = request.steps, request.limits, runner.scope.namespace
     watchdog, env = runner.watchdog, runner.env
     problems: dict[int, Problem] = {}

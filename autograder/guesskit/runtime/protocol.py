@@ -28,7 +28,7 @@ class RunLimits:
     rule_seconds: float = 60
     memory_mb: int = 1024
     output_kb: int = 100
-    grace: float = 1  # Code is stopped only at this many times a time limit.
+    timeout_factor: float = 1  # Code is stopped only at this many times a time limit.
 
 
 @dataclass
@@ -369,7 +369,7 @@ class RunCell(Request[CellReply]):
 
 @dataclass
 class ServeHelper(Request[HelperMessage]):
-    """Do what the process at the other end of a lent helper asks for."""
+    """Carry out a call between student code and a lent helper, in either direction."""
 
     message: HelperMessage
     helpers: Sequence[str] = ()  # Student code may call only these functions of the reference.

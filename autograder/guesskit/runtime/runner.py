@@ -115,7 +115,7 @@ class Runner:
         """Capture input and output and enforce the time limits, while student code runs."""
         with (
             self.env.installed(is_game),
-            self.watchdog.watching(limits.call_seconds, limits.rule_seconds, limits.grace),
+            self.watchdog.watching(limits.call_seconds, limits.rule_seconds, limits.timeout_factor),
             self.tracer.recording() if self.tracer else nullcontext(),
         ):
             self.is_running = True
@@ -179,7 +179,7 @@ class Runner:
         return next(filter(callable, found), None)
 
     def look_up(self, name: str, must_be_callable: bool = True) -> Any:
-        """Return the value of a global name. Raise `CannotCall` if it is absent or blank."""
+        """Return the value of a global name. Raise `CannotCall` if it is absent, or is `...`."""
         if not must_be_callable and (values := self.values_of(name)):
             if values[0] is ...:
                 raise calls.CannotCall(Problem("starter", name=name))

@@ -56,10 +56,14 @@ class Watchdog:
 
     @contextmanager
     def watching(
-        self, call_seconds: float, total_seconds: float, grace: float = 1
+        self, call_seconds: float, total_seconds: float, timeout_factor: float = 1
     ) -> Iterator[None]:
-        """Stop code that is still running at `grace` times one of these limits."""
-        self.call_seconds, self._total_seconds, self._grace = call_seconds, total_seconds, grace
+        """Stop code that is still running at `timeout_factor` times one of these limits."""
+        self.call_seconds, self._total_seconds, self._timeout_factor = (
+            call_seconds,
+            total_seconds,
+            timeout_factor,
+        )
         self._seen_call, self.overran = -1, False
         self._started = self._call_started = self._last_tick = clock()
         # In a kernel, the cell that calls `check()` is student code too, and must keep running.
@@ -73,6 +77,7 @@ class Watchdog:
                 self._outer_frames = set()
 
     def start_call(self, seconds: float) -> None:
+        """Restart the time limit for a single call, and set it to `seconds`."""
         self.calls += 1
         self.call_seconds = seconds
 
@@ -112,8 +117,8 @@ class Watchdog:
         share = max(of_call, (now - self._started) / self._total_seconds)
         if share > 1 and not self.paused:
             self.overran = True
-            if share > self._grace and self.student_frames(frame):
-                self.stop("time" if of_call > self._grace else "slow", frame)
+            if share > self._timeout_factor and self.student_frames(frame):
+                self.stop("time" if of_call > self._timeout_factor else "slow", frame)
 
     def _arm(self) -> None:
         """Make every further line of the student's running functions raise `Stop`."""

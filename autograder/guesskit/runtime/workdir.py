@@ -9,6 +9,7 @@ from guesskit.sandbox.scratch import MAX_BYTES, MAX_OPEN_FILES
 
 
 def write_files(folder: str | Path, files: Mapping[str, bytes]) -> None:
+    """Write files into a folder, and skip any that this system refuses."""
     for name, data in files.items():
         with suppress(OSError, ValueError):  # This system may not allow the name.
             path = Path(folder, name)

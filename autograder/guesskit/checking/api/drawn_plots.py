@@ -33,7 +33,10 @@ class Plot:
 
 
 def plots_from(link: Link, data: Any, text: str) -> list[Plot]:
-    """Build the plots that the call `text` has reported. Fail the rule if none has any data."""
+    """Build plots from `data`, which is student code's description of what it has drawn.
+
+    Empty plots are dropped. If none is left, the rule fails, and shows the call in `text`.
+    """
     with link.reading_reply(Evidence(text)):
         plots = [Plot(**{**p, "series": [Series(**s) for s in p["series"]]}) for p in data]
     if not (plots := [plot for plot in plots if plot.series]):

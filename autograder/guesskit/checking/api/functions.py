@@ -59,7 +59,7 @@ class StudentFunction(GlobalName):
         return self.link.once((self.name, key), make)
 
     def answer_was_chosen(self) -> None:
-        """Note that the check had to guess an answer to a prompt, so any lost points are held."""
+        """Hold the score if any point is lost, because the check guessed an answer to a prompt."""
         self.link.doubts_if_failed[:] = ["chosen_answer"]
 
     def depends_on(self) -> set[str]:
@@ -75,7 +75,10 @@ class StudentFunction(GlobalName):
         return plots_from(self.link, reply.value, text)
 
     def answers(self, cases: Iterable[Arguments], seed: int = 0) -> list[Any]:
-        """Return the value of each call. An exception in any call fails the rule."""
+        """Return the value of each call. An exception in any call fails the rule.
+
+        Another `seed` gives the calls other random numbers.
+        """
         outcomes = self._values(cases := Cases.of(cases), seed=seed * len(cases.items))
         return [outcomes.distinct[position] for position in outcomes.index]
 
@@ -252,6 +255,7 @@ class StudentFunction(GlobalName):
         return None
 
     def _must_keep(self, cases: Cases, reply: BatchReply, on: Any = None) -> None:
+        """Fail if the reply shows a changed argument, or a change in the part that `on` picks."""
         for number, changed in reply.changed.items():
             with self.link.reading_reply(Evidence(), fatal=True):
                 case = cases.items[int(number)]
@@ -282,7 +286,10 @@ class StudentFunction(GlobalName):
         by: Any,
         note: str,
     ) -> None:
-        """Fail on the first case whose answer differs from the reference's."""
+        """Fail on the first case whose answer differs from the reference's.
+
+        The batch is also kept in the link, to look for a pattern later. `agrees` has the options.
+        """
         if by:  # The view depends on the case, so equal answers cannot be compared together.
             each = range(len(cases.items))
             got, right = (Answers([own[n] for n in each], each) for own in (got, right))

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # In grading, a call is stopped only at this many times its limit. If it ends between the two, the
 # machine's speed may be the cause, so a person decides.
-GRACE = 3
+TIMEOUT_FACTOR = 3
 # Where no grade is at stake, the rules after a hang wait only this share of the limit.
 _PATIENCE_AFTER_TIMEOUT = 1 / 8
 NOTHING = object()
@@ -92,14 +92,14 @@ class Link:
         exercise: Exercise,
         limits: Limits,
         reference_answers: ReferenceAnswers,
-        grace: float = 1,
+        timeout_factor: float = 1,
     ) -> None:
         self.connection, self.reference_answers = connection, reference_answers
         self.stage, self.exercise = stage, exercise
         self.remote, self.test = RemoteCode(self), TestState()
         self.lists_iterators = True  # An iterator may act as a list, as in `evens(3) == [0, 2]`.
         self.saw_iterator = False
-        self.is_patient = grace > 1  # After a hang, each call still gets its whole time.
+        self.keeps_full_limit = timeout_factor > 1  # A hang does not shorten later limits.
         self.is_verifying = False  # The checks run on the reference, for its author to see.
         self.asked_for: set[str] = set()  # The checks have looked up these names.
         self.played: set[str] = set()  # The checks have played these functions as games.
@@ -111,7 +111,7 @@ class Link:
         self.traces: list[protocol.RecordedTrace | None] | None = None
         self._or_globals = {e.name: e.or_globals for e in stage.exercises if e.or_globals}
         self._course_limits = limits
-        self._limits = protocol.RunLimits(**vars(limits), grace=grace)
+        self._limits = protocol.RunLimits(**vars(limits), timeout_factor=timeout_factor)
         self._remembered: dict[object, Any] = {}
         self._has_changed = self._must_reset = self._has_reread = False
         self._student = self  # A link to the reference has the student's link here.
@@ -121,7 +121,7 @@ class Link:
         """Return a link to the same exercise of the reference solution."""
         exercise, answers = self.exercise, self.reference_answers
         connection = answers.connect(exercise, lambda: f"{exercise.name} {self.test.name}")
-        link = Link(connection, self.stage, exercise, self._course_limits, answers, GRACE)
+        link = Link(connection, self.stage, exercise, self._course_limits, answers, TIMEOUT_FACTOR)
         link.begin(self.test.name, self.test.hidden)
         link._student = self
         return link
@@ -169,7 +169,7 @@ class Link:
             self.reference.close()
 
     def describe(self) -> Definition:
-        """Say whether the student has written the exercise."""
+        """Return whether the student has written the exercise, and whether it needs arguments."""
         with suppress(Failure), self.reading_reply(Evidence()):
             return self.connection.describe(self.exercise, self._limits)
         return Definition("written")  # Each rule will meet the same trouble, and report it.
@@ -228,11 +228,14 @@ class Link:
         raise failure
 
     def failure(self, problem: Problem, shown: Evidence) -> Failure:
-        """Return the failure that explains a problem in the call or game that is shown."""
+        """Return the failure for a problem in the call or game in `shown`.
+
+        After a time-out, later calls get less time, unless `keeps_full_limit` is set.
+        """
         with self.reading_reply(shown):
             limits = vars(self._course_limits)
             failure = explain.failure_from(problem, shown, self.connection.place, limits)
-        if failure.status == "timeout" and not self.is_patient:
+        if failure.status == "timeout" and not self.keeps_full_limit:
             self.shorten_time_limit()
         return failure
 
@@ -244,7 +247,7 @@ class Link:
     def shorten_time_limit(self) -> None:
         """Stop all further calls early, to save time. No score may depend on those calls."""
         seconds = self._course_limits.call_seconds * _PATIENCE_AFTER_TIMEOUT
-        self._limits = replace(self._limits, call_seconds=seconds, grace=1)
+        self._limits = replace(self._limits, call_seconds=seconds, timeout_factor=1)
 
     def allow_rerun(self, shown: Evidence, again: Callable[[], object]) -> None:
         """Remember how to repeat a case, so that it can be traced later, unless it needs files."""

@@ -115,6 +115,7 @@ class LoadedProgram:
         self.last_load: LoadResult | None = None
 
     def loaded(self) -> LoadResult:
+        """Return what came of running the program, and run it first if necessary."""
         while self.last_load is None:
             self._load()
         return self.last_load
@@ -141,8 +142,8 @@ class LoadedProgram:
         setup, limits, took = self.setup, request.limits, math.inf
         if setup.spent >= setup.budget:
             raise self._end(child, "budget")
-        idle = limits.call_seconds * limits.grace + _GRACE_SECONDS
-        busy = limits.rule_seconds * limits.grace + idle
+        idle = limits.call_seconds * limits.timeout_factor + _GRACE_SECONDS
+        busy = limits.rule_seconds * limits.timeout_factor + idle
         busy += request.total_seconds if isinstance(request, Load) else 0
         allowance = idle, min(busy, setup.budget - setup.spent)
         child.allow(*allowance)

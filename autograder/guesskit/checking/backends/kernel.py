@@ -32,7 +32,7 @@ Saved = tuple[list[Cell], Files]  # These are a notebook's cells, and the files 
 
 
 def history(namespace: Namespace) -> Program:
-    """Return all that a kernel or a script has run, in order."""
+    """Return all that a kernel or a script has run so far, in order, as a program."""
     script = "".join(linecache.getlines(str(namespace.get("__file__", ""))))
     ran = [text for text in namespace.get("_ih") or [script] if isinstance(text, str)]
     program = read_program(Cell(number, text) for number, text in enumerate(ran))

@@ -76,7 +76,10 @@ class ReferenceAnswers(ABC):
         return self._answers[key]
 
     def setup(self, launcher: Launcher, hidden: bool = True) -> ProcessSetup:
-        """Return the settings for the processes that run one program of this stage."""
+        """Return the settings for the processes that run one program of this stage.
+
+        With `hidden`, those processes can also read the stage's large hidden files.
+        """
         return ProcessSetup(
             launcher,
             module_name(self._stage),
@@ -160,7 +163,7 @@ class LiveReference(ReferenceAnswers):
     def recording_as_json(
         self, behaviours: dict[str, Behaviour], skipped: list[str], facts: StageFacts
     ) -> str:
-        """Return what a pack keeps: every answer given so far, and how each mistake behaves."""
+        """Return the pack's recorded.json: every answer so far, and how each mistake behaves."""
         assert self.recording
         mistakes = [
             {**asdict(m), "source": "", "behaviour": behaviours[m.name]} for m in self.mistakes
@@ -171,7 +174,7 @@ class LiveReference(ReferenceAnswers):
         source, files = self._loaded, self._program.files
         if mistake:
             source = LoadedProgram(source.setup, read_program([Cell(0, mistake.source)], files))
-        limits = replace(source.setup.limits, grace=3)
+        limits = replace(source.setup.limits, timeout_factor=3)
         connection = ChildConnection(source, Reading(source.program), ())
         with closing(connection), suppress(ProcessLost):
             request = CallBatch(function, cases.compact, len(cases.items[0]), limits=limits)

@@ -122,7 +122,10 @@ class LentHelpers:
         self._children: dict[str, ChildProcess] = {}  # Each lending stage has a child.
 
     def relay(self, call: HelperMessage, limits: RunLimits, ask_student: Answerer) -> HelperMessage:
-        """Pass a call on to a lent helper. `ask_student` takes what the helper asks in return."""
+        """Pass student code's call on to a lent helper, and return the result, perhaps cached.
+
+        `ask_student` is called if the helper needs student code meanwhile, as for a callback.
+        """
         lender, packed, has_asked = self._lenders[call.stage], pack(call, as_key=True), False
         if (key := hashlib.sha256(packed).digest()) in lender.replies:
             return lender.replies[key]

@@ -45,7 +45,7 @@ class Recording:
         self.answers, self.replies = answers, replies
 
     def keep_answers(self, who: str, cases: bytes, reply: BatchReply) -> bool:
-        """Store a batch's answers. Return False if the same calls already have other answers."""
+        """Store the answers of the function or mistake `who`. Return False if others are stored."""
         found = {
             "distinct": [outcome.value for outcome in reply.outcomes],
             "index": "".join(chr(_FIRST_LETTER + place) for place in reply.index),
