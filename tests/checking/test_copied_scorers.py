@@ -8,7 +8,7 @@ import pytest
 
 import guesskit.arena
 from grader_kit import grade_one
-from guesskit.checking.kit_scorers import scorer_doubts
+from guesskit.checking.copied_scorers import scorer_doubts
 from guesskit.course.lessons.render import notebook_json
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program

@@ -26,6 +26,7 @@ from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelCode, Saved
 from guesskit.checking.code_under_test import CodeUnderTest
+from guesskit.checking.copied_scorers import scorer_doubts
 from guesskit.checking.doubts import (
     doubt_at,
     doubts_as_notes,
@@ -33,7 +34,6 @@ from guesskit.checking.doubts import (
     saved_pass_doubts,
 )
 from guesskit.checking.harness import Harness
-from guesskit.checking.kit_scorers import scorer_doubts
 from guesskit.checking.reference.answers import Behaviour
 from guesskit.checking.score import (
     ExerciseRun,
