@@ -31,6 +31,8 @@ from guesskit.reports.terminal.summaries import ran_line
 
 @dataclass(frozen=True)
 class GradingRun:
+    """The outcome of `guesskit grade` or `regrade`."""
+
     report: ClassReport
     graded: int  # how many distinct programs were run
     reused: int  # how many already had results

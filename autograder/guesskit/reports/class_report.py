@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """The students of one stage, ranked by a number that was measured of their code."""
+
     stage: str
     title: str
     lowest_wins: bool

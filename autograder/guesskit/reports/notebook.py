@@ -19,6 +19,8 @@ PuzzleLine = tuple[int, str]  # This is a line's number, or 0 if it is fixed, an
 
 
 class Output(NamedTuple):
+    """One display, as plain text and as HTML."""
+
     text: str
     html: str
 

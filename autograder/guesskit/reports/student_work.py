@@ -32,6 +32,8 @@ class NumberedLine:
 
 @dataclass(frozen=True)
 class NumberedCell:
+    """A cell or module of code, as numbered lines with the markers' comments on each."""
+
     label: str
     lines: list[NumberedLine]
     cut: int  # This many more lines are not shown.

@@ -35,6 +35,8 @@ class AssignmentGrade:
 
 @dataclass(frozen=True)
 class TermRow:
+    """One person's grades for the term, with a cell for each assignment."""
+
     person: Person
     cells: dict[str, float | str]  # A cell is a final score, "held", "excused" or "missing".
     total: Total

@@ -126,6 +126,8 @@ Hits = dict[int, list[KnownPerson]]  # the people who have each row's id
 
 @dataclass(frozen=True)
 class RowMatch:
+    """The known people whom one row of a listing may be."""
+
     people: list[KnownPerson]
     sure: bool  # If this is false, the row may be any of the people, or none.
 

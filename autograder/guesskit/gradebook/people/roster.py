@@ -41,6 +41,8 @@ _DETAILS |= {"grade", "changeable", "comments"}
 
 @dataclass(frozen=True)
 class RosterMember:
+    """A student on a roster, with the row of the file that lists them."""
+
     student: Student
     row: SheetRow
     status: RosterStatus | None = None
@@ -48,6 +50,8 @@ class RosterMember:
 
 @dataclass(frozen=True)
 class Roster:
+    """A table of students, with what each of its known columns holds."""
+
     sheet: Sheet
     system: Lms | None  # the LMS that exported it
     columns: Columns

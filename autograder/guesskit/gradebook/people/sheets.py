@@ -22,6 +22,8 @@ _TITLE_LINES = 30  # how far down a header is looked for
 
 @dataclass(frozen=True)
 class SheetRow:
+    """A row of a table. Indexing gives a stripped cell, or "" for a column that it lacks."""
+
     line: int
     cells: list[str]
     text: str  # as it stands in the file, with its line ending
@@ -36,6 +38,8 @@ class SheetRow:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table, with what is needed to write it back in the form that it came in."""
+
     path: Path
     header: SheetRow
     rows: list[SheetRow]  # without the empty ones

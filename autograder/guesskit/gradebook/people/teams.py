@@ -14,6 +14,8 @@ from guesskit.gradebook.storage.records import Listing, Student
 
 @dataclass(eq=False)
 class RosterGroup:
+    """A group of students on the rosters of one assignment."""
+
     name: str
     rosters: set[int]  # the rosters of its section of the class
     members: list[KnownPerson] = field(default_factory=list)

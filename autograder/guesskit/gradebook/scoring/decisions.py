@@ -37,6 +37,8 @@ def _subject(decision: Decision) -> tuple[object, ...]:
 
 @dataclass(frozen=True)
 class RubricItem:
+    """A remark with points, which a marker can apply to any answer to one exercise."""
+
     item: str  # an id that stays the same when its text or points change
     exercise: str
     text: str

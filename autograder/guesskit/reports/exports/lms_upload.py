@@ -30,6 +30,8 @@ _NUMBER = re.compile(r"\d+(?:([.,])\d+)?")
 
 @dataclass(frozen=True)
 class UploadOptions:
+    """How `guesskit export` is to add up the grades and fill them in."""
+
     system: Lms
     formula: TotalFormula
     column: str | None = None

@@ -22,6 +22,8 @@ _IN_ASCII |= {"←": "<-", "«": "<<", "»": ">>", "…": "...", "−": "-"}
 
 @dataclass(frozen=True)
 class StageProgress:
+    """A student's results for one stage, from the file in their own folder."""
+
     stage: Stage
     file: str | None  # This is None if the stage's file is not in the student's folder.
     results: list[ExerciseResult] = field(default_factory=list)

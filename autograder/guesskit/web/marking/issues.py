@@ -50,6 +50,8 @@ _OTHER_SCORE_LABELS = {
 
 @dataclass(frozen=True)
 class Issue:
+    """One question for a marker, which covers a hand-in's doubts on one of the `TOPICS`."""
+
     topic: str
     doubts: list[Doubt]
     exercise: ExerciseResult | None = None

@@ -75,6 +75,8 @@ class QueueItem:
 
 @dataclass(frozen=True)
 class HandInItem(QueueItem):
+    """The page on which a marker settles one student's issues for one stage."""
+
     stage: str
     topic: str  # This is the topic of the hand-in's first issue, or "" if it has none.
 

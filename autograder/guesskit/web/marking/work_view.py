@@ -44,6 +44,8 @@ class CellView:
 
 @dataclass(frozen=True)
 class WorkView:
+    """An attempt as a marker sees it: its cells, and the files that came with it."""
+
     attempt: Attempt
     runs: list[tuple[bool, list[CellView]]]  # Each run of cells comes with whether it is folded.
     files: list[tuple[str, bool]]  # Each path comes with whether the file is a picture.
@@ -56,6 +58,8 @@ class WorkView:
 
 @dataclass(frozen=True)
 class LessonText:
+    """What the app needs of a lesson, to fold its cells and to show its questions."""
+
     digests: set[str]  # These identify the lesson's own cells, of code and of text.
     questions: dict[str, str]  # This has the text that stands above each exercise's answer.
 
