@@ -24,7 +24,7 @@ def run(program, *arguments, cwd, status=0, **options):
 
 
 def run_here(*arguments, cwd):
-    """Run a `guesskit` command in this process, which builds the repository's course only once."""
+    """Run a `guesskit` command in this process, which saves starting another."""
     with chdir(cwd):
         assert not application()(list(map(str, arguments)), standalone_mode=False)
 

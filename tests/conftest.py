@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import reuse
 from guesskit.course.load import load_course
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -48,16 +47,6 @@ def is_slow(item):
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all that the test files import
-
-
-@pytest.fixture(scope="session", autouse=True)
-def made_once(tmp_path_factory):
-    folder = tmp_path_factory.getbasetemp()
-    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
-    with pytest.MonkeyPatch.context() as patch:
-        reuse.remember_lessons(patch, ROOT)
-        reuse.remember_packs(patch, ROOT, shared)
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,26 @@
 import json
+import multiprocessing
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from guesskit.checking import workers
 from guesskit.instructor import result_cache
 from instructor import weeks
 from instructor.desk import Desk
 from instructor.made_up import Notebooks
-from reuse import preload_workers
+
+
+def preload_workers(patch):
+    """Workers fork from a process that has done their imports. The real command spawns them."""
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(
+            ["guesskit.checking.grade", "guesskit.instructor.grade_class"]
+        )
+        patch.setattr(workers, "multiprocessing", SimpleNamespace(get_context=lambda _: context))
 
 
 @pytest.fixture
