@@ -27,8 +27,9 @@ def lookahead_guess(
     game: CodeGame, strategy: str, candidates: Sequence[str], guessed: Sequence[str]
 ) -> str:
     """Return a strategy's next guess, given the codes that still fit and the guesses so far."""
+    lowest = candidates[0]
     if len(candidates) <= 2:
-        return candidates[0]
+        return lowest
     space = code_space(game)
     secrets = np.array([space.number[code] for code in candidates])
     if len(secrets) <= len(space.misses) + 1:

@@ -63,7 +63,8 @@ class Recording:
         parts = [f'"format": {PACK_FORMAT}']
         parts += ['"mistakes": [\n' + ",\n".join(map(_json, mistakes)) + "\n]"]
         parts += [f'"{name}": {_json(value)}' for name, value in others.items() if value]
-        for name, kept in {"replies": self.replies, "answers": self.answers}.items():
+        tables = {"replies": self.replies} if self.replies else {}
+        for name, kept in {**tables, "answers": self.answers}.items():
             entries = (f"{_json(key)}: {_json(value)}" for key, value in sorted(kept.items()))
             parts.append(f'"{name}": {{\n' + ",\n".join(entries) + "\n}")
         return "{" + ",\n".join(parts) + "}\n"
