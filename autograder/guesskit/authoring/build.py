@@ -16,6 +16,7 @@ from guesskit.checking.reference.recording import Recording
 from guesskit.course import data_files, pack, source
 from guesskit.course.data_files import FILES, HIDDEN_FILES, Content, given_files, reference_modules
 from guesskit.course.lessons import render
+from guesskit.course.lessons.cells import LessonCell
 from guesskit.course.lessons.predictions import Prediction
 from guesskit.course.lessons.starters import solution_code, starter_file
 from guesskit.course.lessons.step_checks import STEPS_FILE, public_steps
@@ -50,28 +51,26 @@ def released_files(course: Course, stages: list[Stage], solutions: bool = False)
     require_packages(course)
     chosen = course.with_settings(stages=stages)
     files: BuiltFiles = {f"{PACK_FOLDER}/{PACK_FILE}": pack.settings_json(chosen)}
+    # Lessons and hints are quick to read, so their faults are reported before any check is run.
+    predictions: dict[str, Prediction] = {}  # All stages share this, so that each name is unique.
+    lessons = [_render_lesson(course, stage, predictions) for stage in stages]
     # A reference may import the file of a stage that is not released, so that stage is run too.
     imported = {name for stage in stages for name in reference_modules(course, stage)}
     every = course.settings.stages
     run = [s for s in every if s in stages or imported & {*data_files.hand_in_files(s)}]
     checks = checks_and_answers(course.with_settings(stages=run)) if chosen.graded_stages else {}
     secret_in = cache(lambda name: read_only_by_hidden_checks(course, course.stages_named([name])))
-    predictions: dict[str, Prediction] = {}  # All stages share this, so that each name is unique.
-    for stage in stages:
-        earlier = set(predictions)
-        cells = render.lesson_cells(course, stage, predictions=predictions)
+    for stage, (cells, packed) in zip(stages, lessons, strict=True):
         data = _released_data(course, stage, secret_in(course.assignment_of(stage).name))
         companions = _companion_files(course, stage, data)
         _refuse_clashes(chosen, stage, companions, files)
         files |= companions
         if stage.notebook:
             files[stage.notebook] = render.stage_notebook(stage, cells)
-        packed = _stage_pack(course, stage, data) | checks.get(stage.name, {})
+        packed |= _stage_pack(course, stage, data) | checks.get(stage.name, {})
         if course.stage_file(stage, STEPS_FILE).exists():
             packed[STEPS_FILE] = public_steps(course, stage, str(packed.get("checks.py", "")))
         packed[pack.SUMMARY_FILE] = summary_json(course, stage, cells, list(companions))
-        if own := {name: asdict(one) for name, one in predictions.items() if name not in earlier}:
-            packed[pack.PREDICTIONS_FILE] = pack.versioned_json(predictions=own)
         if solutions and stage.exercises:
             packed[pack.SOLUTIONS_FILE] = solutions_json(course, stage)
         files |= {f"{PACK_FOLDER}/{stage.name}/{name}": text for name, text in packed.items()}
@@ -81,6 +80,20 @@ def released_files(course: Course, stages: list[Stage], solutions: bool = False)
         refuse_leaks(chosen, built)
         _refuse_private_needs(course, built)
     return files
+
+
+def _render_lesson(
+    course: Course, stage: Stage, predictions: dict[str, Prediction]
+) -> tuple[list[LessonCell], BuiltFiles]:
+    """Return a lesson's cells, and its hint and prediction files. This adds to `predictions`."""
+    earlier, files = set(predictions), BuiltFiles()
+    cells = render.lesson_cells(course, stage, predictions=predictions)
+    if own := {name: asdict(one) for name, one in predictions.items() if name not in earlier}:
+        files[pack.PREDICTIONS_FILE] = pack.versioned_json(predictions=own)
+    if stage.exercises:
+        hints = render.load_hints(course, stage)
+        files[pack.HINTS_FILE] = json.dumps(hints, indent=1, ensure_ascii=False) + "\n"
+    return cells, files
 
 
 def checks_and_answers(course: Course) -> dict[str, dict[str, str]]:
@@ -118,16 +131,13 @@ def _released_data(course: Course, stage: Stage, secret: set[str]) -> BuiltFiles
 
 
 def _stage_pack(course: Course, stage: Stage, data: BuiltFiles) -> BuiltFiles:
-    """Return the data, given code and hints for a stage's folder in the pack."""
+    """Return the data and given code for a stage's folder in the pack."""
     large = {n: digest(path, 64) for n, path in data.items() if isinstance(path, Path)}
     files: BuiltFiles = {f"{FILES}/{name}": data[name] for name in data if name not in large}
     if large:
         files[pack.LARGE_FILES] = json.dumps(large, indent=1)
     if (given := course.stage_file(stage, "given.py")).exists():
         files["given.py"] = source.read_text(given)
-    if stage.exercises:
-        hints = render.load_hints(course, stage)
-        files[pack.HINTS_FILE] = json.dumps(hints, indent=1, ensure_ascii=False) + "\n"
     return files
 
 

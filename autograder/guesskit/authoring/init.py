@@ -61,6 +61,8 @@ def create_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
 
 
 def refuse_unless_empty(folder: Path) -> None:
+    if folder.is_file():
+        raise GuesskitError(f"Cannot write to {folder} (it is a file). Name another folder.")
     if any(folder.glob("[!.]*")):
         raise GuesskitError(f"{folder} is not empty. Name a new folder.")
 
