@@ -8,6 +8,8 @@ import pytest
 from guesskit.arena import cells
 from guesskit.arena.plots import histogram_figure, histogram_text
 
+pytestmark = pytest.mark.slow
+
 EVERY_CELL = """
 import sys
 sys.modules.update(dict.fromkeys(["numpy", "matplotlib", "ipywidgets", "numba"]))

@@ -17,6 +17,8 @@ from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
 from terminals import hear_ctrl_c
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments, typed="", folder=None):
     command = [sys.executable, "-m", "guesskit", *map(str, arguments)]

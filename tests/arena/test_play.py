@@ -194,6 +194,7 @@ def test_repairs_explain_their_own_form():
 ENTRIES = ["123", "567", "+", "0", "+++", "--", "undo", "fix 1 +++", "fix 2 0", "secret 123", "?"]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([*ENTRIES, "7", "12", "ctsrp"]) | st.text(max_size=8), max_size=25))
 def test_nothing_typed_breaks_a_game_or_becomes_markup(lines):
     solo = [WarmerColder(1, 20, 4, Random(1)), Shapes(NAMES, 5, 3, Random(1))]

@@ -12,6 +12,8 @@ from guesskit.arena.rules import CodeGame
 from guesskit.arena.search.driver import search_tree
 from guesskit.arena.strategies import SHIPPED_TREES, guesses_needed, split
 
+pytestmark = pytest.mark.slow
+
 
 def least_total(game, turns):
     codes = game.codes()

@@ -28,6 +28,7 @@ def wins_by_trying_everything(numbers, attempts):
     return {g: after(g, frozenset(numbers), frozenset(), None, attempts) for g in numbers}
 
 
+@pytest.mark.slow
 def test_warmer_colder_needs_eight_attempts_to_win_always():
     outlooks = [best_opening(1, 100, attempts) for attempts in (5, 6, 7, 8)]
     assert [outlook.wins for outlook in outlooks] == [22, 44, 80, 100]
@@ -35,6 +36,7 @@ def test_warmer_colder_needs_eight_attempts_to_win_always():
     assert best_opening(11, 110, 7).guess == outlooks[2].guess + 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lowest", "highest", "attempts"), [(1, 5, 1), (0, 6, 2), (1, 9, 3), (5, 17, 4), (1, 11, 5)]
 )

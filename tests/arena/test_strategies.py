@@ -66,6 +66,7 @@ def lookahead_by_definition(strategy, codes, secrets):
     return min(codes, key=rank)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", TOTALS)
 def test_strategies_reproduce_the_known_totals(strategy):
     games = [guesses_needed(build_tree(GAMES[n], strategy), SECRETS[n]) for n in SECRETS]
@@ -89,6 +90,7 @@ def test_each_shipped_tree_finds_every_secret_with_legal_guesses(name, total, wo
     assert (sum(needed), max(needed)) == (total, worst)
 
 
+@pytest.mark.slow
 def test_random_follows_its_seed_and_averages_about_5_41():
     game = GAMES["guess-it"]
     trees = [build_tree(game, "random", seed) for seed in range(6)]
@@ -97,6 +99,7 @@ def test_random_follows_its_seed_and_averages_about_5_41():
     assert total / 6 / 4536 == pytest.approx(5.41, abs=0.02)
 
 
+@pytest.mark.slow
 @given(small_games, st.randoms())
 def test_array_scores_are_the_rules_scores(game, rng):
     space = code_space(game)

@@ -14,6 +14,8 @@ from playwright.sync_api import expect
 from guesskit.arena.rules import CodeGame
 from guesskit.arena.solvers.shapes import all_orders
 
+pytestmark = pytest.mark.slow
+
 CELLS = [
     "from guesskit.arena.cells import *",
     "play_warmer_colder(1, 50, 6, seed=1)",

@@ -1,9 +1,13 @@
 """The audit finds each kind of fault. CI runs it on the whole course."""
 
+import pytest
+
 from grader_kit import edited
 from guesskit.authoring.audit.trials import format_audit, list_trials, run_audit
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import load_mistakes
+
+pytestmark = pytest.mark.slow
 
 
 def change(path, *replacements):

@@ -10,6 +10,8 @@ from guesskit.authoring import build
 from guesskit.course.data_files import given_files, hidden_files, write
 from learner import command
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = """
 def count(name):
     "Count the words in a file of data/."

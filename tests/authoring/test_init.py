@@ -10,6 +10,7 @@ from guesskit.authoring.init import SCHEMA_FILE, schema_text, with_seed
 from guesskit.course.load import load_course
 
 
+@pytest.mark.slow
 def test_the_copy_differs_in_its_seed_alone(course, initialised):
     copy = load_course(initialised).settings
     assert copy.seed != course.settings.seed
@@ -18,6 +19,7 @@ def test_the_copy_differs_in_its_seed_alone(course, initialised):
     assert texts[0].replace(str(copy.seed), str(course.settings.seed)) == texts[1]
 
 
+@pytest.mark.slow
 def test_students_can_start_from_the_copy_at_once(initialised, tmp_path):
     run("guesskit", "start", tmp_path, "--no-open", cwd=initialised)
     assert (tmp_path / "02_shapes.ipynb").is_file()
@@ -36,6 +38,7 @@ def test_the_seed_is_set_in_any_layout(text):
     assert yaml.safe_load(with_seed(text, 77)) == yaml.safe_load(text) | {"seed": 77}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [".", "mine.txt"])
 def test_nothing_is_written_over(tmp_path, target):
     (tmp_path / "mine.txt").write_text("mine", encoding="utf-8")
@@ -43,6 +46,7 @@ def test_nothing_is_written_over(tmp_path, target):
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.slow
 def test_the_published_schema_is_current(course, initialised):
     """To renew it, copy the file from a folder that `guesskit init` has written."""
     for folder in (course.folder, initialised):

@@ -14,6 +14,8 @@ from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 from learner import command, sources, type_in
 
+pytestmark = pytest.mark.slow
+
 STARTER = "...  # Replace the three dots with your code."
 
 

@@ -9,6 +9,8 @@ from grader_kit import edited, grade, reference
 from guesskit.course.data_files import write
 from guesskit.course.lessons.render import notebook_json
 
+pytestmark = pytest.mark.slow
+
 
 def outcomes(folder, tmp_path, *arguments, status):
     """From the JUnit report: each rule that ran, with its failure's text or None."""

@@ -18,6 +18,8 @@ from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
 from learner import command
 
+pytestmark = pytest.mark.slow
+
 MEAN = 'def mean(xs):\n    """Return the mean."""\n    return sum(xs) / len(xs)\n'
 STARTER = 'def mean(xs):\n    """Return the mean."""\n    ...\n'
 CHECKS = """

@@ -9,6 +9,8 @@ import pytest
 
 from commands import run_here
 
+pytestmark = pytest.mark.slow
+
 COURSES = Path(__file__).with_name("courses")
 MAY_BE_HELD = {("pools", "pool")}  # it starts processes
 

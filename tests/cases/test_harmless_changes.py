@@ -13,6 +13,8 @@ from guesskit.checking.workers import Job, grade_jobs
 from guesskit.course.load import load_course
 from guesskit.program.cells import Cell
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = """import random
 def pairs(items): return [(a, b) for a, b in zip(items, items[1:])]
 def letters(text): return set(text)

@@ -9,6 +9,8 @@ from commands import run_here
 from course_kit import grade_all, make_course
 from guesskit.program.cells import Cell
 
+pytestmark = pytest.mark.slow
+
 LESSON = "".join(
     f'```python\n{{{{ starter("{name}") }}}}\n```\n\n```python\ncheck("{name}")\n```\n\n'
     for name in ("total", "pick", "last")

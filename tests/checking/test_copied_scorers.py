@@ -80,6 +80,7 @@ def test_every_way_to_the_scorer_is_held(course, text):
     assert held(course, text)["get_hint"] == "warmth"
 
 
+@pytest.mark.slow
 def test_grading_holds_the_score_and_check_tells_the_student(course):
     pasted = grade_one(course, "get_hint", WARMTH, WRAPPER)
     assert (pasted.score, pasted.needs_review) == (4, True)
@@ -155,6 +156,7 @@ def test_the_text_of_given_never_counts(course):
     assert held(course, given[given.index("def score_guess") : given.index("def format_")]) == {}
 
 
+@pytest.mark.slow
 def test_no_solution_of_the_course_and_no_sample_is_held(course):
     patterns = ["reference_solution/*.py", "assignments/*/alternatives/*.py"]
     patterns += ["assignments/*/mistakes.py", "tests/hand_ins/**/*.py", "tests/hand_ins/**/*.ipynb"]

@@ -8,6 +8,8 @@ from course_kit import check_in_memory, grade_all, lost, make_course, release
 from grader_kit import edited, grade_one
 from guesskit.reports.plain_text import exercise_text
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = dedent("""
     import random
     from collections import Counter, namedtuple

@@ -10,6 +10,8 @@ from guesskit.checking import harness
 from guesskit.program.cells import Cell
 from guesskit.results.reasons import describe_doubts
 
+pytestmark = pytest.mark.slow
+
 RIGHT = "def format_score(plus, minus):\n    return SIGNS[0] * plus + SIGNS[1] * minus"
 WRONG = RIGHT.replace("* plus", "* minus")
 SIGNS = "SIGNS = ['+', '-']"

@@ -12,6 +12,8 @@ from guesskit._util.errors import GuesskitError
 from guesskit.instructor.grade_class import grade
 from guesskit.reports.plain_text import exercise_text
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = dedent("""
     def root(number):
         if number < 0:

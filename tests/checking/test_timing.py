@@ -4,6 +4,8 @@ import pytest
 
 from course_kit import grade_all, make_course
 
+pytestmark = pytest.mark.slow
+
 LIMIT = 0.2
 CHECKS = """
     @exercise("f")

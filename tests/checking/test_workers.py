@@ -14,6 +14,8 @@ from course_kit import make_course
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.workers import run_in_parallel
 
+pytestmark = pytest.mark.slow
+
 CHECKS = '@exercise("f")\ndef test_f(student):\n    "f"\n    assert student.f()'
 KILLED_MIDWAY = """
 import os, pickle, signal, sys

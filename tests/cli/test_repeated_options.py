@@ -23,6 +23,7 @@ def test_every_stage_option_may_be_repeated():
     assert [words for words, is_repeatable in stages.items() if not is_repeatable] == []
 
 
+@pytest.mark.slow
 def test_every_other_option_refuses_a_second_value(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     app, tried = application(), set()

@@ -55,6 +55,7 @@ def test_rules_that_make_no_game_are_refused(course_copy):
         load_course(course_copy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "words"),
     [
@@ -72,6 +73,7 @@ def test_a_fault_in_a_stages_files(course_copy, file, old, new, words):
     assert words in str(error.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "body", "words"),
     [
@@ -91,6 +93,7 @@ def test_a_check_that_could_never_fail_or_run(course_copy, name, body, words):
         student_files(load_course(course_copy))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_course_yaml_saved_another_way(course, course_copy, encoding):
     path = course_copy / "course.yaml"
@@ -99,6 +102,7 @@ def test_course_yaml_saved_another_way(course, course_copy, encoding):
     assert load_course(course_copy).settings == course.settings
 
 
+@pytest.mark.slow
 def test_the_command_exits_with_2_and_no_traceback(course_copy):
     edit(course_copy / "course.yaml", "title:", "titel:")
     command = [sys.executable, "-m", "guesskit", "build"]

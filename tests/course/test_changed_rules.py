@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from grader_kit import edited
 from guesskit.authoring.audit.trials import list_trials, run_audit
 from guesskit.authoring.build import student_files
@@ -11,6 +13,8 @@ from guesskit.course.load import load_course
 from guesskit.course.pack import load_pack
 from guesskit.intake.readers import read_work
 from guesskit.student.check import check_work
+
+pytestmark = pytest.mark.slow
 
 CHANGES = [
     ("highest: 100", "highest: 50"),

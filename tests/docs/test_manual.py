@@ -47,11 +47,13 @@ def hand_in(folder, work):
     (folder / "gradebook.csv").write_bytes(gradebook("canvas", {who: 0 for who, _ in work}))
 
 
+@pytest.mark.slow
 def test_the_students_page(tmp_path):
     folder = follow(commands(text_of("student.md"), "console"), tmp_path)
     assert (folder / "04_solver.py").is_file()
 
 
+@pytest.mark.slow
 def test_the_instructors_page_from_init_to_the_upload(course, tmp_path):
     lines = commands(text_of("instructor.md").partition("## A site")[0], "sh")
     program, *init = shlex.split(lines[0], comments=True)
@@ -71,6 +73,7 @@ def test_the_instructors_page_from_init_to_the_upload(course, tmp_path):
     assert (folder / "week-1.zip").is_file()
 
 
+@pytest.mark.slow
 def test_the_grading_page(course, tmp_path):
     ana, bo = Person(1041, "Ana", "Sample"), Person(1042, "Bo", "Example")
     work = {(ana, "scan.png"): b"", (bo, "a.ipynb"): Notebooks(course).file(["get_hint"])}
@@ -80,6 +83,7 @@ def test_the_grading_page(course, tmp_path):
     assert '"score": 20' in (tmp_path / "results/results.json").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_arenas_page_shows_what_solve_prints(tmp_path):
     text = text_of("arena.md")
     follow([line for line in commands(text, "sh") if line.startswith("guesskit")], tmp_path)

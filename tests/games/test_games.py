@@ -8,6 +8,8 @@ import pytest
 from grader_kit import broken_rules, edited, grade_one, reference
 from guesskit import checks, games
 
+pytestmark = pytest.mark.slow
+
 DRAW = "secret_number = random.randint(LOWEST, HIGHEST)"
 HINT = 'print("Hint:", get_hint(guess, guessed_numbers[-2], secret_number))'
 LOSS = 'print(f"No attempts left. My number was {secret_number}.")'

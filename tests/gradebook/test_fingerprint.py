@@ -11,6 +11,7 @@ from guesskit.gradebook.fingerprint import course_digest, digest_files, fingerpr
 PACKAGE = Path(guesskit.__file__).parent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [

@@ -27,6 +27,7 @@ def rows_of(system):
     return list(csv.reader(io.StringIO(text), delimiter="\t" if system == "blackboard" else ","))
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from(SYSTEMS),
     st.sampled_from(",;\t|"),

@@ -37,6 +37,8 @@ from guesskit.instructor.grade_class import grade, regrade
 from instructor import weeks
 from instructor.weeks import cells, saved, table
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["Ann Sample", "Bo Example", "Ann Sample", "Cy Fictief"]
 CLASS, WEEKS, TEAM_WEEK = range(4), (1, 2, 3), 3
 TEAMS = ["Red", "Blue", "Blue", "Red"]

@@ -11,6 +11,8 @@ from guesskit.integrations.nbgrader import grades as nbgrader_grades
 from guesskit.results.reasons import REASONS
 from instructor.weeks import handed_in, table, work
 
+pytestmark = pytest.mark.slow
+
 PICTURE = b"\x89PNG\r\n\x1a\n"
 
 

@@ -13,7 +13,7 @@ from guesskit.course.load import load_course
 from guesskit.instructor.grade_class import grade
 from learner import command
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 NAMES = ["hangman", "bank", "weather", "searching", "recipe", "recursion", "coins"]

@@ -8,7 +8,7 @@ import pytest
 
 from instructor.made_up import entry_name, filled_in, gradebook, people, zipped
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 FOLDER = Path(__file__).parents[1] / "hand_ins/from_the_rules"
 LABELS = json.loads((FOLDER / "labels.json").read_bytes())

@@ -8,7 +8,7 @@ from guesskit.instructor.grade_class import grade
 from instructor.made_up import code_cell, dump, entry_name, people, write_folder, zipped
 from learner import HELPER, RIGHT_HINT
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 HAND_INS = Path(__file__).parents[1] / "hand_ins"
 GAMES = HAND_INS / "cases/games"

@@ -21,7 +21,7 @@ from guesskit.student.check import stages_of
 from guesskit.student.folder import lesson_files, read_file
 from instructor.made_up import ON_TIME, entry_name, people, write_folder, zipped
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 DOUBLE = "def double(x):\n    return 2 * x\n"
 WRONG_DOUBLE = DOUBLE.replace("2 *", "3 *")

@@ -16,7 +16,7 @@ from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade
 from instructor.made_up import gradebook, people, write_folder
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 SHAPES = "def apply_penalty(a, b):\n    return None, a"
 KILLED_RUN = """

@@ -14,7 +14,7 @@ from guesskit.instructor.grade_class import grade
 from instructor.big_class import write_class
 from instructor.made_up import ON_TIME, Person, entry_name, filled_in, gradebook, people, zipped
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 NAMES = {"moodle": "Moodle", "blackboard": "Blackboard", "d2l": "D2L", "nbgrader": "Canvas"}
 POLICY = """

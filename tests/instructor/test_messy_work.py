@@ -9,7 +9,7 @@ from guesskit.instructor.grade_class import grade
 from instructor.made_up import Notebooks, dump, write_folder
 from instructor.troubles import HARMLESS, LOST, NAME, as_web_page
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 SOLVED = ["get_hint", "is_valid_guess", "number_guessing_game", "narrow"]
 AWKWARD_NAME = "=1+1;@A1 \x1b[31m<b>"

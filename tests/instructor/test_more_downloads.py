@@ -22,7 +22,7 @@ from instructor.made_up import (
     zipped,
 )
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 ANA, BO, CY = people(3)
 

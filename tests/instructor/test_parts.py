@@ -23,6 +23,8 @@ from guesskit.instructor.reporting import rewrite_reports
 from instructor import weeks
 from instructor.weeks import canvas_book, cells, handed_in, saved, work, worksheet
 
+pytestmark = pytest.mark.slow
+
 PARTS = "stages: [week1, week2, week3]"
 DUE = f"{weeks.due(1):%Y-%m-%d %H:%M}"
 PS1 = f"assignments:\n  - {{name: ps1, title: Set one, {PARTS}, due: {DUE}}}\n"

@@ -5,6 +5,8 @@ import pytest
 from instructor import weeks
 from instructor.weeks import canvas_book, handed_in, moodle_file, table, work, worksheet
 
+pytestmark = pytest.mark.slow
+
 WEIGHTS = {1: 1, 2: 1, 3: 2, 4: 4}
 
 

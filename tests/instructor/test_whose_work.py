@@ -22,7 +22,7 @@ from instructor.weeks import (
     worksheet,
 )
 
-pytestmark = pytest.mark.usefixtures("preloaded_workers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("preloaded_workers")]
 
 ANN, BO, CY = "Ann Sample", "Bo Example", "Cy Fictief"
 

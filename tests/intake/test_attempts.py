@@ -44,6 +44,7 @@ def outline(choices):
     return [(choice.stage, [copy.file for copy in choice.latest]) for choice in choices]
 
 
+@pytest.mark.slow
 @given(st.lists(st.booleans(), min_size=1, max_size=5).filter(any), st.randoms())
 def test_the_latest_real_work_counts_in_whatever_order_it_comes(chosen, real, rng):
     uploads = [upload(f"{d}.py", work(d) if r else STARTER, d) for d, r in enumerate(real, 1)]

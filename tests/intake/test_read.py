@@ -98,6 +98,7 @@ def test_a_script_is_read_under_any_name():
     assert read_work("game.py.txt", ANSWER.encode("utf-16")).cells == [Cell(0, ANSWER)]
 
 
+@pytest.mark.slow
 def test_nbconvert_html_gives_every_code_cell(solved):
     from nbconvert import HTMLExporter
 
@@ -124,6 +125,7 @@ def test_code_in_a_web_page(page):
     assert code_of(read_work("a.ipynb", page.encode())) == [ANSWER]
 
 
+@pytest.mark.slow
 def test_a_notebook_printed_to_pdf(course, solved, page):
     from nbconvert import HTMLExporter
 
@@ -220,6 +222,7 @@ def test_a_text_cell_never_replaces_code(course):
     assert work.cells[-1].source.strip() == "def narrow(a):\n    return a"
 
 
+@pytest.mark.slow
 def test_a_lessons_own_example_is_nobodys_answer(course_copy):
     from guesskit.course.load import load_course
 

@@ -12,6 +12,8 @@ from commands import run
 from guesskit.student.lesson_source import copy_notebooks
 from learner import HELPER, RIGHT_HINT
 
+pytestmark = pytest.mark.slow
+
 GAMES = Path(__file__).parents[1] / "hand_ins/cases/games"
 SHORT_GAME = (GAMES / "game-at-the-top-level.py").read_text(encoding="utf-8").replace("< 7", "< 6")
 BROKEN = "The game ends after 7 wrong guesses."

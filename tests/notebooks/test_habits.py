@@ -10,6 +10,8 @@ from guesskit.checking.grade import open_grader
 from guesskit.student.folder import read_file
 from guesskit.student.lesson_source import copy_notebooks
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOKS = 40
 # Each way to come by NAME, a table with these ITEMS. A list is several cells.
 TABLES = [

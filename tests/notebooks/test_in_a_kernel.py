@@ -8,6 +8,8 @@ from grader_kit import edited, reference
 from guesskit.course.lessons.render import notebook_json
 from guesskit.student.lesson_source import copy_notebooks
 
+pytestmark = pytest.mark.slow
+
 STAGES = ["warmer_colder", "shapes", "guess_it", "solver"]
 
 

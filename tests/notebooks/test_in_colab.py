@@ -29,6 +29,8 @@ from guesskit.web.marking.app import create_app, open_site
 from learner import RIGHT_HINT, command
 from web.marking.marker import Marker
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 HAND_IN = "To hand in, choose File → Download → Download .ipynb"
 

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from grader_kit import edited
@@ -9,6 +10,8 @@ from guesskit.course.lessons.starters import solution_code
 from guesskit.student.lesson_source import copy_notebooks
 from guesskit.student.puzzles import make_puzzle
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
+
+pytestmark = pytest.mark.slow
 
 
 def shows(output, text):

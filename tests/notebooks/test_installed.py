@@ -9,6 +9,8 @@ import pytest
 
 from guesskit.course.lessons.render import notebook_json
 
+pytestmark = pytest.mark.slow
+
 
 def run(*command, cwd, status=0, **options):
     done = subprocess.run(

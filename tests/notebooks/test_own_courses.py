@@ -4,12 +4,15 @@ import json
 import shutil
 
 import nbformat
+import pytest
 import yaml
 
 from course_kit import make_course, release
 from guesskit.course.load import load_course
 from learner import type_in
 from notebooks.test_in_a_kernel import run, run_cells
+
+pytestmark = pytest.mark.slow
 
 
 def released(course, name, folder):

@@ -14,6 +14,8 @@ from guesskit.program.program import read_program
 from guesskit.program.selection import student_statements, without_experiments
 from guesskit.reports.plain_text import exercise_text
 
+pytestmark = pytest.mark.slow
+
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
 SIGN = "PLUS = '+'"
 STARTER = 'def format_score(plus, minus):\n    """Doc."""\n    ...'

@@ -19,6 +19,8 @@ import pytest
 from guesskit.arena.rules import CodeGame, peg_score
 from promises.make_fixture import HERE, LESSON, SCRIPT, TERM
 
+pytestmark = pytest.mark.slow
+
 RELEASES = sorted(path.parent for path in HERE.glob("releases/*/term.zip"))
 RIGHT, WRONG = "if distance > previous_distance:", "return LOWEST <= guess < HIGHEST"
 GRADE = ["grade", "submissions.zip", "--roster", "gradebook.csv"]

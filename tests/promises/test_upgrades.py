@@ -12,6 +12,8 @@ import pytest
 from promises.make_fixture import HERE
 from promises.test_promises import guesskit, read
 
+pytestmark = pytest.mark.slow
+
 COURSE = ["--course", "course"]
 EXPORT = ["export", "canvas", "results", "gradebook.csv", "--column", "Lists", *COURSE]
 STORED = {"right": 10, "late": 9, "wrong": 4, "tuple": 10, "tuple_too": 10, "tuple_by_hand": 9}

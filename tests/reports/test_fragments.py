@@ -17,6 +17,8 @@ from reports.made_up_results import (
     saying_everywhere,
 )
 
+pytestmark = pytest.mark.slow
+
 STAGE = [PASSED, WRONG_ANSWER, WRONG_TURN, BLANK, UNDECIDED]
 
 

@@ -24,6 +24,8 @@ from reports.made_up_results import (
     saying_everywhere,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def submission(student, *exercises, **fields):
     return SubmissionResult(student, "shapes", f"{student}.ipynb", list(exercises), **fields)

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +22,7 @@ def test_a_call_that_changes_its_arguments_spoils_no_other():
         nested[0].clear()
 
 
+@pytest.mark.slow
 def test_a_check_with_pytests_own_tools_is_run_by_pytest(course_copy):
     with (course_copy / "assignments/warmer_colder/checks.py").open("a", encoding="utf-8") as file:
         file.write("""

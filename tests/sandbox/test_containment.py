@@ -76,6 +76,7 @@ def must_guard(machine, setup, attempts):
     must_allow_without_guard(machine, setup, attempts)
 
 
+@pytest.mark.slow
 def test_it_cannot_read_the_course_results_submissions_or_guesskit(machine):
     top, packages = machine.top, machine.packages
     files = [
@@ -93,6 +94,7 @@ def test_it_cannot_read_the_course_results_submissions_or_guesskit(machine):
     must_guard(machine, "import os", attempts)
 
 
+@pytest.mark.slow
 def test_it_cannot_change_anything_outside_its_folder(machine):
     folder = machine.folder()
     setup = f"{C_CALL}\nimport fcntl\nd = '{folder}'\nf = d + '/file'"
@@ -148,6 +150,7 @@ def test_it_cannot_see_the_instructors_environment(machine):
     must_guard(machine, "", [attempt])
 
 
+@pytest.mark.slow
 def test_it_cannot_touch_another_process(machine):
     setup = f"{C_CALL}\nimport fcntl, resource, signal"
     for pid in (machine.process.pid, "os.getppid()"):  # the grader, and the zygote
@@ -184,6 +187,7 @@ def test_memory_is_capped_and_the_cap_stays(machine):
     assert (machine.guarded(code), machine.plain(code)) == ("ValueError", "ok")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("filling", "refusal"),
     [
@@ -263,6 +267,7 @@ print(shutil.get_terminal_size(), file=open(os.devnull, 'w'))
     assert machine.guarded(code) == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lacks", "missing"),
     [
@@ -280,6 +285,7 @@ def test_the_probe_names_what_a_kernel_lacks(top, lacks, missing):
     assert not list(machine.temporary.glob("guesskit-*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_older_versions_of_landlock_guard_the_same(top, version):
     with closing(Machine(top, ORDINARY_USER)) as machine:
@@ -319,6 +325,7 @@ def wait_for(find):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["grader", "zygote"])
 def test_no_child_outlives_a_killed_parent(top, victim):
     with closing(Machine(top)) as machine:
@@ -338,6 +345,7 @@ def test_no_child_outlives_a_killed_parent(top, victim):
     wait_for(lambda: not list(machine.temporary.glob("guesskit-*")))
 
 
+@pytest.mark.slow
 def test_a_python_that_was_built_without_some_features_is_guarded_all_the_same(top):
     with closing(Machine(top)) as machine:
         code = f"""
@@ -353,6 +361,7 @@ open('{top}/submissions/ada.py')
         assert machine.plain(code).endswith("Permission denied: " + f"'{top}/submissions/ada.py'\n")
 
 
+@pytest.mark.slow
 def test_without_seccomp_no_process_outlives_its_child(top):
     with closing(Machine(top, lacks=["landlock", "namespaces", "seccomp"])) as machine:
         (folder := machine.folder()).chmod(0o777)

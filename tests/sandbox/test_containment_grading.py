@@ -31,6 +31,7 @@ def processes():
         yield processes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "endless",
     [
@@ -50,6 +51,7 @@ def test_code_that_switches_off_the_timers_is_still_stopped(processes, endless):
     assert guarded(processes, "pass", {}) == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fork", [True, False])
 def test_a_child_that_reads_nothing_cannot_hold_up_the_grader(fork):
     with closing(Launcher(fork)) as processes:
@@ -71,11 +73,13 @@ threading.Event().wait()
     assert guarded(processes, code, {}) == "crash"
 
 
+@pytest.mark.slow
 def test_a_spawned_child_is_stopped_too():
     with closing(Launcher(fork=False)) as processes:
         assert guarded(processes, NO_TIMERS + "while True: pass", QUICK) == "time"
 
 
+@pytest.mark.slow
 def test_a_busy_machine_fails_nobody():
     """The work, in a thread that the main one waits for, shares one processor with 30 others."""
     code = """
@@ -107,6 +111,7 @@ thread = threading.Thread(target=work); thread.start(); thread.join()
             rival.wait()
 
 
+@pytest.mark.slow
 def test_installed_packages_work(processes):
     code = """
 import numpy
@@ -141,6 +146,7 @@ def test_a_sandbox_that_cannot_be_set_up_is_no_grade(processes):
         load_program(processes, "", {}, given="1 / 0").loaded()
 
 
+@pytest.mark.slow
 def test_borrowed_solutions_earn_nothing(course):
     stage = course.stage("guess_it")
     reference = course.reference_file(stage)

@@ -10,6 +10,8 @@ from sandbox.containment_driver import call, load_program
 from sandbox.containment_machine import Machine
 from sandbox.test_containment import ORDINARY_USER, top  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 SIZE = scratch.MAX_BYTES + 1
 TWO_CHILDREN = """
 import os

@@ -14,6 +14,8 @@ from guesskit.sandbox.launcher import Launcher
 from sandbox.containment_driver import take_away
 from sandbox.small_course import scores, write
 
+pytestmark = pytest.mark.slow
+
 READ, WRITE, NETWORK = "can read your files", "can write files outside", "can use the network"
 
 

@@ -57,6 +57,7 @@ def output(code, folder):
     return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [1, 99])
 def test_files_and_folders_move_and_copy_as_usual(tmp_path, version):
     usual = output(MOVES, tmp_path / "plain").splitlines()
@@ -96,6 +97,7 @@ assert lock.acquire(False)
 """
 
 
+@pytest.mark.slow
 def test_pools_of_threads_work_and_pools_of_processes_are_refused():
     subprocess.run([sys.executable, "-c", THREADS], check=True)
     with closing(Launcher()) as processes:
@@ -141,6 +143,7 @@ USES_PROCESSES = {
 }
 
 
+@pytest.mark.slow
 def test_code_that_starts_processes_never_gets_a_final_zero(tmp_path):
     start = "import os\nfrom contextlib import suppress\nfrom multiprocessing.pool import *\n"
     start += "def double(x):\n    "

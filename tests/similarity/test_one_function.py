@@ -33,6 +33,7 @@ def as_top_level(code):
     return f"{rest}\n{textwrap.dedent(game.partition(':')[2])}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stage", "game"), [("shapes", "shape_game"), ("warmer_colder", "number_guessing_game")]
 )

@@ -102,6 +102,7 @@ def test_starters_are_not_reported(course, honest):
     assert similar_in(course, "shapes", honest | {"a": blank, "b": blank}) == []
 
 
+@pytest.mark.slow
 def test_the_lessons_code_is_not_reported(course, course_copy):
     both = {"a": OWN_IDEA, "b": OWN_IDEA, **{f"s{n}": "" for n in range(20)}}
     assert who(similar_in(course, "shapes", both)) == [("a", "b")]

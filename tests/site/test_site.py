@@ -21,6 +21,8 @@ from guesskit.student.puzzles import make_puzzle
 from jupyter_lab import PATIENCE_MS
 from jupyter_lite import Tab
 
+pytestmark = pytest.mark.slow
+
 START, WARMER = "00_start.ipynb", "01_warmer_colder.ipynb"
 TIE_IS_COLDER = """\
 def get_hint(guess, previous_guess, secret_number):

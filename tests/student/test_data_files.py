@@ -8,6 +8,8 @@ import pytest
 from course_kit import make_course
 from learner import command
 
+pytestmark = pytest.mark.slow
+
 CHECKS = (
     '@exercise("first")\ndef test_it(student):\n    "It reads."\n    student.first.agrees([()])'
 )

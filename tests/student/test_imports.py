@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 COMMANDS = """
 import contextlib, sys
 from guesskit.cli import main
@@ -15,8 +19,8 @@ print(*sys.modules, file=sys.stderr)
 """
 
 
-def test_no_command_imports_a_notebook_library_or_the_encoding_detector(tmp_path):
+def test_no_command_imports_a_notebook_library(tmp_path):
     command = [sys.executable, "-c", COMMANDS]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
     assert "Hint 1 of 3" in done.stdout and "0 of 20 points" in done.stdout
-    assert not {"nbformat", "jupytext", "jsonschema", "chardet"}.intersection(done.stderr.split())
+    assert not {"nbformat", "jupytext", "jsonschema"}.intersection(done.stderr.split())

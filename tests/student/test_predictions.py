@@ -75,6 +75,7 @@ TYPED = [
 ]
 
 
+@pytest.mark.slow
 def test_grading_takes_no_notice_of_what_was_typed(course):
     plain = grade(course, "warmer_colder", HELPER, RIGHT_HINT, only=["get_hint", "narrow"])
     typed = grade(course, "warmer_colder", HELPER, RIGHT_HINT, *TYPED, only=["get_hint", "narrow"])

@@ -60,6 +60,7 @@ def test_it_is_offered_after_the_last_hint_and_only_with_solutions(folder, lesso
     assert "no puzzles" in lesson("puzzle('narrow')")
 
 
+@pytest.mark.slow
 def test_an_instructor_can_put_the_solutions_in_a_release(course, tmp_path, capsys):
     options = "--course", course.folder / "examples/recursion", "--out", tmp_path / "a.zip"
     status, said = command(capsys, "release", "--solutions", *options)

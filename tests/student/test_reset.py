@@ -49,6 +49,7 @@ def test_an_answer_inside_other_code_is_refused():
         reset("if True:\n    keep = 1\n    def f(x):\n        return 1")
 
 
+@pytest.mark.slow
 def test_the_backup_is_whole_and_is_not_graded(course, folder, capsys, tmp_path):
     path = folder / WARMER
     starter = next(cell for cell in sources(path) if cell.startswith("def get_hint("))

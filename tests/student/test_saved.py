@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
 from learner import HELPER, RIGHT_HINT, WARMER, command
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 SETUP = "from guesskit import check"
 LIMITED = "def is_valid_guess(guess, seen):\n    return math.fabs(guess) <= MOST"

@@ -21,6 +21,7 @@ def shown(capsys, code):
     return capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_it_waits_for_a_pass_or_for_anyway(folder, capsys):
     wrong = "def get_hint(a, b, c):\n    return 'Warmer'\n"
     for code in ("", wrong):
@@ -36,6 +37,7 @@ def test_a_game_comes_with_its_helper(folder, capsys):
     assert "def ask_for_guess" in shown(capsys, "solution('number_guessing_game', anyway=True)")
 
 
+@pytest.mark.slow
 def test_a_class_gets_none(course, folder, capsys):
     files = released_files(course, course.settings.stages)
     assert not [name for name, text in files.items() if REFERENCE_LINE in text]

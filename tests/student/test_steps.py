@@ -13,6 +13,7 @@ def solved(course, game):
     return reference(course, course.exercise(game)[0].name).partition("if __name__")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", HALF_BUILT)
 def test_each_step_passes_once_it_is_written_and_not_before(course, lesson, game):
     lesson(solved(course, game))
@@ -23,6 +24,7 @@ def test_each_step_passes_once_it_is_written_and_not_before(course, lesson, game
         assert f"Fix step {step + 1}" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", HALF_BUILT)
 def test_every_finished_game_passes_every_step(course, lesson, game):
     folder = course.stage_file(course.exercise(game)[0], "alternatives")
@@ -52,6 +54,7 @@ FIRST_TURNS = [
 ]
 
 
+@pytest.mark.slow
 def test_a_wrong_first_turn_is_explained(course, lesson):
     for game, step, old, new, reason in FIRST_TURNS:
         code = edited(HALF_BUILT[game][step - 1], (old, new))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pexpect
+import pytest
 
 from guesskit.course.lessons.render import notebook_json
 from guesskit.student.lesson_source import copy_notebooks
@@ -28,6 +29,7 @@ def python(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_status_follows_the_work(course, folder, capsys):
     assert "Next: work through 00_start.ipynb. Then write" in command(capsys, "status")[1]
 
@@ -56,6 +58,7 @@ def test_an_empty_folder_says_how_to_begin(tmp_path, capsys, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_every_script_runs_as_it_comes(course, scripts):
     paths = sorted(scripts.glob("*.py"))
     assert len(paths) == len(course.settings.stages)
@@ -70,6 +73,7 @@ def test_every_script_runs_as_it_comes(course, scripts):
         assert ("Left to do" in shown) == (path is not paths[0])
 
 
+@pytest.mark.slow
 def test_a_solved_script_runs_and_is_graded_like_its_notebook(course, handout, tmp_path, capsys):
     solved = notebook_json(course, course.stage("warmer_colder"), solved=True)
     (handout / WARMER).write_text(solved, encoding="utf-8")
@@ -85,6 +89,7 @@ def test_a_solved_script_runs_and_is_graded_like_its_notebook(course, handout, t
     assert scores == {"warmer_colder": 20, "shapes": 0, "guess_it": 0, "solver": 0}
 
 
+@pytest.mark.slow
 def test_each_run_of_a_script_gives_the_next_hint(scripts):
     (scripts / "stuck.py").write_text('from guesskit import hint\nhint("narrow")', encoding="utf-8")
     shown = [python("stuck.py") for _ in range(3)]
@@ -102,6 +107,7 @@ def test_the_hint_command_gives_one_more_each_time(scripts, capsys):
         assert status == 2 and advice in said
 
 
+@pytest.mark.slow
 def test_watch_survives_every_kind_of_save(scripts):
     path, draft = scripts / SCRIPT, scripts / ".draft.py"
     arguments = ["-X", "utf8", "-m", "guesskit", "check", "--watch"]

@@ -110,6 +110,7 @@ def revise(handout):
     path.write_text(text.replace("Compare a guess with", "Set a guess against"), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_notebook_takes_the_new_text(folder, handout, capsys):
     path = folder / WARMER
     answer_get_hint(path)
@@ -190,6 +191,7 @@ def only(handout, stage, folder):
     return folder
 
 
+@pytest.mark.slow
 def test_a_course_may_come_a_stage_at_a_time(handout, tmp_path, capsys):
     work = only(handout, "warmer_colder", tmp_path / "week 1")
     answer_get_hint(work / WARMER)

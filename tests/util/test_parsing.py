@@ -13,6 +13,7 @@ from guesskit.program.syntax import parse_cell
 CELL = "def f(x):\n    return [x + 1 for x in range(3)]\n" * 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rival", [parse_cell, ast.parse], ids=["ours", "a library's"])
 def test_a_garbage_collection_that_lets_another_thread_parse(rival):
     """Python 3.11.2 raises SystemError if that happens while a tree is being built."""

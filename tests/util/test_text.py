@@ -52,6 +52,7 @@ def test_utf_8_that_is_cut_off_inside_a_character():
     assert decode("Ana ✓".encode()[:-1]).startswith("Ana ")
 
 
+@pytest.mark.slow
 @seed(0)
 @settings(max_examples=1000, deadline=None)
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")))
@@ -75,6 +76,7 @@ def test_a_module_is_read_as_python_reads_it_or_else_as_any_file():
         assert decode_python(source.replace("\n", "\r\n").encode(encoding)) == source, encoding
 
 
+@pytest.mark.slow
 def test_check_does_without_the_detector(course, tmp_path):
     stage = course.stage("warmer_colder")
     shutil.copytree(course.folder / "notebooks", tmp_path, dirs_exist_ok=True)

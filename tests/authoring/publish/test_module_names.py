@@ -53,6 +53,7 @@ def test_each_data_file_of_the_arena_goes_with_a_module():
     assert {n for pattern in wheel._DATA.values() for n in fnmatch.filter(data, pattern)} == {*data}
 
 
+@pytest.mark.slow
 def test_the_named_modules_exist_and_go_into_a_lesson_for_colab():
     [(module, function)] = re.findall(r"from (guesskit\S+) import (\w+)", colab._SETUP_CODE)
     assert hasattr(importlib.import_module(module), function)
@@ -62,6 +63,7 @@ def test_the_named_modules_exist_and_go_into_a_lesson_for_colab():
     assert (site._OWN_EXTENSION / "package.json").is_file()
 
 
+@pytest.mark.slow
 def test_a_notebooks_calls_need_no_other_file_and_no_slow_package(course, tmp_path):
     pack = files_in(course.folder / "notebooks/course_pack")
     pack = {f"notebooks/course_pack/{name}": path.read_bytes() for name, path in pack.items()}

@@ -12,6 +12,8 @@ from guesskit.authoring.publish.wheel import build_wheel
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
 
+pytestmark = pytest.mark.slow
+
 LARGE = 17 * 2**20
 PROBLEM_SET = """
 format: 1

@@ -16,6 +16,8 @@ from guesskit.authoring.publish.wheel import imported_up_to, package_files, stud
 from guesskit.course.given import given_modules
 from guesskit.course.lessons.render import notebook_json
 
+pytestmark = pytest.mark.slow
+
 WEEKS = ["warmer_colder", "shapes", "guess_it", "solver"]
 CODES = ["1243", "5678", "1324", "1567", "2143", "6789"]
 ARGUMENTS = {

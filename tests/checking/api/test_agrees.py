@@ -6,6 +6,8 @@ from course_kit import check_in_memory, grade_all, make_course, release
 from guesskit._util.errors import GuesskitError
 from guesskit.reports.plain_text import exercise_text
 
+pytestmark = pytest.mark.slow
+
 HEAD = """
 import collections, dataclasses, datetime, decimal, enum, fractions, random, re
 import numpy as np, pandas as pd

@@ -4,6 +4,8 @@ import pytest
 
 from grader_kit import broken_rules, edited, grade, grade_one, reference
 
+pytestmark = pytest.mark.slow
+
 RIGHT_HINT = """
 def get_hint(guess, previous_guess, secret_number):
     gain = abs(previous_guess - secret_number) - abs(guess - secret_number)

@@ -14,6 +14,8 @@ from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader.importing.course import import_course
 from guesskit.program.cells import Cell
 
+pytestmark = pytest.mark.slow
+
 
 def imported(folder, cells, files):
     """`cells` are pairs of a role (`plain`, `locked`, `answer` or a test's name) and a text."""

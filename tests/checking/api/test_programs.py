@@ -50,6 +50,7 @@ BUGS = {
 }
 
 
+@pytest.mark.slow
 def test_a_program_runs_as_python_runs_it(tmp_path):
     stage = {"notebook": None, "file": "add.py"}
     course = make_course(tmp_path, {"add": 3}, PROGRAM, CHECKS, stage=stage)

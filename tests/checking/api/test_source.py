@@ -6,6 +6,8 @@ import pytest
 
 from course_kit import grade_all, make_course
 
+pytestmark = pytest.mark.slow
+
 CHECKS = """
 @exercise("f")
 def test_without(source):

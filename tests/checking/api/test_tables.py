@@ -94,6 +94,7 @@ BUGS = {
 }
 
 
+@pytest.mark.slow
 def test_right_and_wrong_work_in_grading_and_in_check(tmp_path, monkeypatch):
     exercises = dict.fromkeys(
         ["kind_of", "centred", "clear", "by_town", "rain", "bars", "figure"], 1

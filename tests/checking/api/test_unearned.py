@@ -6,6 +6,8 @@ import pytest
 
 from course_kit import grade_all, make_course
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = """
     import numpy as np
     def area(side): return side * side * 1.0

@@ -2,6 +2,7 @@ import json
 import math
 from fractions import Fraction
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,6 +26,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(values)
 def test_a_value_crosses_the_wire_unchanged(value):
     crossed = encoding.decode(json.loads(json.dumps(encoding.encode(value))))

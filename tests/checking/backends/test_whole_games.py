@@ -7,6 +7,8 @@ import pytest
 
 from grader_kit import broken_rules, edited, grade_one
 
+pytestmark = pytest.mark.slow
+
 GAME = "number_guessing_game"
 CASES = Path(__file__).parents[2] / "hand_ins/cases/games"
 TOP = (CASES / "game-at-the-top-level.py").read_text(encoding="utf-8")

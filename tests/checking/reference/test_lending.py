@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from grader_kit import edited, grade, reference
 from guesskit.checking.api.cases import Cases
 from guesskit.checking.grade import open_grader
@@ -18,6 +20,8 @@ from guesskit.course.locate import pack_folder
 from guesskit.course.pack import load_pack
 from guesskit.runtime import protocol
 from guesskit.sandbox.launcher import Launcher
+
+pytestmark = pytest.mark.slow
 
 WRAPS = ("elif distance == 1:", "elif distance in (1, 4):")
 

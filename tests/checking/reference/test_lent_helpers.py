@@ -8,6 +8,8 @@ import pytest
 from course_kit import grade_all, make_course
 from guesskit.reports.plain_text import exercise_text
 
+pytestmark = pytest.mark.slow
+
 # For each case: the helper `h`, the function `f` that uses it, and a check of `f`.
 EXACT = {
     "raises": (

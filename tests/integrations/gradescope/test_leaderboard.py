@@ -11,6 +11,7 @@ from guesskit.instructor.grade_class import grade
 from guesskit.reports.class_report import rank_students
 
 
+@pytest.mark.slow
 def test_the_open_challenge_is_ranked_on_request_and_changes_no_grade(course, tmp_path):
     work, out = tmp_path / "class", tmp_path / "out"
     work.mkdir()

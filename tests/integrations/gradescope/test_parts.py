@@ -11,6 +11,8 @@ from guesskit.sandbox import scratch
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 
+pytestmark = pytest.mark.slow
+
 SIZE = scratch.MAX_BYTES + 1
 RIGHT = {
     "tools.py": "def read(name):\n    with open(name) as file:\n        return file.read()\n",

@@ -20,6 +20,8 @@ from grader_kit import reference
 from guesskit.course.lessons.render import notebook_json
 from sandbox.containment_driver import take_away
 
+pytestmark = pytest.mark.slow
+
 STAGE = "warmer_colder"
 IS_ROOT = os.geteuid() == 0
 LACKS = ["landlock", "namespaces"] if IS_ROOT else []

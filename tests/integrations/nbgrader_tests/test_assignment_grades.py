@@ -14,6 +14,8 @@ from commands import run
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 
+pytestmark = pytest.mark.slow
+
 LESSON = '# A part\n\n```python\n{{ starter("NAME") }}\n```\n\n```python\ncheck("NAME")\n```\n'
 CHECKS = '''
 from guesskit.checks import exercise

@@ -15,6 +15,8 @@ from guesskit.course.load import load_course
 from guesskit.instructor.grade_class import grade
 from guesskit.integrations.nbgrader.importing.course import import_course
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = Path(find_spec("nbgrader").origin).parent / "docs" / "source" / "user_guide"
 
 

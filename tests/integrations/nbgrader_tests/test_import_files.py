@@ -11,6 +11,8 @@ from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader.importing.course import import_course
 from learner import command
 
+pytestmark = pytest.mark.slow
+
 RIGHT = "def area(w, h):\n    return w * h\n"
 MARKED = "def area(w, h):\n    ### BEGIN SOLUTION\n    return w * h\n    ### END SOLUTION\n"
 WRONG = RIGHT.replace("*", "+")

@@ -26,6 +26,8 @@ from guesskit.instructor.sample_class import with_answers
 from guesskit.integrations.nbgrader import export as export_nbgrader
 from guesskit.integrations.nbgrader import grades as nbgrader_grades
 
+pytestmark = pytest.mark.slow
+
 STAGE, NOTEBOOK = "warmer_colder", "01_warmer_colder"
 PROGRAMS = Path(sys.executable).parent
 # Rules that only the source has: one sees a bug that no public rule does, one cannot decide.

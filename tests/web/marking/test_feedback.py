@@ -16,6 +16,8 @@ from instructor import weeks
 from instructor.made_up import entry_name, people
 from web.marking.essay_class import HALF, ON_TIME, notebook, write_course
 
+pytestmark = pytest.mark.slow
+
 
 def entries(returned):
     with zipfile.ZipFile(returned.path) as archive:

@@ -7,6 +7,8 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from web.marking.marker import ORIGIN
 
+pytestmark = pytest.mark.slow
+
 
 def every_route(office):
     for rule in office.app.url_map.iter_rules():

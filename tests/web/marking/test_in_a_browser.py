@@ -15,6 +15,8 @@ from playwright.sync_api import expect
 from guesskit.web.marking.snapshot import anonymous_id
 from web.marking.essay_class import ANSWERS, name, trouble
 
+pytestmark = pytest.mark.slow
+
 
 class Server:
     def __init__(self, folder):

@@ -17,6 +17,8 @@ from instructor.made_up import write_folder
 from web.marking.essay_class import HOSTILE, PNG, SVG
 from web.marking.marker import Office
 
+pytestmark = pytest.mark.slow
+
 CHECK = '''from guesskit.checks import exercise
 
 

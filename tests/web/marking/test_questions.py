@@ -5,6 +5,8 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from web.marking.marker import Office
 
+pytestmark = pytest.mark.slow
+
 EQUAL_TO_7 = [4, *(n for n in range(7, 51, 3))]
 
 

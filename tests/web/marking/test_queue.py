@@ -1,5 +1,7 @@
 """One hand-in at a time: each reason is shown with what settles it."""
 
+import pytest
+
 from commands import adjust
 from guesskit.course.lessons.render import notebook_json
 from guesskit.course.load import load_course
@@ -11,6 +13,8 @@ from instructor import weeks
 from web.marking import essay_class
 from web.marking.essay_class import HALF, RIGHT, name, notebook
 from web.marking.marker import Office
+
+pytestmark = pytest.mark.slow
 
 
 def hand_in(
