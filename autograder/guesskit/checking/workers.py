@@ -176,6 +176,7 @@ class _Worker:
         opening = open_grader(self._course, stages=self._stages or None, private=self._private)
         grader = self._resources.enter_context(opening)
         grader.verify(*self._stages)
+        gc.freeze()  # pytest and the checks' cases last as long as the worker, so never scan them.
         return grader
 
     def _exit_when_done(self, lifeline: Any) -> None:

@@ -6,7 +6,6 @@ refuses a damaged file.
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,7 +65,7 @@ def _read_any_format(name: str, data: bytes) -> Work:
         if data.startswith(signatures):
             raise Unreadable(f"The file is {kind}. {_ADVICE}")
     # An editor may have added a second BOM, and a full disk leaves zeros at the end.
-    text = decode_code_file(data).lstrip("\ufeff").rstrip("\0")
+    text = decode(data).lstrip("\ufeff").rstrip("\0")
     if not text.strip():
         raise Unreadable("The file is empty.")
     if _WEB_PAGE.match(text):
@@ -82,14 +81,6 @@ def _read_any_format(name: str, data: bytes) -> Work:
         if cells := documents.extract_cells(text):
             return _from_document("plain text", cells)
     raise Unreadable(f"The file is neither a notebook nor a Python script. {_ADVICE}")
-
-
-def decode_code_file(data: bytes) -> str:
-    """Decode a notebook or script. UTF-8 skips chardet, which takes a tenth of `guesskit check`."""
-    with suppress(UnicodeDecodeError):
-        if "\0" not in data.decode():  # With zeros it may be UTF-16.
-            return decode(data, "utf-8-sig")
-    return decode(data)
 
 
 def _is_script(text: str) -> bool:

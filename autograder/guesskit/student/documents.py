@@ -12,12 +12,12 @@ from typing import Any
 
 from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
-from guesskit._util.text import detect_encoding
+from guesskit._util.text import decode, detect_encoding
 from guesskit.course.data_files import Content, as_bytes
 from guesskit.course.lessons.cells import cell_digest, lesson_cell
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.source import read_bytes
-from guesskit.intake.readers import decode_code_file, looks_like_notebook
+from guesskit.intake.readers import looks_like_notebook
 from guesskit.program.cells import Cell
 from guesskit.program.program import Program, read_program
 
@@ -93,7 +93,7 @@ def program_of(cells: list[DocumentCell]) -> Program:
 def read_document(path: Path) -> Document:
     """Read a notebook or a script for editing. Refuse a damaged notebook, so as not to spoil it."""
     data = read_bytes(path)
-    text = decode_code_file(data)
+    text = decode(data)
     if path.suffix.lower() == ".py" and not looks_like_notebook(text):
         return Document(path, data, script_cells(text), None)
     try:
