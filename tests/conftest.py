@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from grader_kit import sharing_a_grader
 from guesskit.course.load import load_course
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -52,6 +53,13 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session")
 def course():
     return load_course(ROOT)
+
+
+@pytest.fixture(scope="module")
+def shared_grader(course):
+    """Start one grader for a file's tests. Starting takes longer than most gradings do."""
+    with sharing_a_grader(course):
+        yield
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """Ways for tests to grade a piece of code."""
 
+from contextlib import contextmanager, nullcontext
 from textwrap import dedent
 
 from guesskit.checking.grade import open_grader
 from guesskit.program.cells import NO_FILES, Cell
 
 _MISTAKE_DIGESTS = {}
+_SHARED_GRADERS = []
 
 
 def reference(course, stage):
@@ -19,8 +21,21 @@ def edited(text, *replacements):
     return text
 
 
+@contextmanager
+def sharing_a_grader(course):
+    """Have `graded` use one grader for this course, as a worker does for a whole class."""
+    with open_grader(course) as grader:
+        _SHARED_GRADERS.append(grader)
+        try:
+            yield
+        finally:
+            _SHARED_GRADERS.pop()
+
+
 def graded(course, stage, cells, only=None, files=NO_FILES, **options):
-    with open_grader(course, stages=[stage], **options) as grader:
+    shared = next((g for g in _SHARED_GRADERS if g.course is course and not options), None)
+    opened = nullcontext(shared) if shared else open_grader(course, stages=[stage], **options)
+    with opened as grader:
         # As the workers of one run do, tests of one course run each known mistake only once.
         grader.mistake_digests = _MISTAKE_DIGESTS.setdefault(repr(course), {})
         return grader.grade(stage, cells, only, files)

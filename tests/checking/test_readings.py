@@ -10,7 +10,7 @@ from guesskit.checking import harness
 from guesskit.program.cells import Cell
 from guesskit.results.reasons import describe_doubts
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 RIGHT = "def format_score(plus, minus):\n    return SIGNS[0] * plus + SIGNS[1] * minus"
 WRONG = RIGHT.replace("* plus", "* minus")

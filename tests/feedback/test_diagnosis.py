@@ -13,7 +13,7 @@ from guesskit.reports.plain_text import exercise_text, trace_text
 from guesskit.results.records import SubmissionResult, load_exercise_result
 from guesskit.student.check import check_file
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 NOT_WHEN_EMPTY = """
 def is_valid_guess(guess, guessed_numbers):

@@ -8,7 +8,7 @@ import pytest
 from grader_kit import broken_rules, edited, grade_one, reference
 from guesskit import checks, games
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 DRAW = "secret_number = random.randint(LOWEST, HIGHEST)"
 HINT = 'print("Hint:", get_hint(guess, guessed_numbers[-2], secret_number))'

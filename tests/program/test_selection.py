@@ -14,7 +14,7 @@ from guesskit.program.program import read_program
 from guesskit.program.selection import student_statements, without_experiments
 from guesskit.reports.plain_text import exercise_text
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 RIGHT = "def format_score(plus, minus):\n    return PLUS * plus + '-' * minus"
 SIGN = "PLUS = '+'"

@@ -4,7 +4,7 @@ import pytest
 
 from grader_kit import broken_rules, edited, grade, grade_one, reference
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 RIGHT_HINT = """
 def get_hint(guess, previous_guess, secret_number):

@@ -7,7 +7,7 @@ import pytest
 
 from grader_kit import broken_rules, edited, grade_one
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 GAME = "number_guessing_game"
 CASES = Path(__file__).parents[2] / "hand_ins/cases/games"

@@ -21,7 +21,7 @@ from guesskit.course.pack import load_pack
 from guesskit.runtime import protocol
 from guesskit.sandbox.launcher import Launcher
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
 
 WRAPS = ("elif distance == 1:", "elif distance in (1, 4):")
 
