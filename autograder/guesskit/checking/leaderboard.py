@@ -21,7 +21,7 @@ Measured = float | str  # a number, or why there is none
 
 
 @dataclass(frozen=True)
-class Leaderboard:
+class LeaderboardSettings:
     """This holds the settings and the `measure` function from a stage's leaderboard.py."""
 
     stage: str
@@ -31,7 +31,7 @@ class Leaderboard:
     measure: Callable[[Any], object]
 
 
-def load_leaderboards(course: Course, stages: Sequence[Stage]) -> list[Leaderboard]:
+def load_leaderboards(course: Course, stages: Sequence[Stage]) -> list[LeaderboardSettings]:
     """Return the leaderboards of these stages. Raise an error if none of them has one."""
     found = [_load(course, s) for s in stages if course.stage_file(s, BOARD_FILE).is_file()]
     if not found:
@@ -42,7 +42,7 @@ def load_leaderboards(course: Course, stages: Sequence[Stage]) -> list[Leaderboa
     return found
 
 
-def _load(course: Course, stage: Stage) -> Leaderboard:
+def _load(course: Course, stage: Stage) -> LeaderboardSettings:
     path = course.stage_file(stage, BOARD_FILE)
     with given_modules(course):
         names = vars(source.run_into(ModuleType("leaderboard"), path))
@@ -53,7 +53,7 @@ def _load(course: Course, stage: Stage) -> Leaderboard:
         raise error_at(path, None, f"it must define {needs}.")
     if exercise not in stage.exercise_names:
         raise error_at(path, None, unknown_name("exercise", str(exercise), stage.exercise_names))
-    return Leaderboard(stage.name, str(title), str(exercise), lowest, names["measure"])
+    return LeaderboardSettings(stage.name, str(title), str(exercise), lowest, names["measure"])
 
 
 def measure(grader: "Grader", job: Job) -> Measured:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
-from guesskit.checking.leaderboard import Leaderboard, load_leaderboards
+from guesskit.checking.leaderboard import LeaderboardSettings, load_leaderboards
 from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
@@ -118,7 +118,9 @@ def regrade(
         return _grade_and_report(cache, only, boards)
 
 
-def _grade_and_report(cache: ResultCache, only: list[str], boards: list[Leaderboard]) -> GradingRun:
+def _grade_and_report(
+    cache: ResultCache, only: list[str], boards: list[LeaderboardSettings]
+) -> GradingRun:
     """Grade every program that may count towards a score, and write the reports."""
     course, book, people = cache.course, cache.book, cache.book.people()
     programs = Scorer(course, book.records(), people, book.blobs).counting_programs(people, only)
@@ -158,7 +160,7 @@ def _stage_names(course: Course, names: Sequence[str]) -> list[str]:
     return [stage.name for stage in course.stages_named(names) if stage.name in graded]
 
 
-def _leaderboards(course: Course, only: list[str]) -> list[Leaderboard]:
+def _leaderboards(course: Course, only: list[str]) -> list[LeaderboardSettings]:
     return list(load_leaderboards(course, course.stages_named(only) or course.graded_stages))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.leaderboard import Leaderboard, measure
+from guesskit.checking.leaderboard import LeaderboardSettings, measure
 from guesskit.checking.workers import Job, count_cores, grade_jobs, run_in_parallel
 from guesskit.course.model import Course, Stage, StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, matches_release
@@ -89,7 +89,9 @@ class ResultCache:
             self.progress("Grading", done, len(new))
         self.new.update(new)
 
-    def measure(self, boards: Sequence[Leaderboard], wanted: Collection[ProgramKey]) -> None:
+    def measure(
+        self, boards: Sequence[LeaderboardSettings], wanted: Collection[ProgramKey]
+    ) -> None:
         """Measure the programs for these leaderboards, which the reports show from now on."""
         course, book = self.course, self.book
         book.set_meta("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
