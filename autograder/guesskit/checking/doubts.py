@@ -95,7 +95,10 @@ def nothing_graded_doubts(
 
 
 def doubts_as_notes(result: ExerciseResult) -> ExerciseResult:
-    """Show doubts as notes, for a student who can still put them right before handing in."""
+    """Turn doubts into notes, for a student who can still put them right before handing in.
+
+    Those in `_NOT_FOR_STUDENTS` are dropped. Only "undecided" ones stay, and hold the result.
+    """
     undecided = [doubt for doubt in result.doubts if doubt.code == "undecided"]
     told = [d for d in result.doubts if d not in undecided and d.code not in _NOT_FOR_STUDENTS]
     notes = result.notes + [describe_doubt(doubt, result.name) for doubt in told]

@@ -16,7 +16,7 @@ _OWN_CODE = {
 
 
 class _Commands(TyperGroup):
-    """Refuse repeated options, and let commands that run only the user's code skip the sandbox."""
+    """Refuse repeated options, and let `_OWN_CODE` commands run even if no sandbox works."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         command: Any = self

@@ -59,7 +59,10 @@ class Deadlines:
                 self.extensions[key] = max(due, self.extensions.get(key, due))
 
     def due(self, student: str | None, stage: str) -> datetime | None:
-        """Return a student's deadline for a stage or, without a student, the class's."""
+        """Return a stage's deadline in course.yaml, with any extension there for `student`.
+
+        Return None if it has no deadline. `find_timing` applies the extensions on a roster.
+        """
         return self.extensions.get((student, stage)) or self._due.get(stage)
 
     def days_late(self, submitted: datetime, due: datetime) -> int | None:

@@ -8,5 +8,8 @@ GRADED_PREFIX = "check-"  # A graded cell's id is this prefix and its exercise's
 
 
 def cell_score(score: float, points: float) -> float:
-    """Keep a score between 0 and `points`. nbgrader gives full marks for less, and refuses more."""
+    """Clamp a score to the range from 0 to `points`.
+
+    nbgrader gives full marks for a negative score, and refuses a score above `points`.
+    """
     return float(min(max(score, 0), points))
