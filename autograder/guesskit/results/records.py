@@ -110,6 +110,46 @@ class Doubt:
 
 
 @dataclass(frozen=True)
+class CodeExcerpt:
+    """One of the student's definitions, as they wrote it."""
+
+    place: str  # where its first line is, such as: cell 12, line 3
+    first: int  # that line's number
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class RepairedLine:
+    """A line of the student's that a repair changes. Nothing here comes from other code."""
+
+    cell: int | None  # It is None in a script or a module.
+    line: int  # For an added line, this is the line before it.
+    text: str  # the whole line, with its indentation
+    place: str  # such as: cell 12, line 3
+    action: Literal["change", "add", "delete", "move"] = "change"
+    remark: str = ""  # a true clause about the line, such as: the loop stops one item too early
+    columns: tuple[int, int] | None = None  # the slice of `text` that has to change, if a part does
+    excerpt: int = 0  # an index into `Repair.code`
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The smallest change found that makes an exercise pass its rules. It never changes a score.
+
+    A student may see `lines` and `code`, unless the repair is a rewrite. The other fields hold the
+    fix, which may come from another student's work, so only the instructor may see them.
+    """
+
+    lines: list[RepairedLine]
+    code: list[CodeExcerpt]
+    is_rewrite: bool = False  # It keeps less than half of the student's statements.
+    source: str = ""  # the repaired definitions, as Python that can be run after the submission
+    diff: str = ""  # the change as a unified diff, without file names
+    summary: str = ""  # the change in a few words, such as: `x < seq[i]` becomes `x <= seq[i]`
+    key: str = ""  # Repairs that differ only in the names of variables have the same key.
+
+
+@dataclass(frozen=True)
 class ExerciseResult:
     """The score and the feedback for one exercise of one hand-in."""
 
@@ -129,6 +169,7 @@ class ExerciseResult:
     answer: str = ""  # the written answer for that person to read
     skipped: list[str] = field(default_factory=list)  # checks that count for nobody
     style: list[str] = field(default_factory=list)  # remarks, which never cost points
+    repair: Repair | None = None  # It is sought after grading, and only if the exercise fails.
 
     @property
     def share(self) -> float:
