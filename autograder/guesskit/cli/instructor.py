@@ -26,6 +26,9 @@ WhyOption = Annotated[str, option("TEXT", "A reason for the history. The student
 ReportsOption = Annotated[
     bool, typer.Option(help="Write the reports now, or leave that to `guesskit report`.")
 ]
+RepairsOption = Annotated[
+    bool, typer.Option(help="After grading, find the lines to change in each failing exercise.")
+]
 UncontainedOption = Annotated[
     bool, flag("--uncontained", "Run students' code even without a sandbox.", allow_uncontained_in)
 ]
@@ -59,6 +62,7 @@ def grade(
         str | None, option("KIND", "The id in the files' names: number, username, email, canvas.")
     ] = None,
     leaderboard: LeaderboardOption = False,
+    repairs: RepairsOption = True,
     workers: WorkersOption = None,
     course: CourseOption = None,
     uncontained: UncontainedOption = False,
@@ -82,6 +86,7 @@ def grade(
             roster=roster,
             workers=workers,
             leaderboard=leaderboard,
+            repairs=repairs,
             teams=teams,
             ids=ids,
             progress=show,
@@ -96,6 +101,7 @@ def regrade(
     workers: WorkersOption = None,
     course: GradedWithOption = None,
     force: Annotated[bool, flag("--force", "Run all the work, even if nothing changed.")] = False,
+    repairs: RepairsOption = True,
     uncontained: UncontainedOption = False,
 ) -> None:
     """Grade the stored work again, and list the scores that change."""
@@ -108,7 +114,13 @@ def regrade(
     say(summaries.opening_lines(loaded))
     with summaries.progress_bar() as show:
         run = regrade(
-            loaded, results, stages=stage or (), force=force, workers=workers, progress=show
+            loaded,
+            results,
+            stages=stage or (),
+            force=force,
+            repairs=repairs,
+            workers=workers,
+            progress=show,
         )
     say([run.headline(), *summaries.class_lines(run.report, results)])
 

@@ -56,6 +56,7 @@ def grade(
     workers: int | None = None,
     made_up: bool = False,
     leaderboard: bool = False,
+    repairs: bool = False,
     teams: bool | None = None,
     ids: str | None = None,
     progress: Progress = lambda *_: None,
@@ -97,6 +98,7 @@ def regrade(
     *,
     stages: Sequence[str] = (),
     force: bool = False,
+    repairs: bool = False,
     workers: int | None = None,
     progress: Progress = lambda *_: None,
 ) -> GradingRun:
