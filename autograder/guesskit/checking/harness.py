@@ -200,6 +200,7 @@ class Harness:
         for exercise in exercises:
             if exercise.dropped and not self.public_only:
                 continue
+            self.reference_answers(stage).calls.pop(exercise.name, None)
             with self.link(stage, code, exercise) as link:
                 link.is_verifying = True
                 links.append(link)

@@ -1,7 +1,7 @@
 """Link the checks to one exercise of one hand-in: send their requests, and keep their state."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 from guesskit.checking.api.cases import ComparedBatch
 from guesskit.checking.api.remote import RemoteCode
+from guesskit.checking.api.rule_calls import Matcher, RuleCalls
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import ReferenceAnswers
@@ -253,6 +254,16 @@ class Link:
         """Remember how to repeat a case, so that it can be traced later, unless it needs files."""
         if not self.tmp_dir:
             self.reruns[rerun_key(shown)] = again
+
+    def note_calls(self, name: str, cases: Sequence[Any], matcher: Matcher | None = None) -> None:
+        """Record a test's calls of the exercise on the reference, so that they can be varied.
+
+        Without a `matcher`, the test judges the answers by itself. Calls that need a test's own
+        files are left out.
+        """
+        if self.is_verifying and name == self.exercise.name and not self.tmp_dir:
+            calls = RuleCalls(self.test.name, cases, matcher or Matcher(is_guess=True))
+            self.reference_answers.calls.setdefault(name, []).append(calls)
 
     def once(self, key: object, make: Callable[[], T]) -> T:
         """Do work that several rules share only once. If it fails, each of them fails."""

@@ -17,6 +17,7 @@ from itertools import chain, count
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from guesskit._util.errors import GuesskitError
+from guesskit.checking.api.cases import call
 from guesskit.checking.api.handles import (
     Handle,
     HandleState,
@@ -64,6 +65,8 @@ class RemoteCode:
         test, shown = self.link.test, self._evidence(text)
         reply, given = self.attempt(action, text, arguments, named), [*arguments, *named.values()]
         sys.stdout.write(reply.printed)
+        if self.link.is_verifying and action == "call" and not reply.problem:
+            self._note_call(*arguments, **named)
         for place, now in reply.changed.items():
             original = given[int(place)]
             test.undo.append(partial(encoding.overwrite, original, _copy_of(original)))
@@ -125,6 +128,16 @@ class RemoteCode:
         parts = [source_of(convert(argument)) for argument in arguments]
         parts += [f"{key}={source_of(convert(value))}" for key, value in named.items()]
         return f"{name}({', '.join(parts)})"
+
+    def _note_call(self, function: Any, /, *arguments: Any, **named: Any) -> None:
+        """Record a call that has only data for arguments, before the call's changes reach them."""
+        if not isinstance(function, GlobalName) or self._patched_input():
+            return
+        with suppress(RecursionError):  # An argument contains itself.
+            if encoding.is_plain([*arguments, *named.values()]):
+                arguments, named = copy.deepcopy((arguments, named))
+                case = call(*arguments, **named) if named else arguments
+                self.link.note_calls(function.name, [case])
 
     def _note_action(
         self, action: str, text: str, arguments: tuple[Any, ...], value: Any, printed: str

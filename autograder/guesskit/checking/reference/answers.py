@@ -12,6 +12,7 @@ from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.api.cases import Answers, Cases
+from guesskit.checking.api.rule_calls import RuleCalls
 from guesskit.checking.backends.child_process import ChildConnection, LoadedProgram, ProcessSetup
 from guesskit.checking.backends.connection import Connection, ProcessLost
 from guesskit.checking.reference.lender import Lender
@@ -58,6 +59,7 @@ class ReferenceAnswers(ABC):
         # should not replace. It also notes the requests of each exercise's checks.
         self.watched: dict[str, tuple[protocol.Findings, set[str]]] = {}
         self.requests: dict[str, list[bytes]] = {}
+        self.calls: dict[str, list[RuleCalls]] = {}  # The same calls are here as arguments.
         self._answers: dict[tuple[str, bytes], Answers] = {}
 
     @abstractmethod
