@@ -184,9 +184,25 @@ def test_the_transcript_stops_at_the_first_wrong_turn(course):
     result = game(course, "number_guessing_game", ("not text.isdecimal()", "False"))
     transcript = result.evidence.transcript
     assert [line.typed for line in transcript if line.typed is not None][1:] == ["abc"]
-    assert [line.typed for line in transcript if line.wrong] == ["abc"]
+    assert [line.text for line in transcript if line.wrong] == ["[It stops with an error.]"]
     assert result.evidence.replay.startswith('replay("number_guessing_game", [')
     assert "int(text)" in result.evidence.code
+
+
+@pytest.mark.parametrize(
+    ("edit", "marked", "labels"),
+    [
+        ((HINT, "print('Hm.'); print('Hint: Colder')"), "Hint: Colder", "secret got expected"),
+        ((HINT, "print('Hm.')"), "Hm.", "secret got expected"),
+        (("< MAX_ATTEMPTS", "<= MAX_ATTEMPTS"), "Your guess: ", ""),
+    ],
+)
+def test_the_wrong_reply_is_marked_and_never_what_was_typed(course, edit, marked, labels):
+    evidence = game(course, "number_guessing_game", edit).evidence
+    assert [(line.text, line.typed) for line in evidence.transcript if line.wrong] == [
+        (marked, None)
+    ]
+    assert list(dict(evidence.rows)) == labels.split()
 
 
 @pytest.mark.parametrize("fork", [True, False])

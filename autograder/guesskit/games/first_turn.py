@@ -8,7 +8,7 @@ from typing import Any
 from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
-from guesskit.games.replies import Parser, read_replies
+from guesskit.games.replies import Parser, labelled_lines, read_replies, reply_rows
 from guesskit.games.secret_finder import Puzzle, SecretFinder
 from guesskit.runtime.protocol import Plan
 
@@ -43,11 +43,11 @@ def first_reply(
     `SecretGame.replies` explains `label`, `parsers` and `spell`.
     """
 
-    def wrong_replies(games: list[Dialogue], secret: str) -> list[tuple[Dialogue, Any]]:
+    def wrong_replies(games: list[Dialogue], secret: str) -> list[tuple[Dialogue, Any, Any]]:
         misses = [dialogue for dialogue in games if dialogue.typed[-1] != secret]
         expected = [right(dialogue.typed[-1], secret) for dialogue in misses]
         read = read_replies([dialogue.reply(1) for dialogue in misses], expected, label, parsers)
-        return [(d, e) for d, e, got in zip(misses, expected, read, strict=True) if got != e]
+        return [(d, got, e) for d, got, e in zip(misses, read, expected, strict=True) if got != e]
 
     secrets = set()
     for seed in _SEEDS:
@@ -55,10 +55,10 @@ def first_reply(
         candidates = _candidates(game, puzzle, seed)
         secret = next((one for one in candidates if not wrong_replies(games, one)), None)
         secret = secret or _likeliest_secret(game, puzzle, games[0], candidates)
-        for dialogue, wanted in wrong_replies(games, secret):
-            rows = [("secret", secret), ("expected", f"{label}: {spell(wanted)}")]
+        for dialogue, got, wanted in wrong_replies(games, secret):
+            rows = reply_rows(secret, got, wanted, label, spell)
             reason = f"The check found no `{label}:` line with the right answer after this guess."
-            dialogue.fail(1, reason, rows=rows)
+            dialogue.fail(1, reason, rows=rows, is_wrong=labelled_lines(dialogue.reply(1), label))
         secrets.add(secret)
         if len(secrets) > 1:
             return

@@ -88,7 +88,7 @@ def read_replies(
 
 def _labelled_parts(replies: Sequence[str], label: str) -> Iterator[list[str | None]]:
     """Yield each way of picking from every reply the text that follows a label such as "Hint:"."""
-    pattern = re.compile(rf"\b{re.escape(label)}[*_]*[ \t]*:", re.IGNORECASE)
+    pattern = _label_pattern(label)
     found = [[reply[match.end() :] for match in pattern.finditer(reply)] for reply in replies]
     for which in (0, -1):
         yield [rests[which].partition("\n")[0] if rests else None for rests in found]
@@ -122,10 +122,9 @@ def check_replies(
     if not wrong:
         return
     got, (secret, dialogue, turn, wanted) = wrong[0]
-    rows = [("secret", secret), ("expected", f"{label}: {spell(wanted)}")]
+    rows = reply_rows(secret, got, wanted, label, spell)
     reason = f"The check looked for a line that starts with `{label}:`, and found none."
     if words(dialogue.reply(turn), label) or got is not None:
-        rows.insert(1, ("read", "nothing" if got is None else f"{label}: {spell(got)}"))
         reason = "The marked reply is not the right one."
     trait, pairs = "", [(said, turn.value) for said, turn in wrong]
     if all(said is None for said, _ in pairs):
@@ -139,7 +138,28 @@ def check_replies(
         # The types differ because of the check's parser, which is not the student's doing.
         pairs = [(spell(said), spell(right)) for said, right in pairs]
     by_wording = got is None and _has_own_wording(texts, expected, wanted)
-    dialogue.fail(turn, reason, read, rows, by_wording, trait, compared=pairs)
+    is_wrong = labelled_lines(dialogue.reply(turn), label)
+    dialogue.fail(turn, reason, read, rows, by_wording, trait, pairs, is_wrong)
+
+
+def labelled_lines(reply: str, label: str) -> Callable[[str], object]:
+    """Return a test for the lines of a reply that have the label. If none has it, all pass."""
+    has_label = _label_pattern(label).search
+    return has_label if has_label(reply) else bool
+
+
+def _label_pattern(label: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{re.escape(label)}[*_]*[ \t]*:", re.IGNORECASE)
+
+
+def reply_rows(
+    secret: str, got: Any, wanted: Any, label: str, spell: Callable[[Any], str]
+) -> list[tuple[str, str]]:
+    """Return the rows that put the reply as it was read beside the right one."""
+    said = (
+        f"no {label.lower()} that the check can read" if got is None else f"{label}: {spell(got)}"
+    )
+    return [("secret", secret), ("got", said), ("expected", f"{label}: {spell(wanted)}")]
 
 
 def _has_own_wording(replies: Sequence[str], expected: Sequence[Any], wanted: Any) -> bool:

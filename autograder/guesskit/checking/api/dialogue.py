@@ -12,6 +12,12 @@ from guesskit.results.records import Evidence, TranscriptLine
 from guesskit.runtime.protocol import GameRecord, Plan
 
 _MAX_LINES_PER_TURN, _MAX_LINE_LENGTH = 14, 200
+_SILENT_ENDINGS = {
+    "finished": "[It ends.]",
+    "asking": "[It waits for input.]",
+    "error": "[It stops with an error.]",
+    "stopped": "[It had to be stopped.]",
+}
 
 
 @dataclass(frozen=True)
@@ -59,15 +65,17 @@ class Dialogue:
         by_wording: bool = False,
         trait: str = "",
         compared: Sequence[tuple[Any, Any]] = (),
+        is_wrong: Callable[[str], object] = bool,
     ) -> NoReturn:
         """Fail the rule at a turn. If the game had crashed by then, report the crash instead.
 
         `trait` says how the game behaves, as in "ends too soon". Without it, a trait is sought in
-        `compared`, which pairs each wrong reply with the right one.
+        `compared`, which pairs each wrong reply with the right one. `is_wrong` picks the lines of
+        the reply to mark.
         """
         if turn >= self.turns:
             self.must_not_crash()
-        shown = self.shown(turn)
+        shown = self.shown(turn, is_wrong)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
         if not trait and (pattern := next(patterns_in_answers(compared), None)):
@@ -90,10 +98,13 @@ class Dialogue:
         if self.turns > turns or not self.is_over:
             symptom = f"{self.turns - turns} late" if self.is_over else "goes on"
             reason = f"The game should have ended here, but it asked again: {why}"
-            self.fail(turns, reason, symptom, trait=late)
+            self.fail(turns, reason, symptom, trait=late, is_wrong=lambda line: False)
 
-    def shown(self, turn: int) -> Evidence:
-        """Return the transcript up to this turn's reply, with that reply marked as wrong."""
+    def shown(self, turn: int, is_wrong: Callable[[str], object] = bool) -> Evidence:
+        """Return the transcript up to this turn's reply, and mark what `is_wrong` picks of it.
+
+        If it picks none, mark what the game did next. What the player typed is never marked.
+        """
         end = min(max(turn + self.opening, 0), len(self.typed))
         lines: list[TranscriptLine] = []
         for index, printed in enumerate(self.printed[: end + 1]):
@@ -101,11 +112,15 @@ class Dialogue:
             whole = [text for text in whole if text.strip()]
             if len(whole) > _MAX_LINES_PER_TURN:
                 whole[5:-8] = ["..."]
-            lines += [TranscriptLine(text, wrong=index == end) for text in whole]
+            lines += [TranscriptLine(t, wrong=index == end and bool(is_wrong(t))) for t in whole]
             if index < end:
-                lines.append(TranscriptLine(prompt, self.typed[index], wrong=index == end - 1))
-            elif prompt.strip():
-                lines.append(TranscriptLine(prompt, wrong=True))
+                lines.append(TranscriptLine(prompt, self.typed[index]))
+        is_marked = any(line.wrong for line in lines)
+        if prompt.strip():
+            lines.append(TranscriptLine(prompt, wrong=not is_marked))
+        elif not is_marked:
+            ending = self.ending if end == len(self.typed) else "asking"
+            lines.append(TranscriptLine(_SILENT_ENDINGS[ending], wrong=True))
         keys = self.keys[: len(self.keys) - (len(self.typed) - end)]
         shown = Evidence(f"{self.game}()", transcript=lines, replay=self._replay(keys))
         if self.on_shown:
