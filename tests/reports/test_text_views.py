@@ -17,7 +17,7 @@ from guesskit.reports.markup import one_line, printable
 from guesskit.reports.notebook import hint_output
 from guesskit.reports.plain_text import exercise_text, stage_text
 from guesskit.reports.terminal.console import print_stage
-from guesskit.results.records import Evidence, TranscriptLine
+from guesskit.results.records import Evidence, RuleResult, TranscriptLine
 from reports.made_up_results import (
     BLANK,
     CRASH,
@@ -38,8 +38,8 @@ def test_a_wrong_answer_shows_the_case_then_why_then_the_rules():
         "  You treat the two ends of the row as neighbours. The circle is in the last place and",
         "  belongs in the first: four places away.",
         "  Your `find_position` is right, so the cause is here.",
-        "    ✓ A shape in its place is `correct`",
         "    ✗ The ends are not neighbours (hidden check)",
+        "    ✓ A shape in its place is `correct`",
         '  Next: hint("check_guess")',
     ]
     assert "hint(" not in exercise_text(WRONG_ANSWER) + exercise_text(PASSED, hints=True)
@@ -56,8 +56,36 @@ def test_a_long_transcript_keeps_its_wrong_turn():
     lines = [TranscriptLine(f"line {number}.", wrong=number == 500) for number in range(1000)]
     text = exercise_text(replace(WRONG_TURN, evidence=Evidence(transcript=lines)))
     assert "line 500.   ← goes wrong here" in text
-    left_out = sum(map(int, re.findall(r"\[(\d+) lines left out\]", text)))
-    assert len(re.findall(r"line \d+\.", text)) == 1000 - left_out < 60
+    left_out = sum(map(int, re.findall(r"\[(\d+) (?:lines left out|earlier lines)\]", text)))
+    assert len(re.findall(r"line \d+\.", text)) == 1000 - left_out < 30
+
+
+def test_a_failed_game_says_what_is_wrong_first_and_fits_a_screen():
+    turns = [TranscriptLine("Guess: ", str(n)) for n in range(1, 9)]
+    lines = [line for turn in turns for line in (TranscriptLine("Hint: colder"), turn)]
+    lines[-1] = replace(lines[-1], wrong=True)  # as in results that earlier releases stored
+    lines.append(TranscriptLine("Hint: warmer", wrong=True))
+    rules = [RuleResult(f"Rule {n}", "failed" if n == 9 else "passed", 0, 1) for n in range(14)]
+    rules[12] = replace(rules[12], excused_by="Rule 9")
+    evidence = Evidence(
+        "game()", [("got", "warmer"), ("expected", "colder")], lines, "It is wrong."
+    )
+    assert exercise_text(replace(WRONG_TURN, evidence=evidence, rules=rules)).split("\n")[1:] == [
+        "  It is wrong.",
+        "  game()",
+        "      [11 earlier lines, with «1», «2», «3», «4» and «5» typed]",
+        "      | Guess: «6»",
+        "      | Hint: colder",
+        "      | Guess: «7»",
+        "      | Hint: colder",
+        "    > | Guess: «8»",
+        "    > | Hint: warmer   ← goes wrong here",
+        "      (« » shows what was typed)",
+        "      got       warmer",
+        "      expected  colder",
+        "    ✗ Rule 9",
+        "    ✓ 12 other rules pass, and 1 more lost no points",
+    ]
 
 
 def test_an_error_shows_the_students_own_line():

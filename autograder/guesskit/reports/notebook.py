@@ -5,12 +5,12 @@ A notebook shows the HTML, and a script or a terminal prints the text.
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from guesskit._util.words import count_of, join_names
 from guesskit.course.lessons.starters import Solution
-from guesskit.reports import plain_text, wording
+from guesskit.reports import marked_code, plain_text, wording
 from guesskit.reports.html import fragments
 from guesskit.reports.markup import escape, paragraphs, printable
 from guesskit.results.records import Evidence, ExerciseResult, Trace
@@ -35,6 +35,7 @@ class StepReport:
     failure: Evidence | None  # This shows how the next step fails, if that step was tried.
     is_exercise: bool
     unfinished: Sequence[str] = ()  # The function uses these exercises, which do not pass.
+    explanation: str = ""  # This says why the step fails, if that is known.
 
 
 @dataclass(frozen=True)
@@ -67,19 +68,48 @@ def warning_output(title: str, lines: Sequence[str]) -> Output:
     return _finish(_card("review", f"! {title}", *map(_prose, lines)))
 
 
-def hint_output(name: str, hints: Sequence[str], total: int) -> Output:
-    """Render the `hints` that a student has asked for so far, out of the exercise's `total`."""
-    cards = [
+def hint_output(
+    name: str,
+    hints: Sequence[str],
+    total: int,
+    result: ExerciseResult | None = None,
+    level: int = 0,
+) -> Output:
+    """Render the `hints` that a student has asked for so far, out of the exercise's `total`.
+
+    The repair in `result` comes first, at this `level` of detail.
+    """
+    cards = [_repair_card(result, level)] if result and level else []
+    cards += [
         _card("hint", f"Hint {number} of {total} for {name}", Output(hint, paragraphs(hint)))
         for number, hint in enumerate(hints, start=1)
     ]
-    if not total:
-        advice = f"There are no hints for `{name}`."
+    again = f"Still stuck? Run `{wording.hint_call(name)}` again"
+    if result and level < marked_code.levels(result):
+        advice = f"{again} to see {'where in the line' if level else 'where to look'}."
     elif len(hints) < total:
-        advice = f"Still stuck? Run `{wording.hint_call(name)}` again for hint {len(hints) + 1}."
-    else:
+        advice = f"{again} for hint {len(hints) + 1}."
+    elif any(card.text for card in cards):
         advice = f'That was the last hint. `check("{name}")` shows what is left to fix.'
+    else:
+        advice = f"There are no hints for `{name}`."
     return _finish(*cards, Output(advice, paragraphs(advice)))
+
+
+def repair_output(result: ExerciseResult, level: int = marked_code.LINE) -> Output:
+    """Render where a result's repair changes the student's code, with the case that fails."""
+    return _finish(_repair_card(result, level))
+
+
+def _repair_card(result: ExerciseResult, level: int) -> Output:
+    if not (repair := marked_code.visible_repair(result)):
+        return Output("", "")
+    evidence = result.evidence or Evidence()
+    text = textwrap.dedent(plain_text.repair_text(repair, level))
+    code = Output(text, fragments.repair_html(repair, level))
+    case = textwrap.dedent(plain_text.evidence_text(replace(evidence, replay="")))
+    html = fragments.evidence_html(evidence) + fragments.stepper_html(evidence.trace, repair)
+    return _card("hint", f"Where to look in {result.name}", code, Output(case, html))
 
 
 def solution_output(name: str, solution: Solution, passed: bool) -> Output:
@@ -109,7 +139,8 @@ def step_check_output(report: StepReport) -> Output:
         items += fragments.list_item(own, f"Step {number}: {title}")
     head = fragments.heading(tone, report.name, verdict)
     steps = Output("\n".join(lines), f'<div class="gk-head">{head}</div><ul>{items}</ul>')
-    text, html = _join(steps, _failure(report.failure), _prose(_step_advice(report)))
+    failure = _failure(report.failure, report.explanation)
+    text, html = _join(steps, failure, _prose(_step_advice(report)))
     return _finish(Output(text, f'<div class="gk-card gk-{tone}">{html}</div>'))
 
 
@@ -163,10 +194,12 @@ def _prose(text: str) -> Output:
     return Output("\n".join(plain_text.wrap(text, width=plain_text.WIDTH - 2)), paragraphs(text))
 
 
-def _failure(evidence: Evidence | None) -> Output:
+def _failure(evidence: Evidence | None, explanation: str = "") -> Output:
+    """Render a failing case with its explanation, and the ways to go through it again."""
     evidence = evidence or Evidence()
-    html = fragments.evidence_html(evidence) + fragments.replay_html(evidence)
-    return Output(plain_text.evidence_text(evidence), html)
+    html = fragments.evidence_html(evidence) + fragments.why_html(paragraphs(explanation))
+    html += fragments.stepper_html(evidence.trace) + fragments.replay_html(evidence)
+    return Output(plain_text.evidence_text(evidence, explanation), html)
 
 
 def _card(tone: str, title: str, *parts: Output) -> Output:

@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from guesskit.reports import wording
+from guesskit.reports import marked_code, wording
 from guesskit.reports.markup import printable
-from guesskit.results.records import Evidence, ExerciseResult, Trace, TranscriptLine
+from guesskit.results.records import Evidence, ExerciseResult, Repair, Trace, TranscriptLine
 
 WIDTH = 88
 
@@ -18,8 +19,12 @@ def exercise_text(result: ExerciseResult, *, hints: bool = False) -> str:
     return _join([_heading(result), *_detail(result, hints, WIDTH)])
 
 
-def evidence_text(evidence: Evidence) -> str:
-    return _join([*_evidence(evidence, WIDTH), *_replay(evidence)])
+def evidence_text(evidence: Evidence, explanation: str = "") -> str:
+    return _join([*_evidence(evidence, WIDTH), *_prose(explanation, WIDTH), *_replay(evidence)])
+
+
+def repair_text(repair: Repair, level: int) -> str:
+    return _join(_repair(repair, level, WIDTH))
 
 
 def stage_text(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
@@ -81,14 +86,19 @@ def _detail(result: ExerciseResult, hints: bool, width: int) -> Iterator[StyledL
     yield from _evidence(evidence, width)
     yield from _verbatim(result.answer, "      ")
     yield from _prose(result.explanation, width)
+    if repair := marked_code.visible_repair(result):
+        yield from _repair(repair, marked_code.LINE, width)
     yield from _notes(result, width)
     yield from _replay(evidence)
     yield from _prose(wording.why_held(result), width)
     if tone not in ("todo", "review"):
-        for rule in result.rules:
+        listed, folded = wording.split_rules(result.rules)
+        for rule in listed:
             mark = wording.MARKS[wording.tone(rule)]
             style = "quiet" if rule.status == "passed" else ""
             yield from _prose(wording.rule_label(rule), width, f"    {mark} ", style)
+        if folded:
+            yield f"    {wording.MARKS['pass']} {wording.folded_rules(folded)}", "quiet"
     if hints and tone in ("fail", "todo") and not result.by_hand:
         yield f"  Next: {wording.hint_call(result.name)}", ""
 
@@ -97,16 +107,34 @@ def _notes(result: ExerciseResult, width: int) -> list[StyledLine]:
     return _prose("\n".join([*result.notes, *wording.style_notes(result)]), width)
 
 
+def _repair(repair: Repair, level: int, width: int) -> Iterator[StyledLine]:
+    yield from _prose("\n".join(marked_code.sentences(repair)), width)
+    for title, lines in marked_code.listings(repair, level):
+        yield from _verbatim(title, "  ")
+        digits = max(len(str(line.number or "")) for line in lines)
+        for number, text, is_marked, columns in lines:
+            lead = f"    {'>' if is_marked else ' '} {number or '':>{digits}} | "
+            yield f"{lead}{text.expandtabs(4)}".rstrip(), "fail" if is_marked else ""
+            if columns:
+                start, end = (_screen_width(text[:column]) for column in columns)
+                yield f"{'| ':>{len(lead)}}{' ' * start}{'^' * (end - start)}", "fail"
+
+
+def _screen_width(code: str) -> int:
+    shown = [c for c in printable(code.expandtabs(4)) if not unicodedata.combining(c)]
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
+
+
 def _evidence(evidence: Evidence, width: int) -> Iterator[StyledLine]:
-    yield from _verbatim(evidence.call, "  ")
+    """Yield a failing case. For a game, what is wrong comes before the dialogue that shows it."""
     label_width = max((len(label) for label, _ in evidence.rows), default=0)
+    case = [*_verbatim(evidence.call, "  "), *_transcript(evidence.transcript, width)]
     for label, text in evidence.rows:
-        yield from _verbatim(text or " ", f"      {label:{label_width}}  ")
-    yield from _transcript(evidence.transcript)
-    if evidence.place:
-        yield from _verbatim(f"In {evidence.place}{':' if evidence.code else '.'}", "  ")
-    yield from _verbatim(textwrap.dedent(evidence.code), "      ")
-    yield from _prose(evidence.reason, width)
+        case += _verbatim(text or " ", f"      {label:{label_width}}  ")
+    place = evidence.place and f"In {evidence.place}{':' if evidence.code else '.'}"
+    fault = _verbatim(place, "  ") + _verbatim(textwrap.dedent(evidence.code), "      ")
+    fault += _prose(evidence.reason, width)
+    yield from fault + case if evidence.transcript else case + fault
 
 
 def _replay(evidence: Evidence) -> Iterator[StyledLine]:
@@ -115,22 +143,25 @@ def _replay(evidence: Evidence) -> Iterator[StyledLine]:
         yield from _verbatim(evidence.replay, "      ")
 
 
-def _transcript(transcript: list[TranscriptLine]) -> Iterator[StyledLine]:
-    first_wrong = next((line for line in transcript if line.wrong), None)
-    for line in wording.shorten_transcript(transcript):
+def _transcript(transcript: list[TranscriptLine], width: int) -> Iterator[StyledLine]:
+    earlier, shown = wording.split_transcript(transcript)
+    wrong = wording.wrong_line(transcript)
+    if earlier:
+        yield from _prose(f"[{wording.earlier_lines(earlier)}]", width, "      ", "quiet")
+    for line in shown:
         text = line.text if line.typed is None else f"{line.text}«{line.typed}»"
-        if line is first_wrong:
-            text += f"   ← {wording.WRONG_TURN}"
+        if line is wrong:
+            text += f"   {wording.WRONG_TURN}"
         for part in text.split("\n"):
             yield (f"    > | {part}", "fail") if line.wrong else (f"      | {part}".rstrip(), "")
     if any(line.typed is not None for line in transcript):
         yield "      (« » shows what was typed)", "quiet"
 
 
-def trace_text(trace: Trace, limit: int | None = None) -> str:
-    """Render a run line by line. With `limit`, show only that many steps around `trace.start`."""
+def trace_text(trace: Trace, limit: int | None = None, start: int = 0) -> str:
+    """Render a run line by line. With `limit`, show only that many steps around step `start`."""
     total = len(trace.steps)
-    first = max(min(trace.start - 4, total - limit), 0) if limit else 0
+    first = max(min(start - limit // 2, total - limit), 0) if limit else 0
     last = min(first + (limit or total), total)
     lines = ["..."] if first else []
     for index in range(first, last):

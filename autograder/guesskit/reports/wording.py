@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from guesskit._util.words import count_of, format_number
+from guesskit._util.words import count_of, format_number, join_names
 from guesskit.results.reasons import describe_doubt, describe_doubts, open_doubts
 from guesskit.results.records import (
     Evidence,
@@ -21,11 +21,11 @@ from guesskit.results.records import (
 # The tone "done" means that an exercise is answered, but not yet scored.
 Tone = Literal["pass", "fail", "todo", "review", "done"]
 MARKS: dict[Tone, str] = {"pass": "✓", "fail": "✗", "todo": "○", "review": "?", "done": "•"}
-WRONG_TURN = "goes wrong here"
+WRONG_TURN = "← goes wrong here"
 
 _TONES: dict[str, Tone] = {"passed": "pass", "missing": "todo", "answered": "done"}
 _UNDECIDED = "The checks could not decide this one, so a person needs to look at it."
-_OPENING_LINES, _LINES_BEFORE, _LINES_AFTER = 4, 20, 12
+_TURNS_BEFORE, _LINES_BEFORE, _LINES_AFTER = 3, 9, 8
 
 DOWNLOAD = "File → Download → Download .ipynb"
 _IN_COLAB = {
@@ -148,17 +148,49 @@ def hidden_cases(result: ExerciseResult) -> dict[int, Evidence]:
     return cases
 
 
-def shorten_transcript(transcript: list[TranscriptLine]) -> list[TranscriptLine]:
-    """Cut a long game's transcript down to its opening and the lines around the wrong turn."""
-
-    def cut(lines: list[TranscriptLine], head: int, tail: int) -> list[TranscriptLine]:
-        if (left_out := len(lines) - head - tail) <= 2:
-            return lines
-        return [*lines[:head], TranscriptLine(f"[{left_out:,} lines left out]"), *lines[-tail:]]
-
+def split_transcript(
+    transcript: list[TranscriptLine],
+) -> tuple[list[TranscriptLine], list[TranscriptLine]]:
+    """Split a long game into its earlier lines, to be folded, and the turns around the fault."""
     wrong = next((i for i, line in enumerate(transcript) if line.wrong), len(transcript))
-    before = cut(transcript[:wrong], _OPENING_LINES, _LINES_BEFORE)
-    return before + cut(transcript[wrong:], _LINES_AFTER, _LINES_AFTER)
+    entries = [i for i, line in enumerate(transcript[:wrong]) if line.typed is not None]
+    start = entries[-_TURNS_BEFORE] if len(entries) > _TURNS_BEFORE else 0
+    start = max(start, wrong - _LINES_BEFORE)
+    start = min([start, *entries[-1:]])  # The entry that led to the fault is always shown.
+    start = start if start > 2 else 0
+    shown = transcript[start:]
+    if (left_out := len(transcript) - wrong - 2 * _LINES_AFTER) > 2:
+        gap = TranscriptLine(f"[{left_out:,} lines left out]")
+        shown = [*transcript[start : wrong + _LINES_AFTER], gap, *transcript[-_LINES_AFTER:]]
+    return transcript[:start], shown
+
+
+def earlier_lines(lines: list[TranscriptLine]) -> str:
+    """Sum up the part of a game that is folded, with what was typed in it."""
+    typed = [f"«{line.typed}»" for line in lines if line.typed is not None]
+    count = count_of(len(lines), "earlier line")
+    return f"{count}, with {join_names(typed, limit=12)} typed" if typed else count
+
+
+def wrong_line(transcript: list[TranscriptLine]) -> TranscriptLine | None:
+    """Return the first line of a game's wrong reply. A stored result may mark the entry too."""
+    marked = [line for line in transcript if line.wrong]
+    return min(marked, key=lambda line: line.typed is not None, default=None)
+
+
+def split_rules(rules: list[RuleResult]) -> tuple[list[RuleResult], list[RuleResult]]:
+    """Return the rules to list, with the failures first, and the passing rules to fold."""
+    failed = [rule for rule in rules if rule.status != "passed"]
+    passed = [rule for rule in rules if rule.status == "passed"]
+    return (failed, passed) if failed and len(passed) > 1 else (failed + passed, [])
+
+
+def folded_rules(rules: list[RuleResult]) -> str:
+    """Sum up the rules that `split_rules` folds."""
+    untried = sum(bool(rule.excused_by) for rule in rules)
+    passed = len(rules) - untried
+    words = f"{count_of(passed, 'other rule')} {'passes' if passed == 1 else 'pass'}"
+    return f"{words}, and {untried} more lost no points" if untried else words
 
 
 def rubric_item(text: str, worth: float) -> str:

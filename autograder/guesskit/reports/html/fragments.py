@@ -11,10 +11,17 @@ from dataclasses import astuple
 from functools import cache
 from importlib.resources import files
 
-from guesskit.reports import wording
+from guesskit.reports import marked_code, wording
 from guesskit.reports.markup import escape, inline, paragraphs
 from guesskit.reports.plain_text import trace_text
-from guesskit.results.records import Evidence, ExerciseResult, RuleResult, Trace, TranscriptLine
+from guesskit.results.records import (
+    Evidence,
+    ExerciseResult,
+    Repair,
+    RuleResult,
+    Trace,
+    TranscriptLine,
+)
 
 # The last two classes keep MathJax from reading a student's $...$ as a formula.
 _ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
@@ -37,7 +44,7 @@ def styled(body: str) -> str:
 
 def stage_html(title: str, results: Sequence[ExerciseResult], *, hints: bool = False) -> str:
     top = f"<b>{escape(title)}</b> <span>{wording.stage_verdict(results)}</span>"
-    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail", brief=True) for r in results)
+    cards = "".join(card(r, hints=hints and wording.tone(r) == "fail") for r in results)
     left = paragraphs(wording.what_is_left(results))
     return styled(f'<div class="gk-top">{top}</div>{score_bar(results)}{cards}{left}')
 
@@ -56,23 +63,22 @@ def card(
     result: ExerciseResult,
     *,
     hints: bool = False,
-    brief: bool = False,
     verdict: str = "",
     remarks: Sequence[str] = (),
     graded: bool = False,
 ) -> str:
     """Render one exercise, without the style sheet. It is folded if there is nothing to act on.
 
-    `hints` suggests calling `hint`, and `brief` folds the list of rules. `verdict` replaces the
-    usual words beside the name, and `remarks` are a marker's. `graded` adds each rule's points, and
-    the failing case of each hidden rule.
+    `hints` suggests calling `hint`. `verdict` replaces the usual words beside the name, and
+    `remarks` are a marker's. `graded` adds each rule's points, and the failing case of each hidden
+    rule.
     """
     tone = wording.tone(result)
     if graded and tone == "fail" and (result.by_hand or result.score >= result.max_score > 0):
         # A marker gave this score, so the checks' failure no longer sets the colour.
         tone = "done" if result.by_hand and result.score < result.max_score else "pass"
     head = heading(tone, result.name, verdict or wording.verdict(result))
-    body = _body(result, hints, brief, graded)
+    body = _body(result, hints, graded)
     if remarks:
         body = f'<div class="gk-remark">{"".join(map(paragraphs, remarks))}</div>{body}'
     if not body:
@@ -100,55 +106,103 @@ def _mark(tone: wording.Tone) -> str:
     return f'<span class="gk-mark" role="img" aria-label="{label}">{wording.MARKS[tone]}</span>'
 
 
-def _body(result: ExerciseResult, hints: bool, brief: bool, graded: bool) -> str:
+def _body(result: ExerciseResult, hints: bool, graded: bool) -> str:
     tone, evidence = wording.tone(result), result.evidence or Evidence()
     parts = [evidence_html(evidence)]
     if result.answer:
         parts.append(f'<pre title="the answer">{escape(result.answer)}</pre>')
-    if result.explanation:
-        parts.append(f'<div class="gk-why">{paragraphs(result.explanation)}</div>')
-    parts += [*map(paragraphs, result.notes), stepper_html(evidence.trace), replay_html(evidence)]
+    repair = marked_code.visible_repair(result)
+    why = paragraphs(result.explanation) + (repair_html(repair, marked_code.LINE) if repair else "")
+    if repair and marked_code.levels(result) == marked_code.EXPRESSION:
+        why += _fold("Show me where in the line", _underlined(repair))
+    parts += [why_html(why), *map(paragraphs, result.notes)]
+    parts += [stepper_html(evidence.trace, repair), replay_html(evidence)]
     parts += [f'<p class="gk-label">{inline(text)}</p>' for text in wording.style_notes(result)]
     parts.append(paragraphs(wording.why_held(result)))
-    if graded and tone != "todo" and result.rules:
-        parts.append(_rules_with_points(result))
-    elif tone not in ("todo", "review") and result.rules:
-        parts.append(_rules(result.rules, folded=brief and tone == "fail"))
+    if result.rules and tone != "todo" and (graded or tone != "review"):
+        parts.append(_rules(result, graded))
     if hints and tone in ("fail", "todo") and not result.by_hand:
         parts.append(f"<p>Next: <code>{escape(wording.hint_call(result.name))}</code></p>")
     return "".join(parts)
 
 
-def _rules(rules: list[RuleResult], folded: bool) -> str:
-    items = "".join(list_item(wording.tone(rule), wording.rule_label(rule)) for rule in rules)
-    if not folded or len(rules) == 1:
-        return f"<ul>{items}</ul>"
-    met = f"Meets {sum(rule.status == 'passed' for rule in rules)} of {len(rules)} rules"
-    return f'<details class="gk-rules"><summary>{met}</summary><ul>{items}</ul></details>'
+def why_html(body: str) -> str:
+    """Put a box round the HTML that explains a failure."""
+    return f'<div class="gk-why">{body}</div>' if body else ""
 
 
-def _rules_with_points(result: ExerciseResult) -> str:
-    cases, items = wording.hidden_cases(result), []
-    for index, rule in enumerate(result.rules):
-        earned = wording.rule_points(rule).replace(" ", "&nbsp;")
-        more = f' <span class="gk-label">{earned}</span>' if rule.max_score else ""
-        if case := cases.get(index):
-            more += evidence_html(case) + stepper_html(case.trace)
+def _fold(title: str, body: str) -> str:
+    return f'<details class="gk-fold"><summary>{escape(title)}</summary>{body}</details>'
+
+
+def _rules(result: ExerciseResult, graded: bool) -> str:
+    """List the rules that fail, and fold those that pass."""
+    cases = {id(result.rules[index]): case for index, case in wording.hidden_cases(result).items()}
+    repair = marked_code.visible_repair(result)
+
+    def item(rule: RuleResult) -> str:
+        more = ""
+        if graded and rule.max_score:
+            earned = wording.rule_points(rule).replace(" ", "&nbsp;")
+            more = f' <span class="gk-label">{earned}</span>'
+        if graded and (case := cases.get(id(rule))):
+            shown = evidence_html(case) + stepper_html(case.trace, repair)
+            more += _fold("Show the game", shown) if case.transcript else shown
         kept_its_points = rule.status != "passed" and rule.score == rule.max_score > 0
-        is_undecided = result.needs_review and kept_its_points
-        label = wording.rule_label(rule)
-        items.append(list_item("review" if is_undecided else wording.tone(rule), label, more))
-    return f"<ul>{''.join(items)}</ul>"
+        tone = "review" if result.needs_review and kept_its_points else wording.tone(rule)
+        return list_item(tone, wording.rule_label(rule), more)
+
+    listed, folded = wording.split_rules(result.rules)
+    html = f"<ul>{''.join(map(item, listed))}</ul>"
+    if folded:
+        html += _fold(wording.folded_rules(folded), f"<ul>{''.join(map(item, folded))}</ul>")
+    return html
+
+
+def repair_html(repair: Repair, level: int) -> str:
+    """Render what is said of a repair, and the student's code with its lines marked."""
+    html = "".join(f"<p><b>{inline(text)}</b></p>" for text in marked_code.sentences(repair))
+    for title, lines in marked_code.listings(repair, level):
+        html += f'<p class="gk-label">{escape(title)}</p>' if title else ""
+        html += _listing(lines)
+    return html
+
+
+def _underlined(repair: Repair) -> str:
+    """Render only the lines that have a part to underline."""
+    listings = marked_code.listings(repair, marked_code.EXPRESSION)
+    return _listing([line for listing in listings for line in listing.lines if line.columns])
+
+
+def _listing(lines: list[marked_code.ListedLine]) -> str:
+    digits, rows = max(len(str(line.number or "")) for line in lines), []
+    for number, text, is_marked, columns in lines:
+        code = escape(text) if number else f"<i>{escape(text)}</i>"
+        if columns:
+            start, end = columns
+            code = f"{escape(text[:start])}<u>{escape(text[start:end])}</u>{escape(text[end:])}"
+        tag = "mark" if is_marked else "span"
+        label = f'<span class="gk-label">{number or "":>{digits}}  </span>'
+        rows.append(f"<{tag}>{label}<span>{code}\n</span></{tag}>")
+    return f'<pre class="gk-listing">{"".join(rows)}</pre>'
 
 
 def evidence_html(evidence: Evidence) -> str:
-    """Render a failing case: the call or the game, the student's line, and what is wrong."""
-    parts = [_call(evidence), _transcript(evidence.transcript)]
+    """Render a failing case. For a game, what is wrong comes before the dialogue that shows it."""
+    fault = ""
     if evidence.place:
-        parts.append(f"<p>In {escape(evidence.place)}{':' if evidence.code else '.'}</p>")
+        fault += f"<p>In {escape(evidence.place)}{':' if evidence.code else '.'}</p>"
     if evidence.code:
-        parts.append(f"<pre>{escape(textwrap.dedent(evidence.code))}</pre>")
-    return "".join(parts) + paragraphs(evidence.reason)
+        fault += f"<pre>{escape(textwrap.dedent(evidence.code))}</pre>"
+    fault += paragraphs(evidence.reason)
+    call = [f"<b>{escape(evidence.call)}</b>"] if evidence.call else []
+    if not evidence.transcript:
+        return _preformatted([*call, *_rows(evidence)]) + fault
+    earlier, shown = wording.split_transcript(evidence.transcript)
+    if not earlier:
+        return fault + _transcript(shown, call) + _preformatted(_rows(evidence))
+    folded = _fold(wording.earlier_lines(earlier), _transcript(earlier, call))
+    return fault + folded + _transcript(shown, []) + _preformatted(_rows(evidence))
 
 
 def replay_html(evidence: Evidence) -> str:
@@ -156,41 +210,49 @@ def replay_html(evidence: Evidence) -> str:
     return f"<p>To play it again in your notebook:</p><pre>{escape(call)}</pre>" if call else ""
 
 
-def _call(evidence: Evidence) -> str:
-    """Render the call and its values as preformatted text, which lines up even without styles."""
-    lines = [f"<b>{escape(evidence.call)}</b>"] if evidence.call else []
-    width = max((len(label) for label, _ in evidence.rows), default=0)
+def _rows(evidence: Evidence) -> list[str]:
+    """Render a case's values for preformatted text, in which they line up even without styles."""
+    width, lines = max((len(label) for label, _ in evidence.rows), default=0), []
     for label, text in evidence.rows:
         value = escape(text).replace("\n", "\n" + " " * (width + 4))
         lines.append(f'<span class="gk-label">  {escape(label.ljust(width))}  </span>{value}')
+    return lines
+
+
+def _preformatted(lines: list[str]) -> str:
     return "<pre>" + "\n".join(lines) + "</pre>" if lines else ""
 
 
-def _transcript(transcript: list[TranscriptLine]) -> str:
-    lines, first_wrong = [], next((line for line in transcript if line.wrong), None)
-    for line in wording.shorten_transcript(transcript):
+def _transcript(transcript: list[TranscriptLine], above: list[str]) -> str:
+    lines = [f"{html}\n" for html in above]
+    wrong = wording.wrong_line(transcript)
+    for line in transcript:
         text = escape(line.text)
         if line.typed is not None:
             text += f'<kbd title="typed by the player">{escape(line.typed) or " "}</kbd>'
-        if line is first_wrong:
-            text += f"   <b>← {wording.WRONG_TURN}</b>"
+        if line is wrong:
+            text += f"   <b>{wording.WRONG_TURN}</b>"
         lines.append(f"<mark>{text}\n</mark>" if line.wrong else f"{text}\n")
-    return f"<pre>{''.join(lines)}</pre>" if lines else ""
+    return f"<pre>{''.join(lines)}</pre>"
 
 
-def stepper_html(trace: Trace | None, unfolded: bool = False) -> str:
-    """Render a run as text, which steps.js replaces with a slider wherever scripts may run."""
+def stepper_html(trace: Trace | None, repair: Repair | None = None, unfolded: bool = False) -> str:
+    """Render a run as text, which steps.js replaces with a slider wherever scripts may run.
+
+    It opens at a line that `repair` marks, if there is one.
+    """
     if not trace:
         return ""
+    start = marked_code.first_step(trace, repair)
     data = {
         "functions": [(f.name, f.first, f.lines) for f in trace.functions],
         "steps": list(map(astuple, trace.steps)),
         "output": trace.output,
-        "start": trace.start,
+        "start": start,
     }
     packed = escape(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
     return (
         f'<details class="gk-steps" data-trace="{packed}"{" open" if unfolded else ""}>'
         "<summary>Step through it</summary>"
-        f"<pre>{escape(trace_text(trace, _STEPS_WITHOUT_SCRIPT))}</pre></details>"
+        f"<pre>{escape(trace_text(trace, _STEPS_WITHOUT_SCRIPT, start))}</pre></details>"
     )
