@@ -132,14 +132,9 @@ def check_replies(
         if len(pairs) < len(turns):
             first, *others = {spell(right) for _, right in pairs}
             trait += " after some guesses" if others else f" where it should be {first}"
-    if any(said is None for said, _ in pairs):
-        pairs = []
-    elif any(isinstance(said, str) != isinstance(right, str) for said, right in pairs):
-        # The types differ because of the check's parser, which is not the student's doing.
-        pairs = [(spell(said), spell(right)) for said, right in pairs]
     by_wording = got is None and _has_own_wording(texts, expected, wanted)
     is_wrong = labelled_lines(dialogue.reply(turn), label)
-    dialogue.fail(turn, reason, read, rows, by_wording, trait, pairs, is_wrong)
+    dialogue.fail(turn, reason, read, rows, by_wording, trait, is_wrong)
 
 
 def labelled_lines(reply: str, label: str) -> Callable[[str], object]:

@@ -73,6 +73,9 @@ class Round:
         wrong = (guess for guess in self.finder.puzzle.spread if guess != self.secret)
         return list(islice(wrong, 2 * self.finder.puzzle.guesses + 2 if count is None else count))
 
+    def is_named_in(self, text: str) -> bool:
+        return self.secret in self.finder.puzzle.mentions(text)
+
     def play(self, entries: Sequence[str]) -> Dialogue:
         return self.finder.play(entries, self.seed, self.steer)
 

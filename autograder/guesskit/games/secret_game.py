@@ -156,7 +156,7 @@ class SecretGame:
                 " has no message of its own that tells the secret."
             )
             trait = "tells the secret while guesses are left"
-            loss.fail(turn, reason, "secret every turn", trait=trait)
+            loss.fail(turn, reason, "secret every turn", trait=trait, is_wrong=found.is_named_in)
 
     def last_guess_can_win(self) -> None:
         """Require a right last guess to count as a win, and no win to print the loss message."""
@@ -173,13 +173,14 @@ class SecretGame:
         after_both = set(lines(early.last)) & set(lines(loss.last)) - set(during_play)
         if early.is_over and any(map(_SAYS_LOST.search, after_both)):
             reason = "This guess was right, but the game printed its loss message too."
-            early.fail(1, reason, "always loses", trait="prints its loss message after a win")
+            trait = "prints its loss message after a win"
+            early.fail(1, reason, "always loses", trait=trait, is_wrong=_SAYS_LOST.search)
         loss_only = [line for line in lines(loss.last) if mask(line) not in usual]
         secret = self.round.secret
         with_secret = [line for line in loss_only if secret in self.puzzle.mentions(line)]
-        if set(with_secret or loss_only) & set(lines(win.last)):
+        if both := set(with_secret or loss_only) & set(lines(win.last)):
             reason = "The last guess was right, so it wins. But the game printed its loss message."
-            win.fail(turn, reason, "also loses", trait=trait)
+            win.fail(turn, reason, "also loses", trait=trait, is_wrong=lambda t: t.strip() in both)
         if self._tells_counts() and turn not in self._numbers_in(win):
             reason = f"This win took {turn} guesses, and should say so."
             win.fail(turn, reason, "no count", trait=trait)
@@ -229,7 +230,8 @@ class SecretGame:
         new = [line for line in lines(played.reply(1)) if mask(line) not in usual]
         if any(re.search(reply, line) for line in new):
             reason = f"This entry is not valid, so it should get no {what}."
-            played.fail(1, reason, "replies", trait=f"prints {what} for an entry that it refuses")
+            trait = f"prints {what} for an entry that it refuses"
+            played.fail(1, reason, "replies", trait=trait, is_wrong=partial(re.search, reply))
 
     def replies(
         self,

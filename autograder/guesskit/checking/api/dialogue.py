@@ -3,11 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
-from guesskit.feedback.patterns import patterns_in_answers
 from guesskit.results.records import Evidence, TranscriptLine
 from guesskit.runtime.protocol import GameRecord, Plan
 
@@ -64,13 +63,11 @@ class Dialogue:
         rows: Sequence[tuple[str, str]] = (),
         by_wording: bool = False,
         trait: str = "",
-        compared: Sequence[tuple[Any, Any]] = (),
         is_wrong: Callable[[str], object] = bool,
     ) -> NoReturn:
         """Fail the rule at a turn. If the game had crashed by then, report the crash instead.
 
-        `trait` says how the game behaves, as in "ends too soon". Without it, a trait is sought in
-        `compared`, which pairs each wrong reply with the right one. `is_wrong` picks the lines of
+        `trait` says how the game behaves, as in "ends too soon". `is_wrong` picks the lines of
         the reply to mark.
         """
         if turn >= self.turns:
@@ -78,8 +75,6 @@ class Dialogue:
         shown = self.shown(turn, is_wrong)
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
-        if not trait and (pattern := next(patterns_in_answers(compared), None)):
-            trait = f"prints wrong replies, each of which {pattern.words}"
         failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None
         raise failure
 
