@@ -2,6 +2,7 @@
 
 import ast
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from course_kit import make_course
-from guesskit.checking.workers import Job, grade_jobs
+from guesskit.checking.workers import Job, WorkerPool, grade_jobs
 from guesskit.course.load import load_course
 from guesskit.program.cells import Cell
 
@@ -115,7 +116,8 @@ EDITS = {
 def scores(folder, workers):
     course = load_course(folder)
     jobs = [Job(name, "one", [Cell(0, REFERENCE.replace(*c))]) for name, c in CHANGES.items()]
-    graded = grade_jobs(course, jobs, workers, stages=course.graded_stages)
+    with closing(WorkerPool(course, workers, stages=course.graded_stages)) as pool:
+        graded = list(grade_jobs(course, jobs, pool))
     return {
         job.key: {result.name: (result.score, result.needs_review) for result in results}
         for job, results in graded

@@ -5,14 +5,16 @@ import pickle
 import signal
 import subprocess
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from checking.worker_tasks import obey
+from checking.worker_tasks import CountsItsCopies, identify, obey
 from course_kit import make_course
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.workers import run_in_parallel
+from guesskit.checking.workers import WorkerPool, run_in_parallel
 
 pytestmark = pytest.mark.slow
 
@@ -42,6 +44,15 @@ def test_a_crash_or_a_kill_costs_only_that_job(run):
         "die": "its process was killed",
         "b": "B",
     }
+
+
+def test_a_worker_lasts_from_task_to_task_and_is_sent_each_task_once(tmp_path):
+    course = make_course(tmp_path, {"f": 1}, "def f(): return 1", CHECKS)
+    first, second = CountsItsCopies(), CountsItsCopies()
+    with closing(WorkerPool(course, 1)) as pool:
+        runs = [dict(pool.run(partial(identify, data), "abc", max)) for data in (first, second)]
+    assert runs[0] == runs[1] and isinstance(runs[0]["c"], int)
+    assert (first.copies, second.copies) == (1, 1)
 
 
 def test_a_fault_in_the_course_stops_even_a_busy_worker(run):

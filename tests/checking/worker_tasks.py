@@ -1,4 +1,4 @@
-"""A task for test_workers.py. It is in a module of its own, so that a worker can import it."""
+"""Tasks for test_workers.py, in a module of their own so that a worker can import them."""
 
 import os
 import time
@@ -16,3 +16,15 @@ def obey(grader, job):
     if job == "hang":
         time.sleep(300)
     return job.upper()
+
+
+def identify(data, grader, job):
+    return os.getpid()
+
+
+class CountsItsCopies:
+    copies = 0
+
+    def __reduce__(self):
+        self.copies += 1
+        return CountsItsCopies, ()

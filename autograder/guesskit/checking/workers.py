@@ -8,10 +8,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import cycle, islice, repeat
+from itertools import islice
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -40,11 +40,7 @@ class Job:
 
 
 def grade_jobs(
-    course: Course,
-    jobs: Iterable[Job],
-    workers: int | None = None,
-    private: Sequence[Path] = (),
-    stages: Sequence[Stage] = (),
+    course: Course, jobs: Iterable[Job], pool: "WorkerPool"
 ) -> Iterator[tuple[Job, list[ExerciseResult]]]:
     """Yield each job with its results as it finishes. If the grader fails, the scores are held."""
 
@@ -58,7 +54,7 @@ def grade_jobs(
             if not e.dropped
         ]
 
-    return run_in_parallel(course, _grade_job, jobs, workers, hold_all, private, stages)
+    return pool.run(_grade_job, jobs, hold_all)
 
 
 def _grade_job(grader: "Grader", job: Job) -> list[ExerciseResult]:
@@ -78,57 +74,90 @@ def run_in_parallel(
     private: Sequence[Path] = (),
     stages: Sequence[Stage] = (),
 ) -> Iterator[tuple[J, R]]:
-    """Call `task`, a module-level function, for each job, and yield the results as they come.
+    """Run the jobs as `WorkerPool.run` does, in workers that end with the last job."""
+    with closing(WorkerPool(course, workers, private, stages)) as pool:
+        yield from pool.run(task, jobs, on_crash)
+
+
+class WorkerPool:
+    """Starts up to `size` workers as jobs need them, and keeps them for later tasks until `close`.
 
     Each worker first verifies the checks of `stages`. Student code cannot read `private`. A worker
-    has an executor to itself, so that if it is killed, only its own job goes to `on_crash`.
+    has an executor to itself, so that if it is killed, only its own job is lost.
     """
-    workers, context = workers or count_cores(), multiprocessing.get_context("spawn")
-    cores: Iterator[int | None] = repeat(None)
-    if sys.platform == "linux" and workers == count_cores():
-        # A worker and its sandboxes take turns, which is quickest if they share one core.
-        cores = cycle(sorted(os.sched_getaffinity(0)))
-    _start_resource_tracker()
-    lifeline, our_end = context.Pipe(duplex=False)
-    unsent: dict[Executor, Digests] = {}  # what the other workers have learnt of known mistakes
-    busy: dict[Future[tuple[R | None, str, Digests]], tuple[Executor, J]] = {}
-    idle: list[Executor] = []
 
-    def submit(job: J) -> None:
-        if not idle:
-            arguments = course, private, stages, next(cores), lifeline
-            idle.append(ProcessPoolExecutor(1, context, _Worker, arguments))
-        executor = idle.pop()
-        digests, unsent[executor] = unsent.get(executor, {}), {}
-        try:
-            busy[executor.submit(_run_job, task, job, digests)] = executor, job
-        except BrokenExecutor:  # The worker was killed while it was idle.
-            submit(job)
+    def __init__(
+        self,
+        course: Course,
+        size: int | None,
+        private: Sequence[Path] = (),
+        stages: Sequence[Stage] = (),
+    ) -> None:
+        self.size, self.stages = size or count_cores(), stages
+        self._course, self._private = course, private
+        self._context = multiprocessing.get_context("spawn")
+        self._lifeline, self._our_end = self._context.Pipe(duplex=False)
+        self._idle: list[Executor] = []
+        self._unsent: dict[Executor, Digests] = {}  # what the others have learnt of known mistakes
 
-    def collect() -> tuple[J, Any]:
-        future = next(as_completed(busy))
-        executor, job = busy.pop(future)
-        try:
-            result, crash, learnt = future.result()
-        except BrokenExecutor:
-            return job, on_crash(job, "its process was killed")
-        idle.append(executor)
-        for other in unsent.keys() - {executor}:
-            unsent[other] |= learnt
-        return job, on_crash(job, crash) if crash else result
+    def run(
+        self, task: Callable[["Grader", J], R], jobs: Iterable[J], on_crash: Callable[[J, str], R]
+    ) -> Iterator[tuple[J, R]]:
+        """Call `task` for each job, and yield the results as they come.
 
-    try:
+        The task is a module-level function, or a `partial` of one. It is sent to each worker only
+        once, so it may carry data that all jobs need. If it raises an error or its worker is
+        killed, the job's result comes from `on_crash`. A pool that is left midway must be closed.
+        """
+        busy: dict[Future[tuple[Any, str, Digests]], tuple[Executor, J]] = {}
+        have_task: set[Executor] = set()
+
+        def submit(job: J) -> None:
+            executor = self._idle.pop() if self._idle else self._start_worker()
+            digests, self._unsent[executor] = self._unsent[executor], {}
+            new_task = None if executor in have_task else task
+            have_task.add(executor)
+            try:
+                busy[executor.submit(_run_job, new_task, job, digests)] = executor, job
+            except BrokenExecutor:  # The worker was killed while it was idle.
+                submit(job)
+
+        def collect() -> tuple[J, Any]:
+            future = next(as_completed(busy))
+            executor, job = busy.pop(future)
+            try:
+                result, crash, learnt = future.result()
+            except BrokenExecutor:
+                return job, on_crash(job, "its process was killed")
+            self._idle.append(executor)
+            for other in self._unsent.keys() - {executor}:
+                self._unsent[other] |= learnt
+            return job, on_crash(job, crash) if crash else result
+
         for job in jobs:
-            finished = collect() if len(busy) == workers else None
+            finished = collect() if len(busy) == self.size else None
             submit(job)
             if finished:
                 yield finished
         while busy:
             yield collect()
-    finally:
-        our_end.close()
-        for executor in unsent:
+
+    def close(self) -> None:
+        """End every worker, even one that is busy."""
+        self._our_end.close()
+        for executor in self._unsent:
             executor.shutdown()
+
+    def _start_worker(self) -> Executor:
+        core = None
+        if sys.platform == "linux" and self.size == count_cores():
+            # A worker and its sandboxes take turns, which is quickest if they share one core.
+            core = sorted(os.sched_getaffinity(0))[len(self._unsent) % self.size]
+        _start_resource_tracker()
+        arguments = self._course, self._private, self.stages, core, self._lifeline
+        executor = ProcessPoolExecutor(1, self._context, _Worker, arguments)
+        self._unsent[executor] = {}
+        return executor
 
 
 def _start_resource_tracker() -> None:
@@ -150,6 +179,7 @@ class _Worker:
     """The state of a worker process. The executor makes one there, as its initializer."""
 
     current: "_Worker"
+    task: Callable[["Grader", Any], Any]
 
     def __init__(
         self,
@@ -191,18 +221,22 @@ class _Worker:
 
 
 def _run_job(
-    task: Callable[["Grader", J], R], job: J, digests: Digests
-) -> tuple[R | None, str, Digests]:
-    """Run one job in a worker. Return its result, or the text of the error that stopped it.
+    new_task: Callable[["Grader", Any], Any] | None, job: object, digests: Digests
+) -> tuple[Any, str, Digests]:
+    """Run one job in a worker, with `new_task` or else the last task that the worker was sent.
 
-    The third value says how the known mistakes behaved, so that other workers need not run them.
+    Return its result, or the text of the error that stopped it. The third value says how the known
+    mistakes behaved, so that other workers need not run them.
     """
-    with _Worker.current.job_lock:
+    worker = _Worker.current
+    worker.task = new_task or worker.task
+    with worker.job_lock:
         try:
-            grader = _Worker.current.grader
+            grader = worker.grader
             grader.mistake_digests |= digests
             known = len(grader.mistake_digests)
-            return task(grader, job), "", dict(islice(grader.mistake_digests.items(), known, None))
+            result = worker.task(grader, job)
+            return result, "", dict(islice(grader.mistake_digests.items(), known, None))
         except GuesskitError:
             raise
         except BaseException as error:  # One odd file must not cost the others their grades.

@@ -1,7 +1,7 @@
 """Store a marker's change as one entry of the history, and update the scores that it affects."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -137,7 +137,8 @@ class DecisionRecorder:
         if ungraded:
             from guesskit.instructor.result_cache import ResultCache
 
-            ResultCache(self.course, book).grade(ungraded)
+            with closing(ResultCache(self.course, book)) as cache:
+                cache.grade(ungraded)
         with book.writing():
             students = list(map(self._scorer(people).score, people))
             stages |= {

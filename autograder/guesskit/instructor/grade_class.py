@@ -1,7 +1,7 @@
 """`guesskit grade` and `regrade`: store a download, grade its work, and write the reports."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -77,10 +77,10 @@ def grade(
     with (
         open_download(course, path, LAYOUTS, partial(_is_excluded, excluded)) as download,
         open_folder(out, create=True) as book,
+        closing(ResultCache(course, book, [path], workers, progress)) as cache,
     ):
         refuse_renamed(course, book)
         _mark_unfinished(book, path, True)
-        cache = ResultCache(course, book, [path], workers, progress)
         batches = store_files(course, book.blobs, download, path, only)
         sort_into_stages(cache, dict.fromkeys(key for one in batches for _, key in one.hand_ins))
         with book.writing():
@@ -104,10 +104,12 @@ def regrade(
 ) -> GradingRun:
     """Grade the stored work by the course as it is now. With `force`, reuse no stored result."""
     only = _stage_names(course, stages)
-    with open_folder(out) as book:
+    with (
+        open_folder(out) as book,
+        closing(ResultCache(course, book, [], workers, progress, force)) as cache,
+    ):
         refuse_renamed(course, book)
         boards = _leaderboards(course, only) if book.meta("leaderboards") else []
-        cache = ResultCache(course, book, [], workers, progress, force)
         entries = book.records().entries.items()
         keys = [key for key, found in entries if not only or any(e.stage in only for e in found)]
         sort_into_stages(cache, keys)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.leaderboard import LeaderboardSettings, measure
-from guesskit.checking.workers import Job, count_cores, grade_jobs, run_in_parallel
+from guesskit.checking.workers import Job, WorkerPool, count_cores, grade_jobs
 from guesskit.course.model import Course, Stage, StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, matches_release
 from guesskit.gradebook.scoring.scores import ProgramKey
@@ -29,7 +29,10 @@ _FELL = "fell_on_upgrade"
 
 @dataclass
 class ResultCache:
-    """Runs only the programs that have no result under their stage's current fingerprint."""
+    """Runs only the programs that have no result under their stage's current fingerprint.
+
+    Its workers last from one step to the next, so it must be closed.
+    """
 
     course: Course
     book: Gradebook
@@ -41,6 +44,30 @@ class ResultCache:
     def __post_init__(self) -> None:
         self.fingerprints = {s.name: fingerprint(self.course, s) for s in self.course.graded_stages}
         self.new: set[ProgramKey] = set()  # the programs that this run has graded
+        self._pool: WorkerPool | None = None
+
+    def pool(self, programs: Collection[ProgramKey], per_worker: int = 1) -> WorkerPool:
+        """Return workers for these programs: the last step's, if they know all of the stages.
+
+        Unless the user chose their number, there is at most one for every `per_worker` programs.
+        """
+        stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in programs}]
+        size = self.workers or min(count_cores(), math.ceil(len(programs) / per_worker))
+        if not (self._pool and all(stage in self._pool.stages for stage in stages)):
+            self.close()
+            self._pool = WorkerPool(self.course, size, [*self.downloads, self.book.folder], stages)
+        self._pool.size = max(self._pool.size, size)
+        return self._pool
+
+    def close(self) -> None:
+        """End the workers. A later step starts new ones."""
+        if self._pool:
+            self._pool.close()
+            self._pool = None
+
+    def job(self, program: ProgramKey) -> Job:
+        stage, key = program
+        return Job(key, stage, *self.book.blobs.program(key))
 
     def facts(self, stage: Stage) -> StageFacts:
         """Return what the checks show on a stage's reference. That is slow, so it is stored."""
@@ -73,11 +100,8 @@ class ResultCache:
         book.blobs.flush()
         if not self.new:
             book.set_meta("missing_guards", missing_guards())
-        workers = self.workers or min(count_cores(), math.ceil(len(new) / _PROGRAMS_PER_WORKER))
         self.progress("Grading", 0, len(new))
-        jobs = (Job(key, stage, *book.blobs.program(key)) for stage, key in new)
-        stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in new}]
-        graded = grade_jobs(self.course, jobs, workers, [*self.downloads, book.folder], stages)
+        graded = grade_jobs(self.course, map(self.job, new), self.pool(new, _PROGRAMS_PER_WORKER))
         for done, (job, results) in enumerate(graded, start=1):
             keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
             if old := next(filter(None, (book.blobs.grading(job.stage, k) for k in keys)), None):
@@ -93,17 +117,18 @@ class ResultCache:
         self, boards: Sequence[LeaderboardSettings], wanted: Collection[ProgramKey]
     ) -> None:
         """Measure the programs for these leaderboards, which the reports show from now on."""
-        course, book = self.course, self.book
+        book = self.book
         book.set_meta("leaderboards", [[b.stage, b.title, b.lowest_wins] for b in boards])
         for board in boards:
             name, current = f"measured {board.stage}", self.fingerprints[board.stage]
             before, measured = book.meta(name, [current, {}])
             measured = measured if before == current else {}
-            programs = {key for stage, key in wanted if stage == board.stage}
             # A program that got no number is tried again, since the machine may have been busy.
-            new = sorted(key for key in programs if not isinstance(measured.get(key), float))
-            jobs = (Job(key, board.stage, *book.blobs.program(key)) for key in new)
-            finished = run_in_parallel(course, measure, jobs, self.workers, _crashed, [book.folder])
+            known = {key for key, value in measured.items() if isinstance(value, float)}
+            new = sorted((s, key) for s, key in wanted if s == board.stage and key not in known)
+            if not new:
+                continue
+            finished = self.pool(new).run(measure, map(self.job, new), _crashed)
             for done, (job, value) in enumerate(finished, start=1):
                 measured[job.key] = value
                 book.set_meta(name, [current, measured])
