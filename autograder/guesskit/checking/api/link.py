@@ -250,6 +250,13 @@ class Link:
         seconds = self._course_limits.call_seconds * _PATIENCE_AFTER_TIMEOUT
         self._limits = replace(self._limits, call_seconds=seconds, timeout_factor=1)
 
+    def set_time_limit(self, seconds: float | None) -> None:
+        """Stop further calls where grading would, or after `seconds` if that is sooner."""
+        usual = self._course_limits.call_seconds * TIMEOUT_FACTOR
+        seconds = usual if seconds is None else min(seconds, usual)
+        self._limits = replace(self._limits, call_seconds=seconds, timeout_factor=1)
+        self.keeps_full_limit = True
+
     def allow_rerun(self, shown: Evidence, again: Callable[[], object]) -> None:
         """Remember how to repeat a case, so that it can be traced later, unless it needs files."""
         if not self.tmp_dir:

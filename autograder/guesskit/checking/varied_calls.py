@@ -1,0 +1,302 @@
+"""Try solutions on calls that the rules do not make, and compare them with the reference.
+
+The calls are variations of the author's. A variation may break a precondition that only the lesson
+states, so it is trusted as far as passing solutions agree with the reference on it.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+from itertools import islice
+
+from guesskit._util.digests import digest
+from guesskit.checking.api.cases import Cases, named_in
+from guesskit.checking.api.comparison import holds_objects, with_items
+from guesskit.checking.api.link import Link
+from guesskit.checking.api.rule_calls import Matcher, RuleCalls
+from guesskit.checking.api.values import clean
+from guesskit.checking.api.variations import Arguments, Variations, size_of
+from guesskit.checking.backends.connection import ProcessLost
+from guesskit.checking.code_under_test import CodeUnderTest
+from guesskit.checking.failure import Failure
+from guesskit.checking.harness import Harness
+from guesskit.course.model import Exercise, Stage
+from guesskit.results.records import Evidence
+from guesskit.runtime import encoding
+from guesskit.runtime.protocol import CallBatch, Outcome, Problem
+
+Wrong = dict[int, Outcome]  # It has the wrong outcomes, by the position of their calls.
+
+ENOUGH_SOLUTIONS = 5  # Fewer passing solutions than this say little about what is valid input.
+NEARLY_ALL = 0.9
+CHANGED = "changed"  # A call has this kind of problem if it changes an argument that it must keep.
+_MOST_SOLUTIONS = 20
+_AGREED_COUNT = 120
+_MOST_KNOWN = 40  # A solution must first agree on this many of the author's own calls.
+_LARGEST_KNOWN = 400
+# A varied call is small, so it gets only this much processor time. The reference gets a third.
+_SECONDS = 0.3
+# A batch is given up when its interruptions have cost this much. Any other kind costs 1.
+_PATIENCE, _COSTS = 60, {"time": 20, "slow": 60, "memory": 20, "output": 20, "lost": 5}
+
+
+@dataclass(frozen=True)
+class CallSet:
+    """These calls of one function are compared in one way. `answers` has the reference's."""
+
+    matcher: Matcher
+    cases: list[Arguments]
+    answers: list[Outcome]  # Their values are decoded, and hold only data.
+    tests: tuple[str, ...]  # The calls are those of the tests with these keys, or are like them.
+
+    def accepts(self, position: int, got: Outcome) -> bool:
+        """Return whether a decoded outcome is a right one for the call at `position`."""
+        right = self.answers[position]
+        printed = got.printed, right.printed
+        case = self.cases[position]
+        return not got.problem and self.matcher.accepts(case, got.value, right.value, printed)
+
+    @cached_property
+    def batch(self) -> Cases:
+        """Return the calls in a form that is packed only once."""
+        return Cases(self.cases)
+
+    def only(self, positions: Iterable[int]) -> "CallSet":
+        kept = list(positions)
+        cases, answers = [self.cases[n] for n in kept], [self.answers[n] for n in kept]
+        return replace(self, cases=cases, answers=answers)
+
+
+def author_calls(harness: Harness, stage: Stage, exercise: Exercise) -> list[CallSet]:
+    """Return the calls that the rules make of an exercise, with a set for each way of comparing.
+
+    A call is left out if its answer is random or holds objects. The result is cached.
+    """
+    return varied_calls(harness, stage, exercise).all_known
+
+
+def agreed_calls(
+    harness: Harness, stage: Stage, exercise: Exercise, solutions: Collection[str]
+) -> list[CallSet]:
+    """Return new calls on which the reference and nearly all of a sample of `solutions` agree.
+
+    With too few solutions, the calls keep all that the author's have in common. The smallest call
+    of each set is first. The same arguments give the same calls, and the work is cached.
+    """
+    calls = varied_calls(harness, stage, exercise)
+    bold = calls.voters(solutions) >= ENOUGH_SOLUTIONS
+    return calls.agreed(calls.varied(_AGREED_COUNT, bold), solutions)
+
+
+def varied_calls(harness: Harness, stage: Stage, exercise: Exercise) -> "VariedCalls":
+    """Return the one `VariedCalls` that this grader has for the exercise."""
+    return _varied_calls(harness, stage.name, exercise.name)
+
+
+@lru_cache(maxsize=64)
+def _varied_calls(harness: Harness, stage: str, exercise: str) -> "VariedCalls":
+    return VariedCalls(harness, harness.course.stage(stage), harness.course.exercise(exercise)[1])
+
+
+@dataclass
+class CallGroup:
+    """The rules make these calls of a function, and compare all their answers in one way."""
+
+    matcher: Matcher
+    recorded: list[RuleCalls]
+
+    @cached_property
+    def cases(self) -> list[Arguments]:
+        return [case for calls in self.recorded for case in calls.cases]
+
+    @cached_property
+    def variations(self) -> Variations:
+        return Variations(self.cases)
+
+
+class VariedCalls:
+    """This makes new calls of one exercise's function, and finds who answers them wrongly."""
+
+    def __init__(self, harness: Harness, stage: Stage, exercise: Exercise) -> None:
+        self._harness, self._stage, self.exercise = harness, stage, exercise
+        self.varied = cache(self._varied)
+        self._votes: dict[tuple[str, int], tuple[Sequence[CallSet], list[Wrong] | None]] = {}
+
+    @cached_property
+    def groups(self) -> list[CallGroup]:
+        return self.groups_of([t.key for r in self._harness.rules(self.exercise) for t in r.tests])
+
+    def groups_of(self, tests: Collection[str]) -> list[CallGroup]:
+        """Group the calls of these tests by the way in which their answers are compared."""
+        self._harness.facts(self._stage)  # The run on the reference records the calls.
+        found: dict[Hashable, list[RuleCalls]] = {}
+        for calls in self._harness.reference_answers(self._stage).calls.get(self.exercise.name, []):
+            if calls.test in tests:
+                found.setdefault(calls.matcher.key, []).append(calls)
+        groups = []
+        for recorded in found.values():
+            matcher = replace(
+                recorded[0].matcher,
+                unchanged=any(calls.matcher.unchanged for calls in recorded),
+                any_sequence=any(calls.matcher.any_sequence for calls in recorded),
+            )
+            groups.append(CallGroup(matcher, recorded))
+        stated = [group for group in groups if not group.matcher.is_guess]
+        return stated or groups
+
+    @cached_property
+    def all_known(self) -> list[CallSet]:
+        return self.ask_reference([(g, g.cases) for g in self.groups], seconds=None)
+
+    @cached_property
+    def known(self) -> list[CallSet]:
+        """Return some of the author's own calls. A solution that fails them cannot be compared."""
+        return self.ask_reference([(group, _small_sample(group.cases)) for group in self.groups])
+
+    def _varied(self, count: int, bold: bool) -> list[CallSet]:
+        """Return about `count` careful variations, and with `bold` as many bold ones."""
+        each = max(count // max(len(self.groups), 1), count // 4)
+        tiers = [False, True] if bold else [False]
+        made = [(g, g.variations.make(each, bold=tier)) for tier in tiers for g in self.groups]
+        return self.ask_reference(made)
+
+    def ask_reference(
+        self,
+        batches: Sequence[tuple[CallGroup, list[Arguments]]],
+        seconds: float | None = _SECONDS / 3,
+    ) -> list[CallSet]:
+        """Add the reference's answers to each batch of calls that is like a group's.
+
+        A call is kept only if it returns data, and the same data with another seed and order.
+        """
+        harness, stage, found = self._harness, self._stage, list[CallSet]()
+        if harness.course.is_pack or not any(cases for _, cases in batches):
+            return found
+        code = harness.prepare_reference(stage, harness.course)
+        with harness.link(stage, code, self.exercise) as link:
+            for group, cases in batches:
+                outcomes = make_calls(link, cases, group.matcher, seconds, patience=3 * _PATIENCE)
+                tests = tuple(dict.fromkeys(calls.test for calls in group.recorded))
+                calls = CallSet(group.matcher, cases, outcomes, tests)
+                calls = calls.only(n for n, one in enumerate(outcomes) if calls.accepts(n, one))
+                again = make_calls(link, calls.cases[::-1], group.matcher, seconds, len(cases))
+                places = zip(reversed(range(len(calls.cases))), again, strict=False)
+                calls = calls.only(sorted(n for n, one in places if calls.accepts(n, one)))
+                found += [calls] if calls.cases else []
+        return found
+
+    def wrong_answers(self, code: CodeUnderTest, sets: Sequence[CallSet]) -> list[Wrong] | None:
+        """Return the wrong answers of some code to each set of calls.
+
+        Return None if it differs from the reference even on the author's calls. It may pass all the
+        same: with a lent helper, or under a rule that accepts more than one answer.
+        """
+        with suppress(ProcessLost), self._harness.link(self._stage, code, self.exercise) as link:
+            if link.describe().state == "written":
+                if not any(wrong_answers(link, calls) for calls in self.known):
+                    return [wrong_answers(link, calls) for calls in sets]
+        return None
+
+    def voters(self, solutions: Collection[str]) -> int:
+        """Count the solutions in the sample that can be compared with the reference."""
+        return len(self._vote(self.varied(_AGREED_COUNT, False), solutions))
+
+    def agreed(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[CallSet]:
+        """Keep the calls on which nearly all of a sample of solutions agree with the reference."""
+        votes, kept = self._vote(sets, solutions), []
+        allowed = len(votes) - NEARLY_ALL * len(votes) + 1e-9
+        for number, calls in enumerate(sets):
+            against = Counter(position for vote in votes for position in vote[number])
+            kept.append(calls.only(n for n in range(len(calls.cases)) if against[n] <= allowed))
+        return [calls for calls in kept if calls.cases]
+
+    def _vote(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[list[Wrong]]:
+        votes = []
+        for text in sorted(set(solutions), key=digest)[: _MOST_SOLUTIONS if sets else 0]:
+            if (key := (text, id(sets))) not in self._votes:
+                code = self._harness.prepare_solution(self._stage, text)
+                # The sets are kept too, so that their id stays their own.
+                self._votes[key] = sets, self.wrong_answers(code, sets)
+            votes.append(self._votes[key][1])
+        return [vote for vote in votes if vote is not None]
+
+
+def _small_sample(cases: list[Arguments]) -> list[Arguments]:
+    chosen = random.Random(0).sample(cases, min(len(cases), 2 * _MOST_KNOWN))
+    small = (case for case in chosen if size_of(case)[0] <= _LARGEST_KNOWN)
+    return list(islice(small, _MOST_KNOWN)) or [min(chosen, key=size_of)]
+
+
+def wrong_answers(link: Link, calls: CallSet, seconds: float | None = _SECONDS) -> Wrong:
+    """Make the calls through a link, and return the outcomes that are not right."""
+    outcomes = make_calls(link, calls.batch, calls.matcher, seconds)
+    return {n: outcome for n, outcome in enumerate(outcomes) if not calls.accepts(n, outcome)}
+
+
+def make_calls(
+    link: Link,
+    every: Cases | list[Arguments],
+    matcher: Matcher,
+    seconds: float | None,
+    seed: int = 0,
+    patience: int = _PATIENCE,
+) -> list[Outcome]:
+    """Call the linked exercise on each case, and go on after a call that hangs or crashes.
+
+    Each call has `seconds` of processor time, or the course's limit if that is None or less. After
+    a few such calls the rest are not made, so there may be fewer outcomes than cases.
+    """
+    cases = list(every)
+    outcomes, size = list[Outcome](), len(cases)
+    link.set_time_limit(seconds)
+    while len(outcomes) < len(cases) and patience > 0:
+        batch = cases[len(outcomes) : len(outcomes) + size]
+        link.begin("varied calls", False)
+        try:
+            sent = Cases.of(every if len(batch) == len(cases) else batch)
+            outcomes += _call_batch(link, sent, matcher, seed + len(outcomes))
+            last = outcomes[-1].problem
+            patience -= _COSTS.get(last.kind, 1) if last else 0
+        except Failure:  # The process is lost, and only a smaller batch can show by which call.
+            size, patience = len(batch) // 2 or len(cases), patience - _COSTS["lost"]
+            outcomes += [Outcome(problem=Problem("crash"))] * (len(batch) == 1)
+        finally:
+            link.end()
+    return outcomes
+
+
+def _call_batch(link: Link, cases: Cases, matcher: Matcher, seed: int) -> list[Outcome]:
+    """Return the decoded outcomes of the calls, up to the first one that had to be stopped."""
+    request = CallBatch(link.exercise.name, b"", len(cases.items[0]), seed=seed)
+    request.watch, request.printed = matcher.unchanged, bool(matcher.printed)
+    if cases.is_plain:
+        request.cases = cases.packed
+    else:
+        encoded = [list(map(link.remote.encode, [*c, *named_in(c).values()])) for c in cases]
+        request.cases = encoding.marshalled(encoded) or b""
+        request.keywords = [list(named_in(case)) for case in cases]
+    reply = link.remote.send(request, Evidence())
+    with link.reading_reply(Evidence()):
+        distinct = [_decode(link, outcome) for outcome in reply.outcomes]
+        outcomes = [distinct[position] for position in reply.index[: len(cases.items)]]
+        for number in map(int, reply.changed):
+            outcomes[number] = replace(outcomes[number], problem=Problem(CHANGED))
+        if not outcomes:
+            raise ValueError("answers are missing")
+    return outcomes
+
+
+def _decode(link: Link, outcome: Outcome) -> Outcome:
+    """Return an outcome that needs no process: its value is data, or else it has a problem."""
+    value, problem = link.remote.decode(outcome.value), outcome.problem
+    if link.remote.handles and not problem:
+        try:
+            value = with_items(value)
+        except Exception as error:  # A generator has raised it, or has no end.
+            value, problem = None, Problem("error", type=type(error).__name__)
+        if holds_objects(value):
+            value, problem = None, Problem("object")
+    return Outcome(value, clean(outcome.printed), problem)
