@@ -2,9 +2,9 @@
 
 import pytest
 
+from course_kit import make_course
 from guesskit.checking.grade import open_grader
 from guesskit.checking.varied_calls import agreed_calls, author_calls, varied_calls
-from tests.course_kit import make_course
 
 pytestmark = pytest.mark.slow
 

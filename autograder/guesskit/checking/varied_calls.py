@@ -195,9 +195,9 @@ class VariedCalls:
         same: with a lent helper, or under a rule that accepts more than one answer.
         """
         with suppress(ProcessLost), self._harness.link(self._stage, code, self.exercise) as link:
-            if link.describe().state == "written":
-                if not any(wrong_answers(link, calls) for calls in self.known):
-                    return [wrong_answers(link, calls) for calls in sets]
+            is_written = link.describe().state == "written"
+            if is_written and not any(wrong_answers(link, calls) for calls in self.known):
+                return [wrong_answers(link, calls) for calls in sets]
         return None
 
     def voters(self, solutions: Collection[str]) -> int:
