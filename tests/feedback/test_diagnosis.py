@@ -1,6 +1,7 @@
-"""Help for a bug that no known mistake describes: what the failures share, steps, and style."""
+"""Help for a bug that no known mistake describes: what the run shows, steps, and style."""
 
 import json
+import sys
 from dataclasses import asdict
 
 import pytest
@@ -11,6 +12,7 @@ from guesskit.reports.class_report import ClassReport
 from guesskit.reports.html.pages import StageFeedback, feedback_page
 from guesskit.reports.plain_text import exercise_text, trace_text
 from guesskit.results.records import SubmissionResult, load_exercise_result
+from guesskit.runtime.problems import stack_entry
 from guesskit.student.check import check_file
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_grader")]
@@ -38,43 +40,70 @@ def filter_candidates(candidates, guess, score):
 """
 
 
+def test_an_answer_that_depends_on_earlier_calls_is_said_to(course):
+    result = grade_one(course, "filter_candidates", REMEMBERS)
+    assert result.mistake == "seen-depends-on-earlier-calls"
+    assert "right when it was made alone" in result.explanation
+
+
 @pytest.mark.parametrize(
-    ("name", "code", "mistake", "words"),
+    "answer",
     [
-        (
-            "is_valid_guess",
-            NOT_WHEN_EMPTY,
-            "seen-returns-nothing",
-            "except when `guess` is `7`. Then it returns nothing",
-        ),
-        (
-            "score_guess",
-            SCORE.format("plus, minus - (minus == 4)"),
-            "seen-second-value-one-too-low",
-            "only its second value wrong: it is one too low",
-        ),
-        (
-            "score_guess",
-            SCORE.format("plus // (4 - plus) * 0 + plus, minus"),
-            "seen-stops-with-zerodivisionerror",
-            "except when `guess` equals `secret`",
-        ),
-        (
-            "filter_candidates",
-            REMEMBERS,
-            "seen-depends-on-earlier-calls",
-            "right when it was made alone",
-        ),
+        "plus, minus - (minus == 4)",
+        "plus // (4 - plus) * 0 + plus, minus",
+        "None if minus == 4 else (plus, minus)",
     ],
 )
-def test_what_the_failures_share_is_said(course, name, code, mistake, words):
-    result = grade_one(course, name, code)
-    assert result.mistake == mistake and words in result.explanation
+def test_nothing_is_guessed_from_the_wrong_answers(course, answer):
+    result = grade_one(course, "score_guess", SCORE.format(answer))
+    assert not result.is_done and (result.mistake, result.explanation) == (None, "")
 
 
-def test_nothing_is_claimed_of_failures_that_share_nothing(course):
-    result = grade_one(course, "score_guess", SCORE.format("int(guess) % 3, int(secret) % 2"))
-    assert (result.mistake, result.explanation) == (None, "")
+def test_a_return_before_a_finally_is_not_called_missing(course):
+    code = """
+    def format_score(plus, minus):
+        try:
+            return None if plus == 2 else "+" * plus + "-" * minus
+        finally:
+            plus = 0
+    """
+    assert grade_one(course, "format_score", code).explanation == ""
+
+
+def test_every_instruction_of_a_loop_is_at_a_line_that_exists():
+    def largest(items, best=0):
+        for item in items:
+            if item > best:
+                best = item
+        return sys._getframe()
+
+    frame, code = largest([]), largest.__code__
+    lines = {stack_entry(frame, offset)[1] for offset in range(0, len(code.co_code), 2)}
+    assert lines == set(range(code.co_firstlineno, code.co_firstlineno + 5))
+
+
+def test_a_time_limit_in_an_inner_loop_names_one_of_its_lines(impatient):
+    code = """
+    def format_score(plus, minus):
+        items = [0] * 100_000
+        while items:
+            for item in items:
+                if item > plus:
+                    plus = item
+    """
+    result = grade_one(impatient, "format_score", code)
+    cases = [rule.evidence for rule in result.rules if rule.evidence]
+    assert result.status == "timeout"
+    assert all(case.code.startswith(("while", "for", "if", "plus")) for case in cases)
+
+
+def test_an_error_in_generated_code_is_shown_at_the_students_own_line(course):
+    code = """
+    def format_score(plus, minus):
+        return eval("\\n" * 40 + "plus / 0")
+    """
+    evidence = grade_one(course, "format_score", code).evidence
+    assert evidence.place.endswith("line 2") and evidence.code.startswith("return eval(")
 
 
 def test_a_call_that_meets_no_return_is_shown_where_it_ends(course):

@@ -33,10 +33,10 @@ class Failure(AssertionError):
         self.by_wording = by_wording  # The check did not find certain words in a game's output.
         self.advice = ""  # The course's author sees this if the reference fails in this way.
         self.is_skip = False
-        self.is_observed = False  # It is one of the calls that were compared with the reference.
-        self.error = ""  # the type of the exception that the student's code raised
         self.trait: tuple[str, str] | None = None  # a name, and a sentence on how the code behaves
         self.is_hidden = False  # The failing case is hidden, though its rule may not be.
+        # If this shows a smaller case than the first that failed, that one's failure is here.
+        self.first: Failure | None = None
 
 
 def fail(reason: str, symptom: object = None) -> NoReturn:

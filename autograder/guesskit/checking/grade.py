@@ -405,7 +405,7 @@ class _StageGrading:
         lost = [failure for rule, failure in outcomes if failure and rule.name not in repeated]
         if result.status != "timeout" and not is_trial:  # These only help to name the mistake.
             outcomes += [(r, self._checks.run(r, link)) for r in self._checks.further(exercise)]
-        run = ExerciseRun(result, reading, failures=lost, batches=link.batches)
+        run = ExerciseRun(result, reading, failures=lost)
         run.behaviour = {rule.name: symptom_digest(fail) for rule, fail in outcomes if fail}
         if run.by_wording and not reading.game:
             result = hold(result, [Doubt("other_words")])

@@ -1,10 +1,11 @@
 """Say why an exercise fails: name the known mistake that behaves the same way on every rule.
 
-If no mistake does, or more than one does, say what the failing calls or rules have in common.
-Remarks on style are made here too. They never cost points.
+If no mistake does, or more than one does, say only what the run itself shows of the cause. The
+search for the faulty line is in `repair/`. Remarks on style are made here too. They cost no points.
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -15,7 +16,6 @@ from guesskit.checking.reference.answers import Behaviour, RecordedReference
 from guesskit.checking.score import NOT_COMPARABLE, ExerciseRun, symptom_digest
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Exercise, Stage
-from guesskit.feedback.patterns import Pattern, pattern_of
 from guesskit.program.program import Program
 from guesskit.program.syntax import BLOCKS, does_nothing
 from guesskit.results.records import Evidence, ExerciseResult
@@ -25,10 +25,9 @@ _LEAVES = {ast.Return: "return", ast.Break: "break", ast.Continue: "continue", a
 # A beginner will want to call these. A variable called `id` or `type` does no harm.
 _USEFUL_BUILTINS = {"abs", "all", "any", "dict", "float", "input", "int", "len", "list", "max"}
 _USEFUL_BUILTINS |= {"min", "print", "range", "round", "set", "sorted", "str", "sum"}
-_DEPENDS_ON_EARLIER_CALLS = Pattern(
-    "depends on earlier calls",
+_DEPENDS_ON_EARLIER_CALLS = (
     "This call was right when it was made alone, but wrong after other calls. So the answer depends"
-    " on something that an earlier call left behind, or on chance.",
+    " on something that an earlier call left behind, or on chance."
 )
 
 
@@ -46,10 +45,10 @@ def diagnose(
                 return replace(result, evidence=shown)
     if result.needs_review or result.status not in ("failed", "error"):
         return result
-    pattern = _DEPENDS_ON_EARLIER_CALLS if _is_right_alone(shown) else None
-    if not (pattern := pattern or _pattern_of_calls(run) or _pattern_of_rules(run)):
+    if not (cause := _shown_cause(run)):
         return result
-    return replace(result, mistake=pattern.slug, explanation=pattern.words + _missing_return(shown))
+    name = "-".join(re.findall(r"[a-z0-9]+", cause[0].lower()))[:70]
+    return replace(result, mistake=f"seen-{name}", explanation=cause[1])
 
 
 def _matching_mistakes(
@@ -86,25 +85,14 @@ def _matching_mistakes(
     return [*filter(behaves_alike, likely)] or [*filter(behaves_alike, known)]
 
 
-def _pattern_of_calls(run: ExerciseRun) -> Pattern | None:
-    """Find what the wrong calls have in common, if they account for every rule that fails."""
-    if not run.failures or not all(failure.is_observed for failure in run.failures):
-        return None
-    calls = [call for batch in run.batches for call in batch().observations()]
-    function = _find_function(run.reading.program, run.result.name)
-    parameters = [argument.arg for argument in function.args.args] if function else []
-    fits = all(len(call.arguments) == len(parameters) for call in calls[:1])
-    return pattern_of(calls, parameters if fits else [])
-
-
-def _pattern_of_rules(run: ExerciseRun) -> Pattern | None:
-    """Return a pattern if all failed rules share a trait, or the same error at the same line."""
-    if len(traits := {failure.trait for failure in run.failures}) == 1 and (trait := traits.pop()):
-        return Pattern(*trait)
-    errors = {(failure.error, failure.evidence.place) for failure in run.failures}
-    error, place = errors.pop() if len(errors) == 1 else ("", "")
-    words = f"Every failing check stops at {place} with the same `{error}`."
-    return Pattern(f"stops with {error}", words) if error and place else None
+def _shown_cause(run: ExerciseRun) -> tuple[str, str] | None:
+    """Return a short name and a sentence for a cause that the trace or the checks have shown."""
+    if _is_right_alone(run.result.evidence):
+        return "depends on earlier calls", _DEPENDS_ON_EARLIER_CALLS
+    if sentence := _missing_return(run.result.evidence):
+        return "returns nothing", sentence
+    traits = {failure.trait for failure in run.failures}
+    return traits.pop() if len(traits) == 1 else None
 
 
 def _is_right_alone(evidence: Evidence | None) -> bool:
@@ -120,10 +108,12 @@ def _missing_return(evidence: Evidence | None) -> str:
     """Say at which line a call ended, if it gave `None` because it reached no `return`."""
     if not (evidence and evidence.trace and ("returned", "None") in evidence.rows):
         return ""
-    code = evidence.trace.code(last := evidence.trace.steps[-1])
-    if last.returns != "None" or "return" in code:
+    trace, last = evidence.trace, evidence.trace.steps[-1]
+    # After a `return` inside `with` or `try`, the call's last step is on another line.
+    ran = [trace.code(step) for step in trace.steps if step.call == last.call]
+    if last.returns != "None" or re.search(r"\b(return|lambda)\b", "\n".join(ran)):
         return ""
-    return f" This call ends at line {last.line} (`{code}`) without reaching a `return`."
+    return f"This call ends at line {last.line} (`{ran[-1]}`) without reaching a `return`."
 
 
 def _find_function(program: Program, name: str) -> ast.FunctionDef | None:

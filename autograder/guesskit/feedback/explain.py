@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import Any
 
 from guesskit._util.words import count_of, join_names
@@ -75,16 +75,18 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Limi
 
     The failure has a doubt, which holds the score, if grading may have caused the problem.
     """
-    place, code = locate(*problem.stack[0]) if problem.stack else (shown.place, shown.code)
+    # Code that `eval` or a dataclass has made has frames, but no line that a student can find.
+    stack = list(dropwhile(lambda frame: not locate(*frame)[1], problem.stack))
+    if len(stack) < len(problem.stack):
+        problem = replace(problem, stack=stack, values={})
+    place, code = locate(*stack[0]) if stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
     parts = [describe_problem(problem, limits, code)]
     parts += _values(problem, code) + _callers(problem, locate)
     evidence = replace(shown, reason=" ".join(parts), place=place, code=code)
     status: Status = "timeout" if problem.kind in _TIMEOUTS else "error"
     symptom = problem.type if problem.kind == "error" else None
-    failure = Failure(evidence, symptom, status=status, doubt=_doubt(problem, evidence))
-    failure.error = clean(symptom or "")[:60]
-    return failure
+    return Failure(evidence, symptom, status=status, doubt=_doubt(problem, evidence))
 
 
 def _values(problem: Problem, code: str) -> list[str]:

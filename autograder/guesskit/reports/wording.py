@@ -152,7 +152,8 @@ def split_transcript(
     transcript: list[TranscriptLine],
 ) -> tuple[list[TranscriptLine], list[TranscriptLine]]:
     """Split a long game into its earlier lines, to be folded, and the turns around the fault."""
-    wrong = next((i for i, line in enumerate(transcript) if line.wrong), len(transcript))
+    fault = wrong_line(transcript)
+    wrong = next((i for i, line in enumerate(transcript) if line is fault), len(transcript))
     entries = [i for i, line in enumerate(transcript[:wrong]) if line.typed is not None]
     start = entries[-_TURNS_BEFORE] if len(entries) > _TURNS_BEFORE else 0
     start = max(start, wrong - _LINES_BEFORE)

@@ -1,9 +1,9 @@
 """Describe an exception of student code's as a `Problem`, with the student's own frames only."""
 
 import builtins
-import traceback
+from collections.abc import Iterator
 from itertools import islice
-from types import FrameType
+from types import FrameType, TracebackType
 
 from guesskit.runtime.protocol import Problem
 from guesskit.runtime.scope import StudentScope, safe_repr
@@ -13,10 +13,8 @@ _MAX_FRAMES, _MAX_VALUES = 20, 40
 
 def problem_from(error: BaseException, scope: StudentScope) -> Problem:
     """Describe an exception without running any student code."""
-    walk = traceback.walk_tb(error.__traceback__)
-    frames = [(frame, line) for frame, line in walk if scope.owns(frame.f_globals)]
-    frames = frames[::-1][:_MAX_FRAMES]
-    stack = [(f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in frames]
+    steps = list(_student_steps(error, scope))[::-1][:_MAX_FRAMES]
+    stack = [stack_entry(step.tb_frame, step.tb_lasti) for step in steps]
     kind = "memory" if isinstance(error, MemoryError) else "error"
     problem = Problem(kind, stack, type=type(error).__name__, message=_message(error))
     if isinstance(error, ModuleNotFoundError):
@@ -25,9 +23,28 @@ def problem_from(error: BaseException, scope: StudentScope) -> Problem:
         problem.lacks = describe_file(error.filename, scope)
     elif isinstance(error, OSError | MemoryError) or "start new thread" in problem.message:
         problem.guard = True
-    if frames:
-        _add_variables(problem, error, frames[0][0], scope)
+    if steps:
+        _add_variables(problem, error, steps[0].tb_frame, scope)
     return problem
+
+
+def _student_steps(error: BaseException, scope: StudentScope) -> Iterator[TracebackType]:
+    step = error.__traceback__
+    while step:
+        if scope.owns(step.tb_frame.f_globals):
+            yield step
+        step = step.tb_next
+
+
+def stack_entry(frame: FrameType, offset: int) -> tuple[str, int, str]:
+    """Return the file, the line and the function of the instruction at an offset in a frame.
+
+    Python gives some instructions no line, such as the jump back to the top of a loop, where a
+    time limit often stops the code. Such an instruction gets the line of the one before it.
+    """
+    code = frame.f_code
+    before = [line for start, _, line in code.co_lines() if line and start <= offset]
+    return code.co_filename, before[-1] if before else code.co_firstlineno, code.co_name
 
 
 def _add_variables(
@@ -54,11 +71,7 @@ def describe_file(path: object, scope: StudentScope) -> str:
 
 def error_key(error: BaseException, scope: StudentScope) -> object:
     """Return a cheap key that is equal for errors with the same type, message and lines."""
-    places, step = [], error.__traceback__
-    while step:
-        if scope.owns(step.tb_frame.f_globals):
-            places.append((step.tb_frame.f_code.co_filename, step.tb_lineno))
-        step = step.tb_next
+    places = [(s.tb_frame.f_code.co_filename, s.tb_lineno) for s in _student_steps(error, scope)]
     return type(error).__name__, _message(error), *places
 
 

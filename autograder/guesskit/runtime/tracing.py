@@ -12,6 +12,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from guesskit.runtime.environment import StudentEnvironment
+from guesskit.runtime.problems import stack_entry
 from guesskit.runtime.protocol import RecordedFunction, RecordedStep, RecordedTrace
 from guesskit.runtime.scope import StudentScope, safe_repr
 
@@ -108,7 +109,8 @@ class Tracer:
         if (key := (code.co_filename, code.co_firstlineno, code.co_name)) not in self._functions:
             lines = [line for *_, line in code.co_lines() if line] or [code.co_firstlineno]
             self._functions[key] = RecordedFunction(key[0], code.co_name, min(lines), max(lines))
-        place = [*self._functions].index(key), call, frame.f_lineno or 0
+        line = frame.f_lineno or stack_entry(frame, frame.f_lasti)[1]
+        place = [*self._functions].index(key), call, line
         state = self._variables(frame), len(self._flush_output()), self._has_skipped
         self._steps.append(RecordedStep(*place, *state, returns, raises))
         self._has_skipped = False

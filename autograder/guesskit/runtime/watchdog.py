@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any, NoReturn
 
+from guesskit.runtime.problems import stack_entry
 from guesskit.runtime.protocol import Problem
 from guesskit.runtime.scope import StudentScope
 
@@ -95,8 +96,7 @@ class Watchdog:
         """Raise `Stop` in student code, and keep the first reason for doing so in `stopped`."""
         if self.stopped is None:
             frames = self.student_frames(frame)
-            stack = [(f.f_code.co_filename, f.f_lineno or 0, f.f_code.co_name) for f in frames[:20]]
-            self.stopped = Problem(kind, stack)
+            self.stopped = Problem(kind, [stack_entry(f, f.f_lasti) for f in frames[:20]])
         self._arm()
         raise Stop
 

@@ -47,9 +47,9 @@ def test_each_right_rule_earns_its_share(course):
     assert [rule.hidden for rule in result.rules] == [False, False, False, True]
 
 
-def test_an_unknown_bug_gets_its_case_and_what_its_failures_share(course):
+def test_an_unknown_bug_gets_its_case_and_no_name(course):
     result = grade_one(course, "get_hint", edited(RIGHT_HINT, ("gain > 0", "gain > 1")))
-    assert result.mistake == "seen-same-distance-for-warmer"
+    assert result.mistake is None
     assert result.evidence.call == "get_hint(2, 1, 3)"
 
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
@@ -72,8 +71,7 @@ class ProgramRun:
         """Require these texts, in order, since the last entry. Each is whole words or a regex."""
         for text in wanted:
             if not (found := _pattern(text).search(self.reply, self._read)):
-                rows = [("expected", _describe(text))]
-                self._fail(self._why_not_printed(text), f"lacks {text}", rows)
+                self._fail(self._why_not_printed(text), f"lacks {text}", _describe(text))
             self._read = found.end()
         return self
 
@@ -89,7 +87,7 @@ class ProgramRun:
         if got != wanted:
             difference = describe_text_difference("\n".join(got), "\n".join(wanted))
             reason = difference or "It should print just this."
-            self._fail(reason, self.reply, [("expected", text.rstrip())])
+            self._fail(reason, self.reply, text.rstrip())
         return self
 
     def asks(self) -> "ProgramRun":
@@ -133,8 +131,14 @@ class ProgramRun:
     def _transcript(self) -> Evidence:
         return replace(self._dialogue.shown(self._dialogue.turns), call=self._command, replay="")
 
-    def _fail(self, reason: str, symptom: str, rows: Sequence[tuple[str, str]] = ()) -> NoReturn:
-        raise Failure(replace(self._transcript(), rows=list(rows), reason=reason), symptom)
+    def _fail(self, reason: str, symptom: str, expected: str | None = None) -> NoReturn:
+        """Fail at the last reply. With `expected`, put that text beside what was printed."""
+        shown, rows = self._transcript(), []
+        if expected is not None:
+            got = [line.text.rstrip() for line in shown.transcript if line.wrong]
+            got = got if self.reply.strip() else ["nothing"]
+            rows = [("got", "\n".join(got)), ("expected", expected or "nothing")]
+        raise Failure(replace(shown, rows=rows, reason=reason), symptom)
 
 
 def _pattern(text: object) -> re.Pattern[str]:

@@ -1,6 +1,6 @@
 """Turn guesskit's results into the results.json that Gradescope reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from guesskit.reports import plain_text, wording
 from guesskit.reports.class_report import Leaderboard
 from guesskit.reports.markup import printable
 from guesskit.reports.wording import is_final, reasons_to_look
-from guesskit.results.records import ExerciseResult, RuleResult, SubmissionResult
+from guesskit.results.records import ExerciseResult, Repair, RuleResult, SubmissionResult
 
 REVIEW_TAG = "needs-review"
 _NOT_FINAL = "NOT A FINAL SCORE. A person needs to look at this submission: tell your instructor."
@@ -24,8 +24,17 @@ def not_graded(reason: str) -> Json:
     return _page([{**test, "tags": [REVIEW_TAG], "visibility": "visible"}], text, final=False)
 
 
-def results_json(stages: Sequence[Stage], results: Sequence[SubmissionResult], hidden: str) -> Json:
-    """Return the results for these stages. `hidden` is the visibility of the hidden checks."""
+def results_json(
+    stages: Sequence[Stage],
+    results: Sequence[SubmissionResult],
+    hidden: str,
+    public_repairs: Mapping[str, Repair | None] | None = None,
+) -> Json:
+    """Return the results for these stages. `hidden` is the visibility of the hidden checks.
+
+    A result's own repair tells something of the hidden checks, so it is shown only with them.
+    `public_repairs` has, by exercise, repairs that were sought with the public checks alone.
+    """
     unread = [f"{r.file}: {' '.join(r.notes)}" for r in results if r.stage is None]
     best = {r.stage: r for r in sorted(results, key=lambda r: r.score) if r.stage}
     if not any(stage.name in best for stage in stages):
@@ -47,7 +56,8 @@ def results_json(stages: Sequence[Stage], results: Sequence[SubmissionResult], h
             lines += [f"{stage.title}: graded {result.file}.", *result.notes]
             doubts += [] if is_final(result) else reasons_to_look(result)
             exercises = result.exercises
-        tests += [test for exercise in exercises for test in _tests(exercise, hidden)]
+        for exercise in exercises:
+            tests += _tests(exercise, hidden, (public_repairs or {}).get(exercise.name))
     opening = [_NOT_FINAL, *doubts, ""] if doubts else []
     text = "\n".join([*opening, *lines, *(line for line in unread if line not in doubts)])
     if doubts:
@@ -69,7 +79,7 @@ def _page(tests: list[Json], output: str, final: bool) -> Json:
     }
 
 
-def _tests(result: ExerciseResult, hidden: str) -> Iterator[Json]:
+def _tests(result: ExerciseResult, hidden: str, public_repair: Repair | None) -> Iterator[Json]:
     """Yield one test for the public rules and one for the hidden, whose scores add up exactly."""
     hidden_rules = [rule for rule in result.rules if rule.hidden]
     public = [rule for rule in result.rules if not rule.hidden]
@@ -86,7 +96,8 @@ def _tests(result: ExerciseResult, hidden: str) -> Iterator[Json]:
         score = result.score
     score = max(min(score, maximum, result.score), 0)
     if public:
-        yield _test(_partial_result(result, public, score, maximum), result.name, "visible")
+        shown = _partial_result(replace(result, repair=public_repair), public, score, maximum)
+        yield _test(shown, result.name, "visible")
     others = _partial_result(result, hidden_rules, round(result.score - score, 2), rest)
     yield _test(others, f"{result.name}: hidden checks", hidden)
 
