@@ -10,7 +10,8 @@ from typing import TypeVar
 from guesskit.course.model import Stage
 from guesskit.reports.totals import TermView
 from guesskit.reports.wording import is_final, tone
-from guesskit.results.records import ExerciseResult, SubmissionResult
+from guesskit.results.records import ExerciseResult, Repair, SubmissionResult
+from guesskit.results.repairs import repair_key
 from guesskit.similarity.records import SimilarPair
 
 _BANDS = 10  # The histogram of scores has this many bars.
@@ -96,6 +97,31 @@ def common_failures(results: Iterable[SubmissionResult]) -> list[CommonFailure]:
     return sorted(found.values(), key=lambda failure: -len(failure.students))
 
 
+@dataclass(frozen=True)
+class CommonRepair:
+    """Holds the students whose code for an exercise needs the same repair."""
+
+    exercise: str
+    example: Repair  # This is the first student's. The others' may name their variables otherwise.
+    students: list[str]
+
+
+def common_repairs(results: Iterable[SubmissionResult]) -> list[CommonRepair]:
+    """Return the repairs of these submissions, the commonest first. Rewrites are left out."""
+    found: dict[tuple[str, str], CommonRepair] = {}
+    repaired = [
+        (result.student, exercise.name, exercise.repair)
+        for result in results
+        for exercise in result.exercises
+        if exercise.repair and repair_key(exercise)
+    ]
+    for student, name, repair in sorted(repaired, key=lambda one: (len(one[2].diff), *one[:2])):
+        found.setdefault((name, repair.key), CommonRepair(name, repair, [])).students.append(
+            student
+        )
+    return sorted(found.values(), key=lambda common: -len(common.students))
+
+
 class StageSummary:
     """Works out a stage's statistics for the class page, from final scores only."""
 
@@ -116,6 +142,10 @@ class StageSummary:
         }
         failures = common_failures(final)
         self.mistakes = [failure for failure in failures if failure.kind == "mistake"]
+        self.repairs = common_repairs(final)
+        self.rewrites = sum(
+            bool(e.repair and e.repair.is_rewrite) for e in exercises if e.status != "missing"
+        )
         self.hardest_rules = {f.example.name: f for f in reversed(failures) if f.kind == "rule"}
         failed = (exercise for exercise in exercises if tone(exercise) == "fail")
         self.unnamed_failures = sum(not (e.mistake or e.by_hand) for e in failed)

@@ -34,6 +34,7 @@ from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Person, StoredCo
 from guesskit.gradebook.storage.store import Records
 from guesskit.results.reasons import LATENESS, describe_doubt, format_note, skipped_notice
 from guesskit.results.records import Doubt, LineComment, ManualChange, SubmissionResult
+from guesskit.results.repairs import without_fix
 
 ProgramKey = tuple[str, str]  # a stage's name, and a stored program's key
 CountingPrograms = dict[ProgramKey, list[tuple[Attempt, Candidates]]]
@@ -60,10 +61,11 @@ class StageScore:
         return self.attempt.submission.manifest if self.attempt else ""
 
     def for_student(self) -> SubmissionResult:
-        """Return the result without the file names that would show another student's name."""
+        """Return the result without any fix, or any file name that shows another student's name."""
         notes = [text for text in self.result.notes if not any(f in text for f in self.foreign)]
         file = "" if self.result.file in self.foreign else self.result.file
-        return replace(self.result, file=file, notes=notes) if self.foreign else self.result
+        exercises = list(map(without_fix, self.result.exercises))
+        return replace(self.result, file=file, notes=notes, exercises=exercises)
 
 
 @dataclass(frozen=True)

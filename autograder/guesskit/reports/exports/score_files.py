@@ -30,6 +30,7 @@ _SUBMISSION_FIELDS += ["excused", "manual", "lines"]
 _EXERCISE_FIELDS = ["name", "status", "score", "max_score", "extra", "by_hand", "answer"]
 _EXERCISE_FIELDS += ["mistake", "needs_review"]
 _RULE_FIELDS = ["title", "status", "score", "max_score", "hidden", "excused_by"]
+_REPAIRED_LINE_FIELDS = ["cell", "line", "text"]
 
 
 def write_files(report: ClassReport, out: Path) -> None:
@@ -104,6 +105,11 @@ def _exercise_json(result: ExerciseResult) -> str:
         "doubts": open_doubts(result),
         "rules": [_fields(rule, _RULE_FIELDS) for rule in result.rules],
     }
+    if not result.is_done:
+        fields["repair"] = result.repair and {
+            "lines": [_fields(line, _REPAIRED_LINE_FIELDS) for line in result.repair.lines],
+            "source": result.repair.source,
+        }
     return json.dumps(fields, default=asdict)
 
 

@@ -12,6 +12,7 @@ from guesskit._util.words import count_of, format_number
 from guesskit.reports import student_work, wording
 from guesskit.reports.class_report import cache_by_identity
 from guesskit.reports.html import fragments
+from guesskit.reports.html.diffs import diff_html
 from guesskit.reports.markup import inline, paragraphs, printable
 from guesskit.results.reasons import LATENESS
 from guesskit.results.records import ExerciseResult, SubmissionResult
@@ -33,6 +34,7 @@ def environment() -> jinja2.Environment:
     jinja.filters |= {
         "asset": _as_markup(fragments.asset),
         "card": _as_markup(_feedback_card),
+        "diff": _as_markup(diff_html),
         "evidence": _as_markup(fragments.evidence_html),
         "inline": _as_markup(inline),
         "paragraphs": _as_markup(paragraphs),

@@ -10,12 +10,13 @@ from guesskit.course.locate import bundled_folder
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.reported import ScoreChange
 from guesskit.reports import wording
-from guesskit.reports.class_report import ClassReport
+from guesskit.reports.class_report import ClassReport, common_repairs
 from guesskit.reports.exports.lms_upload import FilledUpload
 from guesskit.reports.wording import is_final, points, reasons_to_look
 from guesskit.sandbox.guards import missing_guards
 
 _LISTED = 10  # A longer list is cut short, because the class page has it in full.
+_REPAIRS_LISTED = 5
 _STATES = {"held": "now waits for a person", "excused": "is excused", "gone": "is no longer theirs"}
 
 
@@ -63,6 +64,7 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
         if scores := [r.score for r in report.results if r.stage == stage.name and is_final(r)]:
             middle = points(median(scores), stage.points)
             yield f"  {stage.title}: {len(scores):,} graded, median {middle}"
+    yield from _repair_lines(report)
     to_look_at = sorted(filter(reasons_to_look, report.results), key=is_final)
     reasons = [f"{wording.submission_label(r)}: {reasons_to_look(r)[0]}" for r in to_look_at]
     yield from section("For a person to look at", reasons, _LISTED)
@@ -78,6 +80,15 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
         yield f"To settle a held score: guesskit adjust {out} STUDENT --accept (or --score N)"
         yield review_line(out)
     yield f"Class page: {out / 'index.html'}"
+
+
+def _repair_lines(report: ClassReport) -> Iterator[str]:
+    """List the commonest repairs, of those that several students with final scores need."""
+    shared = [one for one in common_repairs(filter(is_final, report.results)) if one.students[1:]]
+    if shared:
+        yield from ["", "To teach again, the commonest repairs:"]
+    for one in shared[:_REPAIRS_LISTED]:
+        yield f"  {count_of(len(one.students), 'student')}, {one.exercise}: {one.example.summary}"
 
 
 def review_line(out: Path) -> str:

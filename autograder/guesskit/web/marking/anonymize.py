@@ -27,11 +27,7 @@ def anonymize(page: str, class_names: frozenset[str], shown: list[Person], paths
     Any word among `class_names` is masked too, unless it begins with a small letter. The `page`
     must be guesskit's own HTML, in which every < that a user typed is escaped.
     """
-    secrets = {*paths, *chain(*(person.team_names.values() for person in shown))}
-    for person in shown:
-        ids = [person.key, *person.ids.values(), *chain(*person.aliases.values())]
-        ids += [text.partition("@")[0] for text in ids]
-        secrets |= {person.name, *(text for text in ids if len(text) >= _SHORTEST_ID)}
+    secrets = set(paths).union(*map(_identifiers, shown))
     choices = "|".join(re.escape(text) for text in sorted(secrets, key=len, reverse=True) if text)
     secret = re.compile(rf"(?i)(?<![^\W_])(?:{choices or '(?!)'})(?![^\W_])")
     names = (class_names | name_words(shown, shortest=2)) - _APP_WORDS
@@ -47,6 +43,18 @@ def anonymize(page: str, class_names: frozenset[str], shown: list[Person], paths
     parts = _TAG.split(page)
     parts[::2] = map(mask, parts[::2])
     return "".join(parts)
+
+
+def is_named_in(text: str, person: Person) -> bool:
+    """Return whether a text, which must be in lower case, has a person's name, id or team."""
+    return any(one.lower() in text for one in _identifiers(person))
+
+
+def _identifiers(person: Person) -> set[str]:
+    ids = [person.key, *person.ids.values(), *chain(*person.aliases.values())]
+    ids += [text.partition("@")[0] for text in ids]
+    long_ids = (text for text in ids if len(text) >= _SHORTEST_ID)
+    return {person.name, *person.team_names.values(), *long_ids} - {""}
 
 
 def _fold(text: str) -> str:

@@ -31,7 +31,7 @@ from guesskit.web.marking.access import LOOPBACK, install_guard, set_up_team
 from guesskit.web.marking.context import MarkingSite, context
 
 _MAX_UPLOAD = 100_000_000  # An LMS's file that is sent to be filled in may have this many bytes.
-_STYLE_SHEETS = ("page.css", "results.css", "code.css")
+_STYLE_SHEETS = ("page.css", "results.css", "code.css", "diff.css")
 _QUIET_SECONDS = 10  # The reports are written again after this long without a change.
 _EVERYWHERE = ("0.0.0.0", "::")
 

@@ -17,15 +17,18 @@ from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.integrations.systems import LMSS
-from guesskit.reports.class_report import CommonFailure, common_failures
+from guesskit.reports.class_report import common_failures, common_repairs
 from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
+from guesskit.results.records import SubmissionResult
+from guesskit.results.repairs import repair_key
 from guesskit.web.marking.context import context
 from guesskit.web.marking.marks import Reply
 from guesskit.web.marking.snapshot import QueueItem, StudentView
 
 routes = Blueprint("class", __name__)
 _SYSTEMS = [lms.name for lms in LMSS if lms.upload]
+_REPAIRS_LISTED = 15
 
 
 class Backlog:
@@ -78,22 +81,47 @@ def labels() -> list[str]:
     return [person.label for person in context.snapshot.people]
 
 
-def _failures(stage: str) -> list[CommonFailure]:
+def _results(stage: str) -> list[SubmissionResult]:
     graded = (student.graded(stage) for student in context.snapshot.students.values())
-    return common_failures(one.result for one in graded if one)
+    return [one.result for one in graded if one]
 
 
 @routes.get("/teach")
 def teach() -> str:
-    by_stage = {stage: _failures(stage) for stage in context.snapshot.stages if stage}
-    return context.page("teach.html", by_stage=by_stage)
+    results = {stage: _results(stage) for stage in context.snapshot.stages if stage}
+    failures = {stage: common_failures(own) for stage, own in results.items()}
+    repairs = {stage: common_repairs(own) for stage, own in results.items()}
+    listed = [one for own in repairs.values() for one in own[:_REPAIRS_LISTED]]
+    shown = [context.snapshot.student(one.students[0]) for one in listed]
+    shown += context.named_in(one.example for one in listed)
+    values = {"by_stage": failures, "repairs": repairs, "most_repairs": _REPAIRS_LISTED}
+    return context.page("teach.html", shown, **values)
+
+
+@routes.get("/teach/<exercise>/<student_id>")
+def common_repair(exercise: str, student_id: str) -> str:
+    """Show everyone who needs the same repair as one student. Its key would put code in the URL."""
+    snapshot, student = context.snapshot, context.student(student_id)
+    stage, key = snapshot.course.exercise(exercise)[0].name, student.person.key
+    own = (one for one in common_repairs(_results(stage)) if one.exercise == exercise)
+    common = next((one for one in own if key in one.students), None) or abort(404)
+    students = list(map(snapshot.student, common.students))
+    groups = [
+        group
+        for group in snapshot.groups(stage, exercise)
+        if group.answer.is_grouped_by_repair
+        and repair_key(group.answer.result) == common.example.key
+    ]
+    shown = [students[0], *context.named_in([common.example])]
+    return context.page("repair.html", shown, common=common, students=students, groups=groups)
 
 
 @routes.get("/teach/<exercise>")
 def common_failure(exercise: str) -> str:
     stage, _ = context.snapshot.course.exercise(exercise)
     wanted = {(exercise, kind, name) for kind, name in request.args.items()}
-    found = (f for f in _failures(stage.name) if (f.example.name, f.kind, f.name) in wanted)
+    failures = common_failures(_results(stage.name))
+    found = (f for f in failures if (f.example.name, f.kind, f.name) in wanted)
     failure = next(found, None) or abort(404)
     students = [context.snapshot.student(key) for key in failure.students]
     return context.page("failure.html", students[:1], failure=failure, students=students)

@@ -1,7 +1,7 @@
 """Give each request what it works with: the gradebook, the class, and the marker who is asking."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -20,8 +20,9 @@ from guesskit.instructor.folder import open_folder
 from guesskit.reports.html.templating import environment
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_decision
+from guesskit.results.records import Repair
 from guesskit.web.marking.access import Marker, Presence
-from guesskit.web.marking.anonymize import anonymize
+from guesskit.web.marking.anonymize import anonymize, is_named_in
 from guesskit.web.marking.issues import TOPICS
 from guesskit.web.marking.snapshot import ClassSnapshot, StudentView, read_snapshot
 
@@ -70,6 +71,12 @@ class RequestContext:
     def names_by_row(self, rows: Collection[Any]) -> dict[int, str]:
         ids = self.snapshot.id_of_row
         return {row: self.name(self.student(ids[row])) for row in rows if row in ids}
+
+    def named_in(self, repairs: Iterable[Repair | None]) -> list[StudentView]:
+        """Return the students to mask in these repairs, whose new lines may be anybody's code."""
+        text = "\n".join(f"{one.summary}\n{one.diff}" for one in repairs if one).lower()
+        students = self.snapshot.students.values() if text and self.hides_names else ()
+        return [student for student in students if is_named_in(text, student.person)]
 
     def describe(self, decision: Decision) -> str:
         rows = decision.row, decision.to, decision.details.get("other")

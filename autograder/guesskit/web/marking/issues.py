@@ -13,6 +13,7 @@ from guesskit.gradebook.scoring.scores import StageScore, StudentScores
 from guesskit.reports.wording import manual_change, points, whole_score_change
 from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts
 from guesskit.results.records import Doubt, ExerciseResult, ManualChange
+from guesskit.results.repairs import repair_key
 
 # Issues are asked in this order, because settling one may make the later ones go away.
 TOPICS = {
@@ -58,7 +59,9 @@ class Issue:
 
     @property
     def id(self) -> str:
-        return digest(repr([self.doubts, self.exercise]), 12)
+        """Return a digest of the issue. A repair that is found later does not change it."""
+        exercise = self.exercise and replace(self.exercise, repair=None)
+        return digest(repr([self.doubts, exercise]), 12)
 
     @property
     def sentences(self) -> list[str]:
@@ -140,10 +143,17 @@ class Answer:
     """Holds one student's result for a question, with the keys by which answers are grouped."""
 
     result: ExerciseResult
-    kind: str  # This is the same for equal answers, and for code that fails in the same way.
+    # This is the same for equal answers, for code that needs the same repair, and for code that
+    # has no repair or only a rewrite, and fails in the same way.
+    kind: str
+    kind_before_repair: str  # A page that was made before the repair was found has this kind.
     change: ManualChange
     marks: str  # This is a digest of `change`, or "" if no marker has touched the answer.
     is_all_text: bool  # A marker needs to read only `result.answer`, and not the notebook.
+
+    @property
+    def is_grouped_by_repair(self) -> bool:
+        return self.kind != self.kind_before_repair
 
     @property
     def is_marked(self) -> bool:
@@ -158,13 +168,15 @@ def answer_of(graded: StageScore | None, exercise: str) -> Answer | None:
         return None
     change = manual_change(graded.result, exercise)
     is_all_text = bool(result.answer) and not any(d.facts.get("has_more") for d in result.doubts)
-    kind = digest(repr(_grouping_key(graded, result, is_all_text)), 12)
+    kind = before_repair = digest(repr(_grouping_key(graded, result, is_all_text)), 12)
+    if repair_key(result) and not result.doubts:  # A held score is never marked unseen.
+        kind = digest(repair_key(result), 12)
     marks = digest(repr(change)) if change in graded.result.manual else ""
-    return Answer(result, kind, change, marks, is_all_text)
+    return Answer(result, kind, before_repair, change, marks, is_all_text)
 
 
 def _grouping_key(graded: StageScore, result: ExerciseResult, is_all_text: bool) -> object:
-    """Return a value that is equal for answers that can be marked together."""
+    """Return a value that is equal for answers that can be marked together, repairs aside."""
     if is_all_text:
         return result.answer.split()
     if result.by_hand or result.doubts:  # Only the members of a team are grouped then.

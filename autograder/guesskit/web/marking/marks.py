@@ -134,7 +134,10 @@ class MarkForm:
         if "answer" in self.fields:
             graded = adjuster.scores.graded(self.stage)
             answer = issues.answer_of(graded, self.exercise or "")
-            is_as_seen = answer and answer.kind == self.fields["answer"]
+            is_as_seen = answer and self.fields["answer"] in (
+                answer.kind,
+                answer.kind_before_repair,
+            )
         else:
             version = issues.work_version(adjuster.scores, self.stage)
             is_as_seen = version == self.fields["work"] or not self._is_shown(adjuster)

@@ -55,10 +55,13 @@ def hand_in(student_id: str, stage: str) -> str:
     attempts, issue = _attempt_rows(story, student, stage), student.issues.get(stage, [None])[0]
     places = [doubt.place for doubt in issue.doubts] + _places(issue.exercise) if issue else []
     shown = _attempts_to_show(attempts, student, stage, issue)
-    team = snapshot.with_teammates(student, stage)
+    team, graded = snapshot.with_teammates(student, stage), student.graded(stage)
+    repaired = [e for e in graded.result.exercises if e.repair] if graded else []
+    named = context.named_in(exercise.repair for exercise in repaired)
     return context.page(
         "work.html",
-        [*team, *map(snapshot.student, student.person.may_be)],
+        [*team, *map(snapshot.student, student.person.may_be), *named],
+        repaired=repaired,
         student=student,
         team=[student] if "alone" in request.args else team,
         stage=stage,
@@ -94,9 +97,12 @@ def question(name: str, student_id: str) -> ResponseReturnValue:
     group = next(group for group in alike if group.answer.marks == answer.marks)
     others = [] if "alone" in request.args else [s for s in group.students if s is not student]
     places, only = _places(answer.result), "" if answer.result.by_hand else name
+    team = snapshot.with_teammates(student, stage.name)
+    members = (one.answer(stage.name, name) for one in (student, *others))
     return context.page(
         "question.html",
-        [student, *others[:_MOST_LISTED], *snapshot.with_teammates(student, stage.name)],
+        [*team, *others[:_MOST_LISTED], *context.named_in([answer.result.repair])],
+        scores=sorted({one.result.score for one in members if one}),
         student=student,
         others=others,
         listed=others[:_MOST_LISTED],
@@ -196,8 +202,11 @@ def _counting_views(
 
 
 def _places(result: ExerciseResult | None) -> list[str]:
-    """Return the lines of code that a result's doubts and its failing case point to."""
-    return [one.place for one in (*result.doubts, result.evidence) if one] if result else []
+    """Return the lines of code that a result's doubts, failing case and repair point to."""
+    if not result:
+        return []
+    lines = result.repair.lines if result.repair and not result.repair.is_rewrite else []
+    return [one.place for one in (*result.doubts, result.evidence, *lines) if one]
 
 
 @dataclass(frozen=True)
