@@ -1,7 +1,9 @@
 """A course's steps.py imports these helpers, to check a game that is only partly written."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -23,12 +25,14 @@ def returns_after_typing(
 ) -> None:
     """Require a call to read exactly these entries, return `expected` and not change arguments."""
     remote, waiting, typed = function.link.remote, list(entries), list[str]()
+    again = partial(returns_after_typing, function, deepcopy(arguments), entries, expected, why)
 
     def keyboard(prompt: str = "") -> str:
         typed.append(waiting.pop(0))
         return typed[-1]
 
     call = remote.format_call(function.name, arguments, {})
+    function.link.allow_rerun(Evidence(call), again)
     try:
         with patch("builtins.input", keyboard):
             found = remote.attempt("call", call, (function, *arguments), {})

@@ -4,6 +4,7 @@ import pytest
 
 from course_kit import run_as_cell
 from guesskit.student.lesson_source import copy_notebooks
+from live_kernel import live_kernel
 
 
 @pytest.fixture
@@ -34,6 +35,20 @@ def lesson(folder, monkeypatch, capsys):
         return capsys.readouterr().out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def shared_kernel():
+    with live_kernel() as kernel:
+        yield kernel
+
+
+@pytest.fixture
+def notebook(shared_kernel, folder):
+    """A real kernel in the learner's folder, with nothing defined but guesskit's calls."""
+    start = f"import os\nos.chdir({str(folder)!r})\nos.environ['JPY_SESSION_NAME'] = ''\ndel os"
+    shared_kernel.run("%reset -f", start, "_ih[:] = [''] * len(_ih)", "from guesskit import *")
+    return shared_kernel
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import re
 
 import nbformat
 import pytest
-from jupyter_client.manager import start_new_kernel
 from playwright.sync_api import expect
 
 from jupyter_lab import PATIENCE_MS, Notebook, jupyter_lab
@@ -19,27 +18,18 @@ LIMITED = "def is_valid_guess(guess, seen):\n    return math.fabs(guess) <= MOST
 CLASS = "class Ruler:\n    def gap(self, a, b):\n        return abs(a - b)"
 
 
-@pytest.fixture(scope="module")
-def kernel():
-    manager, client = start_new_kernel()
-    yield client
-    client.stop_channels()
-    manager.shutdown_kernel(now=True)
-
-
 @pytest.fixture
-def warning(kernel, tmp_path):
+def warning(shared_kernel, tmp_path):
     """Run these cells in a cleared kernel. Returns the warning of check(), if any."""
 
     def run(*cells, session="lesson.ipynb"):
-        shown = []
         start = (
             f"import os\nos.chdir({str(tmp_path)!r})\nos.environ['JPY_SESSION_NAME'] = {session!r}"
         )
         for cell in ["%reset -f", start, SETUP, *cells, "check()"]:
-            reply = kernel.execute_interactive(cell, output_hook=shown.append, timeout=120)
-            assert reply["content"]["status"] == "ok", reply["content"]
-        texts = [m["content"]["data"]["text/plain"] for m in shown if "data" in m["content"]]
+            shared_kernel.run(cell)
+            assert not [output for output in shared_kernel.outputs if "ename" in output]
+        texts = [o["data"]["text/plain"] for o in shared_kernel.outputs if "data" in o]
         assert texts[0].startswith("Warmer or colder")
         return " ".join("".join(texts[1:]).split())
 

@@ -2,10 +2,14 @@
 
 import pytest
 
+from course_kit import run_as_cell
 from grader_kit import edited, reference
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.step_checks import public_steps
 from guesskit.course.load import load_course
+from guesskit.course.mistakes import load_mistakes
+from guesskit.course.pack import nearest_pack
+from guesskit.student.step_checks import try_steps
 from student.half_built import HALF_BUILT
 
 
@@ -60,6 +64,28 @@ def test_a_wrong_first_turn_is_explained(course, lesson):
         code = edited(HALF_BUILT[game][step - 1], (old, new))
         said = lesson(f"{solved(course, game)}{code}\ncheck({game!r}, step={step})", afresh=True)
         assert f"Fix step {step}" in said and reason in " ".join(said.split()), said
+
+
+@pytest.mark.slow
+def test_a_step_names_the_mistake_and_can_be_stepped_through(course, lesson):
+    stage, game, pack = course.stage("warmer_colder"), "number_guessing_game", nearest_pack()
+
+    def report(code, name=game, last=4):
+        namespace = {"__name__": "lesson", "_ih": ["", code]}
+        run_as_cell(code, namespace)
+        return try_steps(pack, pack.stage(stage.name), name, last, namespace)
+
+    mistakes = {mistake.name: mistake for mistake in load_mistakes(course, stage)}
+    for name in ("guess-stays-text", "every-win-also-loses", "game-hints-reversed"):
+        assert report(mistakes[name].source).explanation == mistakes[name].explanation
+    # This game has no endings and no hints yet, so it fails more rules than the known mistake.
+    half = solved(course, game) + HALF_BUILT[game][1]
+    found = report(edited(half, ("len(tried) < MAX", "len(tried) <= MAX")))
+    assert found.explanation == mistakes["one-attempt-too-many"].explanation
+    assert found.failure.trace.functions[0].name == game
+    assert report(solved(course, game) + HALF_BUILT[game][0]).explanation == ""
+    helper = edited(solved(course, game), ("return int(text)", "return text"))
+    assert report(helper, "ask_for_guess").failure.trace.steps[-1].returns == '"12"'
 
 
 def test_the_helper_is_checked_by_its_name(course, lesson):

@@ -49,8 +49,7 @@ def add_kernel_advice(result: ExerciseResult, stage: Stage) -> ExerciseResult:
     if result.status != "missing" or result.notes:
         return result
     note = (
-        "Python has seen only the starter code. Write your answer, run its cell, fix any"
-        " error that the cell shows, and check again."
+        "Python has seen only the starter code. Write your answer, run its cell, and check again."
     )
     if result.by_hand or stage.file:
         file = stage.module or "notebook"
@@ -64,9 +63,13 @@ def error_result(exercise: Exercise, evidence: Evidence) -> ExerciseResult:
 
 def syntax_evidence(cell: Cell, part: BrokenCode) -> Evidence:
     place, code = place_in(cell, part.line)
-    advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in part.message), "")
-    reason = f"Python cannot read this line: {clean(part.message).rstrip('.')}. {advice}"
-    return Evidence(reason=reason.strip(), place=place, code=clean(code)[:200])
+    return Evidence(reason=syntax_reason(part.message), place=place, code=clean(code)[:200])
+
+
+def syntax_reason(message: str) -> str:
+    """Put the message of a syntax error into a sentence, and add advice if there is any."""
+    advice = next((a for key, a in _SYNTAX_ADVICE.items() if key in message), "")
+    return f"Python cannot read this line: {clean(message).rstrip('.')}. {advice}".strip()
 
 
 def syntax_errors(program: Program, names: Collection[str]) -> dict[str, Evidence]:

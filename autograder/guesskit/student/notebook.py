@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,12 +18,13 @@ from typing import Any
 from guesskit._util.errors import GuesskitError
 from guesskit._util.prompts import hide_abandoned_prompt
 from guesskit._util.words import join_names
+from guesskit.checking.backends.cell_log import start_log
 from guesskit.course.lessons.predictions import load_prediction, reply_to
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
-from guesskit.course.model import Course, Stage, unknown_name
+from guesskit.course.model import NAMED, Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
-from guesskit.feedback.missing import add_kernel_advice, find_misspelling
+from guesskit.feedback.missing import add_kernel_advice, error_result, find_misspelling
 from guesskit.reports import notebook
 from guesskit.reports.markup import printable
 from guesskit.reports.terminal.console import encodable
@@ -34,6 +36,8 @@ from guesskit.student.puzzles import judge_order, make_puzzle
 NameOrFunction = str | Callable[..., object]
 
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*")
+
+start_log()
 
 
 def check(*exercises: NameOrFunction, step: int | None = None) -> None:
@@ -54,6 +58,8 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
             _check_steps(pack, name, step, namespace)
             continue
         stage = _stage_with(pack, name, namespace)
+        if _warn_of_unrun_cell(name, namespace):
+            continue
         [result] = run_checks(pack, stage, namespace, [name])
         result = add_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
@@ -64,10 +70,15 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
 
 def _check_notebook(pack: Course, namespace: dict[str, Any]) -> None:
     from guesskit.student.saved_notebook import in_colab, notebook_stage, unsaved_warning
+    from guesskit.student.unrun_cells import unrun_warning
 
     _require_exercises(pack)
     grade = partial(run_checks, pack, namespace=namespace)
     stage = notebook_stage(pack, namespace, _has_cells(), grade)
+    names = [exercise.name for exercise in stage.exercises if not exercise.dropped]
+    if _has_cells() and (warning := unrun_warning(stage, names, namespace)):
+        show(*warning)
+        return
     has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
     show(*notebook.stage_output(stage.title, grade(stage), hints=has_hints))
     if _has_cells() and (warning := unsaved_warning(stage, namespace)):
@@ -81,6 +92,8 @@ def hint(exercise: NameOrFunction = "") -> None:
     name, namespace, pack = _name_of(exercise), _callers_namespace(), nearest_pack()
     if not stage_with_steps(pack, name):
         _stage_with(pack, name, namespace)
+    if _warn_of_unrun_cell(name, namespace):
+        return
     folder = Path(namespace["__file__"]).parent if namespace.get("__file__") else None
     hints, total = next_hints(pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder)
     show(*notebook.hint_output(name, hints, total))
@@ -152,6 +165,8 @@ def play_my(game: NameOrFunction = "") -> None:
     if nbgrader_step():
         return
     name, namespace = _name_of(game), _callers_namespace()
+    if _warn_of_unrun_cell(name, namespace):
+        return
     if not _is_written(name, namespace):
         print(f"{name} is not written yet. When it is, run its cell, and then this one to play.")
         return
@@ -174,7 +189,8 @@ def replay(
 
     if entries is None:
         raise GuesskitError("Copy the whole replay(...) call that a game's failed check shows.")
-    print(replay_text(nearest_pack(), game, _callers_namespace(), entries, seed, steer))
+    if not _warn_of_unrun_cell(game, namespace := _callers_namespace()):
+        print(replay_text(nearest_pack(), game, namespace, entries, seed, steer))
 
 
 def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any) -> None:
@@ -187,7 +203,11 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
 
     if nbgrader_step():
         return
-    found = _callers_namespace().get(function) if isinstance(function, str) else function
+    namespace = _callers_namespace()
+    found = namespace.get(function) if isinstance(function, str) else function
+    name = function if isinstance(function, str) else getattr(function, "__qualname__", "")
+    if _warn_of_unrun_cell(name.partition(".")[0], namespace):
+        return
     if not inspect.isfunction(found):
         raise GuesskitError(
             "Give your function without calling it, and then its arguments, as in "
@@ -212,14 +232,43 @@ def run_checks(
     """Run a stage's public checks on what a notebook has defined, or only the named exercises."""
     from guesskit.checking.backends.kernel import Saved
     from guesskit.checking.grade import open_grader
+    from guesskit.student.unrun_cells import failed_cell
 
     def saved() -> Saved | None:
         from guesskit.student.saved_notebook import saved_work
 
         return saved_work(stage, namespace) if _has_cells() else None
 
+    wanted = [e for e in stage.exercises if (not e.dropped if only is None else e.name in only)]
+    results = {
+        e.name: replace(error_result(e, cell.evidence()), extra=e.extra)
+        for e in wanted
+        if e.kind in NAMED and (cell := failed_cell(e.name, namespace, stage))
+    }
+    others = [e.name for e in wanted if e.name not in results]
     with open_grader(pack, stages=[stage], public_only=True, lazy=True) as grader:
-        return grader.grade_namespace(stage, namespace, only, saved)
+        results |= {r.name: r for r in grader.grade_namespace(stage, namespace, others, saved)}
+    return [results[exercise.name] for exercise in wanted]
+
+
+def _warn_of_unrun_cell(name: str, namespace: dict[str, Any]) -> bool:
+    """Show a warning, and return True, if a cell that `name` needs has failed or has not run."""
+    from guesskit.student.unrun_cells import failed_cell, unrun_warning
+
+    if not _has_cells():
+        return False
+    stage = None
+    with suppress(GuesskitError):  # `step_through` and `play_my` also work without a pack.
+        pack = nearest_pack()
+        own = (stage for stage in pack.graded_stages if name in stage.exercise_names)
+        stage = next(own, None) or stage_with_steps(pack, name)
+    if cell := failed_cell(name, namespace, stage):
+        show(*cell.output(name))
+    elif stage and (warning := unrun_warning(stage, [name], namespace)):
+        show(*warning)
+    else:
+        return False
+    return True
 
 
 def _callers_namespace() -> dict[str, Any]:
@@ -260,7 +309,7 @@ def _stage_with(pack: Course, name: str, namespace: dict[str, Any]) -> Stage:
 
 def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str, Any]) -> None:
     """Run a function's step checks, up to `step` if that is given, and show the result."""
-    from guesskit.student.debugging import exercises_used, try_steps
+    from guesskit.student.step_checks import exercises_used, try_steps
 
     if not (stage := stage_with_steps(pack, name)):
         _stage_with(pack, name, namespace)
@@ -268,13 +317,16 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
     count = step_counts(pack, stage)[name]
     if step is not None and str(step) not in map(str, range(1, count + 1)):
         raise GuesskitError(f"`{name}` has steps 1 to {count}. Give one of them, as in step=1.")
+    if _warn_of_unrun_cell(name, namespace):
+        return
     if not _is_written(name, namespace):
         print(f"{name} is not written yet. When you have begun it, run its cell, then this one.")
         return
     report = try_steps(pack, stage, name, int(step or count), namespace)
     if report.failure and (used := exercises_used(stage, name, namespace)):
         results = run_checks(pack, stage, namespace, used)
-        report = replace(report, unfinished=[r.name for r in results if not r.is_done])
+        if unfinished := [r.name for r in results if not r.is_done]:  # They may be the cause.
+            report = replace(report, unfinished=unfinished, explanation="")
     show(*notebook.step_check_output(report))
 
 

@@ -113,12 +113,24 @@ def saved_work(stage: Stage, namespace: Namespace) -> Saved | None:
     """Return the cells and companion files of this notebook, or else of the stage's lesson."""
     if in_colab():
         return _work_in_colab(stage)
-    paths = [path for path, _ in _this_notebook(stage, namespace)[-1:]]
-    for path in paths or [Path(Path(stage.notebook).name)]:
-        with suppress(OSError, Unreadable, RecursionError):
-            cells = _read_saved(path).cells
-            return cells, choose_companions(cells, list_neighbours(path))[0]
+    with suppress(OSError, Unreadable, RecursionError):
+        cells = _read_saved(path := _saved_path(stage, namespace)).cells
+        return cells, choose_companions(cells, list_neighbours(path))[0]
     return None
+
+
+def saved_cells(stage: Stage, namespace: Namespace) -> list[Cell] | None:
+    """Return the cells of this notebook, or else of the stage's lesson."""
+    if in_colab():
+        return _cells_on_the_page()
+    with suppress(OSError, Unreadable, RecursionError):
+        return _read_saved(_saved_path(stage, namespace)).cells
+    return None
+
+
+def _saved_path(stage: Stage, namespace: Namespace) -> Path:
+    found = _this_notebook(stage, namespace)
+    return found[-1][0] if found else Path(Path(stage.notebook).name)
 
 
 def _work_in_colab(stage: Stage) -> Saved | None:
@@ -162,6 +174,10 @@ def notebook_stage(pack: Course, namespace: Namespace, has_cells: bool, grade: G
     facts = {stage.name: recorded_facts(pack, stage) for stage in pack.graded_stages}
     if found := choose_stages_by_grading(clues, facts, grade):
         return found[0].stage
+    for stage in pack.graded_stages if has_cells else ():  # Its answers may not have been run.
+        files = _this_notebook(stage, namespace)
+        if any(saved.answered.intersection(stage.exercise_names) for _, saved in files):
+            return stage
     raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
 
 
@@ -198,7 +214,9 @@ def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Progr
         alike = [
             (path, saved)
             for path in sorted(Path.cwd().glob("*.ipynb"))
-            if (saved := _saved_program(path)) and _ran_here(saved, stage, namespace)
+            if _mentions(path, stage)
+            and (saved := _saved_program(path))
+            and _ran_here(saved, stage, namespace)
         ]
         for name in filter(None, names):
             # Some servers give the path from their own root; the kernel starts beside the file.
@@ -208,6 +226,14 @@ def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Progr
                     return [(path, saved), *(a for a in alike if a[0].stat().st_mtime > time)]
         return alike if len(alike) == 1 else []
     return []
+
+
+def _mentions(path: Path, stage: Stage) -> bool:
+    """Tell whether a file may name one of a stage's exercises. This is quicker than parsing it."""
+    with suppress(OSError):
+        text = decode(path.read_bytes(), "utf-8-sig")
+        return any(name in text or not name.isascii() for name in stage.exercise_names)
+    return False
 
 
 def _read_saved(path: Path) -> Work:

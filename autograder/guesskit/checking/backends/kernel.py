@@ -11,6 +11,7 @@ from pathlib import Path
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode_python
 from guesskit.checking.backends.cell_by_cell import NotebookConnection
+from guesskit.checking.backends.cell_log import CellRun, cell_log
 from guesskit.checking.backends.connection import Connection
 from guesskit.checking.backends.in_process import KernelConnection, SavedCodeConnection
 from guesskit.checking.code_under_test import CodeUnderTest
@@ -24,7 +25,7 @@ from guesskit.program.cells import Cell, Files
 from guesskit.program.program import Program, read_program
 from guesskit.program.readings import Reading, game_readings
 from guesskit.program.selection import student_statements, without_experiments
-from guesskit.program.statements import read_cell
+from guesskit.program.statements import Statement, read_cell
 from guesskit.results.records import Evidence, ExerciseResult
 from guesskit.runtime.scope import Namespace
 
@@ -36,7 +37,19 @@ def history(namespace: Namespace) -> Program:
     script = "".join(linecache.getlines(str(namespace.get("__file__", ""))))
     ran = [text for text in namespace.get("_ih") or [script] if isinstance(text, str)]
     program = read_program(Cell(number, text) for number, text in enumerate(ran))
-    return program.only(s for cell in program.cells for s in read_cell(cell.source)[0])
+    log = cell_log(namespace)
+    return program.only(
+        s for c in program.cells for s in statements_run(c.source, log.get(c.number))
+    )
+
+
+def statements_run(text: str, run: CellRun | None) -> list[Statement]:
+    """Return the statements of a cell in a kernel's history that ran to their end."""
+    statements = read_cell(text)[0]
+    if not (run and run.error):
+        return statements
+    # The history has IPython's translation of the cell, whose lines may have other numbers.
+    return statements[: sum(run.has_run(s.node.end_lineno or 0) for s in read_cell(run.text)[0])]
 
 
 def _without_old_definitions(program: Program) -> Program:
