@@ -4,9 +4,12 @@ import random
 from dataclasses import replace
 
 from guesskit.results.records import (
+    CodeExcerpt,
     Evidence,
     ExerciseResult,
     ManualChange,
+    Repair,
+    RepairedLine,
     RuleResult,
     SubmissionResult,
     TranscriptLine,
@@ -83,6 +86,8 @@ def saying_everywhere(text):
     )
     rules = [RuleResult(text, "failed", 0, 1)]
     exercise = ExerciseResult(text, "failed", 0, 1, text, text, [text], evidence, rules)
+    line = RepairedLine(1, 1, text, text, remark=text, columns=(3, 40))
+    exercise = replace(exercise, repair=Repair([line], [CodeExcerpt(text, 1, [text, text])]))
     manual = [ManualChange(None, None, text), ManualChange(text, 0, text, 1)]
     return SubmissionResult(
         text, "shapes", text, [exercise], [text], [text], name=text, submitted=text, manual=manual
