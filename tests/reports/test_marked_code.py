@@ -24,7 +24,7 @@ from guesskit.results.records import (
     TraceStep,
 )
 
-CODE = """\
+SOURCE = """\
 def total(prices):
     amount = 0
     for i in range(len(prices) - 1):
@@ -32,7 +32,8 @@ def total(prices):
             continue
         else:
             amount += prices[i]
-    return amount""".split("\n")
+    return amount"""
+CODE = SOURCE.split("\n")
 RAN = [2, 3, 4, 7, 3, 4, 7, 3, 8]
 TRACE = Trace(
     [TracedFunction("total", "cell 4, line 1", 1, CODE)],
