@@ -68,5 +68,6 @@ def test_markdown_renders_code_and_lists_and_leaves_the_rest_as_it_was_typed(pag
 
 def test_the_styles_reach_nothing_outside_the_fragment(page):
     page.set_content(f"<p><code>x</code></p><pre>y</pre>{exercise_output(WRONG_ANSWER).html}")
-    selectors = page.evaluate("[...document.styleSheets[0].cssRules].map(r => r.selectorText)")
+    rules = "[...document.styleSheets[0].cssRules].flatMap(r => r.media ? [...r.cssRules] : r)"
+    selectors = page.evaluate(f"{rules}.map(r => r.selectorText)")
     assert all(part.strip().startswith(".gk") for s in selectors for part in s.split(","))

@@ -171,19 +171,23 @@ def repair_html(repair: Repair, level: int) -> str:
 def _underlined(repair: Repair) -> str:
     """Render only the lines that have a part to underline."""
     listings = marked_code.listings(repair, marked_code.EXPRESSION)
-    return _listing([line for listing in listings for line in listing.lines if line.columns])
+    lines = [line for listing in listings for line in listing.lines if line.columns]
+    return _listing(lines, indented=False)
 
 
-def _listing(lines: list[marked_code.ListedLine]) -> str:
+def _listing(lines: list[marked_code.ListedLine], indented: bool = True) -> str:
+    """Render numbered lines. The indentation goes with the number, so a wrapped line keeps it."""
     digits, rows = max(len(str(line.number or "")) for line in lines), []
     for number, text, is_marked, columns in lines:
         code = escape(text) if number else f"<i>{escape(text)}</i>"
         if columns:
             start, end = columns
             code = f"{escape(text[:start])}<u>{escape(text[start:end])}</u>{escape(text[end:])}"
+        rest = code.lstrip(" \t")
+        indent = code.removesuffix(rest).expandtabs(4) if indented else ""
         tag = "mark" if is_marked else "span"
-        label = f'<span class="gk-label">{number or "":>{digits}}  </span>'
-        rows.append(f"<{tag}>{label}<span>{code}\n</span></{tag}>")
+        label = f'<span class="gk-label">{number or "":>{digits}}  {indent}</span>'
+        rows.append(f"<{tag}>{label}<span>{rest}\n</span></{tag}>")
     return f'<pre class="gk-listing">{"".join(rows)}</pre>'
 
 
