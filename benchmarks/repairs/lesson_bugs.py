@@ -1,6 +1,6 @@
 """Measure how often a repair marks the true line of a single bug in our own lessons.
 
-    python benchmarks/repairs/lesson_bugs.py [--half develop [-v]] [--check]
+    python benchmarks/repairs/lesson_bugs.py [--half develop [-v]] [--hint | --check]
 
 The bugs in lesson_bugs.yaml and the right solutions in lesson_solutions/ are model-written, without
 sight of any mistakes.py or of the search. Sorted by kind, the bugs alternate between two halves.
@@ -8,9 +8,13 @@ Improve the search on `develop`; `held-out` prints only totals. The search gets 
 """
 
 import argparse
+import linecache
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -19,11 +23,13 @@ from timing import Seconds, timed
 
 from guesskit.checking.grade import Grader, open_grader
 from guesskit.course.load import load_course
+from guesskit.course.pack import load_pack
 from guesskit.feedback.repair.find import add_repairs
 from guesskit.program.cells import Cell
 from guesskit.results.records import ExerciseResult, Repair
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 HALVES = ("develop", "held-out")
 MARK = " #!"
 
@@ -102,11 +108,31 @@ def grade_bugs(grader: Grader, bugs: Sequence[Bug]) -> Iterator[tuple[Bug, list[
         yield bug, [result if other.name == bug.exercise else other for other in others]
 
 
-def repair_in_grading(grader: Grader, bug: Bug, results: list[ExerciseResult]) -> Outcome:
-    stage, cells = grader.course.stage(bug.stage), [Cell(0, bug.source)]
-    repaired, seconds = timed(lambda: add_repairs(grader, stage, cells, {}, results, {}))
-    repair = next(result.repair for result in repaired if result.name == bug.exercise)
-    return Outcome(bug, True, repair, seconds)
+def repairs_in_grading(bugs: Sequence[Bug]) -> Iterator[Outcome]:
+    with open_grader(load_course(ROOT)) as grader:
+        for bug, results in grade_bugs(grader, bugs):
+            stage, cells = grader.course.stage(bug.stage), [Cell(0, bug.source)]
+            repaired, seconds = timed(partial(add_repairs, grader, stage, cells, {}, results, {}))
+            repair = next(result.repair for result in repaired if result.name == bug.exercise)
+            yield Outcome(bug, True, repair, seconds)
+
+
+def repairs_in_hints(bugs: Sequence[Bug]) -> Iterator[Outcome]:
+    """Run each program as a notebook's only cell, and seek its repair as `hint()` does."""
+    from guesskit.student.repairs import seek_in_namespace
+
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        shutil.copytree(ROOT / "notebooks" / "course_pack", "course_pack")
+        pack = load_pack(Path(folder, "course_pack"))
+        for number, bug in enumerate(bugs):
+            name, namespace = f"<cell {number}>", {"__name__": "__main__", "_ih": ["", bug.source]}
+            linecache.cache[name] = len(bug.source), None, bug.source.splitlines(True), name
+            exec(compile(bug.source, name, "exec"), namespace)
+            stage = pack.stage(bug.stage)
+            result, seconds = timed(
+                partial(seek_in_namespace, pack, stage, bug.exercise, namespace)
+            )
+            yield Outcome(bug, result is not None, result and result.repair, seconds)
 
 
 def print_details(outcome: Outcome) -> None:
@@ -147,18 +173,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--half", choices=HALVES, help="only this half")
     parser.add_argument("-v", "--verbose", action="store_true", help="show each bug of `develop`")
-    parser.add_argument("--check", action="store_true", help="only check the bugs and solutions")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--hint", action="store_true", help="use only the pack, as hint() does")
+    mode.add_argument("--check", action="store_true", help="only check the bugs and solutions")
     options = parser.parse_args()
     bugs = [bug for bug in load_bugs() if options.half in (None, bug.half)]
-    outcomes = []
-    with open_grader(load_course(HERE.parents[1])) as grader:
-        if options.check:
+    if options.check:
+        with open_grader(load_course(ROOT)) as grader:
             print(f"Every solution passes, and all {len([*grade_bugs(grader, bugs)])} bugs fail.")
-            return
-        for bug, results in grade_bugs(grader, bugs):
-            outcomes.append(repair_in_grading(grader, bug, results))
-            if options.verbose and bug.half == "develop":
-                print_details(outcomes[-1])
+        return
+    outcomes = []
+    for outcome in (repairs_in_hints if options.hint else repairs_in_grading)(bugs):
+        outcomes.append(outcome)
+        if options.verbose and outcome.bug.half == "develop":
+            print_details(outcome)
     for half in [options.half] if options.half else HALVES:
         print_totals(half, [outcome for outcome in outcomes if outcome.bug.half == half])
     if not options.half:
