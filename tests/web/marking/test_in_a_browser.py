@@ -239,7 +239,7 @@ def test_pages_pass_an_accessibility_check_in_light_and_dark(open_class, axe):
     a.keys("c")
     check()
     pages = ["/", "/students?find=sample1", "/teach", "/teach/total?mistake=forgets-the-empty-list"]
-    for address in [*pages, f"/work/{anonymous_id('50')}/sums", "/similar", "/finish"]:
+    for address in [*pages, f"/work/{anonymous_id('50')}/sums", "/similar", "/holes", "/finish"]:
         a.go(address)
         check()
     with a.page.expect_download():

@@ -26,7 +26,7 @@ from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports.html.fragments import asset
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.console import say
-from guesskit.web.marking import class_pages, marks, rubrics, work_pages
+from guesskit.web.marking import class_pages, gap_pages, marks, rubrics, work_pages
 from guesskit.web.marking.access import LOOPBACK, install_guard, set_up_team
 from guesskit.web.marking.context import MarkingSite, context
 
@@ -62,7 +62,7 @@ def create_app(site: MarkingSite, port: int, hosts: Collection[str], public_url:
     app.config.update(SITE=site, MAX_CONTENT_LENGTH=_MAX_UPLOAD)
     install_guard(app, site.team, port, hosts, public_url)
     app.before_request(_refuse_other_markers_form)
-    for module in (class_pages, work_pages, marks, rubrics):
+    for module in (class_pages, gap_pages, work_pages, marks, rubrics):
         app.register_blueprint(module.routes)
     style, script = "".join(map(asset, _STYLE_SHEETS)), asset("steps.js")
     app.add_url_rule("/reports.css", "style", lambda: Response(style, mimetype="text/css"))

@@ -23,6 +23,7 @@ from guesskit.reports.terminal.summaries import export_lines
 from guesskit.results.records import SubmissionResult
 from guesskit.results.repairs import repair_key
 from guesskit.web.marking.context import context
+from guesskit.web.marking.gap_pages import read_audit
 from guesskit.web.marking.marks import Reply
 from guesskit.web.marking.snapshot import QueueItem, StudentView
 
@@ -58,7 +59,7 @@ def _backlogs() -> dict[str, list[Backlog]]:
 def overview() -> str:
     backlogs, me = _backlogs(), context.marker.name
     mine = [url for own in backlogs.values() for one in own for url in one.urls.get(me, ())]
-    return context.page("overview.html", backlogs=backlogs, mine=mine)
+    return context.page("overview.html", backlogs=backlogs, mine=mine, audit=read_audit())
 
 
 @routes.get("/students")

@@ -59,8 +59,8 @@ class Issue:
 
     @property
     def id(self) -> str:
-        """Return a digest of the issue. A repair that is found later does not change it."""
-        exercise = self.exercise and replace(self.exercise, repair=None)
+        """Return a digest of the issue. The search for repairs does not change it."""
+        exercise = self.exercise and replace(self.exercise, repair=None, evidence=None, rules=[])
         return digest(repr([self.doubts, exercise]), 12)
 
     @property
