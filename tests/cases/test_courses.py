@@ -22,7 +22,7 @@ def graded(case, folder, edits=()):
     if (folder / "nbgrader").is_dir():
         run_here("import", "nbgrader", "nbgrader", "course", cwd=folder)
     hand_ins = "hand_ins/submitted" if (folder / "hand_ins/submitted").is_dir() else "hand_ins"
-    run_here("grade", hand_ins, "--course", "course", "--out", "out", cwd=folder)
+    run_here("grade", hand_ins, "--course", "course", "--out", "out", "--no-repairs", cwd=folder)
     return json.loads((folder / "out/results.json").read_bytes())["submissions"]
 
 

@@ -144,7 +144,9 @@ def test_three_scripts_go_from_init_to_one_column(tmp_path):
         (tmp_path / name).write_text(text, encoding="utf-8")
 
     run_here("release", "--course", "course", "--stage", "ps1", "--out", "ps1.zip", cwd=tmp_path)
-    run_here("grade", "submitted", "--course", "course", "--out", "out", cwd=tmp_path)
+    run_here(
+        "grade", "submitted", "--course", "course", "--out", "out", "--no-repairs", cwd=tmp_path
+    )
     run_here("export", "canvas", "out", "canvas.csv", "--column", "PS1", cwd=tmp_path)
 
     with (tmp_path / "out/canvas-upload.csv").open(encoding="utf-8-sig") as file:

@@ -35,9 +35,10 @@ def notebooks(course):
 
 @pytest.fixture(scope="session")
 def guesskit():
-    """Run the real command."""
+    """Run the real command. It seeks no repairs, which have tests of their own."""
 
     def run(*arguments, code=0, **options):
+        arguments += ("--no-repairs",) if arguments[0] in ("grade", "regrade") else ()
         command = [sys.executable, "-m", "guesskit", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
         assert done.returncode == code and "Traceback" not in done.stderr, done.stderr

@@ -268,7 +268,7 @@ def test_the_course_builds_and_grades(term):
     shutil.rmtree(term / "course/notebooks")
     guesskit("build", cwd=term / "course")
     assert (term / "course/notebooks" / LESSON).is_file()
-    guesskit(*GRADE, "--out", "fresh", "--course", "course", cwd=term)
+    guesskit(*GRADE, "--out", "fresh", "--course", "course", "--no-repairs", cwd=term)
     assert_keeps(read(term / "results-before-adjusting.json"), read(term / "fresh/results.json"))
 
 

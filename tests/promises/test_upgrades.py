@@ -60,7 +60,7 @@ def test_a_fall_is_held_and_listed_until_a_person_settles_it(term):
     assert uploaded(term) == STORED
     said = guesskit("regrade", "results", *COURSE, cwd=term)
     assert "tuple_too" in said and "had 4 points from an earlier release" in " ".join(said.split())
-    guesskit("regrade", "results", "--force", *COURSE, cwd=term)
+    guesskit("regrade", "results", "--force", "--no-repairs", *COURSE, cwd=term)
     assert doubts(term, "tuple") == [("fell_on_upgrade", {"was": 4, "now": 0})]
     assert uploaded(term) == STORED | HELD
 
@@ -74,12 +74,12 @@ def test_a_fall_is_held_and_listed_until_a_person_settles_it(term):
     reference.write_text(
         reference.read_text("utf-8").replace("rs)\n", "rs, default=None)\n"), "utf-8"
     )
-    guesskit("regrade", "results", *COURSE, cwd=term)
+    guesskit("regrade", "results", "--no-repairs", *COURSE, cwd=term)
     assert uploaded(term) == dict(zip(STORED, [4, 3.6, 4, 0, 4, 3], strict=True))
 
 
 def test_grading_the_download_again_holds_the_fall_too(term):
-    guesskit("grade", "submitted", "--out", "results", *COURSE, cwd=term)
+    guesskit("grade", "submitted", "--out", "results", "--no-repairs", *COURSE, cwd=term)
     assert uploaded(term) == STORED | HELD
 
 

@@ -149,5 +149,7 @@ def test_code_that_starts_processes_never_gets_a_final_zero(tmp_path):
     start += "def double(x):\n    "
     write(tmp_path)
     write(tmp_path, {f"class/{name}/lab.py": start + body for name, body in USES_PROCESSES.items()})
-    run("guesskit", "grade", "class", "--out", "out", "--workers", "1", cwd=tmp_path)
+    run(
+        "guesskit", "grade", "class", "--out", "out", "--workers", "1", "--no-repairs", cwd=tmp_path
+    )
     assert scores(tmp_path) == [(2, True)] + [(None, False)] * len(USES_PROCESSES)

@@ -67,7 +67,9 @@ def test_the_backup_is_whole_and_is_not_graded(course, folder, capsys, tmp_path)
     (tmp_path / "class").mkdir()
     folder.rename(tmp_path / "class" / "made-up")
     out = tmp_path / "out"
-    command(capsys, "grade", tmp_path / "class", "--out", out, "--course", course.folder)
+    command(
+        capsys, "grade", tmp_path / "class", "--out", out, "--course", course.folder, "--no-repairs"
+    )
     graded = json.loads((out / "results.json").read_bytes())["submissions"]
     [warmer] = [entry for entry in graded if entry["stage"] == "warmer_colder"]
     assert warmer["file"] == "made-up/my lesson.ipynb"

@@ -83,7 +83,7 @@ def test_a_solved_script_runs_and_is_graded_like_its_notebook(course, handout, t
     assert "Every check passes" in shown and "Your guess" not in shown
     assert command(capsys, "check", work)[0] == 0
     assert "20 of 100 points" in command(capsys, "status", work)[1]
-    command(capsys, "grade", work.parent, "--out", out, "--course", course.folder)
+    command(capsys, "grade", work.parent, "--out", out, "--course", course.folder, "--no-repairs")
     graded = json.loads((out / "results.json").read_bytes())["submissions"]
     scores = {entry["stage"]: entry["score"] for entry in graded}
     assert scores == {"warmer_colder": 20, "shapes": 0, "guess_it": 0, "solver": 0}

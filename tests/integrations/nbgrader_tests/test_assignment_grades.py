@@ -58,7 +58,7 @@ def collected(tmp_path_factory):
 
 
 def test_each_part_reaches_its_assignment_with_its_share_of_the_penalty(collected):
-    run("guesskit", "grade", "theirs/submitted", "--out", "out", cwd=collected)
+    run("guesskit", "grade", "theirs/submitted", "--out", "out", "--no-repairs", cwd=collected)
     run("guesskit", "export", "nbgrader-grades", "out", "theirs", cwd=collected)
     with Gradebook(f"sqlite:///{collected / 'theirs/gradebook.db'}") as book:
         submission = book.find_submission("ps1", "ada")

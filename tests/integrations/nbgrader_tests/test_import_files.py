@@ -42,7 +42,7 @@ def scores(tmp_path, capsys, files):
     """Grade these files as nbgrader's submitted/. Return each final score by student and test."""
     write(files, tmp_path / "submitted")
     options = ["--course", tmp_path / "course", "--out", tmp_path / "out", "--workers", 1]
-    command(capsys, "grade", tmp_path / "submitted", *options)
+    command(capsys, "grade", tmp_path / "submitted", "--no-repairs", *options)
     results = json.loads((tmp_path / "out/results.json").read_bytes())["submissions"]
     return {
         (result["student"], exercise["name"]): exercise["score"]
