@@ -1,7 +1,7 @@
 """New calls are made from an author's cases."""
 
 import copy
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import pytest
 
@@ -28,6 +28,10 @@ ODD = [
 ]
 
 
+def is_falling(rows):
+    return all(one[1] >= other[1] for one, other in pairwise(rows))
+
+
 def test_calls_are_new_distinct_repeatable_and_small_first():
     made = vary(SORTED, 80)
     assert len({*map(repr, made)} - {*map(repr, SORTED)}) == 80
@@ -47,7 +51,33 @@ def test_bold_calls_depart_and_say_how():
     assert all(1 <= len(variations.departures(case)) <= 2 for case in made)
     tied = next(c for c in made if c[1] == sorted(c[1]) != sorted(set(c[1])))
     assert "argument 2 has a repeated item" in map(str, variations.departures(tied))
-    assert any(row != sorted(row) for _, row in made)
+    assert any(min(row) > 1000 and x in row for x, row in made if row)
+
+
+@pytest.mark.parametrize(
+    ("cases", "holds"),
+    [
+        (SORTED, lambda x, row: row == sorted(row) and x >= 0),
+        ([(["ant", "bee", "cat", "dog", "eel"],)], lambda words: words == sorted(words)),
+        ([([("b", 9), ("a", 7), ("d", 4), ("c", 2), ("e", 1)],)], is_falling),
+        ([([1, 2], [4, 3]), ([3], [1]), ([5, 1, 2], [2, 2, 1])], lambda a, b: len(a) == len(b)),
+        ([("1203",), ("5678",), ("9041",)], lambda code: len(code) == 4 and code.isdigit()),
+        ([(n, [2, 1]) for n in range(18, 90, 2)], lambda age, _: 18 <= age <= 88),
+    ],
+)
+def test_even_bold_calls_keep_what_the_cases_cannot_share_by_chance(cases, holds):
+    made = vary(cases, 100, bold=True)
+    assert len(made) > 20
+    assert all(holds(*case) for case in made)
+
+
+def test_an_order_that_may_be_chance_is_tried():
+    assert any(row != sorted(row) for (row,) in vary([([1, 2, 4],), ([3, 5],)], 40, bold=True))
+
+
+def test_careful_numbers_stay_in_the_range_of_the_cases():
+    made = vary([(1, 1990), (6, 2024), (3, 2000)], 60)
+    assert all(1 <= die <= 6 and 1990 <= year <= 2024 for die, year in made)
 
 
 def test_records_keep_their_fields_and_a_key_stays_among_them():
