@@ -5,11 +5,10 @@ later, in the gradebook.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from guesskit._util.digests import digest
-from guesskit.checking.api.cases import ComparedBatch
 from guesskit.checking.api.values import clean
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import Behaviour
@@ -37,7 +36,6 @@ class ExerciseRun:
     depends_on: frozenset[str] = frozenset()  # the global names that may have caused a failure
     can_be_called: bool = True  # The function is written, and needs no arguments.
     failures: Sequence[Failure] = ()  # those that cost points
-    batches: Sequence[Callable[[], ComparedBatch]] = ()  # the calls that `agrees` compared
     is_inexact: bool = False  # A lent helper may not have behaved as the reference's does.
 
     @property
@@ -89,9 +87,9 @@ def repeated_failures(outcomes: Outcomes) -> dict[str, str]:
     crash or a hang never counts, and nothing is found if the exercise's first rule fails.
     """
     faults = {
-        rule.name: (failure.symptom, failure.evidence.reason)
+        rule.name: (failure.symptom, first.evidence.reason)
         for rule, failure in outcomes
-        if failure and failure.status == "failed"
+        if failure and (first := failure.first or failure).status == "failed"
     }
     titles = {rule.name: rule.title for rule, _ in outcomes}
     return {

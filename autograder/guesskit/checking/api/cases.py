@@ -3,16 +3,21 @@
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.api.values import any_order, same, value_key
+from guesskit.checking.api.values import parts_of, value_key
 from guesskit.runtime import encoding
 
+Size = tuple[int, int, float]
+
 _MIN_FOR_COLUMNS = 500
+_HUGE = 1e20
+_SHOWN_AS_TEXT = {"bytes", "bytearray", "complex", "Decimal", "Fraction"}
 # Each use of `fair_range` fails a right solution with at most this probability.
 FALSE_ALARM = 1e-7
 
@@ -27,19 +32,63 @@ class call(tuple[Any, ...]):
         case.named = named
         return case
 
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)  # Without this, a copy would get all the arguments as its first.
+
 
 def named_in(case: tuple[Any, ...]) -> dict[str, Any]:
     return case.named if isinstance(case, call) else {}
 
 
+def values_of(case: tuple[Any, ...]) -> list[Any]:
+    """Return a case's positional arguments, followed by the values of its keyword arguments."""
+    return [*case, *named_in(case).values()]
+
+
+def size_of(value: Any) -> Size:
+    """Return a key that sorts values, or whole cases, by how much there is to read.
+
+    Its first part counts the items at every depth, and a long text or number counts as several.
+    The second counts their characters, and the third adds up how far the numbers are from zero.
+    """
+    kind = type(value)
+    if kind is str:
+        is_readable = value.isascii() and value.isprintable()
+        return 1 + len(value) // 4 + (not is_readable), len(value), 0
+    if kind is int or kind is float:
+        if not abs(value) < _HUGE:  # NaN ends up here too.
+            return 6, 20, _HUGE
+        return 1 + len(repr(abs(value))) // 5, len(repr(value)), abs(value)
+    if kind is call:
+        value = values_of(value)
+    elif kind is not list and kind is not tuple:
+        name, value = parts_of(value)
+        if name in ("", "object"):
+            if type(value) in (int, float, str):  # It was one of NumPy's scalars.
+                return size_of(value)
+            return size_of(str(value)) if type(value).__name__ in _SHOWN_AS_TEXT else (1, 0, 0)
+        value = value.items() if name == "dictionary" else value
+    return _total(map(size_of, value))
+
+
+def _total(sizes: Iterable[Size]) -> Size:
+    items, length, distance = 1, 0, 0.0
+    for size in sizes:
+        items, length, distance = items + size[0], length + size[1], distance + size[2]
+    return items, length, distance
+
+
 class Cases:
-    """This holds a tuple of arguments for each of many calls, with the simplest first.
+    """This holds a tuple of arguments for each of many calls.
 
     Checks accept a plain list too, but a `Cases` is packed only once for all students.
     """
 
+    draw_more: Callable[[int], list[tuple[Any, ...]]] | None = None  # A strategy's cases have it.
+
     def __init__(self, cases: Iterable[tuple[Any, ...]]) -> None:
         self.items = list(cases)
+        self._sizes: dict[int, Size] = {}  # by `id`, since cases often share their arguments
         if not self.items:
             raise TypeError("a check needs at least one case")
         if not {tuple, call}.issuperset(map(type, self.items)):
@@ -54,6 +103,24 @@ class Cases:
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter(self.items)
+
+    def smallest(self, numbers: Sequence[int]) -> int:
+        """Return the number of the smallest of these cases.
+
+        Of cases that are equally long to read, the first is chosen, as the author ordered them.
+        """
+        sizes = self._sizes
+
+        def size(number: int) -> tuple[int, int]:
+            if (found := sizes.get(id(case := self.items[number]))) is None:
+                parts = values_of(case)
+                sizes.update({id(part): size_of(part) for part in parts if id(part) not in sizes})
+                found = sizes[id(case)] = _total([sizes[id(part)] for part in parts])
+            return found[:2]
+
+        with suppress(RecursionError):  # An argument contains itself.
+            return min(numbers, key=size)
+        return numbers[0]
 
     @cached_property
     def is_plain(self) -> bool:
@@ -89,39 +156,6 @@ class Answers:
 
     def __getitem__(self, case: int) -> Any:
         return self.distinct[self.index[case]]
-
-
-class Observation(NamedTuple):
-    """An observation is one call, with what it returned and what it should have returned."""
-
-    arguments: tuple[Any, ...]
-    got: Any
-    expected: Any
-    error: str  # This is the name of the exception that the call raised, if any.
-    is_wrong: bool
-
-
-@dataclass(frozen=True)
-class ComparedBatch:
-    """These calls were compared with the reference. They are kept to explain a failure later."""
-
-    cases: Cases
-    got: Answers  # Each of these answers is an outcome, with a value or a problem.
-    expected: Answers
-    wrong: set[tuple[int, int]]  # These pairs of positions in `got` and `expected` disagree.
-    view: Callable[..., Any] | None  # It picked the part of each answer that was compared.
-
-    def observations(self) -> Iterator[Observation]:
-        """Yield each call, except one whose answer is right only in the part that was compared."""
-        is_whole: dict[tuple[int, int], bool] = {}
-        pairs = zip(self.got.index, self.expected.index, strict=False)
-        for case, pair in zip(self.cases, pairs, strict=False):
-            got, expected = self.got.distinct[pair[0]], self.expected.distinct[pair[1]]
-            if pair not in self.wrong and pair not in is_whole:
-                is_whole[pair] = self.view in (None, any_order) or same(got.value, expected)
-            if pair in self.wrong or is_whole[pair]:
-                error = (got.problem.type or "an error") if got.problem else ""
-                yield Observation(case, got.value, expected, error, pair in self.wrong)
 
 
 @cache

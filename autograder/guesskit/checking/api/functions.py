@@ -4,18 +4,19 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NoReturn, TypeVar
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.api.cases import Answers, Cases, ComparedBatch, named_in
+from guesskit.checking.api.cases import Answers, Cases, named_in, values_of
 from guesskit.checking.api.comparison import Comparison, Difference, holds_objects, with_items
 from guesskit.checking.api.dialogue import Dialogue, dialogue_from
 from guesskit.checking.api.drawn_plots import Plot, plots_from
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.programs import lines_of
 from guesskit.checking.api.remote import GlobalName
+from guesskit.checking.api.rule_calls import Matcher
 from guesskit.checking.api.values import clean, differences, same, show, value_key
 from guesskit.checking.failure import Failure
 from guesskit.feedback import explain
@@ -62,6 +63,11 @@ class StudentFunction(GlobalName):
         """Hold the score if any point is lost, because the check guessed an answer to a prompt."""
         self.link.doubts_if_failed[:] = ["chosen_answer"]
 
+    def add_note(self, text: str) -> None:
+        """Tell the student something that costs no points."""
+        if text not in self.link.notes:
+            self.link.notes.append(text)
+
     def depends_on(self) -> set[str]:
         """Return the global names that the exercise's code may use."""
         return set(self.link.connection.depends_on())
@@ -90,6 +96,7 @@ class StudentFunction(GlobalName):
     def keeps(self, cases: Iterable[Arguments], on: Callable[[Any], Any] | None = None) -> None:
         """Fail if a call changes an argument, or the part of it that `on` picks."""
         cases = Cases.of(cases)
+        self.link.note_calls(self.name, cases, Matcher(unchanged=not on, is_guess=True))
         self._must_keep(cases, self._call_each(cases, watch=True), on)
 
     def makes_new_lists(self, *arguments: Any) -> None:
@@ -119,21 +126,20 @@ class StudentFunction(GlobalName):
         generator may stand for a list, and the other way round.
         """
         cases, link = Cases.of(cases), self.link
+        any_sequence = any_sequence or link.reference_answers.any_sequence
+        lines = printed if callable(printed) else lines_of if printed else None
+        link.note_calls(self.name, cases, Matcher(on, by, lines, unchanged, any_sequence))
         right = StudentFunction(link.reference, self.name)
         link.reference.test.calls = link.test.calls  # Both then draw from the same seeds.
         theirs = right._call_each(cases, printed=bool(printed))
         own = self._call_each(cases, watch=unchanged, printed=bool(printed))
         is_equal = own.index == theirs.index and own.outcomes == theirs.outcomes
         # When the reference is verified, `on` and `by` are always run, to show a fault in them.
-        if is_equal and not (link.is_verifying or own.holds or theirs.holds):
-            if self.name == link.exercise.name:
-                link.batches.append(partial(self._right_batch, cases, own, on or by))
-        else:
+        if not is_equal or link.is_verifying or own.holds or theirs.holds:
             expected, got = right._decode_reference(cases, theirs), self._decode(own)
-            comparison = Comparison(link, any_sequence or link.reference_answers.any_sequence)
-            self._compare(cases, got, expected, comparison, on, by, note)
-            if printed:
-                self._compare_printed(cases, got, expected, printed, note)
+            self._compare(cases, got, expected, Comparison(link, any_sequence), on, by, note)
+            if lines:
+                self._compare_printed(cases, got, expected, lines, note)
         self._must_keep(cases, own)
 
     def fail(
@@ -209,7 +215,7 @@ class StudentFunction(GlobalName):
         if cases.is_plain and not (link.tmp_dir or course_folder in cases.compact):
             request.cases = cases.packed if request.watch else cases.compact
         else:
-            encoded = [list(map(link.remote.encode, _values_of(case))) for case in cases]
+            encoded = [list(map(link.remote.encode, values_of(case))) for case in cases]
             request.cases = encoding.marshalled(encoded) or b""
             request.keywords = [list(named_in(case)) for case in cases]
         request.seed, link.test.calls = link.test.calls + seed, link.test.calls + count
@@ -235,46 +241,58 @@ class StudentFunction(GlobalName):
 
     def _decode_reference(self, cases: Cases, reply: BatchReply) -> Answers:
         """Decode the reference's outcomes. An error among them is the course's fault."""
-        if failure := self._first_failure(cases, reply):
+        if failure := self._raised(cases, reply):
             where = f"In the reference, {failure.evidence.place}: {failure.evidence.code}"
             raise GuesskitError(f"The reference fails on a check's case.\n{failure}\n{where}")
         return self._decode(reply)
 
     def _values(self, cases: Cases, **options: Any) -> Answers:
         """Return what the calls return, and fail the rule if one raises an exception."""
-        if failure := self._first_failure(cases, reply := self._call_each(cases, **options)):
+        self.link.note_calls(self.name, cases)
+        if failure := self._raised(cases, reply := self._call_each(cases, **options)):
             raise failure
         outcomes = self._decode(reply)
         self.link.test.show(self._evidence(cases.items[-1], outcomes[-1]))
         return Answers([outcome.value for outcome in outcomes.distinct], outcomes.index)
 
-    def _first_failure(self, cases: Cases, reply: BatchReply) -> Failure | None:
-        for place, outcome in enumerate(reply.outcomes):
-            if outcome.problem:
-                return self._explain(outcome.problem, cases.items[reply.index.index(place)])
-        return None
+    def _raised(self, cases: Cases, reply: BatchReply) -> Failure | None:
+        """Return the failure of the smallest case that raised an exception, if any did."""
+        problems = {place: one.problem for place, one in enumerate(reply.outcomes) if one.problem}
+        if not problems:
+            return None
+        wrong = [number for number, place in enumerate(reply.index) if place in problems]
+        got = Answers(reply.outcomes, reply.index)
+        return _on_smallest(cases, wrong, lambda n: self._error_in(cases, got, n))
+
+    def _error_in(self, cases: Cases, got: Answers, number: int) -> Failure:
+        """Explain the exception that one case of a batch has raised."""
+        problem = got[number].problem
+        if got.index.index(got.index[number]) != number:
+            # Calls that fail alike share a problem, which has the details of the first of them.
+            is_built_in = isinstance(problem.error_class, str)
+            is_same_text = is_built_in and encoding.ATOMS.issuperset(map(type, problem.args or ()))
+            problem = replace(problem, values={}, message=problem.message if is_same_text else "")
+        return self._explain(problem, cases.items[number])
 
     def _must_keep(self, cases: Cases, reply: BatchReply, on: Any = None) -> None:
         """Fail if the reply shows a changed argument, or a change in the part that `on` picks."""
+        wrong: dict[int, list[Any]] = {}
         for number, changed in reply.changed.items():
             with self.link.reading_reply(Evidence(), fatal=True):
                 case = cases.items[int(number)]
-                before, after = _values_of(case), _values_of(case)
+                before, after = values_of(case), values_of(case)
                 for place, now in changed.items():
                     after[int(place)] = self.link.remote.decode(now)
             if not same([_view(one, on) for one in after], [_view(one, on) for one in before]):
-                rows = [("afterwards", ", ".join(map(show, after)))]
-                reason = "The call changed its argument, which the caller still needs."
-                fault = "changes an argument"
-                failure = Failure(Evidence(self._format(case), rows, reason=reason), fault)
-                failure.trait = fault, "Its answers are right, but it changes what it is given."
-                raise failure
-
-    def _right_batch(self, cases: Cases, reply: BatchReply, view: Any) -> ComparedBatch:
-        """Return a batch whose answers were all right, as evidence for another rule's failure."""
-        got = self._decode(reply)
-        expected = Answers([one.value for one in got.distinct], got.index)
-        return ComparedBatch(cases, got, expected, set(), view)
+                wrong[int(number)] = after
+        if wrong:
+            shown = cases.smallest(list(wrong))
+            rows = [("afterwards", ", ".join(map(show, wrong[shown])))]
+            reason = "The call changed its argument, which the caller still needs."
+            evidence = Evidence(self._format(cases.items[shown]), rows, reason=reason)
+            failure = Failure(evidence, fault := "changes an argument")
+            failure.trait = fault, "Its answers are right, but it changes what it is given."
+            raise failure
 
     def _compare(
         self,
@@ -286,10 +304,7 @@ class StudentFunction(GlobalName):
         by: Any,
         note: str,
     ) -> None:
-        """Fail on the first case whose answer differs from the reference's.
-
-        The batch is also kept in the link, to look for a pattern later. `agrees` has the options.
-        """
+        """Fail on the smallest case whose answer differs. `agrees` explains the options."""
         if by:  # The view depends on the case, so equal answers cannot be compared together.
             each = range(len(cases.items))
             got, right = (Answers([own[n] for n in each], each) for own in (got, right))
@@ -311,34 +326,43 @@ class StudentFunction(GlobalName):
         pairs = dict.fromkeys(zip(got.index, right.index, strict=True))
         found = {(g, e): comparison.difference(views[g], wanted[e]) for g, e in pairs}
         wrong = {pair for pair, difference in found.items() if difference}
-        is_data = not (has_handles and holds_objects(values))
-        if is_observed := is_data and self.name == self.link.exercise.name:
-            batch = ComparedBatch(cases, got, Answers(values, right.index), wrong, on or by)
-            self.link.batches.append(lambda: batch)
-        if wrong:
-            every_pair = enumerate(zip(got.index, right.index, strict=True))
-            first, pair = next((n, pair) for n, pair in every_pair if pair in wrong)
-            symptoms = list(map(_symptom, got.distinct, views))
-            text = "\n".join([symptoms[place] for place in got.index])
-            part = None if on or by else found[pair]
-            failure = self._mismatch(cases.items[first], got[first], right[first].value, note, part)
-            failure.symptom = digest(text.encode(errors="replace"), 64)
-            failure.is_observed = is_observed
-            raise failure
+        if not wrong:
+            return
+
+        def mismatch(n: int) -> Failure:
+            if got[n].problem:
+                return self._error_in(cases, got, n)
+            part = None if on or by else found[got.index[n], right.index[n]]
+            return self._mismatch(cases.items[n], got[n], right[n].value, note, part)
+
+        symptoms = list(map(_symptom, got.distinct, views))
+        text = "\n".join([symptoms[place] for place in got.index])
+        every_pair = enumerate(zip(got.index, right.index, strict=True))
+        failure = _on_smallest(cases, [n for n, pair in every_pair if pair in wrong], mismatch)
+        failure.symptom = digest(text.encode(errors="replace"), 64)
+        raise failure
 
     def _compare_printed(
-        self, cases: Cases, got: Answers, right: Answers, view: Any, note: str
+        self, cases: Cases, got: Answers, right: Answers, view: Callable[[str], Any], note: str
     ) -> None:
-        shown = lines_of if view is True else view
-        for number, case in enumerate(cases):
+        """Fail on the smallest case that prints something other than the reference does."""
+
+        @cache
+        def differs(own: str, wanted: str) -> bool:
+            return not same(_view(own, view), view(wanted))
+
+        def mismatch(number: int) -> Failure:
             own, wanted = got[number].printed, right[number].printed
-            if not same(_view(own, shown), shown(wanted)):
-                rows = [("printed", own.rstrip()[:600] or "nothing")]
-                rows.append(("expected", f"{wanted.rstrip()[:600]} {note}".rstrip()))
-                difference = explain.describe_text_difference(own.rstrip(), wanted.rstrip())
-                reason = difference if view is True else ""
-                evidence = Evidence(self._format(case), rows, reason=reason)
-                raise Failure(evidence, f"{number} prints {own}")
+            rows = [("printed", own.rstrip()[:600] or "nothing")]
+            rows.append(("expected", f"{wanted.rstrip()[:600]} {note}".rstrip()))
+            difference = explain.describe_text_difference(own.rstrip(), wanted.rstrip())
+            reason = difference if view is lines_of else ""
+            evidence = Evidence(self._format(cases.items[number]), rows, reason=reason)
+            return Failure(evidence, f"{number} prints {own}")
+
+        every = range(len(cases.items))
+        if wrong := [n for n in every if differs(got[n].printed, right[n].printed)]:
+            raise _on_smallest(cases, wrong, mismatch)
 
     def _format(self, case: Arguments) -> str:
         """Return a call's source text for a message, and remember how to trace the call later."""
@@ -358,8 +382,6 @@ class StudentFunction(GlobalName):
     def _mismatch(
         self, arguments: Arguments, got: Outcome, expected: Any, note: str, part: Difference | None
     ) -> Failure:
-        if got.problem:
-            return self._explain(got.problem, arguments)
         got, expected = replace(got, value=with_items(got.value)), with_items(expected)
         evidence = self._evidence(arguments, got)
         rows = [*evidence.rows, ("expected", f"{show(expected)} {note}".strip())]
@@ -370,6 +392,19 @@ class StudentFunction(GlobalName):
         reason = explain.describe_mismatch(got.value, expected, got.printed.strip())
         rows += differences(got.value, expected)
         return Failure(Evidence(evidence.call, rows, reason=reason))
+
+
+def _on_smallest(cases: Cases, wrong: list[int], failure_of: Callable[[int], Failure]) -> Failure:
+    """Return the failure of the smallest of the `wrong` cases.
+
+    The first of them gives the symptom and any doubt, so no score depends on which case is shown.
+    """
+    first = failure_of(wrong[0])
+    if (smallest := cases.smallest(wrong)) == wrong[0]:
+        return first
+    failure = failure_of(smallest)
+    failure.first, failure.symptom, failure.doubt = first, first.symptom, first.doubt
+    return failure
 
 
 def _view(value: Any, on: Any, by: Any = None, arguments: Arguments = ()) -> Any:
@@ -387,7 +422,3 @@ def _symptom(outcome: Outcome, view: Any) -> str:
     if outcome.value is None and outcome.printed.strip():
         return "prints"
     return f"unfit {value_key(outcome.value)}" if view is _UNFIT else value_key(with_items(view))
-
-
-def _values_of(case: Arguments) -> list[Any]:
-    return [*case, *named_in(case).values()]

@@ -1,14 +1,14 @@
 """Link the checks to one exercise of one hand-in: send their requests, and keep their state."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NoReturn, TypeVar
 
-from guesskit.checking.api.cases import ComparedBatch
+from guesskit.checking.api.cases import Cases
 from guesskit.checking.api.remote import RemoteCode
 from guesskit.checking.api.rule_calls import Matcher, RuleCalls
 from guesskit.checking.backends.connection import Connection, ProcessLost
@@ -106,7 +106,7 @@ class Link:
         self.played: set[str] = set()  # The checks have played these functions as games.
         self.lost_processes = 0
         self.doubts_if_failed: list[str] = []  # These doubts hold the score if any point is lost.
-        self.batches: list[Callable[[], ComparedBatch]] = []  # `agrees` has compared these calls.
+        self.notes: list[str] = []  # The student is told these, whether or not a point is lost.
         self.reruns: dict[object, Callable[[], object]] = {}  # Each reruns a case that was shown.
         # While this is a list, each request is traced, and its trace is added.
         self.traces: list[protocol.RecordedTrace | None] | None = None
@@ -262,14 +262,15 @@ class Link:
         if not self.tmp_dir:
             self.reruns[rerun_key(shown)] = again
 
-    def note_calls(self, name: str, cases: Sequence[Any], matcher: Matcher | None = None) -> None:
+    def note_calls(self, name: str, cases: Cases, matcher: Matcher | None = None) -> None:
         """Record a test's calls of the exercise on the reference, so that they can be varied.
 
         Without a `matcher`, the test judges the answers by itself. Calls that need a test's own
         files are left out.
         """
         if self.is_verifying and name == self.exercise.name and not self.tmp_dir:
-            calls = RuleCalls(self.test.name, cases, matcher or Matcher(is_guess=True))
+            matcher = matcher or Matcher(is_guess=True)
+            calls = RuleCalls(self.test.name, cases.items, matcher, cases.draw_more)
             self.reference_answers.calls.setdefault(name, []).append(calls)
 
     def once(self, key: object, make: Callable[[], T]) -> T:

@@ -17,7 +17,7 @@ from itertools import chain, count
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from guesskit._util.errors import GuesskitError
-from guesskit.checking.api.cases import call
+from guesskit.checking.api.cases import Cases, call
 from guesskit.checking.api.handles import (
     Handle,
     HandleState,
@@ -137,7 +137,7 @@ class RemoteCode:
             if encoding.is_plain([*arguments, *named.values()]):
                 arguments, named = copy.deepcopy((arguments, named))
                 case = call(*arguments, **named) if named else arguments
-                self.link.note_calls(function.name, [case])
+                self.link.note_calls(function.name, Cases([case]))
 
     def _note_action(
         self, action: str, text: str, arguments: tuple[Any, ...], value: Any, printed: str

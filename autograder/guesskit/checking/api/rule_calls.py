@@ -57,3 +57,5 @@ class RuleCalls:
     test: str  # the test's key
     cases: Sequence[tuple[Any, ...]]
     matcher: Matcher
+    # If the cases came from a strategy, this draws up to so many others. It needs Hypothesis.
+    draw_more: Callable[[int], list[tuple[Any, ...]]] | None = None
