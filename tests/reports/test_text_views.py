@@ -17,7 +17,7 @@ from guesskit.reports.markup import one_line, printable
 from guesskit.reports.notebook import hint_output
 from guesskit.reports.plain_text import exercise_text, stage_text
 from guesskit.reports.terminal.console import print_stage
-from guesskit.results.records import Evidence, RuleResult, TranscriptLine
+from guesskit.results.records import Evidence, RuleResult, TranscriptLine, load_exercise_result
 from reports.made_up_results import (
     BLANK,
     CRASH,
@@ -177,3 +177,9 @@ def test_the_notebooks_views_need_no_package_but_markdown_it(tmp_path):
     source = Path(guesskit.__file__).parents[1]
     run = subprocess.run([sys.executable, "-S", "-c", code], cwd=source, capture_output=True)
     assert b"<p>&lt;b&gt;</p>" in run.stdout and b"Run <code>hint(" in run.stdout, run.stderr
+
+
+def test_a_stored_result_with_a_remark_of_an_earlier_release_still_opens():
+    stored = {"name": "f", "status": "failed", "score": 0, "max_score": 1}
+    stored |= {"mistake": "seen-one-too-low", "explanation": "It is one too low."}
+    assert exercise_text(load_exercise_result(stored)).endswith("  It is one too low.")

@@ -42,8 +42,9 @@ CHECKS = """
 """
 BUGS = {
     ('"Total:", total', '"Total:", total + 0.5'): ({"sum"}, "is not in what it prints here"),
-    ('"Total:", total', '"Total:", -total'): ({"sum"}, "«3»"),
+    ('"Total:", total', '"Total:", -total'): ({"sum"}, "got       Total: -4\n      expected  4"),
     ("sys.exit(total < 0)", ""): ({"status"}, "exit status 1, not 0"),
+    ("sys.exit(total < 0)", "sys.exit(0)"): ({"status"}, "| Total: -2\n    > | [It ends.]"),
     ("sys.exit(total < 0)", "sys.exit(1 / 0)"): ({"sum", "status", "file"}, "ZeroDivisionError"),
     ("if options.out:", "if not options:"): ({"file"}, "should write the file `log.txt`"),
     ("if options.out:", "if options.out"): ({"add"}, "Python cannot read this line"),

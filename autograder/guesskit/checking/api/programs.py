@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
@@ -13,6 +14,8 @@ from guesskit.checking.failure import Failure
 from guesskit.feedback.explain import describe_text_difference
 from guesskit.results.records import Evidence
 from guesskit.runtime.protocol import Plan, PlayProgram
+
+_LONGEST_REPLY = 600
 
 
 def lines_of(text: str) -> list[str]:
@@ -59,7 +62,7 @@ class ProgramRun:
         self._read = 0
         self._play(replace(plan, entries=wanted))
         if len(self._dialogue.typed) < len(wanted):
-            self._fail("It ended here, but it should have asked for input.", "ends")
+            self._fail_at_end("It ended here, but it should have asked for input.", "ends")
         return self
 
     def ends_input(self) -> "ProgramRun":
@@ -71,14 +74,16 @@ class ProgramRun:
         """Require these texts, in order, since the last entry. Each is whole words or a regex."""
         for text in wanted:
             if not (found := _pattern(text).search(self.reply, self._read)):
-                self._fail(self._why_not_printed(text), f"lacks {text}", _describe(text))
+                self._fail_at_reply(self._why_not_printed(text), f"lacks {text}", _describe(text))
             self._read = found.end()
         return self
 
     def never_prints(self, *unwanted: object) -> "ProgramRun":
         for text in unwanted:
             if _pattern(text).search(self.reply):
-                self._fail(f"It should not print {show(_describe(text))} here.", f"has {text}")
+                reason = f"It should not print {show(_describe(text))} here."
+                shown = self._transcript(_pattern(text).search)
+                raise Failure(replace(shown, reason=reason), f"has {text}")
         return self
 
     def prints_only(self, text: str) -> "ProgramRun":
@@ -87,21 +92,21 @@ class ProgramRun:
         if got != wanted:
             difference = describe_text_difference("\n".join(got), "\n".join(wanted))
             reason = difference or "It should print just this."
-            self._fail(reason, self.reply, text.rstrip())
+            self._fail_at_reply(reason, self.reply, text.rstrip())
         return self
 
     def asks(self) -> "ProgramRun":
         if self._dialogue.is_over:
-            self._fail("It ended here, but it should have asked for input.", "ends")
+            self._fail_at_end("It ended here, but it should have asked for input.", "ends")
         return self
 
     def exits(self, status: int = 0) -> "ProgramRun":
         if not self._dialogue.is_over:
-            self._fail("It should have ended here, but it waits for input.", "goes on")
+            self._fail_at_end("It should have ended here, but it waits for input.", "goes on")
         if self.status != status:
             how = f" `sys.exit({status})` ends a program with that status." if status else ""
             reason = f"It should end with the exit status {status}, not {self.status}.{how}"
-            self._fail(reason, f"status {self.status}")
+            self._fail_at_end(reason, f"status {self.status}")
         return self
 
     def _why_not_printed(self, text: object) -> str:
@@ -128,17 +133,18 @@ class ProgramRun:
     def _fail_on_crash(self, problem: Any, shown: Evidence) -> Failure:
         self._link.stop(self._link.failure(problem, replace(shown, call=self._command, replay="")))
 
-    def _transcript(self) -> Evidence:
-        return replace(self._dialogue.shown(self._dialogue.turns), call=self._command, replay="")
+    def _transcript(self, is_wrong: Callable[[str], object] = bool) -> Evidence:
+        shown = self._dialogue.shown(self._dialogue.turns, is_wrong)
+        return replace(shown, call=self._command, replay="")
 
-    def _fail(self, reason: str, symptom: str, expected: str | None = None) -> NoReturn:
-        """Fail at the last reply. With `expected`, put that text beside what was printed."""
-        shown, rows = self._transcript(), []
-        if expected is not None:
-            got = [line.text.rstrip() for line in shown.transcript if line.wrong]
-            got = got if self.reply.strip() else ["nothing"]
-            rows = [("got", "\n".join(got)), ("expected", expected or "nothing")]
-        raise Failure(replace(shown, rows=rows, reason=reason), symptom)
+    def _fail_at_reply(self, reason: str, symptom: str, expected: str) -> NoReturn:
+        got = "\n".join(lines_of(self.reply)).lstrip("\n")
+        rows = [("got", got[:_LONGEST_REPLY] or "nothing"), ("expected", expected or "nothing")]
+        raise Failure(replace(self._transcript(), rows=rows, reason=reason), symptom)
+
+    def _fail_at_end(self, reason: str, symptom: str) -> NoReturn:
+        """Fail, and mark how the program ended or went on, not what it printed."""
+        raise Failure(replace(self._transcript(lambda line: False), reason=reason), symptom)
 
 
 def _pattern(text: object) -> re.Pattern[str]:
