@@ -1,5 +1,7 @@
 """Parse and compile Python source safely in any thread. Use this in place of `ast.parse`."""
 
+import __future__
+
 import ast
 import gc
 import threading
@@ -19,6 +21,11 @@ def compile_tree(tree: ast.Module | ast.Expression, file: str, flags: int = 0) -
     """Compile a module's tree for `exec`, or an expression's tree for `eval`."""
     mode = "eval" if isinstance(tree, ast.Expression) else "exec"
     return _compile(tree, file, mode, flags)  # type: ignore[no-any-return]
+
+
+def compile_text(text: str | ast.Module, file: str) -> CodeType:
+    """Compile a module's text or tree for `exec`. Its annotations are never evaluated."""
+    return _compile(text, file, "exec", __future__.annotations.compiler_flag)  # type: ignore[no-any-return]
 
 
 def _compile(source: Any, file: str, mode: str, flags: int) -> Any:

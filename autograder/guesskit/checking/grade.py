@@ -138,11 +138,12 @@ class Grader(Harness):
         return _StageGrading(self, stage, code).run_rules(exercise, code.reading).behaviour
 
     def choose_readings(
-        self, stage: Stage, cells: Sequence[Cell], files: Files
+        self, stage: Stage, cells: Sequence[Cell], files: Files, only: Sequence[str] | None = None
     ) -> dict[str, Reading]:
         """Return, for each exercise, the way of running the hand-in that its grade comes from."""
         grading = _StageGrading(self, stage, self.prepare_hand_in(stage, cells, files, forks=True))
-        return {e.name: grading.own_run(e).reading for e in stage.of_kind("function", "variable")}
+        wanted = [e for e in stage.of_kind("function", "variable") if not only or e.name in only]
+        return {e.name: grading.own_run(e).reading for e in wanted}
 
 
 class _StageGrading:

@@ -114,9 +114,12 @@ class Harness:
         code.timeout_factor = self._timeout_factor
         return code
 
-    def prepare_solution(self, stage: Stage, text: str) -> SubmittedCode:
-        """Read one of the course's own solutions, such as a known mistake."""
-        files = getattr(self.reference_answers(stage), "modules", NO_FILES)
+    def prepare_solution(
+        self, stage: Stage, text: str, files: Files | None = None
+    ) -> SubmittedCode:
+        """Read a solution, such as a known mistake. Without `files`, it has the reference's."""
+        if files is None:
+            files = getattr(self.reference_answers(stage), "modules", NO_FILES)
         return self._prepare(stage, [Cell(0, text)], files, budget=True)
 
     def prepare_reference(self, stage: Stage, course: Course) -> SubmittedCode:

@@ -12,7 +12,15 @@ from guesskit.runtime import encoding
 from guesskit.runtime.environment import run_if_coroutine
 from guesskit.runtime.objects import ACTIONS, ObjectTable
 from guesskit.runtime.problems import error_key, problem_from
-from guesskit.runtime.protocol import Action, ActionReply, BatchReply, CallBatch, Outcome, Problem
+from guesskit.runtime.protocol import (
+    Action,
+    ActionReply,
+    BatchReply,
+    CallBatch,
+    Outcome,
+    Problem,
+    Request,
+)
 from guesskit.runtime.scope import GlobalsSnapshot
 
 if TYPE_CHECKING:
@@ -228,7 +236,7 @@ def _prepare(
     Raise `CannotCall` if the function is a blank starter, or if the arguments do not fit it.
     """
     if name in request.or_globals and not named:
-        return _allow_globals(runner, request, name, function, count)
+        return allow_globals(runner, request, name, function, count)
     fits = not named and _takes_exactly(function, count)
     signature = None if fits else signature_of(function)
     code = getattr(inspect.unwrap(function), "__code__", None) if fits or signature else None
@@ -242,8 +250,8 @@ def _prepare(
     return function
 
 
-def _allow_globals(
-    runner: "Runner", request: Action | CallBatch, name: str, function: Callee, count: int
+def allow_globals(
+    runner: "Runner", request: Request[Any], name: str, function: Callee, count: int
 ) -> Callee:
     """Return the function, or a wrapper that also sets global variables from its arguments.
 

@@ -271,6 +271,29 @@ class HelperMessage(Reply):
     inexact: bool = False  # Something may have behaved otherwise than in one process.
 
 
+@dataclass
+class TrialAnswer:
+    """This is what one version of the code did in one call, or in one replay of requests."""
+
+    value: Encoded = None  # A replay has three digests, as `trials.py` makes them.
+    printed: str = ""
+    fault: str = ""  # This names the error, or says why the code was stopped.
+
+
+@dataclass
+class TrialReply(Reply):
+    """This reply lists each distinct answer once, and has a row of their indexes for each version.
+
+    A row ends early if its version does not load, or had to be stopped too often.
+    """
+
+    answers: list[TrialAnswer]
+    rows: list[list[int]]
+    steps: int = 0  # All versions together made this many rounds of loops, and returns.
+    # With `measures`, each answer of each row has its steps, its seconds and the lines it reached.
+    measured: list[tuple[int, float, list[int]]] = field(default_factory=list)
+
+
 # Requests
 
 R = TypeVar("R", bound=Reply)
@@ -381,6 +404,33 @@ class Rehearse(Request[RehearsalReply]):
 
     helpers: Sequence[str]
     requests: list[bytes]  # Each request is packed as `pack` does it.
+
+
+@dataclass
+class UseVersion(Request[TrialReply]):
+    """Run all later requests on another version of the student's code, in the search for a repair.
+
+    A version is a list of top-level statements. They are run now, unless they are a whole program.
+    """
+
+    versions: list[list[str]]
+    is_program: bool
+    most_steps: int  # A call is stopped after this many rounds of loops, and returns.
+
+
+@dataclass
+class TryVersions(Request[TrialReply]):
+    """Make the same calls of many versions of the code, or replay the same requests on each."""
+
+    versions: list[list[str]]
+    is_program: bool
+    most_steps: int
+    seconds: float  # This is the time limit of one call.
+    # A call has a function's name, its marshalled arguments and keywords, a seed, and whether the
+    # arguments must stay as they are.
+    calls: Sequence[tuple[str, bytes, int, bool]] = ()
+    replays: Sequence[Sequence[bytes]] = ()  # Each request is packed as `pack` does it.
+    measures: bool = False
 
 
 # What a child may send before its reply

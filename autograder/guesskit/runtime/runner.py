@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -15,6 +16,7 @@ from guesskit.runtime.objects import ObjectTable
 from guesskit.runtime.protocol import Definition, InputQuestion, Problem, R, Request, RunLimits
 from guesskit.runtime.scope import GlobalsSnapshot, Namespace, StudentScope
 from guesskit.runtime.tracing import Tracer
+from guesskit.runtime.trials import TrialRunner
 from guesskit.runtime.watchdog import Stop, Watchdog
 
 _HANDLERS: dict[type, Callable[["Runner", Any], Any]] = {
@@ -25,6 +27,8 @@ _HANDLERS: dict[type, Callable[["Runner", Any], Any]] = {
     protocol.RunCell: execution.run_cell,
     protocol.ServeHelper: lambda runner, request: runner.lending.serve(request),
     protocol.Rehearse: lambda runner, request: runner.lending.rehearse(request),
+    protocol.UseVersion: lambda runner, request: runner.trials.use(request),
+    protocol.TryVersions: lambda runner, request: runner.trials.try_each(request),
 }
 
 
@@ -37,6 +41,7 @@ class Runner:
         self.env = StudentEnvironment(self.watchdog)
         self.lending: Lending = Lending(self)
         self.objects = ObjectTable(self.ask, self.look_up)
+        self.trials: TrialRunner = TrialRunner(self)
         self.answerer: protocol.Answerer = lambda question: None
         self.tracer: Tracer | None = None
         self.is_running = False
@@ -64,6 +69,8 @@ class Runner:
         else:
             if request.reset:
                 self.reset()
+            if self.trials.program and isinstance(request, protocol.Play):
+                request = replace(request, steps=self.trials.program, afresh=True)
             self.tracer = Tracer(self.scope, self.env) if request.trace else None
             files = self._lay_out_files(request)
             reply = _HANDLERS[type(request)](self, request)

@@ -1,0 +1,91 @@
+"""Pick the statements that an exercise needs, and remember where each of their lines stands."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from guesskit.course.model import Exercise
+from guesskit.feedback.repair.draft import Draft, Line, draft_of, read_lines
+from guesskit.program.cells import Cell
+from guesskit.program.program import Program
+from guesskit.program.readings import Reading
+from guesskit.program.statements import Statement
+
+
+class Place(NamedTuple):
+    """This says where a line of a draft is written in the student's work."""
+
+    cell: Cell
+    statement: Statement
+    first: int
+    last: int
+
+
+def statements_for(reading: Reading, exercise: Exercise) -> list[Statement]:
+    """Return the statements that an exercise may depend on, as one program.
+
+    A module's statements follow the imports, so that they replace what was imported from it.
+    """
+    program, graph = reading.program, reading.program.graph
+    if exercise.kind == "program":
+        return [statement for statement in program.statements if not statement.magic]
+    names = reading.involved(exercise.name).union(*map(graph.involved, exercise.uses))
+    needed = {s for s in graph.affecting(names) if not graph.asks(s)} | reading.game
+    # The checks of a solution with other names may need what the lesson imports.
+    needed |= {s for s in program.statements if s.kind == "import" and _is_given(s)}
+    in_modules = [s for s in graph.statements[len(program.statements) :] if not s.is_main_only]
+    imports = [s for s in program.statements if s.kind == "import"] if in_modules else []
+    ordered = dict.fromkeys([*imports, *in_modules, *program.statements])
+    kept = [statement for statement in ordered if statement in needed and not statement.magic]
+    return [s for number, s in enumerate(kept) if not _is_replaced(s, kept[number + 1 :])]
+
+
+def _is_given(statement: Statement) -> bool:
+    return any(name.startswith("guesskit.given") for name in statement.names.imports)
+
+
+def _is_replaced(definition: Statement, later: list[Statement]) -> bool:
+    """Return whether a definition is made again before any statement can have used it."""
+    for statement in later if definition.kind == "definition" else ():
+        if statement.kind == "definition" and statement.binds == definition.binds:
+            return True
+        if statement.kind == "action" and statement.names.calls:
+            break
+    return False
+
+
+class StudentCode:
+    """This is a draft of some statements. The origin of each line is its index in `draft`."""
+
+    def __init__(
+        self,
+        program: Program,
+        statements: Iterable[Statement],
+        given: Collection[Statement] = (),
+        helpers: Iterable[str] = (),
+    ) -> None:
+        """Read the `statements`. No repair may change those that are `given`, or any import.
+
+        Each text in `helpers` has right definitions, which replace the student's of that name.
+        """
+        lines: list[tuple[int, str]] = []
+        self.places: dict[int, Place] = {}  # The lines that may change are listed by origin.
+        right = [draft_of(text) for text in helpers]
+        replaced = {_defined_by(line) for draft in right for line in draft if not line.depth}
+        lines += [line[:2] for draft in right for line in draft]
+        self.helper_lines = len(lines)
+        for statement in statements:
+            if statement.kind != "action" and statement.binds & replaced:
+                continue
+            cell = program.cell_of(statement)
+            may_change = cell.source and statement.kind != "import" and statement not in given
+            for line in read_lines(statement.node, cell.source.split("\n")):
+                if may_change:
+                    self.places[len(lines)] = Place(cell, statement, line.first, line.last)
+                lines.append(line[:2])
+        self.draft: Draft = tuple(Line(*line, origin) for origin, line in enumerate(lines))
+        self.fixed = frozenset(range(len(lines))).difference(self.places)
+
+
+def _defined_by(line: Line) -> str:
+    keyword, _, rest = line.text.partition(" ")
+    return rest.partition("(")[0].rstrip(":") if keyword in ("def", "class") else ""

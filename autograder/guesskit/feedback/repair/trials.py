@@ -1,0 +1,343 @@
+"""Try drafts in one process: many at once on the probes, and one at a time on the real rules.
+
+Nothing that a draft prints or raises leaves this module. Only verdicts do.
+"""
+
+import math
+import random
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.api.link import Link, rerun_key
+from guesskit.checking.failure import Failure
+from guesskit.checking.harness import Harness
+from guesskit.feedback.repair.draft import Draft
+from guesskit.feedback.repair.probes import WRONG, Call, Probe, Replay, can_be_probed, work_of
+from guesskit.feedback.repair.versions import TrialLink, VersionWriter
+from guesskit.results.records import Evidence
+from guesskit.runtime import encoding
+from guesskit.runtime.protocol import (
+    BatchReply,
+    Outcome,
+    Play,
+    Request,
+    TrialAnswer,
+    TrialReply,
+    TryVersions,
+    UseVersion,
+)
+from guesskit.runtime.trials import STOPPED
+
+Check = Callable[[Link], Failure | None]  # It runs one rule, and returns the failure.
+
+_CALL_SECONDS = 0.5  # No call of a draft gets longer, whatever the course allows.
+_MOST_STEPS, _FEWEST_STEPS = 300_000, 1500
+_MOST_FROM_A_BATCH, _MOST_CALLS, _MOST_EXTRA, _MOST_PASSED_REPLAYS = 300, 50, 70, 6
+_MOST_LOST_PROCESSES = 3
+# These are estimates of seconds, like those in probes.py.
+_CHARACTER_WORK, _VERSION_WORK, _STEP_WORK, _RULE_WORK, _MESSAGE_WORK = 3e-7, 4e-5, 3e-7, 1e-3, 4e-4
+_SLOWEST_REPLAY = 4e-3
+_NO_ANSWER = TrialAnswer(fault="does not run")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """This is what some probes say of a draft. With all three numbers at 0, it seems right."""
+
+    wrong: float  # the share of the rules' own probes that it fails
+    differs: float  # the share of the extra calls that it fails
+    doubt: float  # This grows with each answer that is not known to be right or wrong.
+    failed: list[Probe]
+    answers: tuple[int, ...]  # Equal answers have equal numbers.
+
+
+class Trials:
+    """This tries drafts of one exercise, and learns a new probe from each that fails a rule."""
+
+    def __init__(
+        self,
+        harness: Harness,
+        link: Link,
+        own: Draft,
+        is_program: bool,
+        budget: float,
+        deadline: float = math.inf,
+        checks: Iterable[Check] | None = None,
+    ) -> None:
+        """Prepare to replace the draft `own`, which runs behind `link`.
+
+        The trials end after `budget` estimated seconds of work, or at `deadline` on the monotonic
+        clock. A draft must pass the `checks`, which are the exercise's rules unless they are given.
+        """
+        self.own, self.is_program, self.budget, self.work = own, is_program, budget, 0.0
+        self.probes: list[Probe] = []
+        self._harness, self._link, self._deadline = harness, link, deadline
+        self._writer, self._limits = (
+            VersionWriter(own, is_program),
+            harness.course.limits_for(link.exercise),
+        )
+        rules = harness.rules(link.exercise)
+        self._checks = list(
+            checks or (lambda link, r=r: harness.checks.run(r, link) for r in rules)
+        )
+        self._calls: list[Call] = []  # Only some of these are probes.
+        self._answers, self._numbers = [_NO_ANSWER], dict[str, int]()
+        self._most_steps, self._seconds = _MOST_STEPS, _CALL_SECONDS
+        link.set_time_limit(_CALL_SECONDS)
+
+    @property
+    def is_over(self) -> bool:
+        is_late = time.monotonic() > self._deadline
+        return (
+            is_late or self.work > self.budget or self._link.lost_processes >= _MOST_LOST_PROCESSES
+        )
+
+    def start(self, extra: Sequence[Call], right: Draft | None) -> bool:
+        """Run the rules on the student's draft, and choose probes. Return whether a rule fails.
+
+        `right` is a draft that is expected to pass.
+        """
+        failing, passed = list[Check](), list[Replay]()
+        for check, failure, link, first in self._run(self.own, [*self._checks]):
+            if failure:
+                failing.append(check)
+            elif not link.compared:
+                passed += _passed_replays(link, first)
+            self._calls += _calls_from(link)
+        self._checks.sort(key=lambda check: check not in failing)
+        if not failing:
+            return False
+        for replay in _spread(passed, _MOST_PASSED_REPLAYS):
+            self._add_replay(replay, self.own, is_right=True)
+        self._calibrate([*_spread(self._calls, 10), *self.probes], right)
+        if right:
+            self._calls, extra = self._right_in(right, self._calls), self._right_in(right, extra)
+        for calls, most in ((self._calls, _MOST_CALLS), (extra, _MOST_EXTRA)):
+            failed = self.screen([self.own], calls)[0].failed
+            self.probes += dict.fromkeys([*_spread(failed, most // 2), *_spread(calls, most // 2)])
+        if not self.screen([self.own], self.probes)[0].wrong:
+            for check in failing[:2]:
+                self._learn(self.own, [check])
+        replays = [probe for probe in self.probes if isinstance(probe, Replay)]
+        self._calibrate(self.probes, right)
+        for replay, number in zip(
+            replays, self._rows([right], replays)[0] if right else (), strict=False
+        ):
+            if replay.penalty(number, self._answers[number]) < WRONG:
+                replay.learn(self._answers[number], is_right=True)
+        return True
+
+    def passes(self, draft: Draft) -> bool:
+        """Return whether a draft passes every rule."""
+        return self._learn(draft, [*self._checks])
+
+    def screen(self, drafts: Sequence[Draft], probes: Sequence[Probe]) -> list[Verdict]:
+        """Return what the probes say of each draft."""
+        probes = sorted(probes, key=lambda probe: isinstance(probe, Replay))
+        extras = sum(probe.is_extra for probe in probes)
+        verdicts: dict[tuple[int, ...], Verdict] = {}
+        rows = self._rows(drafts, probes)
+        for row in set(rows):
+            wrong, doubt, failed = [0.0, 0.0], 0.0, []
+            for probe, number in zip(probes, row, strict=True):
+                if (penalty := probe.penalty(number, self._answers[number])) >= WRONG:
+                    wrong[probe.is_extra] += penalty
+                    failed.append(probe)
+                else:
+                    doubt += penalty
+            shares = wrong[0] / max(len(probes) - extras, 1), wrong[1] / max(extras, 1)
+            verdicts[row] = Verdict(*shares, doubt, failed, row)
+        return [verdicts[row] for row in rows]
+
+    def lines_reached(self, draft: Draft, probes: Sequence[Probe]) -> list[set[int]]:
+        """Return for each probe, in any order, the indexes of the marked lines that it runs."""
+        version = self._writer.write_with_marks(draft)
+        return [set(lines) for _, _, lines, _ in self._measure(version, probes)]
+
+    def always_crashes(self, verdict: Verdict) -> bool:
+        return all(self._answers[number].fault for number in verdict.answers)
+
+    def _right_in(self, right: Draft, calls: Sequence[Call]) -> list[Call]:
+        """Leave out the calls that right code fails here, since their answers depend on others."""
+        failed = set(self.screen([right], calls)[0].failed)
+        return [call for call in calls if call not in failed or len(failed) == len(calls)]
+
+    def _calibrate(self, probes: Sequence[Probe], right: Draft | None) -> None:
+        """Set the limits of a call to several times what the student's code and right code need."""
+        self._most_steps, self._seconds = _MOST_STEPS // 10, _CALL_SECONDS
+        chosen = [*_spread([p for p in probes if isinstance(p, Call)], 6)]
+        chosen += [probe for probe in probes if isinstance(probe, Replay)]
+        versions = [self._writer.write(draft) for draft in (self.own, right) if draft]
+        measured = [one for version in versions for one in self._measure(version, chosen)]
+        ended = [(steps, seconds) for steps, seconds, _, fault in measured if fault != STOPPED]
+        self._most_steps = max([_FEWEST_STEPS, *(8 * steps for steps, _ in ended)])
+        if not any(steps for steps, _ in ended) and not right:
+            self._most_steps = _MOST_STEPS // 10
+        self._seconds = min(_CALL_SECONDS, max([0.06, *(8 * seconds for _, seconds in ended)]))
+
+    def _measure(
+        self, version: list[str], probes: Sequence[Probe]
+    ) -> list[tuple[int, float, list[int], str]]:
+        """Return the steps, seconds, lines and fault of each probe that the version could run."""
+        found = []
+        for reply in self._send([version], probes, measures=True):
+            faults = [reply.answers[place].fault for row in reply.rows for place in row]
+            found += [(*one, fault) for one, fault in zip(reply.measured, faults, strict=False)]
+        return found
+
+    def _rows(self, drafts: Sequence[Draft], probes: Sequence[Probe]) -> list[tuple[int, ...]]:
+        """Return the numbers of each draft's answers: first to the calls, then to the replays."""
+        rows: list[tuple[int, ...]] = [()] * len(drafts)
+        counts = [sum(isinstance(probe, kind) for probe in probes) for kind in (Call, Replay)]
+        replies = self._send(list(map(self._writer.write, drafts)), probes) if drafts else []
+        for reply, count in zip(replies, filter(None, counts), strict=False):
+            numbers, padding = list(map(self._number_of, reply.answers)), (0,) * count
+            new = [(*[numbers[place] for place in row], *padding)[:count] for row in reply.rows]
+            new += [padding] * (len(drafts) - len(new))
+            rows = [row + more for row, more in zip(rows, new, strict=False)]
+        return rows
+
+    def _number_of(self, answer: TrialAnswer) -> int:
+        key = repr((answer.value, answer.printed, answer.fault))
+        if (number := self._numbers.setdefault(key, len(self._answers))) == len(self._answers):
+            self._answers.append(answer)
+        return number
+
+    def _send(
+        self, versions: list[list[str]], probes: Sequence[Probe], measures: bool = False
+    ) -> list[TrialReply]:
+        """Send the calls and then the replays, if there are any. A lost reply has no rows."""
+        replies = []
+        size = sum(map(len, {text for version in versions for text in version}))
+        for kind, name in ((Call, "calls"), (Replay, "replays")):
+            if chosen := [probe for probe in probes if isinstance(probe, kind)]:
+                settings = versions, self.is_program, self._most_steps, self._seconds
+                options: dict[str, Any] = {name: [probe.sent for probe in chosen]}
+                replies.append(self._request(TryVersions(*settings, measures=measures, **options)))
+                each = _VERSION_WORK + sum(probe.work for probe in chosen)
+                self.work += len(versions) * each + size * _CHARACTER_WORK
+        return replies
+
+    def _request(self, request: Request[TrialReply]) -> TrialReply:
+        self._link.begin("repair", hidden=not self._harness.public_only)
+        try:
+            reply = self._link.send(request, Evidence())
+        except Failure:
+            reply = TrialReply([], [])
+        finally:
+            self._link.end()
+        self.work += _MESSAGE_WORK + reply.steps * _STEP_WORK
+        is_sound = all(0 <= place < len(reply.answers) for row in reply.rows for place in row)
+        return reply if is_sound else TrialReply([], [])
+
+    def _run(
+        self, draft: Draft, checks: Sequence[Check]
+    ) -> Iterable[tuple[Check, Failure | None, TrialLink, int]]:
+        """Yield each check with its failure, its link and the index of its first request there.
+
+        The checks share a link, and so their work, until it holds objects or loses its process.
+        """
+        waiting, version = list(checks), self._writer.write(draft)
+        while waiting:
+            loaded = self._request(UseVersion([version], self.is_program, _MOST_STEPS))
+            with closing(TrialLink(self._link, draft, self._limits)) as link:
+                link.set_time_limit(_CALL_SECONDS)
+                try:
+                    while waiting and not (link.remote.handles or link.lost_processes):
+                        check, first = waiting.pop(0), len(link.connection.exchanges)
+                        link.compared.clear()
+                        failure = _failure_of(check, link) if loaded.rows else Failure(Evidence())
+                        requests = [request for request, _ in link.connection.exchanges[first:]]
+                        self.work += _RULE_WORK + sum(
+                            _MESSAGE_WORK + 2 * work_of(r) for r in requests
+                        )
+                        yield check, failure, link, first
+                finally:
+                    self._harness.checks.end_fixtures()
+                    self._link.lost_processes += link.lost_processes
+
+    def _learn(self, draft: Draft, checks: Sequence[Check]) -> bool:
+        """Return whether a draft passes the checks. If not, add a probe that it fails."""
+        with closing(self._run(draft, checks)) as runs:  # type: ignore[type-var]
+            for check, failure, link, first in runs:
+                if failure:
+                    self._checks.sort(key=lambda other: other is not check)
+                    calls, replay = _calls_from(link), _failed_replay(link, first, failure)
+                    break
+            else:
+                return True
+        if failed := self.screen([draft], calls[-_MOST_FROM_A_BATCH:])[0].failed:
+            self.probes += _spread(failed, 3)
+        elif replay and replay.work < _SLOWEST_REPLAY:
+            self._add_replay(replay, draft, is_right=False)
+        return False
+
+    def _add_replay(self, replay: Replay, draft: Draft, is_right: bool) -> None:
+        replay = next(
+            (p for p in self.probes if p.sent == replay.sent and isinstance(p, Replay)), replay
+        )
+        replay.learn(self._answers[self._rows([draft], [replay])[0][0]], is_right)
+        if replay not in self.probes:
+            self.probes.append(replay)
+
+
+def _failure_of(check: Check, link: Link) -> Failure | None:
+    try:
+        return check(link)
+    except GuesskitError:  # The check was not written for what this draft does.
+        return Failure(Evidence())
+
+
+def _calls_from(link: TrialLink) -> list[Call]:
+    """Return some of the calls that the last check has compared with the reference."""
+    calls = []
+    for cases, matcher, exchanges in link.compared:
+        for request, reply in exchanges():
+            if isinstance(reply, BatchReply) and len(reply.index) == len(cases) and not reply.holds:
+                right = [replace(one, value=encoding.decode(one.value)) for one in reply.outcomes]
+                for place in _spread(range(len(cases)), _MOST_FROM_A_BATCH):
+                    expected: Outcome = right[reply.index[place]]
+                    if can_be_probed(cases[place], expected):
+                        seed = request.seed + place
+                        calls.append(Call(request.name, cases[place], expected, matcher, seed))
+    return calls
+
+
+def _failed_replay(link: TrialLink, first: int, failure: Failure) -> Replay | None:
+    """Return a replay of the case that a failure shows, or else of all that its check has asked."""
+    exchanges, again = link.connection.exchanges, link.reruns.get(rerun_key(failure.evidence))
+    if is_one_case := again and not (link.lost_processes or link.remote.handles):
+        first = len(exchanges)
+        link.begin("repair", False)
+        with suppress(Failure):
+            again()
+        link.end()
+    # A check that asks nothing has used what an earlier one asked for.
+    requests = [request for request, _ in exchanges[first:] or exchanges]
+    if not requests or link.connection.has_used_callbacks:
+        return None
+    return Replay(requests, sees_variables=not is_one_case)
+
+
+def _passed_replays(link: TrialLink, first: int) -> list[Replay]:
+    """Return a quick replay of what a check has passed: its longest game, or else all of it."""
+    requests = [request for request, _ in link.connection.exchanges[first:]]
+    games = [(r, p) for r in requests if type(r) is Play for p in r.plans if not p.follows]
+    if games:
+        request, plan = max(games, key=lambda game: len(game[1].entries))
+        requests = [replace(request, plans=[plan])]
+    replay = Replay(requests, sees_variables=False)
+    is_usable = requests and replay.work < _SLOWEST_REPLAY / 2
+    return [replay] if is_usable and not link.connection.has_used_callbacks else []
+
+
+def _spread(items: Sequence[Any], count: int) -> list[Any]:
+    """Return up to `count` items: the first few, which are simplest, and a sample of the rest."""
+    if len(items) <= count:
+        return list(items)
+    few = (count + 2) // 3
+    return [*items[:few], *random.Random(0).sample(items[few:], count - few)]
