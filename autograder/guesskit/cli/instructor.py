@@ -92,6 +92,8 @@ def grade(
             progress=show,
         )
     say([run.headline(), *summaries.class_lines(run.report, out)])
+    if run.is_interrupted:
+        raise typer.Exit(130)
 
 
 @commands.command()
@@ -123,6 +125,8 @@ def regrade(
             progress=show,
         )
     say([run.headline(), *summaries.class_lines(run.report, results)])
+    if run.is_interrupted:
+        raise typer.Exit(130)
 
 
 @commands.command()

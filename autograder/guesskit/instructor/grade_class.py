@@ -1,4 +1,4 @@
-"""`guesskit grade` and `regrade`: store a download, grade its work, and write the reports."""
+"""`guesskit grade` and `regrade`: store a download, grade it, report, and then seek repairs."""
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -12,7 +12,7 @@ from guesskit.checking.leaderboard import LeaderboardSettings, load_leaderboards
 from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
 from guesskit.gradebook.people.roster import read_roster
-from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.scoring.scores import CountingPrograms, Scorer
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Candidates
 from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
@@ -37,6 +37,7 @@ class GradingRun:
     graded: int  # how many distinct programs were run
     reused: int  # how many already had results
     system: str = ""  # the download's layout; empty for a regrade
+    is_interrupted: bool = False  # Ctrl+C stopped the search for repairs.
 
     def headline(self) -> str:
         ran = ran_line(self.graded, self.reused)
@@ -89,7 +90,7 @@ def grade(
             book.set_meta("course", str(course.folder))
             book.set_meta("made_up", made_up)
             _mark_unfinished(book, path, False)
-        return replace(_grade_and_report(cache, only, boards), system=download.system)
+        return replace(_grade_and_report(cache, only, boards, repairs), system=download.system)
 
 
 def regrade(
@@ -119,13 +120,16 @@ def regrade(
             book.set_meta("notices", lost)
             book.set_meta("course", str(course.folder))
             book.set_meta("unfinished", [])
-        return _grade_and_report(cache, only, boards)
+        return _grade_and_report(cache, only, boards, repairs)
 
 
 def _grade_and_report(
-    cache: ResultCache, only: list[str], boards: list[LeaderboardSettings]
+    cache: ResultCache, only: list[str], boards: list[LeaderboardSettings], repairs: bool
 ) -> GradingRun:
-    """Grade every program that may count towards a score, and write the reports."""
+    """Grade every program that may count towards a score, and write the reports.
+
+    Repairs come after all that, so that stopping their search leaves a finished run.
+    """
     course, book, people = cache.course, cache.book, cache.book.people()
     programs = Scorer(course, book.records(), people, book.blobs).counting_programs(people, only)
     outdated = {
@@ -145,7 +149,29 @@ def _grade_and_report(
     report = write_reports(course, book, after_run=cache.fingerprints)
     book.set_meta("deadlines", deadlines_digest(course))
     cache.progress("Writing reports", 1, 1)
-    return GradingRun(report, len(programs.keys() & cache.new), len(programs.keys() - cache.new))
+    run = GradingRun(report, len(programs.keys() & cache.new), len(programs.keys() - cache.new))
+    return _add_repairs(run, cache, programs) if repairs else run
+
+
+def _add_repairs(run: GradingRun, cache: ResultCache, programs: CountingPrograms) -> GradingRun:
+    """Seek the repairs that are missing, if any are, and write the reports again with them."""
+    from guesskit.instructor.class_repairs import ClassRepairs  # It imports pytest, which is slow.
+
+    book, search = cache.book, ClassRepairs(cache, programs)
+    if not search.missing:
+        return run
+    try:
+        notes = search.seek()
+    except KeyboardInterrupt:
+        run = replace(run, is_interrupted=True)
+        notes = [
+            "The search for repairs was interrupted. Every grade is stored. "
+            f"To find the other repairs, run `guesskit regrade {book.folder}`."
+        ]
+    cache.close()
+    with book.writing():
+        book.set_meta("notices", book.meta("notices", []) + notes)
+    return replace(run, report=write_reports(cache.course, book))
 
 
 def _former_keys(attempt: Attempt, candidates: Candidates) -> list[str]:

@@ -36,7 +36,7 @@ def run_demo(course_folder: Path | None, out: Path) -> None:
         raise GuesskitError(f"Cannot write to {out} ({error.strerror}). Use --out.") from None
     say([f"Grading a made-up class, whose notebooks are in {handed_in}"])
     with progress_bar() as show:
-        run = grade(course, handed_in, report, made_up=True, progress=show)
+        run = grade(course, handed_in, report, made_up=True, repairs=True, progress=show)
     lines = (line for line in class_lines(run.report, report) if line != review_line(report))
     say([*lines, review_line(report)])
 

@@ -67,9 +67,9 @@ class Gradebook:
         self.db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
 
     def generation(self) -> tuple[object, ...]:
-        """Return a value that changes with every run of the grader, but not with a decision."""
+        """Return a value that changes with each run and each repair, but not with a decision."""
         query = "SELECT (SELECT max(id) FROM downloads), (SELECT max(id) FROM listed)"
-        return *self.db.execute(query).fetchall()[0], self.meta("runs")
+        return *self.db.execute(query).fetchall()[0], self.meta("runs"), self.meta("searches")
 
     def put_listing(self, listing: Listing) -> int:
         """Store a listing unless an equal one is there already, and return its number."""

@@ -26,6 +26,7 @@ from guesskit.course.load import load_course
 from guesskit.course.model import Course, Stage
 from guesskit.feedback.explain import may_lack_memory
 from guesskit.instructor.grade_class import grade
+from guesskit.integrations.gradescope.repairs import find_repairs
 from guesskit.integrations.gradescope.results import leaderboard_json, not_graded, results_json
 from guesskit.reports.exports.score_files import write_report
 from guesskit.results.records import Doubt, ExerciseResult
@@ -35,6 +36,7 @@ _COURSE_FOLDER, _SETTINGS_FILE, _STUDENT = "course", "settings.json", "submissio
 _SCRIPTS = ("setup.sh", "run_autograder")
 _DEFAULT_MB, _GRADER_MB, _MIN_MB = 768, 320, 64
 _MEMORY_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_SECONDS = 540  # run_autograder has the same default.
 _UNLIMITED = 2**50
 
 
@@ -73,7 +75,8 @@ def main(root: Path, is_trial: bool) -> None:
     if is_trial:
         _verify_reference(course, stages)
     else:
-        page = _grade_submission(course, stages, settings, root / "submission")
+        deadline = start + float(os.environ.get("AUTOGRADER_SECONDS") or _SECONDS)
+        page = _grade_submission(course, stages, settings, root / "submission", deadline)
         page["execution_time"] = round(time.monotonic() - start)
         write_report(root / "results" / "results.json", [json.dumps(page, indent=1).encode()])
 
@@ -93,7 +96,7 @@ def _verify_reference(course: Course, stages: list[Stage]) -> None:
 
 
 def _grade_submission(
-    course: Course, stages: list[Stage], settings: dict[str, Any], submission: Path
+    course: Course, stages: list[Stage], settings: dict[str, Any], submission: Path, deadline: float
 ) -> dict[str, Any]:
     """Grade the files as `guesskit grade` would a class of one, and return Gradescope's JSON."""
     if not any(path.is_file() for path in submission.rglob("*")):
@@ -103,14 +106,18 @@ def _grade_submission(
         work, out = Path(folder, "class"), Path(folder, "out")
         shutil.copytree(submission, work / _STUDENT, symlinks=True)
         report = grade(limited, work, out, stages=names, workers=1, leaderboard=ranks).report
+        # run_autograder discards the scores at the deadline, so the search must end well before.
+        seconds = (deadline - time.monotonic()) / 2
+        repaired = find_repairs(limited, out, settings["hidden"] != "visible", seconds)
     for sentence in report.missing_guards:
         print(f"Warning: {sentence}")
     memory, results = (limited.settings.limits.memory_mb, course.settings.limits.memory_mb), []
     for result in report.results:
-        exercises = [_hold_if_short_of_memory(exercise, *memory) for exercise in result.exercises]
+        exercises = [repaired.results.get(e.name, e) for e in result.exercises]
+        exercises = [_hold_if_short_of_memory(exercise, *memory) for exercise in exercises]
         file = result.file.removeprefix(f"{_STUDENT}/")
         results.append(replace(result, file=file, exercises=exercises))
-    page = results_json(stages, results, settings["hidden"])
+    page = results_json(stages, results, settings["hidden"], repaired.public)
     boards = [board for board in report.leaderboards if board.stage in names]
     return leaderboard_json(page, boards) if ranks else page
 

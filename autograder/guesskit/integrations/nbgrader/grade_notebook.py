@@ -8,8 +8,11 @@ from pathlib import Path
 
 from guesskit._util.errors import error_at
 from guesskit.checking.grade import open_grader
+from guesskit.checking.repair_jobs import GradedJob, seek_repairs
+from guesskit.checking.score import add_note
 from guesskit.course.load import load_course
 from guesskit.results.records import ExerciseResult
+from guesskit.results.repairs import without_fix
 from guesskit.student.folder import read_file
 
 
@@ -22,7 +25,13 @@ def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
     work = read_file(course, notebook)
     with open_grader(course, stages=[stage], private=[folder.resolve().parent]) as grader:
         grader.verify(stage)
-        return grader.grade(stage, work.cells, files=work.files)
+        results = grader.grade(stage, work.cells, files=work.files)
+        job = GradedJob(notebook.name, stage.name, work.cells, work.files, results)
+        try:  # The results go to the kernel that runs the student's code, so they carry no fix.
+            return list(map(without_fix, seek_repairs({}, grader, job)))
+        except Exception as error:  # Its text may quote a solution.
+            note = f"The search for the wrong line failed ({type(error).__name__})."
+            return [result if result.is_done else add_note(result, note) for result in results]
 
 
 if __name__ == "__main__":
