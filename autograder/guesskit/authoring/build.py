@@ -13,6 +13,7 @@ from guesskit.authoring.hidden import public_files, read_only_by_hidden_checks, 
 from guesskit.checking.grade import Grader, open_grader
 from guesskit.checking.reference.answers import LiveReference
 from guesskit.checking.reference.recording import Recording
+from guesskit.checking.strategies.stored import file_text
 from guesskit.course import data_files, pack, source
 from guesskit.course.data_files import FILES, HIDDEN_FILES, Content, given_files, reference_modules
 from guesskit.course.lessons import render
@@ -102,6 +103,7 @@ def checks_and_answers(course: Course) -> dict[str, dict[str, str]]:
         return {
             stage.name: public_files(course, stage, grader.checks)
             | {pack.RECORDED_FILE: _record_answers(grader, stage)}
+            | _public_cases(grader, stage)
             for stage in course.graded_stages
         }
 
@@ -118,6 +120,13 @@ def _record_answers(grader: Grader, stage: Stage) -> str:
     skipped = [key for key in keys if key in grader.checks.skipped]
     behaviours = {one.name: grader.behaviour_of(stage, one) for one in reference.mistakes}
     return reference.recording_as_json(behaviours, skipped, grader.facts(stage))
+
+
+def _public_cases(grader: Grader, stage: Stage) -> dict[str, str]:
+    """Return the file of those drawn cases that the public checks have used, if there are any."""
+    stored = grader.checks.stored_cases.get(stage.name)
+    public = [(key, one) for key, one in stored.used.items() if not key.hidden] if stored else []
+    return {pack.CASES_FILE: file_text(public)} if public else {}
 
 
 def _released_data(course: Course, stage: Stage, secret: set[str]) -> BuiltFiles:

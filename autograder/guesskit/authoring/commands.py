@@ -5,6 +5,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import notices, outdated, student_files
+from guesskit.authoring.draw_cases import draw_cases, require_drawn
 from guesskit.authoring.init import copy_course, create_empty_course
 from guesskit.authoring.publish.colab import colab_notebooks, write_notebooks
 from guesskit.authoring.publish.release import build_release, write_bundle
@@ -14,9 +15,17 @@ from guesskit.course.load import load_course
 from guesskit.course.locate import NOTEBOOKS
 
 
-def build_course(source: Path | None, only_check: bool) -> bool:
-    """Update notebooks/, unless `only_check` is set. Return whether it is now up to date."""
+def build_course(source: Path | None, only_check: bool, redraw: bool = False) -> bool:
+    """Update the drawn cases and notebooks/, unless `only_check` is set.
+
+    With `redraw`, every strategy gets new cases. Return whether notebooks/ is now up to date.
+    """
     course = load_course(source)
+    if only_check:
+        require_drawn(course, course.graded_stages)
+    else:
+        for line in draw_cases(course, again=lambda key: redraw):
+            print(line)
     files, folder = student_files(course), course.folder / NOTEBOOKS
     names = outdated(files, folder)
     for notice in notices(course, files):

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import BuiltFiles, student_files
+from guesskit.authoring.draw_cases import draw_cases
 from guesskit.course import source
 from guesskit.course.data_files import files_in, source_paths, write
 from guesskit.course.load import load_course
@@ -51,6 +52,8 @@ def create_course(folder: Path, files: BuiltFiles, build: bool = True) -> None:
         with tempfile.TemporaryDirectory() as name:
             write(files, draft := Path(name))
             course = load_course(draft)
+            if build:
+                draw_cases(course, again=lambda key: key.hidden)  # These follow the new seed.
             write(student_files(course) if build else {}, draft / NOTEBOOKS)
             folder.mkdir(parents=True, exist_ok=True)
             for path in draft.iterdir():

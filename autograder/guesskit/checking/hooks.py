@@ -25,6 +25,9 @@ from guesskit.checking.api.student_code import Reference, StudentCode
 from guesskit.checking.assertions import FailedComparison, explain_exception
 from guesskit.checking.failure import Failure
 from guesskit.checking.pytest_internals import SelfLoadingModule, compile_with_asserts
+from guesskit.checking.strategies.identity import with_marked_sources
+from guesskit.checking.strategies.loading import add_stand_in, imports_hypothesis
+from guesskit.checking.strategies.stored import StoredCases
 from guesskit.course import source as course_source
 from guesskit.course.data_files import TemporaryFolder, given_files, hidden_files, working_in, write
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Stage, unknown_name
@@ -44,6 +47,7 @@ class RuleTest:
     folder: Path | None  # The test runs here, among the stage's data files.
     after: tuple[str, ...]  # the rules that must pass before this one can be tried
     further: bool  # The test gives no points, and only tells known mistakes apart.
+    stored_cases: StoredCases | None  # These are the cases of its file's strategies.
 
     @cached_property
     def name(self) -> str:
@@ -75,11 +79,15 @@ class ChecksFile(SelfLoadingModule):
     """A checks.py. It is run afresh, not imported, because two courses may use the same names."""
 
     folder: Path | None = None  # It is run here, among the stage's data files.
+    stored_cases: StoredCases | None = None  # It has these if it imports Hypothesis.
 
     def load(self) -> ModuleType:
         module = ModuleType(f"{self.path.parent.name}_checks")
         course_source.parse(self.path)  # This reports a syntax error in plain words.
-        code = compile_with_asserts(course_source.read_text(self.path), str(self.path))
+        edit = None
+        if imports_hypothesis(self.path):
+            self.stored_cases, edit = add_stand_in(module, self.path), with_marked_sources
+        code = compile_with_asserts(course_source.read_text(self.path), str(self.path), edit)
         sys.modules[module.__name__] = module  # A dataclass looks for its module there.
         try:
             with working_in(self.folder) if self.folder else nullcontext():
@@ -131,7 +139,10 @@ def read_test(item: pytest.Item, course: Course, stage: Stage) -> RuleTest:
     seed = f"{course.settings.seed if hidden else 'public'} {item.name}"
     folder = data_folder(item.config, course, stage, hidden)
     rule, further = "::".join([*classes, name]), bool(mark.kwargs.get("further"))
-    test = RuleTest(item, exercise, rule, title, weight, hidden, seed, folder, after, further)
+    cases = getattr(item.getparent(ChecksFile), "stored_cases", None)
+    test = RuleTest(
+        item, exercise, rule, title, weight, hidden, seed, folder, after, further, cases
+    )
     item.stash[TEST] = test
     return test
 
@@ -144,6 +155,8 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     if test := item.stash.get(TEST, None):
         running = item.config.stash[RUNNING]
         running.link.begin(test.key, test.hidden)
+        if test.stored_cases:
+            test.stored_cases.test = running.link.test
         if test.folder:
             running.link.test.undo.append(partial(os.chdir, Path.cwd()))
             os.chdir(test.folder)

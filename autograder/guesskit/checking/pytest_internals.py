@@ -2,7 +2,8 @@
 
 # ruff: noqa: SLF001
 
-from collections.abc import Iterator
+from ast import Module
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from types import CodeType, ModuleType
@@ -68,9 +69,14 @@ class SelfLoadingModule(pytest.Module):
 
 
 @lru_cache(maxsize=32)
-def compile_with_asserts(text: str, path: str) -> CodeType:
-    """Compile a test file with pytest's rewritten `assert`, which reports the values compared."""
-    tree = parse(text, path)
+def compile_with_asserts(
+    text: str, path: str, edit: Callable[[Module], Module] | None = None
+) -> CodeType:
+    """Compile a test file with pytest's rewritten `assert`, which reports the values compared.
+
+    `edit` changes the file's syntax tree first.
+    """
+    tree = edit(parse(text, path)) if edit else parse(text, path)
     if "assert" in text:
         rewrite_asserts(tree, text.encode(), path)
     return compile(tree, path, "exec", dont_inherit=True)

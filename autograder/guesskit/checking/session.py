@@ -19,6 +19,7 @@ from guesskit.checking.api.nbgrader_cells import Notebook
 from guesskit.checking.failure import Failure
 from guesskit.checking.hooks import RUNNING, ChecksFile, RuleTest, RunningExercise
 from guesskit.checking.pytest_internals import locate_collection_error, open_session
+from guesskit.checking.strategies.stored import StoredCases
 from guesskit.course.given import given_modules
 from guesskit.course.locate import require_packages
 from guesskit.course.model import BY_HAND, QUESTIONS, Course, Exercise, Stage
@@ -55,6 +56,7 @@ class CheckSession:
     def __init__(self, course: Course) -> None:
         self.tests: dict[str, list[RuleTest]] = {}  # by exercise
         self.skipped: set[str] = set()  # the keys of the tests that count for nobody
+        self.stored_cases: dict[str, StoredCases] = {}  # by stage, if its checks have strategies
         self._course = course
         self._stages: dict[Path, Stage] = {}  # by the path of its checks.py
         self._rules: dict[tuple[str, bool, int], list[Rule]] = {}
@@ -95,7 +97,9 @@ class CheckSession:
         if self._errors:
             raise self._errors[0]
         for item in items:
-            test = hooks.read_test(item, self._course, self._stages[item.path.resolve()])
+            test = hooks.read_test(item, self._course, stage := self._stages[item.path.resolve()])
+            if test.stored_cases:
+                self.stored_cases[stage.name] = test.stored_cases
             earlier = self.tests.setdefault(test.exercise, [])
             for name in set(test.after).difference(other.rule for other in earlier):
                 message = f"`after` names `{name}`, which is no earlier test of `{test.exercise}`."

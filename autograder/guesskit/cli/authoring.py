@@ -24,11 +24,16 @@ def build(
     only_check: Annotated[
         bool, flag("--check", "Write nothing, and exit with 1 if notebooks/ is out of date.")
     ] = False,
+    redraw: Annotated[
+        bool, flag("--redraw", "Draw new cases from every strategy. Grades may change.")
+    ] = False,
 ) -> None:
     """Build the students' notebooks and their pack, in notebooks/."""
     from guesskit.authoring.commands import build_course
 
-    raise typer.Exit(0 if build_course(course, only_check) else 1)
+    if only_check and redraw:
+        raise GuesskitError("--check writes nothing. Leave out --check or --redraw.")
+    raise typer.Exit(0 if build_course(course, only_check, redraw) else 1)
 
 
 @commands.command()

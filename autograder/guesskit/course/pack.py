@@ -15,6 +15,7 @@ from guesskit.course.locate import PACK_FILE, pack_folder
 from guesskit.course.model import Assignment, Course, Exercise, Limits, Settings, Stage
 
 PACK_FORMAT = 2
+CASES_FILE = "drawn_cases.json"  # A course has it too, with the cases of its hidden tests.
 HINTS_FILE = "hints.json"
 LARGE_FILES = "large_files.json"  # It has the digest of each data file that is too large to pack.
 PREDICTIONS_FILE = "predictions.json"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
+from guesskit.authoring.draw_cases import require_drawn
 from guesskit.course.load import load_course
 from guesskit.integrations.gradescope import autograder as gradescope
 from guesskit.integrations.nbgrader import CONFIG_FILE, DATABASE_FILE, grades
@@ -32,6 +33,7 @@ def import_nbgrader(source: Path, folder: Path) -> Iterator[str]:
 def export_nbgrader(source: Path | None, names: Sequence[str], folder: Path) -> Iterator[str]:
     course = load_course(source)
     stages = course.stages_named(names) or course.settings.stages
+    require_drawn(course, stages)
     is_configured = nbgrader.export(course, folder, stages)
     assignments = list(dict.fromkeys(course.assignment_of(stage).name for stage in stages))
     yield f"Wrote {', '.join(assignments)} to {folder / 'source'}."
@@ -62,6 +64,7 @@ def export_gradescope(
     if not stages:
         what = ", ".join(names) or "This course"
         raise GuesskitError(f"{what} has no exercises, so there is nothing to grade.")
+    require_drawn(course, stages)
     gradescope.export(course, out, stages, visibility, leaderboard)
     graded, points = ", ".join(s.name for s in stages), sum(s.points for s in stages)
     yield f"Wrote {out}, which grades {graded}. It holds the solutions: keep it from students."

@@ -2,6 +2,7 @@
 
 import math
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -78,6 +79,13 @@ def _total(sizes: Iterable[Size]) -> Size:
     return items, length, distance
 
 
+class CaseSource(ABC):
+    """This stands for cases that are only known while a test runs, as a strategy's are."""
+
+    @abstractmethod
+    def as_cases(self) -> "Cases": ...
+
+
 class Cases:
     """This holds a tuple of arguments for each of many calls.
 
@@ -86,7 +94,14 @@ class Cases:
 
     draw_more: Callable[[int], list[tuple[Any, ...]]] | None = None  # A strategy's cases have it.
 
+    def __new__(cls, cases: Any) -> Any:
+        return cases if isinstance(cases, CaseSource) else super().__new__(cls)
+
     def __init__(self, cases: Iterable[tuple[Any, ...]]) -> None:
+        if type(cases).__module__.startswith("hypothesis."):
+            raise GuesskitError(
+                "A strategy must be made in the stage's checks.py, so that its cases can be stored."
+            )
         self.items = list(cases)
         self._sizes: dict[int, Size] = {}  # by `id`, since cases often share their arguments
         if not self.items:
@@ -99,6 +114,8 @@ class Cases:
 
     @classmethod
     def of(cls, cases: Iterable[tuple[Any, ...]]) -> "Cases":
+        if isinstance(cases, CaseSource):
+            return cases.as_cases()
         return cases if isinstance(cases, Cases) else cls(cases)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:

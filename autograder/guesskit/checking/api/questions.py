@@ -11,7 +11,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
-from guesskit.checking.api.cases import Cases
+from guesskit._util.errors import GuesskitError
+from guesskit.checking.api.cases import Cases, CaseSource
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.link import Link
 from guesskit.checking.api.student_code import StudentCode
@@ -96,6 +97,10 @@ def grade_examples(
     the arguments must be in `domain`, which `allowed` describes to the student. `simplify` maps
     arguments to their equivalent in the domain. Only mistakes that have an `exposed_by` count.
     """
+    if isinstance(domain, CaseSource):
+        raise GuesskitError(
+            "the `domain` must list every allowed case, so it cannot be a strategy."
+        )
     reference = examples_of.link.reference_answers
     right = reference.answers(function, domain)
     known = [m for m in reference.mistakes if m.exercise == function and m.exposed_by]

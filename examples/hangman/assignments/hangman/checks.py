@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
 
 from guesskit.checks import exercise, hidden
 
@@ -17,10 +19,14 @@ def test_another_file(student, tmp_path):
     assert student.load_words(tmp_path / "pets.txt") == ["cat", "dog", "newt"]
 
 
+LETTERS = st.sampled_from("abcdefgh")
+
+
 @exercise("masked")
+@settings(max_examples=100)
 def test_masks(student):
     """It shows each guessed letter, wherever it stands."""
-    student.masked.agrees([("cat", []), ("cat", ["a"]), ("apple", ["p", "z"]), ("aa", ["a"])])
+    student.masked.agrees(st.tuples(st.text(LETTERS, min_size=1), st.lists(LETTERS, unique=True)))
 
 
 @pytest.fixture
