@@ -93,7 +93,8 @@ def stored(course):
 
 
 def edit(path, old, new):
-    assert old in (text := path.read_text(encoding="utf-8"))
+    text = path.read_text(encoding="utf-8")
+    assert old in text
     path.write_text(text.replace(old, new), encoding="utf-8")
 
 
@@ -117,7 +118,7 @@ def copy(drawn, tmp_path):
 def test_every_case_is_valid_and_different(drawn):
     cases = list(map(eval, texts := stored(drawn)["test_public"]))
     assert len(set(texts)) == 40
-    assert all(10 <= min(x, *row) and row == sorted(row) and row[0] < row[1] for x, row in cases)
+    assert all(min(x, *row) >= 10 and row == sorted(row) and row[0] < row[1] for x, row in cases)
     assert max(max(row) for _, row in cases) > 1000
 
 
