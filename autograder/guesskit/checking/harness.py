@@ -203,7 +203,7 @@ class Harness:
         for exercise in exercises:
             if exercise.dropped and not self.public_only:
                 continue
-            self.reference_answers(stage).calls.pop(exercise.name, None)
+            self.reference_answers(stage).forget_calls(exercise)
             with self.link(stage, code, exercise) as link:
                 link.is_verifying = True
                 links.append(link)

@@ -5,20 +5,23 @@ states, so it is trusted as far as passing solutions agree with the reference on
 """
 
 import random
+import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from itertools import islice
 
 from guesskit._util.digests import digest
-from guesskit.checking.api.cases import Cases, named_in
+from guesskit.checking.api.cases import Cases, named_in, size_of
 from guesskit.checking.api.comparison import holds_objects, with_items
 from guesskit.checking.api.link import Link
+from guesskit.checking.api.remote import GlobalName
 from guesskit.checking.api.rule_calls import Matcher, RuleCalls
+from guesskit.checking.api.scenarios import ScenarioMatcher, steps_of
 from guesskit.checking.api.values import clean
-from guesskit.checking.api.variations import Arguments, Variations, size_of
+from guesskit.checking.api.variations import Arguments, Variations
 from guesskit.checking.backends.connection import ProcessLost
 from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.failure import Failure
@@ -26,7 +29,7 @@ from guesskit.checking.harness import Harness
 from guesskit.course.model import Exercise, Stage
 from guesskit.results.records import Evidence
 from guesskit.runtime import encoding
-from guesskit.runtime.protocol import CallBatch, Outcome, Problem
+from guesskit.runtime.protocol import Action, CallBatch, Outcome, Problem
 
 Wrong = dict[int, Outcome]  # It has the wrong outcomes, by the position of their calls.
 
@@ -47,10 +50,13 @@ _PATIENCE, _COSTS = 60, {"time": 20, "slow": 60, "memory": 20, "output": 20, "lo
 class CallSet:
     """These calls of one function are compared in one way. `answers` has the reference's."""
 
-    matcher: Matcher
+    group: "CallGroup"  # The calls are this group's own, or are like them.
     cases: list[Arguments]
     answers: list[Outcome]  # Their values are decoded, and hold only data.
-    tests: tuple[str, ...]  # The calls are those of the tests with these keys, or are like them.
+
+    @property
+    def matcher(self) -> Matcher:
+        return self.group.matcher
 
     def accepts(self, position: int, got: Outcome) -> bool:
         """Return whether a decoded outcome is a right one for the call at `position`."""
@@ -113,8 +119,19 @@ class CallGroup:
         return [case for calls in self.recorded for case in calls.cases]
 
     @cached_property
+    def tests(self) -> tuple[str, ...]:
+        """Return the keys of the tests that make the calls. The one with the most is first."""
+        counts = Counter(calls.test for calls in self.recorded for _ in calls.cases)
+        return tuple(test for test, _ in counts.most_common())
+
+    @cached_property
     def variations(self) -> Variations:
         return Variations(self.cases)
+
+    @property
+    def strategies(self) -> list[Callable[[int], list[Arguments]]]:
+        """Return a function that draws new cases for each strategy that the cases came from."""
+        return list(dict.fromkeys(calls.draw_more for calls in self.recorded if calls.draw_more))
 
 
 class VariedCalls:
@@ -137,12 +154,10 @@ class VariedCalls:
             if calls.test in tests:
                 found.setdefault(calls.matcher.key, []).append(calls)
         groups = []
+        unchanged = any(calls.matcher.unchanged for same in found.values() for calls in same)
         for recorded in found.values():
-            matcher = replace(
-                recorded[0].matcher,
-                unchanged=any(calls.matcher.unchanged for calls in recorded),
-                any_sequence=any(calls.matcher.any_sequence for calls in recorded),
-            )
+            any_sequence = any(calls.matcher.any_sequence for calls in recorded)
+            matcher = replace(recorded[0].matcher, unchanged=unchanged, any_sequence=any_sequence)
             groups.append(CallGroup(matcher, recorded))
         stated = [group for group in groups if not group.matcher.is_guess]
         return stated or groups
@@ -179,8 +194,7 @@ class VariedCalls:
         with harness.link(stage, code, self.exercise) as link:
             for group, cases in batches:
                 outcomes = make_calls(link, cases, group.matcher, seconds, patience=3 * _PATIENCE)
-                tests = tuple(dict.fromkeys(calls.test for calls in group.recorded))
-                calls = CallSet(group.matcher, cases, outcomes, tests)
+                calls = CallSet(group, cases, outcomes)
                 calls = calls.only(n for n, one in enumerate(outcomes) if calls.accepts(n, one))
                 again = make_calls(link, calls.cases[::-1], group.matcher, seconds, len(cases))
                 places = zip(reversed(range(len(calls.cases))), again, strict=False)
@@ -188,17 +202,35 @@ class VariedCalls:
                 found += [calls] if calls.cases else []
         return found
 
-    def wrong_answers(self, code: CodeUnderTest, sets: Sequence[CallSet]) -> list[Wrong] | None:
-        """Return the wrong answers of some code to each set of calls.
+    def wrong_answers(
+        self,
+        code: CodeUnderTest,
+        sets: Sequence[CallSet],
+        lent: Sequence[Exercise] = (),
+        seconds: float = _SECONDS,
+    ) -> list[Wrong] | None:
+        """Return the wrong answers of some code to each set of calls, with the `lent` helpers.
 
         Return None if it differs from the reference even on the author's calls. It may pass all the
-        same: with a lent helper, or under a rule that accepts more than one answer.
+        same, as under a rule that accepts more than one answer.
         """
-        with suppress(ProcessLost), self._harness.link(self._stage, code, self.exercise) as link:
+        with suppress(ProcessLost), self.link(code, lent) as link:
             is_written = link.describe().state == "written"
-            if is_written and not any(wrong_answers(link, calls) for calls in self.known):
-                return [wrong_answers(link, calls) for calls in sets]
+            if is_written and not any(wrong_answers(link, calls, seconds) for calls in self.known):
+                return [wrong_answers(link, calls, seconds) for calls in sets]
         return None
+
+    def link(
+        self, code: CodeUnderTest, lent: Sequence[Exercise] = ()
+    ) -> AbstractContextManager[Link]:
+        helpers = self._harness.lend(self._stage, self.exercise, lent) if lent else None
+        return self._harness.link(self._stage, code, self.exercise, lent=helpers)
+
+    def helpers_to_lend(self, code: CodeUnderTest, passed: Collection[str]) -> list[Exercise]:
+        """Return the helpers that grading would lend, if only the `passed` exercises are right."""
+        involved = code.reading.involved(self.exercise.name)
+        helpers = self._harness.course.helpers_of(self.exercise)
+        return [one for one in helpers if one.name in involved and one.name not in passed]
 
     def voters(self, solutions: Collection[str]) -> int:
         """Count the solutions in the sample that can be compared with the reference."""
@@ -256,8 +288,11 @@ def make_calls(
         batch = cases[len(outcomes) : len(outcomes) + size]
         link.begin("varied calls", False)
         try:
-            sent = Cases.of(every if len(batch) == len(cases) else batch)
-            outcomes += _call_batch(link, sent, matcher, seed + len(outcomes))
+            if isinstance(matcher, ScenarioMatcher):
+                outcomes.append(_run_scenario(link, (batch := batch[:1])[0], seed + len(outcomes)))
+            else:
+                sent = Cases.of(every if len(batch) == len(cases) else batch)
+                outcomes += _call_batch(link, sent, matcher, seed + len(outcomes))
             last = outcomes[-1].problem
             patience -= _COSTS.get(last.kind, 1) if last else 0
         except Failure:  # The process is lost, and only a smaller batch can show by which call.
@@ -287,6 +322,15 @@ def _call_batch(link: Link, cases: Cases, matcher: Matcher, seed: int) -> list[O
         if not outcomes:
             raise ValueError("answers are missing")
     return outcomes
+
+
+def _run_scenario(link: Link, case: Arguments, seed: int) -> Outcome:
+    steps = [[step.variable, step.expression] for step in steps_of(case)]
+    used = re.findall(r"(?m)^student\.(\w+)", "\n".join(expression for _, expression in steps))
+    arguments = [link.remote.encode({name: GlobalName(name) for name in used}), steps]
+    reply = link.remote.send(Action("scenario", arguments, seed=seed), Evidence())
+    with link.reading_reply(Evidence()):
+        return _decode(link, reply)
 
 
 def _decode(link: Link, outcome: Outcome) -> Outcome:

@@ -268,6 +268,14 @@ class Course:
             raise GuesskitError(unknown_name("exercise", name, list(known)))
         return known[name]
 
+    def helpers_of(self, exercise: Exercise) -> list[Exercise]:
+        """Return the exercises that one `uses`, with those that they use, in the course's order."""
+        used, every = set(exercise.uses), [e for s in self.graded_stages for e in s.exercises]
+        for other in reversed(every):
+            if other.name in used:
+                used.update(other.uses)
+        return [other for other in every if other.name in used]
+
     def limits_for(self, exercise: Exercise) -> Limits:
         limits = self.settings.limits
         return replace(limits, call_seconds=exercise.call_seconds or limits.call_seconds)

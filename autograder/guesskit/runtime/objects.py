@@ -15,6 +15,7 @@ from typing import Any
 
 from guesskit.runtime import encoding
 from guesskit.runtime.protocol import Answerer, CallbackAnswer, CallbackQuestion, Encoded
+from guesskit.runtime.scenarios import run_scenario
 
 MAX_DRAINED = encoding.MAX_ITEMS // 2  # An iterator may have no end, so only so much is taken.
 
@@ -200,6 +201,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "isinstance": lambda value, kind: kind in type.mro(type(value)),
     "issubclass": lambda one, kind: isinstance(one, type) and kind in type.mro(one),
     "drain": lambda items: list(islice(items, MAX_DRAINED)),
+    "scenario": run_scenario,
     "fields": _attributes_to_compare,
     "plots": plots_of,
     "draw": drawn_by,

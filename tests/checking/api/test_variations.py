@@ -5,8 +5,8 @@ from itertools import pairwise, permutations
 
 import pytest
 
-from guesskit.checking.api.cases import call
-from guesskit.checking.api.variations import Variations, size_of, vary
+from guesskit.checking.api.cases import call, size_of
+from guesskit.checking.api.variations import Variations, vary
 
 SORTED = [(4, [1, 4, 9]), (0, [2, 3, 7, 12]), (20, [5, 10])]
 PEOPLE = [([("Ann", 31), ("Bo", 25), ("Cy", 40)], "Bo"), ([("Di", 19), ("Ann", 52)], "Di")]

@@ -41,6 +41,9 @@ class GapReport:
     disputes: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # These say what was not tried, and why.
     stages: dict[str, str] = field(default_factory=dict)  # Each has its `graded_digest`.
+    compared: dict[str, int] = field(
+        default_factory=dict
+    )  # Each exercise has its count of students.
 
     def outdated_stages(self, students: Iterable[StudentScores]) -> list[str]:
         """Return the audited stages that have since got other work, or been graded otherwise."""

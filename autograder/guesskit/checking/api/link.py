@@ -209,6 +209,9 @@ class Link:
             reply = self.connection.request(request, answer)
             if self.traces is not None:
                 self.traces.append(reply.trace)
+            if self.is_verifying and type(request) is Action and not (tmp_dir or request.can_type):
+                by_test = self.reference_answers.actions.setdefault(self.exercise.name, {})
+                by_test.setdefault(self.test.name, []).append((request, reply))
             if tmp_dir and reply.files is not None and self._student is self:
                 tmp_dir.update(request.files or {}, reply.files)
         return reply

@@ -20,6 +20,7 @@ class Matcher:
     unchanged: bool = False
     any_sequence: bool = False
     is_guess: bool = False
+    note: str = ""
 
     def accepts(
         self, case: tuple[Any, ...], got: Any, expected: Any, printed: tuple[str, str] = ("", "")

@@ -190,6 +190,24 @@ def _join(texts: Iterable[str], total: int) -> str:
     return ", ".join(shown)
 
 
+def literal(value: Any) -> str:
+    """Return a value as Python source, in full. Anything but plain data is only shown."""
+    kind = type(value)
+    if kind is str and value.isprintable():
+        return json.dumps(value, ensure_ascii=False)
+    if kind is float and not math.isfinite(value):
+        return f'float("{value}")'
+    if kind is dict:
+        return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
+    if kind in (set, frozenset):
+        items = "{" + ", ".join(sorted(map(literal, value))) + "}" if value else ""
+        return items if items and kind is set else f"{kind.__name__}({items})"
+    if kind in (list, tuple):
+        items = ", ".join(map(literal, value))
+        return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
+    return repr(value) if kind is str else show(value)
+
+
 def show_call(name: str, arguments: Sequence[Any]) -> str:
     return f"{name}({', '.join(map(show, arguments))})"
 

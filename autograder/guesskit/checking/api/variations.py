@@ -11,7 +11,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from guesskit.checking.api.cases import call, named_in
+from guesskit.checking.api.cases import call, named_in, size_of
 from guesskit.checking.api.traits import (
     COLLECTIONS,
     EMPTY,
@@ -49,19 +49,6 @@ def vary(cases: Sequence[Arguments], count: int, *, bold: bool = False) -> list[
     share parts with the cases.
     """
     return Variations(cases).make(count, bold=bold)
-
-
-def size_of(value: Any) -> tuple[int, float]:
-    """Return a key that sorts small values first: by their items, and then by their numbers."""
-    if type(value) in NUMBERS:
-        return 1, min(abs(value), 1e9) + (value < 0) / 2 if value == value else 1e9
-    if type(value) is str:
-        return 1 + len(value) // 4, len(value)
-    if isinstance(value, COLLECTIONS):
-        parts = [*value, *named_in(value).values()] if isinstance(value, call) else items_of(value)
-        sizes = list(map(size_of, parts))
-        return 1 + sum(size[0] for size in sizes), sum(size[1] for size in sizes)
-    return 1, 0
 
 
 def _by_place(case: Arguments) -> Call:

@@ -60,6 +60,8 @@ class ReferenceAnswers(ABC):
         self.watched: dict[str, tuple[protocol.Findings, set[str]]] = {}
         self.requests: dict[str, list[bytes]] = {}
         self.calls: dict[str, list[RuleCalls]] = {}  # The same calls are here as arguments.
+        # By exercise and test, these are the single actions, each with its reply.
+        self.actions: dict[str, dict[str, list[tuple[protocol.Action, protocol.ActionReply]]]] = {}
         self._answers: dict[tuple[str, bytes], Answers] = {}
 
     @abstractmethod
@@ -76,6 +78,11 @@ class ReferenceAnswers(ABC):
             values = [encoding.decode(outcome.value) for outcome in reply.outcomes]
             self._answers[key] = Answers(values, reply.index)
         return self._answers[key]
+
+    def forget_calls(self, exercise: Exercise) -> None:
+        """Forget what an earlier run on the reference has noted of an exercise's checks."""
+        for noted in (self.requests, self.calls, self.actions):
+            noted.pop(exercise.name, None)
 
     def setup(self, launcher: Launcher, hidden: bool = True) -> ProcessSetup:
         """Return the settings for the processes that run one program of this stage.
