@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from guesskit._util.errors import GuesskitError
+from guesskit.cli.instructor import UncontainedOption
 from guesskit.cli.options import CourseOption, StagesOption, WorkersOption, argument, flag, option
 
 commands = typer.Typer()
@@ -38,12 +39,33 @@ def build(
 
 @commands.command()
 def audit(
-    course: CourseOption = None, stages: StagesOption = None, workers: WorkersOption = None
+    course: CourseOption = None,
+    stages: StagesOption = None,
+    workers: WorkersOption = None,
+    graded: Annotated[
+        Path | None,
+        option(
+            "DIR",
+            "Instead, look for wrong work that passes, in this --out folder of `guesskit grade`. "
+            "This uses the course that was graded with, and changes no grade.",
+            "--class",
+        ),
+    ] = None,
+    uncontained: UncontainedOption = False,
 ) -> None:
     """Test that the checks pass right answers and fail wrong ones. Exits with 1 if they do not."""
-    from guesskit.authoring.commands import audit_course
+    if not graded:
+        from guesskit.authoring.commands import audit_course
 
-    raise typer.Exit(0 if audit_course(course, stages or (), workers) else 1)
+        raise typer.Exit(0 if audit_course(course, stages or (), workers) else 1)
+    from guesskit.authoring.audit.gaps_text import format_gaps
+    from guesskit.instructor.audit_class import audit_class
+    from guesskit.reports.terminal.console import say
+    from guesskit.reports.terminal.summaries import progress_bar
+
+    with progress_bar() as show:
+        report = audit_class(graded, course, stages or (), workers, show)
+    say(format_gaps(report, str(graded)))
 
 
 @commands.command()

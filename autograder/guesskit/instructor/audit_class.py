@@ -211,9 +211,7 @@ def _notes(audit: _ExerciseAudit) -> list[str]:
         call = audit.listed.calls[key]
         share = f"{len(_exposed(audit, [key])):,} of {len(audit.answers):,}"
         text = call.text.replace("\n", "; ")
-        sentences = [
-            f"Undecided: on `{text}`, {share} who pass differ from the reference."
-        ]
+        sentences = [f"Undecided: on `{text}`, {share} who pass differ from the reference."]
         sentences += [_caution(call), "Add it only if the lesson says what this call must do."]
         notes.append(" ".join(filter(None, sentences)))
     if others := audit.not_compared:
