@@ -109,6 +109,7 @@ def test_an_error_in_generated_code_is_shown_at_the_students_own_line(course):
 def test_a_call_that_meets_no_return_is_shown_where_it_ends(course):
     result = grade_one(course, "is_valid_guess", NOT_WHEN_EMPTY)
     assert "ends at line 5 (`if guess != 7:`) without reaching a `return`" in result.explanation
+    assert not result.evidence.reason
     text = trace_text(result.evidence.trace)
     assert text.startswith("In is_valid_guess:\n          guess = 7\n")
     assert text.endswith("   5  if guess != 7:\n      returns None")

@@ -76,6 +76,7 @@ def every_view(result, stage):
         ([line(7)], "Changing line 7 is enough."),
         ([line(7, remark="it adds too much")], "Line 7: it adds too much."),
         ([line(7, "add")], "Adding code after line 7 is enough."),
+        ([line(7, "add", remark="the loop goes on")], "After line 7: the loop goes on."),
         ([line(0, "add")], "Adding code at the top is enough."),
         ([line(4, "delete"), line(5, "delete")], "Removing lines 4 and 5 is enough."),
         ([line(8, "move")], "Moving line 8 is enough."),
@@ -137,6 +138,15 @@ def test_a_long_definition_is_cut_to_the_lines_around_the_marks():
     assert [listed.number for listed in listing.lines] == numbers
     marked = [listed.text for listed in listing.lines if listed.is_marked]
     assert marked == ["line_20", "(code is missing here)"]
+
+
+def test_two_statements_of_a_script_share_one_listing():
+    code = [CodeExcerpt("line 2", 2, ["a = 1"]), CodeExcerpt("line 9", 9, ["print(a)"])]
+    marks = [
+        RepairedLine(None, c.first, c.lines[0], c.place, excerpt=n) for n, c in enumerate(code)
+    ]
+    [listing] = marked_code.listings(Repair(marks, code))
+    assert [listed.text for listed in listing.lines] == ["a = 1", "...", "print(a)"]
 
 
 @pytest.mark.parametrize(

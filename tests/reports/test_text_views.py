@@ -88,6 +88,14 @@ def test_a_failed_game_says_what_is_wrong_first_and_fits_a_screen():
     ]
 
 
+def test_rules_that_repeat_an_error_take_one_line():
+    rules = [RuleResult(f"Rule {n}", "error", 0, 1, evidence=CRASH.evidence) for n in range(9)]
+    rules[4] = replace(rules[4], evidence=Evidence(place="cell 2, line 1"))
+    assert exercise_text(replace(CRASH, rules=rules)).endswith(
+        "    ✗ Rule 0\n    ✗ Rule 4\n    ✗ 7 more rules stop at cell 12, line 3"
+    )
+
+
 def test_an_error_shows_the_students_own_line():
     assert "  In cell 12, line 3:\n      return leters\n  The name" in exercise_text(CRASH)
 

@@ -16,6 +16,7 @@ from guesskit.checking.reference.answers import Behaviour, RecordedReference
 from guesskit.checking.score import NOT_COMPARABLE, ExerciseRun, symptom_digest
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import Exercise, Stage
+from guesskit.feedback.explain import WHY_NONE
 from guesskit.program.program import Program
 from guesskit.program.syntax import BLOCKS, does_nothing
 from guesskit.results.records import Evidence, ExerciseResult
@@ -25,6 +26,7 @@ _LEAVES = {ast.Return: "return", ast.Break: "break", ast.Continue: "continue", a
 # A beginner will want to call these. A variable called `id` or `type` does no harm.
 _USEFUL_BUILTINS = {"abs", "all", "any", "dict", "float", "input", "int", "len", "list", "max"}
 _USEFUL_BUILTINS |= {"min", "print", "range", "round", "set", "sorted", "str", "sum"}
+_NO_RETURN = "returns nothing"
 _DEPENDS_ON_EARLIER_CALLS = (
     "This call was right when it was made alone, but wrong after other calls. So the answer depends"
     " on something that an earlier call left behind, or on chance."
@@ -48,7 +50,9 @@ def diagnose(
     if not (cause := _shown_cause(run)):
         return result
     name = "-".join(re.findall(r"[a-z0-9]+", cause[0].lower()))[:70]
-    return replace(result, mistake=f"seen-{name}", explanation=cause[1])
+    if shown and cause[0] == _NO_RETURN and shown.reason.startswith(WHY_NONE):
+        shown = replace(shown, reason="")  # The trace has shown which of the two it is.
+    return replace(result, mistake=f"seen-{name}", explanation=cause[1], evidence=shown)
 
 
 def _matching_mistakes(
@@ -90,7 +94,7 @@ def _shown_cause(run: ExerciseRun) -> tuple[str, str] | None:
     if _is_right_alone(run.result.evidence):
         return "depends on earlier calls", _DEPENDS_ON_EARLIER_CALLS
     if sentence := _missing_return(run.result.evidence):
-        return "returns nothing", sentence
+        return _NO_RETURN, sentence
     traits = {failure.trait for failure in run.failures}
     return traits.pop() if len(traits) == 1 else None
 

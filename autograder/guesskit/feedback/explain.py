@@ -28,6 +28,7 @@ _TIMEOUTS = ("time", "slow", "stalled", "output", "budget")
 _NOT_THE_CALLERS_FAULT = ("NameError", "UnboundLocalError", "SystemExit")
 _CAPITALS = "Only the capital letters differ, and they matter."
 _USE_RETURN = "Only `return` hands a value back."
+WHY_NONE = "Either the function ended without reaching a `return`, or it returned `None`."
 _STOPPED = {
     "time": "Your code was still running after {call_seconds:g} s, so it was stopped. Look for a"
     " loop whose condition never becomes false.",
@@ -216,7 +217,7 @@ def describe_mismatch(got: Any, expected: Any, printed: str) -> str:
     if is_unlike and _spells_out(printed, expected):
         return f"It prints the answer, but returns something else. {_USE_RETURN}"
     if got is None:
-        why = "Either the function ended without reaching a `return`, or it returned `None`."
+        why = WHY_NONE
         if isinstance(expected, list):
             why += " `append`, `sort` and `shuffle` change their list, and their result is `None`."
         return why

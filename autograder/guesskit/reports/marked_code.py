@@ -14,10 +14,10 @@ from guesskit._util.words import join_names
 from guesskit.results.records import ExerciseResult, Repair, RepairedLine, Trace, TracedFunction
 
 LINE, EXPRESSION = 1, 2  # These are the levels of detail at which a repair can be shown.
-REWRITE = (
-    "No small change was found that makes this right. The smallest one found is a rewrite of most"
-    " of your code, so no line is marked. Work through the failing case by hand, and compare your"
-    " steps with what your code does."
+_REWRITE = (
+    "No small change was found that makes this right.",
+    "The smallest one found is a rewrite of most of your code, so no line is marked. Work through"
+    " the failing case by hand, and compare your steps with what your code does.",
 )
 
 _VERBS = {  # Each action has its words for the start of a sentence, and for after "to".
@@ -40,10 +40,13 @@ class ListedLine(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """The part of one of the student's definitions that is around its marked lines."""
+    """The student's code around the marked lines of one cell or file."""
 
     title: str  # such as "In cell 12:", or "" for a script
     lines: list[ListedLine]
+
+
+_MISSING = ListedLine(None, "(code is missing here)", is_marked=True)
 
 
 def visible_repair(result: ExerciseResult) -> Repair | None:
@@ -66,10 +69,9 @@ def levels(result: ExerciseResult) -> int:
 def sentences(repair: Repair) -> list[str]:
     """Say which lines have to change, and what is wrong with each, where that is known."""
     if repair.is_rewrite:
-        return [REWRITE]
+        return list(_REWRITE)
     is_spread = len({_source_of(line.place) for line in repair.lines}) > 1
-    named = [(_name([line], is_spread), line.remark) for line in repair.lines if line.remark]
-    remarks = [f"{name.replace('line', 'Line', 1)}: {remark}." for name, remark in named]
+    remarks = [_remark(line, is_spread) for line in repair.lines if line.remark]
     if remarks and len(repair.lines) == 1:
         return remarks
     changes = []
@@ -84,11 +86,17 @@ def sentences(repair: Repair) -> list[str]:
     return [f"It is enough {join_names(f'to {words}' for _, words in changes)}.", *remarks]
 
 
+def _remark(line: RepairedLine, is_spread: bool) -> str:
+    name = _name([line], is_spread)
+    where = f"After {name}" if line.action == "add" else name.replace("line", "Line", 1)
+    return f"{where if line.line > 0 else 'At the top'}: {line.remark}."
+
+
 def _name(lines: list[RepairedLine], is_spread: bool) -> str:
     """Name lines as in "lines 2 to 4 and 7". With `is_spread`, also say where they are."""
     by_source = defaultdict(set)
     for line in lines:
-        by_source[_source_of(line.place)].add(max(line.line, 1))
+        by_source[_source_of(line.place)].add(line.line)
     names = []
     for source, numbers in by_source.items():
         parts: list[str] = []
@@ -112,31 +120,32 @@ def _columns(line: RepairedLine) -> tuple[int, int] | None:
 
 
 def listings(repair: Repair, level: int = LINE) -> Iterator[Listing]:
-    """Yield each definition that has a marked line. A long one is cut to the lines around those.
+    """Yield the code around the marked lines, for each cell or file that has any.
 
     At the level `EXPRESSION`, the part of each line that has to change is given too.
     """
-    for index, excerpt in enumerate(repair.code):
-        if not (marks := [line for line in repair.lines if line.excerpt == index]):
-            continue
+    by_source = defaultdict(list)
+    for mark in repair.lines:
+        by_source[_source_of(mark.place)].append(mark)
+    for source, marks in by_source.items():
+        texts, kept = dict[int, str](), set[int]()
+        for mark in marks:
+            excerpt = repair.code[mark.excerpt]
+            texts |= enumerate(excerpt.lines, excerpt.first)
+            reach = _LINES_AROUND if len(excerpt.lines) > _SHORT_DEFINITION else _SHORT_DEFINITION
+            kept |= {excerpt.first, *range(mark.line - reach, mark.line + reach + 1)}
+        kept &= texts.keys()
+        kept |= {n for n in texts if {n - 1, n + 1} <= kept}  # "..." would save no room here.
         changed = {mark.line: mark for mark in marks if mark.action != "add"}
         added = {mark.line for mark in marks if mark.action == "add"}
-        numbered = dict(enumerate(excerpt.lines, excerpt.first))
-        reach = _LINES_AROUND if len(numbered) > _SHORT_DEFINITION else len(numbered)
-        kept = {n for mark in marks for n in range(mark.line - reach, mark.line + reach + 1)}
-        kept.add(excerpt.first)
-        kept |= {n for n in numbered if {n - 1, n + 1} <= kept}  # "..." would save no room here.
-        missing = ListedLine(None, "(code is missing here)", is_marked=True)
-        lines = [missing] if any(number < excerpt.first for number in added) else []
-        for number, text in numbered.items():
-            if number in kept:
-                mark = changed.get(number)
-                columns = _columns(mark) if mark and level >= EXPRESSION else None
-                lines.append(ListedLine(number, mark.text if mark else text, bool(mark), columns))
-                lines += [missing] if number in added else []
-            elif number - 1 in kept:
+        lines = [_MISSING] if 0 in added else []
+        for number in sorted(kept):
+            change = changed.get(number)
+            columns = _columns(change) if change and level >= EXPRESSION else None
+            lines.append(ListedLine(number, texts[number], bool(change), columns))
+            lines += [_MISSING] if number in added else []
+            if number + 1 not in kept and number < max(texts):
                 lines.append(ListedLine(None, "..."))
-        source = _source_of(excerpt.place)
         yield Listing(f"In {source}:" if source else "", lines)
 
 

@@ -92,13 +92,14 @@ def _detail(result: ExerciseResult, hints: bool, width: int) -> Iterator[StyledL
     yield from _replay(evidence)
     yield from _prose(wording.why_held(result), width)
     if tone not in ("todo", "review"):
-        listed, folded = wording.split_rules(result.rules)
+        listed, folded = wording.fold_rules(result)
         for rule in listed:
             mark = wording.MARKS[wording.tone(rule)]
             style = "quiet" if rule.status == "passed" else ""
             yield from _prose(wording.rule_label(rule), width, f"    {mark} ", style)
-        if folded:
-            yield f"    {wording.MARKS['pass']} {wording.folded_rules(folded)}", "quiet"
+        for group in folded:
+            style = "quiet" if group.tone == "pass" else ""
+            yield from _prose(group.title, width, f"    {wording.MARKS[group.tone]} ", style)
     if hints and tone in ("fail", "todo") and not result.by_hand:
         yield f"  Next: {wording.hint_call(result.name)}", ""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from guesskit._util.words import count_of, format_number, join_names
 from guesskit.results.reasons import describe_doubt, describe_doubts, open_doubts
@@ -39,6 +39,14 @@ _IN_COLAB = {
     "File → Download": DOWNLOAD,
 }
 _MENU_ITEM = re.compile("|".join(r"\s+".join(map(re.escape, item.split())) for item in _IN_COLAB))
+
+
+class RuleGroup(NamedTuple):
+    """Some rules that are shown as one line, which a page can unfold."""
+
+    tone: Tone
+    title: str
+    rules: list[RuleResult]
 
 
 def signed(value: float) -> str:
@@ -179,19 +187,26 @@ def wrong_line(transcript: list[TranscriptLine]) -> TranscriptLine | None:
     return min(marked, key=lambda line: line.typed is not None, default=None)
 
 
-def split_rules(rules: list[RuleResult]) -> tuple[list[RuleResult], list[RuleResult]]:
-    """Return the rules to list, with the failures first, and the passing rules to fold."""
-    failed = [rule for rule in rules if rule.status != "passed"]
-    passed = [rule for rule in rules if rule.status == "passed"]
-    return (failed, passed) if failed and len(passed) > 1 else (failed + passed, [])
+def fold_rules(result: ExerciseResult) -> tuple[list[RuleResult], list[RuleGroup]]:
+    """Return the rules to list, with the failures first, and the groups of rules to fold.
 
-
-def folded_rules(rules: list[RuleResult]) -> str:
-    """Sum up the rules that `split_rules` folds."""
-    untried = sum(bool(rule.excused_by) for rule in rules)
-    passed = len(rules) - untried
-    words = f"{count_of(passed, 'other rule')} {'passes' if passed == 1 else 'pass'}"
-    return f"{words}, and {untried} more lost no points" if untried else words
+    The rules that pass are folded, and so are those that only repeat the error that is shown.
+    """
+    failed = [rule for rule in result.rules if rule.status != "passed"]
+    passed = [rule for rule in result.rules if rule.status == "passed"]
+    groups, place = [], result.evidence and result.evidence.place
+    stopped = [rule for rule in failed if rule.status in ("error", "timeout")]
+    repeats = [r for r in stopped if place and r.evidence and r.evidence.place == place][1:]
+    if len(repeats) > 2:
+        failed = [rule for rule in failed if not any(rule is other for other in repeats)]
+        groups.append(RuleGroup("fail", f"{len(repeats)} more rules stop at {place}", repeats))
+    if not failed or len(passed) < 2:
+        return failed + passed, groups
+    untried = sum(bool(rule.excused_by) for rule in passed)
+    count = len(passed) - untried
+    title = f"{count_of(count, 'other rule')} {'passes' if count == 1 else 'pass'}"
+    title += f", and {untried} more lost no points" if untried else ""
+    return failed, [*groups, RuleGroup("pass", title, passed)]
 
 
 def rubric_item(text: str, worth: float) -> str:

@@ -152,16 +152,17 @@ def _rules(result: ExerciseResult, graded: bool) -> str:
         tone = "review" if result.needs_review and kept_its_points else wording.tone(rule)
         return list_item(tone, wording.rule_label(rule), more)
 
-    listed, folded = wording.split_rules(result.rules)
+    listed, folded = wording.fold_rules(result)
     html = f"<ul>{''.join(map(item, listed))}</ul>"
-    if folded:
-        html += _fold(wording.folded_rules(folded), f"<ul>{''.join(map(item, folded))}</ul>")
+    for group in folded:
+        html += _fold(group.title, f"<ul>{''.join(map(item, group.rules))}</ul>")
     return html
 
 
 def repair_html(repair: Repair, level: int) -> str:
     """Render what is said of a repair, and the student's code with its lines marked."""
-    html = "".join(f"<p><b>{inline(text)}</b></p>" for text in marked_code.sentences(repair))
+    first, *others = map(inline, marked_code.sentences(repair))
+    html = f"<p><b>{first}</b></p>" + "".join(f"<p>{text}</p>" for text in others)
     for title, lines in marked_code.listings(repair, level):
         html += f'<p class="gk-label">{escape(title)}</p>' if title else ""
         html += _listing(lines)
