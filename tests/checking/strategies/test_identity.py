@@ -7,6 +7,7 @@ from guesskit.checking.strategies.loading import run_public_checks
 
 CHECKS = '''
 from functools import cache
+from operator import itemgetter
 from hypothesis import strategies as st
 
 LIMIT, WORDS, UNUSED = 5, {"ant", "bee", "cow"}, 1
@@ -25,6 +26,7 @@ def pairs(draw, gap=2):
     return word, [draw(st.integers(0, n)) for n in range(gap)]
 
 S = pairs() | st.text().filter(longer_than(1)).map("-".join).map(lambda a: a * 2).map(lambda b: b)
+S |= st.from_type(list[int | None]).filter(len).map(itemgetter(0))
 '''
 
 
@@ -34,7 +36,7 @@ def digest_of(text, folder):
 
 
 def test_the_digest_is_the_one_that_stored_cases_hold(tmp_path):
-    assert digest_of(CHECKS, tmp_path) == "91bf7fa5f4bf974c"
+    assert digest_of(CHECKS, tmp_path) == "3bcc424bfa60fe85"
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,8 @@ def test_the_digest_is_the_one_that_stored_cases_hold(tmp_path):
         ("integers(0", "integers(1"),
         ('"-".join', '"+".join'),
         ("a * 2", "a * 3"),
+        ("int | None", "str | None"),
+        ("itemgetter(0)", "itemgetter(-1)"),
         ("b: b", "b: b[1:]"),
         ("st.text()", "st.text(max_size=9)"),
     ],
@@ -62,7 +66,7 @@ def test_a_change_of_meaning_changes_it(tmp_path, old, new):
         ("}, 1", "}, 2"),
         ('"ant", "bee"', "'bee', 'ant'"),
         ("Say whether", "Tell whether"),
-        ("(text):", "(text: str) -> bool:  # A comment."),
+        ("(text):", "(text) -> bool:  # A comment."),
         (".map(lambda b", ".map(\n    lambda b"),
         ("from hypothesis import strategies as st", "\n\nimport hypothesis.strategies as st"),
     ],

@@ -2,7 +2,7 @@
 
 It covers the strategy's arguments, the source of the functions among them, and the values that
 those functions use. It must be equal in every version of Python, and in a pack's copy of checks.py,
-so it ignores layout, comments, docstrings and annotations. Stored cases hold it: never change it.
+so it ignores layout, comments and docstrings. Stored cases hold it: never change it.
 """
 
 import ast
@@ -13,10 +13,11 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import lru_cache, partial
 from pathlib import Path
-from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType, UnionType
+from typing import Any, Union, get_args, get_origin
 
 from guesskit._util.digests import digest
+from guesskit.checking.api.remote import GlobalName
 from guesskit.checking.strategies.stand_in import Recipe
 from guesskit.course import source
 from guesskit.course.data_files import FILES
@@ -24,7 +25,7 @@ from guesskit.runtime import encoding
 
 MARKER = "@mark_source"  # No code can use this global name for anything else.
 _SOURCE = "__guesskit_source__"
-_IGNORED = {"ctx", "kind", "annotation", "returns", "type_comment", "decorator_list"}
+_IGNORED = {"ctx", "kind", "returns"}
 _GIVEN = "guesskit.given."
 
 
@@ -41,9 +42,10 @@ class _MarkSources(ast.NodeTransformer):
         return ast.copy_location(ast.Call(marker, [node], []), node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.ClassDef) -> ast.AST:
+        decorators, node.decorator_list = node.decorator_list, []  # They are no part of it.
         marker = self._marker(node)
         self.generic_visit(node)
-        node.decorator_list.append(marker)
+        node.decorator_list = [*map(self.visit, decorators), marker]
         return node
 
     visit_ClassDef = visit_FunctionDef
@@ -95,6 +97,10 @@ def _is_docstring(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
+def _without_address(value: object) -> str:
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
 @lru_cache(maxsize=256)
 def _globals_read(code: CodeType) -> frozenset[str]:
     own = (op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL")
@@ -143,16 +149,20 @@ class _Describer:
             yield from (value.pattern, value.flags)
         elif issubclass(kind, Enum):
             yield from (kind, value.name)
-        elif callable(value) and not kind.__module__.startswith("guesskit.checking"):
+        elif kind.__module__.startswith("guesskit.checking"):  # It is a fixture, like `reference`.
+            yield vars(value).get("name") if isinstance(value, GlobalName) else None
+        elif _SOURCE in vars(kind):
+            yield from (kind, getattr(value, "__dict__", None))
+        elif origin := get_origin(value):  # It is a type for `from_type`, such as `list[int]`.
+            yield from (None if origin in (Union, UnionType) else origin, *get_args(value))
+        elif callable(value) and hasattr(value, "__name__"):
             yield from self._function_parts(value)
         else:
-            yield json.dumps(encoding.encode(value, refer=lambda other: None))
-            if _SOURCE in vars(kind):
-                yield from (kind, getattr(value, "__dict__", None))
+            yield json.dumps(encoding.encode(value, refer=_without_address))
 
     def _function_parts(self, value: Any) -> Iterator[Any]:
         """Yield a library function's name. Its module's name may differ between versions."""
-        yield getattr(value, "__name__", None)
+        yield value.__name__
         if is_from_checks(inner := getattr(value, "__wrapped__", None)):
             yield inner
         if type(value) in (MethodType, BuiltinMethodType):
