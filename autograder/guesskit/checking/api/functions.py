@@ -128,7 +128,8 @@ class StudentFunction(GlobalName):
         cases, link = Cases.of(cases), self.link
         any_sequence = any_sequence or link.reference_answers.any_sequence
         lines = printed if callable(printed) else lines_of if printed else None
-        link.note_calls(self.name, cases, Matcher(on, by, lines, unchanged, any_sequence))
+        matcher = Matcher(on, by, lines, unchanged, any_sequence, note=note)
+        link.note_calls(self.name, cases, matcher)
         right = StudentFunction(link.reference, self.name)
         link.reference.test.calls = link.test.calls  # Both then draw from the same seeds.
         theirs = right._call_each(cases, printed=bool(printed))

@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
@@ -23,15 +23,17 @@ _READABLE = "abcA1 dB0,-.xyzZ9"
 @contextmanager
 def small_backend(rng: random.Random) -> Iterator[str]:
     """Register the backend inside the block, and yield its name for `settings(backend=...)`."""
-    AVAILABLE_PROVIDERS[_NAME] = type("Seeded", (_SmallChoices,), {"rng": rng})
+    SmallChoices.rng, AVAILABLE_PROVIDERS[_NAME] = rng, f"{__name__}.{SmallChoices.__name__}"
     try:
         yield _NAME
     finally:
         del AVAILABLE_PROVIDERS[_NAME]
 
 
-class _SmallChoices(PrimitiveProvider):
-    rng: random.Random
+class SmallChoices(PrimitiveProvider):
+    """Hypothesis makes an object of this class itself, so the class holds the random generator."""
+
+    rng: ClassVar[random.Random]
 
     @contextmanager
     def per_test_case_context_manager(self) -> Iterator[None]:
