@@ -55,14 +55,15 @@ def check(
 @commands.command()
 def hint(
     exercise: Annotated[str, argument("EXERCISE", "The exercise's name.")],
+    file: Annotated[
+        Path | None, argument("[FILE]", "The file with your answer. Default: the last one saved.")
+    ] = None,
     course: PackOption = None,
 ) -> None:
-    """Show a hint for an exercise. Run it again for the next, stronger one."""
-    from guesskit.student.folder import load_student_course, working_folder
-    from guesskit.student.hints import print_next_hint
+    """Show a hint, or the line that is wrong. Run it again for the next, stronger one."""
+    from guesskit.student.hint_command import print_next_hint
 
-    folder = working_folder(None)
-    print_next_hint(load_student_course(course, folder), exercise, folder)
+    print_next_hint(exercise, file, course)
 
 
 @commands.command()

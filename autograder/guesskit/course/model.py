@@ -25,6 +25,7 @@ Kind = Literal[
 ]
 BY_HAND = ("written", "manual")  # A person marks exercises of these kinds.
 QUESTIONS = ("choice", "number")
+REPAIRABLE = ("function", "class", "program")  # Only these kinds are code that may get a repair.
 NAMED = ("function", "class", "variable", *QUESTIONS)  # The student defines the exercise's name.
 
 # Code that earns this share of a game's points counts as that game, whatever it is called.

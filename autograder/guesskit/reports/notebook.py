@@ -13,7 +13,7 @@ from guesskit.course.lessons.starters import Solution
 from guesskit.reports import marked_code, plain_text, wording
 from guesskit.reports.html import fragments
 from guesskit.reports.markup import escape, paragraphs, printable
-from guesskit.results.records import Evidence, ExerciseResult, Trace
+from guesskit.results.records import Evidence, ExerciseResult, Repair, Trace
 
 PuzzleLine = tuple[int, str]  # This is a line's number, or 0 if it is fixed, and its code.
 
@@ -59,8 +59,9 @@ def stage_output(title: str, results: Sequence[ExerciseResult], *, hints: bool =
     return Output(plain_text.stage_text(title, results, hints=hints), html)
 
 
-def trace_output(call: str, trace: Trace) -> Output:
-    html = f"<pre><b>{escape(call)}</b></pre>{fragments.stepper_html(trace, unfolded=True)}"
+def trace_output(call: str, trace: Trace, repair: Repair | None = None) -> Output:
+    """Render a call line by line. The slider starts at a line that `repair` marks, if any."""
+    html = f"<pre><b>{escape(call)}</b></pre>{fragments.stepper_html(trace, repair, unfolded=True)}"
     return _finish(Output(f"{call}\n{plain_text.trace_text(trace)}", html))
 
 

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from guesskit._util.errors import GuesskitError, error_at
 from guesskit.checking.grade import Grader, open_grader
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import REPAIRABLE, Course, Stage
 from guesskit.intake.readers import Work
 from guesskit.intake.stages import FoundStage, choose_stages_by_grading, read_clues
 from guesskit.reports.markup import printable
@@ -26,6 +26,7 @@ from guesskit.student.folder import (
     read_file,
     say,
 )
+from guesskit.student.hints import HintState, load_state, pack_holder
 
 
 def file_to_check(place: Path, chosen: Path | None) -> Path:
@@ -67,8 +68,17 @@ def check_file(file: Path, chosen: Path | None, steps: bool = False) -> bool:
         message = f"it defines none of the course's exercises, such as `{example}`."
         raise error_at(file, None, message)
     graded = check_work(course, stages, work)
+    state = load_state(pack_holder(file.parent), HintState())
     for stage, results in zip(stages, graded, strict=True):
+        if state.repairs:
+            from guesskit.student.repairs import add_known_repair, file_digest
+
+            results = [add_known_repair(file_digest(work), result, state) for result in results]
         print_stage(stage.title, results)
+        repairable = {exercise.name for exercise in stage.of_kind(*REPAIRABLE)}
+        failing = [r for r in results if r.rules and not r.is_done and r.name in repairable]
+        if failing and not failing[0].repair:
+            say(f"To look for the line that is wrong: guesskit hint {failing[0].name}")
         for case in (result.evidence for result in results if steps):
             if case and case.trace:
                 say(f"\n{case.call}, step by step\n{trace_text(case.trace)}")

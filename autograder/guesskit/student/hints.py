@@ -1,7 +1,9 @@
-"""Give hints one at a time: count those that have been shown, and say what follows the last."""
+"""Give hints one at a time: the line that has to change, its expression, then the author's own."""
 
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import write
@@ -10,30 +12,82 @@ from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
 from guesskit.course.locate import PACK_FOLDER, upwards_from
 from guesskit.course.model import Course
 from guesskit.course.pack import HINTS_FILE, read_json, versioned_json
-from guesskit.reports import notebook, wording
-from guesskit.reports.terminal.console import say
+from guesskit.reports import marked_code, notebook
+from guesskit.results.records import ExerciseResult, load_exercise_result
 from guesskit.student.puzzles import make_puzzle
 
 _SHOWN_FILE = f"{PACK_FOLDER}/hints_shown.json"
+_VARIABLE = "_guesskit_hints"
 
 
-def next_hints(
-    course: Course, name: str, shown: dict[str, int], folder: Path | None
-) -> tuple[list[str], int]:
-    """Return an exercise's hints up to the first one not yet shown, and how many it has in all.
+@dataclass
+class KnownRepair:
+    """The outcome of a search for a repair. It holds nothing of the fix."""
 
-    `shown` has the count for each exercise, and is updated. A script or a command forgets that at
-    its end, so it passes a `folder` in whose pack the counts are kept.
-    """
-    hints = _hints_for(course, name)
+    code: str  # This is a digest of the code that was searched.
+    result: ExerciseResult | None  # It has the repair's lines, if one was found.
+    level: int = 0  # The hints have shown it in this much detail.
+
+
+@dataclass
+class HintState:
+    """What the hints remember, each by the name of its exercise."""
+
+    shown: dict[str, int] = field(default_factory=dict)  # how many of the author's hints
+    repairs: dict[str, KnownRepair] = field(default_factory=dict)
+    steps: dict[str, int] = field(default_factory=dict)  # The last check went up to this step.
+    passed: dict[str, int] = field(
+        default_factory=dict
+    )  # It passed when the history was this long.
+
+
+def state_in(namespace: dict[str, Any]) -> HintState:
+    """Return the state that a notebook keeps among its variables."""
+    return namespace.setdefault(_VARIABLE, HintState())  # type: ignore[no-any-return]
+
+
+def load_state(folder: Path | None, state: HintState) -> HintState:
+    """Add what is stored in a folder's pack. A script or a command has no other memory."""
+    with suppress(GuesskitError, LookupError, TypeError, ValueError, AttributeError):
+        data = read_json(folder / _SHOWN_FILE, shown=dict) if folder else {"shown": {}}
+        state.shown |= data["shown"]
+        for name, known in data.get("repairs", {}).items():
+            result = known["result"] and load_exercise_result(known["result"])
+            state.repairs[name] = KnownRepair(known["code"], result, known["level"])
+    return state
+
+
+def save_state(folder: Path | None, state: HintState) -> None:
     if folder:
-        with suppress(GuesskitError):
-            shown |= read_json(folder / _SHOWN_FILE, shown=dict)["shown"]
-    shown[name] = min(shown.get(name, 0) + 1, len(hints))
-    if folder:
+        repairs = {name: asdict(known) for name, known in state.repairs.items()}
         with suppress(OSError):
-            write({_SHOWN_FILE: versioned_json(shown=shown)}, folder)
-    return hints[: shown[name]], len(hints)
+            write({_SHOWN_FILE: versioned_json(shown=state.shown, repairs=repairs)}, folder)
+
+
+def next_hint(
+    course: Course, name: str, state: HintState, known: KnownRepair | None
+) -> tuple[notebook.Output, str]:
+    """Return the hints so far and one more, with any advice that follows the last.
+
+    A `known` repair comes first: its line, and then its expression. The author's hints follow.
+    """
+    result = known.result if known else None
+    levels = marked_code.levels(result) if result else 0
+    try:
+        hints = _hints_for(course, name)
+    except GuesskitError:
+        if not levels:
+            raise
+        hints = []
+    shown = state.shown.get(name, 0)
+    if known and known.level < levels:
+        known.level += 1
+    else:
+        state.shown[name] = shown = min(shown + 1, len(hints))
+    level = known.level if known else 0
+    output = notebook.hint_output(name, hints[:shown], len(hints), result, level)
+    is_last = shown >= len(hints) and level == levels and bool(hints)
+    return output, advice_after_last_hint(course, name) if is_last else ""
 
 
 def _hints_for(course: Course, name: str) -> list[str]:
@@ -66,16 +120,6 @@ def advice_after_last_hint(pack: Course, name: str) -> str:
     )
 
 
-def print_next_hint(course: Course, name: str, folder: Path) -> None:
-    """Print an exercise's hints so far and one more, for `guesskit hint`."""
-    name = name.strip().removesuffix("()")
-    top = next((place for place in upwards_from(folder) if (place / PACK_FOLDER).is_dir()), None)
-    hints, total = next_hints(course, name, {}, top)
-    if not top:
-        raise GuesskitError("Run this in your lessons' folder. `guesskit start` makes one.")
-    text = notebook.hint_output(name, hints, total).text
-    text = text.replace(wording.hint_call(name), f"guesskit hint {name}")
-    text = text.replace(f'`check("{name}")`', "`guesskit check`")
-    if len(hints) == total and (advice := advice_after_last_hint(course, name)):
-        text += f"\n\n{advice}\nThose lines are Python: run them in your lesson."
-    say(text.expandtabs(4).split("\n"))
+def pack_holder(folder: Path) -> Path | None:
+    """Return the lessons' folder that `folder` is in, which is the one that has the pack."""
+    return next((place for place in upwards_from(folder) if (place / PACK_FOLDER).is_dir()), None)

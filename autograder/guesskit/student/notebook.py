@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.prompts import hide_abandoned_prompt
@@ -22,7 +22,7 @@ from guesskit.checking.backends.cell_log import start_log
 from guesskit.course.lessons.predictions import load_prediction, reply_to
 from guesskit.course.lessons.starters import load_solution
 from guesskit.course.lessons.step_checks import stage_with_steps, step_counts
-from guesskit.course.model import NAMED, Course, Stage, unknown_name
+from guesskit.course.model import NAMED, REPAIRABLE, Course, Stage, unknown_name
 from guesskit.course.pack import HINTS_FILE, nearest_pack, read_json
 from guesskit.feedback.missing import add_kernel_advice, error_result, find_misspelling
 from guesskit.reports import notebook
@@ -30,8 +30,13 @@ from guesskit.reports.markup import printable
 from guesskit.reports.terminal.console import encodable
 from guesskit.reports.wording import DOWNLOAD
 from guesskit.results.records import ExerciseResult
-from guesskit.student.hints import advice_after_last_hint, next_hints
+from guesskit.runtime.watchdog import clock
+from guesskit.student.hints import load_state, next_hint, save_state, state_in
 from guesskit.student.puzzles import judge_order, make_puzzle
+
+if TYPE_CHECKING:
+    from guesskit.checking.backends.kernel import Saved
+    from guesskit.student.scratch.code import ScratchCode
 
 NameOrFunction = str | Callable[..., object]
 
@@ -61,8 +66,10 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
         if _warn_of_unrun_cell(name, namespace):
             continue
         [result] = run_checks(pack, stage, namespace, [name])
+        [result] = _with_known_repairs(pack, stage, namespace, [result])
         result = add_kernel_advice(result, stage) if _has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
+        has_hints |= _has_code_to_repair(stage, [result])
         show(*notebook.exercise_output(result, hints=has_hints))
     if not callable(namespace.get("hint", hint)):
         print("Your variable `hint` has replaced hint(). To get it back: from guesskit import hint")
@@ -79,25 +86,70 @@ def _check_notebook(pack: Course, namespace: dict[str, Any]) -> None:
     if _has_cells() and (warning := unrun_warning(stage, names, namespace)):
         show(*warning)
         return
+    results = _with_known_repairs(pack, stage, namespace, grade(stage))
     has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
-    show(*notebook.stage_output(stage.title, grade(stage), hints=has_hints))
+    has_hints |= _has_code_to_repair(stage, results)
+    show(*notebook.stage_output(stage.title, results, hints=has_hints))
     if _has_cells() and (warning := unsaved_warning(stage, namespace)):
         show(*warning)
     if _has_cells() and in_colab():
         print(f"To hand in, choose {DOWNLOAD}, and give in that file.")
 
 
+def _with_known_repairs(
+    pack: Course, stage: Stage, namespace: dict[str, Any], results: list[ExerciseResult]
+) -> list[ExerciseResult]:
+    """Note the results for hint(), and add each repair that it has found for the same code."""
+    state = state_in(namespace)
+    for result in results:
+        state.steps.pop(result.name, None)
+        state.passed[result.name] = len(namespace.get("_ih", ())) if result.is_done else 0
+    if not state.repairs:
+        return results
+    from guesskit.student.repairs import add_known_repair
+
+    code = _scratch_code(pack, stage, namespace)
+    return [add_known_repair(code, result, state) for result in results]
+
+
+def _has_code_to_repair(stage: Stage, results: Sequence[ExerciseResult]) -> bool:
+    failing = {result.name for result in results if result.rules and not result.is_done}
+    return any(exercise.name in failing for exercise in stage.of_kind(*REPAIRABLE))
+
+
+def _scratch_code(pack: Course, stage: Stage, namespace: dict[str, Any]) -> "ScratchCode":
+    from guesskit.student.scratch.code import ScratchCode
+
+    return ScratchCode(pack, stage, namespace, partial(_saved_work, stage, namespace))
+
+
+def _saved_work(stage: Stage, namespace: dict[str, Any]) -> "Saved | None":
+    from guesskit.student.saved_notebook import saved_work
+
+    return saved_work(stage, namespace) if _has_cells() else None
+
+
 def hint(exercise: NameOrFunction = "") -> None:
-    """Show a hint for an exercise. Run it again for the next, stronger one."""
+    """Show a hint for an exercise. Run it again for the next, stronger one.
+
+    If a small change would make your code pass, the first hints show where.
+    """
+    started = clock()
+    from guesskit.student.repairs import seek_in_kernel
+
     name, namespace, pack = _name_of(exercise), _callers_namespace(), nearest_pack()
-    if not stage_with_steps(pack, name):
-        _stage_with(pack, name, namespace)
+    stage = stage_with_steps(pack, name) or _stage_with(pack, name, namespace)
     if _warn_of_unrun_cell(name, namespace):
         return
     folder = Path(namespace["__file__"]).parent if namespace.get("__file__") else None
-    hints, total = next_hints(pack, name, namespace.setdefault("_guesskit_hints_shown", {}), folder)
-    show(*notebook.hint_output(name, hints, total))
-    if len(hints) == total and (advice := advice_after_last_hint(pack, name)):
+    state = load_state(folder, state_in(namespace))
+    known, note = seek_in_kernel(_scratch_code(pack, stage, namespace), name, state, started)
+    if note:
+        print(note)
+    output, advice = next_hint(pack, name, state, known)
+    save_state(folder, state)
+    show(*output)
+    if advice:
         print(advice)
 
 
@@ -216,7 +268,9 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
     call = show_call(found.__name__, arguments)  # The function may change its arguments.
     trace, ending = record_call(found, arguments, named)
     if trace:
-        show(*notebook.trace_output(call, trace))
+        known = state_in(namespace).repairs.get(found.__qualname__.partition(".")[0])
+        repair = known.result.repair if known and known.result else None
+        show(*notebook.trace_output(call, trace, repair))
     if ending:
         print(ending)
 
@@ -230,15 +284,10 @@ def run_checks(
     pack: Course, stage: Stage, namespace: dict[str, Any], only: Sequence[str] | None = None
 ) -> list[ExerciseResult]:
     """Run a stage's public checks on what a notebook has defined, or only the named exercises."""
-    from guesskit.checking.backends.kernel import Saved
     from guesskit.checking.grade import open_grader
     from guesskit.student.unrun_cells import failed_cell
 
-    def saved() -> Saved | None:
-        from guesskit.student.saved_notebook import saved_work
-
-        return saved_work(stage, namespace) if _has_cells() else None
-
+    saved = partial(_saved_work, stage, namespace)
     wanted = [e for e in stage.exercises if (not e.dropped if only is None else e.name in only)]
     results = {
         e.name: replace(error_result(e, cell.evidence()), extra=e.extra)
@@ -322,6 +371,7 @@ def _check_steps(pack: Course, name: str, step: int | None, namespace: dict[str,
     if not _is_written(name, namespace):
         print(f"{name} is not written yet. When you have begun it, run its cell, then this one.")
         return
+    state_in(namespace).steps[name] = int(step or count)
     report = try_steps(pack, stage, name, int(step or count), namespace)
     if report.failure and (used := exercises_used(stage, name, namespace)):
         results = run_checks(pack, stage, namespace, used)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -32,7 +33,7 @@ class Steps:
             checks = source.run_into(ModuleType("checks"), pack.stage_file(stage, "checks.py"))
         self._pack, self._steps = pack, steps.STEPS[name]
         rules = {n: self._noting(n, f) for n, f in vars(checks).items() if n.startswith("test_")}
-        self._checks = SimpleNamespace(**vars(checks) | rules)
+        self._checks, self._noting_checks = checks, SimpleNamespace(**vars(checks) | rules)
         given = vars(load_given(pack, stage))
         docstrings = (inspect.getdoc(step) or "" for step in self._steps)
         self.titles = [" ".join(text.split()).format_map(given) for text in docstrings]
@@ -44,16 +45,14 @@ class Steps:
         self.behaviour, self._failures = {}, []
         with given_modules(self._pack):
             for passed, step in enumerate(self._steps[:last]):
-                link.begin(step.__name__, hidden=False)
-                try:
-                    step(StudentCode(link), self._checks)
-                except AssertionError as error:
-                    self._failures.append(_as_failure(error))
-                finally:
-                    link.end()
-                if self._failures:
-                    return passed, self._failures[0]
+                failure = _run_step(step, self._noting_checks, link)
+                if failure := next(iter(self._failures), failure):
+                    return passed, failure
         return last, None
+
+    def as_checks(self, last: int | None) -> list[Callable[[Link], Failure | None]]:
+        """Return a function for each step up to `last`, which runs it and returns its failure."""
+        return [partial(_run_step, step, self._checks) for step in self._steps[:last]]
 
     def _noting(self, name: str, rule: Callable[..., object]) -> Callable[..., None]:
         """Wrap a rule so that its step goes on after a failure, to tell known mistakes apart."""
@@ -69,6 +68,17 @@ class Steps:
                     raise
 
         return run
+
+
+def _run_step(step: Callable[..., object], checks: object, link: Link) -> Failure | None:
+    link.begin(step.__name__, hidden=False)
+    try:
+        step(StudentCode(link), checks)
+    except AssertionError as error:
+        return _as_failure(error)
+    finally:
+        link.end()
+    return None
 
 
 def _as_failure(error: AssertionError) -> Failure:

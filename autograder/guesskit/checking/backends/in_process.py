@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Collection
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,12 @@ from guesskit.runtime.scope import Namespace
 from guesskit.runtime.workdir import replace_data_files
 
 _MAX_COPIED, _LARGEST_COPIED = 200, 2**21
+
+
+def place_in_kernel(line: int, function: str) -> str:
+    """Name a line of a kernel's cell. A kernel does not know where its cells stand."""
+    owner = "your cell" if function.startswith("<") else f"the cell that defines {function}"
+    return f"line {line} of {owner}"
 
 
 class KernelConnection(Connection):
@@ -54,10 +60,13 @@ class KernelConnection(Connection):
         runner.answerer = answer or (lambda question: None)
         self._add_code(request)
         try:
-            with working_in(self._copy.path) if self._copy else nullcontext():
+            with self.in_its_folder():
                 return runner.handle(request)
         finally:
             runner.answerer = outer
+
+    def in_its_folder(self) -> AbstractContextManager[None]:
+        return working_in(self._copy.path) if self._copy else nullcontext()
 
     def describe(self, exercise: Exercise, limits: RunLimits) -> Definition:
         return self._runner.describe(exercise.name, exercise.kind)
@@ -65,10 +74,10 @@ class KernelConnection(Connection):
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
         if file.startswith("<cell ") and (found := self._program.place(file, line))[0]:
             return found
-        owner = "your cell" if function.startswith("<") else f"the cell that defines {function}"
+        where = place_in_kernel(line, function)
         if Path(file).is_file() and Path(file).is_relative_to(self._folder):
-            owner = Path(file).name
-        return f"line {line} of {owner}", linecache.getline(file, line).strip()
+            where = f"line {line} of {Path(file).name}"
+        return where, linecache.getline(file, line).strip()
 
     def close(self) -> None:
         self._runner.reset()

@@ -106,16 +106,23 @@ class KernelCode(CodeUnderTest):
         name, reference = exercise.name, self._reference
         if exercise.kind == "cell":
             return self._test_cells
-        if exercise.kind == "program":
-            return SavedCodeConnection(self._whole(), name, reference)
-        is_in_module = name in reading.program.graph.bound and reading.program.is_script
-        if reading.game or (self._is_a_file and is_in_module):
-            return SavedCodeConnection(reading, name, reference)
-        for saved in filter(None, map(_saved_module, self._stage.modules)):
-            if name in saved.program.graph.bound and name not in reading.program.written:
-                return SavedCodeConnection(saved, name, reference)
+        if saved := self.saved_reading(exercise, reading):
+            return SavedCodeConnection(saved, name, reference)
         names = reading.involved(name) if name in reading.program.graph.bound else None
         return KernelConnection(self._namespace, reading.program, reference, names)
+
+    def saved_reading(self, exercise: Exercise, reading: Reading) -> Reading | None:
+        """Return the saved code in which an exercise is checked, or None if the kernel's is."""
+        name = exercise.name
+        if exercise.kind == "program":
+            return self._whole()
+        is_in_module = name in reading.program.graph.bound and reading.program.is_script
+        if reading.game or (self._is_a_file and is_in_module):
+            return reading
+        for saved in filter(None, map(_saved_module, self._stage.modules)):
+            if name in saved.program.graph.bound and name not in reading.program.written:
+                return saved
+        return None
 
     def possible_games(self) -> list[Reading]:
         program = self._whole().program
