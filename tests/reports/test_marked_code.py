@@ -23,6 +23,7 @@ from guesskit.results.records import (
     TracedFunction,
     TraceStep,
 )
+from guesskit.results.repairs import visible_repair
 
 SOURCE = """\
 def total(prices):
@@ -107,7 +108,7 @@ def test_a_rewrite_is_said_and_points_at_nothing(course):
     for view in every_view(result, course.graded_stages[0]):
         assert "rewrite" in view
         assert not any(text in view for text in ("FIX-", "prices", "ine 3", "stops early"))
-    assert marked_code.visible_repair(result) == Repair([], [], is_rewrite=True)
+    assert visible_repair(result) == Repair([], [], is_rewrite=True)
 
 
 def test_nothing_is_said_of_rewriting_code_that_is_missing_or_cannot_be_read():

@@ -1,7 +1,6 @@
-"""Decide what a student sees of a repair: their own code, the lines that it marks, and the words.
+"""Work out how a student is shown a repair: their own code, the marked lines, and the words.
 
-A repair also holds the fix, which may come from another student's work. Whatever goes to a student
-therefore gets its repair from `visible_repair`, and never reads `ExerciseResult.repair` itself.
+Every repair here has come from `visible_repair`, so it does not hold the fix.
 """
 
 import re
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from guesskit._util.words import join_names
 from guesskit.results.records import ExerciseResult, Repair, RepairedLine, Trace, TracedFunction
+from guesskit.results.repairs import visible_repair
 
 LINE, EXPRESSION = 1, 2  # These are the levels of detail at which a repair can be shown.
 _REWRITE = (
@@ -47,16 +47,6 @@ class Listing(NamedTuple):
 
 
 _MISSING = ListedLine(None, "(code is missing here)", is_marked=True)
-
-
-def visible_repair(result: ExerciseResult) -> Repair | None:
-    """Return a copy of a result's repair with only what its student may see, if there is any."""
-    repair = result.repair
-    if not repair or result.is_done or result.status == "missing":
-        return None
-    if repair.is_rewrite:  # A result without rules has no code that ran, as after a syntax error.
-        return Repair([], [], is_rewrite=True) if result.rules else None
-    return Repair(repair.lines, repair.code) if repair.lines else None
 
 
 def levels(result: ExerciseResult) -> int:

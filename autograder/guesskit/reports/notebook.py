@@ -14,6 +14,7 @@ from guesskit.reports import marked_code, plain_text, wording
 from guesskit.reports.html import fragments
 from guesskit.reports.markup import escape, paragraphs, printable
 from guesskit.results.records import Evidence, ExerciseResult, Repair, Trace
+from guesskit.results.repairs import visible_repair
 
 PuzzleLine = tuple[int, str]  # This is a line's number, or 0 if it is fixed, and its code.
 
@@ -103,7 +104,7 @@ def repair_output(result: ExerciseResult, level: int = marked_code.LINE) -> Outp
 
 
 def _repair_card(result: ExerciseResult, level: int) -> Output:
-    if not (repair := marked_code.visible_repair(result)):
+    if not (repair := visible_repair(result)):
         return Output("", "")
     evidence = result.evidence or Evidence()
     text = textwrap.dedent(plain_text.repair_text(repair, level))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from guesskit.reports import marked_code, wording
 from guesskit.reports.markup import printable
 from guesskit.results.records import Evidence, ExerciseResult, Repair, Trace, TranscriptLine
+from guesskit.results.repairs import visible_repair
 
 WIDTH = 88
 
@@ -86,7 +87,7 @@ def _detail(result: ExerciseResult, hints: bool, width: int) -> Iterator[StyledL
     yield from _evidence(evidence, width)
     yield from _verbatim(result.answer, "      ")
     yield from _prose(result.explanation, width)
-    if repair := marked_code.visible_repair(result):
+    if repair := visible_repair(result):
         yield from _repair(repair, marked_code.LINE, width)
     yield from _notes(result, width)
     yield from _replay(evidence)

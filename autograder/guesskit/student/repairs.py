@@ -32,8 +32,8 @@ from guesskit.program.readings import Reading
 from guesskit.program.selection import student_statements
 from guesskit.program.statements import Statement
 from guesskit.reports import wording
-from guesskit.reports.marked_code import visible_repair
 from guesskit.results.records import ExerciseResult, Repair
+from guesskit.results.repairs import visible_repair
 from guesskit.student.hints import HintState, KnownRepair
 from guesskit.student.scratch.code import ScratchCode, needed_part
 from guesskit.student.scratch.history_slice import replaced_statements

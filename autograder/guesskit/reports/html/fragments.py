@@ -22,6 +22,7 @@ from guesskit.results.records import (
     Trace,
     TranscriptLine,
 )
+from guesskit.results.repairs import visible_repair
 
 # The last two classes keep MathJax from reading a student's $...$ as a formula.
 _ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
@@ -111,7 +112,7 @@ def _body(result: ExerciseResult, hints: bool, graded: bool) -> str:
     parts = [evidence_html(evidence)]
     if result.answer:
         parts.append(f'<pre title="the answer">{escape(result.answer)}</pre>')
-    repair = marked_code.visible_repair(result)
+    repair = visible_repair(result)
     why = paragraphs(result.explanation) + (repair_html(repair, marked_code.LINE) if repair else "")
     if repair and marked_code.levels(result) == marked_code.EXPRESSION:
         why += _fold("Show me where in the line", _underlined(repair))
@@ -138,7 +139,7 @@ def _fold(title: str, body: str) -> str:
 def _rules(result: ExerciseResult, graded: bool) -> str:
     """List the rules that fail, and fold those that pass."""
     cases = {id(result.rules[index]): case for index, case in wording.hidden_cases(result).items()}
-    repair = marked_code.visible_repair(result)
+    repair = visible_repair(result)
 
     def item(rule: RuleResult) -> str:
         more = ""
