@@ -1,4 +1,4 @@
-"""Seek the repairs of one graded hand-in. A `partial` of either function is a worker's task."""
+"""Do the workers' part in the search for repairs: read passing work, and repair failing work."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ from guesskit.checking.grade import Grader
 from guesskit.checking.workers import Job
 from guesskit.feedback.repair.find import add_repairs
 from guesskit.feedback.repair.solutions import solution_text
+from guesskit.feedback.smaller_cases import show_smaller_cases
 from guesskit.results.records import ExerciseResult
 
 Solutions = Mapping[str, Sequence[str]]  # the texts of the class's passing work, by exercise
@@ -29,12 +30,13 @@ def read_solutions(grader: Grader, job: GradedJob) -> dict[str, str]:
 
 
 def seek_repairs(solutions: Solutions, grader: Grader, job: GradedJob) -> list[ExerciseResult]:
-    """Return the job's results with their repairs, and with the cases that are shown for them.
+    """Return the job's results with their repairs, and with smaller failing cases to show.
 
     Nothing else is taken from the search, so it cannot change a score or a hold.
     """
     stage = grader.course.stage(job.stage)
     found = add_repairs(grader, stage, job.cells, job.files, job.results, solutions)
+    found = show_smaller_cases(grader, stage, job.cells, job.files, found, solutions)
     return [_with_feedback(old, new) for old, new in zip(job.results, found, strict=True)]
 
 
