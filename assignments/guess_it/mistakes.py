@@ -181,6 +181,11 @@ def play(flaw, guesses=MAX_GUESSES, secret=None):
         guess = input("Your guess: ")
         if flaw == "repeat free" and guess in tried:
             continue
+        if flaw == "sign" and guess[:1] in ("-", "+") and is_digits("0" + guess[1:]):
+            tried.append(guess)
+            continue
+        if flaw == "as a number" and guess.lstrip("+0").isdecimal():
+            guess = str(int(guess))
         if not is_valid_code(guess):
             tried += [guess] * (flaw == "invalid costs")
             continue
@@ -220,6 +225,20 @@ def invalid_code_costs_a_guess():
     """An invalid code uses up a guess. Count a guess only once it is valid. If you use a `for`
     loop, it counts every round, whatever happens in it."""
     play("invalid costs")
+
+
+@mistake("guess_it_game")
+def sign_taken_for_a_digit():
+    """An entry that starts with a minus sign is taken as a code. `int()` accepts a sign, so it does
+    not show that every character is a digit. Test the string itself."""
+    play("sign")
+
+
+@mistake("guess_it_game")
+def guess_turned_into_a_number():
+    """An entry with a + or a 0 in front of a code is taken as that code. `int()` drops both, so
+    keep the guess as the string that was typed, and test that."""
+    play("as a number")
 
 
 @mistake("guess_it_game")

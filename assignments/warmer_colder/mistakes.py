@@ -159,6 +159,11 @@ def play(flaw, lowest=LOWEST, highest=HIGHEST, attempts=MAX_ATTEMPTS, guessed=No
             continue
         if flaw == "highest refused" and guess == HIGHEST:
             continue
+        if flaw == "part of a repeat" and text in str(guessed):
+            continue
+        if flaw == "repeat as text" and guess in guessed and text != str(guess):
+            used += 1
+            continue
         if not is_valid_guess(guess, [] if flaw == "repeat costs" else guessed):
             if flaw == "range ends" and guess not in guessed:
                 return
@@ -297,6 +302,21 @@ def repeat_costs_an_attempt():
     guess is kept in one list, made before the loop, and that an attempt is counted only after the
     test against that list."""
     play("repeat costs")
+
+
+@mistake("number_guessing_game")
+def part_of_a_guess_taken_for_a_repeat():
+    """A new number is refused when its digits are part of an earlier guess, such as 6 after 62.
+    With a string on its right, `in` finds any piece of that text. With a list of numbers, it
+    compares whole numbers."""
+    play("part of a repeat")
+
+
+@mistake("number_guessing_game")
+def repeats_compared_as_text():
+    """A repeat is noticed only when it is typed in the same way. `"07"` and `"7"` are different
+    strings but the same number, so keep and compare the guesses as numbers."""
+    play("repeat as text")
 
 
 @mistake("number_guessing_game")

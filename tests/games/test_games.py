@@ -83,12 +83,143 @@ def test_marks_in_other_layouts(course, marks):
         "print('-' * 20); print(guess, '->', format_score(plus, minus) or 'nothing')",
         "print(f'Guess {guesses_used} - {plus} plus and {minus} minus')",
         "print('Score:', (plus, minus))",
+        "print(f'{minus} cows and {plus} bulls')",
+        "print(f'Cows: {plus}, bulls: {minus}')",
+        "print(f'Try {guesses_used}: minuses = {minus}, pluses = {plus}, 4 is the most')",
+        "print(f'Score: -{minus} +{plus}')",
+        "print(f'{minus} digits in the wrong place, {plus} in the right place')",
+        "print(f'{plus} bulls ' * bool(plus) + f'{minus} cows' * bool(minus) or 'Nothing')",
         "print('Score:', ' '.join(format_score(plus, minus)), '(+ in place, - elsewhere)')",
     ],
 )
 def test_scores_in_other_layouts(course, score):
     result = game(course, "guess_it_game", (SCORE, score))
     assert result.status == "passed", result.evidence
+
+
+@pytest.mark.parametrize(
+    ("score", "is_held"),
+    [
+        ("print(f'{minus} near and {plus} hit')", True),
+        ("print(f'{minus} bulls and {plus} cows')", True),
+        ("print('Score:', 'X' * plus + 'o' * minus)", True),
+        ("print(f'{minus} plus and {plus} minus')", False),
+        ("print(f'{plus} minus and {minus} plus')", False),
+        ("print('Score:', format_score(plus, 0))", False),
+    ],
+)
+def test_a_score_is_called_wrong_only_if_its_words_say_so(course, score, is_held):
+    result = game(course, "guess_it_game", (SCORE, score))
+    assert broken_rules(result) == ["After a valid guess it prints the score."]
+    assert result.needs_review == is_held
+    assert not (is_held and result.mistake)
+
+
+NEW = "not is_valid_guess(int(text), guessed_numbers)"
+IN_RANGE = "not is_valid_guess(int(text), [])"
+CODE = "not is_valid_code(guess)"
+PARSE = f"parse_guess({ASK})"
+MISSHAPEN = "len(set(guess)) != 4 or len(guess) != 4 or guess[0] == '0'"
+WARMER, CODES, SHAPES = "number_guessing_game", "guess_it_game", "shape_game"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "rule"),
+    [
+        (WARMER, NEW, f"{IN_RANGE} or text in str(guessed_numbers)", "A repeated"),
+        (WARMER, NEW, f"{NEW} or text[::-1] in map(str, guessed_numbers)", "A repeated"),
+        (WARMER, NEW, f"{IN_RANGE} or text in map(str, guessed_numbers)", "A repeated"),
+        (WARMER, ".strip()", ".replace(' ', '')", "Text that"),
+        (WARMER, ".strip()", ".strip().lstrip('-')", "A number outside"),
+        (WARMER, "guess == secret_number", "str(guess) in str(secret_number)", "The right"),
+        (CODES, CODE, f"{MISSHAPEN} or not guess.lstrip('-').isdecimal()", "An invalid"),
+        (CODES, CODE, f"{MISSHAPEN} or not guess.replace('.', '').isdecimal()", "An invalid"),
+        (CODES, CODE, "not is_valid_code(guess[:4]) or guess[4:].isdecimal()", "An invalid"),
+        (CODES, ".strip()", ".strip().removeprefix('+')", "An invalid"),
+        (SHAPES, PARSE, f"parse_guess(''.join(filter(str.isalpha, {ASK})))", "The first 3"),
+        (SHAPES, PARSE, f"parse_guess({ASK}.replace('x', ''))", "The first 3"),
+    ],
+)
+def test_a_loose_test_of_an_entry_costs_its_rule(course, name, old, new, rule):
+    result = game(course, name, (old, new))
+    assert [title[: len(rule)] for title in broken_rules(result)] == [rule]
+    assert not result.needs_review
+
+
+@pytest.mark.parametrize(
+    ("name", "edits"),
+    [
+        ("number_guessing_game", [("not text.isdecimal()", "False"), (NEW, "False")]),
+        ("guess_it_game", [(CODE, "False")]),
+        ("guess_it_game", [(CODE, "False"), ("guesses_used < MAX_GUESSES", "True")]),
+        ("shape_game", [(PARSE, f"parse_guess({ASK}) or SHAPES")]),
+    ],
+)
+def test_a_game_that_refuses_nothing_earns_no_rule_about_refusing(course, name, edits):
+    rules = game(course, name, *edits).rules
+    about_refusing = [r for r in rules if "refused" in r.title or "invalid" in r.title]
+    assert len(about_refusing) > 1 and not any(rule.score for rule in about_refusing)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "shown", "is_told"),
+    [
+        ("number_guessing_game", DRAW, "secret_number", True),
+        ("number_guessing_game", HINT, "'trace', guess, secret_number", True),
+        ("number_guessing_game", DRAW, "*range(1, 101)", False),
+        ("number_guessing_game", HINT, "guess, len(guessed_numbers)", False),
+        ("guess_it_game", SCORE, "list(secret)", True),
+        ("shape_game", MARKS, "'TRACE', secret_arrangement, player_guess", True),
+        ("shape_game", MARKS, "player_guess", False),
+    ],
+)
+def test_a_secret_that_is_printed_in_play_gets_a_note(course, name, old, shown, is_told):
+    result = game(course, name, (old, f"{old}; print({shown})"))
+    assert result.status == "passed"
+    assert ["prints its secret" in note for note in result.notes] == [True] * is_told
+
+
+@pytest.mark.parametrize("mark", ["X", "*", " ", "0", "_"])
+def test_a_character_that_marks_a_used_peg_may_be_a_colour(course, mark):
+    code = f"""
+    def score_pegs(guess, secret):
+        left = [{mark!r} if g == s else s for g, s in zip(guess, secret)]
+        rest = [g for g, s in zip(guess, secret) if g != s]
+        white = 0
+        for colour in rest:
+            if colour != {mark!r} and colour in left:
+                left[left.index(colour)] = {mark!r}
+                white += 1
+        return len(guess) - len(rest), white
+    """
+    result = grade_one(course, "score_pegs", code)
+    assert broken_rules(result) == ["It works for strings of any one length, and for any symbols."]
+    assert "any character can be a colour" in result.explanation
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "setting"),
+    [
+        (CODES, "guesses_used = 0", "MAX_GUESSES = int(input('Number of tries: '))"),
+        (WARMER, DRAW, "HIGHEST = int(input('Enter the upper number: '))"),
+    ],
+)
+def test_a_setting_is_given_the_value_that_the_rules_have(course, name, first, setting):
+    assert game(course, name, (first, f"{setting}; {first}")).status == "passed"
+
+
+@pytest.mark.parametrize(("test", "refuses"), [(CODE, True), ("len(guess) != 4", False)])
+def test_a_game_that_counts_nothing_shows_by_its_replies_what_it_refuses(course, test, refuses):
+    edits = ("guesses_used < MAX_GUESSES", "True"), (" Guesses: {guesses_used}", ""), (CODE, test)
+    broken = broken_rules(game(course, CODES, *edits))
+    assert ("An invalid code is refused, and costs no guess." not in broken) == refuses
+
+
+def test_a_count_below_zero_is_not_the_count(course):
+    result = game(course, "number_guessing_game", ("Attempts: {len", "Attempts: {-len"))
+    assert broken_rules(result) == ["A win prints how many attempts it took."]
+    edits = ("Attempts: {len", "Attempts:-{len"), ("number was {", "number was :-{")
+    assert game(course, "number_guessing_game", *edits).status == "passed"
 
 
 def test_an_answered_pause_is_not_taken_for_the_next_bare_prompt(course):
@@ -265,6 +396,7 @@ def test_an_empty_shell_of_a_game_earns_nothing(course, body):
     [
         [('print("Guess:", guess)', 'print(len(candidates), "left. Could it be", guess)')],
         [('parse_score(input("Your score: "))', 'parse_score(input("+? ") + " " + input("-? "))')],
+        [('input("Your score: ")', '" ".join([input("Cows? "), input("Bulls? ")][::-1])')],
         [("No code fits those scores.", "Impossible!")],
         [("    while len(", "    input('Who is playing? ')\n    while len(")],
         [("    while len(", "    input('Press Enter when you are ready')\n    while len(")],

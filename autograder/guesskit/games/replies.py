@@ -19,7 +19,15 @@ _NUMBER_WORDS = [
     "six sixth", "seven seventh", "eight eighth", "nine ninth", "ten tenth",
 ]  # fmt: skip
 _WORD_VALUES = {word: n for n, words in enumerate(_NUMBER_WORDS) for word in words.split()}
-_WHOLE_NUMBER = re.compile(r"(?<![\d.])[0-9]{1,9}(?!\d|\.\d)|(?<=\D\.)[0-9]{1,9}")
+_NUMBER = re.compile(
+    r"""
+    (?: (?<![\w)\]%.-]) - )?              # A dash that joins two things, as in 1-100, is no sign.
+    (?: (?<!\d) (?<!\d\.) [0-9]{1,300} (?:\.[0-9]+)? | (?<![\w.)\]!?]) \.[0-9]+ )
+    (?: e[-+][0-9]{2,3} )?                # Python prints 0.00001 as 1e-05.
+    (?! \.?\d )                           # 1.2.3 is no number.
+    """,
+    re.VERBOSE,
+)
 
 
 class ExpectedReply(NamedTuple):
@@ -44,12 +52,21 @@ def _word_pattern(wanted: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, s
     return pattern, {word.lower(): word for word in wanted}
 
 
-def numbers(text: str, in_words: bool = False) -> list[int]:
-    """Return the whole numbers in a text. "3rd" is 3, and with `in_words` so is "third"."""
-    found = [int(digits) for digits in _WHOLE_NUMBER.findall(text)]
+def numbers(text: str, in_words: bool = False) -> list[float]:
+    """Return the numbers in a text, with their signs. One without a decimal point is an `int`.
+
+    "3rd" is 3, and with `in_words` so is "third".
+    """
+    spelt = _NUMBER.findall(text.replace("−", "-"))
+    found = [int(one) if one.lstrip("-").isdecimal() else float(one) for one in spelt]
     if in_words:
         found += [_WORD_VALUES[word] for word in words(text, *_WORD_VALUES)]
     return found
+
+
+def without_pointing_dashes(text: str) -> str:
+    """Remove the dash of "Attempts:-3", where no number can be negative."""
+    return text.replace(":-", ": ")
 
 
 def lines(text: str) -> list[str]:
@@ -114,8 +131,13 @@ def check_replies(
     label: str,
     parsers: Sequence[Parser],
     spell: Callable[[Any], str],
+    doubtful: Sequence[Parser] = (),
 ) -> None:
-    """Fail the rule at the first reply that does not say what is expected."""
+    """Fail the rule at the first reply that does not say what is expected.
+
+    A person decides if the replies seem to be in the student's own words, or if they are all right
+    when one of the `doubtful` parsers reads them.
+    """
     texts, expected = [t.dialogue.reply(t.turn) for t in turns], [t.value for t in turns]
     read = read_replies(texts, expected, label, parsers)
     wrong = [(got, turn) for got, turn in zip(read, turns, strict=True) if got != turn.value]
@@ -132,9 +154,13 @@ def check_replies(
         if len(pairs) < len(turns):
             first, *others = {spell(right) for _, right in pairs}
             trait += " after some guesses" if others else f" where it should be {first}"
-    by_wording = got is None and _has_own_wording(texts, expected, wanted)
+    is_unread = got is None or any(parse("") == got for parse in parsers)
+    by_wording = is_unread and _has_own_wording(texts, expected, wanted)
+    if doubtful and read_replies(texts, expected, label, doubtful) == expected:
+        by_wording, read = True, []
+        reason = f"The check cannot tell what this reply means. It looked for a `{label}:` line."
     is_wrong = labelled_lines(dialogue.reply(turn), label)
-    dialogue.fail(turn, reason, read, rows, by_wording, trait, is_wrong)
+    dialogue.fail(turn, reason, read or None, rows, by_wording, trait, is_wrong)
 
 
 def labelled_lines(reply: str, label: str) -> Callable[[str], object]:

@@ -16,6 +16,7 @@ from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.failure import Failure
 from guesskit.games import side_questions
+from guesskit.games.replies import without_pointing_dashes
 from guesskit.games.side_questions import Questions, questions_in
 from guesskit.runtime.play import ASKS_NAME, SIDE_QUESTIONS
 from guesskit.runtime.protocol import Plan
@@ -54,6 +55,19 @@ class Puzzle:
         """Return the usual side questions. One asks for a name, unless `opening` is given."""
         return SIDE_QUESTIONS if self.opening else [*SIDE_QUESTIONS, ASKS_NAME]
 
+    @property
+    def settings(self) -> Questions:
+        """Return the answers that give this puzzle, in a game that lets the player set it up."""
+        return [
+            (r"tries|attempts|guesses|turns|chances|lives", str(self.guesses)),
+            (r"digits|length|how long", str(len(self.secrets[-1]))),
+            (r"\b(?:lower|lowest|min|minimum|smallest|start|starting)\b", self.secrets[0]),
+            (
+                r"\b(?:upper|highest|max|maximum|largest|top|end|ending|range|limit)\b",
+                self.secrets[-1],
+            ),
+        ]
+
     def secrets_in(self, text: str) -> list[str]:
         return [found for found in self.mentions(text[-5000:]) if found in self.valid]
 
@@ -74,7 +88,8 @@ class Round:
         return list(islice(wrong, 2 * self.finder.puzzle.guesses + 2 if count is None else count))
 
     def is_named_in(self, text: str) -> bool:
-        return self.secret in self.finder.puzzle.mentions(text)
+        spellings = {text, without_pointing_dashes(text)}
+        return any(self.secret in self.finder.puzzle.mentions(one) for one in spellings)
 
     def play(self, entries: Sequence[str]) -> Dialogue:
         return self.finder.play(entries, self.seed, self.steer)
@@ -109,6 +124,12 @@ class SecretFinder:
     def play(self, entries: Sequence[str], seed: int, steer: str | None = None) -> Dialogue:
         plan = Plan(tuple(entries), seed, steer)
         return self._dialogues.get((self._opening, plan)) or self.play_all([plan])[0]
+
+    def longest_so_far(self, seed: int) -> Dialogue:
+        """Return the longest game with this seed that has been played, without playing another."""
+        games = (game for (_, plan), game in self._dialogues.items() if plan.seed == seed)
+        unsteered = (game for game in games if not game.plan.steer)
+        return max(unsteered, key=lambda game: game.turns, default=None) or self.start(seed)
 
     def start(self, seed: int, steer: str | None = None) -> Dialogue:
         """Run the game until it first asks for a guess."""
@@ -173,7 +194,8 @@ class SecretFinder:
         play = partial(side_questions.play_with, self.game, self._opening)
         asks_name = re.search(r"(?i)name|call|who", "".join(questions_in(play(known))[:1]))
         place = len(self._opening) if asks_name else 0
-        for more in side_questions.with_opening(play, known, place) if depth else ():
+        options = side_questions.with_opening(play, known, place, self.puzzle.settings)
+        for more in options if depth else ():
             self._use_questions(more)
             if self._learn_questions(depth - 1):
                 return True

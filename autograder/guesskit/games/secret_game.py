@@ -17,7 +17,15 @@ from guesskit.checking.api.dialogue import Dialogue
 from guesskit.checking.api.functions import StudentFunction
 from guesskit.checking.api.values import show
 from guesskit.checking.failure import Failure
-from guesskit.games.replies import ExpectedReply, Parser, check_replies, lines, mask, numbers
+from guesskit.games.replies import (
+    ExpectedReply,
+    Parser,
+    check_replies,
+    lines,
+    mask,
+    numbers,
+    without_pointing_dashes,
+)
 from guesskit.games.secret_finder import ROUNDS_TO_VARY, Puzzle, Round, SecretFinder
 from guesskit.runtime.protocol import Plan
 
@@ -29,6 +37,8 @@ _SAYS_LOST = re.compile(
 # Of 50 parts that each have this share, a right game misses one less than once in 10**8 checks.
 _MIN_SHARE, _MAX_DRAWS = 0.09, 240
 _BATCH = 40
+_FEW_SECRETS = 4  # A line with more is a list of the candidates, which gives nothing away.
+_WORD = re.compile(r"[^\W\d_]+")
 _PART_ONLY = "draws its secret from only a part of the range"
 
 
@@ -113,14 +123,15 @@ class SecretGame:
         """Return the numbers in a win's message, leaving out the lines that every win prints."""
         always = set(lines(self.win(1).last)) & set(lines(self.win(2).last))
         varying = [line for line in lines(win.last) if line not in always]
-        return numbers("\n".join(varying), in_words=True)
+        found = numbers(without_pointing_dashes("\n".join(varying)), in_words=True)
+        return [number for number in found if isinstance(number, int)]
 
     def loss_tells_the_secret(self) -> None:
         for found in self.rounds(3):
             loss = self.loss(found)
             if not loss.is_over:
                 self._must_run_out(loss)
-            if found.secret not in self.puzzle.mentions(loss.last) and loss.turns > 1:
+            if not found.is_named_in(loss.last) and loss.turns > 1:
                 alone = found.play(loss.typed[-1:])
                 if alone.ending == "finished":  # The game took the last wrong guess for a win.
                     alone.must_end_after(2, f"the secret is {found.secret}.")
@@ -130,7 +141,7 @@ class SecretGame:
     def tells_the_secret(self, dialogue: Dialogue, found: Round, ending: str) -> None:
         """Require the last message to hold the secret. `ending` names the outcome, as "A loss"."""
         dialogue.must_not_crash()
-        if found.secret not in self.puzzle.mentions(dialogue.last):
+        if not found.is_named_in(dialogue.last):
             reason = f"{ending} should print the secret, which was {found.secret}."
             trait = f"keeps the secret after {ending.lower()}"
             dialogue.fail(dialogue.turns, reason, "no secret", trait=trait)
@@ -140,7 +151,7 @@ class SecretGame:
 
         def up_to_the_secret(text: str) -> list[str]:
             kept = lines(text)
-            while kept and found.secret not in self.puzzle.mentions(kept[-1]):
+            while kept and not found.is_named_in(kept[-1]):
                 kept.pop()
             return list(map(mask, kept))
 
@@ -157,6 +168,31 @@ class SecretGame:
             )
             trait = "tells the secret while guesses are left"
             loss.fail(turn, reason, "secret every turn", trait=trait, is_wrong=found.is_named_in)
+
+    def notes_a_shown_secret(self) -> None:
+        """Tell the student if the game prints its secret during play. That costs no points."""
+        rounds = self.rounds(3)
+        if len({found.secret for found in rounds}) < 2:
+            return
+        shown = [self._lines_with_secret(found) for found in rounds]
+        if turns := set(shown[0]).intersection(*shown):
+            line = shown[0][min(turns)][:80].replace("`", "'")
+            self.finder.game.add_note(
+                f"Your game prints its secret while the player is still guessing: `{line}`."
+                " That costs no points, but it spoils the game, so remove that print."
+            )
+
+    def _lines_with_secret(self, found: Round) -> dict[int, str]:
+        """Map each turn before the last to a line of it that names the secret, and few others."""
+        played = self.finder.longest_so_far(found.seed)
+        during_play = played.printed[:-1] if played.is_over else played.printed
+        return {
+            turn: line
+            for turn, text in enumerate(during_play)
+            if found.is_named_in(text)
+            for line in lines(text)
+            if found.is_named_in(line) and len(set(self.puzzle.secrets_in(line))) <= _FEW_SECRETS
+        }
 
     def last_guess_can_win(self) -> None:
         """Require a right last guess to count as a win, and no win to print the loss message."""
@@ -176,8 +212,7 @@ class SecretGame:
             trait = "prints its loss message after a win"
             early.fail(1, reason, "always loses", trait=trait, is_wrong=_SAYS_LOST.search)
         loss_only = [line for line in lines(loss.last) if mask(line) not in usual]
-        secret = self.round.secret
-        with_secret = [line for line in loss_only if secret in self.puzzle.mentions(line)]
+        with_secret = [line for line in loss_only if self.round.is_named_in(line)]
         if both := set(with_secret or loss_only) & set(lines(win.last)):
             reason = "The last guess was right, so it wins. But the game printed its loss message."
             win.fail(turn, reason, "also loses", trait=trait, is_wrong=lambda t: t.strip() in both)
@@ -217,11 +252,58 @@ class SecretGame:
         if tells_counts := self._tells_counts():
             because = f"a refused entry is not counted, and {why}"
             self.win_counts(start, after + 1, because, f"counts {what}")
+        elif self.round.winnable and not self.loss().is_over:
+            # The game counts nothing, so only its replies can show what it refuses.
+            for turn in range(after + 1, len(start) + 1):
+                if self._replies_as_usual(short, turn):
+                    reason = f"The game replies as it does to a valid guess, but {why}"
+                    short.fail(turn, reason, "takes it", trait=f"accepts {what}")
+            return
         if not tells_counts or self.holds(self.limit):
             turns = self.limit() + len(entries)
             typed = show(entries[0]) if len(entries) == 1 else "a refused entry"
             because = f"{typed} should cost nothing, because {why}"
             self.round.play(start + misses[after:]).must_end_after(turns, because, f"counts {what}")
+
+    def accepts(self, guesses: Sequence[str], why: str, trait: str = "") -> None:
+        """Require each of these wrong guesses to use up a guess. `why` says why they are valid."""
+        if not self._counts(guesses):
+            counts = range(1, len(guesses) + 1)
+            turn = next(count for count in counts if not self._counts(guesses[:count]))
+            reason = f"This guess was not counted, but {why}"
+            self.round.play(guesses[:turn]).fail(turn, reason, f"refuses {turn}", trait=trait)
+
+    def _counts(self, guesses: Sequence[str]) -> bool:
+        """Return whether the game counts all these wrong guesses, or does not show its count."""
+        if self.holds(self.limit):
+            others = [guess for guess in self.round.misses() if guess not in guesses]
+            return self.round.play([*guesses, *others]).turns <= self.limit()
+        return self.holds(lambda: self.win_counts(guesses, len(guesses) + 1, ""))
+
+    def refuses_any(self, entries: Sequence[str], why: str) -> None:
+        """Fail if the game makes no difference between these invalid entries and valid guesses.
+
+        A game that has lost a rule for invalid entries may be spared a second rule for the same
+        bug. Call this first, so that a game which refuses nothing is not spared.
+        """
+        misses = self.round.misses()
+        games = [self.round.play([misses[0], entry]) for entry in entries if entry not in misses]
+        taken = [g for g in games if g.ending == "error" or self._replies_as_usual(g, g.turns)]
+        if 2 * len(taken) > len(games) and not any(self._is_free(e, misses) for e in entries):
+            reason = f"The game takes most invalid entries for guesses, as it does here. But {why}"
+            shown, trait = min(taken, key=lambda game: game.is_over), "refuses too few entries"
+            shown.fail(shown.turns, reason, "refuses nothing", trait=trait)
+
+    def _replies_as_usual(self, played: Dialogue, turn: int) -> bool:
+        """Return whether the reply at this turn is worded like those to valid guesses."""
+
+        def wording(game: Dialogue, turn: int) -> set[str]:
+            typed = game.typed[game.opening + turn - 1]
+            return set(_WORD.findall(game.reply(turn))) - set(_WORD.findall(typed))
+
+        loss, said = self.loss(), wording(played, turn)
+        usual = [wording(loss, valid) for valid in range(2, loss.turns)] or [set()]
+        return said in usual or set.intersection(*usual) < said <= set.union(*usual)
 
     def does_not_reply_to(self, entry: str, reply: str, what: str) -> None:
         """Fail if the game answers an invalid entry with a new line that matches `reply`."""
@@ -239,11 +321,13 @@ class SecretGame:
         label: str,
         parsers: Sequence[Parser],
         spell: Callable[[Any], str] = str,
+        doubtful: Sequence[Parser] = (),
     ) -> None:
         """Play each (round, entries, expected replies), and check each reply. None skips a turn.
 
         A reply follows `label`, as in "Hint: warmer". Each of the `parsers` is one way to read it,
-        and `spell` writes a reply for a message.
+        and `spell` writes a reply for a message. If only a `doubtful` parser reads the replies as
+        right, a person decides.
         """
         turns = []
         for found, entries, expected in plans:
@@ -257,7 +341,7 @@ class SecretGame:
                     turns.append(ExpectedReply(found.secret, dialogue, turn, value))
         if len(turns) < 2:
             self.ends_when_guesses_run_out()
-        check_replies(turns, label, parsers, spell)
+        check_replies(turns, label, parsers, spell, doubtful)
 
     def survives_whole_games(
         self,
@@ -270,8 +354,10 @@ class SecretGame:
         `parts` are the rules for single kinds of entry. If a winnable game has already lost one of
         them, it gets only one such entry at a time, and only entries that it handles correctly.
         """
-        limit = self.limit()
         is_charged = not all(map(self.holds, parts)) and self.holds(self.ends_on_a_win)
+        if is_charged and not any(map(self.holds, parts)):
+            self.refuses_any(refusable(self.round.misses(1)), "only valid guesses count.")
+        limit = self.limit()
         for found in self.rounds(2):
             misses, entries = found.misses(limit), []
             for turn, miss in enumerate(misses):

@@ -21,7 +21,10 @@ MAX_OPENING = 3
 _END = r"(?:\s|\x1b\[[0-9;]*m)*$"
 _ASKS_GUESS = r"(?i)^(?!.*\b(?:again|another|more|new)\b).*\b(?:guess|attempt|score|number|code)"
 _CHOICE = re.compile(r"\b(\w+)\s*(?:/|,|\bor\b)\s*\w")
-_ASKS_SETTING = re.compile(r"(?i)difficult|level|mode|easy|hard|how many|range|max|highest|length")
+_ASKS_SETTING = re.compile(
+    r"(?i)difficult|level|mode|easy|hard|how many|range|max|highest|length|number of|limit|bound"
+    r"|\b(?:min|minimum|lowest|lower|upper|smallest|largest|starting|ending)\b"
+)
 
 
 def side_questions_of(
@@ -60,8 +63,13 @@ def questions_in(dialogue: Dialogue) -> list[str]:
     return patterns
 
 
-def with_opening(play: PlayWith, known: Questions, place: int = 0) -> Iterator[Questions]:
-    """Yield `known` plus an answer to the question at `place`, for two answers that get past it."""
+def with_opening(
+    play: PlayWith, known: Questions, place: int = 0, settings: Questions = ()
+) -> Iterator[Questions]:
+    """Yield `known` plus an answer to the question at `place`, for two answers that get past it.
+
+    The answers of any `settings` whose pattern is in the question are tried first.
+    """
     before = play(known)
     if not (question := "".join(questions_in(before)[place : place + 1])):
         return
@@ -72,8 +80,11 @@ def with_opening(play: PlayWith, known: Questions, place: int = 0) -> Iterator[Q
         return 1 <= answered <= MAX_OPENING and len(after.prompts) > place
 
     offered = _CHOICE.findall(before.printed[place][-200:].rstrip().rpartition("\n")[2])[-1:]
-    answers = list(dict.fromkeys(["Robin", *offered, "y", "yes", "1", "easy", "n", "", "10"]))
-    if _asks_for_a_guess(question) and not _ASKS_SETTING.search(question):
+    text = _as_text(question)
+    fitting = [answer for pattern, answer in settings if re.search(pattern, text, re.IGNORECASE)]
+    usual = ["Robin", *offered, "y", "yes", "1", "easy", "n", "", "10"]
+    answers = list(dict.fromkeys(fitting + usual))
+    if _asks_for_a_guess(question) and not _ASKS_SETTING.search(text):
         answers = [answer for answer in answers if not answer.isdecimal()]
     yield from islice(filter(gets_past, ([(question, a), *known] for a in answers)), 2)
 
@@ -95,8 +106,14 @@ def with_closing(play: PlayWith, known: Questions, usual: Sequence[str]) -> Ques
 
 def may_change_the_game(questions: Questions, known: Questions) -> bool:
     """Return whether a newly learnt question asks for a setting, such as the difficulty."""
-    return any(_ASKS_SETTING.search(pattern) for pattern, _ in set(questions) - set(known))
+    new = set(questions) - set(known)
+    return any(_ASKS_SETTING.search(_as_text(question)) for question, _ in new)
 
 
 def _asks_for_a_guess(question: str) -> bool:
-    return bool(re.search(_ASKS_GUESS, question.replace("\\", "")))
+    return bool(re.search(_ASKS_GUESS, _as_text(question)))
+
+
+def _as_text(question: str) -> str:
+    """Return the words of a question that `questions_in` has turned into a pattern."""
+    return question.removesuffix(_END).replace("\\", "")

@@ -33,7 +33,10 @@ _NEARLY, _EQUALLY = 0.7, 0.95  # Another lesson fits nearly as well, or as well,
 # An exercise's name weighs 1 as evidence, and so does a word that only one stage has.
 _GAME_WEIGHT = 2  # The game's own name weighs this much more.
 _CLEAR_LEAD = 2  # This much more evidence sets one stage apart from another.
-_LONG_SHOT = 1 / 3  # A stage with less than this share of the best evidence is not worth trying.
+_LONG_SHOT = 1 / 3  # A stage with less than this share of the best evidence is tried last.
+_PLAYS_ALIKE = 0.25  # A program that earns this share of a game is one, whatever its words are.
+# These tell a game about numbers, which cannot be played, from a word game such as hangman.
+_ABOUT_NUMBERS, _ABOUT_WORDS = re.compile(r"num|digit|\bint\("), re.compile("letter|word")
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class StageClues:
     programs: list[Stage] = field(default_factory=list)  # stages that take a whole program like it
     may_be_a_game: bool = False  # It asks for input, and its names may be a coincidence.
     is_starter: bool = False  # Its exercises are blank, but it may have a game outside them.
+    expected: Collection[str] = ()  # These stages win a tie.
 
     @property
     def needs_facts(self) -> bool:
@@ -94,14 +98,15 @@ def read_clues(
         is_starter = not named[0].written and program.may_ask
         return StageClues(course, program, named, is_starter=is_starter)
     is_open = is_written and all(len(present[found.stage.name]) < 2 for found in named)
-    return StageClues(course, program, named, programs if is_open else [], program.may_ask)
+    may_ask = program.may_ask or bool(program.broken and "input(" in _source_of(program))
+    return StageClues(course, program, named, programs if is_open else [], may_ask, False, expected)
 
 
 def stages_to_try(clues: StageClues, facts: Facts, results: Results) -> list[Stage]:
     """Return the stages to grade the file as next, or [] once `choose_stages` can decide."""
     for stages in _rounds(clues, facts):
         if waiting := [stage for stage in stages if stage.name not in results]:
-            return waiting
+            return [] if _is_settled_without(waiting, clues, facts, results) else waiting
         if clues.is_starter or _fitting_stages(stages, facts, results):
             break
     return []
@@ -293,7 +298,7 @@ def _rounds(clues: StageClues, facts: Facts) -> list[list[Stage]]:
         return [[clues.named[0].stage]]
     if not clues.may_be_a_game:
         return [clues.programs]
-    games, words = _likely_games(clues, facts), _word_evidence(clues, facts)
+    games, words = _games(clues, facts), _word_evidence(clues, facts)
     second = [stage for stage in games[1:] if words[stage.name] > _CLEAR_LEAD]
     if second and not may_hold_two_games(clues.program):
         second = []
@@ -310,15 +315,35 @@ def _fitting_stages(stages: list[Stage], facts: Facts, results: Results) -> dict
     }
 
 
-def _likely_games(clues: StageClues, facts: Facts) -> list[Stage]:
-    """Return the stages whose game is worth playing, with the likeliest first."""
+def _games(clues: StageClues, facts: Facts) -> list[Stage]:
+    """Return the stages that have a game, with the likeliest first."""
+    return [clues.course.stage(name) for name in _evidence(clues, facts) if facts[name].game]
+
+
+def _game_results(facts: Facts, results: Results) -> dict[str, ExerciseResult]:
+    """Return the result of each stage's game, for the stages that have been tried."""
+    return {name: r for name, own in results.items() for r in own if r.name == facts[name].game}
+
+
+def _can_be_won(game: ExerciseResult) -> bool:
+    """Return whether a game passes its first rule, which by convention is that it can be won."""
+    return bool(game.rules) and game.rules[0].status == "passed"
+
+
+def _is_settled_without(
+    waiting: list[Stage], clues: StageClues, facts: Facts, results: Results
+) -> bool:
+    """Return whether these stages are long shots for a game that can be won as another stage's.
+
+    A function with a game's name would get a final score, so then every stage is tried.
+    """
+    if not clues.may_be_a_game or not any(map(_can_be_won, _game_results(facts, results).values())):
+        return False
     evidence = _evidence(clues, facts)
     most = max(evidence.values())
-    # If no function has a game's name, a file that fits no stage is held, so skip the long shots.
     has_a_name = any(facts[found.stage.name].game in found.written for found in clues.named)
-    least = 0 if has_a_name or most < _CLEAR_LEAD else most * _LONG_SHOT
-    names = [name for name in evidence if facts[name].game and evidence[name] >= least]
-    return [clues.course.stage(name) for name in names]
+    are_long_shots = all(evidence[stage.name] < most * _LONG_SHOT for stage in waiting)
+    return are_long_shots and most >= _CLEAR_LEAD and not has_a_name
 
 
 def _evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
@@ -334,36 +359,76 @@ def _evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
 
 def _word_evidence(clues: StageClues, facts: Facts) -> dict[str, float]:
     """Count each stage's own words in the program's strings. A word of two stages counts half."""
-    vocabularies = {
-        stage.name: _words(
-            stage.title, repr([*stage.rules.values()]), *facts[stage.name].game_rules
-        )
-        for stage in clues.course.graded_stages
-    }
+    vocabularies = {stage.name: _vocabulary(stage, facts) for stage in clues.course.graded_stages}
     stages_with = Counter(word for words in vocabularies.values() for word in words)
-    sources = (cell.source for cell in (*clues.program.cells, *clues.program.modules.values()))
-    used = _words(*(text for code in sources for text in re.findall(r"""["'].*["']""", code)))
+    used = _words(*re.findall(r"""["'].*["']""", _source_of(clues.program)))
     return {
         name: sum(1 / stages_with[word] for word in words & used if stages_with[word] <= 2)
         for name, words in vocabularies.items()
     }
 
 
+def _vocabulary(stage: Stage, facts: Facts) -> set[str]:
+    return _words(stage.title, repr([*stage.rules.values()]), *facts[stage.name].game_rules)
+
+
+def _source_of(program: Program) -> str:
+    return "\n".join(cell.source for cell in (*program.cells, *program.modules.values()))
+
+
+def _closest_games(clues: StageClues, facts: Facts, results: Results) -> list[Stage]:
+    """Return the stages whose game a program may be a poor attempt at, with the closest first.
+
+    How it plays counts for more than its text. The list is empty for any other kind of program.
+    """
+    played, text = _game_results(facts, results), _source_of(clues.program).lower()
+    games = [stage for stage in clues.course.graded_stages if stage.name in played]
+
+    def plays_alike(stage: Stage) -> bool:
+        return _can_be_won(played[stage.name]) or played[stage.name].share >= _PLAYS_ALIKE
+
+    if alike := sorted(filter(plays_alike, games), key=lambda stage: -played[stage.name].share):
+        return alike
+    terms = _terms(text) - _words("guess")
+    shared = {s.name: len(terms & _terms(f"{s.title} {[*s.rules.values()]}")) for s in games}
+    is_about_numbers = len(_ABOUT_NUMBERS.findall(text)) > len(_ABOUT_WORDS.findall(text))
+    guessing = [
+        stage
+        for stage in games
+        if "guess" in text
+        and _words("guess") <= _vocabulary(stage, facts)
+        and (is_about_numbers or shared[stage.name] > _CLEAR_LEAD)
+    ]
+
+    def closeness(stage: Stage) -> tuple[bool, bool, int]:
+        return stage.name in clues.expected, played[stage.name].score > 0, shared[stage.name]
+
+    best = max(map(closeness, guessing), default=None)
+    return [stage for stage in guessing if closeness(stage) == best]
+
+
+def _terms(text: str) -> set[str]:
+    """Return a text's words, and its numbers except those that any program may have."""
+    return _words(text) | set(re.findall(r"\b\d+\b", text)) - {"0", "1", "2", "3"}
+
+
 def _choose_game(clues: StageClues, facts: Facts, results: Results) -> list[FoundStage]:
     """Choose the stages of a program that asks for input, from its results in each likely game.
 
-    If the program fits no game, the names and words in its code decide.
+    If the program fits no game, the names of its functions decide, or else the closest game.
     """
-    games, named = _likely_games(clues, facts), clues.named
+    games, named = _games(clues, facts), clues.named
     written = {found.stage.name: found.written for found in named}
-    likeliest, evidence = next(iter(_evidence(clues, facts).items()))
-    is_likely = written.get(likeliest) or (facts[likeliest].game and evidence >= _CLEAR_LEAD)
+    likeliest = next(iter(_evidence(clues, facts)))
     if fits := _fitting_stages(games, facts, results):
         stage, *rivals = map(clues.course.stage, fits)
-    elif games and is_likely:
+    elif games and written.get(likeliest):
         stage, words = clues.course.stage(likeliest), _word_evidence(clues, facts)
         rivals = [found.stage for found in named[:1] if found.written and found.stage is not stage]
         rivals += [s for s in games if words[s.name] >= words[likeliest] + _CLEAR_LEAD]
+    elif closest := _closest_games(clues, facts, results):
+        stage, *rivals = closest
+        rivals += [found.stage for found in named[:1] if found.written and found.stage is not stage]
     else:
         return named
     own, game = written.get(stage.name, frozenset()), facts[stage.name].game

@@ -50,7 +50,7 @@ REASONS = {
     "nothing_graded": "The student wrote code, such as {at}, but no exercise was found in it.",
     # The checks may have misread a game.
     "unsure_game": "The code from {at} was taken as `{exercise}`, but the checks could not play it"
-    " through. It may ask or answer in a way that they do not know.",
+    " through. It may ask or answer in a way that they do not know, or follow other rules.",
     "unsure_wording": "The code from {at} was taken as `{exercise}`, and loses points for words"
     " that the checks did not find. It may say the same thing in other words.",
     "other_words": "`{exercise}` loses points for words that the checks did not find. It may say"

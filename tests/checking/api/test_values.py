@@ -55,7 +55,21 @@ def test_sameness():
 
 def test_words_are_whole_and_in_any_case():
     assert words("Incorrect, CORRECT! _wrong_ wrongly", "correct", "wrong") == ["correct", "wrong"]
-    assert numbers("It was 42. Try no.3, not 4.5, on the 2nd go") == [42, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("It was 42. Try no.3, not 4.5, on the 2nd go", [42, 3, 4.5, 2]),
+        ("-5, (-0.25), x=-7 and \u22128", [-5, -0.25, -7, -8]),
+        ("1-100, 1 - 100, -9 to -3", [1, 100, 1, 100, -9, -3]),
+        ("Turn-2 -> 3 --4-- ...5. Done.6", [2, 3, 4, 5, 6]),
+        (".5 of 2.0 is 1e-05 in version 1.2.3", [0.5, 2.0, 1e-05]),
+        ("[1,100] 12345678901", [1, 100, 12345678901]),
+    ],
+)
+def test_numbers_keep_their_signs_and_decimals(text, found):
+    assert repr(numbers(text)) == repr(found)
 
 
 def test_the_fair_range_keeps_its_bound_by_exact_arithmetic():
