@@ -317,7 +317,7 @@ class _StageGrading:
         names = join_names((helper.name for helper in lent), code=True)
         if run.result.status == "passed":
             note = f"It passes with {names} put right, so it keeps its points."
-            return replace(run.result, notes=[note])
+            return replace(run.result, notes=[*run.result.notes, note])
         result = self._explain(exercise, run)
         note = f"This was graded with {names} put right, so no bug there costs points here."
         return replace(result, notes=[*result.notes, note])
@@ -395,13 +395,13 @@ class _StageGrading:
             elif failure.status == "timeout" and not (failure.doubt or is_trial):
                 # Otherwise an endless loop would use up the budget, and its score would be held.
                 code.extend_budget(seconds * code.timeout_factor)
-        result = score_rules(exercise, outcomes)
+        result = replace(score_rules(exercise, outcomes), notes=list(link.notes))
         if was_slow and result.score:
             result = hold(result, [Doubt("near_the_limit", {"seconds": seconds})])
         if result.is_done:
             return ExerciseRun(result, reading)
 
-        result = replace(result, notes=code.notes(exercise, connection))
+        result = replace(result, notes=[*result.notes, *code.notes(exercise, connection)])
         repeated = repeated_failures(outcomes)
         lost = [failure for rule, failure in outcomes if failure and rule.name not in repeated]
         if result.status != "timeout" and not is_trial:  # These only help to name the mistake.
