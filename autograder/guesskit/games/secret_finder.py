@@ -126,10 +126,14 @@ class SecretFinder:
         return self._dialogues.get((self._opening, plan)) or self.play_all([plan])[0]
 
     def longest_so_far(self, seed: int) -> Dialogue:
-        """Return the longest game with this seed that has been played, without playing another."""
-        games = (game for (_, plan), game in self._dialogues.items() if plan.seed == seed)
-        unsteered = (game for game in games if not game.plan.steer)
-        return max(unsteered, key=lambda game: game.turns, default=None) or self.start(seed)
+        """Return the longest game of new, valid guesses that has been played with this seed."""
+        games = [
+            game
+            for (_, plan), game in self._dialogues.items()
+            if (plan.seed, plan.steer) == (seed, None)
+            and len(self.puzzle.valid.intersection(plan.entries)) == len(plan.entries)
+        ]
+        return max(games, key=lambda game: game.turns, default=None) or self.start(seed)
 
     def start(self, seed: int, steer: str | None = None) -> Dialogue:
         """Run the game until it first asks for a guess."""

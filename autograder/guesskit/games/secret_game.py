@@ -301,8 +301,8 @@ class SecretGame:
             typed = game.typed[game.opening + turn - 1]
             return set(_WORD.findall(game.reply(turn))) - set(_WORD.findall(typed))
 
-        loss, said = self.loss(), wording(played, turn)
-        usual = [wording(loss, valid) for valid in range(2, loss.turns)] or [set()]
+        losses, said = map(self.loss, self.rounds(3)), wording(played, turn)
+        usual = [wording(loss, n) for loss in losses for n in range(2, loss.turns)] or [set()]
         return said in usual or set.intersection(*usual) < said <= set.union(*usual)
 
     def does_not_reply_to(self, entry: str, reply: str, what: str) -> None:

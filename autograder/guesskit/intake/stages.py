@@ -391,7 +391,7 @@ def _closest_games(clues: StageClues, facts: Facts, results: Results) -> list[St
         return alike
     terms = _terms(text) - _words("guess")
     shared = {s.name: len(terms & _terms(f"{s.title} {[*s.rules.values()]}")) for s in games}
-    is_about_numbers = len(_ABOUT_NUMBERS.findall(text)) > len(_ABOUT_WORDS.findall(text))
+    is_about_numbers = len(_ABOUT_NUMBERS.findall(text)) >= len(_ABOUT_WORDS.findall(text))
     guessing = [
         stage
         for stage in games
