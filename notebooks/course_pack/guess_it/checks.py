@@ -1,8 +1,9 @@
 import re
+import string
 from collections import Counter
 from functools import cache
 from guesskit.arena.rules import CodeGame, distinct_score, format_score
-from guesskit.checks import Cases, Puzzle, SecretGame, as_list, drawn_once, exercise, grade_examples, hidden, words
+from guesskit.checks import Cases, Failure, Puzzle, SecretGame, as_list, drawn_once, exercise, grade_examples, hidden, words
 from guesskit.given.guess_it import CODE_LENGTH, MAX_GUESSES
 GAME = CodeGame(CODE_LENGTH)
 CODES = GAME.codes()
@@ -13,6 +14,8 @@ WRONG_LENGTH = [FIRST[:-1], FIRST + '9', FIRST + '1', '7', '']
 NOT_DIGITS = ['abcd'[:CODE_LENGTH], FIRST[:-1] + 'x', 'x' + FIRST[1:], '-' + FIRST[1:], '1 ' + FIRST[2:]]
 REPEATS = ['1' + FIRST[:-1], FIRST[:-1] + '1', FIRST[:-1] + FIRST[-2], '7' * CODE_LENGTH]
 LEADING_ZERO = ['0' + FIRST[:-1], '0987'[:CODE_LENGTH]]
+LIKE_NUMBERS = [FIRST[:i] + sign + FIRST[i:-1] for sign, i in zip('-+ _.', (0, 0, 0, 1, 1), strict=True)]
+AROUND_A_CODE = ['-' + FIRST, '+' + FIRST, '0' + FIRST, FIRST + '.0', FIRST + 'x', 'x' + FIRST]
 
 def texts(*typed):
     return [(text,) for text in typed]
@@ -25,7 +28,7 @@ def test_length(student):
 @exercise('is_valid_code')
 def test_digits(student):
     """A code holds only digits."""
-    student.is_valid_code.agrees(texts(*VALID[:2], *NOT_DIGITS))
+    student.is_valid_code.agrees(texts(*VALID[:2], *NOT_DIGITS, *LIKE_NUMBERS))
 
 @exercise('is_valid_code')
 def test_different(student):
@@ -120,16 +123,37 @@ def signs_in(pattern, which):
         run = (re.findall(pattern, text) or [''])[which]
         return run if '-+' in run.replace(' ', '') else (run.count('+'), run.count('-'))
     return parse
+COUNT = '(?<!\\d)(\\d)(?!\\d)'
+OUR_NAMES = ('\\+|\\bplus(?:s?es)?\\b', '-|\\bminus(?:s?es)?\\b')
+PLACE = '(?:place|position|spot)s?\\b'
+OTHER_NAMES = (f'\\b(?:bulls?\\b|blacks?\\b|exact\\b|(?:in|right|correct) {PLACE})', f'\\b(?:cows?\\b|whites?\\b|misplaced\\b|elsewhere\\b|(?:wrong|other|another|out of) {PLACE})')
+LAYOUTS = [COUNT + '(?:(?: [a-z]+){{0,5}}? (?=[a-z]))?(?:{})', '(?:{})(?:(?<=[a-z])[a-z ]*[:=]? *)?' + COUNT]
 
-def counts_in(part):
+def named_counts(text, names, layout):
+    """The count beside each of the two names, or None for a name that is not there."""
+    found = (re.search(layout.format(name), text, re.IGNORECASE) for name in names)
+    return [match and int(match[1]) for match in found]
+
+def counts_by_name(names, layout):
 
     def parse(text):
-        digits = re.findall('(?<!\\d)\\d(?!\\d)', text)
-        return tuple(map(int, digits[part])) if len(digits) >= 2 else None
+        return tuple((count or 0 for count in named_counts(text, names, layout)))
+    return parse
+
+def counts_by_place(part, step=1):
+
+    def parse(text):
+        digits = re.findall(COUNT, text)
+        if len(digits) < 2 or any((None not in named_counts(text, OUR_NAMES, x) for x in LAYOUTS)):
+            return None
+        return tuple(map(int, digits[part][::step]))
     return parse
 SCORE_PARSERS = [signs_in(pattern, which) for pattern in SIGNS for which in (0, -1)]
 SCORE_PARSERS += [lambda text: SCORE_PARSERS[0](SEPARATOR.sub(' ', text))]
-SCORE_PARSERS += [counts_in(slice(2)), counts_in(slice(-2, None))]
+SCORE_PARSERS += [counts_by_name(n, layout) for n in (OUR_NAMES, OTHER_NAMES) for layout in LAYOUTS]
+PAIRS = (slice(2), slice(-2, None))
+SCORE_PARSERS += [counts_by_place(part) for part in PAIRS]
+MINUS_FIRST = [counts_by_place(part, step=-1) for part in PAIRS]
 
 def game_of(student):
     return SecretGame(student.guess_it_game, PUZZLE)
@@ -158,7 +182,7 @@ def test_game_scores(student):
     game = game_of(student)
     wanted = [[(1, 0), (0, 2), (1, 2)], [(0, 0), (2, 0), (1, 1)], [(0, 1), (0, 3)]]
     plans = [(found, [guess_scoring(found.secret, score) for score in scores], scores) for found, scores in zip(game.rounds(2) * 3, wanted, strict=False)]
-    game.replies(plans, 'Score', SCORE_PARSERS, spelt)
+    game.replies(plans, 'Score', SCORE_PARSERS, spelt, MINUS_FIRST)
     found, guesses, _ = plans[1]
     dialogue = found.play(guesses)
     nothing, something = (len(dialogue.reply(turn).strip().split('\n')) for turn in (1, 2))
@@ -177,8 +201,10 @@ def test_guesses(student):
 @exercise('guess_it_game', weight=2)
 def test_refuses(student):
     """An invalid code is refused, and costs no guess."""
-    invalid = [REPEATS[0], LEADING_ZERO[0], *WRONG_LENGTH[:2], NOT_DIGITS[0], '']
     game = game_of(student)
+    invalid = [REPEATS[0], LEADING_ZERO[0], *WRONG_LENGTH[:2], NOT_DIGITS[0], '', *LIKE_NUMBERS]
+    invalid += [*AROUND_A_CODE, *REPEATS[1:3], WRONG_LENGTH[2], *NOT_DIGITS[1:3]]
+    invalid += [game.round.secret[:-1], game.round.secret + game.round.secret[0]]
     game.refuses(invalid, 'it is no valid code.')
     game.does_not_reply_to(game.round.secret[0] * CODE_LENGTH, '(?i)\\bscore:\\s*\\+', 'score')
 
@@ -199,8 +225,10 @@ def test_last_guess(student):
 
 @exercise('guess_it_game')
 def test_secret(student):
-    """The secret can be any valid code, and nothing else."""
-    game_of(student).draws_any_secret()
+    """The secret can be any valid code of {CODE_LENGTH} digits, and nothing else."""
+    game = game_of(student)
+    game.notes_a_shown_secret()
+    game.draws_any_secret()
 
 @exercise('guess_it_game')
 def test_second_game(student):
@@ -249,7 +277,20 @@ def test_both_repeat(student):
 def test_other_lengths(student):
     """It works for strings of any one length, and for any symbols."""
     student.score_pegs.agrees([('12', '21'), ('abc', 'acd'), ('12345', '12543'), ('ABCDEF', 'BCDXEF')], any_sequence=True)
-    student.score_pegs.agrees([(f'R{c}GB', f'RY{d}G') for x in 'XZx' for c, d in (x + 'Y', 'O' + x)], any_sequence=True)
+    try:
+        student.score_pegs.agrees(any_character(), any_sequence=True)
+    except Failure as failure:
+        why = 'It is right for some colours, but any character can be a colour. If you overwrite a used peg with a character, it cannot be told from a real peg of that colour.'
+        failure.trait = ('wrong for some characters', why)
+        raise
+
+@cache
+def any_character():
+    """Each character as a white, as a black, and on one side only, beside a used peg."""
+    rows = ['?ABC A?DE', '?A ?B', '?A AB', 'A? AB', 'AB? BCA', '?AB ACD', 'A?? A?B']
+    pairs = [row.split() for row in rows]
+    cases = [(guess.replace('?', character), secret.replace('?', character)) for character in string.printable[:95] for guess, secret in pairs + [pair[::-1] for pair in pairs[2:]]]
+    return Cases(cases)
 
 @cache
 def example_domain():

@@ -103,6 +103,10 @@ UNKNOWN = [ROW[:-1] + STRANGER, STRANGER + ROW[1:], ROW[:2] + '7' + ROW[3:]]
 WRONG_LENGTH = [ROW[:-1], ROW + ROW[0], ROW[0], '', ROW + STRANGER]
 REPEATED = [ROW[0] + ROW[:-1], ROW[:-1] + ROW[0], ROW[:-1] + ROW[-2], ROW[0] * COUNT]
 
+def with_extras(row):
+    """An order with one more character, which is no letter. Only spaces and commas are ignored."""
+    return [row + '7', '-' + row, f'{row[:2]}.{row[2:]}']
+
 def is_refused(answer):
     return answer is None
 
@@ -115,12 +119,13 @@ def test_letters(student):
 def test_separators(student):
     """Spaces, commas and capital letters make no difference."""
     rows = [(' '.join(r), ','.join(r), r.upper(), ','.join(r.upper()), ', '.join(r)) for r in VALID]
-    student.parse_guess.agrees(texts(*rows[0], *rows[1]), any_sequence=True)
+    uneven = (f' {ROW} ', f'{ROW[:2]} {ROW[2:]}', f"{ROW[0]},{' '.join(ROW[1:])}")
+    student.parse_guess.agrees(texts(*rows[0], *rows[1], *uneven), any_sequence=True)
 
 @exercise('parse_guess')
 def test_unknown_shape(student):
     """A guess with an unknown shape gives None."""
-    student.parse_guess.agrees(texts(ROW, *UNKNOWN), on=is_refused)
+    student.parse_guess.agrees(texts(ROW, *UNKNOWN, *with_extras(ROW)), on=is_refused)
 
 @exercise('parse_guess')
 def test_length(student):
@@ -259,15 +264,28 @@ def test_guesses(student):
 def test_warnings(student):
     """The first {MAX_WARNINGS} invalid guesses cost a warning each, and no guess."""
     game = game_of(student)
-    for start in range(0, len(INVALID), MAX_WARNINGS):
-        entries = (INVALID * MAX_WARNINGS)[start:start + MAX_WARNINGS]
+    secret = game.round.secret
+    invalid = [*INVALID, secret + STRANGER]
+    for start in range(0, len(invalid), MAX_WARNINGS):
+        entries = (invalid * MAX_WARNINGS)[start:start + MAX_WARNINGS]
         game.refuses(entries, f'the player has {MAX_WARNINGS} warnings.')
+    played = game.round.play([secret[:-1], *with_extras(secret)][:MAX_WARNINGS + 1])
+    if played.is_over and MAX_GUESSES > 1:
+        reason = 'This is no arrangement, so it cannot win. Only spaces and commas are ignored.'
+        played.fail(played.turns, reason, 'invalid wins', trait='lets an invalid guess win')
     game.does_not_reply_to(REPEATED[0], f"(?i)\\bmarks:\\W*(?:{'|'.join(MARKS)})\\b", 'marks')
+
+def must_tell_invalid_guesses(student, why):
+    """A game that refuses nothing earns none of the rules about invalid guesses."""
+    game = game_of(student)
+    if not game.holds(lambda: test_warnings(student)):
+        game.refuses_any(INVALID, why)
 
 @exercise('shape_game', weight=2, after=['test_guesses', 'test_warnings'])
 def test_warnings_run_out(student):
     """After that, an invalid guess costs a guess: it counts as an attempt, and can end the game."""
     game = game_of(student)
+    must_tell_invalid_guesses(student, 'it is invalid.')
     test_warnings(student)
     limit, misses = (game.limit(), game.round.misses(2 * MAX_GUESSES + 2))
     why = f'after {MAX_WARNINGS} warnings, each invalid guess costs one of the {limit} guesses.'
@@ -303,6 +321,7 @@ def test_last_guess(student):
 def test_second_game(student):
     """Each game draws any order as its secret, and starts with all its guesses and warnings."""
     game = game_of(student)
+    game.notes_a_shown_secret()
     game.draws_any_secret()
     game.starts_afresh()
     game.starts_afresh(invalid_guesses(MAX_WARNINGS))

@@ -243,9 +243,26 @@ def progress(student, manner):
             return (won, bool(turns))
     return (len(SECRETS), True)
 
+def minus_first(plus, minus):
+    return [str(minus), str(plus)]
+
+def asks_minus_first(student):
+    """Whether the game's first question is about the minuses alone, under any usual name."""
+    try:
+        dialogue, _ = honest_game(student, (GUESS_PLACES[0], TYPINGS[0]), SECRETS[0])
+        prompt = ''.join(dialogue.prompts[:1])
+    except AssertionError as crash:
+        if crash.status == 'timeout':
+            raise
+        prompt = next((line.text for line in crash.evidence.transcript if line.typed is not None), '')
+    asks_plus = re.search('(?i)\\+|plus|bull|black|(?:right|correct) p', prompt)
+    return not asks_plus and re.search('(?i)-|minus|cow|white|misplaced|wrong p', prompt)
+
 def manner_of(student):
     """How this game shows its guess and reads its score: the first way that gets furthest."""
     manners = list(product(GUESS_PLACES, TYPINGS))
+    if asks_minus_first(student):
+        manners += product(GUESS_PLACES, [minus_first])
     perfect = (manner for manner in manners if progress(student, manner)[0] == len(SECRETS))
     return next(perfect, None) or max(manners, key=lambda manner: progress(student, manner))
 

@@ -57,7 +57,7 @@ def test_repeats(student):
     cases = [(n, guessed) for guessed in earlier for n in (a, b, c, d)]
     student.is_valid_guess.agrees(cases, unchanged=True)
 PUZZLE = Puzzle(secrets=[str(number) for number in NUMBERS], guesses=MAX_ATTEMPTS, mentions=lambda text: [str(number) for number in numbers(text)])
-NOT_NUMBERS = ['abc', '4.5', '', '12x']
+NOT_NUMBERS = ['abc', '4.5', '', '12x', 'x12', '1 2', '4,5', '5-', '-', ' ']
 OUT_OF_RANGE = [str(n) for n in (HIGHEST + 1, LOWEST - 1, -5, 10 * HIGHEST)]
 
 def game_of(student):
@@ -86,7 +86,14 @@ def hints_after(game, refused=()):
 @exercise('number_guessing_game', weight=2)
 def test_win(student):
     """The right guess ends the game, and a wrong one does not."""
-    game_of(student).ends_on_a_win()
+    game = game_of(student)
+    game.ends_on_a_win()
+    [found] = game.rounds(1, lambda secret: len(secret) > 1)
+    parts = [part for part in (found.secret[-1], found.secret[:-1]) if part in PUZZLE.valid]
+    played = found.play([part for part in parts if part != found.secret])
+    if played.ending == 'finished':
+        reason = f'The game ended here, but the secret is {found.secret}.'
+        played.fail(played.turns, reason, 'a part wins', trait='takes a part of the secret for it')
 
 @exercise('number_guessing_game', weight=3)
 def test_game_hints(student):
@@ -133,21 +140,34 @@ def test_refuses_text(student):
 @exercise('number_guessing_game')
 def test_refuses_out_of_range(student):
     """A number outside {LOWEST} to {HIGHEST} is refused, and costs no attempt."""
-    game_of(student).refuses(OUT_OF_RANGE, 'it is out of range.')
+    game = game_of(student)
+    like_the_secret = [f'-{game.round.secret}', f'{game.round.secret}{HIGHEST}']
+    like_the_secret = [text for text in like_the_secret if int(text) not in NUMBERS]
+    game.refuses(OUT_OF_RANGE + like_the_secret, 'it is out of range.')
 
 @exercise('number_guessing_game')
 def test_refuses_repeats(student):
     """A repeated guess is refused, and costs no attempt."""
     game = game_of(student)
     first, second = game.round.misses(2)
-    game.refuses([first, first], 'it was guessed before.')
+    game.refuses([first, first, f'0{first}'], 'it was guessed before.')
     game.refuses([first], 'it was guessed before.', after=2)
     game.refuses([second], 'it was guessed before.', after=2)
+    why = 'it is no repeat: it only shares a digit with an earlier guess.'
+    game.accepts(look_alikes(game.round.secret), why, 'takes a new number for a repeat')
+
+def look_alikes(secret):
+    """Different guesses whose digits are parts of one another, such as 62, 6, 2 and 26."""
+    rows = ([text, text[:-1], text[-1], text[::-1]] for text in PUZZLE.spread)
+    fitting = (row for row in rows if len(set(row) & PUZZLE.valid - {secret}) == len(row))
+    return next(fitting, [])[:MAX_ATTEMPTS - 1]
 
 @exercise('number_guessing_game')
 def test_secret(student):
     """The secret can be any number from {LOWEST} to {HIGHEST}, and no other."""
-    game_of(student).draws_any_secret()
+    game = game_of(student)
+    game.notes_a_shown_secret()
+    game.draws_any_secret()
 
 @exercise('number_guessing_game')
 def test_second_game(student):
