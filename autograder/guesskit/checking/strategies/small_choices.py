@@ -51,8 +51,8 @@ class SmallChoices(PrimitiveProvider):
     def draw_integer(
         self, min_value: int | None = None, max_value: int | None = None, **hints: Any
     ) -> int:
-        low = -math.inf if min_value is None else min_value
-        high = math.inf if max_value is None else max_value
+        low: Any = -math.inf if min_value is None else min_value
+        high: Any = math.inf if max_value is None else max_value
         simplest = min(max(hints.get("shrink_towards", 0), low), high)
         below = self._reach if self._is_signed or simplest == high else 0
         return self.rng.randint(max(low, simplest - below), min(high, simplest + self._reach))
