@@ -121,7 +121,7 @@ def test_only_a_further_hint_underlines_the_expression():
     first, second = (hint_output("total", [], 2, TOO_EARLY, level).text for level in (1, 2))
     assert "^" not in first + exercise_text(TOO_EARLY) and "to see where in the line" in first
     marked = "    > 3 |     for i in range(len(prices) - 1):\n"
-    assert f"{marked}        | {' ' * 19}{'^' * 15}\n" in second and "for hint 1" in second
+    assert f"{marked}        | {' ' * 19}{'^' * 15}\n" in second and "another hint" in second
     assert marked_code.levels(repaired(line(2, columns=(4, 14)))) == marked_code.LINE
 
 

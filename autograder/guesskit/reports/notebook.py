@@ -90,7 +90,7 @@ def hint_output(
     if result and level < marked_code.levels(result):
         advice = f"{again} to see {'where in the line' if level else 'where to look'}."
     elif len(hints) < total:
-        advice = f"{again} for hint {len(hints) + 1}."
+        advice = f"{again} for {f'hint {len(hints) + 1}' if hints else 'another hint'}."
     elif any(card.text for card in cards):
         advice = f'That was the last hint. `check("{name}")` shows what is left to fix.'
     else:
