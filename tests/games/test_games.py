@@ -215,6 +215,20 @@ def test_a_game_that_counts_nothing_shows_by_its_replies_what_it_refuses(course,
     assert ("An invalid code is refused, and costs no guess." not in broken) == refuses
 
 
+def test_points_that_a_choice_from_a_menu_may_have_cost_are_held(course):
+    menu = "print('Level A has 9 tries, B has 7'); MAX_ATTEMPTS = 7 + 2 * (input('So? ') != 'B')"
+    result = game(course, WARMER, (DRAW, f"{menu}; {DRAW}"))
+    assert [doubt.code for doubt in result.doubts] == ["chosen_answer"]
+
+
+def test_a_solver_that_reads_only_signs_is_not_blamed_for_numbers(course):
+    read = 'parse_score(input("Your score: "))'
+    signs = '(lambda text: (text.count("+"), text.count("-")))(input("Your score: "))'
+    assert broken_rules(game(course, "solver_game", (read, signs))) == [
+        "An entry that is no score is asked for again, about the same guess."
+    ]
+
+
 def test_a_count_below_zero_is_not_the_count(course):
     result = game(course, "number_guessing_game", ("Attempts: {len", "Attempts: {-len"))
     assert broken_rules(result) == ["A win prints how many attempts it took."]

@@ -14,7 +14,7 @@ FOLDER = Path(__file__).parents[1] / "hand_ins/from_the_rules"
 LABELS = json.loads((FOLDER / "labels.json").read_bytes())
 LABELS = LABELS if os.environ.get("ALL_PROGRAMS") else LABELS[::3]  # all take a minute or two
 # Right by the game's rules, but the lesson also says to ask again for what is no score.
-AGAINST_THE_LESSON = {"p44"}
+AGAINST_THE_LESSON = {"p44", "p48"}
 MOST_HELD = 2
 
 

@@ -172,8 +172,10 @@ class SecretFinder:
         if may_ignore_seed and len({r.secret for r in map(self.find, _SEEDS[:5]) if r}) < 2:
             self._hold_score()
         usual = self._questions
-        if self._learn_questions() and side_questions.may_change_the_game(self._questions, usual):
-            self.game.answer_was_chosen()
+        if self._learn_questions():
+            opening = "\n".join(self.start(1).printed)
+            if side_questions.may_change_the_game(self._questions, usual, opening):
+                self.game.answer_was_chosen()
         first = next(filter(None, map(self.find, _FIRST_SEEDS)), None)
         self._is_winnable = first is not None
         if first and self._opening:  # The student's game may have no opening question.

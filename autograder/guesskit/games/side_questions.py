@@ -18,6 +18,8 @@ Questions = Sequence[tuple[str, str]]  # Each is a regular expression for a prom
 PlayWith = Callable[[Questions], Dialogue]
 
 MAX_OPENING = 3
+_MENU_LINES = 6
+_COUNTS_GUESSES = re.compile(r"(?i)\b(?:tries|attempts|guesses|turns|chances|lives|digits)\b")
 _END = r"(?:\s|\x1b\[[0-9;]*m)*$"
 _ASKS_GUESS = r"(?i)^(?!.*\b(?:again|another|more|new)\b).*\b(?:guess|attempt|score|number|code)"
 _CHOICE = re.compile(r"\b(\w+)\s*(?:/|,|\bor\b)\s*\w")
@@ -104,10 +106,19 @@ def with_closing(play: PlayWith, known: Questions, usual: Sequence[str]) -> Ques
     return known
 
 
-def may_change_the_game(questions: Questions, known: Questions) -> bool:
-    """Return whether a newly learnt question asks for a setting, such as the difficulty."""
-    new = set(questions) - set(known)
-    return any(_ASKS_SETTING.search(_as_text(question)) for question, _ in new)
+def may_change_the_game(questions: Questions, known: Questions, printed: str) -> bool:
+    """Return whether a newly learnt question asks for a setting, such as the difficulty.
+
+    `printed` is the game's opening. A menu of settings may stand above a prompt such as "Choice:".
+    """
+    for question, answer in set(questions) - set(known):
+        text = _as_text(question)
+        asked = re.search(question.removesuffix(_END), printed)
+        if asked and answer not in ("y", "yes", ""):
+            text += " ".join(printed[: asked.start()].split("\n")[-_MENU_LINES:])
+        if _ASKS_SETTING.search(text) or (answer.isdecimal() and _COUNTS_GUESSES.search(text)):
+            return True
+    return False
 
 
 def _asks_for_a_guess(question: str) -> bool:
