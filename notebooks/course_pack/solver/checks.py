@@ -297,12 +297,12 @@ def narrowest(guess, turns):
     return min(sorted(piles), key=lambda score: (score == WIN, len(piles[score])), default=None)
 
 def takes_scores(student, manner):
-    """Whether it goes on to another guess after a score that is typed in this way."""
+    """Whether its next guess fits a score that is typed in this way."""
     try:
         _, turns = score_the_solver(student, manner, lambda _, turns: None if turns[1:] else (1, 1), 1)
     except AssertionError:
         return False
-    return len({guess for guess, _ in turns}) == 2
+    return len(turns) == 2 and turns[1][0] in fitting(turns[:1])
 
 def only_once(score):
     return lambda guess, turns: None if turns else score
