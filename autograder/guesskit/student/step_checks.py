@@ -15,6 +15,7 @@ from guesskit.checking.failure import Failure
 from guesskit.checking.grade import open_grader
 from guesskit.checking.reference.answers import Behaviour, RecordedReference
 from guesskit.checking.score import symptom_digest
+from guesskit.checking.strategies.loading import run_public_checks
 from guesskit.course import source
 from guesskit.course.given import given_modules, load_given
 from guesskit.course.lessons.step_checks import STEPS_FILE
@@ -30,7 +31,7 @@ class Steps:
     def __init__(self, pack: Course, stage: Stage, name: str) -> None:
         with given_modules(pack):
             steps = source.run_into(ModuleType("steps"), pack.stage_file(stage, STEPS_FILE))
-            checks = source.run_into(ModuleType("checks"), pack.stage_file(stage, "checks.py"))
+            checks = run_public_checks(pack.stage_file(stage, "checks.py"))
         self._pack, self._steps = pack, steps.STEPS[name]
         rules = {n: self._noting(n, f) for n, f in vars(checks).items() if n.startswith("test_")}
         self._checks, self._noting_checks = checks, SimpleNamespace(**vars(checks) | rules)
