@@ -140,6 +140,8 @@ def _call_each(
     keeps_printed = isinstance(request, Action) or request.printed
     reseeds = isinstance(request, Action) or not request.one_seed
     dumps, shared = marshal.dumps, False
+    # An edit may make a list that holds itself, on which only the newer format of `marshal` ends.
+    form = marshal.version if runner.trials.has_begun else 2
     value: Any = None
     key: object
     for seed, case in enumerate(cases, start=request.seed):
@@ -153,7 +155,7 @@ def _call_each(
             if value is previous and type(value) is list:
                 shared = True
             try:
-                key = dumps(value, 2)  # This is `encoding.marshalled`, without one more call.
+                key = dumps(value, form)  # This is `encoding.marshalled`, without one more call.
             except ValueError:
                 key = None
             if stdout.pieces and key and (keeps_printed or value is None):

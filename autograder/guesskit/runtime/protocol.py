@@ -275,9 +275,20 @@ class HelperMessage(Reply):
 class TrialAnswer:
     """This is what one version of the code did in one call, or in one replay of requests."""
 
-    value: Encoded = None  # A replay has three digests, as `trials.py` makes them.
+    value: Encoded = None  # A replay has some digests, as `trials.py` makes them.
     printed: str = ""
     fault: str = ""  # This names the error, or says why the code was stopped.
+
+
+@dataclass
+class TrialMeasure:
+    """This says how much one call or one replay did, and which lines it ran."""
+
+    steps: int
+    seconds: float
+    lines: list[int]
+    last_lines: list[int]  # These lines ran after the last `input()`.
+    is_stopped: bool
 
 
 @dataclass
@@ -290,8 +301,7 @@ class TrialReply(Reply):
     answers: list[TrialAnswer]
     rows: list[list[int]]
     steps: int = 0  # All versions together made this many rounds of loops, and returns.
-    # With `measures`, each answer of each row has its steps, its seconds and the lines it reached.
-    measured: list[tuple[int, float, list[int]]] = field(default_factory=list)
+    measured: list[TrialMeasure] = field(default_factory=list)  # Each answer of each row has one.
 
 
 # Requests
@@ -430,7 +440,7 @@ class TryVersions(Request[TrialReply]):
     # arguments must stay as they are.
     calls: Sequence[tuple[str, bytes, int, bool]] = ()
     replays: Sequence[Sequence[bytes]] = ()  # Each request is packed as `pack` does it.
-    measures: bool = False
+    measures: bool = False  # The reply must have `measured`.
 
 
 # What a child may send before its reply

@@ -2,7 +2,7 @@
 
 A version calls `__step__()` in each loop and before each `return`. So an endless loop is stopped
 after a fixed number of rounds, on any machine and in a browser. To show which lines run, a version
-may also call `__reach__(line)`.
+may also call `__reach__(line)`. With `__remember__`, a slow list is made only once.
 """
 
 import builtins
@@ -25,6 +25,7 @@ from guesskit.runtime.protocol import (
     PlayReply,
     Problem,
     TrialAnswer,
+    TrialMeasure,
     TrialReply,
     TryVersions,
     UseVersion,
@@ -35,8 +36,10 @@ from guesskit.runtime.watchdog import clock
 if TYPE_CHECKING:
     from guesskit.runtime.runner import Runner
 
-STEP, REACH = "__step__", "__reach__"
-STOPPED = "stopped"
+_Run = Callable[[Any], tuple[object, TrialAnswer]]
+
+STEP, REACH, REMEMBER = "__step__", "__reach__", "__remember__"
+STOPPED, RAISES = "stopped", "raises "  # A check may expect the error of a fault that begins so.
 _MOST_STOPS = 2  # After this many stopped calls, a version gets no more.
 _LONGEST_ANSWER = 200_000
 # These fields of a reply differ between two runs that behave alike.
@@ -51,7 +54,12 @@ class TrialRunner:
         self.compile: Callable[[str], CodeType] = _compile  # A kernel adds guards of its own.
         self._runner, self._reached = runner, set[int]()
         self._start: tuple[dict[str, Any], GlobalsSnapshot] | None = None
+        self._saved: dict[CodeType, list[Any]] = {}
         self._most_steps = self._steps = self._steps_at_start = self._call = 0
+
+    @property
+    def has_begun(self) -> bool:
+        return self._start is not None
 
     def use(self, request: UseVersion) -> TrialReply:
         """Load a version and keep it. The reply has a row if the version loads."""
@@ -67,22 +75,15 @@ class TrialRunner:
         runner, reply, known = self._runner, TrialReply([], []), dict[object, int]()
         limits, first_step = replace(request.limits, call_seconds=request.seconds), self._steps
 
-        def row_of(run: Callable[[Any], tuple[object, TrialAnswer]], cases: Any) -> list[int]:
+        def row_of(run: _Run, cases: Any) -> list[int]:
             row, stops = list[int](), 0
             for case in cases:
-                if request.measures:
-                    self._reached.clear()
-                    steps, started = self._steps, clock()
-                key, answer = run(case)
+                key, answer = self._measure(reply, run, case) if request.measures else run(case)
                 if (place := known.get(key)) is None:
                     place = known[key] = len(reply.answers)
                     reply.answers.append(replace(answer, value=_encoded(answer.value)))
                 row.append(place)
-                if request.measures:
-                    reply.measured.append(
-                        (self._steps - steps, clock() - started, [*self._reached])
-                    )
-                elif answer.fault == STOPPED and (stops := stops + 1) == _MOST_STOPS:
+                if answer.fault == STOPPED and (stops := stops + 1) == _MOST_STOPS:
                     break
             return row
 
@@ -98,11 +99,30 @@ class TrialRunner:
         reply.steps = self._steps - first_step
         return reply
 
+    def _measure(self, reply: TrialReply, run: _Run, case: Any) -> tuple[object, TrialAnswer]:
+        """Run one case, and add what it did to the reply."""
+        env, reached, steps, started = self._runner.env, self._reached, self._steps, clock()
+        earlier = set[int]()
+
+        def on_entry(entry: str) -> None:
+            earlier.update(reached)
+            reached.clear()
+
+        reached.clear()
+        env.on_entry = on_entry
+        key, answer = run(case)
+        env.on_entry, used = None, (self._steps - steps, clock() - started)
+        lines = sorted(earlier | reached), sorted(reached)
+        reply.measured.append(TrialMeasure(*used, *lines, answer.fault == STOPPED))
+        return key, answer
+
     def _prepare(self, request: UseVersion | TryVersions) -> None:
         scope, self._most_steps = self._runner.scope, request.most_steps
         self._runner.reset()
         # A whole program runs in a new namespace each time, so these are made built-in names.
-        vars(builtins).update({STEP: self._step, REACH: self._reached.add})
+        vars(builtins).update(
+            {STEP: self._step, REACH: self._reached.add, REMEMBER: self._remember}
+        )
         self._start = self._start or (dict(scope.namespace), GlobalsSnapshot(scope, request.names))
 
     def _load(self, request: UseVersion | TryVersions, version: Sequence[str]) -> bool:
@@ -134,6 +154,18 @@ class TrialRunner:
             self._call, self._steps_at_start = watchdog.calls, self._steps
         elif self._steps - self._steps_at_start > self._most_steps:
             watchdog.stop("time")
+
+    def _remember(self, function: Callable[[], Any]) -> Callable[[], Any]:
+        """Wrap a function without parameters that always gives the same answer, so it runs once."""
+
+        def remembered() -> Any:
+            if (saved := self._saved.get(function.__code__)) is not None:
+                return saved.copy()
+            if type(value := function()) is list and encoding.ATOMS.issuperset(map(type, value)):
+                self._saved[function.__code__] = value.copy()
+            return value
+
+        return remembered
 
     def _make(
         self, request: TryVersions, name: str, packed: bytes, seed: int, must_keep: bool
@@ -173,7 +205,7 @@ class TrialRunner:
         """Carry out a check's requests again, and return digests of the replies.
 
         The first digest covers only how each request ends. The second adds what a player would
-        see, and the third a game's variables.
+        see last, the third all that a player would see, and the fourth a game's variables.
         """
         runner, replies, fault = self._runner, list[Any](), ""
         self._forget_objects()
@@ -192,8 +224,12 @@ class TrialRunner:
             fault = STOPPED
         for game in (game for game in games if game.ending == "error" and game.problem):
             fault = fault or game.problem.type
+        for problem in filter(None, problems[len(games) :]):
+            fault = fault or f"{RAISES}{problem.type}"
         endings = problems, [len(game.typed) for game in games]
-        digests = list(map(_digest, [endings, replies, [replies, [g.variables for g in games]]]))
+        last = [endings, games[-1].printed[-1:]] if games else replies
+        digests = list(map(_digest, [endings, last, replies]))
+        digests.append(_digest([digests, [game.variables for game in games]]))
         return (*digests, fault), TrialAnswer(digests, fault=fault)
 
     def _forget_objects(self) -> None:

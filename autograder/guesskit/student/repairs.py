@@ -192,8 +192,8 @@ class _Search:
             link.set_time_limit(_CALL_SECONDS / 5)  # A trace keeps only a few rounds of a loop.
             result = failed_result(link, failure)
             grader.checks.end_fixtures()
-            trials = Trials(grader, link, code.draft, is_program, _BUDGET_SECONDS, deadline, checks)
-            for found in find_repairs(trials, code.fixed)[:1]:
+            trials = Trials(grader, link, code, is_program, _BUDGET_SECONDS, deadline, checks)
+            for found in find_repairs(trials)[:1]:
                 repair = describe_repair(code, found.draft, found.is_rewrite, is_program)
                 if repair := visible_repair(replace(result, repair=repair)):
                     return replace(result, repair=repair)

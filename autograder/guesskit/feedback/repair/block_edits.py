@@ -107,6 +107,9 @@ class DraftEditor:
         if line.text == "pass" or not does_nothing(line):
             for new, cost in edits_of_line(text, self.words_at(index)):
                 yield Edit(index, index + 1, [Line(depth, new, origin)], cost)
+        if appends := re.fullmatch(r"(\w+)\.append\((.+)\)", text):
+            test = Line(depth, f"if {appends[2]} not in {appends[1]}:")
+            yield Edit(index, index + 1, [test, *shifted([line], 1)], 2, size=2)
 
     def _deletions(self, index: int) -> Iterator[Edit]:
         draft, end = self.draft, block_end(self.draft, index)

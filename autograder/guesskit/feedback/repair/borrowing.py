@@ -110,6 +110,11 @@ class BorrowedLines:
                 line = editor.draft[index]
                 for text, cost in _replacements(line, usable(editor.words_at(index))):
                     yield Edit(index, index + 1, [line._replace(text=text)], cost + penalty)
+                # The line may be right, but only under a condition.
+                for test, action in self._guards:
+                    if action == line.text and _fits(test, editor.words_at(index)):
+                        lines = [Line(line.depth, test), line._replace(depth=line.depth + 1)]
+                        yield Edit(index, index + 1, lines, 2.5 + penalty, size=2)
         for slot in editor.slots:
             words, place = editor.words(slot.function), slot.position
             for text in [text for text in usable(words) if text[-1] != ":"][:_MOST_ADDED]:

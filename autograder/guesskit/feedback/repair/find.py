@@ -10,19 +10,21 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.link import Link
 from guesskit.checking.backends.connection import ProcessLost
 from guesskit.checking.grade import Grader
-from guesskit.checking.varied_calls import agreed_calls, author_calls
-from guesskit.course.model import Exercise, Stage
+from guesskit.checking.varied_calls import agreed_calls, author_calls, varied_calls
+from guesskit.course.model import REPAIRABLE, Exercise, Stage
 from guesskit.course.reference import whole_reference
 from guesskit.course.source import read_text
-from guesskit.feedback.repair.draft import Line, text_of
+from guesskit.feedback.repair.borrowing import align
+from guesskit.feedback.repair.draft import Draft, Line, text_of
 from guesskit.feedback.repair.probes import Call, can_be_probed
 from guesskit.feedback.repair.report import describe_repair, source_of
-from guesskit.feedback.repair.search import Candidate, find_repairs
+from guesskit.feedback.repair.search import find_repairs
 from guesskit.feedback.repair.solutions import Solutions, solution_text
 from guesskit.feedback.repair.student_code import StudentCode, statements_for
 from guesskit.feedback.repair.trials import Trials
@@ -30,7 +32,6 @@ from guesskit.program.cells import Cell, Files
 from guesskit.program.readings import Reading
 from guesskit.results.records import ExerciseResult, Repair
 
-KINDS = ("function", "class", "program")
 _BUDGET_SECONDS = 1.0  # The search for one repair does about this much work.
 _LONGEST_SECONDS = 30  # The estimate misses work inside libraries, so the clock is a last resort.
 _NEAREST = 16
@@ -40,7 +41,7 @@ _MOST_PROOFS = 3
 
 def may_repair(exercise: Exercise, result: ExerciseResult) -> bool:
     """Return whether an exercise is code that fails. A choice, a number or a variable is not."""
-    return exercise.kind in KINDS and not result.is_done
+    return exercise.kind in REPAIRABLE and not result.is_done
 
 
 def add_repairs(
@@ -133,6 +134,11 @@ class _HandIn:
         return texts
 
 
+class _Found(NamedTuple):
+    draft: Draft
+    is_rewrite: bool
+
+
 class _Repairer:
     """This repairs one exercise for a whole class, and keeps what those searches share."""
 
@@ -141,7 +147,7 @@ class _Repairer:
         own = _course_solutions(grader, name)
         self._solutions = Solutions([*own, *passing], _exercise_names(grader))
         self._extra = self._extra_calls([*own[1:], *passing])
-        self._found: dict[object, Candidate | None] = {}  # Students often have the same code.
+        self._found: dict[object, _Found | None] = {}  # Students often have the same code.
 
     def _extra_calls(self, solutions: Sequence[str]) -> list[Call]:
         """Return calls that a repair should answer as the reference does, though it need not."""
@@ -149,7 +155,9 @@ class _Repairer:
         if exercise.kind != "function":
             return []
         # A rule that judges an answer by itself may accept others than the reference's.
-        sets = [calls for calls in author_calls(grader, stage, exercise) if calls.matcher.is_guess]
+        groups = varied_calls(grader, stage, exercise).groups
+        is_guess = any(group.matcher.is_guess for group in groups)
+        sets = author_calls(grader, stage, exercise) if is_guess else []
         return [
             Call(exercise.name, case, answer, calls.matcher, is_extra=True)
             for calls in [*sets, *agreed_calls(grader, stage, exercise, solutions)]
@@ -159,31 +167,31 @@ class _Repairer:
 
     def search(
         self, code: StudentCode, files: Files, is_program: bool, is_blank: bool
-    ) -> Candidate | None:
+    ) -> _Found | None:
         """Return the best repair that is proven to pass the rules."""
         key = code.draft, code.fixed, is_program, is_blank, hash(tuple(files.items()))
         if key not in self._found and len(code.draft) <= _MOST_LINES:
-            candidates = self._candidates(code, files, is_program, is_blank)[:_MOST_PROOFS]
-            proven = (one for one in candidates if self._is_proven(code, one, files, is_program))
-            found = next(proven, None)
-            self._found[key] = replace(found, is_rewrite=True) if found and is_blank else found
+            found = self._candidates(code, files, is_program, is_blank)[:_MOST_PROOFS]
+            proven = (one for one in found if self._is_proven(code, one.draft, files, is_program))
+            self._found[key] = next(proven, None)
         return self._found.get(key)
 
     def _candidates(
         self, code: StudentCode, files: Files, is_program: bool, is_blank: bool
-    ) -> list[Candidate]:
+    ) -> list[_Found]:
         solutions = self._solutions.nearest(code.draft, code.fixed, 0 if is_blank else _NEAREST)
         if is_program and self._exercise.kind != "program":  # A solution only defines the game.
             solutions = [(*draft, Line(0, f"{self._exercise.name}()")) for draft in solutions]
+        if is_blank:
+            return [_Found(align(code.draft, code.fixed, s, is_program), True) for s in solutions]
         deadline = time.monotonic() + _LONGEST_SECONDS
         with self._link(text_of(code.draft), files, is_program) as link:
-            trials = Trials(self._grader, link, code.draft, is_program, _BUDGET_SECONDS, deadline)
-            return find_repairs(trials, code.fixed, solutions, self._extra, is_blank)
+            trials = Trials(self._grader, link, code, is_program, _BUDGET_SECONDS, deadline)
+            candidates = find_repairs(trials, solutions, self._extra)
+        return [_Found(candidate.draft, candidate.is_rewrite) for candidate in candidates]
 
-    def _is_proven(
-        self, code: StudentCode, candidate: Candidate, files: Files, is_program: bool
-    ) -> bool:
-        source, grader = source_of(code, candidate.draft, is_program), self._grader
+    def _is_proven(self, code: StudentCode, draft: Draft, files: Files, is_program: bool) -> bool:
+        source, grader = source_of(code, draft, is_program), self._grader
         text = source if is_program else f"{text_of(code.draft)}\n{source}"
         with suppress(GuesskitError), self._link(text, files, is_program) as link:
             return not any(grader.checks.run(rule, link) for rule in grader.rules(self._exercise))

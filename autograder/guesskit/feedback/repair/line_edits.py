@@ -59,7 +59,7 @@ _WRAPPERS += [("{}[::-1]", 3), ("{}[1:]", 3.4), ("{}[:-1]", 3.4), ("{}.lower()",
 _WRAPPERS += [("{}.upper()", 3.4), ("{}.strip()", 3.2)]
 _ITERABLES = ["range({})", "range(len({}))", "enumerate({})", "{}[:]", "{}.items()", "{}.values()"]
 _ATOMS = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.JoinedStr)
-_VALUES = (*_ATOMS, ast.BinOp, ast.Tuple, ast.GeneratorExp)
+_VALUES = (*_ATOMS[:-1], ast.BinOp, ast.Tuple, ast.GeneratorExp)
 RESULTS = ("0", "True", "False", "1", "-1", "[]", "''", "None")
 
 
@@ -116,6 +116,8 @@ class _LineEditor:
                 yield f"{source(left)} = {source(right)}", 1
             case ast.Expr(value):
                 yield from ((f"return {text}", 1.5), (f"print({text})", 2.5))
+                if len(given := [n.id for n in getattr(value, "args", ()) if hasattr(n, "id")]) > 1:
+                    yield f"{', '.join(given)} = {text}", 1.5
                 for name in words.variables:
                     yield f"{name} = {text}", 1.5 if name in names_in(text).reads else 3
             case ast.Assign([target], value):
@@ -192,6 +194,7 @@ class _LineEditor:
             others = [name for name in self.words.variables if name != node.id]
             yield from ((f"{name}[{own}]", 3.2) for name in others)
             yield from ((f"{own}[{name}]", 3.2) for name in others)
+            yield from ((f"({name} - {own})", 2.6) for name in others if name.isupper())
         else:
             yield from ((name, 3.5) for name in self.words.variables)
 
@@ -287,9 +290,10 @@ class _LineEditor:
             yield from ((name, 2.8) for name in words.variables)
             yield from ((f"len({name})", 3.2) for name in words.parameters)
         elif isinstance(value, str) and len(value) < 30:
-            yield from ((new, 1.8) for new in words.constants if not new[0].isdigit())
+            cost = 3.5 if re.search(r"\b(?:print|input)\(", self.text) else 1.8
+            yield from ((new, cost) for new in words.constants if not new[0].isdigit())
             cased = value.lower(), value.upper(), value.title(), value.strip()
-            yield from ((repr(new), 2.2) for new in cased)
+            yield from ((repr(new), cost + 0.4) for new in cased)
             if re.fullmatch(r"[1-9]\d*|0|True|False|None", value) or value in words.variables:
                 yield value, 1.3
         elif value is None:
@@ -324,7 +328,8 @@ class _LineEditor:
             calls.append(([*parts, "-1"], 2.5))
         elif name in self.words.known:
             calls += [([*parts, variable], 2.6) for variable in self.words.variables]
-        yield from ((f"{function}({', '.join(new)})", cost) for new, cost in calls)
+        more = 2 if name == "print" else 0
+        yield from ((f"{function}({', '.join(new)})", cost + more) for new, cost in calls)
         if len(node.args) == 1:
             yield self.operand(node.args[0]), 2
             yield f"{function}[{parts[0]}]", 2

@@ -5,22 +5,30 @@ can rule an edit out, but only the rules can accept one.
 """
 
 import marshal
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from guesskit.checking.api.cases import named_in
 from guesskit.checking.api.comparison import holds_objects
 from guesskit.checking.api.rule_calls import Matcher
 from guesskit.runtime import encoding, protocol
 from guesskit.runtime.protocol import Outcome, Play, Request, TrialAnswer
+from guesskit.runtime.trials import RAISES
 
-# A probe gives an answer a penalty. One below `WRONG` says how unlikely the answer is to be right.
 WRONG, CRASH = 1.0, 1.25
 # These are estimates of seconds. The search counts its work by them, and not by a clock, so that
 # it finds the same repair on any machine.
 _CALL_WORK, _BYTE_WORK, _REQUEST_WORK, _GAME_WORK, _ENTRY_WORK = 3e-6, 2e-8, 1e-4, 8e-5, 6e-6
+
+
+class Judgement(NamedTuple):
+    """An answer is either wrong, or more or less likely to be right. `doubt` adds to a cost."""
+
+    wrong: float = 0
+    doubt: float = 0
 
 
 @dataclass(eq=False)
@@ -33,21 +41,20 @@ class Call:
     matcher: Matcher
     seed: int = 0
     is_extra: bool = False
-    penalties: dict[int, float] = field(default_factory=dict)  # The key is an answer's number.
 
     def __post_init__(self) -> None:
         packed = marshal.dumps(((*self.case,), named_in(self.case)), 2)
         self.sent = self.name, packed, self.seed, self.matcher.unchanged
         self.work = _CALL_WORK + _BYTE_WORK * len(packed)
 
-    def penalty(self, number: int, answer: TrialAnswer) -> float:
-        if number not in self.penalties:
-            is_right, printed = False, (answer.printed, self.expected.printed)
-            with suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError):
-                value = encoding.decode(answer.value)
-                is_right = self.matcher.accepts(self.case, value, self.expected.value, printed)
-            self.penalties[number] = CRASH if answer.fault else 0 if is_right else WRONG
-        return self.penalties[number]
+    def judge(self, answer: TrialAnswer) -> Judgement:
+        if answer.fault:
+            return Judgement(CRASH)
+        with suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            value, printed = encoding.decode(answer.value), (answer.printed, self.expected.printed)
+            if self.matcher.accepts(self.case, value, self.expected.value, printed):
+                return Judgement()
+        return Judgement(WRONG)
 
 
 def can_be_probed(case: tuple[Any, ...], expected: Outcome) -> bool:
@@ -69,25 +76,41 @@ class Replay:
         """With `sees_variables`, the verdict may depend on a game's variables, like its secret."""
         self.sent = list(map(protocol.pack, requests))
         self.work = sum(map(work_of, requests))
-        self._part = 2 if sees_variables else 1
-        self._right, self._wrong, self._endings = set[object](), set[object](), set[object]()
-        self._harmless_faults = {""}
+        self._part = 3 if sees_variables else 2
+        self._right, self._wrong = set[object](), set[object]()
+        self._right_endings, self._wrong_endings = set[object](), Counter[object]()
+        self._wrong_last_turns, self._harmless_faults = set[object](), {""}
 
     def learn(self, answer: TrialAnswer, is_right: bool) -> None:
         """Note the answer of some code that is known to pass these requests, or to fail them."""
-        if isinstance(digests := answer.value, list):
-            (self._right if is_right else self._wrong).add(digests[self._part])
-            if is_right:
-                self._endings.add(digests[0])
-                self._harmless_faults.add(answer.fault)
+        if not isinstance(digests := answer.value, list):
+            return
+        if is_right:
+            self._right.add(digests[self._part])
+            self._right_endings.add(digests[0])
+            self._harmless_faults.add(answer.fault)
+        else:
+            self._wrong.add(digests[self._part])
+            self._wrong_endings[digests[0]] += 1
+            self._wrong_last_turns.update(digests[1:2] if self._part == 2 else ())
 
-    def penalty(self, number: int, answer: TrialAnswer) -> float:
-        if answer.fault not in self._harmless_faults or not isinstance(answer.value, list):
-            return CRASH
-        ending, replies = answer.value[0], answer.value[self._part]
+    def judge(self, answer: TrialAnswer) -> Judgement:
+        is_fault = answer.fault not in self._harmless_faults
+        may_be_wanted = answer.fault.startswith(RAISES) and not self._right
+        if not isinstance(answer.value, list) or (is_fault and not may_be_wanted):
+            return Judgement(CRASH)
+        ending, last_turn, replies = *answer.value[:2], answer.value[self._part]
         if replies in self._wrong or replies in self._right:
-            return WRONG if replies in self._wrong else 0
-        return 0.1 if ending in self._endings else 0.7 if self._endings else 0.3
+            return Judgement(WRONG * (replies in self._wrong))
+        if is_fault:
+            return Judgement(doubt=1 if answer.fault.endswith("ValueError") else 4)
+        if not self._wrong:  # The student's code passes this, so a repair changes little in it.
+            return Judgement(doubt=0.05 if ending in self._right_endings else 0.6)
+        if last_turn in self._wrong_last_turns:
+            return Judgement(doubt=3)
+        if self._right_endings:
+            return Judgement(doubt=0.1 if ending in self._right_endings else 2.5)
+        return Judgement(doubt=min(0.1 + 0.3 * self._wrong_endings[ending], 1.5))
 
 
 Probe = Call | Replay

@@ -24,7 +24,7 @@ _EQUAL_CASE = [{ast.Lt, ast.LtE}, {ast.Gt, ast.GtE}]
 _REVERSED = [{ast.Lt, ast.Gt}, {ast.LtE, ast.GtE}]
 _OPPOSITE = [{ast.Eq, ast.NotEq}, {ast.In, ast.NotIn}, {ast.Is, ast.IsNot}]
 _OPPOSITE += [{ast.Lt, ast.GtE}, {ast.Gt, ast.LtE}]
-_TYPES = ("int", "float", "str", "list", "tuple")
+_TYPES = ("int", "float", "str")
 _RETURN_NONE = ("append", "extend", "insert", "remove", "sort", "reverse", "add", "shuffle")
 _GOES_ON = {
     "break": "the loop goes on at a point where its work is done",
@@ -36,7 +36,7 @@ _LONGEST_QUOTE = 40
 
 def smallest_difference(old: Any, new: Any) -> tuple[Any, Any]:
     """Return the smallest pair of nodes that holds every difference between two lines."""
-    if type(old) is not type(new):
+    if type(old) is not type(new) or isinstance(getattr(old, "op", None), ast.USub):
         return old, new
     differing = []
     for (_, own), (_, other) in zip(ast.iter_fields(old), ast.iter_fields(new), strict=True):
@@ -94,6 +94,8 @@ def _step(old: Any, new: Any) -> int:
         match node:
             case ast.Constant(value) if type(value) is int:
                 return None, value
+            case ast.UnaryOp(ast.USub(), ast.Constant(value)) if type(value) is int:
+                return None, -value
             case ast.BinOp(left, ast.Add() | ast.Sub(), ast.Constant(value)) if type(value) is int:
                 rest, number = split(left)
                 return rest, number + (value if isinstance(node.op, ast.Add) else -value)
@@ -147,6 +149,8 @@ def _on_nodes(old: Any, new: Any) -> Iterator[str]:
             yield "the condition is the opposite of what is needed"
         case _, ast.Call(ast.Name(name), [inner]) if name in _TYPES and _dump(inner) == _dump(old):
             yield f"{own} is not the right type of value here"
+        case _, ast.Call(ast.Attribute(inner, "copy"), []) if _dump(inner) == _dump(old):
+            yield f"this is {own} itself, so a change to one is a change to both"
         case _, ast.Call(inner, []) if _dump(inner) == _dump(old):
             yield f"{own} is named, but never called"
         case _, ast.BoolOp(operator, parts) if _dump(old) in map(_dump, parts):

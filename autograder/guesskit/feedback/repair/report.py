@@ -48,6 +48,7 @@ def describe_repair(code: StudentCode, draft: Draft, is_rewrite: bool, is_progra
     draft = tuple(
         line if line in code.draft else line._replace(text=tidy(line.text)) for line in draft
     )
+    draft = _with_moves(code.draft, draft)
     changes = sorted(
         _changes(code, draft), key=lambda change: (change.origin, change.action == "add")
     )
@@ -70,6 +71,16 @@ def describe_repair(code: StudentCode, draft: Draft, is_rewrite: bool, is_progra
     )
 
 
+def _with_moves(own: Draft, draft: Draft) -> Draft:
+    """Let a line that became `pass` count as deleted, and one that is added again as moved."""
+    lines = [line for line in draft if line.text != "pass" or line in own]
+    gone = {line.text: line.origin for line in own if all(n.origin != line.origin for n in lines)}
+    return tuple(
+        line._replace(origin=gone.pop(line.text, ADDED)) if line.origin == ADDED else line
+        for line in lines
+    )
+
+
 def _changes(code: StudentCode, draft: Draft) -> Iterator[_Change]:
     own, in_place, known = code.draft, lines_in_place(draft), bound_in(code.draft)
     if any(name == "*" for name in known):  # Any name may have been imported.
@@ -88,7 +99,7 @@ def _changes(code: StudentCode, draft: Draft) -> Iterator[_Change]:
             yield _Change("add", before, added, remark)
         own_done, done = origin + 1, index + 1
     for index, line in enumerate(draft):
-        if line.origin == ADDED:
+        if line.origin not in code.places:
             continue
         old, is_moved = own[line.origin], line.origin not in in_place
         if line.text != old.text:

@@ -27,9 +27,9 @@ from guesskit.feedback.repair.variables import names_in
 _CASE_WORDS = ("if", "elif", "return", "break", "continue", "print")
 
 
-def lines_run(draft: Draft, marks: set[int]) -> set[int]:
+def lines_run(draft: Draft, marked: Collection[int]) -> set[int]:
     """Return the indexes of all the lines that have run, given those of the marked ones."""
-    found = set(marks)
+    found, marks = set(marked), set(marked)
     for index, line in enumerate(draft):
         is_at_the_top = not (line.depth or is_header(line))
         if is_at_the_top or not marks.isdisjoint(range(index, block_end(draft, index))):
@@ -41,11 +41,12 @@ def lines_run(draft: Draft, marks: set[int]) -> set[int]:
 
 
 class RewriteJudge:
-    def __init__(self, trials: Trials, fixed: Collection[int]) -> None:
-        self._trials, self._fixed = trials, fixed
-        lines = [n for n in trials.own if n.origin not in fixed and not does_nothing(n)]
+    def __init__(self, trials: Trials, runs_code: bool) -> None:
+        """Prepare to judge drafts. Without `runs_code`, only their text counts."""
+        self._trials, self._fixed = trials, trials.fixed
+        lines = [n for n in trials.own if n.origin not in trials.fixed and not does_nothing(n)]
         self._statements = [line for line in lines if line.text not in ("else:", "finally:")]
-        self._calls = [probe for probe in trials.probes if isinstance(probe, Call)]
+        self._calls = [probe for probe in trials.probes if runs_code and isinstance(probe, Call)]
 
     def judge(self, draft: Draft) -> tuple[bool, int]:
         """Return whether a draft is a rewrite, and how many of its lines it stops from running."""
@@ -82,7 +83,7 @@ class RewriteJudge:
 
     def _unused(self, draft: Draft) -> set[int]:
         """Return the origins of the lines that no call runs."""
-        marks = set[int]().union(*self._trials.lines_reached(draft, self._calls))
+        marks = {n for measure in self._trials.coverage(draft, self._calls) for n in measure.lines}
         run = lines_run(draft, marks)
         return {line.origin for index, line in enumerate(draft) if index not in run}
 

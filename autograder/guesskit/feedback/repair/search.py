@@ -11,7 +11,7 @@ A repair that also answers the extra calls rightly beats a smaller one that does
 import heapq
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -33,8 +33,11 @@ from guesskit.feedback.repair.rewrites import RewriteJudge, lines_run
 from guesskit.feedback.repair.trials import Trials, Verdict
 from guesskit.feedback.repair.variables import function_around, vocabulary_of
 
-_BATCH = 200  # This many drafts are screened at a time.
+_BATCH_WORK = 0.04  # As many drafts are screened at a time as take about this long.
 _MOST_PERFECT, _MOST_CLOSER = 60, 8  # So many of a batch go on to all the probes.
+_SLOW_WORK = 0.012  # One run of slow code on all the probes takes longer than this.
+_MOST_SHRUNK = 3
+_MOST_UNSURE_LINES = 12  # Where only the rules can judge, no larger difference is cut down.
 _MOST_LINES = 5  # Small edits are not combined beyond this.
 _SMALL = 3  # A repair of this many lines is good enough to end the search early.
 
@@ -58,42 +61,41 @@ class Candidate:
 
 def find_repairs(
     trials: Trials,
-    fixed: Collection[int],
     solutions: Sequence[Draft] = (),
     extra: Sequence[Call] = (),
-    is_blank: bool = False,
 ) -> list[Candidate]:
     """Return edited drafts that pass the rules, the best first.
 
-    No line with a `fixed` origin changes. `solutions` are in the student's names, with the course's
-    own last. Without any, only small edits are tried. If the exercise `is_blank`, none are.
+    `solutions` are in the student's names, with the course's own last. Without any, only small
+    edits are tried.
     """
-    right = align(trials.own, fixed, solutions[-1], trials.is_program) if solutions else None
-    if not trials.start(extra, right):
+    right = solutions and align(trials.own, trials.fixed, solutions[-1], trials.is_program)
+    if not trials.start(extra, right or None):
         return []
-    return _Search(trials, fixed, solutions).run(is_blank)
+    return _Search(trials, solutions).run()
 
 
 class _Search:
-    def __init__(self, trials: Trials, fixed: Collection[int], solutions: Sequence[Draft]) -> None:
-        self._trials, self._own, self._fixed, self._solutions = trials, trials.own, fixed, solutions
-        self._borrowed = BorrowedLines(solutions)
+    def __init__(self, trials: Trials, solutions: Sequence[Draft]) -> None:
+        self._trials, self._own, self._fixed = trials, trials.own, trials.fixed
+        self._solutions, self._borrowed, work = solutions, BorrowedLines(solutions), trials.work
         self._start = Candidate(self._own, 0, 0, trials.screen([self._own], trials.probes)[0])
-        self._judge = RewriteJudge(trials, fixed)
+        each = max(trials.work - work, 1e-4)
+        self._judge = RewriteJudge(trials, runs_code=each < _SLOW_WORK)
         self._seen, self._edited = {self._own}, set[tuple[int, ...]]()
         self._closest: list[Candidate] = []  # These fail some probes, and may be edited again.
         self._likely: list[Candidate] = []  # These pass the probes, and wait for the rules.
         self._found: list[Candidate] = []
+        self._batch_size = min(max(int(_BATCH_WORK / each), 3), 30)
 
-    def run(self, is_blank: bool) -> list[Candidate]:
+    def run(self) -> list[Candidate]:
         trials, budget = self._trials, self._trials.budget
-        if not is_blank:
-            self._edit(self._start, until=budget * (0.5 if self._solutions else 0.8))
-            self._try_differences(most=2)
-            self._try_differences(most=_SMALL)
+        self._edit(self._start, until=budget * (0.6 if self._solutions else 0.8))
+        self._try_differences(most=2)
+        self._try_differences(most=_SMALL)
         if self._limit > _SMALL:
-            self._shrink_solutions(count=1 if is_blank else 3)
-        while self._limit > 2 and not (is_blank or trials.is_over) and (closest := self._next()):
+            self._shrink_solutions()
+        while self._limit > 2 and not trials.is_over and (closest := self._next()):
             trials.budget = min(trials.budget, budget / 2 if self._limit <= _SMALL else budget)
             self._edit(closest, until=trials.budget)
         trials.budget = trials.work + budget / 4
@@ -106,6 +108,9 @@ class _Search:
         """Return the size that a new repair must be under, unless it costs less at that size."""
         best = self._found[0] if self._found else None
         return best.size if best and not (best.is_rewrite or best.verdict.differs) else math.inf
+
+    def _has_work_left(self, until: float) -> bool:
+        return self._trials.work < until and not self._trials.is_over
 
     def _next(self) -> Candidate | None:
         """Return the closest draft that has room for another edit, if none like it has had one."""
@@ -132,9 +137,9 @@ class _Search:
         edits = [*editor.edits(), *self._borrowed.edits(editor)]
         costs = [self._cost_of(edit, parent.draft) for edit in edits]
         waiting = sorted(range(len(edits)), key=costs.__getitem__, reverse=True)
-        while waiting and self._trials.work < until and not self._trials.is_over:
+        while waiting and self._has_work_left(until):
             best, batch = self._found[0] if self._limit < math.inf else None, []
-            while waiting and len(batch) < _BATCH:
+            while waiting and len(batch) < self._batch_size:
                 edit, cost = edits[waiting[-1]], parent.cost + costs[waiting.pop()]
                 if not best or (parent.size + edit.size, cost) < best.rank[2:]:
                     batch.append((apply(parent.draft, [edit]), cost))
@@ -162,15 +167,17 @@ class _Search:
         """Return the lines that failing cases run, each with a penalty if it seems innocent."""
         trials, draft, failed = self._trials, parent.draft, parent.verdict.failed
         passed = [probe for probe in trials.probes if probe not in failed]
-        failing, passing = (
-            [lines_run(draft, marks) for marks in trials.lines_reached(draft, probes[:8])]
-            for probes in (failed, passed)
-        )
+        measures = trials.coverage(draft, failed[:8])
+        failing = [lines_run(draft, measure.lines) for measure in measures]
         if not failing:
             return dict.fromkeys(range(len(draft)), 0)
+        passing = [lines_run(draft, one.lines) for one in trials.coverage(draft, passed[:8])]
+        # A failing game is cut off at its first wrong reply, so what it printed earlier is right.
+        last_turn = lines_run(draft, {index for one in measures for index in one.last_lines})
         return {
             index: 0.8 * sum(index not in lines for lines in failing) / len(failing)
             + 0.4 * sum(index in lines for lines in passing) / max(len(passing), 1)
+            + (0 if index in last_turn else 2 if draft[index].text.startswith("print(") else 0.3)
             for index in sorted(set[int]().union(*failing))
         }
 
@@ -180,7 +187,7 @@ class _Search:
         self._seen.update(costs)
         if not costs:
             return
-        trials, few = self._trials, self._few_probes(parent)
+        trials, few, work = self._trials, self._few_probes(parent), self._trials.work
         before, *verdicts = trials.screen([parent.draft, *costs], few)
         order = sorted(
             zip(verdicts, costs, strict=True),
@@ -197,6 +204,7 @@ class _Search:
             candidate = Candidate(draft, size_of(self._own, draft), costs[draft], verdict)
             self._likely += [] if verdict.wrong else [candidate]
             self._closest += [candidate] if verdict.failed else []
+        self._batch_size = min(max(int(_BATCH_WORK * len(costs) / (trials.work - work)), 4), 250)
 
     def _few_probes(self, parent: Candidate) -> list[Probe]:
         """Choose some probes that a draft fails, and a few calls that it passes."""
@@ -210,11 +218,13 @@ class _Search:
     def _confirm(self, below: float = math.inf) -> None:
         """Run the rules on the likely drafts that cost less than `below`, the best first."""
         trials = self._trials
-        while not trials.is_over:
-            self._likely = [
-                c for c in self._likely if not self._found or c.rank < self._found[0].rank
-            ]
-            if not (ready := [c for c in self._likely if c.cost + c.verdict.doubt < below]):
+        while not trials.must_stop:
+            self._likely = [one for one in self._likely if self._may_win(one)]
+            ready = [one for one in self._likely if one.cost + one.verdict.doubt < below]
+            if trials.is_over:  # A draft that the probes have no doubt about is still worth a run.
+                is_last = self._found or trials.work > 1.5 * trials.budget
+                ready = [] if is_last else [one for one in ready if one.verdict.doubt < 0.2]
+            if not ready:
                 return
             best = min(ready, key=lambda c: (c.rank[:2], c.size + c.verdict.doubt, c.rank))
             if not best.is_judged:
@@ -229,13 +239,23 @@ class _Search:
             # The failure has changed the probes, which may now rule out other drafts too.
             self._screen_again(best)
 
+    def _may_win(self, one: Candidate) -> bool:
+        """Return whether a draft would be the best so far, and is likely enough to try."""
+        if not self._found:
+            return True
+        best = self._found[0].rank
+        return one.rank < best and (not one.verdict.doubt or one.rank[3] < best[3] + 1)
+
     def _screen_again(self, failed: Candidate) -> None:
         trials = self._trials
         failed.verdict = trials.screen([failed.draft], trials.probes)[0]
         if telling := [probe for probe in failed.verdict.failed if not probe.is_extra]:
             self._closest.append(failed)
             verdicts = trials.screen([one.draft for one in self._likely], telling[-1:])
-            self._likely = [c for c, v in zip(self._likely, verdicts, strict=True) if not v.wrong]
+            pairs = [pair for pair in zip(self._likely, verdicts, strict=True) if not pair[1].wrong]
+            self._likely = [one for one, _ in pairs]
+            for one, verdict in pairs:
+                one.verdict = replace(one.verdict, doubt=max(one.verdict.doubt, verdict.doubt))
 
     @cached_property
     def _alignments(self) -> list[Draft]:
@@ -262,10 +282,10 @@ class _Search:
                             if draft not in self._seen and size_of(self._own, draft) <= most:
                                 drafts.append((draft, self._cost_of_borrowing(chosen)))
         until = self._trials.work + self._trials.budget / 6
-        for start in range(0, len(drafts), _BATCH):
-            if self._limit > most and self._trials.work < until and not self._trials.is_over:
-                self._screen(drafts[start : start + _BATCH], self._start)
-                self._confirm()
+        while drafts and self._limit > most and self._has_work_left(until):
+            batch, drafts = drafts[: self._batch_size], drafts[self._batch_size :]
+            self._screen(batch, self._start)
+            self._confirm()
 
     def _cost_of_borrowing(self, edits: Iterable[Edit]) -> float:
         def cost(edit: Edit) -> float:
@@ -275,13 +295,17 @@ class _Search:
 
         return sum(map(cost, edits))
 
-    def _shrink_solutions(self, count: int) -> None:
-        """Cut down the nearest `count` solutions that pass the probes, and try the results."""
+    def _shrink_solutions(self) -> None:
+        """Cut down the nearest solutions that pass the probes, and try the results."""
         trials, budget = self._trials, self._trials.budget
         trials.budget = max(budget, trials.work + budget / 3)
-        verdicts = trials.screen(self._alignments, trials.probes)
-        pairs = [pair for pair in zip(self._alignments, verdicts, strict=True) if not pair[1].wrong]
-        for draft, verdict in heapq.nsmallest(count, pairs, key=lambda pair: pair[1].differs > 0):
+        most = math.inf if any(isinstance(p, Call) for p in trials.probes) else _MOST_UNSURE_LINES
+        drafts = [draft for draft in self._alignments if size_of(self._own, draft) <= most]
+        verdicts = trials.screen(drafts, trials.probes)
+        pairs = [pair for pair in zip(drafts, verdicts, strict=True) if not pair[1].wrong]
+        for draft, verdict in heapq.nsmallest(
+            _MOST_SHRUNK, pairs, key=lambda pair: pair[1].differs > 0
+        ):
             if shrunk := self._shrink(Candidate(draft, size_of(self._own, draft), 0, verdict)):
                 shrunk.cost = self._cost_of_borrowing(edits_between(self._own, shrunk.draft))
                 self._likely.append(shrunk)

@@ -16,7 +16,8 @@ from guesskit.checking.api.link import Link, rerun_key
 from guesskit.checking.failure import Failure
 from guesskit.checking.harness import Harness
 from guesskit.feedback.repair.draft import Draft
-from guesskit.feedback.repair.probes import WRONG, Call, Probe, Replay, can_be_probed, work_of
+from guesskit.feedback.repair.probes import Call, Judgement, Probe, Replay, can_be_probed, work_of
+from guesskit.feedback.repair.student_code import StudentCode
 from guesskit.feedback.repair.versions import TrialLink, VersionWriter
 from guesskit.results.records import Evidence
 from guesskit.runtime import encoding
@@ -26,17 +27,18 @@ from guesskit.runtime.protocol import (
     Play,
     Request,
     TrialAnswer,
+    TrialMeasure,
     TrialReply,
     TryVersions,
     UseVersion,
 )
-from guesskit.runtime.trials import STOPPED
 
 Check = Callable[[Link], Failure | None]  # It runs one rule, and returns the failure.
 
 _CALL_SECONDS = 0.5  # No call of a draft gets longer, whatever the course allows.
 _MOST_STEPS, _FEWEST_STEPS = 300_000, 1500
-_MOST_FROM_A_BATCH, _MOST_CALLS, _MOST_EXTRA, _MOST_PASSED_REPLAYS = 300, 50, 70, 6
+_FEW_FROM_A_BATCH, _MOST_FROM_A_BATCH = 50, 300
+_MOST_CALLS, _MOST_EXTRA, _MOST_PASSED_REPLAYS = 50, 70, 5
 _MOST_LOST_PROCESSES = 3
 # These are estimates of seconds, like those in probes.py.
 _CHARACTER_WORK, _VERSION_WORK, _STEP_WORK, _RULE_WORK, _MESSAGE_WORK = 3e-7, 4e-5, 3e-7, 1e-3, 4e-4
@@ -62,73 +64,73 @@ class Trials:
         self,
         harness: Harness,
         link: Link,
-        own: Draft,
+        code: StudentCode,
         is_program: bool,
         budget: float,
         deadline: float = math.inf,
         checks: Iterable[Check] | None = None,
     ) -> None:
-        """Prepare to replace the draft `own`, which runs behind `link`.
+        """Prepare to replace the student's `code`, which runs behind `link`.
 
         The trials end after `budget` estimated seconds of work, or at `deadline` on the monotonic
         clock. A draft must pass the `checks`, which are the exercise's rules unless they are given.
         """
-        self.own, self.is_program, self.budget, self.work = own, is_program, budget, 0.0
+        self.own, self.fixed, self.is_program = code.draft, code.fixed, is_program
+        self.budget, self.work = budget, 0.0
         self.probes: list[Probe] = []
         self._harness, self._link, self._deadline = harness, link, deadline
         self._writer, self._limits = (
-            VersionWriter(own, is_program),
+            VersionWriter(code.draft, code.fixed, is_program),
             harness.course.limits_for(link.exercise),
         )
         rules = harness.rules(link.exercise)
         self._checks = list(
             checks or (lambda link, r=r: harness.checks.run(r, link) for r in rules)
         )
-        self._calls: list[Call] = []  # Only some of these are probes.
+        self._judged: dict[tuple[Probe, int], Judgement] = {}  # The key has an answer's number.
         self._answers, self._numbers = [_NO_ANSWER], dict[str, int]()
         self._most_steps, self._seconds = _MOST_STEPS, _CALL_SECONDS
         link.set_time_limit(_CALL_SECONDS)
 
     @property
-    def is_over(self) -> bool:
+    def must_stop(self) -> bool:
         is_late = time.monotonic() > self._deadline
-        return (
-            is_late or self.work > self.budget or self._link.lost_processes >= _MOST_LOST_PROCESSES
-        )
+        return is_late or self._link.lost_processes >= _MOST_LOST_PROCESSES
+
+    @property
+    def is_over(self) -> bool:
+        return self.work > self.budget or self.must_stop
 
     def start(self, extra: Sequence[Call], right: Draft | None) -> bool:
         """Run the rules on the student's draft, and choose probes. Return whether a rule fails.
 
         `right` is a draft that is expected to pass.
         """
-        failing, passed = list[Check](), list[Replay]()
+        failing, passed, calls = list[Check](), list[Replay](), list[Call]()
         for check, failure, link, first in self._run(self.own, [*self._checks]):
             if failure:
                 failing.append(check)
+                # Until it is known what right code needs, an endless loop would take long.
+                self._most_steps //= 10 if failure.status == "timeout" and not failing[1:] else 1
             elif not link.compared:
                 passed += _passed_replays(link, first)
-            self._calls += _calls_from(link)
+            calls += _calls_from(link, _FEW_FROM_A_BATCH)
         self._checks.sort(key=lambda check: check not in failing)
         if not failing:
             return False
         for replay in _spread(passed, _MOST_PASSED_REPLAYS):
             self._add_replay(replay, self.own, is_right=True)
-        self._calibrate([*_spread(self._calls, 10), *self.probes], right)
-        if right:
-            self._calls, extra = self._right_in(right, self._calls), self._right_in(right, extra)
-        for calls, most in ((self._calls, _MOST_CALLS), (extra, _MOST_EXTRA)):
-            failed = self.screen([self.own], calls)[0].failed
-            self.probes += dict.fromkeys([*_spread(failed, most // 2), *_spread(calls, most // 2)])
+        for some, most in ((calls, _MOST_CALLS), (list(extra), _MOST_EXTRA)):
+            distinct = {(call.sent[1], call.matcher.key): call for call in some}
+            some = sorted(distinct.values(), key=lambda call: call.work)
+            failed = self.screen([self.own], some)[0].failed
+            self.probes += dict.fromkeys([*_spread(failed, most // 2), *_spread(some, most // 2)])
         if not self.screen([self.own], self.probes)[0].wrong:
             for check in failing[:2]:
                 self._learn(self.own, [check])
-        replays = [probe for probe in self.probes if isinstance(probe, Replay)]
-        self._calibrate(self.probes, right)
-        for replay, number in zip(
-            replays, self._rows([right], replays)[0] if right else (), strict=False
-        ):
-            if replay.penalty(number, self._answers[number]) < WRONG:
-                replay.learn(self._answers[number], is_right=True)
+        if right:
+            self._learn_from_right(right)
+        self._set_limits([draft for draft in (self.own, right) if draft])
         return True
 
     def passes(self, draft: Draft) -> bool:
@@ -143,51 +145,52 @@ class Trials:
         rows = self._rows(drafts, probes)
         for row in set(rows):
             wrong, doubt, failed = [0.0, 0.0], 0.0, []
-            for probe, number in zip(probes, row, strict=True):
-                if (penalty := probe.penalty(number, self._answers[number])) >= WRONG:
-                    wrong[probe.is_extra] += penalty
-                    failed.append(probe)
-                else:
-                    doubt += penalty
+            for pair in zip(probes, row, strict=True):
+                if (judgement := self._judged.get(pair)) is None:
+                    judgement = self._judged[pair] = pair[0].judge(self._answers[pair[1]])
+                if judgement.wrong:
+                    wrong[pair[0].is_extra] += judgement.wrong
+                    failed.append(pair[0])
+                doubt += judgement.doubt
             shares = wrong[0] / max(len(probes) - extras, 1), wrong[1] / max(extras, 1)
             verdicts[row] = Verdict(*shares, doubt, failed, row)
         return [verdicts[row] for row in rows]
 
-    def lines_reached(self, draft: Draft, probes: Sequence[Probe]) -> list[set[int]]:
-        """Return for each probe, in any order, the indexes of the marked lines that it runs."""
-        version = self._writer.write_with_marks(draft)
-        return [set(lines) for _, _, lines, _ in self._measure(version, probes)]
+    def coverage(self, draft: Draft, probes: Sequence[Probe]) -> list[TrialMeasure]:
+        """Return which of the marked lines each probe runs, up to one that has to be stopped."""
+        return self._measure(self._writer.write_with_marks(draft), probes)
 
     def always_crashes(self, verdict: Verdict) -> bool:
         return all(self._answers[number].fault for number in verdict.answers)
 
-    def _right_in(self, right: Draft, calls: Sequence[Call]) -> list[Call]:
-        """Leave out the calls that right code fails here, since their answers depend on others."""
-        failed = set(self.screen([right], calls)[0].failed)
-        return [call for call in calls if call not in failed or len(failed) == len(calls)]
+    def _learn_from_right(self, right: Draft) -> None:
+        """Note the replies of a right draft, and drop the calls that even that draft fails here."""
+        failed = self.screen([right], [p for p in self.probes if isinstance(p, Call)])[0].failed
+        if any(probe not in failed for probe in self.probes if not probe.is_extra):
+            self.probes = [probe for probe in self.probes if probe not in failed]
+        replays = [probe for probe in self.probes if isinstance(probe, Replay)]
+        answers = [self._answers[number] for number in self._rows([right], replays)[0]]
+        own = self.screen([self.own], replays)[0].failed
+        # A game that draws another secret cannot show how the student's game should go.
+        judged = [(r, r.judge(answer)) for r, answer in zip(replays, answers, strict=True)]
+        if all(not j.wrong and (r in own or j.doubt < 0.5) for r, j in judged):
+            for replay, answer in zip(replays, answers, strict=True):
+                replay.learn(answer, is_right=True)
+            self._judged.clear()
 
-    def _calibrate(self, probes: Sequence[Probe], right: Draft | None) -> None:
-        """Set the limits of a call to several times what the student's code and right code need."""
-        self._most_steps, self._seconds = _MOST_STEPS // 10, _CALL_SECONDS
-        chosen = [*_spread([p for p in probes if isinstance(p, Call)], 6)]
-        chosen += [probe for probe in probes if isinstance(probe, Replay)]
-        versions = [self._writer.write(draft) for draft in (self.own, right) if draft]
-        measured = [one for version in versions for one in self._measure(version, chosen)]
-        ended = [(steps, seconds) for steps, seconds, _, fault in measured if fault != STOPPED]
-        self._most_steps = max([_FEWEST_STEPS, *(8 * steps for steps, _ in ended)])
-        if not any(steps for steps, _ in ended) and not right:
-            self._most_steps = _MOST_STEPS // 10
-        self._seconds = min(_CALL_SECONDS, max([0.06, *(8 * seconds for _, seconds in ended)]))
+    def _set_limits(self, drafts: Sequence[Draft]) -> None:
+        """Limit each call to several times what these drafts need, or what its size suggests."""
+        measures = [m for d in drafts for m in self._measure(self._writer.write(d), self.probes)]
+        ended = [measure for measure in measures if not measure.is_stopped]
+        sizes = [8 * len(probe.sent[1]) for probe in self.probes if isinstance(probe, Call)]
+        is_unknown = len(drafts) == 1 and not any(measure.steps for measure in ended)
+        fewest = _MOST_STEPS // 10 if is_unknown and max(sizes, default=0) < 200 else _FEWEST_STEPS
+        self._most_steps = max([fewest, *sizes, *(4 * measure.steps for measure in ended)])
+        self._seconds = min(_CALL_SECONDS, max([0.06, *(8 * m.seconds for m in ended)]))
 
-    def _measure(
-        self, version: list[str], probes: Sequence[Probe]
-    ) -> list[tuple[int, float, list[int], str]]:
-        """Return the steps, seconds, lines and fault of each probe that the version could run."""
-        found = []
-        for reply in self._send([version], probes, measures=True):
-            faults = [reply.answers[place].fault for row in reply.rows for place in row]
-            found += [(*one, fault) for one, fault in zip(reply.measured, faults, strict=False)]
-        return found
+    def _measure(self, version: list[str], probes: Sequence[Probe]) -> list[TrialMeasure]:
+        replies = self._send([version], probes, measures=True)
+        return [measure for reply in replies for measure in reply.measured]
 
     def _rows(self, drafts: Sequence[Draft], probes: Sequence[Probe]) -> list[tuple[int, ...]]:
         """Return the numbers of each draft's answers: first to the calls, then to the replays."""
@@ -266,7 +269,8 @@ class Trials:
             for check, failure, link, first in runs:
                 if failure:
                     self._checks.sort(key=lambda other: other is not check)
-                    calls, replay = _calls_from(link), _failed_replay(link, first, failure)
+                    calls = _calls_from(link, _MOST_FROM_A_BATCH)
+                    replay = _failed_replay(link, first, failure)
                     break
             else:
                 return True
@@ -281,6 +285,7 @@ class Trials:
             (p for p in self.probes if p.sent == replay.sent and isinstance(p, Replay)), replay
         )
         replay.learn(self._answers[self._rows([draft], [replay])[0][0]], is_right)
+        self._judged = {pair: one for pair, one in self._judged.items() if pair[0] is not replay}
         if replay not in self.probes:
             self.probes.append(replay)
 
@@ -292,14 +297,14 @@ def _failure_of(check: Check, link: Link) -> Failure | None:
         return Failure(Evidence())
 
 
-def _calls_from(link: TrialLink) -> list[Call]:
-    """Return some of the calls that the last check has compared with the reference."""
+def _calls_from(link: TrialLink, most: int) -> list[Call]:
+    """Return the `most` calls of each batch that the last check compared with the reference."""
     calls = []
     for cases, matcher, exchanges in link.compared:
         for request, reply in exchanges():
             if isinstance(reply, BatchReply) and len(reply.index) == len(cases) and not reply.holds:
                 right = [replace(one, value=encoding.decode(one.value)) for one in reply.outcomes]
-                for place in _spread(range(len(cases)), _MOST_FROM_A_BATCH):
+                for place in _spread(range(len(cases)), most):
                     expected: Outcome = right[reply.index[place]]
                     if can_be_probed(cases[place], expected):
                         seed = request.seed + place

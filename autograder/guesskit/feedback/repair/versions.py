@@ -1,5 +1,6 @@
 """Turn a draft into a version that `runtime/trials.py` can run, and connect the checks to it."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
@@ -20,23 +21,28 @@ from guesskit.feedback.repair.draft import (
     top_level,
 )
 from guesskit.feedback.repair.probes import as_played
-from guesskit.feedback.repair.variables import bound_in, names_in
+from guesskit.feedback.repair.variables import BUILT_IN, bound_in, name_of, names_in
 from guesskit.program.cells import Cell
 from guesskit.program.program import Program, read_program
 from guesskit.runtime import protocol
 from guesskit.runtime.protocol import Answerer, R, Request
-from guesskit.runtime.trials import REACH, STEP
+from guesskit.runtime.trials import REACH, REMEMBER, STEP
+
+_SIDE_EFFECTS = {"input", "print", "open", "eval", "exec", "globals"}
+_REACH_OUT = ("global", "import", "from")
 
 
 class VersionWriter:
     """This writes the top-level statements that must run again for an edited draft."""
 
-    def __init__(self, own: Draft, is_program: bool) -> None:
+    def __init__(self, own: Draft, fixed: Collection[int], is_program: bool) -> None:
         self._is_program = is_program
         self._own = {part: _write(part) for part in top_level(own)}
         self._reads = {
             part: {n for line in part for n in names_in(line.text).reads} for part in self._own
         }
+        listing = [part for part in self._own if re.fullmatch(r"def \w+\(\):", part[0].text)]
+        self._constant = {part: self._needs(part) for part in listing if part[0].origin in fixed}
 
     def write(self, draft: Draft) -> list[str]:
         """Return every function, each edited statement, and each statement that depends on those.
@@ -44,17 +50,39 @@ class VersionWriter:
         The process already has what the other statements make, which may take long.
         """
         parts = top_level(draft)
-        if self._is_program or len(parts) == 1:
-            return [self._own.get(part) or _write(part) for part in parts]
+        if len(parts) == 1:
+            return [_write(draft)]
         texts, changed = [], set[str]()
         for part in parts:
             text = self._own.get(part)
             if text is None or not changed.isdisjoint(self._reads[part]):
                 changed |= bound_in(line for line in part if not line.depth)
-            elif keyword_of(part[0].text) != "def":
+            elif keyword_of(part[0].text) != "def" and not self._is_program:
                 continue
-            texts.append(text or _write(part))
+            texts += self._remembered(part, parts) or [text or _write(part)]
         return texts
+
+    def _remembered(self, part: Draft, parts: Collection[Draft]) -> list[str]:
+        """Return a fixed function that always makes the same list, so that it makes it once."""
+        if not (self._constant and (needs := self._constant.get(part)) and needs.issubset(parts)):
+            return []
+        return [self._own[part], f"{name_of(part)} = {REMEMBER}({name_of(part)})\n"]
+
+    def _needs(self, function: Draft) -> set[Draft] | None:
+        """Return the statements that a function's answer depends on, or None if it may vary."""
+        by_name = {name_of(part): part for part in self._own}
+        needs, waiting = set[Draft](), [function]
+        while waiting:
+            needs.add(part := waiting.pop())
+            for name in self._reads[part] - bound_in(part):
+                if name.isupper():  # This is a constant, and may be one that the lesson gives.
+                    needs.add(by_name.get(name, part))
+                elif name in by_name and keyword_of(by_name[name][0].text) == "def":
+                    waiting += {by_name[name]} - needs
+                elif name in by_name or name not in BUILT_IN - _SIDE_EFFECTS:
+                    return None
+        is_closed = not any(keyword_of(n.text) in _REACH_OUT for part in needs for n in part)
+        return needs if is_closed else None
 
     def write_with_marks(self, draft: Draft) -> list[str]:
         """Return a version in which each statement reports its index when it runs."""
@@ -68,7 +96,7 @@ class VersionWriter:
                     lines.append(Line(line.depth, f"{REACH}({index})"))
                 lines.append(line)
                 index += 1
-            texts.append(_write(lines))
+            texts += self._remembered(part, top_level(draft)) or [_write(lines)]
         return texts
 
 
@@ -100,6 +128,7 @@ class RecordingConnection(Connection):
             return answer(question) if answer else None
 
         place = len(self.exchanges)
+        self.has_used_callbacks |= request.can_type
         self.exchanges.append((request, None))
         reply = self._inner.request(request, answer_question)
         self.exchanges[place] = as_played(request, reply), reply
