@@ -113,6 +113,7 @@ class CallGroup:
 
     matcher: Matcher
     recorded: list[RuleCalls]
+    others: Sequence[Arguments] = ()  # The function's other calls are compared in other ways.
 
     @cached_property
     def cases(self) -> list[Arguments]:
@@ -126,7 +127,7 @@ class CallGroup:
 
     @cached_property
     def variations(self) -> Variations:
-        return Variations(self.cases)
+        return Variations(self.cases, self.others)
 
     @property
     def strategies(self) -> list[Callable[[int], list[Arguments]]]:
@@ -159,8 +160,10 @@ class VariedCalls:
             any_sequence = any(calls.matcher.any_sequence for calls in recorded)
             matcher = replace(recorded[0].matcher, unchanged=unchanged, any_sequence=any_sequence)
             groups.append(CallGroup(matcher, recorded))
-        stated = [group for group in groups if not group.matcher.is_guess]
-        return stated or groups
+        groups = [group for group in groups if not group.matcher.is_guess] or groups
+        for group in groups:
+            group.others = [case for other in groups if other is not group for case in other.cases]
+        return groups
 
     @cached_property
     def all_known(self) -> list[CallSet]:
@@ -185,7 +188,8 @@ class VariedCalls:
     ) -> list[CallSet]:
         """Add the reference's answers to each batch of calls that is like a group's.
 
-        A call is kept only if it returns data, and the same data with another seed and order.
+        A call is kept only if it returns data. A whole batch is dropped if any answer changes with
+        the seed or with the order of the calls, since the others may then agree by chance.
         """
         harness, stage, found = self._harness, self._stage, list[CallSet]()
         if harness.course.is_pack or not any(cases for _, cases in batches):
@@ -198,8 +202,9 @@ class VariedCalls:
                 calls = calls.only(n for n, one in enumerate(outcomes) if calls.accepts(n, one))
                 again = make_calls(link, calls.cases[::-1], group.matcher, seconds, len(cases))
                 places = zip(reversed(range(len(calls.cases))), again, strict=False)
-                calls = calls.only(sorted(n for n, one in places if calls.accepts(n, one)))
-                found += [calls] if calls.cases else []
+                ended = {n: one for n, one in places if not one.problem}
+                if ended and all(calls.accepts(n, one) for n, one in ended.items()):
+                    found.append(calls.only(sorted(ended)))
         return found
 
     def wrong_answers(

@@ -197,6 +197,5 @@ def _failure_on(link: Link, group: CallGroup, case: Arguments) -> Failure | None
 
 
 def _manner(failure: Failure) -> object:
-    """Return what is equal for two failures of one kind, such as an IndexError at the same line."""
-    evidence = failure.evidence
-    return failure.status, failure.error, evidence.place, failure.trait
+    """Return what is equal for two failures of one kind, such as errors at the same line."""
+    return failure.status, failure.evidence.place, failure.trait

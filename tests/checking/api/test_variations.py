@@ -10,6 +10,7 @@ from guesskit.checking.api.variations import Variations, vary
 
 SORTED = [(4, [1, 4, 9]), (0, [2, 3, 7, 12]), (20, [5, 10])]
 PEOPLE = [([("Ann", 31), ("Bo", 25), ("Cy", 40)], "Bo"), ([("Di", 19), ("Ann", 52)], "Di")]
+ORDERS = [(list("abcde"), 1), (list("badec"), 2), (list("edcab"), 5)]
 ODD = [
     [()],
     [(None,), (True,)],
@@ -61,14 +62,27 @@ def test_bold_calls_depart_and_say_how():
         ([(["ant", "bee", "cat", "dog", "eel"],)], lambda words: words == sorted(words)),
         ([([("b", 9), ("a", 7), ("d", 4), ("c", 2), ("e", 1)],)], is_falling),
         ([([1, 2], [4, 3]), ([3], [1]), ([5, 1, 2], [2, 2, 1])], lambda a, b: len(a) == len(b)),
+        (ORDERS, lambda row, _: sorted(row) == ["a", "b", "c", "d", "e"]),
+        ([(n, word) for n in range(5) for word in ("No change", "Up!")], lambda _, w: w[0] in "NU"),
         ([("1203",), ("5678",), ("9041",)], lambda code: len(code) == 4 and code.isdigit()),
         ([(n, [2, 1]) for n in range(18, 90, 2)], lambda age, _: 18 <= age <= 88),
     ],
 )
 def test_even_bold_calls_keep_what_the_cases_cannot_share_by_chance(cases, holds):
     made = vary(cases, 100, bold=True)
-    assert len(made) > 20
+    assert len(made) > 5
     assert all(holds(*case) for case in made)
+
+
+def test_a_bold_call_has_no_trait_that_is_compared_in_another_way():
+    cases = [([3, 1],), ([2, 5, 4],)]
+
+    def has_repeats(others):
+        made = Variations(cases, others).make(60, bold=True)
+        return any(len(set(row)) < len(row) for (row,) in made)
+
+    assert has_repeats([([1, 2],)])
+    assert not has_repeats([([2, 2],)])
 
 
 def test_an_order_that_may_be_chance_is_tried():

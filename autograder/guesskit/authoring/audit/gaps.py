@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from guesskit.authoring.audit.new_calls import Answers, Key, NewCall
-from guesskit.checking.api.traits import EMPTY, Trait
+from guesskit.checking.api.traits import EMPTY, SAME_RECORD, Trait
 from guesskit.checking.varied_calls import ENOUGH_SOLUTIONS
 
 # At most these shares of the class may differ: on a call that is like the author's, and on all the
@@ -29,7 +29,7 @@ class Findings:
 
     gaps: list[Key] = field(default_factory=list)  # A few students differ from all the others.
     disputes: list[Key] = field(default_factory=list)  # Nearly all agree against the reference.
-    divided: list[Key] = field(default_factory=list)  # Too many differ for a call to be trusted.
+    divided: list[Key] = field(default_factory=list)  # The lesson may well leave these open.
 
 
 def find_gaps(
@@ -66,8 +66,7 @@ class _Poll:
             disputes = list(filter(self._is_disputed, keys))
             if kind:
                 keys = [key for key in keys if self._differ[key] - explained]
-                is_usual = all(trait.fact == EMPTY for trait in kind)
-                divided = [] if self._are_few(self._students(keys) - explained, is_usual) else keys
+                divided = [] if self._is_trusted(kind, self._students(keys) - explained) else keys
                 distrusted += [kind] if divided or disputes else []
                 keys = [] if divided or disputes else keys
             else:
@@ -87,6 +86,12 @@ class _Poll:
 
     def _students(self, keys: Collection[Key]) -> set[str]:
         return {student for key in keys for student in self._differ[key]}
+
+    def _is_trusted(self, kind: Departures, students: Collection[str]) -> bool:
+        """Return whether calls with these departures look valid, given who differs only there."""
+        facts = {trait.fact for trait in kind}
+        # A record usually stands for one thing, so right solutions may assume that it comes once.
+        return SAME_RECORD not in facts and self._are_few(students, facts == {EMPTY})
 
     def _are_few(self, students: Collection[str], is_usual: bool) -> bool:
         """Return whether few enough students differ. An unusual call needs more who agree."""

@@ -26,9 +26,9 @@ def format_gaps(report: GapReport, folder: str) -> Iterator[str]:
             yield f"      Would {loss}: {join_names(gap.students, limit=_MOST_NAMES)}"
         yield from _what_to_add(gaps)
         yield ""
-    yield from report.notes
-    if report.notes:
-        yield ""
+    if counts := [f"`{name}` ({count:,})" for name, count in report.compared.items()]:
+        yield f"Passing submissions that were tried on new calls: {', '.join(counts)}."
+    yield from (*report.notes, "")
     if report.gaps:
         yield "No grade has changed. Add a case only if the lesson allows the call. Then run:"
         yield f"  guesskit regrade {folder}"

@@ -185,6 +185,8 @@ class _Trial:
                     expected = matcher.summary(case, right.value)
                 else:
                     code = f"student.{self._exercise.name}.agrees([{_as_case(case)}]{options})"
+                    if "=..." in options:  # The test has its own way to call `agrees`.
+                        code = f"# Add {_as_case(case)} to this test's cases."
                     expected = _shown(right, matcher)
                 points = round(self._exercise.points * share, 2)
                 traits = _departures(calls.group, case)
@@ -203,6 +205,8 @@ class _Trial:
             return "it is played as a game"
         if not self._made:
             return "no check calls it with only data as arguments, and without files or input"
+        if not any(case or named_in(case) for group, _ in self._made for case in group.cases):
+            return "it takes no arguments"
         if not any(cases for _, cases in self._made):
             return "no new call could be made that is like those in its checks"
         return "on new calls, the reference fails, is slow, or gives random answers or objects"
@@ -261,7 +265,7 @@ def _options(matcher: Matcher, test: RuleTest) -> str:
 
 
 def _source_of(function: Any, option: str, test: RuleTest) -> str:
-    """Return the expression with which a test passes a function as an option of `agrees`."""
+    """Return the expression with which a test passes a function as an option, or else "..."."""
     name = getattr(function, "__qualname__", "<")
     if "<" not in name:
         return name

@@ -8,7 +8,7 @@ author forgot. If chance can hardly explain why every call avoids it, it is take
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Sized
 from contextlib import suppress
 from itertools import pairwise, permutations
 from typing import Any, NamedTuple
@@ -18,11 +18,12 @@ Call = dict[int | str, Any]  # It has the arguments by their positions and keywo
 COLLECTIONS = list, tuple, set, frozenset, dict
 NUMBERS = int, float
 MOST_ITEMS = 40  # No more of a collection's items than this are studied.
-_MANY_VALUES = 30  # This many different values show the whole range that the author means.
+_MANY = 30  # This many different calls or values show the whole range that the author means.
 _UNLIKELY = 50  # What all cases share by a chance of less than one in this many is meant.
 
 EMPTY = "is empty"
 REPEATS = "has a repeated item"
+SAME_RECORD = "has the same record twice"
 NOT_ASCENDING = "is not in ascending order"
 NOT_DESCENDING = "is not in descending order"
 NEGATIVE, ZERO = "is negative", "is zero"
@@ -32,7 +33,7 @@ _LONGER, _RAGGED, _OTHER_LAYOUT = (
     "has rows of different lengths",
     "has another layout",
 )
-_OTHER_LENGTH = "has another length"
+_OTHER_LENGTH, _SAME_LETTER = "has another length", "has a repeated character"
 
 
 class Trait(NamedTuple):
@@ -77,11 +78,11 @@ class Part:
         self.largest = max(map(abs, self.numbers), default=0)
         least = min(map(abs, self.numbers), default=0)
         # Small numbers make small cases, so a least value is kept only if it looks like a limit.
-        self.least = least if least >= 100 or (self.count >= _MANY_VALUES and not is_inner) else 0
+        self.least = least if least >= 100 or (self.count >= _MANY and not is_inner) else 0
         self.words = [v for v in distinct if type(v) is str]
         # A word is used whole, as the name of a month is. Any other text is edited.
-        is_reused = 2 * len(self.words) <= len(values) and all(map(str.isalpha, self.words))
-        self.has_words = is_inner or (is_reused and len(self.words) <= 12)
+        uses = 2 if all(map(str.isalpha, self.words)) else 4
+        self.has_words = is_inner or uses * len(self.words) <= min(len(values), uses * 12)
         self.letters = sorted({letter for text in self.words for letter in text[:MOST_ITEMS]})
         shapes = set(map(_shape, self.words))
         self.shape = shapes.pop() if len(shapes) == 1 and len(self.words) > 1 else None
@@ -136,14 +137,15 @@ class Part:
             yield from [LARGER] * (abs(value) > self.largest)
             yield from ["is smaller than in any case"] * (abs(value) < self.least)
         elif kind in COLLECTIONS or (kind is str and not self.has_words):
-            if not value:
-                yield EMPTY
-            elif self.length and len(value) != self.length:
+            if self.length and len(value) != self.length:
                 yield _OTHER_LENGTH
+            elif not value:
+                yield EMPTY
             if kind is str:
                 yield from self._text_facts(value[: MOST_ITEMS * 5])
             elif kind in (list, tuple):
-                yield from _order(value)
+                repeats = SAME_RECORD if self.item and self.item.fields else REPEATS
+                yield from (repeats if fact == REPEATS else fact for fact in _order(value))
                 if rows := {len(row) for row in value if type(row) is list}:
                     yield from [_RAGGED] * (len(rows) > 1)
                     yield from ["is not square"] * (rows != {len(value)})
@@ -153,7 +155,7 @@ class Part:
         yield from (f"has {name}" for name, test in kinds.items() if any(map(test, text)))
         yield from (f"has {mark!r}" for mark in set(text) if not mark.isalnum())
         if len(set(text)) < len(text):
-            yield "has a repeated character"
+            yield _SAME_LETTER
         if text != " ".join(text.split()):
             yield "has extra spaces"
         if text and self.shape and _shape(text) != self.shape:
@@ -183,6 +185,12 @@ def _count_orders(rows: list[Any]) -> int:
         counts = Counter(map(key_of, row[:6])).values()
         ways *= math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
     return ways
+
+
+def _is_meant_distinct(rows: list[Any], choices: int) -> bool:
+    """Return whether rows with so few `choices` of item would hardly avoid repeats by chance."""
+    lengths = [len(row) for row in rows if isinstance(row, Sized)]
+    return math.prod(math.perm(choices, n) / choices**n for n in lengths) * _UNLIKELY <= 1
 
 
 def _order(items: Sequence[Any]) -> Iterator[str]:
@@ -245,9 +253,20 @@ class CaseTraits:
             return self._count > 2  # The two arguments always have the same length.
         if trait.other:
             return 2**self._count > 2 * _UNLIKELY
-        part = self._by_name[trait.part]
-        if part.count >= _MANY_VALUES and (trait.fact != LARGER or not part.is_inner):
+        if not (part := self._by_name.get(trait.part)):
+            return False
+        # Even an author who generates cases often leaves out repeated items and large ones.
+        is_often_missed = (trait.fact == REPEATS and not part.length) or (
+            trait.fact == LARGER and part.is_inner and part.count >= _MANY
+        )
+        if self._count >= _MANY and not is_often_missed:
             return True
+        if trait.fact == _SAME_LETTER:
+            return _is_meant_distinct(part.words, len(part.letters))
+        if trait.fact == REPEATS and part.length and part.item:
+            return _is_meant_distinct(
+                [*{key_of(v): v for v in part.values}.values()], part.item.count
+            )
         if trait.fact in (NOT_ASCENDING, NOT_DESCENDING):
             return part.orders >= _UNLIKELY
         if trait.fact == NEGATIVE:  # An author who tries 0 and nothing less has tried the edge.

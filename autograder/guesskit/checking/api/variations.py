@@ -21,6 +21,7 @@ from guesskit.checking.api.traits import (
     NOT_DESCENDING,
     NUMBERS,
     REPEATS,
+    SAME_RECORD,
     Call,
     CaseTraits,
     Part,
@@ -28,13 +29,15 @@ from guesskit.checking.api.traits import (
     items_of,
     key_of,
 )
+from guesskit.runtime.encoding import marshalled
 
 Arguments = tuple[Any, ...]
 
 _MOST_CASES = 120  # No more of the author's cases than this are studied.
-_LARGEST_START = 200
+_LARGEST_START = 80
 _MOST_DEPARTURES = 2
 _TRIES_FOR_EACH_CALL = 8
+_MOST_MISSES = 80  # After this many tries in a row, there is probably no other call to make.
 _FAR = (
     1000  # Above this, equal numbers are different objects, and most stand-ins for infinity fail.
 )
@@ -55,17 +58,44 @@ def _by_place(case: Arguments) -> Call:
     return {**dict(enumerate(case)), **named_in(case)}  # type: ignore[dict-item]
 
 
+def _as_case(values: Call) -> Arguments:
+    plain = tuple(value for place, value in values.items() if type(place) is int)
+    named = {place: value for place, value in values.items() if type(place) is str}
+    return call(*plain, **named) if named else plain
+
+
+def _identity(case: Arguments) -> Hashable:
+    """Return a key that is equal for equal calls. `marshal` is far quicker, where it works."""
+    return (type(case) is tuple and marshalled(case)) or key_of(_by_place(case))
+
+
+def _sample(cases: Sequence[Arguments]) -> list[Call]:
+    """Return the first cases and a sample of the rest."""
+    chosen, half = list(cases), _MOST_CASES // 2
+    if len(chosen) > _MOST_CASES:
+        chosen[half:] = random.Random(0).sample(chosen[half:], half)
+    return list(map(_by_place, chosen))
+
+
 class Variations:
     """This knows what an author's calls of one function have in common, and makes more calls."""
 
-    def __init__(self, cases: Sequence[Arguments]) -> None:
-        self._cases = cases
-        studied = list(cases)
-        if len(studied) > _MOST_CASES:
-            half = _MOST_CASES // 2
-            studied[half:] = random.Random(0).sample(studied[half:], half)
-        self._studied = list(map(_by_place, studied))
-        self.traits = CaseTraits(self._studied)
+    def __init__(self, cases: Sequence[Arguments], others: Sequence[Arguments] = ()) -> None:
+        """Study the `cases`. The function has `others` too, which are compared in other ways."""
+        self._cases, self._others, self._studied = cases, others, _sample(cases)
+        self.traits, self._verdicts = CaseTraits(self._studied), dict[Trait, bool]()
+
+    def may_depart(self, trait: Trait) -> bool:
+        """Return whether a bold call may have a trait: no call has it, and none rules it out."""
+        if trait not in self._verdicts:
+            studies = [self.traits, self._whole]
+            is_new = not any(trait in one.seen or one.rules_out(trait) for one in studies)
+            self._verdicts[trait] = is_new
+        return self._verdicts[trait]
+
+    @cached_property
+    def _whole(self) -> CaseTraits:
+        return CaseTraits(self._studied + _sample(self._others)) if self._others else self.traits
 
     def departures(self, case: Arguments) -> frozenset[Trait]:
         """Return the traits of a varied call that none of the author's calls has."""
@@ -75,43 +105,47 @@ class Variations:
         """Return up to `count` new calls, as `vary` describes them."""
         if not self.traits.parts:
             return []
-        maker, made = _Maker(self.traits, bold), list[Arguments]()
-        known = set(self._known)
-        starts = sorted(self._studied, key=size_of)[: _MOST_CASES // 2]
-        starts = [case for case in starts if size_of(case)[0] <= _LARGEST_START] or starts[:1]
+        maker, made, known, misses = _Maker(self, bold), list[Arguments](), set(self._known), 0
+        starts = list(self._starts)
         for _ in range(count * _TRIES_FOR_EACH_CALL):
+            if len(made) == count or (misses := misses + 1) > _MOST_MISSES:
+                break
             try:
                 values = maker.call_like(maker.rng.choice(starts))
             except TypeError:  # An item cannot be put in a set.
                 continue
-            if (key := key_of(values)) in known:
+            if (key := _identity(case := _as_case(values))) in known:
                 continue
             known.add(key)
             new = set(self.traits.traits_of(values)) - self.traits.seen
-            if all(trait.fact == EMPTY for trait in new):
+            if new := {trait for trait in new if trait.fact != EMPTY}:
+                is_wanted = bold and len(new) <= _MOST_DEPARTURES and all(map(self.may_depart, new))
+            else:
                 starts.append(values)
                 is_wanted = not bold
-            else:
-                is_wanted = bold and len(new) <= _MOST_DEPARTURES
-                is_wanted = is_wanted and not any(map(self.traits.rules_out, new))
             if is_wanted:
-                plain = tuple(value for place, value in values.items() if type(place) is int)
-                named = {place: value for place, value in values.items() if type(place) is str}
-                made.append(call(*plain, **named) if named else plain)
-                if len(made) == count:
-                    break
+                made.append(case)
+                misses = 0
         return sorted(made, key=size_of)
 
     @cached_property
     def _known(self) -> set[Hashable]:
-        return {key_of(_by_place(case)) for case in self._cases}
+        return set(map(_identity, self._cases))
+
+    @cached_property
+    def _starts(self) -> list[Call]:
+        """Return the small calls of the author's, which are edited to make new ones."""
+        sizes = sorted((size_of([*one.values()]), n) for n, one in enumerate(self._studied))
+        small = [n for size, n in sizes[: _MOST_CASES // 2] if size[0] <= _LARGEST_START]
+        return [self._studied[n] for n in small or [sizes[0][1]]]
 
 
 class _Maker:
     """This draws values that are likely to suit a part. Their traits are checked afterwards."""
 
-    def __init__(self, traits: CaseTraits, bold: bool) -> None:
-        self.parts, self.traits, self.bold = traits.parts, traits, bold
+    def __init__(self, variations: Variations, bold: bool) -> None:
+        self.parts, self.seen = variations.traits.parts, variations.traits.seen
+        self.may_depart, self.bold = variations.may_depart, bold
         self.rng = random.Random(int(bold))
         self._used: list[tuple[Part, Any]] = []  # These numbers and words are in the call so far.
         self._tie_chance = 0.0
@@ -121,8 +155,8 @@ class _Maker:
     def call_like(self, start: Call) -> Call:
         """Return a call that has new values for all arguments, or edits some of `start`'s."""
         rng, values = self.rng, dict(start)
-        self._used, self._tie_chance = [], rng.choice([0, 0.2, 0.4, 0.6])
-        self._avoided, self._is_far = {}, self.bold and rng.random() < 0.08
+        self._avoided, self._is_far = {}, self.bold and rng.random() < 0.1
+        self._used, self._tie_chance = [], 0.6 if self._is_far else rng.choice([0, 0.2, 0.4, 0.6])
         places = rng.sample(list(start), len(start))
         if rng.random() < 0.6:
             for place in places:
@@ -136,8 +170,8 @@ class _Maker:
     def _keeps(self, part: Part, fact: str) -> bool:
         """Decide whether the next value avoids a trait, because the author's values all do."""
         if (trait := Trait(part.name, fact)) not in self._avoided:
-            departs = self.bold and not self.traits.rules_out(trait) and self.rng.random() < 0.4
-            self._avoided[trait] = trait not in self.traits.seen and not departs
+            departs = self.bold and self.may_depart(trait) and self.rng.random() < 0.4
+            self._avoided[trait] = trait not in self.seen and not departs
         return self._avoided[trait]
 
     def _new(self, part: Part) -> Any:
@@ -157,7 +191,8 @@ class _Maker:
             fields = {key: self._new(field) for key, field in part.fields.items()}
             return fields if type(like) is dict else type(like)(fields.values())
         elif type(like) in COLLECTIONS and part.item:
-            length, is_distinct = self._length(part), self._keeps(part, REPEATS)
+            length = self._length(part)
+            is_distinct = self._keeps(part, SAME_RECORD if part.item.fields else REPEATS)
             items: dict[Hashable, Any] = {}
             for attempt in range(4 * length):
                 if len(items) < length:
