@@ -10,12 +10,15 @@ import sys
 import pytest
 
 from commands import adjust, contents, run, run_here
+from course_kit import notebook
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.grade_class import grade, regrade
+from guesskit.integrations.nbgrader.grade_notebook import grade_notebook
 from guesskit.reports.terminal.summaries import class_lines
+from guesskit.results.records import Repair
 from instructor import repair_class as made
 from instructor.conftest import preload_workers
 from instructor.made_up import write_folder
@@ -149,9 +152,7 @@ def test_the_commonest_repair_is_listed_and_its_students_are_marked_together(fol
     listed = lines[lines.index("To teach again, the commonest repairs:") + 1 :]
     assert listed[0].startswith("  2 students, total: ") and listed[1] == ""
     page = (folder / "out/index.html").read_text(encoding="utf-8")
-    assert (
-        "<del>-    for i in range(len(xs) - 1):\n</del><ins>+    for i in range(len(xs)):" in page
-    )
+    assert '<del data-line="3">-    for i in range(len(numbers) - 1):\n</del><ins>+    for' in page
     assert "only a rewrite was found: 1." in page
 
     office = Office(folder)
@@ -227,3 +228,10 @@ def test_gradescope_shows_only_the_public_rules_line_and_never_waits_too_long(tm
     [visible] = (test["output"] for test in results["tests"] if test["name"] == "factorial")
     found = results["score"], "ran out of time" in said, re.findall(r"> +(\d+) \|", visible)
     assert found == ((4, True, []) if seconds == "0.01" else (4, False, ["4"]))
+
+
+def test_nbgraders_kernel_is_told_the_line_and_not_the_fix(graded_once, tmp_path):
+    (path := tmp_path / "one.ipynb").write_text(notebook(*made.WORK[SHORT_1]), encoding="utf-8")
+    total, _ = grade_notebook(graded_once / "course", path)
+    assert [line.place for line in total.repair.lines] == ["cell 1, line 3"]
+    assert total.repair == Repair(total.repair.lines, total.repair.code)

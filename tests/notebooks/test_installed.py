@@ -31,7 +31,7 @@ def test_demo_start_check_and_grade(course, tmp_path, monkeypatch):
     run(sys.executable, "-m", "compileall", "-q", package, cwd=tmp_path)  # for the sandbox
     guesskit = tmp_path / "env" / scripts / "guesskit"
 
-    assert "index.html" in run(guesskit, "demo", cwd=tmp_path)
+    assert "index.html" in run(guesskit, "demo", "--no-repairs", cwd=tmp_path)
     assert "made up" in (tmp_path / "guesskit-demo/report/index.html").read_text(encoding="utf-8")
 
     run(guesskit, "start", "class/made-up", "--no-open", cwd=tmp_path)

@@ -74,7 +74,7 @@ def findings(python, folder):
     for name in ("troubles", "games", "notebooks"):
         guesskit(python, folder, "grade", name, "--out", f"graded {name}", "--uncontained")
         found |= grades(folder / f"graded {name}")
-    guesskit(python, folder, "demo")
+    guesskit(python, folder, "demo", "--no-repairs")
     return found | grades(folder / "guesskit-demo/report")
 
 

@@ -39,12 +39,13 @@ def demo(
     out: Annotated[Path, option("DIR", "Where to put the class and its report.")] = Path(
         "guesskit-demo"
     ),
+    repairs: RepairsOption = True,
     course: CourseOption = None,
 ) -> None:
     """Grade a made-up class, to show what the reports look like."""
     from guesskit.instructor.sample_class import run_demo
 
-    run_demo(course, out)
+    run_demo(course, out, repairs)
 
 
 @commands.command()

@@ -26,7 +26,7 @@ from guesskit.reports.terminal.summaries import class_lines, progress_bar, revie
 _MISTAKE_CHANCE = 0.3
 
 
-def run_demo(course_folder: Path | None, out: Path) -> None:
+def run_demo(course_folder: Path | None, out: Path, repairs: bool) -> None:
     """Write the made-up class into `out`, grade it there, and print the summary."""
     course, handed_in, report = load_course(course_folder), out / "made-up-class", out / "report"
     files = dict(make_class_files(course))
@@ -36,7 +36,7 @@ def run_demo(course_folder: Path | None, out: Path) -> None:
         raise GuesskitError(f"Cannot write to {out} ({error.strerror}). Use --out.") from None
     say([f"Grading a made-up class, whose notebooks are in {handed_in}"])
     with progress_bar() as show:
-        run = grade(course, handed_in, report, made_up=True, repairs=True, progress=show)
+        run = grade(course, handed_in, report, made_up=True, repairs=repairs, progress=show)
     lines = (line for line in class_lines(run.report, report) if line != review_line(report))
     say([*lines, review_line(report)])
 

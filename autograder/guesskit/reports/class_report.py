@@ -80,7 +80,8 @@ class CommonFailure:
 
     @property
     def title(self) -> str:
-        return re.sub("[-_]", " ", self.name) if self.kind == "mistake" else self.name
+        is_mistake = self.kind == "mistake"
+        return re.sub("[-_]", " ", self.name.removeprefix("seen-")) if is_mistake else self.name
 
 
 def common_failures(results: Iterable[SubmissionResult]) -> list[CommonFailure]:
@@ -115,11 +116,11 @@ def common_repairs(results: Iterable[SubmissionResult]) -> list[CommonRepair]:
         for exercise in result.exercises
         if exercise.repair and repair_key(exercise)
     ]
-    for student, name, repair in sorted(repaired, key=lambda one: (len(one[2].diff), *one[:2])):
+    for student, name, repair in sorted(repaired, key=lambda one: one[:2]):
         found.setdefault((name, repair.key), CommonRepair(name, repair, [])).students.append(
             student
         )
-    return sorted(found.values(), key=lambda common: -len(common.students))
+    return sorted(found.values(), key=lambda one: (-len(one.students), len(one.example.summary)))
 
 
 class StageSummary:

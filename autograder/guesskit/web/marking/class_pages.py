@@ -17,7 +17,7 @@ from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.integrations.systems import LMSS
-from guesskit.reports.class_report import common_failures, common_repairs
+from guesskit.reports.class_report import CommonRepair, common_failures, common_repairs
 from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
 from guesskit.results.records import SubmissionResult
@@ -29,7 +29,7 @@ from guesskit.web.marking.snapshot import QueueItem, StudentView
 
 routes = Blueprint("class", __name__)
 _SYSTEMS = [lms.name for lms in LMSS if lms.upload]
-_REPAIRS_LISTED = 15
+_FEWEST_REPAIRS, _MOST_REPAIRS = 5, 20  # Beyond the fewest, only shared repairs are listed.
 
 
 class Backlog:
@@ -92,11 +92,16 @@ def teach() -> str:
     results = {stage: _results(stage) for stage in context.snapshot.stages if stage}
     failures = {stage: common_failures(own) for stage, own in results.items()}
     repairs = {stage: common_repairs(own) for stage, own in results.items()}
-    listed = [one for own in repairs.values() for one in own[:_REPAIRS_LISTED]]
+    counts = {stage: _count_listed(own) for stage, own in repairs.items()}
+    listed = [one for stage, own in repairs.items() for one in own[: counts[stage]]]
     shown = [context.snapshot.student(one.students[0]) for one in listed]
     shown += context.named_in(one.example for one in listed)
-    values = {"by_stage": failures, "repairs": repairs, "most_repairs": _REPAIRS_LISTED}
-    return context.page("teach.html", shown, **values)
+    return context.page("teach.html", shown, by_stage=failures, repairs=repairs, counts=counts)
+
+
+def _count_listed(repairs: list[CommonRepair]) -> int:
+    shared = sum(len(one.students) > 1 for one in repairs)
+    return min(max(shared, _FEWEST_REPAIRS), _MOST_REPAIRS)
 
 
 @routes.get("/teach/<exercise>/<student_id>")

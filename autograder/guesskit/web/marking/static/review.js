@@ -91,7 +91,7 @@ function arrive() {
   scrollTo(0, 0);
   $("main").tabIndex = -1;
   $("main").focus({ preventScroll: true });
-  const pointed = [...document.querySelectorAll(".pointed")].find((one) => one.checkVisibility());
+  const pointed = [...document.querySelectorAll("[data-read-first], .pointed")].find((one) => one.checkVisibility());
   if (pointed?.getBoundingClientRect().bottom > innerHeight - 80) pointed.scrollIntoView({ block: "center" });
   reportPresence();
 }
