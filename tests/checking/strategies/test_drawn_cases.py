@@ -17,6 +17,7 @@ from guesskit.checking.grade import open_grader
 from guesskit.course.load import load_course
 from guesskit.gradebook.fingerprint import course_digest
 from guesskit.integrations.commands import export_gradescope
+from guesskit.student.step_checks import try_steps
 
 pytestmark = pytest.mark.slow
 
@@ -143,6 +144,11 @@ def test_a_failure_is_shown_on_a_small_case_in_grading_and_in_check(drawn, pack)
 def test_given_runs_the_test_on_each_case(pack, answer, shown):
     evidence = check_in_memory(pack, f"def echo(value, times): return {answer}")["echo"].evidence
     assert (evidence and evidence.call) == shown
+
+
+def test_a_step_can_use_a_rule_with_a_strategy(pack):
+    exec(RIGHT, namespace := {})
+    assert try_steps(pack, pack.graded_stages[0], "place", 1, namespace).passed == 1
 
 
 def test_hidden_cases_are_not_released(drawn, pack):
