@@ -104,7 +104,7 @@ def shape_game():
             guesses_remaining = guesses_remaining - 1
             print("Marks:", check_guess())
             won = player_guess == secret_arrangement
-        print("TRACE", secret_arrangement, player_guess, guesses_remaining, warnings_remaining)
+        print("TRACE", player_guess, guesses_remaining, warnings_remaining)
     if won:
         print("Congratulations! The arrangement was", secret_arrangement)
         print("Number of attempts:", MAX_GUESSES - guesses_remaining)
