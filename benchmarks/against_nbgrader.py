@@ -4,7 +4,7 @@ Usage: python benchmarks/against_nbgrader.py [--stage NAME] [--count N] [--nbgra
 
 nbgrader has no workers, so for "all cores" the class is split among that many copies of the course.
 It runs the same checks as guesskit, starting them once for each notebook, and skips the lessons'
-experiments, boards and games.
+experiments, boards and games. guesskit is timed with `--no-repairs`, and as it runs by default.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from guesskit.checking.workers import count_cores
@@ -48,6 +49,7 @@ PROGRAMS = Path(sys.executable).parent
 CHANCES = {"right": 0.75, "wrong": 0.17, "blank": 0.08}  # for each exercise of each student
 REPEATS = 5
 GUESSKIT_RUNS = 3
+GUESSKIT_OPTIONS = {"guesskit --no-repairs": ["--no-repairs"], "guesskit": []}
 
 TIME_CHECKS = """
 import contextlib, io, json, sys, time
@@ -130,13 +132,14 @@ def hand_in(folder, stage, notebooks):
         path.write_text(text, encoding="utf-8")
 
 
-def by_guesskit(folder, workers):
+def by_guesskit(folder, workers, options):
     """The median run. One is too short to even out a shared machine's swings."""
     costs = []
     for number in range(GUESSKIT_RUNS):
-        out = folder / f"out-{workers}-{number}"
+        out = folder / f"out-{workers}-{number}{''.join(options)}"
+        arguments = folder / "submitted", "--out", out, "--workers", workers, *options
         with timed() as cost:
-            run("guesskit", "grade", folder / "submitted", "--out", out, "--workers", workers)
+            run("guesskit", "grade", *arguments)
         costs.append(cost)
     cost = sorted(costs, key=lambda cost: cost.wall)[GUESSKIT_RUNS // 2]
     submissions = json.loads((out / "results.json").read_bytes())["submissions"]
@@ -176,8 +179,8 @@ def compare(course, stage, count, nbgrader, folder):
     notebooks = [(f"made-up-{number:03}", text) for number, text in enumerate(texts)]
     hand_in(folder, stage, notebooks)
     costs, scores, counts = {}, [], sorted({1, count_cores()})
-    for workers in counts:
-        costs["guesskit", workers], results = by_guesskit(folder, workers)
+    for (grader, options), workers in product(GUESSKIT_OPTIONS.items(), counts):
+        costs[grader, workers], results = by_guesskit(folder, workers, options)
         scores.append({key: result["score"] for key, result in results.items()})
     for workers in {"both": counts, "one": [1], "skip": []}[nbgrader]:
         costs["nbgrader", workers], found = by_nbgrader(folder, stage, notebooks, workers)
@@ -185,15 +188,16 @@ def compare(course, stage, count, nbgrader, folder):
 
     mix = Counter(result["status"] for result in results.values()).most_common()
     print(f"\n{stage.name}: {count} submissions. Exercises:", *(f"{n} {s};" for s, n in mix))
-    print(f"  {'':9} workers   wall s    CPU s  wall ms each")
+    print(f"  {'':21} workers   wall s    CPU s  wall ms each")
     for (grader, workers), cost in costs.items():
         figures = f"{cost.wall:8.2f} {cost.cpu:8.2f} {cost.wall / count * 1000:13.0f}"
-        print(f"  {grader:9} {workers:7} {figures}")
-    for ours, theirs in sorted({(1, 1), (count_cores(), 1), (count_cores(), count_cores())}):
+        print(f"  {grader:21} {workers:7} {figures}")
+    pairs = sorted({(1, 1), (count_cores(), 1), (count_cores(), count_cores())})
+    for grader, (ours, theirs) in product(GUESSKIT_OPTIONS, pairs):
         if ("nbgrader", theirs) in costs:
-            a, b = costs["guesskit", ours], costs["nbgrader", theirs]
+            a, b = costs[grader, ours], costs["nbgrader", theirs]
             ratios = f"{b.wall / a.wall:.1f} times the rate, 1/{b.cpu / a.cpu:.1f} of the CPU"
-            print(f"  guesskit with {ours} against nbgrader with {theirs}: {ratios}")
+            print(f"  {grader} with {ours} against nbgrader with {theirs}: {ratios}")
     differing = [key for key in scores[0] if len({found.get(key) for found in scores}) > 1]
     for key in differing:
         print("  DIFFERENT:", *key, [found.get(key) for found in scores])
