@@ -1,5 +1,6 @@
 """The `guesskit` command. Each command imports what it needs late, so that --help is instant."""
 
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -8,6 +9,8 @@ from guesskit._util.errors import GuesskitError
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # By default, Python would scan the imported modules again and again.
+    atexit.register(gc.freeze)  # It would scan them once more as the process ends.
     try:
         match sys.argv[1:]:
             case ["check", file] if not file.startswith("-") and Path(file).is_file():

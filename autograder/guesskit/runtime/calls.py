@@ -239,7 +239,7 @@ def _prepare(
     """
     if name in request.or_globals and not named:
         return allow_globals(runner, request, name, function, count)
-    fits = not named and _takes_exactly(function, count)
+    fits = not named and count in _argument_counts(function)
     signature = None if fits else signature_of(function)
     code = getattr(inspect.unwrap(function), "__code__", None) if fits or signature else None
     if code and code.co_qualname in runner.starters and is_blank(code):
@@ -301,21 +301,26 @@ def signature_of(function: Any) -> inspect.Signature | None:
 
 def accepts(function: object, count: int) -> bool:
     """Tell whether the function's signature, if known, allows `count` positional arguments."""
-    signature = None if _takes_exactly(function, count) else signature_of(function)
+    if counts := _argument_counts(function):
+        return count in counts
+    signature = signature_of(function)
     try:
         return signature is None or bool(signature.bind(*range(count)))
     except TypeError:
         return False
 
 
-def _takes_exactly(function: object, count: int) -> bool:
-    """Tell whether a plain function has `count` positional parameters and no keyword-only ones.
+def _argument_counts(function: object) -> range:
+    """Return the numbers of arguments that a plain function takes. Any other gets an empty range.
 
     This shortcut spares the commonest calls the cost of `inspect.signature`.
     """
     if type(function) is not FunctionType or vars(function):
-        return False
-    return function.__code__.co_argcount == count and not function.__code__.co_kwonlyargcount
+        return range(0)
+    code = function.__code__
+    if code.co_kwonlyargcount or code.co_flags & inspect.CO_VARARGS:
+        return range(0)
+    return range(code.co_argcount - len(function.__defaults__ or ()), code.co_argcount + 1)
 
 
 def wrong_signature(function: Callee, count: int, named: Iterable[str] = ()) -> Problem:

@@ -70,6 +70,7 @@ class _Pipe:
 
 def serve(incoming: int, outgoing: int, confinement: Confinement) -> None:
     """Answer requests until the checking process hangs up. The first is the program to load."""
+    gc.enable()
     pipe = _Pipe(incoming, outgoing)
     main = sys.modules["__main__"] = ModuleType("__main__")
     runner = Runner(vars(main), confinement.folder)

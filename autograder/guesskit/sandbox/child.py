@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
-_BOOT = "import sys; sys.path.insert(0, sys.argv.pop()); import {} as m; del sys.path[0]; m.{}{}"
+# Collecting garbage would add a quarter to the imports' time. A child switches it on again.
+_BOOT = (
+    "import gc, sys; gc.disable(); sys.path.insert(0, sys.argv.pop());"
+    " import {} as m; del sys.path[0]; m.{}{}"
+)
 _FORK_SECONDS, _DEADLINE_POLL_SECONDS = 2.0, 0.25
 _CREDENTIALS = struct.Struct("iII")  # It holds the sender's process, user and group ids.
 

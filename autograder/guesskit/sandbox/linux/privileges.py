@@ -12,6 +12,7 @@ from guesskit.sandbox import libc
 PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 SIGKILL = 9  # Windows imports this module too, and has no `signal.SIGKILL`.
 _CAPABILITY_VERSION, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
+_CapabilitySets = ctypes.c_char * 24
 _SPARE_USERS = range(60000, 61000)  # No system gives these ids to a person.
 
 
@@ -22,7 +23,7 @@ def drop_privileges() -> None:
     """
     libc.call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     header = struct.pack("Ii", _CAPABILITY_VERSION, 0)
-    held = ctypes.create_string_buffer(24)
+    held = _CapabilitySets()
     libc.call("capget", header, held)
     kept = struct.unpack_from("I", held)[0] & _CAP_DAC_READ_SEARCH
     libc.call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
