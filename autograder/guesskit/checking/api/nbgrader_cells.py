@@ -57,6 +57,8 @@ class Notebook:
         is_watched = isinstance(link.reference_answers, LiveReference)
         files = link.reference_answers.given | link.reference_answers.hidden
         modules = [path for path in files if path.endswith(".py")] if is_watched else None
+        if link.is_verifying and code:
+            link.reference_answers.test_cells[link.exercise.name] = code
         request = RunTestCell(link.exercise.name, code, hidden, modules)
         reply = link.send(request, Evidence(), fatal=False)
         with link.reading_reply(Evidence()):

@@ -58,6 +58,7 @@ class ReferenceAnswers(ABC):
         # The run on the reference notes each test cell's findings, with the names that a student
         # should not replace. It also notes the requests of each exercise's checks.
         self.watched: dict[str, tuple[protocol.Findings, set[str]]] = {}
+        self.test_cells: dict[str, str] = {}  # This code runs in place of a test cell's own.
         self.requests: dict[str, list[bytes]] = {}
         self.calls: dict[str, list[RuleCalls]] = {}  # The same calls are here as arguments.
         # By exercise and test, these are the single actions, each with its reply.

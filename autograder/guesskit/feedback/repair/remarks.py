@@ -34,8 +34,11 @@ _GOES_ON = {
 _LONGEST_QUOTE = 40
 
 
-def smallest_difference(old: Any, new: Any) -> tuple[Any, Any]:
-    """Return the smallest pair of nodes that holds every difference between two lines."""
+def smallest_difference(old: Any, new: Any, is_atom_enough: bool = True) -> tuple[Any, Any]:
+    """Return the smallest pair of nodes that holds every difference between two lines.
+
+    Unless `is_atom_enough`, the old node is more than a single name or constant.
+    """
     if type(old) is not type(new) or isinstance(getattr(old, "op", None), ast.USub):
         return old, new
     differing = []
@@ -43,9 +46,10 @@ def smallest_difference(old: Any, new: Any) -> tuple[Any, Any]:
         is_even = isinstance(own, list) and len(own) == len(other)
         pairs = zip(own, other, strict=True) if is_even else [(own, other)]
         differing += [pair for pair in pairs if _dump(pair[0]) != _dump(pair[1])]
-    if len(differing) == 1 and all(hasattr(node, "col_offset") for node in differing[0]):
-        return smallest_difference(*differing[0])
-    return old, new
+    if len(differing) != 1 or not all(hasattr(node, "col_offset") for node in differing[0]):
+        return old, new
+    is_enough = is_atom_enough or not isinstance(differing[0][0], ast.Name | ast.Constant)
+    return smallest_difference(*differing[0], is_atom_enough) if is_enough else (old, new)
 
 
 def _dump(value: Any) -> object:

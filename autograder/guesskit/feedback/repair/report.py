@@ -222,14 +222,9 @@ def _summary(own: Draft, change: _Change) -> tuple[str, ...]:
     """Return the words for a change. Every second item is code."""
     old, new = own[change.origin].text, " ".join(line.text for line in change.new)
     if change.action == "change":
-        nodes = parse_line(old), parse_line(new) if len(change.new) == 1 else None
-        pair = remarks.smallest_difference(*nodes) if all(nodes) else ()
-        # A single name or number says too little, so then the whole line is shown.
-        if (
-            pair
-            and all(isinstance(n, ast.expr) for n in pair)
-            and len(tokens_of(ast.unparse(pair[0]))) > 1
-        ):
+        one, other = parse_line(old), len(change.new) == 1 and parse_line(new)
+        pair = remarks.smallest_difference(one, other, False) if one and other else ()
+        if pair and all(isinstance(node, ast.expr) for node in pair):
             old, new = map(ast.unparse, pair)
         return "", old, " becomes ", new
     return {"add": ("add ", new), "delete": ("delete ", old), "move": ("move ", old)}[change.action]

@@ -10,6 +10,7 @@ from functools import cached_property
 from guesskit.feedback.repair.draft import (
     Draft,
     Edit,
+    Line,
     apply,
     block_end,
     continues,
@@ -21,7 +22,7 @@ from guesskit.feedback.repair.draft import (
 )
 from guesskit.feedback.repair.probes import Call
 from guesskit.feedback.repair.trials import Trials
-from guesskit.feedback.repair.variables import names_in
+from guesskit.feedback.repair.variables import function_around, names_in
 
 # Beginners often handle a case apart that needs no handling. Such lines are still their work.
 _CASE_WORDS = ("if", "elif", "return", "break", "continue", "print")
@@ -61,12 +62,25 @@ class RewriteJudge:
         }
         disabled = set[int]()
         if self._calls and 2 * len(kept) >= len(body):
+            if self._has_whole_answer(draft, kept):
+                return True, 0
             unused, useless = self._unused(draft), self._useless(draft)
             disabled = kept & unused - self._unused_before
             kept -= kept & unused if self._crashed else disabled
             cases = {n.origin for n in body if keyword_of(n.text) in _CASE_WORDS}
             kept -= useless - unused - (cases & self._useless_before)
         return 2 * len(kept) < max(len(body), 1), len(disabled)
+
+    def _has_whole_answer(self, draft: Draft, kept: Collection[int]) -> bool:
+        """Return whether a new `return` would be right as the only line of its function."""
+        drafts = []
+        for index, line in enumerate(draft):
+            is_new = line.origin not in kept and line.origin not in self._fixed
+            if is_new and keyword_of(line.text) == "return":
+                start, end = (function := function_around(draft, index)).start, function.stop
+                alone = Line(draft[start].depth + 1, line.text)
+                drafts.append(apply(draft, [Edit(start + 1, end, [alone])]))
+        return any(not verdict.failed for verdict in self._trials.screen(drafts, self._calls))
 
     @cached_property
     def _unused_before(self) -> set[int]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 
-from guesskit.course.model import Course, Exercise, Stage
+from guesskit.course.model import NAMED, Course, Exercise, Stage
 from guesskit.feedback.repair.draft import (
     Draft,
     Line,
@@ -41,7 +41,7 @@ def solution_text(
     The text is empty if the hand-in does not define the exercise by its name.
     """
     reading = Reading(read_for_stage(course, stage, cells, files))
-    if exercise.kind != "program" and exercise.name not in reading.program.graph.bound:
+    if exercise.kind in NAMED and exercise.name not in reading.program.graph.bound:
         return ""
     with suppress(RecursionError):
         return text_of(StudentCode(reading.program, statements_for(reading, exercise)).draft)

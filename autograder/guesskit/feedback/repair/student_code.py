@@ -21,15 +21,25 @@ class Place(NamedTuple):
 
 
 def statements_for(reading: Reading, exercise: Exercise) -> list[Statement]:
-    """Return the statements that an exercise may depend on, as one program.
-
-    A module's statements follow the imports, so that they replace what was imported from it.
-    """
+    """Return the statements that an exercise may depend on. A test cell may need any definition."""
     program, graph = reading.program, reading.program.graph
     if exercise.kind == "program":
         return [statement for statement in program.statements if not statement.magic]
+    if exercise.kind == "cell":
+        return [s for s in program.statements if s.kind != "action" or s.literal]
     names = reading.involved(exercise.name).union(*map(graph.involved, exercise.uses))
-    needed = {s for s in graph.affecting(names) if not graph.asks(s)} | reading.game
+    return statements_using(program, names, reading.game)
+
+
+def statements_using(
+    program: Program, names: Collection[str], game: Collection[Statement] = ()
+) -> list[Statement]:
+    """Return the statements that set or change these names, and those of `game`, as one program.
+
+    A module's statements follow the imports, so that they replace what was imported from it.
+    """
+    graph = program.graph
+    needed = {s for s in graph.affecting(names) if not graph.asks(s)}.union(game)
     # The checks of a solution with other names may need what the lesson imports.
     needed |= {s for s in program.statements if s.kind == "import" and _is_given(s)}
     in_modules = [s for s in graph.statements[len(program.statements) :] if not s.is_main_only]
