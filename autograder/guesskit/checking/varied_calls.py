@@ -188,8 +188,8 @@ class VariedCalls:
     ) -> list[CallSet]:
         """Add the reference's answers to each batch of calls that is like a group's.
 
-        A call is kept only if it returns data. A whole batch is dropped if any answer changes with
-        the seed or with the order of the calls, since the others may then agree by chance.
+        A call is kept only if it returns data. None is kept if any answer changes with the seed or
+        with the order of the calls, since the others may then agree by chance.
         """
         harness, stage, found = self._harness, self._stage, list[CallSet]()
         if harness.course.is_pack or not any(cases for _, cases in batches):
@@ -203,8 +203,9 @@ class VariedCalls:
                 again = make_calls(link, calls.cases[::-1], group.matcher, seconds, len(cases))
                 places = zip(reversed(range(len(calls.cases))), again, strict=False)
                 ended = {n: one for n, one in places if not one.problem}
-                if ended and all(calls.accepts(n, one) for n, one in ended.items()):
-                    found.append(calls.only(sorted(ended)))
+                if not all(calls.accepts(n, one) for n, one in ended.items()):
+                    return []
+                found += [calls.only(sorted(ended))] if ended else []
         return found
 
     def wrong_answers(

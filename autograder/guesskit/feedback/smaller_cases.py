@@ -18,10 +18,10 @@ from guesskit.checking.backends.connection import ProcessLost
 from guesskit.checking.failure import Failure
 from guesskit.checking.harness import Harness
 from guesskit.checking.varied_calls import (
-    CHANGED,
     ENOUGH_SOLUTIONS,
     CallGroup,
     CallSet,
+    make_calls,
     varied_calls,
     wrong_answers,
 )
@@ -29,11 +29,11 @@ from guesskit.course.model import Exercise, Stage
 from guesskit.feedback.reruns import add_traces
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import Evidence, ExerciseResult
+from guesskit.runtime.protocol import Outcome
 
 _CANDIDATES = 120  # This many variations are made of each rule's cases.
 _MOST_CASES = 1000  # A rule with more cases than this tries a whole domain, small cases included.
 _SMALL_ENOUGH = 4  # A call with no more items than this is left as it is.
-_MOST_TRIES = 8
 
 
 def show_smaller_cases(
@@ -108,22 +108,21 @@ class _Search:
         code = self._harness.prepare_hand_in(self._stage, cells, files)
         lent = self._calls.helpers_to_lend(code, passed)
         with self._calls.link(code, lent) as link:
-            first = _failure_on(link, group, shown)
-            if not first or first.status != result.status:
+            if not _failure_on(link, group, shown):
                 return None  # The grade came from another way of running the file.
-            wrong = _smaller(candidates[0], size)
-            wrong = wrong.only(_quick_failures(link, wrong))
+            [first] = make_calls(link, [shown], group.matcher, seconds=None)
+            smaller = _smaller(candidates[0], size)
+            outcomes = wrong_answers(link, smaller).items()
+            wrong = smaller.only(n for n, got in outcomes if _manner(got) == _manner(first))
             if not wrong.cases or self._calls.voters(solutions) < ENOUGH_SOLUTIONS:
                 return None
             agreed = {id(c) for one in self._calls.agreed(candidates, solutions) for c in one.cases}
             wrong = wrong.only(n for n, case in enumerate(wrong.cases) if id(case) in agreed)
             if wrong.cases and result.repair and result.repair.source:
                 wrong = self._put_right_by(result.repair.source, cells, files, lent, wrong)
-            for case in wrong.cases[:_MOST_TRIES]:
-                failure = _failure_on(link, group, case)
-                if failure and _manner(failure) == _manner(first):
-                    alone = replace(result, evidence=failure.evidence, rules=[])
-                    return add_traces(alone, link).evidence
+            if wrong.cases and (failure := _failure_on(link, group, wrong.cases[0])):
+                alone = replace(result, evidence=failure.evidence, rules=[])
+                return add_traces(alone, link).evidence
         return None
 
     def _index_cases(self, rule: int, hidden: bool) -> dict[str, tuple[CallGroup, Arguments]]:
@@ -169,12 +168,6 @@ def _smaller(calls: CallSet, size: int) -> CallSet:
     return calls.only(n for n, case in enumerate(calls.cases) if size_of(case)[0] < size)
 
 
-def _quick_failures(link: Link, calls: CallSet) -> list[int]:
-    """Return the positions of the calls that end by themselves, with a wrong outcome."""
-    wrong = wrong_answers(link, calls).items()
-    return [n for n, got in wrong if not got.problem or got.problem.kind in ("error", CHANGED)]
-
-
 def _failure_on(link: Link, group: CallGroup, case: Arguments) -> Failure | None:
     """Try one case as its rule would, and return the failure if there is one."""
     matcher = group.matcher
@@ -196,6 +189,6 @@ def _failure_on(link: Link, group: CallGroup, case: Arguments) -> Failure | None
     return None
 
 
-def _manner(failure: Failure) -> object:
-    """Return what is equal for two failures of one kind, such as errors at the same line."""
-    return failure.status, failure.evidence.place, failure.trait
+def _manner(got: Outcome) -> object:
+    """Return what is equal for two wrong values, or for two errors of one type at one line."""
+    return got.problem and (got.problem.kind, got.problem.type, got.problem.stack[:1])

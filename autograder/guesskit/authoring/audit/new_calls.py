@@ -4,6 +4,7 @@ Every worker makes the same calls, and the other processes know a call only by i
 """
 
 import ast
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -249,8 +250,8 @@ def _as_case(case: Arguments) -> str:
 
 
 def _takes_student(test: RuleTest) -> bool:
-    code = getattr(getattr(test.item, "function", None), "__code__", None)
-    return code is None or "student" in code.co_varnames[: code.co_argcount]
+    function = getattr(test.item, "function", None)
+    return function is None or "student" in inspect.signature(function).parameters
 
 
 def _options(matcher: Matcher, test: RuleTest) -> str:
