@@ -85,8 +85,7 @@ class _HandIn:
         given = [s for s in statements if s in lesson and not s.blank]
         given += [s for s in statements if s.kind != "action" and s.binds & others]
         code = StudentCode(program, statements, given, self._right_helpers(exercise, names))
-        is_blank = self._results[exercise.name].status == "missing"
-        found = repairer.search(code, self._files, is_program, is_blank)
+        found = repairer.search(code, self._files, is_program, self._results[exercise.name])
         return found and describe_repair(code, found.draft, found.is_rewrite, is_program)
 
     def _reading_for(self, exercise: Exercise) -> Reading:

@@ -7,7 +7,7 @@ reported has passed every rule in a new process, as Python that runs after the s
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from guesskit._util.errors import GuesskitError
@@ -17,7 +17,7 @@ from guesskit.checking.varied_calls import agreed_calls, author_calls, varied_ca
 from guesskit.course.reference import whole_reference
 from guesskit.course.source import read_text
 from guesskit.feedback.repair.borrowing import align
-from guesskit.feedback.repair.draft import Draft, Line, text_of
+from guesskit.feedback.repair.draft import ADDED, Draft, Edit, Line, apply, edits_between, text_of
 from guesskit.feedback.repair.probes import Call, can_be_probed
 from guesskit.feedback.repair.report import source_of
 from guesskit.feedback.repair.search import find_repairs
@@ -26,12 +26,15 @@ from guesskit.feedback.repair.student_code import StudentCode
 from guesskit.feedback.repair.trials import Trials
 from guesskit.program.cells import Cell, Files
 from guesskit.program.readings import Reading
+from guesskit.results.records import ExerciseResult
 
-BUDGET_SECONDS = 1.0  # The search for one repair does about this much work.
+# The search for one repair does about this much work, and half of it if a known mistake is named.
+BUDGET_SECONDS = 1.0
 LONGEST_SECONDS = 30  # The estimate misses work inside libraries, so the clock is a last resort.
 NEAREST = 16
 MOST_LINES = 600
 _MOST_PROOFS = 3
+_THOROUGH = 300  # Rules with this many calls leave an edit no room to fit them by chance.
 
 
 class Found(NamedTuple):
@@ -48,10 +51,12 @@ class Repairer:
         self._grader, (self._stage, self._exercise) = grader, grader.course.exercise(name)
         own = course_solutions(grader, name)
         self._solutions = Solutions([*own, *passing], exercise_names(grader))
-        self._extra = self._extra_calls([*own[1:], *passing])
-        self._found: dict[object, Found | None] = {}  # Students often have the same code.
+        self._voters = [*own[1:], *passing]
+        self._searched: dict[object, tuple[StudentCode, list[Found]]] = {}
+        self._proofs: dict[tuple[str, int], bool] = {}
 
-    def _extra_calls(self, solutions: Sequence[str]) -> list[Call]:
+    @cached_property
+    def _extra(self) -> list[Call]:
         """Return calls that a repair should answer as the reference does, though it need not."""
         grader, stage, exercise = self._grader, self._stage, self._exercise
         if exercise.kind != "function":
@@ -60,41 +65,67 @@ class Repairer:
         groups = varied_calls(grader, stage, exercise).groups
         is_guess = any(group.matcher.is_guess for group in groups)
         sets = author_calls(grader, stage, exercise) if is_guess else []
+        if sum(len(group.cases) for group in groups) < _THOROUGH:
+            sets = [*sets, *agreed_calls(grader, stage, exercise, self._voters)]
         return [
             Call(exercise.name, case, answer, calls.matcher, is_extra=True)
-            for calls in [*sets, *agreed_calls(grader, stage, exercise, solutions)]
+            for calls in sets
             for case, answer in zip(calls.cases, calls.answers, strict=True)
             if can_be_probed(case, answer)
         ]
 
     def search(
-        self, code: StudentCode, files: Files, is_program: bool, is_blank: bool
+        self, code: StudentCode, files: Files, is_program: bool, result: ExerciseResult
     ) -> Found | None:
-        """Return the best repair that is proven to pass the rules."""
-        key = code.draft, code.fixed, is_program, is_blank, hash(tuple(files.items()))
-        if key not in self._found and len(code.draft) <= MOST_LINES:
-            found = self._candidates(code, files, is_program, is_blank)[:_MOST_PROOFS]
-            proven = (one for one in found if self._is_proven(code, one.draft, files, is_program))
-            self._found[key] = next(proven, None)
-        return self._found.get(key)
+        """Return the best repair that is proven to pass the rules.
+
+        Students often have the same lines, whatever else they have. Those are searched only once.
+        """
+        if len(code.draft) > MOST_LINES:
+            return None
+        is_blank = result.status == "missing"
+        budget = 0 if is_blank else BUDGET_SECONDS / (2 if result.mistake else 1)
+        lines = tuple(code.draft[origin][:2] for origin in code.places)
+        key = lines or code.draft, is_program, budget
+        if key in self._searched:
+            other, found = self._searched[key]
+            moved = [one._replace(draft=_transfer(one.draft, other, code)) for one in found]
+            if (proven := self._first_proven(code, moved, files, is_program)) or not found:
+                return proven
+        found = self._candidates(code, files, is_program, budget)[:_MOST_PROOFS]
+        proven = self._first_proven(code, found, files, is_program)
+        self._searched[key] = code, [proven] if proven else []
+        return proven
+
+    def _first_proven(
+        self, code: StudentCode, found: Sequence[Found], files: Files, is_program: bool
+    ) -> Found | None:
+        for one in found:
+            source = source_of(code, one.draft, is_program)
+            text = source if is_program else f"{text_of(code.draft)}\n{source}"
+            if (key := (text, hash(tuple(files.items())))) not in self._proofs:
+                self._proofs[key] = self._passes(text, files, is_program)
+            if self._proofs[key]:
+                return one
+        return None
 
     def _candidates(
-        self, code: StudentCode, files: Files, is_program: bool, is_blank: bool
+        self, code: StudentCode, files: Files, is_program: bool, budget: float
     ) -> list[Found]:
-        solutions = self._solutions.nearest(code.draft, code.fixed, 0 if is_blank else NEAREST)
+        """Search within a `budget` of work. With none, return just the reference's solution."""
+        solutions = self._solutions.nearest(code.draft, code.fixed, NEAREST if budget else 0)
         if is_program and self._exercise.kind != "program":  # A solution only defines the game.
             solutions = [(*draft, Line(0, f"{self._exercise.name}()")) for draft in solutions]
-        if is_blank:
+        if not budget:
             return [Found(align(code.draft, code.fixed, s, is_program), True) for s in solutions]
         deadline = time.monotonic() + LONGEST_SECONDS
         with self._link(text_of(code.draft), files, is_program) as link:
-            trials = Trials(self._grader, link, code, is_program, BUDGET_SECONDS, deadline)
+            trials = Trials(self._grader, link, code, is_program, budget, deadline)
             candidates = find_repairs(trials, solutions, self._extra)
         return [Found(candidate.draft, candidate.is_rewrite) for candidate in candidates]
 
-    def _is_proven(self, code: StudentCode, draft: Draft, files: Files, is_program: bool) -> bool:
-        source, grader = source_of(code, draft, is_program), self._grader
-        text = source if is_program else f"{text_of(code.draft)}\n{source}"
+    def _passes(self, text: str, files: Files, is_program: bool) -> bool:
+        grader = self._grader
         with suppress(GuesskitError), self._link(text, files, is_program) as link:
             return not any(grader.checks.run(rule, link) for rule in grader.rules(self._exercise))
         return False
@@ -105,6 +136,17 @@ class Repairer:
         if is_program and self._exercise.kind != "program":
             reading = Reading(program, "game", game=frozenset(program.statements))
         return self._grader.link(self._stage, code, self._exercise, reading)
+
+
+def _transfer(draft: Draft, old: StudentCode, new: StudentCode) -> Draft:
+    """Make the same edits in other code, which differs only in the lines that are fixed."""
+    origins, edits = dict(zip(old.places, new.places, strict=True)), []
+    for start, end, lines, *_ in edits_between(old.draft, draft):
+        follows = start == end and start - 1 in origins
+        place = origins[start - 1] + 1 if follows else origins.get(start, 0)
+        moved = [line._replace(origin=origins.get(line.origin, ADDED)) for line in lines]
+        edits.append(Edit(place, place + end - start, moved))
+    return apply(new.draft, sorted(edits, key=lambda edit: edit.start))
 
 
 @lru_cache(maxsize=256)
