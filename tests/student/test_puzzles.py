@@ -2,6 +2,8 @@
 
 import ast
 import zipfile
+from contextlib import suppress
+from itertools import permutations
 
 import pytest
 
@@ -30,6 +32,7 @@ def test_each_puzzle_is_its_solution_out_of_order(course, folder):
     assert made > 20
 
 
+@pytest.mark.slow
 def test_an_order_is_judged_by_what_it_does(folder, lesson):
     first, second, *rest = puzzle_of(folder, "get_hint").order
     lesson("def get_hint(a, b, c):\n    return 'mine'")
@@ -40,6 +43,8 @@ def test_an_order_is_judged_by_what_it_does(folder, lesson):
     assert "Lines to place" in tried() and "Your order" not in tried()
     assert "Right so far" in tried(first, second)
     assert f"right down to line {first}" in tried(first, rest[0])
+    assert "Right so far" in tried(second) and "Right so far" in tried(second, first, rest[2])
+    assert f"right down to line {rest[2]}" in tried(second, first, rest[2], rest[1])
     assert "✓ Solved" in tried(first, second, *rest)
     assert "✓ Solved" in tried(second, first, *rest)
     assert "cannot read this order" in tried(rest[1], first, second, rest[0], *rest[2:])
@@ -49,6 +54,26 @@ def test_an_order_is_judged_by_what_it_does(folder, lesson):
     for order, reason in [((1, 1), "twice"), ((99,), "no line 99"), (("a",), "only the lines")]:
         with pytest.raises(GuesskitError, match=reason):
             tried(*order)
+
+
+def test_the_search_reaches_every_order_that_python_can_read():
+    lines = ["a = 1", "if x:", "    a += 1", "elif y:", "    a += 2", "else:", "    a += 3"]
+    puzzle = make_puzzle("def f(x, y):\n" + "".join(f"    {line}\n" for line in lines))
+
+    def is_readable(order):
+        with suppress(SyntaxError):
+            return ast.parse("\n".join(piece.text for piece in puzzle.arranged(order)))
+
+    for first in puzzle.order[:2]:
+        others = permutations(number for number in puzzle.order if number != first)
+        readable = [order for rest in others if is_readable(order := [first, *rest])]
+        assert sorted(puzzle.completions([first])) == sorted(readable) != []
+
+
+def test_the_solution_is_the_first_way_to_finish_its_own_start(course, folder):
+    for name in (name for stage in course.graded_stages for name in stage.exercise_names):
+        if puzzle := puzzle_of(folder, name):
+            assert next(puzzle.completions(puzzle.order[:1])) == puzzle.order
 
 
 def test_it_is_offered_after_the_last_hint_and_only_with_solutions(folder, lesson):

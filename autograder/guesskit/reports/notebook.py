@@ -46,7 +46,7 @@ class PuzzleView:
     name: str
     placed: list[PuzzleLine]
     left: list[PuzzleLine]
-    right_start: int  # This many of the placed lines, from the top, match the solution.
+    right_start: int  # This many of the placed lines, from the top, begin an order that passes.
     failure: Evidence | None = None
 
 
@@ -189,7 +189,8 @@ def _puzzle_advice(view: PuzzleView) -> str:
     if view.right_start == len(placed):
         return "Right so far. Add the next lines."
     start = f"It is right down to line {placed[view.right_start - 1]}. " if view.right_start else ""
-    return f"{start}A different line belongs where you put line {placed[view.right_start]}."
+    line = placed[view.right_start]
+    return f"{start}I found no right order with line {line} there. Try a different line."
 
 
 def _prose(text: str) -> Output:

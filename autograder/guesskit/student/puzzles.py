@@ -1,13 +1,15 @@
 """Shuffle a solution's lines for a student to put back in order, and judge their order.
 
-Any order that passes the exercise's checks is right.
+Any order that passes the exercise's checks is right, and so is the start of such an order.
 """
 
 import ast
 import random
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -18,8 +20,11 @@ from guesskit.course.lessons.starters import load_solution
 from guesskit.course.model import Course
 from guesskit.reports.notebook import PuzzleView
 from guesskit.results.records import Evidence, ExerciseResult
+from guesskit.student.puzzle_orders import completions
 
 _FEWEST_LINES = 3
+# The search for a right way to finish an order tries this many, and more while it has time.
+_FEWEST_TRIES, _SEARCH_SECONDS = 3, 1.5
 
 Grade = Callable[[dict[str, Any]], list[ExerciseResult]]
 
@@ -74,11 +79,23 @@ class LinePuzzle:
                 raise GuesskitError(f"Line {number} is there twice. Use each line once.")
         return order
 
-    def right_start(self, order: list[int]) -> int:
-        """Count the right lines before the first wrong one. Equal lines may come in any order."""
+    def same_start(self, order: list[int], other: list[int]) -> int:
+        """Count the lines at the start of two orders that have the same text."""
         texts = {piece.number: piece.text for piece in self.solved}
-        same = [texts[a] == texts[b] for a, b in zip(order, self.order, strict=False)]
+        same = [texts[a] == texts[b] for a, b in zip(order, other, strict=False)]
         return [*same, False].index(False)
+
+    def completions(self, start: list[int]) -> Iterator[list[int]]:
+        """Yield whole orders that begin with `start` and that Python can read, likeliest first."""
+        fixed = {index for index, piece in enumerate(self.solved) if not piece.number}
+        places = {piece.number: index for index, piece in enumerate(self.solved)}
+        begun = [places[p.number] if p.number else i for i, p in enumerate(self.arranged(start))]
+        for indexes in completions([piece.text for piece in self.solved], fixed, begun):
+            try:
+                compile("\n".join(self.solved[i].text for i in indexes), "<puzzle>", "exec")
+            except SyntaxError:
+                continue
+            yield [self.solved[index].number for index in indexes if index not in fixed]
 
 
 def make_puzzle(code: str) -> LinePuzzle | None:
@@ -123,11 +140,39 @@ def _join_lines(lines: dict[int, str], node: ast.stmt) -> None:
 def judge_order(
     pack: Course, name: str, puzzle: LinePuzzle, order: list[int], grade: Grade
 ) -> PuzzleView:
-    """Judge a student's order of the lines. If it is complete but unexpected, run the checks."""
+    """Judge a student's order of the lines, or the start of one, by running the checks."""
+
+    @cache
+    def failure_of(*whole: int) -> Evidence | None:
+        return _failure(pack, name, puzzle.arranged(list(whole)), grade)
+
     placed, left = puzzle.arranged(order), puzzle.without(order)
-    view = PuzzleView(name, [*placed], [*left], puzzle.right_start(order))
-    if left or view.right_start == len(order):
+    view = PuzzleView(name, [*placed], [*left], len(order))
+    if puzzle.same_start(order, puzzle.order) == len(order):
         return view
+    if not left and not failure_of(*order):
+        return view
+    right = _right_start(puzzle, order, lambda whole: not failure_of(*whole))
+    return replace(view, right_start=right, failure=None if left else failure_of(*order))
+
+
+def _right_start(puzzle: LinePuzzle, order: list[int], passes: Callable[[list[int]], bool]) -> int:
+    """Count the lines at the start of `order` with which some order that passes begins."""
+    known = puzzle.order
+    while (right := puzzle.same_start(order, known)) < len(order):
+        deadline = time.monotonic() + _SEARCH_SECONDS
+        for tried, known in enumerate(puzzle.completions(order[: right + 1]), start=1):
+            if passes(known):
+                break
+            if tried >= _FEWEST_TRIES and time.monotonic() > deadline:
+                return right
+        else:
+            return right
+    return right
+
+
+def _failure(pack: Course, name: str, placed: list[Piece], grade: Grade) -> Evidence | None:
+    """Run the checks on a whole order. Return what goes wrong, or None if they pass."""
     code = "\n".join(piece.text for piece in placed)
     try:
         [result] = grade(_namespace(pack, name, code))
@@ -136,11 +181,11 @@ def judge_order(
         number = numbers[min(error.lineno or 1, len(numbers)) - 1]
         near = f", near line {number}" if number else ""
         reason = f"Python cannot read this order{near}. Look at how far each line is indented."
-        return replace(view, failure=Evidence(reason=reason))
+        return Evidence(reason=reason)
     if result.status == "passed":
-        return view
+        return None
     failure = result.evidence or Evidence(reason="In this order, the checks do not pass.")
-    return replace(view, failure=replace(failure, place="", code="", replay=""))
+    return replace(failure, place="", code="", replay="")
 
 
 def _namespace(pack: Course, name: str, code: str) -> dict[str, Any]:
