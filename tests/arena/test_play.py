@@ -75,38 +75,64 @@ def test_an_invalid_guess_has_a_row_and_a_number_only_if_it_used_a_guess():
 
 def test_the_coach_counts_and_compares_at_guess_it_for_free():
     game = holding("4567", CodeBreaking(CodeGame(), 10, Random()))
-    before, _, after = say(game, "coach", "1245", "?")
-    assert before.startswith("4,536 codes are still possible.")
-    assert "1,155 codes are still possible. Before your last guess there were 4,536." in after
-    assert "Your guess, 1245, splits them into 14 groups. It leaves 1,260 at worst" in after
-    assert "The best guess, 1023, splits them into 14 groups. It leaves 1,320 at worst" in after
-    assert game.used == 1
+    before, _, good, _, wasted = say(game, "coach", "1245", "?", "1245", "coach")
+    assert before.startswith("The secret could be any of 4,536 codes.\nTip: ")
+    assert good == (
+        "1,155 codes still fit the answers. Your guess 1245 ruled out 3,381 codes.\n"
+        "That was a good guess. The best one is only a little better."
+    )
+    assert re.search(r"ruled out nothing.\nGuessing \d{4} would have ruled out more codes", wasted)
+    assert game.used == 2
 
 
 def test_the_coach_knows_best_play_at_warmer_colder():
     game = holding("7", WarmerColder(1, 50, 6, Random()))
-    said = say(game, "25", "coach", "1", "coach")
-    assert "wins 41 of the 50.\nNo guess wins more." in said[1]
+    said = say(game, "25", "coach", "1", "coach", "show")
+    assert said[1].endswith("That was a very good guess. I cannot find a better one.")
     assert said[3].startswith(
-        "11 numbers are still possible. Before your last guess there were 49."
+        "11 numbers still fit the answers. Your guess 1 ruled out 38 numbers."
     )
-    assert "The best guess, " in said[3]
-    assert said[3].endswith("wins 40 of the 49.")
+    assert re.search(r"Guessing 2\d would have given you a better chance to win.\nTip: ", said[3])
+    assert said[4] == "11 numbers still fit. I list them once 10 or fewer do."
 
 
 def test_the_coach_knows_best_play_at_shapes():
     game = holding("prstc", Shapes(NAMES, 5, 3, Random()))
     said = say(game, "ctsrp", "coach", "ctsrp", "coach")
-    assert "85 groups. It leaves 4 at worst" in said[1]
-    assert f"{274 / 120:.2f} guesses" in said[1]
-    assert "ctsrp, gets the same answer from all of them." in said[3]
-    assert "The best guess, " in said[3]
+    assert "I cannot find a better one." in said[1]
+    assert "ruled out nothing.\nAnother guess would have found the secret sooner" in said[3]
 
 
-def test_the_coach_says_when_a_guess_was_wasted_on_the_last_secret():
+def test_the_coach_names_the_last_secret_only_when_asked():
     game = holding("30", WarmerColder(1, 100, 7, Random()))
-    said = say(game, "40", "20", "50", "coach")[3]
-    assert said == "Only one number is still possible.\nThat was already so before your last guess."
+    *_, advice, shown = say(game, "40", "20", "50", "coach", "show")
+    assert advice.splitlines() == [
+        "Only one number still fits the answers. Your guess 50 ruled out nothing.",
+        "The earlier answers were already enough to work out the secret.",
+        "Try to work it out. If you are stuck, type `show` to see it.",
+    ]
+    assert (shown, game.used) == ("The secret is 30.", 3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "new_game",
+    [
+        lambda rng: WarmerColder(101, 130, 6, rng),
+        lambda rng: Shapes(NAMES[:4], 5, 3, rng),
+        lambda rng: CodeBreaking(CodeGame(3), 10, rng),
+    ],
+)
+def test_the_coach_never_names_one_of_the_last_secrets(new_game):
+    rng, asked = Random(1), 0
+    for game in (new_game(rng) for _ in range(10)):
+        for guess in rng.sample(list(game.secrets), 4):
+            advice = say(game, guess, "coach")[1]
+            if len(left := game.remaining(len(game.rows))) <= 10 and not game.over:
+                asked += 1
+                # A count may look like a code, so it is left out.
+                assert not set(left) & set(re.findall(r"\w+", advice.partition("\n")[2]))
+    assert asked > 5
 
 
 @pytest.mark.parametrize("length", [3, 4])
@@ -192,6 +218,7 @@ def test_repairs_explain_their_own_form():
 
 
 ENTRIES = ["123", "567", "+", "0", "+++", "--", "undo", "fix 1 +++", "fix 2 0", "secret 123", "?"]
+ENTRIES += ["show"]
 
 
 @pytest.mark.slow

@@ -1,11 +1,17 @@
 """Play Guess-It or Mastermind, in which the player looks for the computer's code."""
 
 import random
-from importlib.util import find_spec
 
 from guesskit.arena import NotReleasedError
 from guesskit.arena.games import GAMES, validate_game
-from guesskit.arena.play.game import BoardRow, InvalidEntryError, SoloGame, strip_separators
+from guesskit.arena.play.game import (
+    CLOSE,
+    BoardRow,
+    Comparison,
+    InvalidEntryError,
+    SoloGame,
+    strip_separators,
+)
 from guesskit.arena.scorers.codes import CodeGame, format_score, peg_score
 
 SCORING = "A guess scores `+` for each digit in its place, and `-` for each that belongs elsewhere."
@@ -16,6 +22,10 @@ class CodeBreaking(SoloGame):
     """A game of Guess-It or Mastermind, in which the computer holds the code."""
 
     noun = "code"
+    tip = (
+        "before you guess a code, pretend that it is the secret. Would your earlier guesses have "
+        "got the scores that they did? If not, it cannot be the secret."
+    )
 
     def __init__(self, rules: CodeGame, max_guesses: int, rng: random.Random) -> None:
         codes = validate_game(rules).codes()
@@ -36,20 +46,19 @@ class CodeBreaking(SoloGame):
     def _announce(self, row: BoardRow) -> str:
         return f"Score: {row.answer or 'no match'}"
 
-    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
-        guess = self.rows[turn].guess
-        yours = self._describe_split("Your guess", turn, guess, secrets)
+    def _compare_with_best(self, turn: int, secrets: list[str]) -> Comparison | None:
+        """Compare how many of the secrets each guess leaves on average."""
         try:
             from guesskit.arena.strategies import next_guess, sum_of_squares
-        except NotReleasedError:
-            return [yours, "From the solver's lesson on, I also show the best guess."]
+        except NotReleasedError:  # The strategies are the answers to the solver's lesson.
+            return None
         earlier = [(row.guess, peg_score(row.guess, self.secret)) for row in self.rows[:turn]]
         best = next_guess(self.rules, "expected", earlier, random.Random())
-        complete = find_spec("numpy") is not None  # Without NumPy, only some codes are tried.
-        if sum_of_squares(self.rules, best, secrets) < sum_of_squares(self.rules, guess, secrets):
-            label = "The best guess" if complete else "A better guess"
-            return [yours, self._describe_split(label, turn, best, secrets)]
-        return [yours, "No guess leaves fewer." if complete else "I found none that leaves fewer."]
+        least, yours = (
+            sum_of_squares(self.rules, g, secrets) for g in (best, self.rows[turn].guess)
+        )
+        gain = "ruled out more codes, on average"
+        return Comparison(best if least < yours else None, gain, yours <= least * CLOSE)
 
 
 def mastermind(rng: random.Random) -> CodeBreaking:

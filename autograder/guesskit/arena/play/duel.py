@@ -84,7 +84,13 @@ class Duel(Game):
 
     def coach(self) -> list[str]:
         left = len(fitting(self.rules, self.scored))
-        return [*self.solo.coach(), f"Your scores leave me {count_of(left, 'code')}."]
+        return [
+            *self.solo.coach(),
+            f"Your scores leave me {count_of(left, 'code')} to choose from.",
+        ]
+
+    def show_remaining(self) -> list[str]:
+        return self.solo.show_remaining()
 
     def _play(self, text: str) -> list[str]:
         word, _, rest = " ".join(text.lower().split()).partition(" ")

@@ -3,15 +3,17 @@
 import shutil
 import textwrap
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from guesskit._util.prompts import hide_abandoned_prompt
-from guesskit._util.words import count_of
+from guesskit._util.words import count_of, join_names
 
 GAME_OVER = "This game is over."
 FOUND = "Found"
+COACH_WORDS = ("coach", "?")
+CLOSE = 1.05  # A guess is good if the best one is better by no more than this factor.
+_FEW = 10  # With no more secrets than this left, naming one of them would give the game away.
 _LAST_CHANCE = "Press Enter to finish, or type undo if your last score was a mistake"
 
 
@@ -27,6 +29,14 @@ class InvalidGuess(NamedTuple):
     typed: str
     reason: str
     used_a_guess: bool = False
+
+
+class Comparison(NamedTuple):
+    """How the player's guess compares with the best one that the coach can find."""
+
+    better: str | None  # This is a better guess, if there is one.
+    gain: str  # This ends the sentence "It would have ...".
+    is_close: bool = False  # The better guess is hardly better.
 
 
 class InvalidEntryError(Exception):
@@ -70,14 +80,20 @@ class Game(ABC):
         """Return advice: how many secrets remain, and how good the last guess was."""
 
     @abstractmethod
+    def show_remaining(self) -> list[str]:
+        """Name the secrets that remain. The coach never does so unasked."""
+
+    @abstractmethod
     def _play(self, text: str) -> list[str]:
         """Play an entry and return the reply, or raise InvalidEntryError."""
 
     def enter(self, text: str) -> list[str]:
         """Take a line that the player has typed, and return the lines to show."""
         text = text.strip()
-        if text.lower() in ("coach", "?"):
+        if text.lower() in COACH_WORDS:
             return self.coach()
+        if text.lower() == "show":
+            return self.show_remaining()
         if self.over and not self.can_undo:
             return [GAME_OVER]
         try:
@@ -90,6 +106,7 @@ class SoloGame(Game):
     """A game in which the player looks for one secret, with a limited number of guesses."""
 
     noun: str  # Messages call a secret by this word, such as "number".
+    tip: str  # The coach gives this advice before the first guess, and after a weak one.
 
     def __init__(self, secrets: Sequence[str], secret: str, max_guesses: int) -> None:
         self.secrets = secrets
@@ -107,8 +124,8 @@ class SoloGame(Game):
         """Return the answer that a guess would get at this turn. The first turn is 0."""
 
     @abstractmethod
-    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
-        """Compare this turn's guess with the best one, given the secrets that were possible."""
+    def _compare_with_best(self, turn: int, secrets: list[str]) -> Comparison | None:
+        """Compare this turn's guess with the best one for these secrets, if that can be done."""
 
     @abstractmethod
     def _announce(self, row: BoardRow) -> str:
@@ -161,29 +178,50 @@ class SoloGame(Game):
         return secrets
 
     def coach(self) -> list[str]:
-        left = len(self.remaining(len(self.rows)))
-        count = f"{left:,} {self.noun}s are still possible."
-        if left == 1:
-            count = f"Only one {self.noun} is still possible."
+        left = self.remaining(len(self.rows))
         if not self.rows:
-            return [count, "Ask again after a guess, to see how good it was."]
-        last = len(self.rows) - 1
-        before = self.remaining(last)
+            count = f"The secret could be any of {count_of(len(left), self.noun)}."
+            return [count, f"Tip: {self.tip}", "Make a guess, and then ask me how good it was."]
+        turn = len(self.rows) - 1
+        before, guess = self.remaining(turn), self.rows[turn].guess
+        if self.won:
+            luck = f"It was one of {len(before):,} {self.noun}s that fitted the answers."
+            return [
+                "You found it.",
+                luck if len(before) > 1 else "Nothing else fitted the answers.",
+            ]
+        count = f"{len(left):,} {self.noun}s still fit the answers."
+        if len(left) == 1:
+            count = f"Only one {self.noun} still fits the answers."
+        gone = count_of(len(before) - len(left), self.noun) if left != before else "nothing"
+        lines = [f"{count} Your guess {guess} ruled out {gone}."]
         if len(before) == 1:
-            return [count] if self.won else [count, "That was already so before your last guess."]
-        count += f" Before your last guess there were {len(before):,}."
-        return [count, *self._review_guess(last, before)]
+            lines.append("The earlier answers were already enough to work out the secret.")
+        else:
+            lines += self._judge(self._compare_with_best(turn, before), left)
+        if len(left) <= _FEW and not self.over:
+            them = "it" if len(left) == 1 else "them"
+            lines.append(f"Try to work {them} out. If you are stuck, type `show` to see {them}.")
+        return lines
 
-    def _describe_split(self, label: str, turn: int, guess: str, secrets: list[str]) -> str:
-        """Say how a guess divides the secrets into groups that give it the same answer."""
-        sizes = Counter(self.answer(turn, guess, secret) for secret in secrets).values()
-        if len(sizes) == 1:
-            return f"{label}, {guess}, gets the same answer from all of them."
-        mean = sum(size * size for size in sizes) / len(secrets)
-        return (
-            f"{label}, {guess}, splits them into {len(sizes):,} groups. It leaves "
-            f"{max(sizes):,} at worst, and {mean:,.1f} on average."
-        )
+    def _judge(self, comparison: Comparison | None, left: list[str]) -> list[str]:
+        """Say how good the last guess was, without naming one of the last few secrets."""
+        if comparison is None:
+            return [f"Tip: {self.tip}"]
+        better, gain, is_close = comparison
+        if better is None:
+            return ["That was a very good guess. I cannot find a better one."]
+        if is_close:
+            return ["That was a good guess. The best one is only a little better."]
+        gives_away = better in left and len(left) <= _FEW and not self.over
+        name = "Another guess" if gives_away else f"Guessing {better}"
+        return [f"{name} would have {gain}.", f"Tip: {self.tip}"]
+
+    def show_remaining(self) -> list[str]:
+        left = self.remaining(len(self.rows))
+        if len(left) > _FEW:
+            return [f"{len(left):,} {self.noun}s still fit. I list them once {_FEW} or fewer do."]
+        return [f"The secret is {join_names(left, 'or')}."]
 
 
 def strip_separators(text: str) -> str:

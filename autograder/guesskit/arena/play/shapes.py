@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from guesskit._util.words import count_of
 from guesskit.arena.play.game import (
+    CLOSE,
     BoardRow,
+    Comparison,
     InvalidEntryError,
     InvalidGuess,
     SoloGame,
@@ -21,6 +23,10 @@ class Shapes(SoloGame):
 
     title = "Shapes in a row"
     noun = "order"
+    tip = (
+        "leave each correct shape where it is, move each adjacent one by one place, and move each "
+        "wrong one by two places or more."
+    )
 
     def __init__(
         self, shape_names: Sequence[str], max_guesses: int, max_warnings: int, rng: random.Random
@@ -72,13 +78,10 @@ class Shapes(SoloGame):
             self.history[-1] = InvalidGuess(text, str(error), used_a_guess=True)
             return [f"{error} With no warning left, that costs a guess.", *self._ending()]
 
-    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
+    def _compare_with_best(self, turn: int, secrets: list[str]) -> Comparison:
+        """Compare how many guesses it takes to find each of the secrets, with best play."""
         orders = tuple(secrets)
-        guesses = {"Your guess": self.rows[turn].guess, "The best guess": best_order(orders)}
-        totals = {label: total_guesses(guess, orders) for label, guess in guesses.items()}
-        yours, best = (
-            f"{self._describe_split(label, turn, guess, secrets)} With best play, it takes "
-            f"{totals[label] / len(orders):.2f} guesses on average to finish, this one included."
-            for label, guess in guesses.items()
-        )
-        return [yours, best if len(set(totals.values())) > 1 else "No guess does better."]
+        best = best_order(orders)
+        least, yours = total_guesses(best, orders), total_guesses(self.rows[turn].guess, orders)
+        gain = "found the secret sooner, on average"
+        return Comparison(best if least < yours else None, gain, yours <= least * CLOSE)

@@ -3,7 +3,7 @@
 import random
 import re
 
-from guesskit.arena.play.game import FOUND, BoardRow, InvalidEntryError, SoloGame
+from guesskit.arena.play.game import CLOSE, FOUND, BoardRow, Comparison, InvalidEntryError, SoloGame
 from guesskit.arena.scorers.warmer_colder import warmth
 from guesskit.arena.solvers.warmer_colder import planner
 
@@ -15,6 +15,10 @@ class WarmerColder(SoloGame):
 
     title = "Warmer or colder"
     noun = "number"
+    tip = (
+        "picture the point halfway between your last two guesses. The hint tells you which side of "
+        "it the secret is on. So aim that point at the middle of the numbers that are left."
+    )
 
     def __init__(self, lowest: int, highest: int, max_attempts: int, rng: random.Random) -> None:
         self.numbers = range(lowest, highest + 1)
@@ -45,19 +49,12 @@ class WarmerColder(SoloGame):
     def _announce(self, row: BoardRow) -> str:
         return f"{NO_HINT}." if row.answer == NO_HINT else f"Hint: {row.answer}"
 
-    def _review_guess(self, turn: int, secrets: list[str]) -> list[str]:
+    def _compare_with_best(self, turn: int, secrets: list[str]) -> Comparison:
+        """Compare how many of the secrets each guess wins, with best play afterwards."""
         *earlier, guess = [int(row.guess) for row in self.rows[: turn + 1]]
         position = [int(secret) for secret in secrets], earlier, self.max_guesses - turn
         plan = planner(self.lowest, self.highest)
         best, yours = plan.outlook(*position), plan.outlook(*position, guess)
-        outlooks = {"Your guess": yours}
-        if best.wins > yours.wins:
-            outlooks["The best guess" if best.proved else "A better guess"] = best
-        lines = [
-            f"{self._describe_split(label, turn, str(outlook.guess), secrets)} With best play, "
-            f"it wins {'' if outlook.proved else 'at least '}{outlook.wins} of the {len(secrets)}."
-            for label, outlook in outlooks.items()
-        ]
-        if len(lines) == 1:
-            lines.append("No guess wins more." if best.proved else "I found none that wins more.")
-        return lines
+        better = str(best.guess) if best.wins > yours.wins else None
+        is_close = best.wins <= yours.wins * CLOSE
+        return Comparison(better, "given you a better chance to win", is_close)
