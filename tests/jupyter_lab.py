@@ -92,6 +92,12 @@ class Notebook:
         self.page.keyboard.press("ControlOrMeta+Enter")
         return cell.locator(".jp-OutputArea")
 
+    def play(self, start, code=None):
+        """Run a game's cell, and press Play. Returns its output area."""
+        output = self.run(start, code)
+        output.get_by_role("button", name="Play").click()
+        return output
+
     def fill_in(self, start, text):
         """By keyboard alone, type between the last quotes of that cell's last line, and run it."""
         cell, keys = self.go_to(start), self.page.keyboard

@@ -22,6 +22,7 @@ CELLS = [
     "play_shapes(['circle', 'triangle', 'square', 'rectangle', 'pentagon'], 5, 3, seed=1)",
     "play_guess_it(3, 10, seed=1)",
     "play_duel(4, 10, seed=1)",
+    "play_mastermind(typed=True)",
     "show_best_shapes('ctsrp')",
 ]
 # The least contrast between any text in a widget and the colours behind it, as WCAG defines it.
@@ -61,6 +62,10 @@ SAVE_CLOSE_AND_REOPEN = """async () => {
   notebook.dispose();
   await jupyterapp.commands.execute('docmanager:open', {path: 'arena.ipynb'});
 }"""
+RECORD_COMMANDS = """() => {
+  window.commandsRun = [];
+  jupyterapp.commands.commandExecuted.connect((_, {id}) => commandsRun.push(id));
+}"""
 WIDE = {"width": 1200, "height": 3000}
 
 
@@ -99,7 +104,7 @@ def lab(browser, tmp_path_factory):
             page.goto(f"{url}lab/tree/arena.ipynb?token={token}")
             page.get_by_text("| Idle").wait_for(timeout=90_000)
             page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
-            expect(page.locator(".gk-arena input")).to_have_count(4, timeout=60_000)
+            expect(page.locator(".gk-arena-entry")).to_have_count(4, timeout=60_000)
             yield page
             page.close()
         finally:
@@ -126,7 +131,7 @@ def click(panel, name):
     panel.get_by_role("button", name=name, exact=True).click()
 
 
-def test_run_all_goes_past_the_widgets_to_a_picture(lab):
+def test_run_all_goes_past_the_boards_and_a_typed_game_to_a_picture(lab):
     expect(lab.locator(".jp-RenderedImage img")).to_be_visible(timeout=60_000)
 
 
@@ -139,7 +144,7 @@ def test_warmer_colder_by_keyboard_with_the_coach(lab):
     enter(panel, "40", "▼ Colder")
     lab.keyboard.type("12")
     click(panel, "Coach")
-    shows(panel, "31 numbers are still possible")
+    shows(panel, "31 numbers still fit")
     rows = ["125 Not that one", "25 ! invalid You have tried 25 already.", "240▼ Colder"]
     expect(panel.locator("li")).to_have_text(rows)  # leaving the box did not play the 12
     expect(panel.get_by_role("textbox")).to_be_focused()
@@ -147,6 +152,20 @@ def test_warmer_colder_by_keyboard_with_the_coach(lab):
     enter(panel, "9", "You found it in 4 guesses")
     enter(panel, "10", "This game is over.")
     expect(panel.locator("li")).to_have_count(5)
+
+
+def test_no_key_is_lost_while_the_kernel_is_busy_and_shortcuts_reach_the_notebook(lab):
+    panel = board(lab, "Warmer or colder")
+    lab.evaluate(RUN_IN_A_NEW_CELL, "import time; time.sleep(1)")
+    click(panel, "New game")
+    lab.keyboard.type("50\n49\n48\n47\n4")
+    expect(panel.locator(".gk-arena-number")).to_have_text(["50", "49", "48", "47"], timeout=30_000)
+    expect(panel.get_by_role("textbox")).to_have_value("4")
+    lab.keyboard.press("Shift+Enter")  # which must not run the cell
+    expect(panel.locator("li")).to_have_count(5)
+    lab.evaluate(RECORD_COMMANDS)
+    lab.keyboard.press("ControlOrMeta+s")
+    lab.wait_for_function("commandsRun.includes('docmanager:save')")
 
 
 def test_shapes_are_drawn_marked_and_can_be_clicked(lab):
@@ -228,12 +247,30 @@ def test_text_is_readable_in_the_theme(lab, theme, tmp_path):
     assert 4.5 <= lab.evaluate(LEAST_CONTRAST) <= 21
 
 
+def test_the_play_button_starts_a_game_that_run_all_went_past(lab):
+    cell, prompts = (
+        lab.locator(".jp-CodeCell", has_text=CELLS[-2]),
+        lab.locator(".jp-Stdin:visible"),
+    )
+    shows(cell, "Mastermind is ready. To play, run this cell twice in a row.")
+    expect(prompts).to_have_count(0)
+    click(cell, "▶ Play")
+    shows(prompts, "Guess 1 of 10")
+    expect(prompts.get_by_role("textbox")).to_be_focused()
+    lab.keyboard.type("quit\n")
+    shows(cell, "Bye.")
+
+
 def test_a_stopped_game_takes_its_prompt_away_and_no_other(lab):
-    lab.evaluate(RUN_IN_A_NEW_CELL, "play_guess_it(3, 10, typed=True)\ninput('Again? ')")
-    prompts = lab.locator(".jp-Stdin:visible")
+    code = "play_guess_it(3, 10, typed=True)\nif played: input('Again? ')\nplayed = True"
+    lab.evaluate(RUN_IN_A_NEW_CELL, "played = False")
+    lab.evaluate(RUN_IN_A_NEW_CELL, code)
+    cell, prompts = lab.locator(".jp-CodeCell").last, lab.locator(".jp-Stdin:visible")
+    shows(cell, "Guess-It is ready. To play, run this cell again.")
+    click(cell, "▶ Play")
     shows(prompts, "Guess 1 of 10")
     lab.evaluate("() => jupyterapp.commands.execute('notebook:interrupt-kernel')")
-    shows(lab.locator(".jp-OutputArea", has_text="Type `coach` for advice"), "Bye.")
+    shows(cell, "Bye.")
     expect(prompts).to_have_text(["Again?"], timeout=30_000)
     prompts.get_by_role("textbox").press("Enter")
     expect(prompts).to_have_count(0)
@@ -245,6 +282,7 @@ def test_a_board_without_its_kernel_says_to_run_the_cell(lab, tmp_path):
     expect(notes).to_have_count(0)
     lab.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(notes).to_have_text(["This board has stopped. Run this cell to play."] * 4)
+    shows(board(lab, "Guess-It"), "If that gives a NameError, first run the cells above it")
     expect(lab.locator(".gk-arena input:visible")).to_have_count(0)
 
     lab.evaluate(SAVE_CLOSE_AND_REOPEN)

@@ -165,7 +165,10 @@ def test_a_student_works_through_two_lessons_in_one_session(course, lessons, pyt
         assert "return 'Warmer'" in colab.run("step_through(get_hint, 1, 2, 3)")
         colab.run(f"gap = lambda a, b: abs(a - b)\n{RIGHT_HINT}")
         assert "Warmer or colder: 4 of 20 points" in colab.run("%cd -q /\ncheck()")
-        assert "My code was" in colab.run("play_my('guess_it_game')", typed=["1234"] * 10)
+        play = "play_my('guess_it_game')"
+        for cell in (f"{play}  # one cell", play):  # as in Run All
+            assert "To play, run this cell again." in colab.run(cell, typed=[])
+        assert "My code was" in colab.run(play, typed=["1234"] * 10)
         assert "Guess 2 of 7" in prompt_after_a_move_on_a_board(colab)
     assert uv("pip", "freeze", "--python", python) == packages
     assert not list((tmp_path / "content").iterdir())
@@ -180,14 +183,11 @@ def prompt_after_a_move_on_a_board(colab):
     shown = view["application/vnd.jupyter.widget-view+json"]["model_id"]
     assert states[shown]["_model_name"] == "VBoxModel"
     box = next(key for key, state in states.items() if state["_model_name"] == "TextModel")
-    enter = next(key for key, state in states.items() if state.get("description") == "Enter")
-    for key, data in [
-        (box, {"method": "update", "state": {"value": "50"}}),
-        (enter, {"method": "custom", "content": {"event": "click"}}),
-    ]:
-        message = colab.client.session.msg("comm_msg", {"comm_id": key, "data": data})
-        colab.client.shell_channel.send(message)
-    return colab.run(f"import ipywidgets\nipywidgets.Widget.widgets['{box}'].description")
+    label = next(m["content"]["comm_id"] for m in colab.messages if "<label" in str(m["content"]))
+    data = {"method": "update", "state": {"value": '[["line", "50"]]'}}
+    message = colab.client.session.msg("comm_msg", {"comm_id": box, "data": data})
+    colab.client.shell_channel.send(message)
+    return colab.run(f"import ipywidgets\nipywidgets.Widget.widgets['{label}'].value")
 
 
 def test_an_instructors_course_over_a_restart(own, python, tmp_path):

@@ -54,7 +54,7 @@ def test_write_check_and_play(course, page, tmp_path):
         shows(notebook.run('check("ask_for_guess")'), "3 of 3 steps")
         shows(notebook.run('check("number_guessing_game", step'), "Every game has the same secret")
         page.screenshot(path=tmp_path / "step.png")
-        screen = notebook.run("play_my(")
+        screen = notebook.play("play_my(")
         for entry in ("10", "ten", "40", "42"):
             notebook.answer(entry)
         shows(screen, re.compile("whole number.*Hint: Warmer.*Attempts: 3", re.DOTALL))
@@ -67,7 +67,7 @@ def test_write_check_and_play(course, page, tmp_path):
         shows(screen, re.compile("number_guessing_game returns None.*42.*Attempts: 2", re.S))
         page.screenshot(path=tmp_path / "game_steps.png")
 
-        screen = notebook.run("play_my(")
+        screen = notebook.play("play_my(")
         prompt = screen.locator(".jp-Stdin")
         expect(prompt).to_be_visible(timeout=PATIENCE_MS)
         page.get_by_role("button", name="Interrupt the kernel").click()

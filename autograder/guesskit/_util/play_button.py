@@ -52,10 +52,8 @@ def player_has_asked(title: str) -> bool:
 def _running_cell(kernel: Any) -> object:
     """Return the running cell's id, or its code if the notebook sends no id."""
     request = kernel.get_parent()
-    about = request.get("metadata", {})
-    return (
-        about.get("cellId") or about.get("colab", {}).get("cell_id") or request["content"]["code"]
-    )
+    about, code = request.get("metadata", {}), request.get("content", {}).get("code")
+    return about.get("cellId") or about.get("colab", {}).get("cell_id") or code
 
 
 def _offer(shell: Any, title: str) -> None:

@@ -7,6 +7,7 @@ imports what it needs, so that a release can leave out the games of later lesson
 import random
 from collections.abc import Callable, Sequence
 
+from guesskit._util.play_button import player_has_asked
 from guesskit.arena.play.game import Game, play_by_typing
 
 
@@ -115,7 +116,8 @@ def _play(new_game: Callable[[random.Random], Game], seed: int | None, typed: bo
     """Show a board for a game, or play it with input() if `typed`."""
     rng = random.Random(seed)
     if typed:
-        play_by_typing(new_game(rng))
+        if player_has_asked((game := new_game(rng)).title):
+            play_by_typing(game)
         return
     try:
         from IPython.display import display

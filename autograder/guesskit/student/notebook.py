@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.play_button import player_has_asked
 from guesskit._util.prompts import hide_abandoned_prompt
 from guesskit._util.words import join_names
 from guesskit.checking.backends.cell_log import start_log
@@ -213,7 +214,7 @@ def ready(*exercises: str) -> bool:
 
 
 def play_my(game: NameOrFunction = "") -> None:
-    """Play your own game. The stop button ends it."""
+    """Play your own game. In a notebook, it starts when you press Play or run the cell again."""
     if nbgrader_step():
         return
     name, namespace = _name_of(game), _callers_namespace()
@@ -221,6 +222,8 @@ def play_my(game: NameOrFunction = "") -> None:
         return
     if not _is_written(name, namespace):
         print(f"{name} is not written yet. When it is, run its cell, and then this one to play.")
+        return
+    if not player_has_asked(name):
         return
     try:
         namespace[name]()

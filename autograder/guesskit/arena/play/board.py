@@ -26,6 +26,11 @@ _HIDE_LOST_WIDGET = (
     ".jp-OutputArea-child:has(.gk-arena-note) + .jp-OutputArea-child:not(:has(.gk-arena))"
     "{display:none}"
 )
+# The cell may use names from the cells above it, which a new kernel does not know.
+_CATCH_UP = (
+    "If that gives a <code>NameError</code>, first run the cells above it "
+    "(Run → Run All Above Selected Cell)."
+)
 
 Outline = list[tuple[float, float]]
 
@@ -34,7 +39,7 @@ def note_html(game: Game, name: str) -> str:
     """Return the line that replaces a board in a reopened notebook. `name` identifies the board."""
     return (
         f'<style>{_HIDE_LOST_WIDGET}</style><div class="gk-arena-note {name}">'
-        f"<b>{escape(game.title)}</b>: run this cell to play. "
+        f"<b>{escape(game.title)}</b>: run this cell to play. {_CATCH_UP} "
         "If no board appears, add <code>typed=True</code> to the call.</div>"
     )
 
@@ -43,7 +48,8 @@ def cover_html(name: str) -> str:
     """Return HTML that hides a live board's note, and says to rerun it once the kernel has gone."""
     return (
         f"<style>.{name}{{display:none}} .jp-OutputArea-child:has(.{name}){{display:none}}</style>"
-        '<div class="gk-arena-stopped">This board has stopped. Run this cell to play.</div>'
+        '<div class="gk-arena-stopped"><b>This board has stopped. Run this cell to play.</b> '
+        f"{_CATCH_UP}</div>"
     )
 
 

@@ -34,6 +34,7 @@ _INDEXES = ("guesskit.arena.cells", "guesskit.arena.rules")
 _DATA = {  # Each data file goes wherever the module that reads it goes.
     "guesskit/arena/strategies.py": "guesskit/arena/solvers/best/*",
     "guesskit/arena/play/board.py": "guesskit/arena/play/style.css",
+    "guesskit/arena/play/controls.py": "guesskit/arena/play/controls.js",
 }
 _NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given"]
 # A notebook never imports these, which read a course's source or run in a sandbox's process.
@@ -42,6 +43,7 @@ _NOT_IN_A_NOTEBOOK |= {"guesskit/runtime/child.py", "guesskit/sandbox/zygote.py"
 _ASSETS = ("results.css", "steps.js")
 
 _TAG = "py3-none-any"
+_WHEEL = f"Wheel-Version: 1.0\nGenerator: guesskit\nRoot-Is-Purelib: true\nTag: {_TAG}\n"
 _STUDENTS_GET = ("checks.py", "conftest.py", "given.py", "steps.py")
 _NAMED = re.compile(r"\bfrom (guesskit[\w.]*) import (\([^)]*\)|[\w,* ]+)|\bguesskit(?:\.\w+)+")
 
@@ -82,6 +84,19 @@ def repack(name: str, folder: Path) -> Path:
     return _write(folder, installed, installed.version, files)
 
 
+def startup_wheel(folder: Path, module: Path) -> Path:
+    """Write a wheel that has IPython call `install(shell)` of this module as it starts."""
+    name, stem = "guesskit_startup", "guesskit_startup-1"
+    call = f'__import__("{name}").install(get_ipython())\n'
+    files = {
+        f"{name}.py": module.read_text(encoding="utf-8"),
+        f"{stem}.data/data/etc/ipython/startup/install_{name}.py": call,
+        f"{stem}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
+        f"{stem}.dist-info/WHEEL": _WHEEL,
+    }
+    return _write_files(folder / f"{stem}-{_TAG}.whl", files)
+
+
 def _write(
     folder: Path, installed: metadata.Distribution, version: str, files: dict[str, bytes]
 ) -> Path:
@@ -91,14 +106,18 @@ def _write(
     licences = ["/".join(parts[1:]) for parts in own if parts[-1].startswith("LICEN")]
     info = {
         "METADATA": re.sub(r"(?m)^Version: .*$", f"Version: {version}", headers) + "\n",
-        "WHEEL": f"Wheel-Version: 1.0\nGenerator: guesskit\nRoot-Is-Purelib: true\nTag: {_TAG}\n",
+        "WHEEL": _WHEEL,
         **{name: installed.read_text(name) for name in ("entry_points.txt", *licences)},
     }
     stem = f"{installed.name.replace('-', '_')}-{version}"
     texts = {f"{stem}.dist-info/{name}": text for name, text in info.items() if text}
-    folder.mkdir(parents=True, exist_ok=True)
-    with _Wheel(path := folder / f"{stem}-{_TAG}.whl", "w") as wheel:
-        for name, data in (*files.items(), *texts.items()):
+    return _write_files(folder / f"{stem}-{_TAG}.whl", {**files, **texts})
+
+
+def _write_files(path: Path, files: Mapping[str, str | bytes]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _Wheel(path, "w") as wheel:
+        for name, data in files.items():
             wheel.writestr(name, data)
     return path
 
