@@ -1,5 +1,6 @@
 """A browser tab on a guesskit site, and a student's hands on it."""
 
+import re
 from contextlib import contextmanager
 
 from jupyter_lab import PATIENCE_MS, Notebook
@@ -106,6 +107,21 @@ class Tab(Notebook):
 
     def let_save(self):
         self.page.evaluate("letSave()")
+
+    def download(self):
+        with self.page.expect_download() as download:
+            toolbar = self.page.locator(".jp-NotebookPanel-toolbar:visible")
+            toolbar.get_by_role("button", name=re.compile("download", re.I)).click()
+        return download.value
+
+    @contextmanager
+    def frozen(self):
+        """No script of the page runs meanwhile, as when one of them never ends."""
+        session = self.page.context.new_cdp_session(self.page)
+        session.send("Debugger.enable")
+        session.send("Debugger.pause")
+        yield
+        session.detach()
 
     @contextmanager
     def slowed(self, rate):

@@ -129,6 +129,16 @@ def tab(profile, host):
     return tab
 
 
+@pytest.fixture(scope="module")
+def other(tab, profile, host):
+    """A second tab with the same lesson. The last test that uses it closes it."""
+    other = Tab(profile)
+    # A workspace of its own, or it would first draw the long lesson of the tab with Python.
+    other.page.goto(f"{host.address}lite/lab/index.html?workspace=other&path={START}")
+    other.wait_until_open(START)
+    return other
+
+
 def short_lesson(*cells):
     """For the host to serve in place of a long one, which is slow to draw."""
     return notebook_text([LessonCell(True, code) for code in cells], {})
@@ -151,8 +161,8 @@ def test_from_the_front_page_to_handing_in(course, lesson, request, tmp_path):
     board.get_by_role("button", name="Enter").click()
     shows(board, re.compile("Guess 2 of 7|1 (attempt|guess)"))
     expect(board.get_by_role("textbox")).to_be_focused(timeout=PATIENCE_MS)
-    page.keyboard.type("ten\n")
-    shows(board, re.compile("ten ! invalid|This game is over"))
+    page.keyboard.type("ten\nsix\n")
+    shows(board, re.compile("ten ! invalid.*six ! invalid|This game is over", re.S))
     sees(board.get_by_text("If no board appears"), False)
 
     shows(lesson.fill_in('predict("match_bug"', "c"), re.compile("Right.*three", re.S))
@@ -170,7 +180,7 @@ def test_from_the_front_page_to_handing_in(course, lesson, request, tmp_path):
 
     solved = reference(course, "warmer_colder").partition("if __name__")[0]
     lesson.run("def narrow(", f"{solved}random.seed(1)  # the secret is 18")
-    game = lesson.run('check("narrow")', 'play_my("number_guessing_game")\nprint("Over.")')
+    game = lesson.play('check("narrow")', 'play_my("number_guessing_game")\nprint("Over.")')
     for entry in ("50", "ten", "20", "18"):
         lesson.answer(entry)
     shows(game, re.compile(r"Warmer.*\b3\b.*Over\.", re.S))
@@ -184,15 +194,31 @@ def test_from_the_front_page_to_handing_in(course, lesson, request, tmp_path):
     shows(tab.go_to("def get_hint("), 'return "Colder"')
     tab.page.keyboard.press("ControlOrMeta+a")
     tab.page.keyboard.insert_text("# my last word")
-    with tab.page.expect_download() as download:
-        toolbar = tab.page.locator(".jp-NotebookPanel-toolbar:visible")
-        toolbar.get_by_role("button", name=re.compile("download", re.I)).click()
-    work = tmp_path / download.value.suggested_filename
-    download.value.save_as(work)
+    download = tab.download()
+    download.save_as(work := tmp_path / download.suggested_filename)
     tab.command("application:close")
 
     assert "# my last word" in work.read_text(encoding="utf-8")
     assert "20 of 20 points" in run("guesskit", "check", work, cwd=tmp_path)
+
+
+def test_a_waiting_or_endless_cell_can_be_stopped(lesson):
+    stop = lesson.page.get_by_role("button", name="Interrupt the kernel")
+    game = lesson.play("play_my(")
+    sees(game.locator(".jp-Stdin"))
+    stop.click()
+    shows(game, "Game stopped.")
+    sees(game.locator(".jp-Stdin"), False)
+
+    flood = lesson.run("play_my(", "kept = 42\nwhile True: print('again')")
+    shows(flood, re.compile("not shown.*Look for a loop that never ends.*KeyboardInterrupt", re.S))
+    shows(lesson.run("kept = 42", "print('still', kept)"), "still 42")
+
+    slow = lesson.run("print('still'", "import time\nprint('begun')\ntime.sleep(4)")
+    shows(slow, "begun")
+    stop.click()
+    shows(notice := lesson.page.locator("body > [role=alert]"), "cannot be interrupted")
+    sees(notice, False)  # once the cell has ended
 
 
 def test_numpy_plays_the_strategies(lesson):
@@ -208,8 +234,8 @@ def test_every_solved_lesson_passes_without_widgets_matplotlib_or_numpy(course, 
     for stage in course.settings.stages:
         cells = json.loads(notebook_json(course, stage, solved=True))["cells"]
         code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-        # The last cell checks every exercise again, and nobody is here to play a game.
-        code = [text for text in code if not re.match(r'(check|play_my)\(".*"\)$', text)]
+        # The last cell checks every exercise again. No game may wait for input.
+        code = [text for text in code if not re.match(r'check\(".*"\)$', text)]
         shown = lesson.run_unseen(["%reset -f", *code])
         assert "Traceback" not in shown
         if stage in course.graded_stages:
@@ -276,12 +302,27 @@ def test_a_reload_keeps_the_last_key_also_on_a_rebuilt_site(tab, host):
     assert not [name for name in tab.files() if "other version" in name]
 
 
-def test_two_tabs_lose_nothing(tab, profile, host):
+def test_a_frozen_tab_stops_no_saving_and_overwrites_nothing_when_it_wakes(tab, other):
     tab.open(START)
-    other = Tab(profile)
-    # A workspace of its own, or it would first draw the long lesson of the tab with Python.
-    other.page.goto(f"{host.address}lite/lab/index.html?workspace=other&path={START}")
-    other.wait_until_open(START)
+    other.hold_saves()
+    other.type_in("figs", " # frozen")
+    other.wait_for_held_save()
+    with other.frozen():
+        tab.type_in("limes", " # meanwhile")
+        assert "# meanwhile" in tab.download().path().read_text(encoding="utf-8")
+        tab.wait_for_text("# frozen")
+        tab.wait_until_saved()
+        assert "# meanwhile" in tab.stored(START)
+        tab.command("application:close")
+    other.let_save()  # It writes the notebook as it was before the freeze.
+    other.wait_for_text("# meanwhile")
+    other.wait_until_saved()
+    assert re.search("# frozen.*# meanwhile", tab.stored(START))
+    assert not [name for name in tab.files() if "other version" in name]
+
+
+def test_two_tabs_lose_nothing(tab, other):
+    tab.open(START)
     tab.type_in("plums", " # first")
     other.wait_for_text("# first")
 

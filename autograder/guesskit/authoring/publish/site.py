@@ -16,7 +16,7 @@ from urllib.parse import quote
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import lesson_page
 from guesskit.authoring.publish.release import Release, write_bundle
-from guesskit.authoring.publish.wheel import repack
+from guesskit.authoring.publish.wheel import repack, startup_wheel
 from guesskit.course.data_files import write
 from guesskit.course.lessons.cells import LessonCell, notebook_text
 from guesskit.course.locate import PACK_FOLDER, package_names
@@ -30,6 +30,7 @@ _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 # Other installed extensions, such as nbgrader's, are left out, as they would look for a server.
 _EXTENSIONS = (_KERNEL, "@jupyter-widgets/jupyterlab-manager")
 _OWN_EXTENSION = Path(__file__).with_name("lite_extension")  # It keeps a student's work safe.
+_KERNEL_STARTUP = Path(__file__).with_name("lite_kernel.py")
 # These are pure Python, so they are copied from this installation, at the versions that run here.
 _COPIED_PACKAGES = (
     "pytest",
@@ -46,9 +47,8 @@ _KERNEL_NEEDS = {"micropip", "ipython", "jedi"}
 _DOWNLOAD_BUTTON = {
     "name": "download",
     "label": "Download",
-    "caption": "Save this notebook, and download a copy to hand in",
-    "command": "apputils:run-all-enabled",
-    "args": {"commands": ["docmanager:save", "docmanager:download"]},
+    "caption": "Download a copy of this notebook to hand in",
+    "command": "guesskit:download",
     "rank": 60,
 }
 _OVERRIDES = {
@@ -119,7 +119,7 @@ def _build_lite(release: Release, output: Path, pyodide: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, wheel_folder = Path(name), Path(name, "wheels")
         wheels = [repack(package, wheel_folder) for package in _COPIED_PACKAGES]
-        wheels.append(release.write_wheel(wheel_folder))
+        wheels += [release.write_wheel(wheel_folder), startup_wheel(wheel_folder, _KERNEL_STARTUP)]
         settings = {
             "jupyter_lite_config.json": {"LiteBuildConfig": build},
             "jupyter-lite.json": _page_settings(release, wheels, pyodide),

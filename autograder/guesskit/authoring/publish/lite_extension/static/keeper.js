@@ -4,21 +4,24 @@
 // answers a changed file with "Overwrite" or "Revert", each of which loses somebody's work. Here
 // every key press leaves a draft, saves take turns, and a changed file is merged.
 
+import { download } from "./download.js";
 import { fileAt, setAside } from "./files.js";
-import { claim, drop, inTurn, put } from "./tabs.js";
-import { merge, same, showWork, workInFile, workInModel } from "./work.js";
+import { showNotice } from "./notices.js";
+import { claim, drop, put, read, uniqueName } from "./tabs.js";
+import { inTurn } from "./turns.js";
+import { contentOf, merge, same, showWork, workInFile, workInModel } from "./work.js";
+import { readInTurn, writeInTurn } from "./writes.js";
 
 const SAVE_AFTER_MS = 400;
-
-const contentOf = (model) => (model.cells ? model.toJSON() : model.toString());
+const WARN_AFTER_MS = 10_000;
 
 /** Take over the saving of this document. Returns a function that has it settled soon. */
 export function keep(app, context) {
   const { model } = context;
   const format = model.cells ? "json" : "text";
   const save = context.save.bind(context);
-  const name = `${Date.now()}-${Math.random().toString(36).slice(2)}`;
-  const release = claim(name);
+  const name = uniqueName();
+  const release = claim("draft", name);
 
   let base; // the work in the stored file, when this tab last read or wrote it
   let stamp; // that file's time
@@ -29,6 +32,8 @@ export function keep(app, context) {
   let noting = false;
   let timer;
   let queued = false;
+  let warning; // the timer for the warning that typed work is not being saved
+  let closeWarning;
 
   function agreeOn(work, file) {
     [base, stamp, created] = [work, file.last_modified, file.created];
@@ -45,9 +50,28 @@ export function keep(app, context) {
   function noteDraft() {
     if (context.isDisposed) return;
     const work = workInModel(model);
-    if (same(work, base) && (!sending || same(work, sending))) return drop("draft", name);
-    put("draft", name, { path: context.path, format, base, sending, work });
+    if (same(work, base) && (!sending || same(work, sending))) {
+      stopWarning();
+      return drop("draft", name);
+    }
+    put("draft", name, { path: context.path, format, base, sending, work, time: Date.now() });
     timer ??= setTimeout(settleSoon, SAVE_AFTER_MS);
+    warning ??= setTimeout(warn, WARN_AFTER_MS);
+  }
+
+  function warn() {
+    const lines = [
+      `“${context.path}” is not being saved`,
+      "Close any other tab of this site that has stopped responding. Saving then goes on by itself.",
+      "To be safe, download a copy now.",
+    ];
+    closeWarning = showNotice(lines, { Download: () => download(context), OK() {} });
+  }
+
+  function stopWarning() {
+    clearTimeout(warning);
+    closeWarning?.();
+    warning = closeWarning = undefined;
   }
 
   function onChange() {
@@ -62,9 +86,15 @@ export function keep(app, context) {
 
   async function takeInChanges() {
     const { path } = context;
+    // While this tab was frozen, another may have put its draft into the file.
+    if (read("rescued", name)) {
+      [base, stamp] = [read("rescued", name), undefined];
+      noteDraft();
+      drop("rescued", name);
+    }
     const listed = await fileAt(app, path, format, false);
     if (!listed || listed.last_modified === stamp) return;
-    const file = await fileAt(app, path, format);
+    const file = await readInTurn(app, path, format);
     if (!file || context.isDisposed) return;
     const theirs = workInFile(file.content);
     // A file that was deleted, or cleared with the browser's data, comes back as the blank lesson.
@@ -89,10 +119,15 @@ export function keep(app, context) {
     noteDraft();
     try {
       context.lastModifiedCheckMargin = Infinity; // changes are taken in already: no "File Changed"
-      await save();
+      const isSaved = await writeInTurn({ path: context.path, format, base, work: sending }, save);
       if (context.isDisposed) return;
-      agreeOn(sending, context.contentsModel);
       opened = null;
+      if (isSaved) {
+        agreeOn(sending, context.contentsModel);
+        stopWarning();
+      } else {
+        touched = model.dirty = true; // The next turn finds out what the file holds now.
+      }
       put("saved", "", `${name} ${stamp}`);
     } catch (error) {
       touched = true;
@@ -133,6 +168,8 @@ export function keep(app, context) {
   context.save = () => started.then(() => inTurn(() => settle(true)));
   context.disposed.connect(() => {
     drop("draft", name); // it is saved, deleted, or the student has chosen "Discard"
+    drop("rescued", name);
+    stopWarning();
     release();
   });
   return settleSoon;

@@ -1,5 +1,5 @@
-// Tells the student that a second version was kept. Every tab shows it until one of them answers.
-// It is no dialog, which the Enter key of somebody who is typing would close unread.
+// Shows notices in a corner of the page. A notice is no dialog, which the Enter key of somebody who
+// is typing would close unread.
 
 import { drop, names, onChangeElsewhere, put, read } from "./tabs.js";
 
@@ -10,44 +10,58 @@ const LOOK = `
   box-shadow: var(--jp-elevation-z6); font: 15px/1.45 var(--jp-ui-font-family);`;
 const BUTTON_LOOK = "margin-right: 10px; padding: 5px 14px; font: inherit; cursor: pointer;";
 
-const unstored = new Map(); // where localStorage takes no more
-let box;
-
-export function announceCopy(app, path, copy) {
-  if (!put("notice", copy, path)) unstored.set(copy, path);
-  show(app);
-}
-
-export function showNotices(app) {
-  onChangeElsewhere("notice", () => show(app));
-  show(app);
-}
-
 function element(tag, textContent, properties = {}) {
   return Object.assign(document.createElement(tag), { textContent, ...properties });
 }
 
-function show(app) {
-  box?.remove();
+/** Show a title and some lines, with a button for each action. Returns a function that closes it. */
+export function showNotice([title, ...lines], actions) {
+  const box = element("div", "", { role: "alert", style: LOOK });
+  box.append(element("p", title, { style: "font-weight: 600" }));
+  box.append(...lines.map((line) => element("p", line)));
+  for (const [label, action] of Object.entries(actions)) {
+    const onclick = () => {
+      box.remove();
+      action();
+    };
+    box.append(element("button", label, { onclick, style: BUTTON_LOOK }));
+  }
+  document.body.append(box);
+  return () => box.remove();
+}
+
+const unstored = new Map(); // where localStorage takes no more
+let closeShown;
+
+/** Say that a second version was kept. Every tab shows this until one of them answers. */
+export function announceCopy(app, path, copy) {
+  if (!put("notice", copy, path)) unstored.set(copy, path);
+  showNextCopy(app);
+}
+
+export function showNotices(app) {
+  onChangeElsewhere("notice", () => showNextCopy(app));
+  showNextCopy(app);
+}
+
+function showNextCopy(app) {
+  closeShown?.();
   const [copy] = [...unstored.keys(), ...names("notice").sort()];
   if (!copy) return;
   const path = unstored.get(copy) ?? read("notice", copy);
   const close = () => {
     unstored.delete(copy);
     drop("notice", copy);
-    show(app);
+    showNextCopy(app);
   };
   const open = () => {
     close();
     app.commands.execute("docmanager:open", { path: copy, options: { mode: "split-right" } });
   };
-  box = element("div", "", { role: "alert", style: LOOK });
-  box.append(
-    element("p", "Two versions of your work, and both are kept", { style: "font-weight: 600" }),
-    element("p", `“${path}” was changed in two places at once, such as two browser tabs.`),
-    element("p", `Keep working there. If anything is missing, copy it from “${copy}”.`),
-    element("button", "Show the other version", { onclick: open, style: BUTTON_LOOK }),
-    element("button", "OK", { onclick: close, style: BUTTON_LOOK }),
-  );
-  document.body.append(box);
+  const lines = [
+    "Two versions of your work, and both are kept",
+    `“${path}” was changed in two places at once, such as two browser tabs.`,
+    `Keep working there. If anything is missing, copy it from “${copy}”.`,
+  ];
+  closeShown = showNotice(lines, { "Show the other version": open, OK: close });
 }

@@ -1,9 +1,9 @@
-// What the tabs of one site share: small records in localStorage, and turns at the files.
+// What the tabs of one site share: small records in localStorage, and locks that say whose they are.
 // localStorage is written at once, so a record outlives a tab that closes in the next instant.
 
 // One host may serve several courses. The 1 is the version of the records' format.
 const PREFIX = `guesskit:1:${new URL("../../..", import.meta.url).pathname}:`;
-const keyOf = (kind, name) => `${PREFIX}${kind}:${name}`;
+export const keyOf = (kind, name) => `${PREFIX}${kind}:${name}`;
 
 // Storage may be full or forbidden. Saving goes on then, and JupyterLab warns before a tab closes.
 function orElse(fallback, action) {
@@ -37,33 +37,27 @@ export function onChangeElsewhere(kind, action) {
   window.addEventListener("storage", ({ key }) => key?.startsWith(keyOf(kind, "")) && action());
 }
 
-let queue = Promise.resolve();
-
-/** Run this when no tab is saving. Without HTTPS there are no locks, and only this tab waits. */
-export function inTurn(action) {
-  if (navigator.locks) return navigator.locks.request(keyOf("turn", ""), action);
-  const done = queue.then(action);
-  queue = done.catch(() => {});
-  return done;
-}
+export const uniqueName = () => `${Date.now()}-${Math.random().toString(36).slice(2)}`;
 
 const claimedHere = new Set();
 
-/** Mark a draft as looked after, until the returned function is called or the tab is gone. */
-export function claim(name) {
+/** Mark a record as looked after, until the returned function is called or the tab is gone. */
+export function claim(kind, name) {
+  const key = keyOf(kind, name);
   let release;
   const released = new Promise((resolve) => (release = resolve));
-  navigator.locks?.request(keyOf("draft", name), () => released);
-  claimedHere.add(name);
+  navigator.locks?.request(key, () => released);
+  claimedHere.add(key);
   return () => {
-    claimedHere.delete(name);
+    claimedHere.delete(key);
     release();
   };
 }
 
-export async function abandonedDrafts() {
-  const others = names("draft").filter((name) => !claimedHere.has(name));
-  if (!others.length || !navigator.locks) return others;
-  const { held } = await navigator.locks.query();
-  return others.filter((name) => !held.some((lock) => lock.name === keyOf("draft", name)));
+export const isClaimedHere = (kind, name) => claimedHere.has(keyOf(kind, name));
+
+export async function isClaimed(kind, name) {
+  if (isClaimedHere(kind, name)) return true;
+  const locks = await navigator.locks?.query();
+  return Boolean(locks?.held.some((lock) => lock.name === keyOf(kind, name)));
 }

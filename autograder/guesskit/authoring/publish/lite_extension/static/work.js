@@ -5,6 +5,8 @@ export function workInModel(model) {
   return model.sharedModel.cells.map(({ id, cell_type, source }) => ({ id, cell_type, source }));
 }
 
+export const contentOf = (model) => (model.cells ? model.toJSON() : model.toString());
+
 export function workInFile(content) {
   if (typeof content === "string") return [{ source: content.replace(/\r\n?/g, "\n") }];
   return content.cells.map(({ id, cell_type, source }) => ({
