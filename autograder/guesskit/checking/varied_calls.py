@@ -41,7 +41,7 @@ _AGREED_COUNT = 120
 _MOST_KNOWN = 40  # A solution must first agree on this many of the author's own calls.
 _LARGEST_KNOWN = 400
 # A varied call is small, so it gets only this much processor time. The reference gets a third.
-_SECONDS = 0.3
+SHORT_SECONDS = 0.3
 # A batch is given up when its interruptions have cost this much. Any other kind costs 1.
 _PATIENCE, _COSTS = 60, {"time": 20, "slow": 60, "memory": 20, "output": 20, "lost": 5}
 
@@ -184,7 +184,7 @@ class VariedCalls:
     def ask_reference(
         self,
         batches: Sequence[tuple[CallGroup, list[Arguments]]],
-        seconds: float | None = _SECONDS / 3,
+        seconds: float | None = SHORT_SECONDS / 3,
     ) -> list[CallSet]:
         """Add the reference's answers to each batch of calls that is like a group's.
 
@@ -213,7 +213,7 @@ class VariedCalls:
         code: CodeUnderTest,
         sets: Sequence[CallSet],
         lent: Sequence[Exercise] = (),
-        seconds: float = _SECONDS,
+        seconds: float = SHORT_SECONDS,
     ) -> list[Wrong] | None:
         """Return the wrong answers of some code to each set of calls, with the `lent` helpers.
 
@@ -242,6 +242,10 @@ class VariedCalls:
         """Count the solutions in the sample that can be compared with the reference."""
         return len(self._vote(self.varied(_AGREED_COUNT, False), solutions))
 
+    def are_all_comparable(self, solutions: Collection[str]) -> bool:
+        """Return whether each solution in the sample agrees on the author's own calls."""
+        return self.voters(solutions) == min(len(set(filter(None, solutions))), _MOST_SOLUTIONS)
+
     def agreed(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[CallSet]:
         """Keep the calls on which nearly all of a sample of solutions agree with the reference."""
         votes, kept = self._vote(sets, solutions), []
@@ -253,7 +257,7 @@ class VariedCalls:
 
     def _vote(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[list[Wrong]]:
         votes = []
-        for text in sorted(set(solutions), key=digest)[: _MOST_SOLUTIONS if sets else 0]:
+        for text in sorted(set(filter(None, solutions)), key=digest)[: _MOST_SOLUTIONS if sets else 0]:
             if (key := (text, id(sets))) not in self._votes:
                 code = self._harness.prepare_solution(self._stage, text)
                 # The sets are kept too, so that their id stays their own.
@@ -268,7 +272,7 @@ def _small_sample(cases: list[Arguments]) -> list[Arguments]:
     return list(islice(small, _MOST_KNOWN)) or [min(chosen, key=size_of)]
 
 
-def wrong_answers(link: Link, calls: CallSet, seconds: float | None = _SECONDS) -> Wrong:
+def wrong_answers(link: Link, calls: CallSet, seconds: float | None = SHORT_SECONDS) -> Wrong:
     """Make the calls through a link, and return the outcomes that are not right."""
     outcomes = make_calls(link, calls.batch, calls.matcher, seconds)
     return {n: outcome for n, outcome in enumerate(outcomes) if not calls.accepts(n, outcome)}

@@ -116,6 +116,8 @@ class _Search:
             wrong = smaller.only(n for n, got in outcomes if _manner(got) == _manner(first))
             if not wrong.cases or self._calls.voters(solutions) < ENOUGH_SOLUTIONS:
                 return None
+            if group.matcher.is_guess and not self._calls.are_all_comparable(solutions):
+                return None  # The rule accepts other answers than the reference's.
             agreed = {id(c) for one in self._calls.agreed(candidates, solutions) for c in one.cases}
             wrong = wrong.only(n for n, case in enumerate(wrong.cases) if id(case) in agreed)
             if wrong.cases and result.repair and result.repair.source:

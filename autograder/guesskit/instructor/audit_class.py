@@ -173,7 +173,8 @@ class _StageAudit:
         step: str,
     ) -> dict[tuple[str, str], Answers | None]:
         """Run `try_program` on the programs, and return its answers by exercise and student."""
-        passed, blobs, found = self._passed, self._book.blobs, {}
+        passed, blobs = self._passed, self._book.blobs
+        found: dict[tuple[str, str], Answers | None] = {}
         programs = [key for key in programs if wanted.keys() & passed[key]]
         jobs = (ProgramJob(k, self._stage.name, *blobs.program(k), passed[k]) for k in programs)
 

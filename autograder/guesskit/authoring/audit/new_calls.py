@@ -20,7 +20,7 @@ from guesskit.checking.api.variations import Arguments
 from guesskit.checking.code_under_test import CodeUnderTest
 from guesskit.checking.harness import Harness
 from guesskit.checking.hooks import RuleTest, line_of
-from guesskit.checking.varied_calls import CHANGED, CallGroup, CallSet, VariedCalls, Wrong
+from guesskit.checking.varied_calls import CHANGED, SHORT_SECONDS, CallGroup, CallSet, VariedCalls
 from guesskit.checking.workers import Job
 from guesskit.course.model import Exercise, Stage
 from guesskit.course.source import parse
@@ -143,15 +143,15 @@ class _Trial:
         self, code: CodeUnderTest, passed: Sequence[str], only: Sequence[Key] | None
     ) -> Answers | None:
         """Return the answers that are wrong both with the code's own helpers and with lent ones."""
-        sets, keys, options = self._sets, self._keys, {}
+        sets, keys, seconds = self._sets, self._keys, SHORT_SECONDS
         if only is not None:
             places = [[n for n, key in enumerate(own) if key in only] for own in keys]
             sets = [calls.only(own) for calls, own in zip(sets, places, strict=True) if own]
             keys = [[self._key(calls, n) for n in range(len(calls.cases))] for calls in sets]
-            options = {"seconds": self._grader.course.limits_for(self._exercise).call_seconds}
-        best: list[Wrong] | None = self._calls.wrong_answers(code, sets, **options)
+            seconds = self._grader.course.limits_for(self._exercise).call_seconds
+        best = self._calls.wrong_answers(code, sets, (), seconds)
         if (best is None or any(best)) and (lent := self._calls.helpers_to_lend(code, passed)):
-            other = self._calls.wrong_answers(code, sets, lent, **options)
+            other = self._calls.wrong_answers(code, sets, lent, seconds)
             if best and other:
                 other = [{n: b[n] for n in b if n in a} for a, b in zip(best, other, strict=True)]
             best = other or best

@@ -172,7 +172,7 @@ class Scenarios:
         first, *rest = given = encoding.decode(request.arguments, self._resolve)
         named = {key: encoding.decode(v, self._resolve) for key, v in request.named.items()}
         value = reply.value[0] if request.action == "look_up" and reply.value else reply.value
-        handle = value.get("handle") if type(value) is dict else None
+        handle: Any = value.get("handle") if type(value) is dict else None
         if request.action in ("look_up", "has", "isinstance"):
             self._known |= {handle[0]: _Callee(first)} if handle else {}
             return []

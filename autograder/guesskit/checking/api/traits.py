@@ -56,7 +56,7 @@ def items_of(value: Any) -> list[Any]:
 
 def key_of(value: Any) -> Hashable:
     """Return a key that is equal for equal data. Any other object is equal only to itself."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in (int, float, str, bool, bytes) or value is None:
         return (kind, value) if kind in (bool, float) else value
     return (kind, *map(key_of, items_of(value))) if kind in COLLECTIONS else (kind, id(value))
@@ -190,7 +190,8 @@ def _count_orders(rows: list[Any]) -> int:
 def _is_meant_distinct(rows: list[Any], choices: int) -> bool:
     """Return whether rows with so few `choices` of item would hardly avoid repeats by chance."""
     lengths = [len(row) for row in rows if isinstance(row, Sized)]
-    return math.prod(math.perm(choices, n) / choices**n for n in lengths) * _UNLIKELY <= 1
+    chance: float = math.prod(math.perm(choices, n) / choices**n for n in lengths)
+    return chance * _UNLIKELY <= 1
 
 
 def _order(items: Sequence[Any]) -> Iterator[str]:

@@ -62,7 +62,7 @@ class ReferenceAnswers(ABC):
         self.requests: dict[str, list[bytes]] = {}
         self.calls: dict[str, list[RuleCalls]] = {}  # The same calls are here as arguments.
         # By exercise and test, these are the single actions, each with its reply.
-        self.actions: dict[str, dict[str, list[tuple[protocol.Action, protocol.ActionReply]]]] = {}
+        self.actions: dict[str, dict[str, list[tuple[protocol.Action, Any]]]] = {}
         self._answers: dict[tuple[str, bytes], Answers] = {}
 
     @abstractmethod
