@@ -38,11 +38,12 @@ def test_grade_stops_with_advice_and_goes_on_with_consent(folder, feature, escap
     assert scores(folder) == [(2, True)]
 
 
-def test_regrade_stops_only_if_it_has_code_to_run(folder):
+def test_regrade_and_audit_stop_only_if_they_have_students_code_to_run(folder):
     run("guesskit", "grade", "class", "--out", "out", cwd=folder)
     guesskit = without("landlock", folder)
     guesskit("regrade", "out")
     guesskit("report", "out")
+    assert "--uncontained" in guesskit("audit", "--class", "out", status=2)
     checks = folder / "assignments/lab/checks.py"
     checks.write_text(checks.read_text("utf-8").replace("(4,)", "('a',), (5,)"), encoding="utf-8")
     assert "--uncontained" in guesskit("regrade", "out", status=2)

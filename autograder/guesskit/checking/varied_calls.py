@@ -256,8 +256,8 @@ class VariedCalls:
         return [calls for calls in kept if calls.cases]
 
     def _vote(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[list[Wrong]]:
-        votes = []
-        for text in sorted(set(filter(None, solutions)), key=digest)[: _MOST_SOLUTIONS if sets else 0]:
+        votes, texts = [], sorted(set(filter(None, solutions)), key=digest)
+        for text in texts[:_MOST_SOLUTIONS] if sets else ():
             if (key := (text, id(sets))) not in self._votes:
                 code = self._harness.prepare_solution(self._stage, text)
                 # The sets are kept too, so that their id stays their own.

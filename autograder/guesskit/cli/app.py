@@ -9,8 +9,9 @@ from guesskit.cli import arena, authoring, export, instructor, student
 from guesskit.cli.options import allow_uncontained_in, flag
 
 # These run only the user's own code. Any other command needs a working sandbox, or --uncontained.
+# `audit` decides by itself, since it runs students' code if it is given a class.
 _OWN_CODE = {
-    *("check", "status", "demo", "init", "build", "audit", "release", "site"),
+    *("check", "status", "demo", "init", "build", "release", "site"),
     *("import nbgrader", "export nbgrader"),
 }
 

@@ -56,8 +56,10 @@ def audit(
     """Test that the checks pass right answers and fail wrong ones. Exits with 1 if they do not."""
     if not graded:
         from guesskit.authoring.commands import audit_course
+        from guesskit.sandbox.guards import allow_uncontained
 
-        raise typer.Exit(0 if audit_course(course, stages or (), workers) else 1)
+        with allow_uncontained():  # This runs only the course's own code.
+            raise typer.Exit(0 if audit_course(course, stages or (), workers) else 1)
     from guesskit.authoring.audit.gaps_text import format_gaps
     from guesskit.instructor.audit_class import audit_class
     from guesskit.reports.terminal.console import say
