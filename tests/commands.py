@@ -3,12 +3,14 @@
 import ast
 import io
 import json
+import os
 import re
-import subprocess
 import sys
 import zipfile
 from contextlib import chdir
+from pathlib import Path
 
+from command_server import run_module
 from guesskit.cli.app import application
 from guesskit.course import source
 from guesskit.instructor.adjust import open_recorder
@@ -16,11 +18,18 @@ from guesskit.instructor.adjust import open_recorder
 
 def run(program, *arguments, cwd, status=0, **options):
     """Run `guesskit` or `pytest` as a user would, and return all that it printed."""
-    command = [sys.executable, "-m", program, *map(str, arguments)]
-    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
+    done = run_module(program, *arguments, cwd=cwd, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr
+
+
+def nbgrader(folder, *arguments):
+    """Run nbgrader in this folder, with this Python's kernel, and return its output."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = run_module("nbgrader", *arguments, cwd=folder, env=os.environ | {"PATH": path})
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def run_here(*arguments, cwd):

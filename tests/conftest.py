@@ -10,7 +10,11 @@ import pytest
 from hypothesis import settings
 
 from grader_kit import sharing_a_grader
+from guesskit._util.imports import without_url_checker
 from guesskit.course.load import load_course
+
+with without_url_checker():
+    import jsonschema  # noqa: F401  Many test files import it by way of nbformat.
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -1,15 +1,11 @@
 """A module that students write is graded, never released solved, and never overwritten."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import yaml
 from nbclient import NotebookClient
 from nbformat import v4
 
+from commands import nbgrader
 from course_kit import HEAD, grade_all, release
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.build import released_files
@@ -200,18 +196,17 @@ def test_parts_can_be_released_one_at_a_time(tmp_path, capsys, monkeypatch):
         assert status == 0, said
 
 
-def test_nbgrader_grades_an_exported_module_and_leaves_it_alone(tmp_path, capsys, monkeypatch):
+def test_nbgrader_grades_an_exported_module_and_leaves_it_alone(tmp_path, capsys):
     from nbgrader.api import Gradebook
 
     lab(own := tmp_path / "course", {IN_FILES: STARTER})
     with (own / "course.yaml").open("a", encoding="utf-8") as file:
         file.write("assignments: [{name: week1, stages: [lab]}]\n")
-    theirs, run = tmp_path / "nb", [sys.executable, "-m", "nbgrader"]
+    theirs = tmp_path / "nb"
     assert command(capsys, "export", "nbgrader", theirs, "--course", own)[0] == 0
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    subprocess.run([*run, "generate_assignment", "week1"], cwd=theirs, check=True)
+    nbgrader(theirs, "generate_assignment", "week1")
     released = theirs / "release/week1/lab.ipynb"
     write({"lab.ipynb": released, "stats.py": MEAN}, theirs / "submitted/ada/week1")
-    subprocess.run([*run, "autograde", "week1"], cwd=theirs, check=True)
+    nbgrader(theirs, "autograde", "week1")
     with Gradebook(f"sqlite:///{theirs / 'gradebook.db'}") as book:
         assert book.find_submission("week1", "ada").score == 1

@@ -1,11 +1,10 @@
 import json
 import multiprocessing
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
 
+from command_server import run_module
 from guesskit.checking import workers
 from guesskit.instructor import result_cache
 from instructor import weeks
@@ -39,8 +38,7 @@ def guesskit():
 
     def run(*arguments, code=0, **options):
         arguments += ("--no-repairs",) if arguments[0] in ("grade", "regrade") else ()
-        command = [sys.executable, "-m", "guesskit", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+        done = run_module("guesskit", *arguments, **options)
         assert done.returncode == code and "Traceback" not in done.stderr, done.stderr
         return done.stdout + done.stderr
 

@@ -16,6 +16,7 @@ from contextlib import closing
 
 import pytest
 
+from command_server import run_module
 from guesskit.arena.rules import CodeGame, peg_score
 from promises.make_fixture import HERE, LESSON, SCRIPT, TERM
 
@@ -37,8 +38,11 @@ def python(*arguments, cwd, status=0):
     return done.stdout
 
 
-def guesskit(*arguments, **options):
-    return python("-m", "guesskit", *arguments, **options)
+def guesskit(*arguments, cwd, status=0):
+    done = run_module("guesskit", *arguments, cwd=cwd)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout
 
 
 def read(path):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from nbgrader.api import Gradebook
 
-from commands import run
+from commands import nbgrader, run
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 
@@ -51,7 +51,7 @@ def collected(tmp_path_factory):
     write(folder, files)
     said = run("guesskit", "export", "nbgrader", "theirs", "--stage", "ps1", cwd=folder)
     assert "nbgrader generate_assignment ps1" in said
-    run("nbgrader", "generate_assignment", "ps1", cwd=folder / "theirs", env=os.environ | PATH)
+    nbgrader(folder / "theirs", "generate_assignment", "ps1")
     work = shutil.copytree(folder / "theirs/source/ps1", folder / "theirs/submitted/ada/ps1")
     (work / "timestamp.txt").write_text("2026-09-25 11:00:00.000000 UTC", encoding="utf-8")
     return folder

@@ -1,15 +1,13 @@
 """`guesskit import nbgrader`, beside stock nbgrader."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from commands import nbgrader
 from course_kit import release
 from guesskit.course.load import load_course
 from guesskit.instructor.grade_class import grade
@@ -18,13 +16,6 @@ from guesskit.integrations.nbgrader.importing.course import import_course
 pytestmark = pytest.mark.slow
 
 SAMPLE = Path(find_spec("nbgrader").origin).parent / "docs" / "source" / "user_guide"
-
-
-def nbgrader(folder, *arguments):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command, options = [sys.executable, "-m", "nbgrader", *arguments], {"capture_output": True}
-    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, **options)
-    assert done.returncode == 0, done.stderr.decode()
 
 
 def test_the_sample_students_get_the_scores_that_nbgrader_gives(tmp_path):

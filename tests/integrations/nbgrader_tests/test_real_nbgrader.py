@@ -2,16 +2,12 @@
 
 import csv
 import json
-import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from nbgrader.api import Gradebook
 
-from commands import adjust
+from commands import adjust, nbgrader
 from grader_kit import edited
 from guesskit._util.errors import GuesskitError
 from guesskit.course import source
@@ -29,7 +25,6 @@ from guesskit.integrations.nbgrader import grades as nbgrader_grades
 pytestmark = pytest.mark.slow
 
 STAGE, NOTEBOOK = "warmer_colder", "01_warmer_colder"
-PROGRAMS = Path(sys.executable).parent
 # Rules that only the source has: one sees a bug that no public rule does, one cannot decide.
 HIDDEN_RULES = '''
 
@@ -55,16 +50,6 @@ os.chdir("..")
 print("a warning", file=sys.stderr)
 number_guessing_game()
 """
-
-
-def nbgrader(folder, *arguments):
-    environment = {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"}
-    command = [sys.executable, "-m", "nbgrader", *arguments]
-    done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", check=False
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def cells_of(path):
