@@ -16,8 +16,6 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from guesskit._util.imports import without_url_checker
-
 _PRELOADED = {
     "guesskit": ["guesskit.cli.app", "guesskit.instructor.grade_class", "guesskit.student.check"],
     "nbgrader": ["nbgrader.apps.nbgraderapp"],
@@ -64,9 +62,8 @@ def _start_server(program):
 def _serve(program):
     """Fork for each line of input, and print the fork's exit status."""
     del sys.path[0]  # This is the folder of the tests.
-    with without_url_checker():
-        for name in _PRELOADED[program]:
-            import_module(name)
+    for name in _PRELOADED[program]:
+        import_module(name)
     gc.freeze()
     while line := sys.stdin.readline():
         if not (child := os.fork()):

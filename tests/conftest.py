@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,12 @@ import pytest
 from hypothesis import settings
 
 from grader_kit import sharing_a_grader
-from guesskit._util.imports import without_url_checker
 from guesskit.course.load import load_course
 
-with without_url_checker():
-    import jsonschema  # noqa: F401  Many test files import it by way of nbformat.
-
 ROOT = Path(__file__).resolve().parents[1]
+
+sys.path.insert(0, stand_ins := str(ROOT / "tests" / "without_url_checker"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [stand_ins, os.getenv("PYTHONPATH")]))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
