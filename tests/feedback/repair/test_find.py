@@ -149,6 +149,14 @@ def test_each_bug_is_reported_once_in_the_function_that_has_it(grader):
     assert not found["unique"].lines
 
 
+def test_a_bug_that_a_helpers_own_rules_miss_is_marked_in_the_helper(grader):
+    helper = PLACE.replace("x<=row[k]", "x <= row[k] and x != 2")
+    found = repairs(grader, f"{helper}def places(xs, row): return [place(x, row) for x in xs]")
+
+    assert found["place"] is None
+    assert marks(found["places"]) == [(4, "change")]
+
+
 def test_a_bug_in_the_students_own_module_is_placed_there(grader):
     files = {"tools.py": PLACE.replace("<=", "<").encode()}
     [line] = repairs(grader, "from tools import place", ["place"], files=files)["place"].lines

@@ -12,6 +12,7 @@ from functools import lru_cache
 from guesskit.checking.backends.connection import ProcessLost
 from guesskit.checking.grade import Grader
 from guesskit.course.model import REPAIRABLE, Exercise, Stage
+from guesskit.feedback.repair.draft import text_of
 from guesskit.feedback.repair.notebook_tests import TestCellRepairer
 from guesskit.feedback.repair.repairer import Repairer, course_solutions, exercise_names
 from guesskit.feedback.repair.report import describe_repair
@@ -77,15 +78,31 @@ class _HandIn:
         reading = self._reading_for(exercise)
         program, is_program = reading.program, exercise.kind == "program" or bool(reading.game)
         statements = statements_for(reading, exercise)
-        names = {exercise.name}.union(*(s.binds | s.reads for s in statements))
+        names = {exercise.name, *reading.involved(exercise.name)}
         if any(part.names & names or exercise.kind == "program" for _, part in program.broken):
             return None  # The message about the syntax error already names its line.
-        others = exercise_names(self._grader) - {exercise.name}
         lesson = set(program.statements) - set(self._code.own) - reading.game
         given = [s for s in statements if s in lesson and not s.blank]
-        given += [s for s in statements if s.kind != "action" and s.binds & others]
-        code = StudentCode(program, statements, given, self._right_helpers(exercise, names))
-        found = repairer.search(code, self._files, is_program, self._results[exercise.name])
+        passing, right = self._helpers(exercise, names)
+        result, files = self._results[exercise.name], self._files
+
+        def code_of(editable: Collection[str], helpers: Sequence[str]) -> StudentCode:
+            fixed = exercise_names(self._grader).difference(editable)
+            others = [s for s in statements if s.kind != "action" and s.binds & fixed]
+            return StudentCode(program, statements, [*given, *others], helpers)
+
+        # A helper that passes its own rules may still be wrong on the calls that this one makes.
+        references = [text for e in passing for text in course_solutions(self._grader, e.name)[:1]]
+        is_in_a_helper = (
+            bool(references)
+            and result.status in ("failed", "error")
+            and repairer.passes(
+                text_of(code_of((), [*references, *right]).draft), files, is_program
+            )
+        )
+        suspects = passing if is_in_a_helper else []
+        code = code_of([e.name for e in suspects or [exercise]], right)
+        found = repairer.search(code, files, is_program, result, suspects)
         return found and describe_repair(code, found.draft, found.is_rewrite, is_program)
 
     def _reading_for(self, exercise: Exercise) -> Reading:
@@ -103,20 +120,24 @@ class _HandIn:
         arguments = getattr(nodes[-1], "args", None) if nodes else None
         return bool(arguments and len(arguments.args) <= len(arguments.defaults))
 
-    def _right_helpers(self, exercise: Exercise, names: Collection[str]) -> list[str]:
-        """Return a right version of each other exercise that this one uses, and that may be wrong.
+    def _helpers(
+        self, exercise: Exercise, names: Collection[str]
+    ) -> tuple[list[Exercise], list[str]]:
+        """Return the exercises among `names` that pass, and a right text of each other one used.
 
-        That is the helper's own repair, or else the reference's. So one bug is reported only once.
+        That text is the helper's own repair, or else the reference's. So a bug is marked only once.
         """
-        texts = []
+        passing, texts = [], []
         for stage in self._grader.course.graded_stages:
             for helper in stage.of_kind("function", "class"):
                 result = self._results.get(helper.name)
                 is_used = helper.name in exercise.uses or (helper.name in names and result)
-                if helper == exercise or not is_used or (result and result.is_done):
+                if helper == exercise or not is_used:
                     continue
-                if result and result.repair and not result.repair.is_rewrite:
+                if result and result.is_done:
+                    passing += [helper] if helper.name in names else []
+                elif result and result.repair and not result.repair.is_rewrite:
                     texts.append(result.repair.source)
                 else:
                     texts += course_solutions(self._grader, helper.name)[:1]
-        return texts
+        return passing, texts

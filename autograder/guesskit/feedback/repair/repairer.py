@@ -14,6 +14,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.link import Link
 from guesskit.checking.grade import Grader
 from guesskit.checking.varied_calls import agreed_calls, author_calls, varied_calls
+from guesskit.course.model import Exercise
 from guesskit.course.reference import whole_reference
 from guesskit.course.source import read_text
 from guesskit.feedback.repair.borrowing import align
@@ -52,8 +53,8 @@ class Repairer:
         own = course_solutions(grader, name)
         self._solutions = Solutions([*own, *passing], exercise_names(grader))
         self._voters = [*own[1:], *passing]
-        self._searched: dict[object, tuple[StudentCode, list[Found]]] = {}
-        self._proofs: dict[tuple[str, int], bool] = {}
+        self._searched: dict[object, tuple[StudentCode, Found | None]] = {}
+        self._proofs: dict[object, bool] = {}
 
     @cached_property
     def _extra(self) -> list[Call]:
@@ -75,39 +76,45 @@ class Repairer:
         ]
 
     def search(
-        self, code: StudentCode, files: Files, is_program: bool, result: ExerciseResult
+        self,
+        code: StudentCode,
+        files: Files,
+        is_program: bool,
+        result: ExerciseResult,
+        helpers: Sequence[Exercise] = (),
     ) -> Found | None:
-        """Return the best repair that is proven to pass the rules.
+        """Return the best repair that is proven to pass the rules, and those of the `helpers`.
 
         Students often have the same lines, whatever else they have. Those are searched only once.
         """
+
+        def is_proven(found: Found) -> bool:
+            source = source_of(code, found.draft, is_program)
+            text = source if is_program else f"{text_of(code.draft)}\n{source}"
+            return self.passes(text, files, is_program, helpers)
+
         if len(code.draft) > MOST_LINES:
             return None
-        is_blank = result.status == "missing"
-        budget = 0 if is_blank else BUDGET_SECONDS / (2 if result.mistake else 1)
+        budget = 0 if result.status == "missing" else BUDGET_SECONDS / (2 if result.mistake else 1)
         lines = tuple(code.draft[origin][:2] for origin in code.places)
-        key = lines or code.draft, is_program, budget
-        if key in self._searched:
-            other, found = self._searched[key]
-            moved = [one._replace(draft=_transfer(one.draft, other, code)) for one in found]
-            if (proven := self._first_proven(code, moved, files, is_program)) or not found:
-                return proven
-        found = self._candidates(code, files, is_program, budget)[:_MOST_PROOFS]
-        proven = self._first_proven(code, found, files, is_program)
-        self._searched[key] = code, [proven] if proven else []
-        return proven
+        if (key := (lines or code.draft, is_program, budget)) in self._searched:
+            other, known = self._searched[key]
+            moved = known and known._replace(draft=_transfer(known.draft, other, code))
+            if not moved or is_proven(moved):
+                return moved
+        candidates = self._candidates(code, files, is_program, budget)[:_MOST_PROOFS]
+        self._searched[key] = code, next(filter(is_proven, candidates), None)
+        return self._searched[key][1]
 
-    def _first_proven(
-        self, code: StudentCode, found: Sequence[Found], files: Files, is_program: bool
-    ) -> Found | None:
-        for one in found:
-            source = source_of(code, one.draft, is_program)
-            text = source if is_program else f"{text_of(code.draft)}\n{source}"
-            if (key := (text, hash(tuple(files.items())))) not in self._proofs:
-                self._proofs[key] = self._passes(text, files, is_program)
-            if self._proofs[key]:
-                return one
-        return None
+    def passes(
+        self, text: str, files: Files, is_program: bool, helpers: Sequence[Exercise] = ()
+    ) -> bool:
+        """Return whether a program passes the exercise's rules, and those of the `helpers`."""
+        key = text, hash(tuple(files.items())), *(helper.name for helper in helpers)
+        if key not in self._proofs:
+            runs = [(self._exercise, is_program), *((helper, False) for helper in helpers)]
+            self._proofs[key] = all(self._passes(text, files, *run) for run in runs)
+        return self._proofs[key]
 
     def _candidates(
         self, code: StudentCode, files: Files, is_program: bool, budget: float
@@ -119,23 +126,25 @@ class Repairer:
         if not budget:
             return [Found(align(code.draft, code.fixed, s, is_program), True) for s in solutions]
         deadline = time.monotonic() + LONGEST_SECONDS
-        with self._link(text_of(code.draft), files, is_program) as link:
+        with self._link(text_of(code.draft), files, self._exercise, is_program) as link:
             trials = Trials(self._grader, link, code, is_program, budget, deadline)
             candidates = find_repairs(trials, solutions, self._extra)
         return [Found(candidate.draft, candidate.is_rewrite) for candidate in candidates]
 
-    def _passes(self, text: str, files: Files, is_program: bool) -> bool:
+    def _passes(self, text: str, files: Files, exercise: Exercise, is_program: bool) -> bool:
         grader = self._grader
-        with suppress(GuesskitError), self._link(text, files, is_program) as link:
-            return not any(grader.checks.run(rule, link) for rule in grader.rules(self._exercise))
+        with suppress(GuesskitError), self._link(text, files, exercise, is_program) as link:
+            return not any(grader.checks.run(rule, link) for rule in grader.rules(exercise))
         return False
 
-    def _link(self, text: str, files: Files, is_program: bool) -> AbstractContextManager[Link]:
+    def _link(
+        self, text: str, files: Files, exercise: Exercise, is_program: bool
+    ) -> AbstractContextManager[Link]:
         code = self._grader.prepare_solution(self._stage, text, files)
         program, reading = code.reading.program, code.reading
-        if is_program and self._exercise.kind != "program":
+        if is_program and exercise.kind != "program":
             reading = Reading(program, "game", game=frozenset(program.statements))
-        return self._grader.link(self._stage, code, self._exercise, reading)
+        return self._grader.link(self._stage, code, exercise, reading)
 
 
 def _transfer(draft: Draft, old: StudentCode, new: StudentCode) -> Draft:

@@ -38,7 +38,7 @@ Check = Callable[[Link], Failure | None]  # It runs one rule, and returns the fa
 _CALL_SECONDS = 0.5  # No call of a draft gets longer, whatever the course allows.
 _MOST_STEPS, _FEWEST_STEPS = 300_000, 1500
 _FEW_FROM_A_BATCH, _MOST_FROM_A_BATCH = 50, 300
-_MOST_CALLS, _MOST_EXTRA, _MOST_PASSED_REPLAYS = 50, 70, 5
+_MOST_CALLS, _MOST_EXTRA, _MOST_PASSED_REPLAYS = 40, 50, 5
 _MOST_LOST_PROCESSES = 3
 # These are estimates of seconds, like those in probes.py.
 _CHARACTER_WORK, _VERSION_WORK, _STEP_WORK, _RULE_WORK, _MESSAGE_WORK = 3e-7, 4e-5, 3e-7, 1e-3, 4e-4
@@ -55,6 +55,10 @@ class Verdict:
     doubt: float  # This grows with each answer that is not known to be right or wrong.
     failed: list[Probe]
     answers: tuple[int, ...]  # Equal answers have equal numbers.
+
+    @property
+    def distance(self) -> float:
+        return self.wrong + self.differs
 
 
 class Trials:
@@ -87,6 +91,7 @@ class Trials:
         self._checks = list(
             checks or (lambda link, r=r: harness.checks.run(r, link) for r in rules)
         )
+        self._extra: Sequence[Call] = ()  # Only some of these are probes.
         self._judged: dict[tuple[Probe, int], Judgement] = {}  # The key has an answer's number.
         self._answers, self._numbers = [_NO_ANSWER], dict[str, int]()
         self._most_steps, self._seconds = _MOST_STEPS, _CALL_SECONDS
@@ -120,6 +125,7 @@ class Trials:
             return False
         for replay in _spread(passed, _MOST_PASSED_REPLAYS):
             self._add_replay(replay, self.own, is_right=True)
+        self._extra = extra
         for some, most in ((calls, _MOST_CALLS), (list(extra), _MOST_EXTRA)):
             distinct = {(call.sent[1], call.matcher.key): call for call in some}
             some = sorted(distinct.values(), key=lambda call: call.work)
@@ -136,6 +142,12 @@ class Trials:
     def passes(self, draft: Draft) -> bool:
         """Return whether a draft passes every rule."""
         return self._learn(draft, [*self._checks])
+
+    def passes_extra_calls(self, draft: Draft) -> bool:
+        """Return whether a draft answers every extra call rightly. If not, add some as probes."""
+        failed = self.screen([draft], self._extra)[0].failed
+        self.probes += [call for call in _spread(failed, 3) if call not in self.probes]
+        return not failed
 
     def screen(self, drafts: Sequence[Draft], probes: Sequence[Probe]) -> list[Verdict]:
         """Return what the probes say of each draft."""
@@ -165,7 +177,9 @@ class Trials:
 
     def _learn_from_right(self, right: Draft) -> None:
         """Note the replies of a right draft, and drop the calls that even that draft fails here."""
-        failed = self.screen([right], [p for p in self.probes if isinstance(p, Call)])[0].failed
+        calls = [probe for probe in self.probes if isinstance(probe, Call)]
+        failed = set(self.screen([right], calls)[0].failed)
+        self._extra = () if any(call.is_extra for call in failed) else self._extra
         if any(probe not in failed for probe in self.probes if not probe.is_extra):
             self.probes = [probe for probe in self.probes if probe not in failed]
         replays = [probe for probe in self.probes if isinstance(probe, Replay)]
