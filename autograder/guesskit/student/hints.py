@@ -69,7 +69,7 @@ def next_hint(
 ) -> tuple[notebook.Output, str]:
     """Return the hints so far and one more, with any advice that follows the last.
 
-    A `known` repair comes first: its line, and then its expression. The author's hints follow.
+    A `known` repair comes first: its line, with the author's first hint, and then its expression.
     """
     result = known.result if known else None
     levels = marked_code.levels(result) if result else 0
@@ -81,9 +81,10 @@ def next_hint(
         hints = []
     shown = state.shown.get(name, 0)
     if known and known.level < levels:
-        known.level += 1
+        known.level, wanted = known.level + 1, max(shown, 1)
     else:
-        state.shown[name] = shown = min(shown + 1, len(hints))
+        wanted = shown + 1
+    state.shown[name] = shown = min(wanted, len(hints))
     level = known.level if known else 0
     output = notebook.hint_output(name, hints[:shown], len(hints), result, level)
     is_last = shown >= len(hints) and level == levels and bool(hints)

@@ -71,6 +71,8 @@ class Replay:
     """
 
     is_extra = False
+    # Without a right solution, nothing shows how a repaired game ends, so endings count for less.
+    has_solution = False
 
     def __init__(self, requests: Sequence[Request[Any]], sees_variables: bool) -> None:
         """With `sees_variables`, the verdict may depend on a game's variables, like its secret."""
@@ -105,12 +107,14 @@ class Replay:
         if is_fault:
             return Judgement(doubt=1 if answer.fault.endswith("ValueError") else 4)
         if not self._wrong:  # The student's code passes this, so a repair changes little in it.
-            return Judgement(doubt=0.05 if ending in self._right_endings else 0.6)
+            same, other = (0.05, 0.6) if self.has_solution else (0.02, 0.1)
+            return Judgement(doubt=same if ending in self._right_endings else other)
         if last_turn in self._wrong_last_turns:
             return Judgement(doubt=3)
         if self._right_endings:
             return Judgement(doubt=0.1 if ending in self._right_endings else 2.5)
-        return Judgement(doubt=min(0.1 + 0.3 * self._wrong_endings[ending], 1.5))
+        each, most = (0.3, 1.5) if self.has_solution else (0.15, 0.55)
+        return Judgement(doubt=min(0.1 + each * self._wrong_endings[ending], most))
 
 
 Probe = Call | Replay

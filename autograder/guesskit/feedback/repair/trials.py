@@ -82,6 +82,7 @@ class Trials:
         self.own, self.fixed, self.is_program = code.draft, code.fixed, is_program
         self.budget, self.work = budget, 0.0
         self.probes: list[Probe] = []
+        self._has_solution = False
         self._harness, self._link, self._deadline = harness, link, deadline
         self._writer, self._limits = (
             VersionWriter(code.draft, code.fixed, is_program),
@@ -111,6 +112,7 @@ class Trials:
 
         `right` is a draft that is expected to pass.
         """
+        self._has_solution = bool(right)
         failing, passed, calls = list[Check](), list[Replay](), list[Call]()
         for check, failure, link, first in self._run(self.own, [*self._checks]):
             if failure:
@@ -298,6 +300,7 @@ class Trials:
         replay = next(
             (p for p in self.probes if p.sent == replay.sent and isinstance(p, Replay)), replay
         )
+        replay.has_solution = self._has_solution
         replay.learn(self._answers[self._rows([draft], [replay])[0][0]], is_right)
         self._judged = {pair: one for pair, one in self._judged.items() if pair[0] is not replay}
         if replay not in self.probes:

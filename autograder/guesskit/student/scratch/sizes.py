@@ -58,7 +58,7 @@ class SizeGuard:
         elif kind is range:
             size = (value.stop - value.start) // value.step
         elif kind.__module__ == "itertools":
-            return chain(islice(value, _MAX_ITEMS), self._stop_at_next())
+            return chain(islice(value, _MAX_ITEMS), self._stop_at_next(value))
         else:
             size = value.size if kind.__name__ == "ndarray" else 0
         if size > _LARGE:
@@ -101,9 +101,8 @@ class SizeGuard:
             self._stop()
         return value
 
-    def _stop_at_next(self) -> Iterator[object]:
-        self._stop()
-        yield
+    def _stop_at_next(self, items: Iterator[object]) -> Iterator[object]:
+        yield from (self._stop() for _ in items)
 
     def _stop(self) -> NoReturn:
         self._watchdog.stop("memory")
