@@ -48,7 +48,7 @@ def whole_check(notebook, shown):
 def test_the_start_notebook_runs(folder):
     notebook = nbformat.read(folder / "00_start.ipynb", 4)
     nbformat.validate(notebook)
-    assert any(run(notebook, folder))
+    assert "food_game is ready. To play, run this cell twice in a row." in run(notebook, folder)
 
 
 @pytest.mark.parametrize("name", STAGES)
@@ -69,6 +69,8 @@ def test_run_all_on_a_solved_notebook(course, folder, name):
     shown = run(notebook, folder)
     assert f"{stage.points:g} of {stage.points:g} points" in whole_check(notebook, shown)
     assert not any("This cell needs" in text for text in shown)
+    games = [text for text in shown if "_game is ready. To play" in text or "Nobody can" in text]
+    assert len(games) == 2 and not any("Nobody can" in text for text in games)
 
 
 def test_the_kernel_survives_what_a_check_meets(course, folder):

@@ -106,7 +106,7 @@ def test_a_release_runs_the_cells_so_far_and_holds_no_other_module(course, insta
     ]
     options = as_student(installed[week]) | {"cwd": course.folder / "notebooks"}
     shown = python("-c", RUN_CELLS, input=json.dumps(cells), **options).splitlines()
-    assert sum("Your guess, " in line for line in shown) == sum("play_" in c for _, c in cells)
+    assert sum(" ruled out " in line for line in shown) == sum("play_" in c for _, c in cells)
     arena = installed[week] / "guesskit/arena"
     unused = {p for p in arena.rglob("*.*") if p.suffix != ".pyc"} - {
         *map(Path, json.loads(shown[-1]))
@@ -115,6 +115,7 @@ def test_a_release_runs_the_cells_so_far_and_holds_no_other_module(course, insta
         "rules.py",  # The checks import it.
         "commands.py",  # `guesskit play` imports it.
         "style.css",
+        "controls.js",
     }
 
 
