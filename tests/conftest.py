@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, stand_ins := str(ROOT / "tests" / "without_url_checker"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [stand_ins, os.getenv("PYTHONPATH")]))
 
+gc.set_threshold(50_000)  # as the command does, which some tests run in this process
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -42,7 +44,8 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
         items[:] = [item for item in items if not is_slow(item)]
     # The folders with long tests go first, so that no such test runs alone at the end.
-    long = ("site", "course", "notebooks", "docs", "promises", "authoring", "instructor")
+    long = {"site", "course", "notebooks", "docs", "promises", "authoring", "instructor", "publish"}
+    long |= {"marking", "games", "nbgrader_tests", "gradescope", "cases", "arena"}
     items.sort(key=lambda item: item.path.parent.name not in long)
 
 
