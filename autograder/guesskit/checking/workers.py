@@ -193,7 +193,7 @@ class _Worker:
         self._course, self._private, self._stages = course, private, stages
         self._resources, self.job_lock = ExitStack(), threading.Lock()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides when to stop.
-        gc.set_threshold(20_000)  # By default, Python would scan pytest's objects again and again.
+        gc.set_threshold(50_000)  # By default, Python would scan pytest's objects again and again.
         if sys.platform == "linux" and core is not None:
             with suppress(OSError):
                 os.sched_setaffinity(0, {core})

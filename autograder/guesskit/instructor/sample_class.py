@@ -85,8 +85,9 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
         yield notebook(answers)
     first = names[0]
     yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
-    mistake = next((one for one in mistakes if one.exercise == first), None)
-    if mistake and stage == course.graded_stages[0]:
+    if stage != course.graded_stages[0]:
+        return  # The rest is shown once, since an endless loop takes seconds for each rule.
+    if mistake := next((one for one in mistakes if one.exercise == first), None):
         # An older attempt is left below the right one, so the score is held.
         yield notebook(solved | {first: f"{solved[first]}\n\n\n{wrong_function(mistake, names)}"})
     yield notebook({first: starters[first].replace("    ...", "    while True:\n        pass")})
