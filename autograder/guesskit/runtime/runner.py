@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import replace
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, cast
 
 from guesskit.program.blank import is_blank, is_blank_class
 from guesskit.runtime import calls, execution, play, protocol, workdir
@@ -70,7 +70,7 @@ class Runner:
             if request.reset:
                 self.reset()
             if self.trials.program and isinstance(request, protocol.Play):
-                request = replace(request, steps=self.trials.program, afresh=True)
+                request = cast(Request[R], replace(request, steps=self.trials.program, afresh=True))
             self.tracer = Tracer(self.scope, self.env) if request.trace else None
             files = self._lay_out_files(request)
             reply = _HANDLERS[type(request)](self, request)

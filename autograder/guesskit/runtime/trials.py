@@ -222,8 +222,8 @@ class TrialRunner:
         problems = [getattr(one, "problem", None) for one in (*games, *outcomes)]
         if any(problem and problem.kind not in ("error", "asking") for problem in problems):
             fault = STOPPED
-        for game in (game for game in games if game.ending == "error" and game.problem):
-            fault = fault or game.problem.type
+        for problem in (game.problem for game in games if game.ending == "error"):
+            fault = fault or (problem.type if problem else "")
         for problem in filter(None, problems[len(games) :]):
             fault = fault or f"{RAISES}{problem.type}"
         endings = problems, [len(game.typed) for game in games]

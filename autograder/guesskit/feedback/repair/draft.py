@@ -231,9 +231,10 @@ def lines_in_place(draft: Draft) -> dict[int, int]:
     own = [(line.origin, index) for index, line in enumerate(draft) if line.origin != ADDED]
     if own == sorted(own):
         return dict(own)
-    runs: list[list[tuple[int, int]]] = []  # Each is the longest rising run that ends in one line.
+    runs: list[list[tuple[int, int]]] = [[]]  # Each is the longest rising run to end in one line.
     for pair in own:
-        runs.append([*max((run for run in runs if run[-1] < pair), key=len, default=[]), pair])
+        longest = max((run for run in runs if run[-1:] < [pair]), key=len)
+        runs.append([*longest, pair])
     return dict(max(runs, key=len))
 
 

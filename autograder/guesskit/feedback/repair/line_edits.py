@@ -20,9 +20,9 @@ COMPARISONS: dict[type, str] = {
     **{ast.In: "in", ast.NotIn: "not in", ast.Is: "is", ast.IsNot: "is not"},
 }
 _OTHER_COMPARISONS = {  # The likeliest is first.
-    "<": ("<=", ">", ">=", "!=", "=="),
+    "<": ("<=", ">", "!=", "==", ">="),
     "<=": ("<", ">=", ">", "==", "!="),
-    ">": (">=", "<", "<=", "!=", "=="),
+    ">": (">=", "<", "!=", "==", "<="),
     ">=": (">", "<=", "<", "==", "!="),
     "==": ("!=", "<=", ">=", "in", "<", ">"),
     "!=": ("==", "<", ">", "not in", "<=", ">="),
@@ -110,7 +110,8 @@ class _LineEditor:
                 yield from (("break", 1.5), ("continue", 1.5), ("return", 2))
                 yield from ((f"return {result}", 3) for result in self._simple_values())
             case ast.Expr(ast.Call(ast.Name("print"), [_, *_] as values)):
-                yield f"return {', '.join(map(source, values))}", 1
+                is_message = any(isinstance(one, ast.JoinedStr) for one in values) or values[1:]
+                yield f"return {', '.join(map(source, values))}", 2.2 if is_message else 1
                 yield "return None", 4
             case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
                 yield f"{source(left)} = {source(right)}", 1
@@ -249,7 +250,7 @@ class _LineEditor:
             case ast.Name(name):
                 yield from self._of_name(name, is_called)
             case ast.Attribute(owner, name):
-                others = _confused_with(name) if is_called else words.attributes
+                others = _confused_with(name) if is_called else [*words.attributes]
                 yield from ((f"{operand(owner)}.{other}", 1.6) for other in others)
                 for other in difflib.get_close_matches(name, _METHODS, 2):
                     yield f"{operand(owner)}.{other}", 2.5

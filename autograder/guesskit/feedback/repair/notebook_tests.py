@@ -15,6 +15,7 @@ from guesskit.checking.api.link import Link
 from guesskit.checking.failure import Failure
 from guesskit.checking.grade import Grader
 from guesskit.course.lessons.summary import layout_of
+from guesskit.feedback.repair.candidates import Candidate
 from guesskit.feedback.repair.draft import text_of
 from guesskit.feedback.repair.repairer import (
     BUDGET_SECONDS,
@@ -24,7 +25,7 @@ from guesskit.feedback.repair.repairer import (
     course_solutions,
 )
 from guesskit.feedback.repair.report import describe_repair
-from guesskit.feedback.repair.search import Candidate, find_repairs
+from guesskit.feedback.repair.search import find_repairs
 from guesskit.feedback.repair.solutions import Solutions
 from guesskit.feedback.repair.student_code import StudentCode, statements_using
 from guesskit.feedback.repair.trials import Check, Trials

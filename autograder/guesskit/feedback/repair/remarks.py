@@ -161,8 +161,8 @@ def _on_nodes(old: Any, new: Any) -> Iterator[str]:
             amount = "few" if isinstance(operator, ast.Or) else "many"
             yield f"the condition is true in too {amount} cases"
     if own and type(old) is type(new):
-        parts, right = ([ast.dump(n) for n in ast.iter_child_nodes(node)] for node in (old, new))
-        if parts != right and sorted(parts) == sorted(right):
+        order, right = ([ast.dump(n) for n in ast.iter_child_nodes(node)] for node in (old, new))
+        if order != right and sorted(order) == sorted(right):
             yield f"{own} has the right parts, but in the wrong order"
 
 

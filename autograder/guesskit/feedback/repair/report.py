@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from guesskit._util.digests import digest
+from guesskit._util.parsing import parse
 from guesskit.feedback.repair import remarks
 from guesskit.feedback.repair.draft import (
     ADDED,
@@ -134,26 +135,27 @@ def _changed_node(code: StudentCode, change: _Change) -> ast.expr | None:
     if not isinstance(node, ast.expr):
         return None
     # The student's layout may differ, so the node is found by its rank among equal ones.
-    lines = place.cell.source.split("\n")
-    written = [n for n in ast.walk(place.statement.node) if isinstance(n, ast.expr)]
-    written = [n for n in written if place.first <= n.lineno <= place.last]
-    own, real = (
-        sorted((n for n in nodes if ast.dump(n) == ast.dump(node)), key=_position)
-        for nodes in (ast.walk(old), written)
+    wanted = ast.dump(node)
+    own, written = (
+        sorted(
+            (n for n in ast.walk(tree) if isinstance(n, ast.expr) and ast.dump(n) == wanted),
+            key=_position,
+        )
+        for tree in (old, place.statement.node)
     )
-    found = real[own.index(node)] if len(own) == len(real) else None
-    # A magic or an f-string may have shifted the columns.
-    segment = found and ast.get_source_segment("\n".join(lines), found)
-    is_there = segment and (again := parse_line(f"({' '.join(segment.split())})"))
-    return (
-        found
-        if is_there and tokens_of(ast.unparse(again))[:1] == tokens_of(ast.unparse(node))[:1]
-        else None
-    )
+    written = [one for one in written if place.first <= one.lineno <= place.last]
+    if len(own) != len(written):
+        return None
+    found = written[own.index(node)]
+    with suppress(*PARSE_ERRORS, IndexError):  # A magic or an f-string may shift the columns.
+        segment = ast.get_source_segment(place.cell.source, found)
+        if ast.unparse(parse(f"({segment})")) == ast.unparse(parse(f"({ast.unparse(node)})")):
+            return found
+    return None
 
 
-def _position(node: ast.AST) -> tuple[int, int]:
-    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+def _position(node: ast.expr) -> tuple[int, int]:
+    return node.lineno, node.col_offset
 
 
 def _excerpt(first: Place) -> CodeExcerpt:

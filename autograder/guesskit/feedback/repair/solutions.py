@@ -60,7 +60,7 @@ class Solution:
     @cached_property
     def parameters(self) -> dict[tuple[str, int], str]:
         """Return the parameters of the exercises and of their methods, by owner and position."""
-        found = {}
+        found: dict[tuple[str, int], str] = {}
         for line in self.draft:
             names = names_in(line.text)
             if names.defines and (line.depth or names.defines in self._exercises):
