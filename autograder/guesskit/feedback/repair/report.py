@@ -17,6 +17,8 @@ from guesskit.feedback.repair.draft import (
     Draft,
     Line,
     draft_of,
+    headers_above,
+    keyword_of,
     lines_in_place,
     parse_line,
     text_of,
@@ -42,6 +44,7 @@ class _Change:
     origin: int
     new: Sequence[Line] = ()
     remark: str = ""
+    within: str = ""  # An added or moved line goes into these blocks, such as: if for def
 
 
 def describe_repair(code: StudentCode, draft: Draft, is_rewrite: bool, is_program: bool) -> Repair:
@@ -61,6 +64,7 @@ def describe_repair(code: StudentCode, draft: Draft, is_rewrite: bool, is_progra
     ]
     parts = [(part, _write(code, part)) for part in top_level(draft)]
     words = [_summary(code.draft, change) for change in changes]
+    placed = [(*one, change.within) for one, change in zip(words, changes, strict=True)]
     return Repair(
         lines,
         [_excerpt(firsts[statement]) for statement in statements],
@@ -68,7 +72,7 @@ def describe_repair(code: StudentCode, draft: Draft, is_rewrite: bool, is_progra
         source=source_of(code, draft, is_program),
         diff="".join(_diff(code, parts)),
         summary="" if is_rewrite else _join(words),
-        key="" if is_rewrite else _key(words, variables_of([*code.draft, *draft])),
+        key="" if is_rewrite else _key(placed, variables_of([*code.draft, *draft])),
     )
 
 
@@ -97,7 +101,7 @@ def _changes(code: StudentCode, draft: Draft) -> Iterator[_Change]:
         if added and not deleted and code.places:
             before = max((n for n in code.places if n < max(own_done, 1)), default=min(code.places))
             remark = remarks.remark_on_addition(own, draft, draft.index(added[0], done), added)
-            yield _Change("add", before, added, remark)
+            yield _Change("add", before, added, remark, _blocks_round(draft, added[0], done))
         own_done, done = origin + 1, index + 1
     for index, line in enumerate(draft):
         if line.origin not in code.places:
@@ -107,7 +111,14 @@ def _changes(code: StudentCode, draft: Draft) -> Iterator[_Change]:
             remark = "" if is_moved else remarks.remark_on_change(old.text, line.text, known)
             yield _Change("change", line.origin, [line], remark)
         elif is_moved or line.depth != old.depth:
-            yield _Change("move", line.origin, [line], remarks.remark_on_move(own, draft, index))
+            remark = remarks.remark_on_move(own, draft, index)
+            yield _Change("move", line.origin, [line], remark, _blocks_round(draft, line, index))
+
+
+def _blocks_round(draft: Draft, line: Line, start: int) -> str:
+    return " ".join(
+        keyword_of(draft[n].text) for n in headers_above(draft, draft.index(line, start))
+    )
 
 
 def _repaired_line(code: StudentCode, change: _Change, excerpt: int) -> RepairedLine:
