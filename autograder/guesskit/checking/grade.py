@@ -289,12 +289,7 @@ class _StageGrading:
 
         A helper's own helpers count too.
         """
-        used = set(exercise.uses)
-        every = [e for stage in self._harness.course.graded_stages for e in stage.exercises]
-        for other in reversed(every):
-            if other.name in used:
-                used.update(other.uses)
-        return [other for other in every if other.name in used and other.name in names]
+        return [one for one in self._harness.course.helpers_of(exercise) if one.name in names]
 
     def _failing_helpers(self, exercise: Exercise, names: Collection[str]) -> list[Exercise]:
         """Return the helpers among `names` that fail, grading them first if necessary.

@@ -144,11 +144,8 @@ class _StageAudit:
             )
             report.compared[name] = len(audit.answers)
             report.notes.extend(_notes(audit))
-        skipped = defaultdict(list)
         for name in (name for name in audits if name not in tried):
-            skipped[audits[name].why_skipped()].append(name)
-        for reason, names in skipped.items():
-            report.notes.append(f"Could not vary {join_names(names, code=True)}: {reason}.")
+            report.notes.append(f"Could not vary `{name}`: {audits[name].why_skipped()}.")
 
     def _list_calls(self, pool: WorkerPool) -> dict[str, _ExerciseAudit]:
         """Make the new calls of each exercise, in the order of the lesson."""
@@ -156,9 +153,9 @@ class _StageAudit:
         lists, exercises = {}, [e for e in self._stage.exercises if not e.dropped]
         for exercise in exercises:
             if exercise.kind not in ("function", "class"):
-                lists[exercise.name] = CallList(why_none="only functions and classes are called")
+                lists[exercise.name] = CallList(why_none="it is no function or class")
             elif exercise.name not in passed:
-                lists[exercise.name] = CallList(why_none="nobody passes")
+                lists[exercise.name] = CallList(why_none="nobody passes it")
         names = [exercise.name for exercise in exercises if exercise.name not in lists]
         lists |= pool.run(
             list_calls, names, lambda _, why: CallList(why_none=f"that failed ({why})")

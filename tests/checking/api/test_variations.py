@@ -1,7 +1,7 @@
 """New calls are made from an author's cases."""
 
 import copy
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, product
 
 import pytest
 
@@ -44,6 +44,14 @@ def test_careful_calls_keep_order_distinctness_and_signs():
     assert all(row == sorted(set(row)) and min([x + 1, *row]) > 0 for x, row in made)
     assert {0, 1} <= {len(row) for _, row in made}
     assert any(row and x == row[-1] for x, row in made)
+
+
+def test_every_place_of_a_number_in_a_tiny_row_is_tried():
+    made = vary([*SORTED, (7, (1, 7, 8))], 120)
+    places = {(type(row), len(row), sum(a < x for a in row), x in row) for x, row in made}
+    for kind, length in product([list, tuple], [1, 2]):
+        assert {(kind, length, n, True) for n in range(length)} <= places
+        assert {(kind, length, n, False) for n in range(length + 1)} <= places
 
 
 def test_bold_calls_depart_and_say_how():

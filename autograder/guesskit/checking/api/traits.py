@@ -158,7 +158,7 @@ class Part:
             yield _SAME_LETTER
         if text != " ".join(text.split()):
             yield "has extra spaces"
-        if text and self.shape and _shape(text) != self.shape:
+        if self.shape and _shape(text or "a") != self.shape:  # A word may be empty, but no date.
             yield _OTHER_LAYOUT
 
 

@@ -5,7 +5,7 @@ one also has a trait that the author may have forgotten, but none that their cal
 """
 
 import random
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from operator import itemgetter
@@ -37,6 +37,7 @@ _MOST_CASES = 120  # No more of the author's cases than this are studied.
 _LARGEST_START = 80
 _MOST_DEPARTURES = 2
 _TRIES_FOR_EACH_CALL = 8
+_MOST_TINY_TRIES = 1000
 _MOST_MISSES = 80  # After this many tries in a row, there is probably no other call to make.
 _FAR = (
     1000  # Above this, equal numbers are different objects, and most stand-ins for infinity fail.
@@ -67,6 +68,22 @@ def _as_case(values: Call) -> Arguments:
 def _identity(case: Arguments) -> Hashable:
     """Return a key that is equal for equal calls. `marshal` is far quicker, where it works."""
     return (type(case) is tuple and marshalled(case)) or key_of(_by_place(case))
+
+
+def _pattern(case: Arguments) -> Hashable:
+    """Return a key that is equal for calls of one shape, whose values compare in the same ways."""
+    numbers, others = list[Any](), dict[Hashable, int]()
+
+    def shape(value: Any) -> Hashable:
+        if type(value) in COLLECTIONS:
+            return type(value), *map(shape, items_of(value))
+        if type(value) in NUMBERS:
+            numbers.append(value)
+            return None
+        return others.setdefault(key_of(value), len(others))
+
+    shapes = shape(list(_by_place(case).values()))
+    return shapes, *(sum(other < number for other in numbers) for number in numbers)
 
 
 def _sample(cases: Sequence[Arguments]) -> list[Call]:
@@ -105,11 +122,22 @@ class Variations:
         """Return up to `count` new calls, as `vary` describes them."""
         if not self.traits.parts:
             return []
-        maker, made, known, misses = _Maker(self, bold), list[Arguments](), set(self._known), 0
-        starts = list(self._starts)
-        for _ in range(count * _TRIES_FOR_EACH_CALL):
-            if len(made) == count or (misses := misses + 1) > _MOST_MISSES:
+        # Bugs gather at the edges, so half of the calls may be tiny ones that differ in pattern.
+        tiny = self._draw(_Maker(self, bold, is_tiny=True), min(5 * count, _MOST_TINY_TRIES))
+        by_pattern = {_pattern(case): case for case in sorted(tiny, key=size_of, reverse=True)}
+        made = {_identity(c): c for c in sorted(by_pattern.values(), key=size_of)[: count // 2]}
+        for case in self._draw(_Maker(self, bold), count * _TRIES_FOR_EACH_CALL):
+            if len(made) >= count:
                 break
+            made.setdefault(_identity(case), case)
+        return sorted(made.values(), key=size_of)
+
+    def _draw(self, maker: "_Maker", tries: int) -> Iterator[Arguments]:
+        """Yield the maker's calls that are new, and are careful or bold as it means them to be."""
+        known, starts, misses = set(self._known), list(self._starts), 0
+        for _ in range(tries):
+            if (misses := misses + 1) > _MOST_MISSES:
+                return
             try:
                 values = maker.call_like(maker.rng.choice(starts))
             except TypeError:  # An item cannot be put in a set.
@@ -117,16 +145,13 @@ class Variations:
             if (key := _identity(case := _as_case(values))) in known:
                 continue
             known.add(key)
-            new = set(self.traits.traits_of(values)) - self.traits.seen
-            if new := {trait for trait in new if trait.fact != EMPTY}:
-                is_wanted = bold and len(new) <= _MOST_DEPARTURES and all(map(self.may_depart, new))
-            else:
+            traits = set(self.traits.traits_of(values)) - self.traits.seen
+            if not (new := {trait for trait in traits if trait.fact != EMPTY}):
                 starts.append(values)
-                is_wanted = not bold
-            if is_wanted:
-                made.append(case)
+            is_wanted = bool(new) == maker.bold and len(new) <= _MOST_DEPARTURES
+            if is_wanted and all(map(self.may_depart, new)):
                 misses = 0
-        return sorted(made, key=size_of)
+                yield case
 
     @cached_property
     def _known(self) -> set[Hashable]:
@@ -143,10 +168,10 @@ class Variations:
 class _Maker:
     """This draws values that are likely to suit a part. Their traits are checked afterwards."""
 
-    def __init__(self, variations: Variations, bold: bool) -> None:
+    def __init__(self, variations: Variations, bold: bool, is_tiny: bool = False) -> None:
         self.parts, self.seen = variations.traits.parts, variations.traits.seen
         self.may_depart, self.bold = variations.may_depart, bold
-        self.rng = random.Random(int(bold))
+        self.rng, self._is_tiny = random.Random(int(bold)), is_tiny
         self._used: list[tuple[Part, Any]] = []  # These numbers and words are in the call so far.
         self._tie_chance = 0.0
         self._avoided: dict[Trait, bool] = {}  # This is decided once for each call.
@@ -155,10 +180,10 @@ class _Maker:
     def call_like(self, start: Call) -> Call:
         """Return a call that has new values for all arguments, or edits some of `start`'s."""
         rng, values = self.rng, dict(start)
-        self._avoided, self._is_far = {}, self.bold and rng.random() < 0.1
+        self._avoided, self._is_far = {}, self.bold and not self._is_tiny and rng.random() < 0.1
         self._used, self._tie_chance = [], 0.6 if self._is_far else rng.choice([0, 0.2, 0.4, 0.6])
         places = rng.sample(list(start), len(start))
-        if rng.random() < 0.6:
+        if self._is_tiny or rng.random() < 0.6:
             for place in places:
                 values[place] = self._new(self.parts[place])
         else:
@@ -205,8 +230,10 @@ class _Maker:
         return value
 
     def _length(self, part: Part) -> int:
-        usual = self.rng.choice([0, 1, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8])
-        return part.length or min(usual, part.longest + 3)
+        lengths = (
+            [0, 1, 1, 2, 2, 2, 3, 3] if self._is_tiny else [0, 1, 2, 3, 3, 4, 4, 4, 5, 5, 6, 8]
+        )
+        return part.length or min(self.rng.choice(lengths), part.longest + 3)
 
     def _number(self, part: Part, kind: type) -> Any:
         for _ in range(5):
