@@ -38,6 +38,11 @@ def is_valid_guess(guess, guessed_numbers):
         except:
             pass
 """
+HUGE = """\
+def is_valid_guess(guess, guessed_numbers):
+    biggest = 10**10**10
+    return 1 <= guess <= 100 and guess not in guessed_numbers
+"""
 WITH_SOLUTIONS = """\
 from guesskit import puzzle
 from guesskit.student.notebook import nearest_pack
@@ -219,6 +224,22 @@ def test_a_waiting_or_endless_cell_can_be_stopped(lesson):
     stop.click()
     shows(notice := lesson.page.locator("body > [role=alert]"), "cannot be interrupted")
     sees(notice, False)  # once the cell has ended
+
+
+def test_check_and_hint_follow_the_cells(lesson):
+    # A crowded machine must not end the search, which the browser times by the clock on the wall.
+    patient = "import guesskit.student.repairs as r\nr._SECONDS = 60"
+    lesson.run_unseen(["%reset -f", patient, "from guesskit import *"])
+    cell, calls = 'check("is_valid_guess")', 'hint("is_valid_guess")'
+    lesson.run("def is_valid_guess(", "def is_valid_guess(guess, seen)\n    return True")
+    shows(lesson.run(cell), re.compile("defines is_valid_guess failed.*line 1", re.S))
+    lesson.run("def is_valid_guess(", HUGE)
+    shows(lesson.run(cell, calls), re.compile(r"Where to look.*[Ll]ine 2\b", re.S))
+
+    lesson.wait_until_saved()
+    lesson.run_unseen(["%reset -f", "from guesskit import *"])
+    lesson.run("import random")
+    shows(lesson.run(calls, "check()"), re.compile("Your cells? ha(s|ve) not been run"))
 
 
 def test_numpy_plays_the_strategies(lesson):
