@@ -37,7 +37,7 @@ ENOUGH_SOLUTIONS = 5  # Fewer passing solutions than this say little about what 
 NEARLY_ALL = 0.9
 CHANGED = "changed"  # A call has this kind of problem if it changes an argument that it must keep.
 _MOST_SOLUTIONS = 20
-_AGREED_COUNT = 120
+_AGREED_COUNT = 300
 _MOST_KNOWN = 40  # A solution must first agree on this many of the author's own calls.
 _LARGEST_KNOWN = 400
 # A varied call is small, so it gets only this much processor time. The reference gets a third.
