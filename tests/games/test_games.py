@@ -126,7 +126,6 @@ WARMER, CODES, SHAPES = "number_guessing_game", "guess_it_game", "shape_game"
 @pytest.mark.parametrize(
     ("name", "old", "new", "rule"),
     [
-        (WARMER, NEW, f"{IN_RANGE} or text in str(guessed_numbers)", "A repeated"),
         (WARMER, NEW, f"{NEW} or text[::-1] in map(str, guessed_numbers)", "A repeated"),
         (WARMER, NEW, f"{IN_RANGE} or text in map(str, guessed_numbers)", "A repeated"),
         (WARMER, ".strip()", ".replace(' ', '')", "Text that"),
@@ -227,6 +226,12 @@ def test_a_solver_that_reads_only_signs_is_not_blamed_for_numbers(course):
     assert broken_rules(game(course, "solver_game", (read, signs))) == [
         "An entry that is no score is asked for again, about the same guess."
     ]
+
+
+def test_a_new_number_that_is_taken_for_a_repeat_is_shown_and_explained(course):
+    result = game(course, WARMER, (NEW, f"{IN_RANGE} or text in str(guessed_numbers)"))
+    assert [line.typed for line in result.evidence.transcript if line.typed] == ["62", "6"]
+    assert result.mistake == "part-of-a-guess-taken-for-a-repeat"
 
 
 def test_a_count_below_zero_is_not_the_count(course):
@@ -340,6 +345,7 @@ def test_the_transcript_stops_at_the_first_wrong_turn(course):
         ((HINT, "print('Hm.'); print('Hint: Colder')"), "Hint: Colder", "secret got expected"),
         ((HINT, "print('Hm.')"), "Hm.", "secret got expected"),
         (("< MAX_ATTEMPTS", "<= MAX_ATTEMPTS"), "Your guess: ", ""),
+        ((NEW, "int(text) in guessed_numbers"), "Hint: Colder", ""),
     ],
 )
 def test_the_wrong_reply_is_marked_and_never_what_was_typed(course, edit, marked, labels):

@@ -232,6 +232,7 @@ class SecretGame:
                 self._must_cost_nothing([entry], why, after)
             except Failure as failure:
                 failure.symptom = failure.symptom and f"entry {number}: {failure.symptom}"
+                self._show_where_taken(entry, why, after, failure)
                 raise
         try:
             self._must_cost_nothing(entries[:2], why, after)
@@ -240,6 +241,16 @@ class SecretGame:
             explanation = "It refuses one such entry, but goes wrong when several come in a row."
             failure.trait = "several refused entries in a row", explanation
             raise
+
+    def _show_where_taken(self, entry: str, why: str, after: int, failure: Failure) -> None:
+        """If an invalid entry got a guess's reply, fail there and not where the count shows it."""
+        if failure.status != "failed":
+            return
+        played = self.round.play([*self.round.misses(after), entry])
+        if not played.is_over and self._replies_as_usual(played, played.turns):
+            reason = f"The game takes this entry for a guess, but {why}"
+            trait = failure.trait[0] if failure.trait else ""
+            played.fail(played.turns, reason, failure.symptom, trait=trait)
 
     def _must_cost_nothing(self, entries: Sequence[str], why: str, after: int) -> None:
         misses = self.round.misses()
