@@ -35,6 +35,8 @@ _GAME_WEIGHT = 2  # The game's own name weighs this much more.
 _CLEAR_LEAD = 2  # This much more evidence sets one stage apart from another.
 _LONG_SHOT = 1 / 3  # A stage with less than this share of the best evidence is tried last.
 _PLAYS_ALIKE = 0.25  # A program that earns this share of a game is one, whatever its words are.
+# A game speaks of guesses and has a loop, or a function that may call itself.
+_ASKS_FOR_GUESSES = re.compile(r"(?s)\A(?=.*guess(?!kit))(?=.*\b(?:while|for|def)\b)")
 # These tell a game about numbers, which cannot be played, from a word game such as hangman.
 _ABOUT_NUMBERS, _ABOUT_WORDS = re.compile(r"num|digit|\bint\("), re.compile("letter|word")
 
@@ -395,7 +397,7 @@ def _closest_games(clues: StageClues, facts: Facts, results: Results) -> list[St
     guessing = [
         stage
         for stage in games
-        if "guess" in text
+        if _ASKS_FOR_GUESSES.search(text)
         and _words("guess") <= _vocabulary(stage, facts)
         and (is_about_numbers or shared[stage.name] > _CLEAR_LEAD)
     ]
