@@ -149,12 +149,12 @@ def test_refuses_out_of_range(student):
 def test_refuses_repeats(student):
     """A repeated guess is refused, and costs no attempt."""
     game = game_of(student)
+    why = 'it is no repeat: it only shares a digit with an earlier guess.'
+    game.accepts(look_alikes(game.round.secret), why, 'takes a new number for a repeat')
     first, second = game.round.misses(2)
     game.refuses([first, first, f'0{first}'], 'it was guessed before.')
     game.refuses([first], 'it was guessed before.', after=2)
     game.refuses([second], 'it was guessed before.', after=2)
-    why = 'it is no repeat: it only shares a digit with an earlier guess.'
-    game.accepts(look_alikes(game.round.secret), why, 'takes a new number for a repeat')
 
 def look_alikes(secret):
     """Different guesses whose digits are parts of one another, such as 62, 6, 2 and 26."""
