@@ -191,7 +191,8 @@ def measure_audit(question: Question, folder: Path, options: argparse.Namespace)
     print(f"Question {question.number}: {len(gaps)} gaps in {seconds.wall:.1f} s.", file=sys.stderr)
     named = {student for gap in gaps for student in gap["students"]}
     with (grades / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        passing = [r["student"] for r in csv.DictReader(file) if r["score"] == r["max_score"]]
+        graded = [row for row in csv.DictReader(file) if row["score"]]
+    passing = [row["student"] for row in graded if row["score"] == row["max_score"]]
     work, others = question.right | question.wrong, verify.other_cases(question)
     return [
         Finding(name, not verify.passes([question.program(work[name])], others), name in named)
