@@ -6,7 +6,9 @@ from html import unescape
 
 import pytest
 
+from course_kit import make_course, release, run_as_cell
 from grader_kit import edited, reference
+from guesskit._util.errors import GuesskitError
 from guesskit.student import repairs
 from learner import HELPER, RIGHT_HINT, WARMER, command, type_in
 from student.half_built import HALF_BUILT
@@ -138,6 +140,52 @@ def test_code_that_cannot_be_copied_gets_no_line(notebook):
     notebook.run(HELPER, "input = lambda: 'Same Distance'", "TIE = input()", "del input")
     shown = notebook.run(RIGHT_HINT.replace('"Same Distance"', "TIE"), HINT)
     assert "Hint 1 of 3" in shown and "Where to look" not in shown
+
+
+PURSE = """\
+class Purse:
+    def __init__(self):
+        self.coins = 0
+
+    def add(self, count):
+        self.coins += count
+        return self.coins
+
+
+total = 2 + 3
+"""
+PURSE_CHECKS = """
+@exercise("Purse")
+def test_adds(student):
+    "Coins add up."
+    purse = student.Purse()
+    assert [purse.add(2), purse.add(5)] == [2, 7]
+
+@exercise("total")
+def test_total(student):
+    "It is five."
+    assert student.total == 5
+"""
+
+
+@pytest.mark.parametrize("file", ["", "one.py"])
+def test_a_method_is_repaired_and_a_variable_is_not(tmp_path, monkeypatch, capsys, file):
+    stage = {"file": file, "notebook": "" if file else "one.ipynb"}
+    course = make_course(tmp_path / "c", {"Purse": 1, "total": 1}, PURSE, PURSE_CHECKS, stage=stage)
+    release(course, tmp_path / "work")
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.delattr("__main__.__file__", raising=False)
+    wrong = edited(PURSE, ("+= count", "-= count"), ("2 + 3", "2 - 3"))
+    (tmp_path / "work/one.py").write_text(wrong, "utf-8")
+    cell = "from guesskit import *\n" if file else f"{wrong}from guesskit import *\n"
+    run_as_cell(f"{cell}check('Purse')", namespace := {"__name__": "__main__", "_ih": ["", cell]})
+    assert 'Next: hint("Purse")' in capsys.readouterr().out  # though its author wrote no hints
+    run_as_cell("hint('Purse')", namespace)
+    assert re.search(r"> +6 \| +self.coins -= count", capsys.readouterr().out)
+    with pytest.raises(GuesskitError, match="no hints for `total`"):
+        run_as_cell("hint('total')", namespace)
+    if file:
+        assert re.search(r"> +6 \| +self.coins", command(capsys, "hint", "Purse")[1])
 
 
 def test_in_a_terminal(folder, capsys):

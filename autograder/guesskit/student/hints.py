@@ -75,9 +75,11 @@ def next_hint(
     levels = marked_code.levels(result) if result else 0
     try:
         hints = _hints_for(course, name)
-    except GuesskitError:
-        if not levels:
+    except GuesskitError as error:
+        if not known:
             raise
+        if not levels:  # check() has suggested this call, so it must not end in an error.
+            return notebook.warning_output("No line to change was found", [str(error)]), ""
         hints = []
     shown = state.shown.get(name, 0)
     if known and known.level < levels:

@@ -78,10 +78,9 @@ def seek_in_kernel(code: ScratchCode, name: str, state: HintState, started: floa
         result = search.run(exercise, reading, last_step)
     if result and result.repair and reading.kind == "history" and not reading.program.is_script:
         result = replace(result, repair=_with_kernel_places(result.repair))
-    if result or not code.is_late():  # A second search is quicker, so it may get further.
-        state.repairs[name] = KnownRepair(key, result)
-        return state.repairs[name], ""
-    return None, ""
+    # A search that ran out of time is made again, because the next is quicker and may get further.
+    state.repairs[name] = KnownRepair(key if result or not code.is_late() else "late", result)
+    return state.repairs[name], ""
 
 
 def seek_in_file(course: Course, stage: Stage, name: str, work: Work, state: HintState) -> Outcome:
@@ -195,8 +194,8 @@ class _Search:
             trials = Trials(grader, link, code, is_program, _BUDGET_SECONDS, deadline, checks)
             for found in find_repairs(trials)[:1]:
                 repair = describe_repair(code, found.draft, found.is_rewrite, is_program)
-                if repair := visible_repair(replace(result, repair=repair)):
-                    return replace(result, repair=repair)
+                if visible := visible_repair(replace(result, repair=repair)):
+                    return replace(result, repair=visible)
         return None
 
     def _rules(self, exercise: Exercise) -> list[Check]:

@@ -36,7 +36,7 @@ def cell_log(namespace: Namespace) -> dict[int, CellRun]:
 
 def start_log() -> None:
     """Note every cell from now on, if this is IPython. Of earlier cells, note what is known."""
-    shell = getattr(builtins, "get_ipython", lambda: None)()
+    shell: Any = getattr(builtins, "get_ipython", lambda: None)()
     if not hasattr(shell, "events"):
         return
 

@@ -7,6 +7,7 @@ import __future__
 
 import ast
 import builtins
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -100,6 +101,7 @@ class ScratchConnection(SavedCodeConnection):
         """The copy is of no use unless its statements bind all the `needed` names."""
         super().__init__(reading, exercise, reference)
         self._needed, self._is_late, watchdog = needed, is_late, self._runner.watchdog
+        self._runner.scope.last_preloaded = next(reversed(sys.modules))
         self._work_in_a_copy()
         assert self._copy
         self._confinement, self._sizes = Confinement(self._copy.path), SizeGuard(watchdog)

@@ -44,7 +44,7 @@ class SizeGuard:
     def names(self) -> dict[str, Callable[..., object]]:
         """Return the functions by the names under which the rewritten code must find them."""
         checks = self.value, self.operand, self.apply, self.count
-        return {f"__guard_{check.__name__}__": check for check in checks}  # type: ignore[misc]
+        return {f"__guard_{check.__name__}__": check for check in checks}
 
     def value(self, value: Any) -> Any:
         """Return a value, unless it is too large. An iterator of itertools is made to end."""
