@@ -163,6 +163,10 @@ def test_a_student_works_through_two_lessons_in_one_session(course, lessons, pyt
         assert "def get_hint" in colab.run("puzzle('get_hint')")
         assert "Same Distance" in colab.run("solution('get_hint', anyway=True)")
         assert "return 'Warmer'" in colab.run("step_through(get_hint, 1, 2, 3)")
+        colab.run(f"1 / 0\n{RIGHT_HINT}")
+        assert "The cell that defines get_hint failed" in colab.run("check('get_hint')")
+        colab.run(f"gap = lambda a, b: abs(a + b)\n{RIGHT_HINT}")
+        assert "> 1 | gap = lambda" in colab.run("hint('get_hint')")
         colab.run(f"gap = lambda a, b: abs(a - b)\n{RIGHT_HINT}")
         assert "Warmer or colder: 4 of 20 points" in colab.run("%cd -q /\ncheck()")
         play = "play_my('guess_it_game')"
