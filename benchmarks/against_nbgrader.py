@@ -4,7 +4,8 @@ Usage: python benchmarks/against_nbgrader.py [--stage NAME] [--count N] [--nbgra
 
 nbgrader has no workers, so for "all cores" the class is split among that many copies of the course.
 It runs the same checks as guesskit, starting them once for each notebook, and skips the lessons'
-experiments, boards and games. guesskit is timed with `--no-repairs`, and as it runs by default.
+experiments, boards and games. It seeks no repairs. guesskit is timed with `--no-repairs`, and as it
+runs by default. The whole run takes about an hour, and `--quick` about a quarter of that.
 """
 
 import argparse
@@ -40,6 +41,7 @@ from guesskit.instructor.sample_class import (
     wrong_function,
 )
 from guesskit.integrations.nbgrader import GRADED_PREFIX
+from guesskit.integrations.nbgrader.grade_notebook import NO_REPAIRS
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 from guesskit.sandbox.guards import missing_guard_names
@@ -49,6 +51,7 @@ PROGRAMS = Path(sys.executable).parent
 CHANCES = {"right": 0.75, "wrong": 0.17, "blank": 0.08}  # for each exercise of each student
 REPEATS = 5
 GUESSKIT_RUNS = 3
+QUICK_SAMPLE = 16
 GUESSKIT_OPTIONS = {"guesskit --no-repairs": ["--no-repairs"], "guesskit": []}
 
 TIME_CHECKS = """
@@ -88,7 +91,8 @@ def timed():
 def run(program, *arguments, cwd=ROOT):
     path = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
     command = [str(part) for part in (PROGRAMS / program, *arguments)]
-    options = {"cwd": cwd, "env": {**os.environ, "PATH": path}, "encoding": "utf-8"}
+    env = {**os.environ, "PATH": path, NO_REPAIRS: "1"}  # Only nbgrader's cells read that.
+    options = {"cwd": cwd, "env": env, "encoding": "utf-8"}
     done = subprocess.run(command, capture_output=True, check=False, **options)
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr[-3000:]}")
@@ -132,16 +136,16 @@ def hand_in(folder, stage, notebooks):
         path.write_text(text, encoding="utf-8")
 
 
-def by_guesskit(folder, workers, options):
+def by_guesskit(folder, workers, options, runs):
     """The median run. One is too short to even out a shared machine's swings."""
     costs = []
-    for number in range(GUESSKIT_RUNS):
+    for number in range(runs):
         out = folder / f"out-{workers}-{number}{''.join(options)}"
         arguments = folder / "submitted", "--out", out, "--workers", workers, *options
         with timed() as cost:
             run("guesskit", "grade", *arguments)
         costs.append(cost)
-    cost = sorted(costs, key=lambda cost: cost.wall)[GUESSKIT_RUNS // 2]
+    cost = sorted(costs, key=lambda cost: cost.wall)[runs // 2]
     submissions = json.loads((out / "results.json").read_bytes())["submissions"]
     assert len(list((out / "feedback").glob("*.html"))) == len(submissions)
     return cost, {(s["student"], e["name"]): e for s in submissions for e in s["exercises"]}
@@ -170,7 +174,16 @@ def by_nbgrader(folder, stage, notebooks, workers):
     return cost, scores
 
 
-def compare(course, stage, count, nbgrader, folder):
+def scaled(cost, times, course):
+    """What nbgrader would take for `times` as many notebooks. It starts twice, for any number."""
+    with timed() as start:
+        for command in ("autograde", "generate_feedback"):
+            run("nbgrader", command, "--help", cwd=course)
+    wall, cpu = cost.wall - start.wall, cost.cpu - start.cpu
+    return Cost(start.wall + times * wall, start.cpu + times * cpu)
+
+
+def compare(course, stage, count, nbgrader, is_quick, folder):
     """Prints a table, and returns whether every run gave the same scores."""
     run("guesskit", "export", "nbgrader", folder / "course", "--stage", stage.name)
     run("nbgrader", "generate_assignment", stage.name, cwd=folder / "course")
@@ -179,12 +192,16 @@ def compare(course, stage, count, nbgrader, folder):
     notebooks = [(f"made-up-{number:03}", text) for number, text in enumerate(texts)]
     hand_in(folder, stage, notebooks)
     costs, scores, counts = {}, [], sorted({1, count_cores()})
-    for (grader, options), workers in product(GUESSKIT_OPTIONS.items(), counts):
-        costs[grader, workers], results = by_guesskit(folder, workers, options)
+    runs, sizes = (1, counts[-1:]) if is_quick else (GUESSKIT_RUNS, counts)
+    for (grader, options), workers in product(GUESSKIT_OPTIONS.items(), sizes):
+        costs[grader, workers], results = by_guesskit(folder, workers, options, runs)
         scores.append({key: result["score"] for key, result in results.items()})
     for workers in {"both": counts, "one": [1], "skip": []}[nbgrader]:
-        costs["nbgrader", workers], found = by_nbgrader(folder, stage, notebooks, workers)
-        scores.append(found)
+        sample = notebooks[:QUICK_SAMPLE] if is_quick else notebooks
+        cost, found = by_nbgrader(folder, stage, sample, workers)
+        costs["nbgrader", workers] = scaled(cost, len(notebooks) / len(sample), folder / "course")
+        left_out = {student for student, _ in notebooks[len(sample) :]}
+        scores.append(found | {key: n for key, n in scores[0].items() if key[0] in left_out})
 
     mix = Counter(result["status"] for result in results.values()).most_common()
     print(f"\n{stage.name}: {count} submissions. Exercises:", *(f"{n} {s};" for s, n in mix))
@@ -194,7 +211,7 @@ def compare(course, stage, count, nbgrader, folder):
         print(f"  {grader:21} {workers:7} {figures}")
     pairs = sorted({(1, 1), (count_cores(), 1), (count_cores(), count_cores())})
     for grader, (ours, theirs) in product(GUESSKIT_OPTIONS, pairs):
-        if ("nbgrader", theirs) in costs:
+        if ("nbgrader", theirs) in costs and (grader, ours) in costs:
             a, b = costs[grader, ours], costs["nbgrader", theirs]
             ratios = f"{b.wall / a.wall:.1f} times the rate, 1/{b.cpu / a.cpu:.1f} of the CPU"
             print(f"  {grader} with {ours} against nbgrader with {theirs}: {ratios}")
@@ -241,6 +258,11 @@ def main():
         default="both",
         help="run it as one process and on all cores, only as one process, or not at all",
     )
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help=f"time guesskit once, on all cores, and nbgrader on {QUICK_SAMPLE} of the notebooks",
+    )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for all the files")
     options = parser.parse_args()
     stages = [course.stage(name) for name in options.stage or names]
@@ -251,7 +273,9 @@ def main():
         folder = (options.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         agreed = [
-            compare(course, stage, options.count, options.nbgrader, folder / stage.name)
+            compare(
+                course, stage, options.count, options.nbgrader, options.quick, folder / stage.name
+            )
             for stage in stages
             if options.count > 0
         ]

@@ -98,11 +98,6 @@ def hint_output(
     return _finish(*cards, Output(advice, paragraphs(advice)))
 
 
-def repair_output(result: ExerciseResult, level: int = marked_code.LINE) -> Output:
-    """Render where a result's repair changes the student's code, with the case that fails."""
-    return _finish(_repair_card(result, level))
-
-
 def _repair_card(result: ExerciseResult, level: int) -> Output:
     if not (repair := visible_repair(result)):
         return Output("", "")

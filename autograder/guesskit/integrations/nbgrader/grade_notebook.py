@@ -1,6 +1,7 @@
 """Grade one notebook and print its results as JSON. A graded cell starts this as a new process."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
@@ -15,6 +16,8 @@ from guesskit.results.records import ExerciseResult
 from guesskit.results.repairs import without_fix
 from guesskit.student.folder import read_file
 
+NO_REPAIRS = "GUESSKIT_NO_REPAIRS"  # nbgrader passes no options on, so this is a variable.
+
 
 def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
     course, assignment = load_course(folder), notebook.resolve().parent.name
@@ -26,6 +29,8 @@ def grade_notebook(folder: Path, notebook: Path) -> list[ExerciseResult]:
     with open_grader(course, stages=[stage], private=[folder.resolve().parent]) as grader:
         grader.verify(stage)
         results = grader.grade(stage, work.cells, files=work.files)
+        if os.environ.get(NO_REPAIRS):
+            return results
         job = GradedJob(notebook.name, stage.name, work.cells, work.files, results)
         try:  # The results go to the kernel that runs the student's code, so they carry no fix.
             return list(map(without_fix, seek_repairs({}, grader, job)))
