@@ -43,6 +43,13 @@ def is_valid_guess(guess, guessed_numbers):
     biggest = 10**10**10
     return 1 <= guess <= 100 and guess not in guessed_numbers
 """
+WAIT_FOR_A_FILE = """\
+import glob, os, time
+print("begun")
+while not glob.glob("*.go"):
+    time.sleep(0.5)
+os.remove(*glob.glob("*.go"))
+"""
 WITH_SOLUTIONS = """\
 from guesskit import puzzle
 from guesskit.student.notebook import nearest_pack
@@ -209,20 +216,21 @@ def test_from_the_front_page_to_handing_in(course, lesson, request, tmp_path):
 
 def test_a_waiting_or_endless_cell_can_be_stopped(lesson):
     stop = lesson.page.get_by_role("button", name="Interrupt the kernel")
-    game = lesson.play("play_my(")
+    game = lesson.play("def ask_for_drink(")
     sees(game.locator(".jp-Stdin"))
     stop.click()
     shows(game, "Game stopped.")
     sees(game.locator(".jp-Stdin"), False)
 
-    flood = lesson.run("play_my(", "kept = 42\nwhile True: print('again')")
+    flood = lesson.run("def ask_for_drink(", "kept = 42\nwhile True: print('again')")
     shows(flood, re.compile("not shown.*Look for a loop that never ends.*KeyboardInterrupt", re.S))
     shows(lesson.run("kept = 42", "print('still', kept)"), "still 42")
 
-    slow = lesson.run("print('still'", "import time\nprint('begun')\ntime.sleep(4)")
+    slow = lesson.run("print('still'", WAIT_FOR_A_FILE)
     shows(slow, "begun")
     stop.click()
     shows(notice := lesson.page.locator("body > [role=alert]"), "cannot be interrupted")
+    lesson.command("docmanager:new-untitled", type="file", ext=".go")
     sees(notice, False)  # once the cell has ended
 
 

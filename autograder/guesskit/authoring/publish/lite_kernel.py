@@ -7,6 +7,7 @@ lets the stop button end a waiting input(). It imports nothing of guesskit's, to
 import builtins
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -21,9 +22,19 @@ _SECONDS_UNSEEN = 3  # A cell may go on printing for this long after it has reac
 _BURST, _PER_SECOND = 200, 20
 
 _CUT = "\nThis cell has printed too much for the page, so the rest is not shown.\n"
-_STOPPED = "It went on printing, so it was stopped. Look for a loop that never ends.\n"
+_STOPPED = "The cell went on printing, so it was stopped. Look for a loop that never ends."
 
 Send = Callable[..., object]
+
+
+class Interrupt(KeyboardInterrupt):
+    """IPython shows this interrupt with the student's last line, and none of the kernel's."""
+
+    def _render_traceback_(self) -> list[str]:
+        frames = traceback.extract_tb(self.__traceback__)
+        own = [frame for frame in frames if "site-packages" not in frame.filename]
+        lines = [f"----> {frame.lineno} {frame.line}" for frame in own[-1:]]
+        return [*lines, f"KeyboardInterrupt: {self}"]
 
 
 class CellOutput:
@@ -74,7 +85,7 @@ class CellOutput:
     def ask(self, ask: Callable[..., str], *prompt: object) -> str:
         self.flush()
         if (answer := ask(*prompt)) == INTERRUPT:
-            raise KeyboardInterrupt("Interrupted by user")  # These are ipykernel's words.
+            raise Interrupt("Interrupted by user")  # These are ipykernel's words.
         if isinstance(answer, str):  # A person has answered, and must see what comes next.
             self._lines, self._characters, self._cut_at = 0, 0, None
         return answer
@@ -94,8 +105,8 @@ class CellOutput:
             self._cut_at = time.monotonic()
         elif time.monotonic() - self._cut_at > _SECONDS_UNSEEN:
             self._cut_at = time.monotonic()  # Code that handles the interrupt may print too.
-            self._send_text("stderr", _STOPPED)
-            raise KeyboardInterrupt
+            self._send_text("stderr", f"{_STOPPED}\n")  # A game catches the interrupt.
+            raise Interrupt(_STOPPED)
         return False
 
     def _take_turn(self) -> bool:
