@@ -37,7 +37,7 @@ def graded(course, stage, cells, only=None, files=NO_FILES, **options):
     opened = nullcontext(shared) if shared else open_grader(course, stages=[stage], **options)
     with opened as grader:
         # As the workers of one run do, tests of one course run each known mistake only once.
-        grader.mistake_digests = _MISTAKE_DIGESTS.setdefault(repr(course), {})
+        grader.learnt = _MISTAKE_DIGESTS.setdefault(repr(course), {})
         return grader.grade(stage, cells, only, files)
 
 

@@ -22,7 +22,6 @@ from guesskit.checking.reference.recording import recorded_facts
 from guesskit.checking.session import CheckSession, Rule
 from guesskit.course.data_files import lacks_a_solution, reference_modules
 from guesskit.course.lessons.summary import layout_of, lesson_digests
-from guesskit.course.mistakes import Mistake
 from guesskit.course.model import BY_HAND, Course, Exercise, Stage, StageFacts
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.readings import Reading
@@ -45,7 +44,8 @@ class Harness:
     ) -> None:
         self.course, self.checks = course, CheckSession(course)
         self.public_only = public_only or course.is_pack
-        self.mistake_digests: dict[tuple[Mistake, str], str] = {}  # by mistake and rule
+        # Workers share these slow results: how a known mistake fails a rule, and each repair.
+        self.learnt: dict[Any, Any] = {}
         self._timeout_factor = 1 if public_only else TIMEOUT_FACTOR  # A student should not wait.
         self._new_launcher = partial(Launcher, fork, [course.folder, *private], lazy=True)
         self._launcher = self._new_launcher(lazy=lazy)

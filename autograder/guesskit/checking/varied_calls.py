@@ -240,7 +240,7 @@ class VariedCalls:
 
     def voters(self, solutions: Collection[str]) -> int:
         """Count the solutions in the sample that can be compared with the reference."""
-        return len(self._vote(self.varied(_AGREED_COUNT, False), solutions))
+        return len(self._vote(self.known, solutions))
 
     def are_all_comparable(self, solutions: Collection[str]) -> bool:
         """Return whether each solution in the sample agrees on the author's own calls."""

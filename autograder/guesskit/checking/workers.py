@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 J = TypeVar("J")
 R = TypeVar("R")
-Digests = dict[Any, str]  # how known mistakes fail rules, as in `Harness.mistake_digests`
+Learnt = dict[Any, Any]  # as in `Harness.learnt`
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class WorkerPool:
         self._context = multiprocessing.get_context("spawn")
         self._lifeline, self._our_end = self._context.Pipe(duplex=False)
         self._idle: list[Executor] = []
-        self._unsent: dict[Executor, Digests] = {}  # what the others have learnt of known mistakes
+        self._unsent: dict[Executor, Learnt] = {}  # what the others have learnt
 
     def run(
         self, task: Callable[["Grader", J], R], jobs: Iterable[J], on_crash: Callable[[J, str], R]
@@ -109,16 +109,16 @@ class WorkerPool:
         once, so it may carry data that all jobs need. If it raises an error or its worker is
         killed, the job's result comes from `on_crash`. A pool that is left midway must be closed.
         """
-        busy: dict[Future[tuple[Any, str, Digests]], tuple[Executor, J]] = {}
+        busy: dict[Future[tuple[Any, str, Learnt]], tuple[Executor, J]] = {}
         have_task: set[Executor] = set()
 
         def submit(job: J) -> None:
             executor = self._idle.pop() if self._idle else self._start_worker()
-            digests, self._unsent[executor] = self._unsent[executor], {}
+            news, self._unsent[executor] = self._unsent[executor], {}
             new_task = None if executor in have_task else task
             have_task.add(executor)
             try:
-                busy[executor.submit(_run_job, new_task, job, digests)] = executor, job
+                busy[executor.submit(_run_job, new_task, job, news)] = executor, job
             except BrokenExecutor:  # The worker was killed while it was idle.
                 submit(job)
 
@@ -221,22 +221,22 @@ class _Worker:
 
 
 def _run_job(
-    new_task: Callable[["Grader", Any], Any] | None, job: object, digests: Digests
-) -> tuple[Any, str, Digests]:
+    new_task: Callable[["Grader", Any], Any] | None, job: object, news: Learnt
+) -> tuple[Any, str, Learnt]:
     """Run one job in a worker, with `new_task` or else the last task that the worker was sent.
 
-    Return its result, or the text of the error that stopped it. The third value says how the known
-    mistakes behaved, so that other workers need not run them.
+    Return its result, or the text of the error that stopped it. The third value is what the job
+    has added to `Harness.learnt`, for the other workers.
     """
     worker = _Worker.current
     worker.task = new_task or worker.task
     with worker.job_lock:
         try:
             grader = worker.grader
-            grader.mistake_digests |= digests
-            known = len(grader.mistake_digests)
+            grader.learnt |= news
+            known = len(grader.learnt)
             result = worker.task(grader, job)
-            return result, "", dict(islice(grader.mistake_digests.items(), known, None))
+            return result, "", dict(islice(grader.learnt.items(), known, None))
         except GuesskitError:
             raise
         except BaseException as error:  # One odd file must not cost the others their grades.

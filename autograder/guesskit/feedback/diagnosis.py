@@ -59,7 +59,7 @@ def _matching_mistakes(
     harness: Harness, stage: Stage, exercise: Exercise, seen: Behaviour
 ) -> list[Mistake]:
     """Return the known mistakes that fail the same rules as the student, in the same ways."""
-    answers, digests = harness.reference_answers(stage), harness.mistake_digests
+    answers, digests = harness.reference_answers(stage), harness.learnt
     known = [mistake for mistake in answers.mistakes if mistake.exercise == exercise.name]
     if isinstance(answers, RecordedReference):
         return [mistake for mistake in known if answers.behaviours[mistake.name] == seen]

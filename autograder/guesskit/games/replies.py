@@ -160,7 +160,7 @@ def check_replies(
         by_wording, read = True, []
         reason = f"The check cannot tell what this reply means. It looked for a `{label}:` line."
     is_wrong = labelled_lines(dialogue.reply(turn), label)
-    dialogue.fail(turn, reason, read or None, rows, by_wording, trait, is_wrong)
+    dialogue.fail(turn, reason, read or None, rows, by_wording, trait, is_wrong=is_wrong)
 
 
 def labelled_lines(reply: str, label: str) -> Callable[[str], object]:

@@ -63,16 +63,20 @@ class Dialogue:
         rows: Sequence[tuple[str, str]] = (),
         by_wording: bool = False,
         trait: str = "",
+        compared: Sequence[tuple[object, object]] = (),
         is_wrong: Callable[[str], object] = bool,
     ) -> NoReturn:
         """Fail the rule at a turn. If the game had crashed by then, report the crash instead.
 
-        `trait` says how the game behaves, as in "ends too soon". `is_wrong` picks the lines of
-        the reply to mark.
+        `trait` says how the game behaves, as in "ends too soon". `compared` pairs wrong replies
+        with right ones, and the first pair is shown unless there are `rows`. `is_wrong` picks the
+        lines of the reply to mark.
         """
         if turn >= self.turns:
             self.must_not_crash()
         shown = self.shown(turn, is_wrong)
+        for pair in compared[:1]:
+            rows = rows or list(zip(("got", "expected"), map(str, pair), strict=True))
         evidence = Evidence(shown.call, list(rows), shown.transcript, reason, replay=shown.replay)
         failure = Failure(evidence, symptom, by_wording=by_wording)
         failure.trait = (trait, f"What the checks found: it {trait}.") if trait else None

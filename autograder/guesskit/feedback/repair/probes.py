@@ -120,11 +120,12 @@ class Replay:
 Probe = Call | Replay
 
 
-def work_of(request: Request[Any]) -> float:
+def work_of(request: Request[Any], reply: protocol.Reply | None = None) -> float:
     """Estimate the seconds that a request takes, apart from the student's loops."""
     if isinstance(request, Play):
         return _REQUEST_WORK + sum(_GAME_WORK + _ENTRY_WORK * len(p.entries) for p in request.plans)
-    return _REQUEST_WORK + 10 * _BYTE_WORK * len(getattr(request, "cases", b""))
+    size, calls = len(getattr(request, "cases", b"")), len(getattr(reply, "index", ()))
+    return _REQUEST_WORK + 10 * _BYTE_WORK * size + 2 * _CALL_WORK * calls
 
 
 def as_played(request: Request[Any], reply: protocol.Reply) -> Request[Any]:

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
 from guesskit.checking.api.link import Link
 from guesskit.checking.grade import Grader
@@ -35,7 +36,7 @@ LONGEST_SECONDS = 30  # The estimate misses work inside libraries, so the clock 
 NEAREST = 16
 MOST_LINES = 600
 _MOST_PROOFS = 3
-_THOROUGH = 300  # Rules with this many calls leave an edit no room to fit them by chance.
+_THOROUGH = 100  # Rules with this many calls leave an edit little room to fit them by chance.
 
 
 class Found(NamedTuple):
@@ -43,6 +44,24 @@ class Found(NamedTuple):
 
     draft: Draft
     is_rewrite: bool
+
+
+class _Edits(NamedTuple):
+    """These edits have repaired code in which the lines with these `origins` could change."""
+
+    origins: list[int]
+    edits: list[Edit]
+    is_rewrite: bool
+
+    def made_in(self, code: StudentCode) -> Found:
+        """Make the same edits in other code, which differs only in the lines that are fixed."""
+        origins, edits = dict(zip(self.origins, code.places, strict=True)), []
+        for start, end, lines, *_ in self.edits:
+            follows = start == end and start - 1 in origins
+            place = origins[start - 1] + 1 if follows else origins.get(start, 0)
+            moved = [line._replace(origin=origins.get(line.origin, ADDED)) for line in lines]
+            edits.append(Edit(place, place + end - start, moved))
+        return Found(apply(code.draft, sorted(edits, key=lambda edit: edit.start)), self.is_rewrite)
 
 
 class Repairer:
@@ -53,7 +72,8 @@ class Repairer:
         own = course_solutions(grader, name)
         self._solutions = Solutions([*own, *passing], exercise_names(grader))
         self._voters = [*own[1:], *passing]
-        self._searched: dict[object, tuple[StudentCode, Found | None]] = {}
+        self._mistakes = grader.reference_answers(self._stage).mistakes
+        self._key = name, grader.public_only, digest(repr(passing))
         self._proofs: dict[object, bool] = {}
 
     @cached_property
@@ -95,16 +115,20 @@ class Repairer:
 
         if len(code.draft) > MOST_LINES:
             return None
-        budget = 0 if result.status == "missing" else BUDGET_SECONDS / (2 if result.mistake else 1)
+        is_named = any(one.name == result.mistake for one in self._mistakes)
+        budget = 0 if result.status == "missing" else BUDGET_SECONDS / (2 if is_named else 1)
         lines = tuple(code.draft[origin][:2] for origin in code.places)
-        if (key := (lines or code.draft, is_program, budget)) in self._searched:
-            other, known = self._searched[key]
-            moved = known and known._replace(draft=_transfer(known.draft, other, code))
+        key, learnt = (self._key, lines or code.draft, is_program, budget), self._grader.learnt
+        if key in learnt:
+            moved = learnt[key] and learnt[key].made_in(code)
             if not moved or is_proven(moved):
                 return moved
         candidates = self._candidates(code, files, is_program, budget)[:_MOST_PROOFS]
-        self._searched[key] = code, next(filter(is_proven, candidates), None)
-        return self._searched[key][1]
+        found = next(filter(is_proven, candidates), None)
+        learnt[key] = found and _Edits(
+            [*code.places], edits_between(code.draft, found.draft), found.is_rewrite
+        )
+        return found
 
     def passes(
         self, text: str, files: Files, is_program: bool, helpers: Sequence[Exercise] = ()
@@ -145,17 +169,6 @@ class Repairer:
         if is_program and exercise.kind != "program":
             reading = Reading(program, "game", game=frozenset(program.statements))
         return self._grader.link(self._stage, code, exercise, reading)
-
-
-def _transfer(draft: Draft, old: StudentCode, new: StudentCode) -> Draft:
-    """Make the same edits in other code, which differs only in the lines that are fixed."""
-    origins, edits = dict(zip(old.places, new.places, strict=True)), []
-    for start, end, lines, *_ in edits_between(old.draft, draft):
-        follows = start == end and start - 1 in origins
-        place = origins[start - 1] + 1 if follows else origins.get(start, 0)
-        moved = [line._replace(origin=origins.get(line.origin, ADDED)) for line in lines]
-        edits.append(Edit(place, place + end - start, moved))
-    return apply(new.draft, sorted(edits, key=lambda edit: edit.start))
 
 
 @lru_cache(maxsize=256)

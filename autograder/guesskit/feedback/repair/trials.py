@@ -270,10 +270,8 @@ class Trials:
                         check, first = waiting.pop(0), len(link.connection.exchanges)
                         link.compared.clear()
                         failure = _failure_of(check, link) if loaded.rows else Failure(Evidence())
-                        requests = [request for request, _ in link.connection.exchanges[first:]]
-                        self.work += _RULE_WORK + sum(
-                            _MESSAGE_WORK + 2 * work_of(r) for r in requests
-                        )
+                        made = [work_of(*pair) for pair in link.connection.exchanges[first:]]
+                        self.work += _RULE_WORK + len(made) * _MESSAGE_WORK + 2 * sum(made)
                         yield check, failure, link, first
                 finally:
                     self._harness.checks.end_fixtures()
