@@ -32,6 +32,9 @@ def unique(items):
     return list(dict.fromkeys(items))
 
 limit = 7
+
+def is_over(size):
+    return size > limit
 """
 CHECKS = """
 ROWS = [[], [3], [1, 5, 10], [2, 4, 6, 8]]
@@ -57,8 +60,14 @@ def test_unique(student):
 def test_limit(student):
     "It is right."
     assert student.limit == 7
+
+@exercise("is_over")
+def test_is_over(student):
+    "It is right."
+    student.is_over.agrees([(size,) for size in range(12)])
 """
 EXERCISES = {"place": 1, "places": {"points": 1, "uses": ["place"]}, "unique": 1, "limit": 1}
+EXERCISES["is_over"] = 1
 PLACE = """\
 def place(x, row):
     # Walk along the row.
@@ -155,6 +164,12 @@ def test_a_bug_that_a_helpers_own_rules_miss_is_marked_in_the_helper(grader):
 
     assert found["place"] is None
     assert marks(found["places"]) == [(4, "change")]
+
+
+def test_a_wrong_variable_is_not_given_away_through_a_function_that_uses_it(grader):
+    found = repairs(grader, "limit = 8\ndef is_over(size):\n    return size > limit")
+
+    assert found["limit"] is found["is_over"] is None
 
 
 def test_a_bug_in_the_students_own_module_is_placed_there(grader):

@@ -86,19 +86,17 @@ class _HandIn:
         passing, right = self._helpers(exercise, names)
         result, files = self._results[exercise.name], self._files
 
-        def code_of(editable: Collection[str], helpers: Sequence[str]) -> StudentCode:
+        def code_of(editable: Collection[str], helpers: Mapping[str, str]) -> StudentCode:
             fixed = exercise_names(self._grader).difference(editable)
-            others = [s for s in statements if s.kind != "action" and s.binds & fixed]
+            others = [s for s in statements if s.binds & fixed and s not in reading.game]
             return StudentCode(program, statements, [*given, *others], helpers)
 
         # A helper that passes its own rules may still be wrong on the calls that this one makes.
-        references = [text for e in passing for text in course_solutions(self._grader, e.name)[:1]]
+        references = self._references(passing)
         is_in_a_helper = (
             bool(references)
             and result.status in ("failed", "error")
-            and repairer.passes(
-                text_of(code_of((), [*references, *right]).draft), files, is_program
-            )
+            and repairer.passes(text_of(code_of((), references | right).draft), files, is_program)
         )
         suspects = passing if is_in_a_helper else []
         code = code_of([e.name for e in suspects or [exercise]], right)
@@ -122,22 +120,27 @@ class _HandIn:
 
     def _helpers(
         self, exercise: Exercise, names: Collection[str]
-    ) -> tuple[list[Exercise], list[str]]:
+    ) -> tuple[list[Exercise], dict[str, str]]:
         """Return the exercises among `names` that pass, and a right text of each other one used.
 
         That text is the helper's own repair, or else the reference's. So a bug is marked only once.
         """
-        passing, texts = [], []
+        passing, texts = list[Exercise](), dict[str, str]()
         for stage in self._grader.course.graded_stages:
-            for helper in stage.of_kind("function", "class"):
+            for helper in stage.of_kind("function", "class", "variable"):
                 result = self._results.get(helper.name)
                 is_used = helper.name in exercise.uses or (helper.name in names and result)
                 if helper == exercise or not is_used:
                     continue
                 if result and result.is_done:
-                    passing += [helper] if helper.name in names else []
+                    if helper.name in names and helper.kind in REPAIRABLE:
+                        passing.append(helper)
                 elif result and result.repair and not result.repair.is_rewrite:
-                    texts.append(result.repair.source)
+                    texts[helper.name] = result.repair.source
                 else:
-                    texts += course_solutions(self._grader, helper.name)[:1]
+                    texts |= self._references([helper])
         return passing, texts
+
+    def _references(self, helpers: Sequence[Exercise]) -> dict[str, str]:
+        solutions = {helper.name: course_solutions(self._grader, helper.name) for helper in helpers}
+        return {name: texts[0] for name, texts in solutions.items() if texts and texts[0]}

@@ -1,6 +1,7 @@
 """Pick the statements that an exercise needs, and remember where each of their lines stands."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from guesskit.course.model import Exercise
@@ -71,20 +72,21 @@ class StudentCode:
         program: Program,
         statements: Iterable[Statement],
         given: Collection[Statement] = (),
-        helpers: Iterable[str] = (),
+        helpers: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
         """Read the `statements`. No repair may change those that are `given`, or any import.
 
-        Each text in `helpers` has right definitions, which replace the student's of that name.
+        `helpers` has right code for other exercises, by name. It replaces the student's.
         """
         lines: list[tuple[int, str]] = []
         self.places: dict[int, Place] = {}  # The lines that may change are listed by origin.
-        right = [draft_of(text) for text in helpers]
+        right = [draft_of(text) for text in helpers.values()]
         replaced = {_defined_by(line) for draft in right for line in draft if not line.depth}
         lines += [line[:2] for draft in right for line in draft]
         self.helper_lines = len(lines)
         for statement in statements:
-            if statement.kind != "action" and statement.binds & replaced:
+            is_variable = statement.kind == "action"
+            if not statement.binds.isdisjoint(helpers if is_variable else replaced):
                 continue
             cell = program.cell_of(statement)
             may_change = cell.source and statement.kind != "import" and statement not in given
