@@ -134,7 +134,8 @@ def _reading_digest(reading: Reading, last_step: int | None) -> str:
 
 def _exercises_used(stage: Stage, name: str, reading: Reading) -> list[Exercise]:
     bound = {one for statement in reading.program.statements for one in statement.binds}
-    return [e for e in stage.of_kind("function", "class") if e.name in bound - {name}]
+    kinds = "function", "class", "variable"
+    return [e for e in stage.of_kind(*kinds) if e.name in bound - {name}]
 
 
 class _Search:
