@@ -37,7 +37,7 @@ _last = _LastRun()
 
 def player_has_asked(title: str) -> bool:
     """Return whether a game should start now. If it should not, show how to start it."""
-    shell = getattr(builtins, "get_ipython", lambda: None)()
+    shell: Any = getattr(builtins, "get_ipython", lambda: None)()
     if not hasattr(shell, "kernel"):
         return True  # A script or a terminal has no Run All.
     if shell.execution_count != _last.count:

@@ -40,6 +40,11 @@ _NOTEBOOK_CALLS = ["student.notebook", "student.colab_startup", "checks", "given
 # A notebook never imports these, which read a course's source or run in a sandbox's process.
 _NOT_IN_A_NOTEBOOK = {"guesskit/course/lessons/render.py", "guesskit/course/load.py"}
 _NOT_IN_A_NOTEBOOK |= {"guesskit/runtime/child.py", "guesskit/sandbox/zygote.py"}
+# `help()` never leads a student into these folders.
+_INTERNAL = re.compile(
+    r"guesskit/(_util|checking|course|feedback|games|program|reports|results|runtime|sandbox)/"
+    r".*\.py"
+)
 _ASSETS = ("results.css", "steps.js")
 
 _TAG = "py3-none-any"
@@ -160,7 +165,22 @@ def students_package(imported: Iterable[str]) -> dict[str, bytes]:
 def notebook_package(imported: Iterable[str]) -> dict[str, bytes]:
     """Return only the files of guesskit that a notebook's calls and these imports need."""
     needed = _files_needed_by([*(f"guesskit.{name}" for name in _NOTEBOOK_CALLS), *imported])
-    return {p: data for p, data in package_files().items() if p in needed or p.endswith(_ASSETS)}
+    paths = (path for path in package_files() if path in needed or path.endswith(_ASSETS))
+    return {path: _shortened(path) for path in paths}
+
+
+@cache
+def _shortened(path: str) -> bytes:
+    """Return a file of guesskit, without comments and docstrings if no student would read them."""
+    if not _INTERNAL.fullmatch(path):
+        return package_files()[path]
+    tree = parsing.parse(package_files()[path].decode())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            node.body = node.body[1:] or [ast.Pass()]
+    return ast.unparse(tree).encode()
 
 
 def _code(path: str, content: object) -> str:

@@ -253,7 +253,7 @@ class CaseTraits:
         if trait.fact == _LONGER and Trait(trait.other, _LONGER, trait.part) not in self.seen:
             return self._count > 2  # The two arguments always have the same length.
         if trait.other:
-            return 2**self._count > 2 * _UNLIKELY
+            return 1 << self._count > 2 * _UNLIKELY
         if not (part := self._by_name.get(trait.part)):
             return False
         # Even an author who generates cases often leaves out repeated items and large ones.

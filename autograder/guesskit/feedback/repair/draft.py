@@ -233,9 +233,11 @@ def lines_in_place(draft: Draft) -> dict[int, int]:
         return dict(own)
     runs: list[list[tuple[int, int]]] = [[]]  # Each is the longest rising run to end in one line.
     for pair in own:
-        longest = max((run for run in runs if run[-1:] < [pair]), key=len)
-        runs.append([*longest, pair])
-    return dict(max(runs, key=len))
+        fitting = [run for run in runs if run[-1:] < [pair]]
+        fitting.sort(key=len, reverse=True)
+        runs.append([*fitting[0], pair])
+    longest = max(runs, key=len)
+    return dict(longest)
 
 
 def edits_between(own: Draft, draft: Draft, whole_blocks: bool = False) -> list[Edit]:

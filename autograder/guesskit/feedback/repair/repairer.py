@@ -120,7 +120,7 @@ class Repairer:
         lines = tuple(code.draft[origin][:2] for origin in code.places)
         key, learnt = (self._key, lines or code.draft, is_program, budget), self._grader.learnt
         if key in learnt:
-            moved = learnt[key] and learnt[key].made_in(code)
+            moved: Found | None = learnt[key] and learnt[key].made_in(code)
             if not moved or is_proven(moved):
                 return moved
         candidates = self._candidates(code, files, is_program, budget)[:_MOST_PROOFS]

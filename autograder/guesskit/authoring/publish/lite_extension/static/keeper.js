@@ -19,7 +19,11 @@ const WARN_AFTER_MS = 10_000;
 export function keep(app, context) {
   const { model } = context;
   const format = model.cells ? "json" : "text";
-  const save = context.save.bind(context);
+  const saveNow = context.save.bind(context);
+  const save = () => context.isDisposed || saveNow();
+  // A document may be closed while it is being saved. JupyterLab would report that as an error.
+  const showError = context._handleError?.bind(context);
+  context._handleError = (...reason) => context.isDisposed || showError?.(...reason);
   const name = uniqueName();
   const release = claim("draft", name);
 
