@@ -35,6 +35,7 @@ Wrong = dict[int, Outcome]  # It has the wrong outcomes, by the position of thei
 
 ENOUGH_SOLUTIONS = 5  # Fewer passing solutions than this say little about what is valid input.
 NEARLY_ALL = 0.9
+_MOST = 0.75  # A call that only ranks repairs needs less agreement than one that a student sees.
 CHANGED = "changed"  # A call has this kind of problem if it changes an argument that it must keep.
 _MOST_SOLUTIONS = 20
 _AGREED_COUNT = 300
@@ -87,14 +88,14 @@ def author_calls(harness: Harness, stage: Stage, exercise: Exercise) -> list[Cal
 def agreed_calls(
     harness: Harness, stage: Stage, exercise: Exercise, solutions: Collection[str]
 ) -> list[CallSet]:
-    """Return new calls on which the reference and nearly all of a sample of `solutions` agree.
+    """Return new calls on which the reference and most of a sample of `solutions` agree.
 
     With too few solutions, the calls keep all that the author's have in common. The smallest call
     of each set is first. The same arguments give the same calls, and the work is cached.
     """
     calls = varied_calls(harness, stage, exercise)
     bold = calls.voters(solutions) >= ENOUGH_SOLUTIONS
-    return calls.agreed(calls.varied(_AGREED_COUNT, bold), solutions)
+    return calls.agreed(calls.varied(_AGREED_COUNT, bold), solutions, _MOST)
 
 
 def varied_calls(harness: Harness, stage: Stage, exercise: Exercise) -> "VariedCalls":
@@ -246,10 +247,12 @@ class VariedCalls:
         """Return whether each solution in the sample agrees on the author's own calls."""
         return self.voters(solutions) == min(len(set(filter(None, solutions))), _MOST_SOLUTIONS)
 
-    def agreed(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[CallSet]:
-        """Keep the calls on which nearly all of a sample of solutions agree with the reference."""
+    def agreed(
+        self, sets: Sequence[CallSet], solutions: Collection[str], share: float = NEARLY_ALL
+    ) -> list[CallSet]:
+        """Keep the calls on which a `share` of a sample of solutions agree with the reference."""
         votes, kept = self._vote(sets, solutions), []
-        allowed = len(votes) - NEARLY_ALL * len(votes) + 1e-9
+        allowed = len(votes) - share * len(votes) + 1e-9
         for number, calls in enumerate(sets):
             against = Counter(position for vote in votes for position in vote[number])
             kept.append(calls.only(n for n in range(len(calls.cases)) if against[n] <= allowed))

@@ -166,6 +166,12 @@ def test_a_bug_that_a_helpers_own_rules_miss_is_marked_in_the_helper(grader):
     assert marks(found["places"]) == [(4, "change")]
 
 
+def test_one_students_faulty_helper_costs_another_no_repair(grader):
+    blank = "def places(xs, row):\n    ..."
+    for helper in (PLACE.replace("x<=row[k]", "x <= row[k] and x != 2"), PLACE):
+        assert repairs(grader, helper + blank)["places"].is_rewrite
+
+
 def test_a_wrong_variable_is_not_given_away_through_a_function_that_uses_it(grader):
     found = repairs(grader, "limit = 8\ndef is_over(size):\n    return size > limit")
 

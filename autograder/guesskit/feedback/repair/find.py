@@ -132,7 +132,7 @@ class _HandIn:
                 is_used = helper.name in exercise.uses or (helper.name in names and result)
                 if helper == exercise or not is_used:
                     continue
-                if result and result.is_done:
+                if result and result.is_done and self._results[exercise.name].status != "missing":
                     if helper.name in names and helper.kind in REPAIRABLE:
                         passing.append(helper)
                 elif result and result.repair and not result.repair.is_rewrite:

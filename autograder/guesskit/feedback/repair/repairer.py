@@ -118,16 +118,19 @@ class Repairer:
         is_named = any(one.name == result.mistake for one in self._mistakes)
         budget = 0 if result.status == "missing" else BUDGET_SECONDS / (2 if is_named else 1)
         lines = tuple(code.draft[origin][:2] for origin in code.places)
-        key, learnt = (self._key, lines or code.draft, is_program, budget), self._grader.learnt
-        if key in learnt:
-            moved: Found | None = learnt[key] and learnt[key].made_in(code)
-            if not moved or is_proven(moved):
-                return moved
+        key, learnt = (self._key, lines, is_program, budget), self._grader.learnt
+        known: _Edits | None = learnt.get(key)
+        if known and is_proven(moved := known.made_in(code)):
+            return moved
+        if (key, code.draft) in learnt:  # A search may fail because of the fixed lines.
+            return None
         candidates = self._candidates(code, files, is_program, budget)[:_MOST_PROOFS]
         found = next(filter(is_proven, candidates), None)
-        learnt[key] = found and _Edits(
-            [*code.places], edits_between(code.draft, found.draft), found.is_rewrite
-        )
+        if found:
+            edits = edits_between(code.draft, found.draft)
+            learnt[key] = _Edits([*code.places], edits, found.is_rewrite)
+        else:
+            learnt[key, code.draft] = None
         return found
 
     def passes(
