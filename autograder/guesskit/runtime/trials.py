@@ -39,9 +39,10 @@ if TYPE_CHECKING:
 _Run = Callable[[Any], tuple[object, TrialAnswer]]
 
 STEP, REACH, REMEMBER = "__step__", "__reach__", "__remember__"
-STOPPED, RAISES = "stopped", "raises "  # A check may expect the error of a fault that begins so.
+# These are faults. One that begins with `RAISES` names an error, which a check may have expected.
+STOPPED, RAISES = "stopped", "raises "
 _MOST_STOPS = 2  # After this many stopped calls, a version gets no more.
-_LONGEST_ANSWER = 200_000
+_LONGEST_ANSWER = 200_000  # An answer of more bytes than this is a fault.
 # These fields of a reply differ between two runs that behave alike.
 _INCIDENTAL = {"took", "overran", "refused", "holds", "trace", "variables"}
 
@@ -117,6 +118,7 @@ class TrialRunner:
         return key, answer
 
     def _prepare(self, request: UseVersion | TryVersions) -> None:
+        """Reset the runner for a request. The first time, save the globals to restore later."""
         scope, self._most_steps = self._runner.scope, request.most_steps
         self._runner.reset()
         # A whole program runs in a new namespace each time, so these are made built-in names.
@@ -148,6 +150,7 @@ class TrialRunner:
         return True
 
     def _step(self) -> None:
+        """Count one step of the current call, and stop the call if it has taken too many."""
         watchdog = self._runner.watchdog
         self._steps += 1
         if watchdog.calls != self._call:
@@ -156,7 +159,7 @@ class TrialRunner:
             watchdog.stop("time")
 
     def _remember(self, function: Callable[[], Any]) -> Callable[[], Any]:
-        """Wrap a function without parameters that always gives the same answer, so it runs once."""
+        """Wrap a function with a constant answer, so that a list of plain values is made once."""
 
         def remembered() -> Any:
             if (saved := self._saved.get(function.__code__)) is not None:
@@ -170,7 +173,10 @@ class TrialRunner:
     def _make(
         self, request: TryVersions, name: str, packed: bytes, seed: int, must_keep: bool
     ) -> tuple[object, TrialAnswer]:
-        """Make one call. Return its answer, with a key that is equal for equal answers."""
+        """Make one call. Return a key that is equal for equal answers, and the answer.
+
+        With `must_keep`, it is a fault to change an argument.
+        """
         runner, (arguments, named) = self._runner, marshal.loads(packed)
         env, fault, value = runner.env, "", None
         runner.watchdog.calls += 1
@@ -245,6 +251,7 @@ def _compile(text: str) -> CodeType:
 
 
 def _key_of(value: Any) -> bytes | str:
+    """Return a value as bytes or text, so that answers can be compared and measured."""
     try:
         return marshal.dumps(value)  # This format also ends for a list that holds itself.
     except ValueError:

@@ -31,18 +31,18 @@ from guesskit.feedback.repair.variables import (
     vocabulary_of,
 )
 
-_LONGEST_BLOCK = 4  # No longer block than this is moved or deleted as one edit.
+_LONGEST_BLOCK = 4  # One edit deletes at most this many lines, and moves at most twice as many.
 _FROM_COLLECTIONS = ("Counter", "OrderedDict", "defaultdict", "deque")
 _LEAVES = ("return", "break", "continue", "raise")
 
 
 class Slot(NamedTuple):
-    """A slot is a place for a new line: before the line at `index`, with this depth."""
+    """A slot is a place for a new line: before the line at `position`, with this depth."""
 
     position: int
     depth: int
-    function: range
-    penalty: float
+    function: range  # These are the indexes of the function round the slot.
+    penalty: float  # This is added to the cost of a new line here.
     is_in_loop: bool
     ends_block: bool
 
@@ -81,6 +81,7 @@ class DraftEditor:
         yield from self._of_unset_names()
 
     def _find_slots(self) -> Iterator[Slot]:
+        """Yield each place for a new line that a failing case would reach."""
         draft = self.draft
         for index in self.lines:
             line, after = draft[index], draft[index + 1] if index + 1 < len(draft) else Line(0, "_")
@@ -112,6 +113,7 @@ class DraftEditor:
             yield Edit(index, index + 1, [test, *shifted([line], 1)], 2, size=2)
 
     def _deletions(self, index: int) -> Iterator[Edit]:
+        """Delete a line or a short block, or delete just a header and unindent its block."""
         draft, end = self.draft, block_end(self.draft, index)
         size, line = end - index, draft[index]
         if size > _LONGEST_BLOCK or does_nothing(line) or names_in(line.text).defines:
@@ -174,11 +176,13 @@ class DraftEditor:
                     yield Edit(slot.position, slot.position, lines, 2, size=2)
 
     def starts_function(self, slot: Slot) -> bool:
+        """Return whether a slot is at the start of a function's body, after any docstring."""
         above = self.draft[slot.function.start : slot.position]
         is_function = keyword_of(above[0].text) == "def" and slot.depth == above[0].depth + 1
         return is_function and all(map(does_nothing, above[1:]))
 
     def _new_lines(self, slot: Slot) -> Iterator[tuple[str, float]]:
+        """Yield the lines that may be missing at a slot, each with its cost."""
         words, lines = self.words(slot.function), [self.draft[n] for n in slot.function]
         starts = dict(re.findall(r"(?m)^(\w+) = (\d+|\[\]|''|True|False)$", _texts(lines)))
         far = 0 if slot.ends_block else 0.8

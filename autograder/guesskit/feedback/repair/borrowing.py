@@ -22,12 +22,14 @@ from guesskit.feedback.repair.draft import (
 from guesskit.feedback.repair.variables import BUILT_IN, Vocabulary, name_of, names_in
 
 _TESTS = ("if", "elif", "while")
+# These limit the borrowed lines that are tried in one place: as a replacement, as a new line, as a
+# condition joined to the student's, and as a guard, which is an `if` with one line under it.
 _MOST_LINES, _MOST_ADDED, _MOST_CONDITIONS, _MOST_GUARDS = 60, 12, 6, 8
 _LAYOUT = str.maketrans("", "", "() ")
 
 
 def align(own: Draft, fixed: Collection[int], solution: Draft, is_program: bool) -> Draft:
-    """Return the solution, with each line that can stand for one of the student's in its place.
+    """Return the solution as an edit of `own`: a line that matches a student's takes its origin.
 
     Definitions are matched by name. Those of the student's that have no match stay as they are.
     """
@@ -100,6 +102,7 @@ class BorrowedLines:
         ]
 
     def has(self, text: str) -> bool:
+        """Return whether some solution has this line, apart from spaces and round brackets."""
         return text.translate(_LAYOUT) in self._bare
 
     def edits(self, editor: DraftEditor) -> Iterator[Edit]:
@@ -134,6 +137,7 @@ def _fits(text: str, words: Vocabulary) -> bool:
 
 
 def _replacements(line: Line, texts: Sequence[str]) -> Iterator[tuple[str, float]]:
+    """Yield the borrowed texts that could replace a line or extend its condition, with costs."""
     keyword, _, own_test = line.text[:-1].partition(" ")
     if keyword in _TESTS and is_header(line):
         tests = [text[:-1].partition(" ")[2] for text in texts if keyword_of(text) in _TESTS]

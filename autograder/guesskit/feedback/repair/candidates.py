@@ -1,4 +1,4 @@
-"""Keep the edited drafts of one search, and pass the best of them from the probes to the rules."""
+"""Keep the edited drafts of one search, and run the rules on those that do best on the probes."""
 
 import math
 from collections import Counter
@@ -11,8 +11,10 @@ from guesskit.feedback.repair.rewrites import RewriteJudge
 from guesskit.feedback.repair.trials import Trials, Verdict
 
 _BATCH_WORK = 0.04  # As many drafts are screened at a time as take about this long.
-_MOST_PERFECT, _MOST_CLOSER = 60, 8  # So many of a batch go on to all the probes.
-_SLOW_WORK = 0.012  # One run of slow code on all the probes takes longer than this.
+# From each batch, this many drafts that pass the first few probes are tried on all the probes,
+# and so are a few that fail but are no worse than the draft that they come from.
+_MOST_PERFECT, _MOST_CLOSER = 60, 8
+_SLOW_WORK = 0.012  # Code that takes longer on the probes is judged a rewrite by its text alone.
 _BY_CHANCE = 0.1  # A draft that fails this share of the extra calls fits the rules only by chance.
 
 
@@ -25,11 +27,14 @@ class Candidate:
     cost: float
     verdict: Verdict
     is_rewrite: bool = False
-    is_judged: bool = False  # It has met all the extra calls, and `is_rewrite` is known.
+    is_judged: bool = False  # It has been tried on all the extra calls, and `is_rewrite` is known.
 
     @property
     def quality(self) -> int:
-        """Return 0 for a repair that also answers the extra calls rightly, and more for worse."""
+        """Return a grade from 0, which is best, to 3.
+
+        A draft gets 3 if it fails many extra calls, 2 if it is a rewrite, and 1 if it fails a few.
+        """
         differs = self.verdict.differs
         return 3 if differs >= _BY_CHANCE else 2 if self.is_rewrite else 1 if differs else 0
 
@@ -59,6 +64,7 @@ class Candidates:
 
     @property
     def size_to_beat(self) -> float:
+        """Return the size of the best repair if its quality is 0, and otherwise infinity."""
         return self.found[0].size if self.found and not self.found[0].quality else math.inf
 
     def screen(self, drafts: Iterable[tuple[Draft, float]], parent: Candidate) -> None:
@@ -128,6 +134,7 @@ class Candidates:
         return one.rank < best.rank and is_likely
 
     def _judge_fully(self, one: Candidate) -> None:
+        """Try a draft on all the extra calls, and find out whether it is a rewrite."""
         trials, one.is_judged = self._trials, True
         if not one.verdict.differs and not trials.passes_extra_calls(one.draft):
             drafts = [other.draft for other in self.likely]
@@ -139,7 +146,7 @@ class Candidates:
         one.cost += 2 * disabled  # An edit that switches a branch off hides that it is wrong.
 
     def _screen_again(self, failed: Candidate) -> None:
-        """Rule out the likely drafts that fail the probe which a failed draft has just given."""
+        """After a draft fails the rules, drop the likely drafts that fail the same probe."""
         trials = self._trials
         failed.verdict = trials.screen([failed.draft], trials.probes)[0]
         if telling := [probe for probe in failed.verdict.failed if not probe.is_extra]:

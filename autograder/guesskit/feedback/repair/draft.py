@@ -15,12 +15,14 @@ from guesskit._util.parsing import parse
 
 ADDED = -1  # This is the origin of a line that the student did not write.
 LOOPS = ("for", "while")
-CONTINUATIONS = ("elif", "else", "except", "finally")  # These go on with the statement above them.
+CONTINUATIONS = ("elif", "else", "except", "finally")  # These continue the statement above them.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\w+|[<>=!+\-*/%]+|\S""")
 _BODIES = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 class Line(NamedTuple):
+    """This is one line of a draft. `depth` counts the blocks that enclose it."""
+
     depth: int
     text: str
     origin: int = ADDED  # the line's index in the student's own draft
@@ -85,6 +87,7 @@ def _header_of(node: Any) -> str:
 
 
 def _header_span(node: Any) -> tuple[int, int]:
+    """Return the numbers of the first and last source lines of a block's header."""
     first = getattr(node, "pattern", node).lineno
     parts = [value for name, value in ast.iter_fields(node) if name not in _BODIES]
     nodes = [one for part in parts for one in (part if isinstance(part, list) else [part])]
@@ -105,6 +108,7 @@ def text_of(draft: Sequence[Line]) -> str:
 
 
 def with_passes(draft: Sequence[Line]) -> Iterator[Line]:
+    """Yield the lines, with a `pass` in each block that is empty."""
     for index, line in enumerate(draft):
         yield line
         if is_header(line) and block_end(draft, index) == index + 1:
@@ -121,6 +125,7 @@ def apply(draft: Draft, edits: Iterable[Edit]) -> Draft:
 
 
 def is_header(line: Line) -> bool:
+    """Return whether a line begins a block, as `if x:` does."""
     return line.text[-1] == ":"
 
 
@@ -159,6 +164,7 @@ def statement_end(draft: Draft, index: int) -> int:
 
 
 def continues(line: Line) -> bool:
+    """Return whether a line is the `elif`, `else`, `except` or `finally` of a statement."""
     return keyword_of(line.text) in CONTINUATIONS
 
 
@@ -176,6 +182,7 @@ def headers_above(draft: Draft, index: int, depth: int | None = None) -> list[in
 
 
 def shifted(lines: Iterable[Line], by: int) -> list[Line]:
+    """Return the lines indented by `by` more levels, which may be negative."""
     return [Line(depth + by, text, origin) for depth, text, origin in lines]
 
 
@@ -231,7 +238,8 @@ def lines_in_place(draft: Draft) -> dict[int, int]:
     own = [(line.origin, index) for index, line in enumerate(draft) if line.origin != ADDED]
     if own == sorted(own):
         return dict(own)
-    runs: list[list[tuple[int, int]]] = [[]]  # Each is the longest rising run to end in one line.
+    # Each run is the longest sequence of lines that is in its original order and ends at one line.
+    runs: list[list[tuple[int, int]]] = [[]]
     for pair in own:
         fitting = [run for run in runs if run[-1:] < [pair]]
         fitting.sort(key=len, reverse=True)

@@ -70,11 +70,12 @@ class _HandIn:
         files: Files,
         results: Mapping[str, ExerciseResult],
     ) -> None:
-        """Read the hand-in. The caller must add each repair to `results` before the next."""
+        """Read the hand-in. Add each repair to `results` before asking for the next repair."""
         self._grader, self._stage, self._cells, self._files = grader, stage, cells, files
         self._results, self._code = results, grader.prepare_hand_in(stage, cells, files)
 
     def repair(self, exercise: Exercise, repairer: Repairer) -> Repair | None:
+        """Return the repair of one exercise, or of a helper that makes it fail, if one is found."""
         reading = self._reading_for(exercise)
         program, is_program = reading.program, exercise.kind == "program" or bool(reading.game)
         statements = statements_for(reading, exercise)
@@ -121,9 +122,10 @@ class _HandIn:
     def _helpers(
         self, exercise: Exercise, names: Collection[str]
     ) -> tuple[list[Exercise], dict[str, str]]:
-        """Return the exercises among `names` that pass, and a right text of each other one used.
+        """Return the helper exercises that may be edited, and code to replace each of the others.
 
-        That text is the helper's own repair, or else the reference's. So a bug is marked only once.
+        A helper may be edited if it passes and is among `names`. Any other is replaced by its own
+        repair, or else by the reference's solution, so that one bug is marked only once.
         """
         passing, texts = list[Exercise](), dict[str, str]()
         for stage in self._grader.course.graded_stages:
@@ -142,5 +144,6 @@ class _HandIn:
         return passing, texts
 
     def _references(self, helpers: Sequence[Exercise]) -> dict[str, str]:
+        """Return the reference's solution of each helper that has one, by the helper's name."""
         solutions = {helper.name: course_solutions(self._grader, helper.name) for helper in helpers}
         return {name: texts[0] for name, texts in solutions.items() if texts and texts[0]}

@@ -1,6 +1,7 @@
 """List the small edits of one line. Each undoes a slip that beginners often make.
 
-An edit is the line's new text with a cost, from 1 for the commonest slips to about 4.
+An edit is the line's new text with a cost, from 1 for the commonest slips to about 4. The costs
+only set the order in which edits are tried. A cost of 9 puts an edit that hardly fits last.
 """
 
 import ast
@@ -52,6 +53,7 @@ _CONFUSED = [  # A beginner may use one name of a group in place of another.
     *(("isdigit", "isalpha", "isalnum"), ("randint", "randrange"), ("sample", "choices")),
     *(("permutations", "combinations", "product"), ("range", "enumerate")),
 ]
+# Each wrapper is a pattern to put round a value, with the cost of that edit.
 _WRAPPERS = [("int({})", 2), ("str({})", 2.2), ("list({})", 2.2), ("len({})", 2.4), ("abs({})", 2)]
 _WRAPPERS += [("tuple({})", 2.8), ("float({})", 3), ("sorted({})", 3), ("set({})", 3.2)]
 _WRAPPERS += [("[{}]", 2.6), ("({},)", 3), ("{}[0]", 2.8), ("{}[1]", 2.8), ("{}[-1]", 3.2)]
@@ -60,7 +62,7 @@ _WRAPPERS += [("{}.upper()", 3.4), ("{}.strip()", 3.2)]
 _ITERABLES = ["range({})", "range(len({}))", "enumerate({})", "{}[:]", "{}.items()", "{}.values()"]
 _ATOMS = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.JoinedStr)
 _VALUES = (*_ATOMS[:-1], ast.BinOp, ast.Tuple, ast.GeneratorExp)
-RESULTS = ("0", "True", "False", "1", "-1", "[]", "''", "None")
+RESULTS = ("0", "True", "False", "1", "-1", "[]", "''", "None")  # A new `return` may give these.
 
 
 @lru_cache(maxsize=2**11)
@@ -77,6 +79,8 @@ def edits_of_line(text: str, words: Vocabulary) -> list[tuple[str, float]]:
 
 
 class _LineEditor:
+    """This lists the edits of one line by replacing parts of its text."""
+
     def __init__(self, text: str, words: Vocabulary) -> None:
         self.text, self.words = text, words
 
@@ -158,6 +162,7 @@ class _LineEditor:
         return [*RESULTS, *words.variables, *(f"len({name})" for name in words.parameters)]
 
     def _of_expression(self, node: ast.expr, parent: ast.AST) -> Options:
+        """Yield new texts for an expression: those for its kind, and those that fit any value."""
         own = self.operand(node)
         is_called = isinstance(parent, ast.Call) and parent.func is node
         if (
@@ -183,7 +188,7 @@ class _LineEditor:
             return
         is_bound = isinstance(parent, ast.Subscript | ast.Slice) or self._is_range(parent)
         yield f"({own} - 1)", 1.3 if is_bound else 2
-        # An index beyond the end is seldom what a beginner has meant.
+        # A beginner seldom means an index beyond the end, so `len(...) + 1` costs more.
         yield f"({own} + 1)", 3.5 if own.startswith("len(") else 1.3 if is_bound else 2
         yield from ((wrapper.format(own), cost) for wrapper, cost in _WRAPPERS)
         if isinstance(parent, ast.Assign | ast.Return):
@@ -203,6 +208,7 @@ class _LineEditor:
         return isinstance(node, ast.Call) and self.source(node.func) == "range"
 
     def _of_kind(self, node: ast.expr, is_called: bool) -> Options:
+        """Yield new texts that depend on the kind of expression, such as another operator."""
         source, operand, words = self.source, self.operand, self.words
         match node:
             case ast.Compare(left, operators, rights):

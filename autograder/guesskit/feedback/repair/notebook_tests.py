@@ -63,7 +63,7 @@ class TestCellRepairer:
     def repair(
         self, cells: Sequence[Cell], files: Files, results: Mapping[str, ExerciseResult]
     ) -> Repair | None:
-        """Return a repair that passes this test cell, and the others of the same definitions."""
+        """Return a repair that passes this test cell, and the others that test the same code."""
         name = self._exercise.name
         program, own = self._read_up_to_test(cells, files)
         defined = set[str]().union(*(statement.binds for statement in own))

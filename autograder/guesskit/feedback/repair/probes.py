@@ -18,14 +18,17 @@ from guesskit.runtime import encoding, protocol
 from guesskit.runtime.protocol import Outcome, Play, Request, TrialAnswer
 from guesskit.runtime.trials import RAISES
 
-WRONG, CRASH = 1.0, 1.25
+WRONG, CRASH = 1.0, 1.25  # These are the weights of a failed probe. A crash is a little worse.
 # These are estimates of seconds. The search counts its work by them, and not by a clock, so that
 # it finds the same repair on any machine.
 _CALL_WORK, _BYTE_WORK, _REQUEST_WORK, _GAME_WORK, _ENTRY_WORK = 3e-6, 2e-8, 1e-4, 8e-5, 6e-6
 
 
 class Judgement(NamedTuple):
-    """An answer is either wrong, or more or less likely to be right. `doubt` adds to a cost."""
+    """This is what one probe says of one answer.
+
+    `wrong` is 0, `WRONG` or `CRASH`. If the probe cannot tell, `doubt` is added to the edit's cost.
+    """
 
     wrong: float = 0
     doubt: float = 0
@@ -78,7 +81,7 @@ class Replay:
         """With `sees_variables`, the verdict may depend on a game's variables, like its secret."""
         self.sent = list(map(protocol.pack, requests))
         self.work = sum(map(work_of, requests))
-        self._part = 3 if sees_variables else 2
+        self._part = 3 if sees_variables else 2  # This picks a digest from `TrialRunner._replay`.
         self._right, self._wrong = set[object](), set[object]()
         self._right_endings, self._wrong_endings = set[object](), Counter[object]()
         self._wrong_last_turns, self._harmless_faults = set[object](), {""}
@@ -97,6 +100,7 @@ class Replay:
             self._wrong_last_turns.update(digests[1:2] if self._part == 2 else ())
 
     def judge(self, answer: TrialAnswer) -> Judgement:
+        """Compare an answer with those that are known. A new one gets a heuristic doubt."""
         is_fault = answer.fault not in self._harmless_faults
         may_be_wanted = answer.fault.startswith(RAISES) and not self._right
         if not isinstance(answer.value, list) or (is_fault and not may_be_wanted):
@@ -129,7 +133,7 @@ def work_of(request: Request[Any], reply: protocol.Reply | None = None) -> float
 
 
 def as_played(request: Request[Any], reply: protocol.Reply) -> Request[Any]:
-    """Return a request that types what a check has typed in reply to a game's questions."""
+    """Return a request in which each interactive game is replaced by the entries that it got."""
     if not (isinstance(request, Play) and isinstance(reply, protocol.PlayReply)):
         return request
     plans = [

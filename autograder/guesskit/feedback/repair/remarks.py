@@ -26,7 +26,7 @@ _OPPOSITE = [{ast.Eq, ast.NotEq}, {ast.In, ast.NotIn}, {ast.Is, ast.IsNot}]
 _OPPOSITE += [{ast.Lt, ast.GtE}, {ast.Gt, ast.LtE}]
 _TYPES = ("int", "float", "str")
 _RETURN_NONE = ("append", "extend", "insert", "remove", "sort", "reverse", "add", "shuffle")
-_GOES_ON = {
+_GOES_ON = {  # This has the remark for each bare statement that a repair may add.
     "break": "the loop goes on at a point where its work is done",
     "continue": "the rest of the loop's body runs in a case in which it should not",
     "return": "the function goes on at a point where its work is done",
@@ -76,6 +76,7 @@ def remark_on_change(old_text: str, new_text: str, known: Collection[str]) -> st
 
 
 def _on_range(loop: ast.For, repaired: ast.For) -> str:
+    """Return a clause about a loop whose `range` is off by one at one end, or an empty text."""
     match loop.iter, repaired.iter:
         case ast.Call(ast.Name("range"), [*own]), ast.Call(ast.Name("range"), [*right]) if {
             len(own),
@@ -167,6 +168,7 @@ def _on_nodes(old: Any, new: Any) -> Iterator[str]:
 
 
 def _has_same_parts(old: Any, new: Any, *fields: str) -> bool:
+    """Return whether two nodes are equal in all these fields."""
     return all(_dump(getattr(old, name)) == _dump(getattr(new, name, ...)) for name in fields)
 
 
@@ -192,7 +194,7 @@ def remark_on_move(own: Draft, draft: Draft, index: int) -> str:
 
 
 def remark_on_addition(own: Draft, draft: Draft, index: int, added: list[Line]) -> str:
-    """Return a clause about the place at which lines are added, from `index` in the draft on."""
+    """Return a clause about the `added` lines, which start at `index` in the repaired draft."""
     text, headers, known = added[0].text, headers_above(draft, index), bound_in(own)
     function = next((n for n in headers if keyword_of(draft[n].text) == "def"), None)
     is_last = (
@@ -223,4 +225,5 @@ def remark_on_addition(own: Draft, draft: Draft, index: int, added: list[Line]) 
 
 
 def _quote(code: str) -> str:
+    """Put code in backticks. Return a stand-in phrase if it is long or holds a backtick."""
     return f"`{code}`" if len(code) <= _LONGEST_QUOTE and "`" not in code else "a part of it"

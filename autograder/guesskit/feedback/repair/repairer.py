@@ -33,9 +33,9 @@ from guesskit.results.records import ExerciseResult
 # The search for one repair does about this much work, and half of it if a known mistake is named.
 BUDGET_SECONDS = 1.0
 LONGEST_SECONDS = 30  # The estimate misses work inside libraries, so the clock is a last resort.
-NEAREST = 16
-MOST_LINES = 600
-_MOST_PROOFS = 3
+NEAREST = 16  # A search borrows from this many of the most similar solutions.
+MOST_LINES = 600  # Longer code gets no repair.
+_MOST_PROOFS = 3  # At most this many of a search's results are tried in a new process.
 _THOROUGH = 100  # Rules with this many calls leave an edit little room to fit them by chance.
 
 
@@ -47,7 +47,7 @@ class Found(NamedTuple):
 
 
 class _Edits(NamedTuple):
-    """These edits have repaired code in which the lines with these `origins` could change."""
+    """This is a repair, kept for other students. `origins` lists the lines that were editable."""
 
     origins: list[int]
     edits: list[Edit]
@@ -68,6 +68,7 @@ class Repairer:
     """This repairs one exercise for a whole class, and keeps what those searches share."""
 
     def __init__(self, grader: Grader, name: str, passing: Sequence[str]) -> None:
+        """Prepare to repair the exercise `name`. `passing` has the class's right solutions."""
         self._grader, (self._stage, self._exercise) = grader, grader.course.exercise(name)
         own = course_solutions(grader, name)
         self._solutions = Solutions([*own, *passing], exercise_names(grader))
@@ -105,7 +106,7 @@ class Repairer:
     ) -> Found | None:
         """Return the best repair that is proven to pass the rules, and those of the `helpers`.
 
-        Students often have the same lines, whatever else they have. Those are searched only once.
+        Students often have the same editable lines, so an earlier repair of those is tried first.
         """
 
         def is_proven(found: Found) -> bool:
@@ -146,7 +147,7 @@ class Repairer:
     def _candidates(
         self, code: StudentCode, files: Files, is_program: bool, budget: float
     ) -> list[Found]:
-        """Search within a `budget` of work. With none, return just the reference's solution."""
+        """Search within a `budget` of work. If it is 0, return the reference's solution untried."""
         solutions = self._solutions.nearest(code.draft, code.fixed, NEAREST if budget else 0)
         if is_program and self._exercise.kind != "program":  # A solution only defines the game.
             solutions = [(*draft, Line(0, f"{self._exercise.name}()")) for draft in solutions]

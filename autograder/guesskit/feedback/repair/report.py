@@ -33,7 +33,7 @@ from guesskit.program.program import place_in
 from guesskit.program.syntax import PARSE_ERRORS
 from guesskit.results.records import CodeExcerpt, Repair, RepairedLine
 
-_MOST_SUMMARISED = 3
+_MOST_SUMMARISED = 3  # A summary names this many changes, and only counts the rest.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Change:
     origin: int
     new: Sequence[Line] = ()
     remark: str = ""
-    within: str = ""  # An added or moved line goes into these blocks, such as: if for def
+    within: str = ""  # These keywords begin the blocks round an added or moved line: "if for def".
 
 
 def describe_repair(code: StudentCode, draft: Draft, is_rewrite: bool, is_program: bool) -> Repair:
@@ -87,6 +87,7 @@ def _with_moves(own: Draft, draft: Draft) -> Draft:
 
 
 def _changes(code: StudentCode, draft: Draft) -> Iterator[_Change]:
+    """Yield the deletions and additions, and then the changes and moves of lines that remain."""
     own, in_place, known = code.draft, lines_in_place(draft), bound_in(code.draft)
     if any(name == "*" for name in known):  # Any name may have been imported.
         known |= {name for line in own for name in names_in(line.text).reads}
@@ -116,12 +117,14 @@ def _changes(code: StudentCode, draft: Draft) -> Iterator[_Change]:
 
 
 def _blocks_round(draft: Draft, line: Line, start: int) -> str:
+    """Return the keywords of the blocks round a line, innermost first. Seek it from `start` on."""
     return " ".join(
         keyword_of(draft[n].text) for n in headers_above(draft, draft.index(line, start))
     )
 
 
 def _repaired_line(code: StudentCode, change: _Change, excerpt: int) -> RepairedLine:
+    """Return what the student sees of a change. `excerpt` is an index into `Repair.code`."""
     place, columns = code.places[change.origin], None
     number = place.last if change.action == "add" else place.first
     if change.action == "change" and (node := _changed_node(code, change)):
@@ -170,6 +173,7 @@ def _position(node: ast.expr) -> tuple[int, int]:
 
 
 def _excerpt(first: Place) -> CodeExcerpt:
+    """Return the student's own text of a top-level statement, given the place of its first line."""
     lines = first.cell.source.split("\n")[first.first - 1 : first.statement.node.end_lineno]
     return CodeExcerpt(
         place_in(first.cell, first.first)[0], first.first, [t.rstrip() for t in lines]
@@ -202,7 +206,11 @@ def _write(code: StudentCode, part: Draft) -> list[str]:
 
 
 def source_of(code: StudentCode, draft: Draft, is_program: bool) -> str:
-    """Return the statements that change, and those that use their values. A program is whole."""
+    """Return the code that applies a repair when it runs after the student's code.
+
+    It has the replaced helpers, the changed statements, and the statements that use their values.
+    For a program, it has every statement.
+    """
     own, changed, texts = top_level(code.draft), set[str](), []
     for part in top_level(draft):
         reads = {name for line in part for name in names_in(line.text).reads}
@@ -250,7 +258,7 @@ def _join(summaries: list[tuple[str, ...]]) -> str:
 
 
 def _key(summaries: list[tuple[str, ...]], variables: list[str]) -> str:
-    """Return a digest of the changes, with their variables numbered in order of appearance."""
+    """Return a digest that is equal for repairs which differ only in their variables' names."""
     numbers: dict[str, int] = {}
     tokens = [token for words in summaries for text in words if text for token in tokens_of(text)]
     return digest(

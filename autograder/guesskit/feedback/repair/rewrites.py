@@ -24,12 +24,16 @@ from guesskit.feedback.repair.probes import Call
 from guesskit.feedback.repair.trials import Trials
 from guesskit.feedback.repair.variables import function_around, names_in
 
-# Beginners often handle a case apart that needs no handling. Such lines are still their work.
+# Beginners often write a special case that is not needed. Such lines count as kept if they changed
+# no answer before the repair either.
 _CASE_WORDS = ("if", "elif", "return", "break", "continue", "print")
 
 
 def lines_run(draft: Draft, marked: Collection[int]) -> set[int]:
-    """Return the indexes of all the lines that have run, given those of the marked ones."""
+    """Return the indexes of all the lines that have run, given those that reported running.
+
+    Some lines, such as an `elif` or a top-level statement, cannot report it themselves.
+    """
     found, marks = set(marked), set(marked)
     for index, line in enumerate(draft):
         is_at_the_top = not (line.depth or is_header(line))
@@ -42,6 +46,8 @@ def lines_run(draft: Draft, marked: Collection[int]) -> set[int]:
 
 
 class RewriteJudge:
+    """This compares repaired drafts with the student's own, to tell how much of it they keep."""
+
     def __init__(self, trials: Trials, runs_code: bool) -> None:
         """Prepare to judge drafts. Without `runs_code`, only their text counts."""
         self._trials, self._fixed = trials, trials.fixed
@@ -50,7 +56,7 @@ class RewriteJudge:
         self._calls = [probe for probe in trials.probes if runs_code and isinstance(probe, Call)]
 
     def judge(self, draft: Draft) -> tuple[bool, int]:
-        """Return whether a draft is a rewrite, and how many of its lines it stops from running."""
+        """Return whether a draft is a rewrite, and how many kept lines it stops from running."""
         texts = {line.origin: line.text for line in draft}
         unchanged = [line for line in self._statements if texts.get(line.origin) == line.text]
         if 2 * len(unchanged) < len(self._statements):

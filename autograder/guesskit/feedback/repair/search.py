@@ -35,9 +35,9 @@ from guesskit.feedback.repair.variables import function_around, vocabulary_of
 
 _SMALL = 3  # A repair of this many lines is good enough to end the search early.
 _MOST_LINES = 5  # Small edits are not combined beyond this.
-_MOST_SETS = 150  # No more sets of one size are made of a solution's differences.
-_MOST_SHRUNK = 3
-_MOST_UNSURE_LINES = 12  # Where only the rules can judge, no larger difference is cut down.
+_MOST_SETS = 150  # Sets of n differences are tried only if a solution has at most this many.
+_MOST_SHRUNK = 3  # At most this many whole solutions are cut down.
+_MOST_UNSURE_LINES = 12  # Without calls as probes, no solution that differs more is cut down.
 
 
 def find_repairs(
@@ -53,6 +53,8 @@ def find_repairs(
 
 
 class _Search:
+    """This is one search. Its fractions and weights are heuristics that share out the budget."""
+
     def __init__(self, trials: Trials, solutions: Sequence[Draft]) -> None:
         self._trials, self._own, self._pool = trials, trials.own, Candidates(trials)
         self._solutions, self._borrowed = solutions, BorrowedLines(solutions)
@@ -81,7 +83,11 @@ class _Search:
         return self._trials.work < until and not self._trials.is_over
 
     def _closest(self) -> Candidate | None:
-        """Return the closest draft that has room for another edit, if none like it has had one."""
+        """Return the best failing draft to edit again, or None.
+
+        It must be small enough to win after one more edit, and must answer the probes differently
+        from every draft that has been edited.
+        """
         room = min(self._pool.size_to_beat - 1, _MOST_LINES)
         fresh = [c for c in self._pool.closest if c.verdict.answers not in self._edited]
         return min(
@@ -110,7 +116,7 @@ class _Search:
         pool.confirm()
 
     def _cost_of(self, edit: Edit, draft: Draft) -> float:
-        """Return an edit's cost. Lines that right solutions have are likely to stay or to come."""
+        """Return an edit's cost, which favours writing and keeping lines of right solutions."""
         cost = edit.cost + 0.4 * (edit.size - 1)
         if len(edit.lines) == 1 and self._solutions:
             cost -= 0.6 * self._borrowed.has(edit.lines[0].text)
@@ -126,7 +132,10 @@ class _Search:
         return common + [text for text, _ in Counter(self._borrowed.constants).most_common(6)]
 
     def _suspects(self, parent: Candidate) -> dict[int, float]:
-        """Return the lines that failing cases run, each with a penalty if it seems innocent."""
+        """Return the index of each line that failing cases run, with an extra cost for editing it.
+
+        The cost is higher if few failing cases run the line, or if many passing cases do.
+        """
         trials, draft, failed = self._trials, parent.draft, parent.verdict.failed
         passed = [probe for probe in trials.probes if probe not in failed]
         measures = trials.coverage(draft, failed[:8])
@@ -163,6 +172,7 @@ class _Search:
             pool.confirm()
 
     def _parts_of(self, aligned: Draft, most: int) -> Iterator[tuple[Draft, float]]:
+        """Yield each draft that takes at most `most` lines from a solution, with its cost."""
         edits = edits_between(self._own, aligned, whole_blocks=True)
         edits = [edit for edit in edits if edit.size <= most]
         counts = [n for n in range(1, most + 2) if math.comb(len(edits), n) <= _MOST_SETS]
@@ -174,6 +184,7 @@ class _Search:
                     yield draft, self._cost_of_borrowing(chosen)
 
     def _cost_of_borrowing(self, edits: Iterable[Edit]) -> float:
+        """Return the cost of borrowed edits. A line costs less the more it is like the old one."""
         return sum(
             4 - 2 * likeness(self._own[edit.start].text, edit.lines[0].text)
             if edit.end - edit.start == len(edit.lines) == 1
@@ -215,7 +226,7 @@ class _Search:
         return None
 
     def _with_less(self, best: Candidate) -> list[Candidate]:
-        """Return the drafts that lack one or two of its edits, and pass the probes as well."""
+        """Return drafts that lack one or two of the edits in `best`, and still pass the probes."""
         trials, own, drafts = self._trials, self._own, list[Draft]()
         for whole_blocks in (True, False):
             edits = edits_between(own, best.draft, whole_blocks)

@@ -69,7 +69,7 @@ class Solution:
 
     @cached_property
     def features(self) -> frozenset[object]:
-        """Return each line, and each pair of neighbouring words, with the variables left out."""
+        """Return each line, and each pair of neighbouring words, without the variables' names."""
         blanks = dict.fromkeys(self.names, "_")
         blanks |= {name: f"_{position}" for (_, position), name in self.parameters.items()}
         found: set[object] = set()
@@ -94,7 +94,7 @@ class Solution:
         return found
 
     def in_names_of(self, student: "Solution") -> Draft:
-        """Return this draft with each variable named like the student's that is used most alike."""
+        """Return this draft, with each variable renamed to the student's that has the same role."""
         new_names: dict[str, str] = {}
         for place, name in self.parameters.items():
             if place in student.parameters:
@@ -130,7 +130,8 @@ class Solutions:
     def nearest(self, own: Draft, fixed: Collection[int], count: int) -> list[Draft]:
         """Return the solutions that are most like a student's draft, in that student's names.
 
-        The last is the course's first. None has what the lines with a `fixed` origin define.
+        The course's first solution is added at the end. Each leaves out the definitions that the
+        draft has in lines with a `fixed` origin.
         """
         given = frozenset(name_of(part) for part in top_level(own) if part[0].origin in fixed)
         lines = (line for line in own if line.origin not in fixed and not does_nothing(line))
@@ -153,5 +154,6 @@ class Solutions:
 
 
 def _without_names(draft: Draft) -> object:
+    """Return a key that is equal for drafts which differ only in their variables' names."""
     numbers = {name: f"_{number}" for number, name in enumerate(variables_of(draft))}
     return tuple((line.depth, renamed(line.text, numbers)) for line in draft)

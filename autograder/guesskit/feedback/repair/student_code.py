@@ -13,7 +13,7 @@ from guesskit.program.statements import Statement
 
 
 class Place(NamedTuple):
-    """This says where a line of a draft is written in the student's work."""
+    """This says where a line of a draft is written: on lines `first` to `last` of a cell."""
 
     cell: Cell
     statement: Statement
@@ -51,6 +51,7 @@ def statements_using(
 
 
 def _is_given(statement: Statement) -> bool:
+    """Return whether a statement imports from `guesskit.given`."""
     return any(name.startswith("guesskit.given") for name in statement.names.imports)
 
 
@@ -74,9 +75,11 @@ class StudentCode:
         given: Collection[Statement] = (),
         helpers: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
-        """Read the `statements`. No repair may change those that are `given`, or any import.
+        """Read the `statements`. No repair may change a `given` one, or a top-level import.
 
-        `helpers` has right code for other exercises, by name. It replaces the student's.
+        `helpers` has right code for other exercises, by name. It replaces the student's, and makes
+        up the first `helper_lines` of the draft. `fixed` has the origins of all the lines that may
+        not change.
         """
         lines: list[tuple[int, str]] = []
         self.places: dict[int, Place] = {}  # The lines that may change are listed by origin.
@@ -99,5 +102,6 @@ class StudentCode:
 
 
 def _defined_by(line: Line) -> str:
+    """Return the name in a `def` or `class` line, or an empty text for any other line."""
     keyword, _, rest = line.text.partition(" ")
     return rest.partition("(")[0].rstrip(":") if keyword in ("def", "class") else ""

@@ -35,14 +35,16 @@ from guesskit.runtime.protocol import (
 
 Check = Callable[[Link], Failure | None]  # It runs one rule, and returns the failure.
 
-_CALL_SECONDS = 0.5  # No call of a draft gets longer, whatever the course allows.
-_MOST_STEPS, _FEWEST_STEPS = 300_000, 1500
+_CALL_SECONDS = 0.5  # No call of a draft may take longer, whatever the course allows.
+_MOST_STEPS, _FEWEST_STEPS = 300_000, 1500  # These are a call's first and lowest limits on steps.
+# This many calls are taken from a batch: a few at the start, and more when a draft fails a rule.
 _FEW_FROM_A_BATCH, _MOST_FROM_A_BATCH = 50, 300
+# A search starts with at most this many probes of each kind.
 _MOST_CALLS, _MOST_EXTRA, _MOST_PASSED_REPLAYS = 40, 50, 5
 _MOST_LOST_PROCESSES = 3
 # These are estimates of seconds, like those in probes.py.
 _CHARACTER_WORK, _VERSION_WORK, _STEP_WORK, _RULE_WORK, _MESSAGE_WORK = 3e-7, 4e-5, 3e-7, 1e-3, 4e-4
-_SLOWEST_REPLAY = 4e-3
+_SLOWEST_REPLAY = 4e-3  # A replay that is estimated to take longer does not become a probe.
 _NO_ANSWER = TrialAnswer(fault="does not run")
 
 
@@ -50,7 +52,7 @@ _NO_ANSWER = TrialAnswer(fault="does not run")
 class Verdict:
     """This is what some probes say of a draft. With all three numbers at 0, it seems right."""
 
-    wrong: float  # the share of the rules' own probes that it fails
+    wrong: float  # the share of the rules' own probes that it fails, with more weight for a crash
     differs: float  # the share of the extra calls that it fails
     doubt: float  # This grows with each answer that is not known to be right or wrong.
     failed: list[Probe]
@@ -100,11 +102,13 @@ class Trials:
 
     @property
     def must_stop(self) -> bool:
+        """Return whether time has run out, or too many drafts have ended the process."""
         is_late = time.monotonic() > self._deadline
         return is_late or self._link.lost_processes >= _MOST_LOST_PROCESSES
 
     @property
     def is_over(self) -> bool:
+        """Return whether the budget is spent, or the trials must stop for another reason."""
         return self.work > self.budget or self.must_stop
 
     def start(self, extra: Sequence[Call], right: Draft | None) -> bool:
@@ -171,7 +175,7 @@ class Trials:
         return [verdicts[row] for row in rows]
 
     def coverage(self, draft: Draft, probes: Sequence[Probe]) -> list[TrialMeasure]:
-        """Return which of the marked lines each probe runs, up to one that has to be stopped."""
+        """Return which lines each probe runs. The list ends early if probes have to be stopped."""
         return self._measure(self._writer.write_with_marks(draft), probes)
 
     def always_crashes(self, verdict: Verdict) -> bool:
@@ -221,6 +225,7 @@ class Trials:
         return rows
 
     def _number_of(self, answer: TrialAnswer) -> int:
+        """Return an answer's index in `_answers`, and add the answer there if it is new."""
         key = repr((answer.value, answer.printed, answer.fault))
         if (number := self._numbers.setdefault(key, len(self._answers))) == len(self._answers):
             self._answers.append(answer)
@@ -313,7 +318,7 @@ def _failure_of(check: Check, link: Link) -> Failure | None:
 
 
 def _calls_from(link: TrialLink, most: int) -> list[Call]:
-    """Return the `most` calls of each batch that the last check compared with the reference."""
+    """Return up to `most` calls of each batch that the last check compared with the reference."""
     calls = []
     for cases, matcher, exchanges in link.compared:
         for request, reply in exchanges():

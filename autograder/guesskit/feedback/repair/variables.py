@@ -28,7 +28,7 @@ class LineNames(NamedTuple):
     sets: tuple[str, ...]  # A `def` line sets its parameters.
     defines: str  # the name of the function or class, if this line begins one
     imports: tuple[str, ...]
-    constants: tuple[str, ...]  # The numbers and texts are written as source.
+    constants: tuple[str, ...]  # These are the line's numbers and strings, written as source.
 
 
 @lru_cache(maxsize=2**14)
@@ -61,6 +61,7 @@ def names_in(text: str) -> LineNames:
 
 
 def renamed(text: str, new_names: Mapping[str, str]) -> str:
+    """Return a line with its variables renamed. `new_names` maps an old name to a new one."""
     for column, name in reversed(names_in(text).places):
         if name in new_names:
             text = text[:column] + new_names[name] + text[column + len(name) :]

@@ -1,4 +1,7 @@
-"""Turn a draft into a version that `runtime/trials.py` can run, and connect the checks to it."""
+"""Turn a draft into a version that `runtime/trials.py` can run, and connect the checks to it.
+
+A version is a list of top-level statements as source, with calls added that count their steps.
+"""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -63,7 +66,7 @@ class VersionWriter:
         return texts
 
     def _remembered(self, part: Draft, parts: Collection[Draft]) -> list[str]:
-        """Return a fixed function that always makes the same list, so that it makes it once."""
+        """Return code that caches a fixed function with a constant answer, or else no code."""
         if not (self._constant and (needs := self._constant.get(part)) and needs.issubset(parts)):
             return []
         return [self._own[part], f"{name_of(part)} = {REMEMBER}({name_of(part)})\n"]
