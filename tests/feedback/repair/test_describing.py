@@ -8,11 +8,12 @@ import pytest
 
 from guesskit.feedback.repair.block_edits import DraftEditor
 from guesskit.feedback.repair.borrowing import BorrowedLines, align
-from guesskit.feedback.repair.draft import apply, draft_of, size_of, text_of
+from guesskit.feedback.repair.draft import Line, apply, draft_of, size_of, text_of
 from guesskit.feedback.repair.remarks import remark_on_change
 from guesskit.feedback.repair.report import describe_repair
 from guesskit.feedback.repair.solutions import Solutions
 from guesskit.feedback.repair.student_code import StudentCode
+from guesskit.feedback.repair.variables import with_private_names
 from guesskit.program.cells import Cell
 from guesskit.program.program import read_program
 
@@ -46,6 +47,7 @@ def größe(wörter, grenze=3):
         print(error)
     finally:
         del m
+    lambda k: k + 1
     return n
 
 class Stapel:
@@ -112,10 +114,33 @@ def test_a_student_sees_only_their_own_code_and_the_source_is_the_edited_code(te
         ("x = list(a)", "x = sorted(a)", ""),
         ("x = a", "x = list(a)", ""),  # It may be needed as a copy, or as another type.
         ("if a < b:", "while a < b:", ""),
+        ("x = a[0]", "x = a[-1]", "it takes the item at the wrong end"),
+        ("print('not found')", "return None", ""),
+        ("if a:", "if a or b:", "the condition is true in too few cases"),
+        ("while not a:", "while not (a or b):", ""),
+        ("return x", "return x or 0", ""),
     ],
 )
 def test_a_remark_is_made_only_where_the_change_shows_it(old, new, remark):
     assert remark_on_change(old, new, {"a", "b", "x", "i"}) == remark
+
+
+def test_a_remark_names_no_variable_of_a_helper_from_the_reference():
+    program = read_program([Cell(0, "def f(items):\n    for item in items:\n        print(item)")])
+    code = StudentCode(program, program.statements, helpers={"g": "def g():\n    marker = 0"})
+    repair = describe_repair(code, (*code.draft, Line(2, "marker += 1")), False, False)
+
+    assert [(line.line, line.remark) for line in repair.lines] == [(3, "")]
+
+
+def test_a_program_keeps_the_lessons_lines_and_a_helper_replaces_no_function_of_the_students():
+    program = read_program([Cell(0, "N = 5\nprint(N + 1)")])
+    code = StudentCode(program, program.statements, program.statements[:1])
+    aligned = align(code.draft, code.fixed, draft_of("print(5)"), is_program=True)
+    helper = with_private_names("def ok(x):\n    return x\ndef g(x):\n    return ok(x)", ["g"])
+
+    assert text_of(aligned) == "N = 5\nprint(5)\n"
+    assert re.findall(r"\w+(?=\()", helper) == ["reference_ok", "g", "reference_ok"]
 
 
 def test_a_moved_line_counts_once_and_a_replaced_one_too():

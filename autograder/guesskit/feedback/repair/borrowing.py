@@ -35,8 +35,11 @@ def align(own: Draft, fixed: Collection[int], solution: Draft, is_program: bool)
     """
     parts = top_level(own)
     if is_program:
-        given = tuple(line for line in own if line.origin in fixed and does_not_run(line, own))
-        return (*given, *_align_blocks(tuple(line for line in own if line not in given), solution))
+        editable = tuple(line for line in own if line.origin not in fixed)
+        last = editable[-1].origin if editable else len(own)
+        above = [line for line in own[:last] if line.origin in fixed]
+        below = [line for line in own[last:] if line.origin in fixed]
+        return (*above, *_align_blocks(editable, solution), *below)
     others = {name_of(part) or part[0].text: part for part in top_level(solution)}
     names = [name_of(part) or part[0].text for part in parts]
     lines = [line for name, part in others.items() if name not in names for line in part]
@@ -45,12 +48,6 @@ def align(own: Draft, fixed: Collection[int], solution: Draft, is_program: bool)
         is_matched = is_last and name in others and part[0].origin not in fixed
         lines += _align_blocks(part, others[name]) if is_matched else part
     return tuple(lines)
-
-
-def does_not_run(line: Line, own: Draft) -> bool:
-    """Return whether a line belongs to an import or a definition."""
-    first = next(part[0] for part in top_level(own) if line in part)
-    return keyword_of(first.text) in ("import", "from", "def", "class")
 
 
 def _align_blocks(own: Draft, other: Draft) -> Draft:

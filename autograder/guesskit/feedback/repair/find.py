@@ -17,6 +17,7 @@ from guesskit.feedback.repair.notebook_tests import TestCellRepairer
 from guesskit.feedback.repair.repairer import Repairer, course_solutions, exercise_names
 from guesskit.feedback.repair.report import describe_repair
 from guesskit.feedback.repair.student_code import StudentCode, statements_for
+from guesskit.feedback.repair.variables import with_private_names
 from guesskit.program.cells import Cell, Files
 from guesskit.program.readings import Reading
 from guesskit.results.records import ExerciseResult, Repair
@@ -146,4 +147,8 @@ class _HandIn:
     def _references(self, helpers: Sequence[Exercise]) -> dict[str, str]:
         """Return the reference's solution of each helper that has one, by the helper's name."""
         solutions = {helper.name: course_solutions(self._grader, helper.name) for helper in helpers}
-        return {name: texts[0] for name, texts in solutions.items() if texts and texts[0]}
+        return {
+            name: with_private_names(texts[0], exercise_names(self._grader))
+            for name, texts in solutions.items()
+            if texts and texts[0]
+        }

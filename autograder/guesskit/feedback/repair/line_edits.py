@@ -121,7 +121,8 @@ class _LineEditor:
                 yield f"{source(left)} = {source(right)}", 1
             case ast.Expr(value):
                 yield from ((f"return {text}", 1.5), (f"print({text})", 2.5))
-                if len(given := [n.id for n in getattr(value, "args", ()) if hasattr(n, "id")]) > 1:
+                passed = value.args if isinstance(value, ast.Call) else []
+                if len(given := [one.id for one in passed if isinstance(one, ast.Name)]) > 1:
                     yield f"{', '.join(given)} = {text}", 1.5
                 for name in words.variables:
                     yield f"{name} = {text}", 1.5 if name in names_in(text).reads else 3

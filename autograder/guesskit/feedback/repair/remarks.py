@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from guesskit.feedback.repair.draft import (
+    ADDED,
     LOOPS,
     Draft,
     Line,
@@ -70,6 +71,12 @@ def remark_on_change(old_text: str, new_text: str, known: Collection[str]) -> st
     unset = names_in(old_text).reads - {*known, *BUILT_IN, *names_in(old_text).sets}
     if gone := sorted(unset - names_in(new_text).reads):
         return f"{_quote(gone[0])} has no value here"
+    is_test = old is getattr(statement, "test", None)
+    if is_test and isinstance(new, ast.BoolOp) and _dump(old) in map(_dump, new.values):
+        amount = "few" if isinstance(new.op, ast.Or) else "many"
+        return f"the condition is true in too {amount} cases"
+    if {ast.unparse(old), ast.unparse(new)} == {"0", "-1"} and f"[{ast.unparse(old)}]" in old_text:
+        return "it takes the item at the wrong end"
     if isinstance(statement, ast.For) and isinstance(repaired, ast.For):
         return _on_range(statement, repaired) or next(_on_nodes(old, new), "")
     return next(_on_nodes(old, new), "")
@@ -133,7 +140,9 @@ def _on_nodes(old: Any, new: Any) -> Iterator[str]:
             yield "the calculation uses the right values, but the wrong operator"
         case ast.Name(), ast.Name() if old.id not in BUILT_IN:
             yield f"{own} is the wrong variable here"
-        case ast.Expr(ast.Call(ast.Name("print"))), ast.Return():
+        case ast.Expr(ast.Call(ast.Name("print"), printed)), ast.Return(value) if _dump(
+            getattr(value, "elts", 0)
+        ) == _dump(printed) or [_dump(value)] == _dump(printed):
             yield "it prints its answer, so the caller never gets it"
         case ast.Expr(ast.Compare(ops=[ast.Eq()])), ast.Assign():
             yield "it only compares two values, and changes nothing"
@@ -158,9 +167,6 @@ def _on_nodes(old: Any, new: Any) -> Iterator[str]:
             yield f"this is {own} itself, so a change to one is a change to both"
         case _, ast.Call(inner, []) if _dump(inner) == _dump(old):
             yield f"{own} is named, but never called"
-        case _, ast.BoolOp(operator, parts) if _dump(old) in map(_dump, parts):
-            amount = "few" if isinstance(operator, ast.Or) else "many"
-            yield f"the condition is true in too {amount} cases"
     if own and type(old) is type(new):
         order, right = ([ast.dump(n) for n in ast.iter_child_nodes(node)] for node in (old, new))
         if order != right and sorted(order) == sorted(right):
@@ -186,11 +192,15 @@ def remark_on_move(own: Draft, draft: Draft, index: int) -> str:
         if keyword_of(line.text) == "return":
             return "it is inside the loop, so it can end the function before the loop is done"
         return "it is inside the loop, so it runs more often than it should"
-    if enters_loop and not leaves_loop:
+    if enters_loop and not leaves_loop and ADDED not in after:
         return "it is outside the loop, so it runs less often than it should"
     if left and not entered:
         return "it runs only in some of the cases in which it is needed"
-    return "it also runs in cases in which it should not" if entered and not left else ""
+    return (
+        "it also runs in cases in which it should not"
+        if entered and not (left or enters_loop)
+        else ""
+    )
 
 
 def remark_on_addition(own: Draft, draft: Draft, index: int, added: list[Line]) -> str:
@@ -202,10 +212,10 @@ def remark_on_addition(own: Draft, draft: Draft, index: int, added: list[Line]) 
     )
     if is_last and text.startswith("return ") and len(added) == 1:
         return "the function can reach its end without returning a value"
-    empty = re.fullmatch(r"if (?:len\((\w+)\) == 0|not (\w+)|(\w+) == \[\]):", text)
+    empty = re.fullmatch(r"if (?:len\((\w+)\) == 0|(\w+) == \[\]):", text)
     if empty and function is not None and len(added) == 2:
         name = next(filter(None, empty.groups()))
-        if name in known and name in names_in(draft[function].text).sets and text[3:6] != "not":
+        if name in names_in(draft[function].text).sets:
             return f"the code does not handle an empty `{name}`"
     if (
         len(added) == 1

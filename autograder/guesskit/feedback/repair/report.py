@@ -136,8 +136,15 @@ def _repaired_line(code: StudentCode, change: _Change, excerpt: int) -> Repaired
                 len(text.encode()[:n].decode()) for n in (node.col_offset, node.end_col_offset)
             )
             columns = start, end
+    remark = change.remark if _quotes_own_code(code, change.remark) else ""
     where, cell = place_in(place.cell, number)[0], place.cell.number or None
-    return RepairedLine(cell, number, text, where, change.action, change.remark, columns, excerpt)
+    return RepairedLine(cell, number, text, where, change.action, remark, columns, excerpt)
+
+
+def _quotes_own_code(code: StudentCode, remark: str) -> bool:
+    """Return whether a remark quotes only words that stand in the student's own lines."""
+    own = {token for origin in code.places for token in tokens_of(code.draft[origin].text)}
+    return all(own.issuperset(tokens_of(quoted)) for quoted in remark.split("`")[1::2])
 
 
 def _changed_node(code: StudentCode, change: _Change) -> ast.expr | None:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from guesskit.feedback.repair.draft import (
     Draft,
     Line,
     block_end,
+    draft_of,
     headers_above,
     keyword_of,
     parse_line,
+    text_of,
 )
 
 BUILT_IN = frozenset(vars(builtins))
@@ -47,6 +49,8 @@ def names_in(text: str) -> LineNames:
                 reads.add(name)
             case ast.FunctionDef(name) | ast.ClassDef(name):
                 places.append((text.index(" ") + 1, defines := name))
+            case ast.AsyncFunctionDef(name):
+                sets.append(name)
             case ast.Global(names) | ast.Nonlocal(names):
                 places += [(m.start(), m[0]) for m in re.finditer(r"\w+", text) if m[0] in names]
             case ast.alias(name, other):
@@ -55,6 +59,8 @@ def names_in(text: str) -> LineNames:
                 constants.append(repr(value))
     if match := re.fullmatch(r"except .* as (\w+):", text):
         sets.append(match[1])
+    elif text.startswith("case ") and text[-1] == ":":  # Any name in a pattern may be captured.
+        sets += re.findall(r"\b[^\W\d]\w*", text)[1:]
     # Python 3.11 may give wrong columns inside an f-string.
     places = sorted((column, name) for column, name in places if text.startswith(name, column))
     return LineNames(places, frozenset(reads), (*sets,), defines, (*imports,), (*constants,))
@@ -66,6 +72,15 @@ def renamed(text: str, new_names: Mapping[str, str]) -> str:
         if name in new_names:
             text = text[:column] + new_names[name] + text[column + len(name) :]
     return text
+
+
+def with_private_names(text: str, exercises: Collection[str]) -> str:
+    """Rename a solution's functions that are no exercises, so that they replace no student's."""
+    draft = draft_of(text)
+    private = {names_in(line.text).defines for line in draft if not line.depth} - {"", *exercises}
+    functions = [name for name in private if f"def {name}(" in text]  # Checks may name a class.
+    new_names = {name: f"reference_{name}" for name in functions}
+    return text_of([line._replace(text=renamed(line.text, new_names)) for line in draft])
 
 
 def variables_of(lines: Iterable[Line]) -> list[str]:
