@@ -276,6 +276,19 @@ def test_methods_programs_and_games_are_repaired(course, exercise, old, new):
     assert marks(repair) == [(code[: code.rindex(new)].count("\n") + 1, "change")]
 
 
+def test_a_game_that_is_a_whole_program_is_repaired(course):
+    stage, name = course.stage("warmer_colder"), "number_guessing_game"
+    solved = course.reference_file(stage).read_text(encoding="utf-8")
+    helpers, _, rest = solved.partition(f"def {name}():\n")
+    game = dedent(rest.partition("def narrow")[0]).replace("return", "raise SystemExit")
+    cells = [Cell(1, helpers), Cell(2, game.replace("< MAX_ATTEMPTS", "<= MAX_ATTEMPTS"))]
+    with open_grader(course, stages=[stage]) as grader:
+        results = add_repairs(grader, stage, cells, {}, grader.grade(stage, cells), {})
+
+    [line] = next(result for result in results if result.name == name).repair.lines
+    assert (line.cell, line.text) == (2, "while len(guessed_numbers) <= MAX_ATTEMPTS:")
+
+
 def test_the_function_behind_a_test_cell_from_nbgrader_is_repaired(tmp_path):
     def cell(source, **meta):
         return {"cell_type": "code", "source": source, "metadata": {"nbgrader": meta}}

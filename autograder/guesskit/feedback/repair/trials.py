@@ -162,14 +162,16 @@ class Trials:
         verdicts: dict[tuple[int, ...], Verdict] = {}
         rows = self._rows(drafts, probes)
         for row in set(rows):
-            wrong, doubt, failed = [0.0, 0.0], 0.0, []
+            wrong, doubts, failed = [0.0, 0.0], [0.0], []
             for pair in zip(probes, row, strict=True):
                 if (judgement := self._judged.get(pair)) is None:
                     judgement = self._judged[pair] = pair[0].judge(self._answers[pair[1]])
                 if judgement.wrong:
                     wrong[pair[0].is_extra] += judgement.wrong
                     failed.append(pair[0])
-                doubt += judgement.doubt
+                doubts.append(judgement.doubt)
+            # One right change, such as to a counter, may alter how every game ends.
+            doubt = max(doubts) + (sum(doubts) - max(doubts)) / 4
             shares = wrong[0] / max(len(probes) - extras, 1), wrong[1] / max(extras, 1)
             verdicts[row] = Verdict(*shares, doubt, failed, row)
         return [verdicts[row] for row in rows]
