@@ -27,6 +27,10 @@ from guesskit.course.pack import load_pack
 from guesskit.feedback.repair.find import add_repairs
 from guesskit.program.cells import Cell
 from guesskit.results.records import ExerciseResult, Repair
+from guesskit.runtime.watchdog import clock
+from guesskit.student.hints import HintState
+from guesskit.student.repairs import seek_in_kernel
+from guesskit.student.scratch.code import ScratchCode
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -48,7 +52,6 @@ class Bug:
 @dataclass(frozen=True)
 class Outcome:
     bug: Bug
-    fails: bool  # A bug that only a hidden rule catches passes in a student's notebook.
     repair: Repair | None
     seconds: Seconds
 
@@ -114,13 +117,11 @@ def repairs_in_grading(bugs: Sequence[Bug]) -> Iterator[Outcome]:
             stage, cells = grader.course.stage(bug.stage), [Cell(0, bug.source)]
             repaired, seconds = timed(partial(add_repairs, grader, stage, cells, {}, results, {}))
             repair = next(result.repair for result in repaired if result.name == bug.exercise)
-            yield Outcome(bug, True, repair, seconds)
+            yield Outcome(bug, repair, seconds)
 
 
 def repairs_in_hints(bugs: Sequence[Bug]) -> Iterator[Outcome]:
     """Run each program as a notebook's only cell, and seek its repair as `hint()` does."""
-    from guesskit.student.repairs import seek_in_namespace
-
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         shutil.copytree(ROOT / "notebooks" / "course_pack", "course_pack")
         pack = load_pack(Path(folder, "course_pack"))
@@ -128,11 +129,10 @@ def repairs_in_hints(bugs: Sequence[Bug]) -> Iterator[Outcome]:
             name, namespace = f"<cell {number}>", {"__name__": "__main__", "_ih": ["", bug.source]}
             linecache.cache[name] = len(bug.source), None, bug.source.splitlines(True), name
             exec(compile(bug.source, name, "exec"), namespace)
-            stage = pack.stage(bug.stage)
-            result, seconds = timed(
-                partial(seek_in_namespace, pack, stage, bug.exercise, namespace)
-            )
-            yield Outcome(bug, result is not None, result and result.repair, seconds)
+            code = ScratchCode(pack, pack.stage(bug.stage), namespace, lambda: None)
+            search = partial(seek_in_kernel, code, bug.exercise, HintState(), clock())
+            (known, _), seconds = timed(search)
+            yield Outcome(bug, known and known.result and known.result.repair, seconds)
 
 
 def print_details(outcome: Outcome) -> None:
@@ -142,7 +142,7 @@ def print_details(outcome: Outcome) -> None:
     for number in sorted(bug.true_lines):
         print(f"    true   {number:3} {bug.source.splitlines()[number - 1]}")
     if not repair or repair.is_rewrite:
-        print("    a rewrite" if repair else "    no repair" if outcome.fails else "    it passes")
+        print("    a rewrite" if repair else "    no repair")
     else:
         for line in repair.lines:
             print(f"    marked {line.line:3} {line.text}   [{line.action}] {line.remark}")
@@ -155,13 +155,12 @@ def print_totals(half: str, outcomes: Sequence[Outcome]) -> None:
 
     games = [outcome for outcome in outcomes if outcome.bug.exercise.endswith("_game")]
     rows = {
-        "the checks fail it": share(lambda o: o.fails),
         "a line is marked": share(lambda o: o.marked),
         "the true line is marked": share(lambda o: o.is_found),
         "- in the games": share(lambda o: o.is_found, games),
         "the true line is marked first": share(lambda o: o.is_first),
     }
-    columns = zip(*(outcome.seconds for outcome in outcomes if outcome.fails), strict=True)
+    columns = zip(*(outcome.seconds for outcome in outcomes), strict=True)
     for title, seconds in zip(["seconds", "processor seconds"], columns, strict=True):
         rows[title] = (
             f"median {median(seconds):.2f}, mean {mean(seconds):.2f}, most {max(seconds):.2f}"
