@@ -84,13 +84,19 @@ def test_calls_that_raise_or_are_random_on_the_reference_are_left_out(grader):
 
 
 def test_a_call_is_agreed_only_if_nearly_all_solutions_give_the_references_answer(grader):
-    def has_ties(right, others):
+    place = grader.course.exercise("place")
+
+    def has_ties(right, others, for_repairs=False):
         texts = [f"{text}# {n}" for n, text in enumerate([PLACE] * right + [TIES_AFTER] * others)]
-        sets = agreed_calls(grader, *grader.course.exercise("place"), texts)
+        sets = agreed_calls(grader, *place, texts)
+        sets = sets if for_repairs else varied_calls(grader, *place).agreed(sets, texts)
         return any(x in row for calls in sets for x, row in calls.cases)
 
     assert has_ties(9, 1)
     assert not has_ties(8, 2)
+    # A call that no student is shown, and that only ranks repairs, needs three quarters.
+    assert has_ties(8, 2, for_repairs=True)
+    assert not has_ties(7, 3, for_repairs=True)
 
 
 def test_answers_are_compared_as_the_rule_does(grader):
