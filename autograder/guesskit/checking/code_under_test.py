@@ -192,7 +192,7 @@ class SubmittedCode(CodeUnderTest):
             if exercise.kind == "choice":
                 last = replace(last, reason=f"{last.reason} Put your choice in quotes.")
             return missing.error_result(exercise, last)
-        exercises = {name for s in self._course.graded_stages for name in s.exercise_names}
+        exercises = self._course.exercise_names
         others = program.written if exercise.kind == "function" else program.answered
         return missing.unwritten_result(exercise, others - exercises, absent=state != "blank")
 

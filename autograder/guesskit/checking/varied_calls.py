@@ -137,7 +137,7 @@ class CallGroup:
 
 
 class VariedCalls:
-    """This makes new calls of one exercise's function, and finds who answers them wrongly."""
+    """This invents new arguments for an exercise, and compares solutions with the reference."""
 
     def __init__(self, harness: Harness, stage: Stage, exercise: Exercise) -> None:
         self._harness, self._stage, self.exercise = harness, stage, exercise

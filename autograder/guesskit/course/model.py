@@ -209,6 +209,11 @@ class Course:
     is_pack: bool = False
 
     @property
+    def exercise_names(self) -> set[str]:
+        """Return the names of the exercises in all graded stages."""
+        return {name for stage in self.graded_stages for name in stage.exercise_names}
+
+    @property
     def graded_stages(self) -> list[Stage]:
         return [stage for stage in self.settings.stages if stage.exercises]
 

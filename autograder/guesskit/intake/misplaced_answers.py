@@ -18,7 +18,7 @@ class TextAnswers:
 
     def __init__(self, course: Course) -> None:
         self._course = course
-        self._names = {name for stage in course.graded_stages for name in stage.exercise_names}
+        self._names = course.exercise_names
         self._definition = re.compile(rf"def\s+(?:{'|'.join(sorted(self._names))})\s*\(")
         self._lesson = cache(self._lesson_without_spaces)
 
@@ -73,7 +73,7 @@ def unwrap_writefile(course: Course, work: Work) -> Work:
     program = read_program(work.cells)
     texts = written_modules(program.statements)
     written = [stage.module for stage in stages if stage.module in texts]
-    exercises = {name for stage in course.graded_stages for name in stage.exercise_names}
+    exercises = course.exercise_names
     if len(written) != 1 or exercises & (program.functions | program.classes):
         return work
     cells, name = [Cell(0, texts.pop(written[0]))], f"{work.name.rpartition('/')[0]}/{written[0]}"

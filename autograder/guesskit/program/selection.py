@@ -27,7 +27,7 @@ def read_for_stage(
     if last is None:
         return program
     before, after = statements[: last + 1], statements[last + 1 :]
-    others = {name for s in course.graded_stages for name in s.exercise_names} - own
+    others = course.exercise_names - own
     if not any(s.functions & others for s in after):
         return program
     taken = set[str]().union(*(s.binds for s in before)) - {"*"}

@@ -273,7 +273,7 @@ class HelperMessage(Reply):
 
 @dataclass
 class TrialAnswer:
-    """This is what one version of the code did in one call, or in one replay of requests."""
+    """This is the result of one call or one replayed check, on edited code of a student's."""
 
     value: Encoded = None  # A replay has some digests, as `trials.py` makes them.
     printed: str = ""

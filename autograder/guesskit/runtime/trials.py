@@ -150,7 +150,7 @@ class TrialRunner:
         return True
 
     def _step(self) -> None:
-        """Count one step of the current call, and stop the call if it has taken too many."""
+        """Count one round of a loop or one `return`, and stop a call that makes too many."""
         watchdog = self._runner.watchdog
         self._steps += 1
         if watchdog.calls != self._call:

@@ -55,7 +55,7 @@ class Fingerprinter:
 
     def __init__(self, course: Course) -> None:
         self.course = course
-        self.names = {name for stage in course.graded_stages for name in stage.exercise_names}
+        self.names = course.exercise_names
         given = [
             function
             for stage in course.settings.stages

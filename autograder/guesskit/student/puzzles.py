@@ -80,7 +80,7 @@ class LinePuzzle:
         return order
 
     def same_start(self, order: list[int], other: list[int]) -> int:
-        """Count the lines at the start of two orders that have the same text."""
+        """Count how many lines match at the start of two arrangements of the puzzle."""
         texts = {piece.number: piece.text for piece in self.solved}
         same = [texts[a] == texts[b] for a, b in zip(order, other, strict=False)]
         return [*same, False].index(False)

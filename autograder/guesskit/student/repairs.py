@@ -153,7 +153,7 @@ class _Search:
         grader.facts(stage)
 
     def note_on_helpers(self, helpers: Sequence[tuple[Exercise, Reading | None]]) -> str:
-        """Name the first of these exercises that fails. An edit elsewhere could hide its fault."""
+        """Return a note that tells the student to fix a failing helper first, if one fails."""
         for helper, reading in helpers:
             if reading:
                 with self._grader.link(self._stage, self._code, helper, reading) as link:
@@ -212,8 +212,7 @@ class _Search:
         """Return the statements that no edit may change: the lesson's, and other exercises."""
         course, program = self._grader.course, reading.program
         own = {*student_statements(program, lesson_digests(course, self._stage)), *reading.game}
-        others = {name for stage in course.graded_stages for name in stage.exercise_names}
-        others.discard(exercise.name)
+        others = course.exercise_names - {exercise.name}
         fixed = [s for s in program.statements if s not in own or s.binds & others]
         fixed = [s for s in fixed if exercise.name not in s.binds]
         return fixed + (replaced_statements(program) if reading.kind == "history" else [])

@@ -130,7 +130,7 @@ class RemoteCode:
         return f"{name}({', '.join(parts)})"
 
     def _note_call(self, function: Any, /, *arguments: Any, **named: Any) -> None:
-        """Record a call that has only data for arguments, before the call's changes reach them."""
+        """Record a copy of a call's arguments as they were passed, if they are all plain data."""
         if not isinstance(function, GlobalName) or self._patched_input():
             return
         with suppress(RecursionError):  # An argument contains itself.

@@ -153,7 +153,7 @@ class KernelCode(CodeUnderTest):
             )
             return missing.error_result(exercise, Evidence(reason=reason))
         others = {n for n, value in self._namespace.items() if inspect.isfunction(value)}
-        others -= {name for s in self._course.graded_stages for name in s.exercise_names}
+        others -= self._course.exercise_names
         result = missing.unwritten_result(exercise, others, absent=False)
         if state == "absent" and not result.notes:
             files = [self._stage.module] if self._is_a_file else self._stage.modules

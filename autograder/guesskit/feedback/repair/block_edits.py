@@ -23,13 +23,13 @@ from guesskit.feedback.repair.draft import (
 )
 from guesskit.feedback.repair.line_edits import RESULTS, edits_of_line
 from guesskit.feedback.repair.variables import (
-    BUILT_IN,
     Vocabulary,
     function_around,
     names_in,
     renamed,
     vocabulary_of,
 )
+from guesskit.program.names import BUILT_IN
 
 _LONGEST_BLOCK = 4  # One edit deletes at most this many lines, and moves at most twice as many.
 _FROM_COLLECTIONS = ("Counter", "OrderedDict", "defaultdict", "deque")

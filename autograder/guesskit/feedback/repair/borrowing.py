@@ -19,7 +19,8 @@ from guesskit.feedback.repair.draft import (
     likeness,
     top_level,
 )
-from guesskit.feedback.repair.variables import BUILT_IN, Vocabulary, name_of, names_in
+from guesskit.feedback.repair.variables import Vocabulary, name_of, names_in
+from guesskit.program.names import BUILT_IN
 
 _TESTS = ("if", "elif", "while")
 # These limit the borrowed lines that are tried in one place: as a replacement, as a new line, as a

@@ -14,7 +14,7 @@ from guesskit.checking.grade import Grader
 from guesskit.course.model import REPAIRABLE, Exercise, Stage
 from guesskit.feedback.repair.draft import text_of
 from guesskit.feedback.repair.notebook_tests import TestCellRepairer
-from guesskit.feedback.repair.repairer import Repairer, course_solutions, exercise_names
+from guesskit.feedback.repair.repairer import Repairer, course_solutions
 from guesskit.feedback.repair.report import describe_repair
 from guesskit.feedback.repair.student_code import StudentCode, statements_for
 from guesskit.feedback.repair.variables import with_private_names
@@ -89,7 +89,7 @@ class _HandIn:
         result, files = self._results[exercise.name], self._files
 
         def code_of(editable: Collection[str], helpers: Mapping[str, str]) -> StudentCode:
-            fixed = exercise_names(self._grader).difference(editable)
+            fixed = self._grader.course.exercise_names.difference(editable)
             others = [s for s in statements if s.binds & fixed and s not in reading.game]
             return StudentCode(program, statements, [*given, *others], helpers)
 
@@ -148,7 +148,7 @@ class _HandIn:
         """Return the reference's solution of each helper that has one, by the helper's name."""
         solutions = {helper.name: course_solutions(self._grader, helper.name) for helper in helpers}
         return {
-            name: with_private_names(texts[0], exercise_names(self._grader))
+            name: with_private_names(texts[0], self._grader.course.exercise_names)
             for name, texts in solutions.items()
             if texts and texts[0]
         }

@@ -12,7 +12,8 @@ from functools import lru_cache
 from typing import Any
 
 from guesskit.feedback.repair.draft import parse_line
-from guesskit.feedback.repair.variables import BUILT_IN, Vocabulary, names_in
+from guesskit.feedback.repair.variables import Vocabulary, names_in
+from guesskit.program.names import BUILT_IN
 
 Options = Iterator[tuple[str, float]]
 

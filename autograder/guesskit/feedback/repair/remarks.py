@@ -19,7 +19,8 @@ from guesskit.feedback.repair.draft import (
     keyword_of,
     parse_line,
 )
-from guesskit.feedback.repair.variables import BUILT_IN, bound_in, names_in
+from guesskit.feedback.repair.variables import bound_in, names_in
+from guesskit.program.names import BUILT_IN
 
 _EQUAL_CASE = [{ast.Lt, ast.LtE}, {ast.Gt, ast.GtE}]
 _REVERSED = [{ast.Lt, ast.Gt}, {ast.LtE, ast.GtE}]

@@ -71,7 +71,7 @@ class Repairer:
         """Prepare to repair the exercise `name`. `passing` has the class's right solutions."""
         self._grader, (self._stage, self._exercise) = grader, grader.course.exercise(name)
         own = course_solutions(grader, name)
-        self._solutions = Solutions([*own, *passing], exercise_names(grader))
+        self._solutions = Solutions([*own, *passing], grader.course.exercise_names)
         self._voters = [*own[1:], *passing]
         self._mistakes = grader.reference_answers(self._stage).mistakes
         self._key = name, grader.public_only, digest(repr(passing))
@@ -184,7 +184,3 @@ def course_solutions(grader: Grader, name: str) -> list[str]:
     paths = sorted(course.stage_file(stage, "alternatives").glob("*.py"))
     texts = [whole_reference(course, stage), *map(read_text, paths)]
     return [solution_text(course, stage, [Cell(0, text)], {}, exercise) for text in texts]
-
-
-def exercise_names(grader: Grader) -> set[str]:
-    return {name for stage in grader.course.graded_stages for name in stage.exercise_names}

@@ -20,7 +20,6 @@ from guesskit.feedback.repair.draft import (
 )
 from guesskit.feedback.repair.student_code import StudentCode, statements_for
 from guesskit.feedback.repair.variables import (
-    BUILT_IN,
     bound_in,
     name_of,
     names_in,
@@ -28,6 +27,7 @@ from guesskit.feedback.repair.variables import (
     variables_of,
 )
 from guesskit.program.cells import Cell, Files
+from guesskit.program.names import BUILT_IN
 from guesskit.program.readings import Reading
 from guesskit.program.selection import read_for_stage
 from guesskit.program.syntax import PARSE_ERRORS

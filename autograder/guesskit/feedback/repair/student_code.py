@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from guesskit.course.model import Exercise
 from guesskit.feedback.repair.draft import Draft, Line, draft_of, read_lines
+from guesskit.feedback.repair.variables import names_in
 from guesskit.program.cells import Cell
 from guesskit.program.program import Program
 from guesskit.program.readings import Reading
@@ -84,7 +85,9 @@ class StudentCode:
         lines: list[tuple[int, str]] = []
         self.places: dict[int, Place] = {}  # The lines that may change are listed by origin.
         right = [draft_of(text) for text in helpers.values()]
-        replaced = {_defined_by(line) for draft in right for line in draft if not line.depth}
+        replaced = {
+            names_in(line.text).defines for draft in right for line in draft if not line.depth
+        }
         lines += [line[:2] for draft in right for line in draft]
         self.helper_lines = len(lines)
         for statement in statements:
@@ -99,9 +102,3 @@ class StudentCode:
                 lines.append(line[:2])
         self.draft: Draft = tuple(Line(*line, origin) for origin, line in enumerate(lines))
         self.fixed = frozenset(range(len(lines))).difference(self.places)
-
-
-def _defined_by(line: Line) -> str:
-    """Return the name in a `def` or `class` line, or an empty text for any other line."""
-    keyword, _, rest = line.text.partition(" ")
-    return rest.partition("(")[0].rstrip(":") if keyword in ("def", "class") else ""

@@ -1,7 +1,6 @@
 """Tell which names a draft's lines use and set, and rename them."""
 
 import ast
-import builtins
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
@@ -18,7 +17,6 @@ from guesskit.feedback.repair.draft import (
     text_of,
 )
 
-BUILT_IN = frozenset(vars(builtins))
 _PLAIN_NUMBER_OR_TEXT = (int, float, str)
 
 

@@ -24,8 +24,9 @@ from guesskit.feedback.repair.draft import (
     top_level,
 )
 from guesskit.feedback.repair.probes import as_played
-from guesskit.feedback.repair.variables import BUILT_IN, bound_in, name_of, names_in
+from guesskit.feedback.repair.variables import bound_in, name_of, names_in
 from guesskit.program.cells import Cell
+from guesskit.program.names import BUILT_IN
 from guesskit.program.program import Program, read_program
 from guesskit.runtime import protocol
 from guesskit.runtime.protocol import Answerer, R, Request
