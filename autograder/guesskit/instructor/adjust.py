@@ -15,8 +15,9 @@ from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, find_superseded, in_force
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
-from guesskit.gradebook.storage.records import Decision, Person, rows_of
+from guesskit.gradebook.storage.records import AppAction, Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, now
+from guesskit.gradebook.unseen import refuse_unseen
 from guesskit.instructor.folder import load_graded_course, marker_name, open_folder, people_affected
 from guesskit.reports.terminal.console import say
 from guesskit.reports.terminal.history import change_lines
@@ -33,6 +34,8 @@ class DecisionRecorder:
     people: Sequence[Person]
     by: str
     why: str = ""
+    seen: int | None = None  # This is the key of the newest decision on the marker's page, if any.
+    action: AppAction = ""
 
     def adjust(self, student: str, change: Adjustment, stages: Sequence[str] = ()) -> SavedChange:
         """Apply a change to the named student or team, in each of the `stages` if any are given."""
@@ -96,14 +99,21 @@ class DecisionRecorder:
     def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
         people = people_affected(self.book, self.people, decisions.values())
         moved = {c for d in decisions.values() if d.to for c in d.details.get("contents", ())}
-        for other in in_force(self.book.decisions(rows_of(people)), with_undoings=True).values():
-            if other.details.get("of") in decisions:
+        live = in_force(self.book.decisions(rows_of(people)), with_undoings=True)
+        # In the app, a marker may undo their own change after a colleague has undone it too.
+        is_undone = not live.keys() & decisions.keys() and self.action not in ("undo", "redo")
+        for other in live.values():
+            if is_undone and other.details.get("of") in decisions:
                 raise GuesskitError(f"Change {number} is already undone, by change {other.number}.")
             if other.number > number and moved.intersection(other.details.get("contents", ())):
                 raise GuesskitError(f"That work was moved again. Undo change {other.number} first.")
 
     def _store(self, made: list[Decision]) -> tuple[int | None, set[ProgramKey]]:
         """Store the decisions. Return their number, and the programs that must now be graded."""
+        if self.seen is not None and self.book.decisions_after(self.seen):
+            people = people_affected(self.book, self.people, made)
+            refuse_unseen(made, self.book.decisions(rows_of(people)), self.seen, people)
+        made = [replace(decision, action=self.action) for decision in made]
         before = self._programs_that_count(made)
         number = self.book.put_decisions(made, self.by, self.why, now()) if made else None
         ungraded = {

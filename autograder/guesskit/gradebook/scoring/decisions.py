@@ -24,6 +24,13 @@ def in_force(decisions: dict[int, Decision], with_undoings: bool = False) -> dic
     }
 
 
+def original_of(decision: Decision, decisions: dict[int, Decision]) -> Decision:
+    """Return the decision that an undo takes back or restores. Any other is returned as it is."""
+    while decision.kind == "undo":
+        decision = decisions[decision.details["of"]]
+    return decision
+
+
 def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """Return the earlier decision that a new one takes the place of."""
     if new.kind not in ("score", "comment", "late_days", "attempt", "item", "similarity"):

@@ -187,6 +187,8 @@ DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
     "item", "rubric", "line", "similarity",
 ]  # fmt: skip
+# A marker made a change on a page of the app, or with its Undo or its Redo. A command leaves "".
+AppAction = Literal["", "mark", "undo", "redo"]
 
 
 @dataclass(frozen=True)
@@ -203,6 +205,7 @@ class Decision:
     at: str = ""
     why: str = ""
     number: int = 0  # All the decisions of one command have the same number.
+    action: AppAction = ""
 
 
 @dataclass(frozen=True)
