@@ -1,7 +1,7 @@
 """`guesskit grade` and `regrade`: store a download, grade it, report, and then seek repairs."""
 
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,12 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import write_reports
 from guesskit.instructor.result_cache import Progress, ResultCache
-from guesskit.instructor.store_download import DownloadRecorder, sort_into_stages, store_files
+from guesskit.instructor.store_download import (
+    Batch,
+    DownloadRecorder,
+    sort_into_stages,
+    store_files,
+)
 from guesskit.intake.download import open_download
 from guesskit.integrations.systems import LAYOUTS, LMSS
 from guesskit.reports.class_report import ClassReport
@@ -67,12 +72,14 @@ def grade(
     If `stages` names any stages or assignments, work for the others is left out. `made_up` labels
     the reports as a demo's. The other keywords are the options of `guesskit grade`.
     """
-    only = _stage_names(course, stages)
+    only = stage_names(course, stages)
     boards = _leaderboards(course, only) if leaderboard else []
     id_kinds = list(dict.fromkeys([*ID_KINDS[:-1], *(lms.id_kind for lms in LMSS)]))
     if ids and ids not in id_kinds:
         raise GuesskitError(unknown_name("kind of id", ids, id_kinds))
-    _refuse_to_overwrite(path, out)
+    if out.resolve() == path.resolve():
+        raise GuesskitError("--out is the submissions' own folder. Choose another.")
+    refuse_to_overwrite(out)
     class_list = read_roster(roster, LMSS) if roster else None
     excluded = {p.resolve() for p in (out, roster) if p}
     with (
@@ -83,14 +90,25 @@ def grade(
         refuse_renamed(course, book)
         _mark_unfinished(book, path, True)
         batches = store_files(course, book.blobs, download, path, only)
-        sort_into_stages(cache, dict.fromkeys(key for one in batches for _, key in one.hand_ins))
-        with book.writing():
-            recorder = DownloadRecorder(course, book, only, class_list, teams, ids or "")
-            book.set_meta("notices", recorder.record(batches))
-            book.set_meta("course", str(course.folder))
+        recorder = DownloadRecorder(course, book, only, class_list, teams, ids or "")
+        with recording(cache, [(recorder, batches)]):
             book.set_meta("made_up", made_up)
             _mark_unfinished(book, path, False)
-        return replace(_grade_and_report(cache, only, boards, repairs), system=download.system)
+        return replace(grade_and_report(cache, only, boards, repairs), system=download.system)
+
+
+@contextmanager
+def recording(
+    cache: ResultCache, downloads: Sequence[tuple[DownloadRecorder, list[Batch]]]
+) -> Iterator[None]:
+    """Read and record downloads whose files are stored. The block runs in the same transaction."""
+    book, batches = cache.book, [batch for _, own in downloads for batch in own]
+    sort_into_stages(cache, dict.fromkeys(key for one in batches for _, key in one.hand_ins))
+    with book.writing():
+        notes = [note for recorder, own in downloads for note in recorder.record(own)]
+        book.set_meta("notices", notes)
+        book.set_meta("course", str(cache.course.folder))
+        yield
 
 
 def regrade(
@@ -104,7 +122,7 @@ def regrade(
     progress: Progress = lambda *_: None,
 ) -> GradingRun:
     """Grade the stored work by the course as it is now. With `force`, reuse no stored result."""
-    only = _stage_names(course, stages)
+    only = stage_names(course, stages)
     with (
         open_folder(out) as book,
         closing(ResultCache(course, book, [], workers, progress, force)) as cache,
@@ -120,10 +138,10 @@ def regrade(
             book.set_meta("notices", lost)
             book.set_meta("course", str(course.folder))
             book.set_meta("unfinished", [])
-        return _grade_and_report(cache, only, boards, repairs)
+        return grade_and_report(cache, only, boards, repairs)
 
 
-def _grade_and_report(
+def grade_and_report(
     cache: ResultCache, only: list[str], boards: list[LeaderboardSettings], repairs: bool
 ) -> GradingRun:
     """Grade every program that may count towards a score, and write the reports.
@@ -181,7 +199,7 @@ def _former_keys(attempt: Attempt, candidates: Candidates) -> list[str]:
     return [key for copy in reversed(same) for key in (copy.program, *copy.former_keys)]
 
 
-def _stage_names(course: Course, names: Sequence[str]) -> list[str]:
+def stage_names(course: Course, names: Sequence[str]) -> list[str]:
     """Return the graded stages that `--stage` options name, and refuse a stage with no exercise."""
     graded = [stage.name for stage in course.graded_stages]
     for name in names:
@@ -210,9 +228,7 @@ def _is_excluded(excluded: set[Path], path: Path) -> bool:
     return False
 
 
-def _refuse_to_overwrite(path: Path, out: Path) -> None:
-    if out.resolve() == path.resolve():
-        raise GuesskitError("--out is the submissions' own folder. Choose another.")
+def refuse_to_overwrite(out: Path) -> None:
     for name in ("index.html", "feedback", GRADES_FILE, RESULTS_FILE, TERM_FILE):
         if (out / name).exists() and not (out / GRADEBOOK_FILE).exists():
             raise GuesskitError(

@@ -45,6 +45,7 @@ class Batch:
     system: str
     unrecognised: bool
     hand_ins: list[tuple[Student, str]]  # each sender, and the key of their manifest
+    stages: tuple[str, ...] = ()  # the stages that it is for, if the instructor has said so
 
 
 def store_files(
@@ -71,6 +72,8 @@ def _sender(uploads: list[Upload], system: str, key: str) -> Student:
     name = next((upload.name for upload in uploads if upload.name), "")
     if first.ownerless:  # Another student's file may have the same name in the next download.
         return Student(first.student, ids={records.OWNERLESS: key})
+    if lms and first.student in first.ids.values():  # The LMS has said what kind of id it is.
+        return Student(first.student, name, dict(first.ids), first.team)
     if lms and (first.student.isdigit() or not lms.ids_are_per_assignment):
         return Student(first.student, name, {lms.id_kind: first.student, **first.ids}, first.team)
     return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
@@ -231,7 +234,7 @@ class DownloadRecorder:
             counts = Counter(e.stage for e in entries if e.stage and e.is_real_work)
             counts = counts or Counter(entry.stage for entry in entries if entry.stage)
             if not (batch.unrecognised and stages):  # They go with the batch before them.
-                stages = self._stages(batch, entries, counts)
+                stages = list(batch.stages) or self._stages(batch, entries, counts)
             is_timed = any(copy.submitted for entry in entries for copy in entry.latest)
             notes += self._record_batch(batch, stages, dict(counts), is_timed)
         book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))

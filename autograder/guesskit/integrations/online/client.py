@@ -50,7 +50,8 @@ class LmsAssignment:
     max_points: float | None
     due: datetime | None = None  # the deadline of students who have no override or extension
     deducts_for_lateness: bool = False  # The LMS takes its own penalty off a grade that it is sent.
-    grades_whole_team: bool = False  # A grade that is sent for one member goes to all the members.
+    is_anonymous: bool = False  # The LMS hides from markers whose work is whose.
+    has_work: bool = True  # It is False if the LMS says that nobody has handed in a file or text.
     takes_comment: bool = True
     takes_file: bool = True
     # Each of these is empty, or is a whole sentence for the instructor.
@@ -68,6 +69,7 @@ class LmsFile:
     size: int
     url: str = field(default="", compare=False, repr=False)  # It never holds the token.
     content: bytes | None = field(default=None, repr=False)  # typed-in text, which has no address
+    serial: tuple[int, ...] = ()  # its `Upload.serial` in the LMS's zip of submissions, if any
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ class LmsSubmission:
     is_excused: bool = False
     is_reopened: bool = False  # A new attempt is open, and has no files yet.
     is_owner_unknown: bool = False  # Students in no team share these attempts, as on Moodle.
+    graded_with: tuple[str, ...] = ()  # the other students who get any grade that this one is sent
 
 
 @dataclass(frozen=True)
