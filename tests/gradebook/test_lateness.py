@@ -5,7 +5,7 @@ import pytest
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
-from guesskit.gradebook.scoring.lateness import Deadlines
+from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.gradebook.storage.records import Student
 
 ZONE = "timezone: America/New_York\n"

@@ -39,8 +39,8 @@ def test_accepting_asks_which_stage(desk):
         desk.grade({f"sampleann_LATE_11_{week}_a.py": work(week, 4)})
     with pytest.raises(GuesskitError, match="--stage: week1, week2"):
         desk.adjust("11", accept=True)
-    desk.adjust("11", stage="week2", accept=True)
-    assert [desk.scores(week)["sampleann"] for week in (1, 2)] == ["marked_late", 8]
+    desk.adjust("11", stage="week2", late_days=1)
+    assert [desk.scores(week)["sampleann"] for week in (1, 2)] == ["marked_late", 7.2]
 
 
 def test_the_second_marker_is_told_and_both_are_kept(two_weeks):

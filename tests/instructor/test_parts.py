@@ -251,8 +251,13 @@ def test_a_part_that_comes_after_a_waiver_is_held(ps1):
     ps1.adjust("ann", late_days=0)
     assert grades(ps1)["ann"] == 20
     hand_in(ps1, ann=(RIGHT, 5))
-    assert [ps1.scores(w)["ann"] for w in (1, 3)] == ["part_may_be_late", "changed"]
+    assert [ps1.scores(w)["ann"] for w in (1, 3)] == [
+        "part_may_be_late",
+        "late_days_outdated changed",
+    ]
     ps1.adjust("ann", accept=True)
+    assert ps1.scores(3)["ann"] == "late_days_outdated"
+    ps1.adjust("ann", late_days=0)
     assert grades(ps1)["ann"] == 30
 
 

@@ -36,12 +36,14 @@ def row(number, name, **more):
 
 
 def test_the_kind_of_id_is_settled_for_the_whole_download(desk):
+    desk.set_course("")
     book = canvas_book([[ANN, 900, 612], [BO, 612, 777], [CY, 901, 778]])
     desk.grade({"612.py": work(1, 5), "777.py": work(1, 2), "778.py": work(1, 3)})
     assert desk.uploaded("Canvas", book) == ["10", "4", "6"]
 
 
 def test_an_id_that_fits_two_people_is_asked_about(desk):
+    desk.set_course("")
     book = canvas_book([[ANN, 900, 612], [BO, 612, 777]])
     desk.grade({"612.py": work(1, 5)}, book)
     assert desk.uploaded("Canvas", book) == ["", ""]
@@ -101,6 +103,7 @@ def test_moodles_resubmissions_extensions_and_drafts(desk):
 
 
 def test_a_worksheet_with_a_long_text_is_filled_and_one_with_a_scale_is_not(desk):
+    desk.set_course("")
     desk.grade({moodle_file(ANN, 1): work(1, 5)})
     sheet = worksheet([row(1, ANN)])
     long = sheet.replace("(grade)", "(grade),Online text").rstrip() + "," + "word " * 30_000
@@ -179,6 +182,7 @@ submission_42:
 
 
 def test_github_classroom_with_its_roster(desk):
+    desk.set_course("")
     header = ["identifier", "github_username", "github_id", "name"]
     roster = table(header, [612, "the-octo", 5, "Nick"], [613, "octo", 6, ""])
     desk.grade({"lab-1-the-octo/a.py": work(1, 5), "lab-1-octo/a.py": work(1, 2)}, roster)
@@ -186,6 +190,7 @@ def test_github_classroom_with_its_roster(desk):
 
 
 def test_files_of_one_name_are_nobodys_until_they_are_given(desk):
+    desk.set_course("")
     files = {"lab.py": work(1, 5), "lab (1).py": work(1, 2), "lab(2).py": work(1, 3)}
     book = canvas_book([[ANN, 900, 1], [BO, 901, 2]])
     desk.grade(files, book)
@@ -304,6 +309,7 @@ def test_each_moodle_section_keeps_its_teams(desk):
 
 
 def test_a_github_login_is_not_a_schools_username(desk):
+    desk.set_course("")
     logins = {612: "jlee", 613: "octo", 614: "cat"}
     roster = table(["identifier", "github_username"], *logins.items())
     desk.grade({"lab-jlee/a.py": work(1, 5), "lab-cat/a.py": work(1, 2)}, roster)

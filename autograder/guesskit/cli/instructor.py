@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from guesskit._util.errors import GuesskitError
 from guesskit.cli.options import (
     CourseOption,
     GradedWithOption,
@@ -20,7 +21,8 @@ from guesskit.cli.options import (
 
 commands = typer.Typer()
 
-StudentArgument = Annotated[str, argument("STUDENT", "An id, username, email, name or team.")]
+_STUDENT_HELP = "An id, username, email, name or team."
+StudentArgument = Annotated[str, argument("STUDENT", _STUDENT_HELP)]
 ByOption = Annotated[str | None, option("NAME", "Who makes the change. Default: your login.")]
 WhyOption = Annotated[str, option("TEXT", "A reason for the history. The student never sees it.")]
 ReportsOption = Annotated[
@@ -169,7 +171,7 @@ def review(
 @commands.command()
 def adjust(
     results: ResultsArgument,
-    student: StudentArgument,
+    student: Annotated[str | None, argument("[STUDENT]", _STUDENT_HELP)] = None,
     stages: StagesOption = None,
     exercise: Annotated[str | None, option("NAME", "Change only this exercise.")] = None,
     score: Annotated[
@@ -179,7 +181,12 @@ def adjust(
     late_days: Annotated[
         int | None, option("N", "Set how many days late it is. 0 means on time.", min=0, max=9999)
     ] = None,
-    accept: Annotated[bool, flag("--accept", "Make a held score final, as it is.")] = False,
+    accept: Annotated[
+        bool, flag("--accept", "Let a held score stand, unless it may be late.")
+    ] = False,
+    nobody_late: Annotated[
+        bool, flag("--nobody-late", "Count the class's work that has no time as on time.")
+    ] = False,
     attempt: Annotated[
         int | None, option("N", "Count this attempt. With --withdraw or --give-to, move only it.")
     ] = None,
@@ -211,8 +218,16 @@ def adjust(
         give_to=tuple(give_to or ()),
         excuse=excuse,
     )
+    if nobody_late and (student or adjustment.options):
+        raise GuesskitError("--nobody-late is about the whole class, and goes with --stage only.")
+    if not (student or nobody_late):
+        raise GuesskitError("Name the student whose score is to change.")
     with open_recorder(results, course, by, why) as recorder:
-        recorder.announce(recorder.adjust(student, adjustment, stages or ()), reports)
+        if student:
+            change = recorder.adjust(student, adjustment, stages or ())
+        else:
+            change = recorder.say_nobody_is_late(stages or ())
+        recorder.announce(change, reports)
 
 
 @commands.command()

@@ -1,11 +1,13 @@
 """Store a marker's change as one entry of the history, and update the scores that it affects."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
+from guesskit._util.words import count_of
 from guesskit.course.model import Course
 from guesskit.gradebook import adjustments
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, SavedChange
@@ -15,7 +17,7 @@ from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, find_superseded, in_force
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
-from guesskit.gradebook.storage.records import AppAction, Decision, Person, rows_of
+from guesskit.gradebook.storage.records import THE_CLASS, AppAction, Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.gradebook.unseen import refuse_unseen
 from guesskit.instructor.folder import load_graded_course, marker_name, open_folder, people_affected
@@ -85,6 +87,32 @@ class DecisionRecorder:
             stored = self._store(made := make(collect_rubrics(earlier)))
         replaced = [old for new in made if (old := find_superseded(new, earlier))]
         return self._rescore(stored, made, [], replaced)
+
+    def say_nobody_is_late(self, names: Sequence[str] = ()) -> SavedChange:
+        """Count as on time all the work so far that has no time, for these stages or assignments.
+
+        Work that has a time, or that the LMS marks as late, stays as late as it is.
+        """
+        course = self.course
+        with self.book.writing():
+            scorer = self._scorer(self.people)
+            students = list(map(scorer.score, self.people))
+            waiting = Counter(s.stage for one in students for s in one.stages if s.lacks_a_time)
+            assignments = [a.name for a in course.assignments if waiting.keys() & set(a.stages)]
+            if len(assignments) > 1 and not names:
+                listed = ", ".join(assignments)
+                raise GuesskitError(f"Say which assignment this is about, with --stage: {listed}.")
+            named = course.stages_named(names or assignments)
+            parts = dict.fromkeys(p for stage in named for p in course.handed_in_with(stage.name))
+            details = {"until": max(scorer.records.hand_ins, default=0)}
+            made = [Decision(THE_CLASS, p, "nobody_late", details) for p in parts if waiting[p]]
+            refuse_outdated(course, self.book, students, parts)
+            stored = self._store(made)
+        lines = [
+            f"{d.stage}: the work of {count_of(waiting[d.stage], 'student')} counts as on time."
+            for d in made
+        ]
+        return replace(self._rescore(stored, made, [], []), results=[], totals=lines)
 
     def undo(self, number: int) -> SavedChange:
         """Undo every decision in one entry of the history."""

@@ -9,6 +9,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import course_to_grade_with, recorded_course
+from guesskit.gradebook.scoring.decisions import original_of
 from guesskit.gradebook.storage import database
 from guesskit.gradebook.storage.migrations import migrate
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
@@ -61,10 +62,14 @@ def people_affected(
 ) -> list[Person]:
     """Return the people whose scores these decisions may change.
 
-    A change to a stage's rubric affects everyone who was marked with that rubric.
+    A change to a stage's rubric affects everyone who was marked with that rubric. Saying that
+    nobody is late affects the whole class.
     """
     rows = {row for decision in made for row in (decision.row, decision.to)}
     if stages := {decision.stage for decision in made if decision.row == THE_CLASS}:
-        marks = (d for d in book.decisions().values() if d.kind == "rubric" and d.stage in stages)
+        stored = book.decisions()
+        if any(original_of(decision, stored).kind == "nobody_late" for decision in made):
+            return list(people)
+        marks = (d for d in stored.values() if d.kind == "rubric" and d.stage in stages)
         rows.update(mark.row for mark in marks)
     return [person for person in people if not rows.isdisjoint(person.all_rows)]

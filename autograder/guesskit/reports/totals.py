@@ -69,7 +69,10 @@ def _grades(scores: StudentScores) -> Iterator[Grade]:
         why_held = "" if is_final(result) else " ".join(reasons_to_look(result))
         remark = "" if why_held else " ".join(result.review)
         most = result.max_score if result.stage else None
-        yield Grade(one.stage, known_score(result), most, why_held, remark, one.spent)
+        if result.untimed and not why_held:
+            why_held = format_note("not_exported_untimed", stage=one.stage)
+        score = known_score(result)
+        yield Grade(one.stage, score, most, why_held, remark, one.spent, is_untimed=result.untimed)
 
 
 def assignment_grades(course: Course, scores: StudentScores) -> dict[str, AssignmentGrade]:

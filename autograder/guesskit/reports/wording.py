@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from guesskit._util.words import count_of, format_number, join_names
-from guesskit.results.reasons import describe_doubt, describe_doubts, open_doubts
+from guesskit.results.reasons import LATENESS, describe_doubt, describe_doubts, open_doubts
 from guesskit.results.records import (
     Evidence,
     ExerciseResult,
@@ -251,6 +251,11 @@ def reasons_to_look(result: SubmissionResult) -> list[str]:
     if result.review or is_final(result):
         return result.review
     return describe_doubts(*result.exercises) or result.notes or ["It has no final score."]
+
+
+def waits_for_late_days(result: SubmissionResult) -> bool:
+    """Return whether a score is held until a person says how many days late the work is."""
+    return any(doubt.code in LATENESS for doubt in result.doubts)
 
 
 def known_score(result: SubmissionResult) -> float | None:

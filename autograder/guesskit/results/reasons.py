@@ -106,6 +106,16 @@ REASONS = {
     "marked_late_extended": "The LMS marks it as late, but gives no time. "
     "The student has until {due}.",
     "late_without_deadline": "The LMS marks it as late, but the course sets no deadline.",
+    "unknown_override": "It is late, unless the LMS gives this student another deadline. That "
+    "could not be read.",
+    "deadline_differs": "The LMS's deadline is {theirs}, but the course's is {ours}. The work is "
+    "late by at least one of them.",
+    "lms_disagrees": "The LMS and the course disagree on how late it is. The roster's times may be "
+    "in another time zone, or the LMS may have another deadline.",
+    "late_days_outdated": "Other work has come since the late days were set to {days}. It may be "
+    "later than that.",
+    "lms_deducts_anyway": "It counts as on time here, but the LMS will take off its own late "
+    "penalty. Give the student an extension in the LMS.",
     "free_days": "The late penalty depends on an earlier assignment that is still held. "
     "Settle that one first.",
     "part_may_be_late": "An assignment is as late as its latest part, and {stages} may be later. "
@@ -114,6 +124,7 @@ REASONS = {
 # A person settles these by giving the number of late days.
 LATENESS = {"no_zone", "no_time", "unclear_time", "unclear_extension", "time_of_another"}
 LATENESS |= {"marked_late", "marked_late_extended", "late_without_deadline", "part_may_be_late"}
+LATENESS |= {"unknown_override", "deadline_differs", "lms_disagrees", "late_days_outdated"}
 
 _NOTES = {
     "earlier": "The latest attempt counts. Earlier: {files}.",
@@ -127,8 +138,11 @@ _NOTES = {
     "untimed": "The time of hand-in is not known, so no late penalty was applied.",
     "stage_untimed": "`{stage}` has a deadline, but the download has no times, so nobody was "
     "marked late. Give --roster a file with the times, such as Moodle's grading worksheet.",
-    "settle_lateness": "Settle work that may be late with `guesskit adjust` and `--late-days N`. "
-    "`--accept` takes nothing off.",
+    "not_exported_untimed": "Lateness costs points, so work for `{stage}` that has no time of "
+    "hand-in is not exported. Give `grade` a --roster with the times, or run `guesskit adjust` "
+    "with `--stage {stage} --nobody-late`.",
+    "score_without_penalty": "This score was set by hand, so no late penalty is taken off it.",
+    "lms_deducts": "The LMS takes its own late penalty off this score, so none is taken off here.",
     "awaited": "The LMS has work for `{stage}` that was in no download. Download it again.",
     "news": "This file shows a later hand-in, or a later deadline. Download the work again, and "
     "grade it with this file as --roster.",

@@ -228,6 +228,8 @@ class SubmissionResult:
     meant_for: str | None = None  # the likely stage, if `stage` is None
     due: str | None = None  # this student's deadline, in ISO 8601
     lines: list[LineComment] = field(default_factory=list)
+    untimed: bool = False  # Lateness costs points, but no time is known, so it is not exported.
+    lms_deducts: bool = False  # The LMS takes its own late penalty off this score.
 
     @property
     def score(self) -> float:

@@ -10,7 +10,7 @@ from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Candidates
 from guesskit.gradebook.storage.records import WHOLE, Person
 from guesskit.intake.layouts import is_later
-from guesskit.results.reasons import describe_doubt, open_doubts
+from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
 
 _ONLY_SHOWN = {"cause", "file", "copies", "people"}  # A reason stays accepted if these change.
@@ -18,6 +18,8 @@ _ABOUT_OWNER = ("whose", "ownerless")
 # These reasons still hold after a marker has scored the whole stage, or has accepted its score.
 _OUTLAST_A_SCORE = ("stray_copy", "not_run", "over_maximum", *_ABOUT_OWNER)
 _OUTLAST_ACCEPTING = ("unmarked", "not_run", "over_maximum")
+# Accepting one of these would waive a penalty. Only an earlier release has stored their keys.
+_NEVER_OFFERED = {*LATENESS, "free_days"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class OpenReasons:
     remarks: list[Doubt]  # They ask for a look, but leave the score final.
     sentences: list[str]  # for the doubts, the remarks and the exercises' own doubts
     is_held: bool
-    keys: list[str]  # of every reason, settled or not, for `adjust --accept` to store
+    keys: list[str]  # of every reason that can be accepted, for `adjust --accept` to store
 
 
 @dataclass
@@ -48,11 +50,20 @@ class PendingScore:
     doubts: list[Doubt] = field(default_factory=list)  # why the score cannot be final
     remarks: list[Doubt] = field(default_factory=list)  # why to look at it all the same
     notes: list[str] = field(default_factory=list)
+    is_untimed: bool = False  # Lateness costs points, and nothing shows whether it is late.
 
     @property
     def late_days(self) -> int:
         by_hand = self.decided.late_days
         return int(by_hand.details["days"]) if by_hand else self.timing.days
+
+    def may_be_later(self) -> bool:
+        """Return whether a person has yet to say how late the work is.
+
+        A manual score does not say so, and the other parts of the assignment need to know.
+        """
+        accepted = self.decided.accepted_reasons(self.work_digest)
+        return any(d.code in LATENESS and reason_key(d) not in accepted for d in self.doubts)
 
     def flag_attempt(
         self, attempt: Attempt, candidates: Candidates, unread: list[Submission], is_misfiled: bool
@@ -118,13 +129,16 @@ class PendingScore:
         def is_open(doubt: Doubt, exercise: str = "") -> bool:
             if is_scored and doubt.code not in _OUTLAST_A_SCORE:
                 return False
-            return doubt.code in _OUTLAST_ACCEPTING or _key(doubt, exercise) not in accepted
+            return doubt.code in _OUTLAST_ACCEPTING or reason_key(doubt, exercise) not in accepted
 
         exercises = self.exercises
         own = [(doubt, result.name) for result in exercises for doubt in open_doubts(result)]
-        keys = [_key(*pair) for pair in own] + [_key(d) for d in self.doubts + self.remarks]
+        keys = [reason_key(*pair) for pair in own]
+        keys += [reason_key(doubt) for doubt in self.doubts if doubt.code not in _NEVER_OFFERED]
+        keys += map(_remark_key, self.remarks)
         own = [pair for pair in own if is_open(*pair)]
-        doubts, remarks = list(filter(is_open, self.doubts)), list(filter(is_open, self.remarks))
+        doubts = list(filter(is_open, self.doubts))
+        remarks = [one for one in self.remarks if is_open(one) and _remark_key(one) not in accepted]
         if is_outdated:
             doubts.append(Doubt("changed"))
         said = [*(describe_doubt(*pair) for pair in own), *map(describe_doubt, doubts + remarks)]
@@ -133,7 +147,12 @@ class PendingScore:
         return OpenReasons(exercises, doubts, remarks, list(dict.fromkeys(said)), is_held, keys)
 
 
-def _key(doubt: Doubt, exercise: str = "") -> str:
+def _remark_key(remark: Doubt) -> str:
+    """Return a remark's key. One on lateness must not settle it if a late policy is added."""
+    return reason_key(remark) + (" remark" if remark.code in _NEVER_OFFERED else "")
+
+
+def reason_key(doubt: Doubt, exercise: str = "") -> str:
     """Return the key under which a reason is accepted. It changes if the reason's facts do."""
     facts = {name: value for name, value in doubt.facts.items() if name not in _ONLY_SHOWN}
     return f"{doubt.code} {exercise} {digest(json.dumps(facts, sort_keys=True), 12)}"

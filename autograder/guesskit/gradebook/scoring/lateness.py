@@ -1,116 +1,22 @@
 """Work out how late a piece of work is, and what that costs.
 
-`Deadlines` has each student's deadlines and the late policy from course.yaml. `find_timing` counts
-an attempt's late days, or says why they cannot be counted. `LateDayAccount.charge` spends a
-student's free days, and takes the penalty for the days that are left.
+`find_timing` counts an attempt's late days, or says why they cannot be counted.
+`LateDayAccount.charge` spends a student's free days, and takes the penalty for those that are left.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
-from functools import cache
-from itertools import product
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta, timezone
 
-from guesskit.course.locate import COURSE_FILE
-from guesskit.course.model import Course, LatePolicy, read_moment
-from guesskit.course.yaml_file import YamlFile
-from guesskit.gradebook.people.names import find_students
+from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, find_dating_submission
-from guesskit.gradebook.storage.records import RosterStatus, Student
-from guesskit.intake.times import read_time
+from guesskit.gradebook.storage.records import RosterStatus
 from guesskit.results.reasons import format_note
 from guesskit.results.records import Doubt
 
-
-class Deadlines:
-    """A course's deadlines, extensions and late policy."""
-
-    def __init__(self, course: Course, students: Sequence[Student]) -> None:
-        settings = course.settings
-        self._zone = settings.timezone
-        self.policy = policy = settings.late or LatePolicy(percent_per_day=0)
-        self.lateness_costs = bool(policy.percent_per_day) or policy.zero_after_days is not None
-        self.handed_in_with = cache(course.handed_in_with)
-        self.notices: list[str] = []
-        if 0 < (percent := policy.percent_per_day) < 1:
-            meant = f"For {percent:.0%}, write {percent * 100:g}."
-            self.notices.append(f"`percent_per_day: {percent:g}` is under 1% a day. {meant}")
-        self._due = {
-            stage.name: self._deadline(stage.due) for stage in settings.stages if stage.due
-        }
-        never, names = datetime.max.replace(tzinfo=UTC), (stage.name for stage in settings.stages)
-        self._order = sorted(names, key=lambda name: self._due.get(name, never))
-        self.extensions: dict[tuple[str | None, str], datetime] = {}  # by student and stage
-        for index, extension in enumerate(settings.extensions):
-            due = self._deadline(extension.due)
-            parts = course.handed_in_with(course.stages_named([extension.stage])[0].name)
-            found = find_students(extension.student, students, parts)
-            if len(found) > 1:
-                labels = ", ".join(student.label for student in found)
-                message = f"`{extension.student}` fits {labels}. Give the id."
-                raise YamlFile(course.folder / COURSE_FILE).error(("extensions", index), message)
-            if not found:
-                self.notices.append(f"The extension for `{extension.student}` matches no student.")
-            for key in product([student.key for student in found], parts):
-                self.extensions[key] = max(due, self.extensions.get(key, due))
-
-    def due(self, student: str | None, stage: str) -> datetime | None:
-        """Return a stage's deadline in course.yaml, with any extension there for `student`.
-
-        Return None if it has no deadline. `find_timing` applies the extensions on a roster.
-        """
-        return self.extensions.get((student, stage)) or self._due.get(stage)
-
-    def days_late(self, submitted: datetime, due: datetime) -> int | None:
-        """Return how many days late work is, or None if the zone of its time is unknown.
-
-        Past the minutes of grace, every 24 hours that have begun count as a day.
-        """
-        if (moment := self.in_utc(submitted)) is None:
-            return None
-        if moment - due <= timedelta(minutes=self.policy.grace_minutes):
-            return 0
-        return math.ceil((moment - due) / timedelta(days=1))
-
-    def penalty(self, score: float, days: int) -> float:
-        """Return the points that are taken off a score for days that are not free."""
-        if not self.lateness_costs:
-            return 0
-        if self.policy.zero_after_days is not None and days > self.policy.zero_after_days:
-            return round(score, 2)
-        return round(score * min(100, days * self.policy.percent_per_day) / 100, 2)
-
-    def in_order(self, stages: Collection[str]) -> list[str]:
-        """Sort stages by their deadlines, which is the order in which free days are spent."""
-        unknown = sorted(set(stages).difference(self._order))
-        return [stage for stage in self._order if stage in stages] + unknown
-
-    def read_time(self, text: str) -> datetime | None:
-        return read_time(text, self._zone)
-
-    def in_zone(self, moment: datetime) -> datetime:
-        return moment.astimezone(ZoneInfo(self._zone) if self._zone else UTC)
-
-    def in_utc(self, moment: datetime) -> datetime | None:
-        """Return a time in UTC, or None if neither it nor the course has a zone.
-
-        Python subtracts two times in one zone by the wall clock, which misses a clock change.
-        """
-        if moment.tzinfo is None and self._zone:
-            moment = moment.replace(tzinfo=ZoneInfo(self._zone))
-        try:
-            return moment.astimezone(UTC) if moment.tzinfo else None
-        except OverflowError:  # The year is 1 or 9999.
-            return moment
-
-    def _deadline(self, text: str) -> datetime:
-        moment = self.in_utc(read_moment(text))
-        assert moment, "a course whose deadline has no zone is refused when it is loaded"
-        return moment
+_EARLIEST_ZONE = timezone(timedelta(hours=14))  # No clock in the world is further ahead.
 
 
 @dataclass(frozen=True)
@@ -125,22 +31,24 @@ class Timing:
     is_untimed: bool = False  # There is a deadline, but nobody's work for the stage has a time.
     is_draft: bool = False  # The LMS says that the student has not submitted the work.
     resent: str = ""  # a later time on a roster, for which no other work has come
+    lms_deducts: bool = False  # The LMS counts it as late, and takes points off itself.
 
 
 def find_timing(
     deadlines: Deadlines,
-    student: str,
+    deadline: Deadline,
     attempt: Attempt,
     submissions: list[Submission],
-    all_submissions: list[Submission],
     timed_stages: Collection[str],
+    on_time_until: int,
 ) -> Timing:
     """Work out how late an attempt is, or why that cannot be told.
 
-    `submissions` are the student's for this stage, and `all_submissions` those for every stage.
-    `timed_stages` have a download that shows lateness, so work without a time may be late there.
+    `deadline` and `submissions` are the student's for this stage. `timed_stages` have a download
+    that shows lateness, so work without a time may be late there. The instructor has said that such
+    work is on time in the hand-ins up to the number `on_time_until`.
     """
-    stage = attempt.submission.stage
+    stage, due = attempt.submission.stage, deadline.due
     copy, sent = find_dating_submission(attempt, submissions)
     status, submitted = sent.status or RosterStatus(), sent.time_of(copy)
     unclear = copy.unclear_time or status.unclear_time
@@ -149,19 +57,8 @@ def find_timing(
     if not copy.submitted and _has_time_of_earlier_work(sent, submissions):
         submitted = None
 
-    # An extension on the roster of any part of the assignment applies to all its parts.
-    others = set(deadlines.handed_in_with(stage)) - {stage}
-    related = submissions + [s for s in all_submissions if s.stage in others and not s.came_with]
-    granted = {s.status.extended for s in related if s.status and s.status.extended}
-    is_extended = bool(granted) or (student, stage) in deadlines.extensions
-    granted |= {s.status.due for s in related if s.status and s.status.due}
-    dues = [due for t in map(deadlines.read_time, granted) if t and (due := deadlines.in_utc(t))]
-    due = deadlines.due(student, stage)
-    if due and dues and max(dues) > due:
-        due, is_extended = max(dues), True
-
     local_due = deadlines.in_zone(due).isoformat() if due else None
-    timing = Timing(submitted, local_due, is_extended=is_extended, is_draft=status.draft)
+    timing = Timing(submitted, local_due, is_extended=deadline.is_extended, is_draft=status.draft)
     if submitted and not copy.submitted and sent.listing.system:
         times = (s.time_of(c) for s in submissions for c in s.entry.latest if not c.submitted)
         if (last := max(filter(None, times), default="")) > submitted:
@@ -172,31 +69,69 @@ def find_timing(
 
     if copy.blank:
         return timing
+    moment = deadlines.in_utc(datetime.fromisoformat(submitted)) if submitted else None
+    is_late_in_lms = bool(moment and deadline.in_lms and moment > deadline.in_lms)
+    timing = replace(timing, lms_deducts=deadline.lms_deducts and is_late_in_lms)
+    sent_for = sent.listing.assignment or stage
+    own_due, other_due = deadlines.due(None, stage), deadlines.due(None, sent_for)
     if due and submitted:
-        days = deadlines.days_late(datetime.fromisoformat(submitted), due)
-        if days is None:
+        if not moment:
             return unclear_because("no_zone")
-        if days and len(dues) < len(granted):
-            return unclear_because("unclear_extension", text=max(granted))
-        sent_for = sent.listing.assignment or stage
-        has_other_deadline = deadlines.due(None, sent_for) != deadlines.due(None, stage)
-        if days and not copy.submitted and has_other_deadline:
+        days = deadlines.days_late(moment, due) or 0
+        if days and deadline.unclear_extension:
+            return unclear_because("unclear_extension", text=deadline.unclear_extension)
+        if days and deadline.is_unknown:
+            return unclear_because("unknown_override")
+        if deadline.differs and deadline.in_lms and (days or is_late_in_lms):
+            ours, theirs = map(deadlines.in_words, (due, deadline.in_lms))
+            return unclear_because("deadline_differs", ours=ours, theirs=theirs)
+        if days and not copy.submitted and own_due != other_due:
             return unclear_because("time_of_another", stage=sent_for)
+        is_rosters_time = submitted == status.submitted and own_due == other_due
+        if is_rosters_time and _lms_disagrees(deadlines, status, own_due or due, due, days):
+            return unclear_because("lms_disagrees")
         return replace(timing, days=days)
-    if copy.marked_late or status.marked_late:
+    if copy.marked_late or status.marked_late or is_late_in_lms:
         if submitted:
             return unclear_because("late_without_deadline")
-        if due and is_extended:
-            until = f"{deadlines.in_zone(due):%Y-%m-%d %H:%M %Z}"
-            return unclear_because("marked_late_extended", due=until)
+        if due and deadline.is_extended:
+            return unclear_because("marked_late_extended", due=deadlines.in_words(due))
         return unclear_because("marked_late")
-    if not due or sent.listing.marks_all_late:
+    # Work that an LMS does not mark as late met the deadline of the assignment that it came with.
+    if not due or (sent.listing.marks_all_late and (other_due or due) <= max(due, own_due or due)):
+        return timing
+    same = (one for one in submissions if any(c.content == copy.content for c in one.copies))
+    first = min(same, key=lambda one: one.number, default=sent)
+    was_stored_in_time = first.download.at and datetime.fromisoformat(first.download.at) < due
+    if was_stored_in_time or first.number <= on_time_until:
         return timing
     if unclear:
         return unclear_because("unclear_time", text=unclear)
-    if stage in timed_stages or sent.download.timed:
+    if stage in timed_stages or sent.download.timed or sent.listing.marks_all_late:
         return unclear_because("no_time")
     return replace(timing, is_untimed=True)
+
+
+def _lms_disagrees(
+    deadlines: Deadlines, status: RosterStatus, class_due: datetime, due: datetime, days: int
+) -> bool:
+    """Return whether the LMS's own word on how late work is rules out our count of `days`.
+
+    That happens if a worksheet's times are in another zone, or if the LMS has another deadline.
+    """
+    if not (status.late_by or status.marked_late):
+        return False
+    theirs = deadlines.lms_deadline(status)
+    extra_time = (due - (theirs or class_due)).total_seconds()
+    least, most = status.late_by or (1, None)
+    if least and days < deadlines.days_in(least - extra_time):
+        return True
+    if most is None or days <= deadlines.days_in(most - extra_time):
+        return False
+    # An LMS without a deadline calls all work on time. Then only a time zone can mislead us.
+    clock = datetime.fromisoformat(status.submitted or "")
+    may_be_in_time = not clock.tzinfo and clock.replace(tzinfo=_EARLIEST_ZONE) <= due
+    return bool(most or theirs or status.has_deadline or may_be_in_time)
 
 
 def _has_time_of_earlier_work(sent: Submission, submissions: list[Submission]) -> bool:

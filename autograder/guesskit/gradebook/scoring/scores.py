@@ -8,13 +8,15 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
+from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
 from guesskit.gradebook.scoring.decisions import StageDecisions, decisions_by_stage
 from guesskit.gradebook.scoring.holds import PendingScore
 from guesskit.gradebook.scoring.lateness import (
-    Deadlines,
+    LateCharge,
     LateDayAccount,
     LateDays,
     Timing,
@@ -27,6 +29,7 @@ from guesskit.gradebook.scoring.which_copy_counts import (
     choose_among_hand_ins,
     choose_by_score,
     find_unread_files,
+    list_attempts,
     with_imported_parts,
 )
 from guesskit.gradebook.storage.blobs import BlobStore
@@ -50,7 +53,7 @@ class StageScore:
     program: str | None = None  # the key of the attempt's program
     content: str = ""  # the attempt's `StoredCopy.content`
     work_digest: str = ""  # of the work and the points, as a decision made now would store it
-    reasons: list[str] = field(default_factory=list)  # the keys of all reasons, settled or not
+    reasons: list[str] = field(default_factory=list)  # the keys that `--accept` would store
     fingerprints: tuple[str | None, ...] = ()  # the fingerprint of each candidate's results
     spent: int = 0  # the free late days that it used, less those that it shares with another stage
     foreign: tuple[str, ...] = ()  # the paths of files that came under another person's name
@@ -59,6 +62,12 @@ class StageScore:
     def manifest(self) -> str:
         """Return the key of the list of the files that the attempt came with."""
         return self.attempt.submission.manifest if self.attempt else ""
+
+    @property
+    def lacks_a_time(self) -> bool:
+        """Return whether it waits for a time of hand-in, or for word that nobody is late."""
+        codes = {doubt.code for doubt in self.result.doubts}
+        return self.result.untimed or bool(codes & {"no_time", "unclear_time"})
 
     def for_student(self) -> SubmissionResult:
         """Return the result without any fix, or any file name that shows another student's name."""
@@ -93,7 +102,7 @@ class Scorer:
     def __init__(
         self, course: Course, records: Records, people: Sequence[Person], blobs: BlobStore
     ) -> None:
-        self.course, self.records, self.blobs = course, records, blobs
+        self.course, self.records, self.blobs, self._people = course, records, blobs, people
         self.submissions = SubmissionIndex(records)
         self.stages = {stage.name: stage for stage in course.graded_stages}
         self.points = {n: [(e.name, e.points) for e in s.exercises] for n, s in self.stages.items()}
@@ -108,6 +117,28 @@ class Scorer:
 
     def score(self, person: Person) -> StudentScores:
         return PersonScorer(self, person).score()
+
+    def deadlines_of(self, person: Person) -> dict[str, Deadline]:
+        """Return a person's deadline for each graded stage, with their extensions and overrides."""
+        statuses, found = self.submissions.statuses(person), {}
+        for stage in self.stages:  # An extension for any part of an assignment covers all of them.
+            own = [
+                s for part in self.deadlines.handed_in_with(stage) for s in statuses.get(part, ())
+            ]
+            found[stage] = self.deadlines.for_student(person.key, stage, own)
+        return found
+
+    def closing_times(self) -> dict[str, datetime | None]:
+        """Return, by stage, when every deadline, extension and late window has passed.
+
+        A stage has None if that never happens, or if the moment is not known. The scorer must have
+        the records of the whole class.
+        """
+        everyones = list(map(self.deadlines_of, self._people))
+        return {
+            stage: self.deadlines.closing_time(stage, (own[stage] for own in everyones))
+            for stage in self.stages
+        }
 
     def counting_programs(
         self, people: Iterable[Person], only: Collection[str] = ()
@@ -142,6 +173,9 @@ class PersonScorer:
         index, found = scorer.submissions, {}
         self._submissions, self._rubrics = index.of(person), index.rubrics
         self._decided = decided = decisions_by_stage(index.decisions(person).values())
+        self._due = scorer.deadlines_of(person)
+        for stage, statuses in index.statuses(person).items():
+            decided[stage].excused |= any(status.excused for status in statuses)
         self._excused = [stage for stage in decided if decided[stage].excused]
         for stage in dict.fromkeys(one.stage for one in self._submissions):
             own = [one for one in self._submissions if one.stage == stage]
@@ -256,42 +290,57 @@ class PersonScorer:
             pending.doubts.append(Doubt("draft"))
         if timing.resent:
             pending.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
-        if decided.late_days:
+        if by_hand := decided.late_days:
+            if self._may_be_later_than_was_said(pending) and self._deadlines.lateness_costs:
+                pending.doubts.append(
+                    Doubt("late_days_outdated", {"days": by_hand.details["days"]})
+                )
             return
         if timing.is_extended:
             pending.notes.append(format_note("extension"))
-        if timing.is_untimed:
+        costs, has_score = self._deadlines.lateness_costs, WHOLE in decided.scores
+        if costs and has_score and (timing.days or timing.doubt):
+            pending.notes.append(format_note("score_without_penalty"))
+        if timing.is_untimed and not has_score:
+            pending.is_untimed = costs and not decided.excused
             pending.notes.append(format_note("untimed"))
-            self._scorer.add_notice(format_note("stage_untimed", stage=pending.stage))
-        if timing.doubt and self._deadlines.lateness_costs:
-            pending.doubts.append(timing.doubt)
-            if not (decided.accepts or WHOLE in decided.scores):
-                self._scorer.add_notice(format_note("settle_lateness"))
-        elif timing.doubt:
-            pending.remarks.append(timing.doubt)
+            notice = "not_exported_untimed" if costs else "stage_untimed"
+            self._scorer.add_notice(format_note(notice, stage=pending.stage))
+        if timing.doubt:
+            (pending.doubts if costs else pending.remarks).append(timing.doubt)
+
+    def _may_be_later_than_was_said(self, pending: PendingScore) -> bool:
+        """Return whether other work has come since a marker set the late days, and may be later."""
+        timing, by_hand = pending.timing, pending.decided.late_days
+        if not by_hand or by_hand.work_digest == pending.work_digest:
+            return False
+        ever = list_attempts(self._scorer.submissions.ever(self._person, pending.stage))
+        had_no_work = by_hand.work_digest == self._scorer.digest_work(pending.stage, [])
+        may_be_later = timing.doubt or timing.is_untimed or timing.days > pending.late_days
+        return bool(may_be_later) and (had_no_work or len(ever) > 1)  # Else only points changed.
 
     def _timing(self, attempt: Attempt, submissions: list[Submission]) -> Timing:
-        student, timed = self._person.key, self._scorer.timed
-        return find_timing(self._deadlines, student, attempt, submissions, self._submissions, timed)
+        scorer, stage = self._scorer, attempt.submission.stage
+        deadline, until = self._due.get(stage, Deadline()), scorer.submissions.on_time_until(stage)
+        return find_timing(self._deadlines, deadline, attempt, submissions, scorer.timed, until)
 
     def _charge_lateness(
         self, by_stage: dict[str, PendingScore], unread: list[Submission], aside: list[Submission]
     ) -> list[StageScore]:
         """Charge each stage for lateness. A file that could not be graded may be late too."""
-        late = {}
-        for stage, pending in by_stage.items():
-            # If a marker set the late days, they are certain unless the work has changed since.
-            doubt = Doubt("changed") if pending.decided.late_days else pending.timing.doubt
-            is_unsure = doubt and doubt in pending.open_reasons().doubts
-            late[stage] = LateDays(pending.late_days, math.inf if is_unsure else 0)
+        late = {
+            stage: LateDays(pending.late_days, math.inf if pending.may_be_later() else 0)
+            for stage, pending in by_stage.items()
+        }
         for file in (*unread, *aside):
             timing = self._timing(Attempt(1, file.copies[0], file), [file])
             own = late.get(file.stage, LateDays())
             if file in unread:
                 most = math.inf if timing.doubt else max(own.max_possible_days, timing.days)
                 late[file.stage] = replace(own, max_possible_days=most)
-            elif file.stage in by_stage and not by_stage[file.stage].attempt:  # A marker scored it.
-                late[file.stage] = replace(own, days=max(own.days, timing.days))
+            elif (by_hand := by_stage.get(file.stage)) and not by_hand.attempt:
+                found = LateDays(max(own.days, timing.days), math.inf if timing.doubt else 0)
+                late[file.stage] = own if by_hand.decided.late_days else found
         counted = {stage: days for stage, days in late.items() if stage not in self._excused}
         account = LateDayAccount(self._deadlines, counted, self._scorer.records.separate_free_days)
         scores = []
@@ -308,12 +357,17 @@ class PersonScorer:
         earned = round(sum(result.score for result in pending.exercises), 2)
         has_score = WHOLE in decided.scores
         uses_free_days = not (has_score or decided.excused)
-        charge = account.charge(stage, pending.late_days, earned, uses_free_days)
+        if timing.lms_deducts:  # Only one penalty applies, and that is the LMS's.
+            charge = LateCharge(pending.late_days, notes=[format_note("lms_deducts")])
+            if not pending.late_days and not timing.doubt:
+                pending.doubts.append(Doubt("lms_deducts_anyway"))
+        else:
+            charge = account.charge(stage, pending.late_days, earned, uses_free_days)
         # If this part's own lateness is in doubt, there is no need to say that another's is too.
         is_asked = not decided.late_days and timing.doubt in pending.doubts
         pending.doubts += [d for d in charge.doubts if d.code == "free_days" or not is_asked]
         reasons = pending.open_reasons()
-        if any(doubt.code in LATENESS for doubt in reasons.doubts):
+        if pending.is_untimed or any(doubt.code in LATENESS for doubt in reasons.doubts):
             account.mark_unsure(stage)
         automatic = {result.name: result.score for result in pending.automatic}
         if pending.automatic:
@@ -338,6 +392,8 @@ class PersonScorer:
             free_days=charge.free_days,
             excused=decided.excused,
             due=timing.due,
+            untimed=pending.is_untimed,
+            lms_deducts=timing.lms_deducts,
             lines=[LineComment(**decision.details) for decision in decided.lines],
         )
         work = pending.attempt, copy.program or None, copy.content, pending.work_digest

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from guesskit.gradebook.scoring.decisions import collect_rubrics, in_force
 from guesskit.gradebook.storage.records import (
     NO_STAGE,
+    THE_CLASS,
     Decision,
     HandInEntry,
     Listing,
@@ -86,6 +87,41 @@ class SubmissionIndex:
         for key, decision in self._in_force.items():
             for row in {decision.row, decision.to}:
                 self._decisions[row].append(key)
+        self._rosters: dict[int, tuple[int, set[str]]] = {}  # the last download, and all stages
+        for number, download in records.downloads.items():
+            if download.roster:
+                _, stages = self._rosters.get(download.roster, (0, set[str]()))
+                self._rosters[download.roster] = number, stages.union(download.own)
+
+    def on_time_until(self, stage: str) -> int:
+        """Return the number of the last hand-in that `adjust --nobody-late` covers, or 0."""
+        made = (self._in_force[key] for key in self._decisions.get(THE_CLASS, ()))
+        own = (d for d in made if d.kind == "nobody_late" and d.stage == stage)
+        return max((int(decision.details["until"]) for decision in own), default=0)
+
+    def statuses(self, person: Person) -> dict[str, list[RosterStatus]]:
+        """Return, by stage, what the rosters of its downloads say about a person, oldest first.
+
+        A pulled roster replaces those before it. A file replaces none, because it may be old.
+        """
+        listings, rows = self._records.listings, map(self._records.listed.__getitem__, person.rows)
+        on_rosters, sent_as = [], defaultdict(set)
+        for row in rows:
+            listing = listings[row.listing]
+            scope, own_id = (
+                (listing.assignment, listing.scoped),
+                row.student.ids.get(listing.scoped),
+            )
+            if row.status and row.listing in self._rosters:
+                on_rosters.append((*self._rosters[row.listing], row.status, scope, own_id))
+            elif own_id and not listing.is_roster:
+                sent_as[scope].add(own_id)
+        found: dict[str, list[RosterStatus]] = defaultdict(list)
+        for _, stages, status, scope, own_id in sorted(on_rosters, key=lambda one: one[0]):
+            # If the ids for this assignment differ, the roster is another assignment's.
+            for stage in () if sent_as[scope] and own_id not in sent_as[scope] else stages:
+                found[stage] = [status] if status.pulled else [*found[stage], status]
+        return found
 
     def decisions(self, person: Person) -> dict[int, Decision]:
         """Return the decisions in force about a person or their teams, oldest first."""

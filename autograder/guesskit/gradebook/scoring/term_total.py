@@ -23,6 +23,7 @@ class Grade:
     free_days: int = 0  # the free late days that it used, and no other stage did
     excused: bool = False
     awaited: bool = False  # The LMS has work for it, which no download had.
+    is_untimed: bool = False  # It is held because no time of hand-in is known.
     feedback: tuple[str, ...] = ()  # lines for the student; the first begins with the stage's title
 
 
@@ -59,6 +60,7 @@ class Total:
     why_held: str = ""  # empty if it is final
     missing: list[str] = field(default_factory=list)  # stages that count 0
     dropped: list[str] = field(default_factory=list)  # assignments
+    is_untimed: bool = False  # It has work with no time, so it is not even exported as provisional.
 
 
 def assigned_stages(
@@ -111,10 +113,12 @@ def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
         meant = parts.get(assignment, []) if grade.stage else points
         return any(scores.get(stage, -1) < points[stage] for stage in meant)
 
-    why_held = " ".join(dict.fromkeys(g.why_held for g in grades if g.why_held and may_change(g)))
+    held = [grade for grade in grades if grade.why_held and may_change(grade)]
+    why_held = " ".join(dict.fromkeys(grade.why_held for grade in held))
     missing = [stage for stage in points if all(grade.stage != stage for grade in grades)]
+    total = Total(None, why_held, missing, is_untimed=any(grade.is_untimed for grade in held))
     if formula.weights is None and points == formula.points:
-        return Total(round(sum(scores.values()), 2), why_held, missing)
+        return replace(total, score=round(sum(scores.values()), 2))
     weights = formula.weights or {name: sum(points[s] for s in own) for name, own in parts.items()}
     most = points | {grade.stage: grade.max_score for grade in graded if grade.max_score}
     shares = {
@@ -126,10 +130,10 @@ def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
     dropped = lowest[: min(formula.drop, len(lowest) - 1)]
     kept = lowest[len(dropped) :]
     if not kept:
-        return Total(None, why_held, missing)
+        return total
     share = sum(weights[name] * shares[name] for name in kept) / sum(weights[n] for n in kept)
     missing = [stage for stage in missing if formula.part_of.get(stage, stage) not in dropped]
-    return Total(round(share * formula.out_of, 2), why_held, missing, dropped)
+    return replace(total, score=round(share * formula.out_of, 2), missing=missing, dropped=dropped)
 
 
 def find_unplaced_work(

@@ -99,6 +99,15 @@ class RosterStatus:
     draft: bool = False  # The student uploaded work, but did not submit it.
     extended: str = ""  # the deadline of the student's extension, as text
     due: str = ""  # the LMS's deadline for this student, which may be everybody's
+    class_due: str = ""  # the LMS's deadline for the class, if the roster shows it
+    due_unknown: bool = False  # The student may have an override that could not be read.
+    # The LMS says that the work is late by at least the first and at most the second of these
+    # numbers of seconds. They are 0 if it calls the work on time, and absent if it does not say.
+    late_by: list[int] = field(default_factory=list)
+    has_deadline: bool = False  # The roster shows that the LMS has a deadline, if not which.
+    lms_deducts: bool = False  # The LMS takes points off for lateness itself.
+    excused: bool = False  # The LMS has the student as excused.
+    pulled: bool = False  # It came straight from the LMS, so it replaces what earlier rosters said.
 
 
 @dataclass(frozen=True)
@@ -182,10 +191,11 @@ class HandInEntry:
 
 
 # "item" defines a rubric's item, and "rubric" applies one. "line" is a comment on a line of code,
-# and "similarity" is a verdict on a pair of similar hand-ins.
+# and "similarity" is a verdict on a pair of similar hand-ins. "nobody_late" says that the class's
+# work without a time is on time, in the hand-ins up to the number `until`.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
-    "item", "rubric", "line", "similarity",
+    "item", "rubric", "line", "similarity", "nobody_late",
 ]  # fmt: skip
 # A marker made a change on a page of the app, or with its Undo or its Redo. A command leaves "".
 AppAction = Literal["", "mark", "undo", "redo"]

@@ -15,6 +15,7 @@ from guesskit.instructor.reporting import write_reports
 from guesskit.integrations.nbgrader import DATABASE_FILE, GRADED_PREFIX, cell_score
 from guesskit.reports import wording
 from guesskit.reports.plain_text import exercise_text
+from guesskit.results.reasons import format_note
 from guesskit.results.records import SubmissionResult
 
 
@@ -60,6 +61,9 @@ def export(
                 summary.left_out.append(f"{label}: nbgrader knows no such student.")
             elif result.excused:
                 summary.left_out.append(f"{label}: the student is excused.")
+            elif result.untimed:
+                why = format_note("not_exported_untimed", stage=result.stage)
+                summary.held.append(f"{label}: {why}")
             elif not provisional and (why := _why_held(result, unreadable)):
                 summary.held.append(f"{label}: {why}")
             elif wording.whole_score_change(result):

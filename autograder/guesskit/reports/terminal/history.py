@@ -13,8 +13,10 @@ from guesskit.gradebook.scoring.term_total import Total
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Decision, ReportedScore
 from guesskit.reports import wording
+from guesskit.reports.terminal.summaries import late_days_line
 from guesskit.reports.totals import AssignmentGrade
 from guesskit.reports.wording import is_final, points, readable_time
+from guesskit.results.reasons import format_note
 from guesskit.results.records import SubmissionResult
 
 SIMILARITY_VERDICTS = {"innocent": "No concern", "follow_up": "To follow up", "copied": "Copied"}
@@ -144,6 +146,8 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
             return f'comment "{details["text"]}"{of}' if details["text"] else f"comment removed{of}"
         case "late_days":
             return f"{count_of(details['days'], 'day')} late"
+        case "nobody_late":
+            return "work without a time is on time"
         case "accept":
             is_for_files = details.get("files") and not details.get("reasons")
             return "unread file set aside" if is_for_files else "accepted"
@@ -181,11 +185,15 @@ def change_lines(stored: SavedChange, out: Path, writes_reports: bool) -> Iterat
             verdict += f", after {format_number(result.late_penalty)} off"
         yield f"{wording.submission_label(result)}: {verdict}"
         yield from (f"  {reason}" for reason in wording.reasons_to_look(result))
+        if (note := format_note("score_without_penalty")) in result.notes:
+            yield f"  {note}"
+    if any(map(wording.waits_for_late_days, stored.results)):
+        yield late_days_line(out)
     yield from dict.fromkeys(stored.totals)
     for old in stored.replaced:
         yield f"This replaces change {old.number}: {describe_decision(old, {})} ({_author(old)})."
     if stored.number is None:
-        yield "There was nothing to undo."
+        yield "There was nothing to change."
         return
     yield f"Saved as change {stored.number}. To undo it: guesskit undo {out} {stored.number}"
     if not writes_reports:

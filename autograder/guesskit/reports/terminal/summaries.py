@@ -76,8 +76,11 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     yield ""
     if any(e.by_hand and e.needs_review for result in to_look_at for e in result.exercises):
         yield f"To mark an answer: guesskit adjust {out} STUDENT --exercise NAME --score N"
-    if to_look_at:
+    if late := list(filter(wording.waits_for_late_days, to_look_at)):
+        yield late_days_line(out)
+    if len(to_look_at) > len(late):
         yield f"To settle a held score: guesskit adjust {out} STUDENT --accept (or --score N)"
+    if to_look_at:
         yield review_line(out)
     yield f"Class page: {out / 'index.html'}"
 
@@ -89,6 +92,10 @@ def _repair_lines(report: ClassReport) -> Iterator[str]:
         yield from ["", "To teach again, the commonest repairs:"]
     for one in shared[:_REPAIRS_LISTED]:
         yield f"  {count_of(len(one.students), 'student')}, {one.exercise}: {one.example.summary}"
+
+
+def late_days_line(out: Path) -> str:
+    return f"To settle work that may be late: guesskit adjust {out} STUDENT --late-days N"
 
 
 def review_line(out: Path) -> str:

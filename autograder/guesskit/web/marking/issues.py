@@ -117,7 +117,9 @@ def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Reso
             for n, file, s in doubts["copies_differ"].facts["copies"]
         ]
     now = points(graded.result.score, most)
-    if issue.topic == "late" and LATENESS.intersection(doubts):
+    if issue.topic == "late":  # Accepting the score as it is would waive the penalty.
+        if LATENESS.isdisjoint(doubts):
+            return []
         labels = [("It was on time", now), *((f"{count_of(n, 'day')} late", "") for n in (1, 2))]
         return [Resolution(*one, Adjustment(stage, late_days=n)) for n, one in enumerate(labels)]
     return [Resolution(_ACCEPT_LABELS.get(issue.topic, "Accept this score"), now), *give_away]

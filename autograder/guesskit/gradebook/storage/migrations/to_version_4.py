@@ -15,6 +15,7 @@ from guesskit._util.digests import digest
 from guesskit.course.lessons.summary import layout_of, needs_layout
 from guesskit.course.model import Course, Stage
 from guesskit.gradebook import fingerprint
+from guesskit.gradebook.scoring.holds import reason_key
 from guesskit.gradebook.scoring.scores import PersonScorer, Scorer
 from guesskit.gradebook.storage.blobs import program_json
 from guesskit.gradebook.storage.database import as_json
@@ -147,7 +148,8 @@ def _convert_decisions(book: Gradebook, course: Course, waiting: set[int]) -> No
             if decision.work_digest not in (digest(repr(work)), digest(repr([2, *work]))):
                 continue
             if accepted := details.get("reasons"):  # Each lacks the digest that a new key ends in.
-                keys = (key for score in scores if score.stage == stage for key in score.reasons)
+                own = [score for score in scores if score.stage == stage]
+                keys = [key for s in own for key in (*s.reasons, *map(reason_key, s.result.doubts))]
                 same = (key for key in keys if key.rpartition(" ")[0] in accepted)
                 details["reasons"] = sorted({*accepted, *same})
             current = scorer.digest_work(stage, attempts)
