@@ -31,12 +31,14 @@ def export(system, data, *grades, stages=("game",), **options):
 
 
 @pytest.mark.parametrize("system", NAMES)
-def test_only_the_grade_changes_and_other_grades_are_left_out(system):
+def test_only_the_grade_changes_and_other_rows_and_grades_are_left_out(system):
     data = gradebook(system, EVERYONE)
     filled = export(system, data, grade(ANA, 17.25), grade(BO, None, None, "It is empty."))
     assert filled_in(system, filled.data, EVERYONE) == {ANA: "17.25", BO: "", CY: ""}
     grade_bytes = "17.25".encode("utf-16-le" if system == "blackboard" else "ascii")
-    expected = gradebook(system, EVERYONE, quiz=False).replace(b"    Points", b"Points")
+    expected = gradebook(system, [ANA], quiz=False).replace(b"    Points", b"Points")
+    if system == "moodle":  # With no comment to give, the upload must not set the comments.
+        expected = expected.replace(b",Feedback comments", b"").replace(b",-,", b",-")
     assert filled.data.replace(grade_bytes, b"") == expected
     assert (filled.written, len(filled.held), len(filled.no_work)) == (1, 1, 1)
 
@@ -86,7 +88,7 @@ def test_a_sum_waits_for_a_file_that_could_not_be_read():
 def test_work_with_no_row_and_a_locked_row_are_reported():
     data = gradebook("moodle", EVERYONE).replace(b",Yes,", b",No,", 1)
     filled = export("moodle", data, grade(ANA, 1), grade(people(4)[3], 2))
-    assert filled.data == data and len(filled.locked) == 1
+    assert len(filled.data.splitlines()) == 1 and len(filled.locked) == 1
     assert filled.unmatched == ["u1004_s: Nobody in book.csv matches this student."]
 
 

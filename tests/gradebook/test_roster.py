@@ -153,4 +153,4 @@ def test_a_moodle_team_reaches_each_member_and_no_participant_with_its_number():
 def test_valid_utf_8_is_read_and_written_back_as_utf_8(name):
     sheet = roster(data := f"ID,Name\n1,{name}\n".encode()).sheet
     assert (sheet.encoding, sheet.rows[0].cells) == ("utf-8", ["1", name])
-    assert sheet.with_values({}, [0, 1]) == data
+    assert sheet.with_values({2: {}}, [0, 1]) == data

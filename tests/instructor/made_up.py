@@ -157,8 +157,9 @@ _ROWS = {"canvas": _canvas, "moodle": _moodle, "blackboard": _blackboard, "d2l":
 
 
 def filled_in(system, data, everyone):
-    """Return each person's cell in an exported file, read without guesskit's own readers."""
+    """Return each person's cell in an upload, or "" if it has no row for them."""
     text = data.decode("utf-16" if system == "blackboard" else "utf-8-sig")
     header, *rows = csv.reader(io.StringIO(text), delimiter="\t" if system == "blackboard" else ",")
     column = next(i for i, title in enumerate(header) if title.startswith(("Games", "Grade")))
-    return {p: row[column] for p, row in zip(everyone, rows[-len(everyone) :], strict=True)}
+    found = {cell.lstrip("#").partition("@")[0]: row[column] for row in rows for cell in row}
+    return {p: found.get(p.username, "") for p in everyone}

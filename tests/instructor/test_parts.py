@@ -321,7 +321,8 @@ def test_every_repeated_stage_is_used(ps1, guesskit):
     story = guesskit("history", ps1.out, "ann", *both)
     assert "ps1, with all its parts: 30 of 30 points" in story and "week4: 10 of 10" in story
     assert "week4" not in ps1.history("ann", names=["ps1"])
-    found = [sorted(zipped(one)) for one in export_feedback(ps1.out, ["ps1", "week4"])]
+    zips = map(zipped, export_feedback(ps1.out, ["ps1", "week4"]))
+    found = [sorted(name for name in one if name.endswith(".html")) for one in zips]
     pages = [f"feedback/ann/ps1/week{week}.html" for week in (1, 2, 3)]
     assert found == [pages, ["feedback/ann/lab/week4.html"]]
     adjust(ps1.out, "ann", Adjustment(score=1), stages=["week1", "week2"])

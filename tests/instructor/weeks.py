@@ -73,8 +73,8 @@ def work(week, level, repeats=False):
     return code
 
 
-def grade_each_program_once(folder):
-    """Really grade each program of `work`. Return a `grade_jobs` that reuses those results."""
+def remembering_grade_jobs():
+    """Return a `grade_jobs` that really grades a program once, and then reuses its results."""
     known = {}
 
     def grade_jobs(course, jobs, *options):
@@ -85,6 +85,12 @@ def grade_each_program_once(folder):
             known[digests[job.stage], job.key] = results
         return ((job, known[digests[job.stage], job.key]) for job in jobs)
 
+    return grade_jobs
+
+
+def grade_each_program_once(folder):
+    """Really grade each program of `work`. Return a `grade_jobs` that reuses those results."""
+    grade_jobs = remembering_grade_jobs()
     files = {
         f"{week}-{level}-{repeats}.py": work(week, level, repeats)
         for week, level, repeats in product((1, 2, 3, 4), range(1, 6), (False, True))
@@ -144,8 +150,13 @@ def canvas_book(rows, maximum=10):
 
 
 def cells(filled):
-    """Return the filled column of an upload, read without guesskit's own readers."""
+    """Return the LMS's column as it is after an upload, read without guesskit's own readers."""
     text = filled.data.decode("utf-16" if filled.data[:2] == b"\xff\xfe" else "utf-8-sig")
-    header, *rows = csv.reader(io.StringIO(text), delimiter="\t" if "\t" in text else ",")
-    students = [row for row in rows if row[0].strip() not in ("", "Points Possible")]
-    return [row[header.index(filled.column)] for row in students]
+    uploaded = list(csv.DictReader(io.StringIO(text), delimiter="\t" if "\t" in text else ","))
+    changing, found = {filled.column, "Feedback comments"}, []
+    for row in filled.sheet.rows:
+        old = dict(zip(filled.sheet.header.cells, row.cells, strict=False))
+        if row[0] not in ("", "Points Possible"):
+            same = (new for new in uploaded if all(new[k] == old[k] for k in new.keys() - changing))
+            found.append(next(same, old)[filled.column])
+    return found

@@ -40,6 +40,10 @@ def lms_grades(
     scale: Annotated[
         bool | None, flag("--scale/--no-scale", "Scale to the column's maximum, or write points.")
     ] = None,
+    cap: Annotated[bool, flag("--cap", "Cut a grade above the maximum down to it.")] = False,
+    not_uploaded: Annotated[
+        bool, flag("--not-uploaded", "The last export from this file was never uploaded.")
+    ] = False,
     total: Annotated[bool, flag("--total", "Export the term's weighted total.")] = False,
     provisional: ProvisionalOption = False,
     out: Annotated[Path | None, option("FILE", "The file to write. Default: one in DIR.")] = None,
@@ -59,6 +63,8 @@ def lms_grades(
         column=column,
         stages=stage,
         scale=scale,
+        cap=cap,
+        not_uploaded=not_uploaded,
         provisional=provisional,
         total=total,
         course_folder=course,

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -26,8 +26,9 @@ from guesskit.integrations.systems import feedback_format
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports import feedback_files
 from guesskit.reports.exports.score_files import write_report
+from guesskit.reports.exports.upload_history import load_uploads
 from guesskit.reports.html.pages import StageFeedback, feedback_page, feedback_path
-from guesskit.reports.terminal.summaries import section
+from guesskit.reports.terminal.summaries import numbered, section
 from guesskit.reports.totals import grades_of
 from guesskit.results.reasons import format_note
 
@@ -41,17 +42,22 @@ class FeedbackZip:
 
     path: Path
     how: str  # how to upload it
+    steps: Sequence[str] = ()
     students: set[str] = field(default_factory=set)  # those who have feedback in it
     held: list[str] = field(default_factory=list)  # a line for each whose score is not final
     by_hand: list[str] = field(default_factory=list)  # a line for each whom the LMS cannot reach
+    reopened: list[str] = field(default_factory=list)  # those who have a new, empty attempt
+    unsure: list[str] = field(default_factory=list)  # a line for each whom it may not reach
     pages: dict[str, bytes] = field(default_factory=dict)  # the pages to send by hand, by name
 
     def lines(self) -> Iterator[str]:
         yield f"Feedback for {count_of(len(self.students), 'student')}."
         yield from section("Not in the zip, because their scores are held", self.held)
         yield from section("Not in the zip, so send their pages yourself", self.by_hand)
+        yield from section("Not in the zip, because their attempt was reopened", self.reopened)
+        yield from section("In the zip, but it may not reach them", self.unsure)
         if self.students:
-            yield from ["", f"{self.path}: {self.how}"]
+            yield from ["", f"{self.path}: {self.how}", *numbered(self.steps)]
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def export_feedback(
             sources[_usual_source(course, students, stage)].append(stage)
         zips = [_ZipWriter(book, scorer, *pair).write(students) for pair in sources.items()]
     if not any(one.students for one in zips):
-        first = next((line for one in zips for line in one.held + one.by_hand), "")
+        first = next((line for one in zips for line in one.held + one.by_hand + one.reopened), "")
         raise GuesskitError(f"There is no feedback that can be returned. {first}")
     return zips
 
@@ -95,14 +101,23 @@ class _ZipWriter:
         self._report = ClassReport(course.settings.title, course.graded_stages, [], made_up=made_up)
         is_whole = all(set(course.handed_in_with(stage)) <= set(stages) for stage in stages)
         name = "-".join(self._formula.assignments if is_whole else stages)
-        self._zip = FeedbackZip(book.folder / f"{name}-feedback.zip", self._format.how)
+        path = book.folder / f"{name}-feedback.zip"
+        self._zip = FeedbackZip(path, self._format.how, self._format.steps)
+        parts = set(course.handed_in_with(source[1]))
+        uploads = [u for u in load_uploads(book, source[0]) if parts.intersection(u.stages)]
+        self._last_upload = uploads[-1] if uploads else None
 
     def write(self, students: list[StudentScores]) -> FeedbackZip:
         """Write the zip, or delete an earlier one if nobody's feedback can go into it."""
+        folders: dict[PurePosixPath, Person] = {}
         with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for entry, members in self._group_by_entry(students).items():
                 if content := self._shared_content(entry, members):
                     archive.writestr(entry, content)
+                    folders[PurePosixPath(entry).parent] = members[0].person
+            for folder, person in folders.items():
+                for name, content in self._files_beside(person).items():
+                    archive.writestr(f"{folder}/{name}", content)
         if self._zip.students:
             write_report(self._zip.path, [data.getvalue()])
         else:
@@ -119,6 +134,9 @@ class _ZipWriter:
             own = [(score, view) for score, view in own if score.result.stage] or own
             if not own:
                 continue
+            if self._is_reopened(person):
+                self._zip.reopened.append(f"{person.label}: The new attempt has no work yet.")
+                continue
             if why_held := compute_total(grades_of([student])[person.key], self._formula).why_held:
                 self._zip.held.append(f"{person.label}: {why_held}")
             for parts in [[part] for part in own] if self._format.for_each_part else [own]:
@@ -127,6 +145,31 @@ class _ZipWriter:
                 entry = self._entry(person, scores[0].stage, attempts, has_teams)
                 entries[entry or ""].append(_Recipient(person, views, attempts, bool(why_held)))
         return entries
+
+    def _is_reopened(self, person: Person) -> bool:
+        """Return whether the last roster or export shows that a student has an empty attempt."""
+        records, parts = self._scorer.records, self._course.handed_in_with(self._source[1])
+        rows = [records.listed[row] for row in sorted(person.rows) if row in records.listed]
+        rows = [row for row in rows if records.listings[row.listing].assignment in parts]
+        last = next((r for r in reversed(rows) if records.listings[r.listing].is_roster), None)
+        if (upload := self._last_upload) and (not last or last.listing <= upload.last_listing):
+            return any(row.student.key in upload.reopened for row in rows)
+        return bool(last and last.status and last.status.reopened)
+
+    def _files_beside(self, person: Person) -> dict[str, bytes]:
+        """Return the files that the system needs beside a student's pages, from their hand-in."""
+        sent = self._scorer.submissions.sent(person) if self._format.beside else []
+        own = [one for one in sent if _source(self._course, one) == self._source] or sent
+        if not (own and self._format.beside):
+            return {}
+        blobs, needed = self._book.blobs, self._format.needs
+        files = blobs.manifest(own[-1].manifest)["files"]
+        kept = {file["original"]: file["digest"] for file in files if "digest" in file}
+        if needed and needed not in kept:
+            page = feedback_path(person.key)
+            self._zip.unsure.append(f"{person.label}: Their work has no {needed}. See {page}.")
+        content = blobs.original(kept[needed]) if needed in kept else None
+        return self._format.beside(own[-1].time_of(own[-1].copies[-1]), content)
 
     def _shared_content(self, entry: str, members: list[_Recipient]) -> bytes | None:
         """Return the bytes of a zip entry, which a whole team may share.

@@ -3,12 +3,16 @@
 That file may also show which assignment it is for, and whether the LMS has newer work.
 """
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.words import join_names
 from guesskit.course.model import Course, unknown_name
 from guesskit.gradebook.outdated import recorded_course, refuse_outdated, refuse_unfinished
 from guesskit.gradebook.people.linking import UPLOAD, identify_people
@@ -21,10 +25,12 @@ from guesskit.gradebook.storage.database import GRADEBOOK_FILE
 from guesskit.gradebook.storage.records import ListingRow, Person, RosterStatus
 from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.folder import load_graded_course, open_folder
+from guesskit.intake.times import read_time
 from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.reports.exports import lms_upload
 from guesskit.reports.exports.feedback_files import summary_lines
 from guesskit.reports.exports.score_files import GRADES_FILE, RESULTS_FILE, TERM_FILE, write_report
+from guesskit.reports.exports.upload_history import WrittenUpload, load_uploads, store_uploads
 from guesskit.reports.totals import assignment_grades, explain_formula, grades_of
 from guesskit.results.reasons import format_note
 
@@ -41,54 +47,107 @@ def export_grades(
     column: str | None = None,
     stages: list[str] | None = None,
     scale: bool | None = None,
+    cap: bool = False,
+    not_uploaded: bool = False,
     provisional: bool = False,
     total: bool = False,
     course_folder: Path | None = None,
 ) -> tuple[Path, lms_upload.FilledUpload]:
-    """Write a copy of the LMS's `gradebook` file with one column filled in.
+    """Write the rows of the LMS's `gradebook` file whose grade or comment changes.
 
-    Return the copy's path, and what was filled in. The keywords are the options of `guesskit
+    Return the new file's path, and what was filled in. The keywords are the options of `guesskit
     export`. If the course is gone, the scores that were last reported are used.
     """
-    lms, is_term = lms_named(system), total and not stages
+    lms, started = lms_named(system), time.time()
     assert lms, "there is a command only for each LMS that is listed"
     with open_folder(results) as book:
         refuse_unfinished(book)
         has_course = total or course_folder or recorded_course(book)
         course = load_graded_course(book, course_folder) if has_course else None
-        records = book.records()
+        records, is_term = book.records(), total and not stages
         stages = choose_stages_to_export(course, records, stages, None if total else _OR_A_SUM)
-        roster = read_roster(gradebook, LMSS)
-        lms_upload.upload_format(roster, lms)
+        roster, last_listing = read_roster(gradebook, LMSS), max(records.listings, default=0)
+        upload = lms_upload.upload_format(roster, lms)
         people = _match_roster(course, records, roster, stages)
         if course:
-            scorer = Scorer(course, records, people, book.blobs)
-            students = [scorer.score(person) for person in people]
-            refuse_outdated(course, book, students, stages)
-            grades = _current_grades(scorer, students, stages, "comments" in roster.columns)
+            grades, formula = grades_to_export(course, book, records, people, stages, is_term)
         else:
             grades = _reported_grades(book, people)
-    if course and is_term:
+            formula = _with_known_points(TotalFormula({}), grades, stages)
+        notes = [] if course else [_UNCHECKED]
+        if course and total:
+            formula = formula if is_term else term_total.term_formula(course, formula)
+            notes.append(explain_formula(course, formula))
+
+        uploads, source = load_uploads(book, system), digest(repr(roster.sheet.rows))
+        saved = gradebook.stat().st_mtime
+        unseen = [one for one in uploads if one.source == source and one.at > saved]
+        if not_uploaded:
+            uploads, unseen = [one for one in uploads if one not in unseen], []
+        work = [] if is_term else stages
+        earlier = [one for one in uploads if one.stages == work]
+        options = lms_upload.UploadOptions(
+            lms, formula, column, scale, provisional, cap, earlier, unseen
+        )
+        filled = lms_upload.fill_upload(roster, options, people, grades)
+        filled.notes += notes
+        if filled.outdated and upload.skips_newer_grades:
+            raise error_at(gradebook, None, _used_twice(system, filled.outdated))
+
+        suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
+        out = _checked_path(out or results / f"{system.lower()}-upload{suffix}", results, gradebook)
+        write_report(out, [filled.data])
+        reopened = [m.student.key for m in roster.members if m.status and m.status.reopened]
+        written = WrittenUpload(
+            started, source, filled.column, work, filled.rows, reopened, last_listing
+        )
+        store_uploads(book, system, [*uploads, written])
+    return out, filled
+
+
+def grades_to_export(
+    course: Course,
+    book: Gradebook,
+    records: Records,
+    people: list[Person],
+    stages: list[str],
+    total: bool = False,
+) -> tuple[Grades, TotalFormula]:
+    """Return everyone's grades with their comments, and the formula that adds up the `stages`.
+
+    With `total`, the formula is that of the term so far. Raise an error if a score is outdated.
+    """
+    scorer = Scorer(course, records, people, book.blobs)
+    students = [scorer.score(person) for person in people]
+    refuse_outdated(course, book, students, stages)
+    grades = _current_grades(scorer, students, stages)
+    if total:
         so_far = term_total.assigned_stages(course, records.downloads.values(), grades)
         _refuse_ungraded(course, so_far, {grade.stage for own in grades.values() for grade in own})
         stages = so_far or stages
-    formula = term_total.sum_formula(course, stages) if course else TotalFormula({})
-    known = (g for own in grades.values() for g in own if g.stage in stages)
-    points = formula.points | {grade.stage: grade.max_score for grade in known if grade.max_score}
-    formula, notes = replace(formula, points=points), [] if course else [_UNCHECKED]
-    if course and total:
-        formula = term_total.term_formula(course, formula)
-        notes.append(explain_formula(course, formula))
-    options = lms_upload.UploadOptions(lms, formula, column, scale, provisional)
-    filled = lms_upload.fill_upload(roster, options, people, grades)
-    filled.notes += notes
-    suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
-    out = out or results / f"{system.lower()}-upload{suffix}"
+    formula = _with_known_points(term_total.sum_formula(course, stages), grades, stages)
+    return grades, term_total.term_formula(course, formula) if total else formula
+
+
+def _with_known_points(formula: TotalFormula, grades: Grades, stages: list[str]) -> TotalFormula:
+    known = (g for own in grades.values() for g in own if g.stage in stages and g.max_score)
+    return replace(formula, points=formula.points | {g.stage: g.max_score or 0 for g in known})
+
+
+def _used_twice(system: str, students: list[str]) -> str:
+    return (
+        "this file was used for an earlier export, which had other results for "
+        f"{join_names(students, limit=3)}. Once that is uploaded, {system} skips their rows in "
+        "any older file. Download it again. If you never uploaded that export, add --not-uploaded."
+    )
+
+
+def _checked_path(out: Path, results: Path, gradebook: Path) -> Path:
+    """Return the upload's path. Refuse that of the LMS's file, or of one of the results."""
     own_files = (results / name for name in (GRADEBOOK_FILE, RESULTS_FILE, GRADES_FILE, TERM_FILE))
     if out.resolve() in [path.resolve() for path in (gradebook, *own_files)]:
         raise GuesskitError(f"{out} would be overwritten. Give --out another file.")
-    write_report(out, [filled.data])
-    return out, filled
+    return out
 
 
 def choose_stages_to_export(
@@ -186,18 +245,18 @@ def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:
     return {name for name, count in counts.items() if name and 2 * count > len(rows)}
 
 
-def _current_grades(
-    scorer: Scorer, students: list[StudentScores], stages: list[str], takes_comments: bool
-) -> Grades:
+def _current_grades(scorer: Scorer, students: list[StudentScores], stages: list[str]) -> Grades:
     """Return everyone's grades. One is held if the LMS's file shows that it is out of date."""
     course, records, grades = scorer.course, scorer.records, dict(grades_of(students))
-    parts = course.handed_in_with(records.listings[UPLOAD].assignment or "")
+    upload = records.listings.get(UPLOAD)
+    parts = course.handed_in_with(upload.assignment or "") if upload else []
+    has_news = _with_news(records, students, parts) if set(parts) & set(stages) else set()
     for student in students:
         own = grades[student.person.key]
-        if takes_comments and _assignment_parts(course, stages):
+        if _assignment_parts(course, stages):
             lines = tuple(_comment(course, student, stages))
             own = [replace(grade, feedback=lines) for grade in own]
-        if set(parts) & set(stages) and _lms_has_news(records, student, parts):
+        if student.person.key in has_news:
             own = [replace(g, why_held=format_note("news")) if g.stage in parts else g for g in own]
         grades[student.person.key] = own
     return grades
@@ -213,24 +272,58 @@ def _comment(course: Course, student: StudentScores, stages: list[str]) -> Itera
             yield from summary_lines(title, score.for_student(), is_part=bool(grade))
 
 
-def _lms_has_news(records: Records, student: StudentScores, parts: Collection[str]) -> bool:
-    """Return whether the LMS's file shows a newer hand-in, or a new deadline for late work."""
+def _with_news(records: Records, students: list[StudentScores], parts: list[str]) -> set[str]:
+    """Return those for whom the LMS's file has a newer hand-in, or a new deadline for late work."""
+    statuses = [(one, *pair) for one in students if (pair := _statuses(records, one, parts))]
+    shift = _change_of_zone([(fresh, known[-1]) for _, fresh, known in statuses if known])
+
+    def unshifted(text: str | None) -> datetime | str | None:
+        return moment - shift if (moment := read_time(text or "")) else text
+
+    found = set()
+    for student, fresh, known in statuses:
+        handed_in = datetime.fromisoformat(fresh.submitted) - shift if fresh.submitted else None
+        last = max((old.submitted or "" for old in known), default=None)
+        if handed_in and last is not None and handed_in.isoformat() > last:
+            found.add(student.person.key)
+        elif any(score.result.late_days for score in student.stages if score.stage in parts):
+            old = {read_time(text) or text for one in known for text in (one.extended, one.due)}
+            if {unshifted(text) for text in (fresh.extended, fresh.due) if text} - old:
+                found.add(student.person.key)
+    return found
+
+
+def _statuses(
+    records: Records, student: StudentScores, parts: Collection[str]
+) -> tuple[RosterStatus, list[RosterStatus]] | None:
+    """Return a student's status in the LMS's file, and those in the rosters that were graded."""
     kind = records.listings[UPLOAD].scoped
-    rows = [records.listed[row] for row in student.person.rows if row in records.listed]
+    rows = [records.listed[row] for row in sorted(student.person.rows) if row in records.listed]
     fresh = next((one for one in rows if one.listing == UPLOAD), None)
     if not (fresh and fresh.status and kind):
-        return False
-    known = [
+        return None
+    return fresh.status, [
         one.status or RosterStatus()
         for one in rows
         if (listing := records.listings[one.listing]).is_roster and listing.assignment in parts
         if one is not fresh and one.student.ids.get(kind) == fresh.student.ids.get(kind)
     ]
-    if known and (fresh.status.submitted or "") > max(old.submitted or "" for old in known):
-        return True
-    is_late = any(score.result.late_days for score in student.stages if score.stage in parts)
-    deadlines = {text for old in known for text in (old.extended, old.due)}
-    return is_late and bool({fresh.status.extended, fresh.status.due} - deadlines - {""})
+
+
+def _change_of_zone(pairs: list[tuple[RosterStatus, RosterStatus]]) -> timedelta:
+    """Return how far the clock of the new statuses is ahead of that of the old ones.
+
+    Each teacher's worksheet is in the zone of their own profile. If most of the times, and at least
+    three, have moved by the same quarter hours, then the zone has changed and the work has not.
+    """
+    times = {(new.submitted, old.submitted) for new, old in pairs}
+    read = [[datetime.fromisoformat(t) for t in pair if t] for pair in times if all(pair)]
+    moves = Counter(new.replace(tzinfo=None) - old.replace(tzinfo=None) for new, old in read)
+    for move, count in moves.most_common(1):
+        is_zone = abs(move) < timedelta(days=1) and not move % timedelta(minutes=15)
+        if is_zone and count >= 3 and 2 * count > len(read):
+            return move
+    return timedelta()
 
 
 def _reported_grades(book: Gradebook, people: list[Person]) -> Grades:

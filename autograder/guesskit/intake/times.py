@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -29,6 +29,17 @@ def read_times(texts: Iterable[str], zone: str | None = None) -> dict[str, datet
     month_first = any(int(date[3]) > 12 for date in dates)
     orders = ("DMY", "MDY") if day_first == month_first else ("DMY",) if day_first else ("MDY",)
     return {text: _read(clean, orders, zone) for text, clean in tidy.items()}
+
+
+@lru_cache(maxsize=256)
+def read_unit(word: str) -> timedelta | None:
+    """Return the length of a unit of time, such as `days`, `mins` or `Stunde`."""
+    from dateparser import DateDataParser
+
+    now = datetime(2003, 1, 1)  # Neither of the two years before it is a leap year.
+    parser = DateDataParser(settings={"PARSERS": ["relative-time"], "RELATIVE_BASE": now})
+    then = parser.get_date_data(f"2 {word}").date_obj
+    return (now - then) / 2 if then and not then.tzinfo and then < now else None
 
 
 @lru_cache(maxsize=4096)

@@ -84,7 +84,7 @@ def _entry(path: str, _: Stage) -> str | None:
     """Return the name of a student's own upload, by which Canvas places their feedback."""
     name = next((part for part in path.split("/") if _NAME.search(part)), "")
     match = _NAME.search(name)
-    return name if match and match["serial"] and match["id"] else None
+    return name if match and match["serial"] else None
 
 
 CANVAS = Lms(

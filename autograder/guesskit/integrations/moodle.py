@@ -22,6 +22,7 @@ from guesskit.gradebook.people.sheets import Sheet, SheetRow, normalize_heading
 from guesskit.gradebook.storage.records import RosterStatus
 from guesskit.intake.files import File
 from guesskit.intake.layouts import DownloadLayout, Upload, match_paths
+from guesskit.intake.times import read_time, read_unit
 
 # Students who are in no group share one folder, which has no number.
 _NAME = re.compile(
@@ -33,6 +34,10 @@ _GRADE = {"grade", "bewertung", "note", "calificación", "cijfer", "nota", "valu
 _STATUS = {"status", "stato", "estado", "statut", "estat", "stav", "статус", "ステータス", "状态"}
 _NO = {"no", "nein", "non", "nee", "não", "nie", "ne", "nej", "nei", "ei", "нет", "いいえ", "否"}
 _DRAFT = re.compile(r"(?i)[(\uff08]|draft|entwurf|bozza|borrador|brouillon|concept|rascunho")
+_REOPENED = re.compile(r"(?i)reopened|öffnet|r(?:é|e)?ouvert|reabi?ert|riapert|heropend|再開")
+_HOUR, _DAY, _YEAR = 3600, 24 * 3600, 365 * 24 * 3600
+_NEXT_UNIT = {_YEAR: _DAY, _DAY: _HOUR, _HOUR: 60, 60: 1, 1: 1}  # in seconds
+_GRADE_TIME = "lastmodifiedgrade"
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
@@ -86,6 +91,7 @@ def _recognise(rows: list[SheetRow], columns: Columns) -> Columns | None:
         "grade": grade,
         "submitted": time,
         "comments": last if has_comments else None,
+        "graded": (last - 1 if has_comments else last) if is_translated and time else None,
         "changeable": time - 1 if time and grade and time > grade + 2 else None,
     }
     return {k: i for k, i in by_place.items() if i and i not in columns.values()} | columns
@@ -103,12 +109,39 @@ def _status(text: str) -> RosterStatus:
     """Read a status like `Submitted for grading - 2 days late - Extension granted until: ...`."""
     state, *remarks = text.split(" - ")
     dated = [remark for remark in remarks if re.search(r"\d{4}", remark)]
+    late = [one for one in remarks if one not in dated and re.search(r"\d|\blate\b", one)]
+    extended = re.sub(r"^\D*(?:[:\uff1a]|until) *", "", dated[0]) if dated else ""
+    if _REOPENED.search(state):  # Moodle calls the reopening late, but nothing was handed in.
+        return RosterStatus(extended=extended, reopened=True)
+    is_late = bool(late or re.search(r"\blate\b", state))
     return RosterStatus(
-        marked_late=any(re.search(r"\d", remark) for remark in remarks if remark not in dated)
-        or bool(re.search(r"\blate\b", text)),
+        marked_late=is_late,
         draft=bool(_DRAFT.search(state)),
-        extended=re.sub(r"^\D*(?:[:\uff1a]|until) *", "", dated[0]) if dated else "",
+        extended=extended,
+        late_by=_late_by("".join(late[:1])) if is_late else [0, 0] if text else [],
     )
+
+
+def _late_by(remark: str) -> list[int]:
+    """Return the fewest and the most seconds that a remark like `1 day 2 hours late` can mean.
+
+    Moodle gives the largest unit and the one after it, and drops the rest.
+    """
+    amounts = re.findall(r"(?<!\d)(\d{1,3})\s*([^\W\d]+)", remark)[:2]
+    units = [int(unit.total_seconds()) if (unit := read_unit(word)) else 0 for _, word in amounts]
+    if not units or not set(units) <= _NEXT_UNIT.keys():
+        return [1, _YEAR]
+    seconds = sum(int(number) * unit for (number, _), unit in zip(amounts, units, strict=True))
+    return [seconds + 1, seconds + _NEXT_UNIT[units[0]]]
+
+
+def _grade_time(heading: str, cell: str) -> str:
+    """Return the time of a grade in a form that Moodle's import can read.
+
+    The import reads dates only in English. It takes any other row to be out of date, and skips it.
+    """
+    time = None if normalize_heading(heading) == _GRADE_TIME else read_time(cell)
+    return f"{time:%Y-%m-%d %H:%M}" if time else cell
 
 
 def _column(sheet: Sheet, students: list[SheetRow], column: int) -> GradeColumn:
@@ -137,13 +170,22 @@ MOODLE = Lms(
     id_kind="moodle",
     ids_are_per_assignment=True,
     feedback=FeedbackFormat(
-        "Give it to Moodle's `Upload multiple feedback files in a zip`.", _entry, _entry_for
+        "Give it to Moodle's `Upload multiple feedback files in a zip`.",
+        _entry,
+        _entry_for,
+        steps=(
+            "Upload the grades first. After this zip, Moodle skips the grades in any worksheet "
+            "that was downloaded before it.",
+            "Upload this zip.",
+            "Download a new worksheet before you export grades again.",
+        ),
     ),
     roster=RosterFormat(
         _recognise,
         headings={
             "moodle": ("identifier",),
             "submitted": ("lastmodifiedsubmission",),
+            "graded": (_GRADE_TIME,),
             "changeable": ("gradecanbechanged",),
             "comments": ("feedbackcomments",),
         },
@@ -157,5 +199,16 @@ MOODLE = Lms(
         column=_column,
         is_locked=lambda cell: cell.casefold() in _NO,
         keeps=lambda _: True,  # A worksheet has one assignment, and its import needs the times.
+        drops_above_maximum=True,
+        skips_newer_grades=True,
+        grade_time=_grade_time,
+        steps=(
+            "If you have uploaded grades or feedback since you downloaded the worksheet, download "
+            "it again and repeat this export. Moodle would skip those rows.",
+            "Give this file to `Upload grading worksheet`, and check that Moodle lists every "
+            "change. If a new worksheet still has rows skipped, your profile's time zone is not "
+            "the server's: tick `Allow updating records that have been modified more recently`.",
+            "Only then upload the feedback zip.",
+        ),
     ),
 )

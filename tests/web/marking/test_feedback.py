@@ -50,7 +50,7 @@ def test_the_zip_is_named_as_its_system_takes_it_back(tmp_path, system, wanted):
     [returned] = export_feedback(out, ["sums"])
 
     sent = entry_name(system, marked, "sums.ipynb", ON_TIME)
-    ((name, text),) = entries(returned).items()
+    ((name, text),) = [pair for pair in entries(returned).items() if not pair[0].endswith(".txt")]
     assert name == wanted.format(sent=sent, folder=sent.partition("/")[0])
     assert len(returned.held) == 1 and str(held.number) in returned.held[0]
     assert "5 of 10 points" in text and "total([])" in text and "never_shown" not in text

@@ -5,6 +5,7 @@ The gradebook records a roster as a listing, as it does the senders of a downloa
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,7 +37,7 @@ _HEADINGS = {
 }
 # A row with only these headings is not the header, because they do not identify students.
 _DETAILS = {"group", "group_id", "section", "status", "submitted", "due"}
-_DETAILS |= {"grade", "changeable", "comments"}
+_DETAILS |= {"grade", "graded", "changeable", "comments"}
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,14 @@ def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMembe
     """
     cells = [member.row[roster.columns.get("submitted")] for member in members]
     times, found = read_times(cells), []
+    has_deadline = any(member.status and member.status.marked_late for member in members)
+    # A deadline that most of a class has is not one student's override.
+    due, count = Counter(m.status.due if m.status else "" for m in members).most_common(1)[0]
+    class_due = due if count > max(2, len(members) / 2) else ""
     for member, cell in zip(members, cells, strict=True):
+        if member.status and member.status.reopened:  # Its time is that of the reopening.
+            found.append(member)
+            continue
         time = times[cell]
         unclear = cell if not time and re.search(r"\d\d", cell) else ""
         if unclear and not roster.system:
@@ -139,6 +147,8 @@ def _with_times(roster: Roster, members: list[RosterMember]) -> list[RosterMembe
             raise error_at(roster.sheet.path, member.row.line, message)
         submitted = time.isoformat() if time else None
         status = replace(member.status or RosterStatus(), submitted=submitted, unclear_time=unclear)
+        status = replace(status, has_deadline=has_deadline) if time else replace(status, late_by=[])
+        status = replace(status, class_due=class_due)
         found.append(replace(member, status=None if status == RosterStatus() else status))
     return found
 

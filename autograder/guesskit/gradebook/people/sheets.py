@@ -48,16 +48,17 @@ class Sheet:
     is_workbook: bool  # A workbook is written back as CSV.
 
     def with_values(self, values: dict[int, dict[int, str]], kept: list[int]) -> bytes:
-        """Return the file with only the `kept` columns, and new values by line and column.
+        """Return the header and the rows in `values`, with only the `kept` columns.
 
-        Every other cell keeps its text.
+        `values` has the new cells, by line and column. Every other cell keeps its text.
         """
         is_whole = len(kept) == len(self.header.cells)
         texts = [
             row.text
-            if is_whole and row.line not in values
+            if is_whole and not values.get(row.line)
             else self._rewritten(row, values.get(row.line, {}), kept)
             for row in [self.header, *self.rows]
+            if row is self.header or row.line in values
         ]
         return "".join(texts).encode(self.encoding, errors="surrogateescape")
 

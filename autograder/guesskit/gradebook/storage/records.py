@@ -108,6 +108,7 @@ class RosterStatus:
     lms_deducts: bool = False  # The LMS takes points off for lateness itself.
     excused: bool = False  # The LMS has the student as excused.
     pulled: bool = False  # It came straight from the LMS, so it replaces what earlier rosters said.
+    reopened: bool = False  # The student has a new attempt, in which there is no work yet.
 
 
 @dataclass(frozen=True)

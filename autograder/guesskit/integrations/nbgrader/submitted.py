@@ -1,7 +1,8 @@
 """Read the folder that `nbgrader collect` fills, and name feedback files as nbgrader does."""
 
+import secrets
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
 from guesskit.course.model import Stage
@@ -9,6 +10,8 @@ from guesskit.gradebook.lms import FeedbackFormat
 from guesskit.intake.files import File
 from guesskit.intake.layouts import DownloadLayout, Upload, first_lines
 from guesskit.intake.times import read_time
+
+_SECRET_FILE = "submission_secret.txt"
 
 
 def _uploads(files: list[File]) -> Iterator[Upload]:
@@ -48,10 +51,24 @@ def _feedback_path(path: str, stage: Stage) -> str:
     return f"feedback/{student}/{assignment}/{PurePosixPath(path).stem}.html"
 
 
+def _beside_feedback(time: str | None, secret: bytes | None) -> dict[str, bytes]:
+    """Return the two files that `nbgrader release_feedback` reads in each student's folder.
+
+    It names the released page after the secret that `nbgrader submit` made. It stops for the whole
+    class if a secret is missing, so work that came another way gets one that nobody can guess.
+    """
+    moment = datetime.fromisoformat(time) if time else None
+    stamp = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC" if moment else ""
+    secret = secret or secrets.token_hex(64).encode()
+    return {"timestamp.txt": stamp.encode(), _SECRET_FILE: secret}
+
+
 FEEDBACK = FeedbackFormat(
     "Unpack it in nbgrader's course, and run `release_feedback`.",
     _feedback_path,
     for_each_part=True,
+    beside=_beside_feedback,
+    needs=_SECRET_FILE,
 )
 SUBMITTED = DownloadLayout(
     "nbgrader",

@@ -119,17 +119,34 @@ def export_lines(filled: FilledUpload, path: Path, system: str) -> Iterator[str]
     """Summarise a grade upload, and list every student who was left out or needs a look."""
     unit = f"out of {format_number(filled.out_of)}" if filled.out_of else "as raw points"
     yield f"Filled in {count_of(filled.written, 'grade')} under `{filled.column}`, {unit}."
+    if filled.unchanged:
+        yield f"{system} already has {count_of(filled.unchanged, 'other grade')}."
     yield from filled.notes
     yield from section("Not filled in until you settle them with `guesskit adjust`", filled.held)
     yield from section("Not filled in, because there is no work from them", filled.no_work)
     yield from section(f"Not filled in, because {system} has locked them", filled.locked)
+    reopened = "Not filled in, because their attempt was reopened and has no work yet"
+    yield from section(reopened, filled.reopened)
     yield from section("Not filled in, because they are excused", filled.excused)
+    changed = f"Grades that were changed in {system} after your last upload, and stay as they are"
+    yield from section(changed, filled.changed_there)
     yield from section("Not exported, because the work is unmatched", filled.unmatched)
     yield from section("Filled in, but worth a look before you upload", filled.flagged)
     yield from section("Grades that replace an earlier grade", filled.replaced)
+    yield from section("Grades that are cut down to the maximum", filled.capped)
+    flattened = f"Comments from {system} that keep their words, but lose any links and formatting"
+    yield from section(flattened, filled.flattened)
     yield from section("Sums that count 0 for a stage that was not handed in", filled.partial)
     yield ""
-    yield f"Upload to {system}: {path}"
+    if filled.written:
+        yield f"Upload to {system}: {path}"
+        yield from numbered(filled.steps)
+    else:
+        yield f"There is nothing to upload to {system}."
+
+
+def numbered(steps: Sequence[str]) -> Iterator[str]:
+    return (f"  {number}. {step}" for number, step in enumerate(steps, start=1))
 
 
 def section(title: str, lines: Sequence[str], limit: int | None = None) -> Iterator[str]:
