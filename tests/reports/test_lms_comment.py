@@ -53,7 +53,7 @@ def test_words_written_inside_our_comment_stay(after):
     box = comment_html(OLD).replace(after, f"{after} See me, 3 of 4 times.")
     assert others_words(in_worksheet(box), NEW) == "See me, 3 of 4 times."
     kept = others_words(box, NEW, is_html=True)
-    assert re.fullmatch(r"<p> ?See me, 3 of 4 times\. ?(<br>)?</p>", kept)
+    assert kept.replace("<p> ", "<p>") == "<p>See me, 3 of 4 times.</p>"
 
 
 def test_comments_of_earlier_releases_have_no_checksum_and_are_taken_out_too():
@@ -61,6 +61,7 @@ def test_comments_of_earlier_releases_have_no_checksum_and_are_taken_out_too():
     assert (
         others_words(f"Before. {flat} Between.{flat}   After.", NEW) == "Before.  Between. After."
     )
+    assert others_words(f"{flat} Bonus: 2 of 2 points", NEW) == "Bonus: 2 of 2 points"
     assert is_up_to_date(flat, OLD) and not is_up_to_date(flat + flat, OLD)
 
 

@@ -87,14 +87,15 @@ def others_words(text: str, lines: Sequence[str], is_html: bool = False) -> str:
     def from_marked(match: re.Match[str]) -> str:
         inside = match["text"]
         plain = html.unescape(re.sub(r"<[^<>]*>", "", inside)) if is_html else inside
-        return _GAP if _checksum(plain) == match["sum"] else _without_lines(_START + inside, own)
+        is_edited = _checksum(plain) != match["sum"]
+        return (_without_lines(_START + inside, own) if is_edited else "") + _GAP
 
     text = _MARKED.sub(from_marked, _with_quotes(text))
     text = _UNMARKED.sub(lambda match: _without_lines(match[0], own), text)
     if is_html:
         text = re.sub(rf"(?:{_GAP}(?:\s|&nbsp;|<br ?/?>)*)+", _GAP, text)
         text = re.sub(rf"<p\b[^<>]*>{_GAP}</p>", "", text)
-        text = re.sub(rf"(?:(?<=>)|^){_GAP}", "", text)
+        text = re.sub(rf"(?:\s|<br ?/?>)*{_GAP}(?=</p>)|(?:(?<=>)|^){_GAP}", "", text)
     return re.sub(rf"(?:{_GAP}\s*)+", " ", text).strip()
 
 
@@ -106,7 +107,7 @@ def _without_lines(text: str, lines: Sequence[str]) -> str:
     alike = [_NUMBER.join(map(re.escape, parts)) for parts in words]
     alike = [re.sub(rf"{re.escape(_NUMBER)}\\ points?", lambda _: _POINTS, one) for one in alike]
     # The longest line goes first, because `hint: 1 of 2 points` is a part of `get_hint: ...`.
-    for pattern in (*_USUAL_LINES, *sorted(alike, key=len, reverse=True), _ANY_SCORE):
+    for pattern in (*_USUAL_LINES, *sorted(alike or [_ANY_SCORE], key=len, reverse=True)):
         text = re.sub(pattern, _GAP, text)
     return text
 
