@@ -9,8 +9,17 @@ from pathlib import Path
 
 import pytest
 from nbgrader.api import Gradebook
+from nbgrader.auth import Authenticator
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.exchange import default
+from traitlets.config import Config
 
 from commands import nbgrader, run
+from guesskit._util.errors import GuesskitError
+from guesskit.course.load import load_course
+from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.grade_class import grade
+from guesskit.integrations.nbgrader import grades as nbgrader_grades
 from sandbox.containment_driver import take_away
 from sandbox.small_course import write
 
@@ -82,3 +91,53 @@ def test_autograde_runs_no_notebook_without_the_sandbox_or_consent(collected):
     assert "GUESSKIT_UNCONTAINED=1" in refused.stderr
     assert autograde(GUESSKIT_UNCONTAINED="1").returncode == 0
     assert '"score": 4.0' in notebook.read_text(encoding="utf-8")
+
+
+def test_scores_that_a_changed_course_has_outdated_are_refused(collected, tmp_path):
+    folder = shutil.copytree(collected, tmp_path / "course")
+    course = load_course(folder)
+    grade(course, folder / "theirs/submitted", tmp_path / "out", workers=1)
+    before, settings = (folder / "theirs/gradebook.db").read_bytes(), folder / "course.yaml"
+    for change, message in [
+        (("points: 4", "points: 5"), "have changed since it was graded"),
+        (("per_day: 10", "per_day: 20"), "moves a final score"),
+    ]:
+        settings.write_text(SETTINGS.replace(*change), encoding="utf-8")
+        with pytest.raises(GuesskitError, match=message):
+            nbgrader_grades.export(tmp_path / "out", folder / "theirs")
+    assert (folder / "theirs/gradebook.db").read_bytes() == before
+
+
+def test_nbgrader_releases_our_feedback_and_the_student_fetches_it(collected, tmp_path):
+    theirs, home = tmp_path / "theirs", tmp_path / "home"
+    shutil.copytree(collected / "theirs/source/ps1", home / "ps1")
+    shutil.copytree(collected / "theirs/submitted", theirs / "submitted")  # Ada has no secret.
+    shutil.copytree(home / "ps1", tmp_path / "exchange/c/outbound/ps1")
+    (tmp_path / "exchange/c/inbound").mkdir()
+    shutil.copy(collected / "theirs/gradebook.db", theirs)
+    settings = Config(
+        Exchange={"root": str(tmp_path / "exchange"), "cache": str(tmp_path / "cache")},
+        CourseDirectory={"course_id": "c", "assignment_id": "ps1", "root": str(theirs)},
+    )
+    settings.Exchange.assignment_dir = str(home)
+
+    def exchange(step):
+        course = CourseDirectory(config=settings)
+        step(
+            coursedir=course, authenticator=Authenticator(config=settings), config=settings
+        ).start()
+
+    exchange(default.ExchangeSubmit)
+    exchange(default.ExchangeCollect)
+    grade(load_course(collected), theirs / "submitted", tmp_path / "out", workers=1)
+    [returned] = export_feedback(tmp_path / "out")
+    shutil.unpack_archive(returned.path, theirs)
+    exchange(default.ExchangeReleaseFeedback)
+    exchange(default.ExchangeFetchFeedback)
+
+    fetched = {path.name: path.read_bytes() for path in home.glob("ps1/feedback/*/*.html")}
+    [own] = [folder / "ps1" for folder in theirs.glob("feedback/*") if folder.name != "ada"]
+    assert fetched == {name: (own / name).read_bytes() for name in ("a.html", "b.html")}
+    submitted = theirs / "submitted" / own.parent.name / "ps1"
+    assert (own / "timestamp.txt").read_bytes() == (submitted / "timestamp.txt").read_bytes()
+    assert [line.partition(":")[0] for line in returned.unsure] == ["ada"]
