@@ -188,8 +188,14 @@ def uploaded_scores(data):
     return {row["ID"]: row["Games (42)"] for row in csv.DictReader(data.decode().splitlines())}
 
 
+def stored_upload(term):
+    """Return the upload that the release wrote, without the rows in which it set no grade."""
+    lines = (term / "results/canvas-upload.csv").read_bytes().splitlines(keepends=True)
+    return b"".join(line for line in lines if not line.rstrip().endswith(b","))
+
+
 def test_it_exports_the_same_upload(term):
-    old = (term / "results/canvas-upload.csv").read_bytes()
+    old = stored_upload(term)
     assert upload(term) == old
 
 
@@ -245,7 +251,7 @@ def contents(path):
 
 def test_a_killed_upgrade_loses_nothing_and_a_finished_one_keeps_a_copy(term):
     book = term / "results/gradebook.sqlite"
-    before, old_upload = contents(book), (term / "results/canvas-upload.csv").read_bytes()
+    before, old_upload = contents(book), stored_upload(term)
     for statement in ("CREATE INDEX", "INSERT INTO decisions", "DELETE FROM facts"):
         python("-c", KILLED_AT, statement, "report", "results", cwd=term, status=9)
         assert book.with_suffix(".sqlite-journal").exists() and contents(book) == before
@@ -260,7 +266,7 @@ def test_its_history_has_the_code_and_asks_for_the_download(term):
 
 
 def test_it_exports_without_its_course(moved_term):
-    old = (moved_term / "results/canvas-upload.csv").read_bytes()
+    old = stored_upload(moved_term)
     shutil.rmtree(moved_term / "course")
     assert upload(moved_term) == old
 
