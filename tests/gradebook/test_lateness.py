@@ -1,11 +1,11 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.course.pack import settings_json
-from guesskit.gradebook.scoring.deadlines import Deadlines
+from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
 from guesskit.gradebook.storage.records import Student
 
 ZONE = "timezone: America/New_York\n"
@@ -85,3 +85,25 @@ def test_bad_settings_name_their_line(course_copy, due, settings, message):
 def test_a_share_written_for_a_percentage_gets_a_notice(course_copy):
     course = course_with(course_copy, "2026-09-24", ZONE + "late: {percent_per_day: 0.1}")
     assert Deadlines(course, []).notices[0].endswith("For 10%, write 10.")
+
+
+@pytest.mark.parametrize(
+    ("settings", "own", "days"),
+    [
+        ("", {}, 0),
+        ("late: {percent_per_day: 10}", {}, 9),
+        ("late: {percent_per_day: 30, free_days: 2}", {}, 5),
+        ("late: {percent_per_day: 10, zero_after_days: 2}", {}, 2),
+        ("late: {percent_per_day: 100, grace_minutes: 720}", {}, 0.5),
+        ("late: {percent_per_day: 0}", {}, None),
+        ("extensions: [{student: unknown, stage: shapes, due: 2026-10-01}]", {}, 7),
+        ("", {"is_unknown": True}, None),
+        ("", {"unclear_extension": "soon"}, None),
+    ],
+)
+def test_when_a_stage_closes(course_copy, settings, own, days):
+    deadlines = Deadlines(course_with(course_copy, "2026-09-24", ZONE + settings), STUDENTS)
+    due = deadlines.due(None, "shapes")
+    closes = deadlines.closing_time("shapes", [Deadline(due, **own)])
+    assert (closes and (closes - due) / timedelta(days=1)) == days
+    assert deadlines.closing_time("solver", []) is None

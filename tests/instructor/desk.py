@@ -16,7 +16,8 @@ class Desk:
         self.set_course()
 
     def set_course(self, settings=weeks.LATE, **options):
-        self.course = weeks.write_course(self.folder / "course", 4, settings, **options)
+        options = {"weeks": 4, "settings": settings} | options
+        self.course = weeks.write_course(self.folder / "course", **options)
 
     def grade(self, files, roster=None, name="submissions.zip", roster_name="r.csv", **options):
         """Grade these files as a download, and then delete the download."""

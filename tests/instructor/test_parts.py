@@ -107,13 +107,11 @@ def test_it_has_one_column_and_a_missing_part_counts_nothing(ps1):
     assert cells(filled) == ["27", "14"] and "week2" in filled.partial[0]
     assert cells(upload(ps1, stages=["week1"], scale=False)) == ["9", "10"]
     header, *rows = csv.reader((ps1.out / "term.csv").read_text().splitlines())
-    assert header[2:4] == ["ps1", "total"] and [row[2:4] for row in rows] == [
-        ["27", "90"],
-        ["14", "46.67"],
-    ]
+    assert header[2:5] == ["ps1", "week4", "total"]
+    assert [row[2:5] for row in rows] == [["27", "held", ""], ["14", "held", ""]]
     data = json.loads((ps1.out / "results.json").read_text())
-    assert data["assignments"] == {"ps1": ["week1", "week2", "week3"]}
-    assert data["term"][0]["assignments"] == {"ps1": 27}
+    assert data["assignments"] == {"ps1": ["week1", "week2", "week3"], "week4": ["week4"]}
+    assert data["term"][0]["assignments"] == {"ps1": 27, "week4": "held"}
 
 
 def test_it_is_as_late_as_its_latest_part(ps1):
@@ -188,7 +186,7 @@ def test_stages_that_only_share_a_deadline_are_each_as_late_as_themselves(desk):
     set_course(desk, weeks.LATE, DUE)
     hand_in(desk, ann=({1: 5, 2: 5, 3: 1}, 0))
     hand_in(desk, ann=(RIGHT, 1))
-    assert list(desk.term()["ann"].cells.values()) == [10, 10, 9]
+    assert list(desk.term()["ann"].cells.values()) == [10, 10, 9, "held"]
     with pytest.raises(GuesskitError, match="Choose with --stage"):
         upload(desk)
 
@@ -309,7 +307,9 @@ def test_all_parts_are_given_to_another_student(ps1):
     hand_in(ps1, ann=({1: 5, 3: 5}, 0))
     hand_in(ps1, bo=({4: 5}, 0), ann=({4: 5}, 0))
     ps1.adjust("ann", stage="ps1", give_to=("bo",))
-    assert grades(ps1) == {"ann": "missing", "bo": 20}
+    assert grades(ps1) == {"ann": "held", "bo": "held"}  # Nobody has the second part yet.
+    hand_in(ps1, cy=(RIGHT, 0))
+    assert grades(ps1) == {"ann": "missing", "bo": 20, "cy": 30}
 
 
 def test_every_repeated_stage_is_used(ps1, guesskit):

@@ -1,7 +1,14 @@
 """Totals over a term of made-up students."""
 
+import json
+from datetime import datetime
+
 import pytest
 
+from guesskit.gradebook.scoring import due_stages
+from guesskit.instructor import store_download
+from guesskit.instructor.export_grades import export_grades
+from guesskit.instructor.reporting import rewrite_reports
 from instructor import weeks
 from instructor.weeks import canvas_book, handed_in, moodle_file, table, work, worksheet
 
@@ -37,7 +44,7 @@ def test_weights_the_lowest_and_who_is_missing_what(desk):
 
 
 def test_free_days_are_spent_in_the_order_of_the_deadlines(desk):
-    desk.set_course("late: {percent_per_day: 10, free_days: 3}\n")
+    desk.set_course("late: {percent_per_day: 10, free_days: 3}\n", weeks=3)
     play(desk, {"ann": [(5, 2), (5, 2), (5, 1)], "bo": [5, 5, (5, 1)]})
     assert [list(row.cells.values()) for row in desk.term().values()] == [[10, 9, 9], [10] * 3]
     desk.adjust("ann", stage="week1", late_days=0)
@@ -45,6 +52,7 @@ def test_free_days_are_spent_in_the_order_of_the_deadlines(desk):
 
 
 def test_a_total_is_held_with_any_of_its_stages(desk):
+    desk.set_course(weeks=2)
     book = canvas_book([["Ann Sample", 11, 1], ["Bo Example", 12, 2]], maximum=50)
     desk.grade({"sampleann_LATE_11_1_a.py": work(1, 5), "examplebo_12_2_a.py": work(1, 5)})
     desk.grade({"sampleann_11_3_a.py": work(2, 5), "examplebo_12_4_a.py": work(2, 3)})
@@ -95,10 +103,63 @@ def test_four_stages_for_300_students_become_one_column(desk, system, week_of):
     assert list(map(float, column)) == pytest.approx(list(map(expected, range(300))), abs=0.005)
 
 
-def test_one_student_who_is_ahead_adds_no_week_and_a_week_on_paper_does(desk):
+def test_a_stage_that_is_due_and_has_no_download_holds_every_total(desk):
+    desk.set_course(weeks=2)
     play(desk, dict.fromkeys("abcde", (5,)))
-    desk.grade({"a.py": work(2, 1)})
-    assert set(totals(desk).values()) == {100}
-    for student in "abc":
-        desk.adjust(student, stage="week3", score=6)
-    assert list(totals(desk).values()) == [80, 80, 80, 50, 50]
+    desk.grade({"a.py": work(2, 1), "b.py": work(1, 5), "c.py": work(1, 5)})
+    assert set(totals(desk).values()) == {"held"} and desk.term()["b"].missing == []
+    [line] = rewrite_reports(desk.out).unsure_totals
+    assert line.endswith("No download of `week2` has been graded yet.")
+    desk.adjust("b", stage="week2", score=6)
+    assert list(totals(desk).values()) == ["held", 80, "held", "held", "held"]
+    desk.grade({"a.py": work(2, 1)}, table(["ID", "Submitted"], ["a", handed_in(2)]))
+    assert list(totals(desk).values()) == [60, 80, 50, 50, 50]
+
+
+def test_a_stage_counts_once_it_is_due_however_many_have_it(desk):
+    desk.set_course("", weeks=3, dues={2: datetime(2999, 1, 1), 3: None})
+    play(desk, {"a": [5, 1], "b": [4, 1], "c": [3, None]})
+    assert totals(desk) == {"a": 100, "b": 80, "c": 60}
+    assert [row.cells["week2"] for row in desk.term().values()] == [2, 2, "not due"]
+    desk.grade({"a.py": work(3, 4)})
+    assert totals(desk) == {"a": 90, "b": 40, "c": 30}
+    assert "Term: 90%" in desk.history("a")
+
+
+def test_an_open_extension_is_left_out_and_then_waits_for_a_new_download(desk, monkeypatch):
+    extension = "extensions: [{student: '12', stage: week2, due: 2999-01-01 12:00}]\n"
+    desk.set_course(weeks.LATE + extension, weeks=2)
+    book = canvas_book([["Ann Sample", 11, 1], ["Bo Example", 12, 2]], maximum=100)
+    desk.grade({"sampleann_11_1_a.py": work(1, 5), "examplebo_12_2_a.py": work(1, 5)})
+    desk.grade(second := {"sampleann_11_3_a.py": work(2, 4)})
+
+    def export(**options):
+        path = weeks.saved(desk.folder / "book.csv", book)
+        return export_grades("Canvas", desk.out, path, not_uploaded=True, **options)[1]
+
+    assert weeks.cells(export(total=True)) == ["90", "100"]
+    for options in ({"total": True}, {"scale": True}):
+        [held] = export(stages=["week1", "week2"], **options).held
+        assert "`week2` is not due for this student until 2999-01-01 12:00 UTC" in held
+    data = json.loads((desk.out / "results.json").read_bytes())
+    assert (data["missing"], data["term_valid_until"]) == ([], "2999-01-01T12:00:00+00:00")
+    assert "`week2` is not in the total until 2999" in (desk.out / "term.csv").read_text()
+
+    for module in (due_stages, store_download):
+        monkeypatch.setattr(module, "now", lambda: "2999-01-02T00:00:00+00:00")
+    [held] = export(total=True).held
+    assert "last downloaded before this student's deadline" in held
+    desk.grade(second)
+    assert weeks.cells(export(total=True)) == ["90", "50"]
+
+
+def test_an_extension_in_the_worksheet_is_left_out_too(desk):
+    desk.set_course(weeks=2)
+    until = "No submission - Extension granted until: Tuesday, 1 January 2999, 5:00 PM"
+    ann, bo = ({"name": name, "email": f"{name[0]}@example.edu"} for name in ("Ann A", "Bo B"))
+    first = [ann | {"id": 1, "time": handed_in(1)}, bo | {"id": 2, "time": handed_in(1)}]
+    second = [ann | {"id": 3, "time": handed_in(2)}, bo | {"id": 4, "status": until}]
+    for week, rows in enumerate([first, second], start=1):
+        sent = (row for row in rows if "time" in row)
+        desk.grade({moodle_file(r["name"], r["id"]): work(week, 4) for r in sent}, worksheet(rows))
+    assert totals(desk) == {"Ann A": 80, "Bo B": 80}

@@ -34,7 +34,7 @@ _STAGE = """
   - name: week{week}
     title: Week {week}
     notebook: week{week}.ipynb
-    due: {due:%Y-%m-%d %H:%M}{weight}
+    due: {due}{weight}
     exercises: [{{name: warm_{week}, points: 0}}, {{name: lab_{week}, points: 10}}]
 """
 LATE = "late: {percent_per_day: 10}\n"
@@ -48,8 +48,11 @@ def handed_in(week, days_late=0):
     return due(week) + timedelta(days=days_late, hours=-2)
 
 
-def write_course(folder, weeks=3, settings="", harder=(), weights=None):
-    """Write a course in which work of level n earns 2n of 10 points; 2 fewer in `harder` weeks."""
+def write_course(folder, weeks=3, settings="", harder=(), weights=None, dues=None):
+    """Write a course in which work of level n earns 2n of 10 points; 2 fewer in `harder` weeks.
+
+    `dues` has other deadlines by week, where None is no deadline.
+    """
     files, stages = {}, ""
     for week in range(1, weeks + 1):
         rules = (_RULE.format(week=week, level=n, needed=n + (week in harder)) for n in range(1, 6))
@@ -60,7 +63,9 @@ def write_course(folder, weeks=3, settings="", harder=(), weights=None):
             f"reference_solution/week{week}.py": work(week, 9).replace(":\n", ':\n    """Do."""\n'),
         }
         weight = f"\n    weight: {weights[week]}" if week in (weights or {}) else ""
-        stages += _STAGE.format(week=week, due=due(week), weight=weight)
+        own = (dues or {}).get(week, due(week))
+        when = f"{own:%Y-%m-%d %H:%M}" if own else "null"
+        stages += _STAGE.format(week=week, due=when, weight=weight)
     head = f"format: 1\ntitle: Weeks\ntimezone: UTC\n{settings}stages:"
     return load_course(write_folder(folder, files | {"course.yaml": head + stages}))
 

@@ -13,6 +13,7 @@ from guesskit.gradebook.fingerprint import matches_course
 from guesskit.gradebook.scoring.reported import compare_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.database import as_json
+from guesskit.gradebook.storage.records import rows_of
 from guesskit.gradebook.storage.store import Gradebook
 
 
@@ -63,6 +64,21 @@ def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
     with suppress(sqlite3.OperationalError):  # This only saves time, so read-only is fine.
         book.set_meta("deadlines", current)
     return False
+
+
+def remember_scores_under_marks(course: Course, book: Gradebook) -> None:
+    """Store what the checks give for the work that has manual scores, before it is graded again.
+
+    A mark is held if a later run makes the checks give more than both this and the mark.
+    """
+    rows = {decision.row for decision in book.decisions().values() if decision.kind == "score"}
+    people = book.people() if rows else []
+    if marked := [person for person in people if not rows.isdisjoint(person.all_rows)]:
+        with book.writing():
+            scorer = Scorer(course, book.records(rows_of(marked)), people, book.blobs)
+            scores = (score for person in marked for score in scorer.score(person).stages)
+            found = {key: points for score in scores for key, points in score.under_marks.items()}
+            book.set_meta("under_marks", found | scorer.records.under_marks)
 
 
 def changed_stages(

@@ -76,7 +76,7 @@ def export_grades(
             formula = _with_known_points(TotalFormula({}), grades, stages)
         notes = [] if course else [_UNCHECKED]
         if course and total:
-            formula = formula if is_term else term_total.term_formula(course, formula)
+            formula = formula if is_term else term_total.term_formula(course, formula, True)
             notes.append(explain_formula(course, formula))
 
         uploads, source = load_uploads(book, system), digest(repr(roster.sheet.rows))
@@ -333,7 +333,10 @@ def _reported_grades(book: Gradebook, people: list[Person]) -> Grades:
     for person in people:
         for last in {score.stage: score for score in reported_scores(person, reported)}.values():
             why_held = "It waits for a person." if last.state == "held" else ""
-            grade = Grade(last.stage, last.score, last.max_score or None, why_held)
+            if is_untimed := last.state == "untimed":
+                why_held = format_note("not_exported_untimed", stage=last.stage)
+            most = last.max_score or None
+            grade = Grade(last.stage, last.score, most, why_held, is_untimed=is_untimed)
             if last.state != "gone":
                 grades[person.key].append(replace(grade, excused=last.state == "excused"))
     return grades

@@ -10,7 +10,11 @@ from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
 from guesskit.checking.leaderboard import LeaderboardSettings, load_leaderboards
 from guesskit.course.model import Course, unknown_name
-from guesskit.gradebook.outdated import deadlines_digest, refuse_renamed
+from guesskit.gradebook.outdated import (
+    deadlines_digest,
+    refuse_renamed,
+    remember_scores_under_marks,
+)
 from guesskit.gradebook.people.roster import read_roster
 from guesskit.gradebook.scoring.scores import CountingPrograms, Scorer
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, Candidates
@@ -103,6 +107,7 @@ def recording(
 ) -> Iterator[None]:
     """Read and record downloads whose files are stored. The block runs in the same transaction."""
     book, batches = cache.book, [batch for _, own in downloads for batch in own]
+    remember_scores_under_marks(cache.course, book)
     sort_into_stages(cache, dict.fromkeys(key for one in batches for _, key in one.hand_ins))
     with book.writing():
         notes = [note for recorder, own in downloads for note in recorder.record(own)]
@@ -131,6 +136,7 @@ def regrade(
         boards = _leaderboards(course, only) if book.meta("leaderboards") else []
         entries = book.records().entries.items()
         keys = [key for key, found in entries if not only or any(e.stage in only for e in found)]
+        remember_scores_under_marks(course, book)
         sort_into_stages(cache, keys)
         with book.writing():
             paths = filter(None, book.meta("unfinished", []))

@@ -10,7 +10,12 @@ from guesskit.gradebook.outdated import changed_stages, penalties_are_outdated
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.reported import reported_scores
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.scoring.term_total import compute_total, sum_formula, term_formula
+from guesskit.gradebook.scoring.term_total import (
+    assigned_stages,
+    compute_total,
+    sum_formula,
+    term_formula,
+)
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person
@@ -60,7 +65,7 @@ def gather_history(
     scorer = Scorer(course, records, people, book.blobs)
     scores, submissions = scorer.score(person), scorer.submissions.of(person)
     decisions = _own_decisions(person, records.decisions)
-    assigned = [s.name for s in course.graded_stages if s.name in book.meta("assigned", [])]
+    assigned = assigned_stages(course, records.downloads.values(), grades_of([scores]))
     seen = {*assigned, *(a.stage for a in submissions), *(d.stage for d in decisions.values())}
     order = dict.fromkeys([*(s.name for s in course.graded_stages), *sorted(seen)])
     stages = [name for name in order if name in seen and (not only or name in only)]

@@ -1,5 +1,6 @@
 """Write every report from what the gradebook holds."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -10,6 +11,7 @@ from pydantic import TypeAdapter
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
+from guesskit._util.words import join_names
 from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import Course
 from guesskit.gradebook.fingerprint import fingerprint
@@ -105,11 +107,10 @@ def _regrade_notes(students: Students, fingerprints: dict[str, str]) -> list[str
 def _summarize(
     book: Gradebook, scorer: Scorer, students: Students, notes: list[str]
 ) -> ClassReport:
-    """Return the class's report, without similar work. Store which stages count as assigned."""
+    """Return the class's report, without similar work."""
     course, records = scorer.course, scorer.records
     people, grades = [student.person for student in students], grades_of(students)
     stages = assigned_stages(course, records.downloads.values(), grades)
-    book.set_meta("assigned", stages)
     missing = missing_stages(course, people, grades, stages, records.listings)
     unmatched = [
         f"{score.result.file}: {describe_doubt(doubt)}"
@@ -119,12 +120,11 @@ def _summarize(
         if score.result.file
     ]
     term = term_view(course, stages, people, grades, missing)
-    unsure = [
-        f"{row.person.label}: {row.total.why_held}"
-        for row in term.rows
-        if row.total.why_held and not row.person.doubt
-        if all(grade.awaited or not grade.why_held for grade in grades[row.person.key])
-    ]
+    unsure = defaultdict(list)  # The students are grouped by the reason, which many may share.
+    for row in (row for row in term.rows if row.total.score is not None and not row.person.doubt):
+        own = grades[row.person.key]
+        if row.total.why_held and all(g.awaited or g.is_absent or not g.why_held for g in own):
+            unsure[row.total.why_held].append(row.person.label)
     return ClassReport(
         course.settings.title,
         course.graded_stages,
@@ -137,7 +137,7 @@ def _summarize(
         leaderboards=_leaderboards(book, students),
         score_changes=book.meta("score_changes", []),
         term=term,
-        unsure_totals=unsure,
+        unsure_totals=[f"{join_names(who, limit=3)}: {why}" for why, who in unsure.items()],
     )
 
 

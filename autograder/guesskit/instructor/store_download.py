@@ -275,6 +275,8 @@ class DownloadRecorder:
         download = StoredDownload(
             number, now(), by, counts, stages, roster_id, is_timed, self.teams, self.id_kind
         )
+        # This is noted even if nothing is new, since it shows that no more work has come.
+        book.set_meta("fetched", book.meta("fetched", {}) | dict.fromkeys(stages, download.at))
         notes = []
         if gone := _put_hand_ins(book, batch, download):
             notes.append(format_note("gone", files=gone, file=listing.name))

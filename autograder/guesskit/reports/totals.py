@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from guesskit._util.words import count_of, format_number
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring import term_total
+from guesskit.gradebook.scoring.due_stages import StageStanding
 from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.scoring.term_total import (
     Grade,
@@ -16,7 +18,7 @@ from guesskit.gradebook.scoring.term_total import (
     sum_formula,
 )
 from guesskit.gradebook.storage.records import Person
-from guesskit.reports.wording import is_final, known_score, points, reasons_to_look
+from guesskit.reports.wording import is_final, known_score, points, readable_time, reasons_to_look
 from guesskit.results.reasons import format_note
 
 
@@ -38,10 +40,19 @@ class TermRow:
     """One person's grades for the term, with a cell for each assignment."""
 
     person: Person
-    cells: dict[str, float | str]  # A cell is a final score, "held", "excused" or "missing".
+    cells: dict[str, float | str]  # A final score, "held", "excused", "missing" or "not due".
     total: Total
     missing: list[str]  # The person is on the roster of these stages, but has no work for them.
     free_days: int  # The person has used this many free late days.
+    not_due: dict[str, datetime]  # These assignments are not in the total until these times.
+
+    @property
+    def remark(self) -> str:
+        """Return why the total is held, or else what it leaves out for now."""
+        return self.total.why_held or " ".join(
+            f"`{name}` is not in the total until {readable_time(due.isoformat())}."
+            for name, due in self.not_due.items()
+        )
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class TermView:
     titles: list[str]
     rows: list[TermRow]
     free_days: int  # Each student may use this many free late days.
+    valid_until: datetime | None = None  # This is the next deadline, which changes some total.
 
 
 def grades_of(students: Iterable[StudentScores]) -> Grades:
@@ -61,6 +73,21 @@ def grades_of(students: Iterable[StudentScores]) -> Grades:
 
 
 def _grades(scores: StudentScores) -> Iterator[Grade]:
+    """Yield a grade for each stage that has work, and for each where missing work is not a 0."""
+    lacking = dict(scores.standings) if scores.stages or scores.person.rosters else {}
+    for grade in _grades_of_work(scores):
+        standing = scores.standings.get(grade.stage, StageStanding())
+        lacking.pop(grade.stage, None)
+        if standing.is_due and not standing.is_fetched:  # The work came with another assignment.
+            grade = replace(grade, why_term_held=standing.why_not_zero)
+        yield replace(grade, is_due=standing.is_due, due_at=standing.due_at)
+    for stage, standing in lacking.items():
+        if standing.why_not_zero:
+            absent = Grade(stage, None, why_held=standing.why_not_zero, is_absent=True)
+            yield replace(absent, is_due=standing.is_due, due_at=standing.due_at)
+
+
+def _grades_of_work(scores: StudentScores) -> Iterator[Grade]:
     yield from (Grade(stage, None, excused=True) for stage in scores.excused)
     for stage in scores.awaited:
         yield Grade(stage, None, why_held=format_note("awaited", stage=stage), awaited=True)
@@ -71,8 +98,9 @@ def _grades(scores: StudentScores) -> Iterator[Grade]:
         most = result.max_score if result.stage else None
         if result.untimed and not why_held:
             why_held = format_note("not_exported_untimed", stage=one.stage)
-        score = known_score(result)
-        yield Grade(one.stage, score, most, why_held, remark, one.spent, is_untimed=result.untimed)
+        grade = Grade(one.stage, known_score(result), most, why_held, remark, one.spent)
+        in_lms = format_note("penalty_in_lms", stage=one.stage) if result.lms_deducts else ""
+        yield replace(grade, is_untimed=result.untimed, why_term_held=in_lms)
 
 
 def assignment_grades(course: Course, scores: StudentScores) -> dict[str, AssignmentGrade]:
@@ -124,7 +152,7 @@ def term_view(
     labels = {person.key: person.label for person in people}
     for person in people:
         own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
-        if not (own or lacking):
+        if not lacking and all(grade.is_absent for grade in own):
             continue
         overall = compute_total(own, formula)
         others = [other.label for other in unplaced.get(person.key, ())]
@@ -132,21 +160,32 @@ def term_view(
         if others and not overall.why_held:
             overall = replace(overall, why_held=format_note("may_have_more", people=others))
         cells = {name: _cell(own, parts) for name, parts in formula.assignments.items()}
-        rows.append(TermRow(person, cells, overall, lacking, sum(g.free_days for g in own)))
+        waiting = (g for g in own if g.stage in stages and not g.excused)
+        not_due = {formula.part_of[g.stage]: g.due_at for g in waiting if g.due_at}
+        rows.append(
+            TermRow(person, cells, overall, lacking, sum(g.free_days for g in own), not_due)
+        )
     free = course.settings.late.free_days if course.settings.late else 0
     titles = {assignment.name: assignment.title for assignment in course.assignments}
     headings = [titles[name] for name in formula.assignments]
-    return TermView(formula, explain_formula(course, formula), headings, rows, free)
+    explanation = explain_formula(course, formula)
+    until = min((g.due_at for own in grades.values() for g in own if g.due_at), default=None)
+    if until:
+        explanation += f" The next deadline is {readable_time(until.isoformat())}."
+        explanation += " After it, run `guesskit report` to bring this table up to date."
+    return TermView(formula, explanation, headings, rows, free, until)
 
 
 def _cell(grades: Sequence[Grade], formula: TotalFormula) -> float | str:
     grade = compute_total(grades, formula)
     if grade.score is None:
         return "excused"
+    own = [one for one in grades if one.stage in formula.points and not one.excused]
+    if any(one.is_absent and not one.is_due for one in own):
+        return "not due"
     if grade.why_held:
         return "held"
-    has_work = any(one.stage in formula.points and not one.excused for one in grades)
-    return grade.score if has_work else "missing"
+    return grade.score if own else "missing"
 
 
 def explain_formula(course: Course, formula: TotalFormula) -> str:
@@ -154,6 +193,8 @@ def explain_formula(course: Course, formula: TotalFormula) -> str:
     weights = formula.weights or formula.points
     parts = ", ".join(f"`{stage}` ({format_number(weight)})" for stage, weight in weights.items())
     line = f"The total is the weighted mean of {parts}. A missing stage counts 0."
+    if formula.is_term:
+        line += " A stage counts for a student once it is due for them."
     if (dropped := min(formula.drop, len(weights) - 1)) > 0:
         lowest = f"{dropped} grades are" if dropped > 1 else "grade is"
         line += f" Each student's lowest {lowest} dropped."

@@ -87,6 +87,8 @@ REASONS = {
     "that student too.",
     "over_maximum": "A manual score is now above the maximum. Give a new --score.",
     "changed": "The work or its points have changed since it was adjusted by hand.",
+    "mark_overtaken": "`{name}` was set to {mark:g} by hand when the checks gave {was:g}. They now "
+    "give {now:g}.",
     "newer_attempt": "More work has come since an attempt was chosen by hand.",
     # It is not clear whose work it is.
     "whose": f"It may be the work of {{people}}. {_GIVE}, or `grade --ids`.",
@@ -144,6 +146,15 @@ _NOTES = {
     "score_without_penalty": "This score was set by hand, so no late penalty is taken off it.",
     "lms_deducts": "The LMS takes its own late penalty off this score, so none is taken off here.",
     "awaited": "The LMS has work for `{stage}` that was in no download. Download it again.",
+    "not_due": "`{stage}` is not due for this student until {due}.",
+    "nothing_due": "Nothing is due for this student yet.",
+    "unfetched": "No download of `{stage}` has been graded yet.",
+    "fetched_early": "`{stage}` was last downloaded before this student's deadline. Download and "
+    "grade it again.",
+    "may_have_extension": "There is no work for `{stage}`, and the LMS may give an extension that "
+    "could not be read. Give the stage a score, or excuse it.",
+    "penalty_in_lms": "Only the LMS knows the late penalty for `{stage}`, so take the total from "
+    "there.",
     "news": "This file shows a later hand-in, or a later deadline. Download the work again, and "
     "grade it with this file as --roster.",
     "other_roster": "No id in {file} is in this download. Is it another assignment's?",

@@ -16,7 +16,7 @@ from guesskit.results.records import Doubt, ExerciseResult
 _ONLY_SHOWN = {"cause", "file", "copies", "people"}  # A reason stays accepted if these change.
 _ABOUT_OWNER = ("whose", "ownerless")
 # These reasons still hold after a marker has scored the whole stage, or has accepted its score.
-_OUTLAST_A_SCORE = ("stray_copy", "not_run", "over_maximum", *_ABOUT_OWNER)
+_OUTLAST_A_SCORE = ("stray_copy", "not_run", "over_maximum", "mark_overtaken", *_ABOUT_OWNER)
 _OUTLAST_ACCEPTING = ("unmarked", "not_run", "over_maximum")
 # Accepting one of these would waive a penalty. Only an earlier release has stored their keys.
 _NEVER_OFFERED = {*LATENESS, "free_days"}
@@ -51,6 +51,7 @@ class PendingScore:
     remarks: list[Doubt] = field(default_factory=list)  # why to look at it all the same
     notes: list[str] = field(default_factory=list)
     is_untimed: bool = False  # Lateness costs points, and nothing shows whether it is late.
+    under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
 
     @property
     def late_days(self) -> int:
@@ -104,6 +105,23 @@ class PendingScore:
         if copy.blank and not submission.came_with:
             self.remarks.append(Doubt("blank"))
         self.flag_sender(submission)
+
+    def flag_overtaken_marks(self, under_marks: dict[str, float]) -> None:
+        """Add a doubt for each manual score that the checks' own score has since risen above.
+
+        `under_marks` has what the checks gave before the first run after each mark was made.
+        """
+        automatic = {result.name: result.score for result in self.automatic}
+        automatic[WHOLE] = round(sum(automatic.values()), 2)
+        marks = self.decided.scores
+        for name in [WHOLE] if WHOLE in marks else [n for n in marks if n in automatic]:
+            mark, now = marks[name], automatic[name]
+            key = f"{mark.number} {mark.row} {name or self.stage} {self.work_digest}"
+            if self.automatic:
+                self.under_marks[key] = now
+            if now > max(was := under_marks.get(key, now), mark.details["score"]):
+                facts = {"name": name or self.stage, "mark": mark.details["score"]}
+                self.doubts.append(Doubt("mark_overtaken", facts | {"was": was, "now": now}))
 
     def flag_sender(self, submission: Submission) -> None:
         """Add the doubts and remarks about whose work a submission is."""

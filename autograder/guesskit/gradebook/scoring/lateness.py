@@ -128,10 +128,11 @@ def _lms_disagrees(
         return True
     if most is None or days <= deadlines.days_in(most - extra_time):
         return False
-    # An LMS without a deadline calls all work on time. Then only a time zone can mislead us.
+    # An LMS without a deadline calls all work on time. Then only a time zone can mislead us, and
+    # not even that if the roster gives the student's deadline in the same zone.
     clock = datetime.fromisoformat(status.submitted or "")
     may_be_in_time = not clock.tzinfo and clock.replace(tzinfo=_EARLIEST_ZONE) <= due
-    return bool(most or theirs or status.has_deadline or may_be_in_time)
+    return bool(most) or (not theirs and (status.has_deadline or may_be_in_time))
 
 
 def _has_time_of_earlier_work(sent: Submission, submissions: list[Submission]) -> bool:

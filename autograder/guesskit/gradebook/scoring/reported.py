@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from guesskit.gradebook.scoring.scores import StudentScores
-from guesskit.gradebook.storage.records import Person, ReportedScore
+from guesskit.gradebook.storage.records import Person, ReportedScore, ReportedState
 from guesskit.gradebook.storage.store import Gradebook, Rows, now
 
 
@@ -51,7 +50,7 @@ def compare_scores(
             old = last.get(stage)
             if not old or replace(old, row=0, at="") != new:
                 new_scores.append(replace(new, row=student.rows.get(stage, person.rows[0]), at=at))
-                if old and old.state == "final":
+                if old and old.final_points not in (None, new.final_points):
                     changes.append(ScoreChange(person, old, new))
     return new_scores, changes
 
@@ -61,7 +60,8 @@ def _as_reported(student: StudentScores) -> dict[str, ReportedScore]:
     found = {}
     for result, stage in ((score.result, score.stage) for score in student.stages):
         if result.stage:
-            state: Literal["held", "final"] = "held" if result.provisional else "final"
+            state: ReportedState = "untimed" if result.untimed else "final"
+            state = "held" if result.provisional else state
             found[stage] = ReportedScore(0, stage, state, result.score, result.max_score)
         elif stage not in found:
             found[stage] = ReportedScore(0, stage, "held", None, 0)

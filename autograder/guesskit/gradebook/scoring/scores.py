@@ -14,6 +14,7 @@ from guesskit._util.digests import digest
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
 from guesskit.gradebook.scoring.decisions import StageDecisions, decisions_by_stage
+from guesskit.gradebook.scoring.due_stages import DueStages, StageStanding
 from guesskit.gradebook.scoring.holds import PendingScore
 from guesskit.gradebook.scoring.lateness import (
     LateCharge,
@@ -56,6 +57,8 @@ class StageScore:
     reasons: list[str] = field(default_factory=list)  # the keys that `--accept` would store
     fingerprints: tuple[str | None, ...] = ()  # the fingerprint of each candidate's results
     spent: int = 0  # the free late days that it used, less those that it shares with another stage
+    # The checks give these points where a marker has set others. A key names a mark and its work.
+    under_marks: dict[str, float] = field(default_factory=dict)
     foreign: tuple[str, ...] = ()  # the paths of files that came under another person's name
 
     @property
@@ -86,6 +89,7 @@ class StudentScores:
     excused: list[str]  # the stages that are left out of their total
     rows: dict[str, int]  # by stage, one of the person's own rows that has work for it
     awaited: list[str]  # the stages that the LMS has work for, which no download had
+    standings: dict[str, StageStanding]  # These depend on the clock, which no score does.
 
     def graded(self, stage: str) -> StageScore | None:
         """Return the score for a stage, unless it has only unread files or no work at all."""
@@ -107,7 +111,7 @@ class Scorer:
         self.stages = {stage.name: stage for stage in course.graded_stages}
         self.points = {n: [(e.name, e.points) for e in s.exercises] for n, s in self.stages.items()}
         self.deadlines = Deadlines(course, people)
-        self.notices = self.deadlines.notices
+        self.notices, self.due_stages = self.deadlines.notices, DueStages(self.deadlines, records)
         self.timed: set[str] = set()  # the stages for which some download shows lateness
         self.senders: Counter[str] = Counter()  # by stage, the most that one of its downloads has
         for download in records.downloads.values():
@@ -217,7 +221,9 @@ class PersonScorer:
         rows = {one.stage: one.row for one in work if one.row in person.rows}
         present = {*self._excused, *(score.stage for score in scores)}
         awaited = sorted(self._scorer.submissions.awaited(person) - present)
-        return StudentScores(person, scores, self._excused, rows, awaited)
+        by_hand = [stage for stage in stages if WHOLE in decided[stage].scores]
+        standings = self._scorer.due_stages.standings(self._due, by_hand)
+        return StudentScores(person, scores, self._excused, rows, awaited, standings)
 
     def _stages_to_score(self) -> list[str]:
         """Return the stages that have work or a manual score, in the order of their deadlines."""
@@ -244,6 +250,7 @@ class PersonScorer:
         most = {e.name: e.max_score for e in pending.automatic} | {WHOLE: whole}
         if any((decided.score(name) or 0) > points for name, points in most.items()):
             pending.doubts.append(Doubt("over_maximum"))
+        pending.flag_overtaken_marks(self._scorer.records.under_marks)
         self._flag_timing(pending)
         return pending
 
@@ -290,17 +297,17 @@ class PersonScorer:
             pending.doubts.append(Doubt("draft"))
         if timing.resent:
             pending.remarks.append(Doubt("resent", {"time": timing.resent.replace("T", " ")[:16]}))
+        costs, has_score = self._deadlines.lateness_costs, WHOLE in decided.scores
+        if costs and has_score and (pending.late_days or (timing.doubt and not decided.late_days)):
+            pending.notes.append(format_note("score_without_penalty"))
         if by_hand := decided.late_days:
-            if self._may_be_later_than_was_said(pending) and self._deadlines.lateness_costs:
+            if costs and self._may_be_later_than_was_said(pending):
                 pending.doubts.append(
                     Doubt("late_days_outdated", {"days": by_hand.details["days"]})
                 )
             return
         if timing.is_extended:
             pending.notes.append(format_note("extension"))
-        costs, has_score = self._deadlines.lateness_costs, WHOLE in decided.scores
-        if costs and has_score and (timing.days or timing.doubt):
-            pending.notes.append(format_note("score_without_penalty"))
         if timing.is_untimed and not has_score:
             pending.is_untimed = costs and not decided.excused
             pending.notes.append(format_note("untimed"))
@@ -397,7 +404,8 @@ class PersonScorer:
             lines=[LineComment(**decision.details) for decision in decided.lines],
         )
         work = pending.attempt, copy.program or None, copy.content, pending.work_digest
-        return StageScore(result, stage, *work, reasons.keys, pending.fingerprints, charge.spent)
+        rest = reasons.keys, pending.fingerprints, charge.spent, pending.under_marks
+        return StageScore(result, stage, *work, *rest)
 
 
 def _notes_on(attempt: Attempt, decided: StageDecisions) -> list[str]:

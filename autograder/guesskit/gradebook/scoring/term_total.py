@@ -1,14 +1,14 @@
 """Add up a person's grades for an assignment or the term, and find who is missing which stage."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 
 from guesskit.course.model import Course
 from guesskit.gradebook.storage.records import NO_STAGE, Listing, Person, StoredDownload
-
-_ENOUGH_STUDENTS = 10  # A stage with its own download and this many students counts for everybody.
+from guesskit.results.reasons import format_note
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Grade:
     excused: bool = False
     awaited: bool = False  # The LMS has work for it, which no download had.
     is_untimed: bool = False  # It is held because no time of hand-in is known.
+    is_absent: bool = False  # There is no work, but it cannot count 0, for the reason `why_held`.
+    due_at: datetime | None = None  # the student's deadline, if it has not passed yet
+    is_due: bool = True  # Until a stage is due for the student, the term's total leaves it out.
+    why_term_held: str = ""  # why the term's total is held, though the grade itself may be final
     feedback: tuple[str, ...] = ()  # lines for the student; the first begins with the stage's title
 
 
@@ -38,6 +42,7 @@ class TotalFormula:
     weights: dict[str, float] | None = None  # by assignment
     drop: int = 0  # how many of the lowest assignments are left out
     part_of: dict[str, str] = field(default_factory=dict)  # each stage's assignment
+    is_term: bool = False  # It is the total so far, and not of stages that the instructor chose.
 
     @property
     def out_of(self) -> float:
@@ -66,13 +71,12 @@ class Total:
 def assigned_stages(
     course: Course, downloads: Collection[StoredDownload], grades: Grades
 ) -> list[str]:
-    """Return the stages that the class has done, and not just a few students who are ahead."""
-    counts = Counter(s for own in grades.values() for s in {g.stage for g in own} if s != NO_STAGE)
-    enough = min(max(counts.values(), default=1) / 4, _ENOUGH_STUDENTS)
-    common = {stage for d in downloads for stage in d.own if counts[stage] >= enough}
-    common.update(common_stages(counts))
-    names = (stage.name for stage in course.graded_stages)
-    return [name for name in names if common.intersection(course.handed_in_with(name))]
+    """Return the stages of the term so far: those that are due for anybody, or have a download."""
+    names = [stage.name for stage in course.graded_stages]
+    found = {stage for download in downloads for stage in download.own}
+    for own in filter(None, grades.values()):
+        found.update(set(names).difference(grade.stage for grade in own if not grade.is_due))
+    return [name for name in names if name in found]
 
 
 def common_stages(counts: Mapping[str, int]) -> list[str]:
@@ -87,17 +91,26 @@ def sum_formula(course: Course, stages: Iterable[str]) -> TotalFormula:
     return TotalFormula(points, part_of=part_of)
 
 
-def term_formula(course: Course, formula: TotalFormula) -> TotalFormula:
-    """Return a copy of `formula` with the course's weights and its number of grades to drop."""
+def term_formula(course: Course, formula: TotalFormula, chosen: bool = False) -> TotalFormula:
+    """Return a copy of `formula` with the course's weights and its number of grades to drop.
+
+    If the instructor has `chosen` the stages, they count whether or not they are due.
+    """
     given = {one.name: one.weight for one in course.assignments if one.weight is not None}
     weights = {name: given.get(name, own.out_of) for name, own in formula.assignments.items()}
-    return replace(formula, weights=weights, drop=course.settings.term.drop_lowest)
+    return replace(
+        formula, weights=weights, drop=course.settings.term.drop_lowest, is_term=not chosen
+    )
 
 
 def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
-    """Add up one person's grades. A missing stage counts 0, and an excused one is left out."""
-    excused = {grade.stage for grade in grades if grade.excused}
-    points = {stage: most for stage, most in formula.points.items() if stage not in excused}
+    """Add up one person's grades. A missing stage counts 0, and an excused one is left out.
+
+    The term's total also leaves out the stages that are not due yet.
+    """
+    not_due = {grade.stage for grade in grades if formula.is_term and not grade.is_due}
+    left_out = not_due.union(grade.stage for grade in grades if grade.excused)
+    points = {stage: most for stage, most in formula.points.items() if stage not in left_out}
     parts = {n: [s for s in own.points if s in points] for n, own in formula.assignments.items()}
     graded = [grade for grade in grades if grade.max_score is not None and grade.stage in points]
     scores = {grade.stage: grade.score or 0 for grade in graded}
@@ -107,19 +120,26 @@ def compute_total(grades: Sequence[Grade], formula: TotalFormula) -> Total:
 
         A file that could not be graded may be any part, but can add nothing to full marks.
         """
-        if grade.max_score is not None:
+        if grade.max_score is not None or grade.is_absent:
             return grade.stage in points
         assignment = formula.part_of.get(grade.stage, grade.stage)
         meant = parts.get(assignment, []) if grade.stage else points
         return any(scores.get(stage, -1) < points[stage] for stage in meant)
 
     held = [grade for grade in grades if grade.why_held and may_change(grade)]
-    why_held = " ".join(dict.fromkeys(grade.why_held for grade in held))
+    reasons = [grade.why_held for grade in held]
+    reasons += [g.why_term_held for g in grades if formula.weights and g.stage in points]
+    if not points and not_due.intersection(formula.points):
+        reasons.append(format_note("nothing_due"))
+    why_held = " ".join(dict.fromkeys(filter(None, reasons)))
     missing = [stage for stage in points if all(grade.stage != stage for grade in grades)]
     total = Total(None, why_held, missing, is_untimed=any(grade.is_untimed for grade in held))
     if formula.weights is None and points == formula.points:
         return replace(total, score=round(sum(scores.values()), 2))
     weights = formula.weights or {name: sum(points[s] for s in own) for name, own in parts.items()}
+    if formula.is_term:  # A held total shows the mean of what is known.
+        absent = {grade.stage for grade in grades if grade.is_absent}
+        parts = {name: [s for s in own if s not in absent] for name, own in parts.items()}
     most = points | {grade.stage: grade.max_score for grade in graded if grade.max_score}
     shares = {
         name: sum(scores.get(stage, 0) for stage in own) / out_of
@@ -144,6 +164,7 @@ def find_unplaced_work(
     `placed` are the keys of those on the roster. Work by anybody else, unless an id shows them to
     be a stranger, may belong to any student who lacks that stage.
     """
+    grades = {key: [g for g in own if not g.is_absent] for key, own in grades.items()}
     kinds = {kind for person in people if person.key in placed for kind in person.ids}
     found, unclaimed = defaultdict(list), dict[str, Person]()
     for person in people:
@@ -184,7 +205,8 @@ def missing_stages(
     lacking = {}
     for person in people:
         theirs = [stage for stage in stages if expected_of[stage].intersection(person.rosters)]
-        if not rosters and found[person.key] and not person.doubt:
+        has_work = any(not grade.is_absent for grade in grades.get(person.key, ()))
+        if not rosters and has_work and not person.doubt:
             theirs = list(stages)
         done = found[person.key] | maybe[person.key]
         if missing := [stage for stage in theirs if not {stage, NO_STAGE} & done]:

@@ -178,8 +178,9 @@ def list_attempts(submissions: list[Submission]) -> list[Attempt]:
 def _supersedes(new: Submission, old: Submission, everything: list[Submission]) -> bool:
     """Return whether `new` is known to be later than `old`.
 
-    The LMS's times or upload numbers decide. Without them, `new` is later if it was found at a
-    path where the content of `old` had been found before.
+    The LMS's times or upload numbers decide. Without them, `new` is later if its content
+    first came at a path where that of `old` had been before. Content that comes back shows nothing,
+    because an old download may have been graded again.
     """
     if new.reassigned != old.reassigned and new.sender.key != old.sender.key:
         # One is the student's own, and the instructor reassigned the other from somebody else.
@@ -187,8 +188,9 @@ def _supersedes(new: Submission, old: Submission, everything: list[Submission]) 
         return False
     if is_later(new.stamp, old.stamp) or is_later(old.stamp, new.stamp):
         return is_later(new.stamp, old.stamp)
-    before = (s for s in everything if s.content == old.content and s.number < new.number)
-    if new.number <= old.number or not any(_is_from_same_path(new, twin) for twin in before):
+    first = min((s for s in (new, *everything) if s.content == new.content), key=lambda s: s.number)
+    before = (s for s in everything if s.content == old.content and s.number < first.number)
+    if new.number <= old.number or not any(_is_from_same_path(first, twin) for twin in before):
         return False
     # An old download that is graded again without its times looks like a return to earlier work.
     is_untimed = bool(new.listing.system and old.stamp.time and not new.stamp.time)
@@ -273,15 +275,21 @@ def find_dating_submission(
 def find_unread_files(submissions: list[Submission]) -> list[Submission]:
     """Return a person's files that could not be graded, and that nothing has replaced."""
     files = [one for one in submissions if not one.entry.stage]
-    return [file for file in files if not any(_replaces(other, file) for other in submissions)]
+    return [f for f in files if not any(_replaces(other, f, submissions) for other in submissions)]
 
 
-def _replaces(new: Submission, file: Submission) -> bool:
+def _replaces(new: Submission, file: Submission, everything: list[Submission]) -> bool:
     """Return whether a submission replaces an unread file: as later work, or as its resending."""
     if new.number == file.number or file.stage not in (new.stage, NO_STAGE):
         return False
     if is_later(file.stamp, new.stamp) and new.content != file.content:
         return False
+    # Content that had come before the file may be from an old download that was graded again.
+    is_old = new.content != file.content and any(
+        one.content == new.content and one.number < file.number for one in everything
+    )
+    if is_old:
+        return is_later(new.stamp, file.stamp) and (new.entry.is_real_work or not new.entry.stage)
     if new.entry.is_real_work and (not new.came_with or file.came_with):
         return new.number > file.number or is_later(new.stamp, file.stamp)
     # A gradebook of version 1 or 2 kept no bytes, so its unread files have their paths for content.

@@ -219,13 +219,22 @@ class Decision:
     action: AppAction = ""
 
 
+# An "untimed" score is shown as final, but is not exported until its lateness is known.
+ReportedState = Literal["final", "untimed", "held", "excused", "gone"]
+
+
 @dataclass(frozen=True)
 class ReportedScore:
     """A score as it was shown to the instructor, who may have uploaded it."""
 
     row: int
     stage: str
-    state: Literal["final", "held", "excused", "gone"]
+    state: ReportedState
     score: float | None
     max_score: float
     at: str = ""
+
+    @property
+    def final_points(self) -> tuple[float | None, float] | None:
+        """Return the score and its maximum if they were shown as final, and otherwise None."""
+        return (self.score, self.max_score) if self.state in ("final", "untimed") else None

@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,8 @@ class Records:
     # each score that changes. It cannot be converted away: scores are computed and not stored, so
     # without it a score that is already in the LMS would change as soon as the file was opened.
     separate_free_days: bool = False
+    fetched: dict[str, str] = field(default_factory=dict)  # when each stage's download was graded
+    under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
 
 
 class Gradebook:
@@ -99,7 +101,7 @@ class Gradebook:
         (last,) = self.db.execute("SELECT max(number) FROM decisions").fetchall()[0]
         number: int = (last or 0) + 1
         for decision in decisions:
-            text = as_json(replace(decision, by=by, at=at, why=why, number=number))
+            text = as_json(replace(decision, by=by, at=at, why=decision.why or why, number=number))
             columns = "decisions (data, number, row, receiver)"
             self._append(columns, text, number, decision.row, decision.to)
         return number
@@ -168,7 +170,8 @@ class Gradebook:
         listed, downloads = self.listed(named), self.downloads()
         entries = self.entries({hand_in.manifest for hand_in in hand_ins.values()})
         separate = self.meta("separate_free_days", False)
-        return Records(self.listings(), downloads, listed, hand_ins, entries, decisions, separate)
+        facts = separate, self.meta("fetched", {}), self.meta("under_marks", {})
+        return Records(self.listings(), downloads, listed, hand_ins, entries, decisions, *facts)
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))

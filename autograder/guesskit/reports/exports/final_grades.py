@@ -47,16 +47,17 @@ def choose_grades(
         if key in placed and key in unplaced:
             others = [other.label for other in unplaced[key]]
             return FinalGrade("held", reason=format_note("may_have_more", people=others))
-        if not own:
+        if all(grade.is_absent for grade in own):
             return FinalGrade("no_work")
         total = compute_total(own, formula)
-        if total.score is None:
+        if total.score is None and not total.why_held:
             return FinalGrade("excused")
         if total.why_held and not (provisional and total.score and not total.is_untimed):
             return FinalGrade("held", reason=total.why_held)
         comment = () if total.why_held else own[0].feedback
-        remarks = " ".join(grade.remark or grade.why_held for grade in own).strip()
-        return FinalGrade("ready", total.score, "", comment, remarks, total.missing)
+        counted = (grade for grade in own if grade.is_due or not formula.is_term)
+        remarks = " ".join(grade.remark or grade.why_held for grade in counted).strip()
+        return FinalGrade("ready", total.score or 0, "", comment, remarks, total.missing)
 
     return {person.key: choose(person.key) for person in people}
 

@@ -54,12 +54,14 @@ def write_report(path: Path, parts: Iterable[bytes]) -> None:
 def _results_json(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[str]:
     """Yield results.json one submission at a time, so that a large class needs little memory."""
     assignments = report.term.formula.assignments if report.term else {}
+    valid_until = report.term and report.term.valid_until
     head = {
         "format": RESULTS_FORMAT,
         "course": report.title,
         **_fields(report, ["notes", "missing_guards", "unmatched"]),
         "missing": [_who(row) | {"stages": row.missing} for row in rows if row.missing],
         "assignments": {name: list(own.points) for name, own in assignments.items()},
+        "term_valid_until": valid_until.isoformat() if valid_until else None,
     }
     yield json.dumps(head, indent=1).removesuffix("\n}") + ',\n "submissions": ['
     for index, result in enumerate(report.results):
@@ -81,6 +83,7 @@ def _total_json(row: TermRow) -> str:
         "total": row.total.score,
         "final": not row.total.why_held,
         "dropped": row.total.dropped,
+        "not_due": {name: due.isoformat() for name, due in row.not_due.items()},
         "free_days": row.free_days,
         "assignments": row.cells,
     }
@@ -168,4 +171,4 @@ def _term_table(term: TermView) -> Iterator[Sequence[object]]:
         if not row.total.why_held and row.total.score is not None:
             total, dropped = format_number(row.total.score), " ".join(row.total.dropped)
         who = _as_text(row.person.key), _as_text(row.person.name)
-        yield [*who, *cells, total, dropped, row.free_days, _as_text(row.total.why_held)]
+        yield [*who, *cells, total, dropped, row.free_days, _as_text(row.remark)]

@@ -123,7 +123,7 @@ def event_lines(history: History, stage: str) -> list[str]:
         what = "; ".join(dict.fromkeys(describe(key, d) for key, d in own if d.number == number))
         events.append((change.at, number, f"Change {number}, {what} ({_author(change)})"))
     for score in (score for score in history.reported if score.stage == stage):
-        state = points(score.score or 0, score.max_score) if score.state == "final" else score.state
+        state = points(score.score or 0, score.max_score) if score.final_points else score.state
         when = f"on {readable_time(score.at)}" if score.at else _NO_TIME
         events.append((score.at, inf, f"Reported {when}: {state}"))
     return [line for *_, line in sorted(events, key=lambda event: event[:2])]

@@ -107,7 +107,7 @@ def score_change_line(changed: ScoreChange) -> str:
     old, new = changed.old.score or 0, changed.new.score or 0
     difference = round(new - old, 2) + 0  # Adding 0 turns -0.0 into 0.0.
     change = _STATES.get(changed.new.state) or f"becomes {format_number(new)} ({difference:+g})"
-    if changed.new.state == "final" and changed.old.max_score != changed.new.max_score:
+    if changed.new.final_points and changed.old.max_score != changed.new.max_score:
         change += f", out of {format_number(changed.new.max_score)}"
         change += f" instead of {format_number(changed.old.max_score)}"
     if changed.new.state == "held" and changed.new.score is not None and new < old:

@@ -18,6 +18,7 @@ from guesskit.results.repairs import repair_key
 # Issues are asked in this order, because settling one may make the later ones go away.
 TOPICS = {
     "changed": "Changed after it was marked",
+    "overtaken": "The checks now give more than the mark",
     "whose": "Unclear whose work it is",
     "unread": "A file could not be graded",
     "copies": "Unclear which copy counts",
@@ -28,6 +29,7 @@ TOPICS = {
 }
 _TOPIC_OF_DOUBT = {
     **dict.fromkeys(("changed", "over_maximum", "newer_attempt"), "changed"),
+    "mark_overtaken": "overtaken",
     **dict.fromkeys(("whose", "ownerless", "team_guess", "given_before"), "whose"),
     **dict.fromkeys(("unread", "later_unread", "later_attempt"), "unread"),
     **dict.fromkeys(("copies_differ", "too_many_copies"), "copies"),
@@ -122,6 +124,18 @@ def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Reso
             return []
         labels = [("It was on time", now), *((f"{count_of(n, 'day')} late", "") for n in (1, 2))]
         return [Resolution(*one, Adjustment(stage, late_days=n)) for n, one in enumerate(labels)]
+    if issue.topic == "overtaken":
+        risen = {doubt.facts["name"]: doubt.facts["now"] for doubt in issue.doubts}
+        exercises = [] if whole_score_change(graded.result) else graded.result.exercises
+        return [Resolution("Keep the mark", now)] + [
+            Resolution(
+                f"Give {one.name} what the checks give",
+                points(risen[one.name], one.max_score),
+                Adjustment(stage, one.name, risen[one.name]),
+            )
+            for one in exercises
+            if one.name in risen
+        ]
     return [Resolution(_ACCEPT_LABELS.get(issue.topic, "Accept this score"), now), *give_away]
 
 
