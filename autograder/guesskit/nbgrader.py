@@ -17,6 +17,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.pack import nearest_pack
 from guesskit.integrations.nbgrader import SCORE_TYPE, cell_score
 from guesskit.reports.notebook import exercise_output
+from guesskit.results.hidden_cases import without_hidden_cases
 from guesskit.results.records import ExerciseResult, load_exercise_result
 from guesskit.student.notebook import nbgrader_step, run_checks, show
 
@@ -35,12 +36,17 @@ class Score:
         return repr(cell_score(self.result.score, self.result.max_score))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
-        verdict = {"format": 1, "score": float(repr(self)), "final": not self.result.needs_review}
-        return {"text/html": exercise_output(self.result).html, SCORE_TYPE: verdict}
+        verdict: dict[str, object] = {"format": 1, "score": float(repr(self))}
+        verdict["final"] = not self.result.needs_review
+        # Students get this output in their feedback. A step that `configure` adds picks the view.
+        public = exercise_output(without_hidden_cases(self.result)).html
+        if (whole := exercise_output(self.result).html) != public:
+            verdict["views"] = {"public": public, "whole": whole}
+        return {"text/html": public, SCORE_TYPE: verdict}
 
 
 def configure(config: Any) -> None:
-    """Make nbgrader give guesskit's graded cells more time, and flag any that has no score."""
+    """Make nbgrader give graded cells more time, flag any without a score, and hide cases."""
     from guesskit.integrations.nbgrader.preprocessors import install
 
     install(config)

@@ -57,7 +57,8 @@ def test_a_wildcard_is_held_where_the_reference_lacks_its_module(tmp_path):
 
 def shows_the_plot(folder):
     [page] = (folder / "out/feedback").glob("*.html")
-    assert "data:image/png;base64," in page.read_text(encoding="utf-8")
+    text = page.read_text(encoding="utf-8")
+    assert "data:image/png;base64," in text and "drawn by running the code again" in text
 
 
 def keeps_three_columns(folder):

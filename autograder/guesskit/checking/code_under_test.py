@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -68,6 +69,11 @@ class CodeUnderTest(ABC):
     def extend_budget(self, seconds: float) -> None:  # noqa: B027
         """Add `seconds` to the hand-in's budget of processor time, if it has one."""
 
+    @contextmanager
+    def outside_budget(self) -> Iterator[None]:
+        """Run code whose time must not cost the hand-in anything, since no score depends on it."""
+        yield
+
     def readings_at_check(self, exercise: Exercise) -> list[Reading]:
         """Return the student's program, cut off where the lesson checks this variable.
 
@@ -126,6 +132,12 @@ class SubmittedCode(CodeUnderTest):
     def extend_budget(self, seconds: float) -> None:
         self._setup.budget += seconds
 
+    @contextmanager
+    def outside_budget(self) -> Iterator[None]:
+        spent = self._setup.spent
+        yield
+        self._setup.spent = spent
+
     def align_with_lesson(self) -> LessonAlignment | None:
         return self._alignment
 
@@ -135,6 +147,11 @@ class SubmittedCode(CodeUnderTest):
         assert self._alignment
         child = EmptyChildConnection(self._setup, self.reading, "written")
         return NotebookConnection(child, self._alignment.steps())
+
+    def connect_for_drawing(self) -> Connection:
+        """Return a connection to a process that has matplotlib, and has run none of the hand-in."""
+        setup = replace(self._setup, libraries={*self._setup.libraries, "matplotlib"})
+        return EmptyChildConnection(setup, Reading(self._whole), "written")
 
     def connect(self, exercise: Exercise, reading: Reading, lent: LentHelpers | None) -> Connection:
         setup, loaded = self._setup, self._loaded

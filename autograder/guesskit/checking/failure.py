@@ -34,7 +34,7 @@ class Failure(AssertionError):
         self.advice = ""  # The course's author sees this if the reference fails in this way.
         self.is_skip = False
         self.trait: tuple[str, str] | None = None  # a name, and a sentence on how the code behaves
-        self.is_hidden = False  # The failing case is hidden, though its rule may not be.
+        self.is_hidden: bool | None = None  # The first test that met this failure was hidden.
         # If this shows a smaller case than the first that failed, that one's failure is here.
         self.first: Failure | None = None
 

@@ -22,7 +22,6 @@ from typing import Any
 
 from guesskit._util.words import join_names
 from guesskit.checking.api.link import Link
-from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL
 from guesskit.checking.backends.cell_by_cell import in_notebook_order, with_visible_cause
 from guesskit.checking.backends.kernel import KernelCode, Saved
 from guesskit.checking.code_under_test import CodeUnderTest
@@ -47,10 +46,11 @@ from guesskit.checking.score import (
 from guesskit.course.mistakes import Mistake
 from guesskit.course.model import BY_HAND, MIN_GAME_SHARE, NAMED, Course, Exercise, Stage
 from guesskit.feedback.diagnosis import diagnose, style_remarks
-from guesskit.feedback.reruns import add_traces
+from guesskit.feedback.reruns import add_traces, with_clean_public_case
 from guesskit.program import readings
 from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.readings import Reading
+from guesskit.results.hidden_cases import has_hidden_case
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 
 # After one of these doubts, a run with lent helpers may have earned less than the code deserves.
@@ -100,8 +100,10 @@ class Grader(Harness):
         results = list(map(grading.review_source, exercises, results))
         if self.public_only:
             return list(map(doubts_as_notes, results))
-        if any(r.evidence and r.evidence.reason == HIDDEN_CELL for r in results):
-            # A hidden test cell shows nothing, so its visible part may have to explain the failure.
+        if any(
+            e.kind == "cell" and has_hidden_case(r) for e, r in zip(exercises, results, strict=True)
+        ):
+            # Until the assignment is closed, only a test cell's visible part can explain a failure.
             visible = self.public().grade(stage, cells, [e.name for e in exercises], files)
             results = list(map(with_visible_cause, results, visible))
         doubts = [] if only else nothing_graded_doubts(code.reading.program, code.own, results)
@@ -381,8 +383,10 @@ class _StageGrading:
         code, exercise, connection = self._code, link.exercise, link.connection
         seconds = self._harness.course.limits_for(exercise).call_seconds
         outcomes, was_slow, refusals = [], False, code.events["refused"]
+        before_hidden = 0  # This many rules began before any hidden test had run.
         for rule in self._harness.rules(exercise):
             overruns = code.events["overran"]
+            before_hidden += not link.has_run_hidden
             failure = self._checks.run(rule, link)
             outcomes.append((rule, failure))
             if not failure or failure.status == "failed":
@@ -391,6 +395,7 @@ class _StageGrading:
                 # Otherwise an endless loop would use up the budget, and its score would be held.
                 code.extend_budget(seconds * code.timeout_factor)
         result = replace(score_rules(exercise, outcomes), notes=list(link.notes))
+        result = replace(result, hidden_notes=list(filter(link.notes.get, link.notes)))
         if was_slow and result.score:
             result = hold(result, [Doubt("near_the_limit", {"seconds": seconds})])
         if result.is_done:
@@ -409,7 +414,9 @@ class _StageGrading:
         if code.events["refused"] > refusals and not result.needs_review:
             result = hold(result, [Doubt("was_refused")])
         if self._records_steps and not is_trial:
-            result = add_traces(result, link)
+            with code.outside_budget():
+                result = with_clean_public_case(self._harness, result, link, before_hidden)
+                result = add_traces(result, link)
         run.result = hold(result, code.doubts(exercise, connection))
         run.depends_on = frozenset([*connection.depends_on(), *link.asked_for])
         return run

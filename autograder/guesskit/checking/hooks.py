@@ -217,7 +217,9 @@ def _failure(raised: BaseException, test: RuleTest, running: RunningExercise) ->
         running.fault = raised
     state = running.link.test
     failure = state.fatal or explain_exception(raised, state, running.compared)
-    failure.is_hidden, running.compared = test.hidden, None
+    if failure.is_hidden is None:  # Several tests may share one failure, through `Link.once`.
+        failure.is_hidden = test.hidden
+    running.compared = None
     return failure
 
 

@@ -66,7 +66,7 @@ def score_rules(exercise: Exercise, outcomes: Outcomes) -> ExerciseResult:
         hidden, evidence, cause = rule.hidden, None, repeated.get(rule.name, "")
         if failure and not cause:
             score, status, evidence = most * failure.earned, failure.status, failure.evidence
-            hidden = hidden or failure.is_hidden
+            hidden = hidden or bool(failure.is_hidden)
             failures.append(failure)
         earned += score
         points = round(score, 2), round(most, 2)

@@ -231,6 +231,26 @@ def adjust(
 
 
 @commands.command()
+def close(
+    results: ResultsArgument,
+    stages: StagesOption = None,
+    reopen: Annotated[bool, flag("--reopen", "Undo an earlier `close`.")] = False,
+    by: ByOption = None,
+    why: WhyOption = "",
+    course: GradedWithOption = None,
+) -> None:
+    """Close an assignment, so that its feedback shows the hidden checks' cases."""
+    from guesskit.instructor.adjust import open_recorder
+    from guesskit.instructor.closing import run_close
+    from guesskit.instructor.reporting import write_reports
+    from guesskit.reports.terminal.console import say
+
+    with open_recorder(results, course, by, why) as recorder:
+        say(run_close(recorder, stages or (), reopen))
+        write_reports(recorder.course, recorder.book)
+
+
+@commands.command()
 def undo(
     results: ResultsArgument,
     number: Annotated[int, argument("N", "The change's number, from `guesskit history`.")],

@@ -108,6 +108,7 @@ class Exercise:
     tolerance: float = setting("How far off a numeric answer may be.", default=0, ge=0)
     extra: bool = setting("Its points count, but not in the maximum.", default=False)
     dropped: bool = setting("It stays in the lesson, but is not graded.", default=False)
+    nbgrader_id: str = setting("The id of the nbgrader cell that it came from.", default="")
 
 
 @yaml_record

@@ -83,14 +83,14 @@ def failure_from(problem: Problem, shown: Evidence, locate: Locate, limits: Limi
     place, code = locate(*stack[0]) if stack else (shown.place, shown.code)
     code = clean(code)[:_LONGEST_CODE]
     parts = [describe_problem(problem, limits, code)]
-    parts += _values(problem, code) + _callers(problem, locate)
+    parts += describe_values(problem, code) + _callers(problem, locate)
     evidence = replace(shown, reason=" ".join(parts), place=place, code=code)
     status: Status = "timeout" if problem.kind in _TIMEOUTS else "error"
     symptom = problem.type if problem.kind == "error" else None
     return Failure(evidence, symptom, status=status, doubt=_doubt(problem, evidence))
 
 
-def _values(problem: Problem, code: str) -> list[str]:
+def describe_values(problem: Problem, code: str) -> list[str]:
     """Say what values the variables on the failing line had."""
     read = re.sub(r"""#.*|(?<![f\w])(["']).*?\1|^\s*\w+\s*=(?!=)""", "", code)
     names = dict.fromkeys(re.findall(r"(?<![\w.])\w+", read))

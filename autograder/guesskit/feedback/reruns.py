@@ -13,14 +13,44 @@ from guesskit.checking.api.values import clean
 from guesskit.checking.backends.in_process import KernelConnection
 from guesskit.checking.backends.kernel import history
 from guesskit.checking.failure import Failure
+from guesskit.checking.harness import Harness
 from guesskit.checking.reference.answers import RecordedReference
 from guesskit.course.model import Course
 from guesskit.feedback.explain import Locate
+from guesskit.results.hidden_cases import shown_rule
 from guesskit.results.records import Evidence, ExerciseResult, Trace, TracedFunction, TraceStep
 from guesskit.runtime.protocol import Plan, RecordedTrace
 
 _MAX_LINES, _LONGEST_LINE = 150, 200
 _MAX_STEPS, _MAX_PIECES = 240, 300
+
+
+def with_clean_public_case(
+    harness: Harness, result: ExerciseResult, link: Link, before_hidden: int
+) -> ExerciseResult:
+    """Make sure that the first public case, and any trace of it, reveal no hidden case.
+
+    Student code may remember its earlier calls, as a default argument that is a list does. So the
+    link goes on in a new process. Only the first `before_hidden` rules ran before a hidden test.
+    The cases of the others are hidden, and the one that is to be shown is run again.
+    """
+    public = [i for i, rule in enumerate(result.rules) if rule.evidence and not rule.hidden]
+    if not (public and link.has_run_hidden) or link.exercise.kind == "cell":
+        return result
+    harness.checks.end_fixtures()
+    link.restart()
+    shown, cases = shown_rule(result), [rule.evidence for rule in result.rules]
+    for index in public:
+        if index >= before_hidden and (case := cases[index]):
+            cases[index] = replace(case, is_hidden=True)
+    if (first := shown if shown in public else public[0]) >= before_hidden:
+        if result.rules[first].status == "timeout":
+            link.shorten_time_limit()
+        failure = harness.checks.run(harness.rules(link.exercise)[first], link)
+        if failure and not link.has_run_hidden and failure.status == result.rules[first].status:
+            cases[first] = failure.evidence
+    rules = [replace(rule, evidence=case) for rule, case in zip(result.rules, cases, strict=True)]
+    return replace(result, evidence=cases[shown], rules=rules)
 
 
 def add_traces(result: ExerciseResult, link: Link) -> ExerciseResult:
@@ -29,11 +59,12 @@ def add_traces(result: ExerciseResult, link: Link) -> ExerciseResult:
         return result
     if result.status == "timeout":
         link.shorten_time_limit()
-    rules = list(result.rules)
+    # The first case is traced first, so that its steps cannot reveal the hidden one.
+    rules, traced = list(result.rules), _with_trace(link, first)
     others = (i for i, r in enumerate(rules) if r.hidden and r.evidence not in (None, first))
     if result.status != "timeout" and (index := next(others, None)) is not None:
         rules[index] = replace(rules[index], evidence=_with_trace(link, rules[index].evidence))
-    return replace(result, evidence=_with_trace(link, first), rules=rules)
+    return replace(result, evidence=traced, rules=rules)
 
 
 def _with_trace(link: Link, evidence: Evidence | None) -> Evidence | None:

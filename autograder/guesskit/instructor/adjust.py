@@ -177,6 +177,7 @@ class DecisionRecorder:
 
             with closing(ResultCache(self.course, book)) as cache:
                 cache.grade(ungraded)
+                cache.draw(ungraded)
         with book.writing():
             students = list(map(self._scorer(people).score, people))
             stages |= {

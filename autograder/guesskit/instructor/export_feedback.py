@@ -19,9 +19,10 @@ from guesskit.gradebook.scoring.term_total import compute_total, sum_formula
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
+from guesskit.instructor.closing import withheld_notes
 from guesskit.instructor.export_grades import choose_stages_to_export
 from guesskit.instructor.folder import load_graded_course, open_folder
-from guesskit.instructor.reporting import FeedbackBuilder
+from guesskit.instructor.reporting import FeedbackBuilder, write_reports
 from guesskit.integrations.systems import feedback_format
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports import feedback_files
@@ -49,6 +50,7 @@ class FeedbackZip:
     reopened: list[str] = field(default_factory=list)  # those who have a new, empty attempt
     unsure: list[str] = field(default_factory=list)  # a line for each whom it may not reach
     pages: dict[str, bytes] = field(default_factory=dict)  # the pages to send by hand, by name
+    notes: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
         yield f"Feedback for {count_of(len(self.students), 'student')}."
@@ -56,6 +58,7 @@ class FeedbackZip:
         yield from section("Not in the zip, so send their pages yourself", self.by_hand)
         yield from section("Not in the zip, because their attempt was reopened", self.reopened)
         yield from section("In the zip, but it may not reach them", self.unsure)
+        yield from section("Notes", self.notes)
         if self.students:
             yield from ["", f"{self.path}: {self.how}", *numbered(self.steps)]
 
@@ -84,6 +87,7 @@ def export_feedback(
         for stage in stages:
             sources[_usual_source(course, students, stage)].append(stage)
         zips = [_ZipWriter(book, scorer, *pair).write(students) for pair in sources.items()]
+        write_reports(course, book)  # The assignment may have closed since the pages were written.
     if not any(one.students for one in zips):
         first = next((line for one in zips for line in one.held + one.by_hand + one.reopened), "")
         raise GuesskitError(f"There is no feedback that can be returned. {first}")
@@ -109,6 +113,7 @@ class _ZipWriter:
 
     def write(self, students: list[StudentScores]) -> FeedbackZip:
         """Write the zip, or delete an earlier one if nobody's feedback can go into it."""
+        self._zip.notes += withheld_notes(self._scorer, students, self._book.folder, self._stages)
         folders: dict[PurePosixPath, Person] = {}
         with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for entry, members in self._group_by_entry(students).items():
@@ -228,7 +233,11 @@ class _ZipWriter:
             title, is_part = self._report.stage_title(view.result.stage), bool(view.assignment)
             texts.append(feedback_files.feedback_text(title, view.result, is_part=is_part))
         text = "\n\n".join(dict.fromkeys(texts))
-        return feedback_files.embed_feedback(entry, self._upload(entry, recipient), text, page)
+        outputs = [one for view in views for own in view.outputs().values() for one in own]
+        plots = [(label, cell) for label, cell in outputs if cell.is_redrawn]
+        return feedback_files.embed_feedback(
+            entry, self._upload(entry, recipient), text, page, plots
+        )
 
     def _upload(self, entry: str, recipient: _Recipient) -> bytes:
         """Return the student's upload that has the entry's name, or nothing if it was not kept."""

@@ -67,6 +67,7 @@ def grade(
     made_up: bool = False,
     leaderboard: bool = False,
     repairs: bool = False,
+    plots: bool = True,
     teams: bool | None = None,
     ids: str | None = None,
     progress: Progress = lambda *_: None,
@@ -74,7 +75,8 @@ def grade(
     """Add the download at `path` to the gradebook in `out`, grade it, and write the reports.
 
     If `stages` names any stages or assignments, work for the others is left out. `made_up` labels
-    the reports as a demo's. The other keywords are the options of `guesskit grade`.
+    the reports as a demo's. Without `plots`, no plot is drawn again for a marker. The other
+    keywords are the options of `guesskit grade`.
     """
     only = stage_names(course, stages)
     boards = _leaderboards(course, only) if leaderboard else []
@@ -98,7 +100,8 @@ def grade(
         with recording(cache, [(recorder, batches)]):
             book.set_meta("made_up", made_up)
             _mark_unfinished(book, path, False)
-        return replace(grade_and_report(cache, only, boards, repairs), system=download.system)
+        run = grade_and_report(cache, only, boards, repairs, plots)
+        return replace(run, system=download.system)
 
 
 @contextmanager
@@ -148,7 +151,11 @@ def regrade(
 
 
 def grade_and_report(
-    cache: ResultCache, only: list[str], boards: list[LeaderboardSettings], repairs: bool
+    cache: ResultCache,
+    only: list[str],
+    boards: list[LeaderboardSettings],
+    repairs: bool,
+    plots: bool = True,
 ) -> GradingRun:
     """Grade every program that may count towards a score, and write the reports.
 
@@ -168,6 +175,8 @@ def grade_and_report(
         programs = scorer.counting_programs(people, only)
     cache.grade(programs, {key: _former_keys(*attempts[0]) for key, attempts in programs.items()})
     cache.measure(boards, programs)
+    if plots:
+        cache.draw(programs)
     migrate_digests(book, course)
     cache.progress("Writing reports", 0, 1)
     report = write_reports(course, book, after_run=cache.fingerprints)

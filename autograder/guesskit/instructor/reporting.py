@@ -13,7 +13,7 @@ from guesskit._util.digests import digest
 from guesskit._util.errors import error_at
 from guesskit._util.words import join_names
 from guesskit.course.lessons.summary import layout_of, lesson_digests
-from guesskit.course.model import Course
+from guesskit.course.model import BY_HAND, Course
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
 from guesskit.gradebook.scoring.reported import record_scores
@@ -21,9 +21,10 @@ from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.scoring.term_total import assigned_stages, missing_stages
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.store import Gradebook
+from guesskit.instructor.closing import withheld_notes
 from guesskit.instructor.folder import load_graded_course, open_folder, people_affected
 from guesskit.instructor.store_download import attempt_files
-from guesskit.program.alignment import LessonAlignment
+from guesskit.program.alignment import cells_to_mark
 from guesskit.reports import student_work
 from guesskit.reports.class_report import ClassReport, Leaderboard, rank_students
 from guesskit.reports.exports.score_files import write_files
@@ -134,6 +135,7 @@ def _summarize(
         missing_guards=book.meta("missing_guards", []),
         made_up=book.meta("made_up", False),
         notes=book.meta("notices", []) + scorer.notices + notes,
+        withheld=list(withheld_notes(scorer, students, book.folder)),
         leaderboards=_leaderboards(book, students),
         score_changes=book.meta("score_changes", []),
         term=term,
@@ -182,7 +184,7 @@ def stored_pairs(book: Gradebook, stage: str) -> list[SimilarPair]:
 
 
 class FeedbackBuilder:
-    """Gathers what a student's feedback shows: their results, their code and their saved output."""
+    """Gathers what a student's feedback shows: their results, their code and their plots."""
 
     def __init__(self, course: Course, blobs: BlobStore) -> None:
         self._course, self._blobs = course, blobs
@@ -194,10 +196,11 @@ class FeedbackBuilder:
         grades = assignment_grades(self._course, student)
         for score in student.stages:
             result = score.for_student()
-            key = f"{score.program} {score.fingerprints} {score.manifest}"
+            figures = self._blobs.figure_keys(score.stage, score.program or "")
+            key = f"{score.program} {score.fingerprints} {score.manifest} {figures}"
             code = partial(self._numbered_cells, score)
-            answers = partial(self._saved_answers, score)
-            yield score, StageFeedback(result, grades.get(score.stage), key, code, answers)
+            outputs = partial(self._outputs, score)
+            yield score, StageFeedback(result, grades.get(score.stage), key, code, outputs)
 
     def _numbered_cells(self, score: StageScore) -> list[student_work.NumberedCell]:
         if not score.program:
@@ -206,17 +209,23 @@ class FeedbackBuilder:
         lesson = self._lesson(score.stage) if score.stage in self._stages else ()
         return list(student_work.number_own_cells(cells, lesson, score.result.lines))
 
-    def _saved_answers(self, score: StageScore) -> dict[str, list[student_work.SavedCell]]:
-        """Return the saved output of each written answer's cells, by exercise."""
+    def _outputs(self, score: StageScore) -> dict[str, list[tuple[str, student_work.SavedCell]]]:
+        """Return the output of the cells that a person marks, each with a label, by exercise."""
         stage = self._stages.get(score.stage)
-        if not (stage and stage.of_kind("written") and score.program and score.attempt):
+        if not (stage and stage.of_kind(*BY_HAND) and score.program and score.attempt):
             return {}
         data = attempt_files(self._blobs, score.attempt).get(score.attempt.copy.file, b"")
-        saved = {n: c for n, c in student_work.saved_cells(data).items() if c.output or c.pictures}
-        if not saved:
+        saved = student_work.saved_cells(data, self._blobs.figures(stage.name, score.program))
+        if not any(cell.output or cell.pictures for cell in saved.values()):
             return {}
-        lesson = LessonAlignment(layout_of(self._course, stage), self._blobs.cells(score.program))
-        return {
-            e.name: [saved[cell.number] for cell in lesson.answer(e.name) if cell.number in saved]
-            for e in stage.of_kind("written")
-        }
+        layout, cells = layout_of(self._course, stage), self._blobs.cells(score.program)
+        found = defaultdict(list)
+        for name, marked in cells_to_mark(stage, layout, cells).items():
+            for cell in marked:
+                own = saved.get(cell.number, student_work.SavedCell())
+                if own.pictures or (name and own.output):
+                    where = f"cell {cell.number}" if cell.number else "your program"
+                    found[name].append(
+                        (f"Your answer to `{name}`" if name else f"From {where}", own)
+                    )
+        return found

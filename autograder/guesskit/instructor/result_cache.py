@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
+from guesskit.checking.figures import draw_figures, may_draw
 from guesskit.checking.leaderboard import LeaderboardSettings, measure
 from guesskit.checking.workers import Job, WorkerPool, count_cores, grade_jobs
-from guesskit.course.model import Course, Stage, StageFacts
+from guesskit.course.model import BY_HAND, Course, Stage, StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, matches_release
 from guesskit.gradebook.scoring.scores import ProgramKey
 from guesskit.gradebook.storage.store import Gradebook
@@ -112,6 +113,29 @@ class ResultCache:
             book.blobs.flush()
             self.progress("Grading", done, len(new))
         self.new.update(new)
+
+    def draw(self, wanted: Iterable[ProgramKey]) -> None:
+        """Draw the plots that a person marks, for the programs whose plots are not yet stored."""
+        blobs, course = self.book.blobs, self.course
+        new = [
+            (stage, key)
+            for stage, key in sorted(wanted)
+            if course.stage(stage).of_kind(*BY_HAND)
+            if self.force or blobs.figure_keys(stage, key)[0] != self.fingerprints[stage]
+            if may_draw(course, self.job((stage, key)))
+        ]
+        if not new:
+            return
+        require_containment()
+        self.progress("Drawing plots", 0, len(new))
+        pool = self.pool(new, _PROGRAMS_PER_WORKER)
+        drawn = pool.run(draw_figures, map(self.job, new), lambda *_: None)
+        for done, (job, figures) in enumerate(drawn, start=1):
+            # If the worker was lost, the next run tries again.
+            current = "" if figures is None else self.fingerprints[job.stage]
+            blobs.put_figures(job.stage, job.key, current, figures or {})
+            blobs.flush()
+            self.progress("Drawing plots", done, len(new))
 
     def measure(
         self, boards: Sequence[LeaderboardSettings], wanted: Collection[ProgramKey]

@@ -54,6 +54,7 @@ def export_nbgrader_grades(
     yield from section(heading, written.held)
     yield from section("Manual grades in nbgrader, which still count", written.overruled)
     yield from section("Not written", written.left_out)
+    yield from section("Notes", written.notes)
 
 
 def export_gradescope(

@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from guesskit.course.lessons.cells import LessonCell, cell_digest, without_pictures
+from guesskit.course.model import Stage
 from guesskit.program.cells import Cell
 from guesskit.program.statements import read_cell
 
@@ -183,6 +184,23 @@ class LessonAlignment:
     def _may_be_an_answer(self, index: int, place: int) -> bool:
         """Return whether the student's cell sets a name that the lesson's cell does not."""
         return bool(_affected(self._texts[place]) - _affected(self._lesson[index].text))
+
+
+def cells_to_mark(
+    stage: Stage, lesson: Sequence[LessonCell], cells: Sequence[Cell]
+) -> dict[str, list[Cell]]:
+    """Return the cells of each written answer, by exercise.
+
+    A task or a manual exercise may be answered anywhere. If the stage has one, the student's other
+    code cells are listed under "".
+    """
+    alignment = LessonAlignment(lesson, cells)
+    written = [exercise.name for exercise in stage.of_kind("written") if not exercise.dropped]
+    found = {name: alignment.answer(name) for name in written}
+    if any(map(alignment.is_task, written)) or any(not e.dropped for e in stage.of_kind("manual")):
+        own = (step.cell for step in alignment.steps() if not (step.is_given or step.is_unchanged))
+        found[""] = [cell for cell in own if not any(cell in one for one in found.values())]
+    return found
 
 
 def lesson_share(

@@ -60,6 +60,7 @@ class ClassReport:
     similar: Sequence[SimilarPair] | None = None  # This is None if no search was made.
     made_up: bool = False  # Every page of a sample class says that it is one.
     notes: Sequence[str] = ()
+    withheld: Sequence[str] = ()  # In these assignments, feedback leaves out hidden cases.
     leaderboards: Sequence[Leaderboard] = ()
     score_changes: Sequence[str] = ()  # The last grading changed these final scores.
     term: TermView | None = None

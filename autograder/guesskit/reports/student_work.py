@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -46,6 +46,19 @@ class SavedCell:
     text: str = ""
     output: str = ""
     pictures: list[tuple[str, bytes]] = field(default_factory=list)  # Each has its MIME type.
+    is_redrawn: bool = False  # The pictures come from running the cell, and not from the file.
+
+    @property
+    def caption(self) -> str:
+        """Return the sentence that says where the pictures and the output come from."""
+        if self.text:
+            return "This picture is a part of the text."
+        if self.is_redrawn:
+            saved = " The text is as it was saved." if self.output else ""
+            return f"This was drawn by running the code again.{saved}"
+        return "This is shown as it was saved" + (
+            ", and was not drawn again." if self.pictures else "."
+        )
 
     def picture_urls(self) -> list[str]:
         """Return `data:` addresses for <img> elements, in which even an SVG runs no script."""
@@ -95,13 +108,22 @@ def picture_type(path: str) -> str | None:
     return _PICTURE_TYPES.get(PurePosixPath(path).suffix.lower())
 
 
-def saved_cells(data: bytes) -> dict[int, SavedCell]:
-    """Return a notebook's cells by number, less any malformed ones. Other files have none."""
+def saved_cells(
+    data: bytes, figures: Mapping[int, list[bytes]] | None = None
+) -> dict[int, SavedCell]:
+    """Return a notebook's cells by number, less any malformed ones. Other files have none.
+
+    `figures` has the PNG files that cells drew when they were run again, which replace the saved
+    pictures. A script's are under the number 0.
+    """
     cells: dict[int, SavedCell] = {}
     with suppress(*_MALFORMED):
         for number, cell in enumerate(json.loads(decode(data))["cells"], start=1):
             with suppress(*_MALFORMED):
                 cells[number] = _read_cell(cell)
+    for number, drawn in (figures or {}).items():
+        cell = cells.setdefault(number, SavedCell())
+        cell.pictures, cell.is_redrawn = [("image/png", one) for one in drawn], True
     return cells
 
 

@@ -81,6 +81,9 @@ class Evidence:
     code: str = ""  # the student's own line at that place
     replay: str = ""  # a call that plays the transcript again in a notebook
     trace: Trace | None = field(default=None, compare=False, repr=False)  # the run, line by line
+    # A case is hidden if its rule is, unless this says otherwise. For example, what the code did
+    # after a hidden test may reveal that test.
+    is_hidden: bool | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,7 @@ class ExerciseResult:
     skipped: list[str] = field(default_factory=list)  # checks that count for nobody
     style: list[str] = field(default_factory=list)  # remarks, which never cost points
     repair: Repair | None = None  # It is sought after grading, and only if the exercise fails.
+    hidden_notes: list[str] = field(default_factory=list)  # the `notes` that a hidden test added
 
     @property
     def share(self) -> float:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from types import FrameType, SimpleNamespace
 
+from guesskit.runtime import figures
 from guesskit.runtime.seeding import Patch, Seeder
 from guesskit.runtime.watchdog import Watchdog
 
@@ -138,7 +139,7 @@ class StudentEnvironment:
             patches.append((module, "sleep", lambda delay, result=None: sleep(0, result)))
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             # As in a notebook, whatever is drawn after `show()` goes into a new figure.
-            patches.append((pyplot, "show", lambda *args, **kwargs: pyplot.close("all")))
+            patches.append((pyplot, "show", figures.show_all))
             patches.append((pyplot, "pause", do_nothing))
         if module := sys.modules.get("getpass"):
             patches.append((module, "getpass", self._input))

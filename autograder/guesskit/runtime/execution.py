@@ -10,6 +10,7 @@ from types import CodeType, SimpleNamespace
 from typing import TYPE_CHECKING
 
 from guesskit.program.syntax import CAPTURE
+from guesskit.runtime import figures
 from guesskit.runtime.cheat_detector import detector_of
 from guesskit.runtime.environment import run_if_coroutine
 from guesskit.runtime.problems import problem_from
@@ -55,8 +56,8 @@ def end_cell(namespace: Namespace, value: object) -> None:
         namespace[f"_{number}"] = shown[number] = value
     # The next cell warns afresh, and draws in a figure of its own.
     namespace.pop("__warningregistry__", None)
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.close("all")
+    figures.show(value)
+    figures.show_all()
 
 
 def remember_source(file: str, text: str) -> None:
@@ -73,7 +74,9 @@ def run_cell(runner: "Runner", request: RunCell) -> CellReply:
             seeder.set_state(runner.random_state)
         else:
             seeder.start(0)
-        reply = _run_cell(runner, request)
+        with figures.recording(request.keeps_figures) as shown:
+            reply = _run_cell(runner, request)
+        reply.figures = shown
         runner.random_state = seeder.get_state()
     return reply
 
@@ -117,6 +120,8 @@ def _run_cell(runner: "Runner", request: RunCell) -> CellReply:
 def _display(*shown: object, **options: object) -> None:
     """Keep what a cell displays. As in a kernel, it does not go to `sys.stdout`."""
     _DISPLAYED.extend(shown)
+    for value in shown:
+        figures.show(value)
 
 
 def _capture(magic: re.Match[str], names: Namespace, printed: str, errors: str) -> str:

@@ -248,6 +248,7 @@ class CellReply(Reply):
     result: str | None = None  # This is the `repr` of a test cell's value.
     errors: str = ""  # The cell wrote this to stderr.
     findings: Findings | None = None
+    figures: list[str] = field(default_factory=list)  # Each is a PNG file, in base64.
 
 
 @dataclass
@@ -398,6 +399,7 @@ class RunCell(Request[CellReply]):
     is_test: bool = False
     hides_text: bool = False  # Student code must not find the cell's text in `In` while it runs.
     watch: Watch | None = None
+    keeps_figures: bool = False  # The reply must have the figures that the cell shows.
 
 
 @dataclass

@@ -28,7 +28,10 @@ def test_the_sample_students_get_the_scores_that_nbgrader_gives(tmp_path):
     course = load_course(tmp_path / "course")
     results = grade(course, theirs / "submitted", tmp_path / "out", workers=1).report.results
     ours = {
-        (result.student, result.stage, e.name): (e.score, e.max_score)
+        (result.student, result.stage, course.exercise(e.name)[1].nbgrader_id or e.name): (
+            e.score,
+            e.max_score,
+        )
         for result in results
         for e in result.exercises
     }
@@ -37,7 +40,7 @@ def test_the_sample_students_get_the_scores_that_nbgrader_gives(tmp_path):
     nbgrader(theirs, "autograde", "ps1")
     with Gradebook(f"sqlite:///{theirs / 'gradebook.db'}") as book:
         stock = {
-            (work.student.id, f"ps1_{notebook.name}", cell.name.replace("-", "_")): (
+            (work.student.id, f"ps1_{notebook.name}", cell.name): (
                 cell.auto_score or 0,
                 cell.max_score,
             )
@@ -158,7 +161,9 @@ def test_nothing_of_a_hidden_cell_reaches_a_student(imported):
     folder = imported[0]
     paths = [*(folder / "release").rglob("*.*"), *(folder / "out/feedback").iterdir()]
     assert not [p for p in paths if b"7654321" in p.read_bytes() or b"secret" in p.read_bytes()]
-    assert "A hidden test fails" in (folder / "out/feedback/spies.html").read_text(encoding="utf-8")
+    assert "A hidden check fails" in (folder / "out/feedback/spies.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_what_is_left_out_is_listed(imported):

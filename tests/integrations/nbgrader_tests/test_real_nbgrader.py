@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -189,11 +190,19 @@ def test_a_cell_without_a_result_waits_for_a_person_and_gets_no_full_marks(autog
     assert set(autograded["silent"].values()) == {(None, True)}
 
 
-def test_feedback_and_export(collected, autograded):
+def test_feedback_and_export(collected, autograded, monkeypatch):
     nbgrader(collected, "generate_feedback", STAGE, "--student", "partly")
     page = source.read_text(collected / "feedback" / "partly" / STAGE / f"{NOTEBOOK}.html")
     assert "It passes with <code>get_hint</code> put right" in page
     assert "test_kept_from_students" not in page
+    marked = json.loads((collected / f"autograded/partly/{STAGE}/{NOTEBOOK}.ipynb").read_bytes())
+    shown = [o["data"] for c in marked["cells"] for o in c.get("outputs", ()) if "data" in o]
+    formgrader = "".join(text for data in shown for text in data.get("text/html", ""))
+    case = re.findall(r"<b>is_valid_guess\(.*?</b>", formgrader)[0]
+    assert case not in page and "You will see its failing case" in page
+    monkeypatch.setenv("GUESSKIT_CLOSED", "1")
+    nbgrader(collected, "generate_feedback", STAGE, "--student", "partly", "--force")
+    assert case in source.read_text(collected / "feedback/partly" / STAGE / f"{NOTEBOOK}.html")
     nbgrader(collected, "export")
     rows = csv.DictReader(source.read_text(collected / "grades.csv").splitlines())
     scores = {row["student_id"]: float(row["score"]) for row in rows}

@@ -65,8 +65,7 @@ class StudentFunction(GlobalName):
 
     def add_note(self, text: str) -> None:
         """Tell the student something that costs no points."""
-        if text not in self.link.notes:
-            self.link.notes.append(text)
+        self.link.notes[text] = self.link.notes.get(text, True) and self.link.test.hidden
 
     def depends_on(self) -> set[str]:
         """Return the global names that the exercise's code may use."""

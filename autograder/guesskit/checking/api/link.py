@@ -106,7 +106,9 @@ class Link:
         self.played: set[str] = set()  # The checks have played these functions as games.
         self.lost_processes = 0
         self.doubts_if_failed: list[str] = []  # These doubts hold the score if any point is lost.
-        self.notes: list[str] = []  # The student is told these, whether or not a point is lost.
+        # The student is told these, whether or not a point is lost. Each says if it is hidden.
+        self.notes: dict[str, bool] = {}
+        self.has_run_hidden = False  # The student's process may remember a hidden case.
         self.reruns: dict[object, Callable[[], object]] = {}  # Each reruns a case that was shown.
         # While this is a list, each request is traced, and its trace is added.
         self.traces: list[protocol.RecordedTrace | None] | None = None
@@ -153,6 +155,7 @@ class Link:
     def begin(self, name: str, hidden: bool) -> None:
         """Start a test, with no calls made so far."""
         self.test = TestState(name, hidden)
+        self.has_run_hidden |= hidden
         if "reference" in vars(self):
             self.reference.begin(name, hidden)
 
@@ -163,6 +166,12 @@ class Link:
         self._must_reset, self._has_reread = self._has_changed, False
         if "reference" in vars(self):
             self.reference.end()
+
+    def restart(self) -> None:
+        """Go on in a new process, and forget the work that earlier rules have shared."""
+        self.connection.close()
+        self._remembered.clear()
+        self.has_run_hidden = False
 
     def close(self) -> None:
         self.connection.close()

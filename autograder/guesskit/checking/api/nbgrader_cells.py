@@ -17,6 +17,7 @@ from guesskit.checking.api.values import clean
 from guesskit.checking.backends.connection import RunTestCell, TestCellReply
 from guesskit.checking.failure import Failure
 from guesskit.checking.reference.answers import LiveReference
+from guesskit.feedback import explain
 from guesskit.program.alignment import CellToRun
 from guesskit.program.names import BUILT_IN
 from guesskit.program.statements import read_cell
@@ -26,7 +27,6 @@ from guesskit.runtime.cheat_detector import DETECTOR, ORDERED
 from guesskit.runtime.protocol import Findings, ProbeSettings
 from guesskit.runtime.wildcards import LIBRARY, STUDENT
 
-HIDDEN_CELL = "A hidden test fails. Its code and its output are not shown."
 _CLOCKS = {"time", "timeit", "perf_counter", "process_time", "monotonic", "now", "tracemalloc"}
 _COUNTS_REFERENCES = {"weakref", "ref", "getrefcount"}
 _MAX_LITERALS = 20
@@ -67,7 +67,7 @@ class Notebook:
             if is_watched and earned:
                 self._hold_if_cheating(reply, code, earned)
         if failure and reply.after_hidden:  # The output could reveal a hidden test.
-            failure.evidence, failure.symptom = Evidence(reason=HIDDEN_CELL), None
+            failure.evidence, failure.symptom = replace(failure.evidence, is_hidden=True), None
             if failure.doubt and failure.doubt.code not in ("odd_test_cell", "over_budget"):
                 failure.doubt = Doubt("undecided")
         if failure:
@@ -98,7 +98,8 @@ class Notebook:
             failure = self._link.failure(problem, Evidence())
             if problem.type == "AssertionError":
                 said = f" It says: {clean(problem.message)}" if problem.message else ""
-                reason = f"This line of the test fails.{said}"
+                values = explain.describe_values(problem, failure.evidence.code)
+                reason = " ".join(["This line of the test fails.", *values]) + said
                 failure.evidence = replace(failure.evidence, reason=reason)
                 failure.status = "failed"
             return failure

@@ -45,7 +45,12 @@ def is_right(link: Link) -> None:
         is_same = answer == key
     if not is_same:
         shown, symptom = link.test.last_call, sorted(answer) if isinstance(answer, set) else answer
-        raise Failure(Evidence(shown.call, shown.rows, reason="That is not the answer."), symptom)
+        raise _failure(shown.call, shown.rows, "That is not the answer.", symptom=symptom)
+
+
+def _failure(name: str, rows: list[tuple[str, str]], reason: str, **options: Any) -> Failure:
+    """Return a failure that shows only the student's own answer, so it need not be hidden."""
+    return Failure(Evidence(name, rows, reason=reason, is_hidden=False), **options)
 
 
 def _answer(link: Link) -> Any:
@@ -56,7 +61,7 @@ def _answer(link: Link) -> Any:
         is_blank = value is None or value == ""
         doubt = None if is_blank else Doubt("unclear_answer", {"what": f"`{show(value)}`"})
         reason = form_of(exercise).replace(" is ", " should be ", 1)
-        raise Failure(Evidence(exercise.name, [("is", show(value))], reason=reason), doubt=doubt)
+        raise _failure(exercise.name, [("is", show(value))], reason, doubt=doubt)
     return found
 
 

@@ -1,11 +1,13 @@
 """Run a notebook cell by cell, with the instructor's test cells at their places in it."""
 
+import ast
+import textwrap
 from dataclasses import replace
 from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from guesskit.checking.api.nbgrader_cells import HIDDEN_CELL, Instrumenter, probe_settings, words_in
+from guesskit.checking.api.nbgrader_cells import Instrumenter, probe_settings, words_in
 from guesskit.checking.backends.child_process import ChildConnection
 from guesskit.checking.backends.connection import (
     Connection,
@@ -21,7 +23,7 @@ from guesskit.program.alignment import CellToRun, LessonAlignment
 from guesskit.program.cells import Cell
 from guesskit.program.program import place_in
 from guesskit.program.statements import file_name, read_cell
-from guesskit.program.syntax import PARSE_ERRORS, compile_cell
+from guesskit.program.syntax import PARSE_ERRORS, compile_cell, parse_cell
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
 from guesskit.runtime.protocol import Answerer, CellReply, Problem, RunCell, RunLimits, Watch
 
@@ -63,8 +65,12 @@ class NotebookConnection(Connection):
         return TestCellReply(**vars(reply), after_hidden=hidden, doubt=doubt, steps=self._steps)
 
     def place(self, file: str, line: int, function: str) -> tuple[str, str]:
-        cell = next((cell for cell in self._cells if file_name(cell.source) == file), None)
-        return place_in(cell, line) if cell else self._inner.place(file, line, function)
+        for step, cell in zip(self._steps, self._cells, strict=True):
+            if file_name(cell.source) == file and step.exercise:
+                return _place_in_test(step.cell, cell, line)
+            if file_name(cell.source) == file:
+                return place_in(cell, line)
+        return self._inner.place(file, line, function)
 
     def _run_up_to(self, at: int, test: RunTestCell) -> CellReply:
         if at < self._next:
@@ -142,6 +148,22 @@ class NotebookConnection(Connection):
         return doubt or guess
 
 
+def _place_in_test(visible: Cell, whole: Cell, line: int) -> tuple[str, str]:
+    """Return the place of a test cell's line, and the whole statement that the line belongs to.
+
+    Students have only the `visible` cell, so a hidden line has no number that they could look up.
+    """
+    (place, code), lines = place_in(whole, line), whole.source.split("\n")
+    if place_in(visible, line)[1] != code:
+        place = f"the hidden tests of cell {whole.number}" if whole.number else "the hidden tests"
+    for node in ast.walk(ast.Module(parse_cell(whole.source)[0], [])):
+        if isinstance(node, ast.Assert | ast.Expr) and node.lineno <= line <= (
+            node.end_lineno or 0
+        ):
+            code = textwrap.dedent("\n".join(lines[node.lineno - 1 : node.end_lineno]))
+    return place, code
+
+
 @lru_cache(maxsize=1024)
 def _compile(text: str, is_watched: bool) -> tuple[list[CodeType], bool, Problem | None]:
     """Return a cell's code, whether its text must be hidden as it runs, and any syntax error."""
@@ -166,8 +188,15 @@ def in_notebook_order(stage: Stage, alignment: LessonAlignment | None) -> list[E
 
 
 def with_visible_cause(result: ExerciseResult, visible: ExerciseResult) -> ExerciseResult:
-    """Give a result the feedback from a run without hidden cells, if its own must stay secret."""
-    if not (result.evidence and result.evidence.reason == HIDDEN_CELL and visible.evidence):
+    """Give a result the feedback from a run without hidden cells, if its own is hidden.
+
+    A hidden rule that fails at another line keeps its own case too.
+    """
+    if not (result.evidence and result.evidence.is_hidden and visible.evidence):
         return result
-    rules = [replace(rule, evidence=visible.evidence) for rule in result.rules]
-    return replace(result, evidence=visible.evidence, notes=visible.notes, rules=rules)
+    shown, is_same = (
+        replace(visible.evidence, is_hidden=False),
+        result.evidence.code == visible.evidence.code,
+    )
+    rules = [replace(r, evidence=shown) if is_same or not r.hidden else r for r in result.rules]
+    return replace(result, evidence=shown, notes=visible.notes, rules=rules)

@@ -36,7 +36,7 @@ class ProcessLost(Exception):
 class TestCellReply(CellReply):
     """This is a test cell's reply, with what is known of the cells that ran before it."""
 
-    after_hidden: bool = False  # A hidden cell has run in the process, so nothing may be shown.
+    after_hidden: bool = False  # A hidden cell has run in the process, so its output is hidden.
     doubt: Doubt | None = None
     steps: Sequence[CellToRun] = ()  # The notebook has these cells, in the order in which they run.
 

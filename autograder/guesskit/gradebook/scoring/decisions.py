@@ -31,6 +31,12 @@ def original_of(decision: Decision, decisions: dict[int, Decision]) -> Decision:
     return decision
 
 
+def closing_decisions(decisions: dict[int, Decision]) -> dict[int, Decision]:
+    """Return the decisions in force that close a stage, so that feedback shows its hidden cases."""
+    own = {key: d for key, d in decisions.items() if d.row == THE_CLASS}
+    return {key: d for key, d in in_force(own).items() if d.kind == "close"}
+
+
 def find_superseded(new: Decision, earlier: list[Decision]) -> Decision | None:
     """Return the earlier decision that a new one takes the place of."""
     if new.kind not in ("score", "comment", "late_days", "attempt", "item", "similarity"):

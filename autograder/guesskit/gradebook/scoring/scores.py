@@ -8,12 +8,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cached_property
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
 from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
-from guesskit.gradebook.scoring.decisions import StageDecisions, decisions_by_stage
+from guesskit.gradebook.scoring.decisions import (
+    StageDecisions,
+    closing_decisions,
+    decisions_by_stage,
+)
 from guesskit.gradebook.scoring.due_stages import DueStages, StageStanding
 from guesskit.gradebook.scoring.holds import PendingScore
 from guesskit.gradebook.scoring.lateness import (
@@ -36,6 +41,7 @@ from guesskit.gradebook.scoring.which_copy_counts import (
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Person, StoredCopy
 from guesskit.gradebook.storage.store import Records
+from guesskit.results.hidden_cases import without_hidden_cases
 from guesskit.results.reasons import LATENESS, describe_doubt, format_note, skipped_notice
 from guesskit.results.records import Doubt, LineComment, ManualChange, SubmissionResult
 from guesskit.results.repairs import without_fix
@@ -60,6 +66,7 @@ class StageScore:
     # The checks give these points where a marker has set others. A key names a mark and its work.
     under_marks: dict[str, float] = field(default_factory=dict)
     foreign: tuple[str, ...] = ()  # the paths of files that came under another person's name
+    is_closed: bool = False  # Its assignment is closed, so the student may see the hidden cases.
 
     @property
     def manifest(self) -> str:
@@ -73,11 +80,17 @@ class StageScore:
         return self.result.untimed or bool(codes & {"no_time", "unclear_time"})
 
     def for_student(self) -> SubmissionResult:
-        """Return the result without any fix, or any file name that shows another student's name."""
+        """Return what the student may see. Everything that they are sent is made from this.
+
+        It has no fix, and no file name that shows another student's name. Until the assignment is
+        closed, it has no hidden case.
+        """
         notes = [text for text in self.result.notes if not any(f in text for f in self.foreign)]
         file = "" if self.result.file in self.foreign else self.result.file
         exercises = list(map(without_fix, self.result.exercises))
-        return replace(self.result, file=file, notes=notes, exercises=exercises)
+        if not self.is_closed:
+            exercises = list(map(without_hidden_cases, exercises))
+        return replace(self.result, file=file, notes=notes, exercises=exercises, review=[])
 
 
 @dataclass(frozen=True)
@@ -142,6 +155,22 @@ class Scorer:
         return {
             stage: self.deadlines.closing_time(stage, (own[stage] for own in everyones))
             for stage in self.stages
+        }
+
+    @cached_property
+    def released_stages(self) -> set[str]:
+        """Return the stages whose assignments the instructor has closed."""
+        return {decision.stage for decision in closing_decisions(self.records.decisions).values()}
+
+    @cached_property
+    def closed_stages(self) -> set[str]:
+        """Return the stages that are closed, by the instructor or because their time has passed.
+
+        With only a part of the records, somebody's extension may be unknown, so no time counts.
+        """
+        times, now = self.closing_times() if self.records.is_whole else {}, datetime.now(UTC)
+        return self.released_stages | {
+            stage for stage, time in times.items() if time and time < now
         }
 
     def counting_programs(
@@ -218,6 +247,8 @@ class PersonScorer:
             scores[-1].result.manual.append(ManualChange(None, comment=comment))
         if foreign := tuple(c.file for s in work if s.row not in person.rows for c in s.copies):
             scores = [replace(score, foreign=foreign) for score in scores]
+        if closed := self._scorer.closed_stages:
+            scores = [replace(s, is_closed=True) if s.stage in closed else s for s in scores]
         rows = {one.stage: one.row for one in work if one.row in person.rows}
         present = {*self._excused, *(score.stage for score in scores)}
         awaited = sorted(self._scorer.submissions.awaited(person) - present)

@@ -107,6 +107,26 @@ class BlobStore:
     def results(self, stage: str, program: str) -> list[ExerciseResult]:
         return (self.grading(stage, program) or (None, []))[1]
 
+    def put_figures(
+        self, stage: str, program: str, fingerprint: str, figures: dict[int, list[bytes]]
+    ) -> None:
+        """Store the PNG files that a program has drawn, by the numbers of its cells."""
+        keys = [[cell, list(map(self.put_original, own))] for cell, own in figures.items()]
+        text = json.dumps([fingerprint, keys])
+        self._write("REPLACE INTO facts VALUES (?, ?)", f"figures {stage} {program}", text)
+
+    def figure_keys(self, stage: str, program: str) -> tuple[str, list[tuple[int, list[str]]]]:
+        """Return the fingerprint that a program's figures were drawn with, and each cell's keys."""
+        query = "SELECT data FROM facts WHERE name = ?"
+        rows = self._db.execute(query, [f"figures {stage} {program}"]).fetchall()
+        fingerprint, keys = json.loads(rows[0][0]) if rows else ("", [])
+        return fingerprint, keys
+
+    def figures(self, stage: str, program: str) -> dict[int, list[bytes]]:
+        """Return the PNG files that a program has drawn, by the numbers of its cells."""
+        keys = self.figure_keys(stage, program)[1]
+        return {cell: list(map(self.original, own)) for cell, own in keys}
+
     def exercises_of(self, stage: str) -> set[str]:
         """Return the names of the exercises that a stage had when it was last graded."""
         query = "SELECT data FROM gradings WHERE stage = ? ORDER BY rowid DESC LIMIT 1"

@@ -193,10 +193,11 @@ class HandInEntry:
 
 # "item" defines a rubric's item, and "rubric" applies one. "line" is a comment on a line of code,
 # and "similarity" is a verdict on a pair of similar hand-ins. "nobody_late" says that the class's
-# work without a time is on time, in the hand-ins up to the number `until`.
+# work without a time is on time, in the hand-ins up to the number `until`. "close" lets
+# feedback show the hidden cases.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
-    "item", "rubric", "line", "similarity", "nobody_late",
+    "item", "rubric", "line", "similarity", "nobody_late", "close",
 ]  # fmt: skip
 # A marker made a change on a page of the app, or with its Undo or its Redo. A command leaves "".
 AppAction = Literal["", "mark", "undo", "redo"]

@@ -46,6 +46,7 @@ class Records:
     separate_free_days: bool = False
     fetched: dict[str, str] = field(default_factory=dict)  # when each stage's download was graded
     under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
+    is_whole: bool = False  # These are the records of the whole class.
 
 
 class Gradebook:
@@ -171,7 +172,8 @@ class Gradebook:
         entries = self.entries({hand_in.manifest for hand_in in hand_ins.values()})
         separate = self.meta("separate_free_days", False)
         facts = separate, self.meta("fetched", {}), self.meta("under_marks", {})
-        return Records(self.listings(), downloads, listed, hand_ins, entries, decisions, *facts)
+        found = self.listings(), downloads, listed, hand_ins, entries, decisions
+        return Records(*found, *facts, is_whole=rows is None)
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))

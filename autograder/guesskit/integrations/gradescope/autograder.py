@@ -105,7 +105,8 @@ def _grade_submission(
     with tempfile.TemporaryDirectory() as folder:
         work, out = Path(folder, "class"), Path(folder, "out")
         shutil.copytree(submission, work / _STUDENT, symlinks=True)
-        report = grade(limited, work, out, stages=names, workers=1, leaderboard=ranks).report
+        run = grade(limited, work, out, stages=names, workers=1, leaderboard=ranks, plots=False)
+        report = run.report
         # run_autograder discards the scores at the deadline, so the search must end well before.
         seconds = (deadline - time.monotonic()) / 2
         repaired = find_repairs(limited, out, settings["hidden"] != "visible", seconds)

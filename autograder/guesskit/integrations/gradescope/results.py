@@ -9,6 +9,7 @@ from guesskit.reports import plain_text, wording
 from guesskit.reports.class_report import Leaderboard
 from guesskit.reports.markup import printable
 from guesskit.reports.wording import is_final, reasons_to_look
+from guesskit.results.hidden_cases import without_hidden_cases
 from guesskit.results.records import ExerciseResult, Repair, RuleResult, SubmissionResult
 
 REVIEW_TAG = "needs-review"
@@ -82,9 +83,10 @@ def _page(tests: list[Json], output: str, final: bool) -> Json:
 def _tests(result: ExerciseResult, hidden: str, public_repair: Repair | None) -> Iterator[Json]:
     """Yield one test for the public rules and one for the hidden, whose scores add up exactly."""
     hidden_rules = [rule for rule in result.rules if rule.hidden]
-    public = [rule for rule in result.rules if not rule.hidden]
+    safe = result if hidden == "visible" else without_hidden_cases(result, note="")
+    public = [rule for rule in safe.rules if not rule.hidden]
     if hidden == "visible" or not hidden_rules:
-        yield _test(result, result.name, "visible")
+        yield _test(safe, result.name, "visible")
         return
     score = round(sum(rule.score for rule in public), 2)
     maximum = round(sum(rule.max_score for rule in public), 2)
@@ -96,7 +98,7 @@ def _tests(result: ExerciseResult, hidden: str, public_repair: Repair | None) ->
         score = result.score
     score = max(min(score, maximum, result.score), 0)
     if public:
-        shown = _partial_result(replace(result, repair=public_repair), public, score, maximum)
+        shown = _partial_result(replace(safe, repair=public_repair), public, score, maximum)
         yield _test(shown, result.name, "visible")
     others = _partial_result(result, hidden_rules, round(result.score - score, 2), rest)
     yield _test(others, f"{result.name}: hidden checks", hidden)

@@ -1,5 +1,6 @@
 """Write guesskit's grades into nbgrader's gradebook, for `guesskit export nbgrader-grades`."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from guesskit._util.errors import GuesskitError, error_at
+from guesskit.course.model import Stage
 from guesskit.gradebook.outdated import refuse_unfinished
+from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.records import Person
+from guesskit.instructor.closing import withheld_notes
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.reporting import write_reports
 from guesskit.integrations.nbgrader import DATABASE_FILE, GRADED_PREFIX, cell_score
@@ -27,6 +31,7 @@ class ExportSummary:
     held: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     overruled: list[str] = field(default_factory=list)  # nbgrader's manual grade counts instead.
+    notes: list[str] = field(default_factory=list)
 
 
 def export(
@@ -39,18 +44,23 @@ def export(
     with open_folder(out) as book:
         refuse_unfinished(book)
         course = load_graded_course(book, course_folder)
-        results = write_reports(course, book, strict=True).results
+        write_reports(course, book, strict=True)
         people = {person.key: person for person in book.people()}
-    summary, to_write = ExportSummary(), []
+        scorer = Scorer(course, book.records(), list(people.values()), book.blobs)
+        students = list(map(scorer.score, people.values()))
+    scores = [score for student in students for score in student.stages]
+    summary, to_write = ExportSummary(notes=list(withheld_notes(scorer, students, out))), []
     with _open_nbgrader(folder / DATABASE_FILE) as gradebook:
         assignments = {assignment.name: assignment for assignment in gradebook.assignments}
         # A stage is found by its assignment's name, or by its own if it was exported on its own.
+        # An imported assignment has nbgrader's name as its title.
         for own in course.assignments:
-            if own.name in assignments:
-                assignments |= dict.fromkeys(own.stages, assignments[own.name])
+            if found := assignments.get(own.name) or assignments.get(own.title):
+                assignments |= dict.fromkeys(own.stages, found)
         known = {s.id for s in gradebook.students} | {p.name for p in folder.glob("submitted/*")}
-        unreadable = [result for result in results if not result.stage]
-        for result in results:
+        unreadable = [score.result for score in scores if not score.result.stage]
+        for score in scores:
+            result = score.result
             student = _nbgrader_id(people[result.student], result.stage, known)
             label = f"{student}, {result.stage}"
             if result.stage is None:
@@ -70,12 +80,13 @@ def export(
                 why = f"its score of {result.score:g} was set by hand, for the whole stage."
                 summary.left_out.append(f"{label}: {why} Enter it in nbgrader.")
             else:  # Every notebook is found before any is written, so an error changes nothing.
-                notebook = _find_notebook(assignments[result.stage], result)
-                to_write.append((result, student, notebook))
+                cells = _find_cells(assignments[result.stage], course.stage(result.stage), result)
+                to_write.append((result, score.for_student(), student, cells))
         # nbgrader keeps one time for a whole assignment, so its latest part is written last.
-        for result, student, notebook in sorted(to_write, key=lambda one: one[0].submitted or ""):
+        to_write.sort(key=lambda one: one[0].submitted or "")
+        for result, feedback, student, cells in to_write:
             label = f"{student}, {result.stage}"
-            overruled = _write_result(gradebook, result, student, notebook)
+            overruled = _write_result(gradebook, feedback, student, cells)
             summary.overruled += [f"{label}: {name}" for name in overruled]
             if wording.is_final(result):
                 summary.final += 1
@@ -119,30 +130,41 @@ def _why_held(result: SubmissionResult, unreadable: Sequence[SubmissionResult]) 
     return f"{file} could not be graded." if may_earn_more else ""
 
 
-def _find_notebook(assignment: Any, result: SubmissionResult) -> Any:
-    """Return the nbgrader notebook that has this result's exercises, with the same points."""
-    points = {(GRADED_PREFIX + exercise.name, exercise.max_score) for exercise in result.exercises}
-    for notebook in assignment.notebooks:
-        if points <= {(c.name, c.max_score) for c in (*notebook.grade_cells, *notebook.task_cells)}:
-            return notebook
+def _find_cells(assignment: Any, stage: Stage, result: SubmissionResult) -> list[Any]:
+    """Return the graded cell of each of a result's exercises, from one notebook with their points.
+
+    A cell has the id that the export gave it, or the one that it had when it was imported.
+    """
+    ids = {exercise.name: exercise.nbgrader_id for exercise in stage.exercises}
+    for notebook in sorted(assignment.notebooks, key=lambda n: n.name != Path(stage.notebook).stem):
+        graded = [*notebook.grade_cells, *notebook.task_cells]
+        known = {re.sub(r"\W", "_", cell.name): cell for cell in graded}
+        known |= {cell.name: cell for cell in graded}
+        cells = [
+            known.get(GRADED_PREFIX + e.name) or known.get(ids.get(e.name) or e.name)
+            for e in result.exercises
+        ]
+        if [c and c.max_score for c in cells] == [e.max_score for e in result.exercises]:
+            return cells
     raise GuesskitError(
         f"nbgrader's `{assignment.name}` has other exercises or points than were graded. Export "
         "the course again, and run `nbgrader generate_assignment --force`. Nothing was written."
     )
 
 
-def _write_result(book: Any, result: SubmissionResult, student: str, notebook: Any) -> list[str]:
+def _write_result(book: Any, result: SubmissionResult, student: str, cells: list[Any]) -> list[str]:
     """Write one stage's result. Return the exercises that have a manual grade in nbgrader."""
     from nbgrader.api import MissingEntry
     from nbgrader.utils import parse_utc
 
+    notebook = cells[0].notebook
     where = notebook.name, notebook.assignment.name, student
     final, overruled = wording.is_final(result), []
     time = {"timestamp": parse_utc(result.submitted)} if result.submitted else {}
     book.update_or_create_student(student)
     book.update_or_create_submission(notebook.assignment.name, student, **time)
-    for exercise in result.exercises:
-        grade = book.find_grade(GRADED_PREFIX + exercise.name, *where)
+    for exercise, cell in zip(result.exercises, cells, strict=True):
+        grade = book.find_grade(cell.name, *where)
         score = cell_score(exercise.score, exercise.max_score)
         grade.auto_score = score if final or score else None  # A held 0 must not look earned.
         if grade.manual_score is None:
@@ -157,9 +179,9 @@ def _write_result(book: Any, result: SubmissionResult, student: str, notebook: A
         remarks += [change.comment for change in changes]
         if is_first:
             remarks += map(wording.line_comment, result.lines)
-        with suppress(MissingEntry):  # An exercise in a student's module has no solution cell.
-            cell = GRADED_PREFIX + exercise.name if exercise.by_hand else exercise.name
-            book.find_comment(cell, *where).auto_comment = "\n\n".join(filter(None, remarks))
+        with suppress(MissingEntry):  # A test cell, or an exercise in a module, takes no comment.
+            answer = cell.name if exercise.by_hand else exercise.name
+            book.find_comment(answer, *where).auto_comment = "\n\n".join(filter(None, remarks))
     book.find_submission_notebook(*where).late_submission_penalty = result.late_penalty or None
     book.db.commit()
     return overruled

@@ -1,16 +1,18 @@
-"""Add steps to `nbgrader autograde` that flag an uncertain score in place of guessing at it."""
+"""Add steps to nbgrader that flag an uncertain score, and keep hidden cases out of feedback."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
-from nbgrader.converters import Autograde
+from nbgrader.converters import Autograde, GenerateFeedback
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor, SaveAutoGrades
 
 from guesskit.integrations.nbgrader import COURSE_FOLDER, GRADED_PREFIX, MODULES_FILE, SCORE_TYPE
 from guesskit.sandbox.guards import require_containment
 
 _GRADING_SECONDS = 600  # The first graded cell waits until every exercise has been graded.
+_CLOSED = "GUESSKIT_CLOSED"  # nbgrader passes no options on, so this is a variable.
 
 
 def install(config: Any) -> None:
@@ -21,6 +23,8 @@ def install(config: Any) -> None:
         SaveGrades if step in (SaveAutoGrades, "nbgrader.preprocessors.SaveAutoGrades") else step
         for step in steps
     ]
+    steps = config.GenerateFeedback.get("preprocessors") or GenerateFeedback.preprocessors.default()
+    config.GenerateFeedback.preprocessors = [WithholdCases, *steps]
     usual = config.ExecutePreprocessor.get("timeout", Execute.timeout.default())
     usual = config.Execute.get("timeout", usual)
     config.Execute.timeout_func = lambda cell: (
@@ -40,6 +44,32 @@ def _is_guesskit_cell(cell: Any) -> bool:
     return bool(graded and "guesskit.nbgrader.check" in cell.source)
 
 
+def _choose_view(cell: Any, view: str) -> bool:
+    """Make a graded cell show its "public" or its "whole" result. Return whether they differ."""
+    bundles = (output.get("data", {}) for output in cell.get("outputs", []))
+    with_views = [data for data in bundles if "views" in data.get(SCORE_TYPE, {})]
+    for data in with_views:
+        data["text/html"] = data[SCORE_TYPE]["views"][view]
+    return bool(with_views)
+
+
+class WithholdCases(NbGraderPreprocessor):  # type: ignore[misc]
+    """This step takes hidden cases out of a feedback page, unless the assignment is closed.
+
+    nbgrader accepts late work for ever, so only the instructor can say when that is.
+    """
+
+    def preprocess(self, notebook: Any, resources: Any) -> tuple[Any, Any]:
+        if os.environ.get(_CLOSED) != "1" and sum(
+            _choose_view(c, "public") for c in notebook.cells
+        ):
+            self.log.warning(
+                "Hidden checks' cases are withheld. Once nobody can hand in any more, run this"
+                f" again with --force and {_CLOSED}=1."
+            )
+        return notebook, resources
+
+
 class RequireContainment(NbGraderPreprocessor):  # type: ignore[misc]
     """This step stops nbgrader before it runs a notebook that guesskit would refuse to grade."""
 
@@ -56,6 +86,7 @@ class SaveGrades(SaveAutoGrades):  # type: ignore[misc]
         super().preprocess_cell(cell, resources, cell_index)
         if not _is_guesskit_cell(cell):
             return cell, resources
+        _choose_view(cell, "whole")  # The formgrader shows the instructor this notebook.
         grade_id, outputs = cell.metadata.nbgrader.grade_id, cell.get("outputs", [])
         where = self.notebook_id, self.assignment_id, self.student_id
         grade = self.gradebook.find_grade(grade_id, *where)

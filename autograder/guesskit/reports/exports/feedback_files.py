@@ -4,7 +4,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -14,10 +14,12 @@ from guesskit._util.text import decode
 from guesskit._util.words import count_of
 from guesskit.reports import plain_text, wording
 from guesskit.reports.markup import printable
+from guesskit.reports.student_work import SavedCell
 from guesskit.reports.wording import points, readable_time, rule_points
 from guesskit.results.records import SubmissionResult
 
 PAGE_NAME = "feedback.html"
+Plots = Sequence[tuple[str, SavedCell]]  # Each cell that was drawn again comes with a label.
 
 
 def summary_lines(title: str, result: SubmissionResult, is_part: bool = False) -> Iterator[str]:
@@ -58,14 +60,16 @@ def can_hold_feedback(name: str) -> bool:
     return embed_feedback(name, b"", "", b"") is not None
 
 
-def embed_feedback(name: str, data: bytes, text: str, page: bytes) -> bytes | None:
+def embed_feedback(
+    name: str, data: bytes, text: str, page: bytes, plots: Plots = ()
+) -> bytes | None:
     """Return a file of the same type as the student's, with the feedback's `text` or `page` first.
 
-    Return None for a type of file that cannot hold feedback.
+    A notebook gets the `plots` too. Return None for a type of file that cannot hold feedback.
     """
     match PurePosixPath(name).suffix.lower():
         case ".ipynb":
-            return _embed_in_notebook(data, text)
+            return _embed_in_notebook(data, text, plots)
         case ".py" | ".txt":
             # Python looks for an encoding in the first lines, and must not find one in a comment.
             head = "# -*- coding: utf-8 -*-\n" + "".join(f"# {t}\n" for t in text.splitlines())
@@ -79,7 +83,7 @@ def embed_feedback(name: str, data: bytes, text: str, page: bytes) -> bytes | No
     return None
 
 
-def _embed_in_notebook(data: bytes, text: str) -> bytes:
+def _embed_in_notebook(data: bytes, text: str, plots: Plots) -> bytes:
     """Add the feedback as a first cell. A damaged or very old notebook is replaced by that cell."""
     notebook: dict[str, Any] = {"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
     with suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -87,6 +91,9 @@ def _embed_in_notebook(data: bytes, text: str) -> bytes:
             notebook |= theirs
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     source = f"# Feedback\n\n{fence}text\n{text}\n{fence}"
+    for label, drawn in plots:
+        source += f"\n\n{label}. This was drawn by running the code again."
+        source += "".join(f"\n\n![The plot]({url})" for url in drawn.picture_urls())
     cell = {"cell_type": "markdown", "metadata": {}, "source": source.splitlines(keepends=True)}
     if notebook["nbformat_minor"] not in range(5):  # Cells have ids from format 4.5 on.
         cell["id"] = "guesskit-feedback"

@@ -31,9 +31,10 @@ class StageFeedback:
 
     result: SubmissionResult
     assignment: AssignmentGrade | None = None  # This is set if the stage is one of several parts.
-    work_key: str = ""  # This changes whenever the listings or the answers change.
+    work_key: str = ""  # This changes whenever the listings or the outputs change.
     numbered_cells: Callable[[], list[NumberedCell]] = list
-    answers: Callable[[], dict[str, list[SavedCell]]] = dict  # Saved output is keyed by exercise.
+    # This gives the output that a person marks, with labels, as `cells_to_mark` groups it.
+    outputs: Callable[[], dict[str, list[tuple[str, SavedCell]]]] = dict
 
 
 def write_pages(

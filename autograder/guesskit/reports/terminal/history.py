@@ -165,6 +165,8 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
             row = details["other"]
             other = labels.get(row, "a student") if row else "the reference"
             return f"similarity to {other}: {SIMILARITY_VERDICTS[details['verdict']].lower()}"
+        case "close":
+            return "closed the assignment"
         case "excuse":
             return "excused"
         case "move" if decision.to is None:

@@ -72,7 +72,7 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     yield from section("Files that match no student", report.unmatched, _LISTED)
     yield from section("Totals that may be missing some work", report.unsure_totals, _LISTED)
     yield from section("Final scores that the last grading changed", report.score_changes)
-    yield from section("Notes", report.notes)
+    yield from section("Notes", [*report.notes, *report.withheld])
     yield ""
     if any(e.by_hand and e.needs_review for result in to_look_at for e in result.exercises):
         yield f"To mark an answer: guesskit adjust {out} STUDENT --exercise NAME --score N"

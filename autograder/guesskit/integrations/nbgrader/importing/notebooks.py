@@ -12,6 +12,7 @@ from guesskit._util.imports import without_url_checker
 from guesskit.course import source
 from guesskit.course.lessons.cells import LessonCell, lesson_cell
 from guesskit.integrations.nbgrader.importing import config
+from guesskit.integrations.nbgrader.importing.names import nbgrader_metadata, readable_names
 from guesskit.program.cells import Cell
 from guesskit.program.syntax import parse_cell
 
@@ -43,7 +44,7 @@ class ConvertedNotebook:
         name_for: Callable[[str], str],
         failing: Mapping[str, str],
     ) -> None:
-        """Convert a notebook. `name_for` turns a cell's `grade_id` into an exercise's name.
+        """Convert a notebook. `name_for` makes a cell's name a Python name that is not yet taken.
 
         `failing` maps each test that the instructor's own solution fails to the reason.
         """
@@ -54,6 +55,7 @@ class ConvertedNotebook:
         self.left_out, self._autotests = list[str](), list[str]()
         cells = read_cells(path)
         self.source = [Cell(n, cell.text, cell.is_code) for n, cell in enumerate(cells, start=1)]
+        self._names = readable_names(cells)
         for number, cell in enumerate(cells, start=1):
             try:
                 self._add(cell, number)
@@ -72,7 +74,7 @@ class ConvertedNotebook:
         return "\n\n\n".join([f"from guesskit.checks import {names}", *checks]) + "\n"
 
     def _add(self, cell: LessonCell, number: int) -> None:
-        settings, meta = self._settings, cell.stored.get("metadata", {}).get("nbgrader") or {}
+        settings, meta = self._settings, nbgrader_metadata(cell)
         stub = settings.code_stub if cell.is_code else settings["ClearSolutions.text_stub"]
         solved = settings.strip(config.HIDDEN_TESTS, cell.text)
         blank = settings.strip(config.SOLUTION, solved, stub)
@@ -80,7 +82,7 @@ class ConvertedNotebook:
             blank = stub
         blank, tags = settings.strip(config.MARK_SCHEME, blank), list(cell.tags)
         if meta.get("grade") or meta.get("task"):
-            name, kind = self._name_for(str(meta.get("grade_id") or f"cell {number}")), "manual"
+            name, kind = self._name_for(self._names[number - 1]), "manual"
             autotest = re.escape(settings["InstantiateTests.autotest_delimiter"])
             if meta.get("solution") or meta.get("task") or not cell.is_code:
                 kind = "written"
@@ -94,15 +96,17 @@ class ConvertedNotebook:
             else:
                 kind, whole = "cell", None if solved == cell.text else cell.text
                 tags.append(f"test:{name}")
-                self.tests[name] = cell.text, _check(name, meta.get("grade_id"), blank, whole)
+                self.tests[name] = cell.text, _check(name, blank, whole)
             self.exercises.append({"name": name, "points": _points(meta), "kind": kind})
+            if (grade_id := str(meta.get("grade_id") or name)) != name:
+                self.exercises[-1]["nbgrader_id"] = grade_id
         elif solved != cell.text:
             why = "because it is not a test cell and has no points."
             self.left_out.append(f"cell {number}: its hidden tests, {why}")
         elif meta.get("locked") and cell.is_code and not meta.get("solution"):
             tags.append("locked")
         self.lesson.append(replace(cell, text=blank, tags=tags))
-        self.reference.append(replace(cell, text=solved))
+        self.reference.append(replace(cell, text=solved, tags=tags))
 
     def _why_not_testable(self, name: str, text: str) -> str | None:
         if re.search(_NOT_RUN, "\n".join(map(ast.unparse, parse_cell(text)[0]))):
@@ -119,10 +123,10 @@ def _points(meta: dict[str, Any]) -> float:
     return int(points) if points == int(points) else points
 
 
-def _check(name: str, grade_id: object, visible: str, whole: str | None) -> str:
+def _check(name: str, visible: str, whole: str | None) -> str:
     """Return the source of the check that runs a test cell. Give `whole` if it has hidden tests."""
     title = ast.get_docstring(ast.Module(parse_cell(visible)[0], []))
-    title = title or f"It passes the test cell `{grade_id or name}`."
+    title = title or f"It passes the test cell `{name}`."
     title = " ".join(title.split()).replace("{", "{{").replace("}", "}}")
     docstring = f'"""{title}"""' if not set(title) & set('"\\') else repr(title)
     head = f'@exercise("{name}")\ndef test_{name}(notebook):\n    {docstring}\n'

@@ -1,0 +1,136 @@
+"""`guesskit close` lets an assignment's feedback show the cases of its hidden rules.
+
+An assignment also closes by itself, once no student can hand in work that earns points.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from guesskit._util.errors import GuesskitError
+from guesskit._util.words import count_of, join_names
+from guesskit.course.model import Course
+from guesskit.gradebook.adjustments import SavedChange, undo_decisions
+from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.scoring.scores import Scorer, StudentScores
+from guesskit.gradebook.storage.records import THE_CLASS, Decision
+from guesskit.reports.wording import readable_time
+from guesskit.results.hidden_cases import has_hidden_case
+
+if TYPE_CHECKING:
+    from guesskit.instructor.adjust import DecisionRecorder
+
+
+@dataclass(frozen=True)
+class Closing:
+    """Says whether a stage's assignment is closed, and why."""
+
+    is_closed: bool
+    is_released: bool  # The instructor has closed it, and can reopen it.
+    time: datetime | None  # It closes by itself at this time.
+
+    @property
+    def sentence(self) -> str:
+        time = readable_time(self.time.isoformat()) if self.time else ""
+        if self.is_closed:
+            how = "by hand" if self.is_released else f"since {time}"
+            return f"It is closed {how}, so feedback shows the cases of hidden checks."
+        until = f"{time}, when no more work can earn points" if time else "you close it"
+        return f"Feedback withholds the cases of hidden checks until {until}."
+
+
+def closings(scorer: Scorer) -> dict[str, Closing]:
+    """Return the state of each graded stage. The scorer must have the whole class's records."""
+    times = scorer.closing_times()
+    return {
+        stage: Closing(
+            stage in scorer.closed_stages,
+            stage in scorer.released_stages,
+            time and scorer.deadlines.in_zone(time),
+        )
+        for stage, time in times.items()
+    }
+
+
+def close(recorder: "DecisionRecorder", names: Sequence[str]) -> SavedChange:
+    """Close the assignments that have these stages. Closing one twice stores nothing."""
+    wanted = _parts(recorder.course, names)
+
+    def make(_: object) -> list[Decision]:
+        closed = {d.stage for d in closing_decisions(recorder.book.decisions([])).values()}
+        return [Decision(THE_CLASS, stage, "close") for stage in wanted if stage not in closed]
+
+    return recorder.decide_for_the_class(make)
+
+
+def reopen(recorder: "DecisionRecorder", names: Sequence[str]) -> SavedChange:
+    """Undo the decisions that closed the assignments that have these stages."""
+    wanted = _parts(recorder.course, names)
+
+    def make(_: object) -> list[Decision]:
+        closed = closing_decisions(recorder.book.decisions([]))
+        return undo_decisions({key: d for key, d in closed.items() if d.stage in wanted})
+
+    return recorder.decide_for_the_class(make)
+
+
+def _parts(course: Course, names: Sequence[str]) -> list[str]:
+    """Return every graded part of the assignments that `names` mean."""
+    stages = [stage for stage in course.stages_named(names) if stage.exercises]
+    if not stages:
+        raise GuesskitError(f"There is nothing to grade in {join_names(names, code=True)}.")
+    return list(dict.fromkeys(part for s in stages for part in course.handed_in_with(s.name)))
+
+
+def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool) -> Iterator[str]:
+    """Close or reopen assignments, and yield what to print. Without `names`, take the only one."""
+    course, book = recorder.course, recorder.book
+    if not names:
+        graded = {stage for download in book.downloads().values() for stage in download.own}
+        names = [one.name for one in course.assignments if graded.intersection(one.stages)]
+        if len(names) != 1:
+            choices = ", ".join(names or (one.name for one in course.assignments))
+            raise GuesskitError(f"Say which assignment you mean, with --stage: {choices}.")
+    change = (reopen if reopens else close)(recorder, names)
+    states = closings(Scorer(course, book.records(), recorder.people, book.blobs))
+    for name, stage in {_assignment(course, s): s for s in _parts(course, names)}.items():
+        state = states[stage]
+        yield f"{name}: {state.sentence}"
+        if state.is_released and state.time and state.time > datetime.now(state.time.tzinfo):
+            yield f"  Work can still earn points until {readable_time(state.time.isoformat())}."
+    if change.number is None:
+        yield "Nothing was changed."
+    else:
+        number = change.number
+        yield f"Saved as change {number}. To undo it: guesskit undo {book.folder} {number}"
+        yield "Feedback that students already have does not change. Export or push it again."
+
+
+def withheld_notes(
+    scorer: Scorer, students: Iterable[StudentScores], out: Path, stages: Collection[str] = ()
+) -> Iterator[str]:
+    """Tell the instructor whose feedback lacks a hidden case, and how to show it.
+
+    If any `stages` are given, only those are looked at.
+    """
+    waiting: dict[str, tuple[str, set[str]]] = {}
+    for student in students:
+        for score in student.stages:
+            is_wanted = not score.is_closed and (not stages or score.stage in stages)
+            if is_wanted and any(map(has_hidden_case, score.result.exercises)):
+                name = _assignment(scorer.course, score.stage)
+                waiting.setdefault(name, (score.stage, set()))[1].add(student.person.key)
+    states = closings(scorer) if waiting else {}
+    for name, (stage, keys) in sorted(waiting.items()):
+        if stage in states:
+            yield (
+                f"In `{name}`, a hidden check fails for {count_of(len(keys), 'student')}."
+                f" {states[stage].sentence} To show them now, run"
+                f" `guesskit close {out} --stage {name}`."
+            )
+
+
+def _assignment(course: Course, stage: str) -> str:
+    return next((one.name for one in course.assignments if stage in one.stages), stage)
