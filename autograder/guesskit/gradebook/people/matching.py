@@ -1,367 +1,274 @@
-"""Match the rows of one listing to the people who are known from other listings.
+"""Join the rows that are one person, and note the rows that may be.
 
-Ids are tried before names, and a name counts only if it is unique. What a kind of id means is
-decided for the whole listing. A match that is not certain is left for a person to decide.
+The instructor's answers come first. Then an exact id decides, and then a full name that only one
+person has. Anything less is a question for the instructor.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from itertools import product
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, product
+from typing import NamedTuple
 
-from guesskit.gradebook.people.names import (
-    as_written,
-    in_any_order,
-    is_same_name,
-    is_similar_name,
-    normalize_id,
-)
-from guesskit.gradebook.storage.records import ID_KINDS, OWNERLESS, Listing, Student
+from guesskit.gradebook.people.names import is_same_name, names_agree, normalize_id, spellings
+from guesskit.gradebook.storage.records import ID_KINDS, Decision, Listing, ListingRow
 
-IdKind = tuple[str, int]  # a kind of id, and the only listing where it is valid, or else 0
-LOGIN: IdKind = ("login", 0)  # the part of an email address before the @
-_UNKNOWN: IdKind = ("id", 0)
-_CHANGEABLE = ("username", "email")
-_RULED_OUT = 0.1  # A kind of id that fails for this share of the rows is not the one in use.
+PARTICIPANT = "participant"  # any kind of id that is valid in one assignment only
+_LOGIN = "login"  # the part of an email address before the @, or a login at another site
+_SCHOOL_IDS = {*ID_KINDS, _LOGIN}
+# One person may have two ids of these kinds. Two ids of any other kind prove two people.
+_CHANGEABLE = {"username", "email", "id", "folder", _LOGIN, PARTICIPANT}
+
+
+class Id(NamedTuple):
+    kind: str
+    scope: object  # The id means something only where this is equal, as in one assignment.
+    value: object
 
 
 @dataclass(eq=False)
 class KnownPerson:
-    """A person as far as the listings that were read so far describe them."""
+    """The rows that are known to be one person."""
 
-    rows: dict[int, Student] = field(default_factory=dict)
-    listings: set[int] = field(default_factory=set)
-    ids: dict[IdKind, set[str]] = field(default_factory=dict)
-    names: list[str] = field(default_factory=list)
-    may_be: list["KnownPerson"] = field(default_factory=list)  # one of these, or somebody new
-    on_roster: bool = False
-    teams: list[tuple[int, bool]] = field(default_factory=list)  # each row, and whether it is sure
-    team_names: dict[str, str] = field(default_factory=dict)  # by assignment
-    key: str = ""  # It is chosen once all the listings are read.
+    rows: list[int]
+    names: set[str]
+    # These values tell people apart, by kind and scope. Besides real ids, they have a person's
+    # "line" or "folder" in each listing, and their side of each "answer" that two people differ.
+    marks: dict[tuple[str, object], set[object]]
 
-    @property
-    def name(self) -> str:
-        return self.names[0] if self.names else ""
+    def differences(self, other: "KnownPerson") -> set[str]:
+        """Return the kinds of id that both people have, but with different values."""
+        both = self.marks.keys() & other.marks.keys()
+        return {key[0] for key in both if self.marks[key].isdisjoint(other.marks[key])}
 
-
-class PeopleIndex:
-    """The people who are known so far, by their ids and by their names."""
-
-    def __init__(self, listings: dict[int, Listing], rows: dict[int, dict[int, Student]]) -> None:
-        """Create an empty index, and note which names in `rows` have changed or are shared."""
-        self.listings = listings
-        self.people: list[KnownPerson] = []
-        self.by_id: dict[IdKind, dict[str, list[KnownPerson]]] = defaultdict(dict)
-        self._by_name: dict[object, dict[str, list[KnownPerson]]] = defaultdict(dict)
-        self._names_by_id: dict[tuple[str, str], set[str]] = defaultdict(set)  # an LMS's own ids
-        # A name is shared if it has two ids of one such kind, or two keys in one listing.
-        owners: dict[tuple[str, int, str], set[str]] = defaultdict(set)
-        for number, student in ((n, s) for n, own in rows.items() for s in own.values()):
-            for kind in student.ids.keys() - {*ID_KINDS, listings[number].scoped}:
-                self._names_by_id[kind, student.ids[kind]].add(student.name)
-                for name in as_written(student.name):
-                    owners[kind, 0, name].add(student.ids[kind])
-            for name in as_written(student.name):
-                owners["", number, name].add(student.key)
-        self.namesakes = {(kind, name) for (kind, _, name), ids in owners.items() if len(ids) > 1}
-
-    def new(self, may_be: list[KnownPerson]) -> KnownPerson:
-        """Add and return a person with no rows yet, who may prove to be one of `may_be`."""
-        self.people.append(KnownPerson(may_be=may_be))
-        return self.people[-1]
-
-    def add(self, person: KnownPerson, listing: int, row: int, student: Student) -> None:
-        """Record that a listing's row is this person, and index the row's ids and name."""
-        is_roster, is_new = self.listings[listing].is_roster, not person.rows
-        person.rows[row] = student
-        person.listings.add(listing)
-        person.on_roster |= is_roster
-        for name, value in student.ids.items():
-            # A download's id of unknown kind that matched somebody is really of another kind.
-            if name != "id" or is_new or is_roster:
-                scope = listing if name == self.listings[listing].scoped else 0
-                self._add_id(person, (name, scope), value)
-            if "@" in value and name != OWNERLESS:
-                self._add_id(person, LOGIN, value.partition("@")[0])
-        if student.name and student.name not in person.names:
-            person.names.append(student.name)
-        for name in names_of(student) if not person.may_be and (is_new or student.name) else ():
-            for spellings in (as_written, in_any_order):
-                for spelling in spellings(name):
-                    if person not in (found := self._by_name[spellings].setdefault(spelling, [])):
-                        found.append(person)
-
-    def with_id(self, kind: IdKind, value: str) -> list[KnownPerson]:
-        """Return the people with an id. If several fit loosely, prefer those who fit exactly."""
-        found = self.by_id[kind].get(normalize_id(value), []) if kind in self.by_id else []
-        return [person for person in found if value in person.ids[kind]] or found
-
-    def with_name(self, name: str, spellings: Callable[[str], frozenset[str]]) -> list[KnownPerson]:
-        """Return the people who share one of the `spellings` of a name."""
-        index = self._by_name[spellings]
-        return list(dict.fromkeys(p for s in sorted(spellings(name)) for p in index.get(s, ())))
-
-    def with_known_name(self, student: Student) -> Student:
-        """Return a student under their known name, if their id shows that the name has changed."""
-        names = {name for pair in student.ids.items() for name in self._names_by_id.get(pair, ())}
-        if len(names) < 2 or self.with_name(student.name, in_any_order):
-            return student
-        known = sorted(name for name in names if self.with_name(name, in_any_order))
-        return replace(student, name=known[0]) if known else student
-
-    def _add_id(self, person: KnownPerson, kind: IdKind, value: str) -> None:
-        person.ids.setdefault(kind, set()).add(value)
-        if person not in (found := self.by_id[kind].setdefault(normalize_id(value), [])):
-            found.append(person)
+    def is_not(self, other: "KnownPerson", despite: str = "") -> bool:
+        """Return whether two people are certainly different. One kind of id may be left out."""
+        return bool(self.differences(other) - _CHANGEABLE - {despite})
 
 
-def names_of(student: Student) -> list[str]:
-    """Return a student's name, and an id of unknown kind, which may be their name too."""
-    unknown = student.ids.get("id", "")
-    return [name for name in (student.name, "" if unknown.isdigit() else unknown) if name]
+Pair = tuple[KnownPerson, KnownPerson]
 
 
-Hits = dict[int, list[KnownPerson]]  # the people who have each row's id
+class Matcher:
+    """Sorts rows into people. `rows` must have the rosters' rows first."""
 
-
-@dataclass(frozen=True)
-class RowMatch:
-    """The known people whom one row of a listing may be."""
-
-    people: list[KnownPerson]
-    sure: bool  # If this is false, the row may be any of the people, or none.
-
-
-class ListingMatcher:
-    """Matches the rows of one listing to the people who are already in the index.
-
-    `kind` is from `--ids`, and says what the ids in a download's file names are, such as usernames.
-    It is empty if the instructor did not say.
-    """
-
-    def __init__(
-        self, index: PeopleIndex, number: int, rows: dict[int, Student], kind: str
-    ) -> None:
-        self._index, self._listing, self._id_kind = index, index.listings[number], kind
-        self._rows = {row: index.with_known_name(student) for row, student in rows.items()}
-        self._unmatched = dict(self._rows)
-        self._found: dict[int, RowMatch] = {}
-        self._taken: dict[KnownPerson, str] = {}  # with the key of the row that each one matched
-        self._numberings: list[IdKind] = []  # other listings whose scoped ids match these rows'
-
-    def run(self) -> dict[int, RowMatch]:
-        """Return the match of each row that fits somebody."""
-        kinds = {kind for student in self._rows.values() for kind in student.ids}
-        own = sorted(kinds - {*ID_KINDS, self._listing.scoped})
-        self._by_lasting_id([*own, *ID_KINDS[:-1]])
-        if self._listing.scoped in kinds:
-            self._by_scoped_id()
-        for kind in (*own, self._listing.scoped, *ID_KINDS):
-            if kind in kinds - {OWNERLESS} and self._unmatched:
-                self._by_another_kind(kind)
-        for spellings in (as_written, in_any_order):
-            found = {}
-            for row, student in self._unmatched.items():
-                people = (p for n in names_of(student) for p in self._index.with_name(n, spellings))
-                if fits := [p for p in dict.fromkeys(people) if not self._is_another(student, p)]:
-                    fits = [person for person in fits if person not in self._taken] or fits
-                    found[row] = RowMatch(fits, self._name_is_enough(student, fits[0]))
-            self._accept(found)
-        return self._found
-
-    def _accept(self, found: dict[int, RowMatch]) -> None:
-        """Record matches. If two rows of the listing claim one person, neither match is sure."""
-        claims = defaultdict(set)
-        for row, one in found.items():
-            for person in one.people:
-                claims[person].add(self._rows[row].key)
-        for row, one in found.items():
-            person, key = one.people[0], self._unmatched.pop(row).key
-            is_only = len(one.people) == len(claims[person]) == 1
-            sure = one.sure and is_only and self._taken.setdefault(person, key) == key
-            self._found[row] = RowMatch(one.people, sure)
-
-    def _by_lasting_id(self, kinds: list[str]) -> None:
-        """Match rows by the ids that are the same in every assignment."""
-        seen = {(k, v, s.key) for s in self._rows.values() for k, v in s.ids.items()}
-        uses, found = Counter((kind, value) for kind, value, _ in seen), {}
-        for row, student in self._unmatched.items():
-            people = [
-                person
-                for kind in kinds
-                if (value := student.ids.get(kind)) and uses[kind, value] == 1
-                for person in self._index.with_id((kind, 0), value)
-                if not any(_differs(student, person, k) for k in kinds if k not in ID_KINDS)
-            ]
-            if people:
-                first = people[0]
-                possible = [p for p in people if p is first or p.listings & first.listings]
-                found[row] = self._unless_named_otherwise(student, list(dict.fromkeys(possible)))
-        self._accept(found)
-
-    def _by_scoped_id(self) -> None:
-        """Match rows by ids that are valid in one assignment, as Moodle's participant numbers are.
-
-        Another listing's numbers are trusted if the names agree, or, without names, if most match.
-        """
-        name, assignment = self._listing.scoped, self._listing.assignment
-        values = {row: s.ids[name] for row, s in self._rows.items() if name in s.ids}
-        for kind in [kind for kind in self._index.by_id if kind[0] == name and kind[1]]:
-            other = self._index.listings[kind[1]].assignment
-            if None not in (assignment, other) and other != assignment:
-                continue
-            hits = self._hits(values, kind)
-            agree, clash = self._compare_names(hits)
-            if other == assignment and not (agree or clash):
-                is_valid = 2 * len(hits) > min(len(values), len(self._index.by_id[kind]))
-            else:
-                is_valid = agree > clash if other == assignment else agree > clash * 10
-            if is_valid:
-                self._numberings.append(kind)
-                left = [(row, self._rows[row]) for row in hits if row in self._unmatched]
-                self._accept({row: self._unless_named_otherwise(s, hits[row]) for row, s in left})
-
-    def _by_another_kind(self, own_kind: str) -> None:
-        """Match rows whose ids of the kind `own_kind` are known under another kind.
-
-        A folder's name may be any id, and one system's number may be another system's.
-        """
-        values = {row: s.ids[own_kind] for row, s in self._unmatched.items() if own_kind in s.ids}
-        kinds = (kind for kind in self._index.by_id if self._may_be_same_kind(own_kind, kind))
-        options = {
-            kind: hits for kind in kinds if (hits := self._hits_of_kind(own_kind, values, kind))
+    def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
+        self._listings, self._rows = listings, rows
+        self.ids = self._usable_ids()
+        self._numbered = {
+            id for row, ids in self.ids.items() if not self._listing(row).is_roster for id in ids
         }
-        if not options:
-            return
-        # The kind that matches most rows is taken to be in use if it matches over half of them.
-        best = max(options, key=lambda kind: len(options[kind]))
-        most = options[best].keys()
-        rows = len(self._rows) if own_kind != "id" else len(values)
-        theirs = len(self._index.by_id[best]) if best == _UNKNOWN else rows
-        is_used = 2 * len(most) > min(rows, theirs)
-        is_used &= len(most) > 1 or "id" in (own_kind, best[0])
-        is_used |= own_kind == "id" and bool(self._id_kind)
-        possible = [
-            hits
-            for hits in options.values()
-            if not is_used
-            or hits.keys() - most
-            or len(most - hits.keys()) < max(1, _RULED_OUT * len(most))
-        ]
-        found = {}
-        for row, value in values.items():
-            student, where = self._rows[row], [kind for kind in options if row in options[kind]]
-            people = list(dict.fromkeys(p for hits in possible for p in hits.get(row, ())))
-            named = [p for p in people if any(is_same_name(student.name, name) for name in p.names)]
-            # A number, or a login at another system, may match somebody by chance.
-            is_chance = value.isdigit() or not _are_comparable(own_kind, where)
-            is_chance &= not (is_used and best in where)
-            is_chance &= not (own_kind == "id" and where == [_UNKNOWN])
-            if student.name and named:
-                found[row] = RowMatch(named, True)
-            elif people and not is_chance:
-                found[row] = self._unless_named_otherwise(student, people)
-            elif people and own_kind == "id" and not student.name:
-                found[row] = RowMatch(people, False)
-        self._accept(found)
+        # A worksheet that has none of the download's numbers may be another assignment's.
+        self._own_numbers = {
+            rows[row].listing
+            for row, ids in self.ids.items()
+            if any(id.kind == PARTICIPANT and id in self._numbered for id in ids)
+        }
+        self.person_of = {row: self._new_person(row) for row in rows}
+        self.unsure: list[tuple[int, int]] = []  # pairs of rows that may be one person
 
-    def _may_be_same_kind(self, own_kind: str, theirs: IdKind) -> bool:
-        """Return whether this listing's ids of `own_kind` may be ids of the kind `theirs`."""
-        name, listing = theirs
-        if name == OWNERLESS:
-            return False
-        if own_kind == "id":
-            allowed = ("", name, "username") if theirs == LOGIN else ("", name)
-            is_allowed = self._id_kind in allowed
-            return is_allowed and (not listing or self._is_of_this_assignment(listing))
-        if own_kind == self._listing.scoped:
-            return theirs == _UNKNOWN
-        is_general = own_kind in ID_KINDS or name in ID_KINDS or theirs == LOGIN
-        return is_general and name != own_kind and not listing
+    def run(self, answers: Iterable[Decision]) -> None:
+        """Fill in `person_of` and `unsure`."""
+        for number, answer in enumerate(answers):
+            rows = [row for row in (answer.row, answer.to) if row in self._rows]
+            if answer.details["same"] is False:
+                for row in rows:
+                    self.person_of[row].marks["answer", number] = {row}
+            elif len(rows) == 2 and answer.details["same"]:
+                self._join(*(self.person_of[row] for row in rows))
+            elif len(rows) == 2:
+                self.unsure.append((rows[0], rows[1]))
+        self._join_equal_rows()
+        self._join_by_ids()
+        self._join_if_unique(self._pairs_by_other_ids())
+        self._join_if_unique(self._pairs_by_name())
 
-    def _hits_of_kind(self, own_kind: str, values: dict[int, str], kind: IdKind) -> Hits:
-        """Return, by row, the people who have that row's id as an id of another kind."""
-        hits = self._hits(values, kind)
-        if kind[0] in ("username", "id"):
-            logins = {row: value.partition("@")[0] for row, value in values.items() if "@" in value}
-            hits = self._hits(logins, kind) | hits
+    def _listing(self, row: int) -> Listing:
+        return self._listings[self._rows[row].listing]
 
-        def may_be(person: KnownPerson) -> bool:
-            if own_kind == self._listing.scoped:
-                return any(map(self._is_of_this_assignment, person.listings))
-            is_free = (own_kind, 0) not in person.ids and person not in self._taken
-            return own_kind == "id" or is_free
+    def _line(self, row: int) -> object:
+        """Return what is the same only for one person's rows in a listing."""
+        return row if self._listing(row).is_roster else self._rows[row].student.key
 
-        hits = {row: fits for row, people in hits.items() if (fits := list(filter(may_be, people)))}
-        numbers = {row: people for row, people in hits.items() if values[row].isdigit()}
-        agree, clash = self._compare_names(numbers)
-        if clash and clash >= agree:  # Two numberings share some numbers by chance.
-            chance = {row for row in numbers if not self._compare_names({row: hits[row]})[0]}
-            return {row: people for row, people in hits.items() if row not in chance}
-        return hits
+    def _usable_ids(self) -> dict[int, list[Id]]:
+        """Return each row's ids, the most reliable first.
 
-    def _hits(self, values: dict[int, str], kind: IdKind) -> Hits:
-        """Return, by row, the people who have that row's value as an id of this kind."""
-        return {row: found for row, v in values.items() if (found := self._index.with_id(kind, v))}
-
-    def _is_of_this_assignment(self, listing: int) -> bool:
-        return self._index.listings[listing].assignment == self._listing.assignment
-
-    def _compare_names(self, hits: Hits) -> tuple[int, int]:
-        """Count the rows whose name fits the person with their id, and the rows that clash."""
-        verdicts = [
-            any(is_similar_name(name, other) for other in people[0].names)
-            and not self._others_named(name, people)
-            for row, people in hits.items()
-            if (name := self._rows[row].name) and people[0].names
-        ]
-        return sum(verdicts), len(verdicts) - sum(verdicts)
-
-    def _others_named(self, name: str, people: list[KnownPerson]) -> list[KnownPerson]:
-        """Return the other people who have this name, unless one of `people` has it."""
-        if not name or any(
-            is_same_name(name, other) for person in people for other in person.names
-        ):
-            return []
-        return [p for p in self._index.with_name(name, in_any_order) if p not in people]
-
-    def _unless_named_otherwise(self, student: Student, people: list[KnownPerson]) -> RowMatch:
-        """Return a match by id, widened to any other student who has the row's name.
-
-        A match with several people is never accepted as sure.
+        An id that two people in one listing have, such as "N/A", is left out. Case and leading
+        zeros count only where they tell two people apart.
         """
-        others = self._others_named(student.name, people) if people[0].names else []
-        return RowMatch(people + [p for p in others if p.listings & people[0].listings], True)
+        lines: dict[tuple[int, str, str], dict[object, str]] = defaultdict(dict)
+        for row, one in self._rows.items():
+            for kind, value in one.student.ids.items():
+                lines[one.listing, kind, normalize_id(value)][self._line(row)] = value
+        close = {key: list(own.values()) for key, own in lines.items() if len(own) > 1}
+        exact = {value for _, _, value in close}
+        shared = {(key[1], v) for key, own in close.items() for v in own if own.count(v) > 1}
+        found, order = {}, {kind: n for n, kind in enumerate([*ID_KINDS, PARTICIPANT], start=1)}
+        for row, one in self._rows.items():
+            ids, listing = [], self._listing(row)
+            for kind, value in one.student.ids.items():
+                plain = value if normalize_id(value) in exact else normalize_id(value)
+                if kind == listing.scoped:
+                    ids.append(Id(PARTICIPANT, listing.assignment, plain))
+                elif (kind, value) not in shared:
+                    ids.append(Id(kind, None, plain))
+            found[row] = sorted(ids, key=lambda id: order.get(id.kind, 0))
+        return found
 
-    def _is_another(self, student: Student, person: KnownPerson) -> bool:
-        """Return whether the ids show that a student and a person of the same name are not one."""
-        if self._listing.scoped in student.ids and any(k in person.ids for k in self._numberings):
-            return True
-        kinds, scoped = student.ids.keys() - {"id", self._listing.scoped}, self._listing.scoped
-        takes_part = any(k == scoped and self._is_of_this_assignment(n) for k, n in person.ids)
-        if person not in self._taken and self._listing.is_roster and not takes_part:
-            kinds -= set(_CHANGEABLE)
-        return any(_differs(student, person, kind) for kind in kinds)
+    def _new_person(self, row: int) -> KnownPerson:
+        one, is_roster = self._rows[row], self._listing(row).is_roster
+        is_folder = not is_roster and one.student.ids.keys() == {"id"}
+        marks = [Id("folder" if is_folder else "line", one.listing, self._line(row))]
+        for id in self.ids[row]:
+            if id.kind == "id":  # One roster's `ID` may be a number, and another's a username.
+                marks += [id._replace(scope=str(id.value).isdigit())] if is_roster else []
+            elif id.kind == PARTICIPANT:
+                marks += [id] if one.listing in self._own_numbers else []
+            elif id.kind in ID_KINDS or str(id.value).isdigit():
+                marks.append(id)
+            else:
+                marks.append(Id(_LOGIN, id.kind, id.value))
+        names = {one.student.name} - {""}
+        return KnownPerson([row], names, {(kind, scope): {value} for kind, scope, value in marks})
 
-    def _name_is_enough(self, student: Student, person: KnownPerson) -> bool:
-        """Return whether a match by name is sure: no id differs, and nobody shares the name."""
-        if any(_differs(student, person, kind) for kind in _CHANGEABLE):
-            return False
-        kinds = [*student.ids, *([] if person.on_roster else [""])]
-        names = (spelling for name in names_of(student) for spelling in as_written(name))
-        return self._index.namesakes.isdisjoint(product(kinds, names))
+    def _join(self, one: KnownPerson, other: KnownPerson) -> None:
+        if one is other:
+            return
+        one, other = sorted([one, other], key=lambda person: -len(person.rows))
+        one.rows += other.rows
+        one.names |= other.names
+        for key, values in other.marks.items():
+            one.marks.setdefault(key, set()).update(values)
+        self.person_of |= dict.fromkeys(other.rows, one)
+
+    def _ask(self, person: KnownPerson, others: Iterable[KnownPerson]) -> None:
+        self.unsure += [(person.rows[0], other.rows[0]) for other in others]
+
+    def _join_equal_rows(self) -> None:
+        """Join rows with the same ids and name, so that one answer holds for all of them."""
+        first: dict[object, int] = {}
+        for row, ids in self.ids.items():
+            earlier = first.setdefault((self._rows[row].student.name, *ids), row)
+            if ids and not self.person_of[earlier].is_not(self.person_of[row]):
+                self._join(self.person_of[earlier], self.person_of[row])
+
+    def _join_by_ids(self) -> None:
+        """Join the rows that have the same id of a known kind."""
+        holders: dict[Id, list[int]] = defaultdict(list)
+        named = self._rows_by_spelling()
+        for row, ids in self.ids.items():
+            person, name = self.person_of[row], self._rows[row].student.name
+            found: dict[KnownPerson, str] = {}  # with the kind of id that leads to each
+            for id in (id for id in ids if id.kind != "id"):
+                for other in (self.person_of[holder] for holder in holders[id]):
+                    # A team's folder has a number too, from another numbering.
+                    if id.kind == PARTICIPANT and _names_clash({name} - {""}, other.names):
+                        self._ask(person, [other])
+                    elif other is person or not person.is_not(other, despite="number"):
+                        found.setdefault(other, id.kind)
+                if id.kind == PARTICIPANT or not holders[id]:
+                    holders[id].append(row)
+            if not found or list(found) == [person]:
+                continue
+            first, rivals = next(iter(found)), []
+            if _names_clash({name} - {""}, first.names):  # An id may be typed in the wrong row.
+                namesakes = (self.person_of[r] for s in spellings(name) for r in named[s])
+                rivals = [p for p in namesakes if p.is_not(first) and not p.is_not(person)]
+            if not (rivals or any(a.is_not(b, "number") for a, b in combinations(found, 2))):
+                for other in found:
+                    self._join(self.person_of[row], self.person_of[other.rows[0]])
+            elif found[first] not in (*ID_KINDS, PARTICIPANT):  # An LMS's own id is always right.
+                self._join(person, first)
+            else:
+                self._ask(person, [*found, *rivals])
+
+    def _pairs_by_other_ids(self) -> list[Pair]:
+        """Return the people who have one id under two kinds, such as a folder and a username."""
+        holders: dict[object, dict[tuple[KnownPerson, str, object], int]] = defaultdict(dict)
+        for row, ids in self.ids.items():
+            for kind, _, value in ids:
+                where = self._listing(row).assignment if kind in ("id", PARTICIPANT) else None
+                holders[value][self.person_of[row], kind, where] = row
+                if "@" in str(value):
+                    holders[str(value).partition("@")[0]][self.person_of[row], _LOGIN, None] = row
+        pairs = []
+        for value, own in holders.items():
+            for (one, kind, where), (other, other_kind, other_where) in combinations(own, 2):
+                kinds = {kind, other_kind}
+                if one is other or one.is_not(other):
+                    continue
+                if "id" not in kinds and (len(kinds) == 1 or one.differences(other)):
+                    continue
+                if PARTICIPANT in kinds and ("id" not in kinds or where != other_where):
+                    continue
+                if _names_clash(one.names, other.names):
+                    is_sure = kinds == {"id"} and (
+                        not str(value).isdigit() or self._share_a_classmate(one, other)
+                    )
+                else:  # Two systems may give the same number or login to different people.
+                    is_sure = (
+                        bool(one.names and other.names) or "id" in kinds or kinds <= _SCHOOL_IDS
+                    )
+                if is_sure:
+                    pairs.append((one, other))
+                else:
+                    self._ask(one, [other])
+        return pairs
+
+    def _share_a_classmate(self, one: KnownPerson, other: KnownPerson) -> bool:
+        """Return whether somebody is listed with each, so that their `ID`s are not row numbers."""
+        ours, theirs = ({key for key in p.marks if key[0] == "line"} for p in (one, other))
+        people = self.person_of.values()
+        return any(p.marks.keys() & ours and p.marks.keys() & theirs for p in people)
+
+    def _rows_by_spelling(self) -> dict[str, dict[int, str]]:
+        """Return each row's name under each of its spellings. A folder's name may be a name too."""
+        found: dict[str, dict[int, str]] = defaultdict(dict)
+        for row, one in self._rows.items():
+            unknown = "" if self.person_of[row].names else one.student.ids.get("id", "")
+            name = one.student.name or ("" if unknown.isdigit() else unknown)
+            for spelling in spellings(name):
+                found[spelling][row] = name
+        return found
+
+    def _pairs_by_name(self) -> list[Pair]:
+        """Return the people who have the same full name, even if they are known to differ."""
+        pairs = []
+        for rows in self._rows_by_spelling().values():
+            named = dict.fromkeys((self.person_of[row], name) for row, name in rows.items())
+            for (one, name), (other, other_name) in combinations(named, 2):
+                if (
+                    one is not other
+                    and (one.names or other.names)
+                    and is_same_name(name, other_name)
+                ):
+                    pairs.append((one, other))
+                elif one is not other:
+                    self._ask(one, [other])
+        return pairs
+
+    def _join_if_unique(self, pairs: list[Pair]) -> None:
+        """Join each pair, unless either of them also fits somebody who differs from the other."""
+        pairs, fits = list(dict.fromkeys(pairs)), defaultdict[KnownPerson, set[KnownPerson]](set)
+        for one, other in pairs:
+            fits[one].add(other)
+            fits[other].add(one)
+
+        @cache
+        def can_be_one(people: frozenset[KnownPerson]) -> bool:
+            return not any(one.differences(other) for one, other in combinations(people, 2))
+
+        for (one, other), is_unique in [
+            (p, can_be_one(frozenset(fits[p[0]] | fits[p[1]]))) for p in pairs
+        ]:
+            one, other = self.person_of[one.rows[0]], self.person_of[other.rows[0]]
+            if is_unique and not one.differences(other):
+                self._join(one, other)
+            else:
+                self._ask(one, [other])
 
 
-def _are_comparable(own_kind: str, theirs: list[IdKind]) -> bool:
-    """Return whether ids of these kinds can be compared, as a school's usernames and emails can."""
-    schools = (*ID_KINDS, LOGIN[0])
-    fits = (kind == "id" or (kind in schools and own_kind in schools) for kind, _ in theirs)
-    return own_kind == "id" or any(fits)
-
-
-def _differs(student: Student, person: KnownPerson, kind: str) -> bool:
-    """Return whether both have an id of this kind, and the ids are different."""
-    theirs = person.ids.get((kind, 0))
-    if not theirs or kind not in student.ids or student.ids[kind] in theirs:
-        return False
-    return normalize_id(student.ids[kind]) not in map(normalize_id, theirs)
+def _names_clash(ours: set[str], theirs: set[str]) -> bool:
+    """Return whether both people have names, and none of those agree."""
+    return bool(ours and theirs) and not any(names_agree(a, b) for a, b in product(ours, theirs))

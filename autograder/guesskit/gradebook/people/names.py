@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import TypeVar
 
@@ -74,61 +73,49 @@ def letters_of(text: str) -> str:
 
 
 @_cached
-def as_written(name: str) -> frozenset[str]:
-    """Return the spelling under which a name is looked up first. An empty name has none."""
-    return frozenset({letters_of(first_name_first(name))} - {""})
+def words_of(name: str) -> tuple[str, ...]:
+    """Return a name's words, first name first, without case, accents or punctuation."""
+    return tuple(filter(None, map(letters_of, re.split(r"[\s_-]", first_name_first(name)))))
 
 
 @_cached
-def in_any_order(name: str) -> frozenset[str]:
-    """Return a name's spellings with each of its words first, and without its accented letters.
+def spellings(name: str) -> frozenset[str]:
+    """Return the ways in which a file's name may spell a name without spaces.
 
-    An LMS may write Ada Byron as `byronada`, and may drop a letter with an accent altogether.
+    Canvas writes Ada Byron as `byronada`, and may drop a letter with an accent altogether.
     """
-    words = _words(name)
-    turns = {" ".join(words[index:] + words[:index]) for index in range(len(words))}
-    bare = {turn.encode("ascii", errors="ignore").decode() for turn in turns}
-    whole = {letters_of(turn) for turn in turns}
-    most = max(map(len, whole), default=0)
-    return frozenset(whole | {b for b in map(letters_of, bare) if 2 * len(b) > most}) - {""}
+    words = first_name_first(name).replace("_", " ").split()
+    turns = {"".join(words[index:] + words[:index]) for index in range(len(words))}
+    bare = {letters_of(turn.encode("ascii", errors="ignore").decode()) for turn in turns}
+    whole = set(map(letters_of, turns))
+    return frozenset(whole | {b for b in bare if 2 * len(b) > len(letters_of(name))}) - {""}
 
 
-@_cached
 def is_same_name(one: str, other: str) -> bool:
-    """Return whether two names differ at most in order, accents and middle names."""
-    return (
-        bool(in_any_order(one) & in_any_order(other))
-        or _is_within(one, other)
-        or _is_within(other, one)
-    )
+    """Return whether two texts are the same full name, apart from the way that each is written."""
+    if " " in one and " " in other:
+        return words_of(one) == words_of(other)
+    return not spellings(one).isdisjoint(spellings(other))
 
 
 @_cached
-def is_similar_name(one: str, other: str) -> bool:
-    """Return whether two names may be one person's, spelt differently or partly changed."""
-    shared = (
-        letters_of(w) in letters_of(b)
-        for a, b in [(one, other), (other, one)]
-        for w in _words(a)
-        if len(letters_of(w)) > 2
+def names_agree(one: str, other: str) -> bool:
+    """Return whether two names are the same, apart from their order and any middle names."""
+    return is_same_name(one, other) or any(
+        words_of(part)[1:] and all(word in letters_of(whole) for word in words_of(part))
+        for part, whole in [(one, other), (other, one)]
     )
-    return is_same_name(one, other) or any(shared) or _similarity(one, other) > 0.7
+
+
+def share_a_word(one: str, other: str) -> bool:
+    """Return whether two names have a word in common. That is a reason to ask, and no more."""
+    return any(
+        word in (words_of(whole) if " " in whole or len(word) < 3 else letters_of(whole))
+        for part, whole in [(one, other), (other, one)]
+        for word in words_of(part)
+    )
 
 
 def normalize_id(value: str) -> str:
     """Return an id without case or leading zeros, which a spreadsheet drops from a number."""
     return value.lstrip("0") or value if value.isdigit() else value.casefold()
-
-
-def _is_within(part: str, whole: str) -> bool:
-    words = _words(part)
-    return len(words) > 1 and all(letters_of(word) in letters_of(whole) for word in words)
-
-
-def _similarity(one: str, other: str) -> float:
-    first = min(as_written(one), default="")
-    return max((SequenceMatcher(None, first, b).ratio() for b in in_any_order(other)), default=0)
-
-
-def _words(name: str) -> list[str]:
-    return first_name_first(name).replace("_", " ").split()

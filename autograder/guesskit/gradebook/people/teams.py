@@ -3,13 +3,15 @@
 A *group* is what a roster lists. A *team* is a group that has handed in work together.
 """
 
+import html
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from guesskit.gradebook.people.matching import KnownPerson, PeopleIndex
-from guesskit.gradebook.people.names import letters_of
-from guesskit.gradebook.storage.records import Listing, Student
+from guesskit.gradebook.people.matching import KnownPerson
+from guesskit.gradebook.people.names import letters_of, names_agree
+from guesskit.gradebook.storage.records import Listing, ListingRow, Student
 
 
 @dataclass(eq=False)
@@ -17,106 +19,141 @@ class RosterGroup:
     """A group of students on the rosters of one assignment."""
 
     name: str
+    id: str
     rosters: set[int]  # the rosters of its section of the class
-    members: list[KnownPerson] = field(default_factory=list)
+    members: dict[KnownPerson, Student] = field(default_factory=dict)
+
+
+def is_shared_folder(listing: Listing, sender: Student) -> bool:
+    """Return whether this is the folder, with no number, that Moodle gives to all with no group."""
+    return bool(listing.scoped) and not listing.is_roster and sender.ids.keys() == {"id"}
 
 
 class Teams:
-    """The groups in the rosters that were read so far."""
+    """Finds the rows that name a team, and then, once people are known, each team's members."""
 
-    def __init__(self, index: PeopleIndex) -> None:
-        self._index, self._listings = index, index.listings
-        self._rosters: dict[int, dict[KnownPerson, Student]] = {}  # those that list groups
+    def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
+        self._listings, self._rows = listings, rows
+        self._rosters: dict[int, dict[int, Student]] = defaultdict(dict)
+        for row, one in rows.items():
+            if listings[one.listing].is_roster:
+                self._rosters[one.listing][row] = one.student
+        self.rows: dict[KnownPerson, dict[int, bool]] = defaultdict(dict)  # and whether it is sure
+        self.names: dict[KnownPerson, dict[str, str]] = defaultdict(dict)  # by assignment
+        self.may_own: dict[int, list[KnownPerson]] = {}  # who may have filled each shared folder
 
-    def name_matcher(self, listing: Listing) -> Callable[[str], bool]:
-        """Return a test of whether a text is the name of a group in the listing's assignment."""
-        names = {_team_key(group.name) for group in self._groups(listing)}
-        return lambda text: _team_key(text) in names
+    def named_rows(self, listing: Listing, senders: dict[int, Student]) -> dict[int, str]:
+        """Return the senders that are named after a group and are no student, with that name."""
+        students = [s for own in self._grouped(listing).values() for s in own.values()]
+        groups = {key for student in students for key in _keys(student.group)}
+        taken = {text for s in students for kind, text in s.ids.items() if kind != listing.scoped}
+        taken |= set() if listing.scoped else {student.name for student in students}
+        numbered = {s.ids[listing.scoped]: s.name for s in students if listing.scoped in s.ids}
+        found = {}
+        for row, sender in senders.items() if groups else ():
+            if names_agree(sender.name, numbered.get(sender.ids.get(listing.scoped, ""), "")):
+                continue
+            for name in (sender.ids.get("username", ""), sender.ids.get("id", ""), sender.name):
+                if name not in taken and not groups.isdisjoint(_keys(name)):
+                    found[row] = name
+        return found
 
-    def assign_named_work(
-        self, listing: Listing, rows: dict[int, Student], rosters: Collection[int | None]
-    ) -> dict[int, Student]:
-        """Give work that is named after a group to its members, if most of the work is so named.
-
-        Return the other rows. `rosters` are the rosters that were given with these rows.
-        """
-        by_name = defaultdict(list)
-        for group in self._groups(listing):
-            by_name[_team_key(group.name)].append(group)
-        named = {
-            row: (name, by_name[_team_key(name)])
-            for row, s in (rows.items() if by_name else ())
-            for name in (s.ids.get("username", ""), s.ids.get("id", ""), s.name, s.group)
-            if _team_key(name) in by_name
-        }
-        if 2 * len(named) <= len(rows):
-            return rows
-        for row, (name, groups) in named.items():
-            ids = rows[row].ids.items() if listing.teams_under_member else ()
-            senders = {p for kind, value in ids for p in self._index.with_id((kind, 0), value)}
-            groups = [g for g in groups if senders.intersection(g.members)] or groups
-            groups = [g for g in groups if g.name == name] or groups
-            groups = [g for g in groups if g.rosters.intersection(rosters)] or groups
-            for group in groups:
-                is_sure = len(groups) == 1 and senders <= set(group.members)
-                for member in group.members:
-                    member.teams.append((row, is_sure))
-                    member.team_names[listing.assignment or ""] = group.name
-        return {  # In a download of teams' work, a number is not a participant's id.
-            row: Student(s.key, s.name, {k: v for k, v in s.ids.items() if k != listing.scoped})
-            for row, s in rows.items()
-            if row not in named
-        }
-
-    def add_listing(
-        self, number: int, people: dict[int, KnownPerson], in_teams: bool | None
+    def share(
+        self,
+        listing: Listing,
+        senders: dict[int, Student],
+        named: dict[int, str],
+        person_of: dict[int, KnownPerson],
+        rosters: Collection[int | None],
+        in_teams: bool | None,
     ) -> None:
-        """Learn a roster's groups, or share work filed under one member's id with their team.
+        """Give each team's work in one download to its members.
 
-        `in_teams` is from --teams or --no-teams. Without either, the sharing is only a guess.
+        `rosters` are those that were given with it, and `in_teams` is from --teams or --no-teams.
         """
-        listing, students = self._listings[number], {p: p.rows[row] for row, p in people.items()}
-        if listing.is_roster:
-            if any(student.group for student in students.values()):
-                self._rosters[number] = students
-            return
-        for row, person in people.items():
-            student = person.rows[row]
-            if student.group and "id" not in student.ids:  # The download itself lists the members.
-                person.team_names[listing.assignment or ""] = student.group
-        group_of = {member: group for group in self._groups(listing) for member in group.members}
-        senders = Counter(group_of[person] for person in students if person in group_of)
-        is_one_each = listing.teams_under_member and set(senders.values()) == {1}
-        if in_teams or (in_teams is None and is_one_each):
-            for row, person in people.items():
-                if group := group_of.get(person):
-                    for member in group.members:
-                        member.team_names[listing.assignment or ""] = group.name
-                        if member is not person:
-                            member.teams.append((row, bool(in_teams)))
+        assignment, groups = listing.assignment or "", self._groups(listing, person_of)
+        by_name = defaultdict(list)
+        for group in groups:
+            for key in _keys(group.name):
+                by_name[key].append(group)
+        for row, name in named.items():
+            fitting = list(dict.fromkeys(g for key in sorted(_keys(name)) for g in by_name[key]))
+            members = [member for group in fitting for member in group.members]
+            if is_shared_folder(listing, senders[row]) and len(members) > 1:
+                self.may_own[row] = members
+                continue
+            fitting, is_sure = _narrow(fitting, listing, senders[row], name, rosters)
+            for group, member in ((group, member) for group in fitting for member in group.members):
+                self.rows[member][row], self.names[member][assignment] = is_sure, group.name
+        own = {row: person_of[row] for row in senders if row in person_of}
+        for row, person in own.items():
+            if senders[row].group and "id" not in senders[row].ids:  # The download lists members.
+                self.names[person][assignment] = senders[row].group
+        # Work may also be filed under one member's id. Moodle never does that.
+        group_of = {member: group for group in groups for member in group.members}
+        counts = Counter(group_of[person] for person in set(own.values()) if person in group_of)
+        is_guess = in_teams is None and listing.teams_under_member and set(counts.values()) == {1}
+        for row, person in own.items() if (in_teams or is_guess) and not listing.scoped else ():
+            for member in group_of[person].members if person in group_of else ():
+                self.names[member][assignment] = group_of[person].name
+                if member is not person:
+                    self.rows[member][row] = not is_guess
 
-    def _groups(self, listing: Listing) -> list[RosterGroup]:
+    def _grouped(self, listing: Listing) -> dict[int, dict[int, Student]]:
+        """Return the rosters that list groups for a listing's assignment, oldest first."""
+        return {
+            number: own
+            for number, own in sorted(self._rosters.items())
+            if self._listings[number].assignment == listing.assignment
+            and any(student.group for student in own.values())
+        }
+
+    def _groups(self, listing: Listing, person_of: dict[int, KnownPerson]) -> list[RosterGroup]:
         """Return the groups in the rosters of a listing's assignment.
 
         Rosters that share a student are of one section, and the last roster decides their group.
         """
         sections: list[tuple[set[int], dict[KnownPerson, Student]]] = []
-        for number, people in sorted(self._rosters.items()):
-            if self._listings[number].assignment == listing.assignment:
-                same = [section for section in sections if section[1].keys() & people]
-                earlier = {person: s for _, some in same for person, s in some.items()}
-                sections = [section for section in sections if section not in same]
-                sections.append(({number}.union(*(own for own, _ in same)), earlier | people))
+        for number, rows in self._grouped(listing).items():
+            people = {person_of[row]: student for row, student in rows.items()}
+            same = [section for section in sections if section[1].keys() & people]
+            earlier = {person: s for _, some in same for person, s in some.items()}
+            sections = [section for section in sections if section not in same]
+            sections.append(({number}.union(*(own for own, _ in same)), earlier | people))
         groups: dict[tuple[int, str, str], RosterGroup] = {}
         for rosters, people in sections:
             for person, student in people.items():
                 if student.group:
                     key = min(rosters), student.group.casefold(), student.group_id
-                    group = groups.setdefault(key, RosterGroup(student.group, rosters))
-                    group.members.append(person)
+                    new = RosterGroup(student.group, student.group_id, rosters)
+                    groups.setdefault(key, new).members[person] = student
         return list(groups.values())
 
 
-def _team_key(name: str) -> str:
-    """Return a team's name without punctuation, which an LMS leaves out of a file's name."""
-    return letters_of(name) or name.strip()
+def _narrow(
+    groups: list[RosterGroup],
+    listing: Listing,
+    sender: Student,
+    name: str,
+    rosters: Collection[int | None],
+) -> tuple[list[RosterGroup], bool]:
+    """Return which of the groups with like names may have sent some work, and if that is sure."""
+    ids = sender.ids.items() if listing.teams_under_member else {}.items()
+    senders = [g for g in groups if any(ids & s.ids.items() for s in g.members.values())]
+    groups = senders or [g for g in groups if g.id and g.id == sender.group_id] or groups
+    groups = [g for g in groups if _in_file_name(g.name) == name or g.name == name] or groups
+    groups = [g for g in groups if g.rosters.intersection(rosters)] or groups
+    has_ids = any(s.ids.keys() & dict(ids) for g in groups for s in g.members.values())
+    return groups, len(groups) == 1 and bool(senders or not has_ids)
+
+
+def _in_file_name(name: str) -> str:
+    """Return a group's name as Moodle writes it in a folder's name, where `R&D` is `Ramp;D`."""
+    return re.sub(
+        r"""[&<>"`|':\\/]""", "", html.escape(name, quote=False).replace("_", " ")
+    ).strip()
+
+
+def _keys(name: str) -> set[str]:
+    """Return what a group's name has in common with any file's name that is made from it."""
+    return {letters_of(text) or text.strip() for text in (name, _in_file_name(name))} - {""}

@@ -1,0 +1,145 @@
+"""Read the sender's id from a file's name, where the name has other words in it too.
+
+A download names all its files in one way. So a way to read the names is taken only if it explains
+every name that any way explains. Otherwise the name stays whole, and the instructor is asked.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from guesskit.gradebook.people.names import normalize_id, spellings
+from guesskit.gradebook.storage.records import Listing, Student
+
+Rows = dict[int, Student]  # one listing's students, by row
+Affix = tuple[str, str]  # the text before an id, and the text after it
+T = TypeVar("T")
+
+
+def parts_of(text: str) -> Iterator[tuple[Affix, str]]:
+    """Yield each start and end of a name like `week1-ana` that may be an id, with the rest."""
+    for gap in re.finditer(r"[-_ ]+", text):
+        before, after = text[: gap.start()], text[gap.end() :]
+        for affix, part in [((before + gap[0], ""), after), (("", gap[0] + after), before)]:
+            if part and not (part.isdigit() and len(part) < 3):
+                yield affix, part
+
+
+class SenderReader:
+    """Reads the ids in a download, with the help of the ids and names in the other listings."""
+
+    def __init__(self, listings: dict[int, Listing], rows: dict[int, Rows]) -> None:
+        self._listings, self._rows = listings, rows
+        self._kinds: dict[str, set[str]] = defaultdict(set)  # the kinds that each id is known as
+        self._sources: dict[str, set[int]] = defaultdict(set)  # the listings that have each id
+        self._affixes: set[Affix] = set()  # those that earlier downloads had
+        self._id_kinds: set[str] = set()  # from the `--ids` of earlier downloads
+        texts = set()
+        for number, own in rows.items():
+            listing = listings[number]
+            for student in own.values():
+                texts |= {student.name, student.group}
+                for kind, value in student.ids.items():
+                    if kind != listing.scoped:
+                        self._sources[normalize_id(value)].add(number)
+                        if listing.is_roster or kind != "id":
+                            self._kinds[normalize_id(value)].add(kind)
+        self._logins = {value.partition("@")[0] for value in self._kinds}
+        self._names = {spelling for text in texts for spelling in spellings(text)}
+
+    def read(self, number: int, id_kind: str) -> Rows:
+        """Return a download's senders. `id_kind` is the kind of id that `--ids` named, if any."""
+        listing, rows = self._listings[number], self._rows[number]
+        if listing.title and not any(student.name for student in rows.values()):
+            return self._without_title(listing, rows)
+        unknown = {row: s.key for row, s in rows.items() if s.ids.keys() == {"id"}}
+        if listing.scoped:  # There, such a name is that of a shared folder.
+            return rows
+        values = unknown | self._without_affix(listing, unknown)
+        kinds = dict.fromkeys(values, id_kind) if id_kind else self._kinds_of(values)
+        self._id_kinds.add(id_kind)
+        return rows | {
+            row: replace(rows[row], key=value, ids={kinds.get(row, "id"): value})
+            for row, value in values.items()
+        }
+
+    def _without_title(self, listing: Listing, rows: Rows) -> Rows:
+        """Read names like `Week 1_j_smith`, in which both title and username may have underscores.
+
+        The layout took all that the download's names begin with as the title, which may be too
+        much. Other downloads for the assignment, and the known usernames, show where it ends.
+        """
+        others = {n: one for n, one in self._listings.items() if one.title and n in self._rows}
+        same = {n: one.title for n, one in others.items() if one.assignment == listing.assignment}
+        longest = min(
+            (title for title in same.values() if listing.title.startswith(title)), key=len
+        )
+        titles = [longest[: gap.end()] for gap in re.finditer("_", longest)]
+        names = {row: listing.title + student.key for row, student in rows.items()}
+        copies = {n for n, one in others.items() if one.title == listing.title}
+        explained = {
+            title: {
+                row
+                for row, name in names.items()
+                if self._sources.get(normalize_id(name.removeprefix(title)), set()) - copies
+            }
+            for title in titles
+        }
+        found = _explain_all(explained) if any(explained.values()) else [longest]
+        senders = {t + s.key for n, t in same.items() for s in self._rows[n].values()}
+        is_alone = sum(name.startswith(longest) for name in senders) == 1
+        # One name alone cannot show that `j_` is the end of the title, and not a stranger's initial.
+        if len(found) != 1 or (is_alone and explained[found[0]] and found[0] != titles[0]):
+            return {row: Student(name, ids={"id": name}) for row, name in names.items()}
+        usernames = {row: name.removeprefix(found[0]) for row, name in names.items()}
+        return {row: Student(name, ids={"username": name}) for row, name in usernames.items()}
+
+    def _without_affix(self, listing: Listing, values: dict[int, str]) -> dict[int, str]:
+        """Return the ids that are left without the text that they share, as in `week1-ana`."""
+        explained: dict[Affix, set[int]] = defaultdict(set)
+        for row, value in values.items():
+            if self._is_known(value):
+                explained["", ""].add(row)
+            for affix, part in parts_of(value):
+                sources = [self._listings[n] for n in self._sources.get(normalize_id(part), ())]
+                sent_for = {one.assignment for one in sources if not one.is_roster}
+                # If `smith` has handed this assignment in, `j_smith` may well be somebody else.
+                if listing.assignment not in sent_for and (sent_for or self._is_known(part)):
+                    explained[affix].add(row)
+        found = _explain_all(explained)
+        shared = [affix for affix in found if affix in self._affixes]
+        shared = shared or [affix for affix in found if len(explained[affix]) > 1]
+        if ("", "") in found or len(shared) != 1:
+            return {}
+        self._affixes.add(shared[0])
+        return {
+            row: part
+            for row, value in values.items()
+            for affix, part in parts_of(value)
+            if affix == shared[0]
+        }
+
+    def _is_known(self, text: str) -> bool:
+        """Return whether a text is somebody's id or name, or the name of a group."""
+        value = normalize_id(text)
+        is_name = not self._names.isdisjoint(spellings(text))
+        return is_name or value in self._kinds or value in self._logins
+
+    def _kinds_of(self, values: dict[int, str]) -> dict[int, str]:
+        """Return each id's kind, if ids of several kinds fit but one kind explains them all."""
+        explained: dict[str, set[int]] = defaultdict(set)
+        for row, value in values.items():
+            for kind in self._kinds.get(normalize_id(value), ()):
+                explained[kind].add(row)
+        found = _explain_all(explained)
+        found = [kind for kind in found if kind in self._id_kinds] or found
+        is_settled = len(explained) > len(found) == 1
+        return dict.fromkeys(explained[found[0]], found[0]) if is_settled else {}
+
+
+def _explain_all(explained: dict[T, set[int]]) -> list[T]:
+    """Return the readings that explain every row that any reading explains."""
+    every = set[int]().union(*explained.values())
+    return [reading for reading, rows in explained.items() if rows == every]
