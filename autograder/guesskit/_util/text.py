@@ -13,6 +13,9 @@ _FILE_ENCODINGS = [
     *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "cp1251", "cp932"),
 ]
 _ZIP_NAME_ENCODINGS = ["ascii", "utf-8", "cp850", "cp866", "cp932", "gb18030"]
+_SURE = (
+    0.75  # chardet gives Unicode 0.8 or more, and a list of names in a code page about 0.2 or less.
+)
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -31,14 +34,20 @@ def decode_python(data: bytes) -> str:
 
 def detect_encoding(data: bytes, candidates: list[str] = _FILE_ENCODINGS) -> str:
     """Return the encoding that a file is most likely in. ASCII and binary data count as UTF-8."""
+    return guess_encoding(data, candidates)[0]
+
+
+def guess_encoding(data: bytes, candidates: list[str] = _FILE_ENCODINGS) -> tuple[str, bool]:
+    """Return the encoding that a file is most likely in, and whether chardet is sure of it."""
     import chardet
 
     found = chardet.detect(
         data, include_encodings=candidates, max_bytes=len(data) + 1, compat_names=False
-    )["encoding"]
+    )
     # chardet takes ASCII with a control character, such as a form feed, for Windows-1252.
-    is_ascii = found in ("ascii", "cp1252") and data.isascii()
-    return "utf-8" if found is None or is_ascii else found
+    if found["encoding"] in ("ascii", "cp1252") and data.isascii():
+        return "utf-8", True
+    return found["encoding"] or "utf-8", found["confidence"] >= _SURE
 
 
 def detect_zip_name_encoding(names: bytes) -> str:

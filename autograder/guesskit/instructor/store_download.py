@@ -14,7 +14,7 @@ from pathlib import Path
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
-from guesskit.gradebook.people.linking import identify_people
+from guesskit.gradebook.people.linking import link_people
 from guesskit.gradebook.people.roster import Roster, download_listing, put_roster
 from guesskit.gradebook.scoring.term_total import common_stages
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, choose_within_hand_in
@@ -53,10 +53,13 @@ def store_files(
 ) -> list[Batch]:
     """Store every hand-in's files, and return the hand-ins in a batch for each assignment."""
     given_data, batches = GivenData(course), []
-    groups: dict[tuple[bool, str], dict[str, list[Upload]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[tuple[bool, str], dict[object, list[Upload]]] = defaultdict(dict)
+    # Moodle numbers its teams and its participants separately, so two folders may share a number.
+    by_name = (lms := lms_named(download.system)) and lms.ids_are_per_assignment
     for student, uploads in download.uploads.items():
         for upload in uploads:
-            groups[upload.stray, upload.assignment][student].append(upload)
+            sender = student, by_name and upload.name
+            groups[upload.stray, upload.assignment].setdefault(sender, []).append(upload)
     for (unrecognised, assignment), senders in sorted(groups.items()):
         system = PLAIN if unrecognised else download.system
         batch = Batch(str(path.resolve() / assignment), system, unrecognised, [])
@@ -237,8 +240,8 @@ class DownloadRecorder:
                 stages = list(batch.stages) or self._stages(batch, entries, counts)
             is_timed = any(copy.submitted for entry in entries for copy in entry.latest)
             notes += self._record_batch(batch, stages, dict(counts), is_timed)
-        book.set_people(identify_people(book.listings(), book.listed(), book.downloads().values()))
-        return notes
+        link_people(book)
+        return [*(self.roster.notes if self.roster else ()), *notes]
 
     def _stages(self, batch: Batch, entries: list[HandInEntry], counts: Counter[str]) -> list[str]:
         """Return the stages that a batch is for, in the course's order.

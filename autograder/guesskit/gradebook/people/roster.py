@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from guesskit._util.digests import digest
@@ -57,19 +57,24 @@ class Roster:
     system: Lms | None  # the LMS that exported it
     columns: Columns
     members: list[RosterMember]
+    notes: list[str] = field(default_factory=list)  # what had to be assumed or left out
 
     @property
     def id_kinds(self) -> tuple[str, ...]:
         return (self.system.id_kind, *ID_KINDS) if self.system else ID_KINDS
 
 
-def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -> Roster:
+def read_roster(
+    path: Path, systems: Sequence[Lms], data: bytes | None = None, encoding: str | None = None
+) -> Roster:
     """Read the roster in a file. With `data`, use that in place of the file's bytes."""
     try:
         data = path.read_bytes() if data is None else data
     except OSError as error:
         raise error_at(path, None, f"cannot be read ({error.strerror}).") from None
-    sheet = read_sheet(path, data, lambda rows: len(_columns(rows, systems)[1].keys() - _DETAILS))
+    sheet = read_sheet(
+        path, data, lambda rows: len(_columns(rows, systems)[1].keys() - _DETAILS), encoding
+    )
     if sheet is None:
         message = "no header row was found. It needs a column headed ID, Username, Email or Name."
         raise error_at(path, None, message)
@@ -77,10 +82,40 @@ def read_roster(path: Path, systems: Sequence[Lms], data: bytes | None = None) -
     _refuse_repeated_headings(roster)
     others = {name for lms in systems for name in lms.roster.not_students}
     members = [m for row in sheet.rows if (m := _member(roster, row, others))]
+    notes = list(sheet.notes)
+    while _is_footer(members):
+        row = members.pop().row
+        text = "".join(row.cells).strip()
+        notes.append(f"Line {row.line} of {path.name}, `{text}`, is not read as a student.")
     if not members:
         raise error_at(path, sheet.header.line, "there are no students below this header.")
     _refuse_repeated_students(sheet, members)
-    return replace(roster, members=_with_times(roster, members))
+    return replace(roster, members=_with_times(roster, members), notes=notes)
+
+
+def _is_footer(members: list[RosterMember]) -> bool:
+    """Return whether a table's last row is a remark, such as `Total`, and cannot be a student.
+
+    It must have one filled cell, and differ in form from every full row above it.
+    """
+    if not members or sum(bool(cell.strip()) for cell in members[-1].row.cells) != 1:
+        return False
+    last, above = members[-1], members[:-1]
+    above = [m for m in above if sum(bool(cell.strip()) for cell in m.row.cells) > 1] or above
+    if not (above and last.student.ids):
+        return bool(above) and all(member.student.ids for member in above)
+    [(kind, text)] = last.student.ids.items()
+    forms = {_form(member.student.ids.get(kind, "")) for member in above}
+    if _form(text) not in forms:
+        return _form(text) in ("word", "words") and (len(forms) == 1 or " " in text)
+    has_more = all(member.student.name or len(member.student.ids) > 1 for member in above)
+    return _form(text) == "word" and has_more and len(last.row.cells) == 1
+
+
+def _form(text: str) -> str:
+    if " " in text:
+        return "words"
+    return "email" if "@" in text else "number" if re.search(r"\d", text) else "word"
 
 
 def _columns(rows: list[SheetRow], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:

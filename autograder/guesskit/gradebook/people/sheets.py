@@ -9,12 +9,13 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, product
 from pathlib import Path
 
-from guesskit._util.errors import error_at
-from guesskit._util.text import detect_encoding
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.text import guess_encoding
+from guesskit._util.words import join_names
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30  # how far down a header is looked for
@@ -46,6 +47,7 @@ class Sheet:
     separator: str
     encoding: str  # It writes a byte order mark if the file had one.
     is_workbook: bool  # A workbook is written back as CSV.
+    notes: list[str] = field(default_factory=list)  # what its reader should be told
 
     def with_values(self, values: dict[int, dict[int, str]], kept: list[int]) -> bytes:
         """Return the header and the rows in `values`, with only the `kept` columns.
@@ -81,16 +83,23 @@ def normalize_heading(heading: str) -> str:
 
 
 def read_sheet(
-    path: Path, data: bytes, header_score: Callable[[list[SheetRow]], int]
+    path: Path,
+    data: bytes,
+    header_score: Callable[[list[SheetRow]], int],
+    encoding: str | None = None,
 ) -> Sheet | None:
     """Return the table in a file, or None if no header row is found.
 
     `header_score` rates how well some rows fit a table whose header is the first of them. The
-    sheet, the separator and the header line with the best score are taken.
+    sheet, the separator and the header line with the best score are taken. `encoding` is from
+    `--encoding`; without it, the encoding is detected.
     """
     is_workbook = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-    encoding = "utf-8" if is_workbook else detect_encoding(data)
-    texts = _sheets_as_csv(path, data) if is_workbook else {"": _decoded(path, data, encoding)}
+    if is_workbook:
+        texts, encoding, notes = _sheets_as_csv(path, data), "utf-8", list[str]()
+    else:
+        text, encoding, notes = _decode(path, data, encoding)
+        texts = {"": text}
     found = {}
     for title, separator in product(texts, "," if is_workbook else _SEPARATORS):
         rows = list(islice(_rows(path, texts[title], separator, strict=False), _TITLE_LINES + 1))
@@ -106,15 +115,31 @@ def read_sheet(
         )
         raise error_at(path, None, message)
     header, *rows = [r for r in _rows(path, texts[title], separator, strict=True) if r.line >= line]
-    return Sheet(path, header, rows, separator, encoding, is_workbook)
+    return Sheet(path, header, rows, separator, encoding, is_workbook, notes)
 
 
-def _decoded(path: Path, data: bytes, encoding: str) -> str:
-    try:  # A byte that the encoding lacks is written back as it was.
-        text = data.decode(encoding, errors="surrogateescape")
-    except UnicodeDecodeError:
-        raise error_at(path, None, "this file is cut off or damaged. Export it again.") from None
-    return text.lstrip("\ufeff").rstrip("\x1a")
+def _decode(path: Path, data: bytes, given: str | None) -> tuple[str, str, list[str]]:
+    """Return a file's text, its encoding, and a note if that encoding is only assumed."""
+    encoding, is_sure = (given, True) if given else guess_encoding(data)
+    try:  # A byte that a detected encoding lacks is written back as it was.
+        text = data.decode(encoding, errors="strict" if given else "surrogateescape")
+    except LookupError:
+        message = f"There is no encoding `{given}`. Give one such as utf-8, cp1252 or mac_roman."
+        raise GuesskitError(message) from None
+    except UnicodeError:
+        message = "this file is cut off or damaged. Export it again."
+        message = f"this file is not in {given}. Give another --encoding." if given else message
+        raise error_at(path, None, message) from None
+    notes = []
+    if not is_sure:
+        words = re.findall(r"\w*[^\0-\x7f]+\w*", data.decode(encoding, errors="replace"))
+        examples = join_names(list(dict.fromkeys(words))[:3], code=True)
+        notes.append(
+            f"The encoding of {path.name} is unclear, so {encoding} was assumed, which gives "
+            f"{examples}. If that is misspelt, save the file as UTF-8. Or name its encoding, "
+            "such as cp1252, cp1250 or mac_roman, with --encoding."
+        )
+    return text.lstrip("\ufeff").rstrip("\x1a"), encoding, notes
 
 
 def _rows(path: Path, text: str, separator: str, strict: bool) -> Iterator[SheetRow]:
