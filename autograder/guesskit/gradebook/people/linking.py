@@ -6,13 +6,12 @@ team's work to its members. This module joins those steps, and decides what to a
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import combinations, product
 
 from guesskit.gradebook.people.matching import KnownPerson, Matcher, Pair
 from guesskit.gradebook.people.names import letters_of, names_agree, normalize_id, share_a_word
-from guesskit.gradebook.people.senders import Rows, SenderReader, parts_of
-from guesskit.gradebook.people.teams import Teams, is_shared_folder
+from guesskit.gradebook.people.senders import SenderReader, parts_of
+from guesskit.gradebook.people.teams import Teams
 from guesskit.gradebook.scoring.decisions import in_force
 from guesskit.gradebook.storage.records import (
     OWNERLESS,
@@ -44,44 +43,16 @@ def identify_people(
     decisions: Mapping[int, Decision] = {},
 ) -> list[Person]:
     """Return the people that the rows of all the listings describe, sorted by key."""
-    students: dict[int, Rows] = defaultdict(dict)
-    for row, one in listed.items():
-        students[one.listing][row] = one.student
-    rosters = sorted((n for n in students if listings[n].is_roster), key=_age, reverse=True)
-    runs: dict[int, list[StoredDownload]] = {n: [] for n in sorted(students) if n not in rosters}
-    for download in downloads:
-        runs.get(download.listing, []).insert(0, download)
-    in_teams = {n: next((d.teams for d in runs[n] if d.teams is not None), None) for n in runs}
-
-    reader, teams, named = SenderReader(listings, dict(students)), Teams(listings, listed), {}
-    for number, own in runs.items():
-        students[number] = reader.read(number, next((d.id_kind for d in own if d.id_kind), ""))
-        named[number] = teams.named_rows(listings[number], students[number])
-        if in_teams[number] is False:
-            named[number] = {}
-    rows = {r: ListingRow(n, s) for n in (*rosters, *runs) for r, s in students[n].items()}
-    shared = {r for r, one in rows.items() if is_shared_folder(listings[one.listing], one.student)}
-    of_teams = {row for own in named.values() for row in own}
-
-    made = in_force(dict(decisions)).values()
-    matcher = Matcher(
-        listings, {r: one for r, one in rows.items() if r not in of_teams and r not in shared}
-    )
+    downloads, made = list(downloads), list(in_force(dict(decisions)).values())
+    rosters = sorted((n for n in listings if listings[n].is_roster), key=_age, reverse=True)
+    place = {number: place for place, number in enumerate(rosters)}
+    rows = dict(sorted(listed.items(), key=lambda pair: place.get(pair[1].listing, len(place))))
+    rows |= SenderReader(listings, rows).read(downloads)
+    teams = Teams(listings, rows, downloads)
+    matcher = Matcher(listings, {row: one for row, one in rows.items() if row not in teams.named})
     matcher.run(decision for decision in made if decision.kind == "identity")
-    for number, own in runs.items():
-        given = [download.roster for download in own]
-        teams.share(
-            listings[number],
-            students[number],
-            named[number],
-            matcher.person_of,
-            given,
-            in_teams[number],
-        )
-    folders = [
-        KnownPerson([row], set(), {}) for row in sorted(shared - of_teams | teams.may_own.keys())
-    ]
-    return _Class(listings, rows, matcher, teams, folders, list(made)).people()
+    teams.share_work(matcher.person_of)
+    return _Class(matcher, teams, made).people()
 
 
 def _age(number: int) -> tuple[bool, int]:
@@ -92,31 +63,24 @@ def _age(number: int) -> tuple[bool, int]:
 class _Class:
     """Turns the known people into the records that are stored, each with its key and its doubt."""
 
-    def __init__(
-        self,
-        listings: dict[int, Listing],
-        rows: dict[int, ListingRow],
-        matcher: Matcher,
-        teams: Teams,
-        folders: list[KnownPerson],
-        decisions: list[Decision],
-    ) -> None:
-        self._listings, self._rows, self._matcher, self._teams = listings, rows, matcher, teams
-        self._folders = folders  # Each shared folder stands for whoever filled it.
+    def __init__(self, matcher: Matcher, teams: Teams, decisions: list[Decision]) -> None:
+        self._matcher, self._teams, self._rows = matcher, teams, matcher.rows
         self._decided = {row for d in decisions for row in (d.row, d.to)}
         self._joined = {d.row for d in decisions if d.kind == "identity" and d.details["same"]}
-        self._known = [*dict.fromkeys(matcher.person_of.values()), *folders]
-        order = {row: place for place, row in enumerate(rows)}
-        self._rosters: dict[int, set[KnownPerson]] = defaultdict(set)
-        self._listed_in = {p: {rows[row].listing for row in p.rows} for p in self._known}
-        for person in self._known:
-            person.rows.sort(key=order.__getitem__)
-            for number in self._listed_in[person]:
-                if listings[number].is_roster:
-                    self._rosters[number].add(person)
-        self._enrolled = set[KnownPerson]().union(*self._rosters.values())
-        self._enrolled_in = {number for p in self._enrolled for number in self._listed_in[p]}
-        self._roster_ids = {key for person in self._enrolled for key in person.marks}
+        self._known: dict[KnownPerson, dict[int, Student]] = defaultdict(dict)  # with their rows
+        self._rosters: dict[int, set[KnownPerson]] = defaultdict(set)  # the newest first
+        self._enrolled: dict[KnownPerson, list[int]] = defaultdict(list)  # with their rosters
+        self._handed_in: dict[KnownPerson, set[str | None]] = defaultdict(set)  # the assignments
+        for row, one in self._rows.items():
+            self._known[person := matcher.person_of[row]][row] = one.student
+            if matcher.listing(row).is_roster:
+                self._rosters[one.listing].add(person)
+                self._enrolled[person].append(one.listing)
+            else:
+                self._handed_in[person].add(matcher.listing(row).assignment)
+        for person, names in teams.names.items():
+            self._handed_in[person].update(names)
+        self._roster_marks = {key for person in self._enrolled for key in person.marks}
         self._students = self._choose_keys()
 
     def people(self) -> list[Person]:
@@ -124,12 +88,9 @@ class _Class:
         people = (self._record(person, may_be.get(person, [])) for person in self._known)
         return sorted(people, key=lambda person: person.key)
 
-    def _listing(self, row: int) -> Listing:
-        return self._listings[self._rows[row].listing]
-
     def _first_row(self, person: KnownPerson) -> tuple[bool, bool, bool, int]:
         """Return a sort key that ends in the row whose id the instructor saw first."""
-        listings = {row: self._listing(row) for row in person.rows}
+        listings = {row: self._matcher.listing(row) for row in person.rows}
         return min((row < 0, one.is_roster, one.unrecognised, row) for row, one in listings.items())
 
     def _choose_keys(self) -> dict[KnownPerson, Student]:
@@ -143,127 +104,104 @@ class _Class:
         for person in sorted(self._known, key=first_work):
             key = self._rows[row := self._first_row(person)[-1]].student.key
             if key in used:
-                key = f"{key}@{self._listing(row).assignment or row}"
+                key = f"{key}@{self._matcher.listing(row).assignment or row}"
             used.add(key := f"{key}-{abs(row)}" if key in used else key)
-            names = (self._rows[row].student.name for row in person.rows)
+            names = (student.name for student in self._known[person].values())
             found[person] = Student(key, next(filter(None, names), ""))
         return found
 
     def _questions(self) -> dict[KnownPerson, list[KnownPerson]]:
         """Return whom each person may be. Of two, the one who is newer or on no roster is asked."""
-        person_of, found = self._matcher.person_of, defaultdict(set)
-        pairs = [(person_of[one], person_of[other]) for one, other in self._matcher.unsure]
-        for pair in {*pairs, *self._near_misses(), *self._renamed()}:
+        found = defaultdict(set, self._teams.may_own)
+        for pair in self._matcher.open_pairs([*self._near_misses(), *self._renamed()]):
             old, new = sorted(pair, key=lambda p: (p not in self._enrolled, min(map(_age, p.rows))))
-            if old is not new and not old.is_not(new):
-                found[new].add(old)
-        found.update({p: set(self._teams.may_own.get(p.rows[0], ())) for p in self._folders})
+            found[new].add(old)
         return {
-            person: sorted(others & self._enrolled or others, key=lambda p: self._students[p].key)
+            person: sorted(
+                [other for other in others if other in self._enrolled] or others,
+                key=lambda other: self._students[other].key,
+            )
             for person, others in found.items()
         }
 
     def _near_misses(self) -> Iterator[Pair]:
         """Yield each sender who is on no roster, with those whose id or name is partly theirs."""
-        strangers = set(self._known) - self._enrolled - set(self._folders)
         holders = defaultdict(set)
-        for row, ids in self._matcher.ids.items() if strangers else ():
+        for row, ids in self._matcher.ids.items():
             for id in ids:
-                holders[str(id.value).partition("@")[0]].add(self._matcher.person_of[row])
-        for person in strangers:
-            unknown = {self._rows[row].student.ids.get("id", "") for row in person.rows} - {""}
+                holders[id.value.partition("@")[0]].add(self._matcher.person_of[row])
+        for person in self._known.keys() - self._enrolled.keys():
+            unknown = {student.ids.get("id", "") for student in self._known[person].values()}
             parts = (normalize_id(part) for text in unknown for _, part in parts_of(text))
             near = {other for part in parts for other in holders[part]}
-            for other in self._enrolled if self._roster_ids.isdisjoint(person.marks) else ():
-                if any(
-                    share_a_word(*names) for names in product(person.names or unknown, other.names)
-                ):
-                    near.add(other)
+            if not self._has_roster_id(person):
+                near |= {
+                    p for p in self._enrolled if share_a_word(person.names or unknown, p.names)
+                }
             yield from ((person, other) for other in near if not person.differences(other))
 
     def _renamed(self) -> Iterator[Pair]:
         """Yield each student who left the class's roster, with each who joined it at that time."""
-        for old, new in combinations(sorted(self._rosters, key=_age), 2):
-            before, after = self._rosters[old], self._rosters[new]
+        for (new, after), (_, before) in combinations(self._rosters.items(), 2):
             if 2 * len(before & after) < min(len(before), len(after)):
                 continue  # These are two sections.
-            left = [p for p in before - after if self._roster_span(p)[1] < _age(new)]
-            left = [p for p in left if self._assignments(p) or self._decided.intersection(p.rows)]
-            came = [p for p in after - before if self._roster_span(p)[0] == _age(new)]
+            left = [p for p in before - after if _age(self._enrolled[p][0]) < _age(new)]
+            left = [p for p in left if self._handed_in[p] or self._decided.intersection(p.rows)]
+            came = [p for p in after - before if self._enrolled[p][-1] == new]
             for one, other in product(left, came):
-                is_alike = any(share_a_word(*names) for names in product(one.names, other.names))
                 has_other_id = one.differences(other) & {"username", "id", "login"}
-                if (is_alike or not has_other_id) and not self._assignments(
-                    one
-                ) & self._assignments(other):
+                is_possible = not has_other_id or share_a_word(one.names, other.names)
+                if is_possible and self._handed_in[one].isdisjoint(self._handed_in[other]):
                     yield one, other
 
-    def _roster_span(self, person: KnownPerson) -> tuple[tuple[bool, int], tuple[bool, int]]:
-        """Return the ages of the first and the last roster that list a person."""
-        ages = [_age(number) for number in self._listed_in[person] if number in self._rosters]
-        return min(ages), max(ages)
-
-    def _assignments(self, person: KnownPerson) -> set[str | None]:
-        """Return the assignments that a person has handed in."""
-        listings = map(self._listing, [*person.rows, *self._teams.rows[person]])
-        return {listing.assignment for listing in listings if not listing.is_roster}
+    def _has_roster_id(self, person: KnownPerson) -> bool:
+        """Return whether a person has a kind of id that the rosters have too."""
+        shared = self._roster_marks.intersection(person.marks)
+        return any(kind not in ("line", "folder") for kind, _ in shared)
 
     def _doubt(self, person: KnownPerson, may_be: list[KnownPerson]) -> Doubt | None:
         """Return why it is unclear whose work this is, for a sender who is on no roster."""
         first, labels = self._first_row(person)[-1], [self._students[p].label for p in may_be]
-        if OWNERLESS in self._rows[first].student.ids or (person in self._folders and not may_be):
-            return Doubt("ownerless")
-        if may_be:
-            return Doubt("which_member" if person in self._folders else "whose", {"people": labels})
-        is_stray, is_among = (
-            self._listing(first).unrecognised,
-            self._listed_in[person] & self._enrolled_in,
-        )
-        for number in sorted(self._rosters.keys() - {UPLOAD}, reverse=True):
-            roster = self._listings[number]
-            if is_among or roster.assignment in self._assignments(person):
-                ids = self._roster_ids.intersection(person.marks)
-                is_known = _is_answered(person) or any(k not in ("line", "folder") for k, _ in ids)
-                code = "not_on_roster" if is_known or is_stray else "unknown_sender"
-                return Doubt(code, {"file": roster.path})
+        is_stray = self._matcher.listing(first).unrecognised
+        if OWNERLESS in self._rows[first].student.ids:
+            return Doubt("which_member", {"people": labels}) if labels else Doubt("ownerless")
+        if labels:
+            return Doubt("which_member" if is_stray else "whose", {"people": labels})
+        has_classmates = not self._roster_marks.isdisjoint(person.marks)
+        for roster in (self._matcher.listings[n] for n in self._rosters if n != UPLOAD):
+            if has_classmates or roster.assignment in self._handed_in[person]:
+                is_known = is_stray or person.is_distinct or self._has_roster_id(person)
+                return Doubt(
+                    "not_on_roster" if is_known else "unknown_sender", {"file": roster.path}
+                )
         return Doubt("stray") if is_stray else None
 
     def _record(self, person: KnownPerson, may_be: list[KnownPerson]) -> Person:
-        student, teams = self._students[person], self._teams
-        aliases, ids = defaultdict(list), dict[str, str]()
-        rows = {row: self._rows[row].student for row in person.rows}
+        student, rows, teams = self._students[person], self._known[person], self._teams
+        aliases, ids, names = defaultdict(list), dict[str, str](), {student.name}
         for row, one in rows.items():
+            listing = self._matcher.listing(row)
+            names.add(one.name if listing.is_roster or self._joined & rows.keys() else "")
             for kind, value in one.ids.items():
-                if kind in (self._listing(row).scoped, "id"):
-                    aliases[self._listing(row).assignment or ""].append(value)
+                if kind in (listing.scoped, "id"):
+                    aliases[listing.assignment or ""].append(value)
                 elif kind != OWNERLESS and ids.setdefault(kind, value) != value:
                     aliases[""].append(value)  # A former address still finds the student.
-        names = {s.name for row, s in rows.items() if self._listing(row).is_roster} - {""}
-        renamed = [
-            row
-            for row, one in rows.items()
-            if letters_of(one.name) and self._joined.isdisjoint(rows)
-            if not any(names_agree(one.name, name) for name in names or [student.name])
-        ]
-        shares = [row for row, members in teams.may_own.items() if person in members]
+        named = {row: one.name for row, one in rows.items() if letters_of(one.name)}
+        folders = [folder for folder, members in teams.may_own.items() if person in members]
         return Person(
             student.key,
             student.name,
             ids,
-            rows=person.rows,
+            rows=list(rows),
             teams=list(teams.rows[person]),
             guessed=[row for row, is_sure in teams.rows[person].items() if not is_sure],
             aliases={stage: list(dict.fromkeys(some)) for stage, some in aliases.items()},
             team_names=teams.names[person],
-            rosters=sorted(self._listed_in[person] & self._rosters.keys()),
-            renamed=renamed,
+            rosters=sorted(self._enrolled.get(person, ())),
+            renamed=[row for row, name in named.items() if not names_agree({name}, names)],
             may_be=[self._students[other].key for other in may_be],
             doubt=None if person in self._enrolled else self._doubt(person, may_be),
-            ungrouped=[self._listing(row).assignment or "" for row in shares],
-            is_distinct=_is_answered(person),
+            ungrouped=[name or "" for folder in folders for name in self._handed_in[folder]],
+            is_distinct=person.is_distinct,
         )
-
-
-def _is_answered(person: KnownPerson) -> bool:
-    """Return whether the instructor has said that this person is not somebody else."""
-    return any(kind == "answer" for kind, _ in person.marks)

@@ -14,17 +14,17 @@ from typing import NamedTuple
 from guesskit.gradebook.people.names import is_same_name, names_agree, normalize_id, spellings
 from guesskit.gradebook.storage.records import ID_KINDS, Decision, Listing, ListingRow
 
-PARTICIPANT = "participant"  # any kind of id that is valid in one assignment only
+_PARTICIPANT = "participant"  # any kind of id that is valid in one assignment only
 _LOGIN = "login"  # the part of an email address before the @, or a login at another site
 _SCHOOL_IDS = {*ID_KINDS, _LOGIN}
 # One person may have two ids of these kinds. Two ids of any other kind prove two people.
-_CHANGEABLE = {"username", "email", "id", "folder", _LOGIN, PARTICIPANT}
+_CHANGEABLE = {"username", "email", "id", "folder", _LOGIN, _PARTICIPANT}
 
 
 class Id(NamedTuple):
     kind: str
     scope: object  # The id means something only where this is equal, as in one assignment.
-    value: object
+    value: str
 
 
 @dataclass(eq=False)
@@ -35,7 +35,12 @@ class KnownPerson:
     names: set[str]
     # These values tell people apart, by kind and scope. Besides real ids, they have a person's
     # "line" or "folder" in each listing, and their side of each "answer" that two people differ.
-    marks: dict[tuple[str, object], set[object]]
+    marks: dict[tuple[str, object], set[str]]
+
+    @property
+    def is_distinct(self) -> bool:
+        """Return whether the instructor has said that this person is not somebody else."""
+        return any(kind == "answer" for kind, _ in self.marks)
 
     def differences(self, other: "KnownPerson") -> set[str]:
         """Return the kinds of id that both people have, but with different values."""
@@ -54,42 +59,52 @@ class Matcher:
     """Sorts rows into people. `rows` must have the rosters' rows first."""
 
     def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
-        self._listings, self._rows = listings, rows
+        self.listings, self.rows = listings, rows
         self.ids = self._usable_ids()
-        self._numbered = {
-            id for row, ids in self.ids.items() if not self._listing(row).is_roster for id in ids
-        }
         # A worksheet that has none of the download's numbers may be another assignment's.
-        self._own_numbers = {
-            rows[row].listing
-            for row, ids in self.ids.items()
-            if any(id.kind == PARTICIPANT and id in self._numbered for id in ids)
-        }
+        sent = {id for row in rows if not self.listing(row).is_roster for id in self.ids[row]}
+        sent = {id for id in sent if id.kind == _PARTICIPANT}
+        self._numbered = {rows[row].listing for row in rows if sent.intersection(self.ids[row])}
         self.person_of = {row: self._new_person(row) for row in rows}
-        self.unsure: list[tuple[int, int]] = []  # pairs of rows that may be one person
+        self._unsure: list[Pair] = []
+        self._reopened: list[Pair] = []  # An earlier release took each pair for one person.
 
     def run(self, answers: Iterable[Decision]) -> None:
-        """Fill in `person_of` and `unsure`."""
+        """Join the rows in `person_of`."""
         for number, answer in enumerate(answers):
-            rows = [row for row in (answer.row, answer.to) if row in self._rows]
+            people = [self.person_of[row] for row in (answer.row, answer.to) if row in self.rows]
             if answer.details["same"] is False:
-                for row in rows:
-                    self.person_of[row].marks["answer", number] = {row}
-            elif len(rows) == 2 and answer.details["same"]:
-                self._join(*(self.person_of[row] for row in rows))
-            elif len(rows) == 2:
-                self.unsure.append((rows[0], rows[1]))
+                for side, person in enumerate(people):
+                    person.marks["answer", number] = {str(side)}
+            elif people[1:] and answer.details["same"]:
+                self._join(*people)
+            elif people[1:]:
+                self._reopened.append((people[0], people[1]))
         self._join_equal_rows()
         self._join_by_ids()
         self._join_if_unique(self._pairs_by_other_ids())
         self._join_if_unique(self._pairs_by_name())
 
-    def _listing(self, row: int) -> Listing:
-        return self._listings[self._rows[row].listing]
+    def open_pairs(self, more: list[Pair]) -> set[Pair]:
+        """Return the pairs who may still be one person, of those noted here and `more`."""
+        pairs = {
+            pair for pair in map(self._now, self._unsure + more) if not pair[0].is_not(pair[1])
+        }
+        pairs |= {
+            (a, b) for a, b in map(self._now, self._reopened) if "answer" not in a.differences(b)
+        }
+        return {(one, other) for one, other in pairs if one is not other}
 
-    def _line(self, row: int) -> object:
+    def listing(self, row: int) -> Listing:
+        return self.listings[self.rows[row].listing]
+
+    def _now(self, pair: Pair) -> Pair:
+        """Return the people that two people have become, by any joins since they were found."""
+        return self.person_of[pair[0].rows[0]], self.person_of[pair[1].rows[0]]
+
+    def _line(self, row: int) -> str:
         """Return what is the same only for one person's rows in a listing."""
-        return row if self._listing(row).is_roster else self._rows[row].student.key
+        return str(row) if self.listing(row).is_roster else self.rows[row].student.key
 
     def _usable_ids(self) -> dict[int, list[Id]]:
         """Return each row's ids, the most reliable first.
@@ -97,35 +112,35 @@ class Matcher:
         An id that two people in one listing have, such as "N/A", is left out. Case and leading
         zeros count only where they tell two people apart.
         """
-        lines: dict[tuple[int, str, str], dict[object, str]] = defaultdict(dict)
-        for row, one in self._rows.items():
+        lines: dict[tuple[int, str, str], dict[str, str]] = defaultdict(dict)
+        for row, one in self.rows.items():
             for kind, value in one.student.ids.items():
                 lines[one.listing, kind, normalize_id(value)][self._line(row)] = value
         close = {key: list(own.values()) for key, own in lines.items() if len(own) > 1}
         exact = {value for _, _, value in close}
         shared = {(key[1], v) for key, own in close.items() for v in own if own.count(v) > 1}
-        found, order = {}, {kind: n for n, kind in enumerate([*ID_KINDS, PARTICIPANT], start=1)}
-        for row, one in self._rows.items():
-            ids, listing = [], self._listing(row)
+        found, order = {}, {kind: n for n, kind in enumerate([*ID_KINDS, _PARTICIPANT], start=1)}
+        for row, one in self.rows.items():
+            ids, listing = [], self.listing(row)
             for kind, value in one.student.ids.items():
                 plain = value if normalize_id(value) in exact else normalize_id(value)
                 if kind == listing.scoped:
-                    ids.append(Id(PARTICIPANT, listing.assignment, plain))
+                    ids.append(Id(_PARTICIPANT, listing.assignment, plain))
                 elif (kind, value) not in shared:
                     ids.append(Id(kind, None, plain))
             found[row] = sorted(ids, key=lambda id: order.get(id.kind, 0))
         return found
 
     def _new_person(self, row: int) -> KnownPerson:
-        one, is_roster = self._rows[row], self._listing(row).is_roster
+        one, is_roster = self.rows[row], self.listing(row).is_roster
         is_folder = not is_roster and one.student.ids.keys() == {"id"}
         marks = [Id("folder" if is_folder else "line", one.listing, self._line(row))]
         for id in self.ids[row]:
             if id.kind == "id":  # One roster's `ID` may be a number, and another's a username.
-                marks += [id._replace(scope=str(id.value).isdigit())] if is_roster else []
-            elif id.kind == PARTICIPANT:
-                marks += [id] if one.listing in self._own_numbers else []
-            elif id.kind in ID_KINDS or str(id.value).isdigit():
+                marks += [id._replace(scope=id.value.isdigit())] if is_roster else []
+            elif id.kind == _PARTICIPANT:
+                marks += [id] if one.listing in self._numbered else []
+            elif id.kind in ID_KINDS or id.value.isdigit():
                 marks.append(id)
             else:
                 marks.append(Id(_LOGIN, id.kind, id.value))
@@ -133,23 +148,19 @@ class Matcher:
         return KnownPerson([row], names, {(kind, scope): {value} for kind, scope, value in marks})
 
     def _join(self, one: KnownPerson, other: KnownPerson) -> None:
-        if one is other:
-            return
-        one, other = sorted([one, other], key=lambda person: -len(person.rows))
-        one.rows += other.rows
-        one.names |= other.names
-        for key, values in other.marks.items():
-            one.marks.setdefault(key, set()).update(values)
-        self.person_of |= dict.fromkeys(other.rows, one)
-
-    def _ask(self, person: KnownPerson, others: Iterable[KnownPerson]) -> None:
-        self.unsure += [(person.rows[0], other.rows[0]) for other in others]
+        one, other = sorted(self._now((one, other)), key=lambda person: -len(person.rows))
+        if one is not other:
+            one.rows += other.rows
+            one.names |= other.names
+            for key, values in other.marks.items():
+                one.marks.setdefault(key, set()).update(values)
+            self.person_of |= dict.fromkeys(other.rows, one)
 
     def _join_equal_rows(self) -> None:
         """Join rows with the same ids and name, so that one answer holds for all of them."""
         first: dict[object, int] = {}
         for row, ids in self.ids.items():
-            earlier = first.setdefault((self._rows[row].student.name, *ids), row)
+            earlier = first.setdefault((self.rows[row].student.name, *ids), row)
             if ids and not self.person_of[earlier].is_not(self.person_of[row]):
                 self._join(self.person_of[earlier], self.person_of[row])
 
@@ -158,40 +169,40 @@ class Matcher:
         holders: dict[Id, list[int]] = defaultdict(list)
         named = self._rows_by_spelling()
         for row, ids in self.ids.items():
-            person, name = self.person_of[row], self._rows[row].student.name
+            person, name = self.person_of[row], self.rows[row].student.name
             found: dict[KnownPerson, str] = {}  # with the kind of id that leads to each
             for id in (id for id in ids if id.kind != "id"):
                 for other in (self.person_of[holder] for holder in holders[id]):
                     # A team's folder has a number too, from another numbering.
-                    if id.kind == PARTICIPANT and _names_clash({name} - {""}, other.names):
-                        self._ask(person, [other])
+                    if id.kind == _PARTICIPANT and _names_clash({name}, other.names):
+                        self._unsure.append((person, other))
                     elif other is person or not person.is_not(other, despite="number"):
                         found.setdefault(other, id.kind)
-                if id.kind == PARTICIPANT or not holders[id]:
+                if id.kind == _PARTICIPANT or not holders[id]:
                     holders[id].append(row)
             if not found or list(found) == [person]:
                 continue
             first, rivals = next(iter(found)), []
-            if _names_clash({name} - {""}, first.names):  # An id may be typed in the wrong row.
+            if _names_clash({name}, first.names):  # An id may be typed in the wrong row.
                 namesakes = (self.person_of[r] for s in spellings(name) for r in named[s])
                 rivals = [p for p in namesakes if p.is_not(first) and not p.is_not(person)]
             if not (rivals or any(a.is_not(b, "number") for a, b in combinations(found, 2))):
                 for other in found:
-                    self._join(self.person_of[row], self.person_of[other.rows[0]])
-            elif found[first] not in (*ID_KINDS, PARTICIPANT):  # An LMS's own id is always right.
+                    self._join(person, other)
+            elif found[first] not in (*ID_KINDS, _PARTICIPANT):  # An LMS's own id is always right.
                 self._join(person, first)
             else:
-                self._ask(person, [*found, *rivals])
+                self._unsure += product([person], [*found, *rivals])
 
     def _pairs_by_other_ids(self) -> list[Pair]:
         """Return the people who have one id under two kinds, such as a folder and a username."""
-        holders: dict[object, dict[tuple[KnownPerson, str, object], int]] = defaultdict(dict)
+        holders: dict[str, dict[tuple[KnownPerson, str, object], int]] = defaultdict(dict)
         for row, ids in self.ids.items():
             for kind, _, value in ids:
-                where = self._listing(row).assignment if kind in ("id", PARTICIPANT) else None
+                where = self.listing(row).assignment if kind in ("id", _PARTICIPANT) else None
                 holders[value][self.person_of[row], kind, where] = row
-                if "@" in str(value):
-                    holders[str(value).partition("@")[0]][self.person_of[row], _LOGIN, None] = row
+                if "@" in value:
+                    holders[value.partition("@")[0]][self.person_of[row], _LOGIN, None] = row
         pairs = []
         for value, own in holders.items():
             for (one, kind, where), (other, other_kind, other_where) in combinations(own, 2):
@@ -200,11 +211,11 @@ class Matcher:
                     continue
                 if "id" not in kinds and (len(kinds) == 1 or one.differences(other)):
                     continue
-                if PARTICIPANT in kinds and ("id" not in kinds or where != other_where):
+                if _PARTICIPANT in kinds and ("id" not in kinds or where != other_where):
                     continue
                 if _names_clash(one.names, other.names):
                     is_sure = kinds == {"id"} and (
-                        not str(value).isdigit() or self._share_a_classmate(one, other)
+                        not value.isdigit() or self._share_a_classmate(one, other)
                     )
                 else:  # Two systems may give the same number or login to different people.
                     is_sure = (
@@ -213,7 +224,7 @@ class Matcher:
                 if is_sure:
                     pairs.append((one, other))
                 else:
-                    self._ask(one, [other])
+                    self._unsure.append((one, other))
         return pairs
 
     def _share_a_classmate(self, one: KnownPerson, other: KnownPerson) -> bool:
@@ -225,7 +236,7 @@ class Matcher:
     def _rows_by_spelling(self) -> dict[str, dict[int, str]]:
         """Return each row's name under each of its spellings. A folder's name may be a name too."""
         found: dict[str, dict[int, str]] = defaultdict(dict)
-        for row, one in self._rows.items():
+        for row, one in self.rows.items():
             unknown = "" if self.person_of[row].names else one.student.ids.get("id", "")
             name = one.student.name or ("" if unknown.isdigit() else unknown)
             for spelling in spellings(name):
@@ -245,12 +256,12 @@ class Matcher:
                 ):
                     pairs.append((one, other))
                 elif one is not other:
-                    self._ask(one, [other])
+                    self._unsure.append((one, other))
         return pairs
 
     def _join_if_unique(self, pairs: list[Pair]) -> None:
         """Join each pair, unless either of them also fits somebody who differs from the other."""
-        pairs, fits = list(dict.fromkeys(pairs)), defaultdict[KnownPerson, set[KnownPerson]](set)
+        fits = defaultdict(set)
         for one, other in pairs:
             fits[one].add(other)
             fits[other].add(one)
@@ -259,16 +270,14 @@ class Matcher:
         def can_be_one(people: frozenset[KnownPerson]) -> bool:
             return not any(one.differences(other) for one, other in combinations(people, 2))
 
-        for (one, other), is_unique in [
-            (p, can_be_one(frozenset(fits[p[0]] | fits[p[1]]))) for p in pairs
-        ]:
-            one, other = self.person_of[one.rows[0]], self.person_of[other.rows[0]]
-            if is_unique and not one.differences(other):
-                self._join(one, other)
+        is_unique = {pair: can_be_one(frozenset(fits[pair[0]] | fits[pair[1]])) for pair in pairs}
+        for pair in is_unique:
+            if is_unique[pair] and not KnownPerson.differences(*self._now(pair)):
+                self._join(*pair)
             else:
-                self._ask(one, [other])
+                self._unsure.append(pair)
 
 
 def _names_clash(ours: set[str], theirs: set[str]) -> bool:
     """Return whether both people have names, and none of those agree."""
-    return bool(ours and theirs) and not any(names_agree(a, b) for a, b in product(ours, theirs))
+    return any(ours) and any(theirs) and not names_agree(ours, theirs)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import TypeVar
 
 from guesskit._util.errors import GuesskitError
@@ -98,20 +99,20 @@ def is_same_name(one: str, other: str) -> bool:
     return not spellings(one).isdisjoint(spellings(other))
 
 
-@_cached
-def names_agree(one: str, other: str) -> bool:
-    """Return whether two names are the same, apart from their order and any middle names."""
-    return is_same_name(one, other) or any(
-        words_of(part)[1:] and all(word in letters_of(whole) for word in words_of(part))
-        for part, whole in [(one, other), (other, one)]
+def names_agree(ours: set[str], theirs: set[str]) -> bool:
+    """Return whether two people have the same name, apart from its order and any middle names."""
+    return any(
+        is_same_name(part, whole)
+        or (words_of(part)[1:] and all(word in letters_of(whole) for word in words_of(part)))
+        for part, whole in [*product(ours, theirs), *product(theirs, ours)]
     )
 
 
-def share_a_word(one: str, other: str) -> bool:
-    """Return whether two names have a word in common. That is a reason to ask, and no more."""
+def share_a_word(ours: set[str], theirs: set[str]) -> bool:
+    """Return whether two people's names have a word in common. That is only a reason to ask."""
     return any(
         word in (words_of(whole) if " " in whole or len(word) < 3 else letters_of(whole))
-        for part, whole in [(one, other), (other, one)]
+        for part, whole in [*product(ours, theirs), *product(theirs, ours)]
         for word in words_of(part)
     )
 

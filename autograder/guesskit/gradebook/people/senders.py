@@ -6,12 +6,18 @@ every name that any way explains. Otherwise the name stays whole, and the instru
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
 from guesskit.gradebook.people.names import normalize_id, spellings
-from guesskit.gradebook.storage.records import Listing, Student
+from guesskit.gradebook.storage.records import (
+    OWNERLESS,
+    Listing,
+    ListingRow,
+    StoredDownload,
+    Student,
+)
 
 Rows = dict[int, Student]  # one listing's students, by row
 Affix = tuple[str, str]  # the text before an id, and the text after it
@@ -30,40 +36,41 @@ def parts_of(text: str) -> Iterator[tuple[Affix, str]]:
 class SenderReader:
     """Reads the ids in a download, with the help of the ids and names in the other listings."""
 
-    def __init__(self, listings: dict[int, Listing], rows: dict[int, Rows]) -> None:
-        self._listings, self._rows = listings, rows
+    def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
+        self._listings, self._rows = listings, defaultdict[int, Rows](dict)
         self._kinds: dict[str, set[str]] = defaultdict(set)  # the kinds that each id is known as
         self._sources: dict[str, set[int]] = defaultdict(set)  # the listings that have each id
         self._affixes: set[Affix] = set()  # those that earlier downloads had
-        self._id_kinds: set[str] = set()  # from the `--ids` of earlier downloads
-        texts = set()
-        for number, own in rows.items():
-            listing = listings[number]
-            for student in own.values():
-                texts |= {student.name, student.group}
-                for kind, value in student.ids.items():
-                    if kind != listing.scoped:
-                        self._sources[normalize_id(value)].add(number)
-                        if listing.is_roster or kind != "id":
-                            self._kinds[normalize_id(value)].add(kind)
+        for row, one in rows.items():
+            self._rows[one.listing][row], listing = one.student, listings[one.listing]
+            for kind in one.student.ids.keys() - {listing.scoped}:
+                self._sources[value := normalize_id(one.student.ids[kind])].add(one.listing)
+                if listing.is_roster or kind != "id":
+                    self._kinds[value].add(kind)
         self._logins = {value.partition("@")[0] for value in self._kinds}
+        texts = {text for one in rows.values() for text in (one.student.name, one.student.group)}
         self._names = {spelling for text in texts for spelling in spellings(text)}
 
-    def read(self, number: int, id_kind: str) -> Rows:
-        """Return a download's senders. `id_kind` is the kind of id that `--ids` named, if any."""
-        listing, rows = self._listings[number], self._rows[number]
-        if listing.title and not any(student.name for student in rows.values()):
-            return self._without_title(listing, rows)
-        unknown = {row: s.key for row, s in rows.items() if s.ids.keys() == {"id"}}
-        if listing.scoped:  # There, such a name is that of a shared folder.
-            return rows
-        values = unknown | self._without_affix(listing, unknown)
-        kinds = dict.fromkeys(values, id_kind) if id_kind else self._kinds_of(values)
-        self._id_kinds.add(id_kind)
-        return rows | {
-            row: replace(rows[row], key=value, ids={kinds.get(row, "id"): value})
-            for row, value in values.items()
-        }
+    def read(self, downloads: list[StoredDownload]) -> dict[int, ListingRow]:
+        """Return the rows of downloads whose ids can now be read better than when they came."""
+        given, found = {d.listing: d.id_kind for d in downloads if d.id_kind}, {}  # from --ids
+        for number, rows in self._rows.items():
+            listing, students = self._listings[number], {}
+            unknown = {row: s.key for row, s in rows.items() if s.ids.keys() == {"id"}}
+            if listing.is_roster:
+                continue
+            if listing.title and not any(student.name for student in rows.values()):
+                students = self._without_title(listing, rows)
+            elif listing.scoped:  # Moodle's students with no group share a folder with no number.
+                students = {r: Student(k, ids={OWNERLESS: f"row {r}"}) for r, k in unknown.items()}
+            else:
+                values = unknown | self._without_affix(listing, unknown)
+                kinds = self._kinds_of(values, given.values())
+                for row, value in values.items():
+                    kind = given.get(number) or kinds.get(row, "id")
+                    students[row] = replace(rows[row], key=value, ids={kind: value})
+            found |= {row: ListingRow(number, student) for row, student in students.items()}
+        return found
 
     def _without_title(self, listing: Listing, rows: Rows) -> Rows:
         """Read names like `Week 1_j_smith`, in which both title and username may have underscores.
@@ -127,14 +134,17 @@ class SenderReader:
         is_name = not self._names.isdisjoint(spellings(text))
         return is_name or value in self._kinds or value in self._logins
 
-    def _kinds_of(self, values: dict[int, str]) -> dict[int, str]:
-        """Return each id's kind, if ids of several kinds fit but one kind explains them all."""
+    def _kinds_of(self, values: dict[int, str], given: Collection[str]) -> dict[int, str]:
+        """Return each id's kind, if ids of several kinds fit but one kind explains them all.
+
+        If several do, one that `--ids` has named for another download is taken.
+        """
         explained: dict[str, set[int]] = defaultdict(set)
         for row, value in values.items():
             for kind in self._kinds.get(normalize_id(value), ()):
                 explained[kind].add(row)
         found = _explain_all(explained)
-        found = [kind for kind in found if kind in self._id_kinds] or found
+        found = [kind for kind in found if kind in given] or found
         is_settled = len(explained) > len(found) == 1
         return dict.fromkeys(explained[found[0]], found[0]) if is_settled else {}
 

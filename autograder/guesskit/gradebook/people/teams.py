@@ -6,12 +6,17 @@ A *group* is what a roster lists. A *team* is a group that has handed in work to
 import html
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from guesskit.gradebook.people.matching import KnownPerson
 from guesskit.gradebook.people.names import letters_of, names_agree
-from guesskit.gradebook.storage.records import Listing, ListingRow, Student
+from guesskit.gradebook.storage.records import (
+    OWNERLESS,
+    Listing,
+    ListingRow,
+    StoredDownload,
+    Student,
+)
 
 
 @dataclass(eq=False)
@@ -19,103 +24,110 @@ class RosterGroup:
     """A group of students on the rosters of one assignment."""
 
     name: str
-    id: str
     rosters: set[int]  # the rosters of its section of the class
     members: dict[KnownPerson, Student] = field(default_factory=dict)
 
 
-def is_shared_folder(listing: Listing, sender: Student) -> bool:
-    """Return whether this is the folder, with no number, that Moodle gives to all with no group."""
-    return bool(listing.scoped) and not listing.is_roster and sender.ids.keys() == {"id"}
-
-
 class Teams:
-    """Finds the rows that name a team, and then, once people are known, each team's members."""
+    """Finds the rows that are named after a team and then, once people are known, its members."""
 
-    def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
-        self._listings, self._rows = listings, rows
-        self._rosters: dict[int, dict[int, Student]] = defaultdict(dict)
+    def __init__(
+        self, listings: dict[int, Listing], rows: dict[int, ListingRow], runs: list[StoredDownload]
+    ) -> None:
+        self._listings, self._runs = listings, runs
+        self._in_teams = {run.listing: run.teams for run in runs if run.teams is not None}
+        self._students: dict[int, dict[int, Student]] = defaultdict(dict)  # by listing and row
         for row, one in rows.items():
-            if listings[one.listing].is_roster:
-                self._rosters[one.listing][row] = one.student
+            self._students[one.listing][row] = one.student
+        self._downloads = [n for n in self._students if not listings[n].is_roster]
+        self.named: dict[int, str] = {}  # each row that is a team and no person, with its name
+        for number in (n for n in self._downloads if self._in_teams.get(n) is not False):
+            self._find_named(number)
         self.rows: dict[KnownPerson, dict[int, bool]] = defaultdict(dict)  # and whether it is sure
         self.names: dict[KnownPerson, dict[str, str]] = defaultdict(dict)  # by assignment
-        self.may_own: dict[int, list[KnownPerson]] = {}  # who may have filled each shared folder
+        self.may_own: dict[KnownPerson, set[KnownPerson]] = {}  # who shares each ownerless folder
 
-    def named_rows(self, listing: Listing, senders: dict[int, Student]) -> dict[int, str]:
-        """Return the senders that are named after a group and are no student, with that name."""
-        students = [s for own in self._grouped(listing).values() for s in own.values()]
-        groups = {key for student in students for key in _keys(student.group)}
-        taken = {text for s in students for kind, text in s.ids.items() if kind != listing.scoped}
-        taken |= set() if listing.scoped else {student.name for student in students}
-        numbered = {s.ids[listing.scoped]: s.name for s in students if listing.scoped in s.ids}
-        found = {}
-        for row, sender in senders.items() if groups else ():
-            if names_agree(sender.name, numbered.get(sender.ids.get(listing.scoped, ""), "")):
-                continue
-            for name in (sender.ids.get("username", ""), sender.ids.get("id", ""), sender.name):
-                if name not in taken and not groups.isdisjoint(_keys(name)):
-                    found[row] = name
-        return found
+    def _find_named(self, number: int) -> None:
+        scoped = self._listings[number].scoped
+        students = [s for roster in self._rosters(number) for s in self._students[roster].values()]
+        members = defaultdict(set)
+        for student in students:
+            for key in _keys(student.group):
+                members[key].add(student.key)
+        # A group may have a student's name. In Moodle, the number then tells whose a folder is.
+        taken = {text for s in students if not scoped for text in (s.name, *s.ids.values())}
+        numbered = {s.ids[scoped]: {s.name} for s in students if scoped in s.ids}
+        for row, sender in self._students[number].items() if members else ():
+            names = [sender.ids.get("username", ""), sender.ids.get("id", ""), sender.name]
+            if OWNERLESS in sender.ids:  # It is one student's, if only they are in no group.
+                names = [sender.key] * (bool(scoped) and len(members[_key(sender.key)]) == 1)
+            if not names_agree({sender.name}, numbered.get(sender.ids.get(scoped, ""), set())):
+                self.named |= {row: n for n in names if members[_key(n)] and n not in taken}
 
-    def share(
-        self,
-        listing: Listing,
-        senders: dict[int, Student],
-        named: dict[int, str],
-        person_of: dict[int, KnownPerson],
-        rosters: Collection[int | None],
-        in_teams: bool | None,
-    ) -> None:
-        """Give each team's work in one download to its members.
+    def share_work(self, person_of: dict[int, KnownPerson]) -> None:
+        """Fill in `rows`, `names` and `may_own`."""
+        for number in self._downloads:
+            listing, senders = self._listings[number], self._students[number]
+            groups, assignment = self._groups(number, person_of), listing.assignment or ""
+            by_key = defaultdict(list)
+            for group in groups:
+                for key in _keys(group.name):
+                    by_key[key].append(group)
+            for row, sender in senders.items():
+                if row in self.named:
+                    self._share_named(number, row, by_key[_key(self.named[row])])
+                elif listing.scoped and OWNERLESS in sender.ids:
+                    owners = {member for g in by_key[_key(sender.key)] for member in g.members}
+                    self.may_own[person_of[row]] = owners
+                elif sender.group and "id" not in sender.ids:  # The download lists the members.
+                    self.names[person_of[row]][assignment] = sender.group
+            # A team's work may also be filed under one member's id. Moodle never does that.
+            group_of = {member: group for group in groups for member in group.members}
+            own = {row: person_of[row] for row in senders if person_of.get(row) in group_of}
+            is_one_each = set(Counter(map(group_of.get, set(own.values()))).values()) == {1}
+            is_shared = self._in_teams.get(number, listing.teams_under_member and is_one_each)
+            for row, person in own.items() if is_shared and not listing.scoped else ():
+                for member in group_of[person].members:
+                    self.names[member][assignment] = group_of[person].name
+                    if member is not person:
+                        self.rows[member][row] = number in self._in_teams
 
-        `rosters` are those that were given with it, and `in_teams` is from --teams or --no-teams.
-        """
-        assignment, groups = listing.assignment or "", self._groups(listing, person_of)
-        by_name = defaultdict(list)
+    def _share_named(self, number: int, row: int, groups: list[RosterGroup]) -> None:
+        """Give a team's work to its members. If several `groups` may be meant, it is a guess."""
+        listing, name = self._listings[number], self.named[row]
+        ids = self._students[number][row].ids.items() if listing.teams_under_member else {}.items()
+        given = {run.roster for run in self._runs if run.listing == number}
+        own = [
+            g for g in groups if any(ids & student.ids.items() for student in g.members.values())
+        ]
+        others = (s for roster in self._rosters(number) for s in self._students[roster].values())
+        is_outsiders = not own and any(ids & student.ids.items() for student in others)
+        groups = own or groups
+        groups = [g for g in groups if name in (g.name, _in_file_name(g.name))] or groups
+        groups = [g for g in groups if g.rosters & given] or groups
         for group in groups:
-            for key in _keys(group.name):
-                by_name[key].append(group)
-        for row, name in named.items():
-            fitting = list(dict.fromkeys(g for key in sorted(_keys(name)) for g in by_name[key]))
-            members = [member for group in fitting for member in group.members]
-            if is_shared_folder(listing, senders[row]) and len(members) > 1:
-                self.may_own[row] = members
-                continue
-            fitting, is_sure = _narrow(fitting, listing, senders[row], name, rosters)
-            for group, member in ((group, member) for group in fitting for member in group.members):
-                self.rows[member][row], self.names[member][assignment] = is_sure, group.name
-        own = {row: person_of[row] for row in senders if row in person_of}
-        for row, person in own.items():
-            if senders[row].group and "id" not in senders[row].ids:  # The download lists members.
-                self.names[person][assignment] = senders[row].group
-        # Work may also be filed under one member's id. Moodle never does that.
-        group_of = {member: group for group in groups for member in group.members}
-        counts = Counter(group_of[person] for person in set(own.values()) if person in group_of)
-        is_guess = in_teams is None and listing.teams_under_member and set(counts.values()) == {1}
-        for row, person in own.items() if (in_teams or is_guess) and not listing.scoped else ():
-            for member in group_of[person].members if person in group_of else ():
-                self.names[member][assignment] = group_of[person].name
-                if member is not person:
-                    self.rows[member][row] = not is_guess
+            for member in group.members:
+                self.rows[member][row] = len(groups) == 1 and not is_outsiders
+                self.names[member][listing.assignment or ""] = group.name
 
-    def _grouped(self, listing: Listing) -> dict[int, dict[int, Student]]:
-        """Return the rosters that list groups for a listing's assignment, oldest first."""
-        return {
-            number: own
-            for number, own in sorted(self._rosters.items())
-            if self._listings[number].assignment == listing.assignment
-            and any(student.group for student in own.values())
-        }
+    def _rosters(self, download: int) -> list[int]:
+        """Return the rosters that list groups for a download's assignment, oldest first."""
+        assignment = self._listings[download].assignment
+        return [
+            number
+            for number, students in sorted(self._students.items())
+            if self._listings[number].is_roster and self._listings[number].assignment == assignment
+            if any(student.group for student in students.values())
+        ]
 
-    def _groups(self, listing: Listing, person_of: dict[int, KnownPerson]) -> list[RosterGroup]:
-        """Return the groups in the rosters of a listing's assignment.
+    def _groups(self, download: int, person_of: dict[int, KnownPerson]) -> list[RosterGroup]:
+        """Return the groups in the rosters of a download's assignment.
 
         Rosters that share a student are of one section, and the last roster decides their group.
         """
         sections: list[tuple[set[int], dict[KnownPerson, Student]]] = []
-        for number, rows in self._grouped(listing).items():
-            people = {person_of[row]: student for row, student in rows.items()}
+        for number in self._rosters(download):
+            people = {person_of[row]: student for row, student in self._students[number].items()}
             same = [section for section in sections if section[1].keys() & people]
             earlier = {person: s for _, some in same for person, s in some.items()}
             sections = [section for section in sections if section not in same]
@@ -125,35 +137,20 @@ class Teams:
             for person, student in people.items():
                 if student.group:
                     key = min(rosters), student.group.casefold(), student.group_id
-                    new = RosterGroup(student.group, student.group_id, rosters)
-                    groups.setdefault(key, new).members[person] = student
+                    group = groups.setdefault(key, RosterGroup(student.group, rosters))
+                    group.members[person] = student
         return list(groups.values())
-
-
-def _narrow(
-    groups: list[RosterGroup],
-    listing: Listing,
-    sender: Student,
-    name: str,
-    rosters: Collection[int | None],
-) -> tuple[list[RosterGroup], bool]:
-    """Return which of the groups with like names may have sent some work, and if that is sure."""
-    ids = sender.ids.items() if listing.teams_under_member else {}.items()
-    senders = [g for g in groups if any(ids & s.ids.items() for s in g.members.values())]
-    groups = senders or [g for g in groups if g.id and g.id == sender.group_id] or groups
-    groups = [g for g in groups if _in_file_name(g.name) == name or g.name == name] or groups
-    groups = [g for g in groups if g.rosters.intersection(rosters)] or groups
-    has_ids = any(s.ids.keys() & dict(ids) for g in groups for s in g.members.values())
-    return groups, len(groups) == 1 and bool(senders or not has_ids)
 
 
 def _in_file_name(name: str) -> str:
     """Return a group's name as Moodle writes it in a folder's name, where `R&D` is `Ramp;D`."""
-    return re.sub(
-        r"""[&<>"`|':\\/]""", "", html.escape(name, quote=False).replace("_", " ")
-    ).strip()
+    return re.sub(r"""["`|':\\/&]""", "", html.escape(name, quote=False)).replace("_", " ").strip()
 
 
-def _keys(name: str) -> set[str]:
-    """Return what a group's name has in common with any file's name that is made from it."""
-    return {letters_of(text) or text.strip() for text in (name, _in_file_name(name))} - {""}
+def _key(name: str) -> str:
+    """Return a name without punctuation, which an LMS leaves out of a file's name."""
+    return letters_of(name) or name.strip()
+
+
+def _keys(group: str) -> set[str]:
+    return {_key(group), _key(_in_file_name(group))} - {""}
