@@ -8,6 +8,7 @@ import typer
 from guesskit._util.errors import GuesskitError
 from guesskit.cli.options import (
     CourseOption,
+    EncodingOption,
     GradedWithOption,
     LeaderboardOption,
     ResultsArgument,
@@ -58,6 +59,7 @@ def grade(
     roster: Annotated[
         Path | None, option("FILE", "The class list: an LMS's gradebook export, or a table.")
     ] = None,
+    encoding: EncodingOption = None,
     teams: Annotated[
         bool | None, flag("--teams/--no-teams", "Count a member's work for their whole group.")
     ] = None,
@@ -87,6 +89,7 @@ def grade(
             out,
             stages=stage or (),
             roster=roster,
+            encoding=encoding,
             workers=workers,
             leaderboard=leaderboard,
             repairs=repairs,

@@ -38,6 +38,9 @@ CourseOption = Annotated[
 ]
 GradedWithOption = Annotated[Path | None, course_option("the one that was used for grading")]
 ResultsArgument = Annotated[Path, argument("DIR", "The --out folder of `guesskit grade`.")]
+EncodingOption = Annotated[
+    str | None, option("NAME", "The table's encoding, such as cp1252. Default: it is detected.")
+]
 LeaderboardOption = Annotated[
     bool, flag("--leaderboard", "Also rank the open challenge. This changes no grade.")
 ]

@@ -13,6 +13,8 @@ from guesskit.gradebook import adjustments
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, SavedChange
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
+from guesskit.gradebook.people import questions
+from guesskit.gradebook.people.linking import link_people
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, find_superseded, in_force
 from guesskit.gradebook.scoring.reported import record_scores
@@ -27,7 +29,7 @@ from guesskit.reports.totals import assignment_grades
 from guesskit.sandbox.guards import require_containment
 
 
-@dataclass(frozen=True)
+@dataclass
 class DecisionRecorder:
     """Stores the changes that the marker `by` makes, for the reason `why`."""
 
@@ -114,6 +116,14 @@ class DecisionRecorder:
         ]
         return replace(self._rescore(stored, made, [], []), results=[], totals=lines)
 
+    def identify(self, person: Person, same_as: Person | None) -> SavedChange:
+        """Store that two people are one or, with None, that a person is none of those offered."""
+        with self.book.writing():
+            refuse_outdated(self.course, self.book, [], ())
+            stored = self._store(made := questions.answer(person, same_as, self.people))
+        saved = self._rescore(stored, made, [], [])
+        return replace(saved, stages=saved.stages | {r.stage for r in saved.results if r.stage})
+
     def undo(self, number: int) -> SavedChange:
         """Undo every decision in one entry of the history."""
         with self.book.writing():
@@ -144,6 +154,8 @@ class DecisionRecorder:
         made = [replace(decision, action=self.action) for decision in made]
         before = self._programs_that_count(made)
         number = self.book.put_decisions(made, self.by, self.why, now()) if made else None
+        if any(d.kind in ("identity", "undo") and d.stage == NO_STAGE for d in made):
+            self.people = link_people(self.book)
         ungraded = {
             (stage, key)
             for stage, key in self._programs_that_count(made) - before
@@ -156,7 +168,7 @@ class DecisionRecorder:
 
     def _programs_that_count(self, made: list[Decision]) -> set[ProgramKey]:
         """Return the programs that count for the people whose work the decisions may change."""
-        if not any(decision.kind in ("attempt", "move", "undo") for decision in made):
+        if not any(decision.kind in ("attempt", "move", "identity", "undo") for decision in made):
             return set()
         people = people_affected(self.book, self.people, made)
         return set(self._scorer(people).counting_programs(people))

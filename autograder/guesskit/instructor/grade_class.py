@@ -63,6 +63,7 @@ def grade(
     *,
     stages: Sequence[str] = (),
     roster: Path | None = None,
+    encoding: str | None = None,
     workers: int | None = None,
     made_up: bool = False,
     leaderboard: bool = False,
@@ -86,7 +87,7 @@ def grade(
     if out.resolve() == path.resolve():
         raise GuesskitError("--out is the submissions' own folder. Choose another.")
     refuse_to_overwrite(out)
-    class_list = read_roster(roster, LMSS) if roster else None
+    class_list = read_roster(roster, LMSS, encoding=encoding) if roster else None
     excluded = {p.resolve() for p in (out, roster) if p}
     with (
         open_download(course, path, LAYOUTS, partial(_is_excluded, excluded)) as download,

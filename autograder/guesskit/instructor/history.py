@@ -71,7 +71,7 @@ def gather_history(
     stages = [name for name in order if name in seen and (not only or name in only)]
     attempts = {name: list_attempts(scorer.submissions.ever(person, name)) for name in stages}
     kept = {(one.stage, copy.content) for one in submissions for copy in one.copies}
-    named = (d for d in decisions.values() if d.kind in ("move", "similarity"))
+    named = (d for d in decisions.values() if d.kind in ("move", "similarity", "identity"))
     rows = {row for d in named for row in (d.row, d.to, d.details.get("other"))}
     labels = {row: p.label for p in (people if rows else ()) for row in p.rows if row in rows}
     formula = term_formula(course, sum_formula(course, assigned))

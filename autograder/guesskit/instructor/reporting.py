@@ -16,6 +16,7 @@ from guesskit.course.lessons.summary import layout_of, lesson_digests
 from guesskit.course.model import BY_HAND, Course
 from guesskit.gradebook.fingerprint import fingerprint
 from guesskit.gradebook.outdated import refuse_outdated
+from guesskit.gradebook.people.questions import open_questions
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.scoring.term_total import assigned_stages, missing_stages
@@ -126,6 +127,7 @@ def _summarize(
         own = grades[row.person.key]
         if row.total.why_held and all(g.awaited or g.is_absent or not g.why_held for g in own):
             unsure[row.total.why_held].append(row.person.label)
+    concerned = {one.person.key for one in students if one.stages or one.person.rosters}
     return ClassReport(
         course.settings.title,
         course.graded_stages,
@@ -140,6 +142,7 @@ def _summarize(
         score_changes=book.meta("score_changes", []),
         term=term,
         unsure_totals=[f"{join_names(who, limit=3)}: {why}" for why, who in unsure.items()],
+        questions=[q.text for q in open_questions(people) if q.person.key in concerned],
     )
 
 

@@ -15,14 +15,14 @@ from pathlib import Path
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
 from guesskit.gradebook.people.linking import link_people
-from guesskit.gradebook.people.roster import Roster, download_listing, put_roster
+from guesskit.gradebook.people.roster import Roster, download_listing, put_roster, read_roster
 from guesskit.gradebook.scoring.term_total import common_stages
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, choose_within_hand_in
 from guesskit.gradebook.storage import records
 from guesskit.gradebook.storage.blobs import BlobStore, code_json, files_digest
 from guesskit.gradebook.storage.records import HandInEntry, StoredCopy, StoredDownload, Student
 from guesskit.gradebook.storage.store import Gradebook, now
-from guesskit.instructor.folder import marker_name
+from guesskit.instructor.folder import marker_name, open_folder
 from guesskit.instructor.result_cache import ResultCache
 from guesskit.intake import copies, limits
 from guesskit.intake.companion_files import GivenData
@@ -31,7 +31,7 @@ from guesskit.intake.download import SortedDownload
 from guesskit.intake.files import File, Unreadable, unpack_file, unreadable_file
 from guesskit.intake.layouts import PLAIN, Upload
 from guesskit.intake.stages import FoundStage, choose_stages, stages_to_try
-from guesskit.integrations.systems import lms_named
+from guesskit.integrations.systems import LMSS, lms_named
 from guesskit.results.reasons import format_note
 from guesskit.results.records import ExerciseResult
 from guesskit.sandbox.guards import require_containment
@@ -286,6 +286,15 @@ class DownloadRecorder:
         if roster and _lists_no_sender(roster, batch, listing.scoped):
             notes.append(format_note("other_roster", file=roster.sheet.path.name))
         return notes
+
+
+def add_roster(out: Path, path: Path, encoding: str | None) -> list[str]:
+    """Store a roster that is for no one assignment, and return any notes on how it was read."""
+    roster = read_roster(path, LMSS, encoding=encoding)
+    with open_folder(out) as book, book.writing():
+        put_roster(book, roster, None)
+        link_people(book)
+    return roster.notes
 
 
 def _is_wanted(entries: list[HandInEntry]) -> bool:

@@ -33,15 +33,16 @@ def _uploads(files: list[File]) -> Iterator[Upload]:
     for file, match in matches:
         head, time = match["head"], None
         title = max((t for t in titles if head.startswith(t)), key=len, default=None)
-        username = head.removeprefix(title) if title else head.rpartition("_")[2]
-        username, name = owners.get(head, (username, ""))
+        # The title is stored too, so that the gradebook can end it earlier once it knows more.
+        title = title or head[: head.rfind("_") + 1]
+        username, name = owners.get(head, (head.removeprefix(title), ""))
         with suppress(ValueError):
             time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
         if match["file"]:
-            yield Upload(file, username, name, match["file"], time, assignment=title or "")
+            yield Upload(file, username, name, match["file"], time, assignment=title)
         elif (head, match["time"]) not in with_files:
             empty = unreadable_file(file.path, "This attempt has a receipt, but no file.")
-            yield Upload(empty, username, name, "", time, assignment=title or "")
+            yield Upload(empty, username, name, "", time, assignment=title)
 
 
 def _shared_start(heads: list[str]) -> str:

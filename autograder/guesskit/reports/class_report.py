@@ -65,6 +65,7 @@ class ClassReport:
     score_changes: Sequence[str] = ()  # The last grading changed these final scores.
     term: TermView | None = None
     unsure_totals: Sequence[str] = ()  # These totals are held, although their scores are final.
+    questions: Sequence[str] = ()  # These ask whether two students are one person.
 
     def stage_title(self, name: str | None) -> str:
         return next((s.title for s in self.stages if s.name == name), name or "Unknown stage")

@@ -149,14 +149,12 @@ def term_view(
     has_roster = any(person.rosters for person in people)
     placed = {p.key for p in people if (p.rosters if has_roster else not p.doubt)}
     unplaced, rows = term_total.find_unplaced_work(people, grades, stages, placed), []
-    labels = {person.key: person.label for person in people}
     for person in people:
         own, lacking = grades.get(person.key, ()), missing.get(person.key, [])
         if not lacking and all(grade.is_absent for grade in own):
             continue
         overall = compute_total(own, formula)
         others = [other.label for other in unplaced.get(person.key, ())]
-        others += [labels[key] for key in person.may_be]
         if others and not overall.why_held:
             overall = replace(overall, why_held=format_note("may_have_more", people=others))
         cells = {name: _cell(own, parts) for name, parts in formula.assignments.items()}

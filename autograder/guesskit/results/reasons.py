@@ -13,6 +13,7 @@ from guesskit.results.records import Doubt, ExerciseResult
 _NEEDS = "`{exercise}` fails, and depends on {names}, which {at} would have set. That line"
 _EARNS = "`{exercise}` would earn {score:g} of {most:g} points"
 _GIVE = "Say whose it is with `adjust --give-to`"
+_SAY_WHO = "Say who it is with `guesskit people`, and `--same-as` or `--different`."
 
 REASONS = {
     # Grading may have caused an exercise to fail.
@@ -91,7 +92,9 @@ REASONS = {
     "give {now:g}.",
     "newer_attempt": "More work has come since an attempt was chosen by hand.",
     # It is not clear whose work it is.
-    "whose": f"It may be the work of {{people}}. {_GIVE}, or `grade --ids`.",
+    "whose": "It may be the work of {people}. " + _SAY_WHO,
+    "unknown_sender": "No id or name in {file} is this student's. " + _SAY_WHO,
+    "which_member": f"Nothing shows whose it is. It may be the work of {{people}}. {_GIVE}.",
     "ownerless": f"The file's name does not tell its owner. {_GIVE}.",
     "not_on_roster": "Nobody in {file} matches this student.",
     "stray": "This file is not named as the LMS names them. Whose is it?",
@@ -164,9 +167,9 @@ _NOTES = {
     "gone": "No longer in {file}, but their work is kept: {files}. To take it out, run "
     "`guesskit adjust` with `--withdraw`.",
     "may_have_more": "The work of {people} may be this student's too. "
-    "Settle that with `adjust --give-to` or `--withdraw`.",
-    "which_line": "It may be the work of line {lines} of {file}. Give that file to `grade` as "
-    "--roster; then say what kind of id the files have with --ids, or use `adjust --give-to`.",
+    "Settle that with `guesskit people`, or with `adjust --give-to` or `--withdraw`.",
+    "which_line": "It may be the work of line {lines} of {file}. To say which, give that file "
+    "to `guesskit people` as --roster.",
     "no_work_for_changes": "Manual changes for {who} are kept, but have no `{stage}` work.",
 }
 

@@ -26,6 +26,7 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.records import Doubt
 
 UPLOAD = -1  # An export adds the LMS's file as a listing with this number, but does not store it.
+_PLACES = ("line", "folder")  # These marks say where a person is listed, and are not ids.
 
 
 def link_people(book: Gradebook) -> list[Person]:
@@ -157,7 +158,7 @@ class _Class:
     def _has_roster_id(self, person: KnownPerson) -> bool:
         """Return whether a person has a kind of id that the rosters have too."""
         shared = self._roster_marks.intersection(person.marks)
-        return any(kind not in ("line", "folder") for kind, _ in shared)
+        return any(kind not in _PLACES for kind, _ in shared)
 
     def _doubt(self, person: KnownPerson, may_be: list[KnownPerson]) -> Doubt | None:
         """Return why it is unclear whose work this is, for a sender who is on no roster."""
@@ -167,7 +168,7 @@ class _Class:
             return Doubt("which_member", {"people": labels}) if labels else Doubt("ownerless")
         if labels:
             return Doubt("which_member" if is_stray else "whose", {"people": labels})
-        has_classmates = not self._roster_marks.isdisjoint(person.marks)
+        has_classmates = any(k in _PLACES for k, _ in self._roster_marks & person.marks.keys())
         for roster in (self._matcher.listings[n] for n in self._rosters if n != UPLOAD):
             if has_classmates or roster.assignment in self._handed_in[person]:
                 is_known = is_stray or person.is_distinct or self._has_roster_id(person)

@@ -36,7 +36,7 @@ def question_about(person: Person, people: Sequence[Person]) -> Question | None:
 
 
 def answer(person: Person, same_as: Person | None, people: Sequence[Person]) -> list[Decision]:
-    """Return the decisions that join two people or, with None, part a person from all candidates."""
+    """Return the decisions that say who a person is. None means that they are no candidate."""
     if same_as is None:
         question = question_about(person, people)
         askers = [q.person for q in open_questions(people) if person in q.candidates]

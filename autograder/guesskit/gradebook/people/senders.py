@@ -97,7 +97,7 @@ class SenderReader:
         found = _explain_all(explained) if any(explained.values()) else [longest]
         senders = {t + s.key for n, t in same.items() for s in self._rows[n].values()}
         is_alone = sum(name.startswith(longest) for name in senders) == 1
-        # One name alone cannot show that `j_` is the end of the title, and not a stranger's initial.
+        # One name alone cannot show whether `j_` ends the title or begins a stranger's username.
         if len(found) != 1 or (is_alone and explained[found[0]] and found[0] != titles[0]):
             return {row: Student(name, ids={"id": name}) for row, name in names.items()}
         usernames = {row: name.removeprefix(found[0]) for row, name in names.items()}

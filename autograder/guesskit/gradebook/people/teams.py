@@ -62,7 +62,7 @@ class Teams:
             if OWNERLESS in sender.ids:  # It is one student's, if only they are in no group.
                 names = [sender.key] * (bool(scoped) and len(members[_key(sender.key)]) == 1)
             if not names_agree({sender.name}, numbered.get(sender.ids.get(scoped, ""), set())):
-                self.named |= {row: n for n in names if members[_key(n)] and n not in taken}
+                self.named.update((row, n) for n in names if members[_key(n)] and n not in taken)
 
     def share_work(self, person_of: dict[int, KnownPerson]) -> None:
         """Fill in `rows`, `names` and `may_own`."""

@@ -14,7 +14,7 @@ from guesskit.results.reasons import LATENESS, describe_doubt, open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
 
 _ONLY_SHOWN = {"cause", "file", "copies", "people"}  # A reason stays accepted if these change.
-_ABOUT_OWNER = ("whose", "ownerless")
+_ABOUT_OWNER = ("whose", "unknown_sender", "which_member", "ownerless")
 # These reasons still hold after a marker has scored the whole stage, or has accepted its score.
 _OUTLAST_A_SCORE = ("stray_copy", "not_run", "over_maximum", "mark_overtaken", *_ABOUT_OWNER)
 _OUTLAST_ACCEPTING = ("unmarked", "not_run", "over_maximum")

@@ -85,7 +85,7 @@ class SubmissionIndex:
         self._in_force = in_force(records.decisions)
         self.rubrics = collect_rubrics(self._in_force.values())
         for key, decision in self._in_force.items():
-            for row in {decision.row, decision.to}:
+            for row in {decision.row, decision.to} if decision.kind != "identity" else ():
                 self._decisions[row].append(key)
         self._rosters: dict[int, tuple[int, set[str]]] = {}  # the last download, and all stages
         for number, download in records.downloads.items():
@@ -156,7 +156,7 @@ class SubmissionIndex:
                 found.add(listing.assignment or NO_STAGE)
         hand_ins = (records.hand_ins[n] for r in person.all_rows for n in self._hand_ins.get(r, ()))
         sent = (records.listings[records.downloads[h.download].listing] for h in hand_ins)
-        return found - {NO_STAGE, *(listing.assignment for listing in sent)}
+        return found - {NO_STAGE, *person.ungrouped, *(listing.assignment for listing in sent)}
 
     def sent(self, person: Person) -> list[Submission]:
         """Return what a person or their teams sent, even if it was withdrawn or given away."""

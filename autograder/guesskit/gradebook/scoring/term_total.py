@@ -161,17 +161,22 @@ def find_unplaced_work(
 ) -> dict[str, list[Person]]:
     """Return, by person, the others whose work for these stages may really be that person's.
 
-    `placed` are the keys of those on the roster. Work by anybody else, unless an id shows them to
-    be a stranger, may belong to any student who lacks that stage.
+    `placed` are the keys of those on the roster. Work by anybody else, unless an id or the instructor
+    shows them to be a stranger, may belong to any student who lacks that stage.
     """
     grades = {key: [g for g in own if not g.is_absent] for key, own in grades.items()}
     kinds = {kind for person in people if person.key in placed for kind in person.ids}
     found, unclaimed = defaultdict(list), dict[str, Person]()
+    askers = defaultdict(list)  # who may be each person
+    for person in people:
+        for other in person.may_be:
+            askers[other].append(person.key)
     for person in people:
         own = {grade.stage for grade in grades.get(person.key, ())}.intersection(stages)
-        for other in person.may_be if own else ():
+        for other in (*person.may_be, *askers[person.key]) if own else ():
             found[other].append(person)
-        if person.key not in placed and not person.may_be and not kinds & person.ids.keys():
+        is_stranger = person.is_distinct or kinds & person.ids.keys()
+        if not (person.key in placed or person.may_be or askers[person.key] or is_stranger):
             unclaimed = dict.fromkeys(own, person) | unclaimed
     for person in people if unclaimed else ():
         own = {grade.stage for grade in grades.get(person.key, ())}

@@ -54,6 +54,9 @@ class Person(Student):
     renamed: list[int] = field(default_factory=list)  # rows with their id, but another name
     may_be: list[str] = field(default_factory=list)  # the keys of others who may be this person
     doubt: Doubt | None = None  # why it is unclear who this is
+    # In these assignments, they share a folder with the other students who are in no group.
+    ungrouped: list[str] = field(default_factory=list)
+    is_distinct: bool = False  # The instructor has said that they are not somebody else.
 
     @property
     def all_rows(self) -> list[int]:
@@ -87,6 +90,12 @@ class Listing:
         """Return the roster's or download's file name. For `week1.zip/7`, that is `week1.zip`."""
         path = PurePath(self.path)
         return path.parent.name if path.parent.suffix == ".zip" else path.name
+
+    @property
+    def title(self) -> str:
+        """Return what was taken as the start of Blackboard's file names, such as `Week 1_`."""
+        is_titled = self.system and not self.is_roster and self.path.endswith("_")
+        return PurePath(self.path).name if is_titled else ""
 
 
 @dataclass(frozen=True)
@@ -194,10 +203,10 @@ class HandInEntry:
 # "item" defines a rubric's item, and "rubric" applies one. "line" is a comment on a line of code,
 # and "similarity" is a verdict on a pair of similar hand-ins. "nobody_late" says that the class's
 # work without a time is on time, in the hand-ins up to the number `until`. "close" lets
-# feedback show the hidden cases.
+# feedback show the hidden cases. "identity" says whether the rows `row` and `to` are one person.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
-    "item", "rubric", "line", "similarity", "nobody_late", "close",
+    "item", "rubric", "line", "similarity", "nobody_late", "close", "identity",
 ]  # fmt: skip
 # A marker made a change on a page of the app, or with its Undo or its Redo. A command leaves "".
 AppAction = Literal["", "mark", "undo", "redo"]

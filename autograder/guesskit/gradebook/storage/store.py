@@ -70,9 +70,9 @@ class Gradebook:
         self.db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
 
     def generation(self) -> tuple[object, ...]:
-        """Return a value that changes with each run and each repair, but not with a decision."""
+        """Return a value that changes with each run, repair or change of people, but not a mark."""
         query = "SELECT (SELECT max(id) FROM downloads), (SELECT max(id) FROM listed)"
-        return *self.db.execute(query).fetchall()[0], self.meta("runs"), self.meta("searches")
+        return *self.db.execute(query).fetchall()[0], *map(self.meta, ("runs", "searches", "links"))
 
     def put_listing(self, listing: Listing) -> int:
         """Store a listing unless an equal one is there already, and return its number."""
@@ -115,6 +115,7 @@ class Gradebook:
         self.db.execute("DELETE FROM people")
         rows = ((person.key, as_json(person)) for person in people)
         self.db.executemany("INSERT INTO people VALUES (?, ?)", rows)
+        self.set_meta("links", self.meta("links", 0) + 1)
 
     def people(self) -> list[Person]:
         rows = self.db.execute("SELECT data FROM people ORDER BY key").fetchall()

@@ -63,7 +63,8 @@ def _stage_lines(history: History, stage: str) -> Iterator[str]:
     verdict = wording.standing(own[0].result) if own else "no work"
     if stage in history.scores.excused:
         verdict = "excused"
-    yield f"{stage or 'Files of no known stage'}: {verdict}"
+    has_work = stage or own or history.attempts.get(stage)
+    yield f"{stage or 'Files of no known stage'}: {verdict}" if has_work else "Who is who:"
     yield from (f"  {line}" for one in own for line in _score_lines(one.result))
     if team := history.scores.person.team_names.get(stage):
         yield f"  Team: {team}"
@@ -167,6 +168,13 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
             return f"similarity to {other}: {SIMILARITY_VERDICTS[details['verdict']].lower()}"
         case "close":
             return "closed the assignment"
+        case "identity":
+            one, other = (
+                labels.get(r or 0, "any other student") for r in (decision.row, decision.to)
+            )
+            if details["same"]:
+                return f"joined two records of {one}" if one == other else f"{one} is {other}"
+            return f"{one} {'may be' if details['same'] is None else 'is not'} {other}"
         case "excuse":
             return "excused"
         case "move" if decision.to is None:

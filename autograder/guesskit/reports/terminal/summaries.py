@@ -71,6 +71,7 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     yield from section("Students with a stage missing", report.missing, _LISTED)
     yield from section("Files that match no student", report.unmatched, _LISTED)
     yield from section("Totals that may be missing some work", report.unsure_totals, _LISTED)
+    yield from question_lines(report.questions, out, _LISTED)
     yield from section("Final scores that the last grading changed", report.score_changes)
     yield from section("Notes", [*report.notes, *report.withheld])
     yield ""
@@ -83,6 +84,13 @@ def class_lines(report: ClassReport, out: Path) -> Iterator[str]:
     if to_look_at:
         yield review_line(out)
     yield f"Class page: {out / 'index.html'}"
+
+
+def question_lines(questions: Sequence[str], out: Path, limit: int | None = None) -> Iterator[str]:
+    """List the open questions about who is who, and say how to answer one."""
+    yield from section("Who is who", questions, limit)
+    if questions:
+        yield f"  To answer: guesskit people {out} STUDENT --same-as OTHER (or --different)"
 
 
 def _repair_lines(report: ClassReport) -> Iterator[str]:

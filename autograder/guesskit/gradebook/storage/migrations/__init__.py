@@ -12,15 +12,20 @@ from guesskit._util.atomic import write_atomically
 from guesskit._util.errors import error_at
 from guesskit.gradebook.lms import Lms
 from guesskit.gradebook.storage import database
-from guesskit.gradebook.storage.migrations import to_version_3, to_version_4
+from guesskit.gradebook.storage.migrations import people, to_version_3, to_version_4
 from guesskit.gradebook.storage.store import Gradebook
 
 
 def migrate(book: Gradebook, systems: Sequence[Lms]) -> None:
     """Create a new gradebook's tables, or copy an older one and convert it in one transaction."""
-    db, path = book.db, book.folder / database.GRADEBOOK_FILE
-    if _version(db, path) == database.VERSION:
-        return
+    path = book.folder / database.GRADEBOOK_FILE
+    if _version(book.db, path) != database.VERSION:
+        _convert(book, path, systems)
+    people.link_again(book)
+
+
+def _convert(book: Gradebook, path: Path, systems: Sequence[Lms]) -> None:
+    db = book.db
     with database.transaction(db):
         version = _version(db, path)  # Another process may have converted it meanwhile.
         if version == 0:
