@@ -7,6 +7,7 @@ import typer
 
 from guesskit.cli.options import (
     CourseOption,
+    EncodingOption,
     GradedWithOption,
     LeaderboardOption,
     ResultsArgument,
@@ -47,6 +48,7 @@ def lms_grades(
     total: Annotated[bool, flag("--total", "Export the term's weighted total.")] = False,
     provisional: ProvisionalOption = False,
     out: Annotated[Path | None, option("FILE", "The file to write. Default: one in DIR.")] = None,
+    encoding: EncodingOption = None,
     course: GradedWithOption = None,
 ) -> None:
     from guesskit.instructor.export_grades import export_grades
@@ -67,6 +69,7 @@ def lms_grades(
         not_uploaded=not_uploaded,
         provisional=provisional,
         total=total,
+        encoding=encoding,
         course_folder=course,
     )
     say(export_lines(filled, path, system))

@@ -19,7 +19,14 @@ from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, find_superseded, in_force
 from guesskit.gradebook.scoring.reported import record_scores
 from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
-from guesskit.gradebook.storage.records import THE_CLASS, AppAction, Decision, Person, rows_of
+from guesskit.gradebook.storage.records import (
+    NO_STAGE,
+    THE_CLASS,
+    AppAction,
+    Decision,
+    Person,
+    rows_of,
+)
 from guesskit.gradebook.storage.store import Gradebook, now
 from guesskit.gradebook.unseen import refuse_unseen
 from guesskit.instructor.folder import load_graded_course, marker_name, open_folder, people_affected

@@ -51,6 +51,7 @@ def export_grades(
     not_uploaded: bool = False,
     provisional: bool = False,
     total: bool = False,
+    encoding: str | None = None,
     course_folder: Path | None = None,
 ) -> tuple[Path, lms_upload.FilledUpload]:
     """Write the rows of the LMS's `gradebook` file whose grade or comment changes.
@@ -66,7 +67,8 @@ def export_grades(
         course = load_graded_course(book, course_folder) if has_course else None
         records, is_term = book.records(), total and not stages
         stages = choose_stages_to_export(course, records, stages, None if total else _OR_A_SUM)
-        roster, last_listing = read_roster(gradebook, LMSS), max(records.listings, default=0)
+        roster = read_roster(gradebook, LMSS, encoding=encoding)
+        last_listing = max(records.listings, default=0)
         upload = lms_upload.upload_format(roster, lms)
         people = _match_roster(course, records, roster, stages)
         if course:
@@ -90,7 +92,7 @@ def export_grades(
             lms, formula, column, scale, provisional, cap, earlier, unseen
         )
         filled = lms_upload.fill_upload(roster, options, people, grades)
-        filled.notes += notes
+        filled.notes += roster.notes + notes
         if filled.outdated and upload.skips_newer_grades:
             raise error_at(gradebook, None, _used_twice(system, filled.outdated))
 
@@ -225,7 +227,8 @@ def _match_roster(
     records.listings[UPLOAD] = roster_listing(roster, assignment)
     for member in roster.members:
         records.listed[-member.row.line] = ListingRow(UPLOAD, member.student, member.status)
-    return identify_people(records.listings, records.listed, records.downloads.values())
+    downloads = records.downloads.values()
+    return identify_people(records.listings, records.listed, downloads, records.decisions)
 
 
 def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:

@@ -161,7 +161,7 @@ def find_unplaced_work(
 ) -> dict[str, list[Person]]:
     """Return, by person, the others whose work for these stages may really be that person's.
 
-    `placed` are the keys of those on the roster. Work by anybody else, unless an id or the instructor
+    `placed` are the keys of those on the roster. Work by anybody else, unless an id or an answer
     shows them to be a stranger, may belong to any student who lacks that stage.
     """
     grades = {key: [g for g in own if not g.is_absent] for key, own in grades.items()}
