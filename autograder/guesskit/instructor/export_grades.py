@@ -227,8 +227,8 @@ def _match_roster(
     records.listings[UPLOAD] = roster_listing(roster, assignment)
     for member in roster.members:
         records.listed[-member.row.line] = ListingRow(UPLOAD, member.student, member.status)
-    downloads = records.downloads.values()
-    return identify_people(records.listings, records.listed, downloads, records.decisions)
+    stored = records.downloads.values()
+    return identify_people(records.listings, records.listed, stored, records.decisions)
 
 
 def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:

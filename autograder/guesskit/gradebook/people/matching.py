@@ -199,7 +199,9 @@ class Matcher:
         holders: dict[str, dict[tuple[KnownPerson, str, object], int]] = defaultdict(dict)
         for row, ids in self.ids.items():
             for kind, _, value in ids:
-                where = self.listing(row).assignment if kind in ("id", _PARTICIPANT) else None
+                where: object = (
+                    self.listing(row).assignment if kind in ("id", _PARTICIPANT) else None
+                )
                 holders[value][self.person_of[row], kind, where] = row
                 if "@" in value:
                     holders[value.partition("@")[0]][self.person_of[row], _LOGIN, None] = row

@@ -43,7 +43,8 @@ def answer(person: Person, same_as: Person | None, people: Sequence[Person]) -> 
         if not (question or askers):
             raise GuesskitError(f"There is no open question about {person.label}.")
         others = [other.rows[0] for other in (question.candidates if question else askers)]
-        return [identity(person.rows[0], row, False) for row in others or [None]]
+        made = [identity(person.rows[0], row, False) for row in others]
+        return made or [identity(person.rows[0], None, False)]
     if same_as.key == person.key:
         raise GuesskitError(f"Those are both {person.label} already.")
     for one in (person, same_as):

@@ -53,7 +53,8 @@ class SenderReader:
 
     def read(self, downloads: list[StoredDownload]) -> dict[int, ListingRow]:
         """Return the rows of downloads whose ids can now be read better than when they came."""
-        given, found = {d.listing: d.id_kind for d in downloads if d.id_kind}, {}  # from --ids
+        given = {d.listing: d.id_kind for d in downloads if d.id_kind}  # from --ids
+        found: dict[int, ListingRow] = {}
         for number, rows in self._rows.items():
             listing, students = self._listings[number], {}
             unknown = {row: s.key for row, s in rows.items() if s.ids.keys() == {"id"}}
