@@ -55,7 +55,6 @@ class LmsAssignment:
     takes_comment: bool = True
     takes_file: bool = True
     # Each of these is empty, or is a whole sentence for the instructor.
-    cannot_pull: str = ""  # why its work cannot be fetched, and what to do about that
     cannot_push: str = ""  # why it cannot take grades, and what to do about that
     after_push: str = ""  # what is left to do before students see their grades
 
@@ -70,6 +69,7 @@ class LmsFile:
     url: str = field(default="", compare=False, repr=False)  # It never holds the token.
     content: bytes | None = field(default=None, repr=False)  # typed-in text, which has no address
     serial: tuple[int, ...] = ()  # its `Upload.serial` in the LMS's zip of submissions, if any
+    original: str = ""  # the name that the student gave it, if the LMS has changed that
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ class LmsSubmission:
     team: LmsTeam | None = None  # only if the assignment is handed in by teams
     due: datetime | None = None  # this student's deadline, with any override and extension
     is_due_known: bool = True  # It is False if an override may exist that could not be read.
+    why_due_unknown: str = ""  # a sentence on what to do about that, if anything can be done
     is_excused: bool = False
     is_reopened: bool = False  # A new attempt is open, and has no files yet.
     is_owner_unknown: bool = False  # Students in no team share these attempts, as on Moodle.
@@ -107,7 +108,7 @@ class LmsSubmission:
 class LmsGrade:
     """What the LMS now holds for one student, on their latest attempt.
 
-    *Our comment* is the text that `LmsClient.send` wrote, which begins with `COMMENT_START`. *Our
+    *Our comment* is the text that `LmsClient.send` wrote, as `lms_comment.py` marks it. *Our
     file* is the one that it sent with that. Other comments and files are not reported, because
     `send` leaves them as they are.
     """
@@ -122,12 +123,12 @@ class LmsGrade:
     locked: str = ""  # a sentence that says why the grade cannot be changed, if it cannot
     comment: str = ""  # our comment as plain text; its white space may differ from what was sent
     file: LmsFile | None = None  # our file
+    is_feedback_hidden: bool = False  # Those two cannot be read now, though they may be there.
     at_risk: tuple[str, ...] = ()  # the names of others' files that a new file would remove
     # This is whatever else the client's own `send` needs, such as the rest of a comment field.
     details: object = field(default=None, compare=False, repr=False)
 
 
-COMMENT_START = "Your result for"
 FILE_NAME = "feedback.html"
 
 

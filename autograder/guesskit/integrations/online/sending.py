@@ -1,0 +1,217 @@
+"""Bring one assignment's grades in the LMS into line with ours, and spare what others put there.
+
+Before anything is sent, it is noted in the gradebook as ours. So if a push stops at any point, the
+next one finds in the LMS either the old value or the new, and knows that it may replace both.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from guesskit._util.digests import digest
+from guesskit._util.words import format_number, join_names
+from guesskit.integrations.online.client import (
+    GradeChange,
+    LmsAssignment,
+    LmsClient,
+    LmsGrade,
+    Refused,
+)
+from guesskit.integrations.online.memory import EXCUSED, Memory, SentGrade
+
+
+@dataclass(frozen=True)
+class WantedGrade:
+    """What the LMS should hold for one student."""
+
+    student: str  # their id in the LMS
+    label: str
+    score: str  # a number, or `EXCUSED`
+    comment: str | None = None  # Feedback that is None is not sent.
+    file: bytes | None = None
+    teammates: tuple[tuple[str, str], ...] = ()  # the id and label of each who gets this score too
+
+
+@dataclass(frozen=True)
+class PlannedChange:
+    """How the LMS differs from what is wanted for one student."""
+
+    wanted: WantedGrade
+    present: LmsGrade
+    change: GradeChange
+    conflicts: list[str]  # a sentence for each thing of somebody else's that it would overwrite
+
+    @property
+    def changes_score(self) -> bool:
+        return self.change.excuse or self.change.score is not None
+
+    def describe(self) -> str:
+        old, new = score_of(self.present), self.wanted.score
+        if not self.changes_score:
+            return f"{new} stays, and the feedback changes"
+        return f"{old} becomes {new}" if old else new
+
+
+def score_of(grade: LmsGrade) -> str:
+    """Return the LMS's score as text, which is empty if there is none."""
+    return (
+        EXCUSED if grade.is_excused else "" if grade.score is None else format_number(grade.score)
+    )
+
+
+def _comment_digest(text: str | None) -> str:
+    return digest("".join(text.split()), 16) if text else ""
+
+
+class GradeSender:
+    """Compares and sends the grades of one assignment."""
+
+    def __init__(self, memory: Memory, client: LmsClient, assignment: LmsAssignment) -> None:
+        self._memory, self._client, self._assignment = memory, client, assignment
+
+    def read(self, students: Collection[str]) -> dict[str, LmsGrade]:
+        """Read students' grades, and note which of the values that may be ours are there now."""
+        grades = {grade.student: grade for grade in self._client.grades(self._assignment, students)}
+        for grade in grades.values():
+            self._remember(grade.student, self._settled(grade))
+        return grades
+
+    def _settled(self, grade: LmsGrade) -> SentGrade:
+        sent = self._sent(grade.student)
+
+        def settle(ours: list[str], value: str | None) -> list[str]:
+            # A new attempt may begin with no grade, though nobody has removed ours.
+            ours = ours if grade.attempt == sent.attempt else sorted({*ours, ""})
+            return [value] if value is not None and value in ours else ours
+
+        seen, is_shown = sent.seen_file, not grade.is_feedback_hidden
+        if grade.file is None:
+            seen = "", ""
+        elif grade.file.version != seen[0]:
+            try:
+                seen = grade.file.version, digest(self._client.download(grade.file))
+            except Refused:
+                seen = "", "unreadable"
+        return SentGrade(
+            grade.attempt,
+            settle(sent.scores, score_of(grade)),
+            settle(sent.comments, _comment_digest(grade.comment) if is_shown else None),
+            settle(sent.files, seen[1] if is_shown else None),
+            seen,
+        )
+
+    def compare(self, wanted: WantedGrade, grades: Mapping[str, LmsGrade]) -> PlannedChange | None:
+        """Return what has to change, if anything. `grades` were just read, with the teammates'."""
+        present, change, conflicts = grades[wanted.student], GradeChange(), []
+        if score_of(present) != wanted.score:
+            is_excuse = wanted.score == EXCUSED
+            change = GradeChange(None if is_excuse else float(wanted.score), is_excuse)
+            conflicts += self._score_conflicts(present, "their")
+            for student, label in wanted.teammates:
+                other = grades.get(student)
+                if other and not other.is_excused and score_of(other) != wanted.score:
+                    conflicts += self._score_conflicts(other, f"their teammate {label}'s")
+        # Feedback that cannot be read cannot be kept either, when the score is saved.
+        is_lost = present.is_feedback_hidden and change != GradeChange()
+        if is_lost or not self._has_feedback(wanted, present):
+            change = replace(change, comment=wanted.comment, file=wanted.file)
+            conflicts += self._feedback_conflicts(wanted, present)
+        return (
+            None if change == GradeChange() else PlannedChange(wanted, present, change, conflicts)
+        )
+
+    def _score_conflicts(self, present: LmsGrade, whose: str) -> Iterator[str]:
+        score = score_of(present)
+        if score not in self._sent(present.student).scores and not present.is_automatic:
+            what = f"set {whose} grade to {score}" if score else f"removed {whose} grade"
+            yield f"Someone has {what}."
+
+    def _has_feedback(self, wanted: WantedGrade, present: LmsGrade) -> bool:
+        """Return whether this feedback is in the LMS, or got there and was then edited."""
+        sent = self._sent(wanted.student)
+        pairs = [
+            (_comment_digest(wanted.comment), _comment_digest(present.comment), sent.comments),
+            (digest(wanted.file) if wanted.file else "", sent.seen_file[1], sent.files),
+        ]
+        return all(not new or new == there or [new] == ours for new, there, ours in pairs)
+
+    def _feedback_conflicts(self, wanted: WantedGrade, present: LmsGrade) -> Iterator[str]:
+        sent = self._sent(wanted.student)
+        for what, new, there, ours in [
+            (
+                "comment",
+                _comment_digest(wanted.comment),
+                _comment_digest(present.comment),
+                sent.comments,
+            ),
+            (
+                "feedback file",
+                digest(wanted.file) if wanted.file else "",
+                sent.seen_file[1],
+                sent.files,
+            ),
+        ]:
+            if new and there not in (new, *ours) and not present.is_feedback_hidden:
+                if not there:
+                    yield f"Someone has removed guesskit's {what}."
+                else:
+                    yield f"The {what} there was edited, or did not come from this folder."
+        if present.at_risk:
+            yield f"This would be lost: {join_names(present.at_risk)}."
+
+    def send(self, planned: PlannedChange) -> LmsGrade:
+        """Send a change, and return the grade as it is read back. Raise `Refused` if it is wrong.
+
+        The student is read once more first, since minutes may have passed since the plan was shown.
+        """
+        wanted, system = planned.wanted, self._client.system
+        teammates = [student for student, _ in wanted.teammates] if planned.changes_score else []
+        grades = {k: v for one in (wanted.student, *teammates) for k, v in self.read([one]).items()}
+        present = grades.get(wanted.student)
+        if not present or present.attempt != planned.present.attempt:
+            raise Refused(f"Their work has just changed in {system}. Run `guesskit pull`.")
+        if not (now := self.compare(wanted, grades)):
+            return present
+        if unseen := [text for text in now.conflicts if text not in planned.conflicts]:
+            raise Refused(f"It has just changed in {system}. {' '.join(unseen)}")
+        if present.locked:
+            raise Refused(present.locked)
+        with self._memory.book.writing():
+            self._note_as_ours(now, grades)
+        self._client.send(self._assignment, present, now.change)
+        if present.is_feedback_hidden and (now.change.comment or now.change.file):
+            sent = self._sent(wanted.student)
+            self._remember(
+                wanted.student, replace(sent, comments=sent.comments[-1:], files=sent.files[-1:])
+            )
+        return self._read_back(now)
+
+    def _note_as_ours(self, planned: PlannedChange, grades: Mapping[str, LmsGrade]) -> None:
+        """Note the new values, and those that the user has agreed to replace, as ours."""
+        wanted, change = planned.wanted, planned.change
+        for student, grade in grades.items() if planned.changes_score else ():
+            is_reached = student == wanted.student or not grade.is_excused
+            if is_reached and score_of(grade) != wanted.score:
+                scores = [score_of(grade), wanted.score]
+                self._remember(student, replace(self._sent(student), scores=scores))
+        sent = self._sent(wanted.student)
+        if change.comment:  # The old comment may be removed before the new one is added.
+            old = _comment_digest(planned.present.comment)
+            sent = replace(sent, comments=[old, "", _comment_digest(change.comment)])
+        if change.file:
+            sent = replace(sent, files=[sent.seen_file[1], "", digest(change.file)])
+        self._remember(wanted.student, sent)
+
+    def _read_back(self, planned: PlannedChange) -> LmsGrade:
+        wanted, system = planned.wanted, self._client.system
+        grade = self.read([wanted.student]).get(wanted.student) or LmsGrade(wanted.student)
+        if (score := score_of(grade)) != wanted.score:
+            raise Refused(f"{system} was sent {wanted.score}, but now has {score or 'no grade'}.")
+        if not self._has_feedback(wanted, grade):
+            raise Refused(f"{system} has the grade, but not the feedback as it was sent.")
+        return grade
+
+    def _sent(self, student: str) -> SentGrade:
+        return self._memory.sent(self._assignment.id, student)
+
+    def _remember(self, student: str, sent: SentGrade) -> None:
+        self._memory.set_sent(self._assignment.id, student, sent)
