@@ -154,3 +154,51 @@ def test_valid_utf_8_is_read_and_written_back_as_utf_8(name):
     sheet = roster(data := f"ID,Name\n1,{name}\n".encode()).sheet
     assert (sheet.encoding, sheet.rows[0].cells) == ("utf-8", ["1", name])
     assert sheet.with_values({2: {}}, [0, 1]) == data
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("mac_roman", "José García"), ("cp1252", "Iñaki Núñez"), ("cp1250", "Łukasz Wójcik")],
+)
+def test_an_assumed_encoding_is_named_and_can_be_given(encoding, name):
+    text = f"ID,Name\r\n501,{name}\r\n502,Bo Two\r\n"
+    assumed = roster(data := text.encode(encoding))
+    [note] = assumed.notes
+    assert f"{assumed.sheet.encoding} was assumed" in note and "--encoding" in note
+    found = read_roster(Path("class.csv"), LMSS, data, encoding)
+    assert (found.members[0].student.name, found.notes) == (name, [])
+    for sure in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le"):
+        assert roster(text.encode(sure)).notes == []
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("utf-8", "not in utf-8"), ("latin-99", "no encoding `latin-99`"), ("hex", "no encoding")],
+)
+def test_a_wrong_encoding_is_refused(encoding, message):
+    with pytest.raises(GuesskitError, match=message):
+        read_roster(Path("class.csv"), LMSS, "ID,Name\n1,José\n".encode("cp1252"), encoding)
+
+
+@pytest.mark.parametrize(
+    ("table", "last", "is_student"),
+    [
+        ("ID,Name|501,Ana|502,Bo", "Total", False),
+        ("ID,Name|501,Ana|502,Bo", "Total,", False),
+        ("ID,Name|501,Ana|502,Bo", "Total: 2|Exported on 2026-09-24", False),
+        ("Name,ID|Ana,501|Bo,502", "Exported on 2026-09-24,", False),
+        ("Username,Name|ana,Ana|bo,Bo", "Total", False),
+        ("Username|ana|bo7", "Exported on Monday", False),
+        ("Email|a@x|b@x", "Total", False),
+        ("ID,Name|501,Ana|502,Bo", "503", True),
+        ("Username,Name|ana,Ana|bo,Bo", "cy,", True),
+        ("Username|ana1|bo2", "cy", True),
+        ("ID,Group|ana,A|bo,B", "cy", True),
+        ("Name,ID|Ana,501|Bo,502", "Cy New,", True),
+        ("Name|Ana One|Bo Two", "Cy", True),
+    ],
+)
+def test_a_last_line_is_left_out_only_if_it_cannot_be_a_student(table, last, is_student):
+    found = roster(f"{table}|{last}".replace("|", "\n"))
+    assert len(found.members) == 2 + is_student
+    assert is_student != any("Line 4 of class.csv" in note for note in found.notes)

@@ -26,7 +26,6 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.records import Doubt
 
 UPLOAD = -1  # An export adds the LMS's file as a listing with this number, but does not store it.
-_PLACES = ("line", "folder")  # These marks say where a person is listed, and are not ids.
 
 
 def link_people(book: Gradebook) -> list[Person]:
@@ -81,7 +80,8 @@ class _Class:
                 self._handed_in[person].add(matcher.listing(row).assignment)
         for person, names in teams.names.items():
             self._handed_in[person].update(names)
-        self._roster_marks = {key for person in self._enrolled for key in person.marks}
+        self._roster_kinds = self._kinds(r for r in self._rows if matcher.listing(r).is_roster)
+        self._with_enrolled = {self._rows[r].listing for p in self._enrolled for r in p.rows}
         self._students = self._choose_keys()
 
     def people(self) -> list[Person]:
@@ -135,7 +135,7 @@ class _Class:
             unknown = {student.ids.get("id", "") for student in self._known[person].values()}
             parts = (normalize_id(part) for text in unknown for _, part in parts_of(text))
             near = {other for part in parts for other in holders[part]}
-            if not self._has_roster_id(person):
+            if self._roster_kinds.isdisjoint(self._kinds(person.rows)):
                 near |= {
                     p for p in self._enrolled if share_a_word(person.names or unknown, p.names)
                 }
@@ -155,10 +155,9 @@ class _Class:
                 if is_possible and self._handed_in[one].isdisjoint(self._handed_in[other]):
                     yield one, other
 
-    def _has_roster_id(self, person: KnownPerson) -> bool:
-        """Return whether a person has a kind of id that the rosters have too."""
-        shared = self._roster_marks.intersection(person.marks)
-        return any(kind not in _PLACES for kind, _ in shared)
+    def _kinds(self, rows: Iterable[int]) -> set[tuple[str, object]]:
+        """Return the known kinds of id that these rows have."""
+        return {id[:2] for row in rows for id in self._matcher.ids[row] if id.kind != "id"}
 
     def _doubt(self, person: KnownPerson, may_be: list[KnownPerson]) -> Doubt | None:
         """Return why it is unclear whose work this is, for a sender who is on no roster."""
@@ -168,13 +167,12 @@ class _Class:
             return Doubt("which_member", {"people": labels}) if labels else Doubt("ownerless")
         if labels:
             return Doubt("which_member" if is_stray else "whose", {"people": labels})
-        has_classmates = any(k in _PLACES for k, _ in self._roster_marks & person.marks.keys())
+        has_classmates = any(self._rows[r].listing in self._with_enrolled for r in person.rows)
+        is_known = is_stray or person.is_distinct or self._roster_kinds & self._kinds(person.rows)
+        code = "not_on_roster" if is_known else "unknown_sender"
         for roster in (self._matcher.listings[n] for n in self._rosters if n != UPLOAD):
             if has_classmates or roster.assignment in self._handed_in[person]:
-                is_known = is_stray or person.is_distinct or self._has_roster_id(person)
-                return Doubt(
-                    "not_on_roster" if is_known else "unknown_sender", {"file": roster.path}
-                )
+                return Doubt(code, {"file": roster.path})
         return Doubt("stray") if is_stray else None
 
     def _record(self, person: KnownPerson, may_be: list[KnownPerson]) -> Person:

@@ -38,6 +38,9 @@ _HEADINGS = {
 # A row with only these headings is not the header, because they do not identify students.
 _DETAILS = {"group", "group_id", "section", "status", "submitted", "due"}
 _DETAILS |= {"grade", "graded", "changeable", "comments"}
+# Each pair has the form of a whole column, and something that then shows a cell to be a remark.
+_ID_FORMS = [(r"\S*", r"\s"), (r"\d+", r"^\D+$"), (r".+@.+", r"^[^@]+$")]
+_NAME_FORMS = [(r"[^\d:]*", r"[\d:]")]
 
 
 @dataclass(frozen=True)
@@ -94,28 +97,19 @@ def read_roster(
 
 
 def _is_footer(members: list[RosterMember]) -> bool:
-    """Return whether a table's last row is a remark, such as `Total`, and cannot be a student.
+    """Return whether a table's last row is a remark, such as `Exported on 24 September`.
 
-    It must have one filled cell, and differ in form from every full row above it.
+    It must have one filled cell, which says `Total` or has a form that no cell above it has.
     """
-    if not members or sum(bool(cell.strip()) for cell in members[-1].row.cells) != 1:
+    filled = [[i for i, cell in enumerate(m.row.cells) if cell.strip()] for m in members]
+    if len(members) < 2 or len(filled[-1]) > 1:
         return False
-    last, above = members[-1], members[:-1]
-    above = [m for m in above if sum(bool(cell.strip()) for cell in m.row.cells) > 1] or above
-    if not (above and last.student.ids):
-        return bool(above) and all(member.student.ids for member in above)
-    [(kind, text)] = last.student.ids.items()
-    forms = {_form(member.student.ids.get(kind, "")) for member in above}
-    if _form(text) not in forms:
-        return _form(text) in ("word", "words") and (len(forms) == 1 or " " in text)
-    has_more = all(member.student.name or len(member.student.ids) > 1 for member in above)
-    return _form(text) == "word" and has_more and len(last.row.cells) == 1
-
-
-def _form(text: str) -> str:
-    if " " in text:
-        return "words"
-    return "email" if "@" in text else "number" if re.search(r"\d", text) else "word"
+    full = [m for m, own in zip(members, filled, strict=True) if own[1:]] or members[:-1]
+    text, above = members[-1].row[filled[-1][0]], [m.row[filled[-1][0]] for m in full]
+    return normalize_heading(text) in ("total", "totals") or any(
+        re.search(remark, text) and all(re.fullmatch(usual, cell) for cell in above)
+        for usual, remark in (_ID_FORMS if members[-1].student.ids else _NAME_FORMS)
+    )
 
 
 def _columns(rows: list[SheetRow], systems: Sequence[Lms]) -> tuple[Lms | None, Columns]:
