@@ -171,7 +171,9 @@ def test_the_kind_of_id_is_said_once_for_the_term(term):
     ],
 )
 def test_only_an_exact_and_unique_name_decides(term, name, owner):
-    term.roster("Username,Name", "a,Anna Lee", "s,Siobhán O'Brien", "k1,Sam Kim", "k2,Sam Kim", "b,Bo Two")
+    term.roster(
+        "Username,Name", "a,Anna Lee", "s,Siobhán O'Brien", "k1,Sam Kim", "k2,Sam Kim", "b,Bo Two"
+    )
     assert term.owners(term.named("D2L", (name, "5"), ("Bo Two", "6"))) == [owner, "Bo Two"]
 
 

@@ -32,7 +32,11 @@ def command(desk, capsys):
 
 def grade_the_smiths(desk):
     header = ["Last Name", "First Name", "Username", "Lab [Total Pts: 10 Score] |7"]
-    rows = ["Smith", "John", "j_smith", ""], ["Smith", "Ann", "smith", ""], ["Lee", "Bo", "blee", ""]
+    rows = (
+        ["Smith", "John", "j_smith", ""],
+        ["Smith", "Ann", "smith", ""],
+        ["Lee", "Bo", "blee", ""],
+    )
     name, book = "Week 1_{}_attempt_2026-09-17-{}-00-00_a.py".format, table(header, *rows)
     desk.grade({name("smith", 10): work(1, 2), name("blee", 10): work(1, 3)}, book)
     desk.grade({name("j_smith", 22): work(1, 5)}, book, name="late.zip")
@@ -49,8 +53,10 @@ def test_people_whom_an_earlier_release_joined_are_held_and_listed(desk, command
     with open_folder(desk.out) as stored, stored.writing():
         blee, john, ann = stored.people()
         *on_roster, sent = john.rows
-        stored.set_people([blee, replace(john, rows=on_roster), replace(ann, rows=[*ann.rows, sent])])
-        stored.set_meta("links", None)
+        stored.set_people(
+            [blee, replace(john, rows=on_roster), replace(ann, rows=[*ann.rows, sent])]
+        )
+        stored.set_meta("links", 0)
     assert "John Smith (j_smith)" in command("report", "out").partition("Who is who (1)")[2]
     assert desk.uploaded("Blackboard", book) == ["", "", "6"]
     command("people", "out", "j_smith", "--different")
@@ -67,7 +73,9 @@ def test_a_team_beside_an_ungrouped_student_with_the_teams_number(desk):
 def test_the_work_of_the_ungrouped_goes_only_to_whom_it_is_given(desk):
     desk.set_course(weeks=1)
     names = ["Ana One", "Bo Two", "Cy Three"]
-    sheet = worksheet([row(n, name, days_late=1, group="Default group") for n, name in enumerate(names)])
+    sheet = worksheet(
+        [row(n, name, days_late=1, group="Default group") for n, name in enumerate(names)]
+    )
     desk.grade({"Default group_assignsubmission_file/a.py": work(1, 5)}, sheet)
     assert desk.scores() == {"Default group": "which_member no_time"}
     assert len(desk.export("Moodle", sheet).held) == 3
@@ -130,7 +138,7 @@ def test_the_commands_name_an_assumed_encoding_and_take_another(desk, command):
     text = table(["Student", "ID", "Section", "Lab (1)"], ["Łukasz Wójcik", 501, "A", ""])
     saved(desk.folder / "book.csv", text.encode("cp1250"))
     saved(desk.folder / "in.zip", {"501.py": work(1, 5)})
-    grade = "grade in.zip --out out --course course --no-repairs --roster book.csv".split()
+    grade = ["grade", "in.zip", "--out=out", "--course=course", "--no-repairs", "--roster=book.csv"]
     for words in (grade, ["export", "canvas", "out", "book.csv"]):
         assert "was assumed" in command(*words)
         assert "was assumed" not in command(*words, "--encoding", "cp1250")

@@ -95,6 +95,8 @@ REASONS = {
     "whose": "It may be the work of {people}. " + _SAY_WHO,
     "unknown_sender": "No id or name in {file} is this student's. " + _SAY_WHO,
     "which_member": f"Nothing shows whose it is. It may be the work of {{people}}. {_GIVE}.",
+    "late_and_renamed": "It is late, and this student may have an extension or may have used free "
+    "days under another name. " + _SAY_WHO,
     "ownerless": f"The file's name does not tell its owner. {_GIVE}.",
     "not_on_roster": "Nobody in {file} matches this student.",
     "stray": "This file is not named as the LMS names them. Whose is it?",

@@ -331,6 +331,8 @@ class PersonScorer:
         costs, has_score = self._deadlines.lateness_costs, WHOLE in decided.scores
         if costs and has_score and (pending.late_days or (timing.doubt and not decided.late_days)):
             pending.notes.append(format_note("score_without_penalty"))
+        if costs and pending.late_days and self._person.may_be and self._person.rosters:
+            pending.doubts.append(Doubt("late_and_renamed"))
         if by_hand := decided.late_days:
             if costs and self._may_be_later_than_was_said(pending):
                 pending.doubts.append(
