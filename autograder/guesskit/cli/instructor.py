@@ -175,6 +175,10 @@ def review(
 def adjust(
     results: ResultsArgument,
     student: Annotated[str | None, argument("[STUDENT]", _STUDENT_HELP)] = None,
+    sheet: Annotated[
+        Path | None, option("FILE", "Make all the changes in this CSV file or workbook.", "--from")
+    ] = None,
+    encoding: EncodingOption = None,
     stages: StagesOption = None,
     exercise: Annotated[str | None, option("NAME", "Change only this exercise.")] = None,
     score: Annotated[
@@ -208,6 +212,7 @@ def adjust(
     """Change a score, add a comment, or say which work counts."""
     from guesskit.gradebook.adjustments import Adjustment
     from guesskit.instructor.adjust import open_recorder
+    from guesskit.instructor.adjust_from_sheet import adjust_from_sheet
 
     adjustment = Adjustment(
         exercise=exercise,
@@ -221,13 +226,18 @@ def adjust(
         give_to=tuple(give_to or ()),
         excuse=excuse,
     )
-    if nobody_late and (student or adjustment.options):
-        raise GuesskitError("--nobody-late is about the whole class, and goes with --stage only.")
-    if not (student or nobody_late):
-        raise GuesskitError("Name the student whose score is to change.")
+    if (sheet or nobody_late) and (student or adjustment.options or (sheet and nobody_late)):
+        name = "--from" if sheet else "--nobody-late"
+        raise GuesskitError(f"{name} takes no student, and no other change. It can take --stage.")
+    if encoding and not sheet:
+        raise GuesskitError("--encoding is for the file of --from.")
+    if not (student or sheet or nobody_late):
+        raise GuesskitError("Name a student, or give a sheet of changes with --from.")
     with open_recorder(results, course, by, why) as recorder:
         if student:
             change = recorder.adjust(student, adjustment, stages or ())
+        elif sheet:
+            change = adjust_from_sheet(recorder, sheet, stages or (), encoding)
         else:
             change = recorder.say_nobody_is_late(stages or ())
         recorder.announce(change, reports)

@@ -1,7 +1,7 @@
 """What `guesskit history`, `adjust` and `undo` print: why a student has the grade they have."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
@@ -122,7 +122,9 @@ def event_lines(history: History, stage: str) -> list[str]:
     events: list[tuple[str, float, str]] = []
     for number, change in {decision.number: decision for _, decision in own}.items():
         what = "; ".join(dict.fromkeys(describe(key, d) for key, d in own if d.number == number))
-        events.append((change.at, number, f"Change {number}, {what} ({_author(change)})"))
+        whys = dict.fromkeys(d.why for _, d in own if d.number == number and d.why)
+        author = _author(replace(change, why=" ".join(whys)))  # A sheet has a reason for each line.
+        events.append((change.at, number, f"Change {number}, {what} ({author})"))
     for score in (score for score in history.reported if score.stage == stage):
         state = points(score.score or 0, score.max_score) if score.final_points else score.state
         when = f"on {readable_time(score.at)}" if score.at else _NO_TIME
