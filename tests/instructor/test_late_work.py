@@ -199,6 +199,22 @@ def test_each_thing_that_an_lms_can_say_about_time(grade_with):
     assert scores == {name: expected for name, (_, expected) in cases.items()}
 
 
+@pytest.mark.parametrize("hours", [6, -3])
+@pytest.mark.parametrize("has_due_column", [False, True])
+def test_a_worksheet_in_the_right_zone_settles_one_in_another(grade_with, hours, has_due_column):
+    def worksheet(shift):
+        def clock(hours_late):
+            return (due(1) + timedelta(hours=hours_late + shift)).isoformat()
+
+        dues = {"due": clock(0), "class_due": clock(0)} if has_due_column else {}
+        late = RosterStatus(clock(2), late_by=[2 * HOUR, 2 * HOUR + 60], **dues)
+        return {"ann": RosterStatus(clock(-1), late_by=[0, 0], **dues), "bo": late}
+
+    code = "worksheet_differs" if has_due_column else "lms_disagrees"
+    assert grade_with(**worksheet(hours))["ann" if hours > 0 else "bo"] == code
+    assert grade_with(**worksheet(0)) == {"ann": 10, "bo": 9}
+
+
 def test_the_newest_pull_says_what_the_deadline_is(grade_with):
     extended = pulled(utc(2), due=utc(2), extended=utc(2))
     found = [grade_with(ann=status)["ann"] for status in (pulled(utc(2)), extended) * 2]

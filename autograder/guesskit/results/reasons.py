@@ -14,6 +14,10 @@ _NEEDS = "`{exercise}` fails, and depends on {names}, which {at} would have set.
 _EARNS = "`{exercise}` would earn {score:g} of {most:g} points"
 _GIVE = "Say whose it is with `adjust --give-to`"
 _SAY_WHO = "Say who it is with `guesskit people`, and `--same-as` or `--different`."
+_SET_ZONE = (
+    "If the LMS has the course's deadline, the worksheet is in another time zone. Give your "
+    "profile in the LMS the course's zone, and then download the worksheet and grade with it again."
+)
 
 REASONS = {
     # Grading may have caused an exercise to fail.
@@ -117,8 +121,9 @@ REASONS = {
     "could not be read.",
     "deadline_differs": "The LMS's deadline is {theirs}, but the course's is {ours}. The work is "
     "late by at least one of them.",
-    "lms_disagrees": "The LMS and the course disagree on how late it is. The roster's times may be "
-    "in another time zone, or the LMS may have another deadline.",
+    "worksheet_differs": "The worksheet's deadline is {theirs}, but the course's is {ours}. The "
+    f"work is late by at least one of them. {_SET_ZONE}",
+    "lms_disagrees": f"The LMS and the course disagree on how late it is. {_SET_ZONE}",
     "late_days_outdated": "Other work has come since the late days were set to {days}. It may be "
     "later than that.",
     "lms_deducts_anyway": "It counts as on time here, but the LMS will take off its own late "
@@ -132,6 +137,7 @@ REASONS = {
 LATENESS = {"no_zone", "no_time", "unclear_time", "unclear_extension", "time_of_another"}
 LATENESS |= {"marked_late", "marked_late_extended", "late_without_deadline", "part_may_be_late"}
 LATENESS |= {"unknown_override", "deadline_differs", "lms_disagrees", "late_days_outdated"}
+LATENESS |= {"worksheet_differs"}
 
 _NOTES = {
     "earlier": "The latest attempt counts. Earlier: {files}.",
