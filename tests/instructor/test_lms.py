@@ -108,7 +108,7 @@ def test_a_folder_has_no_times_and_says_so(course_copy, notebooks, tmp_path):
     (tmp_path / "ana.ipynb").write_bytes(notebooks.file(["get_hint"]))  # after the deadline
     report = grade(with_deadline(course_copy, "x"), tmp_path / "ana.ipynb", tmp_path / "o").report
     assert (report.results[0].score, report.results[0].late_days) == (4, 0)
-    assert any("the download has no times" in note for note in report.notes)
+    assert any("no time of hand-in is not exported" in note for note in report.notes)
 
 
 def test_d2l_namesakes_are_settled_by_a_roster_with_their_ids(course, notebooks, tmp_path):

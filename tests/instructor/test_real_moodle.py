@@ -180,9 +180,9 @@ def test_each_team_is_graded_and_the_default_groups_work_waits_for_its_owner(gra
     filled = export(out, "teams2-worksheet")
     teams = {"zoe": 18.4, "jose": 18.4, "mary": 17, "obrien": 17, "sam1": 18, "sam2": 18}
     assert grades(filled) == teams
-    adjust(out, "Default group", Adjustment(give_to="hoa@example.com"))
-    assert grades(export(out, "teams2-worksheet")) == teams | {"hoa": 20}
+    adjust(out, "Default group", Adjustment(give_to=["omar@example.com"]))
+    assert grades(export(out, "teams2-worksheet")) == teams | {"omar": 19}
     [returned] = export_feedback(out)
     with zipfile.ZipFile(returned.path) as archive:
         assert sorted(name.split("_")[1] for name in archive.namelist()) == ["6", "7", "8"]
-    assert len(returned.by_hand) == 1 and returned.by_hand[0].startswith("Hoa")
+    assert len(returned.by_hand) == 1 and returned.by_hand[0].startswith("Omar")

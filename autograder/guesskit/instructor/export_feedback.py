@@ -23,7 +23,7 @@ from guesskit.instructor.closing import withheld_notes
 from guesskit.instructor.export_grades import choose_stages_to_export
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.reporting import FeedbackBuilder, write_reports
-from guesskit.integrations.systems import feedback_format
+from guesskit.integrations.systems import LMSS, feedback_format
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports import feedback_files
 from guesskit.reports.exports.score_files import write_report
@@ -81,7 +81,7 @@ def export_feedback(
         people, records = book.people(), book.records()
         stages = choose_stages_to_export(course, records, names, "")
         scorer = Scorer(course, records, people, book.blobs)
-        students = [scorer.score(person) for person in people]
+        students = [scorer.score(_as_recipient(person)) for person in people]
         refuse_outdated(course, book, students, stages)
         sources: dict[Source, list[str]] = defaultdict(list)
         for stage in stages:
@@ -92,6 +92,13 @@ def export_feedback(
         first = next((line for one in zips for line in one.held + one.by_hand + one.reopened), "")
         raise GuesskitError(f"There is no feedback that can be returned. {first}")
     return zips
+
+
+def _as_recipient(person: Person) -> Person:
+    """Drop the question of who an anonymous sender is, if the LMS finds them by their own file."""
+    is_anonymous = not person.name and person.doubt and person.doubt.code == "unknown_sender"
+    is_found = any(lms.id_kind in person.ids and lms.feedback.in_their_file for lms in LMSS)
+    return replace(person, doubt=None) if is_anonymous and is_found else person
 
 
 class _ZipWriter:
