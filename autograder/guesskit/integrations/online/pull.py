@@ -46,6 +46,7 @@ class FetchedAssignment:
     match: MatchedAssignment
     pulled: PulledAssignment
     summary: str
+    at: str  # when the LMS was asked
     roster: Roster | None = None  # It is None if there is nothing new to record.
     batches: list[Batch] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # a line for each file that did not come
@@ -57,11 +58,11 @@ def fetch(
 ) -> FetchedAssignment:
     """Read an assignment from the LMS, and store the files that are new."""
     theirs, before = match.theirs, memory.pulled(match.theirs.id) or PulledAssignment()
-    students = {student.id: student for student in client.students()}
+    at, students = now(), {student.id: student for student in client.students()}
     found = [one for one in client.submissions(theirs) if one.student in students]
     found.sort(key=lambda one: one.student)
     if not any(one.attempts for one in found) and not before.stamps and not _is_due(course, match):
-        return FetchedAssignment(match, before, "Nobody has handed in yet.")
+        return FetchedAssignment(match, before, "Nobody has handed in yet.", at)
 
     stamps = {one.student: submission_stamp(theirs, one) for one in found}
     members = [_member(memory, match, students[one.student], one) for one in found]
@@ -74,7 +75,7 @@ def fetch(
     summary += f", {sum(is_new):,} with new work." if any(is_new) else ", with nothing new."
     notes = [one.why_due_unknown for one in found if one.why_due_unknown]
     if state == before.digest:
-        return FetchedAssignment(match, before, summary, notes=notes)
+        return FetchedAssignment(match, before, summary, at, notes=notes)
 
     uploads: dict[str, list[Upload]] = {}
     for done, one in enumerate(found, start=1):
@@ -89,7 +90,7 @@ def fetch(
     sheet = Sheet(Path(f"{client.system}'s class list"), header, [], ",", "utf-8", False)
     roster = Roster(sheet, lms_named(client.system), {}, members)
     pulled = PulledAssignment(stamps, store.digests, "" if store.failures else state)
-    return FetchedAssignment(match, pulled, summary, roster, [batch], store.failures, notes)
+    return FetchedAssignment(match, pulled, summary, at, roster, [batch], store.failures, notes)
 
 
 def grade_fetched(
@@ -110,8 +111,8 @@ def grade_fetched(
             for one in new:
                 memory.set_pulled(one.match.theirs.id, one.pulled)
             # That nothing more has come matters too, once a student's deadline has passed.
-            seen = (stage for one in fetched if one.pulled.stamps for stage in one.match.stages)
-            book.set_meta("fetched", book.meta("fetched", {}) | dict.fromkeys(seen, now()))
+            seen = {s: one.at for one in fetched if one.pulled.stamps for s in one.match.stages}
+            book.set_meta("fetched", book.meta("fetched", {}) | seen)
         return grade_and_report(cache, [], [], repairs)
 
 
