@@ -179,8 +179,12 @@ def test_an_excuse_on_either_side_stands_until_it_is_taken_back(week, canvas):
     week.pull()
     assert "nothing to send" in week.push()
     week.undo(excuse)
+    canvas.grade(LAB, BO, None)
     week.push()
-    assert canvas.scores(LAB) == {ANA: 6, BO: "EX", CY: "EX"}
+    assert canvas.scores(LAB) == {ANA: 6, CY: "EX"}
+    week.pull()
+    week.push()
+    assert canvas.scores(LAB) == {ANA: 6, BO: 8, CY: "EX"}
 
 
 def test_a_teams_one_grade_is_sent_only_if_it_is_right_for_every_member(week, canvas):
@@ -192,7 +196,7 @@ def test_a_teams_one_grade_is_sent_only_if_it_is_right_for_every_member(week, ca
     pulled(week, cy=3, ed=1)
     canvas.grade(LAB, DI, 7)
     canvas.submission(LAB, CY).score = None
-    assert "Someone has set their teammate Specimen, Di (104)'s grade to 7" in week.push()
+    assert "Someone has set the grade of teammate Specimen, Di (104) to 7" in week.push()
     assert canvas.scores(LAB) == {ANA: 10, BO: 10, DI: 7, ED: 2} and week.status == 0
     week.push("overwrite")
     assert canvas.scores(LAB) == {ANA: 10, BO: 10, CY: 6, DI: 6, ED: 2}
@@ -207,6 +211,17 @@ def test_a_teams_one_grade_is_sent_only_if_it_is_right_for_every_member(week, ca
     assert canvas.scores(LAB) == {ANA: 10, BO: 10, CY: 9, DI: 9, ED: 2}
     for student, points in canvas.scores(LAB).items():
         assert_shows(canvas, student, f"{points:g}")
+
+
+def test_a_teams_grade_does_not_overwrite_that_of_a_member_who_has_left(week, canvas):
+    week.enrol(ANA)
+    week.enrol(BO, is_active=False)
+    canvas.state.assignments[LAB]["group_category_id"] = 3
+    canvas.state.groups = {11: ("Pair", [ANA, BO])}
+    canvas.submission(LAB, BO).score = 3
+    pulled(week, ana=5)
+    assert "the grade of teammate user 102 to 3" in week.push()
+    assert canvas.scores(LAB) == {BO: 3}
 
 
 def test_a_push_goes_on_after_a_failure_at_any_request(week, canvas, monkeypatch):

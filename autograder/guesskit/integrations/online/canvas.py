@@ -10,10 +10,9 @@ from typing import Any
 from urllib.parse import urljoin
 
 from canvasapi import exceptions
-from canvasapi.assignment import Assignment
-from canvasapi.course import Course
-from canvasapi.group import GroupCategory
+from canvasapi.paginated_list import PaginatedList
 from canvasapi.requester import Requester
+from canvasapi.util import combine_kwargs
 
 from guesskit.integrations.online.client import (
     FILE_NAME,
@@ -47,14 +46,13 @@ class CanvasClient:
     def __init__(self, session: SiteSession, course_id: str) -> None:
         self._session, self._api = session, Requester(session.site, session.placeholder)
         self._api._session = session  # canvasapi has no public way to take a session.
-        self._authorization = {"Authorization": f"Bearer {session.placeholder}"}
-        self._course = Course(self._api, {"id": course_id})
+        self._course = f"courses/{course_id}"
         self._shared_grades: dict[str, int] = {}  # the set of groups, if a group gets one grade
         self._share_if_missing: float | None = None  # of the points, if missing work gets a grade
 
     def title(self) -> str:
-        with self._asking_to(f"read course {self._course.id}"):
-            return str(self._api.request("GET", f"courses/{self._course.id}").json()["name"])
+        with self._asking_to("show this course"):
+            return str(self._ask("GET", self._course)["name"])
 
     def students(self) -> list[LmsStudent]:
         return self._students
@@ -62,13 +60,14 @@ class CanvasClient:
     @cached_property
     def _students(self) -> list[LmsStudent]:
         with self._asking_to("list the students"):
-            users = self._course.get_users(enrollment_type=["student"], include=["email"])
-            return [_student(vars(user)) for user in users]
+            path = f"{self._course}/search_users"
+            users = self._list(path, enrollment_type=["student"], include=["email"])
+            return [_student(user) for user in users]
 
     def assignments(self) -> list[LmsAssignment]:
-        with self._asking_to("read the late policy, which needs the right to edit grades"):
+        with self._asking_to("show the late policy, which needs the right to edit grades"):
             try:
-                policy = vars(self._course.get_late_policy())
+                policy = self._ask("GET", f"{self._course}/late_policy")["late_policy"]
             except exceptions.ResourceDoesNotExist:
                 policy = {}
             if policy.get("missing_submission_deduction_enabled"):
@@ -76,8 +75,8 @@ class CanvasClient:
             deducts = policy.get("late_submission_deduction_enabled")
             deducts = bool(deducts and float(policy["late_submission_deduction"]))
         with self._asking_to("list the assignments"):
-            listed = self._course.get_assignments(override_assignment_dates=False)
-            found = [one for one in map(vars, listed) if one.get("published", True)]
+            listed = self._list(f"{self._course}/assignments", override_assignment_dates=False)
+            found = [one for one in listed if one.get("published", True)]
             self._shared_grades = {
                 str(one["id"]): one["group_category_id"]
                 for one in found
@@ -88,8 +87,8 @@ class CanvasClient:
     def submissions(self, assignment: LmsAssignment) -> list[LmsSubmission]:
         with self._asking_to(f"list the submissions for `{assignment.name}`"):
             teammates = self._teammates(assignment)
-            rows = self._rows(assignment).get_submissions(include=["submission_history", "group"])
-            return [_submission(vars(row), assignment, teammates) for row in rows]
+            rows = self._list(self._path(assignment), include=["submission_history", "group"])
+            return [_submission(row, assignment, teammates) for row in rows]
 
     def _teammates(self, assignment: LmsAssignment) -> dict[str, tuple[str, ...]]:
         """Return, by student, the others whom Canvas gives the same grade.
@@ -98,66 +97,62 @@ class CanvasClient:
         """
         if not (category := self._shared_grades.get(assignment.id)):
             return {}
-        groups = GroupCategory(self._api, {"id": category}).get_groups()
-        teams = [{str(user.id) for user in group.get_users()} for group in groups]
+        groups = self._list(f"group_categories/{category}/groups")
+        members = (self._list(f"groups/{group['id']}/users") for group in groups)
+        teams = [{str(user["id"]) for user in users} for users in members]
         return {member: tuple(sorted(team - {member})) for team in teams for member in team}
 
+    def grades(self, assignment: LmsAssignment, students: Collection[str]) -> list[LmsGrade]:
+        enrolled, path = {one.id for one in self._students}, self._path(assignment)
+        include, share = ["submission_comments"], self._share_if_missing
+        if_missing = None if share is None else round(share * (assignment.max_points or 0), 2)
+        with self._asking_to(f"show the grades for `{assignment.name}`"):
+            if len(students) == 1:
+                try:
+                    rows = [self._ask("GET", f"{path}/{min(students)}", include=include)]
+                except exceptions.ResourceDoesNotExist:
+                    rows = []
+            else:
+                rows = self._list(path, include=include)
+            return [_grade(r, enrolled, if_missing) for r in rows if str(r["user_id"]) in students]
+
+    def send(self, assignment: LmsAssignment, present: LmsGrade, change: GradeChange) -> None:
+        """Set the grade, and then replace our comment, since an edit cannot change its file."""
+        path = f"{self._path(assignment)}/{present.student}"
+        with self._asking_to("take this grade"):
+            if change.excuse:
+                self._ask("PUT", path, submission={"excuse": True})
+            elif change.score is not None:
+                grade = {"posted_grade": change.score}
+                self._ask("PUT", path, submission=grade, prefer_points_over_scheme=True)
+        if change.comment is None:
+            return
+        with self._asking_to("take this comment"):
+            # Canvas may read a comment as HTML. A space keeps `<class 'int'>` from being a tag.
+            comment: Json = {"text_comment": re.sub(r"[<&](?=\S)", r"\g<0> ", change.comment)}
+            if present.attempt:
+                comment["attempt"] = present.attempt
+            if change.file is not None:
+                comment["file_ids"] = [self._upload(f"{path}/comments/files", change.file)]
+            for number in present.details if isinstance(present.details, list) else ():
+                self._api.request("DELETE", f"{path}/comments/{number}")
+            self._ask("PUT", path, comment=comment)
+
     def download(self, file: LmsFile) -> bytes:
-        reply = self._session.get(file.url, headers=self._authorization)
+        headers = {"Authorization": f"Bearer {self._session.placeholder}"}
+        reply = self._session.get(file.url, headers=headers)
         if reply.status_code == 401 and "WWW-Authenticate" in reply.headers:
             raise TokenRefused(self._session.site)
         if not reply.ok:
             raise Refused(f"Canvas would not give {file.name} (HTTP {reply.status_code}).")
         return reply.content
 
-    def grades(self, assignment: LmsAssignment, students: Collection[str]) -> list[LmsGrade]:
-        enrolled, source = {one.id for one in self._students}, self._rows(assignment)
-        include, share = ["submission_comments"], self._share_if_missing
-        if_missing = None if share is None else round(share * (assignment.max_points or 0), 2)
-        with self._asking_to(f"read the grades for `{assignment.name}`"):
-            if len(students) == 1:
-                rows = [
-                    source.get_submission(int(student), include=include) for student in students
-                ]
-            else:
-                rows = source.get_submissions(include=include)
-            wanted = (vars(row) for row in rows if str(row.user_id) in students)
-            return [_grade(row, enrolled, if_missing) for row in wanted]
-
-    def send(self, assignment: LmsAssignment, present: LmsGrade, change: GradeChange) -> None:
-        """Set the grade, and then replace our comment, since an edit cannot change its file."""
-        path = (
-            f"courses/{self._course.id}/assignments/{assignment.id}/submissions/{present.student}"
-        )
-        with self._asking_to("take this grade"):
-            if change.excuse:
-                self._put(path, {"submission[excuse]": True})
-            elif change.score is not None:
-                grade = {"submission[posted_grade]": change.score}
-                self._put(path, grade | {"prefer_points_over_scheme": True})
-        if change.comment is None:
-            return
-        with self._asking_to("take this comment"):
-            # Canvas reads a comment as HTML. A space keeps `<class 'int'>` from being a tag.
-            form: Json = {"comment[text_comment]": re.sub(r"[<&](?=\S)", r"\g<0> ", change.comment)}
-            if present.attempt:
-                form["comment[attempt]"] = present.attempt
-            if change.file is not None:
-                form["comment[file_ids][]"] = self._upload(f"{path}/comments/files", change.file)
-            for number in present.details if isinstance(present.details, list) else ():
-                self._api.request("DELETE", f"{path}/comments/{number}")
-            self._put(path, form)
-
-    def _put(self, path: str, form: Json) -> None:
-        self._api.request("PUT", path, _kwargs=list(form.items()))
-
     def _upload(self, path: str, data: bytes) -> int:
         """Upload a file in Canvas's three steps, and return its id.
 
         canvasapi's own upload posts a comment of its own, and takes the last step without a token.
         """
-        about = {"name": FILE_NAME, "size": len(data), "content_type": "text/html"}
-        place = self._api.request("POST", path, **about).json()
+        place = self._ask("POST", path, name=FILE_NAME, size=len(data), content_type="text/html")
         url, files = place["upload_url"], {"file": (FILE_NAME, data, "text/html")}
         reply = self._session.post(url, place["upload_params"], files=files, allow_redirects=False)
         if not reply.ok:
@@ -166,8 +161,19 @@ class CanvasClient:
             reply = self._api.request("GET", _url=urljoin(url, location))
         return int(reply.json()["id"])
 
-    def _rows(self, assignment: LmsAssignment) -> Any:
-        return Assignment(self._api, {"id": assignment.id, "course_id": self._course.id})
+    def _path(self, assignment: LmsAssignment) -> str:
+        return f"{self._course}/assignments/{assignment.id}/submissions"
+
+    def _ask(self, method: str, path: str, **parameters: object) -> Any:
+        return self._api.request(method, path, _kwargs=combine_kwargs(**parameters)).json()
+
+    def _list(self, path: str, **parameters: object) -> list[Json]:
+        """Return every page's rows as they came.
+
+        canvasapi's own classes try to read each value as a date, which is slow for a large class.
+        """
+        query = combine_kwargs(**parameters)
+        return list(PaginatedList(lambda _, row: row, self._api, "GET", path, _kwargs=query))
 
     @contextmanager
     def _asking_to(self, action: str) -> Iterator[None]:

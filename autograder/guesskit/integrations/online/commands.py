@@ -18,7 +18,7 @@ from guesskit.integrations.online.assignments import (
 from guesskit.integrations.online.connect import connect, read_address
 from guesskit.integrations.online.memory import CourseLink, Memory
 from guesskit.integrations.online.pull import fetch, grade_fetched, policy_notes
-from guesskit.integrations.online.push import AssignmentPlan, PushPlanner, send_changes
+from guesskit.integrations.online.push import AssignmentPlan, ClassScores, plan_push, send_changes
 from guesskit.integrations.online.sending import PlannedChange
 from guesskit.reports.terminal import summaries
 from guesskit.reports.terminal.console import say
@@ -97,9 +97,9 @@ def push(
                 raise GuesskitError(f"No work for that has been pulled. Run `guesskit pull {out}`.")
             for match in pulled if scale is not None else ():
                 memory.set_scales(match.theirs.id, bool(scale))
-            planner, plans = PushPlanner(course, memory, client), []
+            scores, plans = ClassScores(course, book, client), []
             for match in pulled:
-                plans.append(planner.plan(match))
+                plans.append(plan_push(scores, memory, client, match))
                 say(plans[-1].lines())
             changes = [(plan, change) for plan in plans for change in plan.changes]
             chosen = _confirm(changes, link.system, yes)

@@ -32,7 +32,7 @@ class CourseLink:
 class PulledAssignment:
     """What the last pull found in one of the LMS's assignments."""
 
-    stamps: dict[str, str] = field(default_factory=dict)  # each student's `submission_stamp`
+    stamps: dict[str, str] = field(default_factory=dict)  # each student's `Memory.stamp`
     files: dict[str, str] = field(default_factory=dict)  # each stored file's digest, by its version
     digest: str = ""  # of all that was recorded; empty if a file could not be fetched
 
@@ -52,18 +52,8 @@ class SentGrade:
     seen_file: tuple[str, str] = ("", "")  # the version and the digest of the file last read there
 
 
-def submission_stamp(assignment: LmsAssignment, one: LmsSubmission) -> str:
-    """Return a digest of all that the LMS says which can affect a student's score."""
-    attempts = [
-        (_seconds(attempt.time), attempt.is_draft, sorted(file.version for file in attempt.files))
-        for attempt in one.attempts
-    ]
-    deadlines = _seconds(assignment.due), _seconds(one.due), one.is_due_known
-    facts = attempts, deadlines, assignment.deducts_for_lateness, one.is_owner_unknown
-    return digest(as_json(facts), 16)
-
-
-def _seconds(time: datetime | None) -> str:
+def as_text(time: datetime | None) -> str:
+    """Return a time as it is stored: in UTC, so that the texts sort as the times do."""
     return time.astimezone(UTC).isoformat() if time else ""
 
 
@@ -105,6 +95,24 @@ class Memory:
     def set_sent(self, assignment: str, student: str, sent: SentGrade) -> None:
         if sent != self.sent(assignment, student):
             self.book.set_meta(f"lms sent {assignment} {student}", sent)
+
+    def is_excused_by_others(self, assignment: str, one: LmsSubmission) -> bool:
+        """Return whether the LMS has an excuse that did not come from a push.
+
+        Ours is not pulled back, since undoing it in the gradebook would then have no effect.
+        """
+        return one.is_excused and EXCUSED not in self.sent(assignment, one.student).scores
+
+    def stamp(self, assignment: LmsAssignment, one: LmsSubmission) -> str:
+        """Return a digest of all that the LMS says which can affect a student's score."""
+        attempts = [
+            (as_text(attempt.time), attempt.is_draft, sorted(f.version for f in attempt.files))
+            for attempt in one.attempts
+        ]
+        deadlines = as_text(assignment.due), as_text(one.due), one.is_due_known
+        is_excused = self.is_excused_by_others(assignment.id, one)
+        flags = assignment.deducts_for_lateness, one.is_owner_unknown, is_excused
+        return digest(as_json([attempts, deadlines, flags]), 16)
 
     def scales(self, assignment: str) -> bool:
         """Return whether scores are converted to the LMS's maximum for this assignment."""

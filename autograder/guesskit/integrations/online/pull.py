@@ -26,14 +26,13 @@ from guesskit.intake.files import File, clean_path, is_clutter, unreadable_file
 from guesskit.intake.layouts import Upload
 from guesskit.integrations.online.assignments import MatchedAssignment
 from guesskit.integrations.online.client import (
-    LmsAttempt,
     LmsClient,
     LmsFile,
     LmsStudent,
     LmsSubmission,
     Refused,
 )
-from guesskit.integrations.online.memory import EXCUSED, Memory, PulledAssignment, submission_stamp
+from guesskit.integrations.online.memory import Memory, PulledAssignment, as_text
 from guesskit.integrations.systems import lms_named
 
 _NO_TEAM = "students in no team"  # the sender of files that the LMS shows for all of them
@@ -64,7 +63,7 @@ def fetch(
     if not any(one.attempts for one in found) and not before.stamps and not _is_due(course, match):
         return FetchedAssignment(match, before, "Nobody has handed in yet.", at)
 
-    stamps = {one.student: submission_stamp(theirs, one) for one in found}
+    stamps = {one.student: memory.stamp(theirs, one) for one in found}
     members = [_member(memory, match, students[one.student], one) for one in found]
     listed = [(m.student, m.status, one.team) for m, one in zip(members, found, strict=True)]
     state = digest(as_json([match.stages, stamps, listed]))
@@ -149,11 +148,7 @@ def _member(
 ) -> RosterMember:
     """Return a student's row on the assignment's roster."""
     theirs = match.theirs
-    due, class_due = (
-        time.astimezone(UTC).isoformat() if time else "" for time in (one.due, theirs.due)
-    )
-    # An excuse that `push` put there is not read back, or undoing it here would have no effect.
-    is_excused = one.is_excused and EXCUSED not in memory.sent(theirs.id, student.id).scores
+    due, class_due = as_text(one.due), as_text(theirs.due)
     status = RosterStatus(
         draft=bool(one.attempts) and one.attempts[-1].is_draft,
         extended=due if class_due and due > class_due else "",
@@ -162,7 +157,7 @@ def _member(
         class_due=class_due,
         due_unknown=not one.is_due_known,
         lms_deducts=theirs.deducts_for_lateness,
-        excused=is_excused,
+        excused=memory.is_excused_by_others(theirs.id, one),
     )
     listed = Student(student.id, student.name, dict(student.ids))
     return RosterMember(listed, SheetRow(0, [], ""), status)
@@ -182,11 +177,11 @@ class _FileStore:
     def lacks(self, file: LmsFile) -> bool:
         return file.version not in self.digests and file.size <= limits.FILE_BYTES
 
-    def fetch(self, attempt: LmsAttempt, folder: str, owner: str) -> list[File]:
+    def fetch(self, files: list[LmsFile], folder: str, owner: str) -> list[File]:
         """Return an attempt's files. If one is refused, none is readable, so the score is held."""
-        paths = [f"{folder}/{clean_path(file.name)}" for file in attempt.files]
+        paths = [f"{folder}/{clean_path(file.name)}" for file in files]
         try:
-            for file in filter(self.lacks, attempt.files):
+            for file in filter(self.lacks, files):
                 self._download(file)
         except Refused as error:
             self.failures.append(f"{owner}: {error}")
@@ -194,7 +189,7 @@ class _FileStore:
             return [unreadable_file(path, reason) for path in paths]
         return [
             File(path, partial(self._blobs.original, self.digests.get(file.version, "")), file.size)
-            for path, file in zip(paths, attempt.files, strict=True)
+            for path, file in zip(paths, files, strict=True)
         ]
 
     def _download(self, file: LmsFile) -> None:
@@ -209,18 +204,17 @@ class _FileStore:
 
 def _uploads(store: _FileStore, student: LmsStudent, one: LmsSubmission) -> Iterator[Upload]:
     """Yield the files of all a student's attempts. A team's have the same paths for each member."""
-    owner = _NO_TEAM if one.is_owner_unknown else f"team {one.team.id}" if one.team else student.id
+    folder = f"team {one.team.id}" if one.team else student.id
+    if one.is_owner_unknown:
+        folder, upload = _NO_TEAM, partial(Upload, student=_NO_TEAM, ownerless=True)
+    else:
+        team = one.team.name if one.team else ""
+        upload = partial(Upload, student=student.id, name=student.name, ids=student.ids, team=team)
     for number, attempt in enumerate(one.attempts, start=1):
-        wanted = (f for f in attempt.files if not any(map(is_clutter, f.name.split("/"))))
-        attempt = replace(attempt, files=tuple(wanted))
-        files = store.fetch(attempt, f"{owner}/attempt {number}", student.name)
+        listed = [f for f in attempt.files if not any(map(is_clutter, f.name.split("/")))]
+        files = store.fetch(listed, f"{folder}/attempt {number}", student.name)
         time = attempt.time.astimezone(UTC)
-        for file, listed in zip(files, attempt.files, strict=True):
-            upload = Upload(file, owner, "", listed.original or file.name, time, listed.serial)
-            if one.is_owner_unknown:
-                yield replace(upload, ownerless=True)
-            else:
-                team = one.team.name if one.team else ""
-                yield replace(
-                    upload, student=student.id, name=student.name, ids=student.ids, team=team
-                )
+        for file, theirs in zip(files, listed, strict=True):
+            yield upload(
+                file, original=theirs.original or file.name, time=time, serial=theirs.serial
+            )

@@ -1,13 +1,15 @@
 """`guesskit push`: work out which grades may go to the LMS, show them, and send them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 from guesskit._util.words import count_of, format_number, join_names
 from guesskit.course.model import Course
 from guesskit.gradebook.outdated import refuse_unfinished
-from guesskit.gradebook.scoring.scores import Scorer, StudentScores
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.closing import withheld_notes
 from guesskit.instructor.export_grades import grades_to_export
 from guesskit.instructor.reporting import FeedbackBuilder
@@ -17,12 +19,11 @@ from guesskit.integrations.online.client import (
     LmsClient,
     LmsError,
     LmsGrade,
-    LmsStudent,
     LmsSubmission,
     Refused,
     TokenRefused,
 )
-from guesskit.integrations.online.memory import EXCUSED, Memory, submission_stamp
+from guesskit.integrations.online.memory import EXCUSED, Memory, PulledAssignment
 from guesskit.integrations.online.sending import GradeSender, PlannedChange, WantedGrade, score_of
 from guesskit.reports.class_report import ClassReport
 from guesskit.reports.exports.final_grades import FinalGrade, choose_grades, scale_factor
@@ -66,176 +67,186 @@ class AssignmentPlan:
             yield from section(f"Left out. {title.format(self.match.system)}", lines)
 
 
-class PushPlanner:
-    """Compares the gradebook with the LMS. It only reads from the LMS."""
+class ClassScores:
+    """The gradebook's scores, with the student in the LMS that each belongs to."""
 
-    def __init__(self, course: Course, memory: Memory, client: LmsClient) -> None:
-        book = memory.book
+    def __init__(self, course: Course, book: Gradebook, client: LmsClient) -> None:
         refuse_unfinished(book)
-        self._course, self._memory, self._client = course, memory, client
-        self._people, records = book.people(), book.records()
-        self._scorer = Scorer(course, records, self._people, book.blobs)
-        self._scores = [self._scorer.score(person) for person in self._people]
-        self._feedback = FeedbackBuilder(course, book.blobs)
-        self._students = {student.id: student for student in client.students()}
+        self.course, self.book = course, book
+        self.people, records = book.people(), book.records()
+        self.scorer = Scorer(course, records, self.people, book.blobs)
+        self.all = [self.scorer.score(person) for person in self.people]
+        self.labels = {one.id: f"{one.name} ({one.id})" for one in client.students()}
         by_id = {
             pair: scores
-            for scores in self._scores
+            for scores in self.all
             for row in scores.person.rows
             if records.listings[records.listed[row].listing].system == client.system
             for pair in records.listed[row].student.ids.items()
         }
-        own_ids = {key: next(iter(one.ids.items())) for key, one in self._students.items()}
-        self._scores_of = {key: by_id[pair] for key, pair in own_ids.items() if pair in by_id}
+        own_ids = {one.id: next(iter(one.ids.items())) for one in client.students()}
+        self.by_student = {
+            student: by_id[pair] for student, pair in own_ids.items() if pair in by_id
+        }
+        self._feedback = FeedbackBuilder(course, book.blobs)
 
-    def plan(self, match: MatchedAssignment) -> AssignmentPlan:
-        """Return what would change in an assignment that has been pulled."""
-        course, book, theirs = self._course, self._memory.book, match.theirs
-        plan = AssignmentPlan(match, GradeSender(self._memory, self._client, theirs))
-        if theirs.cannot_push:
-            return replace(
-                plan, heading=f"{theirs.name}: nothing can be sent. {theirs.cannot_push}"
-            )
-        records = self._scorer.records
-        grades, formula = grades_to_export(course, book, records, self._people, match.stages)
-        placed = {scores.person.key for scores in self._scores_of.values()}
-        finals = choose_grades(self._people, grades, formula, placed)
-        most = theirs.max_points
-        factor = scale_factor(theirs.name, most, formula, self._memory.scales(theirs.id))
-        plan.notes += _scale_notes(match, formula.out_of, factor)
+    def page(self, student: str, stages: Collection[str]) -> bytes:
+        """Return a student's feedback page for these stages alone."""
+        views = [v for s, v in self._feedback.build(self.by_student[student]) if s.stage in stages]
+        report = ClassReport(self.course.settings.title, self.course.graded_stages, [])
+        return feedback_page(report, [view for view in views if view.result.stage] or views)
 
-        # The grades are read first, so that one of the two shows any work that comes meanwhile.
-        present = plan.sender.read(self._students)
-        submissions = [one for one in self._client.submissions(theirs) if one.student in present]
-        pulled, wanted = self._memory.pulled(theirs.id), {}
-        for one in submissions:
-            student, scores = self._students[one.student], self._scores_of.get(one.student)
-            final = finals[scores.person.key] if scores else FinalGrade("no_work")
-            is_pulled = pulled and pulled.stamps.get(one.student) == submission_stamp(theirs, one)
-            if not is_pulled and (one.attempts or final.state != "no_work"):
-                _leave_out(plan, _NEWER, student, present[one.student])
-            elif obstacle := self._obstacle(match, one, final, factor):
-                _leave_out(plan, obstacle[0], student, present[one.student], obstacle[1])
-            elif scores:
-                wanted[one.student] = self._wanted(match, one, scores, final, factor, present)
-        for one in submissions:
-            if one.student in wanted:
-                self._add(
-                    plan, one, wanted, present, finals[self._scores_of[one.student].person.key]
-                )
-        plan.left_out[_NOT_ENROLLED] += [
+    def sources(self, student: str, stages: Collection[str]) -> set[str]:
+        """Return the paths of the downloads that a student's own work for these stages came in."""
+        scores = (score for score in self.by_student[student].stages if score.stage in stages)
+        sent = (score.attempt.submission for score in scores if score.attempt)
+        return {one.listing.path for one in sent if not one.reassigned}
+
+
+def plan_push(
+    scores: ClassScores, memory: Memory, client: LmsClient, match: MatchedAssignment
+) -> AssignmentPlan:
+    """Return what would change in an assignment that has been pulled. Nothing is sent."""
+    theirs = match.theirs
+    plan = AssignmentPlan(match, GradeSender(memory, client, theirs))
+    if theirs.cannot_push:
+        plan.heading = f"{theirs.name}: nothing can be sent. {theirs.cannot_push}"
+        return plan
+    _Planner(plan, scores, memory, client).fill_in()
+    out_of = f", out of {theirs.max_points:g}" if theirs.max_points else ""
+    counts = f"{len(plan.changes):,} to change, {plan.unchanged:,} already right"
+    plan.heading = f"{theirs.name}{out_of}: {counts}."
+    plan.notes += withheld_notes(scores.scorer, scores.all, scores.book.folder, match.stages)
+    # Excuses go first, because a grade for a whole team is not given to an excused member.
+    plan.changes.sort(key=lambda one: not one.change.excuse)
+    return plan
+
+
+class _Planner:
+    """Decides for each student in one assignment whether to change their grade, or to leave it."""
+
+    def __init__(
+        self, plan: AssignmentPlan, scores: ClassScores, memory: Memory, client: LmsClient
+    ) -> None:
+        self._plan, self._scores, self._memory, self._client = plan, scores, memory, client
+        self._match, self._theirs = match, theirs = plan.match, plan.match.theirs
+        people, records = scores.people, scores.scorer.records
+        grades, formula = grades_to_export(
+            scores.course, scores.book, records, people, match.stages
+        )
+        keys = {student: own.person.key for student, own in scores.by_student.items()}
+        finals = choose_grades(people, grades, formula, placed := set(keys.values()))
+        self._finals = {student: finals[key] for student, key in keys.items()}
+        self._strangers = [
             person.label
-            for person in self._people
+            for person in people
             if person.key not in placed and finals[person.key].state in ("ready", "held")
         ]
-        plan.notes += withheld_notes(self._scorer, self._scores, book.folder, match.stages)
-        counts = f"{len(plan.changes):,} to change, {plan.unchanged:,} already right"
-        plan.heading = f"{theirs.name}{f', out of {most:g}' if most else ''}: {counts}."
-        plan.changes.sort(
-            key=lambda one: not one.change.excuse
-        )  # A team's grade then passes them by.
-        return plan
+        self._factor = scale_factor(
+            theirs.name, theirs.max_points, formula, memory.scales(theirs.id)
+        )
+        plan.notes += _scale_notes(match, formula.out_of, self._factor)
+        self._stamps = (memory.pulled(theirs.id) or PulledAssignment()).stamps
+        self._present: dict[str, LmsGrade] = {}
 
-    def _obstacle(
-        self, match: MatchedAssignment, one: LmsSubmission, final: FinalGrade, factor: float
-    ) -> tuple[str, str] | None:
-        """Return the title and the reason under which a student is left out, if they are."""
-        theirs, system = match.theirs, match.system
-        if one.is_excused and EXCUSED not in self._memory.sent(theirs.id, one.student).scores:
+    def fill_in(self) -> None:
+        # The grades are read first, so that one of the two shows any work that comes meanwhile.
+        self._present = present = self._plan.sender.read(self._scores.labels)
+        listed = [one for one in self._client.submissions(self._theirs) if one.student in present]
+        # Somebody who has left the course may still be in a team, and would get its grade.
+        if others := {n for one in listed for n in one.graded_with} - self._scores.labels.keys():
+            present |= self._plan.sender.read(others)
+        wanted = {}
+        for one in listed:
+            if obstacle := self._obstacle(one):
+                self._leave_out(one, *obstacle)
+            else:
+                wanted[one.student] = self._wanted(one)
+        for one in listed:
+            if one.student in wanted:
+                self._add(one, wanted)
+        self._plan.left_out[_NOT_ENROLLED] += self._strangers
+
+    def _obstacle(self, one: LmsSubmission) -> tuple[str, str] | None:
+        """Return the title and the reason under which a student has no grade to send, if so."""
+        match, theirs = self._match, self._theirs
+        final = self._finals.get(one.student, FinalGrade("no_work"))
+        is_pulled = self._stamps.get(one.student) == self._memory.stamp(theirs, one)
+        if not is_pulled and (one.attempts or final.state != "no_work"):
+            return _NEWER, ""
+        if self._memory.is_excused_by_others(theirs.id, one):
             return _CANNOT, "They are excused there."
         if final.state == "held":
             return _HELD, final.reason
-        if final.state == "no_work" and one.is_owner_unknown and one.attempts:
-            return _HELD, "They are in no team, and nothing shows whose the shared work is."
         if final.state == "no_work":
-            return _NO_WORK, ""
+            shared = "They are in no team, and the work that such students share is not theirs yet."
+            return _NO_WORK, shared if one.is_owner_unknown and one.attempts else ""
         if final.state == "excused":
-            message = f"They are excused here. Exclude this grade in {system}'s gradebook yourself."
-            return None if self._client.can_excuse else (_CANNOT, message)
-        if not one.attempts and self._counts_pulled_work(match, one.student):
+            advice = f"They are excused here. Exclude this grade in {match.system}'s gradebook."
+            return None if self._client.can_excuse else (_CANNOT, advice)
+        if not one.attempts and match.listing_path in self._scores.sources(
+            one.student, match.stages
+        ):
             return _CANNOT, "The work that was graded is no longer there."
-        if theirs.max_points and round(final.score * factor - theirs.max_points, 2) > 0:
-            return _CANNOT, f"{format_number(final.score * factor)} is above the maximum."
+        if theirs.max_points and round(final.score * self._factor - theirs.max_points, 2) > 0:
+            return _CANNOT, f"{format_number(final.score * self._factor)} is above the maximum."
         return None
 
-    def _counts_pulled_work(self, match: MatchedAssignment, student: str) -> bool:
-        scores = (s for s in self._scores_of[student].stages if s.stage in match.stages)
-        sent = (score.attempt.submission for score in scores if score.attempt)
-        return any(one.listing.path == match.listing_path and not one.reassigned for one in sent)
-
-    def _wanted(
-        self,
-        match: MatchedAssignment,
-        one: LmsSubmission,
-        scores: StudentScores,
-        final: FinalGrade,
-        factor: float,
-        present: dict[str, LmsGrade],
-    ) -> WantedGrade:
-        theirs, course, label = match.theirs, self._course, _label(self._students[one.student])
-        score, lines = format_number(final.score * factor), list(final.comment)
-        teammates = tuple((n, _label(self._students[n])) for n in one.graded_with if n in present)
+    def _wanted(self, one: LmsSubmission) -> WantedGrade:
+        match, theirs, labels = self._match, self._theirs, self._scores.labels
+        final, label = self._finals[one.student], labels[one.student]
+        score, lines = format_number(final.score * self._factor), list(final.comment)
+        reached = (n for n in one.graded_with if n in self._present)
+        teammates = tuple((n, labels.get(n, f"user {n}")) for n in reached)
         if final.state == "excused":
             score, teammates = EXCUSED, ()
-            if not present[one.student].comment:  # Otherwise our comment would show an old score.
+            if not self._present[one.student].comment:
                 return WantedGrade(one.student, label, score)
-            lines = [f"{match.ours.title or match.ours.name}: Excused"]
-        elif factor != 1:
+            lines = [f"{match.ours.title or match.ours.name}: Excused"]  # It replaces a score.
+        elif self._factor != 1:
             lines.append(f"In {match.system} that is {score} of {theirs.max_points:g}.")
-        comment, page = comment_text(lines) if theirs.takes_comment else None, None
-        if theirs.takes_file:
-            views = [view for s, view in self._feedback.build(scores) if s.stage in match.stages]
-            views = [view for view in views if view.result.stage] or views
-            page = feedback_page(
-                ClassReport(course.settings.title, course.graded_stages, []), views
-            )
+        comment = comment_text(lines) if theirs.takes_comment else None
+        page = self._scores.page(one.student, match.stages) if theirs.takes_file else None
         return WantedGrade(one.student, label, score, comment, page, teammates)
 
-    def _add(
-        self,
-        plan: AssignmentPlan,
-        one: LmsSubmission,
-        wanted: dict[str, WantedGrade],
-        present: dict[str, LmsGrade],
-        final: FinalGrade,
-    ) -> None:
+    def _add(self, one: LmsSubmission, wanted: dict[str, WantedGrade]) -> None:
         """Add a student's change to the plan, if they need one and it can be made."""
-        own, grade, student = wanted[one.student], present[one.student], self._students[one.student]
-        scores = {n: wanted[n].score if n in wanted else "" for n, _ in own.teammates}
+        plan, own, locked = self._plan, wanted[one.student], self._present[one.student].locked
         differing = [
             label
             for n, label in own.teammates
-            if scores[n] not in (own.score, EXCUSED) and not present[n].is_excused
+            if n in self._scores.labels and not self._present[n].is_excused
+            if n not in wanted or wanted[n].score not in (own.score, EXCUSED)
         ]
-        if not (planned := plan.sender.compare(own, present)):
+        if not (planned := plan.sender.compare(own, self._present)):
             plan.unchanged += 1
-        elif grade.locked or one.is_reopened:
-            why = grade.locked or "A new attempt is open, and has no work yet."
-            _leave_out(plan, _CANNOT, student, grade, why)
+        elif locked or one.is_reopened:
+            self._leave_out(one, _CANNOT, locked or "A new attempt is open, and has no work yet.")
         elif differing and planned.changes_score:
             why = (
                 f"The same grade would go to {join_names(differing)}, whose own differs or is left "
-                "out. Have the assignment's settings assign grades to each student individually."
+                "out. In the assignment's settings, assign grades to each student individually."
             )
-            _leave_out(plan, _CANNOT, student, grade, why)
+            self._leave_out(one, _CANNOT, why)
         else:
             plan.changes.append(planned)
-            missing = f"Nothing came for {join_names(final.missing)}." if final.missing else ""
-            if remarks := f"{final.remarks} {missing}".strip():
+            if remarks := " ".join(self._remarks(one.student)):
                 plan.remarks.append(f"{own.label}: {remarks}")
 
+    def _remarks(self, student: str) -> Iterator[str]:
+        final, match = self._finals[student], self._match
+        if final.remarks:
+            yield final.remarks
+        if final.missing:
+            yield f"Nothing came for {join_names(final.missing, code=True)}, which counts 0."
+        for path in self._scores.sources(student, match.stages) - {match.listing_path}:
+            yield f"The work that counts came from {PurePath(path).name}."
 
-def _label(student: LmsStudent) -> str:
-    return f"{student.name} ({student.id})"
-
-
-def _leave_out(
-    plan: AssignmentPlan, title: str, student: LmsStudent, present: LmsGrade, reason: str = ""
-) -> None:
-    score = score_of(present)
-    stays = f"Their grade there stays {score}." if score not in ("", EXCUSED) else ""
-    said = f"{reason} {stays}".strip()
-    plan.left_out[title].append(f"{_label(student)}: {said}" if said else _label(student))
+    def _leave_out(self, one: LmsSubmission, title: str, reason: str) -> None:
+        label, score = self._scores.labels[one.student], score_of(self._present[one.student])
+        stays = f"Their grade there stays {score}." if score not in ("", EXCUSED) else ""
+        said = f"{reason} {stays}".strip()
+        self._plan.left_out[title].append(f"{label}: {said}" if said else label)
 
 
 def _scale_notes(match: MatchedAssignment, out_of: float, factor: float) -> Iterator[str]:

@@ -51,6 +51,16 @@ class PlannedChange:
         return f"{old} becomes {new}" if old else new
 
 
+@dataclass(frozen=True)
+class _Part:
+    """The digests of a comment or a file: as it should be, as it is, and as we may have left it."""
+
+    name: str
+    wanted: str
+    there: str
+    ours: list[str]
+
+
 def score_of(grade: LmsGrade) -> str:
     """Return the LMS's score as text, which is empty if there is none."""
     return (
@@ -101,15 +111,15 @@ class GradeSender:
 
     def compare(self, wanted: WantedGrade, grades: Mapping[str, LmsGrade]) -> PlannedChange | None:
         """Return what has to change, if anything. `grades` were just read, with the teammates'."""
-        present, change, conflicts = grades[wanted.student], GradeChange(), []
+        present, change, conflicts = grades[wanted.student], GradeChange(), list[str]()
         if score_of(present) != wanted.score:
             is_excuse = wanted.score == EXCUSED
             change = GradeChange(None if is_excuse else float(wanted.score), is_excuse)
-            conflicts += self._score_conflicts(present, "their")
+            conflicts += self._score_conflicts(present, "their grade")
             for student, label in wanted.teammates:
                 other = grades.get(student)
                 if other and not other.is_excused and score_of(other) != wanted.score:
-                    conflicts += self._score_conflicts(other, f"their teammate {label}'s")
+                    conflicts += self._score_conflicts(other, f"the grade of teammate {label}")
         # Feedback that cannot be read cannot be kept either, when the score is saved.
         is_lost = present.is_feedback_hidden and change != GradeChange()
         if is_lost or not self._has_feedback(wanted, present):
@@ -119,42 +129,33 @@ class GradeSender:
             None if change == GradeChange() else PlannedChange(wanted, present, change, conflicts)
         )
 
-    def _score_conflicts(self, present: LmsGrade, whose: str) -> Iterator[str]:
+    def _score_conflicts(self, present: LmsGrade, which: str) -> Iterator[str]:
         score = score_of(present)
         if score not in self._sent(present.student).scores and not present.is_automatic:
-            what = f"set {whose} grade to {score}" if score else f"removed {whose} grade"
+            what = f"set {which} to {score}" if score else f"removed {which}"
             yield f"Someone has {what}."
+
+    def _feedback_parts(self, wanted: WantedGrade, present: LmsGrade) -> Iterator[_Part]:
+        sent = self._sent(wanted.student)
+        if wanted.comment:
+            new, there = _comment_digest(wanted.comment), _comment_digest(present.comment)
+            yield _Part("comment", new, there, sent.comments)
+        if wanted.file:
+            yield _Part("feedback file", digest(wanted.file), sent.seen_file[1], sent.files)
 
     def _has_feedback(self, wanted: WantedGrade, present: LmsGrade) -> bool:
         """Return whether this feedback is in the LMS, or got there and was then edited."""
-        sent = self._sent(wanted.student)
-        pairs = [
-            (_comment_digest(wanted.comment), _comment_digest(present.comment), sent.comments),
-            (digest(wanted.file) if wanted.file else "", sent.seen_file[1], sent.files),
-        ]
-        return all(not new or new == there or [new] == ours for new, there, ours in pairs)
+        parts = self._feedback_parts(wanted, present)
+        return all(part.there == part.wanted or part.ours == [part.wanted] for part in parts)
 
     def _feedback_conflicts(self, wanted: WantedGrade, present: LmsGrade) -> Iterator[str]:
-        sent = self._sent(wanted.student)
-        for what, new, there, ours in [
-            (
-                "comment",
-                _comment_digest(wanted.comment),
-                _comment_digest(present.comment),
-                sent.comments,
-            ),
-            (
-                "feedback file",
-                digest(wanted.file) if wanted.file else "",
-                sent.seen_file[1],
-                sent.files,
-            ),
-        ]:
-            if new and there not in (new, *ours) and not present.is_feedback_hidden:
-                if not there:
-                    yield f"Someone has removed guesskit's {what}."
-                else:
-                    yield f"The {what} there was edited, or did not come from this folder."
+        for part in () if present.is_feedback_hidden else self._feedback_parts(wanted, present):
+            if part.there in (part.wanted, *part.ours):
+                continue
+            if part.there:
+                yield f"The {part.name} there was edited, or was not pushed from this folder."
+            else:
+                yield f"Someone has removed guesskit's {part.name}."
         if present.at_risk:
             yield f"This would be lost: {join_names(present.at_risk)}."
 
@@ -178,7 +179,7 @@ class GradeSender:
         with self._memory.book.writing():
             self._note_as_ours(now, grades)
         self._client.send(self._assignment, present, now.change)
-        if present.is_feedback_hidden and (now.change.comment or now.change.file):
+        if present.is_feedback_hidden:  # It cannot be read back, so it is taken to have arrived.
             sent = self._sent(wanted.student)
             self._remember(
                 wanted.student, replace(sent, comments=sent.comments[-1:], files=sent.files[-1:])
