@@ -14,7 +14,7 @@ from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
 class UnseenChangeError(GuesskitError):
     """A save was refused, because of the `changes` that were made after its author last looked."""
 
-    def __init__(self, changes: list[Decision]) -> None:
+    def __init__(self, changes: dict[int, Decision]) -> None:
         super().__init__("This has changed since you last saw it.")
         self.changes = changes
 
@@ -50,7 +50,7 @@ def refuse_unseen(
         if decision.kind == "undo" and decision.details["of"] in keys:
             keys.add(key)
     if keys:
-        raise UnseenChangeError([stored[key] for key in sorted(keys) if key > seen])
+        raise UnseenChangeError({key: stored[key] for key in sorted(keys) if key > seen})
 
 
 def _subject(decision: Decision) -> tuple[object, ...]:

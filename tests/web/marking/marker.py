@@ -65,13 +65,15 @@ class Marker:
     def press(self, key, status=200, **typed):
         """A button by its key, or else its words. If it opens a form, that is filled in."""
         found = self.page.select_one(f'[data-key="{key}"]') or next(
-            one for one in self.page("button") if key in (one.text.strip(), one.get("aria-label"))
+            one
+            for one in self.page(["button", "a"])
+            if key in (one.text.strip(), one.get("aria-label"))
         )
         if found.name == "a":
             return self.open(found["href"])
         if found.has_attr("data-place"):
             return self.send(
-                self.page.select_one("#line form"), typed | {"place": found["data-place"]}
+                self.page.select_one("#line form"), typed | {"place": found["data-place"]}, status
             )
         if found.has_attr("data-opens"):
             return self.send(self.page.find(id=found["data-opens"]).form, typed, status)
@@ -80,7 +82,7 @@ class Marker:
             if found.has_attr("form")
             else found.find_parent("form")
         )
-        typed |= {found["name"]: found["value"]} if found.has_attr("name") else {}
+        typed |= {found["name"]: found.get("value", "")} if found.has_attr("name") else {}
         return self.send(form, typed, status)
 
     def send(self, form, typed, status=200):
@@ -90,13 +92,23 @@ class Marker:
         for select in form("select"):
             chosen = select.find(selected=True) or select.option
             fields[select["name"]] = chosen.get("value", chosen.text)
-        who = {name: self.page.find(id="page")[f"data-{name}"] for name in ("marker", "seen")}
-        response = self.client.post(form["action"], data=fields | who | typed, headers=ORIGIN)
+        page = self.page.find(id="page")
+        who = {"marker": page["data-marker"], "seen": form.get("data-seen", page["data-seen"])}
+        self.sent = form["action"], fields | who | typed
+        return self.post(*self.sent, status)
+
+    def anyway(self):
+        """Press the button that a refused undo offers."""
+        address, fields = self.sent
+        return self.post(address, fields | {"seen": self.reply["seen"]})
+
+    def post(self, address, fields, status=200):
+        headers = ORIGIN | {"Referer": self.address}
+        response = self.client.post(address, data=fields, headers=headers)
         assert response.status_code == status, response.text
         self.reply = reply = response.json
-        self.told = " ".join(
-            [reply.get("error", ""), *reply.get("say", ()), *reply.get("warn", ())]
-        )
+        lines = [reply.get("error", ""), *reply.get("say", ()), *reply.get("warn", ())]
+        self.told = " ".join(lines)
         return self.open(reply.get("go") or self.address)
 
     def add_items(self, *items):

@@ -102,7 +102,7 @@ def by_keys(tab):
 def by_mouse(tab):
     if "could not be graded" in tab.page.inner_text(".panel h2"):
         tab.click("Score")
-        tab.page.get_by_label("Points").fill("1")
+        tab.page.locator("dialog[open]").get_by_label("Points").fill("1")
         tab.click("Save")
     else:
         is_second = re.search("copy|code", tab.page.inner_text(".panel h2"))
@@ -193,7 +193,9 @@ def test_markers_see_each_other_and_nothing_typed_is_lost_or_misplaced(open_clas
     b.keys("r", "c")
     b.click("Half a thought.")
     b.keys("Enter", "s", "99", "Enter")
-    expect(b.page.locator("#score .problem")).to_contain_text("Not saved. A score for total is")
+    expect(b.page.locator("#score-total .problem")).to_contain_text(
+        "Not saved. A score for total is"
+    )
 
     held = []
     a.page.route("**/mark", lambda route: held.append(route))

@@ -64,11 +64,13 @@ def test_code_that_fails_in_one_way_is_a_group_and_a_rubric_settles_no_doubt(off
     assert "would earn" in office.results()["50"].review[0]
 
 
-def test_two_markers_items_add_up_and_the_second_is_told(office):
+def test_two_markers_items_add_up_once_the_second_has_seen_the_first(office):
     office.a.question("why", 7).add_items((1, "One"), (2, "Two"))
     office.b.question("why", 7)
     office.a.press("1")
-    assert "A meanwhile: applied &quot;One&quot;" in office.b.press("2").told
+    assert "A meanwhile: applied &quot;One&quot;" in office.b.press("2", status=409).told
+    assert set(why(office).values()) == {1}
+    office.b.press("2")
     assert set(why(office).values()) == {3}
 
 
@@ -96,7 +98,7 @@ def test_a_rubric_is_saved_with_the_course_for_next_term(office, graded, tmp_pat
     later.start()
     page = later.a.question("why", 7)
     assert page.text(".choices span") == "No example: “0” Right"
-    assert page.text("#comment .bank") == "Twice." and not page.page.select("[data-key=u]")
+    assert page.text("#comment .bank") == "Twice." and not page.page.select("#undo")
     assert page.press("1").text("#total") == "3 of 4 points"
 
 
@@ -113,5 +115,5 @@ def test_a_bad_rubric_file_is_refused_with_its_line(office, text, cause):
 def test_an_undo_does_not_take_away_an_item_that_another_marker_has_applied(office):
     office.a.question("why", 7).add_items((2, "Right"))
     office.b.question("why", 7).press("1")
-    assert "B has applied" in office.a.press("u", status=400).told
+    assert "B meanwhile: applied" in office.a.press("u", status=409).told
     assert set(why(office).values()) == {2}

@@ -108,13 +108,11 @@ def test_the_shares_cover_the_queue_once_and_a_settled_one_leads_to_the_next(off
     assert office.a.open("/").text("tbody th") == "Mark why"
 
 
-def test_two_markers_of_one_hand_in_are_told_and_lose_nothing(office):
+def test_a_marker_is_told_of_a_change_that_their_own_does_not_touch(office):
     a, b = office.a.work(5), office.b.work(5)
-    a.press("s", score=7).press("c", text="From A.")
+    a.press("s", score=7)
     assert "A meanwhile: score 7" in b.press("c", text="From B.").told
-    assert office.results()["5"].manual[0].comment == "From A.\n\nFrom B."
-    assert "B meanwhile" in a.press("s", score=8).told
-    assert all(f"score {n} (A," in office.history(5) for n in (7, 8))
+    assert office.results()["5"].manual[0].comment == "From B." and office.score(5) == 7
     a.work(50), b.work(50).press("2")
     assert "B meanwhile: score 6" in a.press("1", status=409).told and office.score(50) == 6
 

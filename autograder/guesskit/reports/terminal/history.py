@@ -74,7 +74,7 @@ def _stage_lines(history: History, stage: str) -> Iterator[str]:
         if (stage, attempt.copy.content) not in history.kept:
             state = " (taken out)"
         yield f"  Attempt {attempt.number}{state}: {attempt_line(attempt)}"
-    yield from (f"  {line}" for line in event_lines(history, stage))
+    yield from (f"  {line}" for _, line in events(history, stage))
 
 
 def _score_lines(result: SubmissionResult) -> Iterator[str]:
@@ -111,25 +111,29 @@ def attempt_line(attempt: Attempt) -> str:
     return ", ".join(filter(None, parts))
 
 
-def event_lines(history: History, stage: str) -> list[str]:
-    """Return a line for each manual change and each reported score of a stage, oldest first."""
+def events(history: History, stage: str) -> list[tuple[int | None, str]]:
+    """Return a line for each manual change and each reported score of a stage, oldest first.
+
+    A change's line comes with its number.
+    """
     live = in_force(history.decisions, with_undoings=True)
     own = [(key, d) for key, d in history.decisions.items() if d.stage == stage]
 
     def describe(key: int, decision: Decision) -> str:
         return describe_decision(decision, history.labels) + ("" if key in live else " (undone)")
 
-    events: list[tuple[str, float, str]] = []
+    found: list[tuple[str, int | None, str]] = []
     for number, change in {decision.number: decision for _, decision in own}.items():
         what = "; ".join(dict.fromkeys(describe(key, d) for key, d in own if d.number == number))
         whys = dict.fromkeys(d.why for _, d in own if d.number == number and d.why)
         author = _author(replace(change, why=" ".join(whys)))  # A sheet has a reason for each line.
-        events.append((change.at, number, f"Change {number}, {what} ({author})"))
+        found.append((change.at, number, f"Change {number}, {what} ({author})"))
     for score in (score for score in history.reported if score.stage == stage):
         state = points(score.score or 0, score.max_score) if score.final_points else score.state
         when = f"on {readable_time(score.at)}" if score.at else _NO_TIME
-        events.append((score.at, inf, f"Reported {when}: {state}"))
-    return [line for *_, line in sorted(events, key=lambda event: event[:2])]
+        found.append((score.at, None, f"Reported {when}: {state}"))
+    found.sort(key=lambda event: (event[0], event[1] or inf))
+    return [(number, line) for _, number, line in found]
 
 
 def _author(decision: Decision) -> str:

@@ -4,12 +4,15 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain
 
 from guesskit.gradebook.storage.records import Person
 
 _TAG = re.compile(r"(<[^>]*>)")
 _WORD = re.compile(r"[^\W_]+")
+# Unicode takes no accent off a letter such as ø or ł, but the letter's name has its plain form.
+_LATIN_LETTER = re.compile(r"LATIN SMALL \w+ (?:DOTLESS )?(\w\w?)(?: WITH .*)?")
 _SHORTEST_NAME, _SHORTEST_ID = 3, 4  # A shorter one is too often something else.
 _MASK = "▒▒▒"
 _APP_WORDS = {"student", "mark", "next", "score", "page"}  # They stay, even as somebody's name.
@@ -17,7 +20,7 @@ _APP_WORDS = {"student", "mark", "next", "score", "page"}  # They stay, even as 
 
 def name_words(people: Iterable[Person], shortest: int = _SHORTEST_NAME) -> frozenset[str]:
     """Return the words in these people's names, in lower case and without accents."""
-    words = (word for person in people for word in _WORD.findall(_fold(person.name)))
+    words = (word for person in people for word in _WORD.findall(fold(person.name)))
     return frozenset(word for word in words if len(word) >= shortest and not word.isdecimal())
 
 
@@ -38,7 +41,7 @@ def anonymize(page: str, class_names: frozenset[str], shown: list[Person], paths
         return html.escape(text, quote=False)
 
     def is_name(word: str) -> bool:
-        return not word[0].islower() and _fold(word) in names
+        return not word[0].islower() and fold(word) in names
 
     parts = _TAG.split(page)
     parts[::2] = map(mask, parts[::2])
@@ -57,6 +60,15 @@ def _identifiers(person: Person) -> set[str]:
     return {person.name, *person.team_names.values(), *long_ids} - {""}
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
+    """Return a text in lower case, and without accents or strokes: Łódź becomes lodz."""
     letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return "".join(map(_plain_letter, letters))
+
+
+@cache
+def _plain_letter(letter: str) -> str:
+    if unicodedata.combining(letter):
+        return ""
+    latin = _LATIN_LETTER.fullmatch(unicodedata.name(letter, ""))
+    return latin[1].lower() if latin else letter

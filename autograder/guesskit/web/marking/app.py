@@ -5,8 +5,6 @@ import logging
 import signal
 import socket
 import sqlite3
-import subprocess
-import sys
 import threading
 import webbrowser
 from collections.abc import Collection, Sequence
@@ -26,9 +24,19 @@ from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports.html.fragments import asset
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.console import say
-from guesskit.web.marking import class_pages, gap_pages, marks, rubrics, work_pages
+from guesskit.web.marking import (
+    class_actions,
+    class_pages,
+    forms,
+    gap_pages,
+    marks,
+    rubrics,
+    undo,
+    work_pages,
+)
 from guesskit.web.marking.access import LOOPBACK, install_guard, set_up_team
-from guesskit.web.marking.context import MarkingSite, context
+from guesskit.web.marking.context import MarkingSite
+from guesskit.web.marking.page_wording import without_flags
 
 _MAX_UPLOAD = 100_000_000  # An LMS's file that is sent to be filled in may have this many bytes.
 _STYLE_SHEETS = ("page.css", "results.css", "code.css", "diff.css")
@@ -62,7 +70,7 @@ def create_app(site: MarkingSite, port: int, hosts: Collection[str], public_url:
     app.config.update(SITE=site, MAX_CONTENT_LENGTH=_MAX_UPLOAD)
     install_guard(app, site.team, port, hosts, public_url)
     app.before_request(_refuse_other_markers_form)
-    for module in (class_pages, gap_pages, work_pages, marks, rubrics):
+    for module in (class_actions, class_pages, gap_pages, work_pages, marks, rubrics, undo):
         app.register_blueprint(module.routes)
     style, script = "".join(map(asset, _STYLE_SHEETS)), asset("steps.js")
     app.add_url_rule("/reports.css", "style", lambda: Response(style, mimetype="text/css"))
@@ -81,11 +89,9 @@ def _refuse_other_markers_form() -> None:
 
 def _error_response(error: Exception) -> ResponseReturnValue:
     """Answer a failed form with JSON for review.js, and a failed page with plain text."""
-    text, status = str(error), 400
-    if isinstance(error, marks.StalePageError):
-        context.refresh()
-        warn = marks.others_changes(marks.students_in_form(), request.form.get("stage", ""))
-        return {"error": inline(text), "warn": warn}, 409
+    if isinstance(error, GuesskitError) and (refusal := forms.refusal_reply(error)):
+        return refusal, 409
+    text, status = without_flags(str(error)), 400
     if isinstance(error, sqlite3.DatabaseError):
         text, status = f"The gradebook: {explain_database_error(error) or error}", 503
     elif isinstance(error, HTTPException):
@@ -124,7 +130,7 @@ def serve(site: MarkingSite, host: str, port: int | None, public_url: str, brows
     stop.set()
     if _newest_unreported(site):
         say(["Every mark is saved. Writing the reports."])
-        _write_reports(site)
+        site.run_command("report")
 
 
 def _listen(folder: Path, host: str, wanted: int | None) -> socket.socket:
@@ -151,7 +157,7 @@ def _refresh_reports(site: MarkingSite, stop: threading.Event) -> None:
             newest = _newest_unreported(site)
             if newest and newest == before != tried:
                 tried = newest
-                _write_reports(site)
+                site.run_command("report")
             before = newest
 
 
@@ -159,10 +165,3 @@ def _newest_unreported(site: MarkingSite) -> int:
     """Return the key of the newest decision that the reports lack, or 0 if they have all."""
     with open_folder(site.folder) as book:
         return max(book.decisions_after(book.meta("reported_until", 0)), default=0)
-
-
-def _write_reports(site: MarkingSite) -> None:
-    """Write the reports in another process, so that no page has to wait for them."""
-    course = ["--course", str(site.course_folder)] if site.course_folder else []
-    command = [sys.executable, "-P", "-m", "guesskit", "report", *course, "--", str(site.folder)]
-    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=False)

@@ -1,6 +1,7 @@
 """Serve the pages about the whole class: what is left, scores, common failures, and downloads."""
 
 import io
+import shlex
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,9 +23,11 @@ from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
 from guesskit.results.records import SubmissionResult
 from guesskit.results.repairs import repair_key
+from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.context import context
+from guesskit.web.marking.forms import Reply
 from guesskit.web.marking.gap_pages import read_audit
-from guesskit.web.marking.marks import Reply
+from guesskit.web.marking.page_wording import without_flags
 from guesskit.web.marking.snapshot import QueueItem, StudentView
 
 routes = Blueprint("class", __name__)
@@ -67,13 +70,20 @@ def students() -> str:
     find = request.args.get("find", "")
     stage = request.args.get("stage") or next(filter(None, context.snapshot.stages[::-1]), "")
 
+    words = [_searchable(word) for word in find.split()]
+
     def matches(student: StudentView) -> bool:
-        text = f"{student.person.label} {student.person.ids} {student.id}".casefold()
-        return all(word in text for word in find.casefold().split())
+        text = " ".join([student.person.label, *student.person.ids.values(), student.id])
+        return all(word in _searchable(text) for word in words)
 
     found = list(filter(matches, context.snapshot.students.values()))
-    found.sort(key=lambda student: context.name(student).casefold())
+    found.sort(key=lambda student: fold(context.name(student)))
     return context.page("students.html", stage=stage, students=found, find=find)
+
+
+def _searchable(text: str) -> str:
+    """Return a text without case, accents or punctuation, so that "obrien" finds O’Brien."""
+    return "".join(letter for letter in fold(text) if letter.isalnum() or letter == " ")
 
 
 @routes.get("/labels")
@@ -135,7 +145,9 @@ def common_failure(exercise: str) -> str:
 
 @routes.get("/finish")
 def finish() -> str:
-    return context.page("finish.html", backlogs=_backlogs(), systems=_SYSTEMS)
+    command = shlex.join(["guesskit", "push", str(context.site.folder.absolute())])
+    pulled = {"lms": context.book.meta("lms"), "push_command": command}
+    return context.page("finish.html", backlogs=_backlogs(), systems=_SYSTEMS, **pulled)
 
 
 @routes.post("/finish/upload")
@@ -154,7 +166,10 @@ def grade_upload() -> Reply:
                 given,
                 column=fields["column"].strip() or None,
                 stages=[fields["stage"]] if fields["stage"] else None,
-                scale={"scale": True, "raw": False}.get(fields["scale"]),
+                scale={"scale": True, "raw": False, "cap": False}.get(fields["scale"]),
+                cap=fields["scale"] == "cap",
+                not_uploaded="not_uploaded" in fields,
+                provisional="provisional" in fields,
                 total=not fields["stage"],
                 course_folder=context.site.course_folder,
             )
@@ -181,7 +196,7 @@ def grades_csv() -> Reply:
 
 def _offer_download(path: Path, lines: Iterable[str]) -> Reply:
     context.site.downloads[context.marker.name, path.name] = path.read_bytes()
-    said = context.messages([line for line in lines if line])
+    said = context.messages([without_flags(line) for line in lines if line])
     return {"say": said, "download": f"/finish/files/{path.name}"}
 
 

@@ -1,7 +1,10 @@
 """Give each request what it works with: the gradebook, the class, and the marker who is asking."""
 
+import subprocess
+import sys
 import threading
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,12 +13,12 @@ from typing import Any, cast
 
 import jinja2
 from flask import abort, current_app, g, request
+from markupsafe import Markup
 from werkzeug.local import LocalProxy
 
-from guesskit.course.lessons.cells import without_pictures
+from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.storage.records import Decision, rows_of
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.adjust import DecisionRecorder
 from guesskit.instructor.folder import open_folder
 from guesskit.reports.html.templating import environment
 from guesskit.reports.markup import inline
@@ -23,8 +26,14 @@ from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_deci
 from guesskit.results.records import Repair
 from guesskit.web.marking.access import Marker, Presence
 from guesskit.web.marking.anonymize import anonymize, is_named_in
+from guesskit.web.marking.changes import Change, UndoStep, next_steps
 from guesskit.web.marking.issues import TOPICS
+from guesskit.web.marking.page_wording import without_flags
+from guesskit.web.marking.prose import render_markdown
 from guesskit.web.marking.snapshot import ClassSnapshot, StudentView, read_snapshot
+from guesskit.web.marking.work_view import colour_code
+
+_MOST_DESCRIBED = 50  # A change is described from this many of its decisions.
 
 
 @dataclass
@@ -39,8 +48,23 @@ class MarkingSite:
     presence: Presence = field(default_factory=Presence)
     # A file that is ready to download is kept under its marker's name and its own.
     downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)
+    audit: Future[str] | None = None  # This is the last audit that a page began, with its error.
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _snapshot: ClassSnapshot | None = None
+
+    def run_command(self, *words: str) -> str:
+        """Run a guesskit command on the folder, in another process. Return its error, if any."""
+        course = ["--course", str(self.course_folder)] if self.course_folder else []
+        command = [sys.executable, "-P", "-m", "guesskit", words[0], *course, *words[1:]]
+        done = subprocess.run(
+            [*command, str(self.folder.absolute())],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        return done.stderr.strip() or "It was stopped." if done.returncode else ""
 
     def snapshot(self, book: Gradebook) -> ClassSnapshot:
         """Return the class as it is now, after any change by this app, `adjust` or `grade`."""
@@ -78,21 +102,38 @@ class RequestContext:
         students = self.snapshot.students.values() if text and self.hides_names else ()
         return [student for student in students if is_named_in(text, student.person)]
 
-    def describe(self, decision: Decision) -> str:
-        rows = decision.row, decision.to, decision.details.get("other")
-        return describe_decision(decision, self.names_by_row(rows))
+    def describe(self, change: Change) -> str:
+        """Say in a few words what a change did, and to whom."""
+        decisions = [*change.decisions.values()]
+        # Marks that are copied or undone as their work moves do not need to be told.
+        decisions = [d for d in decisions if d.kind == "move"] or decisions
+        if decisions[0].kind == "similarity":
+            decisions = decisions[:1]
+        what = [*dict.fromkeys(map(self._describe_decision, decisions[:_MOST_DESCRIBED]))]
+        students = self.snapshot.students_of(change)
+        who = count_of(len(students), "student") if students[3:] else ""
+        who = who or join_names(map(self.name, students))
+        return "; ".join(what[:3]) + ("; and more" if what[3:] else "") + (who and f", for {who}")
 
-    def recorder(self, why: str = "") -> DecisionRecorder:
-        course, people = self.snapshot.course, self.snapshot.people
-        return DecisionRecorder(course, self.book, people, self.marker.name, why)
+    def _describe_decision(self, decision: Decision) -> str:
+        undoings = 0
+        while decision.kind == "undo":
+            decision, undoings = self.snapshot.decisions[decision.details["of"]], undoings + 1
+        rows = decision.row, decision.to, decision.details.get("other")
+        what = describe_decision(decision, self.names_by_row(rows))
+        return f"{'removed' if undoings % 2 else 'restored'} [{what}]" if undoings else what
+
+    def summary(self, change: Change) -> Markup:
+        """Describe a change for a page, which need not be about the change's students."""
+        [said] = self.messages([self.describe(change)], self.snapshot.students_of(change))
+        return Markup(said)
 
     def refresh(self) -> None:
         self.snapshot = self.site.snapshot(self.book)
 
-    def last_change(self) -> Decision | None:
-        """Return this marker's newest decision that has not been undone."""
-        newest_first = reversed(self.snapshot.in_force.values())
-        return next((one for one in newest_first if one.by == self.marker.name), None)
+    @property
+    def steps(self) -> dict[str, UndoStep]:
+        return next_steps(self.snapshot.changes, self.marker.name)
 
     def page(self, template: str, shown: Sequence[StudentView] = (), **values: Any) -> str:
         """Render a page. `shown` lists the students whose names may be in its text."""
@@ -136,5 +177,10 @@ context = cast(RequestContext, LocalProxy(_current_context))
 def _templates() -> jinja2.Environment:
     jinja = environment().overlay(loader=jinja2.PackageLoader("guesskit.web.marking"))
     jinja.globals = jinja.globals | {"TOPICS": TOPICS, "VERDICTS": SIMILARITY_VERDICTS}
-    jinja.filters = jinja.filters | {"merged": dict, "without_pictures": without_pictures}
+    jinja.filters = jinja.filters | {
+        "coloured": colour_code,
+        "markdown": render_markdown,
+        "merged": dict,
+        "without_flags": without_flags,
+    }
     return jinja

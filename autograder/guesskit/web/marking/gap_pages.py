@@ -1,5 +1,6 @@
-"""Serve the page that shows the holes in the checks, which `guesskit audit --class` has found."""
+"""Serve the page that shows the holes in the checks, and run the audit that finds them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from flask import Blueprint
@@ -7,9 +8,11 @@ from flask import Blueprint
 from guesskit._util.errors import GuesskitError
 from guesskit.authoring.audit.gaps_file import Gap, read_gaps
 from guesskit.web.marking.context import context
+from guesskit.web.marking.forms import Reply
 from guesskit.web.marking.snapshot import StudentView, anonymous_id
 
 routes = Blueprint("gaps", __name__)
+_AUDITS = ThreadPoolExecutor(max_workers=1)
 
 
 @dataclass(frozen=True)
@@ -66,4 +69,13 @@ def _students(gap: Gap) -> list[StudentView]:
 def holes() -> str:
     audit = read_audit()
     shown = {one.id: one for view in audit.gaps + audit.disputes for one in view.students}
-    return context.page("holes.html", list(shown.values()), audit=audit)
+    return context.page("holes.html", list(shown.values()), audit=audit, run=context.site.audit)
+
+
+@routes.post("/holes")
+def start_audit() -> Reply:
+    """Begin an audit of the class. It may take minutes, so marking goes on meanwhile."""
+    site = context.site
+    if not site.audit or site.audit.done():
+        site.audit = _AUDITS.submit(site.run_command, "audit", "--class")
+    return {"say": ["The audit has begun. You can go on marking."]}

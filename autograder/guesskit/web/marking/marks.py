@@ -1,12 +1,4 @@
-"""Save what a marker does to a student's work, or undo it.
-
-Each route answers review.js with JSON: `say` has messages to show, `warn` has what other markers
-did meanwhile, and `go` is the next page.
-"""
-
-import math
-from collections.abc import Sequence
-from itertools import takewhile
+"""Save what a marker does to a student's work."""
 
 from flask import Blueprint, abort, request
 
@@ -15,21 +7,17 @@ from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
 from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.scores import StudentScores
-from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person, rows_of
+from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.reports.student_work import number_cell, with_modules
 from guesskit.reports.wording import points, standing
-from guesskit.web.marking import issues
+from guesskit.web.marking import forms, issues
+from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.context import context
-from guesskit.web.marking.snapshot import ClassSnapshot, StudentView
+from guesskit.web.marking.forms import Reply, StalePageError, number, typed_text, whole_number
+from guesskit.web.marking.snapshot import StudentView
 
 routes = Blueprint("marks", __name__)
-Reply = dict[str, object]
 ITEM_IS_GONE = "That item was taken out of the rubric while you had this page open."
-_MOST_WARNINGS = 5
-
-
-class StalePageError(GuesskitError):
-    """The form came from a page that no longer shows what the gradebook holds."""
 
 
 @routes.post("/mark")
@@ -43,7 +31,7 @@ def mark() -> Reply:
         students = context.snapshot.with_teammates(shown, stage)
     elif action == "excuse" or form.receivers:
         students = [shown]
-    saved = context.recorder().decide([s.person for s in students], form.decisions, form.receivers)
+    saved = forms.recorder().decide([s.person for s in students], form.decisions, form.receivers)
     context.refresh()
     said = "Nothing changed: that was already saved."
     if saved.number is not None:
@@ -54,8 +42,16 @@ def mark() -> Reply:
     if "work" in request.form and item.topic and stage not in context.student(shown.id).issues:
         following = item.next_in(context.snapshot.queue)
         go = following.url if following else "/"
-    warnings = others_changes(students, stage)
-    return {"say": context.messages([said], students), "go": go, "warn": warnings}
+    return forms.saved_reply(saved, said, students) | {"go": go}
+
+
+@routes.post("/here")
+def report_presence() -> Reply:
+    """Note what a tab has open. Answer with who else has it open, and what they have changed."""
+    stage, students = request.form["stage"], forms.students_in_form()
+    subjects = [f"{student.id} {stage}" for student in students]
+    others = context.site.presence.enter(context.marker.name, request.form["tab"], subjects)
+    return {"others": others, "warn": forms.others_changes(students, stage) if students else []}
 
 
 def _score_now(student: StudentView, stage: str) -> str:
@@ -79,6 +75,7 @@ class MarkForm:
         self.scope = (not self.attempt and self.fields.get("assignment")) or self.stage or None
         self.receivers = self._receivers()
         self._attempt_content = ""
+        self._group_marks: set[str] = set()
 
     def _receivers(self) -> list[Person]:
         """Return the people to whom the form gives the work, if it gives it away."""
@@ -87,6 +84,8 @@ class MarkForm:
             parts = snapshot.course.handed_in_with(self.stage) if self.stage else []
             for name in filter(None, map(str.strip, self.fields["to"].split(";"))):
                 exact = [person for person in snapshot.people if person.label == name]
+                alike = [person for person in snapshot.people if fold(person.name) == fold(name)]
+                exact = exact or (alike if len(alike) == 1 else [])
                 receivers += exact or find_people(name, snapshot.people, parts)
             if not receivers:
                 raise GuesskitError("Type the name or id of the student whose work it is.")
@@ -111,10 +110,12 @@ class MarkForm:
                 return self._toggle_item(adjuster)
             case "attempt" | "withdraw":
                 return self._choose_or_withdraw(adjuster)
+            case "score" if "remove" in fields:
+                return undo_decisions(self._earlier(adjuster, "score", exercise=exercise))
             case "score":
                 change = Adjustment(stage or fields["for_stage"], exercise, number(fields["score"]))
             case "comment":
-                change = Adjustment(stage or None, exercise, comment=self._comment(adjuster))
+                change = Adjustment(stage or None, exercise, comment=typed_text("text"))
             case "clear":
                 change = Adjustment(stage, fields["exercise"], undo=True)
             case "late":
@@ -138,6 +139,10 @@ class MarkForm:
                 answer.kind,
                 answer.kind_before_repair,
             )
+            if answer and self.action not in ("line", "unline"):
+                self._group_marks.add(answer.marks)
+            if len(self._group_marks) > 1:
+                raise StalePageError("Somebody has left this group since you opened it.")
         else:
             version = issues.work_version(adjuster.scores, self.stage)
             is_as_seen = version == self.fields["work"] or not self._is_shown(adjuster)
@@ -170,15 +175,6 @@ class MarkForm:
         unread = adjuster.scores.unread(self.stage) if issue.topic == "unread" else []
         files = [file.content for file in unread]
         return [adjuster.about(self.stage, "accept", {"reasons": reasons, "files": files})]
-
-    def _comment(self, adjuster: Adjuster) -> str:
-        """Return the comment's text, below any comment that another marker wrote meanwhile."""
-        text, seen = typed_text("text"), whole_number(self.fields["seen"])
-        comments = self._earlier(adjuster, "comment", exercise=self.exercise)
-        if (key := max(comments, default=0)) > seen and comments[key].by != context.marker.name:
-            theirs = comments[key].details["text"]
-            return text if theirs in text else f"{theirs}\n\n{text}".strip()
-        return text
 
     def _earlier(self, adjuster: Adjuster, kind: str, **details: object) -> dict[int, Decision]:
         """Return this stage's decisions in force that are of one kind and have these details."""
@@ -219,104 +215,3 @@ class MarkForm:
             return []  # A teammate may have the attempt under another number, or not at all.
         change = Adjustment(self.scope, attempt=attempt, withdraw=self.action == "withdraw")
         return adjuster.decisions(change, [])
-
-
-def number(text: str) -> float:
-    """Parse a number that a marker typed, with a point or a comma as its decimal mark."""
-    try:
-        value = float(text.strip().replace(",", ".").replace("−", "-"))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise GuesskitError(f"`{text}` is not a number.")
-    return value
-
-
-def whole_number(text: str) -> int:
-    if (value := number(text)) < 0 or value != int(value):
-        raise GuesskitError(f"`{text}` is not a whole number of 0 or more.")
-    return int(value)
-
-
-def typed_text(field: str) -> str:
-    """Return a field of the form, with plain newlines and no space around it."""
-    return request.form[field].replace("\r\n", "\n").strip()
-
-
-def students_in_form() -> list[StudentView]:
-    """Return the students whom the form is about, less any who are no longer in the class."""
-    known = context.snapshot.students
-    return [known[one] for one in request.form.get("students", "").split() if one in known]
-
-
-def others_changes(students: Sequence[StudentView], stage: str) -> list[str]:
-    """Describe what other markers did to this work, or its rubric, since the page was made."""
-    rows = rows_of(student.person for student in students)
-
-    def is_about_this(decision: Decision) -> bool:
-        if decision.row == THE_CLASS:
-            return decision.details.get("exercise") == request.form.get("exercise")
-        return decision.stage == stage and not rows.isdisjoint((decision.row, decision.to))
-
-    decisions, seen = context.snapshot.decisions, whole_number(request.form["seen"])
-    new = [decisions[key] for key in takewhile(lambda key: key > seen, reversed(decisions))]
-    theirs = (d for d in reversed(new) if d.by != context.marker.name and is_about_this(d))
-    lines = [f"{d.by} meanwhile: {context.describe(d)} (change {d.number})." for d in theirs]
-    return context.messages(list(dict.fromkeys(lines))[-_MOST_WARNINGS:], students)
-
-
-@routes.post("/here")
-def report_presence() -> Reply:
-    """Note what a tab has open. Answer with who else has it open, and what they have changed."""
-    stage, students = request.form["stage"], students_in_form()
-    subjects = [f"{student.id} {stage}" for student in students]
-    others = context.site.presence.enter(context.marker.name, request.form["tab"], subjects)
-    return {"others": others, "warn": others_changes(students, stage) if students else []}
-
-
-@routes.post("/undo")
-def undo() -> Reply:
-    change, before = whole_number(request.form["number"]), context.snapshot
-    decisions = list(context.book.decisions(numbers=[change]).values())
-    for new_item in (decision for decision in decisions if decision.kind == "item"):
-        _refuse_if_applied(new_item)
-    context.recorder().undo(change)
-    context.refresh()
-    ids, last = context.snapshot.id_of_row, decisions[-1]
-    affected = dict.fromkeys(ids[decision.row] for decision in decisions if decision.row in ids)
-    students = list(map(context.student, affected))
-    main = next((d for d in reversed(decisions) if d.kind != "undo"), None)
-    said = f"Undid change {change}: {context.describe(main)}." if main else "That is restored."
-    said += f" {describe_score_changes(before, last.stage)}"
-    return {"say": context.messages([said], students), "go": _page_of(last, students)}
-
-
-def _refuse_if_applied(item: Decision) -> None:
-    """Refuse to undo the creation of a rubric item that someone has applied since."""
-    made = (d for d in context.snapshot.in_force.values() if d.kind in ("item", "rubric"))
-    same = (d for d in made if d.details["item"] == item.details["item"])
-    others = [decision for decision in same if decision.number != item.number]
-    if others and all(other.kind == "rubric" for other in others):
-        by, text = others[0].by, item.details["text"]
-        raise GuesskitError(f"{by} has applied “{text}”. To take it out, edit the item.")
-
-
-def describe_score_changes(before: ClassSnapshot, stage: str) -> str:
-    """Return a sentence that says how many of a stage's scores differ from those in `before`."""
-
-    def score(student: StudentView | None) -> float | None:
-        return graded.result.score if student and (graded := student.graded(stage)) else None
-
-    pairs = ((before.students.get(s.id), s) for s in context.snapshot.students.values())
-    changed = sum(old is not new and score(old) != score(new) for old, new in pairs)
-    return f"That changed {count_of(changed, 'score')}."
-
-
-def _page_of(decision: Decision, students: list[StudentView]) -> str | None:
-    """Return the URL of the page on which a decision was made, or None to stay on this page."""
-    if not students or decision.kind in ("similarity", "line"):
-        return None
-    answer = students[0].answer(decision.stage, decision.details.get("exercise", ""))
-    if answer and (answer.result.by_hand or decision.kind == "rubric" or students[1:]):
-        return students[0].question_url(answer.result.name)
-    return students[0].work_url(decision.stage)

@@ -12,7 +12,7 @@ from guesskit.gradebook.scoring.decisions import RubricItem, Rubrics, full_marks
 from guesskit.gradebook.storage.records import Decision
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.adjust import DecisionRecorder
-from guesskit.web.marking import marks
+from guesskit.web.marking import forms, marks
 from guesskit.web.marking.context import context
 
 routes = Blueprint("rubrics", __name__)
@@ -42,13 +42,12 @@ def comment_bank(stage: Stage, least_uses: int = 1) -> list[str]:
 
 
 @routes.post("/rubric")
-def edit_rubric() -> marks.Reply:
+def edit_rubric() -> forms.Reply:
     before = context.snapshot
     stage, exercise = before.course.exercise(request.form["exercise"])
-    context.recorder().decide_for_the_class(lambda rubrics: _edits(rubrics, stage.name, exercise))
+    saved = forms.recorder().decide_for_the_class(lambda now: _edits(now, stage.name, exercise))
     context.refresh()
-    said = f"The rubric is saved. {marks.describe_score_changes(before, stage.name)}"
-    return {"say": context.messages([said]), "warn": marks.others_changes([], stage.name)}
+    return forms.saved_reply(saved, f"The rubric is saved. {forms.describe_score_changes(before)}")
 
 
 def _edits(rubrics: Rubrics, stage: str, exercise: Exercise) -> list[Decision]:
@@ -57,10 +56,10 @@ def _edits(rubrics: Rubrics, stage: str, exercise: Exercise) -> list[Decision]:
     if "from_full" in form:
         return [rubric_decision(stage, start, removed=form["from_full"] != "yes")]
     if (name := form.get("item")) and name not in rubrics:
-        raise marks.StalePageError(marks.ITEM_IS_GONE)
+        raise forms.StalePageError(marks.ITEM_IS_GONE)
     if name and "remove" in form:
         return [rubric_decision(stage, rubrics[name], removed=True)]
-    text, points = " ".join(form["text"].split()), round(marks.number(form["points"]), 2)
+    text, points = " ".join(form["text"].split()), round(forms.number(form["points"]), 2)
     others = items_of(rubrics, exercise)
     if not text:
         raise GuesskitError("Say what the item is for.")
@@ -75,7 +74,7 @@ def _edits(rubrics: Rubrics, stage: str, exercise: Exercise) -> list[Decision]:
 
 
 @routes.post("/rubric/save")
-def save_with_course() -> marks.Reply:
+def save_with_course() -> forms.Reply:
     """Write rubric.yaml. A comment that was used once may name its student, so it is left out."""
     course, rubrics = context.snapshot.course, context.snapshot.rubrics
     stage, _ = course.exercise(request.form["exercise"])

@@ -3,7 +3,7 @@
 After a decision, only the students whom it affects are scored again.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
@@ -11,13 +11,14 @@ from pathlib import Path
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
-from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force
+from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force, original_of
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, Records
 from guesskit.instructor.folder import load_graded_course, people_affected
 from guesskit.web.marking.access import Marker, assign_marker
 from guesskit.web.marking.anonymize import name_words
+from guesskit.web.marking.changes import Change, group_changes
 from guesskit.web.marking.issues import TOPICS, Answer, answer_of, find_issues
 from guesskit.web.marking.work_view import LessonText, read_lesson
 
@@ -50,8 +51,9 @@ class StudentView:
     def work_url(self, stage: str) -> str:
         return f"/work/{self.id}/{stage or NO_STAGE_IN_URL}"
 
-    def question_url(self, exercise: str, alone: bool = False) -> str:
-        return f"/question/{exercise}/{self.id}{'?alone=1' if alone else ''}"
+    def question_url(self, exercise: str, scope: str = "") -> str:
+        """Return the page that marks this student's group, or with a scope "team" or "alone"."""
+        return f"/question/{exercise}/{self.id}{f'?{scope}=1' if scope else ''}"
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,26 @@ class ClassSnapshot:
         return in_force(self.decisions)
 
     @cached_property
+    def changes(self) -> dict[int, Change]:
+        return group_changes(self.decisions)
+
+    @cached_property
+    def _not_undone(self) -> dict[int, Decision]:
+        return in_force(self.decisions, with_undoings=True)
+
+    def is_undone(self, change: Change) -> bool:
+        return not any(key in self._not_undone for key in change.decisions)
+
+    def original(self, decision: Decision) -> Decision:
+        return original_of(decision, self.decisions)
+
+    def students_of(self, change: Change) -> list[StudentView]:
+        """Return the students whom a change names."""
+        rows = (row for d in change.decisions.values() for row in (d.row, d.to) if row)
+        ids = dict.fromkeys(self.id_of_row[row] for row in rows if row in self.id_of_row)
+        return [self.students[one] for one in ids]
+
+    @cached_property
     def rubrics(self) -> Rubrics:
         return collect_rubrics(d for d in self.in_force.values() if d.row == THE_CLASS)
 
@@ -131,6 +153,15 @@ class ClassSnapshot:
         with_work = {one.stage for s in self.students.values() for one in s.scores.stages}
         names = [*(stage.name for stage in self.course.graded_stages), NO_STAGE]
         return [name for name in names if name in with_work and name in (self.only_stages or names)]
+
+    @cached_property
+    def untimed(self) -> Counter[str]:
+        """Count, by assignment, the students whose work has no time although lateness costs."""
+        course, shown = self.course, set(self.stages) - {NO_STAGE}
+        work = ((s.id, one) for s in self.students.values() for one in s.scores.stages)
+        stages = {(who, one.stage) for who, one in work if one.stage in shown and one.lacks_a_time}
+        pairs = {(who, course.assignment_of(course.stage(stage)).name) for who, stage in stages}
+        return Counter(name for _, name in pairs)
 
     def title(self, stage: str) -> str:
         return self.course.stage(stage).title if stage else "Files of no known stage"
@@ -142,9 +173,8 @@ class ClassSnapshot:
         return self.students[anonymous_id(key)]
 
     def with_teammates(self, student: StudentView, stage: str) -> list[StudentView]:
-        """Return a student, followed by those who are known to have handed in the same work."""
-        person = student.person
-        if not (person.teams or person.team_names) or not (work := _team_work(student, stage)):
+        """Return a student, followed by those who handed in the same work or were given it."""
+        if not (work := _team_work(student, stage)):
             return [student]
         others = (other for other in self.students.values() if other is not student)
         return [student, *(other for other in others if _team_work(other, stage) == work)]

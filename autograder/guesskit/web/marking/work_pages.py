@@ -19,7 +19,7 @@ from guesskit.reports.terminal import history
 from guesskit.reports.totals import assignment_grades
 from guesskit.results.records import ExerciseResult
 from guesskit.similarity.records import SimilarPair
-from guesskit.web.marking import marks, rubrics
+from guesskit.web.marking import forms, rubrics
 from guesskit.web.marking.access import FILE_POLICY
 from guesskit.web.marking.context import context
 from guesskit.web.marking.issues import Issue, resolutions_of, work_version
@@ -63,6 +63,7 @@ def hand_in(student_id: str, stage: str) -> str:
         [*team, *map(snapshot.student, student.person.may_be), *named],
         repaired=repaired,
         student=student,
+        scope="alone" if "alone" in request.args else "team",
         team=[student] if "alone" in request.args else team,
         stage=stage,
         whole=assignment_grades(snapshot.course, student.scores).get(stage),
@@ -71,10 +72,22 @@ def hand_in(student_id: str, stage: str) -> str:
         attempts=attempts,
         views=[(row, _view(student, stage, row, places)) for row in shown],
         places=places,
-        events=history.event_lines(story, stage),
+        events=history.events(story, stage),
+        comment=_whole_comment(student, stage),
         item=snapshot.hand_in(student, stage),
         bank=rubrics.comment_bank(stages[stage]) if stage else [],
     )
+
+
+def _whole_comment(student: StudentView, stage: str) -> str:
+    """Return the comment on a whole stage. One on work that has no score is kept under no stage."""
+    result = next((s.result for s in student.scores.stages if s.stage == stage), None)
+    if result and not result.stage:
+        result = student.scores.stages[-1].result
+    comments = (
+        change.comment for change in (result.manual if result else ()) if not change.exercise
+    )
+    return next(filter(None, comments), "")
 
 
 @routes.get("/question/<name>")
@@ -95,9 +108,11 @@ def question(name: str, student_id: str) -> ResponseReturnValue:
     groups = snapshot.groups(stage.name, name)
     alike = [group for group in groups if group.answer.kind == answer.kind]
     group = next(group for group in alike if group.answer.marks == answer.marks)
-    others = [] if "alone" in request.args else [s for s in group.students if s is not student]
-    places, only = _places(answer.result), "" if answer.result.by_hand else name
     team = snapshot.with_teammates(student, stage.name)
+    scope = next((word for word in ("alone", "team") if word in request.args), "")
+    within = {"alone": [], "team": team}.get(scope, group.students)
+    others = [s for s in within if s is not student and (not scope or s in group.students)]
+    places, only = _places(answer.result), "" if answer.result.by_hand else name
     members = (one.answer(stage.name, name) for one in (student, *others))
     return context.page(
         "question.html",
@@ -105,12 +120,14 @@ def question(name: str, student_id: str) -> ResponseReturnValue:
         scores=sorted({one.result.score for one in members if one}),
         student=student,
         others=others,
+        scope=scope,
         listed=others[:_MOST_LISTED],
         stage=stage.name,
         exercise=exercise,
         answer=answer,
         is_changed=any(issue.topic == "changed" for issue in student.issues.get(stage.name, ())),
         asked=snapshot.lesson(stage.name).questions.get(name),
+        model=snapshot.lesson(stage.name).model_answers.get(name),
         group=group,
         marked_otherwise=[other for other in alike if other is not group],
         groups=groups,
@@ -255,7 +272,7 @@ def similar_pair(stage: str, **_: str) -> str:
 
 
 @routes.post("/similar/<stage>/<one>/<other>")
-def judge_pair(stage: str, **_: str) -> marks.Reply:
+def judge_pair(stage: str, **_: str) -> forms.Reply:
     """Record a marker's verdict on a similar pair in both histories. It changes no grade."""
     students, verdict = _requested_pair(_pairs()).students, request.form["verdict"]
     words = history.SIMILARITY_VERDICTS.get(verdict) or abort(400)
@@ -265,6 +282,7 @@ def judge_pair(stage: str, **_: str) -> marks.Reply:
         other = next((p.rows[0] for p in people if p.key != adjuster.scores.person.key), None)
         return [adjuster.about(stage, "similarity", {"other": other, "verdict": verdict})]
 
-    context.recorder(marks.typed_text("why")).decide(people, decisions)
+    saved = forms.recorder().decide(people, decisions)
     context.refresh()
-    return {"say": [f"Saved: {words.lower()}."], "warn": marks.others_changes(students, stage)}
+    reason = ", with its reason" if forms.typed_text("why") else ""
+    return forms.saved_reply(saved, f"Saved: {words.lower()}{reason}.")

@@ -13,7 +13,7 @@ from pygments.lexers.python import PythonLexer
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
-from guesskit.course.lessons.cells import cell_digest, without_pictures
+from guesskit.course.lessons.cells import LessonCell, cell_digest, without_pictures
 from guesskit.course.lessons.render import lesson_cells
 from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course
@@ -51,6 +51,11 @@ class WorkView:
     files: list[tuple[str, bool]]  # Each path comes with whether the file is a picture.
     text: str = ""  # This is the start of a file that could not be graded.
 
+    def cell_at(self, places: Collection[str]) -> CellView | None:
+        """Return the first cell that is one of the places, such as "cell 4"."""
+        cells = (cell for _, own in self.runs for cell in own)
+        return next((cell for cell in cells if f"cell {cell.number}" in places), None)
+
     @property
     def numbered_cells(self) -> list[NumberedCell]:
         return [cell.numbered for _, cells in self.runs for cell in cells if cell.numbered]
@@ -62,11 +67,12 @@ class LessonText:
 
     digests: set[str]  # These identify the lesson's own cells, of code and of text.
     questions: dict[str, str]  # This has the text that stands above each exercise's answer.
+    model_answers: dict[str, list[LessonCell]]
 
 
 def read_lesson(course: Course, stage_name: str) -> LessonText:
     """Read a stage's lesson. If it cannot be read, return an empty one, so that nothing folds."""
-    lesson, above = LessonText(set(), {}), ""
+    lesson, above = LessonText(set(), {}, {}), ""
     with suppress(GuesskitError):
         if (stage := course.stage(stage_name)).notebook:
             lesson.digests.update(lesson_digests(course, stage))
@@ -76,6 +82,11 @@ def read_lesson(course: Course, stage_name: str) -> LessonText:
                 lesson.questions[exercise] = text if role == "task" else above
                 above = above if cell.is_code else text
     return lesson
+
+
+def colour_code(code: str) -> Markup:
+    is_long = len(code) > _MAX_COLOURED
+    return Markup(escape(code) if is_long else highlight(printable(code), _LEXER, _FORMATTER))
 
 
 def view_work(
@@ -109,9 +120,8 @@ def view_work(
         is_given = cell_digest(without_pictures(cell.source)) in lesson.digests
         is_folded = cell not in wanted if wanted else is_given and not (numbered and own.pictures)
         is_folded &= not (numbered and numbered.label in open_labels)
-        text = printable("\n".join(line.text for line in numbered.lines)) if numbered else ""
-        is_plain = is_folded or len(text) > _MAX_COLOURED
-        html = escape(text) if is_plain else highlight(text, _LEXER, _FORMATTER)
+        text = "\n".join(line.text for line in numbered.lines) if numbered else ""
+        html = escape(text) if is_folded else str(colour_code(text))
         lines = list(map(Markup, html.split("\n")))
         cells.append(CellView(cell.number, numbered, lines, own, is_folded))
     runs = [(is_folded, [*run]) for is_folded, run in groupby(cells, lambda cell: cell.is_folded)]

@@ -1,12 +1,16 @@
 "use strict";
 // The server renders every page. This script adds keyboard shortcuts, sends forms, and swaps pages in.
 
-const $ = (selector, root = document) => root.querySelector(selector);
 const TAB = String(Math.random());
 const HERE_SECONDS = 3;
 const NO_ANSWER = "The server does not answer. Start <code>guesskit review</code> again.";
+const FIELD = "input, select, textarea";
+const SHORTCUTS = "cfghijklmnpqrstuwxy";
+const PAUSE_MS = 1000; // Keys that follow each other more closely are taken as one piece of text.
 let busy = false;
+let idle = Promise.resolve(); // This settles when the action that is running has ended.
 let typedAhead = [];
+let strayUntil = 0;
 
 // Show lines of HTML in a box. The server has already escaped them.
 function tell(box, lines) {
@@ -18,17 +22,35 @@ function escaped(text) {
   return Object.assign(document.createElement("p"), { textContent: text }).innerHTML;
 }
 
-// Show a failure. An unsaved change stays on the screen until the marker retries or discards it.
-function fail(lines, retry) {
-  typedAhead = [];
-  if (!retry && $("#failure button")) return tell($("#said"), lines);
-  tell($("#failure"), []);
-  tell($("#failure"), lines);
-  if (retry) {
-    const button = (textContent, onclick) => Object.assign(document.createElement("button"), { textContent, onclick });
-    const clear = () => tell($("#failure"), []);
-    $("#failure").append(button("Try again", () => busy || (clear(), retry())), " ", button("Discard it", clear));
+function say(lines, isWarning = false) {
+  $("#said").classList.toggle("warned", isWarning);
+  tell($("#said"), lines);
+}
+
+// Show a failure, with a button for each of the `actions`, which are functions under their labels.
+function fail(lines, actions = {}, isUnsaved = false) {
+  dropTypedAhead();
+  const box = $("#failure");
+  if (!isUnsaved && hasUnsaved()) return say(lines, true);
+  tell(box, []);
+  tell(box, lines);
+  box.toggleAttribute("data-unsaved", isUnsaved);
+  for (const [textContent, act] of Object.entries(actions)) {
+    const onclick = () => busy || (tell(box, []), runExclusively(act));
+    box.append(Object.assign(document.createElement("button"), { textContent, onclick }), " ");
   }
+}
+
+// A change that did not reach the server stays on the screen until the marker retries or discards it.
+const hasUnsaved = () => Boolean($("#failure[data-unsaved] button"));
+
+// The marker is typing text, but no field has the cursor. The rest of it must not run as shortcuts.
+function ignoreStrayKeys() {
+  strayUntil = Date.now() + PAUSE_MS;
+}
+
+function dropTypedAhead() {
+  if (typedAhead.splice(0).some((key) => "cgilms/".includes(key))) ignoreStrayKeys();
 }
 
 // Run one action at a time. Keys pressed meanwhile wait, but never mark work that was not yet shown.
@@ -36,69 +58,93 @@ async function runExclusively(act) {
   if (busy) return;
   const subject = $("main").dataset.subject;
   document.body.setAttribute("aria-busy", (busy = true));
-  try {
-    await act();
-  } finally {
-    document.body.setAttribute("aria-busy", (busy = false));
-  }
-  if ($("main").dataset.subject !== subject && typedAhead.some((key) => !"npu.".includes(key))) {
-    const keys = escaped(typedAhead.splice(0).join(" "));
-    $("#said").classList.add("warned");
-    tell($("#said"), [`<b>Not done:</b> ${keys}. You pressed those keys before this page was shown.`]);
+  idle = (async () => act())().catch(reportError);
+  await idle;
+  document.body.setAttribute("aria-busy", (busy = false));
+  const isNew = $("main").dataset.subject !== subject && !document.activeElement.matches(FIELD);
+  const shortcuts = typedAhead.includes("/") ? typedAhead.slice(0, typedAhead.indexOf("/")) : typedAhead;
+  if (isNew && shortcuts.some((key) => key.length === 1 && !"npuy.".includes(key))) {
+    say([`<b>Not done:</b> ${escaped(typedAhead.join(" "))}. You pressed those keys before this page was shown.`], true);
+    dropTypedAhead();
   }
   while (typedAhead.length && !busy) replay(typedAhead.shift());
+  saveReasonSoon();
 }
 
 function replay(key) {
-  const field = $("dialog[open] :is(input, textarea):focus");
-  if (!field) press(key);
-  else if (key === "Enter") field.form.requestSubmit();
-  else field.setRangeText(key, field.selectionStart, field.selectionEnd, "end");
+  const field = document.activeElement;
+  if (!field.matches(FIELD)) return $("dialog[open]") || key.length > 1 || press(key);
+  if (key === "Enter") return field.form.requestSubmit();
+  if (key === "Escape") return field.closest("dialog") ? cancel(field.closest("dialog")) : field.blur();
+  const next = fieldsOf(field.form)[fieldsOf(field.form).indexOf(field) + 1];
+  if (key === "Tab") return next?.focus(), next?.select?.();
+  if (!field.setRangeText || field.type === "checkbox") return;
+  const { selectionStart: start, selectionEnd: end } = field;
+  if (key === "Backspace") field.setRangeText("", start === end ? Math.max(start - 1, 0) : start, end, "end");
+  else field.setRangeText(key, start, end, "end");
+  keepDraft(field.form);
 }
 
+// Show the page at an address. Return whether it could be loaded.
 async function load(address, how) {
   let response, text;
   try {
     response = await fetch(address);
     text = await response.text();
   } catch {
-    return fail([NO_ANSWER]);
+    return fail([NO_ANSWER]), false;
   }
-  if (!response.ok) return fail([escaped(text)]);
+  if (!response.ok) return fail([escaped(text)]), false;
   const fresh = new DOMParser().parseFromString(text, "text/html");
   const before = $("main").dataset;
   const isSame = response.url === location.href && how !== "back";
   const focused = [...$("#page").querySelectorAll("a, button")].indexOf(document.activeElement);
   const unfolded = [...document.querySelectorAll("details")].map((one) => one.open);
-  const line = $("[data-place]:focus")?.dataset.place ?? $("#line[open] [name=place]")?.value;
+  const line = $("[data-place]:focus")?.dataset.place;
+  const [dialog, field, scrolled] = [$("dialog[open]"), $(`:is(${FIELD}):focus`), $(".panel")?.scrollTop];
   if (!isSame && how !== "back") history.pushState({ from: before.kind }, "", response.url);
   document.title = fresh.title;
   $("#page").replaceWith($("#page", fresh));
   tell($("#company"), []);
+  document.querySelectorAll("[data-saves-itself]").forEach((form) => fillIn(form));
   if (isSame && before.subject === $("main").dataset.subject) {
-    document.querySelectorAll(".sheet details").forEach((one) => {
-      one.open ||= unfolded[[...document.querySelectorAll("details")].indexOf(one)] ?? false;
+    document.querySelectorAll("details").forEach((one, index) => {
+      if (one.closest(".sheet")) one.open ||= unfolded[index] ?? false;
     });
+    $(".panel")?.scrollTo(0, scrolled);
     const again = lines().find((one) => one.dataset.place === line);
     (again ?? $("#page").querySelectorAll("a, button")[focused])?.focus({ preventScroll: true });
+    if (dialog && $("form", dialog)) reopen($("form", dialog));
     reportPresence();
   } else {
     arrive();
   }
+  if (field) goOnTyping(field, before.subject === $("main").dataset.subject);
+  return true;
+}
+
+// The page was swapped while a field had the cursor. Put the cursor back in that field's new copy.
+function goOnTyping(old, isSameSubject) {
+  const field = isSameSubject && document.getElementById(old.form.id)?.elements[old.name];
+  if (!field) return ignoreStrayKeys();
+  field.focus({ preventScroll: true });
+  if (old.selectionStart == null) return;
+  if (field.value.trim() === old.value.trim() || !field.form.dataset.draft) field.value = old.value;
+  field.setSelectionRange(old.selectionStart, old.selectionEnd);
 }
 
 function arrive() {
   scrollTo(0, 0);
   $("main").tabIndex = -1;
-  $("main").focus({ preventScroll: true });
+  ($("main > section [autofocus]") ?? $("main")).focus({ preventScroll: true });
   const pointed = [...document.querySelectorAll("[data-read-first], .pointed")].find((one) => one.checkVisibility());
   if (pointed?.getBoundingClientRect().bottom > innerHeight - 80) pointed.scrollIntoView({ block: "center" });
   reportPresence();
 }
 
-function withMarker(data) {
+function withMarker(data, seen = $("#page").dataset.seen) {
   data.set("marker", $("#page").dataset.marker);
-  data.set("seen", $("#page").dataset.seen);
+  data.set("seen", seen);
   return data;
 }
 
@@ -109,31 +155,72 @@ async function post(address, body) {
 }
 
 async function send(form, data, title = $("h1").textContent) {
+  const [dialog, values] = [form.closest("dialog"), valuesOf(form)];
+  dialog?.close(); // No field has the cursor now, so the next keys are plainly shortcuts.
   const [status, reply] = await post(form.getAttribute("action"), data).catch(() => [0, { error: NO_ANSWER }]);
-  const place = $("output", form) ?? (form.closest("dialog[open]") && $(".problem", form));
   if (status !== 200) {
-    const lines = [`<b>${$("output", form) ? "No file was made" : "Not saved"}.</b> ${reply.error}`];
-    if (!place) lines.push(`It was about ${escaped(title)}.`);
-    if (status === 409) await load(location.href);
-    if (place?.isConnected) return (typedAhead = []), tell(place, lines);
-    const retry = status === 0 || status >= 500 ? () => runExclusively(() => send(form, data, title)) : null;
-    tell($("#said"), []);
-    return fail([...lines, ...(reply.warn ?? [])], retry);
+    const verdict = $("output", form) ? "No file was made" : "anyway" in form.dataset ? "Not done" : "Not saved";
+    const lines = [`<b>${verdict}.</b> ${reply.error}`, ...(reply.warn ?? [])];
+    say([]);
+    dropTypedAhead();
+    if (status === 409) return showRefusal(form, data, reply, lines);
+    const place = $("output", form) ?? (dialog && $(".problem", form));
+    if (place?.isConnected) return dialog?.showModal(), $("input[autofocus]", form)?.select(), tell(place, lines);
+    if (status > 0 && status < 500) return fail(lines);
+    const actions = { "Try again": () => send(form, data, title), "Discard it": () => dropDraft(form) };
+    return fail([...lines, `It was about ${escaped(title)}.`], actions, true);
   }
   tell($("#failure"), []);
-  if (reply.download) {
-    tell(place, []);
-    tell(place, reply.say);
-    for (const [words, href] of reply.links ?? []) {
-      const link = Object.assign(document.createElement("a"), { href, download: "", textContent: words });
-      place.appendChild(document.createElement("p")).append(link);
-    }
-    return Object.assign(document.createElement("a"), { href: reply.download, download: "" }).click();
-  }
-  localStorage.removeItem(draftName(form));
+  if (reply.download) return offerDownload($("output", form), reply);
+  settleDraft(form, values, reply.seen);
   await load(reply.go ?? location.href);
-  $("#said").classList.toggle("warned", reply.warn?.length > 0);
-  tell($("#said"), [...reply.say, ...(reply.warn ?? [])]);
+  // Keys that were pressed ahead were pressed before the marker could read the new page.
+  if (typedAhead.length && !reply.go && "seen" in reply && !form.dataset.anyway) $("#page").dataset.seen = reply.seen;
+  say([...reply.say, ...(reply.warn ?? [])], reply.warn?.length > 0);
+}
+
+// The save would have overwritten a change. Show the page as it is now, with what was typed.
+async function showRefusal(form, data, reply, lines) {
+  const typed = typedIn(form);
+  const isLoaded = await load(reply.go ?? location.href);
+  if (!isLoaded && form.dataset.draft) return fail(lines);
+  const fresh = form.dataset.draft && reopen(form, { typed, seen: $("#page").dataset.seen, isRefused: true });
+  if (fresh) {
+    if (fresh.dataset.draft !== form.dataset.draft) dropDraft(form);
+    tell($(".problem", fresh), [...lines, "What you typed is kept. Save it again if you still mean it."]);
+    return $(".problem", fresh).focus(); // An Enter that was already on its way must not save it.
+  }
+  const texts = Object.values(typed).filter((value) => typeof value === "string");
+  if (texts.length) lines.push(`You had typed: ${escaped(texts.join(" · "))}`);
+  if (!form.dataset.anyway || !reply.seen) return fail(lines);
+  data.set("seen", reply.seen);
+  fail(lines, { [form.dataset.anyway]: () => send(form, data), "Leave it": () => {} });
+}
+
+function offerDownload(place, reply) {
+  tell(place, []);
+  tell(place, reply.say);
+  for (const [words, href] of reply.links ?? []) {
+    const link = Object.assign(document.createElement("a"), { href, download: "", textContent: words });
+    place.appendChild(document.createElement("p")).append(link);
+  }
+  Object.assign(document.createElement("a"), { href: reply.download, download: "" }).click();
+}
+
+// A reason that is typed after its decision is saved as soon as the marker leaves its field.
+function unsavedReason() {
+  const button = $("[data-saves-itself]:not([data-refused]) [data-keeps]");
+  return button && hasTyped(button.form) && !hasUnsaved() ? button : null;
+}
+
+function saveReasonSoon() {
+  setTimeout(() => busy || document.activeElement.matches(FIELD) || unsavedReason()?.click(), 300);
+}
+
+async function goTo(address) {
+  const button = unsavedReason();
+  if (button) await send(button.form, withMarker(new FormData(button.form, button), seenBy(button.form)));
+  if (!button || !(hasUnsaved() || $("[data-refused]"))) await load(address);
 }
 
 async function reportPresence() {
@@ -143,25 +230,46 @@ async function reportPresence() {
   data.set("tab", TAB);
   const [, reply] = await post("/here", data).catch(() => [0, { error: NO_ANSWER }]);
   if (page !== $("#page")) return;
+  if ($("[data-reloads]") && !reply.error) setTimeout(() => page === $("#page") && press("r"), HERE_SECONDS * 1000);
   if (reply.error) return tell($("#company"), [reply.error]);
   const others = reply.others.map((name) => `<b>${escaped(name)}</b> has this open too.`);
   const again = reply.warn.length ? ["Press <kbd>r</kbd> to reload this page."] : [];
   tell($("#company"), [...others, ...reply.warn, ...again]);
 }
 
-// Name the localStorage key that keeps an unsaved comment after its tab is closed.
-function draftName(form) {
-  const about = ["action", "exercise", "stage", "place"].map((name) => $(`[name=${name}]`, form)?.value);
-  return ["draft", $("#page").dataset.marker, location.pathname, ...about].join(" ");
-}
-
-function open(dialog) {
-  const box = $("textarea", dialog);
-  if (box) box.value = localStorage.getItem(draftName(box.form)) ?? box.dataset.value;
+function open(dialog, draft) {
+  const form = $("form", dialog);
+  if (form) {
+    fillIn(form, draft);
+    tell($(".problem", form), hasTyped(form) && !draft ? ["You typed this earlier, and it is not saved yet."] : []);
+  }
   dialog.showModal();
   $("input[autofocus]", dialog)?.select();
   const list = $("datalist:empty", dialog);
   if (list) fetch("/labels").then((r) => r.json()).then((all) => list.append(...all.map((l) => new Option(l))));
+}
+
+function openLine(button, draft) {
+  $("#line [name=place]").value = button.dataset.place;
+  $("#line .quoted").textContent = button.nextElementSibling.textContent.trim();
+  button.focus({ preventScroll: true });
+  open($("#line"), draft);
+}
+
+// Open the new page's copy of a form, and return it. There is none if its subject is gone.
+function reopen(old, draft) {
+  const [form, place] = [document.getElementById(old.id), $("[name=place]", old)?.value];
+  const button = [...document.querySelectorAll("[data-place]")].find((one) => one.dataset.place === place);
+  if (!form || (place && !button)) return null;
+  if (place) openLine(button, draft);
+  else if (form.closest("dialog")) open(form.closest("dialog"), draft);
+  else fillIn(form, draft);
+  return form;
+}
+
+function cancel(dialog) {
+  dropDraft($("form", dialog));
+  dialog.close();
 }
 
 function lines() {
@@ -174,6 +282,11 @@ function currentLine() {
 }
 
 function press(key) {
+  if (/\p{L}/u.test(key) && (Date.now() < strayUntil || !SHORTCUTS.includes(key))) {
+    say(["No field has the cursor, so what you are typing does nothing."], true);
+    return ignoreStrayKeys(), true;
+  }
+  if (Date.now() < strayUntil) return ignoreStrayKeys(), true;
   const line = "jkm".includes(key) && currentLine();
   if (line && key === "m") line.click();
   else if (line) {
@@ -191,13 +304,17 @@ function press(key) {
 addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (busy && (key.length === 1 || key === "Enter")) {
+  if (key === "Enter" && event.repeat) return event.preventDefault();
+  if (target.matches(FIELD)) {
+    const leaves = key === "Enter" ? target.closest("[data-saves-itself]") : key === "Escape" && !target.closest("dialog");
+    if (leaves) target.blur(), busy || unsavedReason()?.click();
+    else if (key === "Enter" && target.matches("dialog :is(textarea, select)") && !event.shiftKey) {
+      target.form.requestSubmit();
+    } else return;
+  } else if ($("dialog[open]")) return;
+  else if (busy && (key.length === 1 || ["Enter", "Escape", "Tab", "Backspace"].includes(key))) {
     if (!event.repeat) typedAhead.push(key);
-  } else if (key === "Enter" && target.matches("dialog :is(textarea, select)") && !event.shiftKey) {
-    target.form.requestSubmit();
-  } else if (key === "Enter" && target.matches("[data-no-enter] input")) target.blur();
-  else if (key === "Escape" && target.matches("main > section input")) target.blur();
-  else if ($("dialog[open]") || target.matches("input, select, textarea") || key.length > 1) return;
+  } else if (key.length > 1) return;
   else if (!(event.repeat && !"jk".includes(key)) && !press(key)) return;
   event.preventDefault();
 });
@@ -207,44 +324,48 @@ addEventListener("click", (event) => {
   if (!target) return;
   const data = target.dataset;
   if (data.opens) open(document.getElementById(data.opens));
-  else if ("closes" in data) target.closest("dialog").close();
-  else if (data.place) {
-    $("#line [name=place]").value = data.place;
-    $("#line .quoted").textContent = target.nextElementSibling.textContent.trim();
-    open($("#line"));
-  } else if (data.text) {
+  else if ("closes" in data) cancel(target.closest("dialog"));
+  else if (data.says) say([escaped(data.says)]);
+  else if (data.place) openLine(target);
+  else if (data.text) {
     const box = $("textarea", target.form);
-    box.value = `${box.value} ${data.text}`.trim();
-    box.dispatchEvent(new Event("input", { bubbles: true }));
+    box.value = ("above" in data ? `${data.text}\n\n${box.value}` : `${box.value} ${data.text}`).trim();
+    keepDraft(target.form);
     box.focus();
   } else if (data.names) {
     document.cookie = `guesskit-names=${data.names}; path=/; samesite=lax; max-age=2592000`;
-    tell($("#said"), []);
+    say([]);
     runExclusively(() => load(location.href));
   } else if (target.href && !target.hasAttribute("download") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    if (busy) return;
-    tell($("#said"), []);
     const from = history.state?.from;
-    if ("back" in data && from && from === $("main").dataset.kind) history.back();
-    else runExclusively(() => load(target.href));
+    const go = () => {
+      say([]);
+      if (!hasUnsaved()) tell($("#failure"), []);
+      if ("back" in data && from && from === $("main").dataset.kind) history.back();
+      else runExclusively(() => goTo(target.href));
+    };
+    whenIdle(go);
   }
 });
+
+function whenIdle(act) {
+  if (busy) idle.then(() => setTimeout(whenIdle, 0, act));
+  else act();
+}
 
 addEventListener("submit", (event) => {
   const form = event.target;
   const data = new FormData(form, event.submitter);
   event.preventDefault();
-  if (form.method === "post" && $("#failure button")) {
+  if (form.method === "post" && hasUnsaved()) {
     const lines = ["<b>Not saved.</b> First try the change that failed again, or discard it."];
     tell($(".problem", form) ?? $("#said"), lines);
-  } else if (form.method === "post") runExclusively(() => send(form, withMarker(data)));
-  else runExclusively(() => load(`${form.action}?${new URLSearchParams(data)}`));
+  } else if (form.method === "post") runExclusively(() => send(form, withMarker(data, seenBy(form))));
+  else whenIdle(() => runExclusively(() => load(`${form.action}?${new URLSearchParams(data)}`)));
 });
 
-addEventListener("input", ({ target }) => {
-  if (target.matches("textarea")) localStorage.setItem(draftName(target.form), target.value);
-});
+addEventListener("focusout", saveReasonSoon);
 addEventListener("popstate", () => (busy ? location.reload() : runExclusively(() => load(location.href, "back"))));
 addEventListener("pagehide", () => {
   const data = withMarker(new FormData());
@@ -255,5 +376,6 @@ addEventListener("pagehide", () => {
 const address = new URL(location.href);
 address.searchParams.delete("token");
 history.replaceState(history.state, "", address);
+document.querySelectorAll("[data-saves-itself]").forEach((form) => fillIn(form));
 setInterval(reportPresence, HERE_SECONDS * 1000);
 arrive();

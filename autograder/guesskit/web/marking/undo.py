@@ -1,0 +1,72 @@
+"""Serve the class's history, and undo a change in it. Undo and Redo use a marker's own changes."""
+
+from flask import Blueprint, abort, request
+
+from guesskit.gradebook.storage.records import AppAction
+from guesskit.web.marking import forms
+from guesskit.web.marking.changes import Change
+from guesskit.web.marking.context import context
+from guesskit.web.marking.forms import Reply, StalePageError
+
+routes = Blueprint("undo", __name__)
+_PAGE_SIZE = 100
+
+
+@routes.get("/history")
+def class_history() -> str:
+    """List the newest changes, and as many older ones as the marker has asked for."""
+    changes = [*reversed(context.snapshot.changes.values())]
+    count = max(request.args.get("count", _PAGE_SIZE, type=int), 1)
+    more = count + _PAGE_SIZE if changes[count:] else 0
+    return context.page("history.html", changes=changes[:count], more=more)
+
+
+@routes.post("/history/undo")
+def undo_from_history() -> Reply:
+    """Undo any one change. That is an action of the marker's own, which Undo can take back."""
+    change = context.snapshot.changes.get(forms.whole_number(request.form["number"])) or abort(404)
+    return _undo(change, "mark", f"Undid change {change.number}: {context.describe(change)}.")
+
+
+@routes.post("/<any(undo, redo):action>")
+def undo_or_redo(action: AppAction) -> Reply:
+    step = context.steps.get(action)
+    if not step or step.target.number != forms.whole_number(request.form["number"]):
+        raise StalePageError("You have done something else since, perhaps in another tab.")
+    verb = "Undid" if action == "undo" else "Redid"
+    said = f"{verb} your change {step.action.number}: {context.describe(step.action)}."
+    return _undo(step.target, action, said) | {"go": _page_of(step.action)}
+
+
+def _undo(change: Change, action: AppAction, said: str) -> Reply:
+    before = context.snapshot
+    saved = forms.recorder(action).undo(change.number)
+    context.refresh()
+    said += f" {forms.describe_score_changes(before)}"
+    return forms.saved_reply(saved, said, before.students_of(change))
+
+
+def _page_of(change: Change) -> str | None:
+    """Return the URL of a page that shows what a change is about, or None to stay on this one."""
+    decision, students = (
+        context.snapshot.original(change.first),
+        context.snapshot.students_of(change),
+    )
+    here, exercise = request.referrer or "", decision.details.get("exercise", "")
+    if decision.kind == "item":
+        return None if f"/question/{exercise}/" in here else f"/question/{exercise}"
+    if not students:
+        return None
+    if decision.kind == "similarity":
+        other = students[1].id if students[1:] else "reference"
+        return f"/similar/{decision.stage}/{students[0].id}/{other}"
+    for student in students:
+        is_on_question = f"/question/{exercise}/{student.id}" in here
+        if is_on_question or student.work_url(decision.stage) in here:
+            return None
+        if decision.kind == "line" and "/question/" in here and student.id in here:
+            return None
+    answer = students[0].answer(decision.stage, exercise)
+    if answer and (answer.result.by_hand or decision.kind == "rubric" or students[1:]):
+        return students[0].question_url(exercise, "" if students[1:] else "alone")
+    return students[0].work_url(decision.stage)
