@@ -56,6 +56,8 @@ def refuse_unseen(
 def _subject(decision: Decision) -> tuple[object, ...]:
     stage, details = decision.stage, decision.details
     match decision.kind:
+        case "identity":  # It may bring the person other work and other marks, in any stage.
+            return ()
         case "move" | "attempt":  # These change the work that every mark is for.
             return (stage,)
         case "score" | "rubric" if "exercise" in details:

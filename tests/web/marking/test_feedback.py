@@ -10,6 +10,7 @@ from commands import adjust
 from guesskit._util.errors import GuesskitError
 from guesskit.course.lessons.render import notebook_json
 from guesskit.gradebook.adjustments import Adjustment
+from guesskit.instructor.adjust import open_recorder
 from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.grade_class import grade
 from instructor import weeks
@@ -42,6 +43,8 @@ def test_the_zip_is_named_as_its_system_takes_it_back(tmp_path, system, wanted):
     if system == "nbgrader":
         files |= {entry_name(system, who, "timestamp.txt"): f"{ON_TIME} UTC" for who in everyone}
     report = grade(course, weeks.saved(tmp_path / "class.zip", files), out).report
+    with open_recorder(out) as recorder:  # Some of these downloads have no times.
+        recorder.say_nobody_is_late()
     with pytest.raises(GuesskitError, match="no feedback"):
         export_feedback(out)
     key = next(r.student for r in report.results if "1001" in r.student)

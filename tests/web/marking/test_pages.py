@@ -90,7 +90,7 @@ def test_marks_reach_every_member_of_a_team_that_was_made_by_giving_work(office)
     office.a.work(6).press("w").work(7).press("w")
     adjust(office.out, "5", Adjustment(give_to=("5", "6", "7")), office.course, reports=False)
     a = office.a.work(6).press("Score for total", score=5).press("c", text="All.")
-    a.press("Comment on cell 2, line 1", text="Here.").press("Rubric and model answer for why")
+    a.press("Comment on cell 2, line 1", text="Here.").press("Rubric for why")
     assert "3 students, who are a team" in a.press("s", score=2).text(".panel")
     results = office.results()
     marked = {

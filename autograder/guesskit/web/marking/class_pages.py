@@ -14,6 +14,8 @@ from werkzeug.utils import secure_filename
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import BY_HAND
 from guesskit.gradebook.people.roster import read_roster
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.instructor.closing import closings
 from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.reporting import rewrite_reports
@@ -147,7 +149,10 @@ def common_failure(exercise: str) -> str:
 def finish() -> str:
     command = shlex.join(["guesskit", "push", str(context.site.folder.absolute())])
     pulled = {"lms": context.book.meta("lms"), "push_command": command}
-    return context.page("finish.html", backlogs=_backlogs(), systems=_SYSTEMS, **pulled)
+    snapshot, book = context.snapshot, context.book
+    states = closings(Scorer(snapshot.course, book.records(), snapshot.people, book.blobs))
+    values = {"backlogs": _backlogs(), "systems": _SYSTEMS, "closings": states}
+    return context.page("finish.html", **values, **pulled)
 
 
 @routes.post("/finish/upload")
@@ -157,7 +162,8 @@ def grade_upload() -> Reply:
     with tempfile.TemporaryDirectory() as folder:
         sent.save(given := Path(folder) / (secure_filename(sent.filename or "") or "gradebook.csv"))
         try:
-            detected = read_roster(given, LMSS).system
+            encoding = fields["encoding"].strip() or None
+            detected = read_roster(given, LMSS, encoding=encoding).system
             if (system := fields["system"] or (detected.name if detected else "")) not in _SYSTEMS:
                 raise GuesskitError("The file does not show which LMS it is from. Choose one.")
             path, filled = export_grades(
@@ -171,6 +177,7 @@ def grade_upload() -> Reply:
                 not_uploaded="not_uploaded" in fields,
                 provisional="provisional" in fields,
                 total=not fields["stage"],
+                encoding=encoding,
                 course_folder=context.site.course_folder,
             )
         except GuesskitError as error:

@@ -110,7 +110,8 @@ class RequestContext:
         if decisions[0].kind == "similarity":
             decisions = decisions[:1]
         what = [*dict.fromkeys(map(self._describe_decision, decisions[:_MOST_DESCRIBED]))]
-        students = self.snapshot.students_of(change)
+        is_named = self.snapshot.original(decisions[0]).kind == "identity"
+        students = [] if is_named else self.snapshot.students_of(change)
         who = count_of(len(students), "student") if students[3:] else ""
         who = who or join_names(map(self.name, students))
         return "; ".join(what[:3]) + ("; and more" if what[3:] else "") + (who and f", for {who}")

@@ -5,7 +5,7 @@ meanwhile, `go` is the next page, and `seen` is the newest decision that the mar
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 from flask import g, request
@@ -13,9 +13,18 @@ from flask import g, request
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
 from guesskit.gradebook.adjustments import SavedChange
-from guesskit.gradebook.storage.records import THE_CLASS, AppAction, Decision, rows_of
+from guesskit.gradebook.people.names import find_people, find_students
+from guesskit.gradebook.storage.records import (
+    NO_STAGE,
+    THE_CLASS,
+    AppAction,
+    Decision,
+    Person,
+    rows_of,
+)
 from guesskit.gradebook.unseen import UnseenChangeError
 from guesskit.instructor.adjust import DecisionRecorder
+from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.changes import group_changes
 from guesskit.web.marking.context import context
 from guesskit.web.marking.page_wording import without_flags
@@ -54,7 +63,7 @@ def refusal_reply(error: GuesskitError) -> Reply | None:
     if isinstance(error, UnseenChangeError):
         reply |= {"warn": _meanwhile(error.changes.items()), "seen": max(error.changes)}
     else:
-        reply["warn"] = others_changes(students, form["stage"]) if students else []
+        reply["warn"] = others_changes(students, form.get("stage", "")) if students else []
         if not (reply["warn"] or isinstance(error, StalePageError)):
             return None
     if "answer" in form:  # If the student who was shown has left the group, show the rest of it.
@@ -76,7 +85,8 @@ def others_changes(students: Sequence[StudentView], stage: str) -> list[str]:
         about = context.snapshot.original(decision).details.get("exercise")
         if decision.row == THE_CLASS:
             return about == exercise if about else decision.stage == stage
-        is_theirs = decision.stage == stage and not rows.isdisjoint((decision.row, decision.to))
+        is_named = not rows.isdisjoint((decision.row, decision.to))
+        is_theirs = is_named and decision.stage in (stage, NO_STAGE)
         return is_theirs and (about == exercise or not (about and exercise))
 
     decisions, seen = context.snapshot.decisions, whole_number(request.form["seen"])
@@ -111,6 +121,16 @@ def students_in_form() -> list[StudentView]:
     """Return the students whom the form is about, less any who are no longer in the class."""
     known = context.snapshot.students
     return [known[one] for one in request.form.get("students", "").split() if one in known]
+
+
+def people_named(text: str, stages: Collection[str] = ()) -> list[Person]:
+    """Return the student or the team that a marker typed. A name needs no accents."""
+    people = context.snapshot.people
+    exact = [person for person in people if person.label == text]
+    alike = [person for person in people if text and fold(person.name) == fold(text)]
+    if not exact and len(alike) == 1 and not find_students(text, people, stages):
+        return alike
+    return exact or find_people(text, people, stages)
 
 
 def number(text: str) -> float:

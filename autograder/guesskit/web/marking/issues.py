@@ -30,12 +30,17 @@ TOPICS = {
 _TOPIC_OF_DOUBT = {
     **dict.fromkeys(("changed", "over_maximum", "newer_attempt"), "changed"),
     "mark_overtaken": "overtaken",
-    **dict.fromkeys(("whose", "ownerless", "team_guess", "given_before"), "whose"),
+    **dict.fromkeys(("whose", "unknown_sender", "which_member", "ownerless"), "whose"),
+    **dict.fromkeys(("team_guess", "given_before"), "whose"),
     **dict.fromkeys(("unread", "later_unread", "later_attempt"), "unread"),
     **dict.fromkeys(("copies_differ", "too_many_copies"), "copies"),
     **dict.fromkeys((*LATENESS, "free_days"), "late"),
 }
-_CANNOT_BE_ACCEPTED = {"over_maximum", "not_run"}
+_CANNOT_BE_ACCEPTED = {"over_maximum", "not_run", "which_member"}
+_ABOUT_IDENTITY = {
+    "whose",
+    "unknown_sender",
+}  # The page asks who this is, and not whose the work is.
 _ACCEPT_LABELS = {
     "changed": "Keep the marks for the changed work",
     "whose": "It is this student’s work",
@@ -106,6 +111,8 @@ def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
 def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Resolution]:
     """Return the ways to settle an issue, in the order of their number keys."""
     graded, doubts = scores.graded(stage), {doubt.code: doubt for doubt in issue.doubts}
+    if _ABOUT_IDENTITY.intersection(doubts):
+        return []
     owners = scores.person.may_be if issue.topic == "whose" else []
     give_away = [Resolution("It is the work of", owner=key) for key in owners]
     if not graded or _CANNOT_BE_ACCEPTED.intersection(doubts):

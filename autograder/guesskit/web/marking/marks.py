@@ -5,13 +5,11 @@ from flask import Blueprint, abort, request
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
-from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.reports.student_work import number_cell, with_modules
 from guesskit.reports.wording import points, standing
 from guesskit.web.marking import forms, issues
-from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.context import context
 from guesskit.web.marking.forms import Reply, StalePageError, number, typed_text, whole_number
 from guesskit.web.marking.snapshot import StudentView
@@ -83,10 +81,7 @@ class MarkForm:
         if self.action == "give":
             parts = snapshot.course.handed_in_with(self.stage) if self.stage else []
             for name in filter(None, map(str.strip, self.fields["to"].split(";"))):
-                exact = [person for person in snapshot.people if person.label == name]
-                alike = [person for person in snapshot.people if fold(person.name) == fold(name)]
-                exact = exact or (alike if len(alike) == 1 else [])
-                receivers += exact or find_people(name, snapshot.people, parts)
+                receivers += forms.people_named(name, parts)
             if not receivers:
                 raise GuesskitError("Type the name or id of the student whose work it is.")
         elif self.action == "resolve" and (chosen := self._resolution(self.shown.scores)):

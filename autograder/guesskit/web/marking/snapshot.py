@@ -11,6 +11,7 @@ from pathlib import Path
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
+from guesskit.gradebook.people.questions import Question, open_questions
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force, original_of
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person, rows_of
@@ -162,6 +163,16 @@ class ClassSnapshot:
         stages = {(who, one.stage) for who, one in work if one.stage in shown and one.lacks_a_time}
         pairs = {(who, course.assignment_of(course.stage(stage)).name) for who, stage in stages}
         return Counter(name for _, name in pairs)
+
+    @cached_property
+    def questions(self) -> dict[str, Question]:
+        """Return the open questions about who is who, by the id of the student in question."""
+        return {anonymous_id(one.person.key): one for one in open_questions(self.people)}
+
+    def guessed_teammates(self, stage: str) -> list[StudentView]:
+        """Return the students who have a teammate's work, if their groups are teams."""
+        issues = ((s, issue) for s in self.students.values() for issue in s.issues.get(stage, ()))
+        return [s for s, issue in issues if any(d.code == "team_guess" for d in issue.doubts)]
 
     def title(self, stage: str) -> str:
         return self.course.stage(stage).title if stage else "Files of no known stage"

@@ -25,7 +25,9 @@ def class_history() -> str:
 def undo_from_history() -> Reply:
     """Undo any one change. That is an action of the marker's own, which Undo can take back."""
     change = context.snapshot.changes.get(forms.whole_number(request.form["number"])) or abort(404)
-    return _undo(change, "mark", f"Undid change {change.number}: {context.describe(change)}.")
+    reply = _undo(change, "mark", f"Undid change {change.number}: {context.describe(change)}.")
+    is_about_identity = context.snapshot.original(change.first).kind == "identity"
+    return reply | {"go": "/history" if is_about_identity else None}
 
 
 @routes.post("/<any(undo, redo):action>")
@@ -55,6 +57,8 @@ def _page_of(change: Change) -> str | None:
     here, exercise = request.referrer or "", decision.details.get("exercise", "")
     if decision.kind == "item":
         return None if f"/question/{exercise}/" in here else f"/question/{exercise}"
+    if decision.kind == "identity":  # The student whose page is open may no longer exist.
+        return "/"
     if not students:
         return None
     if decision.kind == "similarity":

@@ -14,7 +14,7 @@ from guesskit.gradebook.storage.records import NO_STAGE, Decision
 from guesskit.instructor.history import gather_history
 from guesskit.instructor.reporting import stored_pairs
 from guesskit.instructor.store_download import attempt_files
-from guesskit.reports.student_work import picture_type, saved_cells
+from guesskit.reports.student_work import picture_type
 from guesskit.reports.terminal import history
 from guesskit.reports.totals import assignment_grades
 from guesskit.results.records import ExerciseResult
@@ -24,7 +24,7 @@ from guesskit.web.marking.access import FILE_POLICY
 from guesskit.web.marking.context import context
 from guesskit.web.marking.issues import Issue, resolutions_of, work_version
 from guesskit.web.marking.snapshot import NO_STAGE_IN_URL, StudentView, anonymous_id
-from guesskit.web.marking.work_view import WorkView, view_work
+from guesskit.web.marking.work_view import WorkView, saved_output, view_work
 
 routes = Blueprint("work", __name__)
 _MOST_LISTED = 30  # A question's page names only this many members of a group.
@@ -72,6 +72,7 @@ def hand_in(student_id: str, stage: str) -> str:
         attempts=attempts,
         views=[(row, _view(student, stage, row, places)) for row in shown],
         places=places,
+        models=snapshot.lesson(stage).model_answers,
         events=history.events(story, stage),
         comment=_whole_comment(student, stage),
         item=snapshot.hand_in(student, stage),
@@ -154,7 +155,7 @@ def handed_in_file(student_id: str, stage: str, number: int, index: int) -> Resp
 def saved_picture(student_id: str, stage: str, number: int, cell: int, index: int) -> Response:
     attempt = _attempt(student_id, stage, number)
     notebook = attempt_files(context.book.blobs, attempt).get(attempt.copy.file, b"")
-    saved = saved_cells(notebook).get(cell) or abort(404)
+    saved = saved_output(context.book.blobs, attempt, notebook).get(cell) or abort(404)
     kind, data = dict(enumerate(saved.pictures)).get(index) or abort(404)
     return _send_inert(data, kind)
 

@@ -14,6 +14,7 @@ from pygments.lexers.python import PythonLexer
 from guesskit._util.errors import GuesskitError
 from guesskit._util.text import decode
 from guesskit.course.lessons.cells import LessonCell, cell_digest, without_pictures
+from guesskit.course.lessons.model_answers import model_answer
 from guesskit.course.lessons.render import lesson_cells
 from guesskit.course.lessons.summary import lesson_digests
 from guesskit.course.model import Course
@@ -81,12 +82,22 @@ def read_lesson(course: Course, stage_name: str) -> LessonText:
                 lesson.digests.update(map(cell_digest, [text, with_colabs_menus(text)]))
                 lesson.questions[exercise] = text if role == "task" else above
                 above = above if cell.is_code else text
+    for name in course.stage(stage_name).exercise_names if stage_name else ():
+        with suppress(GuesskitError):
+            if cells := model_answer(course, course.stage(stage_name), name):
+                lesson.model_answers[name] = cells
     return lesson
 
 
 def colour_code(code: str) -> Markup:
     is_long = len(code) > _MAX_COLOURED
     return Markup(escape(code) if is_long else highlight(printable(code), _LEXER, _FORMATTER))
+
+
+def saved_output(blobs: BlobStore, attempt: Attempt, notebook: bytes) -> dict[int, SavedCell]:
+    """Return what an attempt's cells show, with the plots that grading drew afresh."""
+    figures = blobs.figures(attempt.submission.stage, attempt.copy.program)
+    return student_work.saved_cells(notebook, figures)
 
 
 def view_work(
@@ -106,7 +117,7 @@ def view_work(
     if not attempt.submission.entry.stage:
         is_text = b"\0" not in main[:_MAX_TEXT] and not picture_type(attempt.copy.file)
         return WorkView(attempt, [], listed, decode(main[:_MAX_TEXT]) if is_text else "")
-    saved = student_work.saved_cells(main)
+    saved = saved_output(blobs, attempt, main)
     code = [c for c in student_work.with_modules(*blobs.program(attempt.copy.program)) if c.is_code]
     texts = [Cell(number, cell.text, False) for number, cell in saved.items() if cell.text.strip()]
     definition = re.compile(rf"(?m)^(?:(?:def|class)\s+{only}\b|{only}\s*[=:])")
