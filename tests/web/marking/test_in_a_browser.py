@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 
 from guesskit.web.marking.snapshot import anonymous_id
 from web.marking.essay_class import ANSWERS, name, trouble
+from web.marking.test_queue import hand_in_a_copy
 
 pytestmark = pytest.mark.slow
 
@@ -215,6 +216,43 @@ def test_markers_see_each_other_and_nothing_typed_is_lost_or_misplaced(open_clas
     assert "Half a thought." in (folder / "out/feedback/50.html").read_text("utf-8")
 
 
+def test_a_refused_form_keeps_what_was_typed_and_typing_is_never_a_shortcut(open_class):
+    folder, _, a, b = open_class(50)
+    for tab in (a, b):
+        tab.go(f"/question/why/{anonymous_id('1')}")
+    a.keys("c", "Cancelled.", "Escape"), b.keys("c", "From B.", "Enter"), a.keys("r", "c")
+    expect(a.page.locator("[open] textarea")).to_have_value("From B.")
+    a.page.fill("[open] textarea", "From A.")
+    b.keys("c"), b.page.fill("[open] textarea", "B again."), b.keys("Enter")
+    a.page.reload()  # The draft is older than the page now.
+    a.keys("c", "Enter", "Enter")
+    expect(a.page.locator("[open] .problem")).to_contain_text('B meanwhile: comment "B again."')
+    a.click("Put it above mine"), a.keys("Enter")
+    expect(a.page.locator(".panel .comment")).to_have_text("B again. From A.")
+
+    a.keys("i", "1", "Tab", "Right", "Enter"), b.keys("r")
+    a.click("Edit Right"), a.keys("Tab", "Quite right")
+    b.click("Edit Right"), b.keys("3", "Enter"), a.keys("Enter"), a.click("Save")
+    expect(a.page.locator(".item").first).to_contain_text("Quite right +3")
+
+    held = []
+    a.page.route("**/students", lambda route: held.append(route))
+    a.page.keyboard.type("/Gus")
+    expect(a.page.locator("body")).to_have_attribute("aria-busy", "true")
+    held[0].continue_(), a.rest(), a.page.keyboard.type("tu")
+    expect(a.page.get_by_label("Name or id")).to_have_value("Gustu")
+    a.keys("Escape"), a.page.keyboard.type("Gus")
+    expect(a.page.locator("#said")).to_contain_text("No field has the cursor")
+    expect(a.page.locator("#undo")).to_contain_text("Quite right")
+    assert not a.page.locator("#redo").count()
+
+    hand_in_a_copy(folder)
+    b.go("/similar"), b.keys("n", "3"), b.page.get_by_label("Why").fill("Asked both.")
+    b.click("Next", "link")
+    b.page.wait_for_url("**/similar"), b.keys("n")
+    expect(b.page.locator("main")).to_contain_text("“Asked both.”")
+
+
 @pytest.fixture(scope="module")
 def axe(pytestconfig):
     cache = pytestconfig.cache.mkdir("axe")
@@ -240,7 +278,13 @@ def test_pages_pass_an_accessibility_check_in_light_and_dark(open_class, axe):
     check()
     a.keys("c")
     check()
-    pages = ["/", "/students?find=sample1", "/teach", "/teach/total?mistake=forgets-the-empty-list"]
+    pages = [
+        "/",
+        "/history",
+        "/students?find=sample1",
+        "/teach",
+        "/teach/total?mistake=forgets-the-empty-list",
+    ]
     for address in [*pages, f"/work/{anonymous_id('50')}/sums", "/similar", "/holes", "/finish"]:
         a.go(address)
         check()

@@ -148,3 +148,28 @@ def test_finish_leads_to_push_only_in_a_folder_that_was_pulled(office):
     with open_folder(office.out) as book:
         book.set_meta("lms", {"system": "Moodle", "site": "https://lms.example.edu", "course": "7"})
     assert office.a.open("/finish").text("#push pre") == f"guesskit push {office.out}"
+
+
+@pytest.mark.slow
+def test_an_answer_is_rendered_beside_the_model_answer(office):
+    (office.course / "assignments/sums/notes.yaml").write_text("why: It is the **identity**.")
+    office.start()
+    assert office.a.question("why", 7).text(".model strong") == "identity"
+    assert office.a.text(".prose .heading").startswith("Why begin at 0?")
+    assert "return sum(numbers)" in office.a.work(7).text("#models")
+
+
+@pytest.mark.slow
+def test_a_marker_says_who_is_who_once_and_can_undo_it(office):
+    row = {"id": 77, "name": name(77), "email": "s77@example.edu"}
+    files = {"Sam Unknown_91_assignsubmission_file/sums.ipynb": ()}
+    hand_in(office, files, weeks.worksheet([row]))
+    a, b = office.a.open("/"), office.b.open("/")
+    assert "Who is Sam Unknown" in a.text("#questions")
+    assert "Or the same person as" in b.follow("Sam Unknown").text(".panel")
+    a.press("Join them", name=name(77))
+    assert not a.page.select("#questions") and "Sam Unknown" in office.results()["77"].file
+    b.address = "/"
+    assert "was answered" in b.press("1", status=409).told
+    assert "Who is Sam Unknown" in a.press("u").text("#questions")
+    assert not a.press("A student who is not on the roster").page.select("#questions")

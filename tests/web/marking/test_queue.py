@@ -1,5 +1,7 @@
 """One hand-in at a time: each reason is shown with what settles it."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from commands import adjust
@@ -57,7 +59,7 @@ def test_each_kind_of_trouble_has_a_key_that_settles_it(office):
         ["no_time"],
     ]
     a = office.a
-    assert len(a.work(10).page.select(".sheet > section")) == 2
+    assert len(a.work(10).page.select(".sheet > section:not(#models)")) == 2
     a.press("1")
     assert a.client.get(a.work(20).page.img["src"]).data == essay_class.PNG
     a.press("s", score="2,5")
@@ -215,7 +217,8 @@ def test_copies_that_differ_only_in_an_answer_are_for_a_person_to_choose(office)
     assert office.a.question("why", 77).text(".answer") == "Final."
 
 
-def test_a_similar_pair_is_shown_side_by_side_and_its_decision_reaches_no_student(office):
+def hand_in_a_copy(folder):
+    office = SimpleNamespace(folder=folder, course=folder / "course", out=folder / "out")
     steps = "".join(
         f"    found = (found * {n} + len(numbers) % {n + 1}) - numbers[{n}:].count(found)\n"
         for n in range(14)
@@ -224,9 +227,15 @@ def test_a_similar_pair_is_shown_side_by_side_and_its_decision_reaches_no_studen
     hand_in(
         office, {moodle(77): (copied, "A."), moodle(78): (copied.replace("found", "acc"), "B.")}
     )
+
+
+def test_a_similar_pair_is_shown_side_by_side_and_its_decision_reaches_no_student(office):
+    hand_in_a_copy(office.folder)
     page = office.a.open("/similar").follow("Sample77")
     assert "found * 3" in page.text(".passage mark") and "acc * 3" in page.text(".passage mark")
+    office.b.open(page.address)
     page.press("3", why="Asked both.")
+    assert "Asked both." in office.b.press("1", status=409).told
     assert "Copied" in office.b.open("/similar").text("tbody")
     assert "similarity to Sample77 Madeup77 (77): copied" in office.history(78)
     assert office.score(78) == 6 and "Asked" not in (office.out / "feedback/78.html").read_text(

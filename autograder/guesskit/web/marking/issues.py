@@ -40,7 +40,7 @@ _CANNOT_BE_ACCEPTED = {"over_maximum", "not_run", "which_member"}
 _ABOUT_IDENTITY = {
     "whose",
     "unknown_sender",
-}  # The page asks who this is, and not whose the work is.
+}  # For these, the page asks who the student is.
 _ACCEPT_LABELS = {
     "changed": "Keep the marks for the changed work",
     "whose": "It is this student’s work",
