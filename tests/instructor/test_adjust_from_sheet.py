@@ -55,7 +55,7 @@ def test_a_sheet_is_one_change_that_is_made_once(graded):
     graded.grade({"examplebo_12_9_a.py": work(1, 5)})
     assert adjust_from(graded, SHEET) == [1, 2, 3]
     assert graded.scores()["Bo Example"] == "changed"
-    adjust_from(graded, "ID;Score\n12;9,5\n", "--stage", "week1")
+    adjust_from(graded, "ID;Score\n12,0;9,5\n", "--stage", "week1")
     assert graded.scores()["Bo Example"] == 9.5
 
 

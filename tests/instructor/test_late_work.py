@@ -1,5 +1,6 @@
 """Lateness is charged by the true deadline, and nothing waives it without a word."""
 
+import csv
 import shutil
 from dataclasses import replace
 from datetime import UTC, timedelta
@@ -15,7 +16,16 @@ from guesskit.instructor import grade_class
 from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.folder import open_folder
 from guesskit.web.marking.issues import find_issues, resolutions_of
-from instructor.weeks import canvas_book, due, handed_in, table, work
+from instructor.weeks import (
+    canvas_book,
+    due,
+    handed_in,
+    moodle_file,
+    moodle_time,
+    table,
+    work,
+    worksheet,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -199,20 +209,31 @@ def test_each_thing_that_an_lms_can_say_about_time(grade_with):
     assert scores == {name: expected for name, (_, expected) in cases.items()}
 
 
-@pytest.mark.parametrize("hours", [6, -3])
-@pytest.mark.parametrize("has_due_column", [False, True])
-def test_a_worksheet_in_the_right_zone_settles_one_in_another(grade_with, hours, has_due_column):
-    def worksheet(shift):
-        def clock(hours_late):
-            return (due(1) + timedelta(hours=hours_late + shift)).isoformat()
+def moodle_round(desk, ahead, has_due_column, **work_and_hours_late):
+    """Grade a Moodle download, with a worksheet whose clock is some hours ahead of the course's."""
+    rows, files = [], {}
+    for number, (name, (level, hours)) in enumerate(work_and_hours_late.items(), start=1):
+        late = f" - {hours} hours 5 mins late" if hours >= 0 else ""
+        time = due(1) + timedelta(hours=hours + ahead, minutes=5)
+        rows.append({"id": number, "name": name, "time": time, "status": "Submitted" + late})
+        files[moodle_file(name, number)] = work(1, level)
+    header, *lines = csv.reader(worksheet(rows).splitlines())
+    if has_due_column:
+        header[4:4] = "Allow submissions from", "Due date", "Cut-off date"
+        for line in lines:
+            line[4:4] = "-", moodle_time(due(1) + timedelta(hours=ahead)), "-"
+    return desk.grade(files, table(header, *lines))
 
-        dues = {"due": clock(0), "class_due": clock(0)} if has_due_column else {}
-        late = RosterStatus(clock(2), late_by=[2 * HOUR, 2 * HOUR + 60], **dues)
-        return {"ann": RosterStatus(clock(-1), late_by=[0, 0], **dues), "bo": late}
 
+@pytest.mark.parametrize(("ahead", "has_due_column"), [(6, False), (6, True), (-3, False)])
+def test_a_worksheet_in_the_right_zone_settles_one_in_another(desk, ahead, has_due_column):
+    others = {"Ann": (5, -1), "Bo": (5, 2)}
+    moodle_round(desk, ahead, has_due_column, **others, Cy=(2, -5))
     code = "worksheet_differs" if has_due_column else "lms_disagrees"
-    assert grade_with(**worksheet(hours))["ann" if hours > 0 else "bo"] == code
-    assert grade_with(**worksheet(0)) == {"ann": 10, "bo": 9}
+    assert desk.scores()["Ann" if ahead > 0 else "Bo"] == code
+    run = moodle_round(desk, 0, has_due_column, **others, Cy=(4, -3))
+    assert desk.scores() == {"Ann": 10, "Bo": 9, "Cy": 8}
+    assert [result.review for result in run.report.results] == [[]] * 3
 
 
 def test_the_newest_pull_says_what_the_deadline_is(grade_with):

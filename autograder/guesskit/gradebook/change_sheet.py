@@ -91,7 +91,7 @@ def read_change_sheet(path: Path, most_points: float, encoding: str | None = Non
             except GuesskitError as error:
                 found.problems[row.line].append(str(error))
         if values or row.line in found.problems:  # A class list may have lines with no change.
-            who = {n: " ".join(cells[n].split()) for n in _WHO if cells.get(n)}
+            who = {n: _student(cells[n]) for n in _WHO if cells.get(n)}
             names = [who.pop(n) for n in _NAMES if n in who]
             students, name = ([*who.values()], "".join(names[:1])) if who else (names, "")
             about = {name: cells.get(name, "") for name in ("stage", "exercise", "why")}
@@ -127,8 +127,13 @@ def _text(cell: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _student(text: str) -> str:
+    """Return a name or an id, without the `.0` that a spreadsheet may add to a number."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(text.split()))
+
+
 def _score(text: str, most_points: float) -> float:
-    if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", text):
+    if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?", text):
         raise GuesskitError(f"The score `{text}` is not a number. Write it like 7 or 7.5.")
     if text[0] in "+-":
         raise GuesskitError(f"The score `{text}` has a sign. Give the new score, from 0 up.")

@@ -18,6 +18,7 @@ from guesskit.gradebook.people.linking import link_people
 from guesskit.gradebook.people.roster import Roster, download_listing, put_roster, read_roster
 from guesskit.gradebook.scoring.term_total import common_stages
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, choose_within_hand_in
+from guesskit.gradebook.scoring.worksheet_zones import note_zone
 from guesskit.gradebook.storage import records
 from guesskit.gradebook.storage.blobs import BlobStore, code_json, files_digest
 from guesskit.gradebook.storage.records import HandInEntry, StoredCopy, StoredDownload, Student
@@ -270,6 +271,8 @@ class DownloadRecorder:
         book, roster = self.book, self.roster
         assignment = self.course.handed_in_with(stages[-1])[-1] if stages else None
         roster_id = put_roster(book, roster, assignment) if roster else None
+        if roster_id:
+            note_zone(book, roster_id)
         if roster and not batch.unrecognised:
             is_timed |= any(m.status and m.status.submitted for m in roster.members)
         listing = download_listing(batch.path, assignment, batch.system, lms_named(batch.system))

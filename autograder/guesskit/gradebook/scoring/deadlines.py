@@ -85,12 +85,14 @@ class Deadlines:
         """
         ours, due = self._due.get(stage), self.due(student, stage)
         is_extended = (student, stage) in self.extensions or any(s.extended for s in statuses)
-        statuses = self._without_corrected(statuses, ours)
+        # If the LMS's deadline for the class has moved, the rosters from before are out of date.
+        last = self._read_deadline(next((s.class_due for s in statuses[::-1] if s.class_due), ""))
+        statuses = [s for s in statuses if self._read_deadline(s.class_due) in (None, last)]
         texts = (text for s in statuses for text in (s.extended, s.due) if text)
-        unclear = max((text for text in texts if not self.read_deadline(text)), default="")
+        unclear = max((text for text in texts if not self._read_deadline(text)), default="")
         known = [(time, status) for status in statuses if (time := self.lms_deadline(status))]
         in_lms, status = max(known, key=lambda pair: pair[0], default=(None, RosterStatus()))
-        class_due, differs = self.read_deadline(status.class_due), False
+        class_due, differs = self._read_deadline(status.class_due), False
         if not in_lms:
             pass
         elif not due:
@@ -111,20 +113,9 @@ class Deadlines:
         deducts = any(s.lms_deducts for s in statuses)
         return Deadline(due, in_lms, is_extended, differs, unclear, is_unknown, deducts)
 
-    def _without_corrected(
-        self, statuses: Sequence[RosterStatus], ours: datetime | None
-    ) -> list[RosterStatus]:
-        """Leave out rosters with another deadline for the class, if a later one has ours."""
-        agrees = [_is_same_minute(self.read_deadline(s.class_due), ours) for s in statuses]
-        return [
-            status
-            for index, status in enumerate(statuses)
-            if agrees[index] or not (status.class_due and any(agrees[index:]))
-        ]
-
     def lms_deadline(self, status: RosterStatus) -> datetime | None:
         """Return the deadline that a roster gives for a student, with any extension."""
-        times = map(self.read_deadline, (status.extended, status.due))
+        times = map(self._read_deadline, (status.extended, status.due))
         return max(filter(None, times), default=None)
 
     def closing_time(self, stage: str, deadlines: Iterable[Deadline]) -> datetime | None:
@@ -195,7 +186,7 @@ class Deadlines:
         except OverflowError:  # The year is 1 or 9999.
             return moment
 
-    def read_deadline(self, text: str) -> datetime | None:
+    def _read_deadline(self, text: str) -> datetime | None:
         time = self.read_time(text) if text else None
         return self.in_utc(time) if time else None
 

@@ -70,6 +70,8 @@ def find_timing(
     if copy.blank:
         return timing
     moment = deadlines.in_utc(datetime.fromisoformat(submitted)) if submitted else None
+    if moment and due and datetime.fromisoformat(submitted or "").tzinfo:
+        timing = replace(timing, submitted=deadlines.in_zone(moment).isoformat())  # as `due` is
     is_late_in_lms = bool(moment and deadline.in_lms and moment > deadline.in_lms)
     timing = replace(timing, lms_deducts=deadline.lms_deducts and is_late_in_lms)
     sent_for = sent.listing.assignment or stage
@@ -91,13 +93,6 @@ def find_timing(
             return unclear_because("time_of_another", stage=sent_for)
         is_rosters_time = submitted == status.submitted and own_due == other_due
         if is_rosters_time and _lms_disagrees(deadlines, status, own_due or due, due, days):
-            # The same hand-in may be in another worksheet too, whose time zone is the right one.
-            others = [one for one in submissions if one.number != sent.number]
-            if twin := next((one for one in others if _is_same_hand_in(one, sent)), None):
-                attempt = replace(attempt, submission=twin)
-                return find_timing(
-                    deadlines, deadline, attempt, others, timed_stages, on_time_until
-                )
             return unclear_because("lms_disagrees")
         return replace(timing, days=days)
     if copy.marked_late or status.marked_late or is_late_in_lms:
@@ -132,8 +127,6 @@ def _lms_disagrees(
         return False
     theirs = deadlines.lms_deadline(status)
     extra_time = (due - (theirs or class_due)).total_seconds()
-    if not status.pulled and (shown := deadlines.read_deadline(status.class_due)):
-        extra_time -= (class_due - shown).total_seconds()  # Another zone shifts every deadline.
     least, most = status.late_by or (1, None)
     if least and days < deadlines.days_in(least - extra_time):
         return True
@@ -144,12 +137,6 @@ def _lms_disagrees(
     clock = datetime.fromisoformat(status.submitted or "")
     may_be_in_time = not clock.tzinfo and clock.replace(tzinfo=_EARLIEST_ZONE) <= due
     return bool(most) or (not theirs and (status.has_deadline or may_be_in_time))
-
-
-def _is_same_hand_in(one: Submission, other: Submission) -> bool:
-    """Return whether two rosters give the same work, and say that it is equally late."""
-    first, second = (s.status.late_by if s.status else [] for s in (one, other))
-    return one.content == other.content and bool(first) and first == second
 
 
 def _has_time_of_earlier_work(sent: Submission, submissions: list[Submission]) -> bool:

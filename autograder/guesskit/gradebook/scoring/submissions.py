@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property, partial
 
 from guesskit.gradebook.scoring.decisions import collect_rubrics, in_force
+from guesskit.gradebook.scoring.worksheet_zones import in_newest_zone
 from guesskit.gradebook.storage.records import (
     NO_STAGE,
     THE_CLASS,
@@ -77,7 +78,7 @@ class SubmissionIndex:
     """Looks up a person's submissions and decisions in the gradebook's records."""
 
     def __init__(self, records: Records) -> None:
-        self._records = records
+        self._records = replace(records, listed=in_newest_zone(records))
         self._hand_ins: dict[int, list[int]] = defaultdict(list)  # by row
         for number, hand_in in records.hand_ins.items():
             self._hand_ins[hand_in.row].append(number)
@@ -108,10 +109,8 @@ class SubmissionIndex:
         on_rosters, sent_as = [], defaultdict(set)
         for row in rows:
             listing = listings[row.listing]
-            scope, own_id = (
-                (listing.assignment, listing.scoped),
-                row.student.ids.get(listing.scoped),
-            )
+            scope = listing.assignment, listing.scoped
+            own_id = row.student.ids.get(listing.scoped)
             if row.status and row.listing in self._rosters:
                 on_rosters.append((*self._rosters[row.listing], row.status, scope, own_id))
             elif own_id and not listing.is_roster:

@@ -46,6 +46,7 @@ class Records:
     separate_free_days: bool = False
     fetched: dict[str, str] = field(default_factory=dict)  # when each stage's download was graded
     under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
+    clocks_ahead: dict[str, int] = field(default_factory=dict)  # See `worksheet_zones.note_zone`.
     is_whole: bool = False  # These are the records of the whole class.
 
 
@@ -130,6 +131,11 @@ class Gradebook:
     def listed(self, rows: Rows = None) -> dict[int, ListingRow]:
         return {n: from_json(ListingRow, data) for n, data in self._select("listed", id=rows)}
 
+    def rows_in(self, listing: int) -> list[ListingRow]:
+        return [
+            from_json(ListingRow, data) for _, data in self._select("listed", listing=[listing])
+        ]
+
     def hand_ins(
         self, rows: Rows = None, numbers: Rows = None, downloads: Rows = None
     ) -> dict[int, HandIn]:
@@ -172,7 +178,7 @@ class Gradebook:
         listed, downloads = self.listed(named), self.downloads()
         entries = self.entries({hand_in.manifest for hand_in in hand_ins.values()})
         separate = self.meta("separate_free_days", False)
-        facts = separate, self.meta("fetched", {}), self.meta("under_marks", {})
+        facts = separate, *(self.meta(n, {}) for n in ("fetched", "under_marks", "clocks_ahead"))
         found = self.listings(), downloads, listed, hand_ins, entries, decisions
         return Records(*found, *facts, is_whole=rows is None)
 
