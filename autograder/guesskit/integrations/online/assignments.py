@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import join_names
 from guesskit.course.model import Assignment, Course, unknown_name
+from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.integrations.online.client import LmsAssignment
 from guesskit.integrations.online.memory import Memory
 
@@ -70,12 +71,10 @@ def match_assignments(
     memory.set_matches(matches)
     notes = []
     for theirs in listed:
-        if theirs.id in matches or not theirs.has_work:
+        if theirs.id in matches or not theirs.has_work or not free():
             continue
         label = theirs.name if [one.name for one in listed].count(theirs.name) == 1 else theirs.id
-        if not free():
-            continue
-        if (answer := _ask_which(theirs, free(), ask)) is None:
+        if (answer := _ask_which(course, theirs, free(), ask)) is None:
             notes.append(
                 f"`{theirs.name}` was not pulled, because its name does not show which assignment "
                 f'it is. Say so once, with --match "{label}=NAME" or --match "{label}={_NONE}".'
@@ -104,9 +103,11 @@ def _read_match(
     return found[0], name if name in names else ""
 
 
-def _ask_which(theirs: LmsAssignment, choices: list[Assignment], ask: Ask) -> str | None:
+def _ask_which(
+    course: Course, theirs: LmsAssignment, choices: list[Assignment], ask: Ask
+) -> str | None:
     """Return the name of the assignment that the user picks, "" for none, or None for no answer."""
-    due = f", due {theirs.due:%Y-%m-%d}" if theirs.due else ""
+    due = f", due {Deadlines(course, []).in_words(theirs.due)}" if theirs.due else ""
     lines = [
         f"Which of the course's assignments is `{theirs.name}` (id {theirs.id}{due})?",
         *(f"  {n}. {one.title or one.name} ({one.name})" for n, one in enumerate(choices, start=1)),

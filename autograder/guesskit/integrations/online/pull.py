@@ -76,9 +76,9 @@ def fetch(
     if state == before.digest:
         return FetchedAssignment(match, before, summary, at, notes=notes)
 
-    uploads: dict[str, list[Upload]] = {}
+    deadlines, uploads = Deadlines(course, []), dict[str, list[Upload]]()
     for done, one in enumerate(found, start=1):
-        if own := list(_uploads(store, students[one.student], one)):
+        if own := list(_uploads(store, deadlines, students[one.student], one)):
             uploads[own[0].student] = own
         progress(f"Fetching {match.ours.name}", done, len(found))
     download = SortedDownload(client.system, uploads)
@@ -202,7 +202,9 @@ class _FileStore:
             self._memory.set_pulled(self._assignment, replace(self._before, files=self.digests))
 
 
-def _uploads(store: _FileStore, student: LmsStudent, one: LmsSubmission) -> Iterator[Upload]:
+def _uploads(
+    store: _FileStore, deadlines: Deadlines, student: LmsStudent, one: LmsSubmission
+) -> Iterator[Upload]:
     """Yield the files of all a student's attempts. A team's have the same paths for each member."""
     folder = f"team {one.team.id}" if one.team else student.id
     if one.is_owner_unknown:
@@ -213,7 +215,7 @@ def _uploads(store: _FileStore, student: LmsStudent, one: LmsSubmission) -> Iter
     for number, attempt in enumerate(one.attempts, start=1):
         listed = [f for f in attempt.files if not any(map(is_clutter, f.name.split("/")))]
         files = store.fetch(listed, f"{folder}/attempt {number}", student.name)
-        time = attempt.time.astimezone(UTC)
+        time = deadlines.in_zone(attempt.time)
         for file, theirs in zip(files, listed, strict=True):
             yield upload(
                 file, original=theirs.original or file.name, time=time, serial=theirs.serial

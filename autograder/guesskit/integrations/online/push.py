@@ -179,7 +179,7 @@ class _Planner:
         if final.state == "held":
             return _HELD, final.reason
         if final.state == "no_work":
-            shared = "They are in no team, and the work that such students share is not theirs yet."
+            shared = "They are in no team, and the work of such students was not given to them."
             return _NO_WORK, shared if one.is_owner_unknown and one.attempts else ""
         if final.state == "excused":
             advice = f"They are excused here. Exclude this grade in {match.system}'s gradebook."
