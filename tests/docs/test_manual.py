@@ -55,7 +55,7 @@ def test_the_students_page(tmp_path):
 
 @pytest.mark.slow
 def test_the_instructors_page_from_init_to_the_upload(course, tmp_path):
-    lines = commands(text_of("instructor.md").partition("## A site")[0], "sh")
+    lines = commands(text_of("instructor.md").partition("## 1.")[2].partition("## A site")[0], "sh")
     program, *init = shlex.split(lines[0], comments=True)
     assert program == "guesskit"
     run_here(*init, cwd=tmp_path)

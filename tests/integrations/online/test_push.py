@@ -7,7 +7,9 @@ from itertools import count
 import pytest
 from werkzeug import Response
 
+from commands import adjust, run_here
 from guesskit._util.errors import GuesskitError
+from guesskit.gradebook.adjustments import Adjustment
 from guesskit.integrations.online import commands, session
 from integrations.online.canvas_stand_in import TOKEN, as_json
 from integrations.online.canvas_week import ANA, BO, CY, DI, ED, LAB
@@ -29,7 +31,7 @@ def assert_shows(canvas, student, points):
     assert f"{points} of 10" in page
 
 
-def test_a_week_with_a_regrade(week, canvas):
+def test_a_week_with_a_regrade(week, canvas, monkeypatch, capsys):
     week.enrol(DI)
     week.hand_in(BO, 4, days_late=1)
     week.hand_in(CY, 1)
@@ -44,13 +46,17 @@ def test_a_week_with_a_regrade(week, canvas):
     assert week.push("yes").count("Type yes or no") == 1
     assert canvas.scores(LAB) == {ANA: 10, BO: 7.2}
     writes, canvas.upload_status = canvas.writes, 201
-    week.pull()
+    monkeypatch.setenv("GUESSKIT_TOKEN", TOKEN)
+    run_here("pull", "out", "--course", "course", "--no-repairs", cwd=week.folder)
     assert "nothing to send" in week.push() and canvas.writes == writes
 
     week.adjust(str(BO), score=9, comment="It is a <class 'int'> &amp; that is right.")
     week.adjust(str(CY), accept=True)
-    assert "Example, Bo (102): 7.2 becomes 9" in week.push() and week.status == 0
-    assert canvas.scores(LAB) == {ANA: 10, BO: 9, CY: 2}
+    adjust(week.out, str(DI), Adjustment(score=0), stages=["week1"])
+    monkeypatch.setenv("GUESSKIT_TOKEN", TOKEN)
+    run_here("push", "out", "--yes", "--stage", "week1", cwd=week.folder)
+    assert "Example, Bo (102): 7.2 becomes 9" in capsys.readouterr().out
+    assert canvas.scores(LAB) == {ANA: 10, BO: 9, CY: 2, DI: 0}
     for student, points in canvas.scores(LAB).items():
         assert_shows(canvas, student, f"{points:g}")
     assert canvas.comments(LAB, ANA)[0] == "Your result for this is good."
