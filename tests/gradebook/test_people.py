@@ -204,6 +204,26 @@ def test_an_id_column_holds_for_a_class_but_row_numbers_join_nobody(term):
     assert len(term.people) == 4
 
 
+@pytest.mark.parametrize(
+    ("names", "owners"),
+    [
+        (["onesusan", "twobo", "threecy"], ["Ana One", "Bo Two", "Cy Three"]),
+        (["onesusan", "tworob", "threesid"], ["whose"] * 3),
+        (["twobo", "oneana", "threecy"], ["Bo Two", "Ana One", "Cy Three"]),
+    ],
+)
+def test_an_id_column_is_the_lmss_id_if_a_classmate_shows_that(term, names, owners):
+    term.roster("ID,Name", "1,Ana One", "2,Bo Two", "3,Cy Three")
+    assert term.owners(term.named("Canvas", *zip(names, "123", strict=True))) == owners
+
+
+def test_two_moodle_assignments_for_one_stage_at_one_path(term):
+    term.worksheet("1,Ana One,a@x,")
+    term.worksheet("9,Ana One,a@x,")
+    rows = term.named("Moodle", ("Ana One", "1"), ("Ana One", "9"))
+    assert (term.owners(rows), len(term.people)) == (["Ana One", "Ana One"], 1)
+
+
 def test_ids_that_point_at_two_students_are_asked_about_once(term):
     term.roster("Student ID,Name,Email", "501,Ana One,a@x", "502,Bo Two,b@x")
     typo = Student("502", "Ana One", {"number": "502", "email": "a@x"})

@@ -83,6 +83,10 @@ def test_the_work_of_the_ungrouped_goes_only_to_whom_it_is_given(desk):
     assert desk.uploaded("Moodle", sheet) == ["", "9", ""]
     totals = {name: (own.total.score, own.total.why_held) for name, own in desk.term().items()}
     assert totals == {"Ana One": (0, ""), "Bo Two": (90, ""), "Cy Three": (0, "")}
+    desk.grade({"Default group_assignsubmission_file/a.py": work(1, 5)}, sheet, name="again.zip")
+    assert desk.scores() == {"Bo Two": 9}
+    desk.grade({"Default group_assignsubmission_file/a.py": work(1, 2)}, sheet)
+    assert desk.scores() == {"Bo Two": 9, "Default group@week1": "which_member no_time"}
 
 
 def grade_a_week(desk, week, ana, days_late=0):

@@ -74,11 +74,13 @@ def store_files(
 def _sender(uploads: list[Upload], system: str, key: str) -> Student:
     first, lms = uploads[0], lms_named(system)
     name = next((upload.name for upload in uploads if upload.name), "")
-    if first.ownerless:  # Another student's file may have the same name in the next download.
+    # Moodle's students with no group share a folder, which has no number.
+    is_shared = lms and lms.ids_are_per_assignment and not (first.ids or first.student.isdigit())
+    if first.ownerless or is_shared:  # Another student's file may have this name next time.
         return Student(first.student, ids={records.OWNERLESS: key})
     if lms and first.student in first.ids.values():  # The LMS has said what kind of id it is.
         return Student(first.student, name, dict(first.ids), first.team)
-    if lms and (first.student.isdigit() or not lms.ids_are_per_assignment):
+    if lms:
         return Student(first.student, name, {lms.id_kind: first.student, **first.ids}, first.team)
     return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
 

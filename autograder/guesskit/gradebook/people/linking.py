@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations, product
 
 from guesskit.gradebook.people.matching import KnownPerson, Matcher, Pair
-from guesskit.gradebook.people.names import letters_of, names_agree, normalize_id, share_a_word
+from guesskit.gradebook.people.names import letters_of, names_agree, normalize_id, words_in
 from guesskit.gradebook.people.senders import SenderReader, parts_of
 from guesskit.gradebook.people.teams import Teams
 from guesskit.gradebook.scoring.decisions import in_force
@@ -127,19 +127,21 @@ class _Class:
 
     def _near_misses(self) -> Iterator[Pair]:
         """Yield each sender who is on no roster, with those whose id or name is partly theirs."""
-        holders = defaultdict(set)
+        holders, named = defaultdict(set), defaultdict(set)  # by id, and by word
         for row, ids in self._matcher.ids.items():
             for id in ids:
                 holders[id.value.partition("@")[0]].add(self._matcher.person_of[row])
+        for person in self._enrolled:
+            for word in words_in(person.names):
+                named[word].add(person)
         for person in self._known.keys() - self._enrolled.keys():
             unknown = {student.ids.get("id", "") for student in self._known[person].values()}
-            parts = (normalize_id(part) for text in unknown for _, part in parts_of(text))
-            near = {other for part in parts for other in holders[part]}
+            near = [holders[normalize_id(part)] for text in unknown for _, part in parts_of(text)]
             if self._roster_kinds.isdisjoint(self._kinds(person.rows)):
-                near |= {
-                    p for p in self._enrolled if share_a_word(person.names or unknown, p.names)
-                }
-            yield from ((person, other) for other in near if not person.differences(other))
+                words = words_in(person.names or unknown)
+                joined = "".join(words) if len(words) == 1 else ""  # as in `smithbob`
+                near += [named[w] for w in named if w in words or (w in joined and w[2:])]
+            yield from ((person, p) for p in set().union(*near) if not person.differences(p))
 
     def _renamed(self) -> Iterator[Pair]:
         """Yield each student who left the class's roster, with each who joined it at that time."""
@@ -151,7 +153,7 @@ class _Class:
             came = [p for p in after - before if self._enrolled[p][-1] == new]
             for one, other in product(left, came):
                 has_other_id = one.differences(other) & {"username", "id", "login"}
-                is_possible = not has_other_id or share_a_word(one.names, other.names)
+                is_possible = not has_other_id or words_in(one.names) & words_in(other.names)
                 if is_possible and self._handed_in[one].isdisjoint(self._handed_in[other]):
                     yield one, other
 

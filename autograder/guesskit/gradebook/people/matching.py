@@ -5,7 +5,7 @@ person has. Anything less is a question for the instructor.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
@@ -19,6 +19,7 @@ _LOGIN = "login"  # the part of an email address before the @, or a login at ano
 _SCHOOL_IDS = {*ID_KINDS, _LOGIN}
 # One person may have two ids of these kinds. Two ids of any other kind prove two people.
 _CHANGEABLE = {"username", "email", "id", "folder", _LOGIN, _PARTICIPANT}
+_OVERRULED = {"number", "sender"}  # An equal id joins two people who differ only in these.
 
 
 class Id(NamedTuple):
@@ -34,7 +35,8 @@ class KnownPerson:
     rows: list[int]
     names: set[str]
     # These values tell people apart, by kind and scope. Besides real ids, they have a person's
-    # "line" or "folder" in each listing, and their side of each "answer" that two people differ.
+    # "line" on each roster, the "sender" or "folder" that they are in each download, and their
+    # side of each "answer" that two people differ.
     marks: dict[tuple[str, object], set[str]]
 
     @property
@@ -47,12 +49,13 @@ class KnownPerson:
         both = self.marks.keys() & other.marks.keys()
         return {key[0] for key in both if self.marks[key].isdisjoint(other.marks[key])}
 
-    def is_not(self, other: "KnownPerson", despite: str = "") -> bool:
-        """Return whether two people are certainly different. One kind of id may be left out."""
-        return bool(self.differences(other) - _CHANGEABLE - {despite})
+    def is_not(self, other: "KnownPerson", despite: Iterable[str] = ()) -> bool:
+        """Return whether two people are certainly different. Some kinds may be left out."""
+        return bool(self.differences(other).difference(_CHANGEABLE, despite))
 
 
 Pair = tuple[KnownPerson, KnownPerson]
+Column = tuple[str, int]  # a kind of id and, if its meaning differs by listing, that listing
 
 
 class Matcher:
@@ -66,6 +69,7 @@ class Matcher:
         sent = {id for id in sent if id.kind == _PARTICIPANT}
         self._numbered = {rows[row].listing for row in rows if sent.intersection(self.ids[row])}
         self.person_of = {row: self._new_person(row) for row in rows}
+        self._named = self._rows_by_spelling()
         self._unsure: list[Pair] = []
         self._reopened: list[Pair] = []  # An earlier release took each pair for one person.
 
@@ -87,12 +91,9 @@ class Matcher:
 
     def open_pairs(self, more: list[Pair]) -> set[Pair]:
         """Return the pairs who may still be one person, of those noted here and `more`."""
-        pairs = {
-            pair for pair in map(self._now, self._unsure + more) if not pair[0].is_not(pair[1])
-        }
-        pairs |= {
-            (a, b) for a, b in map(self._now, self._reopened) if "answer" not in a.differences(b)
-        }
+        pairs = [(a, b) for a, b in map(self._now, self._unsure + more) if not a.is_not(b)]
+        reopened = map(self._now, self._reopened)
+        pairs += [(a, b) for a, b in reopened if "answer" not in a.differences(b)]
         return {(one, other) for one, other in pairs if one is not other}
 
     def listing(self, row: int) -> Listing:
@@ -133,8 +134,8 @@ class Matcher:
 
     def _new_person(self, row: int) -> KnownPerson:
         one, is_roster = self.rows[row], self.listing(row).is_roster
-        is_folder = not is_roster and one.student.ids.keys() == {"id"}
-        marks = [Id("folder" if is_folder else "line", one.listing, self._line(row))]
+        place = "line" if is_roster else "folder" if one.student.ids.keys() == {"id"} else "sender"
+        marks = [Id(place, one.listing, self._line(row))]
         for id in self.ids[row]:
             if id.kind == "id":  # One roster's `ID` may be a number, and another's a username.
                 marks += [id._replace(scope=id.value.isdigit())] if is_roster else []
@@ -167,7 +168,6 @@ class Matcher:
     def _join_by_ids(self) -> None:
         """Join the rows that have the same id of a known kind."""
         holders: dict[Id, list[int]] = defaultdict(list)
-        named = self._rows_by_spelling()
         for row, ids in self.ids.items():
             person, name = self.person_of[row], self.rows[row].student.name
             found: dict[KnownPerson, str] = {}  # with the kind of id that leads to each
@@ -176,17 +176,14 @@ class Matcher:
                     # A team's folder has a number too, from another numbering.
                     if id.kind == _PARTICIPANT and _names_clash({name}, other.names):
                         self._unsure.append((person, other))
-                    elif other is person or not person.is_not(other, despite="number"):
+                    elif other is person or not person.is_not(other, _OVERRULED):
                         found.setdefault(other, id.kind)
                 if id.kind == _PARTICIPANT or not holders[id]:
                     holders[id].append(row)
             if not found or list(found) == [person]:
                 continue
-            first, rivals = next(iter(found)), []
-            if _names_clash({name}, first.names):  # An id may be typed in the wrong row.
-                namesakes = (self.person_of[r] for s in spellings(name) for r in named[s])
-                rivals = [p for p in namesakes if p.is_not(first) and not p.is_not(person)]
-            if not (rivals or any(a.is_not(b, "number") for a, b in combinations(found, 2))):
+            rivals = self._rivals(row, first := next(iter(found)))
+            if not (rivals or any(a.is_not(b, _OVERRULED) for a, b in combinations(found, 2))):
                 for other in found:
                     self._join(person, other)
             elif found[first] not in (*ID_KINDS, _PARTICIPANT):  # An LMS's own id is always right.
@@ -194,46 +191,58 @@ class Matcher:
             else:
                 self._unsure += product([person], [*found, *rivals])
 
-    def _pairs_by_other_ids(self) -> list[Pair]:
-        """Return the people who have one id under two kinds, such as a folder and a username."""
-        holders: dict[str, dict[tuple[KnownPerson, str, object], int]] = defaultdict(dict)
+    def _rivals(self, row: int, holder: KnownPerson) -> list[KnownPerson]:
+        """Return who else has a row's name, if the holder of its id has another name."""
+        person, name = self.person_of[row], self.rows[row].student.name
+        keys = spellings(name) if _names_clash({name}, holder.names) else ()
+        namesakes = (self.person_of[other] for key in keys for other in self._named[key])
+        return [other for other in namesakes if other.is_not(holder) and not other.is_not(person)]
+
+    def _equal_ids(self) -> Iterator[tuple[int, int, frozenset[Column]]]:
+        """Yield the pairs of rows that have one value in two different columns."""
+        holders: dict[str, dict[tuple[KnownPerson, Column], int]] = defaultdict(dict)
         for row, ids in self.ids.items():
             for kind, _, value in ids:
-                where: object = (
-                    self.listing(row).assignment if kind in ("id", _PARTICIPANT) else None
-                )
-                holders[value][self.person_of[row], kind, where] = row
+                listing = self.rows[row].listing if kind in ("id", _PARTICIPANT) else 0
+                holders[value][self.person_of[row], (kind, listing)] = row
                 if "@" in value:
-                    holders[value.partition("@")[0]][self.person_of[row], _LOGIN, None] = row
-        pairs = []
-        for value, own in holders.items():
-            for (one, kind, where), (other, other_kind, other_where) in combinations(own, 2):
-                kinds = {kind, other_kind}
-                if one is other or one.is_not(other):
-                    continue
-                if "id" not in kinds and (len(kinds) == 1 or one.differences(other)):
-                    continue
-                if _PARTICIPANT in kinds and ("id" not in kinds or where != other_where):
-                    continue
-                if _names_clash(one.names, other.names):
-                    is_sure = kinds == {"id"} and (
-                        not value.isdigit() or self._share_a_classmate(one, other)
-                    )
-                else:  # Two systems may give the same number or login to different people.
-                    is_sure = (
-                        bool(one.names and other.names) or "id" in kinds or kinds <= _SCHOOL_IDS
-                    )
-                if is_sure:
-                    pairs.append((one, other))
-                else:
-                    self._unsure.append((one, other))
-        return pairs
+                    holders[value.partition("@")[0]][self.person_of[row], (_LOGIN, 0)] = row
+        for own in holders.values():
+            for one, other in combinations(own, 2):
+                yield own[one], own[other], frozenset([one[1], other[1]])
 
-    def _share_a_classmate(self, one: KnownPerson, other: KnownPerson) -> bool:
-        """Return whether somebody is listed with each, so that their `ID`s are not row numbers."""
-        ours, theirs = ({key for key in p.marks if key[0] == "line"} for p in (one, other))
-        people = self.person_of.values()
-        return any(p.marks.keys() & ours and p.marks.keys() & theirs for p in people)
+    def _pairs_by_other_ids(self) -> list[Pair]:
+        """Return the people who have one id under two kinds, such as a folder and a username.
+
+        Two systems may give one number or login to different people. So where the names clash, a
+        classmate must have one name and one id in both columns.
+        """
+        pairs, equal, confirmed = [], list(self._equal_ids()), set()
+        for row, other_row, columns in equal:
+            names = [{self.rows[one].student.name} for one in (row, other_row)]
+            if columns not in confirmed and names_agree(*names):
+                confirmed.add(columns)
+        for row, other_row, columns in equal:
+            one, other = pair = self.person_of[row], self.person_of[other_row]
+            kinds = {kind for kind, _ in columns}
+            if one is other or one.is_not(other):
+                continue
+            if "id" not in kinds and (
+                len(kinds) == 1 or _PARTICIPANT in kinds or one.differences(other)
+            ):
+                continue
+            if (
+                _PARTICIPANT in kinds
+                and self.listing(row).assignment != self.listing(other_row).assignment
+            ):
+                continue
+            if _names_clash(one.names, other.names):
+                rivals = self._rivals(row, other) + self._rivals(other_row, one)
+                is_sure = columns in confirmed and _LOGIN not in kinds and not rivals
+            else:
+                is_sure = bool(one.names and other.names) or "id" in kinds or kinds <= _SCHOOL_IDS
+            (pairs if is_sure else self._unsure).append(pair)
+        return pairs
 
     def _rows_by_spelling(self) -> dict[str, dict[int, str]]:
         """Return each row's name under each of its spellings. A folder's name may be a name too."""
@@ -251,14 +260,9 @@ class Matcher:
         for rows in self._rows_by_spelling().values():
             named = dict.fromkeys((self.person_of[row], name) for row, name in rows.items())
             for (one, name), (other, other_name) in combinations(named, 2):
-                if (
-                    one is not other
-                    and (one.names or other.names)
-                    and is_same_name(name, other_name)
-                ):
-                    pairs.append((one, other))
-                elif one is not other:
-                    self._unsure.append((one, other))
+                if one is not other:  # Two folders with like names may have two usernames.
+                    is_sure = (one.names or other.names) and is_same_name(name, other_name)
+                    (pairs if is_sure else self._unsure).append((one, other))
         return pairs
 
     def _join_if_unique(self, pairs: list[Pair]) -> None:

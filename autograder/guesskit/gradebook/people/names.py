@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import TypeVar
@@ -102,19 +102,17 @@ def is_same_name(one: str, other: str) -> bool:
 def names_agree(ours: set[str], theirs: set[str]) -> bool:
     """Return whether two people have the same name, apart from its order and any middle names."""
     return any(
-        is_same_name(part, whole)
-        or (words_of(part)[1:] and all(word in letters_of(whole) for word in words_of(part)))
-        for part, whole in [*product(ours, theirs), *product(theirs, ours)]
+        is_same_name(a, b) or _is_within(a, b) or _is_within(b, a) for a, b in product(ours, theirs)
     )
 
 
-def share_a_word(ours: set[str], theirs: set[str]) -> bool:
-    """Return whether two people's names have a word in common. That is only a reason to ask."""
-    return any(
-        word in (words_of(whole) if " " in whole or len(word) < 3 else letters_of(whole))
-        for part, whole in [*product(ours, theirs), *product(theirs, ours)]
-        for word in words_of(part)
-    )
+def _is_within(part: str, whole: str) -> bool:
+    words = words_of(whole) if " " in whole else letters_of(whole)
+    return len(words_of(part)) > 1 and all(word in words for word in words_of(part))
+
+
+def words_in(names: Iterable[str]) -> set[str]:
+    return {word for name in names for word in words_of(name)}
 
 
 def normalize_id(value: str) -> str:

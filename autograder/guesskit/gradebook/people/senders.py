@@ -62,7 +62,7 @@ class SenderReader:
                 continue
             if listing.title and not any(student.name for student in rows.values()):
                 students = self._without_title(listing, rows)
-            elif listing.scoped:  # Moodle's students with no group share a folder with no number.
+            elif listing.scoped:  # Earlier releases stored Moodle's shared folder as a student.
                 students = {r: Student(k, ids={OWNERLESS: f"row {r}"}) for r, k in unknown.items()}
             else:
                 values = unknown | self._without_affix(listing, unknown)

@@ -78,7 +78,7 @@ class Teams:
                     self._share_named(number, row, by_key[_key(self.named[row])])
                 elif listing.scoped and OWNERLESS in sender.ids:
                     owners = {member for g in by_key[_key(sender.key)] for member in g.members}
-                    self.may_own[person_of[row]] = owners
+                    self.may_own.setdefault(person_of[row], set()).update(owners)
                 elif sender.group and "id" not in sender.ids:  # The download lists the members.
                     self.names[person_of[row]][assignment] = sender.group
             # A team's work may also be filed under one member's id. Moodle never does that.
