@@ -22,7 +22,7 @@ commands = typer.Typer()
 @commands.command()
 def people(
     results: ResultsArgument,
-    student: Annotated[str | None, argument("[STUDENT]", "Whom your answer is about.")] = None,
+    student: Annotated[str | None, argument("STUDENT", "Whom your answer is about.")] = None,
     same_as: Annotated[str | None, option("STUDENT", "They are this student.")] = None,
     different: Annotated[bool, flag("--different", "They are none of those offered.")] = False,
     roster: Annotated[Path | None, option("FILE", "Add this class list first.")] = None,
