@@ -30,8 +30,10 @@ Json = dict[str, Any]
 _AS_SHOWN = {"moodlewssettingfilter": True}  # A name in several languages then comes in one.
 _AS_STORED = {"moodlewssettingraw": True, "moodlewssettingfileurl": False}
 _NO_GRADE = -1
-_RELEASED = "released"
+_DECIMALS = 5  # Moodle stores a grade with this many.
+_HTML = 1  # Moodle's number for that text format
 _ID_FIELDS = {"moodle_user": "id", "username": "username", "email": "email", "number": "idnumber"}
+_OVERRIDDEN = "Their grade is overridden in Moodle's gradebook."
 _FILTERED = (
     "Moodle gives a student's overrides only if its grading table shows them. Open `View all "
     "submissions` for this assignment, clear its filters and initials, and pull again."
@@ -46,6 +48,7 @@ class _Feedback:
     workflow_state: str
     comment: str  # the whole comment box, as HTML
     other_files: tuple[LmsFile, ...]
+    may_be_locked: bool  # The gradebook could not be read.
 
 
 class MoodleClient:
@@ -106,7 +109,7 @@ class MoodleClient:
         for student in filter(participants.__contains__, students):
             try:
                 found.append(self._grade(assignment, student))
-            except MoodleRefused as refusal:  # It does this for a suspended account, for example.
+            except MoodleRefused as refusal:  # They may just have left the course.
                 found.append(LmsGrade(student, locked=f"Their grade cannot be read. {refusal}"))
         return found
 
@@ -114,35 +117,43 @@ class MoodleClient:
         stored = present.details
         if present.locked or not isinstance(stored, _Feedback):
             raise Refused(present.locked)
-        score = present.score if change.score is None else change.score
+        score = present.score if change.score is None else round(change.score, _DECIMALS)
         most = assignment.max_points or 0
-        if score is not None and not 0 <= round(score, 5) <= most:
+        if score is not None and not 0 <= score <= most:
             # Moodle would drop the grade and report success, but would save the comment about it.
             raise Refused(f"Moodle takes only grades from 0 to {most:g} here, and not {score:g}.")
-        feedback: Json = {}
-        if assignment.takes_comment:  # Moodle needs the comment even if it does not change.
-            text = stored.comment
-            if change.comment is not None:
-                lines = change.comment.splitlines()[:-1]  # The last line is the checksum.
-                text = others_words(text, lines, is_html=True) + as_paragraph(change.comment)
-            elif present.is_feedback_hidden:
-                raise Refused("The grade cannot be saved without replacing its unreleased comment.")
-            feedback["assignfeedbackcomments_editor"] = {"text": text, "format": 1}  # 1 is HTML.
-        if assignment.takes_file and change.file is not None:
+        comment, files = stored.comment, {}
+        if change.comment is not None:
+            lines = change.comment.splitlines()[:-1]  # The last line is the checksum.
+            comment = others_words(comment, lines, is_html=True) + as_paragraph(change.comment)
+        elif assignment.takes_comment and present.is_feedback_hidden:
+            raise Refused("The grade cannot be saved without replacing its unreleased comment.")
+        if change.file is not None:
             # These files replace all the feedback files, so other people's are sent again.
-            files = {file.name: self.download(file) for file in stored.other_files}
-            feedback["files_filemanager"] = self._api.upload(files | {FILE_NAME: change.file})
-        self._api.call(
-            "mod_assign_save_grade",
-            assignmentid=assignment.id,
-            userid=present.student,
-            grade=_NO_GRADE if score is None else f"{score:.5f}",
-            attemptnumber=stored.attempt,
-            addattempt=False,
-            workflowstate=stored.workflow_state,
-            applytoall=False,  # The members of a team may have different penalties or marks.
-            plugindata=feedback,
-        )
+            others = {file.name: self.download(file) for file in stored.other_files}
+            files = {"files_filemanager": self._api.upload(others | {FILE_NAME: change.file})}
+
+        def save(text: str, **plugins: object) -> None:
+            if assignment.takes_comment:  # Moodle needs the comment even if it does not change.
+                plugins["assignfeedbackcomments_editor"] = {"text": text, "format": _HTML}
+            self._api.call(
+                "mod_assign_save_grade",
+                assignmentid=assignment.id,
+                userid=present.student,
+                grade=_NO_GRADE if score is None else score,
+                attemptnumber=stored.attempt,
+                addattempt=False,
+                workflowstate=stored.workflow_state,
+                applytoall=False,  # The members of a team may have different penalties or marks.
+                plugindata=plugins,
+            )
+
+        if stored.may_be_locked and score != present.score:
+            # Moodle saves feedback beside a grade that it drops, so the grade is tried alone first.
+            save(stored.comment)
+            if self._grade(assignment, present.student).score != score:
+                raise Refused("Moodle dropped the grade. Its gradebook may lock or override it.")
+        save(comment, **files)
 
     @cached_property
     def _course(self) -> Json:
@@ -190,9 +201,9 @@ class MoodleClient:
         module = self._api.call("core_course_get_course_module", cmid=settings["cmid"])["cm"]
         plugins = {(config["subtype"], config["plugin"]) for config in settings["configs"]}
         is_anonymous = bool(settings["blindmarking"] and not settings["revealidentities"])
-        steps = ["reveal their identities"] * is_anonymous
-        steps += ["set the marking workflow's state to Released"] * settings["markingworkflow"]
-        after_push = f"Students see nothing until you {' and '.join(steps)} in Moodle."
+        steps = ["reveal student identities"] * is_anonymous
+        steps += ["set its marking workflow state to Released"] * settings["markingworkflow"]
+        after_push = f"Students see a grade only once you {' and '.join(steps)} in Moodle."
         return LmsAssignment(
             str(settings["id"]),
             html.unescape(settings["name"]),
@@ -258,12 +269,7 @@ class MoodleClient:
     ) -> tuple[LmsAttempt, ...]:
         rows = [latest]
         if latest["attemptnumber"]:
-            try:
-                earlier = self._status(assignment, student).get("previousattempts", [])
-            except MoodleRefused as refusal:
-                if refusal.code != "suspended":  # Moodle hides a suspended account's history.
-                    raise
-                earlier = []
+            earlier = self._status(assignment, student).get("previousattempts", [])
             rows += [attempt["submission"] for attempt in earlier]
         attempts = (
             LmsAttempt(
@@ -284,20 +290,22 @@ class MoodleClient:
         feedback = status.get("feedback", {})
         record, plugins = feedback.get("grade"), feedback.get("plugins", [])
         state = last.get("gradingstatus", "notmarked") if settings["markingworkflow"] else ""
-        is_hidden = state not in ("", _RELEASED)
+        is_hidden = state not in ("", "released")
         locked = self._gradebook_lock(assignment, student)
-        if work.get("attemptnumber") and work["status"] != "submitted":
+        is_later_attempt = bool(work.get("attemptnumber"))
+        if is_later_attempt and work["status"] != "submitted":
             locked = "Their work was reopened, and they have not submitted the new attempt."
             previous: Json = next(iter(status.get("previousattempts", [])), {})
             work, record = previous.get("submission", work), previous.get("grade")
             plugins = previous.get("feedbackplugins", [])
+        elif feedback.get("gradefordisplay") and _score(record) is None and not is_later_attempt:
+            locked = _OVERRIDDEN  # The gradebook has a grade that the assignment did not give it.
         elif not record and (is_hidden or assignment.is_anonymous):
             # The status leaves out a grade that is not yet in Moodle's gradebook.
             records = self._rows("grades", assignment)
             record = next((row for row in records if str(row["userid"]) == student), None)
             if is_hidden and settings["teamsubmission"] and "submission" not in last:
                 locked = "Moodle hides this member's grade until it is released. Enter it there."
-        score = float(record["grade"] or _NO_GRADE) if record else _NO_GRADE
         comment = _typed_text(plugins, "comments")
         files = {file.name: file for file in _files(plugins, "file", record)}
         ours = files.pop(FILE_NAME, None)
@@ -305,8 +313,8 @@ class MoodleClient:
         return LmsGrade(
             student,
             attempt=_stamp(work) if work.get("status", "new") != "new" else "",
-            score=score if score >= 0 else None,
-            locked=locked,
+            score=_score(record),
+            locked=locked or "",
             comment=our_comments(BeautifulSoup(comment, "html.parser").get_text(" ")),
             file=ours,
             is_feedback_hidden=is_hidden and not plugins,
@@ -316,21 +324,25 @@ class MoodleClient:
                 "readyforreview" if state == "notmarked" else state,  # This is `Marking completed`.
                 comment,
                 tuple(files.values()),
+                may_be_locked=locked is None,
             ),
         )
 
-    def _gradebook_lock(self, assignment: LmsAssignment, student: str) -> str:
-        """Say why Moodle's gradebook would make it drop a new grade, if it would."""
-        reply = self._api.call(
-            "gradereport_user_get_grade_items", courseid=self._course_id, userid=student
-        )
+    def _gradebook_lock(self, assignment: LmsAssignment, student: str) -> str | None:
+        """Say why the gradebook would make Moodle drop a new grade, or return None if unknown."""
+        try:
+            reply = self._api.call(
+                "gradereport_user_get_grade_items", courseid=self._course_id, userid=student
+            )
+        except MoodleRefused:  # It fails if any of the course's grade items has `&` in its name.
+            return None
         for item in (item for user in reply["usergrades"] for item in user["gradeitems"]):
             place = (item["itemmodule"], str(item["iteminstance"]), item["itemnumber"])
             if place == ("assign", assignment.id, 0):
                 if item.get("gradeislocked"):
                     return "Their grade is locked in Moodle's gradebook."
                 if item.get("gradeisoverridden"):
-                    return "Their grade is overridden in Moodle's gradebook."
+                    return _OVERRIDDEN
         return ""
 
 
@@ -353,6 +365,11 @@ def _why_no_grades(settings: Json, module: Json) -> str:
 
 def _time(seconds: int) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds else None
+
+
+def _score(record: Json | None) -> float | None:
+    score = float(record["grade"] or _NO_GRADE) if record else _NO_GRADE
+    return score if score >= 0 else None
 
 
 def _stamp(row: Json) -> str:
