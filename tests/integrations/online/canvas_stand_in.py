@@ -81,6 +81,7 @@ class Submission:
     group: int | None = None
     score: float | None = None  # as it was entered
     grader: int | None = None
+    graded_attempts: int = 0
     excused: bool = False
     late_status: str | None = None
     comments: list = field(default_factory=list)
@@ -156,6 +157,7 @@ class Canvas:
             one = self.submission(assignment, member)
             if member == student or not one.excused:
                 one.score, one.grader, one.excused = score, by, False
+                one.graded_attempts = len(one.attempts)
 
     def excuse(self, assignment, student, by=ASSISTANT):
         one = self.submission(assignment, student)
@@ -231,6 +233,7 @@ class Canvas:
             **{"excused": one.excused, "cached_due_date": iso(due), "late": bool(late)},
             **{"seconds_late": int(late), "late_policy_status": one.late_status},
         }
+        base["grade_matches_current_submission"] = one.graded_attempts == len(one.attempts)
         history = []
         for number, (time, work) in enumerate(one.attempts, start=1):
             sent = {"submission_type": "online_text_entry", "body": work}

@@ -11,6 +11,7 @@ from commands import adjust, run_here
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.integrations.online import commands, session
+from instructor import weeks
 from integrations.online.canvas_stand_in import TOKEN, as_json
 from integrations.online.canvas_week import ANA, BO, CY, DI, ED, LAB
 
@@ -112,6 +113,27 @@ def test_what_changes_in_canvas_after_the_pull_or_the_question_is_left_alone(
     week.pull()
     week.push()
     assert canvas.scores(LAB) == {ANA: 9, BO: 4, CY: 9, DI: 1, ED: 10}
+
+
+def test_new_work_with_the_same_score_no_longer_needs_grading_in_canvas(week, canvas):
+    pulled(week, ana=5)
+    week.push()
+    pulled(week, ana=5)
+    assert "1 to change" in week.push() and canvas.submission(LAB, ANA).graded_attempts == 2
+    assert "nothing to send" in week.push()
+
+
+def test_parts_that_came_in_two_attempts_get_one_grade_and_one_page(week, canvas):
+    parts = "assignments: [{name: both, title: Week 1, stages: [week1, week2], due: %s}]\n"
+    week.set_course(weeks.LATE + parts % "2026-09-17 23:59", weeks=2, dues={1: None, 2: None})
+    canvas.state.assignments[LAB]["points_possible"] = 20
+    week.hand_in(ANA, 5)
+    canvas.hand_in(LAB, ANA, weeks.handed_in(1, 1), {"two.py": weeks.work(2, 3)})
+    pulled(week, bo=4)
+    assert "Nothing came for `week2`, which counts 0" in week.push()
+    assert canvas.scores(LAB) == {ANA: 14.4, BO: 8}
+    [comment], [page] = canvas.comments(LAB, ANA), canvas.feedback(LAB, ANA)
+    assert "14.4 of 20" in comment and "lab_1" in page and "lab_2" in page
 
 
 def test_a_grade_that_is_dropped_or_refused_is_reported_and_the_rest_are_sent(week, canvas):

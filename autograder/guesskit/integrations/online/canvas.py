@@ -290,6 +290,7 @@ def _grade(row: Json, students: Collection[str], if_missing: float | None) -> Lm
         str(row.get("attempt") or ""),
         score,
         row.get("points_deducted") or 0,
+        is_outdated=score is not None and row.get("grade_matches_current_submission") is False,
         is_automatic=score is not None and round(score, 2) == if_missing and not row["grader_id"],
         is_excused=bool(row.get("excused")),
         comment="\n".join(comment["comment"] for comment in ours),

@@ -118,6 +118,7 @@ class LmsGrade:
     attempt: str = ""
     score: float | None = None  # as it was entered, before any penalty of the LMS's own
     deducted: float = 0  # what the LMS takes off that score for lateness
+    is_outdated: bool = False  # The LMS shows the work as ungraded, since it came after the score.
     is_automatic: bool = False  # The LMS gave the score by itself, for work that was missing.
     is_excused: bool = False
     locked: str = ""  # a sentence that says why the grade cannot be changed, if it cannot

@@ -48,7 +48,7 @@ class PlannedChange:
         old, new = score_of(self.present), self.wanted.score
         if not self.changes_score:
             return f"{new} stays, and the feedback changes"
-        return f"{old} becomes {new}" if old else new
+        return f"{old} becomes {new}" if old not in ("", new) else new
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,9 @@ class GradeSender:
     def compare(self, wanted: WantedGrade, grades: Mapping[str, LmsGrade]) -> PlannedChange | None:
         """Return what has to change, if anything. `grades` were just read, with the teammates'."""
         present, change, conflicts = grades[wanted.student], GradeChange(), list[str]()
-        if score_of(present) != wanted.score:
+        # If new work earns the same score, sending that again takes it off the LMS's to-do list.
+        is_stale = present.is_outdated and self._sent(wanted.student).scores == [wanted.score]
+        if score_of(present) != wanted.score or is_stale:
             is_excuse = wanted.score == EXCUSED
             change = GradeChange(None if is_excuse else float(wanted.score), is_excuse)
             conflicts += self._score_conflicts(present, "their grade")
