@@ -1,13 +1,17 @@
 """`guesskit push`, against the Canvas stand-in."""
 
+import json
 import shutil
 from copy import deepcopy
+from datetime import datetime
 from itertools import count
 
 import pytest
+from filelock import FileLock
 from werkzeug import Response
 
 from commands import adjust, run_here
+from course_kit import make_course
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.integrations.online import commands, session
@@ -134,6 +138,47 @@ def test_parts_that_came_in_two_attempts_get_one_grade_and_one_page(week, canvas
     assert canvas.scores(LAB) == {ANA: 14.4, BO: 8}
     [comment], [page] = canvas.comments(LAB, ANA), canvas.feedback(LAB, ANA)
     assert "14.4 of 20" in comment and "lab_1" in page and "lab_2" in page
+
+
+def test_a_hidden_case_is_sent_only_when_no_classmate_has_time_left(week, canvas):
+    checks = """
+        @exercise("double")
+        def test_small(student):
+            "It doubles 1."
+            student.double.agrees([(1,)])
+
+        @hidden
+        @exercise("double")
+        def test_large(student):
+            "It doubles a large number."
+            student.double.agrees([(7331,)])
+    """
+    reference = 'def double(n):\n    """Double it."""\n    return n * 2\n'
+    stage = {"title": "Week 1", "due": "2026-09-17 23:59"}
+    week.course = make_course(
+        week.folder / "own", {"double": 10}, reference, checks, stage=stage, timezone="UTC"
+    )
+    week.enrol(ANA, BO)
+    canvas.hand_in(LAB, ANA, weeks.handed_in(1), {"a.py": "def double(n):\n    return n + 1\n"})
+    week.pull(repairs=True, workers=1)
+    [result] = json.loads((week.out / "results.json").read_bytes())["submissions"]
+    assert result["exercises"][0]["repair"]["lines"][0]["line"] == 2
+    canvas.override(LAB, datetime(2099, 1, 1), student=BO)
+    assert "a classmate may have more time" in week.push() and canvas.writes == 0
+    week.pull()
+    assert "guesskit close" in week.push() and canvas.scores(LAB) == {ANA: 5}
+    assert "7331" not in "".join(canvas.feedback(LAB, ANA) + canvas.comments(LAB, ANA))
+    run_here("close", "out", "--stage", "one", cwd=week.folder)
+    assert "5 stays, and the feedback changes" in week.push()
+    [page] = canvas.feedback(LAB, ANA)
+    assert "7331" in page
+
+
+def test_two_pushes_do_not_run_at_once(week, canvas):
+    pulled(week, ana=5)
+    with FileLock(week.out / ".lms.lock"), pytest.raises(GuesskitError, match="Another pull or"):
+        week.push()
+    assert canvas.writes == 0
 
 
 def test_a_grade_that_is_dropped_or_refused_is_reported_and_the_rest_are_sent(week, canvas):

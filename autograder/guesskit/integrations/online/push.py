@@ -30,6 +30,7 @@ from guesskit.reports.exports.final_grades import FinalGrade, choose_grades, sca
 from guesskit.reports.exports.lms_comment import comment_text
 from guesskit.reports.html.pages import feedback_page
 from guesskit.reports.terminal.summaries import section
+from guesskit.results.hidden_cases import has_hidden_case
 
 # These are the titles under which students are left out. Each is completed with the LMS's name.
 _HELD = "Held until you settle them with `guesskit review`"
@@ -96,6 +97,10 @@ class ClassScores:
         report = ClassReport(self.course.settings.title, self.course.graded_stages, [])
         return feedback_page(report, [view for view in views if view.result.stage] or views)
 
+    def shows_hidden_case(self, student: str, stages: Collection[str]) -> bool:
+        closed = (s for s in self.by_student[student].stages if s.stage in stages and s.is_closed)
+        return any(has_hidden_case(one) for score in closed for one in score.result.exercises)
+
     def sources(self, student: str, stages: Collection[str]) -> set[str]:
         """Return the paths of the downloads that a student's own work for these stages came in."""
         scores = (score for score in self.by_student[student].stages if score.stage in stages)
@@ -146,8 +151,8 @@ class _Planner:
             theirs.name, theirs.max_points, formula, memory.scales(theirs.id)
         )
         plan.notes += _scale_notes(match, formula.out_of, self._factor)
-        self._stamps = (memory.pulled(theirs.id) or PulledAssignment()).stamps
         self._present: dict[str, LmsGrade] = {}
+        self._changed: set[str] = set()  # the students of whom the LMS has news since the last pull
 
     def fill_in(self) -> None:
         # The grades are read first, so that one of the two shows any work that comes meanwhile.
@@ -156,7 +161,11 @@ class _Planner:
         # Somebody who has left the course may still be in a team, and would get its grade.
         if others := {n for one in listed for n in one.graded_with} - self._scores.labels.keys():
             present |= self._plan.sender.read(others)
-        wanted = {}
+        memory, theirs, wanted = self._memory, self._theirs, {}
+        stamps = (memory.pulled(theirs.id) or PulledAssignment()).stamps
+        self._changed = {
+            s.student for s in listed if stamps.get(s.student) != memory.stamp(theirs, s)
+        }
         for one in listed:
             if obstacle := self._obstacle(one):
                 self._leave_out(one, *obstacle)
@@ -171,8 +180,7 @@ class _Planner:
         """Return the title and the reason under which a student has no grade to send, if so."""
         match, theirs = self._match, self._theirs
         final = self._finals.get(one.student, FinalGrade("no_work"))
-        is_pulled = self._stamps.get(one.student) == self._memory.stamp(theirs, one)
-        if not is_pulled and (one.attempts or final.state != "no_work"):
+        if one.student in self._changed and (one.attempts or final.state != "no_work"):
             return _NEWER, ""
         if self._memory.is_excused_by_others(theirs.id, one):
             return _CANNOT, "They are excused there."
@@ -188,6 +196,8 @@ class _Planner:
             one.student, match.stages
         ):
             return _CANNOT, "The work that was graded is no longer there."
+        if self._changed and self._scores.shows_hidden_case(one.student, match.stages):
+            return _NEWER, "Their feedback shows a hidden case, and a classmate may have more time."
         if theirs.max_points and round(final.score * self._factor - theirs.max_points, 2) > 0:
             return _CANNOT, f"{format_number(final.score * self._factor)} is above the maximum."
         return None
