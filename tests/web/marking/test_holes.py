@@ -46,3 +46,10 @@ def test_a_missing_stale_empty_or_broken_audit_gets_a_sentence(office):
     for text, said in [("[1", "no list of holes"), ('{"format": 2}', "a newer guesskit")]:
         (office.out / "gaps.json").write_text(text)
         assert said in office.a.open("/").open("/holes").text("main .notice")
+
+
+def test_the_page_runs_the_audit(office):
+    office.a.open("/holes").press("Look for holes")
+    assert office.site.audit.result(timeout=300) == ""
+    assert "has not been audited" not in office.a.open("/holes").text()
+    assert (office.out / "gaps.json").is_file() and "Look for holes again" in office.a.text()

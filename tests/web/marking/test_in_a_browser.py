@@ -18,6 +18,8 @@ from web.marking.test_queue import hand_in_a_copy
 
 pytestmark = pytest.mark.slow
 
+SMALL = {"width": 420, "height": 480}  # A browser takes less time to draw this.
+
 
 class Server:
     def __init__(self, folder):
@@ -217,7 +219,7 @@ def test_markers_see_each_other_and_nothing_typed_is_lost_or_misplaced(open_clas
 
 
 def test_a_refused_form_keeps_what_was_typed_and_typing_is_never_a_shortcut(open_class):
-    folder, _, a, b = open_class(50)
+    folder, _, a, b = open_class(50, viewport=SMALL)
     for tab in (a, b):
         tab.go(f"/question/why/{anonymous_id('1')}")
     a.keys("c", "Cancelled.", "Escape"), b.keys("c", "From B.", "Enter"), a.keys("r", "c")
@@ -232,7 +234,7 @@ def test_a_refused_form_keeps_what_was_typed_and_typing_is_never_a_shortcut(open
 
     a.keys("i", "1", "Tab", "Right", "Enter"), b.keys("r")
     a.click("Edit Right"), a.keys("Tab", "Quite right")
-    b.click("Edit Right"), b.keys("3", "Enter"), a.keys("Enter"), a.click("Save")
+    b.click("Edit Right"), b.keys("3", "Enter"), a.keys("Enter", "Tab", "Enter")
     expect(a.page.locator(".item").first).to_contain_text("Quite right +3")
 
     held = []

@@ -7,8 +7,10 @@ import pytest
 from bs4 import BeautifulSoup
 
 from commands import adjust
+from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.folder import open_folder
+from guesskit.instructor.grade_class import regrade
 from guesskit.results import reasons
 from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.page_wording import without_flags
@@ -162,14 +164,24 @@ def test_an_answer_is_rendered_beside_the_model_answer(office):
 @pytest.mark.slow
 def test_a_marker_says_who_is_who_once_and_can_undo_it(office):
     row = {"id": 77, "name": name(77), "email": "s77@example.edu"}
-    files = {"Sam Unknown_91_assignsubmission_file/sums.ipynb": ()}
+    files = {"Sam Madeup77/sums.ipynb": ()}
     hand_in(office, files, weeks.worksheet([row]))
     a, b = office.a.open("/"), office.b.open("/")
-    assert "Who is Sam Unknown" in a.text("#questions")
-    assert "Or the same person as" in b.follow("Sam Unknown").text(".panel")
+    assert "Who is Sam Madeup77" in a.text("#questions")
+    assert "Or the same person as" in b.follow("Sam Madeup77").text(".panel")
     a.press("Join them", name=name(77))
-    assert not a.page.select("#questions") and "Sam Unknown" in office.results()["77"].file
+    [joined] = [one for one in office.results().values() if "Sam Madeup77" in one.file]
+    assert not a.page.select("#questions") and joined.name == name(77)
     b.address = "/"
     assert "was answered" in b.press("1", status=409).told
-    assert "Who is Sam Unknown" in a.press("u").text("#questions")
-    assert not a.press("A student who is not on the roster").page.select("#questions")
+    assert "Who is Sam Madeup77" in a.press("u").text("#questions")
+    assert not a.press("A different person").page.select("#questions")
+
+
+@pytest.mark.slow
+def test_finish_closes_an_assignment_and_reopens_it(office):
+    settings = office.course / "course.yaml"
+    settings.write_text(settings.read_text().replace("    due: 2026-09-17 23:59\n", ""))
+    regrade(load_course(office.course), office.out, repairs=False)
+    assert "closed by hand" in office.a.open("/finish").press("Close it now").text("#closing")
+    assert "until you close it" in office.a.press("Reopen it").text("#closing")

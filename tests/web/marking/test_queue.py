@@ -241,3 +241,18 @@ def test_a_similar_pair_is_shown_side_by_side_and_its_decision_reaches_no_studen
     assert office.score(78) == 6 and "Asked" not in (office.out / "feedback/78.html").read_text(
         "utf-8"
     )
+
+
+def test_one_answer_says_whether_the_groups_are_teams(tmp_path):
+    course = essay_class.write_course(tmp_path / "course")
+    work = notebook(notebook_json(course, course.stage("sums")))
+    files = {f"madeup{n}sample{n}_{n}_1{n}_sums.ipynb": work for n in (1, 3)}
+    rows = [f"{name(n)},{n},{'Blu' if n < 3 else 'Red'}" for n in (1, 2, 3, 4)]
+    roster = weeks.saved(tmp_path / "groups.csv", "\n".join(["name,canvas_user_id,group", *rows]))
+    grade(course, weeks.saved(tmp_path / "class.zip", files), tmp_path / "out", roster=roster)
+    office = Office(tmp_path)
+    assert office.held(2) == office.held(4) == ["team_guess"]
+    office.a.work(2).press("The groups are teams")
+    assert office.held(2) == office.held(4) == [] and office.score(4) == 6
+    office.a.press("u").work(4).press("The groups are not teams")
+    assert sorted(office.results()) == ["1", "3"]

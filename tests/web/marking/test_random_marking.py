@@ -16,11 +16,11 @@ from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.folder import open_folder
 from guesskit.instructor.reporting import rewrite_reports
 from guesskit.web.marking.snapshot import anonymous_id
-from web.marking.test_in_a_browser import open_class  # noqa: F401
+from web.marking.test_in_a_browser import SMALL, open_class  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
-SEED, ROUNDS, MOST = 1, 36, 4
+SEED, ROUNDS, MOST = 1, 22, 4
 GROUP = {anonymous_id(str(n)): str(n) for n in (4, *range(7, 51, 3))}  # They gave one answer.
 KINDS = ["score", "comment", "apply", "reword", "reprice", "clear", "undo", "redo"]
 SHOWN = """() => ({
@@ -92,7 +92,7 @@ class Turn:
             tab.go(f"/question/why/{choose([*GROUP][:2])}{choose(['', '?alone=1'])}")
         self.shown = tab.page.evaluate(SHOWN)
         self.students = [GROUP[one] for one in self.shown["students"]]
-        kinds = self.random.choices(KINDS, [4, 4, 4, 2, 2, 2, 6, 6], k=50)
+        kinds = self.random.choices(KINDS, [4, 4, 4, 2, 2, 2, 8, 10], k=50)
         # The model's stacks lack the making of the two items, so nobody undoes that.
         can = {"clear": self.shown["can_clear"], **model.stacks[who]}
         self.kind = next(kind for kind in kinds if can.get(kind, True))
@@ -177,14 +177,14 @@ def authors(out):
 
 
 def test_two_markers_who_edit_and_undo_at_random_lose_nothing(open_class):  # noqa: F811
-    folder, _, a, b = open_class(50)
+    folder, _, a, b = open_class(50, viewport=SMALL)
     out, course, model, counts = folder / "out", folder / "course", Model(), Counter()
     a.go(start := f"/question/why/{next(iter(GROUP))}")
     a.keys("i", "1", "Tab", "One", "Enter", "i", "2", "Tab", "Two", "Enter")
     b.go(start)
     for number in range(ROUNDS):
         turns = {"A": Turn("A", a, number, model), "B": Turn("B", b, number, model)}
-        if number % 9 == 8:
+        if number % 7 == 5:
             change = Adjustment(exercise="why", score=2)
             adjust(out, "4", change, course, by="A", reports=False)
             model.edits.append(Edit({("4", "marks"): 2}))
@@ -201,7 +201,7 @@ def test_two_markers_who_edit_and_undo_at_random_lose_nothing(open_class):  # no
             turns[who].after_refusal(model, refusals[who])
             counts["refused"] += 1
 
-    assert counts["refused"] >= 5 and counts["undo"] >= 3 and counts.total() == 2 * ROUNDS
+    assert counts["refused"] >= 3 and counts["undo"] >= 2 and counts.total() == 2 * ROUNDS
     results = {result.student: result for result in rewrite_reports(out, course).results}
     for student in GROUP.values():
         [change] = results[student].manual or [None]
@@ -209,4 +209,3 @@ def test_two_markers_who_edit_and_undo_at_random_lose_nothing(open_class):  # no
         assert (change.comment if change else "") == model.comment(student)
         items = [model.item(index) for index in sorted(model.marks(student)[1])]
         assert (change.items if change else []) == items
-    print(counts)

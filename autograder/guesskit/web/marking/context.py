@@ -23,6 +23,7 @@ from guesskit.instructor.folder import open_folder
 from guesskit.reports.html.templating import environment
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_decision
+from guesskit.results.hidden_cases import has_hidden_case
 from guesskit.results.records import Repair
 from guesskit.web.marking.access import Marker, Presence
 from guesskit.web.marking.anonymize import anonymize, is_named_in
@@ -184,4 +185,5 @@ def _templates() -> jinja2.Environment:
         "merged": dict,
         "without_flags": without_flags,
     }
+    jinja.tests = jinja.tests | {"with_hidden_case": has_hidden_case}
     return jinja

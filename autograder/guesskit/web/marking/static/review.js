@@ -182,6 +182,7 @@ async function send(form, data, title = $("h1").textContent) {
 // The save would have overwritten a change. Show the page as it is now, with what was typed.
 async function showRefusal(form, data, reply, lines) {
   const typed = typedIn(form);
+  if (form.elements.score) typed.score = form.elements.score.value; // It was meant, even if it was not changed.
   const isLoaded = await load(reply.go ?? location.href);
   if (!isLoaded && form.dataset.draft) return fail(lines);
   const fresh = form.dataset.draft && reopen(form, { typed, seen: $("#page").dataset.seen, isRefused: true });
