@@ -231,7 +231,7 @@ async function reportPresence() {
   data.set("tab", TAB);
   const [, reply] = await post("/here", data).catch(() => [0, { error: NO_ANSWER }]);
   if (page !== $("#page")) return;
-  if ($("[data-reloads]") && !reply.error) setTimeout(() => page === $("#page") && press("r"), HERE_SECONDS * 1000);
+  if ($("[data-reloads]") && !reply.error) setTimeout(() => page === $("#page") && reload(), HERE_SECONDS * 1000);
   if (reply.error) return tell($("#company"), [reply.error]);
   const others = reply.others.map((name) => `<b>${escaped(name)}</b> has this open too.`);
   const again = reply.warn.length ? ["Press <kbd>r</kbd> to reload this page."] : [];
@@ -282,6 +282,10 @@ function currentLine() {
   return all.find((one) => one === document.activeElement) ?? all.find((one) => one.closest(".pointed")) ?? all[0];
 }
 
+function reload() {
+  runExclusively(() => load(location.href));
+}
+
 function press(key) {
   if (/\p{L}/u.test(key) && (Date.now() < strayUntil || !SHORTCUTS.includes(key))) {
     say(["No field has the cursor, so what you are typing does nothing."], true);
@@ -293,7 +297,7 @@ function press(key) {
   else if (line) {
     const step = line !== document.activeElement ? 0 : key === "j" ? 1 : -1;
     (lines()[lines().indexOf(line) + step] ?? line).focus();
-  } else if (key === "r") runExclusively(() => load(location.href));
+  } else if (key === "r") reload();
   else {
     const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
     target?.click();
@@ -336,7 +340,7 @@ addEventListener("click", (event) => {
   } else if (data.names) {
     document.cookie = `guesskit-names=${data.names}; path=/; samesite=lax; max-age=2592000`;
     say([]);
-    runExclusively(() => load(location.href));
+    reload();
   } else if (target.href && !target.hasAttribute("download") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
     const from = history.state?.from;
