@@ -55,6 +55,15 @@ def test_a_worker_lasts_from_task_to_task_and_is_sent_each_task_once(tmp_path):
     assert (first.copies, second.copies) == (1, 1)
 
 
+def test_a_worker_that_starts_early_verifies_the_stages_that_are_named_later(tmp_path):
+    course = make_course(tmp_path, {"f": 1}, "def f(): return 0", CHECKS)
+    with closing(WorkerPool(course, 1)) as pool:
+        pool.start()
+        pool.stages = course.graded_stages
+        with pytest.raises(GuesskitError, match="the reference fails"):
+            list(pool.run(obey, ["a"], max))
+
+
 def test_a_fault_in_the_course_stops_even_a_busy_worker(run):
     with pytest.raises(GuesskitError, match="The course is at fault"):
         run(["hang", "bad course"], 2)

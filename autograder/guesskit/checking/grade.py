@@ -135,7 +135,7 @@ class Grader(Harness):
 
     def behaviour_of(self, stage: Stage, mistake: Mistake) -> Behaviour:
         """Return a digest of how a known mistake fails each rule."""
-        code = self.prepare_solution(stage, mistake.source)
+        code = self.prepare_solution(stage, mistake.parts)
         exercise = self.course.exercise(mistake.exercise)[1]
         return _StageGrading(self, stage, code).run_rules(exercise, code.reading).behaviour
 

@@ -44,7 +44,7 @@ class Harness:
     ) -> None:
         self.course, self.checks = course, CheckSession(course)
         self.public_only = public_only or course.is_pack
-        # Workers share these slow results: how a known mistake fails a rule, and each repair.
+        # Workers share these slow results: how known mistakes fail, varied calls and repairs.
         self.learnt: dict[Any, Any] = {}
         self._timeout_factor = 1 if public_only else TIMEOUT_FACTOR  # A student should not wait.
         self._new_launcher = partial(Launcher, fork, [course.folder, *private], lazy=True)
@@ -115,12 +115,13 @@ class Harness:
         return code
 
     def prepare_solution(
-        self, stage: Stage, text: str, files: Files | None = None
+        self, stage: Stage, text: str | list[str], files: Files | None = None
     ) -> SubmittedCode:
-        """Read a solution, such as a known mistake. Without `files`, it has the reference's."""
+        """Read a solution, whole or in parts. Without `files`, it has the reference's."""
         if files is None:
             files = getattr(self.reference_answers(stage), "modules", NO_FILES)
-        return self._prepare(stage, [Cell(0, text)], files, budget=True)
+        cells = [Cell(0, part) for part in ([text] if isinstance(text, str) else text)]
+        return self._prepare(stage, cells, files, budget=True)
 
     def prepare_reference(self, stage: Stage, course: Course) -> SubmittedCode:
         """Read the reference solution in `course`, to be tested as if it were a hand-in."""

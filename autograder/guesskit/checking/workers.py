@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from itertools import islice
 from multiprocessing import resource_tracker
 from pathlib import Path
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 J = TypeVar("J")
 R = TypeVar("R")
 Learnt = dict[Any, Any]  # as in `Harness.learnt`
+_Task = tuple[Callable[["Grader", Any], Any], Sequence[Stage]]  # a function, and the pool's stages
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ def run_in_parallel(
 class WorkerPool:
     """Starts up to `size` workers as jobs need them, and keeps them for later tasks until `close`.
 
-    Each worker first verifies the checks of `stages`. Student code cannot read `private`. A worker
-    has an executor to itself, so that if it is killed, only its own job is lost.
+    Each worker first verifies the checks of `stages`, which may be set until the first job. Student
+    code cannot read `private`. A worker has an executor to itself, so that if it is killed, only
+    its own job is lost.
     """
 
     def __init__(
@@ -100,6 +103,12 @@ class WorkerPool:
         self._idle: list[Executor] = []
         self._unsent: dict[Executor, Learnt] = {}  # what the others have learnt
 
+    def start(self) -> None:
+        """Start every worker now, so that it loads the grader while the caller prepares jobs."""
+        while len(self._unsent) < self.size:
+            self._idle.append(executor := self._start_worker())
+            executor.submit(_import_grader)
+
     def run(
         self, task: Callable[["Grader", J], R], jobs: Iterable[J], on_crash: Callable[[J, str], R]
     ) -> Iterator[tuple[J, R]]:
@@ -115,7 +124,7 @@ class WorkerPool:
         def submit(job: J) -> None:
             executor = self._idle.pop() if self._idle else self._start_worker()
             news, self._unsent[executor] = self._unsent[executor], {}
-            new_task = None if executor in have_task else task
+            new_task = None if executor in have_task else (task, self.stages)
             have_task.add(executor)
             try:
                 busy[executor.submit(_run_job, new_task, job, news)] = executor, job
@@ -154,7 +163,7 @@ class WorkerPool:
             # A worker and its sandboxes take turns, which is quickest if they share one core.
             core = sorted(os.sched_getaffinity(0))[len(self._unsent) % self.size]
         _start_resource_tracker()
-        arguments = self._course, self._private, self.stages, core, self._lifeline
+        arguments = self._course, self._private, core, self._lifeline
         executor = ProcessPoolExecutor(1, self._context, _Worker, arguments)
         self._unsent[executor] = {}
         return executor
@@ -180,17 +189,13 @@ class _Worker:
 
     current: "_Worker"
     task: Callable[["Grader", Any], Any]
+    stages: Sequence[Stage]
 
     def __init__(
-        self,
-        course: Course,
-        private: Sequence[Path],
-        stages: Sequence[Stage],
-        core: int | None,
-        lifeline: Any,
+        self, course: Course, private: Sequence[Path], core: int | None, lifeline: Any
     ) -> None:
         _Worker.current = self
-        self._course, self._private, self._stages = course, private, stages
+        self._course, self._private = course, private
         self._resources, self.job_lock = ExitStack(), threading.Lock()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides when to stop.
         gc.set_threshold(50_000)  # By default, Python would scan pytest's objects again and again.
@@ -203,9 +208,9 @@ class _Worker:
     def grader(self) -> "Grader":
         from guesskit.checking.grade import open_grader
 
-        opening = open_grader(self._course, stages=self._stages or None, private=self._private)
+        opening = open_grader(self._course, stages=self.stages or None, private=self._private)
         grader = self._resources.enter_context(opening)
-        grader.verify(*self._stages)
+        grader.verify(*self.stages)
         gc.freeze()  # pytest and the checks' cases last as long as the worker, so never scan them.
         return grader
 
@@ -220,16 +225,19 @@ class _Worker:
         os._exit(0)
 
 
-def _run_job(
-    new_task: Callable[["Grader", Any], Any] | None, job: object, news: Learnt
-) -> tuple[Any, str, Learnt]:
+def _import_grader() -> None:
+    import_module("guesskit.checking.grade")
+
+
+def _run_job(new_task: _Task | None, job: object, news: Learnt) -> tuple[Any, str, Learnt]:
     """Run one job in a worker, with `new_task` or else the last task that the worker was sent.
 
     Return its result, or the text of the error that stopped it. The third value is what the job
     has added to `Harness.learnt`, for the other workers.
     """
     worker = _Worker.current
-    worker.task = new_task or worker.task
+    if new_task:
+        worker.task, worker.stages = new_task
     with worker.job_lock:
         try:
             grader = worker.grader

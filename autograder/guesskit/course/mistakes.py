@@ -17,6 +17,12 @@ class Mistake:
     explanation: str
     exposed_by: str = ""  # This says what an example needs to catch the mistake, such as "a tie".
     source: str = ""  # This is a whole submission with this one mistake. A pack leaves it out.
+    shared: int = 0  # All of a stage's mistakes have this many characters at the start in common.
+
+    @property
+    def parts(self) -> list[str]:
+        """Return the source in two parts, so that the common one has to be compiled only once."""
+        return [self.source[: self.shared], self.source[self.shared :]]
 
 
 def load_mistakes(course: Course, stage: Stage) -> list[Mistake]:
@@ -57,7 +63,7 @@ def load_mistakes(course: Course, stage: Stage) -> list[Mistake]:
         node.name = exercise
         node.decorator_list.remove(mark)
         code = f"{preamble}{ast.unparse(node)}\n"
-        mistakes[name] = Mistake(name, exercise, explanation, exposed_by, code)
+        mistakes[name] = Mistake(name, exercise, explanation, exposed_by, code, len(preamble))
     return list(mistakes.values())
 
 

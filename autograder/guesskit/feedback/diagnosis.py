@@ -74,7 +74,7 @@ def _matching_mistakes(
         if any(digests[mistake, key] != seen.get(rules[key].name, "") for key in tried):
             return False
         if untried := [key for key in rules if key not in tried]:
-            program = harness.prepare_solution(stage, mistake.source)
+            program = harness.prepare_solution(stage, mistake.parts)
             with harness.link(stage, program, exercise) as link:
                 for key in untried:
                     digests[mistake, key] = symptom_digest(harness.checks.run(rules[key], link))

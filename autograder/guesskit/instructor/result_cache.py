@@ -53,10 +53,21 @@ class ResultCache:
         Unless the user chose their number, there is at most one for every `per_worker` programs.
         """
         stages = [s for s in self.course.graded_stages if s.name in {name for name, _ in programs}]
-        size = self.workers or min(count_cores(), math.ceil(len(programs) / per_worker))
-        if not (self._pool and all(stage in self._pool.stages for stage in stages)):
+        if self._pool and self._pool.stages and any(s not in self._pool.stages for s in stages):
             self.close()
-            self._pool = WorkerPool(self.course, size, [*self.downloads, self.book.folder], stages)
+        pool = self._pool_for(len(programs), per_worker)
+        pool.stages = pool.stages or stages
+        return pool
+
+    def expect(self, hand_ins: int) -> None:
+        """Start the workers for many hand-ins early, so that they load while those are read."""
+        if hand_ins > _PROGRAMS_PER_WORKER:
+            self._pool_for(hand_ins, _PROGRAMS_PER_WORKER).start()
+
+    def _pool_for(self, count: int, per_worker: int) -> WorkerPool:
+        size = self.workers or min(count_cores(), math.ceil(count / per_worker))
+        private = [*self.downloads, self.book.folder]
+        self._pool = self._pool or WorkerPool(self.course, size, private)
         self._pool.size = max(self._pool.size, size)
         return self._pool
 

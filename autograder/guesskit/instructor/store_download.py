@@ -139,6 +139,7 @@ def sort_into_stages(cache: ResultCache, keys: Collection[str]) -> None:
     if not (unread := [key for key in outdated if blobs.manifest(key)["files"]]):
         return
     require_containment()
+    cache.expect(len(unread))
     finder, undecided = CopyFinder(course), []
 
     def store_entries(

@@ -178,12 +178,15 @@ class LiveReference(ReferenceAnswers):
         mistakes = [
             {**asdict(m), "source": "", "behaviour": behaviours[m.name]} for m in self.mistakes
         ]
+        for entry in mistakes:
+            del entry["shared"]
         return self.recording.as_json(mistakes, facts=asdict(facts), skipped=sorted(skipped))
 
     def _call(self, function: str, cases: Cases, mistake: Mistake | None) -> BatchReply:
         source, files = self._loaded, self._program.files
         if mistake:
-            source = LoadedProgram(source.setup, read_program([Cell(0, mistake.source)], files))
+            cells = [Cell(0, part) for part in mistake.parts]
+            source = LoadedProgram(source.setup, read_program(cells, files))
         limits = replace(source.setup.limits, timeout_factor=3)
         connection = ChildConnection(source, Reading(source.program), ())
         with closing(connection), suppress(ProcessLost):
