@@ -1,8 +1,11 @@
 """Solutions are tried on calls that the rules do not make."""
 
+import pickle
+
 import pytest
 
 from course_kit import make_course
+from guesskit.checking.api.variations import Variations
 from guesskit.checking.grade import open_grader
 from guesskit.checking.varied_calls import agreed_calls, author_calls, varied_calls
 
@@ -97,6 +100,17 @@ def test_a_call_is_agreed_only_if_nearly_all_solutions_give_the_references_answe
     # A call that no student is shown, and that only ranks repairs, needs three quarters.
     assert has_ties(8, 2, for_repairs=True)
     assert not has_ties(7, 3, for_repairs=True)
+
+
+def test_another_worker_neither_varies_the_calls_nor_runs_the_solutions_again(grader, monkeypatch):
+    place, texts = grader.course.exercise("place"), [f"{PLACE}# {n}" for n in range(5)]
+    first = agreed_calls(grader, *place, texts)
+    with open_grader(grader.course) as other:
+        other.learnt = pickle.loads(pickle.dumps(grader.learnt))
+        monkeypatch.delattr(Variations, "make")
+        monkeypatch.setattr(other, "prepare_solution", None)
+        second = agreed_calls(other, *place, texts)
+    assert first and [calls.cases for calls in second] == [calls.cases for calls in first]
 
 
 def test_answers_are_compared_as_the_rule_does(grader):

@@ -7,11 +7,12 @@ states, so it is trusted as far as passing solutions agree with the reference on
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from itertools import islice
+from uuid import uuid4
 
 from guesskit._util.digests import digest
 from guesskit.checking.api.cases import Cases, named_in, size_of
@@ -71,6 +72,11 @@ class CallSet:
         """Return the calls in a form that is packed only once."""
         return Cases(self.cases)
 
+    @cached_property
+    def key(self) -> str:
+        """Return a text that is equal for the same set in another worker."""
+        return _key_of([self.group.key, self.cases])
+
     def only(self, positions: Iterable[int]) -> "CallSet":
         kept = list(positions)
         cases, answers = [self.cases[n] for n in kept], [self.answers[n] for n in kept]
@@ -94,7 +100,7 @@ def agreed_calls(
     of each set is first. The same arguments give the same calls, and the work is cached.
     """
     calls = varied_calls(harness, stage, exercise)
-    bold = calls.voters(solutions) >= ENOUGH_SOLUTIONS
+    bold = calls.has_enough_voters(solutions)
     return calls.agreed(calls.varied(_AGREED_COUNT, bold), solutions, _MOST)
 
 
@@ -127,6 +133,11 @@ class CallGroup:
         return tuple(test for test, _ in counts.most_common())
 
     @cached_property
+    def key(self) -> str:
+        """Return a text that is equal for the same group in another worker."""
+        return _key_of([self.tests, self.cases, list(self.others)])
+
+    @cached_property
     def variations(self) -> Variations:
         return Variations(self.cases, self.others)
 
@@ -142,7 +153,6 @@ class VariedCalls:
     def __init__(self, harness: Harness, stage: Stage, exercise: Exercise) -> None:
         self._harness, self._stage, self.exercise = harness, stage, exercise
         self.varied = cache(self._varied)
-        self._votes: dict[tuple[str, int], tuple[Sequence[CallSet], list[Wrong] | None]] = {}
 
     @cached_property
     def groups(self) -> list[CallGroup]:
@@ -179,8 +189,17 @@ class VariedCalls:
         """Return about `count` careful variations, and with `bold` as many bold ones."""
         each = max(count // max(len(self.groups), 1), count // 4)
         tiers = [False, True] if bold else [False]
-        made = [(g, g.variations.make(each, bold=tier)) for tier in tiers for g in self.groups]
+        made = [(g, self.vary(g, each, bold=tier)) for tier in tiers for g in self.groups]
         return self.ask_reference(made)
+
+    def vary(self, group: CallGroup, count: int, *, bold: bool = False) -> list[Arguments]:
+        """Return up to `count` variations of a group's calls. The workers share them."""
+        learnt, key = self._harness.learnt, ("variations", group.key, count, bold)
+        if (made := learnt.get(key)) is None:
+            made = group.variations.make(count, bold=bold)
+            if encoding.is_plain(made):
+                learnt[key] = made
+        return list(made)
 
     def ask_reference(
         self,
@@ -239,34 +258,46 @@ class VariedCalls:
         helpers = self._harness.course.helpers_of(self.exercise)
         return [one for one in helpers if one.name in involved and one.name not in passed]
 
-    def voters(self, solutions: Collection[str]) -> int:
-        """Count the solutions in the sample that can be compared with the reference."""
-        return len(self._vote(self.known, solutions))
+    def has_enough_voters(self, solutions: Collection[str]) -> bool:
+        """Return whether enough solutions in the sample can be compared with the reference."""
+        votes = filter(None, self._votes(self.known, solutions))
+        return len(list(islice(votes, ENOUGH_SOLUTIONS))) == ENOUGH_SOLUTIONS
 
     def are_all_comparable(self, solutions: Collection[str]) -> bool:
         """Return whether each solution in the sample agrees on the author's own calls."""
-        return self.voters(solutions) == min(len(set(filter(None, solutions))), _MOST_SOLUTIONS)
+        return bool(self.known) and all(self._votes(self.known, solutions))
 
     def agreed(
         self, sets: Sequence[CallSet], solutions: Collection[str], share: float = NEARLY_ALL
     ) -> list[CallSet]:
         """Keep the calls on which a `share` of a sample of solutions agree with the reference."""
-        votes, kept = self._vote(sets, solutions), []
+        votes, kept = list(filter(None, self._votes(sets, solutions))), []
         allowed = len(votes) - share * len(votes) + 1e-9
         for number, calls in enumerate(sets):
             against = Counter(position for vote in votes for position in vote[number])
             kept.append(calls.only(n for n in range(len(calls.cases)) if against[n] <= allowed))
         return [calls for calls in kept if calls.cases]
 
-    def _vote(self, sets: Sequence[CallSet], solutions: Collection[str]) -> list[list[Wrong]]:
-        votes, texts = [], sorted(set(filter(None, solutions)), key=digest)
+    def _votes(
+        self, sets: Sequence[CallSet], solutions: Collection[str]
+    ) -> Iterator[list[list[int]]]:
+        """Yield the positions in each set at which each solution of the sample is wrong.
+
+        A solution that cannot be compared gets an empty list. The workers share these votes.
+        """
+        learnt, texts = self._harness.learnt, sorted(set(filter(None, solutions)), key=digest)
         for text in texts[:_MOST_SOLUTIONS] if sets else ():
-            if (key := (text, id(sets))) not in self._votes:
+            key = "vote", self.exercise.name, digest(text), *(calls.key for calls in sets)
+            if key not in learnt:
                 code = self._harness.prepare_solution(self._stage, text)
-                # The sets are kept too, so that their id stays their own.
-                self._votes[key] = sets, self.wrong_answers(code, sets)
-            votes.append(self._votes[key][1])
-        return [vote for vote in votes if vote is not None]
+                learnt[key] = [list(wrong) for wrong in self.wrong_answers(code, sets) or ()]
+            yield learnt[key]
+
+
+def _key_of(value: object) -> str:
+    """Return a digest of plain data. Any other value gets a new key, and so is never shared."""
+    data = encoding.is_plain(value) and encoding.marshalled(value)
+    return digest(data) if data else uuid4().hex
 
 
 def _small_sample(cases: list[Arguments]) -> list[Arguments]:

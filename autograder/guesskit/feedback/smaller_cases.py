@@ -114,7 +114,7 @@ class _Search:
             smaller = _smaller(candidates[0], size)
             outcomes = wrong_answers(link, smaller).items()
             wrong = smaller.only(n for n, got in outcomes if _manner(got) == _manner(first))
-            if not wrong.cases or self._calls.voters(solutions) < ENOUGH_SOLUTIONS:
+            if not wrong.cases or not self._calls.has_enough_voters(solutions):
                 return None
             if group.matcher.is_guess and not self._calls.are_all_comparable(solutions):
                 return None  # The rule accepts other answers than the reference's.
@@ -145,7 +145,7 @@ class _Search:
     def _candidates_like(self, group: CallGroup) -> list[CallSet]:
         """Return a set of calls that have no trait that the group's own lack, or else no set."""
         if id(group) not in self._candidates:
-            made = group.variations.make(_CANDIDATES)
+            made = self._calls.vary(group, _CANDIDATES)
             alike = [case for case in made if not group.variations.departures(case)]
             self._candidates[id(group)] = self._calls.ask_reference([(group, alike)])
         return self._candidates[id(group)]

@@ -7,7 +7,7 @@ one also has a trait that the author may have forgotten, but none that their cal
 import random
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -174,6 +174,7 @@ class _Maker:
         self.rng, self._is_tiny = random.Random(int(bold)), is_tiny
         self._used: list[tuple[Part, Any]] = []  # These numbers and words are in the call so far.
         self._tie_chance = 0.0
+        self._share_words = cache(lambda one, other: not {*one.words}.isdisjoint(other.words))
         self._avoided: dict[Trait, bool] = {}  # This is decided once for each call.
         self._is_far = False  # The items of this call's collections are large numbers.
 
@@ -205,8 +206,9 @@ class _Maker:
         if type(like) in NUMBERS and part.numbers:
             value = self._number(part, type(like))
         elif type(like) is str and part.has_words:
-            ties = [v for p, v in self._used if type(v) is str and {*p.words} & {*part.words}]
-            value = rng.choice(ties if ties and rng.random() < self._tie_chance else part.words)
+            ties = (v for p, v in self._used if type(v) is str and self._share_words(p, part))
+            is_tied = (first := next(ties, None)) is not None and rng.random() < self._tie_chance
+            value = rng.choice([first, *ties] if is_tied else part.words)
         elif type(like) is str:
             if " " in like or not like.isalnum() or rng.random() < 0.5:
                 return self._edit(part, like)
