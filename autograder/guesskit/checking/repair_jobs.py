@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from guesskit.checking.grade import Grader
 from guesskit.checking.workers import Job
 from guesskit.feedback.repair.find import add_repairs
-from guesskit.feedback.repair.solutions import solution_text
+from guesskit.feedback.repair.solutions import solution_in
 from guesskit.feedback.smaller_cases import show_smaller_cases
+from guesskit.program.readings import Reading
+from guesskit.program.selection import read_for_stage
 from guesskit.results.records import ExerciseResult
 
 Solutions = Mapping[str, Sequence[str]]  # the texts of the class's passing work, by exercise
@@ -22,11 +24,9 @@ class GradedJob(Job):
 
 def read_solutions(grader: Grader, job: GradedJob) -> dict[str, str]:
     """Return the text of the student's code for each of the job's results, by exercise."""
-    course, stage = grader.course, grader.course.stage(job.stage)
-    return {
-        name: solution_text(course, stage, job.cells, job.files, course.exercise(name)[1])
-        for name in (result.name for result in job.results)
-    }
+    course = grader.course
+    reading = Reading(read_for_stage(course, course.stage(job.stage), job.cells, job.files))
+    return {one.name: solution_in(reading, course.exercise(one.name)[1]) for one in job.results}
 
 
 def seek_repairs(solutions: Solutions, grader: Grader, job: GradedJob) -> list[ExerciseResult]:

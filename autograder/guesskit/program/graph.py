@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property
 
 from guesskit.program.names import BUILT_IN, FunctionInfo, NameUsage, with_aliases
@@ -56,17 +56,22 @@ class NameGraph:
             return statement.reads
         return statement.reads.union(*(s.attributes & self._in_modules for s in statement.scopes))
 
-    def with_dependencies(self, names: Iterable[str]) -> set[str]:
-        """Return these names, and every name that their values may depend on."""
+    def with_dependencies(self, names: Iterable[str], stop_at: Collection[str] = ()) -> set[str]:
+        """Return these names, and every name that their values may depend on.
+
+        The dependencies of the names in `stop_at` are not followed.
+        """
 
         def needed_for(name: str) -> Iterable[str]:
+            if name in stop_at:
+                return ()
             if name in _LOOKS_UP_BY_TEXT:
                 return self._affecting
             # Playing a game touches many names, but does not make them depend on each other.
             sources = [s for s in self._affecting.get(name, ()) if not self._is_play(s)]
             return (read for statement in sources for read in self.reads(statement))
 
-        return _closure([*names, "*"], needed_for)
+        return closure([*names, "*"], needed_for)
 
     def called_by(self, statement: Statement) -> set[str]:
         """Return the names that a statement may call, directly or indirectly."""
@@ -83,7 +88,7 @@ class NameGraph:
             same = {other for alias, other in self._aliases if alias == name}
             return same.union(*(s.reads | s.calls | (s.attributes & INPUT_NAMES) for s in scopes))
 
-        return _closure(names, mentioned_in)
+        return closure(names, mentioned_in)
 
     def function_asks(self, name: str) -> bool:
         """Return whether a call of this function may ask for input."""
@@ -146,7 +151,8 @@ def _binds_immutable(statement: Statement) -> bool:
     return False
 
 
-def _closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+def closure(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+    """Return the `start` names, and all that can be reached from them by repeating `step`."""
     found, waiting = set[str](), list(start)
     while waiting:
         if (name := waiting.pop()) not in found:

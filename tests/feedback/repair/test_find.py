@@ -9,10 +9,13 @@ import pytest
 from course_kit import make_course
 from guesskit.checking.grade import open_grader
 from guesskit.course.load import load_course
+from guesskit.feedback.repair import repairer
 from guesskit.feedback.repair.find import add_repairs
 from guesskit.feedback.repair.solutions import solution_text
+from guesskit.feedback.repair.student_code import statements_using
 from guesskit.integrations.nbgrader.importing.course import import_course
 from guesskit.program.cells import Cell
+from guesskit.program.program import read_program
 
 pytestmark = pytest.mark.slow
 
@@ -170,6 +173,49 @@ def test_one_students_faulty_helper_costs_another_no_repair(grader):
     blank = "def places(xs, row):\n    ..."
     for helper in (PLACE.replace("x<=row[k]", "x <= row[k] and x != 2"), PLACE):
         assert repairs(grader, helper + blank)["places"].is_rewrite
+
+
+def test_what_only_a_passing_helper_needs_is_no_part_of_the_search(grader, monkeypatch):
+    """Two students with the same faulty function then share one search, whatever their helpers."""
+    searches, search = [], repairer.find_repairs
+    monkeypatch.setattr(repairer, "find_repairs", lambda *a: searches.append(a) or search(*a))
+    wrong = "def places(xs, row):\n    return [place(one, row) for one in xs[1:]]\n"
+    counting = """\
+STEP = 1
+def below(x, row):
+    return [item for item in row if item < x]
+def place(x, row):
+    return STEP * len(below(x, row))
+"""
+    assert marks(repairs(grader, counting + wrong, ["place", "places"])["places"]) == [
+        (7, "change")
+    ]
+    assert marks(repairs(grader, PLACE + wrong, ["place", "places"])["places"]) == [(8, "change")]
+    assert len(searches) == 1
+
+
+def test_an_import_is_left_out_only_if_it_changes_nothing():
+    lines = ["from math import pi", "from math import pi", "tau = 2 * pi", "pi = 3"]
+    lines += ["from math import pi", "from cmath import *", "from math import pi"]
+    program = read_program([Cell(0, "\n".join(lines))])
+    kept = statements_using(program, ["pi", "tau", "*"])
+    assert [statement.line for statement in kept] == [1, 3, 4, 5, 6, 7]
+
+
+def test_a_random_choice_is_repaired_though_the_case_that_is_shown_is_right_alone(tmp_path):
+    reference = "import random\n\ndef pick(items):\n    return random.choice(items)\n"
+    checks = """
+@exercise("pick")
+def test_pick(student):
+    "Each item can come, and nothing else."
+    for items in (["a"], ["a", "b", "c"]):
+        answers = student.pick.answers([(items,)] * 40)
+        if set(answers) != set(items):
+            student.pick.fail((["a"],), "a", "In many calls, some item never came.")
+"""
+    work = reference.replace("random.choice(items)", "items[random.randrange(len(items) // 2 + 1)]")
+    with open_grader(make_course(tmp_path, {"pick": 1}, reference, checks)) as grader:
+        assert marks(repairs(grader, work)["pick"]) == [(4, "change")]
 
 
 def test_a_wrong_variable_is_not_given_away_through_a_function_that_uses_it(grader):

@@ -67,6 +67,11 @@ class Candidates:
         """Return the size of the best repair if its quality is 0, and otherwise infinity."""
         return self.found[0].size if self.found and not self.found[0].quality else math.inf
 
+    @property
+    def is_worth_editing_again(self) -> bool:
+        """Return whether a failing draft could still beat the best repair after a second edit."""
+        return self.size_to_beat > 2
+
     def screen(self, drafts: Iterable[tuple[Draft, float]], parent: Candidate) -> None:
         """Try edits of `parent` on a few probes, and the best on all. Each comes with its cost."""
         costs = {draft: cost for draft, cost in reversed(list(drafts)) if draft not in self.seen}
@@ -80,7 +85,8 @@ class Candidates:
             key=lambda pair: (pair[0].distance, costs[pair[1]] + pair[0].doubt),
         )
         chosen = [draft for verdict, draft in order if not verdict.failed][:_MOST_PERFECT]
-        alike, room = Counter[object]({before.answers: 2}), len(chosen) + _MOST_CLOSER
+        alike = Counter[object]({before.answers: 2})
+        room = len(chosen) + (_MOST_CLOSER if self.is_worth_editing_again else 0)
         for verdict, draft in order:
             is_closer = verdict.failed and verdict.distance <= before.distance
             if is_closer and alike[verdict.answers] < 2 and len(chosen) < room:

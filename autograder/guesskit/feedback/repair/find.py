@@ -16,7 +16,7 @@ from guesskit.feedback.repair.draft import text_of
 from guesskit.feedback.repair.notebook_tests import TestCellRepairer
 from guesskit.feedback.repair.repairer import Repairer, course_solutions
 from guesskit.feedback.repair.report import describe_repair
-from guesskit.feedback.repair.student_code import StudentCode, statements_for
+from guesskit.feedback.repair.student_code import StudentCode, statements_for, statements_of_others
 from guesskit.feedback.repair.variables import with_private_names
 from guesskit.program.cells import Cell, Files
 from guesskit.program.readings import Reading
@@ -90,7 +90,7 @@ class _HandIn:
 
         def code_of(editable: Collection[str], helpers: Mapping[str, str]) -> StudentCode:
             fixed = self._grader.course.exercise_names.difference(editable)
-            others = [s for s in statements if s.binds & fixed and s not in reading.game]
+            others = statements_of_others(reading, editable, fixed)
             return StudentCode(program, statements, [*given, *others], helpers)
 
         # A helper that passes its own rules may still be wrong on the calls that this one makes.

@@ -81,6 +81,7 @@ class Replay:
         """With `sees_variables`, the verdict may depend on a game's variables, like its secret."""
         self.sent = list(map(protocol.pack, requests))
         self.work = sum(map(work_of, requests))
+        self.is_game = any(isinstance(r, Play | protocol.PlayProgram) for r in requests)
         self._part = 3 if sees_variables else 2  # This picks a digest from `TrialRunner._replay`.
         self._right, self._wrong = set[object](), set[object]()
         self._right_endings, self._wrong_endings = set[object](), Counter[object]()

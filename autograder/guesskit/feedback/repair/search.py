@@ -28,7 +28,7 @@ from guesskit.feedback.repair.draft import (
     size_of,
 )
 from guesskit.feedback.repair.line_edits import edits_of_line
-from guesskit.feedback.repair.probes import Call
+from guesskit.feedback.repair.probes import Call, Replay
 from guesskit.feedback.repair.rewrites import lines_run
 from guesskit.feedback.repair.trials import Trials
 from guesskit.feedback.repair.variables import function_around, vocabulary_of
@@ -59,17 +59,20 @@ class _Search:
         self._trials, self._own, self._pool = trials, trials.own, Candidates(trials)
         self._solutions, self._borrowed = solutions, BorrowedLines(solutions)
         self._has_calls = any(isinstance(probe, Call) for probe in trials.probes)
+        is_game = any(isinstance(probe, Replay) and probe.is_game for probe in trials.probes)
+        self._borrows_well = self._has_calls or not is_game  # Right games differ in their words.
         self._edited: set[tuple[int, ...]] = set()  # Drafts with these answers have been edited.
 
     def run(self) -> list[Candidate]:
         trials, pool, budget = self._trials, self._pool, self._trials.budget
-        self._edit(pool.own, until=budget * (0.6 if self._solutions and self._has_calls else 0.8))
+        share = 0.6 if self._solutions and self._borrows_well else 0.8
+        self._edit(pool.own, until=budget * share)
         for most in range(2, _SMALL + 1):
             self._try_differences(most, until=trials.work + budget / 6)
         if pool.size_to_beat > _SMALL:
-            trials.budget = max(budget, trials.work + budget / 3) if self._has_calls else budget
+            trials.budget = max(budget, trials.work + budget / 3) if self._borrows_well else budget
             self._shrink_solutions()
-        while pool.size_to_beat > 2 and (closest := self._closest()):
+        while pool.is_worth_editing_again and (closest := self._closest()):
             trials.budget = budget / 2 if pool.size_to_beat <= _SMALL else budget
             if trials.is_over:
                 break

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
@@ -27,6 +27,7 @@ from guesskit.feedback.repair.variables import (
     variables_of,
 )
 from guesskit.program.cells import Cell, Files
+from guesskit.program.graph import closure
 from guesskit.program.names import BUILT_IN
 from guesskit.program.readings import Reading
 from guesskit.program.selection import read_for_stage
@@ -40,7 +41,11 @@ def solution_text(
 
     The text is empty if the hand-in does not define the exercise by its name.
     """
-    reading = Reading(read_for_stage(course, stage, cells, files))
+    return solution_in(Reading(read_for_stage(course, stage, cells, files)), exercise)
+
+
+def solution_in(reading: Reading, exercise: Exercise) -> str:
+    """Return what `solution_text` does, for a hand-in that has been read."""
     if exercise.kind in NAMED and exercise.name not in reading.program.graph.bound:
         return ""
     with suppress(RecursionError):
@@ -131,7 +136,7 @@ class Solutions:
         """Return the solutions that are most like a student's draft, in that student's names.
 
         The course's first solution is added at the end. Each leaves out the definitions that the
-        draft has in lines with a `fixed` origin.
+        draft has in lines with a `fixed` origin, and those that only they need.
         """
         given = frozenset(name_of(part) for part in top_level(own) if part[0].origin in fixed)
         lines = (line for line in own if line.origin not in fixed and not does_nothing(line))
@@ -139,7 +144,7 @@ class Solutions:
         if given not in self._without:
             distinct: dict[object, Solution] = {}
             for draft in self._drafts:
-                parts = (part for part in top_level(draft) if name_of(part) not in given - {""})
+                parts = _parts_without(draft, given - {""}, self._exercises)
                 solution = Solution(tuple(line for part in parts for line in part), exercises)
                 distinct.setdefault(_without_names(solution.draft), solution)
             self._without[given] = [solution for solution in distinct.values() if solution.draft]
@@ -151,6 +156,18 @@ class Solutions:
 
         chosen = [*heapq.nlargest(count, solutions, key=likeness), *solutions[:1]]
         return [solution.in_names_of(student) for solution in chosen]
+
+
+def _parts_without(draft: Draft, given: Set[str], exercises: Collection[str]) -> list[Draft]:
+    """Return a solution's top-level statements, less the `given` ones and what only those use."""
+    parts = [(name_of(part), part) for part in top_level(draft)]
+    reads = defaultdict[str, set[str]](set)
+    for name, part in parts:
+        reads[name].update(*(names_in(line.text).reads for line in part))
+    theirs = closure(given, lambda name: reads.get(name, ()))
+    others = (name for name in reads if name not in theirs or name in exercises)
+    needed = closure(others, lambda name: () if name in given else reads.get(name, ())) - given
+    return [part for name, part in parts if name in needed]
 
 
 def _without_names(draft: Draft) -> object:

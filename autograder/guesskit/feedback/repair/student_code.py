@@ -1,6 +1,7 @@
 """Pick the statements that an exercise needs, and remember where each of their lines stands."""
 
-from collections.abc import Collection, Iterable, Mapping
+import ast
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from guesskit.course.model import Exercise
 from guesskit.feedback.repair.draft import Draft, Line, draft_of, read_lines
 from guesskit.feedback.repair.variables import names_in
 from guesskit.program.cells import Cell
+from guesskit.program.graph import NameGraph
 from guesskit.program.program import Program
 from guesskit.program.readings import Reading
 from guesskit.program.statements import Statement
@@ -48,7 +50,37 @@ def statements_using(
     imports = [s for s in program.statements if s.kind == "import"] if in_modules else []
     ordered = dict.fromkeys([*imports, *in_modules, *program.statements])
     kept = [statement for statement in ordered if statement in needed and not statement.magic]
-    return [s for number, s in enumerate(kept) if not _is_replaced(s, kept[number + 1 :])]
+    kept = [s for number, s in enumerate(kept) if not _is_replaced(s, kept[number + 1 :])]
+    return list(_without_repeated_imports(graph, kept))
+
+
+def _without_repeated_imports(graph: NameGraph, statements: list[Statement]) -> Iterator[Statement]:
+    """Leave out each import that would give its names the values that they already have."""
+    imported: dict[str, str] = {}  # Each name has the text of the import that has set it.
+    for statement in statements:
+        effects = graph.effects(statement)
+        text = ast.unparse(statement.node) if statement.kind == "import" else ""
+        if "*" in effects:
+            imported.clear()
+        elif text and all(imported.get(name) == text for name in effects):
+            continue
+        imported |= dict.fromkeys(effects, text)
+        yield statement
+
+
+def statements_of_others(
+    reading: Reading, own: Collection[str], others: Collection[str]
+) -> set[Statement]:
+    """Return the statements that make the `others` exercises, and what only those need.
+
+    `own` names the exercises that are being repaired.
+    """
+    graph = reading.program.graph
+    found = {s for s in graph.statements if s.binds.intersection(others)} - reading.game
+    if reading.game or not graph.bound.issuperset(own):
+        return found  # Without a definition to start from, any other statement may be needed.
+    theirs = graph.with_dependencies(others) - graph.with_dependencies(own, stop_at=others)
+    return found | {s for s in graph.affecting(theirs) if graph.effects(s) <= theirs}
 
 
 def _is_given(statement: Statement) -> bool:

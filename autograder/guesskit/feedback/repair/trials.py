@@ -84,7 +84,7 @@ class Trials:
         self.own, self.fixed, self.is_program = code.draft, code.fixed, is_program
         self.budget, self.work = budget, 0.0
         self.probes: list[Probe] = []
-        self._has_solution = False
+        self._right: Draft | None = None
         self._harness, self._link, self._deadline = harness, link, deadline
         self._writer, self._limits = (
             VersionWriter(code.draft, code.fixed, is_program),
@@ -116,7 +116,7 @@ class Trials:
 
         `right` is a draft that is expected to pass.
         """
-        self._has_solution = bool(right)
+        self._right = right
         failing, passed, calls = list[Check](), list[Replay](), list[Call]()
         for check, failure, link, first in self._run(self.own, [*self._checks]):
             if failure:
@@ -291,21 +291,33 @@ class Trials:
                 if failure:
                     self._checks.sort(key=lambda other: other is not check)
                     calls = _calls_from(link, _MOST_FROM_A_BATCH)
-                    replay = _failed_replay(link, first, failure)
+                    replays = _failed_replays(link, first, failure)
                     break
             else:
                 return True
         if failed := self.screen([draft], calls[-_MOST_FROM_A_BATCH:])[0].failed:
             self.probes += _spread(failed, 3)
-        elif replay and replay.work < _SLOWEST_REPLAY:
+            return False
+        quick = (replay for replay in replays if replay.work < _SLOWEST_REPLAY)
+        if replay := next((one for one in quick if self._shows_a_fault(one, draft)), None):
             self._add_replay(replay, draft, is_right=False)
         return False
+
+    def _shows_a_fault(self, replay: Replay, draft: Draft) -> bool:
+        """Return whether a failing draft answers a replay otherwise than right code does.
+
+        One case may not show what a rule has found in many, such as that a choice is not random.
+        """
+        if replay.is_game or not self._right:
+            return True
+        own, right = self._rows([draft, self._right], [replay])
+        return own != right
 
     def _add_replay(self, replay: Replay, draft: Draft, is_right: bool) -> None:
         replay = next(
             (p for p in self.probes if p.sent == replay.sent and isinstance(p, Replay)), replay
         )
-        replay.has_solution = self._has_solution
+        replay.has_solution = bool(self._right)
         replay.learn(self._answers[self._rows([draft], [replay])[0][0]], is_right)
         self._judged = {pair: one for pair, one in self._judged.items() if pair[0] is not replay}
         if replay not in self.probes:
@@ -334,20 +346,21 @@ def _calls_from(link: TrialLink, most: int) -> list[Call]:
     return calls
 
 
-def _failed_replay(link: TrialLink, first: int, failure: Failure) -> Replay | None:
-    """Return a replay of the case that a failure shows, or else of all that its check has asked."""
+def _failed_replays(link: TrialLink, first: int, failure: Failure) -> list[Replay]:
+    """Return a replay of the case that a failure shows, and one of all that its check has asked."""
     exchanges, again = link.connection.exchanges, link.reruns.get(rerun_key(failure.evidence))
-    if is_one_case := again and not (link.lost_processes or link.remote.handles):
-        first = len(exchanges)
+    # A check that asks nothing has used what an earlier one asked for.
+    asked, end = exchanges[first:] or [*exchanges], len(exchanges)
+    if again and not (link.lost_processes or link.remote.handles):
         link.begin("repair", False)
         with suppress(Failure):
             again()
         link.end()
-    # A check that asks nothing has used what an earlier one asked for.
-    requests = [request for request, _ in exchanges[first:] or exchanges]
-    if not requests or link.connection.has_used_callbacks:
-        return None
-    return Replay(requests, sees_variables=not is_one_case)
+    return [
+        Replay([request for request, _ in some], sees_variables=some is asked)
+        for some in (exchanges[end:], asked)
+        if some and not link.connection.has_used_callbacks
+    ]
 
 
 def _passed_replays(link: TrialLink, first: int) -> list[Replay]:
