@@ -96,7 +96,7 @@ class MoodleApi:
             ) from None
         if not isinstance(data, dict) or not {"errorcode", "exception"} & data.keys():
             return data
-        code = data.get("errorcode") or data.get("exception")
+        code = str(data.get("errorcode") or data.get("exception"))
         error = MoodleRefused(code, data.get("message") or data.get("error") or "No")
         if code == "invalidtoken":
             raise TokenRefused(site)
@@ -116,8 +116,10 @@ class MoodleApi:
 
 def _form_fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:
     """Flatten nested arguments into fields such as `options[0][name]`, as PHP reads them."""
-    if isinstance(value, Mapping | list):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    if isinstance(value, Mapping):
+        for key, item in value.items():
             yield from _form_fields(item, f"{name}[{key}]" if name else key)
     else:
         yield name, str(int(value) if isinstance(value, bool) else value)
