@@ -195,7 +195,8 @@ class MoodleClient:
         ]
 
     def _settings(self, assignment: LmsAssignment) -> Json:
-        return next(one for one in self._course["assignments"] if str(one["id"]) == assignment.id)
+        listed: list[Json] = self._course["assignments"]
+        return next(one for one in listed if str(one["id"]) == assignment.id)
 
     def _assignment(self, settings: Json) -> LmsAssignment:
         module = self._api.call("core_course_get_course_module", cmid=settings["cmid"])["cm"]
