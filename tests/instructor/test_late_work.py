@@ -69,6 +69,19 @@ def test_late_days_do_not_pass_to_later_work_when_it_is_accepted(desk):
     assert desk.scores() == {"sampleann": 7}
 
 
+def test_late_days_are_asked_again_after_an_extension(desk):
+    desk.grade({"sampleann_LATE_11_1_a.py": work(1, 5), "examplebo_LATE_12_2_a.py": work(1, 5)})
+    desk.adjust("11", late_days=2)
+    desk.adjust("12", late_days=0)
+    later = (f"{{student: '{n}', stage: week1, due: {due(1) + timedelta(1)}}}" for n in (11, 12))
+    desk.set_course(f"late: {{percent_per_day: 10}}\nextensions: [{', '.join(later)}]\n")
+    desk.regrade()
+    desk.adjust("11", accept=True)
+    assert desk.scores() == {"sampleann": "deadline_moved", "examplebo": 10}
+    desk.adjust("11", late_days=1)
+    assert desk.scores()["sampleann"] == 9
+
+
 def test_accepting_work_that_came_with_the_next_week_does_not_make_it_on_time(desk):
     desk.grade({"examplebo_12_1_a.py": work(1, 5)})
     others = {"examplebo_12_2_a.py": work(2, 5), "fictiefcy_13_3_a.py": work(2, 4)}

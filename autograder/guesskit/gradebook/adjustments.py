@@ -98,7 +98,9 @@ class Adjuster:
         parts = self._course.handed_in_with(stages[0])
         if not (decisions or any(map(self.scores.graded, parts))):
             raise self._no_graded_work(stages[0])
-        details = {"days": adjustment.late_days}
+        details: dict[str, Any] = {"days": adjustment.late_days}
+        if (deadline := self._scorer.deadlines_of(self._person).get(parts[0])) and deadline.due:
+            details["due"] = deadline.due.isoformat()  # If it moves, a person looks again.
         return decisions + [self.about(part, "late_days", details) for part in parts]
 
     def _for_parts(

@@ -128,4 +128,6 @@ def _is_in_force(new: Decision, earlier: list[Decision]) -> bool:
     if new.kind == "accept":
         return any(old.details.get("sheet") == new.details["sheet"] for old in same)
     old = find_superseded(new, same)
+    if old and new.kind == "late_days":  # Its deadline may have moved since.
+        return bool(old.details["days"] == new.details["days"])
     return bool(same) if new.kind == "excuse" else bool(old and old.details == new.details)

@@ -126,6 +126,7 @@ REASONS = {
     "lms_disagrees": f"The LMS and the course disagree on how late it is. {_SET_ZONE}",
     "late_days_outdated": "Other work has come since the late days were set to {days}. It may be "
     "later than that.",
+    "deadline_moved": "This student's deadline has moved since the late days were set to {days}.",
     "lms_deducts_anyway": "It counts as on time here, but the LMS will take off its own late "
     "penalty. Give the student an extension in the LMS.",
     "free_days": "The late penalty depends on an earlier assignment that is still held. "
@@ -137,7 +138,7 @@ REASONS = {
 LATENESS = {"no_zone", "no_time", "unclear_time", "unclear_extension", "time_of_another"}
 LATENESS |= {"marked_late", "marked_late_extended", "late_without_deadline", "part_may_be_late"}
 LATENESS |= {"unknown_override", "deadline_differs", "lms_disagrees", "late_days_outdated"}
-LATENESS |= {"worksheet_differs"}
+LATENESS |= {"worksheet_differs", "deadline_moved"}
 
 _NOTES = {
     "earlier": "The latest attempt counts. Earlier: {files}.",

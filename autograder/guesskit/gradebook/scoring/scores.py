@@ -338,6 +338,8 @@ class PersonScorer:
                 pending.doubts.append(
                     Doubt("late_days_outdated", {"days": by_hand.details["days"]})
                 )
+            elif costs and self._deadline_has_moved(pending):
+                pending.doubts.append(Doubt("deadline_moved", {"days": by_hand.details["days"]}))
             return
         if timing.is_extended:
             pending.notes.append(format_note("extension"))
@@ -358,6 +360,17 @@ class PersonScorer:
         had_no_work = by_hand.work_digest == self._scorer.digest_work(pending.stage, [])
         may_be_later = timing.doubt or timing.is_untimed or timing.days > pending.late_days
         return bool(may_be_later) and (had_no_work or len(ever) > 1)  # Else only points changed.
+
+    def _deadline_has_moved(self, pending: PendingScore) -> bool:
+        """Return whether the late days that a marker set may not fit the deadline as it is now."""
+        timing, by_hand = pending.timing, pending.decided.late_days
+        due = self._due.get(pending.stage, Deadline()).due
+        if not (due and by_hand and "due" in by_hand.details):
+            return False
+        moved = (due - datetime.fromisoformat(by_hand.details["due"])).total_seconds()
+        still_agrees = timing.submitted and not timing.doubt and timing.days == pending.late_days
+        is_still_waived = moved > 0 and not pending.late_days
+        return abs(moved) >= 60 and not (still_agrees or is_still_waived)
 
     def _timing(self, attempt: Attempt, submissions: list[Submission]) -> Timing:
         scorer, stage = self._scorer, attempt.submission.stage

@@ -178,9 +178,9 @@ class Gradebook:
         listed, downloads = self.listed(named), self.downloads()
         entries = self.entries({hand_in.manifest for hand_in in hand_ins.values()})
         separate = self.meta("separate_free_days", False)
-        facts = separate, *(self.meta(n, {}) for n in ("fetched", "under_marks", "clocks_ahead"))
+        facts = {name: self.meta(name, {}) for name in ("fetched", "under_marks", "clocks_ahead")}
         found = self.listings(), downloads, listed, hand_ins, entries, decisions
-        return Records(*found, *facts, is_whole=rows is None)
+        return Records(*found, separate, **facts, is_whole=rows is None)
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))
