@@ -155,6 +155,8 @@ _NOTES = {
     "not_exported_untimed": "Lateness costs points, so work for `{stage}` that has no time of "
     "hand-in is not exported. Give `grade` a --roster with the times, or run `guesskit adjust` "
     "with `--stage {stage} --nobody-late`.",
+    "settle_lateness": "Work that may be late is held until you give its late days, where 0 means "
+    "on time. `adjust --accept` does not settle it.",
     "score_without_penalty": "This score was set by hand, so no late penalty is taken off it.",
     "lms_deducts": "The LMS takes its own late penalty off this score, so none is taken off here.",
     "awaited": "The LMS has work for `{stage}` that was in no download. Download it again.",

@@ -420,7 +420,9 @@ class PersonScorer:
         is_asked = not decided.late_days and timing.doubt in pending.doubts
         pending.doubts += [d for d in charge.doubts if d.code == "free_days" or not is_asked]
         reasons = pending.open_reasons()
-        if pending.is_untimed or any(doubt.code in LATENESS for doubt in reasons.doubts):
+        if may_be_late := any(doubt.code in LATENESS for doubt in reasons.doubts):
+            self._scorer.add_notice(format_note("settle_lateness"))
+        if pending.is_untimed or may_be_late:
             account.mark_unsure(stage)
         automatic = {result.name: result.score for result in pending.automatic}
         if pending.automatic:
