@@ -147,12 +147,15 @@ def common_failure(exercise: str) -> str:
 
 @routes.get("/finish")
 def finish() -> str:
-    command = shlex.join(["guesskit", "push", str(context.site.folder.absolute())])
-    pulled = {"lms": context.book.meta("lms"), "push_command": command}
     snapshot, book = context.snapshot, context.book
-    states = closings(Scorer(snapshot.course, book.records(), snapshot.people, book.blobs))
-    values = {"backlogs": _backlogs(), "systems": _SYSTEMS, "closings": states}
-    return context.page("finish.html", **values, **pulled)
+    return context.page(
+        "finish.html",
+        backlogs=_backlogs(),
+        systems=_SYSTEMS,
+        closings=closings(Scorer(snapshot.course, book.records(), snapshot.people, book.blobs)),
+        lms=book.meta("lms"),
+        push_command=shlex.join(["guesskit", "push", str(context.site.folder.absolute())]),
+    )
 
 
 @routes.post("/finish/upload")
