@@ -217,7 +217,7 @@ class Matcher:
         Two systems may give one number or login to different people. So where the names clash, a
         classmate must have one name and one id in both columns.
         """
-        pairs, equal, confirmed = [], list(self._equal_ids()), set()
+        pairs, equal, confirmed = list[Pair](), list(self._equal_ids()), set()
         for row, other_row, columns in equal:
             names = [{self.rows[one].student.name} for one in (row, other_row)]
             if columns not in confirmed and names_agree(*names):
@@ -256,7 +256,7 @@ class Matcher:
 
     def _pairs_by_name(self) -> list[Pair]:
         """Return the people who have the same full name, even if they are known to differ."""
-        pairs = []
+        pairs: list[Pair] = []
         for rows in self._rows_by_spelling().values():
             named = dict.fromkeys((self.person_of[row], name) for row, name in rows.items())
             for (one, name), (other, other_name) in combinations(named, 2):
