@@ -31,16 +31,14 @@ _TOPIC_OF_DOUBT = {
     **dict.fromkeys(("changed", "over_maximum", "newer_attempt"), "changed"),
     "mark_overtaken": "overtaken",
     **dict.fromkeys(("whose", "unknown_sender", "which_member", "ownerless"), "whose"),
-    **dict.fromkeys(("team_guess", "given_before"), "whose"),
+    **dict.fromkeys(("team_guess", "given_before", "late_and_renamed"), "whose"),
     **dict.fromkeys(("unread", "later_unread", "later_attempt"), "unread"),
     **dict.fromkeys(("copies_differ", "too_many_copies"), "copies"),
     **dict.fromkeys((*LATENESS, "free_days"), "late"),
 }
 _CANNOT_BE_ACCEPTED = {"over_maximum", "not_run", "which_member"}
-_ABOUT_IDENTITY = {
-    "whose",
-    "unknown_sender",
-}  # For these, the page asks who the student is.
+# For these, the page asks who the student is.
+_ABOUT_IDENTITY = {"whose", "unknown_sender", "late_and_renamed"}
 _ACCEPT_LABELS = {
     "changed": "Keep the marks for the changed work",
     "whose": "It is this student’s work",
