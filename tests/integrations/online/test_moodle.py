@@ -343,7 +343,8 @@ def test_two_rounds_by_pull_and_push(moodle, tmp_path, monkeypatch):
             assert f": {scores[student]} of 8 points" in one["comment"]
             assert f"{scores[student]} of 8".encode() in moodle.content(one["files"][0])
 
-    run(commands.pull, address=f"{moodle.site.url}/course/view.php?id=2", workers=1)
+    shown = run(commands.pull, address=f"{moodle.site.url}/course/view.php?id=2", workers=1)
+    assert "It may be the work of Fay Fictive (10), Gus Invented (11) or Eli Madeup (9)" in shown
     run(commands.push, yes=True)
     assert_moodle_has(BANK, {ANA: 8, BO: 6, ZOE: 6.4, DEV: 8, ELI: 6.5, FAY: 7.2})
     assert_moodle_has(RECURSION, {ANA: 8, BO: 8, ZOE: 7.2, DEV: 8})

@@ -159,7 +159,8 @@ def _member(
         lms_deducts=theirs.deducts_for_lateness,
         excused=memory.is_excused_by_others(theirs.id, one),
     )
-    listed = Student(student.id, student.name, dict(student.ids))
+    group = _NO_TEAM if one.is_owner_unknown else ""  # The shared work may then be theirs.
+    listed = Student(student.id, student.name, dict(student.ids), group=group)
     return RosterMember(listed, SheetRow(0, [], ""), status)
 
 
