@@ -1,4 +1,4 @@
-"""Show a smaller failing case than the author's, where the class shows that it is a fair one.
+"""Show a smaller failing case than the author's, if the class's passing solutions agree on it.
 
 This runs after the grades are stored. It changes only the case that is shown first.
 """
@@ -32,7 +32,8 @@ from guesskit.results.records import Evidence, ExerciseResult
 from guesskit.runtime.protocol import Outcome
 
 _CANDIDATES = 120  # This many variations are made of each rule's cases.
-_MOST_CASES = 1000  # A rule with more cases than this tries a whole domain, small cases included.
+# A rule with more cases than this probably tries every input, so it has the small ones already.
+_MOST_CASES = 1000
 _SMALL_ENOUGH = 4  # A call with no more items than this is left as it is.
 
 
@@ -109,7 +110,8 @@ class _Search:
         lent = self._calls.helpers_to_lend(code, passed)
         with self._calls.link(code, lent) as link:
             if not _failure_on(link, group, shown):
-                return None  # The grade came from another way of running the file.
+                # The case does not fail here, so grading must have run the file in another way.
+                return None
             [first] = make_calls(link, [shown], group.matcher, seconds=None)
             smaller = _smaller(candidates[0], size)
             outcomes = wrong_answers(link, smaller).items()
@@ -143,7 +145,10 @@ class _Search:
         }
 
     def _candidates_like(self, group: CallGroup) -> list[CallSet]:
-        """Return a set of calls that have no trait that the group's own lack, or else no set."""
+        """Return variations of a group's calls that have only traits that the originals have.
+
+        The list has one set of calls with the reference's answers, or is empty.
+        """
         if id(group) not in self._candidates:
             made = self._calls.vary(group, _CANDIDATES)
             alike = [case for case in made if not group.variations.departures(case)]
@@ -192,5 +197,8 @@ def _failure_on(link: Link, group: CallGroup, case: Arguments) -> Failure | None
 
 
 def _manner(got: Outcome) -> object:
-    """Return what is equal for two wrong values, or for two errors of one type at one line."""
+    """Return a key for how a call failed.
+
+    All wrong values have the same key, and so do errors of one type at one line.
+    """
     return got.problem and (got.problem.kind, got.problem.type, got.problem.stack[:1])

@@ -21,7 +21,7 @@ def adjust_from_sheet(
 ) -> SavedChange:
     """Store the sheet's changes that are not in force yet, or raise an error naming each bad line.
 
-    `stages` may name the stage or assignment of the lines that name none.
+    If `stages` has a stage or an assignment, it is used for each line that does not name its own.
     """
     course, book = recorder.course, recorder.book
     if len(stages) > 1:
@@ -52,7 +52,10 @@ def adjust_from_sheet(
 
 
 def _people_on(line: ChangeLine, recorder: DecisionRecorder) -> list[Person]:
-    """Return the student or the team that a line is about. Its cells must not name others too."""
+    """Return the student, or the members of the team, that a line is about.
+
+    If the line has several ids or names, they must all fit the same student.
+    """
     course, people = recorder.course, recorder.people
     if not line.students:
         raise GuesskitError("It names no student.")
@@ -72,7 +75,7 @@ def _people_on(line: ChangeLine, recorder: DecisionRecorder) -> list[Person]:
 
 def _decisions(adjuster: Adjuster, lines: list[ChangeLine], sheet: ChangeSheet) -> list[Decision]:
     """Return one person's new decisions, and note in the sheet what is wrong with their lines."""
-    made: list[tuple[Decision, int]] = []  # with the line that asks for it
+    made: list[tuple[Decision, int]] = []  # Each decision has the number of its line.
     for line in _merged(lines):
         adjustment = Adjustment(line.stage or None, line.exercise or None, **line.values)
         try:
@@ -96,7 +99,7 @@ def _decisions(adjuster: Adjuster, lines: list[ChangeLine], sheet: ChangeSheet) 
 
 
 def _merged(lines: list[ChangeLine]) -> list[ChangeLine]:
-    """Join the lines that set different things for one piece of work, as one command could."""
+    """Merge the lines that set different fields for the same stage and exercise."""
     found: list[ChangeLine] = []
     for line in (line for line in lines if line.values):
         for index, old in enumerate(found):
@@ -122,7 +125,8 @@ def _contradict(one: Decision, other: Decision) -> bool:
 def _is_in_force(new: Decision, earlier: list[Decision]) -> bool:
     """Return whether a decision was made before, even if the work has changed since.
 
-    So running an old sheet again never confirms a mark for work that nobody has looked at.
+    Such a decision is not stored again. Otherwise, running an old sheet again would confirm a mark
+    for new work that nobody has looked at.
     """
     same = [old for old in earlier if (old.kind, old.stage) == (new.kind, new.stage)]
     if new.kind == "accept":

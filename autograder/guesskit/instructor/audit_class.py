@@ -1,4 +1,4 @@
-"""`guesskit audit --class`: find the holes in the checks that a graded class's work shows."""
+"""`guesskit audit --class`: find wrong work in a graded class that passes the checks."""
 
 import math
 from collections import defaultdict
@@ -31,7 +31,8 @@ from guesskit.instructor.result_cache import Progress
 from guesskit.sandbox.guards import require_containment
 
 _PROGRAMS_PER_WORKER = 30  # A worker takes about as long to start as this many take to try.
-# A check that judges answers by itself accepts several, if this share of the class gives others.
+# A check may judge answers without the reference. If more than this share of the passing students
+# then differ from the reference, the check is taken to accept several answers.
 _MANY_OTHER_ANSWERS = 0.1
 _CAUTIONS = {
     "guessed": "The check judges answers by itself, so it may accept more than the reference's.",
@@ -86,7 +87,7 @@ class _ExerciseAudit:
     findings: Findings = field(default_factory=Findings)
 
     def why_skipped(self) -> str:
-        """Return why the class's answers say nothing about the checks, or else an empty text."""
+        """Return why this exercise cannot be audited, or an empty string if it can."""
         share = len(self.not_compared) / max(len(self.not_compared) + len(self.answers), 1)
         is_guess = any(call.kind == "guessed" for call in self.listed.calls.values())
         if share > (_MANY_OTHER_ANSWERS if is_guess and len(self.not_compared) > 1 else 0.5):
@@ -106,7 +107,8 @@ class _StageAudit:
         progress: Progress,
     ) -> None:
         self._course, self._book, self._stage, self._progress = course, book, stage, progress
-        self.owners: dict[str, list[str]] = defaultdict(list)  # Each program has its students.
+        # This lists the students who handed in each program.
+        self.owners: dict[str, list[str]] = defaultdict(list)
         for student in sorted(students, key=lambda one: one.person.key):
             if (score := student.graded(stage.name)) and score.program:
                 self.owners[score.program].append(student.person.key)

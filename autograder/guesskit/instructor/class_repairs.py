@@ -1,6 +1,6 @@
 """Seek repairs for a class whose grades are already stored, and add them to its results.
 
-Each search is stored as it ends, even if it found nothing, so a later run makes only the others.
+Each search is stored as it ends, even if it found nothing, so that a later run does not repeat it.
 """
 
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ Results = Mapping[ProgramKey, list[ExerciseResult]]
 
 
 class ClassRepairs:
-    """Makes the searches that are still missing for the `programs` that count."""
+    """This searches for repairs of those `programs` that have not been searched yet."""
 
     def __init__(self, cache: ResultCache, programs: CountingPrograms) -> None:
         self._cache, self._book, self._programs = cache, cache.book, programs

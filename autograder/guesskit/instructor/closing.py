@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Closing:
-    """Says whether a stage's assignment is closed, and why."""
+    """This says whether a stage's assignment is closed, and why."""
 
     is_closed: bool
     is_released: bool  # The instructor has closed it, and can reopen it.
@@ -85,7 +85,10 @@ def _parts(course: Course, names: Sequence[str]) -> list[str]:
 
 
 def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool) -> Iterator[str]:
-    """Close or reopen assignments, and yield what to print. Without `names`, take the only one."""
+    """Close or reopen assignments, and yield the lines to print.
+
+    If `names` is empty, exactly one assignment must have been graded, and that one is used.
+    """
     course, book = recorder.course, recorder.book
     if not names:
         graded = {stage for download in book.downloads().values() for stage in download.own}
@@ -111,7 +114,9 @@ def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool)
 def withheld_notes(
     scorer: Scorer, students: Iterable[StudentScores], out: Path, stages: Collection[str] = ()
 ) -> Iterator[str]:
-    """Tell the instructor whose feedback lacks a hidden case, and how to show it.
+    """Yield a note for each open assignment whose feedback withholds a hidden case.
+
+    The note says how many students that affects, and how to show them the case.
 
     If any `stages` are given, only those are looked at.
     """

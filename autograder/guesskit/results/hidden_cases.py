@@ -11,7 +11,10 @@ COMES_LATER = (
 
 
 def shown_rule(result: ExerciseResult) -> int:
-    """Return the index of the rule whose case is shown first: one that hangs, or else the first."""
+    """Return the index of the rule whose case is shown first.
+
+    That is the first rule that timed out, or else the first rule that has a failing case.
+    """
     failed = [index for index, rule in enumerate(result.rules) if rule.evidence]
     return min(failed, key=lambda index: result.rules[index].status != "timeout")
 
@@ -53,10 +56,10 @@ def _is_hidden(case: Evidence | None, rule: RuleResult) -> bool:
 
 
 def _public_repair(repair: Repair | None) -> Repair | None:
-    """Return what may be said of a repair that puts both a public and a hidden case right.
+    """Return a repair without any remarks that could reveal a hidden case.
 
-    If it changes several lines, a remark such as "the code does not handle an empty `xs`" may be
-    about the hidden case alone.
+    If the repair changes several lines, a remark such as "the code does not handle an empty `xs`"
+    may be about the hidden case alone.
     """
     if repair and len(repair.lines) > 1:
         return replace(repair, lines=[replace(line, remark="") for line in repair.lines])

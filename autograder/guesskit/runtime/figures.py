@@ -10,14 +10,15 @@ from typing import Any
 MOST_FIGURES = 12  # No more than this many are kept of one cell.
 _DOTS_PER_INCH, _LONGEST_SIDE = 100, 1600
 
-_recordings: list[tuple[list[str], list[object]]] = []  # It has the pictures, and their figures.
+# While a recording runs, this has one entry: its PNG pictures, and the figures that they show.
+_recordings: list[tuple[list[str], list[object]]] = []
 
 
 @contextmanager
 def recording(is_wanted: bool) -> Iterator[list[str]]:
-    """Yield a list that gets each figure that is shown meanwhile, in base64.
+    """Yield a list that collects each figure shown inside the block, as a PNG in base64.
 
-    A figure that cannot be drawn is an empty text.
+    If a figure cannot be drawn, its entry is an empty string.
     """
     pictures: list[str] = []
     _recordings[:] = [(pictures, [])] if is_wanted else []

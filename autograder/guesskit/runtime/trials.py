@@ -1,8 +1,9 @@
 """Run many edited versions of a student's code quickly, in the search for a repair.
 
-A version calls `__step__()` in each loop and before each `return`. So an endless loop is stopped
-after a fixed number of rounds, on any machine and in a browser. To show which lines run, a version
-may also call `__reach__(line)`. With `__remember__`, a slow list is made only once.
+A version calls `__step__()` in each loop and before each `return`. An endless loop is therefore
+stopped after a fixed number of rounds, on any machine and in a browser. To show which lines run, a
+version may also call `__reach__(line)`. It may wrap a function in `__remember__`, so that the
+constant list which the function returns is computed only once.
 """
 
 import builtins
@@ -39,20 +40,22 @@ if TYPE_CHECKING:
 _Run = Callable[[Any], tuple[object, TrialAnswer]]
 
 STEP, REACH, REMEMBER = "__step__", "__reach__", "__remember__"
-# These are faults. One that begins with `RAISES` names an error, which a check may have expected.
+# A call's `fault` says what went wrong. It is `STOPPED` if the call hit a limit. It begins with
+# `RAISES` if a replayed call raised an error, which the check may have expected.
 STOPPED, RAISES = "stopped", "raises "
-_MOST_STOPS = 2  # After this many stopped calls, a version gets no more.
+_MOST_STOPS = 2  # A version is given no more calls once this many have been stopped.
 _LONGEST_ANSWER = 200_000  # An answer of more bytes than this is a fault.
 # These fields of a reply differ between two runs that behave alike.
 _INCIDENTAL = {"took", "overran", "refused", "holds", "trace", "variables"}
 
 
 class TrialRunner:
-    """This puts one version after another in the place of the student's own code."""
+    """This loads each edited version in place of the student's code, and runs it."""
 
     def __init__(self, runner: "Runner") -> None:
         self.program: list[CodeStep] = []  # These steps are played in place of the student's.
-        self.compile: Callable[[str], CodeType] = _compile  # A kernel adds guards of its own.
+        # In a kernel, this is replaced by a function that also adds size checks.
+        self.compile: Callable[[str], CodeType] = _compile
         self._runner, self._reached = runner, set[int]()
         self._start: tuple[dict[str, Any], GlobalsSnapshot] | None = None
         self._saved: dict[CodeType, list[Any]] = {}
@@ -63,7 +66,7 @@ class TrialRunner:
         return self._start is not None
 
     def use(self, request: UseVersion) -> TrialReply:
-        """Load a version and keep it. The reply has a row if the version loads."""
+        """Load a version and leave it loaded. The reply has one row, or none if loading fails."""
         self._prepare(request)
         with self._runner.calling(request.limits):
             loads = self._load(request, request.versions[0])
@@ -219,7 +222,8 @@ class TrialRunner:
             request.limits = limits
             try:
                 replies.append(runner.handle(request))
-            except (LookupError, TypeError, ValueError):  # An object of the first run is missing.
+            # The request refers to an object that this version has not made.
+            except (LookupError, TypeError, ValueError):
                 fault = "lacks an object"
                 break
         runner.reset()
@@ -253,7 +257,7 @@ def _compile(text: str) -> CodeType:
 def _key_of(value: Any) -> bytes | str:
     """Return a value as bytes or text, so that answers can be compared and measured."""
     try:
-        return marshal.dumps(value)  # This format also ends for a list that holds itself.
+        return marshal.dumps(value)  # This works even for a list that contains itself.
     except ValueError:
         return json.dumps(encoding.encode(value))
 

@@ -40,11 +40,13 @@ from guesskit.student.scratch.history_slice import replaced_statements
 from guesskit.student.scratch.side_effects import kernel_state_kept
 from guesskit.student.step_checks import Steps, exercise_or_helper, failed_result
 
-Outcome = tuple[KnownRepair | None, str]  # The text says why there was no search, if that helps.
+# The text is empty, or tells the student why no search was made.
+Outcome = tuple[KnownRepair | None, str]
 
-_SECONDS = 1.7  # A hint may take two seconds, and showing it takes some of those.
+_SECONDS = 1.7  # A hint must appear within two seconds, and some of that time is needed to show it.
 _BUDGET_SECONDS = 1.0  # The search ends by itself after about this much work.
-_CALL_SECONDS = 0.25  # An endless loop must leave time for the search.
+# A call is stopped after this long, so that an endless loop leaves time for the search.
+_CALL_SECONDS = 0.25
 _MOST_LINES = 600
 
 

@@ -1,7 +1,7 @@
-"""Find the answers that a kernel does not hold as they are written, and say why.
+"""Find the answers that are written in a notebook but missing from its kernel, and say why.
 
-Either their cell has failed, or it is saved and has not been run. A check would then judge older
-code, or call the answer unwritten.
+Either the answer's cell has failed, or it was saved and has not been run. A check would then test
+an older version of the code, or report that the answer is not written.
 """
 
 import keyword
@@ -70,7 +70,7 @@ class FailedCell:
 
 
 def failed_cell(name: str, namespace: Namespace, stage: Stage | None) -> FailedCell | None:
-    """Return the failed cell, not yet mended, that defines `name` or something that it uses."""
+    """Return the cell that defines `name` or something that it uses, if that cell still fails."""
     if not any(run.error for run in cell_log(namespace).values()):
         return None
     bound, failed = _last_bindings(namespace)
@@ -85,7 +85,8 @@ def failed_cell(name: str, namespace: Namespace, stage: Stage | None) -> FailedC
             if one == name or not (both and statement.meaning == cell.statement.meaning):  # type: ignore[union-attr]
                 return cell
         if statement:
-            # A function reads its names as it is called, and an assignment has already read them.
+            # A function looks up its names when it is called, so a later failure affects it. An
+            # assignment looked them up when it ran, so only an earlier failure does.
             until = before if statement.kind == "definition" else min(before, count)
             waiting += [(read, until) for read in sorted(statement.reads - seen)]
             seen |= statement.reads
@@ -95,7 +96,11 @@ def failed_cell(name: str, namespace: Namespace, stage: Stage | None) -> FailedC
 def _last_bindings(
     namespace: Namespace,
 ) -> tuple[dict[str, tuple[int, Statement]], dict[str, FailedCell]]:
-    """Return, by name, the statement that last bound it, and any cell that has since failed to."""
+    """Return two tables by name, which are worked out from the kernel's history.
+
+    The first has the number of the cell and the statement that last gave the name a value. The
+    second has any later cell that would have given it a value, but failed.
+    """
     bound, failed = dict[str, tuple[int, Statement]](), dict[str, FailedCell]()
     log, defined_in = cell_log(namespace), dict[str | None, set[str]]()
     for count, text in enumerate(namespace.get("_ih", ())):
@@ -140,7 +145,8 @@ def unrun_warning(stage: Stage, names: Sequence[str], namespace: Namespace) -> O
     states = {name: state for name, state in states.items() if state in ("absent", "blank")}
     if stage.file or not states:
         return None
-    from guesskit.student.saved_notebook import in_colab, saved_cells  # Its readers load slowly.
+    # This module is imported here because it is slow to load.
+    from guesskit.student.saved_notebook import in_colab, saved_cells
 
     if not (cells := saved_cells(stage, namespace)):
         return None

@@ -31,9 +31,11 @@ def model_answer(course: Course, stage: Stage, name: str) -> list[LessonCell]:
 def _in_notebook(
     reference: list[LessonCell], lesson: list[LessonCell], name: str
 ) -> list[LessonCell]:
-    """Return the reference's cell with the exercise's tag, or else the one at the lesson's place.
+    """Return the reference's cells that answer an exercise.
 
-    A cell that students get as it is, such as a task without a mark scheme, is no answer.
+    They are found by the exercise's tag, or else by the position that it has in the lesson.
+
+    A cell that is also in the students' lesson, such as a task without a mark scheme, is left out.
     """
     cells = [cell for cell in reference if cell.role[1] == name]
     if not cells and len(reference) == len(lesson):

@@ -45,9 +45,10 @@ def remembered_matches(
 def match_assignments(
     course: Course, memory: Memory, listed: Sequence[LmsAssignment], given: Sequence[str], ask: Ask
 ) -> list[str]:
-    """Store the matches that are `given`, those that names show, and those that the user answers.
+    """Match assignments by the `given` options, then by equal names, and then by asking the user.
 
-    The user is asked about an assignment once it has work. Return a note on each that stays open.
+    The matches are stored. The user is asked only about an assignment that has work. Return a note
+    on each such assignment that is still not matched.
     """
     names = [ours.name for ours in course.assignments]
     matches = {n: name for n, name in memory.matches().items() if name in ("", *names)}

@@ -47,8 +47,10 @@ class CanvasClient:
         self._session, self._api = session, Requester(session.site, session.placeholder)
         self._api._session = session  # canvasapi has no public way to take a session.
         self._course = f"courses/{course_id}"
-        self._shared_grades: dict[str, int] = {}  # the set of groups, if a group gets one grade
-        self._share_if_missing: float | None = None  # of the points, if missing work gets a grade
+        # If an assignment gives a whole group one grade, this has the id of its set of groups.
+        self._shared_grades: dict[str, int] = {}
+        # Canvas gives missing work this share of the points, if the course has such a policy.
+        self._share_if_missing: float | None = None
 
     def title(self) -> str:
         with self._asking_to("show this course"):
@@ -93,7 +95,7 @@ class CanvasClient:
     def _teammates(self, assignment: LmsAssignment) -> dict[str, tuple[str, ...]]:
         """Return, by student, the others whom Canvas gives the same grade.
 
-        It goes by the groups as they are now, and not as they were when the work was handed in.
+        Canvas uses the groups as they are now, and not as they were when the work was handed in.
         """
         if not (category := self._shared_grades.get(assignment.id)):
             return {}
@@ -250,7 +252,7 @@ def _submission(
 
 
 def _files(attempt: Json) -> Iterator[LmsFile]:
-    """Yield an attempt's files, with typed text or a link as a page, as Canvas's zip has them."""
+    """Yield an attempt's files. Typed text or a link becomes an HTML file, as in Canvas's zip."""
     kind, version = attempt.get("submission_type"), f"{attempt['id']} {attempt['attempt']}"
     if kind == "online_text_entry":
         text = (attempt.get("body") or "").encode()

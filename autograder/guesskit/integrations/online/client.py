@@ -36,8 +36,8 @@ class LmsStudent:
 
     id: str  # the LMS's id for the user, which is the same in every assignment
     name: str  # as the LMS's gradebook export writes it
-    # These are the ids by kind. The first is `id`, under a kind that is the LMS's own. The others
-    # are `username`, `email` and `number`, as far as the instructor may see them.
+    # This has the student's ids by kind. The first entry is the LMS's own id, which equals `id`.
+    # The others are `username`, `email` and `number`, if the instructor may see them.
     ids: Mapping[str, str]
 
 
@@ -68,7 +68,8 @@ class LmsFile:
     size: int
     url: str = field(default="", compare=False, repr=False)  # It never holds the token.
     content: bytes | None = field(default=None, repr=False)  # typed-in text, which has no address
-    serial: tuple[int, ...] = ()  # its `Upload.serial` in the LMS's zip of submissions, if any
+    # This is the `Upload.serial` that the file would have in the LMS's zip of submissions.
+    serial: tuple[int, ...] = ()
     original: str = ""  # the name that the student gave it, if the LMS has changed that
 
 
@@ -101,7 +102,8 @@ class LmsSubmission:
     is_excused: bool = False
     is_reopened: bool = False  # A new attempt is open, and has no files yet.
     is_owner_unknown: bool = False  # Students in no team share these attempts, as on Moodle.
-    graded_with: tuple[str, ...] = ()  # the other students who get any grade that this one is sent
+    # The LMS also gives these teammates any grade that is sent for this student.
+    graded_with: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,8 +126,10 @@ class LmsGrade:
     locked: str = ""  # a sentence that says why the grade cannot be changed, if it cannot
     comment: str = ""  # our comment as plain text; its white space may differ from what was sent
     file: LmsFile | None = None  # our file
-    is_feedback_hidden: bool = False  # Those two cannot be read now, though they may be there.
-    at_risk: tuple[str, ...] = ()  # the names of others' files that a new file would remove
+    # If this is true, the LMS may have our comment and our file, but does not show them now.
+    is_feedback_hidden: bool = False
+    # Sending new feedback would remove these things, such as files that other people added.
+    at_risk: tuple[str, ...] = ()
     # This is whatever else the client's own `send` needs, such as the rest of a comment field.
     details: object = field(default=None, compare=False, repr=False)
 
@@ -139,7 +143,8 @@ class GradeChange:
 
     score: float | None = None
     excuse: bool = False  # It is only set for a client whose `can_excuse` is true.
-    # If either of these has to change, then both are given, as far as the assignment takes them.
+    # If the comment or the file has to change, both are given, unless the assignment takes only one
+    # of them.
     comment: str | None = None  # plain text with line breaks, to replace our comment
     file: bytes | None = field(default=None, repr=False)  # to replace our file, as `FILE_NAME`
 
@@ -173,7 +178,8 @@ class LmsClient(Protocol):
     def send(self, assignment: LmsAssignment, present: LmsGrade, change: GradeChange) -> None:
         """Change one student's grade and feedback. `present` was read just before.
 
-        Other people's comments and files must stay, except for those in `present.at_risk`. The
-        caller reads the result back, so this need not. If it stops at any request, then a fresh
-        read and another call must put everything right.
+        Other people's comments and files must stay, except for those in `present.at_risk`. This
+        method need not check the result, because the caller reads it back. If the method is
+        interrupted at any request, then reading the grade and calling it again must complete the
+        change.
         """

@@ -149,9 +149,10 @@ def _chosen(
 
 
 def _confirm(changes: Changes, system: str, yes: bool) -> Changes | None:
-    """Ask the one question, and return the changes to send, or None if nobody answers.
+    """Ask which changes to send, and return them. Return None if nobody can answer.
 
-    A change that overwrites somebody else's is only sent if the answer says so, never for --yes.
+    A change that would overwrite somebody else's grade or feedback is sent only if the user types
+    `overwrite`. The option --yes never sends it.
     """
     clashes = [pair for pair in changes if pair[1].conflicts]
     lines = [

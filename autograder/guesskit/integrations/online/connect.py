@@ -23,7 +23,10 @@ _EXAMPLES = "https://SITE/courses/123 for Canvas, or https://SITE/course/view.ph
 
 
 def read_address(address: str) -> CourseLink:
-    """Return the course whose page is at this address. No message repeats what was typed."""
+    """Return the course whose page is at this address.
+
+    An error never quotes the address, because it may contain a password or a token.
+    """
     unclear = GuesskitError(f"Give --from the address of the course's page: {_EXAMPLES}.")
     address = address.strip()
     try:

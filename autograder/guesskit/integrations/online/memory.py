@@ -34,15 +34,17 @@ class PulledAssignment:
 
     stamps: dict[str, str] = field(default_factory=dict)  # each student's `Memory.stamp`
     files: dict[str, str] = field(default_factory=dict)  # each stored file's digest, by its version
-    digest: str = ""  # of all that was recorded; empty if a file could not be fetched
+    # This is a digest of all that the pull recorded. It is empty if a file could not be fetched.
+    digest: str = ""
 
 
 @dataclass(frozen=True)
 class SentGrade:
-    """What we have put into the LMS for one student, so that others' changes can be told from it.
+    """This records what we sent for one student, so that a change by someone else is noticed.
 
-    Each list has the values that are ours, and "" stands for none. A list has several values only
-    while it is unknown how far a push got. A value that we did not send is never in it.
+    Each list has the values that a push may replace without asking, and "" means no value. A list
+    has several values while it is unknown whether the last push arrived. A value that someone else
+    entered is listed only after the user has agreed to overwrite it.
     """
 
     attempt: str = ""
@@ -58,7 +60,7 @@ def as_text(time: datetime | None) -> str:
 
 
 class Memory:
-    """Reads and writes those records. An assignment is known by its id in the LMS."""
+    """This reads and writes what `pull` and `push` remember, by each assignment's id in the LMS."""
 
     def __init__(self, book: Gradebook) -> None:
         self.book = book
@@ -99,12 +101,13 @@ class Memory:
     def is_excused_by_others(self, assignment: str, one: LmsSubmission) -> bool:
         """Return whether the LMS has an excuse that did not come from a push.
 
-        Ours is not pulled back, since undoing it in the gradebook would then have no effect.
+        An excuse that we pushed is not read back as the LMS's own. Otherwise, undoing it in the
+        gradebook would have no effect.
         """
         return one.is_excused and EXCUSED not in self.sent(assignment, one.student).scores
 
     def stamp(self, assignment: LmsAssignment, one: LmsSubmission) -> str:
-        """Return a digest of all that the LMS says which can affect a student's score."""
+        """Return a digest of the attempts, deadlines and settings that affect a student's score."""
         attempts = [
             (as_text(attempt.time), attempt.is_draft, sorted(f.version for f in attempt.files))
             for attempt in one.attempts

@@ -109,7 +109,8 @@ def grade_fetched(
         with recording(cache, list(zip(recorders, (one.batches for one in new), strict=True))):
             for one in new:
                 memory.set_pulled(one.match.theirs.id, one.pulled)
-            # That nothing more has come matters too, once a student's deadline has passed.
+            # The time is stored even if nothing is new, because it shows that no more work had come
+            # in by then. That matters once a student's deadline has passed.
             seen = {s: one.at for one in fetched if one.pulled.stamps for s in one.match.stages}
             book.set_meta("fetched", book.meta("fetched", {}) | seen)
         return grade_and_report(cache, [], [], repairs)
@@ -165,7 +166,7 @@ def _member(
 
 
 class _FileStore:
-    """Downloads each file once. A pull that stops keeps what it has, for the next one."""
+    """This downloads each file once, and stores it so that an interrupted pull can resume."""
 
     def __init__(
         self, memory: Memory, client: LmsClient, assignment: str, before: PulledAssignment
@@ -179,7 +180,11 @@ class _FileStore:
         return file.version not in self.digests and file.size <= limits.FILE_BYTES
 
     def fetch(self, files: list[LmsFile], folder: str, owner: str) -> list[File]:
-        """Return an attempt's files. If one is refused, none is readable, so the score is held."""
+        """Return an attempt's files.
+
+        If the LMS refuses one of them, they are all marked as unreadable, so that the score is
+        held.
+        """
         paths = [f"{folder}/{clean_path(file.name)}" for file in files]
         try:
             for file in filter(self.lacks, files):
@@ -206,7 +211,10 @@ class _FileStore:
 def _uploads(
     store: _FileStore, deadlines: Deadlines, student: LmsStudent, one: LmsSubmission
 ) -> Iterator[Upload]:
-    """Yield the files of all a student's attempts. A team's have the same paths for each member."""
+    """Yield the files of all a student's attempts.
+
+    A team's files have the same paths for each of its members.
+    """
     folder = f"team {one.team.id}" if one.team else student.id
     if one.is_owner_unknown:
         folder, upload = _NO_TEAM, partial(Upload, student=_NO_TEAM, ownerless=True)

@@ -50,7 +50,8 @@ class AssignmentPlan:
     changes: list[PlannedChange] = field(default_factory=list)
     unchanged: int = 0
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by title
-    remarks: list[str] = field(default_factory=list)  # on grades that are sent all the same
+    # These remarks are about grades that are sent, but that the instructor may want to check.
+    remarks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
@@ -128,7 +129,7 @@ def plan_push(
 
 
 class _Planner:
-    """Decides for each student in one assignment whether to change their grade, or to leave it."""
+    """This decides for each student in one assignment whether to change their grade."""
 
     def __init__(
         self, plan: AssignmentPlan, scores: ClassScores, memory: Memory, client: LmsClient
@@ -152,10 +153,12 @@ class _Planner:
         )
         plan.notes += _scale_notes(match, formula.out_of, self._factor)
         self._present: dict[str, LmsGrade] = {}
-        self._changed: set[str] = set()  # the students of whom the LMS has news since the last pull
+        # These students' work, deadline or excuse has changed in the LMS since the last pull.
+        self._changed: set[str] = set()
 
     def fill_in(self) -> None:
-        # The grades are read first, so that one of the two shows any work that comes meanwhile.
+        # The grades are read before the submissions. Work that arrives before the second read then
+        # counts as changed, and work that arrives after it is noticed just before sending.
         self._present = present = self._plan.sender.read(self._scores.labels)
         listed = [one for one in self._client.submissions(self._theirs) if one.student in present]
         # Somebody who has left the course may still be in a team, and would get its grade.
@@ -177,7 +180,7 @@ class _Planner:
         self._plan.left_out[_NOT_ENROLLED] += self._strangers
 
     def _obstacle(self, one: LmsSubmission) -> tuple[str, str] | None:
-        """Return the title and the reason under which a student has no grade to send, if so."""
+        """Return the heading and the reason for leaving a student out, or None to include them."""
         match, theirs = self._match, self._theirs
         final = self._finals.get(one.student, FinalGrade("no_work"))
         if one.student in self._changed and (one.attempts or final.state != "no_work"):
@@ -212,7 +215,8 @@ class _Planner:
             score, teammates = EXCUSED, ()
             if not self._present[one.student].comment:
                 return WantedGrade(one.student, label, score)
-            lines = [f"{match.ours.title or match.ours.name}: Excused"]  # It replaces a score.
+            # This replaces our earlier comment, which states a score.
+            lines = [f"{match.ours.title or match.ours.name}: Excused"]
         elif self._factor != 1:
             lines.append(f"In {match.system} that is {score} of {theirs.max_points:g}.")
         comment = comment_text(lines) if theirs.takes_comment else None

@@ -1,7 +1,8 @@
-"""Bring one assignment's grades in the LMS into line with ours, and spare what others put there.
+"""Send one assignment's grades to the LMS, without overwriting what others have entered there.
 
-Before anything is sent, it is noted in the gradebook as ours. So if a push stops at any point, the
-next one finds in the LMS either the old value or the new, and knows that it may replace both.
+Before a value is sent, both it and the value that it replaces are recorded in the gradebook as
+ours. If the push is interrupted, the next one finds one of the two in the LMS, and knows that it
+may replace it.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -28,7 +29,8 @@ class WantedGrade:
     score: str  # a number, or `EXCUSED`
     comment: str | None = None  # Feedback that is None is not sent.
     file: bytes | None = None
-    teammates: tuple[tuple[str, str], ...] = ()  # the id and label of each who gets this score too
+    # The LMS gives the same score to these teammates. Each has an id and a label.
+    teammates: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class PlannedChange:
     wanted: WantedGrade
     present: LmsGrade
     change: GradeChange
-    conflicts: list[str]  # a sentence for each thing of somebody else's that it would overwrite
+    # Each sentence names something that another person entered, which the change would overwrite.
+    conflicts: list[str]
 
     @property
     def changes_score(self) -> bool:
@@ -53,7 +56,11 @@ class PlannedChange:
 
 @dataclass(frozen=True)
 class _Part:
-    """The digests of a comment or a file: as it should be, as it is, and as we may have left it."""
+    """This has the digests of a comment or a file.
+
+    `wanted` is what the LMS should have, `there` is what it has, and `ours` lists what our last
+    push may have left there.
+    """
 
     name: str
     wanted: str
@@ -73,13 +80,13 @@ def _comment_digest(text: str | None) -> str:
 
 
 class GradeSender:
-    """Compares and sends the grades of one assignment."""
+    """This compares and sends the grades of one assignment."""
 
     def __init__(self, memory: Memory, client: LmsClient, assignment: LmsAssignment) -> None:
         self._memory, self._client, self._assignment = memory, client, assignment
 
     def read(self, students: Collection[str]) -> dict[str, LmsGrade]:
-        """Read students' grades, and note which of the values that may be ours are there now."""
+        """Read students' grades from the LMS, and update the record of what we have sent there."""
         grades = {grade.student: grade for grade in self._client.grades(self._assignment, students)}
         for grade in grades.values():
             self._remember(grade.student, self._settled(grade))
@@ -110,7 +117,10 @@ class GradeSender:
         )
 
     def compare(self, wanted: WantedGrade, grades: Mapping[str, LmsGrade]) -> PlannedChange | None:
-        """Return what has to change, if anything. `grades` were just read, with the teammates'."""
+        """Return what has to change for a student, or None if nothing does.
+
+        `grades` must be freshly read, and must include those of the student's teammates.
+        """
         present, change, conflicts = grades[wanted.student], GradeChange(), list[str]()
         # If new work earns the same score, sending that again takes it off the LMS's to-do list.
         is_stale = present.is_outdated and self._sent(wanted.student).scores == [wanted.score]
@@ -122,7 +132,7 @@ class GradeSender:
                 other = grades.get(student)
                 if other and not other.is_excused and score_of(other) != wanted.score:
                     conflicts += self._score_conflicts(other, f"the grade of teammate {label}")
-        # Feedback that cannot be read cannot be kept either, when the score is saved.
+        # Saving a score replaces any feedback that the LMS hides, so ours must be sent again.
         is_lost = present.is_feedback_hidden and change != GradeChange()
         if is_lost or not self._has_feedback(wanted, present):
             change = replace(change, comment=wanted.comment, file=wanted.file)
@@ -162,9 +172,12 @@ class GradeSender:
             yield f"This would be lost: {join_names(present.at_risk)}."
 
     def send(self, planned: PlannedChange) -> LmsGrade:
-        """Send a change, and return the grade as it is read back. Raise `Refused` if it is wrong.
+        """Send a change, and return the grade as it is read back.
 
-        The student is read once more first, since minutes may have passed since the plan was shown.
+        Raise `Refused` if the LMS does not then have what was sent.
+
+        The student's grade is read again first, because minutes may have passed since the plan was
+        shown.
         """
         wanted, system = planned.wanted, self._client.system
         teammates = [student for student, _ in wanted.teammates] if planned.changes_score else []

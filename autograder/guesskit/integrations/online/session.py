@@ -23,14 +23,15 @@ TIMEOUT = (10.0, 60.0)  # the seconds to wait for a connection, and then for eac
 TRIES = 6
 FIRST_WAIT = 1.0  # seconds; each later wait is twice as long, unless the site names one
 _LONGEST_WAIT = 120
-_ONLY_READS = "X-Guesskit-Only-Reads"  # This marks a POST that may be repeated, and is not sent.
+# This header marks a POST that is safe to repeat. It is removed before the request is sent.
+_ONLY_READS = "X-Guesskit-Only-Reads"
 
 
 class SiteSession(requests.Session):
     """A session with one site. A failed connection, a rate limit or a 5xx raises `LmsError`.
 
-    A GET and a `read` are tried again after any of those. Another request is tried again only after
-    a rate limit, because otherwise the site may have carried it out.
+    A GET, or a POST made with `read`, is first tried again after any of those. Any other request is
+    tried again only after a rate limit, because the site may already have carried it out.
     """
 
     def __init__(self, site: str, token: str) -> None:
@@ -43,7 +44,7 @@ class SiteSession(requests.Session):
         self.mount("http://", adapter)
 
     def read(self, url: str, form: Mapping[str, Any]) -> requests.Response:
-        """Post a form that changes nothing on the site, and so may be sent again."""
+        """Post a form that is safe to send again if the first try fails."""
         return self.post(url, data=form, headers={_ONLY_READS: "1"})
 
     def request(self, *args: Any, **kwargs: Any) -> requests.Response:
@@ -63,12 +64,13 @@ def is_loopback(url: str) -> bool:
 
 
 def _origin(url: str) -> tuple[str, str | None, int]:
-    parts = urllib3.util.parse_url(url)  # The connection is made with this parser's reading.
+    # The connection uses this parser too, so both find the same host.
+    parts = urllib3.util.parse_url(url)
     return parts.scheme or "", parts.host, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 class _TryAgain(LmsError):
-    """A failure that may pass, of a request that is safe to repeat."""
+    """A request that is safe to repeat has failed, and the cause may be temporary."""
 
     def __init__(self, message: str, retry_after: str = "") -> None:
         super().__init__(message)
@@ -76,7 +78,7 @@ class _TryAgain(LmsError):
 
 
 class _SiteAdapter(HTTPAdapter):
-    """Sends each request, and each step of a redirect."""
+    """This sends each request, including each step of a redirect."""
 
     def __init__(self, site: str, placeholder: str, token: str) -> None:
         super().__init__()

@@ -35,7 +35,9 @@ def choose_grades(
     placed: Collection[str],
     provisional: bool = False,
 ) -> dict[str, FinalGrade]:
-    """Return each person's grade, by their key. `placed` are the keys of those in the LMS.
+    """Return each person's grade, by their key.
+
+    `placed` has the keys of the people who are listed in the LMS.
 
     With `provisional`, a held score that is above 0 is ready too, but it has no comment. A score
     whose time of hand-in is not known stays held, since it may lack its late penalty.

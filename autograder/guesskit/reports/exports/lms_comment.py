@@ -19,7 +19,7 @@ _LABEL = rf"{_START} [^\n]{{1,200}}?: (?:{_NUMBER} of {_POINTS}|No score yet|Exc
 _MARKED = re.compile(rf"(?s){_START}(?P<text>(?:(?!{_LABEL}).)*?)\[guesskit\s(?P<sum>\w{{6}})\]")
 # Earlier releases wrote no checksum, so such a comment is taken to go on until the next one.
 _UNMARKED = re.compile(rf"(?s){_LABEL}(?:(?!{_LABEL}).)*")
-# These lines may be in an earlier comment, though the present one has nothing like them.
+# An earlier comment of ours may have these lines, even if the new comment has none like them.
 _USUAL_LINES = (
     _LABEL,
     rf"(?:It is )?{_NUMBER} days? late, which costs {_POINTS}(?: \([^()]*\))?\.",
@@ -29,7 +29,7 @@ _USUAL_LINES = (
     r"Your instructor set this score\.",
 )
 _ANY_SCORE = rf"\b[A-Za-z_][\w-]{{0,99}}: {_NUMBER} of {_POINTS}"
-_GAP = "\0"  # This stands where a piece of ours was, until the markup around it is tidied.
+_GAP = "\0"  # This marks where our text was removed, until the HTML around it has been cleaned up.
 
 
 def comment_text(lines: Sequence[str]) -> str:
@@ -101,7 +101,8 @@ def others_words(text: str, lines: Sequence[str], is_html: bool = False) -> str:
 
 def _without_lines(text: str, lines: Sequence[str]) -> str:
     """Take our lines out of a text, whatever the numbers in them were at the time."""
-    # An editor may have written a letter such as `&#235;` in either way.
+    # Moodle's editor may have turned a code such as `&#235;` into its letter, so all such codes are
+    # decoded before the lines are compared.
     text = re.sub(r"&#(?:1[6-9]\d|[2-9]\d\d|\d{4,6});", lambda code: html.unescape(code[0]), text)
     words = (re.split(r"\d+(?:\.\d+)?", line.strip()) for line in lines[1:] if line.strip())
     alike = [_NUMBER.join(map(re.escape, parts)) for parts in words]

@@ -1,7 +1,7 @@
-"""Remember the uploads that were written for a column of an LMS.
+"""Remember the grade files that were exported for upload to a column of an LMS.
 
-Nothing tells whether the instructor uploaded one. But the history shows which of the LMS's grades
-are ours, and when an LMS's file is too old to show them.
+guesskit cannot know whether the instructor uploaded such a file. But the history shows which of the
+LMS's grades came from guesskit, and whether a file from the LMS is too old to contain them.
 """
 
 import sqlite3
@@ -31,7 +31,7 @@ class WrittenUpload:
     column: str
     stages: list[str]
     rows: dict[str, WrittenRow] = field(default_factory=dict)
-    reopened: list[str] = field(default_factory=list)  # those who had a new, empty attempt
+    reopened: list[str] = field(default_factory=list)  # These students had a new, empty attempt.
     last_listing: int = 0  # A roster with a higher number was graded after this upload.
 
 

@@ -38,7 +38,7 @@ _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 
 class ScratchCode(KernelCode):
-    """This is a running notebook's work, of which each connection gets a new copy."""
+    """This is the code in a running notebook. Each connection to it gets a new copy."""
 
     def __init__(
         self, pack: Course, stage: Stage, namespace: Namespace, saved: Callable[[], Saved | None]
@@ -67,7 +67,7 @@ class ScratchCode(KernelCode):
         return Reading(slice_of(self._history.program, exercise.name), kind="history")
 
     def is_as_it_was(self, reading: Reading, name: str, length: int) -> bool:
-        """Tell whether the statements for `name` were the same when the history had this length."""
+        """Return whether the code for `name` is the same as after the first `length` cell runs."""
         if reading.kind != "history" or not length:
             return False
         earlier = history({**self._namespace, "_ih": self._namespace["_ih"][:length]})
@@ -98,7 +98,10 @@ class ScratchConnection(SavedCodeConnection):
         needed: set[str],
         is_late: Callable[[], bool],
     ) -> None:
-        """The copy is of no use unless its statements bind all the `needed` names."""
+        """Prepare the copy. Its statements must define all the `needed` names.
+
+        If they do not, `describe` reports that the exercise is absent.
+        """
         super().__init__(reading, exercise, reference)
         self._needed, self._is_late, watchdog = needed, is_late, self._runner.watchdog
         self._runner.scope.last_preloaded = next(reversed(sys.modules))
@@ -137,7 +140,9 @@ class ScratchConnection(SavedCodeConnection):
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        vars(builtins).update(self._sizes.names())  # A whole program has a new namespace each time.
+        # The guards are made built-in names, because a whole program runs in a new namespace each
+        # time.
+        vars(builtins).update(self._sizes.names())
         with self._confinement.in_force():
             yield
 

@@ -1,4 +1,4 @@
-"""Pick from a kernel's history the statements that make an exercise as it is now."""
+"""Pick from a kernel's history the statements that are needed to define an exercise again."""
 
 import ast
 
@@ -7,7 +7,7 @@ from guesskit.program.statements import Statement
 
 
 def slice_of(history: Program, name: str) -> Program:
-    """Return the part of a history which, run again, gives `name` and all it uses their values.
+    """Return the statements that must run again to define `name` and everything that it uses.
 
     Drafts that were replaced are left out, unless a variable was computed with one. So are magics,
     and statements that ask for input.
@@ -35,13 +35,16 @@ def slice_of(history: Program, name: str) -> Program:
 
 
 def _replaces(statement: Statement, name: str) -> bool:
-    """Tell whether a statement gives a name a value that owes nothing to its earlier one."""
+    """Return whether a statement gives a name a value that does not depend on its earlier one."""
     is_plain = statement.kind != "action" or isinstance(statement.node, ast.Assign | ast.AnnAssign)
     return is_plain and name != "*" and name in statement.binds - statement.names.reads
 
 
 def replaced_statements(program: Program) -> list[Statement]:
-    """Return the statements of a slice that a later one replaces. They are in no cell any more."""
+    """Return the statements whose names a later statement defines again.
+
+    They are old drafts, which the student can probably no longer see in a cell.
+    """
     statements = program.statements
     return [
         statement

@@ -1,4 +1,4 @@
-"""Keep edited code from changing what the student has outside its own variables.
+"""Keep edited code from changing the student's files, modules, figures or random state.
 
 This protects against accidents. It is no sandbox: the code is the student's own, in their kernel.
 """
@@ -86,11 +86,14 @@ def _figures_kept() -> Iterator[None]:
 
 
 class Confinement:
-    """Refuses to change files outside one folder, to start programs or threads, and to connect."""
+    """This keeps code from having effects outside one folder.
+
+    The code cannot change files elsewhere, start programs or threads, or open connections.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._patches = folder, list[Patch]()
-        self._thread: int | None = None  # This thread is confined now.
+        self._thread: int | None = None  # This is the id of the thread that is confined, if any.
         self._allow("builtins", "open", self._may_open)
         self._allow("io", "open", self._may_open)
         self._allow("os", "open", self._may_open_descriptor)
@@ -144,7 +147,8 @@ class Confinement:
         return not is_from_elsewhere and all(map(self._is_inside, paths))
 
     def _is_inside(self, path: Any) -> bool:
-        if isinstance(path, int):  # It may be the kernel's own output.
+        if isinstance(path, int):  # A file descriptor may be the kernel's own output.
             return False
-        # The links in the folder lead to the course's large files, so links are followed.
+        # Symbolic links are followed, because those in the folder lead to the course's own large
+        # files, which must not be changed.
         return path == os.devnull or Path(os.fsdecode(path)).resolve().is_relative_to(self._folder)

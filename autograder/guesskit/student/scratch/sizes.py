@@ -25,7 +25,8 @@ _GROWING = {ast.Mult: "*", ast.Pow: "**", ast.LShift: "<<"}
 _RETURN_LITTLE = {"abs", "all", "any", "bool", "chr", "float", "input", "isinstance", "len", "max"}
 _RETURN_LITTLE |= {"min", "ord", "print", "super"}
 _STORE_ARGUMENTS = {"append", "extend", "insert", "setdefault", "update"}
-# These functions take as long as a number among their arguments says. Each has the largest allowed.
+# The time that these functions take grows with a number among their arguments. Each name is listed
+# with the largest number that is allowed.
 _TAKE_A_COUNT = dict.fromkeys(["comb", "factorial", "perm", "round", "eye", "identity"], 3000)
 _TAKE_A_COUNT |= dict.fromkeys(
     ["bytearray", "bytes", "center", "ljust", "rjust", "zfill"], _MAX_ITEMS
@@ -36,7 +37,7 @@ _LONGEST_REPEATED_TEXT = 200  # `join` and `replace` repeat one text for each pa
 
 
 class SizeGuard:
-    """Has the functions that rewritten code calls. They stop it through the watchdog."""
+    """This has the checks that rewritten code calls. They stop it through the watchdog."""
 
     def __init__(self, watchdog: Watchdog) -> None:
         self._watchdog, self._call, self._items = watchdog, -1, 0
@@ -47,7 +48,11 @@ class SizeGuard:
         return {f"__guard_{check.__name__}__": check for check in checks}
 
     def value(self, value: Any) -> Any:
-        """Return a value, unless it is too large. An iterator of itertools is made to end."""
+        """Return a value, or stop the code if the value is too large.
+
+        An iterator from itertools may be endless, so it is wrapped to stop the code after too many
+        items.
+        """
         kind = type(value)
         if kind is int:
             size = value.bit_length() * _MAX_ITEMS // _MAX_BITS
@@ -109,7 +114,10 @@ class SizeGuard:
 
 
 def _count_items(value: Any) -> int:
-    """Count the items in nested containers, as often as printing would show them, up to a limit."""
+    """Count the items in nested containers, and stop once there are too many.
+
+    A container that appears several times is counted each time, as it would be printed each time.
+    """
     level, count = [value], 0
     for _ in range(_MAX_DEPTH):
         if (count := count + sum(map(len, level))) > _MAX_ITEMS:

@@ -17,7 +17,8 @@ _TITLE = re.compile(
     r"|^(?:\*\*|<b>)?((?:question|exercise|problem|task|part|q) ?\d[\w.]*)",
     re.IGNORECASE | re.MULTILINE,
 )
-_NOT_WORDS = re.compile(r"\(.*?\)|\[\s*\d.*?\]|<.*?>|\$.*?\$")  # An example is "(2 points)".
+# This finds the parts of a title that do not belong in a name, such as "(2 points)".
+_NOT_WORDS = re.compile(r"\(.*?\)|\[\s*\d.*?\]|<.*?>|\$.*?\$")
 _LONGEST_SUBJECT = 28
 
 
