@@ -100,7 +100,8 @@ class Adjuster:
             raise self._no_graded_work(stages[0])
         details: dict[str, Any] = {"days": adjustment.late_days}
         if (deadline := self._scorer.deadlines_of(self._person).get(parts[0])) and deadline.due:
-            details["due"] = deadline.due.isoformat()  # If it moves, a person looks again.
+            # The deadline is stored, so that the score can be held for review if it changes later.
+            details["due"] = deadline.due.isoformat()
         return decisions + [self.about(part, "late_days", details) for part in parts]
 
     def _for_parts(

@@ -12,7 +12,7 @@ from guesskit._util.errors import GuesskitError, error_at
 from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.people.sheets import Sheet, SheetRow, normalize_heading, read_sheet
 
-# Any of these columns names the student. They are as `normalize_heading` gives them.
+# Any of these columns may identify the student. They are spelt as `normalize_heading` returns them.
 _NAMES = ("name", "fullname", "studentname")
 _WHO = ("student", "id", "studentid", "username", "login", "email", "team", *_NAMES)
 _HEADINGS = {
@@ -35,7 +35,8 @@ class ChangeLine:
 
     line: int
     students: list[str]  # Each of these cells names the same student or team.
-    name: str = ""  # This is the name beside an id. The gradebook need not know it.
+    # This is the name on a line that also has an id. It is ignored if it fits no student.
+    name: str = ""
     stage: str = ""
     exercise: str = ""
     why: str = ""
@@ -62,7 +63,11 @@ class ChangeSheet:
 
 
 def read_change_sheet(path: Path, most_points: float, encoding: str | None = None) -> ChangeSheet:
-    """Read a CSV file or a workbook. No assignment has more points than `most_points`."""
+    """Read a CSV file or a workbook.
+
+    `most_points` is the largest maximum of any assignment. It shows whether a score such as `1,250`
+    could also mean a number in the thousands.
+    """
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -48,7 +48,8 @@ class UploadFormat:
     is_locked: Callable[[str], bool] = lambda _: False  # from the `changeable` column
     keeps: Callable[[str], bool] = lambda _: False  # other headings that its import needs
     drops_above_maximum: bool = False  # Its import skips such a grade, and does not say so.
-    skips_newer_grades: bool = False  # It skips each row that was graded since the file was made.
+    # Its import skips each student who was graded in the LMS after the file was downloaded.
+    skips_newer_grades: bool = False
     # This takes the heading and a cell of the `graded` column, and returns what the import needs.
     grade_time: Callable[[str, str], str] = lambda _, cell: cell
     steps: tuple[str, ...] = ()  # what the instructor must do with the upload, in order
@@ -66,7 +67,8 @@ class FeedbackFormat:
     in_their_file: bool = False  # Feedback must have the name of the student's own file.
     for_each_part: bool = False  # Each part has its own page, and the assignment has none.
     steps: tuple[str, ...] = ()  # what the instructor must do with the zip, in order
-    needs: str = ""  # The system delivers feedback with the help of this file from the hand-in.
+    # The system needs the file of this name from the hand-in, in order to deliver feedback.
+    needs: str = ""
     # This returns the other files that go in a page's folder, by name. It takes the time of the
     # hand-in, and the content of the file that is needed, if the hand-in has it.
     beside: Callable[[str | None, bytes | None], dict[str, bytes]] | None = None

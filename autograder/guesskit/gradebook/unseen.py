@@ -72,9 +72,10 @@ def _subject(decision: Decision) -> tuple[object, ...]:
 
 
 def _clashes_over_item(new: Decision, original: Decision, old: Decision) -> bool:
-    """Return whether `new` applies an item that has changed, or takes away one that was applied.
+    """Return whether `new` applies a rubric item that has changed, or removes one that is in use.
 
-    An edit does not clash with an application, because it is meant for all who have the item.
+    Editing an item does not clash with somebody's applying it, because an edit is meant for every
+    student who has the item.
     """
     item = original.details["item"]
     if old.kind == "item":

@@ -1,6 +1,7 @@
 """`guesskit close` lets an assignment's feedback show the cases of its hidden rules.
 
-An assignment also closes by itself, once no student can hand in work that earns points.
+An assignment also closes by itself, once every student's deadline has passed and the late policy
+gives no more points. A course with no late policy does not wait for late work.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -56,21 +56,28 @@ def identify_people(
 
 
 def _age(number: int) -> tuple[bool, int]:
-    """Return a sort key for a listing or a row that puts the oldest first, and an upload's last."""
+    """Return a key that sorts listings or rows from oldest to newest.
+
+    An export's own listing and rows have negative numbers, and come last.
+    """
     return number < 0, abs(number)
 
 
 class _Class:
-    """Turns the known people into the records that are stored, each with its key and its doubt."""
+    """This builds the stored `Person` records, with a unique key and any doubt for each."""
 
     def __init__(self, matcher: Matcher, teams: Teams, decisions: list[Decision]) -> None:
         self._matcher, self._teams, self._rows = matcher, teams, matcher.rows
         self._decided = {row for d in decisions for row in (d.row, d.to)}
         self._joined = {d.row for d in decisions if d.kind == "identity" and d.details["same"]}
-        self._known: dict[KnownPerson, dict[int, Student]] = defaultdict(dict)  # with their rows
-        self._rosters: dict[int, set[KnownPerson]] = defaultdict(set)  # the newest first
-        self._enrolled: dict[KnownPerson, list[int]] = defaultdict(list)  # with their rosters
-        self._handed_in: dict[KnownPerson, set[str | None]] = defaultdict(set)  # the assignments
+        # This has each person's rows.
+        self._known: dict[KnownPerson, dict[int, Student]] = defaultdict(dict)
+        # This has the people on each roster. The newest roster comes first.
+        self._rosters: dict[int, set[KnownPerson]] = defaultdict(set)
+        # This has the rosters that list each person, newest first.
+        self._enrolled: dict[KnownPerson, list[int]] = defaultdict(list)
+        # This has the assignments that each person has handed in.
+        self._handed_in: dict[KnownPerson, set[str | None]] = defaultdict(set)
         for row, one in self._rows.items():
             self._known[person := matcher.person_of[row]][row] = one.student
             if matcher.listing(row).is_roster:
@@ -112,7 +119,10 @@ class _Class:
         return found
 
     def _questions(self) -> dict[KnownPerson, list[KnownPerson]]:
-        """Return whom each person may be. Of two, the one who is newer or on no roster is asked."""
+        """Return, for each person in question, the others who may be the same person.
+
+        Of two such people, the question is about the one who is on no roster, or else the newer.
+        """
         found = defaultdict(set, self._teams.may_own)
         for pair in self._matcher.open_pairs([*self._near_misses(), *self._renamed()]):
             old, new = sorted(pair, key=lambda p: (p not in self._enrolled, min(map(_age, p.rows))))
@@ -126,7 +136,7 @@ class _Class:
         }
 
     def _near_misses(self) -> Iterator[Pair]:
-        """Yield each sender who is on no roster, with those whose id or name is partly theirs."""
+        """Pair each sender who is on no roster with the people who have a similar id or name."""
         holders, named = defaultdict(set), defaultdict(set)  # by id, and by word
         for row, ids in self._matcher.ids.items():
             for id in ids:
@@ -144,10 +154,15 @@ class _Class:
             yield from ((person, p) for p in set().union(*near) if not person.differences(p))
 
     def _renamed(self) -> Iterator[Pair]:
-        """Yield each student who left the class's roster, with each who joined it at that time."""
+        """Pair each student who left the roster with each who joined it at the same time.
+
+        Such a pair may be one student whose name or id has changed.
+        """
         for (new, after), (_, before) in combinations(self._rosters.items(), 2):
             if 2 * len(before & after) < min(len(before), len(after)):
-                continue  # These are two sections.
+                # These rosters share so few students that they must list different sections of the
+                # class.
+                continue
             left = [p for p in before - after if _age(self._enrolled[p][0]) < _age(new)]
             left = [p for p in left if self._handed_in[p] or self._decided.intersection(p.rows)]
             came = [p for p in after - before if self._enrolled[p][-1] == new]

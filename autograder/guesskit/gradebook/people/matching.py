@@ -1,7 +1,7 @@
-"""Join the rows that are one person, and note the rows that may be.
+"""Join the rows that belong to one person, and list the pairs for which that is unclear.
 
-The instructor's answers come first. Then an exact id decides, and then a full name that only one
-person has. Anything less is a question for the instructor.
+The instructor's answers are applied first. Then rows are joined by an exact id, and then by a full
+name that only one person has. If there is weaker evidence than that, the instructor is asked.
 """
 
 from collections import defaultdict
@@ -19,12 +19,14 @@ _LOGIN = "login"  # the part of an email address before the @, or a login at ano
 _SCHOOL_IDS = {*ID_KINDS, _LOGIN}
 # One person may have two ids of these kinds. Two ids of any other kind prove two people.
 _CHANGEABLE = {"username", "email", "id", "folder", _LOGIN, _PARTICIPANT}
-_OVERRULED = {"number", "sender"}  # An equal id joins two people who differ only in these.
+# Two people who share an id are joined even if their marks of these kinds differ.
+_OVERRULED = {"number", "sender"}
 
 
 class Id(NamedTuple):
     kind: str
-    scope: object  # The id means something only where this is equal, as in one assignment.
+    # Two ids can be compared only if they have the same scope, such as one assignment.
+    scope: object
     value: str
 
 
@@ -34,9 +36,11 @@ class KnownPerson:
 
     rows: list[int]
     names: set[str]
-    # These values tell people apart, by kind and scope. Besides real ids, they have a person's
-    # "line" on each roster, the "sender" or "folder" that they are in each download, and their
-    # side of each "answer" that two people differ.
+    # `marks` has the values that tell people apart, by kind and scope. Two people who have
+    # different values under one key are probably not the same. Besides real ids, there are four
+    # made-up kinds: "line" is the person's row on a roster, "sender" and "folder" are their entry
+    # in a download, and "answer" says which of two people they are, after the instructor has said
+    # that those differ.
     marks: dict[tuple[str, object], set[str]]
 
     @property
@@ -50,7 +54,7 @@ class KnownPerson:
         return {key[0] for key in both if self.marks[key].isdisjoint(other.marks[key])}
 
     def is_not(self, other: "KnownPerson", despite: Iterable[str] = ()) -> bool:
-        """Return whether two people are certainly different. Some kinds may be left out."""
+        """Return whether two people are certainly different, ignoring the kinds in `despite`."""
         return bool(self.differences(other).difference(_CHANGEABLE, despite))
 
 
@@ -59,12 +63,13 @@ Column = tuple[str, int]  # a kind of id and, if its meaning differs by listing,
 
 
 class Matcher:
-    """Sorts rows into people. `rows` must have the rosters' rows first."""
+    """This groups rows into people. In `rows`, the rosters' rows must come first."""
 
     def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
         self.listings, self.rows = listings, rows
         self.ids = self._usable_ids()
-        # A worksheet that has none of the download's numbers may be another assignment's.
+        # A worksheet's participant numbers are trusted only if a download has some of them too.
+        # Otherwise the worksheet may be for another assignment.
         sent = {id for row in rows if not self.listing(row).is_roster for id in self.ids[row]}
         sent = {id for id in sent if id.kind == _PARTICIPANT}
         self._numbered = {rows[row].listing for row in rows if sent.intersection(self.ids[row])}
@@ -74,7 +79,7 @@ class Matcher:
         self._reopened: list[Pair] = []  # An earlier release took each pair for one person.
 
     def run(self, answers: Iterable[Decision]) -> None:
-        """Join the rows in `person_of`."""
+        """Work out which rows are the same person, and record that in `person_of`."""
         for number, answer in enumerate(answers):
             people = [self.person_of[row] for row in (answer.row, answer.to) if row in self.rows]
             if answer.details["same"] is False:
@@ -90,7 +95,7 @@ class Matcher:
         self._join_if_unique(self._pairs_by_name())
 
     def open_pairs(self, more: list[Pair]) -> set[Pair]:
-        """Return the pairs who may still be one person, of those noted here and `more`."""
+        """Return the pairs who may still be one person, from the unclear pairs and from `more`."""
         pairs = [(a, b) for a, b in map(self._now, self._unsure + more) if not a.is_not(b)]
         reopened = map(self._now, self._reopened)
         pairs += [(a, b) for a, b in reopened if "answer" not in a.differences(b)]
@@ -104,7 +109,7 @@ class Matcher:
         return self.person_of[pair[0].rows[0]], self.person_of[pair[1].rows[0]]
 
     def _line(self, row: int) -> str:
-        """Return what is the same only for one person's rows in a listing."""
+        """Return a text that tells this row's person apart from the others in the same listing."""
         return str(row) if self.listing(row).is_roster else self.rows[row].student.key
 
     def _usable_ids(self) -> dict[int, list[Id]]:
@@ -173,7 +178,8 @@ class Matcher:
             found: dict[KnownPerson, str] = {}  # with the kind of id that leads to each
             for id in (id for id in ids if id.kind != "id"):
                 for other in (self.person_of[holder] for holder in holders[id]):
-                    # A team's folder has a number too, from another numbering.
+                    # A team's folder has the team's number, which may equal some student's by
+                    # chance.
                     if id.kind == _PARTICIPANT and _names_clash({name}, other.names):
                         self._unsure.append((person, other))
                     elif other is person or not person.is_not(other, _OVERRULED):
@@ -214,8 +220,9 @@ class Matcher:
     def _pairs_by_other_ids(self) -> list[Pair]:
         """Return the people who have one id under two kinds, such as a folder and a username.
 
-        Two systems may give one number or login to different people. So where the names clash, a
-        classmate must have one name and one id in both columns.
+        Two systems may give the same number or login to different people. So if the two names
+        disagree, the match is trusted only if the same two columns also match for a classmate whose
+        names do agree.
         """
         pairs, equal, confirmed = list[Pair](), list(self._equal_ids()), set()
         for row, other_row, columns in equal:
@@ -260,7 +267,9 @@ class Matcher:
         for rows in self._rows_by_spelling().values():
             named = dict.fromkeys((self.person_of[row], name) for row, name in rows.items())
             for (one, name), (other, other_name) in combinations(named, 2):
-                if one is not other:  # Two folders with like names may have two usernames.
+                # If neither person has a real name, their similar folder names may be two different
+                # usernames.
+                if one is not other:
                     is_sure = (one.names or other.names) and is_same_name(name, other_name)
                     (pairs if is_sure else self._unsure).append((one, other))
         return pairs

@@ -7,13 +7,17 @@ from guesskit._util.errors import GuesskitError
 from guesskit._util.words import join_names
 from guesskit.gradebook.storage.records import NO_STAGE, Decision, Person
 
-# These stand for one file or folder. The same name may be another student's next week.
+# A record with one of these doubts is a file or a folder, and not a student. Nobody is asked who it
+# is, because next week a file of that name may be another student's.
 _NOT_A_PERSON = ("ownerless", "which_member", "stray")
 
 
 @dataclass(frozen=True)
 class Question:
-    """Asks whether a person is one of the candidates or, without any, somebody on the roster."""
+    """This asks whether a person is the same as one of the candidates.
+
+    If there are no candidates, it asks whether they are anybody on the roster.
+    """
 
     person: Person
     candidates: list[Person]
@@ -36,7 +40,10 @@ def question_about(person: Person, people: Sequence[Person]) -> Question | None:
 
 
 def answer(person: Person, same_as: Person | None, people: Sequence[Person]) -> list[Decision]:
-    """Return the decisions that say who a person is. None means that they are no candidate."""
+    """Return the decisions that say who a person is.
+
+    If `same_as` is None, the decisions say that the person is none of the candidates.
+    """
     if same_as is None:
         question = question_about(person, people)
         askers = [q.person for q in open_questions(people) if person in q.candidates]
@@ -60,5 +67,8 @@ def answer(person: Person, same_as: Person | None, people: Sequence[Person]) -> 
 
 
 def identity(row: int, other: int | None, same: bool | None) -> Decision:
-    """Return the decision that two rows are one person, are two or, with None, are in question."""
+    """Return a decision on whether two rows are the same person.
+
+    If `same` is None, the decision makes that an open question for the instructor.
+    """
     return Decision(row, NO_STAGE, "identity", {"same": same}, other)

@@ -38,7 +38,8 @@ _HEADINGS = {
 # A row with only these headings is not the header, because they do not identify students.
 _DETAILS = {"group", "group_id", "section", "status", "submitted", "due"}
 _DETAILS |= {"grade", "graded", "changeable", "comments"}
-# Each pair has the form of a whole column, and something that then shows a cell to be a remark.
+# These pairs of patterns find a footer. If all the cells above match the first pattern, and the
+# last cell has a match for the second, then the last row is not a student.
 _ID_FORMS = [(r"\S*", r"\s"), (r"\d+", r"^\D+$"), (r".+@.+", r"^[^@]+$")]
 _NAME_FORMS = [(r"[^\d:]*", r"[\d:]")]
 

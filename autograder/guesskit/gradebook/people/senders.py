@@ -1,7 +1,8 @@
 """Read the sender's id from a file's name, where the name has other words in it too.
 
-A download names all its files in one way. So a way to read the names is taken only if it explains
-every name that any way explains. Otherwise the name stays whole, and the instructor is asked.
+All the files in a download are named by one pattern. A possible pattern *explains* a name if it
+finds a known id in it. A pattern is used only if it explains every name that any other pattern
+explains. Otherwise the whole name is taken as the id, and the instructor is asked.
 """
 
 import re
@@ -25,7 +26,10 @@ T = TypeVar("T")
 
 
 def parts_of(text: str) -> Iterator[tuple[Affix, str]]:
-    """Yield each start and end of a name like `week1-ana` that may be an id, with the rest."""
+    """Split a name such as `week1-ana` at each separator, and yield either side as a possible id.
+
+    Each comes with the text that stands before it and after it.
+    """
     for gap in re.finditer(r"[-_ ]+", text):
         before, after = text[: gap.start()], text[gap.end() :]
         for affix, part in [((before + gap[0], ""), after), (("", gap[0] + after), before)]:
@@ -34,7 +38,7 @@ def parts_of(text: str) -> Iterator[tuple[Affix, str]]:
 
 
 class SenderReader:
-    """Reads the ids in a download, with the help of the ids and names in the other listings."""
+    """This reads the ids in a download, with the help of the ids and names in other listings."""
 
     def __init__(self, listings: dict[int, Listing], rows: dict[int, ListingRow]) -> None:
         self._listings, self._rows = listings, defaultdict[int, Rows](dict)
@@ -52,7 +56,7 @@ class SenderReader:
         self._names = {spelling for text in texts for spelling in spellings(text)}
 
     def read(self, downloads: list[StoredDownload]) -> dict[int, ListingRow]:
-        """Return the rows of downloads whose ids can now be read better than when they came."""
+        """Return the downloads' rows, with their ids read again by all that is now known."""
         given = {d.listing: d.id_kind for d in downloads if d.id_kind}  # from --ids
         found: dict[int, ListingRow] = {}
         for number, rows in self._rows.items():
@@ -76,8 +80,9 @@ class SenderReader:
     def _without_title(self, listing: Listing, rows: Rows) -> Rows:
         """Read names like `Week 1_j_smith`, in which both title and username may have underscores.
 
-        The layout took all that the download's names begin with as the title, which may be too
-        much. Other downloads for the assignment, and the known usernames, show where it ends.
+        When the download was stored, the common start of all its file names was taken as the title.
+        That may include the start of a username. The assignment's other downloads, and the known
+        usernames, show where the title really ends.
         """
         others = {n: one for n, one in self._listings.items() if one.title and n in self._rows}
         same = {n: one.title for n, one in others.items() if one.assignment == listing.assignment}
@@ -105,7 +110,7 @@ class SenderReader:
         return {row: Student(name, ids={"username": name}) for row, name in usernames.items()}
 
     def _without_affix(self, listing: Listing, values: dict[int, str]) -> dict[int, str]:
-        """Return the ids that are left without the text that they share, as in `week1-ana`."""
+        """Remove a prefix or suffix that the names share, as in `week1-ana`, and return the ids."""
         explained: dict[Affix, set[int]] = defaultdict(set)
         for row, value in values.items():
             if self._is_known(value):
@@ -138,7 +143,7 @@ class SenderReader:
     def _kinds_of(self, values: dict[int, str], given: Collection[str]) -> dict[int, str]:
         """Return each id's kind, if ids of several kinds fit but one kind explains them all.
 
-        If several do, one that `--ids` has named for another download is taken.
+        If several kinds explain them all, the kind that `--ids` named for another download is used.
         """
         explained: dict[str, set[int]] = defaultdict(set)
         for row, value in values.items():

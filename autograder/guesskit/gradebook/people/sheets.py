@@ -47,7 +47,8 @@ class Sheet:
     separator: str
     encoding: str  # It writes a byte order mark if the file had one.
     is_workbook: bool  # A workbook is written back as CSV.
-    notes: list[str] = field(default_factory=list)  # what its reader should be told
+    # These notes are for the user, such as on an encoding that was assumed.
+    notes: list[str] = field(default_factory=list)
 
     def with_values(self, values: dict[int, dict[int, str]], kept: list[int]) -> bytes:
         """Return the header and the rows in `values`, with only the `kept` columns.

@@ -29,7 +29,7 @@ class RosterGroup:
 
 
 class Teams:
-    """Finds the rows that are named after a team and then, once people are known, its members."""
+    """This finds the rows that are named after a team, and gives their work to its members."""
 
     def __init__(
         self, listings: dict[int, Listing], rows: dict[int, ListingRow], runs: list[StoredDownload]
@@ -40,12 +40,15 @@ class Teams:
         for row, one in rows.items():
             self._students[one.listing][row] = one.student
         self._downloads = [n for n in self._students if not listings[n].is_roster]
-        self.named: dict[int, str] = {}  # each row that is a team and no person, with its name
+        # This has the team's name for each row that stands for a team and not for a person.
+        self.named: dict[int, str] = {}
         for number in (n for n in self._downloads if self._in_teams.get(n) is not False):
             self._find_named(number)
-        self.rows: dict[KnownPerson, dict[int, bool]] = defaultdict(dict)  # and whether it is sure
+        # This has the rows whose work each member shares. A value is False if that is only a guess.
+        self.rows: dict[KnownPerson, dict[int, bool]] = defaultdict(dict)
         self.names: dict[KnownPerson, dict[str, str]] = defaultdict(dict)  # by assignment
-        self.may_own: dict[KnownPerson, set[KnownPerson]] = {}  # who shares each ownerless folder
+        # This has the students who may own each folder that has no owner.
+        self.may_own: dict[KnownPerson, set[KnownPerson]] = {}
 
     def _find_named(self, number: int) -> None:
         scoped = self._listings[number].scoped
@@ -54,18 +57,21 @@ class Teams:
         for student in students:
             for key in _keys(student.group):
                 members[key].add(student.key)
-        # A group may have a student's name. In Moodle, the number then tells whose a folder is.
+        # A group may have the same name as a student. In Moodle, the participant number then shows
+        # which of them a folder belongs to.
         taken = {text for s in students if not scoped for text in (s.name, *s.ids.values())}
         numbered = {s.ids[scoped]: {s.name} for s in students if scoped in s.ids}
         for row, sender in self._students[number].items() if members else ():
             names = [sender.ids.get("username", ""), sender.ids.get("id", ""), sender.name]
-            if OWNERLESS in sender.ids:  # It is one student's, if only they are in no group.
+            # Moodle's folder for students in no group has an owner only if there is just one such
+            # student.
+            if OWNERLESS in sender.ids:
                 names = [sender.key] * (bool(scoped) and len(members[_key(sender.key)]) == 1)
             if not names_agree({sender.name}, numbered.get(sender.ids.get(scoped, ""), set())):
                 self.named.update((row, n) for n in names if members[_key(n)] and n not in taken)
 
     def share_work(self, person_of: dict[int, KnownPerson]) -> None:
-        """Fill in `rows`, `names` and `may_own`."""
+        """Give each team's work to its members, by filling in `rows`, `names` and `may_own`."""
         for number in self._downloads:
             listing, senders = self._listings[number], self._students[number]
             groups, assignment = self._groups(number, person_of), listing.assignment or ""

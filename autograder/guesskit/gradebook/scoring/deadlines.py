@@ -100,7 +100,8 @@ class Deadlines:
         elif _is_same_minute(in_lms, due):  # Canvas ends a day at 23:59:59.
             due = max(due, in_lms)
         elif in_lms > due:
-            differs = _is_same_minute(in_lms, class_due)  # Then it is not the student's own.
+            # If the whole class has this later deadline in the LMS, it is not an extension.
+            differs = _is_same_minute(in_lms, class_due)
             due, is_extended = (due, is_extended) if differs else (in_lms, True)
         elif (student, stage) not in self.extensions:
             # An earlier deadline is an override only if the LMS has ours for the rest of the class.
@@ -119,7 +120,10 @@ class Deadlines:
         return max(filter(None, times), default=None)
 
     def closing_time(self, stage: str, deadlines: Iterable[Deadline]) -> datetime | None:
-        """Return the moment after which no work for a stage can earn points any more.
+        """Return the time at which a stage closes by itself.
+
+        That is when the late policy gives no more points to anybody. In a course with no late
+        policy, it is the last student's deadline.
 
         `deadlines` are those of all the students. Return None if there is no such moment, or if it
         is not known.
@@ -145,7 +149,11 @@ class Deadlines:
         return self.days_in((moment - due).total_seconds()) if moment else None
 
     def days_in(self, seconds_late: float) -> int:
-        """Return the late days in a delay. Past the grace, every 24 hours begun are a day."""
+        """Return how many days late a delay is.
+
+        A delay within the grace period is not late. Otherwise a part of a day counts as a whole
+        day.
+        """
         is_in_grace = seconds_late <= 60 * self.policy.grace_minutes
         return 0 if is_in_grace else math.ceil(seconds_late / timedelta(days=1).total_seconds())
 

@@ -11,7 +11,7 @@ from guesskit.results.reasons import format_note
 
 @dataclass(frozen=True)
 class StageStanding:
-    """Says whether a stage counts in one student's total, and what it means if they lack work."""
+    """This says whether a stage counts in a student's total, and whether missing work counts 0."""
 
     is_due: bool = True
     due_at: datetime | None = None  # the student's deadline, if it has not passed yet
@@ -20,7 +20,7 @@ class StageStanding:
 
 
 class DueStages:
-    """Compares the deadlines with the clock, and with when each stage's download was graded."""
+    """This compares each deadline with the present time, and with when its download was graded."""
 
     def __init__(self, deadlines: Deadlines, records: Records) -> None:
         self._deadlines, self._now = deadlines, datetime.fromisoformat(now())

@@ -18,7 +18,8 @@ _ABOUT_OWNER = ("whose", "unknown_sender", "which_member", "ownerless")
 # These reasons still hold after a marker has scored the whole stage, or has accepted its score.
 _OUTLAST_A_SCORE = ("stray_copy", "not_run", "over_maximum", "mark_overtaken", *_ABOUT_OWNER)
 _OUTLAST_ACCEPTING = ("unmarked", "not_run", "over_maximum")
-# Accepting one of these would waive a penalty. Only an earlier release has stored their keys.
+# `adjust --accept` does not settle these reasons, because that would waive a late penalty. They
+# still count as accepted if an earlier release has stored that.
 _NEVER_OFFERED = {*LATENESS, "free_days"}
 
 
@@ -61,7 +62,8 @@ class PendingScore:
     def may_be_later(self) -> bool:
         """Return whether a person has yet to say how late the work is.
 
-        A manual score does not say so, and the other parts of the assignment need to know.
+        A manual score does not answer that, because the other parts of the assignment still need
+        the number of late days.
         """
         accepted = self.decided.accepted_reasons(self.work_digest)
         return any(d.code in LATENESS and reason_key(d) not in accepted for d in self.doubts)
@@ -166,7 +168,11 @@ class PendingScore:
 
 
 def _remark_key(remark: Doubt) -> str:
-    """Return a remark's key. One on lateness must not settle it if a late policy is added."""
+    """Return the key under which a remark is accepted.
+
+    A remark about lateness becomes a doubt if a late policy is added. It has a key of its own, so
+    that accepting the remark does not also accept that doubt.
+    """
     return reason_key(remark) + (" remark" if remark.code in _NEVER_OFFERED else "")
 
 

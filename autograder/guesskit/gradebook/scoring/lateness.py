@@ -71,7 +71,8 @@ def find_timing(
         return timing
     moment = deadlines.in_utc(datetime.fromisoformat(submitted)) if submitted else None
     if moment and due and datetime.fromisoformat(submitted or "").tzinfo:
-        timing = replace(timing, submitted=deadlines.in_zone(moment).isoformat())  # as `due` is
+        # The time is shown in the same zone as the deadline.
+        timing = replace(timing, submitted=deadlines.in_zone(moment).isoformat())
     is_late_in_lms = bool(moment and deadline.in_lms and moment > deadline.in_lms)
     timing = replace(timing, lms_deducts=deadline.lms_deducts and is_late_in_lms)
     sent_for = sent.listing.assignment or stage
@@ -119,7 +120,7 @@ def find_timing(
 def _lms_disagrees(
     deadlines: Deadlines, status: RosterStatus, class_due: datetime, due: datetime, days: int
 ) -> bool:
-    """Return whether the LMS's own word on how late work is rules out our count of `days`.
+    """Return whether the lateness that the LMS reports contradicts our count of `days`.
 
     That happens if a worksheet's times are in another zone, or if the LMS has another deadline.
     """
@@ -132,8 +133,10 @@ def _lms_disagrees(
         return True
     if most is None or days <= deadlines.days_in(most - extra_time):
         return False
-    # An LMS without a deadline calls all work on time. Then only a time zone can mislead us, and
-    # not even that if the roster gives the student's deadline in the same zone.
+    # An LMS with no deadline calls all work on time, so "on time" alone does not contradict us. It
+    # does if the LMS has a deadline, or if the work would be on time in some other zone. Neither
+    # matters if the roster gives the student's deadline, since that is in the same zone as the time
+    # of the hand-in.
     clock = datetime.fromisoformat(status.submitted or "")
     may_be_in_time = not clock.tzinfo and clock.replace(tzinfo=_EARLIEST_ZONE) <= due
     return bool(most) or (not theirs and (status.has_deadline or may_be_in_time))

@@ -75,7 +75,7 @@ class StageScore:
 
     @property
     def lacks_a_time(self) -> bool:
-        """Return whether it waits for a time of hand-in, or for word that nobody is late."""
+        """Return whether this work needs a time of hand-in, or else `adjust --nobody-late`."""
         codes = {doubt.code for doubt in self.result.doubts}
         return self.result.untimed or bool(codes & {"no_time", "unclear_time"})
 
@@ -102,7 +102,8 @@ class StudentScores:
     excused: list[str]  # the stages that are left out of their total
     rows: dict[str, int]  # by stage, one of the person's own rows that has work for it
     awaited: list[str]  # the stages that the LMS has work for, which no download had
-    standings: dict[str, StageStanding]  # These depend on the clock, which no score does.
+    # The standings depend on the present time, but the scores do not.
+    standings: dict[str, StageStanding]
 
     def graded(self, stage: str) -> StageScore | None:
         """Return the score for a stage, unless it has only unread files or no work at all."""
@@ -166,7 +167,8 @@ class Scorer:
     def closed_stages(self) -> set[str]:
         """Return the stages that are closed, by the instructor or because their time has passed.
 
-        With only a part of the records, somebody's extension may be unknown, so no time counts.
+        If the scorer has only some students' records, it may miss somebody's extension. Then only
+        the stages that the instructor has closed are returned.
         """
         times, now = self.closing_times() if self.records.is_whole else {}, datetime.now(UTC)
         return self.released_stages | {
@@ -359,7 +361,9 @@ class PersonScorer:
         ever = list_attempts(self._scorer.submissions.ever(self._person, pending.stage))
         had_no_work = by_hand.work_digest == self._scorer.digest_work(pending.stage, [])
         may_be_later = timing.doubt or timing.is_untimed or timing.days > pending.late_days
-        return bool(may_be_later) and (had_no_work or len(ever) > 1)  # Else only points changed.
+        # If there has only ever been one attempt, the digest differs because the points have
+        # changed.
+        return bool(may_be_later) and (had_no_work or len(ever) > 1)
 
     def _deadline_has_moved(self, pending: PendingScore) -> bool:
         """Return whether the late days that a marker set may not fit the deadline as it is now."""

@@ -88,7 +88,8 @@ class SubmissionIndex:
         for key, decision in self._in_force.items():
             for row in {decision.row, decision.to} if decision.kind != "identity" else ():
                 self._decisions[row].append(key)
-        self._rosters: dict[int, tuple[int, set[str]]] = {}  # the last download, and all stages
+        # Each roster has the number of its last download, and the stages of all its downloads.
+        self._rosters: dict[int, tuple[int, set[str]]] = {}
         for number, download in records.downloads.items():
             if download.roster:
                 _, stages = self._rosters.get(download.roster, (0, set[str]()))
@@ -103,7 +104,8 @@ class SubmissionIndex:
     def statuses(self, person: Person) -> dict[str, list[RosterStatus]]:
         """Return, by stage, what the rosters of its downloads say about a person, oldest first.
 
-        A pulled roster replaces those before it. A file replaces none, because it may be old.
+        A roster from `guesskit pull` replaces those before it. A roster from a file replaces none,
+        because the file may be old.
         """
         listings, rows = self._records.listings, map(self._records.listed.__getitem__, person.rows)
         on_rosters, sent_as = [], defaultdict(set)

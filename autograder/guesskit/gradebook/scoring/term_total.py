@@ -42,7 +42,8 @@ class TotalFormula:
     weights: dict[str, float] | None = None  # by assignment
     drop: int = 0  # how many of the lowest assignments are left out
     part_of: dict[str, str] = field(default_factory=dict)  # each stage's assignment
-    is_term: bool = False  # It is the total so far, and not of stages that the instructor chose.
+    # This is the term's total so far, and not a total of stages that the instructor chose.
+    is_term: bool = False
 
     @property
     def out_of(self) -> float:

@@ -178,9 +178,9 @@ def list_attempts(submissions: list[Submission]) -> list[Attempt]:
 def _supersedes(new: Submission, old: Submission, everything: list[Submission]) -> bool:
     """Return whether `new` is known to be later than `old`.
 
-    The LMS's times or upload numbers decide. Without them, `new` is later if its content
-    first came at a path where that of `old` had been before. Content that comes back shows nothing,
-    because an old download may have been graded again.
+    The LMS's times or upload numbers decide. Without them, `new` is later if its content first
+    arrived at a path that had already held the content of `old`. If earlier content arrives again,
+    that is no evidence, because an old download may have been graded again.
     """
     if new.reassigned != old.reassigned and new.sender.key != old.sender.key:
         # One is the student's own, and the instructor reassigned the other from somebody else.

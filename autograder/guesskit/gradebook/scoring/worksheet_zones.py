@@ -17,7 +17,7 @@ _QUARTER_HOUR, _DAY = timedelta(minutes=15), timedelta(days=1)
 
 
 def note_zone(book: Gradebook, roster: int) -> None:
-    """Store how many seconds a new roster's clock is ahead of its assignment's first roster's."""
+    """Store how far a new roster's time zone is ahead of that of the assignment's first roster."""
     listings, ahead = book.listings(), book.meta("clocks_ahead", {})
     new = listings[roster]
     same = (n for n, old in listings.items() if old.is_roster and old.assignment == new.assignment)
@@ -42,7 +42,11 @@ def _times(rows: Iterable[ListingRow]) -> dict[object, datetime]:
 
 
 def _shift(old: dict[object, datetime], new: dict[object, datetime]) -> int:
-    """Return the seconds by which several different times have all moved, if none has stayed."""
+    """Return the change of time zone between two rosters, in seconds, or 0 if none is evident.
+
+    At least two different times must have moved by that amount, and no time may have stayed the
+    same.
+    """
     moved = defaultdict(set)
     for key in old.keys() & new.keys():
         moved[new[key] - old[key]].add(old[key])

@@ -113,7 +113,8 @@ class RosterStatus:
     # The LMS says that the work is late by at least the first and at most the second of these
     # numbers of seconds. They are 0 if it calls the work on time, and absent if it does not say.
     late_by: list[int] = field(default_factory=list)
-    has_deadline: bool = False  # The roster shows that the LMS has a deadline, if not which.
+    # The roster shows that the LMS has a deadline, though it may not show when that is.
+    has_deadline: bool = False
     lms_deducts: bool = False  # The LMS takes points off for lateness itself.
     excused: bool = False  # The LMS has the student as excused.
     pulled: bool = False  # It came straight from the LMS, so it replaces what earlier rosters said.
@@ -208,7 +209,8 @@ DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
     "item", "rubric", "line", "similarity", "nobody_late", "close", "identity",
 ]  # fmt: skip
-# A marker made a change on a page of the app, or with its Undo or its Redo. A command leaves "".
+# This says how a decision was made: on a page of the marking app, with its Undo, or with its Redo.
+# It is empty for a decision that a command made.
 AppAction = Literal["", "mark", "undo", "redo"]
 
 

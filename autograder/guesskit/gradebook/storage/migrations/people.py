@@ -8,7 +8,8 @@ from guesskit.gradebook.storage.store import Gradebook, now
 def link_again(book: Gradebook) -> None:
     """Link the people by today's rules. Ask about any who were one person, and are now several.
 
-    The question holds their totals and keeps them out of uploads, so no grade moves unseen.
+    While such a question is open, their totals are held and are not exported. So no grade changes
+    without the instructor's knowledge.
     """
     if book.meta("links") or not book.people():
         return
