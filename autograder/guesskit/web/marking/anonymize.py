@@ -11,7 +11,8 @@ from guesskit.gradebook.storage.records import Person
 
 _TAG = re.compile(r"(<[^>]*>)")
 _WORD = re.compile(r"[^\W_]+")
-# Unicode takes no accent off a letter such as ø or ł, but the letter's name has its plain form.
+# Unicode normalization leaves letters such as ø and ł as they are, so the plain letter is read from
+# the character's Unicode name.
 _LATIN_LETTER = re.compile(r"LATIN SMALL \w+ (?:DOTLESS )?(\w\w?)(?: WITH .*)?")
 _SHORTEST_NAME, _SHORTEST_ID = 3, 4  # A shorter one is too often something else.
 _MASK = "▒▒▒"

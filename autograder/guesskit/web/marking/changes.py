@@ -8,7 +8,7 @@ from guesskit.gradebook.storage.records import Decision
 
 @dataclass(frozen=True)
 class Change:
-    """Holds the decisions that one action or command stored together, by their keys."""
+    """This holds the decisions that one action or command stored together, by their keys."""
 
     decisions: dict[int, Decision]
 
@@ -28,11 +28,12 @@ class Change:
 
 @dataclass(frozen=True)
 class UndoStep:
-    """Describes one press of Undo or Redo."""
+    """This describes what one press of Undo or Redo would do."""
 
     action: Change  # This is what the marker did, and now takes back or does again.
     target: Change  # The press undoes this change. For Redo, it is the marker's undo.
-    seen: int  # The marker last dealt with the action when this was the newest decision.
+    # This is the key of the newest decision when the marker last did, undid or redid the action.
+    seen: int
 
 
 def group_changes(decisions: dict[int, Decision]) -> dict[int, Change]:
@@ -46,8 +47,9 @@ def group_changes(decisions: dict[int, Decision]) -> dict[int, Change]:
 def next_steps(changes: dict[int, Change], marker: str) -> dict[str, UndoStep]:
     """Return a marker's next step under "undo" and under "redo", if they have one.
 
-    Every action in the app counts, also one that only takes marks away. As in an editor, a new
-    action leaves nothing to redo. The steps come from the history, so they outlast a restart.
+    Every action in the app can be undone, including one that only removes marks. As in an editor, a
+    new action leaves nothing to redo. The steps are worked out from the history, so they are still
+    there after a restart.
     """
     done, undone = dict[int, UndoStep](), dict[int, UndoStep]()  # by the target's number
     for change in (change for change in changes.values() if change.first.by == marker):

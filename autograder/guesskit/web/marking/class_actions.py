@@ -28,7 +28,7 @@ def say_nobody_is_late() -> Reply:
 
 @routes.post("/teams")
 def settle_teams() -> Reply:
-    """Count each teammate's work for the whole group, or for none but its sender."""
+    """Save whether work that one member of a group sent counts for the whole group."""
     stage, are_teams = request.form["stage"], request.form["teams"] == "yes"
     students = context.snapshot.guessed_teammates(stage)
     if len(students) != forms.whole_number(request.form["count"]):

@@ -49,7 +49,8 @@ class MarkingSite:
     presence: Presence = field(default_factory=Presence)
     # A file that is ready to download is kept under its marker's name and its own.
     downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)
-    audit: Future[str] | None = None  # This is the last audit that a page began, with its error.
+    # This is the last audit that was started from a page. Its result is its error message, if any.
+    audit: Future[str] | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _snapshot: ClassSnapshot | None = None
 
@@ -106,7 +107,7 @@ class RequestContext:
     def describe(self, change: Change) -> str:
         """Say in a few words what a change did, and to whom."""
         decisions = [*change.decisions.values()]
-        # Marks that are copied or undone as their work moves do not need to be told.
+        # If work was moved, the marks that were copied or undone along with it are not mentioned.
         decisions = [d for d in decisions if d.kind == "move"] or decisions
         if decisions[0].kind == "similarity":
             decisions = decisions[:1]
@@ -126,7 +127,7 @@ class RequestContext:
         return f"{'removed' if undoings % 2 else 'restored'} [{what}]" if undoings else what
 
     def summary(self, change: Change) -> Markup:
-        """Describe a change for a page, which need not be about the change's students."""
+        """Describe a change as HTML. If names are hidden, those of its students are masked."""
         [said] = self.messages([self.describe(change)], self.snapshot.students_of(change))
         return Markup(said)
 

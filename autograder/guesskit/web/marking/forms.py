@@ -39,7 +39,7 @@ class StalePageError(GuesskitError):
 
 
 def recorder(action: AppAction = "mark") -> DecisionRecorder:
-    """Return the recorder of every save. It refuses to overwrite what the form has not seen."""
+    """Return a recorder that refuses to overwrite a change which the marker has not seen."""
     snapshot, why = context.snapshot, request.form.get("why", "").strip()
     by, seen = context.marker.name, whole_number(request.form["seen"])
     return DecisionRecorder(snapshot.course, context.book, snapshot.people, by, why, seen, action)
@@ -77,7 +77,8 @@ def refusal_reply(error: GuesskitError) -> Reply | None:
 def others_changes(students: Sequence[StudentView], stage: str) -> list[str]:
     """Describe what others did to this work, or to its rubric, since the page was made."""
     rows = rows_of(student.person for student in students)
-    exercise = None if "work" in request.form else request.form.get("exercise")  # of the page
+    # This is None if the page shows a whole hand-in, and not one exercise.
+    exercise = None if "work" in request.form else request.form.get("exercise")
 
     def is_news(decision: Decision) -> bool:
         if decision.action and decision.by == context.marker.name:

@@ -2,7 +2,7 @@
 
 import re
 
-# A sentence of advice about one of these flags gives way to a sentence about the page's control.
+# If a message gives advice about one of these flags, the page shows this sentence instead.
 _CONTROLS = {
     "--cap": "Choose in the form how to fit the scores to the column.",
     "--column": "Type its title in the box for the column.",
@@ -24,7 +24,7 @@ _SENTENCE = re.compile(r"(?s)(?:`[^`]*`|.)+?(?:(?<=[.?])\s+|$)")
 
 
 def without_flags(message: str) -> str:
-    """Return one of guesskit's own messages as a page says it. Quoted student code is kept.
+    """Reword one of guesskit's own messages for a page. Quoted student code is not changed.
 
     The first sentence gives the cause, so it only loses the flag. A later sentence that mentions a
     flag is advice for a terminal, and is replaced or left out.

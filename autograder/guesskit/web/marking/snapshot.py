@@ -53,7 +53,10 @@ class StudentView:
         return f"/work/{self.id}/{stage or NO_STAGE_IN_URL}"
 
     def question_url(self, exercise: str, scope: str = "") -> str:
-        """Return the page that marks this student's group, or with a scope "team" or "alone"."""
+        """Return the URL of the page that marks this student's group of similar answers.
+
+        If `scope` is "team" or "alone", the page marks only their team or only the student.
+        """
         return f"/question/{exercise}/{self.id}{f'?{scope}=1' if scope else ''}"
 
 

@@ -23,7 +23,7 @@ def class_history() -> str:
 
 @routes.post("/history/undo")
 def undo_from_history() -> Reply:
-    """Undo any one change. That is an action of the marker's own, which Undo can take back."""
+    """Undo any one change in the history. The marker can take that back with Undo."""
     change = context.snapshot.changes.get(forms.whole_number(request.form["number"])) or abort(404)
     reply = _undo(change, "mark", f"Undid change {change.number}: {context.describe(change)}.")
     is_about_identity = context.snapshot.original(change.first).kind == "identity"

@@ -81,7 +81,10 @@ def hand_in(student_id: str, stage: str) -> str:
 
 
 def _whole_comment(student: StudentView, stage: str) -> str:
-    """Return the comment on a whole stage. One on work that has no score is kept under no stage."""
+    """Return the comment on a whole stage.
+
+    If the work has no score, its comment is stored under `NO_STAGE`.
+    """
     result = next((s.result for s in student.scores.stages if s.stage == stage), None)
     if result and not result.stage:
         result = student.scores.stages[-1].result

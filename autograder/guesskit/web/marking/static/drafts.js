@@ -30,7 +30,7 @@ function dropDraft(form) {
   if (form?.dataset.draft) localStorage.removeItem(form.dataset.draft);
 }
 
-// Show the saved values in a form, and over them the given draft or else the stored one.
+// Fill a form with its saved values, and then apply the given draft, or else the one in localStorage.
 function fillIn(form, draft) {
   const { marker, seen } = $("#page").dataset;
   const place = $("[name=place]", form)?.value;

@@ -44,7 +44,7 @@ function fail(lines, actions = {}, isUnsaved = false) {
 // A change that did not reach the server stays on the screen until the marker retries or discards it.
 const hasUnsaved = () => Boolean($("#failure[data-unsaved] button"));
 
-// The marker is typing text, but no field has the cursor. The rest of it must not run as shortcuts.
+// Ignore keys for a moment, because the marker seems to be typing text while no field has the cursor.
 function ignoreStrayKeys() {
   strayUntil = Date.now() + PAUSE_MS;
 }
@@ -156,7 +156,7 @@ async function post(address, body) {
 
 async function send(form, data, title = $("h1").textContent) {
   const [dialog, values] = [form.closest("dialog"), valuesOf(form)];
-  dialog?.close(); // No field has the cursor now, so the next keys are plainly shortcuts.
+  dialog?.close(); // The cursor leaves the field, so the next keys are taken as shortcuts.
   const [status, reply] = await post(form.getAttribute("action"), data).catch(() => [0, { error: NO_ANSWER }]);
   if (status !== 200) {
     const verdict = $("output", form) ? "No file was made" : "anyway" in form.dataset ? "Not done" : "Not saved";
@@ -174,7 +174,7 @@ async function send(form, data, title = $("h1").textContent) {
   if (reply.download) return offerDownload($("output", form), reply);
   settleDraft(form, values, reply.seen);
   await load(reply.go ?? location.href);
-  // Keys that were pressed ahead were pressed before the marker could read the new page.
+  // Queued keys were pressed before the marker saw the new page, so its changes still count as unseen.
   if (typedAhead.length && !reply.go && "seen" in reply && !form.dataset.anyway) $("#page").dataset.seen = reply.seen;
   say([...reply.say, ...(reply.warn ?? [])], reply.warn?.length > 0);
 }
@@ -182,14 +182,14 @@ async function send(form, data, title = $("h1").textContent) {
 // The save would have overwritten a change. Show the page as it is now, with what was typed.
 async function showRefusal(form, data, reply, lines) {
   const typed = typedIn(form);
-  if (form.elements.score) typed.score = form.elements.score.value; // It was meant, even if it was not changed.
+  if (form.elements.score) typed.score = form.elements.score.value; // The marker chose this score, even without editing it.
   const isLoaded = await load(reply.go ?? location.href);
   if (!isLoaded && form.dataset.draft) return fail(lines);
   const fresh = form.dataset.draft && reopen(form, { typed, seen: $("#page").dataset.seen, isRefused: true });
   if (fresh) {
     if (fresh.dataset.draft !== form.dataset.draft) dropDraft(form);
     tell($(".problem", fresh), [...lines, "What you typed is kept. Save it again if you still mean it."]);
-    return $(".problem", fresh).focus(); // An Enter that was already on its way must not save it.
+    return $(".problem", fresh).focus(); // The focus leaves the field, so that a second Enter does not save the form.
   }
   const texts = Object.values(typed).filter((value) => typeof value === "string");
   if (texts.length) lines.push(`You had typed: ${escaped(texts.join(" · "))}`);
@@ -208,7 +208,7 @@ function offerDownload(place, reply) {
   Object.assign(document.createElement("a"), { href: reply.download, download: "" }).click();
 }
 
-// A reason that is typed after its decision is saved as soon as the marker leaves its field.
+// Return the button that saves a reason which was typed after the decision, if there is such a reason.
 function unsavedReason() {
   const button = $("[data-saves-itself]:not([data-refused]) [data-keeps]");
   return button && hasTyped(button.form) && !hasUnsaved() ? button : null;
