@@ -24,7 +24,7 @@ from guesskit.runtime.protocol import CellReply, RunCell, RunLimits
 if TYPE_CHECKING:
     from guesskit.checking.grade import Grader
 
-_DRAWS = re.compile(r"plot|pylab|seaborn|\.hist\(")  # The first is also a part of "matplotlib".
+_DRAWS = re.compile(r"plot|pylab|seaborn|\.hist\(")  # The pattern "plot" also matches "matplotlib".
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _TIMEOUT_FACTOR = 5  # A cell may take this many times `call_seconds`, with its figures.
 _MOST_BYTES = 10_000_000  # One hand-in's pictures may be this large in all.

@@ -1,4 +1,7 @@
-"""Do the workers' part in the search for repairs: read passing work, and repair failing work."""
+"""Define the tasks that workers run in the search for repairs.
+
+One task reads the code of passing work, and the other looks for repairs of failing work.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

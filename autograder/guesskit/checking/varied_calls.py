@@ -1,7 +1,8 @@
 """Try solutions on calls that the rules do not make, and compare them with the reference.
 
 The calls are variations of the author's. A variation may break a precondition that only the lesson
-states, so it is trusted as far as passing solutions agree with the reference on it.
+states, so it is trusted only if enough passing solutions agree with the reference on it.
+variations.py defines *careful* and *bold* variations.
 """
 
 import random
@@ -44,7 +45,8 @@ _MOST_KNOWN = 40  # A solution must first agree on this many of the author's own
 _LARGEST_KNOWN = 400
 # A varied call is small, so it gets only this much processor time. The reference gets a third.
 SHORT_SECONDS = 0.3
-# A batch is given up when its interruptions have cost this much. Any other kind costs 1.
+# `make_calls` gives up when the costs of the problems that end its batches add up to `_PATIENCE`. A
+# kind of problem that is not in `_COSTS` costs 1.
 _PATIENCE, _COSTS = 60, {"time": 20, "slow": 60, "memory": 20, "output": 20, "lost": 5}
 
 
@@ -96,8 +98,8 @@ def agreed_calls(
 ) -> list[CallSet]:
     """Return new calls on which the reference and most of a sample of `solutions` agree.
 
-    With too few solutions, the calls keep all that the author's have in common. The smallest call
-    of each set is first. The same arguments give the same calls, and the work is cached.
+    If there are too few solutions, only careful variations are made. The smallest call of each set
+    is first. The same arguments give the same calls, and the work is cached.
     """
     calls = varied_calls(harness, stage, exercise)
     bold = calls.has_enough_voters(solutions)
@@ -206,10 +208,11 @@ class VariedCalls:
         batches: Sequence[tuple[CallGroup, list[Arguments]]],
         seconds: float | None = SHORT_SECONDS / 3,
     ) -> list[CallSet]:
-        """Add the reference's answers to each batch of calls that is like a group's.
+        """Run each batch of calls on the reference, and return the calls with its answers.
 
-        A call is kept only if it returns data. None is kept if any answer changes with the seed or
-        with the order of the calls, since the others may then agree by chance.
+        A call is kept only if it returns data. If any answer changes with the seed or with the
+        order of the calls, no calls are returned, because the other answers may have stayed the
+        same by chance.
         """
         harness, stage, found = self._harness, self._stage, list[CallSet]()
         if harness.course.is_pack or not any(cases for _, cases in batches):
@@ -237,8 +240,8 @@ class VariedCalls:
     ) -> list[Wrong] | None:
         """Return the wrong answers of some code to each set of calls, with the `lent` helpers.
 
-        Return None if it differs from the reference even on the author's calls. It may pass all the
-        same, as under a rule that accepts more than one answer.
+        Return None if the code differs from the reference even on the author's calls. Such code may
+        still pass, under a rule that accepts more than one answer.
         """
         with suppress(ProcessLost), self.link(code, lent) as link:
             is_written = link.describe().state == "written"
@@ -283,7 +286,8 @@ class VariedCalls:
     ) -> Iterator[list[list[int]]]:
         """Yield the positions in each set at which each solution of the sample is wrong.
 
-        A solution that cannot be compared gets an empty list. The workers share these votes.
+        A solution that cannot be compared gets an empty list. The results are cached for all the
+        workers.
         """
         learnt, texts = self._harness.learnt, sorted(set(filter(None, solutions)), key=digest)
         for text in texts[:_MOST_SOLUTIONS] if sets else ():
@@ -322,8 +326,9 @@ def make_calls(
 ) -> list[Outcome]:
     """Call the linked exercise on each case, and go on after a call that hangs or crashes.
 
-    Each call has `seconds` of processor time, or the course's limit if that is None or less. After
-    a few such calls the rest are not made, so there may be fewer outcomes than cases.
+    Each call has `seconds` of processor time, but never more than the course's limit, which also
+    applies if `seconds` is None. After a few calls have hung or crashed, the rest are not made, so
+    there may be fewer outcomes than cases.
     """
     cases = list(every)
     outcomes, size = list[Outcome](), len(cases)
@@ -339,7 +344,8 @@ def make_calls(
                 outcomes += _call_batch(link, sent, matcher, seed + len(outcomes))
             last = outcomes[-1].problem
             patience -= _COSTS.get(last.kind, 1) if last else 0
-        except Failure:  # The process is lost, and only a smaller batch can show by which call.
+        # The process has died. Smaller batches are tried, to find the call that killed it.
+        except Failure:
             size, patience = len(batch) // 2 or len(cases), patience - _COSTS["lost"]
             outcomes += [Outcome(problem=Problem("crash"))] * (len(batch) == 1)
         finally:
@@ -378,7 +384,10 @@ def _run_scenario(link: Link, case: Arguments, seed: int) -> Outcome:
 
 
 def _decode(link: Link, outcome: Outcome) -> Outcome:
-    """Return an outcome that needs no process: its value is data, or else it has a problem."""
+    """Return an outcome that stays usable after the student's process has ended.
+
+    Its value is plain data. If the value holds objects, the outcome has a problem instead.
+    """
     value, problem = link.remote.decode(outcome.value), outcome.problem
     if link.remote.handles and not problem:
         try:

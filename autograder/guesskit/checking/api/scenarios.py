@@ -33,7 +33,7 @@ _VARIATIONS = 15  # Each operation gets this many new sets of arguments.
 class Step(NamedTuple):
     """A step is one statement of a scenario. Cases hold it as a plain tuple."""
 
-    variable: str  # The value is an object that gets this name, unless the name is empty.
+    variable: str  # If this name is not empty, the object that the step returns is assigned to it.
     expression: str
     errors: tuple[str, ...]  # The tests expect these exceptions of this operation.
 
@@ -43,7 +43,10 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class ScenarioMatcher(Matcher):
-    """This compares scenarios step by step. A step's None or object is not compared."""
+    """This compares scenarios step by step.
+
+    A step's value is not compared if the reference gives None or an object there.
+    """
 
     def accepts(self, case: Arguments, got: Any, expected: Any, printed: Any = None) -> bool:
         return not self.difference(case, got, expected)
@@ -128,7 +131,8 @@ class _Callee:
 class _Operation:
     """This is one thing that the tests do with objects, with the arguments that they use."""
 
-    form: str  # It has a `{}` for each operand. A call's form is what comes before its brackets.
+    # The form has a `{}` for each operand. For a call, it is the text before the parentheses.
+    form: str
     is_call: bool
     cases: list[Arguments] = field(default_factory=list)
     refused: list[Arguments] = field(

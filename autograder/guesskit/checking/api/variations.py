@@ -1,7 +1,8 @@
 """Make new calls of a function from the calls that an author wrote.
 
-A careful variation has only traits that the author's calls have, as traits.py finds them. A bold
-one also has a trait that the author may have forgotten, but none that their calls rule out.
+A *trait* is a fact about a call's arguments, such as "the list has a repeated item", as traits.py
+finds them. A *careful* variation has only traits that the author's calls have. A *bold* variation
+also has a trait that the author may have forgotten, but none that their calls rule out.
 """
 
 import random
@@ -39,9 +40,9 @@ _MOST_DEPARTURES = 2
 _TRIES_FOR_EACH_CALL = 8
 _MOST_TINY_TRIES = 1000
 _MOST_MISSES = 80  # After this many tries in a row, there is probably no other call to make.
-_FAR = (
-    1000  # Above this, equal numbers are different objects, and most stand-ins for infinity fail.
-)
+# Above this number, two equal ints are different objects, which exposes a misuse of `is`. Code
+# that uses a number such as 999 for infinity fails there too.
+_FAR = 1000
 
 
 def vary(cases: Sequence[Arguments], count: int, *, bold: bool = False) -> list[Arguments]:
@@ -122,7 +123,8 @@ class Variations:
         """Return up to `count` new calls, as `vary` describes them."""
         if not self.traits.parts:
             return []
-        # Bugs gather at the edges, so half of the calls may be tiny ones that differ in pattern.
+        # Tiny inputs expose many bugs, so up to half of the calls are tiny ones with distinct
+        # patterns.
         tiny = self._draw(_Maker(self, bold, is_tiny=True), min(5 * count, _MOST_TINY_TRIES))
         by_pattern = {_pattern(case): case for case in sorted(tiny, key=size_of, reverse=True)}
         made = {_identity(c): c for c in sorted(by_pattern.values(), key=size_of)[: count // 2]}
@@ -166,7 +168,7 @@ class Variations:
 
 
 class _Maker:
-    """This draws values that are likely to suit a part. Their traits are checked afterwards."""
+    """This draws random arguments that resemble the author's. Their traits are checked later."""
 
     def __init__(self, variations: Variations, bold: bool, is_tiny: bool = False) -> None:
         self.parts, self.seen = variations.traits.parts, variations.traits.seen

@@ -1,8 +1,9 @@
 """Compute a strategy's digest, which changes when the strategy does and at no other time.
 
-It covers the strategy's arguments, the source of the functions among them, and the values that
-those functions use. It must be equal in every version of Python, and in a pack's copy of checks.py,
-so it ignores layout, comments and docstrings. Stored cases hold it: never change it.
+The digest covers the strategy's arguments, the source of the functions among them, and the values
+that those functions use. It must be equal in every version of Python, and in a pack's copy of
+checks.py, so it ignores layout, comments and docstrings. Do not change how it is computed, because
+every course's drawn_cases.json has such digests as its keys.
 """
 
 import ast
@@ -42,7 +43,8 @@ class _MarkSources(ast.NodeTransformer):
         return ast.copy_location(ast.Call(marker, [node], []), node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.ClassDef) -> ast.AST:
-        decorators, node.decorator_list = node.decorator_list, []  # They are no part of it.
+        # The decorators are left out of the digest.
+        decorators, node.decorator_list = node.decorator_list, []
         marker = self._marker(node)
         self.generic_visit(node)
         node.decorator_list = [*map(self.visit, decorators), marker]
@@ -109,7 +111,7 @@ def _globals_read(code: CodeType) -> frozenset[str]:
 
 
 class _Describer:
-    """Turns a strategy, and all that it refers to, into data for JSON."""
+    """This turns a strategy, and all that it refers to, into data for JSON."""
 
     def __init__(self, checks_file: Path) -> None:
         self._stage = checks_file.parent
@@ -126,7 +128,7 @@ class _Describer:
         return sorted(parts, key=json.dumps) if type(value) in (set, frozenset) else parts
 
     def _parts(self, value: Any) -> Iterator[Any]:
-        """Yield what makes a value what it is. No attribute of student code is looked up."""
+        """Yield the parts that identify a value. No attribute of student code is looked up."""
         kind = type(value)
         if kind is Recipe:
             yield from ("hypothesis", *value.steps)
@@ -170,7 +172,10 @@ class _Describer:
         yield from self._own_module(getattr(value, "__globals__", {}))
 
     def _own_module(self, scope: dict[str, Any]) -> Iterator[Any]:
-        """Yield the source and the rules of a module, if the course gives it to students."""
+        """Yield a digest of a module's source, if the course gives that module to students.
+
+        For a stage's given.py, also yield the values of its upper-case constants.
+        """
         name = str(scope.get("__name__"))
         if name.startswith(_GIVEN):
             yield sorted((n, v) for n, v in scope.items() if n.isupper() and encoding.is_plain(v))

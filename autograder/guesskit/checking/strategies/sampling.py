@@ -1,4 +1,4 @@
-"""Draw one strategy's cases with Hypothesis: some as it usually does, and the others small.
+"""Draw one strategy's cases with Hypothesis. Some are its usual draws, and the rest are small.
 
 Hypothesis shrinks a failure by drawing from the same strategy with simpler choices. A student's
 failure is not known yet, so those simpler cases are drawn now, at every size. The smallest one that
@@ -90,7 +90,7 @@ def _values(strategy: Any, count: int, rng: random.Random, backend: str) -> list
 
 
 class _Rebuilder:
-    """Makes the real strategy from a recipe.
+    """This builds the real Hypothesis strategy from a recipe.
 
     A function of checks.py, such as a `composite`, is copied so that it sees the real Hypothesis.
     """
@@ -137,7 +137,7 @@ class _Rebuilder:
 
 
 class _RebuiltGlobals(dict[str, Any]):
-    """Rebuilds each global name when it is first used, since a strategy may refer to itself."""
+    """This rebuilds each global name on first use, since a strategy may refer to itself."""
 
     def __init__(self, original: dict[str, Any], rebuilder: _Rebuilder) -> None:
         super().__init__(__builtins__=vars(builtins), __name__=original["__name__"])

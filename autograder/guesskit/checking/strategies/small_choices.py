@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
 _NAME = "guesskit-small"
-# Each value is built with one of these reaches: how far a choice may be from the simplest.
+# For each value, one of these numbers limits how far its choices may be from the simplest choice.
 _REACHES = (1, 1, 1, 2, 2, 2, 3, 3, 5, 10, 30, 100, 1000)
 # It also has one of these limits on the chance that a collection gets another item.
 _GROWTH = (0.5, 0.5, 0.65, 0.65, 0.8, 0.9)
@@ -31,7 +31,10 @@ def small_backend(rng: random.Random) -> Iterator[str]:
 
 
 class SmallChoices(PrimitiveProvider):
-    """Hypothesis makes an object of this class itself, so the class holds the random generator."""
+    """This makes small random choices for Hypothesis.
+
+    Hypothesis creates the instances itself, so the random generator is a class attribute.
+    """
 
     rng: ClassVar[random.Random]
 

@@ -16,7 +16,8 @@ from guesskit.checking.failure import fail
 if TYPE_CHECKING:
     from guesskit.checking.strategies.stored import StoredCases
 
-# These names of Hypothesis's are written down like a strategy. Those in `_ACTIONS` do something.
+# A use of one of these names from Hypothesis is only recorded in a `Recipe`. The names in
+# `_ACTIONS` are carried out by the stand-in.
 _RECORDED = {"strategies", "extra", "provisional", "HealthCheck", "Phase", "Verbosity"}
 _REFUSED = {"example", "register_type_strategy", "register_profile", "load_profile"}
 
@@ -63,7 +64,8 @@ class Recipe(CaseSource):
         return self  # This is an annotation, such as `st.SearchStrategy[int]`.
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        is_strategy = any(isinstance(step, Call) for step in self.steps)  # `HealthCheck` is none.
+        # A recipe without a call, such as `HealthCheck`, is not a strategy.
+        is_strategy = any(isinstance(step, Call) for step in self.steps)
         return map(copy.deepcopy, self.as_cases() if is_strategy else ())
 
     def as_cases(self) -> Cases:

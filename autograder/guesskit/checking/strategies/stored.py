@@ -45,7 +45,7 @@ class Entry:
 
 
 class StoredCases:
-    """Gives each strategy of one checks.py its cases, while a test of that file runs."""
+    """This gives each strategy of one checks.py its cases, while a test of that file runs."""
 
     def __init__(self, checks_file: Path) -> None:
         self.checks_file, self.path = checks_file, checks_file.with_name(CASES_FILE)
