@@ -27,7 +27,8 @@ from guesskit.reports.exports.lms_comment import as_paragraph, others_words, our
 
 Json = dict[str, Any]
 
-_AS_SHOWN = {"moodlewssettingfilter": True}  # A name in several languages then comes in one.
+# With this setting, Moodle gives a name that has several translations in only one language.
+_AS_SHOWN = {"moodlewssettingfilter": True}
 _AS_STORED = {"moodlewssettingraw": True, "moodlewssettingfileurl": False}
 _NO_GRADE = -1
 _DECIMALS = 5  # Moodle stores a grade with this many.
@@ -42,13 +43,13 @@ _FILTERED = (
 
 @dataclass(frozen=True)
 class _Feedback:
-    """The rest of what Moodle holds for a student. Saving a grade would otherwise replace it."""
+    """This is the rest of a student's feedback, which must be sent again when a grade is saved."""
 
     attempt: int
     workflow_state: str
     comment: str  # the whole comment box, as HTML
     other_files: tuple[LmsFile, ...]
-    may_be_locked: bool  # The gradebook could not be read.
+    may_be_locked: bool  # This is true if Moodle's gradebook could not be read.
 
 
 class MoodleClient:
@@ -149,7 +150,8 @@ class MoodleClient:
             )
 
         if stored.may_be_locked and score != present.score:
-            # Moodle saves feedback beside a grade that it drops, so the grade is tried alone first.
+            # If the grade is locked, Moodle ignores the new grade but still saves the feedback. So
+            # the grade is first sent with the old feedback, and is read back.
             save(stored.comment)
             if self._grade(assignment, present.student).score != score:
                 raise Refused("Moodle dropped the grade. Its gradebook may lock or override it.")
@@ -247,7 +249,7 @@ class MoodleClient:
         self, assignment: LmsAssignment, student: str, extension: int | None
     ) -> tuple[datetime | None, str]:
         """Return a student's deadline, and the reason if their overrides could not be read."""
-        if extension:  # Moodle puts an extension before any override.
+        if extension:  # In Moodle, an extension takes priority over any override.
             return _time(extension), ""
         try:
             reply = self._api.call(
@@ -330,7 +332,10 @@ class MoodleClient:
         )
 
     def _gradebook_lock(self, assignment: LmsAssignment, student: str) -> str | None:
-        """Say why the gradebook would make Moodle drop a new grade, or return None if unknown."""
+        """Return why Moodle's gradebook would make it ignore a new grade.
+
+        Return an empty string if it would not, and None if the gradebook cannot be read.
+        """
         try:
             reply = self._api.call(
                 "gradereport_user_get_grade_items", courseid=self._course_id, userid=student

@@ -53,7 +53,7 @@ class MoodleApi:
 
     def download(self, file: LmsFile) -> bytes:
         reply = self._session.read(file.url, {"token": self._session.placeholder})
-        # An error is JSON, and so is a notebook, so the headers and the size tell them apart.
+        # Both an error and a notebook are JSON, so the headers and the size must tell them apart.
         if reply.ok and ("Content-Disposition" in reply.headers or len(reply.content) == file.size):
             return reply.content
         self._read_reply(reply, "the download of files")
@@ -101,7 +101,8 @@ class MoodleApi:
         if code == "invalidtoken":
             raise TokenRefused(site)
         if code == "accessexception":
-            # An expired token gets this error too. Moodle then deletes it, so another call tells.
+            # An expired token gets this error too. Moodle then deletes that token, so a second call
+            # raises `TokenRefused` if this was the cause.
             if action != _SITE_INFO:
                 with contextlib.suppress(_NotAllowed):
                     self.call(_SITE_INFO)
