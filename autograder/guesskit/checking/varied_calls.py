@@ -52,7 +52,7 @@ _PATIENCE, _COSTS = 60, {"time": 20, "slow": 60, "memory": 20, "output": 20, "lo
 
 @dataclass(frozen=True)
 class CallSet:
-    """These calls of one function are compared in one way. `answers` has the reference's."""
+    """This holds calls of a function that are compared in one way, with the right answers."""
 
     group: "CallGroup"  # The calls are this group's own, or are like them.
     cases: list[Arguments]

@@ -99,7 +99,7 @@ class Variations:
     """This knows what an author's calls of one function have in common, and makes more calls."""
 
     def __init__(self, cases: Sequence[Arguments], others: Sequence[Arguments] = ()) -> None:
-        """Study the `cases`. The function has `others` too, which are compared in other ways."""
+        """Study the `cases`. The `others` are further calls, which are compared in other ways."""
         self._cases, self._others, self._studied = cases, others, _sample(cases)
         self.traits, self._verdicts = CaseTraits(self._studied), dict[Trait, bool]()
 
@@ -135,7 +135,7 @@ class Variations:
         return sorted(made.values(), key=size_of)
 
     def _draw(self, maker: "_Maker", tries: int) -> Iterator[Arguments]:
-        """Yield the maker's calls that are new, and are careful or bold as it means them to be."""
+        """Yield the maker's new calls: the bold ones if it is bold, and else the careful ones."""
         known, starts, misses = set(self._known), list(self._starts), 0
         for _ in range(tries):
             if (misses := misses + 1) > _MOST_MISSES:

@@ -81,7 +81,7 @@ class StoredCases:
             self._count = before
 
     def begin_case(self) -> None:
-        """Keep the calls of a test's earlier cases out of the message for its next."""
+        """Forget a test's earlier calls, so that a failure shows only the current case."""
         if self.test:
             self.test.earlier_calls.clear()
 

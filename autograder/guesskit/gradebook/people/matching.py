@@ -105,7 +105,7 @@ class Matcher:
         return self.listings[self.rows[row].listing]
 
     def _now(self, pair: Pair) -> Pair:
-        """Return the people that two people have become, by any joins since they were found."""
+        """Return a pair's people as they are now, after any joins with other people."""
         return self.person_of[pair[0].rows[0]], self.person_of[pair[1].rows[0]]
 
     def _line(self, row: int) -> str:
@@ -198,7 +198,7 @@ class Matcher:
                 self._unsure += product([person], [*found, *rivals])
 
     def _rivals(self, row: int, holder: KnownPerson) -> list[KnownPerson]:
-        """Return who else has a row's name, if the holder of its id has another name."""
+        """Return the other people with a row's name, if the holder of its id has another name."""
         person, name = self.person_of[row], self.rows[row].student.name
         keys = spellings(name) if _names_clash({name}, holder.names) else ()
         namesakes = (self.person_of[other] for key in keys for other in self._named[key])
@@ -275,7 +275,7 @@ class Matcher:
         return pairs
 
     def _join_if_unique(self, pairs: list[Pair]) -> None:
-        """Join each pair, unless either of them also fits somebody who differs from the other."""
+        """Join each pair, unless one of them also matches somebody who differs from the other."""
         fits = defaultdict(set)
         for one, other in pairs:
             fits[one].add(other)

@@ -173,7 +173,7 @@ class ClassSnapshot:
         return {anonymous_id(one.person.key): one for one in open_questions(self.people)}
 
     def guessed_teammates(self, stage: str) -> list[StudentView]:
-        """Return the students who have a teammate's work, if their groups are teams."""
+        """Return the students who were given a teammate's work on an unconfirmed guess."""
         issues = ((s, issue) for s in self.students.values() for issue in s.issues.get(stage, ()))
         return [s for s, issue in issues if any(d.code == "team_guess" for d in issue.doubts)]
 
