@@ -13,7 +13,9 @@ import pytest
 from werkzeug import Response
 
 from commands import adjust
+from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
+from guesskit.instructor import grade_class
 from guesskit.integrations.online import commands
 from guesskit.integrations.online.client import (
     GradeChange,
@@ -27,6 +29,7 @@ from guesskit.integrations.online.moodle import MoodleClient
 from guesskit.integrations.online.session import SiteSession
 from guesskit.reports.exports.lms_comment import comment_text
 from instructor.conftest import preload_workers
+from instructor.weeks import saved, worksheet
 from integrations.online.canvas_stand_in import as_json
 from integrations.online.moodle_stand_in import (
     ANA,
@@ -336,9 +339,9 @@ def test_two_rounds_by_pull_and_push(moodle, tmp_path, monkeypatch):
         return printed.getvalue()
 
     def assert_moodle_has(assignment, scores):
-        saved = moodle.saved(assignment)
-        assert {student: one["grade"] for student, one in saved.items()} == scores
-        for student, one in saved.items():
+        found = moodle.saved(assignment)
+        assert {student: one["grade"] for student, one in found.items()} == scores
+        for student, one in found.items():
             assert one["comment"].count("Your result for") == 1
             assert f": {scores[student]} of 8 points" in one["comment"]
             assert f"{scores[student]} of 8".encode() in moodle.content(one["files"][0])
@@ -350,6 +353,13 @@ def test_two_rounds_by_pull_and_push(moodle, tmp_path, monkeypatch):
     assert_moodle_has(RECURSION, {ANA: 8, BO: 8, ZOE: 7.2, DEV: 8})
     saves = len(moodle.saves)
     assert "nothing to send" in run(commands.push, yes=True) and len(moodle.saves) == saves
+
+    # A download in between must not hide the extension that the next pull brings for Zoë.
+    zoe = {"id": 108, "name": "Zoë Müller", "email": "zoe@example.edu", "time": december(22, 2, 0)}
+    work = (EXAMPLES / "bank/hand_ins/right_transfer_catches/bank.py").read_text()
+    download = saved(tmp_path / "bank.zip", {"Zoë Müller_108_assignsubmission_file/bank.py": work})
+    roster = saved(tmp_path / "bank.csv", worksheet([zoe], maximum=8))
+    grade_class.grade(load_course(course), download, out, roster=roster, workers=1)
 
     moodle.play("week2")
     moodle.saved(BANK)[ANA]["comment"] += "<p>Come and see me.</p>"

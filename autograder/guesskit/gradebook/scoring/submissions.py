@@ -119,8 +119,10 @@ class SubmissionIndex:
                 sent_as[scope].add(own_id)
         found: dict[str, list[RosterStatus]] = defaultdict(list)
         for _, stages, status, scope, own_id in sorted(on_rosters, key=lambda one: one[0]):
-            # If the ids for this assignment differ, the roster is another assignment's.
-            for stage in () if sent_as[scope] and own_id not in sent_as[scope] else stages:
+            # If the ids for this assignment differ, the roster is another assignment's. A pulled
+            # roster has no such ids, and is always the right one.
+            is_anothers = sent_as[scope] and own_id not in sent_as[scope] and not status.pulled
+            for stage in () if is_anothers else stages:
                 found[stage] = [status] if status.pulled else [*found[stage], status]
         return found
 
