@@ -10,7 +10,14 @@ from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.which_copy_counts import Attempt, list_attempts
 from guesskit.gradebook.storage.database import non_default_fields
-from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Decision, DecisionKind, Person
+from guesskit.gradebook.storage.records import (
+    NO_STAGE,
+    WHOLE,
+    Decision,
+    DecisionKind,
+    Person,
+    downloaded_stages,
+)
 from guesskit.results.records import SubmissionResult
 
 
@@ -180,7 +187,7 @@ class Adjuster:
             return [stage.name for stage in named if stage.exercises] or [named[0].name]
         # Without --stage, take the first of these choices that lies within one assignment.
         own = {score.stage for score in self.scores.stages}
-        everyones = {stage for one in self._records.downloads.values() for stage in one.own}
+        everyones = downloaded_stages(self._records.downloads.values())
         choices = [own, set() if own - {NO_STAGE} else everyones]
         if adjustment.options == {"accept"}:
             held = {score.stage for score in self.scores.stages if score.result.provisional}

@@ -13,7 +13,7 @@ from guesskit.gradebook.fingerprint import matches_course
 from guesskit.gradebook.scoring.reported import compare_scores
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.database import as_json
-from guesskit.gradebook.storage.records import rows_of
+from guesskit.gradebook.storage.records import downloaded_stages, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 
 
@@ -120,7 +120,7 @@ def refuse_outdated(
 
 def refuse_renamed(course: Course, book: Gradebook) -> None:
     """Raise an error if a graded stage was renamed, which would orphan its work and decisions."""
-    downloaded = {stage for download in book.downloads().values() for stage in download.own}
+    downloaded = downloaded_stages(book.downloads().values())
     for old in sorted(downloaded - {stage.name for stage in course.settings.stages}):
         for new in (stage for stage in course.graded_stages if stage.name not in downloaded):
             if book.blobs.exercises_of(old).intersection(new.exercise_names):

@@ -14,6 +14,7 @@ from guesskit.gradebook.scoring.decisions import find_superseded
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.records import Decision, Person, rows_of
 from guesskit.instructor.adjust import DecisionRecorder
+from guesskit.instructor.folder import graded_assignments
 
 
 def adjust_from_sheet(
@@ -30,8 +31,7 @@ def adjust_from_sheet(
     most_points = max(sum(s.points for s in course.parts_of(a)) for a in course.assignments)
     sheet = read_change_sheet(path, most_points, encoding)
     with book.writing():
-        downloaded = {stage for download in book.downloads().values() for stage in download.own}
-        graded = [one.name for one in course.assignments if downloaded.intersection(one.stages)]
+        graded = graded_assignments(course, book)
         default = stages[0] if stages else graded[0] if len(graded) == 1 else ""
         people, lines = dict[str, Person](), defaultdict[str, list[ChangeLine]](list)
         for line in sheet.lines:

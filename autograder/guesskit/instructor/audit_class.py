@@ -155,7 +155,7 @@ class _StageAudit:
         lists, exercises = {}, [e for e in self._stage.exercises if not e.dropped]
         for exercise in exercises:
             if exercise.kind not in ("function", "class"):
-                lists[exercise.name] = CallList(why_none="it is no function or class")
+                lists[exercise.name] = CallList(why_none="it is neither a function nor a class")
             elif exercise.name not in passed:
                 lists[exercise.name] = CallList(why_none="nobody passes it")
         names = [exercise.name for exercise in exercises if exercise.name not in lists]

@@ -17,6 +17,7 @@ from guesskit.gradebook.adjustments import SavedChange, undo_decisions
 from guesskit.gradebook.scoring.decisions import closing_decisions
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.records import THE_CLASS, Decision
+from guesskit.instructor.folder import graded_assignments
 from guesskit.reports.wording import readable_time
 from guesskit.results.hidden_cases import has_hidden_case
 
@@ -29,14 +30,14 @@ class Closing:
     """This says whether a stage's assignment is closed, and why."""
 
     is_closed: bool
-    is_released: bool  # The instructor has closed it, and can reopen it.
+    is_closed_by_hand: bool  # The instructor has closed it, and can reopen it.
     time: datetime | None  # It closes by itself at this time.
 
     @property
     def sentence(self) -> str:
         time = readable_time(self.time.isoformat()) if self.time else ""
         if self.is_closed:
-            how = "by hand" if self.is_released else f"since {time}"
+            how = "by hand" if self.is_closed_by_hand else f"since {time}"
             return f"It is closed {how}, so feedback shows the cases of hidden checks."
         until = f"{time}, when no more work can earn points" if time else "you close it"
         return f"Feedback withholds the cases of hidden checks until {until}."
@@ -48,7 +49,7 @@ def closings(scorer: Scorer) -> dict[str, Closing]:
     return {
         stage: Closing(
             stage in scorer.closed_stages,
-            stage in scorer.released_stages,
+            stage in scorer.stages_closed_by_hand,
             time and scorer.deadlines.in_zone(time),
         )
         for stage, time in times.items()
@@ -92,8 +93,7 @@ def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool)
     """
     course, book = recorder.course, recorder.book
     if not names:
-        graded = {stage for download in book.downloads().values() for stage in download.own}
-        names = [one.name for one in course.assignments if graded.intersection(one.stages)]
+        names = graded_assignments(course, book)
         if len(names) != 1:
             choices = ", ".join(names or (one.name for one in course.assignments))
             raise GuesskitError(f"Say which assignment you mean, with --stage: {choices}.")
@@ -102,7 +102,7 @@ def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool)
     for name, stage in {_assignment(course, s): s for s in _parts(course, names)}.items():
         state = states[stage]
         yield f"{name}: {state.sentence}"
-        if state.is_released and state.time and state.time > datetime.now(state.time.tzinfo):
+        if state.is_closed_by_hand and state.time and state.time > datetime.now(state.time.tzinfo):
             yield f"  Work can still earn points until {readable_time(state.time.isoformat())}."
     if change.number is None:
         yield "Nothing was changed."

@@ -13,7 +13,7 @@ from guesskit.gradebook.scoring.decisions import original_of
 from guesskit.gradebook.storage import database
 from guesskit.gradebook.storage.migrations import migrate
 from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
-from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person, downloaded_stages
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.integrations.systems import LMSS
 
@@ -73,3 +73,9 @@ def people_affected(
         marks = (d for d in stored.values() if d.kind == "rubric" and d.stage in stages)
         rows.update(mark.row for mark in marks)
     return [person for person in people if not rows.isdisjoint(person.all_rows)]
+
+
+def graded_assignments(course: Course, book: Gradebook) -> list[str]:
+    """Return the names of the assignments for which a download has been graded."""
+    downloaded = downloaded_stages(book.downloads().values())
+    return [one.name for one in course.assignments if downloaded.intersection(one.stages)]

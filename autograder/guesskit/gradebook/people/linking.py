@@ -52,7 +52,7 @@ def identify_people(
     matcher = Matcher(listings, {row: one for row, one in rows.items() if row not in teams.named})
     matcher.run(decision for decision in made if decision.kind == "identity")
     teams.share_work(matcher.person_of)
-    return _Class(matcher, teams, made).people()
+    return _ClassLinker(matcher, teams, made).people()
 
 
 def _age(number: int) -> tuple[bool, int]:
@@ -63,7 +63,7 @@ def _age(number: int) -> tuple[bool, int]:
     return number < 0, abs(number)
 
 
-class _Class:
+class _ClassLinker:
     """This builds the stored `Person` records, with a unique key and any doubt for each."""
 
     def __init__(self, matcher: Matcher, teams: Teams, decisions: list[Decision]) -> None:

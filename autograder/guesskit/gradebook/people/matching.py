@@ -19,7 +19,7 @@ _LOGIN = "login"  # the part of an email address before the @, or a login at ano
 _SCHOOL_IDS = {*ID_KINDS, _LOGIN}
 # One person may have two ids of these kinds. Two ids of any other kind prove two people.
 _CHANGEABLE = {"username", "email", "id", "folder", _LOGIN, _PARTICIPANT}
-# Two people who share an id are joined even if their marks of these kinds differ.
+# Two people who share an id are joined even if their identifiers of these kinds differ.
 _OVERRULED = {"number", "sender"}
 
 
@@ -36,22 +36,22 @@ class KnownPerson:
 
     rows: list[int]
     names: set[str]
-    # `marks` has the values that tell people apart, by kind and scope. Two people who have
+    # `identifiers` has the values that tell people apart, by kind and scope. Two people who have
     # different values under one key are probably not the same. Besides real ids, there are four
     # made-up kinds: "line" is the person's row on a roster, "sender" and "folder" are their entry
     # in a download, and "answer" says which of two people they are, after the instructor has said
     # that those differ.
-    marks: dict[tuple[str, object], set[str]]
+    identifiers: dict[tuple[str, object], set[str]]
 
     @property
     def is_distinct(self) -> bool:
         """Return whether the instructor has said that this person is not somebody else."""
-        return any(kind == "answer" for kind, _ in self.marks)
+        return any(kind == "answer" for kind, _ in self.identifiers)
 
     def differences(self, other: "KnownPerson") -> set[str]:
         """Return the kinds of id that both people have, but with different values."""
-        both = self.marks.keys() & other.marks.keys()
-        return {key[0] for key in both if self.marks[key].isdisjoint(other.marks[key])}
+        both = self.identifiers.keys() & other.identifiers.keys()
+        return {key[0] for key in both if self.identifiers[key].isdisjoint(other.identifiers[key])}
 
     def is_not(self, other: "KnownPerson", despite: Iterable[str] = ()) -> bool:
         """Return whether two people are certainly different, ignoring the kinds in `despite`."""
@@ -84,7 +84,7 @@ class Matcher:
             people = [self.person_of[row] for row in (answer.row, answer.to) if row in self.rows]
             if answer.details["same"] is False:
                 for side, person in enumerate(people):
-                    person.marks["answer", number] = {str(side)}
+                    person.identifiers["answer", number] = {str(side)}
             elif people[1:] and answer.details["same"]:
                 self._join(*people)
             elif people[1:]:
@@ -140,26 +140,28 @@ class Matcher:
     def _new_person(self, row: int) -> KnownPerson:
         one, is_roster = self.rows[row], self.listing(row).is_roster
         place = "line" if is_roster else "folder" if one.student.ids.keys() == {"id"} else "sender"
-        marks = [Id(place, one.listing, self._line(row))]
+        identifiers = [Id(place, one.listing, self._line(row))]
         for id in self.ids[row]:
             if id.kind == "id":  # One roster's `ID` may be a number, and another's a username.
-                marks += [id._replace(scope=id.value.isdigit())] if is_roster else []
+                identifiers += [id._replace(scope=id.value.isdigit())] if is_roster else []
             elif id.kind == _PARTICIPANT:
-                marks += [id] if one.listing in self._numbered else []
+                identifiers += [id] if one.listing in self._numbered else []
             elif id.kind in ID_KINDS or id.value.isdigit():
-                marks.append(id)
+                identifiers.append(id)
             else:
-                marks.append(Id(_LOGIN, id.kind, id.value))
+                identifiers.append(Id(_LOGIN, id.kind, id.value))
         names = {one.student.name} - {""}
-        return KnownPerson([row], names, {(kind, scope): {value} for kind, scope, value in marks})
+        return KnownPerson(
+            [row], names, {(kind, scope): {value} for kind, scope, value in identifiers}
+        )
 
     def _join(self, one: KnownPerson, other: KnownPerson) -> None:
         one, other = sorted(self._now((one, other)), key=lambda person: -len(person.rows))
         if one is not other:
             one.rows += other.rows
             one.names |= other.names
-            for key, values in other.marks.items():
-                one.marks.setdefault(key, set()).update(values)
+            for key, values in other.identifiers.items():
+                one.identifiers.setdefault(key, set()).update(values)
             self.person_of |= dict.fromkeys(other.rows, one)
 
     def _join_equal_rows(self) -> None:

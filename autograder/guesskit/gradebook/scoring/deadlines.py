@@ -97,15 +97,15 @@ class Deadlines:
             pass
         elif not due:
             differs = True
-        elif _is_same_minute(in_lms, due):  # Canvas ends a day at 23:59:59.
+        elif is_same_minute(in_lms, due):  # Canvas ends a day at 23:59:59.
             due = max(due, in_lms)
         elif in_lms > due:
             # If the whole class has this later deadline in the LMS, it is not an extension.
-            differs = _is_same_minute(in_lms, class_due)
+            differs = is_same_minute(in_lms, class_due)
             due, is_extended = (due, is_extended) if differs else (in_lms, True)
         elif (student, stage) not in self.extensions:
             # An earlier deadline is an override only if the LMS has ours for the rest of the class.
-            if _is_same_minute(class_due, ours):
+            if is_same_minute(class_due, ours):
                 due = in_lms
             else:
                 differs = bool(class_due) or status.pulled
@@ -204,5 +204,5 @@ class Deadlines:
         return moment
 
 
-def _is_same_minute(one: datetime | None, other: datetime | None) -> bool:
+def is_same_minute(one: datetime | None, other: datetime | None) -> bool:
     return bool(one and other and abs(one - other) < timedelta(minutes=1))

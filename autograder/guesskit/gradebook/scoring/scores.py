@@ -13,7 +13,7 @@ from functools import cached_property
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course
-from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines
+from guesskit.gradebook.scoring.deadlines import Deadline, Deadlines, is_same_minute
 from guesskit.gradebook.scoring.decisions import (
     StageDecisions,
     closing_decisions,
@@ -159,7 +159,7 @@ class Scorer:
         }
 
     @cached_property
-    def released_stages(self) -> set[str]:
+    def stages_closed_by_hand(self) -> set[str]:
         """Return the stages whose assignments the instructor has closed."""
         return {decision.stage for decision in closing_decisions(self.records.decisions).values()}
 
@@ -171,7 +171,7 @@ class Scorer:
         the stages that the instructor has closed are returned.
         """
         times, now = self.closing_times() if self.records.is_whole else {}, datetime.now(UTC)
-        return self.released_stages | {
+        return self.stages_closed_by_hand | {
             stage for stage, time in times.items() if time and time < now
         }
 
@@ -371,10 +371,10 @@ class PersonScorer:
         due = self._due.get(pending.stage, Deadline()).due
         if not (due and by_hand and "due" in by_hand.details):
             return False
-        moved = (due - datetime.fromisoformat(by_hand.details["due"])).total_seconds()
+        before = datetime.fromisoformat(by_hand.details["due"])
         still_agrees = timing.submitted and not timing.doubt and timing.days == pending.late_days
-        is_still_waived = moved > 0 and not pending.late_days
-        return abs(moved) >= 60 and not (still_agrees or is_still_waived)
+        is_still_waived = due > before and not pending.late_days
+        return not (is_same_minute(due, before) or still_agrees or is_still_waived)
 
     def _timing(self, attempt: Attempt, submissions: list[Submission]) -> Timing:
         scorer, stage = self._scorer, attempt.submission.stage

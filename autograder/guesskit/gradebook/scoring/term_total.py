@@ -7,7 +7,13 @@ from datetime import datetime
 from functools import cached_property
 
 from guesskit.course.model import Course
-from guesskit.gradebook.storage.records import NO_STAGE, Listing, Person, StoredDownload
+from guesskit.gradebook.storage.records import (
+    NO_STAGE,
+    Listing,
+    Person,
+    StoredDownload,
+    downloaded_stages,
+)
 from guesskit.results.reasons import format_note
 
 
@@ -74,7 +80,7 @@ def assigned_stages(
 ) -> list[str]:
     """Return the stages of the term so far: those that are due for anybody, or have a download."""
     names = [stage.name for stage in course.graded_stages]
-    found = {stage for download in downloads for stage in download.own}
+    found = downloaded_stages(downloads)
     for own in filter(None, grades.values()):
         found.update(set(names).difference(grade.stage for grade in own if not grade.is_due))
     return [name for name in names if name in found]

@@ -145,6 +145,11 @@ class StoredDownload:
     id_kind: str = ""  # from --ids
 
 
+def downloaded_stages(downloads: Iterable[StoredDownload]) -> set[str]:
+    """Return the stages that these downloads are for."""
+    return {stage for download in downloads for stage in download.own}
+
+
 @dataclass(frozen=True)
 class HandIn:
     """All the files that one sender has in one download, for any number of stages."""

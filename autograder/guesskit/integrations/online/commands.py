@@ -46,7 +46,7 @@ def pull(
     with (
         connect(link, new_token) as (client, title),
         open_folder(out, create=True) as book,
-        (memory := Memory(book)).alone(),
+        (memory := Memory(book)).lock_folder(),
     ):
         say([f"{link.system}: {title} ({link.site})"])
         listed = client.assignments()
@@ -84,7 +84,7 @@ def push(
 ) -> int:
     """Show what would change, ask, and send it. Return the exit status."""
     link = _link(out, None)
-    with open_folder(out) as book, (memory := Memory(book)).alone():
+    with open_folder(out) as book, (memory := Memory(book)).lock_folder():
         if not book.downloads():
             raise GuesskitError(f"Nothing has been graded yet. Run `guesskit pull {out}`.")
         course = load_graded_course(book, course_folder)
@@ -94,7 +94,7 @@ def push(
             matched = remembered_matches(course, memory, client.assignments(), link.system)
             pulled = [m for m in _chosen(course, matched, only) if memory.has_pulled(m.theirs.id)]
             if not pulled:
-                raise GuesskitError(f"No work for that has been pulled. Run `guesskit pull {out}`.")
+                raise GuesskitError(f"Nothing has been pulled to push. Run `guesskit pull {out}`.")
             for match in pulled if scale is not None else ():
                 memory.set_scales(match.theirs.id, bool(scale))
             scores, plans = ClassScores(course, book, client), []

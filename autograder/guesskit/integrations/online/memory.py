@@ -125,7 +125,7 @@ class Memory:
         self.book.set_meta(f"lms scale {assignment}", scales)
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
+    def lock_folder(self) -> Iterator[None]:
         """Keep any other pull or push out of this folder, until the block ends."""
         folder = self.book.folder
         try:

@@ -13,7 +13,7 @@ from guesskit.course.model import Course
 from guesskit.gradebook.outdated import refuse_renamed
 from guesskit.gradebook.people.roster import Roster, RosterMember
 from guesskit.gradebook.people.sheets import Sheet, SheetRow
-from guesskit.gradebook.scoring.deadlines import Deadlines
+from guesskit.gradebook.scoring.deadlines import Deadlines, is_same_minute
 from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.records import RosterStatus, Student
 from guesskit.gradebook.storage.store import now
@@ -121,8 +121,8 @@ def policy_notes(course: Course, matches: Sequence[MatchedAssignment]) -> Iterat
     deadlines = Deadlines(course, [])
     for match in matches:
         ours, theirs = deadlines.due(None, match.stages[0]), match.theirs.due
-        if theirs and (not ours or abs((ours - theirs).total_seconds()) >= 60):
-            here = f"at {deadlines.in_words(ours)}" if ours else "at no time"
+        if theirs and not is_same_minute(ours, theirs):
+            here = f"at {deadlines.in_words(ours)}" if ours else "has no deadline"
             yield (
                 f"`{match.ours.name}` is due at {deadlines.in_words(theirs)} in {match.system}, "
                 f"but {here} in course.yaml. Late work is held until they agree."

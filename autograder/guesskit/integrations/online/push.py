@@ -36,7 +36,7 @@ from guesskit.results.hidden_cases import has_hidden_case
 _HELD = "Held until you settle them with `guesskit review`"
 _NEWER = "Changed in {} since the last pull, so run `guesskit pull`"
 _NO_WORK = "No work from them"
-_CANNOT = "Not to be changed in {}"
+_CANNOT = "Their grades in {} cannot be changed from here"
 _NOT_ENROLLED = "Work that belongs to none of the students in {}"
 
 
@@ -64,7 +64,7 @@ class AssignmentPlan:
             if not one.conflicts
         ]
         yield from section("To send", sorted(safe))
-        yield from section("Among those, worth a look", self.remarks)
+        yield from section("Check these before you send them", self.remarks)
         for title, lines in self.left_out.items():
             yield from section(f"Left out. {title.format(self.match.system)}", lines)
 
@@ -286,7 +286,7 @@ class PushOutcome:
         yield f"Sent {count_of(self.sent, 'change')} to {system}, and read back what was sent."
         yield from dict.fromkeys(self.notes)
         yield from section(f"{system} has taken points off for lateness", self.deductions)
-        yield from section("Not sent, or not as it should be", self.failed)
+        yield from section("These were not sent, or did not arrive whole", self.failed)
         if self.failed or self.error:
             yield from ["", "Run `guesskit push` again to go on. It sends nothing twice."]
 
