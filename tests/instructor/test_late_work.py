@@ -255,6 +255,14 @@ def test_the_newest_pull_says_what_the_deadline_is(grade_with):
     assert found == [8, 10, 8, 10]
 
 
+@pytest.mark.parametrize(("hours_ahead", "is_held"), [(0, False), (6, True)])
+def test_a_worksheet_cannot_move_a_pulled_deadline(desk, grade_with, hours_ahead, is_held):
+    time = utc(1, 2 * HOUR)
+    assert grade_with(ann=pulled(time, due=utc(1), extended=utc(1))) == {"ann": 9}
+    shown = RosterStatus(time, due=utc(1, hours_ahead * HOUR), class_due=utc(0, hours_ahead * HOUR))
+    assert grade_with(ann=shown) == {"ann": "worksheet_differs" if is_held else 9}
+
+
 def test_the_penalty_of_the_lms_is_the_only_one(desk, grade_with):
     extension = "extensions: [{student: bo, stage: week1, due: 2026-12-01}]\n"
     desk.set_course("late: {percent_per_day: 10, free_days: 1}\n" + extension, weeks=1)

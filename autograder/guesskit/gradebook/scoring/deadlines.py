@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import product
@@ -83,6 +83,13 @@ class Deadlines:
 
         The latest extension counts, whether course.yaml or the LMS gives it.
         """
+        if len(statuses) > 1 and statuses[0].pulled:
+            # A worksheet names no zone, so a deadline that differs from the pulled one is in doubt.
+            pulled = self.for_student(student, stage, statuses[:1])
+            later = self.for_student(student, stage, statuses[1:])
+            pulled = replace(pulled, unclear_extension=later.unclear_extension)
+            agrees = not later.in_lms or is_same_minute(later.in_lms, pulled.in_lms)
+            return pulled if agrees else replace(pulled, in_lms=later.in_lms, differs=True)
         ours, due = self._due.get(stage), self.due(student, stage)
         is_extended = (student, stage) in self.extensions or any(s.extended for s in statuses)
         # If the LMS's deadline for the class has moved, the rosters from before are out of date.
