@@ -80,8 +80,9 @@ def test_a_worksheet_that_is_used_twice_is_refused_if_moodle_would_skip_a_change
     assert upload.read_bytes() == first
     assert export_grades("Moodle", desk.out, path, not_uploaded=True)[1].rows["2"].new == "7"
     desk.adjust(NAMES[1], score=6)
-    os.utime(path)  # A new download that is the same shows that nothing was uploaded.
-    assert export_grades("Moodle", desk.out, path)[1].rows["2"].new == "6"
+    os.utime(path)  # This is a copy, or else a new download that shows that nothing was uploaded.
+    filled = export_grades("Moodle", desk.out, path)[1]
+    assert filled.rows["2"].new == "6" and "other results for Bo Example (2)." in filled.notes[0]
 
 
 def test_an_upload_is_refused_as_a_worksheet_and_the_steps_are_in_order(desk):

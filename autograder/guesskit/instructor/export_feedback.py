@@ -198,18 +198,25 @@ class _ZipWriter:
         for member in ready:
             page = feedback_path(member.person.key)
             self._zip.pages[PurePosixPath(page).name] = feedback_page(self._report, member.views)
-            self._zip.by_hand.append(f"{member.person.label}: {format_note(why, file=page)}")
+            is_pulled = not entry and any(one.submission.is_pulled for one in member.attempts)
+            reason = format_note("was_pulled" if is_pulled else why, file=page)
+            self._zip.by_hand.append(f"{member.person.label}: {reason}")
         return None
 
     def _entry(self, person: Person, name: str, own: list[Attempt], has_teams: bool) -> str | None:
-        """Return the name in the zip under which the system gives the feedback to this student."""
+        """Return the name in the zip under which the system gives the feedback to this student.
+
+        A pulled file is named by the student and not by the system, so its name is never used.
+        """
         entry_for, stage = self._format.entry, self._course.stage(name)
+        own = [attempt for attempt in own if not attempt.submission.is_pulled]
         if not entry_for:
             return f"{PurePosixPath(feedback_path(person.key)).stem}/{feedback_files.PAGE_NAME}"
         if self._format.in_their_file:
             names = (entry_for(attempt.copy.file, stage) for attempt in own)
             return max(filter(None, names), key=feedback_files.can_hold_feedback, default=None)
-        sent = (s for s in self._scorer.submissions.sent(person) if s.row not in person.guessed)
+        sent = (s for s in self._scorer.submissions.sent(person) if not s.is_pulled)
+        sent = (s for s in sent if s.row not in person.guessed)
         files = [s.copies[-1].file for s in sent if _source(self._course, s) == self._source]
         if self._format.for_each_part:
             files += [attempt.copy.file for attempt in own]

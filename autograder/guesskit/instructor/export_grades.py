@@ -83,9 +83,10 @@ def export_grades(
 
         uploads, source = load_uploads(book, system), digest(repr(roster.sheet.rows))
         saved = gradebook.stat().st_mtime
-        unseen = [one for one in uploads if one.source == source and one.at > saved]
+        same_source = [one for one in uploads if one.source == source]
+        unseen = [one for one in same_source if one.at > saved]
         if not_uploaded:
-            uploads, unseen = [one for one in uploads if one not in unseen], []
+            uploads, unseen, same_source = [one for one in uploads if one not in unseen], [], []
         work = [] if is_term else stages
         earlier = [one for one in uploads if one.stages == work]
         options = lms_upload.UploadOptions(
@@ -95,6 +96,8 @@ def export_grades(
         filled.notes += roster.notes + notes
         if filled.outdated and upload.skips_newer_grades:
             raise error_at(gradebook, None, _used_twice(system, filled.outdated))
+        if upload.skips_newer_grades:
+            filled.notes += _if_copied(system, roster, filled, same_source)
 
         suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
         out = _checked_path(out or results / f"{system.lower()}-upload{suffix}", results, gradebook)
@@ -142,6 +145,24 @@ def _used_twice(system: str, students: list[str]) -> str:
         f"{join_names(students, limit=3)}. Once that is uploaded, {system} skips their rows in "
         "any older file. Download it again. If you never uploaded that export, add --not-uploaded."
     )
+
+
+def _if_copied(
+    system: str, roster: Roster, filled: lms_upload.FilledUpload, earlier: list[WrittenUpload]
+) -> Iterator[str]:
+    """Name those whom the LMS skips if this file is a copy of the one that `earlier` came from.
+
+    It is not refused, because a new download has the same content if nothing was uploaded.
+    """
+    changed = {
+        k for one in earlier for k, row in one.rows.items() if row != filled.rows.get(k, row)
+    }
+    if names := [one.student.label for one in roster.members if one.student.key in changed]:
+        yield (
+            "This file has the same content as the one for an earlier export, which had other "
+            f"results for {join_names(names, limit=3)}. If you uploaded that export, {system} will "
+            "skip them in this one. Then download the file again, and repeat this export."
+        )
 
 
 def _checked_path(out: Path, results: Path, gradebook: Path) -> Path:
@@ -253,7 +274,7 @@ def _current_grades(scorer: Scorer, students: list[StudentScores], stages: list[
     course, records, grades = scorer.course, scorer.records, dict(grades_of(students))
     upload = records.listings.get(UPLOAD)
     parts = course.handed_in_with(upload.assignment or "") if upload else []
-    has_news = _with_news(records, students, parts) if set(parts) & set(stages) else set()
+    has_news = _with_news(scorer, students, parts) if set(parts) & set(stages) else set()
     for student in students:
         own = grades[student.person.key]
         if _assignment_parts(course, stages):
@@ -275,9 +296,9 @@ def _comment(course: Course, student: StudentScores, stages: list[str]) -> Itera
             yield from summary_lines(title, score.for_student(), is_part=bool(grade))
 
 
-def _with_news(records: Records, students: list[StudentScores], parts: list[str]) -> set[str]:
+def _with_news(scorer: Scorer, students: list[StudentScores], parts: list[str]) -> set[str]:
     """Return those for whom the LMS's file has a newer hand-in, or a new deadline for late work."""
-    statuses = [(one, *pair) for one in students if (pair := _statuses(records, one, parts))]
+    statuses = [(one, *pair) for one in students if (pair := _statuses(scorer, one, parts))]
     shift = _change_of_zone([(fresh, known[-1]) for _, fresh, known in statuses if known])
 
     def unshifted(text: str | None) -> datetime | str | None:
@@ -297,20 +318,40 @@ def _with_news(records: Records, students: list[StudentScores], parts: list[str]
 
 
 def _statuses(
-    records: Records, student: StudentScores, parts: Collection[str]
+    scorer: Scorer, student: StudentScores, parts: Collection[str]
 ) -> tuple[RosterStatus, list[RosterStatus]] | None:
     """Return a student's status in the LMS's file, and those in the rosters that were graded."""
+    records = scorer.records
     kind = records.listings[UPLOAD].scoped
     rows = [records.listed[row] for row in sorted(student.person.rows) if row in records.listed]
     fresh = next((one for one in rows if one.listing == UPLOAD), None)
     if not (fresh and fresh.status and kind):
         return None
-    return fresh.status, [
-        one.status or RosterStatus()
+    graded = [
+        one
         for one in rows
         if (listing := records.listings[one.listing]).is_roster and listing.assignment in parts
-        if one is not fresh and one.student.ids.get(kind) == fresh.student.ids.get(kind)
+        if one is not fresh
     ]
+    if graded and (last := graded[-1].status) and last.pulled:
+        return fresh.status, [_as_on_worksheet(scorer, student.person, parts, last)]
+    own = (one for one in graded if one.student.ids.get(kind) == fresh.student.ids.get(kind))
+    return fresh.status, [one.status or RosterStatus() for one in own]
+
+
+def _as_on_worksheet(
+    scorer: Scorer, person: Person, parts: Collection[str], pulled: RosterStatus
+) -> RosterStatus:
+    """Return what a worksheet in the course's zone would have said at the time of the last pull."""
+
+    def on_clock(text: str | None) -> str:
+        time = scorer.deadlines.in_zone(datetime.fromisoformat(text)) if text else None
+        return f"{time:%Y-%m-%dT%H:%M}:00" if time else ""
+
+    sent = (s for s in scorer.submissions.sent(person) if s.listing.assignment in parts)
+    times = (on_clock(copy.submitted) for one in sent for copy in one.copies)
+    due, class_due = on_clock(pulled.due), on_clock(pulled.class_due)
+    return RosterStatus(submitted=max(times, default=None), extended=due, due=class_due)
 
 
 def _change_of_zone(pairs: list[tuple[RosterStatus, RosterStatus]]) -> timedelta:

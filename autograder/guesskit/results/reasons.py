@@ -153,8 +153,9 @@ _NOTES = {
     "stage_untimed": "`{stage}` has a deadline, but the download has no times, so nobody was "
     "marked late. Give --roster a file with the times, such as Moodle's grading worksheet.",
     "not_exported_untimed": "Lateness costs points, so work for `{stage}` that has no time of "
-    "hand-in is not exported. Give `grade` a --roster with the times, or run `guesskit adjust` "
-    "with `--stage {stage} --nobody-late`.",
+    "hand-in is not exported. Grade it again with a --roster that has each student's time in a "
+    "column `Submitted`, as in 2026-09-24 21:30, or with Moodle's grading worksheet as the roster. "
+    "If nobody is late, run `guesskit adjust` with `--stage {stage} --nobody-late`.",
     "settle_lateness": "Work that may be late is held until you give its late days, where 0 means "
     "on time. `adjust --accept` does not settle it.",
     "score_without_penalty": "This score was set by hand, so no late penalty is taken off it.",
@@ -173,6 +174,8 @@ _NOTES = {
     "grade it with this file as --roster.",
     "other_roster": "No id in {file} is in this download. Is it another assignment's?",
     "no_place": "The download has no graded file of theirs to attach it to. Their page is {file}.",
+    "was_pulled": "Their work was pulled, so `guesskit push` sends its feedback. Their page is "
+    "{file}.",
     "no_type": "Their type of file cannot hold feedback. Their page is {file}.",
     "team_differs": "Their team shares one file, but not its feedback. Their page is {file}.",
     "gone": "No longer in {file}, but their work is kept: {files}. To take it out, run "

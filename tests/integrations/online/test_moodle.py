@@ -4,7 +4,7 @@ import io
 import shutil
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
@@ -13,9 +13,13 @@ import pytest
 from werkzeug import Response
 
 from commands import adjust
+from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor import grade_class
+from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.export_grades import export_grades
+from guesskit.instructor.reporting import rewrite_reports
 from guesskit.integrations.online import commands
 from guesskit.integrations.online.client import (
     GradeChange,
@@ -29,7 +33,7 @@ from guesskit.integrations.online.moodle import MoodleClient
 from guesskit.integrations.online.session import SiteSession
 from guesskit.reports.exports.lms_comment import comment_text
 from instructor.conftest import preload_workers
-from instructor.weeks import saved, worksheet
+from instructor.weeks import cells, saved, worksheet
 from integrations.online.canvas_stand_in import as_json
 from integrations.online.moodle_stand_in import (
     ANA,
@@ -321,6 +325,24 @@ def test_nothing_is_saved_if_a_file_is_not_taken(moodle, connect):
     assert moodle.saves == []
 
 
+def assert_files_can_be_exported(out, path):
+    """A worksheet gets the pulled grades, but for Bo's, who has handed in again since the pull."""
+    results = [r for r in rewrite_reports(out).results if r.stage == "bank"]
+    rows = [
+        {"id": n, "name": r.name, "time": datetime.fromisoformat(r.submitted)}
+        for n, r in enumerate(results, start=5)  # These are also the user ids of other students.
+    ]
+    rows.sort(key=lambda row: row["name"])
+    rows[1]["time"] += timedelta(minutes=5)
+    rows[-1]["status"] = "Submitted for grading - 1 day 2 hours late"
+    sheet = saved(path, worksheet(rows, 8))
+    filled = export_grades("Moodle", out, sheet, stages=["bank"])[1]
+    assert cells(filled) == ["8", "", "8", "6.5", "7.2", "6.4"]
+    assert "later hand-in" in filled.held[0]
+    with pytest.raises(GuesskitError, match="was pulled"):
+        export_feedback(out, ["bank"])
+
+
 @pytest.mark.slow
 def test_two_rounds_by_pull_and_push(moodle, tmp_path, monkeypatch):
     preload_workers(monkeypatch)
@@ -353,6 +375,7 @@ def test_two_rounds_by_pull_and_push(moodle, tmp_path, monkeypatch):
     assert_moodle_has(RECURSION, {ANA: 8, BO: 8, ZOE: 7.2, DEV: 8})
     saves = len(moodle.saves)
     assert "nothing to send" in run(commands.push, yes=True) and len(moodle.saves) == saves
+    assert_files_can_be_exported(out, tmp_path / "worksheet.csv")
 
     # A download in between must not hide the extension that the next pull brings for Zoë.
     zoe = {"id": 108, "name": "Zoë Müller", "email": "zoe@example.edu", "time": december(22, 2, 0)}

@@ -167,7 +167,9 @@ def test_a_hidden_case_is_sent_only_when_no_classmate_has_time_left(week, canvas
     assert "a classmate may have more time" in week.push() and canvas.writes == 0
     week.pull()
     assert "guesskit close" in week.push() and canvas.scores(LAB) == {ANA: 5}
-    assert "7331" not in "".join(canvas.feedback(LAB, ANA) + canvas.comments(LAB, ANA))
+    [page] = canvas.feedback(LAB, ANA)
+    assert "You will see its failing case" in " ".join(page.split())
+    assert "7331" not in page + "".join(canvas.comments(LAB, ANA)) and "14662" not in page
     run_here("close", "out", "--stage", "one", cwd=week.folder)
     assert "5 stays, and the feedback changes" in week.push()
     [page] = canvas.feedback(LAB, ANA)

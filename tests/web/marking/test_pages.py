@@ -49,6 +49,20 @@ def test_advice_about_a_flag_names_the_control_and_a_students_words_stay(message
 
 
 @pytest.mark.slow
+def test_a_worksheet_that_is_used_twice_is_refused(office):
+    def upload(status, **fields):
+        a, path = office.a.open("/finish"), office.folder / "sheet.csv"
+        with path.open("rb") as file:
+            fields |= {"gradebook": file, "gradebook_saved": path.stat().st_mtime}
+            return a.press("Download the grade upload", status, provisional="on", **fields).told
+
+    upload(200)
+    office.a.work(5).press("s", score=7)
+    assert "Download it again. If you did not upload it, tick the box" in upload(400)
+    assert "earlier export" not in upload(200, not_uploaded="on")
+
+
+@pytest.mark.slow
 def test_no_page_or_error_mentions_a_flag(office, monkeypatch):
     every_reason = re.sub("[{}]", "", " ".join(reasons.REASONS.values()))
     monkeypatch.setitem(reasons.REASONS, "draft", every_reason)  # Student 30 is held for this.

@@ -54,6 +54,11 @@ class Submission:
         return None if self.stage in self.download.own else self.listing.assignment
 
     @property
+    def is_pulled(self) -> bool:
+        """Return whether `guesskit pull` fetched it, so that its files have the student's names."""
+        return bool(self.status and self.status.pulled)
+
+    @property
     def copies(self) -> list[StoredCopy]:
         return self.entry.earlier + self.entry.latest
 

@@ -266,6 +266,7 @@ def find_dating_submission(
     best = best or list(same)
     best = [s for s in best if s.listing.assignment == s.stage] or best
     best = [s for s in best if not (s.status and s.status.draft)] or best
+    best = [s for s in best if s.is_pulled] or best  # A download shows less than a pull does.
     best = [s for s in best if s.time_of(same[s]) or s.listing.marks_all_late] or best
     if all(s.listing.system for s in best):  # In the instructor's own roster, the last time holds.
         best = [s for s in best if not any(is_later(s.stamp, t.stamp) for t in best)] or best

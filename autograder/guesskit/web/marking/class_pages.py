@@ -1,6 +1,7 @@
 """Serve the pages about the whole class: what is left, scores, common failures, and downloads."""
 
 import io
+import os
 import shlex
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -25,6 +26,7 @@ from guesskit.reports.exports.score_files import GRADES_FILE
 from guesskit.reports.terminal.summaries import export_lines
 from guesskit.results.records import SubmissionResult
 from guesskit.results.repairs import repair_key
+from guesskit.web.marking import forms
 from guesskit.web.marking.anonymize import fold
 from guesskit.web.marking.context import context
 from guesskit.web.marking.forms import Reply
@@ -164,6 +166,8 @@ def grade_upload() -> Reply:
     fields, sent = request.form, request.files["gradebook"]
     with tempfile.TemporaryDirectory() as folder:
         sent.save(given := Path(folder) / (secure_filename(sent.filename or "") or "gradebook.csv"))
+        if saved := fields.get("gradebook_saved"):  # It shows whether the file was used before.
+            os.utime(given, (forms.number(saved),) * 2)
         try:
             encoding = fields["encoding"].strip() or None
             detected = read_roster(given, LMSS, encoding=encoding).system

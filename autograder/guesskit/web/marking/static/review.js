@@ -362,6 +362,7 @@ function whenIdle(act) {
 addEventListener("submit", (event) => {
   const form = event.target;
   const data = new FormData(form, event.submitter);
+  for (const [name, file] of [...data]) if (file instanceof File) data.set(`${name}_saved`, file.lastModified / 1000);
   event.preventDefault();
   if (form.method === "post" && hasUnsaved()) {
     const lines = ["<b>Not saved.</b> First try the change that failed again, or discard it."];
