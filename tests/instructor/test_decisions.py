@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from commands import run_here
 from guesskit._util.errors import GuesskitError
 from guesskit.course.load import load_course
 from guesskit.integrations.nbgrader import grades as nbgrader_grades
@@ -124,6 +125,24 @@ def test_work_given_to_somebody_who_has_some_waits_and_a_swap_ends_well(two_week
     two_weeks.adjust("ann", stage="week1", give_to=("bo",))
     assert two_weeks.scores() == {"ann": 4, "bo": 8}
     assert "For the sender" not in two_weeks.history("ann")
+
+
+def test_a_team_made_by_giving_work_is_marked_together_or_alone(two_weeks, capsys):
+    def adjust(*words):
+        run_here("adjust", "out", *words, "--no-reports", cwd=two_weeks.folder)
+        return capsys.readouterr().out
+
+    two_weeks.grade({attempt("ann", 3): work(3, 2), attempt("cy", 3): work(3, 2)})
+    adjust("ann", "--stage", "week3", "--give-to", "ann", "--give-to", "bo")
+    said = adjust("bo", "--stage", "week3", "--score", "5")
+    assert "This does not change ann, who shared the work." in said
+    assert two_weeks.scores(3) == {"ann": 4, "bo": 5, "cy": 4}
+    stages = "--stage", "week2", "--stage", "week3"
+    said = adjust("bo", *stages, "--score", "7", "--comment", "Well shared.", "--team")
+    assert "ann, week3: 7 of 10" in said and "does not change" not in said
+    assert two_weeks.scores(3) == {"ann": 7, "bo": 7, "cy": 4}
+    assert two_weeks.scores(2) == {"ann": 8, "bo": 7}
+    assert "Well shared." in two_weeks.history("ann")
 
 
 def test_more_work_from_one_who_shared_theirs_waits(two_weeks):

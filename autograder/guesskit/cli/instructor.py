@@ -200,6 +200,7 @@ def adjust(
     give_to: Annotated[
         list[str] | None, option("STUDENT", "Give the work to this student. Repeat it for a team.")
     ] = None,
+    team: Annotated[bool, flag("--team", "Change it for everyone who shares the work.")] = False,
     withdraw: Annotated[bool, flag("--withdraw", "Keep the work, but do not count it.")] = False,
     excuse: Annotated[bool, flag("--excuse", "Leave the stage out of their total.")] = False,
     undo: Annotated[bool, flag("--undo", "Undo this student's manual changes.")] = False,
@@ -229,13 +230,15 @@ def adjust(
     if (sheet or nobody_late) and (student or adjustment.options or (sheet and nobody_late)):
         name = "--from" if sheet else "--nobody-late"
         raise GuesskitError(f"{name} takes no student, and no other change. It can take --stage.")
+    if team and not student:
+        raise GuesskitError("With --team, name one member of the team.")
     if encoding and not sheet:
         raise GuesskitError("--encoding is for the file of --from.")
     if not (student or sheet or nobody_late):
         raise GuesskitError("Name a student, or give a sheet of changes with --from.")
     with open_recorder(results, course, by, why) as recorder:
         if student:
-            change = recorder.adjust(student, adjustment, stages or ())
+            change = recorder.adjust(student, adjustment, stages or (), team)
         elif sheet:
             change = adjust_from_sheet(recorder, sheet, stages or (), encoding)
         else:

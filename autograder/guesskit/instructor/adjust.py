@@ -1,13 +1,13 @@
 """Store a marker's change as one entry of the history, and update the scores that it affects."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
-from guesskit._util.words import count_of
+from guesskit._util.words import count_of, join_names
 from guesskit.course.model import Course
 from guesskit.gradebook import adjustments
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, SavedChange
@@ -35,6 +35,8 @@ from guesskit.reports.terminal.history import change_lines
 from guesskit.reports.totals import assignment_grades
 from guesskit.sandbox.guards import require_containment
 
+_TEAM_MARKS = ("score", "comment", "late_days", "accept")  # A team usually gets these together.
+
 
 @dataclass
 class DecisionRecorder:
@@ -48,8 +50,13 @@ class DecisionRecorder:
     seen: int | None = None  # This is the key of the newest decision on the marker's page, if any.
     action: AppAction = ""
 
-    def adjust(self, student: str, change: Adjustment, stages: Sequence[str] = ()) -> SavedChange:
-        """Apply a change to the named student or team, in each of the `stages` if any are given."""
+    def adjust(
+        self, student: str, change: Adjustment, stages: Sequence[str] = (), team: bool = False
+    ) -> SavedChange:
+        """Apply a change to the named student or team, in each of the `stages` if any are given.
+
+        With `team`, it also goes to everyone who shares the work that it is about.
+        """
         adjustments.validate_adjustment(change)
         changes = [replace(change, stage=name) for name in stages] or [change]
         named = self.course.stages_named(one.stage for one in changes if one.stage)
@@ -57,11 +64,50 @@ class DecisionRecorder:
             named.append(self.course.exercise(change.exercise)[0])
         parts = {part for stage in named for part in self.course.handed_in_with(stage.name)}
         receivers = [p for name in change.give_to for p in find_people(name, self.people, parts)]
-        return self.decide(
-            find_people(student, self.people, parts),
-            lambda adjuster: [d for one in changes for d in adjuster.decisions(one, receivers)],
-            receivers,
-        )
+        about = find_people(student, self.people, parts)
+
+        def make(adjuster: Adjuster) -> list[Decision]:
+            return [d for one in changes for d in adjuster.decisions(one, receivers)]
+
+        scorer = self._scorer([*about, *receivers])
+        made = {person.key: make(Adjuster(scorer, person)) for person in about}
+        if not team:
+            notes = self.teammates_left_out(made)
+            saved = self.decide(about, make, receivers)
+            return replace(saved, totals=[*saved.totals, *notes])
+        shared = self._teammates(made)
+
+        def make_for_team(adjuster: Adjuster) -> list[Decision]:
+            key = adjuster.scores.person.key
+            return [d for d in make(adjuster) if key in made or d.stage in shared[key]]
+
+        others = [person for person in self.people if person.key in shared]
+        return self.decide([*about, *others], make_for_team, receivers)
+
+    def teammates_left_out(self, made: Mapping[str, list[Decision]]) -> list[str]:
+        """Return a note on any teammates whom the marks, which are by person's key, miss."""
+        marks = {key: [d for d in own if d.kind in _TEAM_MARKS] for key, own in made.items()}
+        shared = self._teammates(marks)
+        if not (names := [person.label for person in self.people if person.key in shared]):
+            return []
+        return [
+            f"This does not change {join_names(names, limit=10)}, who shared the work. "
+            "To change a whole team, name one member and add --team."
+        ]
+
+    def _teammates(self, made: Mapping[str, list[Decision]]) -> dict[str, set[str]]:
+        """Return the others who share work that these decisions are about, with its stages."""
+        rows = set(rows_of(person for person in self.people if made.get(person.key)))
+        moves = (d for d in self.book.decisions().values() if d.kind == "move" and d.to)
+        rows.update(row for move in moves for row in (move.row, move.to) if row)
+        near = [person for person in self.people if not rows.isdisjoint(person.all_rows)]
+        scores = {one.person.key: one for one in map(self._scorer(near).score, near)}
+        work = {(d.stage, scores[k].team_work(d.stage)) for k, own in made.items() for d in own}
+        shared = {
+            key: {stage for stage, theirs in work if theirs and one.team_work(stage) == theirs}
+            for key, one in scores.items()
+        }
+        return {key: stages for key, stages in shared.items() if stages and key not in made}
 
     def decide(
         self,

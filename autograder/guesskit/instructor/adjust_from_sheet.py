@@ -47,8 +47,9 @@ def adjust_from_sheet(
         scorer = Scorer(course, records, recorder.people, book.blobs)
         made = {k: _decisions(Adjuster(scorer, people[k]), lines[k], sheet) for k in people}
         sheet.refuse_problems()
+        notes = recorder.teammates_left_out(made)
         change = recorder.decide([*people.values()], lambda one: made[one.scores.person.key])
-    return replace(change, totals=[*change.totals, *sheet.sheet.notes])
+    return replace(change, totals=[*change.totals, *notes, *sheet.sheet.notes])
 
 
 def _people_on(line: ChangeLine, recorder: DecisionRecorder) -> list[Person]:

@@ -14,6 +14,7 @@ from commands import adjust, run_here
 from course_kit import make_course
 from guesskit._util.errors import GuesskitError
 from guesskit.gradebook.adjustments import Adjustment
+from guesskit.instructor.adjust import open_recorder
 from guesskit.integrations.online import commands, session
 from instructor import weeks
 from integrations.online.canvas_stand_in import TOKEN, as_json
@@ -339,3 +340,16 @@ def test_a_push_goes_on_after_a_failure_at_any_request(week, canvas, monkeypatch
         assert "unless you say to overwrite" not in week.push() and week.status == 0
         assert canvas.scores(LAB) == {ANA: 9}
         assert_shows(canvas, ANA, 9)
+
+
+def test_a_pulled_team_is_marked_together(week):
+    week.enrol(ANA, BO)
+    week.hand_in(CY, 2)
+    week.canvas.state.assignments[LAB]["group_category_id"] = 3
+    week.canvas.state.groups = {11: ("Pair", [ANA, BO])}
+    week.hand_in(ANA, 2)
+    week.pull()
+    with open_recorder(week.out) as recorder:
+        recorder.adjust(str(BO), Adjustment(score=7), team=True)
+    week.push()
+    assert week.canvas.scores(LAB) == {ANA: 7, BO: 7, CY: 4}

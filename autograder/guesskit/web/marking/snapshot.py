@@ -188,10 +188,10 @@ class ClassSnapshot:
 
     def with_teammates(self, student: StudentView, stage: str) -> list[StudentView]:
         """Return a student, followed by those who handed in the same work or were given it."""
-        if not (work := _team_work(student, stage)):
+        if not (work := student.scores.team_work(stage)):
             return [student]
         others = (other for other in self.students.values() if other is not student)
-        return [student, *(other for other in others if _team_work(other, stage) == work)]
+        return [student, *(other for other in others if other.scores.team_work(stage) == work)]
 
     def hand_in(self, student: StudentView, stage: str) -> HandInItem:
         """Return a hand-in's place in the queue. A team's members go to the same marker."""
@@ -244,11 +244,3 @@ def _rescore(
     scorer = Scorer(snapshot.course, records, snapshot.people, book.blobs)
     fresh = (StudentView(scorer.score(person)) for person in people)
     return replace(snapshot, students=snapshot.students | {one.id: one for one in fresh})
-
-
-def _team_work(student: StudentView, stage: str) -> tuple[int, str] | None:
-    """Return a key that is equal for teammates, or None if the team is only a guess."""
-    score = next((one for one in student.scores.stages if one.stage == stage), None)
-    if not (score and score.attempt) or score.attempt.submission.row in student.person.guessed:
-        return None
-    return score.attempt.submission.number, score.work_digest or score.content
