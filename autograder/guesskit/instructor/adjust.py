@@ -97,7 +97,10 @@ class DecisionRecorder:
 
     def _teammates(self, made: Mapping[str, list[Decision]]) -> dict[str, set[str]]:
         """Return the others who share work that these decisions are about, with its stages."""
-        rows = set(rows_of(person for person in self.people if made.get(person.key)))
+        about = [person for person in self.people if person.key in made]
+        teams = {team for person in about for team in person.team_names.items()}
+        members = (person for person in self.people if teams & person.team_names.items())
+        rows = rows_of([*about, *members])
         moves = (d for d in self.book.decisions().values() if d.kind == "move" and d.to)
         rows.update(row for move in moves for row in (move.row, move.to) if row)
         near = [person for person in self.people if not rows.isdisjoint(person.all_rows)]

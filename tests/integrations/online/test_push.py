@@ -343,12 +343,10 @@ def test_a_push_goes_on_after_a_failure_at_any_request(week, canvas, monkeypatch
 
 
 def test_a_pulled_team_is_marked_together(week):
-    week.enrol(ANA, BO)
-    week.hand_in(CY, 2)
+    week.enrol(ANA, BO, CY)
     week.canvas.state.assignments[LAB]["group_category_id"] = 3
-    week.canvas.state.groups = {11: ("Pair", [ANA, BO])}
-    week.hand_in(ANA, 2)
-    week.pull()
+    week.canvas.state.groups = {11: ("Pair", [ANA, BO]), 12: ("Pair", [CY])}
+    pulled(week, ana=2, cy=2)
     with open_recorder(week.out) as recorder:
         recorder.adjust(str(BO), Adjustment(score=7), team=True)
     week.push()

@@ -113,12 +113,12 @@ class StudentScores:
         """Return the files that could not be graded, and that are meant for one of the stages."""
         return [s for s in self.stages if not s.result.stage and s.stage in stages]
 
-    def team_work(self, stage: str) -> tuple[int, str] | None:
+    def team_work(self, stage: str) -> tuple[str, str] | None:
         """Return a key that is equal for teammates, or None if the team is only a guess."""
         score = next((one for one in self.stages if one.stage == stage), None)
         if not (score and score.attempt) or score.attempt.submission.row in self.person.guessed:
             return None
-        return score.attempt.submission.number, score.work_digest or score.content
+        return score.attempt.origin, score.work_digest or score.content
 
 
 class Scorer:

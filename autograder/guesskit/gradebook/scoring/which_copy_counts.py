@@ -39,6 +39,15 @@ class Attempt:
     submission: Submission  # the last one that held it
     unclear_parts: tuple[str, ...] = ()  # files that it imports, of which several copies may count
 
+    @property
+    def origin(self) -> str:
+        """Return a text that is the same for all the members of a team that shares this work.
+
+        A pull stores a hand-in for each member of a team, but gives their files the same paths.
+        """
+        sent = self.submission
+        return f"{sent.sender.group}/{self.copy.file}" if sent.sender.group else str(sent.number)
+
 
 @dataclass(frozen=True)
 class Candidates:

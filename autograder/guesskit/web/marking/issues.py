@@ -201,7 +201,7 @@ def _grouping_key(graded: StageScore, result: ExerciseResult, is_all_text: bool)
     if is_all_text:
         return result.answer.split()
     if result.by_hand or result.doubts:  # Only the members of a team are grouped then.
-        return graded.attempt and graded.attempt.submission.number, graded.content
+        return graded.attempt and graded.attempt.origin, graded.content
     if result.status == "passed":
         return graded.content
     case = result.evidence and replace(result.evidence, place="", code="")

@@ -199,7 +199,7 @@ class ClassSnapshot:
         position = self.stages.index(stage) if stage in self.stages else len(self.stages)
         order = position, [*TOPICS].index(topic) if topic else -1, student.id
         attempts = (s.attempt for s in student.scores.stages if s.stage == stage and s.attempt)
-        work = next((str(attempt.submission.number) for attempt in attempts), student.id)
+        work = next((attempt.origin for attempt in attempts), student.id)
         owner = assign_marker(self.team, work)
         return HandInItem(order, owner, student.work_url(stage), [student], stage, topic)
 
