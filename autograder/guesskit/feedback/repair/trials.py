@@ -45,6 +45,7 @@ _MOST_LOST_PROCESSES = 3
 # These are estimates of seconds, like those in probes.py.
 _CHARACTER_WORK, _VERSION_WORK, _STEP_WORK, _RULE_WORK, _MESSAGE_WORK = 3e-7, 4e-5, 3e-7, 1e-3, 4e-4
 _SLOWEST_REPLAY = 4e-3  # A replay that is estimated to take longer does not become a probe.
+_LARGE_CALL = 1e-4  # A call with more work becomes a probe only when a draft fails its rule.
 _NO_ANSWER = TrialAnswer(fault="does not run")
 
 
@@ -135,6 +136,7 @@ class Trials:
         for some, most in ((calls, _MOST_CALLS), (list(extra), _MOST_EXTRA)):
             distinct = {(call.sent[1], call.matcher.key): call for call in some}
             some = sorted(distinct.values(), key=lambda call: call.work)
+            some = [call for call in some if call.work < _LARGE_CALL] or some
             failed = self.screen([self.own], some)[0].failed
             self.probes += dict.fromkeys([*_spread(failed, most // 2), *_spread(some, most // 2)])
         if not self.screen([self.own], self.probes)[0].wrong:
@@ -204,7 +206,7 @@ class Trials:
         """Limit each call to several times what these drafts need, or what its size suggests."""
         measures = [m for d in drafts for m in self._measure(self._writer.write(d), self.probes)]
         ended = [measure for measure in measures if not measure.is_stopped]
-        sizes = [8 * len(probe.sent[1]) for probe in self.probes if isinstance(probe, Call)]
+        sizes = [_steps_for(probe) for probe in self.probes if isinstance(probe, Call)]
         is_unknown = len(drafts) == 1 and not any(measure.steps for measure in ended)
         fewest = _MOST_STEPS // 10 if is_unknown and max(sizes, default=0) < 200 else _FEWEST_STEPS
         self._most_steps = max([fewest, *sizes, *(4 * measure.steps for measure in ended)])
@@ -295,7 +297,9 @@ class Trials:
                     break
             else:
                 return True
-        if failed := self.screen([draft], calls[-_MOST_FROM_A_BATCH:])[0].failed:
+        calls = calls[-_MOST_FROM_A_BATCH:]
+        self._most_steps = max([self._most_steps, *(_steps_for(call) for call in calls)])
+        if failed := self.screen([draft], calls)[0].failed:
             self.probes += _spread(failed, 3)
             return False
         quick = (replay for replay in replays if replay.work < _SLOWEST_REPLAY)
@@ -322,6 +326,11 @@ class Trials:
         self._judged = {pair: one for pair, one in self._judged.items() if pair[0] is not replay}
         if replay not in self.probes:
             self.probes.append(replay)
+
+
+def _steps_for(call: Call) -> int:
+    """Return how many steps a call is allowed for the size of its arguments."""
+    return 8 * len(call.sent[1])
 
 
 def _failure_of(check: Check, link: Link) -> Failure | None:
