@@ -12,6 +12,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.data_files import write
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.instructor.export_feedback import export_feedback
+from guesskit.instructor.export_grades import export_grades
 from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.instructor.grade_class import grade
 from guesskit.integrations.gradescope.results import results_json
@@ -140,6 +141,29 @@ def test_the_next_export_shows_the_case_once_all_time_has_passed(graded):
             ).closed_stages
     finally:
         write_course(folder / "course", **extension("2999-01-01"))
+
+
+@pytest.mark.slow
+def test_an_extension_that_only_the_exported_worksheet_shows_keeps_the_case_back(tmp_path):
+    course, out, sheet = write_course(tmp_path / "course"), tmp_path / "out", tmp_path / "sheet.csv"
+    write(
+        {"Ana Sample_1_assignsubmission_file/one.ipynb": notebook(WORK["wrong"])}, tmp_path / "in"
+    )
+
+    def download_worksheet(extension):
+        sheet.write_text(
+            "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission)\n"
+            "Participant 1,Ana Sample,Submitted for grading,,3.00,2019-12-31 10:00\n"
+            f"Participant 2,Bo Example,No submission{extension},,3.00,-\n"
+        )
+
+    download_worksheet("")
+    grade(course, tmp_path / "in", out, roster=sheet, workers=1)
+    assert with_marker(out)
+    for year, is_closed in ((2999, False), (2020, True)):
+        download_worksheet(f" - Extension granted until: 1 February {year} 5:00 PM")
+        export_grades("Moodle", out, sheet)
+        assert bool(with_marker(out)) == is_closed
 
 
 @pytest.mark.slow

@@ -3,9 +3,11 @@
 That file may also show which assignment it is for, and whether the LMS has newer work.
 """
 
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -107,7 +109,18 @@ def export_grades(
             started, source, filled.column, work, filled.rows, reopened, last_listing
         )
         store_uploads(book, system, [*uploads, written])
+        _store_deadlines(book, roster, _assignment_parts(course, stages))
     return out, filled
+
+
+def _store_deadlines(book: Gradebook, roster: Roster, parts: list[str]) -> None:
+    """Store the deadlines in the LMS's file, so that hidden cases wait for a new extension too."""
+    statuses = [member.status for member in roster.members if member.status]
+    texts = sorted({text for one in statuses for text in (one.extended, one.due) if text})
+    if statuses:
+        with suppress(sqlite3.OperationalError), book.writing():  # The folder may be read-only.
+            stored = book.meta("exported_deadlines", {})
+            book.set_meta("exported_deadlines", stored | dict.fromkeys(parts, texts))
 
 
 def grades_to_export(

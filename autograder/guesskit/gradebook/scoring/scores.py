@@ -39,7 +39,7 @@ from guesskit.gradebook.scoring.which_copy_counts import (
     with_imported_parts,
 )
 from guesskit.gradebook.storage.blobs import BlobStore
-from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Person, StoredCopy
+from guesskit.gradebook.storage.records import NO_STAGE, WHOLE, Person, RosterStatus, StoredCopy
 from guesskit.gradebook.storage.store import Records
 from guesskit.results.hidden_cases import without_hidden_cases
 from guesskit.results.reasons import LATENESS, describe_doubt, format_note, skipped_notice
@@ -159,11 +159,14 @@ class Scorer:
         A stage has None if that never happens, or if the moment is not known. The scorer must have
         the records of the whole class.
         """
-        everyones = list(map(self.deadlines_of, self._people))
-        return {
-            stage: self.deadlines.closing_time(stage, (own[stage] for own in everyones))
-            for stage in self.stages
-        }
+        everyones, times = list(map(self.deadlines_of, self._people)), {}
+        for stage in self.stages:
+            # The file that grades were exported to may show an extension that is newer than ours.
+            seen = (RosterStatus(due=due) for due in self.records.exported_deadlines.get(stage, ()))
+            deadlines = [self.deadlines.for_student("", stage, [status]) for status in seen]
+            deadlines += [own[stage] for own in everyones]
+            times[stage] = self.deadlines.closing_time(stage, deadlines)
+        return times
 
     @cached_property
     def stages_closed_by_hand(self) -> set[str]:

@@ -47,6 +47,8 @@ class Records:
     fetched: dict[str, str] = field(default_factory=dict)  # when each stage's download was graded
     under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
     clocks_ahead: dict[str, int] = field(default_factory=dict)  # See `worksheet_zones.note_zone`.
+    # By stage, these are the deadlines and extensions in the LMS's file that was last exported to.
+    exported_deadlines: dict[str, list[str]] = field(default_factory=dict)
     is_whole: bool = False  # These are the records of the whole class.
 
 
@@ -178,7 +180,8 @@ class Gradebook:
         listed, downloads = self.listed(named), self.downloads()
         entries = self.entries({hand_in.manifest for hand_in in hand_ins.values()})
         separate = self.meta("separate_free_days", False)
-        facts = {name: self.meta(name, {}) for name in ("fetched", "under_marks", "clocks_ahead")}
+        names = "fetched", "under_marks", "clocks_ahead", "exported_deadlines"
+        facts = {name: self.meta(name, {}) for name in names}
         found = self.listings(), downloads, listed, hand_ins, entries, decisions
         return Records(*found, separate, **facts, is_whole=rows is None)
 
