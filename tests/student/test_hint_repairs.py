@@ -188,6 +188,27 @@ def test_a_method_is_repaired_and_a_variable_is_not(tmp_path, monkeypatch, capsy
         assert re.search(r"> +6 \| +self.coins", command(capsys, "hint", "Purse")[1])
 
 
+PICK = "import random\n\ndef pick(items):\n    return random.choice(items)\n"
+PICK_CHECKS = """
+@exercise("pick")
+def test_pick(student):
+    "Each item can come, and nothing else."
+    for items in (["a"], ["a", "b", "c"]):
+        if set(student.pick.answers([(items,)] * 40)) != set(items):
+            student.pick.fail((["a"],), "a", "In many calls, some item never came.")
+"""
+
+
+def test_a_random_choice_is_repaired_though_the_case_that_is_shown_is_right_alone(
+    tmp_path, monkeypatch, capsys
+):
+    release(make_course(tmp_path / "c", {"pick": 1}, PICK, PICK_CHECKS), tmp_path / "work")
+    monkeypatch.chdir(tmp_path / "work")
+    wrong = edited(PICK, ("choice(items)", "choice(items[:2])"))
+    (tmp_path / "work/one.py").write_text(wrong, "utf-8")
+    assert re.search(r"> +4 \| +return random", command(capsys, "hint", "pick")[1])
+
+
 def test_in_a_terminal(folder, capsys):
     type_in(folder / WARMER, "def get_hint(", HELPER, REVERSED)
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from guesskit._util.errors import GuesskitError
@@ -23,6 +24,7 @@ from guesskit.results.records import Evidence
 from guesskit.runtime import encoding
 from guesskit.runtime.protocol import (
     BatchReply,
+    CallBatch,
     Outcome,
     Play,
     Request,
@@ -293,7 +295,7 @@ class Trials:
                 if failure:
                     self._checks.sort(key=lambda other: other is not check)
                     calls = _calls_from(link, _MOST_FROM_A_BATCH)
-                    replays = _failed_replays(link, first, failure)
+                    replays = _failed_replays(link, first, failure, bool(self._right))
                     break
             else:
                 return True
@@ -355,12 +357,17 @@ def _calls_from(link: TrialLink, most: int) -> list[Call]:
     return calls
 
 
-def _failed_replays(link: TrialLink, first: int, failure: Failure) -> list[Replay]:
-    """Return a replay of the case that a failure shows, and one of all that its check has asked."""
+def _failed_replays(link: TrialLink, first: int, failure: Failure, has_right: bool) -> list[Replay]:
+    """Return a replay of the case that a failure shows, and one of all that its check has asked.
+
+    A check that repeats a call judges the answers together, so the case that it shows may be right
+    alone. That case is left out, unless there is a right draft to compare its answer with.
+    """
     exchanges, again = link.connection.exchanges, link.reruns.get(rerun_key(failure.evidence))
     # A check that asks nothing has used what an earlier one asked for.
     asked, end = exchanges[first:] or [*exchanges], len(exchanges)
-    if again and not (link.lost_processes or link.remote.handles):
+    is_usable = has_right or not any(_repeats_a_call(request) for request, _ in asked)
+    if again and is_usable and not (link.lost_processes or link.remote.handles):
         link.begin("repair", False)
         with suppress(Failure):
             again()
@@ -370,6 +377,13 @@ def _failed_replays(link: TrialLink, first: int, failure: Failure) -> list[Repla
         for some in (exchanges[end:], asked)
         if some and not link.connection.has_used_callbacks
     ]
+
+
+def _repeats_a_call(request: Request[Any]) -> bool:
+    """Return whether a request is a batch that begins with the same call twice."""
+    cases = encoding.unpack_cases(request.cases) if isinstance(request, CallBatch) else ()
+    first = list(islice(cases, 2))
+    return len(first) == 2 and first[0] == first[1]
 
 
 def _passed_replays(link: TrialLink, first: int) -> list[Replay]:
