@@ -255,7 +255,7 @@ def close(
     why: WhyOption = "",
     course: GradedWithOption = None,
 ) -> None:
-    """Close an assignment, so that its feedback shows the hidden checks' cases."""
+    """Close an assignment, so that feedback shows hidden cases."""
     from guesskit.instructor.adjust import open_recorder
     from guesskit.instructor.closing import run_close
     from guesskit.instructor.reporting import write_reports

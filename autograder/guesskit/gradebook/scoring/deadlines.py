@@ -29,6 +29,7 @@ class Deadline:
     unclear_extension: str = ""  # the text of an extension that could not be read
     is_unknown: bool = False  # The LMS may have an override that could not be read.
     lms_deducts: bool = False  # The LMS takes points off for lateness itself.
+    is_pulled: bool = False  # `in_lms` came from a pull, so its time zone is known.
 
     @property
     def latest(self) -> datetime | None:
@@ -88,8 +89,9 @@ class Deadlines:
             pulled = self.for_student(student, stage, statuses[:1])
             later = self.for_student(student, stage, statuses[1:])
             pulled = replace(pulled, unclear_extension=later.unclear_extension)
-            agrees = not later.in_lms or is_same_minute(later.in_lms, pulled.in_lms)
-            return pulled if agrees else replace(pulled, in_lms=later.in_lms, differs=True)
+            if not later.in_lms or is_same_minute(later.in_lms, pulled.in_lms):
+                return pulled
+            return replace(pulled, in_lms=later.in_lms, differs=True, is_pulled=False)
         ours, due = self._due.get(stage), self.due(student, stage)
         is_extended = (student, stage) in self.extensions or any(s.extended for s in statuses)
         # If the LMS's deadline for the class has moved, the rosters from before are out of date.
@@ -119,7 +121,8 @@ class Deadlines:
         has_no_deadline = any(s.pulled and s.class_due and not s.due for s in statuses)
         is_unknown = has_no_deadline or any(s.due_unknown for s in statuses)
         deducts = any(s.lms_deducts for s in statuses)
-        return Deadline(due, in_lms, is_extended, differs, unclear, is_unknown, deducts)
+        facts = is_extended, differs, unclear, is_unknown, deducts, status.pulled
+        return Deadline(due, in_lms, *facts)
 
     def lms_deadline(self, status: RosterStatus) -> datetime | None:
         """Return the deadline that a roster gives for a student, with any extension."""

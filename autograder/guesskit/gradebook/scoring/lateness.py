@@ -87,7 +87,7 @@ def find_timing(
             return unclear_because("unknown_override")
         if deadline.differs and deadline.in_lms and (days or is_late_in_lms):
             ours, theirs = map(deadlines.in_words, (due, deadline.in_lms))
-            if status.pulled:
+            if deadline.is_pulled:
                 return unclear_because("deadline_differs", ours=ours, theirs=theirs)
             return unclear_because("worksheet_differs", ours=ours, theirs=theirs.rpartition(" ")[0])
         if days and not copy.submitted and own_due != other_due:
