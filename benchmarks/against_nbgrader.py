@@ -5,7 +5,9 @@ Usage: python benchmarks/against_nbgrader.py [--stage NAME] [--count N] [--nbgra
 nbgrader has no workers, so for "all cores" the class is split among that many copies of the course.
 It runs the same checks as guesskit, starting them once for each notebook, and skips the lessons'
 experiments, boards and games. It seeks no repairs. guesskit is timed with `--no-repairs`, and as it
-runs by default. The whole run takes about an hour, and `--quick` about a quarter of that.
+runs by default. A shared machine's speed drifts, so the two take turns: in each of three rounds,
+guesskit grades the whole class and nbgrader grades a third of it. The whole run takes about an
+hour, and `--quick` about a quarter of that.
 """
 
 import argparse
@@ -21,7 +23,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,8 +52,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = Path(sys.executable).parent
 CHANCES = {"right": 0.75, "wrong": 0.17, "blank": 0.08}  # for each exercise of each student
 REPEATS = 5
-GUESSKIT_RUNS = 3
-QUICK_SAMPLE = 16
+ROUNDS = 3
+QUICK_SAMPLE = 18
 GUESSKIT_OPTIONS = {"guesskit --no-repairs": ["--no-repairs"], "guesskit": []}
 
 TIME_CHECKS = """
@@ -136,29 +138,26 @@ def hand_in(folder, stage, notebooks):
         path.write_text(text, encoding="utf-8")
 
 
-def by_guesskit(folder, workers, options, runs):
-    """The median run. One is too short to even out a shared machine's swings."""
-    costs = []
-    for number in range(runs):
-        out = folder / f"out-{workers}-{number}{''.join(options)}"
-        arguments = folder / "submitted", "--out", out, "--workers", workers, *options
-        with timed() as cost:
-            run("guesskit", "grade", *arguments)
-        costs.append(cost)
-    cost = sorted(costs, key=lambda cost: cost.wall)[runs // 2]
+def by_guesskit(folder, workers, options):
+    """Grade the whole class into a new folder. Return the cost, and each exercise's result."""
+    out = Path(tempfile.mkdtemp(prefix="out-", dir=folder))
+    with timed() as cost:
+        run("guesskit", "grade", folder / "submitted", "--out", out, "--workers", workers, *options)
     submissions = json.loads((out / "results.json").read_bytes())["submissions"]
     assert len(list((out / "feedback").glob("*.html"))) == len(submissions)
     return cost, {(s["student"], e["name"]): e for s in submissions for e in s["exercises"]}
 
 
 def by_nbgrader(folder, stage, notebooks, workers):
+    """Grade these notebooks in new copies of the course. Return the cost, and the scores."""
     from nbgrader.api import Gradebook
 
     def grade(copy):
         run("nbgrader", "autograde", stage.name, cwd=copy)
         run("nbgrader", "generate_feedback", stage.name, cwd=copy)
 
-    copies = [folder / f"nbgrader-{workers}-{n}" for n in range(min(workers, len(notebooks)))]
+    parent = Path(tempfile.mkdtemp(prefix="nbgrader-", dir=folder))
+    copies = [parent / str(n) for n in range(min(workers, len(notebooks)))]
     for number, copy in enumerate(copies):
         shutil.copytree(folder / "course", copy)
         hand_in(copy, stage, notebooks[number::workers])
@@ -191,34 +190,41 @@ def compare(course, stage, count, nbgrader, is_quick, folder):
     texts = made_up_class(course, stage, released, count)
     notebooks = [(f"made-up-{number:03}", text) for number, text in enumerate(texts)]
     hand_in(folder, stage, notebooks)
-    costs, scores, counts = {}, [], sorted({1, count_cores()})
-    runs, sizes = (1, counts[-1:]) if is_quick else (GUESSKIT_RUNS, counts)
-    for (grader, options), workers in product(GUESSKIT_OPTIONS.items(), sizes):
-        costs[grader, workers], results = by_guesskit(folder, workers, options, runs)
-        scores.append({key: result["score"] for key, result in results.items()})
-    for workers in {"both": counts, "one": [1], "skip": []}[nbgrader]:
-        sample = notebooks[:QUICK_SAMPLE] if is_quick else notebooks
-        cost, found = by_nbgrader(folder, stage, sample, workers)
-        costs["nbgrader", workers] = scaled(cost, len(notebooks) / len(sample), folder / "course")
-        left_out = {student for student, _ in notebooks[len(sample) :]}
-        scores.append(found | {key: n for key, n in scores[0].items() if key[0] in left_out})
+    rounds, scores, counts = defaultdict(list), defaultdict(set), sorted({1, count_cores()})
+    sample, sizes = (notebooks[:QUICK_SAMPLE], counts[-1:]) if is_quick else (notebooks, counts)
+    for part in filter(None, (sample[number::ROUNDS] for number in range(ROUNDS))):
+        for (grader, options), workers in product(GUESSKIT_OPTIONS.items(), sizes):
+            cost, results = by_guesskit(folder, workers, options)
+            rounds[grader, workers].append(cost)
+            for key, result in results.items():
+                scores[key].add(result["score"])
+        for workers in {"both": counts, "one": [1], "skip": []}[nbgrader]:
+            cost, found = by_nbgrader(folder, stage, part, workers)
+            rounds["nbgrader", workers].append(scaled(cost, count / len(part), folder / "course"))
+            for key in product(dict(part), stage.exercise_names):
+                scores[key].add(found.get(key))
+    costs = {
+        name: Cost(statistics.mean(c.wall for c in own), statistics.mean(c.cpu for c in own))
+        for name, own in rounds.items()
+    }
 
     mix = Counter(result["status"] for result in results.values()).most_common()
     print(f"\n{stage.name}: {count} submissions. Exercises:", *(f"{n} {s};" for s, n in mix))
-    print(f"  {'':21} workers   wall s    CPU s  wall ms each")
+    print(f"  {'':21} workers   wall s    CPU s  wall ms each  wall s in each round")
     for (grader, workers), cost in costs.items():
         figures = f"{cost.wall:8.2f} {cost.cpu:8.2f} {cost.wall / count * 1000:13.0f}"
-        print(f"  {grader:21} {workers:7} {figures}")
+        each = ", ".join(f"{one.wall:.1f}" for one in rounds[grader, workers])
+        print(f"  {grader:21} {workers:7} {figures}  {each}")
     pairs = sorted({(1, 1), (count_cores(), 1), (count_cores(), count_cores())})
     for grader, (ours, theirs) in product(GUESSKIT_OPTIONS, pairs):
         if ("nbgrader", theirs) in costs and (grader, ours) in costs:
             a, b = costs[grader, ours], costs["nbgrader", theirs]
             ratios = f"{b.wall / a.wall:.1f} times the rate, 1/{b.cpu / a.cpu:.1f} of the CPU"
             print(f"  {grader} with {ours} against nbgrader with {theirs}: {ratios}")
-    differing = [key for key in scores[0] if len({found.get(key) for found in scores}) > 1]
-    for key in differing:
-        print("  DIFFERENT:", *key, [found.get(key) for found in scores])
-    print(f"  {len(scores[0]) - len(differing)} of {len(scores[0])} scores agree in all runs")
+    differing = {key: found for key, found in scores.items() if len(found) > 1}
+    for key, found in differing.items():
+        print("  DIFFERENT:", *key, found)
+    print(f"  {len(scores) - len(differing)} of {len(scores)} scores agree in all runs")
     return not differing
 
 
@@ -261,7 +267,7 @@ def main():
     parser.add_argument(
         "--quick",
         action="store_true",
-        help=f"time guesskit once, on all cores, and nbgrader on {QUICK_SAMPLE} of the notebooks",
+        help=f"time guesskit only on all cores, and nbgrader on {QUICK_SAMPLE} of the notebooks",
     )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for all the files")
     options = parser.parse_args()

@@ -16,6 +16,7 @@ Namespace = dict[str, Any]
 _ABSENT = object()
 _OPAQUE_TYPES = {str, int, float, bool, type(None), tuple, FunctionType, ModuleType}
 _MAX_VARIABLES, _MAX_ITEMS, _MAX_TEXT, _MAX_LIST_TEXT = 60, 10, 60, 100
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class StudentScope:
@@ -143,19 +144,19 @@ def safe_repr(value: Any, scope: StudentScope, depth: int = 2) -> str:
     kind = type(value)
     if kind is str:
         text = f"{value[:_MAX_TEXT]}..." if len(value) > _MAX_TEXT else value
-        return json.dumps(text, ensure_ascii=False)
+        return _quoted(text)
     if kind in (bool, float, range, type(None)) or (kind is int and abs(value) < 10**30):
         return repr(value)
     if kind is set and not value:
         return "set()"
     if kind in (list, tuple, set, frozenset, dict, Counter, defaultdict):
         entries = value.items() if isinstance(value, dict) else zip(value)
-        items = [
-            ": ".join(safe_repr(part, scope, depth - 1) for part in entry)
-            for entry in islice(entries, _MAX_ITEMS if depth else 0)
-        ]
-        while len(items) > 1 and sum(map(len, items)) > _MAX_LIST_TEXT:
-            items.pop()
+        items, room = list[str](), _MAX_LIST_TEXT
+        for entry in islice(entries, _MAX_ITEMS if depth else 0):
+            item = ": ".join([safe_repr(part, scope, depth - 1) for part in entry])
+            if (room := room - len(item)) < 0 and items:
+                break
+            items.append(item)
         if len(value) > len(items):
             items.append(f"... {len(value):,} in all")
         text = ", ".join(items)

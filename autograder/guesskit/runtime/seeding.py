@@ -1,5 +1,6 @@
 """Make student code's random numbers repeatable, even if it reseeds or reads the clock."""
 
+import hashlib
 import os
 import random
 import struct
@@ -28,7 +29,6 @@ class Seeder:
         self.uses_real_clock = self._is_game = False
         self._watchdog = watchdog
         self._steer: str | None = None
-        self._entropy = random.Random(0)
         self._seed = self._derived_count = 0
         self._is_seed_pending = False
 
@@ -163,5 +163,4 @@ class Seeder:
         return self._seed * 1_000_003 + self._derived_count
 
     def _urandom(self, size: int) -> bytes:
-        _real_seed(self._entropy, self._derive_seed())
-        return self._entropy.randbytes(size)
+        return hashlib.shake_128(b"%d" % self._derive_seed()).digest(size)
