@@ -7,7 +7,7 @@ It runs the same checks as guesskit, starting them once for each notebook, and s
 experiments, boards and games. It seeks no repairs. guesskit is timed with `--no-repairs`, and as it
 runs by default. A shared machine's speed drifts, so the two take turns: in each of three rounds,
 guesskit grades the whole class and nbgrader grades a third of it. The whole run takes about an
-hour, and `--quick` about a quarter of that.
+hour, and `--quick` about 20 minutes.
 """
 
 import argparse
@@ -53,7 +53,7 @@ PROGRAMS = Path(sys.executable).parent
 CHANCES = {"right": 0.75, "wrong": 0.17, "blank": 0.08}  # for each exercise of each student
 REPEATS = 5
 ROUNDS = 3
-QUICK_SAMPLE = 18
+QUICK_SAMPLE = 48
 GUESSKIT_OPTIONS = {"guesskit --no-repairs": ["--no-repairs"], "guesskit": []}
 
 TIME_CHECKS = """
