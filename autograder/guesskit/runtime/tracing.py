@@ -5,7 +5,6 @@ A long run is shortened. Each line is recorded at most 8 times in a call, and ea
 """
 
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType, ModuleType
@@ -28,6 +27,8 @@ class Tracer:
         self._scope, self._env = scope, env
         self._calls, self._has_skipped = 0, False
         self._functions: dict[tuple[str, int, str], RecordedFunction] = {}
+        # These are the last globals that were not the student's. A loop may call there very often.
+        self._others_globals: object = None
         self.restart()
 
     def restart(self) -> None:
@@ -35,7 +36,7 @@ class Tracer:
         self._steps: list[RecordedStep] = []
         self._output: list[list[str]] = []
         self._printed = ""
-        self._repeats: Counter[object] = Counter()
+        self._repeats: dict[object, int] = {}
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -71,15 +72,21 @@ class Tracer:
 
     def _should_record(self, key: object) -> bool:
         """Count one more run of a line or a function, and return whether it is within the limit."""
-        self._repeats[key] += 1
-        self._has_skipped |= self._repeats[key] > _MAX_REPEATS
-        return self._repeats[key] <= _MAX_REPEATS
+        if (repeats := self._repeats.get(key, 0)) == _MAX_REPEATS:
+            self._has_skipped = True
+            return False
+        self._repeats[key] = repeats + 1
+        return True
 
     def _on_call(self, frame: FrameType, event: Any, argument: object) -> Any:
         # In a browser the watchdog is a trace function too, so it must still get every event.
         outer, code = self._outer_trace and self._outer_trace(frame, event, argument), frame.f_code
-        is_wanted = self._scope.owns(frame.f_globals) and not code.co_name.endswith(_COMPREHENSIONS)
-        if not (is_wanted and self._should_record(code)):
+        if frame.f_globals is self._others_globals:
+            return outer
+        if not self._scope.owns(frame.f_globals):
+            self._others_globals = frame.f_globals
+            return outer
+        if code.co_name.endswith(_COMPREHENSIONS) or not self._should_record(code):
             return outer
         self._calls += 1
         call, is_raising = self._calls, False

@@ -1,6 +1,6 @@
 import re
 from collections import defaultdict
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import combinations, count, product
 from guesskit.checks import Cases, any_order, drawn_once, exercise, fail, fair_range, grade_examples, hidden, side_questions_of, words
 from guesskit.given.solver import CODE_LENGTH, MAX_GUESSES, all_codes, format_score, score_guess
@@ -196,20 +196,30 @@ def shows_a_guess(printed):
     near = '\n'.join(printed.strip().split('\n')[-3:])
     return re.search(GUESS_PLACES[0][0], printed) or re.search(CODE, near)
 
-def score_the_solver(student, manner, scorer, seed, slips=(), after=None):
-    """Play the person who holds the code. Returns the dialogue and its (guess, score) turns."""
-    (pattern, which), typing = manner
+def guess_in(printed, place):
+    pattern, which = place
+    found = [code for code in re.findall(pattern, printed) if code in IS_CODE]
+    return found[which] if found else None
+
+def score_the_solver(student, manner, scorer, seed, slips=(), after=None, texts_read=None):
+    """Play the person who holds the code. Returns the dialogue and its (guess, score) turns.
+
+    Each text in which a guess is looked for is added to the list `texts_read`.
+    """
+    place, typing = manner
     turns, waiting = ([], [])
 
     def respond(printed, prompt):
         if not waiting:
-            found = [code for code in re.findall(pattern, printed) if code in IS_CODE]
-            if not found or is_lost(turns) or (turns and turns[-1][1] == WIN):
+            if texts_read is not None:
+                texts_read.append(printed)
+            guess = guess_in(printed, place)
+            if not guess or is_lost(turns) or (turns and turns[-1][1] == WIN):
                 return None
-            score = scorer(found[which], turns)
+            score = scorer(guess, turns)
             if score is None:
                 return None
-            turns.append((found[which], score))
+            turns.append((guess, score))
             waiting.extend(slips if len(turns) == 1 else [])
             waiting.extend(typing(*score))
         return waiting.pop(0)
@@ -222,9 +232,19 @@ def honest(secret):
     return lambda guess, turns: score_guess(guess, secret)
 
 def honest_game(student, manner, secret):
-    """Several rules look at the same game, so it is played once."""
-    scorer, seed = (honest(secret), int(secret))
-    return student.once((manner, secret), lambda: score_the_solver(student, manner, scorer, seed))
+    """Several rules look at the same game, so it is played once.
+
+    It is also the same game if this manner reads the same guesses in it as an earlier one did.
+    """
+    place, typing = manner
+    played = student.once((typing, secret), dict)
+    for earlier, texts in played.items():
+        if all((guess_in(text, place) == guess_in(text, earlier) for text in texts)):
+            place = earlier
+            break
+    play = partial(score_the_solver, student, (place, typing), honest(secret), int(secret))
+    texts = played.setdefault(place, [])
+    return student.once((place, typing, secret), partial(play, texts_read=texts))
 
 def has_found(dialogue, turns, secret):
     """It guessed the secret, or named it as the only code left."""
