@@ -208,7 +208,8 @@ class _Worker:
     def grader(self) -> "Grader":
         from guesskit.checking.grade import open_grader
 
-        opening = open_grader(self._course, stages=self.stages or None, private=self._private)
+        stages = self.stages or None
+        opening = open_grader(self._course, stages=stages, private=self._private, lazy=True)
         grader = self._resources.enter_context(opening)
         grader.verify(*self.stages)
         gc.freeze()  # pytest and the checks' cases last as long as the worker, so never scan them.
