@@ -86,11 +86,13 @@ def _notebooks(course: Course, stage: Stage) -> Iterator[str]:
     first = names[0]
     yield notebook({first: solved[first].replace("):\n", ")\n", 1)})
     if stage != course.graded_stages[0]:
-        return  # The rest is shown once, since an endless loop takes seconds for each rule.
+        return  # The other kinds of trouble are shown in only one stage.
     if mistake := next((one for one in mistakes if one.exercise == first), None):
         # An older attempt is left below the right one, so the score is held.
         yield notebook(solved | {first: f"{solved[first]}\n\n\n{wrong_function(mistake, names)}"})
-    yield notebook({first: starters[first].replace("    ...", "    while True:\n        pass")})
+    # A loop that prints is stopped at once. A silent one would take seconds for each rule.
+    endless_loop = '    while True:\n        print("Still thinking")'
+    yield notebook({first: starters[first].replace("    ...", endless_loop)})
 
 
 def with_answers(notebook: str, answers: dict[str, str]) -> str:
