@@ -301,10 +301,23 @@ class Adjuster:
         for person in others:
             decisions.append(replace(move, to=person.rows[0]))
             if all(submission.stage != stage for submission in self._scorer.submissions.of(person)):
-                decisions += [replace(mark, row=person.rows[0]) for mark in marks.values()]
+                decisions += self._copy_marks(stage, list(marks.values()), person)
         if len(others) < len(receivers):  # The sender is one of the receivers.
             return [*decisions, replace(move, to=move.row)]
         return (decisions or [move]) + undo_decisions(marks)
+
+    def _copy_marks(self, stage: str, marks: list[Decision], receiver: Person) -> list[Decision]:
+        """Return the marks as the receiver's. Refuse if the checks have risen above one of them.
+
+        A copy counts as a new mark, which would be final although nobody has looked at it again.
+        """
+        graded = self.scores.graded(stage)
+        if marks and graded and any(d.code == "mark_overtaken" for d in graded.result.doubts):
+            raise GuesskitError(
+                f"The checks now give {self._person.label} more than a mark that was set by hand. "
+                "Keep or change that mark first, because it goes with the work."
+            )
+        return [replace(mark, row=receiver.rows[0]) for mark in marks]
 
     def _submissions_for(self, stage: str) -> list[Submission]:
         return [submission for submission in self._submissions if submission.stage == stage]

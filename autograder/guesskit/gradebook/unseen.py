@@ -75,10 +75,13 @@ def _clashes_over_item(new: Decision, original: Decision, old: Decision) -> bool
     """Return whether `new` applies a rubric item that has changed, or removes one that is in use.
 
     Editing an item does not clash with somebody's applying it, because an edit is meant for every
-    student who has the item.
+    student who has the item. The item that makes a rubric count from full marks is in use wherever
+    any item of that exercise is, and it changes what they all mean.
     """
-    item = original.details["item"]
+    item, exercise = original.details["item"], original.details["exercise"]
+    start = full_marks(exercise, 0).item
     if old.kind == "item":
-        start = full_marks(original.details["exercise"], 0).item
         return bool(new.details.get("on")) and old.details["item"] in (item, start)
+    if item == start:
+        return bool(old.details["exercise"] == exercise)
     return old.details["item"] == item and (new.kind == "undo" or "removed" in new.details)

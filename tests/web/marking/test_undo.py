@@ -64,3 +64,11 @@ def test_any_row_of_a_history_can_be_undone(office):
     assert "changed 15 scores" in office.b.press("Undo: change 7").told
     rows = office.b.text("#changes tbody")
     assert rows.count("undone") == 4 and 'applied "Right" for why, for 16 students' in rows
+
+
+def test_redo_names_the_newer_change_that_still_counts(office):
+    a = office.a.work(5).press("s", score=7).press("u")
+    office.b.work(5).press("s", score=5)
+    assert "Change 3 is newer" in a.open("/").press("y", status=409).anyway().told
+    assert "is newer" not in a.open("/history").press("Undo: change 3").told
+    assert office.score(5) == 7

@@ -3,9 +3,13 @@
 import pytest
 
 from commands import adjust
+from guesskit.course.lessons.render import notebook_json
+from guesskit.course.load import load_course
 from guesskit.gradebook.adjustments import Adjustment
 from guesskit.instructor.folder import open_folder
-from web.marking.essay_class import name
+from guesskit.instructor.grade_class import grade, regrade
+from instructor import weeks
+from web.marking.essay_class import name, notebook
 
 pytestmark = pytest.mark.slow
 
@@ -95,3 +99,57 @@ def test_clear_spares_a_comment_that_has_just_come(office):
     office.a.question("why", 1).press("s", score=2)
     office.b.question("why", 1).press("c", text="New.")
     assert "New." in office.a.press("Clear these marks", status=409).text(".panel .comment")
+
+
+def test_undoing_the_first_item_spares_marks_that_count_from_full_because_of_it(office):
+    a = office.a.question("why", 7).add_items((-1, "Vague"))
+    office.b.question("why", 5).add_items((-2, "Wrong")).press("2")
+    assert "B meanwhile: applied" in a.press("u", status=409).told and office.score(5) == 8
+    office.b.question("why", 6).press("2")
+    assert "B meanwhile: applied" in a.press("Count from 0", status=409).told
+    assert office.score(5) == 8
+
+
+def test_a_key_typed_ahead_of_a_rubric_edit_spares_a_colleagues_score(office):
+    a = office.a.question("why", 7)
+    office.b.question("why", 7).press("s", score=1)
+    a.add_items((2, "Right"))
+    a.page.find(id="page")["data-seen"] = a.reply["seen"]  # review.js does this for queued keys.
+    assert "B meanwhile: score 1" in a.press("1", status=409).told
+    assert a.text("#total") == "1 of 4 points"
+
+
+def mend_the_check(office):
+    checks = office.course / "assignments/sums/checks.py"
+    checks.write_text(
+        checks.read_text().replace("(never_shown) == 0", "(never_shown) in (0, None)")
+    )
+    regrade(load_course(office.course), office.out)
+
+
+def test_a_score_does_not_replace_a_regrade_that_its_author_has_not_seen(office):
+    a, b = office.a.work(6), office.b.question("total", 10)
+    mend_the_check(office)
+    a.press("Score for total", status=409, score=4), b.press("s", status=409, score=4)
+    assert [office.score(n) for n in (6, 10)] == [6, 6]
+    a.press("Score for total", score=4), b.press("s", score=5)
+    assert [office.score(n) for n in (6, 10)] == [4, 5]
+
+
+def test_a_teams_score_spares_a_member_who_has_since_sent_other_work(office):
+    a = office.a.work(9).press("w").work(5).press("g", to=f"{name(5)}; {name(9)}")
+    course = load_course(office.course)
+    own = notebook(notebook_json(course, course.stage("sums")), answer="My own.")
+    files = {f"{name(9)}_9_assignsubmission_file/sums.ipynb": own}
+    grade(course, weeks.saved(office.folder / "again.zip", files), office.out, made_up=True)
+    assert "teammate’s work has changed" in a.press("s", status=409, score=2).told
+    a.press("s", score=2)
+    assert [office.score(n) for n in (5, 9)] == [2, 6]
+
+
+def test_giving_work_away_does_not_make_a_mark_final_that_the_checks_have_overtaken(office):
+    a = office.a.work(9).press("w").work(6).press("Score for total", score=4)
+    mend_the_check(office)
+    assert "that mark first" in a.work(6).press("g", status=400, to=name(9)).told
+    a.press("2").work(6).press("g", to=name(9))
+    assert office.score(9) == 6

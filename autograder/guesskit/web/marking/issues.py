@@ -85,8 +85,22 @@ class Resolution:
 
 
 def work_version(scores: StudentScores, stage: str) -> str:
-    """Return a digest of the work. A form sends it back, so that no mark goes to unseen work."""
-    return digest(repr([(s.work_digest, s.content) for s in scores.stages if s.stage == stage]), 12)
+    """Return a digest of the work, and of the scores that the checks gave it.
+
+    A form sends it back, so that no mark goes to unseen work or replaces an unseen regrade.
+    """
+    work = [
+        (s.work_digest, s.content, [_automatic_score(s, one) for one in s.result.exercises])
+        for s in scores.stages
+        if s.stage == stage
+    ]
+    return digest(repr(work), 12)
+
+
+def _automatic_score(graded: StageScore, result: ExerciseResult) -> float:
+    """Return the score that the checks gave an exercise, whatever a marker has set since."""
+    replaced = manual_change(graded.result, result.name).automatic
+    return float(result.score if replaced is None else replaced)
 
 
 def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
@@ -171,6 +185,7 @@ class Answer:
     change: ManualChange
     marks: str  # This is a digest of `change`, or "" if no marker has touched the answer.
     is_all_text: bool  # A marker needs to read only `result.answer`, and not the notebook.
+    automatic: float  # This is the score that the checks gave.
 
     @property
     def is_grouped_by_repair(self) -> bool:
@@ -193,7 +208,8 @@ def answer_of(graded: StageScore | None, exercise: str) -> Answer | None:
     if repair_key(result) and not result.doubts:  # A held score is never marked unseen.
         kind = digest(repair_key(result), 12)
     marks = digest(repr(change)) if change in graded.result.manual else ""
-    return Answer(result, kind, before_repair, change, marks, is_all_text)
+    automatic = _automatic_score(graded, result)
+    return Answer(result, kind, before_repair, change, marks, is_all_text, automatic)
 
 
 def _grouping_key(graded: StageScore, result: ExerciseResult, is_all_text: bool) -> object:

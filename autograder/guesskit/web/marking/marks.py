@@ -130,19 +130,26 @@ class MarkForm:
         if "answer" in self.fields:
             graded = adjuster.scores.graded(self.stage)
             answer = issues.answer_of(graded, self.exercise or "")
-            is_as_seen = answer and self.fields["answer"] in (
-                answer.kind,
-                answer.kind_before_repair,
+            is_as_seen = (
+                answer is not None
+                and self.fields["answer"] in (answer.kind, answer.kind_before_repair)
+                and str(answer.automatic) in self.fields["automatic"].split()
             )
             if answer and self.action not in ("line", "unline"):
                 self._group_marks.add(answer.marks)
             if len(self._group_marks) > 1:
                 raise StalePageError("Somebody has left this group since you opened it.")
+        elif self._is_shown(adjuster):
+            is_as_seen = issues.work_version(adjuster.scores, self.stage) == self.fields["work"]
         else:
-            version = issues.work_version(adjuster.scores, self.stage)
-            is_as_seen = version == self.fields["work"] or not self._is_shown(adjuster)
+            shared = self.shown.scores.team_work(self.stage)
+            if adjuster.scores.team_work(self.stage) != shared:
+                raise StalePageError("A teammate’s work has changed since you opened this page.")
+            return
         if not is_as_seen:
-            raise StalePageError("This work has changed since you opened it. Here it is again.")
+            raise StalePageError(
+                "This work or its result has changed since you opened it. Here it is again."
+            )
 
     def _resolution(self, scores: StudentScores) -> tuple[issues.Issue, issues.Resolution] | None:
         """Return the issue and the resolution that the marker chose, or None if it is settled."""

@@ -2,11 +2,13 @@
 
 from flask import Blueprint, abort, request
 
-from guesskit.gradebook.storage.records import AppAction
+from guesskit.gradebook.scoring.decisions import find_superseded
+from guesskit.gradebook.storage.records import AppAction, Decision
 from guesskit.web.marking import forms
 from guesskit.web.marking.changes import Change
 from guesskit.web.marking.context import context
 from guesskit.web.marking.forms import Reply, StalePageError
+from guesskit.web.marking.snapshot import ClassSnapshot
 
 routes = Blueprint("undo", __name__)
 _PAGE_SIZE = 100
@@ -45,7 +47,21 @@ def _undo(change: Change, action: AppAction, said: str) -> Reply:
     saved = forms.recorder(action).undo(change.number)
     context.refresh()
     said += f" {forms.describe_score_changes(before)}"
+    if newer := _newer_than_restored(before, context.snapshot):
+        said += f" Change {newer.number} is newer, so it still counts. You can undo it in History."
     return forms.saved_reply(saved, said, before.students_of(change))
+
+
+def _newer_than_restored(before: ClassSnapshot, after: ClassSnapshot) -> Decision | None:
+    """Return a standing decision that takes the place of one which has just been restored."""
+    restored = {key: d for key, d in after.in_force.items() if key not in before.in_force}
+    first = min(restored, default=after.last_decision)
+    standing = {key: d for key, d in after.in_force.items() if key > first and key not in restored}
+    for key, decision in restored.items():
+        later = [d for other, d in standing.items() if other > key and d.row == decision.row]
+        if newer := find_superseded(decision, later):
+            return newer
+    return None
 
 
 def _page_of(change: Change) -> str | None:

@@ -117,11 +117,12 @@ def question(name: str, student_id: str) -> ResponseReturnValue:
     within = {"alone": [], "team": team}.get(scope, group.students)
     others = [s for s in within if s is not student and (not scope or s in group.students)]
     places, only = _places(answer.result), "" if answer.result.by_hand else name
-    members = (one.answer(stage.name, name) for one in (student, *others))
+    members = [one.answer(stage.name, name) for one in (student, *others)]
     return context.page(
         "question.html",
         [*team, *others[:_MOST_LISTED], *context.named_in([answer.result.repair])],
         scores=sorted({one.result.score for one in members if one}),
+        automatic=sorted({one.automatic for one in members if one}),
         student=student,
         others=others,
         scope=scope,
