@@ -91,11 +91,20 @@ def _decisions(adjuster: Adjuster, lines: list[ChangeLine], sheet: ChangeSheet) 
                 sheet.problems[line.line].append(f"It contradicts line {number}, about {who}.")
             made.append((new, line.line))
     found, earlier = list[Decision](), list(adjuster.earlier.values())
-    for new, _ in made:
+    for new, number in made:
         if new.kind == "accept":
             new = replace(new, details=new.details | {"sheet": sheet.sheet.path.name})
-        if not _is_in_force(new, earlier + found):
-            found.append(new)
+        if _is_in_force(new, earlier + found):
+            continue
+        found.append(new)
+        # A sheet that is run again must not take back a change that was made after its last run.
+        later = find_superseded(new, earlier)
+        if later and any(_is_in_force(new, [old]) for old in earlier):
+            sheet.problems[number].append(
+                f"This was stored for {adjuster.scores.person.label} before, and change "
+                f"{later.number} has replaced it since. Remove it from the sheet, or set it again "
+                "with `guesskit adjust`."
+            )
     return found
 
 

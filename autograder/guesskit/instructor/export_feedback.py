@@ -5,7 +5,6 @@ import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
@@ -220,10 +219,21 @@ class _ZipWriter:
         files = [s.copies[-1].file for s in sent if _source(self._course, s) == self._source]
         if self._format.for_each_part:
             files += [attempt.copy.file for attempt in own]
-        ids = [] if has_teams else list({*chain(*self._of_assignment(person.aliases))})
+        ids = [] if has_teams else self._participant_ids(person)
         if not files and len(ids) == 1 and self._format.entry_for_id:
             return self._format.entry_for_id(person.name, ids[0])
         return entry_for(files[-1], stage) if files else None
+
+    def _participant_ids(self, person: Person) -> list[str]:
+        """Return the ids that the LMS gave a student for this assignment.
+
+        An id from any other list is left out, because the LMS may take it for a classmate's.
+        """
+        records, parts = self._scorer.records, self._course.handed_in_with(self._source[1])
+        rows = [records.listed[row] for row in person.rows if row in records.listed]
+        listed = [(records.listings[row.listing], row.student.ids) for row in rows]
+        own = [(one.scoped, ids) for one, ids in listed if one.assignment in parts]
+        return list({ids[kind] for kind, ids in own if kind in ids})
 
     def _is_own(self, attempt: Attempt) -> bool:
         """Return whether the student sent the attempt themselves, in this download."""

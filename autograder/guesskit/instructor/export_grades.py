@@ -5,7 +5,7 @@ That file may also show which assignment it is for, and whether the LMS has newe
 
 import sqlite3
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -73,6 +73,8 @@ def export_grades(
         last_listing = max(records.listings, default=0)
         upload = lms_upload.upload_format(roster, lms)
         people = _match_roster(course, records, roster, stages)
+        if not (total or column):
+            _refuse_other_ids(records, roster, _assignment_parts(course, stages))
         if course:
             grades, formula = grades_to_export(course, book, records, people, stages, is_term)
         else:
@@ -100,6 +102,8 @@ def export_grades(
             raise error_at(gradebook, None, _used_twice(system, filled.outdated))
         if upload.skips_newer_grades:
             filled.notes += _if_copied(system, roster, filled, same_source)
+        if not lms.scoped_id_kind:  # Every worksheet's column has the same heading.
+            filled.notes += _if_column_is_taken(filled.column, work, uploads)
 
         suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
         out = _checked_path(out or results / f"{system.lower()}-upload{suffix}", results, gradebook)
@@ -175,6 +179,20 @@ def _if_copied(
             "This file has the same content as the one for an earlier export, which had other "
             f"results for {join_names(names, limit=3)}. If you uploaded that export, {system} will "
             "skip them in this one. Then download the file again, and repeat this export."
+        )
+
+
+def _if_column_is_taken(
+    column: str, work: list[str], uploads: list[WrittenUpload]
+) -> Iterator[str]:
+    """Say so if an earlier export put other work into this column. `work` is [] for a total."""
+    earlier = (one.stages for one in uploads if one.column == column and one.rows)
+    for other in [one for one in earlier if one != work and set(one).isdisjoint(work)][:1]:
+        what = join_names(other, code=True) if other else "the term's total"
+        yield (
+            f"An earlier export filled `{column}` with the grades for {what}, and this upload "
+            "would replace them. If that is the wrong column, export the gradebook again, and "
+            "choose another with --column."
         )
 
 
@@ -263,6 +281,27 @@ def _match_roster(
         records.listed[-member.row.line] = ListingRow(UPLOAD, member.student, member.status)
     stored = records.downloads.values()
     return identify_people(records.listings, records.listed, stored, records.decisions)
+
+
+def _refuse_other_ids(records: Records, roster: Roster, parts: list[str]) -> None:
+    """Refuse a file in which the students have other ids than they have for this assignment.
+
+    It is for another assignment, which need not have been graded yet.
+    """
+    kind, known = records.listings[UPLOAD].scoped, defaultdict(set)
+    for one in records.listed.values():
+        is_own = one.listing != UPLOAD and records.listings[one.listing].assignment in parts
+        if is_own and one.student.name and kind in one.student.ids:
+            known[one.student.name].add(one.student.ids[kind])
+    both = [member.student for member in roster.members if member.student.name in known]
+    is_same_class = 2 * len(both) > min(len(known), len(roster.members))
+    if is_same_class and not any(one.ids.get(kind) in known[one.name] for one in both):
+        message = (
+            f"this file is not for `{parts[0]}`, because its students have other participant "
+            "numbers there. To put the grades into this other assignment anyway, name its column "
+            "for grades with --column."
+        )
+        raise error_at(roster.sheet.path, None, message)
 
 
 def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:
