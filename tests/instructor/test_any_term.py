@@ -159,7 +159,8 @@ class Canvas:
         return table(header, *([NAMES[p], 610 + p, 611 + p, login(p), group[p]] for p in CLASS))
 
     def book(self, week):
-        return weeks.canvas_book([[NAMES[p], 610 + p, 611 + p] for p in CLASS])
+        book = weeks.canvas_book([[NAMES[p], 610 + p, 611 + p] for p in CLASS])
+        return book.replace("Lab (42)", f"Lab {week} (4{week})")
 
 
 class Blackboard:
@@ -177,7 +178,7 @@ class Blackboard:
         return table(["Username", "Group"], *([login(p), TEAMS[p]] for p in CLASS))
 
     def book(self, week):
-        header = ["Username", "Full name", "Lab [Total Pts: 10 Score] |7"]
+        header = ["Username", "Full name", f"Lab {week} [Total Pts: 10 Score] |7{week}"]
         return table(header, *([login(p), NAMES[p], ""] for p in CLASS))
 
 

@@ -48,14 +48,16 @@ def test_the_worksheet_of_a_week_that_is_not_graded_yet_is_refused(desk, roster)
     assert desk.uploaded("Moodle", numbered_from(31), week=None)[:2] == ["10", "4"]
 
 
-def test_a_column_that_had_another_weeks_grades_is_pointed_out(desk):
+def test_a_column_that_had_another_weeks_grades_must_be_named(desk):
     desk.set_course("")
     book = canvas_book([(ANN, 900, 1)])
     for week in (1, 2):
         desk.grade({f"sampleann_900_{week}_a.py": work(week, 5)}, book)
     assert desk.export("Canvas", book).notes == desk.export("Canvas", book).notes == []
     assert desk.export("Canvas", book.replace("(42)", "(43)"), week=2).notes == []
-    [note] = desk.export("Canvas", book, week=2).notes
+    with pytest.raises(GuesskitError, match="give it as --column"):
+        desk.export("Canvas", book, week=2, column=None)
+    [note] = desk.export("Canvas", book, week=2, column="Lab").notes
     assert "filled `Lab (42)` with the grades for `week1`" in note
 
 

@@ -103,7 +103,10 @@ def export_grades(
         if upload.skips_newer_grades:
             filled.notes += _if_copied(system, roster, filled, same_source)
         if not lms.scoped_id_kind:  # Every worksheet's column has the same heading.
-            filled.notes += _if_column_is_taken(filled.column, work, uploads)
+            taken = list(_if_column_is_taken(filled.column, work, uploads))
+            if taken and not column:
+                raise error_at(gradebook, None, f"{taken[0]} If it is right, give it as --column.")
+            filled.notes += taken
 
         suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
         out = _checked_path(out or results / f"{system.lower()}-upload{suffix}", results, gradebook)
