@@ -17,6 +17,7 @@ from guesskit.instructor.export_feedback import export_feedback
 from guesskit.instructor.folder import open_folder
 from guesskit.web.marking.issues import find_issues, resolutions_of
 from instructor.weeks import (
+    LATE,
     canvas_book,
     due,
     handed_in,
@@ -271,6 +272,53 @@ def test_the_penalty_of_the_lms_is_the_only_one(desk, grade_with):
     ann, _, cy = desk.term().values()
     assert ann.free_days == 0 and "take the total from there" in ann.total.why_held
     assert cy.cells == {"week1": "excused"}
+
+
+def grade_pulled(desk, monkeypatch, files, time):
+    """Grade Ann's files as they are pulled from an LMS that deducts for lateness."""
+
+    def read(*arguments, **options):
+        roster, status = read_roster(*arguments, **options), pulled(time, lms_deducts=True)
+        return replace(roster, members=[replace(m, status=status) for m in roster.members])
+
+    monkeypatch.setattr(grade_class, "read_roster", read)
+    desk.grade(files, table(["ID"], ["ann"]))
+
+
+def test_a_part_that_was_on_time_gets_no_second_penalty(desk, monkeypatch):
+    parts = "assignments: [{name: set, stages: [week1, week2]}]\n"
+    desk.set_course(LATE + parts, dues={2: due(1)}, weeks=2)
+    first = {"ann/a.py": work(1, 5), "ann/b.py": work(2, 2), "bo/a.py": work(1, 5)}
+    grade_pulled(desk, monkeypatch, first, utc(-1))
+    grade_pulled(desk, monkeypatch, {"ann/b.py": work(2, 5), "bo/a.py": work(1, 5)}, utc(2))
+    assert desk.scores(1)["ann"] == desk.scores(2)["ann"] == 10
+
+
+def test_an_earlier_attempt_is_held_if_the_lms_deducts_for_a_later_one(desk, monkeypatch):
+    desk.set_course(weeks=1)
+    grade_pulled(desk, monkeypatch, {"ann.py": work(1, 5)}, utc(-1))
+    grade_pulled(desk, monkeypatch, {"ann.py": work(1, 2)}, utc(2))
+    desk.adjust("ann", attempt=1)
+    assert desk.scores() == {"ann": "lms_deducts_anyway"}
+
+
+def test_an_extension_never_shortens_a_deadline_that_has_moved(desk):
+    extension = f"extensions: [{{student: '11', stage: week1, due: {due(1) + timedelta(1)}}}]\n"
+    desk.set_course(LATE + extension, dues={1: due(1) + timedelta(4)})
+    times = table(["ID", "Submitted"], [11, handed_in(1, 3)], [12, handed_in(1, 3)])
+    desk.grade({"11.py": work(1, 5), "12.py": work(1, 5)}, times)
+    assert desk.scores() == {"11": 10, "12": 10}
+
+
+def test_late_days_do_not_pass_to_work_that_was_on_time(desk):
+    desk.grade({"sampleann_11_1_a.py": work(1, 4)})
+    desk.grade({"sampleann_LATE_11_3_a.py": work(1, 5)})
+    desk.adjust("11", late_days=3)
+    desk.adjust("11", attempt=1)
+    desk.adjust("11", accept=True)
+    assert desk.scores() == {"sampleann": "late_days_outdated"}
+    desk.adjust("11", late_days=0)
+    assert desk.scores() == {"sampleann": 8}
 
 
 def test_a_stage_closes_after_the_last_extension_of_somebody_without_work(desk, grade_with):

@@ -124,8 +124,8 @@ REASONS = {
     "worksheet_differs": "The worksheet's deadline is {theirs}, but the course's is {ours}. The "
     f"work is late by at least one of them. {_SET_ZONE}",
     "lms_disagrees": f"The LMS and the course disagree on how late it is. {_SET_ZONE}",
-    "late_days_outdated": "Other work has come since the late days were set to {days}. It may be "
-    "later than that.",
+    "late_days_outdated": "The late days were set to {days} for other work than now counts. They "
+    "may be wrong for this work.",
     "deadline_moved": "This student's deadline has moved since the late days were set to {days}.",
     "lms_deducts_anyway": "It counts as on time here, but the LMS will take off its own late "
     "penalty. Give the student an extension in the LMS.",

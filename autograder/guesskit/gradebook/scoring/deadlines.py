@@ -73,7 +73,9 @@ class Deadlines:
                 self.notices.append(f"The extension for `{extension.student}` matches no student.")
             # A student who is not known yet may still hand in, so their extension is kept too.
             for key in product([student.key for student in found] or [""], parts):
-                self.extensions[key] = max(due, self.extensions.get(key, due))
+                # An extension has no effect once the class's deadline has moved past it.
+                if due >= self._due.get(key[1], due):
+                    self.extensions[key] = max(due, self.extensions.get(key, due))
 
     def due(self, student: str | None, stage: str) -> datetime | None:
         """Return a stage's deadline in course.yaml, with any extension there for `student`."""

@@ -67,6 +67,7 @@ def find_timing(
     def unclear_because(code: str, **facts: str) -> Timing:
         return replace(timing, doubt=Doubt(code, facts))
 
+    timing = replace(timing, lms_deducts=_lms_will_deduct(deadlines, deadline, submissions))
     if copy.blank:
         return timing
     moment = deadlines.in_utc(datetime.fromisoformat(submitted)) if submitted else None
@@ -74,7 +75,6 @@ def find_timing(
         # The time is shown in the same zone as the deadline.
         timing = replace(timing, submitted=deadlines.in_zone(moment).isoformat())
     is_late_in_lms = bool(moment and deadline.in_lms and moment > deadline.in_lms)
-    timing = replace(timing, lms_deducts=deadline.lms_deducts and is_late_in_lms)
     sent_for = sent.listing.assignment or stage
     own_due, other_due = deadlines.due(None, stage), deadlines.due(None, sent_for)
     if due and submitted:
@@ -115,6 +115,21 @@ def find_timing(
     if stage in timed_stages or sent.download.timed or sent.listing.marks_all_late:
         return unclear_because("no_time")
     return replace(timing, is_untimed=True)
+
+
+def _lms_will_deduct(
+    deadlines: Deadlines, deadline: Deadline, submissions: list[Submission]
+) -> bool:
+    """Return whether the LMS takes its own penalty. It does for any late copy, counted or not."""
+    if not (deadline.lms_deducts and deadline.in_lms):
+        return False
+    copies = [(one, copy) for one in submissions if not one.came_with for copy in one.copies]
+    for one, copy in copies:
+        time = one.time_of(copy)
+        moment = deadlines.in_utc(datetime.fromisoformat(time)) if time else None
+        if moment > deadline.in_lms if moment else copy.marked_late:
+            return True
+    return False
 
 
 def _lms_disagrees(

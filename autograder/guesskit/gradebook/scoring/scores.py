@@ -346,7 +346,7 @@ class PersonScorer:
         if costs and pending.late_days and self._person.may_be and self._person.rosters:
             pending.doubts.append(Doubt("late_and_renamed"))
         if by_hand := decided.late_days:
-            if costs and self._may_be_later_than_was_said(pending):
+            if costs and self._late_days_may_be_outdated(pending):
                 pending.doubts.append(
                     Doubt("late_days_outdated", {"days": by_hand.details["days"]})
                 )
@@ -363,17 +363,17 @@ class PersonScorer:
         if timing.doubt:
             (pending.doubts if costs else pending.remarks).append(timing.doubt)
 
-    def _may_be_later_than_was_said(self, pending: PendingScore) -> bool:
-        """Return whether other work has come since a marker set the late days, and may be later."""
+    def _late_days_may_be_outdated(self, pending: PendingScore) -> bool:
+        """Return whether a marker set the late days for other work, and they may not fit this."""
         timing, by_hand = pending.timing, pending.decided.late_days
         if not by_hand or by_hand.work_digest == pending.work_digest:
             return False
         ever = list_attempts(self._scorer.submissions.ever(self._person, pending.stage))
         had_no_work = by_hand.work_digest == self._scorer.digest_work(pending.stage, [])
-        may_be_later = timing.doubt or timing.is_untimed or timing.days > pending.late_days
+        may_differ = timing.doubt or timing.is_untimed or timing.days != pending.late_days
         # If there has only ever been one attempt, the digest differs because the points have
         # changed.
-        return bool(may_be_later) and (had_no_work or len(ever) > 1)
+        return bool(may_differ) and (had_no_work or len(ever) > 1)
 
     def _deadline_has_moved(self, pending: PendingScore) -> bool:
         """Return whether the late days that a marker set may not fit the deadline as it is now."""
@@ -413,20 +413,30 @@ class PersonScorer:
         scores = []
         for stage in self._deadlines.in_order(late):
             if stage in by_stage:
-                scores.append(self._finish(by_stage[stage], account))
+                parts = [
+                    by_stage[p] for p in self._deadlines.handed_in_with(stage) if p in by_stage
+                ]
+                scores.append(self._finish(by_stage[stage], parts, account))
             elif late[stage].max_possible_days:
                 account.mark_unsure(stage)
         return scores
 
-    def _finish(self, pending: PendingScore, account: LateDayAccount) -> StageScore:
-        """Charge a score for lateness, and decide whether it is final or held."""
+    def _finish(
+        self, pending: PendingScore, parts: list[PendingScore], account: LateDayAccount
+    ) -> StageScore:
+        """Charge a score for lateness, and decide whether it is final or held.
+
+        `parts` are the scores of its whole assignment.
+        """
         stage, decided, timing = pending.stage, pending.decided, pending.timing
         earned = round(sum(result.score for result in pending.exercises), 2)
         has_score = WHOLE in decided.scores
         uses_free_days = not (has_score or decided.excused)
-        if timing.lms_deducts:  # Only one penalty applies, and that is the LMS's.
-            charge = LateCharge(pending.late_days, notes=[format_note("lms_deducts")])
-            if not pending.late_days and not timing.doubt:
+        lms_deducts = any(part.timing.lms_deducts for part in parts)
+        if lms_deducts:  # Only one penalty applies, and that is the LMS's.
+            days = max(part.late_days for part in parts)
+            charge = LateCharge(days, notes=[format_note("lms_deducts")])
+            if not days and not any(part.timing.doubt for part in parts):
                 pending.doubts.append(Doubt("lms_deducts_anyway"))
         else:
             charge = account.charge(stage, pending.late_days, earned, uses_free_days)
@@ -462,7 +472,7 @@ class PersonScorer:
             excused=decided.excused,
             due=timing.due,
             untimed=pending.is_untimed,
-            lms_deducts=timing.lms_deducts,
+            lms_deducts=lms_deducts,
             lines=[LineComment(**decision.details) for decision in decided.lines],
         )
         work = pending.attempt, copy.program or None, copy.content, pending.work_digest
