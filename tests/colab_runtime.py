@@ -83,6 +83,7 @@ class Session:
         self.client.execute_interactive(
             code,
             timeout=300,
+            stop_on_error=False,  # Otherwise the kernel skips a cell sent just after an error.
             output_hook=self.messages.append,
             allow_stdin=typed is not None,
             stdin_hook=lambda request: self.client.input(str(next(entries))),
