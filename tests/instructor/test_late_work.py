@@ -175,19 +175,25 @@ def pulled(submitted, **fields):
     return RosterStatus(submitted, **{"due": utc(), "class_due": utc(), "pulled": True} | fields)
 
 
+def grade_with_statuses(desk, monkeypatch, files, statuses):
+    """Grade the files with a roster that has the given status for each name."""
+
+    def read(*arguments, **options):
+        roster = read_roster(*arguments, **options)
+        members = [replace(m, status=statuses[m.student.key]) for m in roster.members]
+        return replace(roster, members=members)
+
+    monkeypatch.setattr(grade_class, "read_roster", read)
+    desk.grade(files, table(["ID"], *([name] for name in statuses)))
+
+
 @pytest.fixture
 def grade_with(desk, monkeypatch):
     """Grade full marks for each name, with a roster that has the given status for it."""
 
     def grade(**statuses):
-        def read(*arguments, **options):
-            roster = read_roster(*arguments, **options)
-            members = [replace(m, status=statuses[m.student.key]) for m in roster.members]
-            return replace(roster, members=members)
-
-        monkeypatch.setattr(grade_class, "read_roster", read)
         files = {f"{name}.py": work(1, 5) for name in statuses if statuses[name].submitted}
-        desk.grade(files, table(["ID"], *([name] for name in statuses)))
+        grade_with_statuses(desk, monkeypatch, files, statuses)
         return desk.scores()
 
     return grade
@@ -276,13 +282,7 @@ def test_the_penalty_of_the_lms_is_the_only_one(desk, grade_with):
 
 def grade_pulled(desk, monkeypatch, files, time):
     """Grade Ann's files as they are pulled from an LMS that deducts for lateness."""
-
-    def read(*arguments, **options):
-        roster, status = read_roster(*arguments, **options), pulled(time, lms_deducts=True)
-        return replace(roster, members=[replace(m, status=status) for m in roster.members])
-
-    monkeypatch.setattr(grade_class, "read_roster", read)
-    desk.grade(files, table(["ID"], ["ann"]))
+    grade_with_statuses(desk, monkeypatch, files, {"ann": pulled(time, lms_deducts=True)})
 
 
 def test_a_part_that_was_on_time_gets_no_second_penalty(desk, monkeypatch):

@@ -135,9 +135,8 @@ def test_an_open_extension_is_left_out_and_then_waits_for_a_new_download(desk, m
 
     def export(**options):
         path = weeks.saved(desk.folder / "book.csv", book)
-        return export_grades("Canvas", desk.out, path, column="Lab", not_uploaded=True, **options)[
-            1
-        ]
+        options |= {"column": "Lab", "not_uploaded": True}
+        return export_grades("Canvas", desk.out, path, **options)[1]
 
     assert weeks.cells(export(total=True)) == ["90", "100"]
     for options in ({"total": True}, {"scale": True}):

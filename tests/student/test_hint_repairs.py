@@ -7,6 +7,7 @@ from html import unescape
 import pytest
 
 from course_kit import make_course, release, run_as_cell
+from feedback.repair.test_find import PICK, PICK_CHECKS
 from grader_kit import edited, reference
 from guesskit._util.errors import GuesskitError
 from guesskit.student import repairs
@@ -186,17 +187,6 @@ def test_a_method_is_repaired_and_a_variable_is_not(tmp_path, monkeypatch, capsy
         run_as_cell("hint('total')", namespace)
     if file:
         assert re.search(r"> +6 \| +self.coins", command(capsys, "hint", "Purse")[1])
-
-
-PICK = "import random\n\ndef pick(items):\n    return random.choice(items)\n"
-PICK_CHECKS = """
-@exercise("pick")
-def test_pick(student):
-    "Each item can come, and nothing else."
-    for items in (["a"], ["a", "b", "c"]):
-        if set(student.pick.answers([(items,)] * 40)) != set(items):
-            student.pick.fail((["a"],), "a", "In many calls, some item never came.")
-"""
 
 
 def test_a_random_choice_is_repaired_though_the_case_that_is_shown_is_right_alone(

@@ -33,7 +33,7 @@ def people(
     uncontained: UncontainedOption = False,
     course: GradedWithOption = None,
 ) -> None:
-    """List the questions about who is who, or answer one."""
+    """List students who may be the same person, and settle which are."""
     from guesskit.gradebook.people.names import find_people
     from guesskit.gradebook.people.questions import open_questions
     from guesskit.instructor.adjust import open_recorder

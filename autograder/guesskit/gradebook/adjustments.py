@@ -307,9 +307,10 @@ class Adjuster:
         return (decisions or [move]) + undo_decisions(marks)
 
     def _copy_marks(self, stage: str, marks: list[Decision], receiver: Person) -> list[Decision]:
-        """Return the marks as the receiver's. Refuse if the checks have risen above one of them.
+        """Return copies of the sender's manual marks, for the student who is given the work.
 
-        A copy counts as a new mark, which would be final although nobody has looked at it again.
+        Raise an error if a mark is held because a regrade now gives more points than it does. Its
+        copy would count as a new mark, and so be final although nobody has looked at it again.
         """
         graded = self.scores.graded(stage)
         if marks and graded and any(d.code == "mark_overtaken" for d in graded.result.doubts):

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of
@@ -16,7 +15,7 @@ from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.scoring.submissions import Submission
 from guesskit.gradebook.scoring.term_total import compute_total, sum_formula
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
-from guesskit.gradebook.storage.records import Person
+from guesskit.gradebook.storage.records import ListingRow, Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.closing import withheld_notes
 from guesskit.instructor.export_grades import choose_stages_to_export
@@ -32,7 +31,6 @@ from guesskit.reports.terminal.summaries import numbered, section
 from guesskit.reports.totals import grades_of
 from guesskit.results.reasons import format_note
 
-T = TypeVar("T")
 Source = tuple[str, str]  # a download's system, and the last part of its assignment
 
 
@@ -137,7 +135,8 @@ class _ZipWriter:
 
     def _group_by_entry(self, students: list[StudentScores]) -> dict[str, list[_Recipient]]:
         """Group the students by their path in the zip, or "", and note whose scores are held."""
-        has_teams = any(self._of_assignment(student.person.team_names) for student in students)
+        whole = self._course.handed_in_with(self._source[1])
+        has_teams = any(one.person.team_names.get(stage) for one in students for stage in whole)
         builder, entries = FeedbackBuilder(self._course, self._book.blobs), defaultdict(list)
         for student in students:
             person, stages = student.person, set(self._stages) - set(student.excused)
@@ -159,9 +158,7 @@ class _ZipWriter:
 
     def _is_reopened(self, person: Person) -> bool:
         """Return whether the last roster or export shows that a student has an empty attempt."""
-        records, parts = self._scorer.records, self._course.handed_in_with(self._source[1])
-        rows = [records.listed[row] for row in sorted(person.rows) if row in records.listed]
-        rows = [row for row in rows if records.listings[row.listing].assignment in parts]
+        records, rows = self._scorer.records, self._rows_of(person)
         last = next((r for r in reversed(rows) if records.listings[r.listing].is_roster), None)
         if (upload := self._last_upload) and (not last or last.listing <= upload.last_listing):
             return any(row.student.key in upload.reopened for row in rows)
@@ -225,24 +222,24 @@ class _ZipWriter:
         return entry_for(files[-1], stage) if files else None
 
     def _participant_ids(self, person: Person) -> list[str]:
-        """Return the ids that the LMS gave a student for this assignment.
+        """Return a student's Moodle participant numbers for this assignment.
 
-        An id from any other list is left out, because the LMS may take it for a classmate's.
+        An id from any other list is left out, because Moodle may take it for a classmate's.
         """
-        records, parts = self._scorer.records, self._course.handed_in_with(self._source[1])
-        rows = [records.listed[row] for row in person.rows if row in records.listed]
-        listed = [(records.listings[row.listing], row.student.ids) for row in rows]
-        own = [(one.scoped, ids) for one, ids in listed if one.assignment in parts]
+        listings = self._scorer.records.listings
+        own = [(listings[row.listing].scoped, row.student.ids) for row in self._rows_of(person)]
         return list({ids[kind] for kind, ids in own if kind in ids})
+
+    def _rows_of(self, person: Person) -> list[ListingRow]:
+        """Return a student's rows in this assignment's rosters and downloads, oldest first."""
+        records, parts = self._scorer.records, self._course.handed_in_with(self._source[1])
+        rows = [records.listed[row] for row in sorted(person.rows) if row in records.listed]
+        return [row for row in rows if records.listings[row.listing].assignment in parts]
 
     def _is_own(self, attempt: Attempt) -> bool:
         """Return whether the student sent the attempt themselves, in this download."""
         submission = attempt.submission
         return not submission.reassigned and _source(self._course, submission) == self._source
-
-    def _of_assignment(self, by_stage: dict[str, T]) -> list[T]:
-        """Return the values whose keys are parts of this download's assignment."""
-        return [by_stage[s] for s in self._course.handed_in_with(self._source[1]) if s in by_stage]
 
     def _content(self, entry: str, recipient: _Recipient, is_team: bool) -> bytes | None:
         """Return the feedback page, or the student's own file with the feedback put into it."""

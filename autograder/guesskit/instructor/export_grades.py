@@ -73,8 +73,9 @@ def export_grades(
         last_listing = max(records.listings, default=0)
         upload = lms_upload.upload_format(roster, lms)
         people = _match_roster(course, records, roster, stages)
+        parts = _assignment_parts(course, stages)
         if not (total or column):
-            _refuse_other_ids(records, roster, _assignment_parts(course, stages))
+            _refuse_other_ids(records, roster, parts)
         if course:
             grades, formula = grades_to_export(course, book, records, people, stages, is_term)
         else:
@@ -102,11 +103,11 @@ def export_grades(
             raise error_at(gradebook, None, _used_twice(system, filled.outdated))
         if upload.skips_newer_grades:
             filled.notes += _if_copied(system, roster, filled, same_source)
-        if not lms.scoped_id_kind:  # Every worksheet's column has the same heading.
-            taken = list(_if_column_is_taken(filled.column, work, uploads))
-            if taken and not column:
-                raise error_at(gradebook, None, f"{taken[0]} If it is right, give it as --column.")
-            filled.notes += taken
+        # Every Moodle worksheet's column has the same heading, so there the heading says nothing.
+        if not lms.scoped_id_kind and (note := _note_on_used_column(filled.column, work, uploads)):
+            if not column:
+                raise error_at(gradebook, None, f"{note} If it is right, give it as --column.")
+            filled.notes.append(note)
 
         suffix = ".csv" if roster.sheet.is_workbook else gradebook.suffix or ".csv"
         out = _checked_path(out or results / f"{system.lower()}-upload{suffix}", results, gradebook)
@@ -116,12 +117,16 @@ def export_grades(
             started, source, filled.column, work, filled.rows, reopened, last_listing
         )
         store_uploads(book, system, [*uploads, written])
-        _store_deadlines(book, roster, _assignment_parts(course, stages))
+        _store_deadlines(book, roster, parts)
     return out, filled
 
 
 def _store_deadlines(book: Gradebook, roster: Roster, parts: list[str]) -> None:
-    """Store the deadlines in the LMS's file, so that hidden cases wait for a new extension too."""
+    """Save in the gradebook the deadlines and extensions that the LMS's file shows.
+
+    The file may show an extension that was granted after grading. Feedback must not show a hidden
+    case until that has passed too.
+    """
     statuses = [member.status for member in roster.members if member.status]
     texts = sorted({text for one in statuses for text in (one.extended, one.due) if text})
     if statuses:
@@ -185,18 +190,20 @@ def _if_copied(
         )
 
 
-def _if_column_is_taken(
-    column: str, work: list[str], uploads: list[WrittenUpload]
-) -> Iterator[str]:
-    """Say so if an earlier export put other work into this column. `work` is [] for a total."""
-    earlier = (one.stages for one in uploads if one.column == column and one.rows)
-    for other in [one for one in earlier if one != work and set(one).isdisjoint(work)][:1]:
-        what = join_names(other, code=True) if other else "the term's total"
-        yield (
-            f"An earlier export filled `{column}` with the grades for {what}, and this upload "
-            "would replace them. If that is the wrong column, export the gradebook again, and "
-            "choose another with --column."
-        )
+def _note_on_used_column(column: str, work: list[str], uploads: list[WrittenUpload]) -> str:
+    """Return a warning if an earlier export filled this column with other grades, or else "".
+
+    `work` lists the stages that are being exported now. It is empty for the term's total.
+    """
+    for other in (one.stages for one in uploads if one.column == column and one.rows):
+        if other != work and set(other).isdisjoint(work):
+            what = join_names(other, code=True) if other else "the term's total"
+            return (
+                f"An earlier export filled `{column}` with the grades for {what}, and this upload "
+                "would replace them. If that is the wrong column, export the gradebook again, and "
+                "choose another with --column."
+            )
+    return ""
 
 
 def _checked_path(out: Path, results: Path, gradebook: Path) -> Path:
@@ -287,9 +294,10 @@ def _match_roster(
 
 
 def _refuse_other_ids(records: Records, roster: Roster, parts: list[str]) -> None:
-    """Refuse a file in which the students have other ids than they have for this assignment.
+    """Raise an error if a Moodle worksheet belongs to another assignment than these `parts`.
 
-    It is for another assignment, which need not have been graded yet.
+    Moodle gives each student a new participant number in each assignment. So the same names with
+    other numbers show that it is the wrong worksheet, even if its assignment is not graded yet.
     """
     kind, known = records.listings[UPLOAD].scoped, defaultdict(set)
     for one in records.listed.values():

@@ -27,8 +27,6 @@ class Tracer:
         self._scope, self._env = scope, env
         self._calls, self._has_skipped = 0, False
         self._functions: dict[tuple[str, int, str], RecordedFunction] = {}
-        # These are the last globals that were not the student's. A loop may call there very often.
-        self._others_globals: object = None
         self.restart()
 
     def restart(self) -> None:
@@ -81,12 +79,8 @@ class Tracer:
     def _on_call(self, frame: FrameType, event: Any, argument: object) -> Any:
         # In a browser the watchdog is a trace function too, so it must still get every event.
         outer, code = self._outer_trace and self._outer_trace(frame, event, argument), frame.f_code
-        if frame.f_globals is self._others_globals:
-            return outer
-        if not self._scope.owns(frame.f_globals):
-            self._others_globals = frame.f_globals
-            return outer
-        if code.co_name.endswith(_COMPREHENSIONS) or not self._should_record(code):
+        is_wanted = self._scope.owns(frame.f_globals) and not code.co_name.endswith(_COMPREHENSIONS)
+        if not (is_wanted and self._should_record(code)):
             return outer
         self._calls += 1
         call, is_raising = self._calls, False

@@ -202,19 +202,20 @@ def test_an_import_is_left_out_only_if_it_changes_nothing():
     assert [statement.line for statement in kept] == [1, 3, 4, 5, 6, 7]
 
 
-def test_a_random_choice_is_repaired_though_the_case_that_is_shown_is_right_alone(tmp_path):
-    reference = "import random\n\ndef pick(items):\n    return random.choice(items)\n"
-    checks = """
+PICK = "import random\n\ndef pick(items):\n    return random.choice(items)\n"
+PICK_CHECKS = """
 @exercise("pick")
 def test_pick(student):
     "Each item can come, and nothing else."
     for items in (["a"], ["a", "b", "c"]):
-        answers = student.pick.answers([(items,)] * 40)
-        if set(answers) != set(items):
+        if set(student.pick.answers([(items,)] * 40)) != set(items):
             student.pick.fail((["a"],), "a", "In many calls, some item never came.")
 """
-    work = reference.replace("random.choice(items)", "items[random.randrange(len(items) // 2 + 1)]")
-    with open_grader(make_course(tmp_path, {"pick": 1}, reference, checks)) as grader:
+
+
+def test_a_random_choice_is_repaired_though_the_case_that_is_shown_is_right_alone(tmp_path):
+    work = PICK.replace("random.choice(items)", "items[random.randrange(len(items) // 2 + 1)]")
+    with open_grader(make_course(tmp_path, {"pick": 1}, PICK, PICK_CHECKS)) as grader:
         assert marks(repairs(grader, work)["pick"]) == [(4, "change")]
 
 

@@ -331,7 +331,7 @@ class Trials:
 
 
 def _steps_for(call: Call) -> int:
-    """Return how many steps a call is allowed for the size of its arguments."""
+    """Return how many rounds of loops a call may make. Larger arguments allow more."""
     return 8 * len(call.sent[1])
 
 
@@ -358,10 +358,11 @@ def _calls_from(link: TrialLink, most: int) -> list[Call]:
 
 
 def _failed_replays(link: TrialLink, first: int, failure: Failure, has_right: bool) -> list[Replay]:
-    """Return a replay of the case that a failure shows, and one of all that its check has asked.
+    """Return up to two quick ways to repeat a failed check on another draft.
 
-    A check that repeats a call judges the answers together, so the case that it shows may be right
-    alone. That case is left out, unless there is a right draft to compare its answer with.
+    The first repeats only the case that the failure shows, and the second all the check's requests.
+    A check of a random function judges many equal calls together, so one call's answer may be right
+    by itself. The first is then left out, unless a right draft exists to compare that answer with.
     """
     exchanges, again = link.connection.exchanges, link.reruns.get(rerun_key(failure.evidence))
     # A check that asks nothing has used what an earlier one asked for.
@@ -380,7 +381,7 @@ def _failed_replays(link: TrialLink, first: int, failure: Failure, has_right: bo
 
 
 def _repeats_a_call(request: Request[Any]) -> bool:
-    """Return whether a request is a batch that begins with the same call twice."""
+    """Return whether a batch's first two calls are equal, as when a check tests randomness."""
     cases = encoding.unpack_cases(request.cases) if isinstance(request, CallBatch) else ()
     first = list(islice(cases, 2))
     return len(first) == 2 and first[0] == first[1]

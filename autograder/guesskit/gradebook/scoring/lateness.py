@@ -120,14 +120,18 @@ def find_timing(
 def _lms_will_deduct(
     deadlines: Deadlines, deadline: Deadline, submissions: list[Submission]
 ) -> bool:
-    """Return whether the LMS takes its own penalty. It does for any late copy, counted or not."""
+    """Return whether the LMS will take its own late penalty off the grade that we send.
+
+    It does so if the student handed in any copy late, even if an earlier copy is the one we grade.
+    """
     if not (deadline.lms_deducts and deadline.in_lms):
         return False
     copies = [(one, copy) for one in submissions if not one.came_with for copy in one.copies]
     for one, copy in copies:
         time = one.time_of(copy)
         moment = deadlines.in_utc(datetime.fromisoformat(time)) if time else None
-        if moment > deadline.in_lms if moment else copy.marked_late:
+        is_late = (moment > deadline.in_lms) if moment else copy.marked_late
+        if is_late:
             return True
     return False
 

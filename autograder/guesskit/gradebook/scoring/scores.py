@@ -161,7 +161,7 @@ class Scorer:
         """
         everyones, times = list(map(self.deadlines_of, self._people)), {}
         for stage in self.stages:
-            # The file that grades were exported to may show an extension that is newer than ours.
+            # The LMS's file from the last export may show an extension granted after grading.
             seen = (RosterStatus(due=due) for due in self.records.exported_deadlines.get(stage, ()))
             deadlines = [self.deadlines.for_student("", stage, [status]) for status in seen]
             deadlines += [own[stage] for own in everyones]
@@ -364,7 +364,7 @@ class PersonScorer:
             (pending.doubts if costs else pending.remarks).append(timing.doubt)
 
     def _late_days_may_be_outdated(self, pending: PendingScore) -> bool:
-        """Return whether a marker set the late days for other work, and they may not fit this."""
+        """Return whether late days set by hand were for another attempt, and may be wrong now."""
         timing, by_hand = pending.timing, pending.decided.late_days
         if not by_hand or by_hand.work_digest == pending.work_digest:
             return False
@@ -426,7 +426,7 @@ class PersonScorer:
     ) -> StageScore:
         """Charge a score for lateness, and decide whether it is final or held.
 
-        `parts` are the scores of its whole assignment.
+        `parts` has the student's score for each stage of the same assignment, including this one.
         """
         stage, decided, timing = pending.stage, pending.decided, pending.timing
         earned = round(sum(result.score for result in pending.exercises), 2)

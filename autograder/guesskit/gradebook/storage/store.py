@@ -47,7 +47,7 @@ class Records:
     fetched: dict[str, str] = field(default_factory=dict)  # when each stage's download was graded
     under_marks: dict[str, float] = field(default_factory=dict)  # See `StageScore.under_marks`.
     clocks_ahead: dict[str, int] = field(default_factory=dict)  # See `worksheet_zones.note_zone`.
-    # By stage, these are the deadlines and extensions in the LMS's file that was last exported to.
+    # By stage, these are the deadlines and extensions that the LMS's file had at the last export.
     exported_deadlines: dict[str, list[str]] = field(default_factory=dict)
     is_whole: bool = False  # These are the records of the whole class.
 

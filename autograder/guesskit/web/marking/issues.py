@@ -89,18 +89,17 @@ def work_version(scores: StudentScores, stage: str) -> str:
 
     A form sends it back, so that no mark goes to unseen work or replaces an unseen regrade.
     """
-    work = [
-        (s.work_digest, s.content, [_automatic_score(s, one) for one in s.result.exercises])
-        for s in scores.stages
-        if s.stage == stage
-    ]
+    work = []
+    for own in (one for one in scores.stages if one.stage == stage):
+        result = own.result
+        earned = [_automatic_score(e, manual_change(result, e.name)) for e in result.exercises]
+        work.append((own.work_digest, own.content, earned))
     return digest(repr(work), 12)
 
 
-def _automatic_score(graded: StageScore, result: ExerciseResult) -> float:
-    """Return the score that the checks gave an exercise, whatever a marker has set since."""
-    replaced = manual_change(graded.result, result.name).automatic
-    return float(result.score if replaced is None else replaced)
+def _automatic_score(result: ExerciseResult, change: ManualChange) -> float:
+    """Return the points that the checks gave an exercise, before any change by a marker."""
+    return float(result.score if change.automatic is None else change.automatic)
 
 
 def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
@@ -185,7 +184,10 @@ class Answer:
     change: ManualChange
     marks: str  # This is a digest of `change`, or "" if no marker has touched the answer.
     is_all_text: bool  # A marker needs to read only `result.answer`, and not the notebook.
-    automatic: float  # This is the score that the checks gave.
+
+    @property
+    def automatic(self) -> float:
+        return _automatic_score(self.result, self.change)
 
     @property
     def is_grouped_by_repair(self) -> bool:
@@ -208,8 +210,7 @@ def answer_of(graded: StageScore | None, exercise: str) -> Answer | None:
     if repair_key(result) and not result.doubts:  # A held score is never marked unseen.
         kind = digest(repair_key(result), 12)
     marks = digest(repr(change)) if change in graded.result.manual else ""
-    automatic = _automatic_score(graded, result)
-    return Answer(result, kind, before_repair, change, marks, is_all_text, automatic)
+    return Answer(result, kind, before_repair, change, marks, is_all_text)
 
 
 def _grouping_key(graded: StageScore, result: ExerciseResult, is_all_text: bool) -> object:

@@ -53,7 +53,7 @@ def _undo(change: Change, action: AppAction, said: str) -> Reply:
 
 
 def _newer_than_restored(before: ClassSnapshot, after: ClassSnapshot) -> Decision | None:
-    """Return a standing decision that takes the place of one which has just been restored."""
+    """Return a newer mark that still counts in place of one that Undo or Redo has restored."""
     restored = {key: d for key, d in after.in_force.items() if key not in before.in_force}
     first = min(restored, default=after.last_decision)
     standing = {key: d for key, d in after.in_force.items() if key > first and key not in restored}
