@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from guesskit.cli import arena, authoring, export, instructor, online, people, student
+from guesskit.cli import arena, authoring, export, instructor, online, people, server, student
 from guesskit.cli.options import allow_uncontained_in, flag
 
 # These run only the user's own code. Any other command needs a working sandbox, or --uncontained.
@@ -72,6 +72,6 @@ def application() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     # They are added in the order of --help.
-    for module in (student, arena, authoring, online, instructor, people, export):
+    for module in (student, arena, authoring, server, online, instructor, people, export):
         app.add_typer(module.commands)
     return app

@@ -51,3 +51,17 @@ StagesOption = Annotated[
     list[str] | None,
     option("NAME", "Only this stage or assignment. Repeat it for several.", "--stage"),
 ]
+
+# `review` and `serve` share these.
+MarkersOption = Annotated[
+    list[str] | None,
+    option("NAME[:SHARE]", "A marker. Repeat it for a team. Default: the last team, or you."),
+]
+OpenOption = Annotated[bool, flag("--open/--no-open", "Open the first marker's link.")]
+PortOption = Annotated[
+    int | None, option("N", "Default: the port used last, or a free one.", min=0, max=65535)
+]
+HostOption = Annotated[str, option("ADDRESS", "The address to listen on.")]
+PublicUrlOption = Annotated[str, option("URL", "Your HTTPS proxy's address, if any.")]
+HideNamesOption = Annotated[bool, flag("--hide-names", "Start with students' names hidden.")]
+NewLinksOption = Annotated[bool, flag("--new-links", "Replace every marker's link.")]

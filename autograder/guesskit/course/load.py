@@ -17,7 +17,15 @@ from guesskit.course import source
 from guesskit.course.exercises import resolve_exercises
 from guesskit.course.given import load_given
 from guesskit.course.locate import COURSE_FILE, course_folder
-from guesskit.course.model import COURSE_FORMAT, Course, Settings, Stage, read_moment, unknown_name
+from guesskit.course.model import (
+    ASSIGNMENT_KEYS,
+    COURSE_FORMAT,
+    Course,
+    Settings,
+    Stage,
+    read_moment,
+    unknown_name,
+)
 from guesskit.course.yaml_file import KeyPath, YamlFile
 
 _RULE_TYPES = {"int": int, "float": float, "str": str, "bool": bool, "list": list, "dict": dict}
@@ -116,10 +124,12 @@ def _read_settings(file: YamlFile) -> Settings:
             raise file.error(("packages", index), message)
     for key in ("stages", "assignments", "extensions"):
         for index, entry in enumerate(getattr(settings, key)):
-            if entry.due and not settings.timezone and not read_moment(entry.due).tzinfo:
-                fix = "Add a line such as `timezone: America/New_York` at the top."
-                message = f"the deadline `{entry.due}` has no time zone. {fix}"
-                raise file.error((key, index, "due"), message)
+            for name, what in {"due": "deadline", "opens": "time"}.items():
+                time = getattr(entry, name, None)
+                if time and not settings.timezone and not read_moment(time).tzinfo:
+                    fix = "Add a line such as `timezone: America/New_York` at the top."
+                    message = f"the {what} `{time}` has no time zone. {fix}"
+                    raise file.error((key, index, name), message)
     return settings
 
 
@@ -204,9 +214,10 @@ def _resolve_assignments(file: YamlFile, course: Course) -> Course:
             part = f"`{name}` is a part of `{assignment.name}`, which has"
             if due and stage.due and read_moment(stage.due) != read_moment(due):
                 raise file.error([*place, "due"], f"{part} one deadline, {due}. Remove this `due`.")
-            if stage.weight is not None:
-                message = f"{part} one weight. Give `weight` to the assignment instead."
-                raise file.error([*place, "weight"], message)
+            for key, what in ASSIGNMENT_KEYS.items():
+                if getattr(stage, key) is not getattr(Stage, key):
+                    message = f"{part} one {what}. Give `{key}` to the assignment instead."
+                    raise file.error([*place, key], message)
             stages[name], owners[name] = replace(stage, due=due), assignment.name
         assignments.append(replace(assignment, title=assignment.title or assignment.name, due=due))
     return course.with_settings(stages=list(stages.values()), assignments=assignments)

@@ -28,6 +28,14 @@ QUESTIONS = ("choice", "number")
 REPAIRABLE = ("function", "class", "program")  # Only these kinds are code that may get a repair.
 NAMED = ("function", "class", "variable", *QUESTIONS)  # The student defines the exercise's name.
 
+# A stage that is a part of an assignment leaves these keys to it. The values are for messages.
+ASSIGNMENT_KEYS = {
+    "weight": "weight",
+    "opens": "opening time",
+    "teams": "rule for teams",
+    "attempts": "rule for attempts",
+}
+
 # Code that earns this share of a game's points counts as that game, whatever it is called.
 MIN_GAME_SHARE = 0.5
 
@@ -112,6 +120,20 @@ class Exercise:
 
 
 @yaml_record
+class Attempts:
+    """These settings apply to hand-ins on the course server and on Gradescope."""
+
+    limit: int | None = setting("How often a student may hand in.", default=None, ge=1)
+    minutes_between: float = setting("The least time between two hand-ins.", default=0, ge=0)
+    counts: Literal["last", "best"] = setting("Which attempt gives the grade.", default="last")
+
+
+_OPENS = "The course server hides it until this time."
+_TEAMS = "On the course server, one member's hand-in counts for their group on the roster."
+_OWN_ATTEMPTS = "This replaces the course's `attempts`."
+
+
+@yaml_record
 class Stage:
     name: str = setting("The name of its folder in assignments/.", pattern=IDENTIFIER)
     title: str = setting("Its name in reports.")
@@ -122,6 +144,9 @@ class Stage:
     exercises: list[Exercise] = setting("Its exercises, in the lesson's order.", factory=list)
     due: Moment | None = setting("Its deadline: 2026-09-24 23:59, or just a date.", default=None)
     weight: float | None = setting("Its weight in the term, if not its points.", default=None, ge=0)
+    opens: Moment | None = setting(_OPENS, default=None)
+    teams: bool = setting(_TEAMS, default=False)
+    attempts: Attempts | None = setting(_OWN_ATTEMPTS, default=None)
 
     @property
     def points(self) -> float:
@@ -163,6 +188,9 @@ class Assignment:
     title: str = setting("Its name in reports, if not its `name`.", default="")
     due: Moment | None = setting("The deadline of all its parts.", default=None)
     weight: float | None = setting("Its weight in the term, if not its points.", default=None, ge=0)
+    opens: Moment | None = setting(_OPENS, default=None)
+    teams: bool = setting(_TEAMS, default=False)
+    attempts: Attempts | None = setting(_OWN_ATTEMPTS, default=None)
 
 
 @yaml_record
@@ -199,6 +227,7 @@ class Settings:
     late: LatePolicy | None = setting("What lateness costs.", default=None)
     extensions: list[Extension] = setting("Later deadlines for single students.", factory=list)
     term: Term = setting("How the assignments add up to the term's total.", factory=Term)
+    attempts: Attempts = setting("How often work may be handed in.", factory=Attempts)
 
 
 @dataclass(frozen=True)
@@ -229,8 +258,24 @@ class Course:
 
     def assignment_of(self, stage: Stage) -> Assignment:
         """Return the assignment that lists a stage, or else a new one made of that stage alone."""
-        alone = Assignment(stage.name, [stage.name], stage.title, stage.due, stage.weight)
-        return next((a for a in self.settings.assignments if stage.name in a.stages), alone)
+        if listed := next((a for a in self.settings.assignments if stage.name in a.stages), None):
+            return listed
+        own = {key: getattr(stage, key) for key in ("title", "due", *ASSIGNMENT_KEYS)}
+        return Assignment(stage.name, [stage.name], **own)
+
+    def assignment(self, name: str) -> Assignment:
+        """Return the graded assignment that has this name, or that has a part with this name."""
+        for assignment in self.assignments:
+            if name == assignment.name or name in assignment.stages:
+                return assignment
+        raise GuesskitError(unknown_name("assignment", name, [a.name for a in self.assignments]))
+
+    def attempts_for(self, assignment: Assignment) -> Attempts:
+        return assignment.attempts or self.settings.attempts
+
+    def graded_parts(self, assignment: Assignment) -> list[str]:
+        """Return the names of an assignment's parts that have exercises, in the course's order."""
+        return [stage.name for stage in self.parts_of(assignment) if stage.exercises]
 
     def parts_of(self, assignment: Assignment) -> list[Stage]:
         return [stage for stage in self.settings.stages if stage.name in assignment.stages]

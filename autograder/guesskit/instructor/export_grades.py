@@ -289,8 +289,8 @@ def _match_roster(
     records.listings[UPLOAD] = roster_listing(roster, assignment)
     for member in roster.members:
         records.listed[-member.row.line] = ListingRow(UPLOAD, member.student, member.status)
-    stored = records.downloads.values()
-    return identify_people(records.listings, records.listed, stored, records.decisions)
+    stored = records.downloads.values(), records.decisions, records.hand_ins.values()
+    return identify_people(records.listings, records.listed, *stored)
 
 
 def _refuse_other_ids(records: Records, roster: Roster, parts: list[str]) -> None:

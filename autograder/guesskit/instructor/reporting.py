@@ -60,7 +60,7 @@ def write_reports(
         message = f"the reports cannot be written ({error.strerror}). Fix that, and run again."
         raise error_at(book.folder, None, message) from None
     with lock:
-        people, records = book.people(), book.records()
+        last_receipt, people, records = book.receipts.version(), book.people(), book.records()
         if after_run is not None:
             records = replace(records, separate_free_days=False)
         last_decision = max(records.decisions, default=0)
@@ -83,6 +83,7 @@ def write_reports(
         write_pages(report, book.folder, lambda result: feedback[id(result)], stamps)
         book.set_meta("pages", stamps)
         book.set_meta("reported_until", last_decision)
+        book.set_meta("reported_receipts", last_receipt)
     return report
 
 

@@ -15,6 +15,7 @@ from guesskit.checking.workers import Job, WorkerPool, count_cores, grade_jobs
 from guesskit.course.model import BY_HAND, Course, Stage, StageFacts
 from guesskit.gradebook.fingerprint import fingerprint, matches_release
 from guesskit.gradebook.scoring.scores import ProgramKey
+from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.results.reasons import open_doubts
 from guesskit.results.records import Doubt, ExerciseResult
@@ -116,12 +117,7 @@ class ResultCache:
         graded = grade_jobs(self.course, map(self.job, new), self.pool(new, _PROGRAMS_PER_WORKER))
         for done, (job, results) in enumerate(graded, start=1):
             keys = [job.key, *(former or {}).get((job.stage, job.key), ())]
-            if old := next(filter(None, (book.blobs.grading(job.stage, k) for k in keys)), None):
-                results = hold_lowered_scores(results, *old)
-            try_again = any(d.code in _TEMPORARY_DOUBTS for r in results for d in open_doubts(r))
-            current = "" if try_again else self.fingerprints[job.stage]
-            book.blobs.put_grading(job.stage, job.key, current, results)
-            book.blobs.flush()
+            store_results(book.blobs, job.stage, keys, self.fingerprints[job.stage], results)
             self.progress("Grading", done, len(new))
         self.new.update(new)
 
@@ -172,6 +168,21 @@ class ResultCache:
     def _is_known(self, wanted: ProgramKey) -> bool:
         is_current = self.book.blobs.grading_fingerprint(*wanted) == self.fingerprints[wanted[0]]
         return wanted in self.new or (is_current and not self.force)
+
+
+def store_results(
+    blobs: BlobStore, stage: str, keys: Sequence[str], current: str, results: list[ExerciseResult]
+) -> None:
+    """Store a program's results under the first of its `keys`, with the `current` fingerprint.
+
+    The other keys are those that it had before. Results that a busy machine may have caused get no
+    fingerprint, so that the program is graded again.
+    """
+    if old := next(filter(None, (blobs.grading(stage, key) for key in keys)), None):
+        results = hold_lowered_scores(results, *old)
+    try_again = any(d.code in _TEMPORARY_DOUBTS for r in results for d in open_doubts(r))
+    blobs.put_grading(stage, keys[0], "" if try_again else current, results)
+    blobs.flush()
 
 
 def _crashed(job: Job, cause: str) -> float | str:

@@ -65,7 +65,7 @@ def store_files(
         system = PLAIN if unrecognised else download.system
         batch = Batch(str(path.resolve() / assignment), system, unrecognised, [])
         for uploads in senders.values():
-            key = _store_uploads(blobs, given_data.remove_from(uploads), only)
+            key = store_uploads(blobs, given_data.remove_from(uploads), only)
             batch.hand_ins.append((_sender(uploads, system, key), key))
         batches.append(batch)
     return batches
@@ -85,7 +85,7 @@ def _sender(uploads: list[Upload], system: str, key: str) -> Student:
     return Student(first.student, name, dict(first.ids) or {"id": first.student}, first.team)
 
 
-def _store_uploads(blobs: BlobStore, uploads: list[Upload], only: Collection[str]) -> str:
+def store_uploads(blobs: BlobStore, uploads: list[Upload], only: Collection[str]) -> str:
     """Store a hand-in's files and its manifest, and return the manifest's key.
 
     Files beyond the limit on their number are listed but not kept. Notebooks are kept first.

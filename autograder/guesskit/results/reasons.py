@@ -71,7 +71,8 @@ REASONS = {
     "beat_the_test": "The test cell `{exercise}` passes, but the student's code {what}.",
     # The file is faulty, or it is not clear which file counts.
     "unread": "{file} could not be graded. {cause}",
-    "not_run": "It has not been run yet. Run `guesskit regrade`.",
+    "not_run": "It has not been run yet. Run `guesskit regrade`, unless the course server is about "
+    "to run it.",
     "damaged": "{cause}",
     "blank": "Only an untouched starter was handed in. It may be the wrong file.",
     "other_rules": "The file sets {settings}. That may have cost points.",
@@ -164,6 +165,8 @@ _NOTES = {
     "not_due": "`{stage}` is not due for this student until {due}.",
     "nothing_due": "Nothing is due for this student yet.",
     "unfetched": "No download of `{stage}` has been graded yet.",
+    "unreleased": "There is no work for `{stage}` on the course server. That counts 0 once you "
+    "release its grades.",
     "fetched_early": "`{stage}` was last downloaded before this student's deadline. Download and "
     "grade it again.",
     "may_have_extension": "There is no work for `{stage}`, and the LMS may give an extension that "

@@ -68,7 +68,17 @@ def require_containment(uncontained: bool = False, private: tuple[str, ...] = ()
         raise refusal_error(private)
 
 
-def refusal_error(private: tuple[str, ...]) -> GuesskitError:
+def insist_on_containment(private: tuple[str, ...]) -> None:
+    """Raise an error if student code could escape the sandbox. No consent can override this.
+
+    The course server and its workers run strangers' code while nobody is watching.
+    """
+    os.environ.pop(_CONSENT, None)
+    if _ESCAPES.keys() & missing_guard_names(*private):
+        raise refusal_error(private, can_consent=False)
+
+
+def refusal_error(private: tuple[str, ...], can_consent: bool = True) -> GuesskitError:
     """Return the error that says what escaped, and how to get containment on this system."""
     lines = [
         "The sandbox does not work on this machine, so no student's code was run.",
@@ -76,9 +86,12 @@ def refusal_error(private: tuple[str, ...]) -> GuesskitError:
         _ADVICE.get(
             sys.platform, "Grade on Linux 5.13 or later, for example in a virtual machine."
         ),
-        "If you trust the code, or this machine holds nothing else, add --uncontained"
-        f" (under nbgrader, set {_CONSENT}=1).",
     ]
+    if can_consent:
+        lines.append(
+            "If you trust the code, or this machine holds nothing else, add --uncontained"
+            f" (under nbgrader, set {_CONSENT}=1)."
+        )
     return GuesskitError("\n".join(lines))
 
 

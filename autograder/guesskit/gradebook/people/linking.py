@@ -16,6 +16,7 @@ from guesskit.gradebook.scoring.decisions import in_force
 from guesskit.gradebook.storage.records import (
     OWNERLESS,
     Decision,
+    HandIn,
     Listing,
     ListingRow,
     Person,
@@ -30,8 +31,8 @@ UPLOAD = -1  # An export adds the LMS's file as a listing with this number, but 
 
 def link_people(book: Gradebook) -> list[Person]:
     """Work out who is who from all that the gradebook has, and store and return the people."""
-    downloads = book.downloads().values()
-    people = identify_people(book.listings(), book.listed(), downloads, book.decisions())
+    found = book.listings(), book.listed(), book.downloads().values(), book.decisions()
+    people = identify_people(*found, book.hand_ins().values())
     book.set_people(people)
     return people
 
@@ -41,6 +42,7 @@ def identify_people(
     listed: dict[int, ListingRow],
     downloads: Iterable[StoredDownload],
     decisions: Mapping[int, Decision] = {},
+    hand_ins: Iterable[HandIn] = (),
 ) -> list[Person]:
     """Return the people that the rows of all the listings describe, sorted by key."""
     downloads, made = list(downloads), list(in_force(dict(decisions)).values())
@@ -52,7 +54,7 @@ def identify_people(
     matcher = Matcher(listings, {row: one for row, one in rows.items() if row not in teams.named})
     matcher.run(decision for decision in made if decision.kind == "identity")
     teams.share_work(matcher.person_of)
-    return _ClassLinker(matcher, teams, made).people()
+    return _ClassLinker(matcher, teams, made, {one.row for one in hand_ins}).people()
 
 
 def _age(number: int) -> tuple[bool, int]:
@@ -66,9 +68,12 @@ def _age(number: int) -> tuple[bool, int]:
 class _ClassLinker:
     """This builds the stored `Person` records, with a unique key and any doubt for each."""
 
-    def __init__(self, matcher: Matcher, teams: Teams, decisions: list[Decision]) -> None:
+    def __init__(
+        self, matcher: Matcher, teams: Teams, decisions: list[Decision], senders: set[int]
+    ) -> None:
         self._matcher, self._teams, self._rows = matcher, teams, matcher.rows
-        self._decided = {row for d in decisions for row in (d.row, d.to)}
+        # These rows have work or decisions. A roster's row has work from the course server.
+        self._in_use = senders | {row for d in decisions for row in (d.row, d.to)}
         self._joined = {d.row for d in decisions if d.kind == "identity" and d.details["same"]}
         # This has each person's rows.
         self._known: dict[KnownPerson, dict[int, Student]] = defaultdict(dict)
@@ -164,7 +169,7 @@ class _ClassLinker:
                 # class.
                 continue
             left = [p for p in before - after if _age(self._enrolled[p][0]) < _age(new)]
-            left = [p for p in left if self._handed_in[p] or self._decided.intersection(p.rows)]
+            left = [p for p in left if self._handed_in[p] or self._in_use.intersection(p.rows)]
             came = [p for p in after - before if self._enrolled[p][-1] == new]
             for one, other in product(left, came):
                 has_other_id = one.differences(other) & {"username", "id", "login"}

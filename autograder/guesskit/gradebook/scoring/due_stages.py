@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from guesskit.gradebook.scoring.deadlines import NEVER, Deadline, Deadlines
+from guesskit.gradebook.scoring.decisions import closing_decisions
+from guesskit.gradebook.storage.records import downloaded_stages
 from guesskit.gradebook.storage.store import Records, now
 from guesskit.results.reasons import format_note
 
@@ -25,7 +27,8 @@ class DueStages:
     def __init__(self, deadlines: Deadlines, records: Records) -> None:
         self._deadlines, self._now = deadlines, datetime.fromisoformat(now())
         downloads = records.downloads.values()
-        times = {stage: one.at for one in downloads for stage in one.own} | records.fetched
+        from_lms = [one for one in downloads if not records.listings[one.listing].is_server]
+        times = {stage: one.at for one in from_lms for stage in one.own} | records.fetched
         # A gradebook of version 1 or 2 did not record when a download was graded.
         self._graded_at = {
             s: datetime.fromisoformat(at) if at else NEVER for s, at in times.items()
@@ -34,6 +37,13 @@ class DueStages:
         # If nobody has one of an assignment's parts, that part may have a download of its own.
         self._fetched = {
             s for s in times if s in sent or sent.isdisjoint(deadlines.handed_in_with(s))
+        }
+        # These stages have work from the course server alone. A download may still come, until the
+        # instructor releases their grades.
+        on_server = downloaded_stages(downloads) - times.keys()
+        self._fetched |= on_server
+        self._unreleased = on_server - {
+            decision.stage for decision in closing_decisions(records.decisions).values()
         }
 
     def standings(
@@ -52,6 +62,8 @@ class DueStages:
             return StageStanding(is_due, None, False, format_note("unfetched", stage=stage))
         if deadline.may_be_later:
             return StageStanding(why_not_zero=format_note("may_have_extension", stage=stage))
+        if stage in self._unreleased:
+            return StageStanding(why_not_zero=format_note("unreleased", stage=stage))
         if due and self._graded_at.get(stage, NEVER) < due:
             return StageStanding(why_not_zero=format_note("fetched_early", stage=stage))
         return StageStanding()

@@ -191,12 +191,14 @@ class Scorer:
         """Return each program that may count for these people, with the attempts that hold it.
 
         With `only`, return just the programs that are for those stages or import one of them.
+        Work that the course server has received, but not read yet, has no program.
         """
         found = defaultdict(list)
         for person in people:
             for stage, candidates in PersonScorer(self, person).candidates.items():
                 for one in candidates.attempts if stage in self.stages else ():
-                    if not only or {stage, *one.copy.parts.values()}.intersection(only):
+                    is_wanted = not only or {stage, *one.copy.parts.values()}.intersection(only)
+                    if is_wanted and one.copy.program:
                         found[stage, one.copy.program].append((one, candidates))
         return found
 

@@ -164,7 +164,8 @@ class SubmissionIndex:
                 found.add(listing.assignment or NO_STAGE)
         hand_ins = (records.hand_ins[n] for r in person.all_rows for n in self._hand_ins.get(r, ()))
         sent = (records.listings[records.downloads[h.download].listing] for h in hand_ins)
-        return found - {NO_STAGE, *person.ungrouped, *(listing.assignment for listing in sent)}
+        downloaded = (listing.assignment for listing in sent if not listing.is_server)
+        return found - {NO_STAGE, *person.ungrouped, *downloaded}
 
     def sent(self, person: Person) -> list[Submission]:
         """Return what a person or their teams sent, even if it was withdrawn or given away."""

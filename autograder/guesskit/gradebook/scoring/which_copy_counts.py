@@ -252,7 +252,8 @@ def with_imported_parts(attempt: Attempt, by_stage: dict[str, Candidates]) -> At
                     unclear.append(path)
     if not keys:
         return attempt
-    copy = replace(attempt.copy, program=joined_key(attempt.copy.program, keys))
+    is_read = all(keys.values())  # A part that the course server has just received is not.
+    copy = replace(attempt.copy, program=joined_key(attempt.copy.program, keys) if is_read else "")
     return replace(attempt, copy=copy, unclear_parts=tuple(unclear))
 
 

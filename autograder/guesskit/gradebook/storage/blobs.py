@@ -84,6 +84,17 @@ class BlobStore:
             files, imported[path] = {**its_files, **files}, _as_file(path, its_cells)
         return self.cells(own), files | imported
 
+    def dump_programs(self) -> tuple[list[str], list[bytes]]:
+        """Return every stored program and companion file, for `load_programs` of another store."""
+        code, files = (self._db.execute(f"SELECT data FROM {t}") for t in ("code", "files"))
+        return [text for (text,) in code], [data for (data,) in files]
+
+    def load_programs(self, programs: Iterable[str], files: Iterable[bytes]) -> None:
+        for data in files:
+            self._put("files", data)
+        for text in programs:
+            self._put("code", text)
+
     def put_grading(
         self, stage: str, program: str, fingerprint: str | None, results: Iterable[ExerciseResult]
     ) -> None:

@@ -16,7 +16,7 @@ from guesskit._util.errors import GuesskitError, error_at
 T = TypeVar("T")
 
 GRADEBOOK_FILE = "gradebook.sqlite"
-VERSION = 4
+VERSION = 5
 APPLICATION_ID = 0x474B4954  # "GKIT"
 _WAIT_SECONDS = 120
 _RECORD = "id INTEGER PRIMARY KEY, data TEXT NOT NULL"
@@ -38,9 +38,14 @@ _TABLES = {
     "readings": "work TEXT PRIMARY KEY, course TEXT, data TEXT NOT NULL",
     "gradings": "stage TEXT, code TEXT, course TEXT, data TEXT NOT NULL, PRIMARY KEY (stage, code)",
     "facts": "name TEXT PRIMARY KEY, data TEXT NOT NULL",
+    # These belong to the course server. `receipts.py` describes the first two.
+    "receipts": f"{_RECORD}, work TEXT, waiting TEXT NOT NULL, version INTEGER NOT NULL",
+    "public_results": _RECORD,
+    "links": "token TEXT PRIMARY KEY, row INTEGER NOT NULL, revoked TEXT",
 }
 _INDEXES = ["listed listing", "hand_ins row", "reported row"]
 _INDEXES += ["decisions row", "decisions receiver", "decisions number"]
+_INDEXES += ["receipts work", "receipts version", "receipts waiting"]
 
 
 @contextmanager
@@ -77,10 +82,11 @@ def transaction(connection: sqlite3.Connection, begin: str = "BEGIN IMMEDIATE") 
 
 
 def create_tables(connection: sqlite3.Connection) -> None:
+    """Create the tables and indexes that the gradebook does not have yet."""
     for name, columns in _TABLES.items():
         connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
     for table, column in map(str.split, _INDEXES):
-        connection.execute(f"CREATE INDEX {table}_{column} ON {table} ({column})")
+        connection.execute(f"CREATE INDEX IF NOT EXISTS {table}_{column} ON {table} ({column})")
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
 

@@ -84,6 +84,7 @@ class Listing:
     marks_all_late: bool = False  # The LMS marks all late work, so unmarked work is on time.
     teams_under_member: bool = False  # A team's work is filed under one member's id.
     digest: str = ""  # of a roster's rows
+    is_server: bool = False  # It is the course server, whose hand-ins belong to a roster's rows.
 
     @property
     def name(self) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 from guesskit.gradebook.storage.blobs import BlobStore
 from guesskit.gradebook.storage.database import as_json, from_json, transaction
+from guesskit.gradebook.storage.receipts import ReceiptStore
 from guesskit.gradebook.storage.records import (
     THE_CLASS,
     Decision,
@@ -59,6 +60,7 @@ class Gradebook:
         self.db = connection
         self.folder = folder
         self.blobs = BlobStore(connection)
+        self.receipts = ReceiptStore(connection)
 
     def writing(self) -> AbstractContextManager[None]:
         """Begin a transaction. Other writers wait for its end, so what it reads stays true."""

@@ -117,13 +117,18 @@ def _exercise_json(result: ExerciseResult) -> str:
 
 
 def _write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    write_report(path, [csv_bytes(rows)])
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Return a table as a CSV file that any spreadsheet opens."""
     # Every cell is quoted, because some spreadsheets would split a name at a semicolon.
     csv.writer(out := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
     text = out.getvalue()  # Excel needs a byte order mark to read anything but ASCII.
-    write_report(path, [text.encode("ascii" if text.isascii() else "utf-8-sig")])
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Keep a spreadsheet from taking a name or a file's name for a formula."""
     cell = one_line(cell)
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
@@ -138,16 +143,16 @@ def _grades_table(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[list
         status = "graded" if final else "provisional" if result.stage else "not graded"
         column = "score" if final else "provisional_score"
         row = {
-            "student": _as_text(result.student),
-            "name": _as_text(result.name),
+            "student": as_text(result.student),
+            "name": as_text(result.name),
             "stage": result.stage or "",
             column: "" if score is None else format_number(score),
             "max_score": format_number(result.max_score) if result.stage else "",
             "status": "excused" if result.excused else status,
             "late_days": str(result.late_days or ""),
             "late_penalty": format_number(result.late_penalty) if result.late_penalty else "",
-            "file": _as_text(result.file),
-            "review": _as_text(" ".join(result.review)),
+            "file": as_text(result.file),
+            "review": as_text(" ".join(result.review)),
         }
         # In a held score, an exercise's 0 is left empty. It is shown if the exercise itself is not
         # held and the hand-in has written answers, whose marking is the usual reason to wait.
@@ -159,7 +164,7 @@ def _grades_table(report: ClassReport, rows: Sequence[TermRow]) -> Iterator[list
         }
         yield [row.get(c, "") for c in _COLUMNS] + [scores.get(n, "") for n in names]
     for person, stage in ((row.person, stage) for row in rows for stage in row.missing):
-        cells = [_as_text(person.key), _as_text(person.name), stage, "", "", "missing"]
+        cells = [as_text(person.key), as_text(person.name), stage, "", "", "missing"]
         yield cells + [""] * (len(_COLUMNS) + len(names) - len(cells))
 
 
@@ -170,5 +175,5 @@ def _term_table(term: TermView) -> Iterator[Sequence[object]]:
         total = dropped = ""
         if not row.total.why_held and row.total.score is not None:
             total, dropped = format_number(row.total.score), " ".join(row.total.dropped)
-        who = _as_text(row.person.key), _as_text(row.person.name)
-        yield [*who, *cells, total, dropped, row.free_days, _as_text(row.remark)]
+        who = as_text(row.person.key), as_text(row.person.name)
+        yield [*who, *cells, total, dropped, row.free_days, as_text(row.remark)]

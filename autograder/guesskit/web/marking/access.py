@@ -1,16 +1,19 @@
 """Decide who may use the app, whose share each piece of work is in, and who has what open.
 
-Each marker has a name, a secret token and a share. Every request passes through `install_guard`.
+Each marker has a name, a secret token and a share. Every request passes through `install_guard`,
+which admits only markers, unless the route's blueprint was registered with a `Gate` of its own.
 """
 
 import re
 import secrets
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, g, request
+from flask import Blueprint, Flask, Response, current_app, g, request
+from flask.typing import ResponseReturnValue
 
 from guesskit._util.digests import digest
 from guesskit._util.errors import GuesskitError
@@ -38,6 +41,33 @@ class Marker:
     name: str
     token: str
     share: int = 1  # A marker with 2 gets twice as much work as one with 1, and with 0 gets none.
+
+
+@dataclass(frozen=True)
+class Gate:
+    """This says who may use a blueprint's routes."""
+
+    admit: Callable[[], ResponseReturnValue | None]  # It returns a refusal, or None to go on.
+    # Other sites may send requests too. That is safe only for routes that trust no cookie.
+    allows_other_sites: bool = False
+
+
+ANYONE = Gate(lambda: None)
+
+
+def register_behind(app: Flask, routes: Blueprint, gate: Gate) -> None:
+    """Have `gate` decide who may use these routes, and add them to the app if it lacks them."""
+    app.extensions["gates"][routes.name] = gate
+    if routes.name not in app.blueprints:
+        app.register_blueprint(routes)
+
+
+def remember_token(response: Response, cookie: str, token: str) -> None:
+    """Keep a link's token in a cookie, so that the browser need not send it in addresses."""
+    public = urlsplit(current_app.config["PUBLIC_URL"].lower())
+    is_https = public.scheme == "https" and request.host.lower() == public.netloc
+    days = timedelta(days=_COOKIE_DAYS)
+    response.set_cookie(cookie, token, max_age=days, httponly=True, samesite="Lax", secure=is_https)
 
 
 def set_up_team(book: Gradebook, wanted: Sequence[str], new_links: bool = False) -> list[Marker]:
@@ -93,33 +123,33 @@ def install_guard(
     cookie, public = f"guesskit-{port}", urlsplit(public_url.lower())
     names = {*LOOPBACK, *map(str.lower, hosts), _without_port(public.netloc)} - {""}
 
-    @app.before_request
-    def admit() -> Response | None:
-        host = request.headers.get("Host", "").lower()
-        if _without_port(host) not in names:
-            return _refusal(403, "This is not the address that `guesskit review` printed.")
-        origin, allowed = request.headers.get("Origin"), [f"http://{host}"]
-        allowed += [f"{public.scheme}://{public.netloc}"] if public_url else []
-        if (origin or request.method not in ("GET", "HEAD")) and origin not in allowed:
-            return _refusal(403, "This request came from another site.")
+    app.config.update(PUBLIC_URL=public_url, PORT=port)
+    gates = app.extensions["gates"] = dict[str | None, Gate]()
+
+    def admit_marker() -> Response | None:
         token = (request.args.get("token") or request.cookies.get(cookie, "")).encode()
         g.marker = next((m for m in team if secrets.compare_digest(m.token.encode(), token)), None)
-        return None if g.marker else _refusal(401, "Open the link that `guesskit review` printed.")
+        return None if g.marker else _refusal(401, "Open the personal link that you were given.")
+
+    @app.before_request
+    def admit() -> ResponseReturnValue | None:
+        gate = gates.get(request.blueprint) or Gate(admit_marker)
+        host = request.headers.get("Host", "").lower()
+        if _without_port(host) not in names:
+            return _refusal(403, "This is not the address that guesskit printed.")
+        origin, allowed = request.headers.get("Origin"), [f"http://{host}"]
+        allowed += [f"{public.scheme}://{public.netloc}"] if public_url else []
+        needs_origin = origin or request.method not in ("GET", "HEAD")
+        if needs_origin and origin not in allowed and not gate.allows_other_sites:
+            return _refusal(403, "This request came from another site.")
+        return gate.admit()
 
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
         response.headers.setdefault("Content-Security-Policy", _PAGE_POLICY)
         if g.get("marker") and "token" in request.args:
-            is_https = public.scheme == "https" and request.host.lower() == public.netloc
-            response.set_cookie(
-                cookie,
-                g.marker.token,
-                max_age=_COOKIE_DAYS * 86400,
-                httponly=True,
-                samesite="Lax",
-                secure=is_https,
-            )
+            remember_token(response, cookie, g.marker.token)
         return response
 
 

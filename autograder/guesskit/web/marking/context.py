@@ -68,6 +68,11 @@ class MarkingSite:
         )
         return done.stderr.strip() or "It was stopped." if done.returncode else ""
 
+    def forget_class(self) -> None:
+        """Have the next request read the course and the class again."""
+        with self._lock:
+            self._snapshot = None
+
     def snapshot(self, book: Gradebook) -> ClassSnapshot:
         """Return the class as it is now, after any change by this app, `adjust` or `grade`."""
         with self._lock:
@@ -160,12 +165,17 @@ class RequestContext:
         return anonymize(html, self.snapshot.name_words, people, [copy.file for copy in copies])
 
 
-def _current_context() -> Any:
+def open_book() -> Gradebook:
     """Open the gradebook when a request first needs it. `create_app` closes it afterwards."""
-    if "context" not in g:
-        site: MarkingSite = current_app.config["SITE"]
+    if "book" not in g:
         g.resources = ExitStack()
-        book = g.resources.enter_context(open_folder(site.folder))
+        g.book = g.resources.enter_context(open_folder(current_app.config["SITE"].folder))
+    return cast(Gradebook, g.book)
+
+
+def _current_context() -> Any:
+    if "context" not in g:
+        site, book = current_app.config["SITE"], open_book()
         choice = request.cookies.get("guesskit-names")
         hides_names = choice == "hidden" if choice else site.hides_names
         g.context = RequestContext(site, book, site.snapshot(book), g.marker, hides_names)

@@ -1,6 +1,6 @@
 """Keep the class in memory as the gradebook has it now, and list what is left to mark.
 
-After a decision, only the students whom it affects are scored again.
+After a decision or a new hand-in, only the students whom it affects are scored again.
 """
 
 from collections import Counter, defaultdict
@@ -108,16 +108,22 @@ class ClassSnapshot:
     lesson: Callable[[str], LessonText]
     students: dict[str, StudentView] = field(default_factory=dict)  # The key is the anonymous id.
     decisions: dict[int, Decision] = field(default_factory=dict)
+    receipts_version: int = 0  # See `ReceiptStore.changed_after`.
 
     def updated(self, book: Gradebook) -> "ClassSnapshot":
         """Return the class with the decisions and gradings that were stored since this snapshot."""
         new = book.decisions_after(self.last_decision)
-        people = [student.person for student in self.students.values() if student.awaits_run]
+        version, rows = book.receipts.changed_after(self.receipts_version)
+        people = [
+            student.person
+            for student in self.students.values()
+            if student.awaits_run or not rows.isdisjoint(student.person.rows)
+        ]
         people += people_affected(book, self.people, new.values()) if new else []
         if not (new or people):
             return self
-        records = book.records(rows_of(people))
-        return _rescore(replace(self, decisions=self.decisions | new), book, records, people)
+        updated = replace(self, decisions=self.decisions | new, receipts_version=version)
+        return _rescore(updated, book, book.records(rows_of(people)), people)
 
     @property
     def last_decision(self) -> int:
@@ -230,12 +236,14 @@ def read_snapshot(
     book: Gradebook, course_folder: Path | None, team: list[Marker], only: Collection[str]
 ) -> ClassSnapshot:
     """Read and score the whole class."""
-    generation = book.generation()  # This comes first, so that a change meanwhile is not missed.
+    # These come first, so that a change meanwhile is not missed.
+    generation, version = book.generation(), book.receipts.version()
     course, people, records = load_graded_course(book, course_folder), book.people(), book.records()
     ids = {row: anonymous_id(person.key) for person in people for row in person.rows}
     words, lesson = name_words(people), cache(partial(read_lesson, course))
     empty = ClassSnapshot(course, team, only, generation, people, ids, words, lesson)
-    return _rescore(replace(empty, decisions=records.decisions), book, records, people)
+    empty = replace(empty, decisions=records.decisions, receipts_version=version)
+    return _rescore(empty, book, records, people)
 
 
 def _rescore(

@@ -36,6 +36,7 @@ def _convert(book: Gradebook, path: Path, systems: Sequence[Lms]) -> None:
                 to_version_3.convert(book, systems)
             if version < 4:
                 to_version_4.convert(book)
+            database.create_tables(db)  # Version 5 only adds tables.
         db.execute(f"PRAGMA user_version = {database.VERSION}")
 
 

@@ -1,0 +1,60 @@
+"""The commands of the course server."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guesskit.cli.options import (
+    CourseOption,
+    EncodingOption,
+    HideNamesOption,
+    HostOption,
+    MarkersOption,
+    NewLinksOption,
+    OpenOption,
+    PortOption,
+    PublicUrlOption,
+    argument,
+    option,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    folder: Annotated[Path, argument("DIR", "The folder for the gradebook and the reports.")],
+    roster: Annotated[
+        Path | None, option("FILE", "The class list. Each student on it gets a personal link.")
+    ] = None,
+    encoding: EncodingOption = None,
+    marker: MarkersOption = None,
+    open_browser: OpenOption = True,
+    port: PortOption = None,
+    host: HostOption = "127.0.0.1",
+    public_url: PublicUrlOption = "",
+    hide_names: HideNamesOption = False,
+    new_links: NewLinksOption = False,
+    workers: Annotated[
+        int | None, option("N", "How many cores to grade on. Default: all of them.", min=0)
+    ] = None,
+    course: CourseOption = None,
+) -> None:
+    """Run a server where students hand in and see their results, and where you mark."""
+    from guesskit.web.server import run
+
+    options = run.ServeOptions(
+        course=course,
+        roster=roster,
+        encoding=encoding,
+        markers=marker or (),
+        host=host,
+        port=port,
+        public_url=public_url,
+        browse=open_browser,
+        hide_names=hide_names,
+        new_links=new_links,
+        workers=workers,
+    )
+    run.serve(folder, options)

@@ -1,0 +1,146 @@
+"""Make a receipt's jobs from the gradebook, and store their replies in it.
+
+A reply is stored in one transaction with the note that its job is done. So after a kill, a job is
+either done or still waiting, and running it again changes nothing else.
+"""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from guesskit.course.model import BY_HAND, REPAIRABLE, Course
+from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
+from guesskit.gradebook.storage.receipts import PublicResult, Receipt
+from guesskit.gradebook.storage.records import Person, rows_of
+from guesskit.gradebook.storage.store import Gradebook
+from guesskit.instructor.result_cache import store_results
+from guesskit.results.records import ExerciseResult
+from guesskit.web.jobs import messages
+from guesskit.web.jobs.course_versions import CourseVersion
+from guesskit.web.jobs.messages import EXTRAS, GRADE, LINE, PUBLIC, READ, Program, QueuedJob, Reply
+
+_NOT_CHECKED = "The checks could not be run on these files. Your work is stored, and is handed in."
+
+
+@dataclass(frozen=True)
+class Steps:
+    book: Gradebook
+    version: CourseVersion
+    people: Sequence[Person]
+
+    def make_job(self, receipt: Receipt, kind: str) -> QueuedJob | None:
+        """Return a receipt's job of this kind, or None if there is nothing for it to do."""
+        blobs = self.book.blobs
+        job = QueuedJob(secrets.token_hex(16), kind, self.version.digest, receipt.assignment)
+        if kind in (GRADE, EXTRAS):
+            wanted = self._ungraded(receipt) if kind == GRADE else self._without_extras(receipt)
+            return replace(job, programs=list(map(self._program, wanted))) if wanted else None
+        if kind == LINE and self._is_superseded(receipt):
+            return None
+        manifest = blobs.manifest(receipt.manifest)
+        files = [blobs.original(file["digest"]) for file in manifest["files"] if "digest" in file]
+        return replace(
+            job,
+            manifest=json.dumps(manifest),
+            originals=list(map(messages.to_text, files)),
+            public=self.book.receipts.public(receipt.number) if kind == LINE else None,
+        )
+
+    def store(self, receipt: Receipt, job: QueuedJob, reply: Reply) -> bool:
+        """Store what a job has found. Return False if the job should be run again."""
+        book, blobs = self.book, self.book.blobs
+        with book.writing():
+            if reply.public:
+                book.receipts.put_public(receipt.number, reply.public)
+            if job.kind == READ:
+                blobs.load_programs(
+                    reply.program_texts, map(messages.to_bytes, reply.program_files)
+                )
+                blobs.put_entries(receipt.manifest, self.version.digest, reply.entries)
+            for sent, done in zip(job.programs, reply.programs, strict=True):
+                current = self.version.fingerprints[done.stage]
+                if job.kind == GRADE:
+                    store_results(blobs, done.stage, [done.key], current, done.results)
+                else:
+                    self._store_extras(sent, done, current)
+            blobs.flush()
+            if job.kind == GRADE and self._ungraded(receipt):
+                return False
+            self.finish(receipt, job.kind)
+        return True
+
+    def finish(self, receipt: Receipt, kind: str) -> None:
+        """Note that a job is done or is not needed, and which job follows it."""
+        receipts, following = self.book.receipts, {READ: GRADE, GRADE: EXTRAS}.get(kind)
+        with self.book.writing():
+            if kind == PUBLIC and (public := receipts.public(receipt.number)):
+                failing = (_may_repair(self.version.course, s.results) for s in public.stages)
+                following = LINE if any(failing) else None
+            self._replace(receipt, kind, following)
+
+    def give_up(self, receipt: Receipt, kind: str) -> None:
+        """Stop trying a job. Work that is not graded stays held, until `guesskit regrade` runs."""
+        with self.book.writing():
+            if kind == PUBLIC:
+                self.book.receipts.put_public(receipt.number, PublicResult(notes=[_NOT_CHECKED]))
+            self._replace(receipt, kind, None)
+
+    def _replace(self, receipt: Receipt, kind: str, following: str | None) -> None:
+        stored = self.book.receipts.get(receipt.number) or receipt
+        waiting = (following if one == kind else one for one in stored.waiting)
+        self.book.receipts.set_waiting(receipt.number, filter(None, waiting))
+
+    def _is_superseded(self, receipt: Receipt) -> bool:
+        later = (r for r in self.book.receipts.of(receipt.rows) if r.number > receipt.number)
+        return any(other.assignment == receipt.assignment for other in later)
+
+    def _programs(self, receipt: Receipt) -> list[ProgramKey]:
+        """Return the programs that may count for a receipt's people, in its assignment."""
+        book, course = self.book, self.version.course
+        own = [person for person in self.people if not {*receipt.rows}.isdisjoint(person.rows)]
+        scorer = Scorer(course, book.records(rows_of(own)), self.people, book.blobs)
+        return sorted(scorer.counting_programs(own, course.assignment(receipt.assignment).stages))
+
+    def _ungraded(self, receipt: Receipt) -> list[ProgramKey]:
+        """Return the programs that have no result, or one that a busy machine may have caused.
+
+        A result from an earlier version of the course stays, until the instructor regrades.
+        """
+        stored = self.book.blobs.grading_fingerprint
+        return [program for program in self._programs(receipt) if not stored(*program)]
+
+    def _without_extras(self, receipt: Receipt) -> list[ProgramKey]:
+        blobs, course = self.book.blobs, self.version.course
+
+        def is_wanted(stage: str, key: str) -> bool:
+            current, results = self.version.fingerprints[stage], blobs.results(stage, key)
+            if blobs.grading_fingerprint(stage, key) != current:
+                return False
+            if (
+                course.stage(stage).of_kind(*BY_HAND)
+                and blobs.figure_keys(stage, key)[0] != current
+            ):
+                return True
+            return _may_repair(course, results) and not any(result.repair for result in results)
+
+        return [program for program in self._programs(receipt) if is_wanted(*program)]
+
+    def _program(self, program: ProgramKey) -> Program:
+        cells, files = self.book.blobs.program(program[1])
+        results = self.book.blobs.results(*program)
+        return Program(*program, cells, messages.files_as_text(files), results)
+
+    def _store_extras(self, sent: Program, done: Program, current: str) -> None:
+        """Store repairs and plots, unless the program has been graded again meanwhile."""
+        blobs = self.book.blobs
+        if blobs.grading(done.stage, done.key) == (current, sent.results):
+            blobs.put_grading(done.stage, done.key, current, done.results)
+            if done.figures is not None:
+                figures = {n: list(map(messages.to_bytes, own)) for n, own in done.figures.items()}
+                blobs.put_figures(done.stage, done.key, current, figures)
+
+
+def _may_repair(course: Course, results: list[ExerciseResult]) -> bool:
+    code = {e.name for stage in course.graded_stages for e in stage.of_kind(*REPAIRABLE, "cell")}
+    return any(r.name in code and not r.is_done and r.status != "missing" for r in results)

@@ -1,0 +1,62 @@
+"""Prepare a folder for the course server, and build its web app."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from flask import Flask
+
+from guesskit._util.errors import GuesskitError
+from guesskit.gradebook.outdated import refuse_renamed
+from guesskit.gradebook.people.linking import link_people
+from guesskit.gradebook.people.roster import Roster, put_roster
+from guesskit.gradebook.storage.database import GRADEBOOK_FILE
+from guesskit.instructor.folder import open_folder
+from guesskit.instructor.grade_class import refuse_to_overwrite
+from guesskit.web.jobs.course_versions import CourseWatcher
+from guesskit.web.marking import app as marking_app
+from guesskit.web.marking.access import ANYONE, register_behind, set_up_team
+from guesskit.web.marking.context import MarkingSite
+from guesskit.web.marking.rubrics import import_saved_rubrics
+from guesskit.web.server import api
+from guesskit.web.server.hand_in import MOST_BYTES
+from guesskit.web.server.site import CourseSite
+
+MOST_REQUEST_BYTES = MOST_BYTES * 3 // 2  # A hand-in grows by a third in base64.
+
+
+def open_site(
+    folder: Path,
+    watcher: CourseWatcher,
+    roster: Roster | None = None,
+    markers: Sequence[str] = (),
+    hide_names: bool = False,
+    new_links: bool = False,
+) -> CourseSite:
+    """Open the gradebook in `folder`, or make it, and add the roster to it.
+
+    Work that waits for a regrade does not stop the server, since students must be able to hand in.
+    """
+    course = watcher.version.course
+    if not course.assignments:
+        raise GuesskitError("This course has no exercises, so there is nothing to hand in.")
+    refuse_to_overwrite(folder)
+    with open_folder(folder, create=True) as book:
+        (folder / GRADEBOOK_FILE).chmod(0o600)  # It is about to hold every student's link.
+        refuse_renamed(course, book)
+        with book.writing():
+            book.set_meta("course", str(course.folder))
+            if roster:
+                put_roster(book, roster, None)
+                link_people(book)
+        import_saved_rubrics(course, book)
+        team = set_up_team(book, markers, new_links)
+    return CourseSite(MarkingSite(folder, course.folder, team, [], hide_names), watcher)
+
+
+def create_app(site: CourseSite, port: int, hosts: Collection[str], public_url: str) -> Flask:
+    """Add the course server's routes to the marking app."""
+    app = marking_app.create_app(site.marking, port, hosts, public_url)
+    app.config.update(COURSE_SITE=site, MAX_CONTENT_LENGTH=MOST_REQUEST_BYTES)
+    register_behind(app, app.blueprints["shared"], ANYONE)
+    register_behind(app, api.routes, api.GATE)
+    return app

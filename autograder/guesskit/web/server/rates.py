@@ -1,0 +1,23 @@
+"""Limit how often one student may do something."""
+
+import math
+import threading
+import time
+from collections import defaultdict, deque
+
+
+class RateLimit:
+    """This allows each key `most` uses in any stretch of that many `seconds`."""
+
+    def __init__(self, most: int, seconds: float) -> None:
+        self.most, self._seconds, self._lock = most, seconds, threading.Lock()
+        self._uses: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=self.most))
+
+    def use(self, key: str) -> int:
+        """Count a use and return 0, or return how many seconds there are to wait for one."""
+        with self._lock:
+            uses, now = self._uses[key], time.monotonic()
+            if len(uses) == self.most and (wait := uses[0] + self._seconds - now) > 0:
+                return math.ceil(wait)
+            uses.append(now)
+            return 0

@@ -1,0 +1,82 @@
+"""`guesskit serve`: start the course server and its workers, and run until Ctrl+C."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from guesskit._util.errors import GuesskitError
+from guesskit._util.words import count_of
+from guesskit.checking.workers import count_cores
+from guesskit.gradebook.people.roster import read_roster
+from guesskit.instructor.folder import choose_course, open_folder
+from guesskit.integrations.systems import LMSS
+from guesskit.reports.exports.score_files import csv_bytes
+from guesskit.sandbox.guards import insist_on_containment
+from guesskit.web.jobs.course_versions import CourseWatcher
+from guesskit.web.server.app import MOST_REQUEST_BYTES, create_app, open_site
+from guesskit.web.server.grading import grading_in_background
+from guesskit.web.server.links import LINKS_FILE, write_links, write_privately
+from guesskit.web.serving import listen, marker_links, serve_until_stopped
+
+MARKERS_FILE = "markers.csv"
+
+
+@dataclass(frozen=True)
+class ServeOptions:
+    """These are the options of `guesskit serve`."""
+
+    course: Path | None = None
+    roster: Path | None = None
+    encoding: str | None = None
+    markers: Sequence[str] = ()
+    host: str = "127.0.0.1"
+    port: int | None = None
+    public_url: str = ""
+    browse: bool = True
+    hide_names: bool = False
+    new_links: bool = False
+    workers: int | None = None
+
+
+def serve(folder: Path, options: ServeOptions) -> None:
+    watcher = CourseWatcher(choose_course(folder, options.course).folder)
+    insist_on_containment((str(watcher.folder), str(folder.resolve())))
+    path = options.roster
+    roster = read_roster(path, LMSS, encoding=options.encoding) if path else None
+    with _only_server(folder):
+        site = open_site(
+            folder, watcher, roster, options.markers, options.hide_names, options.new_links
+        )
+        address = listen(folder, options.host, options.port, options.public_url)
+        with open_folder(folder) as book:
+            book.set_meta("server_url", address.url)
+            links = write_links(book)
+        # The links are not printed, because a server's output often goes to a log.
+        markers = marker_links(site.marking, address).items()
+        write_privately(folder / MARKERS_FILE, csv_bytes([("marker", "link"), *markers]))
+        lines = [
+            *(roster.notes if roster else ()),
+            f"Serving {site.course.settings.title} at {address.url}",
+            f"Your link is in {folder / MARKERS_FILE}. Keep it private: it opens every grade.",
+            f"The links of {count_of(len(links), 'student')} are in {folder / LINKS_FILE}.",
+        ]
+        app = create_app(site, address.port, [address.host], options.public_url)
+        workers = count_cores() if options.workers is None else options.workers
+        with grading_in_background(site, workers):
+            limits = {"max_request_body_size": MOST_REQUEST_BYTES, "connection_limit": 900}
+            serve_until_stopped(
+                app, site.marking, address, options.browse, lines, threads=16, **limits
+            )
+
+
+def _only_server(folder: Path) -> AbstractContextManager[object]:
+    """Take the folder's lock, so that no second server grades the same hand-ins."""
+    try:
+        return FileLock(folder / ".server.lock").acquire(timeout=0)
+    except Timeout:
+        raise GuesskitError(f"Another server is running for {folder}. Stop it first.") from None
+    except OSError as error:
+        raise GuesskitError(f"Cannot write to {folder} ({error.strerror}).") from None

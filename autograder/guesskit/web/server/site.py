@@ -1,0 +1,111 @@
+"""Hold what lasts while the course server runs, and tell each request who is asking."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+from flask import current_app, g
+from werkzeug.local import LocalProxy
+
+from guesskit.course.model import Assignment, Course
+from guesskit.gradebook.storage.records import Person
+from guesskit.gradebook.storage.store import Gradebook
+from guesskit.web.jobs.course_versions import CourseWatcher
+from guesskit.web.marking.context import MarkingSite, open_book
+from guesskit.web.server.links import row_of_token
+from guesskit.web.server.rates import RateLimit
+
+Team = list[tuple[Person, int]]  # each member, with their row on the roster that has their group
+
+
+class ClassList:
+    """This holds who is who. It is read again only when that changes."""
+
+    def __init__(self, book: Gradebook) -> None:
+        self.version = book.meta("links")
+        self.people = book.people()
+        self.person_of = {row: person for person in self.people for row in person.rows}
+        self._teams: dict[str, dict[str, Team]] = {}
+
+    def team(self, book: Gradebook, person: Person, course: Course, one: Assignment) -> Team:
+        """Return the people whom a student hands in for. The student comes first."""
+        if one.teams and one.name not in self._teams:
+            self._teams[one.name] = self._read_teams(book, course.graded_parts(one))
+        team = self._teams[one.name].get(person.key) if one.teams else None
+        return sorted(team or [(person, person.rows[0])], key=lambda pair: pair[0] is not person)
+
+    def _read_teams(self, book: Gradebook, stages: list[str]) -> dict[str, Team]:
+        """Group the class by each person's newest roster that has groups for these stages."""
+        listings, listed = book.listings(), book.listed()
+        with_groups = {row.listing for row in listed.values() if row.student.group}
+        rosters = {n for n in with_groups if listings[n].is_roster}
+        rosters = {n for n in rosters if listings[n].assignment in (None, *stages)}
+        teams: dict[object, Team] = defaultdict(list)
+        for person in self.people:
+            row = next((row for row in person.rows if listed[row].listing in rosters), None)
+            if row and (own := listed[row].student).group:
+                teams[listed[row].listing, own.group, own.group_id].append((person, row))
+        return {person.key: team for team in teams.values() for person, _ in team}
+
+
+@dataclass
+class CourseSite:
+    marking: MarkingSite
+    watcher: CourseWatcher
+    hand_in_rate: RateLimit = field(default_factory=lambda: RateLimit(12, 60))
+    wake_up: threading.Event = field(default_factory=threading.Event)  # It is set by a hand-in.
+    grading_problem: str = ""  # This tells the instructor why work is not being graded.
+    _class_list: ClassList | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.marking.folder
+
+    @property
+    def course(self) -> Course:
+        return self.watcher.version.course
+
+    @property
+    def releases(self) -> Path:
+        """Return the folder in which the built lessons and packs are kept."""
+        return self.folder / ".releases"
+
+    def class_list(self, book: Gradebook) -> ClassList:
+        known = self._class_list
+        if not known or known.version != book.meta("links"):
+            known = self._class_list = ClassList(book)
+        return known
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """This is the student who is asking. Their pages show only their own rows' work."""
+
+    site: CourseSite
+    book: Gradebook
+    course: Course
+    class_list: ClassList
+    person: Person
+
+
+def sign_in(token: str) -> bool:
+    """Make the token's owner this request's `visitor`. Return False if the token is not valid."""
+    book = open_book()
+    class_list, row = site.class_list(book), row_of_token(book, token)
+    if person := class_list.person_of.get(row or 0):
+        g.visitor = Visitor(
+            current_app.config["COURSE_SITE"], book, site.course, class_list, person
+        )
+    return bool(person)
+
+
+def student_cookie() -> str:
+    """Return the name of the cookie that has a student's token. Ports share a host's cookies."""
+    return f"guesskit-student-{current_app.config['PORT']}"
+
+
+# Like Flask's `request`, these names refer to the app and the request that are being served.
+site = cast(CourseSite, LocalProxy(lambda: current_app.config["COURSE_SITE"]))
+visitor = cast(Visitor, LocalProxy(lambda: g.visitor))

@@ -1,0 +1,119 @@
+"""Serve a web app until Ctrl+C, and keep the reports up to date with what happens in it."""
+
+import errno
+import logging
+import signal
+import socket
+import threading
+import webbrowser
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask
+from waitress.server import create_server
+
+from guesskit._util.errors import GuesskitError
+from guesskit.instructor.folder import open_folder
+from guesskit.reports.terminal.console import say
+from guesskit.web.marking.access import LOOPBACK
+from guesskit.web.marking.context import MarkingSite
+
+_QUIET_SECONDS = 10  # The reports are written again after this long without a change.
+_EVERYWHERE = ("0.0.0.0", "::")
+
+
+@dataclass(frozen=True)
+class Address:
+    """This is where an app listens, and where its users find it."""
+
+    listener: socket.socket
+    host: str
+    port: int
+    public_url: str  # the address of an HTTPS proxy, if there is one
+
+    @property
+    def url(self) -> str:
+        """Return the start of every link, without a slash at its end."""
+        return self.public_url.rstrip("/") or f"http://{self.host}:{self.port}"
+
+
+def listen(folder: Path, host: str, wanted: int | None, public_url: str) -> Address:
+    """Listen on the `wanted` port, or else on the last one used or any free one, and store it."""
+    public = urlsplit(public_url)
+    is_whole = public.scheme in ("http", "https") and public.netloc and public.path in ("", "/")
+    if public_url and not is_whole:
+        raise GuesskitError("Give --public-url without a path: https://marking.example.edu")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    name = socket.gethostname() if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
+    with open_folder(folder) as book:
+        ports = [book.meta("review_port", 0), 0] if wanted is None else [wanted]
+        for port in ports:
+            try:
+                listener = socket.create_server((host, port), family=family)
+            except OSError as error:
+                cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+                continue
+            book.set_meta("review_port", port := listener.getsockname()[1])
+            return Address(listener, name, port, public_url)
+    raise GuesskitError(f"Cannot listen on {host}, port {ports[-1]}: {cause}.")
+
+
+def serve_until_stopped(
+    app: Flask,
+    site: MarkingSite,
+    address: Address,
+    browse: bool,
+    lines: Sequence[str] | None = None,
+    threads: int = 6,
+    **settings: Any,
+) -> None:
+    """Serve the app, with waitress's `settings`. First print `lines`, or else markers' links."""
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = create_server(app, sockets=[address.listener], threads=threads, **settings)
+    links = marker_links(site, address)
+    if lines is None:
+        lines = [f"{marker}: {link}" for marker, link in links.items()]
+        lines.append("Keep these links private: each opens every grade.")
+    if address.host not in LOOPBACK:
+        lines = [*lines, "Warning: others can reach this port, and its traffic is not encrypted."]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop = threading.Event()
+    threading.Thread(target=_refresh_reports, args=[site, stop], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        say([*lines, "Press Ctrl+C to stop."])
+        if browse:
+            first = links[site.team[0].name]
+            threading.Thread(target=webbrowser.open, args=[first], daemon=True).start()
+        server.run()
+    stop.set()
+    if any(_newest_unreported(site)):
+        say(["Everything is saved. Writing the reports."])
+        site.run_command("report")
+
+
+def marker_links(site: MarkingSite, address: Address) -> dict[str, str]:
+    return {marker.name: f"{address.url}/?token={marker.token}" for marker in site.team}
+
+
+def _refresh_reports(site: MarkingSite, stop: threading.Event) -> None:
+    """Write the reports again whenever work pauses, but only once for the same changes."""
+    before = tried = 0, 0
+    while not stop.wait(_QUIET_SECONDS):
+        with suppress(GuesskitError):  # The pages say so if the gradebook cannot be read.
+            newest = _newest_unreported(site)
+            if any(newest) and newest == before != tried:
+                tried = newest
+                site.run_command("report")
+            before = newest
+
+
+def _newest_unreported(site: MarkingSite) -> tuple[int, int]:
+    """Return the newest decision's key and the receipts' version, or 0 if the reports have it."""
+    with open_folder(site.folder) as book:
+        decision = max(book.decisions_after(book.meta("reported_until", 0)), default=0)
+        version = book.receipts.version()
+        return decision, version if version > book.meta("reported_receipts", 0) else 0

@@ -1,0 +1,28 @@
+import pytest
+
+from web.server.school import School
+
+
+@pytest.fixture(scope="session")
+def releases(tmp_path_factory):
+    return tmp_path_factory.mktemp("releases")
+
+
+@pytest.fixture
+def open_school(tmp_path_factory, releases):
+    """Opens a course server. Its keywords are those of `School`."""
+    opened = []
+
+    def open_one(**settings):
+        folder = tmp_path_factory.mktemp("school")
+        opened.append(School(folder, **{"releases": releases} | settings))
+        return opened[-1]
+
+    yield open_one
+    for school in opened:
+        school.close()
+
+
+@pytest.fixture
+def school(open_school):
+    return open_school()

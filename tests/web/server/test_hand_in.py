@@ -1,0 +1,34 @@
+"""A hand-in gets a receipt, a public result and a grade."""
+
+import hashlib
+
+import pytest
+
+from web.server.school import BUGGY, COUNT, SLY, sums_notebook
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_hand_in_gets_a_receipt_a_marked_line_and_a_grade(school):
+    one, two = school.students["s1"], school.students["s2"]
+    files = sums_notebook(BUGGY)
+    receipt = one.hand_in(files)
+    assert receipt["digest"] == hashlib.sha256(files["sums.ipynb"].encode()).hexdigest()
+    assert (receipt["assignment"], receipt["state"]) == ("sums", "checking")
+    assert [d.code for d in school.results()["s1", "sums"].doubts] == ["not_run"]
+    two.hand_in(sums_notebook(SLY))
+    two.hand_in({"mine.py": COUNT})
+    school.work()
+
+    done = one.attempt(1)
+    assert done["state"] == "done"
+    assert "line 2" in done["stages"][0]["text"].lower()
+    assert two.attempt(2)["stages"][0]["passes"]
+    scores = {key: (r.score, r.provisional) for key, r in school.results().items()}
+    assert scores == {
+        ("s1", "sums"): (2, False),
+        ("s2", "sums"): (6, False),
+        ("s2", "lists"): (5, False),
+    }
+    assert school.results()["s1", "sums"].exercises[0].repair.lines[0].line == 2
+    assert "Sums" in school.marker.work("s1").text()
