@@ -37,7 +37,7 @@ CourseOption = Annotated[
     Path | None, course_option("the nearest course.yaml, or else guesskit's own course")
 ]
 GradedWithOption = Annotated[Path | None, course_option("the one that was used for grading")]
-ResultsArgument = Annotated[Path, argument("DIR", "The --out folder of `guesskit grade`.")]
+ResultsArgument = Annotated[Path, argument("DIR", "The folder of `guesskit grade` or `serve`.")]
 EncodingOption = Annotated[
     str | None, option("NAME", "The table's encoding, such as cp1252. Default: it is detected.")
 ]
@@ -62,6 +62,5 @@ PortOption = Annotated[
     int | None, option("N", "Default: the port used last, or a free one.", min=0, max=65535)
 ]
 HostOption = Annotated[str, option("ADDRESS", "The address to listen on.")]
-PublicUrlOption = Annotated[str, option("URL", "Your HTTPS proxy's address, if any.")]
 HideNamesOption = Annotated[bool, flag("--hide-names", "Start with students' names hidden.")]
 NewLinksOption = Annotated[bool, flag("--new-links", "Replace every marker's link.")]

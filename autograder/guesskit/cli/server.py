@@ -14,7 +14,7 @@ from guesskit.cli.options import (
     NewLinksOption,
     OpenOption,
     PortOption,
-    PublicUrlOption,
+    ResultsArgument,
     argument,
     option,
 )
@@ -33,7 +33,9 @@ def serve(
     open_browser: OpenOption = True,
     port: PortOption = None,
     host: HostOption = "127.0.0.1",
-    public_url: PublicUrlOption = "",
+    public_url: Annotated[
+        str | None, option("URL", "Your HTTPS proxy's address. Default: the one given last.")
+    ] = None,
     hide_names: HideNamesOption = False,
     new_links: NewLinksOption = False,
     workers: Annotated[
@@ -58,3 +60,15 @@ def serve(
         workers=workers,
     )
     run.serve(folder, options)
+
+
+@commands.command()
+def backup(
+    folder: ResultsArgument,
+    target: Annotated[Path, argument("NEW_DIR", "A new folder for the copy.")],
+) -> None:
+    """Copy the gradebook, even while a server or a marker is using it."""
+    from guesskit.instructor.backup import back_up
+
+    back_up(folder, target)
+    print(f"Backed up to {target}. To restore it, use that folder in place of {folder}.")

@@ -41,8 +41,14 @@ class Address:
         return self.public_url.rstrip("/") or f"http://{self.host}:{self.port}"
 
 
-def listen(folder: Path, host: str, wanted: int | None, public_url: str) -> Address:
-    """Listen on the `wanted` port, or else on the last one used or any free one, and store it."""
+def listen(
+    folder: Path, host: str, wanted: int | None, public_url: str, is_for_students: bool = False
+) -> Address:
+    """Listen on the `wanted` port, or else on the last one used or any free one, and store it.
+
+    A server for students never moves to another port by itself, since that would break their links.
+    """
+    last = "server_port" if is_for_students else "review_port"
     public = urlsplit(public_url)
     is_whole = public.scheme in ("http", "https") and public.netloc and public.path in ("", "/")
     if public_url and not is_whole:
@@ -50,14 +56,15 @@ def listen(folder: Path, host: str, wanted: int | None, public_url: str) -> Addr
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     name = socket.gethostname() if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
     with open_folder(folder) as book:
-        ports = [book.meta("review_port", 0), 0] if wanted is None else [wanted]
+        ports = [book.meta(last, 0) if wanted is None else wanted]
+        ports += [0] if wanted is None and not is_for_students else []
         for port in ports:
             try:
                 listener = socket.create_server((host, port), family=family)
             except OSError as error:
                 cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
                 continue
-            book.set_meta("review_port", port := listener.getsockname()[1])
+            book.set_meta(last, port := listener.getsockname()[1])
             return Address(listener, name, port, public_url)
     raise GuesskitError(f"Cannot listen on {host}, port {ports[-1]}: {cause}.")
 

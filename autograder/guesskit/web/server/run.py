@@ -1,5 +1,6 @@
 """`guesskit serve`: start the course server and its workers, and run until Ctrl+C."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class ServeOptions:
     markers: Sequence[str] = ()
     host: str = "127.0.0.1"
     port: int | None = None
-    public_url: str = ""
+    public_url: str | None = None
     browse: bool = True
     hide_names: bool = False
     new_links: bool = False
@@ -50,20 +51,24 @@ def serve(folder: Path, options: ServeOptions) -> None:
         site = open_site(
             folder, watcher, roster, options.markers, options.hide_names, options.new_links
         )
-        address = listen(folder, options.host, options.port, options.public_url)
         with open_folder(folder) as book:
+            given = options.public_url
+            public_url = book.meta("public_url", "") if given is None else given
+            address = listen(folder, options.host, options.port, public_url, is_for_students=True)
+            book.set_meta("public_url", public_url)
             book.set_meta("server_url", address.url)
             links = write_links(book)
-        # The links are not printed, because a server's output often goes to a log.
         markers = marker_links(site.marking, address).items()
         write_privately(folder / MARKERS_FILE, csv_bytes([("marker", "link"), *markers]))
         lines = [
             *(roster.notes if roster else ()),
             f"Serving {site.course.settings.title} at {address.url}",
+            # A server's output often goes to a log, so only a terminal gets the markers' links.
+            *(f"{marker}: {link}" for marker, link in markers if sys.stdout.isatty()),
             f"Your link is in {folder / MARKERS_FILE}. Keep it private: it opens every grade.",
             f"The links of {count_of(len(links), 'student')} are in {folder / LINKS_FILE}.",
         ]
-        app = create_app(site, address.port, [address.host], options.public_url)
+        app = create_app(site, address.port, [address.host], public_url)
         workers = count_cores() if options.workers is None else options.workers
         with grading_in_background(site, workers):
             limits = {"max_request_body_size": MOST_REQUEST_BYTES, "connection_limit": 900}
