@@ -191,6 +191,10 @@ class DecisionRecorder:
         return self._rescore(stored, made, [], [])
 
     def _refuse_to_undo(self, number: int, decisions: dict[int, Decision]) -> None:
+        if any(decision.kind == "request" for decision in decisions.values()):
+            raise GuesskitError(
+                f"Change {number} is a student's regrade request, so it cannot be undone."
+            )
         people = people_affected(self.book, self.people, decisions.values())
         moved = {c for d in decisions.values() if d.to for c in d.details.get("contents", ())}
         live = in_force(self.book.decisions(rows_of(people)), with_undoings=True)

@@ -23,6 +23,9 @@ from guesskit.gradebook.storage.records import (
 from guesskit.gradebook.storage.store import Records
 from guesskit.intake.layouts import UploadStamp, is_later
 
+# No score reads these kinds of decision, and they stay when a person's marks are undone or moved.
+_NOT_MARKS = ("identity", "request", "answer")
+
 
 @dataclass(frozen=True, eq=False)
 class Submission:
@@ -91,7 +94,7 @@ class SubmissionIndex:
         self._in_force = in_force(records.decisions)
         self.rubrics = collect_rubrics(self._in_force.values())
         for key, decision in self._in_force.items():
-            for row in {decision.row, decision.to} if decision.kind != "identity" else ():
+            for row in {decision.row, decision.to} if decision.kind not in _NOT_MARKS else ():
                 self._decisions[row].append(key)
         # Each roster has the number of its last download, and the stages of all its downloads.
         self._rosters: dict[int, tuple[int, set[str]]] = {}

@@ -211,9 +211,10 @@ class HandInEntry:
 # and "similarity" is a verdict on a pair of similar hand-ins. "nobody_late" says that the class's
 # work without a time is on time, in the hand-ins up to the number `until`. "close" lets
 # feedback show the hidden cases. "identity" says whether the rows `row` and `to` are one person.
+# "request" is a student's regrade request, and "answer" is a marker's answer to one.
 DecisionKind = Literal[
     "score", "comment", "late_days", "accept", "attempt", "excuse", "move", "undo",
-    "item", "rubric", "line", "similarity", "nobody_late", "close", "identity",
+    "item", "rubric", "line", "similarity", "nobody_late", "close", "identity", "request", "answer",
 ]  # fmt: skip
 # This says how a decision was made: on a page of the marking app, with its Undo, or with its Redo.
 # It is empty for a decision that a command made.

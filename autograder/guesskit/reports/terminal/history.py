@@ -172,6 +172,10 @@ def describe_decision(decision: Decision, labels: dict[int, str]) -> str:
             row = details["other"]
             other = labels.get(row, "a student") if row else "the reference"
             return f"similarity to {other}: {SIMILARITY_VERDICTS[details['verdict']].lower()}"
+        case "request":
+            return f'regrade request "{details["text"]}"{of}'
+        case "answer":
+            return f'answer "{details["text"]}" to the regrade request{of}'
         case "close":
             return "closed the assignment"
         case "identity":

@@ -1,0 +1,89 @@
+"""Take a student's regrade request, and show them their requests with the markers' answers.
+
+A request about a team's work is the whole team's: every member sees it and its answer.
+"""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from guesskit.course.model import Assignment
+from guesskit.gradebook.regrade_requests import (
+    AUTHOR,
+    RegradeRequest,
+    read_requests,
+    request_decisions,
+)
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.storage.store import now
+from guesskit.web.server.attempts import own_scorer
+from guesskit.web.server.hand_in import Refusal
+from guesskit.web.server.site import Visitor
+from guesskit.web.server.standing import is_open, is_released
+
+__all__ = ["MOST_CHARACTERS", "RegradeRequest", "ask", "requests_of"]
+
+MOST_CHARACTERS = 2000  # in one request
+_MOST_IN_A_DAY = 20  # One student may send this many requests in any 24 hours.
+
+
+def ask(visitor: Visitor, stage: str, exercise: str, text: str) -> None:
+    """Store a request to look at an exercise again, or raise a `Refusal`.
+
+    Sending the open request again stores nothing, so a student who got no reply can repeat it.
+    """
+    book, text = visitor.book, text.replace("\r\n", "\n").strip()
+    assignment = _assignment_with(visitor, stage, exercise)
+    if not text:
+        raise Refusal("Say what you think was graded wrongly, and why.")
+    if len(text) > MOST_CHARACTERS:
+        limit = f"A request may have at most {MOST_CHARACTERS:,} characters"
+        raise Refusal(f"{limit}, and this one has {len(text):,}.", 413)
+    with book.writing():
+        scorer = own_scorer(visitor)
+        if not is_released(scorer, visitor.person, assignment, datetime.now(UTC)):
+            raise Refusal(f"Your grade for {assignment.title} has not been released yet.", 409)
+        earlier = read_requests(scorer.records.decisions)
+        for one in earlier:
+            if (one.stage, one.exercise, one.answer) == (stage, exercise, ""):
+                if one.text == text:
+                    return
+                raise Refusal(f"A request about {exercise} is still waiting for its answer.", 409)
+        _refuse_too_many([one for one in earlier if one.sender in visitor.person.rows])
+        made = request_decisions(_team_rows(visitor, scorer, stage), stage, exercise, text)
+        book.put_decisions(made, AUTHOR, "", now())
+
+
+def requests_of(visitor: Visitor, assignment: Assignment) -> list[RegradeRequest]:
+    """Return the visitor's and their team's requests about an assignment, oldest first.
+
+    There are none until the visitor's own grade is released, since an answer may quote it.
+    """
+    scorer = own_scorer(visitor)
+    if not is_released(scorer, visitor.person, assignment, datetime.now(UTC)):
+        return []
+    requests = read_requests(scorer.records.decisions)
+    return [request for request in requests if request.stage in assignment.stages]
+
+
+def _assignment_with(visitor: Visitor, stage: str, exercise: str) -> Assignment:
+    course = visitor.course
+    for one in (one for one in course.graded_stages if one.name == stage):
+        if exercise in one.exercise_names and is_open(course, course.assignment_of(one)):
+            return course.assignment_of(one)
+    raise Refusal("There is no such exercise.", 404)
+
+
+def _refuse_too_many(sent: list[RegradeRequest]) -> None:
+    if len(sent) >= _MOST_IN_A_DAY:
+        allowed_at = datetime.fromisoformat(sent[-_MOST_IN_A_DAY].at) + timedelta(days=1)
+        if (wait := math.ceil((allowed_at - datetime.now(UTC)).total_seconds())) > 0:
+            message = f"You may send {_MOST_IN_A_DAY} requests in a day. Try again tomorrow."
+            raise Refusal(message, 429, wait)
+
+
+def _team_rows(visitor: Visitor, scorer: Scorer, stage: str) -> list[int]:
+    """Return a row of the visitor's, and then those of the others on the receipt that counts."""
+    person, graded = visitor.person, scorer.score(visitor.person).graded(stage)
+    receipts = visitor.book.receipts.of(person.rows)
+    rows = next((r.rows for r in receipts if graded and r.manifest == graded.manifest), [])
+    return [person.rows[0], *(row for row in rows if row not in person.rows)]
