@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from guesskit._util.digests import digest
@@ -15,6 +16,12 @@ from guesskit.gradebook.scoring.scores import Scorer, StudentScores
 from guesskit.gradebook.storage.database import as_json
 from guesskit.gradebook.storage.records import downloaded_stages, rows_of
 from guesskit.gradebook.storage.store import Gradebook
+
+_CHANGED = "The checks, rules or points of `{}` have changed since it was graded."
+_MOVED = (
+    "The deadlines, the late policy, the rule for attempts or guesskit itself has changed since "
+    "the last run, and that moves a final score."
+)
 
 
 def recorded_course(book: Gradebook) -> Path | None:
@@ -43,10 +50,11 @@ def course_to_grade_with(book: Gradebook) -> Path | None:
 
 
 def deadlines_digest(course: Course) -> str:
-    """Return a digest of all that late penalties depend on in course.yaml."""
+    """Return a digest of all in course.yaml that decides late penalties or which attempt counts."""
     settings = course.settings
     dues = [(course.handed_in_with(stage.name), stage.due) for stage in settings.stages]
-    return digest(as_json([dues, settings.timezone, settings.late, settings.extensions]))
+    best = [one.name for one in course.assignments if course.attempts_for(one).counts == "best"]
+    return digest(as_json([dues, settings.timezone, settings.late, settings.extensions, *best]))
 
 
 def penalties_are_outdated(course: Course, book: Gradebook) -> bool:
@@ -105,17 +113,30 @@ def refuse_outdated(
     again = f"Run `guesskit regrade {book.folder}`."
     refuse_renamed(course, book)
     for stage in changed_stages(course, students, stages):
-        raise GuesskitError(
-            f"The checks, rules or points of `{stage}` have changed since it was graded. {again}"
-        )
+        raise GuesskitError(f"{_CHANGED.format(stage)} {again}")
     for score in (score for one in students for score in one.stages if score.stage in stages):
         if any(doubt.code == "not_run" for doubt in score.result.doubts):
             raise GuesskitError(f"The grading of `{score.stage}` did not finish. {again}")
     if penalties_are_outdated(course, book):
-        raise GuesskitError(
-            "The deadlines, the late policy or guesskit itself has changed since the last run, "
-            f"and that moves a final score. {again}"
-        )
+        raise GuesskitError(f"{_MOVED} {again}")
+
+
+def find_outdated(
+    course: Course, book: Gradebook, students: Collection[StudentScores], stages: Collection[str]
+) -> dict[str, str]:
+    """Return why a `regrade` is needed for these stages, by the key of each student concerned.
+
+    The course server uses this to hold those students' grades, while the others' stay final.
+    """
+    found, is_current = {}, cache(lambda name, old: matches_course(old, course, course.stage(name)))
+    if book.meta("deadlines") not in (None, deadlines_digest(course)):
+        _, changes = compare_scores(book, students, rows_of(one.person for one in students))
+        found = {change.person.key: _MOVED for change in changes if change.new.stage in stages}
+    for student in students:
+        for score in (score for score in student.stages if score.stage in stages):
+            if not all(is_current(score.stage, old) for old in score.fingerprints if old):
+                found[student.person.key] = _CHANGED.format(score.stage)
+    return {key: f"{why} Run `guesskit regrade {book.folder}`." for key, why in found.items()}
 
 
 def refuse_renamed(course: Course, book: Gradebook) -> None:

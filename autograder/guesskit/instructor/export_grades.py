@@ -150,13 +150,18 @@ def grades_to_export(
     scorer = Scorer(course, records, people, book.blobs)
     students = [scorer.score(person) for person in people]
     refuse_outdated(course, book, students, stages)
-    grades = _current_grades(scorer, students, stages)
+    grades = current_grades(scorer, students, stages)
     if total:
         so_far = term_total.assigned_stages(course, records.downloads.values(), grades)
         _refuse_ungraded(course, so_far, {grade.stage for own in grades.values() for grade in own})
         stages = so_far or stages
-    formula = _with_known_points(term_total.sum_formula(course, stages), grades, stages)
+    formula = formula_for(course, grades, stages)
     return grades, term_total.term_formula(course, formula) if total else formula
+
+
+def formula_for(course: Course, grades: Grades, stages: list[str]) -> TotalFormula:
+    """Return the formula that adds up these stages, each out of what it was graded out of."""
+    return _with_known_points(term_total.sum_formula(course, stages), grades, stages)
 
 
 def _with_known_points(formula: TotalFormula, grades: Grades, stages: list[str]) -> TotalFormula:
@@ -332,7 +337,7 @@ def _assignments_by_ids(records: Records, roster: Roster) -> set[str]:
     return {name for name, count in counts.items() if name and 2 * count > len(rows)}
 
 
-def _current_grades(scorer: Scorer, students: list[StudentScores], stages: list[str]) -> Grades:
+def current_grades(scorer: Scorer, students: list[StudentScores], stages: list[str]) -> Grades:
     """Return everyone's grades. One is held if the LMS's file shows that it is out of date."""
     course, records, grades = scorer.course, scorer.records, dict(grades_of(students))
     upload = records.listings.get(UPLOAD)

@@ -133,6 +133,9 @@ class Scorer:
         self.points = {n: [(e.name, e.points) for e in s.exercises] for n, s in self.stages.items()}
         self.deadlines = Deadlines(course, people)
         self.notices, self.due_stages = self.deadlines.notices, DueStages(self.deadlines, records)
+        best = (one for one in course.assignments if course.attempts_for(one).counts == "best")
+        # In these stages, the best of a person's attempts on the course server counts.
+        self.best_counts = {part for one in best for part in course.graded_parts(one)}
         self.timed: set[str] = set()  # the stages for which some download shows lateness
         self.senders: Counter[str] = Counter()  # by stage, the most that one of its downloads has
         for download in records.downloads.values():
