@@ -28,6 +28,7 @@ from guesskit.results.repairs import visible_repair
 _ROOT_CLASSES = "gk tex2jax_ignore mathjax_ignore"
 _SPOKEN = {"pass": "passed", "fail": "failed", "todo": "to do", "review": "needs review"}
 _STEPS_WITHOUT_SCRIPT = 24
+_BAR_GAP = 0.6  # The gap between two segments is this percentage of a bar.
 
 
 @cache
@@ -58,6 +59,19 @@ def score_bar(results: Sequence[ExerciseResult]) -> str:
         if r.max_score
     )
     return f'<div class="gk-bar" aria-hidden="true">{segments}</div>'
+
+
+def score_bar_as_svg(results: Sequence[ExerciseResult]) -> str:
+    """Draw the same bar for a page whose security policy forbids inline styles."""
+    counted, shapes, left = [r for r in results if r.max_score], [], 0.0
+    scale = (100 + _BAR_GAP) / (sum(r.max_score for r in counted) or 1)
+    for result in counted:
+        width = max(result.max_score * scale - _BAR_GAP, 0)
+        for kind, share in ("worth", 1), ("earned", min(max(result.share, 0), 1)):
+            place = f'x="{left:.2f}%" width="{width * share:.2f}%"'
+            shapes.append(f'<rect class="gk-{kind}" {place} height="6" rx="3"/>')
+        left += result.max_score * scale
+    return f'<svg class="gk-bar" width="100%" height="6" aria-hidden="true">{"".join(shapes)}</svg>'
 
 
 def card(

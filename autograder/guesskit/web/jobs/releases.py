@@ -51,7 +51,7 @@ def released_stages(course: Course, assignment: Assignment) -> list[Stage]:
 
 def find_release(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
     """Return an assignment's release. Build it first, in another process, unless `cache` has it."""
-    release = _place(version, assignment, cache)
+    release = release_place(version, assignment, cache)
     if not release.bundle.exists():
         builder = start_building(version, [assignment], cache)
         cause = builder.communicate()[1].strip()
@@ -71,14 +71,15 @@ def start_building(
     )
 
 
-def _place(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
+def release_place(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
+    """Return where an assignment's release is kept, whether or not it has been built."""
     return BuiltRelease(cache / assignment / version.release_digest)
 
 
 def _build(watcher: CourseWatcher, name: str, cache: Path) -> None:
     from guesskit.authoring.publish.release import build_release, write_bundle
 
-    course, place = watcher.version.course, _place(watcher.version, name, cache)
+    course, place = watcher.version.course, release_place(watcher.version, name, cache)
     with FileLock(cache / f"{name}.lock"):
         if place.bundle.exists():
             return

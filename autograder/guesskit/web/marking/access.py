@@ -21,7 +21,7 @@ from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.folder import marker_name
 
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-_PAGE_POLICY = (
+PAGE_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
@@ -147,7 +147,7 @@ def install_guard(
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
-        response.headers.setdefault("Content-Security-Policy", _PAGE_POLICY)
+        response.headers.setdefault("Content-Security-Policy", PAGE_POLICY)
         if g.get("marker") and "token" in request.args:
             remember_token(response, cookie, g.marker.token)
         return response

@@ -20,6 +20,7 @@ from guesskit.web.marking.rubrics import import_saved_rubrics
 from guesskit.web.server import api
 from guesskit.web.server.hand_in import MOST_BYTES
 from guesskit.web.server.site import CourseSite
+from guesskit.web.server.student_pages import add_student_pages
 
 MOST_REQUEST_BYTES = MOST_BYTES * 3 // 2  # A hand-in grows by a third in base64.
 
@@ -59,4 +60,5 @@ def create_app(site: CourseSite, port: int, hosts: Collection[str], public_url: 
     app.config.update(COURSE_SITE=site, MAX_CONTENT_LENGTH=MOST_REQUEST_BYTES)
     register_behind(app, app.blueprints["shared"], ANYONE)
     register_behind(app, api.routes, api.GATE)
+    add_student_pages(app, site)
     return app

@@ -1,12 +1,19 @@
 """Describe one attempt to its student: the receipt, and what the public rules say."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from guesskit._util.words import count_of
+from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.receipts import PublicResult, Receipt
+from guesskit.instructor.store_download import load_uploads
+from guesskit.intake.files import Unreadable
+from guesskit.reports.wording import tone
+from guesskit.results.records import ExerciseResult
+from guesskit.results.repairs import visible_repair
 from guesskit.web.jobs.messages import LINE, PUBLIC
 from guesskit.web.server.hand_in import Refusal
 from guesskit.web.server.site import Visitor
@@ -14,6 +21,13 @@ from guesskit.web.server.standing import Standing, standing_of
 
 # An attempt is `checking` until it has a public result, and `marking` until that has its lines.
 State = Literal["checking", "marking", "done"]
+_TALLY = {
+    "pass": "passed",
+    "fail": "to fix",
+    "todo": "not written",
+    "done": "answered",
+    "review": "for a person to look at",
+}
 
 
 @dataclass(frozen=True)
@@ -24,12 +38,44 @@ class AttemptView:
     time: str  # of the receipt, in the course's time zone
     days_late: int
     public: PublicResult | None
+    teammate: str  # the name of the teammate who sent it, unless this student did
 
     @property
     def state(self) -> State:
-        if not self.public or PUBLIC in self.receipt.waiting:
-            return "checking"
-        return "marking" if LINE in self.receipt.waiting else "done"
+        return state_of(self.receipt)
+
+    @property
+    def has_work(self) -> bool:
+        """Return False once the files are known to hold no answer for this assignment."""
+        return not self.public or self.public.has_work
+
+    @property
+    def results(self) -> list[ExerciseResult]:
+        """Return the public results of all the parts."""
+        stages = self.public.stages if self.public else []
+        return [result for stage in stages for result in stage.results]
+
+    @property
+    def summary(self) -> str:
+        """Say in a sentence what the public checks found."""
+        if not self.public:
+            return "The public checks are running."
+        if not self.has_work:
+            return "These files have no answers for this assignment."
+        if not self.results:
+            return "The public checks could not be run."
+        tones = Counter(map(tone, self.results))
+        counts = [f"{tones[kind]} {words}" for kind, words in _TALLY.items() if tones[kind]]
+        return f"Exercises: {', '.join(counts)}."
+
+    @property
+    def progress(self) -> str:
+        """Say how far the checks are. A screen reader reads this out when it changes."""
+        if self.state == "marking":
+            return f"{self.summary} Looking for the line to change…"
+        marked = [r.name for r in self.results if (one := visible_repair(r)) and not one.is_rewrite]
+        where = join_names(marked, code=True, limit=3)
+        return self.summary + (where and f" The line to change is marked in {where}.")
 
     @property
     def lines(self) -> list[str]:
@@ -62,18 +108,43 @@ def own_receipt(visitor: Visitor, number: int) -> Receipt:
     raise Refusal("You have no receipt with that number.", 404)
 
 
+def state_of(receipt: Receipt) -> State:
+    """Return how far the jobs with the pack are. The other jobs depend on hidden rules."""
+    if PUBLIC in receipt.waiting:
+        return "checking"
+    return "marking" if LINE in receipt.waiting else "done"
+
+
 def view_attempt(visitor: Visitor, receipt: Receipt) -> AttemptView:
-    book, scorer = visitor.book, own_scorer(visitor)
-    assignment, at = (
-        visitor.course.assignment(receipt.assignment),
-        datetime.fromisoformat(receipt.at),
-    )
-    standing = standing_of(book, scorer, visitor.person, assignment, datetime.now(UTC))
-    # The receipt is read before its result, so a state is never ahead of what is shown.
-    number, receipt = next(
-        (n, one) for n, one in enumerate(standing.receipts, start=1) if one.number == receipt.number
-    )
-    due, deadlines = standing.deadline.due, scorer.deadlines
+    scorer, assignment = own_scorer(visitor), visitor.course.assignment(receipt.assignment)
+    standing = standing_of(visitor.book, scorer, visitor.person, assignment, datetime.now(UTC))
+    numbers = [one.number for one in standing.receipts]
+    return _view(visitor, scorer, standing, numbers.index(receipt.number))
+
+
+def view_attempts(visitor: Visitor, scorer: Scorer, standing: Standing) -> list[AttemptView]:
+    """Return all the attempts of a standing, oldest first."""
+    return [_view(visitor, scorer, standing, index) for index in range(len(standing.receipts))]
+
+
+def _view(visitor: Visitor, scorer: Scorer, standing: Standing, index: int) -> AttemptView:
+    receipt, due, deadlines = standing.receipts[index], standing.deadline.due, scorer.deadlines
+    at = datetime.fromisoformat(receipt.at)
     time = f"{deadlines.in_zone(at):%Y-%m-%d %H:%M:%S %Z}"
     days = (due and deadlines.days_late(at, due)) or 0
-    return AttemptView(receipt, standing, number, time, days, book.receipts.public(receipt.number))
+    sender = visitor.class_list.person_of.get(receipt.rows[0])
+    teammate = "" if not sender or sender.key == visitor.person.key else sender.name or sender.key
+    # The receipt was read before its result, so a state is never ahead of what is shown.
+    public = visitor.book.receipts.public(receipt.number)
+    return AttemptView(receipt, standing, index + 1, time, days, public, teammate)
+
+
+def receipt_file(visitor: Visitor, receipt: Receipt, index: int) -> tuple[str, bytes]:
+    """Return the path and the contents of one of a receipt's files, which are counted from 0."""
+    if not (path := dict(enumerate(receipt.files)).get(index)):
+        raise Refusal("This receipt has no such file.", 404)
+    for upload in load_uploads(visitor.book.blobs, receipt.manifest):
+        if upload.original == path:
+            with suppress(Unreadable):
+                return path, upload.file.read()
+    raise Refusal(f"{path} was not kept, because it is one of the course's own data files.", 404)

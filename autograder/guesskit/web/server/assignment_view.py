@@ -1,0 +1,166 @@
+"""Describe one assignment to a student: its terms, their attempts, and their released grade.
+
+Only `grade`, `feedback` and `requests` read scores or marks, and they are empty before release.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from guesskit._util.words import count_of, format_number
+from guesskit.course.data_files import hand_in_files
+from guesskit.course.model import Assignment, Attempts, Stage
+from guesskit.gradebook.scoring.scores import Scorer
+from guesskit.gradebook.storage.records import Person, rows_of
+from guesskit.instructor.reporting import FeedbackBuilder
+from guesskit.reports.html.pages import StageFeedback
+from guesskit.web.jobs.releases import released_stages
+from guesskit.web.server import regrades
+from guesskit.web.server.attempts import AttemptView, view_attempts
+from guesskit.web.server.released import ReleasedGrade, released_grades
+from guesskit.web.server.site import Visitor
+from guesskit.web.server.standing import Standing, standing_of
+
+
+@dataclass
+class AssignmentView:
+    """This holds what one request shows of an assignment. The scorer has the visitor's records."""
+
+    visitor: Visitor
+    scorer: Scorer
+    assignment: Assignment
+    now: datetime
+
+    @cached_property
+    def standing(self) -> Standing:
+        book, person = self.visitor.book, self.visitor.person
+        return standing_of(book, self.scorer, person, self.assignment, self.now)
+
+    @cached_property
+    def attempts(self) -> list[AttemptView]:
+        return view_attempts(self.visitor, self.scorer, self.standing)
+
+    @property
+    def rules(self) -> Attempts:
+        return self.visitor.course.attempts_for(self.assignment)
+
+    @property
+    def parts(self) -> list[Stage]:
+        course = self.visitor.course
+        return list(map(course.stage, course.graded_parts(self.assignment)))
+
+    @property
+    def lessons(self) -> list[Stage]:
+        return released_stages(self.visitor.course, self.assignment)
+
+    @property
+    def files(self) -> list[str]:
+        """Return the names of the files that the student should hand in."""
+        return [*dict.fromkeys(name for part in self.parts for name in hand_in_files(part))]
+
+    @cached_property
+    def teammates(self) -> list[Person]:
+        own = self.visitor
+        team = own.class_list.team(own.book, own.person, own.course, self.assignment)
+        return [person for person, _ in team[1:]]
+
+    @property
+    def days_late(self) -> int:
+        """Return how many days late a hand-in would be now."""
+        return self._days_late(self.standing, self.now)
+
+    @cached_property
+    def has_other_work(self) -> bool:
+        """Return whether the student has work in a download that is for this assignment."""
+        return self._has_other_work(self.scorer, self.visitor.person)
+
+    @property
+    def late_policy(self) -> str:
+        """Say what lateness costs."""
+        policy, sentences = self.scorer.deadlines.policy, []
+        if self.standing.deadline.lms_deducts:
+            return "Your course’s LMS takes points off for lateness, by its own rule."
+        if not self.scorer.deadlines.lateness_costs:
+            return "Late work is marked as late, but loses no points."
+        if policy.percent_per_day and policy.zero_after_days != 0:
+            percent = format_number(policy.percent_per_day)
+            sentences.append(f"Each day late, or part of a day, takes {percent}% off your score.")
+        if (days := policy.zero_after_days) is not None:
+            work = f"Work that is more than {count_of(days, 'day')} late" if days else "Late work"
+            besides = ", not counting free days," if policy.free_days else ""
+            sentences.append(f"{work}{besides} scores 0.")
+        if policy.grace_minutes:
+            grace = count_of(policy.grace_minutes, "minute")
+            sentences.append(f"Work within {grace} of the deadline is on time.")
+        return " ".join(sentences)
+
+    @cached_property
+    def late_warning(self) -> str:
+        """Warn if a hand-in now would cost points by replacing work that is less late."""
+        own, costs = self.visitor, self.scorer.deadlines.lateness_costs
+        if self.standing.refusal or self.rules.counts == "best" or not costs:
+            return ""
+        if warning := self._warn(self.scorer, own.person, self.standing):
+            return warning
+        for person in self.teammates:  # A teammate may not have this student's extension.
+            records = own.book.records(rows_of([person]))
+            scorer = Scorer(own.course, records, own.class_list.people, own.book.blobs)
+            standing = standing_of(own.book, scorer, person, self.assignment, self.now)
+            if self._warn(scorer, person, standing):
+                return (
+                    "A hand-in now is late for one of your team, and replaces their earlier work. "
+                    "Their grade may go down, even if the new work is better."
+                )
+        return ""
+
+    def _warn(self, scorer: Scorer, person: Person, standing: Standing) -> str:
+        if not (days := self._days_late(standing, self.now)):
+            return ""
+        earlier = [one for one in view_attempts(self.visitor, scorer, standing) if one.has_work]
+        if earlier and earlier[-1].days_late < days:
+            last = earlier[-1]
+            was = f"{count_of(last.days_late, 'day')} late" if last.days_late else "on time"
+            replaced = f"attempt {last.number}, which was {was}"
+        elif not earlier and self._has_other_work(scorer, person):
+            replaced = "the work that you handed in elsewhere"
+        else:
+            return ""
+        return (
+            f"A hand-in now is {count_of(days, 'day')} late, and replaces {replaced}. "
+            "Your grade may go down, even if the new work is better."
+        )
+
+    def _days_late(self, standing: Standing, moment: datetime) -> int:
+        due = standing.deadline.due
+        return (due and self.scorer.deadlines.days_late(moment, due)) or 0
+
+    def _has_other_work(self, scorer: Scorer, person: Person) -> bool:
+        records = scorer.records
+        own = (one for one in records.hand_ins.values() if one.row in person.all_rows)
+        return any(
+            not records.listings[download.listing].is_server
+            and not {*download.own}.isdisjoint(self.assignment.stages)
+            for download in (records.downloads[one.download] for one in own)
+        )
+
+    @cached_property
+    def grade(self) -> ReleasedGrade | None:
+        if not self.standing.is_released:
+            return None
+        own, people = self.visitor, self.visitor.class_list.people
+        grades = released_grades(own.book, own.course, people, self.assignment, [own.person])
+        return grades.get(own.person.key)
+
+    @cached_property
+    def feedback(self) -> list[StageFeedback]:
+        """Return what an export would send. A held grade has none, since that shows points."""
+        if not self.grade or self.grade.state != "final":
+            return []
+        builder = FeedbackBuilder(self.visitor.course, self.visitor.book.blobs)
+        built = builder.build(self.grade.scores)
+        views = [view for score, view in built if score.stage in self.assignment.stages]
+        return [view for view in views if view.result.stage] or views
+
+    @cached_property
+    def requests(self) -> list[regrades.RegradeRequest]:
+        return regrades.requests_of(self.visitor, self.assignment) if self.grade else []
