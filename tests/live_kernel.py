@@ -4,11 +4,31 @@ from contextlib import contextmanager
 
 from jupyter_client.manager import start_new_kernel
 
+_SHOWN = ("stream", "display_data", "execute_result", "error")
+
 
 class Kernel:
     def __init__(self, client):
         self.client = client
         self.outputs = []  # the last cell's, as Jupyter's messages
+
+    def answer(self, cell, *answers):
+        """Run a cell that asks questions. An answer may be a function, which is called when asked.
+
+        It returns what the cell shows. `questions` then has the requests for input.
+        """
+        messages, waiting, self.questions = [], list(answers), []
+
+        def reply(request):
+            self.questions.append(request["content"])
+            answer = waiting.pop(0)
+            self.client.input(answer() if callable(answer) else answer)
+
+        hooks = {"output_hook": messages.append, "stdin_hook": reply}
+        self.client.execute_interactive(cell, allow_stdin=True, timeout=120, **hooks)
+        assert not waiting
+        self.outputs = [m["content"] for m in messages if m["msg_type"] in _SHOWN]
+        return self._text()
 
     def run(self, *cells, cell_id=None):
         """Run the cells, and return what the last one shows, with single spaces."""
@@ -20,6 +40,9 @@ class Kernel:
             self.client.shell_channel.send(request)
             self.outputs = list(self._outputs(request["header"]["msg_id"]))
             self.client.get_shell_msg(timeout=120)
+        return self._text()
+
+    def _text(self):
         texts = (o.get("text") or o.get("ename") or o["data"]["text/plain"] for o in self.outputs)
         return " ".join(" ".join(texts).split())
 
@@ -29,7 +52,7 @@ class Kernel:
             if message["parent_header"].get("msg_id") == request:
                 if message["content"].get("execution_state") == "idle":
                     return
-                if message["msg_type"] in ("stream", "display_data", "execute_result", "error"):
+                if message["msg_type"] in _SHOWN:
                     yield message["content"]
 
 

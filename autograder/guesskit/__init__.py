@@ -15,6 +15,7 @@ __all__ = [
     "replay",
     "solution",
     "step_through",
+    "submit",
 ]
 
 

@@ -1,11 +1,11 @@
-"""The arguments of the students' commands: start, check, hint, status, reset and update."""
+"""The arguments of the students' commands: start, check, hint, status, submit and others."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from guesskit.cli.options import CourseOption, argument, course_option, flag
+from guesskit.cli.options import CourseOption, argument, course_option, flag, option
 
 commands = typer.Typer()
 
@@ -73,6 +73,33 @@ def status(folder: FolderArgument = None, course: PackOption = None) -> None:
     from guesskit.student.folder import working_folder
 
     show_status(working_folder(folder), course)
+
+
+@commands.command()
+def submit(
+    files: Annotated[
+        list[Path] | None, argument("FILE...", "Your notebook or .py file, a folder or a zip.")
+    ] = None,
+    to: Annotated[
+        str, option("LINK", "Your personal link. Default: the remembered one, or you are asked.")
+    ] = "",
+    stage: Annotated[str, option("NAME", "The assignment, if the files do not show it.")] = "",
+    wait: Annotated[bool, flag("--wait/--no-wait", "Wait for the public result.")] = True,
+    forget: Annotated[
+        bool, flag("--forget", "Forget every link afterwards, as on a shared computer.")
+    ] = False,
+) -> None:
+    """Hand your work in to the course's server. Exits with 0 only if it gave a receipt."""
+    from guesskit.student.submit.links import forget_links
+    from guesskit.student.submit.steps import submit_files
+
+    try:
+        if files or not forget:
+            submit_files(files or [], to, stage, wait)
+    finally:
+        if forget:
+            forget_links()
+            print("No link is remembered on this computer now.")
 
 
 @commands.command()

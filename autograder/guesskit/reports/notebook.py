@@ -70,6 +70,25 @@ def warning_output(title: str, lines: Sequence[str]) -> Output:
     return _finish(_card("review", f"! {title}", *map(_prose, lines)))
 
 
+def note_output(text: str) -> Output:
+    return _finish(_prose(text))
+
+
+def receipt_output(student: str, lines: Sequence[str]) -> Output:
+    """Render a course server's receipt. Its lines are not wrapped, so that a digest stays whole."""
+    body = Output("\n".join(lines), paragraphs("\n".join(lines)))
+    return _finish(_card("pass", f"Handed in as {student}", body))
+
+
+def marked_line_output(result: ExerciseResult) -> Output | None:
+    """Render only the marked line of a result, for a student who has already seen the rest."""
+    if not (repair := visible_repair(result)):
+        return None
+    text = textwrap.dedent(plain_text.repair_text(repair, marked_code.LINE))
+    code = Output(text, fragments.repair_html(repair, marked_code.LINE))
+    return _finish(_card("hint", f"Where to look in {result.name}", code))
+
+
 def hint_output(
     name: str,
     hints: Sequence[str],

@@ -28,6 +28,7 @@ _UNDECIDED = "The checks could not decide this one, so a person needs to look at
 _TURNS_BEFORE, _LINES_BEFORE, _LINES_AFTER = 3, 9, 8
 
 DOWNLOAD = "File → Download → Download .ipynb"
+WITH_A_LINK = "If you were given a personal link, run `from guesskit import submit; submit()`."
 _IN_COLAB = {
     "Kernel → Restart Kernel and Run All Cells": "Runtime → Restart session and run all",
     "Kernel → Restart Kernel": "Runtime → Restart session",

@@ -27,7 +27,7 @@ _PYLAB = "import numpy, matplotlib, numpy as np, matplotlib.pyplot as plt\nfrom 
 _ENV_SETTING = re.compile(r"(\w+)[ =]+(.+)")
 _BLOCKED_PACKAGES = ("guesskit", "reference_solution", "assignments")
 _IPYTHON_FOLDERS = list(getattr(find_spec("IPython"), "submodule_search_locations", []))
-_NOTEBOOK_CALLS = "check hint play_my predict puzzle replay solution step_through"
+_NOTEBOOK_CALLS = "check hint play_my predict puzzle replay solution step_through submit"
 _MEDIA = "HTML Markdown Latex Math Image Audio Video YouTubeVideo IFrame SVG Javascript JSON Code"
 
 

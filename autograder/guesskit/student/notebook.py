@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any
 
 from guesskit._util.errors import GuesskitError
@@ -29,7 +30,7 @@ from guesskit.feedback.missing import add_kernel_advice, error_result, find_miss
 from guesskit.reports import notebook
 from guesskit.reports.markup import printable
 from guesskit.reports.terminal.console import encodable
-from guesskit.reports.wording import DOWNLOAD
+from guesskit.reports.wording import DOWNLOAD, WITH_A_LINK
 from guesskit.results.records import ExerciseResult
 from guesskit.runtime.watchdog import clock
 from guesskit.student.hints import load_state, next_hint, save_state, state_in
@@ -68,7 +69,7 @@ def check(*exercises: NameOrFunction, step: int | None = None) -> None:
             continue
         [result] = run_checks(pack, stage, namespace, [name])
         [result] = _with_known_repairs(pack, stage, namespace, [result])
-        result = add_kernel_advice(result, stage) if _has_cells() else result
+        result = add_kernel_advice(result, stage) if has_cells() else result
         has_hints = name in read_json(pack.stage_file(stage, HINTS_FILE))
         has_hints |= _has_code_to_repair(stage, [result])
         show(*notebook.exercise_output(result, hints=has_hints))
@@ -82,19 +83,19 @@ def _check_notebook(pack: Course, namespace: dict[str, Any]) -> None:
 
     _require_exercises(pack)
     grade = partial(run_checks, pack, namespace=namespace)
-    stage = notebook_stage(pack, namespace, _has_cells(), grade)
+    stage = notebook_stage(pack, namespace, has_cells(), grade)
     names = [exercise.name for exercise in stage.exercises if not exercise.dropped]
-    if _has_cells() and (warning := unrun_warning(stage, names, namespace)):
+    if has_cells() and (warning := unrun_warning(stage, names, namespace)):
         show(*warning)
         return
     results = _with_known_repairs(pack, stage, namespace, grade(stage))
     has_hints = bool(read_json(pack.stage_file(stage, HINTS_FILE)))
     has_hints |= _has_code_to_repair(stage, results)
     show(*notebook.stage_output(stage.title, results, hints=has_hints))
-    if _has_cells() and (warning := unsaved_warning(stage, namespace)):
+    if has_cells() and (warning := unsaved_warning(stage, namespace)):
         show(*warning)
-    if _has_cells() and in_colab():
-        print(f"To hand in, choose {DOWNLOAD}, and give in that file.")
+    if has_cells() and in_colab():
+        print(f"To hand in, choose {DOWNLOAD}, and give in that file.\n{WITH_A_LINK}")
 
 
 def _with_known_repairs(
@@ -127,7 +128,7 @@ def _scratch_code(pack: Course, stage: Stage, namespace: dict[str, Any]) -> "Scr
 def _saved_work(stage: Stage, namespace: dict[str, Any]) -> "Saved | None":
     from guesskit.student.saved_notebook import saved_work
 
-    return saved_work(stage, namespace) if _has_cells() else None
+    return saved_work(stage, namespace) if has_cells() else None
 
 
 def hint(exercise: NameOrFunction = "") -> None:
@@ -278,6 +279,23 @@ def step_through(function: NameOrFunction = "", /, *arguments: Any, **named: Any
         print(ending)
 
 
+def submit(*files: str | os.PathLike[str], stage: str = "") -> None:
+    """Hand this work in to your course's server. It always asks first, and never shows your link.
+
+    It sends the saved file, the files that it uses, and the assignment's other parts. Name `files`
+    only if they are not found. `stage` says which assignment it is, if the files do not show that.
+    """
+    namespace = _callers_namespace()
+    # A check that runs the student's code, or a part that imports another, hands nothing in.
+    callers = (frame.f_globals.get("__name__") for frame, _ in walk_stack(sys._getframe(1)))
+    is_checked = any(str(name).startswith("guesskit.") for name in callers)
+    if nbgrader_step() or is_checked or namespace.get("__name__") != "__main__":
+        return
+    from guesskit.student.submit.running_work import submit_from
+
+    submit_from(namespace, list(map(str, files)), str(stage))
+
+
 def nbgrader_step() -> str:
     """Return "autograde" or "validate" while nbgrader is running the notebook, or else nothing."""
     return os.environ.get("NBGRADER_EXECUTION", "")
@@ -307,7 +325,7 @@ def _warn_of_unrun_cell(name: str, namespace: dict[str, Any]) -> bool:
     """Show a warning, and return True, if a cell that `name` needs has failed or has not run."""
     from guesskit.student.unrun_cells import failed_cell, unrun_warning
 
-    if not _has_cells():
+    if not has_cells():
         return False
     stage = None
     with suppress(GuesskitError):  # `step_through` and `play_my` also work without a pack.
@@ -389,7 +407,7 @@ def _is_written(name: str, namespace: dict[str, Any]) -> bool:
     return Runner(namespace).describe(name).state == "written"
 
 
-def _has_cells() -> bool:
+def has_cells() -> bool:
     """Tell whether this is a notebook's kernel, on a server or in the browser."""
     shell = getattr(builtins, "get_ipython", lambda: None)()
     return hasattr(shell, "kernel") or bool(shell and sys.platform == "emscripten")
@@ -401,7 +419,7 @@ def show(text: str, html: str) -> None:
 
 
 def _display(text: str, rich: dict[str, str]) -> None:
-    if _has_cells():
+    if has_cells():
         from IPython.display import display
 
         display({"text/plain": text, **rich}, raw=True)  # type: ignore[no-untyped-call]

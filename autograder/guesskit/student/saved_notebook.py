@@ -52,16 +52,20 @@ def in_colab() -> bool:
     return "google.colab" in sys.modules  # Colab's kernel is a class of that package.
 
 
-def _cells_on_the_page() -> list[Cell] | None:
-    """Return the cells of the notebook that is open in Colab, or None if Colab does not reply."""
+def page_in_colab() -> tuple[str, list[Cell]] | None:
+    """Return the notebook that is open in Colab, as JSON and as cells, or None without a reply."""
     global _was_silent
     seconds = _SECONDS_AFTER_SILENCE if _was_silent else _SECONDS
     with suppress(Exception):  # A private interface may change in any way.
         message = import_module("google.colab._message")
         reply = message.blocking_request("get_ipynb", request="", timeout_sec=seconds)
         _was_silent = reply is None
-        return read_notebook(json.dumps(reply["ipynb"])).cells
+        return (text := json.dumps(reply["ipynb"])), read_notebook(text).cells
     return None
+
+
+def _cells_on_the_page() -> list[Cell] | None:
+    return page[1] if (page := page_in_colab()) else None
 
 
 def unsaved_warning(stage: Stage, namespace: Namespace) -> Output | None:
@@ -76,26 +80,38 @@ def unsaved_warning(stage: Stage, namespace: Namespace) -> Output | None:
             cells = _cells_on_the_page()
             candidates = [(Path("notebook"), read_program(cells))] if cells else []
         else:
-            candidates = _this_notebook(stage, namespace)
-        found = [_differences(saved, stage, namespace) for _, saved in candidates]
+            candidates = this_notebook(stage, namespace)
     except (ValueError, RecursionError):  # The code is too odd to compare.
         return None
-    if not (found and all(found)):
-        return None
-    lines = [*found[0], "Only the saved file is graded. Run `check()` again before you hand it in."]
-    if in_colab():  # Its page is read whether or not it is saved.
-        lines = [with_colabs_menus(line).replace(" Save the notebook.", "") for line in lines]
-    return warning_output(f"The saved {candidates[0][0].name} differs from what ran", lines)
+    advice = " Run `check()` again before you hand it in."
+    found = [
+        difference_warning(path.name, saved, stage.exercise_names, namespace, advice)
+        for path, saved in candidates
+    ]
+    return found[0] if found and all(found) else None
 
 
-def _differences(saved: Program, stage: Stage, namespace: Namespace) -> list[str]:
+def difference_warning(
+    file: str, saved: Program, names: list[str], namespace: Namespace, advice: str = ""
+) -> Output | None:
+    """Return a warning if a saved file differs from the kernel in what these names depend on."""
+    with suppress(ValueError, RecursionError):  # The code is too odd to compare.
+        if lines := _differences(saved, names, namespace):
+            lines.append(f"Only the saved file is graded.{advice}")
+            if in_colab():  # Its page is read whether or not it is saved.
+                lines = [with_colabs_menus(one).replace(" Save the notebook.", "") for one in lines]
+            return warning_output(f"The saved {file} differs from what ran", lines)
+    return None
+
+
+def _differences(saved: Program, answers: list[str], namespace: Namespace) -> list[str]:
     """Return a warning for the names that the kernel has and the saved file lacks or changes."""
     ran, changed, absent = history(namespace), [], []
     in_file, in_kernel = ValueOrigins(saved), ValueOrigins(ran)
     unreadable = {name for _, part in saved.broken for name in part.names}
-    involved = ran.graph.with_dependencies(stage.exercise_names)
+    involved = ran.graph.with_dependencies(answers)
     involved = involved & ran.graph.bound & namespace.keys()
-    for name in [*stage.exercise_names, *sorted(involved - set(stage.exercise_names))]:
+    for name in [*answers, *sorted(involved - set(answers))]:
         if name not in involved or in_file.of(name) == in_kernel.of(name):
             continue
         if name in saved.graph.bound | unreadable:
@@ -129,7 +145,7 @@ def saved_cells(stage: Stage, namespace: Namespace) -> list[Cell] | None:
 
 
 def _saved_path(stage: Stage, namespace: Namespace) -> Path:
-    found = _this_notebook(stage, namespace)
+    found = this_notebook(stage, namespace)
     return found[-1][0] if found else Path(Path(stage.notebook).name)
 
 
@@ -175,7 +191,7 @@ def notebook_stage(pack: Course, namespace: Namespace, has_cells: bool, grade: G
     if found := choose_stages_by_grading(clues, facts, grade):
         return found[0].stage
     for stage in pack.graded_stages if has_cells else ():  # Its answers may not have been run.
-        files = _this_notebook(stage, namespace)
+        files = this_notebook(stage, namespace)
         if any(saved.answered.intersection(stage.exercise_names) for _, saved in files):
             return stage
     raise GuesskitError("There is nothing to check yet. Run the cells above, then this one.")
@@ -204,7 +220,7 @@ def _stage_by_lesson(pack: Course, namespace: Namespace) -> Stage | None:
     return best if best in stages and most > (False, 0) and found.count(most) == 1 else None
 
 
-def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Program]]:
+def this_notebook(stage: Stage | None, namespace: Namespace) -> list[tuple[Path, Program]]:
     """Return this notebook's file, followed by any newer copy of it.
 
     The copies count because, after Save As, the kernel still has the notebook's old name.
@@ -214,14 +230,15 @@ def _this_notebook(stage: Stage, namespace: Namespace) -> list[tuple[Path, Progr
         alike = [
             (path, saved)
             for path in sorted(Path.cwd().glob("*.ipynb"))
-            if _mentions(path, stage)
-            and (saved := _saved_program(path))
+            if stage
+            and _mentions(path, stage)
+            and (saved := saved_program(path))
             and _ran_here(saved, stage, namespace)
         ]
         for name in filter(None, names):
             # Some servers give the path from their own root; the kernel starts beside the file.
             for path in (Path(str(name)), Path(Path(str(name)).name)):
-                if path.suffix == ".ipynb" and (saved := _saved_program(path)):
+                if path.suffix == ".ipynb" and (saved := saved_program(path)):
                     time = path.stat().st_mtime
                     return [(path, saved), *(a for a in alike if a[0].stat().st_mtime > time)]
         return alike if len(alike) == 1 else []
@@ -240,7 +257,7 @@ def _read_saved(path: Path) -> Work:
     return read_notebook(decode(path.read_bytes(), "utf-8-sig"))
 
 
-def _saved_program(path: Path) -> Program | None:
+def saved_program(path: Path) -> Program | None:
     with suppress(OSError, Unreadable, RecursionError):
         if path.is_file() and not (work := _read_saved(path)).damaged:
             return read_program(work.cells)

@@ -29,7 +29,7 @@ from guesskit.course.locate import NOTEBOOKS, PACK_FILE, PACK_FOLDER
 from guesskit.course.model import Course, Stage
 from guesskit.course.pack import settings_json
 from guesskit.program.colab_setup import MARK, REMINDER, TITLE
-from guesskit.reports.wording import DOWNLOAD, with_colabs_menus
+from guesskit.reports.wording import DOWNLOAD, WITH_A_LINK, with_colabs_menus
 
 _IMPORT = re.compile(r"^from guesskit import [\w, ]+$", re.MULTILINE)
 _ABOUT_THE_FILE = (
@@ -40,7 +40,7 @@ _ABOUT_THE_FILE = (
 )
 _SETUP_NOTES = [
     "**Run this cell first**, with its ▶ button. Run it again whenever the session restarts.",
-    f"To hand in, choose **{DOWNLOAD}**, and give in that file.",
+    f"To hand in, choose **{DOWNLOAD}**, and give in that file. {WITH_A_LINK}",
 ]
 # Outside a kernel, as in a script that Colab exported, the installed guesskit is the one to use.
 _SETUP_CODE = """\

@@ -42,8 +42,8 @@ _NOT_IN_A_NOTEBOOK = {"guesskit/course/lessons/render.py", "guesskit/course/load
 _NOT_IN_A_NOTEBOOK |= {"guesskit/runtime/child.py", "guesskit/sandbox/zygote.py"}
 # `help()` never leads a student into these folders.
 _INTERNAL = re.compile(
-    r"guesskit/(_util|checking|course|feedback|games|program|reports|results|runtime|sandbox)/"
-    r".*\.py"
+    r"guesskit/(_util|checking|course|feedback|games|program|reports|results|runtime|sandbox"
+    r"|intake|student/submit)/.*\.py"
 )
 _ASSETS = ("results.css", "steps.js")
 

@@ -5,6 +5,8 @@ may call these routes, as a notebook on the browser site must.
 """
 
 import logging
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from flask import Blueprint, Response, request
@@ -12,13 +14,25 @@ from flask.typing import ResponseReturnValue
 from pydantic import Base64Bytes, BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
+from guesskit._util.words import count_of
+from guesskit.course.data_files import hand_in_files
+from guesskit.course.model import Assignment
+from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.reports.html.fragments import stage_html
+from guesskit.reports.notebook import marked_line_output
 from guesskit.reports.plain_text import stage_text
 from guesskit.web.marking.access import Gate
-from guesskit.web.server.attempts import AttemptView, own_receipt, view_attempt
-from guesskit.web.server.hand_in import MOST_BYTES, MOST_FILES, TOO_LARGE, Refusal, accept
+from guesskit.web.server.attempts import AttemptView, own_receipt, own_scorer, view_attempt
+from guesskit.web.server.hand_in import (
+    MOST_BYTES,
+    MOST_FILES,
+    TOO_LARGE,
+    Refusal,
+    accept,
+    which_assignment,
+)
 from guesskit.web.server.site import sign_in, visitor
-from guesskit.web.server.standing import is_open
+from guesskit.web.server.standing import is_open, standing_of
 
 routes = Blueprint("api", __name__, url_prefix="/api")
 
@@ -47,38 +61,87 @@ GATE = Gate(_admit, allows_other_sites=True)
 
 @routes.get("/assignments")
 def assignments() -> dict[str, Any]:
-    course = visitor.course
-    found = [
-        {"name": one.name, "title": one.title, "stages": course.graded_parts(one)}
-        for one in course.assignments
-        if is_open(course, one)
-    ]
+    course, scorer = visitor.course, own_scorer(visitor)
+    found = [_before_handing_in(one, scorer) for one in course.assignments if is_open(course, one)]
     who = visitor.person.name or visitor.person.key
     limits = {"bytes": MOST_BYTES, "files": MOST_FILES}
     return {"course": course.settings.title, "student": who, "assignments": found, "limits": limits}
 
 
+def _before_handing_in(assignment: Assignment, scorer: Scorer) -> dict[str, Any]:
+    """Describe an assignment's files, and what a hand-in would cost the student now."""
+    book, course, person, now = visitor.book, visitor.course, visitor.person, datetime.now(UTC)
+    standing = standing_of(book, scorer, person, assignment, now)
+    rules, due, costs = course.attempts_for(assignment), standing.deadline.due, []
+    if due and (days := scorer.deadlines.days_late(now, due)):
+        when = scorer.deadlines.in_words(due)
+        costs.append(f"It was due {when}, so this hand-in is {count_of(days, 'day')} late.")
+        if standing.receipts and rules.counts == "last":
+            costs.append("It takes the place of your earlier attempt.")
+    if left := standing.attempts_left:
+        which = "your last attempt" if left == 1 else f"one of your {left} remaining attempts"
+        costs.append(f"This uses {which}.")
+    if rules.minutes_between and left != 1:
+        costs.append(
+            f"You must then wait {count_of(rules.minutes_between, 'minute')} for the next."
+        )
+    stages = course.graded_parts(assignment)
+    parts = [
+        {"stage": one.name, "title": one.title, "files": [one.hand_in, *hand_in_files(one)[1:]]}
+        for one in map(course.stage, stages)
+    ]
+    return {
+        "name": assignment.name,
+        "title": assignment.title,
+        "stages": stages,
+        "parts": parts,
+        "team": len(visitor.class_list.team(book, person, course, assignment)) > 1,
+        "costs": costs,
+        "refusal": standing.refusal,
+        "last_files": standing.receipts[-1].files if standing.receipts else {},
+    }
+
+
+@routes.post("/which-assignment")
+def assignment_of_files() -> dict[str, Any]:
+    """Say which assignment some files are for, to a student who has no pack that could tell."""
+    if wait := visitor.site.question_rate.use(visitor.person.key):
+        raise Refusal(f"That is too many tries in a minute. Wait {wait} seconds.", 429, wait)
+    return {"assignment": which_assignment(visitor.course, _read_request().files.items()).name}
+
+
 @routes.post("/hand-ins")
 def hand_in() -> dict[str, Any]:
+    sent = _read_request()
+    return _describe(view_attempt(visitor, accept(visitor, sent.assignment, sent.files.items())))
+
+
+def _read_request() -> _HandIn:
     try:
-        sent = _HandIn.model_validate_json(request.get_data())
+        return _HandIn.model_validate_json(request.get_data())
     except ValidationError:
         raise Refusal("The request must be JSON, with `files` in base64 by their paths.") from None
-    return _describe(view_attempt(visitor, accept(visitor, sent.assignment, sent.files.items())))
 
 
 @routes.get("/hand-ins/<int:number>")
 def attempt(number: int) -> dict[str, Any]:
-    return _describe(view_attempt(visitor, own_receipt(visitor, number)))
+    view = view_attempt(visitor, own_receipt(visitor, number))
+    return _describe(view, marked_apart=request.args.get("marked") == "apart")
 
 
-def _describe(view: AttemptView) -> dict[str, Any]:
+def _describe(view: AttemptView, marked_apart: bool = False) -> dict[str, Any]:
+    """Describe an attempt. A client that prints the marked lines later asks for them apart."""
     receipt, public = view.receipt, view.public
     stages = []
     for one in public.stages if public else ():
-        title = visitor.course.stage(one.stage).title
-        shown = {"text": stage_text(title, one.results), "html": stage_html(title, one.results)}
-        passes = all(result.is_done for result in one.results)
+        title, results = visitor.course.stage(one.stage).title, one.results
+        shown: dict[str, Any] = {}
+        if marked_apart:
+            marked = filter(None, map(marked_line_output, results))
+            shown["marked"] = [{"text": text, "html": html} for text, html in marked]
+            results = [replace(result, repair=None) for result in results]
+        shown |= {"text": stage_text(title, results), "html": stage_html(title, results)}
+        passes = all(result.is_done for result in results)
         stages.append({"stage": one.stage, "file": one.file, "passes": passes} | shown)
     return {
         "receipt": receipt.number,

@@ -92,6 +92,11 @@ def accept(visitor: Visitor, name: str, sent: Iterable[tuple[str, bytes]]) -> Re
     return receipt
 
 
+def which_assignment(course: Course, sent: Iterable[tuple[str, bytes]]) -> Assignment:
+    """Return the assignment that `accept` would take these files for, and store nothing."""
+    return _choose_assignment(course, "", _checked_files(sent), datetime.now(UTC))
+
+
 def _checked_files(sent: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for name, data in sent:

@@ -55,6 +55,7 @@ class CourseSite:
     marking: MarkingSite
     watcher: CourseWatcher
     hand_in_rate: RateLimit = field(default_factory=lambda: RateLimit(12, 60))
+    question_rate: RateLimit = field(default_factory=lambda: RateLimit(30, 60))
     wake_up: threading.Event = field(default_factory=threading.Event)  # It is set by a hand-in.
     grading_problem: str = ""  # This tells the instructor why work is not being graded.
     _class_list: ClassList | None = None
