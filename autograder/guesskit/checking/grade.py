@@ -52,6 +52,7 @@ from guesskit.program.cells import NO_FILES, Cell, Files
 from guesskit.program.readings import Reading
 from guesskit.results.hidden_cases import has_hidden_case
 from guesskit.results.records import Doubt, Evidence, ExerciseResult
+from guesskit.sandbox.kills import count_kills
 
 # After one of these doubts, a run with lent helpers may have earned less than the code deserves.
 _UNSURE_OF_LENDING = ("over_budget", "stalled", "unlent_helper")
@@ -92,7 +93,7 @@ class Grader(Harness):
     ) -> list[ExerciseResult]:
         """Grade a hand-in on all of the stage's exercises, or on those named in `only`."""
         self.end_other_assignments(stage)
-        exercises = _select_exercises(stage, only)
+        exercises, kills = _select_exercises(stage, only), count_kills()
         code = self.prepare_hand_in(stage, cells, files, forks=len(exercises) > 1)
         grading = _StageGrading(self, stage, code, records_steps=True)
         results = grading.score_exercises(exercises)
@@ -107,6 +108,7 @@ class Grader(Harness):
             visible = self.public().grade(stage, cells, [e.name for e in exercises], files)
             results = list(map(with_visible_cause, results, visible))
         doubts = [] if only else nothing_graded_doubts(code.reading.program, code.own, results)
+        doubts += [Doubt("killed")] if count_kills() > kills else []
         # An exercise without points is never held.
         return [
             hold(r, doubts) if r.max_score else replace(r, needs_review=False, doubts=[])

@@ -21,6 +21,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Course, Stage
 from guesskit.program.cells import Cell, Files
 from guesskit.results.records import ExerciseResult
+from guesskit.sandbox.kills import count_kills
 
 if TYPE_CHECKING:
     from guesskit.checking.grade import Grader
@@ -215,6 +216,11 @@ class _Worker:
         gc.freeze()  # pytest and the checks' cases last as long as the worker, so never scan them.
         return grader
 
+    def close_grader(self) -> None:
+        """Close the grader, so that the next job opens a new one."""
+        self._resources.close()
+        vars(self).pop("grader", None)
+
     def _exit_when_done(self, lifeline: Any) -> None:
         """End this process when the main process closes its end of the `lifeline` pipe, or dies."""
         with suppress(OSError):
@@ -240,13 +246,18 @@ def _run_job(new_task: _Task | None, job: object, news: Learnt) -> tuple[Any, st
     if new_task:
         worker.task, worker.stages = new_task
     with worker.job_lock:
+        kills = count_kills()
         try:
             grader = worker.grader
             grader.learnt |= news
             known = len(grader.learnt)
             result = worker.task(grader, job)
-            return result, "", dict(islice(grader.learnt.items(), known, None))
+            learnt = dict(islice(grader.learnt.items(), known, None))
+            return result, "", learnt if count_kills() == kills else {}
         except GuesskitError:
             raise
         except BaseException as error:  # One odd file must not cost the others their grades.
             return None, f"{type(error).__name__}: {error}", {}
+        finally:
+            if count_kills() > kills:  # What the grader has kept of the reference may be wrong.
+                worker.close_grader()

@@ -25,7 +25,7 @@ Progress = Callable[[str, int, int], None]  # It takes a step's name, the count 
 
 _PROGRAMS_PER_WORKER = 6  # A worker takes about as long to start as this many take to grade.
 # A busy machine may be the cause of these doubts, so the next run tries again.
-_TEMPORARY_DOUBTS = {"undecided", "over_budget", "stalled"}
+_TEMPORARY_DOUBTS = {"undecided", "over_budget", "stalled", "killed"}
 _FELL = "fell_on_upgrade"
 
 

@@ -12,6 +12,7 @@ from guesskit._util import parsing
 from guesskit.intake import limits
 from guesskit.intake.files import Unreadable, open_zip, refuse_if_large
 from guesskit.program.cells import Cell
+from guesskit.sandbox import kills
 
 _DEFINITION = re.compile(r"(?:def +(\w+) *\(|class +(\w+) *[(:])")
 _SETUP = re.compile(r"(?:import +\w|from +[\w.]+ +import |[A-Za-z_]\w* *= )")
@@ -146,6 +147,8 @@ def pdf_text(data: bytes) -> str:
         done = subprocess.run(command, input=data, capture_output=True, timeout=limits.PDF_SECONDS)
     except subprocess.TimeoutExpired:
         raise Unreadable(f"The PDF took over {limits.PDF_SECONDS} s to read.") from None
+    if done.returncode in kills.STATUSES:
+        kills.note_kill()
     if done.returncode:
         raise Unreadable("The file is a PDF that is damaged or locked. Hand in the notebook.")
     return done.stdout.decode("utf-8", errors="replace")
@@ -167,6 +170,10 @@ def word_text(data: bytes) -> str:
 
 
 def _print_pdf() -> None:
+    if sys.platform == "linux":
+        from guesskit.sandbox.linux.privileges import die_with_parent
+
+        die_with_parent()
     from pypdf import PdfReader
 
     for page in PdfReader(io.BytesIO(sys.stdin.buffer.read())).pages:

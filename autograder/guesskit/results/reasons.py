@@ -35,6 +35,8 @@ REASONS = {
     " {seconds:g} s. It may be in time on another machine.",
     "stalled": "`{exercise}` was stopped for taking too long, though it used little processor time."
     " It may have been waiting, or the machine may have been busy.",
+    "killed": "A process was killed while `{exercise}` was graded. The machine may have run out of"
+    " memory.",
     "less_memory": "`{exercise}` may have run out of memory. It had {given} MB here, and the course"
     " allows {most}.",
     "unlent_helper": "`{exercise}` fails, and so does {names}, which it uses. It may be one bug.",

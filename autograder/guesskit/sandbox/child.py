@@ -179,7 +179,7 @@ class ChildProcess:
                 os.write(self._outgoing, channel.REAP)
                 return int(self.receive())
         self.end()
-        return 1
+        return -signal.SIGKILL
 
     def _when_ready(self, descriptor: int, act: Callable[[], T], writing: bool = False) -> T:
         """Call `act` once the descriptor is ready. Meanwhile, enforce the child's limits."""

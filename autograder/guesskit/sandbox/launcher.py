@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from guesskit.course.locate import bundled_folder
-from guesskit.sandbox import guards, scratch
+from guesskit.sandbox import guards, kills, scratch
 from guesskit.sandbox.child import ChildProcess, start_python
 
 _ENTRY = "guesskit.runtime.child"
@@ -44,7 +44,11 @@ class Launcher:
         """
         if self._child:
             self._child.end()
-        self._child = self._start(libraries)
+        try:
+            self._child = self._start(libraries)
+        except (EOFError, ConnectionError):  # A new zygote has ended before its first answer.
+            kills.note_kill()
+            raise
         self._child.quota = scratch.quota(readable)
         return self._child
 
@@ -103,7 +107,7 @@ class _Zygote:
                 return self._read_reply()
             with suppress(OSError):  # The zygote has gone, but a fork of the child may remain.
                 os.killpg(pid, signal.SIGKILL)
-            return 1
+            return -signal.SIGKILL
 
         return ChildProcess(pid, self._folder, ours, end)
 

@@ -32,6 +32,7 @@ from guesskit.runtime.protocol import (
     Request,
     RunLimits,
 )
+from guesskit.sandbox import kills
 from guesskit.sandbox.channel import HardTimeout
 from guesskit.sandbox.child import ChildProcess
 from guesskit.sandbox.launcher import Launcher
@@ -221,6 +222,8 @@ class LoadedProgram:
     def _end(self, child: ChildProcess, kind: str) -> ProcessLost:
         """End the child, and return the exception that says why."""
         kind = "time" if child.end() in _TIME_SIGNALS and kind != "budget" else kind
+        if kind == "crash" and child.status in kills.STATUSES:
+            kills.note_kill()
         return ProcessLost(Problem(kind, seconds=self.setup.budget))
 
     def _load(self) -> None:
