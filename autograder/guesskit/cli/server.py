@@ -41,6 +41,12 @@ def serve(
     workers: Annotated[
         int | None, option("N", "How many cores to grade on. Default: all of them.", min=0)
     ] = None,
+    queue: Annotated[
+        str | None,
+        option(
+            "URL|FILE", "A Redis or PostgreSQL queue for other workers, or a file with its URL."
+        ),
+    ] = None,
     course: CourseOption = None,
 ) -> None:
     """Run a server where students hand in and see their results, and where you mark."""
@@ -58,8 +64,29 @@ def serve(
         hide_names=hide_names,
         new_links=new_links,
         workers=workers,
+        queue=queue,
     )
     run.serve(folder, options)
+
+
+@commands.command()
+def worker(
+    course: CourseOption = None,
+    credentials: Annotated[
+        Path | None,
+        option("FILE", "A copy of the server's worker.env. Default: the same two variables."),
+    ] = None,
+    workers: Annotated[
+        int | None, option("N", "How many cores to grade on. Default: all of them.", min=1)
+    ] = None,
+    cache: Annotated[
+        Path | None, option("DIR", "Where to keep built packs. Default: in ~/.cache/guesskit.")
+    ] = None,
+) -> None:
+    """Grade for a server on another machine, which was started with --queue."""
+    from guesskit.web.jobs.worker import run_worker
+
+    run_worker(course, credentials, workers, cache)
 
 
 @commands.command()

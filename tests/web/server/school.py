@@ -2,6 +2,7 @@
 
 import base64
 import json
+from dataclasses import replace
 
 import yaml
 
@@ -13,7 +14,7 @@ from guesskit.instructor.reporting import rewrite_reports
 from guesskit.integrations.systems import LMSS
 from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.jobs.dispatcher import Dispatcher
-from guesskit.web.jobs.messages import COURSE_KINDS, KINDS, PACK_KINDS
+from guesskit.web.jobs.messages import KINDS, WITH_COURSE, WITH_PACK
 from guesskit.web.jobs.queue import JobQueue
 from guesskit.web.jobs.worker import Worker
 from guesskit.web.server.app import create_app, open_site
@@ -144,7 +145,11 @@ class School:
         self.settings = worker_settings(self.site)
         self.queue = JobQueue(self.settings.queue)
         self.dispatcher = Dispatcher(self.queue, lambda: self.now)
-        self.workers = [Worker(self.settings, kinds) for kinds in (PACK_KINDS, COURSE_KINDS)]
+        self.workers = [self.new_worker({lane: 1}) for lane in (WITH_PACK, WITH_COURSE)]
+
+    def new_worker(self, lanes, say=print, **settings):
+        settings = replace(self.settings, lanes=lanes, **settings)
+        return Worker(settings, say, lambda: self.now)
 
     def close(self):
         for worker in self.workers:
@@ -168,9 +173,11 @@ class School:
         """Run jobs until none is left. With `PACK_KINDS`, run only those that students see."""
         workers = self.workers if kinds == KINDS else self.workers[:1]
         idle_rounds = 0
-        while idle_rounds < 3:  # A step with nothing to do takes a round, and sends no job.
+        while idle_rounds < 5:  # A greeting or a step with nothing to do takes a round.
             self.dispatch()
-            idle_rounds = 0 if sum(worker.run_next() for worker in workers) else idle_rounds + 1
+            for worker in workers:
+                worker.run_once(0 if worker.is_idle else 0.02)
+            idle_rounds = idle_rounds + 1 if all(worker.is_idle for worker in workers) else 0
 
     def results(self):
         """Return the instructor's results, by student and stage."""

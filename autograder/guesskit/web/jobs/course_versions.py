@@ -1,17 +1,26 @@
-"""Notice when the instructor edits the course, so that a server or a worker need not restart."""
+"""Notice when the instructor edits the course, and tell how two machines' versions differ."""
 
+import os
+import platform
+import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from guesskit._util.digests import digest
-from guesskit._util.errors import GuesskitError
+from guesskit._util.words import join_names
 from guesskit.course.data_files import files_in
+from guesskit.course.lessons.summary import code_cells
 from guesskit.course.load import load_course
 from guesskit.course.locate import COURSE_FILE
 from guesskit.course.model import Course
 from guesskit.course.pack import settings_json
-from guesskit.gradebook.fingerprint import digest_files, fingerprint
+from guesskit.gradebook.fingerprint import digest_files, fingerprint, shared_files, stage_files
+
+_NAMED_DIFFERENCES = 8
+_PACKAGE = "the package "
 
 
 @dataclass(frozen=True)
@@ -21,11 +30,18 @@ class CourseVersion:
     course: Course
     fingerprints: dict[str, str]  # by graded stage
     release_digest: str  # of all that students' lessons and packs are built from
+    # This names each thing that a worker must share with its server, with its version or digest.
+    description: dict[str, str]
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Return a digest of all that grades depend on. A deadline is not part of it."""
         return digest(repr(self.fingerprints))
+
+    @cached_property
+    def identity(self) -> str:
+        """Return a digest that is equal on two machines if they may grade for each other."""
+        return digest(repr(sorted(self.description.items())))
 
 
 class CourseWatcher:
@@ -46,23 +62,74 @@ class CourseWatcher:
         self._stamps = stamps
         try:
             self.version, self.error = self._load(), ""
-        except (GuesskitError, OSError) as error:  # An editor may be in the middle of a save.
-            self.error = str(error)
+        except Exception as error:  # An editor may be in the middle of a save.
+            self.error = str(error) or repr(error)
         return True
 
     def _load(self) -> CourseVersion:
         course = load_course(self.folder)
         fingerprints = {stage.name: fingerprint(course, stage) for stage in course.graded_stages}
-        files = digest_files(self.folder, self._stamps.keys() - {self.folder / COURSE_FILE})
-        release = digest(repr([fingerprints, settings_json(course), files]))
-        return CourseVersion(course, fingerprints, release)
+        own = self._stamps.keys() - {self.folder / COURSE_FILE, *_package_folders()}
+        release = digest(
+            repr([fingerprints, settings_json(course), digest_files(self.folder, own)])
+        )
+        return CourseVersion(course, fingerprints, release, _describe(course, fingerprints))
 
     def _read_stamps(self) -> dict[Path, tuple[int, int]]:
-        folders = (self.folder / name for name in ("assignments", "reference_solution"))
+        """Return the size and time of each file of the course, and of each folder of packages."""
         paths = [self.folder / COURSE_FILE, *self.folder.glob("*.py"), *self.folder.glob("*/*.py")]
+        packages = [path.parent for path in paths if path.name == "__init__.py"]
+        paths += [path for one in packages if one != self.folder for path in one.glob("*/**/*.py")]
+        for name in ("assignments", "reference_solution"):
+            paths += files_in(self.folder / name).values()
         stamps = {}
-        for path in [*paths, *(path for one in folders for path in files_in(one).values())]:
+        for path in [*paths, *_package_folders()]:
             with suppress(OSError):
                 status = path.stat()
                 stamps[path] = status.st_size, status.st_ctime_ns
         return stamps
+
+
+def name_differences(worker: Mapping[str, str], server: Mapping[str, str]) -> str:
+    """Return the words for what differs between two descriptions of a version."""
+
+    def describe(name: str) -> str:
+        if name not in worker or name not in server:
+            return f"{name} (only on the {'worker' if name in worker else 'server'})"
+        if name == "Python" or name.startswith(_PACKAGE):
+            return f"{name} ({worker[name]} on the worker, {server[name]} on the server)"
+        return name
+
+    names = [name for name in {**server, **worker} if worker.get(name) != server.get(name)]
+    return join_names(list(map(describe, names)), limit=_NAMED_DIFFERENCES)
+
+
+def child_environment() -> dict[str, str]:
+    """Return the environment in which a new `python -P` has the same packages as this process."""
+    extra = [str(path) for path in map(Path, sys.path) if path not in _package_folders()]
+    extra = [os.path.realpath(path) for path in extra if any(Path(path).glob("*.*-info"))]
+    paths = filter(None, [os.environ.get("PYTHONPATH"), *extra])
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+
+
+def _describe(course: Course, fingerprints: Mapping[str, str]) -> dict[str, str]:
+    stages = course.graded_stages
+    found = {"Python": platform.python_version()}
+    for stage in stages:
+        found["guesskit's own code"] = fingerprints[stage.name].split()[1]
+    for path in sorted(
+        {*shared_files(course), *(p for s in stages for p in stage_files(course, s))}
+    ):
+        name = path.relative_to(course.folder).as_posix()
+        found[f"the file {name}"] = digest_files(course.folder, [path])
+    for stage in stages:
+        parts = [fingerprints[stage.name].split()[0], code_cells(course, stage)]
+        found[f"the stage `{stage.name}`"] = digest(repr(parts))
+    for path in sorted(path for folder in sys.path for path in Path(folder).glob("*.*-info")):
+        name, _, version = path.stem.partition("-")
+        found.setdefault(_PACKAGE + name.lower(), version)
+    return found
+
+
+def _package_folders() -> list[Path]:
+    return [Path(folder) for folder in sys.path if folder.endswith("-packages")]

@@ -1,4 +1,7 @@
-"""Define the jobs that the server sends to workers, and their replies.
+"""Define what the server and its workers send each other.
+
+A worker reports its `Status` every second, with the replies to the jobs that it has finished. The
+server answers with an `Order`: first a `Welcome`, and then jobs to run or to stop.
 
 A hand-in needs up to five jobs. Two of them use the pack alone, and the student sees their results:
 
@@ -24,7 +27,8 @@ PUBLIC, LINE, READ, GRADE, EXTRAS = "public", "line", "read", "grade", "extras"
 PACK_KINDS, COURSE_KINDS = (PUBLIC, LINE), (READ, GRADE, EXTRAS)  # The most urgent is first.
 KINDS = (*PACK_KINDS, *COURSE_KINDS)
 FIRST_KINDS = PUBLIC, READ  # A new receipt waits for these.
-HEARTBEAT_SECONDS = 1  # A worker reports this often while it runs a job.
+# Jobs with the pack and jobs with the course have separate processes, which are called lanes.
+WITH_PACK, WITH_COURSE = "pack", "course"
 
 
 @dataclass(frozen=True)
@@ -45,24 +49,26 @@ class QueuedJob:
 
     id: str  # It is random, and new each time that the job is sent.
     kind: str
-    version: str  # See `CourseVersion.digest`.
+    version: str  # See `CourseVersion.identity`.
     assignment: str
     manifest: str = ""  # the JSON of the list of the hand-in's files
     originals: list[str] = field(default_factory=list)  # those files, in base64
     public: PublicResult | None = None
     programs: list[Program] = field(default_factory=list)
+    is_slow: bool = False  # It is expected to take long, so it runs at the lowest priority.
 
 
 @dataclass(frozen=True)
 class Reply:
-    """This is a worker's report on a job.
+    """This says how a job has ended.
 
     A job is `refused` if the worker or the course is at fault, and has `failed` if the hand-in may
-    be. The `cause` is for the instructor, and never for the student.
+    be. It is `dropped` if nothing is at fault, as when the course is edited. The `cause` is for the
+    instructor, and never for the student.
     """
 
     id: str
-    state: Literal["working", "done", "refused", "failed"]
+    state: Literal["done", "dropped", "refused", "failed"]
     cause: str = ""
     public: PublicResult | None = None
     entries: list[HandInEntry] = field(default_factory=list)
@@ -70,6 +76,46 @@ class Reply:
     program_texts: list[str] = field(default_factory=list)
     program_files: list[str] = field(default_factory=list)
     programs: list[Program] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Welcome:
+    """This tells a worker what the server grades with."""
+
+    session: str  # It is random, and new at each start of the server and each change of the course.
+    description: dict[str, str]  # See `CourseVersion.description`.
+    assignments: list[str]  # Work is expected for these, most likely for the first.
+
+
+@dataclass(frozen=True)
+class Order:
+    """This is a message from the server to one worker. The worker obeys each `id` only once."""
+
+    id: str
+    welcome: Welcome | None = None
+    job: QueuedJob | None = None
+    stop: list[str] = field(default_factory=list)  # the ids of jobs that are no longer wanted
+
+
+@dataclass(frozen=True)
+class Status:
+    """This is a worker's message. It counts only with the server's session and a new number."""
+
+    worker: str  # This id is random, and new at each start.
+    number: int
+    name: str  # It is for messages.
+    session: str
+    version: str  # See `CourseVersion.identity`.
+    lanes: dict[str, int]  # how many jobs it can run at once; it has none left when it stops
+    problem: str = ""  # why it can run no job
+    built: list[str] = field(default_factory=list)  # the assignments whose packs it has
+    running: list[str] = field(default_factory=list)  # the ids of its jobs
+    long: list[str] = field(default_factory=list)  # those that take longer than ordinary work
+    replies: list[Reply] = field(default_factory=list)
+
+
+def lane_for(kind: str) -> str:
+    return WITH_PACK if kind in PACK_KINDS else WITH_COURSE
 
 
 def to_text(data: bytes) -> str:

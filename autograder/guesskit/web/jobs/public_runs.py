@@ -1,12 +1,9 @@
 """Run the jobs whose results a student sees at once. Nothing here is given more than a pack."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from guesskit.checking.grade import Grader, open_grader
-from guesskit.course.pack import load_pack
+from guesskit.checking.grade import Grader
 from guesskit.feedback.repair.find import add_repairs
 from guesskit.gradebook.storage.receipts import PublicResult, PublicStage
 from guesskit.intake import limits
@@ -16,25 +13,6 @@ from guesskit.results.repairs import without_fix
 from guesskit.student.check import find_stages
 
 _MOST_NOTES = 10
-
-
-class PublicRunner:
-    """This keeps a grader open for the pack that was used last."""
-
-    def __init__(self, private: Sequence[Path]) -> None:
-        self._private, self._resources = private, ExitStack()
-        self._open: tuple[Path, Grader] | None = None
-
-    def close(self) -> None:
-        self._open = None
-        self._resources.close()
-
-    def grader(self, pack: Path) -> Grader:
-        if not self._open or self._open[0] != pack:
-            self.close()
-            opening = open_grader(load_pack(pack), public_only=True, private=self._private)
-            self._open = pack, self._resources.enter_context(opening)
-        return self._open[1]
 
 
 def check(grader: Grader, uploads: list[Upload]) -> PublicResult:

@@ -3,9 +3,11 @@
 Both come from the same files, so a public run has only what the student's own pack holds.
 """
 
+import os
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +18,12 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course import data_files
 from guesskit.course.locate import PACK_FOLDER
 from guesskit.course.model import Assignment, Course, Stage
-from guesskit.web.jobs.course_versions import CourseVersion, CourseWatcher
+from guesskit.sandbox.kills import count_kills
+from guesskit.web.jobs.course_versions import CourseVersion, CourseWatcher, child_environment
 
 _KEPT = 2  # So many earlier builds are kept, since a download or a worker may still be using one.
+_TRIES = 3
+_DISTURBED = 75  # The builder ends with this status if one of its own processes was killed.
 
 
 @dataclass(frozen=True)
@@ -51,28 +56,52 @@ def released_stages(course: Course, assignment: Assignment) -> list[Stage]:
 
 def find_release(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
     """Return an assignment's release. Build it first, in another process, unless `cache` has it."""
-    release = release_place(version, assignment, cache)
-    if not release.bundle.exists():
-        builder = start_building(version, [assignment], cache)
-        cause = builder.communicate()[1].strip()
-        if not release.bundle.exists():
-            raise GuesskitError(cause or "The course was changed while its lessons were built.")
-    return release
+    release, cause = release_place(version, assignment, cache), ""
+    if release.bundle.exists():
+        return release
+    with FileLock(cache / f"{assignment}.wanted"):  # However many ask at once, only one builds.
+        for _ in range(_TRIES):
+            with FileLock(cache / f"{assignment}.lock"):  # A build may be under way already.
+                if release.bundle.exists():
+                    return release
+            with start_building(version, [assignment], cache, subprocess.PIPE) as builder:
+                cause = builder.stderr.read().strip() if builder.stderr else ""
+                if not was_killed(builder.wait()):
+                    break
+    if release.bundle.exists():
+        return release
+    changed = "The course or guesskit was changed while the lessons were built."
+    raise GuesskitError(cause or f"{changed} If this lasts, start the server or the worker again.")
 
 
 def start_building(
-    version: CourseVersion, assignments: Iterable[str], cache: Path
+    version: CourseVersion,
+    assignments: Iterable[str],
+    cache: Path,
+    errors: int = subprocess.DEVNULL,
 ) -> "subprocess.Popen[str]":
-    """Start a process that builds these assignments' releases. It prints any error to stderr."""
+    """Start a process that builds these assignments' releases, and prints its errors to `errors`.
+
+    It ends as soon as its standard input is closed, so it does not outlive this process.
+    """
     command = [sys.executable, "-P", "-m", __name__, version.course.folder, cache, *assignments]
-    quiet = subprocess.DEVNULL
     return subprocess.Popen(
-        list(map(str, command)), stdin=quiet, stdout=quiet, stderr=subprocess.PIPE, text=True
+        list(map(str, command)),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=errors,
+        env=child_environment(),
+        text=True,
     )
 
 
+def was_killed(status: int | None) -> bool:
+    """Return whether a builder's exit status shows that it is worth starting again."""
+    return status is not None and (status < 0 or status == _DISTURBED)
+
+
 def release_place(version: CourseVersion, assignment: str, cache: Path) -> BuiltRelease:
-    """Return where an assignment's release is kept, whether or not it has been built."""
+    """Return where an assignment's release belongs, whether or not it has been built."""
     return BuiltRelease(cache / assignment / version.release_digest)
 
 
@@ -87,20 +116,29 @@ def _build(watcher: CourseWatcher, name: str, cache: Path) -> None:
         release = build_release(course, [stage.name for stage in stages])
         built = sorted((cache / name).glob("*"), key=lambda path: path.stat().st_mtime)
         for old in [*built[:-_KEPT], place.folder]:
+            BuiltRelease(old).bundle.unlink(missing_ok=True)  # Half of it must not look whole.
             shutil.rmtree(old, ignore_errors=True)
         data_files.write(release.files, place.files)
         draft = write_bundle(release, place.folder / "draft.zip")
-        if not watcher.refresh():
+        # After an edit or a kill, the answers that the pack has recorded may be wrong.
+        if not (watcher.refresh() or count_kills()):
             draft.replace(place.bundle)
 
 
 def _main(course: str, cache: str, *names: str) -> None:
-    try:
-        watcher = CourseWatcher(Path(course))
-        for name in names:
-            _build(watcher, name, Path(cache))
-    except GuesskitError as error:
-        sys.exit(str(error))
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    for name in names:
+        try:
+            _build(CourseWatcher(Path(course)), name, Path(cache))
+        except GuesskitError as error:  # The other assignments may be in order.
+            print(error, file=sys.stderr)
+        finally:
+            if count_kills():
+                sys.exit(_DISTURBED)
 
 
 if __name__ == "__main__":

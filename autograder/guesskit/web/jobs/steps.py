@@ -14,13 +14,28 @@ from guesskit.gradebook.scoring.scores import ProgramKey, Scorer
 from guesskit.gradebook.storage.receipts import PublicResult, Receipt
 from guesskit.gradebook.storage.records import Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook
+from guesskit.instructor.folder import people_affected
 from guesskit.instructor.result_cache import store_results
 from guesskit.results.records import ExerciseResult
 from guesskit.web.jobs import messages
 from guesskit.web.jobs.course_versions import CourseVersion
-from guesskit.web.jobs.messages import EXTRAS, GRADE, LINE, PUBLIC, READ, Program, QueuedJob, Reply
+from guesskit.web.jobs.messages import (
+    EXTRAS,
+    GRADE,
+    KINDS,
+    LINE,
+    PUBLIC,
+    READ,
+    Program,
+    QueuedJob,
+    Reply,
+    lane_for,
+)
 
 _NOT_CHECKED = "The checks could not be run on these files. Your work is stored, and is handed in."
+_GIVEN_UP = "given_up"  # Under this name, the gradebook lists each such job's receipt and kind.
+# These kinds of decision may change which of a student's attempts counts.
+_CHOOSING = {"attempt", "move", "undo", "identity", "late_days", "nobody_late", "close"}
 
 
 @dataclass(frozen=True)
@@ -31,10 +46,14 @@ class Steps:
 
     def make_job(self, receipt: Receipt, kind: str) -> QueuedJob | None:
         """Return a receipt's job of this kind, or None if there is nothing for it to do."""
-        blobs = self.book.blobs
-        job = QueuedJob(secrets.token_hex(16), kind, self.version.digest, receipt.assignment)
+        blobs, name = self.book.blobs, self.version.course.assignment(receipt.assignment).name
+        job = QueuedJob(secrets.token_hex(16), kind, self.version.identity, name)
         if kind in (GRADE, EXTRAS):
             wanted = self._ungraded(receipt) if kind == GRADE else self._without_extras(receipt)
+            is_new = wanted and kind == GRADE
+            if is_new and blobs.entry_fingerprints()[receipt.manifest] != self.version.digest:
+                self._replace(receipt, GRADE, READ)  # What is read depends on the course too.
+                return None
             return replace(job, programs=list(map(self._program, wanted))) if wanted else None
         if kind == LINE and self._is_superseded(receipt):
             return None
@@ -47,8 +66,12 @@ class Steps:
             public=self.book.receipts.public(receipt.number) if kind == LINE else None,
         )
 
-    def store(self, receipt: Receipt, job: QueuedJob, reply: Reply) -> bool:
-        """Store what a job has found. Return False if the job should be run again."""
+    def store(self, receipt: Receipt, job: QueuedJob, reply: Reply, may_repeat: bool) -> bool:
+        """Store what a job has found, and return whether that is sure.
+
+        It is not if `may_repeat` is set and a busy machine may be why a score is held. The receipt
+        then goes on waiting for this kind of job.
+        """
         book, blobs = self.book, self.book.blobs
         with book.writing():
             if reply.public:
@@ -60,14 +83,18 @@ class Steps:
                 blobs.put_entries(receipt.manifest, self.version.digest, reply.entries)
             for sent, done in zip(job.programs, reply.programs, strict=True):
                 current = self.version.fingerprints[done.stage]
-                if job.kind == GRADE:
-                    store_results(blobs, done.stage, [done.key], current, done.results)
-                else:
+                if job.kind == EXTRAS:
                     self._store_extras(sent, done, current)
+                elif not blobs.grading_fingerprint(done.stage, done.key):  # Another job was first.
+                    store_results(blobs, done.stage, [done.key], current, done.results)
             blobs.flush()
-            if job.kind == GRADE and self._ungraded(receipt):
+            stored = (blobs.grading_fingerprint(one.stage, one.key) for one in job.programs)
+            if job.kind == GRADE and may_repeat and not all(stored):
                 return False
-            self.finish(receipt, job.kind)
+            # Another attempt may have come to count while the job was running.
+            programs = self._programs(receipt) if job.kind == GRADE else []
+            if all(blobs.grading_fingerprint(*program) is not None for program in programs):
+                self.finish(receipt, job.kind)
         return True
 
     def finish(self, receipt: Receipt, kind: str) -> None:
@@ -80,11 +107,48 @@ class Steps:
             self._replace(receipt, kind, following)
 
     def give_up(self, receipt: Receipt, kind: str) -> None:
-        """Stop trying a job. Work that is not graded stays held, until `guesskit regrade` runs."""
+        """Stop trying a job until `retry_given_up`. Work that is not graded stays held."""
         with self.book.writing():
+            self.book.set_meta(_GIVEN_UP, [*self.book.meta(_GIVEN_UP, []), [receipt.number, kind]])
             if kind == PUBLIC:
                 self.book.receipts.put_public(receipt.number, PublicResult(notes=[_NOT_CHECKED]))
             self._replace(receipt, kind, None)
+
+    def retry_given_up(self) -> None:
+        if self.book.meta(_GIVEN_UP):
+            with self.book.writing():
+                for number, kind in self.book.meta(_GIVEN_UP):
+                    self._add(number, kind)
+                self.book.set_meta(_GIVEN_UP, [])
+
+    def grade_what_now_counts(self, after: int | None) -> int:
+        """Add a job for each attempt that has come to count, but was replaced before its grading.
+
+        Only the people whom the decisions `after` that key concern are looked at, or with None,
+        everybody. Return the key of the last decision.
+        """
+        book, decisions = self.book, self.book.decisions_after(after or 0)
+        made = [decision for decision in decisions.values() if decision.kind in _CHOOSING]
+        people = self.people if after is None else made and people_affected(book, self.people, made)
+        if people and (
+            receipts := {one.manifest: one for one in book.receipts.of(rows_of(people))}
+        ):
+            scorer = Scorer(
+                self.version.course, book.records(rows_of(people)), self.people, book.blobs
+            )
+            for program, attempts in scorer.counting_programs(people).items():
+                receipt = receipts.get(attempts[0][0].submission.manifest)
+                if receipt and book.blobs.grading_fingerprint(*program) is None:
+                    self._add(receipt.number, GRADE)
+        return max(decisions, default=after or 0)
+
+    def _add(self, number: int, kind: str) -> None:
+        """Make a receipt wait for a job again, in place of any job that would follow that one."""
+        if receipt := self.book.receipts.get(number):
+            own = [one for one in receipt.waiting if lane_for(one) == lane_for(kind)]
+            if (first := min([kind, *own], key=KINDS.index)) not in own:
+                others = [one for one in receipt.waiting if one not in own]
+                self.book.receipts.set_waiting(number, [*others, first])
 
     def _replace(self, receipt: Receipt, kind: str, following: str | None) -> None:
         stored = self.book.receipts.get(receipt.number) or receipt
@@ -115,7 +179,7 @@ class Steps:
 
         def is_wanted(stage: str, key: str) -> bool:
             current, results = self.version.fingerprints[stage], blobs.results(stage, key)
-            if blobs.grading_fingerprint(stage, key) != current:
+            if blobs.grading_fingerprint(stage, key) not in (current, ""):
                 return False
             if (
                 course.stage(stage).of_kind(*BY_HAND)
@@ -134,8 +198,9 @@ class Steps:
     def _store_extras(self, sent: Program, done: Program, current: str) -> None:
         """Store repairs and plots, unless the program has been graded again meanwhile."""
         blobs = self.book.blobs
-        if blobs.grading(done.stage, done.key) == (current, sent.results):
-            blobs.put_grading(done.stage, done.key, current, done.results)
+        stored, results = blobs.grading(done.stage, done.key) or (None, [])
+        if stored in (current, "") and results == sent.results:
+            blobs.put_grading(done.stage, done.key, stored, done.results)
             if done.figures is not None:
                 figures = {n: list(map(messages.to_bytes, own)) for n, own in done.figures.items()}
                 blobs.put_figures(done.stage, done.key, current, figures)

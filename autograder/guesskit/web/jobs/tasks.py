@@ -2,16 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
 
-from guesskit._util.errors import GuesskitError
 from guesskit.checking.figures import draw_figures, may_draw
-from guesskit.course.model import BY_HAND
+from guesskit.checking.grade import Grader, open_grader
+from guesskit.checking.repair_jobs import GradedJob, seek_repairs
+from guesskit.course.model import BY_HAND, Course, Stage, StageFacts
+from guesskit.course.pack import load_pack
+from guesskit.gradebook.scoring.scores import ProgramKey
 from guesskit.gradebook.storage.database import create_tables
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.result_cache import ResultCache
@@ -19,43 +22,40 @@ from guesskit.instructor.store_download import load_uploads, sort_into_stages
 from guesskit.web.jobs import messages
 from guesskit.web.jobs.course_versions import CourseVersion
 from guesskit.web.jobs.messages import Program, QueuedJob, Reply, to_bytes, to_text
+from guesskit.web.jobs.public_runs import check, mark_lines
 from guesskit.web.jobs.releases import find_release
 
-if TYPE_CHECKING:
-    from guesskit.checking.grade import Grader
-    from guesskit.web.jobs.public_runs import PublicRunner
-
-
-class JobFailed(Exception):
-    """The grader itself failed on a hand-in."""
+_PUBLIC_SECONDS = 2  # Ordinary work has its public result within this time.
+_GRADE_SECONDS, _REFERENCE_RUNS = 5, 3  # Its grade may also take this many runs of the reference.
 
 
 class JobRunner:
-    """This runs jobs for one version of the course, and keeps its graders between them.
+    """This runs one lane's jobs, which all need the same assignment's pack, or all the course.
 
-    Releases are kept in `cache`. Student code cannot read that, the course, or `private`.
+    It has one grader, since two in one process would share their modules. Releases are kept in
+    `cache`. Student code cannot read that, the course, or `private`.
     """
 
     def __init__(self, version: CourseVersion, cache: Path, private: Sequence[Path]) -> None:
-        self.version, self._cache = version, cache
+        self._version, self._cache = version, cache
         self._private = [version.course.folder, cache, *private]
-        self._stages: set[str] = set()  # The checks of these stages are known to work.
+        self._resources = ExitStack()
+        self._stages: set[str] = set()  # The grader has the checks of these stages.
 
-    @cached_property
-    def _public(self) -> "PublicRunner":
-        from guesskit.web.jobs.public_runs import PublicRunner  # It imports pytest, which is slow.
-
-        return PublicRunner(self._private)
-
-    @cached_property
-    def _results(self) -> ResultCache:
-        book = _empty_book(self._cache)
-        return ResultCache(self.version.course, book, self._private, workers=1)
+    def open(self, job: QueuedJob) -> float:
+        """Open the grader for jobs like this one. Return how long ordinary work may take in it."""
+        course = self._version.course
+        if job.kind in messages.PACK_KINDS:
+            pack = load_pack(find_release(self._version, job.assignment, self._cache).pack)
+            opening = open_grader(pack, public_only=True, private=self._private)
+            self._grader = self._resources.enter_context(opening)
+            return _PUBLIC_SECONDS
+        began = time.monotonic()
+        self._grader_for(course.graded_parts(course.assignment(job.assignment)))
+        return _GRADE_SECONDS + _REFERENCE_RUNS * (time.monotonic() - began)
 
     def close(self) -> None:
-        for name in ("_public", "_results"):
-            if opened := vars(self).pop(name, None):
-                opened.close()
+        self._resources.close()
 
     def run(self, job: QueuedJob) -> Reply:
         done = Reply(job.id, "done")
@@ -65,40 +65,38 @@ class JobRunner:
             case messages.READ:
                 return self._read(job, done)
         task = _grade if job.kind == messages.GRADE else _add_extras
-        return replace(done, programs=self._run_with_course(task, job.programs))
+        programs = [task(self._grader_for([one.stage]), one) for one in job.programs]
+        return replace(done, programs=programs)
+
+    def _grader_for(self, names: Collection[str]) -> Grader:
+        """Return a grader whose checks of these stages are known to pass on the reference."""
+        if not self._stages.issuperset(names):
+            self.close()
+            course, self._stages = self._version.course, self._stages.union(names)
+            stages = [stage for stage in course.graded_stages if stage.name in self._stages]
+            opening = open_grader(course, stages=stages, private=self._private)
+            self._grader = self._resources.enter_context(opening)
+            self._grader.verify(*stages)
+        return self._grader
 
     def _run_with_pack(self, job: QueuedJob, done: Reply) -> Reply:
-        from guesskit.web.jobs.public_runs import check, mark_lines
-
-        grader = self._public.grader(find_release(self.version, job.assignment, self._cache).pack)
         with self._book_with(job) as (book, key):
             uploads = load_uploads(book.blobs, key)
-            public = mark_lines(grader, uploads, job.public) if job.public else None
-            return replace(done, public=public or check(grader, uploads))
+            public = mark_lines(self._grader, uploads, job.public) if job.public else None
+            return replace(done, public=public or check(self._grader, uploads))
 
     def _read(self, job: QueuedJob, done: Reply) -> Reply:
         """Find each stage's work in a hand-in, by the code that reads a download."""
         with self._book_with(job) as (book, key):
-            self._results.book = book
-            self._results.new.clear()
-            sort_into_stages(self._results, [key])
+            self._trials.book = book
+            sort_into_stages(self._trials, [key])
             texts, files = book.blobs.dump_programs()
             done = replace(done, program_texts=texts, program_files=list(map(to_text, files)))
             return replace(done, entries=book.entries([key])[key])
 
-    def _run_with_course(
-        self, task: Callable[["Grader", Program], Program], programs: list[Program]
-    ) -> list[Program]:
-        # The pool keeps every stage so far, or it would restart when two assignments take turns.
-        stages = self._stages | {program.stage for program in programs}
-        pool = self._results.pool([(stage, "") for stage in stages])
-        try:
-            done = [result for _, result in pool.run(task, programs, _fail)]
-        except GuesskitError:
-            self._results.close()
-            raise
-        self._stages = stages
-        return done
+    @cached_property
+    def _trials(self) -> "_Trials":
+        return _Trials(self._version.course, _empty_book(self._cache), self._grader_for)
 
     @contextmanager
     def _book_with(self, job: QueuedJob) -> Iterator[tuple[Gradebook, str]]:
@@ -112,25 +110,45 @@ class JobRunner:
             yield book, key
 
 
+class _Trials(ResultCache):
+    """This grades a file whose stage is unclear in the lane's own process, and not in a pool."""
+
+    def __init__(
+        self, course: Course, book: Gradebook, grader_for: Callable[[list[str]], Grader]
+    ) -> None:
+        super().__init__(course, book)
+        self._grader_for, self._facts = grader_for, dict[str, StageFacts]()
+
+    def facts(self, stage: Stage) -> StageFacts:
+        if stage.name not in self._facts:  # Each job has a new book, so that cannot keep them.
+            self._facts[stage.name] = super().facts(stage)
+        return self._facts[stage.name]
+
+    def grade(
+        self, wanted: Iterable[ProgramKey], former: Mapping[ProgramKey, Iterable[str]] | None = None
+    ) -> None:
+        blobs = self.book.blobs
+        blobs.flush()
+        for name, key in sorted(set(wanted)):
+            cells, files = blobs.program(key)
+            results = self._grader_for([name]).grade(self.course.stage(name), cells, files=files)
+            blobs.put_grading(name, key, self.fingerprints[name], results)
+        blobs.flush()
+
+
 def _empty_book(folder: Path) -> Gradebook:
     create_tables(connection := sqlite3.connect(":memory:", isolation_level=None))
     return Gradebook(connection, folder)
 
 
-def _fail(program: Program, cause: str) -> NoReturn:
-    raise JobFailed(cause)
-
-
-def _grade(grader: "Grader", program: Program) -> Program:
+def _grade(grader: Grader, program: Program) -> Program:
     stage, files = grader.course.stage(program.stage), messages.files_as_bytes(program.files)
     results = grader.grade(stage, program.cells, files=files)
     return Program(program.stage, program.key, results=results)
 
 
-def _add_extras(grader: "Grader", program: Program) -> Program:
+def _add_extras(grader: Grader, program: Program) -> Program:
     """Return a graded program's results with their repairs, and the plots that a person marks."""
-    from guesskit.checking.repair_jobs import GradedJob, seek_repairs
-
     files, figures = messages.files_as_bytes(program.files), None
     job = GradedJob(program.key, program.stage, program.cells, files, program.results)
     if grader.course.stage(job.stage).of_kind(*BY_HAND) and may_draw(grader.course, job):

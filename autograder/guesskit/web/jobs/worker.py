@@ -1,37 +1,51 @@
-"""Run the processes that take jobs from the queue, and start again any that ends.
+"""Run a worker: the process that talks to the server, and gives each of its jobs to a lane.
 
-Jobs that a student waits for have processes of their own. The others run at a lower priority, so
-they use the time that is left.
+The worker itself reads no hand-in, so nothing that a student sends can keep it from reporting.
+`guesskit worker` runs one, and the server starts one of its own, in the same way.
 """
 
 import gc
 import logging
-import multiprocessing
 import os
+import secrets
 import signal
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from multiprocessing.process import BaseProcess
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from importlib import import_module
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from guesskit._util.errors import GuesskitError
-from guesskit.web.jobs.course_versions import CourseWatcher
-from guesskit.web.jobs.messages import (
-    COURSE_KINDS,
-    HEARTBEAT_SECONDS,
-    PACK_KINDS,
-    PUBLIC,
-    QueuedJob,
-    Reply,
+from guesskit._util.digests import digest
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit.checking.workers import count_cores
+from guesskit.course.load import load_course
+from guesskit.gradebook.storage.database import as_json, from_json
+from guesskit.sandbox.guards import insist_on_containment, require_containment
+from guesskit.web.jobs.course_versions import CourseWatcher, child_environment, name_differences
+from guesskit.web.jobs.credentials import (
+    ADDRESS,
+    CREDENTIALS_FILE,
+    KEY,
+    QueueSettings,
+    read_credentials,
 )
-from guesskit.web.jobs.queue import JobQueue, QueueSettings
-from guesskit.web.jobs.tasks import JobRunner
+from guesskit.web.jobs.lanes import Lane, purpose_of
+from guesskit.web.jobs.messages import WITH_COURSE, WITH_PACK, QueuedJob, Reply, Status, Welcome
+from guesskit.web.jobs.queue import JobQueue, QueueDown
+from guesskit.web.jobs.releases import release_place, start_building, was_killed
 
-_POLL_SECONDS = 0.05
-_LOW_PRIORITY = 10
+_REPORT_SECONDS = 1
+_BUSY_SECONDS, _IDLE_SECONDS = 0.02, 0.1  # how long to wait between two looks at the queue
+_RECENT_SECONDS = 10  # A worker counts as busy for this long after a job.
+_GRACE_SECONDS = 3  # The server and the worker may notice the same edit this far apart.
+_MOST_UNREAD = 100  # If the queue has this many statuses, the server is not running.
+_RESTART_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -39,117 +53,287 @@ class WorkerSettings:
     queue: QueueSettings
     course_folder: Path
     cache: Path  # the folder for built releases
-    private: Sequence[Path]  # Student code must not be able to read these.
+    private: list[Path]  # Student code must not be able to read these.
+    lanes: dict[str, int]  # how many jobs it may run at once
+    name: str = "The server's own worker"
+    id: str = ""  # It is random unless it is given.
 
 
-@contextmanager
-def running_workers(settings: WorkerSettings, size: int) -> Iterator[None]:
-    """Keep enough processes running for `size` cores, until the block ends or this process dies.
-
-    One more process runs only the public rules. Since a student has one such job at a time, the
-    others then have a process even while that student's code loops.
-    """
-    context, stop = multiprocessing.get_context("spawn"), threading.Event()
-    lifeline, our_end = context.Pipe(duplex=False)
-    lanes = [(PUBLIC,), *[PACK_KINDS] * size, *[COURSE_KINDS] * size] if size else []
-    processes: dict[int, BaseProcess] = {}
-
-    def supervise() -> None:
-        while not stop.is_set():
-            for index, kinds in enumerate(lanes):
-                if index not in processes or not processes[index].is_alive():
-                    process = context.Process(target=_work, args=[settings, kinds, lifeline])
-                    process.start()
-                    processes[index] = process
-            stop.wait(1)
-
-    supervisor = threading.Thread(target=supervise, daemon=True)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        supervisor.join()
-        our_end.close()
-        for process in processes.values():
-            process.join()
-
-
-def _work(settings: WorkerSettings, kinds: Sequence[str], lifeline: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides when to stop.
-    gc.set_threshold(50_000)
-    if PUBLIC not in kinds:
-        os.nice(_LOW_PRIORITY)
-    try:
-        worker = Worker(settings, kinds)
-    except GuesskitError:  # The server shows what is wrong with the course.
-        lifeline.poll(5)
-        return
-    threading.Thread(target=worker.report_until, args=[lifeline]).start()
-    try:
-        worker.work()
-    except BaseException:
-        logging.exception("A worker stopped, and will be started again.")
-        os._exit(1)
+def lanes_for(cores: int) -> dict[str, int]:
+    """Return how many jobs may run at once. Those beyond one for each core get past slow work."""
+    return {WITH_PACK: cores + 2, WITH_COURSE: cores + 1}
 
 
 class Worker:
-    """This takes jobs of some kinds from the queue, and runs one at a time."""
+    """This obeys the server's orders. It calls `say` with each piece of news for its operator."""
 
-    def __init__(self, settings: WorkerSettings, kinds: Sequence[str]) -> None:
-        self._settings, self._kinds = settings, kinds
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        say: Callable[[str], object] = lambda text: None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.id, self.lanes = settings.id or secrets.token_hex(16), list[Lane]()
+        self._settings, self._say, self._clock = settings, say, clock
         self._queue, self._watcher = JobQueue(settings.queue), CourseWatcher(settings.course_folder)
-        self._runner = JobRunner(self._watcher.version, settings.cache, settings.private)
-        self._job: QueuedJob | None = None
-        self._is_busy, self._stop = threading.Lock(), threading.Event()
+        self._welcome: Welcome | None = None
+        self._obeyed: set[str] = set()  # the ids of the orders so far
+        self._replies: list[Reply] = []  # These have not been sent yet.
+        self._long: set[str] = set()  # the ids of jobs that have taken long
+        self._number, self._has_news, self._problem = 0, True, ""
+        self._reported = self._matched = self._worked = clock()
 
-    def work(self) -> None:
-        while True:
-            if not self.run_next():
-                self._stop.wait(_POLL_SECONDS)
+    @property
+    def is_idle(self) -> bool:
+        return not (self._has_news or self._replies or any(lane.job for lane in self.lanes))
 
-    def run_next(self) -> bool:
-        """Run the next job and send its reply. Return False if the queue has none."""
-        with self._is_busy:
-            self._job = job = self._queue.take(self._kinds)
-            if job:
-                self._queue.reply(self._run(job))
-                self._job = None
-        return bool(job)
+    def work(self, should_stop: Callable[[], bool]) -> None:
+        """Run until `should_stop`. While the queue is down, keep trying it."""
+        builder, trouble = _Builder(self._settings.cache), ""
+        with closing(builder), closing(self):
+            while not should_stop():
+                is_busy = self._clock() - self._worked < _RECENT_SECONDS
+                try:
+                    self.run_once(_BUSY_SECONDS if is_busy else _IDLE_SECONDS)
+                except QueueDown as error:
+                    if trouble != (trouble := str(error)):
+                        self._say(f"{trouble} Trying again every second.")
+                    time.sleep(1)
+                    continue
+                if trouble:
+                    self._say("The queue works again.")
+                trouble = ""
+                if self._welcome and not self._problem:
+                    builder.keep_building(self._watcher, self._welcome.assignments)
+
+    def run_once(self, patience: float = 0) -> None:
+        """Wait up to that many seconds for a lane. Then obey any orders, and report any news."""
+        if ready := wait([lane.connection for lane in self.lanes], patience):
+            self._collect([lane for lane in self.lanes if lane.connection in ready])
+        while order := self._queue.take_order(self.id):
+            if order.id not in self._obeyed:
+                self._obeyed.add(order.id)
+                if order.welcome:
+                    self._join(order.welcome)
+                self._end_lanes([lane for lane in self.lanes if lane.job in order.stop])
+                if order.job:
+                    self._start(order.job)
+        long = {lane.job for lane in self.lanes if lane.job and lane.is_long}
+        self._has_news |= not long <= self._long
+        self._long |= long
+        if self._has_news or self._replies:
+            self._report()
+        elif self._clock() - self._reported >= _REPORT_SECONDS:
+            self._reported = self._clock()
+            self._notice_edits()
+            if self._queue.count_statuses() < _MOST_UNREAD:
+                self._report()
 
     def close(self) -> None:
-        self._runner.close()
+        """End the lanes, and tell the server, so that it sends their jobs elsewhere at once."""
+        self._end_lanes(self.lanes)
+        self._settings = replace(self._settings, lanes={})
+        with suppress(QueueDown):
+            self._report()
+            self._queue.forget(self.id)
+        self._queue.close()
 
-    def report_until(self, lifeline: Any) -> None:
-        """Tell the server which job is running, and end this process when its parent has ended."""
-        while not lifeline.poll(HEARTBEAT_SECONDS):
-            if job := self._job:
-                with suppress(Exception):  # If the queue is down, the server sends the job again.
-                    self._queue.reply(Reply(job.id, "working"))
-        with suppress(Exception):
-            if self._is_busy.acquire(timeout=1):
-                self.close()
-        os._exit(0)
+    def _join(self, welcome: Welcome) -> None:
+        if not self._welcome or self._welcome.session != welcome.session:
+            self._say("Connected to the server.")
+        self._welcome, self._has_news, self._matched = welcome, True, self._clock()
+        self._notice_edits()
 
-    def _run(self, job: QueuedJob) -> Reply:
-        try:
-            self._require_version(job)
-            reply = self._runner.run(job)
-            self._require_version(job)  # The instructor may have edited a check meanwhile.
-            return reply
-        except GuesskitError as error:
-            return Reply(job.id, "refused", str(error))
-        except Exception as error:
-            self._runner.close()
-            return Reply(job.id, "failed", f"{type(error).__name__}: {error}")
+    def _start(self, job: QueuedJob) -> None:
+        from guesskit.web.jobs.tasks import JobRunner  # The server does without this slow import.
 
-    def _require_version(self, job: QueuedJob) -> None:
-        watcher, settings = self._watcher, self._settings
-        watcher.refresh()
-        if watcher.version.release_digest != self._runner.version.release_digest:
-            self._runner.close()
-            self._runner = JobRunner(watcher.version, settings.cache, settings.private)
-        if watcher.error:
-            raise GuesskitError(watcher.error)
-        if job.version != watcher.version.digest:
-            raise GuesskitError("A worker has another version of the course or of its packages.")
+        settings, version, self._worked = self._settings, self._watcher.version, self._clock()
+        if self._watcher.error or job.version != version.identity:
+            self._replies.append(Reply(job.id, "dropped"))  # The status says what is wrong.
+            return
+        idle = [lane for lane in self.lanes if not lane.job]  # The one used last comes last.
+        if fitting := [lane for lane in idle if lane.purpose == purpose_of(job)]:
+            self.lanes.remove(lane := fitting[-1])
+        else:
+            # As many lanes may be idle as may be busy, so that two assignments can take turns.
+            self._end_lanes(idle[: max(0, len(idle) - sum(settings.lanes.values()))])
+            try:
+                lane = Lane(job, JobRunner(version, settings.cache, settings.private))
+            except OSError as error:
+                self._replies.append(Reply(job.id, "refused", f"No process can start: {error}."))
+                return
+        self.lanes.append(lane)
+        lane.start(job)
+
+    def _collect(self, lanes: Sequence[Lane]) -> None:
+        replies = [reply for lane in lanes if (reply := lane.take_reply())]
+        self.lanes = [lane for lane in self.lanes if not lane.has_ended]
+        if replies and self._notice_edits():  # A job may have read a file while it was changed.
+            replies = [Reply(reply.id, "dropped") for reply in replies]
+        for reply in replies:
+            if reply.cause:
+                self._say(
+                    f"A job {'failed' if reply.state == 'failed' else 'was refused'}: {reply.cause}"
+                )
+        self._replies += replies
+
+    def _notice_edits(self) -> bool:
+        """If the course has been edited, drop every job, end every lane, and return True."""
+        if is_edited := self._watcher.refresh():
+            self._replies += [Reply(lane.job, "dropped") for lane in self.lanes if lane.job]
+            self._end_lanes(self.lanes)
+            self._has_news = True
+        return is_edited
+
+    def _end_lanes(self, lanes: Sequence[Lane]) -> None:
+        for lane in lanes:
+            lane.end()
+        self.lanes = [lane for lane in self.lanes if not lane.has_ended]
+
+    def _report(self) -> None:
+        settings, version, welcome = self._settings, self._watcher.version, self._welcome
+        running = [lane.job for lane in self.lanes if lane.job]
+        names = welcome.assignments if welcome else []
+        self._number += 1
+        status = Status(
+            self.id,
+            self._number,
+            settings.name,
+            welcome.session if welcome else "",
+            "" if self._watcher.error else version.identity,
+            settings.lanes,
+            self._find_problem(),
+            [
+                name
+                for name in names
+                if release_place(version, name, settings.cache).bundle.exists()
+            ],
+            running,
+            sorted(self._long),
+            self._replies,
+        )
+        self._queue.report(status)
+        self._long.intersection_update(running)
+        self._replies, self._has_news, self._reported = [], False, self._clock()
+
+    def _find_problem(self) -> str:
+        """Return why this worker cannot grade for its server, and say so when that changes."""
+        name, ours, problem = self._settings.name, self._watcher.version.description, ""
+        if self._watcher.error:
+            problem = f"{name} cannot load the course: {self._watcher.error}"
+        elif self._welcome and ours != self._welcome.description:
+            differences = name_differences(ours, self._welcome.description)
+            problem = f"{name} refuses all jobs, since it differs from the server in {differences}."
+        if not problem:
+            self._matched = self._clock()
+        elif not self._problem and self._clock() - self._matched < _GRACE_SECONDS:
+            return ""
+        if problem != self._problem:
+            self._say(problem or "This worker now has the server's version.")
+        self._problem = problem
+        return problem
+
+
+class _Builder:
+    """This builds the releases before any student needs them, and again after each edit."""
+
+    def __init__(self, cache: Path) -> None:
+        self._cache, self._wanted = cache, ("", set[str]())
+        self._process: subprocess.Popen[str] | None = None
+
+    def keep_building(self, watcher: CourseWatcher, names: list[str]) -> None:
+        version, status = watcher.version, self._process.poll() if self._process else None
+        if (wanted := (version.release_digest, set(names))) != self._wanted or was_killed(status):
+            self.close()
+            self._wanted = wanted
+            missing = [
+                n for n in names if not release_place(version, n, self._cache).bundle.exists()
+            ]
+            self._process = start_building(version, missing, self._cache) if missing else None
+
+    def close(self) -> None:
+        if self._process:
+            self._process.communicate()  # This closes its input, and so ends it.
+            self._process = None
+
+
+def run_worker(
+    course: Path | None, credentials: Path | None, cores: int | None, cache: Path | None
+) -> None:
+    """Do what `guesskit worker` does: grade for a server on another machine, until Ctrl+C."""
+    queue = read_credentials(credentials)
+    if not (queue.url and queue.key):
+        raise GuesskitError(
+            f"The queue's address and key are needed. Give --credentials a copy of the server's "
+            f"{CREDENTIALS_FILE}, or set {ADDRESS} and {KEY}."
+        )
+    folder = load_course(course).folder
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = (cache or caches / "guesskit" / digest(str(folder), 12)).resolve()
+    try:
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise error_at(cache, None, f"cannot be made ({error.strerror}). Give --cache.") from None
+    private = [credentials.resolve()] if credentials else []
+    insist_on_containment(tuple(map(str, [folder, cache, *private])))
+    name, lanes = f"The worker on {socket.gethostname()}", lanes_for(cores or count_cores())
+    settings = WorkerSettings(queue, folder, cache, private, lanes, name)
+    worker = Worker(settings, lambda text: print(text, flush=True))
+    _work(
+        worker, f"Waiting for the server's jobs in its {queue.service} queue. Press Ctrl+C to stop."
+    )
+
+
+class OwnWorker:
+    """This is the server's handle on its own worker, which ends when its input is closed."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings, self._id, self._not_before = settings, "", 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def keep_running(self) -> str | None:
+        """Start the worker unless it is running. If the last one has ended, return its id."""
+        if self._process and self._process.poll() is not None:
+            logging.warning("%s has ended, and is started again.", self._settings.name)
+            self.close()
+            return self._id
+        if not self._process and time.monotonic() >= self._not_before:
+            self._id, self._not_before = secrets.token_hex(16), time.monotonic() + _RESTART_SECONDS
+            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+            self._process = subprocess.Popen(command, 0, stdin=pipe, env=child_environment())
+            settings = replace(self._settings, id=self._id)
+            paths = {"course_folder": str(settings.course_folder), "cache": str(settings.cache)}
+            text = as_json(vars(settings) | paths | {"private": list(map(str, settings.private))})
+            with suppress(OSError):  # The credentials go through this pipe, which nobody can list.
+                assert self._process.stdin
+                self._process.stdin.write(f"{text}\n".encode())
+        return None
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with process:
+                try:
+                    process.communicate(timeout=5)
+                except subprocess.TimeoutExpired:  # It may be waiting for a queue that is down.
+                    process.kill()
+
+
+def _work(worker: Worker, greeting: str = "", lifeline: Any = None) -> None:
+    """Run a worker until a signal stops it, or until the `lifeline` is closed."""
+    import_module("guesskit.web.jobs.tasks")  # Every lane then starts with these two done.
+    require_containment()
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    if greeting:
+        print(greeting, flush=True)
+    worker.work(lambda: bool(signals or (lifeline and wait([lifeline], 0))))
+
+
+if __name__ == "__main__":
+    gc.set_threshold(50_000)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if line := sys.stdin.readline():
+        with suppress(GuesskitError):  # The server shows what is wrong with the course.
+            _work(Worker(from_json(WorkerSettings, line)), lifeline=sys.stdin)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -17,8 +17,9 @@ from guesskit.integrations.systems import LMSS
 from guesskit.reports.exports.score_files import csv_bytes
 from guesskit.sandbox.guards import insist_on_containment
 from guesskit.web.jobs.course_versions import CourseWatcher
+from guesskit.web.jobs.credentials import CREDENTIALS_FILE
 from guesskit.web.server.app import MOST_REQUEST_BYTES, create_app, open_site
-from guesskit.web.server.grading import grading_in_background
+from guesskit.web.server.grading import choose_queue, grading_in_background
 from guesskit.web.server.links import LINKS_FILE, write_links, write_privately
 from guesskit.web.serving import listen, marker_links, serve_until_stopped
 
@@ -40,9 +41,11 @@ class ServeOptions:
     hide_names: bool = False
     new_links: bool = False
     workers: int | None = None
+    queue: str | None = field(default=None, repr=False)
 
 
 def serve(folder: Path, options: ServeOptions) -> None:
+    queue = choose_queue(options.queue)
     watcher = CourseWatcher(choose_course(folder, options.course).folder)
     insist_on_containment((str(watcher.folder), str(folder.resolve())))
     path = options.roster
@@ -68,9 +71,11 @@ def serve(folder: Path, options: ServeOptions) -> None:
             f"Your link is in {folder / MARKERS_FILE}. Keep it private: it opens every grade.",
             f"The links of {count_of(len(links), 'student')} are in {folder / LINKS_FILE}.",
         ]
+        if queue.url:
+            lines.append(f"Other machines' workers need a copy of {folder / CREDENTIALS_FILE}.")
         app = create_app(site, address.port, [address.host], public_url)
         workers = count_cores() if options.workers is None else options.workers
-        with grading_in_background(site, workers):
+        with grading_in_background(site, workers, queue):
             limits = {"max_request_body_size": MOST_REQUEST_BYTES, "connection_limit": 900}
             serve_until_stopped(
                 app, site.marking, address, options.browse, lines, threads=16, **limits

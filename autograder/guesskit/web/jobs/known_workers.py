@@ -1,0 +1,136 @@
+"""Keep the server's list of its workers: who is there, what each can run, and who is at fault."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from guesskit.web.jobs.messages import WITH_PACK, Order, QueuedJob, Status, Welcome, lane_for
+from guesskit.web.jobs.queue import JobQueue
+
+SILENT_SECONDS = 10  # A worker or a job is taken to be lost after this long without news.
+_FRESH_SECONDS = 3  # A worker gets no new job after this long without news.
+_FIRST_PAUSE, _LONGEST_PAUSE = 5, 120  # A worker that refuses gets no such job for these seconds.
+
+
+@dataclass
+class _Refusal:
+    cause: str
+    pause: float
+    at: float
+
+
+@dataclass(eq=False)
+class KnownWorker:
+    status: Status  # the last one
+    last_news: float
+    has_ended: bool = False
+    failures: int = 0  # how many of its last jobs in a row it has failed or refused
+    # The key is an assignment and a kind of lane.
+    refusals: dict[tuple[str, str], _Refusal] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return self.status.worker
+
+    @property
+    def lanes(self) -> dict[str, int]:
+        return self.status.lanes
+
+    def note_refusal(self, job: QueuedJob, cause: str, now: float) -> None:
+        last = self.refusals.get(key := (job.assignment, lane_for(job.kind)))
+        pause = min(2 * last.pause, _LONGEST_PAUSE) if last else _FIRST_PAUSE
+        if not last or now - last.at >= last.pause:  # Jobs that were sent together count once.
+            self.refusals[key] = _Refusal(cause, pause, now)
+        self.failures += 1
+
+    def note_success(self, job: QueuedJob) -> None:
+        self.refusals.pop((job.assignment, lane_for(job.kind)), None)
+        self.failures = 0
+
+    def is_paused(self, assignment: str, lane: str, now: float) -> bool:
+        refusal = self.refusals.get((assignment, lane))
+        return refusal is not None and now - refusal.at < refusal.pause
+
+
+class KnownWorkers:
+    """This has the workers that have answered the `welcome`, and have not gone silent since."""
+
+    def __init__(self, queue: JobQueue, clock: Callable[[], float]) -> None:
+        self.welcome, self._version = Welcome("", {}, []), ""
+        self._queue, self._clock = queue, clock
+        self._workers: dict[str, KnownWorker] = {}
+        self._numbers: dict[str, int] = {}  # of the last status of each worker that there has been
+        self._joined: set[str] = set()  # These have had the server's version in this session.
+        self._last_able = clock()
+
+    def expect(self, welcome: Welcome, version: str) -> None:
+        """Set what workers are told. In a new session, each must answer before it gets a job."""
+        if welcome.session != self.welcome.session:
+            self._workers, self._joined = {}, set()
+        elif {*welcome.assignments} != {*self.welcome.assignments}:
+            for worker in self._workers:
+                self._queue.send(worker, Order(secrets.token_hex(16), welcome))
+        self.welcome, self._version = welcome, version
+
+    def take_statuses(self) -> Iterator[tuple[KnownWorker, Status, bool]]:
+        """Yield each status that counts, with its worker and whether that has only now joined."""
+        strangers = set()
+        while status := self._queue.take_status():
+            key, now = status.worker, self._clock()
+            if status.number <= self._numbers.get(key, 0):  # It is a copy, or has been overtaken.
+                continue
+            self._numbers[key] = status.number
+            if status.session != self.welcome.session:
+                strangers = strangers | {key} if status.lanes else strangers - {key}
+                continue
+            worker = self._workers.setdefault(key, KnownWorker(status, now))
+            worker.status, worker.last_news = status, now
+            if is_new := status.version == self._version and key not in self._joined:
+                self._joined.add(key)
+            yield worker, status, is_new
+            if not status.lanes:
+                self.remove(key)
+        for key in strangers:
+            self._queue.send(key, Order(secrets.token_hex(16), self.welcome))
+        for key, worker in [*self._workers.items()]:
+            if self._clock() - worker.last_news > SILENT_SECONDS:
+                self.remove(key)
+
+    def remove(self, key: str) -> None:
+        """Forget the worker with this id, which has ended."""
+        if worker := self._workers.pop(key, None):
+            worker.has_ended = True
+        self._queue.forget(key)
+
+    def send(
+        self, worker: KnownWorker, job: QueuedJob | None = None, stop: Sequence[str] = ()
+    ) -> None:
+        self._queue.send(worker.id, Order(secrets.token_hex(16), None, job, [*stop]))
+
+    def able_to_run(self, assignment: str, lane: str) -> list[KnownWorker]:
+        """Return the workers that may get such a job now, whether or not they have a free lane."""
+        now = self._clock()
+        able = [
+            worker
+            for worker in self._workers.values()
+            if worker.status.version == self._version and now - worker.last_news <= _FRESH_SECONDS
+            if worker.lanes.get(lane) and not worker.is_paused(assignment, lane, now)
+        ]
+        built = [worker for worker in able if assignment in worker.status.built]
+        # A worker that would have to build the pack first is passed over, if a sound one has it.
+        return built if lane == WITH_PACK and any(not one.failures for one in built) else able
+
+    def problems(self, is_needed: bool) -> list[str]:
+        """Return a sentence for each worker's fault, and one if a worker `is_needed` in vain."""
+        found = []
+        for worker in self._workers.values():
+            found += [worker.status.problem] if worker.status.problem else []
+            for (name, _), refusal in worker.refusals.items():
+                found.append(f"{worker.status.name} cannot grade `{name}`: {refusal.cause}")
+        if not is_needed or any(w.status.version == self._version for w in self._workers.values()):
+            self._last_able = self._clock()
+        elif self._clock() - self._last_able > SILENT_SECONDS:
+            found.append(
+                "Hand-ins are waiting, since no worker with the server's version is running."
+            )
+        return found
