@@ -3,6 +3,7 @@
 From that moment the work is the student's latest, and its score is held until it has been graded.
 """
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -29,8 +30,9 @@ from guesskit.intake.companion_files import GivenData
 from guesskit.intake.files import File, Unreadable, clean_path, is_clutter
 from guesskit.intake.layouts import Upload
 from guesskit.intake.limits import MB
-from guesskit.intake.readers import read_work
+from guesskit.intake.readers import Work, read_notebook
 from guesskit.intake.stages import guess_stage, read_clues
+from guesskit.program.cells import Cell
 from guesskit.web.jobs.messages import FIRST_KINDS
 from guesskit.web.server.site import Visitor
 from guesskit.web.server.standing import is_open, standing_of
@@ -42,6 +44,7 @@ TOO_LARGE = (
 )
 _LONGEST_PATH = 250
 _MOST_READ = 5  # At most this many files are read to tell which assignment they are for.
+_MOST_CODE = 100_000  # They may have this many characters of code in all.
 _SERVER = "course server"  # Reports show this where they would name a download.
 
 
@@ -144,16 +147,31 @@ def _assignments_in(
     course: Course, files: dict[str, bytes], expected: list[str]
 ) -> list[Assignment]:
     """Return the assignments that the files' contents or names clearly show. No code is run."""
-    stages = []
+    stages, room = [], _MOST_CODE
     for path in [path for path in files if path.endswith((".ipynb", ".py"))][:_MOST_READ]:
-        with suppress(Unreadable, GuesskitError):
-            clues = read_clues(course, read_work(path, files[path]), expected)
+        with suppress(Unreadable, GuesskitError, ValueError, RecursionError):
+            work = _read_plainly(path, files[path])
+            if (room := room - sum(len(c.source) if c.is_code else 100 for c in work.cells)) < 0:
+                break
+            clues = read_clues(course, work, expected)
             if clues.named and not clues.needs_facts:
                 stages.append(clues.named[0].stage)
     if not (stages or expected):
         stages = [stage for path in files if (stage := guess_stage(course, path, path))]
     graded = (course.assignment_of(stage) for stage in stages if stage.exercises)
     return list({assignment.name: assignment for assignment in graded}.values())
+
+
+def _read_plainly(path: str, data: bytes) -> Work:
+    """Read a file as what its name says. Raise ValueError for a notebook that is not valid JSON.
+
+    A PDF or a damaged notebook may take a minute to read, so only a worker does that.
+    """
+    text = data.decode("utf-8-sig", errors="replace")
+    if path.endswith(".py"):
+        return Work([Cell(0, text)])
+    json.loads(text, strict=False)
+    return read_notebook(text)
 
 
 def _store_files(
@@ -173,7 +191,9 @@ def _store_files(
         Upload(File(f"{folder}/{path}", partial(bytes, data), len(data)), folder, "", path, time)
         for path, data in files.items()
     ]
-    manifest = store_uploads(book.blobs, GivenData(course).remove_from(uploads), parts)
+    if not any(upload.file.suffix == ".zip" for upload in uploads):  # Only a worker opens a zip.
+        uploads = GivenData(course).remove_from(uploads)
+    manifest = store_uploads(book.blobs, uploads, parts)
     unread = StoredCopy(uploads[0].file.path, manifest, submitted=time.isoformat())
     book.blobs.put_entries(manifest, "", [HandInEntry(part, [unread]) for part in parts])
     book.blobs.flush()
