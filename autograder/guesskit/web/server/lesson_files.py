@@ -16,8 +16,8 @@ from pathlib import Path, PurePosixPath
 
 from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course, Stage
-from guesskit.web.jobs.course_versions import CourseVersion
-from guesskit.web.jobs.releases import find_release, release_place, released_stages
+from guesskit.web.jobs.course_versions import CourseVersion, child_environment
+from guesskit.web.jobs.releases import find_release, release_place
 from guesskit.web.server.hand_in import Refusal
 
 _RETRY_SECONDS = 60  # A build that has failed is not tried again for this long.
@@ -48,14 +48,13 @@ class LessonFiles:
         path = release_place(version, assignment.name, self._cache).folder / "colab.zip"
 
         def build() -> None:
-            find_release(version, assignment.name, self._cache)  # That build empties the folder.
-            _build_for_colab(version.course, assignment, path)
+            bundle = find_release(version, assignment.name, self._cache).bundle
+            _build_for_colab(version.course, assignment, bundle, path)
 
         if not self._is_built(path, build, _COLAB_FAILED):
             return None
         with zipfile.ZipFile(path) as archive:
-            names = {name.partition("/")[2]: name for name in archive.namelist()}
-            return archive.read(names[str(colab_path(stage))])
+            return archive.read(str(colab_path(stage)))
 
     def _is_built(self, path: Path, build: Callable[[], object], failure: str) -> bool:
         """Return whether the file is there. If not, start its build, unless that is under way."""
@@ -86,14 +85,14 @@ def colab_path(stage: Stage) -> PurePosixPath:
     return PurePosixPath(stage.hand_in).with_suffix(".ipynb")
 
 
-def _build_for_colab(course: Course, assignment: Assignment, path: Path) -> None:
-    """Run `guesskit release --colab`. A build runs the course's code, so it needs a process."""
-    command = [sys.executable, "-P", "-m", "guesskit", "release", "--colab", f"--out={path}"]
-    command += [f"--stage={stage.name}" for stage in released_stages(course, assignment)]
+def _build_for_colab(course: Course, assignment: Assignment, bundle: Path, path: Path) -> None:
+    """Build in another process, since drawing pictures and compressing would slow every page."""
+    command = [sys.executable, "-P", "-m", "guesskit.web.server.colab_lessons"]
     done = subprocess.run(
-        [*command, f"--course={course.folder}"],
+        [*command, str(course.folder), assignment.name, str(bundle), str(path)],
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        env=child_environment(),
         text=True,
         errors="replace",
         check=False,
