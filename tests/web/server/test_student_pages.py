@@ -176,11 +176,12 @@ def test_released_feedback_is_what_an_export_gives(released, student, score):
     file = BeautifulSoup((released.out / feedback_path(student)).read_text(), "html.parser")
     reader = Reader(released, student)
     assert reader.text(".score") == f"{score} of 10 points"
-    exported = " ".join(file.find(id="sums").text.split()).replace("Sums", "Your grade", 1)
-    assert reader.open(SUMS).text("section#sums") == exported
+    for part in ("#sums .score", "#sums .gk", "#sums .own"):
+        assert reader.open(SUMS).text(part) == " ".join(file.select_one(part).text.split())
     assert "4759" in reader.text() and not reader.page.find(id="drop")
     assert not reader.page.select("[style], style, script:not([src])")
-    assert "unsafe" not in reader.response.headers["Content-Security-Policy"]
+    policy = reader.response.headers["Content-Security-Policy"]
+    assert "unsafe" not in policy and "img-src 'self' data:" in policy
 
 
 def test_a_held_grade_shows_no_number_and_no_work_is_not_called_a_zero(released):

@@ -41,6 +41,10 @@ class AssignmentView:
         return view_attempts(self.visitor, self.scorer, self.standing)
 
     @property
+    def has_handed_in(self) -> bool:
+        return any(attempt.has_work for attempt in reversed(self.attempts))
+
+    @property
     def rules(self) -> Attempts:
         return self.visitor.course.attempts_for(self.assignment)
 
@@ -116,12 +120,12 @@ class AssignmentView:
     def _warn(self, scorer: Scorer, person: Person, standing: Standing) -> str:
         if not (days := self._days_late(standing, self.now)):
             return ""
-        earlier = [one for one in view_attempts(self.visitor, scorer, standing) if one.has_work]
-        if earlier and earlier[-1].days_late < days:
-            last = earlier[-1]
+        earlier = reversed(view_attempts(self.visitor, scorer, standing))
+        last = next((attempt for attempt in earlier if attempt.has_work), None)
+        if last and last.days_late < days:
             was = f"{count_of(last.days_late, 'day')} late" if last.days_late else "on time"
             replaced = f"attempt {last.number}, which was {was}"
-        elif not earlier and self._has_other_work(scorer, person):
+        elif not last and self._has_other_work(scorer, person):
             replaced = "the work that you handed in elsewhere"
         else:
             return ""

@@ -4,11 +4,12 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Literal
 
 from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.scoring.scores import Scorer
-from guesskit.gradebook.storage.receipts import PublicResult, Receipt
+from guesskit.gradebook.storage.receipts import PublicResult, Receipt, ReceiptStore
 from guesskit.instructor.store_download import load_uploads
 from guesskit.intake.files import Unreadable
 from guesskit.reports.wording import tone
@@ -37,8 +38,13 @@ class AttemptView:
     number: int  # among this student's attempts at the assignment, from 1
     time: str  # of the receipt, in the course's time zone
     days_late: int
-    public: PublicResult | None
     teammate: str  # the name of the teammate who sent it, unless this student did
+    _receipts: ReceiptStore
+
+    @cached_property
+    def public(self) -> PublicResult | None:
+        """Read the public result. That is after the receipt, so `state` is never ahead of it."""
+        return self._receipts.public(self.receipt.number)
 
     @property
     def state(self) -> State:
@@ -134,9 +140,7 @@ def _view(visitor: Visitor, scorer: Scorer, standing: Standing, index: int) -> A
     days = (due and deadlines.days_late(at, due)) or 0
     sender = visitor.class_list.person_of.get(receipt.rows[0])
     teammate = "" if not sender or sender.key == visitor.person.key else sender.name or sender.key
-    # The receipt was read before its result, so a state is never ahead of what is shown.
-    public = visitor.book.receipts.public(receipt.number)
-    return AttemptView(receipt, standing, index + 1, time, days, public, teammate)
+    return AttemptView(receipt, standing, index + 1, time, days, teammate, visitor.book.receipts)
 
 
 def receipt_file(visitor: Visitor, receipt: Receipt, index: int) -> tuple[str, bytes]:

@@ -262,16 +262,19 @@ def _signed_out(problem: str = "", has_signed_out: bool = False) -> Response:
 
 def _page(template: str, **values: Any) -> Response:
     """Render a page for the student who is signed in."""
-    deadlines = Deadlines(visitor.course, [])
+    made_up = visitor.book.meta("made_up", False)
+    return _render(
+        template, student=visitor.person, course=visitor.course, made_up=made_up, **values
+    )
 
-    def when(moment: datetime | str, seconds: bool = False) -> str:
-        time = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-        time = deadlines.in_zone(time)
-        return f"{time:%a} {time.day} {time:%b %Y, %H:%M}{f':{time:%S}' * seconds} {time:%Z}"
 
-    course, made_up = visitor.course, visitor.book.meta("made_up", False)
-    known = {"student": visitor.person, "course": course, "made_up": made_up, "when": when}
-    return _render(template, **known, **values)
+def _when(moment: datetime | str, seconds: bool = False) -> str:
+    """Write a time in the course's zone. A download's time that names no zone stays as it is."""
+    time = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    if time.tzinfo:
+        time = Deadlines(visitor.course, []).in_zone(time)
+    clock = f"{time:%H:%M:%S}" if seconds else f"{time:%H:%M}"
+    return f"{time:%a} {time.day} {time:%b %Y}, {clock} {time:%Z}".strip()
 
 
 def _render(template: str, **values: Any) -> Response:
@@ -293,6 +296,7 @@ def _templates() -> jinja2.Environment:
     own = jinja2.PackageLoader("guesskit.web.server")
     jinja = reports.overlay(loader=jinja2.ChoiceLoader([own, *filter(None, [reports.loader])]))
     jinja.globals = jinja.globals | {
+        "when": _when,
         "MOST_BYTES": MOST_BYTES,
         "MOST_FILES": MOST_FILES,
         "TOO_LARGE": TOO_LARGE,
@@ -300,6 +304,7 @@ def _templates() -> jinja2.Environment:
     }
     jinja.filters = jinja.filters | {
         "handed_in": _handed_in,
+        "time": _when,
         "joined": join_names,
         "public_card": _public_card,
         # The reports' bar has inline styles, which these pages' policy forbids.

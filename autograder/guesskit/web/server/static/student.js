@@ -113,7 +113,7 @@ function setUpDrop(form) {
 // Make `old` like `fresh`. What is in both stays in place, with its folds, its focus and its slider.
 function merge(old, fresh) {
   const isHolder = (one) => one.matches(".gk, details.gk-card, .gk-body");
-  const key = (one) => (one.matches("details") ? one.firstElementChild.outerHTML : isHolder(one) ? one.className : one.outerHTML);
+  const key = (one) => (one.matches("details") ? one.firstElementChild.textContent : isHolder(one) ? one.className : one.outerHTML);
   const left = [...old.children];
   for (const child of [...fresh.children]) {
     const index = left.findIndex((one) => key(one) === key(child));
