@@ -49,12 +49,24 @@ def demo(
         "guesskit-demo"
     ),
     repairs: RepairsOption = True,
+    serve: Annotated[
+        bool, flag("--serve", "Run the course server on the class, with a student's side too.")
+    ] = False,
+    open_browser: OpenOption = True,
+    port: PortOption = None,
     course: CourseOption = None,
 ) -> None:
     """Grade a made-up class, to show what the reports look like."""
-    from guesskit.instructor.sample_class import run_demo
+    if serve:
+        from guesskit.web.server.demo import serve_demo
 
-    run_demo(course, out, repairs)
+        serve_demo(course, out, port, open_browser)
+    elif port is not None:
+        raise GuesskitError("--port goes with --serve.")
+    else:
+        from guesskit.instructor.sample_class import run_demo
+
+        run_demo(course, out, repairs)
 
 
 @commands.command()
@@ -256,14 +268,19 @@ def close(
     why: WhyOption = "",
     course: GradedWithOption = None,
 ) -> None:
-    """Close an assignment, so that feedback shows hidden cases."""
+    """Close an assignment: feedback shows hidden cases, and a course server releases its grades."""
     from guesskit.instructor.adjust import open_recorder
-    from guesskit.instructor.closing import run_close
+    from guesskit.instructor.closing import assignments_meant, run_close
     from guesskit.instructor.reporting import write_reports
     from guesskit.reports.terminal.console import say
 
     with open_recorder(results, course, by, why) as recorder:
-        say(run_close(recorder, stages or (), reopen))
+        assignments = assignments_meant(recorder, stages or ())
+        say(run_close(recorder, assignments, reopen))
+        if recorder.book.is_served and not reopen:
+            from guesskit.web.server.release_outcome import outcome_lines
+
+            say(outcome_lines(recorder.book, recorder.course, assignments))
         write_reports(recorder.course, recorder.book)
 
 

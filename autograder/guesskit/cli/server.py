@@ -16,6 +16,7 @@ from guesskit.cli.options import (
     PortOption,
     ResultsArgument,
     argument,
+    flag,
     option,
 )
 
@@ -67,6 +68,26 @@ def serve(
         queue=queue,
     )
     run.serve(folder, options)
+
+
+@commands.command()
+def links(
+    folder: Annotated[Path, argument("DIR", "The folder of `guesskit serve`.")],
+    revoke: Annotated[
+        list[str] | None, option("STUDENT", "Stop this student's link from working.")
+    ] = None,
+    renew: Annotated[
+        list[str] | None, option("STUDENT", "Replace this student's link with a new one.")
+    ] = None,
+    mail_merge: Annotated[
+        bool, flag("--mail-merge", "Also write the links with names and email addresses.")
+    ] = False,
+) -> None:
+    """Write the students' links again, or revoke or replace one."""
+    from guesskit.reports.terminal.console import say
+    from guesskit.web.server.links import run_links
+
+    say(run_links(folder, revoke or (), renew or (), mail_merge))
 
 
 @commands.command()

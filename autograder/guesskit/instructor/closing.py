@@ -2,6 +2,8 @@
 
 An assignment also closes by itself, once every student's deadline has passed and the late policy
 gives no more points. A course with no late policy does not wait for late work.
+
+On a course server, closing by hand also releases the grades, and time alone releases nothing.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -24,6 +26,8 @@ from guesskit.results.hidden_cases import has_hidden_case
 if TYPE_CHECKING:
     from guesskit.instructor.adjust import DecisionRecorder
 
+NOT_TAKEN_BACK = "Students may have read their feedback, and the LMS keeps any scores that it got."
+
 
 @dataclass(frozen=True)
 class Closing:
@@ -32,10 +36,22 @@ class Closing:
     is_closed: bool
     is_closed_by_hand: bool  # The instructor has closed it, and can reopen it.
     time: datetime | None  # It closes by itself at this time.
+    is_served: bool  # Students hand in on a course server, and see their grades there.
 
     @property
     def sentence(self) -> str:
         time = readable_time(self.time.isoformat()) if self.time else ""
+        if self.is_served and self.is_closed_by_hand:
+            return (
+                "Its grades are released. Students see them, with the cases of hidden checks, and "
+                "can no longer hand in. A student with an extension waits until it ends."
+            )
+        if self.is_served:
+            shown = f" Feedback that you export has shown hidden cases since {time}."
+            return (
+                "Its grades are not released, so students see only what the public rules say, and "
+                f"can hand in.{shown if self.is_closed else ''}"
+            )
         if self.is_closed:
             how = "by hand" if self.is_closed_by_hand else f"since {time}"
             return f"It is closed {how}, so feedback shows the cases of hidden checks."
@@ -51,6 +67,7 @@ def closings(scorer: Scorer) -> dict[str, Closing]:
             stage in scorer.closed_stages,
             stage in scorer.stages_closed_by_hand,
             time and scorer.deadlines.in_zone(time),
+            scorer.records.is_served,
         )
         for stage, time in times.items()
     }
@@ -86,30 +103,40 @@ def _parts(course: Course, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(part for s in stages for part in course.handed_in_with(s.name)))
 
 
-def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool) -> Iterator[str]:
-    """Close or reopen assignments, and yield the lines to print.
+def assignments_meant(recorder: "DecisionRecorder", names: Sequence[str]) -> list[str]:
+    """Return the names of the assignments that have these stages.
 
     If `names` is empty, exactly one assignment must have been graded, and that one is used.
     """
-    course, book = recorder.course, recorder.book
+    course = recorder.course
     if not names:
-        names = graded_assignments(course, book)
+        names = graded_assignments(course, recorder.book)
         if len(names) != 1:
             choices = ", ".join(names or (one.name for one in course.assignments))
             raise GuesskitError(f"Say which assignment you mean, with --stage: {choices}.")
+    return list(dict.fromkeys(_assignment(course, part) for part in _parts(course, names)))
+
+
+def run_close(recorder: "DecisionRecorder", names: Sequence[str], reopens: bool) -> Iterator[str]:
+    """Close or reopen assignments, and yield the lines to print."""
+    course, book = recorder.course, recorder.book
     change = (reopen if reopens else close)(recorder, names)
     states = closings(Scorer(course, book.records(), recorder.people, book.blobs))
     for name, stage in {_assignment(course, s): s for s in _parts(course, names)}.items():
         state = states[stage]
         yield f"{name}: {state.sentence}"
         if state.is_closed_by_hand and state.time and state.time > datetime.now(state.time.tzinfo):
-            yield f"  Work can still earn points until {readable_time(state.time.isoformat())}."
+            verb = "could otherwise" if state.is_served else "can still"
+            yield f"  Work {verb} earn points until {readable_time(state.time.isoformat())}."
     if change.number is None:
         yield "Nothing was changed."
     else:
         number = change.number
         yield f"Saved as change {number}. To undo it: guesskit undo {book.folder} {number}"
-        yield "Feedback that students already have does not change. Export or push it again."
+        if not book.is_served:
+            yield "Feedback that students already have does not change. Export or push it again."
+        elif reopens:
+            yield NOT_TAKEN_BACK
 
 
 def withheld_notes(
@@ -131,9 +158,10 @@ def withheld_notes(
     states = closings(scorer) if waiting else {}
     for name, (stage, keys) in sorted(waiting.items()):
         if stage in states:
+            action = "To release the grades" if states[stage].is_served else "To show them"
             yield (
                 f"In `{name}`, a hidden check fails for {count_of(len(keys), 'student')}."
-                f" {states[stage].sentence} To show them now, run"
+                f" {states[stage].sentence} {action} now, run"
                 f" `guesskit close {out} --stage {name}`."
             )
 

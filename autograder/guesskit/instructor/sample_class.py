@@ -4,6 +4,7 @@ import ast
 import json
 import random
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from guesskit._util.errors import GuesskitError
@@ -14,7 +15,7 @@ from guesskit.course.lessons.render import notebook_json
 from guesskit.course.lessons.starters import solution_code, starter_code, starter_file
 from guesskit.course.load import load_course
 from guesskit.course.mistakes import Mistake, load_mistakes
-from guesskit.course.model import Course, Stage
+from guesskit.course.model import Assignment, Course, Stage
 from guesskit.course.reference import reference_text
 from guesskit.instructor.grade_class import grade
 from guesskit.program.cells import Cell
@@ -49,15 +50,61 @@ def make_class_files(course: Course) -> Iterator[tuple[str, str]]:
     yield "made-up-99/screenshot.png", "\x89PNG\r\n\x1a\n\0"
 
 
+class SampleWork:
+    """This makes the files that a made-up student hands in for one assignment on the server."""
+
+    def __init__(self, course: Course, assignment: Assignment) -> None:
+        self._course = course
+        self._stages = [course.stage(name) for name in course.graded_parts(assignment)]
+        # The mistakes are in the first part. Each exercise's first is the likeliest.
+        stage = self._stages[0]
+        known = load_mistakes(course, stage) if _has_only_functions(stage) else []
+        by_exercise = ([m for m in known if m.exercise == name] for name in stage.exercise_names)
+        self._mistakes = [m for rank in zip_longest(*by_exercise) for m in rank if m]
+        self._versions = {one.name: _right_and_blank(course, one) for one in self._stages}
+
+    def exercise_with(self, mistake: int) -> tuple[str, str]:
+        """Return the names of the stage and the exercise that the mistake of this number is in."""
+        stage, chosen = self._stages[0], self._mistake(mistake)
+        return stage.name, chosen.exercise if chosen else stage.exercise_names[0]
+
+    def files(self, mistake: int | None, student: int, attempt: int) -> dict[str, str]:
+        """Return a right hand-in, or one with a mistake. Without known mistakes, that is blank."""
+        texts = {name: own[0] for name, own in self._versions.items()}
+        if mistake is not None:
+            first, chosen = self._stages[0], self._mistake(mistake)
+            remark = f"# This is attempt {attempt} of made-up student {student + 1}."
+            wrong = chosen and self._notebook_with(chosen, remark)
+            texts[first.name] = wrong or self._versions[first.name][1]
+        return {stage.hand_in: texts[stage.name] for stage in self._stages}
+
+    def _mistake(self, number: int) -> Mistake | None:
+        return self._mistakes[number % len(self._mistakes)] if self._mistakes else None
+
+    def _notebook_with(self, mistake: Mistake, remark: str) -> str:
+        course, stage, name = self._course, self._stages[0], mistake.exercise
+        code = f"{wrong_function(mistake, stage.exercise_names)}\n\n\n{remark}"
+        right = self._versions[stage.name][0]
+        return with_answers(right, {solution_code(course, stage, name): code})
+
+
+def _has_only_functions(stage: Stage) -> bool:
+    return not stage.file and len(stage.of_kind("function")) == len(stage.exercises)
+
+
 def _hand_ins(course: Course, stage: Stage) -> Iterable[str]:
     """Return varied notebooks for a stage of functions, or else a solution and a starter."""
+    if _has_only_functions(stage):
+        return _notebooks(course, stage)
+    return _right_and_blank(course, stage)
+
+
+def _right_and_blank(course: Course, stage: Stage) -> tuple[str, str]:
     if stage.file:
         return reference_text(course, stage), starter_file(course, stage)
     if stage.of_kind("cell"):
         return source.read_text(course.reference_file(stage)), notebook_json(course, stage)
-    if len(stage.of_kind("function")) < len(stage.exercises):
-        return notebook_json(course, stage, solved=True), notebook_json(course, stage)
-    return _notebooks(course, stage)
+    return notebook_json(course, stage, solved=True), notebook_json(course, stage)
 
 
 def _notebooks(course: Course, stage: Stage) -> Iterator[str]:

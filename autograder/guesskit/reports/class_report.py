@@ -82,8 +82,11 @@ class CommonFailure:
 
     @property
     def title(self) -> str:
-        is_mistake = self.kind == "mistake"
-        return re.sub("[-_]", " ", self.name.removeprefix("seen-")) if is_mistake else self.name
+        return mistake_title(self.name) if self.kind == "mistake" else self.name
+
+
+def mistake_title(name: str) -> str:
+    return re.sub("[-_]", " ", name.removeprefix("seen-"))
 
 
 def common_failures(results: Iterable[SubmissionResult]) -> list[CommonFailure]:

@@ -36,6 +36,10 @@ class Deadline:
         """Return the later of our deadline and the LMS's, or None if there is neither."""
         return max(filter(None, [self.due, self.in_lms]), default=None)
 
+    def is_extended_past(self, moment: datetime) -> bool:
+        """Return whether the student has an extension that is still running at that moment."""
+        return bool(self.is_extended and self.latest and self.latest > moment)
+
     @property
     def may_be_later(self) -> bool:
         """Return whether the student may have more time than `latest` says."""

@@ -91,10 +91,6 @@ class ReceiptStore:
     def version(self) -> int:
         return int(self._db.execute(f"SELECT {_NEXT_VERSION} - 1").fetchone()[0])
 
-    def changed_after(self, version: int) -> tuple[int, set[int]]:
-        """Return the present version, and the rows whose receipts have changed since that one."""
-        return self.version(), {row for receipt in self.after(version) for row in receipt.rows}
-
     def put_public(self, number: int, result: PublicResult) -> None:
         self._db.execute("REPLACE INTO public_results VALUES (?, ?)", [number, as_json(result)])
 

@@ -51,6 +51,7 @@ class Records:
     # By stage, these are the deadlines and extensions that the LMS's file had at the last export.
     exported_deadlines: dict[str, list[str]] = field(default_factory=dict)
     is_whole: bool = False  # These are the records of the whole class.
+    is_served: bool = False  # A course server has run on this gradebook.
 
 
 class Gradebook:
@@ -73,6 +74,11 @@ class Gradebook:
 
     def set_meta(self, name: str, value: object) -> None:
         self.db.execute("REPLACE INTO facts VALUES (?, ?)", [name, as_json(value)])
+
+    @property
+    def is_served(self) -> bool:
+        """Return whether a course server has run here. Closing then releases grades to students."""
+        return bool(self.meta("server_url"))
 
     def generation(self) -> tuple[object, ...]:
         """Return a value that changes with each run, repair or change of people, but not a mark."""
@@ -185,7 +191,7 @@ class Gradebook:
         names = "fetched", "under_marks", "clocks_ahead", "exported_deadlines"
         facts = {name: self.meta(name, {}) for name in names}
         found = self.listings(), downloads, listed, hand_ins, entries, decisions
-        return Records(*found, separate, **facts, is_whole=rows is None)
+        return Records(*found, separate, **facts, is_whole=rows is None, is_served=self.is_served)
 
     def _append(self, table: str, *values: object) -> int:
         marks = ", ".join("?" * len(values))

@@ -7,7 +7,7 @@ from guesskit._util.words import count_of
 from guesskit.gradebook.adjustments import Adjuster, Adjustment
 from guesskit.gradebook.people.questions import question_about
 from guesskit.gradebook.storage.records import Decision, Person
-from guesskit.instructor.closing import close, reopen
+from guesskit.instructor.closing import NOT_TAKEN_BACK, close, reopen
 from guesskit.web.marking import forms
 from guesskit.web.marking.context import context
 from guesskit.web.marking.forms import Reply, StalePageError
@@ -76,9 +76,21 @@ def _chosen_person(candidates: list[Person]) -> Person | None:
 
 @routes.post("/close")
 def close_or_reopen() -> Reply:
-    """Let an assignment's feedback show the cases of hidden checks, or withhold them again."""
+    """Let an assignment's feedback show the cases of hidden checks, or withhold them again.
+
+    On a course server, this releases its grades, or undoes that.
+    """
     closes = request.form["close"] == "yes"
     saved = (close if closes else reopen)(forms.recorder(), [request.form["assignment"]])
     context.refresh()
+    if context.book.is_served:
+        said = "The grades are released." if closes else f"The release is undone. {NOT_TAKEN_BACK}"
+        return forms.saved_reply(saved, said) | {"go": "/live" if "live" in request.form else None}
     said = f"The assignment is {'closed' if closes else 'reopened'}."
     return forms.saved_reply(saved, f"{said} Feedback that students already have does not change.")
+
+
+@routes.post("/regrade")
+def start_regrade() -> Reply:
+    context.site.start_regrade()
+    return {"say": ["The regrade has begun. You can go on with other work."]}

@@ -9,7 +9,8 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from flask import Blueprint, Response, abort, request, send_file
+from flask import Blueprint, Response, abort, redirect, request, send_file
+from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from guesskit._util.errors import GuesskitError
@@ -63,7 +64,9 @@ def _backlogs() -> dict[str, list[Backlog]]:
 
 
 @routes.get("/")
-def overview() -> str:
+def overview() -> ResponseReturnValue:
+    if "token" in request.args and context.has_page("/live"):  # A marker has opened their link.
+        return redirect("/live")
     backlogs, me = _backlogs(), context.marker.name
     mine = [url for own in backlogs.values() for one in own for url in one.urls.get(me, ())]
     return context.page("overview.html", backlogs=backlogs, mine=mine, audit=read_audit())
@@ -73,16 +76,19 @@ def overview() -> str:
 def students() -> str:
     find = request.args.get("find", "")
     stage = request.args.get("stage") or next(filter(None, context.snapshot.stages[::-1]), "")
+    return context.page("students.html", stage=stage, students=search_class(find), find=find)
 
+
+def search_class(find: str) -> list[StudentView]:
+    """Return the students whose names or ids have all the words that a marker typed, by name."""
     words = [_searchable(word) for word in find.split()]
 
     def matches(student: StudentView) -> bool:
         text = " ".join([student.person.label, *student.person.ids.values(), student.id])
         return all(word in _searchable(text) for word in words)
 
-    found = list(filter(matches, context.snapshot.students.values()))
-    found.sort(key=lambda student: fold(context.name(student)))
-    return context.page("students.html", stage=stage, students=found, find=find)
+    found = filter(matches, context.snapshot.students.values())
+    return sorted(found, key=lambda student: fold(context.name(student)))
 
 
 def _searchable(text: str) -> str:

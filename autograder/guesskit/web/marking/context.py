@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,14 +17,17 @@ from markupsafe import Markup
 from werkzeug.local import LocalProxy
 
 from guesskit._util.words import count_of, join_names
+from guesskit.course.model import Course
+from guesskit.gradebook.storage.migrations.to_version_4 import migrate_digests
 from guesskit.gradebook.storage.records import Decision, rows_of
 from guesskit.gradebook.storage.store import Gradebook
-from guesskit.instructor.folder import open_folder
+from guesskit.instructor.folder import load_graded_course, open_folder
 from guesskit.reports.html.templating import environment
 from guesskit.reports.markup import inline
 from guesskit.reports.terminal.history import SIMILARITY_VERDICTS, describe_decision
 from guesskit.results.hidden_cases import has_hidden_case
 from guesskit.results.records import Repair
+from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.marking.access import Marker, Presence
 from guesskit.web.marking.anonymize import anonymize, is_named_in
 from guesskit.web.marking.changes import Change, UndoStep, next_steps
@@ -35,6 +38,7 @@ from guesskit.web.marking.snapshot import ClassSnapshot, StudentView, read_snaps
 from guesskit.web.marking.work_view import colour_code
 
 _MOST_DESCRIBED = 50  # A change is described from this many of its decisions.
+_REGRADES = ThreadPoolExecutor(max_workers=1)
 
 
 @dataclass
@@ -46,11 +50,13 @@ class MarkingSite:
     team: list[Marker]
     stages: Collection[str]  # If this is not empty, only these stages are marked.
     hides_names: bool  # This is the default, which each marker can change.
+    watcher: CourseWatcher | None = None  # On a course server, this has the course as it is now.
     presence: Presence = field(default_factory=Presence)
     # A file that is ready to download is kept under its marker's name and its own.
     downloads: dict[tuple[str, str], bytes] = field(default_factory=dict)
-    # This is the last audit that was started from a page. Its result is its error message, if any.
+    # These are the last audit and regrade that a page started. A result is an error message, or "".
     audit: Future[str] | None = None
+    regrade: Future[str] | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _snapshot: ClassSnapshot | None = None
 
@@ -68,6 +74,11 @@ class MarkingSite:
         )
         return done.stderr.strip() or "It was stopped." if done.returncode else ""
 
+    def start_regrade(self) -> None:
+        """Begin `guesskit regrade`, unless it is running. It may take minutes."""
+        if not self.regrade or self.regrade.done():
+            self.regrade = _REGRADES.submit(self.run_command, "regrade")
+
     def forget_class(self) -> None:
         """Have the next request read the course and the class again."""
         with self._lock:
@@ -79,8 +90,15 @@ class MarkingSite:
             if self._snapshot and self._snapshot.generation == book.generation():
                 self._snapshot = self._snapshot.updated(book)
             else:
-                self._snapshot = read_snapshot(book, self.course_folder, self.team, self.stages)
+                self._snapshot = read_snapshot(book, self._course(book), self.team, self.stages)
             return self._snapshot
+
+    def _course(self, book: Gradebook) -> Course:
+        """Return the course. A server's pages go on with the last one that could be loaded."""
+        if not self.watcher:
+            return load_graded_course(book, self.course_folder)
+        migrate_digests(book, course := self.watcher.version.course)
+        return course
 
 
 @dataclass
@@ -135,6 +153,10 @@ class RequestContext:
         """Describe a change as HTML. If names are hidden, those of its students are masked."""
         [said] = self.messages([self.describe(change)], self.snapshot.students_of(change))
         return Markup(said)
+
+    def has_page(self, path: str) -> bool:
+        """Return whether the app has a route. The course server adds some to the marking app's."""
+        return any(rule.rule == path for rule in current_app.url_map.iter_rules())
 
     def refresh(self) -> None:
         self.snapshot = self.site.snapshot(self.book)

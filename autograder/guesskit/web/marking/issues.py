@@ -17,6 +17,7 @@ from guesskit.results.repairs import repair_key
 
 # Issues are asked in this order, because settling one may make the later ones go away.
 TOPICS = {
+    "not_run": "The work could not be run",
     "changed": "Changed after it was marked",
     "overtaken": "The checks now give more than the mark",
     "whose": "Unclear whose work it is",
@@ -25,11 +26,13 @@ TOPICS = {
     "file": "A problem with the file",
     "code": "Unclear how to grade the code",
     "late": "Possibly late",
+    "request": "Regrade request",
     "remark": "Worth a look",
 }
 _TOPIC_OF_DOUBT = {
     **dict.fromkeys(("changed", "over_maximum", "newer_attempt"), "changed"),
     "mark_overtaken": "overtaken",
+    "not_run": "not_run",
     **dict.fromkeys(("whose", "unknown_sender", "which_member", "ownerless"), "whose"),
     **dict.fromkeys(("team_guess", "given_before", "late_and_renamed"), "whose"),
     **dict.fromkeys(("unread", "later_unread", "later_attempt"), "unread"),
@@ -56,7 +59,10 @@ _OTHER_SCORE_LABELS = {
 
 @dataclass(frozen=True)
 class Issue:
-    """One question for a marker, which covers a hand-in's doubts on one of the `TOPICS`."""
+    """One question for a marker, which covers a hand-in's doubts on one of the `TOPICS`.
+
+    The topic "request" has no doubts, because a regrade request does not hold the score.
+    """
 
     topic: str
     doubts: list[Doubt]
@@ -67,6 +73,11 @@ class Issue:
         """Return a digest of the issue. The search for repairs does not change it."""
         exercise = self.exercise and replace(self.exercise, repair=None, evidence=None, rules=[])
         return digest(repr([self.doubts, exercise]), 12)
+
+    @property
+    def position(self) -> int:
+        """Return where the issue comes among a hand-in's."""
+        return [*TOPICS].index(self.topic)
 
     @property
     def sentences(self) -> list[str]:
@@ -116,13 +127,13 @@ def find_issues(scores: StudentScores, stage: str) -> list[Issue]:
             if held:
                 issues.append(Issue("code", held, one))
     issues += [Issue(topic, doubts) for topic, doubts in by_topic.items()]
-    return sorted(issues, key=lambda issue: [*TOPICS].index(issue.topic))
+    return sorted(issues, key=lambda issue: issue.position)
 
 
 def resolutions_of(issue: Issue, scores: StudentScores, stage: str) -> list[Resolution]:
     """Return the ways to settle an issue, in the order of their number keys."""
     graded, doubts = scores.graded(stage), {doubt.code: doubt for doubt in issue.doubts}
-    if _ABOUT_IDENTITY.intersection(doubts):
+    if _ABOUT_IDENTITY.intersection(doubts) or issue.topic == "request":
         return []
     owners = scores.person.may_be if issue.topic == "whose" else []
     give_away = [Resolution("It is the work of", owner=key) for key in owners]

@@ -5,6 +5,7 @@ from flask import Blueprint, abort, request
 from guesskit._util.errors import GuesskitError
 from guesskit._util.words import count_of, join_names
 from guesskit.gradebook.adjustments import Adjuster, Adjustment, undo_decisions
+from guesskit.gradebook.regrade_requests import answer_decisions
 from guesskit.gradebook.scoring.scores import StudentScores
 from guesskit.gradebook.storage.records import Decision, Person
 from guesskit.reports.student_work import number_cell, with_modules
@@ -101,6 +102,8 @@ class MarkForm:
             case "unline":
                 place, text = fields["place"], typed_text("text")
                 return undo_decisions(self._earlier(adjuster, "line", place=place, text=text))
+            case "reply":
+                return self._answer_request(adjuster)
             case "rubric":
                 return self._toggle_item(adjuster)
             case "attempt" | "withdraw":
@@ -199,6 +202,21 @@ class MarkForm:
         details = {"place": place, "code": line.text.strip(), "text": text}
         is_there = self._earlier(adjuster, "line", **details)
         return [] if is_there else [adjuster.about(self.stage, "line", details)]
+
+    def _answer_request(self, adjuster: Adjuster) -> list[Decision]:
+        """Answer a regrade request, and set its exercise's score if the marker has changed that."""
+        wanted = whole_number(self.fields["request"])
+        asked = next((one for one in self.shown.requests if one.number == wanted), None)
+        if not asked or asked.stage != self.stage:
+            abort(400)
+        if not (text := typed_text("text")):
+            raise GuesskitError("Write an answer for the student, even if the score stays.")
+        decisions = answer_decisions([*context.snapshot.changes[wanted].decisions.values()], text)
+        score, shown = self.fields.get("score", "").strip(), self.fields.get("shown_score")
+        if score and (not shown or number(score) != number(shown)):
+            change = Adjustment(self.stage, asked.exercise, number(score))
+            decisions += adjuster.decisions(change, [])
+        return decisions
 
     def _toggle_item(self, adjuster: Adjuster) -> list[Decision]:
         name, _, state = self.fields["item"].rpartition(" ")

@@ -4,26 +4,31 @@ After a decision or a new hand-in, only the students whom it affects are scored 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from pathlib import Path
+from typing import TypeVar
 
 from guesskit._util.digests import digest
 from guesskit.course.model import Course, Exercise
 from guesskit.gradebook.people.questions import Question, open_questions
+from guesskit.gradebook.regrade_requests import RegradeRequest, read_requests
+from guesskit.gradebook.scoring.deadlines import Deadline
 from guesskit.gradebook.scoring.decisions import Rubrics, collect_rubrics, in_force, original_of
 from guesskit.gradebook.scoring.scores import Scorer, StageScore, StudentScores
+from guesskit.gradebook.storage.receipts import Receipt
 from guesskit.gradebook.storage.records import NO_STAGE, THE_CLASS, Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook, Records
-from guesskit.instructor.folder import load_graded_course, people_affected
+from guesskit.instructor.folder import people_affected
+from guesskit.web.jobs.messages import GRADE, READ
 from guesskit.web.marking.access import Marker, assign_marker
 from guesskit.web.marking.anonymize import name_words
 from guesskit.web.marking.changes import Change, group_changes
-from guesskit.web.marking.issues import TOPICS, Answer, answer_of, find_issues
+from guesskit.web.marking.issues import TOPICS, Answer, Issue, answer_of, find_issues
 from guesskit.web.marking.work_view import LessonText, read_lesson
 
 NO_STAGE_IN_URL = "-"
+T = TypeVar("T")
 
 
 def anonymous_id(key: str) -> str:
@@ -34,11 +39,28 @@ def anonymous_id(key: str) -> str:
 class StudentView:
     """Holds one student's scores, and what a marker is asked about them."""
 
-    def __init__(self, scores: StudentScores) -> None:
+    def __init__(
+        self,
+        scores: StudentScores,
+        deadlines: dict[str, Deadline],
+        receipts: list[Receipt],
+        requests: list[RegradeRequest],
+        being_graded: Collection[str],
+    ) -> None:
+        """A marker is asked nothing about the stages in `being_graded`, which a worker has."""
         self.scores, self.person, self.id = scores, scores.person, anonymous_id(scores.person.key)
-        stages = {one.stage for one in scores.stages if one.result.review}
+        self.deadlines, self.receipts, self.requests = deadlines, receipts, requests
+        self.being_graded = being_graded
+        own = [one for one in scores.stages if one.stage not in being_graded]
+        # Another process may grade these stages, and nothing in the gradebook would announce that.
+        self.not_run = {s.stage for s in own if any(d.code == "not_run" for d in s.result.doubts)}
+        # A team's request is in the queue once, as the work of the member who sent it.
+        self.open_requests = [r for r in requests if not r.answer and r.sender in self.person.rows]
+        stages = {one.stage for one in own if one.result.review}
         self.issues = {stage: found for stage in stages if (found := find_issues(scores, stage))}
-        self.awaits_run = any(d.code == "not_run" for s in scores.stages for d in s.result.doubts)
+        for stage in {request.stage for request in self.open_requests}:
+            asked = [*self.issues.get(stage, ()), Issue("request", [])]
+            self.issues[stage] = sorted(asked, key=lambda issue: issue.position)
         self._answers: dict[str, Answer | None] = {}
 
     def graded(self, stage: str) -> StageScore | None:
@@ -108,21 +130,27 @@ class ClassSnapshot:
     lesson: Callable[[str], LessonText]
     students: dict[str, StudentView] = field(default_factory=dict)  # The key is the anonymous id.
     decisions: dict[int, Decision] = field(default_factory=dict)
-    receipts_version: int = 0  # See `ReceiptStore.changed_after`.
+    receipts: dict[int, Receipt] = field(default_factory=dict)  # by number
+    receipts_version: int = 0  # See `ReceiptStore`.
 
     def updated(self, book: Gradebook) -> "ClassSnapshot":
         """Return the class with the decisions and gradings that were stored since this snapshot."""
         new = book.decisions_after(self.last_decision)
-        version, rows = book.receipts.changed_after(self.receipts_version)
+        version, changed = book.receipts.version(), book.receipts.after(self.receipts_version)
+        rows, decisions = {row for one in changed for row in one.rows}, self.decisions | new
         people = [
             student.person
             for student in self.students.values()
-            if student.awaits_run or not rows.isdisjoint(student.person.rows)
+            if student.not_run or not rows.isdisjoint(student.person.rows)
         ]
-        people += people_affected(book, self.people, new.values()) if new else []
+        if any(original_of(decision, decisions).kind == "close" for decision in new.values()):
+            people = self.people  # A part that is missing may now count 0.
+        elif new:
+            people += people_affected(book, self.people, new.values())
         if not (new or people):
             return self
-        updated = replace(self, decisions=self.decisions | new, receipts_version=version)
+        receipts = self.receipts | {receipt.number: receipt for receipt in changed}
+        updated = replace(self, decisions=decisions, receipts=receipts, receipts_version=version)
         return _rescore(updated, book, book.records(rows_of(people)), people)
 
     @property
@@ -159,8 +187,9 @@ class ClassSnapshot:
 
     @cached_property
     def stages(self) -> list[str]:
-        """Return the stages that have work to show, in the course's order."""
+        """Return the stages that have work or a request to show, in the course's order."""
         with_work = {one.stage for s in self.students.values() for one in s.scores.stages}
+        with_work |= {one.stage for s in self.students.values() for one in s.requests}
         names = [*(stage.name for stage in self.course.graded_stages), NO_STAGE]
         return [name for name in names if name in with_work and name in (self.only_stages or names)]
 
@@ -233,22 +262,52 @@ class ClassSnapshot:
 
 
 def read_snapshot(
-    book: Gradebook, course_folder: Path | None, team: list[Marker], only: Collection[str]
+    book: Gradebook, course: Course, team: list[Marker], only: Collection[str]
 ) -> ClassSnapshot:
     """Read and score the whole class."""
     # These come first, so that a change meanwhile is not missed.
     generation, version = book.generation(), book.receipts.version()
-    course, people, records = load_graded_course(book, course_folder), book.people(), book.records()
+    receipts = {receipt.number: receipt for receipt in book.receipts.after()}
+    people, records = book.people(), book.records()
     ids = {row: anonymous_id(person.key) for person in people for row in person.rows}
     words, lesson = name_words(people), cache(partial(read_lesson, course))
     empty = ClassSnapshot(course, team, only, generation, people, ids, words, lesson)
-    empty = replace(empty, decisions=records.decisions, receipts_version=version)
+    empty = replace(empty, decisions=records.decisions, receipts=receipts, receipts_version=version)
     return _rescore(empty, book, records, people)
 
 
 def _rescore(
     snapshot: ClassSnapshot, book: Gradebook, records: Records, people: list[Person]
 ) -> ClassSnapshot:
-    scorer = Scorer(snapshot.course, records, snapshot.people, book.blobs)
-    fresh = (StudentView(scorer.score(person)) for person in people)
-    return replace(snapshot, students=snapshot.students | {one.id: one for one in fresh})
+    """Score some people again. The `records` must have been read after the snapshot's receipts."""
+    course = snapshot.course
+    scorer = Scorer(course, records, snapshot.people, book.blobs)
+    receipts, decisions = defaultdict[int, set[int]](set), defaultdict[int, set[int]](set)
+    for number, receipt in snapshot.receipts.items():
+        for row in receipt.rows:
+            receipts[row].add(number)
+    for key, decision in records.decisions.items():
+        decisions[decision.row].add(key)
+    # The records may hold work that came after the receipts were read, and so is not graded either.
+    waiting = [one for one in snapshot.receipts.values() if {READ, GRADE}.intersection(one.waiting)]
+    newer = book.receipts.after(snapshot.receipts_version)
+    parts = {assignment.name: assignment.stages for assignment in course.assignments}
+    being_graded = defaultdict[int, set[str]](set)
+    for receipt in (*waiting, *(one for one in newer if one.number not in snapshot.receipts)):
+        for row in receipt.rows:
+            being_graded[row].update(parts.get(receipt.assignment, ()))
+
+    def view(person: Person) -> StudentView:
+        def own(by_row: Mapping[int, set[T]]) -> set[T]:
+            return set[T]().union(*(by_row.get(row, ()) for row in person.rows))
+
+        return StudentView(
+            scorer.score(person),
+            scorer.deadlines_of(person),
+            [snapshot.receipts[number] for number in sorted(own(receipts))],
+            read_requests({key: records.decisions[key] for key in own(decisions)}),
+            own(being_graded),
+        )
+
+    fresh = {student.id: student for student in map(view, people)}
+    return replace(snapshot, students=snapshot.students | fresh)

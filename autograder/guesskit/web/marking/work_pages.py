@@ -3,13 +3,16 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import PurePosixPath
 
 from flask import Blueprint, Response, abort, redirect, request, send_file
 from flask.typing import ResponseReturnValue
 
 from guesskit.gradebook.adjustments import Adjuster
+from guesskit.gradebook.scoring.deadlines import Deadlines
 from guesskit.gradebook.scoring.which_copy_counts import Attempt
+from guesskit.gradebook.storage.receipts import Receipt
 from guesskit.gradebook.storage.records import NO_STAGE, Decision
 from guesskit.instructor.history import gather_history
 from guesskit.instructor.reporting import stored_pairs
@@ -70,6 +73,9 @@ def hand_in(student_id: str, stage: str) -> str:
         resolutions=resolutions_of(issue, student.scores, stage) if issue else [],
         work_version=work_version(student.scores, stage),
         attempts=attempts,
+        receipts=_receipt_rows(student, stage, attempts),
+        requests=[one for one in student.requests if one.stage == stage],
+        local_time=_local_time,
         views=[(row, _view(student, stage, row, places)) for row in shown],
         places=places,
         models=snapshot.lesson(stage).model_answers,
@@ -78,6 +84,25 @@ def hand_in(student_id: str, stage: str) -> str:
         item=snapshot.hand_in(student, stage),
         bank=rubrics.comment_bank(stages[stage]) if stage else [],
     )
+
+
+def _receipt_rows(
+    student: StudentView, stage: str, attempts: list[AttemptRow]
+) -> list[tuple[Receipt, AttemptRow | None]]:
+    """Return a student's receipts for a stage's assignment, each with its attempt at the stage."""
+    names = [one.name for one in context.snapshot.course.assignments if stage in one.stages]
+    receipts = [receipt for receipt in student.receipts if receipt.assignment in names]
+    entries = context.book.entries([receipt.manifest for receipt in receipts])
+
+    def attempt_in(receipt: Receipt) -> AttemptRow | None:
+        contents = {copy.content for entry in entries[receipt.manifest] for copy in entry.latest}
+        return next((row for row in attempts if row.attempt.copy.content in contents), None)
+
+    return [(receipt, attempt_in(receipt)) for receipt in receipts]
+
+
+def _local_time(iso: str) -> str:
+    return Deadlines(context.snapshot.course, []).in_words(datetime.fromisoformat(iso))
 
 
 def _whole_comment(student: StudentView, stage: str) -> str:

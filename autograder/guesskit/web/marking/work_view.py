@@ -114,7 +114,7 @@ def view_work(
     """
     files = attempt_files(blobs, attempt)
     main, listed = files.get(attempt.copy.file, b""), [(p, bool(picture_type(p))) for p in files]
-    if not attempt.submission.entry.stage:
+    if not (attempt.submission.entry.stage and attempt.copy.program):  # It has not been read.
         is_text = b"\0" not in main[:_MAX_TEXT] and not picture_type(attempt.copy.file)
         return WorkView(attempt, [], listed, decode(main[:_MAX_TEXT]) if is_text else "")
     saved = saved_output(blobs, attempt, main)

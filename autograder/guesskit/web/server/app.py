@@ -17,7 +17,7 @@ from guesskit.web.marking import app as marking_app
 from guesskit.web.marking.access import ANYONE, register_behind, set_up_team
 from guesskit.web.marking.context import MarkingSite
 from guesskit.web.marking.rubrics import import_saved_rubrics
-from guesskit.web.server import api
+from guesskit.web.server import api, link_pages, live_pages
 from guesskit.web.server.hand_in import MOST_BYTES
 from guesskit.web.server.site import CourseSite
 from guesskit.web.server.student_pages import add_student_pages
@@ -51,13 +51,15 @@ def open_site(
                 link_people(book)
         import_saved_rubrics(course, book)
         team = set_up_team(book, markers, new_links)
-    return CourseSite(MarkingSite(folder, course.folder, team, [], hide_names), watcher)
+    return CourseSite(MarkingSite(folder, course.folder, team, [], hide_names, watcher), watcher)
 
 
 def create_app(site: CourseSite, port: int, hosts: Collection[str], public_url: str) -> Flask:
     """Add the course server's routes to the marking app."""
     app = marking_app.create_app(site.marking, port, hosts, public_url)
     app.config.update(COURSE_SITE=site, MAX_CONTENT_LENGTH=MOST_REQUEST_BYTES)
+    app.register_blueprint(live_pages.routes)
+    app.register_blueprint(link_pages.routes)
     register_behind(app, app.blueprints["shared"], ANYONE)
     register_behind(app, api.routes, api.GATE)
     add_student_pages(app, site)

@@ -75,6 +75,7 @@ def grading_in_background(
 
 
 def dispatch_once(site: CourseSite, dispatcher: Dispatcher, book: Gradebook) -> None:
+    site.link_new_students(book)
     version = site.watcher.version
     names = [one.name for one in version.course.assignments if is_open(version.course, one)]
     if {*names} == {*(expected := dispatcher.workers.welcome.assignments)}:

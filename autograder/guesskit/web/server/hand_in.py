@@ -56,13 +56,15 @@ class Refusal(Exception):
         self.status, self.wait = status, wait  # `wait` is the number of seconds until it may work.
 
 
-def accept(visitor: Visitor, name: str, sent: Iterable[tuple[str, bytes]]) -> Receipt:
+def accept(
+    visitor: Visitor, name: str, sent: Iterable[tuple[str, bytes]], now: datetime | None = None
+) -> Receipt:
     """Store a hand-in for the assignment with this name, or else the one that the files show.
 
     The receipt is returned once all is on disk. If the last hand-in had the same files, its receipt
     is returned, so a student who got no reply can send them again without using an attempt.
     """
-    now = datetime.now(UTC).replace(microsecond=0)
+    now = (now or datetime.now(UTC)).replace(microsecond=0)  # Only the demo gives a time.
     book, course, class_list = visitor.book, visitor.course, visitor.class_list
     if wait := visitor.site.hand_in_rate.use(visitor.person.key):
         raise Refusal(f"That is too many hand-ins in a minute. Wait {wait} seconds.", 429, wait)

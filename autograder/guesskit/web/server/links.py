@@ -2,15 +2,18 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from guesskit._util.errors import error_at
+from guesskit._util.errors import GuesskitError, error_at
+from guesskit._util.words import count_of, join_names
+from guesskit.gradebook.people.names import find_people
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook, now
+from guesskit.instructor.folder import open_folder
 from guesskit.reports.exports.score_files import as_text, csv_bytes
 
-LINKS_FILE = "links.csv"
+LINKS_FILE, MAIL_MERGE_FILE = "links.csv", "mail-merge.csv"
 
 
 def row_of_token(book: Gradebook, token: str) -> int | None:
@@ -41,6 +44,7 @@ def issue_tokens(book: Gradebook, people: Iterable[Person]) -> dict[str, str]:
 def revoke(book: Gradebook, person: Person, renew: bool = False) -> None:
     """Stop every link of a person from working. With `renew`, give them a new one."""
     with book.writing():
+        issue_tokens(book, [person])  # Someone who has never had a link would get one later.
         statement = "UPDATE links SET revoked = ? WHERE row = ? AND revoked IS NULL"
         book.db.executemany(statement, [(now(), row) for row in person.rows])
         if renew:
@@ -58,14 +62,62 @@ def link_for(book: Gradebook, token: str) -> str:
     return f"{book.meta('server_url')}/student?token={token}"
 
 
-def write_links(book: Gradebook) -> dict[str, str]:
-    """Write links.csv, and return each student's link by their key."""
+def current_links(book: Gradebook, people: Iterable[Person]) -> dict[str, str]:
+    """Return these people's links by their keys. See `issue_tokens` for who has one."""
+    start = link_for(book, "")
+    return {key: start + token for key, token in issue_tokens(book, people).items()}
+
+
+def write_links(book: Gradebook, for_mail_merge: bool = False) -> dict[str, str]:
+    """Write links.csv, and return each student's link by their key.
+
+    Once the file for a mail merge has been asked for, it is kept up to date too.
+    """
     with book.writing():  # The last writer's file is then the newest.
-        tokens = issue_tokens(book, book.people())
-        links = {key: link_for(book, token) for key, token in tokens.items()}
+        links = current_links(book, people := book.people())
         rows = [(as_text(key), link) for key, link in links.items()]
         write_privately(book.folder / LINKS_FILE, csv_bytes([("student", "link"), *rows]))
+        if for_mail_merge or (book.folder / MAIL_MERGE_FILE).exists():
+            write_privately(book.folder / MAIL_MERGE_FILE, mail_merge_table(people, links))
     return links
+
+
+def mail_merge_table(people: Iterable[Person], links: Mapping[str, str]) -> bytes:
+    """Return a CSV file with the name and the email address beside each student's link."""
+    rows = [
+        [*map(as_text, (one.key, one.name, one.ids.get("email", ""))), links[one.key]]
+        for one in people
+        if one.key in links
+    ]
+    return csv_bytes([("student", "name", "email", "link"), *rows])
+
+
+def run_links(
+    folder: Path, to_revoke: Sequence[str], to_renew: Sequence[str], for_mail_merge: bool
+) -> Iterator[str]:
+    """Do what `guesskit links` asks, and yield the lines to print. They hold no link."""
+    with open_folder(folder) as book, book.writing():
+        if not book.is_served:
+            raise GuesskitError(f"There are no links yet. Run `guesskit serve {folder}` first.")
+        people = [person for person in book.people() if person.rosters]
+        revoked, renewed = (
+            {person.key: person for name in names for person in find_people(name, people)}
+            for names in (to_revoke, to_renew)
+        )
+        for key in revoked.keys() & renewed.keys():
+            raise GuesskitError(f"Give either --revoke or --renew for {revoked[key].label}.")
+        for key, person in (revoked | renewed).items():
+            revoke(book, person, renew=key in renewed)
+        links = write_links(book, for_mail_merge)
+    yield from (f"{person.label} can no longer use their link." for person in revoked.values())
+    yield from (f"{person.label} has a new link. Send it to them." for person in renewed.values())
+    yield f"The links of {count_of(len(links), 'student')} are in {folder / LINKS_FILE}."
+    if for_mail_merge:
+        yield f"They are also in {folder / MAIL_MERGE_FILE}, with names and email addresses."
+        if lacking := [p.label for p in people if p.key in links and "email" not in p.ids]:
+            yield f"No roster has an email address for {join_names(lacking, limit=5)}."
+    if without := [person.label for person in people if person.key not in links]:
+        yield f"These have no link until you use --renew: {join_names(without, limit=10)}."
 
 
 def write_privately(path: Path, data: bytes) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -10,7 +10,7 @@ from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course
 from guesskit.gradebook.outdated import find_outdated, refuse_renamed, refuse_unfinished
 from guesskit.gradebook.scoring.scores import Scorer, StudentScores
-from guesskit.gradebook.storage.records import Person, rows_of
+from guesskit.gradebook.storage.records import THE_CLASS, Decision, Person, rows_of
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.instructor.export_grades import current_grades, formula_for
 from guesskit.reports.exports.final_grades import FinalGrade, choose_grades
@@ -38,10 +38,12 @@ def released_grades(
     people: Sequence[Person],
     assignment: Assignment,
     only: Sequence[Person] | None = None,
+    as_if_closed: bool = False,
 ) -> dict[str, ReleasedGrade]:
     """Return, by their keys, the grades of the people for whom an assignment is released.
 
     `people` is the whole class. With `only`, the grades of just those people are worked out.
+    With `as_if_closed`, return what a release would give, which only a marker may see.
     """
     now, parts = datetime.now(UTC), course.graded_parts(assignment)
     wanted = people if only is None else only
@@ -51,6 +53,10 @@ def released_grades(
     keys = {key for p in wanted for key in (p.key, *p.may_be)}
     concerned = [p for p in people if p.key in keys or p.key not in placed or keys & {*p.may_be}]
     records = book.records(None if only is None else rows_of(concerned))
+    if as_if_closed:
+        closings = (Decision(THE_CLASS, part, "close") for part in parts)
+        made = dict(enumerate(closings, start=max(records.decisions, default=0) + 1))
+        records = replace(records, decisions=records.decisions | made)
     scorer = Scorer(course, records, people, book.blobs)
     if not (released := [p for p in wanted if is_released(scorer, p, assignment, now)]):
         return {}

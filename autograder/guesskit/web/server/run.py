@@ -1,7 +1,7 @@
 """`guesskit serve`: start the course server and its workers, and run until Ctrl+C."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,7 @@ from guesskit.web.jobs.credentials import CREDENTIALS_FILE
 from guesskit.web.server.app import MOST_REQUEST_BYTES, create_app, open_site
 from guesskit.web.server.grading import choose_queue, grading_in_background
 from guesskit.web.server.links import LINKS_FILE, write_links, write_privately
+from guesskit.web.server.site import CourseSite
 from guesskit.web.serving import listen, marker_links, serve_until_stopped
 
 MARKERS_FILE = "markers.csv"
@@ -42,9 +43,13 @@ class ServeOptions:
     new_links: bool = False
     workers: int | None = None
     queue: str | None = field(default=None, repr=False)
+    prints_links: bool = False  # The markers' links are printed even if no terminal gets them.
 
 
-def serve(folder: Path, options: ServeOptions) -> None:
+def serve(
+    folder: Path, options: ServeOptions, prepare: Callable[[CourseSite], list[str]] = lambda _: []
+) -> None:
+    """Run the server. `prepare` is called before it takes requests, and returns lines to print."""
     queue = choose_queue(options.queue)
     watcher = CourseWatcher(choose_course(folder, options.course).folder)
     insist_on_containment((str(watcher.folder), str(folder.resolve())))
@@ -63,11 +68,13 @@ def serve(folder: Path, options: ServeOptions) -> None:
             links = write_links(book)
         markers = marker_links(site.marking, address).items()
         write_privately(folder / MARKERS_FILE, csv_bytes([("marker", "link"), *markers]))
+        # A server's output often goes to a log, so only a terminal gets the markers' links.
+        prints_links = options.prints_links or sys.stdout.isatty()
         lines = [
             *(roster.notes if roster else ()),
             f"Serving {site.course.settings.title} at {address.url}",
-            # A server's output often goes to a log, so only a terminal gets the markers' links.
-            *(f"{marker}: {link}" for marker, link in markers if sys.stdout.isatty()),
+            *(f"{marker}: {link}" for marker, link in markers if prints_links),
+            *prepare(site),
             f"Your link is in {folder / MARKERS_FILE}. Keep it private: it opens every grade.",
             f"The links of {count_of(len(links), 'student')} are in {folder / LINKS_FILE}.",
         ]

@@ -1,5 +1,6 @@
 """Hold what lasts while the course server runs, and tell each request who is asking."""
 
+import logging
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,12 +10,13 @@ from typing import cast
 from flask import current_app, g
 from werkzeug.local import LocalProxy
 
+from guesskit._util.errors import GuesskitError
 from guesskit.course.model import Assignment, Course
 from guesskit.gradebook.storage.records import Person
 from guesskit.gradebook.storage.store import Gradebook
 from guesskit.web.jobs.course_versions import CourseWatcher
 from guesskit.web.marking.context import MarkingSite, open_book
-from guesskit.web.server.links import row_of_token
+from guesskit.web.server.links import row_of_token, write_links
 from guesskit.web.server.rates import RateLimit
 
 Team = list[tuple[Person, int]]  # each member, with their row on the roster that has their group
@@ -59,6 +61,7 @@ class CourseSite:
     wake_up: threading.Event = field(default_factory=threading.Event)  # It is set by a hand-in.
     grading_problem: str = ""  # This tells the instructor why work is not being graded.
     _class_list: ClassList | None = None
+    _linked: ClassList | None = None  # links.csv was last written for this class.
 
     @property
     def folder(self) -> Path:
@@ -78,6 +81,15 @@ class CourseSite:
         if not known or known.version != book.meta("links"):
             known = self._class_list = ClassList(book)
         return known
+
+    def link_new_students(self, book: Gradebook) -> None:
+        """Write links.csv again if the class has changed, so that a new student has a link."""
+        if (class_list := self.class_list(book)) is not self._linked:
+            try:
+                write_links(book)
+            except GuesskitError as error:  # A spreadsheet may have the file open. Grading goes on.
+                logging.error(error)
+            self._linked = class_list
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,7 @@ def is_released(scorer: Scorer, person: Person, assignment: Assignment, now: dat
     """
     parts = scorer.course.graded_parts(assignment)
     deadline = scorer.deadlines_of(person)[parts[-1]]
-    has_time = deadline.is_extended and deadline.latest and deadline.latest > now
-    return scorer.stages_closed_by_hand.issuperset(parts) and not has_time
+    return scorer.stages_closed_by_hand.issuperset(parts) and not deadline.is_extended_past(now)
 
 
 def standing_of(

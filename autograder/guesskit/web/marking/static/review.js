@@ -3,7 +3,7 @@
 
 const TAB = String(Math.random());
 const HERE_SECONDS = 3;
-const NO_ANSWER = "The server does not answer. Start <code>guesskit review</code> again.";
+const NO_ANSWER = "The server does not answer. Start <code>guesskit review</code> or <code>guesskit serve</code> again.";
 const FIELD = "input, select, textarea";
 const SHORTCUTS = "cfghijklmnpqrstuwxy";
 const PAUSE_MS = 1000; // Keys that follow each other more closely are taken as one piece of text.
