@@ -12,7 +12,7 @@ from guesskit.gradebook.scoring.scores import Scorer
 from guesskit.gradebook.storage.receipts import PublicResult, Receipt, ReceiptStore
 from guesskit.instructor.store_download import load_uploads
 from guesskit.intake.files import Unreadable
-from guesskit.reports.wording import tone
+from guesskit.reports.wording import Tone, tone
 from guesskit.results.records import ExerciseResult
 from guesskit.results.repairs import visible_repair
 from guesskit.web.jobs.messages import LINE, PUBLIC
@@ -22,7 +22,7 @@ from guesskit.web.server.standing import Standing, standing_of
 
 # An attempt is `checking` until it has a public result, and `marking` until that has its lines.
 State = Literal["checking", "marking", "done"]
-_TALLY = {
+_TALLY: dict[Tone, str] = {
     "pass": "passed",
     "fail": "to fix",
     "todo": "not written",
